@@ -1,0 +1,1 @@
+"""A desktop tray assistant that you can let run."""

@@ -1,0 +1,1 @@
+"""Pure decisions: effects to verdict, shell analysis, consent phrases."""

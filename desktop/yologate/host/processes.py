@@ -1,0 +1,55 @@
+"""What the processes that we start are given, and how they are known and ended."""
+
+import contextlib
+import os
+import re
+from collections.abc import Mapping
+
+CHILD_MARK = "YOLOGATE_CHILD"
+
+_CREDENTIAL = re.compile(
+    r"^YOLOGATE_|(^|_)(API_?KEYS?|KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|PAT)(_|$)|PASSWORD$",
+    re.IGNORECASE,
+)
+# git's way to pass settings, which fails with one of its names missing.
+_HARMLESS = re.compile(r"GIT_CONFIG_KEY_\d+$")
+
+
+def child_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    """The user's environment without our keys, under any name, or anything else named like a credential."""
+    keys = {value for name, value in os.environ.items() if name.endswith("_API_KEY") and len(value) >= 8}
+    return {
+        name: value
+        for name, value in environment.items()
+        if (not _CREDENTIAL.search(name) or _HARMLESS.match(name)) and not any(key in value for key in keys)
+    } | {CHILD_MARK: "1", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0"}
+
+
+def is_our_child(pid: int) -> bool:
+    """Whether a command that we ran started this process. True where that cannot be told."""
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        if CHILD_MARK in process.environ():
+            return True
+        return any(parent.pid == os.getpid() for parent in process.parents())
+    except psutil.Error:
+        return True
+
+
+def kill_tree(pid: int) -> None:
+    """Ends a child that was started in a session of its own, with all that it started."""
+    import psutil
+
+    try:
+        root = psutil.Process(pid)
+        doomed = [root, *root.children(recursive=True)]
+    except psutil.Error:
+        doomed = []
+    if hasattr(os, "killpg"):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, 9)
+    for process in doomed:
+        with contextlib.suppress(psutil.Error):
+            process.kill()

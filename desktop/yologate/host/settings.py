@@ -1,0 +1,56 @@
+"""The settings file, which the user may also edit."""
+
+import os
+import tomllib
+from collections.abc import MutableMapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from yologate.host.folders import config_folder, make_private
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.protocol.settings import Settings
+
+
+def settings_file() -> Path:
+    return config_folder() / "settings.toml"
+
+
+def _read() -> str:
+    try:
+        return settings_file().read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+
+
+def load_settings() -> Settings:
+    try:
+        return msgspec.convert(tomllib.loads(_read()), Settings)
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        raise YologateError(tr("{path} cannot be used: {cause}", path=settings_file(), cause=error)) from error
+
+
+def _update(table: MutableMapping[str, Any], values: dict[str, Any]) -> None:
+    for name in table.keys() - values.keys():
+        del table[name]
+    for name, value in values.items():
+        if isinstance(value, dict) and name in table:
+            _update(table[name], value)
+        elif table.get(name) != value:
+            table[name] = value
+
+
+def save_settings(settings: Settings) -> None:
+    """Keeps the user's comments and layout. A file with a mistake in it is reported, not replaced."""
+    import tomlkit
+
+    load_settings()
+    document = tomlkit.parse(_read())
+    _update(document, msgspec.to_builtins(settings))
+    make_private(config_folder())
+    target = settings_file().resolve()
+    draft = target.with_suffix(".new")
+    draft.write_text(tomlkit.dumps(document), encoding="utf-8")
+    os.replace(draft, target)

@@ -1,0 +1,1 @@
+"""Commands, events and effects, as plain typed data."""

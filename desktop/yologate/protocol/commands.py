@@ -1,0 +1,213 @@
+"""What a surface can ask of the runtime. `Command[R]` is answered with an R, or fails with a YologateError.
+
+`via` names the surface for the log: "window", "dialog", "tray", "hotkey", "terminal".
+"""
+
+from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+from yologate.protocol.events import Event
+from yologate.protocol.records import Check, Conversation, LogPage, ModelChoices, Step
+from yologate.protocol.settings import ModelSettings, Settings
+
+R = TypeVar("R")
+
+
+class Command(Struct, Generic[R], frozen=True, tag_field="type", tag=str.lower):
+    pass
+
+
+class Open(Command[Conversation], frozen=True):
+    """Finds a conversation, or makes one in safe mode. A workspace that is given replaces the stored one."""
+
+    conversation: str | None = None
+    workspace: str | None = None
+    # For a new one, where no workspace is given; by default ~/Yologate.
+    default_workspace: str | None = None
+
+
+class Rename(Command[None], frozen=True):
+    conversation: str
+    title: str
+
+
+class Remove(Command[None], frozen=True):
+    """Forgets a conversation. Its files and its lines in the log stay."""
+
+    conversation: str
+
+
+class ListConversations(Command[list[Conversation]], frozen=True):
+    """The most recent first."""
+
+    limit: int = 100
+    offset: int = 0
+    # Only those whose title or id holds this.
+    containing: str = ""
+
+
+class Page(Struct, frozen=True):
+    # Kept events, oldest first.
+    events: list[Event]
+    more: bool
+    # With the newest page: what is going on now, as Busy, Delta, Started and Ask.
+    live: list[Event]
+
+
+class History(Command[Page], frozen=True):
+    conversation: str
+    # The page that ends before this `seq`; by default the newest.
+    before: int | None = None
+    limit: int = 50
+
+
+class Overview(Struct, frozen=True):
+    # Every conversation in yolo or busy, and the most recent others.
+    conversations: list[Conversation]
+    # Every pending request, each an Ask.
+    pending: list[Event]
+    # None until a model is set up.
+    model: ModelSettings | None
+    pid: int
+
+
+class GetOverview(Command[Overview], frozen=True):
+    """What a surface needs when it joins."""
+
+    recent: int = 10
+
+
+class Say(Command[None], frozen=True):
+    """Anything the owner types: a task, an answer, `/yolo`, `/undo`, `!command`. Taken at any time."""
+
+    conversation: str
+    text: str
+    via: str = ""
+
+
+class Answer(Command[bool], frozen=True):
+    """False if the request is no longer pending, in which case nothing happens."""
+
+    id: str
+    approve: bool
+    # The calls left ticked; by default all.
+    only: list[str] | None = None
+    # For the model, with a denial.
+    reason: str = ""
+    # One of `Ask.offers`.
+    also: Literal["", "task", "yolo", "remember"] = ""
+    via: str = ""
+
+
+class SetMode(Command[None], frozen=True):
+    conversation: str
+    yolo: bool
+    seconds: float | None = None
+    for_task: bool = False
+    via: str = ""
+
+
+class AllSafe(Command[int], frozen=True):
+    """Also cancels approved calls that have not started. Answers with how many conversations changed."""
+
+    via: str = ""
+
+
+class Stop(Command[None], frozen=True):
+    """Ends a conversation's turn and its processes; by default every conversation's."""
+
+    conversation: str | None = None
+
+
+class Executed(Struct, frozen=True):
+    outcome: Literal["ran", "held", "refused"]
+    kinds: list[str]
+    exit_code: int | None
+    output: str
+    # Why it was held or refused.
+    reason: str = ""
+
+
+class Exec(Command[Executed], frozen=True):
+    """One shell command through the gate, in a conversation that lasts as long as it does."""
+
+    conversation: str
+    command: str
+    workspace: str
+    yolo: bool
+    environment: dict[str, str]
+    # The caller can answer a request.
+    attended: bool
+
+
+class ReadLog(Command[LogPage], frozen=True):
+    conversation: str | None = None
+    # Entries older than this id.
+    before: int | None = None
+    limit: int = 100
+
+
+class Timeline(Command[list[Step]], frozen=True):
+    """A workspace's steps, newest first."""
+
+    workspace: str
+    limit: int = 200
+
+
+class Undo(Command[list[Step]], frozen=True):
+    """Takes back a step, by default the latest, or every step of its turn. Answers with those steps."""
+
+    workspace: str
+    step: int | None = None
+    whole_turn: bool = False
+    redo: bool = False
+    via: str = ""
+
+
+class GetSettings(Command[Settings], frozen=True):
+    pass
+
+
+class SaveSettings(Command[None], frozen=True):
+    settings: Settings
+
+
+class FindModels(Command[ModelChoices], frozen=True):
+    pass
+
+
+class ListModels(Command[list[str]], frozen=True):
+    """The names that an endpoint offers. An empty key means the stored one."""
+
+    model: ModelSettings
+    key: str = ""
+
+
+class UseModel(Command[None], frozen=True):
+    """Tries a model and, if it answers, stores it and its key. A local one is set up first, with Progress."""
+
+    model: ModelSettings
+    key: str = ""
+
+
+class CancelSetUp(Command[None], frozen=True):
+    """Makes a running UseModel fail. A download goes on from there next time."""
+
+
+class StartDemo(Command[Conversation], frozen=True):
+    """Makes the scripted tour's conversation and folder. Any Say in it plays the next part."""
+
+
+class Diagnose(Command[list[Check]], frozen=True):
+    """Keyring, model and containment."""
+
+
+class Show(Command[bool], frozen=True):
+    """Brings the window to the front. False if no window is attached."""
+
+    conversation: str = ""
+
+
+class Quit(Command[None], frozen=True):
+    pass

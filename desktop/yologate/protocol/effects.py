@@ -1,0 +1,76 @@
+"""What an action does to the world. The gate judges these, never a tool's name. A read has none."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+# Most telling first.
+BoundaryKind = Literal["delete", "overwrite", "message", "form", "publish", "secret", "system"]
+# `run` is a command whose changes, not yet seen, are expected to be routine.
+RoutineKind = Literal["create", "edit", "move", "run"]
+# These ask in both modes, and may be allowed for a conversation: a fetch that could carry data
+# out, a command that is neither understood nor contained, and what the user's rules want asked.
+DoubtKind = Literal["fetch", "unknown", "rule"]
+# These never run: a change to Yologate itself, and what the user's rules forbid.
+RefusedKind = Literal["tamper", "forbidden"]
+Kind = BoundaryKind | RoutineKind | DoubtKind | RefusedKind
+
+BOUNDARY_KINDS: tuple[BoundaryKind, ...] = get_args(BoundaryKind)
+ROUTINE_KINDS: tuple[RoutineKind, ...] = get_args(RoutineKind)
+REFUSED_KINDS: tuple[RefusedKind, ...] = get_args(RefusedKind)
+
+ANY_HOST = "*"
+
+
+class Access(Struct, frozen=True, omit_defaults=True):
+    """Doors in the walls around one run of a command."""
+
+    # "METHOD url", each let through once.
+    requests: tuple[str, ...] = ()
+    # "host", "host:port" or ANY_HOST, open to any traffic.
+    hosts: tuple[str, ...] = ()
+    # Absolute paths of secrets that may be read, and of sockets that may be reached.
+    read: tuple[str, ...] = ()
+    # Absolute paths outside the workspace that may be written, with what is below them.
+    write: tuple[str, ...] = ()
+    # No walls at all, for what cannot work inside them, such as sudo.
+    uncontained: bool = False
+
+    def __or__(self, other: "Access") -> "Access":
+        return Access(
+            self.requests + other.requests,
+            self.hosts + other.hosts,
+            self.read + other.read,
+            self.write + other.write,
+            self.uncontained or other.uncontained,
+        )
+
+
+class Effect(Struct, frozen=True, omit_defaults=True):
+    kind: Kind
+    # A path as `Workspace.show` writes it (a folder ends in "/"), a URL, a host, a recipient or a command.
+    target: str = ""
+    # Why this counts as its kind, as a sentence for the user.
+    reason: str = ""
+    # Where a moved file comes from.
+    source: str = ""
+    # A unified diff. Never of a secret.
+    diff: str = ""
+    # A message's text or a request's body.
+    text: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+    # Every file that would be lost, and their bytes together.
+    files: tuple[str, ...] = ()
+    size: int = 0
+    undoable: bool = False
+    # `View.fingerprint` of the target. A yes holds only while it stays the same.
+    fingerprint: str = ""
+    # What a yes opens.
+    opens: Access = Access()
+
+
+def boundary_kinds(effects: Iterable[Effect]) -> list[BoundaryKind]:
+    """The boundary kinds among these effects, most telling first."""
+    present = {effect.kind for effect in effects}
+    return [kind for kind in BOUNDARY_KINDS if kind in present]

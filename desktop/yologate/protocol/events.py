@@ -1,0 +1,212 @@
+"""What the runtime tells every surface. A surface draws these and holds no truth of its own."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from yologate.protocol.effects import Effect
+from yologate.protocol.records import Conversation, Status
+from yologate.protocol.settings import Settings
+
+
+class BaseEvent(Struct, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
+    # Empty where the event is about the whole app.
+    conversation: str = ""
+    # Its place in the conversation's history, or 0 for an event that is not kept.
+    seq: int = 0
+
+
+class Said(BaseEvent, frozen=True):
+    """The user's own message. Kept."""
+
+    text: str
+    via: str = ""
+
+
+class Delta(BaseEvent, frozen=True):
+    """More of the model's reply. The next Reply holds the whole of it."""
+
+    text: str
+
+
+class Reply(BaseEvent, frozen=True):
+    """A finished message to the user. Kept. Only the model's is Markdown."""
+
+    text: str
+    source: Literal["model", "app", "conversation"] = "model"
+    # The conversation that sent it.
+    sender: str = ""
+    # A mode to offer as one click.
+    offer: Literal["", "yolo", "safe"] = ""
+
+
+class Notice(BaseEvent, frozen=True):
+    """A remark on the side: history was trimmed, a request expired, a turn was stopped. Kept."""
+
+    text: str
+
+
+class Error(BaseEvent, frozen=True):
+    """Something went wrong; the conversation goes on. Kept."""
+
+    message: str
+
+
+class Started(BaseEvent, frozen=True):
+    """A tool call is being worked on. It may come again for the same call; its Result ends it."""
+
+    call: str
+    tool: str
+    summary: str
+
+
+class Output(BaseEvent, frozen=True):
+    """More of a running call's output."""
+
+    call: str
+    text: str
+
+
+class Result(BaseEvent, frozen=True):
+    """Once for every tool call. Kept."""
+
+    call: str
+    tool: str
+    status: Status
+    summary: str = ""
+    # What the model was told.
+    output: str = ""
+    trimmed: bool = False
+    exit_code: int | None = None
+    headline: str = ""
+    kinds: list[str] = []
+    # The first few, with long diffs and lists shortened.
+    effects: list[Effect] = []
+    # The step that Undo takes, if anything landed.
+    step: int | None = None
+
+
+class AskedCall(Struct, frozen=True):
+    id: str
+    tool: str
+    # The command, path or address.
+    summary: str
+    headline: str
+    effects: list[Effect]
+
+
+class Ask(BaseEvent, frozen=True):
+    """A confirmation is pending. One with no calls asks whether a long yolo turn may go on."""
+
+    id: str
+    # Boundary kinds; empty for routine work and for doubts.
+    kinds: list[str]
+    calls: list[AskedCall]
+    # Yolo would have let all of it through. Anything else pops a dialog.
+    routine: bool
+    # The gate's words for the effect, "Delete 14 files in notes/", and for the button, "Delete 14 files".
+    headline: str
+    action: str
+    # The conversation's title and workspace.
+    title: str
+    workspace: str
+    expires: float
+    # What a yes may also do, each an `Answer.also`. Empty for a boundary request.
+    offers: list[Literal["task", "yolo", "remember"]] = []
+
+
+class Answered(BaseEvent, frozen=True):
+    """A request is no longer pending, on any surface."""
+
+    id: str
+    outcome: Literal["approved", "denied", "expired", "cancelled"]
+    via: str = ""
+
+
+class Mode(BaseEvent, frozen=True):
+    yolo: bool
+    until: float | None = None
+    for_task: bool = False
+
+
+class WentSafe(BaseEvent, frozen=True):
+    """Every conversation was put in safe mode. A Mode came first for each that changed."""
+
+    via: str
+    changed: int
+
+
+class Busy(BaseEvent, frozen=True):
+    """A turn began."""
+
+
+class Idle(BaseEvent, frozen=True):
+    """Nothing is running or pending any more. At least one follows every Say."""
+
+
+class Listed(BaseEvent, frozen=True):
+    """A conversation is new, or its title, workspace or time changed."""
+
+    info: Conversation
+
+
+class Removed(BaseEvent, frozen=True):
+    """A conversation is gone."""
+
+
+class Undone(BaseEvent, frozen=True):
+    """Steps were taken back or redone."""
+
+    workspace: str
+    steps: list[int]
+    redo: bool = False
+
+
+class Configured(BaseEvent, frozen=True):
+    settings: Settings
+
+
+class Progress(BaseEvent, frozen=True):
+    """The local model is being set up. A total of 0 means unknown."""
+
+    stage: str
+    done: int
+    total: int
+
+
+class Raise(BaseEvent, frozen=True):
+    """A second launch, or the demo, wants the window in front, on this conversation if there is one."""
+
+
+class Reset(BaseEvent, frozen=True):
+    """Another process hosts the runtime now: ask for everything again."""
+
+
+class Closing(BaseEvent, frozen=True):
+    """The app was told to quit."""
+
+
+Event = (
+    Said
+    | Delta
+    | Reply
+    | Notice
+    | Error
+    | Started
+    | Output
+    | Result
+    | Ask
+    | Answered
+    | Mode
+    | WentSafe
+    | Busy
+    | Idle
+    | Listed
+    | Removed
+    | Undone
+    | Configured
+    | Progress
+    | Raise
+    | Reset
+    | Closing
+)

@@ -1,0 +1,95 @@
+"""The things that commands return and events carry. Times are seconds since the epoch."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Status = Literal["ok", "failed", "denied", "refused", "skipped"]
+
+
+class Conversation(Struct, frozen=True):
+    id: str
+    # Empty until the first message.
+    title: str
+    workspace: str
+    yolo: bool = False
+    # When yolo ends by itself: at this time, or with the turn.
+    yolo_until: float | None = None
+    yolo_for_task: bool = False
+    busy: bool = False
+    updated: float = 0.0
+
+
+class Check(Struct, frozen=True):
+    """One line of `yologate doctor`."""
+
+    name: str
+    ok: bool
+    detail: str
+    # How to mend it, or to get a stronger promise.
+    remedy: str = ""
+
+
+class FoundServer(Struct, frozen=True):
+    """A model server that is running on this computer."""
+
+    name: str
+    base_url: str
+    models: list[str]
+
+
+class LocalModel(Struct, frozen=True):
+    """A model that Yologate can download and run itself."""
+
+    name: str
+    size: int
+    licence: str
+    installed: bool
+    # The best that this computer's memory holds.
+    recommended: bool
+
+
+class ModelChoices(Struct, frozen=True):
+    servers: list[FoundServer]
+    local: list[LocalModel]
+    # Why no key can be stored here, or empty.
+    keyring_problem: str
+
+
+class Step(Struct, frozen=True):
+    """One landing in a workspace, which undo can take back."""
+
+    id: int
+    time: float
+    conversation: str
+    # Steps of one turn share this.
+    turn: str
+    summary: str
+    # The first few paths that it changed, and how many there were.
+    paths: list[str]
+    count: int
+    undone: bool = False
+
+
+class LogEntry(Struct, frozen=True):
+    id: int
+    time: float
+    conversation: str
+    # A tool's name, or "mode", "undo" or "redo".
+    tool: str
+    summary: str
+    status: Status
+    # What it did, in the gate's words; empty for a read.
+    headline: str
+    kinds: list[str]
+    # Who decided: a read needs nobody, and the gate itself refuses.
+    by: Literal["read", "yolo", "user", "gate"]
+    # The surface on which the user decided.
+    via: str
+
+
+class LogPage(Struct, frozen=True):
+    # Newest first.
+    entries: list[LogEntry]
+    # Questions that safe mode would have asked and yolo did not.
+    questions_saved: int

@@ -1,0 +1,30 @@
+"""What the user can set. Keys are no part of it: they live in the system keyring."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Provider = Literal["openai", "anthropic", "local"]
+
+
+class ModelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    # "openai" is any OpenAI-compatible endpoint; "local" is the model that Yologate runs itself.
+    provider: Provider
+    # For "local": the name of a model that Yologate can download, or the path of a GGUF file.
+    name: str
+    # Empty for the provider's own.
+    base_url: str = ""
+    # 0: ask the server, or assume what its kind usually has.
+    context_tokens: Annotated[int, Meta(ge=0)] = 0
+    # "schema" drives a model that has no tool-call template through a JSON schema.
+    tool_calls: Literal["auto", "native", "schema"] = "auto"
+
+
+class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    model: ModelSettings | None = None
+    hotkey: str = "Ctrl+Alt+Shift+S"
+    theme: Literal["system", "light", "dark"] = "system"
+    language: Literal["system", "en", "ko", "zh"] = "system"
+    # What undo keeps, for each workspace.
+    undo_megabytes: Annotated[int, Meta(ge=1)] = 2048
+    undo_days: Annotated[int, Meta(ge=1)] = 30

@@ -1,0 +1,1 @@
+"""Conversations, the turn loop and the one door through which tools run."""

@@ -1,0 +1,1 @@
+"""SQLite: conversations, messages, calls and the log."""

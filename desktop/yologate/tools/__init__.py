@@ -1,0 +1,1 @@
+"""Each tool says what it would do, then does it."""

@@ -1,0 +1,1 @@
+"""Tray, dialogs and windows: the only place that imports Qt."""

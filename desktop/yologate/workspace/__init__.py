@@ -1,0 +1,1 @@
+"""Containment, change sets, commit and undo."""

@@ -1,0 +1,1 @@
+"""Icons, rules, consent phrases and translations."""
