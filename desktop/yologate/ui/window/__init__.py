@@ -1,0 +1,1 @@
+"""The chat window, with its set-up, settings, timeline and log pages."""
