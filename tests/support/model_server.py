@@ -56,12 +56,13 @@ def _halves(text):
     return [half for half in (text[: len(text) // 2], text[len(text) // 2 :]) if half]
 
 
+def _key(headers):
+    return headers.get("X-Api-Key") or headers.get("Authorization", "").removeprefix("Bearer ")
+
+
 class _OpenAI:
     def __init__(self, body, number):
         self.body, self.number = body, number
-
-    def key(self, headers):
-        return headers.get("Authorization", "").removeprefix("Bearer ")
 
     def error(self, status, message):
         kind = "server_error" if status >= 500 else "invalid_request_error"
@@ -111,9 +112,6 @@ class _Anthropic:
     def __init__(self, body, number):
         self.body, self.number = body, number
         self.blocks = 0
-
-    def key(self, headers):
-        return headers.get("X-Api-Key", "")
 
     def error(self, status, message):
         kinds = {401: "authentication", 403: "permission", 404: "not_found", 429: "rate_limit", 529: "overloaded"}
@@ -197,10 +195,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.heard.append(("GET", self.path, self.headers))
         page = self.server.pages.get(self.path.partition("?")[0])
-        given = {self.headers.get("Authorization"), self.headers.get("X-Api-Key")}
         if page is None:
             self._answer(404, {"error": {"message": "Not found"}})
-        elif self.server.key and not given & {self.server.key, f"Bearer {self.server.key}"}:
+        elif self.server.key and _key(self.headers) != self.server.key:
             self._answer(401, {"error": {"message": "Incorrect API key provided"}})
         else:
             self._answer(200, page)
@@ -260,8 +257,8 @@ class ScriptedModel:
 
     def step_for(self, wire, headers):
         self.requests.append(wire.body)
-        if self.key and wire.key(headers) != self.key:
-            return fails(401, f"Incorrect API key provided: {wire.key(headers)}")
+        if self.key and _key(headers) != self.key:
+            return fails(401, f"Incorrect API key provided: {_key(headers)}")
         if fault := wire.fault():
             return fails(400, fault)
         if self.respond:
