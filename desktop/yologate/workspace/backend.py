@@ -39,6 +39,8 @@ class Job:
     ask: Callable[[Effect], Awaitable[bool]] | None = None
     # A server or watcher: programs on this computer can reach the loopback ports that it listens on.
     background: bool = False
+    # Ports that Yologate itself listens on, which no yes opens.
+    own_ports: Sequence[int] = ()
 
 
 class Run(Protocol):
