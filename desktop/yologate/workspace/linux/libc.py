@@ -1,0 +1,48 @@
+"""System calls that Python does not wrap."""
+
+import ctypes
+import os
+import struct
+
+# Calls that return at once keep the interpreter's lock: taking it back can cost more than they do.
+quick = ctypes.PyDLL(None, use_errno=True)
+blocking = ctypes.CDLL(None, use_errno=True)
+
+_OPENAT2 = 437
+_PIDFD_GETFD = 438
+_SET_NO_NEW_PRIVS = 38
+_RESOLVE_NO_SYMLINKS = 0x04
+_RESOLVE_IN_ROOT = 0x10
+
+
+def checked(result: int) -> int:
+    if result < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number))
+    return result
+
+
+def syscall(number: int, *arguments: object) -> int:
+    """One of the calls from 424 on, whose numbers are the same on every processor, or one looked up for this one."""
+    widened = (ctypes.c_long(value) if isinstance(value, int) else value for value in arguments)
+    return checked(quick.syscall(ctypes.c_long(number), *widened))
+
+
+def forbid_new_privileges() -> None:
+    """Binds the calling thread, and all that it starts."""
+    checked(quick.prctl(_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))
+
+
+def open_in_root(root: int, path: str | os.PathLike[str], flags: int = os.O_PATH) -> int:
+    """Opens `path` as a process whose root is that folder would. Any link on the way gives ELOOP."""
+    how = struct.pack("QQQ", flags | os.O_CLOEXEC, 0, _RESOLVE_IN_ROOT | _RESOLVE_NO_SYMLINKS)
+    return syscall(_OPENAT2, root, os.fsencode(path), how, len(how))
+
+
+def copy_descriptor(pid: int, descriptor: int) -> int:
+    """Our own descriptor for a file that another process holds."""
+    process = os.pidfd_open(pid)
+    try:
+        return syscall(_PIDFD_GETFD, process, descriptor, 0)
+    finally:
+        os.close(process)
