@@ -1,5 +1,6 @@
 """What the door needs from a way of running commands."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,6 +40,8 @@ class Job:
     ask: Callable[[Effect], Awaitable[bool]] | None = None
     # A server or watcher: programs on this computer can reach the loopback ports that it listens on.
     background: bool = False
+    # Once set, the command is ended and, unlike on cancelling, its Run comes back with the changes so far.
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
     # Ports that Yologate itself listens on, which no yes opens.
     own_ports: Sequence[int] = ()
 
