@@ -1,0 +1,71 @@
+"""Starts a process under a seccomp filter, with no program in between.
+
+Filters and Landlock bind one thread and what it starts. So a thread of its own binds itself, starts the process and
+lives as long as that does, while a second thread answers the calls that the filter holds.
+"""
+
+import errno
+import logging
+import select
+import subprocess
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from yologate.workspace.linux.seccomp import Call, Listener, install_filter
+
+
+class Watched:
+    """`start` runs on the bound thread, and may bind it further. `handle` runs on the other, and must not wait."""
+
+    def __init__(
+        self, program: bytes, start: Callable[[], "subprocess.Popen[bytes]"], handle: Callable[[Call], None]
+    ) -> None:
+        self.process: Future[subprocess.Popen[bytes]] = Future()
+        # As a shell gives it: 128 and the signal's number for a process that was killed.
+        self.exit_code: Future[int] = Future()
+        # Set once no process under the filter is left, and `handle` will not be called again.
+        self.finished: Future[None] = Future()
+        for future in (self.process, self.exit_code, self.finished):
+            future.set_running_or_notify_cancel()
+        self._handle = handle
+        self._listener: Future[Listener] = Future()
+        self._starter = threading.Thread(target=self._start, args=(program, start), name="command", daemon=True)
+        self._starter.start()
+        threading.Thread(target=self._watch, name="watcher", daemon=True).start()
+
+    def _start(self, program: bytes, start: Callable[[], "subprocess.Popen[bytes]"]) -> None:
+        try:
+            self._listener.set_result(Listener(install_filter(program)))
+            process = start()
+        except Exception as error:
+            for future in (self._listener, self.process, self.exit_code):
+                if not future.done():
+                    future.set_exception(error)
+            return
+        self.process.set_result(process)
+        code = process.wait()
+        self.exit_code.set_result(code if code >= 0 else 128 - code)
+
+    def _watch(self) -> None:
+        if self._listener.exception() is None:
+            listener = self._listener.result()
+            poller = select.poll()
+            poller.register(listener.descriptor, select.POLLIN)
+            while not (events := poller.poll()[0][1]) & (select.POLLHUP | select.POLLNVAL):
+                if events & select.POLLIN and (call := listener.receive()):
+                    self._answer(call)
+            listener.close()
+        self.finished.set_result(None)
+
+    def _answer(self, call: Call) -> None:
+        try:
+            if call.thread == self._starter.native_id:
+                call.proceed()
+            else:
+                self._handle(call)
+        except OSError as error:
+            call.fail(error.errno)
+        except Exception:
+            logging.getLogger(__name__).exception("A %s call could not be judged", call.name)
+            call.fail(errno.EPERM)
