@@ -1,0 +1,1 @@
+"""The one way from a contained command to the network."""

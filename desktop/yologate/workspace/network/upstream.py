@@ -1,0 +1,104 @@
+"""Connections to real servers, made as the user's own programs would make them."""
+
+import asyncio
+import base64
+import functools
+import re
+import socket
+import ssl
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+from yologate.host.folders import home_folder
+from yologate.host.language import tr
+from yologate.workspace.network.authority import client_context, users_roots
+from yologate.workspace.network.destination import DEFAULT_PORTS, Destination, is_loopback
+from yologate.workspace.network.streams import Stream
+
+CONNECT_SECONDS = 30
+_DEFAULT_INDEXES = (
+    *("pypi.org", "files.pythonhosted.org", "registry.npmjs.org", "registry.yarnpkg.com", "index.crates.io"),
+    *("static.crates.io", "proxy.golang.org", "sum.golang.org", "conda.anaconda.org", "rubygems.org"),
+    "repo.maven.apache.org",
+)
+_INDEX_VARIABLE = re.compile(r"(PIP|UV)_.*(INDEX|FIND_LINKS).*|.*_REGISTRY|CARGO_REGISTRIES_.*_INDEX|GOPROXY", re.I)
+# None is in the workspace, where a command could name any host as an index.
+_INDEX_FILES = (
+    *(".config/pip/pip.conf", ".pip/pip.conf", "Library/Application Support/pip/pip.conf", "/etc/pip.conf"),
+    *(".config/uv/uv.toml", "/etc/uv/uv.toml", ".npmrc", "/etc/npmrc", ".yarnrc.yml", ".cargo/config.toml"),
+    *(".config/go/env", ".condarc"),
+)
+_URL_HOST = re.compile(r"https?://(?:[^/\s@]*@)?([\w.-]+)")
+
+
+class Upstream:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+
+    @functools.cached_property
+    def indexes(self) -> set[str]:
+        """The hosts that the user's package managers are set up to use."""
+        texts = [value for name, value in self._environment.items() if _INDEX_VARIABLE.fullmatch(name)]
+        for name in _INDEX_FILES:
+            try:
+                lines = Path(home_folder(), name).read_text(encoding="utf-8", errors="replace").splitlines()
+            except OSError:
+                continue
+            texts += [line for line in lines if not line.lstrip().startswith(("#", ";"))]
+        return {*_DEFAULT_INDEXES, *(host.lower() for text in texts for host in _URL_HOST.findall(text))}
+
+    def _setting(self, name: str) -> str:
+        return self._environment.get(name) or self._environment.get(name.upper(), "")
+
+    def proxy(self, destination: Destination, scheme: str) -> SplitResult | None:
+        """The user's own proxy for this destination. Other protocols than HTTP go direct, as they would bare."""
+        url = scheme and (self._setting(f"{scheme}_proxy") or self._setting("all_proxy"))
+        if not url or is_loopback(destination.host):
+            return None
+        if proxy_bypass_environment(str(destination), {"no": self._setting("no_proxy")}):
+            return None
+        proxy = urlsplit(url if "://" in url else f"http://{url}")
+        if proxy.scheme not in DEFAULT_PORTS:
+            raise ConnectionError(tr("Only an HTTP or HTTPS proxy can be used, not {kind}.", kind=proxy.scheme))
+        return proxy
+
+    async def resolve(self, destination: Destination, scheme: str = "") -> list[str]:
+        """Looked up once, so that the addresses that are judged are those that are used."""
+        host = "localhost" if destination.host.endswith(".localhost") else destination.host
+        try:
+            found = await asyncio.get_running_loop().getaddrinfo(host, destination.port, type=socket.SOCK_STREAM)
+        except socket.gaierror:
+            if self.proxy(destination, scheme):
+                return []
+            raise
+        return [str(address[0]) for *_, address in found]
+
+    async def _context(self) -> ssl.SSLContext:
+        roots, folder = users_roots(self._environment), self._environment.get("SSL_CERT_DIR")
+        return await asyncio.to_thread(client_context, roots, folder)
+
+    async def secure(self, stream: Stream, host: str) -> None:
+        await stream.writer.start_tls(await self._context(), server_hostname=host)
+
+    async def open(self, destination: Destination, addresses: list[str], proxy: SplitResult | None) -> Stream:
+        """A connection to the server, or to the proxy that stands before it."""
+        if proxy:
+            context = await self._context() if proxy.scheme == "https" else None
+            port = proxy.port or DEFAULT_PORTS[proxy.scheme]
+            return Stream(*await asyncio.open_connection(proxy.hostname, port, ssl=context))
+        for address in addresses[:-1]:
+            try:
+                async with asyncio.timeout(CONNECT_SECONDS / len(addresses)):
+                    return Stream(*await asyncio.open_connection(address, destination.port))
+            except OSError:
+                continue
+        return Stream(*await asyncio.open_connection(addresses[-1], destination.port))
+
+
+def proxy_headers(proxy: SplitResult) -> list[tuple[bytes, bytes]]:
+    if proxy.username is None:
+        return []
+    account = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
+    return [(b"Proxy-Authorization", b"Basic " + base64.b64encode(account.encode()))]
