@@ -1,0 +1,1 @@
+"""The one way in which changes land in a workspace, and the way back."""

@@ -1,0 +1,205 @@
+"""The changes that reverse a Record in the workspace as it is now, with every later edit kept."""
+
+import filecmp
+import os
+import re
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+from yologate.workspace.changes import Change, Chmod, Move, Put, Remove
+from yologate.workspace.journal import git
+from yologate.workspace.journal.files import DISK, Copier, scan
+from yologate.workspace.journal.formats import Entry, Item, Record, Stamp, Tree
+from yologate.workspace.journal.manifest import digest, is_unchanged, read_text, same_content
+from yologate.workspace.journal.merge import merge
+from yologate.workspace.journal.plan import Spellings, relative
+from yologate.workspace.journal.transaction import ChangedError
+
+# Tools rewrite these whenever they run, so a change to one is nobody's edit.
+_CACHE = re.compile(
+    r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|node_modules/\.(?:cache|vite)|\.eslintcache|\.DS_Store"
+    r"|Thumbs\.db|[^/]*\.tsbuildinfo|\.git/(?:FETCH_HEAD|gitk\.cache))(?:/|$)"
+)
+
+
+def _children(tree: Tree) -> dict[str, Tree]:
+    children: dict[str, Tree] = {}
+    for name, item in tree.items():
+        if name:
+            child, _, rest = name.partition(b"/")
+            children.setdefault(os.fsdecode(child), {})[rest] = item
+    return children
+
+
+class Reconciler:
+    """Raises ChangedError for the first path that is in the way."""
+
+    def __init__(
+        self, record: Record, root: Path, held: Path, stage: Callable[[], Path], by_later_step: Callable[[Path], bool]
+    ) -> None:
+        self.changes: list[Change] = []
+        self.exact = True
+        self._record, self._root, self._held, self._stage = record, root, held, stage
+        self._by_later_step = by_later_step
+        self._leaving = {root / moved.path for moved in record.moves}
+        self._own = {root / entry.path for entry in record.entries} | self._leaving
+        self._spellings = Spellings({root / entry.path for entry in record.entries if entry.left} | self._leaving)
+
+    def reverse(self) -> None:
+        needed = self._needed_objects()
+        for entry in self._record.entries:
+            path = self._root / entry.path
+            if entry.left and git.repository_of_object(path) in needed and DISK.exists(path):
+                self.exact = False
+            elif not entry.held:
+                self._restore(path, None, entry.left)
+            # Recovery leaves nothing held for a file that it found edited.
+            elif DISK.exists(original := self._original(entry)):
+                self._restore(path, original, entry.left, entry.text)
+        self._move_back()
+        for change in self._record.modes:
+            if self._mode(self._root / change.path) in (change.mode, change.mode | 0o700):
+                self.changes.append(Chmod(self._root / change.source, change.before))
+
+    @staticmethod
+    def _mode(folder: Path) -> int | None:
+        return stat.S_IMODE(folder.lstat().st_mode) if DISK.is_folder(folder) else None
+
+    def _needed_objects(self) -> set[Path]:
+        """Repositories whose later commits or staged files may be made of objects that the step wrote."""
+        written: dict[Path, list[int]] = {}
+        for entry in self._record.entries:
+            if entry.left and (repository := git.repository_of_object(self._root / entry.path)):
+                written.setdefault(repository, []).extend(item.mtime_ns for item in entry.left.values())
+        return {place for place, times in written.items() if git.used_since(place, max(times), self._own)}
+
+    def _original(self, entry: Entry) -> Path:
+        original = self._held / entry.held
+        if entry.copy and (status := DISK.lstat(original)) and Stamp.of(status) != entry.copy[1]:
+            return self._held / entry.copy[0]
+        return original
+
+    def _status(self, path: Path) -> os.stat_result | None:
+        """Of what will be there once all that the step moved has gone back."""
+        gone = self._leaving and any(place in self._leaving for place in (path, *path.parents))
+        if (gone and path in self._leaving) or self._spellings.is_alias(path):
+            return None
+        return DISK.lstat(path)
+
+    def _is_cache(self, path: Path, name: str = "") -> bool:
+        return bool(_CACHE.search(f"{relative(path, self._root).as_posix()}/{name}"))
+
+    def _is_as_left(self, path: Path, left: Tree) -> bool:
+        moved = tuple(f"{place.relative_to(path).as_posix()}/" for place in self._leaving if path in place.parents)
+        seen = set()
+        for name, status in scan(path):
+            if f"{name}/".startswith(moved):
+                continue
+            seen.add(key := os.fsencode(name))
+            item = left.get(key)
+            if not (item and is_unchanged(item, path / name, status)) and not self._is_cache(path, name):
+                return False
+        return all(self._is_cache(path, os.fsdecode(name)) for name in left.keys() - seen)
+
+    def _replace(self, path: Path, original: Path | None) -> None:
+        for suffix in ("-wal", "-journal"):
+            # SQLite would apply the log of one version of a database to the other.
+            log = Path(f"{path}{suffix}")
+            if log not in self._own and os.path.isfile(log) and log.stat().st_size:
+                raise ChangedError(path)
+        self.changes.append(Put(path, original) if original else Remove(path))
+
+    def _restore(self, path: Path, original: Path | None, left: Tree, text: bytes | None = None) -> None:
+        status = self._status(path)
+        if status is None and not left:
+            if original and (not self._is_cache(path) or path.parent.is_dir()):
+                self._replace(path, original)
+        elif status and self._is_as_left(path, left):
+            self._replace(path, original)
+        elif not self._is_cache(path):
+            self.exact = False
+            self._restore_edited(path, status, original, left, text)
+
+    def _restore_edited(
+        self, path: Path, status: os.stat_result | None, original: Path | None, left: Tree, text: bytes | None
+    ) -> None:
+        item = left.get(b"")
+        if status is None:
+            if original or self._by_later_step(path):
+                raise ChangedError(path)
+        elif stat.S_ISDIR(status.st_mode):
+            self._restore_within(path, original, left)
+        elif original is None:
+            # A file that only this step made is in the way once it holds someone's edit; any other just stays.
+            if item or (git.is_internal(path) and not git.repository_of_object(path)):
+                raise ChangedError(path)
+        elif not self._same(original, path, status) and not (item and self._was_no_change(item, original, path)):
+            if item is None or not all(map(stat.S_ISREG, (item.mode, status.st_mode, original.lstat().st_mode))):
+                raise ChangedError(path)
+            self._replace(path, self._merged(path, status, original, item, text))
+
+    def _restore_within(self, folder: Path, original: Path | None, left: Tree) -> None:
+        if (left and not stat.S_ISDIR(left[b""].mode)) or (original and not DISK.is_folder(original)):
+            raise ChangedError(folder)
+        children, present = _children(left), set(os.listdir(folder))
+        originals = set(os.listdir(original)) if original else set()
+        start = len(self.changes)
+        for name in sorted(children.keys() | originals | (present if left and git.is_internal(folder) else set())):
+            self._restore(
+                folder / name, original / name if original and name in originals else None, children.get(name, {})
+            )
+        removed = {change.path.name for change in self.changes[start:] if change == Remove(folder / change.path.name)}
+        staying = (name for name in present - removed if folder / name not in self._leaving)
+        if left and not original and all(self._is_cache(folder, name) for name in staying):
+            self.changes[start:] = [Remove(folder)]
+
+    @staticmethod
+    def _same(original: Path, path: Path, status: os.stat_result) -> bool:
+        """Whether the user has already put it back."""
+        held = original.lstat()
+        if held.st_mode != status.st_mode:
+            return False
+        if stat.S_ISREG(held.st_mode) and not git.is_index(str(path)):
+            return filecmp.cmp(original, path, shallow=False)
+        return digest(original, held, str(path)) == digest(path, status, str(path))
+
+    @staticmethod
+    def _was_no_change(item: Item, original: Path, path: Path) -> bool:
+        held = original.lstat()
+        return bool(item.digest) and (item.mode, item.digest) == (held.st_mode, digest(original, held, str(path)))
+
+    def _merged(self, path: Path, status: os.stat_result, original: Path, item: Item, text: bytes | None) -> Path:
+        """A staged file that has the later edit, and the later mode, without the step's."""
+        merged, held = self._stage() / f"merged.{len(self.changes)}", original.lstat()
+        if same_content(item, path, status):
+            Copier().copy(DISK, original, merged)
+        elif item.digest and item.digest == digest(original, held, str(path)):
+            Copier().copy(DISK, path, merged)
+        else:
+            ours, theirs = read_text(original), read_text(path)
+            if text is None or ours is None or theirs is None or (data := merge(text, ours, theirs)) is None:
+                raise ChangedError(path)
+            Copier().copy(DISK, path, merged)
+            merged.chmod(0o600)
+            merged.write_bytes(data)
+        changed = item.mode ^ status.st_mode
+        merged.chmod(stat.S_IMODE(status.st_mode & changed | held.st_mode & ~changed))
+        return merged
+
+    def _move_back(self) -> None:
+        """What was moved goes back with whatever has been done to it since."""
+        removed = {change.path for change in self.changes if isinstance(change, Remove)}
+        arriving = {change.path for change in self.changes if isinstance(change, Put)}
+        arriving |= {self._root / moved.source for moved in self._record.moves}
+        for moved in self._record.moves:
+            path, source = self._root / moved.path, self._root / moved.source
+            if not DISK.exists(path):
+                if DISK.exists(source) and not self._by_later_step(path):
+                    continue
+                raise ChangedError(path)
+            if DISK.is_folder(path) != moved.folder:
+                raise ChangedError(path)
+            if source not in removed and not arriving.intersection(source.parents) and self._status(source):
+                raise ChangedError(source)
+            self.changes.append(Move(source, path))
