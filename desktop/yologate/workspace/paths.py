@@ -5,6 +5,7 @@ import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import Any
 
 from yologate.host.folders import RESOURCES
 
@@ -27,8 +28,13 @@ class PathRule:
 
 
 @functools.cache
+def path_rules() -> dict[str, Any]:
+    return tomllib.loads((RESOURCES / "rules" / "paths.toml").read_text(encoding="utf-8"))
+
+
+@functools.cache
 def path_rule(name: str) -> PathRule:
-    rule = tomllib.loads((RESOURCES / "rules" / "paths.toml").read_text(encoding="utf-8"))[name]
+    rule = path_rules()[name]
     return PathRule(rule["reason"], compile_patterns(rule["patterns"]), compile_patterns(rule["except"]))
 
 
