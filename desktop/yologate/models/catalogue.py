@@ -1,0 +1,137 @@
+"""Finding, setting up and opening models: all that the runtime needs of this package."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+
+from yologate.host import keys
+from yologate.host.language import tr
+from yologate.models.address import OWN_URLS, address_of, parse_address
+from yologate.models.download import OnProgress
+from yologate.models.endpoint import Endpoint
+from yologate.models.local import EngineModel, install_local, local_models
+from yologate.models.served import open_served
+from yologate.models.servers import USUAL_PORTS, model_names, running_servers
+from yologate.protocol.errors import YologateError
+from yologate.protocol.model import Message, Model, ModelError
+from yologate.protocol.records import Check, ModelChoices
+from yologate.protocol.settings import ModelSettings, Settings
+
+_TRIAL_SECONDS = 180
+# Below this, the instructions and tools leave little room for the work.
+_ROOMY_TOKENS = 8192
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def configured_model(settings: Settings) -> ModelSettings | None:
+    """The model named by the environment, else the one in the settings."""
+    url, name = _variable("YOLOGATE_BASE_URL"), _variable("YOLOGATE_MODEL")
+    if not url and not name:
+        return settings.model
+    if not url or not name:
+        given, missing = ("YOLOGATE_BASE_URL", "YOLOGATE_MODEL") if url else ("YOLOGATE_MODEL", "YOLOGATE_BASE_URL")
+        raise ModelError(
+            tr("{given} is set, but {missing} is not. Set both, or neither.", given=given, missing=missing)
+        )
+    return ModelSettings("anthropic" if OWN_URLS["anthropic"] in parse_address(url).bases else "openai", name, url)
+
+
+def _is_from_environment(model: ModelSettings) -> bool:
+    url = _variable("YOLOGATE_BASE_URL")
+    return bool(url) and parse_address(url).root == address_of(model).root
+
+
+async def _key_for(model: ModelSettings, given: str) -> str:
+    if given.strip():
+        return given.strip()
+    if _is_from_environment(model):
+        return _variable("YOLOGATE_API_KEY")
+    return await asyncio.to_thread(keys.load_key, model.provider, address_of(model).root)
+
+
+async def open_model(model_settings: ModelSettings, key: str = "") -> Model:
+    """Without `key`, it takes the one that belongs to this endpoint, if there is any."""
+    if not model_settings.name.strip():
+        raise ModelError(tr("No model is named. Choose one in the settings."))
+    if model_settings.provider != "local":
+        return await open_served(model_settings, await _key_for(model_settings, key))
+    model = EngineModel(model_settings)
+    await model.start()
+    return model
+
+
+async def find_models(ports: Mapping[str, int] = USUAL_PORTS) -> ModelChoices:
+    servers, local, problem = await asyncio.gather(
+        running_servers(ports), asyncio.to_thread(local_models), asyncio.to_thread(keys.keyring_problem)
+    )
+    return ModelChoices(servers, local, problem)
+
+
+async def list_models(model_settings: ModelSettings, key: str) -> list[str]:
+    provider = model_settings.provider
+    if provider == "local":
+        return [model.name for model in await asyncio.to_thread(local_models)]
+    endpoint = await Endpoint.open(provider, address_of(model_settings), await _key_for(model_settings, key))
+    try:
+        # Anthropic gives twenty at a time unless asked for more.
+        return await model_names(endpoint, "/models?limit=1000" if provider == "anthropic" else "/models")
+    finally:
+        await endpoint.close()
+
+
+async def _try(model_settings: ModelSettings, key: str) -> int:
+    """Has the model answer once. Gives the size of its context."""
+    try:
+        async with asyncio.timeout(_TRIAL_SECONDS):
+            model = await open_model(model_settings, key)
+            try:
+                await model.complete("", [Message("user", "Reply with the one word: ready")], (), lambda _: None)
+                return model.context_tokens
+            finally:
+                await model.close()
+    except TimeoutError:
+        raise ModelError(tr("The model did not answer in time. Try again, or choose a smaller one.")) from None
+
+
+async def set_up_model(model_settings: ModelSettings, key: str, on_progress: OnProgress) -> None:
+    """Installs a local model, tries the model and then stores its key. The settings are the caller's to save."""
+    key = key.strip()
+    if model_settings.provider == "local":
+        key = ""
+        await install_local(model_settings.name, on_progress)
+    elif key and (problem := await asyncio.to_thread(keys.keyring_problem)):
+        raise YologateError(problem)
+    on_progress(tr("Trying the model"), 0, 0)
+    await _try(model_settings, key)
+    if key:
+        await asyncio.to_thread(keys.store_key, model_settings.provider, address_of(model_settings).root, key)
+
+
+async def diagnose_model(settings: Settings) -> list[Check]:
+    return [await _keyring_check(), await _model_check(settings)]
+
+
+async def _keyring_check() -> Check:
+    if _variable("YOLOGATE_BASE_URL"):
+        return Check("keyring", True, tr("Not used, since the environment names the model."))
+    if problem := await asyncio.to_thread(keys.keyring_problem):
+        return Check("keyring", False, tr("None was found. A model that needs no key still works."), problem)
+    return Check("keyring", True, tr("Keys are kept in the system keyring."))
+
+
+async def _model_check(settings: Settings) -> Check:
+    try:
+        if (model := configured_model(settings)) is None:
+            remedy = tr("Start yologate and choose one, or set YOLOGATE_BASE_URL and YOLOGATE_MODEL.")
+            return Check("model", False, tr("None is set up."), remedy)
+        tokens = await _try(model, "")
+    except YologateError as error:
+        return Check("model", False, tr("It cannot be used."), str(error))
+    detail = tr("{name} answers, with a context of {tokens} tokens.", name=model.name, tokens=f"{tokens:,}")
+    if tokens >= _ROOMY_TOKENS:
+        return Check("model", True, detail)
+    remedy = tr("That is little for long tasks. Raise it on the server: for Ollama, set OLLAMA_CONTEXT_LENGTH=16384.")
+    return Check("model", True, detail, remedy)

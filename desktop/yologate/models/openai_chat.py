@@ -1,0 +1,116 @@
+"""Any server that speaks OpenAI's chat completions."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from yologate.models import schema_calls
+from yologate.models.arguments import as_object
+from yologate.models.endpoint import Endpoint
+from yologate.models.failures import Refusal, dropped
+from yologate.models.openai_reply import ChatReply
+from yologate.models.servers import Abilities, chat_abilities
+from yologate.protocol.model import Completion, Message, ToolSpec
+from yologate.protocol.settings import ModelSettings
+
+_HOSTED_TOKENS = 128_000
+_SELF_RUN_TOKENS = 32_768
+# As Ollama, llama.cpp, vLLM and OpenRouter put it.
+_NO_TOOLS = re.compile(
+    r"does not support tools|tools param requires --jinja|enable-auto-tool-choice|support tool use", re.IGNORECASE
+)
+
+
+class ChatModel:
+    def __init__(self, endpoint: Endpoint, settings: ModelSettings, abilities: Abilities) -> None:
+        self._endpoint = endpoint
+        self._settings = settings
+        self._abilities = abilities
+        self._source = f"{endpoint.address.host} {settings.name}"
+        self._by_schema = (
+            not abilities.native_calls if settings.tool_calls == "auto" else settings.tool_calls == "schema"
+        )
+        self._asks_for_usage = True
+
+    @property
+    def context_tokens(self) -> int:
+        usual = _HOSTED_TOKENS if self._endpoint.address.origin.startswith("https:") else _SELF_RUN_TOKENS
+        return self._settings.context_tokens or self._abilities.context_tokens or usual
+
+    async def complete(
+        self, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], on_text: Callable[[str], None]
+    ) -> Completion:
+        with self._endpoint.explained(self._settings.name):
+            while True:
+                by_schema, asked_for_usage = self._by_schema, self._asks_for_usage
+                try:
+                    complete = self._through_schema if by_schema else self._natively
+                    completion = await complete(system, messages, tools, on_text)
+                    break
+                except Refusal as refusal:
+                    if not by_schema and self._settings.tool_calls == "auto" and _NO_TOOLS.search(refusal.text):
+                        self._by_schema = True
+                    elif asked_for_usage and refusal.status in (400, 422) and "stream_options" in refusal.text:
+                        self._asks_for_usage = False
+                    else:
+                        raise
+        if self._abilities.provisional:
+            told = await chat_abilities(self._endpoint, self._settings.name)
+            self._abilities = Abilities(told.context_tokens or self._abilities.context_tokens)
+        return completion
+
+    async def _natively(
+        self, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], on_text: Callable[[str], None]
+    ) -> Completion:
+        history = [
+            self._on_wire(message)
+            for message in messages
+            if message.role != "assistant" or message.text or message.calls
+        ]
+        body: dict[str, Any] = {"messages": [{"role": "system", "content": system}, *history] if system else history}
+        if tools:
+            functions = (
+                {"name": tool.name, "description": tool.description, "parameters": tool.parameters} for tool in tools
+            )
+            body["tools"] = [{"type": "function", "function": function} for function in functions]
+        return await self._ask(body, on_text, {call.id for message in messages for call in message.calls})
+
+    async def _through_schema(
+        self, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], on_text: Callable[[str], None]
+    ) -> Completion:
+        body: dict[str, Any] = {"messages": schema_calls.plain_messages(system, messages, tools)}
+        if not tools:
+            return await self._ask(body, on_text, set())
+        answer = schema_calls.SchemaAnswer(on_text)
+        body["response_format"] = schema_calls.response_format(tools)
+        return answer.finish(await self._ask(body, answer.add, set()))
+
+    async def _ask(self, body: dict[str, Any], on_text: Callable[[str], None], taken_ids: set[str]) -> Completion:
+        body |= {"model": self._settings.name, "stream": True}
+        if self._asks_for_usage:
+            body["stream_options"] = {"include_usage": True}
+        reply = ChatReply(on_text)
+        await self._endpoint.stream("/chat/completions", body, reply.add)
+        if not reply.finish_reason:
+            raise dropped(self._endpoint.address.host)
+        return reply.finish(self._source, taken_ids)
+
+    def _on_wire(self, message: Message) -> dict[str, Any]:
+        wire: dict[str, Any] = {"role": message.role, "content": message.text, **message.echo.get(self._source, {})}
+        if message.role == "tool":
+            wire["tool_call_id"] = message.call_id
+        if message.calls:
+            wire["content"] = message.text or None
+            wire["tool_calls"] = [
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": call.arguments if as_object(call.arguments) else "{}"},
+                    **call.echo.get(self._source, {}),
+                }
+                for call in message.calls
+            ]
+        return wire
+
+    async def close(self) -> None:
+        await self._endpoint.close()

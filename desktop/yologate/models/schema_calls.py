@@ -1,0 +1,131 @@
+"""Tool calls for a model whose chat template has none: the server holds its answer to a JSON schema."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from yologate.host.language import tr
+from yologate.models.arguments import as_object
+from yologate.models.openai_reply import new_call_id
+from yologate.protocol.model import Completion, Message, ModelError, ToolCall, ToolSpec
+
+_INSTRUCTIONS = """\
+You act by calling these tools:
+{tools}
+
+Answer with one JSON object. To do something, call a tool:
+{{"calls": [{{"tool": "NAME", "arguments": {{...}}}}]}}
+You then get the result. When the work is done, or no tool is needed, talk to the user:
+{{"reply": "TEXT"}}"""
+# A small model can repeat itself for ever.
+_MOST_CALLS = 8
+_REPLY_START = re.compile(r'\s*\{\s*"reply"\s*:\s*"')
+_LONGEST_START = 64
+# As much of a JSON string as can be decoded: no half of an escape or of a surrogate pair.
+_DECODABLE = re.compile(r'(?:[^"\\]+|\\["\\/bfnrt]|\\u(?:d[89ab]\w\w\\ud[c-f]\w\w|(?!d[89a-f])[0-9a-f]{4}))*+', re.I)
+
+
+class _Call(Struct):
+    tool: str
+    arguments: Any = {}
+
+
+class _Answer(Struct):
+    reply: str = ""
+    calls: list[_Call] = []
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def response_format(tools: Sequence[ToolSpec]) -> dict[str, Any]:
+    call = {"anyOf": [_object(tool={"const": tool.name}, arguments=tool.parameters) for tool in tools]}
+    calls = {"type": "array", "items": call, "minItems": 1, "maxItems": _MOST_CALLS}
+    schema = {"anyOf": [_object(calls=calls), _object(reply={"type": "string"})]}
+    return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+
+
+def _signature(tool: ToolSpec) -> str:
+    properties, required = tool.parameters.get("properties", {}), tool.parameters.get("required", ())
+    names = ", ".join(name if name in required else f"{name}?" for name in properties)
+    notes = "".join(f" {name}: {rule['description']}" for name, rule in properties.items() if "description" in rule)
+    return f"- {tool.name}({names}): {tool.description}{notes}"
+
+
+def plain_messages(system: str, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> list[dict[str, Any]]:
+    """The history as turns that alternate between user and assistant, which is all that such templates take."""
+    if tools:
+        system = f"{system}\n\n{_INSTRUCTIONS.format(tools=chr(10).join(map(_signature, tools)))}".strip()
+    turns: list[tuple[str, list[str]]] = [("system", [system])] if system else []
+    names = {call.id: call.name for message in messages for call in message.calls}
+    for message in messages:
+        role, text = message.role, message.text
+        if role == "tool":
+            # Quoted as JSON, so that a file's content cannot pass for the user's own words.
+            outcome = {"tool": names.get(message.call_id, ""), "error" if message.failed else "result": text}
+            role, text = "user", _json(outcome)
+        elif message.calls:
+            calls = [{"tool": call.name, "arguments": as_object(call.arguments) or {}} for call in message.calls]
+            text = _json({"calls": calls})
+        elif role == "assistant" and tools:
+            text = _json({"reply": text})
+        if turns and turns[-1][0] == role:
+            turns[-1][1].append(text)
+        else:
+            turns.append((role, [text]))
+    return [{"role": role, "content": "\n\n".join(texts)} for role, texts in turns]
+
+
+class SchemaAnswer:
+    """Takes the JSON as it streams, and passes on the reply inside it as text."""
+
+    def __init__(self, on_text: Callable[[str], None]) -> None:
+        self._on_text = on_text
+        self._spoken: list[str] = []
+        self._held = ""
+        self._in_reply = False
+        self._listening = True
+
+    def add(self, piece: str) -> None:
+        if not self._listening:
+            return
+        self._held += piece
+        if not self._in_reply:
+            if (start := _REPLY_START.match(self._held)) is None:
+                self._listening = len(self._held) < _LONGEST_START
+                return
+            self._in_reply, self._held = True, self._held[start.end() :]
+        if (found := _DECODABLE.match(self._held)) and found[0]:
+            self._speak(json.loads(f'"{found[0]}"', strict=False))
+            self._held = self._held[found.end() :]
+        self._listening = not self._held.startswith('"')
+
+    def _speak(self, text: str) -> None:
+        self._spoken.append(text)
+        self._on_text(text)
+
+    def finish(self, raw: Completion) -> Completion:
+        text = raw.message.text.strip()
+        # A server that ignores the schema lets the model write a code block, or plain words.
+        unfenced = re.sub(r"\A```(?:json)?\s*(?=\{)", "", text).removesuffix("```")
+        try:
+            answer = msgspec.json.decode(unfenced, type=_Answer)
+        except ValueError:
+            if unfenced.startswith("{") and not self._in_reply:
+                raise ModelError(
+                    tr("The model wrote a tool call that cannot be read, so nothing was run. Try again.")
+                ) from None
+            answer = _Answer()
+        if not self._in_reply and (reply := answer.reply or ("" if answer.calls else text)):
+            self._speak(reply)
+        calls = tuple(ToolCall(new_call_id(), call.tool, _json(call.arguments)) for call in answer.calls)
+        return msgspec.structs.replace(raw, message=Message("assistant", "".join(self._spoken), calls))
