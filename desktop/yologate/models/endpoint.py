@@ -118,9 +118,6 @@ class Endpoint:
             )
         except self._sdk.APIStatusError as error:
             response = cast(httpx2.Response, error.response)
-        except self._sdk.APIConnectionError as error:
-            cause = error.__cause__
-            raise (cause if isinstance(cause, httpx2.HTTPError) else httpx2.ConnectError(str(cause or error))) from None
         return response
 
     async def get(self, path: str, seconds: float) -> bytes:
@@ -135,9 +132,12 @@ class Endpoint:
         """Posts `body` and passes on each event of the answer. Call it within `explained`."""
         # A file name that is not UTF-8 holds lone surrogates, which servers refuse.
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
-        async with contextlib.aclosing(await self._send(path, content)) as response:
-            async for data in event_data(response.aiter_bytes()):
-                on_data(data)
+        try:
+            async with contextlib.aclosing(await self._send(path, content)) as response:
+                async for data in event_data(response.aiter_bytes()):
+                    on_data(data)
+        except self._sdk.APIConnectionError as error:
+            raise (error.__cause__ or ConnectionError()) from None
 
     @contextlib.contextmanager
     def explained(self, model: str = "") -> Iterator[None]:

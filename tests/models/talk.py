@@ -1,0 +1,25 @@
+import json
+
+from tests.support.model_server import sends
+from yologate.protocol.model import Message, ToolSpec
+
+SHELL = ToolSpec(
+    "shell",
+    "Runs a command.",
+    {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
+)
+HELLO = Message("user", "Hello")
+
+
+async def ask(model, *history, heard=None):
+    return await model.complete("Be brief.", history or [HELLO], [SHELL], ([] if heard is None else heard).append)
+
+
+def answered(completion):
+    """The history after each call of this completion got a result."""
+    return [HELLO, completion.message, *(Message("tool", "ok", call_id=call.id) for call in completion.message.calls)]
+
+
+def deltas(*given, finish="stop"):
+    choices = [*({"delta": delta} for delta in given), {"delta": {}, "finish_reason": finish}]
+    return sends("".join(f"data: {json.dumps({'choices': [choice]})}\n\n" for choice in choices) + "data: [DONE]\n\n")

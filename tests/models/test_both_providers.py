@@ -1,0 +1,142 @@
+import asyncio
+import socket
+import threading
+import traceback
+
+import pytest
+
+from tests.models.talk import HELLO, answered, ask
+from tests.support.model_server import calls, drops, fails, held, says, sends
+from yologate.models import endpoint
+from yologate.protocol.model import ContextOverflowError, Message, ModelError
+
+pytestmark = pytest.mark.parametrize("provider", ["openai", "anthropic"])
+KEY = "sk-very-secret-0123456789"
+
+
+async def test_text_streams_and_calls_come_whole(provider, server, connect):
+    server.script(calls(("shell", {"command": "ls 한글"}), ("shell", {"command": "pwd"}), text="Looking\u2028now."))
+    model, heard = await connect(provider), []
+    first = await ask(model, heard=heard)
+    assert len(heard) == 2 and "".join(heard) == first.message.text == "Looking\u2028now."
+    assert [call.arguments for call in first.message.calls] == [
+        '{"command": "ls \\ud55c\\uae00"}',
+        '{"command": "pwd"}',
+    ]
+    assert first.tokens > 0 and not first.cut_off
+    assert (await ask(model, *answered(first), Message("user", "And?"))).message.text == "Done."
+
+
+async def test_malformed_arguments_are_handed_on_but_never_sent_back(provider, server, connect):
+    server.script(calls(("shell", '{"command": "oops'), ("shell", "[1]"), ("shell", "")))
+    model = await connect(provider)
+    first = await ask(model)
+    assert [call.arguments for call in first.message.calls] == ['{"command": "oops', "[1]", "{}"]
+    await ask(model, *answered(first))
+    assert "oops" not in str(server.requests[-1])
+
+
+async def test_empty_replies_and_file_names_that_are_not_utf8_can_be_sent(provider, server, connect):
+    await ask(await connect(provider), HELLO, Message("assistant"), Message("user", "caf\udce9"))
+    assert "caf?" in str(server.requests[-1]) and "assistant" not in str(server.requests[-1])
+
+
+@pytest.mark.parametrize(
+    ("step", "advice"),
+    [
+        (fails(401, f"Incorrect API key provided: {KEY[:9]}***"), "refused the API key"),
+        (fails(400, "API key not valid. Please pass a valid API key."), "refused the API key"),
+        (fails(404, "The model `m` does not exist"), "no model named “m”"),
+        (fails(404, "Not found"), "Check the address"),
+        (fails(429, "Too many tokens per minute"), "rate limit"),
+        (fails(429, "insufficient_quota"), "out of credit"),
+        (fails(529, "Overloaded"), "Try again in a moment"),
+        (fails(400, f"Strange request with {KEY}"), "Strange request with"),
+        (drops("Half a"), "dropped"),
+        (sends(""), "dropped"),
+        (sends('data: {"type": "ping", "choi'), "dropped"),
+        (sends("<html>Sign in</html>", "text/html"), "not as a model server does"),
+        (sends('data: {"type": "error", "error": {"type": "rate_limit_error", "message": "x"}}\n\n'), "rate limit"),
+    ],
+)
+async def test_a_failure_says_what_to_do_and_the_next_request_works(provider, server, connect, step, advice):
+    server.script(step)
+    model = await connect(provider, KEY)
+    with pytest.raises(ModelError, match=advice) as raised:
+        await ask(model)
+    assert type(raised.value) is ModelError
+    assert KEY[:9] not in "".join(traceback.format_exception(raised.value))
+    assert (await ask(model)).message.text == "Done."
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        fails(400, "This model's maximum context length is 8192 tokens."),
+        fails(400, "prompt is too long: 210000 tokens > 200000 maximum"),
+        fails(400, "request (9000 tokens) exceeds the available context size (8192 tokens)"),
+        fails(400, "The input token count (2000000) exceeds the maximum number of tokens allowed"),
+        fails(413, ""),
+    ],
+)
+async def test_too_long_a_request_is_told_apart(provider, server, connect, step):
+    server.script(step)
+    with pytest.raises(ContextOverflowError):
+        await ask(await connect(provider))
+
+
+async def test_a_passing_rate_limit_is_ridden_out(provider, server, connect):
+    server.respond = lambda _: fails(429, "Slow down") if len(server.requests) < 3 else says("Through.")
+    assert (await ask(await connect(provider))).message.text == "Through."
+
+
+async def test_a_missing_key_is_told_from_a_wrong_one(provider, server, connect):
+    server.key = KEY
+    with pytest.raises(ModelError, match=r"needs a key.*YOLOGATE_API_KEY"):
+        await ask(await connect(provider))
+    with pytest.raises(ModelError, match="character that no key has"):
+        await connect(provider, "sk-abc\ndef")
+    assert (await ask(await connect(provider, f" {KEY}\n"))).message.text == "Done."
+
+
+async def test_a_refused_connection_and_a_silent_server(provider, server, connect, monkeypatch):
+    monkeypatch.setattr(endpoint, "RETRIES", 0)
+    monkeypatch.setattr(endpoint, "SILENCE_SECONDS", 0.05)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(ModelError, match="Start the model server"):
+            await ask(await connect(provider, base_url=f"127.0.0.1:{closed.getsockname()[1]}"))
+    server.script(held(says("Late."), threading.Event()), held(fails(500, "Late."), threading.Event()))
+    model = await connect(provider)
+    for _ in range(2):
+        with pytest.raises(ModelError, match="did not answer in time"):
+            await ask(model)
+
+
+async def test_one_reply_can_be_cancelled_while_another_goes_on(provider, server, connect):
+    server.script(held(says("never"), threading.Event(), text="Start"))
+    model, started = await connect(provider), asyncio.Event()
+    slow = asyncio.create_task(model.complete("", [HELLO], [], lambda _: started.set()))
+    await started.wait()
+    assert (await ask(model)).message.text == "Done."
+    slow.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await slow
+
+
+async def test_nothing_meant_for_another_endpoint_is_sent(provider, server, connect, monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "AUTH_TOKEN", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"{provider.upper()}_{name}", "ambient")
+    monkeypatch.setenv(f"{provider.upper()}_CUSTOM_HEADERS", "X-Secret: ambient\nAuthorization: Bearer ambient")
+    monkeypatch.setenv("YOLOGATE_API_KEY", "ambient")
+    monkeypatch.setenv("YOLOGATE_BASE_URL", f"{server.url[:-3]}/other/v1")
+    await ask(await connect(provider))
+    assert not any("ambient" in str(headers) or "Authorization" in headers for _, _, headers in server.heard)
+
+
+async def test_a_server_on_this_computer_is_not_reached_through_a_proxy(provider, server, connect, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", server.url[:-3])
+    await ask(await connect(provider))
+    assert all(path.startswith("/v1") for _, path, _ in server.heard)

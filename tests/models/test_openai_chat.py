@@ -1,0 +1,131 @@
+import itertools
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.models.talk import answered, ask, deltas
+from tests.support.model_server import fails, says, sends
+from yologate.models.endpoint import event_data
+from yologate.models.thinking import SpokenText
+from yologate.protocol.model import ModelError
+
+A, B = '{"command":"a"}', '{"command":"b"}'
+
+
+def piece(name=None, arguments=None, **fields):
+    return {"tool_calls": [{"function": {"name": name, "arguments": arguments}, **fields}]}
+
+
+DIALECTS = {
+    "no ids": [piece("shell", A, index=0), piece("shell", B, index=1)],
+    "one id": [piece("shell", A, index=0, id="x"), piece("shell", B, index=1, id="x")],
+    "one index": [piece("shell", A, index=0, id="x"), piece("shell", B, index=0, id="y")],
+    "neither": [piece("shell"), piece(None, A[:5]), piece(None, A[5:]), piece("shell"), piece(None, B)],
+    "ids alone": [piece("shell", id="x"), piece("shell", id="y"), piece(None, A, id="x"), piece(None, B, id="y")],
+    "interleaved": [piece("shell", index=0), piece("shell", index=1), piece("", B, index=1), piece("", A, index=0)],
+    "objects": [piece("shell", json.loads(A), index=0, id=1), piece("shell", json.loads(B), index=1, id=2)],
+    "head repeated": [
+        *(piece("shell", part, index=0, id="x") for part in (A[:5], A[5:], "")),
+        piece("shell", B, index=1),
+    ],
+    "id for each piece": [piece("shell", A[:5], index=0, id="x"), piece("", A[5:], index=0, id="z"), piece("shell", B)],
+}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+async def test_calls_in_each_dialect(server, connect, dialect):
+    server.respond = lambda _: deltas(*DIALECTS[dialect])
+    model = await connect()
+    first = await ask(model)
+    second = await ask(model, *answered(first))
+    assert [(call.name, call.arguments) for call in first.message.calls] == [("shell", A), ("shell", B)]
+    assert len({call.id for call in (*first.message.calls, *second.message.calls)} - {""}) == 4
+
+
+async def test_an_answer_that_is_not_streamed(server, connect):
+    message = {"content": "Hi", "tool_calls": [{"id": "x", "function": {"name": "shell", "arguments": A}}]}
+    server.script(sends(json.dumps({"choices": [{"message": message}]}, indent=1), "application/json"))
+    heard = []
+    completion = await ask(await connect(), heard=heard)
+    assert (heard, completion.message.calls[0].arguments, completion.tokens) == (["Hi"], A, 0)
+
+
+async def test_reasoning_and_signatures_go_back_to_their_own_model_only(server, connect):
+    signature = {"google": {"thought_signature": "c2ln"}}
+    thoughts = [{"reasoning_content": "Let me "}, {"reasoning_content": "see.", "content": None}]
+    server.script(deltas(*thoughts, piece("shell", A, extra_content=signature)))
+    model = await connect()
+    first = await ask(model)
+    await ask(model, *answered(first))
+    sent = server.requests[-1]["messages"][2]
+    assert first.message.text == ""
+    assert (sent["reasoning_content"], sent["tool_calls"][0]["extra_content"]) == ("Let me see.", signature)
+    for other in (await connect(name="other"), await connect("anthropic")):
+        await ask(other, *answered(first))
+        assert "c2ln" not in str(server.requests[-1]) and "Let me" not in str(server.requests[-1])
+
+
+async def test_how_a_stream_ends(server, connect):
+    model = await connect()
+    server.script(deltas(piece("shell", A[:5]), finish="length"))
+    assert (await ask(model)).cut_off
+    for finish, advice in ((None, "dropped"), ("content_filter", "filter"), ("error", "fault")):
+        server.script(deltas(piece("shell", A), finish=finish))
+        with pytest.raises(ModelError, match=advice):
+            await ask(model)
+
+
+async def test_a_server_that_refuses_to_count_tokens(server, connect):
+    server.respond = lambda body: fails(422, "stream_options: extra input") if "stream_options" in body else says("Hi")
+    assert (await ask(await connect())).message.text == "Hi"
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/v1/", "/v1/chat/completions", "/v1?api-version=1"])
+async def test_an_address_as_people_type_it(server, connect, ending):
+    assert (await ask(await connect(base_url=f" 127.0.0.1:{server.port}{ending} "))).message.text == "Done."
+
+
+async def test_a_bare_address_whose_api_is_not_under_v1(server, connect):
+    server.script(fails(404, "Not found"))
+    with pytest.raises(ModelError, match="Check the address"):
+        await ask(await connect(base_url=server.url[:-3]))
+    assert [path for method, path, _ in server.heard if method == "POST"] == [
+        "/v1/chat/completions",
+        "/chat/completions",
+    ]
+
+
+def split(whole, cuts):
+    edges = [0, *sorted(cuts), len(whole)]
+    return [whole[start:end] for start, end in itertools.pairwise(edges)]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("\n<think>a </thin b</think>\n\nHi <think>", "Hi <think>"),
+        ("<think>never closed", ""),
+        ("<thin", "<thin"),
+        ("<b>Hi</b>", "<b>Hi</b>"),
+    ],
+)
+@given(st.lists(st.integers(0, 40), max_size=8))
+def test_think_blocks_are_left_out_however_they_are_split(written, meant, cuts):
+    heard = []
+    text = SpokenText(heard.append)
+    for part in split(written, cuts):
+        text.add(part)
+    assert text.finish() == "".join(heard) == meant
+
+
+@given(st.lists(st.integers(0, 90), max_size=8))
+async def test_events_are_read_however_they_are_split(cuts):
+    async def chunks():
+        for part in split(
+            '\ufeffdata: {"a":"한\u2028"}\r\n\r\n: ping\n\nevent: x\ndata:{}\n\ndata: [DONE]'.encode(), cuts
+        ):
+            yield part
+
+    assert [data.decode() async for data in event_data(chunks())] == ['{"a":"한\u2028"}', "{}"]
