@@ -1,0 +1,212 @@
+"""The tray app: joins the tray, the hotkey, the dialog, notifications and the window."""
+
+import contextlib
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, QObject, QSocketNotifier, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication
+
+from yologate.host.language import choose_language, tr, tr_count
+from yologate.host.settings import load_settings
+from yologate.protocol.commands import Quit
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Ask, Closing, Configured, Event, Raise, WentSafe
+from yologate.protocol.link import Link
+from yologate.protocol.settings import Settings
+from yologate.ui.bridge import Bridge
+from yologate.ui.dialog import DialogQueue
+from yologate.ui.hotkey.hotkey import Hotkey, way_round
+from yologate.ui.hotkey.listener import HotkeyState
+from yologate.ui.icons import TrayState, icon
+from yologate.ui.notifications import Note, Notifier
+from yologate.ui.status import Status
+from yologate.ui.theme import apply_theme
+from yologate.ui.tray import Tray
+
+if TYPE_CHECKING:
+    from yologate.ui.window.main_window import MainWindow
+
+# How long Quit waits for a runtime that does not answer.
+QUIT_MS = 3000
+
+
+class TrayApp(QObject):
+    finished = Signal()
+    _hotkey_reported = Signal(object)
+
+    def __init__(self, app: QApplication, link: Link, go_safe: Callable[[], None]) -> None:
+        super().__init__()
+        self.window: MainWindow | None = None
+        self._app = app
+        self._hotkey_text: str | None = None
+        self._hotkey_state = HotkeyState()
+        self._settings_problem = ""
+        self._problems: list[str] = []
+        # The routine requests that were pending when last we looked.
+        self._seen: set[str] = set()
+        self._hotkey = Hotkey(go_safe, self._hotkey_reported.emit)
+        self._hotkey_reported.connect(self._hotkey_changed, Qt.ConnectionType.QueuedConnection)
+        self._notifier = Notifier()
+        self._bridge = Bridge(link)
+        self._status = Status(self._bridge)
+        self.dialogs = DialogQueue(self._bridge, self._status)
+        try:
+            self._configure(load_settings())
+        except YologateError as error:
+            self._settings_problem = str(error)
+            self._configure(Settings())
+        self.tray = Tray(self._bridge, self._status)
+
+        self._bridge.happened.connect(self._hear)
+        self._bridge.failed.connect(self._failed)
+        self._status.changed.connect(self._status_changed)
+        self._notifier.unserved.connect(self.tray.show_note)
+        self.tray.clicked.connect(self._open_what_matters)
+        self.tray.given_up.connect(lambda: None if self.window else self.open())
+        self.tray.menu.open_wanted.connect(self.open)
+        self.tray.menu.request_wanted.connect(self._open_request)
+        self.tray.menu.quit_wanted.connect(self.quit)
+
+    def open(self, conversation: str = "") -> None:
+        if self.window is None:
+            from yologate.ui.window.main_window import MainWindow
+
+            self.window = MainWindow(self._bridge)
+            self.window.set_problems(self._problems)
+            self.window.installEventFilter(self)
+        self.window.present(conversation)
+
+    def quit(self) -> None:
+        self._bridge.send(Quit(), lambda _: self.finished.emit(), lambda _: self.finished.emit())
+        QTimer.singleShot(QUIT_MS, self, self.finished.emit)
+
+    def close(self) -> None:
+        self._bridge.close()
+        self._hotkey.release()
+        self._notifier.close()
+        self.dialogs.dismiss()
+        self.tray.close()
+        if self.window:
+            self.window.hide()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """With no tray, a closed window would leave the app running out of sight and reach."""
+        if event.type() != QEvent.Type.Close or self.window is None or self.tray.is_in_sight():
+            return False
+        if not self._status.is_working():
+            self.quit()
+            return False
+        event.ignore()
+        self.window.showMinimized()
+        self._notify("window", tr("Yologate is still working"), tr("Its window is minimised, not closed."), "safe")
+        return True
+
+    def _configure(self, settings: Settings) -> None:
+        choose_language(settings.language)
+        # Saving the settings is also the way to try again for keys that were taken.
+        if settings.hotkey != self._hotkey_text or self._hotkey_state.is_held:
+            self._hotkey_text = settings.hotkey
+            self._hotkey.take(settings.hotkey)
+        apply_theme(self._app, settings.theme)
+
+    def _hear(self, event: Event) -> None:
+        match event:
+            case Configured():
+                self._settings_problem = ""
+                self._configure(event.settings)
+                self._show_problems()
+            case WentSafe():
+                changed = tr_count(event.changed, "{count} conversation left yolo.", "{count} conversations left yolo.")
+                text = changed if event.changed else tr("No conversation was in yolo.")
+                self._notify("safe", tr("All back in safe mode"), text, "safe")
+            case Raise():
+                self.open(event.conversation)
+            case Closing():
+                self.finished.emit()
+
+    def _status_changed(self) -> None:
+        routine = {id: ask for id, ask in self._status.pending.items() if ask.routine}
+        for id in self._seen - routine.keys():
+            self._notifier.withdraw(id)
+        for id, ask in routine.items():
+            if id not in self._seen and not (self.window and self.window.is_showing(ask.conversation)):
+                text = tr("“{title}” is waiting for your answer.", title=ask.title or ask.conversation)
+                self._notify(id, ask.headline, text, "waiting", ask.conversation)
+        self._seen = set(routine)
+        self._show_problems()
+
+    def _hotkey_changed(self, state: HotkeyState) -> None:
+        if not state.cause:
+            self._notifier.withdraw("hotkey")
+        elif state != self._hotkey_state:
+            self._notify("hotkey", tr("The hotkey does not work"), f"{state.cause} {way_round()}", "wrong")
+        self._hotkey_state = state
+        self._show_problems()
+
+    def _show_problems(self) -> None:
+        cause = self._hotkey_state.cause
+        hotkey = cause and tr("The hotkey does not work. {cause} {remedy}", cause=cause, remedy=way_round())
+        problems = list(filter(None, (self._status.problem, self._settings_problem, hotkey)))
+        self.tray.describe(self._hotkey_state.keys, problems)
+        if self.window and problems != self._problems:
+            self.window.set_problems(problems)
+        self._problems = problems
+
+    def _failed(self, message: str) -> None:
+        # The window shows it too, but may be behind another.
+        if not (self.window and self.window.isActiveWindow()):
+            self._notify("failure", tr("That did not work"), message, "wrong")
+
+    def _notify(self, topic: str, title: str, text: str, state: TrayState, conversation: str = "") -> None:
+        self._notifier.show(Note(topic, title, text, state, lambda: self.open(conversation)))
+
+    def _open_request(self, ask: Ask) -> None:
+        if self.dialogs.dialog and not ask.routine:
+            self.dialogs.dialog.present()
+        else:
+            self.open(ask.conversation)
+
+    def _open_what_matters(self) -> None:
+        if self._status.pending:
+            self._open_request(min(self._status.pending.values(), key=lambda ask: ask.routine))
+        else:
+            self.open()
+
+
+@contextlib.contextmanager
+def _ending_on_signals(app: QApplication) -> Iterator[None]:
+    """Python runs a signal's handler only between its own statements, so the signal has to wake Qt's loop."""
+    heard, told = socket.socketpair()
+    with heard, told:
+        told.setblocking(False)
+        waker = QSocketNotifier(heard.fileno(), QSocketNotifier.Type.Read)
+        waker.activated.connect(lambda: heard.recv(64))
+        descriptor = signal.set_wakeup_fd(told.fileno())
+        handlers = {
+            number: signal.signal(number, lambda *_: QTimer.singleShot(0, app.exit))
+            for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+            signal.set_wakeup_fd(descriptor)
+            waker.setEnabled(False)
+
+
+def run_application(link: Link, go_safe: Callable[[], None], hidden: bool) -> int:
+    app = QApplication(["yologate"])
+    app.setApplicationName("Yologate")
+    app.setDesktopFileName("yologate")
+    app.setWindowIcon(icon("app"))
+    app.setQuitOnLastWindowClosed(False)
+    with _ending_on_signals(app), contextlib.closing(TrayApp(app, link, go_safe)) as tray_app:
+        # Unlike quit(), exit() does not close the dialog, which would refuse a request that another surface can answer.
+        tray_app.finished.connect(app.exit)
+        if not hidden:
+            QTimer.singleShot(0, tray_app.open)
+        return app.exec()

@@ -1,0 +1,107 @@
+"""One call of a request: its tick box, its command and, folded or not, its effects."""
+
+import functools
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+
+from yologate.host.display import one_line
+from yologate.host.language import tr
+from yologate.protocol.effects import ROUTINE_KINDS, Effect, Kind
+from yologate.protocol.events import AskedCall
+from yologate.ui.effect_lines import effect_lines, loss_text, shared_reason, text_lines
+from yologate.ui.plain_text import badge, wrapped_label
+from yologate.ui.text_block import TextBlock
+from yologate.ui.theme import styled
+
+HEADLINE_WIDTH = 200
+
+
+def _kind_name(kind: Kind) -> str:
+    return {
+        "delete": tr("Deletes"),
+        "overwrite": tr("Overwrites"),
+        "message": tr("Sends"),
+        "form": tr("Submits"),
+        "publish": tr("Publishes"),
+        "secret": tr("Secret"),
+        "system": tr("System"),
+        "create": tr("Creates"),
+        "edit": tr("Edits"),
+        "move": tr("Moves"),
+        "run": tr("Runs"),
+        "fetch": tr("Fetches"),
+        "rule": tr("Your rule"),
+    }.get(kind, tr("Not understood"))
+
+
+def _by_kind(effects: Sequence[Effect]) -> list[list[Effect]]:
+    """Routine changes come last, so that they cannot bury the rest."""
+    groups: dict[Kind, list[Effect]] = {}
+    for effect in effects:
+        groups.setdefault(effect.kind, []).append(effect)
+    return sorted(groups.values(), key=lambda group: group[0].kind in ROUTINE_KINDS)
+
+
+def _group_heading(effects: list[Effect]) -> QHBoxLayout:
+    row = QHBoxLayout()
+    row.addWidget(badge(_kind_name(effects[0].kind), "muted" if effects[0].kind in ROUTINE_KINDS else "danger"))
+    row.addWidget(wrapped_label(shared_reason(effects), kind="small", tone="muted"), 1)
+    if loss := loss_text(effects):
+        row.addWidget(badge(loss, "muted"))
+    return row
+
+
+class CallView(QWidget):
+    def __init__(self, call: AskedCall, unfolded: bool, above: str = "") -> None:
+        """A lone call is given the headline that stands `above` it, and does not repeat it."""
+        super().__init__()
+        self.call = call
+        self._details: QWidget | None = None
+        self.tick = QCheckBox()
+        self.tick.setChecked(True)
+        self.tick.setAccessibleName(one_line(call.headline, HEADLINE_WIDTH))
+        self.fold = styled(QPushButton(autoDefault=False), kind="flat")
+        self.fold.clicked.connect(lambda: self._unfold(self._details is None or self._details.isHidden()))
+        headline = one_line(above or call.headline, HEADLINE_WIDTH)
+
+        top = QHBoxLayout()
+        top.setSpacing(2)
+        top.addWidget(self.tick)
+        top.addWidget(wrapped_label(call.tool if above else headline, kind="strong"), 1)
+        top.addWidget(self.fold, alignment=Qt.AlignmentFlag.AlignTop)
+        self._body = QVBoxLayout()
+        self._body.setContentsMargins(24, 0, 0, 0)
+        self._body.setSpacing(6)
+        if call.summary and (call.tool == "shell" or not headline.endswith(f" {call.summary}")):
+            self._body.addWidget(TextBlock(lambda: text_lines(call.summary), one_line(call.tool), rows=6))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addLayout(top)
+        layout.addLayout(self._body)
+        self._unfold(unfolded)
+
+    def _unfold(self, unfolded: bool) -> None:
+        self.fold.setText(tr("Hide details") if unfolded else tr("Show details"))
+        if unfolded and self._details is None:
+            self._details = self._build_details()
+            self._body.addWidget(self._details)
+        if self._details:
+            self._details.setVisible(unfolded)
+
+    def _build_details(self) -> QWidget:
+        details = QWidget()
+        layout = QVBoxLayout(details)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(6)
+        groups = _by_kind(self.call.effects)
+        for effects in groups:
+            # Alone and with nothing to add, a kind's name would only repeat the headline.
+            if len(groups) > 1 or shared_reason(effects) or loss_text(effects):
+                layout.addLayout(_group_heading(effects))
+            lines = functools.partial(effect_lines, effects, self.call.summary)
+            if next(lines(), None):
+                layout.addWidget(TextBlock(lines, _kind_name(effects[0].kind)))
+        return details

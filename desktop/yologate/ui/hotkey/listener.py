@@ -1,0 +1,87 @@
+"""What the platforms' hotkeys have in common."""
+
+import select
+import socket
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.ui.hotkey.keys import Combination
+
+
+class HotkeyState(NamedTuple):
+    # The keys that work now, or empty.
+    keys: str = ""
+    # Why none do.
+    cause: str = ""
+    # Someone has these keys already.
+    is_held: bool = False
+
+
+class HeldError(YologateError):
+    def __init__(self, combination: Combination) -> None:
+        super().__init__(tr("Another program uses {keys}.", keys=combination))
+
+
+class ReleasedError(Exception):
+    """Ends a listening thread that is no longer wanted."""
+
+
+class Listener(ABC):
+    """Calls `pressed` for each press and `report` for each change of state, both on any thread."""
+
+    def __init__(
+        self, combination: Combination, pressed: Callable[[], None], report: Callable[[HotkeyState], None]
+    ) -> None:
+        self.combination = combination
+        self._pressed = pressed
+        self._report = report
+
+    @abstractmethod
+    def take(self) -> None: ...
+
+    @abstractmethod
+    def release(self) -> None:
+        """The keys are free once this returns."""
+
+    def probe(self) -> None:
+        """Reports whether the keys could be taken."""
+        self.take()
+        self.release()
+
+    def _attempt(self, work: Callable[[], None]) -> None:
+        """A hotkey that failed in silence would be trusted, so every error is reported."""
+        try:
+            work()
+        except ReleasedError:
+            pass
+        except Exception as error:
+            self._report(HotkeyState(cause=str(error) or type(error).__name__, is_held=isinstance(error, HeldError)))
+
+    def _press(self) -> None:
+        self._attempt(self._pressed)
+
+
+class SocketListener(Listener):
+    """Sleeps on a socket, on a thread of its own."""
+
+    @abstractmethod
+    def _listen(self) -> None: ...
+
+    def take(self) -> None:
+        self._released, self._releaser = socket.socketpair()
+        self._thread = threading.Thread(target=self._attempt, args=[self._listen], name="hotkey", daemon=True)
+        self._thread.start()
+
+    def release(self) -> None:
+        self._releaser.close()
+        self._thread.join()
+        self._released.close()
+
+    def _wait_for(self, descriptor: int) -> None:
+        released = self._released.fileno()
+        if released in select.select([descriptor, released], [], [])[0]:
+            raise ReleasedError

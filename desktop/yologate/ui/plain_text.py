@@ -1,0 +1,29 @@
+"""Untrusted text, for the places where Qt would read markup into it."""
+
+import re
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QSizePolicy
+
+from yologate.host.display import one_line
+from yologate.ui.theme import styled
+
+# A label wraps only between words, and would hide the end of a long path.
+_LONG_WORD = re.compile(r"[^\s/]{32}(?=\S)")
+
+
+def wrapped_label(text: str, **looks: str) -> QLabel:
+    label = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+    label.setText(_LONG_WORD.sub("\\g<0>\u200b", one_line(text)))
+    return styled(label, **looks)
+
+
+def badge(text: str, tone: str) -> QLabel:
+    label = QLabel(text, textFormat=Qt.TextFormat.PlainText)
+    label.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    return styled(label, kind="badge", tone=tone)
+
+
+def caption(text: str, width: int = 48) -> str:
+    """For a button or a menu item, where & would mark a shortcut."""
+    return one_line(text, width).replace("&", "&&")

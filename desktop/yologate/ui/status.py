@@ -1,0 +1,90 @@
+"""What the tray and the dialog draw: modes, work in progress and pending requests, as the runtime last told them."""
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from yologate.protocol.commands import GetOverview, Overview
+from yologate.protocol.events import Answered, Ask, Busy, Event, Idle, Listed, Mode, Removed, Reset
+from yologate.protocol.records import Conversation
+from yologate.ui.bridge import Bridge
+
+RECENT = 8
+
+
+class Status(QObject):
+    changed = Signal()
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        # Every one in yolo or busy, and the most recent others; the most recent first.
+        self.conversations: dict[str, Conversation] = {}
+        # The oldest first.
+        self.pending: dict[str, Ask] = {}
+        # Why all this may be out of date, or empty.
+        self.problem = ""
+        self._bridge = bridge
+        self._fetches = 0
+        # What happened while an overview was on its way, and may be newer than it.
+        self._meanwhile: list[Event] = []
+        bridge.happened.connect(self._hear)
+        self._fetch()
+
+    def in_yolo(self) -> list[Conversation]:
+        return [conversation for conversation in self.conversations.values() if conversation.yolo]
+
+    def is_working(self) -> bool:
+        return bool(self.pending) or any(conversation.busy for conversation in self.conversations.values())
+
+    def _fetch(self) -> None:
+        self._fetches += 1
+        self._bridge.send(GetOverview(RECENT), self._take, self._fetched)
+
+    def _take(self, overview: Overview) -> None:
+        self.conversations = {conversation.id: conversation for conversation in overview.conversations}
+        self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, Ask)}
+        for event in self._meanwhile:
+            self._apply(event)
+        self._fetched("")
+
+    def _fetched(self, problem: str) -> None:
+        self.problem = problem
+        self._fetches -= 1
+        if not self._fetches:
+            self._meanwhile.clear()
+        self._publish()
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, Reset):
+            self._meanwhile.clear()
+            self._fetch()
+        elif isinstance(event, Ask | Answered | Mode | Busy | Idle | Listed | Removed):
+            if self._fetches:
+                self._meanwhile.append(event)
+            is_stranger = isinstance(event, Mode | Busy) and event.conversation not in self.conversations
+            self._apply(event)
+            if is_stranger or isinstance(event, Removed) or self.problem:
+                self._fetch()
+            self._publish()
+
+    def _apply(self, event: Event) -> None:
+        known = self.conversations.get(event.conversation)
+        match event:
+            case Ask():
+                self.pending[event.id] = event
+            case Answered():
+                self.pending.pop(event.id, None)
+            case Listed():
+                self.conversations[event.info.id] = event.info
+            case Removed():
+                self.conversations.pop(event.conversation, None)
+            case Mode() if known:
+                self.conversations[known.id] = replace(
+                    known, yolo=event.yolo, yolo_until=event.until, yolo_for_task=event.for_task
+                )
+            case Busy() | Idle() if known:
+                self.conversations[known.id] = replace(known, busy=isinstance(event, Busy))
+
+    def _publish(self) -> None:
+        ordered = sorted(self.conversations.values(), key=lambda conversation: -conversation.updated)
+        self.conversations = {it.id: it for rank, it in enumerate(ordered) if rank < RECENT or it.yolo or it.busy}
+        self.changed.emit()

@@ -1,0 +1,117 @@
+"""The tray icon. It draws the runtime's state, and a click on it never changes that."""
+
+import sys
+import time
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QSystemTrayIcon
+
+from yologate.host.display import one_line
+from yologate.host.language import tr_count
+from yologate.ui.bridge import Bridge
+from yologate.ui.icons import TrayState, icon
+from yologate.ui.notifications import Note
+from yologate.ui.status import Status
+from yologate.ui.tray_menu import TrayMenu, conversation_text, mode_text
+
+# At log-in the panel may start after us. These are the pauses between looks for it.
+LOOK_AGAIN_MS = (250, 750, 1000, 2000, 3000, 3000)
+TOOLTIP_CONVERSATIONS = 4
+
+
+class Tray(QObject):
+    clicked = Signal()
+    # No tray turned up.
+    given_up = Signal()
+
+    def __init__(self, bridge: Bridge, status: Status) -> None:
+        super().__init__()
+        self.menu = TrayMenu(bridge, status)
+        self.icon: QSystemTrayIcon | None = None
+        self.state: TrayState = "safe"
+        self._status = status
+        self._hotkey = ""
+        self._problems: list[str] = []
+        self._note: Note | None = None
+        self._pauses = iter(LOOK_AGAIN_MS)
+        self._looking = QTimer(self, singleShot=True)
+        self._looking.timeout.connect(self._look)
+        self._next_minute = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._next_minute.timeout.connect(self._draw)
+        status.changed.connect(self._draw)
+        self.menu.aboutToShow.connect(self._draw)
+        self._look()
+
+    def is_in_sight(self) -> bool:
+        """Whether there is a tray now. If so, the icon is in it."""
+        if not QSystemTrayIcon.isSystemTrayAvailable():
+            return False
+        # Qt picks its kind of tray when the icon is made, so it is not made before there is one.
+        if self.icon is None:
+            self.icon = QSystemTrayIcon(icon(self.state), self)
+            self.icon.setContextMenu(self.menu)
+            self.icon.activated.connect(self._activated)
+            self.icon.messageClicked.connect(lambda: self._note and self._note.clicked())
+            self._draw()
+            self.icon.show()
+        return True
+
+    def describe(self, hotkey: str, problems: list[str]) -> None:
+        self._hotkey, self._problems = hotkey, problems
+        self._draw()
+
+    def show_note(self, note: Note) -> None:
+        self._note = note
+        if self.icon:
+            self.icon.showMessage(note.title, note.text, icon(note.state))
+
+    def close(self) -> None:
+        self._looking.stop()
+        self.menu.hide()
+        if self.icon:
+            self.icon.hide()
+
+    def _look(self) -> None:
+        if self.is_in_sight():
+            return
+        if pause := next(self._pauses, None):
+            self._looking.start(pause)
+        else:
+            self.given_up.emit()
+
+    def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        # On macOS a click opens the menu.
+        if reason == QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":
+            self.clicked.emit()
+
+    def _draw(self) -> None:
+        state = self._state()
+        if self.icon:
+            if state != self.state:
+                self.icon.setIcon(icon(state))
+            self.icon.setToolTip(self._tooltip())
+        self.state = state
+        self.menu.draw(self._hotkey, self._problems)
+        left = [it.yolo_until - time.time() for it in self._status.in_yolo() if it.yolo_until]
+        if ticks := [seconds % 60 for seconds in left if seconds > 60]:
+            self._next_minute.start(int(min(ticks) * 1000) + 50)
+        else:
+            self._next_minute.stop()
+
+    def _state(self) -> TrayState:
+        """A lesser problem never hides yolo."""
+        status = self._status
+        if status.problem:
+            return "wrong"
+        if status.pending:
+            return "waiting-yolo" if status.in_yolo() else "waiting"
+        return "yolo" if status.in_yolo() else "wrong" if self._problems else "safe"
+
+    def _tooltip(self) -> str:
+        lines = ["Yologate", mode_text(self._status)]
+        if count := len(self._status.pending):
+            lines.append(tr_count(count, "{count} request is waiting for you", "{count} requests are waiting for you"))
+        lines += [f"• {conversation_text(it)}" for it in self._status.in_yolo()[:TOOLTIP_CONVERSATIONS]]
+        lines += [one_line(problem, 80) for problem in self._problems]
+        # Some panels read markup here and others would show an escape, so none is left to read.
+        return "\n".join(lines).translate(str.maketrans("<>", "‹›"))

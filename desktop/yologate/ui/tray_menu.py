@@ -1,0 +1,125 @@
+"""The tray's menu and its words for the mode."""
+
+import functools
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from yologate.host.display import one_line
+from yologate.host.language import current_language, tr, tr_count
+from yologate.protocol.commands import AllSafe, SetMode, Stop
+from yologate.protocol.records import Conversation
+from yologate.ui.bridge import Bridge
+from yologate.ui.icons import icon
+from yologate.ui.plain_text import caption
+from yologate.ui.status import Status
+from yologate.ui.time_left import minutes_left
+
+TIMED_SECONDS = 30 * 60
+LISTED_REQUESTS = 3
+# More conversations in yolo than this would push Quit off the screen.
+LISTED_CONVERSATIONS = 16
+
+
+def mode_text(status: Status) -> str:
+    if status.problem:
+        return tr("The mode is not known")
+    if count := len(status.in_yolo()):
+        return tr_count(count, "Yolo is on in {count} conversation", "Yolo is on in {count} conversations")
+    return tr("Safe mode: every change asks")
+
+
+def conversation_text(conversation: Conversation, with_limit: bool = True) -> str:
+    title = one_line(conversation.title or tr("New conversation"), 36)
+    if with_limit and conversation.yolo and conversation.yolo_until:
+        return tr("{title} ({time} left)", title=title, time=minutes_left(conversation.yolo_until))
+    if with_limit and conversation.yolo and conversation.yolo_for_task:
+        return tr("{title} (for this task)", title=title)
+    return title
+
+
+class TrayMenu(QMenu):
+    # With a conversation's id, or empty for the window as it was.
+    open_wanted = Signal(str)
+    # With an Ask.
+    request_wanted = Signal(object)
+    quit_wanted = Signal()
+
+    def __init__(self, bridge: Bridge, status: Status) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._status = status
+        self._drawn: object = None
+        self.setAccessibleName("Yologate")
+
+    def draw(self, hotkey: str, problems: list[str]) -> None:
+        """Leaves an open menu alone, where a moving item could turn yolo on in the wrong conversation."""
+        status = self._status
+        chosen = sorted(status.conversations.values(), key=lambda it: not it.yolo)[:LISTED_CONVERSATIONS]
+        listed = [conversation for conversation in status.conversations.values() if conversation in chosen]
+        toggles = [(it.id, it.yolo, conversation_text(it)) for it in listed]
+        wanted = (
+            mode_text(status),
+            toggles,
+            [*status.pending],
+            status.is_working(),
+            hotkey,
+            problems,
+            current_language(),
+        )
+        if wanted == self._drawn or self.isVisible():
+            return
+        self._drawn = wanted
+        self._empty()
+        self.addAction(mode_text(status)).setEnabled(False)
+        all_safe = self._add(self, tr("All back to safe"), lambda: self._bridge.send(AllSafe(via="tray")))
+        all_safe.setShortcut(QKeySequence(hotkey))
+        all_safe.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        all_safe.setShortcutVisibleInContextMenu(True)
+        self._add(self, tr("Stop all work"), lambda: self._bridge.send(Stop())).setEnabled(status.is_working())
+        self.addSeparator()
+        for problem in problems:
+            self._add(self, problem, lambda: self.open_wanted.emit("")).setIcon(icon("wrong"))
+        for ask in [*status.pending.values()][:LISTED_REQUESTS]:
+            self._add(self, ask.headline, functools.partial(self.request_wanted.emit, ask)).setIcon(icon("waiting"))
+        self.addSeparator()
+        if listed:
+            self._add_modes(listed)
+        self._add(self, tr("Open Yologate"), lambda: self.open_wanted.emit(""))
+        self._add(self, tr("Quit"), self.quit_wanted.emit)
+
+    def _empty(self) -> None:
+        # Not at once: Qt may be in the middle of triggering one of them.
+        for action in self.actions():
+            self.removeAction(action)
+            (action.menu() or action).deleteLater()
+
+    def _add(self, menu: QMenu, text: str, chosen: Callable[[], object]) -> QAction:
+        action = menu.addAction(caption(text, 60))
+        action.setMenuRole(QAction.MenuRole.NoRole)
+        action.triggered.connect(lambda: chosen())
+        return action
+
+    def _add_modes(self, conversations: list[Conversation]) -> None:
+        self.addAction(tr("Yolo in")).setEnabled(False)
+        for conversation in conversations:
+            self._add_toggle(conversation)
+        for title, seconds in ((tr("Yolo for 30 minutes"), TIMED_SECONDS), (tr("Yolo for this task"), None)):
+            submenu = self.addMenu(title)
+            for conversation in conversations:
+                command = SetMode(conversation.id, True, seconds=seconds, for_task=seconds is None, via="tray")
+                text = conversation_text(conversation, with_limit=False)
+                self._add(submenu, text, functools.partial(self._bridge.send, command))
+        self.addSeparator()
+
+    def _add_toggle(self, conversation: Conversation) -> None:
+        def toggle() -> None:
+            # The tick follows the runtime's word, not the click.
+            action.setChecked(conversation.yolo)
+            self._bridge.send(SetMode(conversation.id, not conversation.yolo, via="tray"))
+
+        action = self._add(self, conversation_text(conversation), toggle)
+        action.setCheckable(True)
+        action.setChecked(conversation.yolo)
