@@ -1,0 +1,93 @@
+"""One conversation: header, transcript and message box, or in the transcript's place the timeline or the log."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from yologate.host.language import tr
+from yologate.ui.window.composer import Composer
+from yologate.ui.window.header import Header
+from yologate.ui.window.log import LogView
+from yologate.ui.window.parts import Button, Mark, across, centred, down, frame, label, lay, shortcut
+from yologate.ui.window.session import Session
+from yologate.ui.window.timeline import TimelineView
+from yologate.ui.window.transcript import Transcript
+
+
+class ChatPage(QWidget):
+    wants_model = Signal()
+
+    def __init__(self, session: Session, drafts: dict[str, str], toggle_sidebar: Callable[[], object]) -> None:
+        super().__init__()
+        self._session = session
+        self.header = Header(session, toggle_sidebar)
+        self.transcript = Transcript(session, self._welcome)
+        self.composer = Composer(session, drafts)
+        self._views: dict[str, TimelineView | LogView] = {"timeline": TimelineView(session), "log": LogView(session)}
+        self._stack = QStackedWidget()
+        for view in (self.transcript, *self._views.values()):
+            self._stack.addWidget(view)
+        note = label(tr("No model is set up, so only commands work."), tone="muted")
+        self._no_model = frame(across(note, Button(tr("Set one up"), self.wants_model.emit, "flat")), "card", x=12, y=4)
+        foot = frame(centred(frame(down(self._no_model, self.composer))), x=16, y=8)
+        layout = down(self.header, self._stack, foot, gap=0)
+        layout.setStretchFactor(self._stack, 1)
+        lay(self, layout)
+        self.setFocusProxy(self.composer)
+        self.header.view_chosen.connect(self.toggle_view)
+        self.composer.sent.connect(self.show_latest)
+        shortcut(self, "Ctrl+T", partial(self.toggle_view, "timeline"))
+        shortcut(self, "Ctrl+L", partial(self.toggle_view, "log"))
+        session.model_changed.connect(self._draw_model)
+        self._draw_model()
+
+    def open(self, conversation: str) -> None:
+        for part in (self.header, self.transcript, self.composer, *self._views.values()):
+            part.open(conversation)
+        self._draw_model()
+
+    def toggle_view(self, name: str) -> None:
+        view = self._views[name]
+        if self._stack.currentWidget() is view:
+            self.show_transcript()
+        else:
+            self._stack.setCurrentWidget(view)
+            self.header.mark_view(name)
+            view.setFocus()
+
+    def show_transcript(self) -> None:
+        self._stack.setCurrentWidget(self.transcript)
+        self.header.mark_view("")
+        self.composer.setFocus()
+
+    def show_latest(self) -> None:
+        self.show_transcript()
+        self.transcript.follow()
+
+    def _draw_model(self) -> None:
+        self._no_model.setVisible(not self._session.model and self.transcript.conversation != self._session.demo)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and not self.transcript.isVisible():
+            self.show_transcript()
+        elif event.key() == Qt.Key.Key_Escape:
+            self.composer.stop()
+        elif event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
+            self.transcript.keyPressEvent(event)
+        else:
+            super().keyPressEvent(event)
+
+    def _welcome(self) -> QWidget:
+        about = tr("I read freely and ask before I change anything. Whatever changes in the folder can be undone.")
+        layout = down(Mark("shield", "accent", size=40), label(tr("What shall we work on?"), "hero"))
+        layout.addWidget(label(about, tone="muted"))
+        layout.addSpacing(8)
+        layout.addWidget(Button(tr("Choose the folder to work in"), self.header.pick_folder, "choice", "folder"))
+        ideas = [tr("Tell me what is in this folder"), tr("Run the tests and mend what fails")]
+        for idea in ideas if self._session.model else ["!ls -l", "/help"]:
+            layout.addWidget(Button(idea, partial(self.composer.suggest, idea), "choice", "right"))
+        layout.addStretch(1)
+        return frame(centred(frame(layout), 440), y=max(8, (self.transcript.height() - 340) // 3))

@@ -1,0 +1,233 @@
+"""The message box, with its drafts and its hints for commands."""
+
+import math
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QResizeEvent, QTextCursor
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from yologate.host.language import tr
+from yologate.protocol import commands
+from yologate.ui.theme import styled
+from yologate.ui.window.parts import ENTER_KEYS, SPRING, Button, Elided, across, down, empty, frame, label, lay
+from yologate.ui.window.session import Questions, Session
+from yologate.ui.window.wording import VIA
+
+_MOST_LINES = 8
+_LONGEST_COMMAND = 16
+
+
+def _commands() -> dict[str, str]:
+    return {
+        "/yolo": tr("Stop asking about routine work"),
+        "/yolo 30m": tr("The same, for 30 minutes"),
+        "/yolo task": tr("The same, until this task ends"),
+        "/safe": tr("Ask before every change"),
+        "/undo": tr("Take back the latest step"),
+        "/undo turn": tr("Take back the whole of the latest turn"),
+        "/redo": tr("Do again what was taken back"),
+        "/stop": tr("Stop what is running"),
+        "/help": tr("List the commands"),
+    }
+
+
+class MessageBox(QPlainTextEdit):
+    entered = Signal()
+    # Up or Down, as -1 or 1, and Tab, while there are hints.
+    stepped = Signal(int)
+    completed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        styled(self, kind="bare")
+        self.has_hints = False
+        self._is_composing = False
+        self.setAccessibleName(tr("Message"))
+        self.setTabChangesFocus(True)
+        self._prompt()
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+
+    def _prompt(self) -> None:
+        # Qt would draw it under the first letters of a composition.
+        self.setPlaceholderText("" if self._is_composing else tr("Ask for anything, or type / for commands"))
+
+    def _fit(self) -> None:
+        # A plain text document measures its height in lines.
+        lines = max(1, math.ceil(self.document().size().height()))
+        policy = Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(policy.ScrollBarAsNeeded if lines > _MOST_LINES else policy.ScrollBarAlwaysOff)
+        self.setFixedHeight(min(lines, _MOST_LINES) * (self.fontMetrics().lineSpacing() + 2) + 12)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def put(self, text: str) -> None:
+        self.setPlainText(text)
+        self.moveCursor(QTextCursor.MoveOperation.End)
+
+    def end_composition(self) -> None:
+        if self._is_composing:
+            QGuiApplication.inputMethod().commit()
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        self._is_composing = bool(event.preeditString())
+        self._prompt()
+        super().inputMethodEvent(event)
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        if not (forwards and self.has_hints):
+            return super().focusNextPrevChild(forwards)
+        self.completed.emit()
+        return True
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = event.key()
+        if self._is_composing and key in (*ENTER_KEYS, Qt.Key.Key_Escape):
+            self.end_composition()
+        elif key in ENTER_KEYS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.insertPlainText("\n")
+            self.ensureCursorVisible()
+        elif key in ENTER_KEYS:
+            self.entered.emit()
+        elif self.has_hints and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            self.stepped.emit(-1 if key == Qt.Key.Key_Up else 1)
+        elif key in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown) and not self.verticalScrollBar().maximum():
+            event.ignore()
+        else:
+            super().keyPressEvent(event)
+
+
+class Composer(QWidget):
+    sent = Signal()
+
+    def __init__(self, session: Session, drafts: dict[str, str]) -> None:
+        super().__init__()
+        self._session, self._drafts = session, drafts
+        self._conversation = ""
+        self._matches: list[str] = []
+        self._chosen = 0
+        self.box = MessageBox()
+        self._hint_lines = down(gap=0)
+        self._hints = frame(self._hint_lines, "card", x=4, y=4)
+        self._hints.hide()
+        self._stop = Button(tr("Stop (Esc)"), self.stop, icon="stop", icon_only=True)
+        self._send = Button(tr("Send (Enter)"), self._say, "primary", "send", icon_only=True)
+        styled(self._send, shape="round")
+        styled(self._stop, shape="round")
+        inside = across(self.box, down(SPRING, across(self._stop, self._send, gap=6), gap=0))
+        self._frame = frame(inside, "composer", x=8, y=7)
+        self._note = Elided(kind="small", tone="muted")
+        self._note.setContentsMargins(12, 0, 12, 0)
+        lay(self, down(self._hints, self._frame, self._note, gap=6))
+        self.setFocusProxy(self.box)
+        self.box.textChanged.connect(self._typed)
+        self.box.entered.connect(self._entered)
+        self.box.stepped.connect(self._step)
+        self.box.completed.connect(self._complete)
+        session.changed.connect(self._draw)
+        self._typed()
+
+    def open(self, conversation: str) -> None:
+        if conversation != self._conversation:
+            self.keep_draft()
+            # What was typed before any conversation was open goes to the first.
+            draft = self._drafts.pop("", "") + self._drafts.pop(conversation, "")
+            self._conversation = conversation
+            self.box.put(draft)
+        self._draw()
+
+    def keep_draft(self) -> None:
+        self.box.end_composition()
+        if text := self.box.toPlainText():
+            self._drafts[self._conversation] = text
+
+    def suggest(self, text: str) -> None:
+        self.box.put(self.box.toPlainText() + text)
+        self.box.setFocus()
+
+    def stop(self) -> None:
+        if self._stop.isVisibleTo(self):
+            self._session.bridge.send(commands.Stop(self._conversation))
+
+    def _entered(self) -> None:
+        if self._matches and self._matches[self._chosen] != self.box.toPlainText().strip():
+            self._complete()
+        else:
+            self._say()
+
+    def _say(self) -> None:
+        self.box.end_composition()
+        conversation, text = self._conversation, self.box.toPlainText()
+        if text.strip() and conversation:
+            self.box.clear()
+            Questions(self, self._session.bridge).ask(
+                commands.Say(conversation, text, VIA),
+                lambda _: None,
+                lambda why: self._give_back(conversation, text, why),
+            )
+            self.sent.emit()
+
+    def _give_back(self, conversation: str, text: str, why: str) -> None:
+        if conversation == self._conversation:
+            self.box.put("\n".join(filter(None, (text, self.box.toPlainText()))))
+        else:
+            self._drafts[conversation] = "\n".join(filter(None, (text, self._drafts.get(conversation))))
+        self._session.bridge.failed.emit(tr("Your message was not sent: {cause}", cause=why))
+
+    def _typed(self) -> None:
+        typed = self.box.toPlainText() if self.box.document().characterCount() < _LONGEST_COMMAND else ""
+        matches = [name for name in _commands() if name.startswith(typed.rstrip())] if typed.startswith("/") else []
+        if matches != self._matches:
+            self._matches, self._chosen = matches, 0
+            self._draw_hints()
+        self._draw()
+
+    def _step(self, by: int) -> None:
+        self._chosen = (self._chosen + by) % len(self._matches)
+        self._draw_hints()
+
+    def _complete(self, name: str = "") -> None:
+        name = name or self._matches[self._chosen]
+        if name == self.box.toPlainText():
+            # Tab on a command that is whole puts the hints away, so that the next one leaves the box.
+            self._matches = []
+            self._draw_hints()
+        else:
+            self.box.put(name)
+
+    def _draw_hints(self) -> None:
+        empty(self._hint_lines)
+        self.box.has_hints = bool(self._matches)
+        self._hints.setVisible(bool(self._matches))
+        for index, name in enumerate(self._matches):
+            self._hint_lines.addWidget(self._hint(name, index == self._chosen))
+        self.box.setAccessibleDescription(self._matches[self._chosen] if self._matches else "")
+
+    def _hint(self, name: str, is_chosen: bool) -> Button:
+        hint = Button("", lambda: self._complete(name), "row")
+        command = label(name, "strong", wrap=False)
+        command.setMinimumWidth(self.fontMetrics().horizontalAdvance("/undo turn") + 28)
+        lay(hint, across(command, Elided(_commands()[name], tone="muted")), 10)
+        hint.setAccessibleName(f"{name}: {_commands()[name]}")
+        hint.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        hint.setFixedHeight(self.fontMetrics().height() + 10)
+        hint.setCheckable(True)
+        hint.setChecked(is_chosen)
+        return hint
+
+    def _draw(self) -> None:
+        info = self._session.conversations.get(self._conversation)
+        yolo = bool(info and info.yolo)
+        is_working = bool(info and (info.busy or self._session.requests(info.id)))
+        if self._stop.hasFocus() and not is_working:
+            self.box.setFocus()
+        self._stop.setVisible(is_working)
+        self._send.setEnabled(not self.box.document().isEmpty())
+        styled(self._frame, tone="yolo" if yolo else "")
+        if self.box.document().characterAt(0) == "!":
+            self._note.say(tr("This runs as a shell command in the folder, with the same checks and no model."))
+        elif yolo:
+            self._note.say(tr("Yolo: routine work runs unasked. Deleting, overwriting and sending still ask."))
+        else:
+            self._note.say(tr("Safe mode: every change asks first. Start with ! to run a command."))

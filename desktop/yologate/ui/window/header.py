@@ -1,0 +1,130 @@
+"""Above the chat: its title, folder and mode, and the way to the timeline and the log."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QFileDialog, QFrame, QMenu
+
+from yologate.host.display import one_line
+from yologate.host.language import tr
+from yologate.protocol import commands
+from yologate.ui.theme import styled
+from yologate.ui.time_left import minutes_left
+from yologate.ui.window.parts import SPRING, Button, Elided, Indicator, across, down, frame, lay, shortcut, tip
+from yologate.ui.window.rows import soon
+from yologate.ui.window.session import Session
+from yologate.ui.window.wording import VIA, title_of
+
+_HALF_AN_HOUR = 1800
+# Narrower than this, the title has a line of its own.
+_ONE_LINE_WIDTH = 520
+
+
+class Header(QFrame):
+    # "timeline" or "log".
+    view_chosen = Signal(str)
+
+    def __init__(self, session: Session, toggle_sidebar: Callable[[], object]) -> None:
+        super().__init__()
+        styled(self, kind="header")
+        self._session = session
+        self._conversation = ""
+        self._minute = soon(self, self._draw)
+        self._minute.setTimerType(Qt.TimerType.PreciseTimer)
+        sidebar = Button(tr("Conversations (Ctrl+B)"), toggle_sidebar, "flat", "sidebar", icon_only=True)
+        self._title = Elided(kind="title")
+        self._folder = Button("", self.pick_folder, "flat", "folder")
+        self._safe = Indicator(tr("Safe"), partial(self._choose, False), "segment", "shield")
+        self._yolo = Indicator(tr("Yolo"), partial(self._choose, True), "segment", "bolt")
+        styled(self._safe, tone="safe").setToolTip(tr("Ask before every change"))
+        styled(self._yolo, tone="yolo").setToolTip(tr("Stop asking about routine work"))
+        self._spans = Button(tr("Yolo for a while"), self._offer_spans, "segment", "down", icon_only=True)
+        self._menu = QMenu(self)
+        self._menu.addAction(tr("Yolo for this task"), lambda: self._set_mode(True, for_task=True))
+        self._menu.addAction(tr("Yolo for 30 minutes"), lambda: self._set_mode(True, _HALF_AN_HOUR))
+        self._menu.addAction(tr("Yolo until I turn it off"), lambda: self._set_mode(True))
+        self._views = {
+            view: Indicator(name, partial(self.view_chosen.emit, view), "flat", view, icon_only=True)
+            for view, name in (("timeline", tr("Timeline (Ctrl+T)")), ("log", tr("Log (Ctrl+L)")))
+        }
+        switch = frame(across(self._safe, self._yolo, styled(self._spans, shape="thin"), gap=0), "switch", x=2, y=2)
+        self._controls = frame(across(self._folder, SPRING, switch))
+        self._top = across(sidebar, self._title, self._controls, *self._views.values(), gap=4)
+        self._top.setStretchFactor(self._title, 1)
+        self._lines = down(self._top, gap=2)
+        lay(self, self._lines, 8, 8)
+        shortcut(self, "Ctrl+O", self.pick_folder)
+        session.changed.connect(self._draw)
+
+    def open(self, conversation: str) -> None:
+        self._conversation = conversation
+        self._draw()
+
+    def mark_view(self, view: str) -> None:
+        for name, button in self._views.items():
+            button.setChecked(name == view)
+
+    def pick_folder(self) -> None:
+        if not (info := self._session.conversations.get(self._conversation)):
+            return
+        picker = QFileDialog(self, tr("Choose the folder to work in"), info.workspace)
+        picker.setFileMode(QFileDialog.FileMode.Directory)
+        picker.setOption(QFileDialog.Option.ShowDirsOnly)
+        picker.fileSelected.connect(lambda folder: self._session.bridge.send(commands.Open(info.id, folder)))
+        picker.finished.connect(picker.deleteLater)
+        # Not modal: a request's dialog has to stay answerable meanwhile.
+        picker.show()
+
+    def _offer_spans(self) -> None:
+        corner = self._spans.mapToGlobal(self._spans.rect().bottomRight())
+        corner.setX(corner.x() - self._menu.sizeHint().width())
+        self._menu.popup(corner)
+
+    def _set_mode(self, yolo: bool, seconds: float | None = None, for_task: bool = False) -> None:
+        self._session.bridge.send(commands.SetMode(self._conversation, yolo, seconds, for_task, VIA))
+
+    def _choose(self, yolo: bool) -> None:
+        """A click on the half that is lit must not turn a timed yolo into an endless one."""
+        if not (yolo and self._yolo.isChecked()):
+            self._set_mode(yolo)
+
+    def _draw(self) -> None:
+        self._minute.stop()
+        info = self._session.conversations.get(self._conversation)
+        self._controls.setEnabled(info is not None)
+        if not info:
+            return
+        self._title.say(title_of(info))
+        self._folder.say(one_line(Path(info.workspace).name, 18), "folder")
+        self._folder.setAccessibleName(tr("Folder: {path} (Ctrl+O)", path=one_line(info.workspace)))
+        self._folder.setToolTip(tip(self._folder.accessibleName()))
+        name = tr("Yolo")
+        if info.yolo and info.yolo_until:
+            name = tr("Yolo · {time}", time=minutes_left(info.yolo_until))
+            if self.isVisible():
+                self._minute.start(int((info.yolo_until - time.time()) % 60 * 1000) + 50)
+        elif info.yolo and info.yolo_for_task:
+            name = tr("Yolo · this task")
+        self._safe.setChecked(not info.yolo)
+        self._safe.say(tr("Safe"), "shield", "muted" if info.yolo else "safe")
+        self._yolo.setChecked(info.yolo)
+        self._yolo.say(name, "bolt", "yolo" if info.yolo else "muted")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._draw()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._minute.stop()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        fits = self.width() >= _ONE_LINE_WIDTH
+        if fits and self._top.indexOf(self._controls) < 0:
+            self._lines.removeWidget(self._controls)
+            self._top.insertWidget(2, self._controls)
+        elif not fits and self._lines.indexOf(self._controls) < 0:
+            self._top.removeWidget(self._controls)
+            self._lines.addWidget(self._controls)

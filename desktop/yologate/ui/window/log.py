@@ -1,0 +1,114 @@
+"""What each action did, who allowed it and where."""
+
+from functools import partial
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from yologate.host.language import tr, tr_count
+from yologate.protocol import commands, events
+from yologate.protocol.records import LogEntry, LogPage
+from yologate.ui.window.parts import Elided, Mark, across, down, frame, label
+from yologate.ui.window.rows import RowList, SimpleRow, heading_row, soon
+from yologate.ui.window.session import Questions, Session
+from yologate.ui.window.wording import status_look, title_of, when
+
+_PAGE = 100
+
+
+def _decider(entry: LogEntry) -> tuple[str, str]:
+    """Who decided, and the tone to say it in."""
+    places = {
+        "window": tr("You, in the window"),
+        "dialog": tr("You, in the dialog"),
+        "tray": tr("You, from the tray"),
+        "hotkey": tr("You, by hotkey"),
+        "terminal": tr("You, in a terminal"),
+        "": tr("You"),
+    }
+    return {
+        "read": (tr("Only a read"), ""),
+        "yolo": (tr("Yolo"), "yolo"),
+        "gate": ("Yologate", ""),
+        "user": (places.get(entry.via) or tr("You, through {surface}", surface=entry.via[:30]), "accent"),
+    }[entry.by]
+
+
+class LogView(RowList):
+    def __init__(self, session: Session) -> None:
+        super().__init__(tr("Log"))
+        self._session = session
+        self._questions = Questions(self, session.bridge)
+        self._conversation = ""
+        self._shows_all = self._has_more = False
+        self._entries: list[LogEntry] = []
+        self._scope = SimpleRow(self._scope_box, 24)
+        self._later = soon(self, self._load, 100)
+        self.arranged.connect(self._looked)
+        session.bridge.happened.connect(self._hear)
+
+    def open(self, conversation: str) -> None:
+        self._conversation = conversation
+        self._entries = []
+        self.clear()
+        self._load()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._load()
+
+    def _hear(self, event: events.Event) -> None:
+        if isinstance(event, (events.Result, events.Undone, events.Mode, events.Reset)):
+            self.start_if_shown(self._later)
+
+    def _scope_box(self) -> QWidget:
+        box = QCheckBox(tr("Show every conversation"))
+        box.setChecked(self._shows_all)
+        box.toggled.connect(self._set_scope)
+        return frame(across(box), x=4, y=2)
+
+    def _set_scope(self, shows_all: bool) -> None:
+        self._shows_all, self._entries = shows_all, []
+        self._load()
+
+    def _read(self, before: int | None, limit: int) -> commands.ReadLog:
+        return commands.ReadLog(None if self._shows_all else self._conversation, before, limit)
+
+    def _load(self) -> None:
+        self._questions.forget()
+        self._has_more = False
+        if self.isVisible():
+            limit = max(_PAGE, len(self._entries))
+            self._questions.ask(self._read(None, limit), partial(self._take_newest, limit))
+
+    def _looked(self) -> None:
+        if self._has_more and self.near_bottom():
+            self._has_more = False
+            self._questions.ask(self._read(self._entries[-1].id, _PAGE), partial(self._take, _PAGE))
+
+    def _take_newest(self, limit: int, page: LogPage) -> None:
+        saved = tr_count(
+            page.questions_saved, "Yolo has saved you {count} question.", "Yolo has saved you {count} questions."
+        )
+        self._entries = []
+        self.replace_all([heading_row(tr("Log"), saved if page.entries else tr("Nothing has run yet.")), self._scope])
+        self._take(limit, page)
+
+    def _take(self, limit: int, page: LogPage) -> None:
+        self._has_more = len(page.entries) == limit
+        self._entries += page.entries
+        self.insert(len(self.rows), [SimpleRow(partial(self._entry, entry), 54, gap=6) for entry in page.entries])
+
+    def _entry(self, entry: LogEntry) -> QWidget:
+        icon, tone, status = status_look(entry.status)
+        info = self._session.conversations.get(entry.conversation)
+        facts = [
+            when(entry.time),
+            status if entry.status != "ok" else "",
+            (title_of(info) if info else entry.conversation) if self._shows_all else "",
+            f"{entry.tool}: {entry.summary}" if entry.headline else entry.tool,
+        ]
+        words = down(
+            Elided(entry.headline or entry.summary), Elided(" · ".join(filter(None, facts)), "small", "muted"), gap=2
+        )
+        who, who_tone = _decider(entry)
+        return frame(across(Mark(icon, tone, status), words, label(who, "badge", who_tone), gap=10), "card", x=12, y=8)

@@ -1,0 +1,110 @@
+"""A model's Markdown as the HTML that Qt draws. Raw HTML stays text, and nothing refers to a resource."""
+
+import functools
+import html
+import re
+from typing import TYPE_CHECKING
+
+from yologate.host.display import visible
+from yologate.host.language import tr
+from yologate.ui.theme import code_font, colours
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+# Past these, a piece is shown as it was written: no reply needs them, and they are slow to parse or lay out.
+_MOST_CELLS = 500
+_MOST_MARKS = 600
+_MARKS = re.compile(r"[\[*_~>`<]")
+_TAGS = {
+    "table_open": '<table cellspacing="0" cellpadding="6">',
+    "blockquote_open": '<table cellspacing="0" width="100%"><tr><td class="quote">',
+    "blockquote_close": "</td></tr></table>",
+    "hardbreak": "<br>",
+    "softbreak": "<br>",
+    "link_close": "</a>",
+    "hr": "<hr>",
+}
+
+
+@functools.cache
+def parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # A reference may be defined in another piece, so definitions are left in sight.
+    made = MarkdownIt("commonmark", {"html": False, "maxNesting": 12}).enable(["table", "strikethrough"])
+    return made.disable("reference")
+
+
+def _escape(text: str) -> str:
+    return html.escape(visible(text))
+
+
+def _link(address: object) -> str:
+    return f'<a href="{html.escape(str(address))}">'
+
+
+def _text(text: str, in_link: bool) -> str:
+    parts = [text] if in_link else re.split(r"(https?://[!#-'*-;=?-Z_a-z~]*[\w/=])", text, flags=re.ASCII)
+    return "".join(f"{_link(part)}{_escape(part)}</a>" if i % 2 else _escape(part) for i, part in enumerate(parts))
+
+
+def _tag(token: "Token") -> str:
+    match token.type:
+        case "code_inline":
+            return f"<code>{_escape(token.content)}</code>"
+        case "fence" | "code_block":
+            return f"<pre>{_escape(token.content.rstrip())}</pre>"
+        case "image":
+            name = tr("Image: {name}", name=token.content or token.attrs["src"])
+            return f"{_link(token.attrs['src'])}{_escape(name)}</a>"
+        case "link_open":
+            return _link(token.attrs["href"])
+        case "ordered_list_open":
+            return f'<ol start="{token.attrs.get("start", 1)}">'
+        case "th_open" | "td_open":
+            return f'<{token.tag} align="{str(token.attrs.get("style", "left")).removeprefix("text-align:")}">'
+        case "heading_open" | "heading_close":
+            # Qt's own top headings are far too big for a chat.
+            return f"<{'/' * (token.nesting < 0)}{'h3' if token.tag in ('h1', 'h2') else 'h4'}>"
+    return "" if token.hidden else _TAGS.get(token.type, f"<{'/' * (token.nesting < 0)}{token.tag}>")
+
+
+def _render(tokens: "list[Token]") -> str:
+    parts = []
+    in_link = False
+    for token in tokens:
+        if token.tag == "a":
+            in_link = token.nesting > 0
+        if token.type == "inline":
+            parts.append(_render(token.children or []))
+        else:
+            parts.append(_text(token.content, in_link) if token.type == "text" else _tag(token))
+    return "".join(parts)
+
+
+def to_html(markdown: str) -> str:
+    lines = markdown.splitlines()
+    cells = len(lines) * max((line.count("|") for line in lines), default=0)
+    if cells > _MOST_CELLS or len(_MARKS.findall(markdown)) > _MOST_MARKS:
+        return f"<pre>{_escape(markdown)}</pre>"
+    return _render(parser().parse(markdown))
+
+
+def style_sheet() -> str:
+    colour = colours()
+    return f"""
+        p, li {{ line-height: 130%; }}
+        p, ul, ol, pre, table {{ margin-top: 0; margin-bottom: 8px; }}
+        li ul, li ol, .quote p {{ margin-bottom: 0; }}
+        h3, h4 {{ margin-top: 10px; margin-bottom: 6px; }}
+        a {{ color: {colour.accent}; }}
+        code, pre {{ font-family: "{code_font().family()}"; white-space: pre-wrap; }}
+        code {{ background-color: {colour.hover}; }}
+        table {{ border-collapse: collapse; }}
+        th, td {{ border-bottom: 1px solid {colour.border}; }}
+        th {{ background-color: {colour.code}; }}
+        td.quote {{ border-bottom: none; border-left: 3px solid {colour.outline}; padding-left: 10px;
+            color: {colour.muted}; }}
+    """

@@ -1,0 +1,149 @@
+"""The transcript's rows for what was said, by anyone."""
+
+from collections.abc import Callable, Iterator
+
+from PySide6.QtWidgets import QFrame, QWidget
+
+from yologate.host.display import one_line
+from yologate.host.language import tr
+from yologate.protocol import events
+from yologate.ui.effect_lines import text_lines
+from yologate.ui.text_block import TextBlock
+from yologate.ui.theme import styled
+from yologate.ui.window.parts import SPRING, Button, CopyButton, Elided, Mark, across, down, frame, label
+from yologate.ui.window.pieces import Fence, Piece, Place, is_one_piece, markdown_pieces, whole_code
+from yologate.ui.window.rows import Row, RowList
+from yologate.ui.window.text_view import TextView
+
+_LINE_HEIGHT = 18
+_ROWS_AT_ONCE = 50
+
+
+def _plain(name: str, text: str, tone: str = "") -> QWidget:
+    """A long paste gets a box of its own to scroll in."""
+    return TextView(name, text, tone) if is_one_piece(text) else TextBlock(lambda: text_lines(text), name, rows=16)
+
+
+def said(text: str) -> QWidget:
+    view = _plain(tr("Your message"), text)
+    bubble = frame(down(view), "bubble", x=14, y=9)
+    layout = across(SPRING, bubble, gap=0)
+    layout.insertSpacing(0, 48)
+    if isinstance(view, TextView):
+        view.hug()
+    else:
+        layout.setStretchFactor(bubble, 1000)
+    return frame(layout)
+
+
+def remark(text: str, is_error: bool) -> QWidget:
+    if not is_error:
+        return frame(down(_plain(tr("Notice"), text, "muted")), y=2)
+    layout = across(down(Mark("warning", "danger", tr("Error")), SPRING), _plain(tr("Error"), text, "danger"))
+    layout.setStretch(1, 1)
+    return frame(layout, "card", "danger", 12, 10)
+
+
+def plain_reply(reply: events.Reply, sender: str, switch: Callable[[bool], object]) -> QWidget:
+    """Framed and signed, so that a model's words cannot pass for the app's."""
+    source = "Yologate" if reply.source == "app" else tr("From the conversation “{title}”", title=sender)
+    layout = down(Elided(source, "strong", "accent"), _plain(one_line(source), reply.text), gap=4)
+    if reply.offer:
+        yolo = reply.offer == "yolo"
+        offer = tr("Turn on yolo") if yolo else tr("Go back to safe mode")
+        layout.addSpacing(4)
+        layout.addLayout(across(Button(offer, lambda: switch(yolo), icon="bolt" if yolo else "shield"), SPRING))
+    return frame(layout, "card", x=12, y=10)
+
+
+def working() -> QWidget:
+    return frame(across(Mark("busy", "accent"), label(tr("Working…"), tone="muted", wrap=False), SPRING), y=2)
+
+
+class PieceRow(Row):
+    def __init__(self, piece: Piece, reply: "ModelReply") -> None:
+        super().__init__(_LINE_HEIGHT * (1 + max(piece.text.count("\n"), len(piece.text) // 100)))
+        self.piece, self._reply = piece, reply
+        fence = piece.place.fence
+        self._opens = fence is not None and fence.start == piece.place.at
+        self.gap = 0 if fence and not self._opens else 10
+
+    def build(self) -> QWidget:
+        fence = self.piece.place.fence
+        self._view = TextView(tr("Code") if fence else tr("The assistant's reply"), code=fence is not None)
+        made = self._code_box(fence) if fence else self._view
+        self._draw(made)
+        return made
+
+    def _code_box(self, fence: Fence) -> QFrame:
+        layout = down(self._view, gap=0)
+        if self._opens:
+            copy = CopyButton(tr("Copy the code"), lambda: whole_code(self._reply.text, fence))
+            layout.insertLayout(0, across(Elided(fence.language, "small", "muted"), copy))
+        return frame(layout, "code")
+
+    def show(self, piece: Piece) -> None:
+        if piece != self.piece:
+            self.piece = piece
+            if self.widget:
+                self._draw(self.widget)
+
+    def _draw(self, widget: QWidget) -> None:
+        if not self.piece.place.fence:
+            self._view.show_markdown(self.piece.text)
+            return
+        self._view.show_plain(self.piece.text)
+        styled(widget, above="edge" if self._opens else "code", below="code" if self.piece.continues else "edge")
+        if layout := widget.layout():
+            layout.setContentsMargins(12, 3 * self._opens, 4, 0 if self.piece.continues else 12)
+
+
+class ModelReply(Row):
+    """The foot of a reply in Markdown. It keeps a row above it for each piece of the text."""
+
+    gap = 0
+
+    def __init__(self) -> None:
+        super().__init__(26)
+        self.text = ""
+        self._unseen: list[str] = []
+        self._rows: list[PieceRow] = []
+        self._starts_again = self._finished = False
+
+    def add(self, text: str) -> None:
+        self._unseen.append(text)
+
+    def finish(self, whole: str | None = None) -> None:
+        if whole is not None:
+            self._starts_again |= not whole.startswith(self.text)
+            self.text, self._unseen = whole, []
+        self._finished = True
+        if self.widget:
+            self._copy.show()
+
+    def build(self) -> QWidget:
+        self._copy = CopyButton(tr("Copy the reply"), lambda: self.text)
+        made = frame(across(self._copy, SPRING))
+        self._copy.setVisible(self._finished)
+        return made
+
+    def catch_up(self, column: RowList) -> Iterator[None]:
+        """Brings the rows up to the text, pausing now and then."""
+        self.text += "".join(self._unseen)
+        self._unseen.clear()
+        settled = 0 if self._starts_again else max(0, len(self._rows) - 2)
+        self._starts_again = False
+        stale = self._rows[settled:]
+        del self._rows[settled:]
+        fresh: list[PieceRow] = []
+        for piece in markdown_pieces(self.text, stale[0].piece.place if settled else Place()):
+            if stale and not fresh and stale[0].piece.place == piece.place:
+                self._rows.append(stale.pop(0))
+                self._rows[-1].show(piece)
+            else:
+                fresh.append(PieceRow(piece, self))
+            if len(fresh) % _ROWS_AT_ONCE == _ROWS_AT_ONCE - 1:
+                yield
+        column.remove(stale)
+        column.insert(column.rows.index(self), fresh)
+        self._rows += fresh

@@ -1,0 +1,118 @@
+"""The window's copy of what the runtime has said. Only events and answers change it."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+from shiboken6 import isValid
+
+from yologate.protocol import commands, events
+from yologate.protocol.commands import Command, R
+from yologate.protocol.records import Conversation
+from yologate.protocol.settings import ModelSettings
+from yologate.ui.bridge import Bridge
+
+
+class Questions:
+    """One widget's questions. Answers are dropped once it is gone, or has moved on to something else."""
+
+    def __init__(self, owner: QObject, bridge: Bridge) -> None:
+        self._owner, self._bridge = owner, bridge
+        self._round = 0
+
+    def forget(self) -> None:
+        self._round += 1
+
+    def ask(
+        self, command: Command[R], then: Callable[[R], object], otherwise: Callable[[str], object] | None = None
+    ) -> None:
+        asked_in = self._round
+
+        def wanted() -> bool:
+            return asked_in == self._round and isValid(self._owner)
+
+        self._bridge.send(
+            command,
+            lambda answer: wanted() and then(answer),
+            lambda message: (otherwise if otherwise and wanted() else self._bridge.failed.emit)(message),
+        )
+
+
+class Session(QObject):
+    # Everything was asked for again, and has come.
+    joined = Signal()
+    # The id of a conversation whose title, folder, mode, turn or requests changed, or that is gone.
+    changed = Signal(str)
+    # `model` or `setting_up` changed.
+    model_changed = Signal()
+    # A set-up ended, with its error or with nothing.
+    set_up = Signal(str)
+
+    def __init__(self, bridge: Bridge, parent: QObject) -> None:
+        super().__init__(parent)
+        self.bridge = bridge
+        self.conversations: dict[str, Conversation] = {}
+        self.pending: dict[str, events.Ask] = {}
+        self.model: ModelSettings | None = None
+        self.setting_up: ModelSettings | None = None
+        # The scripted tour's conversation, which needs no model.
+        self.demo: str | None = None
+        self._questions = Questions(self, bridge)
+        bridge.happened.connect(self._hear)
+
+    def join(self) -> None:
+        self._questions.ask(commands.GetOverview(), self._joined)
+
+    def learn(self, conversations: list[Conversation]) -> None:
+        self.conversations.update((each.id, each) for each in conversations)
+
+    def requests(self, conversation: str) -> list[events.Ask]:
+        return [ask for ask in self.pending.values() if ask.conversation == conversation]
+
+    def use_model(self, model: ModelSettings, key: str = "") -> None:
+        self.setting_up = model
+        self.model_changed.emit()
+        self._questions.ask(commands.UseModel(model, key), lambda _: self._end_set_up(""), self._end_set_up)
+
+    def _end_set_up(self, error: str) -> None:
+        self.setting_up = None
+        self.model_changed.emit()
+        self.set_up.emit(error)
+
+    def _joined(self, overview: commands.Overview) -> None:
+        self.conversations = {each.id: each for each in overview.conversations}
+        self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, events.Ask)}
+        self._take_model(overview)
+        self.joined.emit()
+
+    def _take_model(self, overview: commands.Overview) -> None:
+        self.model = overview.model
+        self.model_changed.emit()
+
+    def _hear(self, event: events.Event) -> None:
+        known = self.conversations.get(event.conversation)
+        match event:
+            case events.Listed():
+                self.learn([event.info])
+                self.changed.emit(event.info.id)
+                return
+            case events.Mode() if known:
+                self.learn([replace(known, yolo=event.yolo, yolo_until=event.until, yolo_for_task=event.for_task)])
+            case events.Busy() | events.Idle() if known:
+                self.learn([replace(known, busy=isinstance(event, events.Busy))])
+            case events.Ask():
+                self.pending[event.id] = event
+            case events.Answered():
+                self.pending.pop(event.id, None)
+            case events.Removed():
+                self.conversations.pop(event.conversation, None)
+            case events.Configured():
+                # The environment may name a model in place of the one in the settings.
+                self._questions.ask(commands.GetOverview(recent=0), self._take_model)
+                return
+            case events.Reset():
+                self.join()
+                return
+            case _:
+                return
+        self.changed.emit(event.conversation)

@@ -1,0 +1,121 @@
+"""Text that can be selected, wraps anywhere, and is as tall as it needs."""
+
+import math
+
+from PySide6.QtCore import QByteArray, QPoint, QSize, Qt, QUrl
+from PySide6.QtGui import QCursor, QDesktopServices, QKeyEvent, QTextOption, QWheelEvent
+from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
+
+from yologate.host.display import visible
+from yologate.host.language import tr
+from yologate.ui.theme import code_font, styled
+from yologate.ui.window import markdown
+from yologate.ui.window.parts import tip
+
+_SCROLL_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown, Qt.Key.Key_Home, Qt.Key.Key_End)
+
+
+def _opens(address: QUrl) -> bool:
+    return address.scheme() in ("http", "https") and bool(address.host())
+
+
+class TextView(QTextBrowser):
+    def __init__(self, name: str, text: str = "", tone: str = "", code: bool = False) -> None:
+        super().__init__()
+        styled(self, kind="bare", tone=tone)
+        self._heights: dict[int, int] = {}
+        self._natural = 0
+        self.setAccessibleName(name)
+        self.setOpenLinks(False)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+        self.document().setDocumentMargin(0)
+        if code:
+            self.setFont(code_font())
+            self.setTabStopDistance(4 * self.fontMetrics().horizontalAdvance(" "))
+        self.anchorClicked.connect(self._open)
+        self.highlighted.connect(self._show_address)
+        self.show_plain(text)
+
+    def show_plain(self, text: str) -> None:
+        self.setPlainText(visible(text))
+        self._changed()
+
+    def show_markdown(self, text: str) -> None:
+        made = markdown.to_html(text)
+        self.document().setDefaultStyleSheet(markdown.style_sheet())
+        self.document().setIndentWidth(24)
+        self.setHtml(made)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus if "<a " in made else Qt.FocusPolicy.ClickFocus)
+        self._changed()
+
+    def hug(self) -> None:
+        """Asks for no more width than its longest line."""
+        self.ensurePolished()
+        self._natural = math.ceil(self._measure(-1)[0]) + 2
+        self.updateGeometry()
+
+    def _changed(self) -> None:
+        self._heights.clear()
+        self.updateGeometry()
+
+    def _measure(self, width: int) -> tuple[float, float]:
+        document = self.document()
+        before = document.textWidth()
+        if before != width:
+            document.setTextWidth(width)
+        size = document.size()
+        if before != width and self.isVisible():
+            document.setTextWidth(before)
+        return size.width(), size.height()
+
+    def heightForWidth(self, width: int) -> int:
+        if width not in self._heights:
+            self._heights[width] = math.ceil(self._measure(width)[1])
+        return self._heights[width]
+
+    def sizeHint(self) -> QSize:
+        return QSize(self._natural or 400, self.fontMetrics().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(1, 1)
+
+    def loadResource(self, kind: int, name: QUrl | str) -> QByteArray:
+        # Given nothing at all, Qt would go on to read the file itself.
+        return QByteArray()
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        moved = super().focusNextPrevChild(forwards)
+        cursor = self.textCursor()
+        cursor.setPosition(cursor.selectionEnd())
+        self._show_address(QUrl(cursor.charFormat().anchorHref() if self.hasFocus() else ""))
+        return moved
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _SCROLL_KEYS:
+            event.ignore()
+        else:
+            super().keyPressEvent(event)
+
+    def _open(self, address: QUrl) -> None:
+        if _opens(address):
+            QDesktopServices.openUrl(address)
+
+    def _show_address(self, address: QUrl) -> None:
+        if address.isEmpty():
+            QToolTip.hideText()
+            return
+        # Encoded, so that a look-alike host shows for what it is.
+        shown = bytes(address.toEncoded().data()).decode()
+        if not _opens(address):
+            shown = tr("{address} (only web addresses are opened)", address=shown)
+        where = QCursor.pos() if self.underMouse() else self.mapToGlobal(self.cursorRect().bottomLeft() + QPoint(0, 4))
+        QToolTip.showText(where, tip(shown), self)

@@ -1,0 +1,37 @@
+"""Words for the runtime's facts, shared by the pages."""
+
+from datetime import date, datetime
+
+from PySide6.QtCore import QDateTime, QLocale
+
+from yologate.host.language import current_language, tr
+from yologate.protocol.records import Conversation, Status
+
+VIA = "window"
+
+
+def title_of(conversation: Conversation) -> str:
+    return conversation.title or tr("New conversation")
+
+
+def when(time: float) -> str:
+    """The time of day, and the date unless it is today."""
+    locale = QLocale.system()
+    if not locale.name().startswith(current_language()):
+        locale = QLocale("en_GB" if current_language() == "en" else current_language())
+    moment = QDateTime.fromSecsSinceEpoch(int(time))
+    if datetime.fromtimestamp(time).date() == date.today():
+        return locale.toString(moment.time(), QLocale.FormatType.ShortFormat)
+    return locale.toString(moment, QLocale.FormatType.ShortFormat)
+
+
+def status_look(status: Status | None) -> tuple[str, str, str]:
+    """The icon, tone and word for how a call ended. None is one that has not."""
+    return {
+        None: ("busy", "accent", tr("Running")),
+        "ok": ("tick", "safe", tr("Done")),
+        "failed": ("warning", "danger", tr("Failed")),
+        "denied": ("no", "yolo", tr("Not allowed")),
+        "refused": ("no", "danger", tr("Refused")),
+        "skipped": ("skip", "muted", tr("Skipped")),
+    }[status]
