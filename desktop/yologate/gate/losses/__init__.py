@@ -1,0 +1,1 @@
+"""What a set of file changes would create, move or lose."""

@@ -1,0 +1,81 @@
+"""Runs git in a private repository of our own, so that no setting, hook or program of the workspace's is used."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from yologate.workspace.place import Workspace
+
+TIMEOUT_SECONDS = 60
+_CONFIG = """\
+[core]
+repositoryformatversion = 1
+bare = true
+commitGraph = false
+multiPackIndex = false
+[extensions]
+objectFormat = {algorithm}
+"""
+
+
+class GitError(Exception):
+    """git is missing or could not answer, so nothing is known to be safe."""
+
+
+class Plumbing:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+
+    def close(self) -> None:
+        if self._scratch:
+            self._scratch.cleanup()
+
+    def new_folder(self) -> Path:
+        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="yologate-git-")
+        return Path(tempfile.mkdtemp(dir=self._scratch.name))
+
+    def new_repository(self, algorithm: str, extensions: str = "") -> Path:
+        folder = self.new_folder()
+        (folder / "refs").mkdir()
+        (folder / "HEAD").write_bytes(b"ref: refs/heads/none\n")
+        (folder / "config").write_text(_CONFIG.format(algorithm=algorithm) + extensions, encoding="utf-8")
+        return folder
+
+    @cached_property
+    def _program(self) -> str:
+        folders = (folder for folder in os.get_exec_path() if os.path.isabs(folder))
+        for found in filter(None, (shutil.which(os.path.join(folder, "git")) for folder in folders)):
+            if not any(self._workspace.contains(path.resolve()) for path in (Path(found), Path(found).parent)):
+                return found
+        raise GitError("git is not installed")
+
+    def run(self, *arguments: str, variables: Mapping[str, str | Path] = {}, lines: Iterable[str] = ()) -> bytes:
+        environment = {
+            "GIT_DIR": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_LITERAL_PATHSPECS": "1",
+            "SYSTEMROOT": os.environ.get("SYSTEMROOT", ""),
+        } | {name: str(value) for name, value in variables.items()}
+        try:
+            return subprocess.run(
+                [self._program, *arguments],
+                input=b"".join(os.fsencode(line) + b"\n" for line in lines),
+                env=environment,
+                cwd=self._workspace.root.anchor,
+                capture_output=True,
+                check=True,
+                timeout=TIMEOUT_SECONDS,
+            ).stdout
+        except subprocess.SubprocessError as error:
+            raise GitError(str(error)) from error
+
+    def settings(self, file: str | Path) -> list[tuple[str, str]]:
+        """Each key and value of one config file, without following its includes."""
+        listed = os.fsdecode(self.run("config", "--file", str(file), "--no-includes", "--list", "-z"))
+        return [(key, value) for entry in listed.split("\0")[:-1] for key, _, value in [entry.partition("\n")]]

@@ -1,0 +1,229 @@
+"""A repository's refs, logs, index and objects, as one view shows them."""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from yologate.gate.losses.git.plumbing import GitError, Plumbing
+from yologate.gate.losses.survey import Node, lineage, node_at, read_file, walk
+from yologate.workspace.changes import Chmod, View
+
+STASH = "refs/stash"
+# With more paths than this, listing a whole tree is quicker than naming them.
+MAX_NAMED_PATHS = 200
+SUBMODULE_MODE = "160000"
+
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_LOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) [^\t\n]* (\d+) [-+]\d+(?:\t(.*))?$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of a reflog."""
+
+    old: str
+    new: str
+    time: int
+    message: str
+
+
+def git_folder_of(view: View, work_tree: Path) -> Path | None:
+    """The git folder of this very folder, which a submodule or a linked work tree names in a file."""
+    marker = work_tree / ".git"
+    if view.is_file(marker):
+        marker = work_tree / os.fsdecode(read_file(view, marker)).removeprefix("gitdir:").strip()
+    return view.resolve(marker) if view.exists(marker / "HEAD") or view.exists(view.resolve(marker) / "HEAD") else None
+
+
+class WorkTrees:
+    """Finds the work tree that a path is in."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._found: dict[str, tuple[str, Path] | None] = {}
+
+    def around(self, path: str) -> tuple[str, Path] | None:
+        """The work tree's top and its git folder."""
+        return next(filter(None, map(self._at, lineage(os.path.dirname(path)))), None)
+
+    def _at(self, folder: str) -> tuple[str, Path] | None:
+        if folder not in self._found:
+            git_folder = git_folder_of(self._view, Path(folder)) if self._view.exists(Path(folder, ".git")) else None
+            self._found[folder] = (folder, git_folder) if git_folder else None
+        return self._found[folder]
+
+
+class Repository:
+    def __init__(self, view: View, folder: Path, plumbing: Plumbing) -> None:
+        self.view = view
+        self.folder = folder
+        self.plumbing = plumbing
+        # A linked work tree has a HEAD and an index of its own, and shares the rest.
+        self.common = view.resolve(folder / self.text(folder / "commondir").strip())
+
+    def text(self, path: Path) -> str:
+        return os.fsdecode(read_file(self.view, path))
+
+    def has(self, name: str) -> bool:
+        return self.view.exists(self.folder / name)
+
+    @cached_property
+    def algorithm(self) -> str:
+        return (
+            "sha256" if re.search(r"(?im)^\s*objectformat\s*=\s*sha256", self.text(self.common / "config")) else "sha1"
+        )
+
+    def blob_ids(self, node: Node) -> set[str]:
+        """What git may call this content: it can store line ends converted."""
+        digest = hashlib.new(self.algorithm, b"blob %d\0" % node.size, usedforsecurity=False)
+        is_crlf_text = False
+        for block in node.blocks():
+            digest.update(block)
+            is_crlf_text = len(block) == node.size and b"\r\n" in block and b"\0" not in block
+        if not is_crlf_text:
+            return {digest.hexdigest()}
+        data = block.replace(b"\r\n", b"\n")
+        converted = hashlib.new(self.algorithm, b"blob %d\0" % len(data) + data, usedforsecurity=False)
+        return {digest.hexdigest(), converted.hexdigest()}
+
+    @cached_property
+    def _packed_refs(self) -> dict[str, str]:
+        lines = (line.partition(" ") for line in self.text(self.common / "packed-refs").split("\n"))
+        return {name: value for value, _, name in lines if _OBJECT_ID.fullmatch(value)}
+
+    def ref(self, name: str) -> str | None:
+        if self.view.exists(self.common / "reftable"):
+            raise GitError("the refs are kept in a reftable")
+        for _ in range(5):
+            path = (self.common if name.startswith(("refs/", "worktrees/")) else self.folder) / name
+            value = self.text(path).strip() if self.view.is_file(path) else self._packed_refs.get(name, "")
+            if not value.startswith("ref:"):
+                return found[0] if (found := _OBJECT_ID.match(value)) else None
+            name = value.removeprefix("ref:").strip()
+        return None
+
+    @cached_property
+    def head(self) -> str | None:
+        return self.ref("HEAD")
+
+    def log(self, name: str) -> list[Step]:
+        text = self.text((self.folder if name == "HEAD" else self.common) / "logs" / name)
+        return [Step(old, new, int(time), message) for old, new, time, message in _LOG_LINE.findall(text)]
+
+    @cached_property
+    def stashes(self) -> list[str]:
+        """As `git stash list` has them: from the log alone."""
+        return [step.new for step in self.log(STASH)] if self.ref(STASH) else []
+
+    def ref_names(self) -> set[str]:
+        loose = (node.path for node in walk(self.view, self.common / "refs") if node.is_file)
+        names = {Path(path).relative_to(self.common).as_posix() for path in loose} | self._packed_refs.keys()
+        if self.view.is_folder(self.common / "worktrees"):
+            names |= {f"worktrees/{name}/HEAD" for name in self.view.names(self.common / "worktrees")}
+        return names | {"HEAD"}
+
+    @cached_property
+    def tips(self) -> set[str]:
+        """Every commit that a user can find by name."""
+        return {*filter(None, map(self.ref, self.ref_names() - {STASH})), *self.stashes}
+
+    @cached_property
+    def _index_bytes(self) -> bytes:
+        return read_file(self.view, self.folder / "index")
+
+    def index_mentions(self, blobs: Iterable[str]) -> bool:
+        """Answered without starting git."""
+        return any(bytes.fromhex(blob) in self._index_bytes for blob in blobs)
+
+    @cached_property
+    def index_listing(self) -> bytes:
+        if not (index := node_at(self.view, self.folder / "index")):
+            return b""
+        for name in self.view.names(self.folder):
+            if name.startswith("sharedindex."):
+                shutil.copyfile(self.view.real(self.folder / name), self._private / name)
+        return self.git("ls-files", "--stage", "--sparse", "-z", GIT_INDEX_FILE=index.real)
+
+    @cached_property
+    def index(self) -> dict[str, str]:
+        """The blob that is staged for each path, or "" for a path in conflict."""
+        entries = (entry.partition("\t") for entry in os.fsdecode(self.index_listing).split("\0")[:-1])
+        return {path: about[7:-2] if about.endswith("0") else "" for about, _, path in entries}
+
+    def tree(self, commit: str | None, paths: Collection[str] | None = None) -> dict[str, str]:
+        """The blob of each path in a commit, or at least of these paths."""
+        if not commit or (paths is not None and not paths):
+            return {}
+        named = paths if paths and len(paths) <= MAX_NAMED_PATHS else ()
+        listed = os.fsdecode(self.git("ls-tree", "-r", "-z", commit, "--", *named))
+        return {
+            path: about.split()[2] for about, _, path in (entry.partition("\t") for entry in listed.split("\0")[:-1])
+        }
+
+    def existing(self, names: Collection[str]) -> dict[str, str]:
+        """The id of each of these objects or revisions that exists."""
+        answers = os.fsdecode(self.git("cat-file", "--batch-check=%(objectname)", lines=names)) if names else ""
+        return {name: found for name, found in zip(names, answers.split("\n"), strict=False) if " " not in found}
+
+    def blobs(self, ids: Collection[str]) -> dict[str, bytes]:
+        """The content of each of these that is in the repository."""
+        output, found, start = self.git("cat-file", "--batch", lines=ids) if ids else b"", {}, 0
+        while start < len(output):
+            end = output.index(b"\n", start)
+            name, *about = output[start:end].decode().split()
+            start = end + 1
+            if len(about) == 2:
+                found[name] = output[start : start + int(about[1])]
+                start += int(about[1]) + 1
+        return found
+
+    def git(self, *arguments: str, lines: Iterable[str] = (), **variables: str) -> bytes:
+        private: dict[str, str | Path] = {"GIT_DIR": self._private, "GIT_OBJECT_DIRECTORY": self._objects, **variables}
+        return self.plumbing.run(*arguments, variables=private, lines=lines)
+
+    @cached_property
+    def _private(self) -> Path:
+        folder = self.plumbing.new_repository(self.algorithm)
+        if shallow := read_file(self.view, self.common / "shallow"):
+            (folder / "shallow").write_bytes(shallow)
+        return folder
+
+    @cached_property
+    def _objects(self) -> Path:
+        """A real folder with every object that this view has, or had in an earlier layer."""
+        objects = self.common / "objects"
+        changed = [
+            change.path
+            for layer in self.view.layers()
+            for change in layer
+            if not isinstance(change, Chmod) and change.path.is_relative_to(objects) and change.path != objects
+        ]
+        base = next(real for view in _layers(self.view) if (real := view.locate(objects)))
+        if not changed:
+            return base
+        store = self.link_objects(node for path in changed for node in walk(self.view, path))
+        (store / "info").mkdir(exist_ok=True)
+        (store / "info" / "alternates").write_bytes(os.fsencode(base) + b"\n")
+        return store
+
+    def link_objects(self, nodes: Iterable[Node]) -> Path:
+        """A new object folder that holds these files, but for the advice in `info`."""
+        store = self.plumbing.new_folder()
+        for node in nodes:
+            link = store / Path(node.path).relative_to(self.common / "objects")
+            if node.is_file and link.parent.name != "info" and not link.exists():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                # Windows lets few users make symbolic links.
+                (shutil.copyfile if os.name == "nt" else os.symlink)(node.real, link)
+        return store
+
+
+def _layers(view: View | None) -> Iterator[View]:
+    while view:
+        yield view
+        view = view.below

@@ -1,0 +1,83 @@
+"""A secret file's content that arrives at a path which is not a secret's."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from yologate.gate.losses.intent import Intent
+from yologate.gate.losses.report import Report
+from yologate.gate.losses.survey import Node, Survey, node_at
+from yologate.host.language import tr
+from yologate.workspace.paths import is_secret
+from yologate.workspace.secret_files import secret_files
+
+MAX_SECRET_BYTES = 64 << 10
+MAX_VALUES = 64
+# Past this, only whole copies are found.
+MAX_SEARCHED_BYTES = 32 << 20
+# A shorter value, such as "postgres", turns up in other files by chance, so it counts only with its name.
+SHORTEST_VALUE = 12
+
+_CREDENTIAL = re.compile(
+    rb"(?:key|token|secret|passw(?:or)?d|pass|auth)\w{0,20}[\"']?[ \t]*[=: ][ \t]*[\"']?([^\s\"',]{4,})", re.IGNORECASE
+)
+_KEY_LINE = re.compile(rb"^[A-Za-z0-9+/=_-]{32,}(?=\r?$)", re.MULTILINE)
+
+
+def _values(secret: Node) -> list[bytes]:
+    data = secret.read().strip() if secret.size <= MAX_SECRET_BYTES else b""
+    values = [found[1] if len(found[1]) >= SHORTEST_VALUE else found[0] for found in _CREDENTIAL.finditer(data)]
+    # The first line of a private key is much the same in all of them.
+    values += _KEY_LINE.findall(data)[-3:]
+    return [value for value in (data, *values[:MAX_VALUES]) if len(value) >= SHORTEST_VALUE]
+
+
+def _secrets(report: Report, survey: Survey, intent: Intent) -> list[Node]:
+    before = report.changes.before
+    paths = [before.resolve(path) for path in intent.named if is_secret(path) or is_secret(before.resolve(path))]
+    if intent.by_command:
+        paths += secret_files(report.workspace)
+    nodes = [node for path in dict.fromkeys(paths) if (node := node_at(before, path))]
+    nodes += [node for path, node in survey.old.items() if is_secret(path.replace(os.sep, "/"))]
+    return [node for node in nodes if node.is_file and node.size and os.access(node.real, os.R_OK)]
+
+
+def _holds(node: Node | None, values: Iterable[bytes]) -> set[bytes]:
+    data = node.read() if node and node.is_file and node.size <= MAX_SEARCHED_BYTES else b""
+    return {value for value in values if value in data}
+
+
+def _published(report: Report, secret: Node, values: Iterable[bytes]) -> set[bytes]:
+    """Placeholders that a secret still shares with the template it was copied from."""
+    templates = (node_at(report.changes.before, secret.path + end) for end in (".example", ".sample", ".template"))
+    return {value for template in templates for value in _holds(template, values)}
+
+
+def report_leaks(report: Report, survey: Survey, intent: Intent, searched: Iterable[Node]) -> None:
+    """Every new file is checked for being a whole copy, and those in `searched` for holding a credential."""
+    secrets = _secrets(report, survey, intent) if survey.new else []
+    owners: dict[bytes, Node] = {}
+    copies: dict[int, list[Node]] = {}
+    for secret in secrets:
+        values = _values(secret)
+        published = _published(report, secret, values)
+        owners |= {value: secret for value in values if value not in published}
+        if not values or values[0] not in published:
+            copies.setdefault(secret.size, []).append(secret)
+    leaks = {
+        new: secret for new in survey.new.values() for secret in copies.get(new.size, ()) if secret.same_content(new)
+    }
+    allowance = MAX_SEARCHED_BYTES
+    for new in sorted(searched, key=lambda node: node.size) if owners else ():
+        if (allowance := allowance - new.size) < 0:
+            break
+        if held := _holds(new, owners):
+            report.confidential.add(new.path)
+            if arrived := held - _holds(survey.old.get(new.path), held):
+                leaks[new] = owners[min(arrived)]
+    for new, secret in leaks.items():
+        if not is_secret(Path(new.path)) and survey.alters(new.path):
+            report.confidential.add(new.path)
+            reason = tr("It would hold the credentials of {secret}.", secret=report.show(secret.path))
+            report.add("secret", new.path, reason)

@@ -1,0 +1,110 @@
+"""How much of one text is missing from another, in time that grows with their length."""
+
+import difflib
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+# Losing more than this share of a file is an overwrite.
+HALF = 0.5
+TINY_CHARACTERS = 64
+FEW_CHARACTERS = 8
+# A longer word, such as a hash or a gene, is compared by its characters.
+LONGEST_WORD = 32
+LONGEST_RUN = 24
+
+# Scripts written without spaces, and bytes in a legacy encoding, count one character to a word.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\udc80-\udcff\uf900-\ufaff"
+_WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
+
+
+def squeeze(text: str) -> str:
+    return "".join(text.split())
+
+
+def line_counts(text: str) -> Counter[str]:
+    """Each line without its whitespace, and how often it occurs."""
+    return Counter(filter(None, map(squeeze, text.splitlines())))
+
+
+def weight(counts: Counter[str]) -> int:
+    return sum(len(item) * count for item, count in counts.items())
+
+
+def lines_lost(old: Counter[str], new: Counter[str]) -> float:
+    """The share of `old` that is not in `new` as whole lines."""
+    return weight(old - new) / max(weight(old), 1)
+
+
+def is_small_edit(old: str, new: str) -> bool:
+    """A few characters of a tiny text give way to others, as when a version number goes up."""
+    old, new = squeeze(old), squeeze(new)
+    if max(len(old), len(new)) > TINY_CHARACTERS or 2 * len(new) < len(old):
+        return False
+    kept = sum(block.size for block in difflib.SequenceMatcher(None, old, new, False).get_matching_blocks())
+    return len(old) - kept <= FEW_CHARACTERS and len(new) - kept <= 2 * FEW_CHARACTERS
+
+
+def text_lost(old: str, new: str) -> float:
+    """The share of `old` that `new` no longer holds. Layout, order, letter case and punctuation are not content."""
+    old, new = (unicodedata.normalize("NFC", text).casefold() for text in (old, new))
+    if squeeze(old) in squeeze(new):
+        return 0.0
+    old_lines, new_lines = line_counts(old), line_counts(new)
+    old_rest, new_rest = _without(old, new_lines.copy()), _without(new, old_lines.copy())
+    old_words, new_words = _words(old_rest), _words(new_rest)
+    if 4 * _length(old_words) < len(squeeze(old_rest)):
+        # Mostly symbols, as in a drawing or a row of emoji: then they are the content.
+        old_words, new_words = list(squeeze(old_rest)), list(squeeze(new_rest))
+    if not old_words:
+        return 0.0
+    return lines_lost(old_lines, new_lines) * (1 - _kept(old_words, new_words) / _length(old_words))
+
+
+def _without(text: str, lines: Counter[str]) -> str:
+    """`text` less these lines, which are used up."""
+    rest = []
+    for line in text.splitlines():
+        if lines[key := squeeze(line)] > 0:
+            lines[key] -= 1
+        else:
+            rest.append(line)
+    return "\n".join(rest)
+
+
+def _words(text: str) -> list[str]:
+    return [part for word in _WORD.findall(text) for part in (word if len(word) > LONGEST_WORD else (word,))]
+
+
+def _length(words: Iterable[str]) -> int:
+    return sum(map(len, words))
+
+
+def _runs(words: list[str], length: int) -> Iterator[int]:
+    return map(hash, zip(*(words[start:] for start in range(length)), strict=False))
+
+
+def _telling_run(counts: Counter[str], among: int) -> int:
+    """How many words in a row are unlikely to turn up by chance in a text of `among` words."""
+    total = counts.total()
+    bits = -sum(count / total * math.log2(count / total) for count in counts.values())
+    return min(max(2, round(math.log2(4 * among) / max(bits, 0.5))), LONGEST_RUN, total)
+
+
+def _kept(old: list[str], new: list[str]) -> int:
+    """The characters of `old` that are in `new`. Any two texts share words, so only words in a run count."""
+    old_counts, new_counts = Counter(old), Counter(new)
+    shared = weight(old_counts & new_counts)
+    length = _telling_run(old_counts, max(len(old), len(new)))
+    if old_counts == new_counts or (length <= 3 and shared >= 0.9 * max(_length(old), _length(new))):
+        # The same words in another order, as when columns are swapped.
+        return shared
+    available, kept, counted_to = Counter(_runs(new, length)), 0, 0
+    for start, run in enumerate(_runs(old, length)):
+        if available[run] > 0:
+            available[run] -= 1
+            kept += _length(old[max(start, counted_to) : start + length])
+            counted_to = start + length
+    return min(kept, shared)

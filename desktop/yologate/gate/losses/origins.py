@@ -1,0 +1,115 @@
+"""Where new content comes from: the user's own files, or the assistant."""
+
+import os
+from collections import Counter, deque
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from yologate.gate.losses.content import loses_most, text_of
+from yologate.gate.losses.intent import Intent
+from yologate.gate.losses.measure import HALF, line_counts, lines_lost
+from yologate.gate.losses.regenerable import DEPENDENCY_FOLDERS, TOOL_CACHES
+from yologate.gate.losses.survey import Node, Survey, node_at, walk
+from yologate.workspace.changes import View
+
+# A script does not say what it copies from, so this many files near its output are looked at.
+MAX_NEARBY_FILES = 400
+MAX_READ_BYTES = 1 << 20
+MAX_CLOSELY_COMPARED = 8
+# A larger set of new files is a download, a copy or generated.
+MAX_AUTHORED_FILES = 500
+BORROWED_SHARE = 0.25
+
+_SKIPPED = DEPENDENCY_FOLDERS | TOOL_CACHES | {".git", ".venv", "__pycache__"}
+
+
+class Origins:
+    def __init__(self, before: View, root: Path, survey: Survey, intent: Intent) -> None:
+        self._before = before
+        self._root = root
+        self._old = dict(survey.old)
+        self._intent = intent
+        self._starts = list(islice(dict.fromkeys(os.path.dirname(node.top) for node in survey.new.values()), 8))
+
+    def is_own(self, node: Node) -> bool:
+        return node.is_file and self._intent.is_authored(node.digest)
+
+    @cached_property
+    def _named(self) -> list[Node]:
+        tops = (self._before.resolve(path) for path in self._intent.named if path != self._root)
+        return [node for top in tops for node in islice(walk(self._before, top), MAX_NEARBY_FILES) if _is_legible(node)]
+
+    def _around(self) -> Iterator[Node]:
+        waiting = deque(dict.fromkeys([*self._starts, str(self._root)]))
+        seen = set(waiting)
+        while waiting:
+            for node in _children(self._before, waiting.popleft()):
+                yield node
+                if node.is_folder and node.name not in _SKIPPED and node.path not in seen:
+                    seen.add(node.path)
+                    waiting.append(node.path)
+
+    @cached_property
+    def _sources(self) -> list[Node]:
+        nearby = islice(self._around(), MAX_NEARBY_FILES)
+        return [*self._named, *filter(_is_legible, (*self._old.values(), *nearby))]
+
+    @cached_property
+    def _by_size(self) -> dict[int, list[Node]]:
+        sizes: dict[int, list[Node]] = {}
+        for node in self._sources:
+            sizes.setdefault(node.size, []).append(node)
+        return sizes
+
+    def is_copy(self, new: Node) -> bool:
+        """Whether it has the very bytes of another file of the user's."""
+        twins = (node for node in self._by_size.get(new.size, ()) if node.path != new.path)
+        return any(node.same_content(new) for node in twins) and not self.is_own(new)
+
+    @cached_property
+    def _users_lines(self) -> Counter[str]:
+        lines: Counter[str] = Counter()
+        allowance = MAX_READ_BYTES
+        for node in self._sources if self._intent.by_command else ():
+            if node.size <= allowance and not self.is_own(node):
+                allowance -= node.size
+                lines |= line_counts(text_of(node) or "")
+        return lines
+
+    def _borrows(self, new: Node) -> bool:
+        if self.is_copy(new):
+            return True
+        lines = line_counts(text_of(new) or "")
+        if lines and lines_lost(lines, self._users_lines) < 1 - BORROWED_SHARE:
+            return True
+        old = self._old.get(new.path)
+        close = [node for node in filter(None, (old, *self._named)) if _is_legible(node) and not self.is_own(node)]
+        return any(_is_within(node, new) or _is_within(new, node) for node in close[:MAX_CLOSELY_COMPARED])
+
+    def authored(self, written: list[Node]) -> set[str]:
+        """The digests of those among these files that owe nothing to a file of the user's."""
+        if len(written) > MAX_AUTHORED_FILES:
+            return set()
+        return {new.digest for new in written if _is_legible(new) and not self._borrows(new)}
+
+
+def _is_legible(node: Node) -> bool:
+    return node.is_file and node.size > 0 and os.access(node.real, os.R_OK)
+
+
+def _is_within(part: Node, whole: Node) -> bool:
+    return whole.size >= part.size * HALF * HALF and not loses_most(part, whole)
+
+
+def _children(view: View, folder: str) -> Iterator[Node]:
+    try:
+        if view.below:
+            yield from filter(None, (node_at(view, Path(folder, name)) for name in view.names(Path(folder))))
+            return
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                yield Node(entry.path, entry.path, entry.stat(follow_symlinks=False), entry.path)
+    except OSError:
+        return
