@@ -45,3 +45,13 @@ def desktop(session_desktop, home, qtbot, monkeypatch):
     monkeypatch.setattr(session_desktop, "pause", lambda seconds: qtbot.wait(round(seconds * 1000)))
     session_desktop.forget_notifications()
     return session_desktop
+
+
+@pytest.fixture
+def quick(qapp, monkeypatch):
+    """Buttons arm at once, for tests that are not about the wait."""
+    monkeypatch.setattr("yologate.ui.request_view.ARMING_MS", 0)
+    interval = qapp.doubleClickInterval()
+    qapp.setDoubleClickInterval(1)
+    yield
+    qapp.setDoubleClickInterval(interval)

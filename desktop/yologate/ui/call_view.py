@@ -1,6 +1,7 @@
 """One call of a request: its tick box, its command and, folded or not, its effects."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
@@ -88,6 +89,9 @@ class CallView(QWidget):
         if unfolded and self._details is None:
             self._details = self._build_details()
             self._body.addWidget(self._details)
+            # Qt would put these last in the window's tab order.
+            for first, second in itertools.pairwise([self.tick, self.fold, *self.findChildren(TextBlock)]):
+                QWidget.setTabOrder(first, second)
         if self._details:
             self._details.setVisible(unfolded)
 

@@ -1,6 +1,6 @@
 """The confirmation dialog: one request at a time, the oldest first."""
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QDialog, QVBoxLayout
 
@@ -26,6 +26,9 @@ class RequestDialog(QDialog):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 6, 6, 6)
         layout.addWidget(self.view)
+        for call in self.view.calls:
+            # Once the layouts have taken in the details.
+            call.fold.clicked.connect(lambda: QTimer.singleShot(20, self, self._grow))
         self.setAccessibleDescription(self.view.accessibleName())
         # Keys meant for another window land where they do nothing.
         self.view.setFocus()
@@ -36,14 +39,17 @@ class RequestDialog(QDialog):
 
     def present(self) -> None:
         if not self.isVisible():
-            room = self.screen().availableSize() * 0.9
-            width = min(WIDTH, room.width())
             self.ensurePolished()
-            self.resize(width, min(self.heightForWidth(width), room.height()))
+            self.resize(min(WIDTH, self.screen().availableSize().width()), 1)
+            self._grow()
         self.showNormal()
         self.raise_()
         self.activateWindow()
         QApplication.alert(self)
+
+    def _grow(self) -> None:
+        tallest = self.screen().availableSize().height() * 9 // 10
+        self.resize(self.width(), max(self.height(), min(self.heightForWidth(self.width()), tallest)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         # QDialog would hand Enter to a default button. A held Esc must not refuse the next request too.

@@ -30,6 +30,9 @@ ARMING_MS = 1000
 UNFOLDED_CALLS = 3
 UNFOLDED_BOUNDARY_CALLS = 10
 TALLEST_LIST = 420
+NARROWEST = 340
+# With less room than this beside the buttons, the reason box goes above them.
+REASON_WIDTH = 200
 
 
 class _CallList(QScrollArea):
@@ -122,7 +125,10 @@ class RequestView(QFrame):
         self._offers = self._build_offers(layout)
         for call in self.calls:
             call.tick.toggled.connect(self._ticks_changed)
+            # Folding moves the buttons, maybe to where the pointer is.
+            call.fold.clicked.connect(self._settle)
         styled(self, kind="card", tone="accent")
+        self.setMinimumWidth(NARROWEST)
         self.setAccessibleName(self.headline.text())
         self._ticks_changed()
         self._update_countdown()
@@ -155,12 +161,14 @@ class RequestView(QFrame):
         self.refuse.clicked.connect(self.answer_no)
         self.allow = styled(QPushButton(autoDefault=False), kind="danger" if self.ask.kinds else "primary")
         self.allow.clicked.connect(lambda: self._answer_yes(""))
-        answers = QHBoxLayout()
-        answers.setSpacing(8)
-        answers.addWidget(self.reason, 1)
-        answers.addWidget(self.refuse)
-        answers.addWidget(self.allow)
-        return answers
+        self._buttons = QHBoxLayout()
+        self._buttons.addWidget(self.refuse)
+        self._buttons.addWidget(self.allow)
+        self._answers = QHBoxLayout()
+        self._answers.setSpacing(8)
+        self._answers.addWidget(self.reason, 1)
+        self._answers.addLayout(self._buttons)
+        return self._answers
 
     def _build_offers(self, layout: QVBoxLayout) -> list[QPushButton]:
         if self.ask.kinds or not self.ask.offers:
@@ -203,6 +211,10 @@ class RequestView(QFrame):
     def _update_countdown(self) -> None:
         self.refuse.setText(tr("Refuse ({time})", time=countdown(self.ask.expires)))
 
+    def _settle(self) -> None:
+        self._settling.start()
+        self._disarm()
+
     def _disarm(self) -> None:
         self._is_armed = False
         self._arming.stop()
@@ -233,17 +245,19 @@ class RequestView(QFrame):
         self._answer(Answer(self.ask.id, approve=False, reason=self.reason.text().strip(), via=self._via))
 
     def _answer(self, answer: Answer) -> None:
-        self._settling.start()
-        self._disarm()
+        self._settle()
         self.answered.emit(answer)
 
     def event(self, event: QEvent) -> bool:
         match event.type():
             case QEvent.Type.Show:
-                self._settling.start()
                 self._clock.start()
                 self._update_countdown()
-                self._disarm()
+                self._settle()
+            case QEvent.Type.Resize:
+                is_narrow = self.width() - self._buttons.sizeHint().width() < REASON_WIDTH
+                direction = QHBoxLayout.Direction
+                self._answers.setDirection(direction.TopToBottom if is_narrow else direction.LeftToRight)
             case QEvent.Type.Hide:
                 self._clock.stop()
             case QEvent.Type.WindowActivate | QEvent.Type.WindowDeactivate if not self.ask.routine:

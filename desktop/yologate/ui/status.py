@@ -11,6 +11,25 @@ from yologate.ui.bridge import Bridge
 RECENT = 8
 
 
+def apply_event(conversations: dict[str, Conversation], pending: dict[str, Ask], event: Event) -> None:
+    known = conversations.get(event.conversation)
+    match event:
+        case Ask():
+            pending[event.id] = event
+        case Answered():
+            pending.pop(event.id, None)
+        case Listed():
+            conversations[event.info.id] = event.info
+        case Removed():
+            conversations.pop(event.conversation, None)
+        case Mode() if known:
+            conversations[known.id] = replace(
+                known, yolo=event.yolo, yolo_until=event.until, yolo_for_task=event.for_task
+            )
+        case Busy() | Idle() if known:
+            conversations[known.id] = replace(known, busy=isinstance(event, Busy))
+
+
 class Status(QObject):
     changed = Signal()
 
@@ -43,7 +62,7 @@ class Status(QObject):
         self.conversations = {conversation.id: conversation for conversation in overview.conversations}
         self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, Ask)}
         for event in self._meanwhile:
-            self._apply(event)
+            apply_event(self.conversations, self.pending, event)
         self._fetched("")
 
     def _fetched(self, problem: str) -> None:
@@ -61,28 +80,10 @@ class Status(QObject):
             if self._fetches:
                 self._meanwhile.append(event)
             is_stranger = isinstance(event, Mode | Busy) and event.conversation not in self.conversations
-            self._apply(event)
+            apply_event(self.conversations, self.pending, event)
             if is_stranger or isinstance(event, Removed) or self.problem:
                 self._fetch()
             self._publish()
-
-    def _apply(self, event: Event) -> None:
-        known = self.conversations.get(event.conversation)
-        match event:
-            case Ask():
-                self.pending[event.id] = event
-            case Answered():
-                self.pending.pop(event.id, None)
-            case Listed():
-                self.conversations[event.info.id] = event.info
-            case Removed():
-                self.conversations.pop(event.conversation, None)
-            case Mode() if known:
-                self.conversations[known.id] = replace(
-                    known, yolo=event.yolo, yolo_until=event.until, yolo_for_task=event.for_task
-                )
-            case Busy() | Idle() if known:
-                self.conversations[known.id] = replace(known, busy=isinstance(event, Busy))
 
     def _publish(self) -> None:
         ordered = sorted(self.conversations.values(), key=lambda conversation: -conversation.updated)

@@ -39,6 +39,8 @@ class Listener(ABC):
         self.combination = combination
         self._pressed = pressed
         self._report = report
+        self._working = HotkeyState(str(combination))
+        self._has_failed = False
 
     @abstractmethod
     def take(self) -> None: ...
@@ -52,17 +54,26 @@ class Listener(ABC):
         self.take()
         self.release()
 
-    def _attempt(self, work: Callable[[], None]) -> None:
+    def _attempt(self, work: Callable[[], None]) -> bool:
         """A hotkey that failed in silence would be trusted, so every error is reported."""
         try:
             work()
+            return True
         except ReleasedError:
             pass
         except Exception as error:
             self._report(HotkeyState(cause=str(error) or type(error).__name__, is_held=isinstance(error, HeldError)))
+        return False
+
+    def _taken(self, keys: str = "") -> None:
+        self._working = HotkeyState(keys or str(self.combination))
+        self._report(self._working)
 
     def _press(self) -> None:
-        self._attempt(self._pressed)
+        """A press that fails is reported, and so is the next that works."""
+        had_failed, self._has_failed = self._has_failed, not self._attempt(self._pressed)
+        if had_failed and not self._has_failed:
+            self._report(self._working)
 
 
 class SocketListener(Listener):

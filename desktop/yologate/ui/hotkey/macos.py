@@ -7,7 +7,7 @@ from quickmachotkey import constants
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.ui.hotkey.listener import HeldError, HotkeyState, Listener
+from yologate.ui.hotkey.listener import HeldError, Listener
 
 # As Qt names them, here and in the settings page: Ctrl is the Command key, and Meta the Control key.
 _MODIFIERS = {
@@ -49,7 +49,7 @@ class MacListener(Listener):
             raise YologateError(tr("macOS refused {keys} with error {code}.", keys=self.combination, code=status))
         self._reference = reference
         quickmachotkey.hotKeyHandlers[_ID] = self._press
-        self._report(HotkeyState(str(self.combination)))
+        self._taken()
 
     def release(self) -> None:
         if self._reference is not None:

@@ -46,7 +46,7 @@ class PortalListener(SocketListener):
                 reply = bus.send_and_get_reply(Properties(_PORTAL).get("version"), timeout=_PROBE_SECONDS)
             if reply.header.message_type == MessageType.error:
                 raise _no_portal()
-            self._report(HotkeyState(str(self.combination)))
+            self._taken()
 
         self._attempt(look)
 
@@ -90,7 +90,10 @@ class PortalListener(SocketListener):
 
     def _report_keys(self, shortcuts: list[Any]) -> None:
         keys = shortcuts[0][1].get("trigger_description", ("s", ""))[1] if shortcuts else ""
-        self._report(HotkeyState(keys, "" if keys else tr("The desktop gave the shortcut no keys.")))
+        if keys:
+            self._taken(keys)
+        else:
+            self._report(HotkeyState(cause=tr("The desktop gave the shortcut no keys.")))
 
     def _request(self, method: str, signature: str, *arguments: object) -> dict[str, Any]:
         reply = self._call(new_method_call(_PORTAL, method, signature, arguments))

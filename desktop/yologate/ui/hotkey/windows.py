@@ -5,7 +5,7 @@ import sys
 import threading
 from ctypes import wintypes
 
-from yologate.ui.hotkey.listener import HeldError, HotkeyState, Listener
+from yologate.ui.hotkey.listener import HeldError, Listener
 
 assert sys.platform == "win32"
 
@@ -39,7 +39,7 @@ class WindowsListener(Listener):
             code = ctypes.get_last_error()
             raise HeldError(self.combination) if code == _ERROR_HOTKEY_ALREADY_REGISTERED else ctypes.WinError(code)
         try:
-            self._report(HotkeyState(str(self.combination)))
+            self._taken()
             while not self._released.is_set() and _user32.GetMessageW(ctypes.byref(message), None, 0, 0) > 0:
                 if message.message == _WM_HOTKEY:
                     self._press()

@@ -5,7 +5,7 @@ from typing import Any
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.ui.hotkey.listener import HeldError, HotkeyState, SocketListener
+from yologate.ui.hotkey.listener import HeldError, SocketListener
 
 _MASKS = {"Shift": 1, "Ctrl": 4, "Alt": 8, "Meta": 64}
 # A grab names its modifiers exactly, and Caps Lock (2) and Num Lock (16) count among them.
@@ -56,5 +56,5 @@ class X11Listener(SocketListener):
             display.sync()
             if refusal.get_error():
                 raise HeldError(self.combination)
-            self._report(HotkeyState(str(self.combination)))
+            self._taken()
         return code
