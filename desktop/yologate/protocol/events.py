@@ -84,6 +84,8 @@ class Result(BaseEvent, frozen=True):
     effects: list[Effect] = []
     # The step that Undo takes, if anything landed.
     step: int | None = None
+    # The folder that `step` belongs to; the conversation may have moved since.
+    workspace: str = ""
 
 
 class AskedCall(Struct, frozen=True):
