@@ -69,6 +69,8 @@ class Step(Struct, frozen=True):
     paths: list[str]
     count: int
     undone: bool = False
+    # In the answer to an undo or redo: the paths that it left alone, as they hold later edits.
+    kept: list[str] = []
 
 
 class LogEntry(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """Copying, flushing and removing files, whatever their kind or mode."""
 
 import contextlib
+import errno
 import os
 import shutil
 import stat
@@ -16,7 +17,7 @@ MAX_FLUSHED = 32
 _FICLONE = 0x40049409
 
 
-def scan(top: Path) -> Iterator[tuple[str, os.stat_result]]:
+def scan(top: Path, without: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
     """`top`, named "", and all that can be seen below it by relative name. Folders come before what they hold."""
     if (status := DISK.lstat(top)) is None:
         return
@@ -26,6 +27,8 @@ def scan(top: Path) -> Iterator[tuple[str, os.stat_result]]:
         folder, prefix = waiting.pop()
         with contextlib.suppress(PermissionError, FileNotFoundError), os.scandir(folder) as entries:
             for entry in entries:
+                if prefix + entry.name in without:
+                    continue
                 with contextlib.suppress(FileNotFoundError):
                     yield prefix + entry.name, entry.stat(follow_symlinks=False)
                 if entry.is_dir(follow_symlinks=False):
@@ -38,12 +41,15 @@ def bytes_in(statuses: Iterable[os.stat_result]) -> int:
 
 def remove_tree(top: Path) -> None:
     """Removes a file or folder, if it is there, even one that is read-only or closed."""
-    waiting, folders = [top], []
+    waiting, folders, device = [top], [], None
     while waiting:
         path = waiting.pop()
         if (status := DISK.lstat(path)) is None:
             continue
         if stat.S_ISDIR(status.st_mode):
+            if (device := device or status.st_dev) != status.st_dev:
+                # Something is mounted here, and what it holds is not ours to remove.
+                raise OSError(errno.EBUSY, os.strerror(errno.EBUSY), str(path))
             if status.st_mode & 0o700 != 0o700:
                 path.chmod(0o700)
             folders.append(path)
@@ -65,6 +71,15 @@ def _copy_bytes(source: Path, target: Path) -> None:
                 fcntl.ioctl(out, _FICLONE, reader.fileno())
                 return
     shutil.copyfile(source, target)
+
+
+def copy_status(source: Path, target: Path) -> None:
+    """The mode, times and extended attributes, and the owner where that is allowed."""
+    if sys.platform != "win32":
+        status = source.lstat()
+        with contextlib.suppress(OSError):
+            os.lchown(target, status.st_uid, status.st_gid)
+    shutil.copystat(source, target, follow_symlinks=False)
 
 
 class Copier:
@@ -89,12 +104,9 @@ class Copier:
                 self._copy_file(real, status, copy)
             else:
                 os.mknod(copy, status.st_mode, status.st_rdev)
-            made.append((real, status, copy))
-        for real, status, copy in reversed(made):
-            if sys.platform != "win32":
-                with contextlib.suppress(OSError):
-                    os.lchown(copy, status.st_uid, status.st_gid)
-            shutil.copystat(real, copy, follow_symlinks=False)
+            made.append((real, copy))
+        for real, copy in reversed(made):
+            copy_status(real, copy)
 
     def _copy_file(self, real: Path, status: os.stat_result, copy: Path) -> None:
         if status.st_nlink > 1 and (first := self._linked.setdefault((status.st_dev, status.st_ino), copy)) != copy:

@@ -31,8 +31,12 @@ class Stamp(Struct, frozen=True, array_like=True):
     """Tells one file from another, and from itself once it is written to."""
 
     inode: int
-    size: int = 0
+    size: int = -1
     mtime_ns: int = 0
+
+    @property
+    def is_folder(self) -> bool:
+        return self.size < 0
 
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import msgspec
 
-from yologate.host.display import one_line
 from yologate.host.folders import data_folder
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
@@ -21,14 +20,16 @@ from yologate.workspace.backend import ConflictError
 from yologate.workspace.changes import Change, ChangeSet, Put
 from yologate.workspace.journal import git
 from yologate.workspace.journal.checks import BusyError, Inspection, displaced_bytes, refuse_open_files
-from yologate.workspace.journal.files import DISK, flush, remove_tree, scan
-from yologate.workspace.journal.formats import Goal, NewStep, Outcome, Reversal, Tree, decode, encode
+from yologate.workspace.journal.files import DISK, scan
+from yologate.workspace.journal.formats import NewStep, Outcome, Tree, encode
+from yologate.workspace.journal.landing import Landing
 from yologate.workspace.journal.limits import Budget
 from yologate.workspace.journal.manifest import is_unchanged
-from yologate.workspace.journal.plan import Adoption, Landing, Plan, relative
-from yologate.workspace.journal.reconcile import Reconciler
+from yologate.workspace.journal.plan import Adoption, Plan, relative
+from yologate.workspace.journal.store import Store, clear_stages, show, store_folder
 from yologate.workspace.journal.summary import Summary, summarise
-from yologate.workspace.journal.transaction import ChangedError, Transaction, is_cut_off, open_store, recover
+from yologate.workspace.journal.transaction import ChangedError, Transaction, is_cut_off
+from yologate.workspace.journal.undo import finish_goal, read_goal, turn_round
 from yologate.workspace.place import Workspace
 
 __all__ = ["Journal", "Label", "Summary", "recover_all"]
@@ -53,19 +54,19 @@ class Journal:
     def __init__(self, workspace: Workspace, max_bytes: int, max_age_seconds: float) -> None:
         self.workspace, self.max_bytes, self.max_age_seconds = workspace, max_bytes, max_age_seconds
         self._root = workspace.root
-        self._folder = Path(os.path.realpath(workspace.state / "journal"))
+        self._folder = store_folder(workspace.state)
         self._lock = _locks.setdefault(self._folder, threading.RLock())
         self._protected: Mapping[str, float] = {}
-        self._trees = functools.lru_cache(maxsize=8)(self._read_trees)
+        self._trees = functools.lru_cache(maxsize=16)(self._read_trees)
         with self._guard(), contextlib.ExitStack() as failing:
-            self._index = failing.enter_context(contextlib.closing(open_store(self._folder)))
+            self._store = failing.enter_context(contextlib.closing(Store(workspace)))
             self._recover()
-            _clear_stages(workspace.state)
+            clear_stages(workspace.state)
             failing.pop_all()
 
     def close(self) -> None:
         with self._lock:
-            self._index.close()
+            self._store.close()
 
     def land(self, changes: ChangeSet, label: Label, protected: Mapping[str, float] | None = None) -> Step:
         """Raises ConflictError, with nothing changed, if someone else got there first. Uses up the staged files."""
@@ -96,12 +97,12 @@ class Journal:
             self._recover()
             size, budget = displaced_bytes(changes.changes, changes.before), self._budget(protected)
             fits = budget.fits(size)
-            self._drop(budget.to_drop(size if fits else None))
+            self._store.drop(budget.to_drop(size if fits else None))
             return fits
 
     def steps(self, limit: int) -> list[Step]:
         with self._guard():
-            return self._index.newest(limit)
+            return self._store.index.newest(limit)
 
     def undo(self, step: int | None = None, whole_turn: bool = False) -> list[Step]:
         """The steps undone, newest first. Raises ConflictError, with nothing changed, if an edit is in the way."""
@@ -113,7 +114,7 @@ class Journal:
 
     def summary(self, conversation: str, since: float) -> Summary:
         with self._guard():
-            return summarise(self._index.stretch(conversation, since), self.workspace)
+            return summarise(self._store.index.stretch(conversation, since), self.workspace)
 
     def made_by_command(self, path: Path) -> bool:
         """Whether commands made it and all that is in it, and nobody else has changed any of that since."""
@@ -129,45 +130,28 @@ class Journal:
                 names = [Path(os.fsdecode(name)) for name in (error.filename, error.filename2) if isinstance(name, str)]
                 path = next((name for name in names if not self.workspace.is_ours(name)), self._folder)
                 raise YologateError(
-                    tr("Nothing was changed. {path}: {cause}", path=self._show(path), cause=error.strerror or error)
+                    tr(
+                        "Nothing was changed. {path}: {cause}",
+                        path=show(self.workspace, path),
+                        cause=error.strerror or error,
+                    )
                 ) from error
             except (sqlite3.Error, msgspec.DecodeError) as error:
-                raise YologateError(
-                    tr("The undo store {path} cannot be used: {cause}", path=self._folder, cause=error)
-                ) from error
-
-    def _show(self, path: Path) -> str:
-        return one_line(self.workspace.show(path))
+                raise _unusable(self._folder, error) from error
 
     def _recover(self) -> None:
-        recover(self._folder, self._index)
-        if goal := _read_goal(self._folder):
-            with contextlib.suppress(ConflictError):
-                self._pursue(goal)
+        self._store.recover()
+        finish_goal(self._store)
 
-    @contextlib.contextmanager
-    def _transaction(self) -> Iterator[tuple[Transaction, Callable[[], Path]]]:
-        """With a stage of its own, which is made when it is first asked for."""
-        transaction, stage = Transaction(self._folder, self._index), functools.cache(self.workspace.new_stage)
-        try:
-            with transaction.all_or_nothing():
-                yield transaction, stage
-        finally:
-            if stage.cache_info().currsize and not is_cut_off(self._folder):
-                remove_tree(stage())
+    def _turn_round(self, step: int | None, whole_turn: bool, undone: bool) -> list[Step]:
+        with self._guard():
+            self._recover()
+            self._trees.cache_clear()
+            return turn_round(self._store, step, whole_turn, undone)
 
     def _budget(self, protected: Mapping[str, float] | None) -> Budget:
         self._protected = self._protected if protected is None else dict(protected)
-        return Budget(self._index, self.max_bytes, self.max_age_seconds, self._protected)
-
-    def _drop(self, steps: list[int]) -> None:
-        if steps:
-            Transaction(self._folder, self._index).drop(steps)
-
-    def _step(self, number: int) -> Step:
-        if (step := self._index.step(number)) is None:
-            raise YologateError(tr("There is no step {step} in this workspace's history.", step=number))
-        return step
+        return Budget(self._store.index, self.max_bytes, self.max_age_seconds, self._protected)
 
     def _add_step(
         self,
@@ -180,7 +164,7 @@ class Journal:
         with self._guard():
             self._recover()
             try:
-                with self._transaction() as (transaction, stage):
+                with self._store.transaction() as (transaction, stage):
                     plan = make_plan(transaction, stage)
                     for change in changes.changes if label.by_command else ():
                         if isinstance(change, Put) and (touch := plan.touches.get(change.path)):
@@ -191,16 +175,19 @@ class Journal:
                     transaction.intent.outcome = Outcome(record, plan.size + len(record), step=new)
                     step = transaction.run()
             except BusyError as error:
-                text = tr("Nothing landed: another program has {path} open for writing.", path=self._show(error.path))
+                text = tr(
+                    "Nothing landed: another program has {path} open for writing.",
+                    path=show(self.workspace, error.path),
+                )
                 raise ConflictError(text) from None
             except (ChangedError, FileExistsError) as error:
                 path = error.path if isinstance(error, ChangedError) else Path(error.filename2 or error.filename)
-                text = tr("Nothing landed: someone else changed {path} meanwhile.", path=self._show(path))
+                text = tr("Nothing landed: someone else changed {path} meanwhile.", path=show(self.workspace, path))
                 raise ConflictError(text) from None
             # It has landed, so a failure to prune must not be reported as a failure to land.
             with contextlib.suppress(OSError, sqlite3.Error):
-                self._drop(self._budget(protected).to_drop(None if new.surplus else 0, keep=step))
-            return self._step(step)
+                self._store.drop(self._budget(protected).to_drop(None if new.surplus else 0, keep=step))
+            return self._store.step(step)
 
     def _describe(self, plan: Plan, label: Label, surplus: bool) -> NewStep:
         touches = sorted(plan.touches.values(), key=lambda touch: (git.is_internal(touch.path), str(touch.path)))
@@ -208,87 +195,13 @@ class Journal:
         summary = label.summary.encode(errors="backslashreplace").decode()
         return NewStep(time.time(), label.conversation, label.turn, summary, paths, touches, surplus)
 
-    def _turn_round(self, number: int | None, whole_turn: bool, undone: bool) -> list[Step]:
-        with self._guard():
-            self._recover()
-            step = self._index.latest(not undone) if number is None else self._step(number)
-            if step is None:
-                raise YologateError(tr("There is nothing to undo.") if undone else tr("There is nothing to redo."))
-            steps = [each.id for each in (self._index.turn_of(step) if whole_turn else [step]) if each.undone != undone]
-            if not steps:
-                raise YologateError(
-                    tr("Step {step} has already been undone.", step=step.id)
-                    if undone
-                    else tr("Step {step} has not been undone.", step=step.id)
-                )
-            goal = Goal(self._root, steps[::-1] if undone else steps, undone)
-            if len(steps) > 1:
-                (draft := self._folder / "goal.new").write_bytes(encode(goal))
-                flush([draft])
-                draft.replace(self._folder / "goal")
-            self._pursue(goal)
-            return [self._step(each) for each in goal.steps]
-
-    def _pursue(self, goal: Goal) -> None:
-        """Reverses all of its steps or, if one cannot be, none."""
-        try:
-            for step in goal.steps:
-                self._reverse(step, goal.undone)
-        except (ConflictError, OSError, sqlite3.Error):
-            for step in reversed(goal.steps):
-                self._reverse(step, not goal.undone)
-            raise
-        finally:
-            (self._folder / "goal").unlink(missing_ok=True)
-
-    def _reverse(self, step: int, undone: bool) -> None:
-        if self._step(step).undone == undone:
-            return
-        record = self._index.record(step)
-        self._trees.cache_clear()
-        try:
-            with self._transaction() as (transaction, stage):
-                # A step that closed a folder must not thereby lock undo out of it.
-                transaction.open_folders(self._root / change.path for change in record.modes)
-                reconciler = Reconciler(
-                    record, self._root, transaction.held, stage, lambda path: self._last_step(path) > step
-                )
-                reconciler.reverse()
-                refuse_open_files(reconciler.changes, removed_too=True)
-                landing = Landing(reconciler.changes, transaction, self._root, stage)
-                landing.make(Inspection().size)
-                data, intent = encode(landing.record), transaction.intent
-                gathered = {gather.path for gather in intent.gathers}
-                held = (transaction.held / name for name in record.held_names())
-                intent.garbage = [path for path in held if path not in gathered]
-                reversal = Reversal(step, undone, reconciler.exact)
-                intent.outcome = Outcome(data, landing.size + len(data), reversal=reversal)
-                transaction.run()
-        except ChangedError as error:
-            raise ConflictError(self._in_the_way(error, step)) from None
-
-    def _last_step(self, path: Path) -> int:
-        return self._index.last_touch(relative(path, self._root))[0]
-
-    def _in_the_way(self, error: ChangedError, step: int) -> str:
-        path = self._show(error.path)
-        if isinstance(error, BusyError):
-            return tr("Nothing was changed: another program has {path} open for writing.", path=path)
-        if (later := self._last_step(error.path)) > step:
-            return tr(
-                "Nothing was changed: step {later} has also changed {path}. Undo that first.", later=later, path=path
-            )
-        return tr(
-            "Nothing was changed: {path} has changed since step {step}, and that would be lost.", path=path, step=step
-        )
-
     def _read_trees(self, step: int) -> dict[Path, Tree]:
-        return {entry.path: entry.left for entry in self._index.record(step).entries}
+        return {entry.path: entry.left for entry in self._store.index.record(step).entries}
 
     def _is_made(self, top: Path, real: Path) -> bool:
         for name, status in scan(real):
             path = relative(top / name, self._root)
-            step, made = self._index.last_touch(path)
+            step, made = self._store.index.last_touch(path)
             trees = self._trees(step) if made else {}
             above = next((place for place in (path, *path.parents) if place in trees), None)
             item = above and trees[above].get(b"" if above == path else os.fsencode(path.relative_to(above).as_posix()))
@@ -302,29 +215,24 @@ def _resolved(changes: Sequence[Change]) -> list[Change]:
     return [Put(c.path, folders(c.staged.parent) / c.staged.name) if isinstance(c, Put) else c for c in changes]
 
 
-def _read_goal(folder: Path) -> Goal | None:
-    file = folder / "goal"
-    return decode(file.read_bytes(), Goal) if file.exists() else None
-
-
-def _clear_stages(state: Path) -> None:
-    for stage in (state / "stages").glob("*"):
-        with contextlib.suppress(OSError):
-            remove_tree(stage)
+def _unusable(folder: Path, error: Exception) -> YologateError:
+    return YologateError(tr("The undo store {path} cannot be used: {cause}", path=folder, cause=error))
 
 
 def recover_all() -> list[YologateError]:
     """For start-up. Returns what went wrong, so that one damaged store does not keep the others from recovery."""
     problems = []
     for state in (data_folder() / "workspaces").glob("*"):
-        folder = state / "journal"
+        folder = store_folder(state)
         try:
-            goal = _read_goal(folder)
+            goal = read_goal(folder)
             if goal or is_cut_off(folder):
                 # Only a goal needs the root: an intent has its paths in full.
                 Journal(Workspace(goal.root if goal else state, state, (data_folder(),)), 0, 0).close()
             else:
-                _clear_stages(state)
+                clear_stages(state)
         except YologateError as error:
             problems.append(error)
+        except (OSError, msgspec.DecodeError) as error:
+            problems.append(_unusable(folder, error))
     return problems

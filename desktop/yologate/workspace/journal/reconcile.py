@@ -14,13 +14,21 @@ from yologate.workspace.journal.formats import Entry, Item, Record, Stamp, Tree
 from yologate.workspace.journal.manifest import digest, is_unchanged, read_text, same_content
 from yologate.workspace.journal.merge import merge
 from yologate.workspace.journal.plan import Spellings, relative
-from yologate.workspace.journal.transaction import ChangedError
+from yologate.workspace.journal.transaction import ChangedError, Transaction
 
 # Tools rewrite these whenever they run, so a change to one is nobody's edit.
 _CACHE = re.compile(
     r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|node_modules/\.(?:cache|vite)|\.eslintcache|\.DS_Store"
     r"|Thumbs\.db|[^/]*\.tsbuildinfo|\.git/(?:FETCH_HEAD|gitk\.cache))(?:/|$)"
 )
+
+
+class UnmergeableError(ChangedError):
+    """There are two versions of this path, and neither may be lost."""
+
+    def __init__(self, path: Path, original: Path) -> None:
+        super().__init__(path)
+        self.original = original
 
 
 def _children(tree: Tree) -> dict[str, Tree]:
@@ -36,13 +44,25 @@ class Reconciler:
     """Raises ChangedError for the first path that is in the way."""
 
     def __init__(
-        self, record: Record, root: Path, held: Path, stage: Callable[[], Path], by_later_step: Callable[[Path], bool]
+        self,
+        record: Record,
+        root: Path,
+        transaction: Transaction,
+        stage: Callable[[], Path],
+        by_later_step: Callable[[Path], bool],
     ) -> None:
         self.changes: list[Change] = []
+        # What the step made and would go, but for a later edit.
+        self.kept: list[Path] = []
         self.exact = True
-        self._record, self._root, self._held, self._stage = record, root, held, stage
+        self._record, self._root, self._held, self._stage = record, root, transaction.held, stage
+        self._opened = {folder.places[0]: folder.before for folder in transaction.intent.folders}
         self._by_later_step = by_later_step
         self._leaving = {root / moved.path for moved in record.moves}
+        self._leaving_below: dict[Path, set[str]] = {}
+        for path in self._leaving:
+            for parent in path.parents:
+                self._leaving_below.setdefault(parent, set()).add(path.relative_to(parent).as_posix())
         self._own = {root / entry.path for entry in record.entries} | self._leaving
         self._spellings = Spellings({root / entry.path for entry in record.entries if entry.left} | self._leaving)
 
@@ -59,19 +79,19 @@ class Reconciler:
                 self._restore(path, original, entry.left, entry.text)
         self._move_back()
         for change in self._record.modes:
-            if self._mode(self._root / change.path) in (change.mode, change.mode | 0o700):
+            if self._mode(self._root / change.path) == change.mode:
                 self.changes.append(Chmod(self._root / change.source, change.before))
 
-    @staticmethod
-    def _mode(folder: Path) -> int | None:
-        return stat.S_IMODE(folder.lstat().st_mode) if DISK.is_folder(folder) else None
+    def _mode(self, folder: Path) -> int | None:
+        return self._opened.get(folder, stat.S_IMODE(folder.lstat().st_mode)) if DISK.is_folder(folder) else None
 
     def _needed_objects(self) -> set[Path]:
         """Repositories whose later commits or staged files may be made of objects that the step wrote."""
         written: dict[Path, list[int]] = {}
         for entry in self._record.entries:
             if entry.left and (repository := git.repository_of_object(self._root / entry.path)):
-                written.setdefault(repository, []).extend(item.mtime_ns for item in entry.left.values())
+                files = (item for item in entry.left.values() if stat.S_ISREG(item.mode))
+                written.setdefault(repository, [0]).extend(item.mtime_ns for item in files)
         return {place for place, times in written.items() if git.used_since(place, max(times), self._own)}
 
     def _original(self, entry: Entry) -> Path:
@@ -82,20 +102,14 @@ class Reconciler:
 
     def _status(self, path: Path) -> os.stat_result | None:
         """Of what will be there once all that the step moved has gone back."""
-        gone = self._leaving and any(place in self._leaving for place in (path, *path.parents))
-        if (gone and path in self._leaving) or self._spellings.is_alias(path):
-            return None
-        return DISK.lstat(path)
+        return None if path in self._leaving or self._spellings.is_alias(path) else DISK.lstat(path)
 
     def _is_cache(self, path: Path, name: str = "") -> bool:
         return bool(_CACHE.search(f"{relative(path, self._root).as_posix()}/{name}"))
 
     def _is_as_left(self, path: Path, left: Tree) -> bool:
-        moved = tuple(f"{place.relative_to(path).as_posix()}/" for place in self._leaving if path in place.parents)
         seen = set()
-        for name, status in scan(path):
-            if f"{name}/".startswith(moved):
-                continue
+        for name, status in scan(path, without=self._leaving_below.get(path, ())):
             seen.add(key := os.fsencode(name))
             item = left.get(key)
             if not (item and is_unchanged(item, path / name, status)) and not self._is_cache(path, name):
@@ -126,22 +140,27 @@ class Reconciler:
     ) -> None:
         item = left.get(b"")
         if status is None:
-            if original or self._by_later_step(path):
+            if original:
+                raise UnmergeableError(path, original)
+            if self._by_later_step(path):
                 raise ChangedError(path)
-        elif stat.S_ISDIR(status.st_mode):
+        elif stat.S_ISDIR(status.st_mode) and self._are_folders(item, original):
             self._restore_within(path, original, left)
         elif original is None:
-            # A file that only this step made is in the way once it holds someone's edit; any other just stays.
-            if item or (git.is_internal(path) and not git.repository_of_object(path)):
+            # Half of a repository is no repository.
+            if self._by_later_step(path) or (git.is_internal(path) and not git.repository_of_object(path)):
                 raise ChangedError(path)
+            self.kept.append(path)
         elif not self._same(original, path, status) and not (item and self._was_no_change(item, original, path)):
             if item is None or not all(map(stat.S_ISREG, (item.mode, status.st_mode, original.lstat().st_mode))):
-                raise ChangedError(path)
+                raise UnmergeableError(path, original)
             self._replace(path, self._merged(path, status, original, item, text))
 
+    @staticmethod
+    def _are_folders(left: Item | None, original: Path | None) -> bool:
+        return (left is None or stat.S_ISDIR(left.mode)) and (original is None or DISK.is_folder(original))
+
     def _restore_within(self, folder: Path, original: Path | None, left: Tree) -> None:
-        if (left and not stat.S_ISDIR(left[b""].mode)) or (original and not DISK.is_folder(original)):
-            raise ChangedError(folder)
         children, present = _children(left), set(os.listdir(folder))
         originals = set(os.listdir(original)) if original else set()
         start = len(self.changes)
@@ -150,15 +169,19 @@ class Reconciler:
                 folder / name, original / name if original and name in originals else None, children.get(name, {})
             )
         removed = {change.path.name for change in self.changes[start:] if change == Remove(folder / change.path.name)}
-        staying = (name for name in present - removed if folder / name not in self._leaving)
-        if left and not original and all(self._is_cache(folder, name) for name in staying):
-            self.changes[start:] = [Remove(folder)]
+        staying = [name for name in present - removed if folder / name not in self._leaving]
+        if left and not original:
+            if all(self._is_cache(folder, name) for name in staying):
+                self.changes[start:] = [Remove(folder)]
+            elif not git.is_internal(folder):
+                added = sorted(name for name in staying if name not in children)
+                self.kept += [folder / name for name in added if not self._is_cache(folder, name)]
 
     @staticmethod
     def _same(original: Path, path: Path, status: os.stat_result) -> bool:
         """Whether the user has already put it back."""
         held = original.lstat()
-        if held.st_mode != status.st_mode:
+        if held.st_mode != status.st_mode or stat.S_ISDIR(held.st_mode):
             return False
         if stat.S_ISREG(held.st_mode) and not git.is_index(str(path)):
             return filecmp.cmp(original, path, shallow=False)
@@ -179,7 +202,7 @@ class Reconciler:
         else:
             ours, theirs = read_text(original), read_text(path)
             if text is None or ours is None or theirs is None or (data := merge(text, ours, theirs)) is None:
-                raise ChangedError(path)
+                raise UnmergeableError(path, original)
             Copier().copy(DISK, path, merged)
             merged.chmod(0o600)
             merged.write_bytes(data)

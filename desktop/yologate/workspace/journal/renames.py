@@ -8,6 +8,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from yologate.workspace.journal.files import DISK, copy_status
+
 _AT_FDCWD, _NOREPLACE, _EXCHANGE = -100, 1, 2
 
 
@@ -32,6 +34,32 @@ def rename(source: Path, target: Path) -> None:
         if os.path.lexists(target):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
         os.rename(source, target)
+
+
+def move(source: Path, target: Path) -> None:
+    """As `rename`, but piece by piece for a folder in a container's image, which overlayfs will not rename."""
+    try:
+        rename(source, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV or source.is_symlink() or not source.is_dir():
+            raise
+        target.mkdir()
+        copy_status(source, target)
+        status = source.lstat()
+        for child in list(source.iterdir()):
+            move(child, target / child.name)
+        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+        source.rmdir()
+
+
+def merge_into(source: Path, target: Path, put: Callable[[Path, Path], None]) -> None:
+    """Takes back a `move` that stopped half-way."""
+    for child in list(source.iterdir()):
+        if DISK.is_folder(child) and DISK.is_folder(target / child.name):
+            merge_into(child, target / child.name, put)
+        else:
+            put(child, target / child.name)
+    source.rmdir()
 
 
 def spare_name(pocket: Path) -> Path:

@@ -14,11 +14,12 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from yologate.host.folders import make_private
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
 from yologate.workspace.journal.files import DISK, MAX_FLUSHED, flush, remove_tree
-from yologate.workspace.journal.formats import Folder, Intent, Place, Stamp
+from yologate.workspace.journal.formats import Folder, Gather, Intent, Place, Stamp
 from yologate.workspace.journal.index import Index
-from yologate.workspace.journal.renames import rename, spare_name, swap
+from yologate.workspace.journal.renames import merge_into, move, rename, spare_name, swap
 
 GATHERING, PLACING, LANDED, REVERSED = "gathering", "placing", "landed", "reversed"
 _IN_THE_WAY = (errno.EEXIST, errno.ENOTEMPTY, errno.ENOENT, errno.ENOTDIR)
@@ -34,6 +35,19 @@ class ChangedError(Exception):
 def is_cut_off(folder: Path) -> bool:
     """Whether the store in this folder has a transaction under way. It opens no database."""
     return any(marker.suffix[1:] in (GATHERING, PLACING) for marker in (folder / "marker").glob("*"))
+
+
+def mark_ended(folder: Path) -> None:
+    """For a transaction that was cut off with nothing left to do."""
+    if is_cut_off(folder):
+        for marker in (folder / "marker").iterdir():
+            marker.replace(marker.with_suffix(f".{LANDED}"))
+
+
+def unfinished(cause: Exception) -> YologateError:
+    return YologateError(
+        tr("A change could be neither finished nor taken back, and will be tried again first: {cause}", cause=cause)
+    )
 
 
 def _stamp(path: Path) -> Stamp | None:
@@ -62,6 +76,16 @@ def _put_back(pocket: Path, path: Path) -> None:
         _put_beside(pocket, path)
 
 
+def _ungather(gather: Gather) -> None:
+    if not DISK.exists(gather.pocket):
+        return
+    if DISK.is_folder(gather.pocket) and gather.stamp and _stamp(gather.path) == gather.stamp:
+        # It was being moved piece by piece.
+        merge_into(gather.pocket, gather.path, _put_back)
+    else:
+        _put_back(gather.pocket, gather.path)
+
+
 def _is_placed(place: Place) -> bool:
     """Ends a swap that stopped half-way, and says which way round it is."""
     if place.replaces is None:
@@ -85,7 +109,9 @@ def _set_modes(folders: Iterable[tuple[Folder, int]], opening: bool = False) -> 
         except PermissionError:
             continue
         if status and Stamp.of(status) == Stamp(inode) and stat.S_IMODE(status.st_mode) != mode:
-            path.chmod(mode)
+            # Where a folder cannot be opened, the rename that needed it says so.
+            with contextlib.suppress(OSError) if opening else contextlib.nullcontext():
+                path.chmod(mode)
 
 
 class Transaction:
@@ -146,14 +172,16 @@ class Transaction:
         except BaseException:
             self._reverse()
             raise
-        self._clear(LANDED, [*self.intent.scratch, *self.intent.garbage])
+        # It has landed. Recovery clears whatever is left.
+        with contextlib.suppress(OSError):
+            self._clear(LANDED)
 
     def run(self) -> int:
         """Returns the step."""
         self.save()
         for gather in self.intent.gathers:
             _expect(gather.path, gather.stamp)
-            rename(gather.path, gather.pocket)
+            move(gather.path, gather.pocket)
         if self.intent.scratch:
             self._flush_folders()
         self._mark(PLACING)
@@ -166,7 +194,7 @@ class Transaction:
         self.intent.scratch = [self.held / name for step in steps for name in self._index.record(step).held_names()]
         self._index.drop(steps, self.intent)
         self._mark(GATHERING)
-        self._clear(LANDED, self.intent.scratch)
+        self._clear(LANDED)
 
     def recover(self) -> None:
         phase, intent = self._phase(), self.intent
@@ -195,7 +223,7 @@ class Transaction:
 
     def _flush_folders(self) -> None:
         folders = [place.path.parent for place in self.intent.places]
-        folders += [path.parent for gather in self.intent.gathers if gather.stamp for path in (gather.path,)]
+        folders += [gather.path.parent for gather in self.intent.gathers if gather.stamp]
         flush(itertools.islice(dict.fromkeys(folders), MAX_FLUSHED))
 
     def _commit(self) -> int:
@@ -211,24 +239,30 @@ class Transaction:
         return step
 
     def _reverse(self) -> None:
-        if (phase := self._phase()) in (GATHERING, PLACING):
-            self._reopen()
-            if phase == PLACING:
-                self._unplace()
-                self._mark(GATHERING)
-            for gather in reversed(self.intent.gathers):
-                if DISK.exists(gather.pocket):
-                    _put_back(gather.pocket, gather.path)
-            _set_modes((folder, folder.before) for folder in self.intent.folders)
-        self._clear(REVERSED, self.intent.scratch)
-        if phase and not self.intent.scratch:
+        try:
+            if (phase := self._phase()) in (GATHERING, PLACING):
+                self._reopen()
+                if phase == PLACING:
+                    self._unplace()
+                    self._mark(GATHERING)
+                for gather in reversed(self.intent.gathers):
+                    _ungather(gather)
+                self._close()
+            self._clear(REVERSED)
+        except OSError as error:
+            raise unfinished(error) from error
+        if self._index.intent():
             self._forget()
+
+    def _close(self) -> None:
+        _set_modes((folder, folder.before) for folder in self.intent.folders)
 
     def _unplace(self) -> None:
         for place in reversed(self.intent.places):
             if not _is_placed(place):
                 continue
-            if _stamp(place.path) != place.stamp:
+            # A folder that was moved piece by piece has another inode.
+            if _stamp(place.path) != place.stamp and not (place.stamp.is_folder and DISK.is_folder(place.path)):
                 if place.replaces:
                     _put_back(place.pocket, place.path)
             elif place.replaces:
@@ -236,34 +270,20 @@ class Transaction:
             else:
                 rename(place.path, place.pocket)
 
-    def _clear(self, phase: str, leftovers: list[Path]) -> None:
-        if leftovers:
+    def _clear(self, phase: str) -> None:
+        if self.intent.scratch:
             self._reopen()
-            for path in leftovers:
+            for path in self.intent.scratch:
                 # What cannot be removed only takes up space.
                 with contextlib.suppress(OSError):
                     remove_tree(path)
-            _set_modes((folder, folder.before) for folder in self.intent.folders)
+            self._close()
         if self._phase():
             self._mark(phase)
-        if leftovers:
+        if self.intent.scratch:
             self._forget()
 
     def _forget(self) -> None:
         # On a full disk the intent stays, and the marker says that it is over.
         with contextlib.suppress(sqlite3.Error):
             self._index.intend(None)
-
-
-def open_store(folder: Path) -> Index:
-    for part in (folder, folder / "held", folder / "marker"):
-        make_private(part)
-    return Index(folder / "index.db")
-
-
-def recover(folder: Path, index: Index) -> None:
-    if intent := index.intent():
-        Transaction(folder, index, intent).recover()
-    elif is_cut_off(folder):
-        for marker in (folder / "marker").iterdir():
-            marker.replace(marker.with_suffix(f".{LANDED}"))
