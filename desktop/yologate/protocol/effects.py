@@ -9,9 +9,9 @@ from msgspec import Struct
 BoundaryKind = Literal["delete", "overwrite", "message", "form", "publish", "secret", "system"]
 # `run` is a command whose changes, not yet seen, are expected to be routine.
 RoutineKind = Literal["create", "edit", "move", "run"]
-# These ask in both modes, and may be allowed for a conversation: a fetch that could carry data
-# out, a command that is neither understood nor contained, and what the user's rules want asked.
-DoubtKind = Literal["fetch", "unknown", "rule"]
+# These ask in both modes: a fetch that could carry data out, a command that is neither understood
+# nor contained, what the user's rules want asked, and a change that the undo store has no room for.
+DoubtKind = Literal["fetch", "unknown", "rule", "no_undo"]
 # These never run: a change to Yologate itself, and what the user's rules forbid.
 RefusedKind = Literal["tamper", "forbidden"]
 Kind = BoundaryKind | RoutineKind | DoubtKind | RefusedKind
