@@ -19,7 +19,7 @@ _MODIFIERS = {
 # The signature that the library's event handler looks for.
 _SIGNATURE: int = struct.unpack("@I", b"QMHK")[0]
 _ID = 1
-# Without this, keys that another program holds are shared with it and no error is given.
+# Gets the keys to ourselves, and an error where another program asked for the same.
 _EXCLUSIVE = 1
 _HOT_KEY_EXISTS = -9878
 
