@@ -162,7 +162,14 @@ def styled(widget: W, **looks: str) -> W:
 
 def code_font() -> QFont:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-    font.setPointSizeF(QApplication.font().pointSizeF() * 0.92)
+    font.setPointSizeF(QApplication.font().pointSizeF() * 0.96)
+    return font
+
+
+def reading_font() -> QFont:
+    """For messages, which are read at length."""
+    font = QApplication.font()
+    font.setPointSizeF(font.pointSizeF() * 1.1)
     return font
 
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from yologate.host.language import tr
 from yologate.protocol import commands
-from yologate.ui.theme import styled
+from yologate.ui.theme import reading_font, styled
 from yologate.ui.window.parts import ENTER_KEYS, SPRING, Button, Elided, across, down, empty, frame, label, lay
 from yologate.ui.window.session import Questions, Session
 from yologate.ui.window.wording import VIA
@@ -44,6 +44,8 @@ class MessageBox(QPlainTextEdit):
         self._is_composing = False
         self.setAccessibleName(tr("Message"))
         self.setTabChangesFocus(True)
+        self.setFont(reading_font())
+        self.document().setDocumentMargin(6)
         self._prompt()
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
 
@@ -56,7 +58,7 @@ class MessageBox(QPlainTextEdit):
         lines = max(1, math.ceil(self.document().size().height()))
         policy = Qt.ScrollBarPolicy
         self.setVerticalScrollBarPolicy(policy.ScrollBarAsNeeded if lines > _MOST_LINES else policy.ScrollBarAlwaysOff)
-        self.setFixedHeight(min(lines, _MOST_LINES) * (self.fontMetrics().lineSpacing() + 2) + 12)
+        self.setFixedHeight(min(lines, _MOST_LINES) * (self.fontMetrics().lineSpacing() + 1) + 14)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -28,7 +28,7 @@ _PATHS = {
     "shield": "M12 2.5l8 3v6c0 5-3.5 8.5-8 10c-4.5-1.5-8-5-8-10v-6zM8.5 12l2.5 2.5 4.5-5",
     "sidebar": "M3 4h18v16H3zM9 4v16",
     "skip": _RING + "M8 12h8",
-    "stop": "M7 7h10v10H7z",
+    "stop": "M6 6h12v12H6zM8 8h8v8H8zM10 10h4v4h-4zM11 12h2",
     "tick": "M5 12.5l5 5 9-10.5",
     "timeline": _RING + "M12 7v5l3.5 2",
     "undo": "M9 4L4 9l5 5M4 9h10a5.5 5.5 0 0 1 0 11h-3",

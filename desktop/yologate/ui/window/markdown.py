@@ -96,13 +96,13 @@ def style_sheet() -> str:
     colour = colours()
     return f"""
         p, li {{ line-height: 130%; }}
-        p, ul, ol, pre, table {{ margin-top: 0; margin-bottom: 8px; }}
+        p, ul, ol, pre {{ margin-top: 0; margin-bottom: 8px; }}
         li ul, li ol, .quote p {{ margin-bottom: 0; }}
         h3, h4 {{ margin-top: 10px; margin-bottom: 6px; }}
         a {{ color: {colour.accent}; }}
         code, pre {{ font-family: "{code_font().family()}"; white-space: pre-wrap; }}
         code {{ background-color: {colour.hover}; }}
-        table {{ border-collapse: collapse; }}
+        table {{ border-collapse: collapse; margin-top: 8px; margin-bottom: 12px; }}
         th, td {{ border-bottom: 1px solid {colour.border}; }}
         th {{ background-color: {colour.code}; }}
         td.quote {{ border-bottom: none; border-left: 3px solid {colour.outline}; padding-left: 10px;

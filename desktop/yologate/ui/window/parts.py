@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
@@ -192,7 +192,12 @@ class Button(QPushButton):
 
     def _recolour(self) -> None:
         if self._icon:
-            self.setIcon(glyph(self._icon, getattr(colours(), self._tone)))
+            self.setIcon(glyph(self._icon, getattr(colours(), self._tone if self.isEnabled() else "muted")))
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.EnabledChange:
+            self._recolour()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in ENTER_KEYS:

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 
-from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 from shiboken6 import isValid
 
-from yologate.protocol import commands, events
+from yologate.protocol import commands
 from yologate.protocol.commands import Command, R
+from yologate.protocol.events import Answered, Ask, Busy, Configured, Event, Idle, Listed, Mode, Removed, Reset
 from yologate.protocol.records import Conversation
 from yologate.protocol.settings import ModelSettings
 from yologate.ui.bridge import Bridge
+from yologate.ui.status import apply_event
 
 
 class Questions:
@@ -52,7 +53,7 @@ class Session(QObject):
         super().__init__(parent)
         self.bridge = bridge
         self.conversations: dict[str, Conversation] = {}
-        self.pending: dict[str, events.Ask] = {}
+        self.pending: dict[str, Ask] = {}
         self.model: ModelSettings | None = None
         self.setting_up: ModelSettings | None = None
         # The scripted tour's conversation, which needs no model.
@@ -66,7 +67,7 @@ class Session(QObject):
     def learn(self, conversations: list[Conversation]) -> None:
         self.conversations.update((each.id, each) for each in conversations)
 
-    def requests(self, conversation: str) -> list[events.Ask]:
+    def requests(self, conversation: str) -> list[Ask]:
         return [ask for ask in self.pending.values() if ask.conversation == conversation]
 
     def use_model(self, model: ModelSettings, key: str = "") -> None:
@@ -81,7 +82,7 @@ class Session(QObject):
 
     def _joined(self, overview: commands.Overview) -> None:
         self.conversations = {each.id: each for each in overview.conversations}
-        self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, events.Ask)}
+        self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, Ask)}
         self._take_model(overview)
         self.joined.emit()
 
@@ -89,30 +90,13 @@ class Session(QObject):
         self.model = overview.model
         self.model_changed.emit()
 
-    def _hear(self, event: events.Event) -> None:
-        known = self.conversations.get(event.conversation)
+    def _hear(self, event: Event) -> None:
         match event:
-            case events.Listed():
-                self.learn([event.info])
-                self.changed.emit(event.info.id)
-                return
-            case events.Mode() if known:
-                self.learn([replace(known, yolo=event.yolo, yolo_until=event.until, yolo_for_task=event.for_task)])
-            case events.Busy() | events.Idle() if known:
-                self.learn([replace(known, busy=isinstance(event, events.Busy))])
-            case events.Ask():
-                self.pending[event.id] = event
-            case events.Answered():
-                self.pending.pop(event.id, None)
-            case events.Removed():
-                self.conversations.pop(event.conversation, None)
-            case events.Configured():
+            case Ask() | Answered() | Mode() | Busy() | Idle() | Listed() | Removed():
+                apply_event(self.conversations, self.pending, event)
+                self.changed.emit(event.info.id if isinstance(event, Listed) else event.conversation)
+            case Configured():
                 # The environment may name a model in place of the one in the settings.
                 self._questions.ask(commands.GetOverview(recent=0), self._take_model)
-                return
-            case events.Reset():
+            case Reset():
                 self.join()
-                return
-            case _:
-                return
-        self.changed.emit(event.conversation)

@@ -74,6 +74,8 @@ class SettingsPage(QWidget):
         session.model_changed.connect(self._draw_model)
         session.set_up.connect(self._diagnose)
         self._draw_model()
+        # Not at every visit: it has the model answer.
+        self._diagnose()
 
     def _general(self) -> QWidget:
         system = tr("As the system")
@@ -100,7 +102,6 @@ class SettingsPage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
             self._load()
-            self._diagnose()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:

@@ -31,8 +31,8 @@ def _readable(output: str) -> str:
 
 
 class StepHost(Protocol):
-    # The steps that can be taken back or redone, and whether each is undone now.
-    undone: dict[int, bool]
+    def is_undone(self, result: events.Result) -> bool | None:
+        """None where it left no step that can be taken back or redone."""
 
     def toggle_undo(self, step: int) -> None: ...
 
@@ -119,7 +119,7 @@ class StepView(QFrame):
         icon, tone, status = status_look(result.status if result else None)
         if step.is_waiting and not result:
             icon, tone, status = "warning", "yolo", tr("Waiting for you")
-        undone = step.host.undone.get(result.step) if result and result.step is not None else None
+        undone = step.host.is_undone(result) if result else None
         self._mark.draw(icon, tone, status)
         self._summary.say(step.summary)
         self._undo.setVisible(undone is not None)

@@ -3,14 +3,14 @@
 import math
 
 from PySide6.QtCore import QByteArray, QPoint, QSize, Qt, QUrl
-from PySide6.QtGui import QCursor, QDesktopServices, QKeyEvent, QTextOption, QWheelEvent
+from PySide6.QtGui import QCursor, QDesktopServices, QKeyEvent, QResizeEvent, QTextOption, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
 
 from yologate.host.display import visible
 from yologate.host.language import tr
-from yologate.ui.theme import code_font, styled
+from yologate.ui.theme import code_font, reading_font, styled
 from yologate.ui.window import markdown
-from yologate.ui.window.parts import tip
+from yologate.ui.window.parts import COLUMN, tip
 
 _SCROLL_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown, Qt.Key.Key_Home, Qt.Key.Key_End)
 
@@ -31,12 +31,15 @@ class TextView(QTextBrowser):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        # So that it can be measured at a width that it does not have yet.
+        self.setLineWrapMode(QTextBrowser.LineWrapMode.FixedPixelWidth)
+        self._wrap_at(COLUMN)
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
         self.document().setDocumentMargin(0)
+        self.setFont(code_font() if code else reading_font())
         if code:
-            self.setFont(code_font())
             self.setTabStopDistance(4 * self.fontMetrics().horizontalAdvance(" "))
         self.anchorClicked.connect(self._open)
         self.highlighted.connect(self._show_address)
@@ -57,27 +60,29 @@ class TextView(QTextBrowser):
     def hug(self) -> None:
         """Asks for no more width than its longest line."""
         self.ensurePolished()
-        self._natural = math.ceil(self._measure(-1)[0]) + 2
+        self._wrap_at(COLUMN)
+        self._natural = math.ceil(self.document().idealWidth()) + 2
         self.updateGeometry()
 
     def _changed(self) -> None:
         self._heights.clear()
         self.updateGeometry()
 
-    def _measure(self, width: int) -> tuple[float, float]:
-        document = self.document()
-        before = document.textWidth()
-        if before != width:
-            document.setTextWidth(width)
-        size = document.size()
-        if before != width and self.isVisible():
-            document.setTextWidth(before)
-        return size.width(), size.height()
+    def _wrap_at(self, width: int) -> None:
+        if width != self.lineWrapColumnOrWidth():
+            self.setLineWrapColumnOrWidth(width)
 
     def heightForWidth(self, width: int) -> int:
         if width not in self._heights:
-            self._heights[width] = math.ceil(self._measure(width)[1])
+            self._wrap_at(max(1, width))
+            self._heights[width] = math.ceil(self.document().size().height())
+            if self.isVisible():
+                self._wrap_at(self.width())
         return self._heights[width]
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._wrap_at(self.width())
+        super().resizeEvent(event)
 
     def sizeHint(self) -> QSize:
         return QSize(self._natural or 400, self.fontMetrics().height())

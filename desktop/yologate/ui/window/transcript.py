@@ -32,7 +32,7 @@ class Transcript(RowList):
         self._history = Questions(self, session.bridge)
         self._timeline = Questions(self, session.bridge)
         self.conversation = self._workspace = ""
-        self.undone: dict[int, bool] = {}
+        self._undone: dict[int, bool] = {}
         self._welcome = SimpleRow(welcome, 300)
         self._working = SimpleRow(message_rows.working, 20)
         self._requests: dict[str, Row] = {}
@@ -51,7 +51,7 @@ class Transcript(RowList):
         if conversation != self.conversation:
             self.conversation = conversation
             self._requests = {}
-            self.undone = {}
+            self._undone = {}
             self._start_over()
             self.clear()
         self._workspace = ""
@@ -61,8 +61,13 @@ class Transcript(RowList):
     def is_blank(self) -> bool:
         return self.rows == [self._welcome]
 
+    def is_undone(self, result: events.Result) -> bool | None:
+        return (
+            self._undone.get(result.step) if result.step is not None and result.workspace == self._workspace else None
+        )
+
     def toggle_undo(self, step: int) -> None:
-        self._session.bridge.send(commands.Undo(self._workspace, step, redo=self.undone[step], via=VIA))
+        self._session.bridge.send(commands.Undo(self._workspace, step, redo=self._undone[step], via=VIA))
 
     def _start_over(self) -> None:
         self._foot = []
@@ -103,7 +108,7 @@ class Transcript(RowList):
         self._catch_up()
 
     def _take_steps(self, steps: list[Step]) -> None:
-        self.undone = {step.id: step.undone for step in steps if step.conversation == self.conversation}
+        self._undone = {step.id: step.undone for step in steps}
         self._redraw_steps()
 
     def _redraw_steps(self) -> None:
@@ -126,12 +131,12 @@ class Transcript(RowList):
 
     def _hear(self, event: events.Event) -> None:
         if isinstance(event, events.Undone) and event.workspace == self._workspace:
-            self.undone.update((step, not event.redo) for step in event.steps if step in self.undone)
+            self._undone.update((step, not event.redo) for step in event.steps if step in self._undone)
             self._redraw_steps()
         if event.conversation != self.conversation or not self.conversation:
             return
-        if isinstance(event, events.Result) and event.step is not None:
-            self.undone[event.step] = False
+        if isinstance(event, events.Result) and event.step is not None and event.workspace == self._workspace:
+            self._undone[event.step] = False
         if self._early is None:
             self._apply(event)
         elif event.seq:
