@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yologate.gate.losses import hazards
+from yologate.gate.losses.databases import report_databases
 from yologate.gate.losses.files import Files, report_moves
 from yologate.gate.losses.git.ignores import Ignores
 from yologate.gate.losses.git.plumbing import GitError, Plumbing
+from yologate.gate.losses.git.review import GitReview
+from yologate.gate.losses.git.settings import report_settings
 from yologate.gate.losses.intent import Intent
 from yologate.gate.losses.leaks import report_leaks
 from yologate.gate.losses.moves import folder_moves, pair_moves
@@ -56,11 +59,16 @@ def _judge(report: Report, intent: Intent, plumbing: Plumbing) -> set[str]:
     regenerable = Regenerable(report, Ignores(changes.before, workspace, plumbing), intent)
     report_leaks(report, survey, intent, [new for new in survey.new.values() if not regenerable.is_dependency(new)])
     hazards.report_contents(report, survey)
+    report_settings(report, survey, plumbing)
 
     regenerable.take_caches(survey)
     output = regenerable.take_lost_output(survey)
+    git = GitReview(report, survey, intent, plumbing)
+    git.run()
+    git.take_kept()
     moves = pair_moves(survey)
     folders = folder_moves(survey, moves)
+    own_databases = report_databases(report, survey, intent, {old.path for old in moves})
     output |= regenerable.take_new_output(survey, {new.path for new in moves.values()})
     regenerable.report(output.values())
 
@@ -68,9 +76,10 @@ def _judge(report: Report, intent: Intent, plumbing: Plumbing) -> set[str]:
     report_moves(report, survey, moves, folders)
     files = Files(report, survey, moves, origins, intent)
     files.report_deletions(empty_folders)
-    files.report_replacements()
+    files.report_replacements(git.discarded)
     files.report_creations()
-    return origins.authored(files.written)
+    written = set() if git.acted else origins.authored(files.written)
+    return written | git.marks | {node.digest for node in own_databases}
 
 
 def _empty_folders(survey: Survey) -> set[str]:

@@ -70,7 +70,7 @@ class Files:
                 reason = tr("The folder is removed with these files.") if nodes else tr("The empty folder is removed.")
             self._report.add("delete", path, reason, folder=path in folders, lost=nodes)
 
-    def report_replacements(self) -> None:
+    def report_replacements(self, discarded: Container[str]) -> None:
         for old, new in self._survey.replaced():
             is_own = self._origins.is_own(old)
             if old.same_content(new):
@@ -78,6 +78,10 @@ class Files:
                 if new.top == new.path or not same_mode:
                     reason = tr("Its content stays the same.") if same_mode else tr("Its permissions change.")
                     self._report.add("edit", new.path, reason)
+                continue
+            if old.path in discarded and old not in self._moves:
+                reason = tr("Its uncommitted changes are discarded.")
+                self._report.add("overwrite", new.path, reason, lost=[old], diff=self._report.diff(old, new))
                 continue
             is_lost = not is_own and self._is_lost(old, new)
             if is_lost:

@@ -167,4 +167,6 @@ class Survey:
     def alters(self, path: str) -> bool:
         """Whether the file or link at this path comes, goes, or gets other content or another mode."""
         old, new = self.old.get(path), self.new.get(path)
-        return not (old and new and old.status.st_mode == new.status.st_mode and old.same_content(new))
+        if old and new:
+            return old.status.st_mode != new.status.st_mode or not old.same_content(new)
+        return bool(old or new)

@@ -16,7 +16,6 @@ from yologate.workspace.changes import Chmod, View
 STASH = "refs/stash"
 # With more paths than this, listing a whole tree is quicker than naming them.
 MAX_NAMED_PATHS = 200
-SUBMODULE_MODE = "160000"
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _LOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) [^\t\n]* (\d+) [-+]\d+(?:\t(.*))?$", re.MULTILINE)
@@ -30,6 +29,10 @@ class Step:
     new: str
     time: int
     message: str
+
+
+def steps_in(log: str) -> list[Step]:
+    return [Step(old, new, int(time), message) for old, new, time, message in _LOG_LINE.findall(log)]
 
 
 def git_folder_of(view: View, work_tree: Path) -> Path | None:
@@ -72,6 +75,29 @@ class Repository:
     def has(self, name: str) -> bool:
         return self.view.exists(self.folder / name)
 
+    def is_valid(self) -> bool:
+        head = self.text(self.folder / "HEAD").strip()
+        return (
+            bool(head.startswith("ref: refs/") or _OBJECT_ID.fullmatch(head))
+            and all(self.view.exists(self.common / name) for name in ("objects", "refs"))
+            and "[core]" in self.text(self.common / "config").lower()
+        )
+
+    def is_complete(self, objects: Path) -> bool:
+        """Whether this object folder holds all that the refs and the index need. A partial clone never did."""
+        is_partial = "promisor" in self.text(self.common / "config")
+        index = self.view.locate(self.folder / "index") or self._private / "index"
+        try:
+            self.git(
+                *("rev-list", "--stdin", "--quiet", *(() if is_partial else ("--objects", "--indexed-objects"))),
+                lines=self.tips,
+                GIT_OBJECT_DIRECTORY=str(objects),
+                GIT_INDEX_FILE=str(index),
+            )
+        except GitError:
+            return False
+        return True
+
     @cached_property
     def algorithm(self) -> str:
         return (
@@ -112,8 +138,7 @@ class Repository:
         return self.ref("HEAD")
 
     def log(self, name: str) -> list[Step]:
-        text = self.text((self.folder if name == "HEAD" else self.common) / "logs" / name)
-        return [Step(old, new, int(time), message) for old, new, time, message in _LOG_LINE.findall(text)]
+        return steps_in(self.text((self.folder if name == "HEAD" else self.common) / "logs" / name))
 
     @cached_property
     def stashes(self) -> list[str]:

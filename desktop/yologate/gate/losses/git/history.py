@@ -1,0 +1,204 @@
+"""Commits, stashes and objects that a change takes out of a repository."""
+
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from yologate.gate.losses.git.repository import STASH, Repository, Step, steps_in
+from yologate.gate.losses.survey import Survey, node_at, read_file, walk
+from yologate.host.language import tr, tr_count
+from yologate.workspace.changes import View
+
+# git itself forgets the reflog's unreachable commits after this long.
+REFLOG_SECONDS = 30 * 24 * 3600
+# Past these, work is taken to be lost.
+MAX_LOST_TIPS = 50
+MAX_OTHER_BRANCHES = 20
+
+_OBJECT_FILE = re.compile(r"[0-9a-f]{38,62}|pack-.+\.(pack|idx)")
+
+# The content of some paths. One that does not exist is left out.
+Version = Mapping[str, bytes]
+# A place where work may live on.
+Keeper = Callable[[set[str]], Version]
+
+
+def carries(base: bytes | None, work: bytes | None, other: bytes | None) -> bool:
+    """Whether `other` holds the change from `base` to `work`. None stands for no file."""
+    if other == work or work is None or other is None:
+        return other == work
+    base_lines, work_lines, other_lines = (Counter(data.splitlines()) for data in (base or b"", work, other))
+    if added := work_lines - base_lines:
+        return other != base and all(line in other_lines for line in added)
+    if removed := base_lines - work_lines:
+        return all(other_lines[line] < base_lines[line] for line in removed)
+    return other != base
+
+
+def contents(repository: Repository, blobs: Mapping[str, str], paths: Iterable[str]) -> dict[str, bytes]:
+    wanted = {path: blobs[path] for path in paths if blobs.get(path)}
+    found = repository.blobs(set(wanted.values()))
+    # A submodule's commit is not in this repository, and stands for itself.
+    return {path: found.get(blob, blob.encode()) for path, blob in wanted.items()}
+
+
+def files(view: View, top: str, paths: Iterable[str]) -> dict[str, bytes]:
+    nodes = {path: node_at(view, Path(top, path)) for path in paths}
+    return {path: node.read() for path, node in nodes.items() if node and not node.is_folder}
+
+
+def not_carried(base: Version, work: Version, other: Version, paths: set[str]) -> set[str]:
+    return {path for path in paths if not carries(base.get(path), work.get(path), other.get(path))}
+
+
+class History:
+    def __init__(self, old: Repository, new: Repository, inside: Survey, work_tree: str | None) -> None:
+        self.old = old
+        self.new = new
+        self._inside = inside
+        self._work_tree = work_tree
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """What HEAD did in this change."""
+        before, after = (read_file(side.view, side.folder / "logs" / "HEAD") for side in (self.old, self.new))
+        return steps_in(os.fsdecode(after[len(before) :])) if after.startswith(before) else []
+
+    @cached_property
+    def _changed_refs(self) -> set[str]:
+        common = str(self.new.common) + os.sep
+        paths = self._inside.old.keys() | self._inside.new.keys()
+        names = {path.removeprefix(common).replace(os.sep, "/") for path in paths}
+        if "packed-refs" in names or any(name.startswith("reftable/") for name in names):
+            return self.old.ref_names() | self.new.ref_names()
+        return {name for name in names if re.fullmatch(r"refs/.+|worktrees/[^/]+/HEAD", name)} | {"HEAD"}
+
+    @cached_property
+    def moved_refs(self) -> dict[str, tuple[str | None, str | None]]:
+        values = {name: (self.old.ref(name), self.new.ref(name)) for name in sorted(self._changed_refs, reverse=True)}
+        return {name: (old, new) for name, (old, new) in values.items() if old != new}
+
+    @cached_property
+    def new_stashes(self) -> list[str]:
+        return [commit for commit in self.new.stashes if commit not in self.old.stashes]
+
+    def _dropped_tips(self) -> dict[str, str]:
+        """Each commit that has lost a name, with that name. A remote's refs are only copies."""
+        tips = dict.fromkeys(set(self.old.stashes) - set(self.new.stashes), STASH)
+        for name, (old, _) in self.moved_refs.items():
+            if old and not name.startswith((STASH, "refs/remotes/", "refs/prefetch/", "refs/rewritten/")):
+                tips.setdefault(old, name)
+        if not self.steps and self._inside.alters(str(self.old.folder / "logs" / "HEAD")):
+            recent = (step for step in self.old.log("HEAD") if step.time > time.time() - REFLOG_SECONDS)
+            for commit in self.old.existing({step.new for step in recent} - {s.new for s in self.new.log("HEAD")}):
+                tips.setdefault(commit, "logs/HEAD")
+        return tips
+
+    def _commits(self, tips: Iterable[str], but: Iterable[str]) -> dict[str, tuple[list[str], str]]:
+        """Newest first, each with its parents and with what a rebase keeps of it: author, date and subject."""
+        lines = [*tips, *(f"^{commit}" for commit in but)]
+        listed = self.new.git("rev-list", "--stdin", "--ignore-missing", "--format=%P%x00%ae %at %s", lines=lines)
+        found = re.findall(r"(?m)^commit (\w+)\n(.*)\0(.*)$", listed.decode(errors="replace"))
+        return {commit: (parents.split(), identity) for commit, parents, identity in found}
+
+    def losses(self) -> Iterator[tuple[Path, str]]:
+        """Where in the git folder something is lost, and a sentence that says what."""
+        if self.old.has("HEAD") and not self.new.is_valid():
+            yield self.old.folder, tr("git can no longer read this repository.")
+            return
+        if self._destroys_objects():
+            yield self.old.common / "objects", tr("Files that git's history is stored in are destroyed.")
+            return
+        tips = self._dropped_tips()
+        # Nearly always a branch has just moved on, which its own new commit shows.
+        if not tips or not self._commits(tips, filter(None, (new for _, new in self.moved_refs.values()))):
+            return
+        for count, (tip, name) in enumerate(tips.items()):
+            lost = self._commits([tip], self.new.tips)
+            if lost and (count >= MAX_LOST_TIPS or not self._survives(lost, name)):
+                yield (self.old.common / name), _describe(name, lost)
+
+    def _destroys_objects(self) -> bool:
+        objects = self.old.common / "objects"
+        stored = [
+            node
+            for node in self._inside.old.values()
+            if node.path.startswith(str(objects) + os.sep) and self._inside.alters(node.path)
+        ]
+        for old in stored:
+            new = self._inside.new.get(old.path)
+            if new and _OBJECT_FILE.fullmatch(old.name) and not old.same_content(new):
+                return True
+        if not any(_OBJECT_FILE.fullmatch(node.name) or node.name == "alternates" for node in stored):
+            return False
+        # Packing removes object files too, so ask whether everything with a name can still be read.
+        store = self.new.link_objects(walk(self.new.view, objects))
+        if alternates := read_file(self.new.view, objects / "info" / "alternates"):
+            (store / "info").mkdir()
+            (store / "info" / "alternates").write_bytes(
+                b"".join(os.fsencode(objects / os.fsdecode(line)) + b"\n" for line in alternates.splitlines())
+            )
+        return not self.new.is_complete(store)
+
+    def _survives(self, lost: dict[str, tuple[list[str], str]], name: str) -> bool:
+        if name == "logs/HEAD":
+            return False
+        tip = next(iter(lost))
+        if name == STASH:
+            base, _, *untracked = lost[tip][0] or [tip, tip]
+            return self._is_kept(base, tip) and all(self._is_kept(None, commit) for commit in untracked)
+        amended = {step.old for step in self.steps if step.message.startswith("commit (amend)")}
+        if lost.keys() <= amended and name != "HEAD":
+            return True
+        if any(re.match(r"(rebase|pull)\b.*\(finish\)", step.message) for step in self.steps) and self.new.head:
+            rewritten = Counter(identity for _, identity in self._commits([self.new.head], [tip]).values())
+            if Counter(identity for parents, identity in lost.values() if len(parents) < 2) <= rewritten:
+                return True
+        bases = (parent for parents, _ in lost.values() for parent in parents if parent not in lost)
+        return self._is_kept(next(bases, None), tip)
+
+    def _is_kept(self, base: str | None, tip: str) -> bool:
+        before, after = self.new.tree(base), self.new.tree(tip)
+        paths = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
+        return not self.uncarried(contents(self.new, before, paths), contents(self.new, after, paths), paths)
+
+    def uncarried(self, base: Version, work: Version, paths: set[str]) -> set[str]:
+        """The paths whose change from `base` to `work` is nowhere to be found afterwards."""
+        for keeper in self._keepers(removals=any(path not in work for path in paths)) if paths else ():
+            paths = not_carried(base, work, keeper(paths), paths)
+            if not paths:
+                break
+        return paths
+
+    def _keepers(self, removals: bool) -> Iterator[Keeper]:
+        if top := self._work_tree:
+            yield lambda paths: files(self.new.view, top, paths)
+        yield lambda paths: contents(self.new, self.new.index, paths)
+        commits = [self.new.head, *self.new_stashes, *(new for _, new in self.moved_refs.values())]
+        if not removals:
+            # An old branch that never had a file would pass for one that removed it.
+            commits += self.new.existing([f"{stash}^{n}" for stash in self.new_stashes for n in (2, 3)]).values()
+            branches = sorted(name for name in self.new.ref_names() if name.startswith("refs/heads/"))
+            commits += [*map(self.new.ref, branches[:MAX_OTHER_BRANCHES]), *self.new.stashes[-MAX_OTHER_BRANCHES:]]
+        for commit in dict.fromkeys(filter(None, commits)):
+            yield self._in_commit(commit)
+
+    def _in_commit(self, commit: str) -> Keeper:
+        return lambda paths: contents(self.new, self.new.tree(commit, paths), paths)
+
+
+def _describe(name: str, lost: dict[str, tuple[list[str], str]]) -> str:
+    subject = next(iter(lost.values()))[1].split(" ", 2)[-1]
+    if name == STASH:
+        return tr("The stash “{subject}” is discarded, and its changes are nowhere else.", subject=subject)
+    return tr_count(
+        len(lost),
+        "{name} loses a commit that is nowhere else: “{subject}”.",
+        "{name} loses {count} commits that are nowhere else, the latest being “{subject}”.",
+        name=os.fsencode(name.removeprefix("refs/heads/")).decode(errors="replace"),
+        subject=subject,
+    )

@@ -1,0 +1,139 @@
+"""Judges each repository that a change set touches, inside its git folder and in its work tree."""
+
+import os
+import re
+from pathlib import Path
+
+from yologate.gate.losses.git.history import History
+from yologate.gate.losses.git.plumbing import GitError, Plumbing
+from yologate.gate.losses.git.repository import Repository, WorkTrees
+from yologate.gate.losses.git.work_tree import WorkTree, lost_from_index
+from yologate.gate.losses.intent import Intent
+from yologate.gate.losses.report import Report
+from yologate.gate.losses.survey import Node, Survey
+from yologate.host.language import tr
+from yologate.workspace.paths import is_secret
+
+# Marks a content whose every uncommitted change is the assistant's, which it may therefore take back.
+EDITED = "edited:"
+
+_GIT = os.sep + ".git"
+# What users write themselves, and what git cannot make again. These are judged as the files they are.
+_ORDINARY = re.compile(r"hooks(/.*)?|info/(exclude|attributes)|lfs/objects/.*")
+# Changes to these alone are what a read such as `git status` leaves behind.
+_BOOKKEEPING = re.compile(r"index|index\.lock|sharedindex\..*|fsmonitor.*|lfs/(tmp|cache)(/.*)?")
+
+
+class GitReview:
+    def __init__(self, report: Report, survey: Survey, intent: Intent, plumbing: Plumbing) -> None:
+        self._report = report
+        self._survey = survey
+        self._intent = intent
+        self._plumbing = plumbing
+        self._before, self._after = report.changes.before, report.changes.after
+        self._owners: dict[str, Path | None] = {}
+        # Whether git did more than look, so that new files may be out of its history.
+        self.acted = False
+        # Files that git replaced or removed, and still has.
+        self.kept: set[str] = set()
+        # Files whose uncommitted changes are thrown away.
+        self.discarded: set[str] = set()
+        self.marks: set[str] = set()
+
+    def run(self) -> None:
+        insides = self._take_git_folders()
+        work_trees = WorkTrees(self._before)
+        tops: dict[Path, str] = {folder: str(folder.parent) for folder in insides if folder.name == ".git"}
+        files: dict[Path, list[str]] = {}
+        for path, old in self._survey.old.items():
+            new = self._survey.new.get(path)
+            if _GIT + os.sep not in path and not (new and old.same_content(new)) and (found := work_trees.around(path)):
+                tops[found[1]] = found[0]
+                files.setdefault(found[1], []).append(path)
+        for folder in sorted(insides.keys() | files.keys()):
+            if self._after.exists(folder):
+                # A linked work tree's git folder lies in the main one.
+                inside = insides.get(folder) or insides.get(
+                    folder.parent.parent if folder.parent.name == "worktrees" else folder, Survey()
+                )
+                self._review(folder, inside, tops.get(folder), files.get(folder, []))
+
+    def _owner(self, folder: str) -> Path | None:
+        """The git folder that this is in, if it is there both before and after. A submodule has its own."""
+        if folder not in self._owners:
+            path = Path(folder)
+            is_own = self._before.is_file(path / "HEAD") and self._before.is_folder(path / "objects")
+            if is_own:
+                self._owners[folder] = path if self._after.is_folder(path) else None
+            else:
+                self._owners[folder] = self._owner(str(path.parent)) if _GIT + os.sep in folder else None
+        return self._owners[folder]
+
+    def _take_git_folders(self) -> dict[Path, Survey]:
+        paths: dict[Path, set[str]] = {}
+        for path in self._survey.paths():
+            if _GIT + os.sep in path + os.sep:
+                self.acted = self.acted or path in self._survey.new_folders
+                owner = self._owner(path if path in self._survey.old_folders else os.path.dirname(path))
+                if owner and not _ORDINARY.fullmatch(_name(path, owner)):
+                    paths.setdefault(owner, set()).add(path)
+        return {owner: self._survey.take(inside) for owner, inside in paths.items()}
+
+    def _review(self, folder: Path, inside: Survey, top: str | None, paths: list[str]) -> None:
+        old, new = (Repository(view, folder, self._plumbing) for view in (self._before, self._after))
+        history = History(old, new, inside, top)
+        index_changed = inside.alters(str(folder / "index"))
+        try:
+            self._review_inside(history, inside, top, index_changed)
+            if top and paths:
+                self._review_files(
+                    WorkTree(history, top, self._survey, paths), paths, bool(inside.paths()), index_changed
+                )
+        except GitError:
+            # Without git there is no uncommitted work to tell apart, and the files are still judged by content.
+            if inside.paths():
+                raise
+
+    def _review_inside(self, history: History, inside: Survey, top: str | None, index_changed: bool) -> None:
+        old, new = history.old, history.new
+        altered = [path for path in inside.old.keys() | inside.new.keys() if inside.alters(path)]
+        is_staging = index_changed and old.index_listing != new.index_listing
+        if not is_staging and all(_BOOKKEEPING.fullmatch(_name(path, old.folder)) for path in altered):
+            return
+        self.acted = True
+        losses = list(history.losses())
+        for path, reason in losses:
+            self._report.add("delete", str(path), reason, folder=self._before.is_folder(path))
+        if not losses:
+            self._report.add("edit", str(old.folder), tr("git records the change, and keeps its history."), folder=True)
+        if is_staging and top and new.is_valid():
+            for name in lost_from_index(history, top):
+                reason = tr("Changes that were staged and never committed are discarded.")
+                self._report.add("overwrite", os.path.join(top, name), reason)
+            for name in sorted(filter(is_secret, new.index.keys() - old.index.keys())):
+                if self._before.is_file(Path(top, name)):
+                    self._report.add("secret", os.path.join(top, name), tr("Its credentials would be copied into git."))
+
+    def _review_files(self, tree: WorkTree, paths: list[str], git_ran: bool, index_changed: bool) -> None:
+        if git_ran:
+            self.kept |= tree.kept_by_git()
+        own = {path for path in paths if self._is_own(self._survey.old[path], git_ran)}
+        self.discarded |= {node.path for node in tree.discarded(self.kept | own, index_changed)}
+        for path in paths if not git_ran else ():
+            if (new := self._survey.new.get(path)) and (path in own or tree.is_committed(self._survey.old[path])):
+                self.marks.add(EDITED + new.digest)
+
+    def _is_own(self, node: Node, git_ran: bool) -> bool:
+        return not git_ran and any(self._intent.is_authored(mark + node.digest) for mark in ("", EDITED))
+
+    def take_kept(self) -> None:
+        """Reports the files that git keeps, and takes them out with the folders that they leave empty."""
+        reason = tr("git keeps the version that leaves the work tree.")
+        for path in sorted(self.kept):
+            new = self._survey.new.get(path)
+            self._report.add("edit", path, reason, diff=self._report.diff(self._survey.old[path], new) if new else "")
+        self._survey.take(self.kept)
+
+
+def _name(path: str, folder: Path) -> str:
+    return path[len(str(folder)) + 1 :].replace(os.sep, "/")

@@ -1,0 +1,137 @@
+"""Files of a work tree that git takes away and keeps, and uncommitted work that is thrown away."""
+
+import re
+from functools import cached_property
+
+from yologate.gate.losses.git.history import History, contents, files, not_carried
+from yologate.gate.losses.git.ignores import relative_name
+from yologate.gate.losses.survey import Node, Survey
+
+# Reflog messages of commands that put another commit's files in the work tree.
+_BRINGS_FILES = re.compile(r"(checkout|merge|pull|rebase|cherry-pick|revert|reset|am)\b")
+# While one of these is there, git has merged files into the work tree and not committed them.
+_UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "SQUASH_MSG", "MERGE_MSG")
+_CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})( |$)")
+
+
+class WorkTree:
+    def __init__(self, history: History, top: str, survey: Survey, paths: list[str]) -> None:
+        """`paths` are the files below `top` that go or get other content."""
+        self._history = history
+        self._old, self._new = history.old, history.new
+        self._files = {relative_name(path, top): (survey.old[path], survey.new.get(path)) for path in paths}
+        self._trees: dict[str | None, dict[str, str]] = {}
+        self._ids: dict[Node, set[str]] = {}
+
+    def _tree(self, commit: str | None) -> dict[str, str]:
+        if commit not in self._trees:
+            self._trees[commit] = self._new.tree(commit, self._files)
+        return self._trees[commit]
+
+    def _blob_ids(self, node: Node) -> set[str]:
+        if node not in self._ids:
+            self._ids[node] = self._old.blob_ids(node)
+        return self._ids[node]
+
+    def _is(self, node: Node | None, blob: str | None) -> bool:
+        return blob in self._blob_ids(node) if node else blob is None
+
+    def _is_as_in(self, commit: str | None, name: str, node: Node | None) -> bool:
+        return self._is(node, self._tree(commit).get(name))
+
+    @cached_property
+    def _stashed(self) -> list[str]:
+        untracked = self._new.existing([f"{stash}^3" for stash in self._history.new_stashes])
+        return [*self._history.new_stashes, *untracked.values()]
+
+    def kept_by_git(self) -> set[str]:
+        """The files that git itself replaced or removed, and still has."""
+        return {old.path for name, (old, new) in self._files.items() if self._is_kept(name, old, new)}
+
+    def _is_kept(self, name: str, old: Node, new: Node | None) -> bool:
+        if any(self._is_as_in(stash, name, old) for stash in self._stashed):
+            return self._is_as_in(self._new.head, name, new) or self._is(new, self._new.index.get(name))
+        steps = [step for step in self._history.steps if _BRINGS_FILES.match(step.message)]
+        merging = any(self._new.text(self._new.folder / f) != self._old.text(self._old.folder / f) for f in _UNDER_WAY)
+        if not (steps or merging or self._old.stashes):
+            return False
+        if merging and self._undoes_merge(name, old, new):
+            return True
+        if not any(self._is_as_in(commit, name, old) for commit in (self._old.head, *(step.old for step in steps))):
+            return False
+        moved_to = [step.new for step in steps if self._tree(step.old).get(name) != self._tree(step.new).get(name)]
+        if moved_to and self._is_as_in(moved_to[-1], name, new):
+            return True
+        if merging and any(map(self._new.has, _UNDER_WAY)):
+            staged = self._new.index.get(name)
+            return staged == "" or self._is(new, staged)
+        return any(self._is_applied(stash, name, new) for stash in self._old.stashes[-3:])
+
+    def _is_applied(self, stash: str, name: str, new: Node | None) -> bool:
+        return self._is_as_in(stash, name, new) and not self._is_as_in(f"{stash}^1", name, new)
+
+    def _undoes_merge(self, name: str, old: Node, new: Node | None) -> bool:
+        """An aborted merge loses nothing while every line of the file comes from one of its sides."""
+        sides = list(filter(None, map(self._old.ref, _UNDER_WAY[:4])))
+        if not sides or not self._is_as_in(self._new.head, name, new):
+            return False
+        commits = [self._old.head, *sides, *self._new.existing([f"{side}^1" for side in sides]).values()]
+        versions = [contents(self._new, self._tree(commit), [name]).get(name, b"") for commit in commits]
+        known = {line for data in versions for line in data.splitlines()}
+        return all(line in known or _CONFLICT_MARK.match(line) for line in old.read().splitlines())
+
+    def is_committed(self, node: Node) -> bool:
+        """Or staged. Answered without starting git."""
+        return self._old.index_mentions(self._blob_ids(node))
+
+    def discarded(self, skipped: set[str], index_changed: bool) -> list[Node]:
+        """The files with uncommitted changes that go back to a version which git had."""
+        changed = {
+            name: (old, new)
+            for name, (old, new) in self._files.items()
+            if new and old.path not in skipped and not self._new.index_mentions(self._blob_ids(old))
+        }
+        if not changed:
+            return []
+        known = self._old.existing({blob for _, new in changed.values() for blob in self._blob_ids(new)})
+        lost = set()
+        for name, (old, new) in changed.items():
+            is_restored = new.size > 0 and not known.keys().isdisjoint(self._blob_ids(new))
+            # A formatter may well take out the only thing that was not committed, a stray space.
+            if is_restored and not index_changed and old.read().split() == new.read().split():
+                continue
+            if (is_restored or self._was_reset) and self._is_dirty(name, old):
+                lost.add(name)
+        if not lost:
+            return []
+        work = {name: changed[name][0].read() for name in lost}
+        lost = self._history.uncarried(contents(self._new, self._tree(self._old.head), lost), work, lost)
+        return [changed[name][0] for name in sorted(lost)]
+
+    @cached_property
+    def _was_reset(self) -> bool:
+        """Then whatever else was done to a file afterwards, it may have lost its changes first."""
+        steps = self._history.steps
+        return not self._history.new_stashes and any(step.message.startswith(("reset", "checkout")) for step in steps)
+
+    def _is_dirty(self, name: str, old: Node) -> bool:
+        committed = self._tree(self._old.head).get(name)
+        return not self._is(old, committed) and (committed is not None or name in self._old.index)
+
+
+def lost_from_index(history: History, top: str) -> list[str]:
+    """The paths whose changes were only in the index, and are nowhere afterwards."""
+    old, new = history.old, history.new
+    if old.index_listing == new.index_listing:
+        return []
+    left = {name: blob for name, blob in old.index.items() if blob and new.index.get(name) != blob}
+    committed = old.tree(old.head, left)
+    # Staging a newer version over an older one is ordinary.
+    staged = {
+        name
+        for name, blob in left.items()
+        if blob != committed.get(name) and new.index.get(name) in (None, committed.get(name))
+    }
+    base, work = contents(old, committed, staged), contents(old, left, staged)
+    # What was in the work tree as well is judged there.
+    return sorted(history.uncarried(base, work, not_carried(base, work, files(old.view, top, staged), staged)))
