@@ -16,8 +16,6 @@ from yologate.ui.plain_text import badge, wrapped_label
 from yologate.ui.text_block import TextBlock
 from yologate.ui.theme import styled
 
-HEADLINE_WIDTH = 200
-
 
 def _kind_name(kind: Kind) -> str:
     return {
@@ -34,6 +32,7 @@ def _kind_name(kind: Kind) -> str:
         "run": tr("Runs"),
         "fetch": tr("Fetches"),
         "rule": tr("Your rule"),
+        "no_undo": tr("No undo"),
     }.get(kind, tr("Not understood"))
 
 
@@ -62,10 +61,10 @@ class CallView(QWidget):
         self._details: QWidget | None = None
         self.tick = QCheckBox()
         self.tick.setChecked(True)
-        self.tick.setAccessibleName(one_line(call.headline, HEADLINE_WIDTH))
+        self.tick.setAccessibleName(one_line(call.headline))
         self.fold = styled(QPushButton(autoDefault=False), kind="flat")
         self.fold.clicked.connect(lambda: self._unfold(self._details is None or self._details.isHidden()))
-        headline = one_line(above or call.headline, HEADLINE_WIDTH)
+        headline = above or call.headline
 
         top = QHBoxLayout()
         top.setSpacing(2)

@@ -36,7 +36,7 @@ def shared_reason(effects: Sequence[Effect]) -> str:
 
 def loss_text(effects: Sequence[Effect]) -> str:
     """As in "14 files, 1.2 MB"; empty where no file would be lost."""
-    count, size = sum(len(effect.files) for effect in effects), sum(effect.size for effect in effects)
+    count, size = len({file for effect in effects for file in effect.files}), sum(effect.size for effect in effects)
     return tr_count(count, "{count} file, {size}", "{count} files, {size}", size=size_text(size)) if count else ""
 
 

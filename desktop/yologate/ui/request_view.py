@@ -15,12 +15,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.commands import Answer
 from yologate.protocol.effects import ROUTINE_KINDS
 from yologate.protocol.events import Ask, AskedCall
-from yologate.ui.call_view import HEADLINE_WIDTH, CallView
+from yologate.ui.call_view import CallView
 from yologate.ui.plain_text import badge, caption, wrapped_label
 from yologate.ui.theme import styled
 from yologate.ui.time_left import countdown
@@ -134,7 +133,7 @@ class RequestView(QFrame):
         self._update_countdown()
 
     def _build_heading(self) -> QVBoxLayout:
-        self.headline = wrapped_label(one_line(self.ask.headline, HEADLINE_WIDTH), kind="title")
+        self.headline = wrapped_label(self.ask.headline, kind="title")
         place = f"{self.ask.title or self.ask.conversation}  ·  {self.ask.workspace}"
         self.heading_row = QHBoxLayout()
         self.heading_row.addWidget(self.headline, 1)
