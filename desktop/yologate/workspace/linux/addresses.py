@@ -1,0 +1,72 @@
+"""Socket addresses as a held call gives them, and which ports this computer listens on."""
+
+import contextlib
+import ipaddress
+import os
+import socket
+import struct
+
+from yologate.workspace.linux.libc import blocking, checked
+from yologate.workspace.linux.seccomp import Call
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+_MAX_LENGTH = 128
+_LISTENING = "0A"
+
+
+def read_address(call: Call) -> bytes:
+    """Our own copy of the address in a `connect` or `bind`."""
+    return call.read(call.arguments[1], max(0, min(call.integer(2), _MAX_LENGTH)))
+
+
+def family_of(raw: bytes) -> int:
+    return int(struct.unpack_from("H", raw)[0]) if len(raw) >= 2 else socket.AF_UNSPEC
+
+
+def internet_address(raw: bytes) -> tuple[Address, int] | None:
+    """An IPv4 address that is written as IPv6 comes as IPv4."""
+    port = int.from_bytes(raw[2:4])
+    if family_of(raw) == socket.AF_INET and len(raw) >= 8:
+        return ipaddress.IPv4Address(raw[4:8]), port
+    if family_of(raw) == socket.AF_INET6 and len(raw) >= 24:
+        address = ipaddress.IPv6Address(raw[8:24])
+        return address.ipv4_mapped or address, port
+    return None
+
+
+def socket_path(raw: bytes) -> str:
+    """Empty for an abstract name, and for any other family."""
+    return os.fsdecode(raw[2:].partition(b"\0")[0]) if family_of(raw) == socket.AF_UNIX else ""
+
+
+def path_address(path: str) -> bytes:
+    return struct.pack("H", socket.AF_UNIX) + os.fsencode(path) + b"\0"
+
+
+def loopback_address(family: int, port: int) -> bytes:
+    """127.0.0.1, for a socket of either family."""
+    head = struct.pack("H", family) + port.to_bytes(2)
+    if family == socket.AF_INET:
+        return head + socket.inet_aton("127.0.0.1") + bytes(8)
+    return head + bytes(4) + socket.inet_pton(socket.AF_INET6, "::ffff:127.0.0.1") + bytes(4)
+
+
+def connect(descriptor: int, raw: bytes) -> None:
+    """Leaves the socket's flags alone, since another process shares them. Raises EINPROGRESS like any error."""
+    checked(blocking.connect(descriptor, raw, len(raw)))
+
+
+def host_listens(address: Address, port: int) -> bool:
+    """Whether a TCP connection to this loopback address would be accepted, found out without making one."""
+    for table in ("tcp", "tcp6"):
+        with contextlib.suppress(FileNotFoundError), open(f"/proc/self/net/{table}") as rows:
+            for _, local, _, state, *_ in map(str.split, rows):
+                if state == _LISTENING and int(local[-4:], 16) == port:
+                    words = (int(local[start : start + 8], 16) for start in range(0, len(local) - 5, 8))
+                    bound = ipaddress.ip_address(b"".join(struct.pack("I", word) for word in words))
+                    bound = getattr(bound, "ipv4_mapped", None) or bound
+                    anywhere = bound.is_unspecified and bound.version >= address.version
+                    if anywhere or bound == address or address.is_unspecified:
+                        return True
+    return False

@@ -1,0 +1,139 @@
+"""Runs each command on a copy-on-write view of the workspace, and reads off what it changed."""
+
+import asyncio
+import contextlib
+import functools
+import os
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.workspace.backend import Job, Run, UncontainableError
+from yologate.workspace.journal.files import remove_tree
+from yologate.workspace.linux.seccomp import BASE_RULES, compile_filter
+from yologate.workspace.linux.writes import READ_RULES, WRITE_RULES
+from yologate.workspace.network.gateway import Gateway
+from yologate.workspace.overlay.limits import Limits, forget_old_files
+from yologate.workspace.overlay.programs import trusted_program
+from yologate.workspace.overlay.rehearsal import Rehearsal
+from yologate.workspace.overlay.sandbox import Sandbox
+from yologate.workspace.overlay.servers import OFFERING_SOCKETS
+from yologate.workspace.overlay.socket_calls import OPENING_SOCKETS, PROXY_PORT, SOCKET_RULES
+from yologate.workspace.overlay.world import CERTIFICATES, World
+
+GRACE_SECONDS = 1
+
+_T = TypeVar("_T")
+# Takes sandboxes down once their commands have been answered.
+_janitor = ThreadPoolExecutor(2, "janitor")
+
+
+@functools.cache
+def _filter(watch_reads: bool) -> bytes:
+    return compile_filter([*(READ_RULES if watch_reads else ()), *WRITE_RULES, *SOCKET_RULES, *BASE_RULES])
+
+
+async def _to_the_end(work: Coroutine[Any, Any, _T]) -> _T:
+    """A cancellation takes effect only once `work` is over."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        while not task.done():
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
+        await asyncio.gather(task, return_exceptions=True)
+        raise
+
+
+def _prepare(job: Job, stage: Path, gateway: Gateway) -> tuple[World, Sandbox]:
+    if "\0" in job.command:
+        raise UncontainableError(tr("The command holds a NUL character."))
+    world = World(job, stage, gateway.certificates)
+    programs = trusted_program("bwrap", job.workspace), trusted_program("bash", job.workspace)
+    environment = {**job.environment, **gateway.environment(PROXY_PORT, CERTIFICATES), **world.environment}
+    prelude = f"{OPENING_SOCKETS} || exit 126"
+    if job.background:
+        # A server that the command puts in the background is what it was started for.
+        prelude += f"; {OFFERING_SOCKETS}; trap wait EXIT"
+    options = [*world.layout.arguments(), "--chdir", str(job.workspace.root)]
+    return world, Sandbox(programs, options, environment, prelude, job.command)
+
+
+async def _attend(job: Job, sandbox: Sandbox, rehearsal: Rehearsal, stage: Path) -> None:
+    """Returns when the command has ended, or has to be."""
+    limits = Limits(stage, rehearsal)
+    stopped, exceeded = asyncio.create_task(job.stop.wait()), asyncio.create_task(limits.exceeded())
+    tasks: list[asyncio.Task[Any]] = [stopped, exceeded]
+    if not job.background and job.ask is None:
+        tasks.append(asyncio.create_task(rehearsal.stuck.wait()))
+    try:
+        await asyncio.wait([sandbox.exited, *tasks], return_when=asyncio.FIRST_COMPLETED)
+        if exceeded.done():
+            raise exceeded.result()
+        if stopped.done():
+            await sandbox.ask_to_end()
+            await asyncio.wait([sandbox.exited], timeout=GRACE_SECONDS)
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+async def _end(sandbox: Sandbox, rehearsal: Rehearsal) -> None:
+    try:
+        await sandbox.end()
+    finally:
+        await rehearsal.sockets.close()
+
+
+class OverlayBackend:
+    name = "overlay"
+    rehearses = True
+    walled = True
+
+    async def run(self, job: Job) -> Run:
+        stage = job.workspace.new_stage()
+        try:
+            return await self._run(job, stage)
+        except BaseException:
+            await _to_the_end(asyncio.to_thread(remove_tree, stage))
+            raise
+
+    async def _run(self, job: Job, stage: Path) -> Run:
+        gateway = Gateway(job)
+        try:
+            world, sandbox = await _to_the_end(asyncio.to_thread(_prepare, job, stage, gateway))
+        except OSError as error:
+            raise _cannot_set_up(error) from error
+        rehearsal = Rehearsal(world, gateway, asyncio.get_running_loop())
+        try:
+            sandbox.start(_filter(bool(world.masks.unsearched)), rehearsal.handle, rehearsal.hear)
+            try:
+                await _attend(job, sandbox, rehearsal, stage)
+            finally:
+                await _to_the_end(_end(sandbox, rehearsal))
+            run = await _to_the_end(asyncio.to_thread(rehearsal.conclude, sandbox.exited.result(), stage))
+        except OSError as error:
+            if rehearsal.files is None:
+                raise _cannot_set_up(error) from error
+            raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
+        finally:
+            _janitor.submit(rehearsal.release)
+        _janitor.submit(forget_old_files, world.scratch)
+        for failure in rehearsal.failures:
+            job.on_output(os.fsencode(f"{failure}\n"))
+        return run
+
+
+def _cannot_set_up(error: OSError) -> UncontainableError:
+    return UncontainableError(tr("The sandbox could not be set up: {cause}", cause=error))
+
+
+async def overlay_problem() -> str:
+    """Why this backend does not work here, and what would make it. Empty if it does."""
+    from yologate.workspace.overlay.probe import find_problem
+
+    return await find_problem(OverlayBackend())

@@ -1,0 +1,108 @@
+"""Stand-ins for secret files. They keep a file's shape, so that programs which glance at it work as usual."""
+
+import base64
+import itertools
+import re
+import secrets
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+MAX_SECRET_BYTES = 1 << 20
+MARK_LENGTH = 7
+
+CREDENTIAL_NAME = rb"(?i:token|secret|passw|passphrase|pwd|credential|api[_-]?key|[_.-]key\b|^key\b|_auth|private)"
+_LETTERS = "bgjkmqvwxyz"
+_SETTING = re.compile(rb"""(\s*(?:export\s+)?["']?([A-Za-z_][\w.-]{0,63})["']?\s*[=:][ \t]*["']?)(.*?)(["']?,?\s*)""")
+_PLAIN_VALUE = re.compile(rb"\d{0,5}|[a-z]{1,12}|True|False|[A-Z]{1,7}|127\.0\.0\.1|0\.0\.0\.0|[\[{]")
+_STRUCTURE = re.compile(rb"\s*(\[[\w .-]+\]|-----[A-Z0-9 ]+-----|[\[\]{},]*)\s*")
+_WORD = re.compile(rb"(?:machine\s+\S+|(?:login|password|account|default)(?!\S))|([^\s\"'{}\[\],]+)")
+_WORD_IN_COMMENT = re.compile(rb"#+|[A-Za-z]{1,12}[.,:]?(?!\S)|(\S+)")
+_ENCODED_LINE = re.compile(rb"[A-Za-z0-9+/]{16,}={0,2}\s*")
+
+
+def _replace_values(content: bytes, swap: Callable[[bytes, bool], bytes]) -> bytes:
+    """`swap` is given each value that may be secret, and whether it is known to be."""
+
+    def replace_line(line: bytes) -> bytes:
+        if _STRUCTURE.fullmatch(line):
+            return line
+        if not _ENCODED_LINE.fullmatch(line) and len(line) < 8192 and (setting := _SETTING.fullmatch(line)):
+            before, name, value, after = setting.groups()
+            named = bool(re.search(CREDENTIAL_NAME, name))
+            plain = len(value) < 2 or (not named and _PLAIN_VALUE.fullmatch(value))
+            return line if plain else before + swap(value, named) + after
+        words = _WORD_IN_COMMENT if line.lstrip().startswith(b"#") else _WORD
+        sure = bool(_ENCODED_LINE.fullmatch(line))
+        return words.sub(lambda word: swap(word[1], sure) if word[1] and word[1] != b":" else word[0], line)
+
+    return b"".join(map(replace_line, content.splitlines(keepends=True)))
+
+
+def known_values(content: bytes) -> list[bytes]:
+    """The credentials in a secret that are long enough to be recognised elsewhere."""
+    values: list[bytes] = []
+
+    def collect(value: bytes, sure: bool) -> bytes:
+        if sure and len(value) >= 12:
+            values.append(value)
+        return value
+
+    _replace_values(content, collect)
+    return values
+
+
+def disguises(text: bytes) -> Iterator[bytes]:
+    """`text` as it is, and as the usual ways of dumping a file show it."""
+    yield from (text, text.upper(), text[::-1], text.hex().encode(), text.hex(" ").encode())
+    yield from (text.hex().upper().encode(), text.decode("latin-1").encode("utf-16-le"))
+    yield b"   ".join(text[index : index + 1] for index in range(len(text)))
+    for shift in range(3):
+        encoded = base64.b64encode(bytes(shift) + text)
+        yield encoded[(shift * 8 + 5) // 6 : (shift + len(text)) * 8 // 6]
+
+
+class Decoys:
+    """Those of one run. Every value in them starts with the same random mark."""
+
+    def __init__(self) -> None:
+        self.mark = "".join(secrets.choice(_LETTERS) for _ in range(MARK_LENGTH)).encode()
+        self.contents: dict[Path, bytes] = {}
+        self._values: dict[bytes, tuple[Path, bytes]] = {}
+        self._numbers = itertools.count()
+
+    def _token(self, path: Path, value: bytes) -> bytes:
+        head = b"%s%dn" % (self.mark, next(self._numbers))
+        # Repeats let a part of a value be known too.
+        token = head + (self.mark * (len(value) // MARK_LENGTH))[: max(0, len(value) - len(head))]
+        self._values[head] = (path, value)
+        return token
+
+    def make(self, path: Path, content: bytes) -> bytes:
+        if b"\0" in content:
+            decoy = self._token(path, content)
+        elif path.match(".ssh/config"):
+            # ssh would stop at a setting that it does not know, before saying where it meant to connect.
+            decoy = b"# %s\n" % self._token(path, content)
+        else:
+            decoy = _replace_values(content, lambda value, _: self._token(path, value))
+        self.contents[path] = decoy
+        return decoy
+
+    def _heads(self, data: bytes) -> Iterator[tuple[int, int, Path, bytes]]:
+        for found in re.finditer(self.mark + rb"\d+n", data):
+            if known := self._values.get(found[0]):
+                yield found.start(), found.end(), *known
+
+    def sources(self, data: bytes) -> set[Path]:
+        """The secrets whose stand-in values are in `data`, as they were written."""
+        return {path for _, _, path, _ in self._heads(data)}
+
+    def restore(self, data: bytes) -> bytes:
+        """With the real values in place of each whole stand-in."""
+        parts, done = [], 0
+        for start, end, _, value in self._heads(data):
+            filler = (self.mark * (len(value) // MARK_LENGTH))[: max(0, len(value) - (end - start))]
+            if start >= done and data.startswith(filler, end):
+                parts += [data[done:start], value]
+                done = end + len(filler)
+        return b"".join([*parts, data[done:]])

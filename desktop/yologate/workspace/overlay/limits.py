@@ -1,0 +1,60 @@
+"""Keeps a command from filling the disk or the memory."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import time
+from pathlib import Path
+
+from yologate.host.display import size_text
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.workspace.journal.files import remove_tree
+from yologate.workspace.overlay.inside import Inside
+from yologate.workspace.overlay.layout import Kind
+from yologate.workspace.overlay.rehearsal import Rehearsal
+
+# The kernel has no quota or signal for either that an ordinary user can set, so they are measured while it runs.
+CHECK_SECONDS = 0.25
+RESERVED_DISK_BYTES = 500_000_000
+MAX_MEMORY_BYTES = 2_000_000_000
+SCRATCH_SECONDS = 24 * 3600
+
+
+class Limits:
+    def __init__(self, stage: Path, rehearsal: Rehearsal) -> None:
+        self._stage, self._rehearsal = stage, rehearsal
+        mounts = rehearsal.world.layout.mounts.values()
+        self._in_memory = ["/dev", *(mount.path for mount in mounts if mount.kind is Kind.EMPTY)]
+
+    def _memory_used(self, inside: Inside) -> int:
+        used = 0
+        for folder in self._in_memory:
+            with contextlib.suppress(OSError), inside.opened(folder) as descriptor:
+                sizes = os.fstatvfs(descriptor)
+                used += (sizes.f_blocks - sizes.f_bfree) * sizes.f_frsize
+        return used
+
+    async def exceeded(self) -> YologateError:
+        """Returns only if a limit is passed."""
+        reserve = min(RESERVED_DISK_BYTES, shutil.disk_usage(self._stage).free // 2)
+        while True:
+            await asyncio.sleep(CHECK_SECONDS)
+            if shutil.disk_usage(self._stage).free < reserve:
+                return YologateError(tr("The command was stopped because the disk is nearly full. Nothing landed."))
+            if (inside := self._rehearsal.inside) and self._memory_used(inside) > MAX_MEMORY_BYTES:
+                return YologateError(
+                    tr(
+                        "The command was stopped after writing more than {size} outside the workspace. Nothing landed.",
+                        size=size_text(MAX_MEMORY_BYTES),
+                    )
+                )
+
+
+def forget_old_files(scratch: Path) -> None:
+    """Temporary files outlive their command, so that the next one can read them, but not for ever."""
+    with contextlib.suppress(OSError):
+        for entry in scratch.iterdir():
+            if entry.lstat().st_ctime < time.time() - SCRATCH_SECONDS:
+                remove_tree(entry)

@@ -1,0 +1,187 @@
+"""One run of a command in the sandbox, from its first system call to what it turned out to do."""
+
+import asyncio
+import contextlib
+import errno
+import os
+import re
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from yologate.host.language import tr
+from yologate.protocol.effects import Effect
+from yologate.workspace.backend import ConflictError, UncontainableError
+from yologate.workspace.changes import Change, ChangeSet
+from yologate.workspace.journal.files import remove_tree
+from yologate.workspace.linux import inotify
+from yologate.workspace.linux.outside import secret_effect, write_effects
+from yologate.workspace.linux.seccomp import Call
+from yologate.workspace.network.gateway import Gateway
+from yologate.workspace.overlay.delivery import copy_of, deliver
+from yologate.workspace.overlay.file_calls import FileCalls
+from yologate.workspace.overlay.inside import Inside
+from yologate.workspace.overlay.leaks import Leaks, regular_files
+from yologate.workspace.overlay.socket_calls import SocketCalls
+from yologate.workspace.overlay.upper import Upper
+from yologate.workspace.overlay.world import World, foreign_owner_error
+from yologate.workspace.paths import compile_patterns
+
+# Programs read these whenever they start, whether or not they need to sign in.
+_GLANCED_AT = compile_patterns(
+    """
+    .netrc _netrc .git-credentials .config/git/credentials .cargo/credentials* .ssh/config .pgpass .my.cnf .Xauthority
+    .docker/config.json .bash_history .zsh_history .cache/huggingface/token .gem/credentials .env .envrc
+    """.split()  # noqa: SIM905
+)
+
+
+@dataclass
+class OverlayRun:
+    exit_code: int
+    changes: ChangeSet
+    blocked: Sequence[Effect]
+    reached_out: bool
+    stage: Path
+    in_place: bool = False
+
+    def withhold(self) -> None:
+        """Nothing has touched the workspace."""
+
+    def close(self) -> None:
+        remove_tree(self.stage)
+
+
+class Rehearsal:
+    def __init__(self, world: World, gateway: Gateway, loop: asyncio.AbstractEventLoop) -> None:
+        self.world, self._job, self._gateway, self._loop = world, world.job, gateway, loop
+        self.sockets = SocketCalls(world, gateway, loop)
+        self.inside: Inside | None = None
+        self.files: FileCalls | None = None
+        # Set once the command itself is running, and once it has met what an overlay cannot do.
+        self.begun, self.stuck = asyncio.Event(), asyncio.Event()
+        # Held while a call is handled.
+        self.lock = threading.Lock()
+        self._leaks = Leaks(world.masks.decoys, world.masks.exposed)
+        self._reads: inotify.Inotify | None = None
+        self._watched_decoys: dict[int, Path] = {}
+        self._since = 0
+        self._complaint = b""
+        # Lines of our own for the command's output.
+        self.failures: list[str] = []
+
+    def hear(self, output: bytes) -> None:
+        if self.files is None:
+            self._complaint += output
+        elif shown := self._leaks.screen(output):
+            self._job.on_output(shown)
+
+    def handle(self, call: Call) -> None:
+        with self.lock:
+            if self.files and self.inside:
+                if call.name in ("connect", "listen"):
+                    self.sockets.handle(call, self.inside)
+                else:
+                    self.files.handle(call)
+                    if self.files.foreign:
+                        self._loop.call_soon_threadsafe(self.stuck.set)
+            elif call.name != "connect":
+                # Bubblewrap is still building the sandbox.
+                call.proceed()
+            else:
+                self._open(call)
+
+    def _open(self, call: Call) -> None:
+        try:
+            if self.sockets.adopt(call):
+                self.inside = Inside(call.thread)
+                self._furnish(self.inside)
+                self._since = time.time_ns()
+                self.files = FileCalls(self.world, self.inside)
+                self._loop.call_soon_threadsafe(self.begun.set)
+        except OSError as error:
+            if self.inside or error.errno != errno.ENOENT:
+                self._complaint += os.fsencode(f"{error}\n")
+            raise
+        call.succeed()
+
+    def _furnish(self, inside: Inside) -> None:
+        inside.make_folders(self.world.home)
+        for path, content in self.world.planted.items():
+            inside.write(path, content, path.stat() if path.exists() else None)
+        if self.world.masks.decoys.contents:
+            self._reads = inotify.Inotify()
+            for path in self.world.masks.decoys.contents:
+                with contextlib.suppress(FileNotFoundError, PermissionError), inside.opened(path) as decoy:
+                    self._watched_decoys[self._reads.watch(f"/proc/self/fd/{decoy}", inotify.OPEN)] = path
+
+    def release(self) -> None:
+        """Slow, and nothing needs to wait for it."""
+        with self.lock:
+            for held in (self._reads, self.inside):
+                if held:
+                    held.close()
+            self._reads = self.inside = None
+
+    def conclude(self, exit_code: int, stage: Path) -> OverlayRun:
+        """For when no process is left."""
+        with self.lock:
+            inside, files = self.inside, self.files
+        if inside is None or files is None:
+            cause = self._complaint.decode(errors="replace").strip()
+            raise UncontainableError(tr("The sandbox could not be set up: {cause}", cause=cause))
+        reached_out = files.reached_out or self.sockets.reached_out or self._gateway.reached_out
+        if files.foreign and not reached_out and not self._job.background:
+            raise foreign_owner_error(files.foreign)
+        opened = {self._watched_decoys.get(watch) for watch, _, _ in self._reads.drain()} if self._reads else set()
+        read = {path for path in opened if path}
+        changes = self._leaks.mend(self._changes(files), self._job.view, bool(read))
+        allowed, attempted = files.outside_changes()
+        blocked = [*write_effects(self._job.workspace, attempted), *self.sockets.blocked, *self._gateway.blocked]
+        if read:
+            allowed = self._search_copies(inside, files, allowed, blocked)
+        secrets = self._leaks.secrets(read) | self._wanted(read, exit_code) | files.refused_secrets
+        blocked += [secret_effect(self._job.workspace, path) for path in sorted(secrets)]
+        # Until something has happened outside, a run that was stopped can still be made again in full.
+        if allowed and (reached_out or not blocked):
+            self.failures = deliver(inside, allowed, self._since)
+            exit_code, reached_out = exit_code or int(bool(self.failures)), True
+        return OverlayRun(exit_code, ChangeSet.of(changes, self._job.view), blocked, reached_out, stage)
+
+    def _changes(self, files: FileCalls) -> list[Change]:
+        upper = Upper(self._job.view, self._since, files.arrivals)
+        for root, staged in self.world.uppers.items():
+            upper.read(staged, root)
+        if upper.conflicts:
+            path = self._job.workspace.show(upper.conflicts[0])
+            raise ConflictError(tr("{path} was changed by someone else while the command ran.", path=path))
+        return upper.changes
+
+    def _search_copies(
+        self, inside: Inside, files: FileCalls, allowed: Sequence[Path], blocked: Sequence[Effect]
+    ) -> list[Path]:
+        """Looks for decoys in what was sent or written outside, and removes each file that holds one."""
+        for effect in blocked:
+            self._leaks.search_text(f"{effect.target} {effect.text} {effect.fields}")
+        spoilt = set()
+        for path in (*map(Path, files.scratch_files), *map(Path, files.outside)):
+            if path in self.world.masks.decoys.contents:
+                continue
+            with contextlib.suppress(OSError), copy_of(inside, path) as copy:
+                for file in () if copy.is_dir() else regular_files(copy):
+                    if self._leaks.holds_decoy(file):
+                        file.unlink()
+                        spoilt.add(path)
+        return [path for path in allowed if path not in spoilt]
+
+    def _wanted(self, read: set[Path], exit_code: int) -> set[Path]:
+        """The secrets that it read on purpose, though nothing of them shows."""
+        wanted = set()
+        for path in read - self._leaks.edited:
+            named = re.search(rf"(?<![\w.-]){re.escape(path.name)}(?![\w.-])", self.world.needs.text)
+            in_passing = self.world.layout.shows(path.parent) or _GLANCED_AT.search(str(path))
+            if (named and path.name != "config") or (exit_code and not in_passing):
+                wanted.add(path)
+        return wanted

@@ -1,0 +1,134 @@
+"""One bubblewrap process: starting it, hearing it, and ending it with all that it started."""
+
+import asyncio
+import contextlib
+import functools
+import json
+import os
+import select
+import signal
+import subprocess
+from collections.abc import Callable, Iterable, Mapping
+
+from yologate.workspace.linux.seccomp import Call
+from yologate.workspace.linux.watched import Watched
+
+_WALLS = """
+    --unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup-try --disable-userns
+    --cap-drop ALL --die-with-parent --new-session --clearenv
+""".split()  # noqa: SIM905
+# Root passes over permissions outside, so it does inside. These reach only the files of that same user.
+_AS_ROOT = ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
+# They lead to the desktop, or would keep bash from reading our prelude.
+_DROPPED_VARIABLES = {"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "POSIXLY_CORRECT"}
+_CHUNK = 1 << 16
+
+
+def _in_memory(content: bytes) -> int:
+    descriptor = os.memfd_create("yologate")
+    with open(descriptor, "wb", closefd=False) as file:
+        file.write(content)
+        file.seek(0)
+    return descriptor
+
+
+class Sandbox:
+    """Bash runs `prelude` before the command."""
+
+    def __init__(
+        self,
+        programs: tuple[str, str],
+        options: Iterable[str],
+        environment: Mapping[str, str],
+        prelude: str,
+        command: str,
+    ) -> None:
+        self._programs, self._prelude, self._command = programs, prelude, command
+        self._options = [*_WALLS, *(_AS_ROOT if os.geteuid() == 0 else ()), *options]
+        for name, value in environment.items():
+            if name not in _DROPPED_VARIABLES and name != "SHELLOPTS":
+                self._options += ["--setenv", name, value]
+        # The first process of the namespace. The kernel ends all the others before it.
+        self._first: int | None = None
+        self._first_id = 0
+        self._output = -1
+
+    def _spawn(self, output: int) -> "subprocess.Popen[bytes]":
+        with contextlib.ExitStack() as stack:
+            info, info_end = os.pipe()
+            report = stack.enter_context(open(info, "rb"))
+            with contextlib.ExitStack() as passed:
+                passed.callback(os.close, info_end)
+                passed.callback(os.close, prelude := os.memfd_create("prelude"))
+                os.write(prelude, f"unset BASH_ENV; exec {prelude}<&-; {self._prelude}\n".encode())
+                words = [*self._options, "--setenv", "BASH_ENV", f"/dev/fd/{prelude}", "--info-fd", str(info_end)]
+                passed.callback(os.close, options := _in_memory(b"".join(os.fsencode(w) + b"\0" for w in words)))
+                bubblewrap, bash = self._programs
+                process = subprocess.Popen(
+                    [bubblewrap, "--args", str(options), "--argv0", "bash", bash, "--norc", "-c", self._command],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    # The command could read it from the first process.
+                    env={},
+                    pass_fds=(options, prelude, info_end),
+                    start_new_session=True,
+                )
+            with contextlib.suppress(ValueError, ProcessLookupError):
+                self._first_id = json.loads(report.read())["child-pid"]
+                self._first = os.pidfd_open(self._first_id)
+            return process
+
+    def start(self, program: bytes, handle: Callable[[Call], None], on_output: Callable[[bytes], None]) -> None:
+        self._on_output = on_output
+        self._output, end = os.pipe()
+        os.set_blocking(self._output, False)
+        self._watched = Watched(program, functools.partial(self._spawn, end), handle)
+        self._watched.process.add_done_callback(lambda _: os.close(end))
+        self.exited = asyncio.wrap_future(self._watched.exit_code)
+        asyncio.get_running_loop().add_reader(self._output, self._hear)
+
+    def _hear(self) -> bool:
+        try:
+            chunk = os.read(self._output, _CHUNK)
+        except BlockingIOError:
+            return False
+        if chunk:
+            self._on_output(chunk)
+        else:
+            asyncio.get_running_loop().remove_reader(self._output)
+        return bool(chunk)
+
+    async def ask_to_end(self) -> None:
+        import psutil
+
+        await asyncio.wait([asyncio.wrap_future(self._watched.process)])
+        if self._first is not None and not self.exited.done():
+            with contextlib.suppress(psutil.Error):
+                for process in psutil.Process(self._first_id).children(recursive=True):
+                    with contextlib.suppress(psutil.Error):
+                        process.terminate()
+
+    async def end(self) -> None:
+        """Returns once no process is left, and all their output has been heard."""
+        loop = asyncio.get_running_loop()
+        try:
+            await asyncio.wrap_future(self._watched.process)
+            if self._first is not None:
+                with contextlib.suppress(ProcessLookupError):
+                    signal.pidfd_send_signal(self._first, signal.SIGKILL)
+                poller = select.poll()
+                poller.register(self._first, select.POLLIN)
+                if not poller.poll(0):
+                    loop.add_reader(self._first, (gone := asyncio.Event()).set)
+                    await gone.wait()
+            await self.exited
+            while self._hear():
+                pass
+        finally:
+            for descriptor in (self._first, self._output):
+                if descriptor is not None:
+                    loop.remove_reader(descriptor)
+                    os.close(descriptor)
+            # Its failure is the one that is being raised.
+            await asyncio.gather(self.exited, return_exceptions=True)
