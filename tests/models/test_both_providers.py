@@ -139,4 +139,5 @@ async def test_a_server_on_this_computer_is_not_reached_through_a_proxy(provider
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("http_proxy", server.url[:-3])
     await ask(await connect(provider))
-    assert all(path.startswith("/v1") for _, path, _ in server.heard)
+    # A request through a proxy names the whole address.
+    assert all(path.startswith("/") for _, path, _ in server.heard)

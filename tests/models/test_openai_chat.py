@@ -1,3 +1,5 @@
+import asyncio
+import contextlib
 import itertools
 import json
 
@@ -75,6 +77,29 @@ async def test_how_a_stream_ends(server, connect):
         server.script(deltas(piece("shell", A), finish=finish))
         with pytest.raises(ModelError, match=advice):
             await ask(model)
+
+
+async def test_a_reply_is_whole_at_its_done_mark_even_if_the_server_never_ends_it(connect):
+    hung_up = asyncio.Event()
+
+    async def answer(reader, writer):
+        with contextlib.closing(writer):
+            if (await reader.readuntil(b"\r\n\r\n")).startswith(b"POST"):
+                writer.write(b"HTTP/1.1 200 OK\r\n\r\n" + deltas({"content": "Hi"}).body)
+                await reader.read()
+                hung_up.set()
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as sloppy:
+        model = await connect(base_url=f"127.0.0.1:{sloppy.sockets[0].getsockname()[1]}")
+        assert (await ask(model)).message.text == "Hi"
+        await hung_up.wait()
+
+
+async def test_steps_share_one_connection(server, connect):
+    model = await connect()
+    for _ in range(3):
+        await ask(model)
+    assert len(server.connections) == 1
 
 
 async def test_a_server_that_refuses_to_count_tokens(server, connect):

@@ -48,7 +48,7 @@ async def test_ollama_tells_its_context_once_the_model_is_loaded(server, connect
     assert model.context_tokens == 4096
     server.pages["/api/ps"] = LOADED
     await ask(model)
-    assert model.context_tokens == 9000
+    assert model.context_tokens == (await connect("anthropic")).context_tokens == 9000
 
 
 async def test_only_model_servers_are_found(server):

@@ -249,7 +249,7 @@ class ScriptedModel:
         self._steps = deque()
         self._failed = None
         self._releases = []
-        self._connections = []
+        self.connections = []
         self._closed = False
 
     def script(self, *steps):
@@ -288,12 +288,12 @@ class ScriptedModel:
         socket.create_connection(("127.0.0.1", self.port)).close()
         self._acceptor.join()
         self._listener.close()
-        for connection, _thread in self._connections:
+        for connection, _thread in self.connections:
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
         for release in self._releases:
             release.set()
-        for _connection, thread in self._connections:
+        for _connection, thread in self.connections:
             thread.join(5)
 
     def _accept(self):
@@ -303,7 +303,7 @@ class ScriptedModel:
                 connection.close()
                 return
             thread = threading.Thread(target=self._serve, args=(connection, address), daemon=True)
-            self._connections.append((connection, thread))
+            self.connections.append((connection, thread))
             thread.start()
 
     def _serve(self, connection, address):

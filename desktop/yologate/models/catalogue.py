@@ -88,7 +88,7 @@ async def _try(model_settings: ModelSettings, key: str) -> int:
         async with asyncio.timeout(_TRIAL_SECONDS):
             model = await open_model(model_settings, key)
             try:
-                await model.complete("", [Message("user", "Reply with the one word: ready")], (), lambda _: None)
+                await model.complete("", [Message("user", "Hello!")], (), lambda _: None)
                 return model.context_tokens
             finally:
                 await model.close()

@@ -22,6 +22,7 @@ CONNECT_SECONDS = 10.0
 # Long, since a model on a CPU, or one that reasons, says nothing for minutes.
 SILENCE_SECONDS = 300.0
 RETRIES = 2
+_LINGER_SECONDS = 0.2
 
 _SDK_CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
 _PLAIN_HEADERS = ("host", "accept", "connection", "content-", "user-agent", "anthropic-version", "x-stainless-")
@@ -44,8 +45,10 @@ async def event_data(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
             if line.startswith(b"data:"):
                 other_lines = None
                 data = line[5:].strip()
+                if data == b"[DONE]":
+                    return
                 # Unless it closes its object, a last line with no line end was cut short.
-                if data not in (b"", b"[DONE]") and (not ended or data.endswith(b"}")):
+                if data and (not ended or data.endswith(b"}")):
                     yield data
             elif other_lines is not None and not line.startswith((b":", b"event:")):
                 other_lines.append(line)
@@ -134,8 +137,12 @@ class Endpoint:
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         try:
             async with contextlib.aclosing(await self._send(path, content)) as response:
-                async for data in event_data(response.aiter_bytes()):
+                chunks = response.aiter_bytes()
+                async for data in event_data(chunks):
                     on_data(data)
+                # Reading to the end keeps the connection for the next step. The reply is whole even if that fails.
+                with contextlib.suppress(Exception):
+                    await asyncio.wait_for(anext(chunks, None), _LINGER_SECONDS)
         except self._sdk.APIConnectionError as error:
             raise (error.__cause__ or ConnectionError()) from None
 

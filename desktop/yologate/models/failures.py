@@ -49,7 +49,8 @@ class Refusal(Exception):
 
 
 def without_key(text: str, key: str) -> str:
-    return one_line(text.replace(key, "[key]").strip() if key else text.strip(), 400)
+    # A stand-in such as "x", for a server that checks none, would blot out half the message.
+    return one_line((text.replace(key, "[key]") if len(key) > 3 else text).strip(), 400)
 
 
 def explain(refusal: Refusal, host: str, model: str, key: str) -> ModelError:

@@ -107,6 +107,9 @@ async def model_names(endpoint: Endpoint, path: str = "/models", seconds: float 
 
 
 async def anthropic_abilities(endpoint: Endpoint, name: str) -> Abilities:
+    # Ollama, LM Studio and llama.cpp speak this API too, with far less room than Anthropic gives.
+    if endpoint.address.origin.startswith("http:") and (abilities := await _self_run_abilities(endpoint, name)):
+        return abilities
     model = await _page(endpoint, f"/models/{name}", _Listed, beside=False) or _Listed()
     return Abilities(model.max_input_tokens or 0, model.max_tokens or 0)
 
