@@ -124,6 +124,18 @@ async def test_one_reply_can_be_cancelled_while_another_goes_on(provider, server
         await slow
 
 
+async def test_closing_a_model_that_is_in_use_ends_its_turns_with_a_message(provider, server, connect):
+    server.script(held(says("never"), threading.Event(), text="Start"))
+    model, started = await connect(provider), asyncio.Event()
+    running = asyncio.create_task(model.complete("", [HELLO], [], lambda _: started.set()))
+    await started.wait()
+    await model.close()
+    with pytest.raises(ModelError):
+        await running
+    with pytest.raises(ModelError, match="was changed"):
+        await ask(model)
+
+
 async def test_nothing_meant_for_another_endpoint_is_sent(provider, server, connect, monkeypatch):
     for name in ("API_KEY", "ADMIN_KEY", "AUTH_TOKEN", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"{provider.upper()}_{name}", "ambient")

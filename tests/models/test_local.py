@@ -82,6 +82,10 @@ async def test_the_real_engine(connect):
         await ask(model)
     message = (await ask(model, Message("user", "Run the command ls"))).message
     assert message.text or message.calls
+    await model.close()
+    with pytest.raises(ModelError, match="was changed"):
+        await ask(model)
+    assert engines() == []
 
     code = f"""if True:
         import asyncio, pathlib, yologate.models.engine as engine

@@ -11,7 +11,7 @@ import msgspec
 
 from yologate.host.language import tr
 from yologate.models.address import Address
-from yologate.models.failures import Refusal, dropped, explain, without_key
+from yologate.models.failures import Refusal, closed, dropped, explain, without_key
 from yologate.models.web import open_client
 from yologate.protocol.model import ModelError
 
@@ -133,6 +133,8 @@ class Endpoint:
 
     async def stream(self, path: str, body: dict[str, Any], on_data: Callable[[bytes], None]) -> None:
         """Posts `body` and passes on each event of the answer. Call it within `explained`."""
+        if self._http.is_closed:
+            raise closed()
         # A file name that is not UTF-8 holds lone surrogates, which servers refuse.
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         try:
@@ -144,7 +146,7 @@ class Endpoint:
                 with contextlib.suppress(Exception):
                     await asyncio.wait_for(anext(chunks, None), _LINGER_SECONDS)
         except self._sdk.APIConnectionError as error:
-            raise (error.__cause__ or ConnectionError()) from None
+            raise (closed() if self._http.is_closed else error.__cause__ or ConnectionError()) from None
 
     @contextlib.contextmanager
     def explained(self, model: str = "") -> Iterator[None]:

@@ -90,5 +90,9 @@ def dropped(host: str) -> ModelError:
     return ModelError(tr("The connection to {host} dropped before the reply was complete. Try again.", host=host))
 
 
+def closed() -> ModelError:
+    return ModelError(tr("The model was changed in the middle of this turn. Ask again to go on with the new one."))
+
+
 def declined() -> ModelError:
     return ModelError(tr("The provider's filter stopped this reply. Put the request another way, or change model."))

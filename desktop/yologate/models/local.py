@@ -12,6 +12,7 @@ from yologate.host.folders import data_folder, make_private
 from yologate.host.language import tr
 from yologate.models.download import OnProgress, download
 from yologate.models.engine import Engine, engine_installed, install_engine
+from yologate.models.failures import closed
 from yologate.models.served import open_served
 from yologate.protocol.model import Completion, Message, Model, ModelError, ToolSpec
 from yologate.protocol.records import LocalModel
@@ -115,13 +116,16 @@ class EngineModel:
         self._settings = settings
         self._running: tuple[Engine, Model] | None = None
         self._starting = asyncio.Lock()
+        self._closed = False
         self.context_tokens = settings.context_tokens or _CONTEXT_TOKENS
 
     async def start(self) -> Model:
         async with self._starting:
+            if self._closed:
+                raise closed()
             if self._running and self._running[0].process.returncode is None:
                 return self._running[1]
-            await self.close()
+            await self._stop()
             path = _gguf_file(self._settings.name)
             if not engine_installed():
                 raise ModelError(tr("The engine for local models is not installed. Set the model up in the settings."))
@@ -145,6 +149,11 @@ class EngineModel:
         return await (await self.start()).complete(system, messages, tools, on_text)
 
     async def close(self) -> None:
+        self._closed = True
+        async with self._starting:
+            await self._stop()
+
+    async def _stop(self) -> None:
         if self._running:
             (engine, model), self._running = self._running, None
             await engine.stop()
