@@ -12,6 +12,8 @@ from yologate.gate.losses.survey import Node
 MAX_TEXT_BYTES = 2 << 20
 SAMPLES = 96
 SAMPLE_BYTES = 48
+WINDOWS = 8
+WINDOW_BYTES = 8 << 10
 
 _ZIP = b"PK\x03\x04"
 _WHITESPACE = b" \t\r\n\f\v"
@@ -104,4 +106,22 @@ def _sampled_loss(old: Node, new: Node) -> float:
         tail = window[-SAMPLE_BYTES:]
     # A repetitive file that was cut short still holds every sample.
     old_size = sum(len(block.translate(None, _WHITESPACE)) for block in old.blocks())
-    return max(len(missing) / len(samples), 1 - new_size / old_size)
+    lost = len(missing) / len(samples)
+    if lost > HALF and max(old.size, new.size) > MAX_TEXT_BYTES:
+        lost = min(lost, _loss_in_windows(old, new))
+    return max(lost, 1 - new_size / old_size)
+
+
+def _window(node: Node, middle: float, size: int) -> bytes:
+    with open(node.real, "rb") as file:
+        file.seek(max(int(node.size * middle) - size // 2, 0))
+        return file.read(size)
+
+
+def _loss_in_windows(old: Node, new: Node) -> float:
+    """For a big text with a change in every line, which no sample survives: compares like places in full."""
+    middles = [(number + 0.5) / WINDOWS for number in range(WINDOWS)]
+    pairs = [(_window(old, middle, WINDOW_BYTES), _window(new, middle, 8 * WINDOW_BYTES)) for middle in middles]
+    if any(b"\0" in data for pair in pairs for data in pair):
+        return 1.0
+    return sum(text_lost(*(data.decode(errors="surrogateescape") for data in pair)) for pair in pairs) / WINDOWS

@@ -87,7 +87,15 @@ class Comparison:
             yield from self._row_losses(old, new, names)
 
     def _missing(self, old: Table, new: Table, names: dict[str, str]) -> int:
-        return self._count(f"{old.select([*names])} EXCEPT {new.select([*names.values()])}")
+        """How many rows of `old` are not in `new`, going by these columns. Equal rows each count."""
+        columns = ", ".join(f"c{number}" for number in range(len(names)))
+        query = f"""
+            WITH signed (sign, {columns}) AS (
+                SELECT 1, * FROM ({old.select([*names])}) UNION ALL SELECT -1, * FROM ({new.select([*names.values()])})
+            )
+            SELECT total(surplus) FROM (SELECT sum(sign) AS surplus FROM signed GROUP BY {columns}) WHERE surplus > 0
+        """
+        return int(self._connection.execute(query).fetchone()[0])
 
     def _row_losses(self, old: Table, new: Table, names: dict[str, str]) -> Iterator[tuple[Kind, str]]:
         rows = self._count(old.select([*names]))

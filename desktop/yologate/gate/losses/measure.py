@@ -90,7 +90,10 @@ def _telling_run(counts: Counter[str], among: int) -> int:
     """How many words in a row are unlikely to turn up by chance in a text of `among` words."""
     total = counts.total()
     bits = -sum(count / total * math.log2(count / total) for count in counts.values())
-    return min(max(2, round(math.log2(4 * among) / max(bits, 0.5))), LONGEST_RUN, total)
+    length = 2
+    while length < LONGEST_RUN and (length + 0.5) * bits < math.log2(4 * among * length):
+        length += 1
+    return min(length, total)
 
 
 def _kept(old: list[str], new: list[str]) -> int:
@@ -98,7 +101,9 @@ def _kept(old: list[str], new: list[str]) -> int:
     old_counts, new_counts = Counter(old), Counter(new)
     shared = weight(old_counts & new_counts)
     length = _telling_run(old_counts, max(len(old), len(new)))
-    if old_counts == new_counts or (length <= 3 and shared >= 0.9 * max(_length(old), _length(new))):
+    if old_counts == new_counts or (
+        4 * len(old_counts) >= len(old) and shared >= 0.9 * max(_length(old), _length(new))
+    ):
         # The same words in another order, as when columns are swapped.
         return shared
     available, kept, counted_to = Counter(_runs(new, length)), 0, 0

@@ -114,7 +114,9 @@ class Regenerable:
         if self._intent.explicit:
             # Tools prune their own caches, but never remove byte code or a whole cache.
             removed = (node for node in (*survey.gone(), *survey.gone_folders()) if node.path in caches)
-            caches -= {node.path for node in removed if not self._is_pruned(node)}
+            names = {node.name for node in removed if not self._is_pruned(node)}
+            # Their namesakes stay too, since the folder around them may only have moved.
+            caches = {path for path in caches if os.path.basename(path) not in names}
         survey.take(caches)
 
     def _is_pruned(self, node: Node) -> bool:

@@ -17,8 +17,9 @@ from yologate.workspace.changes import View
 REFLOG_SECONDS = 30 * 24 * 3600
 # Past these, work is taken to be lost.
 MAX_LOST_TIPS = 50
-MAX_OTHER_BRANCHES = 20
+MAX_STASHES = 3
 
+_UNTOUCHED = b"\0"
 _OBJECT_FILE = re.compile(r"[0-9a-f]{38,62}|pack-.+\.(pack|idx)")
 
 # The content of some paths. One that does not exist is left out.
@@ -29,14 +30,14 @@ Keeper = Callable[[set[str]], Version]
 
 def carries(base: bytes | None, work: bytes | None, other: bytes | None) -> bool:
     """Whether `other` holds the change from `base` to `work`. None stands for no file."""
-    if other == work or work is None or other is None:
+    if other in (work, base, _UNTOUCHED) or work is None or other is None:
         return other == work
     base_lines, work_lines, other_lines = (Counter(data.splitlines()) for data in (base or b"", work, other))
-    if added := work_lines - base_lines:
-        return other != base and all(line in other_lines for line in added)
-    if removed := base_lines - work_lines:
-        return all(other_lines[line] < base_lines[line] for line in removed)
-    return other != base
+    if added := [line for line in work_lines - base_lines if line.strip()]:
+        return all(other_lines[line] > base_lines[line] for line in added)
+    removed = base_lines - work_lines
+    is_akin = 2 * (work_lines & other_lines).total() >= work_lines.total()
+    return bool(removed) and is_akin and all(other_lines[line] < base_lines[line] for line in removed)
 
 
 def contents(repository: Repository, blobs: Mapping[str, str], paths: Iterable[str]) -> dict[str, bytes]:
@@ -65,8 +66,15 @@ class History:
     @cached_property
     def steps(self) -> list[Step]:
         """What HEAD did in this change."""
-        before, after = (read_file(side.view, side.folder / "logs" / "HEAD") for side in (self.old, self.new))
-        return steps_in(os.fsdecode(after[len(before) :])) if after.startswith(before) else []
+        before, after = self.old.log_text("HEAD"), self.new.log_text("HEAD")
+        return steps_in(after[len(before) :]) if after.startswith(before) else []
+
+    @cached_property
+    def merged(self) -> bool:
+        """Whether `git merge --squash` or `--no-commit` may have run, of which the reflog says nothing."""
+        is_pending = self.new.has("MERGE_HEAD") or self.new.has("SQUASH_MSG")
+        only_commits = all(step.message.startswith("commit") for step in self.steps)
+        return is_pending or (bool(self.steps) and only_commits and self.new.ref("ORIG_HEAD") == self.old.head)
 
     @cached_property
     def _changed_refs(self) -> set[str]:
@@ -83,6 +91,10 @@ class History:
         return {name: (old, new) for name, (old, new) in values.items() if old != new}
 
     @cached_property
+    def _new_tips(self) -> list[str]:
+        return [new for name, (_, new) in self.moved_refs.items() if new and name != STASH]
+
+    @cached_property
     def new_stashes(self) -> list[str]:
         return [commit for commit in self.new.stashes if commit not in self.old.stashes]
 
@@ -92,7 +104,7 @@ class History:
         for name, (old, _) in self.moved_refs.items():
             if old and not name.startswith((STASH, "refs/remotes/", "refs/prefetch/", "refs/rewritten/")):
                 tips.setdefault(old, name)
-        if not self.steps and self._inside.alters(str(self.old.folder / "logs" / "HEAD")):
+        if not self.new.log_text("HEAD").startswith(self.old.log_text("HEAD")):
             recent = (step for step in self.old.log("HEAD") if step.time > time.time() - REFLOG_SECONDS)
             for commit in self.old.existing({step.new for step in recent} - {s.new for s in self.new.log("HEAD")}):
                 tips.setdefault(commit, "logs/HEAD")
@@ -115,10 +127,11 @@ class History:
             return
         tips = self._dropped_tips()
         # Nearly always a branch has just moved on, which its own new commit shows.
-        if not tips or not self._commits(tips, filter(None, (new for _, new in self.moved_refs.values()))):
+        if not tips or not self._commits(tips, self._new_tips):
             return
         for count, (tip, name) in enumerate(tips.items()):
-            lost = self._commits([tip], self.new.tips)
+            # A stash holds on to the commits below it, but nobody would look for them there.
+            lost = self._commits([tip], self.new.tips + (self.new.stashes if name in (STASH, "logs/HEAD") else []))
             if lost and (count >= MAX_LOST_TIPS or not self._survives(lost, name)):
                 yield (self.old.common / name), _describe(name, lost)
 
@@ -158,12 +171,16 @@ class History:
             rewritten = Counter(identity for _, identity in self._commits([self.new.head], [tip]).values())
             if Counter(identity for parents, identity in lost.values() if len(parents) < 2) <= rewritten:
                 return True
-        bases = (parent for parents, _ in lost.values() for parent in parents if parent not in lost)
-        return self._is_kept(next(bases, None), tip)
+        bases = [parent for parents, _ in lost.values() for parent in parents if parent not in lost]
+        # With no base, a whole history goes, of which the files are only the last page.
+        return bool(bases) and self._is_kept(bases[0], tip)
+
+    def is_named(self, commit: str) -> bool:
+        return commit.strip("0") != "" and not self._commits([commit], self.new.tips)
 
     def _is_kept(self, base: str | None, tip: str) -> bool:
-        before, after = self.new.tree(base), self.new.tree(tip)
-        paths = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
+        paths = self.new.changed_paths(base, tip) if base else set(self.new.tree(tip))
+        before, after = self.new.tree(base, paths), self.new.tree(tip, paths)
         return not self.uncarried(contents(self.new, before, paths), contents(self.new, after, paths), paths)
 
     def uncarried(self, base: Version, work: Version, paths: set[str]) -> set[str]:
@@ -178,17 +195,25 @@ class History:
         if top := self._work_tree:
             yield lambda paths: files(self.new.view, top, paths)
         yield lambda paths: contents(self.new, self.new.index, paths)
-        commits = [self.new.head, *self.new_stashes, *(new for _, new in self.moved_refs.values())]
-        if not removals:
-            # An old branch that never had a file would pass for one that removed it.
-            commits += self.new.existing([f"{stash}^{n}" for stash in self.new_stashes for n in (2, 3)]).values()
-            branches = sorted(name for name in self.new.ref_names() if name.startswith("refs/heads/"))
-            commits += [*map(self.new.ref, branches[:MAX_OTHER_BRANCHES]), *self.new.stashes[-MAX_OTHER_BRANCHES:]]
-        for commit in dict.fromkeys(filter(None, commits)):
-            yield self._in_commit(commit)
+        commits = [self.new.head, *self._new_tips]
+        # An old branch that never had a file would pass for one that removed it.
+        for commit in dict.fromkeys(filter(None, commits + ([] if removals else self.new.branches()))):
+            yield self._changes(None, commit)
+        for stash in self.new.stashes[::-1][:MAX_STASHES]:
+            yield self._changes(f"{stash}^1", stash)
+            for part in self.new.existing([f"{stash}^2", f"{stash}^3"]).values():
+                yield self._changes(f"{stash}^1", part)
 
-    def _in_commit(self, commit: str) -> Keeper:
-        return lambda paths: contents(self.new, self.new.tree(commit, paths), paths)
+    def _changes(self, base: str | None, commit: str) -> Keeper:
+        """The files of a commit, less those that it only takes over from `base`."""
+
+        def keeper(paths: set[str]) -> Version:
+            before, after = self.new.tree(base, paths), self.new.tree(commit, paths)
+            return contents(self.new, after, paths) | {
+                path: _UNTOUCHED for path in paths if base and before.get(path) == after.get(path)
+            }
+
+        return keeper
 
 
 def _describe(name: str, lost: dict[str, tuple[list[str], str]]) -> str:

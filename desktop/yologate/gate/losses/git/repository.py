@@ -16,6 +16,8 @@ from yologate.workspace.changes import Chmod, View
 STASH = "refs/stash"
 # With more paths than this, listing a whole tree is quicker than naming them.
 MAX_NAMED_PATHS = 200
+MAX_BRANCHES = 20
+MAX_SYMBOLIC_REFS = 5
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _LOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) [^\t\n]* (\d+) [-+]\d+(?:\t(.*))?$", re.MULTILINE)
@@ -68,12 +70,13 @@ class Repository:
         self.plumbing = plumbing
         # A linked work tree has a HEAD and an index of its own, and shares the rest.
         self.common = view.resolve(folder / self.text(folder / "commondir").strip())
+        self._logs: dict[str, str] = {}
 
     def text(self, path: Path) -> str:
         return os.fsdecode(read_file(self.view, path))
 
     def has(self, name: str) -> bool:
-        return self.view.exists(self.folder / name)
+        return self.view.exists(self.folder / name) or (self._uses_reftable and name in self._packed_refs)
 
     def is_valid(self) -> bool:
         head = self.text(self.folder / "HEAD").strip()
@@ -90,7 +93,7 @@ class Repository:
         try:
             self.git(
                 *("rev-list", "--stdin", "--quiet", *(() if is_partial else ("--objects", "--indexed-objects"))),
-                lines=self.tips,
+                lines=self.tips + self.stashes,
                 GIT_OBJECT_DIRECTORY=str(objects),
                 GIT_INDEX_FILE=str(index),
             )
@@ -118,14 +121,23 @@ class Repository:
         return {digest.hexdigest(), converted.hexdigest()}
 
     @cached_property
+    def _uses_reftable(self) -> bool:
+        return self.view.is_folder(self.common / "reftable")
+
+    @cached_property
     def _packed_refs(self) -> dict[str, str]:
-        lines = (line.partition(" ") for line in self.text(self.common / "packed-refs").split("\n"))
+        """The refs that have no file of their own."""
+        if self._uses_reftable:
+            text = os.fsdecode(self.git("for-each-ref", "--include-root-refs", "--format=%(objectname) %(refname)"))
+        else:
+            text = self.text(self.common / "packed-refs")
+        lines = (line.partition(" ") for line in text.split("\n"))
         return {name: value for value, _, name in lines if _OBJECT_ID.fullmatch(value)}
 
     def ref(self, name: str) -> str | None:
-        if self.view.exists(self.common / "reftable"):
-            raise GitError("the refs are kept in a reftable")
-        for _ in range(5):
+        if self._uses_reftable and name in self._packed_refs:
+            return self._packed_refs[name]
+        for _ in range(MAX_SYMBOLIC_REFS):
             path = (self.common if name.startswith(("refs/", "worktrees/")) else self.folder) / name
             value = self.text(path).strip() if self.view.is_file(path) else self._packed_refs.get(name, "")
             if not value.startswith("ref:"):
@@ -137,8 +149,21 @@ class Repository:
     def head(self) -> str | None:
         return self.ref("HEAD")
 
+    def log_text(self, name: str) -> str:
+        """A reflog, as git writes it to a file."""
+        if name not in self._logs:
+            path = (self.folder if name == "HEAD" else self.common) / "logs" / name
+            self._logs[name] = self._table_log(name) if self._uses_reftable and self.ref(name) else self.text(path)
+        return self._logs[name]
+
+    def _table_log(self, name: str) -> str:
+        listed = os.fsdecode(self.git("log", "--walk-reflogs", "--date=raw", "--format=%H %gd%x09%gs", name, "--"))
+        entries = re.findall(r"(?m)^(\w+) .*?@\{(.+?)\}(\t.*)$", listed)[::-1]
+        olds = ["0", *(commit for commit, _, _ in entries)]
+        return "".join(f"{old} {new} - {time}{text}\n" for old, (new, time, text) in zip(olds, entries, strict=False))
+
     def log(self, name: str) -> list[Step]:
-        return steps_in(self.text((self.folder if name == "HEAD" else self.common) / "logs" / name))
+        return steps_in(self.log_text(name))
 
     @cached_property
     def stashes(self) -> list[str]:
@@ -153,9 +178,14 @@ class Repository:
         return names | {"HEAD"}
 
     @cached_property
-    def tips(self) -> set[str]:
-        """Every commit that a user can find by name."""
-        return {*filter(None, map(self.ref, self.ref_names() - {STASH})), *self.stashes}
+    def tips(self) -> list[str]:
+        """What every ref but the stash points at."""
+        return [*{*filter(None, map(self.ref, self.ref_names() - {STASH}))}]
+
+    def branches(self) -> list[str]:
+        """The tips of the first few, local ones before remote ones."""
+        names = sorted(name for name in self.ref_names() if name.startswith(("refs/heads/", "refs/remotes/")))
+        return [*dict.fromkeys(filter(None, map(self.ref, names[:MAX_BRANCHES])))]
 
     @cached_property
     def _index_bytes(self) -> bytes:
@@ -167,12 +197,20 @@ class Repository:
 
     @cached_property
     def index_listing(self) -> bytes:
+        return self._list_index("--stage", "--sparse")
+
+    def index_times(self, paths: Collection[str]) -> dict[str, str]:
+        """When each file was last changed, as of the last time that git saw it equal what is staged."""
+        listed = os.fsdecode(self._list_index("--debug", "--", *(paths if len(paths) <= MAX_NAMED_PATHS else ())))
+        return dict(re.findall(r"([^\0\n]+)\0  ctime: ([1-9].*)", listed))
+
+    def _list_index(self, *options: str) -> bytes:
         if not (index := node_at(self.view, self.folder / "index")):
             return b""
         for name in self.view.names(self.folder):
             if name.startswith("sharedindex."):
                 shutil.copyfile(self.view.real(self.folder / name), self._private / name)
-        return self.git("ls-files", "--stage", "--sparse", "-z", GIT_INDEX_FILE=index.real)
+        return self.git("ls-files", "-z", *options, GIT_INDEX_FILE=index.real)
 
     @cached_property
     def index(self) -> dict[str, str]:
@@ -189,6 +227,9 @@ class Repository:
         return {
             path: about.split()[2] for about, _, path in (entry.partition("\t") for entry in listed.split("\0")[:-1])
         }
+
+    def changed_paths(self, base: str, commit: str) -> set[str]:
+        return set(os.fsdecode(self.git("diff-tree", "-r", "-z", "--name-only", base, commit)).split("\0")[:-1])
 
     def existing(self, names: Collection[str]) -> dict[str, str]:
         """The id of each of these objects or revisions that exists."""
@@ -213,7 +254,14 @@ class Repository:
 
     @cached_property
     def _private(self) -> Path:
-        folder = self.plumbing.new_repository(self.algorithm)
+        folder = self.plumbing.new_repository(self.algorithm, "refStorage = reftable\n" * self._uses_reftable)
+        if self._uses_reftable:
+            if self.common != self.folder:
+                raise GitError("a linked work tree keeps its refs in a reftable")
+            (folder / "reftable").mkdir()
+            for node in walk(self.view, self.common / "reftable"):
+                if node.is_file:
+                    shutil.copyfile(node.real, folder / "reftable" / node.name)
         if shallow := read_file(self.view, self.common / "shallow"):
             (folder / "shallow").write_bytes(shallow)
         return folder

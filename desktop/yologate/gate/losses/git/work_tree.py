@@ -1,10 +1,13 @@
 """Files of a work tree that git takes away and keeps, and uncommitted work that is thrown away."""
 
+import contextlib
 import re
 from functools import cached_property
 
-from yologate.gate.losses.git.history import History, contents, files, not_carried
+from yologate.gate.losses.git.history import MAX_STASHES, History, contents, files, not_carried
 from yologate.gate.losses.git.ignores import relative_name
+from yologate.gate.losses.git.plumbing import GitError
+from yologate.gate.losses.git.repository import Step
 from yologate.gate.losses.survey import Node, Survey
 
 # Reflog messages of commands that put another commit's files in the work tree.
@@ -51,24 +54,58 @@ class WorkTree:
     def _is_kept(self, name: str, old: Node, new: Node | None) -> bool:
         if any(self._is_as_in(stash, name, old) for stash in self._stashed):
             return self._is_as_in(self._new.head, name, new) or self._is(new, self._new.index.get(name))
-        steps = [step for step in self._history.steps if _BRINGS_FILES.match(step.message)]
-        merging = any(self._new.text(self._new.folder / f) != self._old.text(self._old.folder / f) for f in _UNDER_WAY)
-        if not (steps or merging or self._old.stashes):
+        if not (self._steps or self._is_merging or self._history.merged or self._old.stashes):
             return False
-        if merging and self._undoes_merge(name, old, new):
+        if self._is_merging and self._undoes_merge(name, old, new):
             return True
-        if not any(self._is_as_in(commit, name, old) for commit in (self._old.head, *(step.old for step in steps))):
+        if not any(self._is_as_in(commit, name, old) for commit in self._starts):
             return False
-        moved_to = [step.new for step in steps if self._tree(step.old).get(name) != self._tree(step.new).get(name)]
+        moved_to = [
+            step.new for step in self._steps if self._tree(step.old).get(name) != self._tree(step.new).get(name)
+        ]
         if moved_to and self._is_as_in(moved_to[-1], name, new):
             return True
-        if merging and any(map(self._new.has, _UNDER_WAY)):
+        if self._is_merging and any(map(self._new.has, _UNDER_WAY)):
             staged = self._new.index.get(name)
-            return staged == "" or self._is(new, staged)
-        return any(self._is_applied(stash, name, new) for stash in self._old.stashes[-3:])
+            # A merge says where a removal comes from. A picked commit need not.
+            if staged == "" or (self._is(new, staged) and (new or not self._history.merged)):
+                return True
+        return any(
+            self._is_as_in(tip, name, new) and not self._is_as_in(base, name, new) for base, tip in self._applied
+        )
 
-    def _is_applied(self, stash: str, name: str, new: Node | None) -> bool:
-        return self._is_as_in(stash, name, new) and not self._is_as_in(f"{stash}^1", name, new)
+    @cached_property
+    def _steps(self) -> list[Step]:
+        return [step for step in self._history.steps if _BRINGS_FILES.match(step.message)]
+
+    @cached_property
+    def _is_merging(self) -> bool:
+        return any(self._new.has(name) != self._old.has(name) for name in _UNDER_WAY) or any(
+            self._new.ref(name) != self._old.ref(name) for name in _UNDER_WAY
+        )
+
+    @cached_property
+    def _starts(self) -> list[str | None]:
+        """The commits that git took files out of. One made in this very change counts only if it stays."""
+        made = {step.old for step in self._steps} - {self._old.head}
+        return [self._old.head, *filter(self._history.is_named, made)]
+
+    @cached_property
+    def _applied(self) -> list[tuple[str, str]]:
+        """The start and end of changes that git may have applied without a word in the reflog."""
+        found = [(f"{stash}^1", stash) for stash in self._old.stashes[-MAX_STASHES:]]
+        if self._history.merged and (head := self._old.head):
+            for tip in {*filter(None, map(self._new.ref, ("MERGE_HEAD", "FETCH_HEAD"))), *self._old.branches()}:
+                with contextlib.suppress(GitError):
+                    base = self._new.git("merge-base", head, tip).decode().strip()
+                    if self._took_all(base, tip):
+                        found.append((base, tip))
+        return found
+
+    def _took_all(self, base: str, tip: str) -> bool:
+        paths = self._new.changed_paths(base, tip)
+        ours, theirs = self._new.tree(self._old.head, paths), self._new.tree(tip, paths)
+        return all(ours.get(path) != self._new.index.get(path) or ours.get(path) == theirs.get(path) for path in paths)
 
     def _undoes_merge(self, name: str, old: Node, new: Node | None) -> bool:
         """An aborted merge loses nothing while every line of the file comes from one of its sides."""
@@ -100,7 +137,7 @@ class WorkTree:
             # A formatter may well take out the only thing that was not committed, a stray space.
             if is_restored and not index_changed and old.read().split() == new.read().split():
                 continue
-            if (is_restored or self._was_reset) and self._is_dirty(name, old):
+            if (is_restored or (index_changed and self._was_checked_out(name))) and self._is_dirty(name, old):
                 lost.add(name)
         if not lost:
             return []
@@ -109,10 +146,14 @@ class WorkTree:
         return [changed[name][0] for name in sorted(lost)]
 
     @cached_property
-    def _was_reset(self) -> bool:
-        """Then whatever else was done to a file afterwards, it may have lost its changes first."""
-        steps = self._history.steps
-        return not self._history.new_stashes and any(step.message.startswith(("reset", "checkout")) for step in steps)
+    def _seen_clean(self) -> set[str]:
+        before, after = (side.index_times(self._files) for side in (self._old, self._new))
+        return {name for name, time in after.items() if time != before.get(name)}
+
+    def _was_checked_out(self, name: str) -> bool:
+        """Whether the file was as committed at some point, whatever was done to it afterwards."""
+        staged = self._new.index.get(name)
+        return staged == self._tree(self._old.head).get(name) and name in self._seen_clean
 
     def _is_dirty(self, name: str, old: Node) -> bool:
         committed = self._tree(self._old.head).get(name)
