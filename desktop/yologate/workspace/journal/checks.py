@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from yologate.workspace.changes import Change, Chmod, Move, Remove, View
-from yologate.workspace.journal.files import bytes_in, scan
+from yologate.workspace.journal.files import Disk, bytes_in, scan
 from yologate.workspace.journal.transaction import ChangedError
 from yologate.workspace.journal.writers import open_for_writing
 
@@ -15,7 +15,7 @@ class BusyError(ChangedError):
     """A program has this file open for writing."""
 
 
-class Inspection(View):
+class Inspection(Disk):
     """The real file system, which measures what it walks so that no folder is walked twice."""
 
     def __init__(self) -> None:

@@ -11,10 +11,24 @@ from pathlib import Path
 
 from yologate.workspace.changes import View
 
-DISK = View()
 # Above this many files, one flush of everything is quicker than one each.
 MAX_FLUSHED = 32
 _FICLONE = 0x40049409
+
+
+class Disk(View):
+    """The real file system, where a path that leads through a loop of links is simply not there."""
+
+    def lstat(self, path: Path) -> os.stat_result | None:
+        try:
+            return os.lstat(path)
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                return None
+            raise
+
+
+DISK = Disk()
 
 
 def scan(top: Path, without: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
@@ -127,8 +141,8 @@ def flush(paths: Iterable[Path]) -> None:
     """Puts files, or the names in folders, on the disk. One that cannot be opened is left to the system."""
     for path in paths:
         try:
-            descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
-        except (PermissionError, FileNotFoundError, NotADirectoryError):
+            descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY | os.O_NONBLOCK)
+        except OSError:
             continue
         try:
             os.fsync(descriptor)

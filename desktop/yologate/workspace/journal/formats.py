@@ -114,7 +114,7 @@ class Reversal(Struct):
 
 
 class Outcome(Struct):
-    """What goes into the index once the files are in place."""
+    """What goes into the index once the files are in place: a new step, a reversal, or nothing."""
 
     record: bytes
     size: int

@@ -79,7 +79,7 @@ class Index:
             pass
 
     def commit(self, outcome: Outcome, clearing: Intent | None) -> int:
-        """Returns the step. Only what allows a removal need be durable: the intent can be committed again."""
+        """Returns the step, or 0. Only what allows a removal need be durable: an intent can be committed again."""
         with self._writing(clearing, durable=clearing is not None):
             if new := outcome.step:
                 step = self._db.execute(
@@ -99,6 +99,8 @@ class Index:
                 self._db.execute("UPDATE steps SET undone = ?, size = ? WHERE id = ?", (order, outcome.size, step))
                 if not reversal.exact:
                     self._db.execute("UPDATE touches SET made = 0 WHERE step = ?", (step,))
+            else:
+                return 0
             self._db.execute("REPLACE INTO records VALUES (?, ?)", (step, outcome.record))
         assert step is not None
         return step

@@ -30,6 +30,7 @@ from yologate.workspace.journal.store import Store, clear_stages, show, store_fo
 from yologate.workspace.journal.summary import Summary, summarise
 from yologate.workspace.journal.transaction import ChangedError, Transaction, is_cut_off
 from yologate.workspace.journal.undo import finish_goal, read_goal, turn_round
+from yologate.workspace.paths import path_rule
 from yologate.workspace.place import Workspace
 
 __all__ = ["Journal", "Label", "Summary", "recover_all"]
@@ -46,6 +47,8 @@ class Label:
     turn: str
     summary: str
     by_command: bool = False
+    # Nothing but caches: it lands all or nothing, and is no step. One that displaces anything else is a step anyway.
+    incidental: bool = False
 
 
 class Journal:
@@ -166,13 +169,15 @@ class Journal:
             try:
                 with self._store.transaction() as (transaction, stage):
                     plan = make_plan(transaction, stage)
-                    for change in changes.changes if label.by_command else ():
-                        if isinstance(change, Put) and (touch := plan.touches.get(change.path)):
-                            original = changes.before.locate(change.path) if in_place else change.path
-                            touch.made = not touch.existed or bool(original and self._is_made(change.path, original))
+                    if label.by_command:
+                        self._mark_made(plan, changes, in_place)
                     new = self._describe(plan, label, surplus=not self._budget(protected).fits(plan.size))
-                    record = encode(plan.record)
-                    transaction.intent.outcome = Outcome(record, plan.size + len(record), step=new)
+                    if label.incidental and all(_is_cache(touch.path) for touch in new.touches if touch.existed):
+                        transaction.intent.garbage = [transaction.held / name for name in plan.record.held_names()]
+                        transaction.intent.outcome = Outcome(b"", 0)
+                    else:
+                        record = encode(plan.record)
+                        transaction.intent.outcome = Outcome(record, plan.size + len(record), step=new)
                     step = transaction.run()
             except BusyError as error:
                 text = tr(
@@ -187,7 +192,13 @@ class Journal:
             # It has landed, so a failure to prune must not be reported as a failure to land.
             with contextlib.suppress(OSError, sqlite3.Error):
                 self._store.drop(self._budget(protected).to_drop(None if new.surplus else 0, keep=step))
-            return self._store.step(step)
+            return Step(step, new.time, new.conversation, new.turn, new.summary, new.paths, len(new.touches))
+
+    def _mark_made(self, plan: Plan, changes: ChangeSet, in_place: bool) -> None:
+        for change in changes.changes:
+            if isinstance(change, Put) and (touch := plan.touches.get(change.path)):
+                original = changes.before.locate(change.path) if in_place else change.path
+                touch.made = not touch.existed or bool(original and self._is_made(change.path, original))
 
     def _describe(self, plan: Plan, label: Label, surplus: bool) -> NewStep:
         touches = sorted(plan.touches.values(), key=lambda touch: (git.is_internal(touch.path), str(touch.path)))
@@ -208,6 +219,10 @@ class Journal:
             if not item or not is_unchanged(item, real / name, status):
                 return False
         return DISK.exists(real)
+
+
+def _is_cache(path: Path) -> bool:
+    return path_rule("cache").matches(path) or git.is_index(str(path))
 
 
 def _resolved(changes: Sequence[Change]) -> list[Change]:

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from yologate.workspace.journal.files import DISK, MAX_FLUSHED, bytes_in, flush, remove_tree, scan
+from yologate.workspace.journal.files import DISK, MAX_FLUSHED, flush, remove_tree
 from yologate.workspace.journal.formats import Gather, Place, Stamp
 from yologate.workspace.journal.plan import Plan, Spellings
 from yologate.workspace.journal.renames import same_mount
@@ -17,11 +17,12 @@ class Landing(Plan):
     def make(self, size_of: Callable[[Path], int]) -> None:
         self._arriving = self._puts.keys() | self._moves.keys()
         self._changed = self._arriving | self._sources | set(self._removes)
-        self._near = functools.cache(lambda folder: same_mount(folder, self._transaction.held))
+        self._same_mount = functools.cache(same_mount)
         # Where each thing that arrives is now.
         self._contents = self._puts | self._moves
         self._open_folders()
         self._clear_placeholders()
+        self._copied = self._turn_far_moves_into_copies()
         displaced = self._displaced()
         # The usual case, something in the place of a file, is a single exchange.
         swapped = {
@@ -70,6 +71,23 @@ class Landing(Plan):
             if self._origin(path.parent) is None:
                 remove_tree(self._now_at(path.parent, self._contents) / path.name)
 
+    def _turn_far_moves_into_copies(self) -> set[Path]:
+        """No rename leads to another mount, so a copy arrives there and the original is removed."""
+        far = {path: source for path, source in self._moves.items() if not self._joined(path, source)}
+        for path, source in far.items():
+            self._puts[path] = self._moves.pop(path)
+            self._sources.remove(source)
+            above = next((parent for parent in source.parents if parent in self._changed), None)
+            if above is None or above in self._sources:
+                self._removes.append(source)
+        return set(far)
+
+    def _joined(self, path: Path, other: Path) -> bool:
+        return self._same_mount(self._anchor(path), self._anchor(other))
+
+    def _near(self, folder: Path) -> bool:
+        return self._same_mount(folder, self._transaction.held)
+
     def _displaced(self) -> dict[Path, os.stat_result]:
         spellings = Spellings({*self._sources, *self._removes})
         arriving = (path for path in self._arriving if not any(parent in self._arriving for parent in path.parents))
@@ -85,9 +103,6 @@ class Landing(Plan):
 
     def _reserve_pockets(self, leaving: list[Path]) -> dict[tuple[Path, bool], Path]:
         """A pocket for each path that leaves (False) and for each that needs one to arrive from (True)."""
-        for path, source in list(self._moves.items()):
-            if not same_mount(self._anchor(path), self._anchor(source)):
-                self._puts[path] = self._moves.pop(path)
         pockets = {}
         for path, arrives in [*((path, False) for path in leaving), *((path, True) for path in self._puts)]:
             anchor, name = self._anchor(path), self._transaction.new_name()
@@ -102,17 +117,13 @@ class Landing(Plan):
         return pockets
 
     def _needs_copy(self, path: Path) -> bool:
-        staged = self._puts[path]
-        return staged in self._sources or not (self._near(self._anchor(path)) and self._near(staged.parent))
+        return path in self._copied or not (self._near(self._anchor(path)) and self._near(self._puts[path].parent))
 
     def _bring(self, path: Path, pockets: dict[tuple[Path, bool], Path]) -> tuple[Path, Path]:
         """The pocket from which it will arrive, and where it is until then."""
         if path in self._moves:
             return pockets[self._moves[path], False], self._moves[path]
         pocket, real = pockets[path, True], self._puts[path]
-        if real in self._sources:
-            # A move from another file system: a copy arrives, and the original is held.
-            self._hold(real, real.lstat(), pockets[real, False], bytes_in(status for _, status in scan(real)))
         if self._needs_copy(path):
             self._copier.copy(DISK, real, copy := pocket.with_name(pocket.name + ".copy"), without=self._sources)
             self._adopt_modes(real, copy)

@@ -78,10 +78,15 @@ class Plan:
         return name
 
     def _note_put(self, path: Path, real: Path, replaces: os.stat_result | None) -> None:
-        entry = self._entry(path)
-        entry.left = self._surveyor.tree(real, path)
-        if replaces and stat.S_ISREG(replaces.st_mode):
-            entry.text = self._surveyor.text(real, path)
+        tree = self._surveyor.tree(real, path)
+        if top := next((parent for parent in reversed(path.parents) if parent in self._puts), None):
+            prefix = os.fsencode(path.relative_to(top).as_posix())
+            self._entry(top).left |= {(prefix + b"/" + name).rstrip(b"/"): item for name, item in tree.items()}
+        else:
+            entry = self._entry(path)
+            entry.left = tree
+            if replaces and stat.S_ISREG(replaces.st_mode):
+                entry.text = self._surveyor.text(real, path)
         self._touch(path, real.lstat(), arrives=True)
 
     def _note_move(self, path: Path, source: Path, status: os.stat_result) -> None:
@@ -120,7 +125,7 @@ class Plan:
 class Adoption(Plan):
     def make(self, before: View) -> None:
         """For changes that are in the workspace already, whose originals are in `before`."""
-        for path in dict.fromkeys([*self._removes, *self._puts, *self._moves]):
+        for path in sorted({*self._removes, *self._puts, *self._moves}):
             original = None if path in self._sources else before.lstat(path)
             if original and not any(parent in self._puts for parent in path.parents):
                 self._entry(path).held = name = self._keep_copy(before, path)

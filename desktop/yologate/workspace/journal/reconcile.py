@@ -2,7 +2,6 @@
 
 import filecmp
 import os
-import re
 import stat
 from collections.abc import Callable
 from pathlib import Path
@@ -15,12 +14,7 @@ from yologate.workspace.journal.manifest import digest, is_unchanged, read_text,
 from yologate.workspace.journal.merge import merge
 from yologate.workspace.journal.plan import Spellings, relative
 from yologate.workspace.journal.transaction import ChangedError, Transaction
-
-# Tools rewrite these whenever they run, so a change to one is nobody's edit.
-_CACHE = re.compile(
-    r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|node_modules/\.(?:cache|vite)|\.eslintcache|\.DS_Store"
-    r"|Thumbs\.db|[^/]*\.tsbuildinfo|\.git/(?:FETCH_HEAD|gitk\.cache))(?:/|$)"
-)
+from yologate.workspace.paths import path_rule
 
 
 class UnmergeableError(ChangedError):
@@ -105,7 +99,7 @@ class Reconciler:
         return None if path in self._leaving or self._spellings.is_alias(path) else DISK.lstat(path)
 
     def _is_cache(self, path: Path, name: str = "") -> bool:
-        return bool(_CACHE.search(f"{relative(path, self._root).as_posix()}/{name}"))
+        return path_rule("cache").matches(f"{relative(path, self._root).as_posix()}/{name}")
 
     def _is_as_left(self, path: Path, left: Tree) -> bool:
         seen = set()

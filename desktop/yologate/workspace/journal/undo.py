@@ -122,7 +122,7 @@ def _in_the_way(store: Store, error: ChangedError, step: int) -> str:
         return tr("Step {later} has also changed {path}. Undo that step first.", later=later, path=path)
     if isinstance(error, UnmergeableError):
         return tr(
-            "{path} has changed since step {step}, so nothing was changed. The version that would replace it is {held}.",
+            "{path} has changed since step {step}, so nothing was changed. Its other version is kept at {held}.",
             path=path,
             step=step,
             held=show(store.workspace, error.original),
