@@ -38,8 +38,6 @@ def share_lost(old: Node, new: Node, whole_lines: bool = False) -> float:
     old_text, new_text = text_of(old), text_of(new)
     if old_text is None or new_text is None:
         return _sampled_loss(old, new)
-    if is_small_edit(old_text, new_text):
-        return 0.0
     if whole_lines:
         return lines_lost(line_counts(old_text), line_counts(new_text))
     return text_lost(old_text, new_text)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 # Losing more than this share of a file is an overwrite.
 HALF = 0.5
 TINY_CHARACTERS = 64
-FEW_CHARACTERS = 8
+FEW_CHARACTERS = 6
 # A longer word, such as a hash or a gene, is compared by its characters.
 LONGEST_WORD = 32
 LONGEST_RUN = 24
@@ -41,6 +41,9 @@ def lines_lost(old: Counter[str], new: Counter[str]) -> float:
 def is_small_edit(old: str, new: str) -> bool:
     """A few characters of a tiny text give way to others, as when a version number goes up."""
     old, new = squeeze(old), squeeze(new)
+    if len(old) <= FEW_CHARACTERS and new and not _WORD.search(old):
+        # An empty frame, such as "{}".
+        return True
     if max(len(old), len(new)) > TINY_CHARACTERS or 2 * len(new) < len(old):
         return False
     kept = sum(block.size for block in difflib.SequenceMatcher(None, old, new, False).get_matching_blocks())

@@ -197,7 +197,7 @@ class History:
         yield lambda paths: contents(self.new, self.new.index, paths)
         commits = [self.new.head, *self._new_tips]
         # An old branch that never had a file would pass for one that removed it.
-        for commit in dict.fromkeys(filter(None, commits + ([] if removals else self.new.branches()))):
+        for commit in dict.fromkeys(filter(None, [*commits, *(() if removals else self.new.branches())])):
             yield self._changes(None, commit)
         for stash in self.new.stashes[::-1][:MAX_STASHES]:
             yield self._changes(f"{stash}^1", stash)

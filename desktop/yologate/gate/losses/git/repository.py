@@ -172,7 +172,8 @@ class Repository:
 
     def ref_names(self) -> set[str]:
         loose = (node.path for node in walk(self.view, self.common / "refs") if node.is_file)
-        names = {Path(path).relative_to(self.common).as_posix() for path in loose} | self._packed_refs.keys()
+        names = {Path(path).relative_to(self.common).as_posix() for path in loose}
+        names |= {name for name in self._packed_refs if name.startswith("refs/")}
         if self.view.is_folder(self.common / "worktrees"):
             names |= {f"worktrees/{name}/HEAD" for name in self.view.names(self.common / "worktrees")}
         return names | {"HEAD"}
