@@ -50,8 +50,6 @@ async def _to_the_end(work: Coroutine[Any, Any, _T]) -> _T:
 
 
 def _prepare(job: Job, stage: Path, gateway: Gateway) -> tuple[World, Sandbox]:
-    if "\0" in job.command:
-        raise UncontainableError(tr("The command holds a NUL character."))
     world = World(job, stage, gateway.certificates)
     programs = trusted_program("bwrap", job.workspace), trusted_program("bash", job.workspace)
     environment = {**job.environment, **gateway.environment(PROXY_PORT, CERTIFICATES), **world.environment}
@@ -87,6 +85,7 @@ async def _end(sandbox: Sandbox, rehearsal: Rehearsal) -> None:
         await sandbox.end()
     finally:
         await rehearsal.sockets.close()
+        await rehearsal.stop_following()
 
 
 class OverlayBackend:

@@ -31,6 +31,8 @@ class FileCalls:
         self._noisy_folders: set[str] = set()
         # What it did, or tried, at each path outside the workspace.
         self.outside: dict[str, set[Action]] = {}
+        # Names that something outside was to be moved to, which cannot be rehearsed.
+        self._unreached: set[str] = set()
         self.arrivals: set[str] = set()
         self.scratch_files: set[str] = set()
         self.refused_secrets: set[Path] = set()
@@ -115,6 +117,8 @@ class FileCalls:
             for path in paths:
                 self.outside.pop(path, None)
             return True
+        if len(paths) == 2 and (source == mount.path or self._inside.lstat(source) is None) and os.path.lexists(source):
+            self._unreached.add(paths[1])
         if source == mount.path:
             return mount.kind is Kind.LENT and len(paths) == 1
         if len(paths) == 2 and mount.kind in (Kind.WORKSPACE, Kind.LENT, Kind.SCRATCH):
@@ -139,7 +143,7 @@ class FileCalls:
             real = os.lstat(path)
         except OSError:
             unseen = mount.kind is Kind.READ_ONLY or self._world.job.workspace.is_ours(Path(path))
-            return inside is not None or (unseen and os.path.isdir(os.path.dirname(path)))
+            return inside is not None or path in self._unreached or (unseen and os.path.isdir(os.path.dirname(path)))
         if "remove" in actions or inside is None:
             return True
         if mount.kind is Kind.READ_ONLY:

@@ -96,7 +96,8 @@ class Layout:
             if (name := waiting.pop()) in ("", "."):
                 continue
             parent, resolved = resolved, resolved.rpartition("/")[0] if name == ".." else f"{resolved}/{name}"
-            if name != ".." and os.path.islink(resolved):
+            # Links in these lead to our own files, and not to the command's.
+            if name != ".." and not resolved.startswith(("/dev/", "/proc/")) and os.path.islink(resolved):
                 target = self._links[resolved] = os.readlink(resolved)
                 resolved, links = "" if target.startswith("/") else parent, links + 1
                 waiting += target.split("/")[::-1]

@@ -76,7 +76,7 @@ class Leaks:
     def __init__(self, decoys: Decoys, exposed: Mapping[Path, Sequence[bytes]]) -> None:
         self._decoys = decoys
         self._exposed = exposed
-        self._marks = list(disguises(decoys.mark)) if decoys.contents else []
+        self._marks = list(disguises(decoys.mark))
         self._real = {form: path for path, values in exposed.items() for v in values for form in disguises(v[:24])}
         self._tail = b""
         self._silenced = False
@@ -86,7 +86,7 @@ class Leaks:
         self.edited: set[Path] = set()
 
     def _search(self, data: bytes) -> bool:
-        if not any(mark in data for mark in self._marks):
+        if not self._decoys.contents or not any(mark in data for mark in self._marks):
             return False
         sources = self._decoys.sources(data)
         self.found |= sources
@@ -141,9 +141,8 @@ class Leaks:
             if isinstance(change, Put):
                 for file in regular_files(change.staged):
                     path = change.path / file.relative_to(change.staged)
-                    if self._is_untouched(file, path, view) or (
-                        not self._restore(file, path, view) and self.holds_decoy(file)
-                    ):
+                    spare = self._is_untouched(file, path, view)
+                    if spare or (not self._restore(file, path, view) and self.holds_decoy(file)):
                         file.unlink()
         return [change for change in changes if not isinstance(change, Put) or os.path.lexists(change.staged)]
 

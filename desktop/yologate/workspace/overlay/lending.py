@@ -116,16 +116,15 @@ class Needs:
     def named_paths(self) -> Iterator[Path]:
         root = self._job.workspace.root
         yield from self._job.lend
-        for name, text in [("", self.text), *self._manifests.items()]:
+        manifests = [text for name, text in self._manifests.items() if not name.endswith("pyvenv.cfg")]
+        for text in [self.text, *manifests]:
             for path in mentioned_paths(text, root, self._home):
-                if name.endswith("pyvenv.cfg"):
-                    continue
                 # A linked work tree or submodule needs the whole of its repository's git folder.
                 yield next((folder for folder in path.parents if folder.name == ".git"), path)
         for path in [*self._named, root / "node_modules", root / ".venv"]:
             with contextlib.suppress(OSError, ValueError):
-                if not (real := self._job.view.resolve(path)).is_relative_to(root):
-                    yield real
+                if not self._job.view.resolve(path).is_relative_to(root):
+                    yield path
         if not self._job.view.exists(root / ".git"):
             yield from itertools.islice((up / ".git" for up in root.parents if os.path.exists(up / ".git")), 1)
 

@@ -72,6 +72,7 @@ class Masks:
 
     def __init__(self, job: Job, layout: Layout, home: Path, text: str, writable: Sequence[Path]) -> None:
         self._job, self._layout, self._home, self._writable = job, layout, home, writable
+        self._named: list[Path] = []
         self.decoys = Decoys()
         # Files to write into the sandbox.
         self.planted: dict[Path, bytes] = {}
@@ -132,6 +133,7 @@ class Masks:
         return known
 
     def cover_outside(self, lent: Sequence[Path], toolchains: Sequence[Path], new_folder: Callable[[], Path]) -> None:
+        self._named = [*self._writable, *lent, *map(Path, self._job.allowed.read)]
         names = [name for folder in (self._home, *toolchains) for name in _listed(folder) if _is_secret(name)]
         names += [f"{self._home}/{name}" for name in _nested_names()]
         names += [f"{folder}/credentials.toml" for folder in toolchains]
@@ -158,9 +160,12 @@ class Masks:
 
     def _cover(self, path: Path, store: Callable[[], Path]) -> None:
         layout = self._layout
-        if self.is_allowed(path) or layout.mount_of(path).kind is Kind.KERNEL:
+        if layout.mount_of(path).kind is Kind.KERNEL:
             return
-        if path.is_dir():
+        if self.is_allowed(path):
+            if path.is_file() and layout.mount_of(path).kind is Kind.EMPTY:
+                self.planted[path] = path.read_bytes()
+        elif path.is_dir():
             self._cover_folder(path, store)
         elif path.is_file() and (content := self._read(path)) is not None:
             if path in self._writable:
@@ -187,7 +192,7 @@ class Masks:
             return
         if self._layout.mount_of(folder).kind is not Kind.EMPTY:
             self._layout.empty(folder)
-        opened = [path for path in self._writable if folder in path.parents]
+        opened = [path for path in self._named if folder in path.parents]
         for file in {*itertools.islice(_small_files(folder), MAX_FILES_SHOWN), *opened}:
             if is_secret(file):
                 self._cover(file, store)

@@ -22,6 +22,7 @@ from yologate.workspace.linux.seccomp import Call
 from yologate.workspace.network.gateway import Gateway
 from yologate.workspace.overlay.delivery import copy_of, deliver
 from yologate.workspace.overlay.file_calls import FileCalls
+from yologate.workspace.overlay.follower import Follower
 from yologate.workspace.overlay.inside import Inside
 from yologate.workspace.overlay.leaks import Leaks, regular_files
 from yologate.workspace.overlay.socket_calls import SocketCalls
@@ -35,6 +36,11 @@ _GLANCED_AT = compile_patterns(
     .netrc _netrc .git-credentials .config/git/credentials .cargo/credentials* .ssh/config .pgpass .my.cnf .Xauthority
     .docker/config.json .bash_history .zsh_history .cache/huggingface/token .gem/credentials .env .envrc
     """.split()  # noqa: SIM905
+)
+_USES = inotify.OPEN | inotify.ACCESS
+# Ways to name a file that do not mean to read it.
+_PASSING_MENTION = re.compile(
+    r"(?:\b(?:ls|stat|echo|rm|chmod)\b[^;&|<\n$`]*|\s-[efs]\s+\S+|--exclude[= ]\S+|^\s*#.*)", re.M
 )
 
 
@@ -60,13 +66,14 @@ class Rehearsal:
         self.sockets = SocketCalls(world, gateway, loop)
         self.inside: Inside | None = None
         self.files: FileCalls | None = None
-        # Set once the command itself is running, and once it has met what an overlay cannot do.
-        self.begun, self.stuck = asyncio.Event(), asyncio.Event()
+        # Set once the command has met what an overlay cannot do.
+        self.stuck = asyncio.Event()
         # Held while a call is handled.
-        self.lock = threading.Lock()
+        self._lock = threading.Lock()
         self._leaks = Leaks(world.masks.decoys, world.masks.exposed)
         self._reads: inotify.Inotify | None = None
         self._watched_decoys: dict[int, Path] = {}
+        self._follower: Follower | None = None
         self._since = 0
         self._complaint = b""
         # Lines of our own for the command's output.
@@ -79,7 +86,7 @@ class Rehearsal:
             self._job.on_output(shown)
 
     def handle(self, call: Call) -> None:
-        with self.lock:
+        with self._lock:
             if self.files and self.inside:
                 if call.name in ("connect", "listen"):
                     self.sockets.handle(call, self.inside)
@@ -98,9 +105,10 @@ class Rehearsal:
             if self.sockets.adopt(call):
                 self.inside = Inside(call.thread)
                 self._furnish(self.inside)
+                if self._job.background:
+                    self._follower = Follower(self.world, self.inside)
                 self._since = time.time_ns()
                 self.files = FileCalls(self.world, self.inside)
-                self._loop.call_soon_threadsafe(self.begun.set)
         except OSError as error:
             if self.inside or error.errno != errno.ENOENT:
                 self._complaint += os.fsencode(f"{error}\n")
@@ -115,19 +123,23 @@ class Rehearsal:
             self._reads = inotify.Inotify()
             for path in self.world.masks.decoys.contents:
                 with contextlib.suppress(FileNotFoundError, PermissionError), inside.opened(path) as decoy:
-                    self._watched_decoys[self._reads.watch(f"/proc/self/fd/{decoy}", inotify.OPEN)] = path
+                    self._watched_decoys[self._reads.watch(f"/proc/self/fd/{decoy}", _USES)] = path
+
+    async def stop_following(self) -> None:
+        if self._follower:
+            await asyncio.to_thread(self._follower.stop)
 
     def release(self) -> None:
         """Slow, and nothing needs to wait for it."""
-        with self.lock:
-            for held in (self._reads, self.inside):
+        with self._lock:
+            for held in (self._follower, self._reads, self.inside):
                 if held:
                     held.close()
-            self._reads = self.inside = None
+            self._follower = self._reads = self.inside = None
 
     def conclude(self, exit_code: int, stage: Path) -> OverlayRun:
         """For when no process is left."""
-        with self.lock:
+        with self._lock:
             inside, files = self.inside, self.files
         if inside is None or files is None:
             cause = self._complaint.decode(errors="replace").strip()
@@ -135,14 +147,13 @@ class Rehearsal:
         reached_out = files.reached_out or self.sockets.reached_out or self._gateway.reached_out
         if files.foreign and not reached_out and not self._job.background:
             raise foreign_owner_error(files.foreign)
-        opened = {self._watched_decoys.get(watch) for watch, _, _ in self._reads.drain()} if self._reads else set()
-        read = {path for path in opened if path}
-        changes = self._leaks.mend(self._changes(files), self._job.view, bool(read))
+        opened, read = self._decoys_used()
+        changes = self._leaks.mend(self._changes(files), self._job.view, bool(opened) or self._job.background)
         allowed, attempted = files.outside_changes()
         blocked = [*write_effects(self._job.workspace, attempted), *self.sockets.blocked, *self._gateway.blocked]
-        if read:
+        if opened:
             allowed = self._search_copies(inside, files, allowed, blocked)
-        secrets = self._leaks.secrets(read) | self._wanted(read, exit_code) | files.refused_secrets
+        secrets = self._leaks.secrets(opened) | self._wanted(read, exit_code) | files.refused_secrets
         blocked += [secret_effect(self._job.workspace, path) for path in sorted(secrets)]
         # Until something has happened outside, a run that was stopped can still be made again in full.
         if allowed and (reached_out or not blocked):
@@ -150,8 +161,18 @@ class Rehearsal:
             exit_code, reached_out = exit_code or int(bool(self.failures)), True
         return OverlayRun(exit_code, ChangeSet.of(changes, self._job.view), blocked, reached_out, stage)
 
+    def _decoys_used(self) -> tuple[set[Path], set[Path]]:
+        """Those that the command opened, and those that it read."""
+        opened, read = set(), set()
+        for watch, event, _ in self._reads.drain() if self._reads else ():
+            if event & _USES:
+                opened.add(self._watched_decoys[watch])
+            if event & inotify.ACCESS:
+                read.add(self._watched_decoys[watch])
+        return opened, read
+
     def _changes(self, files: FileCalls) -> list[Change]:
-        upper = Upper(self._job.view, self._since, files.arrivals)
+        upper = Upper(self._job.view, self._since, files.arrivals, self._follower.repeats if self._follower else {})
         for root, staged in self.world.uppers.items():
             upper.read(staged, root)
         if upper.conflicts:
@@ -178,9 +199,9 @@ class Rehearsal:
 
     def _wanted(self, read: set[Path], exit_code: int) -> set[Path]:
         """The secrets that it read on purpose, though nothing of them shows."""
-        wanted = set()
+        wanted, text = set(), _PASSING_MENTION.sub(" ", self.world.needs.text)
         for path in read - self._leaks.edited:
-            named = re.search(rf"(?<![\w.-]){re.escape(path.name)}(?![\w.-])", self.world.needs.text)
+            named = re.search(rf"(?<![\w.-]){re.escape(path.name)}(?![\w.-])", text)
             in_passing = self.world.layout.shows(path.parent) or _GLANCED_AT.search(str(path))
             if (named and path.name != "config") or (exit_code and not in_passing):
                 wanted.add(path)

@@ -3,8 +3,9 @@
 import contextlib
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from yologate.workspace.changes import Change, Chmod, Put, Remove, View
 from yologate.workspace.journal.git import is_index, staged_content
@@ -12,6 +13,18 @@ from yologate.workspace.overlay.pending import MARKERS, OPAQUE, folder_mode
 
 _ORIGIN = MARKERS + "origin"
 _BLOCK = 1 << 18
+
+
+class Repeat(NamedTuple):
+    """Someone else's edit that we made again in the upper layer."""
+
+    signature: tuple[int, ...]
+    time: int
+
+
+def signature(status: os.stat_result) -> tuple[int, ...]:
+    # Whiteouts share one inode, whose times say nothing of any one of them.
+    return () if stat.S_ISCHR(status.st_mode) else (status.st_ino, status.st_ctime_ns, status.st_size)
 
 
 @contextlib.contextmanager
@@ -65,8 +78,8 @@ def _same_bytes(one: Path, other: Path) -> bool:
 class Upper:
     """`since` is when the command started, and `arrivals` the names that it moved or linked something to."""
 
-    def __init__(self, view: View, since: int, arrivals: Collection[str]) -> None:
-        self._view, self._since, self._arrivals = view, since, arrivals
+    def __init__(self, view: View, since: int, arrivals: Collection[str], repeats: Mapping[Path, Repeat]) -> None:
+        self._view, self._since, self._arrivals, self._repeats = view, since, arrivals, repeats
         self.changes: list[Change] = []
         # What the command changed, and someone else did too.
         self.conflicts: list[Path] = []
@@ -76,7 +89,7 @@ class Upper:
         status, old, count = staged.lstat(), os.lstat(self._view.real(folder)), len(self.changes)
         if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
             staged.chmod(status.st_mode | stat.S_IRWXU)
-        hides = hides or OPAQUE in os.listxattr(staged)
+        hides = hides or (OPAQUE in os.listxattr(staged) and folder not in self._repeats)
         names = sorted(os.listdir(staged))
         if stat.S_IMODE(status.st_mode) != folder_mode(self._view, folder, old):
             self.changes.append(Chmod(folder, stat.S_IMODE(status.st_mode)))
@@ -85,19 +98,25 @@ class Upper:
         for name in sorted(self._view.names(folder).difference(names)) if hides else ():
             self._add(Remove(folder / name))
         # Another folder was moved to this name.
-        if len(self.changes) > count and old.st_mtime_ns < self._since <= old.st_ctime_ns:
+        if len(self.changes) > count and old.st_mtime_ns < self._seen_at(folder) <= old.st_ctime_ns:
             self._note_conflict(folder)
 
     def _read_entry(self, staged: Path, path: Path, hides: bool) -> None:
         status, old = staged.lstat(), self._view.lstat(path)
+        is_folder = stat.S_ISDIR(status.st_mode)
+        if path in self._repeats and self._repeats[path].signature == signature(status) and not is_folder:
+            return
         if not _can_land(status):
             if old and (_can_land(old) or stat.S_ISCHR(status.st_mode)):
                 self._add(Remove(path))
         elif stat.S_ISLNK(status.st_mode):
             if not (old and stat.S_ISLNK(old.st_mode) and self._view.real(path).readlink() == staged.readlink()):
                 self._add(Put(path, staged))
-        elif stat.S_ISDIR(status.st_mode) and old and stat.S_ISDIR(old.st_mode):
+        elif is_folder and old and stat.S_ISDIR(old.st_mode):
             self.read(staged, path, hides)
+        elif is_folder and path in self._repeats:
+            # It has gone from the workspace since.
+            return
         else:
             with opened_up(staged, status):
                 if old and self._is_unchanged(staged, status, path, old):
@@ -121,6 +140,9 @@ class Upper:
         parent = self._view.lstat(path.parent)
         return str(path) not in self._arrivals and parent is not None and parent.st_ctime_ns >= self._since
 
+    def _seen_at(self, path: Path) -> int:
+        return self._repeats[path].time if path in self._repeats else self._since
+
     def _note_conflict(self, path: Path) -> None:
         if self._view.locate(path) == path:
             self.conflicts.append(path)
@@ -128,5 +150,5 @@ class Upper:
     def _add(self, change: Put | Remove) -> None:
         self.changes.append(change)
         for path, status in self._view.walk(change.path):
-            if status.st_ctime_ns >= self._since:
+            if status.st_ctime_ns >= self._seen_at(path):
                 self._note_conflict(path)

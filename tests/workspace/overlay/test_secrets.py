@@ -1,0 +1,135 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.workspace.journal.trees import put, texts, write
+from yologate.protocol.effects import Access
+from yologate.workspace.changes import View
+from yologate.workspace.overlay import masks
+from yologate.workspace.overlay.decoys import Decoys
+
+SECRET = "made-up-0123456789"
+ENV = f"DEBUG=0\nAPI_TOKEN={SECRET}\n"
+GLOB = "$(find . -name '.e*')"
+
+
+@pytest.fixture(autouse=True)
+def secrets(root, home):
+    write(root, {"api/.env": ENV, "notes": "TODO: one\n"})
+    write(home, {".aws/credentials": f"[a]\nkey = {SECRET}\n", ".netrc": f"machine h login me password {SECRET}\n"})
+    (home / ".netrc").chmod(0o600)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"head {GLOB}",
+        "grep -r TOKEN .",
+        f"base64 {GLOB}",
+        f"od -c {GLOB}",
+        f"rev {GLOB}",
+        f"cp {GLOB} copy",
+        f"cp {GLOB} /tmp/copy",
+        f"mv {GLOB} moved",
+        f"ln {GLOB} linked",
+        "tar czf /var/tmp/x api; mv /var/tmp/x all.tgz",
+        "python -m zipfile -c all.zip api",
+        "tr a-z b-za < api/.env",
+    ],
+)
+async def test_showing_or_copying_a_secret_is_blocked(shell, root, command):
+    outcome = await shell(command)
+    assert outcome.blocked == [("secret", "api/.env")]
+    assert SECRET not in outcome.output
+    assert not {"Put copy", "Put moved", "Put linked", "Put all.tgz"}.intersection(outcome.changed)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("cd; tar c .aws | tar xO", ".aws/credentials"),
+        ("cat ~/.aws/credentials", ".aws/credentials"),
+        ("python -c 'import netrc; print(netrc.netrc().hosts)'", ".netrc"),
+    ],
+)
+@pytest.mark.parametrize("lent", [False, True])
+async def test_a_yes_opens_a_secret_in_the_home_folder(shell, home, command, name, lent):
+    lend = [home] if lent else []
+    first = await shell(command, lend=lend)
+    assert (first.blocked, SECRET in first.output) == ([("secret", str(home / name))], False)
+    second = await shell(command, lend=lend, allowed=first.opens)
+    assert (second.blocked, SECRET in second.output) == ([], True)
+
+
+@pytest.mark.parametrize("limit", [1, 1000])
+async def test_secrets_in_a_lent_folder_stay_hidden(shell, tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(masks, "MAX_LENT_ENTRIES", limit)
+    write(tmp_path, {"other/deep/.env": ENV, "other/plain": "plain\n"})
+    outcome = await shell("grep -rh . ../other")
+    assert "plain" in outcome.output
+    assert (outcome.blocked, SECRET in outcome.output) == ([("secret", f"{tmp_path}/other/deep/.env")], False)
+
+
+@pytest.mark.parametrize("state", ["echo .env > .gitignore", "true", "git add -A; git commit -qm start"])
+async def test_ordinary_work_does_not_notice(shell, state):
+    await shell.bare(f"git init -q; {state}")
+    command = (
+        "git status -s; ls -lA api; test -f api/.env; grep -rn TODO . --exclude-dir=.git; git add -A; git write-tree"
+    )
+    outcome = await shell(command)
+    assert (outcome.output, outcome.blocked) == (await shell.bare(command), [])
+
+
+async def test_a_secret_that_git_tracks_is_still_not_shown(shell):
+    await shell.bare("git init -q; git add -A; git commit -qm start")
+    for command in ("git show HEAD", f"base64 {GLOB}"):
+        outcome = await shell(command)
+        assert (outcome.blocked, outcome.output) == ([("secret", "api/.env")], "")
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("echo A=1 >> api/.env", {"api/.env": ENV + "A=1\n"}),
+        ("sed -i s/DEBUG=0/DEBUG=1/ api/.env", {"api/.env": ENV.replace("=0", "=1")}),
+        ("mv api web", {"web/.env": ENV}),
+        ("chmod 600 api/.env", {"api/.env": ENV}),
+        ("rm api/.env", {}),
+    ],
+)
+async def test_a_changed_secret_lands_with_its_real_values(shell, root, command, expected):
+    outcome = await shell(command)
+    assert outcome.blocked == []
+    shell.land(outcome.run)
+    assert texts(root) == {"notes": "TODO: one\n", **expected}
+
+
+async def test_pending_and_linked_secrets_are_masked_too(shell, workspace, root):
+    (root / "alias").hardlink_to(root / "api/.env")
+    outcome = await shell("cat alias new/.e*", view=View().after([put(workspace, "new", {".env": ENV})]))
+    assert (outcome.blocked, SECRET in outcome.output) == ([("secret", "alias"), ("secret", "new/.env")], False)
+
+
+async def test_a_secret_that_may_be_written_keeps_its_content(shell, home):
+    write(home, {".ssh/authorized_keys": "old key\n", ".ssh/id_rsa": SECRET})
+    command = "echo new >> ~/.ssh/authorized_keys"
+    first = await shell(command)
+    assert first.opens == Access(write=(f"{home}/.ssh/authorized_keys",))
+    await shell(command, allowed=first.opens)
+    assert texts(home / ".ssh") == {"authorized_keys": "old key\nnew\n", "id_rsa": SECRET}
+
+
+pieces = st.sampled_from(
+    [b"KEY", b"=", b": ", b" ", b'"', b"\n", b"\r\n", b"#", b"{", b",", b"1", b"\xff", b"\0", b"ab"]
+)
+
+
+@given(st.lists(pieces), st.lists(pieces))
+def test_a_decoy_can_be_turned_back_and_holds_no_credential(before, after):
+    content = b"".join([*before, b"\nTOKEN=", SECRET.encode(), *after])
+    decoys = Decoys()
+    decoy = decoys.make(Path("/w/.env"), content)
+    assert SECRET.encode() not in decoy
+    assert decoys.restore(decoy) == content
