@@ -5,6 +5,7 @@ import ipaddress
 import os
 import socket
 import struct
+from collections.abc import Iterator
 
 from yologate.workspace.linux.libc import blocking, checked
 from yologate.workspace.linux.seccomp import Call
@@ -57,16 +58,20 @@ def connect(descriptor: int, raw: bytes) -> None:
     checked(blocking.connect(descriptor, raw, len(raw)))
 
 
-def host_listens(address: Address, port: int) -> bool:
-    """Whether a TCP connection to this loopback address would be accepted, found out without making one."""
+def listeners(address: Address, port: int) -> Iterator[int]:
+    """The inodes of the sockets that could accept a TCP connection to this loopback address."""
     for table in ("tcp", "tcp6"):
         with contextlib.suppress(FileNotFoundError), open(f"/proc/self/net/{table}") as rows:
-            for _, local, _, state, *_ in map(str.split, rows):
+            for _, local, _, state, *rest in map(str.split, rows):
                 if state == _LISTENING and int(local[-4:], 16) == port:
                     words = (int(local[start : start + 8], 16) for start in range(0, len(local) - 5, 8))
                     bound = ipaddress.ip_address(b"".join(struct.pack("I", word) for word in words))
                     bound = getattr(bound, "ipv4_mapped", None) or bound
                     anywhere = bound.is_unspecified and bound.version >= address.version
                     if anywhere or bound == address or address.is_unspecified:
-                        return True
-    return False
+                        yield int(rest[5])
+
+
+def host_listens(address: Address, port: int) -> bool:
+    """Whether a connection would be accepted, found out without making one."""
+    return bool(list(listeners(address, port)))

@@ -63,6 +63,13 @@ _CALLS: dict[str, tuple[int, int | None]] = {
     "add_key": (248, 217),
     "request_key": (249, 218),
     "fchmodat2": (452, 452),
+    "setxattrat": (463, 463),
+    "removexattrat": (466, 466),
+    "file_setattr": (469, 469),
+    "fcntl": (72, 25),
+    "setsid": (112, 157),
+    "prlimit64": (302, 261),
+    "capset": (126, 91),
 }
 _PROCESSORS = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 

@@ -141,6 +141,11 @@ class Call:
         request = struct.pack("QIIII", self._id, 1, ours, number, os.O_CLOEXEC if close_on_exec else 0)
         checked(quick.ioctl(self._listener, _ADD_FD, request))
 
+    def succeed_with_descriptor(self, ours: int, close_on_exec: bool) -> None:
+        """Answers a call that opens something with one of our files."""
+        request = struct.pack("QIIII", self._id, 2, ours, 0, os.O_CLOEXEC if close_on_exec else 0)
+        checked(quick.ioctl(self._listener, _ADD_FD, request))
+
     def _answer(self, value: int, error: int, flags: int) -> None:
         # This fails only when the caller has gone.
         quick.ioctl(self._listener, _SEND, _RESPONSE.pack(self._id, value, -error, flags))
