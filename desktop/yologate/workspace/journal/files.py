@@ -13,7 +13,7 @@ from yologate.workspace.changes import View
 
 # Above this many files, one flush of everything is quicker than one each.
 MAX_FLUSHED = 32
-_FICLONE = 0x40049409
+_FICLONE, _JUNCTION = 0x40049409, 0xA0000003
 
 
 class Disk(View):
@@ -31,21 +31,34 @@ class Disk(View):
 DISK = Disk()
 
 
+def _has_children(status: os.stat_result) -> bool:
+    """A junction on Windows passes for a folder, but what it holds lies elsewhere."""
+    return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
+
+
+def mode_of(status: os.stat_result) -> int:
+    """Without the bits that Windows makes up from a file's name."""
+    return status.st_mode & ~0o111 if sys.platform == "win32" else status.st_mode
+
+
 def scan(top: Path, without: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
     """`top`, named "", and all that can be seen below it by relative name. Folders come before what they hold."""
     if (status := DISK.lstat(top)) is None:
         return
     yield "", status
-    waiting = [(str(top), "")] if stat.S_ISDIR(status.st_mode) else []
+    waiting = [(str(top), "")] if _has_children(status) else []
     while waiting:
         folder, prefix = waiting.pop()
         with contextlib.suppress(PermissionError, FileNotFoundError), os.scandir(folder) as entries:
             for entry in entries:
                 if prefix + entry.name in without:
                     continue
-                with contextlib.suppress(FileNotFoundError):
-                    yield prefix + entry.name, entry.stat(follow_symlinks=False)
-                if entry.is_dir(follow_symlinks=False):
+                try:
+                    status = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    continue
+                yield prefix + entry.name, status
+                if _has_children(status):
                     waiting.append((entry.path, f"{prefix}{entry.name}/"))
 
 
@@ -60,7 +73,7 @@ def remove_tree(top: Path) -> None:
         path = waiting.pop()
         if (status := DISK.lstat(path)) is None:
             continue
-        if stat.S_ISDIR(status.st_mode):
+        if _has_children(status):
             if (device := device or status.st_dev) != status.st_dev:
                 # Something is mounted here, and what it holds is not ours to remove.
                 raise OSError(errno.EBUSY, os.strerror(errno.EBUSY), str(path))
@@ -93,7 +106,9 @@ def copy_status(source: Path, target: Path) -> None:
         status = source.lstat()
         with contextlib.suppress(OSError):
             os.lchown(target, status.st_uid, status.st_gid)
-    shutil.copystat(source, target, follow_symlinks=False)
+    # FAT takes the times, and then refuses the mode.
+    with contextlib.suppress(PermissionError):
+        shutil.copystat(source, target, follow_symlinks=False)
 
 
 class Copier:
@@ -116,6 +131,8 @@ class Copier:
                 copy.symlink_to(os.readlink(real), target_is_directory=real.is_dir())
             elif stat.S_ISREG(status.st_mode):
                 self._copy_file(real, status, copy)
+            elif stat.S_ISSOCK(status.st_mode) and path != top:
+                continue
             else:
                 os.mknod(copy, status.st_mode, status.st_rdev)
             made.append((real, copy))

@@ -1,6 +1,7 @@
 """Plans the renames that put changes in place, by way of copies where a path is on another file system."""
 
 import functools
+import itertools
 import os
 import stat
 from collections.abc import Callable
@@ -45,9 +46,19 @@ class Landing(Plan):
                 self._note_move(path, self._moves[path], status)
         self._plan_modes({path: real for path, (_, real) in arrivals.items()})
         self._copier.flush()
-        # New files wait for the system's own flush: only where one replaces another is the loss of it felt.
-        flush([arrivals[path][1] for path in swapped if DISK.is_file(arrivals[path][1])][:MAX_FLUSHED])
+        self._flush({path: real for path, (_, real) in arrivals.items() if path in self._puts}, swapped)
         self._follow_folders()
+
+    @staticmethod
+    def _flush(contents: dict[Path, Path], swapped: set[Path]) -> None:
+        """A few files are put on the disk. Of many, only the first that replace others: the rest can be made again."""
+        inside = ((real / name, status) for real in contents.values() for name, status in scan(real))
+        files = list(
+            itertools.islice((file for file, status in inside if stat.S_ISREG(status.st_mode)), MAX_FLUSHED + 1)
+        )
+        if len(files) > MAX_FLUSHED:
+            files = [contents[path] for path in sorted(swapped)[:MAX_FLUSHED] if DISK.is_file(contents[path])]
+        flush(files)
 
     def _now_at(self, path: Path, contents: dict[Path, Path]) -> Path:
         """Where the folder that will be at `path` is now."""

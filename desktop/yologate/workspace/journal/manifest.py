@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from yologate.workspace.journal import git
-from yologate.workspace.journal.files import scan
+from yologate.workspace.journal.files import mode_of, scan
 from yologate.workspace.journal.formats import Item, Tree
 
 # For each step. Files beyond these are known by size and time, and cannot be merged.
@@ -43,7 +43,7 @@ def same_content(item: Item, path: Path, status: os.stat_result) -> bool:
 
 def is_unchanged(item: Item, path: Path, status: os.stat_result) -> bool:
     """A folder is, whatever its mode and whatever it holds."""
-    return (item.mode == status.st_mode or not stat.S_ISREG(item.mode)) and same_content(item, path, status)
+    return (item.mode == mode_of(status) or not stat.S_ISREG(item.mode)) and same_content(item, path, status)
 
 
 def read_text(path: Path) -> bytes | None:
@@ -68,7 +68,7 @@ class Surveyor:
             found = b""
             if stat.S_ISLNK(status.st_mode) or self._affords(status) or (name or path.name).endswith("index"):
                 found = digest(real / name, status, str(path / name))
-            tree[os.fsencode(name)] = Item(status.st_mode, status.st_size, status.st_mtime_ns, found)
+            tree[os.fsencode(name)] = Item(mode_of(status), status.st_size, status.st_mtime_ns, found)
         return tree
 
     def _affords(self, status: os.stat_result) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from yologate.workspace.changes import Change, Chmod, Move, Put, Remove
 from yologate.workspace.journal import git
-from yologate.workspace.journal.files import DISK, Copier, scan
+from yologate.workspace.journal.files import DISK, Copier, mode_of, scan
 from yologate.workspace.journal.formats import Entry, Item, Record, Stamp, Tree
 from yologate.workspace.journal.manifest import digest, is_unchanged, read_text, same_content
 from yologate.workspace.journal.merge import merge
@@ -175,7 +175,7 @@ class Reconciler:
     def _same(original: Path, path: Path, status: os.stat_result) -> bool:
         """Whether the user has already put it back."""
         held = original.lstat()
-        if held.st_mode != status.st_mode or stat.S_ISDIR(held.st_mode):
+        if mode_of(held) != mode_of(status) or stat.S_ISDIR(held.st_mode):
             return False
         if stat.S_ISREG(held.st_mode) and not git.is_index(str(path)):
             return filecmp.cmp(original, path, shallow=False)
@@ -184,7 +184,7 @@ class Reconciler:
     @staticmethod
     def _was_no_change(item: Item, original: Path, path: Path) -> bool:
         held = original.lstat()
-        return bool(item.digest) and (item.mode, item.digest) == (held.st_mode, digest(original, held, str(path)))
+        return bool(item.digest) and (item.mode, item.digest) == (mode_of(held), digest(original, held, str(path)))
 
     def _merged(self, path: Path, status: os.stat_result, original: Path, item: Item, text: bytes | None) -> Path:
         """A staged file that has the later edit, and the later mode, without the step's."""
@@ -200,7 +200,7 @@ class Reconciler:
             Copier().copy(DISK, path, merged)
             merged.chmod(0o600)
             merged.write_bytes(data)
-        changed = item.mode ^ status.st_mode
+        changed = item.mode ^ mode_of(status)
         merged.chmod(stat.S_IMODE(status.st_mode & changed | held.st_mode & ~changed))
         return merged
 

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 HAS_LEASES = sys.platform == "linux"
-_LSOF_BATCH = 500
+# With more files than this, lsof lists all that are open.
+_MAX_NAMED = 200
 
 
 def open_for_writing(files: Sequence[Path]) -> Path | None:
@@ -50,13 +51,16 @@ def _on_network(path: Path) -> bool:
 def _ask_lsof(files: Sequence[Path]) -> Path | None:
     if not files or (lsof := shutil.which("lsof", path="/usr/sbin:/usr/bin")) is None:
         return None
-    for start in range(0, len(files), _LSOF_BATCH):
-        batch = files[start : start + _LSOF_BATCH]
-        fields = subprocess.run([lsof, "-nPw", "-Ffai", "--", *batch], capture_output=True).stdout.splitlines()
-        writing = False
-        for field in fields:
-            if field.startswith(b"a"):
-                writing = field in (b"aw", b"au")
-            elif writing and field.startswith(b"i"):
-                return next((path for path in batch if path.lstat().st_ino == int(field[1:])), batch[0])
+    by_identity = {((status := path.lstat()).st_dev, status.st_ino): path for path in files}
+    names = files if len(files) <= _MAX_NAMED else []
+    device, writing = 0, False
+    # Each open file is a few lines, in the order of these letters: descriptor, access, device, inode.
+    for field in subprocess.run([lsof, "-nPw", "-FfaDi", "--", *names], capture_output=True).stdout.splitlines():
+        letter, value = field[:1], field[1:]
+        if letter == b"a":
+            writing = value in (b"w", b"u")
+        elif letter == b"D":
+            device = int(value, 16)
+        elif letter == b"i" and writing and value.isdigit() and (device, int(value)) in by_identity:
+            return by_identity[device, int(value)]
     return None
