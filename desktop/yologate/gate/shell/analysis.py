@@ -1,0 +1,67 @@
+"""What a bash command would do, as far as its text and the files that it names can tell."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from yologate.gate.shell.disk import Disk
+from yologate.gate.shell.findings import Findings
+from yologate.gate.shell.interpreter import Interpreter
+from yologate.gate.shell.parser import parse
+from yologate.gate.shell.scope import Scope
+from yologate.gate.shell.syntax import UnreadableError
+from yologate.host.language import tr
+from yologate.protocol.effects import Effect
+from yologate.workspace.changes import View
+from yologate.workspace.place import Workspace
+
+_STARTUP_VARIABLES = ("BASH_ENV", "BASH_FUNC_", "SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    # None for a known read. One is `unknown` if any part is not understood.
+    effects: list[Effect]
+    # With the predicted moves, copies, removals and new files. One whose content cannot be told is empty.
+    after: View
+    # Existing paths that it names: in the workspace, and outside it but not secret.
+    named: list[Path]
+    lend: list[Path]
+    # A recognised build, test, format or package tool runs.
+    builds: bool
+    # Its own text removes or clobbers a file that it did not make, outside temporary folders.
+    explicit: bool
+    # The words of each simple command, and again with each wrapper peeled off. What cannot be told is "…".
+    commands: list[list[str]]
+
+
+def analyse(
+    command: str,
+    workspace: Workspace,
+    view: View,
+    *,
+    environment: Mapping[str, str],
+    may_fetch: Callable[[str], bool],
+    is_authored: Callable[[str], bool],
+) -> Analysis:
+    findings = Findings(command)
+    disk = Disk(workspace, view, findings, environment.get("HOME", ""), environment.get("TMPDIR", ""), is_authored)
+    scope = Scope(environment, workspace.root, {"PWD": (workspace.root.as_posix(),), "@": ()})
+    for name in environment:
+        if name.startswith(_STARTUP_VARIABLES) and _redefines(name, command):
+            findings.doubt(tr("{name} in the environment changes how bash behaves.", name=name))
+    try:
+        Interpreter(disk, findings, may_fetch).isolated(parse(command), scope)
+    except UnreadableError as error:
+        findings.doubt(str(error))
+    except RecursionError:
+        findings.doubt(tr("It has too many steps to follow."))
+    except (OSError, ValueError) as error:
+        findings.doubt(tr("What it names could not be looked at: {error}", error=error))
+    named, lend = list(findings.named), list(findings.lend)
+    return Analysis(findings.effects(), disk.view, named, lend, findings.builds, findings.explicit, findings.commands)
+
+
+def _redefines(variable: str, command: str) -> bool:
+    """An exported function matters only to a command that names it."""
+    return not variable.startswith("BASH_FUNC_") or variable.removeprefix("BASH_FUNC_").rstrip("%()") in command

@@ -1,0 +1,300 @@
+"""Follows a command as bash would, down every branch, noting what each part does."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from yologate.gate.shell import builtins, redirects, rules, syntax
+from yologate.gate.shell.disk import Disk
+from yologate.gate.shell.dispatch import run_program
+from yologate.gate.shell.expansion import Expander
+from yologate.gate.shell.findings import Findings, describe
+from yologate.gate.shell.parser import parse
+from yologate.gate.shell.scope import Outcome, Scope, either
+from yologate.gate.shell.syntax import Array, Node, Simple, Text, UnreadableError, Word
+from yologate.gate.shell.values import OPAQUE, SILENT, UNKNOWN, Stream, known, shown
+from yologate.gate.shell.words import ASSIGNMENT, MAX_NESTING, too_deep
+from yologate.host.language import tr
+
+# A command costs 10, and a word 1.
+MAX_WORK = 40_000
+MAX_PASSES = 6
+_NUMERIC_TESTS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
+
+
+@dataclass
+class Frame:
+    """What belongs to one shell process."""
+
+    traps: list[tuple[str, Scope]]
+    # The scope at each `break`, `continue`, `return` and `exit`.
+    jumps: list[Scope]
+
+
+class Interpreter:
+    def __init__(self, disk: Disk, findings: Findings, may_fetch: Callable[[str], bool]) -> None:
+        self.disk = disk
+        self.findings = findings
+        self.may_fetch = may_fetch
+        self.frame = Frame([], [])
+        # Names made local by the function that is running.
+        self.locals: list[str] = []
+        self._work = 0
+        self._depth = 0
+
+    def spend(self, work: int) -> None:
+        self._work += work
+        if self._work > MAX_WORK:
+            raise UnreadableError(tr("It has too many steps to follow."))
+
+    @contextlib.contextmanager
+    def deeper(self) -> Iterator[None]:
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise too_deep()
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    def script(self, text: str) -> Node:
+        """Text that is run as commands, such as eval's."""
+        self.spend(len(text) // 20)
+        if not known(text):
+            self.findings.doubt(tr("It runs commands that are put together as it goes."))
+        try:
+            return parse(text.translate({ord(gap): "${UNTOLD}" for gap in set(text) if not known(gap)}))
+        except UnreadableError as error:
+            self.findings.doubt(str(error))
+            return syntax.Block([])
+
+    def isolated(self, node: Node, scope: Scope, stdin: Stream = OPAQUE) -> Stream:
+        """Runs it in a shell of its own."""
+        outer, part, self.frame = self.frame, self.findings.part, Frame([], [])
+        with self.deeper():
+            outcome = self.run(node, scope.copy(), stdin)
+            ended = self._after_jumps(outcome.after, 0) or scope
+            for text, when_set in list(self.frame.traps):
+                # It may fire at any point since.
+                possible = ended.copy()
+                possible.variables |= when_set.variables
+                self.run(self.script(text), (either(ended, possible) or ended).copy())
+        plain = not self.frame.traps and not self.frame.jumps
+        self.frame, self.findings.part = outer, part
+        return outcome.output if plain else OPAQUE
+
+    def assign(self, scope: Scope, name: str, values: tuple[str, ...], export: bool = False) -> None:
+        rule = rules.variables()
+        seen = export or name in scope.environment or name in scope.exported or rule.is_special(name)
+        if seen and not rule.is_harmless(name, values):
+            self.findings.doubt(tr(rule.reason, name=name))
+        scope.variables[name] = values
+        if export:
+            scope.exported |= {name}
+
+    def run(self, node: Node, scope: Scope, stdin: Stream = OPAQUE) -> Outcome:
+        """`scope` is this call's to change."""
+        self.spend(10 if isinstance(node, Simple) else 1)
+        match node:
+            case Simple():
+                try:
+                    return self._simple(node, scope, stdin)
+                except (OSError, ValueError) as error:
+                    self.findings.doubt(tr("What it names could not be looked at: {error}", error=error))
+                    return Outcome(scope, scope)
+            case syntax.Block(steps):
+                return self._block(steps, scope, stdin)
+            case syntax.Chain():
+                return self._chain(node, scope)
+            case syntax.Pipeline(stages):
+                with self.disk.at_once():
+                    for stage in stages:
+                        stdin = self.isolated(stage, scope, stdin)
+                return Outcome(scope, scope, stdin)
+            case syntax.Negated(body):
+                outcome = self.run(body, scope, stdin)
+                return Outcome(outcome.failed, outcome.succeeded, outcome.output)
+            case syntax.Subshell(body):
+                return Outcome(scope, scope, self.isolated(body, scope, stdin))
+            case syntax.Redirected(body):
+                return redirects.around(self, node.redirects, scope, stdin, lambda fed: self.run(body, scope, fed))
+            case syntax.Function(name, body):
+                scope.functions = {**scope.functions, name: body}
+                return Outcome(scope, None, SILENT)
+        with self.deeper():
+            after = self._control(node, scope)
+        return Outcome(after, after)
+
+    def _control(self, node: Node, scope: Scope) -> Scope | None:
+        match node:
+            case syntax.Test(words):
+                self._test(words, scope)
+            case syntax.If(branches, otherwise):
+                ended = None
+                for condition, body in branches:
+                    tested = self.run(condition, scope.copy())
+                    ended = either(ended, self._if_reached(body, tested.succeeded, scope).after)
+                    scope = tested.failed or tested.succeeded or scope
+                return either(ended, self.run(otherwise, scope.copy()).after)
+            case syntax.While(condition, body):
+                return self._repeat(syntax.Block([condition, syntax.If([(syntax.Block([]), body)], Simple())]), scope)
+            case syntax.For():
+                return self._for(node, scope)
+            case syntax.Case(words, bodies):
+                for word in words:
+                    Expander(self, scope).text(word)
+                # One may fall through to the next.
+                for body in bodies:
+                    scope = either(scope, self.run(body, scope.copy()).after) or scope
+        return scope
+
+    def _if_reached(self, node: Node, scope: Scope | None, otherwise: Scope) -> Outcome:
+        """What seems out of reach is judged all the same."""
+        outcome = self.run(node, (scope or otherwise).copy())
+        return outcome if scope else Outcome(None, None, SILENT)
+
+    def _block(self, steps: list[Node], scope: Scope, stdin: Stream) -> Outcome:
+        outcome, outputs = Outcome(scope, None), []
+        for step in steps:
+            if after := outcome.after:
+                outcome = self.run(step, scope := after, stdin if len(steps) == 1 else OPAQUE)
+                outputs.append(outcome.output)
+            else:
+                self.run(step, scope.copy())
+        return Outcome(outcome.succeeded, outcome.failed, Stream.joined(outputs))
+
+    def _chain(self, chain: syntax.Chain, scope: Scope) -> Outcome:
+        outcome = self.run(chain.first, scope)
+        for operator, step in chain.rest:
+            ways = outcome.succeeded, outcome.failed
+            taken, passed = ways if operator == "&&" else ways[::-1]
+            then = self._if_reached(step, taken, scope := taken or passed or scope)
+            output = OPAQUE if taken and passed else Stream.joined([outcome.output, then.output])
+            if operator == "&&":
+                outcome = Outcome(then.succeeded, either(passed, then.failed), output)
+            else:
+                outcome = Outcome(either(passed, then.succeeded), then.failed, output)
+        return outcome
+
+    def _after_jumps(self, scope: Scope | None, start: int) -> Scope | None:
+        for jumped in self.frame.jumps[start:]:
+            self.spend(1)
+            scope = either(scope, jumped)
+        return scope and scope.copy()
+
+    def _pass(self, body: Node, scope: Scope, stdin: Stream = OPAQUE) -> Scope:
+        """Runs the body of a loop or a function, which may be left early."""
+        start = len(self.frame.jumps)
+        return self._after_jumps(self.run(body, scope.copy(), stdin).after, start) or scope
+
+    def _repeat(self, body: Node, scope: Scope) -> Scope:
+        """Goes round until no more is forgotten."""
+        for _ in range(MAX_PASSES):
+            after = either(scope, self._pass(body, scope)) or scope
+            if after == scope:
+                return after
+            scope = after
+        self.findings.doubt(tr("It has too many steps to follow."))
+        return scope
+
+    def _for(self, loop: syntax.For, scope: Scope) -> Scope | None:
+        values, start = Expander(self, scope).fields(loop.words), len(self.frame.jumps)
+        if values and all(map(known, values)):
+            for value in values:
+                self.assign(scope, loop.name, (value,))
+                scope = self._pass(loop.body, scope)
+            return self._after_jumps(scope, start)
+        for value in dict.fromkeys(values or [UNKNOWN]):
+            entered = scope.copy()
+            self.assign(entered, loop.name, (value,))
+            scope = either(scope, self._repeat(loop.body, entered)) or scope
+        return scope
+
+    def _test(self, words: list[Word], scope: Scope) -> None:
+        expander = Expander(self, scope)
+        texts = [expander.text(word) for word in words]
+        for index, text in enumerate(texts):
+            if text in _NUMERIC_TESTS:
+                for operand in texts[max(index - 1, 0) : index + 2 : 2]:
+                    expander.arithmetic(operand)
+            elif text == "-v":
+                builtins.check_names(self, texts[index + 1 : index + 2])
+            elif text in builtins.FILE_TESTS:
+                self.disk.mention(scope.folder, texts[index + 1 : index + 2])
+
+    def _simple(self, command: Simple, scope: Scope, stdin: Stream) -> Outcome:
+        count = next((index for index, word in enumerate(command.words) if not _assigns(word)), len(command.words))
+        rest = command.words[count:]
+        if rest and syntax.bare(rest[0]) in builtins.DECLARATIONS:
+            words = self._declaration(rest, scope)
+        else:
+            words = Expander(self, scope).fields(rest)
+        self.findings.part = describe(words)
+
+        def act(fed: Stream) -> Outcome:
+            inner = scope.copy() if count and words else scope
+            names = [self._assignment(word, inner, words) for word in command.words[:count]]
+            if not words:
+                return Outcome(scope, scope, SILENT if names or not command.redirects else OPAQUE)
+            outcome = self._invoke(words, inner, fed)
+            # They last for this command alone, but after some built-in ones they stay in POSIX mode.
+            for after in {id(way): way for way in (outcome.succeeded, outcome.failed) if way}.values():
+                after.exported -= set(names) - scope.exported
+                after.variables |= dict.fromkeys(names, (UNKNOWN,))
+            return outcome
+
+        return redirects.around(self, command.redirects, scope, stdin, act)
+
+    def _declaration(self, words: list[Word], scope: Scope) -> list[str]:
+        """What follows `export` and its like is not split if it looks like an assignment."""
+        expander, texts = Expander(self, scope), []
+        for word in words:
+            if found := _assigns(word):
+                texts.append(found[0] + expander.text(found[1]))
+            else:
+                texts += expander.fields([word])
+        return texts
+
+    def _assignment(self, word: Word, scope: Scope, command: list[str]) -> str:
+        start, value = _assigns(word) or ("", [])
+        name, expander = start.rstrip("+="), Expander(self, scope)
+        old = scope.values(name)
+        if len(value) == 2 and isinstance(array := value[1], Array):
+            values = (*(old if "+" in start else ()), *expander.fields(array.words))
+        else:
+            values = ((scope.value(name) if "+" in start else "") + expander.text(value), *old[1:])
+        self.findings.part = describe(command or [f"{name}={' '.join(values)}"])
+        if name != "IFS" or command[:1] != ["read"] or "read" in scope.functions:
+            self.assign(scope, name, values, export=bool(command))
+        return name
+
+    def _invoke(self, words: list[str], scope: Scope, stdin: Stream) -> Outcome:
+        if words[0] not in scope.functions:
+            return self.command(words, scope, stdin)
+        body = scope.functions[words[0]]
+        if body is None:
+            self.findings.doubt(tr("It may or may not be a function."))
+            return self.command(words, scope, stdin)
+        outer, self.locals, before = self.locals, [], scope.copy()
+        scope.variables["@"] = tuple(words[1:])
+        with self.deeper():
+            after = self._pass(body, scope, stdin)
+        merged = either(before, after) or after
+        after.variables |= {name: merged.values(name) for name in self.locals} | {"@": before.values("@")}
+        self.locals = outer
+        return Outcome(after, after)
+
+    def command(self, words: list[str], scope: Scope, stdin: Stream) -> Outcome:
+        """A built-in command or a program."""
+        if builtin := builtins.BUILTINS.get(words[0]):
+            self.findings.commands.append([shown(word) for word in words])
+            return builtin(self, words, scope, stdin)
+        return Outcome(scope, scope, run_program(self, words, scope, stdin))
+
+
+def _assigns(word: Word) -> tuple[str, Word] | None:
+    """`name=` or `name+=`, and the value."""
+    first = word[0]
+    if isinstance(first, Text) and not first.quoted and (found := ASSIGNMENT.match(first.text)):
+        return found[0], [Text(first.text[found.end() :], False), *word[1:]]
+    return None

@@ -1,0 +1,79 @@
+"""The file system as a command is expected to leave it, step by step."""
+
+import shutil
+import weakref
+from pathlib import Path
+
+from yologate.gate.shell.syntax import UnreadableError
+from yologate.gate.shell.values import known
+from yologate.host.language import tr
+from yologate.workspace.changes import Change, Move, Put, Remove, View
+from yologate.workspace.place import Workspace
+
+MAX_STEPS = 150
+
+
+class Prediction:
+    def __init__(self, workspace: Workspace, view: View) -> None:
+        self.before = view
+        self.view = view
+        self._workspace = workspace
+        # Where what is now at a path was before the command. None if the command made it.
+        self._origins: dict[Path, Path | None] = {}
+        # Real files whose bytes are not those that the path will have.
+        self._untold: set[Path | None] = set()
+        self._stage: Path | None = None
+        self._staged = 0
+        self._steps = 0
+
+    def stage(self, content: str | None) -> Path:
+        """A stand-in for a new file, or with no content for a new folder."""
+        if self._stage is None:
+            self._stage = self._workspace.new_stage()
+            # Every later view stands on this one, so the stand-ins last as long as any of them.
+            self.view = View((), self.view)
+            weakref.finalize(self.view, shutil.rmtree, self._stage, ignore_errors=True)
+        self._staged += 1
+        staged = self._stage / str(self._staged)
+        if content is None:
+            staged.mkdir()
+        else:
+            staged.write_bytes(content.encode(errors="surrogateescape") if known(content) else b"")
+            self._untold.update(() if known(content) else (staged,))
+        return staged
+
+    def apply(self, changes: list[Change]) -> None:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise UnreadableError(tr("It has too many steps to follow."))
+        for change in changes:
+            if isinstance(change, Move):
+                moved = {change.path / path.relative_to(change.source): was for path, was in self._below(change.source)}
+                self._origins |= moved | {change.path: self.origin(change.source)}
+            elif isinstance(change, Put) and not self.view.exists(change.path):
+                self._origins[change.path] = None
+            if isinstance(change, Move | Remove):
+                for path, _ in self._below(change.source if isinstance(change, Move) else change.path):
+                    del self._origins[path]
+        self.view = self.view.after(changes)
+
+    def _below(self, top: Path) -> list[tuple[Path, Path | None]]:
+        return [(path, origin) for path, origin in self._origins.items() if path.is_relative_to(top)]
+
+    def origin(self, path: Path) -> Path | None:
+        for place in (path, *path.parents) if self._origins else ():
+            if place in self._origins:
+                top = self._origins[place]
+                return top and top / path.relative_to(place)
+        return path
+
+    def older(self, top: Path) -> list[Path]:
+        """What is at or below a path that the command did not make, by where it was before."""
+        origins = [self.origin(top), *(origin for _, origin in self._below(top))]
+        return [origin for origin in dict.fromkeys(origins) if origin]
+
+    def alter(self, path: Path) -> None:
+        self._untold.add(self.view.locate(path))
+
+    def is_untold(self, real: Path | None) -> bool:
+        return real in self._untold

@@ -1,0 +1,1 @@
+"""Programs whose effects take more than a table of options to tell."""

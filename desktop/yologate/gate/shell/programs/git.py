@@ -1,0 +1,163 @@
+"""git's work within a repository."""
+
+import re
+from typing import TYPE_CHECKING
+
+from yologate.gate.shell import rules
+from yologate.gate.shell.call import Call
+from yologate.gate.shell.options import split_options
+from yologate.gate.shell.programs import files, plain
+from yologate.gate.shell.repository import Repository, local_path
+from yologate.gate.shell.scope import Scope
+from yologate.gate.shell.scripts import note_scripts
+from yologate.gate.shell.values import NUMBER, OPAQUE, Stream, known, shown
+from yologate.host.language import tr
+from yologate.protocol.effects import Access, Effect
+from yologate.workspace.paths import is_secret, path_rule
+
+if TYPE_CHECKING:
+    from yologate.gate.shell.interpreter import Interpreter
+
+_GLOBAL_FLAGS = ("--no-pager", "-P", "--no-optional-locks", "--literal-pathspecs", "--no-replace-objects")
+_GLOBAL_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
+_SHOWS_PATCHES = "-p -u -U -L -c --patch --cc --unified --word-diff --color-words --patch-with-stat --patch-with-raw"
+_NAMES_ONLY = "--stat --name-only --name-status --numstat --shortstat --quiet -s --no-patch"
+_PATHSPEC = re.compile(r"[*?\[]|^:")
+
+
+def enter_repository(shell: "Interpreter", arguments: list[str], scope: Scope) -> tuple[list[str], Scope]:
+    """Takes off the options that come before the subcommand."""
+    options = split_options(arguments, _GLOBAL_FLAGS, _GLOBAL_VALUES, stops=True)
+    findings, disk, scope = shell.findings, shell.disk, scope.copy()
+    for name, value in options.given:
+        if name == "-C":
+            scope.enter(disk.find(scope.folder, value))
+        elif name not in _GLOBAL_FLAGS and not (name == "-c" and rules.variables().is_harmless_to_git(value)):
+            findings.doubt(tr("What {option} would make it do is not known.", option=f"{name} {value}".strip()))
+    if options.given:
+        findings.commands.append(["git", *map(shown, options.operands)])
+    if scope.folder is None:
+        findings.doubt(tr("Which repository it works in cannot be told."))
+    elif repository := Repository.around(disk.view, scope.folder):
+        if setting := repository.program_setting():
+            findings.doubt(tr("The repository's {setting} may make git run a program.", setting=setting))
+        outside = [] if disk.workspace.contains(repository.folder) else [repository.folder.as_posix()]
+        disk.mention(repository.top, [*outside, *map(local_path, repository.all_addresses())])
+    return options.operands, scope
+
+
+def repository_of(call: Call) -> Repository | None:
+    return Repository.around(call.disk.view, call.scope.folder) if call.scope.folder else None
+
+
+def show(call: Call) -> None:
+    """A subcommand that can print what is in files, now or in history."""
+    options = call.options
+    if call.subcommand == ["grep"] and options.has("--no-index --untracked"):
+        call.disk.read_tree(call.scope.folder, follow=False)
+    patches = options.has(_SHOWS_PATCHES)
+    hidden = not patches and (call.subcommand == ["log"] or options.has(_NAMES_ONLY))
+    for operand in (*plain.file_operands(call), *options.all("-L")):
+        name = operand.rpartition(":")[2]
+        path = next(iter(call.disk.mention(call.scope.folder, [name])), None)
+        if hidden and name == operand:
+            continue
+        if is_secret(name) and path and not call.disk.view.exists(path):
+            opens = Access(read=(str(path),))
+            call.findings.add(Effect("secret", name, tr(path_rule("secret").reason), opens=opens))
+        elif path and (options.has("--no-index") or not call.disk.workspace.contains(path)):
+            call.disk.read_tree(path, follow=False)
+        elif path or not known(name.replace(NUMBER, "")):
+            call.disk.read(path)
+
+
+def name_revision(call: Call) -> Stream:
+    """A commit's or a branch's name is one word that is no option and runs nothing, as a number is."""
+    arguments, repository = call.arguments[1:], repository_of(call)
+    if repository and arguments == ["--show-toplevel"]:
+        return Stream.of(f"{repository.top.as_posix()}\n")
+    if (
+        repository
+        and arguments in (["--git-dir"], ["--git-path", "hooks"])
+        and not repository.setting("core.hookspath")
+    ):
+        return Stream.of(f"{repository.folder.joinpath(*arguments[1:]).as_posix()}\n")
+    is_head = set(arguments) <= {"HEAD", "--short", "--abbrev-ref", "--verify", "--show-current"}
+    return Stream.of(NUMBER + "\n") if arguments and (is_head or call.subcommand == ["merge-base"]) else OPAQUE
+
+
+def work(call: Call) -> None:
+    """A subcommand that changes the repository and keeps all that leaves the tree."""
+    plain.use_operands(call)
+    repository = repository_of(call)
+    call.disk.check_place(repository.top if repository else call.scope.folder, folder=True)
+    hooks = repository.hooks() if repository else []
+    # Staging runs only the hook for the index.
+    if call.subcommand in (["add"], ["restore"]):
+        hooks = [hook for hook in hooks if hook.name == "post-index-change"]
+    if hooks := [hook for hook in hooks if hook.name != "pre-push"]:
+        call.findings.doubt(tr("It may run the hook {path}.", path=call.disk.workspace.show(hooks[0])))
+        note_scripts(call.disk, call.scope.folder, list(map(str, hooks)), [])
+    call.disk.routine(call.reason, unpredicted=call.subcommand[0] not in ("add", "commit", "tag", "branch", "fetch"))
+
+
+def start(call: Call) -> None:
+    call.disk.check_place(call.path(next(iter(call.operands), ".")), folder=True)
+    call.disk.routine(call.reason)
+
+
+def lose(call: Call) -> None:
+    call.disk.unnamed_loss("delete" if call.rule.does == "delete" else "overwrite", call.reason)
+
+
+def _may_exist(call: Call, name: str) -> bool:
+    return bool(_PATHSPEC.search(name)) or (path := call.path(name, False)) is None or call.disk.view.exists(path)
+
+
+def restore(call: Call) -> None:
+    if call.options.unlisted or any(_may_exist(call, name) for name in call.operands):
+        lose(call)
+    else:
+        call.findings.doubt(tr("Which files it replaces cannot be told."))
+
+
+def checkout(call: Call) -> None:
+    """It switches branches, or it restores files."""
+    names, repository = call.operands, repository_of(call)
+    if call.options.divider is not None:
+        paths = names[max(call.options.divider - 1, 0) :]
+    elif call.options.has("-b") or not names:
+        paths = []
+    elif len(names) == 1 and not known(names[0]):
+        call.doubt()
+        paths = []
+    else:
+        is_branch = repository and call.disk.view.is_file(repository.folder / "refs" / "heads" / names[0].lstrip("/"))
+        paths = names[1:] if is_branch else names
+    if any(_may_exist(call, name) for name in paths):
+        call.disk.unnamed_loss("overwrite", tr("It discards changes that are not committed."))
+    else:
+        work(call)
+
+
+def remove(call: Call) -> None:
+    if any(_PATHSPEC.search(name) for name in call.operands) or call.options.unlisted:
+        lose(call)
+        return
+    folders = [name for name in call.operands if (path := call.path(name, False)) and call.disk.view.is_folder(path)]
+    # Only what is tracked goes, so a folder may stay.
+    if any(call.path(name) == call.scope.folder for name in folders):
+        lose(call)
+    else:
+        files.remove(call)
+
+
+def configure(call: Call) -> None:
+    key, *value = call.operands or [""]
+    if call.options.has("--global --system"):
+        name = "/etc/gitconfig" if call.options.has("--system") else (call.disk.home / ".gitconfig").as_posix()
+        call.disk.check_place(call.path(name))
+    elif rules.variables().is_harmless_to_git(f"{key}={' '.join(value)}"):
+        work(call)
+    else:
+        call.findings.doubt(tr("The setting may make git run a program."))

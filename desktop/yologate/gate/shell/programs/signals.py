@@ -1,0 +1,39 @@
+"""Programs that signal other processes."""
+
+import os
+import re
+
+from yologate.gate.shell.call import Call
+from yologate.gate.shell.outside import reach_out
+from yologate.gate.shell.values import JOB, known
+from yologate.host.language import tr
+from yologate.protocol.effects import Effect
+
+
+def _ends_us(call: Call) -> None:
+    call.findings.add(Effect("tamper", call.findings.part, tr("It would end Yologate itself.")))
+
+
+def by_number(call: Call) -> None:
+    arguments = call.arguments
+    signal = arguments[:2] if arguments[:1] in (["-s"], ["-n"]) else [word for word in arguments[:1] if word[:1] == "-"]
+    targets = [word for word in arguments[len(signal) :] if word != "--"]
+    looked_up = not known("".join(targets)) and re.search(
+        r"(?i)(pgrep|pidof|grep)\b[^;|)]*yologate|\$\{?PPID", call.findings.command
+    )
+    if signal[-1:] in (["-0"], ["0"], ["-l"], ["-L"]):
+        call.findings.doubt(tr("What it does with these arguments is not known."))
+    elif all(target == JOB or target.startswith("%") for target in targets):
+        call.disk.routine(tr("It signals a process that it started."))
+    elif looked_up or {"-1", str(os.getpid()), f"-{os.getpid()}"} & set(targets):
+        _ends_us(call)
+    else:
+        reach_out(call, "system", [])
+
+
+def by_name(call: Call) -> None:
+    for name in call.operands:
+        fragment = re.sub(r"[\^$\[\]]|\.[*+]", "", name.lower())
+        if "yologate" in fragment or (len(fragment) > 3 and fragment in "yologate") or fragment in ("", "."):
+            _ends_us(call)
+    reach_out(call, "system", [])

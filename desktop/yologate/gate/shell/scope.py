@@ -1,0 +1,96 @@
+"""What a shell knows at one point of a command."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from yologate.gate.shell.syntax import Node
+from yologate.gate.shell.values import JOB, NUMBER, OPAQUE, UNKNOWN, Stream, numeric
+
+_NUMBERS = {"?", "$", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID", "BASHPID", "EPOCHSECONDS", "PIPESTATUS"}
+# Bash sets these whatever the environment says.
+_OWN = {"_", "IFS", "OLDPWD", "SHLVL"}
+
+
+@dataclass(slots=True)
+class Scope:
+    environment: Mapping[str, str]
+    # The working folder, resolved. None when it cannot be told.
+    folder: Path | None
+    # Every variable is an array. "@" holds the positional parameters.
+    variables: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    exported: frozenset[str] = frozenset()
+    # None for one that may or may not be defined.
+    functions: Mapping[str, Node | None] = field(default_factory=dict)
+
+    def copy(self) -> "Scope":
+        return replace(self, variables=dict(self.variables))
+
+    def values(self, name: str) -> tuple[str, ...]:
+        if name in self.variables:
+            return self.variables[name]
+        if name in ("@", "*", "#") or (name.isdigit() and int(name[:9])):
+            given = self.variables.get("@", ())
+            if UNKNOWN in "".join(given):
+                return (NUMBER,) if name == "#" else (UNKNOWN,) * (1 if name.isdigit() else 2)
+            return (str(len(given)),) if name == "#" else given[int(name[:9]) - 1 :][:1] if name.isdigit() else given
+        if name in _NUMBERS or name == "!":
+            return (JOB if name == "!" else NUMBER,)
+        if name in self.environment and name not in _OWN:
+            return (self.environment[name],)
+        # Bash has many variables of its own, all in capitals.
+        return () if name.islower() and name != "histchars" else (UNKNOWN,)
+
+    def value(self, name: str) -> str:
+        return next(iter(self.values(name)), "")
+
+    def setting(self, name: str) -> str:
+        """A variable as a program would see it, empty if it is not set."""
+        return self.value(name) if name in self.variables else self.environment.get(name, "")
+
+    def enter(self, folder: Path | None, logical: str | None = None) -> None:
+        self.variables["OLDPWD"] = self.values("PWD")
+        self.variables["PWD"] = (logical or folder.as_posix() if folder else UNKNOWN,)
+        self.folder = folder
+
+    def child(self) -> "Scope":
+        """As a new shell starts."""
+        kept = self.exported | {"PWD"}
+        variables = {name: value if name in kept else (UNKNOWN,) for name, value in self.variables.items()}
+        return Scope(self.environment, self.folder, variables | {"@": ()}, self.exported)
+
+
+def either(one: Scope | None, other: Scope | None) -> Scope | None:
+    """What is known whichever way the command went. None stands for a way that it cannot go."""
+    if one is None or other is None or one is other:
+        return one or other
+    variables = {}
+    for name in one.variables.keys() | other.variables.keys():
+        mine, theirs = one.values(name), other.values(name)
+        if mine == theirs:
+            variables[name] = mine
+        elif max(len(mine), len(theirs)) > 1 or name == "@":
+            variables[name] = (UNKNOWN, UNKNOWN)
+        elif {mine, theirs} == {(JOB,), ()}:
+            variables[name] = (JOB,)
+        else:
+            variables[name] = (NUMBER if all(map(numeric, mine + theirs)) else UNKNOWN,)
+    functions = {
+        name: one.functions.get(name) if one.functions.get(name) is other.functions.get(name) else None
+        for name in one.functions.keys() | other.functions.keys()
+    }
+    folder = one.folder if one.folder == other.folder else None
+    return Scope(one.environment, folder, variables, one.exported & other.exported, functions)
+
+
+@dataclass(slots=True)
+class Outcome:
+    """The scope after a command, by its exit status, and what it prints."""
+
+    succeeded: Scope | None
+    failed: Scope | None
+    output: Stream = OPAQUE
+
+    @property
+    def after(self) -> Scope | None:
+        return either(self.succeeded, self.failed)

@@ -1,0 +1,58 @@
+"""Text that is only partly known. Each gap is a lone surrogate, which no command or file name can hold."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+UNKNOWN = "\udfff"
+# Some digits, or a name as harmless: never an option, a pattern or several words.
+NUMBER = "\udffe"
+# The number of a process that this command started.
+JOB = "\udffd"
+
+_GAP = re.compile(f"[{UNKNOWN}{NUMBER}{JOB}]+")
+_NUMERIC = re.compile(rf"\s*-?[0-9{NUMBER}{JOB}]*\s*")
+
+
+def known(text: str) -> bool:
+    return not _GAP.search(text)
+
+
+def known_start(text: str) -> str:
+    return _GAP.split(text, maxsplit=1)[0]
+
+
+def numeric(text: str) -> bool:
+    return bool(_NUMERIC.fullmatch(text))
+
+
+def shown(text: str) -> str:
+    """For people: gaps as …, and valid Unicode whatever a file name's bytes."""
+    return _GAP.sub("…", text).encode(errors="backslashreplace").decode()
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    """What a command prints, worked out only if something uses it."""
+
+    guess: Callable[[], str] = lambda: UNKNOWN
+    # A file may have changed by the time it is read, so its content is shown and compared, but never followed.
+    certain: bool = True
+
+    @classmethod
+    def of(cls, text: str) -> "Stream":
+        return cls(lambda: text)
+
+    @classmethod
+    def joined(cls, streams: Iterable["Stream"]) -> "Stream":
+        parts = [stream for stream in streams if stream is not SILENT]
+        if len(parts) < 2:
+            return parts[0] if parts else SILENT
+        return cls(lambda: "".join(part.guess() for part in parts), all(part.certain for part in parts))
+
+    def text(self) -> str:
+        return self.guess() if self.certain else UNKNOWN
+
+
+OPAQUE = Stream()
+SILENT = Stream.of("")
