@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from yologate.workspace.journal.files import DISK, MAX_FLUSHED, flush, remove_tree
+from yologate.workspace.journal.files import DISK, MAX_FLUSHED, flush, remove_tree, scan
 from yologate.workspace.journal.formats import Gather, Place, Stamp
 from yologate.workspace.journal.plan import Plan, Spellings
 from yologate.workspace.journal.renames import same_mount
