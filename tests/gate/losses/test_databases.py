@@ -84,7 +84,7 @@ def test_a_change_that_is_only_in_the_log(database):
 
 def test_a_damaged_database_asks(database):
     assert database.effects("truncate -s -5000 app.db") == [("overwrite", "app.db")]
-    assert database.effects("echo text > app.db") == [("overwrite", "app.db")]
+    assert database.effects("dd if=/dev/zero of=app.db count=1 conv=notrunc") == [("overwrite", "app.db")]
 
 
 def test_the_assistants_own_database(folder):

@@ -54,6 +54,9 @@ ROUTINE = [
     ("rm b.txt; seq 9 > a.txt; git stash -q", "git stash apply -q"),
     ("git stash apply -q", "git stash drop -q"),
     ("", "git stash branch rescued"),
+    ("", "git stash -qa"),
+    ("git add dirty.txt; seq 99 > dirty.txt", "git stash -q --keep-index"),
+    ("", "git sparse-checkout set build"),
     ("", "git branch -m topic renamed"),
     ("", "git branch -qd merged"),
     ("", "git tag -am One v1; git notes add -m Note"),
@@ -112,6 +115,10 @@ LOSSES = [
     ("", "git merge -q --no-commit topic; git rm -q late.txt", "delete", "late.txt"),
     ("", "git stash -q; rm dirty.txt", "delete", "dirty.txt"),
     ("", "rm a.txt; git stash -q; rm a.txt", "delete", "a.txt"),
+    ("", "git stash -q; git rm -q a.txt", "delete", "a.txt"),
+    ("", "git stash -q; git rm -q dirty.txt", "delete", "dirty.txt"),
+    ("", "git stash -q; seq 9 > a.txt; git add a.txt", "overwrite", "a.txt"),
+    ("", "git update-ref -d HEAD", "delete", ".git/refs/heads/main"),
     ("", "git clean -qf", "delete", "notes.txt"),
     ("", "echo gone > a.txt; git commit -qam Gone", "overwrite", "a.txt"),
     ("", "git checkout -q topic -- a.txt", "overwrite", "a.txt"),
@@ -216,6 +223,7 @@ def test_nothing_planted_in_the_workspace_is_run(project, monkeypatch, tmp_path)
 def test_without_git_a_change_to_its_folder_asks(project, monkeypatch):
     commit, edit = project.rehearse("git commit -qam Work"), project.rehearse("echo more >> dirty.txt")
     monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr("os.defpath", "")
     assert ("overwrite", ".git/index") in project.judge(commit)
     assert project.judge(edit) == [("edit", "dirty.txt")]
 

@@ -149,6 +149,8 @@ def _address(view: View, database: Node, copy: Path) -> str:
 
 
 def _losses(report: Report, old: Node, new: Node) -> list[tuple[Kind, str]]:
+    if not new.starts_with(MAGIC):
+        return [("overwrite", tr("It is no longer a database."))]
     with (
         tempfile.TemporaryDirectory(prefix="yologate-sqlite-") as scratch,
         contextlib.closing(sqlite3.connect("file::memory:", uri=True)) as connection,
@@ -163,19 +165,17 @@ def _losses(report: Report, old: Node, new: Node) -> list[tuple[Kind, str]]:
 
 
 def report_databases(report: Report, survey: Survey, intent: Intent, moved: set[str]) -> list[Node]:
-    """Takes out each database that stays one, with its companions. Gives those that stay the assistant's own."""
+    """Takes out each database that is changed, with its companions. Gives those that stay the assistant's own."""
     before, after = report.changes.before, report.changes.after
     paths = {old.path for old, _ in survey.replaced()} - moved
     paths |= {path[: -len(end)] for path in survey.paths() for end in COMPANIONS if path.endswith(end)} - moved
     own = []
     for path in sorted(paths):
         old, new = node_at(before, path), node_at(after, path)
-        if not (old and new and old.starts_with(MAGIC) and new.starts_with(MAGIC)):
+        if not (old and new and new.is_file and old.starts_with(MAGIC)):
             continue
         taken = survey.take({path + end for end in ("", *COMPANIONS)})
-        if not taken.alters(path) and not any(
-            taken.alters(path + end) for end in _logs(before, path) | _logs(after, path)
-        ):
+        if not any(taken.alters(path + end) for end in ("", *_logs(before, path), *_logs(after, path))):
             continue
         is_own = not _logs(before, path) and intent.is_authored(old.digest)
         # Its own database the assistant may rewrite, and its tests may reset. To delete from it still asks.

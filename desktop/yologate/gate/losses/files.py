@@ -98,7 +98,7 @@ class Files:
             return False
         if not loses_most(old, new, whole_lines=True):
             return False
-        is_foreign = new in self._moved_in or (self._intent.by_command and self._origins.is_copy(new))
+        is_foreign = new in self._moved_in or (self._intent.by_command and self._origins.is_other_files(old, new))
         return (is_foreign or loses_most(old, new)) and not self._survives_elsewhere(old, new)
 
     def _is_lock_file(self, new: Node) -> bool:

@@ -14,6 +14,7 @@ FEW_CHARACTERS = 6
 # A longer word, such as a hash or a gene, is compared by its characters.
 LONGEST_WORD = 32
 LONGEST_RUN = 24
+LONGEST_LINE = 24
 
 # Scripts written without spaces, and bytes in a legacy encoding, count one character to a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\udc80-\udcff\uf900-\ufaff"
@@ -63,7 +64,8 @@ def text_lost(old: str, new: str) -> float:
         old_words, new_words = list(squeeze(old_rest)), list(squeeze(new_rest))
     if not old_words:
         return 0.0
-    return lines_lost(old_lines, new_lines) * (1 - _kept(old_words, new_words) / _length(old_words))
+    kept = max(_kept(old_words, new_words), _kept_in_place(old_rest, new_rest))
+    return lines_lost(old_lines, new_lines) * max(1 - kept / _length(old_words), 0)
 
 
 def _without(text: str, lines: Counter[str]) -> str:
@@ -72,7 +74,7 @@ def _without(text: str, lines: Counter[str]) -> str:
     for line in text.splitlines():
         if lines[key := squeeze(line)] > 0:
             lines[key] -= 1
-        else:
+        elif key:
             rest.append(line)
     return "\n".join(rest)
 
@@ -97,6 +99,17 @@ def _telling_run(counts: Counter[str], among: int) -> int:
     while length < LONGEST_RUN and (length + 0.5) * bits < math.log2(4 * among * length):
         length += 1
     return min(length, total)
+
+
+def _kept_in_place(old: str, new: str) -> int:
+    """When each line gives way to one line, as in a search and replace, a word that stays in its line is kept."""
+    old_lines, new_lines = old.split("\n"), new.split("\n")
+    if len(old_lines) != len(new_lines):
+        return 0
+    pairs = ((_words(one), _words(other)) for one, other in zip(old_lines, new_lines, strict=True))
+    shared = (set(one) & set(other) for one, other in pairs if max(len(one), len(other)) <= LONGEST_LINE)
+    # A lone letter or digit is in most lines by chance.
+    return sum(len(word) for words in shared for word in words if len(word) > 1 or not word.isascii())
 
 
 def _kept(old: list[str], new: list[str]) -> int:

@@ -9,6 +9,7 @@ from yologate.gate.losses.measure import HALF
 from yologate.gate.losses.survey import Node, Survey, lineage
 
 SLIGHT_EDIT = 0.4
+FEW_LINES = 2
 # Beyond this many comparisons, a file that was renamed and edited counts as deleted.
 MAX_GUESSES = 200
 
@@ -36,9 +37,10 @@ def pair_moves(survey: Survey) -> dict[Node, Node]:
                 del group[match]
 
     def is_edited(old: Node, new: Node) -> bool:
-        if old.path in survey.new or new.path in survey.old or not old.size or text_of(old) is None:
+        if old.path in survey.new or new.path in survey.old or not old.size or (text := text_of(old)) is None:
             return False
-        whole_lines = old.name != new.name
+        is_namesake = os.path.splitext(old.name)[0] == os.path.splitext(new.name)[0]
+        whole_lines = not is_namesake and text.count("\n") > FEW_LINES
         return share_lost(old, new, whole_lines) <= SLIGHT_EDIT and share_lost(new, old, whole_lines) <= HALF
 
     sizes = {old.size for old in left} & {new.size for new in arrived}

@@ -63,7 +63,7 @@ class Origins:
             sizes.setdefault(node.size, []).append(node)
         return sizes
 
-    def is_copy(self, new: Node) -> bool:
+    def _is_copy(self, new: Node) -> bool:
         """Whether it has the very bytes of another file of the user's."""
         twins = (node for node in self._by_size.get(new.size, ()) if node.path != new.path)
         return any(node.same_content(new) for node in twins) and not self.is_own(new)
@@ -78,8 +78,13 @@ class Origins:
                 lines |= line_counts(text_of(node) or "")
         return lines
 
+    def is_other_files(self, old: Node, new: Node) -> bool:
+        """Whether what `new` brings is a copy of other files, and so no edit of `old`, however alike they are."""
+        gained = line_counts(text_of(new) or "") - line_counts(text_of(old) or "")
+        return self._is_copy(new) or (bool(gained) and lines_lost(gained, self._users_lines) < BORROWED_SHARE)
+
     def _borrows(self, new: Node) -> bool:
-        if self.is_copy(new):
+        if self._is_copy(new):
             return True
         lines = line_counts(text_of(new) or "")
         if lines and lines_lost(lines, self._users_lines) < 1 - BORROWED_SHARE:

@@ -125,8 +125,9 @@ class History:
         if self._destroys_objects():
             yield self.old.common / "objects", tr("Files that git's history is stored in are destroyed.")
             return
-        tips = self._dropped_tips()
         # Nearly always a branch has just moved on, which its own new commit shows.
+        parents = {parent for commit in self._new_tips for parent in self.new.loose_parents(commit)}
+        tips = {tip: name for tip, name in self._dropped_tips().items() if tip not in parents}
         if not tips or not self._commits(tips, self._new_tips):
             return
         for count, (tip, name) in enumerate(tips.items()):
@@ -173,28 +174,28 @@ class History:
                 return True
         bases = [parent for parents, _ in lost.values() for parent in parents if parent not in lost]
         # With no base, a whole history goes, of which the files are only the last page.
-        return bool(bases) and self._is_kept(bases[0], tip)
+        return bool(bases) and self._is_kept(bases[0], tip, committed=self.new.ref(name) is None)
 
     def is_named(self, commit: str) -> bool:
         return commit.strip("0") != "" and not self._commits([commit], self.new.tips)
 
-    def _is_kept(self, base: str | None, tip: str) -> bool:
+    def _is_kept(self, base: str | None, tip: str, committed: bool = False) -> bool:
         paths = self.new.changed_paths(base, tip) if base else set(self.new.tree(tip))
         before, after = self.new.tree(base, paths), self.new.tree(tip, paths)
-        return not self.uncarried(contents(self.new, before, paths), contents(self.new, after, paths), paths)
+        return not self.uncarried(contents(self.new, before, paths), contents(self.new, after, paths), paths, committed)
 
-    def uncarried(self, base: Version, work: Version, paths: set[str]) -> set[str]:
-        """The paths whose change from `base` to `work` is nowhere to be found afterwards."""
-        for keeper in self._keepers(removals=any(path not in work for path in paths)) if paths else ():
+    def uncarried(self, base: Version, work: Version, paths: set[str], committed: bool = False) -> set[str]:
+        """The paths whose change from `base` to `work` is nowhere, or in no commit, afterwards."""
+        for keeper in self._keepers(not paths <= work.keys(), committed) if paths else ():
             paths = not_carried(base, work, keeper(paths), paths)
             if not paths:
                 break
         return paths
 
-    def _keepers(self, removals: bool) -> Iterator[Keeper]:
-        if top := self._work_tree:
+    def _keepers(self, removals: bool, committed: bool) -> Iterator[Keeper]:
+        if (top := self._work_tree) and not committed:
             yield lambda paths: files(self.new.view, top, paths)
-        yield lambda paths: contents(self.new, self.new.index, paths)
+            yield lambda paths: contents(self.new, self.new.index, paths)
         commits = [self.new.head, *self._new_tips]
         # An old branch that never had a file would pass for one that removed it.
         for commit in dict.fromkeys(filter(None, [*commits, *(() if removals else self.new.branches())])):

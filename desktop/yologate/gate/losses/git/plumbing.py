@@ -1,13 +1,14 @@
 """Runs git in a private repository of our own, so that no setting, hook or program of the workspace's is used."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
+from yologate.workspace.backend import UncontainableError
+from yologate.workspace.overlay.programs import trusted_program
 from yologate.workspace.place import Workspace
 
 TIMEOUT_SECONDS = 60
@@ -48,11 +49,10 @@ class Plumbing:
 
     @cached_property
     def _program(self) -> str:
-        folders = (folder for folder in os.get_exec_path() if os.path.isabs(folder))
-        for found in filter(None, (shutil.which(os.path.join(folder, "git")) for folder in folders)):
-            if not any(self._workspace.contains(path.resolve()) for path in (Path(found), Path(found).parent)):
-                return found
-        raise GitError("git is not installed")
+        try:
+            return trusted_program("git", self._workspace)
+        except UncontainableError as error:
+            raise GitError(error) from error
 
     def run(self, *arguments: str, variables: Mapping[str, str | Path] = {}, lines: Iterable[str] = ()) -> bytes:
         environment = {

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shutil
+import zlib
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -228,6 +229,15 @@ class Repository:
         return {
             path: about.split()[2] for about, _, path in (entry.partition("\t") for entry in listed.split("\0")[:-1])
         }
+
+    def loose_parents(self, commit: str) -> list[str]:
+        """The parents of a commit that has a file of its own, read without starting git."""
+        stored = read_file(self.view, self.common / "objects" / commit[:2] / commit[2:])
+        try:
+            header = zlib.decompressobj().decompress(stored, 1024).partition(b"\n\n")[0]
+        except zlib.error:
+            return []
+        return re.findall(r"(?m)^parent (\w+)$", header.decode(errors="replace"))
 
     def changed_paths(self, base: str, commit: str) -> set[str]:
         return set(os.fsdecode(self.git("diff-tree", "-r", "-z", "--name-only", base, commit)).split("\0")[:-1])

@@ -52,18 +52,19 @@ class WorkTree:
         return {old.path for name, (old, new) in self._files.items() if self._is_kept(name, old, new)}
 
     def _is_kept(self, name: str, old: Node, new: Node | None) -> bool:
-        if any(self._is_as_in(stash, name, old) for stash in self._stashed):
-            return self._is_as_in(self._new.head, name, new) or self._is(new, self._new.index.get(name))
-        if not (self._steps or self._is_merging or self._history.merged or self._old.stashes):
-            return False
         if self._is_merging and self._undoes_merge(name, old, new):
             return True
-        if not any(self._is_as_in(commit, name, old) for commit in self._starts):
+        if not (self._stashed or self._steps or self._is_merging or self._history.merged or self._old.stashes):
+            return self._is_left_out(name, old, new)
+        is_clean = any(self._is_as_in(commit, name, old) for commit in self._starts)
+        if not is_clean and not any(self._is_as_in(stash, name, old) for stash in self._stashed):
             return False
-        moved_to = [
-            step.new for step in self._steps if self._tree(step.old).get(name) != self._tree(step.new).get(name)
-        ]
-        if moved_to and self._is_as_in(moved_to[-1], name, new):
+        moves = (step for step in self._steps[::-1] if self._tree(step.old).get(name) != self._tree(step.new).get(name))
+        if (last := next(moves, None)) and self._is_as_in(last.new, name, new):
+            return True
+        if not is_clean:
+            return self._is_as_in(self._old.head, name, new) or self._is(new, self._old.index.get(name))
+        if self._is_left_out(name, old, new):
             return True
         if self._is_merging and any(map(self._new.has, _UNDER_WAY)):
             staged = self._new.index.get(name)
@@ -73,6 +74,14 @@ class WorkTree:
         return any(
             self._is_as_in(tip, name, new) and not self._is_as_in(base, name, new) for base, tip in self._applied
         )
+
+    def _is_left_out(self, name: str, old: Node, new: Node | None) -> bool:
+        return not new and self._narrows and self._is(old, self._new.index.get(name))
+
+    @cached_property
+    def _narrows(self) -> bool:
+        before, after = (side.text(side.folder / "info" / "sparse-checkout") for side in (self._old, self._new))
+        return before != after
 
     @cached_property
     def _steps(self) -> list[Step]:
