@@ -2,6 +2,7 @@ import os
 import random
 import shutil
 import stat
+import subprocess
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -12,6 +13,7 @@ from tests.workspace.journal.trees import LABEL, NAMES, fill, land, picture, put
 from yologate.protocol.errors import YologateError
 from yologate.workspace.backend import ConflictError
 from yologate.workspace.changes import Chmod, Move, Remove, View
+from yologate.workspace.journal import manifest
 from yologate.workspace.journal.journal import Label
 
 TEXT = "one\r\ntwo\r\nthree\r\nfour\r\nfive"
@@ -244,3 +246,25 @@ def test_a_later_step_that_overlaps_is_named(workspace, journal, root, later):
     land(journal, put(workspace, "a", "1"), put(workspace, "other", ""))
     land(journal, put(workspace, "a", "2") if later == "edit" else Move(root / "b", root / "a"))
     refused(journal, "Step 2 has also changed a", step=1)
+
+
+def test_make_rebuilds_after_an_undo(workspace, journal, root):
+    write(root, {"Makefile": "out: src/in\n\tcp src/in out\n", "src/in": "old"})
+    os.utime(root / "src/in", (1e9, 1e9))
+    land(journal, put(workspace, "src/in", "new"))
+    subprocess.run(["make", "-s"], cwd=root, check=True)
+    os.utime(root / "out", (1.1e9, 1.1e9))
+    journal.undo()
+    subprocess.run(["make", "-s"], cwd=root, check=True)
+    assert texts(root)["out"] == "old"
+
+
+def test_a_step_too_large_to_hash_goes_by_size_and_time(workspace, journal, root, monkeypatch):
+    monkeypatch.setattr(manifest, "MAX_HASHED_FILES", 0)
+    made = put(workspace, "d", {"Makefile": "", "by a step": "old", "by the user": "old"})
+    os.utime(made.staged / "by the user", (1e9, 1e9))
+    land(journal, made)
+    land(journal, put(workspace, "d/by a step", "new"))
+    write(root, {"d/by the user": "OLD"})
+    journal.undo(whole_turn=True)
+    assert texts(root) == {"d/by the user": "OLD"}

@@ -22,6 +22,10 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
     # Empty where reading it would have cost too much.
     digest: bytes = b""
 
+    @property
+    def is_unhashed(self) -> bool:
+        return stat.S_ISREG(self.mode) and not self.digest
+
 
 # By name relative to the top, which is b"". Empty where there is nothing.
 Tree = dict[bytes, Item]

@@ -11,6 +11,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.workspace.journal.formats import VERSION, Intent, Outcome, Record, Touch, decode, encode
 
+_MAX_ID = (1 << 63) - 1
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE steps (
@@ -120,7 +121,7 @@ class Index:
         return self._steps("ORDER BY id DESC LIMIT ?", limit)
 
     def step(self, step: int) -> Step | None:
-        return next(iter(self._steps("WHERE id = ?", step)), None) if 0 < step < 1 << 63 else None
+        return next(iter(self._steps("WHERE id = ?", step)), None) if 0 < step < _MAX_ID else None
 
     def latest(self, undone: bool) -> Step | None:
         """The step that was undone last, or the newest that stands."""
@@ -133,13 +134,13 @@ class Index:
     def record(self, step: int) -> Record:
         return decode(self._db.execute("SELECT record FROM records WHERE step = ?", (step,)).fetchone()[0], Record)
 
-    def last_touch(self, path: Path) -> tuple[int, bool]:
+    def last_touch(self, path: Path, before: int = _MAX_ID) -> tuple[int, bool]:
         """The newest standing step that touched this path or a folder above it, or 0, and whether it `made` it."""
         query = (
             "SELECT step, made FROM touches CROSS JOIN steps ON id = step"
-            " WHERE path = ? AND NOT undone ORDER BY step DESC LIMIT 1"
+            " WHERE path = ? AND step < ? AND NOT undone ORDER BY step DESC LIMIT 1"
         )
-        rows = (self._db.execute(query, (os.fsencode(place),)).fetchone() for place in (path, *path.parents))
+        rows = (self._db.execute(query, (os.fsencode(place), before)).fetchone() for place in (path, *path.parents))
         step, made = max(filter(None, rows), default=(0, False))
         return step, bool(made)
 

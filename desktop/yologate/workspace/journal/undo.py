@@ -16,6 +16,7 @@ from yologate.workspace.journal.files import flush
 from yologate.workspace.journal.formats import Goal, Outcome, Reversal, decode, encode
 from yologate.workspace.journal.landing import Landing
 from yologate.workspace.journal.plan import relative
+from yologate.workspace.journal.rebuilds import with_new_times
 from yologate.workspace.journal.reconcile import Reconciler, UnmergeableError
 from yologate.workspace.journal.store import Store, show
 from yologate.workspace.journal.transaction import ChangedError, unfinished
@@ -99,7 +100,8 @@ def _reverse(store: Store, number: int, undone: bool, alone: bool = False) -> St
             if alone and reconciler.kept and not reconciler.changes:
                 raise ChangedError(reconciler.kept[0])
             refuse_open_files(reconciler.changes, removed_too=True)
-            landing = Landing(reconciler.changes, transaction, root, stage)
+            changes = with_new_times(reconciler.changes, record, number, root, store.index, stage)
+            landing = Landing(changes, transaction, root, stage)
             landing.make(Inspection().size)
             data, intent = encode(landing.record), transaction.intent
             gathered = {gather.path for gather in intent.gathers}
