@@ -4,12 +4,15 @@ import os
 import stat
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from yologate.host.language import tr
 from yologate.protocol.effects import Access, Effect
-from yologate.workspace.linux.writes import Action
 from yologate.workspace.paths import compile_patterns
 from yologate.workspace.place import Workspace
+
+if TYPE_CHECKING:
+    from yologate.workspace.linux.writes import Action
 
 # What programs write in passing, and do as well without.
 _NOISE = compile_patterns(
@@ -37,7 +40,7 @@ def is_noise(path: str) -> bool:
     return path.startswith(_KERNEL) or bool(_NOISE.search(path))
 
 
-def would_change(action: Action, path: str) -> bool:
+def would_change(action: "Action", path: str) -> bool:
     """Whether the call could have done anything to the real file system."""
     if action in ("make", "make_folder"):
         return not os.path.lexists(path)

@@ -1,0 +1,1 @@
+"""Runs a command in place, beside a copy from which its changes can be taken back."""

@@ -1,0 +1,1 @@
+"""Walls from Landlock and seccomp alone, for Linux without user namespaces."""

@@ -1,0 +1,180 @@
+"""Starts a command behind Landlock and seccomp, and sees it to its end."""
+
+import asyncio
+import contextlib
+import ctypes
+import errno
+import os
+import signal
+import socket
+import struct
+import subprocess
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+
+from yologate.host.language import tr
+from yologate.workspace.backend import Job, UncontainableError
+from yologate.workspace.linux.landlock import landlock_abi, restrict_thread
+from yologate.workspace.linux.libc import checked, quick
+from yologate.workspace.linux.numbers import IS_KNOWN_PROCESSOR
+from yologate.workspace.linux.seccomp import BASE_RULES, NOTIFY, Call, Rule, compile_filter
+from yologate.workspace.linux.watched import Watched
+from yologate.workspace.snapshot.linux.family import FAMILY_CALLS, FAMILY_RULES, Family, adopting_orphans
+from yologate.workspace.snapshot.linux.file_calls import FILE_RULES, FileCalls
+from yologate.workspace.snapshot.linux.reach import Reach
+from yologate.workspace.snapshot.linux.socket_calls import SOCKET_CALLS, SOCKET_RULES, SocketCalls
+from yologate.workspace.snapshot.snapshot import Snapshot
+from yologate.workspace.snapshot.walled import WalledCommand
+
+# Before it, Landlock refuses every move between folders.
+MIN_LANDLOCK_ABI = 2
+_PROGRAM = compile_filter([*BASE_RULES, *FILE_RULES, *SOCKET_RULES, *FAMILY_RULES])
+# CHOWN, DAC_OVERRIDE, FOWNER, FSETID and NET_BIND_SERVICE: what root needs for a workspace that is another user's.
+_KEPT_CAPABILITIES = 0b100_0001_1011
+_CAPABILITIES_VERSION = 0x20080522
+_SWEEP_SECONDS = 0.02
+
+Process = subprocess.Popen[bytes]
+
+
+def _drop_capabilities() -> None:
+    header, sets = struct.pack("Ii", _CAPABILITIES_VERSION, 0), ctypes.create_string_buffer(24)
+    checked(quick.capget(header, sets))
+    kept = struct.unpack_from("3I", sets)[1] & _KEPT_CAPABILITIES
+    checked(quick.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)))
+
+
+class Launcher:
+    """Starts a process from a thread that Landlock binds, and that ends before the process may do anything.
+
+    While that thread lives it is inside the walls, and through it the process could read all our memory.
+    """
+
+    def __init__(self, writable: list[Path], readable: list[Path], spawn: Callable[[], Process]) -> None:
+        self.process: Future[Process] = Future()
+        self._thread = threading.Thread(target=self._launch, args=(writable, readable, spawn), daemon=True)
+        self._is_over = False
+
+    def _launch(self, writable: list[Path], readable: list[Path], spawn: Callable[[], Process]) -> None:
+        try:
+            restrict_thread(writable, readable)
+            _drop_capabilities()
+            self.process.set_result(spawn())
+        except Exception as error:
+            self.process.set_exception(error)
+
+    def start(self) -> Process:
+        self._thread.start()
+        return self.process.result()
+
+    def is_our_own(self, call: Call) -> bool:
+        """For a call of that thread, or of its child before `exec`. The first other call waits for the thread's end."""
+        if not self._is_over:
+            if call.thread == self._thread.native_id:
+                return True
+            if not self.process.done() and os.path.samefile(f"/proc/{call.thread}/exe", "/proc/self/exe"):
+                return True
+            self._thread.join()
+            self._is_over = True
+        return False
+
+
+class LinuxCommand(WalledCommand):
+    def __init__(self, job: Job, snapshot: Snapshot) -> None:
+        super().__init__(job)
+        self._snapshot = snapshot
+        self._family = Family()
+        self._held = contextlib.AsyncExitStack()
+
+    def _spawn_first(self) -> Process:
+        process = self.spawn()
+        self._family.found(process.pid)
+        return process
+
+    def _prepare(self) -> None:
+        self._reach = Reach(self.job, [self.temporary, self.cache], self.opened, self.gateway.certificates)
+        self._files = FileCalls(self._reach, self._snapshot)
+
+    async def start(self) -> None:
+        async with contextlib.AsyncExitStack() as held:
+            try:
+                await asyncio.to_thread(self._prepare)
+                held.callback(self._files.close)
+                held.enter_context(adopting_orphans())
+                self._sockets = SocketCalls(self.job, self.gateway, self._files)
+                held.push_async_callback(self._sockets.close)
+                # Names are looked up over TCP, which we can answer.
+                self.environment |= self.gateway.environment(self._sockets.proxy_port) | {"RES_OPTIONS": "use-vc"}
+                self._launcher = Launcher(self._files.writable(), self._reach.readable, self._spawn_first)
+                self._watched = Watched(_PROGRAM, self._launcher.start, self._handle)
+                self.process = await asyncio.wrap_future(self._watched.process)
+            except OSError as error:
+                raise UncontainableError(tr("The walls could not be put up: {cause}", cause=error)) from error
+            self.exited = asyncio.wrap_future(self._watched.exit_code)
+            self._held = held.pop_all()
+
+    def _handle(self, call: Call) -> None:
+        if self._launcher.is_our_own(call):
+            call.proceed()
+        elif call.name in SOCKET_CALLS:
+            self._sockets.handle(call)
+        elif call.name in FAMILY_CALLS:
+            self._family.handle(call)
+        else:
+            self._files.handle(call)
+
+    async def end(self) -> None:
+        async with self._held:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            finished = asyncio.wrap_future(self._watched.finished)
+            while (await asyncio.wait([finished], timeout=_SWEEP_SECONDS))[1]:
+                await asyncio.to_thread(self._family.sweep)
+            await asyncio.to_thread(self._family.collect)
+        self.blocked += [*self._files.effects(await self.exited != 0), *self._sockets.blocked, *self._family.blocked]
+        self.reached_out = self._files.reached_out or self._sockets.reached_out
+        await super().end()
+
+
+def _try_walls() -> None:
+    """Raises OSError unless a watched process can be started, read, and handed a socket that is tied to loopback."""
+    failures: list[OSError] = []
+
+    def handle(call: Call) -> None:
+        try:
+            call.text(1)
+            with socket.socket() as ours:
+                ours.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+                if call.process() != os.getpid():
+                    call.replace_descriptor(200, ours.fileno(), close_on_exec=True)
+        except OSError as error:
+            failures.append(error)
+        call.proceed()
+
+    launcher = Launcher([], [Path("/")], lambda: subprocess.Popen(["/bin/sh", "-c", ": </dev/null"], env={}))
+    watched = Watched(compile_filter([Rule("openat", NOTIFY)]), launcher.start, handle)
+    code = watched.exit_code.result()
+    watched.finished.result()
+    if failures or code:
+        raise failures[0] if failures else OSError(errno.EPERM, os.strerror(errno.EPERM))
+
+
+async def problem() -> str:
+    if not IS_KNOWN_PROCESSOR:
+        return tr("Commands can be walled in only on x86-64 and arm64 processors.")
+    if landlock_abi() < MIN_LANDLOCK_ABI:
+        return tr(
+            "Landlock is missing or too old. It needs Linux 5.19 or later, with landlock in the kernel's lsm= list, "
+            "and a container has to allow its system calls."
+        )
+    try:
+        await asyncio.to_thread(_try_walls)
+    except OSError as error:
+        return tr(
+            "A command's system calls cannot be watched here: {cause}. Set kernel.yama.ptrace_scope to 1 or 0, "
+            "and run Yologate outside any sandbox that watches them itself.",
+            cause=error.strerror,
+        )
+    return ""
