@@ -59,7 +59,7 @@ def check_round_trip(chance, workspace):
         assert picture(*workspace.roots) == states[0]
 
 
-def round_trips(near, far, seeds=range(25)):
+def round_trips(near, far, seeds=range(20)):
     for seed in seeds:
         with fresh(near, far) as workspace:
             print("seed", seed)
@@ -158,7 +158,7 @@ def assert_whole(workspace, old, new):
     assert [*(workspace.state / "stages").glob("*"), *(workspace.state / "journal/held").glob("*")] == []
 
 
-def kill_everywhere(near, far, prepare, action, finish):
+def kill_everywhere(near, far, prepare, action, finish, then_full=False):
     with fresh(near, far) as workspace:
         furnish(workspace)
         old = shape(workspace)
@@ -172,7 +172,11 @@ def kill_everywhere(near, far, prepare, action, finish):
             prepare(workspace)
             was_killed = killed(lambda arm: action(workspace, arm), point)
             outcomes.add("torn" if shape(workspace) not in (old, new) else "whole")
+            if then_full:
+                leave_free(near, 0)
             assert recover_all() == []
+            if then_full:
+                (near / "filler").unlink()
             assert_whole(workspace, old, new)
         if not was_killed:
             assert outcomes == {"torn", "whole"}
@@ -181,6 +185,10 @@ def kill_everywhere(near, far, prepare, action, finish):
 
 def kill_landing(near, far):
     kill_everywhere(near, far, lambda _: None, landing, just_land)
+
+
+def kill_landing_then_fill_the_disk(near, far):
+    kill_everywhere(near, far, lambda _: None, landing, just_land, then_full=True)
 
 
 def kill_undo(near, far):

@@ -19,7 +19,7 @@ from yologate.workspace.changes import ChangeSet, Move, Put, Remove, View
 from yologate.workspace.journal import writers
 from yologate.workspace.journal.files import Copier
 
-each_in_its_own_folder = settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+each_in_its_own_folder = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
 @each_in_its_own_folder

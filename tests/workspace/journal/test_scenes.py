@@ -19,7 +19,7 @@ USERS = {"root": [], "user": ["unshare", "--user", "--map-user=1000", "--map-gro
     [
         ("round_trips", "root", "portable"),
         ("round_trips", "user", "renameat2"),
-        ("kill_landing", "root", "renameat2"),
+        ("kill_landing_then_fill_the_disk", "root", "renameat2"),
         ("kill_landing", "user", "portable"),
         ("kill_recovery", "user", "portable"),
         ("kill_undo", "user", "renameat2"),
