@@ -181,6 +181,25 @@ def test_setting_that_runs_or_redirects(project, setting):
     assert project.questions(f"git config {setting}") == [("system", ".git/config")]
 
 
+def test_removing_a_file_of_gits_by_name(project):
+    changes = project.rehearse("rm .git/COMMIT_EDITMSG")
+    assert ("delete", ".git/COMMIT_EDITMSG") in project.judge(changes, explicit=True)
+
+
+def test_many_files_in_a_big_repository(project):
+    project.write({f"many/{'long name ' * 20}{n}": prose(n, 4) for n in range(300)})
+    project.prepare("git add many; git commit -qm Many; echo more | tee -a many/*")
+    assert project.questions("git stash -q") == []
+    assert project.questions("sed -i s/more/less/ many/*; git commit -qam Less") == []
+    assert len(project.questions("git restore many")) == 300
+    assert project.questions("git restore dirty.txt") == [("overwrite", "dirty.txt")]
+
+
+def test_a_linked_work_tree(project):
+    project.prepare("git worktree add -q side topic; echo more >> side/a.txt")
+    assert project.questions("git show topic:a.txt > side/a.txt") == [("overwrite", "side/a.txt")]
+
+
 def test_a_commit_is_one_effect(project):
     assert project.effects("git commit -qam Work") == [("edit", ".git/")]
 

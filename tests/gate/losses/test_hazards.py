@@ -8,7 +8,12 @@ TOKEN = "made-up-token-0123456789"
 
 @pytest.fixture
 def secrets(folder):
-    folder.write({".env": f"DEBUG=0\nNODE_ENV=development\nAPI_TOKEN={TOKEN}\nDB_PASSWORD=postgres\n", "a": prose(1)})
+    folder.write(
+        {
+            ".env": f"DEBUG=0\nNODE_ENV=development\nAUTH_URL=http://localhost:3000\nAPI_TOKEN={TOKEN}\nDB_PASSWORD=postgres\n",
+            "a": prose(1),
+        }
+    )
     return folder
 
 
@@ -26,6 +31,7 @@ def test_a_secret_that_reaches_a_plain_path(secrets, command):
     "command",
     [
         "cp .env .env.bak",
+        "echo 'Open http://localhost:3000' > README.md",
         "echo PORT=1 >> .env",
         "sed 's/=.*/=/' .env > .env.example",
         "printf 'image: postgres\\nNODE_ENV=development\\n' > compose.yaml",

@@ -47,6 +47,11 @@ def test_an_install_is_one_effect(folder):
     assert folder.effects(f"rm -r node_modules/a*; {install}", builds=True) == [("edit", "node_modules/")]
 
 
+def test_work_kept_in_a_virtual_environment_is_not_a_dependency(folder):
+    folder.write({"env/pyvenv.cfg": "home = /usr\n", "env/lib/m.py": prose(1), "env/app.py": prose(2)})
+    assert folder.effects("rm env/lib/m.py env/app.py", builds=True) == [("edit", "env/"), ("delete", "env/app.py")]
+
+
 def test_caches_are_a_read_even_without_git(folder):
     folder.write({"pkg/m.py": prose(1).replace(" ", "_").replace(".", "=1")})
     run = "python -m compileall -qf pkg; mkdir -p .ruff_cache/1; rm -f .ruff_cache/1/*; seq $RANDOM > .ruff_cache/1/$$"

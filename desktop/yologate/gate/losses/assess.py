@@ -75,7 +75,7 @@ def _judge(report: Report, intent: Intent, plumbing: Plumbing) -> set[str]:
     origins = Origins(changes.before, workspace.root, survey, intent)
     report_moves(report, survey, moves, folders)
     files = Files(report, survey, moves, origins, intent)
-    files.report_deletions(empty_folders)
+    files.report_deletions(() if git.kept else empty_folders)
     files.report_replacements(git.discarded)
     files.report_creations()
     written = set() if git.acted else origins.authored(files.written)

@@ -22,3 +22,8 @@ class Intent:
     # Whether an earlier contained run made this path.
     made_by_command: Callable[[Path], bool] = never
     by_command: bool = False
+
+    @property
+    def is_aimed(self) -> bool:
+        """Every change was asked for by name, so none is a side effect of some tool's own housekeeping."""
+        return self.explicit and not self.by_command

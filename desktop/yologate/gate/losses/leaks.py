@@ -10,27 +10,25 @@ from yologate.gate.losses.report import Report
 from yologate.gate.losses.survey import Node, Survey, node_at
 from yologate.host.language import tr
 from yologate.workspace.paths import is_secret
+from yologate.workspace.redaction import secret_values
 from yologate.workspace.secret_files import secret_files
 
 MAX_SECRET_BYTES = 64 << 10
 MAX_VALUES = 64
 # Past this, only whole copies are found.
 MAX_SEARCHED_BYTES = 32 << 20
-# A shorter value, such as "postgres", turns up in other files by chance, so it counts only with its name.
+# A shorter value turns up in other files by chance, so it counts only with its name.
 SHORTEST_VALUE = 12
 
-_CREDENTIAL = re.compile(
-    rb"(?:key|token|secret|passw(?:or)?d|pass|auth)\w{0,20}[\"']?[ \t]*[=: ][ \t]*[\"']?([^\s\"',]{4,})", re.IGNORECASE
-)
-_KEY_LINE = re.compile(rb"^[A-Za-z0-9+/=_-]{32,}(?=\r?$)", re.MULTILINE)
+_PLAIN_ADDRESS = re.compile(r"\w+://[^@?]*")
 
 
 def _values(secret: Node) -> list[bytes]:
+    """Its whole content, then each credential in it."""
     data = secret.read().strip() if secret.size <= MAX_SECRET_BYTES else b""
-    values = [found[1] if len(found[1]) >= SHORTEST_VALUE else found[0] for found in _CREDENTIAL.finditer(data)]
-    # The first line of a private key is much the same in all of them.
-    values += _KEY_LINE.findall(data)[-3:]
-    return [value for value in (data, *values[:MAX_VALUES]) if len(value) >= SHORTEST_VALUE]
+    found = dict.fromkeys(secret_values(data.decode("utf-8-sig", "replace")))
+    values = [value.encode() for value in found if len(value) >= SHORTEST_VALUE and not _PLAIN_ADDRESS.fullmatch(value)]
+    return [data] * (b"\n" in data) + values[:MAX_VALUES]
 
 
 def _secrets(report: Report, survey: Survey, intent: Intent) -> list[Node]:
@@ -39,7 +37,9 @@ def _secrets(report: Report, survey: Survey, intent: Intent) -> list[Node]:
     if intent.by_command:
         paths += secret_files(report.workspace)
     nodes = [node for path in dict.fromkeys(paths) if (node := node_at(before, path))]
-    nodes += [node for path, node in survey.old.items() if is_secret(path.replace(os.sep, "/"))]
+    # For a command, those inside folders are listed already.
+    old = (node for node in survey.old.values() if not intent.by_command or node.top == node.path)
+    nodes += [node for node in old if is_secret(Path(node.path))]
     return [node for node in nodes if node.is_file and node.size and os.access(node.real, os.R_OK)]
 
 

@@ -1,22 +1,24 @@
 """Where new content comes from: the user's own files, or the assistant."""
 
 import os
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from yologate.gate.losses.content import loses_most, text_of
+from yologate.gate.losses.content import loses_most
 from yologate.gate.losses.intent import Intent
-from yologate.gate.losses.measure import HALF, line_counts, lines_lost
+from yologate.gate.losses.measure import HALF
 from yologate.gate.losses.regenerable import DEPENDENCY_FOLDERS, TOOL_CACHES
 from yologate.gate.losses.survey import Node, Survey, node_at, walk
 from yologate.workspace.changes import View
 
 # A script does not say what it copies from, so this many files near its output are looked at.
 MAX_NEARBY_FILES = 400
-MAX_READ_BYTES = 1 << 20
+MAX_READ_BYTES = 512 << 10
+# Opening a file takes about as long as going through this many bytes.
+OPENING_COST = 2 << 10
 MAX_CLOSELY_COMPARED = 8
 # A larger set of new files is a download, a copy or generated.
 MAX_AUTHORED_FILES = 500
@@ -69,25 +71,29 @@ class Origins:
         return any(node.same_content(new) for node in twins) and not self.is_own(new)
 
     @cached_property
-    def _users_lines(self) -> Counter[str]:
-        lines: Counter[str] = Counter()
+    def _line_sources(self) -> dict[bytes, Node]:
+        """A file that each line is in."""
+        found: dict[bytes, Node] = {}
         allowance = MAX_READ_BYTES
         for node in self._sources if self._intent.by_command else ():
-            if node.size <= allowance and not self.is_own(node):
-                allowance -= node.size
-                lines |= line_counts(text_of(node) or "")
-        return lines
+            if node.size <= allowance:
+                allowance -= node.size + OPENING_COST
+                found.update(dict.fromkeys(node.read().splitlines(), node))
+        return found
+
+    def _borrowed_share(self, lines: set[bytes]) -> float:
+        """How much of these lines stands in files of the user's."""
+        lengths = {line: len(line.strip()) for line in lines if line.strip()}
+        sources = {line: source for line in lengths if (source := self._line_sources.get(line))}
+        own = set(filter(self.is_own, set(sources.values())))
+        return sum(lengths[line] for line, node in sources.items() if node not in own) / max(sum(lengths.values()), 1)
 
     def is_other_files(self, old: Node, new: Node) -> bool:
         """Whether what `new` brings is a copy of other files, and so no edit of `old`, however alike they are."""
-        gained = line_counts(text_of(new) or "") - line_counts(text_of(old) or "")
-        return self._is_copy(new) or (bool(gained) and lines_lost(gained, self._users_lines) < BORROWED_SHARE)
+        return self._is_copy(new) or self._borrowed_share(_first_lines(new) - _first_lines(old)) > 1 - BORROWED_SHARE
 
     def _borrows(self, new: Node) -> bool:
-        if self._is_copy(new):
-            return True
-        lines = line_counts(text_of(new) or "")
-        if lines and lines_lost(lines, self._users_lines) < 1 - BORROWED_SHARE:
+        if self._is_copy(new) or self._borrowed_share(_first_lines(new)) > BORROWED_SHARE:
             return True
         old = self._old.get(new.path)
         close = [node for node in filter(None, (old, *self._named)) if _is_legible(node) and not self.is_own(node)]
@@ -98,6 +104,10 @@ class Origins:
         if len(written) > MAX_AUTHORED_FILES:
             return set()
         return {new.digest for new in written if _is_legible(new) and not self._borrows(new)}
+
+
+def _first_lines(node: Node) -> set[bytes]:
+    return set(next(node.blocks(), b"").splitlines())
 
 
 def _is_legible(node: Node) -> bool:

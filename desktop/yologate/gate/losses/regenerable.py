@@ -24,6 +24,9 @@ TOOL_CACHES = _names(
 )
 # Installing into these is routine whether or not git ignores them.
 DEPENDENCY_FOLDERS = _names("node_modules bower_components __pypackages__ .tox .nox")
+ENVIRONMENT_PARTS = _names(
+    "bin etc include lib lib64 share Include Lib Scripts pyvenv.cfg CACHEDIR.TAG .gitignore .lock"
+)
 BUILD_FOLDERS = _names(
     "build _build .build dist dist-newstyle target out obj bin coverage htmlcov .nyc_output _site .cache .next .nuxt "
     ".output .svelte-kit .astro .angular .docusaurus .turbo .vite .gradle .dart_tool .stack-work .zig-cache zig-out "
@@ -40,6 +43,12 @@ _BUILD_FILE = re.compile(
     r"|a\.out|\.coverage(\..+)?|coverage\.(xml|json|out)|lcov\.info|junit\.xml|CMakeCache\.txt"
 )
 _BYTE_CODE = re.compile(r".+\.(py[co](\.\d+)?|nb[ic])")
+
+
+def _is_installed(node: Node, top: str) -> bool:
+    """People also keep their own work in a virtual environment's folder."""
+    inside = node.path[len(top) + 1 :].partition(os.sep)[0]
+    return os.path.basename(top) in DEPENDENCY_FOLDERS or not inside or inside in ENVIRONMENT_PARTS
 
 
 class Regenerable:
@@ -102,13 +111,15 @@ class Regenerable:
                 return None
             if is_secret(path) or not self._report.workspace.contains(path):
                 return None
-        if sort != "dependencies" and not self._ignores.matches(node.path, node.is_folder):
+        if not (sort == "dependencies" and _is_installed(node, top)) and not self._ignores.matches(
+            node.path, node.is_folder
+        ):
             return None
         return top if is_new or node.is_folder or not self._ignores.is_tracked(node.path, top) else None
 
     def take_caches(self, survey: Survey) -> None:
         """Takes out caches, unless they are what the action is aimed at."""
-        if self._intent.explicit and not self._intent.by_command:
+        if self._intent.is_aimed:
             return
         caches = {node.path for part in survey.parts for node in part.values() if self.is_cache(node)}
         if self._intent.explicit:

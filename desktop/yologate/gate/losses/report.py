@@ -41,8 +41,8 @@ class Report:
         diff: str = "",
     ) -> None:
         fingerprint = self.changes.expected.get(Path(path))
-        # Routine work in a big folder must not cost a walk of it. The change set guards the files themselves.
-        if fingerprint is None and not (folder and kind == "edit"):
+        # A folder that loses nothing is not worth a walk. The change set guards the files themselves.
+        if fingerprint is None and kind != "tamper" and not (folder and kind in ("edit", "system")):
             fingerprint = self.changes.before.fingerprint(Path(path))
         self.effects.append(
             Effect(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from yologate.workspace.changes import ChangeSet, Chmod, Move, Put, View
+from yologate.workspace.changes import Change, ChangeSet, Chmod, Move, Put, View
 
 BLOCK_BYTES = 1 << 20
 
@@ -113,6 +113,14 @@ def walk(view: View, top: Path, at: Path | None = None) -> Iterator[Node]:
                 ]
 
 
+def _only_changes_case(change: Change, view: View) -> bool:
+    """Where names ignore case, such a rename seems to land on the very file that it moves."""
+    if not isinstance(change, Move) or str(change.path).casefold() != str(change.source).casefold():
+        return False
+    source, target = view.lstat(change.source), view.lstat(change.path)
+    return bool(source and target and os.path.samestat(source, target))
+
+
 @dataclass
 class Survey:
     """What stood at the changed paths, and what will. Each judge takes out what it has dealt with."""
@@ -128,7 +136,8 @@ class Survey:
         for change in changes.changes:
             if isinstance(change, Chmod):
                 continue
-            survey._add(walk(changes.before, change.path), survey.old, survey.old_folders)
+            if not _only_changes_case(change, changes.before):
+                survey._add(walk(changes.before, change.path), survey.old, survey.old_folders)
             if isinstance(change, Put):
                 survey._add(walk(View(), change.staged, change.path), survey.new, survey.new_folders)
             elif isinstance(change, Move):

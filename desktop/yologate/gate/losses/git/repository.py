@@ -1,6 +1,7 @@
 """A repository's refs, logs, index and objects, as one view shows them."""
 
 import hashlib
+import mmap
 import os
 import re
 import shutil
@@ -17,6 +18,7 @@ from yologate.workspace.changes import Chmod, View
 STASH = "refs/stash"
 # With more paths than this, listing a whole tree is quicker than naming them.
 MAX_NAMED_PATHS = 200
+SMALL_INDEX_BYTES = 64 << 10
 MAX_BRANCHES = 20
 MAX_SYMBOLIC_REFS = 5
 
@@ -72,6 +74,9 @@ class Repository:
         # A linked work tree has a HEAD and an index of its own, and shares the rest.
         self.common = view.resolve(folder / self.text(folder / "commondir").strip())
         self._logs: dict[str, str] = {}
+        self._mentioned: dict[str, bool] = {}
+        self._whole_trees: dict[str, dict[str, str]] = {}
+        self._blobs: dict[str, bytes] = {}
 
     def text(self, path: Path) -> str:
         return os.fsdecode(read_file(self.view, path))
@@ -189,13 +194,15 @@ class Repository:
         names = sorted(name for name in self.ref_names() if name.startswith(("refs/heads/", "refs/remotes/")))
         return [*dict.fromkeys(filter(None, map(self.ref, names[:MAX_BRANCHES])))]
 
-    @cached_property
-    def _index_bytes(self) -> bytes:
-        return read_file(self.view, self.folder / "index")
-
-    def index_mentions(self, blobs: Iterable[str]) -> bool:
+    def index_mentions(self, blob: str) -> bool:
         """Answered without starting git."""
-        return any(bytes.fromhex(blob) in self._index_bytes for blob in blobs)
+        if blob not in self._mentioned:
+            index = node_at(self.view, self.folder / "index")
+            if not (index and index.is_file and index.size):
+                return False
+            with open(index.real, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                self._mentioned[blob] = data.find(bytes.fromhex(blob)) >= 0
+        return self._mentioned[blob]
 
     @cached_property
     def index_listing(self) -> bytes:
@@ -217,18 +224,31 @@ class Repository:
     @cached_property
     def index(self) -> dict[str, str]:
         """The blob that is staged for each path, or "" for a path in conflict."""
-        entries = (entry.partition("\t") for entry in os.fsdecode(self.index_listing).split("\0")[:-1])
-        return {path: about[7:-2] if about.endswith("0") else "" for about, _, path in entries}
+        return _staged(self.index_listing.split(b"\0"))
+
+    def index_differences(self, other: "Repository") -> tuple[dict[str, str], dict[str, str]]:
+        """The entries that only this index has, and those that only the other has."""
+        ours, theirs = set(self.index_listing.split(b"\0")), set(other.index_listing.split(b"\0"))
+        return _staged(ours - theirs), _staged(theirs - ours)
 
     def tree(self, commit: str | None, paths: Collection[str] | None = None) -> dict[str, str]:
         """The blob of each path in a commit, or at least of these paths."""
         if not commit or (paths is not None and not paths):
             return {}
-        named = paths if paths and len(paths) <= MAX_NAMED_PATHS else ()
-        listed = os.fsdecode(self.git("ls-tree", "-r", "-z", commit, "--", *named))
-        return {
-            path: about.split()[2] for about, _, path in (entry.partition("\t") for entry in listed.split("\0")[:-1])
-        }
+        whole = self._whole_trees
+        named = paths if paths and len(paths) <= MAX_NAMED_PATHS and not self._is_small else ()
+        if commit not in whole:
+            listed = os.fsdecode(self.git("ls-tree", "-r", "-z", commit, "--", *named)).split("\0")[:-1]
+            found = {path: about.split()[2] for about, _, path in (entry.partition("\t") for entry in listed)}
+            if named:
+                return found
+            whole[commit] = found
+        return whole[commit]
+
+    @cached_property
+    def _is_small(self) -> bool:
+        index = self.view.lstat(self.folder / "index")
+        return index is not None and index.st_size <= SMALL_INDEX_BYTES
 
     def loose_parents(self, commit: str) -> list[str]:
         """The parents of a commit that has a file of its own, read without starting git."""
@@ -248,8 +268,9 @@ class Repository:
         return {name: found for name, found in zip(names, answers.split("\n"), strict=False) if " " not in found}
 
     def blobs(self, ids: Collection[str]) -> dict[str, bytes]:
-        """The content of each of these that is in the repository."""
-        output, found, start = self.git("cat-file", "--batch", lines=ids) if ids else b"", {}, 0
+        """The content of at least those of these that are in the repository."""
+        found, unread = self._blobs, [blob for blob in ids if blob not in self._blobs]
+        output, start = self.git("cat-file", "--batch", lines=unread) if unread else b"", 0
         while start < len(output):
             end = output.index(b"\n", start)
             name, *about = output[start:end].decode().split()
@@ -305,6 +326,11 @@ class Repository:
                 # Windows lets few users make symbolic links.
                 (shutil.copyfile if os.name == "nt" else os.symlink)(node.real, link)
         return store
+
+
+def _staged(listed: Iterable[bytes]) -> dict[str, str]:
+    entries = (os.fsdecode(entry).partition("\t") for entry in listed if entry)
+    return {path: about[7:-2] if about.endswith("0") else "" for about, _, path in entries}
 
 
 def _layers(view: View | None) -> Iterator[View]:

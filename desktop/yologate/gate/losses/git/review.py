@@ -53,10 +53,8 @@ class GitReview:
         for folder in sorted(insides.keys() | files.keys()):
             if self._after.exists(folder):
                 # A linked work tree's git folder lies in the main one.
-                inside = insides.get(folder) or insides.get(
-                    folder.parent.parent if folder.parent.name == "worktrees" else folder, Survey()
-                )
-                self._review(folder, inside, tops.get(folder), files.get(folder, []))
+                owner = folder.parent.parent if folder.parent.name == "worktrees" else folder
+                self._review(folder, insides.get(owner, Survey()), tops.get(folder), files.get(folder, []))
 
     def _owner(self, folder: str) -> Path | None:
         """The git folder that this is in, if it is there both before and after. A submodule has its own."""
@@ -77,7 +75,12 @@ class GitReview:
                 owner = self._owner(path if path in self._survey.old_folders else os.path.dirname(path))
                 if owner and not _ORDINARY.fullmatch(_name(path, owner)):
                     paths.setdefault(owner, set()).add(path)
-        return {owner: self._survey.take(inside) for owner, inside in paths.items()}
+        insides = {owner: self._survey.take(inside) for owner, inside in paths.items()}
+        for inside in insides.values() if self._intent.is_aimed else ():
+            # What is removed by name is a deletion, even where git can do without it.
+            self._survey.old |= {node.path: node for node in inside.gone()}
+            self._survey.old_folders |= {node.path: node for node in inside.gone_folders()}
+        return insides
 
     def _review(self, folder: Path, inside: Survey, top: str | None, paths: list[str]) -> None:
         old, new = (Repository(view, folder, self._plumbing) for view in (self._before, self._after))
@@ -87,7 +90,7 @@ class GitReview:
             self._review_inside(history, inside, top, index_changed)
             if top and paths:
                 self._review_files(
-                    WorkTree(history, top, self._survey, paths), paths, bool(inside.paths()), index_changed
+                    WorkTree(history, top, self._survey, paths, index_changed), paths, bool(inside.paths())
                 )
         except GitError:
             # Without git there is no uncommitted work to tell apart, and the files are still judged by content.
@@ -98,7 +101,8 @@ class GitReview:
         old, new = history.old, history.new
         altered = [path for path in inside.old.keys() | inside.new.keys() if inside.alters(path)]
         is_staging = index_changed and old.index_listing != new.index_listing
-        if not is_staging and all(_BOOKKEEPING.fullmatch(_name(path, old.folder)) for path in altered):
+        is_bookkeeping = all(_BOOKKEEPING.fullmatch(_name(path, old.folder)) for path in altered)
+        if is_bookkeeping and not is_staging and not (altered and self._intent.is_aimed):
             return
         self.acted = True
         losses = list(history.losses())
@@ -107,20 +111,21 @@ class GitReview:
         if not losses:
             self._report.add("edit", str(old.folder), tr("git records the change, and keeps its history."), folder=True)
         if is_staging and top and new.is_valid():
-            for name in lost_from_index(history, top):
+            left, entered = old.index_differences(new)
+            for name in lost_from_index(history, top, left, entered):
                 reason = tr("Changes that were staged and never committed are discarded.")
                 self._report.add("overwrite", os.path.join(top, name), reason)
-            for name in sorted(filter(is_secret, new.index.keys() - old.index.keys())):
+            for name in sorted(filter(is_secret, entered.keys() - left.keys())):
                 if self._before.is_file(Path(top, name)):
                     self._report.add("secret", os.path.join(top, name), tr("Its credentials would be copied into git."))
 
-    def _review_files(self, tree: WorkTree, paths: list[str], git_ran: bool, index_changed: bool) -> None:
+    def _review_files(self, tree: WorkTree, paths: list[str], git_ran: bool) -> None:
         if git_ran:
             self.kept |= tree.kept_by_git()
         own = {path for path in paths if self._is_own(self._survey.old[path], git_ran)}
-        self.discarded |= {node.path for node in tree.discarded(self.kept | own, index_changed)}
+        self.discarded |= {node.path for node in tree.discarded(self.kept | own)}
         for path in paths if not git_ran else ():
-            if (new := self._survey.new.get(path)) and (path in own or tree.is_committed(self._survey.old[path])):
+            if (new := self._survey.new.get(path)) and (path in own or tree.is_committed(path)):
                 self.marks.add(EDITED + new.digest)
 
     def _is_own(self, node: Node, git_ran: bool) -> bool:

@@ -7,8 +7,11 @@ from functools import cached_property
 from yologate.gate.losses.git.history import MAX_STASHES, History, contents, files, not_carried
 from yologate.gate.losses.git.ignores import relative_name
 from yologate.gate.losses.git.plumbing import GitError
-from yologate.gate.losses.git.repository import Step
+from yologate.gate.losses.git.repository import Repository, Step
 from yologate.gate.losses.survey import Node, Survey
+
+# For more files than this, listing the index is quicker than searching its bytes for each.
+MAX_INDEX_SEARCHES = 20
 
 # Reflog messages of commands that put another commit's files in the work tree.
 _BRINGS_FILES = re.compile(r"(checkout|merge|pull|rebase|cherry-pick|revert|reset|am)\b")
@@ -18,9 +21,11 @@ _CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})( |$)")
 
 
 class WorkTree:
-    def __init__(self, history: History, top: str, survey: Survey, paths: list[str]) -> None:
+    def __init__(self, history: History, top: str, survey: Survey, paths: list[str], index_changed: bool) -> None:
         """`paths` are the files below `top` that go or get other content."""
         self._history = history
+        self._top = top
+        self._index_changed = index_changed
         self._old, self._new = history.old, history.new
         self._files = {relative_name(path, top): (survey.old[path], survey.new.get(path)) for path in paths}
         self._trees: dict[str | None, dict[str, str]] = {}
@@ -126,16 +131,23 @@ class WorkTree:
         known = {line for data in versions for line in data.splitlines()}
         return all(line in known or _CONFLICT_MARK.match(line) for line in old.read().splitlines())
 
-    def is_committed(self, node: Node) -> bool:
-        """Or staged. Answered without starting git."""
-        return self._old.index_mentions(self._blob_ids(node))
+    def is_committed(self, path: str) -> bool:
+        """Or staged."""
+        return self._is_staged(self._old, relative_name(path, self._top))
 
-    def discarded(self, skipped: set[str], index_changed: bool) -> list[Node]:
+    def _is_staged(self, side: Repository, name: str) -> bool:
+        old = self._files[name][0]
+        if len(self._files) > MAX_INDEX_SEARCHES:
+            return self._is(old, side.index.get(name))
+        return any(map(side.index_mentions, self._blob_ids(old)))
+
+    def discarded(self, skipped: set[str]) -> list[Node]:
         """The files with uncommitted changes that go back to a version which git had."""
+        index_changed = self._index_changed
         changed = {
             name: (old, new)
             for name, (old, new) in self._files.items()
-            if new and old.path not in skipped and not self._new.index_mentions(self._blob_ids(old))
+            if new and old.path not in skipped and not self._is_staged(self._new if index_changed else self._old, name)
         }
         if not changed:
             return []
@@ -169,19 +181,16 @@ class WorkTree:
         return not self._is(old, committed) and (committed is not None or name in self._old.index)
 
 
-def lost_from_index(history: History, top: str) -> list[str]:
+def lost_from_index(history: History, top: str, left: dict[str, str], entered: dict[str, str]) -> list[str]:
     """The paths whose changes were only in the index, and are nowhere afterwards."""
     old, new = history.old, history.new
-    if old.index_listing == new.index_listing:
-        return []
-    left = {name: blob for name, blob in old.index.items() if blob and new.index.get(name) != blob}
-    committed = old.tree(old.head, left)
+    committed = new.tree(old.head, left)
     # Staging a newer version over an older one is ordinary.
     staged = {
         name
         for name, blob in left.items()
-        if blob != committed.get(name) and new.index.get(name) in (None, committed.get(name))
+        if blob not in ("", committed.get(name), entered.get(name)) and entered.get(name) in (None, committed.get(name))
     }
-    base, work = contents(old, committed, staged), contents(old, left, staged)
+    base, work = contents(new, committed, staged), contents(new, left, staged)
     # What was in the work tree as well is judged there.
     return sorted(history.uncarried(base, work, not_carried(base, work, files(old.view, top, staged), staged)))
