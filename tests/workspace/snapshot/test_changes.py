@@ -108,6 +108,18 @@ async def test_the_users_edits_meanwhile_are_not_the_commands(walled, root):
     assert texts(root) == START | {"a": "x", "b/a": "mine\n", "c/new": "mine"}
 
 
+@pytest.mark.parametrize("command", ["echo more >> a", "sed -i s/one/two/ a"])
+@pytest.mark.parametrize("save", ["echo mine > a", "echo mine > a.swap; mv a.swap a"])
+async def test_a_file_that_the_user_edited_after_the_command_is_not_rolled_back(walled, workspace, root, command, save):
+    write(root, START)
+    running = await walled.start(f"{command}; exec 3> t; mv t b/a; exec 3>&-; {walled.wait}")
+    await walled.bare(save)
+    walled.go()
+    (run := await running).withhold()
+    assert texts(root) == START | {"a": "mine\n"}
+    assert ([change.path for change in run.changes.changes], kept(workspace)) == ([root / "b/a"], {"one\n", ""})
+
+
 async def test_what_is_displaced_is_kept(shell, workspace, root):
     write(root, START)
     running = await shell.start(f"mkdir n; {shell.wait}")

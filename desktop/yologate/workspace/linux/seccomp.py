@@ -142,9 +142,13 @@ class Call:
         checked(quick.ioctl(self._listener, _ADD_FD, request))
 
     def succeed_with_descriptor(self, ours: int, close_on_exec: bool) -> None:
-        """Answers a call that opens something with one of our files."""
-        request = struct.pack("QIIII", self._id, 2, ours, 0, os.O_CLOEXEC if close_on_exec else 0)
-        checked(quick.ioctl(self._listener, _ADD_FD, request))
+        """Answers a call that opens something with one of our files, which we let go of before the caller goes on."""
+        request = struct.pack("QIIII", self._id, 0, ours, 0, os.O_CLOEXEC if close_on_exec else 0)
+        try:
+            number = checked(quick.ioctl(self._listener, _ADD_FD, request))
+        finally:
+            os.close(ours)
+        self.succeed(number)
 
     def _answer(self, value: int, error: int, flags: int) -> None:
         # This fails only when the caller has gone.

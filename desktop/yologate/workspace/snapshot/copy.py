@@ -62,6 +62,9 @@ class Copy:
         root = next(root for root in self._places if path == root or path.startswith(root + os.sep))
         return self._places[root] / path[len(root) + 1 :]
 
+    def has_folder(self, path: str) -> bool:
+        return path in self._listing
+
     def _slot(self, path: str) -> tuple[dict[str, Stamp] | None, str]:
         """The entries among which `path` belongs, and its name there."""
         folder, name = ("", path) if path in self._places else os.path.split(path)

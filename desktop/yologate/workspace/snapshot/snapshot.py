@@ -6,7 +6,7 @@ import errno
 import os
 import stat
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from yologate.host.folders import make_private
@@ -15,8 +15,10 @@ from yologate.protocol.errors import YologateError
 from yologate.workspace.backend import UncontainableError
 from yologate.workspace.changes import Change, Chmod, Put, Remove
 from yologate.workspace.journal.files import DISK, Copier, remove_tree, scan
+from yologate.workspace.journal.git import is_internal
 from yologate.workspace.journal.renames import move
 from yologate.workspace.overlay.upper import opened_up
+from yologate.workspace.paths import path_rule
 from yologate.workspace.place import Workspace
 from yologate.workspace.snapshot.copy import Copy
 from yologate.workspace.snapshot.kept import Kept, snapshot_folder
@@ -59,6 +61,8 @@ class Snapshot:
         self.kept = Kept(copy.workspace)
         # What other commands changed while this one ran in the background.
         self.others: set[Path] = set()
+        # Files that someone else wrote after the command had. They are judged, but never taken back.
+        self.shared: set[Path] = set()
 
     @classmethod
     def take(
@@ -84,6 +88,25 @@ class Snapshot:
                 self.touches.add(LINKED, str(status.st_ino))
         if inside:
             self.touches.add(letter, path)
+
+    def note_shared(self, paths: Iterable[str]) -> None:
+        """An editor refreshes git's files and caches by itself, which is no edit of the user's."""
+        self.shared = {
+            path for path in map(Path, paths) if not is_internal(path) and not path_rule("cache").matches(path)
+        }
+
+    def keep_shared(self) -> str:
+        """Keeps their earlier versions, and says so."""
+        for path in self.shared:
+            with contextlib.suppress(OSError):
+                self.kept.keep_original(self.copy.view, path)
+        if not (self.shared and self.kept.folder):
+            return ""
+        return tr(
+            "Someone else edited {paths} meanwhile, so that cannot be taken back. The earlier files are in {folder}.",
+            paths=", ".join(sorted(map(self.copy.workspace.show, self.shared))),
+            folder=self.kept.folder / "before",
+        )
 
     def _is_loss(self, change: Change) -> bool:
         old, new = self.copy.view.lstat(change.path), DISK.lstat(change.path)
@@ -117,6 +140,7 @@ class Snapshot:
 
     def put_back(self, changes: Sequence[Change]) -> list[Change]:
         """Gives the same changes, staged. Until `end`, a failure or a crash loses nothing."""
+        changes = [change for change in changes if isinstance(change, Remove) or change.path not in self.shared]
         refreshed = [index for index in self.copy.refreshed if not self.touches.watched or self.touches.made(index)]
         return self._put_back([*changes, *refreshed])[: len(changes)]
 

@@ -134,6 +134,8 @@ class LinuxCommand(WalledCommand):
                 await asyncio.to_thread(self._family.sweep)
             await asyncio.to_thread(self._family.collect)
         self.blocked += [*self._files.effects(await self.exited != 0), *self._sockets.blocked, *self._family.blocked]
+        if self._snapshot.shared and (notice := await asyncio.to_thread(self._snapshot.keep_shared)):
+            self.show(f"\n{notice}\n".encode())
         self.reached_out = self._files.reached_out or self._sockets.reached_out
         await super().end()
 

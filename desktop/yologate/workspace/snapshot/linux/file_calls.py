@@ -17,6 +17,7 @@ from yologate.workspace.paths import compile_patterns, is_secret
 from yologate.workspace.place import RULES_FILE
 from yologate.workspace.snapshot.kept import snapshot_folder
 from yologate.workspace.snapshot.linux import metadata
+from yologate.workspace.snapshot.linux.other_writers import OtherWriters
 from yologate.workspace.snapshot.linux.reach import Reach, is_among
 from yologate.workspace.snapshot.linux.spares import NO_REPLACE, Spares, answer_with, open_flags, opens
 from yologate.workspace.snapshot.snapshot import Snapshot
@@ -40,6 +41,7 @@ _OPTIONAL_SECRETS = compile_patterns(
     [".netrc", "_netrc", ".git-credentials", "git/credentials", "etc/*", ".Xauthority"]
 )
 _OPTIONAL_FOLDERS = ("/.config", "/.local", "/.local/share")
+_EXCHANGE = 2
 _SQLITE = b"SQLite format 3\0"
 
 
@@ -64,6 +66,7 @@ class FileCalls:
         # Files under a name of its own choosing, which an editor such as `sed -i` renames over the real one.
         self._drafts: set[str] = set()
         self._wants_root = False
+        self._other_writers = OtherWriters()
         self.reached_out = False
         self._terminals = {f"/dev/pts/{name}" for name in os.listdir("/dev/pts") if name.isdigit()}
         self._made_file = snapshot_folder(self._workspace) / "temporary.json"
@@ -89,6 +92,7 @@ class FileCalls:
 
     def close(self) -> None:
         os.close(self._root)
+        self._snapshot.note_shared(self._other_writers.close())
         for spares in self._spares.values():
             spares.close()
         remove_tree(self._stage)
@@ -230,6 +234,7 @@ class FileCalls:
         if refused or (paths[0][1] in self._drafts and paths[0][1] in self._writes):
             self._refuse(call, paths[0][1], refused)
             return
+        self._expect_events(call, [name for _, name in paths])
         spares = [self._spares.get(os.path.dirname(name)) for _, name in paths]
         if not any(spares) or (opens(call) and (action == "change" or os.path.lexists(path))):
             call.proceed()
@@ -240,6 +245,15 @@ class FileCalls:
             call.fail(errno.EDQUOT)
         else:
             spares[0].perform(call, path, paths[0][1])
+
+    def _expect_events(self, call: Call, paths: list[str]) -> None:
+        for folder in map(os.path.dirname, paths):
+            if self._snapshot.copy.has_folder(folder):
+                self._other_writers.watch(folder)
+        if opens(call):
+            self._other_writers.opening(paths[0])
+        elif len(paths) == 2:
+            self._other_writers.renaming(paths[0], paths[1], call.name == "renameat2" and call.integer(4) == _EXCHANGE)
 
     def _refuse(self, call: Call, first: str, refused: list[tuple[Action, str]]) -> None:
         if first in self._drafts and first in self._writes:

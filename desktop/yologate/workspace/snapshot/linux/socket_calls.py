@@ -132,9 +132,8 @@ class SocketCalls:
             self._datagrams.add(os.fstat(made.fileno()).st_ino)
         else:
             raise _error(errno.EPROTONOSUPPORT)
-        with made:
-            made.setblocking(not flags & socket.SOCK_NONBLOCK)
-            call.succeed_with_descriptor(made.fileno(), bool(flags & socket.SOCK_CLOEXEC))
+        made.setblocking(not flags & socket.SOCK_NONBLOCK)
+        call.succeed_with_descriptor(made.detach(), bool(flags & socket.SOCK_CLOEXEC))
 
     def _is_datagram(self, call: Call) -> bool:
         return os.stat(f"/proc/{call.thread}/fd/{call.integer(0)}").st_ino in self._datagrams

@@ -34,10 +34,7 @@ def _mode(call: Call) -> int:
 
 
 def answer_with(call: Call, descriptor: int) -> None:
-    try:
-        call.succeed_with_descriptor(descriptor, bool(open_flags(call) & os.O_CLOEXEC))
-    finally:
-        os.close(descriptor)
+    call.succeed_with_descriptor(descriptor, bool(open_flags(call) & os.O_CLOEXEC))
 
 
 class Spares:
