@@ -238,6 +238,13 @@ class Desktop:
             f"a notification that says {text}",
         )[-1]
 
+    def colours(self, window):
+        """Every colour on the screen where a window is, as "#rrggbb"."""
+        from Xlib import X
+
+        pixels = self._root.get_image(window.x, window.y, window.width, window.height, X.ZPixmap, 0xFFFFFF).data
+        return {f"#{pixel & 0xFFFFFF:06x}" for pixel in set(memoryview(pixels).cast("I"))}
+
     def screenshot(self, path, window=None):
         """Saves the screen, or the part that a window covers, in the format that the path's ending names."""
         crop = ["-crop", f"{window.width}x{window.height}+{window.x}+{window.y}", "+repage"] if window else []

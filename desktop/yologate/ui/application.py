@@ -22,6 +22,7 @@ from yologate.ui.hotkey.hotkey import Hotkey, way_round
 from yologate.ui.hotkey.listener import HotkeyState
 from yologate.ui.icons import TrayState, icon
 from yologate.ui.notifications import Note, Notifier
+from yologate.ui.pauses import shorten_collections
 from yologate.ui.status import Status
 from yologate.ui.theme import apply_theme
 from yologate.ui.tray import Tray
@@ -199,6 +200,7 @@ def _ending_on_signals(app: QApplication) -> Iterator[None]:
 
 
 def run_application(link: Link, go_safe: Callable[[], None], hidden: bool) -> int:
+    shorten_collections()
     app = QApplication(["yologate"])
     app.setApplicationName("Yologate")
     app.setDesktopFileName("yologate")

@@ -42,6 +42,7 @@ class TextBlock(QPlainTextEdit):
         super().__init__()
         self._lines = lines
         self._rows = rows
+        self._sample = QTextDocument(self)
         self._more = QTimer(self, singleShot=True, interval=0)
         self._more.timeout.connect(self._load_the_rest)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
@@ -66,7 +67,7 @@ class TextBlock(QPlainTextEdit):
         self.clear()
         self._load_slice()
         # The first rows alone decide the height.
-        self._sample = QTextDocument()
+        self._sample.clear()
         self._sample.setDocumentMargin(MARGIN)
         self._sample.setDefaultFont(self.font())
         self._sample.setDefaultTextOption(self.document().defaultTextOption())

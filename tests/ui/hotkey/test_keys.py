@@ -24,7 +24,7 @@ def test_spellings(text, written):
 
 
 @pytest.mark.parametrize(
-    "text", ["S", "Shift+S", "Space", "Ctrl+", "Ctrl+Alt", "Hyper+S", "Ctrl+S, Ctrl+T", "Ctrl+F99"]
+    "text", ["S", "Shift+S", "Space", "Ctrl+", "Ctrl+Alt", "Hyper+S", "Ctrl+S, Ctrl+T", "Ctrl+F99", "Ctrl+Alt+F9"]
 )
 def test_what_cannot_be_a_hotkey_is_refused(text):
     with pytest.raises(YologateError, match="hotkey"):
@@ -33,7 +33,7 @@ def test_what_cannot_be_a_hotkey_is_refused(text):
 
 @given(st.sets(st.sampled_from(MODIFIERS)), st.sampled_from(list(KEYS.values())))
 def test_a_hotkey_reads_back_as_it_is_written(held, key):
-    combination = Combination(tuple(name for name in MODIFIERS if name in held | {"Alt"}), key)
+    combination = Combination(tuple(name for name in MODIFIERS if name in held | {"Meta"}), key)
     assert parse_hotkey(str(combination)) == combination
 
 

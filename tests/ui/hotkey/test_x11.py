@@ -18,8 +18,8 @@ def test_keys_that_another_program_holds_are_reported_and_can_be_had_later(take,
     assert other.state().keys
     ours = take(KEYS)
     assert ours.state() == ("", f"Another program uses {KEYS}.", True)
-    other.hotkey.take("Ctrl+Alt+F9")
-    assert other.state().keys == "Ctrl+Alt+F9"
+    other.hotkey.take("Ctrl+F9")
+    assert other.state().keys == "Ctrl+F9"
     ours.hotkey.take(KEYS)
     assert ours.state().keys == KEYS
     desktop.press("ctrl+alt+shift+s")

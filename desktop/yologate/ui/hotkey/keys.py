@@ -1,6 +1,7 @@
 """A hotkey as the settings write it, such as "Ctrl+Alt+Shift+S", and each platform's names for its key."""
 
 import string
+import sys
 from typing import NamedTuple
 
 from yologate.host.display import one_line
@@ -84,4 +85,8 @@ def parse_hotkey(text: str) -> Combination:
         raise YologateError(tr("“{text}” is not a hotkey such as Ctrl+Alt+Shift+S.", text=one_line(text, 60)))
     if set(modifiers) <= {"Shift"} and KEYS[last] not in (*_FUNCTION_KEYS, _PAUSE):
         raise YologateError(tr("A hotkey needs Ctrl, Alt or Meta, or it would get in the way of typing."))
-    return Combination(modifiers, KEYS[last])
+    combination = Combination(modifiers, KEYS[last])
+    # These can be grabbed with no error, and then never arrive.
+    if sys.platform == "linux" and modifiers == ("Ctrl", "Alt") and combination.key in _FUNCTION_KEYS[:12]:
+        raise YologateError(tr("{keys} cannot be a hotkey: Linux uses it to switch consoles.", keys=combination))
+    return combination
