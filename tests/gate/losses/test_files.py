@@ -1,7 +1,6 @@
 """Real commands on ordinary files."""
 
 import json
-import os
 import random
 import zipfile
 
@@ -9,6 +8,7 @@ import pytest
 
 from tests.gate.losses.project import prose
 from yologate.gate.losses.assess import Intent, assess, content_digest
+from yologate.gate.losses.survey import Node
 from yologate.workspace.changes import ChangeSet, Move, Put, Remove, View
 
 KOREAN = "".join(chr(0xAC00 + n * 37 % 11000) + " " * (n % 3 == 0) + "\n" * (n % 30 == 29) for n in range(300))
@@ -253,8 +253,16 @@ def test_a_batch_is_judged_as_a_sequence(files, tmp_path):
     ]
 
 
-def test_what_cannot_be_read_asks(files):
-    changes = files.rehearse("echo more >> a.txt; mkfifo pipe")
-    assert files.judge(changes) == [("edit", "a.txt"), ("create", "pipe")]
-    os.remove(changes.changes[0].staged)
-    assert ("delete", "a.txt") in files.judge(changes)
+def test_a_pipe_is_never_opened(files):
+    assert files.effects("mkfifo pipe") == [("create", "pipe")]
+
+
+def test_what_cannot_be_read_asks(files, monkeypatch):
+    def refuse(_):
+        raise PermissionError("no access")
+
+    changes = files.rehearse("echo more >> a.txt")
+    monkeypatch.setattr(Node, "blocks", refuse)
+    (effect,) = assess(changes, files.workspace, Intent()).effects
+    assert (effect.kind, effect.target) == ("overwrite", "a.txt")
+    assert "no access" in effect.reason

@@ -52,6 +52,12 @@ def test_work_kept_in_a_virtual_environment_is_not_a_dependency(folder):
     assert folder.effects("rm env/lib/m.py env/app.py", builds=True) == [("edit", "env/"), ("delete", "env/app.py")]
 
 
+def test_output_in_a_folder_without_git(folder):
+    folder.write({"target/app": prose(1), "target/mine": prose(2), "report": prose(3)})
+    intent = {"builds": True, "made_by_command": lambda path: path.name != "mine"}
+    assert folder.questions("rm report target/*", **intent) == [("delete", "report"), ("delete", "target/mine")]
+
+
 def test_caches_are_a_read_even_without_git(folder):
     folder.write({"pkg/m.py": prose(1).replace(" ", "_").replace(".", "=1")})
     run = "python -m compileall -qf pkg; mkdir -p .ruff_cache/1; rm -f .ruff_cache/1/*; seq $RANDOM > .ruff_cache/1/$$"

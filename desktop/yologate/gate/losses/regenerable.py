@@ -104,18 +104,24 @@ class Regenerable:
     def _output_of(self, node: Node, is_new: bool) -> str | None:
         """The folder or lone file of regenerable output that this belongs to."""
         top, sort = self._place_of(node) or (node.path, "")
+        is_known = bool(sort or _BUILD_FILE.fullmatch(node.name) or _BYTE_CODE.fullmatch(node.name))
         if not sort:
             path = Path(node.path)
-            is_known = _BUILD_FILE.fullmatch(node.name) or _BYTE_CODE.fullmatch(node.name)
             if is_new or not (is_known or self._intent.made_by_command(path)):
                 return None
             if is_secret(path) or not self._report.workspace.contains(path):
                 return None
-        if not (sort == "dependencies" and _is_installed(node, top)) and not self._ignores.matches(
-            node.path, node.is_folder
-        ):
-            return None
-        return top if is_new or node.is_folder or not self._ignores.is_tracked(node.path, top) else None
+        is_disposable = (
+            (sort == "dependencies" and _is_installed(node, top))
+            or self._ignores.matches(node.path, node.is_folder)
+            # With no repository nothing is ignored, so both of the other signs have to agree.
+            or (is_known and not self._ignores.has_repository(top) and self._intent.made_by_command(Path(node.path)))
+        )
+        return (
+            top
+            if is_disposable and (is_new or node.is_folder or not self._ignores.is_tracked(node.path, top))
+            else None
+        )
 
     def take_caches(self, survey: Survey) -> None:
         """Takes out caches, unless they are what the action is aimed at."""

@@ -31,6 +31,9 @@ class Ignores:
         self._folders: dict[str, bool] = {}
         self._indexes: dict[Path, Repository] = {}
 
+    def has_repository(self, path: str) -> bool:
+        return self._work_trees.around(path) is not None
+
     def is_tracked(self, path: str, below: str) -> bool:
         """By the repository around the folder `below`. True where that cannot be told."""
         if not (found := self._work_trees.around(below)):

@@ -46,12 +46,8 @@ def report_settings(report: Report, survey: Survey, plumbing: Plumbing) -> None:
         if path.rpartition(os.sep)[2].lower() not in _NAMES or not survey.alters(path):
             continue
         name, old = Path(path).as_posix(), survey.old.get(path)
-        # A repository that is only moved keeps the settings that it had.
-        twins = (node for node in survey.old.values() if node.name == new.name and node.same_content(new))
-        if not old and any(_CONFIG.search(Path(node.path).as_posix()) for node in twins):
-            continue
-        if _CONFIG.search(name) and not Path(path).parent.match("refs/*"):
-            found = _new_settings(old, new, plumbing) if new.is_file else [new.name]
+        if _CONFIG.search(name):
+            found = [] if not old and _only_moves(new, survey) else _new_settings(old, new, plumbing)
         elif _ATTRIBUTES.search(name):
             found = _new_drivers(report, old, new)
         elif _POINTER.search(name):
@@ -63,7 +59,15 @@ def report_settings(report: Report, survey: Survey, plumbing: Plumbing) -> None:
             report.add("system", path, reason)
 
 
+def _only_moves(config: Node, survey: Survey) -> bool:
+    """A repository that is moved keeps the settings that it had."""
+    namesakes = (node for path, node in survey.old.items() if path.endswith(config.name))
+    return any(_CONFIG.search(Path(node.path).as_posix()) and node.same_content(config) for node in namesakes)
+
+
 def _new_settings(old: Node | None, new: Node, plumbing: Plumbing) -> list[str]:
+    if not new.is_file:
+        return [new.name]
     before = plumbing.settings(old.real) if old and old.is_file else []
     known = {key for key, _ in before}
     return [
@@ -93,4 +97,4 @@ def _new_pointer(report: Report, new: Node) -> list[str]:
     """Pointing git at an ordinary folder would make that folder's settings and hooks count."""
     text = os.fsdecode(new.read()).removeprefix("gitdir:").strip()
     target = report.changes.after.resolve(Path(new.path).parent / text)
-    return [] if ".git" in target.parts else [new.name]
+    return [] if not text or ".git" in target.parts else [new.name]
