@@ -27,6 +27,10 @@ class GitError(Exception):
     """git is missing or could not answer, so nothing is known to be safe."""
 
 
+class NoGitError(GitError):
+    """git is not installed."""
+
+
 class Plumbing:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -52,7 +56,7 @@ class Plumbing:
         try:
             return trusted_program("git", self._workspace)
         except UncontainableError as error:
-            raise GitError(error) from error
+            raise NoGitError(error) from error
 
     def run(self, *arguments: str, variables: Mapping[str, str | Path] = {}, lines: Iterable[str] = ()) -> bytes:
         environment = {

@@ -287,16 +287,21 @@ class Repository:
     @cached_property
     def _private(self) -> Path:
         folder = self.plumbing.new_repository(self.algorithm, "refStorage = reftable\n" * self._uses_reftable)
-        if self._uses_reftable:
-            if self.common != self.folder:
-                raise GitError("a linked work tree keeps its refs in a reftable")
-            (folder / "reftable").mkdir()
-            for node in walk(self.view, self.common / "reftable"):
-                if node.is_file:
-                    shutil.copyfile(node.real, folder / "reftable" / node.name)
         if shallow := read_file(self.view, self.common / "shallow"):
             (folder / "shallow").write_bytes(shallow)
+        if self._uses_reftable:
+            self._copy_reftable(self.common, folder)
+            if self.common != self.folder:
+                common, folder = folder, self.plumbing.new_repository(self.algorithm)
+                (folder / "commondir").write_bytes(os.fsencode(common))
+                self._copy_reftable(self.folder, folder)
         return folder
+
+    def _copy_reftable(self, source: Path, target: Path) -> None:
+        (target / "reftable").mkdir()
+        for node in walk(self.view, source / "reftable"):
+            if node.is_file:
+                shutil.copyfile(node.real, target / "reftable" / node.name)
 
     @cached_property
     def _objects(self) -> Path:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from yologate.gate.losses.git.history import History
-from yologate.gate.losses.git.plumbing import GitError, Plumbing
+from yologate.gate.losses.git.plumbing import NoGitError, Plumbing
 from yologate.gate.losses.git.repository import Repository, WorkTrees
 from yologate.gate.losses.git.work_tree import WorkTree, lost_from_index
 from yologate.gate.losses.intent import Intent
@@ -92,7 +92,7 @@ class GitReview:
                 self._review_files(
                     WorkTree(history, top, self._survey, paths, index_changed), paths, bool(inside.paths())
                 )
-        except GitError:
+        except NoGitError:
             # Without git there is no uncommitted work to tell apart, and the files are still judged by content.
             if inside.paths():
                 raise
