@@ -109,8 +109,7 @@ def test_the_menu_sets_the_mode_of_one_conversation(start, converse, do, desktop
     desktop.until(lambda: "one (30 min left)" in items(app.tray.menu))
     choose(app, desktop, "Yolo for this task", "two")
     desktop.until(lambda: "two (for this task)" in items(app.tray.menu))
-    assert items(app.tray.menu)["All back to safe"].shortcut().toString() == "Ctrl+Alt+Shift+S"
-    choose(app, desktop, "All back to safe")
+    choose(app, desktop, "All back to safe (Ctrl+Alt+Shift+S)")
     assert desktop.notification("All back in safe mode").body == "2 conversations left yolo."
     assert app.tray.state == "safe"
 

@@ -20,7 +20,10 @@ class RequestDialog(QDialog):
     def __init__(self, ask: Ask) -> None:
         super().__init__(None, Qt.WindowType.Window | Qt.WindowType.WindowStaysOnTopHint)
         self.setWindowTitle(tr("Yologate needs your answer"))
-        self.view = styled(RequestView(ask, "dialog"), kind="", tone="")
+        self.view = RequestView(ask, "dialog")
+        # On Wayland a window may get no frame, and the card's outline is all that sets it off.
+        if QApplication.platformName() != "wayland":
+            styled(self.view, kind="", tone="")
         self.waiting = badge("", "accent")
         self.view.heading_row.addWidget(self.waiting, alignment=Qt.AlignmentFlag.AlignTop)
         layout = QVBoxLayout(self)

@@ -39,6 +39,7 @@ class Tray(QObject):
         self._next_minute = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._next_minute.timeout.connect(self._draw)
         status.changed.connect(self._draw)
+        status.changed.connect(lambda: self.icon or self.is_in_sight())
         self.menu.aboutToShow.connect(self._draw)
         self._look()
 

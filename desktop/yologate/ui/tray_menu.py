@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
@@ -21,6 +21,11 @@ TIMED_SECONDS = 30 * 60
 LISTED_REQUESTS = 3
 # More conversations in yolo than this would push Quit off the screen.
 LISTED_CONVERSATIONS = 16
+_EMPTY_TICK_BOX = """
+QMenu::indicator { width: 12px; height: 12px; left: 6px; }
+QMenu::indicator:unchecked { border: 1px solid palette(placeholder-text); border-radius: 3px; }
+QMenu::icon { left: 4px; }
+"""
 
 
 def mode_text(status: Status) -> str:
@@ -53,6 +58,7 @@ class TrayMenu(QMenu):
         self._status = status
         self._drawn: object = None
         self.setAccessibleName("Yologate")
+        self.setStyleSheet(_EMPTY_TICK_BOX)
 
     def draw(self, hotkey: str, problems: list[str]) -> None:
         """Leaves an open menu alone, where a moving item could turn yolo on in the wrong conversation."""
@@ -74,10 +80,10 @@ class TrayMenu(QMenu):
         self._drawn = wanted
         self._empty()
         self.addAction(mode_text(status)).setEnabled(False)
-        all_safe = self._add(self, tr("All back to safe"), lambda: self._bridge.send(AllSafe(via="tray")))
-        all_safe.setShortcut(QKeySequence(hotkey))
-        all_safe.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        all_safe.setShortcutVisibleInContextMenu(True)
+        # In the text, since not every panel shows an item's shortcut.
+        keys = QKeySequence(hotkey).toString(QKeySequence.SequenceFormat.NativeText) or hotkey
+        all_safe = tr("All back to safe ({keys})", keys=keys) if keys else tr("All back to safe")
+        self._add(self, all_safe, lambda: self._bridge.send(AllSafe(via="tray")))
         self._add(self, tr("Stop all work"), lambda: self._bridge.send(Stop())).setEnabled(status.is_working())
         self.addSeparator()
         for problem in problems:
@@ -97,7 +103,8 @@ class TrayMenu(QMenu):
             (action.menu() or action).deleteLater()
 
     def _add(self, menu: QMenu, text: str, chosen: Callable[[], object]) -> QAction:
-        action = menu.addAction(caption(text, 60))
+        # A panel that draws the menu itself would take an underscore for a shortcut's mark, and drop it.
+        action = menu.addAction(caption(text, 60).replace("_", "\N{MODIFIER LETTER LOW MACRON}"))
         action.setMenuRole(QAction.MenuRole.NoRole)
         action.triggered.connect(lambda: chosen())
         return action

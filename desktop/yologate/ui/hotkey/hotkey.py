@@ -13,8 +13,8 @@ from yologate.ui.screen import is_wayland
 
 def way_round() -> str:
     return tr(
-        "Choose other keys in Settings. Or clear the hotkey there, and bind a key to the command "
-        "“yologate safe” in your desktop's keyboard settings."
+        "You can change or clear the hotkey in Settings, and bind a key to the command “yologate safe” "
+        "in your desktop's keyboard settings."
     )
 
 
