@@ -1,5 +1,7 @@
 """The runtime as Qt sees it: events and answers arrive on the Qt thread."""
 
+import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 
@@ -8,20 +10,25 @@ from PySide6.QtCore import QObject, Qt, Signal
 from yologate.protocol.commands import Command, R
 from yologate.protocol.link import Link
 
+# The seconds of work after which the Qt thread is let go.
+SLICE = 0.008
+
 
 class Bridge(QObject):
     # Each Event of every conversation.
     happened = Signal(object)
     # The message of a command that failed with nobody waiting for that.
     failed = Signal(str)
-    _arrived = Signal(object)
+    _woken = Signal()
 
     def __init__(self, link: Link) -> None:
         super().__init__()
         self._link = link
         # One queue for events and answers keeps them in the order that they happened.
-        self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        self.close = link.watch(lambda event: self._arrived.emit(lambda: self.happened.emit(event)))
+        self._queue: deque[Callable[[], None]] = deque()
+        self._is_awake = False
+        self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self.close = link.watch(lambda event: self._post(lambda: self.happened.emit(event)))
 
     def send(
         self,
@@ -30,12 +37,31 @@ class Bridge(QObject):
         otherwise: Callable[[str], object] | None = None,
     ) -> None:
         def finish(answer: Future[R]) -> None:
+            if answer.cancelled():
+                # The runtime has closed.
+                return
             if error := answer.exception():
                 (otherwise or self.failed.emit)(str(error))
             elif then:
                 then(answer.result())
 
-        self._link.send(command).add_done_callback(lambda answer: self._arrived.emit(lambda: finish(answer)))
+        self._link.send(command).add_done_callback(lambda answer: self._post(lambda: finish(answer)))
 
-    def _deliver(self, work: Callable[[], None]) -> None:
-        work()
+    def _post(self, work: Callable[[], None]) -> None:
+        """From any thread."""
+        self._queue.append(work)
+        if not self._is_awake:
+            self._is_awake = True
+            self._woken.emit()
+
+    def _deliver(self) -> None:
+        """A slice at a time: Qt would work through a whole flood of signals before it drew or took a key."""
+        deadline = time.perf_counter() + SLICE
+        try:
+            while self._queue and time.perf_counter() < deadline:
+                self._queue.popleft()()
+        finally:
+            self._is_awake = False
+            if self._queue:
+                self._is_awake = True
+                self._woken.emit()

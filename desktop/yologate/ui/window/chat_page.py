@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from yologate.host.language import tr
+from yologate.protocol import events
 from yologate.ui.window.composer import Composer
 from yologate.ui.window.header import Header
 from yologate.ui.window.log import LogView
@@ -31,23 +32,27 @@ class ChatPage(QWidget):
         for view in (self.transcript, *self._views.values()):
             self._stack.addWidget(view)
         note = label(tr("No model is set up, so only commands work."), tone="muted")
-        self._no_model = frame(across(note, Button(tr("Set one up"), self.wants_model.emit, "flat")), "card", x=12, y=4)
+        offer = across(note, Button(tr("Set one up"), self.wants_model.emit))
+        offer.setStretchFactor(note, 1)
+        self._no_model = frame(offer, "card", x=12, y=6)
         foot = frame(centred(frame(down(self._no_model, self.composer))), x=16, y=8)
         layout = down(self.header, self._stack, foot, gap=0)
         layout.setStretchFactor(self._stack, 1)
         lay(self, layout)
-        self.setFocusProxy(self.composer)
         self.header.view_chosen.connect(self.toggle_view)
         self.composer.sent.connect(self.show_latest)
         shortcut(self, "Ctrl+T", partial(self.toggle_view, "timeline"))
         shortcut(self, "Ctrl+L", partial(self.toggle_view, "log"))
-        session.model_changed.connect(self._draw_model)
-        self._draw_model()
+        self._has_failed = False
+        self._no_model.hide()
+        self.transcript.arranged.connect(self._draw_model)
+        session.model_changed.connect(self.transcript.rebuild)
+        session.bridge.happened.connect(self._hear)
 
     def open(self, conversation: str) -> None:
         for part in (self.header, self.transcript, self.composer, *self._views.values()):
             part.open(conversation)
-        self._draw_model()
+        self._has_failed = False
 
     def toggle_view(self, name: str) -> None:
         view = self._views[name]
@@ -68,7 +73,12 @@ class ChatPage(QWidget):
         self.transcript.follow()
 
     def _draw_model(self) -> None:
-        self._no_model.setVisible(not self._session.model and self.transcript.conversation != self._session.demo)
+        """Out of the way of the demo and of commands, which need no model."""
+        self._no_model.setVisible(not self._session.model and (self._has_failed or self.transcript.is_blank()))
+
+    def _hear(self, event: events.Event) -> None:
+        if isinstance(event, (events.Said, events.Error)) and event.conversation == self.transcript.conversation:
+            self._has_failed = isinstance(event, events.Error)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and not self.transcript.isVisible():
@@ -77,6 +87,9 @@ class ChatPage(QWidget):
             self.composer.stop()
         elif event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
             self.transcript.keyPressEvent(event)
+        elif event.text().strip() and event.text().isprintable():
+            # Typing after a click in the transcript goes where it was meant to.
+            self.composer.suggest(event.text())
         else:
             super().keyPressEvent(event)
 

@@ -27,6 +27,7 @@ def _commands() -> dict[str, str]:
         "/undo turn": tr("Take back the whole of the latest turn"),
         "/redo": tr("Do again what was taken back"),
         "/stop": tr("Stop what is running"),
+        "/retry": tr("Let the model go on after an error"),
         "/help": tr("List the commands"),
     }
 
@@ -145,7 +146,7 @@ class Composer(QWidget):
             self._drafts[self._conversation] = text
 
     def suggest(self, text: str) -> None:
-        self.box.put(self.box.toPlainText() + text)
+        self.box.insertPlainText(text)
         self.box.setFocus()
 
     def stop(self) -> None:

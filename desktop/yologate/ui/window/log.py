@@ -62,6 +62,7 @@ class LogView(RowList):
 
     def _scope_box(self) -> QWidget:
         box = QCheckBox(tr("Show every conversation"))
+        box.setAccessibleName(box.text())
         box.setChecked(self._shows_all)
         box.toggled.connect(self._set_scope)
         return frame(across(box), x=4, y=2)

@@ -141,7 +141,7 @@ class MainWindow(QWidget):
             return settings
         set_up = SetUpPage(self.session)
         set_up.skipped.connect(to_chat)
-        set_up.wants_demo.connect(lambda: self._opening.ask(commands.StartDemo(), self._show_demo))
+        set_up.wants_demo.connect(lambda: self._opening.ask(commands.StartDemo(), self._show))
         return set_up
 
     def _turn_to(self, page: Page) -> None:
@@ -149,11 +149,12 @@ class MainWindow(QWidget):
             self._pages[page] = self._make_page(page)
             self._stack.addWidget(self._pages[page])
         self.page = page
+        self._failure.hide()
         self._stack.setCurrentWidget(self._pages[page])
         self.sidebar.settings.setChecked(page == "settings")
         self._wants_sidebar &= self._is_wide
         self._draw_sidebar()
-        self._pages[page].setFocus()
+        self._focus_page()
         if page == "chat" and self._has_joined and not self.conversation:
             self._open_latest()
 
@@ -167,7 +168,13 @@ class MainWindow(QWidget):
     def _toggle_sidebar(self) -> None:
         self._wants_sidebar = not self._wants_sidebar
         self._draw_sidebar()
-        (self.sidebar.view if self.sidebar.isVisible() else self._pages[self.page]).setFocus()
+        if self.sidebar.isVisible():
+            self.sidebar.view.setFocus()
+        else:
+            self._focus_page()
+
+    def _focus_page(self) -> None:
+        (self.chat.composer if self.page == "chat" else self._pages[self.page]).setFocus()
 
     def _search(self) -> None:
         self._wants_sidebar = True
@@ -222,10 +229,6 @@ class MainWindow(QWidget):
             self._show(known)
         elif conversation:
             self._opening.ask(commands.Open(conversation), self._show)
-
-    def _show_demo(self, conversation: Conversation) -> None:
-        self.session.demo = conversation.id
-        self._show(conversation)
 
     def _show(self, conversation: Conversation) -> None:
         if conversation.id != self.conversation:

@@ -59,6 +59,9 @@ def _tag(token: "Token") -> str:
         case "image":
             name = tr("Image: {name}", name=token.content or token.attrs["src"])
             return f"{_link(token.attrs['src'])}{_escape(name)}</a>"
+        case "blockquote_open" | "blockquote_close" if token.level > 2:
+            # A quotation's bar is drawn with a table, and each table within a table doubles the time to lay it out.
+            return "<blockquote>" if token.nesting > 0 else "</blockquote>"
         case "link_open":
             return _link(token.attrs["href"])
         case "ordered_list_open":

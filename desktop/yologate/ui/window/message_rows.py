@@ -17,6 +17,7 @@ from yologate.ui.window.text_view import TextView
 
 _LINE_HEIGHT = 18
 _ROWS_AT_ONCE = 50
+_SHORT_REPLY = 240
 
 
 def _plain(name: str, text: str, tone: str = "") -> QWidget:
@@ -118,14 +119,16 @@ class ModelReply(Row):
             self._starts_again |= not whole.startswith(self.text)
             self.text, self._unseen = whole, []
         self._finished = True
-        if self.widget:
-            self._copy.show()
 
     def build(self) -> QWidget:
         self._copy = CopyButton(tr("Copy the reply"), lambda: self.text)
         made = frame(across(self._copy, SPRING))
-        self._copy.setVisible(self._finished)
+        self._copy.setVisible(self._is_worth_a_button())
         return made
+
+    def _is_worth_a_button(self) -> bool:
+        """A line or two between steps is as quickly selected."""
+        return self._finished and (len(self._rows) > 1 or len(self.text) > _SHORT_REPLY)
 
     def catch_up(self, column: RowList) -> Iterator[None]:
         """Brings the rows up to the text, pausing now and then."""
@@ -147,3 +150,5 @@ class ModelReply(Row):
         column.remove(stale)
         column.insert(column.rows.index(self), fresh)
         self._rows += fresh
+        if self.widget:
+            self._copy.setVisible(self._is_worth_a_button())

@@ -10,12 +10,13 @@ MOST_LINES = 30
 
 _OPENING = re.compile(r"^( *(?:(?:[-*+]|\d{1,9}[.)]) +)?)(`{3,}(?=[^`\n]*$)|~{3,})([^\n]*)\n?", re.MULTILINE)
 _LINES = re.compile(rf"(?:[^\n]*\n){{{MOST_LINES}}}")
+_BLANK_LINES = re.compile(r"(?: {0,200}+\r?\n)*+")
 _PARAGRAPH_END = re.compile(r"(?s:.*)\n\r?\n(?=\S)")
 _TABLE_HEAD = re.compile(r"^[^\n|]*\|[^\n]*\n(?=[^\n]*-)[ |:\-]+\r?\n", re.MULTILINE)
 _TABLE_ROW = re.compile(r"[^\n|]*\|")
 
 
-class Fence(Struct, frozen=True):
+class Fence(Struct, frozen=True, gc=False):
     marker: str
     indent: int
     language: str
@@ -23,7 +24,7 @@ class Fence(Struct, frozen=True):
     start: int
 
 
-class Place(Struct, frozen=True):
+class Place(Struct, frozen=True, gc=False):
     """Where a piece starts, with all that is needed to go on cutting from there."""
 
     at: int = 0
@@ -34,7 +35,7 @@ class Place(Struct, frozen=True):
     indent: int = 0
 
 
-class Piece(Struct, frozen=True):
+class Piece(Struct, frozen=True, gc=False):
     place: Place
     text: str
     # Its code block goes on in the next piece.
@@ -81,17 +82,19 @@ def _code(text: str, place: Place, fence: Fence) -> tuple[Piece, Place]:
 
 
 def _prose(text: str, place: Place) -> tuple[Piece, Place]:
-    end = _reach(text, place.at)
-    if opening := _OPENING.search(text, place.at, end):
+    blank = _BLANK_LINES.match(text, place.at)
+    start = blank.end() if blank else place.at
+    end = _reach(text, start)
+    if opening := _OPENING.search(text, start, end):
         language = opening[3].strip().partition(" ")[0]
         end, after = opening.start(), Place(opening.end(), Fence(opening[2], len(opening[1]), language, opening.end()))
-    elif end < len(text) and (paragraphs := _PARAGRAPH_END.match(text, place.at, end + 1)):
+    elif end < len(text) and (paragraphs := _PARAGRAPH_END.match(text, start, end + 1)):
         end, after = paragraphs.end(), Place(paragraphs.end())
     else:
-        head = _TABLE_HEAD.search((place.table + text[place.at : end]).rpartition("\n\n")[2])
+        head = _TABLE_HEAD.search((place.table + text[start:end]).rpartition("\n\n")[2])
         fits = head and len(head[0]) < MOST_CHARACTERS // 2 and _TABLE_ROW.match(text, end, end + MOST_CHARACTERS)
         after = Place(end, table=head[0] if head and fits else "")
-    prose = text[place.at : end]
+    prose = text[start:end]
     if place.indent and (rest_of_item := re.match(rf"(?:(?: {{{place.indent}}}.*|\r?)(?:\n|$))*", prose)):
         prose = _unindent(rest_of_item[0], place.indent) + prose[rest_of_item.end() :]
     return Piece(place, place.table + prose), after

@@ -9,11 +9,10 @@ from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QWidget
 
+from yologate.ui.bridge import SLICE
 from yologate.ui.theme import theme
 from yologate.ui.window.parts import COLUMN, down, frame, label
 
-# The seconds of work after which the Qt thread is let go.
-SLICE = 0.008
 _MARGIN = 16
 # Rows this near the viewport have widgets too, so that Tab can reach them.
 _BEYOND = 150
@@ -75,7 +74,7 @@ class RowList(QAbstractScrollArea):
         self.bar = self.verticalScrollBar()
         self.bar.setSingleStep(28)
         self.bar.valueChanged.connect(self._scrolled)
-        theme().changed.connect(self._repaint_rows)
+        theme().changed.connect(self.rebuild)
 
     def insert(self, index: int, rows: Sequence[Row]) -> None:
         self.rows[index:index] = rows
@@ -125,7 +124,7 @@ class RowList(QAbstractScrollArea):
     def near_bottom(self) -> bool:
         return self.bar.maximum() - self.bar.value() < self.viewport().height()
 
-    def _repaint_rows(self) -> None:
+    def rebuild(self) -> None:
         self._release({row for row in self._built if not row.keeps_widget})
         self.refresh()
 
@@ -167,7 +166,7 @@ class RowList(QAbstractScrollArea):
             row.widget.ensurePolished()
             self._built.add(row)
         widget = row.widget
-        row.height = widget.heightForWidth(width) if widget.hasHeightForWidth() else widget.sizeHint().height()
+        row.height = max(0, widget.heightForWidth(width) if widget.hasHeightForWidth() else widget.sizeHint().height())
 
     def _arrange(self) -> None:
         deadline = time.perf_counter() + SLICE

@@ -56,8 +56,6 @@ class Session(QObject):
         self.pending: dict[str, Ask] = {}
         self.model: ModelSettings | None = None
         self.setting_up: ModelSettings | None = None
-        # The scripted tour's conversation, which needs no model.
-        self.demo: str | None = None
         self._questions = Questions(self, bridge)
         bridge.happened.connect(self._hear)
 

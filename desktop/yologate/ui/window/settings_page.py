@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QKeyCombination, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QKeySequenceEdit, QWidget
 
@@ -36,7 +36,7 @@ from yologate.ui.window.text_view import TextView
 
 
 def _check_view(check: Check) -> QWidget:
-    names = {"keyring": tr("Keyring"), "model": tr("Model"), "containment": tr("Containment")}
+    names = {"keyring": tr("Keyring"), "model": tr("Model")}
     name = names.get(check.name, check.name)
     mark = Mark("tick", "safe", tr("Works")) if check.ok else Mark("warning", "yolo", tr("Needs attention"))
     words = down(label(visible(name), "strong"), TextView(name, check.detail), gap=3)
@@ -56,6 +56,8 @@ class SettingsPage(QWidget):
         self._questions = Questions(self, session.bridge)
         self._diagnosis = Questions(self, session.bridge)
         self._settings = Settings()
+        # Changes on their way, which the next must not undo.
+        self._unsaved: dict[str, object] = {}
         back = Button(tr("Back to the chat (Esc)"), self.closed.emit, "flat", "back", icon_only=True)
         header = frame(across(back, label(tr("Settings"), "title", wrap=False), SPRING), "header", x=8, y=10)
         self._in_use = label(tone="muted")
@@ -82,6 +84,9 @@ class SettingsPage(QWidget):
         self._theme = Choice(tr("Theme"), {system: "system", tr("Light"): "light", tr("Dark"): "dark"})
         self._language = Choice(tr("Language"), {system: "system", "English": "en", "한국어": "ko", "简体中文": "zh"})
         self._hotkey = named(QKeySequenceEdit(maximumSequenceLength=1), tr("Hotkey"))
+        # By default it records Shift+Tab, and the keyboard could not go back from it.
+        backwards = QKeyCombination(Qt.KeyboardModifier.ShiftModifier, Qt.Key.Key_Backtab)
+        self._hotkey.setFinishingKeyCombinations([*self._hotkey.finishingKeyCombinations(), backwards])
         self._hotkey.editingFinished.connect(self._take_hotkey)
         for part in self._hotkey.findChildren(QWidget):
             part.setAccessibleName(tr("Hotkey"))
@@ -121,6 +126,7 @@ class SettingsPage(QWidget):
 
     def _draw(self, settings: Settings) -> None:
         self._settings = settings
+        settings = replace(settings, **self._unsaved)
         self._theme.choose(settings.theme)
         self._language.choose(settings.language)
         self._hotkey.setKeySequence(QKeySequence(settings.hotkey))
@@ -148,14 +154,19 @@ class SettingsPage(QWidget):
 
     def _save(self, name: str, value: object) -> None:
         def save(stored: Settings) -> None:
-            changed = commands.SaveSettings(replace(stored, **{name: value}))
-            self._questions.ask(changed, lambda _: None, self._failed)
+            self._questions.ask(commands.SaveSettings(replace(stored, **self._unsaved)), saved, self._failed)
 
-        if value != getattr(self._settings, name):
+        def saved(_: None) -> None:
+            if self._unsaved.get(name) == value:
+                del self._unsaved[name]
+
+        if value != self._unsaved.get(name, getattr(self._settings, name)):
+            self._unsaved[name] = value
             # Read afresh, so that an edit made in the file meanwhile is kept.
             self._questions.ask(commands.GetSettings(), save, self._failed)
 
     def _failed(self, cause: str) -> None:
+        self._unsaved.clear()
         self._draw(self._settings)
         self._session.bridge.failed.emit(cause)
 
@@ -170,5 +181,5 @@ class SettingsPage(QWidget):
 
     def _draw_checks(self, checks: list[Check]) -> None:
         empty(self._checks)
-        for check in sorted(checks, key=lambda check: check.name != "containment"):
+        for check in checks:
             self._checks.addWidget(_check_view(check))

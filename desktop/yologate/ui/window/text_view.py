@@ -3,7 +3,7 @@
 import math
 
 from PySide6.QtCore import QByteArray, QPoint, QSize, Qt, QUrl
-from PySide6.QtGui import QCursor, QDesktopServices, QKeyEvent, QResizeEvent, QTextOption, QWheelEvent
+from PySide6.QtGui import QCursor, QDesktopServices, QFocusEvent, QKeyEvent, QResizeEvent, QTextOption, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
 
 from yologate.host.display import visible
@@ -27,7 +27,6 @@ class TextView(QTextBrowser):
         self._natural = 0
         self.setAccessibleName(name)
         self.setOpenLinks(False)
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
@@ -50,11 +49,9 @@ class TextView(QTextBrowser):
         self._changed()
 
     def show_markdown(self, text: str) -> None:
-        made = markdown.to_html(text)
         self.document().setDefaultStyleSheet(markdown.style_sheet())
         self.document().setIndentWidth(24)
-        self.setHtml(made)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus if "<a " in made else Qt.FocusPolicy.ClickFocus)
+        self.setHtml(markdown.to_html(text))
         self._changed()
 
     def hug(self) -> None:
@@ -101,11 +98,19 @@ class TextView(QTextBrowser):
         self._show_address(QUrl(cursor.charFormat().anchorHref() if self.hasFocus() else ""))
         return moved
 
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """Reached by keyboard, it gets a caret to show that, and to select with."""
+        flags = Qt.TextInteractionFlag.TextBrowserInteraction
+        if event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason):
+            flags |= Qt.TextInteractionFlag.TextSelectableByKeyboard
+        self.setTextInteractionFlags(flags)
+        super().focusInEvent(event)
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in _SCROLL_KEYS:
+        if event.key() in _SCROLL_KEYS and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             event.ignore()
         else:
             super().keyPressEvent(event)

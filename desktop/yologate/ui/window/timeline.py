@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from yologate.host.display import one_line
 from yologate.host.language import tr, tr_count
 from yologate.protocol import commands, events
 from yologate.protocol.records import Step
@@ -76,7 +77,13 @@ class TimelineView(RowList):
 
     def _button(self, text: str, step: Step, whole_turn: bool) -> Button:
         undo = commands.Undo(self._workspace, step.id, whole_turn, redo=step.undone, via=VIA)
-        return Button(text, lambda: self._session.bridge.send(undo), "flat", "redo" if step.undone else "undo")
+        return Button(
+            text, lambda: self._session.bridge.send(undo, self._report), "flat", "redo" if step.undone else "undo"
+        )
+
+    def _report(self, steps: list[Step]) -> None:
+        if kept := [path for step in steps for path in step.kept]:
+            self._session.bridge.failed.emit(tr("Left as you edited it: {paths}", paths=", ".join(map(one_line, kept))))
 
     def _turn(self, steps: list[Step]) -> QWidget:
         info = self._session.conversations.get(steps[0].conversation)

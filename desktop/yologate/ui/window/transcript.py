@@ -9,11 +9,12 @@ from PySide6.QtWidgets import QWidget
 from yologate.host.language import tr
 from yologate.protocol import commands, events
 from yologate.protocol.records import Step
+from yologate.ui.bridge import SLICE
 from yologate.ui.request_view import RequestView
 from yologate.ui.window import message_rows
 from yologate.ui.window.message_rows import ModelReply
 from yologate.ui.window.parts import Button
-from yologate.ui.window.rows import SLICE, Row, RowList, SimpleRow, soon
+from yologate.ui.window.rows import Row, RowList, SimpleRow, soon
 from yologate.ui.window.session import Questions, Session
 from yologate.ui.window.step_row import StepRow
 from yologate.ui.window.wording import VIA

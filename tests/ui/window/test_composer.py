@@ -1,0 +1,92 @@
+import threading
+
+from PySide6.QtCore import QCoreApplication, Qt
+from PySide6.QtGui import QInputMethodEvent
+
+from tests.support.model_server import held, says
+from yologate.protocol import commands, events
+
+Key = Qt.Key
+
+
+def compose(box, preedit, commit=""):
+    event = QInputMethodEvent(preedit, [])
+    event.setCommitString(commit)
+    QCoreApplication.sendEvent(box, event)
+
+
+def said(user):
+    return [event.text for event in user.events(events.Said)]
+
+
+def test_enter_sends_and_shift_enter_breaks_the_line(user):
+    user.say("  ")
+    user.window.chat.composer.box.clear()
+    user.type("<b>one</b>")
+    user.press(Key.Key_Return, Qt.KeyboardModifier.ShiftModifier)
+    user.say_and_wait("**two**")
+    assert said(user) == ["<b>one</b>\n**two**"]
+    user.sees("<b>one</b>\n**two**", user.window.chat.transcript)
+    assert user.window.chat.composer.box.toPlainText() == ""
+
+
+def test_enter_does_not_send_during_a_composition(user):
+    box = user.window.chat.composer.box
+    compose(box, "ㄴ", commit="안")
+    compose(box, "녕")
+    user.press(Key.Key_Return)
+    assert box.toPlainText() == "안"
+    compose(box, "", commit="녕")
+    user.say_and_wait("")
+    assert said(user) == ["안녕"]
+
+
+def test_sending_and_escape_work_during_a_turn(user, model):
+    model.script(held(says("never"), threading.Event(), text="Thinking it over"))
+    user.say("go")
+    user.sees("Thinking it over")
+    user.say("and this too")
+    user.sees("and this too", user.window.chat.transcript)
+    stop = user.named("Stop")
+    user.press(Key.Key_Escape)
+    user.until(stop.isHidden)
+    assert "never" not in user.text()
+
+
+def test_each_conversation_keeps_its_draft(user):
+    box = user.window.chat.composer.box
+    user.send(commands.Open("two"))
+    user.type("first")
+    user.open("two")
+    assert box.toPlainText() == ""
+    user.type("second")
+    user.open("one")
+    assert box.toPlainText() == "first"
+    user.open("two")
+    assert box.toPlainText() == "second"
+
+
+def test_a_message_that_fails_comes_back(user):
+    user.link.close()
+    user.say("precious words")
+    user.sees("Your message was not sent")
+    assert user.window.chat.composer.box.toPlainText() == "precious words"
+
+
+def test_hints_complete_a_command_and_never_send_a_guess(user):
+    user.type("/u")
+    user.sees("the latest turn")
+    user.press(Key.Key_Down)
+    user.press(Key.Key_Return)
+    assert user.window.chat.composer.box.toPlainText() == "/undo turn"
+    user.say_and_wait("")
+    assert said(user) == ["/undo turn"]
+    user.type("!")
+    user.sees("runs as a shell command")
+
+
+def test_typing_after_a_click_in_the_transcript_is_not_lost(user):
+    user.say_and_wait("hello")
+    user.named("The assistant's reply").setFocus()
+    user.type("x")
+    assert user.window.focusWidget().toPlainText() == "x"
