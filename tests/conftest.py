@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.chat import Chat
+from tests.support.model_server import ScriptedModel
 from yologate.host.language import choose_language
 from yologate.workspace.place import open_workspace
 
@@ -30,3 +32,25 @@ def home(tmp_path, monkeypatch):
 def workspace(tmp_path, home):
     (tmp_path / "work").mkdir()
     return open_workspace(tmp_path / "work")
+
+
+@pytest.fixture
+def model(home, monkeypatch):
+    with ScriptedModel() as server:
+        monkeypatch.setenv("YOLOGATE_BASE_URL", server.url)
+        monkeypatch.setenv("YOLOGATE_MODEL", "scripted")
+        yield server
+
+
+@pytest.fixture
+def link(home):
+    from yologate.runtime.thread import RuntimeThread
+
+    runtime = RuntimeThread()
+    yield runtime
+    runtime.close()
+
+
+@pytest.fixture
+def chat(model, link, workspace):
+    return Chat(link, workspace.root)

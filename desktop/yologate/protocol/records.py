@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 Status = Literal["ok", "failed", "denied", "refused", "skipped"]
+# A read needs nobody, and the gate itself refuses.
+Decider = Literal["read", "yolo", "user", "gate"]
 
 
 class Conversation(Struct, frozen=True):
@@ -84,8 +86,7 @@ class LogEntry(Struct, frozen=True):
     # What it did, in the gate's words; empty for a read.
     headline: str
     kinds: list[str]
-    # Who decided: a read needs nobody, and the gate itself refuses.
-    by: Literal["read", "yolo", "user", "gate"]
+    by: Decider
     # The surface on which the user decided.
     via: str
 

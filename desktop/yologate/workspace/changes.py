@@ -95,8 +95,10 @@ class View:
         real = self.locate(path)
         try:
             return None if real is None else os.lstat(real)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                return None
+            raise
 
     def exists(self, path: Path) -> bool:
         return self.lstat(path) is not None

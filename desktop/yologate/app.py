@@ -1,0 +1,162 @@
+"""Wires the parts together. One process hosts the runtime, and every other is its client."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from yologate.host.language import tr
+from yologate.host.lock import try_lock
+from yologate.host.processes import CHILD_MARK
+from yologate.protocol.commands import AllSafe, Command, R, Show, StartDemo
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Closing, Event, Reset
+from yologate.protocol.link import Listener
+from yologate.protocol.records import Check
+from yologate.protocol.settings import Settings
+from yologate.surfaces.control.address import dial
+from yologate.surfaces.control.client import HostLeftError, SocketLink
+
+# For a host that holds the lock, and is still starting or already leaving.
+WAIT_FOR_HOST_SECONDS = 30
+
+
+class Host:
+    def __init__(self, unlock: Callable[[], None]) -> None:
+        from yologate.runtime.thread import RuntimeThread
+        from yologate.surfaces.control.server import ControlServer
+
+        with contextlib.ExitStack() as parts:
+            parts.callback(unlock)
+            self._runtime = parts.enter_context(contextlib.closing(RuntimeThread()))
+            self._server = ControlServer(self._runtime)
+            self._parts = parts.pop_all()
+        self.send, self.watch = self._runtime.send, self._runtime.watch
+
+    def close(self, linger: bool) -> None:
+        with self._parts:
+            self._runtime.run(self._server.close(linger)).result()
+
+
+class Connection:
+    """A Link to the runtime wherever it runs. When its host leaves, this process takes over or finds who did."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._watches: dict[object, tuple[Listener, str | None, Callable[[], None]]] = {}
+        self._is_ending = False
+        with self._lock:
+            self._line = self._elect()
+
+    def _elect(self) -> Host | SocketLink:
+        deadline = time.monotonic() + WAIT_FOR_HOST_SECONDS
+        while time.monotonic() < deadline:
+            if connection := dial():
+                return SocketLink(connection, self._take_over)
+            if CHILD_MARK in os.environ:
+                raise YologateError(tr("A command that Yologate runs can only make it stricter."))
+            if unlock := try_lock("host"):
+                return Host(unlock)
+            time.sleep(0.02)
+        raise YologateError(tr("Another Yologate holds the data folder, but does not answer."))
+
+    @property
+    def is_host(self) -> bool:
+        return isinstance(self._line, Host)
+
+    def _take_over(self) -> None:
+        with self._lock:
+            if self._is_ending:
+                return
+            lost = self._line
+            event: Event = Reset()
+            try:
+                self._line = self._elect()
+            except YologateError:
+                self._is_ending, event = True, Closing()
+            if isinstance(lost, SocketLink):
+                lost.close()
+            for key, (listener, conversation, _) in list(self._watches.items()):
+                self._watches[key] = listener, conversation, self._line.watch(listener, conversation)
+                listener(event)
+
+    def send(self, command: Command[R]) -> Future[R]:
+        answer: Future[R] = Future()
+
+        def finish(sent: Future[R]) -> None:
+            error = YologateError(tr("Yologate has quit.")) if sent.cancelled() else sent.exception()
+            if error is None:
+                answer.set_result(sent.result())
+            elif isinstance(error, HostLeftError) and not self._is_ending:
+                self._line.send(command).add_done_callback(finish)
+            else:
+                answer.set_exception(error)
+
+        self._line.send(command).add_done_callback(finish)
+        return answer
+
+    def watch(self, listener: Listener, conversation: str | None = None) -> Callable[[], None]:
+        def notice(event: Event) -> None:
+            self._is_ending |= isinstance(event, Closing)
+            listener(event)
+
+        def stop() -> None:
+            with self._lock:
+                if watch := self._watches.pop(key, None):
+                    watch[2]()
+
+        key = object()
+        with self._lock:
+            self._watches[key] = notice, conversation, self._line.watch(notice, conversation)
+        return stop
+
+    def close(self, linger: bool = False) -> None:
+        """With `linger`, a host stays until its clients' work is done."""
+        with self._lock:
+            linger, self._is_ending = linger and not self._is_ending, True
+        if isinstance(self._line, Host):
+            self._line.close(linger)
+        else:
+            self._line.close()
+
+
+class App:
+    """What the command line can start."""
+
+    def connect(self) -> Connection:
+        return Connection()
+
+    def store_all_safe(self) -> None:
+        """Waits for no runtime: every call reads its mode from the store just before it lands."""
+        from yologate.store.store import Store
+
+        with contextlib.closing(Store()) as store:
+            store.conversations.all_safe()
+
+    def run_tray(self, demo: bool = False) -> int:
+        with contextlib.ExitStack() as parts:
+            unlock = try_lock("tray")
+            if unlock:
+                parts.callback(unlock)
+            link = parts.enter_context(contextlib.closing(Connection()))
+            conversation = link.send(StartDemo()).result().id if demo else ""
+            if unlock is None:
+                link.send(Show(conversation)).result()
+                return 0
+
+            def go_safe() -> None:
+                try:
+                    self.store_all_safe()
+                finally:
+                    link.send(AllSafe("hotkey"))
+
+            from yologate.ui.main import run
+
+            return run(link, go_safe)
+
+    def desktop_checks(self, settings: Settings, app_running: bool) -> list[Check]:
+        from yologate.ui.checks import desktop_checks
+
+        return desktop_checks(settings, app_running)

@@ -1,0 +1,76 @@
+"""Effects to verdict, and how far a yes or a no reaches."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from yologate.protocol.effects import REFUSED_KINDS, ROUTINE_KINDS, Access, Effect
+
+Verdict = Literal["allow", "ask", "refuse"]
+
+_LOSSES = ("delete", "overwrite")
+_SENDING = ("publish", "message", "form")
+
+
+def is_routine(effects: Iterable[Effect]) -> bool:
+    return all(effect.kind in ROUTINE_KINDS for effect in effects)
+
+
+def judge(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect] = ()) -> Verdict:
+    if any(effect.kind in REFUSED_KINDS for effect in effects):
+        return "refuse"
+    return "ask" if uncovered(effects, yolo, approved) else "allow"
+
+
+def uncovered(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect]) -> list[Effect]:
+    """Those that neither the mode nor a yes to this call lets through."""
+    by_target: dict[str, list[Effect]] = {}
+    for yes in approved:
+        by_target.setdefault(yes.target, []).append(yes)
+    # A yes to a command whose changes could not be shown covers its routine ones.
+    routine_allowed = yolo or any(yes.kind in ("run", "unknown") for yes in approved)
+    unnamed = {yes.kind for yes in approved if is_unnamed_loss(yes)}
+    return [
+        effect
+        for effect in effects
+        if not (routine_allowed and effect.kind in ROUTINE_KINDS)
+        and effect.kind not in unnamed
+        and not any(_covers(yes, effect) for target in _and_folders(effect.target) for yes in by_target.get(target, ()))
+    ]
+
+
+def is_unnamed_loss(effect: Effect) -> bool:
+    """One read from a command's text, which does not say which files, such as `git reset --hard`."""
+    return effect.kind in _LOSSES and not effect.fingerprint and effect.opens == Access()
+
+
+def _and_folders(target: str) -> list[str]:
+    return [target, *(target[: at + 1] for at, letter in enumerate(target[:-1]) if letter == "/")]
+
+
+def _covers(yes: Effect, effect: Effect) -> bool:
+    if yes.kind != effect.kind:
+        return False
+    if effect.kind in _LOSSES:
+        return not yes.files or set(effect.files) <= set(yes.files)
+    if effect.kind == "unknown":
+        return yes == effect
+    if effect.kind in _SENDING or effect.kind == "move":
+        return _content(yes) == _content(effect)
+    return yes.target == effect.target or effect.kind in ROUTINE_KINDS
+
+
+def _content(effect: Effect) -> tuple[object, ...]:
+    return effect.target, effect.source, effect.text, effect.fields, effect.files
+
+
+def repeats(effect: Effect, denied: Effect, exactly: bool) -> bool:
+    """Whether it is an effect that the user has refused, by whatever route.
+
+    With `exactly`, for a no that came with a reason, a changed attempt is a new question.
+    """
+    same_family = any(effect.kind in family and denied.kind in family for family in (_LOSSES, _SENDING))
+    if effect.kind != denied.kind and not same_family:
+        return False
+    if exactly or effect.kind in ROUTINE_KINDS:
+        return effect.kind == denied.kind and (_content(effect), effect.diff) == (_content(denied), denied.diff)
+    return denied.target in _and_folders(effect.target) or effect.target in _and_folders(denied.target)

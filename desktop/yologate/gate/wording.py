@@ -1,0 +1,105 @@
+"""The gate's own words for a set of effects. The model never writes a headline."""
+
+import posixpath
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from yologate.gate.verdict import is_routine, is_unnamed_loss
+from yologate.host.display import one_line
+from yologate.host.language import tr, tr_count
+from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, Effect, Kind
+from yologate.protocol.records import Step
+
+MAX_TARGET = 80
+
+_MOST_TELLING: tuple[Kind, ...] = (*REFUSED_KINDS, *BOUNDARY_KINDS, "unknown", "fetch", "rule", "no_undo")
+
+
+class Wording(NamedTuple):
+    # "Delete 14 files in notes/"
+    headline: str
+    # For the button: "Delete 14 files"
+    action: str
+
+
+def describe(effects: Sequence[Effect]) -> Wording:
+    if not effects:
+        return Wording("", "")
+    if is_routine(effects):
+        return _routine(effects)
+    groups = [group for kind in _MOST_TELLING if (group := [effect for effect in effects if effect.kind == kind])]
+    first, *others = map(_of_one_kind, groups)
+    if not others:
+        return first
+    return Wording(" · ".join(wording.headline for wording in (first, *others)), tr("Allow all of it"))
+
+
+def _targets(effects: Sequence[Effect]) -> str:
+    first, *others = dict.fromkeys(effect.target for effect in effects)
+    name = one_line(first, MAX_TARGET)
+    return tr("{name} and {count} more", name=name, count=f"{len(others):,}") if others else name
+
+
+def _routine(effects: Sequence[Effect]) -> Wording:
+    changes = [effect for effect in effects if effect.kind != "run"]
+    if not changes:
+        return Wording(tr_count(len(effects), "Run a command", "Run {count} commands"), tr("Run"))
+    kinds, target = {effect.kind for effect in changes}, _targets(changes)
+    if kinds == {"create"}:
+        return Wording(tr("Create {target}", target=target), tr("Create"))
+    if kinds == {"move"}:
+        if len(changes) == 1:
+            source = one_line(changes[0].source, MAX_TARGET)
+            return Wording(tr("Move {source} to {target}", source=source, target=target), tr("Move"))
+        return Wording(tr("Move files to {target}", target=target), tr("Move"))
+    return Wording(tr("Change {target}", target=target), tr("Apply changes"))
+
+
+def _loss(effects: Sequence[Effect]) -> Wording:
+    deleting = effects[0].kind == "delete"
+    verb = tr("Delete") if deleting else tr("Overwrite")
+    named = [effect for effect in effects if not is_unnamed_loss(effect)]
+    if not named:
+        return Wording(tr("Delete files or history") if deleting else tr("Overwrite or discard work"), verb)
+    files = {file for effect in named for file in effect.files}
+    if len(files) < 2 or not all(effect.files for effect in effects):
+        target = _targets(named)
+        if not named[0].files and not named[0].target.endswith("/") and deleting:
+            return Wording(tr("Delete from {target}", target=target), verb)
+        return Wording(
+            tr("Delete {target}", target=target) if deleting else tr("Overwrite {target}", target=target), verb
+        )
+    count = f"{len(files):,}"
+    action = tr("Delete {count} files", count=count) if deleting else tr("Overwrite {count} files", count=count)
+    folder = posixpath.commonprefix(list(files)).rpartition("/")[0]
+    if not folder:
+        return Wording(action, action)
+    return Wording(tr("{action} in {folder}", action=action, folder=one_line(folder + "/", MAX_TARGET)), action)
+
+
+_WORDS: dict[Kind, Callable[[str], Wording]] = {
+    "message": lambda target: Wording(tr("Send a message to {target}", target=target), tr("Send")),
+    "form": lambda target: Wording(tr("Submit a form to {target}", target=target), tr("Submit")),
+    "publish": lambda target: Wording(tr("Publish to {target}", target=target), tr("Publish")),
+    "secret": lambda target: Wording(tr("Read the secret {target}", target=target), tr("Read the secret")),
+    "system": lambda target: Wording(tr("Change this computer: {target}", target=target), tr("Make the change")),
+    "unknown": lambda _: Wording(tr("Run a command whose effects are not known"), tr("Run")),
+    "fetch": lambda target: Wording(tr("Fetch from {target}", target=target), tr("Fetch")),
+    "rule": lambda target: Wording(tr("Your rules ask about {target}", target=target), tr("Allow")),
+    "no_undo": lambda _: Wording(tr("Make a change that undo has no room for"), tr("Make the change")),
+    "tamper": lambda target: Wording(tr("Interfere with Yologate: {target}", target=target), ""),
+    "forbidden": lambda target: Wording(tr("Your rules forbid {target}", target=target), ""),
+}
+
+
+def _of_one_kind(effects: Sequence[Effect]) -> Wording:
+    words = _WORDS.get(effects[0].kind)
+    return words(_targets(effects)) if words else _loss(effects)
+
+
+def describe_undo(step: Step, redo: bool) -> str:
+    summary = one_line(step.summary, 120)
+    text = tr("Redone: {step}", step=summary) if redo else tr("Undone: {step}", step=summary)
+    if step.kept:
+        text += "\n" + tr("Left as you edited it: {paths}", paths=", ".join(map(one_line, step.kept)))
+    return text

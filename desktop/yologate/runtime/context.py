@@ -1,0 +1,91 @@
+"""Fits a conversation into what the model can take."""
+
+import itertools
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from yologate.protocol.model import Message
+from yologate.runtime.door.results import clip
+from yologate.store.history import History
+
+# Low enough for code and for Chinese and Korean, whose characters are three bytes each.
+BYTES_PER_TOKEN = 3
+MESSAGE_OVERHEAD = 24
+# A cut takes more than it must, so that the next steps begin the same and the provider's cache holds.
+FILL_AFTER_CUT = 0.7
+
+_TRIMMED = "[Earlier messages were trimmed to fit your context.]"
+
+Group = tuple[int, list[Message]]
+
+
+def _size(messages: list[Message]) -> int:
+    return sum(
+        MESSAGE_OVERHEAD + len(message.text.encode()) + sum(len(call.arguments.encode()) for call in message.calls)
+        for message in messages
+    )
+
+
+def _shrunk(messages: list[Message], budget: int) -> list[Message]:
+    share = budget // (len(messages) + sum(len(message.calls) for message in messages))
+    return [
+        replace(
+            message,
+            text=clip(message.text, share * len(message.text) // max(1, len(message.text.encode()))),
+            calls=tuple(
+                replace(call, arguments='{"trimmed": true}') if len(call.arguments.encode()) > share else call
+                for call in message.calls
+            ),
+        )
+        for message in messages
+    ]
+
+
+class Context:
+    def __init__(self, history: History, conversation: str) -> None:
+        self._history, self._conversation = history, conversation
+        # The id of the oldest message that is still sent.
+        self._start = 0
+
+    def _groups(self, since: int) -> Iterator[Group]:
+        """Newest first. A reply and the results of its calls stay together."""
+        results: list[Message] = []
+        for id, message in self._history.newest_messages(self._conversation, since):
+            if message.role == "tool":
+                results.append(message)
+            else:
+                yield id, [message, *reversed(results)]
+                results = []
+
+    def fit(self, tokens: int) -> tuple[list[Message], bool]:
+        """The messages to send, and whether something was left out that was not before."""
+        budget = tokens * BYTES_PER_TOKEN
+        groups, is_cut = self._newest_within(budget * 3 // 4 if self._start else budget)
+        if is_cut:
+            groups, _ = self._newest_within(int(budget * FILL_AFTER_CUT * 3 / 4))
+        messages = [message for _, group in reversed(groups) for message in group]
+        if is_shrunk := _size(messages) > budget * 3 // 4 and len(groups) == 1:
+            messages = _shrunk(messages, budget * 3 // 4)
+        if is_cut and groups:
+            self._start = groups[-1][0]
+        if self._start:
+            messages.insert(0, Message("user", self._lead(messages, budget // 4)))
+        return messages, is_cut or is_shrunk
+
+    def _newest_within(self, budget: int) -> tuple[list[Group], bool]:
+        groups: list[Group] = []
+        for group in self._groups(self._start):
+            budget -= _size(group[1])
+            if budget < 0 and groups:
+                return groups, True
+            groups.append(group)
+        return groups, False
+
+    def _lead(self, messages: list[Message], budget: int) -> str:
+        """A long turn must not lose the request that began it."""
+        if not any(message.role == "user" for message in messages):
+            earlier = (group[0] for _, group in self._groups(0) if group[0].role == "user")
+            for request in itertools.islice(earlier, 1):
+                return f"{_TRIMMED}\nThe user's latest request was:\n{_shrunk([request], budget)[0].text}"
+        return _TRIMMED

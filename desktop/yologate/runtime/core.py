@@ -1,0 +1,200 @@
+"""The runtime: takes each command from any surface, and does it."""
+
+import asyncio
+import os
+import re
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from yologate.gate.user_rules import load_rules
+from yologate.host.display import one_line
+from yologate.host.folders import default_workspace
+from yologate.host.language import tr
+from yologate.host.settings import load_settings
+from yologate.models.catalogue import configured_model, diagnose_model, find_models, list_models
+from yologate.protocol import commands, events
+from yologate.protocol.errors import YologateError
+from yologate.protocol.records import Check, Conversation
+from yologate.runtime.demo import Demo
+from yologate.runtime.execution import execute
+from yologate.runtime.recovery import recover, report_crash
+from yologate.runtime.services import Services
+from yologate.runtime.session import Session
+from yologate.runtime.talk import MAX_TITLE, Talk
+from yologate.runtime.undoing import undo
+from yologate.store.store import Store
+from yologate.workspace.place import checked_folder
+
+_ID = re.compile(r"\S(?:.{0,198}\S)?")
+
+
+class Runtime:
+    def __init__(self, store: Store) -> None:
+        self._services = services = Services(store)
+        self._store, self.hub = store, services.hub
+        self._sessions: dict[str, Session] = {}
+        self._demos: list[Demo] = []
+
+    async def start(self) -> None:
+        await recover(self._services)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(session.close() for session in self._sessions.values()))
+        await self._services.modes.summarised()
+        for demo in self._demos:
+            await demo.close()
+        self._store.conversations.remove_transient()
+        await self._services.configuration.close()
+        await self._services.workspaces.close()
+
+    async def handle(self, command: commands.Command[Any]) -> object:
+        result = self._handle(command)
+        return await result if asyncio.iscoroutine(result) else result
+
+    def _handle(self, command: commands.Command[Any]) -> object:
+        services = self._services
+        handlers: dict[type, Callable[[Any], object]] = {
+            commands.Open: self._open,
+            commands.Rename: self._rename,
+            commands.Remove: lambda it: self._remove(it.conversation),
+            commands.ListConversations: self._list,
+            commands.History: self._history,
+            commands.GetOverview: self._overview,
+            commands.Say: lambda it: Talk(services, self._session(it.conversation), it.via).hear(it.text),
+            commands.Answer: self._answer,
+            commands.SetMode: self._set_mode,
+            commands.AllSafe: lambda it: services.modes.all_safe(it.via),
+            commands.Stop: self._stop,
+            commands.Exec: self._exec,
+            commands.ReadLog: lambda it: self._store.log.page(it.conversation, it.before, it.limit),
+            commands.Timeline: lambda it: services.workspaces.steps(it.workspace, it.limit),
+            commands.Undo: lambda it: undo(services, it),
+            commands.GetSettings: lambda _: load_settings(),
+            commands.SaveSettings: lambda it: services.configuration.save(it.settings),
+            commands.FindModels: lambda _: find_models(),
+            commands.ListModels: lambda it: list_models(it.model, it.key),
+            commands.UseModel: lambda it: services.configuration.use_model(it.model, it.key),
+            commands.CancelSetUp: lambda _: services.configuration.cancel_set_up(),
+            commands.StartDemo: lambda _: self._start_demo(),
+            commands.Diagnose: lambda _: self._diagnose(),
+            commands.Show: self._show,
+            commands.Quit: lambda _: self.hub.publish(events.Closing()),
+        }
+        return handlers[type(command)](command)
+
+    def _session(self, id: str) -> Session:
+        self._services.conversation(id)
+        if id not in self._sessions:
+            self._sessions[id] = Session(self._services, id)
+        return self._sessions[id]
+
+    def _listed(self, id: str) -> Conversation:
+        conversation = self._services.conversation(id)
+        self.hub.publish(events.Listed(conversation, conversation=id))
+        return conversation
+
+    def _add(self, id: str, folder: str | None, title: str = "", transient: bool = False) -> Conversation:
+        if not _ID.fullmatch(id) or not id.isprintable():
+            raise YologateError(tr("A conversation's id is 1 to 200 printable characters, with no space at its ends."))
+        if folder is None:
+            default_workspace().mkdir(exist_ok=True)
+        self._store.conversations.add(id, str(checked_folder(folder or default_workspace())), title, transient)
+        return self._listed(id)
+
+    def _open(self, command: commands.Open) -> Conversation:
+        id = secrets.token_hex(4) if command.conversation is None else command.conversation
+        found = self._store.conversations.find(id)
+        if found is None:
+            return self._add(id, command.workspace or command.default_workspace)
+        report_crash(self._services, id, publish=True)
+        if command.workspace and (folder := str(checked_folder(command.workspace))) != found.workspace:
+            if self._session(id).is_busy:
+                raise YologateError(tr("The folder cannot change in the middle of a turn. Stop it first."))
+            self._store.conversations.move(id, folder)
+            return self._listed(id)
+        return self.hub.with_state(found)
+
+    def _rename(self, command: commands.Rename) -> None:
+        self._store.conversations.rename(command.conversation, one_line(command.title.strip(), 2 * MAX_TITLE))
+        self._listed(command.conversation)
+
+    async def _remove(self, id: str) -> None:
+        await self._session(id).close()
+        self._sessions.pop(id, None)
+        self._store.conversations.remove(id)
+        self.hub.publish(events.Removed(conversation=id))
+
+    def _list(self, command: commands.ListConversations) -> list[Conversation]:
+        found = self._store.conversations.recent(command.limit, command.offset, command.containing)
+        return [self.hub.with_state(conversation) for conversation in found]
+
+    def _history(self, command: commands.History) -> commands.Page:
+        id = self._services.conversation(command.conversation).id
+        report_crash(self._services, id, publish=False)
+        kept = self._store.history.events(id, command.before, command.limit + 1)
+        more = len(kept) > command.limit
+        live = [*self.hub.live(id), *self._services.requests.pending(id)] if command.before is None else []
+        return commands.Page(kept[more:], more, live)
+
+    def _overview(self, command: commands.GetOverview) -> commands.Overview:
+        conversations = self._store.conversations
+        found = [
+            *conversations.recent(command.recent),
+            *(stretch.conversation for stretch in conversations.stretches()),
+            *map(self._services.conversation, self.hub.busy),
+        ]
+        try:
+            model = configured_model(load_settings())
+        except YologateError:
+            model = None
+        unique = list({conversation.id: self.hub.with_state(conversation) for conversation in found}.values())
+        return commands.Overview(unique, [*self._services.requests.pending()], model, os.getpid())
+
+    def _answer(self, command: commands.Answer) -> bool:
+        ask = self._services.requests.answer(command)
+        if ask and command.approve and command.also in ("task", "yolo"):
+            self._services.modes.grant(ask.conversation, None, command.also == "task", command.via)
+        return ask is not None
+
+    def _set_mode(self, command: commands.SetMode) -> None:
+        id = self._services.conversation(command.conversation).id
+        if command.yolo:
+            self._services.modes.grant(id, command.seconds, command.for_task, command.via)
+        else:
+            self._services.modes.revoke(id, command.via)
+
+    async def _stop(self, command: commands.Stop) -> None:
+        chosen = [session for session in self._sessions.values() if command.conversation in (None, session.id)]
+        await asyncio.gather(*(session.stop() for session in chosen))
+
+    async def _exec(self, command: commands.Exec) -> commands.Executed:
+        if self._store.conversations.find(command.conversation):
+            raise YologateError(tr("The conversation {id} exists already.", id=command.conversation))
+        self._add(command.conversation, command.workspace, one_line(f"exec: {command.command}", MAX_TITLE), True)
+        try:
+            return await execute(self._services, self._session(command.conversation), command)
+        finally:
+            await self._remove(command.conversation)
+
+    async def _start_demo(self) -> Conversation:
+        demo = await Demo.start()
+        self._demos.append(demo)
+        self._add(demo.neighbour, demo.workspace, tr("Demo: the team"), transient=True)
+        conversation = self._add(demo.conversation, demo.workspace, tr("Demo (scripted)"), transient=True)
+        self._sessions[conversation.id] = Session(self._services, conversation.id, demo)
+        self.hub.keep(events.Reply(demo.introduction(), "app", conversation=conversation.id))
+        return conversation
+
+    async def _diagnose(self) -> list[Check]:
+        try:
+            checks = await diagnose_model(load_settings())
+        except YologateError as error:
+            checks = [Check(tr("Settings"), False, str(error))]
+        if mistake := load_rules(default_workspace()).mistake:
+            checks.append(Check(tr("Rules"), False, mistake, tr("Until it is mended, everything but a read asks.")))
+        return [*checks, (await self._services.workspaces.containment()).check()]
+
+    def _show(self, command: commands.Show) -> bool:
+        self.hub.publish(events.Raise(conversation=command.conversation))
+        return self.hub.is_attended

@@ -1,0 +1,81 @@
+"""The commands that one conversation has running in the background."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.runtime.door.call import Call, Plan
+from yologate.runtime.door.capture import Capture
+from yologate.tools.tool import Outcome, ProcessRequest
+from yologate.workspace.backend import Run
+
+
+def throw_away(run: Run) -> None:
+    try:
+        run.withhold()
+    finally:
+        run.close()
+
+
+@dataclass(frozen=True)
+class Process:
+    task: asyncio.Task[Run]
+    stop: asyncio.Event
+    capture: Capture
+    # Waits for its end, and plans the landing of its changes as part of this call.
+    finish: Callable[[Call], Awaitable[Plan]]
+
+
+class Background:
+    def __init__(self, on_end: Callable[[str], None]) -> None:
+        self._on_end = on_end
+        self._numbers = itertools.count(1)
+        self._processes: dict[str, Process] = {}
+
+    def __contains__(self, id: str) -> bool:
+        return id in self._processes
+
+    def add(self, process: Process) -> str:
+        id = f"p{next(self._numbers)}"
+        self._processes[id] = process
+        process.task.add_done_callback(lambda _: self._on_end(id) if id in self else None)
+        return id
+
+    async def visit(self, call: Call, request: ProcessRequest) -> Outcome | Plan:
+        process = self._processes.get(request.id)
+        if process is None:
+            raise YologateError(tr("No command is running in the background as {id}.", id=request.id))
+        if not request.stop and not process.task.done():
+            text, trimmed = process.capture.take()
+            return Outcome(f"{text}\n[Still running.]".lstrip(), trimmed=trimmed)
+        process.stop.set()
+        await asyncio.wait([process.task])
+        del self._processes[request.id]
+        process.capture.stop_showing()
+        return await process.finish(call)
+
+    def stop_all(self) -> None:
+        for process in self._processes.values():
+            process.stop.set()
+
+    async def close(self) -> None:
+        """Ends them with nothing landed."""
+        tasks = [process.task for process in self._processes.values()]
+        self._processes.clear()
+        for task in tasks:
+            task.cancel()
+        for run in await asyncio.gather(*tasks, return_exceptions=True):
+            if not isinstance(run, BaseException):
+                throw_away(run)
+
+
+class Visit(Plan):
+    def __init__(self, background: Background, call: Call, request: ProcessRequest) -> None:
+        self._background, self._call, self._request = background, call, request
+        self.is_exact = False
+
+    async def apply(self) -> Outcome | Plan:
+        return await self._background.visit(self._call, self._request)

@@ -1,0 +1,62 @@
+"""What the calls of one batch are planned with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from yologate.gate.fetches import Fetches, project_remotes
+from yologate.gate.user_rules import Rules, load_rules
+from yologate.host.processes import child_environment
+from yologate.runtime.services import Services
+from yologate.store.facts import Facts
+from yologate.workspace.journal.journal import Journal
+from yologate.workspace.place import Workspace, open_workspace
+from yologate.workspace.redaction import Redactor
+
+
+@dataclass(frozen=True)
+class Bench:
+    services: Services
+    conversation: str
+    turn: str
+    workspace: Workspace
+    journal: Journal
+    rules: Rules
+    facts: Facts
+    fetches: Fetches
+    redactor: Redactor
+    # What a command gets.
+    environment: Mapping[str, str]
+
+    @property
+    def is_yolo(self) -> bool:
+        return self.services.modes.is_yolo(self.conversation)
+
+    def is_authored(self, digest: str) -> bool:
+        return self.facts.has("authored", digest)
+
+
+def open_bench(services: Services, conversation: str, turn: str, environment: Mapping[str, str]) -> Bench:
+    """For a worker thread."""
+    folder = services.conversation(conversation).workspace
+    rules = load_rules(Path(folder))
+    workspace = open_workspace(folder, rules.further)
+    facts = services.store.facts(conversation)
+    # Taken once, before any tool has run, since a remote that the model adds could be any host.
+    if not facts.has("remote", folder):
+        facts.add("remote", [folder, *project_remotes(workspace.root)])
+    fetches = Fetches(
+        lambda url: facts.has("url", url), lambda host: facts.has("host", host), facts.all("remote"), environment
+    )
+    return Bench(
+        services,
+        conversation,
+        turn,
+        workspace,
+        services.workspaces.journal(workspace),
+        rules,
+        facts,
+        fetches,
+        Redactor.of(workspace),
+        child_environment(environment),
+    )

@@ -1,0 +1,121 @@
+"""One tool call on its way through the door, and the plan for carrying it out."""
+
+import secrets
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.protocol.model import ToolCall
+from yologate.protocol.records import Decider
+from yologate.store.calls import OpenCall
+from yologate.tools.catalogue import parse_call
+from yologate.tools.tool import Action, Outcome, Tool
+from yologate.workspace.changes import View
+
+
+class Plan:
+    """What a call would do next."""
+
+    effects: Sequence[Effect] = ()
+    # `over` gives all that it changes, so that a later command can be rehearsed on the result.
+    is_exact = True
+    # It holds the work of a run or a staged file, so it is applied as it is rather than made again.
+    is_kept = False
+    # The calls after it will be skipped.
+    fails = False
+    # Something of it has happened outside the workspace, so it can never be made again.
+    reached_out = False
+    # Digests of the content that it makes the assistant's own.
+    authored: Set[str] = frozenset()
+
+    def tops(self) -> list[Path]:
+        """The topmost paths that it changes."""
+        return []
+
+    def over(self, view: View) -> View:
+        return view
+
+    def changed_paths(self) -> Iterator[Path]:
+        return iter(())
+
+    async def apply(self) -> "Outcome | Plan":
+        """A further plan is what running has brought to light. It is judged in its turn."""
+        raise NotImplementedError
+
+    async def withhold(self) -> None:
+        """Puts back what a run in place has changed, for as long as the user is asked."""
+
+    async def discard(self) -> None:
+        """Frees what it holds. What has not landed never will."""
+
+
+class Known(Plan):
+    """The outcome is there already."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+        self.fails = outcome.failed
+
+    async def apply(self) -> Outcome:
+        return self._outcome
+
+
+class Acting(Plan):
+    def __init__(self, action: Action) -> None:
+        self._action = action
+        self.effects = action.effects
+        self.is_exact = not action.effects
+
+    async def apply(self) -> "Outcome | Plan":
+        result = await self._action.run()
+        return Acting(result) if isinstance(result, Action) else result
+
+
+@dataclass(eq=False)
+class Call:
+    record: OpenCall
+    # The error, for one that is malformed.
+    tool: Tool | YologateError
+    plan: Plan | None = None
+    # The effects that the user said yes to, how often the hotkey had been pressed by then, and the
+    # fingerprints of the files concerned.
+    approved: list[Effect] = field(default_factory=list)
+    presses: int = 0
+    watched: dict[Path, str] = field(default_factory=dict)
+    # Once denied, what the model is told.
+    denial: str = ""
+    # Denied while others of its request were allowed, so the batch goes on without it.
+    is_unticked: bool = False
+    # Every call before it has ended.
+    is_next: bool = False
+    has_started: bool = False
+    # What it did or would have done, and who decided, for the log.
+    effects: list[Effect] = field(default_factory=list)
+    by: Decider = "read"
+    via: str = ""
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @classmethod
+    def of(cls, conversation: str, tool: Tool, model_id: str = "") -> "Call":
+        return cls(OpenCall(_new_id(), conversation, model_id, tool.name, tool.summary()), tool)
+
+    @classmethod
+    def from_model(cls, conversation: str, call: ToolCall) -> "Call":
+        try:
+            return cls.of(conversation, parse_call(call.name, call.arguments), call.id)
+        except YologateError as error:
+            return cls(OpenCall(_new_id(), conversation, call.id, call.name, call.arguments[:200]), error)
+
+    async def drop_plan(self) -> None:
+        plan, self.plan = self.plan, None
+        if plan:
+            await plan.discard()
+
+
+def _new_id() -> str:
+    return f"c{secrets.token_hex(6)}"

@@ -1,0 +1,70 @@
+"""A command's output: streamed to the surfaces at a pace they can draw, and kept within a bound."""
+
+import asyncio
+import codecs
+from collections import deque
+from collections.abc import Callable
+
+from yologate.host.display import size_text
+from yologate.workspace.redaction import Redactor
+
+# Of the start, and of the end.
+KEPT_BYTES = 4_000_000
+LIVE_BYTES = 64_000
+LIVE_SECONDS = 0.05
+
+
+class Capture:
+    def __init__(self, redactor: Redactor, show: Callable[[str], None]) -> None:
+        self._redactor = redactor
+        self._show = show
+        self._head = bytearray()
+        self._tail: deque[bytes] = deque()
+        self._tail_size = 0
+        self._dropped = 0
+        self._unshown = bytearray()
+        self._has_gap = False
+        self._held = ""
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, data: bytes) -> None:
+        if len(self._head) < KEPT_BYTES:
+            self._head += data
+        else:
+            self._tail.append(data)
+            self._tail_size += len(data)
+            while self._tail_size - len(self._tail[0]) >= KEPT_BYTES:
+                self._dropped += len(self._tail[0])
+                self._tail_size -= len(self._tail.popleft())
+        self._unshown += data
+        if len(self._unshown) > LIVE_BYTES:
+            del self._unshown[:-LIVE_BYTES]
+            self._has_gap = True
+        self._timer = self._timer or asyncio.get_running_loop().call_later(LIVE_SECONDS, self._flush)
+
+    def _flush(self) -> None:
+        text = self._decoder.decode(self._unshown)
+        # A cut falls between lines, so that it never leaves half a secret unrecognised.
+        text = "\n…\n" + text.partition("\n")[2] if self._has_gap else self._held + text
+        shown, self._held = self._redactor.redact_stream(text)
+        self._unshown.clear()
+        self._has_gap, self._timer = False, None
+        if shown:
+            self._show(shown)
+
+    def stop_showing(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._flush()
+
+    def take(self) -> tuple[str, bool]:
+        """What has come since it was last taken, not redacted, and whether its middle is missing."""
+        head, tail, dropped = bytes(self._head), b"".join(self._tail), self._dropped
+        self._head.clear()
+        self._tail.clear()
+        self._tail_size = self._dropped = 0
+        if dropped:
+            gap = f"\n[{size_text(dropped)} of output trimmed]\n".encode()
+            head, tail = head.rpartition(b"\n")[0] or head[:-4096], gap + (tail.partition(b"\n")[2] or tail[4096:])
+        return (head + tail).decode(errors="replace"), bool(dropped)

@@ -1,0 +1,184 @@
+"""The plans for a shell command: rehearsed if that can be, and otherwise judged before and after it runs."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from pathlib import Path
+
+from yologate.gate.losses.assess import Intent
+from yologate.gate.shell.analysis import analyse
+from yologate.host.language import tr
+from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
+from yologate.protocol.events import Output
+from yologate.runtime.door.background import Background, Process, throw_away
+from yologate.runtime.door.bench import Bench
+from yologate.runtime.door.call import Call, Known, Plan
+from yologate.runtime.door.capture import Capture
+from yologate.runtime.door.foresight import access_of, can_rehearse, foreseen, named_paths, running
+from yologate.runtime.door.landing import Landing
+from yologate.runtime.door.threads import to_the_end
+from yologate.tools.tool import Outcome, ShellCommand
+from yologate.workspace.backend import Backend, Job, Run, UncontainableError
+from yologate.workspace.changes import View
+
+# How long a background command is watched for an early end.
+FIRST_LOOK_SECONDS = 1.5
+
+
+class Runner:
+    """Runs one call's command, as often as its questions make that necessary. Made on a worker thread."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        call: Call,
+        proposal: ShellCommand,
+        view: View,
+        background: Background,
+        ask: Callable[[Call, Effect], Awaitable[bool]],
+        is_authored: Callable[[str], bool],
+    ) -> None:
+        self._bench, self._call, self._proposal = bench, call, proposal
+        self._background, self._ask, self._is_authored = background, ask, is_authored
+        self._command, self.workspace = proposal.command, bench.workspace
+        self._analysis = analyse(
+            self._command,
+            bench.workspace,
+            view,
+            environment=bench.environment,
+            may_fetch=bench.fetches.is_plain,
+            is_authored=is_authored,
+        )
+        self._declared = [*self._analysis.effects, *bench.rules.about_commands(self._analysis.commands)]
+
+    async def plan(self, view: View, is_exact: bool) -> Plan:
+        backend = (await self._bench.services.workspaces.containment()).backend
+        if is_exact and not self._proposal.background and can_rehearse(self._declared, backend):
+            return await self.run(backend, view, ())
+        return self._before_running(backend)
+
+    def _before_running(self, backend: Backend, more: Sequence[Effect] = ()) -> Plan:
+        bench = self._bench
+        effects = foreseen(
+            self._command, [*self._declared, *more], backend, bench.is_yolo, lambda key: bench.facts.has("command", key)
+        )
+        return Pending(self, backend, effects, self._analysis.after)
+
+    async def run(self, backend: Backend, view: View, allowed: Sequence[Effect]) -> Plan:
+        bench, call, access = self._bench, self._call, access_of(allowed)
+        if access.uncontained:
+            backend = (await bench.services.workspaces.containment("none")).backend
+        hub = bench.services.hub
+        capture = Capture(
+            bench.redactor.but(access.read),
+            lambda text: hub.publish(Output(call.id, text, conversation=bench.conversation)),
+        )
+        # A first run is thrown away if it is blocked. One that has been let out cannot be, so it asks as it goes.
+        asks = self._proposal.background or access != Access()
+        job = Job(
+            self._command,
+            bench.workspace,
+            bench.environment,
+            capture.add,
+            bench.fetches.is_plain,
+            view,
+            self._analysis.lend,
+            access,
+            (lambda effect: self._ask(call, effect)) if asks else None,
+            self._proposal.background,
+        )
+        bench.services.store.calls.set_running(call.id, True)
+        try:
+            if self._proposal.background:
+                return await self._start(backend, job, capture, allowed)
+            async with asyncio.timeout(self._proposal.seconds):
+                run = await backend.run(job)
+        except TimeoutError:
+            text = f"{capture.take()[0]}\n[Stopped after {self._proposal.seconds:g} s. Nothing landed.]"
+            return Known(Outcome(text, failed=True))
+        except UncontainableError as error:
+            return await self._fall_back(backend, str(error))
+        finally:
+            capture.stop_showing()
+        return await self._after_running(call, backend, run, capture, allowed, may_repeat=True)
+
+    async def _fall_back(self, backend: Backend, reason: str) -> Plan:
+        if backend.rehearses:
+            return self._before_running((await self._bench.services.workspaces.containment("snapshot")).backend)
+        reason = tr("{cause} It would run with no walls, and undo may not take it back.", cause=reason)
+        return self._before_running(backend, [Effect("unknown", self._command, reason, opens=Access(uncontained=True))])
+
+    async def _start(self, backend: Backend, job: Job, capture: Capture, allowed: Sequence[Effect]) -> Plan:
+        task = asyncio.create_task(backend.run(job))
+
+        async def finish(call: Call) -> Plan:
+            return await self._after_running(call, backend, await task, capture, allowed, may_repeat=False)
+
+        try:
+            await asyncio.wait([task], timeout=FIRST_LOOK_SECONDS)
+        except asyncio.CancelledError:
+            task.cancel()
+            await asyncio.wait([task])
+            raise
+        if task.done():
+            return await finish(self._call)
+        id = self._background.add(Process(task, job.stop, capture, finish))
+        return Known(Outcome(f"{capture.take()[0]}\n[Running in the background as {id}.]".lstrip()))
+
+    async def _after_running(
+        self, call: Call, backend: Backend, run: Run, capture: Capture, allowed: Sequence[Effect], may_repeat: bool
+    ) -> Plan:
+        blocked = [effect for effect in run.blocked if effect not in allowed]
+        repeats = may_repeat and bool(blocked) and not run.reached_out and not call.denial
+        try:
+            landing = await to_the_end(lambda: self._landing(call, run, capture.take(), allowed, repeats))
+        except BaseException:
+            await to_the_end(lambda: throw_away(run))
+            raise
+        if not repeats:
+            return landing
+        # Its changes are shown with the question, but only those of the next run can land.
+        await landing.discard()
+        effects = [*(it for it in allowed if it.opens != Access()), *blocked, *landing.effects, running(self._command)]
+        again = Pending(self, backend, list(dict.fromkeys(effects)), None)
+        again.is_kept = True
+        return again
+
+    def _landing(
+        self, call: Call, run: Run, output: tuple[str, bool], allowed: Sequence[Effect], repeats: bool
+    ) -> Landing:
+        bench, analysis, (text, trimmed) = self._bench, self._analysis, output
+        effects = [effect for effect in self._declared if effect.kind == "rule"]
+        for path in bench.redactor.but(access_of(allowed).read).found_in(text):
+            reason = tr("The command's output holds a value from it.")
+            effects.append(Effect("secret", bench.workspace.show(path), reason, opens=Access(read=(str(path),))))
+        if not repeats:
+            effects += [effect for effect in run.blocked if effect.kind in REFUSED_KINDS]
+            text += "".join(f"\n[Blocked, {effect.kind}: {effect.target}]" for effect in run.blocked)
+        intent = Intent(
+            analysis.builds,
+            analysis.explicit,
+            analysis.named,
+            self._is_authored,
+            bench.journal.made_by_command,
+            by_command=True,
+        )
+        outcome = Outcome(text, failed=run.exit_code != 0, exit_code=run.exit_code, trimmed=trimmed)
+        return Landing(bench, call, run, intent, outcome, effects)
+
+
+class Pending(Plan):
+    """A command that may not run before its verdict."""
+
+    def __init__(self, runner: Runner, backend: Backend, effects: Sequence[Effect], after: View | None) -> None:
+        self._runner, self._backend, self._after = runner, backend, after
+        self.effects = effects
+        self.is_exact = not effects
+
+    def over(self, view: View) -> View:
+        return self._after or view
+
+    def changed_paths(self) -> Iterator[Path]:
+        return named_paths(self.effects, self._runner.workspace)
+
+    async def apply(self) -> Plan:
+        return await self._runner.run(self._backend, View(), self.effects)

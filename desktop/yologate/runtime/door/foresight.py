@@ -1,0 +1,69 @@
+"""What a command's text means for the verdict, given what the backend will see for itself."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import json
+from msgspec.structs import replace
+
+from yologate.gate.verdict import is_unnamed_loss
+from yologate.host.language import tr
+from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
+from yologate.workspace.backend import Backend
+from yologate.workspace.place import Workspace
+
+_NEVER_REHEARSED = ("publish", "message", "form", "fetch", *REFUSED_KINDS)
+
+
+def access_of(effects: Sequence[Effect]) -> Access:
+    access = Access()
+    for effect in effects:
+        access |= effect.opens
+    return access
+
+
+def can_rehearse(declared: Sequence[Effect], backend: Backend) -> bool:
+    """What reaches outside would only be blocked, so it asks at once."""
+    return backend.rehearses and not any(it.kind in _NEVER_REHEARSED or it.opens != Access() for it in declared)
+
+
+def command_key(effect: Effect) -> str:
+    """How a yes is remembered: by the command and the scripts that it runs, or the host and what is opened."""
+    return json.encode([effect.kind, effect.target, effect.fingerprint, effect.opens]).decode()
+
+
+def signs_in(effect: Effect) -> bool:
+    """A look at a host with the user's credentials, which a yes to plain fetches from it does not cover."""
+    return effect.kind == "fetch" and bool(effect.opens.hosts or effect.opens.read)
+
+
+def running(command: str) -> Effect:
+    return Effect("run", command, tr("The files that it changes are judged when it has run."), undoable=True)
+
+
+def foreseen(
+    command: str, declared: Sequence[Effect], backend: Backend, yolo: bool, is_allowed: Callable[[str], bool]
+) -> list[Effect]:
+    """The effects to judge before a command runs."""
+    walled = backend.walled and not access_of(declared).uncontained
+
+    def can_wait(effect: Effect) -> bool:
+        if effect.kind == "unknown":
+            return effect.opens == Access() and (walled or is_allowed(command_key(effect)))
+        # Asking afterwards can name the files.
+        return walled and yolo and is_unnamed_loss(effect)
+
+    effects = [
+        replace(effect, kind="run") if signs_in(effect) and is_allowed(command_key(effect)) else effect
+        for effect in declared
+        if not can_wait(effect)
+    ]
+    only_reads = all(effect.kind in ("secret", "fetch", "rule") for effect in declared)
+    return effects if only_reads or any(it.kind == "run" for it in effects) else [*effects, running(command)]
+
+
+def named_paths(effects: Sequence[Effect], workspace: Workspace) -> Iterator[Path]:
+    """Those that a command's text says it changes."""
+    for effect in effects:
+        if effect.kind in ("create", "edit", "move", "delete", "overwrite", "system"):
+            yield from (workspace.root / name for name in (effect.target, effect.source, *effect.files) if name)

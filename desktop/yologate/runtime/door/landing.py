@@ -1,0 +1,117 @@
+"""The plan for changes that are known in full: a file tool's, or those of a command that has run."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from yologate.gate.losses.assess import Intent, assess
+from yologate.host.language import tr
+from yologate.protocol.effects import Effect
+from yologate.runtime.door.bench import Bench
+from yologate.runtime.door.call import Call, Plan
+from yologate.runtime.door.threads import to_the_end
+from yologate.tools.tool import FileChanges, Outcome
+from yologate.workspace.backend import Run
+from yologate.workspace.changes import ChangeSet, Chmod, Move, View
+from yologate.workspace.journal.files import remove_tree
+from yologate.workspace.journal.journal import Label
+
+
+class StagedFiles:
+    """A file tool's changes, in the shape of a command's."""
+
+    in_place = False
+    reached_out = False
+
+    def __init__(self, proposal: FileChanges, view: View) -> None:
+        self._stage = proposal.stage
+        self.changes = ChangeSet.of(proposal.changes, view)
+
+    def withhold(self) -> None:
+        pass
+
+    def close(self) -> None:
+        if self._stage:
+            remove_tree(self._stage)
+
+
+class Landing(Plan):
+    """Made on a worker thread."""
+
+    is_kept = True
+
+    def __init__(
+        self,
+        bench: Bench,
+        call: Call,
+        source: Run | StagedFiles,
+        intent: Intent,
+        outcome: Outcome,
+        further_effects: Sequence[Effect],
+    ) -> None:
+        self._bench, self._call, self._source, self._outcome = bench, call, source, outcome
+        self._has_landed = False
+        self.fails = outcome.failed
+        self.reached_out = source.reached_out
+        changes = source.changes
+        found: list[Effect] = []
+        if changes.changes:
+            assessment = assess(changes, bench.workspace, intent)
+            found, self.authored = assessment.effects, assessment.authored
+        # With no effects there is nothing but caches, which safe mode leaves out rather than ask about.
+        self._is_incidental = not found
+        self._lands = bool(found) or (bool(changes.changes) and bench.is_yolo and call.is_next)
+        if found and not bench.journal.has_room(changes, bench.services.workspaces.protected()):
+            reason = tr("The undo store is full. Raise its limit in the settings, or leave yolo to free it.")
+            found = [*(replace(effect, undoable=False) for effect in found), Effect("no_undo", reason=reason)]
+        self.effects = [*further_effects, *found]
+
+    def tops(self) -> list[Path]:
+        changes = self._source.changes.changes
+        return [change.path for change in changes] + [it.source for it in changes if isinstance(it, Move)]
+
+    def over(self, view: View) -> View:
+        return view.after(self._source.changes.changes) if self._lands else view
+
+    def changed_paths(self) -> Iterator[Path]:
+        changes = self._source.changes
+        after = changes.after
+        for change in changes.changes if self._lands else ():
+            yield change.path
+            if not isinstance(change, Chmod):
+                for top in (change.path, change.source) if isinstance(change, Move) else (change.path,):
+                    yield from (path for view in (changes.before, after) for path, _ in view.walk(top))
+
+    async def apply(self) -> Outcome:
+        return await to_the_end(self._land) if self._lands else self._outcome
+
+    def _land(self) -> Outcome:
+        bench, source = self._bench, self._source
+        label = Label(
+            bench.conversation,
+            bench.turn,
+            bench.redactor.redact(f"{self._call.record.tool}: {self._call.record.summary}"),
+            by_command=not isinstance(source, StagedFiles),
+            incidental=self._is_incidental,
+        )
+        land = bench.journal.adopt if source.in_place else bench.journal.land
+        step = land(source.changes, label, bench.services.workspaces.protected())
+        self._has_landed = True
+        bench.facts.add("authored", self.authored)
+        return dataclasses.replace(self._outcome, step=step.id or None)
+
+    async def withhold(self) -> None:
+        if self._source.in_place:
+            await to_the_end(self._source.withhold)
+
+    async def discard(self) -> None:
+        await to_the_end(self._close)
+
+    def _close(self) -> None:
+        try:
+            if self._source.in_place and not self._has_landed:
+                self._source.withhold()
+        finally:
+            self._source.close()

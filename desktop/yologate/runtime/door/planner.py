@@ -1,0 +1,67 @@
+"""Turns a call into a plan."""
+
+from collections.abc import Awaitable, Callable, Collection
+
+from yologate.gate.losses.assess import Intent
+from yologate.protocol.effects import Effect
+from yologate.runtime.door.background import Background, Visit
+from yologate.runtime.door.bench import Bench
+from yologate.runtime.door.call import Acting, Call, Known, Plan
+from yologate.runtime.door.commands import Runner
+from yologate.runtime.door.landing import Landing, StagedFiles
+from yologate.runtime.door.threads import to_the_end
+from yologate.runtime.failures import explained
+from yologate.tools.tool import Action, FileChanges, Outcome, Scene, ShellCommand, Tool
+from yologate.workspace.backend import ConflictError
+from yologate.workspace.changes import View
+
+
+def failure(error: Exception) -> Outcome:
+    return Outcome(explained(error), failed=True)
+
+
+class Planner:
+    def __init__(self, bench: Bench, background: Background, ask: Callable[[Call, Effect], Awaitable[bool]]) -> None:
+        self._bench, self._background, self._ask = bench, background, ask
+
+    async def plan(self, call: Call, view: View, is_exact: bool, authored: Collection[str] = ()) -> Plan:
+        """`view` and `authored` are what the earlier calls of the batch would leave."""
+        if not isinstance(tool := call.tool, Tool):
+            return Known(failure(tool))
+        try:
+            plan = await to_the_end(
+                lambda: self._propose(call, tool, view, lambda it: it in authored or self._bench.is_authored(it))
+            )
+            if isinstance(plan, Runner):
+                plan = await plan.plan(view, is_exact)
+        except ConflictError:
+            raise
+        except Exception as error:
+            return Known(failure(error))
+        return await self.with_rules(call, plan)
+
+    async def with_rules(self, call: Call, plan: Plan) -> Plan:
+        rules = self._bench.rules
+        if (rules.rules or rules.mistake) and not isinstance(plan, Known):
+            workspace, effects = self._bench.workspace, plan.effects
+            added = await to_the_end(
+                lambda: rules.about_call(call.record.tool, effects, plan.changed_paths(), workspace)
+            )
+            plan.effects = list(dict.fromkeys([*effects, *added]))
+        return plan
+
+    def _propose(self, call: Call, tool: Tool, view: View, is_authored: Callable[[str], bool]) -> Plan | Runner:
+        bench, services = self._bench, self._bench.services
+        began = services.store.conversations.created(bench.conversation)
+        proposal = tool.propose(Scene(bench.conversation, began, bench.workspace, view, services.post, bench.fetches))
+        match proposal:
+            case Action():
+                return Acting(proposal)
+            case FileChanges():
+                outcome = Outcome(proposal.done, proposal.failed)
+                intent = Intent(explicit=True, is_authored=is_authored)
+                return Landing(bench, call, StagedFiles(proposal, view), intent, outcome, proposal.effects)
+            case ShellCommand():
+                return Runner(bench, call, proposal, view, self._background, self._ask, is_authored)
+            case _:
+                return Visit(self._background, call, proposal)

@@ -1,0 +1,73 @@
+"""How a call ends: in one transaction the model is answered, the user's history is added to and the log written."""
+
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from yologate.gate.wording import describe
+from yologate.protocol.effects import Effect, boundary_kinds
+from yologate.protocol.events import Event, Result
+from yologate.protocol.model import Message
+from yologate.protocol.records import Decider, LogEntry, Status
+from yologate.store.calls import OpenCall
+from yologate.store.store import Store
+
+MAX_EFFECTS = 20
+MAX_DETAIL = 20_000
+MAX_FILES = 200
+
+
+def clip(text: str, limit: int) -> str:
+    """Its start and its end, which is where a command says what matters."""
+    if len(text) <= limit:
+        return text
+    half = max(0, limit - 60) // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters trimmed]\n{text[len(text) - half :]}"
+
+
+def result_of(call: OpenCall, status: Status, output: str, effects: Sequence[Effect] = ()) -> Result:
+    brief = [
+        replace(it, diff=clip(it.diff, MAX_DETAIL), text=clip(it.text, MAX_DETAIL), files=it.files[:MAX_FILES])
+        for it in effects[:MAX_EFFECTS]
+    ]
+    return Result(
+        call.id,
+        call.tool,
+        status,
+        clip(call.summary, MAX_DETAIL),
+        # A file's name need not be valid Unicode.
+        output.encode(errors="backslashreplace").decode(),
+        headline=describe(effects).headline,
+        kinds=list(boundary_kinds(effects)),
+        effects=brief,
+        conversation=call.conversation,
+    )
+
+
+def record(store: Store, call: OpenCall, result: Result, by: Decider, via: str = "", saved: bool = False) -> Event:
+    """Returns the result as it is kept, to be published."""
+    text = result.output or "[no output]"
+    if result.exit_code:
+        text += f"\n[exit code {result.exit_code}]"
+    entry = LogEntry(
+        0,
+        time.time(),
+        call.conversation,
+        call.tool,
+        result.summary,
+        result.status,
+        result.headline,
+        result.kinds,
+        by,
+        via,
+    )
+    with store.transaction():
+        store.calls.remove(call.id)
+        if call.model_id:
+            message = Message("tool", text, call_id=call.model_id, failed=result.status != "ok")
+            store.history.add_message(call.conversation, message)
+        else:
+            store.history.post(call.conversation, f"[Not by you: {call.tool} {result.summary}]\n{text}")
+        store.log.add(entry, saved)
+        return store.history.add_event(result)

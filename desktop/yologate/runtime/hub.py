@@ -1,0 +1,82 @@
+"""Hands each event to the surfaces that watch, and knows what is going on for one that joins late."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from yologate.protocol.events import Busy, Delta, Event, Idle, Reply, Result, Started
+from yologate.protocol.link import Listener
+from yologate.protocol.records import Conversation
+from yologate.store.store import Store
+
+
+@dataclass
+class _Turn:
+    streamed: list[str] = field(default_factory=list)
+    calls: dict[str, Started] = field(default_factory=dict)
+
+
+class Hub:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # Surfaces come and go on their own threads; each change to a dict is atomic.
+        self._watchers: dict[object, tuple[Listener, str | None]] = {}
+        self._turns: dict[str, _Turn] = {}
+
+    def watch(self, listener: Listener, conversation: str | None = None) -> Callable[[], None]:
+        key = object()
+        self._watchers[key] = listener, conversation
+
+        def stop() -> None:
+            self._watchers.pop(key, None)
+
+        return stop
+
+    @property
+    def is_attended(self) -> bool:
+        """Whether some surface would show a request from any conversation."""
+        return any(conversation is None for _, conversation in self._watchers.copy().values())
+
+    def keep(self, event: Event) -> None:
+        self.publish(self._store.history.add_event(event))
+
+    def publish(self, event: Event) -> None:
+        self._follow(event)
+        for listener, conversation in self._watchers.copy().values():
+            if conversation is None or event.conversation in (conversation, ""):
+                try:
+                    listener(event)
+                except Exception:
+                    logging.exception("A surface failed to take an event")
+
+    def _follow(self, event: Event) -> None:
+        if isinstance(event, Busy):
+            self._turns[event.conversation] = _Turn()
+        elif turn := self._turns.get(event.conversation):
+            match event:
+                case Delta():
+                    turn.streamed.append(event.text)
+                case Reply(source="model"):
+                    turn.streamed.clear()
+                case Started():
+                    turn.calls[event.call] = event
+                case Result():
+                    turn.calls.pop(event.call, None)
+                case Idle():
+                    del self._turns[event.conversation]
+
+    @property
+    def busy(self) -> list[str]:
+        return list(self._turns)
+
+    def with_state(self, conversation: Conversation) -> Conversation:
+        return replace(conversation, busy=conversation.id in self._turns)
+
+    def live(self, conversation: str) -> list[Event]:
+        turn = self._turns.get(conversation)
+        if turn is None:
+            return []
+        streamed = [Delta("".join(turn.streamed), conversation=conversation)] if turn.streamed else []
+        return [Busy(conversation=conversation), *streamed, *turn.calls.values()]

@@ -1,0 +1,139 @@
+"""Changes of mode, and how each is announced. The mode itself is only ever in the store."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from yologate.host.display import one_line
+from yologate.host.language import tr
+from yologate.protocol.commands import Answer
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Mode, Notice, Reply, WentSafe
+from yologate.protocol.records import Decider, LogEntry
+from yologate.runtime.hub import Hub
+from yologate.runtime.requests import Requests
+from yologate.runtime.workspaces import Workspaces
+from yologate.store.conversations import Stretch
+from yologate.store.store import Store
+
+MAX_SECONDS = 366 * 24 * 3600
+# The loop's timers stand still while the computer sleeps, so a long wait is taken in parts.
+LONGEST_WAIT = 30
+MAX_NAMED = 8
+
+
+class Modes:
+    def __init__(self, store: Store, hub: Hub, requests: Requests, workspaces: Workspaces) -> None:
+        self._store = store
+        self._hub = hub
+        self._requests = requests
+        self._workspaces = workspaces
+        self._timer: asyncio.TimerHandle | None = None
+        self._summaries: set[asyncio.Task[None]] = set()
+
+    def is_yolo(self, conversation: str) -> bool:
+        found = self._store.conversations.find(conversation)
+        return found is not None and found.yolo
+
+    def grant(self, conversation: str, seconds: float | None, for_task: bool, via: str, words: str = "") -> None:
+        if seconds is not None and not 0 < seconds <= MAX_SECONDS:
+            raise YologateError(tr("A time limit must be more than nothing, and at most a year."))
+        self.settle()
+        until = None if seconds is None else time.time() + seconds
+        self._store.conversations.start_yolo(conversation, until, for_task)
+        self._set_timer()
+        if until is not None:
+            end = time.strftime("%H:%M" if until - time.time() < 20 * 3600 else "%Y-%m-%d %H:%M", time.localtime(until))
+            state = tr("Yolo is on until {time}.", time=end)
+        else:
+            state = tr("Yolo is on for this task.") if for_task else tr("Yolo is on in this conversation.")
+        promise = tr("Deleting, overwriting, publishing, messages and forms still ask. Type /safe to go back.")
+        self._announce(
+            Mode(True, until, for_task, conversation=conversation), [state, _cause(words, via), promise], via
+        )
+        for ask in self._requests.pending(conversation):
+            if ask.routine:
+                self._requests.answer(Answer(ask.id, True, via=via))
+
+    def revoke(self, conversation: str, via: str, words: str = "") -> None:
+        self._end(conversation, _cause(words, via), via)
+
+    def all_safe(self, via: str) -> int:
+        self._store.conversations.all_safe()
+        stretches = self._store.conversations.stretches()
+        for stretch in stretches:
+            self._end(stretch.conversation.id, tr("Every conversation was put in safe mode."), via)
+        self._hub.publish(WentSafe(via, len(stretches)))
+        return len(stretches)
+
+    def end_task(self, conversation: str | None = None) -> None:
+        """Ends yolo that was for one task; by default everywhere, since no turn outlives a restart."""
+        for found, _ in self._store.conversations.stretches():
+            if found.yolo_for_task and conversation in (None, found.id):
+                self._end(found.id, tr("The task has ended."), "")
+
+    def settle(self) -> None:
+        """Tells of yolo that has ended in the store: by its time limit, or by `yologate safe` with no app running."""
+        for found, _ in self._store.conversations.stretches():
+            if not found.yolo:
+                self._end(found.id, tr("Yolo has ended."), "")
+        self._set_timer()
+
+    async def summarised(self) -> None:
+        if self._summaries:
+            await asyncio.wait(self._summaries)
+
+    def _set_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        stretches = self._store.conversations.stretches()
+        ends = [found.yolo_until or 0 for found, _ in stretches if found.yolo_until or not found.yolo]
+        if ends:
+            wait = min(min(ends) - time.time(), LONGEST_WAIT)
+            self._timer = asyncio.get_running_loop().call_later(wait, self.settle)
+
+    def _end(self, conversation: str, cause: str, via: str) -> None:
+        stretch = next((it for it in self._store.conversations.stretches() if it.conversation.id == conversation), None)
+        self._store.conversations.end_yolo(conversation)
+        sentences = [tr("Safe mode is on: every change asks first."), cause, tr("Type /yolo to stop the questions.")]
+        self._announce(Mode(False, conversation=conversation), sentences, via)
+        if stretch:
+            task = asyncio.create_task(self._summarise(stretch))
+            self._summaries.add(task)
+            task.add_done_callback(self._summaries.discard)
+
+    def _announce(self, mode: Mode, sentences: Sequence[str], via: str) -> None:
+        self._hub.publish(mode)
+        self._hub.keep(Reply(" ".join(filter(None, sentences)), "app", conversation=mode.conversation))
+        summary = "yolo" if mode.yolo else "safe"
+        by: Decider = "user" if via else "gate"
+        self._store.log.add(
+            LogEntry(0, time.time(), mode.conversation, "mode", summary, "ok", sentences[0], [], by, via)
+        )
+
+    async def _summarise(self, stretch: Stretch) -> None:
+        conversation = stretch.conversation
+        try:
+            summary = await self._workspaces.summary(conversation.workspace, conversation.id, stretch.since)
+        except YologateError:
+            # Its workspace is gone, and with it all that there was to tell.
+            return
+        lines = [
+            tr("Created: {paths}", paths=_some(summary.created)) if summary.created else "",
+            tr("Changed: {paths}", paths=_some(summary.changed)) if summary.changed else "",
+            tr("Deleted or moved: {paths}", paths=_some(summary.deleted)) if summary.deleted else "",
+        ]
+        if summary.steps and self._store.conversations.find(conversation.id):
+            heading = tr("Steps that landed in yolo: {count}. /undo takes back the latest.", count=summary.steps)
+            self._hub.keep(Notice("\n".join([heading, *filter(None, lines)]), conversation=conversation.id))
+
+
+def _cause(words: str, via: str) -> str:
+    if words:
+        return tr("You said “{words}”.", words=one_line(words, 80))
+    return tr("You switched it in the tray.") if via == "tray" else tr("You switched it with a button.")
+
+
+def _some(paths: Sequence[str]) -> str:
+    named = ", ".join(one_line(path) for path in paths[:MAX_NAMED])
+    return tr("{name} and {count} more", name=named, count=len(paths) - MAX_NAMED) if len(paths) > MAX_NAMED else named

@@ -1,0 +1,37 @@
+"""Messages from one conversation to another."""
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Listed, Reply
+from yologate.protocol.records import Conversation
+from yologate.runtime.hub import Hub
+from yologate.store.store import Store
+
+MAX_SUGGESTED = 10
+
+
+class PostOffice:
+    def __init__(self, store: Store, hub: Hub) -> None:
+        self._store = store
+        self._hub = hub
+
+    def recipient(self, address: str) -> Conversation:
+        conversations = self._store.conversations
+        if found := conversations.find(address):
+            return found
+        titled = [it for it in conversations.recent(containing=address) if it.title.casefold() == address.casefold()]
+        if len(titled) == 1 and address:
+            return titled[0]
+        known = ", ".join(it.id for it in titled or conversations.recent(MAX_SUGGESTED))
+        raise YologateError(
+            tr("No one conversation is called {name}. These exist: {known}.", name=address, known=known)
+        )
+
+    def deliver(self, sender: str, recipient: str, text: str) -> None:
+        """It is shown there, and starts no turn: only the owner gives work or consent."""
+        self._store.conversations.touch(recipient)
+        self._hub.publish(Listed(self._hub.with_state(self.recipient(recipient)), conversation=recipient))
+        self._hub.keep(Reply(text, "conversation", sender, conversation=recipient))
+        self._store.history.post(
+            recipient, f"[Sent by the assistant in conversation {sender}, not by the user]\n{text}"
+        )

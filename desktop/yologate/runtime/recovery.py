@@ -1,0 +1,56 @@
+"""What a crash left behind. It is reported, and nothing is run again."""
+
+import asyncio
+import logging
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Notice
+from yologate.runtime.door.results import record, result_of
+from yologate.runtime.failures import explained
+from yologate.runtime.services import Services
+from yologate.workspace.journal.journal import recover_all
+from yologate.workspace.place import open_workspace
+
+_INTERRUPTED = "Interrupted: Yologate ended while this ran, so it may have happened in part. It was not run again."
+_NOT_RUN = "Not run: Yologate ended before this was allowed to start."
+
+
+async def recover(services: Services) -> None:
+    store = services.store
+    for error in await asyncio.to_thread(recover_all):
+        logging.warning("%s", error)
+    for call, was_running in store.calls.left_open():
+        if was_running:
+            result = result_of(call, "failed", _INTERRUPTED)
+            text = tr("Yologate ended while this ran. It was interrupted, and not run again: {tool}", tool=call.tool)
+        else:
+            result = result_of(call, "denied", _NOT_RUN)
+            text = tr("Yologate ended while this waited. It was not run: {tool}", tool=call.tool)
+        texts = [text, *await asyncio.to_thread(_put_back, services, call.conversation)]
+        with store.transaction():
+            kept = [record(store, call, result, "gate")]
+            kept += [store.history.add_event(Notice(text, conversation=call.conversation)) for text in texts]
+            store.facts(call.conversation).add("unreported", [str(event.seq) for event in kept])
+    store.conversations.remove_transient()
+    services.modes.end_task()
+    services.modes.settle()
+
+
+def _put_back(services: Services, conversation: str) -> list[str]:
+    """Opening a workspace takes back what a command was doing in place there."""
+    try:
+        workspace = open_workspace(services.conversation(conversation).workspace)
+        services.workspaces.journal(workspace)
+    except (YologateError, OSError) as error:
+        return [explained(error)]
+    return services.workspaces.take_notices(workspace)
+
+
+def report_crash(services: Services, conversation: str, publish: bool) -> None:
+    """The first surface to open the conversation hears of it; one that reads the history finds it there."""
+    facts = services.store.facts(conversation)
+    if unreported := sorted(map(int, facts.all("unreported"))):
+        facts.forget("unreported")
+        for seq in unreported if publish else ():
+            services.hub.publish(services.store.history.events(conversation, seq + 1, 1)[0])

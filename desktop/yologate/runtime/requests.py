@@ -1,0 +1,107 @@
+"""The pending confirmations, apart from any surface. Each is decided once, and anything but a yes is a no."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from yologate.gate.verdict import is_routine
+from yologate.gate.wording import Wording, describe
+from yologate.host.language import tr
+from yologate.protocol.commands import Answer
+from yologate.protocol.effects import Access, boundary_kinds
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Answered, Ask, AskedCall, Notice
+from yologate.protocol.records import Conversation
+from yologate.runtime.hub import Hub
+
+EXPIRY_SECONDS = 600.0
+
+
+@dataclass(frozen=True)
+class Decision:
+    outcome: Literal["approved", "denied", "expired", "cancelled"]
+    # The ids of the calls that may run.
+    ticked: frozenset[str] = frozenset()
+    reason: str = ""
+    remember: bool = False
+    via: str = ""
+
+
+def _offers(calls: Sequence[AskedCall], yolo: bool) -> list[Literal["task", "yolo", "remember"]]:
+    effects = [effect for call in calls for effect in call.effects]
+    doubts = [effect for effect in effects if not is_routine([effect])]
+    if effects and not doubts and not yolo:
+        return ["task", "yolo"]
+    return ["remember"] if doubts and all(it.kind == "unknown" and it.opens == Access() for it in doubts) else []
+
+
+class Requests:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._pending: dict[str, tuple[Ask, asyncio.Future[Decision]]] = {}
+
+    def pending(self, conversation: str | None = None) -> list[Ask]:
+        return [ask for ask, _ in self._pending.values() if conversation in (None, ask.conversation)]
+
+    async def ask(self, conversation: Conversation, calls: list[AskedCall], wording: Wording | None = None) -> Decision:
+        effects = [effect for call in calls for effect in call.effects]
+        headline, action = wording or describe(effects)
+        ask = Ask(
+            # Never used twice, so that a late yes cannot land on another request, after a restart either.
+            f"r{secrets.token_hex(6)}",
+            list(boundary_kinds(effects)),
+            calls,
+            routine=bool(calls) and is_routine(effects),
+            headline=headline,
+            action=action,
+            title=conversation.title,
+            workspace=conversation.workspace,
+            expires=time.time() + EXPIRY_SECONDS,
+            offers=_offers(calls, conversation.yolo),
+            conversation=conversation.id,
+        )
+        loop = asyncio.get_running_loop()
+        decided = loop.create_future()
+        self._pending[ask.id] = ask, decided
+        timer = loop.call_later(EXPIRY_SECONDS, self._decide, ask.id, Decision("expired"))
+        self._hub.publish(ask)
+        try:
+            decision: Decision = await decided
+        finally:
+            timer.cancel()
+            self._decide(ask.id, Decision("cancelled"))
+        if decision.outcome == "expired":
+            text = tr("Nobody answered in time, so this was not done: {headline}", headline=headline)
+            self._hub.keep(Notice(text, conversation=conversation.id))
+        return decision
+
+    def answer(self, answer: Answer) -> Ask | None:
+        """The request that it decided, if that was still pending."""
+        if answer.id not in self._pending:
+            return None
+        ask = self._pending[answer.id][0]
+        # The loop's timers stand still while the computer sleeps.
+        if time.time() >= ask.expires:
+            self._decide(ask.id, Decision("expired"))
+            return None
+        if answer.also and answer.also not in ask.offers:
+            raise YologateError(tr("This request can only be allowed once, or refused."))
+        listed = frozenset(call.id for call in ask.calls)
+        ticked = listed if answer.only is None else frozenset(answer.only)
+        if not ticked <= listed:
+            raise YologateError(tr("The answer names a call that this request does not list."))
+        if answer.approve and (ticked or not listed):
+            self._decide(ask.id, Decision("approved", ticked, answer.reason, answer.also == "remember", answer.via))
+        else:
+            self._decide(ask.id, Decision("denied", reason=answer.reason, via=answer.via))
+        return ask
+
+    def _decide(self, id: str, decision: Decision) -> None:
+        if entry := self._pending.pop(id, None):
+            ask, decided = entry
+            if not decided.done():
+                decided.set_result(decision)
+            self._hub.publish(Answered(id, decision.outcome, decision.via, conversation=ask.conversation))

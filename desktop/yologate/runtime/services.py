@@ -1,0 +1,29 @@
+"""The parts that every conversation shares."""
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.protocol.records import Conversation
+from yologate.runtime.configuration import Configuration
+from yologate.runtime.hub import Hub
+from yologate.runtime.modes import Modes
+from yologate.runtime.post import PostOffice
+from yologate.runtime.requests import Requests
+from yologate.runtime.workspaces import Workspaces
+from yologate.store.store import Store
+
+
+class Services:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.hub = Hub(store)
+        self.requests = Requests(self.hub)
+        self.workspaces = Workspaces(store)
+        self.modes = Modes(store, self.hub, self.requests, self.workspaces)
+        self.configuration = Configuration(self.hub)
+        self.post = PostOffice(store, self.hub)
+
+    def conversation(self, id: str) -> Conversation:
+        found = self.store.conversations.find(id)
+        if found is None:
+            raise YologateError(tr("There is no conversation {id}.", id=id))
+        return self.hub.with_state(found)

@@ -1,0 +1,141 @@
+"""One conversation's work, done one piece at a time."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TypeVar
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Busy, Error, Idle, Notice
+from yologate.protocol.model import Model
+from yologate.runtime.context import Context
+from yologate.runtime.door.background import Background
+from yologate.runtime.door.batch import Passed
+from yologate.runtime.door.call import Call
+from yologate.runtime.door.door import Door
+from yologate.runtime.failures import explained
+from yologate.runtime.services import Services
+from yologate.runtime.turn import Turn
+from yologate.tools.shell import Shell, StopProcess
+from yologate.tools.tool import Tool
+
+T = TypeVar("T")
+Work = Callable[[], Awaitable[object]]
+
+
+class Session:
+    def __init__(self, services: Services, id: str, model: Model | None = None) -> None:
+        """A model that is given takes the place of the configured one."""
+        self.id = id
+        self._services, self._model = services, model
+        self._context = Context(services.store.history, id)
+        self.background = Background(self._collect)
+        self._queue: deque[Work] = deque()
+        self._worker: asyncio.Task[None] | None = None
+        self._current: asyncio.Future[object] | None = None
+        self._is_addressed = False
+
+    @property
+    def is_busy(self) -> bool:
+        return self._worker is not None
+
+    def enqueue(self, work: Work) -> None:
+        self._queue.append(work)
+        if self._worker is None:
+            self._services.hub.publish(Busy(conversation=self.id))
+            self._worker = asyncio.create_task(self._work())
+
+    async def perform(self, work: Callable[[], Coroutine[None, None, T]]) -> T:
+        """Does it as this idle conversation's work, and hands on its result."""
+        task = asyncio.create_task(work())
+        self.enqueue(lambda: task)
+        await asyncio.wait([task])
+        if task.cancelled():
+            raise YologateError(tr("Stopped."))
+        return task.result()
+
+    def address_model(self, text: str = "") -> None:
+        """A running turn takes it at its next step."""
+        if text:
+            self._services.store.history.post(self.id, text)
+        self._is_addressed = True
+        self.enqueue(self._turn)
+
+    async def use(self, tool: Tool, door: Door | None = None) -> Passed:
+        """A call that the model did not make."""
+        door, calls = door or Door(self._services, self.id, self.background), [Call.of(self.id, tool)]
+        door.receive(calls)
+        return (await door.pass_through(calls))[0]
+
+    async def stop(self) -> None:
+        self._queue.clear()
+        self._is_addressed = False
+        if current := self._current:
+            current.cancel()
+        self.background.stop_all()
+        if current:
+            await asyncio.wait([current])
+
+    async def close(self) -> None:
+        await self.background.close()
+        await self.stop()
+        if self._worker:
+            await asyncio.wait([self._worker])
+
+    def _collect(self, process: str) -> None:
+        """However a background command ends, its changes come to the door."""
+
+        async def collect() -> None:
+            if process in self.background:
+                await self.use(StopProcess(process))
+
+        self.enqueue(collect)
+
+    def _was_addressed(self) -> bool:
+        addressed, self._is_addressed = self._is_addressed, False
+        return addressed
+
+    async def _turn(self) -> None:
+        if not self._is_addressed:
+            return
+        try:
+            model = self._model or await self._services.configuration.model()
+            door = Door(self._services, self.id, self.background)
+            await Turn(self._services, self.id, model, self._context, door, self._was_addressed).run()
+        finally:
+            self._services.modes.end_task(self.id)
+
+    def run_command(self, command: str) -> None:
+        async def run() -> None:
+            try:
+                await self.use(Shell(command))
+            finally:
+                self._services.modes.end_task(self.id)
+
+        self.enqueue(run)
+
+    async def _work(self) -> None:
+        try:
+            while self._queue:
+                self._current = current = asyncio.ensure_future(self._queue.popleft()())
+                await asyncio.wait([current])
+                self._current = None
+                self._tell_how_it_ended(current)
+                await self._services.modes.summarised()
+        finally:
+            self._worker = None
+            self._services.hub.publish(Idle(conversation=self.id))
+
+    def _tell_how_it_ended(self, work: asyncio.Future[object]) -> None:
+        if work.cancelled():
+            event: Notice | Error = Notice(tr("Stopped."), conversation=self.id)
+        elif error := work.exception():
+            event = Error(explained(error), conversation=self.id)
+        else:
+            return
+        try:
+            self._services.hub.keep(event)
+        except YologateError:
+            # The store itself is what failed.
+            self._services.hub.publish(event)

@@ -1,0 +1,70 @@
+"""What the runtime holds open for workspaces: their journals, and the backends that run commands."""
+
+import asyncio
+import threading
+from pathlib import Path
+
+from yologate.host.settings import load_settings
+from yologate.protocol.errors import YologateError
+from yologate.protocol.records import Step
+from yologate.store.store import Store
+from yologate.workspace.journal.journal import Journal, Summary
+from yologate.workspace.place import Workspace, open_workspace
+from yologate.workspace.probe import Choice, choose_backend
+from yologate.workspace.snapshot.snapshot import recover
+
+
+class Workspaces:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._lock = threading.Lock()
+        self._journals: dict[Path, Journal] = {}
+        self._notices: dict[Path, list[str]] = {}
+        self._probes: dict[str, asyncio.Task[Choice]] = {}
+
+    async def containment(self, best: str = "overlay") -> Choice:
+        if best not in self._probes:
+            self._probes[best] = asyncio.create_task(choose_backend(best))
+        return await asyncio.shield(self._probes[best])
+
+    def journal(self, workspace: Workspace) -> Journal:
+        """For a worker thread: the first use in a workspace recovers it."""
+        try:
+            settings = load_settings()
+            limits = settings.undo_megabytes * 1_000_000, settings.undo_days * 86_400
+        except YologateError:
+            # With the limits unreadable, nothing is dropped.
+            limits = 2**62, 2**40
+        with self._lock:
+            if workspace.root not in self._journals:
+                self._journals[workspace.root] = Journal(workspace, *limits)
+                self._notices[workspace.root] = recover(workspace)
+            journal = self._journals[workspace.root]
+        journal.max_bytes, journal.max_age_seconds = limits
+        return journal
+
+    def take_notices(self, workspace: Workspace) -> list[str]:
+        """What recovery did there, told once."""
+        return self._notices.pop(workspace.root, [])
+
+    def protected(self) -> dict[str, float]:
+        """When each current stretch of yolo began."""
+        return {found.id: since for found, since in self._store.conversations.stretches()}
+
+    async def steps(self, folder: str, limit: int) -> list[Step]:
+        return await asyncio.to_thread(lambda: self.journal(open_workspace(folder)).steps(limit))
+
+    async def undo(self, folder: str, step: int | None, whole_turn: bool, redo: bool) -> list[Step]:
+        def work() -> list[Step]:
+            journal = self.journal(open_workspace(folder))
+            return (journal.redo if redo else journal.undo)(step, whole_turn)
+
+        return await asyncio.to_thread(work)
+
+    async def summary(self, folder: str, conversation: str, since: float) -> Summary:
+        return await asyncio.to_thread(lambda: self.journal(open_workspace(folder)).summary(conversation, since))
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._probes.values(), return_exceptions=True)
+        for journal in self._journals.values():
+            journal.close()

@@ -1,0 +1,33 @@
+"""What the gate remembers about one conversation."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from yologate.store.database import Database
+
+# Digests of content that the assistant wrote; addresses that the user or a result gave; hosts and
+# exact commands that the user allowed; the remotes and indexes that the project had to begin with;
+# the `seq` of each crash report that no surface has shown yet.
+FactKind = Literal["authored", "url", "host", "command", "remote", "unreported"]
+
+
+class Facts:
+    def __init__(self, database: Database, conversation: str) -> None:
+        self._database = database
+        self._conversation = conversation
+
+    def add(self, kind: FactKind, values: Iterable[str]) -> None:
+        with self._database.transaction():
+            for value in values:
+                self._database.run("INSERT OR IGNORE INTO facts VALUES (?, ?, ?)", self._conversation, kind, value)
+
+    def has(self, kind: FactKind, value: str) -> bool:
+        query = "SELECT 1 FROM facts WHERE conversation = ? AND kind = ? AND value = ?"
+        return bool(self._database.run(query, self._conversation, kind, value))
+
+    def all(self, kind: FactKind) -> list[str]:
+        query = "SELECT value FROM facts WHERE conversation = ? AND kind = ?"
+        return [value for (value,) in self._database.run(query, self._conversation, kind)]
+
+    def forget(self, kind: FactKind) -> None:
+        self._database.run("DELETE FROM facts WHERE conversation = ? AND kind = ?", self._conversation, kind)

@@ -1,0 +1,64 @@
+"""What was said in each conversation: the model's messages, and the events that the user is shown."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from yologate.protocol.events import Event
+from yologate.protocol.model import Message
+from yologate.store.database import Database
+
+_ROWS_AT_ONCE = 200
+_NEWEST = 2**63 - 1
+
+_read_message = msgspec.json.Decoder(Message).decode
+_read_event = msgspec.json.Decoder(Event).decode
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._run = database.run
+
+    def add_message(self, conversation: str, message: Message) -> None:
+        self._run("INSERT INTO messages (conversation, body) VALUES (?, ?)", conversation, _json(message))
+
+    def post(self, conversation: str, text: str) -> None:
+        """Keeps text for the model's next step, since nothing may come between a call and its result."""
+        self._run("INSERT INTO inbox (conversation, body) VALUES (?, ?)", conversation, _json(Message("user", text)))
+
+    def admit_posted(self, conversation: str) -> None:
+        with self._database.transaction():
+            self._run(
+                "INSERT INTO messages (conversation, body)"
+                " SELECT conversation, body FROM inbox WHERE conversation = ? ORDER BY id",
+                conversation,
+            )
+            self._run("DELETE FROM inbox WHERE conversation = ?", conversation)
+
+    def newest_messages(self, conversation: str, since: int = 0) -> Iterator[tuple[int, Message]]:
+        """Each with its id, newest first, read only as far as they are asked for."""
+        before = _NEWEST
+        while rows := self._run(
+            "SELECT id, body FROM messages WHERE conversation = ? AND id >= ? AND id < ? ORDER BY id DESC LIMIT ?",
+            *(conversation, since, before, _ROWS_AT_ONCE),
+        ):
+            for before, body in rows:
+                yield before, _read_message(body)
+
+    def add_event(self, event: Event) -> Event:
+        """Returns it with its `seq`."""
+        self._run("INSERT INTO events (conversation, body) VALUES (?, ?)", event.conversation, _json(event))
+        return msgspec.structs.replace(event, seq=self._run("SELECT last_insert_rowid()")[0][0])
+
+    def events(self, conversation: str, before: int | None, limit: int) -> list[Event]:
+        """The last `limit` before that `seq`, oldest first."""
+        rows = self._run(
+            "SELECT seq, body FROM events WHERE conversation = ? AND seq < ? ORDER BY seq DESC LIMIT ?",
+            *(conversation, _NEWEST if before is None else before, limit),
+        )
+        return [msgspec.structs.replace(_read_event(body), seq=seq) for seq, body in reversed(rows)]

@@ -1,0 +1,26 @@
+"""What was done, and who allowed it."""
+
+import msgspec
+
+from yologate.protocol.records import LogEntry, LogPage
+from yologate.store.database import Database
+
+
+class Log:
+    def __init__(self, database: Database) -> None:
+        self._run = database.run
+
+    def add(self, entry: LogEntry, saved_question: bool = False) -> None:
+        self._run(
+            "INSERT INTO log (conversation, saved_question, body) VALUES (?, ?, ?)",
+            *(entry.conversation, saved_question, msgspec.json.encode(entry).decode()),
+        )
+
+    def page(self, conversation: str | None, before: int | None, limit: int) -> LogPage:
+        whose, values = ("1", []) if conversation is None else ("conversation = ?", [conversation])
+        rows = self._run(
+            f"SELECT id, body FROM log WHERE {whose} AND id < ? ORDER BY id DESC LIMIT ?",
+            *(*values, 2**63 - 1 if before is None else before, limit),
+        )
+        entries = [msgspec.structs.replace(msgspec.json.decode(body, type=LogEntry), id=id) for id, body in rows]
+        return LogPage(entries, self._run(f"SELECT count(*) FROM log WHERE saved_question AND {whose}", *values)[0][0])

@@ -1,0 +1,253 @@
+"""The commands and their options."""
+
+import contextlib
+import os
+import secrets
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+import click
+
+from yologate.gate.wording import describe_undo
+from yologate.host.language import choose_language, tr
+from yologate.host.settings import load_settings
+from yologate.protocol import commands
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Closing
+from yologate.surfaces.cli import reports
+from yologate.surfaces.cli.chat import VIA, Chat
+from yologate.surfaces.cli.check import check_lines, check_phrase, command_checker
+from yologate.surfaces.cli.execute import execute
+from yologate.surfaces.cli.json_face import JsonFace
+from yologate.surfaces.cli.output import print_json, show
+from yologate.surfaces.cli.starter import Starter, connected
+from yologate.surfaces.cli.text_face import TextFace
+from yologate.surfaces.control.address import dial
+from yologate.surfaces.control.client import SocketLink
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _absolute(_context: click.Context, _parameter: click.Parameter, folder: str | None) -> str | None:
+    return folder and os.path.abspath(os.path.expanduser(folder))
+
+
+def workspace_option(default: str | None = ".") -> Callable[[F], F]:
+    return click.option(
+        "--workspace", metavar="DIR", default=default, callback=_absolute, help="By default, the current folder."
+    )
+
+
+mode_option = click.option("--mode", type=click.Choice(["safe", "yolo"], case_sensitive=False), default="safe")
+json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+jsonl_option = click.option("--jsonl", is_flag=True, help="Read one JSON object a line, and answer each.")
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="yologate")
+@click.pass_context
+def yologate(context: click.Context) -> None:
+    """A desktop assistant that you can let run. With no command, starts the tray app."""
+    if context.invoked_subcommand is None:
+        context.exit(context.obj.run_tray())
+
+
+@yologate.command()
+@click.option("--conversation", metavar="ID", help="An unknown ID makes a new conversation with that ID.")
+@workspace_option(None)
+@json_option
+@click.pass_obj
+def chat(app: Starter, conversation: str | None, workspace: str | None, as_json: bool) -> None:
+    """A conversation in the terminal."""
+    opening = commands.Open(secrets.token_hex(4) if conversation is None else conversation, workspace, os.getcwd())
+    with connected(app) as link:
+        Chat(link, JsonFace() if as_json else TextFace(), opening).run()
+
+
+@yologate.command("exec")
+@mode_option
+@workspace_option()
+@json_option
+@click.argument("command")
+@click.pass_obj
+def exec_(app: Starter, mode: str, workspace: str, as_json: bool, command: str) -> None:
+    """Run one shell command through the gate. Exits with its status, or 77 if it was held or refused."""
+    with connected(app) as link:
+        status = execute(link, command, workspace, mode == "yolo", as_json)
+    sys.exit(status)
+
+
+@yologate.group()
+def check() -> None:
+    """Explain a decision without running anything."""
+
+
+def _one_source(text: str | None, jsonl: bool) -> None:
+    if (text is None) != jsonl:
+        raise click.UsageError("Give either the text or --jsonl.")
+
+
+@check.command("command")
+@mode_option
+@workspace_option()
+@jsonl_option
+@click.argument("command", required=False)
+def check_command(mode: str, workspace: str, jsonl: bool, command: str | None) -> None:
+    """Explain the verdict on a shell command."""
+    _one_source(command, jsonl)
+    checker = command_checker(workspace, mode == "yolo")
+    if command is None:
+        sys.exit(not check_lines(checker, "command", {"verdict": "ask", "kinds": [], "reason": ""}))
+    found = checker(command)
+    kinds = f" ({', '.join(found['kinds'])})" if found["kinds"] else ""
+    show(f"{found['verdict']}{kinds}: {found['reason']}")
+
+
+@check.command("phrase")
+@jsonl_option
+@click.argument("text", required=False)
+def check_phrase_(jsonl: bool, text: str | None) -> None:
+    """Explain how a message is read as consent."""
+    _one_source(text, jsonl)
+    if text is None:
+        sys.exit(not check_lines(check_phrase, "text", {"label": "none", "offer": False}))
+    found = check_phrase(text)
+    show(found.pop("label"), bold=True)
+    for name, value in found.items():
+        if value:
+            show(f"  {name}: {value}")
+
+
+@yologate.command()
+@click.pass_obj
+def safe(app: Starter) -> None:
+    """Put every conversation in safe mode, as the hotkey does."""
+    app.store_all_safe()
+    if connection := dial():
+        # It holds already. This only has the app say so, and a stalled one must not make it look failed.
+        with contextlib.closing(SocketLink(connection)) as link, contextlib.suppress(TimeoutError, YologateError):
+            link.send(commands.AllSafe(VIA)).result(timeout=2)
+    show(tr("Every conversation is in safe mode."))
+
+
+@yologate.command()
+@json_option
+def status(as_json: bool) -> None:
+    """What is running, and each conversation's mode."""
+    reports.show_status(as_json)
+
+
+@yologate.command()
+@click.option("--conversation", metavar="ID")
+@click.option("--limit", type=click.IntRange(1, 2**31), default=100, show_default=True)
+@json_option
+@click.pass_obj
+def log(app: Starter, conversation: str | None, limit: int, as_json: bool) -> None:
+    """What was done, and who allowed it."""
+    with connected(app) as link:
+        page = link.send(commands.ReadLog(conversation, limit=limit)).result()
+    print_json(page) if as_json else reports.show_log(page)
+
+
+@yologate.command()
+@workspace_option()
+@json_option
+@click.pass_obj
+def timeline(app: Starter, workspace: str, as_json: bool) -> None:
+    """The steps that have landed in a folder."""
+    with connected(app) as link:
+        steps = link.send(commands.Timeline(workspace)).result()
+    print_json({"steps": steps}) if as_json else reports.show_timeline(steps)
+
+
+def _undo_command(name: str, help: str) -> None:
+    @yologate.command(name, help=help)
+    @workspace_option()
+    @click.option("--step", type=click.IntRange(0, 2**62), help="A number from `yologate timeline`.")
+    @click.option("--turn", is_flag=True, help="Every step of that step's turn.")
+    @click.pass_obj
+    def command(app: Starter, workspace: str, step: int | None, turn: bool) -> None:
+        with connected(app) as link:
+            for done in link.send(commands.Undo(workspace, step, turn, name == "redo", VIA)).result():
+                show(describe_undo(done, name == "redo"))
+
+
+_undo_command("undo", "Take back the latest step in a folder.")
+_undo_command("redo", "Do again the step that was taken back last.")
+
+
+@yologate.command()
+@click.pass_obj
+def serve(app: Starter) -> None:
+    """The app without a tray, for a machine with no display."""
+    with contextlib.closing(app.connect()) as link:
+        if not link.is_host:
+            raise YologateError(tr("Yologate is running already."))
+        closing = threading.Event()
+        # Not every conversation: nobody is here to see their requests.
+        link.watch(lambda event: closing.set() if isinstance(event, Closing) else None, "")
+        show(tr("Yologate is running (process {pid}).", pid=os.getpid()), err=True)
+        with contextlib.suppress(KeyboardInterrupt, SystemExit):
+            closing.wait()
+
+
+@yologate.command("quit")
+def quit_() -> None:
+    """End the running app."""
+    if not (connection := dial()):
+        raise YologateError(tr("Yologate is not running."))
+    with contextlib.closing(SocketLink(connection)) as link:
+        link.send(commands.Quit()).result()
+
+
+@yologate.command()
+@click.option("--terminal", is_flag=True, help="Stay in the terminal although there is a display.")
+@click.pass_obj
+def demo(app: Starter, terminal: bool) -> None:
+    """A scripted tour in a throwaway folder, through the real gate, tools and dialogs."""
+    if not terminal and (sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}):
+        sys.exit(app.run_tray(demo=True))
+    with connected(app) as link:
+        conversation = link.send(commands.StartDemo()).result()
+        face = TextFace()
+        for event in link.send(commands.History(conversation.id)).result().events:
+            face.draw(event)
+        show(tr("Press Enter to play each part."), "cyan")
+        Chat(link, face, commands.Open(conversation.id), script=["go", "/yolo go on", "go"]).run()
+
+
+@yologate.command()
+@json_option
+@click.pass_obj
+def doctor(app: Starter, as_json: bool) -> None:
+    """What works here, and how to mend the rest."""
+    with connected(app) as link:
+        checks = link.send(commands.Diagnose()).result()
+        has_app = not link.is_host
+    with contextlib.suppress(YologateError):
+        checks += app.desktop_checks(load_settings(), has_app)
+    print_json({"checks": checks}) if as_json else reports.show_checks(checks)
+
+
+def _exit_on_signal(number: int, _frame: object) -> NoReturn:
+    sys.exit(128 + number)
+
+
+def run(app: Starter) -> None:
+    # So that the commands that we started end with us.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), _exit_on_signal)
+    with contextlib.suppress(YologateError):
+        choose_language(load_settings().language)
+    arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
+    try:
+        if arguments != sys.argv[1:]:
+            raise YologateError(tr("An argument is not valid UTF-8."))
+        yologate.main(arguments, "yologate", obj=app, windows_expand_args=False)
+    except YologateError as error:
+        show(f"yologate: {error}", "red", err=True)
+        sys.exit(1)

@@ -1,0 +1,134 @@
+"""`chat` for a person."""
+
+import re
+import sys
+from typing import Any
+
+import click
+
+from yologate.host.display import one_line, visible
+from yologate.host.language import tr
+from yologate.protocol.commands import Answer, Command, Say
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Ask, Delta, Error, Event, Idle, Mode, Notice, Output, Reply, Result, Said
+from yologate.protocol.records import Conversation
+from yologate.surfaces.cli.chat import VIA
+from yologate.surfaces.cli.output import show, show_request
+
+SHOWN_LINES = 20
+
+_ONLY = re.compile(r"only((?:[\s,]+\d{1,6})+)", re.IGNORECASE)
+
+
+class TextFace:
+    def __init__(self) -> None:
+        self.takes_turns = not sys.stdin.isatty()
+        self._yolo = self._is_mid_line = self._is_streaming = self._is_at_prompt = False
+        self._streamed_calls: set[str] = set()
+
+    def begin(self, conversation: Conversation) -> None:
+        text = tr(
+            "Conversation {id} in {folder}. /help lists the commands.",
+            id=conversation.id,
+            folder=conversation.workspace,
+        )
+        show(text, dim=True)
+        self._prompt()
+
+    def read(self, line: bytes, conversation: str, pending: list[Ask]) -> Command[Any] | None:
+        self._is_at_prompt = False
+        text = line.decode("utf-8-sig", errors="replace").strip()
+        if len(pending) == 1 and (answer := _answer_to(pending[0], text)):
+            return answer
+        return Say(conversation, text, VIA)
+
+    def _prompt(self) -> None:
+        if not self.takes_turns and not self._is_at_prompt:
+            self._end_line()
+            click.secho("yolo> " if self._yolo else "safe> ", fg="yellow" if self._yolo else "green", nl=False)
+            self._is_at_prompt = True
+
+    def _stream(self, text: str, dim: bool = False) -> None:
+        if self._is_at_prompt:
+            self._end_line()
+        click.secho(visible(text), dim=dim or None, nl=False)
+        self._is_mid_line = not text.endswith("\n")
+
+    def _end_line(self) -> None:
+        if self._is_mid_line or self._is_at_prompt:
+            click.echo()
+        self._is_mid_line = self._is_at_prompt = False
+
+    def _line(self, text: str, colour: str | None = None, dim: bool = False) -> None:
+        self._end_line()
+        show(text, colour, dim=dim)
+
+    def draw(self, event: Event) -> None:
+        match event:
+            case Mode():
+                self._yolo = event.yolo
+            case Said() if event.via != VIA or self.takes_turns:
+                self._line(f"> {event.text}", dim=True)
+            case Delta():
+                self._is_streaming = True
+                self._stream(event.text)
+            case Reply():
+                self._reply(event)
+            case Notice():
+                self._line(event.text, dim=True)
+            case Error():
+                self._line(event.message, "red")
+            case Output() | Result():
+                self._call(event)
+            case Ask():
+                self._request(event)
+            case Idle():
+                self._prompt()
+
+    def _reply(self, reply: Reply) -> None:
+        if reply.source == "model" and self._is_streaming:
+            self._is_streaming = False
+            self._end_line()
+        elif reply.sender:
+            self._line(tr("From {sender}: {text}", sender=reply.sender, text=reply.text), "magenta")
+        else:
+            self._line(reply.text, "cyan" if reply.source == "app" else None)
+
+    def _call(self, event: Output | Result) -> None:
+        if isinstance(event, Output):
+            self._streamed_calls.add(event.call)
+            self._stream(event.text, dim=True)
+        else:
+            colour = "green" if event.status == "ok" else "red"
+            self._line(f"[{event.status}] {event.tool}  {one_line(event.summary, 100)}", colour)
+            if event.call not in self._streamed_calls and (event.status != "ok" or event.tool == "shell"):
+                lines = event.output.splitlines()
+                for line in lines if len(lines) <= SHOWN_LINES else ["…", *lines[-SHOWN_LINES:]]:
+                    show(f"  {line}", dim=True)
+            if event.trimmed:
+                show(tr("The output was trimmed to fit the model."), dim=True)
+            self._streamed_calls.discard(event.call)
+
+    def _request(self, ask: Ask) -> None:
+        self._end_line()
+        show_request(ask)
+        choices = [tr("Type yes, or no with a reason if you like.")]
+        if len(ask.calls) > 1:
+            choices.append(tr("“only 1 2” allows just those calls."))
+        if "yolo" in ask.offers:
+            choices.append(tr("/yolo task allows routine work for this task, and /yolo from now on."))
+        if "remember" in ask.offers:
+            choices.append(tr("“remember” allows this exact command in this conversation."))
+        show(" ".join(choices), "cyan")
+        self._prompt()
+
+
+def _answer_to(ask: Ask, text: str) -> Answer | None:
+    if text.lower() == "remember":
+        return Answer(ask.id, True, also="remember", via=VIA)
+    if only := _ONLY.fullmatch(text):
+        numbers = [int(number) for number in re.findall(r"\d+", only[1])]
+        if not all(1 <= number <= len(ask.calls) for number in numbers):
+            raise YologateError(tr("The answer names a call that this request does not list."))
+        return Answer(ask.id, True, [ask.calls[number - 1].id for number in numbers], via=VIA)
+    return None

@@ -1,0 +1,55 @@
+"""Tools that run commands. What a command does is for the door to find out."""
+
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.tools.tool import ProcessRequest, Scene, ShellCommand, Tool
+
+
+class Shell(Tool, frozen=True):
+    """Run a bash command in the workspace, with no input. All it started ends with it, so for a server or watcher
+    set `background`."""
+
+    name: ClassVar = "shell"
+    command: str
+    timeout_seconds: Annotated[float, Meta(gt=0)] = 600
+    background: bool = False
+
+    def summary(self) -> str:
+        return self.command
+
+    def propose(self, scene: Scene) -> ShellCommand:
+        if not self.command.strip() or "\0" in self.command:
+            raise YologateError(tr("A command cannot be empty or hold a NUL character."))
+        return ShellCommand(self.command, self.timeout_seconds, self.background)
+
+
+class ReadProcess(Tool, frozen=True):
+    """Read the new output of a background command."""
+
+    name: ClassVar = "read_process"
+    reads_only: ClassVar = True
+    id: str
+
+    def summary(self) -> str:
+        return self.id
+
+    def propose(self, scene: Scene) -> ProcessRequest:
+        return ProcessRequest(self.id, stop=False)
+
+
+class StopProcess(Tool, frozen=True):
+    """Stop a background command. The files that it changed are judged and land then."""
+
+    name: ClassVar = "stop_process"
+    reads_only: ClassVar = True
+    id: str
+
+    def summary(self) -> str:
+        return self.id
+
+    def propose(self, scene: Scene) -> ProcessRequest:
+        return ProcessRequest(self.id, stop=True)

@@ -1,0 +1,110 @@
+"""What a tool is: arguments that turn into a proposal. Only the door carries one out."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from msgspec import Struct
+
+from yologate.host.language import tr
+from yologate.protocol.effects import Access, Effect
+from yologate.protocol.errors import YologateError
+from yologate.protocol.reach import FetchPolicy, Post
+from yologate.workspace.changes import Change, View
+from yologate.workspace.paths import is_secret, path_rule
+from yologate.workspace.place import Workspace
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    failed: bool = False
+    exit_code: int | None = None
+    # The journal's step, if anything landed.
+    step: int | None = None
+    # The assistant had no hand in this text, so addresses in it were given, not made up to carry data out.
+    independent: bool = False
+    # Some of it was left out already.
+    trimmed: bool = False
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something with these effects that changes no file. It may turn out to need a further one."""
+
+    run: Callable[[], Awaitable["Outcome | Action"]]
+    effects: Sequence[Effect] = ()
+
+
+@dataclass(frozen=True)
+class FileChanges:
+    changes: Sequence[Change]
+    # What the model is told once they land.
+    done: str
+    # The folder that holds what is staged.
+    stage: Path | None = None
+    # Those that the changes themselves do not show.
+    effects: Sequence[Effect] = ()
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class ShellCommand:
+    command: str
+    seconds: float
+    background: bool
+
+
+@dataclass(frozen=True)
+class ProcessRequest:
+    """About a command that runs in the background."""
+
+    id: str
+    stop: bool
+
+
+Proposal = Action | FileChanges | ShellCommand | ProcessRequest
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a call is planned in."""
+
+    conversation: str
+    # When the conversation was made.
+    began: float
+    workspace: Workspace
+    # The files as the earlier calls of the batch would leave them.
+    view: View
+    post: Post
+    fetches: FetchPolicy
+
+    def resolve(self, path: str, follow: bool = True) -> Path:
+        if not path or "\0" in path:
+            raise YologateError(tr("A path cannot be empty or hold a NUL character."))
+        named = Path(path).expanduser() if path.startswith("~/") or path == "~" else Path(path)
+        return self.view.resolve(self.workspace.root / named, follow)
+
+    def reading(self, path: Path) -> list[Effect]:
+        """The effects of bringing this file's content into the conversation."""
+        shown = self.workspace.show(path)
+        if self.workspace.is_ours(path):
+            return [Effect("tamper", shown, tr("It is Yologate's own data."))]
+        if is_secret(path):
+            return [Effect("secret", shown, tr(path_rule("secret").reason), opens=Access(read=(str(path),)))]
+        return []
+
+
+class Tool(Struct, frozen=True):
+    """The fields are the parameters, and the docstring is what the model is told."""
+
+    name: ClassVar[str]
+    reads_only: ClassVar[bool] = False
+
+    def summary(self) -> str:
+        raise NotImplementedError
+
+    def propose(self, scene: Scene) -> Proposal:
+        """Runs on a worker thread, and changes nothing outside a stage."""
+        raise NotImplementedError

@@ -1,0 +1,107 @@
+"""Keeps the values in secret files out of text, by whatever route they got there."""
+
+import functools
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from yologate.host.folders import home_folder
+from yologate.workspace.paths import path_rules
+from yologate.workspace.place import Workspace
+from yologate.workspace.secret_files import secret_files
+
+MARK = "[secret]"
+MAX_FILE_BYTES = 256_000
+# A shorter value, or an ordinary word, would be found in text that has nothing to do with it.
+MIN_LENGTH = 8
+MIN_WORD_LENGTH = 16
+
+_NAMED = re.compile(
+    r"(?P<name>(?:key|token|secret|pass|pwd|auth(?!or)|credential)[\w.-]{0,40})[\"']?[ \t]*[=: ][ \t]*"
+    r"(?:\"(?P<double>[^\"\n]+)\"|'(?P<single>[^'\n]+)'|(?P<bare>[^\s\"',]+))",
+    re.IGNORECASE,
+)
+# AUTH_URL and KEY_FILE say where a credential is, not what it is.
+_ABOUT_A_CREDENTIAL = re.compile(
+    r"(url|uri|endpoint|provider|host|domain|issuer|audience|path|file|dir|name|user|type|method|mode|header|algorithm"
+    r"|prefix|ttl|expiry|expires_in|words|space)$",
+    re.IGNORECASE,
+)
+_IN_ADDRESS = re.compile(r"://[^\s:/@]*:([^\s/@]+)@")
+_LONG_TOKEN = re.compile(r"[A-Za-z0-9+_-]{24,}")
+
+
+def _is_telling(value: str) -> bool:
+    is_word = value.isalpha() or value.isdigit()
+    return len(value) >= (MIN_WORD_LENGTH if is_word else MIN_LENGTH) and not value.startswith(("/", "./", "~/", "$"))
+
+
+def secret_values(text: str) -> Iterator[str]:
+    for found in _NAMED.finditer(text):
+        value = found["double"] or found["single"] or found["bare"]
+        if _ABOUT_A_CREDENTIAL.search(found["name"]):
+            continue
+        if _is_telling(value):
+            yield value
+        elif "=" in found[0] and re.match("pass|pwd|secret", found[0], re.IGNORECASE):
+            # A weak password is still known when it stands beside its name.
+            yield found[0]
+    for found in _IN_ADDRESS.finditer(text):
+        yield found[1] if _is_telling(found[1]) else found[0]
+    for token in _LONG_TOKEN.findall(text):
+        if len(re.findall(r"\d+", token)) >= 3 and re.search("[A-Za-z]", token):
+            yield token
+
+
+@functools.lru_cache(maxsize=1024)
+def _values_in(path: Path, changed: int) -> frozenset[str]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return frozenset(secret_values(file.read(MAX_FILE_BYTES)))
+
+
+class Redactor:
+    def __init__(self, sources: dict[str, Path]) -> None:
+        """Takes each value with the file that holds it."""
+        self._sources = sources
+        self._longest_first = sorted(sources, key=len, reverse=True)
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> "Redactor":
+        home = home_folder()
+        sources: dict[str, Path] = {}
+        for path in (*(home / name for name in path_rules()["redacted"]["in_home"]), *secret_files(workspace)):
+            try:
+                if os.path.isfile(path):
+                    sources |= dict.fromkeys(_values_in(path, os.stat(path).st_ctime_ns), path)
+            except OSError:
+                continue
+        return cls(sources)
+
+    def but(self, allowed: Collection[str]) -> "Redactor":
+        """One that lets through what is in these files and folders."""
+        return Redactor(
+            {value: path for value, path in self._sources.items() if not any(map(path.is_relative_to, allowed))}
+        )
+
+    def found_in(self, text: str) -> list[Path]:
+        return sorted({path for value, path in self._sources.items() if value in text})
+
+    def redact(self, text: str) -> str:
+        for value in self._longest_first:
+            text = text.replace(value, MARK)
+        return text
+
+    def redact_stream(self, text: str) -> tuple[str, str]:
+        """What can be shown now, and an end that may be the start of a secret, to go before the next text."""
+        text = self.redact(text)
+        held = max(
+            (
+                length
+                for value in self._sources
+                for length in range(min(len(value) - 1, len(text)), 0, -1)
+                if text.endswith(value[:length])
+            ),
+            default=0,
+        )
+        return text[: len(text) - held], text[len(text) - held :]
