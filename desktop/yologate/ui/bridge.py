@@ -1,5 +1,6 @@
 """The runtime as Qt sees it: events and answers arrive on the Qt thread."""
 
+import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from yologate.protocol.link import Link
 
 # The seconds of work after which the Qt thread is let go.
 SLICE = 0.008
+# Each call from Qt into Python waits this long for a busy runtime's interpreter lock, and one frame makes dozens.
+_SWITCH_SECONDS = 0.0005
 
 
 class Bridge(QObject):
@@ -24,6 +27,7 @@ class Bridge(QObject):
     def __init__(self, link: Link) -> None:
         super().__init__()
         self._link = link
+        sys.setswitchinterval(_SWITCH_SECONDS)
         # One queue for events and answers keeps them in the order that they happened.
         self._queue: deque[Callable[[], None]] = deque()
         self._is_awake = False

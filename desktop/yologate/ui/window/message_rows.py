@@ -1,5 +1,6 @@
 """The transcript's rows for what was said, by anyone."""
 
+import weakref
 from collections.abc import Callable, Iterator
 
 from PySide6.QtWidgets import QFrame, QWidget
@@ -64,7 +65,9 @@ def working() -> QWidget:
 class PieceRow(Row):
     def __init__(self, piece: Piece, reply: "ModelReply") -> None:
         super().__init__(_LINE_HEIGHT * (1 + max(piece.text.count("\n"), len(piece.text) // 100)))
-        self.piece, self._reply = piece, reply
+        self.piece = piece
+        # Without a cycle, a long chat is freed when it is left, and not in a pause of the collector.
+        self._reply = weakref.proxy(reply)
         fence = piece.place.fence
         self._opens = fence is not None and fence.start == piece.place.at
         self.gap = 0 if fence and not self._opens else 10
