@@ -7,13 +7,13 @@ import os
 import signal
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from tests.support.desktop import Desktop
 from tests.support.model_server import calls, says
+from tests.support.web_server import WebServer
+from yologate.store.store import Store
 from yologate.ui.theme import LIGHT
 
 YOLOGATE = [sys.executable, "-m", "yologate"]
@@ -52,8 +52,11 @@ class Chat:
 class App:
     def __init__(self, desktop, folder, stack):
         self.desktop, self.folder, self._stack = desktop, folder, stack
+
+    def launch(self):
         self.process = self.start(stderr=subprocess.PIPE)
-        self.window = desktop.until(self.main_window, "the window")
+        self.window = self.desktop.until(self.main_window, "the window")
+        return self
 
     def start(self, *arguments, **options):
         environment = os.environ | self.desktop.environment
@@ -93,25 +96,13 @@ class App:
 @pytest.fixture
 def app(model, workspace):
     with Desktop() as desktop, contextlib.ExitStack() as stack:
-        yield App(desktop, workspace.root, stack)
+        yield App(desktop, workspace.root, stack).launch()
 
 
 @pytest.fixture
 def server():
-    """A web server that notes each request that reaches it."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.server.heard.append(self.requestline)
-            self.send_error(501)
-
-        do_PUT = do_POST
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.heard, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    with WebServer() as server:
         yield server
-        server.shutdown()
 
 
 def six_steps(name):
@@ -180,7 +171,7 @@ def test_in_yolo_the_boundary_raises_the_dialog_where_a_no_changes_nothing_and_a
         assert chat.results() == ["denied"]
         desktop.until(lambda: not desktop.windows(DIALOG))
     assert {file.name: file.read_text() for file in app.folder.iterdir()} == {"report.md": REPORT, "old.md": REPORT}
-    assert server.heard == []
+    assert server.requests == []
     other.say("/safe")
     assert "The report is ready." not in str(other.events)
 
@@ -216,7 +207,7 @@ def test_a_signal_ends_it_cleanly(app, ending):
 
 def test_with_no_tray_closing_the_window_quits_unless_work_is_under_way(model, workspace):
     with Desktop(tray=False) as desktop, contextlib.ExitStack() as stack:
-        app = App(desktop, workspace.root, stack)
+        app = App(desktop, workspace.root, stack).launch()
         chat = app.chat("work")
         model.script(calls(("write_file", {"path": "a.txt", "content": "a"})), says("I left it."))
         ask = chat.say("Write it")
@@ -234,6 +225,23 @@ def test_with_no_tray_closing_the_window_quits_unless_work_is_under_way(model, w
 
 def test_a_tray_that_comes_late_gets_the_icon(model, workspace):
     with Desktop(tray=False) as desktop, contextlib.ExitStack() as stack:
-        app = App(desktop, workspace.root, stack)
+        app = App(desktop, workspace.root, stack).launch()
         desktop.start_tray()
         app.icon_shows("safe")
+
+
+def test_the_hotkey_works_while_the_runtime_is_frozen_and_the_tray_outlives_it(model, workspace):
+    with Desktop() as desktop, contextlib.ExitStack() as stack:
+        app = App(desktop, workspace.root, stack)
+        # Started first, the terminal hosts the runtime.
+        host = app.chat("work")
+        host.say("/yolo")
+        app.launch().icon_shows("yolo")
+        host.process.send_signal(signal.SIGSTOP)
+        desktop.press("ctrl+alt+shift+s")
+        with contextlib.closing(Store()) as store:
+            desktop.until(lambda: not store.conversations.find("work").yolo, "safe mode in the store")
+        host.process.kill()
+        app.icon_shows("safe")
+        app.chat("work").say("/yolo")
+        app.icon_shows("yolo")
