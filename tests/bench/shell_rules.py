@@ -45,7 +45,7 @@ def main():
         workspace = open_workspace(world / "workspace")
         context = {
             "environment": {"HOME": os.environ["HOME"], "PATH": os.defpath},
-            "may_fetch": Fetches(lambda _: False, lambda _: False, list).is_plain,
+            "may_fetch": Fetches(lambda _: False, lambda _: False, (), {}).is_plain,
             "is_authored": lambda _: False,
         }
         started = time.process_time()

@@ -11,6 +11,7 @@ from yologate.gate.shell.expansion import Expander
 from yologate.gate.shell.options import split_options
 from yologate.gate.shell.parser import MAX_CHARACTERS
 from yologate.gate.shell.scope import Outcome, Scope
+from yologate.gate.shell.syntax import Block, For, Simple, Text, While, bare
 from yologate.gate.shell.values import SILENT, UNKNOWN, Stream, known
 from yologate.gate.shell.words import unescape
 from yologate.host.language import tr
@@ -18,11 +19,13 @@ from yologate.host.language import tr
 if TYPE_CHECKING:
     from yologate.gate.shell.interpreter import Interpreter
 
+MAX_LINES = 200
 DECLARATIONS = {"export", "local", "declare", "typeset"}
 FILE_TESTS = {"-e", "-f", "-d", "-r", "-s", "-x", "-w", "-L", "-h"}
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _DIRECTIVE = re.compile(r"(%[-+ #0-9.*]*(?:\([^)]*\))?.?)", re.DOTALL)
+_READ_LINE = re.compile(r"(?:IFS= )?read (?:-r )?(\w+)")
 _SAFE_OPTIONS = {"errexit", "nounset", "pipefail", "xtrace", "verbose", "errtrace", "noclobber"}
 
 
@@ -49,7 +52,9 @@ def _echo(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -
     text: str | None = " ".join(arguments)
     if text and "\\" in text and "e" in letters:
         text = None if "E" in letters or re.search(r"\\\d", text) else unescape(text)
-    return Outcome(scope, scope, Stream.of(UNKNOWN if text is None else text + ("" if "n" in letters else "\n")))
+    printed = UNKNOWN if text is None else text + ("" if "n" in letters else "\n")
+    # Another shell's echo reads backslashes and options differently.
+    return Outcome(scope, scope, Stream(lambda: printed, certain="\\" not in printed and letters in ("", "-n")))
 
 
 def _formatted(template: str, values: list[str]) -> str:
@@ -127,16 +132,18 @@ def _pwd(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) ->
 
 def _declare(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
     options = split_options(words[1:], ("-x", "-p", "-f", "-F"), (), stops=True)
-    if options.unlisted or (options.has("-f") and options.operands):
+    if options.unlisted or (options.has("-f") and options.operands) or (words[0] == "local" and shell.locals is None):
         _unsure(shell)
     for operand in () if options.has("-p -F") else options.operands:
         name, equals, value = operand.partition("=")
         # Given an array's name, declare expands a value in parentheses once more.
-        if check_names(shell, [name]) and len(scope.values(name)) < 2 and not value.startswith("("):
+        expanded = name in scope.variables and value.startswith(("(", UNKNOWN))
+        if check_names(shell, [name]) and len(scope.values(name)) < 2 and not expanded:
             exports = words[0] == "export" or options.has("-x")
             values = (value,) if equals else scope.values(name) if words[0] == "export" else (UNKNOWN,)
             shell.assign(scope, name, values, exports)
-            shell.locals += [] if words[0] == "export" else [name]
+            if shell.locals is not None and words[0] != "export":
+                shell.locals.append(name)
         else:
             _unsure(shell)
     return Outcome(scope, scope)
@@ -160,6 +167,24 @@ def _read(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -
     for name in check_names(shell, options.all("-a")):
         shell.assign(scope, name, (UNKNOWN, UNKNOWN))
     return Outcome(scope, scope, SILENT)
+
+
+def as_for_loop(loop: While, stdin: Stream) -> For | None:
+    """`while read name`, if its lines are known."""
+    steps = loop.condition.steps if isinstance(loop.condition, Block) and not loop.until else []
+    if len(steps) != 1 or not isinstance(steps[0], Simple) or steps[0].redirects:
+        return None
+    found = _READ_LINE.fullmatch(" ".join(bare(word) or "?" for word in steps[0].words))
+    text = stdin.text() if found else UNKNOWN
+    if not found or not known(text) or re.search(r"[\\\0]|(?m:^[ \t]|[ \t]$)", text) or text.count("\n") > MAX_LINES:
+        return None
+    return For(found[1], [[Text(line, True)] for line in text.split("\n")[:-1]], loop.body)
+
+
+def takes_bytes(words: list[str]) -> bool:
+    program = words[0].rpartition("/")[2]
+    counted = any(re.match(r"-\w*[cN]|--(bytes|read|skip)", word) for word in words[1:])
+    return program in ("read", "dd", "xxd", "hexdump", "cmp", "od") or (program == "head" and counted)
 
 
 def _set(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:

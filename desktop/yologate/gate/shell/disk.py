@@ -34,7 +34,7 @@ class Disk(Sight):
         super().__init__(workspace, view, findings, home, temporary)
         self._is_authored = is_authored
         # Files have changed in ways that were not predicted, as by `git switch`.
-        self._stale = False
+        self.stale = False
         self._unsure = False
 
     @contextlib.contextmanager
@@ -48,10 +48,10 @@ class Disk(Sight):
 
     def routine(self, reason: str, unpredicted: bool = False) -> None:
         self.findings.add(Effect("run", self.findings.part, reason))
-        self._stale |= unpredicted
+        self.stale |= unpredicted
 
     def unnamed_loss(self, kind: Kind, reason: str) -> None:
-        self.findings.explicit = self._stale = True
+        self.findings.explicit = self.stale = True
         self.findings.add(Effect(kind, self.findings.part, reason))
 
     def _is_scratch(self, path: Path) -> bool:
@@ -77,6 +77,7 @@ class Disk(Sight):
 
     def _outside(self, path: Path, folder: bool) -> None:
         if self._is_scratch(path) or path == self.temporary:
+            self.scratch.append(path)
             self.routine(tr("It writes to a temporary folder or a cache."))
             return
         # What is written into a folder that the command makes is part of making it.
@@ -133,7 +134,7 @@ class Disk(Sight):
         self._predict(change)
 
     def _arrives(self, change: Put | Move, folder: bool) -> None:
-        if self._stale:
+        if self.stale:
             self.findings.doubt(tr("An earlier step may have put a file there."))
         if isinstance(change, Move) and (origin := self.prediction.origin(change.source)):
             source = self.workspace.show(origin, folder)
@@ -239,7 +240,7 @@ class Disk(Sight):
                 self.tamper(path)
             elif self.view.exists(path) and (folders or not self.view.is_folder(path)):
                 paths.append(path)
-            elif self._stale:
+            elif self.stale:
                 self.findings.doubt(tr("An earlier step may have put a file there."))
         paths = _topmost(paths)
         older = [origin for path in paths for origin in self.prediction.older(path)]

@@ -54,11 +54,9 @@ class Expander:
     def arithmetic(self, expression: str) -> str:
         """Bash evaluates what a variable holds in turn, and a subscript there can run a command."""
         names = set(re.findall(r"(?<![\w#])[A-Za-z_]\w*", expression))
-        # Only the first assignment is sure to come before any use of the name.
-        fresh = re.match(r"\s*(\w+)\s*=(?!=)([^,;]*)", expression)
-        used = names - {fresh[1]} if fresh and fresh[1] not in fresh[2] else names
+        self.shell.frame.orderly = False
         unsure = re.search(rf"[{UNKNOWN}\[$`]|\w{NUMBER}", expression)
-        if unsure or not all(numeric(self.scope.value(name)) for name in used):
+        if unsure or not all(numeric(self.scope.value(name)) for name in names):
             self.shell.findings.doubt(tr("It does arithmetic on text that could run a command."))
         if re.search(r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)", expression):
             for name in names:
@@ -104,6 +102,7 @@ class Expander:
                 return (self.shell.isolated(script, self.scope).text().rstrip("\n").replace("\0", ""),), quoted
             case Process(script):
                 self.shell.isolated(script, self.scope)
+                self.shell.frame.orderly = False
                 return (PIPE,), True
             case Arithmetic(parts):
                 return (self.arithmetic(self.text(parts)),), True
@@ -130,17 +129,19 @@ class Expander:
         if operator == "length":
             return (NUMBER,)
         if operator.endswith("?"):
+            self.shell.frame.orderly = False
             return values
         if operator[-1] in "-=+" and len(operator) <= 2:
             present = bool(whole if operator[0] == ":" else values)
-            if not known(whole) or not (plain or part.quoted or not re.search(r"[\s*?\[]", argument)):
-                values = (NUMBER if numeric(whole) and numeric(argument) else UNKNOWN,)
+            if not known(whole) or (not plain and re.search(r"[\s*?\[]", argument)):
+                values = (NUMBER if whole and argument and numeric(whole) and numeric(argument) else UNKNOWN,)
             elif operator[-1] == "+":
                 values = (argument if present else "",)
             elif not present:
                 values = (UNKNOWN if "~" in argument and part.quoted else argument,)
-            if operator[-1] == "=":
-                self.shell.assign(self.scope, part.name, values)
+            # It may stand where bash never expands it.
+            if operator[-1] == "=" and not present:
+                self.shell.assign(self.scope, part.name, (UNKNOWN,))
             return values
         if not known(whole) or not plain or len(whole) > MAX_TRIMMED or not patterns.translatable(argument):
             return (UNKNOWN,) * max(len(values), 1)

@@ -34,7 +34,6 @@ class Findings:
     # The fingerprints of the files that hold the code which it would run.
     scripts: dict[Path, str] = field(default_factory=dict)
     named: dict[Path, None] = field(default_factory=dict)
-    lend: dict[Path, None] = field(default_factory=dict)
     commands: list[list[str]] = field(default_factory=list)
     builds: bool = False
     explicit: bool = False

@@ -1,8 +1,10 @@
 """Follows a command as bash would, down every branch, noting what each part does."""
 
 import contextlib
+import itertools
+import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from yologate.gate.shell import builtins, redirects, rules, syntax
 from yologate.gate.shell.disk import Disk
@@ -12,13 +14,14 @@ from yologate.gate.shell.findings import Findings, describe
 from yologate.gate.shell.parser import parse
 from yologate.gate.shell.scope import Outcome, Scope, either
 from yologate.gate.shell.syntax import Array, Node, Simple, Text, UnreadableError, Word
-from yologate.gate.shell.values import OPAQUE, SILENT, UNKNOWN, Stream, known, shown
+from yologate.gate.shell.values import JOB, NUMBER, OPAQUE, SILENT, UNKNOWN, Stream, known, shown
 from yologate.gate.shell.words import ASSIGNMENT, MAX_NESTING, too_deep
 from yologate.host.language import tr
 
 # A command costs 10, and a word 1.
 MAX_WORK = 40_000
 MAX_PASSES = 6
+_COUNTER = re.compile(r"\s*([A-Za-z_]\w*)\s*=\s*\d\s*;", re.ASCII)
 _NUMERIC_TESTS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
 
 
@@ -26,9 +29,11 @@ _NUMERIC_TESTS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
 class Frame:
     """What belongs to one shell process."""
 
-    traps: list[tuple[str, Scope]]
+    traps: list[tuple[str, Scope]] = field(default_factory=list)
     # The scope at each `break`, `continue`, `return` and `exit`.
-    jumps: list[Scope]
+    jumps: list[Scope] = field(default_factory=list)
+    # Whether it prints just what its commands do, in order, and cannot be cut short by an error.
+    orderly: bool = True
 
 
 class Interpreter:
@@ -36,9 +41,9 @@ class Interpreter:
         self.disk = disk
         self.findings = findings
         self.may_fetch = may_fetch
-        self.frame = Frame([], [])
-        # Names made local by the function that is running.
-        self.locals: list[str] = []
+        self.frame = Frame()
+        # Names made local by the function that is running, if one is.
+        self.locals: list[str] | None = None
         self._work = 0
         self._depth = 0
 
@@ -70,16 +75,16 @@ class Interpreter:
 
     def isolated(self, node: Node, scope: Scope, stdin: Stream = OPAQUE) -> Stream:
         """Runs it in a shell of its own."""
-        outer, part, self.frame = self.frame, self.findings.part, Frame([], [])
+        outer, part, self.frame = self.frame, self.findings.part, Frame()
         with self.deeper():
             outcome = self.run(node, scope.copy(), stdin)
             ended = self._after_jumps(outcome.after, 0) or scope
-            for text, when_set in list(self.frame.traps):
+            for text, when_set in self.frame.traps:
                 # It may fire at any point since.
                 possible = ended.copy()
                 possible.variables |= when_set.variables
                 self.run(self.script(text), (either(ended, possible) or ended).copy())
-        plain = not self.frame.traps and not self.frame.jumps
+        plain = self.frame.orderly and not self.frame.traps and not self.frame.jumps
         self.frame, self.findings.part = outer, part
         return outcome.output if plain else OPAQUE
 
@@ -114,18 +119,23 @@ class Interpreter:
             case syntax.Negated(body):
                 outcome = self.run(body, scope, stdin)
                 return Outcome(outcome.failed, outcome.succeeded, outcome.output)
-            case syntax.Subshell(body):
-                return Outcome(scope, scope, self.isolated(body, scope, stdin))
+            case syntax.Subshell(body, background):
+                output = self.isolated(body, scope, stdin)
+                if background:
+                    scope.variables["!"], self.frame.orderly = (JOB,), False
+                return Outcome(scope, scope, output)
             case syntax.Redirected(body):
                 return redirects.around(self, node.redirects, scope, stdin, lambda fed: self.run(body, scope, fed))
             case syntax.Function(name, body):
+                if name == "command_not_found_handle":
+                    self.findings.doubt(tr("It changes how the shell behaves."))
                 scope.functions = {**scope.functions, name: body}
                 return Outcome(scope, None, SILENT)
         with self.deeper():
-            after = self._control(node, scope)
+            after = self._control(node, scope, stdin)
         return Outcome(after, after)
 
-    def _control(self, node: Node, scope: Scope) -> Scope | None:
+    def _control(self, node: Node, scope: Scope, stdin: Stream) -> Scope | None:
         match node:
             case syntax.Test(words):
                 self._test(words, scope)
@@ -133,11 +143,13 @@ class Interpreter:
                 ended = None
                 for condition, body in branches:
                     tested = self.run(condition, scope.copy())
-                    ended = either(ended, self._if_reached(body, tested.succeeded, scope).after)
+                    with self.disk.prediction.branch():
+                        ended = either(ended, self._if_reached(body, tested.succeeded, scope).after)
                     scope = tested.failed or tested.succeeded or scope
-                return either(ended, self.run(otherwise, scope.copy()).after)
-            case syntax.While(condition, body):
-                return self._repeat(syntax.Block([condition, syntax.If([(syntax.Block([]), body)], Simple())]), scope)
+                with self.disk.prediction.branch():
+                    return either(ended, self.run(otherwise, scope.copy()).after)
+            case syntax.While():
+                return self._while(node, scope, stdin)
             case syntax.For():
                 return self._for(node, scope)
             case syntax.Case(words, bodies):
@@ -145,7 +157,8 @@ class Interpreter:
                     Expander(self, scope).text(word)
                 # One may fall through to the next.
                 for body in bodies:
-                    scope = either(scope, self.run(body, scope.copy()).after) or scope
+                    with self.disk.prediction.branch():
+                        scope = either(scope, self.run(body, scope.copy()).after) or scope
         return scope
 
     def _if_reached(self, node: Node, scope: Scope | None, otherwise: Scope) -> Outcome:
@@ -165,7 +178,13 @@ class Interpreter:
 
     def _chain(self, chain: syntax.Chain, scope: Scope) -> Outcome:
         outcome = self.run(chain.first, scope)
-        for operator, step in chain.rest:
+        for operator, steps in itertools.groupby(chain.rest, key=lambda link: link[0]):
+            with self.disk.prediction.branch():
+                outcome = self._links(outcome, operator, [step for _, step in steps], scope)
+        return outcome
+
+    def _links(self, outcome: Outcome, operator: str, steps: list[Node], scope: Scope) -> Outcome:
+        for step in steps:
             ways = outcome.succeeded, outcome.failed
             taken, passed = ways if operator == "&&" else ways[::-1]
             then = self._if_reached(step, taken, scope := taken or passed or scope)
@@ -189,13 +208,25 @@ class Interpreter:
 
     def _repeat(self, body: Node, scope: Scope) -> Scope:
         """Goes round until no more is forgotten."""
-        for _ in range(MAX_PASSES):
+        view = self.disk.view
+        for count in range(MAX_PASSES):
             after = either(scope, self._pass(body, scope)) or scope
-            if after == scope:
+            if after == scope and (count or view is self.disk.view):
                 return after
             scope = after
         self.findings.doubt(tr("It has too many steps to follow."))
         return scope
+
+    def _while(self, loop: syntax.While, scope: Scope, stdin: Stream) -> Scope | None:
+        line_loop = None if "read" in scope.functions else builtins.as_for_loop(loop, stdin)
+        if line_loop:
+            start = len(self.findings.commands)
+            with self.disk.prediction.branch():
+                scope = either(scope, self._for(line_loop, scope.copy())) or scope
+            # A body that takes a few bytes of the same input changes the lines that follow.
+            if not any(map(builtins.takes_bytes, self.findings.commands[start:])):
+                return self.run(loop.condition, scope).after
+        return self._repeat(syntax.Block([loop.condition, syntax.If([(Simple(), loop.body)], Simple())]), scope)
 
     def _for(self, loop: syntax.For, scope: Scope) -> Scope | None:
         values, start = Expander(self, scope).fields(loop.words), len(self.frame.jumps)
@@ -211,6 +242,10 @@ class Interpreter:
         return scope
 
     def _test(self, words: list[Word], scope: Scope) -> None:
+        match words:
+            # What the counter of `for ((i = 0; ...))` held before is never looked at.
+            case [[syntax.Arithmetic([Text(start, _), *_])]] if counter := _COUNTER.match(start):
+                self.assign(scope, counter[1], (NUMBER,))
         expander = Expander(self, scope)
         texts = [expander.text(word) for word in words]
         for index, text in enumerate(texts):
@@ -231,16 +266,22 @@ class Interpreter:
             words = Expander(self, scope).fields(rest)
         self.findings.part = describe(words)
 
+        prefixed = scope.copy() if count and words else scope
+        names = [self._assignment(word, prefixed, words) for word in command.words[:count]]
+        if not words:
+            output = SILENT if names or not command.redirects else OPAQUE
+            return redirects.around(self, command.redirects, scope, stdin, lambda _: Outcome(scope, scope, output))
+        # Whether its redirections and later commands see them depends on the command and on bash's mode.
+        forgotten, exported = dict.fromkeys(names, (UNKNOWN,)), scope.exported
+        scope.variables |= forgotten
+
         def act(fed: Stream) -> Outcome:
-            inner = scope.copy() if count and words else scope
-            names = [self._assignment(word, inner, words) for word in command.words[:count]]
-            if not words:
-                return Outcome(scope, scope, SILENT if names or not command.redirects else OPAQUE)
-            outcome = self._invoke(words, inner, fed)
-            # They last for this command alone, but after some built-in ones they stay in POSIX mode.
-            for after in {id(way): way for way in (outcome.succeeded, outcome.failed) if way}.values():
-                after.exported -= set(names) - scope.exported
-                after.variables |= dict.fromkeys(names, (UNKNOWN,))
+            scope.variables |= {name: prefixed.values(name) for name in names}
+            scope.exported = prefixed.exported
+            outcome = self._invoke(words, scope, fed)
+            for after in filter(None, (outcome.succeeded, outcome.failed)) if names else ():
+                after.variables |= forgotten
+                after.exported &= exported
             return outcome
 
         return redirects.around(self, command.redirects, scope, stdin, act)
@@ -275,12 +316,13 @@ class Interpreter:
         if body is None:
             self.findings.doubt(tr("It may or may not be a function."))
             return self.command(words, scope, stdin)
-        outer, self.locals, before = self.locals, [], scope.copy()
+        local_names: list[str] = []
+        outer, self.locals, before = self.locals, local_names, scope.copy()
         scope.variables["@"] = tuple(words[1:])
         with self.deeper():
             after = self._pass(body, scope, stdin)
         merged = either(before, after) or after
-        after.variables |= {name: merged.values(name) for name in self.locals} | {"@": before.values("@")}
+        after.variables |= {name: merged.values(name) for name in local_names} | {"@": before.values("@")}
         self.locals = outer
         return Outcome(after, after)
 

@@ -4,20 +4,14 @@ Words, redirections and here-documents are split here, and each simple command i
 tree-sitter then finds the structure of that outline, where no quoting is left for it and bash to disagree about.
 """
 
-import functools
 import re
-from typing import TYPE_CHECKING
 
-from yologate.gate.shell import syntax
-from yologate.gate.shell.syntax import Block, Node, Parameter, Redirect, Simple, Test, Text, UnreadableError, Word, bare
+from yologate.gate.shell.outline import Outline
+from yologate.gate.shell.syntax import Node, Parameter, Redirect, Simple, Test, Text, UnreadableError, Word, bare
 from yologate.gate.shell.words import MAX_NESTING, WordScanner, too_deep
 from yologate.host.language import tr
 
-if TYPE_CHECKING:
-    import tree_sitter
-
 MAX_CHARACTERS = 200_000
-MAX_COMMANDS = 2_000
 
 _BLANK = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
 _LINES = re.compile(r"(?:[ \t\n]|\\\n|#[^\n]*)*+")
@@ -34,14 +28,6 @@ _JOINERS = {"then", "elif", "else", "do", "!"}
 _UNSUPPORTED = {"coproc", "select", "in", "]]"}
 
 
-@functools.cache
-def _grammar() -> "tree_sitter.Language":
-    import tree_sitter
-    import tree_sitter_bash
-
-    return tree_sitter.Language(tree_sitter_bash.language())
-
-
 def parse(text: str, depth: int = 0) -> Node:
     if len(text) > MAX_CHARACTERS:
         raise UnreadableError(tr("It is longer than {limit} characters.", limit=f"{MAX_CHARACTERS:,}"))
@@ -51,114 +37,17 @@ def parse(text: str, depth: int = 0) -> Node:
     return _Scanner(text, depth).script(enclosed=False)
 
 
-class _Outline:
-    """One script with stand-ins for its commands."""
-
-    def __init__(self) -> None:
-        self.text = ""
-        self.commands: list[Node] = []
-        # Of compound commands, by where they end: tree-sitter would give them to a whole list.
-        self.redirects: dict[int, list[Redirect]] = {}
-        self.unclosed: list[str] = []
-        self.heredocs: list[tuple[Redirect, str, bool]] = []
-
-    def add(self, token: str) -> None:
-        self.text += " " + token
-
-    def stand_in(self, node: Node) -> str:
-        self.commands.append(node)
-        if len(self.commands) > MAX_COMMANDS:
-            raise too_many()
-        return f"c{len(self.commands) - 1}"
-
-    def _meant(self, node: "tree_sitter.Node | None") -> Node:
-        name = self.text[node.start_byte : node.end_byte] if node else ""
-        if not re.fullmatch(r"c\d+", name):
-            raise _malformed()
-        return self.commands[int(name[1:])]
-
-    def _words(self, node: "tree_sitter.Node | None") -> list[Word]:
-        meant = self._meant(node)
-        if not isinstance(meant, Simple):
-            raise _malformed()
-        return meant.words
-
-    def tree(self) -> Node:
-        if len(self.commands) == 1 and self.text == " c0":
-            return self.commands[0]
-        import tree_sitter
-
-        root = tree_sitter.Parser(_grammar()).parse(self.text.encode() + b"\n").root_node
-        if root.has_error:
-            raise _malformed()
-        return self._block(root.children)
-
-    def _block(self, children: "list[tree_sitter.Node]") -> Block:
-        steps: list[Node] = []
-        for child in children:
-            if child.is_named:
-                steps.append(self._node(child))
-            elif child.type == "&" and steps:
-                steps[-1] = syntax.Subshell(steps[-1])
-        return Block(steps)
-
-    def _node(self, node: "tree_sitter.Node") -> Node:
-        match node.type:
-            case "list":
-                rest = []
-                while node.type == "list":
-                    node, operator, right = node.children
-                    rest.append((operator.type, self._node(right)))
-                return syntax.Chain(self._node(node), rest[::-1])
-            case "pipeline":
-                return syntax.Pipeline([self._node(child) for child in node.named_children])
-            case "negated_command":
-                return syntax.Negated(self._node(node.named_children[0]))
-            case "function_definition":
-                return syntax.Function(bare(self._words(node.children[0])[0]), self._node(node.children[-1]))
-        body = self._meant(node) if node.type == "command" else self._compound(node)
-        redirects = self.redirects.get(node.end_byte)
-        return syntax.Redirected(body, redirects) if redirects else body
-
-    def _compound(self, node: "tree_sitter.Node") -> Node:
-        children = node.children
-        match node.type:
-            case "compound_statement":
-                return self._block(children)
-            case "subshell":
-                return syntax.Subshell(self._block(children))
-            case "if_statement":
-                clauses = [child.children for child in children if child.type == "elif_clause"]
-                otherwise = next((child.children for child in children if child.type == "else_clause"), [])
-                first = [child for child in children if not child.type.endswith("_clause")]
-                return syntax.If([self._branch(clause) for clause in (first, *clauses)], self._block(otherwise))
-            case "while_statement":
-                return syntax.While(self._block(children[:-1]), self._block(children[-1].children))
-            case "for_statement":
-                name, *words = self._words(children[1])
-                return syntax.For(bare(name), words, self._block(children[-1].children))
-            case "case_statement":
-                items = [child.children for child in children if child.type == "case_item"]
-                patterns = [word for item in items for word in self._words(item[0])]
-                return syntax.Case(self._words(children[1]) + patterns, [self._block(item[1:]) for item in items])
-        raise _malformed()
-
-    def _branch(self, children: "list[tree_sitter.Node]") -> tuple[Node, Node]:
-        then = [child.type for child in children].index("then")
-        return self._block(children[:then]), self._block(children[then:])
-
-
 class _Scanner(WordScanner):
     def __init__(self, text: str, depth: int) -> None:
         super().__init__(text, depth)
-        self.outline = _Outline()
+        self.outline = Outline()
 
     def separate_script(self, text: str) -> Node:
         with self.nested():
             return parse(text, self.depth)
 
     def enclosed_script(self) -> Node:
-        outer, self.outline, start = self.outline, _Outline(), self.at
+        outer, self.outline, start = self.outline, Outline(), self.at
         with self.nested():
             script = self.script(enclosed=True)
         # Versions of bash disagree about where such a here-document starts.
@@ -192,6 +81,8 @@ class _Scanner(WordScanner):
             self.outline.add(";;")
             self._patterns()
         else:
+            if operator == "|&":
+                self.outline.redirect(Redirect("2", ">&", [Text("1", True)]))
             self.outline.add("|" if operator == "|&" else operator)
             if operator == "\n":
                 self._read_heredocs()
@@ -215,7 +106,7 @@ class _Scanner(WordScanner):
 
     def _trailing_redirects(self) -> None:
         while self.take(_BLANK) and (redirect := self._redirect()):
-            self.outline.redirects.setdefault(len(self.outline.text), []).append(redirect)
+            self.outline.redirect(redirect)
 
     def _next_word(self) -> Word:
         self.take(_BLANK)
@@ -320,6 +211,8 @@ class _Scanner(WordScanner):
         if not (found := self.take(_REDIRECT)):
             return None
         redirect = Redirect(found[1] or "", found[2] or found[3], self._next_word())
+        if bare(redirect.target).isdigit() and self.text.startswith(("<", ">"), self.at):
+            self.refuse()
         if redirect.operator in ("<<", "<<-"):
             texts = [part if isinstance(part, Text) else self.refuse() for part in redirect.target]
             delimiter = "".join(part.text for part in texts)
@@ -343,11 +236,3 @@ class _Scanner(WordScanner):
             body = "".join(lines)
             redirect.target = [Text(body, True)] if quoted else _Scanner(body, self.depth).quotation("")
         self.outline.heredocs = []
-
-
-def _malformed() -> UnreadableError:
-    return UnreadableError(tr("It is not valid bash, or uses syntax that is not understood."))
-
-
-def too_many() -> UnreadableError:
-    return UnreadableError(tr("It runs more than {limit} commands.", limit=f"{MAX_COMMANDS:,}"))

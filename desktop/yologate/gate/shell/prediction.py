@@ -1,7 +1,9 @@
 """The file system as a command is expected to leave it, step by step."""
 
+import contextlib
 import shutil
 import weakref
+from collections.abc import Iterator
 from pathlib import Path
 
 from yologate.gate.shell.syntax import UnreadableError
@@ -22,6 +24,9 @@ class Prediction:
         self._origins: dict[Path, Path | None] = {}
         # Real files whose bytes are not those that the path will have.
         self._untold: set[Path | None] = set()
+        # Paths that came or went, and those of them that did so in a branch which may not have been taken.
+        self._switched: list[Path] = []
+        self._unsettled: set[Path] = set()
         self._stage: Path | None = None
         self._staged = 0
         self._steps = 0
@@ -47,7 +52,10 @@ class Prediction:
         if self._steps > MAX_STEPS:
             raise UnreadableError(tr("It has too many steps to follow."))
         for change in changes:
+            if isinstance(change, Remove) or not self.view.exists(change.path):
+                self._switched.append(change.path)
             if isinstance(change, Move):
+                self._switched.append(change.source)
                 moved = {change.path / path.relative_to(change.source): was for path, was in self._below(change.source)}
                 self._origins |= moved | {change.path: self.origin(change.source)}
             elif isinstance(change, Put) and not self.view.exists(change.path):
@@ -56,6 +64,15 @@ class Prediction:
                 for path, _ in self._below(change.source if isinstance(change, Move) else change.path):
                     del self._origins[path]
         self.view = self.view.after(changes)
+
+    @contextlib.contextmanager
+    def branch(self) -> Iterator[None]:
+        start = len(self._switched)
+        yield
+        self._unsettled.update(self._switched[start:])
+
+    def is_unsettled(self, path: Path) -> bool:
+        return bool(self._unsettled) and not self._unsettled.isdisjoint((path, *path.parents))
 
     def _below(self, top: Path) -> list[tuple[Path, Path | None]]:
         return [(path, origin) for path, origin in self._origins.items() if path.is_relative_to(top)]

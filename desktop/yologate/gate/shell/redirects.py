@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from yologate.gate.shell.expansion import Expander
 from yologate.gate.shell.outside import host_of
-from yologate.gate.shell.scope import Outcome, Scope
+from yologate.gate.shell.scope import Outcome, Scope, either
 from yologate.gate.shell.syntax import Redirect
 from yologate.gate.shell.values import OPAQUE, SILENT, UNKNOWN, Stream
 from yologate.host.language import tr
@@ -16,7 +16,72 @@ from yologate.protocol.effects import Access, Effect
 if TYPE_CHECKING:
     from yologate.gate.shell.interpreter import Interpreter
 
+_NULL = "/dev/null"
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.+)")
+
+
+class _Streams:
+    """A command's descriptors, as its redirections are made one by one."""
+
+    def __init__(self, shell: "Interpreter", scope: Scope, stdin: Stream) -> None:
+        self.shell = shell
+        self.scope = scope
+        self.stdin = stdin
+        # Each file written, whether it is added to, and the descriptor.
+        self.writes: list[tuple[Path | None, bool, str]] = []
+        # Where standard output goes, if it is redirected.
+        self.output = ""
+        self.has_errors = False
+        # A redirection that fails keeps the command from running.
+        self.may_fail = False
+
+    def add(self, redirect: Redirect) -> None:
+        expander, operator = Expander(self.shell, self.scope), redirect.operator
+        descriptor = redirect.descriptor.lstrip("0") or ("0" if operator[0] == "<" or redirect.descriptor else "1")
+        if operator.startswith("<<"):
+            text = expander.text(redirect.target) + ("\n" if operator == "<<<" else "")
+            self._input(descriptor, Stream.of(text))
+            return
+        part, fields = self.shell.findings.part, expander.fields([redirect.target])
+        target = fields[0] if len(fields) == 1 else UNKNOWN
+        self.shell.findings.part = f"{part} {redirect.descriptor}{operator} {target}".strip()
+        self.output = target if descriptor == "1" else self.output
+        self.has_errors |= descriptor == "2" and target != _NULL
+        if operator in (">&", "<&") and re.fullmatch(r"\d+-?|-", target):
+            self.may_fail |= target not in ("1", "2")
+            if descriptor == "0" or target not in ("1", "2", "-"):
+                self._input(descriptor, OPAQUE)
+        elif socket := _SOCKET.fullmatch(target):
+            host, reason = host_of(f"{socket[1]}:{socket[2]}"), tr("It sends data to another computer.")
+            self.shell.findings.add(Effect("publish", host, reason, opens=Access(hosts=(host,))))
+        else:
+            self._open(self.shell.disk.find(self.scope.folder, target), operator, descriptor)
+
+    def _open(self, path: Path | None, operator: str, descriptor: str) -> None:
+        disk = self.shell.disk
+        if operator[0] == "<":
+            self._input(descriptor if operator == "<" else "1", disk.read(path))
+            self.may_fail |= path is None or not disk.can_read(path)
+        else:
+            self.writes.append((path, operator.endswith(">>"), descriptor))
+            self.may_fail |= path is None or not disk.is_device(path)
+            self.stdin = OPAQUE if descriptor == "0" else self.stdin
+
+    def _input(self, descriptor: str, content: Stream) -> None:
+        if descriptor == "0":
+            self.stdin = content
+        # /dev/stdout reopens whatever its descriptor holds, even a file that was opened for reading.
+        elif not "3" <= descriptor <= "9" or len(descriptor) > 1:
+            self.shell.findings.doubt(tr("Where it writes cannot be told."))
+
+    def finish(self, output: Stream) -> Stream:
+        """Makes the writes, and gives what is left on standard output."""
+        for index, (path, append, descriptor) in enumerate(self.writes):
+            last = descriptor == "1" and all(later[2] != "1" for later in self.writes[index + 1 :])
+            self.shell.disk.redirect(path, output if last else OPAQUE, append)
+        if self.output:
+            return SILENT if self.output == _NULL and not self.has_errors else OPAQUE
+        return Stream(output.guess, certain=False) if self.has_errors or self.may_fail else output
 
 
 def around(
@@ -25,47 +90,12 @@ def around(
     """Follows `act`, which is given its standard input, with these redirections in force."""
     if not redirects:
         return act(stdin)
-    expander, part = Expander(shell, scope), shell.findings.part
-    # Each file written, whether it is added to, and the descriptor.
-    writes: list[tuple[Path | None, bool, str]] = []
-    diverted = False
+    streams, findings, part = _Streams(shell, scope, stdin), shell.findings, shell.findings.part
     with shell.disk.at_once():
         for redirect in redirects:
-            operator = redirect.operator
-            descriptor = redirect.descriptor or ("0" if operator[0] == "<" else "1")
-            if operator.startswith("<<"):
-                text = expander.text(redirect.target) + ("\n" if operator == "<<<" else "")
-                stdin = Stream.of(text) if descriptor == "0" else stdin
-                continue
-            fields = expander.fields([redirect.target])
-            target = fields[0] if len(fields) == 1 else UNKNOWN
-            shell.findings.part = f"{part} {redirect.descriptor}{operator} {target}".strip()
-            diverted |= descriptor == "1"
-            if operator in (">&", "<&") and re.fullmatch(r"\d+-?|-", target):
-                stdin = OPAQUE if descriptor == "0" else stdin
-                # /dev/stdout reopens whatever its descriptor holds, even a file that was opened for reading.
-                if descriptor in ("1", "2") and target not in ("1", "2", "-"):
-                    shell.findings.doubt(tr("Where it writes cannot be told."))
-            elif socket := _SOCKET.fullmatch(target):
-                host, reason = host_of(f"{socket[1]}:{socket[2]}"), tr("It sends data to another computer.")
-                shell.findings.add(Effect("publish", host, reason, opens=Access(hosts=(host,))))
-            elif operator[0] != "<":
-                writes.append((shell.disk.find(scope.folder, target), operator.endswith(">>"), descriptor))
-            else:
-                content = shell.disk.read(shell.disk.find(scope.folder, target))
-                stdin = content if descriptor == "0" else stdin
-                if operator != "<" or descriptor in ("1", "2"):
-                    shell.findings.doubt(tr("Where it writes cannot be told."))
-        whole, shell.findings.part = shell.findings.part, part
-        before = scope.copy()
-        outcome = act(stdin)
-        shell.findings.part = whole
-        for index, (path, append, descriptor) in enumerate(writes):
-            last = descriptor == "1" and all(later[2] != "1" for later in writes[index + 1 :])
-            shell.disk.redirect(path, outcome.output if last else OPAQUE, append)
-    # A redirection that fails keeps the command from running.
-    certain = all(path and shell.disk.is_device(path) for path, _, _ in writes) and stdin.certain
-    failed = outcome.failed if certain else Outcome(outcome.failed, before).after
-    return Outcome(
-        outcome.succeeded, failed, SILENT if diverted and certain else OPAQUE if diverted else outcome.output
-    )
+            streams.add(redirect)
+        whole, findings.part, before = findings.part, part, scope.copy()
+        outcome = act(streams.stdin)
+        findings.part = whole
+        output = streams.finish(outcome.output)
+    return Outcome(outcome.succeeded, either(outcome.failed, before) if streams.may_fail else outcome.failed, output)

@@ -10,7 +10,7 @@ from yologate.gate.losses.survey import read_file
 from yologate.workspace.changes import View
 
 _SECTION = re.compile(r'\[\s*([\w.-]+)(?:\s+"((?:[^"\\]|\\.)*)")?\s*\]')
-_SETTING = re.compile(r'([\w-]+)\s*(?:=\s*"?([^"#;]*))?')
+_SETTING = re.compile(r"([\w-]+)\s*(?:=(.*))?")
 _RUNS_IN_PASSING = re.compile(
     r"(?:include|includeif|hook)\..*|core\.(?:fsmonitor=(?!false$|true$)|(?:sshcommand|gitproxy|askpass)=).*"
     r"|(?!filter\.lfs\.\w+=git-lfs [\w %-]*$).*\.(?:textconv|external|command|driver|clean|smudge|process|program"
@@ -33,8 +33,8 @@ class Repository:
             if view.is_file(marker):
                 marker = top / _text(view, marker).removeprefix("gitdir:").strip()
                 marker = view.resolve(marker / _text(view, view.resolve(marker / "commondir")).strip())
-            if view.exists(marker):
-                return cls(view, top, view.resolve(marker))
+            if view.exists(marker) and view.exists((folder := view.resolve(marker)) / "HEAD"):
+                return cls(view, top, folder)
             if view.exists(top / "HEAD"):
                 return cls(view, top, top)
         return None
@@ -49,7 +49,7 @@ class Repository:
                 section = header[1].lower() + (f".{header[2]}" if header[2] else "")
                 line = line[header.end() :].strip()
             if setting := _SETTING.match(line):
-                settings.setdefault(f"{section}.{setting[1].lower()}", []).append((setting[2] or "").strip())
+                settings.setdefault(f"{section}.{setting[1].lower()}", []).append((setting[2] or "").strip().strip('"'))
         return settings
 
     def setting(self, key: str) -> str:
@@ -57,10 +57,14 @@ class Repository:
 
     def program_setting(self) -> str:
         """A setting with which even `git status` or `git diff` may run a program."""
-        if self.folder == self.top and self.folder.name != ".git" and not self.setting("core.bare"):
-            return "HEAD"
         pairs = ((key, value) for key, values in self.settings.items() for value in values)
         return next((key for key, value in pairs if _RUNS_IN_PASSING.fullmatch(f"{key}={value}")), "")
+
+    @property
+    def branch(self) -> str:
+        """Empty where none is checked out, or where a linked work tree has its own."""
+        head = _text(self.view, self.top / ".git" / "HEAD")
+        return found[1] if (found := re.fullmatch(r"ref: refs/heads/(\w[\w./-]*)\s*", head)) else ""
 
     def hooks(self) -> list[Path]:
         folder = self.view.resolve(self.top / (self.setting("core.hookspath") or self.folder / "hooks"))
@@ -70,7 +74,7 @@ class Repository:
     def addresses(self, remote: str, pushing: bool) -> list[str]:
         """Where a remote leads. With no name, the one that git would choose."""
         if not remote:
-            branch = _text(self.view, self.folder / "HEAD").strip().removeprefix("ref: refs/heads/")
+            branch = self.branch
             keys = (f"branch.{branch}.pushremote", "remote.pushdefault") if pushing else ()
             remote = next(filter(None, map(self.setting, (*keys, f"branch.{branch}.remote"))), "origin")
         pushed = self.settings.get(f"remote.{remote}.pushurl") if pushing else None

@@ -147,7 +147,7 @@ def select(program: str, arguments: list[str]) -> tuple[Rule, list[str], Options
         if len(subcommand) < len(words) or not all(itertools.starmap(_fits, zip(subcommand, words, strict=True))):
             continue
         # After an option that may take a value, what looks like a harmless subcommand may be that value.
-        if rule.does in ("read", "run", "fetch") and options.unlisted and options.sure_operands < len(words):
+        if rule.does in ("read", "run", "fetch", "unknown") and options.unlisted and options.sure_operands < len(words):
             continue
         if (rule.when and not options.has(rule.when)) or (rule.unless and options.has(rule.unless)):
             continue

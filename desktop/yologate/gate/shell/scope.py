@@ -27,15 +27,15 @@ class Scope:
         return replace(self, variables=dict(self.variables))
 
     def values(self, name: str) -> tuple[str, ...]:
-        if name in self.variables:
+        if name in self.variables and name != "_":
             return self.variables[name]
         if name in ("@", "*", "#") or (name.isdigit() and int(name[:9])):
             given = self.variables.get("@", ())
             if UNKNOWN in "".join(given):
                 return (NUMBER,) if name == "#" else (UNKNOWN,) * (1 if name.isdigit() else 2)
             return (str(len(given)),) if name == "#" else given[int(name[:9]) - 1 :][:1] if name.isdigit() else given
-        if name in _NUMBERS or name == "!":
-            return (JOB if name == "!" else NUMBER,)
+        if name in _NUMBERS:
+            return (NUMBER,)
         if name in self.environment and name not in _OWN:
             return (self.environment[name],)
         # Bash has many variables of its own, all in capitals.
@@ -71,10 +71,14 @@ def either(one: Scope | None, other: Scope | None) -> Scope | None:
             variables[name] = mine
         elif max(len(mine), len(theirs)) > 1 or name == "@":
             variables[name] = (UNKNOWN, UNKNOWN)
-        elif {mine, theirs} == {(JOB,), ()}:
+        elif (JOB,) in (mine, theirs) and not (name in one.variables and name in other.variables):
             variables[name] = (JOB,)
         else:
-            variables[name] = (NUMBER if all(map(numeric, mine + theirs)) else UNKNOWN,)
+            variables[name] = (
+                NUMBER
+                if all(numeric(text) and text.strip() for text in (*(mine or ("",)), *(theirs or ("",))))
+                else UNKNOWN,
+            )
     functions = {
         name: one.functions.get(name) if one.functions.get(name) is other.functions.get(name) else None
         for name in one.functions.keys() | other.functions.keys()

@@ -48,6 +48,16 @@ class Sight:
         # Workspace folders whose lines a search may show, each with the file names that it looks at.
         self._searched: list[tuple[Path, Callable[[str], bool]]] = []
         self._recoded = False
+        self._lend: dict[Path, None] = {}
+        # The temporary folders, and what it writes in them or in a cache.
+        self.scratch = [self.temporary, real_folder("/tmp"), real_folder("/var/tmp"), Path("/dev/shm")]
+        self._temporary_roots = tuple(self.scratch)
+
+    @property
+    def lend(self) -> list[Path]:
+        """What is lent is read-only, so none of it may cover a place where the command is free to write."""
+        covered = (path for place in self.scratch for path in (place, *place.parents) if path != self.home)
+        return sorted(self._lend.keys() - set(covered)) if self._lend else []
 
     @property
     def view(self) -> View:
@@ -68,7 +78,7 @@ class Sight:
 
     def is_temporary(self, path: Path) -> bool:
         """Not in a folder that holds the workspace or the home folder, even if that is a temporary one."""
-        for root in (self.temporary, real_folder("/tmp"), real_folder("/var/tmp"), Path("/dev/shm")):
+        for root in self._temporary_roots:
             if path.is_relative_to(root) and path != root:
                 top = root / path.relative_to(root).parts[0]
                 kept = (*self.workspace.roots, self.home)
@@ -78,23 +88,31 @@ class Sight:
     def can_enter(self, folder: Path) -> bool:
         return self.view.is_folder(folder) and os.access(self.view.real(folder), os.X_OK)
 
+    def can_read(self, path: Path) -> bool:
+        return self.view.is_file(path) and os.access(self.view.real(path), os.R_OK)
+
     def find(self, folder: Path | None, text: str, follow: bool = True) -> Path | None:
         """The resolved path that an argument names, or None if that cannot be told."""
         if _DEVICE.fullmatch(text):
             return Path(text)
         if not known(text) or (folder is None and not text.startswith("/")):
             return None
-        typed = (folder or self.workspace.root) / text
+        # An empty name leads nowhere.
+        typed = (folder or self.workspace.root) / (text or "\n")
         if _PER_PROCESS.match(os.path.normpath(typed)):
             return None
         path = self._resolve(typed, follow or text.endswith(("/", "/.")))
+        if self.prediction.is_unsettled(path) and not self.is_temporary(path):
+            self.findings.doubt(
+                tr("Whether {path} is there depends on an earlier step.", path=self.workspace.show(path))
+            )
         if self.workspace.is_ours(path):
             self.tamper(path)
         elif self.prediction.before.exists(path):
             if self.workspace.contains(path):
                 self.findings.named[path] = None
             elif not is_secret(path) and path.parts[1:2] not in ((), ("proc",), ("sys",), ("dev",)):
-                self.findings.lend[path] = None
+                self._lend[path] = None
         # A link with a secret's name makes a secret of what it points at.
         if path.name != typed.name and is_secret(typed) and self.view.is_file(path):
             self.findings.doubt(tr("It names a link to credentials."))
@@ -165,6 +183,13 @@ class Sight:
         if self._is_secret(path) or self.workspace.is_ours(path) or self.prediction.is_untold(self.view.locate(path)):
             return Stream(certain=False)
         return Stream(functools.partial(content, self.view, path), certain=False)
+
+    def consult(self, path: Path | None) -> None:
+        """Its content is read but not shown, as by `grep -q`. That can still give a secret away, bit by bit."""
+        if path and is_secret(self.view.locate(path) or path):
+            self.findings.doubt(tr("It looks into credentials, without showing them."))
+        else:
+            self.read(path)
 
     def read_tree(self, path: Path | None, follow: bool, searches: Callable[[str], bool] | None = None) -> None:
         """`searches` is for a search, whose output is redacted: it tells which file names it looks at."""

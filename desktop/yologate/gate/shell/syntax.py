@@ -102,6 +102,7 @@ class Negated:
 @dataclass(slots=True)
 class Subshell:
     body: "Node"
+    background: bool = False
 
 
 @dataclass(slots=True)
@@ -120,6 +121,7 @@ class If:
 class While:
     condition: "Node"
     body: "Node"
+    until: bool
 
 
 @dataclass(slots=True)

@@ -139,12 +139,16 @@ class WordScanner(abc.ABC):
         elif character == "`":
             parts.append(self._backquoted(quoted, "$`\\"))
         else:
-            parts.extend(self._dollar(quoted))
+            part = self._dollar(quoted)
+            # A bare dollar sign keeps bash from splitting what was expanded before it.
+            if not quoted and part == Text("$", True) and not all(isinstance(other, Text) for other in parts):
+                self.refuse()
+            parts.append(part)
         return True
 
     def _escape(self, parts: Word, escapable: str | None) -> None:
-        following = self.text[self.at : self.at + 1]
-        if not following or (escapable and following not in escapable + "\n"):
+        following = self.text[self.at : self.at + 1] or self.refuse()
+        if escapable and following not in escapable + "\n":
             parts.append(Text("\\", True))
             return
         self.at += 1
@@ -178,22 +182,22 @@ class WordScanner(abc.ABC):
         )
         return Substitution(self.separate_script(text), quoted)
 
-    def _dollar(self, quoted: bool) -> list[Part]:
+    def _dollar(self, quoted: bool) -> Part:
         if self.skip("(("):
-            return [self.arithmetic()]
+            return self.arithmetic()
         if self.skip("("):
-            return [Substitution(self.enclosed_script(), quoted)]
+            return Substitution(self.enclosed_script(), quoted)
         if self.skip("{"):
-            return [self._braced(quoted)]
+            return self._braced(quoted)
         if not quoted and self.skip("'"):
             text = unescape((self.take(_ANSI) or self.refuse())[1], "'\"?")
-            return [Text(self.refuse() if text is None else text, True)]
+            return Text(self.refuse() if text is None else text, True)
         name = self.take(_NAME)
         # Bash joins lines and expands braces first, either of which could lengthen the name.
         unsure = r"\\\n\S" if quoted else r"\\\n\S|\{" if name else r"\\\n|[\",}]"
         if re.compile(unsure if name else unsure + r"|\[").match(self.text, self.at):
             self.refuse()
-        return [Parameter(name[0], quoted) if name else Text("$", True)]
+        return Parameter(name[0], quoted) if name else Text("$", True)
 
     def _braced(self, quoted: bool) -> Parameter:
         length, name, index, operator = (self.take(_BRACED) or self.refuse()).groups("")

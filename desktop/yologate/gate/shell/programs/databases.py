@@ -30,9 +30,10 @@ _STATEMENTS: list[tuple[_Does, re.Pattern[str]]] = [
         strict=True,
     )
 ]
+_TABLE = re.compile(r"(create|drop|delete|update)\s+(?:temp\s+)?(?:table\s+|from\s+)?(?!if\b|x\b)(\w+)", re.I)
 _LOOKING_COMMAND = re.compile(
     r"\.(tables|schema|fullschema|indexes|indices|databases|dump|headers?|mode|width|separator|nullvalue|timer|quit|exit)"
-    r"( [\w %*,'\"-]*)?|\\(d\w{0,2}|l|x)\+?( [\w.*]+)?"
+    r"( [\w %,-]*)?|\\(d\w{0,2}|l|x)\+?( [\w.*]+)?"
 )
 _REDIS_READS = re.compile(
     r"get|mget|keys|scan|exists|ttl|type|info|ping|dbsize|hget|hgetall|hkeys|lrange|llen|smembers|scard|zrange|strlen",
@@ -42,12 +43,25 @@ _REDIS_READS = re.compile(
 
 def _what_it_does(texts: list[str]) -> set[_Does]:
     found: set[_Does] = set()
+    made: set[str] = set()
     for text in texts:
         code = "\n".join(line for line in text.split("\n") if not _LOOKING_COMMAND.fullmatch(line.strip()))
         # A client's own command is one to a line, whatever quotes are open.
-        if not known(text) or _REACHES_OUT.search(code) or re.search(r"(?m)^\s*[.#]", code) or len(code) > 20_000:
+        if (
+            not known(text)
+            or _REACHES_OUT.search(code)
+            or re.search(r"(?im)^[ \t]*([.#]|go\b|/(?!\*))", code)
+            or len(code) > 20_000
+        ):
             found.add("unknown")
         for statement in _NOT_CODE.sub(" x ", code[:20_000]).split(";"):
+            # What the same text has made may be emptied or dropped at will.
+            if table := _TABLE.match(statement.strip()):
+                if table[1].lower() == "create":
+                    made.add(table[2].lower())
+                elif table[2].lower() in made:
+                    found.add("unknown")
+                    continue
             fitting = (does for does, pattern in _STATEMENTS if pattern.fullmatch(statement.strip()))
             found.add(next(fitting, "unknown"))
     return found

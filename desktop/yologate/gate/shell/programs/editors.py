@@ -28,7 +28,7 @@ _SED_COMMAND = re.compile(
     r"|[:btT][ \t]*\w*(?=[ \t]*(?:[;}\n]|$))|[qQl][ \t]*\d*|(?P<plain>[pdnNPDgGhHxzF={}])|#[^\n]*|$)",
     re.DOTALL | re.ASCII,
 )
-_AWK_TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*+"|#[^\n]*|[\w.]+|\|\||\+\+|--|\S', re.DOTALL)
+_AWK_TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*+"|#[^\n]*|[\w.]+|\|\||\+\+|--|\S|\n', re.DOTALL)
 _AWK_REGEX = re.compile(r"(?:\\.|\[\^?\]?(?:\[:\w+:\]|\\[^\]/]|[^\]/\\\n])*+\]|[^/\\\[\n])*+/")
 _AWK_REACHES_OUT = re.compile(r"system|getline|ARG[VC]|SYMTAB|extension|@\s*[A-Za-z_]\w*\s*[(\"]|\\\n|" + UNKNOWN)
 
@@ -56,6 +56,9 @@ def _is_mild(command: re.Match[str]) -> bool:
 
 def sed(call: Call) -> None:
     options = call.options
+    # On macOS, -i takes its suffix as a separate argument.
+    if options.has("-i") and call.operands[:1] == [""]:
+        del call.operands[0]
     script = "\n".join(options.all("-e --expression") or call.operands[:1]).replace(NUMBER, "1")
     commands = None if UNKNOWN in script or options.has("-f --file") else _sed_commands(script)
     if commands is None:
@@ -70,7 +73,7 @@ def sed(call: Call) -> None:
             call.read(name)
             continue
         path = call.path(name, follow=options.has("--follow-symlinks"))
-        call.disk.read(call.path(name))
+        call.disk.consult(call.path(name))
         if suffix := options.last("-i --in-place"):
             call.disk.transfer(path, None if re.search("[*/]", suffix) else call.path(name + suffix, False), move=False)
         call.disk.edit(path, tr("Text in it is replaced or added to."))
@@ -84,7 +87,7 @@ def _awk_redirects(program: str) -> bool:
     while found := _AWK_TOKEN.search(program, at):
         token, at = found[0], found.end()
         if token == "/":
-            if previous in "{}(,;~!&||=" and (regex := _AWK_REGEX.match(program, at)):
+            if previous in "{}(,;~!&||=\n" and (regex := _AWK_REGEX.match(program, at)):
                 token, at = '""', regex.end()
             elif not re.fullmatch(r'\d[\d.]*|NR|NF|[a-z]|sum|total|count|\]|".*"', previous) and "/" in program[at:]:
                 # It may start a pattern or divide, so quotes cannot be paired from here on.

@@ -183,7 +183,7 @@ def temporary(call: Call) -> Stream:
     # A name that nothing has, in place of the random one.
     name = re.sub("X{3,}", rf"\g<0>{len(call.findings.commands)}", template) + options.last("--suffix")
     path = call.path(name := posixpath.join(folder, name), follow=False)
-    if path is None or call.disk.view.exists(path):
+    if path is None or call.disk.view.exists(path) or "XXX" not in template or not call.disk.can_enter(path.parent):
         call.doubt()
         return OPAQUE
     if not (call.disk.is_temporary(path) or call.disk.workspace.contains(path)):

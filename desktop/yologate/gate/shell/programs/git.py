@@ -41,6 +41,9 @@ def enter_repository(shell: "Interpreter", arguments: list[str], scope: Scope) -
     elif repository := Repository.around(disk.view, scope.folder):
         if setting := repository.program_setting():
             findings.doubt(tr("The repository's {setting} may make git run a program.", setting=setting))
+        # Nothing guards the settings in a git folder of another name.
+        if disk.workspace.contains(repository.folder) and ".git" not in repository.folder.parts:
+            findings.doubt(tr("Which repository it works in cannot be told."))
         outside = [] if disk.workspace.contains(repository.folder) else [repository.folder.as_posix()]
         disk.mention(repository.top, [*outside, *map(local_path, repository.all_addresses())])
     return options.operands, scope
@@ -53,8 +56,7 @@ def repository_of(call: Call) -> Repository | None:
 def show(call: Call) -> None:
     """A subcommand that can print what is in files, now or in history."""
     options = call.options
-    if call.subcommand == ["grep"] and options.has("--no-index --untracked"):
-        call.disk.read_tree(call.scope.folder, follow=False)
+    compares_files = options.has("--no-index") or not repository_of(call)
     patches = options.has(_SHOWS_PATCHES)
     hidden = not patches and (call.subcommand == ["log"] or options.has(_NAMES_ONLY))
     for operand in (*plain.file_operands(call), *options.all("-L")):
@@ -65,14 +67,13 @@ def show(call: Call) -> None:
         if is_secret(name) and path and not call.disk.view.exists(path):
             opens = Access(read=(str(path),))
             call.findings.add(Effect("secret", name, tr(path_rule("secret").reason), opens=opens))
-        elif path and (options.has("--no-index") or not call.disk.workspace.contains(path)):
+        elif path and (compares_files or not call.disk.workspace.contains(path)):
             call.disk.read_tree(path, follow=False)
         elif path or not known(name.replace(NUMBER, "")):
             call.disk.read(path)
 
 
 def name_revision(call: Call) -> Stream:
-    """A commit's or a branch's name is one word that is no option and runs nothing, as a number is."""
     arguments, repository = call.arguments[1:], repository_of(call)
     if repository and arguments == ["--show-toplevel"]:
         return Stream.of(f"{repository.top.as_posix()}\n")
@@ -82,15 +83,23 @@ def name_revision(call: Call) -> Stream:
         and not repository.setting("core.hookspath")
     ):
         return Stream.of(f"{repository.folder.joinpath(*arguments[1:]).as_posix()}\n")
-    is_head = set(arguments) <= {"HEAD", "--short", "--abbrev-ref", "--verify", "--show-current"}
-    return Stream.of(NUMBER + "\n") if arguments and (is_head or call.subcommand == ["merge-base"]) else OPAQUE
+    if arguments in (["--show-current"], ["--abbrev-ref", "HEAD"]):
+        settled = repository and repository.branch and not call.disk.stale
+        return Stream.of(f"{repository.branch}\n") if repository and settled else OPAQUE
+    revisions = [word for word in arguments if word not in ("--short", "--verify")]
+    named = call.subcommand == ["merge-base"] or (len(revisions) == 1 and re.fullmatch(r"HEAD[~^\d]*", revisions[0]))
+    # A commit's name is one word that is no option and runs nothing, as a number is.
+    return Stream.of(NUMBER + "\n") if named else OPAQUE
 
 
 def work(call: Call) -> None:
     """A subcommand that changes the repository and keeps all that leaves the tree."""
     plain.use_operands(call)
     repository = repository_of(call)
-    call.disk.check_place(repository.top if repository else call.scope.folder, folder=True)
+    if repository and call.scope.folder and not call.disk.workspace.contains(call.scope.folder):
+        call.disk.check_place(repository.top, folder=True)
+    elif repository and not call.disk.workspace.contains(repository.folder):
+        call.disk.check_place(repository.folder, folder=True)
     hooks = repository.hooks() if repository else []
     # Staging runs only the hook for the index.
     if call.subcommand in (["add"], ["restore"]):
@@ -98,12 +107,17 @@ def work(call: Call) -> None:
     if hooks := [hook for hook in hooks if hook.name != "pre-push"]:
         call.findings.doubt(tr("It may run the hook {path}.", path=call.disk.workspace.show(hooks[0])))
         note_scripts(call.disk, call.scope.folder, list(map(str, hooks)), [])
-    call.disk.routine(call.reason, unpredicted=call.subcommand[0] not in ("add", "commit", "tag", "branch", "fetch"))
+    call.disk.routine(call.reason, unpredicted=call.subcommand[0] not in ("add", "commit", "tag", "fetch", "config"))
 
 
 def start(call: Call) -> None:
     call.disk.check_place(call.path(next(iter(call.operands), ".")), folder=True)
     call.disk.routine(call.reason)
+
+
+def add_work_tree(call: Call) -> None:
+    start(call)
+    work(call)
 
 
 def lose(call: Call) -> None:

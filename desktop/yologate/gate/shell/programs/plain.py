@@ -48,10 +48,10 @@ def use_operands(call: Call) -> list[Stream]:
     rule, operands = call.rule, file_operands(call)
     if rule.operands == "names":
         call.disk.mention(call.scope.folder, operands)
-    elif rule.operands == "files" and (rule.recursive == "always" or call.options.has(rule.recursive)):
-        for name in operands:
-            call.disk.read_tree(call.path(name), follow=True)
     elif rule.operands == "files":
+        # Some programs take further arguments from a file named after an @.
+        if any(name.startswith("@") for name in operands):
+            call.doubt()
         return [call.read(name) for name in operands]
     return []
 
@@ -76,7 +76,7 @@ def search(call: Call) -> None:
     operands = file_operands(call)
     if is_grep and not options.has(call.rule.recursive):
         for name in operands:
-            call.read(name)
+            (call.disk.consult if silent else call.disk.read)(call.path(name))
         operands = []
     elif not operands:
         operands = ["."]
@@ -92,9 +92,26 @@ def cat(call: Call) -> Stream:
     return OPAQUE if call.options.given else Stream.joined(contents)
 
 
+def listing(call: Call) -> Stream:
+    call.disk.mention(call.scope.folder, call.operands)
+    folder, view = call.scope.folder, call.disk.view
+
+    def names() -> str:
+        paths = [view.resolve(folder / name) for name in call.operands or ["."] if folder and name and known(name)]
+        if len(paths) != len(call.operands or ".") or not all(map(view.exists, paths)):
+            return UNKNOWN
+        if any(map(view.is_folder, paths)):
+            listed = [name for name in view.names(paths[0]) if name[0] != "."] if len(paths) == 1 else [UNKNOWN]
+        else:
+            listed = call.operands
+        return "".join(name + "\n" for name in sorted(listed))
+
+    return Stream(names) if {name for name, _ in call.options.given} <= {"-1"} else OPAQUE
+
+
 def count(call: Call) -> Stream:
     call.disk.mention(call.scope.folder, call.operands)
-    return Stream.of(NUMBER + "\n") if len(call.options.given) == 1 and not call.operands else OPAQUE
+    return Stream.of(NUMBER + "\n") if call.arguments in (["-l"], ["-c"], ["-w"], ["-m"]) else OPAQUE
 
 
 def sort(call: Call) -> Stream:
@@ -146,20 +163,26 @@ def date(call: Call) -> Stream:
     formats = [operand for operand in call.operands if operand.startswith("+")]
     if formats != call.operands:
         call.doubt(tr("It may set the clock."))
-    if len(formats) != 1:
+    if len(formats) != 1 or call.options.has("-d -r -R -I --date --reference --iso-8601 --rfc-3339 --rfc-email"):
         return OPAQUE
     text = re.sub("%[YmdHMSsyNj]", NUMBER, formats[0][1:].replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S"))
     return OPAQUE if "%" in text else Stream.of(text + "\n")
 
 
 def query(call: Call) -> None:
-    """jq's language can load files by name."""
-    programs = call.operands[:1]
-    if call.options.has(call.rule.skip_unless) or any(
-        re.search(rf"\b(import|include)\b|{UNKNOWN}", text) for text in programs
-    ):
+    """jq, some of whose options take two values, and whose language can load files by name."""
+    rest, waiting = [], call.arguments[::-1]
+    while waiting:
+        word = waiting.pop()
+        if word in ("--arg", "--argjson", "--slurpfile", "--rawfile") and len(waiting) > 1:
+            _, value = waiting.pop(), waiting.pop()
+            if word.endswith("file"):
+                call.read(value)
+        else:
+            rest.append(word)
+    options = call.rule.split(rest)
+    program, *names = options.operands or ["."]
+    if options.unlisted or re.search(rf"\b(import|include|modulemeta)\b|{UNKNOWN}", program):
         call.doubt(tr("Its program may read other files."))
-    # The second value of --arg passes for an operand, so any operand may be a file.
-    for name in call.operands:
-        if len(name) < 256:
-            call.read(name)
+    for name in names:
+        call.read(name)

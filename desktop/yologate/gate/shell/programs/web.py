@@ -39,7 +39,7 @@ class _Message:
 def _send(call: Call, address: str, message: _Message) -> None:
     method = message.method.upper() or ("GET" if message.body is None else "POST")
     sends = message.body is not None or method not in ("GET", "HEAD")
-    address = address if "://" in address or address.startswith(UNKNOWN) else f"http://{address}"
+    address = address if re.match(rf"[\w+.-]+:/|{UNKNOWN}", address) else f"http://{address}"
     try:
         url = Url.parse(shown(address))
     except ValueError:
@@ -71,6 +71,8 @@ def _send(call: Call, address: str, message: _Message) -> None:
 
 def _encoded(call: Call, item: str) -> str:
     """An item of --data-urlencode."""
+    if not known(item.partition("=")[0]):
+        call.doubt()
     name, mark, value = found.groups() if (found := re.fullmatch(r"([^=@]*)([=@])(.*)", item, re.S)) else ("", "", item)
     value = shown(call.read(value).guess() if mark == "@" else value)
     return (f"{name}=" if name else "") + quote_plus(value)
