@@ -154,7 +154,7 @@ class App:
 
             from yologate.ui.main import run
 
-            return run(link, go_safe)
+            return run(link, go_safe, conversation=conversation)
 
     def desktop_checks(self, settings: Settings, app_running: bool) -> list[Check]:
         from yologate.ui.checks import desktop_checks

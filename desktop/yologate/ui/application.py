@@ -199,7 +199,7 @@ def _ending_on_signals(app: QApplication) -> Iterator[None]:
             waker.setEnabled(False)
 
 
-def run_application(link: Link, go_safe: Callable[[], None], hidden: bool) -> int:
+def run_application(link: Link, go_safe: Callable[[], None], hidden: bool, conversation: str) -> int:
     shorten_collections()
     app = QApplication(["yologate"])
     app.setApplicationName("Yologate")
@@ -210,5 +210,5 @@ def run_application(link: Link, go_safe: Callable[[], None], hidden: bool) -> in
         # Unlike quit(), exit() does not close the dialog, which would refuse a request that another surface can answer.
         tray_app.finished.connect(app.exit)
         if not hidden:
-            QTimer.singleShot(0, tray_app.open)
+            QTimer.singleShot(0, lambda: tray_app.open(conversation))
         return app.exec()

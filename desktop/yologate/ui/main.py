@@ -14,10 +14,13 @@ def require_screen() -> None:
             raise YologateError(f"{check.detail} {check.remedy}")
 
 
-def run(link: Link, go_safe: Callable[[], None], hidden: bool = False) -> int:
-    """Runs on the main thread until the app quits. `go_safe` is called on the hotkey's thread."""
+def run(link: Link, go_safe: Callable[[], None], hidden: bool = False, conversation: str = "") -> int:
+    """Runs on the main thread until the app quits. `go_safe` is called on the hotkey's thread.
+
+    Unless `hidden`, the window opens at once, on `conversation` if one is given.
+    """
     require_screen()
     # Even importing Qt fails where a library is missing.
     from yologate.ui.application import run_application
 
-    return run_application(link, go_safe, hidden)
+    return run_application(link, go_safe, hidden, conversation)
