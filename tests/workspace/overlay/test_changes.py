@@ -49,6 +49,7 @@ def reset(*folders):
         for path in folder.iterdir():
             remove_tree(path)
         write(folder, START)
+        (folder / "twin").hardlink_to(folder / "a")
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=50)
@@ -69,6 +70,8 @@ def test_what_lands_equals_a_bare_run(shell, root, tmp_path, script):
 @given(st.lists(scripts.filter(lambda script: "ln " not in script), min_size=2, max_size=3))
 def test_a_batch_is_rehearsed_on_the_calls_before_it(shell, root, tmp_path, batch):
     reset(root, twin := tmp_path / "twin")
+    for folder in (root, twin):
+        (folder / "twin").unlink()
     view, runs = View(), []
     for script in batch:
         outcome = asyncio.run(shell(script, view=view))
@@ -103,6 +106,12 @@ async def test_git_refreshing_its_index_is_no_change(shell, root):
     await shell.bare("git init -q && git add -A && git commit -qm start && touch -d 2001-01-01 a")
     assert (await shell("git status && git update-index --refresh && git diff")).changed == []
     assert (await shell("git mv d e")).changed == ["Put .git/index", "Remove d", "Put e"]
+
+
+async def test_a_repository_can_be_cloned_within_the_workspace(shell, root):
+    await shell.bare("git init -q && touch a && git add a && git commit -qm start")
+    outcome = await shell("git clone -q . copy && ls copy")
+    assert (outcome.output, outcome.changed) == ("a\n", ["Put copy"])
 
 
 async def test_closed_folders_and_files_land_with_their_modes(shell, root):

@@ -51,6 +51,12 @@ async def test_a_connection_that_ignores_the_proxy_is_named_by_its_host(shell):
     assert outcome.blocked == [("publish", "db.test:5432")]
 
 
+async def test_an_ssh_connection_asks_for_the_keys_with_it(shell, home):
+    write(home, {".ssh/id_rsa": "key"})
+    outcome = await shell("echo SSH-2.0-test > /dev/tcp/git.test/22")
+    assert outcome.blocked == [("publish", "git.test:22"), ("secret", f"{home}/.ssh/")]
+
+
 async def test_its_own_servers_come_first(shell, server):
     outcome = await shell(f"python -c '{OWN_SERVER.format(port=server.port)}'")
     assert (outcome.output, outcome.blocked, outcome.changed, server.connections) == ("hello\nhello\n", [], [], 0)

@@ -99,6 +99,11 @@ def _resolve(call: Call, root: int, folder: int | None, path: int, follows: bool
     return resolve(call, root, call.text(path), follows, _AT_CWD if folder is None else call.integer(folder))
 
 
+def link_source(call: Call, root: int) -> str:
+    """The file that a `link` or `linkat` gives another name."""
+    return _resolve(call, root, None, 0, False) if call.name == "link" else _resolve(call, root, 0, 1, False)
+
+
 def named_paths(call: Call, root: int) -> list[tuple[Action | Literal["read"], str]]:
     """What a call of WRITE_RULES or READ_RULES would do to each path. A rename gives its source first."""
     if call.name not in _OPENS:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import os
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -13,15 +12,13 @@ from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.workspace.backend import Job, Run, UncontainableError
 from yologate.workspace.journal.files import remove_tree
-from yologate.workspace.linux.seccomp import BASE_RULES, compile_filter
-from yologate.workspace.linux.writes import READ_RULES, WRITE_RULES
 from yologate.workspace.network.gateway import Gateway
 from yologate.workspace.overlay.limits import Limits, forget_old_files
 from yologate.workspace.overlay.programs import trusted_program
 from yologate.workspace.overlay.rehearsal import Rehearsal
 from yologate.workspace.overlay.sandbox import Sandbox
 from yologate.workspace.overlay.servers import OFFERING_SOCKETS
-from yologate.workspace.overlay.socket_calls import OPENING_SOCKETS, PROXY_PORT, SOCKET_RULES
+from yologate.workspace.overlay.socket_calls import OPENING_SOCKETS, PROXY_PORT
 from yologate.workspace.overlay.world import CERTIFICATES, World
 
 GRACE_SECONDS = 1
@@ -29,11 +26,6 @@ GRACE_SECONDS = 1
 _T = TypeVar("_T")
 # Takes sandboxes down once their commands have been answered.
 _janitor = ThreadPoolExecutor(2, "janitor")
-
-
-@functools.cache
-def _filter(watch_reads: bool) -> bytes:
-    return compile_filter([*(READ_RULES if watch_reads else ()), *WRITE_RULES, *SOCKET_RULES, *BASE_RULES])
 
 
 async def _to_the_end(work: Coroutine[Any, Any, _T]) -> _T:
@@ -109,7 +101,7 @@ class OverlayBackend:
             raise _cannot_set_up(error) from error
         rehearsal = Rehearsal(world, gateway, asyncio.get_running_loop())
         try:
-            sandbox.start(_filter(bool(world.masks.unsearched)), rehearsal.handle, rehearsal.hear)
+            sandbox.start(bool(world.masks.unsearched), rehearsal.handle, rehearsal.hear)
             try:
                 await _attend(job, sandbox, rehearsal, stage)
             finally:

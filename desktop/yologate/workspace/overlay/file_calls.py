@@ -3,12 +3,14 @@
 import contextlib
 import errno
 import os
+import re
 import stat
 from pathlib import Path
 
 from yologate.workspace.linux.outside import is_noise, would_change
 from yologate.workspace.linux.seccomp import Call
-from yologate.workspace.linux.writes import Action, named_paths
+from yologate.workspace.linux.writes import Action, link_source, named_paths
+from yologate.workspace.overlay.hard_links import HardLinks
 from yologate.workspace.overlay.inside import Inside
 from yologate.workspace.overlay.layout import Kind, Mount, is_within
 from yologate.workspace.overlay.world import World, is_foreign
@@ -18,6 +20,7 @@ MAX_ATTEMPTS = 200_000
 _EXCHANGE = 2
 # Programs make these before they know whether they will put anything there.
 _STANDARD_FOLDERS = ("/.config", "/.local", "/.local/share")
+_GIT_OBJECT = re.compile(r"\.git/(.+/)?objects/")
 _SQLITE = b"SQLite format 3\0"
 
 
@@ -27,6 +30,7 @@ class FileCalls:
     def __init__(self, world: World, inside: Inside) -> None:
         self._world, self._layout, self._inside = world, world.layout, inside
         self._writable = [str(path) for path in world.writable]
+        self._hard_links = HardLinks(world, inside)
         self._own_folders: set[str] = set()
         self._noisy_folders: set[str] = set()
         # What it did, or tried, at each path outside the workspace.
@@ -53,13 +57,16 @@ class FileCalls:
             if action == "read" or mount.kind is Kind.KERNEL:
                 continue
             if mount.kind is Kind.WORKSPACE:
-                self._check_owner(action, path)
+                self._check_folders(path)
+                if action in ("write", "change", "remove"):
+                    replaced = call.name.startswith(("unlink", "rename")) and path == paths[-1][1]
+                    self._before_change(path, copies=not replaced)
             elif mount.kind is not Kind.SCRATCH:
                 self._note_outside(action, path, mount)
             elif action in ("make", "write") and len(self.scratch_files) < MAX_ATTEMPTS:
                 self.scratch_files.add(path)
         if paths and call.name.startswith(("rename", "link")):
-            self.arrivals.add(paths[-1][1])
+            self._before_arrival(call, paths[-1][1])
         if paths and paths[0][0] == "remove" and self._help_remove(call, [path for _, path in paths]):
             call.succeed()
         else:
@@ -73,16 +80,33 @@ class FileCalls:
                 self.refused_secrets.add(file)
                 raise PermissionError(errno.EACCES, path)
 
-    def _check_owner(self, action: Action, path: str) -> None:
-        places = [] if action in ("make", "make_folder") else [path]
+    def _check_folders(self, path: str) -> None:
         folder = path.rpartition("/")[0]
         while folder not in self._own_folders and self._layout.mount_of(folder).kind is Kind.WORKSPACE:
             self._own_folders.add(folder)
-            places.append(folder)
+            self._before_change(folder, copies=True)
             folder = folder.rpartition("/")[0]
-        for place in places:
-            if os.access(place, os.F_OK, follow_symlinks=False) and is_foreign(os.lstat(place)):
-                self.foreign = place
+
+    def _before_change(self, path: str, copies: bool) -> None:
+        """`copies` says whether the overlay will have to copy it up."""
+        try:
+            real = os.lstat(path)
+        except OSError:
+            return
+        if is_foreign(real):
+            self.foreign = path
+        elif copies and real.st_nlink > 1 and stat.S_ISREG(real.st_mode):
+            self._hard_links.copy_up_together(Path(path), real)
+
+    def _before_arrival(self, call: Call, path: str) -> None:
+        self.arrivals.add(path)
+        if call.name.startswith("link") and self._layout.mount_of(path).kind is Kind.WORKSPACE:
+            source = link_source(call, self._inside.root)
+            if _GIT_OBJECT.search(source) and self._world.job.view.exists(Path(source)):
+                # The copy up gives it another inode, which a local clone takes for foul play. Now git copies it.
+                raise OSError(errno.EXDEV, source)
+            if self._layout.mount_of(source).kind is Kind.WORKSPACE:
+                self._before_change(source, copies=True)
 
     def _is_writable(self, path: str) -> bool:
         return any(is_within(path, allowed) for allowed in self._writable)

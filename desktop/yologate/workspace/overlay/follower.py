@@ -61,12 +61,8 @@ class Follower:
                 with contextlib.suppress(OSError):
                     self._repeat(path)
 
-    def _upper(self, path: Path) -> Path:
-        root = Path(self._world.layout.mount_of(path).path)
-        return self._world.uppers[root] / path.relative_to(root)
-
     def _is_commands_own(self, path: Path) -> bool:
-        upper, repeat = self._upper(path), self.repeats.get(path)
+        upper, repeat = self._world.upper_of(path), self.repeats.get(path)
         if not os.path.lexists(upper) or stat.S_ISDIR(upper.lstat().st_mode):
             return False
         return repeat is None or repeat.signature != signature(upper.lstat())
@@ -77,7 +73,7 @@ class Follower:
         try:
             self._copy_in(path)
         finally:
-            if os.path.lexists(upper := self._upper(path)):
+            if os.path.lexists(upper := self._world.upper_of(path)):
                 self.repeats[path] = Repeat(signature(upper.lstat()), time.time_ns())
 
     def _copy_in(self, path: Path) -> None:

@@ -17,6 +17,10 @@ from yologate.workspace.overlay.pending import copy_looks
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
+def spare_name() -> str:
+    return f".yologate-{secrets.token_hex(8)}"
+
+
 class Inside:
     """Holding this keeps the mounts, and what was written to memory, after the last process has gone."""
 
@@ -63,7 +67,7 @@ class Inside:
     def make_movable(self, folder: str) -> None:
         """An overlay cannot rename a folder that came from below, so this rebuilds it in the upper layer."""
         above, name = os.path.split(folder)
-        spare = f".yologate-{secrets.token_hex(8)}"
+        spare = spare_name()
         with self.opened(above) as parent:
             _move(parent, name, parent, spare)
             os.rename(spare, name, src_dir_fd=parent, dst_dir_fd=parent)

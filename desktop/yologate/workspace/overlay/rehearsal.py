@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yologate.host.language import tr
-from yologate.protocol.effects import Effect
+from yologate.protocol.effects import Access, Effect
 from yologate.workspace.backend import ConflictError, UncontainableError
 from yologate.workspace.changes import Change, ChangeSet
 from yologate.workspace.journal.files import remove_tree
@@ -155,6 +155,7 @@ class Rehearsal:
             allowed = self._search_copies(inside, files, allowed, blocked)
         secrets = self._leaks.secrets(opened) | self._wanted(read, exit_code) | files.refused_secrets
         blocked += [secret_effect(self._job.workspace, path) for path in sorted(secrets)]
+        blocked += self._signing_in(blocked)
         # Until something has happened outside, a run that was stopped can still be made again in full.
         if allowed and (reached_out or not blocked):
             self.failures = deliver(inside, allowed, self._since)
@@ -170,6 +171,16 @@ class Rehearsal:
             if event & inotify.ACCESS:
                 read.add(self._watched_decoys[watch])
         return opened, read
+
+    def _signing_in(self, blocked: Sequence[Effect]) -> list[Effect]:
+        """An SSH connection is of no use without the keys, so one question covers both."""
+        keys = self.world.home / ".ssh"
+        if not any(effect.target.endswith(":22") for effect in blocked) or self.world.masks.is_allowed(keys):
+            return []
+        needed = [path for path in (str(keys), self._job.environment.get("SSH_AUTH_SOCK", "")) if os.path.exists(path)]
+        reason = tr("It would sign in with your SSH keys.")
+        shown = self._job.workspace.show(keys, folder=True)
+        return [Effect("secret", shown, reason, opens=Access(read=tuple(needed)))] if needed else []
 
     def _changes(self, files: FileCalls) -> list[Change]:
         upper = Upper(self._job.view, self._since, files.arrivals, self._follower.repeats if self._follower else {})

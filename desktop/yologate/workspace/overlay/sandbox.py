@@ -10,8 +10,10 @@ import signal
 import subprocess
 from collections.abc import Callable, Iterable, Mapping
 
-from yologate.workspace.linux.seccomp import Call
+from yologate.workspace.linux.seccomp import BASE_RULES, Call, compile_filter
 from yologate.workspace.linux.watched import Watched
+from yologate.workspace.linux.writes import READ_RULES, WRITE_RULES
+from yologate.workspace.overlay.socket_calls import SOCKET_RULES
 
 _WALLS = """
     --unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup-try --disable-userns
@@ -20,8 +22,20 @@ _WALLS = """
 # Root passes over permissions outside, so it does inside. These reach only the files of that same user.
 _AS_ROOT = ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
 # They lead to the desktop, or would keep bash from reading our prelude.
-_DROPPED_VARIABLES = {"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "POSIXLY_CORRECT"}
+_DROPPED_VARIABLES = {
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "POSIXLY_CORRECT",
+    "SHELLOPTS",
+}
 _CHUNK = 1 << 16
+
+
+@functools.cache
+def _filter(watch_reads: bool) -> bytes:
+    return compile_filter([*(READ_RULES if watch_reads else ()), *WRITE_RULES, *SOCKET_RULES, *BASE_RULES])
 
 
 def _in_memory(content: bytes) -> int:
@@ -46,14 +60,14 @@ class Sandbox:
         self._programs, self._prelude, self._command = programs, prelude, command
         self._options = [*_WALLS, *(_AS_ROOT if os.geteuid() == 0 else ()), *options]
         for name, value in environment.items():
-            if name not in _DROPPED_VARIABLES and name != "SHELLOPTS":
+            if name not in _DROPPED_VARIABLES:
                 self._options += ["--setenv", name, value]
         # The first process of the namespace. The kernel ends all the others before it.
         self._first: int | None = None
         self._first_id = 0
         self._output = -1
 
-    def _spawn(self, output: int) -> "subprocess.Popen[bytes]":
+    def _spawn(self, output: int, watch_reads: bool) -> "subprocess.Popen[bytes]":
         with contextlib.ExitStack() as stack:
             info, info_end = os.pipe()
             report = stack.enter_context(open(info, "rb"))
@@ -73,17 +87,20 @@ class Sandbox:
                     env={},
                     pass_fds=(options, prelude, info_end),
                     start_new_session=True,
+                    # This rules out vfork. Python 3.11.2 holds the interpreter's lock over it while the child
+                    # opens a folder, a call that the watcher could then never answer.
+                    group=os.getegid() if watch_reads else None,
                 )
             with contextlib.suppress(ValueError, ProcessLookupError):
                 self._first_id = json.loads(report.read())["child-pid"]
                 self._first = os.pidfd_open(self._first_id)
             return process
 
-    def start(self, program: bytes, handle: Callable[[Call], None], on_output: Callable[[bytes], None]) -> None:
+    def start(self, watch_reads: bool, handle: Callable[[Call], None], on_output: Callable[[bytes], None]) -> None:
         self._on_output = on_output
         self._output, end = os.pipe()
         os.set_blocking(self._output, False)
-        self._watched = Watched(program, functools.partial(self._spawn, end), handle)
+        self._watched = Watched(_filter(watch_reads), functools.partial(self._spawn, end, watch_reads), handle)
         self._watched.process.add_done_callback(lambda _: os.close(end))
         self.exited = asyncio.wrap_future(self._watched.exit_code)
         asyncio.get_running_loop().add_reader(self._output, self._hear)

@@ -26,6 +26,7 @@ _SYSTEM = """
     /usr /etc /bin /sbin /lib /lib32 /lib64 /libx32 /opt /sys /nix /gnu /snap /run/current-system /run/opengl-driver
     /var/lib/dpkg /var/lib/apt /var/lib/rpm /var/lib/pacman /var/lib/ca-certificates /var/lib/gems /var/lib/texmf
 """.split()  # noqa: SIM905
+_SSH_SETTINGS = Path("/etc/ssh/ssh_config.d")
 _TEMPORARY = (Path("/tmp"), Path("/var/tmp"))
 _NEVER_LENT = {Path("/"), Path("/run"), Path("/run/user"), Path("/var"), *_TEMPORARY}
 
@@ -63,6 +64,11 @@ class World:
         # Where real folders show below /tmp, a program's temporary names could fall among them.
         return {"TMPDIR": "/var/tmp" if crowded else "/tmp", "GIT_OPTIONAL_LOCKS": "0", "UV_LINK_MODE": "copy"}
 
+    def upper_of(self, path: Path) -> Path:
+        """Where a change to this path in the workspace is kept."""
+        root = Path(self.layout.mount_of(path).path)
+        return self.uppers[root] / path.relative_to(root)
+
     def _new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._stage))
 
@@ -82,6 +88,9 @@ class World:
         for folder in self._existing(map(Path, _SYSTEM)):
             if not layout.shows(folder):
                 layout.read_only(folder)
+        # Inside, root's files seem to belong to nobody, and ssh will not start with settings like that.
+        if os.geteuid() and any(_SSH_SETTINGS.glob("*.conf")):
+            layout.empty(_SSH_SETTINGS)
         self.planted[CERTIFICATES] = certificates.read_bytes()
         for temporary in _TEMPORARY:
             layout.add(Kind.SCRATCH, temporary, "--bind", self.scratch)
