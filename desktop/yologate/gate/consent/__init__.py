@@ -1,0 +1,1 @@
+"""Reads consent from the words that the owner types."""

@@ -1,0 +1,52 @@
+"""Lengths of time, such as `1h30m`, `half an hour`, `两个小时` or `30분`."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+from yologate.gate.consent.spelling import any_of, listed, load
+
+LONGEST = 366 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Duration:
+    start: int
+    end: int
+    seconds: float
+
+    @property
+    def is_sensible(self) -> bool:
+        return 1 <= self.seconds <= LONGEST
+
+
+class Durations:
+    def __init__(self) -> None:
+        data = load("limits")
+        self._units, self._numbers = (
+            {word: float(value) for value, words in data[table].items() for word in listed(words)}
+            for table in ("units", "numbers")
+        )
+        digits = r"(?<![0-9.-])([0-9]{1,12}(?:\.[0-9]{1,6})?)"
+        # In words, a Latin number needs its space: "as" and "and" are no lengths of time.
+        spelt = rf"(?<![a-z])({any_of([*self._numbers])})(?![a-z])"
+        half = any_of(listed(data["and_a_half"]))
+        self._part = re.compile(rf"(?:{digits}|{spelt}) ?({any_of([*self._units])})(?![a-z])( ?(?:{half}))?")
+        self.before = re.compile(rf"(?:(?:{any_of(listed(data['before']))}) ?)?")
+        self.after = re.compile(rf"(?: ?(?:{any_of(listed(data['after']))})(?![a-z가-힣]))?")
+
+    def find(self, folded: str) -> list[Duration]:
+        found: list[Duration] = []
+        for part in self._part.finditer(folded):
+            count = (float(part[1]) if part[1] else self._numbers[part[2]]) + (0.5 if part[4] else 0)
+            start, seconds = part.start(), count * self._units[part[3]]
+            if found and folded[found[-1].end : start].strip() in ("", "and"):
+                earlier = found.pop()
+                start, seconds = earlier.start, earlier.seconds + seconds
+            found.append(Duration(start, part.end(), seconds))
+        return found
+
+
+@functools.cache
+def durations() -> Durations:
+    return Durations()
