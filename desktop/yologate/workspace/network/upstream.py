@@ -3,34 +3,19 @@
 import asyncio
 import base64
 import functools
-import re
 import socket
 import ssl
 from collections.abc import Mapping
-from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-from yologate.host.folders import home_folder
 from yologate.host.language import tr
+from yologate.host.registries import registry_hosts
 from yologate.workspace.network.authority import client_context, users_roots
 from yologate.workspace.network.destination import DEFAULT_PORTS, Destination, is_loopback
 from yologate.workspace.network.streams import Stream
 
 CONNECT_SECONDS = 30
-_DEFAULT_INDEXES = (
-    *("pypi.org", "files.pythonhosted.org", "registry.npmjs.org", "registry.yarnpkg.com", "index.crates.io"),
-    *("static.crates.io", "proxy.golang.org", "sum.golang.org", "conda.anaconda.org", "rubygems.org"),
-    "repo.maven.apache.org",
-)
-_INDEX_VARIABLE = re.compile(r"(PIP|UV)_.*(INDEX|FIND_LINKS).*|.*_REGISTRY|CARGO_REGISTRIES_.*_INDEX|GOPROXY", re.I)
-# None is in the workspace, where a command could name any host as an index.
-_INDEX_FILES = (
-    *(".config/pip/pip.conf", ".pip/pip.conf", "Library/Application Support/pip/pip.conf", "/etc/pip.conf"),
-    *(".config/uv/uv.toml", "/etc/uv/uv.toml", ".npmrc", "/etc/npmrc", ".yarnrc.yml", ".cargo/config.toml"),
-    *(".config/go/env", ".condarc"),
-)
-_URL_HOST = re.compile(r"https?://(?:[^/\s@]*@)?([\w.-]+)")
 
 
 class Upstream:
@@ -40,14 +25,7 @@ class Upstream:
     @functools.cached_property
     def indexes(self) -> set[str]:
         """The hosts that the user's package managers are set up to use."""
-        texts = [value for name, value in self._environment.items() if _INDEX_VARIABLE.fullmatch(name)]
-        for name in _INDEX_FILES:
-            try:
-                lines = Path(home_folder(), name).read_text(encoding="utf-8", errors="replace").splitlines()
-            except OSError:
-                continue
-            texts += [line for line in lines if not line.lstrip().startswith(("#", ";"))]
-        return {*_DEFAULT_INDEXES, *(host.lower() for text in texts for host in _URL_HOST.findall(text))}
+        return registry_hosts(self._environment)
 
     def _setting(self, name: str) -> str:
         return self._environment.get(name) or self._environment.get(name.upper(), "")

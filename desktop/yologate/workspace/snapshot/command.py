@@ -68,7 +68,7 @@ class Command:
             return [git_bash(self.environment), "-c", 'eval "$YOLOGATE_COMMAND"']
         return ["bash", "-c", self.job.command]
 
-    def spawn(self) -> "subprocess.Popen[bytes]":
+    def spawn(self, group: int | None = None) -> "subprocess.Popen[bytes]":
         try:
             return subprocess.Popen(
                 self.arguments(),
@@ -79,6 +79,7 @@ class Command:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
+                group=group,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except (OSError, ValueError) as error:

@@ -16,7 +16,6 @@ from yologate.workspace.snapshot.kept import snapshot_folder
 _CACHE_VARIABLES = {
     "XDG_CACHE_HOME": "",
     "npm_config_cache": "npm",
-    "npm_config_devdir": "node-gyp",
     "PIP_CACHE_DIR": "pip",
     "UV_CACHE_DIR": "uv",
     "CARGO_HOME": "cargo",

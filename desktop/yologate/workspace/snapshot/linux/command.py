@@ -9,6 +9,7 @@ import signal
 import socket
 import struct
 import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -35,6 +36,8 @@ _PROGRAM = compile_filter([*BASE_RULES, *FILE_RULES, *SOCKET_RULES, *FAMILY_RULE
 _KEPT_CAPABILITIES = 0b100_0001_1011
 _CAPABILITIES_VERSION = 0x20080522
 _SWEEP_SECONDS = 0.02
+# An older Python keeps its lock during vfork, so the watcher could not answer the child. Naming a group makes it fork.
+_GROUP = os.getegid() if sys.version_info < (3, 11, 7) else None
 
 Process = subprocess.Popen[bytes]
 
@@ -89,7 +92,7 @@ class LinuxCommand(WalledCommand):
         self._held = contextlib.AsyncExitStack()
 
     def _spawn_first(self) -> Process:
-        process = self.spawn()
+        process = self.spawn(_GROUP)
         self._family.found(process.pid)
         return process
 
@@ -155,7 +158,9 @@ def _try_walls() -> None:
             failures.append(error)
         call.proceed()
 
-    launcher = Launcher([], [Path("/")], lambda: subprocess.Popen(["/bin/sh", "-c", ": </dev/null"], env={}))
+    launcher = Launcher(
+        [], [Path("/")], lambda: subprocess.Popen(["/bin/sh", "-c", ": </dev/null"], env={}, group=_GROUP)
+    )
     watched = Watched(compile_filter([Rule("openat", NOTIFY)]), launcher.start, handle)
     code = watched.exit_code.result()
     watched.finished.result()
