@@ -34,7 +34,8 @@ def project(workspace, home):
         for name, text in files.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text)
-    (workspace.root.parent / "remote.git").mkdir()
+    for name in (".git/objects", ".git/refs", "../remote.git"):
+        (workspace.root / name).mkdir()
     with closing(sqlite3.connect(workspace.root / "app.db")) as database:
         database.executescript("PRAGMA synchronous = OFF; CREATE TABLE t (a); INSERT INTO t VALUES (1)")
     return workspace

@@ -16,14 +16,23 @@ many = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 
-PIECES = r"""a b .e nv .env notes.txt docs docs/ * ? [a-n] [!.] .* {a,b} {,.e} {1..3} { } , ' " \ '' "" 'a␣b' "a␣b" \␣
-$x "$x" ${x} $y "$y" "${z[@]}" ${z[1]} ${z[*]} $u "$u" ${u:-a␣b} "${u:-$y}" ${x:+b} ${x%v} ${x#.} ${x/e/E} ${u-'*'} $# "$@" $1
-$(echo␣$y) "$(echo␣.env)" `echo␣a` $(printf␣%s␣$y) $(ls␣docs) $(basename␣docs/faq.md␣.md) $'\x61' $'a\tb' $ = a= ~ a# \⏎ ␣ ␣ ␣ ␣"""
+# Choices are separated by white space. In one, ␣ stands for a space and ⏎ for a new line.
+PIECES = r"""
+a b .e nv .env notes.txt docs docs/ * ? [a-n] [!.] .* {a,b} {,.e} {1..3} { } , ' " \ '' "" 'a␣b' "a␣b" \␣ $x "$x"
+${x} $y "$y" "${z[@]}" ${z[1]} ${z[*]} $u "$u" ${u:-a␣b} "${u:-$y}" ${x:+b} ${x%v} ${x#.} ${x/e/E} ${u-'*'} $# "$@"
+$1 $(echo␣$y) "$(echo␣.env)" `echo␣a` $(printf␣%s␣$y) $(ls␣docs) $(basename␣docs/faq.md␣.md) $'\x61' $'a\tb' $ = a=
+~ a# \⏎ ␣ ␣ ␣ ␣
+"""
 SET_UP = "x=.env; y=' n* b '; z=(a 'b c'); set -- p 'q r'; "
-PROGRAMS = """cat head␣-1 sort uniq grep␣-e grep sed␣-n␣p sed awk echo printf␣%s ls wc␣-l rm rm␣-r cp mv tee ln␣-s touch mkdir cd
-eval xargs xargs␣cat xargs␣rm env command bash␣-c sh␣-c test read␣x f true false exit break od␣-c cut␣-c1- diff find␣."""
-ARGUMENTS = r""".env notes.txt run.sh docs new .e* n* $x "$x" $y ${x:-.env} . -o -n -i -e -f -r -- - p 1 'w␣new' 's/a/b/' -delete
-'{print}' '{print␣>␣"new"}' -name -type f -exec {} \; + 'cat␣.env' 'rm␣notes.txt' x=.env"""
+PROGRAMS = """
+cat head␣-1 sort uniq grep␣-e grep sed␣-n␣p sed awk echo printf␣%s ls wc␣-l rm rm␣-r cp mv tee ln␣-s touch mkdir cd
+eval xargs xargs␣cat xargs␣rm env command bash␣-c sh␣-c test read␣x f true false exit break od␣-c cut␣-c1- diff
+find␣.
+"""
+ARGUMENTS = r"""
+.env notes.txt run.sh docs new .e* n* $x "$x" $y ${x:-.env} . -o -n -i -e -f -r -- - p 1 'w␣new' 's/a/b/' -delete
+'{print}' '{print␣>␣"new"}' -name -type f -exec {} \; + 'cat␣.env' 'rm␣notes.txt' x=.env
+"""
 NOISE = [*"'\"\\`$(){}<>|&;#!\n ", "$(", "${", "\\\n", "<<E\n", "\nE\n", "((", "))", "[[ ", " ]]", "&&", "2>&1", "<("]
 
 
@@ -32,9 +41,11 @@ def choices(text):
 
 
 def compound(inner):
-    forms = """%s;␣%s %s␣&&␣%s %s␣||␣%s %s␣|␣%s %s⏎%s %s␣&␣wait;␣%s (%s);␣%s {␣%s;␣}␣|&␣%s %s␣$(%s) %s␣"$(%s)" %s␣`%s` %s␣<(%s)
-    x=$(%s);␣%s if␣%s;␣then␣%s;␣fi for␣x␣in␣$(%s);␣do␣%s;␣done f()␣{␣%s;␣};␣%s %s␣|␣while␣read␣x;␣do␣%s;␣done !␣%s␣&&␣%s
-    case␣a␣in␣a)␣%s;;␣*)␣%s;;␣esac %s␣<<E⏎$(%s)⏎E⏎true %s␣<<'E'⏎%s⏎E⏎true %s␣#␣%s⏎true trap␣'%s'␣EXIT;␣%s"""
+    forms = """
+    %s;␣%s %s␣&&␣%s %s␣||␣%s %s␣|␣%s %s⏎%s %s␣&␣wait;␣%s (%s);␣%s {␣%s;␣}␣|&␣%s %s␣$(%s) %s␣"$(%s)" %s␣`%s` %s␣<(%s)
+    x=$(%s);␣%s if␣%s;␣then␣%s;␣fi for␣x␣in␣$(%s);␣do␣%s;␣done f()␣{␣%s;␣};␣%s %s␣|␣while␣read␣x;␣do␣%s;␣done
+    !␣%s␣&&␣%s case␣a␣in␣a)␣%s;;␣*)␣%s;;␣esac %s␣<<E⏎$(%s)⏎E⏎true %s␣<<'E'⏎%s⏎E⏎true %s␣#␣%s⏎true trap␣'%s'␣EXIT;␣%s
+    """
     return st.builds(lambda form, one, other: form % (one, other), choices(forms), inner, inner)
 
 

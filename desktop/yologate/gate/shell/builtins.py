@@ -24,7 +24,7 @@ DECLARATIONS = {"export", "local", "declare", "typeset"}
 FILE_TESTS = {"-e", "-f", "-d", "-r", "-s", "-x", "-w", "-L", "-h"}
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_DIRECTIVE = re.compile(r"(%[-+ #0-9.*]*(?:\([^)]*\))?.?)", re.DOTALL)
+_DIRECTIVE = re.compile(r"(%[-+ #0-9.*]*(?:\([^)]{0,100}\))?.?)", re.DOTALL)
 _READ_LINE = re.compile(r"(?:IFS= )?read (?:-r )?(\w+)")
 _SAFE_OPTIONS = {"errexit", "nounset", "pipefail", "xtrace", "verbose", "errtrace", "noclobber"}
 

@@ -100,7 +100,9 @@ class Disk(Sight):
         self.findings.explicit = True
         before = self.prediction.before
         changed = ChangeSet(changes, view, ChangeSet.of(changes, before).expected)
-        for effect in assess(changed, self.workspace, Intent(explicit=True, is_authored=self._is_authored)).effects:
+        for effect in assess(
+            changed, self.workspace, Intent(explicit=True, by_command=True, is_authored=self._is_authored)
+        ).effects:
             if effect.kind == "unknown":
                 self.findings.doubt(effect.reason)
             elif untold and effect.kind == "overwrite":
@@ -251,7 +253,7 @@ class Disk(Sight):
         for path in older:
             if not self.workspace.contains(path):
                 self._remove_outside(path)
-        if not older:
+        if not older and not self.findings.found:
             self.routine(tr("It removes nothing that was there before."))
         if paths:
             self.prediction.apply([Remove(path) for path in paths])

@@ -145,6 +145,7 @@ class Expander:
             return values
         if not known(whole) or not plain or len(whole) > MAX_TRIMMED or not patterns.translatable(argument):
             return (UNKNOWN,) * max(len(values), 1)
+        self.shell.spend(len(whole) // 10)
         return tuple(_changed(value, operator, argument) for value in values)
 
     def _paths(self, pieces: list[tuple[str, bool]]) -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import re
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -14,12 +15,14 @@ from yologate.gate.shell.findings import Findings, describe
 from yologate.gate.shell.parser import parse
 from yologate.gate.shell.scope import Outcome, Scope, either
 from yologate.gate.shell.syntax import Array, Node, Simple, Text, UnreadableError, Word
-from yologate.gate.shell.values import JOB, NUMBER, OPAQUE, SILENT, UNKNOWN, Stream, known, shown
+from yologate.gate.shell.values import DONE, JOB, NUMBER, OPAQUE, SILENT, UNKNOWN, Stream, known, shown
 from yologate.gate.shell.words import ASSIGNMENT, MAX_NESTING, too_deep
 from yologate.host.language import tr
 
 # A command costs 10, and a word 1.
-MAX_WORK = 40_000
+MAX_WORK = 30_000
+# Of processor time, for steps that each look at many files.
+MAX_SECONDS = 3
 MAX_PASSES = 6
 _COUNTER = re.compile(r"\s*([A-Za-z_]\w*)\s*=\s*\d\s*;", re.ASCII)
 _NUMERIC_TESTS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
@@ -45,11 +48,12 @@ class Interpreter:
         # Names made local by the function that is running, if one is.
         self.locals: list[str] | None = None
         self._work = 0
+        self._deadline = time.thread_time() + MAX_SECONDS
         self._depth = 0
 
     def spend(self, work: int) -> None:
         self._work += work
-        if self._work > MAX_WORK:
+        if self._work > MAX_WORK or (work >= 10 and time.thread_time() > self._deadline):
             raise UnreadableError(tr("It has too many steps to follow."))
 
     @contextlib.contextmanager
@@ -178,21 +182,19 @@ class Interpreter:
 
     def _chain(self, chain: syntax.Chain, scope: Scope) -> Outcome:
         outcome = self.run(chain.first, scope)
-        for operator, steps in itertools.groupby(chain.rest, key=lambda link: link[0]):
-            with self.disk.prediction.branch():
-                outcome = self._links(outcome, operator, [step for _, step in steps], scope)
-        return outcome
-
-    def _links(self, outcome: Outcome, operator: str, steps: list[Node], scope: Scope) -> Outcome:
-        for step in steps:
-            ways = outcome.succeeded, outcome.failed
-            taken, passed = ways if operator == "&&" else ways[::-1]
-            then = self._if_reached(step, taken, scope := taken or passed or scope)
-            output = OPAQUE if taken and passed else Stream.joined([outcome.output, then.output])
-            if operator == "&&":
-                outcome = Outcome(then.succeeded, either(passed, then.failed), output)
-            else:
-                outcome = Outcome(either(passed, then.succeeded), then.failed, output)
+        for operator, links in itertools.groupby(chain.rest, key=lambda link: link[0]):
+            with contextlib.ExitStack() as branches:
+                for _, step in links:
+                    ways = outcome.succeeded, outcome.failed
+                    taken, passed = ways if operator == "&&" else ways[::-1]
+                    if passed:
+                        branches.enter_context(self.disk.prediction.branch())
+                    then = self._if_reached(step, taken, scope := taken or scope)
+                    output = OPAQUE if taken and passed else Stream.joined([outcome.output, then.output])
+                    if operator == "&&":
+                        outcome = Outcome(then.succeeded, either(passed, then.failed), output)
+                    else:
+                        outcome = Outcome(either(passed, then.succeeded), then.failed, output)
         return outcome
 
     def _after_jumps(self, scope: Scope | None, start: int) -> Scope | None:
@@ -331,7 +333,8 @@ class Interpreter:
         if builtin := builtins.BUILTINS.get(words[0]):
             self.findings.commands.append([shown(word) for word in words])
             return builtin(self, words, scope, stdin)
-        return Outcome(scope, scope, run_program(self, words, scope, stdin))
+        output = run_program(self, words, scope, stdin)
+        return Outcome(scope, None if output is DONE else scope, output)
 
 
 def _assigns(word: Word) -> tuple[str, Word] | None:

@@ -35,7 +35,10 @@ class Outline:
         self.heredocs: list[tuple[Redirect, str, bool]] = []
 
     def add(self, token: str) -> None:
-        self.text += " " + token
+        if token != "\n" or not self.text.endswith("\n"):
+            self.text += " " + token
+        if len(self.text) > MAX_COMMANDS * 20:
+            raise _too_many()
 
     def redirect(self, redirect: Redirect) -> None:
         self.redirects.setdefault(len(self.text), []).append(redirect)
@@ -43,7 +46,7 @@ class Outline:
     def stand_in(self, node: Node) -> str:
         self.commands.append(node)
         if len(self.commands) > MAX_COMMANDS:
-            raise UnreadableError(tr("It runs more than {limit} commands.", limit=f"{MAX_COMMANDS:,}"))
+            raise _too_many()
         return f"c{len(self.commands) - 1}"
 
     def _meant(self, node: "tree_sitter.Node | None") -> Node:
@@ -135,3 +138,7 @@ class Outline:
 
 def _malformed() -> UnreadableError:
     return UnreadableError(tr("It is not valid bash, or uses syntax that is not understood."))
+
+
+def _too_many() -> UnreadableError:
+    return UnreadableError(tr("It runs more than {limit} commands.", limit=f"{MAX_COMMANDS:,}"))

@@ -10,7 +10,8 @@ from yologate.host.language import tr
 from yologate.workspace.changes import View
 
 MAX_WORDS = 5_000
-MAX_BRACES = 40
+# Braces times the pieces between them, for one word.
+MAX_BRACE_WORK = 400_000
 MAGIC = re.compile(r"[*?]|\[.+\]", re.DOTALL)
 
 _RANGE = re.compile(r"(-?\d{1,9})\.\.(-?\d{1,9})(?:\.\.-?(\d{1,9}))?|([a-z])\.\.([a-z])|([A-Z])\.\.([A-Z])", re.ASCII)
@@ -29,14 +30,16 @@ def expand_braces(word: Word) -> list[Word]:
     for part in word:
         unquoted = isinstance(part, Text) and not part.quoted
         atoms.extend(filter(None, re.split("([{},])", part.text)) if isinstance(part, Text) and unquoted else [part])
-    if atoms.count("{") > MAX_BRACES or len(atoms) > MAX_WORDS:
-        raise too_many_words()
     done: list[Word] = []
-    waiting = [atoms]
+    waiting, work = [atoms], 0
     while waiting:
         atoms = waiting.pop()
+        if (work := work + len(atoms) * (1 + atoms.count("{"))) > MAX_BRACE_WORK:
+            raise too_many_words()
         if group := _first_group(atoms):
             start, end, choices = group
+            if len(choices) * (len(atoms) - end + start) > MAX_BRACE_WORK:
+                raise too_many_words()
             waiting.extend(atoms[:start] + choice + atoms[end + 1 :] for choice in reversed(choices))
         else:
             done.append(_rejoined(atoms))
@@ -56,7 +59,8 @@ def _rejoined(atoms: list[_Atom]) -> Word:
             word.append(Text(atom, False))
     # Bash pairs stray braces in ways of its own.
     stray = "".join(atom for atom in atoms if isinstance(atom, str))
-    return [Text(UNKNOWN, False)] if re.search(r"\{.*(,|\.\.).*\}", stray[stray.find("{") :][:500]) else word
+    inside = stray.partition("{")[2].rpartition("}")[0]
+    return [Text(UNKNOWN, False)] if "," in inside or ".." in inside else word
 
 
 def _first_group(atoms: list[_Atom]) -> tuple[int, int, list[list[_Atom]]] | None:

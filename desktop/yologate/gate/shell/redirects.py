@@ -44,7 +44,7 @@ class _Streams:
             return
         part, fields = self.shell.findings.part, expander.fields([redirect.target])
         target = fields[0] if len(fields) == 1 else UNKNOWN
-        self.shell.findings.part = f"{part} {redirect.descriptor}{operator} {target}".strip()
+        self.shell.findings.part = f"{part} {redirect.descriptor}{operator}{target}".strip()
         self.output = target if descriptor == "1" else self.output
         self.has_errors |= descriptor == "2" and target != _NULL
         if operator in (">&", "<&") and re.fullmatch(r"\d+-?|-", target):

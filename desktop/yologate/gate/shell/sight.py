@@ -22,6 +22,7 @@ from yologate.workspace.place import Workspace
 MAX_SHOWN_BYTES = 256 << 10
 MAX_WALKED = 3_000
 MAX_NOTICED = 60
+MAX_PATH = 4_096
 
 _DEVICE = re.compile(r"/dev/(?:null|zero|u?random|stdin|stdout|stderr|fd/\d+)")
 # These lead somewhere else for the command than they do for us.
@@ -88,6 +89,10 @@ class Sight:
     def can_enter(self, folder: Path) -> bool:
         return self.view.is_folder(folder) and os.access(self.view.real(folder), os.X_OK)
 
+    def can_make(self, path: Path) -> bool:
+        nearest = next(folder for folder in (path, *path.parents) if self.view.exists(folder))
+        return self.view.is_folder(nearest) and os.access(self.view.real(nearest), os.W_OK | os.X_OK)
+
     def can_read(self, path: Path) -> bool:
         return self.view.is_file(path) and os.access(self.view.real(path), os.R_OK)
 
@@ -95,7 +100,7 @@ class Sight:
         """The resolved path that an argument names, or None if that cannot be told."""
         if _DEVICE.fullmatch(text):
             return Path(text)
-        if not known(text) or (folder is None and not text.startswith("/")):
+        if not known(text) or len(text) > MAX_PATH or (folder is None and not text.startswith("/")):
             return None
         # An empty name leads nowhere.
         typed = (folder or self.workspace.root) / (text or "\n")

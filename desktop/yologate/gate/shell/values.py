@@ -10,8 +10,10 @@ NUMBER = "\udffe"
 # The number of a process that this command started.
 JOB = "\udffd"
 
+MAX_GUESSED = 1 << 20
+
 _GAP = re.compile(f"[{UNKNOWN}{NUMBER}{JOB}]+")
-_NUMERIC = re.compile(rf"\s*-?[0-9{NUMBER}{JOB}]*\s*")
+_NUMERIC = re.compile(rf"\s*+-?[0-9{NUMBER}{JOB}]*+\s*+")
 
 
 def known(text: str) -> bool:
@@ -48,7 +50,15 @@ class Stream:
         parts = [stream for stream in streams if stream is not SILENT]
         if len(parts) < 2:
             return parts[0] if parts else SILENT
-        return cls(lambda: "".join(part.guess() for part in parts), all(part.certain for part in parts))
+
+        def guess() -> str:
+            text = ""
+            for part in parts:
+                if len(text := text + part.guess()) > MAX_GUESSED:
+                    return UNKNOWN
+            return text
+
+        return cls(guess, all(part.certain for part in parts))
 
     def text(self) -> str:
         return self.guess() if self.certain else UNKNOWN
@@ -56,3 +66,5 @@ class Stream:
 
 OPAQUE = Stream()
 SILENT = Stream.of("")
+# From a program that prints nothing and cannot fail.
+DONE = Stream.of("")

@@ -9,11 +9,15 @@ from yologate.gate.shell.values import UNKNOWN, known
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 
+MAX_SQL = 20_000
+
 _Does = Literal["read", "edit", "unknown", "overwrite", "delete"]
 _WORST_FIRST: tuple[_Does, ...] = ("delete", "overwrite", "unknown", "edit", "read")
 
-_NOT_CODE = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*\]|--[^\n]*|/\*.*?(?:\*/|$)""", re.DOTALL)
-_REACHES_OUT = re.compile(r"writefile|readfile|load_extension|\bedit\b|fsdir|zipfile|fts3_tok|sqlite_dbpage|\\", re.I)
+_NOT_CODE = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^]]{0,200}\]|--[^\n]*|/\*.*?(?:\*/|$)""", re.DOTALL)
+_REACHES_OUT = re.compile(
+    r"writefile|readfile|load_extension|\bedit\b|fsdir|zipfile|fts3_tok|sqlite_dbpage|\\|\[[^]]{200}", re.I
+)
 _STATEMENTS: list[tuple[_Does, re.Pattern[str]]] = [
     (does, re.compile(pattern, re.IGNORECASE | re.DOTALL))
     for does, pattern in zip(
@@ -51,10 +55,10 @@ def _what_it_does(texts: list[str]) -> set[_Does]:
             not known(text)
             or _REACHES_OUT.search(code)
             or re.search(r"(?im)^[ \t]*([.#]|go\b|/(?!\*))", code)
-            or len(code) > 20_000
+            or len(code) > MAX_SQL
         ):
             found.add("unknown")
-        for statement in _NOT_CODE.sub(" x ", code[:20_000]).split(";"):
+        for statement in _NOT_CODE.sub(lambda part: " " if part[0][0] in "-/" else " x ", code[:MAX_SQL]).split(";"):
             # What the same text has made may be emptied or dropped at will.
             if table := _TABLE.match(statement.strip()):
                 if table[1].lower() == "create":

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from yologate.gate.shell.call import Call
-from yologate.gate.shell.values import OPAQUE, UNKNOWN, Stream, known
+from yologate.gate.shell.values import DONE, OPAQUE, UNKNOWN, Stream, known
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 
@@ -14,10 +14,9 @@ def remove(call: Call) -> None:
     names = call.operands
     folders = call.rule.recursive == "always" or call.options.has(call.rule.recursive)
     if not folders and (call.program == "rmdir" or call.options.has("-d --dir")):
-        view = call.disk.view
         folders = True
         names = [name for name in names if not (path := call.path(name, False)) or not _is_full(call, path)]
-        if len(names) < len(call.operands) or view is not call.disk.prediction.before:
+        if len(names) < len(call.operands):
             call.findings.doubt(tr("Which files it removes cannot be told."))
     call.disk.remove(call.scope.folder, names, folders)
 
@@ -103,9 +102,15 @@ def link(call: Call) -> None:
             call.disk.link(path, source)
 
 
-def make_folder(call: Call) -> None:
+def make_folder(call: Call) -> Stream:
+    parents, disk = call.program == "install" or call.options.has("-p --parents"), call.disk
+    sure = bool(call.operands) and all(name in ("-p", "--parents") for name, _ in call.options.given)
     for name in call.operands:
-        call.disk.make_folder(call.path(name), parents=call.program == "install" or call.options.has("-p --parents"))
+        path = call.path(name)
+        sure &= bool(name) and path is not None and (parents or not disk.view.exists(path)) and disk.can_make(path)
+        disk.make_folder(path, parents)
+        sure &= path is not None and disk.view.is_folder(path)
+    return DONE if sure else OPAQUE
 
 
 def touch(call: Call) -> None:

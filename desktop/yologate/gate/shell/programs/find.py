@@ -15,7 +15,7 @@ from yologate.gate.shell.values import UNKNOWN, Stream, known
 from yologate.host.language import tr
 from yologate.workspace.changes import View
 
-MAX_VISITED = 10_000
+MAX_VISITED = 5_000
 
 _TYPES = {"f": stat.S_ISREG, "d": stat.S_ISDIR, "l": stat.S_ISLNK}
 _PRINTS = {"-print": "\n", "-print0": "\0"}

@@ -89,7 +89,7 @@ def search(call: Call) -> None:
 
 def cat(call: Call) -> Stream:
     contents = use_operands(call) or [call.stdin]
-    return OPAQUE if call.options.given else Stream.joined(contents)
+    return OPAQUE if call.options.given or call.operands.count("-") > 1 else Stream.joined(contents)
 
 
 def listing(call: Call) -> Stream:

@@ -19,7 +19,7 @@ def by_number(call: Call) -> None:
     signal = arguments[:2] if arguments[:1] in (["-s"], ["-n"]) else [word for word in arguments[:1] if word[:1] == "-"]
     targets = [word for word in arguments[len(signal) :] if word != "--"]
     looked_up = not known("".join(targets)) and re.search(
-        r"(?i)(pgrep|pidof|grep)\b[^;|)]*yologate|\$\{?PPID", call.findings.command
+        r"(?i)(pgrep|pidof|grep)\b[^;|)]{0,200}yologate|\$\{?PPID", call.findings.command
     )
     if signal[-1:] in (["-0"], ["0"], ["-l"], ["-L"]):
         call.findings.doubt(tr("What it does with these arguments is not known."))
@@ -32,8 +32,13 @@ def by_number(call: Call) -> None:
 
 
 def by_name(call: Call) -> None:
-    for name in call.operands:
-        fragment = re.sub(r"[\^$\[\]]|\.[*+]", "", name.lower())
-        if "yologate" in fragment or (len(fragment) > 3 and fragment in "yologate") or fragment in ("", "."):
+    import psutil
+
+    process = psutil.Process()
+    ours = f"yologate {process.name()} {' '.join(process.cmdline()) if call.options.has('-f --full') else ''}".lower()
+    for choice in "|".join(call.operands).lower().split("|") if call.operands else ():
+        fragment = re.sub(r"[\^$()\[\]]|\.[*+]?$|^\.[*+]", "", choice)
+        whole = call.program != "pkill" or call.options.has("-x --exact") or len(fragment) < 4
+        if not fragment or "yologate" in fragment or fragment in (ours.split() if whole else ours):
             _ends_us(call)
     reach_out(call, "system", [])

@@ -118,7 +118,7 @@ def curl(call: Call) -> None:
         call.doubt()
     for address in call.operands + options.all("--url"):
         if not options.has("-g --globoff"):
-            address = re.sub(r"(?<!//)\[[^]]*\]|\{[^}]*\}", UNKNOWN, address)
+            address = re.sub(r"(?<!//)\[[^][]*\]|\{[^{}]*\}", UNKNOWN, address)
         if address.startswith(("smtp://", "smtps://")):
             recipients, reason = ", ".join(options.all("--mail-rcpt")), tr("It sends mail.")
             reach_out(call, "message", [host_of(address)], recipients, reason=reason, text=message.body or "")

@@ -15,7 +15,9 @@ from yologate.host.language import tr
 MAX_RUNS = 100
 
 # What bash reads one way and a plainer or fancier shell another.
-_BASH_ONLY = re.compile(r"\$'|\[\[|(?<!\$)\(\(|&>|\{[^ ]*[,.]|\b(?:function|let|declare|typeset|pushd|popd|time)\b|=\(")
+_BASH_ONLY = re.compile(
+    r"\$'|\[\[|(?<!\$)\(\(|&>|\{[^ {]*[,.]|\b(?:function|let|declare|typeset|pushd|popd|time)\b|=\("
+)
 
 
 def prefix(call: Call) -> Stream:
