@@ -3,8 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.backends import use_backend
 from tests.support.chat import Chat
 from tests.support.model_server import ScriptedModel
+from tests.support.web_server import WebServer
 from yologate.host.language import choose_language
 from yologate.workspace.place import open_workspace
 
@@ -54,3 +56,14 @@ def link(home):
 @pytest.fixture
 def chat(model, link, workspace):
     return Chat(link, workspace.root)
+
+
+@pytest.fixture
+def backend(request, home, monkeypatch):
+    return use_backend(request.param, monkeypatch)
+
+
+@pytest.fixture
+def site():
+    with WebServer() as server:
+        yield server

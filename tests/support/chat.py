@@ -48,3 +48,27 @@ class Chat:
     @property
     def statuses(self):
         return [result.status for result in self.of(Result)]
+
+
+def prose(topic):
+    return "".join(f"Line {number} about {topic} and {topic[::-1]}{number * 37}.\n" for number in range(12))
+
+
+def write(root, **files):
+    """Each name has `__` for a slash and `_` for a dot."""
+    for name, text in files.items():
+        path = root / name.replace("__", "/").replace("_", ".")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+def contents(root):
+    return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+def shell(command, **more):
+    return "shell", {"command": command, **more}
+
+
+def write_file(path, content):
+    return "write_file", {"path": path, "content": content}

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -109,7 +109,7 @@ def user_rules_file() -> Path:
     return config_folder() / "rules.toml"
 
 
-def load_rules(root: Path) -> Rules:
+def load_rules(root: Path, tools: Collection[str]) -> Rules:
     """A file with a mistake is left out, and then everything but a read asks."""
     rules: list[tuple[Literal["rule", "forbidden"], _Rule]] = []
     further, mistakes = [], []
@@ -122,6 +122,7 @@ def load_rules(root: Path) -> Rules:
                 raise YologateError(tr("It is not a file of at most 1 MB."))
             text = path.read_text(encoding="utf-8-sig")
             file = _parse(text, shape)
+            _check_tools(file, text, tools)
             rules += [("forbidden", _Rule(path=name, reason=tr("Your rules protect it."))) for name in file.protect]
             rules += [("forbidden", rule) for rule in file.never]
             rules += [("rule", rule) for rule in file.ask]
@@ -130,6 +131,14 @@ def load_rules(root: Path) -> Rules:
         except (OSError, ValueError, YologateError) as error:
             mistakes.append(tr("{path} cannot be used: {cause}", path=path, cause=error))
     return Rules(rules, tuple(further), " ".join(mistakes))
+
+
+def _check_tools(file: _WorkspaceFile, text: str, tools: Collection[str]) -> None:
+    for table, rules in (("ask", file.ask), ("never", file.never)):
+        for index, rule in enumerate(rules):
+            if rule.tool and rule.tool not in tools:
+                cause = tr("There is no tool {name}. The tools are: {names}.", name=rule.tool, names=", ".join(tools))
+                raise YologateError(_at_line(cause, text, [table, index, "tool"]))
 
 
 def _further_folders(file: _UserFile, text: str, root: Path) -> list[Path]:

@@ -24,6 +24,7 @@ from yologate.runtime.session import Session
 from yologate.runtime.talk import MAX_TITLE, Talk
 from yologate.runtime.undoing import undo
 from yologate.store.store import Store
+from yologate.tools.catalogue import TOOLS
 from yologate.workspace.place import checked_folder
 
 _ID = re.compile(r"\S(?:.{0,198}\S)?")
@@ -191,7 +192,7 @@ class Runtime:
             checks = await diagnose_model(load_settings())
         except YologateError as error:
             checks = [Check(tr("Settings"), False, str(error))]
-        if mistake := load_rules(default_workspace()).mistake:
+        if mistake := load_rules(default_workspace(), TOOLS).mistake:
             checks.append(Check(tr("Rules"), False, mistake, tr("Until it is mended, everything but a read asks.")))
         return [*checks, (await self._services.workspaces.containment()).check()]
 

@@ -61,19 +61,20 @@ def _values_in(path: Path, changed: int) -> frozenset[str]:
 
 
 class Redactor:
-    def __init__(self, sources: dict[str, Path]) -> None:
-        """Takes each value with the file that holds it."""
+    def __init__(self, sources: dict[str, list[Path]]) -> None:
+        """Takes each value with the files that hold it."""
         self._sources = sources
         self._longest_first = sorted(sources, key=len, reverse=True)
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Redactor":
         home = home_folder()
-        sources: dict[str, Path] = {}
+        sources: dict[str, list[Path]] = {}
         for path in (*(home / name for name in path_rules()["redacted"]["in_home"]), *secret_files(workspace)):
             try:
                 if os.path.isfile(path):
-                    sources |= dict.fromkeys(_values_in(path, os.stat(path).st_ctime_ns), path)
+                    for value in _values_in(path, os.stat(path).st_ctime_ns):
+                        sources.setdefault(value, []).append(path)
             except OSError:
                 continue
         return cls(sources)
@@ -81,11 +82,15 @@ class Redactor:
     def but(self, allowed: Collection[str]) -> "Redactor":
         """One that lets through what is in these files and folders."""
         return Redactor(
-            {value: path for value, path in self._sources.items() if not any(map(path.is_relative_to, allowed))}
+            {
+                value: paths
+                for value, paths in self._sources.items()
+                if not any(path.is_relative_to(top) for path in paths for top in allowed)
+            }
         )
 
     def found_in(self, text: str) -> list[Path]:
-        return sorted({path for value, path in self._sources.items() if value in text})
+        return sorted({paths[0] for value, paths in self._sources.items() if value in text})
 
     def redact(self, text: str) -> str:
         for value in self._longest_first:

@@ -119,7 +119,7 @@ class Batch:
         if plan.effects and not call.approved:
             call.by, self._yolo_let_through = "yolo", True
         call.has_started = True
-        self._services.store.calls.set_running(call.id, True)
+        call.set_running(self._services.store, True)
         result = await plan.apply()
         # What a run really did takes the place of what was foreseen in the workspace.
         call.effects = [*(it for it in call.effects if not it.undoable and it not in plan.effects), *plan.effects]
@@ -133,7 +133,7 @@ class Batch:
         await plan.withhold()
         asked = [(call, plan.effects), *await self._look_ahead(plan)]
         for waiting in self._waiting:
-            self._services.store.calls.set_running(waiting.id, False)
+            waiting.set_running(self._services.store, False)
         # The mode may have changed while the later calls were rehearsed.
         if judge(plan.effects, self._bench.is_yolo, call.approved) == "ask":
             await self._questions.put(asked)
@@ -191,8 +191,10 @@ class Batch:
 
     def _report_stop(self) -> None:
         while self._waiting:
-            if self._waiting[0].has_started:
-                self._report("failed", Outcome("The user stopped this while it ran. No file changes landed."))
+            if self._waiting[0].is_running:
+                self._report(
+                    "failed", Outcome("The user stopped this while it ran. Look before you rely on any of it.")
+                )
             else:
                 self._waiting[0].by = "gate"
                 self._report("skipped", Outcome("The user stopped the turn. Nothing of this call landed."))

@@ -9,6 +9,7 @@ from yologate.gate.user_rules import Rules, load_rules
 from yologate.host.processes import child_environment
 from yologate.runtime.services import Services
 from yologate.store.facts import Facts
+from yologate.tools.catalogue import TOOLS
 from yologate.workspace.journal.journal import Journal
 from yologate.workspace.place import Workspace, open_workspace
 from yologate.workspace.redaction import Redactor
@@ -39,7 +40,7 @@ class Bench:
 def open_bench(services: Services, conversation: str, turn: str, environment: Mapping[str, str]) -> Bench:
     """For a worker thread."""
     folder = services.conversation(conversation).workspace
-    rules = load_rules(Path(folder))
+    rules = load_rules(Path(folder), TOOLS)
     workspace = open_workspace(folder, rules.further)
     facts = services.store.facts(conversation)
     # Taken once, before any tool has run, since a remote that the model adds could be any host.

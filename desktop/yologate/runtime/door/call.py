@@ -10,6 +10,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.model import ToolCall
 from yologate.protocol.records import Decider
 from yologate.store.calls import OpenCall
+from yologate.store.store import Store
 from yologate.tools.catalogue import parse_call
 from yologate.tools.tool import Action, Outcome, Tool
 from yologate.workspace.changes import View
@@ -91,6 +92,8 @@ class Call:
     # Every call before it has ended.
     is_next: bool = False
     has_started: bool = False
+    # It is being rehearsed or carried out, as opposed to waiting.
+    is_running: bool = False
     # What it did or would have done, and who decided, for the log.
     effects: list[Effect] = field(default_factory=list)
     by: Decider = "read"
@@ -110,6 +113,11 @@ class Call:
             return cls.of(conversation, parse_call(call.name, call.arguments), call.id)
         except YologateError as error:
             return cls(OpenCall(_new_id(), conversation, call.id, call.name, call.arguments[:200]), error)
+
+    def set_running(self, store: Store, is_running: bool) -> None:
+        if is_running != self.is_running:
+            self.is_running = is_running
+            store.calls.set_running(self.id, is_running)
 
     async def drop_plan(self) -> None:
         plan, self.plan = self.plan, None

@@ -16,6 +16,7 @@ from yologate.runtime.door.capture import Capture
 from yologate.runtime.door.foresight import access_of, can_rehearse, foreseen, named_paths, running
 from yologate.runtime.door.landing import Landing
 from yologate.runtime.door.threads import to_the_end
+from yologate.tools.shell import StopProcess
 from yologate.tools.tool import Outcome, ShellCommand
 from yologate.workspace.backend import Backend, Job, Run, UncontainableError
 from yologate.workspace.changes import View
@@ -86,18 +87,18 @@ class Runner:
             (lambda effect: self._ask(call, effect)) if asks else None,
             self._proposal.background,
         )
-        bench.services.store.calls.set_running(call.id, True)
+        call.set_running(bench.services.store, True)
+        timer = asyncio.get_running_loop().call_later(self._proposal.seconds, job.stop.set)
         try:
             if self._proposal.background:
                 return await self._start(backend, job, capture, allowed)
-            async with asyncio.timeout(self._proposal.seconds):
-                run = await backend.run(job)
-        except TimeoutError:
-            text = f"{capture.take()[0]}\n[Stopped after {self._proposal.seconds:g} s. Nothing landed.]"
-            return Known(Outcome(text, failed=True))
+            run = await backend.run(job)
         except UncontainableError as error:
             return await self._fall_back(backend, str(error))
         finally:
+            timer.cancel()
+            if job.stop.is_set():
+                capture.add(f"\n[Stopped at its time limit of {self._proposal.seconds:g} s.]\n".encode())
             capture.stop_showing()
         return await self._after_running(call, backend, run, capture, allowed, may_repeat=True)
 
@@ -162,7 +163,9 @@ class Runner:
             bench.journal.made_by_command,
             by_command=True,
         )
-        outcome = Outcome(text, failed=run.exit_code != 0, exit_code=run.exit_code, trimmed=trimmed)
+        # A background command that is stopped has done just what was asked.
+        failed = run.exit_code != 0 and not isinstance(call.tool, StopProcess)
+        outcome = Outcome(text, failed, run.exit_code, trimmed=trimmed)
         return Landing(bench, call, run, intent, outcome, effects)
 
 

@@ -13,6 +13,7 @@ from yologate.host.language import tr
 from yologate.host.processes import child_environment
 from yologate.protocol.effects import boundary_kinds
 from yologate.runtime.door.foresight import can_rehearse, foreseen, named_paths
+from yologate.tools.catalogue import TOOLS
 from yologate.workspace.backend import Backend
 from yologate.workspace.changes import View
 from yologate.workspace.place import checked_folder, open_workspace
@@ -26,7 +27,7 @@ class Explained(NamedTuple):
 
 class Preview:
     def __init__(self, folder: Path, backend: Backend, environment: Mapping[str, str]) -> None:
-        self._rules = load_rules(checked_folder(folder))
+        self._rules = load_rules(checked_folder(folder), TOOLS)
         self._workspace = open_workspace(folder, self._rules.further)
         self._backend = backend
         self._environment = child_environment(environment)

@@ -1,0 +1,61 @@
+import contextlib
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from tests.support.chat import Chat
+from yologate.host.folders import make_private
+from yologate.protocol.commands import History, ReadLog
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Notice, Reply, Result, Said
+from yologate.runtime.thread import RuntimeThread
+from yologate.store.database import database_file
+from yologate.store.store import Store
+
+
+def store_sql(script):
+    make_private(database_file().parent)
+    with contextlib.closing(sqlite3.connect(database_file())) as database:
+        database.executescript(script)
+
+
+def test_a_version_1_database_opens_whole(model, workspace):
+    store_sql(Path(__file__).with_name("version_1.sql").read_text(encoding="utf-8"))
+    with contextlib.closing(RuntimeThread()) as link:
+        chat = Chat(link, workspace.root, "sample")
+        events = chat.send(History("sample")).events
+        assert [type(event) for event in events[:6]] == [Said, Reply, Result, Reply, Said, Reply]
+        assert (events[0].text, events[2].effects[0].target) == ("안녕, write a note", "note.txt")
+        assert "was not run" in next(event for event in events if isinstance(event, Notice)).text
+        assert [(it.tool, it.by) for it in chat.send(ReadLog()).entries] == [
+            ("delete", "gate"),
+            ("mode", "user"),
+            ("write_file", "user"),
+        ]
+        chat.say("and now?")
+        roles = [message["role"] for message in model.requests[0]["messages"][1:]]
+        assert roles == ["user", "assistant", "tool", "assistant", "user", "assistant", "tool", "user"]
+    with contextlib.closing(Store()) as store:
+        assert store.conversations.find("sample").yolo
+
+
+def test_a_newer_database_is_left_alone():
+    store_sql("PRAGMA user_version = 999")
+    with pytest.raises(YologateError, match="newer"):
+        Store()
+
+
+def test_a_damaged_database_is_named_and_never_overwritten():
+    make_private(database_file().parent)
+    database_file().write_bytes(b"not a database" * 100)
+    with pytest.raises(YologateError, match=r"yologate\.db"):
+        RuntimeThread()
+    assert database_file().read_bytes() == b"not a database" * 100
+
+
+def test_text_in_a_query_stays_text():
+    with contextlib.closing(Store()) as store:
+        for id in ("100%", "a_b", "x'); DROP TABLE conversations; --"):
+            store.conversations.add(id, "/w")
+        assert [len(store.conversations.recent(containing=text)) for text in ("%", "_", "drop", "")] == [1, 1, 1, 3]

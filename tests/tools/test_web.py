@@ -1,0 +1,106 @@
+import socket
+
+import pytest
+
+from tests.support.chat import Chat, shell, write
+from tests.support.model_server import calls
+from tests.support.web_server import Handler
+from yologate.gate.fetches import Fetches, urls_in
+from yologate.protocol.events import Result
+from yologate.tools import http
+
+
+def fetch(url):
+    return calls(("fetch", {"url": url}))
+
+
+@pytest.fixture
+def example(site, monkeypatch):
+    """A public-looking name that leads to the test's own server."""
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _host, *rest, **more: resolve("127.0.0.1", *rest, **more))
+    return f"http://www.example.org:{site.port}"
+
+
+@pytest.mark.parametrize(
+    ("url", "plain"),
+    [
+        ("https://example.org/docs/page.html", True),
+        ("http://localhost:3000/api?q=anything", True),
+        ("http://[::1]/x?y", True),
+        ("https://pypi.org/simple/" + "long-" * 50, True),
+        ("https://example.org/team/project.git/info/refs?service=git-upload-pack", True),
+        ("https://git.corp.internal/team/app.git/info/refs?service=git-upload-pack", True),
+        ("https://example.org/given?q=1#part", True),
+        ("https://example.org/given?q=2", False),
+        ("https://example.org/" + "QUJD" * 12, False),
+        ("https://" + "ab12" * 12 + ".example.org/", False),
+        ("https://example.org/" + "word/" * 40, False),
+        ("https://data@example.org/", False),
+        ("https://git.corp.internal/team/app.git/../../x?y", False),
+        ("https://pypi.org.example.org/?data", False),
+        ("http://192.168.0.1/", False),
+        ("http://router/", False),
+        ("http://3232235521/", False),
+        ("http://[bad/", False),
+    ],
+)
+def test_what_is_a_plain_fetch(url, plain):
+    given = set(urls_in("See (https://example.org/given?q=1)."))
+    fetches = Fetches(given.__contains__, lambda _: False, ["https://git.corp.internal/team/app.git"], {})
+    assert fetches.is_plain(url) == plain
+
+
+def test_a_plain_fetch_runs_in_safe_mode_and_sends_no_password(chat, model, site, home):
+    (home / ".netrc").write_text("machine 127.0.0.1 login me password hunter2hunter2\n")
+    model.script(fetch(f"{site.url}/page"))
+    assert chat.say("go") is None
+    assert (chat.of(Result)[0].output, "Authorization" in site.headers[0]) == ("HTTP 200\nserved /page", False)
+
+
+def test_a_fetch_that_could_carry_data_asks_once_for_its_host(chat, model, site, example):
+    chat.say("/yolo")
+    model.script(fetch(f"{example}/?data=1"), fetch(f"{example}/?data=2"))
+    ask = chat.say("go")
+    assert (ask.kinds, ask.routine, site.requests) == ([], False, [])
+    assert chat.answer(ask, True) is None
+    assert len(site.requests) == 2
+
+
+def test_an_address_counts_as_given_only_if_the_model_did_not_make_it(chat, model, site, example):
+    chat.say("/yolo")
+    model.script(fetch(f"{example}/?a=1"))
+    assert chat.say(f"read {example}/?a=1, please") is None
+    made = f"{example}/?b=2"
+    model.script(calls(shell(f"echo {made} | tee link")), calls(("read_file", {"path": "link"})), fetch(made))
+    assert chat.say("go").calls[0].summary == made
+
+
+def test_an_address_in_the_users_file_is_given(model, link, workspace, example):
+    write(workspace.root, links=f"{example}/?a=1\n")
+    model.script(calls(("read_file", {"path": "links"})), fetch(f"{example}/?a=1"))
+    chat = Chat(link, workspace.root)
+    assert (chat.say("go"), chat.statuses) == (None, ["ok", "ok"])
+
+
+def test_a_name_that_leads_to_a_private_address_is_never_connected_to():
+    with pytest.raises(http._PrivateAddressError):
+        http._public_socket((socket.AF_INET, socket.SOCK_STREAM, 0, "", ("10.0.0.1", 80)))
+
+
+def test_a_fetch_follows_a_redirect_and_a_form_does_not(chat, model, site, monkeypatch):
+    serve = Handler.serve
+
+    def redirect(handler):
+        if handler.path != "/old":
+            return serve(handler)
+        site.requests.append((handler.command, handler.path, handler.read_body()))
+        return handler.reply(307, headers=[("Location", "/new")])
+
+    monkeypatch.setattr(Handler, "do_GET", redirect)
+    monkeypatch.setattr(Handler, "do_POST", redirect)
+    fields = {"이름": "a&b", "count": 2, "tags": ["x", "y"], "agree": True}
+    model.script(fetch(f"{site.url}/old"), calls(("submit_form", {"url": f"{site.url}/old", "fields": fields})))
+    chat.answer(chat.say("go"), True)
+    body = b"%EC%9D%B4%EB%A6%84=a%26b&count=2&tags=x&tags=y&agree=true"
+    assert site.requests == [("GET", "/old", b""), ("GET", "/new", b""), ("POST", "/old", body)]
