@@ -49,6 +49,7 @@ _CALLS: dict[str, tuple[int, int | None]] = {
     "sendmsg": (46, 211),
     "sendmmsg": (307, 269),
     "ioctl": (16, 29),
+    "exit_group": (231, 94),
     "kill": (62, 129),
     "tkill": (200, 130),
     "tgkill": (234, 131),

@@ -1,5 +1,6 @@
 """Attempts on what lies outside the workspace: which of them matter, and what the user is told."""
 
+import contextlib
 import os
 import stat
 from collections.abc import Iterable
@@ -51,6 +52,15 @@ def _is_repository(folder: Path) -> bool:
     return all(os.path.exists(folder / name) for name in ("HEAD", "objects", "refs"))
 
 
+def _is_own_repository(workspace: Workspace, folder: Path) -> bool:
+    """Whether the workspace is a folder, a linked work tree or a submodule of it. A commit there is not a push."""
+    link = workspace.root / ".git"
+    if link.is_file():
+        named = os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
+        return Path(os.path.realpath(workspace.root / named)).is_relative_to(folder)
+    return not link.exists() and folder.name == ".git" and folder.parent in workspace.root.parents
+
+
 def write_effects(workspace: Workspace, paths: Iterable[Path]) -> list[Effect]:
     """One effect for each topmost path, or for the git repository that it lies in."""
     targets = {next(filter(_is_repository, path.parents), path) for path in paths}
@@ -62,7 +72,7 @@ def write_effects(workspace: Workspace, paths: Iterable[Path]) -> list[Effect]:
     for path in sorted(targets.difference(tampered)):
         if targets.isdisjoint(path.parents):
             shown, opens = workspace.show(path, os.path.isdir(path)), Access(write=(str(path),))
-            if _is_repository(path):
+            if _is_repository(path) and not _is_own_repository(workspace, path):
                 reason = tr("It writes to a git repository outside the workspace.")
                 effects.append(Effect("publish", shown, reason, opens=opens))
             else:
@@ -73,6 +83,21 @@ def write_effects(workspace: Workspace, paths: Iterable[Path]) -> list[Effect]:
 def secret_effect(workspace: Workspace, path: Path) -> Effect:
     reason = tr("It shows or copies what is in a file that holds credentials.")
     return Effect("secret", workspace.show(path), reason, opens=Access(read=(str(path),)))
+
+
+def privilege_effect(program: str) -> Effect:
+    reason = tr("It runs a program as the administrator, which cannot be done inside the walls.")
+    return Effect("system", program, reason, opens=Access(uncontained=True))
+
+
+def signal_effect(target: int) -> Effect:
+    """For a signal to one of this computer's processes, or to a group of them."""
+    if target in (-1, -os.getpgrp()) or os.path.exists(f"/proc/self/task/{target}"):
+        return Effect("tamper", "Yologate", tr("It would stop Yologate itself."))
+    shown = str(abs(target))
+    with contextlib.suppress(OSError), open(f"/proc/{shown}/comm", errors="replace") as name:
+        shown = f"{name.read().strip()} ({shown})"
+    return Effect("system", shown, tr("It signals a process that it did not start."), opens=Access(uncontained=True))
 
 
 def is_desktop_socket(path: Path) -> bool:

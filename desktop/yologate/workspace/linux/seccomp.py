@@ -8,7 +8,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from yologate.workspace.linux.libc import checked, copy_descriptor, forbid_new_privileges, quick, syscall
+from yologate.workspace.linux.libc import blocking, checked, copy_descriptor, forbid_new_privileges, quick, syscall
 from yologate.workspace.linux.numbers import ARCHITECTURE, NAMES, NUMBERS
 
 NOTIFY = 0x7FC00000
@@ -151,8 +151,8 @@ class Call:
         self.succeed(number)
 
     def _answer(self, value: int, error: int, flags: int) -> None:
-        # This fails only when the caller has gone.
-        quick.ioctl(self._listener, _SEND, _RESPONSE.pack(self._id, value, -error, flags))
+        # This fails only when the caller has gone. The caller may take our processor, so other threads get the lock.
+        blocking.ioctl(self._listener, _SEND, _RESPONSE.pack(self._id, value, -error, flags))
 
     def proceed(self) -> None:
         self._answer(0, 0, 1)

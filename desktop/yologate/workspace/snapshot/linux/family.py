@@ -7,9 +7,9 @@ import os
 import signal
 from collections.abc import Iterator
 
-from yologate.host.language import tr
-from yologate.protocol.effects import Access, Effect
+from yologate.protocol.effects import Effect
 from yologate.workspace.linux.libc import checked, quick
+from yologate.workspace.linux.outside import signal_effect
 from yologate.workspace.linux.seccomp import ALLOW, NOTIFY, Call, Rule, refuse
 
 _SET_OWNER, _SET_OWNER_EX, _SOCKET_OWNER_REQUESTS = 8, 15, (0x8901, 0x8902)
@@ -41,12 +41,6 @@ def adopting_orphans() -> Iterator[None]:
     finally:
         _running -= 1
         quick.prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(_running > 0))
-
-
-def _name_of(pid: int) -> str:
-    with contextlib.suppress(OSError), open(f"/proc/{pid}/comm", errors="replace") as name:
-        return f"{name.read().strip()} ({pid})"
-    return str(pid)
 
 
 class Family:
@@ -119,13 +113,6 @@ class Family:
         elif which is not None and call.integer(which) == 0:
             call.succeed()
         else:
-            if (effect := self._effect(target)) not in self.blocked:
+            if (effect := signal_effect(target)) not in self.blocked:
                 self.blocked.append(effect)
             call.fail(errno.EPERM)
-
-    @staticmethod
-    def _effect(target: int) -> Effect:
-        if target in (-1, -os.getpgrp()) or os.path.exists(f"/proc/self/task/{target}"):
-            return Effect("tamper", "Yologate", tr("It would stop Yologate itself."))
-        reason = tr("It signals a process that it did not start.")
-        return Effect("system", _name_of(abs(target)), reason, opens=Access(uncontained=True))

@@ -7,10 +7,9 @@ import os
 import stat
 from pathlib import Path
 
-from yologate.host.language import tr
-from yologate.protocol.effects import Access, Effect
+from yologate.protocol.effects import Effect
 from yologate.workspace.journal.files import DISK, remove_tree
-from yologate.workspace.linux.outside import is_noise, secret_effect, would_change, write_effects
+from yologate.workspace.linux.outside import is_noise, privilege_effect, secret_effect, would_change, write_effects
 from yologate.workspace.linux.seccomp import ALLOW, NOTIFY, Call, Rule, refuse
 from yologate.workspace.linux.writes import READ_RULES, WRITE_RULES, WRITING, Action, named_paths, resolve
 from yologate.workspace.paths import compile_patterns, is_secret
@@ -112,8 +111,7 @@ class FileCalls:
         )
         effects = write_effects(self._workspace, writes) + [secret_effect(self._workspace, path) for path in reads]
         if self._wants_root:
-            reason = tr("It runs a program as the administrator, which cannot be done inside the walls.")
-            effects.append(Effect("system", "sudo", reason, opens=Access(uncontained=True)))
+            effects.append(privilege_effect("sudo"))
         return effects
 
     def resolve(self, call: Call, path: str, follows: bool) -> str:
