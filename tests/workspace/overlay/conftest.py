@@ -10,6 +10,7 @@ import pytest
 from tests.support.web_server import WebServer
 from yologate.host.processes import child_environment
 from yologate.workspace.backend import Job, Run
+from yologate.workspace.journal.files import remove_tree
 from yologate.workspace.journal.journal import Journal, Label
 
 REQUIRED = "overlay" in os.environ.get("YOLOGATE_TEST_BACKENDS", "").split(",")
@@ -90,7 +91,7 @@ class Shell:
 
 
 @pytest.fixture
-def shell(problem, workspace, monkeypatch):
+def shell(problem, workspace, tmp_path, monkeypatch):
     if problem:
         (pytest.fail if REQUIRED else pytest.skip)(problem)
     # Every name is this computer, so that no test can reach another.
@@ -101,6 +102,9 @@ def shell(problem, workspace, monkeypatch):
         yield (made := Shell(workspace, journal))
         for run in made.runs:
             run.close()
+    # pytest cannot clear away the read-only folders that some commands leave.
+    for name in ("work", "twin", "yologate"):
+        remove_tree(tmp_path / name)
 
 
 @pytest.fixture

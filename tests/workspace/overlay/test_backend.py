@@ -78,6 +78,15 @@ async def test_a_command_cannot_fill_the_disk(shell, monkeypatch):
         await shell("sleep 600")
 
 
+async def test_temporary_files_are_kept_only_for_a_while(shell, monkeypatch):
+    await shell("mkdir /tmp/folder; touch /tmp/folder/file /tmp/file")
+    assert (await shell("ls /tmp/folder/file /tmp/file")).run.exit_code == 0
+    monkeypatch.setattr(limits, "SCRATCH_SECONDS", -1)
+    await shell("true")
+    await held()
+    assert (await shell("test -e /tmp/folder || test -e /tmp/file")).run.exit_code == 1
+
+
 def test_programs_are_never_taken_from_the_workspace(workspace, root, monkeypatch):
     (root / "bash").touch(0o755)
     monkeypatch.setenv("PATH", f"{root}:.")

@@ -23,7 +23,14 @@ steps = st.builds(
     st.sampled_from(
         [
             *("echo new > {0}", "echo more >> {0}", "rm -rf {0}", "mkdir -p {0}", "mv -T {0} {1}", "ln -sfT {0} {1}"),
-            *("ln {0} {1}", "chmod 700 {0}", "chmod a-w {0}", "sed -i s/o/0/ {0}", "rm -rf {0}; mkdir {0}", ": >> {0}"),
+            *(
+                "ln {0} {1}",
+                "chmod 700 {0}",
+                "chmod a-w {0}",
+                "sed -i s/o/0/ {0} 2>&-",
+                "rm -rf {0}; mkdir {0}",
+                ": >> {0}",
+            ),
             *("test -f {0} && cp -p {0} {1}", "perl -e 'rename shift, shift' {0} {1}", "truncate -s 2 {0}"),
         ]
     ),

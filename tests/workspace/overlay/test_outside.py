@@ -1,9 +1,12 @@
+import shutil
 import socket
+import subprocess
 
 import pytest
 
 from tests.workspace.journal.trees import texts, write
 from yologate.protocol.effects import Access
+from yologate.workspace.place import open_workspace
 
 HOME = {".bashrc": "export EDITOR=vi\n", "Documents/todo.txt": "milk\n", "Private/diary": "dear\n"}
 
@@ -68,6 +71,28 @@ async def test_a_push_to_a_folder_publishes_and_a_fetch_does_not(shell, tmp_path
     assert await shell.bare("git -C ../far.git log --format=%s main") == "one\n"
     assert (await shell("git push origin main", allowed=push.opens)).run.reached_out
     assert await shell.bare("git -C ../far.git log --format=%s main") == "two\none\n"
+
+
+@pytest.mark.parametrize("linked", [False, True])
+async def test_a_workspace_can_be_part_of_a_repository_outside_it(shell, tmp_path, linked):
+    write(tmp_path, {"repo/top": "x", "repo/part/a": "x"})
+    await shell.bare("git init -q; git add -A; git commit -qm one; git worktree add -q ../linked", tmp_path / "repo")
+    shell.workspace = open_workspace(tmp_path / ("linked" if linked else "repo/part"))
+    look = await shell("git update-index --refresh; git status -s; git log --format=%s")
+    assert (look.output, look.blocked) == ("one\n", [])
+    change = await shell("git rm -rq --cached .")
+    assert change.blocked == [("system", f"{tmp_path}/repo/.git/")]
+    await shell("git rm -rq --cached .", allowed=change.opens)
+    assert await shell.bare("git ls-files") == ""
+
+
+async def test_what_needs_this_computers_processes_or_privileges_is_named(shell, root):
+    shutil.copy("/bin/false", root / "privileged")
+    (root / "privileged").chmod(0o4755)
+    assert (await shell("false; ./privileged; true")).blocked == [("system", "privileged")]
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as own:
+        outcome = await shell(f"kill {own.pid}")
+        assert (outcome.blocked, own.poll()) == ([("system", f"cat ({own.pid})")], None)
 
 
 async def test_noise_never_asks(shell, home):

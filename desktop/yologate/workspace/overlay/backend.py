@@ -113,7 +113,7 @@ class OverlayBackend:
             raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
         finally:
             _janitor.submit(rehearsal.release)
-        _janitor.submit(forget_old_files, world.scratch)
+        _janitor.submit(forget_old_files, world.scratch, world.layout)
         for failure in rehearsal.failures:
             job.on_output(os.fsencode(f"{failure}\n"))
         return run

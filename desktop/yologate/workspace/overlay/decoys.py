@@ -78,7 +78,7 @@ class Decoys:
         return token
 
     def make(self, path: Path, content: bytes) -> bytes:
-        if b"\0" in content:
+        if b"\0" in content or path.parts[1] == "etc":
             decoy = self._token(path, content)
         elif path.match(".ssh/config"):
             # ssh would stop at a setting that it does not know, before saying where it meant to connect.

@@ -7,9 +7,11 @@ import re
 import stat
 from pathlib import Path
 
+from yologate.workspace.journal.git import is_index, staged_content
 from yologate.workspace.linux.outside import is_noise, would_change
 from yologate.workspace.linux.seccomp import Call
 from yologate.workspace.linux.writes import Action, link_source, named_paths
+from yologate.workspace.overlay.delivery import copy_of
 from yologate.workspace.overlay.hard_links import HardLinks
 from yologate.workspace.overlay.inside import Inside
 from yologate.workspace.overlay.layout import Kind, Mount, is_within
@@ -122,7 +124,7 @@ class FileCalls:
         if mount.kind is Kind.EMPTY and action != "remove" and os.path.isdir(parent):
             with contextlib.suppress(OSError):
                 self._inside.make_folders(parent)
-        if is_noise(path) and not self._is_writable(path):
+        if is_noise(path) and not is_index(path) and not self._is_writable(path):
             self._noisy_folders.update(map(str, Path(path).parents))
         elif (path in self.outside or would_change(action, path)) and len(self.outside) < MAX_ATTEMPTS:
             self.outside.setdefault(path, set()).add(action)
@@ -170,6 +172,9 @@ class FileCalls:
             return inside is not None or path in self._unreached or (unseen and os.path.isdir(os.path.dirname(path)))
         if "remove" in actions or inside is None:
             return True
+        if is_index(path) and stat.S_ISREG(inside.st_mode):
+            with copy_of(self._inside, Path(path)) as copy:
+                return staged_content(copy.read_bytes()) != staged_content(Path(path).read_bytes())
         if mount.kind is Kind.READ_ONLY:
             # SQLite asks to write even for a query, and goes on without.
             return not stat.S_ISREG(real.st_mode) or not _is_database(path)

@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from yologate.workspace.backend import Job
@@ -116,9 +116,13 @@ class Needs:
     def named_paths(self) -> Iterator[Path]:
         root = self._job.workspace.root
         yield from self._job.lend
+        wide = {str(folder) for folder in (self._home, *self._home.parents, *root.parents)}
         manifests = [text for name, text in self._manifests.items() if not name.endswith("pyvenv.cfg")]
         for text in [self.text, *manifests]:
             for path in mentioned_paths(text, root, self._home):
+                # A route such as "/home", or the start of a path that is built later, names nothing.
+                if os.path.normpath(path) in wide:
+                    continue
                 # A linked work tree or submodule needs the whole of its repository's git folder.
                 yield next((folder for folder in path.parents if folder.name == ".git"), path)
         for path in [*self._named, root / "node_modules", root / ".venv"]:
@@ -126,26 +130,27 @@ class Needs:
                 if not self._job.view.resolve(path).is_relative_to(root):
                     yield path
         if not self._job.view.exists(root / ".git"):
-            yield from itertools.islice((up / ".git" for up in root.parents if os.path.exists(up / ".git")), 1)
+            # Git would take the rest of a repository around the workspace for deleted.
+            around = (up for up in root.parents if not self._home.is_relative_to(up) and os.path.exists(up / ".git"))
+            yield from itertools.islice(around, 1)
 
-    def toolchains(self) -> Iterator[Path]:
+    def toolchains(self, is_shown: Callable[[Path], bool]) -> Iterator[Path | str]:
         environment = self._job.environment
-        yield from (self._home / name for name in _TOOLCHAINS)
+        yield from (f"{self._home}/{name}" for name in _TOOLCHAINS)
         yield from (path for name in _TOOLCHAIN_VARIABLES for path in _absolute_paths(environment, name))
-        programs = list(_absolute_paths(environment, "PATH"))
+        programs = [folder for folder in set(_absolute_paths(environment, "PATH")) if not is_shown(folder)]
         configurations = [text for name, text in self._manifests.items() if name.endswith("pyvenv.cfg")]
         configurations += [read_text(View(), folder.parent / "pyvenv.cfg") for folder in programs]
         programs += map(Path, re.findall(r"(?m)^home = (/.*)$", "\n".join(configurations)))
         for folder in programs:
             yield from _installation(folder)
 
-    def settings(self) -> Iterator[Path]:
-        files = [self._home / name for name in _SETTINGS]
-        files += (path for name in _SETTINGS_VARIABLES for path in _absolute_paths(self._job.environment, name))
-        yield from files
+    def settings(self) -> Iterator[Path | str]:
+        yield from (f"{self._home}/{name}" for name in _SETTINGS)
+        yield from (path for name in _SETTINGS_VARIABLES for path in _absolute_paths(self._job.environment, name))
         for name in (".gitconfig", ".config/git/config"):
             file = self._home / name
-            text = read_text(View(), Path(os.path.realpath(file)))
+            text = read_text(View(), file.resolve()) if os.access(file, os.R_OK) else ""
             for value in re.findall(r"(?im)^\s*(?:path|excludesfile|attributesfile|template)\s*=\s*\"?(.+?)\"?$", text):
                 yield self._home / value[2:] if value.startswith("~/") else file.parent / value
 

@@ -4,15 +4,15 @@ import asyncio
 import contextlib
 import os
 import shutil
+import stat
 import time
 from pathlib import Path
 
 from yologate.host.display import size_text
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.workspace.journal.files import remove_tree
 from yologate.workspace.overlay.inside import Inside
-from yologate.workspace.overlay.layout import Kind
+from yologate.workspace.overlay.layout import Kind, Layout
 from yologate.workspace.overlay.rehearsal import Rehearsal
 
 # The kernel has no quota or signal for either that an ordinary user can set, so they are measured while it runs.
@@ -52,9 +52,14 @@ class Limits:
                 )
 
 
-def forget_old_files(scratch: Path) -> None:
+def forget_old_files(scratch: Path, layout: Layout) -> None:
     """Temporary files outlive their command, so that the next one can read them, but not for ever."""
     with contextlib.suppress(OSError):
         for entry in scratch.iterdir():
-            if entry.lstat().st_ctime < time.time() - SCRATCH_SECONDS:
-                remove_tree(entry)
+            # Removing a mount point would take its mount from a command that is still running.
+            in_use = any(layout.has_mount_below(f"{folder}/{entry.name}") for folder in ("/tmp", "/var/tmp"))
+            if entry.lstat().st_ctime < time.time() - SCRATCH_SECONDS and not in_use:
+                if stat.S_ISDIR(entry.lstat().st_mode):
+                    shutil.rmtree(entry, ignore_errors=True)
+                else:
+                    entry.unlink()

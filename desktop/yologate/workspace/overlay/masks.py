@@ -137,10 +137,12 @@ class Masks:
         names = [name for folder in (self._home, *toolchains) for name in _listed(folder) if _is_secret(name)]
         names += [f"{self._home}/{name}" for name in _nested_names()]
         names += [f"{folder}/credentials.toml" for folder in toolchains]
-        found = {self._layout.follow(name) for name in names if os.path.exists(name)}
+        found = {self._layout.follow(name) for name in names if os.access(name, os.F_OK)}
         found.update(path for path in lent if is_secret(path))
         for folder in [Path("/etc"), *(path for path in lent if path.is_dir() and not is_secret(path))]:
             found.update(self._search(folder))
+        # Where a secret's name in the workspace is a link that leads out of it.
+        found.update(path for root in self._job.workspace.roots for path in secrets_below(root))
         store = functools.cache(new_folder)
         workspace = self._job.workspace
         for path in sorted(found):
@@ -151,8 +153,11 @@ class Masks:
     def _search(self, folder: Path) -> list[Path]:
         if folder.name.endswith(".git"):
             return []
+        # The repository around the workspace is lent to every command, so its search pays for itself.
+        around = folder in self._job.workspace.root.parents and not self._home.is_relative_to(folder)
+        limit = None if around and (folder / ".git").exists() else MAX_LENT_ENTRIES
         with contextlib.suppress(TooLargeError):
-            files = [path for path in secrets_below(folder, MAX_LENT_ENTRIES) if self._layout.shows(path)]
+            files = [path for path in secrets_below(folder, limit) if self._layout.shows(path)]
             if len(files) <= MAX_LENT_SECRETS:
                 return files
         self.unsearched.append(folder)

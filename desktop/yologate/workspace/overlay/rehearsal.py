@@ -25,6 +25,7 @@ from yologate.workspace.overlay.file_calls import FileCalls
 from yologate.workspace.overlay.follower import Follower
 from yologate.workspace.overlay.inside import Inside
 from yologate.workspace.overlay.leaks import Leaks, regular_files
+from yologate.workspace.overlay.process_calls import ProcessCalls
 from yologate.workspace.overlay.socket_calls import SocketCalls
 from yologate.workspace.overlay.upper import Upper
 from yologate.workspace.overlay.world import World, foreign_owner_error
@@ -73,6 +74,7 @@ class Rehearsal:
         self._leaks = Leaks(world.masks.decoys, world.masks.exposed)
         self._reads: inotify.Inotify | None = None
         self._watched_decoys: dict[int, Path] = {}
+        self._processes: ProcessCalls | None = None
         self._follower: Follower | None = None
         self._since = 0
         self._complaint = b""
@@ -87,9 +89,11 @@ class Rehearsal:
 
     def handle(self, call: Call) -> None:
         with self._lock:
-            if self.files and self.inside:
+            if self.files and self.inside and self._processes:
                 if call.name in ("connect", "listen"):
                     self.sockets.handle(call, self.inside)
+                elif call.name in ("kill", "exit_group"):
+                    self._processes.handle(call)
                 else:
                     self.files.handle(call)
                     if self.files.foreign:
@@ -108,6 +112,7 @@ class Rehearsal:
                 if self._job.background:
                     self._follower = Follower(self.world, self.inside)
                 self._since = time.time_ns()
+                self._processes = ProcessCalls(self.inside)
                 self.files = FileCalls(self.world, self.inside)
         except OSError as error:
             if self.inside or error.errno != errno.ENOENT:
@@ -140,22 +145,24 @@ class Rehearsal:
     def conclude(self, exit_code: int, stage: Path) -> OverlayRun:
         """For when no process is left."""
         with self._lock:
-            inside, files = self.inside, self.files
-        if inside is None or files is None:
+            inside, files, processes = self.inside, self.files, self._processes
+        if inside is None or files is None or processes is None:
             cause = self._complaint.decode(errors="replace").strip()
             raise UncontainableError(tr("The sandbox could not be set up: {cause}", cause=cause))
         reached_out = files.reached_out or self.sockets.reached_out or self._gateway.reached_out
         if files.foreign and not reached_out and not self._job.background:
             raise foreign_owner_error(files.foreign)
         opened, read = self._decoys_used()
-        changes = self._leaks.mend(self._changes(files), self._job.view, bool(opened) or self._job.background)
+        changes = self._leaks.mend(
+            self._changes(files, reached_out), self._job.view, bool(opened) or self._job.background
+        )
         allowed, attempted = files.outside_changes()
         blocked = [*write_effects(self._job.workspace, attempted), *self.sockets.blocked, *self._gateway.blocked]
         if opened:
             allowed = self._search_copies(inside, files, allowed, blocked)
         secrets = self._leaks.secrets(opened) | self._wanted(read, exit_code) | files.refused_secrets
         blocked += [secret_effect(self._job.workspace, path) for path in sorted(secrets)]
-        blocked += self._signing_in(blocked)
+        blocked += [*self._signing_in(blocked), *processes.effects(failed=exit_code != 0)]
         # Until something has happened outside, a run that was stopped can still be made again in full.
         if allowed and (reached_out or not blocked):
             self.failures = deliver(inside, allowed, self._since)
@@ -182,13 +189,15 @@ class Rehearsal:
         shown = self._job.workspace.show(keys, folder=True)
         return [Effect("secret", shown, reason, opens=Access(read=tuple(needed)))] if needed else []
 
-    def _changes(self, files: FileCalls) -> list[Change]:
+    def _changes(self, files: FileCalls, reached_out: bool) -> list[Change]:
         upper = Upper(self._job.view, self._since, files.arrivals, self._follower.repeats if self._follower else {})
         for root, staged in self.world.uppers.items():
             upper.read(staged, root)
         if upper.conflicts:
             path = self._job.workspace.show(upper.conflicts[0])
-            raise ConflictError(tr("{path} was changed by someone else while the command ran.", path=path))
+            cause = tr("{path} was changed by someone else while the command ran.", path=path)
+            done = tr("What it was allowed to do outside the workspace has happened.")
+            raise ConflictError(f"{cause} {done}" if reached_out else cause)
         return upper.changes
 
     def _search_copies(

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Mapping
 from yologate.workspace.linux.seccomp import BASE_RULES, Call, compile_filter
 from yologate.workspace.linux.watched import Watched
 from yologate.workspace.linux.writes import READ_RULES, WRITE_RULES
+from yologate.workspace.overlay.process_calls import PROCESS_RULES
 from yologate.workspace.overlay.socket_calls import SOCKET_RULES
 
 _WALLS = """
@@ -35,7 +36,9 @@ _CHUNK = 1 << 16
 
 @functools.cache
 def _filter(watch_reads: bool) -> bytes:
-    return compile_filter([*(READ_RULES if watch_reads else ()), *WRITE_RULES, *SOCKET_RULES, *BASE_RULES])
+    return compile_filter(
+        [*(READ_RULES if watch_reads else ()), *WRITE_RULES, *SOCKET_RULES, *PROCESS_RULES, *BASE_RULES]
+    )
 
 
 def _in_memory(content: bytes) -> int:
@@ -140,6 +143,10 @@ class Sandbox:
                     loop.add_reader(self._first, (gone := asyncio.Event()).set)
                     await gone.wait()
             await self.exited
+            if self._first is not None:
+                # Having outlived bubblewrap, it is our child wherever we adopt orphans.
+                with contextlib.suppress(ChildProcessError):
+                    os.waitid(os.P_PIDFD, self._first, os.WEXITED | os.WNOHANG)
             while self._hear():
                 pass
         finally:

@@ -12,7 +12,7 @@ from yologate.host.folders import home_folder, make_private
 from yologate.host.language import tr
 from yologate.workspace.backend import Job, UncontainableError
 from yologate.workspace.linux.outside import is_desktop_socket
-from yologate.workspace.overlay.layout import Kind, Layout, overlay_options
+from yologate.workspace.overlay.layout import Kind, Layout, is_within, overlay_options
 from yologate.workspace.overlay.lending import Needs, without_credentials
 from yologate.workspace.overlay.masks import Masks
 from yologate.workspace.overlay.pending import build_layer, copy_looks, folder_mode
@@ -34,10 +34,12 @@ _NEVER_LENT = {Path("/"), Path("/run"), Path("/run/user"), Path("/var"), *_TEMPO
 class World:
     def __init__(self, job: Job, stage: Path, certificates: Path) -> None:
         self.job, self._stage = job, stage
+        self._not_outside = tuple(f"{folder}/" for folder in (*job.workspace.roots, *job.workspace.ours))
         self.layout = Layout()
         self.home = self.layout.follow(job.environment.get("HOME") or home_folder())
         self.needs = Needs(job, self.home)
         self.scratch = make_private(job.workspace.state / "tmp")
+        self.scratch.chmod(0o700)
         # Files that are written into the sandbox before the command starts, each to look like the real one.
         self.planted: dict[Path, bytes] = {}
         self.writable = [Path(os.path.realpath(path)) for path in job.allowed.write]
@@ -73,19 +75,21 @@ class World:
         return Path(tempfile.mkdtemp(dir=self._stage))
 
     def _is_outside(self, path: Path) -> bool:
-        return not self.job.workspace.contains(path) and not self.job.workspace.is_ours(path)
+        return not f"{path}/".startswith(self._not_outside)
 
-    def _existing(self, paths: Iterable[Path]) -> list[Path]:
+    def _existing(self, paths: Iterable[Path | str]) -> list[Path]:
         """Resolved, outermost first, and without what is never lent."""
-        found = {self.layout.follow(path) for path in set(paths) if os.path.exists(path)} - _NEVER_LENT
+        found = {
+            self.layout.follow(path) for path in set(map(str, paths)) if "\0" not in path and os.access(path, os.F_OK)
+        } - _NEVER_LENT
         usable = (path for path in found if self.layout.mount_of(path).kind is not Kind.KERNEL)
-        return sorted(filter(self._is_outside, usable))
+        return sorted(filter(self._is_outside, usable), key=str)
 
     def _add_system(self, certificates: Path) -> None:
         layout, workspace = self.layout, self.job.workspace
         layout.add(Kind.KERNEL, "/dev", "--dev")
         layout.add(Kind.KERNEL, "/proc", "--proc")
-        for folder in self._existing(map(Path, _SYSTEM)):
+        for folder in self._existing(_SYSTEM):
             if not layout.shows(folder):
                 layout.read_only(folder)
         # Inside, root's files seem to belong to nobody, and ssh will not start with settings like that.
@@ -102,9 +106,11 @@ class World:
 
     def _add_toolchains(self) -> list[Path]:
         added = []
-        for folder in self._existing(self.needs.toolchains()):
-            too_wide = self.home.is_relative_to(folder) or self.job.workspace.root.is_relative_to(folder)
-            if not self.layout.shows(folder) and not too_wide and folder.is_dir() and not is_secret(folder):
+        for folder in self._existing(self.needs.toolchains(self.layout.shows)):
+            if self.layout.shows(folder):
+                continue
+            too_wide = any(is_within(str(path), str(folder)) for path in (self.home, self.job.workspace.root))
+            if not too_wide and folder.is_dir() and not is_secret(folder):
                 self.layout.lend(folder)
                 added.append(folder)
         return added

@@ -1,0 +1,39 @@
+"""Names what a command wanted of this computer's processes and privileges, neither of which exist in the sandbox."""
+
+import contextlib
+import os
+import stat
+from pathlib import Path
+
+from yologate.protocol.effects import Effect
+from yologate.workspace.linux.outside import privilege_effect, signal_effect
+from yologate.workspace.linux.seccomp import NOTIFY, Call, Rule
+from yologate.workspace.overlay.inside import Inside
+
+# A program that needs privileges is known by its failure, which spares us a look at every one that starts.
+PROCESS_RULES = (Rule("kill", NOTIFY), Rule("exit_group", NOTIFY, 0, equals=1))
+_SERVICE_MANAGERS = ("systemctl", "systemd-run", "loginctl")
+
+
+class ProcessCalls:
+    def __init__(self, inside: Inside) -> None:
+        self._inside = inside
+        self._programs: dict[str, None] = {}
+        self._signalled: dict[int, None] = {}
+
+    def handle(self, call: Call) -> None:
+        with contextlib.suppress(OSError):
+            if call.name == "exit_group":
+                program = Path(f"/proc/{call.thread}/exe")
+                name = program.readlink().name
+                if program.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) or name in _SERVICE_MANAGERS:
+                    self._programs[name] = None
+            elif (target := abs(call.integer(0))) > 1 and call.integer(1) and not self._inside.lstat(f"/proc/{target}"):
+                outside = Path(f"/proc/{target}")
+                if outside.stat().st_uid == os.geteuid() and (outside / "cmdline").read_bytes():
+                    self._signalled[target] = None
+        call.proceed()
+
+    def effects(self, failed: bool) -> list[Effect]:
+        """A number can also be that of a child which has ended, so a signal counts only if the command failed."""
+        return [*map(privilege_effect, self._programs), *map(signal_effect, self._signalled if failed else ())]
