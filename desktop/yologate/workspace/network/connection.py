@@ -5,7 +5,7 @@ import contextlib
 import re
 import socket
 import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 
 import h11
 
@@ -13,6 +13,7 @@ from yologate.workspace.network.attempts import MESSAGE_PORTS, connection_effect
 from yologate.workspace.network.authority import authority_file, server_context
 from yologate.workspace.network.destination import DEFAULT_PORTS, Destination
 from yologate.workspace.network.exchange import Exchanges, answer
+from yologate.workspace.network.mail import MAIL_PORTS, SECURE_MAIL_PORT, Mail
 from yologate.workspace.network.permissions import Permissions, StoppedError
 from yologate.workspace.network.route import Route
 from yologate.workspace.network.streams import Http, Stream, splice
@@ -24,6 +25,10 @@ SILENCE_SECONDS = 1
 _GREETING_PORTS = MESSAGE_PORTS | {21, 22, 23, 3306}
 _TLS_HANDSHAKE = b"\x16"
 _HTTP_START = re.compile(rb"(?!PRI )[A-Z-]{3,20} (/|\*|https?://)")
+
+
+async def _context(destination: Destination) -> ssl.SSLContext:
+    return await asyncio.to_thread(lambda: server_context(authority_file(), destination.host))
 
 
 class Connection:
@@ -94,6 +99,9 @@ class Connection:
 
     async def _direct(self, destination: Destination) -> None:
         self._permissions.refuse_own_port(destination)
+        if destination.port in MAIL_PORTS and not self._permissions.is_open(destination):
+            await self._take_mail(destination)
+            return
         unread = self._permissions.is_open(destination) or destination.port in _GREETING_PORTS
         first = None if unread else await self._first(destination, self._peek)
         secure = first == _TLS_HANDSHAKE
@@ -109,10 +117,19 @@ class Connection:
         await self._require_open(destination)
         await splice(client, await self._route.tunnel(destination, secure=secure))
 
+    async def _take_mail(self, destination: Destination) -> None:
+        client = await (self._end_tls(destination) if destination.port == SECURE_MAIL_PORT else self._accept())
+        with self._noting_distrust(destination):
+            await Mail(client, destination, self._permissions, self._route, lambda: _context(destination)).serve()
+
     async def _end_tls(self, destination: Destination) -> Stream:
-        context = await asyncio.to_thread(lambda: server_context(authority_file(), destination.host))
+        with self._noting_distrust(destination):
+            return await self._accept(await _context(destination))
+
+    @contextlib.contextmanager
+    def _noting_distrust(self, destination: Destination) -> Iterator[None]:
         try:
-            return await self._accept(context)
+            yield
         except ssl.SSLError:
             # It does not trust our authority, so it can only work with the host open to it.
             self._permissions.block(connection_effect(destination))

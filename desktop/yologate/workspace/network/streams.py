@@ -25,6 +25,19 @@ class Stream:
         )
         return cls(reader, asyncio.StreamWriter(transport, protocol, reader, loop))
 
+    async def secure_as_server(self, context: ssl.SSLContext, last_words: bytes) -> None:
+        """Turns to TLS straight after `last_words`, before the client's answer can be read as plain text."""
+        loop, plain = asyncio.get_running_loop(), self.writer.transport
+        assert isinstance(plain, asyncio.Transport)
+        plain.write(last_words)
+        self.reader = asyncio.StreamReader()
+        protocol = asyncio.StreamReaderProtocol(self.reader)
+        secured = await loop.start_tls(plain, protocol, context, server_side=True)
+        assert secured
+        protocol.connection_made(secured)
+        # Kept, as a writer that is collected closes its transport.
+        self._plain, self.writer = self.writer, asyncio.StreamWriter(secured, protocol, self.reader, loop)
+
     async def read(self) -> bytes:
         data, self.unread = self.unread, b""
         return data or await self.reader.read(CHUNK_BYTES)
@@ -39,11 +52,16 @@ class Stream:
         if other.writer.can_write_eof():
             other.writer.write_eof()
         else:
-            other.writer.close()
+            other._close()
+
+    def _close(self) -> None:
+        # In early releases of Python 3.11, a TLS transport that is closed twice can no longer be aborted.
+        if not self.writer.is_closing():
+            self.writer.close()
 
     async def finish(self) -> None:
         """Closes once all that was written has gone."""
-        self.writer.close()
+        self._close()
         await self.writer.wait_closed()
 
     def abort(self) -> None:
