@@ -82,6 +82,17 @@ def test_objects_that_the_user_has_since_built_on_stay(journal, repository, step
     assert "+second" in git(repository, "log", "--all", "-p")
 
 
+@pytest.mark.parametrize(("later", "stays"), [(("status",), False), (("add", "b"), False), (("add", "a"), True)])
+def test_objects_stay_for_a_later_index_only_if_it_holds_them(journal, repository, later, stays):
+    objects = git(repository, "count-objects")
+    land_git(journal, "hash-object", "-w", "a")
+    os.utime(repository / "b", (1e9, 1e9))
+    git(repository, *later)
+    journal.undo()
+    git(repository, "fsck")
+    assert (git(repository, "count-objects") != objects) == stays
+
+
 def test_a_repository_that_the_user_has_added_to_is_not_taken_apart(journal, root):
     land_git(journal, "init")
     write(root, {"a": "mine"})

@@ -3,13 +3,15 @@
 import re
 import stat
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from yologate.workspace.journal.files import scan
 
 _INDEX = re.compile(r"(?:^|/)\.git/(?:(?:worktrees|modules)/.+/)?index$")
 _OBJECTS = re.compile(r"(.*/\.git(?:/modules/.+?)?)/(?:lfs/)?objects(?:/|$)")
+_LOOSE_NAME = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_MAX_SEARCHED = 200
 _EXTENDED, _NAME_LENGTH = 0x4000, 0xFFF
 
 
@@ -64,12 +66,22 @@ def repository_of_object(path: Path) -> Path | None:
     return Path(found[1]) if found else None
 
 
-def used_since(repository: Path, time_ns: int, own: Collection[Path]) -> bool:
-    """Whether anything but the `own` paths may have come to refer to objects written at that time."""
+def are_used(repository: Path, objects: Mapping[Path, int], own: Collection[Path]) -> bool:
+    """Whether anything but the `own` paths may have come to refer to these objects, given with their times."""
+    written = max(objects.values(), default=0)
     for top in ("HEAD", "index", "packed-refs", "refs", "reftable", "logs", "worktrees"):
         for name, status in scan(repository / top):
-            if status.st_mtime_ns >= time_ns and not stat.S_ISDIR(status.st_mode):
+            if status.st_mtime_ns >= written and not stat.S_ISDIR(status.st_mode):
                 path = repository / top / name
-                if not any(place in own for place in (path, *path.parents)):
+                is_own = any(place in own for place in (path, *path.parents))
+                if not is_own and (not is_index(str(path)) or _may_stage(path.read_bytes(), objects)):
                     return True
     return False
+
+
+def _may_stage(index: bytes, objects: Collection[Path]) -> bool:
+    """Merely looking at a repository rewrites its index, so its time says little. A split index cannot be searched."""
+    names = [path.parent.name + path.name for path in objects]
+    if len(names) > _MAX_SEARCHED or not all(map(_LOOSE_NAME.fullmatch, names)) or b"link\0\0" in index:
+        return True
+    return any(bytes.fromhex(name) in index for name in names)

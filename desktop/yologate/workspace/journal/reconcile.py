@@ -81,12 +81,15 @@ class Reconciler:
 
     def _needed_objects(self) -> set[Path]:
         """Repositories whose later commits or staged files may be made of objects that the step wrote."""
-        written: dict[Path, list[int]] = {}
+        written: dict[Path, dict[Path, int]] = {}
         for entry in self._record.entries:
-            if entry.left and (repository := git.repository_of_object(self._root / entry.path)):
-                files = (item for item in entry.left.values() if stat.S_ISREG(item.mode))
-                written.setdefault(repository, [0]).extend(item.mtime_ns for item in files)
-        return {place for place, times in written.items() if git.used_since(place, max(times), self._own)}
+            if entry.left and (repository := git.repository_of_object(top := self._root / entry.path)):
+                written.setdefault(repository, {}).update(
+                    (top / os.fsdecode(name), item.mtime_ns)
+                    for name, item in entry.left.items()
+                    if stat.S_ISREG(item.mode)
+                )
+        return {place for place, objects in written.items() if git.are_used(place, objects, self._own)}
 
     def _original(self, entry: Entry) -> Path:
         original = self._held / entry.held
