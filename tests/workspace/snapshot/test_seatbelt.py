@@ -1,5 +1,6 @@
 """The profile's text and the reading of errors. Only the last test needs macOS."""
 
+import subprocess
 import sys
 
 import pytest
@@ -19,6 +20,14 @@ tcp6       0      0  ::1.631                *.*                    LISTEN
 
 def command(workspace, **options):
     return SeatbeltCommand(Job("true", workspace, {}, print, bool, **options))
+
+
+def test_nothing_of_linuxs_is_loaded_for_another_system():
+    script = (
+        "import sys, yologate.workspace.snapshot.backend, yologate.workspace.snapshot.seatbelt;"
+        "sys.exit('yologate.workspace.linux.libc' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_listening_ports():

@@ -80,6 +80,12 @@ async def test_landlock_holds_even_if_the_watcher_is_misled(walled, home, worksp
     assert texts(home) == HOME
 
 
+async def test_a_removal_counts_even_if_the_watcher_is_misled(walled, root, monkeypatch):
+    write(root, {"a": "one"})
+    monkeypatch.setattr("yologate.workspace.snapshot.linux.file_calls.FileCalls._real", lambda *_: f"{root}/other")
+    assert (await walled("rm a")).changed == ["Remove a"]
+
+
 async def test_a_push_to_a_folder_is_publishing(walled, tmp_path):
     await walled.bare(f"git init -qb main; git commit -qm one --allow-empty; git init -q --bare {tmp_path}/remote.git")
     first = await walled("git push -q ../remote.git main")

@@ -70,7 +70,7 @@ _CALLS: dict[str, tuple[int, int | None]] = {
     "fcntl": (72, 25),
     "setsid": (112, 157),
     "prlimit64": (302, 261),
-    "capset": (126, 91),
+    "chroot": (161, 51),
 }
 _PROCESSORS = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 

@@ -118,10 +118,12 @@ class Command:
                 self.show(output)
 
         assert self.process.stdout
-        with self.process.stdout as pipe, contextlib.suppress(RuntimeError):
-            while (output := pipe.read(1 << 16)) and not drained.is_set():
-                loop.call_soon_threadsafe(show, output)
-                shown.acquire()
+        # The loop may have closed by the time that a process which outlived the command lets go of the pipe.
+        with contextlib.suppress(RuntimeError):
+            with self.process.stdout as pipe:
+                while (output := pipe.read(1 << 16)) and not drained.is_set():
+                    loop.call_soon_threadsafe(show, output)
+                    shown.acquire()
             loop.call_soon_threadsafe(drained.set)
 
     def _watch_over(self) -> "subprocess.Popen[bytes] | None":

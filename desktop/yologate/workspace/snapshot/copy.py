@@ -112,6 +112,7 @@ class Copy:
         self._saved.unlink(missing_ok=True)
         copier, folders = Copier(), {os.path.dirname(path) for path, *_ in stale if path not in self._places}
         folders &= self._listing.keys()
+        failure = None
         try:
             for folder in sorted(folders):
                 self.place_of(folder).chmod(0o700)
@@ -125,7 +126,9 @@ class Copy:
                 if cancelled.is_set():
                     break
                 self._note(path, LEFT_OUT)
-                if path not in left_out and self._take(copier, path, settled(stamp, seen), whole) and is_folder(stamp):
+                if path not in left_out and (failure := self._take(copier, path, settled(stamp, seen))) and whole:
+                    break
+                if is_folder(stamp):
                     folders.add(path)
         finally:
             for folder in sorted(folders & self._listing.keys(), reverse=True):
@@ -133,6 +136,8 @@ class Copy:
                     copy_status(Path(folder), self.place_of(folder))
         copier.flush()
         self._save()
+        if failure and whole:
+            raise failure
 
     def _beyond_limits(self, wanted: list[tuple[str, Stamp]], now: Listing, whole: bool) -> set[str]:
         closed = {path for path, stamp in wanted if is_folder(stamp) and path not in now and os.path.isdir(path)}
@@ -161,7 +166,7 @@ class Copy:
             self._listing.pop(below, None)
         self._note(path, None)
 
-    def _take(self, copier: Copier, path: str, stamp: Stamp, whole: bool) -> bool:
+    def _take(self, copier: Copier, path: str, stamp: Stamp) -> UncontainableError | None:
         place = self.place_of(path)
         try:
             if is_folder(stamp):
@@ -173,14 +178,11 @@ class Copy:
             remove_tree(place)
             if not os.path.lexists(path):
                 self._note(path, None)
-            elif whole:
-                shown = self.workspace.show(Path(path))
-                raise UncontainableError(
-                    tr("{path} cannot be copied: {cause}", path=shown, cause=error.strerror)
-                ) from error
-            return False
+                return None
+            shown = self.workspace.show(Path(path))
+            return UncontainableError(tr("{path} cannot be copied: {cause}", path=shown, cause=error.strerror))
         self._note(path, stamp)
-        return True
+        return None
 
     def is_behind(self, path: str) -> bool:
         """Whether a file has been made, changed or removed since the copy was refreshed."""
@@ -198,7 +200,7 @@ class Copy:
             self._drop(path)
             if (status := DISK.lstat(Path(path))) and (stamp := stamp_of(status)):
                 self._note(path, LEFT_OUT)
-                self._take(Copier(), path, settled(stamp), whole=False)
+                self._take(Copier(), path, settled(stamp))
 
     def read_back(self) -> None:
         """After a crash, takes the copy's own files as the record of what was there."""

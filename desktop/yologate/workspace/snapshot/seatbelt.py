@@ -11,7 +11,7 @@ from pathlib import Path
 
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
-from yologate.workspace.backend import Job
+from yologate.workspace.backend import Job, UncontainableError
 from yologate.workspace.linux.outside import is_desktop_socket, is_noise, secret_effect, write_effects
 from yologate.workspace.network.attempts import connection_effect
 from yologate.workspace.network.destination import Destination
@@ -22,13 +22,16 @@ from yologate.workspace.snapshot.command import Command
 from yologate.workspace.snapshot.walled import WalledCommand, known_secrets
 
 SANDBOX_EXEC = "/usr/bin/sandbox-exec"
+_NETSTAT = ("/usr/sbin/netstat", "-an", "-p", "tcp")
 # No window server, Apple events, Launch Services, pasteboard, keychain or name service: each acts outside the walls.
 _BASE = """
 (version 1)
 (deny default)
 (allow process-exec process-fork)
-(allow process-info* signal (target same-sandbox))
+(allow process-info* (target same-sandbox))
+(allow signal (target same-sandbox))
 (allow sysctl-read user-preference-read ipc-posix-sem ipc-posix-shm iokit-get-properties pseudo-tty)
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 (allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
@@ -40,6 +43,8 @@ _BASE = """
   (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/dtracehelper") (literal "/dev/ptmx")
   (subpath "/dev/fd"))
 (allow file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+; The system's bash and mktemp do not heed TMPDIR.
+(allow file-write* (regex #"^/private(/var)?/tmp/sh-thd") (regex #"^/private/var/folders/[^/]+/[^/]+/T/tmp[.]"))
 (allow system-socket (socket-domain AF_UNIX))
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))
@@ -99,7 +104,10 @@ class SeatbeltCommand(WalledCommand):
 
     async def start(self) -> None:
         # Seatbelt cannot tell the command's own servers from the computer's, so those that listen now are closed off.
-        table = await asyncio.to_thread(subprocess.check_output, ["/usr/sbin/netstat", "-an", "-p", "tcp"], text=True)
+        try:
+            table = await asyncio.to_thread(subprocess.check_output, _NETSTAT, text=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise UncontainableError(tr("The walls could not be put up: {cause}", cause=error)) from error
         is_open = Permissions(self.job).is_open
         self._closed_ports = {port for port in listening_ports(table) if not is_open(Destination("localhost", port))}
         self._closed_ports.update(self.job.own_ports)

@@ -22,7 +22,7 @@ from yologate.workspace.paths import path_rule
 from yologate.workspace.place import Workspace
 from yologate.workspace.snapshot.copy import Copy
 from yologate.workspace.snapshot.kept import Kept, snapshot_folder
-from yologate.workspace.snapshot.touches import LINKED, Touches
+from yologate.workspace.snapshot.touches import INODE, TOUCHED, Touches
 
 _RECORD = "running"
 # A file that changed this long after the last call on record may have been edited since the crash.
@@ -84,8 +84,9 @@ class Snapshot:
             self.kept.keep_original(self.copy.view, Path(path))
             self.copy.catch_up(path)
         with contextlib.suppress(OSError):
-            if (status := os.lstat(path)).st_nlink > 1 and stat.S_ISREG(status.st_mode):
-                self.touches.add(LINKED, str(status.st_ino))
+            status = os.lstat(path)
+            if stat.S_ISREG(status.st_mode) and (status.st_nlink > 1 or (inside and letter == TOUCHED)):
+                self.touches.add(INODE, str(status.st_ino))
         if inside:
             self.touches.add(letter, path)
 

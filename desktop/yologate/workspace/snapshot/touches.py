@@ -11,7 +11,7 @@ from pathlib import Path
 from yologate.workspace.changes import Change, Chmod, Remove
 from yologate.workspace.journal.files import DISK, flush
 
-ROOT, WATCHED, TOUCHED, REMOVED, MOVED, LINKED = "RWTDML"
+ROOT, WATCHED, TOUCHED, REMOVED, MOVED, INODE = "RWTDMI"
 
 
 class Touches:
@@ -23,8 +23,9 @@ class Touches:
         self._paths: set[str] = set()
         self._parents: set[str] = set()
         self._moved: set[str] = set()
-        # Inodes with several names, all of which change when one is written.
-        self._linked: set[str] = set()
+        # A file that is written may have other names: hard links, or the same in another letter case.
+        self._inodes: set[str] = set()
+        # Whether the command has tried to remove or move anything, anywhere.
         self.removes = False
 
     @classmethod
@@ -56,11 +57,10 @@ class Touches:
             self.roots.append(Path(path))
         elif letter == WATCHED:
             self.watched = True
-        elif letter == LINKED:
-            self._linked.add(path)
+        elif letter == INODE:
+            self._inodes.add(path)
         else:
             self._paths.add(path)
-            self.removes |= letter != TOUCHED
             if letter == MOVED:
                 self._moved.add(path)
             while (path := os.path.dirname(path)) not in self._parents:
@@ -70,7 +70,7 @@ class Touches:
         """Whether the command may have changed what is at this path."""
         if path in self._paths:
             return True
-        if self._linked and (status := DISK.lstat(Path(path))) and str(status.st_ino) in self._linked:
+        if self._inodes and (status := DISK.lstat(Path(path))) and str(status.st_ino) in self._inodes:
             return True
         while self._moved and path != (path := os.path.dirname(path)):
             if path in self._moved:

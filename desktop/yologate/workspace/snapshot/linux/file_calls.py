@@ -25,6 +25,8 @@ from yologate.workspace.snapshot.touches import MOVED, REMOVED, TOUCHED
 FILE_RULES = (
     # Its flags are in memory, where they can change after we have read them. Programs do without it.
     Rule("openat2", refuse(errno.ENOSYS)),
+    # It would give paths another meaning than they have for us.
+    Rule("chroot", refuse(errno.EPERM)),
     *metadata.METADATA_RULES,
     *WRITE_RULES,
     Rule("openat", ALLOW, 2, bits=os.O_DIRECTORY | os.O_PATH),
@@ -228,6 +230,7 @@ class FileCalls:
         if opens(call) and open_flags(call) & WRITING & ~os.O_CREAT == os.O_TRUNC:
             # Emptying a file while opening it only to read, which Landlock stops only from Linux 6.2.
             raise PermissionError(errno.EACCES, path)
+        self._snapshot.touches.removes |= letter != TOUCHED
         refused = [pair for pair in paths if not (self.may_change(pair[1], letter) or self._may_make(call, *pair))]
         if refused or (paths[0][1] in self._drafts and paths[0][1] in self._writes):
             self._refuse(call, paths[0][1], refused)
