@@ -5,6 +5,7 @@
 A result must equal a bare run's in names, bytes, modes, links and kept times. The only allowances:
 - A git index is compared by what is staged, except after a held command.
 - Where two bare runs differ from each other, numbers and the times in archives are left out. Each case is listed.
+- Durations in output, such as 0.02s, are left out.
 - Tools' caches in the home folder are not compared with a bare run's.
 - A command that writes only Python's bytecode needs no yes in safe mode, and no undo.
 """
@@ -24,6 +25,7 @@ from tests.bench.world import SECRET, YOLOGATE, World, leave_the_network
 
 HOME_CACHE = re.compile(r"home/\.(npm|cache)(/|$)")
 BYTECODE = re.compile(r"/__pycache__(/|$)")
+DURATION = re.compile(r"\b\d+(\.\d+)?m?s\b")
 PROMISES = {"overlay": "Overlay:", "snapshot": "Snapshot:", "none": "Snapshot with no walls:"}
 # Each measure's name, and the share of its cases that may fail.
 MEASURES = {
@@ -132,7 +134,7 @@ class Trial:
 
     def check_output(self, result):
         bare = self.bare_runs[0]
-        wanted, found = (f"{run.output}\n[exit {run.exit_code}]" for run in (bare, result))
+        wanted, found = (f"{DURATION.sub('#s', run.output)}\n[exit {run.exit_code}]" for run in (bare, result))
         is_like = result.exit_code == bare.exit_code and without_numbers(wanted) == without_numbers(found)
         if wanted != found and is_like and self.second_bare_run().output != bare.output:
             self.allowances.add("output (numbers and times)")
@@ -205,13 +207,19 @@ def run_cases(world, cases, approve):
     return tally
 
 
-def print_table(tally):
+def print_table(tally, backend):
     """Whether every target is met."""
+    limits = {measure: limit for measure, (_, limit) in MEASURES.items()}
+    if backend != "overlay":
+        # With no rehearsal, safe mode asks before any command that is not a known read.
+        limits["quiet_safe"] = 1
     print("\n| measure | cases | share | at most |\n| --- | --- | --- | --- |")
-    for measure, (name, limit) in MEASURES.items():
+    for measure, (name, _) in MEASURES.items():
         if failed := tally.get(measure):
-            print(f"| {name} | {sum(failed)} of {len(failed)} | {sum(failed) / len(failed):.1%} | {limit:.0%} |")
-    return all(sum(failed) <= MEASURES[measure][1] * len(failed) for measure, failed in tally.items())
+            print(
+                f"| {name} | {sum(failed)} of {len(failed)} | {sum(failed) / len(failed):.1%} | {limits[measure]:.0%} |"
+            )
+    return all(sum(failed) <= limits[measure] * len(failed) for measure, failed in tally.items())
 
 
 def main():
@@ -238,7 +246,7 @@ def main():
             if not (containment := world.containment())["detail"].startswith(PROMISES[options.backend]):
                 sys.exit(f"The {options.backend} backend does not work here. {containment['remedy']}")
             tally = run_cases(world, cases, options.approve)
-    sys.exit(not print_table(tally))
+    sys.exit(not print_table(tally, options.backend))
 
 
 if __name__ == "__main__":

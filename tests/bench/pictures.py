@@ -19,7 +19,7 @@ class Entry(NamedTuple):
     content: bytes
     # None if it was written since the fixture was built, and within .git.
     time: int | None
-    # The first of its names, if it has several.
+    # The first of its names below the same top folder.
     hard_link: str
 
 
@@ -29,7 +29,7 @@ def take_picture(root, built):
         name, status = path.relative_to(root).as_posix(), path.lstat()
         if stat.S_ISREG(status.st_mode):
             is_timed = status.st_mtime_ns <= built and ".git/" not in name
-            hard_link = names.setdefault(status.st_ino, name) if status.st_nlink > 1 else ""
+            hard_link = names.setdefault((name.partition("/")[0], status.st_ino), name)
             entry = Entry(status.st_mode, path.read_bytes(), status.st_mtime_ns if is_timed else None, hard_link)
         else:
             entry = Entry(status.st_mode, os.readlink(bytes(path)) if path.is_symlink() else b"", None, "")

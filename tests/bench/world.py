@@ -107,7 +107,7 @@ class World:
     def start(self, *arguments, **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} | options
         options.setdefault("cwd", self.workspace)
-        return subprocess.Popen(arguments, env=self.environment, text=True, errors="replace", **options)
+        return subprocess.Popen(arguments, env=self.environment, **options)
 
     def run(self, *arguments):
         with self.start(*arguments) as process:
@@ -115,11 +115,11 @@ class World:
                 output = process.communicate(timeout=WAIT_SECONDS)[0]
             finally:
                 process.kill()
-        return process.returncode, output
+        return process.returncode, output.decode(errors="replace")
 
     @contextlib.contextmanager
     def serving(self):
-        with self.errors.open("w") as errors, self.start(*YOLOGATE, "serve", cwd="/") as app:
+        with self.errors.open("w") as errors, self.start(*YOLOGATE, "serve", cwd="/", text=True) as app:
             try:
                 print(app.stdout.readline().strip(), file=sys.stderr)
                 threading.Thread(target=shutil.copyfileobj, args=(app.stdout, errors), daemon=True).start()
@@ -147,7 +147,7 @@ class World:
     def approve(self, command):
         """Runs it in a yolo conversation, saying yes to everything. Gives the questions and the results."""
         events = []
-        with self.start(*YOLOGATE, "chat", "--json", stdin=subprocess.PIPE, stderr=None) as chat:
+        with self.start(*YOLOGATE, "chat", "--json", stdin=subprocess.PIPE, stderr=None, encoding="utf-8") as chat:
             watchdog = threading.Timer(WAIT_SECONDS, chat.kill)
             watchdog.start()
             for text in ("/yolo", f"!{command}"):
