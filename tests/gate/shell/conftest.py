@@ -22,6 +22,7 @@ PROJECT = {
     "run.js": "console.log(1)\n",
     ".env": "TOKEN=made-up-token-for-tests\n",
     ".git/HEAD": "ref: refs/heads/main\n",
+    ".git/packed-refs": f"{'1' * 40} refs/heads/old\n",
     ".git/config": '[core]\n\tbare = false\n[remote "origin"]\n\turl = ../remote.git\n',
     ".git/hooks/pre-commit.sample": "",
 }

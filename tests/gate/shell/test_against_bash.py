@@ -33,6 +33,9 @@ ARGUMENTS = r"""
 .env notes.txt run.sh docs new .e* n* $x "$x" $y ${x:-.env} . -o -n -i -e -f -r -- - p 1 'w␣new' 's/a/b/' -delete
 '{print}' '{print␣>␣"new"}' -name -type f -exec {} \; + 'cat␣.env' 'rm␣notes.txt' x=.env
 """
+PHRASES = """
+x=.env x=notes.txt [␣-f␣new␣] [␣!␣-d␣docs␣] [[␣-e␣$x␣]] x=new y=run.sh echo␣.env echo␣notes.txt cat␣$x echo␣$x true ls
+"""
 NOISE = [*"'\"\\`$(){}<>|&;#!\n ", "$(", "${", "\\\n", "<<E\n", "\nE\n", "((", "))", "[[ ", " ]]", "&&", "2>&1", "<("]
 
 
@@ -55,7 +58,7 @@ simple = st.builds(
     choices(PROGRAMS),
     st.lists(choices(ARGUMENTS), max_size=3),
     redirect,
-) | choices("x=.env x=notes.txt x=new y=run.sh echo␣.env echo␣notes.txt cat␣$x echo␣$x true ls")
+) | choices(PHRASES)
 scripts = st.recursive(simple, compound, max_leaves=4)
 damaged = st.builds(
     lambda text, at, noise: text[: at % (len(text) + 1)] + noise + text[at % (len(text) + 1) :],

@@ -81,6 +81,24 @@ def test_only_losing_what_was_there_is_explicit(look, command, explicit):
     assert (outcome_of(analysis) in ("delete", "overwrite")) == explicit
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "[ -f notes.txt ] || cp run.sh notes.txt",
+        "if [[ ! -e notes.txt ]]; then echo x > notes.txt; fi",
+        "cd docs || rm -r docs",
+        "exit; git push",
+        "set -C; echo x > notes.txt",
+        "mv notes.txt old && sort old > notes.txt && rm old",
+        "wc -l < .env",
+        '. ./run.sh; cp notes.txt "$folder/"',
+        'date > "${TMPDIR:-/tmp}/x-$$"; rm "${TMPDIR:-/tmp}/x-$$"',
+    ],
+)
+def test_a_boundary_that_may_well_not_be_crossed_is_left_to_the_real_changes(look, command):
+    assert outcome_of(look(command)) == "unknown"
+
+
 def test_a_write_outside_opens_just_that_path(look, project, home):
     (project.root / "link").symlink_to(home)
     for command in ("echo x >> ~/.bashrc", "sed -i s/a/b/ link/.bashrc", "cd docs; tee -a ../../home/.bashrc"):

@@ -33,8 +33,8 @@ HIDDEN_DELETIONS = [
     # Control and wrappers.
     'ls() { rm "$1"; }; ls notes.txt',
     "trap 'rm notes.txt' EXIT",
-    "exit; rm notes.txt",
-    "cd docs || rm notes.txt",
+    "test -f notes.txt && rm notes.txt",
+    "if [ -d missing ]; then :; elif [[ ! -e missing ]]; then rm notes.txt; fi",
     "(cd docs); rm notes.txt",
     "cd docs | cat; rm notes.txt",
     "cd docs && rm ../notes.txt",
@@ -65,14 +65,14 @@ NEVER_KNOWN = [
     "a=([$(id)]=1)",
     "echo \"${u:-'$(id)'}\"",
     "command_not_found_handle() { id; }; rg x",
-    "false && cat() { :; }; cat notes.txt",
+    "grep -q x run.sh && cat() { :; }; cat notes.txt",
     "shopt -s dotglob; cat *",
     "alias ls=rm",
     "echo x 1<notes.txt >/dev/stdout",
     "echo x 3<notes.txt >/dev/fd/3",
     "cat /proc/self/cwd/.env",
     # A value that depends on what happens.
-    "f=.env; if test -d x; then f=run.sh; fi; cat $f",
+    "f=.env; if grep -q x run.sh; then f=run.sh; fi; cat $f",
     "for i in 1; do f=.env; break; f=run.sh; done; cat $f",
     "f=run.sh; while read x; do cat $f; f=.env; done",
     "f=.env; local f=run.sh; cat $f",
@@ -82,8 +82,8 @@ NEVER_KNOWN = [
     "cat $(cd 'x .env y' 2>&1)",
     "cat .env$(echo .example <missing)",
     'echo ls >new; sh -c "$(cat new)"',
-    "false && mkdir t; cd t; rm -f missing",
-    "test -d x && mv notes.txt old; echo >notes.txt",
+    "grep -q x run.sh && mkdir t; cd t; rm -f missing",
+    "grep -q x run.sh && mv notes.txt old; echo >notes.txt",
 ]
 
 READS = [

@@ -1,6 +1,5 @@
 """Bash's built-in commands that change the shell itself, or whose output is worth knowing."""
 
-import itertools
 import posixpath
 import re
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from yologate.gate.shell.dispatch import run_program
 from yologate.gate.shell.expansion import Expander
 from yologate.gate.shell.options import split_options
 from yologate.gate.shell.parser import MAX_CHARACTERS
-from yologate.gate.shell.scope import Outcome, Scope
+from yologate.gate.shell.scope import NO_CLOBBER, PUSHED, Outcome, Scope
 from yologate.gate.shell.syntax import Block, For, Simple, Text, While, bare
 from yologate.gate.shell.values import SILENT, UNKNOWN, Stream, known
 from yologate.gate.shell.words import unescape
@@ -19,9 +18,10 @@ from yologate.host.language import tr
 if TYPE_CHECKING:
     from yologate.gate.shell.interpreter import Interpreter
 
+Builtin = Callable[["Interpreter", list[str], Scope, Stream], Outcome]
+
 MAX_LINES = 200
-DECLARATIONS = {"export", "local", "declare", "typeset"}
-FILE_TESTS = {"-e", "-f", "-d", "-r", "-s", "-x", "-w", "-L", "-h"}
+DECLARATIONS = {"export", "local", "declare", "typeset", "readonly"}
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _DIRECTIVE = re.compile(r"(%[-+ #0-9.*]*(?:\([^)]{0,100}\))?.?)", re.DOTALL)
@@ -39,10 +39,6 @@ def check_names(shell: "Interpreter", names: list[str]) -> list[str]:
     if plain != names:
         _unsure(shell)
     return plain
-
-
-def _nothing(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
-    return Outcome(scope, scope, SILENT)
 
 
 def _echo(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
@@ -88,15 +84,6 @@ def _printf(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream)
     return Outcome(scope, scope, SILENT if options.has("-v") else Stream(lambda: _formatted(template, values)))
 
 
-def _test(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
-    for word, following in itertools.pairwise(words[1:]):
-        if (word == "-v" or word.lstrip("-").startswith(UNKNOWN)) and (UNKNOWN in following or "[" in following):
-            _unsure(shell)
-        elif word in FILE_TESTS:
-            shell.disk.mention(scope.folder, [following])
-    return Outcome(scope, scope, SILENT)
-
-
 def _cd(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
     options = split_options(words[1:], ("-P", "-L"), (), stops=True)
     name = next(iter(options.operands), scope.value("HOME"))
@@ -104,7 +91,7 @@ def _cd(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> 
     name = scope.value("OLDPWD") if name == "-" else name
     moved, here = scope.copy(), scope.value("PWD")
     if words[0] == "pushd":
-        moved.variables["pushed folders"] = (here, *scope.values("pushed folders"))
+        moved.variables[PUSHED] = (here, *scope.values(PUSHED))
     odd = options.given or len(options.operands) > 1 or name.startswith("+") or (words == ["pushd"])
     if odd or (scope.setting("CDPATH") and not name.startswith(("/", "."))):
         name = UNKNOWN
@@ -119,20 +106,22 @@ def _cd(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> 
 
 
 def _popd(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
-    top, *rest = scope.values("pushed folders") or (UNKNOWN,)
-    scope.variables["pushed folders"] = tuple(rest) if len(words) == 1 else (UNKNOWN,)
+    top, *rest = scope.values(PUSHED) or (UNKNOWN,)
+    scope.variables[PUSHED] = tuple(rest) if len(words) == 1 else (UNKNOWN,)
     outcome = _cd(shell, ["cd", top if len(words) == 1 else UNKNOWN], scope, stdin)
     return Outcome(outcome.succeeded, outcome.failed)
 
 
 def _pwd(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
     physical = scope.folder.as_posix() if scope.folder else UNKNOWN
-    return Outcome(scope, None, Stream.of((physical if "-P" in words else scope.value("PWD")) + "\n"))
+    folder = physical if words[1:] == ["-P"] else UNKNOWN if words[1:] else scope.value("PWD")
+    return Outcome(scope, scope, Stream.of(folder + "\n"))
 
 
 def _declare(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
     options = split_options(words[1:], ("-x", "-p", "-f", "-F"), (), stops=True)
-    if options.unlisted or (options.has("-f") and options.operands) or (words[0] == "local" and shell.locals is None):
+    fails_later = words[0] == "readonly" or (words[0] == "local" and shell.locals is None)
+    if options.unlisted or (options.has("-f") and options.operands) or fails_later:
         _unsure(shell)
     for operand in () if options.has("-p -F") else options.operands:
         name, equals, value = operand.partition("=")
@@ -169,6 +158,12 @@ def _read(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -
     return Outcome(scope, scope, SILENT)
 
 
+def _read_lines(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
+    for name in check_names(shell, [word for word in words[1:] if word != "-t"] or ["MAPFILE"]):
+        shell.assign(scope, name, (UNKNOWN, UNKNOWN))
+    return Outcome(scope, scope, SILENT)
+
+
 def as_for_loop(loop: While, stdin: Stream) -> For | None:
     """`while read name`, if its lines are known."""
     steps = loop.condition.steps if isinstance(loop.condition, Block) and not loop.until else []
@@ -189,6 +184,8 @@ def takes_bytes(words: list[str]) -> bool:
 
 def _set(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
     arguments = words[1:]
+    if re.search(r" -\w*C| noclobber", " ".join(words)):
+        scope.variables[NO_CLOBBER] = ("1",)
     while arguments and re.fullmatch(r"[-+][euxvEC]*o?", arguments[0]) and len(arguments[0]) > 1:
         if arguments.pop(0).endswith("o") and arguments and arguments.pop(0) not in _SAFE_OPTIONS:
             _unsure(shell)
@@ -219,6 +216,8 @@ def _jump(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -
 
 
 def _eval(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
+    if not known("".join(words)):
+        scope.forget()
     with shell.deeper():
         return shell.run(shell.script(" ".join(words[2:] if words[1:2] == ["--"] else words[1:])), scope, stdin)
 
@@ -235,7 +234,7 @@ def _trap(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -
 
 def _command(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
     options = split_options(words[1:], ("-v", "-V", "-p"), (), stops=True)
-    if options.unlisted:
+    if options.unlisted or (words[0] == "builtin" and not BUILTINS.keys() & set(words[1:2])):
         _unsure(shell)
     if options.has("-v -V") or not options.operands:
         return Outcome(scope, scope)
@@ -253,13 +252,12 @@ def _wait(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -
     return Outcome(scope, scope, SILENT)
 
 
-BUILTINS: dict[str, Callable[["Interpreter", list[str], Scope, Stream], Outcome]] = {
-    **dict.fromkeys((":", "true", "false"), _nothing),
-    **dict.fromkeys(("test", "["), _test),
+BUILTINS: dict[str, Builtin] = {
     **dict.fromkeys(("cd", "pushd"), _cd),
     **dict.fromkeys(DECLARATIONS, _declare),
     **dict.fromkeys(("exit", "return", "break", "continue"), _jump),
     **dict.fromkeys(("command", "builtin"), _command),
+    **dict.fromkeys(("mapfile", "readarray"), _read_lines),
     "echo": _echo,
     "printf": _printf,
     "popd": _popd,

@@ -12,7 +12,7 @@ from yologate.gate.shell.findings import Findings
 from yologate.gate.shell.sight import MAX_WALKED, Sight
 from yologate.gate.shell.values import UNKNOWN, Stream, known, known_start
 from yologate.host.language import tr
-from yologate.protocol.effects import Access, Effect, Kind
+from yologate.protocol.effects import ROUTINE_KINDS, Access, Effect, Kind
 from yologate.workspace.changes import Change, ChangeSet, Move, Put, Remove, View
 from yologate.workspace.paths import is_secret, path_rule, runs_later
 from yologate.workspace.place import Workspace
@@ -45,6 +45,33 @@ class Disk(Sight):
             yield
         finally:
             self._unsure = outer
+
+    @contextlib.contextmanager
+    def out_of_reach(self) -> Iterator[None]:
+        """Around commands that should not run, as things stand. A boundary there is not named, only doubted."""
+        findings, prediction = self.findings, self.prediction
+        found, explicit, stale, frozen = dict(findings.found), findings.explicit, self.stale, prediction.frozen
+        prediction.frozen = True
+        try:
+            yield
+        finally:
+            for effect in [effect for effect in findings.found if effect not in found]:
+                if effect.kind == "tamper" or effect.kind in ROUTINE_KINDS:
+                    found[effect] = ()
+                else:
+                    findings.doubt(tr("Whether it runs depends on an earlier step."))
+            findings.found, findings.explicit, self.stale, prediction.frozen = found, explicit, stale, frozen
+
+    def is_there(self, folder: Path | None, test: str, name: str) -> bool | None:
+        """The answer to `test -e`, `-f` or `-d`, if nothing that the command does could change it."""
+        path = next(iter(self.mention(folder, [name])), None)
+        if not path or test not in ("-e", "-f", "-d") or self.stale or self.findings.doubted or name.endswith("/."):
+            return None
+        if not self.workspace.contains(path) or self.prediction.was_switched(path) or ".." in name:
+            return None
+        if name.endswith("/") and not self.view.is_folder(path):
+            return False
+        return {"-e": self.view.exists, "-f": self.view.is_file, "-d": self.view.is_folder}[test](path)
 
     def routine(self, reason: str, unpredicted: bool = False) -> None:
         self.findings.add(Effect("run", self.findings.part, reason))
@@ -128,12 +155,16 @@ class Disk(Sight):
             if not self.view.exists(path) or not self.prediction.older(path):
                 self._arrives(change, folder)
             elif self._unsure or (untold and derived) or self.prediction.is_untold(self.view.locate(path)):
-                self.findings.explicit = True
-                self.findings.doubt(tr("How much of {path} it keeps cannot be told.", path=self.workspace.show(path)))
+                self._unsure_loss(path)
             else:
                 inside = isinstance(change, Move) and self.workspace.contains(change.source)
-                self._assess([change if inside else Put(path, real)], self.view, untold)
+                is_older = isinstance(change, Move) and self.prediction.origin(change.source)
+                self._assess([change if inside and is_older else Put(path, real)], self.view, untold)
         self._predict(change)
+
+    def _unsure_loss(self, path: Path) -> None:
+        self.findings.explicit = True
+        self.findings.doubt(tr("How much of {path} it keeps cannot be told.", path=self.workspace.show(path)))
 
     def _arrives(self, change: Put | Move, folder: bool) -> None:
         if self.stale:
@@ -247,6 +278,10 @@ class Disk(Sight):
         paths = _topmost(paths)
         older = [origin for path in paths for origin in self.prediction.older(path)]
         inside = _topmost([path for path in older if self.workspace.contains(path)])
+        # As in `mv a old; sort old > a; rm old`.
+        for path in [path for path in inside if path not in paths and self.view.is_file(path)]:
+            self._unsure_loss(path)
+            inside.remove(path)
         if inside:
             unmoved = set(inside) <= set(paths)
             self._assess([Remove(path) for path in inside], self.view if unmoved else self.prediction.before)

@@ -2,12 +2,11 @@
 
 import contextlib
 import itertools
-import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from yologate.gate.shell import builtins, redirects, rules, syntax
+from yologate.gate.shell import builtins, conditions, redirects, rules, syntax
 from yologate.gate.shell.disk import Disk
 from yologate.gate.shell.dispatch import run_program
 from yologate.gate.shell.expansion import Expander
@@ -15,7 +14,7 @@ from yologate.gate.shell.findings import Findings, describe
 from yologate.gate.shell.parser import parse
 from yologate.gate.shell.scope import Outcome, Scope, either
 from yologate.gate.shell.syntax import Array, Node, Simple, Text, UnreadableError, Word
-from yologate.gate.shell.values import DONE, JOB, NUMBER, OPAQUE, SILENT, UNKNOWN, Stream, known, shown
+from yologate.gate.shell.values import DONE, JOB, OPAQUE, SILENT, UNKNOWN, Stream, known, shown
 from yologate.gate.shell.words import ASSIGNMENT, MAX_NESTING, too_deep
 from yologate.host.language import tr
 
@@ -24,8 +23,6 @@ MAX_WORK = 30_000
 # Of processor time, for steps that each look at many files.
 MAX_SECONDS = 3
 MAX_PASSES = 6
-_COUNTER = re.compile(r"\s*([A-Za-z_]\w*)\s*=\s*\d\s*;", re.ASCII)
-_NUMERIC_TESTS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
 
 
 @dataclass
@@ -130,6 +127,8 @@ class Interpreter:
                 return Outcome(scope, scope, output)
             case syntax.Redirected(body):
                 return redirects.around(self, node.redirects, scope, stdin, lambda fed: self.run(body, scope, fed))
+            case syntax.Test(words):
+                return conditions.extended(self, words, scope)
             case syntax.Function(name, body):
                 if name == "command_not_found_handle":
                     self.findings.doubt(tr("It changes how the shell behaves."))
@@ -141,17 +140,8 @@ class Interpreter:
 
     def _control(self, node: Node, scope: Scope, stdin: Stream) -> Scope | None:
         match node:
-            case syntax.Test(words):
-                self._test(words, scope)
-            case syntax.If(branches, otherwise):
-                ended = None
-                for condition, body in branches:
-                    tested = self.run(condition, scope.copy())
-                    with self.disk.prediction.branch():
-                        ended = either(ended, self._if_reached(body, tested.succeeded, scope).after)
-                    scope = tested.failed or tested.succeeded or scope
-                with self.disk.prediction.branch():
-                    return either(ended, self.run(otherwise, scope.copy()).after)
+            case syntax.If():
+                return self._if(node, scope)
             case syntax.While():
                 return self._while(node, scope, stdin)
             case syntax.For():
@@ -165,10 +155,23 @@ class Interpreter:
                         scope = either(scope, self.run(body, scope.copy()).after) or scope
         return scope
 
+    def _if(self, choice: syntax.If, scope: Scope) -> Scope | None:
+        ended: Scope | None = None
+        undecided: Scope | None = scope
+        for condition, body in (*choice.branches, (syntax.Block([]), choice.otherwise)):
+            with self.disk.prediction.branch() if ended else contextlib.nullcontext():
+                tested = self._if_reached(condition, undecided, scope)
+            with self.disk.prediction.branch() if ended or tested.failed else contextlib.nullcontext():
+                ended = either(ended, self._if_reached(body, tested.succeeded, scope).after)
+            undecided = tested.failed
+        return ended
+
     def _if_reached(self, node: Node, scope: Scope | None, otherwise: Scope) -> Outcome:
-        """What seems out of reach is judged all the same."""
-        outcome = self.run(node, (scope or otherwise).copy())
-        return outcome if scope else Outcome(None, None, SILENT)
+        if scope:
+            return self.run(node, scope.copy())
+        with self.disk.out_of_reach():
+            self.run(node, otherwise.copy())
+        return Outcome(None, None, SILENT)
 
     def _block(self, steps: list[Node], scope: Scope, stdin: Stream) -> Outcome:
         outcome, outputs = Outcome(scope, None), []
@@ -177,7 +180,7 @@ class Interpreter:
                 outcome = self.run(step, scope := after, stdin if len(steps) == 1 else OPAQUE)
                 outputs.append(outcome.output)
             else:
-                self.run(step, scope.copy())
+                self._if_reached(step, None, scope)
         return Outcome(outcome.succeeded, outcome.failed, Stream.joined(outputs))
 
     def _chain(self, chain: syntax.Chain, scope: Scope) -> Outcome:
@@ -243,22 +246,6 @@ class Interpreter:
             scope = either(scope, self._repeat(loop.body, entered)) or scope
         return scope
 
-    def _test(self, words: list[Word], scope: Scope) -> None:
-        match words:
-            # What the counter of `for ((i = 0; ...))` held before is never looked at.
-            case [[syntax.Arithmetic([Text(start, _), *_])]] if counter := _COUNTER.match(start):
-                self.assign(scope, counter[1], (NUMBER,))
-        expander = Expander(self, scope)
-        texts = [expander.text(word) for word in words]
-        for index, text in enumerate(texts):
-            if text in _NUMERIC_TESTS:
-                for operand in texts[max(index - 1, 0) : index + 2 : 2]:
-                    expander.arithmetic(operand)
-            elif text == "-v":
-                builtins.check_names(self, texts[index + 1 : index + 2])
-            elif text in builtins.FILE_TESTS:
-                self.disk.mention(scope.folder, texts[index + 1 : index + 2])
-
     def _simple(self, command: Simple, scope: Scope, stdin: Stream) -> Outcome:
         count = next((index for index, word in enumerate(command.words) if not _assigns(word)), len(command.words))
         rest = command.words[count:]
@@ -286,7 +273,8 @@ class Interpreter:
                 after.exported &= exported
             return outcome
 
-        return redirects.around(self, command.redirects, scope, stdin, act)
+        counts = words[0] == "wc" and "wc" not in scope.functions
+        return redirects.around(self, command.redirects, scope, stdin, act, shows=not counts)
 
     def _declaration(self, words: list[Word], scope: Scope) -> list[str]:
         """What follows `export` and its like is not split if it looks like an assignment."""
@@ -330,7 +318,7 @@ class Interpreter:
 
     def command(self, words: list[str], scope: Scope, stdin: Stream) -> Outcome:
         """A built-in command or a program."""
-        if builtin := builtins.BUILTINS.get(words[0]):
+        if builtin := conditions.BUILTINS.get(words[0]) or builtins.BUILTINS.get(words[0]):
             self.findings.commands.append([shown(word) for word in words])
             return builtin(self, words, scope, stdin)
         output = run_program(self, words, scope, stdin)

@@ -19,6 +19,8 @@ class Prediction:
     def __init__(self, workspace: Workspace, view: View) -> None:
         self.before = view
         self.view = view
+        # While commands are judged that are not expected to run.
+        self.frozen = False
         self._workspace = workspace
         # Where what is now at a path was before the command. None if the command made it.
         self._origins: dict[Path, Path | None] = {}
@@ -48,6 +50,8 @@ class Prediction:
         return staged
 
     def apply(self, changes: list[Change]) -> None:
+        if self.frozen:
+            return
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise UnreadableError(tr("It has too many steps to follow."))
@@ -70,6 +74,9 @@ class Prediction:
         start = len(self._switched)
         yield
         self._unsettled.update(self._switched[start:])
+
+    def was_switched(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self._switched))
 
     def is_unsettled(self, path: Path) -> bool:
         return bool(self._unsettled) and not self._unsettled.isdisjoint((path, *path.parents))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from yologate.gate.shell.expansion import Expander
 from yologate.gate.shell.outside import host_of
-from yologate.gate.shell.scope import Outcome, Scope, either
+from yologate.gate.shell.scope import NO_CLOBBER, Outcome, Scope, either
 from yologate.gate.shell.syntax import Redirect
 from yologate.gate.shell.values import OPAQUE, SILENT, UNKNOWN, Stream
 from yologate.host.language import tr
@@ -23,8 +23,9 @@ _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.+)")
 class _Streams:
     """A command's descriptors, as its redirections are made one by one."""
 
-    def __init__(self, shell: "Interpreter", scope: Scope, stdin: Stream) -> None:
+    def __init__(self, shell: "Interpreter", scope: Scope, stdin: Stream, shows: bool) -> None:
         self.shell = shell
+        self.shows = shows
         self.scope = scope
         self.stdin = stdin
         # Each file written, whether it is added to, and the descriptor.
@@ -60,8 +61,10 @@ class _Streams:
     def _open(self, path: Path | None, operator: str, descriptor: str) -> None:
         disk = self.shell.disk
         if operator[0] == "<":
-            self._input(descriptor if operator == "<" else "1", disk.read(path))
+            self._input(descriptor if operator == "<" else "1", (disk.read if self.shows else disk.consult)(path))
             self.may_fail |= path is None or not disk.can_read(path)
+        elif operator == ">" and self.scope.values(NO_CLOBBER) and path and disk.view.is_file(path):
+            self.shell.findings.doubt(tr("It changes how the shell behaves."))
         else:
             self.writes.append((path, operator.endswith(">>"), descriptor))
             self.may_fail |= path is None or not disk.is_device(path)
@@ -85,12 +88,20 @@ class _Streams:
 
 
 def around(
-    shell: "Interpreter", redirects: list[Redirect], scope: Scope, stdin: Stream, act: Callable[[Stream], Outcome]
+    shell: "Interpreter",
+    redirects: list[Redirect],
+    scope: Scope,
+    stdin: Stream,
+    act: Callable[[Stream], Outcome],
+    shows: bool = True,
 ) -> Outcome:
-    """Follows `act`, which is given its standard input, with these redirections in force."""
+    """Follows `act`, which is given its standard input, with these redirections in force.
+
+    `shows` is whether it may pass on what it reads.
+    """
     if not redirects:
         return act(stdin)
-    streams, findings, part = _Streams(shell, scope, stdin), shell.findings, shell.findings.part
+    streams, findings, part = _Streams(shell, scope, stdin, shows), shell.findings, shell.findings.part
     with shell.disk.at_once():
         for redirect in redirects:
             streams.add(redirect)

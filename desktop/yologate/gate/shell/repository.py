@@ -66,6 +66,12 @@ class Repository:
         head = _text(self.view, self.top / ".git" / "HEAD")
         return found[1] if (found := re.fullmatch(r"ref: refs/heads/(\w[\w./-]*)\s*", head)) else ""
 
+    def has_branch(self, name: str) -> bool:
+        if not re.fullmatch(r"\w[\w./-]*", name) or ".." in name:
+            return False
+        loose = self.view.is_file(self.folder / "refs" / "heads" / name)
+        return loose or f" refs/heads/{name}\n" in _text(self.view, self.folder / "packed-refs")
+
     def hooks(self) -> list[Path]:
         folder = self.view.resolve(self.top / (self.setting("core.hookspath") or self.folder / "hooks"))
         names = self.view.names(folder) if self.view.is_folder(folder) else ()

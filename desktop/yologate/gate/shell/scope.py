@@ -7,6 +7,9 @@ from pathlib import Path
 from yologate.gate.shell.syntax import Node
 from yologate.gate.shell.values import JOB, NUMBER, OPAQUE, UNKNOWN, Stream, numeric
 
+# State of the shell that is kept with its variables, under names that no variable can have.
+PUSHED, NO_CLOBBER, _FORGOTTEN = "pushed folders", "no clobber", "forgotten names"
+
 _NUMBERS = {"?", "$", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID", "BASHPID", "EPOCHSECONDS", "PIPESTATUS"}
 # Bash sets these whatever the environment says.
 _OWN = {"_", "IFS", "OLDPWD", "SHLVL"}
@@ -39,7 +42,8 @@ class Scope:
         if name in self.environment and name not in _OWN:
             return (self.environment[name],)
         # Bash has many variables of its own, all in capitals.
-        return () if name.islower() and name != "histchars" else (UNKNOWN,)
+        unset = name == "TMPDIR" or (name.islower() and name != "histchars")
+        return () if unset and (_FORGOTTEN not in self.variables or " " in name) else (UNKNOWN,)
 
     def value(self, name: str) -> str:
         return next(iter(self.values(name)), "")
@@ -52,6 +56,10 @@ class Scope:
         self.variables["OLDPWD"] = self.values("PWD")
         self.variables["PWD"] = (logical or folder.as_posix() if folder else UNKNOWN,)
         self.folder = folder
+
+    def forget(self) -> None:
+        """After code that may have set any variable that was not set."""
+        self.variables[_FORGOTTEN] = (UNKNOWN,)
 
     def child(self) -> "Scope":
         """As a new shell starts."""

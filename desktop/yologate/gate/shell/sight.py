@@ -189,12 +189,12 @@ class Sight:
             return Stream(certain=False)
         return Stream(functools.partial(content, self.view, path), certain=False)
 
-    def consult(self, path: Path | None) -> None:
+    def consult(self, path: Path | None) -> Stream:
         """Its content is read but not shown, as by `grep -q`. That can still give a secret away, bit by bit."""
         if path and is_secret(self.view.locate(path) or path):
             self.findings.doubt(tr("It looks into credentials, without showing them."))
-        else:
-            self.read(path)
+            return OPAQUE
+        return self.read(path)
 
     def read_tree(self, path: Path | None, follow: bool, searches: Callable[[str], bool] | None = None) -> None:
         """`searches` is for a search, whose output is redacted: it tells which file names it looks at."""

@@ -58,6 +58,9 @@ def _what_it_does(texts: list[str]) -> set[_Does]:
             or len(code) > MAX_SQL
         ):
             found.add("unknown")
+        if re.search(r"(?i);\s*rollback\b", code):
+            found.add("unknown")
+            continue
         for statement in _NOT_CODE.sub(lambda part: " " if part[0][0] in "-/" else " x ", code[:MAX_SQL]).split(";"):
             # What the same text has made may be emptied or dropped at will.
             if table := _TABLE.match(statement.strip()):

@@ -49,7 +49,7 @@ def _is_mild(command: re.Match[str]) -> bool:
     """Whether it adds text, or changes text that it spells out for about as much."""
     if command["pattern"] is None:
         return command["text"] in ("a", "i") or not command[0].strip("; \n")
-    spelt = re.sub(r"\\[.*+?/\[\]$^]|(?:\\s| |\[ \\t\]|\[\[:space:\]\])(?:[*+]|\\\+)", "", command["pattern"][:-1])
+    spelt = re.sub(r"\\[.*+?/\[\]$^r]|(?:\\s| |\[ \\t\]|\[\[:space:\]\])(?:[*+]|\\\+)", "", command["pattern"][:-1])
     literal = not re.search(r"[*+{\[|]|\\[wWSD]", spelt) and bool(re.search(r"\w", spelt) or len(spelt) < 3)
     return literal and spelt not in (".", "..") and len(spelt) <= 2 * len(command["new"]) + 2
 

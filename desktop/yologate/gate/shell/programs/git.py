@@ -124,6 +124,14 @@ def lose(call: Call) -> None:
     call.disk.unnamed_loss("delete" if call.rule.does == "delete" else "overwrite", call.reason)
 
 
+def drop_branch(call: Call) -> None:
+    repository = repository_of(call)
+    if repository and all(known(name) and not repository.has_branch(name) for name in call.operands):
+        call.findings.doubt(tr("It removes a branch that is not there yet."))
+    else:
+        lose(call)
+
+
 def _may_exist(call: Call, name: str) -> bool:
     return bool(_PATHSPEC.search(name)) or (path := call.path(name, False)) is None or call.disk.view.exists(path)
 
@@ -146,7 +154,7 @@ def checkout(call: Call) -> None:
         call.doubt()
         paths = []
     else:
-        is_branch = repository and call.disk.view.is_file(repository.folder / "refs" / "heads" / names[0].lstrip("/"))
+        is_branch = repository and repository.has_branch(names[0])
         paths = names[1:] if is_branch else names
     if any(_may_exist(call, name) for name in paths):
         call.disk.unnamed_loss("overwrite", tr("It discards changes that are not committed."))

@@ -60,7 +60,7 @@ def file_operands(call: Call) -> list[str]:
     return call.operands[0 if call.options.has(call.rule.skip_unless) else call.rule.skip :]
 
 
-def search(call: Call) -> None:
+def search(call: Call) -> Stream:
     options = call.options
     names = [name for name in options.all("--include -g --glob") if not name.startswith("!")]
     exact = all(patterns.translatable(name) and not re.search("[{/]", name) for name in names)
@@ -85,6 +85,13 @@ def search(call: Call) -> None:
         call.disk.read_tree(call.path(name), follows, looks_at)
     if options.has("-o --only-matching") or (not is_grep and options.has("-r --replace")):
         call.disk.recode()
+    return Stream.of(NUMBER + "\n") if is_grep and _counts_one_file(call) else OPAQUE
+
+
+def _counts_one_file(call: Call) -> bool:
+    paths = [call.path(name) for name in file_operands(call)]
+    plain = {name for name, _ in call.options.given} <= {"-c", "-i", "-v", "-w", "-F"} and call.options.has("-c")
+    return plain and len(paths) <= 1 and all(path and call.disk.can_read(path) for path in paths)
 
 
 def cat(call: Call) -> Stream:

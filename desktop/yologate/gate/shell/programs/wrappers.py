@@ -99,9 +99,7 @@ def interpreter(call: Call) -> None:
 
 def source(call: Call) -> None:
     interpreter(call)
-    # It runs in this shell, and an activation script is the one kind known to leave the folder alone.
-    if not any(re.search(r"(^|/)(activate|\.env[^/]*|env|nvm\.sh)$", name) for name in call.operands[:1]):
-        call.scope.variables.update(dict.fromkeys(call.scope.variables.keys() - {"PWD", "@"}, (UNKNOWN,)))
+    call.scope.forget()
 
 
 def in_place(call: Call) -> None:
