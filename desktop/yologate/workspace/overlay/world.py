@@ -63,8 +63,14 @@ class World:
     @functools.cached_property
     def environment(self) -> dict[str, str]:
         crowded = any(path.startswith("/tmp/") for path in self.layout.mounts)
-        # Where real folders show below /tmp, a program's temporary names could fall among them.
-        return {"TMPDIR": "/var/tmp" if crowded else "/tmp", "GIT_OPTIONAL_LOCKS": "0", "UV_LINK_MODE": "copy"}
+        return {
+            # Where real folders show below /tmp, a program's temporary names could fall among them.
+            "TMPDIR": "/var/tmp" if crowded else "/tmp",
+            "GIT_OPTIONAL_LOCKS": "0",
+            # The workspace is a file system of its own in there.
+            "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1",
+            "UV_LINK_MODE": "copy",
+        }
 
     def upper_of(self, path: Path) -> Path:
         """Where a change to this path in the workspace is kept."""
