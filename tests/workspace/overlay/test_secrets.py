@@ -37,6 +37,7 @@ def secrets(root, home):
         "tar czf /var/tmp/x api; mv /var/tmp/x all.tgz",
         "python -m zipfile -c all.zip api",
         "tr a-z b-za < api/.env",
+        "cat api/.e* | gzip | base64",
     ],
 )
 async def test_showing_or_copying_a_secret_is_blocked(shell, root, command):
@@ -80,6 +81,19 @@ async def test_ordinary_work_does_not_notice(shell, state):
     )
     outcome = await shell(command)
     assert (outcome.output, outcome.blocked) == (await shell.bare(command), [])
+
+
+async def test_a_glance_at_sign_in_files_does_not_ask(shell, server):
+    outcome = await shell(f"python -c 'import netrc; netrc.netrc()'; curl -sn {server.url}/page")
+    assert (outcome.output, outcome.blocked) == ("served /page", [])
+
+
+async def test_a_request_that_needs_a_secret_is_never_sent_with_a_decoy(shell, root, server):
+    write(root, {"send": f'. ./api/.env; curl -s -X PUT -H "Token: $API_TOKEN" {server.url}/x'})
+    first = await shell("sh < send")
+    assert first.blocked == [("publish", f"{server.url}/x"), ("secret", "api/.env")]
+    await shell("sh < send", allowed=first.opens)
+    assert [headers["Token"] for headers in server.headers] == [SECRET]
 
 
 async def test_a_secret_that_git_tracks_is_still_not_shown(shell):

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import errno
 import os
-import re
 import threading
 import time
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yologate.host.language import tr
-from yologate.protocol.effects import Access, Effect
+from yologate.protocol.effects import Effect
 from yologate.workspace.backend import ConflictError, UncontainableError
 from yologate.workspace.changes import Change, ChangeSet
 from yologate.workspace.journal.files import remove_tree
@@ -28,21 +27,10 @@ from yologate.workspace.overlay.leaks import Leaks, regular_files
 from yologate.workspace.overlay.process_calls import ProcessCalls
 from yologate.workspace.overlay.socket_calls import SocketCalls
 from yologate.workspace.overlay.upper import Upper
+from yologate.workspace.overlay.wishes import ssh_keys_effect, wanted_secrets
 from yologate.workspace.overlay.world import World, foreign_owner_error
-from yologate.workspace.paths import compile_patterns
 
-# Programs read these whenever they start, whether or not they need to sign in.
-_GLANCED_AT = compile_patterns(
-    """
-    .netrc _netrc .git-credentials .config/git/credentials .cargo/credentials* .ssh/config .pgpass .my.cnf .Xauthority
-    .docker/config.json .bash_history .zsh_history .cache/huggingface/token .gem/credentials .env .envrc
-    """.split()  # noqa: SIM905
-)
 _USES = inotify.OPEN | inotify.ACCESS
-# Ways to name a file that do not mean to read it.
-_PASSING_MENTION = re.compile(
-    r"(?:\b(?:ls|stat|echo|rm|chmod)\b[^;&|<\n$`]*|\s-[efs]\s+\S+|--exclude[= ]\S+|^\s*#.*)", re.M
-)
 
 
 @dataclass
@@ -160,9 +148,10 @@ class Rehearsal:
         blocked = [*write_effects(self._job.workspace, attempted), *self.sockets.blocked, *self._gateway.blocked]
         if opened:
             allowed = self._search_copies(inside, files, allowed, blocked)
-        secrets = self._leaks.secrets(opened) | self._wanted(read, exit_code) | files.refused_secrets
+        wanted = wanted_secrets(self.world, read - self._leaks.edited, exit_code != 0, blocked)
+        secrets = self._leaks.secrets(opened) | wanted | files.refused_secrets
         blocked += [secret_effect(self._job.workspace, path) for path in sorted(secrets)]
-        blocked += [*self._signing_in(blocked), *processes.effects(failed=exit_code != 0)]
+        blocked += [*ssh_keys_effect(self.world, blocked), *processes.effects(failed=exit_code != 0)]
         # Until something has happened outside, a run that was stopped can still be made again in full.
         if allowed and (reached_out or not blocked):
             self.failures = deliver(inside, allowed, self._since)
@@ -178,16 +167,6 @@ class Rehearsal:
             if event & inotify.ACCESS:
                 read.add(self._watched_decoys[watch])
         return opened, read
-
-    def _signing_in(self, blocked: Sequence[Effect]) -> list[Effect]:
-        """An SSH connection is of no use without the keys, so one question covers both."""
-        keys = self.world.home / ".ssh"
-        if not any(effect.target.endswith(":22") for effect in blocked) or self.world.masks.is_allowed(keys):
-            return []
-        needed = [path for path in (str(keys), self._job.environment.get("SSH_AUTH_SOCK", "")) if os.path.exists(path)]
-        reason = tr("It would sign in with your SSH keys.")
-        shown = self._job.workspace.show(keys, folder=True)
-        return [Effect("secret", shown, reason, opens=Access(read=tuple(needed)))] if needed else []
 
     def _changes(self, files: FileCalls, reached_out: bool) -> list[Change]:
         upper = Upper(self._job.view, self._since, files.arrivals, self._follower.repeats if self._follower else {})
@@ -216,13 +195,3 @@ class Rehearsal:
                         file.unlink()
                         spoilt.add(path)
         return [path for path in allowed if path not in spoilt]
-
-    def _wanted(self, read: set[Path], exit_code: int) -> set[Path]:
-        """The secrets that it read on purpose, though nothing of them shows."""
-        wanted, text = set(), _PASSING_MENTION.sub(" ", self.world.needs.text)
-        for path in read - self._leaks.edited:
-            named = re.search(rf"(?<![\w.-]){re.escape(path.name)}(?![\w.-])", text)
-            in_passing = self.world.layout.shows(path.parent) or _GLANCED_AT.search(str(path))
-            if (named and path.name != "config") or (exit_code and not in_passing):
-                wanted.add(path)
-        return wanted
