@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from yologate.gate.consent.spelling import any_of, listed, load
 
 LONGEST = 366 * 24 * 3600
+# No word around a length of time is longer.
+_AFFIX = 24
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,22 @@ class Durations:
         # In words, a Latin number needs its space: "as" and "and" are no lengths of time.
         spelt = rf"(?<![a-z])({any_of([*self._numbers])})(?![a-z])"
         half = any_of(listed(data["and_a_half"]))
-        self._part = re.compile(rf"(?:{digits}|{spelt}) ?({any_of([*self._units])})(?![a-z])( ?(?:{half}))?")
+        self._part = re.compile(rf"(?:{digits}|{spelt}) ?({any_of([*self._units])})(?![a-z'])( ?(?:{half}))?")
         self.before = re.compile(rf"(?:(?:{any_of(listed(data['before']))}) ?)?")
-        self.after = re.compile(rf"(?: ?(?:{any_of(listed(data['after']))})(?![a-z가-힣]))?")
+        self.after = re.compile(rf"(?: ?(?:{any_of(listed(data['after']))})(?![a-z]))?")
+        self._lead = re.compile(rf"(?:{any_of(listed(data['before']))}) ?$")
+        self._date_before = re.compile(rf"(?<![a-z])(?:{any_of(listed(data['date_before']))}) ?$")
+        self._date_after = re.compile(rf" ?(?:{any_of(listed(data['date_after']))})(?![a-z])")
+
+    def with_affixes(self, folded: str, duration: Duration) -> tuple[int, int]:
+        lead = self._lead.search(folded, max(0, duration.start - _AFFIX), duration.start)
+        tail = self.after.match(folded, duration.end)
+        return lead.start() if lead else duration.start, tail.end() if tail else duration.end
+
+    def is_a_date(self, folded: str, duration: Duration) -> bool:
+        """Whether it says when, as "in an hour" does, and not for how long."""
+        before = self._date_before.search(folded, max(0, duration.start - _AFFIX), duration.start)
+        return bool(before or self._date_after.match(folded, duration.end))
 
     def find(self, folded: str) -> list[Duration]:
         found: list[Duration] = []

@@ -1,0 +1,98 @@
+"""The phrases and rules of `resources/consent`: from a clause's classes of words to what it means."""
+
+import functools
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from yologate.gate.consent.spelling import any_of, fold, listed, load
+
+Classes = frozenset[str]
+
+_CLASS = re.compile(r"[A-Za-z_]+")
+_FIRST_SYMBOL = 0x100
+_OPENING = 20
+
+
+@dataclass(frozen=True)
+class Phrase:
+    shape: re.Pattern[str]
+    verbs: str
+    marks: Classes
+
+
+@dataclass(frozen=True)
+class Rule:
+    means: str
+    has: tuple[Classes, ...]
+    lacks: Classes
+    only: Classes | None
+
+    def fits(self, classes: Classes) -> bool:
+        return (
+            all(group & classes for group in self.has)
+            and not self.lacks & classes
+            and (self.only is None or classes <= self.only)
+        )
+
+
+@dataclass(frozen=True)
+class Parse:
+    classes: Classes
+    phrases: tuple[Phrase, ...]
+    rule: Rule | None
+
+
+class Grammar:
+    def __init__(self) -> None:
+        grammar, rules = load("grammar"), load("rules")
+        self.marks = frozenset(grammar["marks"])
+        # A row of verbs is a string with one character for each.
+        self._symbols = {name: chr(_FIRST_SYMBOL + at) for at, name in enumerate(grammar["verbs"])}
+        self._names = {symbol: name for name, symbol in self._symbols.items()}
+        self._sets = {name: [name] for name in (*self.marks, *self._symbols)}
+        self._sets |= {name: classes.split() for name, classes in rules["sets"].items()}
+        self.phrases = [self._phrase(phrase["shape"], phrase["makes"].split()) for phrase in grammar["phrase"]]
+        self.rules = [self._rule(rule) for rule in rules["rule"]]
+        self.grant = {name: self._classes(classes) for name, classes in rules["grant"].items()}
+        self._talk = re.compile(rf"(?:{any_of(listed(rules['command']['talk']))})(?![a-z가-힣])")
+
+    def is_talk_of_command(self, rest: str, opening: Classes) -> bool:
+        """Whether the words after a slash command make it their topic."""
+        return bool(self._talk.match(fold(rest[:_OPENING]))) or opening == {"question"}
+
+    def parse(self, classes: Iterable[str]) -> Parse:
+        row, marks, applied = "", set(), []
+        for name in classes:
+            if name in self.marks:
+                marks.add(name)
+            elif name != "other" or not row.endswith(self._symbols[name]):
+                row += self._symbols[name]
+        for phrase in self.phrases:
+            if phrase.shape.search(row):
+                row = phrase.shape.sub(phrase.verbs, row)
+                marks |= phrase.marks
+                applied.append(phrase)
+        found = frozenset(marks.union(map(self._names.__getitem__, row)))
+        return Parse(found, tuple(applied), next((rule for rule in self.rules if rule.fits(found)), None))
+
+    def _row(self, text: str) -> str:
+        return "".join(_CLASS.sub(lambda name: self._symbols[name[0]], text).split())
+
+    def _phrase(self, shape: str, makes: list[str]) -> Phrase:
+        verbs = " ".join(name for name in makes if name not in self.marks)
+        return Phrase(re.compile(self._row(shape)), self._row(verbs), self.marks.intersection(makes))
+
+    def _classes(self, names: str) -> Classes:
+        return frozenset(member for name in _CLASS.findall(names) for member in self._sets[name])
+
+    def _rule(self, rule: dict[str, Any]) -> Rule:
+        has = tuple(map(self._classes, rule["has"]))
+        only = self._classes(rule["also"]).union(*has) if "also" in rule else None
+        return Rule(rule["means"], has, self._classes(rule.get("lacks", "")), only)
+
+
+@functools.cache
+def grammar() -> Grammar:
+    return Grammar()
