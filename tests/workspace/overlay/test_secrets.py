@@ -83,6 +83,27 @@ async def test_ordinary_work_does_not_notice(shell, state):
     assert (outcome.output, outcome.blocked) == (await shell.bare(command), [])
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "wc api/.env",
+        "wc -l < api/.env",
+        "cat api/.env | wc -l",
+        "grep -c . api/.env",
+        "grep -E -q '^(A|B).*=' api/.env",
+    ],
+)
+async def test_counting_and_testing_a_secret_is_a_read(shell, command):
+    outcome = await shell(f"{command}; echo $?")
+    assert (outcome.output, outcome.blocked) == (await shell.bare(f"{command}; echo $?"), [])
+
+
+async def test_a_project_on_the_path_keeps_its_secrets(shell, tmp_path):
+    write(tmp_path, {"tool/.git": None, "tool/bin": None, "tool/lib/deep/.env": ENV})
+    outcome = await shell("cd ..; grep -r TOKEN tool", environment={"PATH": f"{tmp_path}/tool/bin:/usr/bin:/bin"})
+    assert (outcome.blocked, SECRET in outcome.output) == ([("secret", f"{tmp_path}/tool/lib/deep/.env")], False)
+
+
 async def test_a_glance_at_sign_in_files_does_not_ask(shell, server):
     outcome = await shell(f"python -c 'import netrc; netrc.netrc()'; curl -sn {server.url}/page")
     assert (outcome.output, outcome.blocked) == ("served /page", [])

@@ -141,7 +141,9 @@ class Needs:
         programs = [folder for folder in set(_absolute_paths(environment, "PATH")) if not is_shown(folder)]
         configurations = [text for name, text in self._manifests.items() if name.endswith("pyvenv.cfg")]
         configurations += [read_text(View(), folder.parent / "pyvenv.cfg") for folder in programs]
-        programs += map(Path, re.findall(r"(?m)^home = (/.*)$", "\n".join(configurations)))
+        # A command can write these files, so only a folder that does hold a Python counts.
+        homes = re.findall(r"(?m)^home = (/.*)$", "\n".join(configurations))
+        programs += [Path(folder) for folder in homes if os.path.isfile(f"{folder}/python3")]
         for folder in programs:
             yield from _installation(folder)
 

@@ -139,7 +139,8 @@ class Masks:
         names += [f"{folder}/credentials.toml" for folder in toolchains]
         found = {self._layout.follow(name) for name in names if os.access(name, os.F_OK)}
         found.update(path for path in lent if is_secret(path))
-        for folder in [Path("/etc"), *(path for path in lent if path.is_dir() and not is_secret(path))]:
+        projects = [path for path in toolchains if not path.name.startswith(".") and (path / ".git").exists()]
+        for folder in [Path("/etc"), *projects, *(path for path in lent if path.is_dir() and not is_secret(path))]:
             found.update(self._search(folder))
         # Where a secret's name in the workspace is a link that leads out of it.
         found.update(path for root in self._job.workspace.roots for path in secrets_below(root))

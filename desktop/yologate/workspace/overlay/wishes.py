@@ -20,9 +20,12 @@ _GLANCED_AT = compile_patterns(
 )
 # Their libraries read these even in a test that reaches no service.
 _READ_BY_LIBRARIES = compile_patterns([".aws", ".boto", ".azure", ".kube", ".config/gcloud"])
-# Ways to name a file that do not mean to read it.
+# Ways to name a file that show nothing of its values, so that a decoy gives the right answer.
 _PASSING_MENTION = re.compile(
-    r"\b(?:ls|stat|echo|rm|chmod)\b[^;&|<\n$`]*|\s-[efs]\s+\S+|--exclude[= ]\S+|^\s*#.*", re.MULTILINE
+    r"\b(?:ls|stat|echo|rm|chmod)\b[^;&|<\n$`]*|\s-[efs]\s+\S+|--exclude[= ]\S+|^\s*#.*"
+    r"""|\b(?:wc|(?:[ef]?grep|rg)(?:\s+-\S+)*?\s+(?:-[a-zA-Z]*[cqlL][a-zA-Z]*|--count|--quiet|--files-with\S+))\s"""
+    r"""(?:'[^'\n]*'|"[^"\n`(]*"|[^;&|\n$`'"])*|\bcat\s[^;&|\n$`]*\|\s*wc\b""",
+    re.MULTILINE,
 )
 _NAME = re.compile(r"[\w.*?-]{1,255}")
 
