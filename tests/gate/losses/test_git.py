@@ -100,6 +100,7 @@ LOSSES = [
         "delete",
         ".git/refs/heads/main",
     ),
+    ("", "git checkout -q --orphan new; git commit -qm New; git branch -M main", "delete", ".git/refs/heads/main"),
     ("", "git stash -q; git reset -q --hard HEAD~", "delete", ".git/refs/heads/main"),
     ("echo >> a.txt; head -1 a.txt >> a.txt", "git restore a.txt; echo more >> a.txt", "overwrite", "a.txt"),
     ("", "rm .git/HEAD", "delete", ".git/"),

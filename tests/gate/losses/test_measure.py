@@ -56,6 +56,12 @@ def test_a_small_alphabet_is_measured_fairly(seed, alphabet, length, gap):
     assert text_lost(gap.join(old), gap.join(other)) > HALF
 
 
+def test_a_retouched_line_is_kept_among_new_ones():
+    old = "requests==2.31.0\nclick==8.1.7\n"
+    assert text_lost(old, "attrs==24.1\nrequests==2.32.3\nclick==8.1.7\nrich==13.7.0\n") == 0
+    assert text_lost(old, "attrs==24.1\nhttpx==2.31.0\nrich==13.7.0\n") > HALF
+
+
 @given(st.text(), st.text())
 def test_a_diff_is_there_when_lines_differ(old, new):
     diff = unified_diff(old, new, "a", "b")

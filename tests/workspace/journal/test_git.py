@@ -93,6 +93,14 @@ def test_objects_stay_for_a_later_index_only_if_it_holds_them(journal, repositor
     assert (git(repository, "count-objects") != objects) == stays
 
 
+def test_objects_go_although_git_has_rewritten_a_ref_as_it_was(journal, repository):
+    objects = git(repository, "count-objects")
+    land_git(journal, "hash-object", "-w", "a")
+    git(repository, "symbolic-ref", "HEAD", git(repository, "symbolic-ref", "HEAD").strip())
+    journal.undo()
+    assert git(repository, "count-objects") == objects
+
+
 def test_a_repository_that_the_user_has_added_to_is_not_taken_apart(journal, root):
     land_git(journal, "init")
     write(root, {"a": "mine"})

@@ -15,6 +15,8 @@ FEW_CHARACTERS = 6
 LONGEST_WORD = 32
 LONGEST_RUN = 24
 LONGEST_LINE = 24
+FEW_LINES = 3
+MAX_COMPARED_LINES = 100
 
 # Scripts written without spaces, and bytes in a legacy encoding, count one character to a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\udc80-\udcff\uf900-\ufaff"
@@ -64,7 +66,7 @@ def text_lost(old: str, new: str) -> float:
         old_words, new_words = list(squeeze(old_rest)), list(squeeze(new_rest))
     if not old_words:
         return 0.0
-    kept = max(_kept(old_words, new_words), _kept_in_place(old_rest, new_rest))
+    kept = max(_kept(old_words, new_words), _kept_in_place(old_rest, new_rest), _kept_retouched(old_rest, new_rest))
     return lines_lost(old_lines, new_lines) * max(1 - kept / _length(old_words), 0)
 
 
@@ -110,6 +112,18 @@ def _kept_in_place(old: str, new: str) -> int:
     shared = (set(one) & set(other) for one, other in pairs if max(len(one), len(other)) <= LONGEST_LINE)
     # A lone letter or digit is in most lines by chance.
     return sum(len(word) for words in shared for word in words if len(word) > 1 or not word.isascii())
+
+
+def _kept_retouched(old: str, new: str) -> int:
+    """In a short file, lines that start as before and differ by a few characters, whatever is added around them."""
+    old_lines, new_lines, kept = old.split("\n"), new.split("\n")[:MAX_COMPARED_LINES], 0
+    for line in old_lines if len(old_lines) <= FEW_LINES else ():
+        words = _words(line)
+        alike = (other for other in new_lines if _words(other)[:1] == words[:1] and is_small_edit(line, other))
+        if len(squeeze(line)) > 2 * FEW_CHARACTERS and (other := next(alike, None)):
+            new_lines.remove(other)
+            kept += _length(words)
+    return kept
 
 
 def _kept(old: list[str], new: list[str]) -> int:

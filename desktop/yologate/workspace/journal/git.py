@@ -3,7 +3,7 @@
 import re
 import stat
 import struct
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from yologate.workspace.journal.files import scan
@@ -11,6 +11,7 @@ from yologate.workspace.journal.files import scan
 _INDEX = re.compile(r"(?:^|/)\.git/(?:(?:worktrees|modules)/.+/)?index$")
 _OBJECTS = re.compile(r"(.*/\.git(?:/modules/.+?)?)/(?:lfs/)?objects(?:/|$)")
 _LOOSE_NAME = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_SPLIT_INDEX = b"link\0\0"
 _MAX_SEARCHED = 200
 _EXTENDED, _NAME_LENGTH = 0x4000, 0xFFF
 
@@ -69,19 +70,26 @@ def repository_of_object(path: Path) -> Path | None:
 def are_used(repository: Path, objects: Mapping[Path, int], own: Collection[Path]) -> bool:
     """Whether anything but the `own` paths may have come to refer to these objects, given with their times."""
     written = max(objects.values(), default=0)
-    for top in ("HEAD", "index", "packed-refs", "refs", "reftable", "logs", "worktrees"):
-        for name, status in scan(repository / top):
-            if status.st_mtime_ns >= written and not stat.S_ISDIR(status.st_mode):
-                path = repository / top / name
-                is_own = any(place in own for place in (path, *path.parents))
-                if not is_own and (not is_index(str(path)) or _may_stage(path.read_bytes(), objects)):
-                    return True
-    return False
 
+    def newer(*tops: str) -> Iterator[Path]:
+        for top in tops:
+            for name, status in scan(repository / top):
+                if status.st_mtime_ns >= written and not stat.S_ISDIR(status.st_mode):
+                    path = repository / top / name
+                    if not any(place in own for place in (path, *path.parents)):
+                        yield path
 
-def _may_stage(index: bytes, objects: Collection[Path]) -> bool:
-    """Merely looking at a repository rewrites its index, so its time says little. A split index cannot be searched."""
-    names = [path.parent.name + path.name for path in objects]
-    if len(names) > _MAX_SEARCHED or not all(map(_LOOSE_NAME.fullmatch, names)) or b"link\0\0" in index:
+    # git often rewrites these with what they held before, so their times alone say little.
+    rewritten = list(newer("HEAD", "index", "packed-refs", "refs", "logs", "worktrees"))
+    if any(newer("reftable")) or any(_may_name(path, objects) for path in rewritten):
         return True
-    return any(bytes.fromhex(name) in index for name in names)
+    # A newer commit can lead to them, which an index cannot hold.
+    return not all(is_index(str(path)) for path in rewritten) and any(newer("objects"))
+
+
+def _may_name(file: Path, objects: Collection[Path]) -> bool:
+    names = [path.parent.name + path.name for path in objects]
+    if len(names) > _MAX_SEARCHED or not all(map(_LOOSE_NAME.fullmatch, names)) or not file.is_file():
+        return True
+    data = file.read_bytes()
+    return _SPLIT_INDEX in data or any(bytes.fromhex(name) in data or name.encode() in data for name in names)

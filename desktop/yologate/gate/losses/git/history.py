@@ -173,8 +173,11 @@ class History:
             if Counter(identity for parents, identity in lost.values() if len(parents) < 2) <= rewritten:
                 return True
         bases = [parent for parents, _ in lost.values() for parent in parents if parent not in lost]
-        # With no base, a whole history goes, of which the files are only the last page.
-        return bool(bases) and self._is_kept(bases[0], tip, committed=self.new.ref(name) is None)
+        successor = self.new.ref(name)
+        # With no base, or none in common, a whole history goes, of which the files are only the last page.
+        if not bases or (successor and not all(parents for parents, _ in self._commits(bases, [successor]).values())):
+            return False
+        return self._is_kept(bases[0], tip, committed=successor is None)
 
     def is_named(self, commit: str) -> bool:
         return commit.strip("0") != "" and not self._commits([commit], self.new.tips)
