@@ -149,6 +149,7 @@ def _unset(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) 
 
 def _read(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
     options = split_options(words[1:], ("-r", "-s"), ("-d", "-n", "-N", "-p", "-t", "-a", "-u"), stops=True)
+    shell.disk.recode()
     if options.unlisted:
         _unsure(shell)
     for name in check_names(shell, options.operands or ["REPLY"]):
@@ -159,6 +160,7 @@ def _read(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -
 
 
 def _read_lines(shell: "Interpreter", words: list[str], scope: Scope, stdin: Stream) -> Outcome:
+    shell.disk.recode()
     for name in check_names(shell, [word for word in words[1:] if word != "-t"] or ["MAPFILE"]):
         shell.assign(scope, name, (UNKNOWN, UNKNOWN))
     return Outcome(scope, scope, SILENT)

@@ -147,9 +147,6 @@ class Disk(Sight):
     def _place(self, change: Put | Move, real: Path, derived: bool) -> None:
         """Puts the bytes at `real` in a path's place. `derived` if they may have been made from what is there."""
         path, folder = change.path, real.is_dir() and not real.is_symlink()
-        for child in sorted(View().names(real)) if folder else ():
-            if runs_later(path / child) or self.workspace.tampers(path / child):
-                self.check_place(path / child)
         if self.check_place(path, folder):
             untold = self.prediction.is_untold(real)
             if not self.view.exists(path) or not self.prediction.older(path):
@@ -233,8 +230,13 @@ class Disk(Sight):
             self._merge(source, path, move, follow)
         else:
             real = self.view.real(source)
+            for child in sorted(self.view.names(source)) if self.view.is_folder(source) else ():
+                if runs_later(path / child) or self.workspace.tampers(path / child):
+                    self.check_place(path / child)
             if move:
                 self._leaves(source, path)
+            elif self.prediction.has_changed_below(source):
+                self.findings.doubt(tr("Which files it copies or moves cannot be told."))
             derived = (
                 path in self.consulted or bool(self.findings.doubted) or self.prediction.origin(source) is not None
             )

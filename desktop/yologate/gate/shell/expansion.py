@@ -99,6 +99,7 @@ class Expander:
             case Parameter():
                 return self._parameter(part)
             case Substitution(script, quoted):
+                self.shell.disk.recode()
                 return (self.shell.isolated(script, self.scope).text().rstrip("\n").replace("\0", ""),), quoted
             case Process(script):
                 self.shell.isolated(script, self.scope)

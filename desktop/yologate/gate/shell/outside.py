@@ -41,6 +41,11 @@ def named_hosts(call: "Call") -> list[str]:
     return [host_of(address) for address in given if address]
 
 
+def with_warning(call: "Call", reason: str) -> str:
+    warning = tr("It cannot work inside Yologate's walls, so the whole command runs without them.")
+    return f"{reason} {warning}" if call.rule.uncontained else reason
+
+
 def reach_out(
     call: "Call",
     kind: Kind,
@@ -52,11 +57,9 @@ def reach_out(
     fields: tuple[tuple[str, str], ...] = (),
     credentials: str = "",
 ) -> None:
-    rule, reason = call.rule, reason or call.reason
+    rule, reason = call.rule, with_warning(call, reason or call.reason)
     if kind == "fetch":
         target = re.sub(r":\d+$", "", hosts[0]) if hosts and hosts[0] != ANY_HOST else call.program
-    if rule.uncontained:
-        reason += " " + tr("It cannot work inside Yologate's walls, so the whole command runs without them.")
     opens = Access(hosts=tuple(hosts), write=rule_paths(call, rule.outside), uncontained=rule.uncontained)
     needed = rule_paths(call, f"{rule.credentials} {credentials}")
     present = tuple(path for path in needed if call.disk.view.exists(call.disk.home / path))

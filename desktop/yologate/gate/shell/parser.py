@@ -13,15 +13,15 @@ from yologate.host.language import tr
 
 MAX_CHARACTERS = 200_000
 
-_BLANK = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
-_LINES = re.compile(r"(?:[ \t\n]|\\\n|#[^\n]*)*+")
+_BLANK = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
+_LINES = re.compile(r"(?:[ \t\n]|\\\n|#[^\n]*)*")
 _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|&(?!>)|[;|()\n]")
 _REDIRECT = re.compile(r"(\d*)(<<<|<<-|<<|<>|<&|>>|>&|>\||[<>](?!\())|(&>>?)", re.ASCII)
 _PARENTHESES = re.compile(r"\([ \t]*\)")
 _IN_TEST = re.compile(r"&&|\|\||[()|]|[<>](?!\()")
 _TIME_OPTION = re.compile(r"[ \t]+-p(?=[ \t])")
 _LINE = re.compile(r"([^\n]*)\n?")
-_JOINED_LINE = re.compile(r"((?:[^\\\n]|\\.?)*+)\n?", re.DOTALL)
+_JOINED_LINE = re.compile(r"((?:[^\\\n]|\\.?)*)\n?", re.DOTALL)
 _OPENERS = {"if", "while", "until", "{"}
 _CLOSERS = {"fi", "done", "esac", "}"}
 _JOINERS = {"then", "elif", "else", "do", "!"}

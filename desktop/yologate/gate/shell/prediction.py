@@ -78,6 +78,9 @@ class Prediction:
     def was_switched(self, path: Path) -> bool:
         return any(map(path.is_relative_to, self._switched))
 
+    def has_changed_below(self, folder: Path) -> bool:
+        return any(folder in path.parents for path in self._switched)
+
     def is_unsettled(self, path: Path) -> bool:
         return bool(self._unsettled) and not self._unsettled.isdisjoint((path, *path.parents))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 UNKNOWN = "\udfff"
-# Some digits, or a name as harmless: never an option, a pattern or several words.
+# Some digits, or a commit's name: never an option, a pattern or several words.
 NUMBER = "\udffe"
 # The number of a process that this command started.
 JOB = "\udffd"

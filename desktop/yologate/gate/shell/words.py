@@ -39,8 +39,8 @@ _BRACED = re.compile(
     r"(:?[-=+?]|##?|%%?|//?|\^\^?|,,?|:[ \d:-]+(?=\})|(?=\}))",
     re.ASCII,
 )
-_BACKQUOTED = re.compile(r"((?:[^`\\]|\\.)*+)`", re.DOTALL)
-_ANSI = re.compile(r"((?:[^'\\]|\\.)*+)'", re.DOTALL)
+_BACKQUOTED = re.compile(r"((?:[^`\\]|\\.)*)`", re.DOTALL)
+_ANSI = re.compile(r"((?:[^'\\]|\\.)*)'", re.DOTALL)
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.DOTALL)
 _ESCAPES = dict(zip("abefnrtv\\", "\a\b\x1b\f\n\r\t\v\\", strict=True))
 

@@ -8,11 +8,12 @@ from yologate.gate.shell.scripts import note_scripts
 from yologate.gate.shell.values import NUMBER, UNKNOWN
 from yologate.host.language import tr
 
-_BRACKETS = r"\[\^?\]?(?:\[:\w+:\]|[^\]\[\n]|\[(?![:.=]))*+\]"
+# Atomic groups stand in for `(...)*+`, which Python before 3.11.5 matches wrongly.
+_BRACKETS = r"\[(?>\^?\]?(?:\[:\w+:\]|[^\]\[\n]|\[(?![:.=]))*)\]"
 
 
 def _regex(delimiter: str) -> str:
-    return rf"(?:(?!{delimiter})(?:\\.|{_BRACKETS}|[^\\\[\n]))*+{delimiter}"
+    return rf"(?>(?:(?!{delimiter})(?:\\.|{_BRACKETS}|[^\\\[\n]))*){delimiter}"
 
 
 def _address(name: str) -> str:
@@ -21,15 +22,15 @@ def _address(name: str) -> str:
 
 _SED_COMMAND = re.compile(
     rf"[\s;]*+(?P<address>{_address('one')}(?:[ \t]*,[ \t]*{_address('two')})?)?[ \t]*(?P<negated>![ \t]*)?"
-    rf"(?:s(?P<d>[^\w\s\\\[])(?P<pattern>{_regex('(?P=d)')})(?P<new>(?:(?!(?P=d))(?:\\.|[^\\\n]))*+)(?P=d)[gpiImM\d]*"
+    rf"(?:s(?P<d>[^\w\s\\\[])(?P<pattern>{_regex('(?P=d)')})(?P<new>(?:(?!(?P=d))(?:\\.|[^\\\n]))*)(?P=d)[gpiImM\d]*"
     r"(?=[ \t]*(?:[;}\n]|$))"
-    r"|y/(?:\\.|[^/\\\n\[])*+/(?:\\.|[^/\\\n\[])*+/"
-    r"|(?P<text>[aic])(?:\\.|[^\\\n])*+"
+    r"|y/(?:\\.|[^/\\\n\[])*/(?:\\.|[^/\\\n\[])*/"
+    r"|(?P<text>[aic])(?:\\.|[^\\\n])*"
     r"|[:btT][ \t]*\w*(?=[ \t]*(?:[;}\n]|$))|[qQl][ \t]*\d*|(?P<plain>[pdnNPDgGhHxzF={}])|#[^\n]*|$)",
     re.DOTALL | re.ASCII,
 )
-_AWK_TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*+"|#[^\n]*|[\w.]+|\|\||\+\+|--|\S|\n', re.DOTALL)
-_AWK_REGEX = re.compile(r"(?:\\.|\[\^?\]?(?:\[:\w+:\]|\\[^\]/]|[^\]/\\\n])*+\]|[^/\\\[\n])*+/")
+_AWK_TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*"|#[^\n]*|[\w.]+|\|\||\+\+|--|\S|\n', re.DOTALL)
+_AWK_REGEX = re.compile(r"(?>(?:\\.|\[(?>\^?\]?(?:\[:\w+:\]|\\[^\]/]|[^\]/\\\n])*)\]|[^/\\\[\n])*)/")
 _AWK_REACHES_OUT = re.compile(r"system|getline|ARG[VC]|SYMTAB|extension|@\s*[A-Za-z_]\w*\s*[(\"]|\\\n|" + UNKNOWN)
 
 

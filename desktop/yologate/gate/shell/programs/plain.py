@@ -5,7 +5,7 @@ import re
 
 from yologate.gate.shell import patterns
 from yologate.gate.shell.call import Call
-from yologate.gate.shell.outside import named_hosts, reach_out
+from yologate.gate.shell.outside import named_hosts, reach_out, with_warning
 from yologate.gate.shell.scripts import note_scripts
 from yologate.gate.shell.values import NUMBER, OPAQUE, UNKNOWN, Stream, known, numeric
 from yologate.host.language import tr
@@ -14,12 +14,9 @@ from yologate.protocol.effects import Effect
 
 def by_rule(call: Call) -> None:
     rule = call.rule
-    if rule.does in ("read", "run"):
+    if rule.does == "read":
         use_operands(call)
-        if rule.does == "run":
-            call.disk.check_place(call.scope.folder, folder=True)
-            call.disk.routine(call.reason, unpredicted=True)
-    elif rule.does == "build" or rule.does == "unknown":
+    elif rule.does in ("build", "unknown", "run"):
         run_code(call)
     elif rule.does == "tamper":
         call.findings.add(Effect("tamper", call.findings.part, call.reason))
@@ -33,10 +30,7 @@ def by_rule(call: Call) -> None:
 def run_code(call: Call) -> None:
     """A build tool, or another program that runs what the project or its arguments say."""
     rule = call.rule
-    reason = call.reason
-    if rule.uncontained:
-        reason += " " + tr("It cannot work inside Yologate's walls, so the whole command runs without them.")
-    call.findings.doubt(reason, rule.uncontained)
+    call.findings.doubt(with_warning(call, call.reason), rule.uncontained)
     call.findings.builds |= rule.does == "build"
     call.disk.notice(call.scope.folder, call.arguments)
     folder = call.within(call.options.last("-C --directory --prefix --cwd --dir", ".")).folder if rule.runs else None
@@ -83,7 +77,8 @@ def search(call: Call) -> Stream:
     for name in operands:
         follows = options.has("-R --dereference-recursive" if is_grep else "-L --follow")
         call.disk.read_tree(call.path(name), follows, looks_at)
-    if options.has("-o --only-matching") or (not is_grep and options.has("-r --replace")):
+    coloured = "always" in options.all("--color --colour") or options.has("-p")
+    if coloured or options.has("-o --only-matching") or (not is_grep and options.has("-r --replace")):
         call.disk.recode()
     return Stream.of(NUMBER + "\n") if is_grep and _counts_one_file(call) else OPAQUE
 

@@ -29,6 +29,7 @@ def prefix(call: Call) -> Stream:
 
 
 def locked(call: Call) -> Stream:
+    """flock."""
     call.findings.doubt(call.reason)
     return prefix(call)
 
@@ -92,7 +93,7 @@ def shell(call: Call) -> Stream:
 
 
 def interpreter(call: Call) -> None:
-    call.doubt(call.reason if call.rule.does != "read" else tr("It runs a script, which could do anything."))
+    call.doubt(tr("It runs a script, which could do anything."))
     note_scripts(call.disk, call.scope.folder, call.operands[:1], call.arguments)
     call.disk.notice_code(call.scope.folder, call.stdin.text())
 
