@@ -139,6 +139,8 @@ def test_a_commit_is_not_routine_where_a_hook_would_run(look, project):
         ("UPDATE t SET a = 1 WHERE a = 2", "unknown"),
         ("CREATE TABLE u (a); DROP TABLE u", "unknown"),
         ("SELECT 1\ngo\nALTER TABLE t RENAME TO u", "unknown"),
+        ("CREATE TABLE u AS SELECT * FROM t; DROP TABLE t; ALTER TABLE u RENAME TO t", "unknown"),
+        ("BEGIN; DELETE FROM t; ROLLBACK", "unknown"),
         ("PRAGMA user_version = 2", "unknown"),
     ],
 )

@@ -58,7 +58,8 @@ def _what_it_does(texts: list[str]) -> set[_Does]:
             or len(code) > MAX_SQL
         ):
             found.add("unknown")
-        if re.search(r"(?i);\s*rollback\b", code):
+        # Rows that are rolled back, or first copied as when a table is rebuilt, may not be lost.
+        if re.search(r"(?i);\s*rollback\b|\brename\s+to\b", code):
             found.add("unknown")
             continue
         for statement in _NOT_CODE.sub(lambda part: " " if part[0][0] in "-/" else " x ", code[:MAX_SQL]).split(";"):
