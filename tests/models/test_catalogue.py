@@ -28,7 +28,7 @@ async def test_the_environment_takes_the_place_of_settings_and_keyring(server, m
     with pytest.raises(YologateError, match="but YOLOGATE_MODEL is not"):
         configured_model(STORED)
     monkeypatch.setenv("YOLOGATE_MODEL", "m")
-    assert [(check.name, check.ok) for check in await diagnose_model(STORED)] == [("keyring", True), ("model", True)]
+    assert [(check.name, check.ok) for check in await diagnose_model(STORED)] == [("Keyring", True), ("Model", True)]
     monkeypatch.setenv("YOLOGATE_BASE_URL", "https://api.anthropic.com")
     assert configured_model(STORED).provider == "anthropic"
     monkeypatch.delenv("YOLOGATE_BASE_URL")

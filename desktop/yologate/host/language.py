@@ -1,12 +1,18 @@
 """The user's language. English text is its own key in the one catalogue, `resources/translations`."""
 
 import functools
-import locale
 import os
+import re
+import sys
+from pathlib import Path
 
 import msgspec
 
 from yologate.host.folders import RESOURCES
+
+LANGUAGES = ("en", "ko", "zh")
+# By the low ten bits of a Windows language identifier.
+_WINDOWS_LANGUAGES = {0x04: "zh", 0x12: "ko"}
 
 _chosen = "system"
 
@@ -14,26 +20,49 @@ _chosen = "system"
 def choose_language(language: str) -> None:
     global _chosen
     _chosen = language
-    _catalogue.cache_clear()
+    _system_language.cache_clear()
 
 
 def current_language() -> str:
-    if _chosen != "system":
-        return _chosen
-    names = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
-    system = (next(filter(None, names), None) or locale.getlocale()[0] or "").lower()
-    return "ko" if system.startswith("ko") else "zh" if system.startswith(("zh", "chinese")) else "en"
+    return _system_language() if _chosen == "system" else _chosen
+
+
+def _interface_languages() -> list[str]:
+    """Those of the system's own menus, which Python's `locale` does not give: it knows only the regional format."""
+    if sys.platform == "win32":
+        import ctypes
+
+        return [_WINDOWS_LANGUAGES.get(ctypes.windll.kernel32.GetUserDefaultUILanguage() & 0x3FF, "en")]
+    if sys.platform == "darwin":
+        import plistlib
+
+        try:
+            preferences = (Path.home() / "Library/Preferences/.GlobalPreferences.plist").read_bytes()
+            return list(plistlib.loads(preferences).get("AppleLanguages", []))
+        except (OSError, ValueError):
+            return []
+    return []
 
 
 @functools.cache
-def _catalogue() -> dict[str, str]:
-    path = RESOURCES / "translations" / f"{current_language()}.json"
-    return msgspec.json.decode(path.read_bytes(), type=dict[str, str]) if path.exists() else {}
+def _system_language() -> str:
+    """The first that we have of those that the user wants."""
+    locale = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG")
+    wanted = [*os.environ.get("LANGUAGE", "").split(":"), *([locale] if locale else _interface_languages())]
+    codes = (re.split("[-_.@]", name.lower())[0] for name in wanted)
+    return next((code for code in codes if code in LANGUAGES), "en")
+
+
+@functools.cache
+def _catalogue(language: str) -> dict[str, str]:
+    if language == "en":
+        return {}
+    return msgspec.json.decode((RESOURCES / "translations" / f"{language}.json").read_bytes(), type=dict[str, str])
 
 
 def tr(text: str, /, **values: object) -> str:
     """`text` in the user's language, with its `{names}` filled in."""
-    translated = _catalogue().get(text, text)
+    translated = _catalogue(current_language()).get(text, text)
     return translated.format(**values) if values else translated
 
 

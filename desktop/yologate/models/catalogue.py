@@ -116,22 +116,22 @@ async def diagnose_model(settings: Settings) -> list[Check]:
 
 async def _keyring_check() -> Check:
     if _variable("YOLOGATE_BASE_URL"):
-        return Check("keyring", True, tr("Not used, since the environment names the model."))
+        return Check(tr("Keyring"), True, tr("Not used, since the environment names the model."))
     if problem := await asyncio.to_thread(keys.keyring_problem):
-        return Check("keyring", False, tr("None was found. A model that needs no key still works."), problem)
-    return Check("keyring", True, tr("Keys are kept in the system keyring."))
+        return Check(tr("Keyring"), False, tr("None was found. A model that needs no key still works."), problem)
+    return Check(tr("Keyring"), True, tr("Keys are kept in the system keyring."))
 
 
 async def _model_check(settings: Settings) -> Check:
     try:
         if (model := configured_model(settings)) is None:
-            remedy = tr("Start yologate and choose one, or set YOLOGATE_BASE_URL and YOLOGATE_MODEL.")
-            return Check("model", False, tr("None is set up."), remedy)
+            remedy = tr("Choose one under Model in the settings, or set YOLOGATE_BASE_URL and YOLOGATE_MODEL.")
+            return Check(tr("Model"), False, tr("None is set up."), remedy)
         tokens = await _try(model, "")
     except YologateError as error:
-        return Check("model", False, tr("It cannot be used."), str(error))
+        return Check(tr("Model"), False, tr("It cannot be used."), str(error))
     detail = tr("{name} answers, with a context of {tokens} tokens.", name=model.name, tokens=f"{tokens:,}")
     if tokens >= _ROOMY_TOKENS:
-        return Check("model", True, detail)
+        return Check(tr("Model"), True, detail)
     remedy = tr("That is little for long tasks. Raise it on the server: for Ollama, set OLLAMA_CONTEXT_LENGTH=16384.")
-    return Check("model", True, detail, remedy)
+    return Check(tr("Model"), True, detail, remedy)

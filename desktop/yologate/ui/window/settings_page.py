@@ -36,10 +36,8 @@ from yologate.ui.window.text_view import TextView
 
 
 def _check_view(check: Check) -> QWidget:
-    names = {"keyring": tr("Keyring"), "model": tr("Model")}
-    name = names.get(check.name, check.name)
     mark = Mark("tick", "safe", tr("Works")) if check.ok else Mark("warning", "yolo", tr("Needs attention"))
-    words = down(label(visible(name), "strong"), TextView(name, check.detail), gap=3)
+    words = down(label(visible(check.name), "strong"), TextView(check.name, check.detail), gap=3)
     if check.remedy:
         words.addWidget(TextView(tr("What to do"), check.remedy, "muted"))
     layout = across(down(mark, SPRING), words, gap=10)
