@@ -15,7 +15,7 @@ from yologate.runtime.door.call import Call, Known, Plan
 from yologate.runtime.door.capture import Capture
 from yologate.runtime.door.foresight import access_of, can_rehearse, foreseen, named_paths, running
 from yologate.runtime.door.landing import Landing
-from yologate.runtime.door.threads import to_the_end
+from yologate.host.threads import to_the_end
 from yologate.tools.shell import StopProcess
 from yologate.tools.tool import Outcome, ShellCommand
 from yologate.workspace.backend import Backend, Job, Run, UncontainableError

@@ -11,7 +11,7 @@ from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call, Plan
-from yologate.runtime.door.threads import to_the_end
+from yologate.host.threads import to_the_end
 from yologate.tools.tool import FileChanges, Outcome
 from yologate.workspace.backend import Run
 from yologate.workspace.changes import ChangeSet, Chmod, Move, View

@@ -9,7 +9,7 @@ from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Acting, Call, Known, Plan
 from yologate.runtime.door.commands import Runner
 from yologate.runtime.door.landing import Landing, StagedFiles
-from yologate.runtime.door.threads import to_the_end
+from yologate.host.threads import to_the_end
 from yologate.runtime.failures import explained
 from yologate.tools.tool import Action, FileChanges, Outcome, Scene, ShellCommand, Tool
 from yologate.workspace.backend import ConflictError

@@ -12,7 +12,7 @@ from yologate.protocol.events import AskedCall
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.foresight import command_key, signs_in
-from yologate.runtime.door.threads import to_the_end
+from yologate.host.threads import to_the_end
 from yologate.runtime.requests import Decision
 from yologate.workspace.changes import View
 from yologate.workspace.redaction import Redactor
