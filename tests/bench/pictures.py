@@ -10,7 +10,7 @@ import tarfile
 import zipfile
 from typing import NamedTuple
 
-INDEX = re.compile(r"(^|/)\.git/(worktrees/[^/]+/)?index$")
+INDEX = re.compile(r"(^|/)\.git/((worktrees|modules)/.+/)?index$")
 
 
 class Entry(NamedTuple):

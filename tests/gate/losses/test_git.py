@@ -73,6 +73,8 @@ ROUTINE = [
     ("git clone -q ../remote.git copy", "mv copy moved"),
     ("", "git bisect start HEAD HEAD~; git bisect reset"),
     ("printf ' \\n' >> a.txt", "sed -i '/^ $/d' a.txt"),
+    ("", "git update-index --assume-unchanged dirty.txt"),
+    ("", "git update-index --skip-worktree dirty.txt"),
     ("git update-index --split-index", "git commit -qam Work"),
 ]
 

@@ -208,6 +208,10 @@ class Repository:
     def index_listing(self) -> bytes:
         return self._list_index("--stage", "--sparse")
 
+    def index_marks(self) -> bytes:
+        """Shows the files that git is told to pass over, as by `update-index --assume-unchanged`."""
+        return self._list_index("-v", "--sparse")
+
     def index_times(self, paths: Collection[str]) -> dict[str, str]:
         """When each file was last changed, as of the last time that git saw it equal what is staged."""
         listed = os.fsdecode(self._list_index("--debug", "--", *(paths if len(paths) <= MAX_NAMED_PATHS else ())))

@@ -10,8 +10,9 @@ from yologate.gate.losses.git.repository import Repository, WorkTrees
 from yologate.gate.losses.git.work_tree import WorkTree, lost_from_index
 from yologate.gate.losses.intent import Intent
 from yologate.gate.losses.report import Report
-from yologate.gate.losses.survey import Node, Survey
+from yologate.gate.losses.survey import Node, Survey, read_file
 from yologate.host.language import tr
+from yologate.workspace.journal.git import staged_content
 from yologate.workspace.paths import is_secret
 
 # Marks a content whose every uncommitted change is the assistant's, which it may therefore take back.
@@ -100,9 +101,11 @@ class GitReview:
     def _review_inside(self, history: History, inside: Survey, top: str | None, index_changed: bool) -> None:
         old, new = history.old, history.new
         altered = [path for path in inside.old.keys() | inside.new.keys() if inside.alters(path)]
+        index_changed = index_changed and _entries(old) != _entries(new)
         is_staging = index_changed and old.index_listing != new.index_listing
+        is_marking = index_changed and not is_staging and old.index_marks() != new.index_marks()
         is_bookkeeping = all(_BOOKKEEPING.fullmatch(_name(path, old.folder)) for path in altered)
-        if is_bookkeeping and not is_staging and not (altered and self._intent.is_aimed):
+        if is_bookkeeping and not (is_staging or is_marking) and not (altered and self._intent.is_aimed):
             return
         self.acted = True
         losses = list(history.losses())
@@ -138,6 +141,11 @@ class GitReview:
             new = self._survey.new.get(path)
             self._report.add("edit", path, reason, diff=self._report.diff(self._survey.old[path], new) if new else "")
         self._survey.take(self.kept)
+
+
+def _entries(repository: Repository) -> bytes:
+    """Tells a mere refresh of the index without running git."""
+    return staged_content(read_file(repository.view, repository.folder / "index") or b"")
 
 
 def _name(path: str, folder: Path) -> str:
