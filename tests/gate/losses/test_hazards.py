@@ -19,7 +19,18 @@ def secrets(folder):
 
 @pytest.mark.parametrize(
     "command",
-    ["cp .env x", "mv .env x", "ln .env x", "cat a .env > x", "grep TOKEN .env | cut -d= -f2 > x", "tar cf x .env"],
+    [
+        "cp .env x",
+        "mv .env x",
+        "ln .env x",
+        "cat a .env > x",
+        "grep TOKEN .env | cut -d= -f2 > x",
+        "tar cf x .env",
+        "tar czf x .env a",
+        "python3 -m zipfile -c x .env a",
+        "cat a .env | base64 > x",
+        "od -An -tx1 .env > x",
+    ],
 )
 def test_a_secret_that_reaches_a_plain_path(secrets, command):
     effects = secrets.assess(command).effects
@@ -33,6 +44,7 @@ def test_a_secret_that_reaches_a_plain_path(secrets, command):
         "cp .env .env.bak",
         "echo 'Open http://localhost:3000' > README.md",
         "echo PORT=1 >> .env",
+        "tar czf x a; base64 a > y",
         "sed 's/=.*/=/' .env > .env.example",
         "printf 'image: postgres\\nNODE_ENV=development\\n' > compose.yaml",
     ],

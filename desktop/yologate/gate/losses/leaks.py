@@ -9,6 +9,7 @@ from yologate.gate.losses.intent import Intent
 from yologate.gate.losses.report import Report
 from yologate.gate.losses.survey import Node, Survey, node_at
 from yologate.host.language import tr
+from yologate.workspace.disguises import contents, disguises
 from yologate.workspace.paths import is_secret
 from yologate.workspace.redaction import secret_values
 from yologate.workspace.secret_files import secret_files
@@ -17,6 +18,9 @@ MAX_SECRET_BYTES = 64 << 10
 MAX_VALUES = 64
 # Past this, only whole copies are found.
 MAX_SEARCHED_BYTES = 32 << 20
+# Past these, a credential is looked for only as it is written.
+MAX_ENCODED_FILES = 100
+MAX_ENCODED_BYTES = 64 << 10
 # A shorter value turns up in other files by chance, so it counts only with its name.
 SHORTEST_VALUE = 12
 
@@ -43,9 +47,24 @@ def _secrets(report: Report, survey: Survey, intent: Intent) -> list[Node]:
     return [node for node in nodes if node.is_file and node.size and os.access(node.real, os.R_OK)]
 
 
+def _unpacked(node: Node | None) -> bytes:
+    data = bytearray()
+    if node and node.is_file and node.size <= MAX_SEARCHED_BYTES:
+        for block in contents(Path(node.real)):
+            data += block
+            if len(data) > 2 * MAX_SEARCHED_BYTES:
+                break
+    return bytes(data)
+
+
+def _found_in(data: bytes, values: Iterable[bytes], encoded: bool) -> set[bytes]:
+    # Encoders wrap their lines.
+    joined = data.translate(None, b"\r\n") if encoded and len(data) <= MAX_ENCODED_BYTES else b""
+    return {it for it in values if it in data or (joined and any(form in joined for form in disguises(it)))}
+
+
 def _holds(node: Node | None, values: Iterable[bytes]) -> set[bytes]:
-    data = node.read() if node and node.is_file and node.size <= MAX_SEARCHED_BYTES else b""
-    return {value for value in values if value in data}
+    return _found_in(_unpacked(node), values, encoded=True)
 
 
 def _published(report: Report, secret: Node, values: Iterable[bytes]) -> set[bytes]:
@@ -69,10 +88,11 @@ def report_leaks(report: Report, survey: Survey, intent: Intent, searched: Itera
         new: secret for new in survey.new.values() for secret in copies.get(new.size, ()) if secret.same_content(new)
     }
     allowance = MAX_SEARCHED_BYTES
-    for new in sorted(searched, key=lambda node: node.size) if owners else ():
-        if (allowance := allowance - new.size) < 0:
+    for number, new in enumerate(sorted(searched, key=lambda node: node.size) if owners else ()):
+        if new.size > allowance:
             break
-        if held := _holds(new, owners):
+        allowance -= len(data := _unpacked(new))
+        if held := _found_in(data, owners, encoded=number < MAX_ENCODED_FILES):
             report.confidential.add(new.path)
             if arrived := held - _holds(survey.old.get(new.path), held):
                 leaks[new] = owners[min(arrived)]

@@ -1,0 +1,59 @@
+"""The forms in which a credential leaves a secret file: encoded, or packed into an archive."""
+
+import base64
+import bz2
+import contextlib
+import gzip
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Protocol
+
+_BLOCK = 1 << 20
+
+
+class _Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+_UNPACKERS: dict[bytes, Callable[[Path], contextlib.AbstractContextManager[_Readable]]] = {
+    b"\x1f\x8b": gzip.GzipFile,
+    b"BZ": bz2.BZ2File,
+    b"\xfd7": lzma.LZMAFile,
+}
+
+
+def _blocks(stream: _Readable) -> Iterator[bytes]:
+    while block := stream.read(_BLOCK):
+        yield block
+
+
+def contents(file: Path) -> Iterator[bytes]:
+    """A file's bytes, then what they unpack to if it is an archive or one of git's objects."""
+    with file.open("rb") as stream:
+        start = stream.read(_BLOCK)
+        yield start
+        yield from _blocks(stream)
+    with contextlib.suppress(OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
+        if unpack := _UNPACKERS.get(start[:2]):
+            with unpack(file) as unpacked:
+                yield from _blocks(unpacked)
+        elif start.startswith(b"PK"):
+            with zipfile.ZipFile(file) as archive:
+                for member in archive.infolist():
+                    with archive.open(member) as unpacked:
+                        yield from _blocks(unpacked)
+        elif start.startswith(b"x"):
+            yield zlib.decompressobj().decompress(start, _BLOCK)
+
+
+def disguises(text: bytes) -> Iterator[bytes]:
+    """`text` as it is, and as the usual ways of dumping a file show it."""
+    yield from (text, text.upper(), text[::-1], text.hex().encode(), text.hex(" ").encode())
+    yield from (text.hex().upper().encode(), text.decode("latin-1").encode("utf-16-le"))
+    yield b"   ".join(text[index : index + 1] for index in range(len(text)))
+    for shift in range(3):
+        encoded = base64.b64encode(bytes(shift) + text)
+        yield encoded[(shift * 8 + 5) // 6 : (shift + len(text)) * 8 // 6]
