@@ -3,6 +3,7 @@ import os
 import shlex
 import socket
 import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -223,3 +224,24 @@ async def test_a_run_leaves_no_descriptor_or_stage_behind(walled, workspace, ser
     # The server's thread may not have closed its last connection yet.
     assert len(os.listdir("/proc/self/fd")) <= before + 1
     assert not list((workspace.state / "stages").iterdir())
+
+
+TRIMMING = """
+import asyncio, os, sys
+from yologate.workspace.backend import Job
+from yologate.workspace.place import open_workspace
+from yologate.workspace.snapshot.backend import SnapshotBackend
+from yologate.workspace.snapshot.command import Command
+
+def arguments(self):
+    [bytes(100_000) for _ in range(500)]
+    return ["true"]
+
+Command.arguments = arguments
+job = Job("", open_workspace(sys.argv[1]), os.environ, print, bool)
+sys.exit(asyncio.run(SnapshotBackend(True).run(job)).exit_code)
+"""
+
+
+def test_freeing_memory_on_a_watched_thread_cannot_hang_us(walled, root):
+    assert subprocess.run([sys.executable, "-c", TRIMMING, root], timeout=10).returncode == 0

@@ -46,3 +46,13 @@ def copy_descriptor(pid: int, descriptor: int) -> int:
         return syscall(_PIDFD_GETFD, process, descriptor, 0)
     finally:
         os.close(process)
+
+
+def library_code() -> list[range]:
+    """The addresses of this process's C library, cut where their high half changes."""
+    inside = ctypes.cast(quick.syscall, ctypes.c_void_p).value
+    with open("/proc/self/maps", "rb") as table:
+        spans = (range(*(int(end, 16) for end in line.split()[0].split(b"-"))) for line in table)
+        span = next(span for span in spans if inside in span)
+    cut = max(span.start, span[-1] >> 32 << 32)
+    return [part for part in (range(span.start, cut), range(cut, span.stop)) if part]

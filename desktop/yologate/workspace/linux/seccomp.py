@@ -14,7 +14,7 @@ from yologate.workspace.linux.numbers import ARCHITECTURE, NAMES, NUMBERS
 NOTIFY = 0x7FC00000
 ALLOW = 0x7FFF0000
 
-_LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
+_LOAD, _IF_EQUAL, _IF_ABOVE, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x25, 0x35, 0x45, 0x06
 _X32_CALLS = 0x40000000
 _SET_MODE_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 1, 8, 32
 _RECEIVE, _SEND, _ID_VALID, _ADD_FD, _SET_FLAGS = map(
@@ -40,6 +40,8 @@ class Rule:
     argument: int | None = None
     bits: int = 0
     equals: int = 0
+    # Only when the call is made by code at these addresses, which all have the same high half.
+    made_at: range | None = None
 
 
 # Ways round the filter, into the kernel's keyring, to a virtual machine's host, and into a terminal's input.
@@ -66,6 +68,14 @@ def compile_filter(rules: Sequence[Rule]) -> bytes:
         if rule.argument is not None:
             test = _step(_IF_ANY_BIT, rule.bits, 0, 1) if rule.bits else _step(_IF_EQUAL, rule.equals, 0, 1)
             body = [_step(_LOAD, 16 + 8 * rule.argument), test, *body, _step(_LOAD, 0)]
+        if rule.made_at:
+            high, low = divmod(rule.made_at[0], 1 << 32)
+            rest = len(body)
+            body = [
+                *(_step(_LOAD, 12), _step(_IF_EQUAL, high, 0, rest + 3)),
+                *(_step(_LOAD, 8), _step(_IF_AT_LEAST, low, 0, rest + 1)),
+                *(_step(_IF_ABOVE, rule.made_at[-1] % (1 << 32), rest), *body, _step(_LOAD, 0)),
+            ]
         steps += [_step(_IF_EQUAL, NUMBERS[rule.call], 0, len(body)), *body]
     return b"".join([*steps, _step(_RETURN, ALLOW)])
 

@@ -5,8 +5,8 @@ import os
 import struct
 from typing import Literal, NamedTuple
 
-from yologate.workspace.linux.libc import open_in_root
-from yologate.workspace.linux.seccomp import NOTIFY, Call, Rule
+from yologate.workspace.linux.libc import library_code, open_in_root
+from yologate.workspace.linux.seccomp import ALLOW, NOTIFY, Call, Rule
 
 # `make` needs the name to be free, `change` and `remove` need it to be there, and `write` takes either.
 Action = Literal["make", "make_folder", "write", "change", "remove"]
@@ -52,7 +52,13 @@ WRITE_RULES = (
     *(Rule(call, NOTIFY) for call in _CALLS),
 )
 # Every open, which slows a command down.
-READ_RULES = tuple(Rule(call, NOTIFY) for call in _OPENS)
+READ_RULES = (
+    Rule("openat", NOTIFY, 2, bits=WRITING),
+    # Not our own threads' reads. The C library makes some as it frees memory, while the thread holds the interpreter's
+    # lock, so that the watcher could never answer. A command's C library is at other addresses.
+    *(Rule("openat", ALLOW, made_at=span) for span in library_code()),
+    *(Rule(call, NOTIFY) for call in _OPENS),
+)
 
 
 def _follow_links(root: int, path: str, follows: bool, thread: int) -> str:

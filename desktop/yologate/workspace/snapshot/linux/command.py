@@ -20,8 +20,9 @@ from yologate.workspace.backend import Job, UncontainableError
 from yologate.workspace.linux.landlock import landlock_abi, restrict_thread
 from yologate.workspace.linux.libc import checked, quick
 from yologate.workspace.linux.numbers import IS_KNOWN_PROCESSOR
-from yologate.workspace.linux.seccomp import BASE_RULES, NOTIFY, Call, Rule, compile_filter
+from yologate.workspace.linux.seccomp import BASE_RULES, Call, compile_filter
 from yologate.workspace.linux.watched import Watched
+from yologate.workspace.linux.writes import READ_RULES
 from yologate.workspace.snapshot.linux.family import FAMILY_CALLS, FAMILY_RULES, Family, adopting_orphans
 from yologate.workspace.snapshot.linux.file_calls import FILE_RULES, FileCalls
 from yologate.workspace.snapshot.linux.reach import Reach
@@ -36,6 +37,7 @@ _PROGRAM = compile_filter([*BASE_RULES, *FILE_RULES, *SOCKET_RULES, *FAMILY_RULE
 _KEPT_CAPABILITIES = 0b100_0001_1011
 _CAPABILITIES_VERSION = 0x20080522
 _SWEEP_SECONDS = 0.02
+_LAUNCH_SECONDS = 10
 # An older Python keeps its lock during vfork, so the watcher could not answer the child. Naming a group makes it fork.
 _GROUP = os.getegid() if sys.version_info < (3, 11, 7) else None
 
@@ -79,7 +81,9 @@ class Launcher:
                 return True
             if not self.process.done() and os.path.samefile(f"/proc/{call.thread}/exe", "/proc/self/exe"):
                 return True
-            self._thread.join()
+            self._thread.join(_LAUNCH_SECONDS)
+            if self._thread.is_alive():
+                raise TimeoutError(errno.ETIMEDOUT, os.strerror(errno.ETIMEDOUT))
             self._is_over = True
         return False
 
@@ -149,11 +153,10 @@ def _try_walls() -> None:
 
     def handle(call: Call) -> None:
         try:
-            call.text(1)
+            call.text(1 if call.name == "openat" else 0)
             with socket.socket() as ours:
                 ours.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
-                if call.process() != os.getpid():
-                    call.replace_descriptor(200, ours.fileno(), close_on_exec=True)
+                call.replace_descriptor(200, ours.fileno(), close_on_exec=True)
         except OSError as error:
             failures.append(error)
         call.proceed()
@@ -161,7 +164,7 @@ def _try_walls() -> None:
     launcher = Launcher(
         [], [Path("/")], lambda: subprocess.Popen(["/bin/sh", "-c", ": </dev/null"], env={}, group=_GROUP)
     )
-    watched = Watched(compile_filter([Rule("openat", NOTIFY)]), launcher.start, handle)
+    watched = Watched(compile_filter(READ_RULES), launcher.start, handle)
     code = watched.exit_code.result()
     watched.finished.result()
     if failures or code:
