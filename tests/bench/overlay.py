@@ -20,10 +20,10 @@ from yologate.workspace.overlay.backend import OverlayBackend, overlay_problem
 from yologate.workspace.place import open_workspace
 
 COMMANDS = [
-    "python -m compileall -qf desktop tests && mypy --no-incremental desktop/yologate/gate > /dev/null",
-    "pytest -q tests/gate/shell tests/models",
+    "python -m compileall -qf desktop tests && mypy --no-incremental",
+    "pytest -q tests/models",
     # Nearly all that these do is make, move and remove files.
-    "pytest -q tests/workspace/journal",
+    "pytest -q tests/workspace/journal/test_undo.py",
 ]
 
 

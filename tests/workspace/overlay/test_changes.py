@@ -103,7 +103,7 @@ async def test_pending_changes_of_file_tools_are_seen_and_left_alone(shell, work
 
 async def test_changes_are_as_few_as_can_be(shell, root):
     write(root, START)
-    outcome = await shell(": >> a; chmod 644 b/a; mkdir -p n/m; touch n/m/f x; rm x; rm -r b/b; mkfifo pipe; exit 3")
+    outcome = await shell(": >> a; chmod 644 b/a; mkdir -p n/m; touch n/m/f x; rm x; rm -r b/b; exit 3")
     assert outcome.changed == ["Remove b/b", "Put n"]
     assert outcome.run.exit_code == 3
 
@@ -119,6 +119,11 @@ async def test_a_repository_can_be_cloned_within_the_workspace(shell, root):
     await shell.bare("git init -q && touch a && git add a && git commit -qm start")
     outcome = await shell("git clone -q . copy && ls copy")
     assert (outcome.output, outcome.changed) == ("a\n", ["Put copy"])
+
+
+async def test_a_named_pipe_lands(shell, root):
+    shell.land((await shell("mkdir d; mkfifo pipe d/pipe")).run)
+    assert [(root / name).is_fifo() for name in ("pipe", "d/pipe")] == [True, True]
 
 
 async def test_closed_folders_and_files_land_with_their_modes(shell, root):

@@ -1,14 +1,13 @@
 """Runs each command on a copy-on-write view of the workspace, and reads off what it changed."""
 
 import asyncio
-import contextlib
 import os
-from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from yologate.host.language import tr
+from yologate.host.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.workspace.backend import Job, Run, UncontainableError
 from yologate.workspace.journal.files import remove_tree
@@ -23,22 +22,8 @@ from yologate.workspace.overlay.world import CERTIFICATES, World
 
 GRACE_SECONDS = 1
 
-_T = TypeVar("_T")
 # Takes sandboxes down once their commands have been answered.
 _janitor = ThreadPoolExecutor(2, "janitor")
-
-
-async def _to_the_end(work: Coroutine[Any, Any, _T]) -> _T:
-    """A cancellation takes effect only once `work` is over."""
-    task = asyncio.ensure_future(work)
-    try:
-        return await asyncio.shield(task)
-    except asyncio.CancelledError:
-        while not task.done():
-            with contextlib.suppress(asyncio.CancelledError):
-                await asyncio.wait([task])
-        await asyncio.gather(task, return_exceptions=True)
-        raise
 
 
 def _prepare(job: Job, stage: Path, gateway: Gateway) -> tuple[World, Sandbox]:
@@ -90,13 +75,13 @@ class OverlayBackend:
         try:
             return await self._run(job, stage)
         except BaseException:
-            await _to_the_end(asyncio.to_thread(remove_tree, stage))
+            await finished(asyncio.to_thread(remove_tree, stage))
             raise
 
     async def _run(self, job: Job, stage: Path) -> Run:
         gateway = Gateway(job)
         try:
-            world, sandbox = await _to_the_end(asyncio.to_thread(_prepare, job, stage, gateway))
+            world, sandbox = await finished(asyncio.to_thread(_prepare, job, stage, gateway))
         except OSError as error:
             raise _cannot_set_up(error) from error
         rehearsal = Rehearsal(world, gateway, asyncio.get_running_loop())
@@ -105,8 +90,8 @@ class OverlayBackend:
             try:
                 await _attend(job, sandbox, rehearsal, stage)
             finally:
-                await _to_the_end(_end(sandbox, rehearsal))
-            run = await _to_the_end(asyncio.to_thread(rehearsal.conclude, sandbox.exited.result(), stage))
+                await finished(_end(sandbox, rehearsal))
+            run = await finished(asyncio.to_thread(rehearsal.conclude, sandbox.exited.result(), stage))
         except OSError as error:
             if rehearsal.files is None:
                 raise _cannot_set_up(error) from error

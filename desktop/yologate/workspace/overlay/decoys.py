@@ -1,6 +1,5 @@
 """Stand-ins for secret files. They keep a file's shape, so that programs which glance at it work as usual."""
 
-import base64
 import itertools
 import re
 import secrets
@@ -49,16 +48,6 @@ def known_values(content: bytes) -> list[bytes]:
 
     _replace_values(content, collect)
     return values
-
-
-def disguises(text: bytes) -> Iterator[bytes]:
-    """`text` as it is, and as the usual ways of dumping a file show it."""
-    yield from (text, text.upper(), text[::-1], text.hex().encode(), text.hex(" ").encode())
-    yield from (text.hex().upper().encode(), text.decode("latin-1").encode("utf-16-le"))
-    yield b"   ".join(text[index : index + 1] for index in range(len(text)))
-    for shift in range(3):
-        encoded = base64.b64encode(bytes(shift) + text)
-        yield encoded[(shift * 8 + 5) // 6 : (shift + len(text)) * 8 // 6]
 
 
 class Decoys:

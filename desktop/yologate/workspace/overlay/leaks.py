@@ -1,61 +1,19 @@
 """Finds out which secrets a command tried to show or copy, and keeps decoys from landing."""
 
-import bz2
-import contextlib
-import gzip
-import lzma
 import os
 import stat
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
 
 from yologate.workspace.changes import Change, Chmod, Put, View
-from yologate.workspace.overlay.decoys import MAX_SECRET_BYTES, Decoys, disguises
+from yologate.workspace.disguises import contents, disguises
+from yologate.workspace.overlay.decoys import MAX_SECRET_BYTES, Decoys
 from yologate.workspace.overlay.upper import opened_up
 from yologate.workspace.paths import is_secret
 
-_BLOCK = 1 << 20
 _OVERLAP = 128
 # Of one file, once unpacked.
 _MAX_SEARCHED_BLOCKS = 512
-
-
-class _Readable(Protocol):
-    def read(self, size: int, /) -> bytes: ...
-
-
-_UNPACKERS: dict[bytes, Callable[[Path], contextlib.AbstractContextManager[_Readable]]] = {
-    b"\x1f\x8b": gzip.GzipFile,
-    b"BZ": bz2.BZ2File,
-    b"\xfd7": lzma.LZMAFile,
-}
-
-
-def _blocks(stream: _Readable) -> Iterator[bytes]:
-    while block := stream.read(_BLOCK):
-        yield block
-
-
-def _contents(file: Path) -> Iterator[bytes]:
-    """A file's bytes, then what they unpack to if it is an archive or one of git's objects."""
-    with file.open("rb") as stream:
-        start = stream.read(_BLOCK)
-        yield start
-        yield from _blocks(stream)
-    with contextlib.suppress(OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
-        if unpack := _UNPACKERS.get(start[:2]):
-            with unpack(file) as unpacked:
-                yield from _blocks(unpacked)
-        elif start.startswith(b"PK"):
-            with zipfile.ZipFile(file) as archive:
-                for member in archive.infolist():
-                    with archive.open(member) as unpacked:
-                        yield from _blocks(unpacked)
-        elif start.startswith(b"x"):
-            yield zlib.decompressobj().decompress(start, _BLOCK)
 
 
 def regular_files(top: Path) -> Iterator[Path]:
@@ -107,7 +65,7 @@ class Leaks:
 
     def holds_decoy(self, file: Path) -> bool:
         tail, held = b"", False
-        for _, block in zip(range(_MAX_SEARCHED_BLOCKS), _contents(file), strict=False):
+        for _, block in zip(range(_MAX_SEARCHED_BLOCKS), contents(file), strict=False):
             held |= self._search(tail + block)
             tail = block[-_OVERLAP:]
         return held

@@ -42,11 +42,13 @@ class _Layer:
             if stat.S_ISDIR(status.st_mode):
                 self.add_folder(path)
                 os.setxattr(self._place(path), OPAQUE, b"y")
-            elif real.is_relative_to(self._root) and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
-                # A link would show in the user's own file.
-                shutil.copy2(real, self._place(path), follow_symlinks=False)
             elif not real.is_relative_to(self._root):
                 os.link(real, self._place(path), follow_symlinks=False)
+            elif stat.S_ISFIFO(status.st_mode):
+                os.mkfifo(self._place(path), stat.S_IMODE(status.st_mode))
+            elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                # A link would show in the user's own file.
+                shutil.copy2(real, self._place(path), follow_symlinks=False)
 
     def mask(self, path: Path, decoy: bytes) -> None:
         self.add_folder(path.parent)

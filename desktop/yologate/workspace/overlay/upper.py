@@ -50,8 +50,8 @@ def _strip_markers(path: Path | str) -> list[str]:
 
 
 def _can_land(status: os.stat_result) -> bool:
-    """Whiteouts, sockets and pipes cannot."""
-    return stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+    """Whiteouts and sockets cannot."""
+    return stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK, stat.S_IFIFO)
 
 
 def _clean(path: str, status: os.stat_result) -> None:
