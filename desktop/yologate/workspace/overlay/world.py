@@ -66,7 +66,6 @@ class World:
         return {
             # Where real folders show below /tmp, a program's temporary names could fall among them.
             "TMPDIR": "/var/tmp" if crowded else "/tmp",
-            "GIT_OPTIONAL_LOCKS": "0",
             # The workspace is a file system of its own in there.
             "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1",
             "UV_LINK_MODE": "copy",
