@@ -75,6 +75,24 @@ async def test_what_sends_is_blocked_and_its_yes_opens_it_once(
     assert (len(any_server.requests), second.gateway.reached_out) == (1, True)
 
 
+@pytest.mark.parametrize("options", ["-d @data", "-F file=@data", "-T data"])
+@pytest.mark.parametrize("padding", [0, 2 * MAX_HELD_BYTES])
+async def test_a_yes_holds_only_for_the_body_that_was_shown(client, server, workspace, options, padding):
+    command, first = f"curl -s {options} {server.url}/x", client()
+    (workspace.root / "data").write_text("public" + "." * padding)
+    await first.shell(command)
+    second = client(allowed=first.gateway.blocked[0].opens)
+    (workspace.root / "data").write_text("hidden" + "." * padding)
+    assert ("Yologate stopped this" in await second.shell(command), server.connections) == (True, 0)
+    (workspace.root / "data").write_text("public" + "." * padding)
+    assert await second.shell(command) == "served /x"
+
+
+async def test_localhost_and_its_address_are_one_host(client, server):
+    one = client(allowed=Access(requests=(f"PUT http://localhost:{server.port}/x",)))
+    assert await one.shell(f"curl -s -X PUT {server.url}/x") == "served /x"
+
+
 async def test_a_request_waits_for_its_answer(client, server):
     ask = answering(True, False)
     one, command = client(ask=ask), f"curl -s -d a=1 {server.url}/x"

@@ -31,7 +31,7 @@ async def mail_server(secure_server, monkeypatch):
         yield address, lines
 
 
-async def send(client, address, secure=False, to="ann@example.test"):
+async def send(client, address, secure=False, to="ann@example.test", attached=b"\0"):
     message = EmailMessage()
     message["Subject"], message["From"], message["To"], message["Bcc"] = (
         "Héllo",
@@ -40,7 +40,7 @@ async def send(client, address, secure=False, to="ann@example.test"):
         "bo@example.test",
     )
     message.set_content("See you\n.\nat nine")
-    message.add_attachment(b"\0", "application", "pdf", filename="plan.pdf")
+    message.add_attachment(attached, "application", "pdf", filename="plan.pdf")
     ours, theirs = socket.socketpair()
     client.gateway.serve(theirs, address)
 
@@ -70,6 +70,8 @@ async def test_mail_is_shown_and_sent_once_after_a_yes(client, mail_server, secu
     assert (lines, first.gateway.reached_out) == ([], False)
 
     second = client(allowed=effect.opens)
+    with pytest.raises(smtplib.SMTPDataError):
+        await send(second, address, secure, attached=b"other")
     await send(second, address, secure)
     with pytest.raises(smtplib.SMTPDataError):
         await send(second, address, secure)

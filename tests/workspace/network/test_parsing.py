@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yologate.workspace.network.attempts import sending_effect
+from yologate.workspace.network.attempts import held_effect
 from yologate.workspace.network.destination import Url, is_private
 from yologate.workspace.network.names import Names
 from yologate.workspace.network.request import Request
@@ -53,5 +53,5 @@ def test_any_query_gets_a_reply(query):
 )
 def test_any_body_can_be_shown(body, content_type, encoding):
     headers = {"content-type": content_type, "content-encoding": encoding}
-    effect = sending_effect(Request("POST", Url.parse("http://a.test/"), headers, body, whole=True))
-    assert effect.opens.requests == ("POST http://a.test/",)
+    effect = held_effect(Request("POST", Url.parse("http://a.test/"), headers, body, whole=True))
+    assert effect.opens.requests[0].startswith("POST http://a.test/ sha256:")

@@ -6,9 +6,8 @@ import sys
 
 import pytest
 
-from tests.support.web_server import WebServer
 from tests.workspace.journal.trees import LABEL
-from tests.workspace.overlay.conftest import Shell
+from tests.workspace.overlay.conftest import Shell, root, server  # noqa: F401
 from yologate.workspace.journal.journal import Journal
 from yologate.workspace.snapshot.backend import SnapshotBackend, walls_problem
 
@@ -77,14 +76,3 @@ def walled(make_shell):
     if sys.platform != "linux":
         pytest.skip("Only Linux has the watcher.")
     return make_shell(True)
-
-
-@pytest.fixture
-def root(workspace):
-    return workspace.root
-
-
-@pytest.fixture
-def server(tmp_path):
-    with WebServer(repositories=tmp_path) as running:
-        yield running

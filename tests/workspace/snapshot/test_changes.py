@@ -14,7 +14,7 @@ from tests.workspace.overlay.test_changes import START, looks, reset, scripts
 from yologate.protocol.effects import Access
 from yologate.protocol.errors import YologateError
 from yologate.workspace.backend import UncontainableError
-from yologate.workspace.snapshot.backend import SnapshotBackend, recover
+from yologate.workspace.snapshot.backend import SnapshotBackend, disown, recover
 from yologate.workspace.snapshot.command import git_bash
 from yologate.workspace.snapshot.kept import snapshot_folder
 
@@ -155,16 +155,18 @@ async def test_a_command_waits_until_the_one_before_has_been_judged(shell, root)
     assert seen == [b"one\n"]
 
 
-async def test_a_background_job_blocks_nothing_and_owns_only_its_changes(shell, root):
+async def test_a_background_job_blocks_nothing_and_owns_only_its_changes(shell, workspace, root):
     write(root, START)
     stop = asyncio.Event()
     running = await shell.start("rm a; echo up; sleep 60", background=True, stop=stop)
     other = await shell("rm b/a")
     assert other.changed == ["Remove b/a"]
     other.run.close()
+    (root / "c/a").unlink()
+    disown(workspace, [root / "c/a"])
     stop.set()
     (run := await running).withhold()
-    assert (run.exit_code, texts(root).keys()) == (143, START.keys() - {"b/a"})
+    assert (run.exit_code, texts(root).keys()) == (143, START.keys() - {"b/a", "c/a"})
 
 
 CRASH = """

@@ -112,6 +112,13 @@ async def test_a_secret_outside_is_read_only_with_a_yes(walled, home):
     assert (await walled(command, allowed=first.opens)).output == "publicmilk\ns3cr3ts3cr3t"
 
 
+async def test_a_secret_that_programs_only_try_matters_if_they_fail(walled, home):
+    write(home, {".netrc": "s3cr3t"})
+    passing = await walled("cat ~/.netrc; true")
+    assert ("No such file" in passing.output, passing.blocked) == (True, [])
+    assert (await walled("cat ~/.netrc")).blocked == [("secret", f"{home}/.netrc")]
+
+
 async def test_our_own_process_cannot_be_read(walled):
     assert (await walled("cat /proc/$PPID/environ /proc/$PPID/task/*/environ 2>/dev/null")).output == ""
 

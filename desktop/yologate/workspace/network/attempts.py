@@ -6,10 +6,13 @@ import json
 import re
 from urllib.parse import parse_qsl
 
+from msgspec.structs import replace
+
 from yologate.host.display import size_text
 from yologate.host.language import tr
 from yologate.protocol.effects import Access, Effect
 from yologate.workspace.network.destination import Destination
+from yologate.workspace.network.permissions import bound_to
 from yologate.workspace.network.request import Request
 
 # SMTP, IMAP, POP, IRC and XMPP.
@@ -106,6 +109,14 @@ def sending_effect(request: Request) -> Effect:
         return Effect("form", target, tr("It submits a form."), fields=fields, opens=opens)
     reason = tr("It sends a {method} request, which can change things there.", method=request.method)
     return Effect("publish", target, reason, text=text, opens=opens)
+
+
+def held_effect(request: Request) -> Effect:
+    """As `sending_effect`, for a real request. Its yes holds only for the body that it shows."""
+    effect = sending_effect(request)
+    if effect.opens.requests != (request.line,) or request.repository("receive") == effect.target:
+        return effect
+    return replace(effect, opens=Access(requests=(bound_to(request.line, *request.essence),)))
 
 
 def connection_effect(destination: Destination) -> Effect:

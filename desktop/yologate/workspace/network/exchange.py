@@ -7,7 +7,7 @@ import h11
 
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
-from yologate.workspace.network.attempts import fetch_effect, is_message, sending_effect
+from yologate.workspace.network.attempts import fetch_effect, held_effect, is_message
 from yologate.workspace.network.destination import DEFAULT_PORTS, Destination, Url, as_address, is_loopback, is_private
 from yologate.workspace.network.permissions import Permissions, StoppedError
 from yologate.workspace.network.request import MAX_HELD_BYTES, Request
@@ -125,8 +125,7 @@ class Exchanges:
 
     async def _fetch(self, head: h11.Request, request: Request) -> None:
         permissions, destination = self._permissions, request.url.destination
-        if permissions.requests[request.line]:
-            permissions.requests[request.line] -= 1
+        if permissions.spend(request.line):
             permissions.fetched_hosts.add(destination.host)
         small = request.has_small_headers or is_loopback(destination.host)
         if not (small and permissions.job.may_fetch(request.repository("upload") or str(request.url))):
@@ -134,16 +133,14 @@ class Exchanges:
         await self._forward(head, request, reads=True)
 
     async def _send(self, head: h11.Request, request: Request) -> None:
-        permissions, effect = self._permissions, sending_effect(request)
-        [line] = effect.opens.requests or [""]
-        if not permissions.requests[line]:
-            await permissions.require(effect)
-        spent = bool(line) and not request.prepares_push
-        permissions.requests[line] -= spent
+        granted = await self._permissions.require_once(held_effect(request))
+        if request.prepares_push:
+            self._permissions.refund(granted)
+            granted = ""
         status = await self._forward(head, request, reads=False)
+        # After a challenge the server has done nothing, and the client will repeat the request with its password.
         if status == HTTPStatus.UNAUTHORIZED and "authorization" not in request.headers:
-            # The server did nothing, and the client will now repeat it with its password.
-            permissions.requests[line] += spent
+            self._permissions.refund(granted)
 
     async def _connect(self, request: Request, reads: bool) -> Http:
         permissions, upstream = self._permissions, self._route.upstream

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from yologate.host.language import tr
 from yologate.protocol.effects import Access, Effect
 from yologate.workspace.network.destination import Destination
-from yologate.workspace.network.permissions import Permissions, StoppedError
+from yologate.workspace.network.permissions import Permissions, StoppedError, bound_to
 from yologate.workspace.network.route import Route
 from yologate.workspace.network.streams import Stream
 
@@ -54,7 +54,10 @@ def message_effect(server: Destination, envelope: list[bytes], content: bytes) -
         fields += [(tr("Attachment"), part.get_filename("")) for part in message.iter_attachments()]
     except (LookupError, ValueError):
         text = content.decode(errors="replace")
-    opens = Access(requests=(f"MAIL {server} to {recipients}",))
+    # Not the whole message, whose date and boundaries differ each time.
+    parts = [payload for part in message.walk() if isinstance(payload := part.get_payload(decode=True), bytes)]
+    shown = ascii([value for _, value in fields]).encode()
+    opens = Access(requests=(bound_to(f"MAIL {server} to {recipients}", shown, *parts),))
     text = text.replace("\r\n", "\n")
     return Effect("message", recipients, tr("It sends an e-mail."), text=text, fields=tuple(fields), opens=opens)
 
@@ -125,11 +128,8 @@ class Mail:
             content += line
         envelope, self._envelope = self._envelope, []
         effect = message_effect(self._server, envelope, (b"\n" + content).replace(b"\n.", b"\n")[1:])
-        [request] = effect.opens.requests
         try:
-            if not self._permissions.requests[request]:
-                await self._permissions.require(effect)
-            self._permissions.requests[request] -= 1
+            await self._permissions.require_once(effect)
             return await self._deliver([*self._sign_in, *envelope, b"DATA\r\n", bytes(content) + _END])
         except (StoppedError, OSError) as error:
             return b"554 " + " ".join(str(error).split()).encode(errors="replace")

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import hashlib
 from collections import Counter
 
 from yologate.host.language import tr
@@ -10,6 +11,7 @@ from yologate.workspace.backend import Job
 from yologate.workspace.network.destination import Destination, Url, is_loopback, is_private
 
 MAX_BLOCKED = 100
+_CONTENT = " sha256:"
 
 
 class StoppedError(Exception):
@@ -22,11 +24,22 @@ class StoppedError(Exception):
 
 
 def _canonical(request: str) -> str:
-    method, _, url = request.partition(" ")
+    method, _, rest = request.partition(" ")
+    text, space, details = rest.partition(" ")
     try:
-        return f"{method.upper()} {Url.parse(url)}"
+        url = Url.parse(text)
     except ValueError:
         return request
+    # A direct connection is known by its address, whatever the command called it.
+    if url.destination.host in ("localhost", "::1"):
+        url = Url(url.scheme, Destination("127.0.0.1", url.destination.port), url.path)
+    return f"{method.upper()} {url}{space}{details}"
+
+
+def bound_to(request: str, *content: bytes) -> str:
+    """A request that a yes opens only with this content."""
+    digest = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in content))
+    return f"{request}{_CONTENT}{digest.hexdigest()}"
 
 
 class Permissions:
@@ -35,7 +48,7 @@ class Permissions:
         self.blocked: list[Effect] = []
         self.reached_out = False
         # "METHOD url", with how many times each may still be sent.
-        self.requests: Counter[str] = Counter()
+        self._requests: Counter[str] = Counter()
         # Hosts that the user has let this command fetch from, wherever they are.
         self.fetched_hosts: set[str] = set()
         # Repositories whose server has shown that it speaks git.
@@ -47,8 +60,27 @@ class Permissions:
         self._open(job.allowed)
 
     def _open(self, access: Access) -> None:
-        self.requests.update(map(_canonical, access.requests))
+        self._requests.update(map(_canonical, access.requests))
         self._hosts += access.hosts
+
+    def spend(self, request: str) -> str:
+        """Uses up a yes to this request, or to it with any content. Gives that yes, or nothing if there is none."""
+        exact = _canonical(request)
+        for granted in (exact, exact.rpartition(_CONTENT)[0]):
+            if self._requests[granted]:
+                self._requests[granted] -= 1
+                return granted
+        return ""
+
+    def refund(self, granted: str) -> None:
+        self._requests[granted] += bool(granted)
+
+    async def require_once(self, effect: Effect) -> str:
+        """For an effect that opens one request, or a host. Gives the yes that it used up."""
+        [request] = effect.opens.requests or [""]
+        if not (granted := self.spend(request)):
+            await self.require(effect)
+        return granted or self.spend(request)
 
     def is_open(self, destination: Destination) -> bool:
         """Whether any traffic may go there."""

@@ -10,6 +10,7 @@ from yologate.workspace.network.destination import Url
 MAX_HELD_BYTES = 1 << 20
 MAX_PLAIN_HEADER_BYTES = 4096
 _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
+_BOUNDARY = re.compile(r'multipart/.*boundary="?([^";]+)', re.IGNORECASE)
 _GIT_ENDPOINT = re.compile(r"(.*)/(?:info/refs\?service=)?git-(upload|receive)-pack")
 _GIT_FETCH_LINE = re.compile(
     rb"(?:(?:want|have|shallow|oid) [0-9a-f]{40,64}[ -~]{0,400}"
@@ -52,6 +53,14 @@ class Request:
             return zlib.decompressobj(wbits=31).decompress(self.body, 8 * MAX_HELD_BYTES)
         except zlib.error:
             return self.body
+
+    @property
+    def essence(self) -> tuple[bytes, bytes]:
+        """The length and what is held of the body, but for the boundary that a client picks afresh each time."""
+        content = self.content if self.whole else self.body[:MAX_HELD_BYTES]
+        if boundary := _BOUNDARY.match(self.headers.get("content-type", "")):
+            content = content.replace(b"--" + boundary[1].encode("latin-1"), b"--")
+        return b"" if self.whole else self.headers.get("content-length", "").encode(), content
 
     @property
     def upgrades(self) -> bool:

@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from yologate.host.language import tr
+from yologate.host.threads import finished
 from yologate.protocol.effects import Effect
 from yologate.workspace.backend import Job
 from yologate.workspace.changes import ChangeSet, View
-from yologate.workspace.snapshot.command import Command, to_the_end
+from yologate.workspace.place import Workspace
+from yologate.workspace.snapshot.command import Command
 from yologate.workspace.snapshot.snapshot import Snapshot, recover
 
-__all__ = ["SnapshotBackend", "recover", "walls_problem"]
+__all__ = ["SnapshotBackend", "disown", "recover", "walls_problem"]
 
 
 async def walls_problem() -> str:
@@ -52,6 +54,13 @@ class _Turns:
 
 
 _turns: weakref.WeakValueDictionary[Path, _Turns] = weakref.WeakValueDictionary()
+
+
+def disown(workspace: Workspace, paths: Sequence[Path]) -> None:
+    """Tells the workspace's background commands that something else has changed these paths. From any thread."""
+    if turns := _turns.get(workspace.state):
+        for snapshot in list(turns.background.values()):
+            snapshot.others.update(paths)
 
 
 class _Turn:
@@ -107,8 +116,7 @@ class SnapshotRun:
         self._settle()
 
     def close(self) -> None:
-        for other in list(self._turn.turns.background.values()):
-            other.others.update(change.path for change in self.changes.changes)
+        disown(self._snapshot.copy.workspace, [change.path for change in self.changes.changes])
         self._settle()
         with contextlib.suppress(OSError):
             self._snapshot.kept.close()
@@ -133,7 +141,7 @@ class SnapshotBackend:
             taken.append(Snapshot.take(job.workspace, slot, watched, not job.allowed.uncontained, cancelled))
 
         try:
-            await to_the_end(asyncio.to_thread(take_snapshot), cancelled.set)
+            await finished(asyncio.to_thread(take_snapshot), cancelled.set)
         except BaseException:
             for snapshot in taken:
                 snapshot.end()
@@ -147,10 +155,10 @@ class SnapshotBackend:
             command = _walled_command(job, snapshot) if walled else Command(job)
             exit_code = await command.run()
             await turn.take()
-            changes = await to_the_end(asyncio.to_thread(_read_changes, job, snapshot))
+            changes = await finished(asyncio.to_thread(_read_changes, job, snapshot))
             return SnapshotRun(exit_code, command, snapshot, changes, turn)
         except BaseException:
-            await to_the_end(_take_back(job, snapshot, turn))
+            await finished(_take_back(job, snapshot, turn))
             raise
         finally:
             turn.turns.background.pop(slot, None)

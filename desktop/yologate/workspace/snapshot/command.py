@@ -9,36 +9,20 @@ import subprocess
 import sys
 import threading
 import uuid
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from yologate.host.language import tr
 from yologate.host.processes import CHILD_MARK, kill_tree
+from yologate.host.threads import finished
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.workspace.backend import Job
 
 # For a command to end by itself once told to stop, and for its last output to come.
 GRACE_SECONDS = 1
-
-T = TypeVar("T")
-
-
-async def to_the_end(work: Awaitable[T], hurry: Callable[[], None] = lambda: None) -> T:
-    """When cancelled, calls `hurry`, lets the work finish, and only then passes the cancellation on."""
-    task, cancelled = asyncio.ensure_future(work), False
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
-            cancelled = True
-            hurry()
-    result = task.result()
-    if cancelled:
-        raise asyncio.CancelledError
-    return result
 
 
 def git_bash(environment: Mapping[str, str]) -> str:
@@ -165,6 +149,6 @@ class Command:
     async def run(self) -> int:
         """The exit code, as a shell gives it."""
         cancelled = asyncio.Event()
-        await to_the_end(self._run(cancelled), cancelled.set)
+        await finished(self._run(cancelled), cancelled.set)
         code = self.exited.result() if self.exited.done() else -9
         return code if code >= 0 else 128 - code

@@ -165,9 +165,11 @@ class FileCalls:
             return
         if not hidden and not (os.path.isfile(path) and os.access(path, os.R_OK)):
             return
+        optional = not hidden and _OPTIONAL_SECRETS.search(path)
         if not hidden and len(self._reads) < MAX_ATTEMPTS:
-            self._reads[path] = not _OPTIONAL_SECRETS.search(path)
-        raise PermissionError(errno.EACCES, path)
+            self._reads[path] = not optional
+        # Programs do without a missing file in silence, but complain of one that they may not read.
+        raise OSError(errno.ENOENT if optional else errno.EACCES, path)
 
     def _is_opened(self, path: str) -> bool:
         return is_among(path, self._reach.opened) and not self._workspace.tampers(Path(path))
