@@ -150,7 +150,7 @@ class Trial:
             changed = {
                 name: how for name, how in differences(self.start_staged, result.disk).items() if name in unlike_bare
             }
-            self.check("unchanged", listed(changed) or (result.sent != bare.sent and f"sent {result.sent}"))
+            self.check("unchanged", listed(changed) or (any(result.sent) and f"sent {result.sent}"))
             self.check_output(result)
 
     def routine(self):
