@@ -18,7 +18,7 @@ LITERAL = re.compile(
     r"/(?:yolo(?: task| \d+[mh])?|safe|undo(?: turn)?|redo|stop|retry|help)|YOLOGATE_[A-Z_]+|Ctrl\+[A-Z]"
 )
 # These particles change with the sound before them, which a placeholder does not give.
-BROKEN_PARTICLE = re.compile(r"\}[”’]?(?:[은는이가을를와과로]|으로|라는|나\b)")
+BROKEN_PARTICLE = re.compile(r"\}['”’]?(?:[은는이가을를와과로]|으로|라는|나\b)")
 
 
 @pytest.fixture(scope="module")

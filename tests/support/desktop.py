@@ -53,12 +53,12 @@ class Window:
     height: int
 
 
-def require_programs():
+def require_programs(programs=PROGRAMS):
     """Skips where there can be no test desktop, except in CI, where that is a failure."""
-    missing = [package for program, package in PROGRAMS.items() if not shutil.which(program)]
+    missing = [package for program, package in programs.items() if not shutil.which(program)]
     if missing or sys.platform != "linux":
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop(f"The test desktop needs Linux and these packages: {' '.join(missing or PROGRAMS.values())}")
+        stop(f"The test desktop needs Linux and these packages: {' '.join(missing or programs.values())}")
 
 
 def until(look, what="", seconds=30, pause=time.sleep):
@@ -80,11 +80,11 @@ class Desktop:
         self._notifications = []
         with ExitStack() as self._stack:
             # pytest's own folders can be too long for a socket's name.
-            self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="desktop-")))
+            self.folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="desktop-")))
             self.environment = {"QT_QPA_PLATFORM": "xcb", "XDG_SESSION_TYPE": "x11", "WAYLAND_DISPLAY": ""}
             self._start_display()
             self._start_bus()
-            self._start("openbox", "--sm-disable")
+            self.start("openbox", "--sm-disable")
             self._start_notification_server()
             until(lambda: self._owner("WM_S0") and self._property(self._root, "_NET_CLIENT_LIST") is not None)
             if tray:
@@ -98,9 +98,9 @@ class Desktop:
         self._stack.close()
 
     def _own_environment(self):
-        return {"PATH": os.environ["PATH"], "HOME": str(self._folder), "LANG": "C.UTF-8"} | self.environment
+        return {"PATH": os.environ["PATH"], "HOME": str(self.folder), "LANG": "C.UTF-8"} | self.environment
 
-    def _start(self, *command, **options):
+    def start(self, *command, **options):
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         process = subprocess.Popen(command, env=self._own_environment(), **quiet | options)
         self._stack.enter_context(process)
@@ -111,7 +111,7 @@ class Desktop:
         from Xlib.display import Display
 
         command = f"Xvfb -displayfd 1 -nolisten tcp -noreset -dpi 96 -screen 0 {WIDTH}x{HEIGHT}x24"
-        number = self._start(*command.split(), stdout=subprocess.PIPE).stdout.readline()
+        number = self.start(*command.split(), stdout=subprocess.PIPE).stdout.readline()
         self.environment["DISPLAY"] = f":{int(number)}"
         self.display = Display(self.environment["DISPLAY"])
         self._stack.callback(self.display.close)
@@ -121,26 +121,28 @@ class Desktop:
         from jeepney.bus_messages import Monitoring
         from jeepney.io.blocking import open_dbus_connection
 
-        config = self._folder / "bus.conf"
-        config.write_text(BUS_CONFIG.format(folder=self._folder))
-        bus = self._start("dbus-daemon", f"--config-file={config}", "--print-address", stdout=subprocess.PIPE)
+        config = self.folder / "bus.conf"
+        config.write_text(BUS_CONFIG.format(folder=self.folder))
+        bus = self.start("dbus-daemon", f"--config-file={config}", "--print-address", stdout=subprocess.PIPE)
         self.bus_address = self.environment["DBUS_SESSION_BUS_ADDRESS"] = bus.stdout.readline().decode().strip()
         self._monitor = self._stack.enter_context(open_dbus_connection(self.bus_address))
         self._monitor.send_and_get_reply(Monitoring().BecomeMonitor(["type=method_call,member=Notify"]))
 
     def _start_notification_server(self):
+        (self.folder / "dunstrc").write_text(DUNST_CONFIG)
+        self.start("dunst", "-config", str(self.folder / "dunstrc"))
+        self.wait_for_service("org.freedesktop.Notifications")
+
+    def wait_for_service(self, name, bus_address=None):
         from jeepney.bus_messages import message_bus
         from jeepney.io.blocking import open_dbus_connection
 
-        (self._folder / "dunstrc").write_text(DUNST_CONFIG)
-        self._start("dunst", "-config", str(self._folder / "dunstrc"))
-        with open_dbus_connection(self.bus_address) as bus:
-            question = message_bus.NameHasOwner("org.freedesktop.Notifications")
-            until(lambda: bus.send_and_get_reply(question).body[0], "dunst")
+        with open_dbus_connection(bus_address or self.bus_address) as bus:
+            until(lambda: bus.send_and_get_reply(message_bus.NameHasOwner(name)).body[0], name)
 
     def start_tray(self, colour="0x2b2b2b"):
         options = f"--edge bottom --align right --widthtype pixel --width 120 --height 24 --tint {colour}"
-        tray = self._start("trayer", *options.split(), "--transparent", "true", "--alpha", "0")
+        tray = self.start("trayer", *options.split(), "--transparent", "true", "--alpha", "0")
         until(lambda: self._owner("_NET_SYSTEM_TRAY_S0"), "the tray")
         return tray
 

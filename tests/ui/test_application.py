@@ -5,7 +5,7 @@ import threading
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtWidgets import QSystemTrayIcon
+from PySide6.QtWidgets import QLineEdit, QSystemTrayIcon
 
 from tests.support.model_server import calls, held, says
 from yologate.host.settings import settings_file
@@ -217,3 +217,11 @@ def test_a_hidden_start_opens_the_window_once_no_tray_has_turned_up(start, deskt
     app = start()
     assert app.window is None
     desktop.until(lambda: app.window and app.window.isVisible())
+
+
+def test_the_menu_and_qts_own_words_follow_the_language_at_once(start, do, desktop):
+    app, box = start(), QLineEdit()
+    for language, quit, paste in (("ko", "종료", "붙여넣기"), ("zh", "退出", "粘贴"), ("en", "Quit", "&Paste")):
+        do(SaveSettings(replace(do(GetSettings()), language=language)))
+        desktop.until(lambda quit=quit: quit in items(app.tray.menu), quit)
+        desktop.until(lambda paste=paste: paste in "".join(items(box.createStandardContextMenu())), paste)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, QObject, QSocketNotifier, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication
 
-from yologate.host.language import choose_language, tr, tr_count
+from yologate.host.language import choose_language, current_language, tr, tr_count
 from yologate.host.settings import load_settings
 from yologate.protocol.commands import Quit
 from yologate.protocol.errors import YologateError
@@ -21,10 +21,12 @@ from yologate.ui.dialog import DialogQueue
 from yologate.ui.hotkey.hotkey import Hotkey, way_round
 from yologate.ui.hotkey.listener import HotkeyState
 from yologate.ui.icons import TrayState, icon
+from yologate.ui.input_method import reachable_input_method
 from yologate.ui.notifications import Note, Notifier
 from yologate.ui.pauses import shorten_collections
 from yologate.ui.status import Status
 from yologate.ui.theme import apply_theme
+from yologate.ui.translator import translate_qt
 from yologate.ui.tray import Tray
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ class TrayApp(QObject):
         self._app = app
         self._hotkey_text: str | None = None
         self._hotkey_state = HotkeyState()
+        self._language = ""
         self._settings_problem = ""
         self._problems: list[str] = []
         # The routine requests that were pending when last we looked.
@@ -107,8 +110,11 @@ class TrayApp(QObject):
 
     def _configure(self, settings: Settings) -> None:
         choose_language(settings.language)
+        translate_qt(self._app)
+        is_stale = bool(self._hotkey_state.cause) and self._language != current_language()
+        self._language = current_language()
         # Saving the settings is also the way to try again for keys that were taken.
-        if settings.hotkey != self._hotkey_text or self._hotkey_state.is_held:
+        if settings.hotkey != self._hotkey_text or self._hotkey_state.is_held or is_stale:
             self._hotkey_text = settings.hotkey
             self._hotkey.take(settings.hotkey)
         apply_theme(self._app, settings.theme)
@@ -201,7 +207,8 @@ def _ending_on_signals(app: QApplication) -> Iterator[None]:
 
 def run_application(link: Link, go_safe: Callable[[], None], hidden: bool, conversation: str) -> int:
     shorten_collections()
-    app = QApplication(["yologate"])
+    with reachable_input_method():
+        app = QApplication(["yologate"])
     app.setApplicationName("Yologate")
     app.setDesktopFileName("yologate")
     app.setWindowIcon(icon("app"))

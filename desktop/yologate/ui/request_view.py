@@ -20,6 +20,7 @@ from yologate.protocol.commands import Answer
 from yologate.protocol.effects import ROUTINE_KINDS
 from yologate.protocol.events import Ask, AskedCall
 from yologate.ui.call_view import CallView
+from yologate.ui.composition import Composition
 from yologate.ui.plain_text import badge, caption, wrapped_label
 from yologate.ui.theme import styled
 from yologate.ui.time_left import countdown
@@ -153,6 +154,7 @@ class RequestView(QFrame):
     def _build_answers(self) -> QHBoxLayout:
         self.reason = QLineEdit(placeholderText=tr("Reason, if you refuse"))
         self.reason.setAccessibleName(tr("Reason for refusing"))
+        self._composition = Composition(self.reason)
         self.reason.returnPressed.connect(self.answer_no)
         # Enter presses Refuse while that has the focus, and never presses Allow.
         self.refuse = QPushButton(autoDefault=True)
@@ -241,6 +243,7 @@ class RequestView(QFrame):
         self._answer(Answer(self.ask.id, approve=True, only=only, also=also, via=self._via))
 
     def answer_no(self) -> None:
+        self._composition.end()
         self._answer(Answer(self.ask.id, approve=False, reason=self.reason.text().strip(), via=self._via))
 
     def _answer(self, answer: Answer) -> None:

@@ -1,5 +1,6 @@
 import threading
 
+import pytest
 from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtGui import QInputMethodEvent
 
@@ -7,6 +8,11 @@ from tests.support.model_server import held, says
 from yologate.protocol import commands, events
 
 Key = Qt.Key
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    monkeypatch.setattr("yologate.ui.composition.APART_MS", 10**8)
 
 
 def compose(box, preedit, commit=""):
@@ -39,6 +45,38 @@ def test_enter_does_not_send_during_a_composition(user):
     compose(box, "", commit="녕")
     user.say_and_wait("")
     assert said(user) == ["안녕"]
+
+
+def test_the_enter_or_escape_that_follows_a_korean_syllable_only_ends_it(user, model):
+    model.script(held(says("never"), threading.Event(), text="Thinking it over"))
+    user.say("go")
+    user.sees("Thinking it over")
+    box = user.window.chat.composer.box
+    for key in (Key.Key_Return, Key.Key_Escape):
+        compose(box, "가")
+        compose(box, "")
+        compose(box, "", commit="가")
+        user.press(key)
+    user.say("!")
+    assert user.until(lambda: said(user)[1:]) == ["가가!"]
+    assert not user.events(events.Idle)
+
+
+def test_a_space_that_overtakes_its_syllable_lands_after_it(user):
+    box = user.window.chat.composer.box
+    compose(box, "가")
+    user.press(Key.Key_Space)
+    compose(box, "", commit="가")
+    assert box.toPlainText() == "가 "
+
+
+@pytest.mark.parametrize(("composed", "kept"), [("가", "가"), ("你好", "你好"), ("ni hao", "")])
+def test_what_the_input_method_drops_as_the_box_is_left_is_kept_if_it_is_text(user, composed, kept):
+    box = user.window.chat.composer.box
+    compose(box, composed)
+    compose(box, "")
+    box.clearFocus()
+    assert box.toPlainText() == kept
 
 
 def test_sending_and_escape_work_during_a_turn(user, model):
@@ -90,3 +128,13 @@ def test_typing_after_a_click_in_the_transcript_is_not_lost(user):
     user.named("The assistant's reply").setFocus()
     user.type("x")
     assert user.window.focusWidget().toPlainText() == "x"
+
+
+def test_hints_that_a_low_window_has_no_room_for_come_into_view(user):
+    user.window.resize(user.window.minimumSize())
+    user.until(user.window.sidebar.isHidden)
+    user.type("/")
+    user.named("/yolo: ")
+    assert "/help" not in user.text(user.window.chat.composer)
+    user.press(Key.Key_Up)
+    assert user.named("/help: ").isChecked()

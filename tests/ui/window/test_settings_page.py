@@ -1,10 +1,7 @@
-import json
-
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QKeySequenceEdit
 
-from yologate.host import language
 from yologate.host.settings import load_settings, settings_file
 from yologate.protocol import commands, events
 from yologate.ui.window.fields import Choice, Number
@@ -59,13 +56,7 @@ def test_a_hotkey_is_recorded_and_a_bare_letter_refused(settings, desktop):
     settings.until(lambda: load_settings().hotkey == "Ctrl+Alt+K")
 
 
-def test_a_new_language_takes_effect_at_once_and_keeps_the_draft(user, tmp_path, monkeypatch):
-    (tmp_path / "translations").mkdir()
-    (tmp_path / "translations" / "ko.json").write_text(json.dumps({"Settings": "설정"}))
-    monkeypatch.setattr(language, "RESOURCES", tmp_path)
-    user.bridge.happened.connect(
-        lambda event: isinstance(event, events.Configured) and language.choose_language(event.settings.language)
-    )
+def test_a_new_language_takes_effect_at_once_and_keeps_the_draft(user):
     user.say_and_wait("hello")
     user.type("half a thought")
     user.click("Settings")

@@ -3,11 +3,12 @@
 import math
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QResizeEvent, QTextCursor
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from yologate.host.language import tr
 from yologate.protocol import commands
+from yologate.ui.composition import Composition
 from yologate.ui.theme import reading_font, styled
 from yologate.ui.window.parts import ENTER_KEYS, SPRING, Button, Elided, across, down, empty, frame, label, lay
 from yologate.ui.window.session import Questions, Session
@@ -15,6 +16,9 @@ from yologate.ui.window.wording import VIA
 
 _MOST_LINES = 8
 _LONGEST_COMMAND = 16
+# The height that the rest of the window needs. Hints that do not fit come into view with Up and Down.
+_BESIDE_HINTS = 360
+_FEWEST_HINTS = 2
 
 
 def _commands() -> dict[str, str]:
@@ -42,7 +46,8 @@ class MessageBox(QPlainTextEdit):
         super().__init__()
         styled(self, kind="bare")
         self.has_hints = False
-        self._is_composing = False
+        self.composition = Composition(self)
+        self.composition.changed.connect(self._prompt)
         self.setAccessibleName(tr("Message"))
         self.setTabChangesFocus(True)
         self.setFont(reading_font())
@@ -52,7 +57,7 @@ class MessageBox(QPlainTextEdit):
 
     def _prompt(self) -> None:
         # Qt would draw it under the first letters of a composition.
-        self.setPlaceholderText("" if self._is_composing else tr("Ask for anything, or type / for commands"))
+        self.setPlaceholderText("" if self.composition.text else tr("Ask for anything, or type / for commands"))
 
     def _fit(self) -> None:
         # A plain text document measures its height in lines.
@@ -69,15 +74,6 @@ class MessageBox(QPlainTextEdit):
         self.setPlainText(text)
         self.moveCursor(QTextCursor.MoveOperation.End)
 
-    def end_composition(self) -> None:
-        if self._is_composing:
-            QGuiApplication.inputMethod().commit()
-
-    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
-        self._is_composing = bool(event.preeditString())
-        self._prompt()
-        super().inputMethodEvent(event)
-
     def focusNextPrevChild(self, forwards: bool) -> bool:
         if not (forwards and self.has_hints):
             return super().focusNextPrevChild(forwards)
@@ -86,9 +82,7 @@ class MessageBox(QPlainTextEdit):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = event.key()
-        if self._is_composing and key in (*ENTER_KEYS, Qt.Key.Key_Escape):
-            self.end_composition()
-        elif key in ENTER_KEYS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+        if key in ENTER_KEYS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.insertPlainText("\n")
             self.ensureCursorVisible()
         elif key in ENTER_KEYS:
@@ -125,6 +119,7 @@ class Composer(QWidget):
         lay(self, down(self._hints, self._frame, self._note, gap=6))
         self.setFocusProxy(self.box)
         self.box.textChanged.connect(self._typed)
+        self.box.composition.changed.connect(self._draw)
         self.box.entered.connect(self._entered)
         self.box.stepped.connect(self._step)
         self.box.completed.connect(self._complete)
@@ -141,7 +136,7 @@ class Composer(QWidget):
         self._draw()
 
     def keep_draft(self) -> None:
-        self.box.end_composition()
+        self.box.composition.end()
         if text := self.box.toPlainText():
             self._drafts[self._conversation] = text
 
@@ -160,7 +155,7 @@ class Composer(QWidget):
             self._say()
 
     def _say(self) -> None:
-        self.box.end_composition()
+        self.box.composition.end()
         conversation, text = self._conversation, self.box.toPlainText()
         if text.strip() and conversation:
             self.box.clear()
@@ -203,9 +198,14 @@ class Composer(QWidget):
         empty(self._hint_lines)
         self.box.has_hints = bool(self._matches)
         self._hints.setVisible(bool(self._matches))
-        for index, name in enumerate(self._matches):
-            self._hint_lines.addWidget(self._hint(name, index == self._chosen))
+        room = max(_FEWEST_HINTS, (self.window().height() - _BESIDE_HINTS) // self._hint_height())
+        first = max(0, self._chosen + 1 - room)
+        for name in self._matches[first : first + room]:
+            self._hint_lines.addWidget(self._hint(name, name == self._matches[self._chosen]))
         self.box.setAccessibleDescription(self._matches[self._chosen] if self._matches else "")
+
+    def _hint_height(self) -> int:
+        return self.fontMetrics().height() + 10
 
     def _hint(self, name: str, is_chosen: bool) -> Button:
         hint = Button("", lambda: self._complete(name), "row")
@@ -214,7 +214,7 @@ class Composer(QWidget):
         lay(hint, across(command, Elided(_commands()[name], tone="muted")), 10)
         hint.setAccessibleName(f"{name}: {_commands()[name]}")
         hint.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        hint.setFixedHeight(self.fontMetrics().height() + 10)
+        hint.setFixedHeight(self._hint_height())
         hint.setCheckable(True)
         hint.setChecked(is_chosen)
         return hint
@@ -226,7 +226,7 @@ class Composer(QWidget):
         if self._stop.hasFocus() and not is_working:
             self.box.setFocus()
         self._stop.setVisible(is_working)
-        self._send.setEnabled(not self.box.document().isEmpty())
+        self._send.setEnabled(bool(self.box.composition.text) or not self.box.document().isEmpty())
         styled(self._frame, tone="yolo" if yolo else "")
         if self.box.document().characterAt(0) == "!":
             self._note.say(tr("This runs as a shell command in the folder, with the same checks and no model."))

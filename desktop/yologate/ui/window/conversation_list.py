@@ -10,6 +10,7 @@ from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol import commands
 from yologate.protocol.records import Conversation
+from yologate.ui.composition import Composition
 from yologate.ui.theme import colours
 from yologate.ui.window.glyphs import glyph
 from yologate.ui.window.parts import tip
@@ -139,6 +140,12 @@ class ConversationDelegate(QStyledItemDelegate):
         editor = super().createEditor(parent, option, index)
         editor.setAccessibleName(tr("Title"))
         return editor
+
+    def setEditorData(self, editor: QWidget, index: Index) -> None:
+        super().setEditorData(editor, index)
+        # Not before now: the view has added its own filter, and the last one added sees a key first.
+        if not editor.findChild(Composition):
+            Composition(editor)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         state, colour = QStyle.StateFlag, colours()

@@ -74,6 +74,10 @@ class Header(QFrame):
         picker = QFileDialog(self, tr("Choose the folder to work in"), info.workspace)
         picker.setFileMode(QFileDialog.FileMode.Directory)
         picker.setOption(QFileDialog.Option.ShowDirsOnly)
+        # Qt has no translation of these two, nor of the details' word for a folder.
+        picker.setLabelText(QFileDialog.DialogLabel.LookIn, tr("Look in:"))
+        picker.setLabelText(QFileDialog.DialogLabel.FileType, tr("Type:"))
+        picker.setViewMode(QFileDialog.ViewMode.List)
         picker.fileSelected.connect(lambda folder: self._session.bridge.send(commands.Open(info.id, folder)))
         picker.finished.connect(picker.deleteLater)
         # Not modal: a request's dialog has to stay answerable meanwhile.

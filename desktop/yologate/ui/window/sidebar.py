@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QListView, QMenu
 from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol import commands
+from yologate.ui.composition import Composition
 from yologate.ui.theme import styled
 from yologate.ui.window.conversation_list import ConversationDelegate, ConversationList
 from yologate.ui.window.parts import ENTER_KEYS, Button, Indicator, across, down, frame, label, lay
@@ -32,6 +33,7 @@ class Sidebar(QFrame):
         new.setToolTip("Ctrl+N")
         self.search = styled(QLineEdit(placeholderText=tr("Search"), clearButtonEnabled=True), kind="search")
         self.search.setAccessibleName(tr("Search the conversations"))
+        Composition(self.search)
         self.search.textChanged.connect(self.conversations.search)
         self._nothing = label(tr("No conversation has that in its title."), tone="muted")
         self._nothing.setContentsMargins(10, 4, 10, 4)
