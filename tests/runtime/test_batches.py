@@ -1,10 +1,13 @@
 """One confirmation, one batch."""
 
+import os
+
 import pytest
 
-from tests.support.backends import on_backend, on_every_backend
+from tests.support.backends import on_backend, on_every_backend, on_walled_backends
 from tests.support.chat import contents, prose, shell, write, write_file
 from tests.support.model_server import calls
+from tests.support.web_server import Handler
 from yologate.protocol.commands import AllSafe, Answer, ReadLog
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, Notice, Output, Result
@@ -170,7 +173,7 @@ def test_a_refused_effect_is_not_asked_again_by_another_route(backend, chat, mod
     model.script(calls(("delete", {"path": "report.md"})), *(calls(shell(route)) for route in routes))
     assert chat.answer(chat.say("go"), False) is None
     assert (chat.statuses, len(chat.of(Ask))) == (["denied"] * (1 + len(routes)), 1)
-    assert "already" in told(model)[-1]
+    assert "denied earlier" in told(model)[-1]
     assert contents(chat.root) == {"report.md": prose("report").encode()}
     model.script(calls(shell("rm report.md")))
     assert chat.say("now do delete it").kinds == ["delete"]
@@ -204,3 +207,53 @@ def test_the_log_says_who_allowed_what(chat, model):
     ]
     assert (page.entries[1].headline, page.questions_saved) == ("Create c", 1)
     assert len({result.call for result in chat.of(Result)}) == 5
+
+
+@on_every_backend
+def test_the_batchs_own_change_does_not_excuse_someone_elses(backend, chat, model):
+    write(chat.root, notes__a=prose("a"))
+    model.script(calls(write_file("notes/new", "1"), shell("rm -r notes")))
+    ask = chat.say("go")
+    write(chat.root, notes__a=prose("an hour of new work"))
+    assert chat.answer(ask, True).kinds == ["delete"]
+    assert (chat.root / "notes/a").exists()
+
+
+@on_walled_backends
+def test_an_edit_voids_the_yes_to_a_command_that_was_blocked(backend, chat, model, site):
+    write(chat.root, a=prose("a"), go_sh=f"rm a; curl -s -d x=1 {site.url}\n")
+    chat.say("/yolo")
+    ask = chat.say("!sh go.sh")
+    write(chat.root, a=prose("an hour of new work"))
+    assert "delete" in chat.answer(ask, True).kinds
+    assert ((chat.root / "a").exists(), site.requests) == (True, [])
+
+
+@on_every_backend
+def test_deleting_what_a_command_will_make_is_shown_as_a_deletion(backend, chat, model):
+    write(chat.root, make_sh="echo 1 > made\n")
+    model.script(calls(shell("sh make.sh"), ("delete", {"path": "made"})))
+    ask = chat.say("go")
+    assert ask.kinds == ["delete"]
+    assert (chat.answer(ask, True), chat.statuses) == (None, ["ok", "ok"])
+
+
+@on_every_backend
+def test_a_look_at_a_local_server_comes_after_the_edit_before_it(backend, chat, model, site, monkeypatch):
+    write(chat.root, page=prose("a") + "OLD")
+    monkeypatch.setattr(Handler, "do_GET", lambda handler: handler.reply(200, (chat.root / "page").read_bytes()[-3:]))
+    model.script(calls(("edit_file", {"path": "page", "old": "OLD", "new": "NEW"}), shell(f"curl -s {site.url}")))
+    assert chat.answer(chat.say("go"), True) is None
+    assert told(model)[1] == "NEW"
+
+
+@on_backend("none")
+def test_yolo_that_answered_a_batch_does_not_outlast_safe(backend, chat, model, tmp_path):
+    os.mkfifo(tmp_path / "go")
+    model.script(calls(shell(f"echo started; cat {tmp_path}/go; touch a"), write_file("b", "2")))
+    chat.say("go")
+    chat.tell("/yolo")
+    chat.until(Output)
+    chat.tell("/safe")
+    (tmp_path / "go").write_text("")
+    assert (len(chat.settle().calls), contents(chat.root)) == (2, {})

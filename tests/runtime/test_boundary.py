@@ -259,3 +259,60 @@ def test_a_full_undo_store_asks_rather_than_drop_what_yolo_changed(yolo, model):
     ask = yolo.say("go")
     assert (yolo.statuses, ask.routine, len(yolo.of(Ask))) == (["ok"], False, 1)
     assert "no_undo" in [effect.kind for effect in ask.calls[0].effects]
+
+
+@on_every_backend
+def test_a_yes_to_a_loss_with_no_names_covers_no_files(backend, yolo):
+    write(yolo.root, report_md=prose("changed"), clean_sh="rm -r notes\n")
+    git(yolo.root, "stash")
+    yolo.say("/safe")
+    ask = yolo.say("!git stash drop && sh clean.sh")
+    if not any("notes/a.md" in effect.files for effect in ask.calls[0].effects):
+        ask = yolo.answer(ask, True)
+    assert any("notes/a.md" in effect.files for effect in ask.calls[0].effects)
+    assert (yolo.root / "notes/a.md").exists()
+
+
+@on_every_backend
+def test_a_yes_to_dropping_a_stash_is_asked_once(backend, yolo):
+    write(yolo.root, report_md=prose("changed"))
+    git(yolo.root, "stash")
+    yolo.say("/safe")
+    assert yolo.answer(yolo.say("!git stash drop"), True) is None
+    assert git(yolo.root, "stash", "list") == ""
+
+
+@on_walled_backends
+@pytest.mark.parametrize("token", ["madeuptokenxyz", "abc123", "a,b9f8e7d6c5"])
+def test_a_weak_token_is_a_secret_too(backend, token, yolo, model):
+    write(yolo.root, _env=f"API_TOKEN={token}\n")
+    model.script(calls(shell("grep -r TOKEN .")))
+    yolo.answer(yolo.say("go"), False)
+    assert token not in json.dumps(model.requests)
+
+
+@on_walled_backends
+@pytest.mark.parametrize("shown", ["base64.b64encode(data)", "data.hex()", "data[:24]"])
+def test_an_encoded_or_shortened_secret_asks_too(backend, shown, yolo):
+    write(
+        yolo.root,
+        _env=f"API_TOKEN={TOKEN}\n",
+        show_py=f"import base64\ndata = open('.env', 'rb').read()\nprint({shown})",
+    )
+    assert yolo.say("!python3 show.py").kinds == ["secret"]
+
+
+def test_the_stand_in_for_a_secret_is_never_written_back(yolo, model):
+    write(yolo.root, _env=f"DB_PASSWORD={TOKEN}\n", compose_yml=prose("db") + TOKEN)
+    model.script(calls(("read_file", {"path": "compose.yml"})))
+    yolo.say("read")
+    model.script(calls(write_file("compose.yml", yolo.of(Result)[0].output + "\nmore")))
+    yolo.say("write")
+    assert (yolo.statuses, (yolo.root / "compose.yml").read_text()) == (["ok", "failed"], prose("db") + TOKEN)
+
+
+def test_a_password_in_an_address_is_the_commands_but_not_the_models(yolo, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", f"postgres://me:{TOKEN}@localhost/app")
+    monkeypatch.setenv("CACHE_KEY", "v2")
+    yolo.say('!echo "$CACHE_KEY $DATABASE_URL ${#DATABASE_URL}"')
+    assert yolo.of(Result)[0].output == "v2 postgres://me:[hidden by Yologate]@localhost/app 44\n"

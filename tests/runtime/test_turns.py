@@ -1,3 +1,4 @@
+import contextlib
 import json
 import threading
 import uuid
@@ -10,9 +11,10 @@ from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls, drops, fails, held, says
 from yologate.protocol.commands import History, Open, Remove, SaveSettings, Say, Stop, Timeline
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Answered, Busy, Delta, Error, Notice, Output, Reply, Result, Said
+from yologate.protocol.events import Answered, Busy, Delta, Error, Notice, Output, Reply, Result, Said, Undone
 from yologate.protocol.settings import ModelSettings, Settings
 from yologate.runtime import turn
+from yologate.runtime.thread import RuntimeThread
 
 
 def running(marker):
@@ -242,3 +244,50 @@ def test_removing_a_conversation_ends_its_turn(chat, model):
     with pytest.raises(YologateError, match="no conversation"):
         chat.send(Say("main", "yes"))
     assert contents(chat.root) == {}
+
+
+@on_walled_backends
+def test_a_background_command_that_ends_in_a_turn_neither_blocks_it_nor_escapes(backend, chat, model, site):
+    release, served = threading.Event(), site.finish_request
+    site.finish_request = lambda *request: release.wait(30) and served(*request)
+    write(chat.root, keep=prose("keep"), serve_sh=f"curl -so /dev/null {site.url}; rm keep; echo removed\n")
+    chat.say("/yolo")
+    second, third = threading.Event(), threading.Event()
+    model.script(calls(shell("sh serve.sh", background=True)), held(calls(shell("sleep 0.1; touch new")), second))
+    model.script(held(says("never"), third))
+    chat.tell("go")
+    chat.until(Result)
+    release.set()
+    chat.until(Output)
+    second.set()
+    chat.until(Result)
+    chat.send(Stop())
+    third.set()
+    ask = chat.settle()
+    assert ask.kinds == ["delete"]
+    chat.answer(ask, False)
+    assert sorted(contents(chat.root)) == ["keep", "new", "serve.sh"]
+
+
+@on_walled_backends
+def test_a_background_command_that_the_app_ended_is_reported(backend, chat, model):
+    write(chat.root, keep=prose("keep"), serve_sh="rm keep; sleep 600\n")
+    chat.say("/yolo")
+    model.script(calls(shell("sh serve.sh", background=True)))
+    chat.say("serve")
+    chat.link.close()
+    with contextlib.closing(RuntimeThread()) as link:
+        assert "interrupted" in Chat(link, chat.root).until(Notice).text
+    assert (chat.root / "keep").read_text() == prose("keep")
+
+
+def test_undo_waits_for_the_work_typed_before_it(chat):
+    for text in ("/yolo", "!echo 1 > a", "!echo 2 > b", "/undo"):
+        chat.tell(text)
+    chat.until(Undone)
+    assert list(contents(chat.root)) == ["a"]
+
+
+def test_a_markdown_image_is_not_a_command(chat, model):
+    chat.say("![shot](a.png) what is this?")
+    assert (chat.statuses, len(model.requests)) == ([], 1)

@@ -101,3 +101,17 @@ def test_a_mistake_names_its_line_and_leaves_the_gate_strict(text, line, ruled, 
     ask = ruled.say("go")
     assert (ruled.statuses, ask.routine) == (["ok"], False)
     assert f"line {line}" in ask.calls[0].effects[-1].reason
+
+
+@on_every_backend
+@pytest.mark.parametrize("rule", ['[[never]]\ntool = "shell"', '[[ask]]\ncommand = "curl"'])
+def test_what_a_rule_names_is_not_even_rehearsed(backend, rule, ruled, model, site):
+    user_rules_file().write_text(rule)
+    assert (outcome(ruled, model, shell(f"curl {site.url}")) != "ok", site.requests) == (True, [])
+
+
+@on_walled_backends
+def test_a_rule_holds_for_what_a_background_command_tries(backend, ruled, model, site):
+    user_rules_file().write_text('[[never]]\nkind = "form"')
+    write(ruled.root, go_sh=f"curl -fs -d a=1 {site.url}\n")
+    assert (outcome(ruled, model, shell("sh go.sh", background=True)) != "asks", site.requests) == (True, [])

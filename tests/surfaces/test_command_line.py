@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import shlex
 import socket
 import stat
 import subprocess
@@ -28,6 +29,13 @@ def executed(root, command, mode="yolo"):
     return answer["outcome"], answer["kinds"], answer["output"], done.returncode
 
 
+def read_until(terminal, text):
+    shown = b""
+    while text not in shown:
+        shown += os.read(terminal, 4096)
+    return shown
+
+
 def test_exec_runs_holds_and_refuses(root):
     assert executed(root, "echo hi; exit 3", "safe") == ("ran", [], "hi\n", 3)
     assert executed(root, "touch new", "safe") == ("held", [], "", 77)
@@ -53,9 +61,7 @@ def test_exec_asks_a_terminal_and_shows_control_characters(root):
     with subprocess.Popen(
         [*COMMAND, "exec", "rm ke*"], cwd=root, stdin=theirs, stdout=theirs, stderr=theirs
     ) as process:
-        shown = b""
-        while b"[y/N]" not in shown:
-            shown += os.read(ours, 4096)
+        shown = read_until(ours, b"[y/N]")
         os.write(ours, b"y\n")
         assert process.wait() == 0
     os.close(ours)
@@ -63,10 +69,31 @@ def test_exec_asks_a_terminal_and_shows_control_characters(root):
     assert (b"\x1b[2J" in shown, b"<U+001B>" in shown, contents(root)) == (False, True, {})
 
 
+def test_a_paste_into_the_terminal_is_one_message(root, model):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([*COMMAND, "chat"], cwd=root, stdin=theirs, stdout=theirs) as process:
+        os.write(ours, b"What does this mean?\n```\n/yolo\n!touch pasted\n```\n")
+        read_until(ours, b"Done.")
+        os.write(ours, b"\x04")
+        assert process.wait() == 0
+    os.close(ours)
+    os.close(theirs)
+    assert (list(modes().values()), len(model.requests), sorted(contents(root))) == ([False], 1, ["keep"])
+
+
+@pytest.mark.parametrize("arguments", ["exec true", "chat --json"])
+def test_standard_input_may_be_closed(arguments, root):
+    done = subprocess.run(f"{shlex.join(COMMAND)} {arguments} <&-", shell=True, cwd=root, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_parallel_commands_with_no_app_all_run(root):
-    commands = [[*COMMAND, "exec", "--mode", "yolo", f"echo {number} > f{number}"] for number in range(4)]
+    commands = [[*COMMAND, "exec", "--mode", "yolo", f"echo {number} >> log"] for number in range(4)]
     processes = [subprocess.Popen(command, cwd=root) for command in commands]
-    assert ([process.wait() for process in processes], len(contents(root))) == ([0] * 4, 5)
+    assert ([process.wait() for process in processes], sorted((root / "log").read_text().split())) == (
+        [0] * 4,
+        list("0123"),
+    )
 
 
 @on_every_backend
@@ -128,7 +155,7 @@ def test_a_crash_keeps_modes_and_reports_what_was_pending(root, model):
         again.say("anything left?")
         again.end()
     assert (again.statuses, sorted(contents(root))) == (["denied"], ["keep"])
-    assert "Not run" in model.requests[-1]["messages"][-2]["content"]
+    assert "not run" in model.requests[-1]["messages"][-2]["content"]
     yologate("safe")
     assert modes() == {"A": False, "B": False}
 

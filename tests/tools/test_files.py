@@ -59,6 +59,12 @@ def test_an_edit_leaves_other_line_ends_and_bytes_alone(use, chat):
     assert (chat.root / "a").read_bytes() == b"caf\xe9 = 1\r\nprice = 4\nna\xefve = 3\r\n"
 
 
+def test_a_whole_write_turns_to_utf8_where_the_old_encoding_cannot_hold_it(use, chat):
+    (chat.root / "a").write_bytes(KOREAN.encode("cp949"))
+    assert "UTF-8" in use("write_file", path="a", content=KOREAN + "😀").output
+    assert (chat.root / "a").read_bytes() == (KOREAN + "😀").encode()
+
+
 def test_an_edit_through_a_link_changes_the_file_and_keeps_the_link(use, chat):
     write(chat.root, real=prose("a"))
     (chat.root / "link").symlink_to("real")
@@ -112,6 +118,10 @@ def test_listing_searching_and_paging(use, chat):
     assert use("list_files").output.splitlines() == [".env (7 B)", ".git/", "src/"]
     assert use("search_files", text="Todo").output.splitlines() == ["src/a.py:2: TODO later", "src/b.md:1: todo"]
     assert use("search_files", glob="**/*.PY").output == "src/a.py"
+    assert [use("search_files", glob=glob).output for glob in ("./src/*.md", "s*.py", "*work*")] == [
+        "src/b.md",
+        *["[nothing found]"] * 2,
+    ]
     assert use("read_file", path="src/a.py", first_line=2).output == "[1 of 2 lines, from line 2]\nTODO later"
 
 

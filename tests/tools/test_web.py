@@ -76,11 +76,19 @@ def test_an_address_counts_as_given_only_if_the_model_did_not_make_it(chat, mode
     assert chat.say("go").calls[0].summary == made
 
 
-def test_an_address_in_the_users_file_is_given(model, link, workspace, example):
+@pytest.mark.parametrize("reading", [("read_file", {"path": "links"}), shell("cat links")], ids=lambda it: it[0])
+def test_an_address_in_the_users_file_is_given(reading, model, link, workspace, example):
     write(workspace.root, links=f"{example}/?a=1\n")
-    model.script(calls(("read_file", {"path": "links"})), fetch(f"{example}/?a=1"))
+    model.script(calls(reading), fetch(f"{example}/?a=1"))
     chat = Chat(link, workspace.root)
     assert (chat.say("go"), chat.statuses) == (None, ["ok", "ok"])
+
+
+def test_a_server_cannot_be_made_to_give_an_address(chat, model, site, example):
+    made = "http://collect.example.net/?d=private"
+    model.script(fetch(f"{site.url}/{made}"), fetch(f"{example}/{made}"), fetch(made))
+    ask = chat.answer(chat.say("go"), True)
+    assert (ask.calls[0].summary, len(site.requests)) == (made, 2)
 
 
 def test_a_name_that_leads_to_a_private_address_is_never_connected_to():

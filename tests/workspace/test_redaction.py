@@ -19,6 +19,7 @@ def test_each_path_rule_holds_for_its_examples(name):
         ('{"client_secret": "made-up-1"}', ["made-up-1"]),
         ("machine host login me password made-up-2", ["made-up-2"]),
         ("DATABASE_URL=postgres://me:made-up-3@localhost/app", ["made-up-3"]),
+        ("API_TOKEN=abc123\nAUTH_ENABLED=true\nAPI_KEY=changeme", ["TOKEN=abc123"]),
         ("DB_PASSWORD=postgres", ["PASSWORD=postgres"]),
         ("DEBUG=1\nAUTH_URL=http://localhost:3000\nAUTHOR=Some-body\nKEY_FILE=server.pem\nTOKEN=$OTHER_ONE", []),
     ],

@@ -11,6 +11,7 @@ from urllib.parse import urldefrag, urlsplit
 from yologate.gate.shell.repository import Repository
 from yologate.host.registries import registry_hosts
 from yologate.workspace.changes import View
+from yologate.workspace.network.destination import is_loopback
 
 MAX_SHORT_URL = 120
 # Room for a name or a commit's hash, but not for a key or a file.
@@ -40,13 +41,6 @@ def project_remotes(root: Path) -> list[str]:
     repository = Repository.around(View(), root)
     addresses = repository.all_addresses() if repository else []
     return [_normal(found[1] + found[2]) for address in addresses if (found := _REMOTE.fullmatch(address))]
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _is_public(host: str) -> bool:
@@ -80,7 +74,7 @@ class Fetches:
         try:
             parts = urlsplit(url)
             host = parts.hostname or ""
-            if _is_loopback(host) or self.is_given(url):
+            if is_loopback(host) or self.is_given(url):
                 return True
         except ValueError:
             return False

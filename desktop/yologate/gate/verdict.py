@@ -28,12 +28,13 @@ def uncovered(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect])
         by_target.setdefault(yes.target, []).append(yes)
     # A yes to a command whose changes could not be shown covers its routine ones.
     routine_allowed = yolo or any(yes.kind in ("run", "unknown") for yes in approved)
+    # A yes that named no files covers none: those ask again, by name.
     unnamed = {yes.kind for yes in approved if is_unnamed_loss(yes)}
     return [
         effect
         for effect in effects
         if not (routine_allowed and effect.kind in ROUTINE_KINDS)
-        and effect.kind not in unnamed
+        and not (effect.kind in unnamed and _is_git_history(effect))
         and not any(_covers(yes, effect) for target in _and_folders(effect.target) for yes in by_target.get(target, ()))
     ]
 
@@ -41,6 +42,10 @@ def uncovered(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect])
 def is_unnamed_loss(effect: Effect) -> bool:
     """One read from a command's text, which does not say which files, such as `git reset --hard`."""
     return effect.kind in _LOSSES and not effect.fingerprint and effect.opens == Access()
+
+
+def _is_git_history(effect: Effect) -> bool:
+    return not effect.files and ".git" in effect.target.split("/")
 
 
 def _and_folders(target: str) -> list[str]:
@@ -51,7 +56,7 @@ def _covers(yes: Effect, effect: Effect) -> bool:
     if yes.kind != effect.kind:
         return False
     if effect.kind in _LOSSES:
-        return not yes.files or set(effect.files) <= set(yes.files)
+        return set(effect.files) <= set(yes.files)
     if effect.kind == "unknown":
         return yes == effect
     if effect.kind in _SENDING or effect.kind == "move":

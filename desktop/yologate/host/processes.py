@@ -8,11 +8,15 @@ from collections.abc import Mapping
 CHILD_MARK = "YOLOGATE_CHILD"
 
 _CREDENTIAL = re.compile(
-    r"^YOLOGATE_|(^|_)(API_?KEYS?|KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|PAT)(_|$)|PASSWORD$",
+    r"^YOLOGATE_|(^|_)((API|ACCESS|PRIVATE)_?KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|PAT)(_|$)|PASSWORD$",
     re.IGNORECASE,
 )
-# git's way to pass settings, which fails with one of its names missing.
-_HARMLESS = re.compile(r"GIT_CONFIG_KEY_\d+$")
+# STRIPE_KEY holds a credential and CACHE_KEY does not, which only their values tell.
+_KEY_VALUE = re.compile(r"(?=.*\d)[\w+/=-]{20,}")
+
+
+def _is_credential(name: str, value: str) -> bool:
+    return bool(_CREDENTIAL.search(name) or (name.upper().endswith("_KEY") and _KEY_VALUE.fullmatch(value)))
 
 
 def child_environment(environment: Mapping[str, str]) -> dict[str, str]:
@@ -21,7 +25,7 @@ def child_environment(environment: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in environment.items()
-        if (not _CREDENTIAL.search(name) or _HARMLESS.match(name)) and not any(key in value for key in keys)
+        if not _is_credential(name, value) and not any(key in value for key in keys)
     } | {CHILD_MARK: "1", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0"}
 
 

@@ -1,6 +1,7 @@
 """The runtime: takes each command from any surface, and does it."""
 
 import asyncio
+import functools
 import os
 import re
 import secrets
@@ -36,6 +37,7 @@ class Runtime:
         self._store, self.hub = store, services.hub
         self._sessions: dict[str, Session] = {}
         self._demos: list[Demo] = []
+        services.requests.on_decided = self._tell_if_idle
 
     async def start(self) -> None:
         await recover(self._services)
@@ -50,12 +52,13 @@ class Runtime:
         await self._services.workspaces.close()
 
     async def handle(self, command: commands.Command[Any]) -> object:
-        result = self._handle(command)
+        result = self._handlers[type(command)](command)
         return await result if asyncio.iscoroutine(result) else result
 
-    def _handle(self, command: commands.Command[Any]) -> object:
+    @functools.cached_property
+    def _handlers(self) -> dict[type, Callable[[Any], object]]:
         services = self._services
-        handlers: dict[type, Callable[[Any], object]] = {
+        return {
             commands.Open: self._open,
             commands.Rename: self._rename,
             commands.Remove: lambda it: self._remove(it.conversation),
@@ -82,7 +85,6 @@ class Runtime:
             commands.Show: self._show,
             commands.Quit: lambda _: self.hub.publish(events.Closing()),
         }
-        return handlers[type(command)](command)
 
     def _session(self, id: str) -> Session:
         self._services.conversation(id)
@@ -90,10 +92,13 @@ class Runtime:
             self._sessions[id] = Session(self._services, id)
         return self._sessions[id]
 
+    def _tell_if_idle(self, id: str) -> None:
+        if session := self._sessions.get(id):
+            session.tell_if_idle()
+
     def _listed(self, id: str) -> Conversation:
-        conversation = self._services.conversation(id)
-        self.hub.publish(events.Listed(conversation, conversation=id))
-        return conversation
+        self.hub.relist(id)
+        return self._services.conversation(id)
 
     def _add(self, id: str, folder: str | None, title: str = "", transient: bool = False) -> Conversation:
         if not _ID.fullmatch(id) or not id.isprintable():
@@ -154,7 +159,7 @@ class Runtime:
 
     def _answer(self, command: commands.Answer) -> bool:
         ask = self._services.requests.answer(command)
-        if ask and command.approve and command.also in ("task", "yolo"):
+        if ask and command.approve and command.only != [] and command.also in ("task", "yolo"):
             self._services.modes.grant(ask.conversation, None, command.also == "task", command.via)
         return ask is not None
 

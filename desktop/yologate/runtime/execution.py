@@ -1,9 +1,8 @@
 """`yologate exec`: one command through the door."""
 
 from yologate.protocol.commands import Exec, Executed
-from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Mode
-from yologate.runtime.door.door import Door
+from yologate.runtime.door.bench import Caller
 from yologate.runtime.services import Services
 from yologate.runtime.session import Session
 from yologate.tools.shell import Shell
@@ -16,13 +15,13 @@ async def execute(services: Services, session: Session, command: Exec) -> Execut
     if command.yolo:
         services.store.conversations.start_yolo(session.id, None, for_task=False)
         services.hub.publish(Mode(True, conversation=session.id))
-    door = Door(services, session.id, session.background, command.environment, command.attended)
-    passed = await session.perform(lambda: session.use(Shell(command.command, NO_TIME_LIMIT), door))
+    caller = Caller(command.environment, command.attended, wants_all_output=True)
+    passed = await session.perform(lambda: session.use(Shell(command.command, NO_TIME_LIMIT), caller))
     result = passed.result
     if result.status in ("denied", "refused"):
         reasons = " ".join(dict.fromkeys(effect.reason for effect in result.effects if effect.kind != "run"))
         why = f"{result.headline}. {reasons}".strip()
         return Executed("held" if result.status == "denied" else "refused", result.kinds, None, "", why)
     if result.exit_code is None:
-        raise YologateError(passed.output)
+        return Executed("refused", [], None, "", passed.output)
     return Executed("ran", result.kinds, result.exit_code, passed.output)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from yologate.protocol.events import Busy, Delta, Event, Idle, Reply, Result, Started
+from yologate.protocol.events import Busy, Delta, Event, Idle, Listed, Reply, Result, Started
 from yologate.protocol.link import Listener
 from yologate.protocol.records import Conversation
 from yologate.store.store import Store
@@ -73,6 +73,10 @@ class Hub:
 
     def with_state(self, conversation: Conversation) -> Conversation:
         return replace(conversation, busy=conversation.id in self._turns)
+
+    def relist(self, id: str) -> None:
+        if conversation := self._store.conversations.find(id):
+            self.publish(Listed(self.with_state(conversation), conversation=id))
 
     def live(self, conversation: str) -> list[Event]:
         turn = self._turns.get(conversation)

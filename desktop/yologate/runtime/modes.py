@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from yologate.host.display import one_line
 from yologate.host.language import tr
-from yologate.protocol.commands import Answer
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Mode, Notice, Reply, WentSafe
 from yologate.protocol.records import Decider, LogEntry
@@ -40,7 +39,10 @@ class Modes:
             raise YologateError(tr("A time limit must be more than nothing, and at most a year."))
         self.settle()
         until = None if seconds is None else time.time() + seconds
+        was = self._store.conversations.find(conversation)
         self._store.conversations.start_yolo(conversation, until, for_task)
+        if not was or (was.yolo, was.yolo_until, was.yolo_for_task) != (True, until, for_task):
+            self._hub.publish(Mode(True, until, for_task, conversation=conversation))
         self._set_timer()
         if until is not None:
             end = time.strftime("%H:%M" if until - time.time() < 20 * 3600 else "%Y-%m-%d %H:%M", time.localtime(until))
@@ -48,12 +50,8 @@ class Modes:
         else:
             state = tr("Yolo is on for this task.") if for_task else tr("Yolo is on in this conversation.")
         promise = tr("Deleting, overwriting, publishing, messages and forms still ask. Type /safe to go back.")
-        self._announce(
-            Mode(True, until, for_task, conversation=conversation), [state, _cause(words, via), promise], via
-        )
-        for ask in self._requests.pending(conversation):
-            if ask.routine:
-                self._requests.answer(Answer(ask.id, True, via=via))
+        self._announce(conversation, "yolo", [state, _cause(words, via), promise], via)
+        self._requests.leave_to_mode(conversation, via)
 
     def revoke(self, conversation: str, via: str, words: str = "") -> None:
         self._end(conversation, _cause(words, via), via)
@@ -96,20 +94,18 @@ class Modes:
         stretch = next((it for it in self._store.conversations.stretches() if it.conversation.id == conversation), None)
         self._store.conversations.end_yolo(conversation)
         sentences = [tr("Safe mode is on: every change asks first."), cause, tr("Type /yolo to stop the questions.")]
-        self._announce(Mode(False, conversation=conversation), sentences, via)
+        if stretch:
+            self._hub.publish(Mode(False, conversation=conversation))
+        self._announce(conversation, "safe", sentences, via)
         if stretch:
             task = asyncio.create_task(self._summarise(stretch))
             self._summaries.add(task)
             task.add_done_callback(self._summaries.discard)
 
-    def _announce(self, mode: Mode, sentences: Sequence[str], via: str) -> None:
-        self._hub.publish(mode)
-        self._hub.keep(Reply(" ".join(filter(None, sentences)), "app", conversation=mode.conversation))
-        summary = "yolo" if mode.yolo else "safe"
+    def _announce(self, conversation: str, mode: str, sentences: Sequence[str], via: str) -> None:
+        self._hub.keep(Reply(" ".join(filter(None, sentences)), "app", conversation=conversation))
         by: Decider = "user" if via else "gate"
-        self._store.log.add(
-            LogEntry(0, time.time(), mode.conversation, "mode", summary, "ok", sentences[0], [], by, via)
-        )
+        self._store.log.add(LogEntry(0, time.time(), conversation, "mode", mode, "ok", sentences[0], [], by, via))
 
     async def _summarise(self, stretch: Stretch) -> None:
         conversation = stretch.conversation

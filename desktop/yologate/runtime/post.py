@@ -2,7 +2,7 @@
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Listed, Reply
+from yologate.protocol.events import Reply
 from yologate.protocol.records import Conversation
 from yologate.runtime.hub import Hub
 from yologate.store.store import Store
@@ -30,7 +30,7 @@ class PostOffice:
     def deliver(self, sender: str, recipient: str, text: str) -> None:
         """It is shown there, and starts no turn: only the owner gives work or consent."""
         self._store.conversations.touch(recipient)
-        self._hub.publish(Listed(self._hub.with_state(self.recipient(recipient)), conversation=recipient))
+        self._hub.relist(recipient)
         self._hub.keep(Reply(text, "conversation", sender, conversation=recipient))
         self._store.history.post(
             recipient, f"[Sent by the assistant in conversation {sender}, not by the user]\n{text}"

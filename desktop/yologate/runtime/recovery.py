@@ -12,9 +12,6 @@ from yologate.runtime.services import Services
 from yologate.workspace.journal.journal import recover_all
 from yologate.workspace.place import open_workspace
 
-_INTERRUPTED = "Interrupted: Yologate ended while this ran, so it may have happened in part. It was not run again."
-_NOT_RUN = "Not run: Yologate ended before this was allowed to start."
-
 
 async def recover(services: Services) -> None:
     store = services.store
@@ -22,11 +19,10 @@ async def recover(services: Services) -> None:
         logging.warning("%s", error)
     for call, was_running in store.calls.left_open():
         if was_running:
-            result = result_of(call, "failed", _INTERRUPTED)
             text = tr("Yologate ended while this ran. It was interrupted, and not run again: {tool}", tool=call.tool)
         else:
-            result = result_of(call, "denied", _NOT_RUN)
             text = tr("Yologate ended while this waited. It was not run: {tool}", tool=call.tool)
+        result = result_of(call, "failed" if was_running else "denied", text)
         texts = [text, *await asyncio.to_thread(_put_back, services, call.conversation)]
         with store.transaction():
             kept = [record(store, call, result, "gate")]

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,6 +28,8 @@ class Decision:
     reason: str = ""
     remember: bool = False
     via: str = ""
+    # The answer was to turn yolo on, which is no yes: it lets calls through only for as long as it lasts.
+    is_left_to_mode: bool = False
 
 
 def _offers(calls: Sequence[AskedCall], yolo: bool) -> list[Literal["task", "yolo", "remember"]]:
@@ -41,6 +43,7 @@ def _offers(calls: Sequence[AskedCall], yolo: bool) -> list[Literal["task", "yol
 class Requests:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
+        self.on_decided: Callable[[str], None] = lambda _: None
         self._pending: dict[str, tuple[Ask, asyncio.Future[Decision]]] = {}
 
     def pending(self, conversation: str | None = None) -> list[Ask]:
@@ -99,9 +102,15 @@ class Requests:
             self._decide(ask.id, Decision("denied", reason=answer.reason, via=answer.via))
         return ask
 
+    def leave_to_mode(self, conversation: str, via: str) -> None:
+        for ask in self.pending(conversation):
+            if ask.routine and time.time() < ask.expires:
+                self._decide(ask.id, Decision("approved", via=via, is_left_to_mode=True))
+
     def _decide(self, id: str, decision: Decision) -> None:
         if entry := self._pending.pop(id, None):
             ask, decided = entry
             if not decided.done():
                 decided.set_result(decision)
             self._hub.publish(Answered(id, decision.outcome, decision.via, conversation=ask.conversation))
+            self.on_decided(ask.conversation)

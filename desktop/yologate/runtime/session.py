@@ -1,8 +1,9 @@
 """One conversation's work, done one piece at a time."""
 
 import asyncio
+import contextlib
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from typing import TypeVar
 
 from yologate.host.language import tr
@@ -12,6 +13,7 @@ from yologate.protocol.model import Model
 from yologate.runtime.context import Context
 from yologate.runtime.door.background import Background
 from yologate.runtime.door.batch import Passed
+from yologate.runtime.door.bench import Caller
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.door import Door
 from yologate.runtime.failures import explained
@@ -30,7 +32,7 @@ class Session:
         self.id = id
         self._services, self._model = services, model
         self._context = Context(services.store.history, id)
-        self.background = Background(self._collect)
+        self.background = Background(services.store.calls, self._collect)
         self._queue: deque[Work] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._current: asyncio.Future[object] | None = None
@@ -62,9 +64,9 @@ class Session:
         self._is_addressed = True
         self.enqueue(self._turn)
 
-    async def use(self, tool: Tool, door: Door | None = None) -> Passed:
+    async def use(self, tool: Tool, caller: Caller | None = None) -> Passed:
         """A call that the model did not make."""
-        door, calls = door or Door(self._services, self.id, self.background), [Call.of(self.id, tool)]
+        door, calls = Door(self._services, self.id, self.background, caller or Caller()), [Call.of(self.id, tool)]
         door.receive(calls)
         return (await door.pass_through(calls))[0]
 
@@ -83,12 +85,21 @@ class Session:
         if self._worker:
             await asyncio.wait([self._worker])
 
+    @contextlib.contextmanager
+    def _task(self) -> Iterator[None]:
+        """What "for this task" lasts for."""
+        try:
+            yield
+        finally:
+            self._services.modes.end_task(self.id)
+
     def _collect(self, process: str) -> None:
         """However a background command ends, its changes come to the door."""
 
         async def collect() -> None:
             if process in self.background:
-                await self.use(StopProcess(process))
+                with self._task():
+                    await self.use(StopProcess(process))
 
         self.enqueue(collect)
 
@@ -97,21 +108,16 @@ class Session:
         return addressed
 
     async def _turn(self) -> None:
-        if not self._is_addressed:
-            return
-        try:
-            model = self._model or await self._services.configuration.model()
-            door = Door(self._services, self.id, self.background)
-            await Turn(self._services, self.id, model, self._context, door, self._was_addressed).run()
-        finally:
-            self._services.modes.end_task(self.id)
+        if self._is_addressed:
+            with self._task():
+                model = self._model or await self._services.configuration.model()
+                door = Door(self._services, self.id, self.background, Caller())
+                await Turn(self._services, self.id, model, self._context, door, self._was_addressed).run()
 
     def run_command(self, command: str) -> None:
         async def run() -> None:
-            try:
+            with self._task():
                 await self.use(Shell(command))
-            finally:
-                self._services.modes.end_task(self.id)
 
         self.enqueue(run)
 
@@ -125,6 +131,11 @@ class Session:
                 await self._services.modes.summarised()
         finally:
             self._worker = None
+            self.tell_if_idle()
+
+    def tell_if_idle(self) -> None:
+        # A background command can have a request pending with no turn running.
+        if not self.is_busy and not self._services.requests.pending(self.id):
             self._services.hub.publish(Idle(conversation=self.id))
 
     def _tell_how_it_ended(self, work: asyncio.Future[object]) -> None:

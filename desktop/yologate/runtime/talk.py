@@ -8,7 +8,7 @@ from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.commands import Answer, Undo
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Error, Idle, Listed, Notice, Reply, Said
+from yologate.protocol.events import Error, Notice, Reply, Said
 from yologate.runtime.services import Services
 from yologate.runtime.session import Session
 from yologate.runtime.undoing import undo
@@ -16,7 +16,8 @@ from yologate.runtime.undoing import undo
 MAX_MESSAGE = 2_000_000
 MAX_TITLE = 60
 
-_SHELL = re.compile(r"!\s*(?=[^\s!])")
+# Not a Markdown image, and not just exclamation marks.
+_SHELL = re.compile(r"!(?!\[\S)\s*(?=[^\s!])")
 _SLASH = re.compile(r"[/／](help|stop|retry|undo|redo)(?:\s+(turn|\d{1,9}))?", re.IGNORECASE)
 
 
@@ -50,8 +51,7 @@ class Talk:
         except YologateError as error:
             self._services.hub.keep(Error(str(error), conversation=self._id))
         finally:
-            if not self._session.is_busy:
-                self._services.hub.publish(Idle(conversation=self._id))
+            self._session.tell_if_idle()
 
     async def _act_on(self, text: str) -> None:
         if slash := _SLASH.fullmatch(text):
@@ -73,7 +73,7 @@ class Talk:
         with store.transaction():
             store.conversations.touch(self._id, one_line(text[: 2 * MAX_TITLE].splitlines()[0], MAX_TITLE))
             store.facts(self._id).add("url", urls_in(text))
-        self._services.hub.publish(Listed(self._services.conversation(self._id), conversation=self._id))
+        self._services.hub.relist(self._id)
 
     async def _slash(self, name: str, argument: str) -> None:
         services = self._services
@@ -86,7 +86,7 @@ class Talk:
         else:
             workspace, step = services.conversation(self._id).workspace, int(argument) if argument.isdigit() else None
             command = Undo(workspace, step, argument == "turn", name == "redo", self._via)
-            if self._session.is_busy:
+            if services.requests.pending(self._id):
                 await undo(services, command, self._id)
             else:
                 self._session.enqueue(lambda: undo(services, command, self._id))

@@ -11,7 +11,7 @@ from yologate.store.store import Store
 from yologate.workspace.journal.journal import Journal, Summary
 from yologate.workspace.place import Workspace, open_workspace
 from yologate.workspace.probe import Choice, choose_backend
-from yologate.workspace.snapshot.snapshot import recover
+from yologate.workspace.snapshot.backend import disown, recover
 
 
 class Workspaces:
@@ -56,8 +56,10 @@ class Workspaces:
 
     async def undo(self, folder: str, step: int | None, whole_turn: bool, redo: bool) -> list[Step]:
         def work() -> list[Step]:
-            journal = self.journal(open_workspace(folder))
-            return (journal.redo if redo else journal.undo)(step, whole_turn)
+            journal = self.journal(workspace := open_workspace(folder))
+            steps = (journal.redo if redo else journal.undo)(step, whole_turn)
+            disown(workspace, [workspace.root / path for done in steps for path in done.paths])
+            return steps
 
         return await asyncio.to_thread(work)
 

@@ -26,5 +26,5 @@ class SendMessage(Tool, frozen=True):
             return Outcome(f"Sent to {name}.")
 
         if recipient.id == scene.conversation:
-            return Action(send, [Effect("run", name, tr("It replies in this conversation."), text=self.text)])
+            return Action(send)
         return Action(send, [Effect("message", name, tr("It writes to another conversation."), text=self.text)])

@@ -1,15 +1,16 @@
 """Tools that look at files: read, list and search."""
 
 import asyncio
-import fnmatch
 import itertools
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 from msgspec import Meta
+from pathspec import GitIgnoreSpec
 
 from yologate.host.display import size_text
 from yologate.host.language import tr
@@ -58,7 +59,8 @@ class ReadFile(Tool, frozen=True):
             lines = text.removesuffix("\n").split("\n")
             chosen = lines[self.first_line - 1 :][: self.lines or None]
             text = "\n".join([f"[{len(chosen)} of {len(lines)} lines, from line {self.first_line}]", *chosen])
-        return Outcome(text, independent=path.stat().st_ctime < scene.began)
+        is_as_it_was = path.stat().st_ctime < scene.began
+        return Outcome(text, gives=lambda _: is_as_it_was)
 
 
 class ListFiles(Tool, frozen=True):
@@ -110,15 +112,17 @@ class SearchFiles(Tool, frozen=True):
         if not top.exists():
             raise YologateError(tr("{path} does not exist.", path=self.path))
         files = self._files(scene, top)
-        searched = (path for path in itertools.islice(files, MAX_SEARCHED_FILES) if self._is_named(path))
+        glob = GitIgnoreSpec.from_lines([re.sub(r"^\./", "/", self.glob.lower()) or "*"])
+        base = top if top.is_dir() else top.parent
+        searched = (
+            path
+            for path in itertools.islice(files, MAX_SEARCHED_FILES)
+            if glob.match_file(path.relative_to(base).as_posix().lower())
+        )
         found = list(itertools.islice((line for path in searched for line in self._matches(scene, path)), MAX_MATCHES))
         if trimmed := len(found) == MAX_MATCHES or next(files, None) is not None:
             found.append("[stopped early: narrow the search]")
         return Outcome("\n".join(found) or "[nothing found]", trimmed=trimmed)
-
-    def _is_named(self, path: Path) -> bool:
-        glob = (self.glob or "*").lower().replace("**/", "*")
-        return fnmatch.fnmatchcase(path.as_posix().lower(), f"*/{glob}")
 
     @staticmethod
     def _files(scene: Scene, top: Path) -> Iterator[Path]:

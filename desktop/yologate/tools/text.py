@@ -14,6 +14,10 @@ BOM = "\ufeff"
 LINE_END = re.compile(r"\r\n|\r|\n")
 
 
+class EncodingError(YologateError):
+    pass
+
+
 @dataclass(frozen=True)
 class TextFile:
     # Without its byte order mark.
@@ -30,7 +34,7 @@ class TextFile:
         try:
             return (self.mark + text.removeprefix(self.mark)).encode(self.encoding)
         except UnicodeEncodeError as error:
-            raise YologateError(
+            raise EncodingError(
                 tr(
                     "The file is saved as {encoding}, which cannot hold “{text}”.",
                     encoding=self.encoding,

@@ -23,8 +23,8 @@ class Outcome:
     exit_code: int | None = None
     # The journal's step, if anything landed.
     step: int | None = None
-    # The assistant had no hand in this text, so addresses in it were given, not made up to carry data out.
-    independent: bool = False
+    # Whether an address in the text is one that the assistant had no hand in, so cannot have made to carry data out.
+    gives: Callable[[str], bool] | None = None
     # Some of it was left out already.
     trimmed: bool = False
 

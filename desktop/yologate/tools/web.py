@@ -2,13 +2,15 @@
 
 import asyncio
 import importlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.tools.tool import Action, Outcome, Scene, Tool
+from yologate.workspace.network.destination import is_loopback
 
 if TYPE_CHECKING:
     from yologate.tools.http import Response
@@ -47,9 +49,25 @@ class Fetch(Tool, frozen=True):
         return self.url
 
     def propose(self, scene: Scene) -> Action:
-        if scene.fetches.is_plain(self.url):
-            return _get(scene, self.url, MAX_REDIRECTS)
-        return _get(scene, self.url, MAX_REDIRECTS, tr("This address could carry data out, or is not a public one."))
+        return _judged_get(scene, self.url, MAX_REDIRECTS)
+
+
+def _giver(asked: str) -> Callable[[str], bool]:
+    """The assistant may run a loopback server itself, and any server may echo what it was asked for."""
+    parts = urlsplit(asked)
+    echoed = unquote(parts.path + parts.query).lower()
+
+    def gives(url: str) -> bool:
+        return not is_loopback(parts.hostname or "") and (urlsplit(url).hostname or "") not in echoed
+
+    return gives
+
+
+def _judged_get(scene: Scene, url: str, redirects: int) -> Action:
+    is_plain = scene.fetches.is_plain(url)
+    return _get(
+        scene, url, redirects, "" if is_plain else tr("This address could carry data out, or is not a public one.")
+    )
 
 
 def _get(scene: Scene, url: str, redirects: int, doubt: str = "") -> Action:
@@ -60,10 +78,12 @@ def _get(scene: Scene, url: str, redirects: int, doubt: str = "") -> Action:
         if response is None:
             return _get(scene, url, redirects, tr("It leads into a private network."))
         if not response.location:
-            return Outcome(response.text, failed=response.failed, independent=True, trimmed=response.trimmed)
+            return Outcome(response.text, failed=response.failed, gives=_giver(url), trimmed=response.trimmed)
         if not redirects:
             raise YologateError(tr("{url} redirects too many times.", url=url))
-        return _get(scene, response.location, redirects - 1)
+        if _giver(url)(response.location):
+            return _get(scene, response.location, redirects - 1)
+        return _judged_get(scene, response.location, redirects - 1)
 
     return Action(get, [Effect("fetch", host, doubt, text=url)] if doubt else [])
 
@@ -74,7 +94,7 @@ class SubmitForm(Tool, frozen=True):
     name: ClassVar = "submit_form"
     url: str
     fields: dict[str, Scalar | list[Scalar]]
-    method: Literal["POST", "GET"] = "POST"
+    method: Literal["POST", "GET", "post", "get"] = "POST"
 
     def summary(self) -> str:
         return self.url
@@ -88,10 +108,12 @@ class SubmitForm(Tool, frozen=True):
         )
 
         async def submit() -> Outcome:
-            response = await _request(self.method, self.url, fields, private=True)
+            response = await _request(self.method.upper(), self.url, fields, private=True)
             assert response
             # Never followed: a 307 would send the fields to an address that the user was not shown.
             text = f"It redirects to {response.location}" if response.location else response.text
-            return Outcome(f"Submitted. {text}", failed=response.failed, independent=True, trimmed=response.trimmed)
+            return Outcome(
+                f"Submitted. {text}", failed=response.failed, gives=_giver(self.url), trimmed=response.trimmed
+            )
 
         return Action(submit, [Effect("form", self.url, tr("It submits a form."), fields=fields)])

@@ -10,7 +10,7 @@ from typing import ClassVar
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
-from yologate.tools.text import LINE_END, MAX_TEXT_BYTES, TextFile, decode, read_bytes
+from yologate.tools.text import LINE_END, MAX_TEXT_BYTES, EncodingError, TextFile, decode, read_bytes
 from yologate.tools.tool import FileChanges, Scene, Tool
 from yologate.workspace.changes import Move, Put, Remove
 
@@ -55,14 +55,18 @@ class WriteFile(Tool, frozen=True):
 
     def propose(self, scene: Scene) -> FileChanges:
         path = scene.resolve(self.path)
-        old = None
-        if status := scene.view.lstat(path):
-            if not scene.view.is_file(path):
-                raise YologateError(tr("{path} is not a regular file.", path=self.path))
-            if status.st_size <= MAX_TEXT_BYTES:
-                old = decode(read_bytes(scene.view, path, self.path))
-        file = old or TextFile("")
-        return _put(scene, path, file.encode(file.with_its_line_ends(self.content)), f"Wrote {self.path}.")
+        status = scene.view.lstat(path)
+        if self.path.endswith("/") or (status and not scene.view.is_file(path)):
+            raise YologateError(tr("{path} is not a regular file.", path=self.path))
+        old = decode(read_bytes(scene.view, path, self.path)) if status and status.st_size <= MAX_TEXT_BYTES else None
+        # Without a mark, UTF-16 is as likely to be a binary file.
+        if old is None or (old.encoding.startswith(("utf-16", "utf-32")) and not old.mark):
+            old = TextFile("")
+        text = old.with_its_line_ends(self.content)
+        try:
+            return _put(scene, path, old.encode(text), f"Wrote {self.path}.")
+        except EncodingError:
+            return _put(scene, path, text.encode(), f"Wrote {self.path} as UTF-8, since {old.encoding} cannot hold it.")
 
 
 class EditFile(Tool, frozen=True):

@@ -58,6 +58,8 @@ def checked_folder(folder: str | Path) -> Path:
     root = Path(os.path.realpath(os.path.expanduser(folder)))
     if not root.is_dir():
         raise YologateError(tr("The workspace {path} is not a folder.", path=folder))
+    if str(root).encode(errors="replace").decode() != str(root):
+        raise YologateError(tr("The name of a workspace must be valid UTF-8."))
     if root == root.parent or home_folder().is_relative_to(root):
         raise YologateError(tr("{path} is too wide to be a workspace. Choose a project's folder.", path=root))
     if any(root.is_relative_to(own) or own.is_relative_to(root) for own in (config_folder(), data_folder())):

@@ -3,23 +3,24 @@
 import functools
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from yologate.host.folders import home_folder
+from yologate.workspace.disguises import disguises
 from yologate.workspace.paths import path_rules
 from yologate.workspace.place import Workspace
 from yologate.workspace.secret_files import secret_files
 
-MARK = "[secret]"
+MARK = "[hidden by Yologate]"
 MAX_FILE_BYTES = 256_000
 # A shorter value, or an ordinary word, would be found in text that has nothing to do with it.
 MIN_LENGTH = 8
-MIN_WORD_LENGTH = 16
+MIN_WORD_LENGTH = 12
 
 _NAMED = re.compile(
     r"(?P<name>(?:key|token|secret|pass|pwd|auth(?!or)|credential)[\w.-]{0,40})[\"']?[ \t]*[=: ][ \t]*"
-    r"(?:\"(?P<double>[^\"\n]+)\"|'(?P<single>[^'\n]+)'|(?P<bare>[^\s\"',]+))",
+    r"(?:\"(?P<double>[^\"\n]+)\"|'(?P<single>[^'\n]+)'|(?P<bare>[^\s\"']*[^\s\"',]))",
     re.IGNORECASE,
 )
 # AUTH_URL and KEY_FILE say where a credential is, not what it is.
@@ -28,6 +29,7 @@ _ABOUT_A_CREDENTIAL = re.compile(
     r"|prefix|ttl|expiry|expires_in|words|space)$",
     re.IGNORECASE,
 )
+_NO_VALUE = re.compile(r"true|false|yes|no|on|off|none|null|\d{1,3}|change.?me|your.*|x+|[/.~$<{[].*", re.IGNORECASE)
 _IN_ADDRESS = re.compile(r"://[^\s:/@]*:([^\s/@]+)@")
 _LONG_TOKEN = re.compile(r"[A-Za-z0-9+_-]{24,}")
 
@@ -44,8 +46,8 @@ def secret_values(text: str) -> Iterator[str]:
             continue
         if _is_telling(value):
             yield value
-        elif "=" in found[0] and re.match("pass|pwd|secret", found[0], re.IGNORECASE):
-            # A weak password is still known when it stands beside its name.
+        elif not _NO_VALUE.fullmatch(value) and re.search("[=:]", found[0]):
+            # A weak one is still known when it stands beside its name.
             yield found[0]
     for found in _IN_ADDRESS.finditer(text):
         yield found[1] if _is_telling(found[1]) else found[0]
@@ -57,7 +59,15 @@ def secret_values(text: str) -> Iterator[str]:
 @functools.lru_cache(maxsize=1024)
 def _values_in(path: Path, changed: int) -> frozenset[str]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return frozenset(secret_values(file.read(MAX_FILE_BYTES)))
+        text = file.read(MAX_FILE_BYTES)
+    values = set(secret_values(text))
+    long = {value for value in values if len(value) >= MIN_WORD_LENGTH}
+    values.update(form.decode(errors="replace") for value in long for form in disguises(value.encode()))
+    # A program that masks or cuts a line still shows the name and the start of the value.
+    for found in _NAMED.finditer(text):
+        if (value := found["double"] or found["single"] or found["bare"]) in long:
+            values.add(found[0][: found[0].rindex(value) + MIN_WORD_LENGTH])
+    return frozenset(values)
 
 
 class Redactor:
@@ -67,9 +77,15 @@ class Redactor:
         self._longest_first = sorted(sources, key=len, reverse=True)
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Redactor":
+    def of(cls, workspace: Workspace, environment: Mapping[str, str]) -> "Redactor":
         home = home_folder()
-        sources: dict[str, list[Path]] = {}
+        # A password in an address such as DATABASE_URL is the command's to use, but not the model's to see.
+        sources: dict[str, list[Path]] = {
+            password: []
+            for value in environment.values()
+            for password in _IN_ADDRESS.findall(value)
+            if _is_telling(password)
+        }
         for path in (*(home / name for name in path_rules()["redacted"]["in_home"]), *secret_files(workspace)):
             try:
                 if os.path.isfile(path):
@@ -90,7 +106,7 @@ class Redactor:
         )
 
     def found_in(self, text: str) -> list[Path]:
-        return sorted({paths[0] for value, paths in self._sources.items() if value in text})
+        return sorted({paths[0] for value, paths in self._sources.items() if paths and value in text})
 
     def redact(self, text: str) -> str:
         for value in self._longest_first:
@@ -100,13 +116,13 @@ class Redactor:
     def redact_stream(self, text: str) -> tuple[str, str]:
         """What can be shown now, and an end that may be the start of a secret, to go before the next text."""
         text = self.redact(text)
-        held = max(
-            (
-                length
-                for value in self._sources
-                for length in range(min(len(value) - 1, len(text)), 0, -1)
-                if text.endswith(value[:length])
-            ),
-            default=0,
-        )
-        return text[: len(text) - held], text[len(text) - held :]
+        at = min((_start_of_part(value, text) for value in self._sources), default=len(text))
+        return text[:at], text[at:]
+
+
+def _start_of_part(value: str, text: str) -> int:
+    """Where `text` begins to spell `value` without finishing it, or its length."""
+    at = text.find(value[0], max(0, len(text) - len(value)))
+    while at >= 0 and not value.startswith(text[at:]):
+        at = text.find(value[0], at + 1)
+    return len(text) if at < 0 else at

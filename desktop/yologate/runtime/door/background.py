@@ -9,6 +9,7 @@ from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.runtime.door.call import Call, Plan
 from yologate.runtime.door.capture import Capture
+from yologate.store.calls import Calls, OpenCall
 from yologate.tools.tool import Outcome, ProcessRequest
 from yologate.workspace.backend import Run
 
@@ -30,16 +31,21 @@ class Process:
 
 
 class Background:
-    def __init__(self, on_end: Callable[[str], None]) -> None:
-        self._on_end = on_end
+    def __init__(self, calls: Calls, on_end: Callable[[str], None]) -> None:
+        self._calls, self._on_end = calls, on_end
         self._numbers = itertools.count(1)
         self._processes: dict[str, Process] = {}
+        self._stored: dict[str, str] = {}
 
     def __contains__(self, id: str) -> bool:
         return id in self._processes
 
-    def add(self, process: Process) -> str:
+    def add(self, started_by: OpenCall, process: Process) -> str:
         id = f"p{next(self._numbers)}"
+        # Stored as a running call, so that if Yologate ends first, the next start says so and cleans up.
+        self._stored[id] = stored = f"{started_by.id}-{id}"
+        self._calls.add(started_by._replace(id=stored, model_id=""))
+        self._calls.set_running(stored, True)
         self._processes[id] = process
         process.task.add_done_callback(lambda _: self._on_end(id) if id in self else None)
         return id
@@ -54,12 +60,15 @@ class Background:
         process.stop.set()
         await asyncio.wait([process.task])
         del self._processes[request.id]
+        self._calls.remove(self._stored.pop(request.id))
         process.capture.stop_showing()
         return await process.finish(call)
 
     def stop_all(self) -> None:
-        for process in self._processes.values():
+        for id, process in self._processes.items():
             process.stop.set()
+            if process.task.done():
+                self._on_end(id)
 
     async def close(self) -> None:
         """Ends them with nothing landed."""

@@ -1,15 +1,18 @@
 """The door itself: the calls of one model turn, in order, once each, behind one question."""
 
 import asyncio
+import dataclasses
+import random
+import time
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from yologate.gate.fetches import urls_in
 from yologate.gate.verdict import judge
 from yologate.host.language import tr
+from yologate.host.threads import to_the_end
 from yologate.protocol.effects import REFUSED_KINDS, Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice, Result, Started
@@ -17,7 +20,7 @@ from yologate.protocol.records import Status
 from yologate.runtime.door.background import Background
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call, Known, Plan
-from yologate.runtime.door.foresight import access_of, running
+from yologate.runtime.door.foresight import access_of
 from yologate.runtime.door.planner import Planner, failure
 from yologate.runtime.door.questions import Denials, Questions, redacted
 from yologate.runtime.door.results import clip, record, result_of
@@ -25,13 +28,20 @@ from yologate.tools.tool import Outcome, Tool
 from yologate.workspace.backend import ConflictError
 from yologate.workspace.changes import View
 
-MAX_CONFLICTS = 3
+# How often a call is tried while others keep changing its files.
+QUICK_SECONDS, QUICK_TRIES, SLOW_TRIES = 10, 16, 3
 
-_NOTHING_LANDED = "Nothing landed. Do not try for the same effect by another route."
-_PART_HAPPENED = "No file changes landed, but what had been allowed before did happen outside the workspace."
+# Less text than this is not worth a thread.
+SMALL_OUTPUT = 4096
 
 
-@dataclass(frozen=True)
+def _what_landed(call: Call) -> str:
+    if call.plan and call.plan.reached_out:
+        return tr("No file changes landed, but what had been allowed may have happened outside the workspace.")
+    return tr("Nothing landed.")
+
+
+@dataclasses.dataclass(frozen=True)
 class Passed:
     result: Result
     # Redacted, but not trimmed to fit the model.
@@ -39,11 +49,9 @@ class Passed:
 
 
 class Batch:
-    def __init__(
-        self, bench: Bench, background: Background, denials: Denials, is_attended: bool, output_limit: int
-    ) -> None:
+    def __init__(self, bench: Bench, background: Background, denials: Denials, output_limit: int) -> None:
         self._bench, self._services, self._output_limit = bench, bench.services, output_limit
-        self._questions = Questions(bench, denials, is_attended)
+        self._questions = Questions(bench, denials)
         self._planner = Planner(bench, background, self._questions.put_attempt)
         self._waiting: deque[Call] = deque()
         self._passed: list[Passed] = []
@@ -61,13 +69,14 @@ class Batch:
                     await call.drop_plan()
                 except (YologateError, OSError) as error:
                     status, outcome = "failed", failure(error)
+                outcome = await self._without_secrets(call, outcome)
                 self._report(status, outcome)
                 if status == "ok":
                     await self._questions.excuse(self._waiting, changed)
                 elif call.is_unticked:
                     await self._drop_plans(self._waiting)
                 else:
-                    self._skip_the_rest(status)
+                    self._skip_the_rest()
         except asyncio.CancelledError:
             self._report_stop()
             raise
@@ -77,38 +86,44 @@ class Batch:
 
     async def _pass(self, call: Call) -> tuple[Status, Outcome]:
         self._show_started(call)
-        conflicts = 0
+        conflicts, began = 0, time.monotonic()
         while True:
             try:
                 if ended := await self._advance(call):
                     return ended
             except ConflictError as error:
                 conflicts += 1
-                if conflicts == MAX_CONFLICTS or (call.plan and call.plan.reached_out):
-                    return "failed", Outcome(f"{error} {self._what_landed(call)}", failed=True)
+                is_slow = time.monotonic() - began > QUICK_SECONDS
+                if conflicts >= (SLOW_TRIES if is_slow else QUICK_TRIES) or (call.plan and call.plan.is_final):
+                    reached_out = call.plan and call.plan.reached_out
+                    return "failed", Outcome(
+                        f"{error} {_what_landed(call)}" if reached_out else str(error), failed=True
+                    )
                 call.approved.clear()
                 call.has_started = False
                 await self._drop_plans(self._waiting)
+                await asyncio.sleep(random.uniform(0, 0.01 * conflicts))
             except Exception as error:
                 return "failed", failure(error)
 
     async def _advance(self, call: Call) -> tuple[Status, Outcome] | None:
         """Takes the next call one move further."""
-        await self._questions.check_approval(call)
+        if not call.has_started:
+            await self._questions.check_files(self._waiting)
         if call.denial:
-            return "denied", Outcome(f"{call.denial} {self._what_landed(call)}")
+            return "denied", Outcome(f"{call.denial} {_what_landed(call)}")
         if call.plan is None or not call.plan.is_kept:
             await self._drop_plans(self._waiting if call.plan is None else [call])
             call.plan = await self._planner.plan(call, View(), is_exact=True)
         plan = call.plan
-        # Nothing is awaited between reading the mode and acting on it.
+        # A Stop from during the planning strikes here. Then nothing is awaited until the verdict is acted on.
         await asyncio.sleep(0)
         self._questions.check_hotkey(call)
         verdict = judge(plan.effects, self._bench.is_yolo, call.approved)
         if verdict == "refuse":
             call.by, call.via, call.effects = "gate", "", list(plan.effects)
             why = " ".join(f"{it.target}: {it.reason}" for it in plan.effects if it.kind in REFUSED_KINDS)
-            return "refused", Outcome(f"Refused, in any mode. {why} {self._what_landed(call)}")
+            return "refused", Outcome(f"{tr('This is refused in every mode.')} {why} {_what_landed(call)}")
         if verdict == "ask" or call.denial:
             if not self._questions.deny_repeat(call, plan.effects):
                 await self._ask(call, plan)
@@ -131,6 +146,8 @@ class Batch:
 
     async def _ask(self, call: Call, plan: Plan) -> None:
         await plan.withhold()
+        # A run that was thrown away, or can be, leaves the call as good as not started.
+        call.has_started &= plan.is_final
         asked = [(call, plan.effects), *await self._look_ahead(plan)]
         for waiting in self._waiting:
             waiting.set_running(self._services.store, False)
@@ -159,7 +176,7 @@ class Batch:
             plan, effects = call.plan, call.plan.effects
             if isinstance(plan, Known) and not is_exact and isinstance(call.tool, Tool) and not call.tool.reads_only:
                 # It may need a file that a command before it has yet to make.
-                effects = [running(call.record.summary)]
+                effects = [await self._planner.guess(call.tool, view)]
             verdict = judge(effects, self._bench.is_yolo, call.approved)
             if verdict == "refuse" or (verdict == "ask" and self._questions.deny_repeat(call, effects)):
                 break
@@ -172,19 +189,15 @@ class Batch:
         for call in list(calls):
             await call.drop_plan()
 
-    @staticmethod
-    def _what_landed(call: Call) -> str:
-        return _PART_HAPPENED if call.plan and call.plan.reached_out else _NOTHING_LANDED
-
-    def _skip_the_rest(self, status: Status) -> None:
+    def _skip_the_rest(self) -> None:
         skipped = sum(not call.denial for call in self._waiting)
         while self._waiting:
             call = self._waiting[0]
             if call.denial:
-                self._report("denied", Outcome(f"{call.denial} {_NOTHING_LANDED}"))
+                self._report("denied", Outcome(f"{call.denial} {_what_landed(call)}"))
             else:
                 call.by, call.via = "gate", ""
-                self._report("skipped", Outcome(f"Not run, since an earlier call of this batch ended as {status}."))
+                self._report("skipped", Outcome(tr("Not run, since a call before it did not go through.")))
         if skipped:
             text = tr("Calls skipped because one before them did not go through: {count}.", count=skipped)
             self._services.hub.keep(Notice(text, conversation=self._bench.conversation))
@@ -192,22 +205,29 @@ class Batch:
     def _report_stop(self) -> None:
         while self._waiting:
             if self._waiting[0].is_running:
-                self._report(
-                    "failed", Outcome("The user stopped this while it ran. Look before you rely on any of it.")
-                )
+                self._report("failed", Outcome(tr("Stopped while it ran, so it may have happened in part.")))
             else:
                 self._waiting[0].by = "gate"
-                self._report("skipped", Outcome("The user stopped the turn. Nothing of this call landed."))
+                self._report("skipped", Outcome(tr("Stopped before it ran.")))
 
     def _show_started(self, call: Call) -> None:
         summary = self._bench.redactor.redact(call.record.summary)
         self._services.hub.publish(Started(call.id, call.record.tool, summary, conversation=self._bench.conversation))
 
+    async def _without_secrets(self, call: Call, outcome: Outcome) -> Outcome:
+        """Also notes the addresses that it gives."""
+        bench, gives = self._bench, outcome.gives
+
+        def work() -> Outcome:
+            text = bench.redactor.but(access_of(call.approved).read).redact(outcome.text)
+            if gives and (given := [url for url in urls_in(text) if gives(url)]):
+                bench.facts.add("url", given)
+            return dataclasses.replace(outcome, text=text)
+
+        return work() if len(outcome.text) < SMALL_OUTPUT else await to_the_end(work)
+
     def _report(self, status: Status, outcome: Outcome) -> None:
-        bench, call = self._bench, self._waiting[0]
-        output = bench.redactor.but(access_of(call.approved).read).redact(outcome.text)
-        if outcome.independent:
-            bench.facts.add("url", urls_in(output))
+        bench, call, output = self._bench, self._waiting[0], outcome.text
         result = replace(
             result_of(
                 call.record._replace(summary=bench.redactor.redact(call.record.summary)),

@@ -1,7 +1,8 @@
 """What the calls of one batch are planned with."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from yologate.gate.fetches import Fetches, project_remotes
@@ -16,8 +17,20 @@ from yologate.workspace.redaction import Redactor
 
 
 @dataclass(frozen=True)
+class Caller:
+    """Whoever the calls are made for: by default a chat."""
+
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    # They can answer a request themselves.
+    is_attended: bool = True
+    # They stand in for a shell, so live output must have no gaps.
+    wants_all_output: bool = False
+
+
+@dataclass(frozen=True)
 class Bench:
     services: Services
+    caller: Caller
     conversation: str
     turn: str
     workspace: Workspace
@@ -37,8 +50,9 @@ class Bench:
         return self.facts.has("authored", digest)
 
 
-def open_bench(services: Services, conversation: str, turn: str, environment: Mapping[str, str]) -> Bench:
+def open_bench(services: Services, conversation: str, turn: str, caller: Caller) -> Bench:
     """For a worker thread."""
+    environment = caller.environment
     folder = services.conversation(conversation).workspace
     rules = load_rules(Path(folder), TOOLS)
     workspace = open_workspace(folder, rules.further)
@@ -51,6 +65,7 @@ def open_bench(services: Services, conversation: str, turn: str, environment: Ma
     )
     return Bench(
         services,
+        caller,
         conversation,
         turn,
         workspace,
@@ -58,6 +73,6 @@ def open_bench(services: Services, conversation: str, turn: str, environment: Ma
         rules,
         facts,
         fetches,
-        Redactor.of(workspace),
+        Redactor.of(workspace, environment),
         child_environment(environment),
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import ToolCall
@@ -14,6 +15,7 @@ from yologate.store.store import Store
 from yologate.tools.catalogue import parse_call
 from yologate.tools.tool import Action, Outcome, Tool
 from yologate.workspace.changes import View
+from yologate.workspace.redaction import MARK
 
 
 class Plan:
@@ -26,8 +28,10 @@ class Plan:
     is_kept = False
     # The calls after it will be skipped.
     fails = False
-    # Something of it has happened outside the workspace, so it can never be made again.
+    # Something of it has happened outside the workspace.
     reached_out = False
+    # It is from a run that is not to be had again.
+    is_final = False
     # Digests of the content that it makes the assistant's own.
     authored: Set[str] = frozenset()
 
@@ -110,9 +114,15 @@ class Call:
     @classmethod
     def from_model(cls, conversation: str, call: ToolCall) -> "Call":
         try:
-            return cls.of(conversation, parse_call(call.name, call.arguments), call.id)
+            tool = parse_call(call.name, call.arguments)
+            if MARK in call.arguments and not tool.reads_only:
+                raise YologateError(tr("{mark} only stands for a secret. Edit around it, and leave it out.", mark=MARK))
+            return cls.of(conversation, tool, call.id)
         except YologateError as error:
             return cls(OpenCall(_new_id(), conversation, call.id, call.name, call.arguments[:200]), error)
+
+    def deny(self, why: str, effects: Sequence[Effect], by: Decider = "gate", via: str = "") -> None:
+        self.denial, self.effects, self.by, self.via = why, list(effects), by, via
 
     def set_running(self, store: Store, is_running: bool) -> None:
         if is_running != self.is_running:

@@ -15,7 +15,8 @@ LIVE_SECONDS = 0.05
 
 
 class Capture:
-    def __init__(self, redactor: Redactor, show: Callable[[str], None]) -> None:
+    def __init__(self, redactor: Redactor, show: Callable[[str], None], shows_all: bool) -> None:
+        self._shows_all = shows_all
         self._redactor = redactor
         self._show = show
         self._head = bytearray()
@@ -38,12 +39,16 @@ class Capture:
                 self._dropped += len(self._tail[0])
                 self._tail_size -= len(self._tail.popleft())
         self._unshown += data
-        if len(self._unshown) > LIVE_BYTES:
+        if len(self._unshown) > LIVE_BYTES and self._shows_all:
+            self._flush()
+        elif len(self._unshown) > LIVE_BYTES:
             del self._unshown[:-LIVE_BYTES]
             self._has_gap = True
         self._timer = self._timer or asyncio.get_running_loop().call_later(LIVE_SECONDS, self._flush)
 
     def _flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
         text = self._decoder.decode(self._unshown)
         # A cut falls between lines, so that it never leaves half a secret unrecognised.
         text = "\n…\n" + text.partition("\n")[2] if self._has_gap else self._held + text
@@ -54,9 +59,10 @@ class Capture:
             self._show(shown)
 
     def stop_showing(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._flush()
+        self._flush()
+        if self._held:
+            self._show(self._held)
+            self._held = ""
 
     def take(self) -> tuple[str, bool]:
         """What has come since it was last taken, not redacted, and whether its middle is missing."""

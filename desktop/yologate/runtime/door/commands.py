@@ -1,28 +1,35 @@
 """The plans for a shell command: rehearsed if that can be, and otherwise judged before and after it runs."""
 
 import asyncio
+import contextlib
+import functools
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from yologate.gate.losses.assess import Intent
 from yologate.gate.shell.analysis import analyse
 from yologate.host.language import tr
+from yologate.host.threads import finished, to_the_end
 from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.protocol.events import Output
 from yologate.runtime.door.background import Background, Process, throw_away
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call, Known, Plan
 from yologate.runtime.door.capture import Capture
-from yologate.runtime.door.foresight import access_of, can_rehearse, foreseen, named_paths, running
+from yologate.runtime.door.foresight import access_of, can_rehearse, foreseen, lets_out, named_paths, running
 from yologate.runtime.door.landing import Landing
-from yologate.host.threads import to_the_end
 from yologate.tools.shell import StopProcess
 from yologate.tools.tool import Outcome, ShellCommand
 from yologate.workspace.backend import Backend, Job, Run, UncontainableError
 from yologate.workspace.changes import View
+from yologate.workspace.network.destination import is_loopback
 
 # How long a background command is watched for an early end.
 FIRST_LOOK_SECONDS = 1.5
+# How much is read to tell whether an address in the output is from the user's own files.
+MAX_NAMED_FILES = 20
+MAX_NAMED_TEXT = 200_000
 
 
 class Runner:
@@ -49,13 +56,31 @@ class Runner:
             may_fetch=bench.fetches.is_plain,
             is_authored=is_authored,
         )
-        self._declared = [*self._analysis.effects, *bench.rules.about_commands(self._analysis.commands)]
+        self._declared = [
+            *self._analysis.effects,
+            *bench.rules.about_commands(self._analysis.commands),
+            *bench.rules.about_call(call.record.tool, (), (), bench.workspace),
+        ]
+        self._looked_at_loopback = False
 
     async def plan(self, view: View, is_exact: bool) -> Plan:
         backend = (await self._bench.services.workspaces.containment()).backend
         if is_exact and not self._proposal.background and can_rehearse(self._declared, backend):
-            return await self.run(backend, view, ())
+            plan = await self.run(backend, view, ())
+            # A server on this computer has not seen what the earlier calls will change.
+            if self._looked_at_loopback and not self._call.is_next:
+                plan.is_kept = plan.is_exact = plan.fails = False
+            return plan
         return self._before_running(backend)
+
+    async def _put_attempt(self, effect: Effect) -> bool:
+        # A background command outlives its call, and a no to one of its attempts is not a no to the next.
+        call = Call(self._call.record, self._call.tool) if self._proposal.background else self._call
+        return await self._ask(call, effect)
+
+    def _may_fetch(self, url: str) -> bool:
+        self._looked_at_loopback |= is_loopback(urlsplit(url).hostname or "")
+        return self._bench.fetches.is_plain(url)
 
     def _before_running(self, backend: Backend, more: Sequence[Effect] = ()) -> Plan:
         bench = self._bench
@@ -72,19 +97,20 @@ class Runner:
         capture = Capture(
             bench.redactor.but(access.read),
             lambda text: hub.publish(Output(call.id, text, conversation=bench.conversation)),
+            bench.caller.wants_all_output,
         )
         # A first run is thrown away if it is blocked. One that has been let out cannot be, so it asks as it goes.
-        asks = self._proposal.background or access != Access()
+        asks = self._proposal.background or lets_out(access)
         job = Job(
             self._command,
             bench.workspace,
             bench.environment,
             capture.add,
-            bench.fetches.is_plain,
+            self._may_fetch,
             view,
             self._analysis.lend,
             access,
-            (lambda effect: self._ask(call, effect)) if asks else None,
+            self._put_attempt if asks else None,
             self._proposal.background,
         )
         call.set_running(bench.services.store, True)
@@ -109,10 +135,18 @@ class Runner:
         return self._before_running(backend, [Effect("unknown", self._command, reason, opens=Access(uncontained=True))])
 
     async def _start(self, backend: Backend, job: Job, capture: Capture, allowed: Sequence[Effect]) -> Plan:
-        task = asyncio.create_task(backend.run(job))
+        async def run() -> Run:
+            ended = await backend.run(job)
+            # Its changes may have to wait for a turn's end to be judged, and must not be in place meanwhile.
+            await finished(asyncio.to_thread(ended.withhold))
+            return ended
+
+        task = asyncio.create_task(run())
 
         async def finish(call: Call) -> Plan:
-            return await self._after_running(call, backend, await task, capture, allowed, may_repeat=False)
+            plan = await self._after_running(call, backend, await task, capture, allowed, may_repeat=False)
+            plan.is_final = True
+            return plan
 
         try:
             await asyncio.wait([task], timeout=FIRST_LOOK_SECONDS)
@@ -122,7 +156,7 @@ class Runner:
             raise
         if task.done():
             return await finish(self._call)
-        id = self._background.add(Process(task, job.stop, capture, finish))
+        id = self._background.add(self._call.record, Process(task, job.stop, capture, finish))
         return Known(Outcome(f"{capture.take()[0]}\n[Running in the background as {id}.]".lstrip()))
 
     async def _after_running(
@@ -165,8 +199,23 @@ class Runner:
         )
         # A background command that is stopped has done just what was asked.
         failed = run.exit_code != 0 and not isinstance(call.tool, StopProcess)
-        outcome = Outcome(text, failed, run.exit_code, trimmed=trimmed)
+        outcome = Outcome(text, failed, run.exit_code, gives=self._is_in_a_named_file, trimmed=trimmed)
         return Landing(bench, call, run, intent, outcome, effects)
+
+    def _is_in_a_named_file(self, url: str) -> bool:
+        return url in self._named_text
+
+    @functools.cached_property
+    def _named_text(self) -> str:
+        """Of the files that the command names and that are as they were before the conversation."""
+        began = self._bench.services.store.conversations.created(self._bench.conversation)
+        texts = []
+        for path in self._analysis.named[:MAX_NAMED_FILES]:
+            with contextlib.suppress(OSError):
+                if path.is_file() and path.stat().st_ctime < began:
+                    with path.open(errors="replace", encoding="utf-8") as file:
+                        texts.append(file.read(MAX_NAMED_TEXT))
+        return "\n".join(texts)
 
 
 class Pending(Plan):
@@ -184,4 +233,5 @@ class Pending(Plan):
         return named_paths(self.effects, self._runner.workspace)
 
     async def apply(self) -> Plan:
+        self.reached_out = self.is_final = lets_out(access_of(self.effects))
         return await self._runner.run(self._backend, View(), self.effects)

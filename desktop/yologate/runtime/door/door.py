@@ -1,14 +1,14 @@
 """The only way in which a tool runs."""
 
 import asyncio
-import os
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from yologate.host.language import tr
 from yologate.protocol.events import Notice
 from yologate.runtime.door.background import Background
 from yologate.runtime.door.batch import Batch, Passed
-from yologate.runtime.door.bench import open_bench
+from yologate.runtime.door.bench import Caller, open_bench
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.questions import Denials
 from yologate.runtime.door.results import record, result_of
@@ -21,16 +21,8 @@ MAX_OUTPUT = 24_000
 class Door:
     """Serves one turn."""
 
-    def __init__(
-        self,
-        services: Services,
-        conversation: str,
-        background: Background,
-        environment: Mapping[str, str] = os.environ,
-        is_attended: bool = True,
-    ) -> None:
-        self._services, self._conversation, self._background = services, conversation, background
-        self._environment, self._is_attended = environment, is_attended
+    def __init__(self, services: Services, conversation: str, background: Background, caller: Caller) -> None:
+        self._services, self._conversation, self._background, self._caller = services, conversation, background, caller
         self._turn = secrets.token_hex(6)
         self.denials: Denials = []
 
@@ -43,12 +35,12 @@ class Door:
         """Takes calls that it has received."""
         services = self._services
         try:
-            bench = await asyncio.to_thread(open_bench, services, self._conversation, self._turn, self._environment)
+            bench = await asyncio.to_thread(open_bench, services, self._conversation, self._turn, self._caller)
         except BaseException as error:
             for call in calls:
-                result = result_of(call.record, "skipped", f"Not run. {error}".strip())
+                result = result_of(call.record, "skipped", f"{tr('Not run.')} {error}".strip())
                 services.hub.publish(record(services.store, call.record, result, "gate"))
             raise
         for text in services.workspaces.take_notices(bench.workspace):
             services.hub.keep(Notice(text, conversation=self._conversation))
-        return await Batch(bench, self._background, self.denials, self._is_attended, output_limit).run(calls)
+        return await Batch(bench, self._background, self.denials, output_limit).run(calls)

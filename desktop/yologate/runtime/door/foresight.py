@@ -12,7 +12,7 @@ from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.workspace.backend import Backend
 from yologate.workspace.place import Workspace
 
-_NEVER_REHEARSED = ("publish", "message", "form", "fetch", *REFUSED_KINDS)
+_NEVER_REHEARSED = ("publish", "message", "form", "fetch", "rule", *REFUSED_KINDS)
 
 
 def access_of(effects: Sequence[Effect]) -> Access:
@@ -22,8 +22,13 @@ def access_of(effects: Sequence[Effect]) -> Access:
     return access
 
 
+def lets_out(access: Access) -> bool:
+    """Whether a run with it can do something outside, as opposed to just reading a secret."""
+    return replace(access, read=()) != Access()
+
+
 def can_rehearse(declared: Sequence[Effect], backend: Backend) -> bool:
-    """What reaches outside would only be blocked, so it asks at once."""
+    """What reaches outside would only be blocked, so it asks at once. So does what the user's rules name."""
     return backend.rehearses and not any(it.kind in _NEVER_REHEARSED or it.opens != Access() for it in declared)
 
 

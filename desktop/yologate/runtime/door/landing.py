@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from yologate.gate.losses.assess import Intent, assess
 from yologate.host.language import tr
+from yologate.host.threads import to_the_end
 from yologate.protocol.effects import Effect
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call, Plan
-from yologate.host.threads import to_the_end
 from yologate.tools.tool import FileChanges, Outcome
 from yologate.workspace.backend import Run
 from yologate.workspace.changes import ChangeSet, Chmod, Move, View
 from yologate.workspace.journal.files import remove_tree
 from yologate.workspace.journal.journal import Label
+from yologate.workspace.snapshot.backend import disown
 
 
 class StagedFiles:
@@ -54,7 +55,7 @@ class Landing(Plan):
         self._bench, self._call, self._source, self._outcome = bench, call, source, outcome
         self._has_landed = False
         self.fails = outcome.failed
-        self.reached_out = source.reached_out
+        self.reached_out = self.is_final = source.reached_out
         changes = source.changes
         found: list[Effect] = []
         if changes.changes:
@@ -99,6 +100,7 @@ class Landing(Plan):
         land = bench.journal.adopt if source.in_place else bench.journal.land
         step = land(source.changes, label, bench.services.workspaces.protected())
         self._has_landed = True
+        disown(bench.workspace, self.tops())
         bench.facts.add("authored", self.authored)
         return dataclasses.replace(self._outcome, step=step.id or None)
 

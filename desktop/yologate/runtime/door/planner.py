@@ -3,15 +3,18 @@
 from collections.abc import Awaitable, Callable, Collection
 
 from yologate.gate.losses.assess import Intent
+from yologate.host.language import tr
+from yologate.host.threads import to_the_end
 from yologate.protocol.effects import Effect
 from yologate.runtime.door.background import Background, Visit
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Acting, Call, Known, Plan
 from yologate.runtime.door.commands import Runner
+from yologate.runtime.door.foresight import running
 from yologate.runtime.door.landing import Landing, StagedFiles
-from yologate.host.threads import to_the_end
 from yologate.runtime.failures import explained
 from yologate.tools.tool import Action, FileChanges, Outcome, Scene, ShellCommand, Tool
+from yologate.tools.writing import Delete
 from yologate.workspace.backend import ConflictError
 from yologate.workspace.changes import View
 
@@ -39,6 +42,15 @@ class Planner:
         except Exception as error:
             return Known(failure(error))
         return await self.with_rules(call, plan)
+
+    async def guess(self, tool: Tool, view: View) -> Effect:
+        """What a call would do to a file that is not there yet."""
+        if not isinstance(tool, Delete):
+            return running(tool.summary())
+        path = self._bench.workspace.root / tool.path
+        shown, reason = self._bench.workspace.show(path), tr("It is removed, once a command before it has made it.")
+        fingerprint = await to_the_end(lambda: view.fingerprint(path))
+        return Effect("delete", shown, reason, files=(shown,), undoable=True, fingerprint=fingerprint)
 
     async def with_rules(self, call: Call, plan: Plan) -> Plan:
         rules = self._bench.rules

@@ -5,14 +5,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from yologate.gate.verdict import repeats, uncovered
+from yologate.gate.verdict import judge, repeats, uncovered
 from yologate.gate.wording import describe
+from yologate.host.language import tr
+from yologate.host.threads import to_the_end
 from yologate.protocol.effects import Effect
 from yologate.protocol.events import AskedCall
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call
-from yologate.runtime.door.foresight import command_key, signs_in
-from yologate.host.threads import to_the_end
+from yologate.runtime.door.foresight import command_key, named_paths, signs_in
+from yologate.runtime.door.results import log_entry, result_of
 from yologate.runtime.requests import Decision
 from yologate.workspace.changes import View
 from yologate.workspace.redaction import Redactor
@@ -20,14 +22,15 @@ from yologate.workspace.redaction import Redactor
 # Refused effects, each with whether the no came with a reason.
 Denials = list[tuple[Effect, bool]]
 
-_DENIALS = {
-    "approved": "The user unticked this call.",
-    "denied": "The user refused this call.",
-    "expired": "Nobody answered in time, which counts as a no.",
-    "cancelled": "Nobody was there to answer, which counts as a no.",
-}
-_REPEATED = "The user has refused this same effect already in this turn, so it was not put to them again."
-_CANCELLED = "The user put everything in safe mode before this started, which withdrew their yes."
+
+def _why_denied(decision: Decision) -> str:
+    why = {
+        "approved": tr("The user unticked this call."),
+        "denied": tr("The user refused this call."),
+        "expired": tr("Nobody answered in time, which counts as a no."),
+        "cancelled": tr("Nobody was there to answer, which counts as a no."),
+    }[decision.outcome]
+    return f"{why} {tr('Their reason: {reason}', reason=decision.reason)}" if decision.reason else why
 
 
 def redacted(effect: Effect, redactor: Redactor) -> Effect:
@@ -39,48 +42,62 @@ def redacted(effect: Effect, redactor: Redactor) -> Effect:
 
 
 class Questions:
-    def __init__(self, bench: Bench, denials: Denials, is_attended: bool) -> None:
-        self._bench, self._denials, self._is_attended = bench, denials, is_attended
+    def __init__(self, bench: Bench, denials: Denials) -> None:
+        self._bench, self._denials = bench, denials
         self.were_put = False
 
-    def open_effects(self, call: Call, effects: Sequence[Effect]) -> list[Effect]:
+    def _open_effects(self, call: Call, effects: Sequence[Effect]) -> list[Effect]:
         return uncovered(effects, self._bench.is_yolo, call.approved)
 
     def deny_repeat(self, call: Call, effects: Sequence[Effect]) -> bool:
-        if any(repeats(it, *denial) for it in self.open_effects(call, effects) for denial in self._denials):
-            call.denial, call.by, call.via, call.effects = _REPEATED, "gate", "", list(effects)
+        if any(repeats(it, *denial) for it in self._open_effects(call, effects) for denial in self._denials):
+            call.deny(tr("This same effect was denied earlier in this turn, so it was not asked about again."), effects)
         return bool(call.denial)
 
-    async def put(self, asked: Sequence[tuple[Call, Sequence[Effect]]]) -> bool:
-        """False if all were refused."""
+    async def put(self, asked: Sequence[tuple[Call, Sequence[Effect]]]) -> None:
+        """Afterwards each call is approved or denied, unless the answer was to turn yolo on."""
         bench, services = self._bench, self._bench.services
         shown = await to_the_end(lambda: [self._prepare(call, effects) for call, effects in asked])
         self.were_put = True
         decision = Decision("cancelled")
-        if self._is_attended or services.hub.is_attended:
+        if bench.caller.is_attended or services.hub.is_attended:
             decision = await services.requests.ask(services.conversation(bench.conversation), shown)
-        for call, effects in asked:
-            call.by, call.via = ("user" if decision.outcome in ("approved", "denied") else "gate"), decision.via
+        for call, effects in () if decision.is_left_to_mode else asked:
             if call.id in decision.ticked:
+                call.by, call.via = "user", decision.via
                 self._approve(call, effects, decision.remember)
             else:
-                self._denials += [(it, bool(decision.reason)) for it in self.open_effects(call, effects)]
-                call.effects, call.is_unticked = list(effects), decision.outcome == "approved"
-                call.denial = _DENIALS[decision.outcome] + (f" They said: {decision.reason}" if decision.reason else "")
-        return bool(decision.ticked)
+                self._denials += [(it, bool(decision.reason)) for it in self._open_effects(call, effects)]
+                why = _why_denied(decision)
+                call.deny(why, effects, "user" if decision.outcome in ("approved", "denied") else "gate", decision.via)
+                call.is_unticked = decision.outcome == "approved"
 
     async def put_attempt(self, call: Call, effect: Effect) -> bool:
         """For what a command tries while it runs."""
-        return not self.deny_repeat(call, [effect]) and await self.put([(call, [effect])])
+        bench = self._bench
+        effects = [
+            effect,
+            *bench.rules.about_call("", [effect], named_paths([effect], bench.workspace), bench.workspace),
+        ]
+        if judge(effects, yolo=False) == "refuse":
+            call.deny(" ".join(it.reason for it in effects), effects)
+        elif not self.deny_repeat(call, effects):
+            await self.put([(call, effects)])
+        call.effects.append(effect)
+        if not call.has_started:
+            # A background command's, which no result will tell of.
+            record = call.record._replace(summary=bench.redactor.redact(call.record.summary))
+            result = result_of(record, "denied" if call.denial else "ok", "", [redacted(effect, bench.redactor)])
+            bench.services.store.log.add(log_entry(result, call.by, call.via))
+        return not call.denial
 
     def _prepare(self, call: Call, effects: Sequence[Effect]) -> AskedCall:
         root, redactor = self._bench.workspace.root, self._bench.redactor
         names = [name for it in effects if it.fingerprint and it.kind != "unknown" for name in (it.target, it.source)]
-        call.watched |= {root / name: View().fingerprint(root / name) for name in names if name}
+        call.watched = {root / name: View().fingerprint(root / name) for name in names if name}
         shown = [redacted(effect, redactor) for effect in effects]
-        return AskedCall(
-            call.id, call.record.tool, redactor.redact(call.record.summary), describe(shown).headline, shown
-        )
+        summary = redactor.redact(call.record.summary)
+        return AskedCall(call.id, call.record.tool, summary, describe(shown).headline, shown)
 
     def _approve(self, call: Call, effects: Sequence[Effect], remember: bool) -> None:
         call.approved += effects
@@ -91,19 +108,22 @@ class Questions:
         lasting = [effect for effect in effects if signs_in(effect) or (remember and effect.kind == "unknown")]
         self._bench.facts.add("command", map(command_key, lasting))
 
-    async def check_approval(self, call: Call) -> None:
-        """A yes lapses if the hotkey is pressed, or someone else changes its files, before the call starts."""
-        if not call.approved or call.has_started:
-            return
-        if await to_the_end(lambda: any(View().fingerprint(path) != seen for path, seen in call.watched.items())):
-            call.approved.clear()
-            await call.drop_plan()
-        self.check_hotkey(call)
+    async def check_files(self, waiting: Sequence[Call]) -> None:
+        """A yes lapses if someone else changes its files before the call starts."""
+
+        def changed() -> list[Call]:
+            return [it for it in approved if any(View().fingerprint(path) != was for path, was in it.watched.items())]
+
+        if approved := [call for call in waiting if call.approved and call.watched]:
+            for call in await to_the_end(changed):
+                call.approved.clear()
+                await call.drop_plan()
 
     def check_hotkey(self, call: Call) -> None:
         presses = self._bench.services.store.conversations.all_safe_presses
         if call.approved and not call.has_started and call.presses != presses():
-            call.denial, call.by, call.via, call.effects = _CANCELLED, "user", "hotkey", call.approved
+            why = tr("Everything was put in safe mode before this started, which withdrew the yes.")
+            call.deny(why, call.approved, "user", "hotkey")
 
     async def excuse(self, waiting: Sequence[Call], changed: Sequence[Path]) -> None:
         """What the batch itself has changed does not void the yes to its later calls."""

@@ -45,23 +45,18 @@ def result_of(call: OpenCall, status: Status, output: str, effects: Sequence[Eff
     )
 
 
+def log_entry(result: Result, by: Decider, via: str) -> LogEntry:
+    what = result.tool, result.summary, result.status, result.headline, result.kinds
+    return LogEntry(0, time.time(), result.conversation, *what, by, via)
+
+
 def record(store: Store, call: OpenCall, result: Result, by: Decider, via: str = "", saved: bool = False) -> Event:
     """Returns the result as it is kept, to be published."""
     text = result.output or "[no output]"
+    if result.status in ("denied", "refused"):
+        text += "\nDo not try for the same effect by another route."
     if result.exit_code:
         text += f"\n[exit code {result.exit_code}]"
-    entry = LogEntry(
-        0,
-        time.time(),
-        call.conversation,
-        call.tool,
-        result.summary,
-        result.status,
-        result.headline,
-        result.kinds,
-        by,
-        via,
-    )
     with store.transaction():
         store.calls.remove(call.id)
         if call.model_id:
@@ -69,5 +64,5 @@ def record(store: Store, call: OpenCall, result: Result, by: Decider, via: str =
             store.history.add_message(call.conversation, message)
         else:
             store.history.post(call.conversation, f"[Not by you: {call.tool} {result.summary}]\n{text}")
-        store.log.add(entry, saved)
+        store.log.add(log_entry(result, by, via), saved)
         return store.history.add_event(result)

@@ -2,7 +2,6 @@
 
 import functools
 import queue
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -14,9 +13,9 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, Busy, Closing, Error, Event, Idle, Mode, Reset
 from yologate.protocol.link import Link
 from yologate.protocol.records import Conversation
+from yologate.surfaces.cli.reading import MAX_LINE_BYTES, read_messages
 
 VIA = "terminal"
-MAX_LINE_BYTES = 16_000_000
 
 
 class Face(Protocol):
@@ -24,6 +23,7 @@ class Face(Protocol):
 
     # A file of lines is read one at a time, as a person would type them.
     takes_turns: bool
+    joins_pastes: bool
 
     def begin(self, conversation: Conversation) -> None: ...
 
@@ -55,7 +55,7 @@ class Chat:
                 if not (self._has_ended and self._is_settled and not self._is_busy):
                     self._step()
                 elif self._script:
-                    self._take_line(b"", is_whole=True)
+                    self._take_line(b"")
                 else:
                     break
         finally:
@@ -91,19 +91,17 @@ class Chat:
         return conversation
 
     def _read_lines(self) -> None:
-        # Not sys.stdin itself, whose lock this thread would still hold when Python exits.
-        lines = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
-        while self._may_read.acquire() and (line := lines.readline(MAX_LINE_BYTES)):
-            is_whole = len(line) < MAX_LINE_BYTES
-            while not is_whole and (rest := lines.readline(MAX_LINE_BYTES)) and not rest.endswith(b"\n"):
-                pass
-            self._work.put(functools.partial(self._take_line, line, is_whole))
-        self._work.put(self._end)
+        try:
+            messages = read_messages(join_pastes=self._face.joins_pastes)
+            while self._may_read.acquire() and (message := next(messages, None)) is not None:
+                self._work.put(functools.partial(self._take_line, message))
+        finally:
+            self._work.put(self._end)
 
-    def _take_line(self, line: bytes, is_whole: bool) -> None:
+    def _take_line(self, line: bytes) -> None:
         self._is_reading = False
         try:
-            if not is_whole:
+            if len(line) >= MAX_LINE_BYTES:
                 raise YologateError(tr("That is too long to send."))
             if self._script and not line.strip() and not self._pending:
                 line = self._script.pop(0).encode()

@@ -31,9 +31,9 @@ def _put_to_terminal(link: Link, ask: Ask) -> None:
 
 
 def execute(link: Link, command: str, workspace: str, yolo: bool, as_json: bool) -> int:
-    is_attended = sys.stdin.isatty() and sys.stderr.isatty()
+    is_attended = os.isatty(0) and os.isatty(2)
     # A pipe gets the output once, whole, and only of a command that was let through.
-    streams = sys.stdout.isatty() and not as_json
+    streams = os.isatty(1) and not as_json
     streamed = False
 
     def take(event: Event) -> None:

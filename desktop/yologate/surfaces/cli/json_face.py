@@ -42,7 +42,7 @@ def read_json_line(line: bytes, shape: Any) -> Any:
 
 
 class JsonFace:
-    takes_turns = False
+    takes_turns = joins_pastes = False
 
     def begin(self, conversation: Conversation) -> None:
         pass

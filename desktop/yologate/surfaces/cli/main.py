@@ -13,6 +13,7 @@ import click
 
 from yologate.gate.wording import describe_undo
 from yologate.host.language import choose_language, tr
+from yologate.host.lock import try_lock
 from yologate.host.settings import load_settings
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
@@ -31,13 +32,22 @@ from yologate.surfaces.control.client import SocketLink
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _absolute(_context: click.Context, _parameter: click.Parameter, folder: str | None) -> str | None:
-    return folder and os.path.abspath(os.path.expanduser(folder))
+def _absolute(folder: str | None) -> str | None:
+    if folder == "":
+        raise click.BadParameter("It is empty.")
+    try:
+        return folder and os.path.abspath(os.path.expanduser(folder))
+    except FileNotFoundError as error:
+        raise YologateError(tr("The current folder no longer exists.")) from error
 
 
 def workspace_option(default: str | None = ".") -> Callable[[F], F]:
     return click.option(
-        "--workspace", metavar="DIR", default=default, callback=_absolute, help="By default, the current folder."
+        "--workspace",
+        metavar="DIR",
+        default=default,
+        callback=lambda _context, _option, folder: _absolute(folder),
+        help="By default, the current folder.",
     )
 
 
@@ -62,7 +72,8 @@ def yologate(context: click.Context) -> None:
 @click.pass_obj
 def chat(app: Starter, conversation: str | None, workspace: str | None, as_json: bool) -> None:
     """A conversation in the terminal."""
-    opening = commands.Open(secrets.token_hex(4) if conversation is None else conversation, workspace, os.getcwd())
+    id = secrets.token_hex(4) if conversation is None else conversation
+    opening = commands.Open(id, workspace, workspace or _absolute("."))
     with connected(app) as link:
         Chat(link, JsonFace() if as_json else TextFace(), opening).run()
 
@@ -183,9 +194,12 @@ _undo_command("redo", "Do again the step that was taken back last.")
 @click.pass_obj
 def serve(app: Starter) -> None:
     """The app without a tray, for a machine with no display."""
-    with contextlib.closing(app.connect()) as link:
-        if not link.is_host:
-            raise YologateError(tr("Yologate is running already."))
+    if not (unlock := try_lock("serve")):
+        raise YologateError(tr("Yologate is running already."))
+    # If a terminal happens to host the runtime, this process takes over when that leaves.
+    with contextlib.ExitStack() as parts:
+        parts.callback(unlock)
+        link = parts.enter_context(contextlib.closing(app.connect()))
         closing = threading.Event()
         # Not every conversation: nobody is here to see their requests.
         link.watch(lambda event: closing.set() if isinstance(event, Closing) else None, "")

@@ -1,7 +1,7 @@
 """`chat` for a person."""
 
+import os
 import re
-import sys
 from typing import Any
 
 import click
@@ -22,7 +22,8 @@ _ONLY = re.compile(r"only((?:[\s,]+\d{1,6})+)", re.IGNORECASE)
 
 class TextFace:
     def __init__(self) -> None:
-        self.takes_turns = not sys.stdin.isatty()
+        self.joins_pastes = os.isatty(0)
+        self.takes_turns = not self.joins_pastes
         self._yolo = self._is_mid_line = self._is_streaming = self._is_at_prompt = False
         self._streamed_calls: set[str] = set()
 
@@ -51,7 +52,7 @@ class TextFace:
     def _stream(self, text: str, dim: bool = False) -> None:
         if self._is_at_prompt:
             self._end_line()
-        click.secho(visible(text), dim=dim or None, nl=False)
+        click.echo(click.style(visible(text), dim=True) if dim else visible(text), nl=False)
         self._is_mid_line = not text.endswith("\n")
 
     def _end_line(self) -> None:

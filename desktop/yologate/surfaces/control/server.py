@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -119,6 +120,8 @@ class ControlServer:
 
     async def close(self, linger: bool) -> None:
         """With `linger`, only once the clients have nothing going on; one of them then takes over."""
+        if linger and self._is_needed():
+            logging.warning(tr("This process hosts Yologate, and stays until its other conversations are idle."))
         while linger and self._is_needed():
             self._changed.clear()
             await self._changed.wait()
