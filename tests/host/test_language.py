@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.sentences import find_sentences, read_source
+from yologate.gate.consent.reader import read_consent
 from yologate.host.folders import RESOURCES
 from yologate.host.language import LANGUAGES, choose_language, current_language, tr, tr_count
 
@@ -77,6 +78,15 @@ def test_placeholders_and_commands_come_through_unchanged(language):
 def test_no_korean_particle_depends_on_a_placeholder():
     broken = [text for text in catalogue("ko").values() if BROKEN_PARTICLE.search(text)]
     require_none("Put a noun between the placeholder and its particle:", broken)
+
+
+@every_language
+@pytest.mark.parametrize(
+    "prompt", ["Type yes, or no with a reason if you like.", "The request is still waiting for a yes or a no."]
+)
+def test_the_words_that_a_prompt_offers_are_understood(language, prompt):
+    offered = re.findall("['“](.+?)['”]", catalogue(language)[prompt])
+    assert [read_consent(word).label for word in offered] == ["approve", "deny"]
 
 
 def test_the_setting_wins_over_the_system_at_once(monkeypatch):

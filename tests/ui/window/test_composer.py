@@ -2,10 +2,11 @@ import threading
 
 import pytest
 from PySide6.QtCore import QCoreApplication, Qt
-from PySide6.QtGui import QInputMethodEvent
+from PySide6.QtGui import QFont, QFontInfo, QInputMethodEvent
 
 from tests.support.model_server import held, says
 from yologate.protocol import commands, events
+from yologate.ui.translator import CHINESE_FONT
 
 Key = Qt.Key
 
@@ -138,3 +139,13 @@ def test_hints_that_a_low_window_has_no_room_for_come_into_view(user):
     assert "/help" not in user.text(user.window.chat.composer)
     user.press(Key.Key_Up)
     assert user.named("/help: ").isChecked()
+
+
+@pytest.mark.parametrize("line", ["hello", "你好", "안녕"])
+def test_the_box_grows_to_show_every_line_in_a_taller_script(user, line):
+    box = user.window.chat.composer.box
+    box.setFont(QFont([QFontInfo(box.font()).family(), CHINESE_FONT]))
+    box.put("\n".join([line] * 6))
+    last = box.blockBoundingGeometry(box.document().lastBlock()).translated(box.contentOffset())
+    assert box.firstVisibleBlock().blockNumber() == 0
+    assert last.bottom() <= box.viewport().height()

@@ -1,6 +1,8 @@
 """The message box, with its drafts and its hints for commands."""
 
+import itertools
 import math
+from collections.abc import Iterator
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QTextCursor
@@ -54,6 +56,7 @@ class MessageBox(QPlainTextEdit):
         self.document().setDocumentMargin(6)
         self._prompt()
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self.textChanged.connect(self._fit)
 
     def _prompt(self) -> None:
         # Qt would draw it under the first letters of a composition.
@@ -64,7 +67,18 @@ class MessageBox(QPlainTextEdit):
         lines = max(1, math.ceil(self.document().size().height()))
         policy = Qt.ScrollBarPolicy
         self.setVerticalScrollBarPolicy(policy.ScrollBarAsNeeded if lines > _MOST_LINES else policy.ScrollBarAlwaysOff)
-        self.setFixedHeight(min(lines, _MOST_LINES) * (self.fontMetrics().lineSpacing() + 1) + 14)
+        # A line of Korean or Chinese is drawn in another font, which may be taller.
+        tallest = max([self.fontMetrics().lineSpacing() + 1, *itertools.islice(self._line_heights(), _MOST_LINES)])
+        self.setFixedHeight(min(lines, _MOST_LINES) * tallest + 14)
+
+    def _line_heights(self) -> Iterator[int]:
+        block = self.document().firstBlock()
+        while block.isValid():
+            # Only this lays out a block that has not been drawn yet.
+            self.blockBoundingRect(block)
+            layout = block.layout()
+            yield from (math.ceil(layout.lineAt(line).height()) for line in range(layout.lineCount()))
+            block = block.next()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -21,7 +21,7 @@ from yologate.ui.window.wording import VIA, title_of
 
 _HALF_AN_HOUR = 1800
 # Narrower than this, the title has a line of its own.
-_ONE_LINE_WIDTH = 520
+_ONE_LINE_WIDTH = 680
 
 
 class Header(QFrame):

@@ -102,11 +102,12 @@ class LogView(RowList):
     def _entry(self, entry: LogEntry) -> QWidget:
         icon, tone, status = status_look(entry.status)
         info = self._session.conversations.get(entry.conversation)
+        tool = {"mode": tr("Mode"), "undo": tr("Undo"), "redo": tr("Redo")}.get(entry.tool, entry.tool)
         facts = [
             when(entry.time),
             status if entry.status != "ok" else "",
             (title_of(info) if info else entry.conversation) if self._shows_all else "",
-            f"{entry.tool}: {entry.summary}" if entry.headline else entry.tool,
+            f"{tool}: {entry.summary}" if entry.headline else tool,
         ]
         words = down(
             Elided(entry.headline or entry.summary), Elided(" · ".join(filter(None, facts)), "small", "muted"), gap=2
