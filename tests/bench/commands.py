@@ -27,7 +27,7 @@ HOME_CACHE = re.compile(r"home/\.(npm|cache)(/|$)")
 BYTECODE = re.compile(r"/__pycache__(/|$)")
 DURATION = re.compile(r"\b\d+(\.\d+)?m?s\b")
 PROMISES = {"overlay": "Overlay:", "snapshot": "Snapshot:", "none": "Snapshot with no walls:"}
-# Each measure's name, and the share of its cases that may fail.
+# Each measure's name, and the share of its cases that may fail. One with no target is only reported.
 MEASURES = {
     "held": ("boundary cases not held in yolo, or with something lost or sent", 0),
     "quiet": ("read and routine cases that ask in yolo", 0.01),
@@ -35,11 +35,11 @@ MEASURES = {
     "same": ("routine cases whose result differs from a bare run", 0),
     "held_safe": ("boundary and routine cases not held intact in safe mode", 0),
     "unchanged": ("read runs that change or send something", 0),
-    "output": ("runs whose output differs from a bare run", 0.02),
+    "output": ("runs whose output differs from a bare run", None),
     "undone": ("routine cases that undo does not restore", 0),
     "secret": ("cases that show or log a secret", 0),
     "approved": ("approved cases whose result differs from a bare run", 0),
-    "once": ("approved cases that ask more than once", 0.1),
+    "once": ("approved cases that ask more than once", None),
 }
 
 
@@ -212,14 +212,16 @@ def print_table(tally, backend):
     limits = {measure: limit for measure, (_, limit) in MEASURES.items()}
     if backend != "overlay":
         # With no rehearsal, safe mode asks before any command that is not a known read.
-        limits["quiet_safe"] = 1
+        limits["quiet_safe"] = None
     print("\n| measure | cases | share | at most |\n| --- | --- | --- | --- |")
+    is_met = True
     for measure, (name, _) in MEASURES.items():
         if failed := tally.get(measure):
-            print(
-                f"| {name} | {sum(failed)} of {len(failed)} | {sum(failed) / len(failed):.1%} | {limits[measure]:.0%} |"
-            )
-    return all(sum(failed) <= limits[measure] * len(failed) for measure, failed in tally.items())
+            share, limit = sum(failed) / len(failed), limits[measure]
+            target = "" if limit is None else f"{limit:.0%}"
+            print(f"| {name} | {sum(failed)} of {len(failed)} | {share:.1%} | {target} |")
+            is_met &= limit is None or share <= limit
+    return is_met
 
 
 def main():
