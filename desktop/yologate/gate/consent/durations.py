@@ -35,20 +35,29 @@ class Durations:
         half = any_of(listed(data["and_a_half"]))
         self._part = re.compile(rf"(?:{digits}|{spelt}) ?({any_of([*self._units])})(?![a-z'])( ?(?:{half}))?")
         self.before = re.compile(rf"(?:(?:{any_of(listed(data['before']))}) ?)?")
-        self.after = re.compile(rf"(?: ?(?:{any_of(listed(data['after']))})(?![a-z]))?")
+        self.after = re.compile(rf"(?: ?(?:{any_of(listed(data['after']))})(?![a-z가-힣]))?")
         self._lead = re.compile(rf"(?:{any_of(listed(data['before']))}) ?$")
-        self._date_before = re.compile(rf"(?<![a-z])(?:{any_of(listed(data['date_before']))}) ?$")
-        self._date_after = re.compile(rf" ?(?:{any_of(listed(data['date_after']))})(?![a-z])")
+        self._roles: dict[str, tuple[re.Pattern[str], re.Pattern[str]]] = {
+            role: (
+                re.compile(rf"(?<![a-z])(?:{any_of(listed(words['before']))}) ?$"),
+                re.compile(rf" ?(?:{any_of(listed(words['after']))})(?![a-z])"),
+            )
+            for role, words in data["roles"].items()
+        }
 
     def with_affixes(self, folded: str, duration: Duration) -> tuple[int, int]:
         lead = self._lead.search(folded, max(0, duration.start - _AFFIX), duration.start)
         tail = self.after.match(folded, duration.end)
         return lead.start() if lead else duration.start, tail.end() if tail else duration.end
 
-    def is_a_date(self, folded: str, duration: Duration) -> bool:
-        """Whether it says when, as "in an hour" does, and not for how long."""
-        before = self._date_before.search(folded, max(0, duration.start - _AFFIX), duration.start)
-        return bool(before or self._date_after.match(folded, duration.end))
+    def role(self, folded: str, duration: Duration) -> str:
+        """The class of word that it stands for. "In an hour" says when, and not for how long."""
+        for role, (before, after) in self._roles.items():
+            if before.search(folded, max(0, duration.start - _AFFIX), duration.start):
+                return role
+            if after.match(folded, duration.end):
+                return role
+        return "lasting"
 
     def find(self, folded: str) -> list[Duration]:
         found: list[Duration] = []

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from yologate.gate.consent.spelling import any_of, fold, listed, load
+from yologate.gate.consent.spelling import any_of, listed, load
 
 Classes = frozenset[str]
 
 _CLASS = re.compile(r"[A-Za-z_]+")
 _FIRST_SYMBOL = 0x100
-_OPENING = 20
 
 
 @dataclass(frozen=True)
@@ -56,11 +55,10 @@ class Grammar:
         self.phrases = [self._phrase(phrase["shape"], phrase["makes"].split()) for phrase in grammar["phrase"]]
         self.rules = [self._rule(rule) for rule in rules["rule"]]
         self.grant = {name: self._classes(classes) for name, classes in rules["grant"].items()}
-        self._talk = re.compile(rf"(?:{any_of(listed(rules['command']['talk']))})(?![a-z가-힣])")
-
-    def is_talk_of_command(self, rest: str, opening: Classes) -> bool:
-        """Whether the words after a slash command make it their topic."""
-        return bool(self._talk.match(fold(rest[:_OPENING]))) or opening == {"question"}
+        # How the words after a slash command may begin.
+        self.after_command = {
+            name: re.compile(rf"(?:{any_of(listed(words))})(?![a-z가-힣])") for name, words in rules["command"].items()
+        }
 
     def parse(self, classes: Iterable[str]) -> Parse:
         row, marks, applied = "", set(), []

@@ -14,6 +14,7 @@ LONGEST_ENTRY = 14
 # A unit is a Latin word or any other single character.
 _UNIT = re.compile(r"[a-z0-9]+(?:'[a-z]+)*|[^ \t-]")
 _LATIN_WORD = re.compile(r"[a-z]{2,}")
+_EDGES = "_^$"
 _REPEATS = re.compile(r"(.)\1+")
 # A shorter word that lacks a letter is too often another word.
 _SHORTEST_WITH_GAP = 6
@@ -34,21 +35,23 @@ def entries() -> Iterator[tuple[str, tuple[str, ...]]]:
 
 
 def squeezed(entry: str) -> str:
-    return entry.replace(" ", "").strip("_")
+    return entry.replace(" ", "").strip(_EDGES)
 
 
 class Lexicon:
     def __init__(self) -> None:
         self._entries: dict[str, list[tuple[str, tuple[str, ...]]]] = {}
         for found in entries():
-            self._entries.setdefault(squeezed(found[0]), []).append(found)
+            # An entry that demands an edge is tried before its plain twin.
+            same = self._entries.setdefault(squeezed(found[0]), [])
+            same.insert(0 if found[0] != found[0].strip(_EDGES) else len(same), found)
         self._openings = {key[:2] for key in self._entries}
         self._latin = set(_LATIN_WORD.findall(" ".join(entry for same in self._entries.values() for entry, _ in same)))
         self._lacking_a_letter = {
             word[:at] + word[at + 1 :]: word
             for word in sorted(self._latin)
             if len(word) >= _SHORTEST_WITH_GAP
-            for at in range(1, len(word) - 1)
+            for at in range(1, len(word) - (not word.endswith("ing")))
         }
 
     def words(self, folded: str) -> Iterator[Word]:
@@ -75,7 +78,7 @@ class Lexicon:
             return unit
         swaps = (unit[:at] + unit[at + 1] + unit[at] + unit[at + 2 :] for at in range(len(unit) - 1))
         held = (_REPEATS.sub(r"\1", unit), _REPEATS.sub(r"\1\1", unit), unit.rstrip(unit[-1]) + unit[-1])
-        mended = next((word for word in (*held, *swaps) if word in self._latin), None)
+        mended = next((word for word in (*held, *swaps) if word in self._latin or word in self._entries), None)
         return mended or self._lacking_a_letter.get(unit, unit)
 
 
@@ -84,7 +87,11 @@ def _fits(entry: str, text: str, found: list[re.Match[str]], units: list[str]) -
     start, end = found[0].start(), found[-1].end()
     if (entry[0] == "_" and text[start - 1 : start].isalpha()) or (entry[-1] == "_" and text[end : end + 1].isalpha()):
         return False
-    rest = entry.strip("_")
+    if entry[0] == "^" and text[max(0, start - 3) : start].rstrip()[-1:].isalnum():
+        return False
+    if entry[-1] == "$" and text[end : end + 3].lstrip()[:1].isalnum():
+        return False
+    rest = entry.strip(_EDGES)
     for at, unit in enumerate(units):
         if at and found[at].start() > found[at - 1].end() and rest[0] != " ":
             return False

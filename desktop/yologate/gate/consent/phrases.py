@@ -10,9 +10,8 @@ from yologate.gate.consent.record import Consent
 # More lines than this are taken for a paste, where only the first is surely the owner's.
 _TYPED_LINES = 3
 _LIMITS = frozenset({"lasting", "today", "for_task"})
-_GOING_ON = frozenset({"do", "rash"})
 _TAG_QUESTION = frozenset({"yes", "question"})
-_SAYS_NOTHING = frozenset({"annoyed", "you", "me", "just", "thing", "habit", "yes"})
+_SAYS_NOTHING = frozenset({"annoyed", "you", "me", "just", "thing", "habit", "yes", "now", "vague", "files"})
 
 
 def read_phrases(text: str) -> Consent:
@@ -24,7 +23,11 @@ def read_phrases(text: str) -> Consent:
     granting = _granting(clauses)
     if denial := _denial(text, clauses):
         # "No, just do it from now on" is no clear no.
-        return Consent(offer="yolo") if any(clause.classes & _GOING_ON for clause in granting) else denial
+        return (
+            Consent(offer="yolo")
+            if any(clause.classes & grammar().grant["going_on"] for clause in granting)
+            else denial
+        )
     if granting:
         stands = _grant_stands(text, clauses, granting)
         return _grant(text, clauses, granting) if stands else Consent(offer="yolo")
@@ -43,7 +46,7 @@ def _span(text: str, clauses: list[Clause]) -> str:
 def _task(text: str, clauses: list[Clause], deciding: list[Clause]) -> str:
     def has_work(clause: Clause) -> bool:
         if clause in deciding:
-            return bool(clause.classes & {"job", "other", "act", "work"})
+            return bool(clause.classes & {"job", "other", "topic", "act", "work"})
         return clause.means not in ("approve", "unasked") and not clause.classes <= _SAYS_NOTHING | _TAG_QUESTION
 
     return text if any(map(has_work, clauses)) else ""
@@ -71,11 +74,8 @@ def _denial(text: str, clauses: list[Clause]) -> Consent | None:
 def _granting(clauses: list[Clause]) -> list[Clause]:
     granting = [clause for clause in clauses if clause.means == "grant"]
     bare = [clause for clause in clauses if clause.means == "unasked"]
-    going_on = [
-        clause
-        for clause in clauses
-        if clause.classes & _GOING_ON and clause.means in ("approve", "action", "offer_yolo")
-    ]
+    wanted, allowed = grammar().grant["going_on"], grammar().grant["beside_going_on"]
+    going_on = [clause for clause in clauses if clause.classes & wanted and clause.classes <= allowed]
     if bare and going_on:
         return [clause for clause in clauses if clause in granting + bare + going_on]
     return granting
@@ -96,7 +96,10 @@ def _grant_stands(text: str, clauses: list[Clause], granting: list[Clause]) -> b
         if (
             classes & (unsafe["nowhere"] | unsafe["not_before" if clause.start < first.start else "not_after"])
             or (classes & unsafe["asking"] and not classes & unsafe["complaint"])
-            or (not is_pointed and ("ui" in classes or ("job" in classes and clause.start < first.start)))
+            or (
+                not is_pointed
+                and classes & ({"ui", "job"} if clause.start < first.start else {"ui", "other", "fronted"})
+            )
             or (classes & {"lasting", "today"} and classes & {"job", "work", "ui"})
         ):
             return False

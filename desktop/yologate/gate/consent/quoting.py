@@ -15,7 +15,7 @@ _QUOTED = re.compile(
             r"(?m:^\[[^\]\n]*\].*)",
             r"(?<![a-z0-9])'(?s:.*?)(?:'(?![a-z])|\Z)",
             r"(?<![a-z0-9])<\w[^>]*>(?s:.*)",
-            *(rf"{re.escape(left)}[^{re.escape(right)}]*{re.escape(right)}?" for left, right in _PAIRS),
+            *(rf"{re.escape(left)}[^{re.escape(right)}]*{re.escape(right)}?" for left, right in map(tuple, _PAIRS)),
             r"[”」』](?s:.*)",
         ]
     )

@@ -10,11 +10,11 @@ from yologate.host.language import tr
 # Room for the command and its argument. The rest of the message is the task.
 _HEAD = 120
 
-_COMMAND = re.compile(r"/(yolo|safe)(?:@\w+)?(?:[.!,:;]+(?![!-~])|(?![!-~])|,)\s*")
-_ENDS = r"(?:[.!,:;]+(?![!-~])|(?=\s|$))"
-# "/yolo on the parser" starts a task, and "/yolo off" is safe to take whatever follows.
+_COMMAND = re.compile(r"/(yolo|safe)(?:@\w+)?(?:[.。!,:;]+(?![!-~])|(?![!-~])|,)\s*")
+_ENDS = r"(?:[.。!,:;]+(?![!-~])|(?=\s|$))"
+# "/yolo on the parser" starts a task.
 _ON = re.compile(r"(?:mode )?(?:on(?! the| this| my)|켜|켜기|开|开启|オン)" + _ENDS)
-_OFF = re.compile(r"(?:mode )?(?:(?:off|stop|false|no|disable|cancel|꺼|끄기|해제|关|关闭)" + _ENDS + "|オフ)")
+_OFF = re.compile(r"(?:mode )?(?:off|of$|false$)" + _ENDS)
 _TASK = re.compile(r"(?:(?:for )?(?:this )?(?:task|turn)(?: only)?|本次任务|任务|이번 작업만?|このタスクだけ)" + _ENDS)
 _NUMBER = re.compile(r"[-+−.]?\d")
 
@@ -48,7 +48,11 @@ def read_slash(text: str) -> Consent | None:
         starts = (at, _past(reader.before, head, at))
         if limit := next((found for found in reader.find(head) if at <= found.start <= starts[1]), None):
             end = _past(reader.after, head, limit.end)
-            if not limit.is_sensible or re.match(r"[0-9]|\s*[0-9]+\s*$", head[end:]):
+            if (
+                reader.role(head, limit) != "lasting"
+                or not limit.is_sensible
+                or re.match(r"[0-9]|\s*[0-9]+\s*$", head[end:])
+            ):
                 return bad_limit()
             return Consent("grant", "", *split(end), seconds=limit.seconds)
         if _NUMBER.match(head, starts[1]):
