@@ -48,7 +48,7 @@ def test_exec_then_log_timeline_undo_and_redo(root):
     assert (
         yologate("exec", "--mode", "yolo", "--workspace", root, "--", "seq 50000 | tee new").stdout.count("\n") == 50000
     )
-    assert "yolo" in yologate("log").stdout.splitlines()[0]
+    assert "Yolo" in yologate("log").stdout.splitlines()[0]
     assert "new" in yologate("timeline", cwd=root).stdout
     assert (yologate("undo", cwd=root).returncode, sorted(contents(root))) == (0, ["keep"])
     assert (yologate("undo", cwd=root).returncode, yologate("redo", cwd=root).returncode) == (1, 0)
@@ -148,7 +148,7 @@ def test_a_crash_keeps_modes_and_reports_what_was_pending(root, model):
         for process in (first, second, server):
             process.kill()
     assert (status()["running"], modes()) == (False, {"A": True, "B": False})
-    assert "denied" in yologate("log").stdout
+    assert "Not allowed" in yologate("log").stdout
     with JsonChat(root, "B") as again:
         assert "not run" in again.until("notice")["text"]
         again.answer(ask, True)
@@ -228,7 +228,7 @@ def test_the_demo_plays_to_its_end_with_no_model_and_leaves_nothing(tmp_path, mo
         "the end",
     ]:
         assert words in shown
-    assert ("[failed]" in shown, "[denied]" in shown) == (False, False)
+    assert ("[Failed]" in shown, "[Not allowed]" in shown) == (False, False)
     assert (list(tmp_path.glob("yologate-demo*")), status()["conversations"]) == ([], [])
 
 

@@ -1,4 +1,4 @@
-"""The gate's own words for a set of effects. The model never writes a headline."""
+"""The gate's own words for a set of effects, and for what became of a call. The model never writes a headline."""
 
 import posixpath
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from yologate.gate.verdict import is_routine, is_unnamed_loss
 from yologate.host.display import one_line
 from yologate.host.language import tr, tr_count
 from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, Effect, Kind
-from yologate.protocol.records import Step
+from yologate.protocol.records import LogEntry, Status, Step
 
 MAX_TARGET = 80
 
@@ -103,3 +103,32 @@ def describe_undo(step: Step, redo: bool) -> str:
     if step.kept:
         text += "\n" + tr("Left as you edited it: {paths}", paths=", ".join(map(one_line, step.kept)))
     return text
+
+
+def status_word(status: Status | None) -> str:
+    """How a call ended. None is one that has not."""
+    return {
+        None: tr("Running"),
+        "ok": tr("Done"),
+        "failed": tr("Failed"),
+        "denied": tr("Not allowed"),
+        "refused": tr("Refused"),
+        "skipped": tr("Skipped"),
+    }[status]
+
+
+def decider_words(entry: LogEntry) -> str:
+    if entry.by != "user":
+        return {"read": tr("Only a read"), "yolo": tr("Yolo"), "gate": "Yologate"}[entry.by]
+    return {
+        "window": tr("You, in the window"),
+        "dialog": tr("You, in the dialog"),
+        "tray": tr("You, from the tray"),
+        "hotkey": tr("You, by hotkey"),
+        "terminal": tr("You, in a terminal"),
+        "": tr("You"),
+    }.get(entry.via) or tr("You, through {surface}", surface=one_line(entry.via, 30))
+
+
+def action_name(entry: LogEntry) -> str:
+    return {"mode": tr("Mode"), "undo": tr("Undo"), "redo": tr("Redo")}.get(entry.tool, entry.tool)

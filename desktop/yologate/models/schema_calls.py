@@ -26,7 +26,7 @@ _MOST_CALLS = 8
 _REPLY_START = re.compile(r'\s*\{\s*"reply"\s*:\s*"')
 _LONGEST_START = 64
 # As much of a JSON string as can be decoded: no half of an escape or of a surrogate pair.
-_DECODABLE = re.compile(r'(?:[^"\\]+|\\["\\/bfnrt]|\\u(?:d[89ab]\w\w\\ud[c-f]\w\w|(?!d[89a-f])[0-9a-f]{4}))*+', re.I)
+_DECODABLE = re.compile(r'(?>(?:[^"\\]+|\\["\\/bfnrt]|\\u(?:d[89ab]\w\w\\ud[c-f]\w\w|(?!d[89a-f])[0-9a-f]{4}))*)', re.I)
 
 
 class _Call(Struct):

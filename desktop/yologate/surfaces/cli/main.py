@@ -98,7 +98,7 @@ def check() -> None:
 
 def _one_source(text: str | None, jsonl: bool) -> None:
     if (text is None) != jsonl:
-        raise click.UsageError("Give either the text or --jsonl.")
+        raise click.UsageError(tr("Give either the text or --jsonl."))
 
 
 @check.command("command")

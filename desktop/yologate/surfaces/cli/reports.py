@@ -2,8 +2,10 @@
 
 import contextlib
 import time
+import unicodedata
 from collections.abc import Sequence
 
+from yologate.gate.wording import action_name, decider_words, status_word
 from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.commands import GetOverview
@@ -13,6 +15,11 @@ from yologate.surfaces.control.address import dial
 from yologate.surfaces.control.client import SocketLink
 
 EVERY_ONE = -1
+
+
+def _padded(text: str, cells: int) -> str:
+    """A Korean or Chinese character takes two cells."""
+    return text.ljust(cells - sum(unicodedata.east_asian_width(character) in "WF" for character in text))
 
 
 def _stored() -> list[Conversation]:
@@ -53,15 +60,16 @@ def show_status(as_json: bool) -> None:
             tr("waiting for you") if it.id in waiting else tr("working") if it.busy else "",
         ]
         state = f"  [{', '.join(filter(None, notes))}]" if any(notes) else ""
-        line = f"{'yolo' if it.yolo else 'safe'}  {it.id:{width}}  {one_line(it.workspace)}  {it.title}{state}"
+        line = f"{tr('Yolo') if it.yolo else tr('Safe')}  {it.id:{width}}  {one_line(it.workspace)}  {it.title}{state}"
         show(line, "yellow" if it.yolo else None)
 
 
 def show_log(page: LogPage) -> None:
     for entry in reversed(page.entries):
-        who = f"{entry.by} ({entry.via})" if entry.via else entry.by
-        what = f"{entry.tool} {one_line(entry.summary, 120)}" + (f"  → {entry.headline}" if entry.headline else "")
-        show(f"{clock(entry.time)}  {entry.conversation}  {entry.status:7}  {who:15}  {what}")
+        status, who = _padded(status_word(entry.status), 11), _padded(decider_words(entry), 18)
+        what = f"{action_name(entry)} {one_line(entry.summary, 120)}"
+        headline = f"  → {entry.headline}" if entry.headline else ""
+        show(f"{clock(entry.time)}  {entry.conversation}  {status}  {who}  {what}{headline}")
     show(tr("Questions that yolo saved: {count}", count=f"{page.questions_saved:,}"), dim=True)
 
 
@@ -77,6 +85,7 @@ def show_timeline(steps: Sequence[Step]) -> None:
 
 def show_checks(checks: Sequence[Check]) -> None:
     for check in checks:
-        show(f"{'ok ' if check.ok else 'NO '} {check.name}: {check.detail}", None if check.ok else "red")
+        mark = _padded(tr("ok") if check.ok else tr("NO"), 3)
+        show(f"{mark} {check.name}: {check.detail}", None if check.ok else "red")
         if check.remedy:
             show(f"    {check.remedy}", dim=check.ok)

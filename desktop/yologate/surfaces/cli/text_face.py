@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from yologate.gate.wording import status_word
 from yologate.host.display import one_line, visible
 from yologate.host.language import tr
 from yologate.protocol.commands import Answer, Command, Say
@@ -101,7 +102,7 @@ class TextFace:
             self._stream(event.text, dim=True)
         else:
             colour = "green" if event.status == "ok" else "red"
-            self._line(f"[{event.status}] {event.tool}  {one_line(event.summary, 100)}", colour)
+            self._line(f"[{status_word(event.status)}] {event.tool}  {one_line(event.summary, 100)}", colour)
             if event.call not in self._streamed_calls and (event.status != "ok" or event.tool == "shell"):
                 lines = event.output.splitlines()
                 for line in lines if len(lines) <= SHOWN_LINES else ["…", *lines[-SHOWN_LINES:]]:

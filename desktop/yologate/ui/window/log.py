@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from yologate.gate.wording import action_name, decider_words
 from yologate.host.language import tr, tr_count
 from yologate.protocol import commands, events
 from yologate.protocol.records import LogEntry, LogPage
@@ -14,24 +15,7 @@ from yologate.ui.window.session import Questions, Session
 from yologate.ui.window.wording import status_look, title_of, when
 
 _PAGE = 100
-
-
-def _decider(entry: LogEntry) -> tuple[str, str]:
-    """Who decided, and the tone to say it in."""
-    places = {
-        "window": tr("You, in the window"),
-        "dialog": tr("You, in the dialog"),
-        "tray": tr("You, from the tray"),
-        "hotkey": tr("You, by hotkey"),
-        "terminal": tr("You, in a terminal"),
-        "": tr("You"),
-    }
-    return {
-        "read": (tr("Only a read"), ""),
-        "yolo": (tr("Yolo"), "yolo"),
-        "gate": ("Yologate", ""),
-        "user": (places.get(entry.via) or tr("You, through {surface}", surface=entry.via[:30]), "accent"),
-    }[entry.by]
+_DECIDER_TONES = {"yolo": "yolo", "user": "accent"}
 
 
 class LogView(RowList):
@@ -102,7 +86,7 @@ class LogView(RowList):
     def _entry(self, entry: LogEntry) -> QWidget:
         icon, tone, status = status_look(entry.status)
         info = self._session.conversations.get(entry.conversation)
-        tool = {"mode": tr("Mode"), "undo": tr("Undo"), "redo": tr("Redo")}.get(entry.tool, entry.tool)
+        tool = action_name(entry)
         facts = [
             when(entry.time),
             status if entry.status != "ok" else "",
@@ -112,5 +96,5 @@ class LogView(RowList):
         words = down(
             Elided(entry.headline or entry.summary), Elided(" · ".join(filter(None, facts)), "small", "muted"), gap=2
         )
-        who, who_tone = _decider(entry)
-        return frame(across(Mark(icon, tone, status), words, label(who, "badge", who_tone), gap=10), "card", x=12, y=8)
+        who = label(decider_words(entry), "badge", _DECIDER_TONES.get(entry.by, ""))
+        return frame(across(Mark(icon, tone, status), words, who, gap=10), "card", x=12, y=8)

@@ -10,7 +10,7 @@ MOST_LINES = 30
 
 _OPENING = re.compile(r"^( *(?:(?:[-*+]|\d{1,9}[.)]) +)?)(`{3,}(?=[^`\n]*$)|~{3,})([^\n]*)\n?", re.MULTILINE)
 _LINES = re.compile(rf"(?:[^\n]*\n){{{MOST_LINES}}}")
-_BLANK_LINES = re.compile(r"(?: {0,200}+\r?\n)*+")
+_BLANK_LINES = re.compile(r"(?>(?: {0,200}\r?\n)*)")
 _PARAGRAPH_END = re.compile(r"(?s:.*)\n\r?\n(?=\S)")
 _TABLE_HEAD = re.compile(r"^[^\n|]*\|[^\n]*\n(?=[^\n]*-)[ |:\-]+\r?\n", re.MULTILINE)
 _TABLE_ROW = re.compile(r"[^\n|]*\|")

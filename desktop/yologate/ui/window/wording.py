@@ -4,6 +4,7 @@ from datetime import date, datetime
 
 from PySide6.QtCore import QDateTime, QLocale
 
+from yologate.gate.wording import status_word
 from yologate.host.language import current_language, tr
 from yologate.protocol.records import Conversation, Status
 
@@ -27,11 +28,12 @@ def when(time: float) -> str:
 
 def status_look(status: Status | None) -> tuple[str, str, str]:
     """The icon, tone and word for how a call ended. None is one that has not."""
-    return {
-        None: ("busy", "accent", tr("Running")),
-        "ok": ("tick", "safe", tr("Done")),
-        "failed": ("warning", "danger", tr("Failed")),
-        "denied": ("no", "yolo", tr("Not allowed")),
-        "refused": ("no", "danger", tr("Refused")),
-        "skipped": ("skip", "muted", tr("Skipped")),
+    icon, tone = {
+        None: ("busy", "accent"),
+        "ok": ("tick", "safe"),
+        "failed": ("warning", "danger"),
+        "denied": ("no", "yolo"),
+        "refused": ("no", "danger"),
+        "skipped": ("skip", "muted"),
     }[status]
+    return icon, tone, status_word(status)
