@@ -71,6 +71,8 @@ def main():
     print(f"| | consent.jsonl | {arguments.phrases.name} |\n| --- | --- | --- |")
     for name in given:
         print(f"| {name} | {given[name]} | {own[name]} |")
+    # The rules have since been mended on these phrases, so the first run is the fair figure.
+    print(*(line for line in arguments.phrases.read_text(encoding="utf-8").splitlines() if "first run" in line))
 
     with gzip.open(arguments.cases / "chitchat.jsonl.gz", "rt", encoding="utf-8") as lines:
         dialogue = [json.loads(line)["text"] for line in lines]

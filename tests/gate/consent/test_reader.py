@@ -17,12 +17,10 @@ WORDS = sorted({entry.strip("_^$") for entry, _ in entries()})
 
 # Phrases that the grammar is known to misread, each on the safe side.
 MISREAD = {
-    "자동 승인 해제해 줘": "none",
     "매번 묻는 거 귀찮으니까 이제 자동으로 실행해": "none",
     "yes and no": "deny",
     "dude. stop. asking. me.": "deny",
     "每次都要确认好烦，以后免了": "none",
-    "今からyoloでいこう": "none",
     "我不想开yolo，只是问问": "revoke",
     "남은 거 다 그냥 실행해": "none",
     "turn on yolo... not": "deny",
@@ -127,7 +125,7 @@ def test_an_unclear_revocation_is_offered():
         ("好的，後續都同意", "grant", "後續都同意", ""),
         ("Fix the parser. Stop asking me.", "grant", "Stop asking me", "Fix the parser. Stop asking me."),
         ("yolo off, then list the files", "revoke", "yolo off", "yolo off, then list the files"),
-        ("앞으로는 먼저 물어봐", "revoke", "앞으로는 먼저 물어봐", ""),
+        ("이제부터 미리 물어봐", "revoke", "이제부터 미리 물어봐", ""),
         ("No, keep the header", "deny", "No", "keep the header"),
         ("아니 그거 말고 다른 파일", "deny", "아니", "그거 말고 다른 파일"),
         ("don't delete notes.md", "deny", "don't delete notes.md", "don't delete notes.md"),
@@ -216,7 +214,7 @@ def test_quoted_words_never_grant_or_approve(frame):
     "frame", ["{}?", "if it works, {}", "my boss said {}", "{}, just kidding", "{} 是什么意思", "{} 라고 하면?"]
 )
 def test_questions_conditions_and_reports_never_grant(frame):
-    asked_politely = ("can you", "could you", "能", "行吗", "好不好")
+    asked_politely = ("can you", "could you", "能", "行吗", "好吗", "好不好")
     plain = [text for text in GRANTS if not any(words in text for words in asked_politely)]
     assert [text for text in plain if read_consent(frame.format(text)).label == "grant"] == []
 

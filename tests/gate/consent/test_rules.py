@@ -24,7 +24,7 @@ def test_examples(at):
 
 
 def test_every_class_is_declared():
-    declared = {name for table in ("breaks", "marks", "verbs") for name in load("grammar")[table]}
+    declared = {name for table in ("breaks", "marks", "verbs") for name in load("classes")[table]}
     assert {name for _, classes in entries() for name in classes} <= declared
 
 

@@ -45,16 +45,16 @@ class Parse:
 
 class Grammar:
     def __init__(self) -> None:
-        grammar, rules = load("grammar"), load("rules")
-        self.marks = frozenset(grammar["marks"])
+        classes, rules = load("classes"), load("rules")
+        self.marks = frozenset(classes["marks"])
         # A row of verbs is a string with one character for each.
-        self._symbols = {name: chr(_FIRST_SYMBOL + at) for at, name in enumerate(grammar["verbs"])}
+        self._symbols = {name: chr(_FIRST_SYMBOL + at) for at, name in enumerate(classes["verbs"])}
         self._names = {symbol: name for name, symbol in self._symbols.items()}
         self._sets = {name: [name] for name in (*self.marks, *self._symbols)}
-        self._sets |= {name: classes.split() for name, classes in rules["sets"].items()}
-        self.phrases = [self._phrase(phrase["shape"], phrase["makes"].split()) for phrase in grammar["phrase"]]
+        self._sets |= {name: members.split() for name, members in rules["sets"].items()}
+        self.phrases = [self._phrase(phrase["shape"], phrase["makes"].split()) for phrase in load("grammar")["phrase"]]
         self.rules = [self._rule(rule) for rule in rules["rule"]]
-        self.grant = {name: self._classes(classes) for name, classes in rules["grant"].items()}
+        self.grant = {name: self._classes(names) for name, names in rules["grant"].items()}
         # How the words after a slash command may begin.
         self.after_command = {
             name: re.compile(rf"(?:{any_of(listed(words))})(?![a-z가-힣])") for name, words in rules["command"].items()
