@@ -150,3 +150,14 @@ def test_tampering(look, project, command):
 def test_a_loop_of_links_is_unknown_and_the_rest_is_still_judged(look, project):
     (project.root / "loop").symlink_to("loop")
     assert [kind for kind, _ in summary(look("cat loop; rm notes.txt"))] == ["delete", "unknown"]
+
+
+def test_a_copy_of_a_secret_names_where_it_goes(look):
+    assert {("secret", ".env"), ("secret", "saved.txt")} <= set(summary(look("cp .env saved.txt")))
+    assert ("secret", ".env.bak") not in summary(look("cp .env .env.bak"))
+
+
+@pytest.mark.parametrize("command", ["cp -b run.sh notes.txt", "mv --backup=numbered run.sh notes.txt", "curl -sK -"])
+def test_what_an_option_leaves_open_is_not_guessed(look, command):
+    assert {kind for kind, _ in summary(look(command))} <= {"unknown", "run"}
+    assert "unknown" in dict(summary(look(command)))

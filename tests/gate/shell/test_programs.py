@@ -141,6 +141,7 @@ def test_a_commit_is_not_routine_where_a_hook_would_run(look, project):
         ("SELECT 1\ngo\nALTER TABLE t RENAME TO u", "unknown"),
         ("CREATE TABLE u AS SELECT * FROM t; DROP TABLE t; ALTER TABLE u RENAME TO t", "unknown"),
         ("BEGIN; DELETE FROM t; ROLLBACK", "unknown"),
+        ("ALTER TABLE t ADD COLUMN c; UPDATE t SET c = 1", "unknown"),
         ("PRAGMA user_version = 2", "unknown"),
     ],
 )

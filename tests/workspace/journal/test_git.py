@@ -101,6 +101,17 @@ def test_objects_go_although_git_has_rewritten_a_ref_as_it_was(journal, reposito
     assert git(repository, "count-objects") == objects
 
 
+def test_an_object_that_was_only_given_a_new_time_does_not_keep_the_new_ones(journal, repository):
+    objects, copy = git(repository, "count-objects"), journal.workspace.new_stage() / "copy"
+    shutil.copytree(repository, copy)
+    old, _ = git(copy, "hash-object", "-w", "b", "a").split()
+    name = f".git/objects/{old[:2]}/{old[2:]}"
+    land(journal, *differences(repository, copy), Put(repository / name, copy / name))
+    os.utime(repository / ".git/index")
+    journal.undo()
+    assert git(repository, "count-objects") == objects
+
+
 def test_a_repository_that_the_user_has_added_to_is_not_taken_apart(journal, root):
     land_git(journal, "init")
     write(root, {"a": "mine"})

@@ -237,6 +237,16 @@ class Disk(Sight):
                 self._leaves(source, path)
             elif self.prediction.has_changed_below(source):
                 self.findings.doubt(tr("Which files it copies or moves cannot be told."))
+            # So that one question names both the secret and where it goes.
+            if (
+                is_secret(source)
+                and self.view.is_file(source)
+                and self.workspace.contains(path)
+                and not is_secret(path)
+            ):
+                self._note(
+                    "secret", path, tr("It would hold the credentials of {secret}.", secret=self.workspace.show(source))
+                )
             derived = (
                 path in self.consulted or bool(self.findings.doubted) or self.prediction.origin(source) is not None
             )

@@ -83,7 +83,13 @@ class Reconciler:
         """Repositories whose later commits or staged files may be made of objects that the step wrote."""
         written: dict[Path, dict[Path, int]] = {}
         for entry in self._record.entries:
-            if entry.left and (repository := git.repository_of_object(top := self._root / entry.path)):
+            # git gives a new time to an object that it has already, which does not make it the step's.
+            is_freshened = entry.held and len(entry.left) == 1
+            if (
+                entry.left
+                and not is_freshened
+                and (repository := git.repository_of_object(top := self._root / entry.path))
+            ):
                 written.setdefault(repository, {}).update(
                     (top / os.fsdecode(name), item.mtime_ns)
                     for name, item in entry.left.items()

@@ -35,6 +35,7 @@ _STATEMENTS: list[tuple[_Does, re.Pattern[str]]] = [
     )
 ]
 _TABLE = re.compile(r"(create|drop|delete|update)\s+(?:temp\s+)?(?:table\s+|from\s+)?(?!if\b|x\b)(\w+)", re.I)
+_WIDENED = re.compile(r"alter\s+table\s+(\w+)\s+add\b", re.I)
 _LOOKING_COMMAND = re.compile(
     r"\.(tables|schema|fullschema|indexes|indices|databases|dump|headers?|mode|width|separator|nullvalue|timer|quit|exit)"
     r"( [\w %,-]*)?|\\(d\w{0,2}|l|x)\+?( [\w.*]+)?"
@@ -48,6 +49,7 @@ _REDIS_READS = re.compile(
 def _what_it_does(texts: list[str]) -> set[_Does]:
     found: set[_Does] = set()
     made: set[str] = set()
+    widened: set[str] = set()
     for text in texts:
         code = "\n".join(line for line in text.split("\n") if not _LOOKING_COMMAND.fullmatch(line.strip()))
         # A client's own command is one to a line, whatever quotes are open.
@@ -63,11 +65,12 @@ def _what_it_does(texts: list[str]) -> set[_Does]:
             found.add("unknown")
             continue
         for statement in _NOT_CODE.sub(lambda part: " " if part[0][0] in "-/" else " x ", code[:MAX_SQL]).split(";"):
-            # What the same text has made may be emptied or dropped at will.
+            widened.update(name.lower() for name in _WIDENED.findall(statement))
+            # What the same text has made may be emptied or dropped at will, and a new column may be filled.
             if table := _TABLE.match(statement.strip()):
                 if table[1].lower() == "create":
                     made.add(table[2].lower())
-                elif table[2].lower() in made:
+                elif table[2].lower() in (made | widened if table[1].lower() == "update" else made):
                     found.add("unknown")
                     continue
             fitting = (does for does, pattern in _STATEMENTS if pattern.fullmatch(statement.strip()))

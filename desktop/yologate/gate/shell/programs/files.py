@@ -65,7 +65,7 @@ def copy(call: Call) -> None:
         if origin and call.disk.view.is_folder(origin) and not recursive:
             call.disk.routine(tr("It changes nothing that is there."))
         elif not _is_kept(call, path):
-            with call.disk.perhaps(options.has("-n --no-clobber -u --update -i")):
+            with call.disk.perhaps(options.has("-n --no-clobber -u --update -i -b --backup")):
                 call.disk.transfer(origin, path, move=False, follow=follows)
 
 
@@ -84,7 +84,7 @@ def install(call: Call) -> None:
 def move(call: Call) -> None:
     for source, name in _pairs(call):
         if not _is_kept(call, path := call.path(name, follow=False)):
-            with call.disk.perhaps(call.options.has("-u --update -i")):
+            with call.disk.perhaps(call.options.has("-u --update -i -b --backup")):
                 call.disk.transfer(call.path(source, follow=False), path, move=True)
 
 
