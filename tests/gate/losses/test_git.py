@@ -136,6 +136,7 @@ LOSSES = [
     ("", "git stash -q; git stash drop -q", "overwrite", "dirty.txt"),
     ("", "git commit -qam Work; git reset -q --hard HEAD~", "overwrite", "dirty.txt"),
     ("git add dirty.txt", "git reset -q --hard", "overwrite", "dirty.txt"),
+    ("git gc -q", "git diff | git apply -R", "overwrite", "dirty.txt"),
     ("sed -i 1d a.txt", "git restore a.txt", "overwrite", "a.txt"),
     ("printf ' \\n' >> a.txt", "git restore a.txt", "overwrite", "a.txt"),
     ("sed -i 's/$/\\r/' dirty.txt; git config core.autocrlf true", "git restore dirty.txt", "overwrite", "dirty.txt"),

@@ -5,6 +5,7 @@ import mmap
 import os
 import re
 import shutil
+import struct
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ MAX_BRANCHES = 20
 MAX_SYMBOLIC_REFS = 5
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_PACK_INDEX_MARK = b"\xfftOc\0\0\0\2"
 _LOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) [^\t\n]* (\d+) [-+]\d+(?:\t(.*))?$", re.MULTILINE)
 
 
@@ -266,6 +268,18 @@ class Repository:
     def changed_paths(self, base: str, commit: str) -> set[str]:
         return set(os.fsdecode(self.git("diff-tree", "-r", "-z", "--name-only", base, commit)).split("\0")[:-1])
 
+    def may_hold(self, blob: str) -> bool:
+        """False only for an object that is certainly not here. Every edit asks this, so it starts no git."""
+        objects, view = self.common / "objects", self.view
+        if view.exists(objects / blob[:2] / blob[2:]) or view.exists(objects / "info" / "alternates"):
+            return True
+        packs = view.names(objects / "pack") if view.is_folder(objects / "pack") else ()
+        return any(
+            _pack_lists(view.real(objects / "pack" / name), bytes.fromhex(blob))
+            for name in packs
+            if name.endswith(".idx")
+        )
+
     def existing(self, names: Collection[str]) -> dict[str, str]:
         """The id of each of these objects or revisions that exists."""
         answers = os.fsdecode(self.git("cat-file", "--batch-check=%(objectname)", lines=names)) if names else ""
@@ -335,6 +349,17 @@ class Repository:
                 # Windows lets few users make symbolic links.
                 (shutil.copyfile if os.name == "nt" else os.symlink)(node.real, link)
         return store
+
+
+def _pack_lists(index: Path, name: bytes) -> bool:
+    """A pack's index has a count for each first byte, then the names in order. True for any other format."""
+    with open(index, "rb") as file:
+        head = file.read(len(_PACK_INDEX_MARK) + 256 * 4)
+        if not head.startswith(_PACK_INDEX_MARK):
+            return True
+        counts = (0, *struct.unpack_from(">256I", head.ljust(2048), len(_PACK_INDEX_MARK)))
+        file.seek(counts[name[0]] * len(name), os.SEEK_CUR)
+        return name in file.read(min(counts[name[0] + 1] - counts[name[0]], index.stat().st_size) * len(name))
 
 
 def _staged(listed: Iterable[bytes]) -> dict[str, str]:

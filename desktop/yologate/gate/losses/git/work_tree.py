@@ -151,7 +151,8 @@ class WorkTree:
         }
         if not changed:
             return []
-        known = self._old.existing({blob for _, new in changed.values() for blob in self._blob_ids(new)})
+        blobs = {blob for _, new in changed.values() for blob in self._blob_ids(new)}
+        known = self._old.existing(blobs if len(blobs) > MAX_INDEX_SEARCHES else set(filter(self._old.may_hold, blobs)))
         lost = set()
         for name, (old, new) in changed.items():
             is_restored = new.size > 0 and not known.keys().isdisjoint(self._blob_ids(new))
