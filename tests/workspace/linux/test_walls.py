@@ -41,7 +41,7 @@ def test_each_write_is_named_by_the_path_that_it_reaches(tmp_path):
     os.close(root)
     assert seen == [
         *(("write", "real/a"), ("write", "real/new"), ("remove", "dangling")),
-        *(("make_folder", "d"), ("remove", "d"), ("write", "e")),
+        *(("make_folder", "d"), ("remove", "d"), ("make", "e")),
     ]
 
 

@@ -100,3 +100,16 @@ async def test_a_background_server_is_reached_sees_edits_and_stops(shell, root):
 async def test_a_background_server_finds_a_taken_port_taken(shell, server):
     outcome = await shell(f"python -m http.server -b 127.0.0.1 {server.port}", background=True)
     assert "Address already in use" in outcome.output
+
+
+@pytest.mark.parametrize("sending", ["s.sendto(b'x', to)", "s.connect(to); s.send(b'x')"])
+@pytest.mark.parametrize("is_own", [False, True])
+async def test_a_datagram_for_this_computer_is_named(shell, sending, is_own):
+    with socket.socket(type=socket.SOCK_DGRAM) as service:
+        service.bind(("127.0.0.1", 0))
+        host, port = to = service.getsockname()
+        binding = "s.bind(to); " if is_own else ""
+        outcome = await shell(f'python -c "import socket; s, to = socket.socket(2, 2), {to}; {binding}{sending}"')
+        assert (outcome.output, outcome.blocked) == ("", [] if is_own else [("publish", f"{host}:{port}")])
+        with pytest.raises(BlockingIOError):
+            service.recv(1, socket.MSG_DONTWAIT)

@@ -149,3 +149,21 @@ async def test_sockets_of_this_computer_are_out_of_reach(shell, tmp_path, monkey
             service.accept()
         again = await shell(connect, allowed=Access(read=(str(tmp_path / name),)))
         assert again.run.reached_out == (again.run.exit_code == 0) == (name == "service")
+
+
+async def test_a_failure_for_want_of_an_unnamed_path_says_how_to_get_it(shell):
+    command = "d=Documents; cd; cat $PWD/$d/todo.txt"
+    first = await shell(command)
+    assert (first.run.exit_code, first.blocked) == (1, [])
+    assert (await shell(first.output.split("`")[1] + command)).output == "milk\n"
+
+
+async def test_a_path_that_is_really_missing_gets_no_notice(shell):
+    command = "cd; cat $PWD/missing"
+    assert (await shell(command)).output == await shell.bare(command)
+
+
+async def test_a_move_into_a_folder_outside_names_only_the_file(shell, root, home):
+    write(root, {"notes": "x"})
+    outcome = await shell("mv notes ~/Documents/", lend=[home / "Documents"])
+    assert outcome.blocked == [("system", f"{home}/Documents/notes")]

@@ -1,3 +1,4 @@
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -168,3 +169,56 @@ def test_a_decoy_can_be_turned_back_and_holds_no_credential(before, after):
     decoy = decoys.make(Path("/w/.env"), content)
     assert SECRET.encode() not in decoy
     assert decoys.restore(decoy) == content
+
+
+LOADS = "python -c \"settings = dict(line.strip().split('=') for line in open('api/.' + 'env')); {}\""
+
+
+@pytest.mark.parametrize("ending", ["pass", "exit(3)"])
+async def test_a_program_that_loads_a_decoy_is_told_how_to_get_the_real_values(shell, ending):
+    first = await shell(LOADS.format(ending))
+    assert (first.blocked, "stand-in values" in first.output) == ([], True)
+    command = first.output.split("`")[1] + LOADS.format("print(settings['API_TOKEN'][:7])")
+    second = await shell(command)
+    assert second.blocked == [("secret", "api/.env")]
+    assert (await shell(command, allowed=second.opens)).output == "made-up\n"
+
+
+async def test_a_server_that_loads_a_decoy_is_told_while_it_runs(shell):
+    stop = asyncio.Event()
+    task = await shell.start(LOADS.format("import signal; signal.pause()"), background=True, stop=stop)
+    stop.set()
+    assert (await task).blocked == []
+
+
+@pytest.mark.parametrize("command", ["grep -rE 'x|y' . 2>&1 | sort", "for n in 1; do LC_ALL=C grep -r zzz .; done"])
+async def test_a_search_is_not_told_of_decoys(shell, command):
+    assert "stand-in" not in (await shell(command)).output
+
+
+@pytest.mark.parametrize("folder", ["", "out/deep/"])
+async def test_work_is_never_put_under_a_name_from_a_decoy(shell, folder):
+    outcome = await shell(LOADS.format(f"import os; os.makedirs('{folder}' + settings['API_TOKEN'])"))
+    assert outcome.blocked == [("secret", "api/.env")]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_kept"),
+    [
+        ("DATABASE_URL=sqlite:///data/app.db", True),
+        ("DATABASE_URL=sqlite:///:memory:", True),
+        ('DATABASE_URL="file:./dev.db"', True),
+        ("REDIS_URL=redis://localhost:6379/0", True),
+        ("API=http://127.0.0.1:3000/api/v1", True),
+        ("UPLOADS=./var/uploads", True),
+        ("DATABASE_URL=postgres://me:hunter@localhost/app", False),
+        ("HOOK=https://hooks.example.test/abc", False),
+        ("HOOK=http://localhost/a81f03c2d9", False),
+        ("HOOK=http://localhost/x?key=abc", False),
+        ("SIGNING=/k3Jd/Qx81", False),
+        ("DB_PASS=hunter", False),
+        ("CARD_PIN=1234", False),
+    ],
+)
+def test_a_decoy_keeps_only_harmless_settings(line, is_kept):
+    assert (Decoys().make(Path("/w/.env"), line.encode()) == line.encode()) is is_kept

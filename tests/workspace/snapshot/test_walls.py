@@ -252,3 +252,19 @@ sys.exit(asyncio.run(SnapshotBackend(True).run(job)).exit_code)
 
 def test_freeing_memory_on_a_watched_thread_cannot_hang_us(walled, root):
     assert subprocess.run([sys.executable, "-c", TRIMMING, root], timeout=10).returncode == 0
+
+
+@pytest.mark.parametrize(("ending", "blocked"), [("", [("publish", "127.0.0.1:8125")]), ("; true", [])])
+async def test_failing_for_want_of_a_datagram_port_is_named(walled, ending, blocked):
+    outcome = await walled(python("import socket; socket.socket(2, 2).bind(('127.0.0.1', 8125))") + ending)
+    assert outcome.blocked == blocked
+
+
+async def test_a_program_that_has_seen_a_sign_in_file_finds_it_empty(walled, home):
+    write(home, {".netrc": "s3cr3t"})
+    outcome = await walled("cp /bin/cat $TMPDIR/wget; $TMPDIR/wget ~/.netrc")
+    assert (outcome.output, outcome.run.exit_code, outcome.blocked) == ("", 0, [])
+
+
+async def test_a_folder_that_a_toolchain_makes_in_passing_does_not_ask(walled):
+    assert (await walled("mkdir ~/.rustup; true")).blocked == []

@@ -7,18 +7,24 @@ import socket
 import struct
 from collections.abc import Iterator
 
+from yologate.host.language import tr
+from yologate.protocol.effects import Access, Effect
 from yologate.workspace.linux.libc import blocking, checked
 from yologate.workspace.linux.seccomp import Call
+from yologate.workspace.network.destination import Destination
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
+DNS_PORT = 53
 _MAX_LENGTH = 128
-_LISTENING = "0A"
+# The state of a socket that waits for whoever comes.
+_LISTENING = {"tcp": "0A", "udp": "07"}
 
 
 def read_address(call: Call) -> bytes:
-    """Our own copy of the address in a `connect` or `bind`."""
-    return call.read(call.arguments[1], max(0, min(call.integer(2), _MAX_LENGTH)))
+    """Our own copy of the address in a `connect`, `bind` or `sendto`."""
+    index = 4 if call.name == "sendto" else 1
+    return call.read(call.arguments[index], max(0, min(call.integer(index + 1), _MAX_LENGTH)))
 
 
 def family_of(raw: bytes) -> int:
@@ -58,12 +64,12 @@ def connect(descriptor: int, raw: bytes) -> None:
     checked(blocking.connect(descriptor, raw, len(raw)))
 
 
-def listeners(address: Address, port: int) -> Iterator[int]:
-    """The inodes of the sockets that could accept a TCP connection to this loopback address."""
-    for table in ("tcp", "tcp6"):
-        with contextlib.suppress(FileNotFoundError), open(f"/proc/self/net/{table}") as rows:
+def listeners(address: Address, port: int, protocol: str = "tcp", process: int | str = "self") -> Iterator[int]:
+    """The inodes of the sockets, on the network of `process`, that could take traffic to this loopback address."""
+    for table in (protocol, f"{protocol}6"):
+        with contextlib.suppress(FileNotFoundError), open(f"/proc/{process}/net/{table}") as rows:
             for _, local, _, state, *rest in map(str.split, rows):
-                if state == _LISTENING and int(local[-4:], 16) == port:
+                if state == _LISTENING[protocol] and int(local[-4:], 16) == port:
                     words = (int(local[start : start + 8], 16) for start in range(0, len(local) - 5, 8))
                     bound = ipaddress.ip_address(b"".join(struct.pack("I", word) for word in words))
                     bound = getattr(bound, "ipv4_mapped", None) or bound
@@ -75,3 +81,11 @@ def listeners(address: Address, port: int) -> Iterator[int]:
 def host_listens(address: Address, port: int) -> bool:
     """Whether a connection would be accepted, found out without making one."""
     return bool(list(listeners(address, port)))
+
+
+def datagram_effect(raw_address: bytes) -> Effect | None:
+    """None for the look-up of a name, which programs try again over TCP."""
+    if (meant := internet_address(raw_address)) is None or meant[1] == DNS_PORT:
+        return None
+    reason = tr("It uses UDP, which cannot be done inside the walls.")
+    return Effect("publish", str(Destination(str(meant[0]), meant[1])), reason, opens=Access(uncontained=True))

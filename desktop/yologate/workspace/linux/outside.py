@@ -31,6 +31,8 @@ _NOISE = compile_patterns(
     .git/index .git/index.lock .git/worktrees/*/index .git/worktrees/*/index.lock var/cache/fontconfig
     """.split()  # noqa: SIM905
 )
+# Programs make these before they know whether they will put anything there.
+STANDARD_FOLDERS = ("/.config", "/.local", "/.local/share", "/.rustup")
 _KERNEL = ("/dev/", "/proc/", "/sys/")
 # Services that the C library and common programs try, and do without.
 _OPTIONAL_SOCKETS = compile_patterns(["nscd", "dev/log", "systemd/journal", "systemd/userdb", "sss/pipes", "winbindd"])

@@ -5,6 +5,7 @@ import os
 import struct
 from typing import Literal, NamedTuple
 
+from yologate.workspace.changes import MAX_LINKS
 from yologate.workspace.linux.libc import library_code, open_in_root
 from yologate.workspace.linux.seccomp import ALLOW, NOTIFY, Call, Rule
 
@@ -12,8 +13,9 @@ from yologate.workspace.linux.seccomp import ALLOW, NOTIFY, Call, Rule
 Action = Literal["make", "make_folder", "write", "change", "remove"]
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+# The flags of `renameat2`.
+NO_REPLACE, EXCHANGE = 1, 2
 _AT_CWD = -100
-_MAX_LINKS = 40
 
 
 class _Name(NamedTuple):
@@ -81,7 +83,7 @@ def _follow_links(root: int, path: str, follows: bool, thread: int) -> str:
             target = os.readlink(resolved[1:], dir_fd=root)
         except OSError:
             continue
-        if (links := links + 1) > _MAX_LINKS:
+        if (links := links + 1) > MAX_LINKS:
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
         resolved = "" if target.startswith("/") else parent
         waiting += target.split("/")[::-1]
@@ -113,7 +115,10 @@ def link_source(call: Call, root: int) -> str:
 def named_paths(call: Call, root: int) -> list[tuple[Action | Literal["read"], str]]:
     """What a call of WRITE_RULES or READ_RULES would do to each path. A rename gives its source first."""
     if call.name not in _OPENS:
-        return [(name.action, _resolve(call, root, *name[1:])) for name in _CALLS[call.name]]
+        names = _CALLS[call.name]
+        if call.name == "renameat2" and call.arguments[4] & NO_REPLACE:
+            names = [names[0], names[1]._replace(action="make")]
+        return [(name.action, _resolve(call, root, *name[1:])) for name in names]
     folder, path, index = _OPENS[call.name]
     flags = call.arguments[index]
     if call.name == "openat2":

@@ -1,7 +1,6 @@
 """Runs each command on a copy-on-write view of the workspace, and reads off what it changed."""
 
 import asyncio
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -99,8 +98,7 @@ class OverlayBackend:
         finally:
             _janitor.submit(rehearsal.release)
         _janitor.submit(forget_old_files, world.scratch, world.layout)
-        for failure in rehearsal.failures:
-            job.on_output(os.fsencode(f"{failure}\n"))
+        rehearsal.tell(rehearsal.notices)
         return run
 
 

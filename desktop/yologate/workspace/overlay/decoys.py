@@ -9,10 +9,18 @@ from pathlib import Path
 MAX_SECRET_BYTES = 1 << 20
 MARK_LENGTH = 7
 
-CREDENTIAL_NAME = rb"(?i:token|secret|passw|passphrase|pwd|credential|api[_-]?key|[_.-]key\b|^key\b|_auth|private)"
+CREDENTIAL_NAME = (
+    rb"(?i:token|secret|passw|passphrase|pwd|credential|api[_-]?key|[_.-]key\b|^key\b|_auth|private"
+    rb"|(?<![a-z])(?:pass|passcode|pw|pin|salt)(?![a-z]))"
+)
 _LETTERS = "bgjkmqvwxyz"
 _SETTING = re.compile(rb"""(\s*(?:export\s+)?["']?([A-Za-z_][\w.-]{0,63})["']?\s*[=:][ \t]*["']?)(.*?)(["']?,?\s*)""")
 _PLAIN_VALUE = re.compile(rb"\d{0,5}|[a-z]{1,12}|True|False|[A-Z]{1,7}|127\.0\.0\.1|0\.0\.0\.0|[\[{]")
+# Where something is on this computer, in plain words: ./data, sqlite:///app.db, http://localhost:3000/api.
+_LOCAL_PLACE = re.compile(
+    rb"(?:[a-z][a-z\d+]*://(?:localhost|127\.0\.0\.1)?(?::\d+)?|file:\.|\.{0,2}(?=/)|~|[a-z_]{1,12}(?=/))"
+    rb"(?:/(?:[a-z]{1,12}(?:[._-][a-z]{1,12}){0,2})?\d?|/:memory:|/\.\.?){0,8}"
+)
 _STRUCTURE = re.compile(rb"\s*(\[[\w .-]+\]|-----[A-Z0-9 ]+-----|[\[\]{},]*)\s*")
 _WORD = re.compile(rb"(?:machine\s+\S+|(?:login|password|account|default)(?!\S))|([^\s\"'{}\[\],]+)")
 _WORD_IN_COMMENT = re.compile(rb"#+|[A-Za-z]{1,12}[.,:]?(?!\S)|(\S+)")
@@ -28,7 +36,7 @@ def _replace_values(content: bytes, swap: Callable[[bytes, bool], bytes]) -> byt
         if not _ENCODED_LINE.fullmatch(line) and len(line) < 8192 and (setting := _SETTING.fullmatch(line)):
             before, name, value, after = setting.groups()
             named = bool(re.search(CREDENTIAL_NAME, name))
-            plain = len(value) < 2 or (not named and _PLAIN_VALUE.fullmatch(value))
+            plain = len(value) < 2 or (not named and (_PLAIN_VALUE.fullmatch(value) or _LOCAL_PLACE.fullmatch(value)))
             return line if plain else before + swap(value, named) + after
         words = _WORD_IN_COMMENT if line.lstrip().startswith(b"#") else _WORD
         sure = bool(_ENCODED_LINE.fullmatch(line))

@@ -14,6 +14,7 @@ from pathlib import Path
 from yologate.host.language import tr
 from yologate.workspace.backend import ConflictError
 from yologate.workspace.overlay.inside import Inside
+from yologate.workspace.trees import outermost
 
 
 @contextlib.contextmanager
@@ -39,7 +40,7 @@ def _bring_over(source: Path, path: Path) -> None:
 
 def deliver(inside: Inside, paths: Sequence[Path], since: int) -> list[str]:
     """Gives a line for each path that could not be changed."""
-    tops = [path for path in paths if set(paths).isdisjoint(path.parents)]
+    tops = outermost(paths)
     for path in tops:
         if os.path.lexists(path) and path.lstat().st_ctime_ns >= since:
             raise ConflictError(tr("{path} was changed by someone else while the command ran.", path=path))

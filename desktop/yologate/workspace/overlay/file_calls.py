@@ -8,9 +8,9 @@ import stat
 from pathlib import Path
 
 from yologate.workspace.journal.git import is_index, staged_content
-from yologate.workspace.linux.outside import is_noise, would_change
+from yologate.workspace.linux.outside import STANDARD_FOLDERS, is_noise, would_change
 from yologate.workspace.linux.seccomp import Call
-from yologate.workspace.linux.writes import Action, link_source, named_paths
+from yologate.workspace.linux.writes import EXCHANGE, Action, link_source, named_paths
 from yologate.workspace.overlay.delivery import copy_of
 from yologate.workspace.overlay.hard_links import HardLinks
 from yologate.workspace.overlay.inside import Inside
@@ -19,9 +19,6 @@ from yologate.workspace.overlay.world import World, is_foreign
 from yologate.workspace.paths import is_secret
 
 MAX_ATTEMPTS = 200_000
-_EXCHANGE = 2
-# Programs make these before they know whether they will put anything there.
-_STANDARD_FOLDERS = ("/.config", "/.local", "/.local/share")
 _GIT_OBJECT = re.compile(r"\.git/(.+/)?objects/")
 _SQLITE = b"SQLite format 3\0"
 
@@ -148,7 +145,7 @@ class FileCalls:
         if source == mount.path:
             return mount.kind is Kind.LENT and len(paths) == 1
         if len(paths) == 2 and mount.kind in (Kind.WORKSPACE, Kind.LENT, Kind.SCRATCH):
-            swaps = call.name == "renameat2" and call.arguments[4] & _EXCHANGE
+            swaps = call.name == "renameat2" and call.arguments[4] & EXCHANGE
             for path in paths if swaps else [source]:
                 if self._needs_rebuilding(path, paths):
                     with contextlib.suppress(OSError):
@@ -188,7 +185,7 @@ class FileCalls:
         paths -= {
             path
             for path in folders
-            if path.endswith(_STANDARD_FOLDERS)
+            if path.endswith(STANDARD_FOLDERS)
             or (path in self._noisy_folders and path not in needed)
             or any(is_within(allowed, path) and allowed != path for allowed in self._writable)
         }

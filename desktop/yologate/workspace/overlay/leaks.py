@@ -8,8 +8,8 @@ from pathlib import Path
 from yologate.workspace.changes import Change, Chmod, Put, View
 from yologate.workspace.disguises import contents, disguises
 from yologate.workspace.overlay.decoys import MAX_SECRET_BYTES, Decoys
-from yologate.workspace.overlay.upper import opened_up
 from yologate.workspace.paths import is_secret
+from yologate.workspace.trees import opened_up
 
 _OVERLAP = 128
 # Of one file, once unpacked.
@@ -62,6 +62,14 @@ class Leaks:
 
     def search_text(self, text: str) -> None:
         self._search(os.fsencode(text))
+
+    def search_names(self, changes: Sequence[Change]) -> None:
+        """A program that takes a path from a decoy would put its work in the wrong place."""
+        for change in changes:
+            self.search_text(change.path.name)
+            if isinstance(change, Put) and not change.staged.is_symlink():
+                for _, folders, files in os.walk(change.staged):
+                    self.search_text("/".join(folders + files))
 
     def holds_decoy(self, file: Path) -> bool:
         tail, held = b"", False

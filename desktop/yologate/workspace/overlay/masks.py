@@ -17,6 +17,7 @@ from yologate.workspace.overlay.layout import Kind, Layout
 from yologate.workspace.overlay.programs import trusted_program
 from yologate.workspace.paths import is_secret, path_rules
 from yologate.workspace.secret_files import TooLargeError, secret_files, secrets_below
+from yologate.workspace.trees import outermost
 
 # In a lent folder with more entries or secrets than this, every open is watched instead.
 MAX_LENT_ENTRIES = 30_000
@@ -146,8 +147,8 @@ class Masks:
         found.update(path for root in self._job.workspace.roots for path in secrets_below(root))
         store = functools.cache(new_folder)
         workspace = self._job.workspace
-        for path in sorted(found):
-            if found.isdisjoint(path.parents) and not (workspace.contains(path) or workspace.is_ours(path)):
+        for path in outermost(found):
+            if not (workspace.contains(path) or workspace.is_ours(path)):
                 with contextlib.suppress(PermissionError):
                     self._cover(path, store)
 

@@ -24,6 +24,7 @@ from yologate.workspace.overlay.file_calls import FileCalls
 from yologate.workspace.overlay.follower import Follower
 from yologate.workspace.overlay.inside import Inside
 from yologate.workspace.overlay.leaks import Leaks, regular_files
+from yologate.workspace.overlay.notices import decoy_notices, hidden_path_notices
 from yologate.workspace.overlay.process_calls import ProcessCalls
 from yologate.workspace.overlay.socket_calls import SocketCalls
 from yologate.workspace.overlay.upper import Upper
@@ -31,6 +32,7 @@ from yologate.workspace.overlay.wishes import ssh_keys_effect, wanted_secrets
 from yologate.workspace.overlay.world import World, foreign_owner_error
 
 _USES = inotify.OPEN | inotify.ACCESS
+_LAST_OUTPUT_BYTES = 8192
 
 
 @dataclass
@@ -62,23 +64,35 @@ class Rehearsal:
         self._leaks = Leaks(world.masks.decoys, world.masks.exposed)
         self._reads: inotify.Inotify | None = None
         self._watched_decoys: dict[int, Path] = {}
+        # The decoys that the command has opened, those that it has read, and those that its output has spoken of.
+        self._opened: set[Path] = set()
+        self._read: set[Path] = set()
+        self._told: set[Path] = set()
         self._processes: ProcessCalls | None = None
         self._follower: Follower | None = None
         self._since = 0
-        self._complaint = b""
-        # Lines of our own for the command's output.
-        self.failures: list[str] = []
+        self._complaint = self._last_output = b""
+        # To be told once it has ended.
+        self.notices: list[str] = []
 
     def hear(self, output: bytes) -> None:
         if self.files is None:
             self._complaint += output
         elif shown := self._leaks.screen(output):
+            self._last_output = (self._last_output + shown)[-_LAST_OUTPUT_BYTES:]
             self._job.on_output(shown)
+
+    def tell(self, notices: Sequence[str]) -> None:
+        """Adds lines of our own to the command's output."""
+        for notice in notices:
+            start = b"" if self._last_output[-1:] in (b"", b"\n") else b"\n"
+            self._last_output = b""
+            self._job.on_output(start + os.fsencode(f"{notice}\n"))
 
     def handle(self, call: Call) -> None:
         with self._lock:
             if self.files and self.inside and self._processes:
-                if call.name in ("connect", "listen"):
+                if call.name in ("connect", "listen", "sendto"):
                     self.sockets.handle(call, self.inside)
                 elif call.name in ("kill", "exit_group"):
                     self._processes.handle(call)
@@ -117,8 +131,18 @@ class Rehearsal:
             for path in self.world.masks.decoys.contents:
                 with contextlib.suppress(FileNotFoundError, PermissionError), inside.opened(path) as decoy:
                     self._watched_decoys[self._reads.watch(f"/proc/self/fd/{decoy}", _USES)] = path
+            if self._job.background:
+                self._loop.call_soon_threadsafe(self._loop.add_reader, self._reads.descriptor, self._tell_of_decoys)
+
+    def _tell_of_decoys(self) -> None:
+        """A server may run for hours, so this cannot wait for its end."""
+        self._note_decoys_used()
+        self.tell(decoy_notices(self.world, self._read - self._told))
+        self._told |= self._read
 
     async def stop_following(self) -> None:
+        if self._reads:
+            self._loop.remove_reader(self._reads.descriptor)
         if self._follower:
             await asyncio.to_thread(self._follower.stop)
 
@@ -140,13 +164,15 @@ class Rehearsal:
         reached_out = files.reached_out or self.sockets.reached_out or self._gateway.reached_out
         if files.foreign and not reached_out and not self._job.background:
             raise foreign_owner_error(files.foreign)
-        opened, read = self._decoys_used()
+        self._note_decoys_used()
+        opened, read = self._opened, self._read
         changes = self._leaks.mend(
             self._changes(files, reached_out), self._job.view, bool(opened) or self._job.background
         )
         allowed, attempted = files.outside_changes()
         blocked = [*write_effects(self._job.workspace, attempted), *self.sockets.blocked, *self._gateway.blocked]
         if opened:
+            self._leaks.search_names(changes)
             allowed = self._search_copies(inside, files, allowed, blocked)
         wanted = wanted_secrets(self.world, read - self._leaks.edited, exit_code != 0, blocked)
         secrets = self._leaks.secrets(opened) | wanted | files.refused_secrets
@@ -154,19 +180,19 @@ class Rehearsal:
         blocked += [*ssh_keys_effect(self.world, blocked), *processes.effects(failed=exit_code != 0)]
         # Until something has happened outside, a run that was stopped can still be made again in full.
         if allowed and (reached_out or not blocked):
-            self.failures = deliver(inside, allowed, self._since)
-            exit_code, reached_out = exit_code or int(bool(self.failures)), True
+            self.notices = deliver(inside, allowed, self._since)
+            exit_code, reached_out = exit_code or int(bool(self.notices)), True
+        self.notices += decoy_notices(self.world, read - self._told - self._leaks.edited - secrets)
+        if exit_code and not blocked:
+            self.notices += hidden_path_notices(self.world, self._last_output)
         return OverlayRun(exit_code, ChangeSet.of(changes, self._job.view), blocked, reached_out, stage)
 
-    def _decoys_used(self) -> tuple[set[Path], set[Path]]:
-        """Those that the command opened, and those that it read."""
-        opened, read = set(), set()
+    def _note_decoys_used(self) -> None:
         for watch, event, _ in self._reads.drain() if self._reads else ():
             if event & _USES:
-                opened.add(self._watched_decoys[watch])
+                self._opened.add(self._watched_decoys[watch])
             if event & inotify.ACCESS:
-                read.add(self._watched_decoys[watch])
-        return opened, read
+                self._read.add(self._watched_decoys[watch])
 
     def _changes(self, files: FileCalls, reached_out: bool) -> list[Change]:
         upper = Upper(self._job.view, self._since, files.arrivals, self._follower.repeats if self._follower else {})

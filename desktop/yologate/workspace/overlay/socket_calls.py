@@ -15,20 +15,25 @@ from pathlib import Path
 from yologate.protocol.effects import Effect
 from yologate.workspace.linux import addresses
 from yologate.workspace.linux.outside import is_desktop_socket, socket_effect
-from yologate.workspace.linux.seccomp import NOTIFY, Call, Rule
+from yologate.workspace.linux.seccomp import ALLOW, NOTIFY, Call, Rule
 from yologate.workspace.linux.writes import resolve
 from yologate.workspace.network.gateway import Gateway
+from yologate.workspace.network.permissions import MAX_BLOCKED
 from yologate.workspace.overlay.inside import Inside
 from yologate.workspace.overlay.layout import Kind
 from yologate.workspace.overlay.servers import Servers
 from yologate.workspace.overlay.world import World
 
-SOCKET_RULES = (Rule("connect", NOTIFY), Rule("listen", NOTIFY))
+SOCKET_RULES = (
+    Rule("connect", NOTIFY),
+    Rule("listen", NOTIFY),
+    Rule("sendto", ALLOW, 5, equals=0),
+    Rule("sendto", NOTIFY),
+)
 # Above the ports that Linux hands out by itself.
 PROXY_PORT = 61999
 # Only a process inside can make a socket on that network. Bash does, and we keep them: see `adopt`.
 OPENING_SOCKETS = ": <>/dev/tcp/127.0.0.1/1 <>/dev/tcp/127.0.0.1/1 <>/dev/udp/127.0.0.1/1"
-_DNS_PORT = 53
 _BACKLOG = 1024
 
 
@@ -101,7 +106,22 @@ class SocketCalls:
             for ours in self._ours:
                 ours.close()
 
+    def _note_datagram(self, call: Call, raw: bytes, sends: bool) -> None:
+        """For one that would have arrived somewhere. Connecting is also how a program finds its own address."""
+        if (meant := addresses.internet_address(raw)) is None or not (effect := addresses.datagram_effect(raw)):
+            return
+        is_lost = sends
+        if meant[0].is_loopback or meant[0].is_unspecified:
+            is_own = any(addresses.listeners(*meant, "udp", call.thread))
+            is_lost = not is_own and any(addresses.listeners(*meant, "udp"))
+        if is_lost and effect not in self.blocked and len(self.blocked) < MAX_BLOCKED:
+            self.blocked.append(effect)
+
     def handle(self, call: Call, inside: Inside) -> None:
+        if call.name == "sendto":
+            self._note_datagram(call, addresses.read_address(call), sends=True)
+            call.proceed()
+            return
         descriptor = call.borrow(0)
         try:
             theirs = socket.socket(fileno=descriptor)
@@ -113,6 +133,8 @@ class SocketCalls:
                 self._listen(call, theirs)
                 return
             raw = addresses.read_address(call)
+            if theirs.type == socket.SOCK_DGRAM:
+                self._note_datagram(call, raw, sends=False)
             if path := addresses.socket_path(raw):
                 self._connect_by_path(call, theirs, inside, resolve(call, inside.root, path, True))
             elif not (self._servers and self._servers.offer(call, theirs, raw)):
@@ -136,7 +158,7 @@ class SocketCalls:
             return raw
         address, port = meant
         if theirs.type != socket.SOCK_STREAM:
-            if port != _DNS_PORT:
+            if port != addresses.DNS_PORT:
                 return raw
         elif (address.is_loopback or address.is_unspecified) and (
             port in self._own_ports or not addresses.host_listens(address, port)

@@ -1,15 +1,15 @@
 """Reads an overlay's upper layer as changes, and checks that nobody else changed the same files."""
 
-import contextlib
 import os
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from yologate.workspace.changes import Change, Chmod, Put, Remove, View
 from yologate.workspace.journal.git import is_index, staged_content
 from yologate.workspace.overlay.pending import MARKERS, OPAQUE, folder_mode
+from yologate.workspace.trees import opened_up
 
 _ORIGIN = MARKERS + "origin"
 _BLOCK = 1 << 18
@@ -25,21 +25,6 @@ class Repeat(NamedTuple):
 def signature(status: os.stat_result) -> tuple[int, ...]:
     # Whiteouts share one inode, whose times say nothing of any one of them.
     return () if stat.S_ISCHR(status.st_mode) else (status.st_ino, status.st_ctime_ns, status.st_size)
-
-
-@contextlib.contextmanager
-def opened_up(path: Path | str, status: os.stat_result) -> Iterator[None]:
-    """Lets the owner read and change what the command left with a narrower mode."""
-    needed = stat.S_IRWXU if stat.S_ISDIR(status.st_mode) else stat.S_IRUSR | stat.S_IWUSR
-    narrow = status.st_mode & needed != needed
-    if narrow:
-        os.chmod(path, status.st_mode | needed)
-    try:
-        yield
-    finally:
-        if narrow:
-            with contextlib.suppress(FileNotFoundError):
-                os.chmod(path, status.st_mode)
 
 
 def _strip_markers(path: Path | str) -> list[str]:

@@ -17,6 +17,7 @@ from yologate.workspace.overlay.lending import Needs, without_credentials
 from yologate.workspace.overlay.masks import Masks
 from yologate.workspace.overlay.pending import build_layer, copy_looks, folder_mode
 from yologate.workspace.paths import is_secret
+from yologate.workspace.trees import outermost
 
 CERTIFICATES = Path("/run/yologate/certificates.pem")
 # A lent file up to this size is a copy, so that a command which writes to it goes on and shows all that it would do.
@@ -207,8 +208,8 @@ class World:
                     layout.add(Kind.WRITABLE, folder, "--bind", folder)
 
     def _add_workspace(self) -> None:
-        roots, view = set(self.job.workspace.roots), self.job.view
-        for root in sorted(root for root in roots if roots.isdisjoint(root.parents)):
+        view = self.job.view
+        for root in outermost(self.job.workspace.roots):
             status = root.stat()
             if point := self.layout.mount_inside(root):
                 raise UncontainableError(tr("Another file system is mounted at {path}.", path=point))

@@ -9,7 +9,7 @@ import shutil
 import stat
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from yologate.host.display import size_text
@@ -19,7 +19,6 @@ from yologate.workspace.backend import UncontainableError
 from yologate.workspace.changes import Change, Chmod, Put, Remove, View
 from yologate.workspace.journal.files import DISK, Copier, copy_status, remove_tree
 from yologate.workspace.journal.git import is_index, staged_content
-from yologate.workspace.overlay.upper import opened_up
 from yologate.workspace.place import Workspace
 from yologate.workspace.snapshot import listing as listings
 from yologate.workspace.snapshot.listing import (
@@ -33,15 +32,11 @@ from yologate.workspace.snapshot.listing import (
     stamp_of,
     with_contents,
 )
+from yologate.workspace.trees import opened_up, outermost
 
 MAX_COPIED_BYTES = 8_000_000_000
 # The share of the free space that one refresh may take.
 MAX_SHARE_OF_DISK = 0.8
-
-
-def outermost(roots: Iterable[Path]) -> list[Path]:
-    distinct = set(roots)
-    return sorted(root for root in distinct if distinct.isdisjoint(root.parents))
 
 
 class Copy:

@@ -17,12 +17,12 @@ from yologate.workspace.changes import Change, Chmod, Put, Remove
 from yologate.workspace.journal.files import DISK, Copier, remove_tree, scan
 from yologate.workspace.journal.git import is_internal
 from yologate.workspace.journal.renames import move
-from yologate.workspace.overlay.upper import opened_up
 from yologate.workspace.paths import path_rule
 from yologate.workspace.place import Workspace
 from yologate.workspace.snapshot.copy import Copy
 from yologate.workspace.snapshot.kept import Kept, snapshot_folder
 from yologate.workspace.snapshot.touches import INODE, TOUCHED, Touches
+from yologate.workspace.trees import opened_up
 
 _RECORD = "running"
 # A file that changed this long after the last call on record may have been edited since the crash.

@@ -140,7 +140,9 @@ class LinuxCommand(WalledCommand):
             while (await asyncio.wait([finished], timeout=_SWEEP_SECONDS))[1]:
                 await asyncio.to_thread(self._family.sweep)
             await asyncio.to_thread(self._family.collect)
-        self.blocked += [*self._files.effects(await self.exited != 0), *self._sockets.blocked, *self._family.blocked]
+        failed = await self.exited != 0
+        self.blocked += [*self._files.effects(failed), *self._sockets.blocked, *self._family.blocked]
+        self.blocked += self._sockets.refused_ports if failed else []
         if self._snapshot.shared and (notice := await asyncio.to_thread(self._snapshot.keep_shared)):
             self.show(f"\n{notice}\n".encode())
         self.reached_out = self._files.reached_out or self._sockets.reached_out

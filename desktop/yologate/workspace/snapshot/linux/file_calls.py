@@ -9,16 +9,23 @@ from pathlib import Path
 
 from yologate.protocol.effects import Effect
 from yologate.workspace.journal.files import DISK, remove_tree
-from yologate.workspace.linux.outside import is_noise, privilege_effect, secret_effect, would_change, write_effects
+from yologate.workspace.linux.outside import (
+    STANDARD_FOLDERS,
+    is_noise,
+    privilege_effect,
+    secret_effect,
+    would_change,
+    write_effects,
+)
 from yologate.workspace.linux.seccomp import ALLOW, NOTIFY, Call, Rule, refuse
-from yologate.workspace.linux.writes import READ_RULES, WRITE_RULES, WRITING, Action, named_paths, resolve
+from yologate.workspace.linux.writes import EXCHANGE, READ_RULES, WRITE_RULES, WRITING, Action, named_paths, resolve
 from yologate.workspace.paths import compile_patterns, is_secret
 from yologate.workspace.place import RULES_FILE
 from yologate.workspace.snapshot.kept import snapshot_folder
 from yologate.workspace.snapshot.linux import metadata
 from yologate.workspace.snapshot.linux.other_writers import OtherWriters
 from yologate.workspace.snapshot.linux.reach import Reach, is_among
-from yologate.workspace.snapshot.linux.spares import NO_REPLACE, Spares, answer_with, open_flags, opens
+from yologate.workspace.snapshot.linux.spares import Spares, answer_with, open_flags, opens
 from yologate.workspace.snapshot.snapshot import Snapshot
 from yologate.workspace.snapshot.touches import MOVED, REMOVED, TOUCHED
 
@@ -41,14 +48,12 @@ TEMPORARY = "/tmp"
 _OPTIONAL_SECRETS = compile_patterns(
     [".netrc", "_netrc", ".git-credentials", "git/credentials", "etc/*", ".Xauthority"]
 )
-_OPTIONAL_FOLDERS = ("/.config", "/.local", "/.local/share")
-_EXCHANGE = 2
 _SQLITE = b"SQLite format 3\0"
 
 
 def _is_in_passing(call: Call, action: Action, path: str) -> bool:
     if action == "make_folder":
-        return path.endswith(_OPTIONAL_FOLDERS)
+        return path.endswith(STANDARD_FOLDERS)
     # SQLite asks to write even for a query, and goes on without.
     if opens(call) and not open_flags(call) & (os.O_TRUNC | os.O_WRONLY) and os.path.isfile(path):
         with open(path, "rb") as file:
@@ -133,9 +138,16 @@ class FileCalls:
             if writes := [(action, self._real(call, path)) for action, path in paths if action != "read"]:
                 self._write(call, writes)
                 return
-            for _, path in paths:
-                self._read(path)
-            call.proceed()
+            try:
+                for _, path in paths:
+                    self._read(path)
+            except FileNotFoundError:
+                # wget has seen that ~/.netrc is there, and complains unless it can be opened.
+                if Path(f"/proc/{call.thread}/comm").read_bytes() != b"wget\n":
+                    raise
+                answer_with(call, os.open(os.devnull, os.O_RDONLY))
+            else:
+                call.proceed()
 
     def _first_name(self, call: Call) -> str:
         if call.name.endswith("at"):
@@ -225,8 +237,6 @@ class FileCalls:
         return is_draft
 
     def _write(self, call: Call, paths: list[tuple[Action, str]]) -> None:
-        if call.name == "renameat2" and call.arguments[4] & NO_REPLACE:
-            paths[1] = ("make", paths[1][1])
         action, path = paths[-1]
         letter = MOVED if len(paths) == 2 else REMOVED if action == "remove" else TOUCHED
         if opens(call) and open_flags(call) & WRITING & ~os.O_CREAT == os.O_TRUNC:
@@ -256,7 +266,7 @@ class FileCalls:
         if opens(call):
             self._other_writers.opening(paths[0])
         elif len(paths) == 2:
-            self._other_writers.renaming(paths[0], paths[1], call.name == "renameat2" and call.integer(4) == _EXCHANGE)
+            self._other_writers.renaming(paths[0], paths[1], call.name == "renameat2" and call.integer(4) == EXCHANGE)
 
     def _refuse(self, call: Call, first: str, refused: list[tuple[Action, str]]) -> None:
         if first in self._drafts and first in self._writes:

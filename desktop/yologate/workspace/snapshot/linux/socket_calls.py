@@ -12,13 +12,11 @@ import socket
 from collections.abc import Iterator
 from pathlib import Path
 
-from yologate.host.language import tr
-from yologate.protocol.effects import Access, Effect
+from yologate.protocol.effects import Effect
 from yologate.workspace.backend import Job
 from yologate.workspace.linux import addresses
 from yologate.workspace.linux.outside import is_desktop_socket, socket_effect
 from yologate.workspace.linux.seccomp import ALLOW, NOTIFY, Call, Rule, refuse
-from yologate.workspace.network.destination import Destination
 from yologate.workspace.network.gateway import Gateway
 from yologate.workspace.snapshot.linux.file_calls import FileCalls
 from yologate.workspace.snapshot.linux.metadata import pinned
@@ -38,7 +36,6 @@ SOCKET_CALLS = {rule.call for rule in SOCKET_RULES}
 
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
 _TYPE_BITS = 0xF
-_DNS_PORT = 53
 # The watcher waits this long for a server of the command's own whose queue is full.
 _CONNECT_MILLISECONDS = 500
 
@@ -84,6 +81,8 @@ class SocketCalls:
         self._opened = {os.path.realpath(path) for path in job.allowed.read}
         self._lookups: set[asyncio.Task[None]] = set()
         self.blocked: list[Effect] = []
+        # Where it tried to receive datagrams. Programs try that in passing, so it is named only if the command fails.
+        self.refused_ports: list[Effect] = []
         self.reached_out = False
 
     async def close(self) -> None:
@@ -138,19 +137,16 @@ class SocketCalls:
     def _is_datagram(self, call: Call) -> bool:
         return os.stat(f"/proc/{call.thread}/fd/{call.integer(0)}").st_ino in self._datagrams
 
-    def _datagram_effect(self, raw: bytes) -> Effect | None:
-        if (meant := addresses.internet_address(raw)) is None or meant[1] == _DNS_PORT:
-            return None
-        reason = tr("It uses UDP, which cannot be done inside the walls.")
-        return Effect("publish", str(Destination(str(meant[0]), meant[1])), reason, opens=Access(uncontained=True))
-
     def _send(self, call: Call) -> None:
         if self._is_datagram(call):
-            raise self._block(self._datagram_effect(call.read(call.arguments[4], min(call.arguments[5], 128))))
+            raise self._block(addresses.datagram_effect(addresses.read_address(call)))
         call.proceed()
 
     def _bind(self, call: Call, raw: bytes) -> None:
         if self._is_datagram(call):
+            # Resolvers take any address and any port, and then turn to TCP.
+            if any(raw[2:]) and not self.refused_ports and (effect := addresses.datagram_effect(raw)):
+                self.refused_ports.append(effect)
             raise _error(errno.EACCES)
         if named := addresses.socket_path(raw):
             path = self._files.resolve(call, named, False)
@@ -216,7 +212,7 @@ class SocketCalls:
     def _connect_by_address(self, call: Call, raw: bytes, address: addresses.Address, port: int) -> None:
         local = address.is_loopback or address.is_unspecified
         own = False
-        if local and port not in (self.proxy_port, _DNS_PORT):
+        if local and port not in (self.proxy_port, addresses.DNS_PORT):
             if not (listeners := set(addresses.listeners(address, port))):
                 raise _error(errno.ECONNREFUSED)
             own = listeners <= self._streams
@@ -242,7 +238,7 @@ class SocketCalls:
         self._loop.call_soon_threadsafe(self._serve, accepted, destination)
 
     def _serve(self, accepted: socket.socket, destination: tuple[str, int] | None) -> None:
-        if destination and destination[1] == _DNS_PORT:
+        if destination and destination[1] == addresses.DNS_PORT:
             self._lookups.add(lookup := asyncio.create_task(self._answer_names(accepted)))
             lookup.add_done_callback(self._lookups.discard)
             lookup.add_done_callback(lambda _: accepted.close())

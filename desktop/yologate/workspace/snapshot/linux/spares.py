@@ -12,11 +12,12 @@ from pathlib import Path
 from yologate.workspace.journal.files import remove_tree
 from yologate.workspace.journal.renames import rename, same_mount
 from yologate.workspace.linux.seccomp import Call
+from yologate.workspace.linux.writes import NO_REPLACE
 
 SPARE_FILES, SPARE_FOLDERS = 24, 6
 # Which argument holds the mode. The flags of an open come just before it.
 _MODE = {"open": 2, "openat": 3, "creat": 1, "mkdir": 1, "mkdirat": 2}
-_REMOVE_FOLDER, NO_REPLACE = 0x200, 1
+_REMOVE_FOLDER = 0x200
 
 
 def open_flags(call: Call) -> int:
