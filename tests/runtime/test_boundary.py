@@ -112,6 +112,16 @@ def test_ordinary_work_does_not_ask_in_yolo(backend, yolo, model):
     assert git(yolo.root, "log", "-1", "--format=%s") == "Add\n"
 
 
+@on_walled_backends
+def test_a_build_may_replace_and_remove_what_an_earlier_one_made(backend, yolo, model):
+    (yolo.root / ".gitignore").write_text("program\n")
+    (yolo.root / "Makefile").write_text("one:\n\tseq 99 > program\ntwo:\n\tpwd > program\nclean:\n\trm program\n")
+    model.script(*(calls(shell(f"make {target}")) for target in ("one", "two", "clean")))
+    assert yolo.say("build") is None
+    assert yolo.statuses == ["ok"] * 3
+    assert not (yolo.root / "program").exists()
+
+
 def test_a_users_file_stays_theirs_when_the_assistant_has_moved_it(yolo, model):
     model.script(
         calls(("move_file", {"source": "report.md", "destination": "mine.md"})), calls(write_file("mine.md", "x"))

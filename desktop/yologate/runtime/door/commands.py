@@ -194,7 +194,7 @@ class Runner:
             analysis.explicit,
             analysis.named,
             self._is_authored,
-            bench.journal.made_by_command,
+            functools.partial(bench.journal.made_by_command, view=run.changes.before),
             by_command=True,
         )
         # A background command that is stopped has done just what was asked.

@@ -17,7 +17,7 @@ from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.workspace.backend import ConflictError
-from yologate.workspace.changes import Change, ChangeSet, Put
+from yologate.workspace.changes import Change, ChangeSet, Put, View
 from yologate.workspace.journal import git
 from yologate.workspace.journal.checks import BusyError, Inspection, displaced_bytes, refuse_open_files
 from yologate.workspace.journal.files import DISK, scan
@@ -119,10 +119,10 @@ class Journal:
         with self._guard():
             return summarise(self._store.index.stretch(conversation, since), self.workspace)
 
-    def made_by_command(self, path: Path) -> bool:
-        """Whether commands made it and all that is in it, and nobody else has changed any of that since."""
+    def made_by_command(self, path: Path, view: View = DISK) -> bool:
+        """Whether commands made it and all that is in it in `view`, and nobody else has changed any of that since."""
         with self._guard():
-            return self._is_made(path, path)
+            return bool((real := view.locate(path)) and self._is_made(path, real))
 
     @contextlib.contextmanager
     def _guard(self) -> Iterator[None]:
