@@ -185,3 +185,32 @@ async def test_a_file_of_another_group_cannot_be_held(shell, root):
     assert (await shell("cat b/a")).output == "two\n"
     with pytest.raises(UncontainableError, match="b/a belongs to another"):
         await shell("echo x >> b/a")
+
+
+SAVES = """python -c "
+import os, tempfile
+draft = tempfile.NamedTemporaryFile('w', delete=False)
+draft.write('saved')
+{closing}
+try:
+    os.replace(draft.name, '{target}')
+except OSError as error:
+    print(error.strerror)
+print(os.path.exists(draft.name))"
+"""
+
+
+@pytest.mark.parametrize(
+    ("closing", "target", "output", "changed"),
+    [
+        ("draft.close()", "new", "False\n", {"new": "saved"}),
+        ("draft.close()", "b/a", "False\n", {"b/a": "saved"}),
+        ("draft.close()", "b", "Is a directory\nTrue\n", {}),
+        ("", "b/a", "Invalid cross-device link\nTrue\n", {}),
+    ],
+)
+async def test_a_finished_temporary_file_can_be_renamed_into_place(shell, root, closing, target, output, changed):
+    write(root, START)
+    outcome = await shell(SAVES.format(closing=closing, target=target))
+    shell.land(outcome.run)
+    assert (outcome.output, texts(root)) == (output, START | changed)

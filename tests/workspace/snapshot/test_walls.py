@@ -268,3 +268,9 @@ async def test_a_program_that_has_seen_a_sign_in_file_finds_it_empty(walled, hom
 
 async def test_a_folder_that_a_toolchain_makes_in_passing_does_not_ask(walled):
     assert (await walled("mkdir ~/.rustup; true")).blocked == []
+
+
+async def test_opening_our_own_database_is_never_in_passing(walled, workspace):
+    write(workspace.state, {"own.db": "SQLite format 3\0"})
+    outcome = await walled(f": <> {workspace.state}/own.db; true")
+    assert [kind for kind, _ in outcome.blocked] == ["tamper"]

@@ -33,6 +33,7 @@ _NOISE = compile_patterns(
 )
 # Programs make these before they know whether they will put anything there.
 STANDARD_FOLDERS = ("/.config", "/.local", "/.local/share", "/.rustup")
+_SQLITE = b"SQLite format 3\0"
 _KERNEL = ("/dev/", "/proc/", "/sys/")
 # Services that the C library and common programs try, and do without.
 _OPTIONAL_SOCKETS = compile_patterns(["nscd", "dev/log", "systemd/journal", "systemd/userdb", "sss/pipes", "winbindd"])
@@ -48,6 +49,13 @@ def would_change(action: "Action", path: str) -> bool:
     if action in ("make", "make_folder"):
         return not os.path.lexists(path)
     return action == "write" or os.path.lexists(path)
+
+
+def is_database(path: str) -> bool:
+    """SQLite asks to write even for a query, and goes on without."""
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.read(len(_SQLITE)) == _SQLITE
+    return False
 
 
 def _is_repository(folder: Path) -> bool:

@@ -8,7 +8,7 @@ import stat
 from pathlib import Path
 
 from yologate.workspace.journal.git import is_index, staged_content
-from yologate.workspace.linux.outside import STANDARD_FOLDERS, is_noise, would_change
+from yologate.workspace.linux.outside import STANDARD_FOLDERS, is_database, is_noise, would_change
 from yologate.workspace.linux.seccomp import Call
 from yologate.workspace.linux.writes import EXCHANGE, Action, link_source, named_paths
 from yologate.workspace.overlay.delivery import copy_of
@@ -20,7 +20,6 @@ from yologate.workspace.paths import is_secret
 
 MAX_ATTEMPTS = 200_000
 _GIT_OBJECT = re.compile(r"\.git/(.+/)?objects/")
-_SQLITE = b"SQLite format 3\0"
 
 
 class FileCalls:
@@ -144,6 +143,10 @@ class FileCalls:
             self._unreached.add(paths[1])
         if source == mount.path:
             return mount.kind is Kind.LENT and len(paths) == 1
+        if len(paths) == 2 and mount.kind is Kind.SCRATCH and not self._layout.shows(source):
+            is_plain = call.name != "renameat2" or not call.arguments[4]
+            if is_plain and self._layout.mount_of(paths[1]).kind is Kind.WORKSPACE:
+                return self._inside.move_across(Path(source), Path(paths[1]))
         if len(paths) == 2 and mount.kind in (Kind.WORKSPACE, Kind.LENT, Kind.SCRATCH):
             swaps = call.name == "renameat2" and call.arguments[4] & EXCHANGE
             for path in paths if swaps else [source]:
@@ -173,8 +176,7 @@ class FileCalls:
             with copy_of(self._inside, Path(path)) as copy:
                 return staged_content(copy.read_bytes()) != staged_content(Path(path).read_bytes())
         if mount.kind is Kind.READ_ONLY:
-            # SQLite asks to write even for a query, and goes on without.
-            return not stat.S_ISREG(real.st_mode) or not _is_database(path)
+            return not stat.S_ISREG(real.st_mode) or not is_database(path)
         return (inside.st_mode, inside.st_mtime_ns) != (real.st_mode, real.st_mtime_ns)
 
     def outside_changes(self) -> tuple[list[Path], list[Path]]:
@@ -192,9 +194,3 @@ class FileCalls:
         tampers = self._world.job.workspace.tampers
         allowed = {path for path in paths if self._is_writable(path) and not tampers(Path(path))}
         return sorted(map(Path, allowed)), sorted(map(Path, paths - allowed))
-
-
-def _is_database(path: str) -> bool:
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return file.read(len(_SQLITE)) == _SQLITE
-    return False

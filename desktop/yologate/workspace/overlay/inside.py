@@ -5,8 +5,11 @@ A link made in there would mean something else to us, so none is ever followed.
 
 import contextlib
 import errno
+import fcntl
 import os
 import secrets
+import shutil
+import signal
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -63,6 +66,30 @@ class Inside:
                 file.flush()
                 if looks:
                     copy_looks(file.fileno(), looks)
+
+    def move_across(self, source: Path, target: Path) -> bool:
+        """Renames a finished file to another mount, as if both were one disk. False if that would not be the same."""
+        with contextlib.ExitStack() as stack:
+            try:
+                file = stack.enter_context(self.opened(source, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK))
+                # Only a plain file that nobody has open for writing gets a lease. The default signal would end us.
+                fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            except OSError:
+                return False
+            origin, folder = (stack.enter_context(self.opened(path.parent)) for path in (source, target))
+            spare = spare_name()
+            with open(os.open(spare, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as copy:
+                try:
+                    shutil.copyfileobj(stack.enter_context(open(file, "rb", closefd=False)), copy)
+                    copy.flush()
+                    copy_looks(copy.fileno(), os.fstat(file))
+                    os.rename(spare, target.name, src_dir_fd=folder, dst_dir_fd=folder)
+                except OSError:
+                    os.unlink(spare, dir_fd=folder)
+                    raise
+            os.unlink(source.name, dir_fd=origin)
+        return True
 
     def make_movable(self, folder: str) -> None:
         """An overlay cannot rename a folder that came from below, so this rebuilds it in the upper layer."""

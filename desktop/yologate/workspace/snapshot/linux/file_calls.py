@@ -11,6 +11,7 @@ from yologate.protocol.effects import Effect
 from yologate.workspace.journal.files import DISK, remove_tree
 from yologate.workspace.linux.outside import (
     STANDARD_FOLDERS,
+    is_database,
     is_noise,
     privilege_effect,
     secret_effect,
@@ -48,17 +49,13 @@ TEMPORARY = "/tmp"
 _OPTIONAL_SECRETS = compile_patterns(
     [".netrc", "_netrc", ".git-credentials", "git/credentials", "etc/*", ".Xauthority"]
 )
-_SQLITE = b"SQLite format 3\0"
 
 
 def _is_in_passing(call: Call, action: Action, path: str) -> bool:
     if action == "make_folder":
         return path.endswith(STANDARD_FOLDERS)
-    # SQLite asks to write even for a query, and goes on without.
-    if opens(call) and not open_flags(call) & (os.O_TRUNC | os.O_WRONLY) and os.path.isfile(path):
-        with open(path, "rb") as file:
-            return file.read(len(_SQLITE)) == _SQLITE
-    return False
+    may_only_read = opens(call) and not open_flags(call) & (os.O_TRUNC | os.O_WRONLY)
+    return may_only_read and os.path.isfile(path) and is_database(path)
 
 
 class FileCalls:
@@ -284,7 +281,8 @@ class FileCalls:
             call.proceed()
             return
         for action, path in real:
-            self.note_attempt(path, not _is_in_passing(call, action, path))
+            # Looking into one of our own databases would drop this process's locks on it.
+            self.note_attempt(path, is_among(path, self._reach.ours) or not _is_in_passing(call, action, path))
         if opens(call) and real and real[0][0] == "make" and self._writes.get(first):
             # It may be a draft. Letting the command write it to nowhere shows which file it is meant to replace.
             self._drafts.add(first)
