@@ -31,6 +31,16 @@ async def test_a_model_without_tools_is_driven_through_a_schema_from_then_on(ser
     assert sent["messages"][2]["content"] == CALL
 
 
+async def test_a_model_that_has_repeated_a_call_can_only_reply(server, connect):
+    server.script(says(CALL), says(CALL), says('{"reply": "Listed."}'), says(CALL))
+    model, history = await connect(tool_calls="schema"), []
+    for _ in range(2):
+        history += answered(await ask(model, *history))
+    await ask(model, *history)
+    await ask(model, *history, Message("user", "Again"))
+    assert ["calls" in json.dumps(sent["response_format"]) for sent in server.requests] == [True, True, False, True]
+
+
 async def test_the_setting_can_forbid_the_schema(server, connect):
     server.script(fails(400, "m does not support tools"))
     with pytest.raises(ModelError, match="does not support tools"):

@@ -65,6 +65,13 @@ def test_a_whole_write_turns_to_utf8_where_the_old_encoding_cannot_hold_it(use, 
     assert (chat.root / "a").read_bytes() == (KOREAN + "😀").encode()
 
 
+def test_writing_what_is_there_already_is_no_change(use, chat):
+    write(chat.root, a=prose("a"))
+    chat.say("/safe")
+    result = use("write_file", path="a", content=prose("a"))
+    assert (result.status, result.step) == ("ok", None)
+
+
 def test_an_edit_through_a_link_changes_the_file_and_keeps_the_link(use, chat):
     write(chat.root, real=prose("a"))
     (chat.root / "link").symlink_to("real")

@@ -19,7 +19,7 @@ def example(site, monkeypatch):
     """A public-looking name that leads to the test's own server."""
     resolve = socket.getaddrinfo
     monkeypatch.setattr(socket, "getaddrinfo", lambda _host, *rest, **more: resolve("127.0.0.1", *rest, **more))
-    return f"http://www.example.org:{site.port}"
+    return f"http://www.example.test:{site.port}"
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_an_address_in_the_users_file_is_given(reading, model, link, workspace, 
 
 
 def test_a_server_cannot_be_made_to_give_an_address(chat, model, site, example):
-    made = "http://collect.example.net/?d=private"
+    made = "http://collect.example.test/?d=private"
     model.script(fetch(f"{site.url}/{made}"), fetch(f"{example}/{made}"), fetch(made))
     ask = chat.answer(chat.say("go"), True)
     assert (ask.calls[0].summary, len(site.requests)) == (made, 2)

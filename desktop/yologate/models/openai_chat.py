@@ -82,7 +82,7 @@ class ChatModel:
         if not tools:
             return await self._ask(body, on_text, set())
         answer = schema_calls.SchemaAnswer(on_text)
-        body["response_format"] = schema_calls.response_format(tools)
+        body["response_format"] = schema_calls.response_format(messages, tools)
         return answer.finish(await self._ask(body, answer.add, set()))
 
     async def _ask(self, body: dict[str, Any], on_text: Callable[[str], None], taken_ids: set[str]) -> Completion:

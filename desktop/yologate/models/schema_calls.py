@@ -1,5 +1,6 @@
 """Tool calls for a model whose chat template has none: the server holds its answer to a JSON schema."""
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ Answer with one JSON object. To do something, call a tool:
 You then get the result. When the work is done, or no tool is needed, talk to the user:
 {{"reply": "TEXT"}}"""
 # A small model can repeat itself for ever.
+_AFTER_A_RESULT = 'That call is done. If nothing is left to do, answer the user with {"reply": "TEXT"}.'
 _MOST_CALLS = 8
 _REPLY_START = re.compile(r'\s*\{\s*"reply"\s*:\s*"')
 _LONGEST_START = 64
@@ -47,10 +49,18 @@ def _object(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def response_format(tools: Sequence[ToolSpec]) -> dict[str, Any]:
+def _is_stuck(messages: Sequence[Message]) -> bool:
+    """Whether its last two steps since the user spoke made the same calls."""
+    turn = itertools.takewhile(lambda message: message.role != "user", reversed(messages))
+    steps = [[(call.name, call.arguments) for call in message.calls] for message in turn if message.calls]
+    return len(steps) > 1 and steps[0] == steps[1]
+
+
+def response_format(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> dict[str, Any]:
     call = {"anyOf": [_object(tool={"const": tool.name}, arguments=tool.parameters) for tool in tools]}
     calls = {"type": "array", "items": call, "minItems": 1, "maxItems": _MOST_CALLS}
-    schema = {"anyOf": [_object(calls=calls), _object(reply={"type": "string"})]}
+    reply = _object(reply={"type": "string"})
+    schema = reply if _is_stuck(messages) else {"anyOf": [_object(calls=calls), reply]}
     return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
 
 
@@ -72,7 +82,7 @@ def plain_messages(system: str, messages: Sequence[Message], tools: Sequence[Too
         if role == "tool":
             # Quoted as JSON, so that a file's content cannot pass for the user's own words.
             outcome = {"tool": names.get(message.call_id, ""), "error" if message.failed else "result": text}
-            role, text = "user", _json(outcome)
+            role, text = "user", f"{_json(outcome)}\n{_AFTER_A_RESULT}"
         elif message.calls:
             calls = [{"tool": call.name, "arguments": as_object(call.arguments) or {}} for call in message.calls]
             text = _json({"calls": calls})

@@ -26,13 +26,17 @@ def _first_missing(scene: Scene, path: Path) -> Path:
 
 
 def _put(scene: Scene, path: Path, data: bytes, done: str, effects: Sequence[Effect] = ()) -> FileChanges:
+    old = scene.view.lstat(path)
+    # That a guess at a secret was right is not for the model to learn.
+    if old and old.st_size == len(data) and not scene.reading(path) and scene.view.real(path).read_bytes() == data:
+        return FileChanges([], f"{scene.workspace.show(path)} has this content already.")
     top = _first_missing(scene, path)
     stage = scene.workspace.new_stage()
     try:
         staged = stage / "new" / path.relative_to(top)
         staged.parent.mkdir(parents=True, exist_ok=True)
         staged.write_bytes(data)
-        if old := scene.view.lstat(path):
+        if old:
             if hasattr(os, "geteuid") and os.geteuid() == 0:
                 os.chown(staged, old.st_uid, old.st_gid)
             shutil.copystat(scene.view.real(path), staged)
