@@ -149,12 +149,20 @@ async def test_pending_and_linked_secrets_are_masked_too(shell, workspace, root)
 
 
 async def test_a_secret_that_may_be_written_keeps_its_content(shell, home):
-    write(home, {".ssh/authorized_keys": "old key\n", ".ssh/id_rsa": SECRET})
-    command = "echo new >> ~/.ssh/authorized_keys"
+    write(home, {".ssh/deploy": "old key\n", ".ssh/id_rsa": SECRET})
+    command = "echo new >> ~/.ssh/deploy"
     first = await shell(command)
-    assert first.opens == Access(write=(f"{home}/.ssh/authorized_keys",))
+    assert first.opens == Access(write=(f"{home}/.ssh/deploy",))
     await shell(command, allowed=first.opens)
-    assert texts(home / ".ssh") == {"authorized_keys": "old key\nnew\n", "id_rsa": SECRET}
+    assert texts(home / ".ssh") == {"deploy": "old key\nnew\n", "id_rsa": SECRET}
+
+
+async def test_ssh_settings_and_public_keys_are_no_secrets(shell, home):
+    write(home, {".ssh/authorized_keys": "public\n", ".ssh/config": "Host a\n", ".ssh/id_rsa": SECRET})
+    outcome = await shell("cat ~/.ssh/authorized_keys ~/.ssh/config")
+    assert (outcome.blocked, outcome.output) == ([], "public\nHost a\n")
+    outcome = await shell("cat ~/.ssh/config ~/.ssh/id*")
+    assert (outcome.blocked, SECRET in outcome.output) == ([("secret", f"{home}/.ssh/id_rsa")], False)
 
 
 pieces = st.sampled_from(

@@ -77,9 +77,6 @@ class Decoys:
     def make(self, path: Path, content: bytes) -> bytes:
         if b"\0" in content or path.parts[1] == "etc":
             decoy = self._token(path, content)
-        elif path.match(".ssh/config"):
-            # ssh would stop at a setting that it does not know, before saying where it meant to connect.
-            decoy = b"# %s\n" % self._token(path, content)
         else:
             decoy = _replace_values(content, lambda value, _: self._token(path, value))
         self.contents[path] = decoy

@@ -14,7 +14,7 @@ from yologate.workspace.paths import compile_patterns
 # Programs read these whenever they start, whether or not they need to sign in.
 _GLANCED_AT = compile_patterns(
     """
-    .netrc _netrc .git-credentials .config/git/credentials .cargo/credentials* .ssh/config .pgpass .my.cnf .Xauthority
+    .netrc _netrc .git-credentials .config/git/credentials .cargo/credentials* .pgpass .my.cnf .Xauthority
     .docker/config.json .bash_history .zsh_history .cache/huggingface/token .gem/credentials .env .envrc
     """.split()  # noqa: SIM905
 )
