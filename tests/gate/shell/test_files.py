@@ -43,12 +43,13 @@ def test_a_batch_is_judged_as_a_sequence(look, project):
     assert not (project.root / "a").exists()
 
 
-def test_stand_ins_last_as_long_as_the_view(look, project):
-    later = look("cp a b", look("echo x > a").after).after
-    gc.collect()
+@pytest.mark.parametrize("command", ["cp a b", "touch c; cat a | cat > b", "f() { cat < a > b; }; touch c; (f)"])
+def test_stand_ins_last_as_long_as_the_view(look, project, request, command):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    later = look(command, look("echo x > a").after).after
     assert later.real(project.root / "b").read_text() == "x\n"
     del later
-    gc.collect()
     assert list((project.state / "stages").iterdir()) == []
 
 

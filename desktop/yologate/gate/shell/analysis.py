@@ -58,8 +58,8 @@ def analyse(
         findings.doubt(tr("It has too many steps to follow."))
     except (OSError, ValueError) as error:
         findings.doubt(tr("What it names could not be looked at: {error}", error=error))
-    named, lend = list(findings.named), disk.lend
-    return Analysis(findings.effects(), disk.view, named, lend, findings.builds, findings.explicit, findings.commands)
+    named, lend, after = list(findings.named), disk.lend, disk.prediction.finish()
+    return Analysis(findings.effects(), after, named, lend, findings.builds, findings.explicit, findings.commands)
 
 
 def _redefines(variable: str, command: str) -> bool:

@@ -49,6 +49,11 @@ class Prediction:
             self._untold.update(() if known(content) else (staged,))
         return staged
 
+    def finish(self) -> View:
+        """Lets go of the view. The interpreter's parts refer to each other, and would keep its stand-ins on disk."""
+        after, self.view, self.before = self.view, View(), View()
+        return after
+
     def apply(self, changes: list[Change]) -> None:
         if self.frozen:
             return
