@@ -204,6 +204,19 @@ def test_a_linked_work_tree(project):
     assert project.questions("git show topic:a.txt > side/a.txt") == [("overwrite", "side/a.txt")]
 
 
+def test_removing_a_linked_work_tree_loses_only_what_is_not_committed(project):
+    project.prepare("git worktree add -q side topic")
+    # In the copy where it is rehearsed, git would follow the recorded path back to the original.
+    remove = "rm -r side .git/worktrees"
+    assert project.questions(remove) == []
+    assert project.questions(remove, explicit=True) == [("delete", "side/")]
+    assert project.questions("rm -r side") == [("delete", "side/")]
+    assert project.questions(f"{remove}; git branch -qD topic") == [("delete", ".git/worktrees/side/HEAD")]
+    project.prepare("echo more >> side/a.txt; echo mine > side/run.log")
+    lost = [name for effect in project.assess(remove).effects if effect.kind == "delete" for name in effect.files]
+    assert sorted(lost) == ["side/a.txt", "side/run.log"]
+
+
 def test_a_commit_is_one_effect(project):
     assert project.effects("git commit -qam Work") == [("edit", ".git/")]
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from yologate.gate.losses.git.history import History
+from yologate.gate.losses.git.ignores import relative_name
 from yologate.gate.losses.git.plumbing import NoGitError, Plumbing
 from yologate.gate.losses.git.repository import Repository, WorkTrees
 from yologate.gate.losses.git.work_tree import WorkTree, lost_from_index
@@ -52,10 +53,22 @@ class GitReview:
                 tops[found[1]] = found[0]
                 files.setdefault(found[1], []).append(path)
         for folder in sorted(insides.keys() | files.keys()):
+            # A linked work tree's git folder lies in the main one.
+            owner = folder.parent.parent if folder.parent.name == "worktrees" else folder
             if self._after.exists(folder):
-                # A linked work tree's git folder lies in the main one.
-                owner = folder.parent.parent if folder.parent.name == "worktrees" else folder
                 self._review(folder, insides.get(owner, Survey()), tops.get(folder), files.get(folder, []))
+            elif owner in insides and not self._intent.explicit:
+                self._review_removed_work_tree(folder, tops[folder], files[folder])
+
+    def _review_removed_work_tree(self, folder: Path, top: str, paths: list[str]) -> None:
+        """Its committed files stay in the main repository, where the loss of their commit would be reported."""
+        old = Repository(self._before, folder, self._plumbing)
+        committed = old.tree(old.head)
+        for path in paths:
+            name = relative_name(path, top)
+            is_kept = name == ".git" or committed.get(name) in old.blob_ids(self._survey.old[path])
+            if is_kept and path not in self._survey.new:
+                self.kept.add(path)
 
     def _owner(self, folder: str) -> Path | None:
         """The git folder that this is in, if it is there both before and after. A submodule has its own."""
