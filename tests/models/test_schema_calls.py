@@ -33,9 +33,9 @@ async def test_a_model_without_tools_is_driven_through_a_schema_from_then_on(ser
 
 async def test_a_model_that_has_repeated_a_call_can_only_reply(server, connect):
     server.script(says(CALL), says(CALL), says('{"reply": "Listed."}'), says(CALL))
-    model, history = await connect(tool_calls="schema"), []
+    model, history = await connect(tool_calls="schema"), [Message("user", "List")]
     for _ in range(2):
-        history += answered(await ask(model, *history))
+        history += answered(await ask(model, *history))[1:]
     await ask(model, *history)
     await ask(model, *history, Message("user", "Again"))
     assert ["calls" in json.dumps(sent["response_format"]) for sent in server.requests] == [True, True, False, True]
