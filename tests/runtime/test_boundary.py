@@ -288,7 +288,9 @@ def test_a_yes_to_dropping_a_stash_is_asked_once(backend, yolo):
     write(yolo.root, report_md=prose("changed"))
     git(yolo.root, "stash")
     yolo.say("/safe")
-    assert yolo.answer(yolo.say("!git stash drop"), True) is None
+    ask = yolo.say("!git stash drop")
+    assert ask.headline == ("Discard git history: stash" if backend == "overlay" else "Delete files or history")
+    assert yolo.answer(ask, True) is None
     assert git(yolo.root, "stash", "list") == ""
 
 

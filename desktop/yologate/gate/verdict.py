@@ -34,7 +34,7 @@ def uncovered(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect])
         effect
         for effect in effects
         if not (routine_allowed and effect.kind in ROUTINE_KINDS)
-        and not (effect.kind in unnamed and _is_git_history(effect))
+        and not (effect.kind in unnamed and is_git_history(effect))
         and not any(_covers(yes, effect) for target in _and_folders(effect.target) for yes in by_target.get(target, ()))
     ]
 
@@ -44,7 +44,7 @@ def is_unnamed_loss(effect: Effect) -> bool:
     return effect.kind in _LOSSES and not effect.fingerprint and effect.opens == Access()
 
 
-def _is_git_history(effect: Effect) -> bool:
+def is_git_history(effect: Effect) -> bool:
     return not effect.files and ".git" in effect.target.split("/")
 
 

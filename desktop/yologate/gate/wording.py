@@ -1,10 +1,13 @@
 """The gate's own words for a set of effects, and for what became of a call. The model never writes a headline."""
 
 import posixpath
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from yologate.gate.verdict import is_routine, is_unnamed_loss
+from msgspec.structs import replace
+
+from yologate.gate.verdict import is_git_history, is_routine, is_unnamed_loss
 from yologate.host.display import one_line
 from yologate.host.language import tr, tr_count
 from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, Effect, Kind
@@ -61,6 +64,11 @@ def _loss(effects: Sequence[Effect]) -> Wording:
     named = [effect for effect in effects if not is_unnamed_loss(effect)]
     if not named:
         return Wording(tr("Delete files or history") if deleting else tr("Overwrite or discard work"), verb)
+    if all(map(is_git_history, named)):
+        names = [
+            replace(it, target=re.sub(r".*\.git/(logs/)?(refs/(heads/)?)?", "", it.target) or it.target) for it in named
+        ]
+        return Wording(tr("Discard git history: {target}", target=_targets(names)), verb)
     files = {file for effect in named for file in effect.files}
     if len(files) < 2 or not all(effect.files for effect in effects):
         target = _targets(named)
