@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from yologate.protocol.errors import YologateError
+from yologate.workspace.linux import stragglers
 from yologate.workspace.overlay import backend, limits
 from yologate.workspace.overlay.programs import trusted_program
 
@@ -37,7 +38,17 @@ async def test_nothing_of_our_environment_or_desktop_is_inside(shell, monkeypatc
     assert not [word for word in ("ours-alone", "DISPLAY", "DBUS") if word in outcome.output]
 
 
-async def test_nothing_outlives_a_command_or_its_cancellation(shell, workspace, root):
+async def test_what_a_command_leaves_running_has_time_to_finish(shell, monkeypatch):
+    monkeypatch.setattr(stragglers, "SECONDS", 600)
+    outcome = await shell("(tail --pid=$$ -s 0.01 -f /dev/null; touch late; echo done) & exit 3")
+    assert [change.path.name for change in outcome.run.changes.changes] == ["late"]
+    assert (outcome.output, outcome.run.exit_code) == ("done\n", 3)
+    monkeypatch.setattr(stragglers, "SECONDS", 0)
+    assert (await shell("sleep 600 &")).output == f"{stragglers.notice()}\n"
+
+
+async def test_nothing_outlives_a_command_or_its_cancellation(shell, workspace, root, monkeypatch):
+    monkeypatch.setattr(stragglers, "SECONDS", 0)
     mark = f"600.{os.getpid()}"
     (await shell("true")).run.close()
     before = await held()

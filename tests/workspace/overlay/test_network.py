@@ -99,7 +99,7 @@ async def test_a_background_server_is_reached_sees_edits_and_stops(shell, root):
 
 async def test_a_background_server_finds_a_taken_port_taken(shell, server):
     outcome = await shell(f"python -m http.server -b 127.0.0.1 {server.port}", background=True)
-    assert "Address already in use" in outcome.output
+    assert outcome.output.endswith("Address already in use\n")
 
 
 @pytest.mark.parametrize("sending", ["s.sendto(b'x', to)", "s.connect(to); s.send(b'x')"])

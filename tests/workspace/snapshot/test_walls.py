@@ -12,6 +12,7 @@ import pytest
 from tests.workspace.journal.trees import picture, texts, write
 from yologate.protocol.effects import ANY_HOST, Access
 from yologate.workspace.journal.files import remove_tree
+from yologate.workspace.linux import stragglers
 
 HOME = {".bashrc": "old\n", "notes/todo": "milk\n", ".aws/credentials": "s3cr3t", ".ssh/known_hosts": "public"}
 
@@ -274,3 +275,13 @@ async def test_opening_our_own_database_is_never_in_passing(walled, workspace):
     write(workspace.state, {"own.db": "SQLite format 3\0"})
     outcome = await walled(f": <> {workspace.state}/own.db; true")
     assert [kind for kind, _ in outcome.blocked] == ["tamper"]
+
+
+async def test_what_a_command_leaves_running_has_time_to_finish(walled, monkeypatch):
+    monkeypatch.setattr(stragglers, "SECONDS", 600)
+    outcome = await walled("(tail --pid=$$ -s 0.01 -f /dev/null; touch late; echo done) & exit 3")
+    assert [change.path.name for change in outcome.run.changes.changes] == ["late"]
+    assert (outcome.output, outcome.run.exit_code) == ("done\n", 3)
+    outcome.run.close()
+    monkeypatch.setattr(stragglers, "SECONDS", 0)
+    assert (await walled("sleep 600 &")).output.strip() == stragglers.notice()

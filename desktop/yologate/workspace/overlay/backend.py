@@ -10,6 +10,7 @@ from yologate.host.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.workspace.backend import Job, Run, UncontainableError
 from yologate.workspace.journal.files import remove_tree
+from yologate.workspace.linux import stragglers
 from yologate.workspace.network.gateway import Gateway
 from yologate.workspace.overlay.limits import Limits, forget_old_files
 from yologate.workspace.overlay.programs import trusted_program
@@ -34,7 +35,7 @@ def _prepare(job: Job, stage: Path, gateway: Gateway) -> tuple[World, Sandbox]:
         # A server that the command puts in the background is what it was started for.
         prelude += f"; {OFFERING_SOCKETS}; trap wait EXIT"
     options = [*world.layout.arguments(), "--chdir", str(job.workspace.root)]
-    return world, Sandbox(programs, options, environment, prelude, job.command)
+    return world, Sandbox(programs, options, environment, prelude, job.command, waits_for_stragglers=not job.background)
 
 
 async def _attend(job: Job, sandbox: Sandbox, rehearsal: Rehearsal, stage: Path) -> None:
@@ -98,7 +99,7 @@ class OverlayBackend:
         finally:
             _janitor.submit(rehearsal.release)
         _janitor.submit(forget_old_files, world.scratch, world.layout)
-        rehearsal.tell(rehearsal.notices)
+        rehearsal.tell([*rehearsal.notices, stragglers.notice()] if sandbox.had_stragglers else rehearsal.notices)
         return run
 
 

@@ -10,8 +10,7 @@ from yologate.workspace.linux.outside import privilege_effect, signal_effect
 from yologate.workspace.linux.seccomp import NOTIFY, Call, Rule
 from yologate.workspace.overlay.inside import Inside
 
-# A program that needs privileges is known by its failure, which spares us a look at every one that starts.
-PROCESS_RULES = (Rule("kill", NOTIFY), Rule("exit_group", NOTIFY, 0, equals=1))
+PROCESS_RULES = (Rule("kill", NOTIFY), Rule("exit_group", NOTIFY))
 _SERVICE_MANAGERS = ("systemctl", "systemd-run", "loginctl")
 
 
@@ -23,16 +22,23 @@ class ProcessCalls:
 
     def handle(self, call: Call) -> None:
         with contextlib.suppress(OSError):
-            if call.name == "exit_group":
-                program = Path(f"/proc/{call.thread}/exe")
-                name = program.readlink().name
-                if program.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) or name in _SERVICE_MANAGERS:
-                    self._programs[name] = None
-            elif (target := abs(call.integer(0))) > 1 and call.integer(1) and not self._inside.lstat(f"/proc/{target}"):
-                outside = Path(f"/proc/{target}")
-                if outside.stat().st_uid == os.geteuid() and (outside / "cmdline").read_bytes():
-                    self._signalled[target] = None
+            if call.name == "kill":
+                self._note_signal(abs(call.integer(0)), call.integer(1))
+            elif call.integer(0) == 1:
+                self._note_failure(Path(f"/proc/{call.thread}/exe"))
         call.proceed()
+
+    def _note_signal(self, target: int, number: int) -> None:
+        outside = Path(f"/proc/{target}")
+        is_outside = target > 1 and number and not self._inside.lstat(str(outside))
+        if is_outside and outside.stat().st_uid == os.geteuid() and (outside / "cmdline").read_bytes():
+            self._signalled[target] = None
+
+    def _note_failure(self, program: Path) -> None:
+        """A program that needs privileges is known by its failure, which spares us a look at every one that starts."""
+        name = program.readlink().name
+        if program.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) or name in _SERVICE_MANAGERS:
+            self._programs[name] = None
 
     def effects(self, failed: bool) -> list[Effect]:
         """A number can also be that of a child which has ended, so a signal counts only if the command failed."""

@@ -8,8 +8,10 @@ import os
 import select
 import signal
 import subprocess
+import threading
 from collections.abc import Callable, Iterable, Mapping
 
+from yologate.workspace.linux import stragglers
 from yologate.workspace.linux.seccomp import BASE_RULES, Call, compile_filter
 from yologate.workspace.linux.watched import Watched
 from yologate.workspace.linux.writes import READ_RULES, WRITE_RULES
@@ -59,6 +61,7 @@ class Sandbox:
         environment: Mapping[str, str],
         prelude: str,
         command: str,
+        waits_for_stragglers: bool,
     ) -> None:
         self._programs, self._prelude, self._command = programs, prelude, command
         self._options = [*_WALLS, *(_AS_ROOT if os.geteuid() == 0 else ()), *options]
@@ -67,8 +70,9 @@ class Sandbox:
                 self._options += ["--setenv", name, value]
         # The first process of the namespace. The kernel ends all the others before it.
         self._first: int | None = None
-        self._first_id = 0
+        self._first_id = self._bubblewrap_id = 0
         self._output = -1
+        self._waits_for_stragglers, self.had_stragglers = waits_for_stragglers, False
 
     def _spawn(self, output: int, watch_reads: bool) -> "subprocess.Popen[bytes]":
         with contextlib.ExitStack() as stack:
@@ -97,16 +101,36 @@ class Sandbox:
             with contextlib.suppress(ValueError, ProcessLookupError):
                 self._first_id = json.loads(report.read())["child-pid"]
                 self._first = os.pidfd_open(self._first_id)
+                self._bubblewrap_id = process.pid
             return process
 
     def start(self, watch_reads: bool, handle: Callable[[Call], None], on_output: Callable[[bytes], None]) -> None:
-        self._on_output = on_output
+        self._handle, self._on_output = handle, on_output
         self._output, end = os.pipe()
         os.set_blocking(self._output, False)
-        self._watched = Watched(_filter(watch_reads), functools.partial(self._spawn, end, watch_reads), handle)
+        self._watched = Watched(_filter(watch_reads), functools.partial(self._spawn, end, watch_reads), self._answer)
         self._watched.process.add_done_callback(lambda _: os.close(end))
         self.exited = asyncio.wrap_future(self._watched.exit_code)
         asyncio.get_running_loop().add_reader(self._output, self._hear)
+
+    def _answer(self, call: Call) -> None:
+        if call.name == "exit_group" and call.thread == self._bubblewrap_id and self._waits_for_stragglers:
+            threading.Thread(target=self._hold_exit, args=(call,), name="command", daemon=True).start()
+        else:
+            self._handle(call)
+
+    def _hold_exit(self, call: Call) -> None:
+        """Bubblewrap leaves as soon as the shell has, and would take every other process with it."""
+        try:
+            self.had_stragglers = not self._is_empty_within(stragglers.SECONDS)
+        finally:
+            call.proceed()
+
+    def _is_empty_within(self, seconds: float) -> bool:
+        assert self._first is not None
+        poller = select.poll()
+        poller.register(self._first, select.POLLIN)
+        return bool(poller.poll(seconds * 1000))
 
     def _hear(self) -> bool:
         try:
@@ -137,9 +161,7 @@ class Sandbox:
             if self._first is not None:
                 with contextlib.suppress(ProcessLookupError):
                     signal.pidfd_send_signal(self._first, signal.SIGKILL)
-                poller = select.poll()
-                poller.register(self._first, select.POLLIN)
-                if not poller.poll(0):
+                if not self._is_empty_within(0):
                     loop.add_reader(self._first, (gone := asyncio.Event()).set)
                     await gone.wait()
             await self.exited

@@ -11,12 +11,14 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 
 from yologate.host.language import tr
 from yologate.workspace.backend import Job, UncontainableError
+from yologate.workspace.linux import stragglers
 from yologate.workspace.linux.landlock import landlock_abi, restrict_thread
 from yologate.workspace.linux.libc import checked, quick
 from yologate.workspace.linux.numbers import IS_KNOWN_PROCESSOR
@@ -132,11 +134,21 @@ class LinuxCommand(WalledCommand):
         else:
             self._files.handle(call)
 
+    async def _wait_for_stragglers(self, finished: asyncio.Future[None]) -> None:
+        deadline = time.monotonic() + stragglers.SECONDS
+        while not self.job.stop.is_set() and (await asyncio.wait([finished], timeout=_SWEEP_SECONDS))[1]:
+            if time.monotonic() > deadline:
+                self.show(f"\n{stragglers.notice()}\n".encode())
+                return
+            await asyncio.to_thread(self._family.reap)
+
     async def end(self) -> None:
         async with self._held:
+            finished = asyncio.wrap_future(self._watched.finished)
+            if self.exited.done():
+                await self._wait_for_stragglers(finished)
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
-            finished = asyncio.wrap_future(self._watched.finished)
             while (await asyncio.wait([finished], timeout=_SWEEP_SECONDS))[1]:
                 await asyncio.to_thread(self._family.sweep)
             await asyncio.to_thread(self._family.collect)

@@ -69,6 +69,10 @@ class Family:
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(pid, os.WNOHANG)
 
+    def reap(self) -> None:
+        for pid in self._members():
+            self._reap(pid)
+
     def sweep(self) -> None:
         """Kills those that are there now."""
         for pid in self._members():
