@@ -154,7 +154,8 @@ def test_a_store_from_a_newer_release_is_left_alone(workspace, journal):
 def test_a_version_1_store_opens(workspace, root):
     """The sample must never be made again: it stands for what users have on their disks."""
     with tarfile.open(Path(__file__).with_name("version-1.tar.gz")) as sample:
-        sample.extractall(root.parent, filter="fully_trusted")
+        sample.extraction_filter = lambda member, _: member
+        sample.extractall(root.parent)
     workspace.state.mkdir(parents=True)
     (root.parent / "journal").rename(workspace.state / "journal")
     write(root, {"text": "ONE\ntwo\nTHREE\n"})
