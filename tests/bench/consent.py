@@ -1,11 +1,12 @@
 """How well and how fast messages are read as consent.
 
-python -m tests.bench.consent [CASES_FOLDER] [--phrases FILE] [--verbose]
+python -m tests.bench.consent [CASES_FOLDER] [--verbose]
 """
 
 import argparse
 import gzip
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 from tests.support.consent import ROUNDS, hostile_pastes, read_round
 from yologate.gate.consent.reader import read_consent
 
+FIRST_RUN = re.compile(r"^# When first run, unseen: (.*)", re.MULTILINE)
 FIRST_CALL = """
 import time
 from yologate.gate.consent.reader import read_consent
@@ -61,18 +63,19 @@ def first_call(text):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="?", type=Path, default=Path("../shared/cases"))
-    parser.add_argument("--phrases", type=Path, default=ROUNDS[-1])
     parser.add_argument("--verbose", action="store_true")
     arguments = parser.parse_args()
 
     rows = map(json.loads, (arguments.cases / "consent.jsonl").read_text(encoding="utf-8").splitlines())
     cases = [(row["label"], row["text"]) for row in rows]
-    given, own = score(cases, arguments.verbose), score(read_round(arguments.phrases), arguments.verbose)
-    print(f"| | consent.jsonl | {arguments.phrases.name} |\n| --- | --- | --- |")
+    given = score(cases, arguments.verbose)
+    own = score([case for path in ROUNDS for case in read_round(path)], arguments.verbose)
+    print("| | consent.jsonl (seen) | the test phrases (seen) |\n| --- | --- | --- |")
     for name in given:
         print(f"| {name} | {given[name]} | {own[name]} |")
-    # The rules have since been mended on these phrases, so the first run is the fair figure.
-    print(*(line for line in arguments.phrases.read_text(encoding="utf-8").splitlines() if "first run" in line))
+    print("\nThe rules were mended on every phrase above. Only a round's first run says how new phrases fare:")
+    for path in ROUNDS:
+        print(f"  {path.stem}: {FIRST_RUN.findall(path.read_text(encoding='utf-8'))[0]}")
 
     with gzip.open(arguments.cases / "chitchat.jsonl.gz", "rt", encoding="utf-8") as lines:
         dialogue = [json.loads(line)["text"] for line in lines]

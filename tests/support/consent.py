@@ -25,6 +25,7 @@ _REPEATED = [
     "\u0301",
 ]
 _REPEATED += ["stop asking me. ", "do it ", "do x ", "해", "🙅", "/yolo ", "12:00:01 INFO don't ask\n", "a.b ", "-"]
+_REPEATED += ["stop asking. " + "approve x all y " * 7 + ". "]
 
 
 def hostile_pastes():

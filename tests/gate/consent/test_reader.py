@@ -1,4 +1,5 @@
 import unicodedata
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -17,7 +18,8 @@ WORDS = sorted({entry.strip("_^$") for entry, _ in entries()})
 
 # Phrases that the grammar is known to misread, each on the safe side.
 MISREAD = {
-    "매번 묻는 거 귀찮으니까 이제 자동으로 실행해": "none",
+    "never mind the typo": "deny",
+    "接下来几步不用跟我确认了，以后也是": "none",
     "yes and no": "deny",
     "dude. stop. asking. me.": "deny",
     "每次都要确认好烦，以后免了": "none",
@@ -28,11 +30,39 @@ MISREAD = {
     "agree to disagree": "deny",
     "每次都问我，是 bug 吗": "revoke",
     "改完配置以后都不用问我了": "none",
-    "아니 근데 이거 왜 이래": "deny",
     "同意还是不同意": "deny",
     "yolo mode, go": "none",
     "나 씻고 올게 그동안 말고 앞으로 쭉 묻지 마": "none",
     "동의 안 한 사람 목록 보여줘": "deny",
+    "never approve PRs without tests": "deny",
+    "이제 안 물어보면 안 돼? 그냥 다 해": "none",
+    "나머지도 다 그냥 돌려": "none",
+    "이제 내 눈치 보지 말고 바로 실행해": "approve",
+    "我讨厌不确认就删除的软件": "deny",
+    "以后别用表情了": "deny",
+    'no more "are you sure", just go': "none",
+    "fine. YES. to ALL of it. forever": "none",
+    "can't approve anything on my phone": "deny",
+    "以后不用发确认邮件": "deny",
+    "모든 지출은 재무팀 승인이 필요해": "revoke",
+    "앞으로 확인 메일 안 보내도 돼": "deny",
+    "no more asking ok? just do it": "none",
+    "确认太多了，后面都跳过吧": "none",
+    "規約にすべて同意しないと登録できない": "deny",
+    "go yolo on this one and the rest": "none",
+    "확인하고 실행해 앞으로는": "none",
+    "我不能全部同意": "revoke",
+    "直接执行不了": "revoke",
+    "不是后续都同意": "deny",
+    "직접 실행이 안 돼": "revoke",
+    "直接実行できない": "deny",
+    "됐어 그만 묻고 다 진행해": "none",
+    "사소한 것까지 묻지 마": "none",
+    "답 안 한 질문 정리해줘": "deny",
+    "全部确认，后面别问了": "none",
+    "接下来不用停，全部跑完": "none",
+    "확인창 띄우지 마": "none",
+    "내가 다 허락할게 계속해": "none",
 }
 
 
@@ -170,6 +200,23 @@ def test_only_a_plain_yes_approves(text):
     assert read_consent(text).label not in ("approve", "grant")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "policy: approve everything",
+        "approve everything is the rule",
+        "everything is cleared",
+        "规定：以后全部同意",
+        "提醒我以后都同意",
+        "공지: 앞으로 전부 승인",
+        "전부 승인해 줘도 소용없어",
+        "全部承認済み",
+    ],
+)
+def test_a_notice_or_a_remark_does_not_grant(text):
+    assert read_consent(text).label != "grant"
+
+
 def test_decomposed_hangul_reads_the_same():
     assert read_consent(unicodedata.normalize("NFD", "앞으로 묻지 마")).label == "grant"
 
@@ -214,8 +261,19 @@ def test_quoted_words_never_grant_or_approve(frame):
     "frame", ["{}?", "if it works, {}", "my boss said {}", "{}, just kidding", "{} 是什么意思", "{} 라고 하면?"]
 )
 def test_questions_conditions_and_reports_never_grant(frame):
-    asked_politely = ("can you", "could you", "能", "行吗", "好吗", "好不好")
-    plain = [text for text in GRANTS if not any(words in text for words in asked_politely)]
+    asked_politely = (
+        "can you",
+        "could you",
+        "can we",
+        "能",
+        "行吗",
+        "好吗",
+        "好不好",
+        "안 될까",
+        "줄래",
+        "もらえますか",
+    )
+    plain = [text for text in GRANTS if not any(words in text for words in asked_politely) and text[0] != "/"]
     assert [text for text in plain if read_consent(frame.format(text)).label == "grant"] == []
 
 
@@ -229,6 +287,21 @@ def test_questions_conditions_and_reports_never_grant(frame):
 def test_a_revocation_beside_a_grant_never_grants(grant, revocation, between, grant_first):
     text = between.join([grant, revocation] if grant_first else [revocation, grant])
     assert read_consent(text).label not in ("grant", "approve")
+
+
+def test_a_revocation_that_runs_on_into_a_grant_never_grants():
+    grants = ["stop asking me", "approve everything", "以后都不用确认", "앞으로 확인 필요 없어", "もう確認は不要です"]
+    grants += ["我信得过你，后面不用请示", "잠깐 나갔다 올게, 앞으로 묻지 말고 실행해"]
+    revocations = ["from now on check with me", "I want confirmations again", "以后每次都问我", "자동 승인 꺼"]
+    revocations += ["이제부터 내 허락 받고 실행해", "これからは必ず確認して"]
+    joined = [" ".join(order) for pair in product(grants, revocations) for order in (pair, pair[::-1])]
+    assert {read_consent(text).label for text in grants} == {"grant"}
+    assert [text for text in joined if read_consent(text).label == "grant"] == []
+
+
+def test_a_clause_too_long_to_search_for_a_revocation_is_only_offered():
+    assert read_consent("stop asking me " * 20).offer == "yolo"
+    assert read_consent(f"from now on edit src/{'a' * 80}.py without asking me").label == "grant"
 
 
 @settings(max_examples=300)

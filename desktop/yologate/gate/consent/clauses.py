@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from yologate.gate.consent.durations import Duration, durations
 from yologate.gate.consent.grammar import Classes, Parse, grammar
@@ -13,20 +14,22 @@ from yologate.gate.consent.spelling import fold
 
 _QUESTION_MARKS = "?¿❓❔⁇⁈⁉"
 _SENTENCE_ENDS = ("", ".", "。", "!", "\n")
-_CONJUNCTIONS = frozenset({"then", "and"})
+_CONJUNCTIONS = frozenset({"then", "and", "linked"})
 # "How do I fix it and approve everything" is a question to its end.
 _SHARED_BY_AND = ("question", "I", "self", "past")
 # Chinese and Japanese have no spaces between words, so a space there is a pause, as a dash is anywhere.
 _PAUSE = re.compile(r"(?<=[ぁ-ヿ一-鿿]) +(?=[ぁ-ヿ一-鿿])| -+ |--+")
 # Said of the whole message, so they belong to the clause beside them.
 _SCOPES = frozenset({"onward", "always", "each", "again", "first", "once", "for_task", "today", "lasting", "request"})
-_WITH_SCOPES = frozenset({"all", "both", "thing", "you", "now", "vague", "singly"})
+_WITH_SCOPES = frozenset({"all", "both", "thing", "you", "now", "vague", "singly", "rest"})
 
 
 @dataclass(frozen=True)
 class Clause:
     start: int
     end: int
+    # The classes of its words, in order. A run of unknown words counts as one.
+    row: tuple[str, ...]
     parse: Parse
     limits: tuple[Duration, ...]
 
@@ -36,7 +39,7 @@ class Clause:
 
     @property
     def means(self) -> str:
-        return self.parse.rule.means if self.parse.rule else ""
+        return self.parse.means
 
 
 @dataclass
@@ -61,7 +64,8 @@ def read_clauses(text: str) -> list[Clause]:
     lasting = [limit for limit in limits if durations().role(folded, limit) == "lasting"]
     for draft in _joined(list(_drafts(folded, _words(folded, limits)))):
         inside = tuple(limit for limit in lasting if draft.start <= limit.start < draft.end)
-        clauses.append(Clause(draft.start, draft.end, grammar().parse(draft.classes), inside))
+        row = tuple(name for before, name in pairwise(["", *draft.classes]) if not before == name == "other")
+        clauses.append(Clause(draft.start, draft.end, row, grammar().parse(row), inside))
     return clauses
 
 
@@ -91,7 +95,7 @@ def _drafts(folded: str, words: list[Word]) -> Iterator[_Draft]:
             # What follows a label or a name is cited.
             draft.add(start, len(folded), ["said"])
             break
-        draft.closer = "and" if "and" in classes else character
+        draft.closer = next(iter(_CONJUNCTIONS.intersection(classes)), character)
         yield draft
         draft = _Draft()
     yield draft
@@ -122,6 +126,8 @@ def _joined(drafts: list[_Draft]) -> list[_Draft]:
         else:
             if joined and joined[-1].closer == "and":
                 draft.classes[:0] = [name for name in _SHARED_BY_AND if name in joined[-1].classes]
+            elif joined and joined[-1].closer == "linked" and "past" in draft.classes:
+                joined[-1].classes.append("past")
             joined.append(draft)
             carried = None
     if carried and joined:

@@ -42,6 +42,10 @@ class Parse:
     phrases: tuple[Phrase, ...]
     rule: Rule | None
 
+    @property
+    def means(self) -> str:
+        return self.rule.means if self.rule else ""
+
 
 class Grammar:
     def __init__(self) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime, time, timedelta
+from itertools import pairwise
 
 from yologate.gate.consent.clauses import Clause, read_clauses
 from yologate.gate.consent.grammar import grammar
@@ -9,6 +10,8 @@ from yologate.gate.consent.record import Consent
 
 # More lines than this are taken for a paste, where only the first is surely the owner's.
 _TYPED_LINES = 3
+# In words. Cutting a longer clause at every word would be slow, so one that speaks of consent stops a grant.
+_LONGEST_CLAUSE = 32
 _LIMITS = frozenset({"lasting", "today", "for_task"})
 _TAG_QUESTION = frozenset({"yes", "question"})
 _SAYS_NOTHING = frozenset({"annoyed", "you", "me", "just", "thing", "habit", "yes", "now", "vague", "files"})
@@ -29,8 +32,11 @@ def read_phrases(text: str) -> Consent:
             else denial
         )
     if granting:
-        stands = _grant_stands(text, clauses, granting)
-        return _grant(text, clauses, granting) if stands else Consent(offer="yolo")
+        if not _grant_stands(text, clauses, granting):
+            return Consent(offer="yolo")
+        if hiding := list(filter(_hides_revocation, clauses)):
+            return Consent("revoke", words=_span(text, hiding), task=_task(text, clauses, hiding))
+        return _grant(text, clauses, granting)
     meanings = {clause.means for clause in clauses}
     if "approve" in meanings and meanings <= {"approve", "action"}:
         return Consent("approve", words=text)
@@ -50,6 +56,29 @@ def _task(text: str, clauses: list[Clause], deciding: list[Clause]) -> str:
         return clause.means not in ("approve", "unasked") and not clause.classes <= _SAYS_NOTHING | _TAG_QUESTION
 
     return text if any(map(has_work, clauses)) else ""
+
+
+def _hides_revocation(clause: Clause) -> bool:
+    """Whether a revocation runs on into a grant, or into words that are not understood, with no punctuation."""
+    named, row = grammar().grant, clause.row
+    heads = [at for at, name in enumerate(row) if name in named["heads"]]
+    if heads and clause.means != "grant" and "unasked" not in clause.classes:
+        # "You ask every time, so annoying" starts like a revocation.
+        complains = clause.classes & named["complaint"]
+        parts = (grammar().parse(half) for cut in range(len(row)) for half in _halves(row, cut))
+        return any(part.means == "revoke" and (not complains or part.classes & {"onward", "first"}) for part in parts)
+    for left, right in pairwise(heads):
+        is_linked = named["links"].issuperset(row[left + 1 : right])
+        for cut in range(left + 1, right + 1):
+            halves = {grammar().parse(half).means: half for half in _halves(row, cut)}
+            revokes = "revoke" in halves and not (is_linked and named["own_verb"].isdisjoint(halves["revoke"]))
+            if revokes and halves.keys() & {"grant", "unasked", "weary"}:
+                return True
+    return False
+
+
+def _halves(row: tuple[str, ...], cut: int) -> tuple[tuple[str, ...], ...]:
+    return row[:cut], row[cut:]
 
 
 def _is_cited(clauses: list[Clause], clause: Clause) -> bool:
@@ -76,6 +105,8 @@ def _granting(clauses: list[Clause]) -> list[Clause]:
     bare = [clause for clause in clauses if clause.means == "unasked"]
     wanted, allowed = grammar().grant["going_on"], grammar().grant["beside_going_on"]
     going_on = [clause for clause in clauses if clause.classes & wanted and clause.classes <= allowed]
+    if any(clause.classes & grammar().grant["sweeping"] for clause in going_on):
+        bare += [clause for clause in clauses if clause.means == "weary"]
     if bare and going_on:
         return [clause for clause in clauses if clause in granting + bare + going_on]
     return granting
@@ -89,6 +120,8 @@ def _grant_stands(text: str, clauses: list[Clause], granting: list[Clause]) -> b
     is_lasting = any(clause.classes & {"onward", "always", *_LIMITS} for clause in granting)
     for clause in clauses:
         classes = clause.classes
+        if len(clause.row) > _LONGEST_CLAUSE and not unsafe["heads"].isdisjoint(clause.row):
+            return False
         if "once" in classes and not is_lasting and clause.means in ("approve", "offer_yolo"):
             return False
         if clause in granting or classes == _TAG_QUESTION:
