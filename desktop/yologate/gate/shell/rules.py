@@ -5,7 +5,7 @@ import itertools
 import re
 import tomllib
 from fnmatch import fnmatchcase
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -135,6 +135,16 @@ def _fits(operand: str, choices: list[str]) -> bool:
     return operand in choices or any("*" in choice and fnmatchcase(operand, choice) for choice in choices)
 
 
+def _drop_stray_values(options: Options, words: list[list[str]]) -> None:
+    """An address, a path or a number before the subcommand is the value of an option that the rule does not list."""
+    index = options.sure_operands
+    while index < min(len(words), len(options.operands)):
+        if re.search(r"^\d|[/.=]", operand := options.operands[index]) and not _fits(operand, words[index]):
+            del options.operands[index]
+        else:
+            index += 1
+
+
 def select(program: str, arguments: list[str]) -> tuple[Rule, list[str], Options] | None:
     """The first rule that fits, the subcommand that it matched, and the rest of the arguments."""
     for rule, words in _by_program().get(program, ()):
@@ -143,6 +153,8 @@ def select(program: str, arguments: list[str]) -> tuple[Rule, list[str], Options
         if words and not any(_fits(argument, words[0]) for argument in arguments):
             continue
         options = rule.split(arguments)
+        if words and rule.does in get_args(BoundaryKind):
+            _drop_stray_values(options, words)
         subcommand = options.operands[: len(words)]
         if len(subcommand) < len(words) or not all(itertools.starmap(_fits, zip(subcommand, words, strict=True))):
             continue
