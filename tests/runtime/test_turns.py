@@ -1,5 +1,6 @@
 import contextlib
 import json
+import os
 import threading
 import uuid
 
@@ -9,7 +10,7 @@ import pytest
 from tests.support.backends import on_every_backend, on_walled_backends
 from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls, drops, fails, held, says
-from yologate.protocol.commands import History, Open, Remove, SaveSettings, Say, Stop, Timeline
+from yologate.protocol.commands import Exec, History, Open, Remove, SaveSettings, Say, Stop, Timeline
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Busy, Delta, Error, Notice, Output, Reply, Result, Said, Undone
 from yologate.protocol.settings import ModelSettings, Settings
@@ -291,3 +292,15 @@ def test_undo_waits_for_the_work_typed_before_it(chat):
 def test_a_markdown_image_is_not_a_command(chat, model):
     chat.say("![shot](a.png) what is this?")
     assert (chat.statuses, len(model.requests)) == ([], 1)
+
+
+@on_walled_backends
+def test_descriptors_do_not_pile_up_with_workspaces(backend, chat, tmp_path):
+    def use_many(first):
+        for number in range(first, first + 25):
+            (folder := tmp_path / f"w{number}").mkdir()
+            assert chat.send(Exec(f"e{number}", "touch a", str(folder), True, dict(os.environ), False)).outcome == "ran"
+        return psutil.Process().num_fds()
+
+    before = use_many(0)
+    assert use_many(25) - before < 25

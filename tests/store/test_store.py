@@ -1,4 +1,6 @@
 import contextlib
+import os
+import shutil
 import sqlite3
 from pathlib import Path
 
@@ -59,3 +61,16 @@ def test_text_in_a_query_stays_text():
         for id in ("100%", "a_b", "x'); DROP TABLE conversations; --"):
             store.conversations.add(id, "/w")
         assert [len(store.conversations.recent(containing=text)) for text in ("%", "_", "drop", "")] == [1, 1, 1, 3]
+
+
+def test_a_truncated_write_loses_only_itself(tmp_path):
+    saved = tmp_path / "as a crash left it"
+    with contextlib.closing(Store()) as store:
+        for number in range(1000):
+            store.conversations.add(str(number), "/w")
+        shutil.copytree(database_file().parent, saved)
+    shutil.copytree(saved, database_file().parent, dirs_exist_ok=True)
+    log = database_file().with_suffix(".db-wal")
+    os.truncate(log, log.stat().st_size - 100)
+    with contextlib.closing(Store()) as store:
+        assert len(store.conversations.recent()) in (999, 1000)

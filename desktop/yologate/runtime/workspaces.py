@@ -1,8 +1,10 @@
 """What the runtime holds open for workspaces: their journals, and the backends that run commands."""
 
 import asyncio
+import dataclasses
 import threading
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from yologate.host.settings import load_settings
 from yologate.protocol.errors import YologateError
@@ -13,12 +15,17 @@ from yologate.workspace.place import Workspace, open_workspace
 from yologate.workspace.probe import Choice, choose_backend
 from yologate.workspace.snapshot.backend import disown, recover
 
+# Journals that nobody is using.
+KEPT_OPEN = 8
+
 
 class Workspaces:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
+        # The most recently used last.
         self._journals: dict[Path, Journal] = {}
+        self._users: WeakValueDictionary[int, Workspace] = WeakValueDictionary()
         self._notices: dict[Path, list[str]] = {}
         self._probes: dict[str, asyncio.Task[Choice]] = {}
 
@@ -28,7 +35,7 @@ class Workspaces:
         return await asyncio.shield(self._probes[best])
 
     def journal(self, workspace: Workspace) -> Journal:
-        """For a worker thread: the first use in a workspace recovers it."""
+        """For a worker thread: the first use in a workspace recovers it. It stays open while `workspace` is held."""
         try:
             settings = load_settings()
             limits = settings.undo_megabytes * 1_000_000, settings.undo_days * 86_400
@@ -36,12 +43,22 @@ class Workspaces:
             # With the limits unreadable, nothing is dropped.
             limits = 2**62, 2**40
         with self._lock:
-            if workspace.root not in self._journals:
-                self._journals[workspace.root] = Journal(workspace, *limits)
-                self._notices[workspace.root] = recover(workspace)
-            journal = self._journals[workspace.root]
+            self._users[id(workspace)] = workspace
+            journal = self._journals.pop(workspace.root, None)
+            if journal is None:
+                self._close_unused()
+                journal = Journal(dataclasses.replace(workspace), *limits)
+                if notices := recover(workspace):
+                    self._notices[workspace.root] = notices
+            self._journals[workspace.root] = journal
         journal.max_bytes, journal.max_age_seconds = limits
         return journal
+
+    def _close_unused(self) -> None:
+        """Opening a journal clears its stages, so one that anybody may be staging for stays open."""
+        used = {workspace.root for workspace in list(self._users.values())}
+        for root in [root for root in self._journals if root not in used][:-KEPT_OPEN]:
+            self._journals.pop(root).close()
 
     def take_notices(self, workspace: Workspace) -> list[str]:
         """What recovery did there, told once."""

@@ -30,7 +30,7 @@ def _why_denied(decision: Decision) -> str:
         "expired": tr("Nobody answered in time, which counts as a no."),
         "cancelled": tr("Nobody was there to answer, which counts as a no."),
     }[decision.outcome]
-    return f"{why} {tr('Their reason: {reason}', reason=decision.reason)}" if decision.reason else why
+    return f"{why} {tr('Their reason: “{reason}”', reason=decision.reason)}" if decision.reason else why
 
 
 def redacted(effect: Effect, redactor: Redactor) -> Effect:
