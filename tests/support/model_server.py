@@ -204,7 +204,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.server.heard.append(("POST", self.path, self.headers))
-        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        if len(data := self.rfile.read(length)) < length:
+            # The turn was stopped while it was sending.
+            self.close_connection = True
+            return
         dialects = {"/v1/chat/completions": _OpenAI, "/v1/messages": _Anthropic}
         if (dialect := dialects.get(self.path.partition("?")[0])) is None:
             self._answer(404, {"error": {"message": "Not found"}})
