@@ -18,6 +18,7 @@ from tests.support.chat import Chat
 from tests.support.model_server import ScriptedModel, calls, says
 from yologate.protocol.commands import Diagnose, Exec, SetMode
 from yologate.runtime.thread import RuntimeThread
+from yologate.runtime.turn import MAX_STEPS
 from yologate.workspace.probe import CHOICES
 
 SMALL, LARGE, FILES_IN_A_FOLDER = 100, 100_000, 50
@@ -106,7 +107,7 @@ def main():
                 measure_commands(link, projects, options.runs)
                 print("\n| tool step, with the scripted model's own time | median |\n| --- | --- |")
                 for tool in STEPS:
-                    times = step_times(link, model, projects[SMALL], tool, options.runs)
+                    times = step_times(link, model, projects[SMALL], tool, min(options.runs, MAX_STEPS - 1))
                     print(f"| {tool} | {statistics.median(times):.1f} ms |", flush=True)
 
 
