@@ -1,4 +1,4 @@
-"""System calls that Python does not wrap."""
+"""System calls that Python does not wrap, or not in portable builds such as uv's and conda's."""
 
 import ctypes
 import os
@@ -8,8 +8,13 @@ import struct
 quick = ctypes.PyDLL(None, use_errno=True)
 blocking = ctypes.CDLL(None, use_errno=True)
 
+P_PIDFD = 3
+
+_PIDFD_SEND_SIGNAL = 424
+_PIDFD_OPEN = 434
 _OPENAT2 = 437
 _PIDFD_GETFD = 438
+_MFD_CLOEXEC = 1
 _SET_NO_NEW_PRIVS = 38
 _RESOLVE_NO_SYMLINKS = 0x04
 _RESOLVE_IN_ROOT = 0x10
@@ -39,9 +44,21 @@ def open_in_root(root: int, path: str | os.PathLike[str], flags: int = os.O_PATH
     return syscall(_OPENAT2, root, os.fsencode(path), how, len(how))
 
 
+def memfd_create(name: str) -> int:
+    return checked(quick.memfd_create(name.encode(), _MFD_CLOEXEC))
+
+
+def pidfd_open(pid: int) -> int:
+    return syscall(_PIDFD_OPEN, pid, 0)
+
+
+def pidfd_send_signal(process: int, number: int) -> None:
+    syscall(_PIDFD_SEND_SIGNAL, process, number, None, 0)
+
+
 def copy_descriptor(pid: int, descriptor: int) -> int:
     """Our own descriptor for a file that another process holds."""
-    process = os.pidfd_open(pid)
+    process = pidfd_open(pid)
     try:
         return syscall(_PIDFD_GETFD, process, descriptor, 0)
     finally:

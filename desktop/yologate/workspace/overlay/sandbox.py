@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 
 from yologate.workspace.linux import stragglers
+from yologate.workspace.linux.libc import P_PIDFD, memfd_create, pidfd_open, pidfd_send_signal
 from yologate.workspace.linux.seccomp import BASE_RULES, Call, compile_filter
 from yologate.workspace.linux.watched import Watched
 from yologate.workspace.linux.writes import READ_RULES, WRITE_RULES
@@ -44,7 +45,7 @@ def _filter(watch_reads: bool) -> bytes:
 
 
 def _in_memory(content: bytes) -> int:
-    descriptor = os.memfd_create("yologate")
+    descriptor = memfd_create("yologate")
     with open(descriptor, "wb", closefd=False) as file:
         file.write(content)
         file.seek(0)
@@ -80,7 +81,7 @@ class Sandbox:
             report = stack.enter_context(open(info, "rb"))
             with contextlib.ExitStack() as passed:
                 passed.callback(os.close, info_end)
-                passed.callback(os.close, prelude := os.memfd_create("prelude"))
+                passed.callback(os.close, prelude := memfd_create("prelude"))
                 os.write(prelude, f"unset BASH_ENV; exec {prelude}<&-; {self._prelude}\n".encode())
                 words = [*self._options, "--setenv", "BASH_ENV", f"/dev/fd/{prelude}", "--info-fd", str(info_end)]
                 passed.callback(os.close, options := _in_memory(b"".join(os.fsencode(w) + b"\0" for w in words)))
@@ -100,7 +101,7 @@ class Sandbox:
                 )
             with contextlib.suppress(ValueError, ProcessLookupError):
                 self._first_id = json.loads(report.read())["child-pid"]
-                self._first = os.pidfd_open(self._first_id)
+                self._first = pidfd_open(self._first_id)
                 self._bubblewrap_id = process.pid
             return process
 
@@ -160,7 +161,7 @@ class Sandbox:
             await asyncio.wrap_future(self._watched.process)
             if self._first is not None:
                 with contextlib.suppress(ProcessLookupError):
-                    signal.pidfd_send_signal(self._first, signal.SIGKILL)
+                    pidfd_send_signal(self._first, signal.SIGKILL)
                 if not self._is_empty_within(0):
                     loop.add_reader(self._first, (gone := asyncio.Event()).set)
                     await gone.wait()
@@ -168,7 +169,7 @@ class Sandbox:
             if self._first is not None:
                 # Having outlived bubblewrap, it is our child wherever we adopt orphans.
                 with contextlib.suppress(ChildProcessError):
-                    os.waitid(os.P_PIDFD, self._first, os.WEXITED | os.WNOHANG)
+                    os.waitid(P_PIDFD, self._first, os.WEXITED | os.WNOHANG)
             while self._hear():
                 pass
         finally:

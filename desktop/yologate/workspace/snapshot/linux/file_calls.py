@@ -9,6 +9,7 @@ from pathlib import Path
 
 from yologate.protocol.effects import Effect
 from yologate.workspace.journal.files import DISK, remove_tree
+from yologate.workspace.linux.libc import memfd_create
 from yologate.workspace.linux.outside import (
     STANDARD_FOLDERS,
     is_database,
@@ -286,6 +287,6 @@ class FileCalls:
         if opens(call) and real and real[0][0] == "make" and self._writes.get(first):
             # It may be a draft. Letting the command write it to nowhere shows which file it is meant to replace.
             self._drafts.add(first)
-            answer_with(call, os.memfd_create("draft"))
+            answer_with(call, memfd_create("draft"))
         else:
             call.fail(errno.EACCES)
