@@ -212,14 +212,12 @@ def test_with_no_tray_closing_the_window_quits_unless_work_is_under_way(model, w
         model.script(calls(("write_file", {"path": "a.txt", "content": "a"})), says("I left it."))
         ask = chat.say("Write it")
         desktop.notification("is waiting for your answer")
-        desktop.focus(app.window)
-        desktop.press("alt+F4")
+        desktop.close_window(app.window)
         desktop.notification("still working")
         chat.send(type="answer", id=ask["id"], approve=False)
         chat.next("idle")
         assert app.start().wait(30) == 0
-        desktop.focus(desktop.until(app.main_window))
-        desktop.press("alt+F4")
+        desktop.close_window(desktop.until(app.main_window))
         assert app.ends_cleanly()
 
 

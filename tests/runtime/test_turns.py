@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import json
 import os
 import threading
@@ -298,6 +299,9 @@ def test_a_markdown_image_is_not_a_command(chat, model):
 def test_descriptors_do_not_pile_up_with_workspaces(backend, chat, tmp_path):
     def use_many(first):
         for number in range(first, first + 25):
+            if number == first + 24:
+                # A journal counts as unused once what used it has been collected.
+                gc.collect()
             (folder := tmp_path / f"w{number}").mkdir()
             assert chat.send(Exec(f"e{number}", "touch a", str(folder), True, dict(os.environ), False)).outcome == "ran"
         return psutil.Process().num_fds()

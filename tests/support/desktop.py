@@ -191,6 +191,15 @@ class Desktop:
         self.run("xdotool", "windowactivate", str(window.id))
         self.until(lambda: self.focused() == window.id, f"{window.title} to get the focus")
 
+    def close_window(self, window):
+        """Sends what a window manager sends for its close button, which needs no focus."""
+        from Xlib.protocol.event import ClientMessage
+
+        target = self.display.create_resource_object("window", window.id)
+        protocols, delete = map(self.display.intern_atom, ("WM_PROTOCOLS", "WM_DELETE_WINDOW"))
+        target.send_event(ClientMessage(window=target, client_type=protocols, data=(32, [delete, 0, 0, 0, 0])))
+        self.display.sync()
+
     def tray_icon(self):
         """Waits for an icon in the tray."""
 
