@@ -1,0 +1,1 @@
+"""Chat platforms as surfaces: Feishu, DingTalk and Telegram."""
