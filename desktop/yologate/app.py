@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from yologate.host.language import tr
 from yologate.host.lock import try_lock
 from yologate.host.processes import CHILD_MARK
-from yologate.protocol.commands import AllSafe, Command, R, Show, StartDemo
+from yologate.protocol.commands import AllSafe, Command, R, Reside, Show, StartDemo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Closing, Event, Reset
 from yologate.protocol.link import Listener
@@ -46,7 +46,7 @@ class Connection:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._watches: dict[object, tuple[Listener, str | None, Callable[[], None]]] = {}
-        self._is_ending = False
+        self._is_ending = self._resides = False
         with self._lock:
             self._line = self._elect()
 
@@ -81,6 +81,13 @@ class Connection:
             for key, (listener, conversation, _) in list(self._watches.items()):
                 self._watches[key] = listener, conversation, self._line.watch(listener, conversation)
                 listener(event)
+            if self._resides and not self._is_ending:
+                self.reside()
+
+    def reside(self) -> None:
+        """Keeps channels and schedules going for as long as this process runs, whichever one hosts them."""
+        self._resides = True
+        self.send(Reside())
 
     def send(self, command: Command[R]) -> Future[R]:
         answer: Future[R] = Future()
@@ -152,6 +159,7 @@ class App:
                 finally:
                     link.send(AllSafe("hotkey"))
 
+            link.reside()
             from yologate.ui.main import run
 
             return run(link, go_safe, conversation=conversation)

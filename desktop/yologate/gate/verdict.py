@@ -59,7 +59,7 @@ def _covers(yes: Effect, effect: Effect) -> bool:
         return set(effect.files) <= set(yes.files)
     if effect.kind == "unknown":
         return yes == effect
-    if effect.kind in _SENDING or effect.kind == "move":
+    if effect.kind in _SENDING or effect.kind in ("move", "tool", "control"):
         return _content(yes) == _content(effect)
     return yes.target == effect.target or effect.kind in ROUTINE_KINDS
 

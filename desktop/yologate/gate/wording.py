@@ -15,7 +15,16 @@ from yologate.protocol.records import LogEntry, Status, Step
 
 MAX_TARGET = 80
 
-_MOST_TELLING: tuple[Kind, ...] = (*REFUSED_KINDS, *BOUNDARY_KINDS, "unknown", "fetch", "rule", "no_undo")
+_MOST_TELLING: tuple[Kind, ...] = (
+    *REFUSED_KINDS,
+    *BOUNDARY_KINDS,
+    "unknown",
+    "tool",
+    "control",
+    "fetch",
+    "rule",
+    "no_undo",
+)
 
 
 class Wording(NamedTuple):
@@ -92,6 +101,8 @@ _WORDS: dict[Kind, Callable[[str], Wording]] = {
     "secret": lambda target: Wording(tr("Read the secret {target}", target=target), tr("Read the secret")),
     "system": lambda target: Wording(tr("Change this computer: {target}", target=target), tr("Make the change")),
     "unknown": lambda _: Wording(tr("Run a command whose effects are not known"), tr("Run")),
+    "tool": lambda target: Wording(tr("Use the outside tool {target}", target=target), tr("Use the tool")),
+    "control": lambda target: Wording(tr("Operate {target}", target=target), tr("Allow")),
     "fetch": lambda target: Wording(tr("Fetch from {target}", target=target), tr("Fetch")),
     "rule": lambda target: Wording(tr("Your rules ask about {target}", target=target), tr("Allow")),
     "no_undo": lambda _: Wording(tr("Make a change that undo has no room for"), tr("Make the change")),
@@ -134,6 +145,7 @@ def decider_words(entry: LogEntry) -> str:
         "tray": tr("You, from the tray"),
         "hotkey": tr("You, by hotkey"),
         "terminal": tr("You, in a terminal"),
+        "web": tr("You, in the web chat"),
         "": tr("You"),
     }.get(entry.via) or tr("You, through {surface}", surface=one_line(entry.via, 30))
 

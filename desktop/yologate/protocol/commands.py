@@ -1,6 +1,6 @@
 """What a surface can ask of the runtime. `Command[R]` is answered with an R, or fails with a YologateError.
 
-`via` names the surface for the log: "window", "dialog", "tray", "hotkey", "terminal".
+`via` names the surface for the log: "window", "dialog", "tray", "hotkey", "terminal", "web" or a channel.
 """
 
 from typing import Generic, Literal, TypeVar
@@ -70,6 +70,8 @@ class Overview(Struct, frozen=True):
     # None until a model is set up.
     model: ModelSettings | None
     pid: int
+    # The text of each Trouble that still holds, by its source.
+    troubles: dict[str, str] = {}
 
 
 class GetOverview(Command[Overview], frozen=True):
@@ -84,6 +86,28 @@ class Say(Command[None], frozen=True):
     conversation: str
     text: str
     via: str = ""
+    # The paths of attached files.
+    files: list[str] = []
+    # What came with it that the owner did not type. It is data for the model, and never consent.
+    quoted: str = ""
+    # The requests that the owner had been shown before typing it; by default those of this conversation.
+    shown: list[str] | None = None
+    # It came late, or may not be the owner's: it grants and approves nothing.
+    only_tightens: bool = False
+
+
+class Attach(Command[str], frozen=True):
+    """Saves a file in the conversation's workspace, and answers with its path, for a Say."""
+
+    conversation: str
+    name: str
+    data: bytes
+
+
+class Export(Command[str], frozen=True):
+    """All that a conversation shows, as JSON."""
+
+    conversation: str
 
 
 class Answer(Command[bool], frozen=True):
@@ -201,6 +225,10 @@ class StartDemo(Command[Conversation], frozen=True):
 
 class Diagnose(Command[list[Check]], frozen=True):
     """Keyring, model and containment."""
+
+
+class Reside(Command[None], frozen=True):
+    """The tray or `serve` runs: channels connect and schedules keep time."""
 
 
 class Show(Command[bool], frozen=True):

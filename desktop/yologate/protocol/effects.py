@@ -10,8 +10,9 @@ BoundaryKind = Literal["delete", "overwrite", "message", "form", "publish", "sec
 # `run` is a command whose changes, not yet seen, are expected to be routine.
 RoutineKind = Literal["create", "edit", "move", "run"]
 # These ask in both modes: a fetch that could carry data out, a command that is neither understood
-# nor contained, what the user's rules want asked, and a change that the undo store has no room for.
-DoubtKind = Literal["fetch", "unknown", "rule", "no_undo"]
+# nor contained, what the user's rules want asked, a change that the undo store has no room for,
+# an outside tool that may do anything, and operating another application.
+DoubtKind = Literal["fetch", "unknown", "rule", "no_undo", "tool", "control"]
 # These never run: a change to Yologate itself, and what the user's rules forbid.
 RefusedKind = Literal["tamper", "forbidden"]
 Kind = BoundaryKind | RoutineKind | DoubtKind | RefusedKind
@@ -68,6 +69,8 @@ class Effect(Struct, frozen=True, omit_defaults=True):
     fingerprint: str = ""
     # What a yes opens.
     opens: Access = Access()
+    # A PNG of what would be operated.
+    picture: bytes = b""
 
 
 def boundary_kinds(effects: Iterable[Effect]) -> list[BoundaryKind]:

@@ -21,6 +21,8 @@ class Said(BaseEvent, frozen=True):
 
     text: str
     via: str = ""
+    # The paths of what was attached.
+    files: list[str] = []
 
 
 class Delta(BaseEvent, frozen=True):
@@ -38,6 +40,8 @@ class Reply(BaseEvent, frozen=True):
     sender: str = ""
     # A mode to offer as one click.
     offer: Literal["", "yolo", "safe"] = ""
+    # The paths of copies of what was sent with it.
+    files: list[str] = []
 
 
 class Notice(BaseEvent, frozen=True):
@@ -176,6 +180,19 @@ class Progress(BaseEvent, frozen=True):
     total: int
 
 
+class Changed(BaseEvent, frozen=True):
+    """Whoever shows this, such as "schedules", should ask for it again."""
+
+    topic: str
+
+
+class Trouble(BaseEvent, frozen=True):
+    """A part, such as a channel, does not work. With no text, it works again."""
+
+    source: str
+    text: str
+
+
 class Raise(BaseEvent, frozen=True):
     """A second launch, or the demo, wants the window in front, on this conversation if there is one."""
 
@@ -208,6 +225,8 @@ Event = (
     | Undone
     | Configured
     | Progress
+    | Changed
+    | Trouble
     | Raise
     | Reset
     | Closing

@@ -24,6 +24,12 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     echo: dict[str, Any] = {}
 
 
+class Picture(Struct, frozen=True):
+    # "image/png" or "image/jpeg"
+    media_type: str
+    data: bytes
+
+
 class Message(Struct, frozen=True, omit_defaults=True):
     role: Literal["user", "assistant", "tool"]
     text: str = ""
@@ -31,6 +37,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     # A tool message answers this call.
     call_id: str = ""
     failed: bool = False
+    # Of a tool message.
+    pictures: tuple[Picture, ...] = ()
     # What the provider wants sent back unchanged, such as reasoning content.
     echo: dict[str, Any] = {}
 

@@ -1,10 +1,12 @@
 """What the user can set. Keys are no part of it: they live in the system keyring."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
 Provider = Literal["openai", "anthropic", "local"]
+ChannelName = Literal["feishu", "dingtalk", "telegram"]
+CHANNEL_NAMES: tuple[ChannelName, ...] = get_args(ChannelName)
 
 
 class ModelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -20,6 +22,23 @@ class ModelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     tool_calls: Literal["auto", "native", "schema"] = "auto"
 
 
+class ChannelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    # Telegram has none.
+    app_id: str = ""
+    # Empty for the vendor's own.
+    base_url: str = ""
+    # DingTalk shows buttons only with one.
+    card_template: str = ""
+    # The owner's direct chat also gets the requests of other conversations.
+    every_request: bool = True
+
+
+class SearchSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    provider: Literal["searxng", "brave", "tavily"]
+    # Empty for the provider's own.
+    base_url: str = ""
+
+
 class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     model: ModelSettings | None = None
     hotkey: str = "Ctrl+Alt+Shift+S"
@@ -28,3 +47,12 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     # What undo keeps, for each workspace.
     undo_megabytes: Annotated[int, Meta(ge=1)] = 2048
     undo_days: Annotated[int, Meta(ge=1)] = 30
+    # Of the web chat. 0: any that is free.
+    web_port: Annotated[int, Meta(ge=0, le=65535)] = 0
+    channels: dict[ChannelName, ChannelSettings] = {}
+    # Off, a channel can allow only routine work.
+    approve_in_chat: bool = True
+    desktop_control: bool = False
+    search: SearchSettings | None = None
+    # The path of Chromium or Chrome; empty to look for it.
+    browser: str = ""

@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import os
-import re
 import secrets
 from collections.abc import Callable
 from typing import Any
@@ -17,59 +16,63 @@ from yologate.models.catalogue import configured_model, diagnose_model, find_mod
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Check, Conversation
+from yologate.runtime.attachments import save_received
 from yologate.runtime.demo import Demo
 from yologate.runtime.execution import execute
+from yologate.runtime.export import export
 from yologate.runtime.recovery import recover, report_crash
 from yologate.runtime.services import Services
-from yologate.runtime.session import Session
+from yologate.runtime.sessions import Sessions
 from yologate.runtime.talk import MAX_TITLE, Talk
 from yologate.runtime.undoing import undo
 from yologate.store.store import Store
 from yologate.tools.catalogue import TOOLS
 from yologate.workspace.place import checked_folder
 
-_ID = re.compile(r"\S(?:.{0,198}\S)?")
-
 
 class Runtime:
     def __init__(self, store: Store) -> None:
-        self._services = services = Services(store)
+        self.services = services = Services(store)
         self._store, self.hub = store, services.hub
-        self._sessions: dict[str, Session] = {}
+        self._sessions = services.sessions = Sessions(services)
         self._demos: list[Demo] = []
-        services.requests.on_decided = self._tell_if_idle
 
     async def start(self) -> None:
-        await recover(self._services)
+        await recover(self.services)
 
     async def close(self) -> None:
-        await asyncio.gather(*(session.close() for session in self._sessions.values()))
-        await self._services.modes.summarised()
+        await self._sessions.close()
+        await self.services.parts.close()
+        await self.services.modes.summarised()
         for demo in self._demos:
             await demo.close()
         self._store.conversations.remove_transient()
-        await self._services.configuration.close()
-        await self._services.workspaces.close()
+        await self.services.configuration.close()
+        await self.services.workspaces.close()
 
     async def handle(self, command: commands.Command[Any]) -> object:
-        result = self._handlers[type(command)](command)
+        handler = self._handlers.get(type(command)) or self.services.parts.handlers[type(command)]
+        result = handler(command)
         return await result if asyncio.iscoroutine(result) else result
 
     @functools.cached_property
     def _handlers(self) -> dict[type, Callable[[Any], object]]:
-        services = self._services
+        services = self.services
         return {
             commands.Open: self._open,
             commands.Rename: self._rename,
-            commands.Remove: lambda it: self._remove(it.conversation),
+            commands.Remove: lambda it: self._sessions.remove(it.conversation),
             commands.ListConversations: self._list,
             commands.History: self._history,
             commands.GetOverview: self._overview,
-            commands.Say: lambda it: Talk(services, self._session(it.conversation), it.via).hear(it.text),
+            commands.Say: lambda it: Talk(services, it).hear(),
             commands.Answer: self._answer,
             commands.SetMode: self._set_mode,
             commands.AllSafe: lambda it: services.modes.all_safe(it.via),
-            commands.Stop: self._stop,
+            commands.Stop: lambda it: self._sessions.stop(it.conversation),
+            commands.Attach: self._attach,
+            commands.Export: self._export,
+            commands.Reside: lambda _: services.parts.reside(),
             commands.Exec: self._exec,
             commands.ReadLog: lambda it: self._store.log.page(it.conversation, it.before, it.limit),
             commands.Timeline: lambda it: services.workspaces.steps(it.workspace, it.limit),
@@ -86,36 +89,18 @@ class Runtime:
             commands.Quit: lambda _: self.hub.publish(events.Closing()),
         }
 
-    def _session(self, id: str) -> Session:
-        self._services.conversation(id)
-        if id not in self._sessions:
-            self._sessions[id] = Session(self._services, id)
-        return self._sessions[id]
-
-    def _tell_if_idle(self, id: str) -> None:
-        if session := self._sessions.get(id):
-            session.tell_if_idle()
-
     def _listed(self, id: str) -> Conversation:
         self.hub.relist(id)
-        return self._services.conversation(id)
-
-    def _add(self, id: str, folder: str | None, title: str = "", transient: bool = False) -> Conversation:
-        if not _ID.fullmatch(id) or not id.isprintable():
-            raise YologateError(tr("A conversation's id is 1 to 200 printable characters, with no space at its ends."))
-        if folder is None:
-            default_workspace().mkdir(exist_ok=True)
-        self._store.conversations.add(id, str(checked_folder(folder or default_workspace())), title, transient)
-        return self._listed(id)
+        return self.services.conversation(id)
 
     def _open(self, command: commands.Open) -> Conversation:
         id = secrets.token_hex(4) if command.conversation is None else command.conversation
         found = self._store.conversations.find(id)
         if found is None:
-            return self._add(id, command.workspace or command.default_workspace)
-        report_crash(self._services, id, publish=True)
+            return self._sessions.add(id, command.workspace or command.default_workspace)
+        report_crash(self.services, id, publish=True)
         if command.workspace and (folder := str(checked_folder(command.workspace))) != found.workspace:
-            if self._session(id).is_busy:
+            if self._sessions.get(id).is_busy:
                 raise YologateError(tr("The folder cannot change in the middle of a turn. Stop it first."))
             self._store.conversations.move(id, folder)
             return self._listed(id)
@@ -125,22 +110,16 @@ class Runtime:
         self._store.conversations.rename(command.conversation, one_line(command.title.strip(), 2 * MAX_TITLE))
         self._listed(command.conversation)
 
-    async def _remove(self, id: str) -> None:
-        await self._session(id).close()
-        self._sessions.pop(id, None)
-        self._store.conversations.remove(id)
-        self.hub.publish(events.Removed(conversation=id))
-
     def _list(self, command: commands.ListConversations) -> list[Conversation]:
         found = self._store.conversations.recent(command.limit, command.offset, command.containing)
         return [self.hub.with_state(conversation) for conversation in found]
 
     def _history(self, command: commands.History) -> commands.Page:
-        id = self._services.conversation(command.conversation).id
-        report_crash(self._services, id, publish=False)
+        id = self.services.conversation(command.conversation).id
+        report_crash(self.services, id, publish=False)
         kept = self._store.history.events(id, command.before, command.limit + 1)
         more = len(kept) > command.limit
-        live = [*self.hub.live(id), *self._services.requests.pending(id)] if command.before is None else []
+        live = [*self.hub.live(id), *self.services.requests.pending(id)] if command.before is None else []
         return commands.Page(kept[more:], more, live)
 
     def _overview(self, command: commands.GetOverview) -> commands.Overview:
@@ -148,47 +127,52 @@ class Runtime:
         found = [
             *conversations.recent(command.recent),
             *(stretch.conversation for stretch in conversations.stretches()),
-            *map(self._services.conversation, self.hub.busy),
+            *map(self.services.conversation, self.hub.busy),
         ]
         try:
             model = configured_model(load_settings())
         except YologateError:
             model = None
         unique = list({conversation.id: self.hub.with_state(conversation) for conversation in found}.values())
-        return commands.Overview(unique, [*self._services.requests.pending()], model, os.getpid())
+        return commands.Overview(unique, [*self.services.requests.pending()], model, os.getpid(), self.hub.troubles)
 
     def _answer(self, command: commands.Answer) -> bool:
-        ask = self._services.requests.answer(command)
+        ask = self.services.requests.answer(command)
         if ask and command.approve and command.only != [] and command.also in ("task", "yolo"):
-            self._services.modes.grant(ask.conversation, None, command.also == "task", command.via)
+            self.services.modes.grant(ask.conversation, None, command.also == "task", command.via)
         return ask is not None
 
     def _set_mode(self, command: commands.SetMode) -> None:
-        id = self._services.conversation(command.conversation).id
+        id = self.services.conversation(command.conversation).id
         if command.yolo:
-            self._services.modes.grant(id, command.seconds, command.for_task, command.via)
+            self.services.modes.grant(id, command.seconds, command.for_task, command.via)
         else:
-            self._services.modes.revoke(id, command.via)
+            self.services.modes.revoke(id, command.via)
 
-    async def _stop(self, command: commands.Stop) -> None:
-        chosen = [session for session in self._sessions.values() if command.conversation in (None, session.id)]
-        await asyncio.gather(*(session.stop() for session in chosen))
+    async def _attach(self, command: commands.Attach) -> str:
+        workspace = self.services.conversation(command.conversation).workspace
+        return await asyncio.to_thread(save_received, workspace, command.name, command.data)
+
+    async def _export(self, command: commands.Export) -> str:
+        return await asyncio.to_thread(export, self._store, self.services.conversation(command.conversation))
 
     async def _exec(self, command: commands.Exec) -> commands.Executed:
         if self._store.conversations.find(command.conversation):
             raise YologateError(tr("The conversation {id} exists already.", id=command.conversation))
-        self._add(command.conversation, command.workspace, one_line(f"exec: {command.command}", MAX_TITLE), True)
+        self._sessions.add(
+            command.conversation, command.workspace, one_line(f"exec: {command.command}", MAX_TITLE), True
+        )
         try:
-            return await execute(self._services, self._session(command.conversation), command)
+            return await execute(self.services, self._sessions.get(command.conversation), command)
         finally:
-            await self._remove(command.conversation)
+            await self._sessions.remove(command.conversation)
 
     async def _start_demo(self) -> Conversation:
         demo = await Demo.start()
         self._demos.append(demo)
-        self._add(demo.neighbour, demo.workspace, tr("Demo: the team"), transient=True)
-        conversation = self._add(demo.conversation, demo.workspace, tr("Demo (scripted)"), transient=True)
-        self._sessions[conversation.id] = Session(self._services, conversation.id, demo)
+        self._sessions.add(demo.neighbour, demo.workspace, tr("Demo: the team"), transient=True)
+        conversation = self._sessions.add(demo.conversation, demo.workspace, tr("Demo (scripted)"), transient=True)
+        self._sessions.get(conversation.id, demo)
         self.hub.keep(events.Reply(demo.introduction(), "app", conversation=conversation.id))
         return conversation
 
@@ -199,7 +183,10 @@ class Runtime:
             checks = [Check(tr("Settings"), False, str(error))]
         if mistake := load_rules(default_workspace(), TOOLS).mistake:
             checks.append(Check(tr("Rules"), False, mistake, tr("Until it is mended, everything but a read asks.")))
-        return [*checks, (await self._services.workspaces.containment()).check()]
+        checks.append((await self.services.workspaces.containment()).check())
+        for part in self.services.parts:
+            checks += await part.checks()
+        return checks
 
     def _show(self, command: commands.Show) -> bool:
         self.hub.publish(events.Raise(conversation=command.conversation))

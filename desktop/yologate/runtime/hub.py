@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from yologate.protocol.events import Busy, Delta, Event, Idle, Listed, Reply, Result, Started
+from yologate.protocol.events import Busy, Delta, Event, Idle, Listed, Reply, Result, Started, Trouble
 from yologate.protocol.link import Listener
 from yologate.protocol.records import Conversation
 from yologate.store.store import Store
@@ -22,12 +22,14 @@ class Hub:
     def __init__(self, store: Store) -> None:
         self._store = store
         # Surfaces come and go on their own threads; each change to a dict is atomic.
-        self._watchers: dict[object, tuple[Listener, str | None]] = {}
+        self._watchers: dict[object, tuple[Listener, str | None, bool]] = {}
+        self.troubles: dict[str, str] = {}
         self._turns: dict[str, _Turn] = {}
 
-    def watch(self, listener: Listener, conversation: str | None = None) -> Callable[[], None]:
+    def watch(self, listener: Listener, conversation: str | None = None, attends: bool = True) -> Callable[[], None]:
+        """Without `attends`, it shows requests to nobody."""
         key = object()
-        self._watchers[key] = listener, conversation
+        self._watchers[key] = listener, conversation, attends and conversation is None
 
         def stop() -> None:
             self._watchers.pop(key, None)
@@ -37,14 +39,19 @@ class Hub:
     @property
     def is_attended(self) -> bool:
         """Whether some surface would show a request from any conversation."""
-        return any(conversation is None for _, conversation in self._watchers.copy().values())
+        return any(attends for _, _, attends in self._watchers.copy().values())
+
+    def trouble(self, source: str, text: str) -> None:
+        if self.troubles.get(source, "") != text:
+            self.troubles = {name: said for name, said in (self.troubles | {source: text}).items() if said}
+            self.publish(Trouble(source, text))
 
     def keep(self, event: Event) -> None:
         self.publish(self._store.history.add_event(event))
 
     def publish(self, event: Event) -> None:
         self._follow(event)
-        for listener, conversation in self._watchers.copy().values():
+        for listener, conversation, _ in self._watchers.copy().values():
             if conversation is None or event.conversation in (conversation, ""):
                 try:
                     listener(event)

@@ -1,9 +1,12 @@
 """Messages from one conversation to another."""
 
+from collections.abc import Mapping
+
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Reply
 from yologate.protocol.records import Conversation
+from yologate.runtime.attachments import keep_sent
 from yologate.runtime.hub import Hub
 from yologate.store.store import Store
 
@@ -27,11 +30,12 @@ class PostOffice:
             tr("No one conversation is called {name}. These exist: {known}.", name=address, known=known)
         )
 
-    def deliver(self, sender: str, recipient: str, text: str) -> None:
+    def deliver(self, sender: str, recipient: str, text: str, files: Mapping[str, bytes]) -> None:
         """It is shown there, and starts no turn: only the owner gives work or consent."""
+        kept = [keep_sent(recipient, name, data) for name, data in files.items()]
         self._store.conversations.touch(recipient)
         self._hub.relist(recipient)
-        self._hub.keep(Reply(text, "conversation", sender, conversation=recipient))
-        self._store.history.post(
-            recipient, f"[Sent by the assistant in conversation {sender}, not by the user]\n{text}"
-        )
+        self._hub.keep(Reply(text, "conversation", sender, files=kept, conversation=recipient))
+        if sender != recipient:
+            told = f"[Sent by the assistant in conversation {sender}, not by the user]\n{text}"
+            self._store.history.post(recipient, told)

@@ -10,14 +10,17 @@ from typing import Literal
 from yologate.gate.verdict import is_routine
 from yologate.gate.wording import Wording, describe
 from yologate.host.language import tr
+from yologate.host.settings import load_settings
 from yologate.protocol.commands import Answer
 from yologate.protocol.effects import Access, boundary_kinds
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, AskedCall, Notice
 from yologate.protocol.records import Conversation
+from yologate.protocol.settings import CHANNEL_NAMES
 from yologate.runtime.hub import Hub
 
 EXPIRY_SECONDS = 600.0
+SCHEDULED_EXPIRY_SECONDS = 24 * 3600.0
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,17 @@ class Requests:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self.on_decided: Callable[[str], None] = lambda _: None
+        # The conversations in which scheduled work is running.
+        self.scheduled: set[str] = set()
         self._pending: dict[str, tuple[Ask, asyncio.Future[Decision]]] = {}
 
     def pending(self, conversation: str | None = None) -> list[Ask]:
-        return [ask for ask, _ in self._pending.values() if conversation in (None, ask.conversation)]
+        return [ask for ask, _ in self._pending.copy().values() if conversation in (None, ask.conversation)]
 
     async def ask(self, conversation: Conversation, calls: list[AskedCall], wording: Wording | None = None) -> Decision:
         effects = [effect for call in calls for effect in call.effects]
         headline, action = wording or describe(effects)
+        seconds = SCHEDULED_EXPIRY_SECONDS if conversation.id in self.scheduled else EXPIRY_SECONDS
         ask = Ask(
             # Never used twice, so that a late yes cannot land on another request, after a restart either.
             f"r{secrets.token_hex(6)}",
@@ -62,14 +68,14 @@ class Requests:
             action=action,
             title=conversation.title,
             workspace=conversation.workspace,
-            expires=time.time() + EXPIRY_SECONDS,
+            expires=time.time() + seconds,
             offers=_offers(calls, conversation.yolo),
             conversation=conversation.id,
         )
         loop = asyncio.get_running_loop()
         decided = loop.create_future()
         self._pending[ask.id] = ask, decided
-        timer = loop.call_later(EXPIRY_SECONDS, self._decide, ask.id, Decision("expired"))
+        timer = loop.call_later(seconds, self._decide, ask.id, Decision("expired"))
         self._hub.publish(ask)
         try:
             decision: Decision = await decided
@@ -92,6 +98,9 @@ class Requests:
             return None
         if answer.also and answer.also not in ask.offers:
             raise YologateError(tr("This request can only be allowed once, or refused."))
+        from_chat = answer.approve and answer.via in CHANNEL_NAMES and ask.calls and not ask.routine
+        if from_chat and not load_settings().approve_in_chat:
+            raise YologateError(tr("The settings keep a yes to this to the desktop. It is still waiting there."))
         listed = frozenset(call.id for call in ask.calls)
         ticked = listed if answer.only is None else frozenset(answer.only)
         if not ticked <= listed:

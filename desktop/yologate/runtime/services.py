@@ -1,18 +1,27 @@
 """The parts that every conversation shares."""
 
+from typing import TYPE_CHECKING
+
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
 from yologate.runtime.configuration import Configuration
 from yologate.runtime.hub import Hub
 from yologate.runtime.modes import Modes
+from yologate.runtime.parts import Parts
 from yologate.runtime.post import PostOffice
 from yologate.runtime.requests import Requests
 from yologate.runtime.workspaces import Workspaces
 from yologate.store.store import Store
 
+if TYPE_CHECKING:
+    from yologate.runtime.sessions import Sessions
+
 
 class Services:
+    # Set by the runtime, since each session needs all the rest.
+    sessions: "Sessions"
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self.hub = Hub(store)
@@ -21,6 +30,8 @@ class Services:
         self.modes = Modes(store, self.hub, self.requests, self.workspaces)
         self.configuration = Configuration(self.hub)
         self.post = PostOffice(store, self.hub)
+        self.parts = Parts(store, self.hub, self.requests)
+        self.own_ports = self.parts.own_ports
 
     def conversation(self, id: str) -> Conversation:
         found = self.store.conversations.find(id)

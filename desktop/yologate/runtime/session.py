@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import TypeVar
 
 from yologate.host.language import tr
@@ -78,6 +78,7 @@ class Session:
         self.background.stop_all()
         if current:
             await asyncio.wait([current])
+        await self._services.parts.each(lambda part: part.stop(self.id))
 
     async def close(self) -> None:
         await self.background.close()
@@ -85,20 +86,21 @@ class Session:
         if self._worker:
             await asyncio.wait([self._worker])
 
-    @contextlib.contextmanager
-    def _task(self) -> Iterator[None]:
+    @contextlib.asynccontextmanager
+    async def task(self) -> AsyncIterator[None]:
         """What "for this task" lasts for."""
         try:
             yield
         finally:
             self._services.modes.end_task(self.id)
+            await self._services.parts.each(lambda part: part.end_task(self.id))
 
     def _collect(self, process: str) -> None:
         """However a background command ends, its changes come to the door."""
 
         async def collect() -> None:
             if process in self.background:
-                with self._task():
+                async with self.task():
                     await self.use(StopProcess(process))
 
         self.enqueue(collect)
@@ -109,14 +111,14 @@ class Session:
 
     async def _turn(self) -> None:
         if self._is_addressed:
-            with self._task():
+            async with self.task():
                 model = self._model or await self._services.configuration.model()
                 door = Door(self._services, self.id, self.background, Caller())
                 await Turn(self._services, self.id, model, self._context, door, self._was_addressed).run()
 
     def run_command(self, command: str) -> None:
         async def run() -> None:
-            with self._task():
+            async with self.task():
                 await self.use(Shell(command))
 
         self.enqueue(run)

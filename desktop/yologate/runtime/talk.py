@@ -1,20 +1,22 @@
 """What the owner types, on any surface: a slash command, `!command`, consent, or work for the model."""
 
+import json
 import re
+import textwrap
 
 from yologate.gate.consent.reader import Consent, read_consent
 from yologate.gate.fetches import urls_in
 from yologate.host.display import one_line
 from yologate.host.language import tr
-from yologate.protocol.commands import Answer, Undo
+from yologate.protocol.commands import Answer, Say, Undo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Error, Notice, Reply, Said
 from yologate.runtime.services import Services
-from yologate.runtime.session import Session
 from yologate.runtime.undoing import undo
 
 MAX_MESSAGE = 2_000_000
 MAX_TITLE = 60
+MAX_FILES = 100
 
 # Not a Markdown image, and not just exclamation marks.
 _SHELL = re.compile(r"!(?!\[\S)\s*(?=[^\s!])")
@@ -36,16 +38,22 @@ def _help() -> str:
 class Talk:
     """One message."""
 
-    def __init__(self, services: Services, session: Session, via: str) -> None:
-        self._services, self._session, self._via = services, session, via
-        self._id = session.id
+    def __init__(self, services: Services, said: Say) -> None:
+        self._services, self._said = services, said
+        self._id, self._via = said.conversation, said.via
+        self._session = services.sessions.get(self._id)
 
-    async def hear(self, text: str) -> None:
+    async def hear(self) -> None:
+        said = self._said
         try:
-            if len(text) > MAX_MESSAGE:
+            if len(said.text) + len(said.quoted) > MAX_MESSAGE:
                 raise YologateError(tr("A message can have at most {limit} characters.", limit=f"{MAX_MESSAGE:,}"))
-            if text := text.strip().removeprefix("\ufeff"):
-                self._services.hub.keep(Said(text, self._via, conversation=self._id))
+            if len(said.files) > MAX_FILES:
+                raise YologateError(tr("A message can have at most {limit} files.", limit=MAX_FILES))
+            text = said.text.strip().removeprefix("\ufeff")
+            shown = "\n".join(filter(None, [textwrap.indent(said.quoted.strip(), "> "), text]))
+            if shown or said.files:
+                self._services.hub.keep(Said(shown, self._via, said.files, conversation=self._id))
                 await self._act_on(text)
                 await self._services.modes.summarised()
         except YologateError as error:
@@ -61,9 +69,18 @@ class Talk:
             if self._session.is_busy:
                 self._services.hub.keep(Notice(tr("It will run when this turn ends."), conversation=self._id))
             self._session.run_command(text[shell.end() :])
-        elif task := self._consent(text, read_consent(text)):
+        elif (task := self.consent(text)) or self._said.files or not text:
             self._take_as_work(task)
-            self._session.address_model(task)
+            task = self._with_what_came(task)
+            if not any(part.hear(self._id, task) for part in self._services.parts):
+                self._session.address_model(task)
+
+    def _with_what_came(self, task: str) -> str:
+        quoted = self._said.quoted.strip()
+        lines = [task, *(f"[Attached: {json.dumps(path, ensure_ascii=False)}]" for path in self._said.files)]
+        if quoted:
+            lines.append(f"[Quoted or forwarded, not the user's own words: {json.dumps(quoted, ensure_ascii=False)}]")
+        return "\n".join(filter(None, lines))
 
     def _reply(self, text: str, consent: Consent | None = None) -> None:
         self._services.hub.keep(Reply(text, "app", offer=consent.offer if consent else "", conversation=self._id))
@@ -71,7 +88,7 @@ class Talk:
     def _take_as_work(self, text: str) -> None:
         store = self._services.store
         with store.transaction():
-            store.conversations.touch(self._id, one_line(text[: 2 * MAX_TITLE].splitlines()[0], MAX_TITLE))
+            store.conversations.touch(self._id, one_line(text[: 2 * MAX_TITLE].partition("\n")[0].rstrip(), MAX_TITLE))
             store.facts(self._id).add("url", urls_in(text))
         self._services.hub.relist(self._id)
 
@@ -96,11 +113,21 @@ class Talk:
         latest = next(history.newest_messages(self._id), None)
         self._session.address_model("Go on." if latest and latest[1].role == "assistant" else "")
 
-    def _consent(self, text: str, consent: Consent) -> str:
-        """Acts on it, and returns what is left for the model."""
-        modes, pending = self._services.modes, self._services.requests.pending(self._id)
+    def consent(self, text: str) -> str:
+        """Acts on the consent in it, and returns what is left for the model."""
+        modes, requests, shown = self._services.modes, self._services.requests, self._said.shown
+        consent, waiting = read_consent(text), requests.pending(self._id)
+        pending = waiting if shown is None else [ask for ask in requests.pending() if ask.id in shown]
         if consent.problem:
             raise YologateError(consent.problem)
+        if self._said.only_tightens and (consent.label == "grant" or (consent.label == "approve" and pending)):
+            self._reply(tr("That came too late to count as consent. Send it again if you still mean it."))
+            return ""
+        if consent.label == "deny":
+            pending = pending or waiting
+        elif consent.label == "approve" and waiting and not pending:
+            self._reply(tr("That was typed before the request was shown. Read it, and answer again."))
+            return ""
         if consent.label == "grant":
             modes.grant(self._id, consent.seconds, consent.for_task, self._via, consent.words)
         elif consent.label == "revoke":

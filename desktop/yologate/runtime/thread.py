@@ -26,6 +26,8 @@ class RuntimeThread:
     def __init__(self) -> None:
         self._store = Store()
         self._runtime = Runtime(self._store)
+        self.services = self._runtime.services
+        self.attach = self.services.parts.attach
         self._is_closed = False
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()

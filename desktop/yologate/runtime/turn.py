@@ -10,13 +10,14 @@ import msgspec
 from yologate.gate.wording import Wording
 from yologate.host.language import tr
 from yologate.protocol.events import Delta, Notice, Reply
-from yologate.protocol.model import Completion, ContextOverflowError, Message, Model
+from yologate.protocol.model import Completion, ContextOverflowError, Message, Model, ToolSpec
 from yologate.runtime.context import BYTES_PER_TOKEN, Context
 from yologate.runtime.door.batch import Passed
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.door import MAX_OUTPUT, Door
 from yologate.runtime.services import Services
-from yologate.tools.catalogue import tool_specs
+from yologate.tools.catalogue import group_of, tool_specs
+from yologate.tools.tool import Tool
 
 # Past any of these, the turn pauses and asks whether to go on.
 MAX_STEPS = 100
@@ -28,7 +29,7 @@ MAX_REPLY_TOKENS = 8192
 
 _SYSTEM = """\
 You are Yologate, an assistant on the user's computer ({platform}). Today is {date}.
-You work in the folder {workspace}; give paths relative to it.
+You work in the folder {workspace}; give paths relative to it. This conversation's id is {id}.
 Do the work with your tools, then say briefly what you did, in the user's language.
 Never ask for permission in words. Make the call: the application asks the user where that is needed.
 Make calls that belong together in one reply, so that the user is asked once.
@@ -71,10 +72,13 @@ class Turn:
 
     async def _complete(self) -> Completion:
         self._services.store.history.admit_posted(self._conversation)
-        workspace = self._services.conversation(self._conversation).workspace
-        system = _SYSTEM.format(platform=sys.platform, date=time.strftime("%A %Y-%m-%d"), workspace=workspace)
+        conversation = self._services.conversation(self._conversation)
+        today = time.strftime("%A %Y-%m-%d")
+        about = _SYSTEM.format(platform=sys.platform, date=today, workspace=conversation.workspace, id=conversation.id)
+        system = "\n\n".join(filter(None, [about, *(part.briefing(conversation) for part in self._services.parts)]))
+        tools = tool_specs(frozenset(self._services.store.facts(self._conversation).all("group")))
         limit = self._model.context_tokens
-        fixed = (len(system) + len(msgspec.json.encode(tool_specs()))) // BYTES_PER_TOKEN
+        fixed = (len(system) + len(msgspec.json.encode(tools))) // BYTES_PER_TOKEN
         tokens = max(limit // 8, limit - fixed - min(MAX_REPLY_TOKENS, limit // 4))
         for attempt in range(MAX_OVERFLOWS + 1):
             messages, trimmed = self._context.fit(tokens)
@@ -82,14 +86,14 @@ class Turn:
                 self._told_of_trimming = True
                 self._notice(tr("The conversation was trimmed to fit the model. All of it is still kept here."))
             try:
-                return await self._stream(system, messages)
+                return await self._stream(system, messages, tools)
             except ContextOverflowError:
                 if attempt == MAX_OVERFLOWS:
                     raise
                 tokens = min(tokens, len(msgspec.json.encode(messages)) // BYTES_PER_TOKEN) // 2
         raise AssertionError
 
-    async def _stream(self, system: str, messages: list[Message]) -> Completion:
+    async def _stream(self, system: str, messages: list[Message], tools: list[ToolSpec]) -> Completion:
         streamed: list[str] = []
 
         def on_text(text: str) -> None:
@@ -97,7 +101,7 @@ class Turn:
             self._services.hub.publish(Delta(text, conversation=self._conversation))
 
         try:
-            return await self._model.complete(system, messages, tool_specs(), on_text)
+            return await self._model.complete(system, messages, tools, on_text)
         except BaseException:
             if streamed:
                 self._accept(Completion(Message("assistant", "".join(streamed))))
@@ -112,6 +116,8 @@ class Turn:
         with store.transaction():
             store.history.add_message(self._conversation, message)
             self._door.receive(calls)
+            groups = (group_of(call.tool) for call in calls if isinstance(call.tool, Tool))
+            store.facts(self._conversation).add("group", filter(None, groups))
             if message.text:
                 self._services.hub.keep(Reply(message.text, conversation=self._conversation))
         if completion.cut_off:

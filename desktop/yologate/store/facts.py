@@ -7,8 +7,8 @@ from yologate.store.database import Database
 
 # Digests of content that the assistant wrote; addresses that the user or a result gave; hosts and
 # exact commands that the user allowed; the remotes and indexes that the project had to begin with;
-# the `seq` of each crash report that no surface has shown yet.
-FactKind = Literal["authored", "url", "host", "command", "remote", "unreported"]
+# the `seq` of each crash report that no surface has shown yet; the groups of tools that the model is offered.
+FactKind = Literal["authored", "url", "host", "command", "remote", "unreported", "group"]
 
 
 class Facts:

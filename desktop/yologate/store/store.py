@@ -10,13 +10,13 @@ from yologate.store.log import Log
 
 class Store:
     def __init__(self) -> None:
-        self._database = Database()
-        self.conversations = Conversations(self._database)
-        self.history = History(self._database)
-        self.calls = Calls(self._database)
-        self.log = Log(self._database)
-        self.transaction = self._database.transaction
-        self.close = self._database.close
+        self.database = Database()
+        self.conversations = Conversations(self.database)
+        self.history = History(self.database)
+        self.calls = Calls(self.database)
+        self.log = Log(self.database)
+        self.transaction = self.database.transaction
+        self.close = self.database.close
 
     def facts(self, conversation: str) -> Facts:
-        return Facts(self._database, conversation)
+        return Facts(self.database, conversation)

@@ -1,6 +1,8 @@
 """Every tool: as the model is told of it, and as its call is read back."""
 
 import functools
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
 
 import msgspec
 
@@ -10,30 +12,67 @@ from yologate.protocol.model import ToolSpec
 from yologate.tools.messaging import SendMessage
 from yologate.tools.reading import ListFiles, ReadFile, SearchFiles
 from yologate.tools.shell import ReadProcess, Shell, StopProcess
-from yologate.tools.tool import Tool
+from yologate.tools.tool import Action, Outcome, Scene, Tool
 from yologate.tools.web import Fetch, SubmitForm
 from yologate.tools.writing import Delete, EditFile, MoveFile, WriteFile
 
-TOOLS: dict[str, type[Tool]] = {
-    tool.name: tool
-    for tool in (
-        *(Shell, ReadFile, WriteFile, EditFile, ListFiles, SearchFiles, MoveFile, Delete),
-        *(Fetch, SubmitForm, SendMessage, ReadProcess, StopProcess),
-    )
-}
+
+class Group(NamedTuple):
+    about: str
+    tools: Sequence[type[Tool]]
+
+
+# Offered once the model asks, so that each request stays small.
+GROUPS: dict[str, Group] = {}
+
+
+class UseTools(Tool, frozen=True):
+    __doc__ = "Get a group of further tools. " + " ".join(f"{name}: {it.about}." for name, it in GROUPS.items())
+
+    name: ClassVar = "use_tools"
+    reads_only: ClassVar = True
+    group: str
+
+    def summary(self) -> str:
+        return self.group
+
+    def propose(self, scene: Scene) -> Action:
+        if not (group := group_of(self)):
+            raise YologateError(
+                tr("There is no group {name}. They are: {names}.", name=self.group, names=", ".join(GROUPS))
+            )
+
+        async def tell() -> Outcome:
+            return Outcome(f"You now have: {', '.join(tool.name for tool in GROUPS[group].tools)}.")
+
+        return Action(tell)
+
+
+_CORE: Sequence[type[Tool]] = (
+    *(Shell, ReadFile, WriteFile, EditFile, ListFiles, SearchFiles, MoveFile, Delete),
+    *(Fetch, SubmitForm, SendMessage, ReadProcess, StopProcess, UseTools),
+)
+TOOLS = {tool.name: tool for tools in (_CORE, *(group.tools for group in GROUPS.values())) for tool in tools}
+
+
+def group_of(tool: Tool) -> str:
+    """The group that a call asks for, by name or by using it; empty for none."""
+    if isinstance(tool, UseTools):
+        return name if (name := tool.group.strip().lower()) in GROUPS else ""
+    return next((name for name, group in GROUPS.items() if type(tool) in group.tools), "")
+
+
+def _spec(tool: type[Tool]) -> ToolSpec:
+    schemas = msgspec.json.schema(tool)["$defs"]
+    own = schemas.pop(tool.__name__)
+    parameters = {key: own[key] for key in ("type", "properties", "required")} | ({"$defs": schemas} if schemas else {})
+    return ToolSpec(tool.name, " ".join((tool.__doc__ or "").split()), parameters)
 
 
 @functools.cache
-def tool_specs() -> list[ToolSpec]:
-    schemas = msgspec.json.schema_components(TOOLS.values())[1]
-    return [
-        ToolSpec(
-            name,
-            " ".join((tool.__doc__ or "").split()),
-            {key: schemas[tool.__name__][key] for key in ("type", "properties", "required")},
-        )
-        for name, tool in TOOLS.items()
-    ]
+def tool_specs(groups: frozenset[str] = frozenset()) -> list[ToolSpec]:
+    offered = [*_CORE, *(tool for name, group in GROUPS.items() if name in groups for tool in group.tools)]
+    return [_spec(tool) for tool in offered]
 
 
 def parse_call(name: str, arguments: str) -> Tool:

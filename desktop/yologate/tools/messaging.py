@@ -22,7 +22,7 @@ class SendMessage(Tool, frozen=True):
         name = f"{recipient.title} ({recipient.id})" if recipient.title else recipient.id
 
         async def send() -> Outcome:
-            scene.post.deliver(scene.conversation, recipient.id, self.text)
+            scene.post.deliver(scene.conversation, recipient.id, self.text, {})
             return Outcome(f"Sent to {name}.")
 
         if recipient.id == scene.conversation:

@@ -10,7 +10,8 @@ from msgspec import Struct
 from yologate.host.language import tr
 from yologate.protocol.effects import Access, Effect
 from yologate.protocol.errors import YologateError
-from yologate.protocol.reach import FetchPolicy, Post
+from yologate.protocol.model import Picture
+from yologate.protocol.reach import FetchPolicy, Post, Surroundings
 from yologate.workspace.changes import Change, View
 from yologate.workspace.paths import is_secret, path_rule
 from yologate.workspace.place import Workspace
@@ -27,6 +28,7 @@ class Outcome:
     gives: Callable[[str], bool] | None = None
     # Some of it was left out already.
     trimmed: bool = False
+    pictures: Sequence[Picture] = ()
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,9 @@ class Scene:
     view: View
     post: Post
     fetches: FetchPolicy
+    # The same for every call of one turn.
+    turn: str
+    app: Surroundings
 
     def resolve(self, path: str, follow: bool = True) -> Path:
         if not path or "\0" in path:

@@ -242,7 +242,7 @@ class Batch:
         )
         # Safe mode would have asked once for the batch.
         saved = len(self._waiting) == 1 and self._yolo_let_through and not self._questions.were_put
-        kept = record(self._services.store, call.record, result, call.by, call.via, saved)
+        kept = record(self._services.store, call.record, result, call.by, call.via, saved, outcome.pictures)
         self._waiting.popleft()
         self._passed.append(Passed(result, output))
         self._services.hub.publish(kept)

@@ -112,6 +112,7 @@ class Runner:
             access,
             self._put_attempt if asks else None,
             self._proposal.background,
+            own_ports=sorted(bench.services.own_ports),
         )
         call.set_running(bench.services.store, True)
         timer = asyncio.get_running_loop().call_later(self._proposal.seconds, job.stop.set)

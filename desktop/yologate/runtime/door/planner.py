@@ -65,7 +65,10 @@ class Planner:
     def _propose(self, call: Call, tool: Tool, view: View, is_authored: Callable[[str], bool]) -> Plan | Runner:
         bench, services = self._bench, self._bench.services
         began = services.store.conversations.created(bench.conversation)
-        proposal = tool.propose(Scene(bench.conversation, began, bench.workspace, view, services.post, bench.fetches))
+        scene = Scene(
+            bench.conversation, began, bench.workspace, view, services.post, bench.fetches, bench.turn, services.parts
+        )
+        proposal = tool.propose(scene)
         match proposal:
             case Action():
                 return Acting(proposal)

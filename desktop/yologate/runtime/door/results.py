@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from yologate.gate.wording import describe
 from yologate.protocol.effects import Effect, boundary_kinds
 from yologate.protocol.events import Event, Result
-from yologate.protocol.model import Message
+from yologate.protocol.model import Message, Picture
 from yologate.protocol.records import Decider, LogEntry, Status
 from yologate.store.calls import OpenCall
 from yologate.store.store import Store
@@ -28,7 +28,9 @@ def clip(text: str, limit: int) -> str:
 
 def result_of(call: OpenCall, status: Status, output: str, effects: Sequence[Effect] = ()) -> Result:
     brief = [
-        replace(it, diff=clip(it.diff, MAX_DETAIL), text=clip(it.text, MAX_DETAIL), files=it.files[:MAX_FILES])
+        replace(
+            it, diff=clip(it.diff, MAX_DETAIL), text=clip(it.text, MAX_DETAIL), files=it.files[:MAX_FILES], picture=b""
+        )
         for it in effects[:MAX_EFFECTS]
     ]
     return Result(
@@ -50,7 +52,15 @@ def log_entry(result: Result, by: Decider, via: str) -> LogEntry:
     return LogEntry(0, time.time(), result.conversation, *what, by, via)
 
 
-def record(store: Store, call: OpenCall, result: Result, by: Decider, via: str = "", saved: bool = False) -> Event:
+def record(
+    store: Store,
+    call: OpenCall,
+    result: Result,
+    by: Decider,
+    via: str = "",
+    saved: bool = False,
+    pictures: Sequence[Picture] = (),
+) -> Event:
     """Returns the result as it is kept, to be published."""
     text = result.output or "[no output]"
     if result.status in ("denied", "refused"):
@@ -60,7 +70,9 @@ def record(store: Store, call: OpenCall, result: Result, by: Decider, via: str =
     with store.transaction():
         store.calls.remove(call.id)
         if call.model_id:
-            message = Message("tool", text, call_id=call.model_id, failed=result.status != "ok")
+            message = Message(
+                "tool", text, call_id=call.model_id, failed=result.status != "ok", pictures=tuple(pictures)
+            )
             store.history.add_message(call.conversation, message)
         else:
             store.history.post(call.conversation, f"[Not by you: {call.tool} {result.summary}]\n{text}")

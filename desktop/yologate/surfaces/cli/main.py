@@ -203,6 +203,7 @@ def serve(app: Starter) -> None:
         closing = threading.Event()
         # Not every conversation: nobody is here to see their requests.
         link.watch(lambda event: closing.set() if isinstance(event, Closing) else None, "")
+        link.reside()
         show(tr("Yologate is running (process {pid}).", pid=os.getpid()), err=True)
         with contextlib.suppress(KeyboardInterrupt, SystemExit):
             closing.wait()

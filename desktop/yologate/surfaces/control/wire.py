@@ -1,7 +1,5 @@
 """What goes over the socket: one JSON object a line, and only named commands."""
 
-import functools
-import operator
 from typing import Any
 
 import msgspec
@@ -9,6 +7,7 @@ from msgspec import Raw, Struct
 
 from yologate.protocol.commands import Command
 from yologate.protocol.events import Event
+from yologate.protocol.every_command import any_command
 
 MAX_LINE_BYTES = 16_000_000
 
@@ -62,13 +61,8 @@ def raw(value: object) -> Raw:
     return Raw(msgspec.json.encode(value))
 
 
-@functools.cache
-def _any_command() -> Any:
-    return functools.reduce(operator.or_, Command.__subclasses__())
-
-
 def read_command(data: Raw) -> Command[Any]:
-    command: Command[Any] = msgspec.json.decode(data, type=_any_command())
+    command: Command[Any] = msgspec.json.decode(data, type=any_command())
     return command
 
 
