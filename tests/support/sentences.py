@@ -1,12 +1,15 @@
 """Every sentence that the product translates, found in its source and rules."""
 
 import ast
+import json
+import re
 import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "desktop" / "yologate"
-RULES = ROOT / "resources" / "rules"
+RESOURCES = ROOT / "resources"
+SCRIPT_SENTENCE = re.compile(r'\btr\(\s*("(?:[^"\\]|\\.)*")')
 # Which arguments of each function are English.
 TEXTS = {"tr": slice(0, 1), "tr_count": slice(1, 3)}
 
@@ -55,7 +58,10 @@ def find_sentences():
         unclear += [f"{path.relative_to(ROOT)}:{line}" for line in lines]
         for sentence in sentences:
             found.setdefault(sentence, path.relative_to(SOURCE))
-    for path in sorted(RULES.glob("*.toml")):
+    for path in sorted([*RESOURCES.glob("rules/*.toml"), *RESOURCES.glob("controls/*.toml")]):
         for reason in _reasons(tomllib.loads(path.read_text(encoding="utf-8"))):
             found.setdefault(reason, path.relative_to(ROOT))
+    for path in sorted(RESOURCES.glob("web/**/*.js")):
+        for literal in SCRIPT_SENTENCE.findall(path.read_text(encoding="utf-8")):
+            found.setdefault(json.loads(literal), path.relative_to(ROOT))
     return found, unclear

@@ -5,9 +5,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit, QPlainTextEdit, QPushButton, QVBoxLayout, QWidget
 
 from tests.ui.requests import call, deletion, edit, form, message, request
+from yologate.gate.effect_lines import diff_lines, text_lines
 from yologate.protocol.commands import Answer
 from yologate.protocol.effects import Effect
-from yologate.ui.effect_lines import diff_lines, text_lines
 from yologate.ui.request_view import RequestView
 from yologate.ui.text_block import TextBlock
 from yologate.ui.theme import apply_theme, colours

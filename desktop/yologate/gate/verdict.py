@@ -57,9 +57,9 @@ def _covers(yes: Effect, effect: Effect) -> bool:
         return False
     if effect.kind in _LOSSES:
         return set(effect.files) <= set(yes.files)
-    if effect.kind == "unknown":
+    if effect.kind in ("unknown", "tool"):
         return yes == effect
-    if effect.kind in _SENDING or effect.kind in ("move", "tool", "control"):
+    if effect.kind in _SENDING or effect.kind in ("move", "control"):
         return _content(yes) == _content(effect)
     return yes.target == effect.target or effect.kind in ROUTINE_KINDS
 

@@ -14,6 +14,7 @@ from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, Effect, Kin
 from yologate.protocol.records import LogEntry, Status, Step
 
 MAX_TARGET = 80
+_CHANNELS = {"feishu": "Feishu", "dingtalk": "DingTalk", "telegram": "Telegram"}
 
 _MOST_TELLING: tuple[Kind, ...] = (
     *REFUSED_KINDS,
@@ -57,6 +58,8 @@ def _routine(effects: Sequence[Effect]) -> Wording:
     if not changes:
         return Wording(tr_count(len(effects), "Run a command", "Run {count} commands"), tr("Run"))
     kinds, target = {effect.kind for effect in changes}, _targets(changes)
+    if kinds == {"use"}:
+        return Wording(tr("Use {target}", target=target), tr("Use"))
     if kinds == {"create"}:
         return Wording(tr("Create {target}", target=target), tr("Create"))
     if kinds == {"move"}:
@@ -112,6 +115,8 @@ _WORDS: dict[Kind, Callable[[str], Wording]] = {
 
 
 def _of_one_kind(effects: Sequence[Effect]) -> Wording:
+    if all(effect.headline for effect in effects):
+        return Wording(" · ".join(dict.fromkeys(one_line(it.headline) for it in effects)), tr("Allow"))
     words = _WORDS.get(effects[0].kind)
     return words(_targets(effects)) if words else _loss(effects)
 
@@ -139,6 +144,10 @@ def status_word(status: Status | None) -> str:
 def decider_words(entry: LogEntry) -> str:
     if entry.by != "user":
         return {"read": tr("Only a read"), "yolo": tr("Yolo"), "gate": "Yologate"}[entry.by]
+    return who_words(entry.via)
+
+
+def who_words(via: str) -> str:
     return {
         "window": tr("You, in the window"),
         "dialog": tr("You, in the dialog"),
@@ -147,7 +156,7 @@ def decider_words(entry: LogEntry) -> str:
         "terminal": tr("You, in a terminal"),
         "web": tr("You, in the web chat"),
         "": tr("You"),
-    }.get(entry.via) or tr("You, through {surface}", surface=one_line(entry.via, 30))
+    }.get(via) or tr("You, through {surface}", surface=_CHANNELS.get(via) or one_line(via, 30))
 
 
 def action_name(entry: LogEntry) -> str:

@@ -7,6 +7,7 @@ _HIDDEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff\ufff9-\ufffb"
     "\ud800-\udfff\U000e0000-\U000e007f]"
 )
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 def visible(text: str) -> str:
@@ -27,3 +28,8 @@ def size_text(size: int) -> str:
             return f"{amount:.0f} {unit}" if unit == "B" else f"{amount:.1f} {unit}"
         amount /= 1000
     return f"{amount:.1f} TB"
+
+
+def readable(output: str) -> str:
+    """Without a terminal's colours, and with each redraw of a progress bar on a line of its own."""
+    return _COLOURS.sub("", output).replace("\r\n", "\n").replace("\r", "\n")

@@ -54,7 +54,7 @@ def _system_language() -> str:
 
 
 @functools.cache
-def _catalogue(language: str) -> dict[str, str]:
+def catalogue(language: str) -> dict[str, str]:
     if language == "en":
         return {}
     return msgspec.json.decode((RESOURCES / "translations" / f"{language}.json").read_bytes(), type=dict[str, str])
@@ -62,7 +62,7 @@ def _catalogue(language: str) -> dict[str, str]:
 
 def tr(text: str, /, **values: object) -> str:
     """`text` in the user's language, with its `{names}` filled in."""
-    translated = _catalogue(current_language()).get(text, text)
+    translated = catalogue(current_language()).get(text, text)
     return translated.format(**values) if values else translated
 
 

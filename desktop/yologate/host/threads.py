@@ -28,10 +28,10 @@ async def finished(work: Awaitable[T], hurry: Callable[[], None] = lambda: None)
     return running.result()
 
 
-async def to_the_end(work: Callable[[], T]) -> T:
+async def to_the_end(work: Callable[[], T], hurry: Callable[[], None] = lambda: None) -> T:
     """As `asyncio.to_thread`, but the caller gets the result, and a cancellation strikes at its next await."""
     running = asyncio.get_running_loop().run_in_executor(None, work)
-    if await _outlast(running, lambda: None) and (task := asyncio.current_task()):
+    if await _outlast(running, hurry) and (task := asyncio.current_task()):
         task.uncancel()
         task.cancel()
     return running.result()

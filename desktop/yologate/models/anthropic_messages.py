@@ -153,7 +153,12 @@ class MessagesModel:
     def _blocks(self, message: Message) -> list[dict[str, Any]]:
         if message.role == "tool":
             result = {"type": "tool_result", "tool_use_id": _plain(message.call_id), "is_error": message.failed}
-            return [result | {"content": message.text if message.text.strip() else "(no output)"}]
+            text = message.text if message.text.strip() else "(no output)"
+            images = [
+                {"type": "image", "source": {"type": "base64", "media_type": it.media_type, "data": it.base64()}}
+                for it in message.pictures
+            ]
+            return [result | {"content": [{"type": "text", "text": text}, *images] if images else text}]
         blocks: list[dict[str, Any]] = [{"type": "text", "text": message.text}] if message.text.strip() else []
         blocks += [
             {

@@ -82,6 +82,7 @@ def plain_messages(system: str, messages: Sequence[Message], tools: Sequence[Too
         if role == "tool":
             # Quoted as JSON, so that a file's content cannot pass for the user's own words.
             outcome = {"tool": names.get(message.call_id, ""), "error" if message.failed else "result": text}
+            outcome |= {"note": "Its pictures cannot be shown to you."} if message.pictures else {}
             role, text = "user", f"{_json(outcome)}\n{_AFTER_A_RESULT}"
         elif message.calls:
             calls = [{"tool": call.name, "arguments": as_object(call.arguments) or {}} for call in message.calls]

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 # Most telling first.
 BoundaryKind = Literal["delete", "overwrite", "message", "form", "publish", "secret", "system"]
-# `run` is a command whose changes, not yet seen, are expected to be routine.
-RoutineKind = Literal["create", "edit", "move", "run"]
+# `run` is a command whose changes, not yet seen, are expected to be routine; `use` is a trusted outside tool.
+RoutineKind = Literal["create", "edit", "move", "run", "use"]
 # These ask in both modes: a fetch that could carry data out, a command that is neither understood
 # nor contained, what the user's rules want asked, a change that the undo store has no room for,
 # an outside tool that may do anything, and operating another application.
@@ -69,6 +69,8 @@ class Effect(Struct, frozen=True, omit_defaults=True):
     fingerprint: str = ""
     # What a yes opens.
     opens: Access = Access()
+    # The gate's words for it, where those of its kind would mislead.
+    headline: str = ""
     # A PNG of what would be operated.
     picture: bytes = b""
 

@@ -1,5 +1,6 @@
 """A language model as the turn loop sees it, whoever provides it."""
 
+import binascii
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol
 
@@ -28,6 +29,9 @@ class Picture(Struct, frozen=True):
     # "image/png" or "image/jpeg"
     media_type: str
     data: bytes
+
+    def base64(self) -> str:
+        return binascii.b2a_base64(self.data, newline=False).decode()
 
 
 class Message(Struct, frozen=True, omit_defaults=True):

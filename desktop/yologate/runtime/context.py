@@ -14,15 +14,21 @@ BYTES_PER_TOKEN = 3
 MESSAGE_OVERHEAD = 24
 # A cut takes more than it must, so that the next steps begin the same and the provider's cache holds.
 FILL_AFTER_CUT = 0.7
+# Only the newest are sent, and each counts for about as much as providers charge.
+MAX_PICTURES = 4
+PICTURE_TOKENS = 1500
 
 _TRIMMED = "[Earlier messages were trimmed to fit your context.]"
 
 Group = tuple[int, list[Message]]
 
 
-def _size(messages: list[Message]) -> int:
+def size(messages: list[Message]) -> int:
     return sum(
-        MESSAGE_OVERHEAD + len(message.text.encode()) + sum(len(call.arguments.encode()) for call in message.calls)
+        MESSAGE_OVERHEAD
+        + len(message.pictures) * PICTURE_TOKENS * BYTES_PER_TOKEN
+        + len(message.text.encode())
+        + sum(len(call.arguments.encode()) for call in message.calls)
         for message in messages
     )
 
@@ -51,7 +57,12 @@ class Context:
     def _groups(self, since: int) -> Iterator[Group]:
         """Newest first. A reply and the results of its calls stay together."""
         results: list[Message] = []
+        room = MAX_PICTURES
         for id, message in self._history.newest_messages(self._conversation, since):
+            if len(message.pictures) > room:
+                text = f"{message.text}\n[Pictures left out: {len(message.pictures) - room}]"
+                message = replace(message, text=text, pictures=message.pictures[:room])
+            room -= len(message.pictures)
             if message.role == "tool":
                 results.append(message)
             else:
@@ -65,7 +76,7 @@ class Context:
         if is_cut:
             groups, _ = self._newest_within(int(budget * FILL_AFTER_CUT * 3 / 4))
         messages = [message for _, group in reversed(groups) for message in group]
-        if is_shrunk := _size(messages) > budget * 3 // 4 and len(groups) == 1:
+        if is_shrunk := size(messages) > budget * 3 // 4 and len(groups) == 1:
             messages = _shrunk(messages, budget * 3 // 4)
         if is_cut and groups:
             self._start = groups[-1][0]
@@ -76,7 +87,7 @@ class Context:
     def _newest_within(self, budget: int) -> tuple[list[Group], bool]:
         groups: list[Group] = []
         for group in self._groups(self._start):
-            budget -= _size(group[1])
+            budget -= size(group[1])
             if budget < 0 and groups:
                 return groups, True
             groups.append(group)

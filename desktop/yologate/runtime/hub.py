@@ -6,16 +6,20 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from yologate.protocol.events import Busy, Delta, Event, Idle, Listed, Reply, Result, Started, Trouble
+from yologate.protocol.events import Busy, Delta, Event, Idle, Listed, Output, Reply, Result, Started, Trouble
 from yologate.protocol.link import Listener
 from yologate.protocol.records import Conversation
 from yologate.store.store import Store
+
+# Of a running call's output, for a surface that joins late.
+TAIL = 2000
 
 
 @dataclass
 class _Turn:
     streamed: list[str] = field(default_factory=list)
     calls: dict[str, Started] = field(default_factory=dict)
+    tails: dict[str, str] = field(default_factory=dict)
 
 
 class Hub:
@@ -69,7 +73,10 @@ class Hub:
                     turn.streamed.clear()
                 case Started():
                     turn.calls[event.call] = event
+                case Output() if event.call in turn.calls:
+                    turn.tails[event.call] = (turn.tails.get(event.call, "") + event.text[-TAIL:])[-TAIL:]
                 case Result():
+                    turn.tails.pop(event.call, None)
                     turn.calls.pop(event.call, None)
                 case Idle():
                     del self._turns[event.conversation]
@@ -90,4 +97,5 @@ class Hub:
         if turn is None:
             return []
         streamed = [Delta("".join(turn.streamed), conversation=conversation)] if turn.streamed else []
-        return [Busy(conversation=conversation), *streamed, *turn.calls.values()]
+        tails = [Output(call, text, conversation=conversation) for call, text in turn.tails.items()]
+        return [Busy(conversation=conversation), *streamed, *turn.calls.values(), *tails]

@@ -11,7 +11,7 @@ from yologate.gate.wording import Wording
 from yologate.host.language import tr
 from yologate.protocol.events import Delta, Notice, Reply
 from yologate.protocol.model import Completion, ContextOverflowError, Message, Model, ToolSpec
-from yologate.runtime.context import BYTES_PER_TOKEN, Context
+from yologate.runtime.context import BYTES_PER_TOKEN, Context, size
 from yologate.runtime.door.batch import Passed
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.door import MAX_OUTPUT, Door
@@ -90,7 +90,7 @@ class Turn:
             except ContextOverflowError:
                 if attempt == MAX_OVERFLOWS:
                     raise
-                tokens = min(tokens, len(msgspec.json.encode(messages)) // BYTES_PER_TOKEN) // 2
+                tokens = min(tokens, size(messages) // BYTES_PER_TOKEN) // 2
         raise AssertionError
 
     async def _stream(self, system: str, messages: list[Message], tools: list[ToolSpec]) -> Completion:

@@ -1,18 +1,26 @@
-"""The tool that writes to another conversation."""
+"""The tool that sends text and files to a conversation."""
 
+import hashlib
 from typing import ClassVar
 
+from yologate.host.display import size_text
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.protocol.reach import MAX_ATTACHMENT
 from yologate.tools.tool import Action, Outcome, Scene, Tool
+
+MAX_FILES = 10
 
 
 class SendMessage(Tool, frozen=True):
-    """Send text to another conversation, named by its id or title."""
+    """Send text, and files if any, to a conversation or chat named by its id or title. Use your own conversation's
+    id to hand the user a file."""
 
     name: ClassVar = "send_message"
     conversation: str
     text: str
+    files: tuple[str, ...] = ()
 
     def summary(self) -> str:
         return f"{self.conversation}: {self.text}"
@@ -20,11 +28,33 @@ class SendMessage(Tool, frozen=True):
     def propose(self, scene: Scene) -> Action:
         recipient = scene.post.recipient(self.conversation)
         name = f"{recipient.title} ({recipient.id})" if recipient.title else recipient.id
+        # Read now, so that what is sent is what the user was asked about.
+        contents, listed, effects = self._read(scene)
 
         async def send() -> Outcome:
-            scene.post.deliver(scene.conversation, recipient.id, self.text, {})
+            scene.post.deliver(scene.conversation, recipient.id, self.text, contents)
             return Outcome(f"Sent to {name}.")
 
-        if recipient.id == scene.conversation:
-            return Action(send)
-        return Action(send, [Effect("message", name, tr("It writes to another conversation."), text=self.text)])
+        if recipient.id != scene.conversation:
+            reason = tr("It writes to another conversation.")
+            effects.insert(0, Effect("message", name, reason, text=self.text, fields=tuple(listed)))
+        return Action(send, effects)
+
+    def _read(self, scene: Scene) -> tuple[dict[str, bytes], list[tuple[str, str]], list[Effect]]:
+        if len(self.files) > MAX_FILES:
+            raise YologateError(tr("A message can have at most {limit} files.", limit=MAX_FILES))
+        contents: dict[str, bytes] = {}
+        listed, effects = [], []
+        for path in dict.fromkeys(map(scene.resolve, self.files)):
+            shown = scene.workspace.show(path)
+            if not scene.view.is_file(path):
+                raise YologateError(tr("{path} is not a file.", path=shown))
+            if path.name in contents:
+                raise YologateError(tr("Two of the files are called {name}. Send them one by one.", name=path.name))
+            with scene.view.real(path).open("rb") as file:
+                contents[path.name] = data = file.read(MAX_ATTACHMENT + 1)
+            if sum(map(len, contents.values())) > MAX_ATTACHMENT:
+                raise YologateError(tr("The files are larger than {limit} MB together.", limit=MAX_ATTACHMENT // 10**6))
+            listed.append((shown, f"{size_text(len(data))}, SHA-256 {hashlib.sha256(data).hexdigest()[:16]}"))
+            effects += scene.reading(path)
+        return contents, listed, effects

@@ -1,7 +1,8 @@
 """What a tool is: arguments that turn into a proposal. Only the door carries one out."""
 
+import threading
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
@@ -84,6 +85,10 @@ class Scene:
     # The same for every call of one turn.
     turn: str
     app: Surroundings
+    # How many characters of a result reach the model whole.
+    room: int = 24_000
+    # Set when Stop strikes during the planning.
+    stopped: threading.Event = field(default_factory=threading.Event)
 
     def resolve(self, path: str, follow: bool = True) -> Path:
         if not path or "\0" in path:

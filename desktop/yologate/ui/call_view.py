@@ -2,51 +2,23 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
+from yologate.gate.effect_lines import by_kind, effect_lines, kind_name, loss_text, shared_reason, text_lines
 from yologate.host.display import one_line
 from yologate.host.language import tr
-from yologate.protocol.effects import ROUTINE_KINDS, Effect, Kind
+from yologate.protocol.effects import ROUTINE_KINDS, Effect
 from yologate.protocol.events import AskedCall
-from yologate.ui.effect_lines import effect_lines, loss_text, shared_reason, text_lines
 from yologate.ui.plain_text import badge, wrapped_label
 from yologate.ui.text_block import TextBlock
 from yologate.ui.theme import styled
 
 
-def _kind_name(kind: Kind) -> str:
-    return {
-        "delete": tr("Deletes"),
-        "overwrite": tr("Overwrites"),
-        "message": tr("Sends"),
-        "form": tr("Submits"),
-        "publish": tr("Publishes"),
-        "secret": tr("Secret"),
-        "system": tr("System"),
-        "create": tr("Creates"),
-        "edit": tr("Edits"),
-        "move": tr("Moves"),
-        "run": tr("Runs"),
-        "fetch": tr("Fetches"),
-        "rule": tr("Your rule"),
-        "no_undo": tr("No undo"),
-    }.get(kind, tr("Not understood"))
-
-
-def _by_kind(effects: Sequence[Effect]) -> list[list[Effect]]:
-    """Routine changes come last, so that they cannot bury the rest."""
-    groups: dict[Kind, list[Effect]] = {}
-    for effect in effects:
-        groups.setdefault(effect.kind, []).append(effect)
-    return sorted(groups.values(), key=lambda group: group[0].kind in ROUTINE_KINDS)
-
-
 def _group_heading(effects: list[Effect]) -> QHBoxLayout:
     row = QHBoxLayout()
-    row.addWidget(badge(_kind_name(effects[0].kind), "muted" if effects[0].kind in ROUTINE_KINDS else "danger"))
+    row.addWidget(badge(kind_name(effects[0].kind), "muted" if effects[0].kind in ROUTINE_KINDS else "danger"))
     row.addWidget(wrapped_label(shared_reason(effects), kind="small", tone="muted"), 1)
     if loss := loss_text(effects):
         row.addWidget(badge(loss, "muted"))
@@ -99,12 +71,12 @@ class CallView(QWidget):
         layout = QVBoxLayout(details)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(6)
-        groups = _by_kind(self.call.effects)
+        groups = by_kind(self.call.effects)
         for effects in groups:
             # Alone and with nothing to add, a kind's name would only repeat the headline.
             if len(groups) > 1 or shared_reason(effects) or loss_text(effects):
                 layout.addLayout(_group_heading(effects))
             lines = functools.partial(effect_lines, effects, self.call.summary)
             if next(lines(), None):
-                layout.addWidget(TextBlock(lines, _kind_name(effects[0].kind)))
+                layout.addWidget(TextBlock(lines, kind_name(effects[0].kind)))
         return details

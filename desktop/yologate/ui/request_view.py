@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from yologate.gate.effect_lines import why_it_asks
 from yologate.host.language import tr
 from yologate.protocol.commands import Answer
 from yologate.protocol.effects import ROUTINE_KINDS
@@ -68,16 +69,6 @@ class _CallList(QScrollArea):
         if event.type() == QEvent.Type.LayoutRequest:
             self.updateGeometry()
         return super().event(event)
-
-
-def _why(ask: Ask) -> str:
-    if not ask.calls:
-        return tr("Yolo pauses when a task runs long or repeats itself.")
-    if ask.routine:
-        return tr("Safe mode asks before every change.")
-    return (
-        tr("This needs your yes every time, even in yolo.") if ask.kinds else tr("This needs your yes, even in yolo.")
-    )
 
 
 def _call_views(ask: Ask) -> list[CallView]:
@@ -147,7 +138,7 @@ class RequestView(QFrame):
     def _build_remarks(self) -> QHBoxLayout:
         self.undo = badge("", "muted")
         remarks = QHBoxLayout()
-        remarks.addWidget(wrapped_label(_why(self.ask), kind="small", tone="muted"), 1)
+        remarks.addWidget(wrapped_label(why_it_asks(self.ask), kind="small", tone="muted"), 1)
         remarks.addWidget(self.undo)
         return remarks
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QFont, QTextBlockFormat, QTextCharFormat, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy
 
-from yologate.ui.effect_lines import Line, Look
+from yologate.gate.effect_lines import Line, Look
 from yologate.ui.theme import code_font, colours, styled, theme
 
 # Qt lays out a whole line at once, so a longer one is shown in pieces.

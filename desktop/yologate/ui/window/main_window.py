@@ -8,11 +8,11 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from yologate.host import markdown
 from yologate.host.language import current_language
 from yologate.protocol import commands, events
 from yologate.protocol.records import Conversation
 from yologate.ui.bridge import Bridge
-from yologate.ui.window import markdown
 from yologate.ui.window.chat_page import ChatPage
 from yologate.ui.window.parts import Banner, across, down, empty, frame, lay, shortcut
 from yologate.ui.window.rows import soon

@@ -1,22 +1,16 @@
 """A model's Markdown as the HTML that Qt draws. Raw HTML stays text, and nothing refers to a resource."""
 
-import functools
 import html
-import re
 from typing import TYPE_CHECKING
 
 from yologate.host.display import visible
 from yologate.host.language import tr
+from yologate.host.markdown import is_too_heavy, parser, split_at_addresses
 from yologate.ui.theme import code_font, colours
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-# Past these, a piece is shown as it was written: no reply needs them, and they are slow to parse or lay out.
-_MOST_CELLS = 500
-_MOST_MARKS = 600
-_MARKS = re.compile(r"[\[*_~>`<]")
 _TAGS = {
     "table_open": '<table cellspacing="0" cellpadding="6">',
     "blockquote_open": '<table cellspacing="0" width="100%"><tr><td class="quote">',
@@ -28,15 +22,6 @@ _TAGS = {
 }
 
 
-@functools.cache
-def parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    # A reference may be defined in another piece, so definitions are left in sight.
-    made = MarkdownIt("commonmark", {"html": False, "maxNesting": 12}).enable(["table", "strikethrough"])
-    return made.disable("reference")
-
-
 def _escape(text: str) -> str:
     return html.escape(visible(text))
 
@@ -46,7 +31,7 @@ def _link(address: object) -> str:
 
 
 def _text(text: str, in_link: bool) -> str:
-    parts = [text] if in_link else re.split(r"(https?://[!#-'*-;=?-Z_a-z~]*[\w/=])", text, flags=re.ASCII)
+    parts = [text] if in_link else split_at_addresses(text)
     return "".join(f"{_link(part)}{_escape(part)}</a>" if i % 2 else _escape(part) for i, part in enumerate(parts))
 
 
@@ -88,9 +73,7 @@ def _render(tokens: "list[Token]") -> str:
 
 
 def to_html(markdown: str) -> str:
-    lines = markdown.splitlines()
-    cells = len(lines) * max((line.count("|") for line in lines), default=0)
-    if cells > _MOST_CELLS or len(_MARKS.findall(markdown)) > _MOST_MARKS:
+    if is_too_heavy(markdown):
         return f"<pre>{_escape(markdown)}</pre>"
     return _render(parser().parse(markdown))
 

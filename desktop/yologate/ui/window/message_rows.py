@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 
 from PySide6.QtWidgets import QFrame, QWidget
 
+from yologate.gate.effect_lines import text_lines
 from yologate.host.display import one_line
 from yologate.host.language import tr
+from yologate.host.pieces import Fence, Piece, Place, is_one_piece, markdown_pieces, whole_code
 from yologate.protocol import events
-from yologate.ui.effect_lines import text_lines
 from yologate.ui.text_block import TextBlock
 from yologate.ui.theme import styled
 from yologate.ui.window.parts import SPRING, Button, CopyButton, Elided, Mark, across, down, frame, label
-from yologate.ui.window.pieces import Fence, Piece, Place, is_one_piece, markdown_pieces, whole_code
 from yologate.ui.window.rows import Row, RowList
 from yologate.ui.window.text_view import TextView
 

@@ -1,6 +1,5 @@
 """One tool call in the transcript: a line that unfolds to its output and its changes."""
 
-import re
 from collections.abc import Iterator
 from typing import Protocol
 
@@ -8,10 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from yologate.host.display import one_line
+from yologate.gate.effect_lines import effect_lines, shared_reason, text_lines
+from yologate.host.display import one_line, readable
 from yologate.host.language import tr
 from yologate.protocol import events
-from yologate.ui.effect_lines import effect_lines, shared_reason, text_lines
 from yologate.ui.text_block import TextBlock
 from yologate.ui.theme import code_font, styled
 from yologate.ui.window.parts import Button, Elided, Mark, across, down, empty, frame, label, lay, tip
@@ -22,12 +21,6 @@ from yologate.ui.window.wording import status_look
 # What is shown of a call that is still running.
 _TAIL_CHARACTERS = 2000
 _TAIL_LINES = 10
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
-
-
-def _readable(output: str) -> str:
-    """Without a terminal's colours, and with each redraw of a progress bar on a line of its own."""
-    return _COLOURS.sub("", output).replace("\r\n", "\n").replace("\r", "\n")
 
 
 class StepHost(Protocol):
@@ -137,7 +130,7 @@ class StepView(QFrame):
             self._drawn = (unfolded, result is None)
             self._fill(unfolded)
         if self._tail:
-            lines = _readable(step.tail).removesuffix("\n").split("\n")
+            lines = readable(step.tail).removesuffix("\n").split("\n")
             self._tail.show_plain("\n".join(lines[-_TAIL_LINES:]) or tr("No output yet."))
 
     def _show_badge(self, text: str, tone: str) -> None:
@@ -167,7 +160,7 @@ class StepView(QFrame):
         if next(effect_lines(result.effects, step.summary), None) if result.effects else None:
             yield TextBlock(lambda: effect_lines(result.effects, step.summary), tr("Changes"))
         if result.output.strip():
-            yield TextBlock(lambda: text_lines(_readable(result.output)), tr("Output"))
+            yield TextBlock(lambda: text_lines(readable(result.output)), tr("Output"))
         else:
             yield label(tr("No output."), "small", "muted")
         if result.exit_code:

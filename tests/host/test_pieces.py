@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yologate.ui.window.pieces import MOST_CHARACTERS, Place, markdown_pieces, whole_code
+from yologate.host.pieces import MOST_CHARACTERS, Place, markdown_pieces, whole_code
 
 LINES = ["", "word", "- item", "   more", "```", "```py", "  ```", "~~~", "````", "| a | b |", "|---|---|", "한" * 900]
 texts = st.lists(st.tuples(st.sampled_from(LINES), st.sampled_from([1, 1, 1, 2, 29, 35])), max_size=14).map(

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from yologate.host.display import one_line, size_text, visible
 from yologate.host.language import tr, tr_count
-from yologate.protocol.effects import Effect
+from yologate.protocol.effects import ROUTINE_KINDS, Effect, Kind
+from yologate.protocol.events import Ask
 
 Look = Literal["plain", "heading", "muted", "added", "removed"]
 _DIFF_LOOKS: dict[str, Look] = {"+": "added", "-": "removed", "@": "muted", "\\": "muted"}
@@ -63,3 +64,43 @@ def effect_lines(effects: Sequence[Effect], shown: str) -> Iterator[Line]:
         yield from diff_lines(effect.diff)
         for file in files:
             yield Line(one_line(file))
+
+
+def kind_name(kind: Kind) -> str:
+    return {
+        "delete": tr("Deletes"),
+        "overwrite": tr("Overwrites"),
+        "message": tr("Sends"),
+        "form": tr("Submits"),
+        "publish": tr("Publishes"),
+        "secret": tr("Secret"),
+        "system": tr("System"),
+        "create": tr("Creates"),
+        "edit": tr("Edits"),
+        "move": tr("Moves"),
+        "run": tr("Runs"),
+        "use": tr("Uses"),
+        "tool": tr("Outside tool"),
+        "control": tr("Operates"),
+        "fetch": tr("Fetches"),
+        "rule": tr("Your rule"),
+        "no_undo": tr("No undo"),
+    }.get(kind, tr("Not understood"))
+
+
+def by_kind(effects: Sequence[Effect]) -> list[list[Effect]]:
+    """Routine changes come last, so that they cannot bury the rest."""
+    groups: dict[Kind, list[Effect]] = {}
+    for effect in effects:
+        groups.setdefault(effect.kind, []).append(effect)
+    return sorted(groups.values(), key=lambda group: group[0].kind in ROUTINE_KINDS)
+
+
+def why_it_asks(ask: Ask) -> str:
+    if not ask.calls:
+        return tr("Yolo pauses when a task runs long or repeats itself.")
+    if ask.routine:
+        return tr("Safe mode asks before every change.")
+    return (
+        tr("This needs your yes every time, even in yolo.") if ask.kinds else tr("This needs your yes, even in yolo.")
+    )

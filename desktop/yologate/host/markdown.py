@@ -1,0 +1,33 @@
+"""How a model's Markdown is read, for every surface that draws it. Raw HTML stays text."""
+
+import functools
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+# Past these, a piece is shown as it was written: no reply needs them, and they are slow to parse or lay out.
+_MOST_CELLS = 500
+_MOST_MARKS = 600
+_MARKS = re.compile(r"[\[*_~>`<]")
+
+
+@functools.cache
+def parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # A reference may be defined in another piece, so definitions are left in sight.
+    made = MarkdownIt("commonmark", {"html": False, "maxNesting": 12}).enable(["table", "strikethrough"])
+    return made.disable("reference")
+
+
+def is_too_heavy(markdown: str) -> bool:
+    lines = markdown.splitlines()
+    cells = len(lines) * max((line.count("|") for line in lines), default=0)
+    return cells > _MOST_CELLS or len(_MARKS.findall(markdown)) > _MOST_MARKS
+
+
+def split_at_addresses(text: str) -> list[str]:
+    """Every second part is a web address."""
+    return re.split(r"(https?://[!#-'*-;=?-Z_a-z~]*[\w/=])", text, flags=re.ASCII)
