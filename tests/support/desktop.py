@@ -22,6 +22,7 @@ PROGRAMS = {
     "xdotool": "xdotool",
     "import": "imagemagick",
 }
+ACCESSIBILITY_BUS = "/usr/libexec/at-spi-bus-launcher"
 WIDTH, HEIGHT = 1400, 900
 # With no service folders, nothing installed on the machine can be started through this bus.
 BUS_CONFIG = """<busconfig><type>session</type><listen>unix:dir={folder}</listen>
@@ -139,6 +140,13 @@ class Desktop:
 
         with open_dbus_connection(bus_address or self.bus_address) as bus:
             until(lambda: bus.send_and_get_reply(message_bus.NameHasOwner(name)).body[0], name)
+
+    def start_accessibility(self):
+        """The bus over which applications describe their controls. As on most desktops, it is not yet switched on."""
+        require_programs({ACCESSIBILITY_BUS: "at-spi2-core"})
+        self.environment |= {"XDG_RUNTIME_DIR": str(self.folder), "GSETTINGS_BACKEND": "memory"}
+        self.start(ACCESSIBILITY_BUS, "--launch-immediately")
+        self.wait_for_service("org.a11y.Bus")
 
     def start_tray(self, colour="0x2b2b2b"):
         options = f"--edge bottom --align right --widthtype pixel --width 120 --height 24 --tint {colour}"

@@ -1,0 +1,1 @@
+"""Seeing and operating other applications."""

@@ -1,0 +1,72 @@
+"""Windows and controls as the model is told of them, and names them."""
+
+import json
+from collections.abc import Sequence
+
+from yologate.host.language import tr
+from yologate.protocol.controls import Control, Window
+from yologate.protocol.errors import YologateError
+from yologate.tools.desktop.desk import Task
+from yologate.tools.desktop.errand import Errand
+from yologate.tools.desktop.sight import Sight
+
+MAX_QUOTED = 500
+
+
+def _quoted(text: str, from_end: bool = False) -> str:
+    part = text[-MAX_QUOTED:] if from_end else text[:MAX_QUOTED]
+    rest = f" ({len(text):,} characters in all)" if len(text) > MAX_QUOTED else ""
+    return json.dumps(part, ensure_ascii=False) + rest
+
+
+def window_line(errand: Errand, window: Window) -> str:
+    """A title says much, so it waits for the allowance."""
+    title = _quoted(window.title) if errand.is_allowed(window) else "(not yet allowed: using it asks the user)"
+    return f"window {window.id} {_quoted(window.application)} {title}{'' if window.is_shown else ' (out of sight)'}"
+
+
+def window_lines(errand: Errand, windows: Sequence[Window]) -> list[str]:
+    return [window_line(errand, it) for it in reversed(windows) if errand.is_open_to_us(it)]
+
+
+def _line(task: Task, control: Control) -> str:
+    number = task.numbers.setdefault(control.handle, len(task.numbers) + 1)
+    states = {"disabled": not control.is_enabled, "on": control.is_on, "focused": control.is_focused}
+    value = control.value.rstrip() if control.role == "terminal" else control.value
+    words = (
+        f"[{number}] {control.role}",
+        control.label and _quoted(control.name),
+        value and f"= {_quoted(value, from_end=control.role == 'terminal')}",
+        *(f"({name})" for name, holds in states.items() if holds),
+    )
+    return " ".join(filter(None, words))
+
+
+def control_lines(task: Task, sight: Sight) -> list[str]:
+    def is_listed(it: Control) -> bool:
+        return bool(it.label or it.value) or it.role not in ("other", "text", "menu", "menu item", "item")
+
+    return [_line(task, it) for it in sight.controls if is_listed(it)]
+
+
+def describe(errand: Errand, sight: Sight) -> str:
+    lines = control_lines(errand.task, sight) or ["It does not describe its controls. Use a screenshot and x, y."]
+    rest = [] if sight.is_whole else ["It has more controls than can be listed."]
+    return "\n".join([window_line(errand, sight.window), *lines, *rest])
+
+
+def find_control(task: Task, sight: Sight, name: str) -> Control:
+    """By its number, or by a label that only it has."""
+
+    def plain(label: str) -> str:
+        return label.replace(">", "›").strip().rstrip(":：.… ").casefold()
+
+    numbered = [it for it in sight.controls if str(task.numbers.get(it.handle)) == name.strip("[] ")]
+    named = [it for it in sight.controls if it.label and plain(name) in (plain(it.label), plain(it.name))]
+    fitting = numbered or [it for it in named if it.role not in ("text", "other")] or named
+    if not fitting:
+        raise YologateError(tr("The window has no control {name}. Read it again.", name=name))
+    if len(fitting) > 1:
+        numbers = "; ".join(_line(task, it) for it in fitting[:10])
+        raise YologateError(tr("Several controls are called {name}. Give a number: {list}", name=name, list=numbers))
+    return fitting[0]

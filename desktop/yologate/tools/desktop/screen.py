@@ -1,0 +1,117 @@
+"""What each platform provides. A screen lasts for one piece of work, on one thread, and decides nothing."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from yologate.host.combinations import Combination
+from yologate.host.language import tr
+from yologate.protocol.controls import Box, Control, Point, Window
+from yologate.protocol.errors import YologateError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+T = TypeVar("T")
+
+# How much of a window is read.
+MAX_CONTROLS, MAX_DEPTH, MAX_CHILDREN, MAX_VALUE = 3000, 60, 500, 100_000
+# How long an application may take to answer.
+ANSWER_SECONDS = 5.0
+
+
+class Screen(Protocol):
+    box: Box
+
+    def close(self) -> None: ...
+
+    def windows(self) -> list[Window]:
+        """From bottom to top."""
+
+    def title(self, window: Window) -> str: ...
+
+    def focus(self, window: Window) -> None:
+        """Asks for it to be raised and given the keyboard."""
+
+    def has_input(self, window: Window) -> bool:
+        """Whether keys would go to it now."""
+
+    def catch_up(self, window: Window) -> None:
+        """Waits until it has dealt with what it was sent."""
+
+    def picture(self, window: Window, box: Box) -> "Image":
+        """Of this part of it. Where another window covers it, that may show."""
+
+    def controls(self, window: Window) -> tuple[list[Control], bool]:
+        """In reading order, with no field's value, and whether those are all."""
+
+    def values(self, controls: Sequence[Control]) -> list[str]: ...
+
+    def operate(self, control: Control) -> None:
+        """Does what a click would."""
+
+    def give_focus(self, control: Control) -> None: ...
+
+    def put_text(self, control: Control, text: str, replace: bool) -> None: ...
+
+    def pointer(self) -> Point: ...
+
+    def move(self, point: Point) -> None: ...
+
+    def click(self, right: bool, times: int) -> None: ...
+
+    def scroll(self, notches: int) -> None: ...
+
+    def is_modifier_held(self) -> bool:
+        """By the user, as on the way to the hotkey."""
+
+    def press(self, keys: Combination) -> None:
+        """Leaves no key down."""
+
+    def type(self, window: Window, text: str, before_key: Callable[[], None]) -> None:
+        """`before_key` is called once for each character, and stops the typing by raising."""
+
+
+def open_screen() -> Screen:
+    if sys.platform == "win32":
+        from yologate.tools.desktop.windows import WindowsScreen
+
+        return WindowsScreen()
+    if sys.platform == "darwin":
+        from yologate.tools.desktop.macos import MacScreen
+
+        return MacScreen()
+    if os.environ.get("WAYLAND_DISPLAY") or os.environ.get("XDG_SESSION_TYPE") == "wayland":
+        raise YologateError(
+            tr("Wayland does not let one application see or operate another. For desktop control, log in with X11.")
+        )
+    from yologate.tools.desktop.x11.screen import X11Screen
+
+    return X11Screen()
+
+
+def wait_for(look: Callable[[], T], seconds: float) -> T:
+    """Its first true value, or else its last. Other applications give no signal, so it has to ask again."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return found
+
+
+def program_of(pid: int) -> str:
+    import psutil
+
+    try:
+        return psutil.Process(pid).exe().removesuffix(" (deleted)") if pid else ""
+    except psutil.Error:
+        return ""
+
+
+def not_answering() -> YologateError:
+    return YologateError(tr("The application does not answer."))
+
+
+def not_taken() -> YologateError:
+    return YologateError(tr("The application did not accept that. Read its window again."))

@@ -1,0 +1,74 @@
+"""What a window of an allowed application holds at one moment. Passwords are no part of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from yologate.host.language import tr
+from yologate.protocol.controls import Control, Point, Window
+from yologate.protocol.errors import YologateError
+from yologate.tools.desktop.errand import Errand, RefusedError
+from yologate.tools.desktop.screen import Screen
+
+_TAKE_A_LABEL = ("field", "password", "slider")
+_HOLD_TEXT = ("field", "terminal", "text", "document", "item", "combo box")
+_TAKE_KEYS = ("field", "password", "terminal")
+
+
+@dataclass(frozen=True)
+class Sight:
+    window: Window
+    controls: Sequence[Control]
+    is_whole: bool
+    # All on the desktop, from bottom to top.
+    windows: Sequence[Window]
+
+    def popups(self) -> list[Window]:
+        return [it for it in self.windows if it.sort == "popup" and it.pid and it.pid == self.window.pid]
+
+    def focused(self) -> Control | None:
+        """None where it cannot be told where a key would go."""
+        found = [it for it in self.controls if it.is_focused and it.role not in ("other", "document")]
+        # A combo box or a table claims the focus along with the field in it.
+        return found[-1] if found and (len(found) == 1 or found[-1].role in _TAKE_KEYS) else None
+
+    def at(self, point: Point) -> Control | None:
+        found = [it for it in self.controls if it.role != "other" and not it.path and it.box.holds(point)]
+        return min(found, key=lambda it: it.box.width * it.box.height, default=None)
+
+
+def current(errand: Errand, windows: Sequence[Window], window: Window) -> Window:
+    now = next((it for it in windows if (it.id, it.pid) == (window.id, window.pid)), None)
+    if now is None:
+        raise YologateError(tr("The window has closed."))
+    if refusal := errand.judge.refusal(now, errand.own):
+        raise RefusedError(refusal)
+    return now
+
+
+def _labelled(controls: Sequence[Control]) -> list[Control]:
+    """A field with no name of its own goes by the text that is nearest on its left, or just above it."""
+    texts = [it for it in controls if it.role == "text" and it.label]
+
+    def label(control: Control) -> str:
+        box = control.box
+        beside = [it for it in texts if it.box.x < box.x and box.y <= it.box.middle[1] < box.y + min(box.height, 60)]
+        above = [it for it in texts if 0 <= box.y - it.box.y - it.box.height < 20 and abs(it.box.x - box.x) < 20]
+        return max(beside or above, key=lambda it: it.box.x).label if beside or above else ""
+
+    return [replace(it, label=label(it)) if it.role in _TAKE_A_LABEL and not it.label else it for it in controls]
+
+
+def look(errand: Errand, screen: Screen, window: Window) -> Sight:
+    windows = screen.windows()
+    window = current(errand, windows, window)
+    found, is_whole = screen.controls(window)
+    if refusal := errand.judge.refusal(window, errand.own, found):
+        raise RefusedError(refusal)
+    controls = [replace(it, role="password") if errand.judge.is_password(it) else it for it in _labelled(found)]
+    readable = [it for it in controls if it.role in _HOLD_TEXT]
+    values = {
+        it.handle: value for it, value in zip(readable, screen.values(readable), strict=True) if value != it.label
+    }
+    return Sight(window, [replace(it, value=values.get(it.handle, "")) for it in controls], is_whole, windows)

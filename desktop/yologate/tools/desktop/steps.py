@@ -1,0 +1,228 @@
+"""Clicking, typing and pressing keys: each is aimed, judged, and then done, or held with a picture until a yes."""
+
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+from PIL.Image import Image
+
+from yologate.host.combinations import KEYS, Combination, read_combination
+from yologate.host.language import tr
+from yologate.protocol.controls import Box, Control, Point, Step, Window
+from yologate.protocol.errors import YologateError
+from yologate.tools.desktop.errand import RefusedError
+from yologate.tools.desktop.hands import Hands
+from yologate.tools.desktop.listing import control_lines, find_control, window_lines
+from yologate.tools.desktop.pictures import compose, marked, on_screen, png
+from yologate.tools.desktop.screen import Screen, wait_for
+from yologate.tools.desktop.sight import Sight
+from yologate.tools.tool import Action, Outcome
+
+MAX_TYPED = 20_000
+# Long enough for a caret to blink back to how it was.
+BLINK_SECONDS = 2.0
+
+_FIELDS = ("field", "password")
+_NOT_TYPABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Aim:
+    step: Step
+    do: Callable[[Hands], None]
+    point: Point | None = None
+
+
+def _usable(hands: Hands, sight: Sight, name: str) -> Control:
+    control = find_control(hands.errand.task, sight, name)
+    if not control.is_enabled:
+        raise YologateError(tr("The control {name} is disabled.", name=name))
+    return control
+
+
+def click(hands: Hands, name: str, spot: Point | None, right: bool, times: int) -> Outcome | Action:
+    hands.raise_window()
+    sight = hands.look()
+    target = None if spot else _usable(hands, sight, name)
+    if (control := target) and not right and times == 1:
+        step = Step("click", sight.window, sight.controls, control)
+        if control.role in (*_FIELDS, "combo box"):
+            return _take(hands, sight, Aim(step, lambda it: _focus(it, control)))
+        if control.role == "menu":
+            return Outcome("A menu need not be opened. Its items are listed, and can be clicked as they are.")
+        if control.is_direct:
+            return _take(hands, sight, Aim(step, lambda it: it.operate(control)))
+    if target:
+        point = (target.box.within(sight.window.box) or target.box).middle
+    else:
+        assert spot
+        point = on_screen(sight.window, *spot)
+    hands.point_at(point)
+    sight = hands.look()
+    is_on_popup = any(it.box.holds(point) for it in sight.popups())
+    step = Step("point", sight.window, sight.controls, None if is_on_popup else sight.at(point))
+    return _take(hands, sight, Aim(step, lambda it: it.click(point, right, times), point))
+
+
+def _focus(hands: Hands, control: Control) -> None:
+    hands.give_focus(control)
+
+
+def _with_keyboard(hands: Hands, sight: Sight, control: Control | None) -> tuple[Sight, Control | None]:
+    """The control that keys would go to. An open menu takes them, whatever claims the focus."""
+    if control and not control.is_focused:
+        sight = hands.give_focus(control)
+    return sight, None if sight.popups() else sight.focused()
+
+
+def checked_text(text: str) -> str:
+    text = re.sub("\r\n?", "\n", text)
+    if len(text) > MAX_TYPED:
+        raise YologateError(tr("At most {count} characters can be typed at once.", count=f"{MAX_TYPED:,}"))
+    if _NOT_TYPABLE.search(text):
+        raise YologateError(tr("The text holds a control character. Press keys with desktop_press."))
+    return text
+
+
+def type_text(hands: Hands, name: str, text: str, replaces: bool) -> Outcome | Action:
+    hands.raise_window()
+    sight = hands.look()
+    chosen = _usable(hands, sight, name) if name else None
+    field = chosen or sight.focused()
+    if field and field.role in _FIELDS and field.is_direct and (field.is_multiline or not set(text) & {"\n", "\t"}):
+        step = Step("type", sight.window, sight.controls, field, text, replaces)
+        return _take(hands, sight, Aim(step, lambda it: it.put_text(field, text, replaces)))
+    sight, target = _with_keyboard(hands, sight, chosen)
+    if replaces and not (target and target.role in _FIELDS):
+        raise YologateError(tr("Only a field's text can be replaced."))
+    first = []
+    if replaces:
+        first = [Combination(("Ctrl",), KEYS["a"]), Combination((), KEYS["backspace"])]
+    elif chosen and not chosen.is_focused and chosen.role in _FIELDS and not chosen.is_multiline:
+        # Taking the focus selects all of a field, which the first key would wipe out.
+        first = [Combination((), KEYS["down" if sys.platform == "darwin" else "end"])]
+
+    def do(hands: Hands) -> None:
+        for keys in first:
+            hands.press(keys)
+        hands.type(text)
+
+    step = Step("type", sight.window, sight.controls, target and replace(target, is_direct=False), text, replaces)
+    return _take(hands, sight, Aim(step, do))
+
+
+def checked_keys(text: str) -> Combination:
+    if not (keys := read_combination(text)):
+        raise YologateError(tr("“{text}” is not a key, or keys such as Ctrl+S.", text=text))
+    if sys.platform == "darwin" and "Meta" in keys.modifiers:
+        return Combination(("Ctrl", *(it for it in keys.modifiers if it not in ("Meta", "Ctrl"))), keys.key)
+    return keys
+
+
+def press(hands: Hands, name: str, keys: Combination) -> Outcome | Action:
+    hands.raise_window()
+    sight = hands.look()
+    sight, target = _with_keyboard(hands, sight, _usable(hands, sight, name) if name else None)
+    step = Step("press", sight.window, sight.controls, target, str(keys))
+    return _take(hands, sight, Aim(step, lambda it: it.press(keys)))
+
+
+def _take(hands: Hands, sight: Sight, aim: Aim) -> Outcome | Action:
+    errand = hands.errand
+    effect = errand.judge.effect_of(aim.step, errand.own)
+    if effect is None:
+        aim.do(hands)
+        return report(hands, sight)
+    if effect.kind == "tamper":
+        raise RefusedError(effect)
+    if (box := _place(aim)) is not None:
+        hands.require_uncovered(box, spare_popups=True)
+    shown = Shown(sight, aim, hands.steady_picture(sight), hands.screen.pointer())
+    picture = marked(shown.picture, sight.window.box, aim.step.target and aim.step.target.box, aim.point)
+
+    def after_yes(screen: Screen) -> Outcome:
+        again = Hands(errand, screen, sight.window)
+        now = shown.find_unchanged(again)
+        aim.do(again)
+        return report(again, now)
+
+    return errand.action(after_yes, [replace(effect, picture=png(picture))])
+
+
+def _place(aim: Aim) -> Box | None:
+    if aim.point:
+        return Box(*aim.point, 1, 1)
+    return Box(*aim.step.target.box.middle, 1, 1) if aim.step.target else None
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What the user was asked about, which is all that a yes holds for."""
+
+    sight: Sight
+    aim: Aim
+    picture: Image
+    pointer: Point
+
+    def _content(self, sight: Sight) -> object:
+        by_keys = self.aim.step.verb in ("type", "press")
+        # A closed menu greys its items as the focus and the clipboard change.
+        controls = [
+            replace(it, is_focused=it.is_focused and by_keys, is_enabled=it.is_enabled or bool(it.path))
+            for it in sight.controls
+            if it.role != "progress"
+        ]
+        return sight.window, controls, [it.box for it in sight.popups() if self.aim.step.verb != "click"]
+
+    def _is_new_cover(self, window: Window) -> bool:
+        return window.sort in ("window", "dialog") and all(it.id != window.id for it in self.sight.windows)
+
+    def find_unchanged(self, hands: Hands) -> Sight:
+        """The window may be raised over what was there before, such as the one that the user answered in."""
+        place, step = _place(self.aim) or Box(*self.sight.window.box.middle, 1, 1), self.aim.step
+        over = hands.covering(place, spare_popups=True)
+        if any(self._is_new_cover(it) and hands.errand.is_open_to_us(it) for it in over):
+            raise YologateError(tr("Something else covers the target, so nothing was done."))
+        hands.raise_window()
+        hands.require_uncovered(place, spare_popups=True)
+        is_same = True
+        if not (step.target and step.target.label and self.sight.is_whole) and not (
+            step.target and step.target.role in _FIELDS
+        ):
+            # The tree does not say what is there, so it has to look the same.
+            hands.errand.check_input()
+            hands.screen.move(self.pointer)
+            area = self.sight.window.box
+            is_same = wait_for(lambda: compose(hands.screen, area, [self.sight]) == self.picture, BLINK_SECONDS)
+        now = hands.look()
+        if not is_same or self._content(now) != self._content(self.sight):
+            raise YologateError(tr("The window has changed since the user was asked, so nothing was done."))
+        return now
+
+
+def report(hands: Hands, before: Sight) -> Outcome:
+    """What has changed, which saves the model a look. The step is done, whatever goes wrong here."""
+    errand, lines = hands.errand, ["Done."]
+    try:
+        hands.screen.catch_up(hands.window)
+        if any(it.id == hands.window.id for it in hands.screen.windows()):
+            old = set(control_lines(errand.task, before))
+            lines += [it for it in control_lines(errand.task, hands.look()) if it not in old]
+        else:
+            lines.append("The window has closed.")
+    except YologateError as error:
+        lines.append(str(error))
+    except RefusedError as error:
+        lines.append(error.effect.reason)
+    known = {it.id for it in before.windows}
+    lines += [f"New: {it}" for it in window_lines(errand, [it for it in hands.screen.windows() if it.id not in known])]
+    return Outcome("\n".join(lines))
+
+
+def scroll(hands: Hands, spot: Point | None, notches: int) -> Outcome:
+    hands.raise_window()
+    sight = hands.look()
+    hands.scroll(on_screen(sight.window, *spot) if spot else sight.window.box.middle, notches)
+    return report(hands, sight)
