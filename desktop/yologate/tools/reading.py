@@ -1,6 +1,7 @@
 """Tools that look at files: read, list and search."""
 
 import asyncio
+import dataclasses
 import itertools
 import os
 import re
@@ -10,13 +11,17 @@ from pathlib import Path
 from typing import Annotated, ClassVar
 
 from msgspec import Meta
+from msgspec.structs import replace
 from pathspec import GitIgnoreSpec
 
 from yologate.host.display import size_text
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
-from yologate.tools.text import LINE_END, decode, read_bytes
+from yologate.tools.documents import kinds
+from yologate.tools.documents.jobs import Read
+from yologate.tools.documents.reading import MAX_DOCUMENT_BYTES, read
+from yologate.tools.text import LINE_END, decode, read_bytes, read_start
 from yologate.tools.tool import Action, Outcome, Scene, Tool
 
 MAX_NAMES = 1000
@@ -24,6 +29,7 @@ MAX_MATCHES = 200
 MAX_MATCH_LENGTH = 300
 MAX_SEARCHED_FILES = 50_000
 NOT_SEARCHED = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
+INSTRUCTION_FILES = {"agents.md", "skill.md"}
 
 
 def _look(work: Callable[[], Outcome], effects: Sequence[Effect]) -> Action:
@@ -34,23 +40,46 @@ def _tampering(scene: Scene, path: Path) -> list[Effect]:
     return [effect for effect in scene.reading(path) if effect.kind == "tamper"]
 
 
+def _giving(outcome: Outcome, scene: Scene, path: Path, named: str) -> Outcome:
+    """The addresses in a file count as given if the assistant had no hand in it. Instructions grant nothing."""
+    is_instruction = not INSTRUCTION_FILES.isdisjoint((path.name.lower(), Path(named).name.lower()))
+    gives = path.stat().st_ctime < scene.began and not is_instruction
+    return dataclasses.replace(outcome, gives=lambda _: gives)
+
+
+async def read_as_document(scene: Scene, path: Path, job: Read) -> Outcome:
+    """`job` is yet to get the file's content."""
+    data = await asyncio.to_thread(read_bytes, scene.view, path, job.name, MAX_DOCUMENT_BYTES)
+    return _giving(await read(replace(job, data=data)), scene, path, job.name)
+
+
 class ReadFile(Tool, frozen=True):
-    """Read a text file. For a long one, give the first line (from 1) and how many lines."""
+    """Read a text file, PDF, Office file or picture. For a long one, give the first line (from 1) and how many
+    lines, or the page, slide or sheet to start at."""
 
     name: ClassVar = "read_file"
     reads_only: ClassVar = True
     path: str
     first_line: Annotated[int, Meta(ge=1)] = 1
     lines: Annotated[int, Meta(ge=0)] = 0
+    page: Annotated[int, Meta(ge=1)] = 1
 
     def summary(self) -> str:
         return self.path
 
     def propose(self, scene: Scene) -> Action:
         path = scene.resolve(self.path)
-        return _look(lambda: self._read(scene, path), scene.reading(path))
+        return Action(lambda: self._read(scene, path), scene.reading(path))
 
-    def _read(self, scene: Scene, path: Path) -> Outcome:
+    async def _read(self, scene: Scene, path: Path) -> Outcome:
+        return await asyncio.to_thread(self._read_text, scene, path) or await read_as_document(
+            scene, path, Read(self.path, b"", scene.room, self.page, self.first_line, self.lines)
+        )
+
+    def _read_text(self, scene: Scene, path: Path) -> Outcome | None:
+        """None for a document."""
+        if kinds.is_document(read_start(scene.view, path, self.path, kinds.HEAD_BYTES), self.path):
+            return None
         file = decode(read_bytes(scene.view, path, self.path))
         if file is None:
             raise YologateError(tr("{path} is not a text file.", path=self.path))
@@ -59,8 +88,9 @@ class ReadFile(Tool, frozen=True):
             lines = text.removesuffix("\n").split("\n")
             chosen = lines[self.first_line - 1 :][: self.lines or None]
             text = "\n".join([f"[{len(chosen)} of {len(lines)} lines, from line {self.first_line}]", *chosen])
-        is_as_it_was = path.stat().st_ctime < scene.began
-        return Outcome(text, gives=lambda _: is_as_it_was)
+        if kinds.suffix(self.path) in kinds.BINARY_SUFFIXES:
+            text = f"[This is plain text, so the file is damaged or is not what its name says.]\n{text}"
+        return _giving(Outcome(text), scene, path, self.path)
 
 
 class ListFiles(Tool, frozen=True):

@@ -1,8 +1,10 @@
 """A text file, with what is needed to write it back the way that it was saved."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from yologate.host.display import size_text
 from yologate.host.language import tr
@@ -64,16 +66,22 @@ def decode(data: bytes) -> TextFile | None:
     return TextFile(text.removeprefix(BOM), encoding, BOM if text.startswith(BOM) else "")
 
 
-def read_bytes(view: View, path: Path, shown: str) -> bytes:
-    status = view.lstat(path)
-    if status is None:
+def _open(view: View, path: Path, shown: str) -> BinaryIO:
+    if not view.exists(path):
         raise YologateError(tr("{path} does not exist.", path=shown))
     if not view.is_file(path):
         raise YologateError(tr("{path} is not a regular file.", path=shown))
-    with view.real(path).open("rb") as file:
-        data = file.read(MAX_TEXT_BYTES + 1) if status.st_size <= MAX_TEXT_BYTES else None
-    if data is None or len(data) > MAX_TEXT_BYTES:
-        raise YologateError(
-            tr("{path} is larger than {limit}. Use the shell.", path=shown, limit=size_text(MAX_TEXT_BYTES))
-        )
+    return view.real(path).open("rb")
+
+
+def read_start(view: View, path: Path, shown: str, count: int) -> bytes:
+    with _open(view, path, shown) as file:
+        return file.read(count)
+
+
+def read_bytes(view: View, path: Path, shown: str, limit: int = MAX_TEXT_BYTES) -> bytes:
+    with _open(view, path, shown) as file:
+        data = file.read(limit + 1) if os.fstat(file.fileno()).st_size <= limit else None
+    if data is None or len(data) > limit:
+        raise YologateError(tr("{path} is larger than {limit}. Use the shell.", path=shown, limit=size_text(limit)))
     return data

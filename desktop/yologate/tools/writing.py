@@ -3,13 +3,14 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
+from yologate.tools.documents.kinds import BINARY_SUFFIXES, suffix
 from yologate.tools.text import LINE_END, MAX_TEXT_BYTES, EncodingError, TextFile, decode, read_bytes
 from yologate.tools.tool import FileChanges, Scene, Tool
 from yologate.workspace.changes import Move, Put, Remove
@@ -47,6 +48,25 @@ def _put(scene: Scene, path: Path, data: bytes, done: str, effects: Sequence[Eff
     return FileChanges([Put(top, stage / "new")], done, stage, effects)
 
 
+def writable(scene: Scene, name: str) -> Path:
+    path = scene.resolve(name)
+    if name.endswith("/") or (scene.view.exists(path) and not scene.view.is_file(path)):
+        raise YologateError(tr("{path} is not a regular file.", path=name))
+    return path
+
+
+def rewrite(scene: Scene, path: Path, work: Callable[[], tuple[bytes, str]]) -> FileChanges:
+    """`work` reads the file, and gives its new content and what the model is told."""
+    effects = scene.reading(path)
+    try:
+        return _put(scene, path, *work(), effects)
+    except YologateError as error:
+        if not effects:
+            raise
+        # That a text is not in a secret says something about it, so that too waits for the yes.
+        return FileChanges([], str(error), effects=effects, failed=True)
+
+
 class WriteFile(Tool, frozen=True):
     """Write a whole text file, making its folders. To change part of a file, use edit_file."""
 
@@ -58,17 +78,18 @@ class WriteFile(Tool, frozen=True):
         return self.path
 
     def propose(self, scene: Scene) -> FileChanges:
-        path = scene.resolve(self.path)
+        path = writable(scene, self.path)
         status = scene.view.lstat(path)
-        if self.path.endswith("/") or (status and not scene.view.is_file(path)):
-            raise YologateError(tr("{path} is not a regular file.", path=self.path))
         old = decode(read_bytes(scene.view, path, self.path)) if status and status.st_size <= MAX_TEXT_BYTES else None
         # Without a mark, UTF-16 is as likely to be a binary file.
         if old is None or (old.encoding.startswith(("utf-16", "utf-32")) and not old.mark):
             old = TextFile("")
         text = old.with_its_line_ends(self.content)
+        done = f"Wrote {self.path}."
+        if suffix(self.path) in BINARY_SUFFIXES:
+            done += " It is plain text, whatever its name. For Word and Excel files, use the tools of `documents`."
         try:
-            return _put(scene, path, old.encode(text), f"Wrote {self.path}.")
+            return _put(scene, path, old.encode(text), done)
         except EncodingError:
             return _put(scene, path, text.encode(), f"Wrote {self.path} as UTF-8, since {old.encoding} cannot hold it.")
 
@@ -87,14 +108,7 @@ class EditFile(Tool, frozen=True):
 
     def propose(self, scene: Scene) -> FileChanges:
         path = scene.resolve(self.path)
-        effects = scene.reading(path)
-        try:
-            return _put(scene, path, self._edited(scene, path), f"Edited {self.path}.", effects)
-        except YologateError as error:
-            if not effects:
-                raise
-            # That `old` is not in a secret says something about it, so that too waits for the yes.
-            return FileChanges([], str(error), effects=effects, failed=True)
+        return rewrite(scene, path, lambda: (self._edited(scene, path), f"Edited {self.path}."))
 
     def _edited(self, scene: Scene, path: Path) -> bytes:
         data = read_bytes(scene.view, path, self.path)

@@ -1,0 +1,50 @@
+"""What the worker process is asked to do, and what it answers."""
+
+from msgspec import Struct
+
+from yologate.protocol.model import Picture
+
+Cell = str | int | float | bool | None
+
+
+class BaseJob(Struct, frozen=True, tag=True):
+    # The file as the user knows it, and its content: empty for one that is yet to be made.
+    name: str
+    data: bytes
+
+
+class Read(BaseJob, frozen=True):
+    # How many characters the answer may have.
+    room: int
+    page: int = 1
+    first_line: int = 1
+    lines: int = 0
+    sheet: str = ""
+    picture: bool = False
+
+
+class ConvertHtml(BaseJob, frozen=True):
+    """`name` is the page's address, and `data` is UTF-8."""
+
+
+class WriteRows(BaseJob, frozen=True):
+    rows: list[list[Cell]]
+    sheet: str
+    append: bool
+
+
+class WriteWord(BaseJob, frozen=True):
+    markdown: str
+
+
+Job = Read | ConvertHtml | WriteRows | WriteWord
+
+
+class Answer(Struct, frozen=True):
+    # For the model; or, if it failed, the cause.
+    text: str = ""
+    failed: bool = False
+    # The file to be written.
+    data: bytes = b""
+    pictures: list[Picture] = []
+    is_partial: bool = False

@@ -1,0 +1,45 @@
+"""Text files in the form that is best to read, not to edit: HTML without its markup, and CSV as a table."""
+
+import re
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.tools.documents.jobs import Answer, Read
+from yologate.tools.documents.kinds import suffix
+from yologate.tools.documents.paging import read_flowing
+from yologate.tools.text import LINE_END, decode
+
+# Many a web application's "Excel export" is HTML or CSV under that name.
+_HTML_START = re.compile(r"\s*<(?:!doctype html|html|head|meta|body|table)\b", re.IGNORECASE)
+
+
+def html_as_markdown(html: str, url: str = "") -> str:
+    import html_to_markdown
+
+    options = html_to_markdown.ConversionOptions(
+        base_url=url if "://" in url else None,
+        compact_tables=True,
+        br_in_tables=True,
+        sup_symbol="^",
+        inline_data_media="alt_text_only",
+        # The library would drop these as clutter, but the assistant finds its way by them.
+        preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
+    )
+    text = html_to_markdown.convert(html, options).content or ""
+    # Of the page's metadata, which comes first, only the title is worth its room.
+    if front := re.match(r"(?s)---\n((?:[^\n]*: [^\n]*\n)+)---\n", text):
+        text = "".join(re.findall(r"(?m)^title: (.*\n)", front[1])) + text[front.end() :]
+    return text.strip()
+
+
+def read_plain(job: Read) -> Answer:
+    file = decode(job.data)
+    if file is None:
+        raise YologateError(tr("{path} is not a text file, nor a kind of document that can be read.", path=job.name))
+    if suffix(job.name) in (".html", ".htm", ".xhtml") or _HTML_START.match(file.text):
+        return read_flowing(job, html_as_markdown(file.text))
+    if suffix(job.name) in (".csv", ".tsv", ".xls"):
+        from yologate.tools.documents.separated import read_separated
+
+        return read_separated(job, file.text)
+    return read_flowing(job, LINE_END.sub("\n", file.text))

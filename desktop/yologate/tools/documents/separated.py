@@ -1,0 +1,99 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.tools.documents.jobs import Answer, Cell, Read, WriteRows
+from yologate.tools.documents.kinds import damaged, is_document, suffix
+from yologate.tools.documents.paging import read_pages
+from yologate.tools.documents.tables import cell_text, sheet_page
+from yologate.tools.text import BOM, MAX_TEXT_BYTES, TextFile, decode
+
+SAMPLED_ROWS = 100
+SAMPLED_CHARACTERS = 100_000
+
+# Excel's own way to name the separator, on the first line.
+_DECLARED = re.compile(r'"?sep=(.)"?(?:\r\n?|\n)', re.IGNORECASE)
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_HARMLESS = re.compile(r"-|-\d[\d.,]*%?")
+
+csv.field_size_limit(MAX_TEXT_BYTES)
+
+
+def _separator(text: str, name: str) -> str:
+    """The one that gives the most rows of one width. csv.Sniffer fails on a title above the header."""
+    if declared := _DECLARED.match(text):
+        return declared[1]
+
+    def fit(separator: str) -> tuple[int, bool]:
+        rows = csv.reader(io.StringIO(text[:SAMPLED_CHARACTERS], newline=""), delimiter=separator)
+        widths = Counter(len(row) for row in itertools.islice(rows, SAMPLED_ROWS) if len(row) > 1)
+        # A comma may be a decimal comma, so it gives way where another does as well.
+        return max(widths.values(), default=0), bool(widths) and separator != ","
+
+    return max("\t,;|" if suffix(name) == ".tsv" else ",\t;|", key=fit)
+
+
+def _rows(text: str, separator: str, name: str) -> Iterator[list[str]]:
+    declared = _DECLARED.match(text)
+    lines = io.StringIO(text[declared.end() if declared else 0 :], newline="")
+    # A quote that is never closed swallows this line, with all the others after it.
+    reader = csv.reader(itertools.chain(lines, ["\0"]), delimiter=separator, skipinitialspace=True)
+    began = 1
+    for row in reader:
+        if row == ["\0"]:
+            return
+        if row and row[-1].endswith("\0"):
+            raise damaged(name, tr("the quotation mark in line {line} is never closed", line=began))
+        began = reader.line_num + 1
+        yield row
+
+
+def read_separated(job: Read, text: str) -> Answer:
+    separator = _separator(text, job.name)
+    widths = [len(row) for row in _rows(text, separator, job.name)]
+    rows = enumerate(_rows(text, separator, job.name), 1)
+    page = sheet_page(f"[{len(widths):,} rows]", rows, range(1, max(widths, default=0) + 1), job.first_line)
+    return read_pages(job, 1, lambda _: page)
+
+
+def _field(value: Cell, decimal_mark: str) -> str:
+    if not isinstance(value, str):
+        return cell_text(value).replace(".", decimal_mark)
+    # CSV has no types, so only an apostrophe keeps a spreadsheet from running this.
+    return f"'{value}" if _FORMULA.match(value) and not _HARMLESS.fullmatch(value) else value
+
+
+def _decimal_mark(rows: Iterator[list[str]], separator: str) -> str:
+    """As the file's numbers have it. 1,234 and 1.234 tell nothing, and semicolons go with decimal commas."""
+    numbers = (re.fullmatch(r"-?[\d., ]*\d([.,])(?:\d\d?|\d{4,})", cell) for row in rows for cell in row)
+    marks = Counter(number[1] for number in numbers if number and number[0].count(number[1]) == 1)
+    return marks.most_common(1)[0][0] if marks else "," if separator == ";" else "."
+
+
+def write_separated(job: WriteRows) -> Answer:
+    """In the encoding, line ends, separator and decimal mark of the file that is there."""
+    old = None if is_document(job.data) else decode(job.data)
+    if job.append and (old is None or old.encode(old.text) != job.data):
+        raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=job.name))
+    old = old or TextFile("")
+    separator = _separator(old.text, job.name)
+    mark = _decimal_mark(_rows(old.text, separator, job.name), separator) if job.append or separator != "," else "."
+    end = old.with_its_line_ends("\r\n")
+    text = io.StringIO(newline="")
+    if job.append and old.text:
+        text.write(old.text if old.text.endswith(("\r", "\n")) else old.text + end)
+    for row in job.rows:
+        # With CRLF as its own line end, the writer quotes a field that holds either character.
+        csv.writer(line := io.StringIO(newline=""), delimiter=separator).writerow(_field(it, mark) for it in row)
+        text.write(line.getvalue().removesuffix("\r\n") + end)
+    # Without the mark, Excel takes UTF-8 for the local code page.
+    file = old if job.data else TextFile("", mark="" if text.getvalue().isascii() else BOM)
+    done = f"{'Added' if job.append else 'Wrote'} {len(job.rows):,} rows to {job.name}."
+    return Answer(done, data=file.encode(text.getvalue()))
