@@ -67,6 +67,11 @@ class Message:
     addressed: bool = True
     # Why part of the message could not be read, as a sentence for its sender.
     unreadable: str = ""
+    # A replied-to or forwarded message that the platform only points to. `Platform.quotation` reads it.
+    cites: str = ""
+    # The id of the message that this one replies to; a card's is what `send_card` answered with. On DingTalk, which
+    # does not give the ids of what was sent, it matches none.
+    replies_to: str = ""
 
 
 @dataclass(frozen=True)
@@ -140,6 +145,11 @@ class Platform(Protocol):
     """
 
     limits: Limits
+    # Names the bot, and is no secret. The ids of people and chats mean nothing to another.
+    account: str
+
+    def now(self) -> float:
+        """The platform's clock, to a second or so, as of its latest answer."""
 
     async def check(self) -> str:
         """Proves the credentials without disturbing a listener, and answers with the bot's name."""
@@ -158,6 +168,9 @@ class Platform(Protocol):
 
     async def close_card(self, chat: str, message: str, card: Card, outcome: str) -> None:
         """Replaces the buttons and boxes with the line `outcome`."""
+
+    async def quotation(self, message: Message) -> str:
+        """`message.quoted`, with what it cites if the platform will give that. Never fails."""
 
     async def download(self, attachment: Attachment) -> bytes: ...
 

@@ -1,0 +1,1 @@
+"""Feishu and Lark, by their long connection."""

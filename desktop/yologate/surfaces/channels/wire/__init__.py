@@ -1,0 +1,1 @@
+"""What the three platforms have in common below `platform.py`."""
