@@ -1,0 +1,1 @@
+"""MCP servers: their configuration, their connections, and how far the user trusts them."""

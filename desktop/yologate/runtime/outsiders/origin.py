@@ -1,0 +1,94 @@
+"""Keeps code that the assistant can write from running outside containment, as part of a program that we start."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from yologate.gate.user_rules import load_rules
+from yologate.host.folders import data_folder, default_workspace, make_private
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.store.store import Store
+from yologate.tools.catalogue import TOOLS
+
+_DATA = re.compile(r"\.(db|db3|sqlite3?|duckdb|csv|tsv|parquet|jsonl|txt|md|log|pdf|xlsx|docx)$", re.IGNORECASE)
+# Variables that say where code is loaded from.
+_LOADS_CODE = re.compile(
+    r"(PYTHON|NODE_|PERL|RUBY|GEM_|BUNDLE_|DENO_|BUN_|JAVA_|DOTNET_|LD_|DYLD_|UV_|PIP_|PIPX_|NPM_CONFIG_|CONDA_|XDG_).*"
+    r"|CLASSPATH|VIRTUAL_ENV|BASH_ENV|ENV|HOME|GOPATH",
+    re.IGNORECASE,
+)
+# After one of these a folder is code to run, and not the subject of a server's work.
+_BEFORE_CODE = re.compile(
+    r"cd|run|exec|dlx|x|build|-[Cefmpr]|-cp|-classpath"
+    r"|--(directory|project|prefix|cwd|from|with|with-editable|spec|package|require|import|class-path|module-path)"
+    r"|(.*[/\\])?(node|nodejs|npx|tsx|ts-node|bunx?|deno|uvx|python[\d.]*|ruby|php|java|dotnet)(\.\w+)?"
+)
+_SEPARATORS = re.compile(r"""file:(?://)?|[\s"'=,;&|()@]""" + ("" if os.name == "nt" else "|:"))
+
+
+def quiet_folder() -> Path:
+    """Where such a program starts. No workspace can hold it or any folder above it, where `npx` looks too."""
+    return make_private(data_folder() / "outsiders")
+
+
+class Writable:
+    """The folders that the assistant can change without a yes. For a worker thread."""
+
+    def __init__(self, store: Store) -> None:
+        named = [folder for (folder,) in store.database.run("SELECT DISTINCT workspace FROM conversations")]
+        roots = {Path(os.path.realpath(default_workspace())), *map(Path, named)}
+        self._roots = roots.union(*(load_rules(root, TOOLS).further for root in roots))
+
+    def holds(self, path: Path) -> bool:
+        """Also if only the way there leads through one, since a link can be replaced."""
+        steps = (Path(os.path.realpath(step)) for step in (path, *path.parents))
+        return any(not self._roots.isdisjoint((step, *step.parents)) for step in steps)
+
+    def search_path(self, path: str) -> str:
+        folders = (it for it in path.split(os.pathsep) if os.path.isabs(it) and not self.holds(Path(it)))
+        return os.pathsep.join(folders)
+
+    def without_code(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """An inherited environment, less what would load code from a workspace."""
+        kept = {name: value for name, value in environment.items() if not any(self._loaded({name: value}, Path("/")))}
+        return kept | {"PATH": self.search_path(environment.get("PATH", os.defpath))}
+
+    def program(self, name: str, search_path: str, folder: Path) -> str | None:
+        found = shutil.which(folder / name if os.path.dirname(name) else name, path=search_path)
+        return None if found is None else str(found)
+
+    def check(self, command: Sequence[str], environment: Mapping[str, str], folder: Path) -> None:
+        """`command` begins with a whole path."""
+        places = [it for it in (folder, Path(command[0])) if self.holds(it)]
+        for path in (*places, *self._loaded(environment, folder), *self._named(command, folder)):
+            raise YologateError(
+                tr(
+                    "It would run code from {path}, which the assistant can change because it is in a workspace. "
+                    "Install it outside your workspaces.",
+                    path=path,
+                )
+            )
+
+    def _paths(self, words: Iterable[str], folder: Path) -> Iterator[tuple[str, Path]]:
+        """Those in a workspace, each with the latest word before it that is not a switch of no interest."""
+        before = ""
+        for word in words:
+            for piece in dict.fromkeys([word, *filter(None, _SEPARATORS.split(word))]):
+                if len(piece) < 4096 and self.holds(path := folder / os.path.expanduser(piece)):
+                    yield before, path
+                elif not piece.startswith("-") or _BEFORE_CODE.fullmatch(piece):
+                    before = piece
+
+    def _loaded(self, environment: Mapping[str, str], folder: Path) -> Iterator[Path]:
+        values = (value for name, value in environment.items() if _LOADS_CODE.fullmatch(name))
+        return (path for _, path in self._paths(values, folder))
+
+    def _named(self, command: Sequence[str], folder: Path) -> Iterator[Path]:
+        for before, path in self._paths(command, folder):
+            is_subject = os.path.isdir(path) or _DATA.search(path.name)
+            is_fragment = not os.path.lexists(path) and any(str(path) + " " in word for word in command)
+            if _BEFORE_CODE.fullmatch(before) or not (is_subject or is_fragment):
+                yield path

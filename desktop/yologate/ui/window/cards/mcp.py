@@ -1,0 +1,162 @@
+"""The settings card for MCP servers: what each is, how it is doing, its tools, and the user's trust."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QShowEvent
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from yologate.gate.mcp_wording import state_words, tool_words, tools_by_claim, trust_words
+from yologate.host.display import one_line
+from yologate.host.language import tr
+from yologate.protocol import events, mcp
+from yologate.protocol.commands import Command
+from yologate.ui.theme import code_font
+from yologate.ui.window.parts import SPRING, Banner, Button, Elided, across, card, down, empty, label, lay, named
+from yologate.ui.window.session import Questions, Session
+from yologate.ui.window.text_view import TextView
+
+_EXAMPLE = '{"mcpServers": {"memory": {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"]}}}'
+
+
+def _box(name: str, height: int) -> QPlainTextEdit:
+    box = named(QPlainTextEdit(), name)
+    box.setTabChangesFocus(True)
+    box.setFixedHeight(height)
+    return box
+
+
+def _tools_text(server: mcp.McpServer) -> str:
+    """What has changed comes first under its heading."""
+    sections = []
+    for heading, tools in tools_by_claim(server):
+        ordered = sorted(tools, key=lambda tool: tool.trust != "changed")
+        lines = (f"• {tool_words(tool)}: {' '.join(tool.description.split())}".rstrip(": ") for tool in ordered)
+        sections.append("\n".join([heading, *map(one_line, lines)]))
+    return "\n\n".join(sections) or tr("It has no tools.")
+
+
+class _Row(QWidget):
+    def __init__(self, server: mcp.McpServer, session: Session, on_error: Callable[[str], None]) -> None:
+        super().__init__()
+        self._server, self._on_error = server, on_error
+        self._questions = Questions(self, session.bridge)
+        self._is_open = self._is_starting = False
+        # The digest of what the user has been looking at, which is all that a click may trust.
+        self._shown = ""
+        self._state, self._standing = label(kind="badge"), label(kind="badge")
+        self._where, self._error = Elided(kind="small", tone="muted"), TextView(tr("Error"), tone="danger")
+        self._tools = _box(tr("The tools of {name}", name=server.name), 220)
+        self._tools.setReadOnly(True)
+        self._tools.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self._look = Button("", self._toggle)
+        self._trust = Button(tr("Trust"), lambda: self._send(mcp.TrustMcpServer(server.name, self._shown)), "primary")
+        self._distrust = Button(tr("Stop trusting"), lambda: self._send(mcp.DistrustMcpServer(server.name)))
+        self._remove = Button(tr("Remove"), self._ask_to_remove, "flat")
+        self._is_removing = False
+        heading = across(Elided(server.name, "strong"), self._state, self._standing)
+        buttons = across(self._look, self._trust, self._distrust, SPRING, self._remove)
+        lay(self, down(heading, self._where, self._error, self._tools, buttons, gap=6), y=6)
+        self.draw(server)
+
+    def draw(self, server: mcp.McpServer) -> None:
+        self._server = server
+        shows_tools = self._is_open and server.state == "running" and not self._is_starting
+        if not shows_tools:
+            self._shown = ""
+        elif self._shown in ("", server.digest):
+            self._shown = server.digest
+            if (text := _tools_text(server)) != self._tools.toPlainText():
+                self._tools.setPlainText(text)
+        self._state.setText(tr("Starting…") if self._is_starting else state_words(server))
+        self._standing.setText(trust_words(server))
+        self._where.say(server.where)
+        self._error.show_plain(server.error)
+        self._error.setVisible(bool(server.error) and server.state == "failed")
+        self._tools.setVisible(shows_tools)
+        self._look.say(tr("Hide its tools") if shows_tools else tr("Show its tools"))
+        self._look.setVisible(server.state != "disabled")
+        self._trust.setVisible(shows_tools and server.trust != "yes")
+        self._distrust.setVisible(server.trust != "no")
+
+    def _toggle(self) -> None:
+        self._is_open = self._is_starting = not self._shown
+        self.draw(self._server)
+        if self._is_open:
+            self._questions.ask(mcp.InspectMcpServer(self._server.name), self._inspected, self._failed)
+
+    def _inspected(self, server: mcp.McpServer) -> None:
+        self._is_starting = False
+        self.draw(server)
+
+    def _failed(self, cause: str) -> None:
+        self._is_open = self._is_starting = False
+        self.draw(self._server)
+        self._on_error(cause)
+
+    def _ask_to_remove(self) -> None:
+        if self._is_removing:
+            self._send(mcp.RemoveMcpServer(self._server.name))
+        self._is_removing = not self._is_removing
+        self._remove.say(tr("Remove it and its settings?") if self._is_removing else tr("Remove"))
+
+    def _send(self, command: Command[Any]) -> None:
+        self._questions.ask(command, lambda _: self._on_error(""), self._failed)
+
+
+class McpCard(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._questions = session, Questions(self, session.bridge)
+        self._rows: dict[str, _Row] = {}
+        self._file = ""
+        self._list, self._mistake, self._banner = down(), TextView(tr("Error"), tone="danger"), Banner("danger")
+        self._mistake.hide()
+        self._pasted = _box(tr("The JSON of a server to add"), 84)
+        self._pasted.setFont(code_font())
+        self._pasted.setPlaceholderText(_EXAMPLE)
+        self._open = Button(tr("Open the file"), self._open_file)
+        about = tr(
+            "Outside tools for the assistant. To add a server, paste the JSON from its instructions. "
+            "It runs with all your rights, and undo cannot take back what it does. Its tools ask until you trust it."
+        )
+        buttons = across(Button(tr("Add"), self._add), SPRING, self._open, Button(tr("Read it again"), self._load))
+        title = label(tr("MCP servers"), "title")
+        parts = title, label(about, "small", "muted"), self._mistake, self._list, self._banner, self._pasted, buttons
+        lay(self, down(card(*parts)))
+        session.bridge.happened.connect(self._hear)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._load()
+
+    def _hear(self, event: events.Event) -> None:
+        if self.isVisible() and (event == events.Changed(mcp.TOPIC) or isinstance(event, events.Reset)):
+            self._load()
+
+    def _load(self) -> None:
+        self._questions.ask(mcp.ListMcpServers(), self._draw)
+
+    def _draw(self, listing: mcp.McpListing) -> None:
+        self._file = listing.file
+        self._mistake.show_plain(listing.mistake)
+        self._mistake.setVisible(bool(listing.mistake))
+        self._open.setVisible(bool(listing.servers or listing.mistake))
+        if list(self._rows) != [server.name for server in listing.servers]:
+            empty(self._list)
+            self._rows = {it.name: _Row(it, self._session, self._banner.say) for it in listing.servers}
+            for row in self._rows.values():
+                self._list.addWidget(row)
+        for server in listing.servers:
+            self._rows[server.name].draw(server)
+
+    def _add(self) -> None:
+        self._questions.ask(mcp.AddMcpServers(self._pasted.toPlainText()), self._added, self._banner.say)
+
+    def _added(self, _: list[str]) -> None:
+        self._pasted.clear()
+        self._banner.say("")
+
+    def _open_file(self) -> None:
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(self._file)):
+            self._banner.say(tr("Nothing here opens {path}. Open it in your editor.", path=self._file))
