@@ -1,0 +1,167 @@
+"""One open page: its commands in, and its answers and events out, in the order in which they happened."""
+
+import asyncio
+import json
+import time
+from dataclasses import dataclass
+
+import msgspec
+from aiohttp import WSCloseCode, WSMsgType, web
+
+from yologate.host.language import tr
+from yologate.protocol import commands, events
+from yologate.protocol.errors import YologateError
+from yologate.runtime.thread import RuntimeThread
+from yologate.surfaces.web import wire
+from yologate.surfaces.web.replies import tree
+from yologate.surfaces.web.views import Views
+
+# Streamed text is sent about thirty times a second, however fast it comes.
+FRAME_SECONDS = 0.03
+OUTPUT_TAIL = 2000
+MOST_PER_SECOND = 200
+MOST_RUNNING = 200
+# A page that lets this many pile up has stopped reading. It asks for everything again when it reconnects.
+MOST_UNSENT = 10_000
+
+_OF_TRANSCRIPT = (events.Said, events.Delta, events.Reply, events.Notice, events.Error, events.Started, events.Output)
+_NOT_DRAWN = (events.Progress, events.Raise)
+
+
+@dataclass(frozen=True)
+class _Answer:
+    id: int
+    result: object = None
+    error: str | None = None
+    # The conversation whose transcript starts with this.
+    follows: str = ""
+
+
+@dataclass(frozen=True)
+class _Streamed:
+    conversation: str
+    parts: list[str]
+
+
+_Unsent = events.Event | _Answer | _Streamed
+
+
+class Page:
+    def __init__(self, runtime: RuntimeThread, socket: web.WebSocketResponse, transport: asyncio.Transport) -> None:
+        self._runtime, self._socket, self._transport = runtime, socket, transport
+        # The one whose newest history it asked for last. Of the others it hears only how they stand.
+        self._conversation = ""
+        self._views = Views()
+        self._unsent: list[_Unsent] = []
+        self._due = asyncio.Event()
+        self._frame: asyncio.TimerHandle | None = None
+        self._running: set[asyncio.Task[None]] = set()
+        self._second = self._taken = 0
+
+    async def serve(self) -> None:
+        stop_watching = self._runtime.watch(self._hear)
+        sending = asyncio.create_task(self._send())
+        try:
+            async for message in self._socket:
+                if message.type != WSMsgType.TEXT:
+                    break
+                self._take(msgspec.json.decode(message.data, type=wire.Request))
+        except (msgspec.MsgspecError, RecursionError):
+            await self._socket.close(code=WSCloseCode.UNSUPPORTED_DATA)
+        finally:
+            stop_watching()
+            sending.cancel()
+            await asyncio.wait([sending, *self._running])
+
+    async def close(self) -> None:
+        await self._socket.close(code=WSCloseCode.GOING_AWAY, drain=False)
+
+    def _take(self, request: wire.Request) -> None:
+        try:
+            command = wire.read_command(request.command)
+            # Going safe and stopping are never turned away.
+            if not isinstance(command, commands.AllSafe | commands.Stop):
+                self._count()
+        except YologateError as error:
+            self._queue(_Answer(request.id, error=str(error)))
+            return
+        task = asyncio.create_task(self._answer(request.id, command))
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+
+    def _count(self) -> None:
+        second = int(time.monotonic())
+        self._second, self._taken = second, self._taken + 1 if second == self._second else 1
+        if self._taken > MOST_PER_SECOND or len(self._running) >= MOST_RUNNING:
+            raise YologateError(tr("That is too much at once. Try again in a moment."))
+
+    async def _answer(self, id: int, command: wire.Allowed) -> None:
+        try:
+            result: object
+            if isinstance(command, wire.Parse):
+                result = await asyncio.to_thread(tree, command.text)
+            elif isinstance(command, wire.Folders):
+                result = await asyncio.to_thread(command.listing)
+            else:
+                result = await self._runtime.handle(command)
+        except YologateError as error:
+            self._queue(_Answer(id, error=str(error)))
+            return
+        # Nothing is awaited between reading a history and this, so no event is missed or told twice.
+        if isinstance(command, commands.History) and command.before is None:
+            self._conversation = command.conversation
+            self._queue(_Answer(id, result, follows=command.conversation))
+        else:
+            self._queue(_Answer(id, result))
+
+    def _hear(self, event: events.Event) -> None:
+        is_open = event.conversation == self._conversation
+        if isinstance(event, _NOT_DRAWN) or (isinstance(event, _OF_TRANSCRIPT) and not is_open):
+            return
+        if isinstance(event, events.Result) and not is_open:
+            self._queue(events.Changed("log"))
+        elif isinstance(event, events.Output):
+            self._queue(msgspec.structs.replace(event, text=event.text[-OUTPUT_TAIL:]))
+        elif not isinstance(event, events.Delta):
+            self._queue(event)
+        elif self._unsent and isinstance(latest := self._unsent[-1], _Streamed):
+            latest.parts.append(event.text)
+        else:
+            self._unsent.append(_Streamed(event.conversation, [event.text]))
+            self._frame = asyncio.get_running_loop().call_later(FRAME_SECONDS, self._due.set)
+
+    def _queue(self, item: _Unsent) -> None:
+        if len(self._unsent) >= MOST_UNSENT:
+            self._transport.abort()
+        else:
+            self._unsent.append(item)
+            self._due.set()
+
+    async def _send(self) -> None:
+        try:
+            while await self._due.wait():
+                self._due.clear()
+                if self._frame:
+                    self._frame.cancel()
+                items, self._unsent = self._unsent, []
+                await self._socket.send_str(await asyncio.to_thread(self._encode, items))
+        except ConnectionError:
+            pass
+        except Exception:
+            # A page that stayed open would go on showing a mode that may no longer hold.
+            self._transport.abort()
+            raise
+
+    def _encode(self, items: list[_Unsent]) -> str:
+        # Unlike msgspec, this takes the lone surrogates that stand for a file name's stray bytes.
+        return json.dumps([self._view(item) for item in items], separators=(",", ":"))
+
+    def _view(self, item: _Unsent) -> object:
+        match item:
+            case _Answer():
+                if item.follows:
+                    self._views.follow(item.follows)
+                return {"type": "answer", "id": item.id, "result": self._views.of(item.result), "error": item.error}
+            case _Streamed():
+                return self._views.of(events.Delta("".join(item.parts), conversation=item.conversation))
+        return self._views.of(item)

@@ -1,0 +1,197 @@
+// A pending request and the means to answer it. It never takes the focus.
+
+import { badge, button, el, fill, isComposing, oneLine } from "./dom.js";
+import { linesBox } from "./lines.js";
+import { ask, complain } from "./link.js";
+import { kept, state } from "./state.js";
+import { countdown, tr } from "./words.js";
+
+const ARMING_MS = 1000;
+// Until a double click meant for what was here before is over, Refuse waits too.
+const SETTLING_MS = 500;
+// Details start unfolded for this many calls; for routine calls, only where the batch is that short.
+const UNFOLDED_CALLS = 3;
+const UNFOLDED_BOUNDARY_CALLS = 10;
+
+const cards = new Set();
+let lastPress = 0;
+addEventListener("pointerdown", () => (lastPress = performance.now()), true);
+
+export const disarmAll = () => cards.forEach((card) => card.disarm());
+for (const type of ["focus", "blur", "visibilitychange"]) addEventListener(type, disarmAll);
+
+function details({ groups }) {
+  return groups.map(({ name, routine, reason, loss, lines, pictures }) => [
+    // Alone and with nothing to add, a kind's name would only repeat the headline.
+    (groups.length > 1 || reason || loss) &&
+      el("div.kind", {}, badge(name, routine ? "" : "danger"), el("span.grow.small.muted", {}, reason), loss && badge(loss)),
+    lines.length > 0 && linesBox(lines, name),
+    pictures.map((png) => el("img", { src: `data:image/png;base64,${png}`, alt: tr("What would be operated") })),
+  ]);
+}
+
+export class RequestCard {
+  #ticks = [];
+  #armedAt = Infinity;
+  #isSettled = false;
+  #isInSight = false;
+  #timers = [];
+  #undo = badge("");
+  #refuse = button("", () => this.#answer({ approve: false }), "refuse");
+  #reason = el("input", { placeholder: tr("Reason, if you refuse"), "aria-label": tr("Reason for refusing") });
+
+  constructor(request) {
+    this.request = request;
+    const { unticked = [], reason = "" } = kept.get(request.id) ?? {};
+    const names = {
+      task: tr("Allow for this task"),
+      yolo: tr("Turn on yolo"),
+      remember: tr("Allow for this conversation"),
+    };
+    this.allow = this.#yesButton("", "", request.kinds.length ? "allow.danger" : "allow.primary");
+    this.offers = request.offers.map((offer) => this.#yesButton(names[offer], offer, "flat"));
+    this.#reason.value = reason;
+    this.#reason.oninput = () => this.#keep();
+    const answers = el("div.answers", {}, this.#reason, this.#refuse, this.allow);
+    this.element = el(
+      "section.card.request",
+      { "aria-label": request.headline, tabindex: -1, onkeydown: (event) => this.#key(event) },
+      el("h2", {}, request.headline),
+      el("div.place.small.muted", {}, oneLine(`${request.title || request.conversation}  ·  ${request.workspace}`)),
+      request.calls.length > 0 && el("div.calls", {}, this.#calls(unticked)),
+      el("div.kind", {}, el("span.grow.small.muted", {}, request.why), this.#undo),
+      answers,
+      this.offers.length > 0 && el("div.offers", {}, this.offers),
+    );
+    this.sight = new IntersectionObserver((seen) => {
+      this.#isInSight = seen.at(-1).isIntersecting;
+      this.disarm();
+    });
+    this.sight.observe(answers);
+    this.clock = setInterval(() => this.#count(), 1000);
+    // The countdown is not read out each second.
+    Object.assign(this.#refuse, { ariaLabel: tr("Refuse"), ariaLive: "off" });
+    cards.add(this);
+    this.#count();
+    this.#ticksChanged();
+  }
+
+  remove() {
+    cards.delete(this);
+    this.sight.disconnect();
+    [this.clock, ...this.#timers].forEach(clearTimeout);
+    this.element.remove();
+  }
+
+  #calls(unticked) {
+    const { calls } = this.request;
+    let boundaryCalls = 0;
+    return calls.map((call) => {
+      const isBoundary = call.groups.some((group) => !group.routine);
+      boundaryCalls += isBoundary;
+      const unfolded = calls.length <= UNFOLDED_CALLS || (isBoundary && boundaryCalls <= UNFOLDED_BOUNDARY_CALLS);
+      return this.#call(call, unfolded, !unticked.includes(call.id));
+    });
+  }
+
+  #call(call, unfolded, checked) {
+    // A lone call does not repeat the headline above it.
+    const isAlone = this.request.calls.length === 1;
+    const headline = isAlone ? this.request.headline : call.headline;
+    const tick = el("input", { type: "checkbox", checked, "aria-label": call.headline || call.tool });
+    tick.onchange = () => {
+      this.#keep();
+      this.#ticksChanged();
+    };
+    this.#ticks.push(tick);
+    const inside = el("div.details");
+    const unfold = (wanted) => {
+      fill(inside, wanted && details(call));
+      fill(fold, wanted ? tr("Hide details") : tr("Show details")).ariaExpanded = unfolded = wanted;
+    };
+    // Folding moves the buttons, maybe to where the pointer is.
+    const fold = button("", () => disarmAll(unfold(!unfolded)), "flat.small");
+    unfold(unfolded);
+    const name = el("label.grow", {}, tick, el("strong", {}, isAlone ? oneLine(call.tool) : headline));
+    const needsSummary = call.summary && (call.tool === "shell" || !headline.endsWith(` ${call.summary}`));
+    const summary = needsSummary && linesBox(call.lines, oneLine(call.tool), "short");
+    return el("div.call", {}, el("div.across", {}, name, fold), summary, inside);
+  }
+
+  #yesButton(text, also, kind) {
+    const press = (event) => {
+      // A press that began before it armed does not count. A click with no detail comes from the keyboard.
+      if ((event.detail ? lastPress : performance.now()) < this.#armedAt) return;
+      this.#answer({ approve: true, only: this.#calledFor(true).map((call) => call.id), also });
+    };
+    const made = button(text, press, kind);
+    made.onkeydown = (event) => event.key === "Enter" && event.preventDefault();
+    return made;
+  }
+
+  #key(event) {
+    if (event.key !== "Escape" && !(event.key === "Enter" && event.target === this.#reason)) return;
+    event.stopPropagation();
+    if (!isComposing(event) && !event.repeat) this.#answer({ approve: false });
+  }
+
+  #calledFor(isTicked) {
+    return this.request.calls.filter((_, number) => this.#ticks[number].checked === isTicked);
+  }
+
+  #keep() {
+    kept.set(this.request.id, { unticked: this.#calledFor(false).map((call) => call.id), reason: this.#reason.value });
+  }
+
+  #count() {
+    fill(this.#refuse, tr("Refuse ({time})", { time: countdown(this.request.expires) }));
+  }
+
+  #ticksChanged() {
+    const ticked = this.#calledFor(true);
+    const [count, total] = [ticked.length, this.#ticks.length];
+    const action = count < total ? tr("Allow {count} of {total}", { count, total }) : this.request.action || tr("Allow");
+    fill(this.allow, el("span", {}, action));
+    const undoable = new Set(ticked.flatMap((call) => call.undoable));
+    let [text, tone] = [tr("Undo can take back only part"), "yolo"];
+    if (!undoable.has(false)) [text, tone] = [tr("Undo can take this back"), "safe"];
+    else if (!undoable.has(true)) [text, tone] = [tr("Undo cannot take this back"), "danger"];
+    Object.assign(fill(this.#undo, text), { className: `badge ${tone}`, hidden: !undoable.size });
+    this.disarm();
+  }
+
+  // Allow works once the buttons have been in sight, in a page that has the focus, for a whole second.
+  disarm() {
+    this.#timers.forEach(clearTimeout);
+    this.#armedAt = Infinity;
+    const later = (delay, act) => setTimeout(() => this.#enable(act()), delay);
+    this.#timers = [later(SETTLING_MS, () => (this.#isSettled = true))];
+    if (this.#isInSight && document.hasFocus() && !document.hidden) {
+      this.#timers.push(later(ARMING_MS, () => (this.#armedAt = performance.now())));
+    }
+    this.#enable();
+  }
+
+  #enable() {
+    const hasCalls = !this.#ticks.length || this.#calledFor(true).length > 0;
+    const mayAllow = state.isConnected && this.#armedAt < Infinity && hasCalls;
+    for (const yes of [this.allow, ...this.offers]) {
+      // Left to the browser, the focus would be lost, and the keyboard's place with it.
+      if (!mayAllow && document.activeElement === yes) this.element.focus({ preventScroll: true });
+      yes.disabled = !mayAllow;
+    }
+    this.#refuse.disabled = !state.isConnected || !this.#isSettled;
+  }
+
+  async #answer(fields) {
+    this.disarm();
+    this.request.isAnsweredHere = true;
+    const reason = fields.approve ? "" : this.#reason.value.trim();
+    const fail = (error) => {
+      this.request.isAnsweredHere = false;
+      complain(error);
+    };
+    const counted = await ask("answer", { id: this.request.id, reason, ...fields }).catch(fail);
+    if (counted === false) complain(new Error(tr("That request had been answered already, or had expired.")));
+  }
+}

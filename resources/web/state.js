@@ -1,0 +1,110 @@
+// What the runtime has said of conversations and requests. The page decides none of it.
+
+import { ask, complain, emit, on, send } from "./link.js";
+import { titleOf } from "./words.js";
+
+export const state = {
+  conversations: new Map(),
+  pending: new Map(),
+  troubles: new Map(),
+  // The id of the open conversation.
+  open: "",
+  hasModel: true,
+  isConnected: false,
+};
+
+export const current = () => state.conversations.get(state.open);
+export const requestsOf = (id) => [...state.pending.values()].filter((request) => request.conversation === id);
+export const addressOf = (id) => `#${encodeURIComponent(id)}`;
+export const nameOf = (id) => (state.conversations.has(id) ? titleOf(state.conversations.get(id)) : id);
+
+let isDrawDue = false;
+
+// Emits "state" once for a whole batch of events.
+export function changed() {
+  if (isDrawDue) return;
+  isDrawDue = true;
+  queueMicrotask(() => {
+    isDrawDue = false;
+    emit("state");
+  });
+}
+
+export function learn(conversation) {
+  state.conversations.set(conversation.id, conversation);
+  emit("conversation", conversation);
+  changed();
+}
+
+function update(id, fields) {
+  if (state.conversations.has(id)) learn({ ...state.conversations.get(id), ...fields });
+}
+
+function show(conversation) {
+  learn(conversation);
+  state.open = conversation.id;
+  history.replaceState(null, "", addressOf(conversation.id));
+  emit("opened");
+}
+
+export const startNew = () => send("open", {}, show);
+
+async function openAddressed() {
+  try {
+    const conversation = decodeURIComponent(location.hash.slice(1));
+    // This fails for an unknown one, which "open" would make: an address must not change anything.
+    await ask("history", { conversation, before: 1, limit: 0 });
+    await ask("open", { conversation }, show);
+  } catch {
+    if (state.isConnected) openLatest();
+  }
+}
+
+async function openLatest() {
+  const [latest] = await ask("listconversations", { limit: 1 }).catch((error) => [complain(error)]);
+  if (state.isConnected) send("open", { conversation: latest?.id }, show);
+}
+
+function join(overview) {
+  state.conversations.clear();
+  state.pending = new Map(overview.pending.map((request) => [request.id, request]));
+  state.troubles = new Map(Object.entries(overview.troubles));
+  Object.assign(state, { hasModel: overview.model, isConnected: true });
+  overview.conversations.forEach(learn);
+  emit("joined");
+  changed();
+  openAddressed();
+}
+
+// What has been typed or ticked, kept through a reload of this tab.
+export const kept = {
+  get: (name) => JSON.parse(sessionStorage.getItem(name)),
+  drop: (name) => sessionStorage.removeItem(name),
+  set(name, value) {
+    try {
+      sessionStorage.setItem(name, JSON.stringify(value));
+    } catch {
+      // Too long for the browser to keep; an older version must not come back in its place.
+      kept.drop(name);
+    }
+  },
+};
+
+addEventListener("hashchange", openAddressed);
+on("connected", () => send("getoverview", {}, join));
+on("disconnected", () => (state.isConnected = false));
+on("listed", (event) => learn(event.info));
+on("mode", (it) => update(it.conversation, { yolo: it.yolo, yolo_until: it.until, yolo_for_task: it.for_task }));
+on("busy idle", (event) => update(event.conversation, { busy: event.type === "busy" }));
+on("ask", (request) => state.pending.set(request.id, request));
+on("answered", (event) => {
+  event.request = state.pending.get(event.id);
+  state.pending.delete(event.id);
+});
+on("trouble", ({ source, text }) => (text ? state.troubles.set(source, text) : state.troubles.delete(source)));
+on("removed", ({ conversation }) => {
+  state.conversations.delete(conversation);
+  if (conversation === state.open) openLatest();
+});
+on("configured", () => send("getoverview", { recent: 0 }, (overview) => changed((state.hasModel = overview.model))));
+on("ask answered trouble removed disconnected", changed);

@@ -1,0 +1,190 @@
+// One conversation's events as a column of rows, newest page first and older ones as they are scrolled to.
+
+import { button, el, fill, icon, whenNear } from "./dom.js";
+import { chooseFolder } from "./folder.js";
+import { emit, on, send } from "./link.js";
+import * as rows from "./messages.js";
+import { Reply, parseInSightOf } from "./reply.js";
+import { here } from "./requests.js";
+import { current, requestsOf, state } from "./state.js";
+import { Step } from "./step.js";
+import { tr } from "./words.js";
+
+// Past this many rows, those far above are let go, to be asked for again if the user scrolls there.
+const MOST_ROWS = 600;
+const NEAR_BOTTOM = 40;
+
+const top = el("div.edge");
+const messages = el("div.messages", { role: "log", "aria-label": tr("Messages") });
+const working = el("div.working.muted", { hidden: true }, icon("busy", "accent"), tr("Working…"));
+const welcome = el("div.welcome", { hidden: true });
+const column = el("div.column", {}, top, messages, working, here, welcome);
+const scroller = el("div.scroller.following", { tabindex: 0, role: "region", "aria-label": tr("Messages") }, column);
+const latest = button("", follow, "latest");
+export const transcript = el("div.view.transcript", {}, scroller, latest);
+
+const running = new Map();
+// Whose rows these are, and the turn of asking that they answer.
+let shown = "";
+let asking = 0;
+let stream = null;
+let isCommand = false;
+let oldest = 0;
+let hasOlder = false;
+let isFollowing = true;
+let lastTop = 0;
+
+function setFollowing(wanted) {
+  isFollowing = wanted;
+  scroller.classList.toggle("following", wanted);
+  latest.hidden = wanted || distanceToBottom() <= NEAR_BOTTOM;
+}
+
+const distanceToBottom = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+
+export function follow() {
+  setFollowing(true);
+  scroller.scrollTop = scroller.scrollHeight;
+  lastTop = scroller.scrollTop;
+}
+
+export const scrollByPage = (direction) => scroller.scrollBy(0, direction * scroller.clientHeight * 0.85);
+
+scroller.addEventListener("scroll", () => {
+  setFollowing(distanceToBottom() <= NEAR_BOTTOM || (isFollowing && scroller.scrollTop >= lastTop));
+  lastTop = scroller.scrollTop;
+});
+const sizes = new ResizeObserver(() => (isFollowing ? follow() : setFollowing(false)));
+[column, scroller].forEach((element) => sizes.observe(element));
+parseInSightOf(scroller);
+
+function newStep(event) {
+  const step = new Step(event, isCommand);
+  isCommand = false;
+  return step;
+}
+
+function rowFor(event) {
+  if (event.type === "said") isCommand = event.text.startsWith("!");
+  if (event.type === "said") return rows.said(event);
+  if (event.type === "reply") return event.source === "model" ? new Reply().finish(event) : rows.signedReply(event);
+  if (event.type === "result") return newStep(event).element;
+  return event.type === "error" ? rows.error(event.message) : rows.notice(event.text);
+}
+
+function endStream() {
+  if (stream) stream.element.ariaBusy = null;
+  stream = null;
+}
+
+// The row that an event makes or completes, if any.
+function apply(event) {
+  const step = running.get(event.call);
+  if (event.type === "delta") {
+    if (!stream) messages.append(Object.assign((stream = new Reply()).element, { ariaBusy: "true" }));
+    stream.show(event.pieces, event.keep);
+  } else if (event.type === "output") {
+    step?.addOutput(event.text);
+  } else if (event.type === "started" && !step) {
+    running.set(event.call, newStep(event));
+    messages.append(running.get(event.call).element);
+  } else if (event.type === "result" && step) {
+    running.delete(event.call);
+    Object.assign(step, { result: event }).draw();
+    step.element.seq = event.seq;
+  } else if (event.type === "reply" && event.source === "model" && stream) {
+    stream.finish(event).seq = event.seq;
+    endStream();
+  } else if (event.type === "idle") {
+    endStream();
+  } else if (event.seq) {
+    messages.append(Object.assign(rowFor(event), { seq: event.seq }));
+  }
+}
+
+function letGoOfOldRows() {
+  if (!isFollowing || messages.childElementCount <= MOST_ROWS) return;
+  const all = [...messages.children];
+  // A step stands where it started but is numbered by its end, so rows go by number and not by place.
+  const numbers = all.filter((row) => row.seq).map((row) => row.seq).sort((a, b) => a - b);
+  if (numbers.length <= MOST_ROWS / 2) return;
+  [oldest, hasOlder] = [numbers.at(-MOST_ROWS / 2), true];
+  const firstKept = all.findIndex((row) => row.seq >= oldest);
+  for (const [place, row] of all.entries()) if (row.seq < oldest || (row.isPassing && place < firstKept)) row.remove();
+}
+
+function takeNewest(conversation, page) {
+  [shown, stream, isCommand, hasOlder, oldest] = [conversation, null, false, page.more, page.events[0]?.seq];
+  running.clear();
+  fill(messages);
+  [...page.events, ...page.live].forEach(apply);
+  transcript.dataset.conversation = conversation;
+  drawFoot();
+  follow();
+  lookAgain();
+}
+
+function takeOlder(page) {
+  const [first, wasCommand] = [messages.firstElementChild, isCommand];
+  const before = first.getBoundingClientRect().top;
+  messages.prepend(...page.events.map((event) => Object.assign(rowFor(event), { seq: event.seq })));
+  scroller.scrollTop += first.getBoundingClientRect().top - before;
+  [isCommand, hasOlder, oldest] = [wasCommand, page.more, page.events[0]?.seq];
+  lookAgain();
+}
+
+const lookAgain = whenNear(scroller, top, async () => {
+  if (!hasOlder || !shown) return;
+  const [turn, before] = [asking, oldest];
+  hasOlder = false;
+  const page = await send("history", { conversation: shown, before });
+  if (turn !== asking || before !== oldest) return;
+  if (page) takeOlder(page);
+  else hasOlder = true;
+});
+
+function drawWelcome() {
+  const ideas = [tr("Tell me what is in this folder"), tr("Run the tests and mend what fails")];
+  fill(
+    welcome,
+    icon("shield", "accent"),
+    el("h2", {}, tr("What shall we work on?")),
+    el("p.muted", {}, tr("I read freely and ask before I change anything. Whatever changes in the folder can be undone.")),
+    button(tr("Choose the folder to work in"), chooseFolder, "choice", "folder"),
+    (state.hasModel ? ideas : ["!ls -l", "/help"]).map((it) => button(it, () => emit("compose", it), "choice", "right")),
+    !state.hasModel && el("p.small.muted", {}, tr("No model is set up, so only commands work.")),
+  );
+}
+
+function drawFoot() {
+  const requests = requestsOf(state.open);
+  const asked = new Set(requests.flatMap((request) => request.calls.map((call) => call.id)));
+  for (const [call, step] of running) {
+    if (step.isWaiting !== asked.has(call)) Object.assign(step, { isWaiting: asked.has(call) }).draw();
+  }
+  working.hidden = !current()?.busy || requests.length > 0;
+  const isBlank = shown !== "" && !messages.firstChild && working.hidden && !requests.length;
+  if (isBlank && (welcome.hidden || welcome.hasModel !== state.hasModel)) drawWelcome();
+  Object.assign(welcome, { hidden: !isBlank, hasModel: state.hasModel });
+  fill(latest, icon("latest"), requests.length ? tr("Waiting for you") : tr("Latest"));
+}
+
+on("opened", () => {
+  const [conversation, turn] = [state.open, ++asking];
+  if (conversation !== shown) fill(messages);
+  shown = transcript.dataset.conversation = "";
+  send("history", { conversation }, (page) => turn === asking && takeNewest(conversation, page));
+});
+on("said delta reply notice error started output result idle", (event) => {
+  if (event.conversation !== shown) return;
+  apply(event);
+  welcome.hidden ||= messages.hasChildNodes();
+  letGoOfOldRows();
+});
+on("answered", (event) => {
+  const text = event.conversation === shown && rows.verdict(event);
+  if (text) messages.append(Object.assign(rows.notice(text), { isPassing: true }));
+});
+on("state", drawFoot);
+on("hold", () => setFollowing(false));
+on("steps", () => messages.querySelectorAll(".step").forEach((row) => row.step.draw()));
