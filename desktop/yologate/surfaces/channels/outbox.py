@@ -1,0 +1,163 @@
+"""What has yet to reach each chat. It is kept on disk, goes out in order, and is tried again until it does."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from yologate.host.language import tr
+from yologate.runtime.failures import explained
+from yologate.store.channels import ChannelStore, Parcel
+from yologate.surfaces.channels.platform import ChannelError, CredentialsError, Platform, TemporaryError
+from yologate.surfaces.channels.splitting import split
+
+T = TypeVar("T")
+
+FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0
+# After this many failures in a row, the tray shows it.
+NOTICED_AFTER = 3
+# One message that keeps failing while the channel is connected must not hold up its chat for ever.
+MAX_FAILURES = 60
+# How long quitting waits for what is on its way.
+PARTING_SECONDS = 2.0
+
+
+class Text(Struct, frozen=True, tag="text"):
+    text: str
+    # Nobody is told if it cannot be sent.
+    is_remark: bool = False
+
+
+class File(Struct, frozen=True, tag="file"):
+    path: str
+
+
+class Asking(Struct, frozen=True, tag="asking"):
+    card: str
+
+
+class Closing(Struct, frozen=True, tag="closing"):
+    card: str
+    outcome: str
+
+
+Item = Text | File | Asking | Closing
+
+
+class Outbox:
+    def __init__(
+        self,
+        store: ChannelStore,
+        platform: Platform,
+        on_trouble: Callable[[], None],
+        on_lost: Callable[[str, str], None],
+    ) -> None:
+        """`on_lost` takes the chat, and a sentence about what will never reach it."""
+        self._store, self._platform = store, platform
+        self._on_trouble, self._on_lost = on_trouble, on_lost
+        self.senders: dict[type, Callable[[Parcel, Any], Awaitable[None]]] = {Text: self._text, File: self._file}
+        # Why each chat that is held up is so.
+        self.troubles: dict[str, str] = {}
+        self._lanes: dict[str, asyncio.Task[None]] = {}
+        self._is_connected = False
+        self._reconnected = asyncio.Event()
+
+    def resume(self) -> None:
+        for chat in self._store.chats_with_parcels():
+            self._open_lane(chat)
+
+    def add(self, chat: str, item: Item) -> int:
+        parcel = self._store.add_parcel(chat, msgspec.json.encode(item).decode())
+        self._open_lane(chat)
+        return parcel
+
+    def set_connected(self, is_connected: bool) -> None:
+        self._is_connected = is_connected
+        if is_connected:
+            self._reconnected.set()
+            self._reconnected = asyncio.Event()
+
+    async def close(self) -> None:
+        if self._lanes and self._is_connected:
+            await asyncio.wait(self._lanes.values(), timeout=PARTING_SECONDS)
+        lanes = list(self._lanes.values())
+        for lane in lanes:
+            lane.cancel()
+        await asyncio.gather(*lanes, return_exceptions=True)
+
+    def _open_lane(self, chat: str) -> None:
+        if chat not in self._lanes:
+            self._lanes[chat] = asyncio.create_task(self._lane(chat))
+
+    async def _lane(self, chat: str) -> None:
+        try:
+            while parcel := self._store.next_parcel(chat):
+                item: Item = msgspec.json.decode(parcel.body, type=Item)
+                try:
+                    await self.senders[type(item)](parcel, item)
+                except Exception as error:
+                    self._give_up(chat, item, explained(error))
+                self._store.remove_parcel(parcel.id)
+        finally:
+            del self._lanes[chat]
+
+    def _give_up(self, chat: str, item: Item, cause: str) -> None:
+        if isinstance(item, File):
+            self._on_lost(chat, tr("{name} could not be sent: {cause}", name=Path(item.path).name, cause=cause))
+        elif isinstance(item, Text) and not item.is_remark:
+            self._on_lost(chat, tr("A message could not be sent. It can be read in the window. {cause}", cause=cause))
+        else:
+            logging.info("Not sent to a chat: %s", cause)
+
+    async def _text(self, parcel: Parcel, item: Text) -> None:
+        parts = enumerate(split(item.text, self._platform.limits.text))
+        for number, part in itertools.islice(parts, parcel.parts_sent, None):
+            await self.send_text(parcel.chat, part, f"{parcel.key}-{number}")
+            self._store.count_part(parcel.id)
+
+    async def _file(self, parcel: Parcel, item: File) -> None:
+        path = Path(item.path)
+        await self.send_file(parcel.chat, path.name, await asyncio.to_thread(path.read_bytes), parcel.key)
+
+    async def send_text(self, chat: str, text: str, key: str) -> float:
+        """For a sender, whose turn it is in that chat. Answers with the platform's time."""
+        # Text needs no permission of its own, so credentials that fail it fail everything, until they are mended.
+        passing = TemporaryError, CredentialsError
+        return await self.persist(chat, lambda: self._platform.send_text(chat, text, key), passing)
+
+    async def send_file(self, chat: str, name: str, data: bytes, key: str) -> None:
+        await self.persist(chat, lambda: self._platform.send_file(chat, name, data, key))
+
+    async def persist(
+        self, chat: str, send: Callable[[], Awaitable[T]], passing: tuple[type[ChannelError], ...] = (TemporaryError,)
+    ) -> T:
+        wait, in_a_row, while_connected = FIRST_WAIT, 0, 0
+        try:
+            while True:
+                reconnected = self._reconnected
+                try:
+                    return await send()
+                except passing as error:
+                    asked_for = error.after if isinstance(error, TemporaryError) else 0
+                    in_a_row += 1
+                    while_connected += self._is_connected and not asked_for
+                    if while_connected >= MAX_FAILURES:
+                        raise
+                    if in_a_row >= NOTICED_AFTER:
+                        self.troubles[chat] = str(error)
+                        self._on_trouble()
+                if asked_for:
+                    await asyncio.sleep(asked_for)
+                else:
+                    with contextlib.suppress(TimeoutError):
+                        await asyncio.wait_for(reconnected.wait(), wait)
+                    wait = min(2 * wait, LONGEST_WAIT)
+        finally:
+            if self.troubles.pop(chat, None) is not None:
+                self._on_trouble()
