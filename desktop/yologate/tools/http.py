@@ -1,17 +1,21 @@
 """One HTTP request, with no redirect followed."""
 
+import asyncio
 import contextlib
 import ipaddress
 import socket
-import urllib.request
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urljoin, urlsplit
 
 import aiohttp
+from yarl import URL
 
 from yologate.host.language import tr
+from yologate.host.proxies import proxy_for
 from yologate.protocol.errors import YologateError
 from yologate.tools.text import decode
+from yologate.workspace.network.destination import is_loopback, is_private
 
 MAX_BODY_BYTES = 5_000_000
 TIMEOUT_SECONDS = 60
@@ -19,46 +23,86 @@ TIMEOUT_SECONDS = 60
 
 @dataclass(frozen=True)
 class Response:
-    text: str
-    failed: bool
+    status: int
+    media_type: str
+    charset: str | None
+    data: bytes
     location: str
-    trimmed: bool
+
+    @property
+    def failed(self) -> bool:
+        return self.status >= 400
+
+    @property
+    def trimmed(self) -> bool:
+        return len(self.data) > MAX_BODY_BYTES
+
+    def text(self) -> str | None:
+        if self.charset:
+            with contextlib.suppress(LookupError):
+                return self.data.decode(self.charset, errors="replace")
+        file = decode(self.data)
+        return file.text if file else None
 
 
-class _PrivateAddressError(Exception):
-    pass
+class PrivateAddressError(Exception):
+    """Nothing was sent."""
 
 
-def _public_socket(address_info: aiohttp.AddrInfoType) -> socket.socket:
-    """Looks at the very address that is connected to, so a name cannot change its answer in between."""
-    family, kind, protocol, _, (host, *_) = address_info
-    address = ipaddress.ip_address(host)
-    if not address.is_global and not address.is_loopback:
-        raise _PrivateAddressError
-    return socket.socket(family, kind, protocol)
+class OwnPortError(Exception):
+    """Nothing was sent."""
 
 
-def _proxy(url: str) -> str | None:
-    # Not aiohttp's `trust_env`, which would also send the passwords in ~/.netrc.
-    parts = urlsplit(url)
-    return None if urllib.request.proxy_bypass(parts.netloc) else urllib.request.getproxies().get(parts.scheme)
+@dataclass(frozen=True)
+class Reach:
+    """Where a request may go."""
+
+    private: bool = True
+    own_ports: Collection[int] = ()
+
+    def refuse_own_port(self, host: str, port: int) -> None:
+        if port in self.own_ports and (is_loopback(host) or is_private(host)):
+            raise OwnPortError
+
+    def socket(self, address_info: aiohttp.AddrInfoType) -> socket.socket:
+        """Looks at the very address that is connected to, so a name cannot change its answer in between."""
+        family, kind, protocol, _, (host, port, *_) = address_info
+        self.refuse_own_port(host, port)
+        address = ipaddress.ip_address(host)
+        if not (self.private or address.is_global or address.is_loopback):
+            raise PrivateAddressError
+        return socket.socket(family, kind, protocol)
 
 
-async def request(method: str, url: str, fields: tuple[tuple[str, str], ...], private: bool) -> Response | None:
-    """None, with nothing sent, where the address is a private one and `private` does not allow that."""
-    proxy = _proxy(url)
-    connector = aiohttp.TCPConnector(
-        socket_factory=None if private or proxy else _public_socket, happy_eyeballs_delay=None
-    )
-    query, body = (fields, None) if method == "GET" else (None, aiohttp.FormData(list(fields), charset="utf-8"))
+async def _refuse_own_port(url: URL, reach: Reach) -> None:
+    """A proxy on this computer would reach it for us, and only the resolver knows every spelling of an address."""
+    if url.port in reach.own_ports:
+        with contextlib.suppress(socket.gaierror):
+            for *_, (host, port, *_) in await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port):
+                reach.refuse_own_port(str(host), int(port))
+
+
+async def request(
+    method: str,
+    url: str,
+    reach: Reach,
+    fields: Sequence[tuple[str, str]] = (),
+    json: object = None,
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    proxy = None if is_loopback(urlsplit(url).hostname or "") else proxy_for(url)
+    connector = aiohttp.TCPConnector(socket_factory=None if proxy else reach.socket, happy_eyeballs_delay=None)
+    query = fields if method == "GET" else None
+    body = None if method == "GET" or json else aiohttp.FormData(list(fields), charset="utf-8")
     try:
-        async with (
-            aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session,
-            session.request(method, url, params=query, data=body, proxy=proxy, allow_redirects=False) as response,
-        ):
-            return await _read(url, response)
-    except _PrivateAddressError:
-        return None
+        async with aiohttp.ClientSession(
+            connector=connector, timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS), headers=headers
+        ) as session:
+            await _refuse_own_port(URL(url), reach)
+            async with session.request(
+                method, url, params=query, data=body, json=json, proxy=proxy, allow_redirects=False
+            ) as response:
+                return await _read(url, response)
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:
         cause = str(error) or type(error).__name__
         raise YologateError(tr("The request to {url} failed: {cause}", url=url, cause=cause)) from error
@@ -68,17 +112,11 @@ async def _read(url: str, response: aiohttp.ClientResponse) -> Response:
     data = bytearray()
     while len(data) <= MAX_BODY_BYTES and (chunk := await response.content.readany()):
         data += chunk
-    text = None
-    if response.charset:
-        with contextlib.suppress(LookupError):
-            text = data.decode(response.charset, errors="replace")
-    if text is None:
-        file = decode(bytes(data))
-        text = file.text if file else f"[{response.content_type}, not text]"
     location = response.headers.get("Location") if 300 <= response.status < 400 else None
     return Response(
-        f"HTTP {response.status}\n{text}",
-        not response.ok,
+        response.status,
+        response.content_type,
+        response.charset,
+        bytes(data),
         urljoin(url, location) if location else "",
-        len(data) > MAX_BODY_BYTES,
     )

@@ -1,26 +1,36 @@
-"""Tools that use HTTP: a plain fetch, and a form."""
+"""Tools that use HTTP: a plain fetch, and a form. The browser judges an address in the same way."""
 
 import asyncio
+import dataclasses
 import importlib
+import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from urllib.parse import unquote, urlsplit
 
+from msgspec import Meta
+
+from yologate.host.display import size_text
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
+from yologate.tools.documents.reading import html_text, is_document, read_document
 from yologate.tools.tool import Action, Outcome, Scene, Tool
-from yologate.workspace.network.destination import is_loopback
+from yologate.workspace.network.destination import DEFAULT_PORTS, is_loopback
+from yologate.workspace.redaction import Redactor
 
 if TYPE_CHECKING:
     from yologate.tools.http import Response
 
 MAX_REDIRECTS = 10
+# Of a result, for what stands before and after a page's text.
+MARGIN = 0.15
 
 Scalar = str | bool | int | float
+PageNumber = Annotated[int, Meta(ge=1)]
 
 
-def _host(url: str) -> str:
+def host_of(url: str) -> str:
     try:
         parts = urlsplit(url)
         # Parsers disagree about these characters, and the host that is judged must be the one that is reached.
@@ -31,31 +41,35 @@ def _host(url: str) -> str:
     raise YologateError(tr("{url} is not an http or https address.", url=url))
 
 
-async def _request(method: str, url: str, fields: tuple[tuple[str, str], ...], private: bool) -> "Response | None":
-    await asyncio.to_thread(importlib.import_module, "yologate.tools.http")
-    from yologate.tools.http import request
-
-    return await request(method, url, fields, private)
+def holds_secret(scene: Scene, text: str) -> bool:
+    redactor = Redactor.of(scene.workspace, os.environ)
+    return any(redactor.redact(form) != form for form in (text, unquote(text)))
 
 
-class Fetch(Tool, frozen=True):
-    """GET a URL as text."""
-
-    name: ClassVar = "fetch"
-    reads_only: ClassVar = True
-    url: str
-
-    def summary(self) -> str:
-        return self.url
-
-    def propose(self, scene: Scene) -> Action:
-        return _judged_get(scene, self.url, MAX_REDIRECTS)
+def is_own(scene: Scene, url: str) -> bool:
+    """By its usual spellings. Any other is found when it is connected to."""
+    host, parts = host_of(url), urlsplit(url)
+    return is_loopback(host.removesuffix(".")) and (parts.port or DEFAULT_PORTS[parts.scheme]) in scene.app.own_ports
 
 
-def _giver(asked: str) -> Callable[[str], bool]:
+def refusal(url: str) -> Action:
+    async def never() -> Outcome:
+        raise AssertionError
+
+    return Action(never, [Effect("tamper", url, tr("This is Yologate's own port."))])
+
+
+def doubt_about(scene: Scene, url: str) -> str:
+    """Why a GET of an address that the model chose needs a yes, or nothing."""
+    if not is_loopback(host_of(url)) and holds_secret(scene, url):
+        return tr("This address holds a secret.")
+    return "" if scene.fetches.is_plain(url) else tr("This address could carry data out, or is not a public one.")
+
+
+def giver(asked: str) -> Callable[[str], bool]:
     """The assistant may run a loopback server itself, and any server may echo what it was asked for."""
     parts = urlsplit(asked)
-    echoed = unquote(parts.path + parts.query).lower()
+    echoed = unquote(parts.path + parts.query + parts.fragment).lower()
 
     def gives(url: str) -> bool:
         return not is_loopback(parts.hostname or "") and (urlsplit(url).hostname or "") not in echoed
@@ -63,29 +77,88 @@ def _giver(asked: str) -> Callable[[str], bool]:
     return gives
 
 
-def _judged_get(scene: Scene, url: str, redirects: int) -> Action:
-    is_plain = scene.fetches.is_plain(url)
-    return _get(
-        scene, url, redirects, "" if is_plain else tr("This address could carry data out, or is not a public one.")
-    )
+def one_page(text: str, page: int, room: int, tool: str) -> str:
+    """Cut between lines, where there are any."""
+    starts, size = [0], int(room * (1 - MARGIN))
+    while len(text) - starts[-1] > size:
+        end = starts[-1] + size
+        starts.append(text.rfind("\n", end - size // 2, end) + 1 or end)
+    if page > len(starts):
+        raise YologateError(tr("There is no page {page}. The last is {last}.", page=page, last=len(starts)))
+    if page == len(starts):
+        return text[starts[-1] :]
+    return f"{text[starts[page - 1] : starts[page]]}\n[Page {page} of {len(starts)}. Go on with {tool} page={page + 1}]"
 
 
-def _get(scene: Scene, url: str, redirects: int, doubt: str = "") -> Action:
-    host = _host(url)
+async def load_http() -> None:
+    await asyncio.to_thread(importlib.import_module, "yologate.tools.http")
 
-    async def get() -> Outcome | Action:
-        response = await _request("GET", url, (), private=bool(doubt) or scene.fetches.is_given(url))
-        if response is None:
-            return _get(scene, url, redirects, tr("It leads into a private network."))
-        if not response.location:
-            return Outcome(response.text, failed=response.failed, gives=_giver(url), trimmed=response.trimmed)
-        if not redirects:
-            raise YologateError(tr("{url} redirects too many times.", url=url))
-        if _giver(url)(response.location):
-            return _get(scene, response.location, redirects - 1)
-        return _judged_get(scene, response.location, redirects - 1)
 
-    return Action(get, [Effect("fetch", host, doubt, text=url)] if doubt else [])
+async def _readable(url: str, response: "Response", raw: bool) -> str:
+    text = await asyncio.to_thread(response.text)
+    if text is None:
+        return f"[{response.media_type}, not text]"
+    is_html = response.media_type in ("text/html", "application/xhtml+xml")
+    return await html_text(text, url) if is_html and not raw else text
+
+
+class Fetch(Tool, frozen=True):
+    """GET a URL as readable text, in pages. `raw` keeps the HTML."""
+
+    name: ClassVar = "fetch"
+    reads_only: ClassVar = True
+    url: str
+    page: PageNumber = 1
+    raw: bool = False
+
+    def summary(self) -> str:
+        return self.url
+
+    def propose(self, scene: Scene) -> Action:
+        return self._get(scene, self.url, MAX_REDIRECTS, doubt_about(scene, self.url))
+
+    def _get(self, scene: Scene, url: str, redirects: int, doubt: str = "") -> Action:
+        async def get() -> Outcome | Action:
+            await load_http()
+            from yologate.tools.http import OwnPortError, PrivateAddressError, Reach, request
+
+            reach = Reach(bool(doubt) or scene.fetches.is_given(url), scene.app.own_ports)
+            try:
+                response = await request("GET", url, reach)
+            except OwnPortError:
+                return refusal(url)
+            except PrivateAddressError:
+                return self._get(scene, url, redirects, tr("It leads into a private network."))
+            if not (location := response.location):
+                return await self._read(url, response, scene.room)
+            if not redirects:
+                raise YologateError(tr("{url} redirects too many times.", url=url))
+            further = "" if giver(url)(location) else await asyncio.to_thread(doubt_about, scene, location)
+            return self._get(scene, location, redirects - 1, further)
+
+        if is_own(scene, url):
+            return refusal(url)
+        return Action(get, [Effect("fetch", host_of(url), doubt, text=url)] if doubt else [])
+
+    async def _read(self, url: str, response: "Response", room: int) -> Outcome:
+        from yologate.tools.http import MAX_BODY_BYTES
+
+        name = unquote(urlsplit(url).path.rpartition("/")[2]) or url
+        if not is_document(response.data, name):
+            read = Outcome(one_page(await _readable(url, response, self.raw), self.page, room, self.name))
+        elif response.trimmed:
+            raise YologateError(
+                tr("{url} is larger than {limit}. Download it, then read it.", url=url, limit=size_text(MAX_BODY_BYTES))
+            )
+        else:
+            read = await read_document(response.data, name, self.page, room)
+        return dataclasses.replace(
+            read,
+            text=f"HTTP {response.status}\n{read.text}",
+            failed=response.failed,
+            gives=giver(url),
+            trimmed=response.trimmed,
+        )
 
 
 class SubmitForm(Tool, frozen=True):
@@ -100,20 +173,33 @@ class SubmitForm(Tool, frozen=True):
         return self.url
 
     def propose(self, scene: Scene) -> Action:
-        _host(self.url)
+        if is_own(scene, self.url):
+            return refusal(self.url)
         fields = tuple(
             (name, str(value).lower() if isinstance(value, bool) else str(value))
             for name, values in self.fields.items()
             for value in (values if isinstance(values, list) else [values])
         )
 
-        async def submit() -> Outcome:
-            response = await _request(self.method.upper(), self.url, fields, private=True)
-            assert response
+        async def submit() -> Outcome | Action:
+            await load_http()
+            from yologate.tools.http import OwnPortError, Reach, request
+
+            try:
+                response = await request(self.method.upper(), self.url, Reach(own_ports=scene.app.own_ports), fields)
+            except OwnPortError:
+                return refusal(self.url)
             # Never followed: a 307 would send the fields to an address that the user was not shown.
-            text = f"It redirects to {response.location}" if response.location else response.text
+            text = f"It redirects to {response.location}" if response.location else await self._answer(response)
             return Outcome(
-                f"Submitted. {text}", failed=response.failed, gives=_giver(self.url), trimmed=response.trimmed
+                f"Submitted. {text}", failed=response.failed, gives=giver(self.url), trimmed=response.trimmed
             )
 
         return Action(submit, [Effect("form", self.url, tr("It submits a form."), fields=fields)])
+
+    async def _answer(self, response: "Response") -> str:
+        try:
+            return f"HTTP {response.status}\n{await _readable(self.url, response, raw=False)}"
+        except YologateError as error:
+            # The form has gone, so this must not read as a failure to try again.
+            return f"HTTP {response.status}\n{error}"

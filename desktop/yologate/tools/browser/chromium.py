@@ -1,0 +1,79 @@
+"""One run of the browser. It is driven over a pipe, so there is no debugging port."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Sequence
+
+from playwright.async_api import Browser, Playwright, async_playwright
+
+from yologate.host.language import tr
+from yologate.host.processes import child_environment
+from yologate.host.threads import finished
+from yologate.protocol.errors import YologateError
+from yologate.tools.browser.profile import browser_folder
+from yologate.tools.browser.program import find_browser
+
+START_SECONDS = 60
+CLOSE_SECONDS = 10
+# A name that cannot exist. The browser's own traffic goes there, and so nowhere; each set of tabs has its own way out.
+NOWHERE = "http://yologate.invalid"
+# Without a desktop, a page cannot reach the clipboard or have another application opened.
+_DESKTOP = ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
+
+
+def first_line(error: BaseException) -> str:
+    """Playwright names its own call first, and adds a log."""
+    return str(error).partition("\n")[0].split(": ", 1)[-1] or type(error).__name__
+
+
+class Chromium:
+    def __init__(self) -> None:
+        self._driver: Playwright | None = None
+        self._browser: Browser | None = None
+
+    async def start(self, visible: bool, arguments: Sequence[str]) -> Browser:
+        program = await asyncio.to_thread(find_browser)
+        try:
+            # Half started, it could not be closed.
+            return await finished(self._launch(program, visible, arguments))
+        except BaseException as error:
+            await self.close()
+            if not isinstance(error, Exception):
+                raise
+            raise YologateError(_why_not(program, error)) from error
+
+    async def _launch(self, program: str, visible: bool, arguments: Sequence[str]) -> Browser:
+        self._driver = await async_playwright().start()
+        environment = child_environment(os.environ)
+        self._browser = await self._driver.chromium.launch(
+            executable_path=program,
+            headless=not visible,
+            # Chromium has no sandbox for root, and will not start with one.
+            chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),
+            args=[f"--proxy-server={NOWHERE}", "--proxy-bypass-list=<-loopback>", "--disable-quic", *arguments],
+            env={name: value for name, value in environment.items() if visible or name not in _DESKTOP},
+            downloads_path=browser_folder() / "downloads",
+            handle_sigint=False,
+            timeout=START_SECONDS * 1000,
+        )
+        return self._browser
+
+    async def close(self) -> None:
+        browser, driver, self._browser, self._driver = self._browser, self._driver, None, None
+        # Either may have died. The driver ends a browser that is still there.
+        for close in (browser and browser.close, driver and driver.stop):
+            with contextlib.suppress(Exception):
+                if close:
+                    await asyncio.wait_for(close(), CLOSE_SECONDS)
+
+
+def _why_not(program: str, error: Exception) -> str:
+    if "sandboxing failed" in str(error) or "No usable sandbox" in str(error):
+        return tr(
+            "{program} cannot use its sandbox here, and is never run without. On Debian, install chromium-sandbox.",
+            program=program,
+        )
+    if "XServer" in str(error) or "Missing X server" in str(error):
+        return tr("Signing in needs a desktop to show the browser on.")
+    return tr("{program} did not start: {cause}", program=program, cause=first_line(error))

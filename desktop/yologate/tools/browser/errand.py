@@ -1,0 +1,173 @@
+"""One call of a browser tool: its move, the questions that the page's requests raise, and what the page then shows."""
+
+import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+from playwright.async_api import Error
+
+from yologate.host.language import tr
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.protocol.model import Picture
+from yologate.tools.browser.chromium import first_line
+from yologate.tools.browser.holding import Held
+from yologate.tools.browser.moves import Moves
+from yologate.tools.browser.outline import outline
+from yologate.tools.browser.part import Order
+from yologate.tools.browser.tabs import PAGE_SECONDS, Tabs
+from yologate.tools.tool import Action, Outcome
+from yologate.tools.web import giver, one_page
+
+# Between two questions. The time that the user takes does not count.
+STEP_SECONDS = 90
+
+
+class Errand:
+    def __init__(self, tabs: Tabs, order: Order, room: int) -> None:
+        self._room = room
+        self._tabs, self._order, self._holding = tabs, order, tabs.guard.holding
+        self._move: asyncio.Task[str] | None = None
+        self._asked: list[Held] = []
+        self._seen: Counter[Effect] = Counter()
+        self._has_ended = False
+
+    async def begin(self) -> Outcome | Action:
+        if self._order.leaves or not self._holding.cause:
+            self._holding.drop_all("looking")
+        return await self._step()
+
+    def _end(self) -> None:
+        self._has_ended, self._holding.is_acting, self._tabs.guard.link = True, False, ""
+        if self._holding.cause == "all":
+            self._holding.cause = "acting"
+        if self._move:
+            self._move.cancel()
+
+    def abort(self) -> None:
+        """Nothing that is held leaves, nor does the page's next try."""
+        if not self._has_ended:
+            for held in self._asked:
+                held.decide(False)
+            self._holding.drop_all("looking")
+            self._end()
+
+    async def _step(self) -> Outcome | Action:
+        try:
+            async with asyncio.timeout(STEP_SECONDS):
+                while (result := await self._advance()) is None:
+                    pass
+                return result
+        except BaseException as error:
+            self.abort()
+            if not isinstance(error, Exception):
+                raise
+            return Outcome("\n".join([await self._explain(error), *self._holding.report()]), failed=True)
+
+    async def _explain(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError):
+            for page in self._tabs.pages:
+                await self._tabs.close_page(page)
+            return tr("The page does not answer, so it was closed.")
+        if not self._tabs.pages or not await self._tabs.is_alive():
+            return tr("No page is open. Open one first.")
+        return str(error) if isinstance(error, YologateError) else first_line(error)
+
+    async def _advance(self) -> Outcome | Action | None:
+        # Chromium answers nothing about a tab while its navigation is held, so a question always comes first.
+        if not self._holding.arrived.is_set():
+            looking, arrival = asyncio.create_task(self._look()), asyncio.create_task(self._holding.arrived.wait())
+            try:
+                await asyncio.wait([looking, arrival], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                looking.cancel()
+                arrival.cancel()
+            if looking.done() and not self._holding.arrived.is_set():
+                return self._outcome(*looking.result())
+            looking.add_done_callback(lambda it: it.cancelled() or it.exception())
+        self._asked = await self._holding.take()
+        return self._question(self._asked) if self._asked else None
+
+    def _question(self, asked: Sequence[Held]) -> Action:
+        effects = [self._numbered(held.effect()) for held in asked]
+
+        async def release() -> Outcome | Action:
+            for held, effect in zip(asked, effects, strict=True):
+                if effect.kind != "fetch":
+                    sent = " ".join([effect.target, effect.text, *(value for _, value in effect.fields)])
+                    self._tabs.guard.typed.release(sent, is_form=held.request.is_top)
+                held.decide(True)
+            return await self._step()
+
+        return Action(release, effects, discard=self.abort)
+
+    def _numbered(self, effect: Effect) -> Effect:
+        """The door would take the same request, sent again, for the one that has its yes."""
+        self._seen[effect] += 1
+        count = self._seen[effect]
+        return effect if count == 1 else replace(effect, source=tr("Once more (number {count})", count=count))
+
+    async def _make_move(self) -> str:
+        """Gives why it failed, if it did."""
+        order, holding = self._order, self._holding
+        holding.cause = "all" if order.ask else order.cause or holding.cause
+        holding.is_acting = bool(order.cause)
+        try:
+            await order.move(Moves(self._tabs))
+        except Exception as error:
+            return await self._explain(error)
+        return ""
+
+    async def _look(self) -> tuple[str, list[str], list[Picture]]:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(PAGE_SECONDS):
+                for held in self._asked:
+                    await held.ended.wait()
+        self._move = self._move or asyncio.create_task(self._make_move())
+        if fault := await asyncio.shield(self._move):
+            raise YologateError(fault)
+        await self._tabs.settle()
+        try:
+            return await self._read()
+        except Error:
+            # It went on to another page at that moment.
+            await self._tabs.settle()
+            return await self._read()
+
+    async def _read(self) -> tuple[str, list[str], list[Picture]]:
+        page = self._tabs.page
+        title = await page.title()
+        if self._order.shows == "picture":
+            return title, [], [Picture("image/jpeg", await page.screenshot(type="jpeg", quality=80))]
+        nodes = await page.aria_snapshot_json(mode="ai", timeout=PAGE_SECONDS * 1000)
+        return title, await asyncio.to_thread(outline, nodes), []
+
+    def _outcome(self, title: str, lines: list[str], pictures: list[Picture]) -> Outcome:
+        self._end()
+        tabs, order, url = self._tabs, self._order, self._tabs.page.url
+        heading = f"{title[:200]} <{url[:500]}>" + (" (a pop-up; browser_back closes it)" if tabs.pages[1:] else "")
+        if not pictures:
+            before, tabs.shown = tabs.shown, lines
+            lines = _changes(before, lines) if order.shows == "changes" else lines
+        text = one_page("\n".join(lines), order.page, self._room, "browser_read")
+        guard, host, from_site = tabs.guard, urlsplit(url).hostname or "", giver(url)
+        # A page can show what was typed as an address.
+        is_trusted = url.startswith("http") and not guard.typed and not guard.places.is_loopback(host)
+        return Outcome(
+            "\n".join([*self._holding.report(), heading, text]).strip(),
+            gives=from_site if is_trusted else None,
+            pictures=pictures,
+        )
+
+
+def _changes(before: Sequence[str], after: list[str]) -> list[str]:
+    """The whole page, unless most of it is as it was."""
+    old, new = set(before), set(after)
+    came, went = [line for line in after if line not in old], [line for line in before if line not in new]
+    if 2 * max(len(came), len(went)) > len(after):
+        return after
+    gone = [f"(gone: {line[:60]})" for line in went] if len(went) > len(came) else []
+    return ["Only these lines changed:", *came, *gone] if came or went else ["Nothing on the page changed."]

@@ -1,0 +1,99 @@
+"""What the assistant can do to a page. Whatever requests follow are the guard's to judge."""
+
+import contextlib
+import mimetypes
+from urllib.parse import urlsplit
+
+import yarl
+from playwright.async_api import Error, Locator
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.tools.browser.guard import Opening
+from yologate.tools.browser.outline import is_reference, reference_of
+from yologate.tools.browser.tabs import Tabs
+from yologate.workspace.network.destination import Url
+
+WAIT_SECONDS = 30
+
+
+def parse_url(url: str) -> Url:
+    try:
+        return Url.parse(str(yarl.URL(url)))
+    except ValueError as error:
+        raise YologateError(tr("{url} is not an http or https address.", url=url)) from error
+
+
+class Moves:
+    def __init__(self, tabs: Tabs) -> None:
+        self._tabs, self._guard = tabs, tabs.guard
+
+    async def _find(self, control: str) -> Locator:
+        page, reference = self._tabs.page, control.strip().strip("[]")
+        if not is_reference(reference):
+            reference = reference_of(await page.aria_snapshot_json(mode="ai"), control)
+        found = page.locator(f"aria-ref={reference}")
+        with contextlib.suppress(Error):
+            if await found.count():
+                return found
+        raise YologateError(tr("The page has no control “{label}”. Read it, and give a reference.", label=control))
+
+    def _hand_over(self, text: str) -> None:
+        hosts = (urlsplit(frame.url).hostname or "" for page in self._tabs.pages for frame in page.frames)
+        self._guard.typed.add(text, (host.removesuffix(".") for host in hosts))
+
+    async def open(self, url: str, may_be_private: bool) -> None:
+        destination, page = parse_url(url).destination, await self._tabs.only_page()
+        self._tabs.shown = []
+        opening = self._guard.opening = Opening(destination, may_be_private)
+        try:
+            await page.goto(url, wait_until="commit", timeout=0)
+        except Error as error:
+            if "Download is starting" not in str(error):
+                raise YologateError(tr("{url} could not be opened.", url=url)) from error
+        finally:
+            if self._guard.opening is opening:
+                self._guard.opening = None
+
+    async def wait_for(self, text: str) -> None:
+        if text:
+            with contextlib.suppress(Error):
+                await self._tabs.page.get_by_text(text).first.wait_for(timeout=WAIT_SECONDS * 1000)
+
+    async def click(self, control: str) -> None:
+        found = await self._find(control)
+        link = str(await found.evaluate("it => it.closest('a[href], area[href]')?.href ?? ''"))
+        if link.startswith("http"):
+            self._guard.link = str(Url.parse(link))
+        elif link and not link.startswith(("javascript:", "blob:", "data:", "about:", "[")):
+            raise YologateError(tr("{url} is not an http or https address.", url=link))
+        await found.click(no_wait_after=True)
+
+    async def type(self, control: str, text: str, enter: bool) -> None:
+        found = await self._find(control)
+        self._hand_over(text)
+        await found.fill(text)
+        if enter:
+            self._guard.holding.act()
+            await found.press("Enter", no_wait_after=True)
+
+    async def choose(self, control: str, option: str) -> None:
+        await (await self._find(control)).select_option(option)
+
+    async def upload(self, control: str, name: str, data: bytes) -> None:
+        found = await self._find(control)
+        self._hand_over(name)
+        async with self._tabs.page.expect_file_chooser() as opened:
+            await found.click(no_wait_after=True)
+        kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        await (await opened.value).set_files({"name": name, "mimeType": kind, "buffer": data})
+
+    async def press(self, key: str) -> None:
+        await self._tabs.page.keyboard.press(key)
+
+    async def back(self) -> None:
+        page = self._tabs.page
+        if len(self._tabs.pages) > 1 and await page.evaluate("history.length") < 2:
+            await page.close()
+        else:
+            await page.go_back(wait_until="commit", timeout=0)

@@ -1,0 +1,119 @@
+"""The browser's own profile: the cookies and storage of the sites that the user has signed in to.
+
+Each conversation gets a copy. Every call may wait for the keyring, so use a worker thread.
+"""
+
+import os
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Struct
+
+from yologate.host.folders import data_folder, make_private
+from yologate.host.keys import keyring_problem, load_key, store_key
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+
+# Playwright's storage state: "cookies" and "origins".
+State = dict[str, list[dict[str, Any]]]
+
+_ACCOUNT = ("browser", "profile")
+_writing = threading.Lock()
+
+
+class _Stored(Struct):
+    version: int = 1
+    # Readable without the key, so that the settings can list them.
+    sites: list[str] = []
+    # The state as JSON: sealed with a key in the keyring, or plain on a computer that has none.
+    sealed: str = ""
+    plain: str = "{}"
+
+
+def browser_folder() -> Path:
+    return make_private(make_private(data_folder()) / "browser")
+
+
+def _file() -> Path:
+    return data_folder() / "browser" / "profile.json"
+
+
+def _unreadable() -> YologateError:
+    return YologateError(tr("The browser's profile cannot be read. Sign out of all sites in the settings to renew it."))
+
+
+def _read() -> _Stored:
+    try:
+        stored = msgspec.json.decode(_file().read_bytes(), type=_Stored)
+    except FileNotFoundError:
+        return _Stored()
+    except msgspec.MsgspecError as error:
+        raise _unreadable() from error
+    if stored.version != 1:
+        raise _unreadable()
+    return stored
+
+
+def signed_in_sites() -> list[str]:
+    return _read().sites
+
+
+def load_profile() -> State:
+    from cryptography.fernet import Fernet, InvalidToken
+
+    stored = _read()
+    try:
+        text = Fernet(load_key(*_ACCOUNT)).decrypt(stored.sealed) if stored.sealed else stored.plain
+        return {"cookies": [], "origins": []} | msgspec.json.decode(text, type=State)
+    except (InvalidToken, ValueError, msgspec.MsgspecError) as error:
+        raise _unreadable() from error
+
+
+def _write(state: State) -> None:
+    from cryptography.fernet import Fernet
+
+    text, stored = msgspec.json.encode(state), _Stored(sites=sorted({_site(it) for it in _entries(state).values()}))
+    if keyring_problem():
+        stored.plain = text.decode()
+    else:
+        if not (key := load_key(*_ACCOUNT)):
+            store_key(*_ACCOUNT, key := Fernet.generate_key().decode())
+        stored.sealed = Fernet(key).encrypt(text).decode()
+    with tempfile.NamedTemporaryFile(dir=browser_folder(), delete=False) as draft:
+        draft.write(msgspec.json.encode(stored))
+        draft.flush()
+        os.fsync(draft.fileno())
+    os.replace(draft.name, _file())
+
+
+def _site(entry: dict[str, Any]) -> str:
+    return str(urlsplit(entry["origin"]).hostname if "origin" in entry else entry["domain"].lstrip("."))
+
+
+def _entries(state: State) -> dict[tuple[object, ...], dict[str, Any]]:
+    return {
+        tuple(entry.get(name) for name in ("origin", "domain", "path", "name", "partitionKey")): entry
+        for entry in (*state["cookies"], *state["origins"])
+    }
+
+
+def keep_changes(before: State, after: State, new_sites: bool) -> None:
+    """Only what changed in one copy, so that another's newer token is not put back to an older one."""
+    with _writing:
+        stored, old, new = _entries(load_profile()), _entries(before), _entries(after)
+        sites = set(map(_site, stored.values()))
+        kept = {key: entry for key, entry in stored.items() if key in new or key not in old} | {
+            key: entry for key, entry in new.items() if entry != old.get(key) and (new_sites or _site(entry) in sites)
+        }
+        if kept != stored:
+            cookies = [entry for entry in kept.values() if "origin" not in entry]
+            _write({"cookies": cookies, "origins": [entry for entry in kept.values() if "origin" in entry]})
+
+
+def forget_profile() -> None:
+    with _writing:
+        _file().unlink(missing_ok=True)

@@ -1,0 +1,106 @@
+"""What can be told of a page's request from the request alone."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlsplit
+
+from msgspec.structs import replace
+
+from yologate.host.display import size_text
+from yologate.host.language import tr
+from yologate.protocol.effects import Access, Effect
+from yologate.workspace.network.attempts import form_fields, sending_effect
+from yologate.workspace.network.request import Request
+
+_ANALYTICS = re.compile(
+    r"https?://(?:[\w.-]+\.)?(?:google-analytics\.com|analytics\.google\.com|googletagmanager\.com|doubleclick\.net"
+    r"|googlesyndication\.com|googleadservices\.com|clarity\.ms|bat\.bing\.com|hotjar\.(?:com|io)|fullstory\.com"
+    r"|api\.segment\.io|api(?:-js)?\.mixpanel\.com|api2?\.amplitude\.com|i\.posthog\.com|ingest\.(?:\w+\.)?sentry\.io"
+    r"|nr-data\.net|browser-intake-[\w-]*datadoghq\.(?:com|eu)|cloudflareinsights\.com|scorecardresearch\.com"
+    r"|hm\.baidu\.com|mmstat\.com|wcs\.naver\.(?:com|net)|mc\.yandex\.(?:ru|com)|collector\.github\.com)/"
+    r"|https?://[^/]+/(?:cdn-cgi/rum|gen_204|g/collect|matomo\.php|_vercel/(?:speed-)?insights/\w+)(?:\?|$)"
+    r"|https://(?:www\.facebook\.com/tr|plausible\.io/api/event)\b"
+)
+
+
+@dataclass(frozen=True)
+class PageRequest(Request):
+    # A message on the WebSocket that this request opened. It is in `body`.
+    is_message: bool = False
+
+    @property
+    def is_navigation(self) -> bool:
+        if mode := self.headers.get("sec-fetch-mode"):
+            return mode == "navigate"
+        # Chromium says no more than this to a site without TLS.
+        return "upgrade-insecure-requests" in self.headers
+
+    @property
+    def is_top(self) -> bool:
+        """It replaces a whole tab. Without TLS, a frame's navigation looks the same."""
+        return self.is_navigation and self.headers.get("sec-fetch-dest") not in ("iframe", "frame", "embed", "object")
+
+    @property
+    def is_preflight(self) -> bool:
+        return self.method == "OPTIONS" and "access-control-request-method" in self.headers
+
+    @property
+    def writes(self) -> bool:
+        if self.is_message or self.body:
+            return True
+        return not (self.only_gets or self.is_preflight or (self.method == "GET" and self.upgrades))
+
+    @property
+    def is_beacon(self) -> bool:
+        """The page cannot read the answer."""
+        is_ping = self.headers.get("content-type", "").startswith(("text/ping", "application/csp-report"))
+        return is_ping or self.headers.get("sec-fetch-mode") == "no-cors"
+
+    @property
+    def is_analytics(self) -> bool:
+        return not self.is_top and bool(_ANALYTICS.match(str(self.url)))
+
+    @property
+    def endpoint(self) -> str:
+        return str(self.url).partition("?")[0]
+
+    @property
+    def label(self) -> str:
+        """With no scheme, so that it never counts as an address that a result gave."""
+        return f"{'WebSocket' if self.is_message else self.method} {self.endpoint.partition('://')[2][:120]}"
+
+    @property
+    def source_host(self) -> str:
+        """Of the page that made it. A page can hide that, but cannot name another."""
+        for name in ("origin", "referer"):
+            if (value := self.headers.get(name, "")).startswith("http"):
+                return (urlsplit(value).hostname or "").removesuffix(".")
+        return self.url.destination.host if self.headers.get("sec-fetch-site") == "same-origin" else ""
+
+
+def _fields(query: str, charset: str) -> tuple[tuple[str, str], ...]:
+    try:
+        return tuple(parse_qsl(query, keep_blank_values=True, encoding=charset))
+    except LookupError:
+        return _fields(query, "utf-8")
+
+
+def query_effect(request: PageRequest, reason: str, charset: str) -> Effect:
+    return Effect("form", request.endpoint, reason, fields=_fields(request.url.path.partition("?")[2], charset))
+
+
+def write_effect(request: PageRequest, is_form: bool, charset: str) -> Effect:
+    """`is_form`: a form made it, or it holds what was typed. `charset` is the one that the form is sent in."""
+    body = request.content
+    text = tr("{size} that is not text", size=size_text(len(body))) if b"\0" in body else body.decode(errors="replace")
+    if request.is_message:
+        return Effect("publish", f"ws{str(request.url)[4:]}", tr("It sends a message over a WebSocket."), text=text)
+    effect = replace(sending_effect(request), opens=Access())
+    if effect.kind == "message":
+        return effect
+    fields = form_fields(request)[0]
+    if request.is_navigation and "urlencoded" in request.headers.get("content-type", ""):
+        fields = _fields(text, charset)
+    if is_form and request.method == "POST":
+        effect = replace(effect, kind="form", reason=tr("It submits a form."))
+    return replace(effect, fields=fields, text="" if fields else text)

@@ -1,0 +1,44 @@
+import pytest
+
+from tests.support.browser import Site, Visit, need_browser
+from yologate.runtime.thread import RuntimeThread
+from yologate.tools.browser.part import Browsing
+
+
+@pytest.fixture(scope="package")
+def shared(tmp_path_factory):
+    """One runtime, and so one browser, for all of these tests."""
+    folder = tmp_path_factory.mktemp("browser")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(folder))
+        patch.setenv("YOLOGATE_HOME", str(folder / "yologate"))
+        need_browser()
+        runtime = RuntimeThread()
+    runtime.attach(Browsing())
+    yield runtime, folder
+    runtime.close()
+
+
+@pytest.fixture
+def link(shared, home, monkeypatch):
+    runtime, folder = shared
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("YOLOGATE_HOME", str(folder / "yologate"))
+    return runtime
+
+
+@pytest.fixture
+def visit(link, model, workspace):
+    return Visit(link, model, workspace.root)
+
+
+@pytest.fixture
+def site():
+    with Site() as server:
+        yield server
+
+
+@pytest.fixture
+def other():
+    with Site() as server:
+        yield server

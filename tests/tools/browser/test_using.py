@@ -1,0 +1,97 @@
+"""Reading, downloads, and the life of the browser."""
+
+import json
+import subprocess
+
+import psutil
+import pytest
+
+from tests.support.browser import Visit, click, fill, step
+from tests.support.chat import prose, write
+from tests.support.desktop import require_programs, until
+from yologate.host.settings import save_settings
+from yologate.protocol.errors import YologateError
+from yologate.protocol.search import BrowserSignIn, BrowserSignOut, GetBrowser
+from yologate.protocol.settings import Settings
+from yologate.tools.browser import engine
+from yologate.tools.browser.part import Browsing
+from yologate.tools.browser.program import find_browser
+
+
+def browsers():
+    """Those that this test run has started."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        try:
+            line = " ".join(process.cmdline())
+        except psutil.Error:
+            continue
+        if "--remote-debugging-pipe" in line and "--type=" not in line:
+            found.append(process)
+    return found
+
+
+def test_a_page_reads_as_compact_text_and_an_action_shows_what_changed(visit, site, model):
+    site.pages["/"] = f"""<title>Shop</title><h1>가게</h1><table><tr><th>Item<th>Price<tr><td>Tea<td>4</table>
+    <div contenteditable>Draft</div><a href=/help target=_blank>Help</a>{"<p>Filler</p>" * 3}"""
+    visit.do(step("open", url=site.url))
+    assert visit.outputs[0].startswith(f"Shop <{site.url}/>\n# 가게\nItem | Price\nTea | 4\nDraft\n[e")
+    reference = visit.outputs[0].split("[")[1].split()[0]
+    visit.do(fill("Draft", "Final"), click(reference), step("back"), click("e999"), step("screenshot"))
+    assert visit.outputs[1].endswith("Only these lines changed:\nFinal")
+    assert ("pop-up" in visit.outputs[2], "Final" in visit.outputs[3], "no control" in visit.outputs[4]) == (True,) * 3
+    assert "data:image/jpeg;base64," in json.dumps(model.requests[-1])
+
+
+def test_a_download_lands_only_through_the_door(visit, site):
+    write(visit.root, old_csv=prose("mine"))
+    headers = [("Content-Disposition", 'attachment; filename="report.csv"')]
+    site.pages |= {"/": "<a href=/report>Report</a>", "/report": (200, b"a,b\n", headers)}
+    saving = [step("save", download="report.csv", path=path) for path in ("new/report.csv", "old.csv")]
+    ask = visit.do(step("open", url=site.url), click("Report"), *saving)
+    assert "Downloaded “report.csv”" in visit.outputs[1]
+    assert (ask.kinds, (visit.root / "new/report.csv").read_bytes()) == (["overwrite"], b"a,b\n")
+    visit.answer(ask, False)
+
+
+def test_the_user_signs_in_and_conversations_share_that_alone(visit, site, link, model, monkeypatch):
+    require_programs({"Xvfb": "xvfb"})
+    site.pages |= {
+        "/login": (200, b"<script>localStorage.token = 'kept'; close()</script>", [("Set-Cookie", "id=1; HttpOnly")]),
+        "/": "<body><script>document.body.append(localStorage.token)</script>",
+        "/renew": (200, b"Renewed", [("Set-Cookie", "id=2; HttpOnly")]),
+    }
+    with subprocess.Popen(["Xvfb", "-displayfd", "1"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as display:
+        try:
+            monkeypatch.setenv("DISPLAY", f":{int(display.stdout.readline())}")
+            link.send(BrowserSignIn(f"{site.url}/login")).result(90)
+        finally:
+            display.terminate()
+    try:
+        assert visit.send(GetBrowser()).sites == ["127.0.0.1"]
+        visit.do(step("open", url=site.url), step("open", url=f"{site.url}/renew"))
+        assert (visit.outputs[0].endswith("kept"), site.headers[-1]["Cookie"]) == (True, "id=1")
+        Visit(link, model, visit.root).do(step("open", url=site.url))
+        assert site.headers[-1]["Cookie"] == "id=2"
+    finally:
+        visit.send(BrowserSignOut())
+    assert (visit.send(GetBrowser()).sites, browsers(), link.services.own_ports) == ([], [], set())
+
+
+def test_a_crash_sends_nothing_and_the_browser_comes_back_and_closes_when_idle(visit, site, link, monkeypatch):
+    site.pages["/"] = "<form method=post><button>Send</button></form>"
+    ask = visit.do(step("open", url=site.url), click("Send"))
+    [browser] = browsers()
+    browser.kill()
+    visit.answer(ask, False)
+    monkeypatch.setattr(engine, "IDLE_SECONDS", 0)
+    visit.do(step("read"), step("open", url=site.url))
+    assert (visit.statuses[2:], site.writes) == (["failed", "ok"], [])
+    until(lambda: not browsers())
+    assert not link.services.parts.part(Browsing)._engine.tabs
+
+
+def test_a_browser_in_the_settings_is_the_only_one_tried(tmp_path):
+    save_settings(Settings(browser=str(tmp_path / "nothing")))
+    with pytest.raises(YologateError, match="is not a program"):
+        find_browser()
