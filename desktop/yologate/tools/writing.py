@@ -26,7 +26,7 @@ def _first_missing(scene: Scene, path: Path) -> Path:
     return top
 
 
-def _put(scene: Scene, path: Path, data: bytes, done: str, effects: Sequence[Effect] = ()) -> FileChanges:
+def put(scene: Scene, path: Path, data: bytes, done: str, effects: Sequence[Effect] = ()) -> FileChanges:
     old = scene.view.lstat(path)
     # That a guess at a secret was right is not for the model to learn.
     if old and old.st_size == len(data) and not scene.reading(path) and scene.view.real(path).read_bytes() == data:
@@ -59,7 +59,7 @@ def rewrite(scene: Scene, path: Path, work: Callable[[], tuple[bytes, str]]) -> 
     """`work` reads the file, and gives its new content and what the model is told."""
     effects = scene.reading(path)
     try:
-        return _put(scene, path, *work(), effects)
+        return put(scene, path, *work(), effects)
     except YologateError as error:
         if not effects:
             raise
@@ -89,9 +89,9 @@ class WriteFile(Tool, frozen=True):
         if suffix(self.path) in BINARY_SUFFIXES:
             done += " It is plain text, whatever its name. For Word and Excel files, use the tools of `documents`."
         try:
-            return _put(scene, path, old.encode(text), done)
+            return put(scene, path, old.encode(text), done)
         except EncodingError:
-            return _put(scene, path, text.encode(), f"Wrote {self.path} as UTF-8, since {old.encoding} cannot hold it.")
+            return put(scene, path, text.encode(), f"Wrote {self.path} as UTF-8, since {old.encoding} cannot hold it.")
 
 
 class EditFile(Tool, frozen=True):
