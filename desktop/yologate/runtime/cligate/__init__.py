@@ -1,0 +1,1 @@
+"""`yologate import cligate`."""
