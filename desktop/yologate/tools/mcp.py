@@ -122,7 +122,7 @@ class CallMcpTool(Tool, frozen=True):
     server: str
     tool: str
     # Some models write an object of no fixed shape as a string.
-    arguments: dict[str, Any] | str = {}
+    arguments: dict[str, Any] | str = ""
 
     def summary(self) -> str:
         given = self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments, ensure_ascii=False)
@@ -180,7 +180,10 @@ def _path_effects(scene: Scene, tool: McpTool, arguments: dict[str, Any]) -> lis
     names = {text.removeprefix("file://") for text in _texts(arguments) if len(text) < 4096 and text.isprintable()}
     effects: list[Effect] = []
     for name in sorted(filter(None, names)):
-        path = scene.resolve(name)
+        try:
+            path = scene.resolve(name)
+        except (OSError, YologateError):
+            continue
         if tool.claim != "read" and path.name.lower() == RULES_FILE:
             effects.append(Effect("tamper", scene.workspace.show(path), tr("It is Yologate's own data.")))
         elif scene.workspace.is_ours(path) or os.path.isfile(path):

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.mcp import Notes, configure
 from tests.support.mcp_server import over_http
+from tests.support.mcp_setup import Notes, configure
 from yologate.runtime.mcp.part import McpServers
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.mcp import configure
+from tests.support.mcp_setup import configure
 from tests.support.secret_service import secret_service
 from yologate.protocol.errors import YologateError
 from yologate.protocol.mcp import AddMcpServers, ListMcpServers, RemoveMcpServer

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support.chat import Chat
-from tests.support.mcp import PROGRAM, attempt, configure, has_ended, mcp_call, trust, until
 from tests.support.mcp_server import over_http
+from tests.support.mcp_setup import PROGRAM, attempt, configure, has_ended, mcp_call, trust, until
 from tests.support.model_server import calls
 from yologate.protocol.commands import Diagnose, Stop
 from yologate.protocol.events import Result

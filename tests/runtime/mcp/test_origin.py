@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.agents import agents_path
 from tests.support.chat import Chat, write
-from tests.support.mcp import attempt, configure, mcp_call, trust
+from tests.support.mcp_setup import attempt, configure, mcp_call, trust
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask
 from yologate.protocol.mcp import InspectMcpServer
@@ -24,7 +25,7 @@ def test_a_file_in_a_workspace_starts_nothing(chat, model, tmp_path):
 
 def test_code_in_a_workspace_is_told_from_data_there(link, tmp_path):
     root = tmp_path / "my work"
-    write(root, server_py="", app_db="")
+    write(root, server_py="", app_db="", docs__a_md="")
     (tmp_path / "link.py").symlink_to(root / "server.py")
     (root / "out").symlink_to("/usr/bin")
     Chat(link, root)
@@ -74,7 +75,7 @@ def test_a_running_server_ends_when_its_folder_becomes_a_workspace(link, notes):
 
 
 def test_the_reference_filesystem_server(chat, model, link):
-    programs = Path(os.environ.get("YOLOGATE_TEST_AGENTS", "/nowhere"), "node_modules/.bin")
+    programs = Path(agents_path().split(os.pathsep)[0], "../node_modules/.bin").resolve()
     if not (program := shutil.which("mcp-server-filesystem", path=programs)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the npm programs: see .ci/agents")
     write(chat.root, a_txt="the user's words")

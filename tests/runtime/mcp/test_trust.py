@@ -4,8 +4,8 @@ import json
 import pytest
 
 from tests.support.chat import write
-from tests.support.mcp import TOOLS, attempt, configure, mcp_call, tool, trust
 from tests.support.mcp_server import PNG
+from tests.support.mcp_setup import TOOLS, attempt, configure, mcp_call, tool, trust
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Mode, Result
 from yologate.protocol.mcp import DistrustMcpServer, InspectMcpServer, TrustMcpServer

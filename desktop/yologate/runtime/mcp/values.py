@@ -83,6 +83,8 @@ def _named_secrets(name: str, value: str) -> Iterator[str]:
     value = _SCHEME.sub("", value.strip())
     if not _NO_SECRET.fullmatch(value) and (_SECRET_NAME.search(name) or _LOOKS_RANDOM.fullmatch(value)):
         yield value
+        # Each cookie of several.
+        yield from re.findall(r"=([^\s;=]{8,})", value)
 
 
 def _secrets(entry: Entry) -> set[str]:

@@ -26,7 +26,8 @@ _BEFORE_CODE = re.compile(
     r"|--(directory|project|prefix|cwd|from|with|with-editable|spec|package|require|import|class-path|module-path)"
     r"|(.*[/\\])?(node|nodejs|npx|tsx|ts-node|bunx?|deno|uvx|python[\d.]*|ruby|php|java|dotnet)(\.\w+)?"
 )
-_SEPARATORS = re.compile(r"""file:(?://)?|[\s"'=,;&|()@]""" + ("" if os.name == "nt" else "|:"))
+# A word may hold paths: as an option's value, in a list, or in a line for a shell. A path may hold spaces.
+_SEPARATORS = (r"""["'=]|file:(?://)?""", rf"[,;{os.pathsep}]", r"[\s&|()@]")
 
 
 def quiet_folder() -> Path:
@@ -72,23 +73,27 @@ class Writable:
                 )
             )
 
-    def _paths(self, words: Iterable[str], folder: Path) -> Iterator[tuple[str, Path]]:
-        """Those in a workspace, each with the latest word before it that is not a switch of no interest."""
-        before = ""
-        for word in words:
-            for piece in dict.fromkeys([word, *filter(None, _SEPARATORS.split(word))]):
-                if len(piece) < 4096 and self.holds(path := folder / os.path.expanduser(piece)):
-                    yield before, path
-                elif not piece.startswith("-") or _BEFORE_CODE.fullmatch(piece):
-                    before = piece
+    def _pieces(
+        self, words: Iterable[str], folder: Path, separators: Sequence[str] = _SEPARATORS
+    ) -> Iterator[str | Path]:
+        """A path in a workspace as a Path, and all else as plain words."""
+        for word in filter(None, words):
+            if len(word) < 4096 and "\0" not in word and self.holds(path := folder / os.path.expanduser(word)):
+                yield path
+            elif separators:
+                yield from self._pieces(re.split(separators[0], word), folder, separators[1:])
+            else:
+                yield word
 
     def _loaded(self, environment: Mapping[str, str], folder: Path) -> Iterator[Path]:
         values = (value for name, value in environment.items() if _LOADS_CODE.fullmatch(name))
-        return (path for _, path in self._paths(values, folder))
+        return (piece for piece in self._pieces(values, folder) if isinstance(piece, Path))
 
     def _named(self, command: Sequence[str], folder: Path) -> Iterator[Path]:
-        for before, path in self._paths(command, folder):
-            is_subject = os.path.isdir(path) or _DATA.search(path.name)
-            is_fragment = not os.path.lexists(path) and any(str(path) + " " in word for word in command)
-            if _BEFORE_CODE.fullmatch(before) or not (is_subject or is_fragment):
-                yield path
+        expects_code = False
+        for piece in self._pieces(command, folder):
+            if isinstance(piece, Path):
+                if expects_code or not (os.path.isdir(piece) or _DATA.search(piece.name)):
+                    yield piece
+            else:
+                expects_code = bool(_BEFORE_CODE.fullmatch(piece)) or (expects_code and piece.startswith("-"))

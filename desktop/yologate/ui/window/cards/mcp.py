@@ -12,7 +12,7 @@ from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol import events, mcp
 from yologate.protocol.commands import Command
-from yologate.ui.theme import code_font
+from yologate.ui.theme import code_font, styled
 from yologate.ui.window.parts import SPRING, Banner, Button, Elided, across, card, down, empty, label, lay, named
 from yologate.ui.window.session import Questions, Session
 from yologate.ui.window.text_view import TextView
@@ -21,7 +21,7 @@ _EXAMPLE = '{"mcpServers": {"memory": {"command": "npx", "args": ["-y", "@modelc
 
 
 def _box(name: str, height: int) -> QPlainTextEdit:
-    box = named(QPlainTextEdit(), name)
+    box = named(styled(QPlainTextEdit(), kind="field"), name)
     box.setTabChangesFocus(True)
     box.setFixedHeight(height)
     return box
