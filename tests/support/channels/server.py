@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 import threading
 import time
 from collections import deque
@@ -66,6 +67,15 @@ class Saying:
     mention: bool = True
     file: tuple | None = None
     picture: bool = False
+
+
+def _parts(content_type, data):
+    # Not aiohttp's reader, which now and then raises a DeprecationWarning of its own.
+    boundary = content_type.partition("boundary=")[2].strip('"').encode()
+    for part in data.split(b"--" + boundary)[1:-1]:
+        head, _, value = part[:-2].partition(b"\r\n\r\n")
+        names = dict(re.findall(r'(\w+)="([^"]*)"', head.decode()))
+        yield names["name"], (names["filename"], value) if "filename" in names else value.decode()
 
 
 class LoopThread:
@@ -146,12 +156,10 @@ class ChatServer(LoopThread):
 
     async def _body(self, request):
         """JSON or a form, with an uploaded file as (name, bytes)."""
-        if request.content_type in ("multipart/form-data", "application/x-www-form-urlencoded"):
+        if request.content_type == "multipart/form-data":
+            body = dict(_parts(request.headers["Content-Type"], await request.read()))
+        elif request.content_type == "application/x-www-form-urlencoded":
             body = dict(await request.post())
-            for name, value in body.items():
-                if isinstance(value, web.FileField):
-                    with value.file:
-                        body[name] = (value.filename, value.file.read())
         else:
             body = json.loads(await request.read() or "{}")
         self.calls.append((request.method, request.path, body))

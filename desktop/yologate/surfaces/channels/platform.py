@@ -69,8 +69,8 @@ class Message:
     unreadable: str = ""
     # A replied-to or forwarded message that the platform only points to. `Platform.quotation` reads it.
     cites: str = ""
-    # The id of the message that this one replies to; a card's is what `send_card` answered with. On DingTalk, which
-    # does not give the ids of what was sent, it matches none.
+    # The id of the message that this one replies to; a card's is what `send_card` answered with. DingTalk's
+    # match only for cards that were sent since the adapter was made.
     replies_to: str = ""
 
 

@@ -19,6 +19,10 @@ def unavailable(service: str, cause: str, after: float = 0) -> TemporaryError:
     return TemporaryError(tr("{service} cannot be reached: {cause}", service=service, cause=cause), after)
 
 
+def stale_token(service: str, cause: str) -> StaleTokenError:
+    return StaleTokenError(str(refused(service, cause)))
+
+
 def too_fast(service: str, after: float) -> TemporaryError:
     text = tr("{service} is limiting how fast messages can be sent.", service=service)
     return TemporaryError(text, min(after, MAX_WAIT_SECONDS) if after > 0 else 1)
