@@ -26,11 +26,15 @@ WAIT_FOR_HOST_SECONDS = 30
 class Host:
     def __init__(self, unlock: Callable[[], None]) -> None:
         from yologate.runtime.thread import RuntimeThread
+        from yologate.surfaces.channels.part import Channels
         from yologate.surfaces.control.server import ControlServer
+        from yologate.surfaces.web.part import WebChat
 
         with contextlib.ExitStack() as parts:
             parts.callback(unlock)
             self._runtime = parts.enter_context(contextlib.closing(RuntimeThread()))
+            for part in (WebChat(self._runtime), Channels(self._runtime)):
+                self._runtime.attach(part)
             self._server = ControlServer(self._runtime)
             self._parts = parts.pop_all()
         self.send, self.watch = self._runtime.send, self._runtime.watch

@@ -11,6 +11,7 @@ from yologate.gate.verdict import is_git_history, is_routine, is_unnamed_loss
 from yologate.host.display import one_line
 from yologate.host.language import tr, tr_count
 from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, Effect, Kind
+from yologate.protocol.events import Answered
 from yologate.protocol.records import LogEntry, Status, Step
 
 MAX_TARGET = 80
@@ -157,6 +158,16 @@ def who_words(via: str) -> str:
         "web": tr("You, in the web chat"),
         "": tr("You"),
     }.get(via) or tr("You, through {surface}", surface=_CHANNELS.get(via) or one_line(via, 30))
+
+
+def answer_words(answered: Answered) -> str:
+    """What became of a request, and on which surface."""
+    return {
+        "approved": tr("Allowed · {who}", who=who_words(answered.via)),
+        "denied": tr("Refused · {who}", who=who_words(answered.via)),
+        "expired": tr("Expired: nobody answered in time"),
+        "cancelled": tr("Withdrawn: it is no longer needed"),
+    }[answered.outcome]
 
 
 def action_name(entry: LogEntry) -> str:

@@ -81,3 +81,9 @@ def store_key(provider: str, endpoint: str, key: str) -> None:
         raise YologateError(_no_keyring())
     with _explained():
         backend.set_password(_SERVICE, f"{provider} {endpoint}", key)
+
+
+def forget_key(provider: str, endpoint: str) -> None:
+    if (backend := _system_keyring()) and load_key(provider, endpoint):
+        with _explained():
+            backend.delete_password(_SERVICE, f"{provider} {endpoint}")

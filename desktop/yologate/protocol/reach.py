@@ -14,6 +14,9 @@ MAX_ATTACHMENT = 50_000_000
 
 
 class Post(Protocol):
+    # Group chats in which the owner last spoke from elsewhere, so that sending there is no reply.
+    aside: set[str]
+
     def recipient(self, address: str) -> Conversation:
         """The conversation with this id or title. The error for an unknown one lists those that there are."""
 

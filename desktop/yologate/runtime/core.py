@@ -1,6 +1,7 @@
 """The runtime: takes each command from any surface, and does it."""
 
 import asyncio
+import contextlib
 import functools
 import os
 import secrets
@@ -23,11 +24,11 @@ from yologate.runtime.export import export
 from yologate.runtime.recovery import recover, report_crash
 from yologate.runtime.services import Services
 from yologate.runtime.sessions import Sessions
+from yologate.runtime.standing import standing_parts
 from yologate.runtime.talk import MAX_TITLE, Talk
 from yologate.runtime.undoing import undo
 from yologate.store.store import Store
 from yologate.tools.catalogue import TOOLS
-from yologate.workspace.place import checked_folder
 
 
 class Runtime:
@@ -36,6 +37,8 @@ class Runtime:
         self._store, self.hub = store, services.hub
         self._sessions = services.sessions = Sessions(services)
         self._demos: list[Demo] = []
+        for part in standing_parts(services):
+            services.parts.attach(part)
 
     async def start(self) -> None:
         await recover(self.services)
@@ -43,7 +46,7 @@ class Runtime:
     async def close(self) -> None:
         await self._sessions.close()
         await self.services.parts.close()
-        await self.services.modes.summarised()
+        await self.services.modes.close()
         for demo in self._demos:
             await demo.close()
         self._store.conversations.remove_transient()
@@ -99,12 +102,9 @@ class Runtime:
         if found is None:
             return self._sessions.add(id, command.workspace or command.default_workspace)
         report_crash(self.services, id, publish=True)
-        if command.workspace and (folder := str(checked_folder(command.workspace))) != found.workspace:
-            if self._sessions.get(id).is_busy:
-                raise YologateError(tr("The folder cannot change in the middle of a turn. Stop it first."))
-            self._store.conversations.move(id, folder)
-            return self._listed(id)
-        return self.hub.with_state(found)
+        if command.workspace:
+            self._sessions.move(id, command.workspace)
+        return self.services.conversation(id)
 
     def _rename(self, command: commands.Rename) -> None:
         self._store.conversations.rename(command.conversation, one_line(command.title.strip(), 2 * MAX_TITLE))
@@ -185,9 +185,11 @@ class Runtime:
             checks.append(Check(tr("Rules"), False, mistake, tr("Until it is mended, everything but a read asks.")))
         checks.append((await self.services.workspaces.containment()).check())
         for part in self.services.parts:
-            checks += await part.checks()
+            # Settings that cannot be read are listed already.
+            with contextlib.suppress(YologateError):
+                checks += await part.checks()
         return checks
 
     def _show(self, command: commands.Show) -> bool:
         self.hub.publish(events.Raise(conversation=command.conversation))
-        return self.hub.is_attended
+        return self.hub.is_watched()

@@ -27,6 +27,8 @@ class Hub:
         self._store = store
         # Surfaces come and go on their own threads; each change to a dict is atomic.
         self._watchers: dict[object, tuple[Listener, str | None, bool]] = {}
+        # Those who show requests to someone without watching here, such as a paired channel.
+        self.attendants: set[str] = set()
         self.troubles: dict[str, str] = {}
         self._turns: dict[str, _Turn] = {}
 
@@ -43,7 +45,13 @@ class Hub:
     @property
     def is_attended(self) -> bool:
         """Whether some surface would show a request from any conversation."""
-        return any(attends for _, _, attends in self._watchers.copy().values())
+        return bool(self.attendants) or self.is_watched()
+
+    def is_watched(self, conversation: str = "") -> bool:
+        """Whether a surface is open on every conversation, or on this one."""
+        return any(
+            attends or (conversation and it == conversation) for _, it, attends in self._watchers.copy().values()
+        )
 
     def trouble(self, source: str, text: str) -> None:
         if self.troubles.get(source, "") != text:

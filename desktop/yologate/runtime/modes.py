@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 
+from yologate.host.alarm import Alarm
 from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
@@ -16,8 +17,6 @@ from yologate.store.conversations import Stretch
 from yologate.store.store import Store
 
 MAX_SECONDS = 366 * 24 * 3600
-# The loop's timers stand still while the computer sleeps, so a long wait is taken in parts.
-LONGEST_WAIT = 30
 MAX_NAMED = 8
 
 
@@ -27,7 +26,7 @@ class Modes:
         self._hub = hub
         self._requests = requests
         self._workspaces = workspaces
-        self._timer: asyncio.TimerHandle | None = None
+        self._alarm = Alarm(self.settle)
         self._summaries: set[asyncio.Task[None]] = set()
 
     def is_yolo(self, conversation: str) -> bool:
@@ -81,14 +80,14 @@ class Modes:
         if self._summaries:
             await asyncio.wait(self._summaries)
 
+    async def close(self) -> None:
+        self._alarm.set(None)
+        await self.summarised()
+
     def _set_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
         stretches = self._store.conversations.stretches()
         ends = [found.yolo_until or 0 for found, _ in stretches if found.yolo_until or not found.yolo]
-        if ends:
-            wait = min(min(ends) - time.time(), LONGEST_WAIT)
-            self._timer = asyncio.get_running_loop().call_later(wait, self.settle)
+        self._alarm.set(min(ends, default=None))
 
     def _end(self, conversation: str, cause: str, via: str) -> None:
         stretch = next((it for it in self._store.conversations.stretches() if it.conversation.id == conversation), None)

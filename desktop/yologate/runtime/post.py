@@ -17,6 +17,7 @@ class PostOffice:
     def __init__(self, store: Store, hub: Hub) -> None:
         self._store = store
         self._hub = hub
+        self.aside: set[str] = set()
 
     def recipient(self, address: str) -> Conversation:
         conversations = self._store.conversations

@@ -40,6 +40,13 @@ class Sessions:
         self._services.hub.relist(id)
         return self._services.conversation(id)
 
+    def move(self, id: str, folder: str) -> None:
+        if (workspace := str(checked_folder(folder))) != self._services.conversation(id).workspace:
+            if self.get(id).is_busy:
+                raise YologateError(tr("The folder cannot change in the middle of a turn. Stop it first."))
+            self._services.store.conversations.move(id, workspace)
+            self._services.hub.relist(id)
+
     async def remove(self, id: str) -> None:
         await self.get(id).close()
         self._sessions.pop(id, None)

@@ -10,7 +10,8 @@ from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.commands import Answer, Say, Undo
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Error, Notice, Reply, Said
+from yologate.protocol.events import Ask, Error, Notice, Reply, Said
+from yologate.protocol.settings import CHANNEL_NAMES
 from yologate.runtime.services import Services
 from yologate.runtime.undoing import undo
 
@@ -21,6 +22,7 @@ MAX_FILES = 100
 # Not a Markdown image, and not just exclamation marks.
 _SHELL = re.compile(r"!(?!\[\S)\s*(?=[^\s!])")
 _SLASH = re.compile(r"[/／](help|stop|retry|undo|redo)(?:\s+(turn|\d{1,9}))?", re.IGNORECASE)
+_ONLY = re.compile(r"only((?:[\s,]+\d{1,6}){1,1000})", re.IGNORECASE)
 
 
 def _help() -> str:
@@ -30,6 +32,7 @@ def _help() -> str:
             tr("/safe: every change asks first"),
             tr("/undo, /undo turn, /redo: take back the latest step or turn, or do it again"),
             tr("/stop: end this turn. /retry: let the model go on after an error"),
+            tr("/claude TASK, /codex TASK: hand a task to that agent"),
             tr("!command: run a shell command through the gate"),
         ]
     )
@@ -118,6 +121,9 @@ class Talk:
         modes, requests, shown = self._services.modes, self._services.requests, self._said.shown
         consent, waiting = read_consent(text), requests.pending(self._id)
         pending = waiting if shown is None else [ask for ask in requests.pending() if ask.id in shown]
+        partly = _ONLY.fullmatch(text) or text.lower() == "remember"
+        if partly and (pending or waiting):
+            consent = Consent("approve")
         if consent.problem:
             raise YologateError(consent.problem)
         if self._said.only_tightens and (consent.label == "grant" or (consent.label == "approve" and pending)):
@@ -137,14 +143,23 @@ class Talk:
                 self._services.requests.answer(Answer(ask.id, False, reason=consent.task, via=self._via))
             return ""
         elif consent.label == "approve" and len(pending) == 1:
-            self._services.requests.answer(Answer(pending[0].id, True, via=self._via))
+            requests.answer(self._yes(pending[0], text))
         elif consent.label == "approve" and pending:
-            self._reply(tr("More than one request is waiting. Answer each with its own button."))
+            by_number = tr("More than one request is waiting. Add its number, as in “yes #2”.")
+            by_button = tr("More than one request is waiting. Answer each with its own button.")
+            self._reply(by_number if self._via in CHANNEL_NAMES else by_button)
             return ""
         else:
             self._offer(consent, bool(pending))
             return text
         return consent.task
+
+    def _yes(self, ask: Ask, text: str) -> Answer:
+        if only := _ONLY.fullmatch(text):
+            ids = {number: call.id for number, call in enumerate(ask.calls, 1)}
+            ticked = [ids.get(int(number), "") for number in re.findall(r"\d+", only[1])]
+            return Answer(ask.id, True, ticked, via=self._via)
+        return Answer(ask.id, True, also="remember" if text.lower() == "remember" else "", via=self._via)
 
     def _offer(self, consent: Consent, is_pending: bool) -> None:
         yolo = self._services.modes.is_yolo(self._id)

@@ -9,6 +9,10 @@ import msgspec
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import ToolSpec
+from yologate.tools import mcp, schedules, search
+from yologate.tools.browser import tools as browser
+from yologate.tools.desktop import tools as desktop
+from yologate.tools.documents import tools as documents
 from yologate.tools.messaging import SendMessage
 from yologate.tools.reading import ListFiles, ReadFile, SearchFiles
 from yologate.tools.shell import ReadProcess, Shell, StopProcess
@@ -23,7 +27,14 @@ class Group(NamedTuple):
 
 
 # Offered once the model asks, so that each request stays small.
-GROUPS: dict[str, Group] = {}
+GROUPS = {
+    "documents": Group("write Word, Excel and CSV, add rows to a sheet, read HTML, see a PDF page", documents.TOOLS),
+    "browser": Group("use sites that need scripts, signing in or clicking", browser.TOOLS),
+    "search": Group("search the web", search.TOOLS),
+    "mcp": Group("the tools of the user's MCP servers", mcp.TOOLS),
+    "desktop": Group("see and operate other desktop applications", desktop.TOOLS),
+    "schedules": Group("do a task later or regularly", schedules.TOOLS),
+}
 
 
 class UseTools(Tool, frozen=True):

@@ -35,7 +35,7 @@ class SendMessage(Tool, frozen=True):
             scene.post.deliver(scene.conversation, recipient.id, self.text, contents)
             return Outcome(f"Sent to {name}.")
 
-        if recipient.id != scene.conversation:
+        if recipient.id != scene.conversation or recipient.id in scene.post.aside:
             reason = tr("It writes to another conversation.")
             effects.insert(0, Effect("message", name, reason, text=self.text, fields=tuple(listed)))
         return Action(send, effects)

@@ -38,6 +38,8 @@ class Action:
 
     run: Callable[[], Awaitable["Outcome | Action"]]
     effects: Sequence[Effect] = ()
+    # Called when the call ends with this as its plan, whether or not it ran: time to abort what it holds.
+    discard: Callable[[], None] | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, QSocketNotifier, Qt, QTimer, Signal
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication
 
 from yologate.host.language import choose_language, current_language, tr, tr_count
@@ -16,6 +17,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Closing, Configured, Event, Raise, WentSafe
 from yologate.protocol.link import Link
 from yologate.protocol.settings import Settings
+from yologate.protocol.web import OpenWeb
 from yologate.ui.bridge import Bridge
 from yologate.ui.dialog import DialogQueue
 from yologate.ui.hotkey.hotkey import Hotkey, way_round
@@ -72,6 +74,7 @@ class TrayApp(QObject):
         self.tray.given_up.connect(lambda: None if self.window else self.open())
         self.tray.menu.open_wanted.connect(self.open)
         self.tray.menu.request_wanted.connect(self._open_request)
+        self.tray.menu.web_wanted.connect(lambda: self._bridge.send(OpenWeb(), QDesktopServices.openUrl))
         self.tray.menu.quit_wanted.connect(self.quit)
 
     def open(self, conversation: str = "") -> None:
@@ -156,7 +159,9 @@ class TrayApp(QObject):
     def _show_problems(self) -> None:
         cause = self._hotkey_state.cause
         hotkey = cause and tr("The hotkey does not work. {cause} {remedy}", cause=cause, remedy=way_round())
-        problems = list(filter(None, (self._status.problem, self._settings_problem, hotkey)))
+        problems = list(
+            filter(None, (self._status.problem, self._settings_problem, hotkey, *self._status.troubles.values()))
+        )
         self.tray.describe(self._hotkey_state.keys, problems)
         if self.window and problems != self._problems:
             self.window.set_problems(problems)

@@ -3,8 +3,9 @@
 import functools
 import itertools
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from yologate.gate.effect_lines import by_kind, effect_lines, kind_name, loss_text, shared_reason, text_lines
 from yologate.host.display import one_line
@@ -15,6 +16,8 @@ from yologate.ui.plain_text import badge, wrapped_label
 from yologate.ui.text_block import TextBlock
 from yologate.ui.theme import styled
 
+_PICTURE_SIZE = QSize(440, 260)
+
 
 def _group_heading(effects: list[Effect]) -> QHBoxLayout:
     row = QHBoxLayout()
@@ -23,6 +26,19 @@ def _group_heading(effects: list[Effect]) -> QHBoxLayout:
     if loss := loss_text(effects):
         row.addWidget(badge(loss, "muted"))
     return row
+
+
+def _picture(effect: Effect) -> QLabel:
+    pixmap, shown = QPixmap(), styled(QLabel(), kind="picture")
+    pixmap.loadFromData(effect.picture, "PNG")  # type: ignore[call-overload]
+    ratio = max(1, pixmap.width() / _PICTURE_SIZE.width(), pixmap.height() / _PICTURE_SIZE.height())
+    size = pixmap.size() / ratio * shown.devicePixelRatio()
+    pixmap = pixmap.scaled(size, mode=Qt.TransformationMode.SmoothTransformation)
+    pixmap.setDevicePixelRatio(shown.devicePixelRatio())
+    shown.setPixmap(pixmap)
+    shown.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    shown.setAccessibleName(tr("A picture of {target}", target=one_line(effect.target)))
+    return shown
 
 
 class CallView(QWidget):
@@ -76,6 +92,9 @@ class CallView(QWidget):
             # Alone and with nothing to add, a kind's name would only repeat the headline.
             if len(groups) > 1 or shared_reason(effects) or loss_text(effects):
                 layout.addLayout(_group_heading(effects))
+            for effect in effects:
+                if effect.picture:
+                    layout.addWidget(_picture(effect))
             lines = functools.partial(effect_lines, effects, self.call.summary)
             if next(lines(), None):
                 layout.addWidget(TextBlock(lines, kind_name(effects[0].kind)))

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from yologate.protocol.commands import GetOverview, Overview
-from yologate.protocol.events import Answered, Ask, Busy, Event, Idle, Listed, Mode, Removed, Reset
+from yologate.protocol.events import Answered, Ask, Busy, Event, Idle, Listed, Mode, Removed, Reset, Trouble
 from yologate.protocol.records import Conversation
 from yologate.ui.bridge import Bridge
 
@@ -41,6 +41,8 @@ class Status(QObject):
         self.pending: dict[str, Ask] = {}
         # Why all this may be out of date, or empty.
         self.problem = ""
+        # What does not work, such as a channel, by its source.
+        self.troubles: dict[str, str] = {}
         self._bridge = bridge
         self._fetches = 0
         # What happened while an overview was on its way, and may be newer than it.
@@ -61,8 +63,9 @@ class Status(QObject):
     def _take(self, overview: Overview) -> None:
         self.conversations = {conversation.id: conversation for conversation in overview.conversations}
         self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, Ask)}
+        self.troubles = dict(overview.troubles)
         for event in self._meanwhile:
-            apply_event(self.conversations, self.pending, event)
+            self._apply(event)
         self._fetched("")
 
     def _fetched(self, problem: str) -> None:
@@ -76,14 +79,19 @@ class Status(QObject):
         if isinstance(event, Reset):
             self._meanwhile.clear()
             self._fetch()
-        elif isinstance(event, Ask | Answered | Mode | Busy | Idle | Listed | Removed):
+        elif isinstance(event, Ask | Answered | Mode | Busy | Idle | Listed | Removed | Trouble):
             if self._fetches:
                 self._meanwhile.append(event)
             is_stranger = isinstance(event, Mode | Busy) and event.conversation not in self.conversations
-            apply_event(self.conversations, self.pending, event)
+            self._apply(event)
             if is_stranger or isinstance(event, Removed) or self.problem:
                 self._fetch()
             self._publish()
+
+    def _apply(self, event: Event) -> None:
+        apply_event(self.conversations, self.pending, event)
+        if isinstance(event, Trouble):
+            self.troubles = {name: text for name, text in (self.troubles | {event.source: event.text}).items() if text}
 
     def _publish(self) -> None:
         ordered = sorted(self.conversations.values(), key=lambda conversation: -conversation.updated)

@@ -50,6 +50,7 @@ class TrayMenu(QMenu):
     open_wanted = Signal(str)
     # With an Ask.
     request_wanted = Signal(object)
+    web_wanted = Signal()
     quit_wanted = Signal()
 
     def __init__(self, bridge: Bridge, status: Status) -> None:
@@ -94,6 +95,7 @@ class TrayMenu(QMenu):
         if listed:
             self._add_modes(listed)
         self._add(self, tr("Open Yologate"), lambda: self.open_wanted.emit(""))
+        self._add(self, tr("Open the web chat"), self.web_wanted.emit)
         self._add(self, tr("Quit"), self.quit_wanted.emit)
 
     def _empty(self) -> None:

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from yologate.host.combinations import KEYS, MODIFIERS, Combination
 from yologate.protocol.errors import YologateError
-from yologate.ui.hotkey.keys import KEYS, MODIFIERS, Combination, parse_hotkey
+from yologate.ui.hotkey.keys import parse_hotkey
 
 
 @pytest.mark.parametrize(

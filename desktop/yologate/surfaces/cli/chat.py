@@ -13,9 +13,8 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, Busy, Closing, Error, Event, Idle, Mode, Reset
 from yologate.protocol.link import Link
 from yologate.protocol.records import Conversation
+from yologate.surfaces.cli.options import VIA
 from yologate.surfaces.cli.reading import MAX_LINE_BYTES, read_messages
-
-VIA = "terminal"
 
 
 class Face(Protocol):
@@ -27,7 +26,7 @@ class Face(Protocol):
 
     def begin(self, conversation: Conversation) -> None: ...
 
-    def read(self, line: bytes, conversation: str, pending: list[Ask]) -> Command[Any] | None: ...
+    def read(self, line: bytes, conversation: str) -> Command[Any] | None: ...
 
     def draw(self, event: Event) -> None: ...
 
@@ -105,7 +104,7 @@ class Chat:
                 raise YologateError(tr("That is too long to send."))
             if self._script and not line.strip() and not self._pending:
                 line = self._script.pop(0).encode()
-            if command := self._face.read(line, self._id, list(self._pending.values())):
+            if command := self._face.read(line, self._id):
                 self._send(command)
         except YologateError as error:
             self._complain(str(error))

@@ -9,9 +9,9 @@ from msgspec import Struct
 from yologate.host.language import tr
 from yologate.protocol.commands import Answer, Command, Say, Stop
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Ask, Event
+from yologate.protocol.events import Event
 from yologate.protocol.records import Conversation
-from yologate.surfaces.cli.chat import VIA
+from yologate.surfaces.cli.options import VIA
 from yologate.surfaces.cli.output import print_json
 
 
@@ -47,7 +47,7 @@ class JsonFace:
     def begin(self, conversation: Conversation) -> None:
         pass
 
-    def read(self, line: bytes, conversation: str, pending: list[Ask]) -> Command[Any] | None:
+    def read(self, line: bytes, conversation: str) -> Command[Any] | None:
         match read_json_line(line, _Say | _Answer | _Stop):
             case _Say(text):
                 return Say(conversation, text, VIA)

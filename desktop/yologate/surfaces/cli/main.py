@@ -6,8 +6,7 @@ import secrets
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn
 
 import click
 
@@ -19,41 +18,20 @@ from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Closing
 from yologate.surfaces.cli import reports
-from yologate.surfaces.cli.chat import VIA, Chat
+from yologate.surfaces.cli.channels import channel
+from yologate.surfaces.cli.chat import Chat
 from yologate.surfaces.cli.check import check_lines, check_phrase, command_checker
 from yologate.surfaces.cli.execute import execute
 from yologate.surfaces.cli.json_face import JsonFace
+from yologate.surfaces.cli.mcp import mcp
+from yologate.surfaces.cli.options import VIA, absolute, json_option, jsonl_option, mode_option, workspace_option
 from yologate.surfaces.cli.output import print_json, show
+from yologate.surfaces.cli.schedules import schedule
 from yologate.surfaces.cli.starter import Starter, connected
 from yologate.surfaces.cli.text_face import TextFace
+from yologate.surfaces.cli.web import web
 from yologate.surfaces.control.address import dial
 from yologate.surfaces.control.client import SocketLink
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def _absolute(folder: str | None) -> str | None:
-    if folder == "":
-        raise click.BadParameter("It is empty.")
-    try:
-        return folder and os.path.abspath(os.path.expanduser(folder))
-    except FileNotFoundError as error:
-        raise YologateError(tr("The current folder no longer exists.")) from error
-
-
-def workspace_option(default: str | None = ".") -> Callable[[F], F]:
-    return click.option(
-        "--workspace",
-        metavar="DIR",
-        default=default,
-        callback=lambda _context, _option, folder: _absolute(folder),
-        help="By default, the current folder.",
-    )
-
-
-mode_option = click.option("--mode", type=click.Choice(["safe", "yolo"], case_sensitive=False), default="safe")
-json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
-jsonl_option = click.option("--jsonl", is_flag=True, help="Read one JSON object a line, and answer each.")
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -73,7 +51,7 @@ def yologate(context: click.Context) -> None:
 def chat(app: Starter, conversation: str | None, workspace: str | None, as_json: bool) -> None:
     """A conversation in the terminal."""
     id = secrets.token_hex(4) if conversation is None else conversation
-    opening = commands.Open(id, workspace, workspace or _absolute("."))
+    opening = commands.Open(id, workspace, workspace or absolute("."))
     with connected(app) as link:
         Chat(link, JsonFace() if as_json else TextFace(), opening).run()
 
@@ -245,6 +223,29 @@ def doctor(app: Starter, as_json: bool) -> None:
     with contextlib.suppress(YologateError):
         checks += app.desktop_checks(load_settings(), has_app)
     print_json({"checks": checks}) if as_json else reports.show_checks(checks)
+
+
+@yologate.command()
+@click.argument("conversation")
+@click.pass_obj
+def export(app: Starter, conversation: str) -> None:
+    """Print a conversation as JSON."""
+    with connected(app) as link:
+        click.echo(link.send(commands.Export(conversation)).result().encode())
+
+
+@yologate.command()
+@click.argument("conversation")
+@click.confirmation_option(prompt="Remove it for good? Its files stay.")
+@click.pass_obj
+def remove(app: Starter, conversation: str) -> None:
+    """Remove a conversation."""
+    with connected(app) as link:
+        link.send(commands.Remove(conversation)).result()
+
+
+for further in (channel, mcp, schedule, web):
+    yologate.add_command(further)
 
 
 def _exit_on_signal(number: int, _frame: object) -> NoReturn:

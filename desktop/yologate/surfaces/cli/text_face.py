@@ -1,24 +1,20 @@
 """`chat` for a person."""
 
 import os
-import re
 from typing import Any
 
 import click
 
-from yologate.gate.wording import status_word
+from yologate.gate.wording import answer_words, status_word
 from yologate.host.display import one_line, visible
 from yologate.host.language import tr
-from yologate.protocol.commands import Answer, Command, Say
-from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Ask, Delta, Error, Event, Idle, Mode, Notice, Output, Reply, Result, Said
+from yologate.protocol.commands import Command, Say
+from yologate.protocol.events import Answered, Ask, Delta, Error, Event, Idle, Mode, Notice, Output, Reply, Result, Said
 from yologate.protocol.records import Conversation
-from yologate.surfaces.cli.chat import VIA
+from yologate.surfaces.cli.options import VIA
 from yologate.surfaces.cli.output import show, show_request
 
 SHOWN_LINES = 20
-
-_ONLY = re.compile(r"only((?:[\s,]+\d{1,6})+)", re.IGNORECASE)
 
 
 class TextFace:
@@ -37,11 +33,9 @@ class TextFace:
         show(text, dim=True)
         self._prompt()
 
-    def read(self, line: bytes, conversation: str, pending: list[Ask]) -> Command[Any] | None:
+    def read(self, line: bytes, conversation: str) -> Command[Any] | None:
         self._is_at_prompt = False
         text = line.decode("utf-8-sig", errors="replace").strip()
-        if len(pending) == 1 and (answer := _answer_to(pending[0], text)):
-            return answer
         return Say(conversation, text, VIA)
 
     def _prompt(self) -> None:
@@ -84,6 +78,8 @@ class TextFace:
                 self._call(event)
             case Ask():
                 self._request(event)
+            case Answered(outcome="approved" | "denied") if event.via != VIA:
+                self._line(answer_words(event), dim=True)
             case Idle():
                 self._prompt()
 
@@ -123,14 +119,3 @@ class TextFace:
             choices.append(tr("“remember” allows this exact command in this conversation."))
         show(" ".join(choices), "cyan")
         self._prompt()
-
-
-def _answer_to(ask: Ask, text: str) -> Answer | None:
-    if text.lower() == "remember":
-        return Answer(ask.id, True, also="remember", via=VIA)
-    if only := _ONLY.fullmatch(text):
-        numbers = [int(number) for number in re.findall(r"\d+", only[1])]
-        if not all(1 <= number <= len(ask.calls) for number in numbers):
-            raise YologateError(tr("The answer names a call that this request does not list."))
-        return Answer(ask.id, True, [ask.calls[number - 1].id for number in numbers], via=VIA)
-    return None

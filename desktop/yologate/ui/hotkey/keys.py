@@ -1,92 +1,20 @@
-"""A hotkey as the settings write it, such as "Ctrl+Alt+Shift+S", and each platform's names for its key."""
+"""A hotkey as the settings write it, such as "Ctrl+Alt+Shift+S"."""
 
-import string
 import sys
-from typing import NamedTuple
 
+from yologate.host.combinations import FUNCTION_KEYS, PAUSE, Combination, read_combination
 from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 
 
-class Key(NamedTuple):
-    # As Qt writes it.
-    name: str
-    keysym: str
-    virtual_key: int
-    # What follows kVK_ in Carbon; empty where a Mac has no such key.
-    carbon: str
-
-
-class Combination(NamedTuple):
-    # In the order of MODIFIERS.
-    modifiers: tuple[str, ...]
-    key: Key
-
-    def __str__(self) -> str:
-        return "+".join((*self.modifiers, self.key.name))
-
-
-MODIFIERS = ("Meta", "Ctrl", "Alt", "Shift")
-_FUNCTION_KEYS = [Key(f"F{number}", f"F{number}", 0x6F + number, f"F{number}") for number in range(1, 21)]
-_PAUSE = Key("Pause", "Pause", 0x13, "")
-KEYS = {
-    key.name.lower(): key
-    for key in (
-        *(Key(sign, sign.lower(), ord(sign), f"ANSI_{sign}") for sign in string.ascii_uppercase + string.digits),
-        *_FUNCTION_KEYS,
-        _PAUSE,
-        Key("Backspace", "BackSpace", 0x08, "Delete"),
-        Key("Tab", "Tab", 0x09, "Tab"),
-        Key("Return", "Return", 0x0D, "Return"),
-        Key("Esc", "Escape", 0x1B, "Escape"),
-        Key("Space", "space", 0x20, "Space"),
-        Key("PgUp", "Prior", 0x21, "PageUp"),
-        Key("PgDown", "Next", 0x22, "PageDown"),
-        Key("End", "End", 0x23, "End"),
-        Key("Home", "Home", 0x24, "Home"),
-        Key("Left", "Left", 0x25, "LeftArrow"),
-        Key("Up", "Up", 0x26, "UpArrow"),
-        Key("Right", "Right", 0x27, "RightArrow"),
-        Key("Down", "Down", 0x28, "DownArrow"),
-        Key("Ins", "Insert", 0x2D, ""),
-        Key("Del", "Delete", 0x2E, "ForwardDelete"),
-        Key(";", "semicolon", 0xBA, "ANSI_Semicolon"),
-        Key("=", "equal", 0xBB, "ANSI_Equal"),
-        Key(",", "comma", 0xBC, "ANSI_Comma"),
-        Key("-", "minus", 0xBD, "ANSI_Minus"),
-        Key(".", "period", 0xBE, "ANSI_Period"),
-        Key("/", "slash", 0xBF, "ANSI_Slash"),
-        Key("`", "grave", 0xC0, "ANSI_Grave"),
-        Key("[", "bracketleft", 0xDB, "ANSI_LeftBracket"),
-        Key("\\", "backslash", 0xDC, "ANSI_Backslash"),
-        Key("]", "bracketright", 0xDD, "ANSI_RightBracket"),
-        Key("'", "apostrophe", 0xDE, "ANSI_Quote"),
-    )
-}
-_SPELLINGS = {
-    "control": "ctrl",
-    "option": "alt",
-    "super": "meta",
-    "win": "meta",
-    "escape": "esc",
-    "enter": "return",
-    "insert": "ins",
-    "delete": "del",
-    "pageup": "pgup",
-    "pagedown": "pgdown",
-}
-
-
 def parse_hotkey(text: str) -> Combination:
-    *held, last = (_SPELLINGS.get(word, word) for word in map(str.strip, text.lower().split("+")))
-    modifiers = tuple(name for name in MODIFIERS if name.lower() in held)
-    if last not in KEYS or len(modifiers) != len(held):
+    if not (combination := read_combination(text)):
         raise YologateError(tr("“{text}” is not a hotkey such as Ctrl+Alt+Shift+S.", text=one_line(text, 60)))
-    if set(modifiers) <= {"Shift"} and KEYS[last] not in (*_FUNCTION_KEYS, _PAUSE):
+    modifiers, key = combination
+    if set(modifiers) <= {"Shift"} and key not in (*FUNCTION_KEYS, PAUSE):
         raise YologateError(tr("A hotkey needs Ctrl, Alt or Meta, or it would get in the way of typing."))
-    combination = Combination(modifiers, KEYS[last])
     # These can be grabbed with no error, and then never arrive.
-    if sys.platform == "linux" and modifiers == ("Ctrl", "Alt") and combination.key in _FUNCTION_KEYS[:12]:
+    if sys.platform == "linux" and modifiers == ("Ctrl", "Alt") and key in FUNCTION_KEYS[:12]:
         raise YologateError(tr("{keys} cannot be a hotkey: Linux uses it to switch consoles.", keys=combination))
     return combination

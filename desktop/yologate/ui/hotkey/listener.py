@@ -7,9 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
+from yologate.host.combinations import Combination
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.ui.hotkey.keys import Combination
 
 
 class HotkeyState(NamedTuple):

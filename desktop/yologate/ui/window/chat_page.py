@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from yologate.host.language import tr
 from yologate.protocol import events
 from yologate.ui.window.composer import Composer
+from yologate.ui.window.files import local_files
 from yologate.ui.window.header import Header
 from yologate.ui.window.log import LogView
 from yologate.ui.window.parts import Button, Mark, across, centred, down, frame, label, lay, shortcut
@@ -43,6 +44,7 @@ class ChatPage(QWidget):
         self.composer.sent.connect(self.show_latest)
         shortcut(self, "Ctrl+T", partial(self.toggle_view, "timeline"))
         shortcut(self, "Ctrl+L", partial(self.toggle_view, "log"))
+        self.setAcceptDrops(True)
         self._has_failed = False
         self._no_model.hide()
         self.transcript.arranged.connect(self._draw_model)
@@ -79,6 +81,16 @@ class ChatPage(QWidget):
     def _hear(self, event: events.Event) -> None:
         if isinstance(event, (events.Said, events.Error)) and event.conversation == self.transcript.conversation:
             self._has_failed = isinstance(event, events.Error)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(local_files(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.composer.attached.add(local_files(event.mimeData()))
+        self.composer.setFocus()
+        # A move would have the file manager delete them.
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and not self.transcript.isVisible():

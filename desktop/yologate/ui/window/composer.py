@@ -4,14 +4,15 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent, QTextCursor
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtCore import QBuffer, QMimeData, Qt, Signal
+from PySide6.QtGui import QDropEvent, QImage, QImageWriter, QKeyEvent, QResizeEvent, QTextCursor
+from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
 from yologate.host.language import tr
 from yologate.protocol import commands
 from yologate.ui.composition import Composition
 from yologate.ui.theme import reading_font, styled
+from yologate.ui.window.files import Attached, local_files, pick
 from yologate.ui.window.parts import ENTER_KEYS, SPRING, Button, Elided, across, down, empty, frame, label, lay
 from yologate.ui.window.session import Questions, Session
 from yologate.ui.window.wording import VIA
@@ -34,6 +35,8 @@ def _commands() -> dict[str, str]:
         "/redo": tr("Do again what was taken back"),
         "/stop": tr("Stop what is running"),
         "/retry": tr("Let the model go on after an error"),
+        "/claude": tr("Hand a task to Claude Code"),
+        "/codex": tr("Hand a task to Codex"),
         "/help": tr("List the commands"),
     }
 
@@ -43,6 +46,9 @@ class MessageBox(QPlainTextEdit):
     # Up or Down, as -1 or 1, and Tab, while there are hints.
     stepped = Signal(int)
     completed = Signal()
+    # Dropped or pasted: a list of paths, and a QImage.
+    got_files = Signal(list)
+    got_picture = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -83,6 +89,22 @@ class MessageBox(QPlainTextEdit):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        super().dropEvent(event)
+        if local_files(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return source.hasImage() or source.hasUrls() or super().canInsertFromMimeData(source)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if paths := local_files(source):
+            self.got_files.emit(paths)
+        elif source.hasImage() and not source.hasText():
+            self.got_picture.emit(QImage(source.imageData()))
+        else:
+            super().insertFromMimeData(source)
 
     def put(self, text: str) -> None:
         self.setPlainText(text)
@@ -126,17 +148,22 @@ class Composer(QWidget):
         self._send = Button(tr("Send (Enter)"), self._say, "primary", "send", icon_only=True)
         styled(self._send, shape="round")
         styled(self._stop, shape="round")
-        inside = across(self.box, down(SPRING, across(self._stop, self._send, gap=6), gap=0))
+        self.attached = Attached()
+        attach = Button(tr("Attach files"), self._pick_files, "flat", "attach", icon_only=True)
+        inside = across(self.box, down(SPRING, across(attach, self._stop, self._send, gap=6), gap=0))
         self._frame = frame(inside, "composer", x=8, y=7)
         self._note = Elided(kind="small", tone="muted")
         self._note.setContentsMargins(12, 0, 12, 0)
-        lay(self, down(self._hints, self._frame, self._note, gap=6))
+        lay(self, down(self._hints, self.attached, self._frame, self._note, gap=6))
         self.setFocusProxy(self.box)
         self.box.textChanged.connect(self._typed)
         self.box.composition.changed.connect(self._draw)
         self.box.entered.connect(self._entered)
         self.box.stepped.connect(self._step)
         self.box.completed.connect(self._complete)
+        self.box.got_files.connect(self.attached.add)
+        self.box.got_picture.connect(self._attach_picture)
+        self.attached.changed.connect(self._draw)
         session.changed.connect(self._draw)
         self._typed()
 
@@ -147,6 +174,7 @@ class Composer(QWidget):
             draft = self._drafts.pop("", "") + self._drafts.pop(conversation, "")
             self._conversation = conversation
             self.box.put(draft)
+            self.attached.open(conversation)
         self._draw()
 
     def keep_draft(self) -> None:
@@ -162,6 +190,19 @@ class Composer(QWidget):
         if self._stop.isVisibleTo(self):
             self._session.bridge.send(commands.Stop(self._conversation))
 
+    def _pick_files(self) -> None:
+        info = self._session.conversations.get(self._conversation)
+        picker = pick(self, tr("Attach files"), info.workspace if info else "")
+        picker.setFileMode(QFileDialog.FileMode.ExistingFiles)
+        picker.filesSelected.connect(self.attached.add)
+        picker.show()
+
+    def _attach_picture(self, picture: QImage) -> None:
+        conversation, buffer = self._conversation, QBuffer()
+        QImageWriter(buffer, b"png").write(picture)
+        saving = commands.Attach(conversation, "picture.png", bytes(buffer.data().data()))
+        Questions(self, self._session.bridge).ask(saving, lambda path: self.attached.add([path], conversation))
+
     def _entered(self) -> None:
         if self._matches and self._matches[self._chosen] != self.box.toPlainText().strip():
             self._complete()
@@ -171,16 +212,19 @@ class Composer(QWidget):
     def _say(self) -> None:
         self.box.composition.end()
         conversation, text = self._conversation, self.box.toPlainText()
-        if text.strip() and conversation:
+        if (text.strip() or self.attached.paths) and conversation:
             self.box.clear()
+            # A command carries no files, so they wait for the next message.
+            files = [] if text.strip() in _commands() or text.startswith("!") else self.attached.take()
             Questions(self, self._session.bridge).ask(
-                commands.Say(conversation, text, VIA),
+                commands.Say(conversation, text, VIA, files),
                 lambda _: None,
-                lambda why: self._give_back(conversation, text, why),
+                lambda why: self._give_back(conversation, text, files, why),
             )
             self.sent.emit()
 
-    def _give_back(self, conversation: str, text: str, why: str) -> None:
+    def _give_back(self, conversation: str, text: str, files: list[str], why: str) -> None:
+        self.attached.add(files, conversation)
         if conversation == self._conversation:
             self.box.put("\n".join(filter(None, (text, self.box.toPlainText()))))
         else:
@@ -240,7 +284,9 @@ class Composer(QWidget):
         if self._stop.hasFocus() and not is_working:
             self.box.setFocus()
         self._stop.setVisible(is_working)
-        self._send.setEnabled(bool(self.box.composition.text) or not self.box.document().isEmpty())
+        self._send.setEnabled(
+            bool(self.box.composition.text or self.attached.paths) or not self.box.document().isEmpty()
+        )
         styled(self._frame, tone="yolo" if yolo else "")
         if self.box.document().characterAt(0) == "!":
             self._note.say(tr("This runs as a shell command in the folder, with the same checks and no model."))

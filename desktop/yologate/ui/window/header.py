@@ -14,6 +14,7 @@ from yologate.host.language import tr
 from yologate.protocol import commands
 from yologate.ui.theme import styled
 from yologate.ui.time_left import minutes_left
+from yologate.ui.window.files import pick
 from yologate.ui.window.parts import SPRING, Button, Elided, Indicator, across, down, frame, lay, shortcut, tip
 from yologate.ui.window.rows import soon
 from yologate.ui.window.session import Session
@@ -71,16 +72,10 @@ class Header(QFrame):
     def pick_folder(self) -> None:
         if not (info := self._session.conversations.get(self._conversation)):
             return
-        picker = QFileDialog(self, tr("Choose the folder to work in"), info.workspace)
+        picker = pick(self, tr("Choose the folder to work in"), info.workspace)
         picker.setFileMode(QFileDialog.FileMode.Directory)
         picker.setOption(QFileDialog.Option.ShowDirsOnly)
-        # Qt has no translation of these two, nor of the details' word for a folder.
-        picker.setLabelText(QFileDialog.DialogLabel.LookIn, tr("Look in:"))
-        picker.setLabelText(QFileDialog.DialogLabel.FileType, tr("Type:"))
-        picker.setViewMode(QFileDialog.ViewMode.List)
         picker.fileSelected.connect(lambda folder: self._session.bridge.send(commands.Open(info.id, folder)))
-        picker.finished.connect(picker.deleteLater)
-        # Not modal: a request's dialog has to stay answerable meanwhile.
         picker.show()
 
     def _offer_spans(self) -> None:

@@ -16,12 +16,13 @@ from yologate.ui.bridge import Bridge
 from yologate.ui.window.chat_page import ChatPage
 from yologate.ui.window.parts import Banner, across, down, empty, frame, lay, shortcut
 from yologate.ui.window.rows import soon
+from yologate.ui.window.schedules_page import SchedulesPage
 from yologate.ui.window.session import Questions, Session
 from yologate.ui.window.settings_page import SettingsPage
 from yologate.ui.window.setup_page import SetUpPage
 from yologate.ui.window.sidebar import Sidebar
 
-Page = Literal["chat", "setup", "settings"]
+Page = Literal["chat", "setup", "settings", "schedules"]
 _SIDEBAR_WIDTH = 240
 # Narrower than this, the list and the page take turns.
 _WIDE = 720
@@ -103,6 +104,7 @@ class MainWindow(QWidget):
         self.sidebar.chosen.connect(self._open)
         self.sidebar.wants_new.connect(self._new)
         self.sidebar.wants_settings.connect(partial(self._turn_to, "settings"))
+        self.sidebar.wants_schedules.connect(partial(self._turn_to, "schedules"))
         self._standing, self._failure = Banner("yolo", "square"), Banner("danger", "square")
         self.chat = ChatPage(self.session, self._drafts, self._toggle_sidebar)
         self.chat.wants_model.connect(partial(self._turn_to, "setup"))
@@ -139,6 +141,11 @@ class MainWindow(QWidget):
             settings = SettingsPage(self.session)
             settings.closed.connect(to_chat)
             return settings
+        if page == "schedules":
+            schedules = SchedulesPage(self.session)
+            schedules.closed.connect(to_chat)
+            schedules.wants_conversation.connect(self._open)
+            return schedules
         set_up = SetUpPage(self.session)
         set_up.skipped.connect(to_chat)
         set_up.wants_demo.connect(lambda: self._opening.ask(commands.StartDemo(), self._show))
@@ -152,6 +159,7 @@ class MainWindow(QWidget):
         self._failure.hide()
         self._stack.setCurrentWidget(self._pages[page])
         self.sidebar.settings.setChecked(page == "settings")
+        self.sidebar.schedules.setChecked(page == "schedules")
         self._wants_sidebar &= self._is_wide
         self._draw_sidebar()
         self._focus_page()

@@ -12,6 +12,7 @@ from yologate.host.pieces import Fence, Piece, Place, is_one_piece, markdown_pie
 from yologate.protocol import events
 from yologate.ui.text_block import TextBlock
 from yologate.ui.theme import styled
+from yologate.ui.window.files import file_lines
 from yologate.ui.window.parts import SPRING, Button, CopyButton, Elided, Mark, across, down, frame, label
 from yologate.ui.window.rows import Row, RowList
 from yologate.ui.window.text_view import TextView
@@ -26,12 +27,14 @@ def _plain(name: str, text: str, tone: str = "") -> QWidget:
     return TextView(name, text, tone) if is_one_piece(text) else TextBlock(lambda: text_lines(text), name, rows=16)
 
 
-def said(text: str) -> QWidget:
+def said(text: str, files: list[str]) -> QWidget:
     view = _plain(tr("Your message"), text)
-    bubble = frame(down(view), "bubble", x=14, y=9)
+    bubble = frame(down(view, *([file_lines(files)] if files else [])), "bubble", x=14, y=9)
+    if not text:
+        view.hide()
     layout = across(SPRING, bubble, gap=0)
     layout.insertSpacing(0, 48)
-    if isinstance(view, TextView):
+    if isinstance(view, TextView) and not files:
         view.hug()
     else:
         layout.setStretchFactor(bubble, 1000)
@@ -46,10 +49,14 @@ def remark(text: str, is_error: bool) -> QWidget:
     return frame(layout, "card", "danger", 12, 10)
 
 
-def plain_reply(reply: events.Reply, sender: str, switch: Callable[[bool], object]) -> QWidget:
+def plain_reply(
+    reply: events.Reply, sender: str, switch: Callable[[bool], object], save: Callable[[str], object]
+) -> QWidget:
     """Framed and signed, so that a model's words cannot pass for the app's."""
     source = "Yologate" if reply.source == "app" else tr("From the conversation “{title}”", title=sender)
     layout = down(Elided(source, "strong", "accent"), _plain(one_line(source), reply.text), gap=4)
+    if reply.files:
+        layout.addWidget(file_lines(reply.files, lambda path: Button(tr("Save as"), lambda: save(path), "flat")))
     if reply.offer:
         yolo = reply.offer == "yolo"
         offer = tr("Turn on yolo") if yolo else tr("Go back to safe mode")

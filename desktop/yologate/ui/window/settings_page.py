@@ -1,183 +1,45 @@
-"""The settings, each saved as it is changed, and what holds on this computer."""
+"""The settings, in sections. Each is made when it is first looked at."""
 
 from collections.abc import Callable
 from functools import partial
 
-from msgspec.structs import replace
-from PySide6.QtCore import QKeyCombination, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QShowEvent
-from PySide6.QtWidgets import QKeySequenceEdit, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from yologate.host.display import one_line, visible
 from yologate.host.language import tr
-from yologate.protocol import commands, events
-from yologate.protocol.errors import YologateError
-from yologate.protocol.records import Check
-from yologate.protocol.settings import Settings
-from yologate.ui.hotkey.keys import parse_hotkey
-from yologate.ui.window.fields import Choice, Number, form
-from yologate.ui.window.model_picker import ModelPicker
-from yologate.ui.window.parts import (
-    SPRING,
-    Button,
-    Mark,
-    across,
-    card,
-    down,
-    empty,
-    frame,
-    label,
-    lay,
-    named,
-    scrolling,
-)
-from yologate.ui.window.session import Questions, Session
-from yologate.ui.window.text_view import TextView
+from yologate.ui.window.cards.channels import ChannelsCard
+from yologate.ui.window.cards.desktop import DesktopCard
+from yologate.ui.window.cards.general import GeneralCards
+from yologate.ui.window.cards.mcp import McpCard
+from yologate.ui.window.page import Page
+from yologate.ui.window.parts import SPRING, Indicator, across, down, frame, scrolling
+from yologate.ui.window.session import Session
+
+Cards = list[Callable[[Session], QWidget]]
 
 
-def _check_view(check: Check) -> QWidget:
-    mark = Mark("tick", "safe", tr("Works")) if check.ok else Mark("warning", "yolo", tr("Needs attention"))
-    words = down(label(visible(check.name), "strong"), TextView(check.name, check.detail), gap=3)
-    if check.remedy:
-        words.addWidget(TextView(tr("What to do"), check.remedy, "muted"))
-    layout = across(down(mark, SPRING), words, gap=10)
-    layout.setStretch(1, 1)
-    return frame(layout)
+def _sections() -> dict[str, Cards]:
+    return {
+        tr("General"): [GeneralCards],
+        tr("Chats"): [ChannelsCard],
+        tr("Agents"): [McpCard],
+        tr("Tools"): [DesktopCard],
+    }
 
 
-class SettingsPage(QWidget):
-    closed = Signal()
-
+class SettingsPage(Page):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
-        self._questions = Questions(self, session.bridge)
-        self._diagnosis = Questions(self, session.bridge)
-        self._settings = Settings()
-        # Changes on their way, which the next must not undo.
-        self._unsaved: dict[str, object] = {}
-        back = Button(tr("Back to the chat (Esc)"), self.closed.emit, "flat", "back", icon_only=True)
-        header = frame(across(back, label(tr("Settings"), "title", wrap=False), SPRING), "header", x=8, y=10)
-        self._in_use = label(tone="muted")
-        self._checks = down(gap=12)
-        again = Button(tr("Check again"), self._diagnose)
-        column = down(
-            card(label(tr("Model"), "title"), self._in_use, ModelPicker(session)),
-            self._general(),
-            self._undo_limits(),
-            card(across(label(tr("What holds here"), "title", wrap=False), SPRING, again), self._checks),
-            SPRING,
-            gap=14,
-        )
-        lay(self, down(header, scrolling(column, 620), gap=0))
-        session.bridge.happened.connect(self._hear)
-        session.model_changed.connect(self._draw_model)
-        session.set_up.connect(self._diagnose)
-        self._draw_model()
-        # Not at every visit: it has the model answer.
-        self._diagnose()
+        self._session, self._stack = session, QStackedWidget()
+        self._made: dict[str, QWidget] = {}
+        self._tabs = {name: Indicator(name, partial(self._turn_to, name), "segment", "") for name in _sections()}
+        switch = frame(across(*self._tabs.values(), gap=0), "switch", x=2, y=2)
+        super().__init__(tr("Settings"), down(frame(across(SPRING, switch, SPRING), y=8), self._stack, gap=0))
+        self._turn_to(next(iter(self._tabs)))
 
-    def _general(self) -> QWidget:
-        system = tr("As the system")
-        self._theme = Choice(tr("Theme"), {system: "system", tr("Light"): "light", tr("Dark"): "dark"})
-        self._language = Choice(tr("Language"), {system: "system", "English": "en", "한국어": "ko", "简体中文": "zh"})
-        self._hotkey = named(QKeySequenceEdit(maximumSequenceLength=1), tr("Hotkey"))
-        # By default it records Shift+Tab, and the keyboard could not go back from it.
-        backwards = QKeyCombination(Qt.KeyboardModifier.ShiftModifier, Qt.Key.Key_Backtab)
-        self._hotkey.setFinishingKeyCombinations([*self._hotkey.finishingKeyCombinations(), backwards])
-        self._hotkey.editingFinished.connect(self._take_hotkey)
-        for part in self._hotkey.findChildren(QWidget):
-            part.setAccessibleName(tr("Hotkey"))
-        self._theme.activated.connect(partial(self._take, "theme", self._theme.value))
-        self._language.activated.connect(partial(self._take, "language", self._language.value))
-        about = label(tr("The hotkey puts every conversation in safe mode, from any application."), "small", "muted")
-        return card(label(tr("General"), "title"), form(self._theme, self._language, self._hotkey), about)
-
-    def _undo_limits(self) -> QWidget:
-        self._megabytes, self._days = Number(tr("Megabytes to keep")), Number(tr("Days to keep"))
-        self._megabytes.editingFinished.connect(partial(self._take, "undo_megabytes", self._megabytes.value))
-        self._days.editingFinished.connect(partial(self._take, "undo_days", self._days.value))
-        about = tr("For each folder. What the current stretch of yolo changed is never dropped.")
-        return card(
-            label(tr("Undo history"), "title"), form(self._megabytes, self._days), label(about, "small", "muted")
-        )
-
-    def showEvent(self, event: QShowEvent) -> None:
-        if not event.spontaneous():
-            self._load()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape:
-            self.closed.emit()
-        else:
-            super().keyPressEvent(event)
-
-    def _hear(self, event: events.Event) -> None:
-        if isinstance(event, events.Configured):
-            self._draw(event.settings)
-        elif isinstance(event, events.Reset):
-            self._load()
-
-    def _load(self) -> None:
-        self._draw(self._settings)
-        self._questions.ask(commands.GetSettings(), self._draw)
-
-    def _draw(self, settings: Settings) -> None:
-        self._settings = settings
-        settings = replace(settings, **self._unsaved)
-        self._theme.choose(settings.theme)
-        self._language.choose(settings.language)
-        self._hotkey.setKeySequence(QKeySequence(settings.hotkey))
-        self._megabytes.setValue(settings.undo_megabytes)
-        self._days.setValue(settings.undo_days)
-
-    def _draw_model(self) -> None:
-        model = self._session.model
-        self._in_use.setText(tr("In use: {name}", name=one_line(model.name, 60)) if model else tr("None is set up."))
-
-    def _take(self, name: str, value: Callable[[], object], *_: object) -> None:
-        self._save(name, value())
-
-    def _take_hotkey(self) -> None:
-        keys = self._hotkey.keySequence()
-        if keys.isEmpty() or keys == QKeySequence(self._settings.hotkey) or keys == QKeySequence(Qt.Key.Key_Escape):
-            self._draw(self._settings)
-            return
-        try:
-            parse_hotkey(keys.toString())
-        except YologateError as error:
-            self._failed(str(error))
-        else:
-            self._save("hotkey", keys.toString())
-
-    def _save(self, name: str, value: object) -> None:
-        def save(stored: Settings) -> None:
-            self._questions.ask(commands.SaveSettings(replace(stored, **self._unsaved)), saved, self._failed)
-
-        def saved(_: None) -> None:
-            if self._unsaved.get(name) == value:
-                del self._unsaved[name]
-
-        if value != self._unsaved.get(name, getattr(self._settings, name)):
-            self._unsaved[name] = value
-            # Read afresh, so that an edit made in the file meanwhile is kept.
-            self._questions.ask(commands.GetSettings(), save, self._failed)
-
-    def _failed(self, cause: str) -> None:
-        self._unsaved.clear()
-        self._draw(self._settings)
-        self._session.bridge.failed.emit(cause)
-
-    def _diagnose(self) -> None:
-        empty(self._checks)
-        self._checks.addWidget(label(tr("Checking…"), tone="muted"))
-        self._diagnosis.forget()
-        self._diagnosis.ask(commands.Diagnose(), self._draw_checks, self._diagnosis_failed)
-
-    def _diagnosis_failed(self, cause: str) -> None:
-        self._draw_checks([Check(tr("The check"), False, cause)])
-
-    def _draw_checks(self, checks: list[Check]) -> None:
-        empty(self._checks)
-        for check in checks:
-            self._checks.addWidget(_check_view(check))
+    def _turn_to(self, name: str) -> None:
+        if name not in self._made:
+            cards = (make(self._session) for make in _sections()[name])
+            self._made[name] = scrolling(down(*cards, SPRING, gap=14), 620)
+            self._stack.addWidget(self._made[name])
+        self._stack.setCurrentWidget(self._made[name])
+        for other, tab in self._tabs.items():
+            tab.setChecked(other == name)

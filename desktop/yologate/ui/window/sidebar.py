@@ -10,8 +10,9 @@ from yologate.protocol import commands
 from yologate.ui.composition import Composition
 from yologate.ui.theme import styled
 from yologate.ui.window.conversation_list import ConversationDelegate, ConversationList
+from yologate.ui.window.files import save_as
 from yologate.ui.window.parts import ENTER_KEYS, Button, Indicator, across, down, frame, label, lay
-from yologate.ui.window.session import Session
+from yologate.ui.window.session import Questions, Session
 from yologate.ui.window.wording import title_of
 
 # The end of a row, where a click opens its menu.
@@ -22,6 +23,7 @@ class Sidebar(QFrame):
     chosen = Signal(str)
     wants_new = Signal()
     wants_settings = Signal()
+    wants_schedules = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -44,10 +46,24 @@ class Sidebar(QFrame):
         self._confirmation = frame(down(self._question, buttons), "card", x=10, y=10)
         self.settings = Indicator(tr("Settings"), self.wants_settings.emit, "row", "settings")
         self.settings.setToolTip("Ctrl+,")
+        self.schedules = Indicator(tr("Schedules"), self.wants_schedules.emit, "row", "calendar")
         self._menu = QMenu(self)
         self._menu.addAction(tr("Rename") + "\tF2", lambda: self.view.edit(self.view.currentIndex()))
+        self._menu.addAction(tr("Export…"), self._export)
         self._menu.addAction(tr("Remove…") + "\tDel", self._ask_to_remove)
-        lay(self, down(new, self.search, self._nothing, self.view, self._confirmation, self.settings), 8, 10)
+        lay(
+            self,
+            down(
+                new,
+                self.search,
+                self._nothing,
+                self.view,
+                self._confirmation,
+                down(self.schedules, self.settings, gap=0),
+            ),
+            8,
+            10,
+        )
         self._nothing.hide()
         self._confirmation.hide()
         self.conversations.reordered.connect(self._draw)
@@ -100,6 +116,13 @@ class Sidebar(QFrame):
     def _offer_menu(self, point: QPoint) -> None:
         if self.view.indexAt(point).isValid():
             self._menu.popup(self.view.viewport().mapToGlobal(point))
+
+    def _export(self) -> None:
+        def save(text: str) -> None:
+            save_as(self, "conversation.json", lambda path: path.write_text(text, encoding="utf-8"), bridge.failed.emit)
+
+        bridge = self._session.bridge
+        Questions(self, bridge).ask(commands.Export(self._pointed_at()), save)
 
     def _ask_to_remove(self) -> None:
         if info := self._session.conversations.get(self._pointed_at()):

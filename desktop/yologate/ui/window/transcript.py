@@ -1,17 +1,21 @@
 """One conversation's events as a column of rows. An event costs almost nothing; drawing catches up in slices."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from yologate.gate.wording import answer_words
 from yologate.host.language import tr
 from yologate.protocol import commands, events
 from yologate.protocol.records import Step
 from yologate.ui.bridge import SLICE
 from yologate.ui.request_view import RequestView
 from yologate.ui.window import message_rows
+from yologate.ui.window.files import save_as
 from yologate.ui.window.message_rows import ModelReply
 from yologate.ui.window.parts import Button
 from yologate.ui.window.rows import Row, RowList, SimpleRow, soon
@@ -189,7 +193,7 @@ class Transcript(RowList):
         match event:
             case events.Said():
                 self._is_command = event.text.lstrip().startswith("!")
-                return SimpleRow(partial(message_rows.said, event.text), gap=18)
+                return SimpleRow(partial(message_rows.said, event.text, event.files), gap=18)
             case events.Reply(source="model"):
                 reply = ModelReply()
                 reply.finish(event.text)
@@ -198,9 +202,11 @@ class Transcript(RowList):
             case events.Reply():
                 sender = self._session.conversations.get(event.sender)
                 name = (sender and sender.title) or event.sender
-                return SimpleRow(partial(message_rows.plain_reply, event, name, self._switch), 60)
+                return SimpleRow(partial(message_rows.plain_reply, event, name, self._switch, self._save), 60)
             case events.Notice():
                 return SimpleRow(partial(message_rows.remark, event.text, is_error=False))
+            case events.Answered(outcome="approved" | "denied") if event.via not in (VIA, "dialog"):
+                return SimpleRow(partial(message_rows.remark, answer_words(event), is_error=False))
             case events.Error():
                 return SimpleRow(partial(message_rows.remark, event.message, is_error=True))
             case events.Result():
@@ -211,6 +217,9 @@ class Transcript(RowList):
 
     def _switch(self, yolo: bool) -> None:
         self._session.bridge.send(commands.SetMode(self.conversation, yolo, via=VIA))
+
+    def _save(self, path: str) -> None:
+        save_as(self, Path(path).name, partial(shutil.copyfile, path), self._session.bridge.failed.emit)
 
     def _append(self, row: Row) -> None:
         self.insert(len(self.rows) - len(self._foot), [row])

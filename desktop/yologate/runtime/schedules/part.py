@@ -1,0 +1,204 @@
+"""Keeps the schedules, and starts each run when its time has come."""
+
+import secrets
+import time
+from datetime import datetime, tzinfo
+
+from yologate.gate.fetches import urls_in
+from yologate.host.alarm import Alarm
+from yologate.host.display import one_line
+from yologate.host.language import tr
+from yologate.protocol import schedules
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Changed, Error, Event, Idle, Notice, Removed, Said
+from yologate.protocol.part import Handlers
+from yologate.protocol.schedules import SaveSchedule, Schedule
+from yologate.runtime.services import Services
+from yologate.runtime.talk import MAX_TITLE
+from yologate.store.schedules import Entry, Schedules
+from yologate.tools.schedules import Timetable
+
+MAX_SCHEDULES = 200
+MAX_TASK = 20_000
+PREVIEWED = 3
+# A run that starts later than this says so.
+LATE_SECONDS = 120
+# A schedule served further ahead than this was served by a wrong clock.
+MOST_AHEAD = 25 * 3600
+
+
+def _local(moment: float, zone: tzinfo | None) -> str:
+    return datetime.fromtimestamp(moment, zone).strftime("%a %Y-%m-%d %H:%M %Z").strip()
+
+
+def _next_run(entry: Entry, zones: dict[str, tzinfo]) -> float | None:
+    from yologate.runtime.schedules.timing import from_text, zone_named
+
+    if entry.paused:
+        return None
+    if entry.zone not in zones:
+        zones[entry.zone] = zone_named(entry.zone)
+    return from_text(entry.timing).after(entry.served, zones[entry.zone])
+
+
+class Scheduler(Timetable):
+    def __init__(self, services: Services) -> None:
+        self._services, self._stored = services, Schedules(services.store.database)
+        self._alarm = Alarm(self._serve)
+        services.hub.watch(self._hear, attends=False)
+
+    def handlers(self) -> Handlers:
+        return {
+            schedules.ListSchedules: lambda _: self.all(),
+            schedules.PreviewSchedule: lambda it: self.preview(it.when, it.zone),
+            schedules.SaveSchedule: self.save,
+            schedules.PauseSchedule: lambda it: self.pause(it.id, it.paused),
+            schedules.RunSchedule: self._run_now,
+            schedules.RemoveSchedule: lambda it: self.remove(it.id, it.via),
+        }
+
+    async def reside(self) -> None:
+        self._serve()
+
+    async def close(self) -> None:
+        self._alarm.set(None)
+
+    def _entry(self, id: str) -> Entry:
+        if entry := self._stored.find(id):
+            return entry
+        raise YologateError(tr("There is no schedule {id}.", id=id))
+
+    def _shown(self, entry: Entry, zones: dict[str, tzinfo]) -> Schedule:
+        conversation, next_run = self._services.conversation(entry.conversation), _next_run(entry, zones)
+        return Schedule(conversation, entry.task, entry.words, entry.zone, bool(entry.paused), entry.last_run, next_run)
+
+    def all(self) -> list[Schedule]:
+        zones: dict[str, tzinfo] = {}
+        return sorted((self._shown(it, zones) for it in self._stored.all()), key=lambda it: it.conversation.title)
+
+    def find(self, id: str) -> Schedule:
+        return self._shown(self._entry(id), {})
+
+    def preview(self, when: str, zone: str) -> list[str]:
+        from yologate.runtime.schedules.timing import zone_named
+        from yologate.runtime.schedules.words import read_timing
+
+        there, runs = zone_named(zone.strip()), list[str]()
+        moment: float | None = time.time()
+        timing = read_timing(when, datetime.fromtimestamp(time.time(), there))
+        while moment and len(runs) < PREVIEWED and (moment := timing.after(moment, there)):
+            runs.append(_local(moment, there))
+        return runs
+
+    def save(self, wanted: SaveSchedule) -> Schedule:
+        from yologate.runtime.schedules.timing import to_text, zone_named
+        from yologate.runtime.schedules.words import read_timing
+
+        task, when, zone, now = wanted.task.strip(), wanted.when.strip(), wanted.zone.strip(), time.time()
+        if not 0 < len(task) <= MAX_TASK:
+            raise YologateError(tr("A schedule's task has 1 to {limit} characters.", limit=f"{MAX_TASK:,}"))
+        is_new = wanted.id is None
+        if is_new and len(self._stored.all()) >= MAX_SCHEDULES:
+            raise YologateError(tr("There can be at most {limit} schedules.", limit=MAX_SCHEDULES))
+        blank = Entry(f"schedule-{secrets.token_hex(3)}", "", "", "", "", False, now, None)
+        entry = (blank if wanted.id is None else self._entry(wanted.id))._replace(task=task)
+        # "In 10 minutes" does not start afresh because the task was reworded.
+        if is_new or (when, zone) != (entry.words, entry.zone):
+            timing = read_timing(when, datetime.fromtimestamp(now, zone_named(zone)))
+            entry = entry._replace(words=when, zone=zone, timing=to_text(timing), served=now)
+        title = one_line(wanted.title.strip() or task.partition("\n")[0], MAX_TITLE)
+        if is_new:
+            self._services.sessions.add(entry.conversation, wanted.workspace, title)
+        else:
+            if wanted.workspace:
+                self._services.sessions.move(entry.conversation, wanted.workspace)
+            if wanted.title.strip():
+                self._services.store.conversations.rename(entry.conversation, title)
+            self._services.hub.relist(entry.conversation)
+        self._stored.put(entry)
+        self._changed(entry.conversation)
+        return self.find(entry.conversation)
+
+    def pause(self, id: str, paused: bool) -> None:
+        if (entry := self._entry(id)).paused != paused:
+            self._stored.put(entry._replace(paused=paused, served=time.time()))
+            self._changed(id)
+
+    def remove(self, id: str, via: str) -> None:
+        self._stored.remove(self._entry(id).conversation)
+        if self._services.modes.is_yolo(id):
+            self._services.modes.revoke(id, via)
+        self._changed(id)
+
+    def _changed(self, id: str) -> None:
+        self._services.hub.trouble(id, "")
+        self._services.hub.publish(Changed(schedules.TOPIC))
+        self._serve()
+
+    def _hear(self, event: Event) -> None:
+        id = event.conversation
+        if isinstance(event, Error) and id in self._services.requests.scheduled:
+            self._fail(id, event.message)
+        elif isinstance(event, Idle):
+            self._services.requests.scheduled.discard(id)
+        elif isinstance(event, Removed):
+            self._services.hub.trouble(id, "")
+
+    def _fail(self, id: str, cause: str) -> None:
+        title = self._services.conversation(id).title
+        self._services.hub.trouble(id, tr("The schedule “{title}” failed: {cause}", title=title, cause=cause))
+
+    def _serve(self) -> None:
+        if not self._services.parts.is_resident:
+            return
+        zones: dict[str, tzinfo] = {}
+        coming = []
+        for entry in self._stored.all():
+            try:
+                coming.append(self._serve_one(entry, zones))
+            except YologateError as error:
+                self._fail(entry.conversation, str(error))
+        self._alarm.set(min(filter(None, coming), default=None))
+
+    def _serve_one(self, entry: Entry, zones: dict[str, tzinfo]) -> float | None:
+        """However many runs were missed, one is made. Gives the time of the next."""
+        now = time.time()
+        if entry.served > now + MOST_AHEAD:
+            self._stored.put(entry := entry._replace(served=now))
+        due = _next_run(entry, zones)
+        if due is None or due > now:
+            return due
+        entry, hub = entry._replace(served=now), self._services.hub
+        when = _local(due, zones[entry.zone])
+        if self._is_running(entry.conversation):
+            self._stored.put(entry)
+            text = tr("The run of {time} was left out, since the one before has not ended.", time=when)
+            hub.keep(Notice(text, conversation=entry.conversation))
+        else:
+            self._start(entry, tr("This run was due at {time}.", time=when) if now - due > LATE_SECONDS else "")
+        return _next_run(entry, zones)
+
+    def _is_running(self, id: str) -> bool:
+        return id in self._services.requests.scheduled
+
+    def _run_now(self, command: schedules.RunSchedule) -> None:
+        entry = self._entry(command.id)
+        if self._is_running(command.id):
+            raise YologateError(tr("It is running already."))
+        self._start(entry, "")
+
+    def _start(self, entry: Entry, remark: str) -> None:
+        """The task goes straight to the model: no word in it is consent or a command."""
+        services, id = self._services, entry.conversation
+        self._stored.put(entry._replace(last_run=time.time()))
+        services.hub.trouble(id, "")
+        services.store.conversations.touch(id)
+        services.hub.relist(id)
+        services.store.facts(id).add("url", urls_in(entry.task))
+        services.hub.keep(Said(entry.task, "schedule", conversation=id))
+        if remark:
+            services.hub.keep(Notice(remark, conversation=id))
+        services.requests.scheduled.add(id)
+        lead = f"[Scheduled run, {_local(time.time(), None)}. It is scheduled already: do the task once, now.]"
+        services.sessions.get(id).address_model(f"{lead}\n{entry.task}")
+        services.hub.publish(Changed(schedules.TOPIC))

@@ -1,0 +1,19 @@
+"""The parts that every runtime has. Each does next to nothing until it is used."""
+
+from yologate.protocol.part import Part
+from yologate.runtime.desktop import DesktopControl
+from yologate.runtime.mcp.part import McpServers
+from yologate.runtime.schedules.part import Scheduler
+from yologate.runtime.services import Services
+from yologate.tools.browser.part import Browsing
+from yologate.tools.search import Searching
+
+
+def standing_parts(services: Services) -> list[Part]:
+    return [
+        Scheduler(services),
+        DesktopControl(),
+        McpServers(services),
+        Browsing(),
+        Searching(services.configuration.save),
+    ]
