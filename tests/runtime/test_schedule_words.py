@@ -21,13 +21,17 @@ def runs(words, now=NOW, count=3, form="%m-%d %H:%M"):
 
 
 MEANINGS = {
-    "01-08 17:00, 01-15 17:00, 01-22 17:00": "every Friday at 5pm|Fridays at 17:00|each fri, 5 P.M.|weekly on Friday at 17|"
-    "every friday afternoon at 5|0 17 * * FRI|\ufeff0  17 * * 5\r\n|매주 금요일 오후 5시|금요일마다 17시에|每周五下午五点|"
+    "01-08 17:00, 01-15 17:00, 01-22 17:00": "every Friday at 5pm|Fridays at 17:00|"
+    "each fri, 5 P.M.|weekly on Friday at 17|"
+    "every friday afternoon at 5|0 17 * * FRI|"
+    "\ufeff0  17 * * 5\r\n|매주 금요일 오후 5시|금요일마다 17시에|每周五下午五点|"
     "每个星期五 17：00|every Friday at 5 o'clock in the evening",
     "01-08 09:00, 01-15 09:00, 01-22 09:00": "every Friday|every Friday morning|매주 금요일|每周五",
     "01-07 08:30, 01-08 08:30, 01-11 08:30": "weekdays at 8:30|Monday to Friday at 8.30am|mon-fri 08:30|"
-    "every business day at 8:30|평일 오전 8시 반|월요일부터 금요일까지 8시 30분|工作日早上八点半|周一到周五8点30分",
-    "01-06 18:30, 01-07 09:00, 01-07 18:30": "daily at 9am and 6:30pm|매일 오전 9시와 오후 6시 30분|每天上午9点和下午6点半",
+    "every business day at 8:30|평일 오전 8시 반|"
+    "월요일부터 금요일까지 8시 30분|工作日早上八点半|周一到周五8点30分",
+    "01-06 18:30, 01-07 09:00, 01-07 18:30": "daily at 9am and 6:30pm|"
+    "매일 오전 9시와 오후 6시 30분|每天上午9点和下午6点半",
     "01-07 00:00, 01-08 00:00, 01-09 00:00": "@daily|every day at midnight|every day at 12am|매일 밤 12시",
     "01-06 12:00, 01-07 12:00, 01-08 12:00": "every day at noon|daily 12pm|每天中午12点|매일 정오",
     "01-06 10:30, 01-06 10:45, 01-06 11:00": "every 15 minutes|every 15m|15분마다|每十五分钟|*/15 * * * *",
@@ -37,7 +41,8 @@ MEANINGS = {
     "01-07 07:00, 01-10 07:00, 01-13 07:00": "every 3 days at 7am|3일마다 아침 7시",
     "01-15 09:00, 02-01 09:00, 02-15 09:00": "monthly on the 1st and 15th|the first and 15th of every month|"
     "매월 1일과 15일|每月1号和15号",
-    "01-31 18:00, 02-28 18:00, 03-31 18:00": "on the last day of the month at 6pm|매월 말일 오후 6시|每月最后一天下午6点",
+    "01-31 18:00, 02-28 18:00, 03-31 18:00": "on the last day of the month at 6pm|"
+    "매월 말일 오후 6시|每月最后一天下午6点",
     "02-01 09:00, 03-01 09:00, 04-05 09:00": "first Monday of every month|매월 첫째 주 월요일|每月第一个周一",
     "01-29 09:00, 02-26 09:00, 03-26 09:00": "the last Friday of each month",
     "03-01 09:00, 03-01 09:00, 03-01 09:00": "every year on March 1|every 1 March|매년 3월 1일|每年3月1日",

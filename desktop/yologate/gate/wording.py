@@ -15,7 +15,6 @@ from yologate.protocol.events import Answered
 from yologate.protocol.records import LogEntry, Status, Step
 
 MAX_TARGET = 80
-_CHANNELS = {"feishu": "Feishu", "dingtalk": "DingTalk", "telegram": "Telegram"}
 
 _MOST_TELLING: tuple[Kind, ...] = (
     *REFUSED_KINDS,
@@ -148,6 +147,10 @@ def decider_words(entry: LogEntry) -> str:
     return who_words(entry.via)
 
 
+def surface_name(via: str) -> str:
+    return {"feishu": tr("Feishu"), "dingtalk": tr("DingTalk"), "telegram": "Telegram"}.get(via) or one_line(via, 30)
+
+
 def who_words(via: str) -> str:
     return {
         "window": tr("You, in the window"),
@@ -157,7 +160,7 @@ def who_words(via: str) -> str:
         "terminal": tr("You, in a terminal"),
         "web": tr("You, in the web chat"),
         "": tr("You"),
-    }.get(via) or tr("You, through {surface}", surface=_CHANNELS.get(via) or one_line(via, 30))
+    }.get(via) or tr("You, through {surface}", surface=surface_name(via))
 
 
 def answer_words(answered: Answered) -> str:

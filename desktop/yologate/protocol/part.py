@@ -27,6 +27,9 @@ class Part:
         """True if it takes this task of the owner's in place of the model. Consent has been read already."""
         return False
 
+    async def begin_turn(self, conversation: Conversation) -> None:
+        """Before the model's first step."""
+
     def briefing(self, conversation: Conversation) -> str:
         """What the model is told before each step."""
         return ""

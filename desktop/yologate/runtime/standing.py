@@ -1,7 +1,9 @@
 """The parts that every runtime has. Each does next to nothing until it is used."""
 
 from yologate.protocol.part import Part
+from yologate.runtime.cligate.part import CligateImport
 from yologate.runtime.desktop import DesktopControl
+from yologate.runtime.instructions import Instructions
 from yologate.runtime.mcp.part import McpServers
 from yologate.runtime.schedules.part import Scheduler
 from yologate.runtime.services import Services
@@ -12,6 +14,8 @@ from yologate.tools.search import Searching
 def standing_parts(services: Services) -> list[Part]:
     return [
         Scheduler(services),
+        Instructions(services),
+        CligateImport(services),
         DesktopControl(),
         McpServers(services),
         Browsing(),

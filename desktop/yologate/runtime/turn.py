@@ -56,6 +56,8 @@ class Turn:
 
     async def run(self) -> None:
         self._was_addressed()
+        conversation = self._services.conversation(self._conversation)
+        await self._services.parts.each(lambda part: part.begin_turn(conversation))
         while True:
             completion = await self._complete()
             calls = self._accept(completion)

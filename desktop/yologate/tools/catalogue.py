@@ -16,6 +16,7 @@ from yologate.tools.documents import tools as documents
 from yologate.tools.messaging import SendMessage
 from yologate.tools.reading import ListFiles, ReadFile, SearchFiles
 from yologate.tools.shell import ReadProcess, Shell, StopProcess
+from yologate.tools.skills import ReadSkill
 from yologate.tools.tool import Action, Outcome, Scene, Tool
 from yologate.tools.web import Fetch, SubmitForm
 from yologate.tools.writing import Delete, EditFile, MoveFile, WriteFile
@@ -61,7 +62,7 @@ class UseTools(Tool, frozen=True):
 
 _CORE: Sequence[type[Tool]] = (
     *(Shell, ReadFile, WriteFile, EditFile, ListFiles, SearchFiles, MoveFile, Delete),
-    *(Fetch, SubmitForm, SendMessage, ReadProcess, StopProcess, UseTools),
+    *(Fetch, SubmitForm, SendMessage, ReadProcess, StopProcess, ReadSkill, UseTools),
 )
 TOOLS = {tool.name: tool for tools in (_CORE, *(group.tools for group in GROUPS.values())) for tool in tools}
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from yologate.protocol.commands import GetOverview, Overview
-from yologate.protocol.events import Answered, Ask, Busy, Event, Idle, Listed, Mode, Removed, Reset, Trouble
+from yologate.protocol.events import Answered, Ask, Busy, Changed, Event, Idle, Listed, Mode, Removed, Reset, Trouble
 from yologate.protocol.records import Conversation
 from yologate.ui.bridge import Bridge
 
@@ -76,7 +76,7 @@ class Status(QObject):
         self._publish()
 
     def _hear(self, event: Event) -> None:
-        if isinstance(event, Reset):
+        if event in (Reset(), Changed("conversations")):
             self._meanwhile.clear()
             self._fetch()
         elif isinstance(event, Ask | Answered | Mode | Busy | Idle | Listed | Removed | Trouble):

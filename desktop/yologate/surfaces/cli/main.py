@@ -22,6 +22,7 @@ from yologate.surfaces.cli.channels import channel
 from yologate.surfaces.cli.chat import Chat
 from yologate.surfaces.cli.check import check_lines, check_phrase, command_checker
 from yologate.surfaces.cli.execute import execute
+from yologate.surfaces.cli.imports import import_
 from yologate.surfaces.cli.json_face import JsonFace
 from yologate.surfaces.cli.mcp import mcp
 from yologate.surfaces.cli.options import VIA, absolute, json_option, jsonl_option, mode_option, workspace_option
@@ -244,7 +245,7 @@ def remove(app: Starter, conversation: str) -> None:
         link.send(commands.Remove(conversation)).result()
 
 
-for further in (channel, mcp, schedule, web):
+for further in (channel, import_, mcp, schedule, web):
     yologate.add_command(further)
 
 
@@ -252,13 +253,17 @@ def _exit_on_signal(number: int, _frame: object) -> NoReturn:
     sys.exit(128 + number)
 
 
-def run(app: Starter) -> None:
+def prepare() -> None:
     # So that the commands that we started end with us.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), _exit_on_signal)
     with contextlib.suppress(YologateError):
         choose_language(load_settings().language)
+
+
+def run(app: Starter) -> None:
+    prepare()
     arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
     try:
         if arguments != sys.argv[1:]:

@@ -7,7 +7,7 @@ from shiboken6 import isValid
 
 from yologate.protocol import commands
 from yologate.protocol.commands import Command, R
-from yologate.protocol.events import Answered, Ask, Busy, Configured, Event, Idle, Listed, Mode, Removed, Reset
+from yologate.protocol.events import Answered, Ask, Busy, Changed, Configured, Event, Idle, Listed, Mode, Removed, Reset
 from yologate.protocol.records import Conversation
 from yologate.protocol.settings import ModelSettings
 from yologate.ui.bridge import Bridge
@@ -96,5 +96,5 @@ class Session(QObject):
             case Configured():
                 # The environment may name a model in place of the one in the settings.
                 self._questions.ask(commands.GetOverview(recent=0), self._take_model)
-            case Reset():
+            case Reset() | Changed("conversations"):
                 self.join()
