@@ -21,12 +21,8 @@ const COMMANDS = {
   "/help": tr("List the commands"),
 };
 
-const box = el("textarea", {
-  rows: 1,
-  "aria-label": tr("Message"),
-  "aria-controls": "hints",
-  placeholder: tr("Ask for anything, or type / for commands"),
-});
+const narrow = matchMedia("(max-width: 519px)");
+const box = el("textarea", { rows: 1, "aria-label": tr("Message"), "aria-controls": "hints" });
 const hints = el("div.card.hints", { id: "hints", role: "listbox", "aria-label": tr("List the commands") });
 const chips = el("div.attachments");
 const picker = el("input", { type: "file", multiple: true, hidden: true, onchange: () => attach([...picker.files]) });
@@ -99,7 +95,8 @@ async function attach(files) {
   }
 }
 
-function drawHints() {
+function drawHints(wanted = 0) {
+  chosen = wanted;
   const options = matches.map((name, number) => {
     const attributes = { id: `hint-${number}`, role: "option", "aria-selected": String(number === chosen) };
     // Not on the click, by which time the box would have lost the focus.
@@ -127,7 +124,6 @@ function drawDraft() {
   });
   fill(chips, saved, unsaved().map((file) => chip(file.name, icon("busy", "accent", tr("Working…")))));
   matches = text.startsWith("/") ? Object.keys(COMMANDS).filter((name) => name.startsWith(text.trimEnd())) : [];
-  chosen = 0;
   drawHints();
   draw();
 }
@@ -138,6 +134,7 @@ function draw() {
   const { text, files } = draftOf(state.open);
   const yolo = Boolean(current()?.yolo);
   if (!isWorking() && document.activeElement === stopButton) box.focus();
+  box.placeholder = narrow.matches ? tr("Message") : tr("Ask for anything, or type / for commands");
   stopButton.hidden = !isWorking();
   attachButton.disabled = !state.isConnected || !state.open;
   sendButton.disabled = attachButton.disabled || unsaved().length > 0 || !(text.trim() || files.length);
@@ -160,7 +157,7 @@ box.addEventListener("keydown", (event) => {
   const page = { PageDown: 1, PageUp: -1 }[event.key];
   if (["Enter", "Tab"].includes(event.key) && !event.shiftKey && isPartial) change(state.open, { text: matches[chosen] });
   else if (event.key === "Enter" && !event.shiftKey) say();
-  else if (step && matches.length) drawHints((chosen = (chosen + step + matches.length) % matches.length));
+  else if (step && matches.length) drawHints((chosen + step + matches.length) % matches.length);
   else if (page && box.scrollHeight <= box.clientHeight) scrollByPage(page);
   else return;
   event.preventDefault();
@@ -181,6 +178,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   });
 }
 
+narrow.addEventListener("change", drawDraft);
 on("state", draw);
 on("opened", () => {
   // What was typed before any conversation was open goes to the first.

@@ -29,7 +29,7 @@ export function chooseFolder() {
   }
 
   const look = (path) => ask("folders", { path }, draw).catch(explain);
-  field.onkeydown = (event) => event.key === "Enter" && !isComposing(event) && look(field.value.trim());
+  field.addEventListener("keydown", (event) => event.key === "Enter" && !isComposing(event) && look(field.value.trim()));
   const choose = button(tr("Work in this folder"), () => use().catch(explain), "primary");
   const made = dialog(tr("Choose the folder to work in"), field, list, problem, el("div.buttons", {}, choose));
   look(workspace);

@@ -39,11 +39,16 @@ function showChat() {
   emit("compose");
 }
 
+function search() {
+  showSidebar(true);
+  focusSearch();
+}
+
 addEventListener("keydown", (event) => {
   const shortcut = (event.ctrlKey || event.metaKey) && !event.altKey && !event.shiftKey && event.key;
   if (isComposing(event) || document.querySelector("dialog, [popover]")) return;
   if (shortcut === "b") showSidebar(sidebar.hidden);
-  else if (shortcut === "k") focusSearch(showSidebar(true));
+  else if (shortcut === "k") search();
   else if (event.key !== "Escape" || event.repeat) return;
   else if (transcript.hidden || sidebar.contains(event.target) || main.inert) showChat();
   else stop();

@@ -32,7 +32,11 @@ function view(name, changes, load, ...controls) {
   };
   const lookAgain = whenNear(element, end, () => read(true));
   on(changes, () => {
-    if (!element.hidden) timer ||= setTimeout(() => read(false, (timer = 0)), PAUSE_MS);
+    if (element.hidden || timer) return;
+    timer = setTimeout(() => {
+      timer = 0;
+      read(false);
+    }, PAUSE_MS);
   });
   return Object.assign(element, { refresh: () => read(false) });
 }

@@ -109,8 +109,9 @@ export class RequestCard {
       fill(inside, wanted && details(call));
       fill(fold, wanted ? tr("Hide details") : tr("Show details")).ariaExpanded = unfolded = wanted;
     };
+    const fold = button("", () => unfold(!unfolded), "flat.small");
     // Folding moves the buttons, maybe to where the pointer is.
-    const fold = button("", () => disarmAll(unfold(!unfolded)), "flat.small");
+    fold.addEventListener("click", disarmAll);
     unfold(unfolded);
     const name = el("label.grow", {}, tick, el("strong", {}, isAlone ? oneLine(call.tool) : headline));
     const needsSummary = call.summary && (call.tool === "shell" || !headline.endsWith(` ${call.summary}`));
@@ -125,7 +126,7 @@ export class RequestCard {
       this.#answer({ approve: true, only: this.#calledFor(true).map((call) => call.id), also });
     };
     const made = button(text, press, kind);
-    made.onkeydown = (event) => event.key === "Enter" && event.preventDefault();
+    made.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
     return made;
   }
 
@@ -164,7 +165,11 @@ export class RequestCard {
   disarm() {
     this.#timers.forEach(clearTimeout);
     this.#armedAt = Infinity;
-    const later = (delay, act) => setTimeout(() => this.#enable(act()), delay);
+    const later = (delay, act) =>
+      setTimeout(() => {
+        act();
+        this.#enable();
+      }, delay);
     this.#timers = [later(SETTLING_MS, () => (this.#isSettled = true))];
     if (this.#isInSight && document.hasFocus() && !document.hidden) {
       this.#timers.push(later(ARMING_MS, () => (this.#armedAt = performance.now())));

@@ -53,7 +53,10 @@ async function load(offset) {
   hasMore = false;
   const found = await send("listconversations", { limit: PAGE, offset, containing: search.value.trim() }, (page) => {
     if (turn !== asking) return page;
-    if (!offset) rows.clear(fill(list), scroller.scrollTo(0, 0));
+    if (!offset) {
+      rows.clear();
+      fill(list);
+    }
     for (const conversation of page) {
       learn(conversation);
       if (!rows.has(conversation.id)) addRow(conversation);
@@ -102,6 +105,7 @@ list.onkeydown = (event) => {
 };
 
 on("joined", () => load(0));
+on("changed", (event) => event.topic === "conversations" && load(0));
 on("listed", place);
 on("conversation", ({ id }) => drawRow(id));
 on("ask answered", (event) => drawRow(event.conversation));

@@ -1,6 +1,6 @@
 // What the runtime has said of conversations and requests. The page decides none of it.
 
-import { ask, complain, emit, on, send } from "./link.js";
+import { ask, emit, on, send } from "./link.js";
 import { titleOf } from "./words.js";
 
 export const state = {
@@ -21,7 +21,7 @@ export const nameOf = (id) => (state.conversations.has(id) ? titleOf(state.conve
 let isDrawDue = false;
 
 // Emits "state" once for a whole batch of events.
-export function changed() {
+function changed() {
   if (isDrawDue) return;
   isDrawDue = true;
   queueMicrotask(() => {
@@ -60,9 +60,8 @@ async function openAddressed() {
   }
 }
 
-async function openLatest() {
-  const [latest] = await ask("listconversations", { limit: 1 }).catch((error) => [complain(error)]);
-  if (state.isConnected) send("open", { conversation: latest?.id }, show);
+function openLatest() {
+  send("listconversations", { limit: 1 }, ([latest]) => send("open", { conversation: latest?.id }, show));
 }
 
 function join(overview) {
@@ -106,5 +105,10 @@ on("removed", ({ conversation }) => {
   state.conversations.delete(conversation);
   if (conversation === state.open) openLatest();
 });
-on("configured", () => send("getoverview", { recent: 0 }, (overview) => changed((state.hasModel = overview.model))));
+on("configured", () =>
+  send("getoverview", { recent: 0 }, (overview) => {
+    state.hasModel = overview.model;
+    changed();
+  }),
+);
 on("ask answered trouble removed disconnected", changed);

@@ -19,7 +19,8 @@ export function undo(step, redo, whole_turn = false) {
   });
 }
 
-on("joined", () => (workspace = ""));
+// The page is not told of other conversations' steps as they land.
+on("opened", () => (workspace = ""));
 on("state", () => {
   if (!current() || current().workspace === workspace) return;
   const asked = (workspace = current().workspace);
