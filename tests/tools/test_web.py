@@ -2,6 +2,7 @@ import socket
 
 import pytest
 
+from tests.support.browser import Site, redirect
 from tests.support.chat import Chat, shell, write
 from tests.support.model_server import calls
 from tests.support.web_server import Handler
@@ -92,23 +93,58 @@ def test_a_server_cannot_be_made_to_give_an_address(chat, model, site, example):
 
 
 def test_a_name_that_leads_to_a_private_address_is_never_connected_to():
-    with pytest.raises(http._PrivateAddressError):
-        http._public_socket((socket.AF_INET, socket.SOCK_STREAM, 0, "", ("10.0.0.1", 80)))
+    with pytest.raises(http.PrivateAddressError):
+        http.Reach(private=False).socket((socket.AF_INET, socket.SOCK_STREAM, 0, "", ("10.0.0.1", 80)))
 
 
 def test_a_fetch_follows_a_redirect_and_a_form_does_not(chat, model, site, monkeypatch):
     serve = Handler.serve
 
-    def redirect(handler):
+    def moved(handler):
         if handler.path != "/old":
             return serve(handler)
         site.requests.append((handler.command, handler.path, handler.read_body()))
         return handler.reply(307, headers=[("Location", "/new")])
 
-    monkeypatch.setattr(Handler, "do_GET", redirect)
-    monkeypatch.setattr(Handler, "do_POST", redirect)
+    monkeypatch.setattr(Handler, "do_GET", moved)
+    monkeypatch.setattr(Handler, "do_POST", moved)
     fields = {"이름": "a&b", "count": 2, "tags": ["x", "y"], "agree": True}
     model.script(fetch(f"{site.url}/old"), calls(("submit_form", {"url": f"{site.url}/old", "fields": fields})))
     chat.answer(chat.say("go"), True)
     body = b"%EC%9D%B4%EB%A6%84=a%26b&count=2&tags=x&tags=y&agree=true"
     assert site.requests == [("GET", "/old", b""), ("GET", "/new", b""), ("POST", "/old", body)]
+
+
+def test_a_page_is_readable_text_with_its_links_and_comes_in_pages(chat, model):
+    lines = [f"Line {number} 한국어" for number in range(3000)]
+    with Site() as site:
+        site.pages["/"] = "<script>hidden()</script><a href=next>Next</a>" + "".join(f"<p>{it}</p>" for it in lines)
+        asked = [{"page": number} for number in range(1, 6)] + [{"raw": True}]
+        model.script(*(calls(("fetch", {"url": f"{site.url}/"} | more)) for more in asked))
+        chat.say("go")
+    *pages, raw = chat.of(Result)
+    text = "\n".join(page.output for page in pages if page.status == "ok")
+    assert [line for line in text.split("\n") if line.startswith("Line")] == lines
+    assert (f"{site.url}/next" in text, "hidden" in text, "hidden" in raw.output) == (True, False, True)
+    assert ("page=2]" in pages[0].output, "There is no page 5" in pages[-1].output) == (True, True)
+
+
+@pytest.mark.parametrize("proxied", [False, True])
+def test_our_own_port_is_refused_by_any_spelling_or_redirect(chat, model, link, site, example, monkeypatch, proxied):
+    link.services.own_ports.add(site.port)
+    hosts = ["127.0.0.1", "LocalHost.", "127.1", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]", "0.0.0.0"]
+    urls = [example, *(f"http://{host}:{site.port}/" for host in hosts)]
+    with Site() as other:
+        if proxied:
+            monkeypatch.setenv("http_proxy", other.url)
+        other.pages["/"] = redirect(site.url)
+        forms = [calls(("submit_form", {"url": url, "fields": {}})) for url in (site.url, example)]
+        model.script(*map(fetch, [*urls, other.url]), *forms)
+        chat.answer(chat.say(" ".join(urls)), True)
+    assert (chat.statuses, site.connections, other.paths) == (["refused"] * 11, 0, ["/"])
+
+
+def test_a_short_address_with_a_secret_in_it_asks(chat, model, site, example):
+    write(chat.root, _env="API_TOKEN=s3cr3t-v4lue-12345\n")
+    model.script(fetch(f"{example}/s3cr3t-v4lue-12345"))
+    assert (bool(chat.say("go")), site.requests) == (True, [])

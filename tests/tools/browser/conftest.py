@@ -14,7 +14,7 @@ def shared(tmp_path_factory):
         patch.setenv("YOLOGATE_HOME", str(folder / "yologate"))
         need_browser()
         runtime = RuntimeThread()
-    runtime.attach(Browsing())
+    runtime.services.parts.part(Browsing)
     yield runtime, folder
     runtime.close()
 

@@ -12,7 +12,8 @@ from yologate.protocol.commands import Stop
 from yologate.protocol.events import Idle
 
 FORM = """<title>Expenses</title><form method=post action=/claim>
-<label>이름 <input name=name oninput="fetch('/suggest?q=' + this.value); navigator.sendBeacon('/typing', 'key')"></label>
+<label>이름 <input name=name
+oninput="fetch('/suggest?q=' + this.value); navigator.sendBeacon('/typing', 'key')"></label>
 <label>Kind <select name=kind><option>Meals<option>Travel</select></label>
 <label><input type=checkbox name=urgent> Urgent</label>
 <button onclick="navigator.sendBeacon('/stats', 'click')">Submit</button></form>
@@ -101,7 +102,8 @@ def test_every_other_way_to_write_is_held(visit, site, other):
     <form method=post action=/inner target=inner></form><iframe name=inner></iframe><script>
     const worker = new Worker('/worker.js'), shared = new SharedWorker('/shared.js'), talker = new Worker('/socket.js');
     navigator.serviceWorker.register('/service.js');
-    const ready = [navigator.serviceWorker.ready, new Promise(it => talker.onmessage = it), new Promise(it => onload = it)];
+    const ready = [navigator.serviceWorker.ready, new Promise(it => talker.onmessage = it),
+      new Promise(it => onload = it)];
     let service;
     Promise.all(ready).then(([it]) => {{ service = it.active; state.append('Ready') }});
     function workers() {{ for (const it of [worker, shared.port, service, talker]) it.postMessage(1) }}
@@ -155,7 +157,8 @@ def test_what_was_typed_does_not_leave_by_a_scripts_get(visit, site):
       const shifted = [...text].map(it => String.fromCharCode(it.charCodeAt(0) + 1)).join('');
       document.cookie = 'note=' + shifted; history.replaceState(0, '', '/' + shifted);
       new Image().src = '/pixel?' + btoa(text);
-      await Promise.all([fetch('/path/' + shifted), fetch('/header', {headers: {'X-Note': shifted}}), fetch('/cities?country=korea')]);
+      await Promise.all([fetch('/path/' + shifted), fetch('/header', {headers: {'X-Note': shifted}}),
+        fetch('/cities?country=korea')]);
       state.append('Done');
     }</script><button onclick="fetch('/find?q=' + document.querySelector('input').value)">Find</button>"""
     ask = visit.do(opening(site, html), fill("Note", "marmalade"), step("read", wait_for="Done"), click("Find"))

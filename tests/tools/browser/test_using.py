@@ -1,14 +1,13 @@
 """Reading, downloads, and the life of the browser."""
 
 import json
-import subprocess
 
 import psutil
 import pytest
 
 from tests.support.browser import Visit, click, fill, step
 from tests.support.chat import prose, write
-from tests.support.desktop import require_programs, until
+from tests.support.desktop import Desktop, until
 from yologate.host.settings import save_settings
 from yologate.protocol.errors import YologateError
 from yologate.protocol.search import BrowserSignIn, BrowserSignOut, GetBrowser
@@ -55,18 +54,17 @@ def test_a_download_lands_only_through_the_door(visit, site):
 
 
 def test_the_user_signs_in_and_conversations_share_that_alone(visit, site, link, model, monkeypatch):
-    require_programs({"Xvfb": "xvfb"})
+    page = b"<script>localStorage.token = 'kept'; document.title = 'Signed in'</script>"
     site.pages |= {
-        "/login": (200, b"<script>localStorage.token = 'kept'; close()</script>", [("Set-Cookie", "id=1; HttpOnly")]),
+        "/login": (200, page, [("Set-Cookie", "id=1; HttpOnly")]),
         "/": "<body><script>document.body.append(localStorage.token)</script>",
         "/renew": (200, b"Renewed", [("Set-Cookie", "id=2; HttpOnly")]),
     }
-    with subprocess.Popen(["Xvfb", "-displayfd", "1"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as display:
-        try:
-            monkeypatch.setenv("DISPLAY", f":{int(display.stdout.readline())}")
-            link.send(BrowserSignIn(f"{site.url}/login")).result(90)
-        finally:
-            display.terminate()
+    with Desktop(tray=False) as desktop:
+        monkeypatch.setenv("DISPLAY", desktop.environment["DISPLAY"])
+        signing_in = link.send(BrowserSignIn(f"{site.url}/login"))
+        desktop.close_window(desktop.window("Signed in"))
+        signing_in.result(60)
     try:
         assert visit.send(GetBrowser()).sites == ["127.0.0.1"]
         visit.do(step("open", url=site.url), step("open", url=f"{site.url}/renew"))

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from playwright.async_api import Browser, Playwright, async_playwright
 
@@ -20,6 +21,10 @@ CLOSE_SECONDS = 10
 NOWHERE = "http://yologate.invalid"
 # Without a desktop, a page cannot reach the clipboard or have another application opened.
 _DESKTOP = ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
+
+
+def downloads_folder() -> Path:
+    return browser_folder() / "downloads"
 
 
 def first_line(error: BaseException) -> str:
@@ -53,7 +58,7 @@ class Chromium:
             chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),
             args=[f"--proxy-server={NOWHERE}", "--proxy-bypass-list=<-loopback>", "--disable-quic", *arguments],
             env={name: value for name, value in environment.items() if visible or name not in _DESKTOP},
-            downloads_path=browser_folder() / "downloads",
+            downloads_path=downloads_folder(),
             handle_sigint=False,
             timeout=START_SECONDS * 1000,
         )

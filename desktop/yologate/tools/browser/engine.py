@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import shutil
 
 from playwright.async_api import Browser, Error
 
@@ -9,7 +10,7 @@ from yologate.host.language import tr
 from yologate.host.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.tools.browser import signing_in
-from yologate.tools.browser.chromium import CLOSE_SECONDS, Chromium, first_line
+from yologate.tools.browser.chromium import CLOSE_SECONDS, Chromium, downloads_folder, first_line
 from yologate.tools.browser.errand import Errand
 from yologate.tools.browser.moves import parse_url
 from yologate.tools.browser.part import Order
@@ -73,6 +74,8 @@ class Engine:
 
     async def _start(self) -> tuple[Browser, Certificate]:
         certificate = await asyncio.to_thread(Certificate)
+        # Left by a crash.
+        await asyncio.to_thread(lambda: shutil.rmtree(downloads_folder(), ignore_errors=True))
         arguments = [*_NO_OTHER_WAY, f"--ignore-certificate-errors-spki-list={certificate.fingerprint}"]
         return await self._chromium.start(False, arguments), certificate
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 from playwright.async_api import Error
+from playwright.async_api import TimeoutError as NoReactionError
 
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
@@ -24,6 +25,8 @@ from yologate.tools.web import giver, one_page
 
 # Between two questions. The time that the user takes does not count.
 STEP_SECONDS = 90
+# A click that has changed nothing may have set a timer.
+LATE_SECONDS = 1
 
 
 class Errand:
@@ -74,6 +77,8 @@ class Errand:
             return tr("The page does not answer, so it was closed.")
         if not self._tabs.pages or not await self._tabs.is_alive():
             return tr("No page is open. Open one first.")
+        if isinstance(error, NoReactionError):
+            return tr("The control does not react. It may be hidden, covered or disabled, or lack that option.")
         return str(error) if isinstance(error, YologateError) else first_line(error)
 
     async def _advance(self) -> Outcome | Action | None:
@@ -88,12 +93,12 @@ class Errand:
             if looking.done() and not self._holding.arrived.is_set():
                 return self._outcome(*looking.result())
             looking.add_done_callback(lambda it: it.cancelled() or it.exception())
-        self._asked = await self._holding.take()
-        return self._question(self._asked) if self._asked else None
+        if not (taken := await self._holding.take()):
+            return None
+        self._asked = taken
+        return self._question(taken, await asyncio.to_thread(lambda: [self._numbered(it.effect()) for it in taken]))
 
-    def _question(self, asked: Sequence[Held]) -> Action:
-        effects = [self._numbered(held.effect()) for held in asked]
-
+    def _question(self, asked: Sequence[Held], effects: Sequence[Effect]) -> Action:
         async def release() -> Outcome | Action:
             for held, effect in zip(asked, effects, strict=True):
                 if effect.kind != "fetch":
@@ -112,13 +117,15 @@ class Errand:
 
     async def _make_move(self) -> str:
         """Gives why it failed, if it did."""
-        order, holding = self._order, self._holding
+        order, holding, asked_before = self._order, self._holding, self._asked
         holding.cause = "all" if order.ask else order.cause or holding.cause
         holding.is_acting = bool(order.cause)
         try:
             await order.move(Moves(self._tabs))
         except Exception as error:
-            return await self._explain(error)
+            # Playwright's clock runs on while the user thinks about what the move has caused.
+            if not (isinstance(error, NoReactionError) and self._asked is not asked_before):
+                return await self._explain(error)
         return ""
 
     async def _look(self) -> tuple[str, list[str], list[Picture]]:
@@ -129,21 +136,22 @@ class Errand:
         self._move = self._move or asyncio.create_task(self._make_move())
         if fault := await asyncio.shield(self._move):
             raise YologateError(fault)
-        await self._tabs.settle()
-        try:
-            return await self._read()
-        except Error:
-            # It went on to another page at that moment.
-            await self._tabs.settle()
-            return await self._read()
+        # It fails if the page goes on to another at that moment.
+        with contextlib.suppress(Error):
+            seen = await self._read()
+            if self._asked or self._holding.cause != "acting" or not self._order.cause or seen[1] != self._tabs.shown:
+                return seen
+            await asyncio.sleep(LATE_SECONDS)
+        return await self._read()
 
     async def _read(self) -> tuple[str, list[str], list[Picture]]:
+        await self._tabs.settle()
         page = self._tabs.page
         title = await page.title()
         if self._order.shows == "picture":
             return title, [], [Picture("image/jpeg", await page.screenshot(type="jpeg", quality=80))]
         nodes = await page.aria_snapshot_json(mode="ai", timeout=PAGE_SECONDS * 1000)
-        return title, await asyncio.to_thread(outline, nodes), []
+        return title, await asyncio.to_thread(outline, nodes, page.url), []
 
     def _outcome(self, title: str, lines: list[str], pictures: list[Picture]) -> Outcome:
         self._end()

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from urllib.parse import urljoin
 
@@ -47,17 +47,17 @@ class Guard:
         self.opening: Opening | None = None
         # Where the link that is being clicked leads.
         self.link = ""
-        # The next navigation of a tab is to one of these, by the browser's history.
-        self.history: deque[str] = deque(maxlen=50)
+        self.is_going_back = False
+        self._history: deque[str] = deque(maxlen=50)
         self._forms: deque[str] = deque(maxlen=50)
         self._charset = "utf-8"
         self._announced: deque[str] = deque(maxlen=200)
         self._announcement = asyncio.Event()
 
-    def hear_of_form(self, action: str, charset: str) -> None:
-        """From the page's own script world, so it can only add a question."""
-        self._forms.append(action.partition("?")[0].partition("#")[0])
-        self._charset = charset
+    def hear_of_form(self, action: object = "", charset: object = "", *_: object) -> None:
+        """A page can call this too, which only adds a question."""
+        self._forms.append(str(action).partition("?")[0].partition("#")[0])
+        self._charset = str(charset)
 
     def hear_of_navigation(self, url: str) -> None:
         with contextlib.suppress(ValueError):
@@ -69,7 +69,7 @@ class Guard:
         url = str(request.url)
         if not request.is_navigation or "?" not in url or url == self.link or self.places.is_redirected(request):
             return False
-        if url in self.history and self.holding.cause == "looking" and self.holding.is_acting:
+        if self.is_going_back and url in self._history:
             return False
         if request.is_top and self.holding.cause in ("typing", "acting"):
             return True
@@ -87,7 +87,7 @@ class Guard:
     async def _question(self, request: PageRequest) -> Held | None:
         """None for a request that only reads."""
         typed = self.typed
-        is_telling = bool(typed) and await asyncio.to_thread(typed.is_shown_by, request)
+        is_telling = await asyncio.to_thread(typed.is_shown_by, request) if typed else False
         if request.writes:
             is_form = request.is_navigation or is_telling
             return Held(request, lambda: write_effect(request, is_form, self._charset), is_telling)
@@ -99,16 +99,14 @@ class Guard:
             reason = tr("A script made this request, and could have hidden in it what the assistant typed.")
         else:
             return None
-        charset: Callable[[], str] = lambda: self._charset if request.is_navigation else "utf-8"  # noqa: E731
-        return Held(request, lambda: query_effect(request, reason, charset()), is_telling)
+        return Held(request, lambda: query_effect(request, reason, self._charset), is_telling)
 
     def _take_opening(self, request: PageRequest) -> Opening | None:
-        opening = self.opening
-        if opening and request.is_top and not request.writes and not request.source_host:  # noqa: SIM102
-            if request.url.destination == opening.destination:
-                self.opening = None
-                return opening
-        return None
+        opening, is_typed_in = self.opening, request.is_top and not request.writes and not request.source_host
+        if not (opening and is_typed_in and request.url.destination == opening.destination):
+            return None
+        self.opening = None
+        return opening
 
     def _is_own(self, request: PageRequest, zone: Zone) -> bool:
         if is_own := zone != "public" and request.url.destination.port in self._own_ports:
@@ -168,11 +166,12 @@ class Guard:
         passage.sources = {zone, *(() if opening else self.places.sources(request))}
         if self.typed and not passage.held:
             passage.headers = await asyncio.to_thread(self.typed.cleaned, request)
+            self.typed.learn(passage.headers["cookie"].encode())
         else:
             self.typed.learn_request(request)
         self.places.note(request, zone)
         if request.is_top:
-            self.history.append(str(request.url))
+            self._history.append(str(request.url))
             self.holding.leave_page()
         return True
 

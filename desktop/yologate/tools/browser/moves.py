@@ -95,5 +95,9 @@ class Moves:
         page = self._tabs.page
         if len(self._tabs.pages) > 1 and await page.evaluate("history.length") < 2:
             await page.close()
-        else:
+            return
+        self._guard.is_going_back = True
+        try:
             await page.go_back(wait_until="commit", timeout=0)
+        finally:
+            self._guard.is_going_back = False

@@ -1,8 +1,10 @@
 """A page's accessibility tree as compact text, in which each control has a reference."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
+from urllib.parse import urljoin
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
@@ -36,6 +38,19 @@ def _walk(nodes: Sequence[Node]) -> Iterator[dict[str, Any]]:
         if isinstance(node := waiting.pop(), dict):
             yield node
             waiting += reversed(node.get("children", ()))
+
+
+def _complete_links(nodes: Sequence[Node], base: str) -> None:
+    """An address with a query counts as given by the page only if it is written out."""
+    waiting = [(node, base) for node in nodes]
+    while waiting:
+        node, base = waiting.pop()
+        if isinstance(node, dict):
+            with contextlib.suppress(ValueError):
+                base = urljoin(base, node.get("baseURI", ""))
+                if "?" in node.get("url", ""):
+                    node["url"] = urljoin(base, node["url"])
+            waiting += ((child, base) for child in node.get("children", ()))
 
 
 def _control(node: dict[str, Any], inside: str) -> str:
@@ -79,7 +94,8 @@ def _text(node: Node, depth: int) -> str:
     return inside if role in _INLINE else f"\n{inside or name}\n"
 
 
-def outline(nodes: Sequence[Node]) -> list[str]:
+def outline(nodes: Sequence[Node], url: str) -> list[str]:
+    _complete_links(nodes, url)
     lines = (" ".join(line.split()) for line in "\n".join(_text(node, 0) for node in nodes).split("\n"))
     return [line for line in lines if line]
 

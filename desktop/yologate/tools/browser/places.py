@@ -41,6 +41,9 @@ class Places:
     def is_redirected(self, request: PageRequest) -> bool:
         return str(request.url) in self._redirects
 
+    def has_reached(self, host: str) -> bool:
+        return host in self._zones
+
     def is_loopback(self, host: str) -> bool:
         return self._zones.get(host) == "loopback"
 

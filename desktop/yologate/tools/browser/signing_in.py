@@ -49,8 +49,7 @@ class _Window:
         try:
             await page.goto(url, wait_until="commit")
         except Error as error:
-            # The user is asked for a site's HTTP password in the window.
-            if not page.is_closed() and "AUTH" not in str(error):
+            if not page.is_closed():
                 raise YologateError(
                     tr("The request to {url} failed: {cause}", url=url, cause=first_line(error))
                 ) from error

@@ -6,6 +6,7 @@ import os
 import time
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import urlsplit
 
 from playwright.async_api import Browser, BrowserContext, Dialog, Download, Error, Page, Request, StorageState
 
@@ -55,17 +56,21 @@ class Tabs:
         own_ports.add(self._proxy.port)
         self._context: BrowserContext | None = None
         self._profile: State = {}
+        # Those whose sign-in is not in cookies alone, and so is slower to read back.
+        self._storing_hosts: list[str] = []
         self._loading: dict[Request | Download, float] = {}
         self._activity = asyncio.Event()
 
     async def start(self, browser: Browser) -> None:
         self._profile = await asyncio.to_thread(load_profile)
+        self.guard.typed.learn(" ".join(f"{it['name']}={it['value']}" for it in self._profile["cookies"]).encode())
+        self._storing_hosts = [urlsplit(it["origin"]).hostname or "" for it in self._profile["origins"]]
         self._context = context = await browser.new_context(
             proxy={"server": f"http://127.0.0.1:{self._proxy.port}", "bypass": "<-loopback>"},
             storage_state=cast(StorageState, self._profile),
         )
         context.set_default_timeout(ACTION_SECONDS * 1000)
-        await context.expose_function("yologateForm", lambda *told: self.guard.hear_of_form(*map(str, told)))
+        await context.expose_function("yologateForm", lambda *told: self.guard.hear_of_form(*told))
         await context.add_init_script(_TELL_OF_FORMS)
         context.on("page", self._adopt)
         context.on("dialog", self._answer_dialog)
@@ -187,10 +192,14 @@ class Tabs:
 
     async def keep_sign_ins(self) -> None:
         """Sites renew their tokens as they are used."""
-        if self._context and any(self._profile.values()):
+        if not (self._context and any(self._profile.values())):
+            return
+        if any(map(self.guard.places.has_reached, self._storing_hosts)):
             state = cast(State, await self._context.storage_state(indexed_db=True))
-            before, self._profile = self._profile, state
-            await asyncio.to_thread(keep_changes, before, state, False)
+        else:
+            state = self._profile | cast(State, {"cookies": await self._context.cookies()})
+        before, self._profile = self._profile, state
+        await asyncio.to_thread(keep_changes, before, state, False)
 
     async def close(self) -> None:
         context, self._context = self._context, None

@@ -12,6 +12,10 @@ from yologate.protocol.effects import Access, Effect
 from yologate.workspace.network.attempts import form_fields, sending_effect
 from yologate.workspace.network.request import Request
 
+MAX_SHOWN_BYTES = 1_000_000
+
+_OLDER_CHARSETS = re.compile(r"euc-(kr|jp)|gbk|gb2312|gb18030|big5|shift_jis|windows-125[0-8]|iso-8859-[1-9]", re.I)
+_REPORTS = ("application/csp-report", "application/reports+json")
 _ANALYTICS = re.compile(
     r"https?://(?:[\w.-]+\.)?(?:google-analytics\.com|analytics\.google\.com|googletagmanager\.com|doubleclick\.net"
     r"|googlesyndication\.com|googleadservices\.com|clarity\.ms|bat\.bing\.com|hotjar\.(?:com|io)|fullstory\.com"
@@ -53,12 +57,13 @@ class PageRequest(Request):
     @property
     def is_beacon(self) -> bool:
         """The page cannot read the answer."""
-        is_ping = self.headers.get("content-type", "").startswith(("text/ping", "application/csp-report"))
-        return is_ping or self.headers.get("sec-fetch-mode") == "no-cors"
+        return self.headers.get("content-type") == "text/ping" or self.headers.get("sec-fetch-mode") == "no-cors"
 
     @property
     def is_analytics(self) -> bool:
-        return not self.is_top and bool(_ANALYTICS.match(str(self.url)))
+        return not self.is_top and (
+            self.headers.get("content-type") in _REPORTS or bool(_ANALYTICS.match(str(self.url)))
+        )
 
     @property
     def endpoint(self) -> str:
@@ -79,20 +84,28 @@ class PageRequest(Request):
 
 
 def _fields(query: str, charset: str) -> tuple[tuple[str, str], ...]:
+    """The page names the charset, so only one that leaves ASCII readable is believed."""
+    older = charset if _OLDER_CHARSETS.fullmatch(charset) else "utf-8"
     try:
-        return tuple(parse_qsl(query, keep_blank_values=True, encoding=charset))
-    except LookupError:
-        return _fields(query, "utf-8")
+        return tuple(parse_qsl(query, keep_blank_values=True, errors="strict"))
+    except UnicodeError:
+        return tuple(parse_qsl(query, keep_blank_values=True, encoding=older))
 
 
 def query_effect(request: PageRequest, reason: str, charset: str) -> Effect:
     return Effect("form", request.endpoint, reason, fields=_fields(request.url.path.partition("?")[2], charset))
 
 
+def _shown(body: bytes) -> str:
+    text = body[:MAX_SHOWN_BYTES].decode(errors="replace")
+    if len(body) > MAX_SHOWN_BYTES:
+        return f"{tr('The start of {size}:', size=size_text(len(body)))}\n{text}"
+    return text
+
+
 def write_effect(request: PageRequest, is_form: bool, charset: str) -> Effect:
     """`is_form`: a form made it, or it holds what was typed. `charset` is the one that the form is sent in."""
-    body = request.content
-    text = tr("{size} that is not text", size=size_text(len(body))) if b"\0" in body else body.decode(errors="replace")
+    text = _shown(request.content)
     if request.is_message:
         return Effect("publish", f"ws{str(request.url)[4:]}", tr("It sends a message over a WebSocket."), text=text)
     effect = replace(sending_effect(request), opens=Access())
@@ -100,7 +113,7 @@ def write_effect(request: PageRequest, is_form: bool, charset: str) -> Effect:
         return effect
     fields = form_fields(request)[0]
     if request.is_navigation and "urlencoded" in request.headers.get("content-type", ""):
-        fields = _fields(text, charset)
+        fields = _fields(request.body.decode(errors="replace"), charset)
     if is_form and request.method == "POST":
         effect = replace(effect, kind="form", reason=tr("It submits a form."))
     return replace(effect, fields=fields, text="" if fields else text)

@@ -14,6 +14,9 @@ from yologate.tools.browser.traffic import PageRequest
 from yologate.workspace.disguises import disguises
 
 MAX_KNOWN_BYTES = 16_000_000
+# Of a body. A write is held whatever is in it.
+MAX_SEARCHED = 500_000
+PIECE_BYTES = 32_000
 # Shorter text would be found inside other words.
 MIN_LENGTH = 4
 DAY = 86_400
@@ -35,13 +38,21 @@ def _squeezed(text: str) -> str:
     return "".join(_WORD.findall(text.lower()))
 
 
-def _carries(text: str, value: str) -> bool:
-    plain, wanted = unquote_plus(text), _squeezed(value)
-    if len(wanted) < MIN_LENGTH:
-        return bool(re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", plain, re.IGNORECASE))
-    forms = [value, json.dumps(value), *(form.decode(errors="replace") for form in disguises(value.encode()))]
-    squeezed = f"{_squeezed(plain)} {_squeezed(text)}"
-    return any(len(form) >= MIN_LENGTH and form in squeezed for form in map(_squeezed, forms))
+class _Value:
+    def __init__(self, text: str) -> None:
+        self.is_short = len(_squeezed(text)) < MIN_LENGTH
+        self._word = re.compile(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])", re.IGNORECASE) if self.is_short else None
+        forms = [text, text[::-1], json.dumps(text), *(it.decode(errors="replace") for it in disguises(text.encode()))]
+        self._forms = {form for form in map(_squeezed, forms) if len(form) >= MIN_LENGTH}
+
+    def is_in(self, plain: str, squeezed: str) -> bool:
+        return bool(self._word.search(plain)) if self._word else any(form in squeezed for form in self._forms)
+
+
+def _carried(text: str, values: Sequence[_Value]) -> list[_Value]:
+    plain = unquote_plus(text[:MAX_SEARCHED])
+    squeezed = f"{_squeezed(plain)} {_squeezed(text[:MAX_SEARCHED])}"
+    return [value for value in values if value.is_in(plain, squeezed)]
 
 
 def _is_now(word: str) -> bool:
@@ -58,7 +69,7 @@ def _pieces(request: PageRequest) -> list[str]:
 
 class Typed:
     def __init__(self) -> None:
-        self._values: Sequence[str] = ()
+        self._values: Sequence[_Value] = ()
         # Whose scripts may have seen the text.
         self._hosts: set[str] = set()
         self._known: deque[bytes] = deque()
@@ -69,46 +80,53 @@ class Typed:
 
     def add(self, text: str, hosts: Iterable[str]) -> None:
         if text := text.strip():
-            self._values = [*self._values, text]
+            self._values = [*self._values, _Value(text)]
             self._hosts.update(hosts)
 
     def learn(self, data: bytes) -> None:
         """Takes what a site has sent, or has been sent already."""
-        self._known.append(data := data.lower().replace(b"&amp;", b"&"))
+        data = b"\n" + data.lower().replace(b"&amp;", b"&")
         self._known_bytes += len(data)
+        if self._known and len(self._known[-1]) < PIECE_BYTES:
+            self._known[-1] += data
+        else:
+            self._known.append(data)
         while self._known_bytes > MAX_KNOWN_BYTES:
             self._known_bytes -= len(self._known.popleft())
 
     def learn_request(self, request: PageRequest) -> None:
-        self.learn(unquote_plus(" ".join([*_pieces(request), request.headers.get("cookie", "")])).encode())
+        text = " ".join([*_pieces(request), request.headers.get("cookie", "")])
+        self.learn(f"{text} {unquote_plus(text)}".encode())
 
     def _is_known(self, text: str) -> bool:
         wanted = text.encode(errors="replace").lower()
         return wanted in _USUAL_WORDS or any(wanted in data for data in self._known.copy())
 
-    def is_in(self, text: str) -> bool:
-        return any(_carries(text, value) for value in self._values)
+    def _is_in(self, text: str) -> bool:
+        return bool(_carried(text, self._values))
 
     def _shows(self, piece: str) -> bool:
-        return self.is_in(piece) and not self._is_known(piece)
+        return self._is_in(piece) and not self._is_known(piece)
 
     def _could_hide(self, piece: str) -> bool:
         words = set(_WORD.findall(unquote_plus(piece)))
         return not self._is_known(piece) and not all(_is_now(word) or self._is_known(word) for word in words)
 
-    def is_watched(self, host: str) -> bool:
+    def _is_watched(self, host: str) -> bool:
         """An empty host is one that a page has hidden."""
         return host in self._hosts if host else bool(self._hosts)
 
     def is_shown_by(self, request: PageRequest) -> bool:
-        return any(map(self._shows, _pieces(request))) or self.is_in(request.body.decode(errors="replace"))
+        return any(map(self._shows, _pieces(request))) or self._is_in(
+            request.body[:MAX_SEARCHED].decode(errors="replace")
+        )
 
     def could_hide_in(self, request: PageRequest) -> bool:
-        return self.is_watched(request.source_host) and any(map(self._could_hide, _pieces(request)))
+        return self._is_watched(request.source_host) and any(map(self._could_hide, _pieces(request)))
 
     def cleaned(self, request: PageRequest) -> dict[str, str]:
         """Its Cookie and Referer, which a script can write too, without what could carry the text."""
-        is_watched = self.is_watched(request.source_host)
+        is_watched = self._is_watched(request.source_host) or self._is_watched(request.url.destination.host)
 
         def is_clean(piece: str) -> bool:
             return not self._shows(piece) and not (is_watched and self._could_hide(piece))
@@ -121,10 +139,7 @@ class Typed:
 
     def release(self, sent: str, is_form: bool) -> None:
         """The user has let `sent` go. A form may send a short value in another shape, or not at all."""
-        self._values = [
-            value
-            for value in self._values
-            if not _carries(sent, value) and not (is_form and len(_squeezed(value)) < MIN_LENGTH)
-        ]
+        gone = _carried(sent, self._values)
+        self._values = [value for value in self._values if value not in gone and not (is_form and value.is_short)]
         if is_form or not self._values:
             self._hosts.clear()
