@@ -17,7 +17,8 @@ _DATA = re.compile(r"\.(db|db3|sqlite3?|duckdb|csv|tsv|parquet|jsonl|txt|md|log|
 # Variables that say where code is loaded from.
 _LOADS_CODE = re.compile(
     r"(PYTHON|NODE_|PERL|RUBY|GEM_|BUNDLE_|DENO_|BUN_|JAVA_|DOTNET_|LD_|DYLD_|UV_|PIP_|PIPX_|NPM_CONFIG_|CONDA_|XDG_).*"
-    r"|CLASSPATH|VIRTUAL_ENV|BASH_ENV|ENV|HOME|GOPATH",
+    r"|CLASSPATH|VIRTUAL_ENV|BASH_ENV|ENV|HOME|GOPATH"
+    r"|CLAUDE_CONFIG_DIR|CLAUDE_CODE_EXECUTABLE|CODEX_HOME|CODEX_PATH",
     re.IGNORECASE,
 )
 # After one of these a folder is code to run, and not the subject of a server's work.

@@ -1,0 +1,88 @@
+"""How each agent's ACP adapter is found and started, with nothing that a workspace could have it run."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+from yologate.runtime.outsiders.origin import Writable, quiet_folder
+
+
+class Adapter:
+    name: str
+    title: str
+    program: str
+    packages: str
+    sign_in: str
+    # In which nothing but a read runs without a permission request; and the one for work behind our hook.
+    strict_mode: str
+    working_mode: str
+
+    def variables(self, settings: Mapping[str, Any], workspace: Path) -> dict[str, str]:
+        """`settings` are those that make our hook live."""
+        return {}
+
+    def session_options(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return {}
+
+    def how_to_install(self) -> str:
+        return tr(
+            "Install Node.js 22 or later, run `npm install -g {packages}`, and sign in with `{command}`.",
+            packages=self.packages,
+            command=self.sign_in,
+        )
+
+    def locate(self, writable: Writable) -> tuple[str, dict[str, str]]:
+        """The program, and the user's environment, which holds the agent's own keys but not ours."""
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("YOLOGATE_")}
+        environment = writable.without_code(inherited)
+        if not (program := writable.program(self.program, environment["PATH"], quiet_folder())):
+            missing = tr(
+                "{agent} needs {program}, which is not on Yologate's PATH.", agent=self.title, program=self.program
+            )
+            raise YologateError(f"{missing} {self.how_to_install()}")
+        writable.check([program], environment, quiet_folder())
+        return program, environment
+
+
+class _Claude(Adapter):
+    name, title, program = "claude", "Claude Code", "claude-agent-acp"
+    packages = "@anthropic-ai/claude-code @agentclientprotocol/claude-agent-acp"
+    sign_in = "claude auth login"
+    strict_mode = working_mode = "default"
+
+    def variables(self, settings: Mapping[str, Any], workspace: Path) -> dict[str, str]:
+        # It would read an `@file` of the task by itself, past the hook.
+        return {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+
+    def session_options(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        # A project's own settings can start hooks and MCP servers, and its CLAUDE.md is loaded only with them.
+        options = {"settings": settings, "settingSources": ["user"], "allowDangerouslySkipPermissions": False}
+        reminder = "If the working folder has a CLAUDE.md, read it before you begin, and follow it."
+        return {"claudeCode": {"options": options}, "systemPrompt": {"append": reminder}}
+
+
+class _Codex(Adapter):
+    name, title, program = "codex", "Codex", "codex-acp"
+    packages = "@openai/codex @agentclientprotocol/codex-acp"
+    sign_in = "codex login"
+    # From inside its own sandbox, a command could not reach our containment.
+    strict_mode, working_mode = "read-only", "agent-full-access"
+
+    def variables(self, settings: Mapping[str, Any], workspace: Path) -> dict[str, str]:
+        # The adapter trusts a project unless told not to, and a trusted one's settings can start MCP servers.
+        projects = {str(folder): {"trust_level": "untrusted"} for folder in (workspace, *workspace.parents)}
+        return {"CODEX_CONFIG": json.dumps({**settings, "projects": projects}), "INITIAL_AGENT_MODE": self.strict_mode}
+
+
+ADAPTERS = {adapter.name: adapter for adapter in (_Claude(), _Codex())}
+
+
+def adapter_named(name: str) -> Adapter:
+    for adapter in ADAPTERS.values():
+        if name.strip().lower().startswith(adapter.name):
+            return adapter
+    raise YologateError(tr("There is no agent {name}. They are: {names}.", name=name, names=", ".join(ADAPTERS)))

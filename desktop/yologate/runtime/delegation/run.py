@@ -1,0 +1,126 @@
+"""One turn of an agent. Its processes last as long as the turn, so nothing of it acts unwatched or holds memory."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from acp import RequestError
+
+from yologate.host.display import visible
+from yologate.host.language import tr
+from yologate.host.processes import child_environment
+from yologate.host.threads import finished
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Notice
+from yologate.runtime.delegation.adapters import Adapter
+from yologate.runtime.delegation.client import Client
+from yologate.runtime.delegation.speech import Speech
+from yologate.runtime.guard.part import Guard
+from yologate.runtime.outsiders.allowance import Allowance
+from yologate.runtime.outsiders.origin import Writable, quiet_folder
+from yologate.runtime.outsiders.piped import Piped
+from yologate.runtime.services import Services
+from yologate.store.delegations import Delegations
+from yologate.workspace.redaction import MIN_LENGTH, Redactor
+
+START_SECONDS = 90
+# For it to save its session: after a whole turn, and after Stop.
+GRACE_SECONDS, HURRIED_SECONDS = 3, 0.5
+MAX_CAUSE = 600
+
+_SIGNED_OUT = RequestError.auth_required().code
+
+
+def _without_keys(text: str) -> str:
+    harmless = child_environment(os.environ)
+    keys = [value for name, value in os.environ.items() if name not in harmless and len(value) >= MIN_LENGTH]
+    return visible(Redactor({key: [] for key in keys if not os.path.isabs(key)}).redact(text).strip()[-MAX_CAUSE:])
+
+
+class Run:
+    def __init__(self, services: Services, conversation: str, adapter: Adapter) -> None:
+        self._services, self._adapter = services, adapter
+        self._conversation = services.conversation(conversation)
+        self._stored = Delegations(services.store.database)
+        self._speech = Speech(services.hub, conversation, adapter.title)
+        self._process = Piped(Allowance())
+
+    def _notice(self, text: str) -> None:
+        self._services.hub.keep(Notice(text, conversation=self._conversation.id))
+
+    async def perform(self, task: str) -> str:
+        """Gives the agent's last message."""
+        adapter, store = self._adapter, self._services.store
+        program, environment = await asyncio.to_thread(lambda: adapter.locate(Writable(store)))
+        self._binding = binding = self._services.parts.part(Guard).bind(adapter.name, self._conversation.id)
+        self._client = client = Client(self._process, binding.judged)
+        grace: float = HURRIED_SECONDS
+        try:
+            try:
+                variables = adapter.variables(binding.settings, Path(self._conversation.workspace))
+                await self._process.start([program], environment | variables | binding.environment, quiet_folder())
+                async with asyncio.timeout(START_SECONDS):
+                    await self._prepare()
+                self._stored.keep_session(self._conversation, adapter.name, client.session)
+                # With a slash first, the adapter would take it for a command of its own, such as /logout.
+                reason = await client.prompt(f"Task: {task}" if task.lstrip().startswith("/") else task, self._speech)
+                grace = GRACE_SECONDS
+            finally:
+                await finished(self._end(grace))
+        except (RequestError, OSError) as error:
+            raise YologateError(self._explained(error)) from None
+        if reason != "end_turn":
+            self._notice(tr("{agent} ended its turn early ({reason}).", agent=adapter.title, reason=reason))
+        return self._speech.last
+
+    async def _prepare(self) -> None:
+        adapter, client = self._adapter, self._client
+        await client.initialise()
+        await self._open()
+        await client.set_mode(adapter.strict_mode)
+        await client.prompt(self._binding.probe)
+        if not self._binding.is_live:
+            raise YologateError(
+                tr(
+                    "{agent} did not call Yologate's hook, so it was not given the task. "
+                    "Its own settings, or your organisation's, may switch hooks off.",
+                    agent=adapter.title,
+                )
+            )
+        await client.set_mode(adapter.working_mode)
+
+    async def _open(self) -> None:
+        workspace, options = self._conversation.workspace, self._adapter.session_options(self._binding.settings)
+        earlier = self._stored.session(self._conversation, self._adapter.name)
+        try:
+            await self._client.open(workspace, options, earlier)
+        except RequestError as error:
+            if not earlier or error.code == _SIGNED_OUT:
+                raise
+            await self._client.open(workspace, options)
+            self._notice(tr("{agent} could not resume its session, so it starts afresh.", agent=self._adapter.title))
+
+    async def _end(self, grace: float) -> None:
+        try:
+            if grace == HURRIED_SECONDS and self._client.session:
+                await self._client.cancel()
+            await self._binding.close()
+            self._speech.finish()
+        finally:
+            await self._process.end(grace)
+            await self._client.close()
+
+    def _explained(self, error: RequestError | OSError) -> str:
+        adapter = self._adapter
+        if isinstance(error, TimeoutError):
+            return tr("{agent} did not start within {seconds} seconds.", agent=adapter.title, seconds=START_SECONDS)
+        if isinstance(error, RequestError) and error.code == _SIGNED_OUT:
+            return tr(
+                "{agent} is not signed in. Run `{command}` in a terminal on this computer, then send the task again.",
+                agent=adapter.title,
+                command=adapter.sign_in,
+            )
+        cause = f"{error} {error.data or ''}" if isinstance(error, RequestError) else self._process.stderr or str(error)
+        failed = tr("{agent} failed: {cause}", agent=adapter.title, cause=_without_keys(cause))
+        is_broken = isinstance(error, OSError) and not self._client.session
+        return f"{failed}\n{adapter.how_to_install()}" if is_broken else failed

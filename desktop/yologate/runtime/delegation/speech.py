@@ -1,0 +1,29 @@
+"""An agent's words, shown in the conversation as they come."""
+
+from yologate.protocol.events import Delta, Reply
+from yologate.runtime.hub import Hub
+
+# In characters. A longer message goes on in a new one.
+MAX_MESSAGE = 100_000
+
+
+class Speech:
+    def __init__(self, hub: Hub, conversation: str, speaker: str) -> None:
+        self._hub, self._conversation, self._speaker = hub, conversation, speaker
+        self._pieces: list[str] = []
+        self._length = 0
+        self._message: str | None = None
+        self.last = ""
+
+    def add(self, text: str, message: str | None) -> None:
+        if message != self._message or self._length > MAX_MESSAGE:
+            self.finish()
+        self._message, self._length = message, self._length + len(text)
+        self._pieces.append(text)
+        self._hub.publish(Delta(text, conversation=self._conversation))
+
+    def finish(self) -> None:
+        text, self._pieces, self._length = "".join(self._pieces), [], 0
+        if text.strip():
+            self.last = text
+            self._hub.keep(Reply(text, sender=self._speaker, conversation=self._conversation))
