@@ -141,10 +141,16 @@ class App:
 
     def store_all_safe(self) -> None:
         """Waits for no runtime: every call reads its mode from the store just before it lands."""
+        from yologate.store.conversations import all_safe_mark, mark_all_safe
         from yologate.store.store import Store
 
-        with contextlib.closing(Store()) as store:
-            store.conversations.all_safe()
+        mark_all_safe()
+        try:
+            with contextlib.closing(Store()) as store:
+                store.conversations.all_safe()
+        except YologateError:
+            if not all_safe_mark().exists():
+                raise
 
     def run_tray(self, demo: bool = False) -> int:
         with contextlib.ExitStack() as parts:

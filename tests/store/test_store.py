@@ -48,14 +48,6 @@ def test_a_newer_database_is_left_alone():
         Store()
 
 
-def test_a_damaged_database_is_named_and_never_overwritten():
-    make_private(database_file().parent)
-    database_file().write_bytes(b"not a database" * 100)
-    with pytest.raises(YologateError, match=r"yologate\.db"):
-        RuntimeThread()
-    assert database_file().read_bytes() == b"not a database" * 100
-
-
 def test_text_in_a_query_stays_text():
     with contextlib.closing(Store()) as store:
         for id in ("100%", "a_b", "x'); DROP TABLE conversations; --"):

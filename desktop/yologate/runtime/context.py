@@ -66,7 +66,9 @@ class Context:
             if message.role == "tool":
                 results.append(message)
             else:
-                yield id, [message, *reversed(results)]
+                # After a salvage one half may be missing, and providers refuse the other half alone.
+                is_whole = {call.id for call in message.calls} == {result.call_id for result in results}
+                yield id, [message, *reversed(results)] if is_whole else [replace(message, calls=())]
                 results = []
 
     def fit(self, tokens: int) -> tuple[list[Message], bool]:

@@ -1,6 +1,7 @@
 """Changes of mode, and how each is announced. The mode itself is only ever in the store."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Sequence
 
@@ -53,13 +54,24 @@ class Modes:
         self._requests.leave_to_mode(conversation, via)
 
     def revoke(self, conversation: str, via: str, words: str = "") -> None:
-        self._end(conversation, _cause(words, via), via)
+        try:
+            self._end(conversation, _cause(words, via), via)
+        except YologateError:
+            # The one way to safe mode that needs no database.
+            if self.is_yolo(conversation):
+                self.all_safe(via)
+            raise
 
     def all_safe(self, via: str) -> int:
-        self._store.conversations.all_safe()
+        """Holds, and is announced, although the database cannot be written."""
+        with contextlib.suppress(YologateError):
+            self._store.conversations.all_safe()
         stretches = self._store.conversations.stretches()
         for stretch in stretches:
-            self._end(stretch.conversation.id, tr("Every conversation was put in safe mode."), via)
+            try:
+                self._end(stretch.conversation.id, tr("Every conversation was put in safe mode."), via)
+            except YologateError:
+                self._hub.publish(Mode(False, conversation=stretch.conversation.id))
         self._hub.publish(WentSafe(via, len(stretches)))
         return len(stretches)
 

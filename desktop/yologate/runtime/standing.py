@@ -3,6 +3,7 @@
 from yologate.protocol.part import Part
 from yologate.runtime.cligate.part import CligateImport
 from yologate.runtime.desktop import DesktopControl
+from yologate.runtime.guard.part import Guard
 from yologate.runtime.instructions import Instructions
 from yologate.runtime.mcp.part import McpServers
 from yologate.runtime.schedules.part import Scheduler
@@ -14,6 +15,7 @@ from yologate.tools.search import Searching
 def standing_parts(services: Services) -> list[Part]:
     return [
         Scheduler(services),
+        Guard(services),
         Instructions(services),
         CligateImport(services),
         DesktopControl(),

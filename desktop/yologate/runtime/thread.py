@@ -1,6 +1,7 @@
 """The runtime on its own thread, as a Link."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +13,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Listener
 from yologate.runtime.core import Runtime
 from yologate.runtime.failures import explained
+from yologate.store.database import damage_mark
 from yologate.store.store import Store
 
 T = TypeVar("T")
@@ -24,11 +26,32 @@ class RuntimeThread:
     """Only the process that holds the data folder's lock may make one: it begins with crash recovery."""
 
     def __init__(self) -> None:
+        try:
+            self._start()
+        except YologateError:
+            if not damage_mark().exists():
+                raise
+            self._start()
+
+    def _start(self) -> None:
+        aside = None
+        if damage_mark().exists():
+            from yologate.store.salvage import set_aside
+
+            aside = set_aside()
         self._store = Store()
         self._runtime = Runtime(self._store)
+        if aside:
+            text = tr(
+                "The database was damaged, and is kept in {path}. What could be read of the conversations is back, "
+                "in safe mode and with schedules paused. Pair your channels and trust your servers again.",
+                path=aside,
+            )
+            logging.warning(text)
+            self._runtime.hub.trouble("store", text)
         self.services = self._runtime.services
         self.attach = self.services.parts.attach
-        self._is_closed = False
+        self._is_closed = self._is_ending = False
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(MAX_WORKERS, "yologate-worker"))
@@ -41,8 +64,21 @@ class RuntimeThread:
             raise
 
     def _serve(self) -> None:
-        self._loop.run_forever()
+        """The thread does not die: whatever stops the loop, it goes on, with everything in safe mode."""
+        while True:
+            try:
+                self._loop.run_forever()
+            except BaseException:
+                logging.exception("The runtime's loop was interrupted")
+            if self._is_ending:
+                break
+            self._loop.call_soon(self._after_fault)
         self._runner.close()
+
+    def _after_fault(self) -> None:
+        text = tr("Yologate had an internal fault, and put every conversation in safe mode.")
+        self._runtime.hub.trouble("runtime", text)
+        self.services.modes.all_safe("")
 
     def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         """For a surface that serves on the runtime's loop."""
@@ -80,6 +116,7 @@ class RuntimeThread:
                 self._end_thread()
 
     def _end_thread(self) -> None:
+        self._is_ending = True
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._store.close()

@@ -1,13 +1,18 @@
 """Conversations, and the one place where each one's mode is kept."""
 
+import contextlib
+import os
 import time
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from yologate.host.folders import data_folder
 from yologate.protocol.records import Conversation
-from yologate.store.database import Database
+from yologate.store.database import Database, damage_mark
 
 _FLAG = '"assistantCore.autoApproveTools"'
-_COLUMNS = f"id, title, workspace, {_FLAG}, yolo_until, yolo_for_task, updated"
+_COLUMNS = f"id, title, workspace, {_FLAG}, yolo_until, yolo_for_task, updated, yolo_since"
+CLOCK_SLACK = 60
 
 
 class Stretch(NamedTuple):
@@ -17,10 +22,20 @@ class Stretch(NamedTuple):
     since: float
 
 
-def _conversation(row: Any) -> Conversation:
-    id, title, workspace, flag, until, for_task, updated = row
-    # By the wall clock, so that a limit holds across sleep and restart with no timer's help.
-    if flag and (until is None or time.time() < until):
+def all_safe_mark() -> Path:
+    """While it is there, every conversation is safe. An empty file can be made when the database cannot be written."""
+    return data_folder() / "all-safe"
+
+
+def mark_all_safe() -> None:
+    with contextlib.suppress(OSError):
+        all_safe_mark().touch(0o600)
+
+
+def _conversation(row: Any, is_all_safe: bool) -> Conversation:
+    id, title, workspace, flag, until, for_task, updated, since = row
+    # By the wall clock, so that a limit holds across sleep and restart. A clock set back ends it too.
+    if flag and not is_all_safe and (until is None or since - CLOCK_SLACK <= time.time() < until):
         return Conversation(id, title, workspace, True, until, bool(for_task), updated=updated)
     return Conversation(id, title, workspace, updated=updated)
 
@@ -29,6 +44,13 @@ class Conversations:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._run = database.run
+        self._marks = all_safe_mark(), damage_mark()
+        # For a disk on which not even the mark can be made.
+        self._owes_all_safe = False
+
+    @property
+    def _is_all_safe(self) -> bool:
+        return self._owes_all_safe or any(map(os.path.exists, self._marks))
 
     def add(self, id: str, workspace: str, title: str = "", transient: bool = False) -> None:
         now = time.time()
@@ -39,7 +61,7 @@ class Conversations:
 
     def find(self, id: str) -> Conversation | None:
         rows = self._run(f"SELECT {_COLUMNS} FROM conversations WHERE id = ?", id)
-        return _conversation(rows[0]) if rows else None
+        return _conversation(rows[0], self._is_all_safe) if rows else None
 
     def created(self, id: str) -> float:
         return float(self._run("SELECT created FROM conversations WHERE id = ?", id)[0][0])
@@ -50,7 +72,8 @@ class Conversations:
             " ORDER BY updated DESC LIMIT ? OFFSET ?",
             *(containing, limit, offset),
         )
-        return [_conversation(row) for row in rows]
+        is_all_safe = self._is_all_safe
+        return [_conversation(row, is_all_safe) for row in rows]
 
     def touch(self, id: str, first_title: str = "") -> None:
         self._run(
@@ -71,6 +94,8 @@ class Conversations:
         self._run("DELETE FROM conversations WHERE transient")
 
     def start_yolo(self, id: str, until: float | None, for_task: bool) -> None:
+        if self._is_all_safe:
+            self.all_safe()
         self._run(
             f"UPDATE conversations SET {_FLAG} = 1, yolo_since = coalesce(yolo_since, ?), yolo_until = ?,"
             " yolo_for_task = ? WHERE id = ?",
@@ -82,14 +107,18 @@ class Conversations:
             self._run(f"UPDATE conversations SET {_FLAG} = 0, yolo_since = NULL WHERE id = ?", id)
 
     def stretches(self) -> list[Stretch]:
-        rows = self._run(f"SELECT {_COLUMNS}, yolo_since FROM conversations WHERE yolo_since IS NOT NULL")
-        return [Stretch(_conversation(row[:-1]), row[-1]) for row in rows]
+        rows = self._run(f"SELECT {_COLUMNS} FROM conversations WHERE yolo_since IS NOT NULL")
+        return [Stretch(_conversation(row, self._is_all_safe), row[-1]) for row in rows]
 
     def all_safe(self) -> None:
-        """Needs no runtime, which finds the ended stretches afterwards."""
+        """Needs no runtime, which finds the ended stretches afterwards. It holds even if it raises."""
+        self._owes_all_safe = True
+        mark_all_safe()
         with self._database.durable_transaction():
             self._run(f"UPDATE conversations SET {_FLAG} = 0 WHERE yolo_since IS NOT NULL")
             self._run("UPDATE all_safe SET presses = presses + 1")
+        self._marks[0].unlink(missing_ok=True)
+        self._owes_all_safe = False
 
     def all_safe_presses(self) -> int:
-        return int(self._run("SELECT presses FROM all_safe")[0][0])
+        return int(self._run("SELECT presses FROM all_safe")[0][0]) + self._is_all_safe

@@ -20,6 +20,11 @@ def database_file() -> Path:
     return data_folder() / "yologate.db"
 
 
+def damage_mark() -> Path:
+    """Left by whoever finds the file damaged, for the next start."""
+    return data_folder() / "damage-found"
+
+
 class Database:
     def __init__(self) -> None:
         self._lock = threading.RLock()
@@ -53,6 +58,11 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                with contextlib.suppress(OSError):
+                    damage_mark().touch(0o600)
+                problem = tr("{path} is damaged. Start Yologate again to recover what can be read.", path=self._path)
+                raise YologateError(problem) from error
             raise YologateError(tr("{path} cannot be used: {cause}", path=self._path, cause=error)) from error
 
     def run(self, statement: str, *values: object) -> list[Any]:

@@ -18,6 +18,7 @@ from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Closing
 from yologate.surfaces.cli import reports
+from yologate.surfaces.cli.agents import agent_checks, connect, disconnect, hook
 from yologate.surfaces.cli.channels import channel
 from yologate.surfaces.cli.chat import Chat
 from yologate.surfaces.cli.check import check_lines, check_phrase, command_checker
@@ -219,7 +220,7 @@ def demo(app: Starter, terminal: bool) -> None:
 def doctor(app: Starter, as_json: bool) -> None:
     """What works here, and how to mend the rest."""
     with connected(app) as link:
-        checks = link.send(commands.Diagnose()).result()
+        checks = link.send(commands.Diagnose()).result() + agent_checks(link)
         has_app = not link.is_host
     with contextlib.suppress(YologateError):
         checks += app.desktop_checks(load_settings(), has_app)
@@ -245,7 +246,7 @@ def remove(app: Starter, conversation: str) -> None:
         link.send(commands.Remove(conversation)).result()
 
 
-for further in (channel, import_, mcp, schedule, web):
+for further in (channel, connect, disconnect, hook, import_, mcp, schedule, web):
     yologate.add_command(further)
 
 
