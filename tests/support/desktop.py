@@ -175,7 +175,8 @@ class Desktop:
             for child in parent.query_tree().children:
                 if child.get_attributes().map_state == X.IsViewable:
                     size, place = child.get_geometry(), self._root.translate_coords(child, 0, 0)
-                    title = (self._property(child, "_NET_WM_NAME") or b"").decode()
+                    name = self._property(child, "_NET_WM_NAME") or self._property(child, "WM_NAME") or b""
+                    title = name.decode(errors="replace")
                     if names := child.get_wm_class():
                         yield Window(child.id, title, names[1], place.x, place.y, size.width, size.height)
                     yield from self._visible_below(child)

@@ -124,23 +124,25 @@ def launching(command: Sequence[str], own: Own) -> Effect:
     return Effect("system", line, reason, headline=tr("Launch {program}", program=one_line(name, MAX_NAME)))
 
 
+def _is_way_to_us(step: Step, own: Own) -> bool:
+    target = step.target
+    if step.verb != "type":
+        return target is not None and bool(_OUR_TITLE.search(target.label) or _leads_to_us(target.label, own))
+    # An address can be typed in pieces.
+    typed = (target.value if target and not target.is_multiline and not step.replaces else "") + step.text
+    return _leads_to_us(typed, own) or (_is_terminal(step) and bool(_OUR_COMMAND.search(typed)))
+
+
 def effect_of(step: Step, own: Own) -> Effect | None:
     """None for a step that the allowance covers."""
-    window, target = step.window, step.target
-    if step.verb in ("click", "point"):
-        is_ours = target is not None and (_OUR_TITLE.search(target.label) or _leads_to_us(target.label, own))
-    else:
-        # An address can be typed in pieces.
-        typed = (target.value if target and not target.is_multiline and not step.replaces else "") + step.text
-        is_ours = step.verb == "type" and (
-            _leads_to_us(typed, own) or (_is_terminal(step) and _OUR_COMMAND.search(typed))
-        )
-    if is_ours:
+    window = step.window
+    if _is_way_to_us(step, own):
         return _tampering(window.application)
     why = {"click": _click, "point": _click, "type": _typing, "press": _keys}[step.verb](step)
     if why is None:
         return None
     filled = [it for it in step.controls if it.role in ("field", "combo box") and it.value]
+    filled.sort(key=lambda it: (it.box.y, it.box.x))
     return Effect(
         why[0],
         f"{window.application}: {window.title}",

@@ -1,9 +1,10 @@
 """What each platform provides. A screen lasts for one piece of work, on one thread, and decides nothing."""
 
+import itertools
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from yologate.host.combinations import Combination
@@ -20,6 +21,8 @@ T = TypeVar("T")
 MAX_CONTROLS, MAX_DEPTH, MAX_CHILDREN, MAX_VALUE = 3000, 60, 500, 100_000
 # How long an application may take to answer.
 ANSWER_SECONDS = 5.0
+# How long one is given that cannot be asked whether it has caught up.
+UNASKED_SECONDS = 0.15
 
 
 class Screen(Protocol):
@@ -94,10 +97,23 @@ def open_screen() -> Screen:
 
 def wait_for(look: Callable[[], T], seconds: float) -> T:
     """Its first true value, or else its last. Other applications give no signal, so it has to ask again."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.001
     while not (found := look()) and time.monotonic() < deadline:
-        time.sleep(0.02)
+        time.sleep(pause := min(2 * pause, 0.05))
     return found
+
+
+def walk(root: T, children: Callable[[T], Iterable[T]]) -> tuple[list[T], bool]:
+    """What is below the root, in reading order and within the limits, and whether that is all."""
+    found, waiting, is_whole = list[T](), [(root, 0)], True
+    while waiting and len(found) <= MAX_CONTROLS:
+        element, depth = waiting.pop()
+        found.append(element)
+        room = MAX_CHILDREN if depth < MAX_DEPTH else 0
+        below = list(itertools.islice(children(element), room + 1))
+        is_whole &= len(below) <= room
+        waiting += [(it, depth + 1) for it in reversed(below[:room])]
+    return found[1:], is_whole and not waiting
 
 
 def program_of(pid: int) -> str:

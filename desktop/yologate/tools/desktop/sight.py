@@ -31,10 +31,13 @@ class Sight:
         """None where it cannot be told where a key would go."""
         found = [it for it in self.controls if it.is_focused and it.role not in ("other", "document")]
         # A combo box or a table claims the focus along with the field in it.
-        return found[-1] if found and (len(found) == 1 or found[-1].role in _TAKE_KEYS) else None
+        found = [it for it in found if it.role in _TAKE_KEYS] or found
+        return found[0] if len(found) == 1 else None
 
     def at(self, point: Point) -> Control | None:
-        found = [it for it in self.controls if it.role != "other" and not it.path and it.box.holds(point)]
+        found = [
+            it for it in self.controls if it.role not in ("other", "option") and not it.path and it.box.holds(point)
+        ]
         return min(found, key=lambda it: it.box.width * it.box.height, default=None)
 
 
@@ -57,7 +60,15 @@ def _labelled(controls: Sequence[Control]) -> list[Control]:
         above = [it for it in texts if 0 <= box.y - it.box.y - it.box.height < 20 and abs(it.box.x - box.x) < 20]
         return max(beside or above, key=lambda it: it.box.x).label if beside or above else ""
 
-    return [replace(it, label=label(it)) if it.role in _TAKE_A_LABEL and not it.label else it for it in controls]
+    def named(control: Control) -> Control:
+        if control.role == "combo box" and (found := label(control)) not in ("", control.label):
+            # It is named after what is chosen in it.
+            return replace(control, label=found, value=control.label)
+        return (
+            replace(control, label=label(control)) if control.role in _TAKE_A_LABEL and not control.label else control
+        )
+
+    return list(map(named, controls))
 
 
 def look(errand: Errand, screen: Screen, window: Window) -> Sight:
@@ -71,4 +82,4 @@ def look(errand: Errand, screen: Screen, window: Window) -> Sight:
     values = {
         it.handle: value for it, value in zip(readable, screen.values(readable), strict=True) if value != it.label
     }
-    return Sight(window, [replace(it, value=values.get(it.handle, "")) for it in controls], is_whole, windows)
+    return Sight(window, [replace(it, value=values.get(it.handle) or it.value) for it in controls], is_whole, windows)

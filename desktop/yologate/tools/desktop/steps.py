@@ -16,7 +16,7 @@ from yologate.tools.desktop.errand import RefusedError
 from yologate.tools.desktop.hands import Hands
 from yologate.tools.desktop.listing import control_lines, find_control, window_lines
 from yologate.tools.desktop.pictures import compose, marked, on_screen, png
-from yologate.tools.desktop.screen import Screen, wait_for
+from yologate.tools.desktop.screen import Screen, not_taken, wait_for
 from yologate.tools.desktop.sight import Sight
 from yologate.tools.tool import Action, Outcome
 
@@ -48,10 +48,12 @@ def click(hands: Hands, name: str, spot: Point | None, right: bool, times: int) 
     target = None if spot else _usable(hands, sight, name)
     if (control := target) and not right and times == 1:
         step = Step("click", sight.window, sight.controls, control)
-        if control.role in (*_FIELDS, "combo box"):
+        if control.role in _FIELDS:
             return _take(hands, sight, Aim(step, lambda it: _focus(it, control)))
-        if control.role == "menu":
-            return Outcome("A menu need not be opened. Its items are listed, and can be clicked as they are.")
+        if _entries(sight, control):
+            return Outcome("It need not be opened. What it holds is listed after it, and can be clicked as it is.")
+        if control.role == "option" and not control.is_direct:
+            return _take(hands, sight, Aim(step, lambda it: _choose(it, sight, control)))
         if control.is_direct:
             return _take(hands, sight, Aim(step, lambda it: it.operate(control)))
     if target:
@@ -68,6 +70,29 @@ def click(hands: Hands, name: str, spot: Point | None, right: bool, times: int) 
 
 def _focus(hands: Hands, control: Control) -> None:
     hands.give_focus(control)
+
+
+def _entries(sight: Sight, holder: Control) -> list[Control]:
+    """Of a menu or a combo box. Opening either would be no use, as a confirmation closes it."""
+    if holder.role == "menu":
+        return [it for it in sight.controls if it.path == (*holder.path, holder.label) and it.role == "menu item"]
+    return [it for it in sight.controls if holder.role == "combo box" and it.role == "option" and it.box == holder.box]
+
+
+def _choose(hands: Hands, sight: Sight, option: Control) -> None:
+    """With the keys, in the open list."""
+    holder = next((it for it in sight.controls if it.role == "combo box" and it.box == option.box), None)
+    if holder is None:
+        raise not_taken()
+
+    def is_open() -> bool:
+        return any(it.sort == "popup" and it.pid == hands.window.pid for it in hands.screen.windows())
+
+    hands.operate(holder)
+    for name in ("home", *["down"] * _entries(sight, holder).index(option), "return"):
+        if not wait_for(is_open, 1):
+            raise not_taken()
+        hands.press(Combination((), KEYS[name]))
 
 
 def _with_keyboard(hands: Hands, sight: Sight, control: Control | None) -> tuple[Sight, Control | None]:
@@ -140,7 +165,7 @@ def _take(hands: Hands, sight: Sight, aim: Aim) -> Outcome | Action:
     if (box := _place(aim)) is not None:
         hands.require_uncovered(box, spare_popups=True)
     shown = Shown(sight, aim, hands.steady_picture(sight), hands.screen.pointer())
-    picture = marked(shown.picture, sight.window.box, aim.step.target and aim.step.target.box, aim.point)
+    picture = marked(shown.picture, sight.window.box, aim.step.target.box if aim.step.target else None, aim.point)
 
     def after_yes(screen: Screen) -> Outcome:
         again = Hands(errand, screen, sight.window)

@@ -37,7 +37,7 @@ _CHECKED, _EDITABLE, _FOCUSED, _MULTILINE, _PRESSED = 4, 7, 12, 17, 20
 _SELECTED, _SENSITIVE, _SHOWING, _READ_ONLY = 23, 24, 25, 43
 _LABELLED_BY = 2
 _ON_SCREEN, _IN_WINDOW = 0, 1
-_PRESSABLE = ("button", "link", "menu item", "option", "tab", "check box", "radio button", "switch")
+_PRESSABLE = ("button", "link", "menu item", "option", "tab", "check box", "radio button", "switch", "combo box")
 
 _REGISTRY = Node("org.a11y.atspi.Registry", "/org/a11y/atspi/accessible/root")
 # For applications to appear on the bus, once accessibility has been switched on.
@@ -82,7 +82,7 @@ class _Element:
             return "field"
         if role == "menu item" and self.children:
             return "menu"
-        if role == "menu item" and any(_ROLES.get(it.number) == "combo box" for it in self.ancestors()):
+        if role in ("menu item", "item") and any(_ROLES.get(it.number) == "combo box" for it in self.ancestors()):
             return "option"
         return role
 
@@ -193,7 +193,9 @@ class Accessibility:
         self._read_details(elements)
 
         def box_of(element: _Element) -> Box:
-            x, y, width, height = next(it.extents for it in (element, *element.ancestors()) if it.extents)
+            # Qt says that the options of a closed combo box are showing, in the screen's corner.
+            holders = [it for it in element.ancestors() if element.role == "option" and it.role == "combo box"]
+            x, y, width, height = next(it.extents for it in (*holders, element, *element.ancestors()) if it.extents)
             return Box(left + x * scale, top + y * scale, width * scale, height * scale)
 
         self._elements = {"".join(it.node): it for it in elements}
@@ -201,6 +203,8 @@ class Accessibility:
 
     def _read_details(self, elements: Sequence[_Element]) -> None:
         pressable = [it for it in elements if it.role in _PRESSABLE and it.offers("Action")]
+        # In Qt's list of options, the action marks one without choosing it.
+        pressable = [it for it in pressable if _ROLES.get(it.number) != "item"]
         for it, count in self._each(pressable, lambda node: node.get("Action", "NActions")):
             it.actions = count or 0
         long_fields = [it for it in elements if it.role == "field" and it.has(_MULTILINE)]
@@ -224,8 +228,8 @@ class Accessibility:
             box,
             tuple(name.strip() for name in reversed(menus) if name),
             is_enabled=it.has(_SENSITIVE) or role not in (*_PRESSABLE, "field") or is_selectable,
-            is_focused=it.has(_FOCUSED),
-            is_on=it.has(_CHECKED) or it.has(_PRESSED) or (it.has(_SELECTED) and role in ("tab", "item")),
+            is_focused=it.has(_FOCUSED) and role != "option",
+            is_on=it.has(_CHECKED) or it.has(_PRESSED) or (it.has(_SELECTED) and role in ("tab", "item", "option")),
             is_multiline=it.has(_MULTILINE),
             has_selection=it.selections > 0,
             is_direct=it.offers("EditableText") if role in ("field", "password") else it.actions > 0 or is_selectable,

@@ -18,13 +18,11 @@ from yologate.host.combinations import Combination
 from yologate.host.language import tr
 from yologate.protocol.controls import Box, Control, Point, Window
 from yologate.protocol.errors import YologateError
-from yologate.tools.desktop.screen import ANSWER_SECONDS, not_answering, program_of, wait_for
+from yologate.tools.desktop.screen import ANSWER_SECONDS, UNASKED_SECONDS, not_answering, program_of, wait_for
 from yologate.tools.desktop.x11.atspi import Accessibility
 from yologate.tools.desktop.x11.keyboard import Keyboard
 
 _DESKTOP_TYPES = ("DESKTOP", "DOCK", "NOTIFICATION")
-# For an application that cannot be asked whether it has caught up.
-_UNASKED_SECONDS = 0.15
 
 
 def _gone() -> YologateError:
@@ -43,7 +41,8 @@ class X11Screen:
         self._root, self.box = screen.root, Box(0, 0, screen.width_in_pixels, screen.height_in_pixels)
         self._keyboard, self._tree = Keyboard(display), Accessibility()
         self._program_of = functools.cache(program_of)
-        self._root.change_attributes(event_mask=X.SubstructureNotifyMask)
+        # GTK answers a ping to those who listen for the one, and Qt for the other.
+        self._root.change_attributes(event_mask=X.SubstructureNotifyMask | X.StructureNotifyMask)
         self._may_be_grabbed = True
         self._pongs: set[int] = set()
         self._pings = 0
@@ -168,7 +167,7 @@ class X11Screen:
 
         with contextlib.suppress(XError):
             if ping not in client.get_wm_protocols():
-                time.sleep(_UNASKED_SECONDS)
+                time.sleep(UNASKED_SECONDS)
                 return
             self._pings += 1
             self._send(client, window.id, "WM_PROTOCOLS", ping, self._pings, window.id)
