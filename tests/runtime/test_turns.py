@@ -29,7 +29,7 @@ def test_a_reply_streams_and_is_kept(chat, model):
     assert [delta.text for delta in chat.of(Delta)] == ["Hello ", "there."]
     assert [(type(it), it.text) for it in chat.send(History("main")).events] == [(Said, "hi"), (Reply, "Hello there.")]
     assert chat.send(Open("main")).title == "hi"
-    assert len(json.dumps(model.requests[0])) < 6000
+    assert len(json.dumps(model.requests[0])) < 12_000
 
 
 def test_conversations_run_at_once_each_in_its_own_folder(chat, model, tmp_path):

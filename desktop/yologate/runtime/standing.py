@@ -2,6 +2,7 @@
 
 from yologate.protocol.part import Part
 from yologate.runtime.cligate.part import CligateImport
+from yologate.runtime.delegation.part import Delegation
 from yologate.runtime.desktop import DesktopControl
 from yologate.runtime.guard.part import Guard
 from yologate.runtime.instructions import Instructions
@@ -16,6 +17,7 @@ def standing_parts(services: Services) -> list[Part]:
     return [
         Scheduler(services),
         Guard(services),
+        Delegation(services),
         Instructions(services),
         CligateImport(services),
         DesktopControl(),

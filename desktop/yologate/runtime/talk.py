@@ -22,6 +22,7 @@ MAX_FILES = 100
 # Not a Markdown image, and not just exclamation marks.
 _SHELL = re.compile(r"!(?!\[\S)\s*(?=[^\s!])")
 _SLASH = re.compile(r"[/／](help|stop|retry|undo|redo)(?:\s+(turn|\d{1,9}))?", re.IGNORECASE)
+_FOR_AN_AGENT = re.compile(r"[/／](claude|codex)\b", re.IGNORECASE)
 _ONLY = re.compile(r"only((?:[\s,]+\d{1,6}){1,1000})", re.IGNORECASE)
 
 
@@ -32,7 +33,7 @@ def _help() -> str:
             tr("/safe: every change asks first"),
             tr("/undo, /undo turn, /redo: take back the latest step or turn, or do it again"),
             tr("/stop: end this turn. /retry: let the model go on after an error"),
-            tr("/claude TASK, /codex TASK: hand a task to that agent"),
+            tr("/claude TASK, /codex TASK: hand a task to that agent. /back: talk to the assistant again"),
             tr("!command: run a shell command through the gate"),
         ]
     )
@@ -121,6 +122,8 @@ class Talk:
         modes, requests, shown = self._services.modes, self._services.requests, self._said.shown
         consent, waiting = read_consent(text), requests.pending(self._id)
         pending = waiting if shown is None else [ask for ask in requests.pending() if ask.id in shown]
+        if consent.label == "grant" and _FOR_AN_AGENT.match(text):
+            consent = Consent(offer="yolo")
         partly = _ONLY.fullmatch(text) or text.lower() == "remember"
         if partly and (pending or waiting):
             consent = Consent("approve")

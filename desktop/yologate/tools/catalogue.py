@@ -9,7 +9,7 @@ import msgspec
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import ToolSpec
-from yologate.tools import mcp, schedules, search
+from yologate.tools import delegation, mcp, schedules, search
 from yologate.tools.browser import tools as browser
 from yologate.tools.desktop import tools as desktop
 from yologate.tools.documents import tools as documents
@@ -32,6 +32,7 @@ GROUPS = {
     "documents": Group("write Word, Excel and CSV, add rows to a sheet, read HTML, see a PDF page", documents.TOOLS),
     "browser": Group("use sites that need scripts, signing in or clicking", browser.TOOLS),
     "search": Group("search the web", search.TOOLS),
+    "agents": Group("hand a task to Claude Code or Codex", delegation.TOOLS),
     "mcp": Group("the tools of the user's MCP servers", mcp.TOOLS),
     "desktop": Group("see and operate other desktop applications", desktop.TOOLS),
     "schedules": Group("do a task later or regularly", schedules.TOOLS),

@@ -39,7 +39,7 @@ class Action:
     run: Callable[[], Awaitable["Outcome | Action"]]
     effects: Sequence[Effect] = ()
     # Called when the call ends with this as its plan, whether or not it ran: time to abort what it holds.
-    discard: Callable[[], None] | None = None
+    discard: Callable[[], None] = field(default=lambda: None)
 
 
 @dataclass(frozen=True)

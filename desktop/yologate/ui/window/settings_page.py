@@ -10,6 +10,7 @@ from yologate.ui.window.cards.channels import ChannelsCard
 from yologate.ui.window.cards.desktop import DesktopCard
 from yologate.ui.window.cards.general import GeneralCards
 from yologate.ui.window.cards.mcp import McpCard
+from yologate.ui.window.cards.web import WebCard
 from yologate.ui.window.page import Page
 from yologate.ui.window.parts import SPRING, Indicator, across, down, frame, scrolling
 from yologate.ui.window.session import Session
@@ -22,7 +23,7 @@ def _sections() -> dict[str, Cards]:
         tr("General"): [GeneralCards],
         tr("Chats"): [ChannelsCard],
         tr("Agents"): [McpCard],
-        tr("Tools"): [DesktopCard],
+        tr("Tools"): [WebCard, DesktopCard],
     }
 
 
