@@ -1,19 +1,14 @@
 """`yologate import`."""
 
-import os
 import sys
 
 import click
 
 from yologate.host.language import tr
 from yologate.protocol.imports import ImportCligate
-from yologate.surfaces.cli.options import json_option
+from yologate.surfaces.cli.options import absolute, json_option
 from yologate.surfaces.cli.output import print_json, show
 from yologate.surfaces.cli.starter import Starter, connected
-
-
-def _absolute(folder: str) -> str:
-    return os.path.abspath(os.path.expanduser(folder))
 
 
 @click.group("import")
@@ -36,7 +31,7 @@ def import_() -> None:
 def cligate(app: Starter, folder: str, workspace: str | None, as_json: bool) -> None:
     """Import CliGate's conversations, all in safe mode. A second run adds only what is new."""
     with connected(app) as link:
-        done = link.send(ImportCligate(_absolute(folder), _absolute(workspace) if workspace else None)).result()
+        done = link.send(ImportCligate(absolute(folder) or folder, absolute(workspace))).result()
     if as_json:
         print_json(done)
     else:

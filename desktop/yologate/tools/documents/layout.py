@@ -1,5 +1,6 @@
 """Turns text at places on a page into lines and tables. A PDF knows of neither."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -10,6 +11,8 @@ PROSE_LINES, PROSE_WIDTH = 4, 10
 # A table goes on past this many lines of a single cell, and past a gap of this many line heights.
 WRAPPED_LINES, ROW_GAP = 3, 3.5
 PARAGRAPH_GAP = 1.6
+# In line heights: the widest space of a justified line, and how much its spaces differ.
+STRETCHED_SPACE, UNEVENNESS = 2.5, 0.05
 
 
 @dataclass(slots=True)
@@ -20,6 +23,8 @@ class Run:
     # Grows down the page.
     middle: float
     height: float
+    # A space that the file really holds comes before it.
+    follows_space: bool = False
 
 
 Line = list[Run]
@@ -33,8 +38,36 @@ class _Column:
     cells: dict[int, str] = field(default_factory=dict)
 
 
+def _is_justified(runs: list[Run]) -> bool:
+    gaps = [after.left - before.right for before, after in itertools.pairwise(runs)]
+    is_words = 2 * sum(any(map(str.isalpha, run.text)) for run in runs) > len(runs)
+    return len(gaps) > 1 and is_words and max(gaps) - min(gaps) < UNEVENNESS * runs[0].height
+
+
+def _with_justified_lines_whole(runs: list[Run]) -> Iterator[Run]:
+    groups: list[list[Run]] = []
+    for run in runs:
+        last = groups[-1][-1] if groups else None
+        is_near = last and abs(run.middle - last.middle) < run.height / 2
+        if last and is_near and run.follows_space and 0 < run.left - last.right < STRETCHED_SPACE * run.height:
+            groups[-1].append(run)
+        else:
+            groups.append([run])
+    for group in groups:
+        if _is_justified(group):
+            yield Run(
+                " ".join(it.text for it in group), group[0].left, group[-1].right, group[0].middle, group[0].height
+            )
+        else:
+            yield from group
+
+
+def _is_wide(run: Run) -> bool:
+    return run.right - run.left > PROSE_WIDTH * run.height
+
+
 def _is_prose(runs: list[Run]) -> bool:
-    return sum(run.right - run.left > PROSE_WIDTH * run.height for run in runs) >= PROSE_LINES
+    return sum(map(_is_wide, runs)) >= PROSE_LINES
 
 
 def _flows(runs: list[Run]) -> Iterator[list[Run]]:
@@ -68,13 +101,23 @@ def _gap(above: Line, below: Line) -> float:
     return (below[0].middle - above[0].middle) / max(above[0].height, below[0].height)
 
 
+def _overlap(one: Run, other: Run | _Column) -> bool:
+    return one.left < other.right and other.left < one.right
+
+
 def _table_end(lines: list[Line], start: int) -> int:
-    end = start + 1
+    """A table ends at a gap wider than those between its rows, or at prose that runs across its columns."""
+    end, fullest, widest = start + 1, lines[start], 0.0
     for at in range(start + 1, len(lines)):
-        if at - end > WRAPPED_LINES or _gap(lines[at - 1], lines[at]) > ROW_GAP:
+        line, gap = lines[at], _gap(lines[at - 1], lines[at])
+        is_apart = gap > (ROW_GAP if end == start + 1 else max(PARAGRAPH_GAP, 1.4 * widest))
+        is_across = any(_is_wide(run) and sum(_overlap(run, it) for it in fullest) > 1 for run in line)
+        is_aligned = len(line) > 1 and all(any(_overlap(run, it) for it in fullest) for run in line)
+        if at - end > WRAPPED_LINES or is_across or gap > ROW_GAP or (is_apart and not is_aligned):
             break
-        if len(lines[at]) > 1:
-            end = at + 1
+        widest = max(widest, gap)
+        if len(line) > 1:
+            end, fullest = at + 1, max(fullest, line, key=len)
     return end
 
 
@@ -90,7 +133,7 @@ def _columns(lines: list[Line]) -> list[_Column]:
     columns: list[_Column] = []
     for row, line in sorted(enumerate(lines), key=lambda it: -len(it[1])):
         for run in line:
-            met = [it for it in columns if run.left < it.right and it.left < run.right and row not in it.cells]
+            met = [it for it in columns if _overlap(run, it) and row not in it.cells]
             if not met:
                 columns.append(_Column(run.left, run.right, {row: run.text}))
                 continue
@@ -107,14 +150,19 @@ def _columns(lines: list[Line]) -> list[_Column]:
     return joined
 
 
-def _table(lines: list[Line]) -> Iterator[str]:
+def _table(lines: list[Line]) -> list[str]:
+    texts = [[run.text for run in line] for line in lines]
     columns = _columns(lines)
-    return (table_row(column.cells.get(row, "") for column in columns) for row in range(len(lines)))
+    rows = [[column.cells.get(row, "") for column in columns] for row in range(len(lines))]
+    # Columns that would put a line out of order are not real, and must not be claimed.
+    if [list(filter(None, row)) for row in rows] != texts:
+        return ["  ".join(line) for line in texts]
+    return list(map(table_row, rows))
 
 
 def lay_out(runs: list[Run]) -> str:
     text: list[str] = []
-    for flow in _flows(runs):
+    for flow in _flows(list(_with_justified_lines_whole(runs))):
         lines, at = _lines(flow), 0
         while at < len(lines):
             if at == 0 or _gap(lines[at - 1], lines[at]) > PARAGRAPH_GAP:

@@ -35,8 +35,8 @@ def table_row(cells: Iterable[str]) -> str:
     return "| " + " | ".join("<br>".join(cell.replace("|", "\\|").splitlines()) for cell in cells) + " |"
 
 
-def read_pages(job: Read, count: int, load: Callable[[int], Page], preface: str = "") -> Answer:
-    """`load` takes a page's number, and is called only for those that are needed."""
+def read_pages(job: Read, count: int, load: Callable[[int], Page], preface: str = "", alone: bool = False) -> Answer:
+    """`load` takes a page's number, and is called only for those that are needed. `alone` gives just the one."""
     if job.page > count:
         raise YologateError(
             tr("{path} has no page {page}: its last is {count}.", path=job.name, page=job.page, count=count)
@@ -48,7 +48,7 @@ def read_pages(job: Read, count: int, load: Callable[[int], Page], preface: str 
     def stopped_at(place: str) -> Answer:
         return Answer("\n".join([*shown, f"[There is more: go on with {place}]"]), pictures=pictures, is_partial=True)
 
-    for number in range(job.page, count + 1):
+    for number in range(job.page, (job.page if alone else count) + 1):
         page, is_first = load(number), number == job.page
         before = len(shown)
         if not is_first and (len(page.heading) >= room or (page.picture and len(pictures) == MAX_PICTURES)):
@@ -67,8 +67,6 @@ def read_pages(job: Read, count: int, load: Callable[[int], Page], preface: str 
             room, taken = room - len(line) - 1, taken + 1
         if page.picture:
             pictures.append(page.picture())
-        if job.picture and number < count:
-            return stopped_at(f"page={number + 1}")
     return Answer("\n".join(shown), pictures=pictures)
 
 

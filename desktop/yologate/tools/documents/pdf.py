@@ -62,7 +62,8 @@ def _runs(text: pdfium.PdfTextPage) -> list[Run]:
             run.text += space + character
             run.left, run.right = min(run.left, left), max(run.right, right)
         else:
-            runs.append(Run(character, left, right, middle, height))
+            follows_space = bool(space) and not raw.FPDFText_IsGenerated(handle, index - 1)
+            runs.append(Run(character, left, right, middle, height, follows_space))
         space = ""
     return runs
 
@@ -107,4 +108,4 @@ def read_pdf(job: Read) -> Answer:
             return Page(f"[{place}{why} as a picture]", lines, lambda: _picture(page))
         return Page(f"[{place}]", numbered(text or "[blank]", job))
 
-    return read_pages(job, len(document), load)
+    return read_pages(job, len(document), load, alone=job.picture)

@@ -57,9 +57,13 @@ def _rows(text: str, separator: str, name: str) -> Iterator[list[str]]:
 
 def read_separated(job: Read, text: str) -> Answer:
     separator = _separator(text, job.name)
-    widths = [len(row) for row in _rows(text, separator, job.name)]
+    last = width = 0
+    for number, row in enumerate(_rows(text, separator, job.name), 1):
+        while row and not row[-1].strip():
+            row.pop()
+        last, width = number if row else last, max(width, len(row))
     rows = enumerate(_rows(text, separator, job.name), 1)
-    page = sheet_page(f"[{len(widths):,} rows]", rows, range(1, max(widths, default=0) + 1), job.first_line)
+    page = sheet_page(f"[{last:,} rows]", rows, range(1, width + 1), job.first_line)
     return read_pages(job, 1, lambda _: page)
 
 
@@ -95,5 +99,5 @@ def write_separated(job: WriteRows) -> Answer:
         text.write(line.getvalue().removesuffix("\r\n") + end)
     # Without the mark, Excel takes UTF-8 for the local code page.
     file = old if job.data else TextFile("", mark="" if text.getvalue().isascii() else BOM)
-    done = f"{'Added' if job.append else 'Wrote'} {len(job.rows):,} rows to {job.name}."
+    done = f"{'Added' if job.append else 'Wrote'} {len(job.rows):,} row{'s' * (len(job.rows) > 1)} to {job.name}."
     return Answer(done, data=file.encode(text.getvalue()))

@@ -66,10 +66,18 @@ def moved(formula: str, right: int, down: int) -> str:
     return _TOKEN.sub(token, formula)
 
 
-def stays_in_row(formula: str, row: int) -> bool:
-    """Whether it works out something of its own row, as a price times a count does and a total does not."""
-    areas = (area_of(it["area"]) for it in _TOKEN.finditer(formula) if it["area"] and not it["sheet"])
-    return "#This Row" in formula or any(area.bottom == row for area in areas)
+def is_total(formula: str, column: int, row: int) -> bool:
+    """Whether it works on the cells above it, and on nothing in its own row."""
+    texts = [it["area"] for it in _TOKEN.finditer(formula) if it["area"] and not it["sheet"]]
+    if "#This Row" in formula or any(area_of(text).bottom == row for text in texts):
+        return False
+    above = [text for text in texts if area_of(text).left <= column <= area_of(text).right]
+    return "[" in formula or len(above) > 1 or any(":" in text for text in above)
+
+
+def follows_its_row(formula: str) -> bool:
+    """As a price times a count does, and a sum that was typed in, such as =12+30, does not."""
+    return "#This Row" in formula or "ROW()" in formula or moved(formula, 0, 1) != formula
 
 
 def number_cells(sheet: Any) -> None:
@@ -129,8 +137,8 @@ class _Changes:
         )
 
 
-def drop_stale_results(package: Package, changed: Sheet, area: Area) -> int:
-    """LibreOffice and other readers trust a stored result, and calculate only where there is none."""
+def drop_stale_results(package: Package, changed: Sheet, area: Area) -> bool:
+    """Says whether there were any. LibreOffice and others trust a stored result, and calculate only where none is."""
     book = package.read(package.main)
     names: defaultdict[str, str] = defaultdict(str)
     for defined in book.iterfind("{*}definedNames/{*}definedName"):
@@ -159,7 +167,7 @@ def drop_stale_results(package: Package, changed: Sheet, area: Area) -> int:
         waiting = fresh
     if count > len(waiting):
         _calculate_on_opening(package.edit(package.main))
-    return count - len(waiting)
+    return count > len(waiting)
 
 
 def _calculate_on_opening(book: Any) -> None:

@@ -91,4 +91,4 @@ def read_workbook(job: Read, archive: zipfile.ZipFile | None) -> Answer:
         sheet = book.get_sheet_by_index(number - 1, load_merged_cells=False)
         return _page(sheet, title, _uncalculated(archive, about.name), job.first_line if number == job.page else 1)
 
-    return read_pages(job, len(sheets), load, f"[Sheets: {listed}]" if len(sheets) > 1 else "")
+    return read_pages(job, len(sheets), load, f"[Sheets: {listed}]" if len(sheets) > 1 else "", bool(job.sheet))

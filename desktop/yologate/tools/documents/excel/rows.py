@@ -48,6 +48,8 @@ class _Grid:
         # A template has the formulas of its empty rows ready, and those rows are to be filled.
         self.last = next((number for number in reversed(self._rows) if self._is_entry(number)), 0)
         self.left = self._first_column()
+        last_row = ((self._formulas.get((column, self.last), ""), column) for column in self._filled(self.last))
+        self.ends_in_total = any(formulas.is_total(text, column, self.last) for text, column in last_row)
 
     def _filled(self, row: int) -> dict[int, Any]:
         return {column: cell for column, cell in _cells(self._rows.get(row)).items() if is_filled(cell)}
@@ -57,7 +59,7 @@ class _Grid:
 
     def _row_formula(self, column: int, row: int) -> str:
         text = self._formulas.get((column, row), "")
-        return text if text and formulas.stays_in_row(text, row) else ""
+        return text if formulas.follows_its_row(text) and not formulas.is_total(text, column, row) else ""
 
     def _first_column(self) -> int:
         found = formulas.MAX_COLUMN + 1
@@ -65,10 +67,6 @@ class _Grid:
             if (found := min([found, *self._filled(number)])) == 1:
                 break
         return found if found <= formulas.MAX_COLUMN else 1
-
-    @property
-    def ends_in_total(self) -> bool:
-        return any(row == self.last and not self._row_formula(column, row) for column, row in self._formulas)
 
     def _pattern(self, rows: list[list[Cell]]) -> dict[int, Any]:
         """The cells that new ones take their look and type from: those of the last entry, never a header or total."""
@@ -91,7 +89,7 @@ class _Grid:
         pattern = self._pattern(rows)
         entry = self.last - self.ends_in_total
         carried = {column: text for column in pattern if (text := self._row_formula(column, entry))}
-        right = max([self.left - 1 + max(map(len, rows)), *carried])
+        right = max([self.left - 1 + max(map(len, rows)), *pattern])
         area = Area(self.left, self.last + 1, right, self.last + len(rows))
         if area.bottom > formulas.MAX_ROW or area.right > formulas.MAX_COLUMN:
             raise YologateError(tr("A sheet holds at most 1,048,576 rows and 16,384 columns."))
@@ -198,10 +196,10 @@ def write_rows(job: WriteRows) -> Answer:
     stale = formulas.drop_stale_results(package, sheet, area if job.append else formulas.EVERYTHING)
     quoted = not grid.last and any(isinstance(it, str) and NUMERAL.fullmatch(it) for row in job.rows[1:] for it in row)
     remarks = {
-        f"{'Added' if job.append else 'Wrote'} {len(job.rows):,} rows to {job.name}: {area} of {sheet.name}.": True,
+        f"{'Added' if job.append else 'Wrote'} {area} of the sheet {sheet.name} in {job.name}.": True,
         "The sheet is new.": not found,
         f"Row {grid.last} looks like a total. The new rows are below it, and may not be in it.": grid.ends_in_total,
-        f"{stale:,} formulas will be calculated when a spreadsheet program next opens the file.": stale,
+        "Formulas that depend on them are calculated when a spreadsheet program next opens the file.": stale,
         "Numbers that were given in quotes are text.": quoted,
     }
     return Answer(" ".join(remark for remark, holds in remarks.items() if holds), data=package.saved())
