@@ -1,10 +1,32 @@
 """The entry point: picks a command and hands it a way to start the app."""
 
-from yologate.app import App
-from yologate.surfaces.cli.main import run
+from __future__ import annotations
+
+import sys
+
+from yologate.surfaces.hook import client
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+
+def _hosting() -> AbstractContextManager[object]:
+    from yologate.app import App
+    from yologate.surfaces.cli.main import prepare
+    from yologate.surfaces.cli.starter import connected
+
+    prepare()
+    return connected(App())
 
 
 def main() -> None:
+    # Before anything heavy is imported.
+    if (status := client.run(sys.argv[1:], _hosting)) is not None:
+        sys.exit(status)
+    from yologate.app import App
+    from yologate.surfaces.cli.main import run
+
     run(App())
 
 

@@ -29,19 +29,6 @@ def child_environment(environment: Mapping[str, str]) -> dict[str, str]:
     } | {CHILD_MARK: "1", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0"}
 
 
-def is_our_child(pid: int) -> bool:
-    """Whether a command that we ran started this process. True where that cannot be told."""
-    import psutil
-
-    try:
-        process = psutil.Process(pid)
-        if CHILD_MARK in process.environ():
-            return True
-        return any(parent.pid == os.getpid() for parent in process.parents())
-    except psutil.Error:
-        return True
-
-
 def kill_tree(pid: int) -> None:
     """Ends a child that was started in a session of its own, with all that it started."""
     import psutil

@@ -1,7 +1,7 @@
 """What the door needs from a way of running commands."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -43,7 +43,7 @@ class Job:
     # Once set, the command is ended and, unlike on cancelling, its Run comes back with the changes so far.
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     # Ports that Yologate itself listens on, which no yes opens.
-    own_ports: Sequence[int] = ()
+    own_ports: Collection[int] = ()
 
 
 class Run(Protocol):

@@ -52,10 +52,11 @@ class Batch:
     def __init__(self, bench: Bench, background: Background, denials: Denials, output_limit: int) -> None:
         self._bench, self._services, self._output_limit = bench, bench.services, output_limit
         self._questions = Questions(bench, denials)
-        self._planner = Planner(bench, background, self._questions.put_attempt)
+        self._planner = Planner(bench, background, self._questions.put_attempt, output_limit)
         self._waiting: deque[Call] = deque()
         self._passed: list[Passed] = []
         self._yolo_let_through = False
+        self._release = bench.caller.release
 
     async def run(self, calls: Sequence[Call]) -> list[Passed]:
         self._waiting.extend(calls)
@@ -127,6 +128,11 @@ class Batch:
         if verdict == "ask" or call.denial:
             if not self._questions.deny_repeat(call, plan.effects):
                 await self._ask(call, plan)
+            return None
+        if release := self._release:
+            self._release = None
+            call.set_running(self._services.store, False)
+            await release()
             return None
         return await self._apply(call, plan)
 
@@ -242,7 +248,8 @@ class Batch:
         )
         # Safe mode would have asked once for the batch.
         saved = len(self._waiting) == 1 and self._yolo_let_through and not self._questions.were_put
-        kept = record(self._services.store, call.record, result, call.by, call.via, saved, outcome.pictures)
+        is_ours = not bench.caller.agent_turn
+        kept = record(self._services.store, call.record, result, call.by, call.via, saved, outcome.pictures, is_ours)
         self._waiting.popleft()
         self._passed.append(Passed(result, output))
         self._services.hub.publish(kept)

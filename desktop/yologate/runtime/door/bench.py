@@ -1,16 +1,18 @@
 """What the calls of one batch are planned with."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from yologate.gate.fetches import Fetches, project_remotes
 from yologate.gate.user_rules import Rules, load_rules
 from yologate.host.processes import child_environment
+from yologate.protocol.effects import Effect
 from yologate.runtime.services import Services
 from yologate.store.facts import Facts
 from yologate.tools.catalogue import TOOLS
+from yologate.workspace.changes import View
 from yologate.workspace.journal.journal import Journal
 from yologate.workspace.place import Workspace, open_workspace
 from yologate.workspace.redaction import Redactor
@@ -25,6 +27,12 @@ class Caller:
     is_attended: bool = True
     # They stand in for a shell, so live output must have no gaps.
     wants_all_output: bool = False
+    # Of another agent, whose calls come one by one and are none of our model's business: its turn.
+    agent_turn: str = ""
+    # Awaited once a call has its yes, before anything of it is carried out.
+    release: Callable[[], Awaitable[None]] | None = None
+    # What it means for them, beyond the usual, to change these paths so that they are as in this view.
+    guards: Callable[[Iterable[Path], View | None], list[Effect]] | None = None
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,10 @@ class Acting(Plan):
         result = await self._action.run()
         return Acting(result) if isinstance(result, Action) else result
 
+    async def discard(self) -> None:
+        if self._action.discard:
+            self._action.discard()
+
 
 @dataclass(eq=False)
 class Call:

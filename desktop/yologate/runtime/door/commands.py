@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from yologate.runtime.door.call import Call, Known, Plan
 from yologate.runtime.door.capture import Capture
 from yologate.runtime.door.foresight import access_of, can_rehearse, foreseen, lets_out, named_paths, running
 from yologate.runtime.door.landing import Landing
+from yologate.runtime.door.outsiders import AttendedCommand
 from yologate.tools.shell import StopProcess
 from yologate.tools.tool import Outcome, ShellCommand
 from yologate.workspace.backend import Backend, Job, Run, UncontainableError
@@ -112,22 +114,30 @@ class Runner:
             access,
             self._put_attempt if asks else None,
             self._proposal.background,
-            own_ports=sorted(bench.services.own_ports),
+            own_ports=bench.services.own_ports,
         )
+        proposal = self._proposal
+        if isinstance(proposal, AttendedCommand):
+            job = dataclasses.replace(job, stop=proposal.stop)
+            if proposal.last_folder:
+                command, on_output = proposal.last_folder.wrap(job.command, job.on_output)
+                job = dataclasses.replace(job, command=command, on_output=on_output)
         call.set_running(bench.services.store, True)
         timer = asyncio.get_running_loop().call_later(self._proposal.seconds, job.stop.set)
         try:
-            if self._proposal.background:
+            if proposal.background and not isinstance(proposal, AttendedCommand):
                 return await self._start(backend, job, capture, allowed)
             run = await backend.run(job)
         except UncontainableError as error:
             return await self._fall_back(backend, str(error))
         finally:
             timer.cancel()
-            if job.stop.is_set():
+            if job.stop.is_set() and asyncio.get_running_loop().time() >= timer.when() - 0.1:
                 capture.add(f"\n[Stopped at its time limit of {self._proposal.seconds:g} s.]\n".encode())
             capture.stop_showing()
-        return await self._after_running(call, backend, run, capture, allowed, may_repeat=True)
+        plan = await self._after_running(call, backend, run, capture, allowed, may_repeat=not proposal.background)
+        plan.is_final |= proposal.background
+        return plan
 
     async def _fall_back(self, backend: Backend, reason: str) -> Plan:
         if backend.rehearses:

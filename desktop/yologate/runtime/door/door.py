@@ -23,7 +23,7 @@ class Door:
 
     def __init__(self, services: Services, conversation: str, background: Background, caller: Caller) -> None:
         self._services, self._conversation, self._background, self._caller = services, conversation, background, caller
-        self._turn = secrets.token_hex(6)
+        self._turn = caller.agent_turn or secrets.token_hex(6)
         self.denials: Denials = []
 
     def receive(self, calls: Sequence[Call]) -> None:

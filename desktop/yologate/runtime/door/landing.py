@@ -12,6 +12,7 @@ from yologate.host.threads import to_the_end
 from yologate.protocol.effects import Effect
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call, Plan
+from yologate.runtime.door.outsiders import AnnouncedChanges
 from yologate.tools.tool import FileChanges, Outcome
 from yologate.workspace.backend import Run
 from yologate.workspace.changes import ChangeSet, Chmod, Move, View
@@ -28,6 +29,7 @@ class StagedFiles:
 
     def __init__(self, proposal: FileChanges, view: View) -> None:
         self._stage = proposal.stage
+        self.announced_as = proposal.key if isinstance(proposal, AnnouncedChanges) else None
         self.changes = ChangeSet.of(proposal.changes, view)
 
     def withhold(self) -> None:
@@ -97,12 +99,16 @@ class Landing(Plan):
             by_command=not isinstance(source, StagedFiles),
             incidental=self._is_incidental,
         )
-        land = bench.journal.adopt if source.in_place else bench.journal.land
-        step = land(source.changes, label, bench.services.workspaces.protected())
+        step = 0
+        if isinstance(source, StagedFiles) and source.announced_as is not None:
+            bench.journal.expect(source.changes, label, source.announced_as)
+        else:
+            land = bench.journal.adopt if source.in_place else bench.journal.land
+            step = land(source.changes, label, bench.services.workspaces.protected()).id
         self._has_landed = True
         disown(bench.workspace, self.tops())
         bench.facts.add("authored", self.authored)
-        return dataclasses.replace(self._outcome, step=step.id or None)
+        return dataclasses.replace(self._outcome, step=step or None)
 
     async def withhold(self) -> None:
         if self._source.in_place:

@@ -1,5 +1,6 @@
 """Turns a call into a plan."""
 
+import threading
 from collections.abc import Awaitable, Callable, Collection
 
 from yologate.gate.losses.assess import Intent
@@ -24,8 +25,11 @@ def failure(error: Exception) -> Outcome:
 
 
 class Planner:
-    def __init__(self, bench: Bench, background: Background, ask: Callable[[Call, Effect], Awaitable[bool]]) -> None:
-        self._bench, self._background, self._ask = bench, background, ask
+    def __init__(
+        self, bench: Bench, background: Background, ask: Callable[[Call, Effect], Awaitable[bool]], room: int
+    ) -> None:
+        self._bench, self._background, self._ask, self._room = bench, background, ask, room
+        self._stopped = threading.Event()
 
     async def plan(self, call: Call, view: View, is_exact: bool, authored: Collection[str] = ()) -> Plan:
         """`view` and `authored` are what the earlier calls of the batch would leave."""
@@ -33,7 +37,8 @@ class Planner:
             return Known(failure(tool))
         try:
             plan = await to_the_end(
-                lambda: self._propose(call, tool, view, lambda it: it in authored or self._bench.is_authored(it))
+                lambda: self._propose(call, tool, view, lambda it: it in authored or self._bench.is_authored(it)),
+                self._stopped.set,
             )
             if isinstance(plan, Runner):
                 plan = await plan.plan(view, is_exact)
@@ -54,6 +59,9 @@ class Planner:
 
     async def with_rules(self, call: Call, plan: Plan) -> Plan:
         rules = self._bench.rules
+        if (guards := self._bench.caller.guards) and plan.effects:
+            after = plan.over(View()) if isinstance(plan, Landing) else None
+            plan.effects = [*plan.effects, *await to_the_end(lambda: guards(plan.changed_paths(), after))]
         if (rules.rules or rules.mistake) and not isinstance(plan, Known):
             workspace, effects = self._bench.workspace, plan.effects
             added = await to_the_end(
@@ -66,7 +74,16 @@ class Planner:
         bench, services = self._bench, self._bench.services
         began = services.store.conversations.created(bench.conversation)
         scene = Scene(
-            bench.conversation, began, bench.workspace, view, services.post, bench.fetches, bench.turn, services.parts
+            bench.conversation,
+            began,
+            bench.workspace,
+            view,
+            services.post,
+            bench.fetches,
+            bench.turn,
+            services.parts,
+            self._room,
+            self._stopped,
         )
         proposal = tool.propose(scene)
         match proposal:

@@ -37,8 +37,8 @@ def redacted(effect: Effect, redactor: Redactor) -> Effect:
     hide = redactor.redact
     fields = tuple((name, hide(value)) for name, value in effect.fields)
     opens = replace(effect.opens, requests=tuple(map(hide, effect.opens.requests)))
-    target, reason, diff, text = map(hide, (effect.target, effect.reason, effect.diff, effect.text))
-    return replace(effect, target=target, reason=reason, diff=diff, text=text, fields=fields, opens=opens)
+    texts = {name: hide(getattr(effect, name)) for name in ("target", "reason", "diff", "text", "headline")}
+    return replace(effect, fields=fields, opens=opens, **texts)
 
 
 class Questions:
@@ -79,6 +79,8 @@ class Questions:
             effect,
             *bench.rules.about_call("", [effect], named_paths([effect], bench.workspace), bench.workspace),
         ]
+        if guards := bench.caller.guards:
+            effects += guards(named_paths([effect], bench.workspace), None)
         if judge(effects, yolo=False) == "refuse":
             call.deny(" ".join(it.reason for it in effects), effects)
         elif not self.deny_repeat(call, effects):
@@ -93,7 +95,8 @@ class Questions:
 
     def _prepare(self, call: Call, effects: Sequence[Effect]) -> AskedCall:
         root, redactor = self._bench.workspace.root, self._bench.redactor
-        names = [name for it in effects if it.fingerprint and it.kind != "unknown" for name in (it.target, it.source)]
+        of_files = [it for it in effects if it.fingerprint and it.kind not in ("unknown", "tool", "control", "use")]
+        names = [name for it in of_files for name in (it.target, it.source)]
         call.watched = {root / name: View().fingerprint(root / name) for name in names if name}
         shown = [redacted(effect, redactor) for effect in effects]
         summary = redactor.redact(call.record.summary)

@@ -60,6 +60,7 @@ def record(
     via: str = "",
     saved: bool = False,
     pictures: Sequence[Picture] = (),
+    tells_model: bool = True,
 ) -> Event:
     """Returns the result as it is kept, to be published."""
     text = result.output or "[no output]"
@@ -74,7 +75,7 @@ def record(
                 "tool", text, call_id=call.model_id, failed=result.status != "ok", pictures=tuple(pictures)
             )
             store.history.add_message(call.conversation, message)
-        else:
+        elif tells_model:
             store.history.post(call.conversation, f"[Not by you: {call.tool} {result.summary}]\n{text}")
         store.log.add(log_entry(result, by, via), saved)
         return store.history.add_event(result)

@@ -12,7 +12,7 @@ from yologate.host.language import tr
 from yologate.protocol.commands import Answer, Exec, Executed
 from yologate.protocol.events import Ask, Event, Output
 from yologate.protocol.link import Link
-from yologate.surfaces.cli.chat import VIA
+from yologate.surfaces.cli.options import VIA
 from yologate.surfaces.cli.output import print_json, show, show_request
 
 NOT_RUN = 77

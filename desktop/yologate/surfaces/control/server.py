@@ -9,12 +9,12 @@ from typing import Any
 import msgspec
 
 from yologate.host.language import tr
-from yologate.host.processes import is_our_child
-from yologate.protocol import commands
+from yologate.protocol import agents, commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Event, Idle
 from yologate.runtime.thread import RuntimeThread
 from yologate.surfaces.control import address, wire
+from yologate.surfaces.control.peers import Agents, Peer
 
 # A client that lets this much pile up has stopped reading.
 MAX_BACKLOG_BYTES = 256_000_000
@@ -24,13 +24,18 @@ def _only_tightens(command: commands.Command[Any]) -> bool:
     match command:
         case commands.AllSafe() | commands.Stop() | commands.SetMode(yolo=False) | commands.Answer(approve=False):
             return True
+        # A ticket runs only what the gate has taken on already.
+        case agents.Redeem() | agents.Follow():
+            return True
     return False
 
 
 class _Client:
-    def __init__(self, runtime: RuntimeThread, writer: asyncio.StreamWriter, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, runtime: RuntimeThread, writer: asyncio.StreamWriter, on_change: Callable[[], None], guarded: Agents
+    ) -> None:
         self._runtime, self.writer, self._on_change = runtime, writer, on_change
-        self._is_child = is_our_child(address.peer_process(writer.get_extra_info("socket")))
+        self._peer = Peer(address.peer_process(writer.get_extra_info("socket")), guarded)
         self._watches: dict[int, Callable[[], None]] = {}
         self.running: dict[asyncio.Task[None], commands.Command[Any]] = {}
 
@@ -44,7 +49,7 @@ class _Client:
         match frame:
             case wire.Request():
                 self._start(frame)
-            case wire.Watch() if not self._is_child and frame.id not in self._watches:
+            case wire.Watch() if not self._peer.only_tightens and frame.id not in self._watches:
                 self._watches[frame.id] = self._runtime.watch(lambda it: self._relay(frame.id, it), frame.conversation)
             case wire.Unwatch() if frame.id in self._watches:
                 self._watches.pop(frame.id)()
@@ -60,8 +65,11 @@ class _Client:
         except msgspec.MsgspecError as error:
             self.write(wire.Answer(request.id, error=str(error)))
             return
-        if self._is_child and not _only_tightens(command):
-            self.write(wire.Answer(request.id, error=tr("A command that Yologate runs can only make it stricter.")))
+        if isinstance(command, agents.Hook):
+            command = msgspec.structs.replace(command, is_nested=self._peer.is_nested_hook())
+        elif self._peer.only_tightens and not _only_tightens(command):
+            refusal = tr("This was started by Yologate or by an agent that it guards, so it can only make it stricter.")
+            self.write(wire.Answer(request.id, error=refusal))
             return
         task = asyncio.create_task(self._answer(request.id, command))
         self.running[task] = command
@@ -81,7 +89,7 @@ class _Client:
         for stop in self._watches.values():
             stop()
         for task, command in self.running.items():
-            if isinstance(command, commands.Exec):
+            if isinstance(command, commands.Exec | agents.Hook | agents.Redeem | agents.Follow):
                 task.cancel()
         self.writer.close()
 
@@ -93,11 +101,12 @@ class ControlServer:
         self._serving: set[asyncio.Task[Any]] = set()
         self._changed = asyncio.Event()
         self._is_closed = False
+        self._guarded: Agents = set()
         listener, self._token = address.listen()
         self._server = runtime.run(asyncio.start_server(self._serve, sock=listener, limit=wire.MAX_LINE_BYTES)).result()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        client = _Client(self._runtime, writer, self._changed.set)
+        client = _Client(self._runtime, writer, self._changed.set, self._guarded)
         if task := asyncio.current_task():
             self._serving.add(task)
             task.add_done_callback(self._serving.discard)

@@ -20,6 +20,7 @@ from yologate.workspace.backend import ConflictError
 from yologate.workspace.changes import Change, ChangeSet, Put, View
 from yologate.workspace.journal import git
 from yologate.workspace.journal.checks import BusyError, Inspection, displaced_bytes, refuse_open_files
+from yologate.workspace.journal.expected import Expectation, expectations, keep_originals
 from yologate.workspace.journal.files import DISK, scan
 from yologate.workspace.journal.formats import NewStep, Outcome, Tree, encode
 from yologate.workspace.journal.landing import Landing
@@ -63,7 +64,9 @@ class Journal:
         self._trees = functools.lru_cache(maxsize=16)(self._read_trees)
         with self._guard(), contextlib.ExitStack() as failing:
             self._store = failing.enter_context(contextlib.closing(Store(workspace)))
-            self._recover()
+            # Nothing is adopted here: whoever opens it only to recover has given no real limits.
+            self._store.recover()
+            finish_goal(self._store)
             clear_stages(workspace.state)
             failing.pop_all()
 
@@ -82,11 +85,38 @@ class Journal:
             landing.make(inspection.size)
             return landing
 
-        return self._add_step(plan, changes, label, protected, in_place=False)
+        with self._guard():
+            self._clear_the_way(changes)
+            return self._add_step(plan, changes, label, protected, in_place=False)
 
     def adopt(self, changes: ChangeSet, label: Label, protected: Mapping[str, float] | None = None) -> Step:
         """Makes a step of changes that are in the workspace already, copying the originals from `changes.before`."""
+        with self._guard():
+            self._clear_the_way(changes)
+            return self._adopt(changes, label, protected)
 
+    def expect(self, changes: ChangeSet, label: Label, key: str) -> None:
+        """Keeps the originals for changes that another program is about to make. What it makes becomes a step."""
+        with self._guard():
+            self._clear_the_way(changes)
+            try:
+                Inspection().expect(changes.expected)
+            except ChangedError as error:
+                raise self._conflict(error.path) from None
+            keep_originals(self._folder, changes.expected, label.conversation, label.turn, label.summary, key)
+
+    def settle(self, conversation: str, key: str | None = None) -> None:
+        """That program is done with this call, or with all of them."""
+        with self._guard():
+            self._recover(lambda it: it.note.conversation == conversation and key in (None, it.note.key))
+
+    def _clear_the_way(self, changes: ChangeSet) -> None:
+        self._recover()
+        for expectation in expectations(self._folder):
+            if expectation.overlaps(changes.expected):
+                expectation.drop()
+
+    def _adopt(self, changes: ChangeSet, label: Label, protected: Mapping[str, float] | None) -> Step:
         def plan(transaction: Transaction, stage: Callable[[], Path]) -> Plan:
             adoption = Adoption(changes.changes, transaction, self._root, stage)
             adoption.make(changes.before)
@@ -105,6 +135,7 @@ class Journal:
 
     def steps(self, limit: int) -> list[Step]:
         with self._guard():
+            self._take_expected()
             return self._store.index.newest(limit)
 
     def undo(self, step: int | None = None, whole_turn: bool = False) -> list[Step]:
@@ -117,6 +148,7 @@ class Journal:
 
     def summary(self, conversation: str, since: float) -> Summary:
         with self._guard():
+            self._take_expected()
             return summarise(self._store.index.stretch(conversation, since), self.workspace)
 
     def made_by_command(self, path: Path, view: View = DISK) -> bool:
@@ -142,13 +174,32 @@ class Journal:
             except (sqlite3.Error, msgspec.DecodeError) as error:
                 raise _unusable(self._folder, error) from error
 
-    def _recover(self) -> None:
+    def _recover(self, is_done: Callable[[Expectation], bool] = lambda _: False) -> None:
         self._store.recover()
         finish_goal(self._store)
+        self._take_expected(is_done)
+
+    def _take_expected(self, is_done: Callable[[Expectation], bool] = lambda _: False) -> None:
+        for expectation in expectations(self._folder):
+            note, done = expectation.note, is_done(expectation)
+            # One that cannot be made a step now is tried again, and holds nothing else up.
+            with contextlib.suppress(YologateError, OSError):
+                if (changes := expectation.changes(done)).changes:
+                    self._store.recover()
+                    self._adopt(changes, Label(note.conversation, note.turn, note.summary), None)
+                if changes.changes or done or expectation.is_stale:
+                    expectation.drop()
+
+    def _conflict(self, path: Path) -> ConflictError:
+        return ConflictError(
+            tr("Nothing landed: someone else changed {path} meanwhile.", path=show(self.workspace, path))
+        )
 
     def _turn_round(self, step: int | None, whole_turn: bool, undone: bool) -> list[Step]:
         with self._guard():
             self._recover()
+            for expectation in expectations(self._folder):
+                expectation.drop()
             self._trees.cache_clear()
             return turn_round(self._store, step, whole_turn, undone)
 
@@ -165,7 +216,6 @@ class Journal:
         in_place: bool,
     ) -> Step:
         with self._guard():
-            self._recover()
             try:
                 with self._store.transaction() as (transaction, stage):
                     plan = make_plan(transaction, stage)
@@ -187,8 +237,7 @@ class Journal:
                 raise ConflictError(text) from None
             except (ChangedError, FileExistsError) as error:
                 path = error.path if isinstance(error, ChangedError) else Path(error.filename2 or error.filename)
-                text = tr("Nothing landed: someone else changed {path} meanwhile.", path=show(self.workspace, path))
-                raise ConflictError(text) from None
+                raise self._conflict(path) from None
             # It has landed, so a failure to prune must not be reported as a failure to land.
             with contextlib.suppress(OSError, sqlite3.Error):
                 self._store.drop(self._budget(protected).to_drop(None if new.surplus else 0, keep=step))

@@ -60,7 +60,7 @@ def _multipart_fields(content_type: str, content: bytes) -> tuple[Fields, bool]:
     return tuple(fields), any(part.get_filename() for part in parts)
 
 
-def _form_fields(request: Request) -> tuple[Fields, bool]:
+def form_fields(request: Request) -> tuple[Fields, bool]:
     """The body's fields, and whether they are a form's rather than an upload's or an API call's."""
     content_type, content = request.headers.get("content-type", ""), request.content
     if (fields := _json_fields(content)) is not None:
@@ -92,7 +92,7 @@ def sending_effect(request: Request) -> Effect:
     if request.upgrades:
         reason = tr("It opens a two-way connection, over which anything can be sent.")
         return Effect("publish", target, reason, opens=Access(hosts=(str(request.url.destination),)))
-    fields, is_form = _form_fields(request)
+    fields, is_form = form_fields(request)
     text = _text(request.content)
     if request.other_host:
         reason = tr("It connects to one host but addresses another, {host}.", host=request.other_host)

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import ssl
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -103,4 +104,6 @@ def client_context(roots: tuple[str, ...], folder: str | None) -> ssl.SSLContext
         context.load_verify_locations(name)
     if folder := folder or ssl.get_default_verify_paths().capath:
         context.load_verify_locations(capath=folder)
+    if sys.platform == "win32":
+        context.load_default_certs()
     return context

@@ -34,7 +34,7 @@ class Route:
             stream = await self.upstream.open(destination, addresses, proxy)
             self._opened.append(stream)
             if proxy and tunnel:
-                await _pass_proxy(stream, destination, proxy)
+                await pass_proxy(stream, destination, proxy)
             if secure:
                 await self._secure(stream, destination)
         return stream
@@ -60,7 +60,7 @@ class Route:
         return stream
 
 
-async def _pass_proxy(stream: Stream, destination: Destination, proxy: SplitResult) -> None:
+async def pass_proxy(stream: Stream, destination: Destination, proxy: SplitResult) -> None:
     http, target = Http(stream, h11.CLIENT), str(destination).encode()
     await http.send(h11.Request(method="CONNECT", target=target, headers=[(b"Host", target), *proxy_headers(proxy)]))
     await http.send(h11.EndOfMessage())

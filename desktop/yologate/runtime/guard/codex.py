@@ -1,0 +1,122 @@
+"""Codex's settings. It skips a hook that is not trusted, and its sandbox would keep our command from the socket."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import threading
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from yologate.host.language import tr
+from yologate.host.processes import kill_tree
+from yologate.runtime.guard.invocation import codex_trust, is_our_hook, program
+from yologate.runtime.guard.settings_files import HookFile, Placed, SavedText, blaming
+
+HOOK_FILE = "hooks.json"
+ASKING_SECONDS = 15
+
+
+def _rule() -> str:
+    return (
+        "# From `yologate connect codex`. Yologate contains these commands itself, and does the asking.\n"
+        f'prefix_rule(pattern={json.dumps([*program(), "exec", "--ticket"], ensure_ascii=False)}, decision="allow")\n'
+    )
+
+
+def _trust(hooks: HookFile, placed: Placed) -> tuple[str, str]:
+    return codex_trust(str(hooks.saved.path), *placed)
+
+
+def _config(path: Path) -> dict[str, Any]:
+    with blaming(path):
+        return tomllib.loads(SavedText(path).text)
+
+
+def _with_trust(config: SavedText, before: HookFile, after: HookFile) -> str:
+    """Trust goes by a hook's place in the file, so that in the user's own hooks moves with them."""
+    import tomlkit
+
+    document = tomlkit.parse(config.text)
+    state = tomllib.loads(config.text).get("hooks", {}).get("state", {})
+    others = [[_trust(file, it)[0] for it in file.handlers() if it not in file.ours()] for file in (before, after)]
+    moved = {old: new for old, new in zip(*others, strict=True) if old != new}
+    left = {*moved, *moved.values(), *(_trust(before, it)[0] for it in before.ours())}
+    wanted = {key: entry for key, entry in state.items() if key not in left}
+    wanted |= {new: state[old] for old, new in moved.items() if old in state}
+    wanted |= {key: {"trusted_hash": digest} for key, digest in (_trust(after, it) for it in after.ours())}
+    if wanted == state:
+        return config.text
+    hooks = document.setdefault("hooks", tomlkit.table(is_super_table=True))
+    table = hooks.setdefault("state", tomlkit.table(is_super_table=True))
+    for key in state.keys() - wanted.keys():
+        del table[key]
+    table.update({key: entry for key, entry in wanted.items() if state.get(key) != entry})
+    text = tomlkit.dumps(document)
+    if "\r\n" in config.text:
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    # The blank line that set our tables off goes with them.
+    return text if after.ours() else text.rstrip("\r\n") + config.text[len(config.text.rstrip("\r\n")) :]
+
+
+def arrange(home: Path, before: HookFile, after: HookFile) -> None:
+    """Saves the hooks with what goes with them."""
+    config = SavedText(home / "config.toml")
+    with blaming(config.path):
+        text = _with_trust(config, before, after)
+        tomllib.loads(text)
+    config.save(text if text.strip() else "")
+    after.save()
+    SavedText(home / "rules" / "yologate.rules").save(_rule() if after.ours() else "")
+
+
+def problems(home: Path, hooks: HookFile, project: Path | None) -> Iterator[str]:
+    config = _config(home / "config.toml")
+    state = config.get("hooks", {}).get("state", {})
+    entries = [(state.get(key, {}), digest) for key, digest in (_trust(hooks, it) for it in hooks.ours())]
+    is_trusted = all(it.get("trusted_hash") == digest and it.get("enabled", True) for it, digest in entries)
+    places = [*reversed(project.parents), project] if project else []
+    files = dict.fromkeys([home / "config.toml", *(place / ".codex" / "config.toml" for place in places)])
+    off = [path for path in files if _config(path).get("features", {}).get("hooks") is False]
+    for path in off:
+        yield tr("{setting} in {path} switches the hook off.", setting="features.hooks", path=path)
+    # Its own word counts, since a later version may work out trust in another way.
+    if not off and (listed := _listed_by_codex(home, project or home)) is not None:
+        ours = [hook for hook in listed if is_our_hook(hook) and hook.get("enabled")]
+        is_trusted = sum(hook.get("trustStatus") == "trusted" for hook in ours) >= len(entries)
+    if not is_trusted:
+        yield tr("Codex has not trusted the hook, so it skips it. Connect again, or trust it under /hooks in Codex.")
+    if SavedText(home / "rules" / "yologate.rules").text != _rule():
+        yield tr("The rule that lets Yologate's command out of Codex's sandbox is missing. Connect again.")
+
+
+def _listed_by_codex(home: Path, folder: Path) -> list[dict[str, Any]] | None:
+    """None where it cannot be asked."""
+    if not (codex := shutil.which("codex")):
+        return None
+    messages = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "yologate", "version": "1"}}},
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(folder)]}},
+    ]
+    environment = {**os.environ, **({} if home == Path.home() / ".codex" else {"CODEX_HOME": str(home)})}
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with (
+        contextlib.suppress(OSError, ValueError, LookupError),
+        subprocess.Popen([codex, "app-server"], env=environment, cwd=home, start_new_session=True, **pipes) as process,
+    ):
+        assert process.stdin and process.stdout
+        timer = threading.Timer(ASKING_SECONDS, kill_tree, [process.pid])
+        timer.start()
+        try:
+            os.write(process.stdin.fileno(), "".join(f"{json.dumps(it)}\n" for it in messages).encode())
+            for answer in map(json.loads, process.stdout):
+                if answer.get("id") == 2:
+                    return list(answer["result"]["data"][0]["hooks"])
+        finally:
+            timer.cancel()
+            kill_tree(process.pid)
+    return None

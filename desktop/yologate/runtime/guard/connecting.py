@@ -1,0 +1,51 @@
+"""Puts our hooks in an agent's settings, takes them out, and tells whether they would run."""
+
+import os
+import sys
+import threading
+from pathlib import Path
+
+from yologate.host.language import tr
+from yologate.protocol.agents import AGENT_TITLES, AgentName, AgentState, ConnectAgent, ListAgents
+from yologate.protocol.errors import YologateError
+from yologate.runtime.guard import claude, codex
+from yologate.runtime.guard.invocation import hook_groups
+from yologate.runtime.guard.protection import agent_home
+from yologate.runtime.guard.settings_files import HookFile, blaming
+
+_SETTINGS = {"claude": claude, "codex": codex}
+_lock = threading.Lock()
+
+
+def _state(agent: AgentName, home: Path, project: Path | None) -> AgentState:
+    settings, connected = _SETTINGS[agent], False
+    path = home / settings.HOOK_FILE
+    problems: list[str] = []
+    try:
+        hooks = HookFile(path)
+        if connected := bool(hooks.ours()):
+            if {it.event: it.group for it in hooks.ours()} != hook_groups(agent):
+                problems.append(tr("The hook was changed, or is that of another installation. Connect again."))
+            with blaming(home):
+                problems += settings.problems(home, hooks, project)
+    except YologateError as error:
+        problems.append(str(error))
+    return AgentState(agent, home.is_dir(), connected, str(path), problems)
+
+
+def states(command: ListAgents) -> list[AgentState]:
+    project = Path(command.folder) if command.folder else None
+    environment = {**os.environ, **command.environment}
+    return [_state(agent, agent_home(agent, environment), project) for agent in AGENT_TITLES]
+
+
+def connect(command: ConnectAgent) -> AgentState:
+    agent, settings = command.agent, _SETTINGS[command.agent]
+    if agent == "codex" and command.connected and sys.platform == "win32":
+        raise YologateError(tr("On Windows, Codex can be guarded only inside WSL."))
+    home = agent_home(agent, {**os.environ, **command.environment})
+    with _lock:
+        before, after = HookFile(home / settings.HOOK_FILE), HookFile(home / settings.HOOK_FILE)
+        after.set_ours(hook_groups(agent) if command.connected else {})
+        settings.arrange(home, before, after)
+    return _state(agent, home, Path(command.folder) if command.folder else None)

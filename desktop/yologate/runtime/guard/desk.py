@@ -1,0 +1,263 @@
+"""Takes each event from an agent's hook, and each command that comes with a ticket."""
+
+import asyncio
+import hashlib
+import os
+import secrets
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from yologate.host.language import tr
+from yologate.protocol.agents import AGENT_TITLES, AgentName, Follow, Hook, Redeem
+from yologate.protocol.errors import YologateError
+from yologate.runtime.door.batch import Passed
+from yologate.runtime.door.bench import Caller
+from yologate.runtime.door.call import Call
+from yologate.runtime.door.preview import Preview
+from yologate.runtime.failures import explained
+from yologate.runtime.guard import passage, shell
+from yologate.runtime.guard.binding import RUN_VARIABLE, Binding
+from yologate.runtime.guard.passage import ShellPassage
+from yologate.runtime.guard.payload import (
+    Payload,
+    allowing,
+    denying,
+    read_environment,
+    read_payload,
+    remarking,
+    sparing_a_question,
+)
+from yologate.runtime.guard.prompts import hear_prompt
+from yologate.runtime.guard.protection import Protection
+from yologate.runtime.guard.tools import Other, tool_of
+from yologate.runtime.services import Services
+from yologate.store.tickets import LIFE_SECONDS, Ticket, Tickets
+from yologate.workspace.place import checked_folder, open_workspace
+
+MAX_REMEMBERED_CALLS = 32
+
+
+@dataclass
+class _Chat:
+    """What is known of one conversation's agent while this process runs."""
+
+    id: str
+    turn: str = field(default_factory=lambda: secrets.token_hex(6))
+    is_in_turn: bool = False
+    is_delegated: bool = False
+    tasks: set[asyncio.Task[Passed]] = field(default_factory=set)
+    # Digests of the latest calls that were let through, about which the agent need not ask again.
+    allowed: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_REMEMBERED_CALLS))
+
+
+def _digest(tool: str, given: object) -> bytes:
+    # Codex adds its own description to the input of a command or a patch.
+    essence = given["command"] if tool in ("Bash", "apply_patch") and isinstance(given, dict) else given
+    return hashlib.sha256(msgspec.json.encode([tool, essence], order="sorted")).digest()
+
+
+class Desk:
+    def __init__(self, services: Services, bindings: Mapping[str, Binding]) -> None:
+        self._services, self._bindings = services, bindings
+        self._tickets = Tickets(services.store.database)
+        self._chats: dict[str, _Chat] = {}
+        # By ticket.
+        self._passages: dict[str, ShellPassage] = {}
+
+    async def serve(self, command: Hook | Redeem | Follow) -> bytes:
+        if isinstance(command, Hook):
+            return await self._hear(command)
+        ticket = command.ticket.decode(errors="replace")
+        if isinstance(command, Redeem):
+            return await self._redeem(ticket, command)
+        return await self._passages[ticket].follow() if ticket in self._passages else b""
+
+    async def _hear(self, hook: Hook) -> bytes:
+        payload, environment = read_payload(hook.payload), read_environment(hook.environment)
+        binding = self._bindings.get(hook.run)
+        if hook.run and not binding:
+            raise YologateError(tr("Stopped."))
+        # A delegated run has a hook of its own. Both hear its first prompt at once, which shows that one to be live.
+        other = None if binding else self._bindings.get(environment.get(RUN_VARIABLE, ""))
+        if other and (other.is_live or payload.hook_event_name == "UserPromptSubmit"):
+            return b""
+        chat = self._chat(binding.conversation) if binding else self._own_chat(hook, payload, environment)
+        chat.is_delegated = binding is not None
+        match payload.hook_event_name:
+            case "PreToolUse":
+                return await self._answer_call(hook.agent, chat, payload, environment, binding)
+            case "UserPromptSubmit":
+                return self._prompt(hook, chat, payload, binding)
+            case "PermissionRequest":
+                digest = _digest(payload.tool_name, payload.tool_input)
+                return sparing_a_question() if digest in chat.allowed else b""
+            case "PostToolUse":
+                await self._settle(chat, payload.tool_use_id)
+            case "Stop":
+                await self._end_turn(chat)
+            case _ if payload.tool_name:
+                raise YologateError(tr("The hook's input cannot be read: {cause}", cause=payload.hook_event_name))
+        return b""
+
+    def _chat(self, id: str) -> _Chat:
+        return self._chats.get(id) or self._chats.setdefault(id, _Chat(id))
+
+    def _own_chat(self, hook: Hook, payload: Payload, environment: Mapping[str, str]) -> _Chat:
+        # One that a guarded agent has started never shares a mode with it, whatever session it names.
+        id = f"{hook.agent}-{'nested-' if hook.is_nested else ''}{payload.session_id}"
+        if not self._services.store.conversations.find(id):
+            self._services.sessions.add(id, _workspace_for(hook.agent, payload, environment), AGENT_TITLES[hook.agent])
+        return self._chat(id)
+
+    def _prompt(self, hook: Hook, chat: _Chat, payload: Payload, binding: Binding | None) -> bytes:
+        if binding:
+            binding.is_live, chat.turn = True, secrets.token_hex(6)
+            return remarking("Yologate", stops_prompt=True) if payload.prompt.strip() == binding.probe else b""
+        # No event tells of a turn that was interrupted.
+        if chat.is_in_turn and not payload.agent_id:
+            chat.is_in_turn = False
+            self._services.modes.end_task(chat.id)
+        answer, is_work = hear_prompt(self._services, hook.agent, chat.id, payload, hook.is_nested)
+        if is_work:
+            chat.is_in_turn, chat.turn = True, secrets.token_hex(6)
+        return answer
+
+    async def _end_turn(self, chat: _Chat) -> None:
+        await self._settle(chat, None)
+        if not chat.is_delegated:
+            chat.is_in_turn = False
+            self._services.modes.end_task(chat.id)
+
+    async def _settle(self, chat: _Chat, key: str | None) -> None:
+        folder, workspaces = self._services.conversation(chat.id).workspace, self._services.workspaces
+        await asyncio.to_thread(lambda: workspaces.journal(open_workspace(folder)).settle(chat.id, key))
+
+    def _caller(self, id: str, turn: str, environment: Mapping[str, str]) -> Caller:
+        services = self._services
+        is_attended = services.parts.is_resident or services.hub.is_watched(id)
+        guards = Protection(open_workspace(services.conversation(id).workspace), environment)
+        return Caller(environment, is_attended, agent_turn=turn, guards=guards)
+
+    def _track(self, chat: _Chat, task: asyncio.Task[Passed], is_brief: bool = True) -> None:
+        chat.tasks.add(task)
+        task.add_done_callback(chat.tasks.discard)
+        session = self._services.sessions.get(chat.id)
+        if is_brief and not chat.is_delegated:
+            # So that the conversation shows as busy, and offers Stop.
+            session.enqueue(lambda: asyncio.wait([task]))
+
+    async def _answer_call(
+        self, agent: AgentName, chat: _Chat, payload: Payload, environment: Mapping[str, str], binding: Binding | None
+    ) -> bytes:
+        is_allowed = False
+        try:
+            if not payload.tool_name or payload.tool_input is None:
+                raise YologateError(tr("The hook's input names no tool call."))
+            answer = await (self._command if shell.is_shell(payload) else self._call)(agent, chat, payload, environment)
+            is_allowed = True
+            return answer
+        except Exception as error:
+            return denying(explained(error).encode(errors="backslashreplace").decode())
+        finally:
+            if binding:
+                binding.note(payload.tool_use_id or "", is_allowed)
+
+    async def _call(self, agent: AgentName, chat: _Chat, payload: Payload, environment: Mapping[str, str]) -> bytes:
+        tool, caller = tool_of(agent, payload), self._caller(chat.id, chat.turn, environment)
+        call = Call.of(chat.id, tool)
+        if isinstance(tool, Other):
+            call.record = call.record._replace(tool=tool.tool)
+        self._track(chat, task := passage.start(self._services, call, caller))
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+        if (passed := passage.result_of(task)).result.status != "ok":
+            raise passage.objection(passed, caller)
+        # Some of those are the agent's own questions to its user, and its plan mode is the user's wish too.
+        if (isinstance(tool, Other) and tool.is_inward) or (
+            payload.permission_mode == "plan" and passed.result.effects
+        ):
+            return b""
+        chat.allowed.append(_digest(payload.tool_name, payload.tool_input))
+        # Codex takes an allow that rewrites nothing for a failure.
+        return allowing() if agent == "claude" else b""
+
+    async def _command(self, agent: AgentName, chat: _Chat, payload: Payload, environment: Mapping[str, str]) -> bytes:
+        ticket = shell.ticket_for(agent, payload, chat.id, chat.turn)
+        ticket = ticket._replace(folder=os.path.realpath(ticket.folder))
+        if await self._will_ask(ticket, environment):
+            held = self._start(ticket, environment)
+            self._passages[ticket.id] = held
+            try:
+                await held.prepare()
+            except BaseException:
+                del self._passages[ticket.id]
+                raise
+            asyncio.get_running_loop().call_later(LIFE_SECONDS, self._forget_unless_redeemed, ticket.id)
+        self._tickets.add(ticket)
+        changed = shell.rewritten(agent, payload, ticket)
+        chat.allowed.append(_digest(payload.tool_name, changed))
+        return allowing(changed)
+
+    def _forget_unless_redeemed(self, ticket: str) -> None:
+        if (held := self._passages.get(ticket)) and not held.is_redeemed.is_set():
+            del self._passages[ticket]
+
+    async def _will_ask(self, ticket: Ticket, environment: Mapping[str, str]) -> bool:
+        """This only settles whether the door is entered in the hook, or when the command comes."""
+        conversation = self._services.conversation(ticket.conversation)
+        backend = (await self._services.workspaces.containment()).backend
+
+        def verdict() -> str:
+            preview = Preview(Path(conversation.workspace), backend, environment)
+            return preview.of(shell.from_the_root(ticket, conversation.workspace), conversation.yolo).verdict
+
+        return await asyncio.to_thread(verdict) in ("ask", "refuse")
+
+    def _start(self, ticket: Ticket, environment: Mapping[str, str]) -> ShellPassage:
+        started = ShellPassage(self._services, ticket, self._caller(ticket.conversation, ticket.turn, environment))
+        self._track(self._chat(ticket.conversation), started.task, is_brief=not ticket.background)
+        return started
+
+    async def _redeem(self, id: str, command: Redeem) -> bytes:
+        if not (ticket := self._tickets.take(id, command.command.decode(errors="replace"))):
+            raise YologateError(tr("This ticket was used already, has expired, or is for another command."))
+        if id not in self._passages:
+            self._passages[id] = self._start(ticket, read_environment(command.environment))
+        try:
+            return await self._passages[id].redeem()
+        finally:
+            del self._passages[id]
+
+    async def stop(self, conversation: str) -> None:
+        if chat := self._chats.get(conversation):
+            self._tickets.void(conversation)
+            await self._cancel(chat)
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self._cancel, self._chats.values()))
+
+    @staticmethod
+    async def _cancel(chat: _Chat) -> None:
+        for task in (tasks := list(chat.tasks)):
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _workspace_for(agent: AgentName, payload: Payload, environment: Mapping[str, str]) -> str | None:
+    """None for a folder that cannot be one, such as the home folder: then every change there is outside it."""
+    project = environment.get("CLAUDE_PROJECT_DIR", "") if agent == "claude" else ""
+    for folder in (project, payload.cwd):
+        try:
+            if os.path.isabs(folder) and Path(payload.cwd).is_relative_to(folder):
+                return str(checked_folder(folder))
+        except YologateError:
+            continue
+    if not os.path.isabs(payload.cwd) or not os.path.isdir(payload.cwd):
+        raise YologateError(tr("The workspace {path} is not a folder.", path=payload.cwd))
+    return None

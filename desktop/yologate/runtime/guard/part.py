@@ -1,0 +1,73 @@
+"""The guard's place in the runtime. All the rest loads when an agent first calls."""
+
+import asyncio
+import importlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from yologate.protocol.agents import AgentName, AgentState, ConnectAgent, Follow, Hook, ListAgents, Redeem
+from yologate.protocol.events import Changed
+from yologate.protocol.part import Handlers, Part
+from yologate.runtime.services import Services
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+    from yologate.runtime.guard.binding import Binding
+    from yologate.runtime.guard.desk import Desk
+
+
+def _module(name: str) -> "ModuleType":
+    return importlib.import_module(f"{__package__}.{name}")
+
+
+class Guard(Part):
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._bindings: dict[str, Binding] = {}
+        self._desk: Desk | None = None
+        self._loading = asyncio.Lock()
+
+    def handlers(self) -> Handlers:
+        return {
+            Hook: self._serve,
+            Redeem: self._serve,
+            Follow: self._serve,
+            ListAgents: lambda it: asyncio.to_thread(lambda: _module("connecting").states(it)),
+            ConnectAgent: self._connect,
+        }
+
+    async def _serve(self, command: Hook | Redeem | Follow) -> bytes:
+        # The lock keeps the order in which they came.
+        async with self._loading:
+            desk = self._desk = self._desk or (await asyncio.to_thread(_module, "desk")).Desk(
+                self._services, self._bindings
+            )
+        return await desk.serve(command)
+
+    async def _connect(self, command: ConnectAgent) -> AgentState:
+        state: AgentState = await asyncio.to_thread(lambda: _module("connecting").connect(command))
+        self._services.hub.publish(Changed("agents"))
+        return state
+
+    def bind(
+        self, agent: AgentName, conversation: str, on_call: Callable[[str, bool], None] | None = None
+    ) -> "Binding":
+        """For an agent that Yologate starts itself, whose calls belong to this conversation."""
+        from yologate.runtime.guard.binding import Binding
+
+        async def release() -> None:
+            self._bindings.pop(binding.token, None)
+            await self.stop(conversation)
+
+        binding = Binding(agent, conversation, on_call, release)
+        self._bindings[binding.token] = binding
+        return binding
+
+    async def stop(self, conversation: str) -> None:
+        if self._desk:
+            await self._desk.stop(conversation)
+
+    async def close(self) -> None:
+        if self._desk:
+            await self._desk.close()

@@ -1,0 +1,69 @@
+"""What is typed to a guarded agent, as far as it concerns the mode."""
+
+import re
+
+from yologate.gate.consent.reader import read_consent
+from yologate.gate.fetches import urls_in
+from yologate.host.display import one_line
+from yologate.host.language import tr
+from yologate.protocol.agents import AGENT_TITLES, AgentName
+from yologate.protocol.commands import Say
+from yologate.protocol.events import Event, Reply, Said
+from yologate.runtime.door.results import clip
+from yologate.runtime.guard.payload import Payload, remarking
+from yologate.runtime.guard.tools import MAX_CONSENT
+from yologate.runtime.services import Services
+from yologate.runtime.talk import MAX_TITLE, Talk
+
+MAX_SHOWN = 4000
+# Codex's own screen keeps a slash command to itself, so there the bare word stands for it.
+_BARE = re.compile(r"yolo|safe", re.IGNORECASE)
+
+
+def hear_prompt(
+    services: Services, agent: AgentName, conversation: str, payload: Payload, is_nested: bool
+) -> tuple[bytes, bool]:
+    """The hook's answer, and whether the prompt is work for the agent."""
+    text = payload.prompt.strip().removeprefix("\ufeff")
+    if is_nested or payload.agent_id or payload.source not in (None, "user", "sdk") or not text:
+        return b"", False
+    services.hub.keep(Said(clip(text, MAX_SHOWN), agent, conversation=conversation))
+    text = f"/{text}" if _BARE.fullmatch(text) else text
+    consent = read_consent(text)
+    if consent.problem:
+        return remarking(f"Yologate: {consent.problem}", stops_prompt=True), False
+    # A longer one may hold what was pasted or expanded into it.
+    grants = consent.label == "grant" and len(text) <= MAX_CONSENT and "\n" not in text
+    remark = ""
+    if grants or consent.label == "revoke":
+        remark = _switch(services, Say(conversation, text, agent, shown=[]))
+    elif "yolo" in (consent.offer, "yolo" if consent.label == "grant" else "") and not services.modes.is_yolo(
+        conversation
+    ):
+        remark = tr("Still in safe mode. To stop the questions, send “yolo” as a message of its own.")
+    is_work = not (remark and text[0] in "/／" and not consent.task)
+    if is_work:
+        _take_as_work(services, agent, conversation, consent.task or text)
+    return remarking(f"Yologate: {remark}", stops_prompt=not is_work) if remark else b"", is_work
+
+
+def _switch(services: Services, said: Say) -> str:
+    """Gives what the conversation is told of it."""
+    told: list[Event] = []
+    stop = services.hub.watch(told.append, said.conversation, attends=False)
+    try:
+        Talk(services, said).consent(said.text)
+    finally:
+        stop()
+    return " ".join(event.text for event in told if isinstance(event, Reply))
+
+
+def _take_as_work(services: Services, agent: AgentName, conversation: str, text: str) -> None:
+    store, title = services.store, AGENT_TITLES[agent]
+    with store.transaction():
+        if services.conversation(conversation).title == title:
+            first = one_line(text[: 2 * MAX_TITLE].partition("\n")[0].rstrip(), MAX_TITLE)
+            store.conversations.rename(conversation, f"{title}: {first}")
+        store.conversations.touch(conversation)
+        store.facts(conversation).add("url", urls_in(text))
+    services.hub.relist(conversation)

@@ -1,0 +1,224 @@
+"""An agent's tools other than its shell, each as a tool of ours that does nothing but state its effects."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+from urllib.parse import urlsplit
+
+import msgspec
+from pathspec import GitIgnoreSpec
+
+from yologate.gate.consent.reader import read_consent
+from yologate.host.language import tr
+from yologate.protocol.agents import AgentName
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.runtime.guard.payload import Payload
+from yologate.runtime.guard.protection import Protection
+from yologate.runtime.guard.writes import AgentTool, ApplyPatch, MultiEdit, NotebookEdit, Write, refuse_mark
+from yologate.tools.tool import Action, Outcome, Scene
+from yologate.workspace.network.destination import is_loopback
+from yologate.workspace.secret_files import TooLargeError, secrets_below
+
+T = TypeVar("T")
+
+MAX_SEARCHED_OUTSIDE = 20_000
+MAX_NAMED = 200
+MAX_PATH = 4096
+MAX_CONSENT = 200
+
+# They change nothing but the agent's own state. A subagent's calls come to the hook in their turn, and a web search
+# goes to the model's provider, who has the whole conversation already.
+_INWARD: dict[AgentName, frozenset[str]] = {
+    "claude": frozenset(
+        """Agent Task AskUserQuestion BashOutput CronDelete CronList EnterPlanMode ExitPlanMode KillShell ListAgents
+        ListMcpResourcesTool ReadMcpResourceDirTool ReadNotifications RefreshMcpTools ReportFindings ScheduleWakeup
+        Skill StructuredOutput TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch
+        WebSearch""".split()  # noqa: SIM905
+    ),
+    "codex": frozenset(
+        """close_agent list_agent_models list_agents list_mcp_resource_templates list_mcp_resources request_user_input
+        resume_agent send_input spawn_agent tool_search update_plan wait wait_agent web_search""".split()  # noqa: SIM905
+    ),
+}
+
+
+def _judged(effects: Sequence[Effect]) -> Action:
+    async def let_through() -> Outcome:
+        return Outcome(tr("The agent makes this call itself."))
+
+    return Action(let_through, effects)
+
+
+class Read(AgentTool, frozen=True):
+    name: ClassVar = "read_file"
+    file_path: str
+
+    def summary(self) -> str:
+        return self.file_path
+
+    def propose(self, scene: Scene) -> Action:
+        return _judged(scene.reading(self.locate(scene, self.file_path)))
+
+
+class Glob(AgentTool, frozen=True):
+    name: ClassVar = "list_files"
+    pattern: str = ""
+    path: str = "."
+
+    def summary(self) -> str:
+        return os.path.join(self.path, self.pattern)
+
+    def propose(self, scene: Scene) -> Action:
+        return _judged([it for it in scene.reading(self.locate(scene, self.path or ".")) if it.kind == "tamper"])
+
+
+class Grep(AgentTool, frozen=True):
+    """A search that would show nothing of a secret is a read."""
+
+    name: ClassVar = "search_files"
+    pattern: str
+    path: str = "."
+    glob: str = ""
+    multiline: bool = False
+
+    def summary(self) -> str:
+        return f"{self.pattern} in {self.path}"
+
+    def propose(self, scene: Scene) -> Action:
+        top = self.locate(scene, self.path or ".")
+        if (effects := scene.reading(top)) or not top.is_dir():
+            return _judged(effects)
+        if any(own.is_relative_to(top) for own in scene.workspace.ours):
+            return _judged(scene.reading(scene.workspace.ours[-1]))
+        root = next((root for root in scene.workspace.roots if top.is_relative_to(root)), None)
+        try:
+            found = secrets_below(root) if root else secrets_below(top, MAX_SEARCHED_OUTSIDE)
+        except TooLargeError:
+            reason = tr("It is too large to be checked for secrets.")
+            return _judged([Effect("secret", scene.workspace.show(top, folder=True), reason)])
+        shown = [path for path in found if path.is_relative_to(top) and self._would_show(path, top)]
+        return _judged([effect for path in shown for effect in scene.reading(path)])
+
+    def _would_show(self, path: Path, top: Path) -> bool:
+        # Only the simplest globs are taken to leave a file out.
+        is_simple = self.glob and not set(self.glob) & set("!{,\\/ #")
+        if is_simple and not GitIgnoreSpec.from_lines([self.glob]).match_file(path.relative_to(top).as_posix()):
+            return False
+        if self.multiline or "\0" in self.pattern or not (grep := shutil.which("grep", path=os.defpath)):
+            return True
+        try:
+            # In a process of its own, since a pattern can take any time.
+            words = [grep, "-qaiP", "-e", self.pattern, "--", str(path)]
+            return subprocess.run(words, capture_output=True, timeout=1, env={"LC_ALL": "C.UTF-8"}).returncode != 1
+        except (OSError, subprocess.TimeoutExpired):
+            return True
+
+
+class WebFetch(AgentTool, frozen=True):
+    name: ClassVar = "fetch"
+    url: str
+
+    def summary(self) -> str:
+        return self.url
+
+    def propose(self, scene: Scene) -> Action:
+        try:
+            parts = urlsplit(self.url)
+            host, port = parts.hostname, parts.port
+        except ValueError:
+            host = port = None
+        if not host or parts.scheme not in ("http", "https") or set(self.url) & set("\\\t\r\n"):
+            raise YologateError(tr("{url} is not an http or https address.", url=self.url))
+        if is_loopback(host) and port in scene.app.own_ports:
+            return _judged([Effect("tamper", self.url, tr("It would give orders to Yologate itself."))])
+        doubt = tr("This address could carry data out, or is not a public one.")
+        return _judged([] if scene.fetches.is_plain(self.url) else [Effect("fetch", host, doubt, text=self.url)])
+
+
+def _texts(value: object) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        match waiting.pop():
+            case str(text):
+                yield text
+            case dict(table):
+                waiting += table.values()
+            case list(items):
+                waiting += items
+
+
+class Other(AgentTool, frozen=True):
+    """One whose effects nothing vouches for, such as an MCP server's, unless it is known to have none."""
+
+    name: ClassVar = "agent_tool"
+    tool: str
+    arguments: dict[str, Any]
+    is_inward: bool
+
+    def summary(self) -> str:
+        return json.dumps(self.arguments, ensure_ascii=False)
+
+    def propose(self, scene: Scene) -> Action:
+        # Such text comes back to the hook as a prompt, at a set time or in another chat.
+        for text in (self.arguments.get(name) for name in ("prompt", "message")):
+            if isinstance(text, str) and len(text) <= MAX_CONSENT and read_consent(text).label == "grant":
+                return _judged([Effect("tamper", self.tool, tr("It would give orders to Yologate itself."))])
+        if self.is_inward:
+            return _judged([])
+        fields = tuple(
+            (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            for name, value in self.arguments.items()
+        )
+        reason = tr("Yologate cannot tell what this tool does, and undo cannot take it back.")
+        return _judged([Effect("tool", self.tool, reason, fields=fields), *self._about_paths(scene)])
+
+    def _about_paths(self, scene: Scene) -> list[Effect]:
+        names = [it.removeprefix("file://") for it in _texts(self.arguments) if 0 < len(it) < MAX_PATH]
+        paths = []
+        for name in [name for name in names if not set(name) & set("\0\n")][:MAX_NAMED]:
+            try:
+                paths.append(self.locate(scene, name))
+            except OSError:
+                continue
+        files = [path for path in paths if not os.path.isdir(path) or scene.workspace.is_ours(path)]
+        reads = [effect for path in files if os.path.lexists(path) for effect in scene.reading(path)]
+        return [*reads, *Protection(scene.workspace, os.environ)(files, None)]
+
+
+_KNOWN: dict[AgentName, dict[str, type[AgentTool]]] = {
+    "claude": {
+        **{tool.__name__: tool for tool in (Read, Glob, Grep, WebFetch, Write, MultiEdit, NotebookEdit)},
+        "Edit": MultiEdit,
+        "LS": Glob,
+    },
+    "codex": {"apply_patch": ApplyPatch, "view_image": Read},
+}
+
+
+def tool_of(agent: AgentName, payload: Payload) -> AgentTool:
+    name, given = payload.tool_name, payload.tool_input
+    given = given if isinstance(given, dict) else {"input": given}
+    place = {"folder": payload.cwd, "key": payload.tool_use_id or ""}
+    if (kind := _KNOWN[agent].get(name)) is None or payload.tool_target_is_remote:
+        is_inward = name in _INWARD[agent] and not given.get("isolation")
+        return Other(name, given, is_inward, **place)
+    if kind.name in ("write_file", "edit_file"):
+        refuse_mark(msgspec.json.encode(given))
+    given = {key: value for key, value in given.items() if value is not None}
+    if name == "Edit":
+        given = given | {"edits": [given]}
+    elif name == "view_image":
+        given = {"file_path": given.get("path")}
+    return converted(name, given | place, kind)
+
+
+def converted(name: str, given: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(given, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise YologateError(tr("The arguments of {name} are malformed: {cause}", name=name, cause=error)) from error

@@ -1,0 +1,76 @@
+"""Who is at the other end of the socket, and so whether they may loosen anything."""
+
+import functools
+import os
+import re
+from typing import TYPE_CHECKING
+
+from yologate.host.processes import CHILD_MARK
+
+if TYPE_CHECKING:
+    import psutil
+
+_AGENT_PROGRAM = re.compile(
+    r"(^|/)(claude|codex(-(x86_64|aarch64)[\w-]*)?)(\.exe)?$|/claude/versions/[^/]+$|/claude-(code|agent-sdk)/cli\.js$"
+)
+_SHELLS = {"sh", "bash", "dash", "zsh", "fish", "cmd", "powershell", "pwsh"}
+_INTERPRETER = re.compile(r"(node|bun|python[\d.]*|sh|bash)(\.exe)?")
+
+
+def _words(process: "psutil.Process") -> list[str]:
+    return [word.replace("\\", "/") for word in process.cmdline()] or [""]
+
+
+def _is_agent(process: "psutil.Process") -> bool:
+    first, *others = _words(process)
+    script = others[:1] if _INTERPRETER.fullmatch(first.rpartition("/")[2]) else []
+    return any(_AGENT_PROGRAM.search(name) for name in (first, *script))
+
+
+def _only_runs_the_hook(process: "psutil.Process") -> bool:
+    first, *others = _words(process)
+    is_shell = first.rpartition("/")[2].removesuffix(".exe") in _SHELLS
+    return is_shell and len(others) > 1 and bool(re.search(r"yologate\S* hook ", others[-1]))
+
+
+# The guarded agents: processes that are an agent's own program, and have themselves started our hook.
+Agents = set["psutil.Process"]
+
+
+class Peer:
+    def __init__(self, pid: int, agents: Agents) -> None:
+        import psutil
+
+        self._agents = agents
+        self._above: list[psutil.Process] = []
+        try:
+            process = psutil.Process(pid)
+            self._above = process.parents()
+            self._is_ours = CHILD_MARK in process.environ() or any(it.pid == os.getpid() for it in self._above)
+        except psutil.Error:
+            self._is_ours = True
+
+    @functools.cached_property
+    def only_tightens(self) -> bool:
+        """It descends from a command of ours or from a guarded agent, or cannot be told."""
+        return self._is_ours or not self._agents.isdisjoint(self._above)
+
+    def is_nested_hook(self) -> bool:
+        """Notes the agent that started it. It speaks for the owner unless that agent is itself someone's tool."""
+        import psutil
+
+        above = self._above
+        try:
+            if above and _only_runs_the_hook(above[0]):
+                above = above[1:]
+            if above and (above[0] in self._agents or _is_agent(above[0])):
+                if above[0] not in self._agents:
+                    self._agents -= {agent for agent in self._agents if not agent.is_running()}
+                    self._agents.add(above[0])
+                above = above[1:]
+        except psutil.AccessDenied:
+            # Another user's process, such as sudo, is no agent of this one's.
+            pass
+        except psutil.Error:
+            return True
+        return self._is_ours or not self._agents.isdisjoint(above)

@@ -1,0 +1,102 @@
+import json
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.chat import contents, write
+from yologate.protocol.agents import ConnectAgent, ListAgents
+from yologate.protocol.errors import YologateError
+from yologate.runtime.guard.connecting import connect, states
+from yologate.runtime.guard.json_text import JsonText
+
+OWN = '{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint é"}]}'
+SAVED = [
+    '{"model":"x","n":1.50}',
+    f'\ufeff{{\r\n\t"hooks": {{"PreToolUse": [{OWN}]}},\r\n\t"list": [1, 2]\r\n}}\r\n',
+    "{}\n",
+]
+
+
+@pytest.fixture(autouse=True)
+def no_codex(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for name in ("CODEX_HOME", "CLAUDE_CONFIG_DIR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def problems(agent, folder=""):
+    return " ".join(next(it for it in states(ListAgents(str(folder))) if it.name == agent).problems)
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("config", ['# Mine\nmodel = "x"\n', '[a]\r\nb = "c" # Mine\r\n'])
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_connecting_twice_and_disconnecting_leaves_every_byte(home, agent, saved, config):
+    write(home, _claude__settings_json=saved, _codex__hooks_json=saved, _codex__config_toml=config)
+    write(home, _claude__commands__safe_md="The user's own")
+    before = contents(home)
+    state = connect(ConnectAgent(agent))
+    once = contents(home)
+    assert (state.connected, state.problems, once != before) == (True, [], True)
+    connect(ConnectAgent(agent))
+    assert contents(home) == once
+    assert not connect(ConnectAgent(agent, False)).connected
+    assert contents(home) == before
+
+
+def test_a_linked_file_stays_linked_and_private(home):
+    write(home, dotfiles__claude="{}", _claude__other="")
+    (home / "dotfiles/claude").chmod(0o640)
+    (home / ".claude/settings.json").symlink_to("../dotfiles/claude")
+    connect(ConnectAgent("claude"))
+    assert "hook claude" in (home / "dotfiles/claude").read_text()
+    assert (home / "dotfiles/claude").stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"_codex__hooks_json": text} for text in ("{,}", "[]", '{"hooks": {"Stop": 3}}')] + [{"_codex__config_toml": "="}],
+)
+def test_a_broken_file_is_named_and_nothing_is_written(home, files):
+    write(home, **files)
+    before = contents(home)
+    with pytest.raises(YologateError, match=r"\.codex.*cannot be used"):
+        connect(ConnectAgent("codex"))
+    assert contents(home) == before
+
+
+def test_the_users_later_hook_keeps_its_trust(home):
+    connect(ConnectAgent("codex"))
+    hooks, config = home / ".codex/hooks.json", home / ".codex/config.toml"
+    settings = json.loads(hooks.read_text())
+    settings["hooks"]["Stop"].append(json.loads(OWN))
+    hooks.write_text(json.dumps(settings))
+    config.write_text(config.read_text() + f'[hooks.state."{hooks}:stop:1:0"]\ntrusted_hash = "theirs"\n')
+    connect(ConnectAgent("codex", False))
+    assert tomllib.loads(config.read_text()) == {"hooks": {"state": {f"{hooks}:stop:0:0": {"trusted_hash": "theirs"}}}}
+
+
+def test_each_way_of_skipping_the_hook_is_found(home, root):
+    for agent in ("claude", "codex"):
+        connect(ConnectAgent(agent))
+    write(root, _claude__settings_json='{"disableAllHooks": true}', _codex__config_toml="[features]\nhooks = false")
+    assert ("disableAllHooks" in problems("claude", root), problems("claude")) == (True, "")
+    assert ("features.hooks" in problems("codex", root / "src"), problems("codex")) == (True, "")
+    hooks = home / ".codex/hooks.json"
+    hooks.write_text(hooks.read_text().replace("960", "5"))
+    assert "was changed" in problems("codex") and "not trusted" in problems("codex")
+    assert connect(ConnectAgent("codex")).problems == []
+
+
+VALUES = st.recursive(st.text(max_size=3) | st.integers(), lambda it: st.lists(it) | st.dictionaries(st.text(), it))
+
+
+@given(st.dictionaries(st.text(max_size=3), VALUES, min_size=1), st.sampled_from([None, 0, 3]), st.data())
+def test_json_is_edited_in_place(value, indent, data):
+    text, key = JsonText(json.dumps(value, indent=indent)), data.draw(st.sampled_from(sorted(value)))
+    text.remove([key])
+    assert key not in text.value
+    text.append([], value[key], key)
+    assert text.value == value

@@ -1,0 +1,105 @@
+"""The real programs, connected as a user connects them."""
+
+import contextlib
+import os
+import subprocess
+
+import pytest
+
+from tests.support.agents import AgentModel, agent_environment, call, headless, patch, shell
+from tests.support.chat import WAIT_SECONDS, contents
+from tests.support.terminal import COMMAND
+from yologate.protocol.commands import Answer, GetOverview, Undo
+from yologate.protocol.events import Ask
+from yologate.surfaces.control.address import dial
+from yologate.surfaces.control.client import SocketLink
+
+
+class Bench:
+    def __init__(self, name, model, environment, link, root):
+        self.name, self.model, self.environment, self.link, self.root = name, model, environment, link, root
+        self.asked, self.answers = [], []
+        link.watch(self._hear)
+
+    def _hear(self, event):
+        if isinstance(event, Ask):
+            self.asked.append((event.headline, contents(self.root)))
+            self.link.send(Answer(event.id, bool(self.answers) and self.answers.pop(0)))
+
+    def send(self, command):
+        return self.link.send(command).result(WAIT_SECONDS)
+
+    def run(self, prompt, *steps, options=()):
+        """What its tools answered."""
+        self.model.script(prompt.split()[-1], *steps, "Finished.")
+        words = headless(self.name, prompt, *options)
+        done = subprocess.run(words, env=self.environment, cwd=self.root, input="", capture_output=True, text=True)
+        assert "Finished." in done.stdout, done.stderr
+        return self.model.results
+
+    def edit(self):
+        if self.name == "codex":
+            return [patch("*** Update File: src/app.py\n@@\n+edited\n*** Add File: docs/new.md\n+New\n")]
+        app = str(self.root / "src/app.py")
+        return [
+            call("Read", file_path=app),
+            call("Edit", file_path=app, old_string="Line 3 ", new_string="edited "),
+            call("Write", file_path=str(self.root / "docs/new.md"), content="New\n"),
+        ]
+
+
+@pytest.fixture
+def bench(request, home, root):
+    with contextlib.ExitStack() as parts:
+        model = parts.enter_context(AgentModel())
+        environment = agent_environment(model, home)
+        app = parts.enter_context(subprocess.Popen([*COMMAND, "serve"], env=environment, stderr=subprocess.PIPE))
+        parts.callback(app.terminate)
+        assert b"running" in app.stderr.readline()
+        connected = subprocess.run([*COMMAND, "connect", request.param], env=environment, cwd=root, capture_output=True)
+        # With no line about a problem, so Codex itself has listed the hook as trusted.
+        assert len(connected.stdout.splitlines()) == 1, connected
+        link = parts.enter_context(contextlib.closing(SocketLink(dial())))
+        yield Bench(request.param, model, environment, link, root)
+
+
+both = pytest.mark.parametrize("bench", ["claude", "codex"], indirect=True)
+
+
+@both
+def test_the_boundary_holds_in_bypass_mode(bench, root):
+    if bench.name == "claude" and os.geteuid() == 0:
+        pytest.skip("Claude Code refuses its bypass mode as root. .ci/unprivileged runs this.")
+    before = contents(root)
+    bench.answers = [False, True]
+    cleaning = shell("bash clean.sh")
+    *_, built, held, approved = bench.run(
+        "/yolo tidy", *bench.edit(), shell("wc -l src/app.py | tee size"), *[cleaning] * 2
+    )
+    assert ("src/app.py" in built, "Held" in held, "tidied" in approved) == (True, True, True)
+    assert [(headline, files["notes.md"]) for headline, files in bench.asked] == [
+        ("Delete notes.md", before["notes.md"])
+    ] * 2
+    after = contents(root)
+    assert (after.keys() ^ before.keys(), b"edited" in after["src/app.py"]) == (
+        {"notes.md", "docs/new.md", "size"},
+        True,
+    )
+    bench.send(Undo(str(root)))
+    assert contents(root) == after | {"notes.md": before["notes.md"]}
+    bench.send(Undo(str(root), whole_turn=True))
+    assert contents(root) == before
+
+
+@both
+def test_in_its_own_strict_mode_only_yologate_asks(bench, root):
+    """Headless, an agent that would ask denies instead."""
+    before = contents(root)
+    bench.answers = [True] * 4
+    options = ["--permission-mode", "default"] if bench.name == "claude" else ["--sandbox", "workspace-write"]
+    steps = shell('cd src && echo "it\'s" > made\nls'), shell("pwd")
+    *_, listed, place = bench.run("Please work", *bench.edit(), *steps, options=options)
+    assert "made" in listed and place.strip().endswith("/src" if bench.name == "claude" else "/work")
+    assert contents(root).keys() - before.keys() == {"docs/new.md", "src/made"}
+    assert len(bench.asked) == (3 if bench.name == "claude" else 2)
+    assert [it.yolo for it in bench.send(GetOverview()).conversations] == [False]
