@@ -91,7 +91,7 @@ class DingTalkServer(SocketServer):
             message["originalProcessQueryKey"] = f"carrier-{saying.replying_to.id}"
         return message
 
-    def _message(self, saying):
+    def message(self, saying):
         sent_at, session = int((self.now() - saying.age) * 1000), f"secretsession{self._number()}"
         self._webhooks[session] = self.chat_id(saying.by, saying.group), sent_at + 90 * 60_000
         group = {"conversationTitle": saying.group.title(), "isInAtList": saying.mention} if saying.group else {}
@@ -158,7 +158,7 @@ class DingTalkServer(SocketServer):
     def _signed(self, handler):
         async def checked(request):
             body = await self._body(request)
-            if (token := request.headers.get("x-acs-dingtalk-access-token")) not in self._tokens:
+            if not self._is_valid(token := request.headers.get("x-acs-dingtalk-access-token")):
                 return _refusal("InvalidAuthentication", text=f"Not a valid access_token: {token}")
             if body.get("robotCode", APP_ID) != APP_ID:
                 return _refusal("invalidParameter.robotCode.notExsit")
@@ -204,7 +204,7 @@ class DingTalkServer(SocketServer):
     async def _upload(self, request):
         body = await self._body(request)
         name, data = body["media"]
-        if request.query["access_token"] not in self._tokens:
+        if not self._is_valid(request.query["access_token"]):
             return _old_answer(40014)
         if body["type"] == "image" and b"IHDR" not in data:
             return _old_answer(40005)

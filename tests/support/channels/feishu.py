@@ -55,8 +55,8 @@ class FeishuServer(SocketServer):
         self.parts = 1
         self.ping_interval = 120
         self.answers_pings = True
-        # Headers with which to refuse the socket.
-        self.refusal = None
+        # The headers that come with a refused ticket.
+        self.refusal = {"handshake-status": "514", "handshake-msg": "auth failed"}
         self._uuids = {}
         self._history = {}
 
@@ -113,7 +113,7 @@ class FeishuServer(SocketServer):
             return "post", {"title": "", "content": [*rows, [{"tag": "img", **file}]]}
         return "post", {"title": "", "content": rows, "files": [file]}
 
-    def _message(self, saying):
+    def message(self, saying):
         id, mentioned = f"om_{self._number()}", bool(saying.group and saying.mention)
         kind, content = self._content(saying, id, mentioned)
         message = {
@@ -173,7 +173,7 @@ class FeishuServer(SocketServer):
         return {"ReconnectCount": -1, "ReconnectInterval": 1, "ReconnectNonce": 1, "PingInterval": self.ping_interval}
 
     def _refuse_socket(self):
-        return web.Response(status=400, headers=self.refusal or {"handshake-status": "514", "handshake-msg": "auth"})
+        return web.Response(status=400, headers=self.refusal)
 
     async def _issue(self, request):
         if await self._body(request) != {"app_id": APP_ID, "app_secret": SECRET} or self._revoked:
@@ -183,14 +183,14 @@ class FeishuServer(SocketServer):
     async def _discover(self, request):
         if await self._body(request) != {"AppID": APP_ID, "AppSecret": SECRET} or self._revoked:
             return _refusal(1000040345, "app_id or app_secret is invalid", 200)
-        query = urlencode({"device_id": 1, "service_id": SERVICE, "ticket": "" if self.refusal else self._ticket()})
+        query = urlencode({"device_id": 1, "service_id": SERVICE, "ticket": self._ticket()})
         return _success({"URL": f"{self.socket_url}?{query}", "ClientConfig": self._config()})
 
     def _signed(self, handler):
         async def checked(request):
             body = await self._body(request)
             token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-            if token not in self._tokens:
+            if not self._is_valid(token):
                 return _refusal(99991663, f"Invalid access token for authorization: {token}")
             return handler(request, body)
 

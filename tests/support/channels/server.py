@@ -98,7 +98,7 @@ class LoopThread:
 
 
 class ChatServer(LoopThread):
-    """A subclass gives `routes`, `account`, `chat_id`, `sender_id`, `_message`, `click` and `_offer`."""
+    """A subclass gives `routes`, `account`, `chat_id`, `sender_id`, `message`, `click` and `_offer`."""
 
     def __init__(self):
         # Seconds by which the platform's clock is ahead.
@@ -107,6 +107,9 @@ class ChatServer(LoopThread):
         self.calls = []
         self.connections = 0
         self.tokens_issued = 0
+        self.refuses_tokens = False
+        # A function that rewrites each JSON answer, other than a poll's.
+        self.garble = None
         self._changed = threading.Condition()
         self._numbers = itertools.count(1001)
         self._posts = []
@@ -148,6 +151,8 @@ class ChatServer(LoopThread):
             response = await handler(request)
             if request.get(_LOSE_REPLY):
                 request.transport.abort()
+            if self.garble and response.content_type == "application/json" and "getUpdates" not in request.path:
+                response.text = json.dumps(self.garble(json.loads(response.text)))
             if not response.prepared:
                 response.headers["Date"] = formatdate(self.now(), usegmt=True)
             return response
@@ -176,6 +181,9 @@ class ChatServer(LoopThread):
         self.tokens_issued += 1
         self._tokens.add(token := f"t-access{self._number()}")
         return token
+
+    def _is_valid(self, token):
+        return token in self._tokens and not self.refuses_tokens
 
     def _store(self, prefix, file):
         self._files[key := f"{prefix}{self._number()}"] = file
@@ -226,7 +234,7 @@ class ChatServer(LoopThread):
         """See `Saying` for `how`."""
         saying = Saying(text, **how)
         self._titles[self.chat_id(saying.by, saying.group)] = (saying.group or saying.by).title()
-        return self.deliver(self._message(saying))
+        return self.deliver(self.message(saying))
 
     def send_file(self, name, data, **how):
         return self.say(file=(name, data), **how)

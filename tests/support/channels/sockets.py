@@ -14,6 +14,7 @@ class SocketServer(ChatServer):
         super().__init__()
         # Every frame that a client has sent.
         self.frames = []
+        self.refuses_tickets = False
         self._tickets = set()
         self._pushed = {}
 
@@ -29,7 +30,7 @@ class SocketServer(ChatServer):
         return web.Response(status=401)
 
     async def _socket(self, request):
-        if request.query.get("ticket") not in self._tickets:
+        if request.query.get("ticket") not in self._tickets or self.refuses_tickets:
             return self._refuse_socket()
         self._tickets.remove(request.query["ticket"])
         socket = web.WebSocketResponse(autoping=False, max_msg_size=0)

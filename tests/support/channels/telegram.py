@@ -86,7 +86,7 @@ class TelegramServer(ChatServer):
     def _envelope(self, id, chat, sender, age=0):
         return {"message_id": int(id), "date": int(self.now() - age), "chat": self._chat(chat), "from": sender}
 
-    def _message(self, saying):
+    def message(self, saying):
         chat = self.chat_id(saying.by, saying.group)
         message = self._envelope(self._number(), chat, self._user(saying.by), saying.age)
         prefix = f"@{BOT['username']} " if saying.group and saying.mention else ""
@@ -137,7 +137,7 @@ class TelegramServer(ChatServer):
     async def _offer(self, delivery):
         self._update_ids.setdefault(delivery, self._number())
         self._fetched.discard(delivery)
-        if query := delivery.payload.get("callback_query"):
+        if isinstance(query := delivery.payload.get("callback_query"), dict):
             self._queries[str(query.get("id"))] = delivery
         for poll in self._live():
             if not poll.done():

@@ -20,7 +20,8 @@ RATE_SECONDS = 5
 _STALE_TOKEN = ("invalidauthentication", "40001", "40014", "42001")
 _TOO_FAST = ("qpslimit", "too.fast", "toofast", "throttling", "90002", "90018", "410100")
 _TOO_LONG = ("toolong", "40006")
-_NOT_SET_UP = ("permissiondenied", "ipnotinwhitelist", "robot.oto.notexist", "robotcode", "60011")
+# "notExsit" is DingTalk's own spelling.
+_NOT_SET_UP = ("permissiondenied", "ipnotinwhitelist", "robotcode.notexsit", "robotcode.auth", "60011")
 _BUSY = ("-1",)
 
 
@@ -80,7 +81,7 @@ class Api:
 
     def _result(self, response: Response, shape: type[T], signing_in: bool = False) -> T:
         status, result = parse(response.body, _Status) or _Status(), parse(response.body, shape)
-        if response.status != 200 or status.errcode or result is None:
+        if response.status != 200 or status.errcode or status.code not in ("", "0", 0) or result is None:
             raise self._failure(response, status, signing_in)
         return result
 

@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from yologate.host.language import tr
 from yologate.surfaces.channels.platform import Attachment, Click, Message
 from yologate.surfaces.channels.wire import failures
-from yologate.surfaces.channels.wire.payloads import paragraphs, parse
+from yologate.surfaces.channels.wire.payloads import Moment, paragraphs, parse
 
 # What a chat's name begins with. An outsider has no staff id, and can be reached only by a session's webhook.
 PERSON, GROUP, OUTSIDER = "user", "group", "outsider"
@@ -43,7 +43,7 @@ class Post(Struct, rename="camel"):
     conversation_type: str | int = ""
     conversation_title: str = ""
     msgtype: str = ""
-    create_at: float = 0
+    create_at: Moment = 0
     sender_staff_id: str = ""
     sender_corp_id: str = ""
     sender_nick: str = ""
@@ -52,7 +52,7 @@ class Post(Struct, rename="camel"):
     is_forward_msg: str | int | bool = ""
     original_process_query_key: str = ""
     session_webhook: str = ""
-    session_webhook_expired_time: float = 0
+    session_webhook_expired_time: Moment = 0
     error_message: str = ""
     text: _Text = field(default_factory=_Text)
     content: _Content | str = ""

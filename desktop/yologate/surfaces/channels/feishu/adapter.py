@@ -20,7 +20,7 @@ from yologate.surfaces.channels.platform import Account, Card, ChannelError, Cli
 from yologate.surfaces.channels.wire import failures
 from yologate.surfaces.channels.wire.base import BaseAdapter
 from yologate.surfaces.channels.wire.http import Http, UpgradeRefusedError, Upload
-from yologate.surfaces.channels.wire.payloads import as_json, encode, paragraphs, parse
+from yologate.surfaces.channels.wire.payloads import Moment, as_json, encode, paragraphs, parse
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ class _Identity(Struct):
 
 class _Sent(Struct):
     message_id: str
-    create_time: float = 0
+    create_time: Moment = 0
 
 
 class _Body(Struct):

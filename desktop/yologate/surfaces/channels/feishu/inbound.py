@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from yologate.surfaces.channels.feishu.cards import BOX_PREFIX
 from yologate.surfaces.channels.platform import Attachment, Click, Message
 from yologate.surfaces.channels.wire import failures
-from yologate.surfaces.channels.wire.payloads import as_block, as_code, as_link, as_struck, parse
+from yologate.surfaces.channels.wire.payloads import Moment, as_block, as_code, as_link, as_struck, parse
 
 T = TypeVar("T")
 
@@ -66,7 +66,7 @@ class _Post(Struct):
     chat_id: str
     chat_type: str = ""
     parent_id: str = ""
-    create_time: float = 0
+    create_time: Moment = 0
     message_type: str = ""
     content: str = ""
     mentions: list[Mention] = []

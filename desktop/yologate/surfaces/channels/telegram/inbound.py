@@ -4,7 +4,15 @@ from msgspec import Struct, field
 
 from yologate.surfaces.channels.platform import Attachment, Message
 from yologate.surfaces.channels.wire import failures
-from yologate.surfaces.channels.wire.payloads import as_block, as_code, as_link, as_quotation, as_struck, paragraphs
+from yologate.surfaces.channels.wire.payloads import (
+    Moment,
+    as_block,
+    as_code,
+    as_link,
+    as_quotation,
+    as_struck,
+    paragraphs,
+)
 
 # Telegram takes these marks out of the text.
 _MARKS = {
@@ -61,7 +69,7 @@ class Quote(Struct):
 class Post(Struct):
     message_id: int
     chat: Named
-    date: float = 0
+    date: Moment = 0
     sender: Named | None = field(name="from", default=None)
     message_thread_id: int = 0
     is_topic_message: bool = False

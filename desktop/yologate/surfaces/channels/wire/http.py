@@ -99,7 +99,7 @@ class Http:
                 return base
         raise CredentialsError(tr("The address of {service} must begin with https://.", service=self.service))
 
-    def _checked(self, address: str) -> URL:
+    def checked(self, address: str) -> URL:
         base = self._base()
         with contextlib.suppress(ValueError):
             # What the platform hands back may be signed, so it goes out exactly as it came.
@@ -139,7 +139,7 @@ class Http:
         seconds: float = 0,
     ) -> Response:
         """`address` is a path under the base, or one that the platform gave. `file_limit` makes it a download."""
-        url = self._checked(address)
+        url = self.checked(address)
         data: aiohttp.FormData | bytes | None = None
         if upload:
             data = _form(body or {}, upload)
@@ -179,7 +179,7 @@ class Http:
 
     @contextlib.asynccontextmanager
     async def socket(self, address: str) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
-        url = self._checked(address)
+        url = self.checked(address)
         with self._reaching() as session:
             async with session.ws_connect(
                 url,

@@ -2,11 +2,13 @@
 
 import json
 import re
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
 T = TypeVar("T")
+# Since 1970, in seconds or milliseconds. The bounds keep out "inf" and "nan".
+Moment = Annotated[float, msgspec.Meta(ge=0, le=1e14)]
 
 
 def _without_nulls(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
