@@ -16,6 +16,7 @@ from tests.support.web_server import Handler, WebServer
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Result
 from yologate.tools.browser.program import find_browser
+from yologate.workspace.network.destination import is_loopback
 
 _WEBSOCKET = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 _numbers = itertools.count()
@@ -60,7 +61,7 @@ class _Pages(Handler):
                 self.wfile.write(b"\x81\x05Heard")
         self.close_connection = True
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = do_OPTIONS = serve
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = do_OPTIONS = do_CONNECT = serve
 
 
 class Site(WebServer):
@@ -90,7 +91,7 @@ def as_public_web(site, monkeypatch, **names):
 
     def look_up(host, *rest, **more):
         host = names.get(host.partition(".")[0], host)
-        if host.endswith(".test"):
+        if not is_loopback(host):
             raise socket.gaierror
         return resolve(host, *rest, **more)
 

@@ -34,6 +34,8 @@ def example(site, monkeypatch):
         ("https://git.corp.internal/team/app.git/info/refs?service=git-upload-pack", True),
         ("https://example.org/given?q=1#part", True),
         ("https://example.org/given?q=2", False),
+        ("https://example.org/given?q=1#" + "QUJD" * 12, False),
+        ("https://example.org/#" + "QUJD" * 12, False),
         ("https://example.org/" + "QUJD" * 12, False),
         ("https://" + "ab12" * 12 + ".example.org/", False),
         ("https://example.org/" + "word/" * 40, False),

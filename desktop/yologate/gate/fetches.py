@@ -23,7 +23,9 @@ _REMOTE = re.compile(r"(https?://)(?:[^/@]*@)?([\w.:/~%-]+)")
 
 
 def _normal(url: str) -> str:
-    return urldefrag(url).url.rstrip("/")
+    """A page in the browser can read what follows the #, so a long one is part of the address."""
+    address, fragment = urldefrag(url)
+    return url if len(fragment) > MAX_WORD else address.rstrip("/")
 
 
 def urls_in(text: str) -> Iterator[str]:
@@ -31,7 +33,8 @@ def urls_in(text: str) -> Iterator[str]:
     for _, found in zip(range(MAX_REMEMBERED), _URL.finditer(text), strict=False):
         url = found[0].replace("&amp;", "&")
         try:
-            yield from {_normal(url), _normal(url.rstrip(".,;:!?")), _normal(url.rstrip(".,;:!?)]*"))}
+            forms = url, url.rstrip(".,;:!?"), url.rstrip(".,;:!?)]*"), url.partition("#")[0]
+            yield from set(map(_normal, forms))
         except ValueError:
             continue
 
@@ -84,6 +87,7 @@ class Fetches:
             _is_public(host)
             and (path is not None or not parts.query)
             and not parts.username
+            and len(parts.fragment) <= MAX_WORD
             and len(host) + len(path or parts.path) <= MAX_SHORT_URL
             and all(len(word) <= MAX_WORD for word in re.split(r"[/._-]", host + parts.path))
         )

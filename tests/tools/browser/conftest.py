@@ -28,7 +28,8 @@ def link(shared, home, monkeypatch):
 
 
 @pytest.fixture
-def visit(link, model, workspace):
+def visit(link, model, workspace, monkeypatch):
+    monkeypatch.setattr("yologate.tools.browser.errand.LATE_SECONDS", 0)
     return Visit(link, model, workspace.root)
 
 

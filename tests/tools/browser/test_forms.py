@@ -1,5 +1,6 @@
 """Nothing that a page sends leaves before the yes. The site's own log is the proof."""
 
+import itertools
 import ssl
 
 import pytest
@@ -88,7 +89,13 @@ def test_a_scripts_own_redirect_and_frames_are_no_forms(visit, site):
     assert site.paths == ["/", "/home?lang=en", "/part?id=1"]
 
 
-def test_every_other_way_to_write_is_held(visit, site, other):
+def reading_until(first, is_done):
+    """A model that keeps its turn going. Each step differs, or it would be stopped as a loop."""
+    steps = itertools.chain([first], (step("read", number=number) for number in itertools.count()))
+    return lambda _: says("Done.") if is_done() else calls(next(steps))
+
+
+def test_every_other_way_to_write_is_held(visit, site, other, model):
     post = "fetch('/{}', {{method: 'POST', body: 'x'}})".format
     site.pages |= {
         "/worker.js": f"onmessage = () => {post('worker')}",
@@ -116,7 +123,8 @@ def test_every_other_way_to_write_is_held(visit, site, other):
     visit.do(opening(site, html), step("read", wait_for="Ready"))
     for button, count in (("Workers", 4), ("Rest", 5)):
         sent = len(site.writes + other.writes)
-        ask, allowed = visit.do(click(button), *[step("read")] * 2), 0
+        model.respond = reading_until(click(button), lambda due=sent + count: len(site.writes + other.writes) >= due)
+        ask, allowed = visit.say("go"), 0
         while ask:
             assert len(site.writes + other.writes) <= sent + allowed
             allowed += len(effects(ask))

@@ -42,7 +42,6 @@ def test_an_address_is_judged_as_a_fetch_is(visit, site, monkeypatch):
     ask = visit.do(*(step("open", url=PUBLIC + it) for it in ("/", "/list?page=2", "/list?data=mine")))
     assert ([it.kind for it in effects(ask)], len(site.requests)) == (["fetch"], 2)
     visit.answer(ask, False)
-    assert visit.do(step("open", url=f"{PUBLIC}/other#{'data' * 20}"))
 
 
 def test_a_public_page_cannot_reach_this_computer(visit, site, other, monkeypatch):
@@ -69,6 +68,14 @@ def test_a_loopback_page_cannot_carry_data_out(visit, site, other, monkeypatch):
     ask = visit.do(step("open", url=site.url), click("Out"))
     assert (other.paths, effects(ask)[0].kind) == ([f"{PUBLIC}/logo.png"], "fetch")
     visit.answer(ask, False)
+
+
+def test_the_browser_sends_nothing_of_its_own(visit, site, monkeypatch):
+    as_public_web(site, monkeypatch)
+    monkeypatch.setenv("https_proxy", site.url)
+    site.pages["/"] = "<form><input name=email aria-label=Mail><input type=password><input name=address></form>"
+    visit.do(step("open", url=PUBLIC), fill("Mail", "ada@example.test"))
+    assert (site.paths, "Not sent" in "".join(visit.outputs)) == ([f"{PUBLIC}/"], False)
 
 
 def test_a_secret_is_neither_typed_nor_uploaded_unasked(visit, site):

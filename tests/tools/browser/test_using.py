@@ -1,6 +1,7 @@
 """Reading, downloads, and the life of the browser."""
 
 import json
+import os
 
 import psutil
 import pytest
@@ -53,6 +54,12 @@ def test_a_download_lands_only_through_the_door(visit, site):
     visit.answer(ask, False)
 
 
+def test_a_page_opens_after_one_that_failed_and_a_pdf_is_a_download(visit, site):
+    site.pages |= {"/broken": (500, b""), "/a.pdf": (200, b"%PDF-1.4", [("Content-Type", "application/pdf")])}
+    visit.do(*(step("open", url=site.url + path) for path in ("/broken", "/a.pdf")))
+    assert ("HTTP 500" in visit.outputs[0], "Downloaded “a.pdf”" in visit.outputs[1]) == (True, True)
+
+
 def test_the_user_signs_in_and_conversations_share_that_alone(visit, site, link, model, monkeypatch):
     page = b"<script>localStorage.token = 'kept'; document.title = 'Signed in'</script>"
     site.pages |= {
@@ -76,15 +83,22 @@ def test_the_user_signs_in_and_conversations_share_that_alone(visit, site, link,
     assert (visit.send(GetBrowser()).sites, browsers(), link.services.own_ports) == ([], [], set())
 
 
-def test_a_crash_sends_nothing_and_the_browser_comes_back_and_closes_when_idle(visit, site, link, monkeypatch):
-    site.pages["/"] = "<form method=post><button>Send</button></form>"
-    ask = visit.do(step("open", url=site.url), click("Send"))
+def test_the_browser_opens_no_mail_program_and_comes_back_from_a_crash_and_closes_when_idle(
+    visit, site, link, monkeypatch, tmp_path
+):
+    mail = tmp_path / "xdg-email"
+    mail.write_text(f"#!/bin/sh\ntouch {tmp_path}/mailed\n")
+    mail.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    site.pages["/"] = "<form method=post><button>Send</button></form><button onclick=\"location='mailto:a'\">Mail"
+    ask = visit.do(step("open", url=site.url), click("Mail"), click("Send"))
+    assert not (tmp_path / "mailed").exists()
     [browser] = browsers()
     browser.kill()
     visit.answer(ask, False)
     monkeypatch.setattr(engine, "IDLE_SECONDS", 0)
     visit.do(step("read"), step("open", url=site.url))
-    assert (visit.statuses[2:], site.writes) == (["failed", "ok"], [])
+    assert (visit.statuses[3:], site.writes) == (["failed", "ok"], [])
     until(lambda: not browsers())
     assert not link.services.parts.part(Browsing)._engine.tabs
 

@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from playwright.async_api import Browser, Playwright, async_playwright
 
+from yologate.host.folders import make_private
 from yologate.host.language import tr
 from yologate.host.processes import child_environment
 from yologate.host.threads import finished
@@ -19,7 +21,11 @@ START_SECONDS = 60
 CLOSE_SECONDS = 10
 # A name that cannot exist. The browser's own traffic goes there, and so nowhere; each set of tabs has its own way out.
 NOWHERE = "http://yologate.invalid"
-# Without a desktop, a page cannot reach the clipboard or have another application opened.
+_QUIET = (
+    *(f"--proxy-server={NOWHERE}", "--proxy-bypass-list=<-loopback>", "--disable-quic"),
+    # It would ask Google about every form, by the tabs' own way out. Chromium never connects to port 1.
+    f"--autofill-server-url={NOWHERE}:1",
+)
 _DESKTOP = ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
 
 
@@ -27,9 +33,21 @@ def downloads_folder() -> Path:
     return browser_folder() / "downloads"
 
 
+def _without_desktop(environment: Mapping[str, str]) -> dict[str, str]:
+    """So that a page can neither reach the clipboard nor have another application opened, as by a mailto address."""
+    kept = {name: value for name, value in environment.items() if name not in _DESKTOP}
+    if sys.platform != "linux":
+        return kept
+    folder = make_private(browser_folder() / "openers")
+    for name in ("xdg-open", "xdg-email"):
+        (folder / name).write_text("#!/bin/sh\n")
+        (folder / name).chmod(0o700)
+    return kept | {"PATH": f"{folder}:{kept.get('PATH', os.defpath)}"}
+
+
 def first_line(error: BaseException) -> str:
     """Playwright names its own call first, and adds a log."""
-    return str(error).partition("\n")[0].split(": ", 1)[-1] or type(error).__name__
+    return str(error).partition("\n")[0].split(": ", 1)[-1].removeprefix("Error: ") or type(error).__name__
 
 
 class Chromium:
@@ -56,8 +74,8 @@ class Chromium:
             headless=not visible,
             # Chromium has no sandbox for root, and will not start with one.
             chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),
-            args=[f"--proxy-server={NOWHERE}", "--proxy-bypass-list=<-loopback>", "--disable-quic", *arguments],
-            env={name: value for name, value in environment.items() if visible or name not in _DESKTOP},
+            args=[*_QUIET, *arguments],
+            env={**(environment if visible else await asyncio.to_thread(_without_desktop, environment))},
             downloads_path=downloads_folder(),
             handle_sigint=False,
             timeout=START_SECONDS * 1000,

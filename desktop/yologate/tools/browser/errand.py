@@ -75,11 +75,13 @@ class Errand:
             for page in self._tabs.pages:
                 await self._tabs.close_page(page)
             return tr("The page does not answer, so it was closed.")
+        if isinstance(error, YologateError):
+            return str(error)
         if not self._tabs.pages or not await self._tabs.is_alive():
             return tr("No page is open. Open one first.")
         if isinstance(error, NoReactionError):
             return tr("The control does not react. It may be hidden, covered or disabled, or lack that option.")
-        return str(error) if isinstance(error, YologateError) else first_line(error)
+        return first_line(error)
 
     async def _advance(self) -> Outcome | Action | None:
         # Chromium answers nothing about a tab while its navigation is held, so a question always comes first.
@@ -156,7 +158,9 @@ class Errand:
     def _outcome(self, title: str, lines: list[str], pictures: list[Picture]) -> Outcome:
         self._end()
         tabs, order, url = self._tabs, self._order, self._tabs.page.url
-        heading = f"{title[:200]} <{url[:500]}>" + (" (a pop-up; browser_back closes it)" if tabs.pages[1:] else "")
+        heading = f"{title[:200]} <{url[:500]}>".strip() + (
+            " (a pop-up; browser_back closes it)" if tabs.pages[1:] else ""
+        )
         if not pictures:
             before, tabs.shown = tabs.shown, lines
             lines = _changes(before, lines) if order.shows == "changes" else lines

@@ -9,6 +9,7 @@ from playwright.async_api import Error, Locator
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
+from yologate.tools.browser.chromium import first_line
 from yologate.tools.browser.guard import Opening
 from yologate.tools.browser.outline import is_reference, reference_of
 from yologate.tools.browser.tabs import Tabs
@@ -49,8 +50,13 @@ class Moves:
         try:
             await page.goto(url, wait_until="commit", timeout=0)
         except Error as error:
-            if "Download is starting" not in str(error):
-                raise YologateError(tr("{url} could not be opened.", url=url)) from error
+            if "Download is starting" in str(error):
+                return
+            if "ERR_ABORTED" not in str(error):
+                # Its error page is still on the way, and would cut the next navigation short.
+                await self._tabs.close_page(page)
+            cause = first_line(error).partition(" at ")[0]
+            raise YologateError(tr("The request to {url} failed: {cause}", url=url, cause=cause)) from error
         finally:
             if self._guard.opening is opening:
                 self._guard.opening = None

@@ -80,7 +80,7 @@ class Relay:
             holding.note(f"Not sent, as it is larger than {size_text(MAX_REQUEST_BYTES)}: {request.label}")
         passage = None
         try:
-            if request.whole and "prefetch" not in request.headers.get("sec-purpose", ""):
+            if request.whole and not request.is_background:
                 passage = await self._guard.admit(request)
             if passage:
                 await self._forward(head, request, passage)
@@ -145,9 +145,12 @@ class Relay:
         headers = dict(answer.headers)
         self._guard.see_answer(request, passage, answer.status_code, headers.get(b"location", b"").decode("latin-1"))
         self._guard.typed.learn(b" ".join(value for _, value in answer.headers))
-        await self._page.send(
-            type(answer)(status_code=answer.status_code, headers=answer.headers.raw_items(), reason=answer.reason)
-        )
+        passed = answer.headers.raw_items()
+        if request.is_top and headers.get(b"content-type", b"").startswith(b"application/pdf"):
+            # Chromium's viewer has no text to read, and a download can be read as a document.
+            name = b"".join(headers.get(b"content-disposition", b"").partition(b";")[1:])
+            passed = [*without(passed, [b"content-disposition"]), (b"Content-Disposition", b"attachment" + name)]
+        await self._page.send(type(answer)(status_code=answer.status_code, headers=passed, reason=answer.reason))
         if passage.held:
             passage.held.ended.set()
         if answer.status_code == 101:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import ClassVar, Literal
-from urllib.parse import urlsplit
 
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
@@ -14,8 +13,6 @@ from yologate.tools.web import PageNumber, doubt_about, holds_secret, host_of, i
 from yologate.tools.writing import rewrite, writable
 
 MAX_TYPED = 100_000
-# As a word in a plain fetch: room for a heading's name, but not for a key or a file.
-MAX_FRAGMENT = 40
 
 
 def _action(scene: Scene, order: Order, effects: Sequence[Effect] = ()) -> Action:
@@ -40,9 +37,6 @@ class BrowserOpen(Tool, frozen=True):
         if is_own(scene, self.url):
             return refusal(self.url)
         doubt = doubt_about(scene, self.url)
-        # Unlike a fetch, a page can read what follows the #.
-        if not doubt and len(urlsplit(self.url).fragment) > MAX_FRAGMENT and not scene.fetches.is_given(self.url):
-            doubt = tr("This address could carry data out, or is not a public one.")
         private = bool(doubt) or scene.fetches.is_given(self.url)
         order = Order(lambda moves: moves.open(self.url, private), "looking", self.ask, "text", opens=True)
         return _action(scene, order, [Effect("fetch", host_of(self.url), doubt, text=self.url)] if doubt else [])

@@ -45,6 +45,12 @@ class PageRequest(Request):
         return self.is_navigation and self.headers.get("sec-fetch-dest") not in ("iframe", "frame", "embed", "object")
 
     @property
+    def is_background(self) -> bool:
+        """Chromium's own, such as asking Google about a form's fields, or a guess at the next page."""
+        is_nobodys = self.headers.get("sec-fetch-site") == "none" and not self.is_navigation
+        return is_nobodys or "prefetch" in self.headers.get("sec-purpose", "")
+
+    @property
     def is_preflight(self) -> bool:
         return self.method == "OPTIONS" and "access-control-request-method" in self.headers
 
