@@ -34,7 +34,9 @@ on("state", () => {
   const look = JSON.stringify([isCutOff, troubles]);
   if (look === drawn) return;
   drawn = look;
-  const cutOff = tr("Not connected. If Yologate was restarted, open the web chat again from the tray or with `yologate web`.");
+  const cutOff = tr(
+    "Not connected. If Yologate was restarted, open the web chat again from the tray or with `yologate web`.",
+  );
   fill(lasting, isCutOff ? banner(cutOff, button(tr("Try again"), connect)) : troubles.map((text) => banner(text)));
 });
 on("complaint", (text) => toast(text, "error", "warning"));

@@ -18,6 +18,8 @@ const COMMANDS = {
   "/redo": tr("Do again what was taken back"),
   "/stop": tr("Stop what is running"),
   "/retry": tr("Let the model go on after an error"),
+  "/claude": tr("Hand a task to Claude Code"),
+  "/codex": tr("Hand a task to Codex"),
   "/help": tr("List the commands"),
 };
 
@@ -122,7 +124,11 @@ function drawDraft() {
     const name = baseName(path);
     return chip(name, icon("attach"), iconButton(tr("Leave out {name}", { name: oneLine(name) }), "close", remove));
   });
-  fill(chips, saved, unsaved().map((file) => chip(file.name, icon("busy", "accent", tr("Working…")))));
+  fill(
+    chips,
+    saved,
+    unsaved().map((file) => chip(file.name, icon("busy", "accent", tr("Working…")))),
+  );
   matches = text.startsWith("/") ? Object.keys(COMMANDS).filter((name) => name.startsWith(text.trimEnd())) : [];
   drawHints();
   draw();
@@ -140,7 +146,8 @@ function draw() {
   sendButton.disabled = attachButton.disabled || unsaved().length > 0 || !(text.trim() || files.length);
   frame.classList.toggle("in-yolo", yolo);
   let words = tr("Safe mode: every change asks first. Start with ! to run a command.");
-  if (text.startsWith("!")) words = tr("This runs as a shell command in the folder, with the same checks and no model.");
+  if (text.startsWith("!"))
+    words = tr("This runs as a shell command in the folder, with the same checks and no model.");
   else if (yolo) words = tr("Yolo: routine work runs unasked. Deleting, overwriting and sending still ask.");
   fill(note, state.isConnected ? words : tr("The mode is not known"));
 }
@@ -155,7 +162,8 @@ box.addEventListener("keydown", (event) => {
   const isPartial = matches.length > 0 && matches[chosen] !== box.value.trim();
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   const page = { PageDown: 1, PageUp: -1 }[event.key];
-  if (["Enter", "Tab"].includes(event.key) && !event.shiftKey && isPartial) change(state.open, { text: matches[chosen] });
+  if (["Enter", "Tab"].includes(event.key) && !event.shiftKey && isPartial)
+    change(state.open, { text: matches[chosen] });
   else if (event.key === "Enter" && !event.shiftKey) say();
   else if (step && matches.length) drawHints((chosen + step + matches.length) % matches.length);
   else if (page && box.scrollHeight <= box.clientHeight) scrollByPage(page);

@@ -65,7 +65,12 @@ export function copyButton(name, text) {
 }
 
 export function statusIcon({ status, word }) {
-  const looks = { ok: ["tick", "safe"], failed: ["warning", "danger"], denied: ["no", "yolo"], refused: ["no", "danger"] };
+  const looks = {
+    ok: ["tick", "safe"],
+    failed: ["warning", "danger"],
+    denied: ["no", "yolo"],
+    refused: ["no", "danger"],
+  };
   return icon(...(looks[status] ?? ["skip", "muted"]), word);
 }
 

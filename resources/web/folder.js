@@ -18,7 +18,11 @@ export function chooseFolder() {
     const entry = (name, to, glyph) => button(oneLine(name), () => look(to), "row", glyph);
     field.value = path;
     fill(problem);
-    fill(list, parent !== path && entry(tr("Up one level"), parent, "back"), inside.map((it) => entry(...it, "folder")));
+    fill(
+      list,
+      parent !== path && entry(tr("Up one level"), parent, "back"),
+      inside.map((it) => entry(...it, "folder")),
+    );
     if (hadFocus) list.firstChild?.focus();
   }
 
@@ -29,7 +33,10 @@ export function chooseFolder() {
   }
 
   const look = (path) => ask("folders", { path }, draw).catch(explain);
-  field.addEventListener("keydown", (event) => event.key === "Enter" && !isComposing(event) && look(field.value.trim()));
+  field.addEventListener(
+    "keydown",
+    (event) => event.key === "Enter" && !isComposing(event) && look(field.value.trim()),
+  );
   const choose = button(tr("Work in this folder"), () => use().catch(explain), "primary");
   const made = dialog(tr("Choose the folder to work in"), field, list, problem, el("div.buttons", {}, choose));
   look(workspace);

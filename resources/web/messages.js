@@ -25,7 +25,10 @@ function attachment({ conversation, seq }, path) {
       const blob = await read().catch(() => null);
       if (!blob) return;
       const picture = el("img", { src: URL.createObjectURL(blob), alt: oneLine(name) });
-      await picture.decode().then(() => made.prepend(picture), () => {});
+      await picture.decode().then(
+        () => made.prepend(picture),
+        () => {},
+      );
       URL.revokeObjectURL(picture.src);
     });
     observer.observe(made);
@@ -34,7 +37,14 @@ function attachment({ conversation, seq }, path) {
 }
 
 function attachments(event) {
-  return event.files.length > 0 && el("div.attachments", {}, event.files.map((path) => attachment(event, path)));
+  return (
+    event.files.length > 0 &&
+    el(
+      "div.attachments",
+      {},
+      event.files.map((path) => attachment(event, path)),
+    )
+  );
 }
 
 export function said(event) {
@@ -62,10 +72,8 @@ export function error(text) {
   return el("div.card.error", {}, icon("warning", "", tr("Error")), el("div.grow", {}, plain(text, tr("Error"))));
 }
 
-// Who settled a request that this page did not. Nothing for one that expired: the app says that itself.
-export function verdict({ outcome, who, request }) {
-  const values = { who, headline: request?.headline };
-  if (!request || request.isAnsweredHere) return "";
-  if (outcome === "approved") return tr("Allowed ({who}): {headline}", values);
-  return outcome === "denied" ? tr("Refused ({who}): {headline}", values) : "";
+// Who settled a request that this page did not. The transcript already says why one expired or was withdrawn.
+export function verdict({ outcome, words, request }) {
+  const isNews = request && !request.isAnsweredHere && ["approved", "denied"].includes(outcome);
+  return isNews ? `${words} · ${request.headline}` : "";
 }

@@ -44,14 +44,20 @@ function view(name, changes, load, ...controls) {
 function undoButton(text, step, wholeTurn) {
   const press = (event) => event.detail < 2 && undo(step.id, step.undone, wholeTurn);
   const made = button(text, press, "flat", step.undone ? "redo" : "undo");
-  return Object.assign(made, { id: `${wholeTurn ? "turn" : "step"}-${step.id}`, ariaDescription: step.summary.slice(0, 300) });
+  return Object.assign(made, {
+    id: `${wholeTurn ? "turn" : "step"}-${step.id}`,
+    ariaDescription: step.summary.slice(0, 300),
+  });
 }
 
 function turnRows(steps) {
   const [done, undone] = [false, true].map((wanted) => steps.length > 1 && steps.find((it) => it.undone === wanted));
   const known = state.conversations.has(steps[0].conversation);
   const heading = when(steps.at(-1).time) + (known ? ` · ${oneLine(nameOf(steps[0].conversation))}` : "");
-  const buttons = [undone && undoButton(tr("Redo the turn"), undone, true), done && undoButton(tr("Undo the turn"), done, true)];
+  const buttons = [
+    undone && undoButton(tr("Redo the turn"), undone, true),
+    done && undoButton(tr("Undo the turn"), done, true),
+  ];
   const rows = steps.map((step) => {
     const paths = step.paths.join(", ");
     return record(
@@ -78,7 +84,10 @@ export const timeline = view(tr("Timeline"), "result changed steps", async (more
     else turns.push([step]);
   }
   const empty = tr("Nothing has been changed in this folder yet. Each change will be listed here, ready to undo.");
-  fill(about, steps.length ? tr("Undo takes back a step or a whole turn, and leaves your own later edits alone.") : empty);
+  fill(
+    about,
+    steps.length ? tr("Undo takes back a step or a whole turn, and leaves your own later edits alone.") : empty,
+  );
   const focused = list.contains(document.activeElement) && document.activeElement.id;
   fill(list, turns.map(turnRows));
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
@@ -108,7 +117,9 @@ async function readLog(more, about, list) {
   list.append(...page.entries.map(logRow));
   const count = page.questions_saved;
   const saved =
-    count === 1 ? tr("Yolo has saved you {count} question.", { count }) : tr("Yolo has saved you {count} questions.", { count });
+    count === 1
+      ? tr("Yolo has saved you {count} question.", { count })
+      : tr("Yolo has saved you {count} questions.", { count });
   fill(about, list.firstChild ? saved : tr("Nothing has run yet."));
   return page.entries.length === limit;
 }

@@ -1,11 +1,13 @@
 // A model's reply, in pieces that are each quick to draw. The app parses the Markdown; this makes the elements.
 
 import { copyButton, el, fill } from "./dom.js";
+import { heightOf, likelyLines } from "./lines.js";
 import { ask } from "./link.js";
 import { tr } from "./words.js";
 
 const TAGS = new Set("p ul ol li blockquote pre code em strong s br hr table thead tbody tr th td".split(" "));
 const SHORT_REPLY = 240;
+const FEW_PIECES = 12;
 
 function link(href, children) {
   const address = URL.canParse(href) ? new URL(href) : null;
@@ -47,11 +49,12 @@ export class Reply {
 
   // The pieces after the first `keep`. Those that are the same stay, with whatever is selected in them.
   show(pieces, keep = 0) {
+    this.element.classList.toggle("long", keep + pieces.length > FEW_PIECES);
     pieces.forEach((piece, number) => {
       const old = this.#pieces[keep + number];
       if (old && ["text", "language", "continues"].every((name) => old[name] === piece[name])) return;
       piece.element = piece.code ? this.#code(piece, keep + number) : this.#prose(piece);
-      piece.element.style.containIntrinsicBlockSize = `auto ${1.5 * piece.text.split("\n").length}em`;
+      piece.element.style.containIntrinsicBlockSize = heightOf(likelyLines(piece.text));
       if (old) old.element.replaceWith(piece.element);
       else this.element.append(piece.element);
       this.#pieces[keep + number] = piece;

@@ -24,7 +24,13 @@ function details({ groups }) {
   return groups.map(({ name, routine, reason, loss, lines, pictures }) => [
     // Alone and with nothing to add, a kind's name would only repeat the headline.
     (groups.length > 1 || reason || loss) &&
-      el("div.kind", {}, badge(name, routine ? "" : "danger"), el("span.grow.small.muted", {}, reason), loss && badge(loss)),
+      el(
+        "div.kind",
+        {},
+        badge(name, routine ? "" : "danger"),
+        el("span.grow.small.muted", {}, reason),
+        loss && badge(loss),
+      ),
     lines.length > 0 && linesBox(lines, name),
     pictures.map((png) => el("img", { src: `data:image/png;base64,${png}`, alt: tr("What would be operated") })),
   ]);
@@ -151,7 +157,8 @@ export class RequestCard {
   #ticksChanged() {
     const ticked = this.#calledFor(true);
     const [count, total] = [ticked.length, this.#ticks.length];
-    const action = count < total ? tr("Allow {count} of {total}", { count, total }) : this.request.action || tr("Allow");
+    const action =
+      count < total ? tr("Allow {count} of {total}", { count, total }) : this.request.action || tr("Allow");
     fill(this.allow, el("span", {}, action));
     const undoable = new Set(ticked.flatMap((call) => call.undoable));
     let [text, tone] = [tr("Undo can take back only part"), "yolo"];

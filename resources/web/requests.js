@@ -26,7 +26,10 @@ function bar(request, more) {
     elsewhere.querySelector("button").focus();
   };
   const title = tr("“{title}” is waiting for your answer.", { title: oneLine(request.title || request.conversation) });
-  const words = [el("a.elided", { href: addressOf(request.conversation) }, title), el("strong.elided", {}, request.headline)];
+  const words = [
+    el("a.elided", { href: addressOf(request.conversation) }, title),
+    el("strong.elided", {}, request.headline),
+  ];
   const toggle = button(isUnfolded ? tr("Hide details") : tr("Review"), review);
   toggle.ariaExpanded = isUnfolded;
   const count = more > 0 && badge(tr("{count} more waiting", { count: more }), "accent");

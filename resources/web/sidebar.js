@@ -32,9 +32,12 @@ function drawRow(id) {
   fill(
     link,
     el("span.grow.elided", {}, oneLine(titleOf(conversation))),
-    isWaiting ? icon("warning", "danger", tr("Waiting for you")) : conversation.busy && icon("busy", "accent", tr("Working…")),
+    isWaiting
+      ? icon("warning", "danger", tr("Waiting for you"))
+      : conversation.busy && icon("busy", "accent", tr("Working…")),
     conversation.yolo && icon("bolt", "yolo", tr("Yolo")),
   );
+  row.classList.toggle("open", id === state.open);
   link.ariaCurrent = id === state.open ? "page" : null;
   // Tab passes the list in one step; the arrow keys move within it.
   link.tabIndex = more.tabIndex = id === state.open ? 0 : -1;

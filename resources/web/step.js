@@ -61,7 +61,8 @@ export class Step {
     let remark = result?.trimmed && badge(tr("Trimmed"));
     if (result) mark = statusIcon(result);
     if (undone) remark = badge(tr("Undone"));
-    else if (result && result.status !== "ok") remark = badge(result.word, result.status === "denied" ? "yolo" : "danger");
+    else if (result && result.status !== "ok")
+      remark = badge(result.word, result.status === "denied" ? "yolo" : "danger");
     const summary = el("code.grow.elided.muted", {}, oneLine(this.summary.slice(0, SHOWN_SUMMARY)));
     const tool = el("strong.elided", {}, oneLine(this.tool));
     fill(this.#fold, mark, tool, summary, remark, icon(unfolded ? "down" : "right", "muted"));

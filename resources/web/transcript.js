@@ -106,7 +106,10 @@ function letGoOfOldRows() {
   if (!isFollowing || messages.childElementCount <= MOST_ROWS) return;
   const all = [...messages.children];
   // A step stands where it started but is numbered by its end, so rows go by number and not by place.
-  const numbers = all.filter((row) => row.seq).map((row) => row.seq).sort((a, b) => a - b);
+  const numbers = all
+    .filter((row) => row.seq)
+    .map((row) => row.seq)
+    .sort((a, b) => a - b);
   if (numbers.length <= MOST_ROWS / 2) return;
   [oldest, hasOlder] = [numbers.at(-MOST_ROWS / 2), true];
   const firstKept = all.findIndex((row) => row.seq >= oldest);
@@ -127,8 +130,11 @@ function takeNewest(conversation, page) {
 function takeOlder(page) {
   const [first, wasCommand] = [messages.firstElementChild, isCommand];
   const before = first.getBoundingClientRect().top;
-  messages.prepend(...page.events.map((event) => Object.assign(rowFor(event), { seq: event.seq })));
+  const older = Object.assign(el("div.older", {}, page.events.map(rowFor)), { seq: page.events[0]?.seq });
+  messages.prepend(older);
   scroller.scrollTop += first.getBoundingClientRect().top - before;
+  older.style.containIntrinsicBlockSize = `auto ${older.offsetHeight}px`;
+  older.classList.add("measured");
   [isCommand, hasOlder, oldest] = [wasCommand, page.more, page.events[0]?.seq];
   lookAgain();
 }
@@ -149,9 +155,15 @@ function drawWelcome() {
     welcome,
     icon("shield", "accent"),
     el("h2", {}, tr("What shall we work on?")),
-    el("p.muted", {}, tr("I read freely and ask before I change anything. Whatever changes in the folder can be undone.")),
+    el(
+      "p.muted",
+      {},
+      tr("I read freely and ask before I change anything. Whatever changes in the folder can be undone."),
+    ),
     button(tr("Choose the folder to work in"), chooseFolder, "choice", "folder"),
-    (state.hasModel ? ideas : ["!ls -l", "/help"]).map((it) => button(it, () => emit("compose", it), "choice", "right")),
+    (state.hasModel ? ideas : ["!ls -l", "/help"]).map((it) =>
+      button(it, () => emit("compose", it), "choice", "right"),
+    ),
     !state.hasModel && el("p.small.muted", {}, tr("No model is set up, so only commands work.")),
   );
 }

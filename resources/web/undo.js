@@ -14,7 +14,10 @@ export const isUndone = (result) => (result.workspace === workspace ? undone.get
 
 export function undo(step, redo, whole_turn = false) {
   send("undo", { workspace, step, redo, whole_turn }, (steps) => {
-    const paths = steps.flatMap((it) => it.kept).map(oneLine).join(", ");
+    const paths = steps
+      .flatMap((it) => it.kept)
+      .map(oneLine)
+      .join(", ");
     if (paths) emit("complaint", tr("Left as you edited it: {paths}", { paths }));
   });
 }

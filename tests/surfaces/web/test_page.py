@@ -119,7 +119,7 @@ def test_requests_and_modes_are_the_same_as_everywhere_else(open_page, chat, mod
     web.box.press("Enter")
     web.see("typed before the request was shown")
     chat.send(commands.Answer(request.id, True, via="feishu"))
-    web.see("Allowed (You, through Feishu): Delete a.txt")
+    web.see("Allowed · You, through Feishu · Delete a.txt")
     web.see_no_request()
     web.see("Done.")
 

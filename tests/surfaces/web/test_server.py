@@ -18,7 +18,7 @@ from tests.support.model_server import calls
 from tests.support.web_page import sign_in_address
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Ask, Delta, Notice, Result, Said
+from yologate.protocol.events import Delta, Notice, Result, Said
 from yologate.protocol.settings import Settings
 from yologate.protocol.web import OpenWeb
 from yologate.surfaces.web import page, server, sign_in
@@ -219,22 +219,25 @@ async def test_only_a_file_that_a_message_names_can_be_downloaded(client, chat, 
     assert b"larger" in (await client.fetch("/file?conversation=main&name=b", client.bearer, "POST", data=b"abc")).body
 
 
-@pytest.mark.parametrize("tool", ["fetch", "shell", "script"])
-def test_the_assistant_cannot_use_an_address(chat, model, tool):
+@pytest.mark.parametrize(
+    ("tool", "backend"),
+    [("fetch", "none"), ("browser", "none"), ("shell", "overlay"), ("script", "overlay"), ("script", "snapshot")],
+    indirect=["backend"],
+)
+def test_the_assistant_cannot_use_an_address(backend, chat, model, tool):
     address = sign_in_address(chat.link)
     write(chat.root, get_py=f"import urllib.request as r\nprint(r.urlopen({address!r}).read())\n")
     call = {
         "fetch": ("fetch", {"url": address}),
+        "browser": ("browser_open", {"url": address}),
         "shell": shell(f"curl -sSf '{address}'"),
         "script": shell("python3 get.py"),
     }[tool]
     chat.say("/yolo")
     model.script(calls(call))
-    request = chat.say(f"Open {address}")
-    while isinstance(request, Ask):
-        request = chat.answer(request, True)
+    assert chat.say(f"Open {address}") is None
     (result,) = chat.of(Result)
-    assert result.status in ("failed", "refused") and 'name="key"' not in result.output
+    assert result.status == "refused" and "own port" in result.output
 
     async def is_unspent():
         async with aiohttp.ClientSession() as session, session.get(address) as response:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from dataclasses import dataclass
+from typing import cast
 
 import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
@@ -11,6 +12,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from yologate.host.language import tr
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
+from yologate.runtime.hub import TAIL
 from yologate.runtime.thread import RuntimeThread
 from yologate.surfaces.web import wire
 from yologate.surfaces.web.replies import tree
@@ -18,7 +20,6 @@ from yologate.surfaces.web.views import Views
 
 # Streamed text is sent about thirty times a second, however fast it comes.
 FRAME_SECONDS = 0.03
-OUTPUT_TAIL = 2000
 MOST_PER_SECOND = 200
 MOST_RUNNING = 200
 # A page that lets this many pile up has stopped reading. It asks for everything again when it reconnects.
@@ -103,7 +104,7 @@ class Page:
             elif isinstance(command, wire.Folders):
                 result = await asyncio.to_thread(command.listing)
             else:
-                result = await self._runtime.handle(command)
+                result = await self._runtime.handle(cast("commands.Command[object]", command))
         except YologateError as error:
             self._queue(_Answer(id, error=str(error)))
             return
@@ -121,7 +122,7 @@ class Page:
         if isinstance(event, events.Result) and not is_open:
             self._queue(events.Changed("log"))
         elif isinstance(event, events.Output):
-            self._queue(msgspec.structs.replace(event, text=event.text[-OUTPUT_TAIL:]))
+            self._queue(msgspec.structs.replace(event, text=event.text[-TAIL:]))
         elif not isinstance(event, events.Delta):
             self._queue(event)
         elif self._unsent and isinstance(latest := self._unsent[-1], _Streamed):

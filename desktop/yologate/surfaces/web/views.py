@@ -18,7 +18,7 @@ from yologate.gate.effect_lines import (
     text_lines,
     why_it_asks,
 )
-from yologate.gate.wording import action_name, decider_words, status_word, who_words
+from yologate.gate.wording import action_name, answer_words, decider_words, status_word
 from yologate.host.display import readable
 from yologate.host.language import current_language
 from yologate.host.pieces import Piece, Place, markdown_pieces
@@ -133,7 +133,7 @@ class Views:
                 calls = [_call(call) for call in event.calls]
                 return _plain(replace(event, calls=[])) | {"calls": calls, "why": why_it_asks(event)}
             case events.Answered():
-                return _plain(event) | {"who": who_words(event.via)}
+                return _plain(event) | {"words": answer_words(event)}
             case events.Configured():
                 return {"type": "configured", "language": current_language(), "theme": event.settings.theme}
         return _plain(event)
