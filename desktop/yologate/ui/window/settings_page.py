@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from yologate.host.language import tr
+from yologate.ui.window.cards.agents import AgentsCard
 from yologate.ui.window.cards.channels import ChannelsCard
 from yologate.ui.window.cards.desktop import DesktopCard
 from yologate.ui.window.cards.general import GeneralCards
@@ -22,7 +23,7 @@ def _sections() -> dict[str, Cards]:
     return {
         tr("General"): [GeneralCards],
         tr("Chats"): [ChannelsCard],
-        tr("Agents"): [McpCard],
+        tr("Agents"): [AgentsCard, McpCard],
         tr("Tools"): [WebCard, DesktopCard],
     }
 
