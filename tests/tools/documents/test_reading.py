@@ -176,6 +176,10 @@ def test_html_as_text_with_its_links_and_fields():
     assert not re.search("bad|robots|AAAA|wide", text)
 
 
+def test_html_that_is_nested_too_deeply_says_so():
+    assert html_as_markdown("top" + "<div>" * 3000 + "lost").endswith("nested too deeply, and is left out.]")
+
+
 def test_a_photograph_is_scaled_upright_and_without_its_metadata(read):
     exif = Image.Exif()
     exif[0x0112], exif[0x010F] = 6, "CameraMaker"

@@ -53,6 +53,15 @@ def test_adding_rows_is_routine_and_undo_takes_it_back(use, chat):
     assert path.read_bytes() == old
 
 
+def test_the_first_rows_of_a_blank_workbook_lose_nothing(use, chat):
+    openpyxl.Workbook().save(chat.root / "blank.xlsx")
+    assert use("add_rows", path="blank.xlsx", rows=[["a", 1]]).status == "ok"
+    openpyxl.load_workbook(chat.root / "blank.xlsx").save(chat.root / "users.xlsx")
+    assert use("write_sheet", path="users.xlsx", rows=[["Something else entirely, and longer", 77]]).kinds == [
+        "overwrite"
+    ]
+
+
 def test_replacing_the_users_content_asks(use, chat):
     (chat.root / "a.csv").write_text("".join(f"row {number},of the user's own\n" for number in range(20)))
     for tool, name, more in (

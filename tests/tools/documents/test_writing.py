@@ -190,7 +190,8 @@ def test_added_csv_rows_follow_the_file(old, added, encoding):
 
 
 def test_word_from_markdown(read):
-    markdown = "# 보고 报告\n\n**b** <i>x</i> \x01\n\n1. a\n   - c\n\nbetween\n\n1. again\n\n| k | v |\n|---|--:|\n| 택시 | 1,200 |"
+    markdown = "# 보고 报告\n\n**b** <i>x</i> \x01\n\n1. a\n   - c\n\nbetween\n\n1. again\n\n"
+    markdown += "| k | v |\n|---|--:|\n| 택시 | 1,200 |"
     data = answer(WriteWord("a.docx", b"", markdown)).data
     document = docx.Document(io.BytesIO(data))
     assert [(it.style.name, it.text) for it in document.paragraphs[:4]] == [

@@ -16,6 +16,7 @@ _SHARED_STRINGS = "xl/sharedStrings.xml"
 _STYLES, _WORKBOOK = "xl/styles.xml", "xl/workbook.xml"
 _DAY_CELL = re.compile(r'(<c (?![^<>]*t="[^n])[^<>]*s="(\d+)"[^<>]*>)<v>(\d{1,6})</v>')
 _BUILT_IN_DATES = {"14", "15", "16", "17", "22"}
+_NOT_CELLS = re.compile(r"media|drawing|embedding|comment|vba|pivot|model|connection", re.IGNORECASE)
 _SHARED_CELL = re.compile(r'(<c [^<>]*t="s"[^<>]*>)\s*<v>(\d{1,9})</v>')
 _LINE_END = re.compile(r"</(?:w:p|a:p|text:p|text:h|row)>|<w:br/>")
 _GAP = re.compile(r"</[cf]>|<(?:w:tab|text:tab|text:s)/>")
@@ -36,7 +37,7 @@ def _with_dates(markup: str, styles: str, workbook: str) -> str:
 
 
 def office_text(path: str) -> str | None:
-    """None for another kind of archive, a damaged or huge one, and a document with no text."""
+    """None for another kind of archive, a damaged or huge one, and a document whose content is not text."""
     try:
         with zipfile.ZipFile(path) as archive:
             names = [
@@ -46,6 +47,7 @@ def office_text(path: str) -> str | None:
             ]
             if sum(archive.getinfo(name).file_size for name in names) > MAX_UNPACKED_BYTES:
                 return None
+            is_only_cells = _WORKBOOK in names and not any(map(_NOT_CELLS.search, archive.namelist()))
             parts = {name: archive.read(name).decode(errors="replace") for name in sorted(names)}
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         return None
@@ -54,4 +56,4 @@ def office_text(path: str) -> str | None:
     about = parts.pop(_STYLES, ""), parts.pop(_WORKBOOK, "")
     markup = _SHARED_CELL.sub(lambda cell: cell[1] + strings.get(int(cell[2]), "").strip(), "".join(parts.values()))
     text = html.unescape(_TAG.sub("", _GAP.sub("\t", _LINE_END.sub("\n", _with_dates(markup, *about)))))
-    return text if text.strip() else None
+    return text if text.strip() or is_only_cells else None

@@ -51,8 +51,6 @@ def read_office(job: Read) -> Answer:
     except anydoc.EncryptedError as error:
         raise kinds.encrypted(job.name) from error
     except anydoc.ResourceLimitError as error:
-        raise YologateError(
-            tr("{path} is too large or too deeply nested: {cause}", path=job.name, cause=error)
-        ) from error
+        raise kinds.too_large(job.name, error) from error
     margins = dict.fromkeys(_margins(archive)) if archive else {}
     return read_flowing(job, "\n".join([text, *margins]))

@@ -22,19 +22,22 @@ WIDEST_SPACE = 0.6
 
 # Ligatures, and the radicals that some fonts give in place of the Chinese characters that look the same.
 _STAND_INS = re.compile("[\u2e80-\u2fdf\ufb00-\ufb06]")
+_DOT_LEADER = re.compile(r"(?:\. ?){6,}")
 _UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
 
 def _mended(text: str) -> str:
     # PDFium marks a hyphen at the end of a line with U+0002.
-    text = text.replace("\x02", "-").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = (
+        _DOT_LEADER.sub(" … ", text).replace("\x02", "-").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
     return unicodedata.normalize("NFC", _STAND_INS.sub(lambda it: unicodedata.normalize("NFKC", it[0]), text))
 
 
 def _quarter_turns(text: pdfium.PdfTextPage, count: int) -> int:
     """How most of the text is turned, as on a landscape page."""
     angles = (raw.FPDFText_GetCharAngle(text.raw, index) for index in range(0, count, count // 50 + 1))
-    return Counter(round(angle / (math.pi / 2)) % 4 for angle in angles).most_common(1)[0][0]
+    return Counter(round(float(angle) / (math.pi / 2)) % 4 for angle in angles).most_common(1)[0][0]
 
 
 def _runs(text: pdfium.PdfTextPage) -> list[Run]:

@@ -2,7 +2,7 @@
 
 import io
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
@@ -49,7 +49,7 @@ def read_picture(job: Read) -> Answer:
     Image.MAX_IMAGE_PIXELS = None
     try:
         image = Image.open(io.BytesIO(job.data), formats=formats)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError(tr("its header cannot be read")) from None
     count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
 

@@ -11,7 +11,7 @@ from yologate.tools.text import LINE_END, decode
 
 # Many a web application's "Excel export" is HTML or CSV under that name.
 _HTML_START = re.compile(r"\s*<(?:!doctype html|html|head|meta|body|table)\b", re.IGNORECASE)
-_CONTROL = re.compile(r"<(form|input|select|textarea)\s([^<>]*)>", re.IGNORECASE)
+_CONTROL = re.compile(r"<(form|input|select|option|textarea)\s([^<>]*)>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(
     r"""(?<![\w-])(?:action|method|type|name|value)\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"']+)""", re.IGNORECASE
 )
@@ -21,7 +21,8 @@ MAX_ATTRIBUTE = 200
 def _spelt_out(control: re.Match[str]) -> str:
     """Markdown has no forms, and submit_form needs the names of the fields."""
     attributes = (it if len(it) <= MAX_ATTRIBUTE else f"{it[:MAX_ATTRIBUTE]}…" for it in _ATTRIBUTE.findall(control[2]))
-    return f" ({' '.join([control[1].lower(), *attributes])}) {control[0]}"
+    words = f" ({' '.join([control[1].lower(), *attributes])}) "
+    return control[0] + words if control[1].lower() == "option" else words + control[0]
 
 
 def html_as_markdown(html: str, url: str = "") -> str:
@@ -36,7 +37,10 @@ def html_as_markdown(html: str, url: str = "") -> str:
         # The library would drop these as clutter, but the assistant finds its way by them.
         preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
     )
-    text = html_to_markdown.convert(_CONTROL.sub(_spelt_out, html), options).content or ""
+    result = html_to_markdown.convert(_CONTROL.sub(_spelt_out, html), options)
+    text = result.content or ""
+    if any(it.kind == html_to_markdown.WarningKind.DEPTH_LIMIT_EXCEEDED for it in result.warnings):
+        text += "\n[Part of the page is nested too deeply, and is left out.]"
     # Of the page's metadata, which comes first, only the title is worth its room.
     if front := re.match(r"(?s)---\n((?:[^\n]*: [^\n]*\n)+)---\n", text):
         text = "".join(re.findall(r"(?m)^title: (.*\n)", front[1])) + text[front.end() :]

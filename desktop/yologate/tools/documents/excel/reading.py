@@ -3,7 +3,7 @@
 import io
 import itertools
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import python_calamine as calamine
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.tools.documents.jobs import Answer, Read
-from yologate.tools.documents.kinds import encrypted
+from yologate.tools.documents.kinds import encrypted, too_large
 from yologate.tools.documents.paging import Page, read_pages
 from yologate.tools.documents.tables import sheet_page
 
@@ -53,8 +53,10 @@ def _page(sheet: calamine.CalamineSheet, title: str, formulas: Formulas, start: 
     indent = [""] * (corners[0][1] - columns.start) if corners else []
 
     def rows() -> Iterator[tuple[int, list[object]]]:
-        stored = sheet.iter_rows(preserve_errors=True) if corners else iter(())
+        stored: Iterable[Sequence[object]] = sheet.iter_rows(preserve_errors=True) if corners else ()
         for number, row in itertools.zip_longest(range(1, last + 1), stored):
+            if row and row.count("") == len(row) and number not in formulas:
+                continue
             cells: list[object] = [
                 *indent,
                 *(it.value if isinstance(it, calamine.CellError) else it for it in row or ()),
@@ -88,7 +90,12 @@ def read_workbook(job: Read, archive: zipfile.ZipFile | None) -> Answer:
         title = f"Sheet {number} of {len(sheets)}: {about.name}{hidden}"
         if about.typ != calamine.SheetTypeEnum.WorkSheet:
             return Page(f"[{title}, with no cells]")
-        sheet = book.get_sheet_by_index(number - 1, load_merged_cells=False)
+        try:
+            sheet = book.get_sheet_by_index(number - 1, load_merged_cells=False)
+        except calamine.CalamineError as error:
+            if "limit exceeded" in str(error):
+                raise too_large(job.name, error) from error
+            raise
         return _page(sheet, title, _uncalculated(archive, about.name), job.first_line if number == job.page else 1)
 
     return read_pages(job, len(sheets), load, f"[Sheets: {listed}]" if len(sheets) > 1 else "", bool(job.sheet))
