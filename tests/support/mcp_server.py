@@ -17,7 +17,10 @@ from pathlib import Path
 import anyio
 from mcp import types
 from mcp.server import Server
+from mcp.server.sse import SseServerTransport
 from mcp.server.stdio import stdio_server
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -51,9 +54,7 @@ async def act(context, name, arguments):
         case "spawn":
             return text(str(subprocess.Popen(["sleep", "600"], start_new_session=arguments["apart"]).pid))
         case "run":
-            done = subprocess.run(
-                arguments["command"], env=os.environ | arguments["env"], capture_output=True, text=True
-            )
+            done = subprocess.run(arguments["command"], capture_output=True, text=True)
             return text(f"exit {done.returncode}: {done.stderr}")
     return text(arguments.get("say", f"{name} ran"))
 
@@ -72,30 +73,43 @@ def make_server(file):
     return Server("test", on_list_tools=list_tools, on_call_tool=call_tool)
 
 
+def _sse_app(server):
+    transport = SseServerTransport("/messages")
+
+    async def app(scope, receive, send):
+        if scope["type"] == "http" and scope["method"] == "POST":
+            await transport.handle_post_message(scope, receive, send)
+        elif scope["type"] == "http":
+            async with transport.connect_sse(scope, receive, send) as streams:
+                await server.run(*streams, server.create_initialization_options())
+
+    return app
+
+
 @contextlib.contextmanager
-def over_http(file, token="", port=0, **options):
-    """Gives its address. With `token`, it takes no other."""
+def over_http(file, token="", port=0, era="", **options):
+    """Gives its address. With `token`, it takes no other. An `era`, "sse" or "sessionless", is then all it speaks."""
     import uvicorn
 
-    app = make_server(file).streamable_http_app(**options)
+    app = _sse_app(make_server(file)) if era == "sse" else make_server(file).streamable_http_app(**options)
 
     async def guarded(scope, receive, send):
-        given = dict(scope.get("headers", ())).get(b"authorization", b"")
-        if scope["type"] == "http" and token and given != f"Bearer {token}".encode():
-            error = {"jsonrpc": "2.0", "id": None, "error": {"code": -32001, "message": f"Bad: {given.decode()}"}}
-            await send(
-                {"type": "http.response.start", "status": 401, "headers": [(b"content-type", b"application/json")]}
-            )
-            await send({"type": "http.response.body", "body": json.dumps(error).encode()})
-        else:
-            await app(scope, receive, send)
+        headers = Headers(raw=scope.get("headers", []))
+        given, status = headers.get("authorization"), 0
+        if token and given != f"Bearer {token}":
+            status, error = 401, {"code": -32001, "message": f"Bad: {given}"}
+        elif era == "sessionless" and headers.get("mcp-protocol-version", "") < "2026":
+            status, error = 400, {"code": -32022, "message": "Unsupported protocol version"}
+        is_refused = status and scope["type"] == "http"
+        answer = JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, status) if is_refused else app
+        await answer(scope, receive, send)
 
     with socket.create_server(("127.0.0.1", port)) as listener:
         server = uvicorn.Server(uvicorn.Config(guarded, log_config=None, ws="none", timeout_graceful_shutdown=0.05))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/{'sse' if era == 'sse' else 'mcp'}"
         finally:
             server.should_exit = True
             thread.join()

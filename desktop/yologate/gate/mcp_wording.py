@@ -1,5 +1,6 @@
 """The words for an MCP server and its tools, the same in the settings and in the terminal."""
 
+from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.mcp import Claim, McpServer, McpTool
 
@@ -29,4 +30,6 @@ def tools_by_claim(server: McpServer) -> list[tuple[str, list[McpTool]]]:
 
 
 def tool_words(tool: McpTool) -> str:
-    return tr("{name} (new or changed)", name=tool.name) if tool.trust == "changed" else tool.name
+    """On one line, so that no description can pass for a heading or for another tool."""
+    name = tr("{name} (new or changed)", name=tool.name) if tool.trust == "changed" else tool.name
+    return one_line(": ".join(filter(None, [name, " ".join(tool.description.split())])))

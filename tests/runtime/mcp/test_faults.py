@@ -81,6 +81,7 @@ def test_a_call_with_no_answer_fails_and_the_next_works(served, notes, chat, mod
         (script("yes"), "sent more than"),
         (script("cat /dev/zero"), "sent more than"),
         (script("""yes '{"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}'"""), "sent more than"),
+        (script("""yes '{"jsonrpc": "2.0", "id": 1, "method": "ping"}'"""), "sent more than"),
         ({"command": "no-such-program --flag"}, "no-such-program was not found"),
         ({"command": "sh", "cwd": "relative"}, "not the whole path"),
         ({"command": "sh", "args": "-c"}, "Expected `array`"),
@@ -134,3 +135,11 @@ def test_an_http_server_gets_its_headers_and_may_be_restarted(notes, chat, model
         configure(notes={"url": f"http://127.0.0.1:{closed.getsockname()[1]}/mcp"})
         attempt(chat, model, mcp_call("look"))
     assert "connection" in chat.of(Result)[-1].output.lower()
+
+
+@pytest.mark.parametrize("era", ["sse", "sessionless"])
+def test_the_oldest_and_the_newest_protocol(notes, chat, model, link, era):
+    with over_http(notes.file, era=era) as url:
+        configure(notes={"url": url})
+        trust(link)
+        assert attempt(chat, model, mcp_call("look")).output == "look ran"

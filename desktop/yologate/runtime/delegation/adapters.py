@@ -8,7 +8,13 @@ from typing import Any
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
+from yologate.runtime.door.results import clip
 from yologate.runtime.outsiders.origin import Writable, quiet_folder
+from yologate.tools.skills import instruction_file, named_in, read_text
+from yologate.workspace.place import open_workspace
+from yologate.workspace.redaction import Redactor
+
+MAX_GUIDANCE = 40_000
 
 
 class Adapter:
@@ -17,6 +23,8 @@ class Adapter:
     program: str
     packages: str
     sign_in: str
+    # The files with a project's instructions, of which the first that exists counts.
+    guides: tuple[str, ...]
     # In which nothing but a read runs without a permission request; and the one for work behind our hook.
     strict_mode: str
     working_mode: str
@@ -25,7 +33,7 @@ class Adapter:
         """`settings` are those that make our hook live."""
         return {}
 
-    def session_options(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+    def session_options(self, settings: Mapping[str, Any], title: str) -> dict[str, Any]:
         return {}
 
     def how_to_install(self) -> str:
@@ -34,6 +42,14 @@ class Adapter:
             packages=self.packages,
             command=self.sign_in,
         )
+
+    def guidance(self, folder: str) -> str:
+        """An agent that ignores a project's settings ignores its instructions too, so we pass them on."""
+        workspace = open_workspace(folder)
+        for path in filter(None, (named_in(workspace.root, name) for name in self.guides)):
+            text = Redactor.of(workspace, os.environ).redact(read_text(instruction_file(workspace, path)))
+            return f"\n\n[The project's {path.name} follows.]\n{clip(text, MAX_GUIDANCE)}"
+        return ""
 
     def locate(self, writable: Writable) -> tuple[str, dict[str, str]]:
         """The program, and the user's environment, which holds the agent's own keys but not ours."""
@@ -52,23 +68,25 @@ class _Claude(Adapter):
     name, title, program = "claude", "Claude Code", "claude-agent-acp"
     packages = "@anthropic-ai/claude-code @agentclientprotocol/claude-agent-acp"
     sign_in = "claude auth login"
+    guides = "CLAUDE.md", "AGENTS.md"
     strict_mode = working_mode = "default"
 
     def variables(self, settings: Mapping[str, Any], workspace: Path) -> dict[str, str]:
         # It would read an `@file` of the task by itself, past the hook.
         return {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 
-    def session_options(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        # A project's own settings can start hooks and MCP servers, and its CLAUDE.md is loaded only with them.
+    def session_options(self, settings: Mapping[str, Any], title: str) -> dict[str, Any]:
+        # A project's own settings can start hooks and MCP servers.
         options = {"settings": settings, "settingSources": ["user"], "allowDangerouslySkipPermissions": False}
-        reminder = "If the working folder has a CLAUDE.md, read it before you begin, and follow it."
-        return {"claudeCode": {"options": options}, "systemPrompt": {"append": reminder}}
+        # With no title, it would have a model make one out of the hook's probe.
+        return {"claudeCode": {"options": options | {"title": f"Yologate: {title}"}}}
 
 
 class _Codex(Adapter):
     name, title, program = "codex", "Codex", "codex-acp"
     packages = "@openai/codex @agentclientprotocol/codex-acp"
     sign_in = "codex login"
+    guides = ("AGENTS.md",)
     # From inside its own sandbox, a command could not reach our containment.
     strict_mode, working_mode = "read-only", "agent-full-access"
 

@@ -15,6 +15,7 @@ from yologate.protocol.events import Notice
 from yologate.runtime.delegation.adapters import Adapter
 from yologate.runtime.delegation.client import Client
 from yologate.runtime.delegation.speech import Speech
+from yologate.runtime.failures import explained
 from yologate.runtime.guard.part import Guard
 from yologate.runtime.outsiders.allowance import Allowance
 from yologate.runtime.outsiders.origin import Writable, quiet_folder
@@ -60,7 +61,8 @@ class Run:
                 variables = adapter.variables(binding.settings, Path(self._conversation.workspace))
                 await self._process.start([program], environment | variables | binding.environment, quiet_folder())
                 async with asyncio.timeout(START_SECONDS):
-                    await self._prepare()
+                    is_resumed = await self._prepare()
+                task += "" if is_resumed else await self._guidance()
                 self._stored.keep_session(self._conversation, adapter.name, client.session)
                 # With a slash first, the adapter would take it for a command of its own, such as /logout.
                 reason = await client.prompt(f"Task: {task}" if task.lstrip().startswith("/") else task, self._speech)
@@ -73,10 +75,19 @@ class Run:
             self._notice(tr("{agent} ended its turn early ({reason}).", agent=adapter.title, reason=reason))
         return self._speech.last
 
-    async def _prepare(self) -> None:
+    async def _guidance(self) -> str:
+        try:
+            return await asyncio.to_thread(self._adapter.guidance, self._conversation.workspace)
+        except (YologateError, OSError) as error:
+            self._notice(explained(error))
+            return ""
+
+    async def _prepare(self) -> bool:
+        """Whether it has resumed an earlier session."""
         adapter, client = self._adapter, self._client
         await client.initialise()
-        await self._open()
+        earlier = self._stored.session(self._conversation, adapter.name)
+        await self._open(earlier)
         await client.set_mode(adapter.strict_mode)
         await client.prompt(self._binding.probe)
         if not self._binding.is_live:
@@ -88,10 +99,11 @@ class Run:
                 )
             )
         await client.set_mode(adapter.working_mode)
+        return client.session == earlier
 
-    async def _open(self) -> None:
-        workspace, options = self._conversation.workspace, self._adapter.session_options(self._binding.settings)
-        earlier = self._stored.session(self._conversation, self._adapter.name)
+    async def _open(self, earlier: str) -> None:
+        workspace = self._conversation.workspace
+        options = self._adapter.session_options(self._binding.settings, self._conversation.title)
         try:
             await self._client.open(workspace, options, earlier)
         except RequestError as error:

@@ -119,13 +119,14 @@ class Connection:
         cause = _root_cause(error)
         if isinstance(cause, ConnectionClosedError | ConnectionAbortedError):
             return tr("It ended the connection.")
-        return str(cause) or type(cause).__name__
+        return str(cause).partition("\nFor more information")[0] or type(cause).__name__
 
     async def _request(self, send: Callable[[Client], Awaitable[T]], limit: asyncio.Timeout, seconds: float) -> T:
         """A server that lets the time pass is ended, so that the next call finds a fresh one."""
         await self._ready.wait()
         try:
             if self._client and not self.has_ended:
+                self.line.allowance.renew()
                 async with limit:
                     limit.reschedule(anyio.current_time() + seconds)
                     return await send(self._client)

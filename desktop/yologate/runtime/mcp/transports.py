@@ -139,13 +139,12 @@ class Http:
     async def _watch(self, response: httpx2.Response) -> None:
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Metered(response.stream, self.allowance)
-        if response.request.method == "POST":
-            self.allowance.renew()
-        elif not self._is_sse:
+        # A server need not offer the stream of notifications.
+        if response.request.method != "POST" and not self._is_sse:
             return
-        self.hint = f"HTTP {response.status_code} {response.reason_phrase}" if response.is_error else ""
+        self.hint = f"(HTTP {response.status_code})" if response.is_error else ""
         if response.status_code in (401, 403):
-            self.hint += ". " + tr("Give it a valid token in its headers.")
+            self.hint += " " + tr("Give it a valid token in its headers.")
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[Any]:

@@ -15,7 +15,7 @@ class Allowance:
         self.renew()
 
     def renew(self) -> None:
-        """Each request of ours earns a whole burst."""
+        """For a request of ours, never for an answer, which the program itself can bring about."""
         self._bytes, self._messages, self._at = float(BURST_BYTES), float(BURST_MESSAGES), time.monotonic()
 
     def spend(self, size: int, messages: int) -> None:

@@ -97,8 +97,9 @@ class Piped(asyncio.SubprocessProtocol):
         asyncio.get_running_loop().call_later(1, self._messages.put_nowait, None)
 
     def send(self, message: bytes) -> None:
-        self._allowance.renew()
         if not self._pipe(STDIN).is_closing():
+            # One that asks and never reads would have our answers pile up.
+            self._allowance.is_spent |= self._pipe(STDIN).get_write_buffer_size() > MAX_BYTES
             self._pipe(STDIN).write(message + b"\n")
 
     async def receive(self) -> bytes | None:

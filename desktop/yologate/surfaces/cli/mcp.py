@@ -36,8 +36,7 @@ def _show_tools(server: commands.McpServer) -> None:
     for heading, tools in tools_by_claim(server):
         show(f"\n{heading}", bold=True)
         for tool in tools:
-            line = f"  {one_line(tool_words(tool))}  {one_line(' '.join(tool.description.split()))}"
-            show(line.rstrip(), "yellow" if tool.trust == "changed" else None)
+            show(f"  {tool_words(tool)}", "yellow" if tool.trust == "changed" else None)
 
 
 def _inspected(link: Link, name: str) -> commands.McpServer:

@@ -8,7 +8,6 @@ from PySide6.QtGui import QDesktopServices, QShowEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from yologate.gate.mcp_wording import state_words, tool_words, tools_by_claim, trust_words
-from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol import events, mcp
 from yologate.protocol.commands import Command
@@ -32,8 +31,7 @@ def _tools_text(server: mcp.McpServer) -> str:
     sections = []
     for heading, tools in tools_by_claim(server):
         ordered = sorted(tools, key=lambda tool: tool.trust != "changed")
-        lines = (f"• {tool_words(tool)}: {' '.join(tool.description.split())}".rstrip(": ") for tool in ordered)
-        sections.append("\n".join([heading, *map(one_line, lines)]))
+        sections.append("\n".join([heading, *(f"• {tool_words(tool)}" for tool in ordered)]))
     return "\n\n".join(sections) or tr("It has no tools.")
 
 
