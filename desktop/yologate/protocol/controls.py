@@ -98,6 +98,8 @@ class Control(Struct, frozen=True):
     has_selection: bool = False
     # Whether it can be pressed, or given text, without the pointer and the keyboard.
     is_direct: bool = False
+    # The application does not tell whether this field is for a password, so its value is left alone.
+    is_unread: bool = False
 
     @property
     def name(self) -> str:

@@ -7,8 +7,10 @@ import threading
 
 import pytest
 from PIL import Image
+from Xlib import X
 
 from tests.support.chat import Chat
+from tests.support.desktop import require_programs
 from tests.support.model_server import calls, held
 from tests.support.operating import effects, running, step
 from yologate.host.settings import save_settings
@@ -20,11 +22,9 @@ from yologate.store.store import Store
 GREEN, MAGENTA = (0, 255, 0), (255, 0, 255)
 
 
-def green_terminal(desktop, title="Private", *more):
+def green_terminal(desktop, title="Private"):
     """It covers the whole screen."""
-    return running(
-        desktop, title, "xterm", "-T", title, "-bg", "#00ff00", "-geometry", "230x66+0+0", *more, "-e", "cat"
-    )
+    return running(desktop, title, "xterm", "-T", title, "-bg", "#00ff00", "-geometry", "230x66+0+0", "-e", "cat")
 
 
 def colours_sent(model):
@@ -178,3 +178,43 @@ def test_yologate_itself_is_out_of_reach(assistant, mailer, desktop, link):
         )
     assert (ask, assistant.chat.statuses) == (None, ["refused"] * 5 + ["ok"])
     assert [line.split()[2] for line in assistant.outputs[-1].splitlines()] == ['"Mailer"']
+
+
+def test_a_terminal_in_which_yologate_runs_is_out_of_reach(assistant, desktop, tmp_path):
+    started = tmp_path / "started"
+    with running(desktop, "Chat", "xterm", "-T", "Chat", "-e", "bash", "-c", f"exec -a yologate tee {started}"):
+        desktop.until(started.exists)
+        assert assistant.begin(step("type", "xterm", text="/yolo\n")) is None
+    assert assistant.chat.statuses == ["refused"]
+
+
+def test_a_gtk_4_entry_is_typed_into_but_not_read_since_it_may_hold_a_password(assistant, desktop):
+    require_programs({"gtk4-builder-tool": "libgtk-4-bin"})
+    (layout := desktop.folder / "login.ui").write_text(
+        """<interface><object class="GtkWindow"><property name="title">Login</property><child>
+        <object class="GtkEntry"><property name="visibility">0</property><property name="text">hunter2</property>
+        </object></child></object></interface>"""
+    )
+    with running(desktop, "Login", "env", "GSK_RENDERER=cairo", "gtk4-builder-tool", "preview", str(layout)) as (_, it):
+        assert assistant.do(step("read", it.id), step("type", it.id, text="3"), step("read", it.id, control=1)) is None
+    assert assistant.chat.statuses == ["ok", "ok", "failed"]
+    assert "hunter2" not in str(assistant.outputs)
+
+
+@pytest.mark.parametrize("obstacle", ["an open menu", "a held key"])
+def test_no_key_is_sent_that_would_go_astray(assistant, mailer, desktop, monkeypatch, obstacle):
+    monkeypatch.setattr("yologate.tools.desktop.hands.ANSWER_SECONDS", 0.2)
+    desktop.focus(mailer.window)
+    if obstacle == "an open menu":
+        root = desktop.display.screen().root
+        assert root.grab_keyboard(False, X.GrabModeAsync, X.GrabModeAsync, X.CurrentTime) == X.GrabSuccess
+    else:
+        desktop.run("xdotool", "keydown", "ctrl")
+    try:
+        assistant.do(step("press", "Mailer", control="To", keys="q"))
+    finally:
+        desktop.display.ungrab_keyboard(X.CurrentTime)
+        desktop.display.sync()
+        desktop.run("xdotool", "keyup", "ctrl")
+    assert assistant.chat.statuses == ["failed"]
+    assert ("menu" if obstacle == "an open menu" else "held down") in assistant.outputs[0]

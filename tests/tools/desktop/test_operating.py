@@ -108,6 +108,14 @@ def test_an_editor_is_launched_and_saves_only_after_a_yes(assistant, desktop, wo
         desktop.until(lambda: not desktop.windows("Mousepad"))
 
 
+def test_a_dialog_that_a_gtk_menu_opens_can_be_read(assistant, desktop):
+    with running(desktop, "Mousepad", "mousepad", "--disable-server"):
+        ask = assistant.do(step("click", "mousepad", control="Save As"))
+        assistant.chat.answer(ask, True)
+        assistant.do(step("type", desktop.window("Save As").id, control="Name", text="새 이름.txt", replace=True))
+        assert 'field "Name:" = "새 이름.txt"' in assistant.outputs[0]
+
+
 def test_real_keys_type_any_language_where_there_is_no_tree(assistant, desktop):
     # More distinct characters than a keyboard has unused keys.
     text = "Hi <Kim> é~ " + "".join(chr(0xAC00 + 37 * at) for at in range(30)) + " 你好"

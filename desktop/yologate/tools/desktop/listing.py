@@ -8,7 +8,7 @@ from yologate.protocol.controls import Control, Window
 from yologate.protocol.errors import YologateError
 from yologate.tools.desktop.desk import Task
 from yologate.tools.desktop.errand import Errand
-from yologate.tools.desktop.sight import Sight
+from yologate.tools.desktop.sight import TAKE_KEYS, Sight
 
 MAX_QUOTED = 500
 
@@ -32,9 +32,10 @@ def window_lines(errand: Errand, windows: Sequence[Window]) -> list[str]:
 def _line(task: Task, control: Control) -> str:
     number = task.numbers.setdefault(control.handle, len(task.numbers) + 1)
     states = {"disabled": not control.is_enabled, "on": control.is_on, "focused": control.is_focused}
+    states["its text is only in a screenshot"] = control.is_unread
     value = control.value.rstrip() if control.role == "terminal" else control.value
     words = (
-        f"[{number}] {control.role}",
+        f"#{number} {control.role}",
         control.label and _quoted(control.name),
         value and f"= {_quoted(value, from_end=control.role == 'terminal')}",
         *(f"({name})" for name, holds in states.items() if holds),
@@ -55,15 +56,19 @@ def describe(errand: Errand, sight: Sight) -> str:
     return "\n".join([window_line(errand, sight.window), *lines, *rest])
 
 
-def find_control(task: Task, sight: Sight, name: str) -> Control:
+def find_control(task: Task, sight: Sight, name: str, for_keys: bool = False) -> Control:
     """By its number, or by a label that only it has."""
 
     def plain(label: str) -> str:
         return label.replace(">", "›").strip().rstrip(":：.… ").casefold()
 
-    numbered = [it for it in sight.controls if str(task.numbers.get(it.handle)) == name.strip("[] ")]
+    numbered = [it for it in sight.controls if str(task.numbers.get(it.handle)) == name.strip("# ")]
     named = [it for it in sight.controls if it.label and plain(name) in (plain(it.label), plain(it.name))]
-    fitting = numbered or [it for it in named if it.role not in ("text", "other")] or named
+    fields = [it for it in named if for_keys and it.role in TAKE_KEYS]
+    # On a calculator "7" is a label.
+    fitting = fields or [it for it in named if it.role not in ("text", "other")] or numbered or named
+    if name.startswith("#") and numbered:
+        fitting = numbered
     if not fitting:
         raise YologateError(tr("The window has no control {name}. Read it again.", name=name))
     if len(fitting) > 1:

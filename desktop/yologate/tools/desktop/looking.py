@@ -25,6 +25,10 @@ def read(hands: Hands, name: str, offset: int, room: int) -> Outcome:
     sight = hands.look()
     if name:
         control = find_control(hands.errand.task, sight, name)
+        if control.is_unread:
+            raise YologateError(
+                tr("This field may hold a password, so it is not read. A screenshot shows what the user sees.")
+            )
         if control.role == "password":
             raise YologateError(tr("A password field is never read."))
         text = control.value or control.label

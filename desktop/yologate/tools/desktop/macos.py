@@ -81,6 +81,12 @@ def _children(element: Any) -> Iterable[Any]:
     return ax.AXUIElementCopyAttributeValues(element, "AXChildren", 0, MAX_CHILDREN + 1, None)[1] or ()
 
 
+def _is_direct(element: Any, role: Role) -> bool:
+    if role in ("field", "password"):
+        return bool(ax.AXUIElementIsAttributeSettable(element, "AXSelectedText", None)[1])
+    return "AXPress" in (ax.AXUIElementCopyActionNames(element, None)[1] or ())
+
+
 def _control(element: Any, box: Box) -> Control:
     kind = _get(element, "AXRole")
     role = _ROLES.get(_get(element, "AXSubrole")) or _ROLES.get(kind, "other")
@@ -97,9 +103,7 @@ def _control(element: Any, box: Box) -> Control:
         is_multiline=kind == "AXTextArea",
         # Not asked, so assumed.
         has_selection=kind == "AXTextArea",
-        # Many applications do not notice a value that is set for them, so fields are typed into.
-        is_direct=role not in ("field", "password")
-        and "AXPress" in (ax.AXUIElementCopyActionNames(element, None)[1] or ()),
+        is_direct=_is_direct(element, role),
     )
 
 
@@ -192,7 +196,12 @@ class MacScreen:
         _require(ax.AXUIElementSetAttributeValue(self._elements[control.handle], "AXFocused", True))
 
     def put_text(self, control: Control, text: str, replace: bool) -> None:
-        raise AssertionError("No field is direct here.")
+        element = self._elements[control.handle]
+        if not replace:
+            # With nothing selected, nothing is typed over.
+            end = ax.AXValueCreate(ax.kAXValueCFRangeType, (_get(element, "AXNumberOfCharacters") or 0, 0))
+            _require(ax.AXUIElementSetAttributeValue(element, "AXSelectedTextRange", end))
+        _require(ax.AXUIElementSetAttributeValue(element, "AXValue" if replace else "AXSelectedText", text))
 
     def pointer(self) -> Point:
         place = Quartz.CGEventGetLocation(Quartz.CGEventCreate(None))

@@ -13,7 +13,7 @@ from yologate.tools.desktop.screen import Screen
 
 _TAKE_A_LABEL = ("field", "password", "slider")
 _HOLD_TEXT = ("field", "terminal", "text", "document", "item", "combo box")
-_TAKE_KEYS = ("field", "password", "terminal")
+TAKE_KEYS = ("field", "password", "terminal")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Sight:
         """None where it cannot be told where a key would go."""
         found = [it for it in self.controls if it.is_focused and it.role not in ("other", "document")]
         # A combo box or a table claims the focus along with the field in it.
-        found = [it for it in found if it.role in _TAKE_KEYS] or found
+        found = [it for it in found if it.role in TAKE_KEYS] or found
         return found[0] if len(found) == 1 else None
 
     def at(self, point: Point) -> Control | None:
@@ -52,13 +52,16 @@ def current(errand: Errand, windows: Sequence[Window], window: Window) -> Window
 
 def _labelled(controls: Sequence[Control]) -> list[Control]:
     """A field with no name of its own goes by the text that is nearest on its left, or just above it."""
-    texts = [it for it in controls if it.role == "text" and it.label]
+    taken = {it.label for it in controls if it.role in _TAKE_A_LABEL}
+    texts = [it for it in controls if it.role == "text" and it.label and it.label not in taken]
 
     def label(control: Control) -> str:
         box = control.box
         beside = [it for it in texts if it.box.x < box.x and box.y <= it.box.middle[1] < box.y + min(box.height, 60)]
         above = [it for it in texts if 0 <= box.y - it.box.y - it.box.height < 20 and abs(it.box.x - box.x) < 20]
-        return max(beside or above, key=lambda it: it.box.x).label if beside or above else ""
+        found = max(beside or above, key=lambda it: it.box.x).label if beside or above else ""
+        # A sentence over a document is a notice.
+        return "" if control.is_multiline and len(found) > 30 else found
 
     def named(control: Control) -> Control:
         if control.role == "combo box" and (found := label(control)) not in ("", control.label):
@@ -78,8 +81,13 @@ def look(errand: Errand, screen: Screen, window: Window) -> Sight:
     if refusal := errand.judge.refusal(window, errand.own, found):
         raise RefusedError(refusal)
     controls = [replace(it, role="password") if errand.judge.is_password(it) else it for it in _labelled(found)]
-    readable = [it for it in controls if it.role in _HOLD_TEXT]
+    # A field's text can be a control of its own inside it.
+    hidden = [it.box for it in controls if it.role == "password" or it.is_unread]
+    controls = [it for it in controls if it.role != "text" or not any(box.holds(it.box.middle) for box in hidden)]
+    readable = [it for it in controls if it.role in _HOLD_TEXT and not it.is_unread]
     values = {
-        it.handle: value for it, value in zip(readable, screen.values(readable), strict=True) if value != it.label
+        it.handle: value
+        for it, value in zip(readable, screen.values(readable), strict=True)
+        if it.role == "field" or value.strip() != it.label
     }
     return Sight(window, [replace(it, value=values.get(it.handle) or it.value) for it in controls], is_whole, windows)

@@ -17,7 +17,7 @@ from yologate.tools.desktop.hands import Hands
 from yologate.tools.desktop.listing import control_lines, find_control, window_lines
 from yologate.tools.desktop.pictures import compose, marked, on_screen, png
 from yologate.tools.desktop.screen import Screen, not_taken, wait_for
-from yologate.tools.desktop.sight import Sight
+from yologate.tools.desktop.sight import TAKE_KEYS, Sight
 from yologate.tools.tool import Action, Outcome
 
 MAX_TYPED = 20_000
@@ -31,12 +31,12 @@ _NOT_TYPABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 @dataclass(frozen=True)
 class Aim:
     step: Step
-    do: Callable[[Hands], None]
+    do: Callable[[Hands], object]
     point: Point | None = None
 
 
-def _usable(hands: Hands, sight: Sight, name: str) -> Control:
-    control = find_control(hands.errand.task, sight, name)
+def _usable(hands: Hands, sight: Sight, name: str, for_keys: bool = True) -> Control:
+    control = find_control(hands.errand.task, sight, name, for_keys)
     if not control.is_enabled:
         raise YologateError(tr("The control {name} is disabled.", name=name))
     return control
@@ -45,11 +45,11 @@ def _usable(hands: Hands, sight: Sight, name: str) -> Control:
 def click(hands: Hands, name: str, spot: Point | None, right: bool, times: int) -> Outcome | Action:
     hands.raise_window()
     sight = hands.look()
-    target = None if spot else _usable(hands, sight, name)
+    target = None if spot else _usable(hands, sight, name, for_keys=False)
     if (control := target) and not right and times == 1:
         step = Step("click", sight.window, sight.controls, control)
         if control.role in _FIELDS:
-            return _take(hands, sight, Aim(step, lambda it: _focus(it, control)))
+            return _take(hands, sight, Aim(step, lambda it: it.give_focus(control)))
         if _entries(sight, control):
             return Outcome("It need not be opened. What it holds is listed after it, and can be clicked as it is.")
         if control.role == "option" and not control.is_direct:
@@ -66,10 +66,6 @@ def click(hands: Hands, name: str, spot: Point | None, right: bool, times: int) 
     is_on_popup = any(it.box.holds(point) for it in sight.popups())
     step = Step("point", sight.window, sight.controls, None if is_on_popup else sight.at(point))
     return _take(hands, sight, Aim(step, lambda it: it.click(point, right, times), point))
-
-
-def _focus(hands: Hands, control: Control) -> None:
-    hands.give_focus(control)
 
 
 def _entries(sight: Sight, holder: Control) -> list[Control]:
@@ -201,22 +197,25 @@ class Shown:
         ]
         return sight.window, controls, [it.box for it in sight.popups() if self.aim.step.verb != "click"]
 
+    def _is_told_by_tree(self) -> bool:
+        """If not, the window has to look the same too."""
+        target, sight = self.aim.step.target, self.sight
+        is_known = target is not None and target.role != "document" and bool(target.label or target.role in TAKE_KEYS)
+        return is_known and sight.is_whole and not any(it.is_unread for it in sight.controls)
+
     def _is_new_cover(self, window: Window) -> bool:
         return window.sort in ("window", "dialog") and all(it.id != window.id for it in self.sight.windows)
 
     def find_unchanged(self, hands: Hands) -> Sight:
         """The window may be raised over what was there before, such as the one that the user answered in."""
-        place, step = _place(self.aim) or Box(*self.sight.window.box.middle, 1, 1), self.aim.step
+        place = _place(self.aim) or Box(*self.sight.window.box.middle, 1, 1)
         over = hands.covering(place, spare_popups=True)
         if any(self._is_new_cover(it) and hands.errand.is_open_to_us(it) for it in over):
             raise YologateError(tr("Something else covers the target, so nothing was done."))
         hands.raise_window()
         hands.require_uncovered(place, spare_popups=True)
         is_same = True
-        if not (step.target and step.target.label and self.sight.is_whole) and not (
-            step.target and step.target.role in _FIELDS
-        ):
-            # The tree does not say what is there, so it has to look the same.
+        if not self._is_told_by_tree():
             hands.errand.check_input()
             hands.screen.move(self.pointer)
             area = self.sight.window.box

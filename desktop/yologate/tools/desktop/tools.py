@@ -32,6 +32,10 @@ def _at(
     return errand.at_window(str(window), lambda screen, found: work(Hands(errand, screen, found)), sends_input)
 
 
+def _named(control: str | int) -> str:
+    return control if isinstance(control, str) else f"#{control}"
+
+
 def _spot(x: int | None, y: int | None) -> tuple[int, int] | None:
     if (x is None) != (y is None):
         raise YologateError(tr("Give both x and y."))
@@ -59,8 +63,8 @@ class DesktopWindows(Tool, frozen=True):
 
 
 class DesktopRead(Tool, frozen=True):
-    """List a window's controls with their numbers, or give the whole text of one. A control is named by its number
-    or label."""
+    """List a window's controls with their numbers, or give the whole text of one. A control is named by its number,
+    as in #7, or by its label."""
 
     name: ClassVar = "desktop_read"
     reads_only: ClassVar = True
@@ -74,7 +78,7 @@ class DesktopRead(Tool, frozen=True):
     def propose(self, scene: Scene) -> Action:
         from yologate.tools.desktop.looking import read
 
-        return _at(scene, self.window, lambda it: read(it, str(self.control), self.offset, scene.room), False)
+        return _at(scene, self.window, lambda it: read(it, _named(self.control), self.offset, scene.room), False)
 
 
 class DesktopScreenshot(Tool, frozen=True):
@@ -148,7 +152,7 @@ class DesktopClick(Tool, frozen=True):
         spot = _spot(self.x, self.y)
         if bool(spot) == (self.control != ""):
             raise YologateError(tr("Give either a control, or x and y."))
-        return _at(scene, self.window, lambda it: click(it, str(self.control), spot, self.right, 1 + self.double))
+        return _at(scene, self.window, lambda it: click(it, _named(self.control), spot, self.right, 1 + self.double))
 
 
 class DesktopType(Tool, frozen=True):
@@ -167,7 +171,7 @@ class DesktopType(Tool, frozen=True):
         from yologate.tools.desktop.steps import checked_text, type_text
 
         text = checked_text(self.text)
-        return _at(scene, self.window, lambda it: type_text(it, str(self.control), text, self.replace))
+        return _at(scene, self.window, lambda it: type_text(it, _named(self.control), text, self.replace))
 
 
 class DesktopPress(Tool, frozen=True):
@@ -186,7 +190,7 @@ class DesktopPress(Tool, frozen=True):
         from yologate.tools.desktop.steps import checked_keys, press
 
         keys = checked_keys(self.keys)
-        return _at(scene, self.window, lambda it: press(it, str(self.control), keys))
+        return _at(scene, self.window, lambda it: press(it, _named(self.control), keys))
 
 
 class DesktopScroll(Tool, frozen=True):

@@ -97,7 +97,7 @@ def _control(element: Any) -> Control:
         # Not asked, so assumed.
         has_selection=is_multiline,
         # A value can only be set whole, which would lose a document's formatting.
-        is_direct=role not in ("field", "password") and _pressing(element) is not None,
+        is_direct=not is_multiline if role == "field" else role != "password" and _pressing(element) is not None,
     )
 
 
@@ -201,7 +201,10 @@ class WindowsScreen:
             raise not_taken()
 
     def put_text(self, control: Control, text: str, replace: bool) -> None:
-        raise AssertionError("No field is direct here.")
+        with _asking():
+            field = self._elements[control.handle].GetPattern(uia.PatternId.ValuePattern)
+            if not (field and field.SetValue(text if replace else (field.Value or "") + text, waitTime=0)):
+                raise not_taken()
 
     def pointer(self) -> Point:
         x, y = uia.GetCursorPos()

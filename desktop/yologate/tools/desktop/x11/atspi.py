@@ -1,6 +1,8 @@
 """A window's controls, read and operated through AT-SPI."""
 
 import contextlib
+import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +12,7 @@ from jeepney import message_bus
 from yologate.protocol.controls import Box, Control, Role, Window
 from yologate.protocol.errors import YologateError
 from yologate.tools.desktop.screen import MAX_CHILDREN, MAX_CONTROLS, MAX_DEPTH, MAX_VALUE, not_taken, wait_for
-from yologate.tools.desktop.x11.bus import Bus, Node, open_accessibility_bus
+from yologate.tools.desktop.x11.bus import ROOT, Bus, Node, open_accessibility_bus
 
 # The numbers are those of AtspiRole, AtspiStateType and AtspiRelationType.
 _ROLE_NUMBERS: dict[Role, tuple[int, ...]] = {
@@ -34,14 +36,19 @@ _ROLE_NUMBERS: dict[Role, tuple[int, ...]] = {
 _ROLES = {number: role for role, numbers in _ROLE_NUMBERS.items() for number in numbers}
 _MENUS, _POPUP_MENU, _TOOLTIP = (11, 33, 35, 41), 41, 64
 _CHECKED, _EDITABLE, _FOCUSED, _MULTILINE, _PRESSED = 4, 7, 12, 17, 20
-_SELECTED, _SENSITIVE, _SHOWING, _READ_ONLY = 23, 24, 25, 43
+_SELECTED, _SENSITIVE, _SHOWING, _VISIBLE, _READ_ONLY = 23, 24, 25, 30, 43
 _LABELLED_BY = 2
 _ON_SCREEN, _IN_WINDOW = 0, 1
 _PRESSABLE = ("button", "link", "menu item", "option", "tab", "check box", "radio button", "switch", "combo box")
 
-_REGISTRY = Node("org.a11y.atspi.Registry", "/org/a11y/atspi/accessible/root")
+_REGISTRY = Node("org.a11y.atspi.Registry", ROOT)
 # For applications to appear on the bus, once accessibility has been switched on.
 _ARRIVAL_SECONDS = 3
+_ACTION_SECONDS = 1
+# Qt and GTK 4 show a button held down for up to this long before they act on it.
+_PRESSED_SECONDS = 0.26
+# What GTK 4 calls a control that has no name.
+_CLASS_NAME = re.compile(r"(Gtk|Adw)[A-Z]\w+")
 
 
 @dataclass(eq=False)
@@ -95,6 +102,7 @@ class Accessibility:
     def __init__(self) -> None:
         self._opened: Bus | None = None
         self._elements: dict[str, _Element] = {}
+        self._is_gtk_4 = False
 
     def close(self) -> None:
         if self._opened:
@@ -121,12 +129,14 @@ class Accessibility:
         """Fills in those that are on the screen or in a menu, and leaves out the rest."""
         for it, words in self._each(elements, lambda node: node.call("Accessible", "GetState")):
             it.states = _states(words)
+            # GTK 4 lists only what is in view, and may not say that it is showing.
+            it.states |= (self._is_gtk_4 and it.has(_VISIBLE)) << _SHOWING
         kept = [it for it in elements if it.has(_SHOWING) or (it.parent and it.parent.number in _MENUS)]
         for it, number in self._each(kept, lambda node: node.call("Accessible", "GetRole")):
             it.number = number or 0
         kept = [it for it in kept if it.number != _TOOLTIP]
         for it, name in self._each(kept, lambda node: node.get("Accessible", "Name")):
-            it.name = name or ""
+            it.name = "" if _CLASS_NAME.fullmatch(name or "") else name or ""
         for it, interfaces in self._each(kept, lambda node: node.call("Accessible", "GetInterfaces")):
             it.interfaces = interfaces or ()
         placed = [it for it in kept if it.has(_SHOWING) and it.offers("Component")]
@@ -184,11 +194,12 @@ class Accessibility:
             return [], True
         # GTK 4 knows only places in its window, and GTK counts in points, which may be two pixels each.
         scale = max(1, round(content.width / max(1, frame.extents[2])))
-        is_relative = tuple(frame.extents[:2]) == (0, 0) and (0, 0) not in (
-            (it.x, it.y) for it in (window.box, window.frame)
+        toolkit = self._bus.ask_all(
+            [frame.node.application.get("Application", it) for it in ("ToolkitName", "Version")]
         )
-        left, top = (content.x, content.y) if is_relative else (0, 0)
-        is_whole = self._grow(frame, _IN_WINDOW if is_relative else _ON_SCREEN)
+        self._is_gtk_4 = toolkit[0] == "GTK" and str(toolkit[1]).startswith("4.")
+        left, top = (content.x, content.y) if self._is_gtk_4 else (0, 0)
+        is_whole = self._grow(frame, _IN_WINDOW if self._is_gtk_4 else _ON_SCREEN)
         elements = list(frame.flat())
         self._read_details(elements)
 
@@ -216,8 +227,7 @@ class Accessibility:
             labels = (Node(*node) for kind, nodes in relations or () if kind == _LABELLED_BY for node in nodes)
             it.name = " ".join(names.get(node, "") for node in labels).strip()
 
-    @staticmethod
-    def _control(handle: str, it: _Element, box: Box) -> Control:
+    def _control(self, handle: str, it: _Element, box: Box) -> Control:
         role = it.role
         menus = [above.name for above in it.ancestors() if above.role == "menu" and above.number != _POPUP_MENU]
         is_selectable = role == "tab" and it.parent is not None and it.parent.offers("Selection")
@@ -233,6 +243,8 @@ class Accessibility:
             is_multiline=it.has(_MULTILINE),
             has_selection=it.selections > 0,
             is_direct=it.offers("EditableText") if role in ("field", "password") else it.actions > 0 or is_selectable,
+            # GTK 4 hands out the text of an entry that shows only dots.
+            is_unread=self._is_gtk_4 and role == "field" and not it.has(_MULTILINE),
         )
 
     def values(self, controls: Sequence[Control]) -> list[str]:
@@ -261,12 +273,19 @@ class Accessibility:
         if it.parent and not it.actions:
             self._do(it.parent.node.call("Selection", "SelectChild", "i", it.index))
             return
-        accepted = True
-        # An action that opens a dialog may not answer until that closes.
-        with contextlib.suppress(YologateError):
-            accepted = self._bus.ask(it.node.call("Action", "DoAction", "i", 0)) is not False
+        # An action that opens a dialog may hold up its connection until that closes. In GTK 3 nothing could then be
+        # read, so it goes over one of its own where the application offers that.
+        accepted, bus = True, self._bus
+        with contextlib.ExitStack() as stack:
+            if address := bus.ask(it.node.application.call("Application", "GetApplicationBusAddress")):
+                with contextlib.suppress(OSError):
+                    bus = stack.enter_context(contextlib.closing(Bus(address, is_peer=True)))
+            with contextlib.suppress(YologateError):
+                accepted = bus.ask_all([it.node.call("Action", "DoAction", "i", 0)], _ACTION_SECONDS)[0]
         if not accepted:
             raise not_taken()
+        if control.role == "button":
+            time.sleep(_PRESSED_SECONDS)
 
     def give_focus(self, control: Control) -> None:
         self._do(self._elements[control.handle].node.call("Component", "GrabFocus"))
@@ -278,7 +297,7 @@ class Accessibility:
             return
         toolkit, at = self._bus.ask_all(
             [
-                Node(node.owner, _REGISTRY.path).get("Application", "ToolkitName"),
+                node.application.get("Application", "ToolkitName"),
                 node.get("Text", "CaretOffset" if control.is_focused else "CharacterCount"),
             ]
         )

@@ -4,17 +4,23 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from jeepney import DBusAddress, HeaderFields, MessageType, Properties, new_method_call
-from jeepney.io.blocking import open_dbus_connection
+from jeepney.bus import get_bus
+from jeepney.io.blocking import DBusConnection, DBusConnectionBase, open_dbus_connection, prep_socket
 
 from yologate.tools.desktop.screen import ANSWER_SECONDS, not_answering
 
 # A bus allows a connection 128 unanswered calls unless it is told otherwise.
 _AT_ONCE = 100
+ROOT = "/org/a11y/atspi/accessible/root"
 
 
 class Node(NamedTuple):
     owner: str
     path: str
+
+    @property
+    def application(self) -> "Node":
+        return Node(self.owner, ROOT)
 
     def _address(self, interface: str) -> DBusAddress:
         return DBusAddress(self.path, self.owner, f"org.a11y.atspi.{interface}")
@@ -26,14 +32,21 @@ class Node(NamedTuple):
         return Properties(self._address(interface)).get(name)
 
 
+class _PeerConnection(DBusConnection):  # type: ignore[misc]
+    """Straight to an application, where there is no bus to say Hello to."""
+
+    def __init__(self, address: str) -> None:
+        DBusConnectionBase.__init__(self, prep_socket(get_bus(address)))
+
+
 class Bus:
-    def __init__(self, address: str = "SESSION") -> None:
-        self._connection = open_dbus_connection(address)
+    def __init__(self, address: str = "SESSION", is_peer: bool = False) -> None:
+        self._connection = _PeerConnection(address) if is_peer else open_dbus_connection(address)
 
     def close(self) -> None:
         self._connection.close()
 
-    def ask_all(self, calls: Sequence[Any]) -> list[Any]:
+    def ask_all(self, calls: Sequence[Any], seconds: float = ANSWER_SECONDS) -> list[Any]:
         """Each call's first result, or None for an error, as from a control that has just gone."""
         results: list[Any] = [None] * len(calls)
         for start in range(0, len(calls), _AT_ONCE):
@@ -43,7 +56,7 @@ class Bus:
                 self._connection.send(calls[at], serial)
             while waiting:
                 try:
-                    reply = self._connection.receive(timeout=ANSWER_SECONDS)
+                    reply = self._connection.receive(timeout=seconds)
                 except TimeoutError:
                     raise not_answering() from None
                 place = waiting.pop(reply.header.fields.get(HeaderFields.reply_serial), None)
