@@ -133,8 +133,6 @@ class Relay:
             chat.is_working |= is_busy and not chat.is_aside
             if (line := said.text.rstrip()).startswith("!"):
                 self._results.expect_output(chat.conversation, line)
-        elif said.via == "schedule":
-            chat.is_aside = chat.is_aside and chat.is_group
         elif not self._is_mere_consent(said) and (chat.is_group or not chat.is_working):
             chat.is_aside = True
         self._chats.save(chat)

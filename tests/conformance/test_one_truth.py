@@ -1,0 +1,92 @@
+"""Every surface open at once, on one conversation."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.channels import SERVERS
+from tests.support.chat import prose, shell, write
+from tests.support.model_server import calls, says
+from yologate.protocol.commands import Answer
+from yologate.protocol.events import Answered, Ask, Idle
+
+ICON_COLOURS = {"safe": "#1f9d55", "yolo": "#ffb224"}
+
+
+def test_a_conversation_begun_in_a_chat_is_the_same_everywhere_and_the_first_answer_wins(stage, model):
+    feishu = stage.start(apart=True).surface("feishu", "feishu")
+    model.script(says("Hello from here."))
+    feishu.say("Hello from the phone")
+    feishu.see("Hello from here.")
+    window, web, _ = local = [stage.surface(name, "feishu") for name in ("window", "web", "terminal")]
+    for surface in (window, web):
+        surface.see("Hello from the phone")
+        surface.see("Hello from here.")
+    feishu.say("/yolo")
+    for surface in (*local, feishu):
+        surface.see_mode(yolo=True)
+
+    everywhere = [*local, feishu, *(stage.surface(name, "feishu") for name in ("dingtalk", "telegram"))]
+    chat = stage.chat("feishu")
+    for first in everywhere:
+        write(stage.root, **{f"{first.via}_md": prose(first.via)})
+        model.script(calls(("delete", {"path": f"{first.via}.md"})), says("It is gone."))
+        feishu.say("Remove it")
+        ask = chat.until(Ask)
+        for surface in everywhere:
+            assert f"{first.via}.md" in surface.see_request(ask)
+        first.allow(ask)
+        for surface in everywhere:
+            if surface is not first:
+                surface.see_closed(ask, f"Allowed · {first.where}")
+        chat.until(Idle)
+        assert not stage.send(Answer(ask.id, False, via="test"))
+    assert (chat.statuses, list(stage.root.iterdir())) == (["ok"] * 6, [])
+
+
+@pytest.mark.parametrize("names", [("feishu", "telegram"), ("terminal", "dingtalk")])
+def test_two_surfaces_that_answer_in_the_same_instant_run_the_batch_once(stage, model, names):
+    stage.start(apart="terminal" in names)
+    pair, chat = [stage.surface(name, "main") for name in names], stage.chat("main")
+    write(stage.root, log_txt="")
+    together = threading.Barrier(2)
+
+    def allow(surface):
+        together.wait()
+        surface.allow(ask)
+
+    model.script(calls(shell("printf 1 >> log.txt"), shell("printf 2 >> log.txt")))
+    ask = chat.say("Count")
+    for surface in pair:
+        surface.see_request(ask)
+    with ThreadPoolExecutor(2) as fingers:
+        list(fingers.map(allow, pair))
+    chat.until(Idle)
+    for name in SERVERS.keys() & names:
+        stage.phone(name).drain()
+    assert ((stage.root / "log.txt").read_text(), chat.statuses) == ("12", ["ok", "ok"])
+    assert [answered.via in names for answered in chat.of(Answered)] == [True]
+
+
+def test_feishu_changes_the_tray_icon_hears_of_the_hotkey_and_shows_in_the_tray_when_down(qapp, desktop, stage):
+    from yologate.ui.application import TrayApp
+
+    def icon_shows(state):
+        icon = desktop.tray_icon()
+        desktop.until(lambda: ICON_COLOURS[state] in desktop.colours(icon), f"the {state} icon")
+
+    phone, app = stage.start().phone("feishu"), stage.closing(TrayApp(qapp, stage.link, stage.hotkey))
+    icon_shows("safe")
+    phone.say("/yolo")
+    icon_shows("yolo")
+
+    desktop.until(lambda: any("Ctrl+Alt+Shift+S" in it.text() for it in app.tray.menu.actions()), "the hotkey")
+    desktop.press("ctrl+alt+shift+s")
+    icon_shows("safe")
+    phone.sees("Every conversation was put in safe mode.")
+
+    phone.server.set_offline(True)
+    desktop.until(lambda: app.tray.state == "wrong" and "Feishu is down" in app.tray.icon.toolTip())
+    phone.server.set_offline(False)
+    icon_shows("safe")
