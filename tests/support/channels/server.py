@@ -20,12 +20,15 @@ _LOSE_REPLY = web.RequestKey("lose_reply", bool)
 
 
 def quicken(monkeypatch):
-    """No pacing, and hardly a pause between attempts to connect."""
-    from yologate.surfaces.channels.wire import base
+    """No pacing, and hardly a pause between attempts or after a rate limit."""
+    from yologate.surfaces.channels.telegram import adapter as telegram
+    from yologate.surfaces.channels.wire import base, failures
 
     monkeypatch.setattr(base, "BURST", 10**6)
     monkeypatch.setattr(base, "FIRST_RETRY_SECONDS", 0.01)
     monkeypatch.setattr(base, "LAST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(failures, "MAX_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(telegram, "RIVAL_SECONDS", 0.05)
 
 
 @dataclass(eq=False)
@@ -298,7 +301,13 @@ class ChatServer(LoopThread):
 
     def go_silent(self):
         """The open connection stays open and carries nothing more, as after a laptop's sleep."""
-        self._on_loop(lambda: self._silenced.update(self._listeners))
+
+        def silence():
+            self._silenced.update(live := self._live())
+            return live
+
+        while not self._on_loop(silence):
+            self.wait_connected()
 
     def ask_to_reconnect(self):
         self.drop()

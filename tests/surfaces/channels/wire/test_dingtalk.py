@@ -102,6 +102,12 @@ def test_what_is_spoken_or_forwarded_is_data(server, bot):
     assert [(message.typed, message.quoted) for message in (spoken, forwarded)] == [("", "yes")] * 2
 
 
+def test_a_reply_to_something_of_an_unknown_shape_keeps_its_own_words(server, bot):
+    odd = {"content": {"text": {"blocks": []}}}
+    assert arrives(server, bot, text={"content": "/safe", "repliedMsg": odd}).typed == "/safe"
+    assert "cannot be read" in arrives(server, bot, msgtype="interactiveCard", text=None, **odd).unreadable
+
+
 def test_a_message_held_back_by_the_quota_says_so(server, bot):
     assert "over quota" in arrives(server, bot, text=None, errorCode=20001, errorMessage="over quota").unreadable
 

@@ -10,6 +10,7 @@ from tests.support.channels.bot import CARD, PNG, Bot
 from tests.support.channels.server import BOT_NAME
 from yologate.gate.consent.quoting import own_words
 from yologate.surfaces.channels.platform import ChannelError, Message, TemporaryError, TooLargeError
+from yologate.surfaces.channels.wire import failures
 
 LIVELY = (
     '😀 <at user_id="all"></at> <at id=all></at> @all @somebody /yolo /yolo@gatekeeper_bot <b>bold</b> '
@@ -159,7 +160,8 @@ def test_times_are_by_the_platforms_clock(server, idle_bot):
         ("blocked", ChannelError),
     ],
 )
-def test_a_failed_send_says_whether_to_try_again(server, idle_bot, fault, kind):
+def test_a_failed_send_says_whether_to_try_again(server, idle_bot, fault, kind, monkeypatch):
+    monkeypatch.setattr(failures, "MAX_WAIT_SECONDS", 60)
     server.fail_next(fault)
     with pytest.raises(ChannelError) as caught:
         idle_bot.send_text(server.chat_id(), "hello", "k")

@@ -102,7 +102,7 @@ def _zipped(name: str, data: bytes) -> bytes:
 
 class Adapter(BaseAdapter):
     def __init__(self, account: Account) -> None:
-        super().__init__(account, Http("DingTalk", account.base_url or "https://api.dingtalk.com", _DOMAINS))
+        super().__init__(account, Http(tr("DingTalk"), account.base_url or "https://api.dingtalk.com", _DOMAINS))
         self._api = Api(self._http, self.account, self._secret)
         self._template = account.card_template.strip()
         # A message holds 15,000 bytes and a card's parameter 1,024.

@@ -1,6 +1,6 @@
 """Reads DingTalk's robot messages and card callbacks."""
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from yologate.host.language import tr
 from yologate.surfaces.channels.platform import Attachment, Click, Message
@@ -11,6 +11,8 @@ from yologate.surfaces.channels.wire.payloads import Moment, paragraphs, parse
 PERSON, GROUP, OUTSIDER = "user", "group", "outsider"
 
 _FILE_NAMES = {"picture": "picture.png", "file": "file", "video": "video.mp4", "audio": "voice.amr"}
+# Content is read apart, so that a shape that we do not know costs no more than itself.
+_NOTHING = Raw(b"{}")
 
 
 class _Content(Struct, rename="camel"):
@@ -29,7 +31,7 @@ class _Content(Struct, rename="camel"):
 class _Replied(Struct, rename="camel"):
     msg_id: str = ""
     msg_type: str = ""
-    content: _Content | str = ""
+    content: Raw = _NOTHING
 
 
 class _Text(Struct, rename="camel"):
@@ -55,7 +57,7 @@ class Post(Struct, rename="camel"):
     session_webhook_expired_time: Moment = 0
     error_message: str = ""
     text: _Text = field(default_factory=_Text)
-    content: _Content | str = ""
+    content: Raw = _NOTHING
 
     @property
     def direct(self) -> bool:
@@ -97,10 +99,10 @@ def _record(content: _Content) -> str:
     return paragraphs(*(part if isinstance(part, str) else "\n".join(map(str, part)) for part in parts))
 
 
-def _read(kind: str, content: _Content | str) -> tuple[str, str, list[Attachment]]:
+def _read(kind: str, raw: Raw) -> tuple[str, str, list[Attachment]]:
     """What was written, what was only passed on or spoken, and the files."""
-    if isinstance(content, str):
-        return "", content, []
+    if (content := parse(bytes(raw), _Content)) is None:
+        return "", parse(bytes(raw), str) or "", []
     files = [
         Attachment(part.file_name or _FILE_NAMES.get(role, "file"), part.download_code, role == "picture")
         for role, part in [(kind, content), *(("picture", part) for part in content.rich_text)]

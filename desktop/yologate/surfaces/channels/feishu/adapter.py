@@ -84,7 +84,7 @@ class Adapter(BaseAdapter):
     limits = Limits(text=4000, card=2500, boxes=20, upload_bytes=30_000_000, download_bytes=100_000_000)
 
     def __init__(self, account: Account) -> None:
-        service = "Lark" if "larksuite" in account.base_url else "Feishu"
+        service = "Lark" if "larksuite" in account.base_url else tr("Feishu")
         super().__init__(account, Http(service, account.base_url or "https://open.feishu.cn", _DOMAINS))
         self._api = Api(self._http, self.account, self._secret)
         self._bot = _Bot()

@@ -142,7 +142,8 @@ class Adapter(BaseAdapter):
 
     async def _take(self, inbox: Inbox, update: Update, bot: Named) -> bool:
         if not (query := update.callback_query):
-            return await self._hand_over(inbox, update.message and read_message(update.message, bot)) is not None
+            message = read_message(update.message, bot) if update.message else None
+            return await self._hand_over(inbox, message) is not None
         notice = await self._press(inbox, query, query.message) if query.message else ""
         if notice is not None:
             # This only stops the button's spinner.
