@@ -42,7 +42,7 @@ def loss_text(effects: Sequence[Effect]) -> str:
 
 
 def _heading(effect: Effect) -> str:
-    if effect.kind == "message":
+    if effect.kind == "message" and not effect.headline:
         return tr("To: {recipient}", recipient=effect.target)
     return f"{effect.source} → {effect.target}" if effect.source else effect.target
 
