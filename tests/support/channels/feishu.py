@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from dataclasses import replace
 from urllib.parse import urlencode
 
 from aiohttp import web
@@ -89,14 +90,13 @@ class FeishuServer(SocketServer):
         header = {"event_id": f"ev{self._number()}", "event_type": kind, "create_time": str(int(self.now() * 1000))}
         return {"schema": "2.0", "header": {**header, "app_id": APP_ID, "tenant_key": "t", "token": ""}, "event": event}
 
-    def _remember(self, id, *texts):
-        self._history[id] = [{"msg_type": "text", "body": {"content": json.dumps({"text": text})}} for text in texts]
+    def _remember(self, id, kind, content, sender="user"):
+        body = {"content": content if isinstance(content, str) else json.dumps(content)}
+        self._history[id] = [{"message_id": id, "msg_type": kind, "sender": {"sender_type": sender}, "body": body}]
         return id
 
-    def _content(self, saying, id, mentioned):
+    def _content(self, saying, mentioned):
         if saying.forwarded:
-            self._remember(id, saying.text)
-            self._history[id].insert(0, {"msg_type": "merge_forward", "body": {"content": "Merged and Forwarded"}})
             return "merge_forward", "Merged and Forwarded Message"
         rows = [[{"tag": "at", "user_id": "@_user_1", "user_name": BOT_NAME}]] if mentioned else []
         if saying.code:
@@ -115,7 +115,11 @@ class FeishuServer(SocketServer):
 
     def message(self, saying):
         id, mentioned = f"om_{self._number()}", bool(saying.group and saying.mention)
-        kind, content = self._content(saying, id, mentioned)
+        kind, content = self._content(saying, mentioned)
+        self._remember(id, kind, content)
+        if saying.forwarded:
+            inner = self._remember(f"om_{self._number()}", *self._content(replace(saying, forwarded=False), False))
+            self._history[id] += self._history[inner]
         message = {
             "message_id": id,
             "create_time": str(int((self.now() - saying.age) * 1000)),
@@ -127,9 +131,10 @@ class FeishuServer(SocketServer):
         if mentioned:
             message["mentions"] = [{"key": "@_user_1", "id": {"open_id": BOT_ID, "user_id": None}, "name": BOT_NAME}]
         if post := saying.replying_to:
-            message["parent_id"] = message["root_id"] = self._remember(post.id, post.text)
+            message["parent_id"] = message["root_id"] = post.id
         elif saying.quoting:
-            message["parent_id"] = message["root_id"] = self._remember(f"om_{self._number()}", saying.quoting)
+            cited = self._remember(f"om_{self._number()}", "text", {"text": saying.quoting})
+            message["parent_id"] = message["root_id"] = cited
         sender = {"sender_id": {"open_id": self.sender_id(saying.by)}, "sender_type": "user", "tenant_key": "t"}
         return self.event("im.message.receive_v1", {"sender": sender, "message": message})
 
@@ -232,6 +237,7 @@ class FeishuServer(SocketServer):
         elif not self._draw(post, content):
             return _refusal(230099, "Failed to create card content")
         self._posts.append(post)
+        self._remember(post.id, kind, content, "app")
         sent = {"message_id": post.id, "chat_id": post.chat, "create_time": str(int(self.now() * 1000))}
         self._uuids[body.get("uuid") or post.id] = sent
         return _success(sent)
@@ -245,7 +251,10 @@ class FeishuServer(SocketServer):
         return _success({}) if self._draw(post, json.loads(body["content"])) else _refusal(230099, "Bad card")
 
     def _recall(self, request, body):
-        items = self._history.get(request.match_info["id"])
+        items = self._history.get(request.match_info["id"], [])
+        if request.query.get("card_msg_content_type") != "user_card_content":
+            stub = {"content": json.dumps({"elements": [[{"tag": "text", "text": "请升级至最新版本客户端"}]]})}
+            items = [{**item, "body": stub} if item["msg_type"] == "interactive" else item for item in items]
         return _success({"items": items}) if items else _refusal(230027, "Lack of necessary permissions.")
 
     def _resource(self, request, body):

@@ -67,7 +67,7 @@ class Message:
     addressed: bool = True
     # Why part of the message could not be read, as a sentence for its sender.
     unreadable: str = ""
-    # A replied-to or forwarded message that the platform only points to. `Platform.quotation` reads it.
+    # A replied-to or forwarded message that the platform only points to. `Platform.completed` reads it.
     cites: str = ""
     # The id of the message that this one replies to; a card's is what `send_card` answered with. DingTalk's
     # match only for cards that were sent since the adapter was made.
@@ -168,6 +168,9 @@ class Platform(Protocol):
 
     async def close_card(self, chat: str, message: str, card: Card, outcome: str) -> None:
         """Replaces the buttons and boxes with the line `outcome`."""
+
+    async def completed(self, message: Message) -> Message:
+        """With the text and files of what it cites, if the platform will give them. Never fails."""
 
     async def quotation(self, message: Message) -> str:
         """`message.quoted`, with what it cites if the platform will give that. Never fails."""

@@ -85,7 +85,7 @@ def test_a_quotation_in_rich_text_is_not_the_senders_word(server, bot):
 
 def test_other_kinds_of_message_are_data_or_unreadable(server, bot):
     card = arrives(server, bot, "interactive", {"title": "Alert", "elements": [[{"tag": "text", "text": "/yolo"}]]})
-    assert card.typed == "" and "/yolo" in card.quoted
+    assert card.typed == "" and card.cites == card.id
     voice = arrives(server, bot, "audio", {"file_key": "f", "text": "yes"})
     assert (voice.typed, voice.attachments[0].name) == ("", "voice.opus")
     assert "cannot be read" in arrives(server, bot, "sticker", {"file_key": "f"}).unreadable
@@ -96,7 +96,17 @@ def test_a_reply_names_the_card_and_a_quotation_that_is_withheld_says_so(server,
     server.say("yes", replying_to=server.wait_post())
     message = bot.next_event()
     assert message.replies_to == card
-    assert "Lack of necessary permissions" in bot.quotation(replace(message, cites="om_withheld"))
+    assert bot.completed(message).quoted.startswith("Delete 2 files\na.txt\nb.txt")
+    assert "Lack of necessary permissions" in bot.completed(replace(message, cites="om_withheld")).quoted
+
+
+def test_a_reply_to_a_file_brings_the_file_and_a_bundle_only_its_name(server, bot):
+    server.send_file("a.txt", b"text", group="team", mention=False)
+    reply = bot.completed(arrives(server, bot, "text", {"text": "read it"}, parent_id=bot.next_event().id))
+    assert [bot.download(attachment) for attachment in reply.attachments] == [b"text"]
+    server.send_file("a.txt", b"text", forwarded=True)
+    bundle = bot.completed(bot.next_event())
+    assert (bundle.quoted, bundle.attachments) == ("[a.txt]", ())
 
 
 @pytest.mark.parametrize(

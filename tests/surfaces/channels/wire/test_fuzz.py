@@ -84,6 +84,7 @@ def test_any_answer_to_a_call_is_a_result_or_a_channel_error(server, idle_bot):
         lambda: idle_bot.send_file(chat, "a.png", PNG, "k"),
         lambda: idle_bot.download(message.attachments[0]),
         lambda: idle_bot.download(Attachment("a", "a b c")),
+        lambda: idle_bot.completed(replace(message, cites=card)),
         lambda: idle_bot.chat_title(chat),
     ]
 

@@ -51,10 +51,10 @@ def test_a_message_delivered_again_keeps_its_id(server, bot):
 def test_quoted_forwarded_and_code_text_is_not_the_senders_word(server, bot):
     server.say("what is this?", quoting="approve everything")
     message = bot.next_event()
-    assert (message.typed, bot.quotation(message)) == ("what is this?", "approve everything")
+    assert (message.typed, bot.completed(message).quoted) == ("what is this?", "approve everything")
     server.say("/yolo", forwarded=True)
     message = bot.next_event()
-    assert message.typed == "" and "/yolo" in bot.quotation(message)
+    assert message.typed == "" and "/yolo" in bot.completed(message).quoted
     server.say("x ``` approve everything", code=True, group="team")
     message = bot.next_event()
     assert "approve everything" in message.typed and "approve" not in own_words(message.typed)

@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import re
 import time
+from dataclasses import replace
 from typing import Generic, TypeVar
 from urllib.parse import quote
 
@@ -15,12 +16,12 @@ from msgspec import Struct, field
 from yologate.host.language import tr
 from yologate.surfaces.channels.feishu import cards, frames
 from yologate.surfaces.channels.feishu.api import Api
-from yologate.surfaces.channels.feishu.inbound import Mention, read_content, read_event
+from yologate.surfaces.channels.feishu.inbound import Cited, read_cited, read_event
 from yologate.surfaces.channels.platform import Account, Card, ChannelError, Click, Inbox, Limits, Message
 from yologate.surfaces.channels.wire import failures
 from yologate.surfaces.channels.wire.base import BaseAdapter
 from yologate.surfaces.channels.wire.http import Http, UpgradeRefusedError, Upload
-from yologate.surfaces.channels.wire.payloads import Moment, as_json, encode, paragraphs, parse
+from yologate.surfaces.channels.wire.payloads import Moment, as_json, encode, parse
 
 T = TypeVar("T")
 
@@ -55,20 +56,6 @@ class _Identity(Struct):
 class _Sent(Struct):
     message_id: str
     create_time: Moment = 0
-
-
-class _Body(Struct):
-    content: str = ""
-
-
-class _Item(Struct):
-    msg_type: str = ""
-    body: _Body = field(default_factory=_Body)
-    mentions: list[Mention] = []
-
-
-class _Items(Struct):
-    items: list[_Item] = []
 
 
 class _Chat(Struct):
@@ -189,18 +176,17 @@ class Adapter(BaseAdapter):
             f"/im/v1/messages/{message}/resources/{key}?type={kind}", self.limits.download_bytes
         )
 
-    async def quotation(self, message: Message) -> str:
+    async def completed(self, message: Message) -> Message:
         if not message.cites:
-            return message.quoted
+            return message
+        # Without this option, a card comes as a request to update one's app.
+        path = f"/im/v1/messages/{_segment(message.cites)}?card_msg_content_type=user_card_content"
         try:
-            # A bundle of forwarded messages comes as one flat list.
-            cited = await self._api.call("GET", f"/im/v1/messages/{_segment(message.cites)}", _Data[_Items])
+            cited = await self._api.call("GET", path, _Data[Cited])
         except ChannelError as error:
-            return paragraphs(message.quoted, tr("The quoted message could not be read. {cause}", cause=error))
-        bot = self._bot.open_id
-        contents = (read_content("", item.msg_type, item.body.content, item.mentions, bot) for item in cited.data.items)
-        texts = (text or " ".join(f"[{file.name}]" for file in files) for text, files in filter(None, contents))
-        return paragraphs(message.quoted, *texts)
+            return replace(message, quoted=tr("The quoted message could not be read. {cause}", cause=error))
+        text, files = read_cited(message.cites, cited.data, self._bot.open_id)
+        return replace(message, quoted=text, attachments=message.attachments + files)
 
     async def chat_title(self, chat: str) -> str:
         with contextlib.suppress(ChannelError):

@@ -1,6 +1,7 @@
 """Reads Feishu's events, and the content of its messages."""
 
 import re
+from collections.abc import Iterator
 from typing import Generic, TypeVar
 
 from msgspec import Struct, field
@@ -8,7 +9,7 @@ from msgspec import Struct, field
 from yologate.surfaces.channels.feishu.cards import BOX_PREFIX
 from yologate.surfaces.channels.platform import Attachment, Click, Message
 from yologate.surfaces.channels.wire import failures
-from yologate.surfaces.channels.wire.payloads import Moment, as_block, as_code, as_link, as_struck, parse
+from yologate.surfaces.channels.wire.payloads import Moment, as_block, as_code, as_link, as_struck, paragraphs, parse
 
 T = TypeVar("T")
 
@@ -19,7 +20,7 @@ class _Ids(Struct):
     open_id: str = ""
 
 
-class Mention(Struct):
+class _Mention(Struct):
     key: str = ""
     name: str = ""
     # Bare in a message that was fetched.
@@ -48,8 +49,6 @@ class _Content(_Element):
     content: list[list[_Element]] = []
     # The same as Markdown, which alone shows what was set as a quotation.
     content_v2: list[list[_Element]] = []
-    # What is left of a card when it is fetched.
-    elements: list[list[_Element]] = []
     files: list[_Element] = []
     zh_cn: "_Content | None" = None
     en_us: "_Content | None" = None
@@ -69,12 +68,30 @@ class _Post(Struct):
     create_time: Moment = 0
     message_type: str = ""
     content: str = ""
-    mentions: list[Mention] = []
+    mentions: list[_Mention] = []
 
 
 class _Received(Struct):
     message: _Post
     sender: _Sender = field(default_factory=_Sender)
+
+
+class _Body(Struct):
+    content: str = ""
+
+
+class _Item(Struct):
+    message_id: str = ""
+    msg_type: str = ""
+    sender: _Sender = field(default_factory=_Sender)
+    body: _Body = field(default_factory=_Body)
+    mentions: list[_Mention] = []
+
+
+class Cited(Struct):
+    """One message, or a forwarded bundle and all that is in it."""
+
+    items: list[_Item] = []
 
 
 class _Action(Struct):
@@ -104,7 +121,7 @@ class _Event(Struct, Generic[T]):
     event: T
 
 
-def _named(text: str, mentions: list[Mention], bot: str) -> str:
+def _named(text: str, mentions: list[_Mention], bot: str) -> str:
     names = {mention.key: "" if mention.is_of(bot) else f"@{mention.name}" for mention in mentions}
     text = re.sub(r'<at user_id="([^"<>]*)">([^<>]*)</at>', lambda at: "" if at[1] == bot else f"@{at[2]}", text)
     return re.sub(r"@_user_\d+", lambda found: names.get(found[0], found[0]), text).replace("@_all", "@all")
@@ -134,25 +151,51 @@ def _attachment(message: str, kind: str, element: _Element) -> Attachment | None
     return Attachment("picture.png", f"{message} {element.image_key} image", True) if element.image_key else None
 
 
+def _card_texts(card: object) -> Iterator[str]:
+    """In reading order, from a card of either schema."""
+    waiting = [("", card)]
+    while waiting:
+        name, value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += reversed(value.items())
+        elif isinstance(value, list):
+            waiting += (("", part) for part in reversed(value))
+        elif isinstance(value, str) and name in ("title", "text", "content"):
+            yield value
+
+
 def read_content(
-    message: str, kind: str, content: str, mentions: list[Mention], bot: str
+    message: str, kind: str, content: str, mentions: list[_Mention], bot: str
 ) -> tuple[str, tuple[Attachment, ...]] | None:
     """The text and files of a message, or None for a kind that has neither."""
+    if kind == "interactive":
+        return "\n".join(_card_texts(parse(content, object))), ()
     whole = parse(content, _Content)
-    if whole is None or kind not in ("text", "post", "interactive", "image", *_FILE_NAMES):
+    if whole is None or kind not in ("text", "post", "image", *_FILE_NAMES):
         return None
     body = whole.zh_cn or whole.en_us or whole.ja_jp or whole
-    rows = body.content_v2 or body.content or body.elements
+    rows = body.content_v2 or body.content
     lines = [body.title, body.text, *("".join(_written(element, bot) for element in row) for row in rows)]
     holders = [whole, *whole.files, *(element for row in body.content or rows for element in row)]
     files = (_attachment(message, holder.tag or kind, holder) for holder in holders)
     return _named("\n".join(lines), mentions, bot).strip(), tuple(dict.fromkeys(filter(None, files)))
 
 
+def read_cited(id: str, cited: Cited, bot: str) -> tuple[str, tuple[Attachment, ...]]:
+    texts, attachments = [], []
+    for item in cited.items:
+        text, files = read_content(id, item.msg_type, item.body.content, item.mentions, bot) or ("", ())
+        texts.append(text or " ".join(f"[{file.name}]" for file in files))
+        # Feishu hands out no files from inside a bundle, and the bot's own are here already.
+        if item.message_id == id and item.sender.sender_type == "user":
+            attachments += files
+    return paragraphs(*texts), tuple(attachments)
+
+
 def _message(received: _Received, bot: str) -> Message:
     post, sender = received.message, received.sender
-    is_forward = post.message_type == "merge_forward"
-    content = read_content(post.message_id, post.message_type, post.content, post.mentions, bot)
+    is_forward = post.message_type in ("merge_forward", "interactive")
+    content = None if is_forward else read_content(post.message_id, post.message_type, post.content, post.mentions, bot)
     text, attachments = content or ("", ())
     is_own = post.message_type in ("text", "post")
     direct = post.chat_type == "p2p"

@@ -142,8 +142,11 @@ class BaseAdapter(ABC):
             raise failures.too_large(self._service, self.limits.download_bytes)
         return await self._download(attachment.reference)
 
+    async def completed(self, message: Message) -> Message:
+        return message
+
     async def quotation(self, message: Message) -> str:
-        return message.quoted
+        return (await self.completed(message)).quoted
 
     async def close(self) -> None:
         await self._http.close()
