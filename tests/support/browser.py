@@ -8,6 +8,7 @@ import os
 import socket
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 
 from tests.support.chat import Chat
@@ -27,6 +28,19 @@ def need_browser():
         find_browser()
     except YologateError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+def browsers():
+    """Those that this test run has started."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        try:
+            line = " ".join(process.cmdline())
+        except psutil.Error:
+            continue
+        if "--remote-debugging-pipe" in line and "--type=" not in line:
+            found.append(process)
+    return found
 
 
 class _Pages(Handler):

@@ -1,11 +1,12 @@
 """Where the browser and its pages may go."""
 
+import os
 import socket
 
 import psutil
 import pytest
 
-from tests.support.browser import as_public_web, click, effects, fill, redirect, step
+from tests.support.browser import as_public_web, browsers, click, effects, fill, redirect, step
 from tests.support.chat import write
 
 PUBLIC = "http://www.example.test"
@@ -102,9 +103,9 @@ def test_there_is_no_way_round_the_proxy_and_none_into_the_browser(visit, site, 
         assert "Gathered" in visit.outputs[-1]
         with pytest.raises(BlockingIOError):
             listener.recv(1)
-    for process in psutil.Process().children(recursive=True):
-        if "--remote-debugging-pipe" in " ".join(process.cmdline()):
-            assert not [it for it in process.net_connections() if it.status == psutil.CONN_LISTEN]
+    [browser] = browsers()
+    assert not [it for it in browser.net_connections() if it.status == psutil.CONN_LISTEN]
+    assert ("--no-sandbox" in " ".join(browser.cmdline())) == (os.geteuid() == 0)
     [port] = link.services.own_ports - before
     with socket.create_connection(("127.0.0.1", port)) as stranger:
         stranger.sendall(f"GET {site.url}/stranger HTTP/1.1\r\nHost: a\r\n\r\n".encode())

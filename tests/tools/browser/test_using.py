@@ -3,10 +3,9 @@
 import json
 import os
 
-import psutil
 import pytest
 
-from tests.support.browser import Visit, click, fill, step
+from tests.support.browser import Visit, browsers, click, fill, step
 from tests.support.chat import prose, write
 from tests.support.desktop import Desktop, until
 from yologate.host.settings import save_settings
@@ -16,19 +15,6 @@ from yologate.protocol.settings import Settings
 from yologate.tools.browser import engine
 from yologate.tools.browser.part import Browsing
 from yologate.tools.browser.program import find_browser
-
-
-def browsers():
-    """Those that this test run has started."""
-    found = []
-    for process in psutil.Process().children(recursive=True):
-        try:
-            line = " ".join(process.cmdline())
-        except psutil.Error:
-            continue
-        if "--remote-debugging-pipe" in line and "--type=" not in line:
-            found.append(process)
-    return found
 
 
 def test_a_page_reads_as_compact_text_and_an_action_shows_what_changed(visit, site, model):
