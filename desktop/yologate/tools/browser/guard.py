@@ -95,7 +95,7 @@ class Guard:
             reason = tr("It submits a form.")
         elif is_telling:
             reason = tr("It sends what the assistant typed.")
-        elif typed and await asyncio.to_thread(typed.could_hide_in, request):
+        elif bool(typed) and await asyncio.to_thread(typed.could_hide_in, request):
             reason = tr("A script made this request, and could have hidden in it what the assistant typed.")
         else:
             return None
