@@ -11,6 +11,7 @@ from pathlib import Path
 
 import aiohttp
 import pytest
+from click.testing import CliRunner
 from yarl import URL
 
 from tests.support.chat import shell, write
@@ -21,6 +22,8 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Delta, Notice, Result, Said
 from yologate.protocol.settings import Settings
 from yologate.protocol.web import OpenWeb
+from yologate.surfaces.cli.web import web
+from yologate.surfaces.control.server import ControlServer
 from yologate.surfaces.web import page, server, sign_in
 from yologate.surfaces.web.part import WebChat
 
@@ -84,6 +87,14 @@ def test_it_needs_a_resident_app_and_a_free_port(link):
         assert not link.services.own_ports
     assert sign_in_address(link).startswith(f"http://127.0.0.1:{port}/?code=")
     assert link.services.own_ports == {port}
+
+
+def test_the_command_prints_an_address_only_while_the_app_runs(link):
+    assert "needs the app" in str(CliRunner().invoke(web).exception)
+    origin, control = URL(sign_in_address(link)).origin(), ControlServer(link)
+    printed = CliRunner().invoke(web).output
+    link.run(control.close(linger=False)).result()
+    assert re.fullmatch(rf"{origin}/\?code=[\w-]{{43}}\n", printed)
 
 
 async def test_an_address_works_once_and_briefly(client, link, monkeypatch):
