@@ -1,89 +1,11 @@
-"""A real window on the real runtime, used as a person would use it."""
+"""The window, with and without a conversation open in it."""
 
 import pytest
-from PySide6.QtCore import QCoreApplication, QEvent, Qt
-from PySide6.QtWidgets import QAbstractButton, QLabel, QPlainTextEdit, QTextEdit, QWidget
 
+from tests.support.window import User
 from yologate.models.servers import USUAL_PORTS
-from yologate.protocol import commands, events
-from yologate.ui.bridge import Bridge
+from yologate.protocol import commands
 from yologate.ui.theme import apply_theme
-from yologate.ui.window.main_window import MainWindow
-
-
-class User:
-    def __init__(self, qtbot, link):
-        self.qtbot, self.link = qtbot, link
-        self.bridge = Bridge(link)
-        self.heard = []
-        self.bridge.happened.connect(self.heard.append)
-        self.window = MainWindow(self.bridge)
-
-    def open(self, conversation=""):
-        self.window.present(conversation)
-        self.until(self.window.isActiveWindow)
-        if conversation:
-            self.until(lambda: self.window.is_showing(conversation) and self.window.chat.transcript.rows)
-        return self
-
-    def close(self):
-        self.bridge.close()
-        self.window.close()
-        self.window.deleteLater()
-        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-
-    def send(self, command):
-        """As another surface would."""
-        return self.link.send(command).result(60)
-
-    def until(self, look):
-        self.qtbot.waitUntil(lambda: bool(look()), timeout=30_000)
-        return look()
-
-    def shown(self, kind, inside=None):
-        return [widget for widget in (inside or self.window).findChildren(kind) if widget.isVisible()]
-
-    def text(self, inside=None):
-        texts = [label.text() for label in self.shown(QLabel, inside)]
-        texts += [box.toPlainText() for kind in (QTextEdit, QPlainTextEdit) for box in self.shown(kind, inside)]
-        return "\n".join(texts)
-
-    def sees(self, text, inside=None):
-        self.until(lambda: text in self.text(inside))
-
-    def named(self, name, kind=QWidget):
-        def look():
-            found = [it for it in self.shown(kind) if it.accessibleName().startswith(name) and it.isEnabled()]
-            return min(found, key=lambda it: (len(it.accessibleName()), it.mapToGlobal(it.pos()).y()), default=None)
-
-        return self.until(look)
-
-    def click(self, target):
-        button = self.named(target, QAbstractButton) if isinstance(target, str) else target
-        self.until(button.isEnabled)
-        self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
-
-    def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
-        self.qtbot.keyClick(self.window.focusWidget(), key, modifier)
-
-    def type(self, text):
-        self.qtbot.keyClicks(self.window.focusWidget(), text)
-
-    def say(self, text):
-        self.type(text)
-        self.press(Qt.Key.Key_Return)
-
-    def events(self, kind):
-        return [event for event in self.heard if isinstance(event, kind)]
-
-    def say_and_wait(self, text):
-        before = len(self.events(events.Idle))
-        self.say(text)
-        self.until(lambda: len(self.events(events.Idle)) > before)
-
-    def titles(self):
-        listed = self.window.sidebar.conversations
-        return [listed.index(row).data(Qt.ItemDataRole.AccessibleTextRole) for row in range(listed.rowCount())]
 
 
 @pytest.fixture

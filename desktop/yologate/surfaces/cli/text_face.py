@@ -60,6 +60,13 @@ class TextFace:
         show(text, colour, dim=dim)
 
     def draw(self, event: Event) -> None:
+        was_at_prompt = self._is_at_prompt
+        self._draw(event)
+        # News from another surface, such as a change of mode, has no Idle after it.
+        if was_at_prompt and isinstance(event, Reply | Notice | Error):
+            self._prompt()
+
+    def _draw(self, event: Event) -> None:
         match event:
             case Mode():
                 self._yolo = event.yolo
