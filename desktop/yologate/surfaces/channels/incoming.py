@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import re
 import time
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -82,10 +81,10 @@ class Incoming:
 
     async def _hear(self, id: str, message: Message) -> None:
         chat = self._chats.find(message.chat) or await self._add_chat(message)
+        message = await self._platform.completed(message)
         if message.unreadable:
             self._outbox.add(chat.id, Text(message.unreadable, is_remark=True))
         files = [path for attachment in message.attachments if (path := await self._save(chat, attachment))]
-        message = replace(message, quoted=await self._platform.quotation(message))
         text, shown = await self._answers.read(message)
         text = "/help" if _START.fullmatch(text) else text
         say = Say(chat.conversation, text, self._name, files, message.quoted, shown, self._is_late(chat, message))

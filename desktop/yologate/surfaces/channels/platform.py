@@ -172,9 +172,6 @@ class Platform(Protocol):
     async def completed(self, message: Message) -> Message:
         """With the text and files of what it cites, if the platform will give them. Never fails."""
 
-    async def quotation(self, message: Message) -> str:
-        """`message.quoted`, with what it cites if the platform will give that. Never fails."""
-
     async def download(self, attachment: Attachment) -> bytes: ...
 
     async def chat_title(self, chat: str) -> str:

@@ -145,8 +145,5 @@ class BaseAdapter(ABC):
     async def completed(self, message: Message) -> Message:
         return message
 
-    async def quotation(self, message: Message) -> str:
-        return (await self.completed(message)).quoted
-
     async def close(self) -> None:
         await self._http.close()
