@@ -182,7 +182,8 @@ def read_content(
 
 
 def read_cited(id: str, cited: Cited, bot: str) -> tuple[str, tuple[Attachment, ...]]:
-    texts, attachments = [], []
+    texts = []
+    attachments: list[Attachment] = []
     for item in cited.items:
         text, files = read_content(id, item.msg_type, item.body.content, item.mentions, bot) or ("", ())
         texts.append(text or " ".join(f"[{file.name}]" for file in files))
