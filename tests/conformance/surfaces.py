@@ -12,11 +12,6 @@ from tests.support.terminal import Process
 from yologate.protocol.web import OpenWeb
 
 
-def _says_yolo(text):
-    """By the latest announcement or prompt."""
-    return re.findall("(yolo|safe)(?: is on| mode is on|> )", f"safe> {text.lower()}")[-1] == "yolo"
-
-
 class Window:
     via, where = "window", "You, in the window"
 
@@ -108,7 +103,7 @@ class Terminal:
         self._until(lambda screen: text in screen)
 
     def see_mode(self, yolo):
-        self._until(lambda screen: _says_yolo(screen) == yolo)
+        self._until(lambda screen: screen.endswith("yolo> " if yolo else "safe> "))
 
     def see_request(self, ask):
         whole = re.compile(rf"^{re.escape(ask.headline)}\n.*?Type yes", re.MULTILINE | re.DOTALL)
@@ -170,7 +165,10 @@ class Channel:
         self.server.wait_until(lambda: any(text in it for it in self.phone.texts()))
 
     def see_mode(self, yolo):
-        self.server.wait_until(lambda: _says_yolo("\n".join(self.phone.texts())) == yolo)
+        def latest():
+            return re.findall("(Yolo|Safe mode) is on", "\n".join(["Safe mode is on", *self.phone.texts()]))[-1]
+
+        self.server.wait_until(lambda: latest() == ("Yolo" if yolo else "Safe mode"))
 
     def see_request(self, ask):
         post = self.posts[ask.id] = self.phone.sees(lambda it: is_request(it) and ask.headline in it.text)

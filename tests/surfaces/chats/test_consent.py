@@ -152,6 +152,20 @@ def test_one_of_several_requests_is_named_by_its_number(phone, deleting, desk, m
     assert [ask.conversation for ask in phone.link.services.requests.pending()] == ["dingtalk"]
 
 
+@pytest.mark.parametrize("talk", [["Which colour?", "yes"], ["yes, and make it blue"]])
+def test_talk_with_the_chats_own_assistant_does_not_answer_another_conversations_request(phone, desk, model, talk):
+    model.script(calls(write_file("b.txt", "b")))
+    desk.say("Write it")
+    phone.request()
+    for text in talk:
+        phone.say(text)
+        phone.sees("Done.")
+    phone.sees("Request #1 is still waiting")
+    assert (model.requests[-1]["messages"][-1]["content"], contents(desk.root)) == (talk[-1], {})
+    phone.say("yes #1")
+    phone.sees("Done · write_file")
+
+
 def test_a_number_in_a_task_stays_in_it(phone, deleting, model):
     phone.say("then close issue #1")
     phone.say("no")

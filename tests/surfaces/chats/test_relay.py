@@ -204,11 +204,11 @@ def test_the_direct_chat_does_not_echo_a_turn_at_the_desk(phone, direct, model):
 
 def test_other_conversations_ask_in_the_direct_chat_unless_that_is_turned_off(phone, team, desk, model, app):
     assert app.services.hub.is_attended
-    model.script(calls(shell("echo a > a.txt")), says("For the desk."))
+    model.script(calls(shell("echo made | tee a.txt")), says("For the desk."))
     desk.say("Write it")
     assert "From “Write it”" in phone.request().text
     phone.say("yes")
-    phone.sees("Done · shell")
+    assert "\n│ made" in phone.sees("Done · shell").text
     desk.until(Idle)
     assert (phone.has("For the desk."), phone.has("a.txt", "team")) == (False, False)
 

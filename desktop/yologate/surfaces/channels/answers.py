@@ -50,7 +50,10 @@ class Answers:
         await self._questions.landed(message.chat)
         text, number = _named(message, self._questions.numbers.get(message.chat, {}))
         waiting = self._questions.requests_in(message.chat)
-        if number is not None:
+        label = read_consent(text).label
+        if number is None:
+            waiting = self._within_reach(waiting, text, label)
+        else:
             waiting = {id: question for id, question in waiting.items() if question.number == number}
             if not waiting:
                 raise YologateError(tr("Request #{number} is not waiting for an answer.", number=number))
@@ -60,13 +63,20 @@ class Answers:
             if question.was_shown_before(message.sent_at)
             and (number is not None or message.sent_at >= question.unclear_until)
         }
-        label = read_consent(text).label
         if label == "approve" and any(question.were_ticks_changed for question in shown.values()):
             raise YologateError(tr("You changed the ticks. Press Allow, or name the calls, as in “only 1 2”."))
         # The runtime says the same for the requests of the chat's own conversation, but cannot know of the others.
         if waiting and not shown and _is_answer(text) and label != "deny":
             raise YologateError(tr("That was typed before the request was shown. Read it, and answer again."))
         return text, list(shown)
+
+    def _within_reach(self, waiting: dict[str, Question], text: str, label: str) -> dict[str, Question]:
+        """Talk with this chat's assistant must not answer another conversation's request by the way."""
+        is_plain = _is_answer(text) or label == "deny"
+        near = {id: it for id, it in waiting.items() if not it.is_foreign or (is_plain and not it.is_buried)}
+        if waiting and not near and label == "approve":
+            self._questions.remind(list(waiting.values())[-1])
+        return near
 
     def clicked(self, click: Click) -> Question | None:
         """The open question whose very card this is."""

@@ -168,4 +168,4 @@ def release(runtime: "RuntimeThread", name: ChannelName) -> None:
     store.unpair()
     for chat in chats:
         if services.modes.is_yolo(chat.conversation):
-            services.modes.revoke(chat.conversation, "window")
+            services.modes.revoke(chat.conversation, "")

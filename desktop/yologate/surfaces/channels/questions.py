@@ -15,6 +15,7 @@ from yologate.surfaces.channels import request_text
 from yologate.surfaces.channels.outbox import Asking, Closing, Outbox, Text
 from yologate.surfaces.channels.platform import Button, Card, ChannelError, Platform
 from yologate.surfaces.channels.splitting import split
+from yologate.surfaces.channels.wire.payloads import paragraphs
 
 # A request that would take more messages than this comes as a file.
 MAX_PARTS = 20
@@ -48,6 +49,8 @@ class Question:
     # Until then, an answer that names no request may be meant for one that has just closed.
     unclear_until: float = 0
     were_ticks_changed: bool = False
+    # The chat's own assistant has spoken since, and a bare yes may be meant for that.
+    is_buried: bool = False
 
     def was_shown_before(self, moment: float) -> bool:
         return 0 < self.shown_at <= moment - CLOCK_GRAIN
@@ -82,6 +85,10 @@ class Questions:
         elif isinstance(question.about, Ask):
             self._store.remove_parcel(question.parcel)
 
+    def remind(self, question: Question) -> None:
+        text = tr("Request #{number} is still waiting. To allow it, type “yes #{number}”.", number=question.number)
+        self._outbox.add(question.chat, Text(text, is_remark=True))
+
     async def landed(self, chat: str) -> None:
         """Waits a moment for a question that is on its way to this chat."""
         for question in [it for it in self.open.values() if it.chat == chat and it.is_begun and not it.sent.is_set()]:
@@ -111,7 +118,7 @@ class Questions:
     async def _show_offer(self, question: Question, reply: Reply, key: str) -> None:
         label = tr("Turn on yolo") if reply.offer == "yolo" else tr("Back to safe mode")
         card = Card(question.key, "Yologate", reply.text, (Button(reply.offer, label, "primary"),))
-        if not await self._send_card(question, card, key):
+        if not await self._send_card(question, card, key, reply.text):
             await self._outbox.send_text(question.chat, reply.text, f"{key}-text")
 
     async def _show_request(self, question: Question, ask: Ask, key: str) -> None:
@@ -121,18 +128,18 @@ class Questions:
         is_alone = len(self.requests_in(chat)) < 2
         footer = request_text.footer(ask, question.number, may_allow, question.is_group, is_alone)
         body = await self._send_attachments(question, ask, key)
-        body = _paragraphs(request_text.origin(ask) if question.is_foreign else "", body)
+        body = paragraphs(request_text.origin(ask) if question.is_foreign else "", body)
         fits_card = len(title) + len(body) + len(footer) + CLOSING_LINE <= limits.card
         # What has to go as plain text: all of it, or all that is above the buttons.
-        rest = _paragraphs(title, body, footer)
+        rest = paragraphs(title, body, footer)
         if limits.card:
             if not fits_card:
-                await self._send_parts(question, _paragraphs(title, body), f"{key}-part")
-                rest = _paragraphs(title, footer)
+                await self._send_parts(question, paragraphs(title, body), f"{key}-part")
+                rest = paragraphs(title, footer)
             boxes = request_text.boxes(ask) if may_allow and 1 < len(ask.calls) <= limits.boxes else ()
-            text = _paragraphs(body if fits_card else "", footer)
-            card = Card(question.key, title, text, request_text.buttons(ask, may_allow), boxes)
-            if question.key not in self.open or await self._send_card(question, card, key):
+            body = body if fits_card else ""
+            card = Card(question.key, title, paragraphs(body, footer), request_text.buttons(ask, may_allow), boxes)
+            if question.key not in self.open or await self._send_card(question, card, key, body):
                 return
         question.shown_at = await self._send_parts(question, rest, f"{key}-text")
 
@@ -159,7 +166,7 @@ class Questions:
             self._store.save_card(OpenCard(question.key, question.chat, "", text.partition("\n")[0], ""))
         return sent_at
 
-    async def _send_card(self, question: Question, card: Card, key: str) -> bool:
+    async def _send_card(self, question: Question, card: Card, key: str, once_closed: str) -> bool:
         """False where the platform has no cards, or will not take this one."""
         if not self._platform.limits.card:
             return False
@@ -171,7 +178,7 @@ class Questions:
             return False
         self.numbers.setdefault(question.chat, {})[question.message] = question.number
         question.has_boxes, question.shown_at = bool(card.boxes), sent_at
-        self._store.save_card(OpenCard(question.key, question.chat, question.message, card.title, card.text))
+        self._store.save_card(OpenCard(question.key, question.chat, question.message, card.title, once_closed))
         return True
 
     async def _close(self, parcel: Parcel, item: Closing) -> None:
@@ -189,7 +196,3 @@ class Questions:
             # Its buttons do nothing any more, whatever it looks like.
             pass
         self._store.remove_card(left.key)
-
-
-def _paragraphs(*texts: str) -> str:
-    return "\n\n".join(filter(None, texts))

@@ -1,6 +1,7 @@
 """Decides which of the runtime's events each chat hears of."""
 
 import asyncio
+import itertools
 import time
 from collections.abc import Callable, Iterator
 
@@ -19,6 +20,11 @@ from yologate.surfaces.channels.results import Results
 # How long the owner may take to notice that a request has closed.
 NOTICING_SECONDS = 3
 _PAGE = 200
+
+
+def _typed(said: Said) -> str:
+    """Without the quotation above it: in a group, one addresses the bot by replying to it."""
+    return "\n".join(itertools.dropwhile(lambda line: line.strip()[:1] in ">", said.text.strip().split("\n")))
 
 
 class Relay:
@@ -131,14 +137,14 @@ class Relay:
         if said.via == self._name:
             chat.is_aside = chat.is_aside and is_busy and self._is_mere_consent(said)
             chat.is_working |= is_busy and not chat.is_aside
-            if (line := said.text.rstrip()).startswith("!"):
+            if (line := _typed(said)).startswith("!"):
                 self._results.expect_output(chat.conversation, line)
         elif not self._is_mere_consent(said) and (chat.is_group or not chat.is_working):
             chat.is_aside = True
         self._chats.save(chat)
 
     def _is_mere_consent(self, said: Said) -> bool:
-        consent = read_consent(said.text)
+        consent = read_consent(_typed(said))
         if consent.task or said.files or not self._is_live:
             return False
         is_asking = bool(self._services.requests.pending(said.conversation))
@@ -149,6 +155,9 @@ class Relay:
         was_cleared = reply.sender != chat.conversation or self._is_live or not chat.is_group
         if chat.is_aside and not (reply.source == "conversation" and was_cleared):
             return
+        if reply.source == "model":
+            for question in self._questions.requests_in(chat.id).values():
+                question.is_buried = question.is_foreign
         if reply.offer and self._is_live:
             self._close_offers(chat.conversation)
             self._questions.put(Question(chat.id, reply))

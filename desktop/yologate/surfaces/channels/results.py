@@ -8,6 +8,7 @@ from yologate.host.display import one_line, visible
 from yologate.host.language import tr
 from yologate.protocol.events import Ask, Result
 from yologate.runtime.door.results import clip
+from yologate.surfaces.channels.wire.payloads import paragraphs
 
 MAX_SUMMARY = 200
 MAX_OUTPUT = 1500
@@ -20,7 +21,8 @@ def _lines(result: Result, with_output: bool) -> str:
     if result.exit_code:
         line += " · " + tr("exit code {code}", code=result.exit_code)
     # A yes to reading a secret is no yes to posting it.
-    output = clip(result.output.strip(), MAX_OUTPUT) if with_output and "secret" not in result.kinds else ""
+    has_output = result.status not in ("denied", "skipped") and "secret" not in result.kinds
+    output = clip(result.output.strip(), MAX_OUTPUT) if with_output and has_output else ""
     return "\n".join([line, *(f"│ {it}" for it in visible(output).splitlines())])
 
 
@@ -51,7 +53,7 @@ class Results:
             self._waiting[own_chat].append(_lines(result, True))
             self.flush(own_chat)
         elif chat:
-            self._waiting[chat].append(_lines(result, result.status in ("failed", "refused")))
+            self._waiting[chat].append(_lines(result, result.tool == "shell" or result.status == "failed"))
             if chat not in awaited.values():
                 self.flush(chat)
         elif own_chat and result.status in ("failed", "refused") and len(self._waiting[own_chat]) < MAX_FAILURES:
@@ -64,5 +66,5 @@ class Results:
 
     def flush(self, chat: str, text: str = "") -> None:
         """Sends what waits, with `text` after it."""
-        if message := "\n\n".join(filter(None, ["\n".join(self._waiting.pop(chat, ())), text])):
+        if message := paragraphs("\n".join(self._waiting.pop(chat, ())), text):
             self._send(chat, message)
