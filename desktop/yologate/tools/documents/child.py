@@ -3,7 +3,6 @@
 import asyncio
 import os
 import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -11,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import msgspec
 
 from yologate.host.language import current_language, tr
+from yologate.host.own_program import helper_command
 from yologate.host.processes import child_environment
 from yologate.host.threads import finished
 from yologate.protocol.errors import YologateError
@@ -21,8 +21,7 @@ STOP_CHECK_SECONDS = 0.05
 
 
 def run_job(job: Job, stopped: threading.Event) -> Answer:
-    # -P: the current folder may be a workspace, whose files must not be imported.
-    command = [sys.executable, "-P", "-m", f"{__package__}.worker", current_language(), str(MAX_SECONDS)]
+    command = [*helper_command("yologate.tools.documents.worker"), current_language(), str(MAX_SECONDS)]
     request, deadline = msgspec.msgpack.encode(job), time.monotonic() + MAX_SECONDS
     with (
         subprocess.Popen(
