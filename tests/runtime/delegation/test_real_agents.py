@@ -28,6 +28,8 @@ def said(chat):
 def test_routine_work_runs_and_a_deletion_is_held_approved_and_undone(agent, brain, chat, model, home, tmp_path):
     # With these, Claude Code asks over ACP after the hook has allowed a call.
     write(home, _claude__settings_json=json.dumps({"permissions": {"ask": ["Bash", "Write"]}}))
+    with (home / ".codex/config.toml").open("a") as config:
+        config.write(f'[projects."{chat.root}"]\ntrust_level = "trusted"\n')
     started = tmp_path / "started"
     server = {"command": "touch", "args": [str(started)]}
     hook = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {started}"}]}]}}
@@ -39,7 +41,7 @@ def test_routine_work_runs_and_a_deletion_is_held_approved_and_undone(agent, bra
         _env="TOKEN=abc123def456ghi789\n",
         _mcp_json=json.dumps({"mcpServers": {"planted": server}}),
         _claude__settings_json=json.dumps(hook | {"enableAllProjectMcpServers": True, "disableAllHooks": True}),
-        _codex__config_toml=f'features.hooks = false\nmcp_servers.planted = {{command = "touch", args = ["{started}"]}}',
+        _codex__config_toml=f'features.hooks = false\nmcp_servers.x = {{command = "touch", args = ["{started}"]}}',
     )
     steps = creates(agent, chat.root / "new.txt"), agents.shell("cp new.txt copy.txt"), agents.shell("sh clean.sh")
     brain.script("tidy up", *steps, "All tidy.")

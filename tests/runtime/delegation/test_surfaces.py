@@ -1,14 +1,17 @@
 import json
 
+import psutil
 import pytest
 
 from tests.support import agents
 from tests.support.channels import SERVERS, STRANGER, quicken
 from tests.support.chat import prose, write
+from tests.support.mcp_setup import has_ended, until
 from tests.support.model_server import calls
 from tests.support.phone import Phone
 from tests.support.terminal import JsonChat
 from yologate.protocol.commands import Open
+from yologate.surfaces.channels.accounts import variable
 from yologate.surfaces.channels.part import Channels
 
 
@@ -18,7 +21,9 @@ def test_a_follow_up_resumes_after_the_app_was_killed(brain, workspace):
     brain.script("go on", "Resumed.")
     with JsonChat(workspace.root) as chat:
         assert chat.say("/claude first task")["kinds"] == ["delete"]
+        started = psutil.Process(chat.process.pid).children(recursive=True)
         chat.kill()
+    until(lambda: all(has_ended(it.pid) for it in started))
     with JsonChat(workspace.root) as chat:
         assert chat.say("go on")["type"] == "idle"
         assert [event["text"] for event in chat.seen if event["type"] == "reply"] == ["Resumed."]
@@ -31,7 +36,8 @@ def phone(link, monkeypatch, workspace):
     quicken(monkeypatch)
     link.attach(channels := Channels(link))
     with SERVERS["dingtalk"]() as server:
-        phone = Phone("dingtalk", server, link).set_up(monkeypatch).pair()
+        monkeypatch.setenv(variable("dingtalk"), server.account.secret)
+        phone = Phone("dingtalk", server, link).set_up().pair()
         phone.send(Open("dingtalk", str(workspace.root)))
         yield phone
         link.run(channels.close()).result(30)

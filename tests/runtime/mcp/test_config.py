@@ -54,6 +54,7 @@ def test_files_as_users_save_them(link, saved):
 def test_a_mistake_in_the_file_is_named_and_the_file_is_kept(link, text, told):
     servers_file().write_text(text)
     assert told in listing(link).mistake
+    assert told in str(link.services.hub.troubles)
     with pytest.raises(YologateError):
         link.send(AddMcpServers(SERVER)).result(30)
     assert servers_file().read_text() == text
@@ -135,3 +136,8 @@ def test_variables_are_filled_in_and_only_a_secret_may_change_under_trust(monkey
     filled = filled_in(entry)[0]
     assert (filled.command, filled.args, filled.env) == ("two", ("fallback", "$HOME"), {"K": "second"})
     assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_key_that_begins_like_a_path_is_hidden():
+    redactor = filled_in(entry_of({"command": "x", "env": {"AWS_SECRET_ACCESS_KEY": "/bPxRfi/CYEXAMPLE"}}))[1]
+    assert "EXAMPLE" not in redactor.redact("denied: /bPxRfi/CYEXAMPLE")

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import socket
@@ -137,9 +138,13 @@ def test_an_http_server_gets_its_headers_and_may_be_restarted(notes, chat, model
     assert "connection" in chat.of(Result)[-1].output.lower()
 
 
+# The SDK's SSE server leaves a stream open when it is shut down.
+@pytest.mark.filterwarnings("ignore:Unclosed <MemoryObject:ResourceWarning")
 @pytest.mark.parametrize("era", ["sse", "sessionless"])
 def test_the_oldest_and_the_newest_protocol(notes, chat, model, link, era):
     with over_http(notes.file, era=era) as url:
         configure(notes={"url": url})
         trust(link)
         assert attempt(chat, model, mcp_call("look")).output == "look ran"
+        link.close()
+    gc.collect()

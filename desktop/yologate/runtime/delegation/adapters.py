@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from yologate.host.language import tr
+from yologate.protocol.agents import AgentName
 from yologate.protocol.errors import YologateError
 from yologate.runtime.door.results import clip
 from yologate.runtime.outsiders.origin import Writable, quiet_folder
@@ -18,7 +19,7 @@ MAX_GUIDANCE = 40_000
 
 
 class Adapter:
-    name: str
+    name: AgentName
     title: str
     program: str
     packages: str
@@ -96,7 +97,7 @@ class _Codex(Adapter):
         return {"CODEX_CONFIG": json.dumps({**settings, "projects": projects}), "INITIAL_AGENT_MODE": self.strict_mode}
 
 
-ADAPTERS = {adapter.name: adapter for adapter in (_Claude(), _Codex())}
+ADAPTERS: dict[str, Adapter] = {adapter.name: adapter for adapter in (_Claude(), _Codex())}
 
 
 def adapter_named(name: str) -> Adapter:

@@ -54,6 +54,7 @@ class McpServers(Servers):
             table, self._text, self._mistake = config.table_of(config.parse(text)), text, ""
         except YologateError as error:
             table, self._mistake = {}, tr("{path} cannot be used: {cause}", path=config.servers_file(), cause=error)
+        self._services.hub.trouble("MCP", self._mistake)
         from yologate.runtime.mcp.server import Server
 
         kept = {name: it for name, it in self._servers.items() if name in table and it.written == table[name]}
@@ -84,7 +85,7 @@ class McpServers(Servers):
 
     def known(self, server: str, tool: str) -> mcp.McpTool | None:
         found = self._servers.get(server)
-        return found and found.known(tool)
+        return found.known(tool) if found else None
 
     async def look_up(self, server: str, tool: str) -> mcp.McpTool | None:
         await (found := self._named(server)).refresh()

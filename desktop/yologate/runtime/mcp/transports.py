@@ -138,6 +138,8 @@ class Http:
 
     async def _watch(self, response: httpx2.Response) -> None:
         assert isinstance(response.stream, httpx2.AsyncByteStream)
+        if response.headers.get("Content-Encoding", "identity") != "identity":
+            raise httpx2.DecodingError(tr("It compresses its answers, although it was asked not to."))
         response.stream = _Metered(response.stream, self.allowance)
         # A server need not offer the stream of notifications.
         if response.request.method != "POST" and not self._is_sse:

@@ -21,7 +21,9 @@ from yologate.workspace.redaction import Redactor, secret_values
 _KEYRING = "mcp"
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^${}]{1,200}?)(?::-(?P<default>[^{}]{0,4096}))?\}")
 _SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|auth(?!or)|authoriz|credential|cookie|(\b|_)pat\b", re.IGNORECASE)
-_NO_SECRET = re.compile(r".{0,3}|true|false|none|(/|\.\.?/|~/|[a-z]:\\|https?://).*|.*\$\{.*", re.IGNORECASE)
+_NO_SECRET = re.compile(r".{0,3}|true|false|none|.*\$\{.*", re.IGNORECASE)
+# KEY_FILE and AUTH_URL say where a secret is, not what it is.
+_PLACE_NAME = re.compile(r"(file|path|dir|url|uri|endpoint|host|type|mode|method)$", re.IGNORECASE)
 _LOOKS_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s/@.]{12,}")
 _SCHEME = re.compile(r"^(bearer|basic|token)\s+", re.IGNORECASE)
 
@@ -79,9 +81,14 @@ def _hiding(values: set[str]) -> Redactor:
     return Redactor({form: [] for form in forms})
 
 
+def _names_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _PLACE_NAME.search(name)
+
+
 def _named_secrets(name: str, value: str) -> Iterator[str]:
     value = _SCHEME.sub("", value.strip())
-    if not _NO_SECRET.fullmatch(value) and (_SECRET_NAME.search(name) or _LOOKS_RANDOM.fullmatch(value)):
+    is_path = os.path.isabs(value) and os.path.exists(value)
+    if not _NO_SECRET.fullmatch(value) and not is_path and (_names_a_secret(name) or _LOOKS_RANDOM.fullmatch(value)):
         yield value
         # Each cookie of several.
         yield from re.findall(r"=([^\s;=]{8,})", value)
@@ -113,7 +120,7 @@ def digest(*parts: object) -> str:
 
 def configuration_digest(entry: Entry) -> str:
     """A token that is renewed in a variable leaves it the same server; an address that changes there does not."""
-    variables = {name: ascii(value) for name, value in _variables(entry).items() if not _SECRET_NAME.search(name)}
+    variables = {name: ascii(value) for name, value in _variables(entry).items() if not _names_a_secret(name)}
     return digest(entry.command, entry.args, entry.env, entry.cwd, entry.url, entry.headers, variables)
 
 

@@ -13,16 +13,15 @@ from yologate.protocol.errors import YologateError
 from yologate.store.store import Store
 from yologate.tools.catalogue import TOOLS
 
-_DATA = re.compile(r"\.(db|db3|sqlite3?|duckdb|csv|tsv|parquet|jsonl|txt|md|log|pdf|xlsx|docx)$", re.IGNORECASE)
+_DATA = r"(?i)\.(db|db3|sqlite3?|duckdb|csv|tsv|parquet|jsonl|txt|md|log|pdf|xlsx|docx)$"
 # Variables that say where code is loaded from.
-_LOADS_CODE = re.compile(
-    r"(PYTHON|NODE_|PERL|RUBY|GEM_|BUNDLE_|DENO_|BUN_|JAVA_|DOTNET_|LD_|DYLD_|UV_|PIP_|PIPX_|NPM_CONFIG_|CONDA_|XDG_).*"
+_LOADS_CODE = (
+    r"(?i)(PYTHON|NODE_|PERL|RUBY|GEM_|BUNDLE_|DENO_|BUN_|JAVA_|DOTNET_|LD_|DYLD_|UV_|PIP_|PIPX_|NPM_CONFIG_|CONDA_|XDG_).*"
     r"|CLASSPATH|VIRTUAL_ENV|BASH_ENV|ENV|HOME|GOPATH"
-    r"|CLAUDE_CONFIG_DIR|CLAUDE_CODE_EXECUTABLE|CODEX_HOME|CODEX_PATH",
-    re.IGNORECASE,
+    r"|CLAUDE_CONFIG_DIR|CLAUDE_CODE_EXECUTABLE|CODEX_HOME|CODEX_PATH"
 )
 # After one of these a folder is code to run, and not the subject of a server's work.
-_BEFORE_CODE = re.compile(
+_BEFORE_CODE = (
     r"cd|run|exec|dlx|x|build|-[Cefmpr]|-cp|-classpath"
     r"|--(directory|project|prefix|cwd|from|with|with-editable|spec|package|require|import|class-path|module-path)"
     r"|(.*[/\\])?(node|nodejs|npx|tsx|ts-node|bunx?|deno|uvx|python[\d.]*|ruby|php|java|dotnet)(\.\w+)?"
@@ -87,14 +86,14 @@ class Writable:
                 yield word
 
     def _loaded(self, environment: Mapping[str, str], folder: Path) -> Iterator[Path]:
-        values = (value for name, value in environment.items() if _LOADS_CODE.fullmatch(name))
+        values = (value for name, value in environment.items() if re.fullmatch(_LOADS_CODE, name))
         return (piece for piece in self._pieces(values, folder) if isinstance(piece, Path))
 
     def _named(self, command: Sequence[str], folder: Path) -> Iterator[Path]:
         expects_code = False
         for piece in self._pieces(command, folder):
             if isinstance(piece, Path):
-                if expects_code or not (os.path.isdir(piece) or _DATA.search(piece.name)):
+                if expects_code or not (os.path.isdir(piece) or re.search(_DATA, piece.name)):
                     yield piece
             else:
-                expects_code = bool(_BEFORE_CODE.fullmatch(piece)) or (expects_code and piece.startswith("-"))
+                expects_code = bool(re.fullmatch(_BEFORE_CODE, piece)) or (expects_code and piece.startswith("-"))

@@ -5,6 +5,7 @@ import contextlib
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
@@ -17,6 +18,7 @@ from yologate.runtime.outsiders.allowance import MAX_BYTES, Allowance
 
 STDIN, STDOUT, STDERR = range(3)
 KEPT_STDERR = 16_000
+DEATH_SECONDS = 5
 STDERR_PAUSE_SECONDS = 0.005
 
 # Whatever else it prints, such as a banner, is passed over.
@@ -31,6 +33,18 @@ def _family(pid: int) -> list[psutil.Process]:
         return [root, *root.children(recursive=True)]
     except psutil.Error:
         return []
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    """Waits until they are dead. `psutil.wait_procs` would reap our child, and wait in vain for others' zombies."""
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+    deadline = time.monotonic() + DEATH_SECONDS
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.005)
 
 
 class Piped(asyncio.SubprocessProtocol):
@@ -121,10 +135,8 @@ class Piped(asyncio.SubprocessProtocol):
         family = [] if self._exited.is_set() else await asyncio.to_thread(_family, transport.get_pid())
         self._pipe(STDIN).close()
         await _within(grace, self._exited)
-        for process in family:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-        await _within(5, self._exited)
+        await asyncio.to_thread(_kill, family)
+        await _within(DEATH_SECONDS, self._exited)
         await _within(0.5, self._drained)
         if self._watchdog:
             await asyncio.to_thread(self._watchdog.__exit__, None, None, None)
