@@ -8,7 +8,6 @@ from typing import Literal
 
 # What runs in a process of its own. Each has a `main`.
 Helper = Literal["yologate.models.engine_process", "yologate.tools.documents.worker"]
-HELPER_OPTION = "--helper"
 
 
 def is_bundle() -> bool:
@@ -35,7 +34,7 @@ def windowed_program() -> tuple[str, ...]:
 
 
 def helper_command(helper: Helper) -> tuple[str, ...]:
-    return (sys.executable, HELPER_OPTION, helper) if is_bundle() else _module_command(helper)
+    return (sys.executable, "--helper", helper) if is_bundle() else _module_command(helper)
 
 
 def _module_command(module: str, python: Path | None = None) -> tuple[str, ...]:
