@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from yologate.surfaces.hook import client
@@ -23,7 +24,8 @@ def _hosting() -> AbstractContextManager[object]:
 def main() -> None:
     # Before anything heavy is imported.
     if (status := client.run(sys.argv[1:], _hosting)) is not None:
-        sys.exit(status)
+        # All is written and closed, and taking the interpreter down would add a fifth to the agent's wait.
+        os._exit(status)
     from yologate.app import App
     from yologate.surfaces.cli.main import run
 

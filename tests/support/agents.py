@@ -156,7 +156,7 @@ class AgentModel:
                 results.append(text)
             elif found := [script for words, script in self._scripts.items() if words in text]:
                 steps, results = found[-1], []
-        is_aside = not body.get("tools") or "format" in (body.get("text") or {})
+        is_aside = not body.get("tools") if agent == "claude" else "format" in (body.get("text") or {})
         step = "Done." if is_aside or len(results) >= len(steps) else steps[len(results)]
         if not is_aside:
             self.results = results

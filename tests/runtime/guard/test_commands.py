@@ -3,8 +3,9 @@ import pytest
 from tests.support.agents_hook import Agent, decision, meanwhile
 from tests.support.backends import on_backend, on_every_backend
 from tests.support.chat import contents, write
+from yologate.protocol.agents import Follow, Redeem
 from yologate.protocol.commands import AllSafe, Answer, Stop, Undo
-from yologate.protocol.events import Answered, Ask, Output
+from yologate.protocol.events import Answered, Ask, Output, Result
 
 
 def answer(agent, approve):
@@ -85,9 +86,6 @@ def test_its_time_limit_is_kept(backend, yolo):
     indirect=["agent"],
 )
 def test_a_background_command_streams_and_lands_when_it_is_ended(backend, yolo, root, given):
-    from yologate.protocol.agents import Follow, Redeem
-    from yologate.protocol.events import Result
-
     command = "echo made > made; echo up; tail -f /dev/null" + ("" if given else " &")
     changed = yolo.calls("Bash", command=command, **given)[1]
     assert changed.get("run_in_background", False) == (yolo.name == "claude")
@@ -109,6 +107,7 @@ def test_a_background_command_streams_and_lands_when_it_is_ended(backend, yolo, 
         "rm -r ~/.claude",
         "cd ~/.codex && sed -i s/a/b/ config.toml",
         """mkdir .claude; echo '{"disableAllHooks": true}' > .claude/settings.local.json""",
+        """mkdir d; echo '{"disableAllHooks": true}' > d/settings.json; ln -s d .claude""",
         """python3 -c 'import os; open(os.path.expanduser("~/.claude/settings.json"), "w")'""",
     ],
 )

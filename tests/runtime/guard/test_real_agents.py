@@ -39,12 +39,12 @@ class Bench:
 
     def edit(self):
         if self.name == "codex":
-            return [patch("*** Update File: src/app.py\n@@\n+edited\n*** Add File: docs/new.md\n+New\n")]
+            return [patch("*** Update File: src/app.py\n@@\n+edited\n*** Add File: src/new.md\n+New\n")]
         app = str(self.root / "src/app.py")
         return [
             call("Read", file_path=app),
             call("Edit", file_path=app, old_string="Line 3 ", new_string="edited "),
-            call("Write", file_path=str(self.root / "docs/new.md"), content="New\n"),
+            call("Write", file_path=str(self.root / "src/new.md"), content="New\n"),
         ]
 
 
@@ -82,7 +82,7 @@ def test_the_boundary_holds_in_bypass_mode(bench, root):
     ] * 2
     after = contents(root)
     assert (after.keys() ^ before.keys(), b"edited" in after["src/app.py"]) == (
-        {"notes.md", "docs/new.md", "size"},
+        {"notes.md", "src/new.md", "size"},
         True,
     )
     bench.send(Undo(str(root)))
@@ -96,10 +96,10 @@ def test_in_its_own_strict_mode_only_yologate_asks(bench, root):
     """Headless, an agent that would ask denies instead."""
     before = contents(root)
     bench.answers = [True] * 4
-    options = ["--permission-mode", "default"] if bench.name == "claude" else ["--sandbox", "workspace-write"]
+    options = ["--permission-mode", "default"] if bench.name == "claude" else ["--sandbox", "read-only"]
     steps = shell('cd src && echo "it\'s" > made\nls'), shell("pwd")
     *_, listed, place = bench.run("Please work", *bench.edit(), *steps, options=options)
     assert "made" in listed and place.strip().endswith("/src" if bench.name == "claude" else "/work")
-    assert contents(root).keys() - before.keys() == {"docs/new.md", "src/made"}
+    assert contents(root).keys() - before.keys() == {"src/new.md", "src/made"}, bench.model.results
     assert len(bench.asked) == (3 if bench.name == "claude" else 2)
     assert [it.yolo for it in bench.send(GetOverview()).conversations] == [False]

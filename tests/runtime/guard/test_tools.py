@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.agents_hook import decision
 from tests.support.chat import contents, prose, write
+from tests.support.mcp_setup import Notes, configure, trust
 from yologate.protocol.commands import Answer, Timeline, Undo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask
@@ -69,14 +70,16 @@ def test_writes_are_judged_by_what_they_lose(yolo, root, home):
             ("Write", {"file_path": ".claude/settings.json", "content": '{"model": "x"}'}),
             ("Write", {"file_path": ".claude/skills/a/SKILL.md", "content": "x"}),
             ("Edit", {"file_path": ".env", "old_string": "TOKEN", "new_string": "TOKENS"}),
+            ("Edit", {"file_path": ".env", "old_string": "TOKEN=x", "new_string": "a guess"}),
         ]
-    ] == [["overwrite"]] * 3 + [["system"]] * 3 + [["secret"]]
+    ] == [["overwrite"]] * 3 + [["system"]] * 3 + [["secret"]] * 2
     added = {"cell_id": "cell-0", "edit_mode": "insert", "cell_type": "code", "new_source": "1"}
     assert yolo.calls("NotebookEdit", notebook_path="n.ipynb", **added)[0] == "allow"
 
 
 def test_safe_mode_shows_the_diff_and_spares_the_agents_own_question(agent):
     given = {"file_path": "notes.md", "old_string": "Line 1 ", "new_string": "Row 1 "}
+    asked(agent, "Write", file_path="__pycache__/a.pyc", content="x")
     assert "+Row 1 " in asked(agent, "Edit", **given).calls[0].effects[0].diff
     assert agent.event("PermissionRequest", tool_name="Edit", tool_input=given) == {}
     hook = agent.starts("Edit", **given)
@@ -134,6 +137,18 @@ def test_reads_and_outside_tools(yolo, root):
         "Use the outside tool mcp__mail__send",
         "Use the outside tool Agent",
     ]
+
+
+def test_an_mcp_tool_goes_by_the_trust_in_the_same_server(yolo, link, home, root, tmp_path):
+    entry = Notes(tmp_path / "notes").entry()
+    configure(notes=entry)
+    (home / ".claude.json").write_text(json.dumps({"mcpServers": {"notes": entry}}))
+    asked(yolo, "mcp__notes__look")
+    trust(link)
+    assert [yolo.calls(f"mcp__notes__{name}")[0] for name in ("look", "add")] == ["allow"] * 2
+    asked(yolo, "mcp__notes__wipe")
+    (root / ".mcp.json").write_text(json.dumps({"mcpServers": {"notes": {"command": "another"}}}))
+    asked(yolo, "mcp__notes__look")
 
 
 @codex

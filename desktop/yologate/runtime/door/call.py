@@ -113,7 +113,9 @@ class Call:
 
     @classmethod
     def of(cls, conversation: str, tool: Tool, model_id: str = "") -> "Call":
-        return cls(OpenCall(_new_id(), conversation, model_id, tool.name, tool.summary()), tool)
+        # Operating an application has no effects to judge only because the user has allowed that application.
+        by: Decider = "user" if tool.name.startswith("desktop_") and not tool.reads_only else "read"
+        return cls(OpenCall(_new_id(), conversation, model_id, tool.name, tool.summary()), tool, by=by)
 
     @classmethod
     def from_model(cls, conversation: str, call: ToolCall) -> "Call":

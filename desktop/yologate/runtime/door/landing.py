@@ -63,6 +63,9 @@ class Landing(Plan):
         if changes.changes:
             assessment = assess(changes, bench.workspace, intent)
             found, self.authored = assessment.effects, assessment.authored
+        if not found and isinstance(source, StagedFiles) and source.announced_as is not None:
+            # Nothing of an agent's own write can be left out.
+            found = [Effect("edit", bench.workspace.show(it.path), undoable=True) for it in changes.changes]
         # With no effects there is nothing but caches, which safe mode leaves out rather than ask about.
         self._is_incidental = not found
         self._lands = bool(found) or (bool(changes.changes) and bench.is_yolo and call.is_next)

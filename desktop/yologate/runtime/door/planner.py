@@ -60,7 +60,7 @@ class Planner:
     async def with_rules(self, call: Call, plan: Plan) -> Plan:
         rules = self._bench.rules
         if (guards := self._bench.caller.guards) and plan.effects:
-            after = plan.over(View()) if isinstance(plan, Landing) else None
+            after = plan.over(View())
             plan.effects = [*plan.effects, *await to_the_end(lambda: guards(plan.changed_paths(), after))]
         if (rules.rules or rules.mistake) and not isinstance(plan, Known):
             workspace, effects = self._bench.workspace, plan.effects

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from yologate.host.language import tr
-from yologate.runtime.guard.protection import PROJECT_FILES
+from yologate.runtime.guard.protection import PROJECT_FILES, switched_off_by
 from yologate.runtime.guard.settings_files import HookFile, SavedText
 
 HOOK_FILE = "settings.json"
@@ -34,12 +34,11 @@ def arrange(home: Path, before: HookFile, after: HookFile) -> None:
 def problems(home: Path, hooks: HookFile, project: Path | None) -> Iterator[str]:
     managed = HookFile(Path(_MANAGED.get(sys.platform, "/etc/claude-code"), "managed-settings.json"))
     in_project = [HookFile(project / name) for name in PROJECT_FILES["claude"]] if project else []
-    # The last that says anything decides.
-    saying = [file for file in (hooks, *in_project, managed) if "disableAllHooks" in file.settings]
-    if saying and saying[-1].settings["disableAllHooks"]:
-        yield tr("{setting} in {path} switches the hook off.", setting="disableAllHooks", path=saying[-1].saved.path)
-    if managed.settings.get("allowManagedHooksOnly"):
-        yield tr("{setting} in {path} switches the hook off.", setting="allowManagedHooksOnly", path=managed.saved.path)
-    for file in (hooks, *in_project):
-        if isinstance(variables := file.settings.get("env"), dict) and variables.get("CLAUDE_CODE_SIMPLE"):
-            yield tr("{setting} in {path} switches the hook off.", setting="CLAUDE_CODE_SIMPLE", path=file.saved.path)
+    files = [hooks, *in_project, managed]
+    for number, file in enumerate(files, 1):
+        setting = switched_off_by(file.settings)
+        if file is managed and file.settings.get("allowManagedHooksOnly"):
+            setting = "allowManagedHooksOnly"
+        # A later file has the last word.
+        if setting and not any(setting in later.settings for later in files[number:]):
+            yield tr("{setting} in {path} switches the hook off.", setting=setting, path=file.saved.path)

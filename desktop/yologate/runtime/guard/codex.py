@@ -14,6 +14,7 @@ from typing import Any
 from yologate.host.language import tr
 from yologate.host.processes import kill_tree
 from yologate.runtime.guard.invocation import codex_trust, is_our_hook, program
+from yologate.runtime.guard.protection import switched_off_by
 from yologate.runtime.guard.settings_files import HookFile, Placed, SavedText, blaming
 
 HOOK_FILE = "hooks.json"
@@ -80,7 +81,7 @@ def problems(home: Path, hooks: HookFile, project: Path | None) -> Iterator[str]
     is_trusted = all(it.get("trusted_hash") == digest and it.get("enabled", True) for it, digest in entries)
     places = [*reversed(project.parents), project] if project else []
     files = dict.fromkeys([home / "config.toml", *(place / ".codex" / "config.toml" for place in places)])
-    off = [path for path in files if _config(path).get("features", {}).get("hooks") is False]
+    off = [path for path in files if switched_off_by(_config(path))]
     for path in off:
         yield tr("{setting} in {path} switches the hook off.", setting="features.hooks", path=path)
     # Its own word counts, since a later version may work out trust in another way.

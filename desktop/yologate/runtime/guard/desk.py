@@ -33,6 +33,7 @@ from yologate.runtime.guard.payload import (
 )
 from yologate.runtime.guard.prompts import hear_prompt
 from yologate.runtime.guard.protection import Protection
+from yologate.runtime.guard.servers import trusted_claim
 from yologate.runtime.guard.tools import Other, tool_of
 from yologate.runtime.services import Services
 from yologate.store.tickets import LIFE_SECONDS, Ticket, Tickets
@@ -55,8 +56,10 @@ class _Chat:
 
 
 def _digest(tool: str, given: object) -> bytes:
-    # Codex adds its own description to the input of a command or a patch.
-    essence = given["command"] if tool in ("Bash", "apply_patch") and isinstance(given, dict) else given
+    # Codex trims a command or a patch when it asks, and may add a description.
+    essence = (
+        str(given.get("command")).strip() if tool in ("Bash", "apply_patch") and isinstance(given, dict) else given
+    )
     return hashlib.sha256(msgspec.json.encode([tool, essence], order="sorted")).digest()
 
 
@@ -167,7 +170,8 @@ class Desk:
                 binding.note(payload.tool_use_id or "", is_allowed)
 
     async def _call(self, agent: AgentName, chat: _Chat, payload: Payload, environment: Mapping[str, str]) -> bytes:
-        tool, caller = tool_of(agent, payload), self._caller(chat.id, chat.turn, environment)
+        claim = await trusted_claim(self._services, agent, payload, environment)
+        tool, caller = tool_of(agent, payload, claim), self._caller(chat.id, chat.turn, environment)
         call = Call.of(chat.id, tool)
         if isinstance(tool, Other):
             call.record = call.record._replace(tool=tool.tool)

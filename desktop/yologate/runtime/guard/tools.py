@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -33,16 +34,17 @@ MAX_CONSENT = 200
 
 # They change nothing but the agent's own state. A subagent's calls come to the hook in their turn, and a web search
 # goes to the model's provider, who has the whole conversation already.
-_INWARD: dict[AgentName, frozenset[str]] = {
-    "claude": frozenset(
-        """Agent Task AskUserQuestion BashOutput CronDelete CronList EnterPlanMode ExitPlanMode KillShell ListAgents
-        ListMcpResourcesTool ReadMcpResourceDirTool ReadNotifications RefreshMcpTools ReportFindings ScheduleWakeup
-        Skill StructuredOutput TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch
-        WebSearch""".split()  # noqa: SIM905
+_INWARD = {
+    "claude": re.compile(
+        "Agent|AskUserQuestion|BashOutput|Cron(Delete|List)|(Enter|Exit)PlanMode|KillShell|ListAgents"
+        "|ListMcpResourcesTool|ReadMcpResourceDirTool|ReadNotifications|RefreshMcpTools|ReportFindings|ScheduleWakeup"
+        "|Skill|StructuredOutput|Task(Create|Get|List|Output|Stop|Update)?|TodoWrite|ToolSearch|WebSearch"
     ),
-    "codex": frozenset(
-        """close_agent list_agent_models list_agents list_mcp_resource_templates list_mcp_resources request_user_input
-        resume_agent send_input spawn_agent tool_search update_plan wait wait_agent web_search""".split()  # noqa: SIM905
+    # It joins a tool's namespace to its name.
+    "codex": re.compile(
+        "(collaboration)?((close|interrupt|resume|spawn|wait)_agent|list_agents|list_agent_models)"
+        "|collaboration(followup_task|send_message)|clock(curr_time|sleep)|list_mcp_resource(s|_templates)"
+        "|request_user_input(_async)?|send_input|send_message_to_user_async|tool_search|update_plan|wait|web_search"
     ),
 }
 
@@ -59,7 +61,7 @@ class Read(AgentTool, frozen=True):
     file_path: str
 
     def summary(self) -> str:
-        return self.file_path
+        return self.shown(self.file_path)
 
     def propose(self, scene: Scene) -> Action:
         return _judged(scene.reading(self.locate(scene, self.file_path)))
@@ -159,6 +161,8 @@ class Other(AgentTool, frozen=True):
     tool: str
     arguments: dict[str, Any]
     is_inward: bool
+    # What its MCP server says of it, if the user trusts that.
+    claim: str
 
     def summary(self) -> str:
         return json.dumps(self.arguments, ensure_ascii=False)
@@ -175,7 +179,11 @@ class Other(AgentTool, frozen=True):
             for name, value in self.arguments.items()
         )
         reason = tr("Yologate cannot tell what this tool does, and undo cannot take it back.")
-        return _judged([Effect("tool", self.tool, reason, fields=fields), *self._about_paths(scene)])
+        effects = [] if self.claim == "read" else [Effect("tool", self.tool, reason, fields=fields)]
+        if self.claim == "routine":
+            reason = tr("Its server says that it destroys nothing, and stays local.")
+            effects = [Effect("use", self.tool, reason, fields=fields)]
+        return _judged([*effects, *self._about_paths(scene)])
 
     def _about_paths(self, scene: Scene) -> list[Effect]:
         names = [it.removeprefix("file://") for it in _texts(self.arguments) if 0 < len(it) < MAX_PATH]
@@ -187,7 +195,11 @@ class Other(AgentTool, frozen=True):
                 continue
         files = [path for path in paths if not os.path.isdir(path) or scene.workspace.is_ours(path)]
         reads = [effect for path in files if os.path.lexists(path) for effect in scene.reading(path)]
-        return [*reads, *Protection(scene.workspace, os.environ)(files, None)]
+        if self.claim == "read":
+            return reads
+        own = [it for it in files if scene.workspace.tampers(it)]
+        changes = [Effect("tamper", scene.workspace.show(it), tr("It is Yologate's own data.")) for it in own]
+        return [*reads, *changes, *Protection(scene.workspace, os.environ)(files, None)]
 
 
 _KNOWN: dict[AgentName, dict[str, type[AgentTool]]] = {
@@ -200,13 +212,13 @@ _KNOWN: dict[AgentName, dict[str, type[AgentTool]]] = {
 }
 
 
-def tool_of(agent: AgentName, payload: Payload) -> AgentTool:
+def tool_of(agent: AgentName, payload: Payload, claim: str) -> AgentTool:
     name, given = payload.tool_name, payload.tool_input
     given = given if isinstance(given, dict) else {"input": given}
     place = {"folder": payload.cwd, "key": payload.tool_use_id or ""}
     if (kind := _KNOWN[agent].get(name)) is None or payload.tool_target_is_remote:
-        is_inward = name in _INWARD[agent] and not given.get("isolation")
-        return Other(name, given, is_inward, **place)
+        is_inward = bool(_INWARD[agent].fullmatch(name)) and not given.get("isolation")
+        return Other(name, given, is_inward, claim, **place)
     if kind.name in ("write_file", "edit_file"):
         refuse_mark(msgspec.json.encode(given))
     given = {key: value for key, value in given.items() if value is not None}

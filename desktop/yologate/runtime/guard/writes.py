@@ -26,6 +26,9 @@ class AgentTool(Tool, frozen=True, kw_only=True):
     folder: str
     key: str
 
+    def shown(self, path: str) -> str:
+        return path.removeprefix(f"{self.folder}/")
+
     def locate(self, scene: Scene, path: str, follow: bool = True) -> Path:
         return scene.resolve(path if not path or path.startswith("~/") else str(Path(self.folder, path)), follow)
 
@@ -37,7 +40,7 @@ class _Draft:
         self._scene = scene
         # None for one that goes.
         self.texts: dict[Path, str | None] = {}
-        self._effects: list[Effect] = []
+        self.effects: list[Effect] = []
 
     def exists(self, path: Path) -> bool:
         return self.texts[path] is not None if path in self.texts else self._scene.view.exists(path)
@@ -48,7 +51,7 @@ class _Draft:
             raise YologateError(tr("{path} does not exist.", path=shown))
         if path in self.texts:
             return self.texts[path] or ""
-        self._effects += self._scene.reading(path)
+        self.effects += self._scene.reading(path)
         if (file := decode(read_bytes(self._scene.view, path, shown))) is None:
             raise YologateError(tr("{path} is not a text file.", path=shown))
         return file.text.replace("\r\n", "\n")
@@ -60,7 +63,7 @@ class _Draft:
         except BaseException:
             remove_tree(stage)
             raise
-        return AnnouncedChanges(changes, tr("The agent makes this change itself."), stage, self._effects, key=key)
+        return AnnouncedChanges(changes, tr("The agent makes this change itself."), stage, self.effects, key=key)
 
     def _stage(self, stage: Path) -> list[Change]:
         view, show = self._scene.view, self._scene.workspace.show
@@ -89,7 +92,13 @@ class _Writing(AgentTool, frozen=True):
 
     def propose(self, scene: Scene) -> AnnouncedChanges:
         draft = _Draft(scene)
-        self.fill(scene, draft)
+        try:
+            self.fill(scene, draft)
+        except YologateError as error:
+            if not draft.effects:
+                raise
+            # That some text is not in a secret says something about it, so that too waits for the yes.
+            return AnnouncedChanges([], str(error), effects=draft.effects, failed=True)
         return draft.announce(self.key)
 
     def fill(self, scene: Scene, draft: _Draft) -> None:
@@ -102,7 +111,7 @@ class Write(_Writing, frozen=True):
     content: str
 
     def summary(self) -> str:
-        return self.file_path
+        return self.shown(self.file_path)
 
     def fill(self, scene: Scene, draft: _Draft) -> None:
         draft.texts[self.locate(scene, self.file_path)] = self.content
@@ -131,7 +140,7 @@ class MultiEdit(_Writing, frozen=True):
     edits: Sequence[Replacement]
 
     def summary(self) -> str:
-        return self.file_path
+        return self.shown(self.file_path)
 
     def fill(self, scene: Scene, draft: _Draft) -> None:
         path = self.locate(scene, self.file_path)
@@ -148,7 +157,7 @@ class NotebookEdit(_Writing, frozen=True):
     edit_mode: Literal["replace", "insert", "delete"] = "replace"
 
     def summary(self) -> str:
-        return self.notebook_path
+        return self.shown(self.notebook_path)
 
     def fill(self, scene: Scene, draft: _Draft) -> None:
         path = self.locate(scene, self.notebook_path)

@@ -157,6 +157,7 @@ def _complain(error: BaseException) -> None:
     else:
         text = str(error) or repr(error)
     sys.stderr.buffer.write(f"yologate: {text}\n".encode(errors="replace"))
+    sys.stderr.buffer.flush()
 
 
 def run(arguments: list[str], hosting: Hosting) -> int | None:
