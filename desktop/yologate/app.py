@@ -152,7 +152,7 @@ class App:
             if not all_safe_mark().exists():
                 raise
 
-    def run_tray(self, demo: bool = False) -> int:
+    def run_tray(self, demo: bool = False, hidden: bool = False) -> int:
         with contextlib.ExitStack() as parts:
             unlock = try_lock("tray")
             if unlock:
@@ -160,7 +160,8 @@ class App:
             link = parts.enter_context(contextlib.closing(Connection()))
             conversation = link.send(StartDemo()).result().id if demo else ""
             if unlock is None:
-                link.send(Show(conversation)).result()
+                if not hidden:
+                    link.send(Show(conversation)).result()
                 return 0
 
             def go_safe() -> None:
@@ -172,7 +173,7 @@ class App:
             link.reside()
             from yologate.ui.main import run
 
-            return run(link, go_safe, conversation=conversation)
+            return run(link, go_safe, hidden, conversation)
 
     def desktop_checks(self, settings: Settings, app_running: bool) -> list[Check]:
         from yologate.ui.checks import desktop_checks

@@ -1,82 +1,97 @@
-"""The tray app on the test desktop: the hotkey's delay, idle wake-ups, and the cost of a huge request."""
+"""How soon the tray app reacts on the test desktop: to the hotkey, and with the dialog for a request.
 
-import os
+`python -m tests.bench.desktop`
+"""
+
+import contextlib
+import itertools
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
-import psutil
+from Xlib import X
 
+from tests.bench.added_time import make_project, milliseconds
+from tests.bench.contenders import Model, Yologate
+from tests.bench.table import Table
+from tests.support.chat import prose
 from tests.support.desktop import Desktop
-from tests.ui.requests import deletion, request
+from tests.support.model_server import calls
+from yologate.protocol.commands import Answer, Stop
+from yologate.protocol.events import Ask, Idle, Mode
+from yologate.runtime.requests import EXPIRY_SECONDS
 
-IDLE_SECONDS = 10
-
-
-def wake_ups(process):
-    return sum(psutil.Process(thread.id).num_ctx_switches().voluntary for thread in process.threads())
-
-
-def press_hotkey(desktop):
-    from Xlib import XK, X
-
-    codes = [desktop.display.keysym_to_keycode(key) for key in (XK.XK_Control_L, XK.XK_Alt_L, XK.XK_Shift_L, XK.XK_s)]
-    for event in (X.KeyPress, X.KeyRelease):
-        for code in codes:
-            desktop.display.xtest_fake_input(event, code)
-    desktop.display.flush()
+HOTKEY_MS, DIALOG_MS = 20, 100
+DIALOG = "needs your answer"
 
 
-def measure_app(desktop):
-    yologate = [sys.executable, "-m", "yologate"]
-    with subprocess.Popen(yologate) as app:
-        desktop.tray_icon()
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen([*yologate, "chat", "--json", "--workspace", "."], **pipes) as chat:
-            delays = []
-            for _ in range(20):
-                print('{"type": "say", "text": "/yolo"}', file=chat.stdin, flush=True)
-                next(line for line in chat.stdout if '"idle"' in line)
-                time.sleep(0.1)
-                start = time.perf_counter()
-                press_hotkey(desktop)
-                next(line for line in chat.stdout if '"mode"' in line)
-                delays.append(time.perf_counter() - start)
-            chat.communicate()
-        print(f"hotkey to safe mode, as a terminal hears it: median {statistics.median(delays) * 1000:.1f} ms")
-        desktop.press("alt+F4")
-        time.sleep(IDLE_SECONDS)
-        before = wake_ups(psutil.Process(app.pid))
-        time.sleep(IDLE_SECONDS)
-        print(f"wake-ups in {IDLE_SECONDS} s in the tray: {wake_ups(psutil.Process(app.pid)) - before}")
-        app.terminate()
+@contextlib.contextmanager
+def busy_turn(app, model):
+    """Searches, commands and long replies, one after the other with no wait for the model."""
+    work = (
+        calls(("search_files", {"text": f"File {step}"}), ("shell", {"command": f"seq {step} 9000"}), text="So. " * 999)
+        for step in itertools.count()
+    )
+    model.play(work)
+    chat = app.chat("busy")
+    # In yolo or not, a long turn pauses to ask whether it may go on.
+    stop = app.link.watch(lambda event: isinstance(event, Ask) and app.link.send(Answer(event.id, True)), "busy")
+    chat.tell("Carry on with the work")
+    yield
+    steps = len(model.away)
+    app.desktop.until(lambda: len(model.away) > steps, "the busy turn's next step")
+    stop()
+    chat.send(Stop("busy"))
+    chat.until(Idle)
+    model.play(())
 
 
-def measure_dialog():
-    from PySide6.QtTest import QTest
-    from PySide6.QtWidgets import QApplication
+def hotkey_time(app):
+    app.say("main", "/yolo")
+    time.sleep(0.05)
+    taken = milliseconds(app.press_hotkey)
+    if app.chat("main").until(Mode).yolo:
+        raise SystemExit("The hotkey left yolo on.")
+    return taken
 
-    from yologate.ui.dialog import RequestDialog
-    from yologate.ui.theme import apply_theme
 
-    app = QApplication([])
-    apply_theme(app, "light")
-    for count in (14, 14, 50_000):
-        ask = request(deletion(count=count))
-        start = time.process_time()
-        dialog = RequestDialog(ask)
-        dialog.present()
-        QTest.qWaitForWindowActive(dialog)
-        print(f"dialog for {count:,} files: {(time.process_time() - start) * 1000:.0f} ms of CPU")
-    app.shutdown()
+def dialog_time(app):
+    """From the making of the request until the window manager has shown the dialog and given it the keyboard."""
+    desktop, chat = app.desktop, app.chat("asking")
+    desktop.display.screen().root.change_attributes(event_mask=X.PropertyChangeMask)
+    before = desktop.focused()
+    chat.tell("!rm diary.txt")
+    while desktop.focused() in (before, 0):
+        desktop.display.next_event()
+    shown, ask = time.time(), chat.until(Ask)
+    desktop.window(DIALOG)
+    chat.answer(ask, False)
+    desktop.until(lambda: not desktop.windows(DIALOG))
+    return (shown - (ask.expires - EXPIRY_SECONDS)) * 1000
+
+
+def measure_reactions(table, app, model):
+    make_project(app.work, 1000)
+    (app.work / "diary.txt").write_text(prose("today"))
+    with app.running():
+        table.row("hotkey to safe mode stored, the first time", "ms", milliseconds(app.press_hotkey), limit=HOTKEY_MS)
+        table.row("request to dialog shown, the first time", "ms", dialog_time(app), limit=DIALOG_MS)
+        app.say("first", "Hello")
+        for when, meanwhile in (("", contextlib.nullcontext()), (", during a busy turn", busy_turn(app, model))):
+            with meanwhile:
+                hotkey = statistics.median(hotkey_time(app) for _ in range(20))
+                dialog = statistics.median(dialog_time(app) for _ in range(9))
+            table.row(f"hotkey to safe mode stored{when}", "ms", hotkey, limit=HOTKEY_MS)
+            table.row(f"request to dialog shown{when}", "ms", dialog, limit=DIALOG_MS)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch, Desktop() as desktop, Model() as model:
+        measure_reactions(table := Table(), Yologate(Path(scratch, "home"), desktop, model), model)
+    return table.verdict()
 
 
 if __name__ == "__main__":
-    with Desktop() as desktop, tempfile.TemporaryDirectory() as home:
-        os.environ.update(desktop.environment, HOME=home, YOLOGATE_HOME=f"{home}/yologate")
-        os.mkdir(f"{home}/work")
-        os.chdir(f"{home}/work")
-        measure_app(desktop)
-        measure_dialog()
+    sys.exit(main())

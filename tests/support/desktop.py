@@ -167,7 +167,7 @@ class Desktop:
     def run(self, *command):
         return subprocess.run(command, env=self._own_environment(), check=True, capture_output=True, text=True).stdout
 
-    def _visible_below(self, parent):
+    def visible_below(self, parent):
         from Xlib import X
         from Xlib.error import XError
 
@@ -179,14 +179,14 @@ class Desktop:
                     title = name.decode(errors="replace")
                     if names := child.get_wm_class():
                         yield Window(child.id, title, names[1], place.x, place.y, size.width, size.height)
-                    yield from self._visible_below(child)
+                    yield from self.visible_below(child)
         except XError:
             # It closed while it was being looked at.
             return
 
     def windows(self, title=""):
         """What is on the screen now with this in its title, from bottom to top."""
-        return [window for window in self._visible_below(self._root) if title in window.title]
+        return [window for window in self.visible_below(self._root) if title in window.title]
 
     def window(self, title):
         """Waits for a window with this in its title."""
@@ -214,7 +214,7 @@ class Desktop:
 
         def icons():
             panels = [window for window in self.windows() if window.program == "trayer"]
-            inside = (self._visible_below(self.display.create_resource_object("window", it.id)) for it in panels)
+            inside = (self.visible_below(self.display.create_resource_object("window", it.id)) for it in panels)
             return [window for windows in inside for window in windows if window.program != "trayer"]
 
         return self.until(icons, "a tray icon")[0]

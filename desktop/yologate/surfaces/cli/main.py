@@ -38,11 +38,12 @@ from yologate.surfaces.control.client import SocketLink
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="yologate")
+@click.option("--hidden", is_flag=True, help="Start in the tray, without opening the window.")
 @click.pass_context
-def yologate(context: click.Context) -> None:
+def yologate(context: click.Context, hidden: bool) -> None:
     """A desktop assistant that you can let run. With no command, starts the tray app."""
     if context.invoked_subcommand is None:
-        context.exit(context.obj.run_tray())
+        context.exit(context.obj.run_tray(hidden=hidden))
 
 
 @yologate.command()
