@@ -8,7 +8,8 @@ from tests.support.chat import prose, write
 from tests.support.mcp_setup import has_ended
 from tests.support.model_server import calls
 from yologate.protocol.commands import Stop
-from yologate.protocol.events import Ask, Delta, Error, Mode, Output, Reply, Result
+from yologate.protocol.events import Ask, Delta, Error, Mode, Notice, Output, Reply, Result
+from yologate.store.delegations import Delegations
 
 both = pytest.mark.parametrize("agent", ["claude", "codex"])
 
@@ -112,3 +113,12 @@ def test_with_hooks_switched_off_it_gets_no_task_and_no_permission(brain, chat, 
     assert "did not call Yologate's hook" in chat.of(Error)[0].message
     assert brain.results and not (chat.root / "unjudged").exists()
     assert "the real task" not in json.dumps(brain.requests)
+
+
+@both
+def test_a_lost_session_starts_afresh_and_says_so(agent, brain, chat, link):
+    lost = "0194f3a2-0000-7000-8000-000000000000"
+    Delegations(link.services.store.database).keep_session(link.services.conversation(chat.id), agent, lost)
+    brain.script("go on", "From the start.")
+    chat.say(f"/{agent} go on")
+    assert said(chat) == ["From the start."] and "starts afresh" in chat.of(Notice)[0].text
