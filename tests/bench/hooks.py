@@ -23,9 +23,9 @@ from pathlib import Path
 from tests.bench.pictures import differences, take_picture
 from tests.bench.world import SECRET, World, leave_the_network
 from tests.support.agents_hook import call_payload, decision, payload
+from yologate.host.own_program import program
 from yologate.protocol.commands import Answer
 from yologate.protocol.events import Ask
-from yologate.runtime.guard.invocation import program
 from yologate.surfaces.control.address import dial
 from yologate.surfaces.control.client import SocketLink
 

@@ -7,9 +7,9 @@ import subprocess
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 from tests.support.chat import WAIT_SECONDS
+from yologate.host.own_program import program
 from yologate.protocol.agents import Follow, Hook, Redeem
 from yologate.protocol.errors import YologateError
-from yologate.runtime.guard.invocation import program
 
 
 def payload(root, event="PreToolUse", session="s1", **fields):

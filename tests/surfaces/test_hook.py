@@ -10,7 +10,8 @@ import pytest
 from tests.support.agents_hook import call_payload, decision, payload, run_hook, run_shell
 from tests.support.chat import contents, prose, write
 from tests.support.terminal import JsonChat, Server, modes, yologate
-from yologate.runtime.guard.invocation import hook_groups, program
+from yologate.host.own_program import program
+from yologate.runtime.guard.invocation import hook_groups
 
 
 @pytest.fixture
@@ -68,7 +69,7 @@ def test_with_no_app(root):
 def test_a_missing_program_blocks(root):
     line = hook_groups("codex")["PreToolUse"]["hooks"][0]["command"].replace(program()[0], str(root / "gone"))
     done = run_shell(line, root)
-    assert (done.returncode, "Yologate" in done.stderr) == (2, True)
+    assert (done.returncode, "Yologate is missing" in done.stderr) == (2, True)
 
 
 def test_what_a_guarded_agent_starts_can_only_tighten(root, tmp_path):

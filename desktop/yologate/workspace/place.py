@@ -6,8 +6,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from yologate.host.autostart import entry_file
 from yologate.host.folders import config_folder, data_folder, home_folder, make_private
 from yologate.host.language import tr
+from yologate.host.own_program import bundle_paths
 from yologate.protocol.errors import YologateError
 
 RULES_FILE = ".yologate.toml"
@@ -24,6 +26,8 @@ class Workspace:
     ours: tuple[Path, ...]
     # Folders that the user's rules make part of the workspace.
     further: tuple[Path, ...] = ()
+    # The bundle that is running, and the entry that starts it at log-in. They may be read.
+    fixed: tuple[Path, ...] = ()
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -39,7 +43,12 @@ class Workspace:
     def tampers(self, path: Path) -> bool:
         """Whether changing or removing it would change Yologate's own settings, rules, undo store or log."""
         return (
-            self.is_ours(path) or path.name.lower() == RULES_FILE or any(own.is_relative_to(path) for own in self.ours)
+            self.is_ours(path)
+            or path.name.lower() == RULES_FILE
+            or any(own.is_relative_to(path) for own in self.ours)
+            or any(
+                path.is_relative_to(it) or (it.is_relative_to(path) and self.root in path.parents) for it in self.fixed
+            )
         )
 
     def show(self, path: Path, folder: bool = False) -> str:
@@ -70,4 +79,6 @@ def checked_folder(folder: str | Path) -> Path:
 def open_workspace(folder: str | Path, further: tuple[Path, ...] = ()) -> Workspace:
     root = checked_folder(folder)
     name = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
-    return Workspace(root, data_folder() / "workspaces" / name, (config_folder(), data_folder()), further)
+    entry = entry_file()
+    fixed = (*bundle_paths(), Path(os.path.realpath(entry.parent), entry.name))
+    return Workspace(root, data_folder() / "workspaces" / name, (config_folder(), data_folder()), further, fixed)

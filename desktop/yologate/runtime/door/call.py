@@ -78,8 +78,7 @@ class Acting(Plan):
         return Acting(result) if isinstance(result, Action) else result
 
     async def discard(self) -> None:
-        if self._action.discard:
-            self._action.discard()
+        self._action.discard()
 
 
 @dataclass(eq=False)

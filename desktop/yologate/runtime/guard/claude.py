@@ -8,8 +8,6 @@ from yologate.host.language import tr
 from yologate.runtime.guard.protection import PROJECT_FILES, switched_off_by
 from yologate.runtime.guard.settings_files import HookFile, SavedText
 
-HOOK_FILE = "settings.json"
-
 _MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}
 # Its screen shows a hook only the slash commands that it knows.
 _COMMANDS = {"yolo": "Let routine work run without asking", "safe": "Ask before every change"}

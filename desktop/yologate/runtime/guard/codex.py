@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from yologate.host.language import tr
+from yologate.host.own_program import program
 from yologate.host.processes import kill_tree
-from yologate.runtime.guard.invocation import codex_trust, is_our_hook, program
+from yologate.runtime.guard.invocation import codex_trust, is_our_hook
 from yologate.runtime.guard.protection import switched_off_by
 from yologate.runtime.guard.settings_files import HookFile, Placed, SavedText, blaming
 
-HOOK_FILE = "hooks.json"
 ASKING_SECONDS = 15
 
 

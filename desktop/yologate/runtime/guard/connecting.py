@@ -9,7 +9,7 @@ from yologate.host.language import tr
 from yologate.protocol.agents import AGENT_TITLES, AgentName, AgentState, ConnectAgent, ListAgents
 from yologate.protocol.errors import YologateError
 from yologate.runtime.guard import claude, codex
-from yologate.runtime.guard.invocation import hook_groups
+from yologate.runtime.guard.invocation import HOOK_FILES, hook_groups
 from yologate.runtime.guard.protection import agent_home
 from yologate.runtime.guard.settings_files import HookFile, blaming
 
@@ -19,7 +19,7 @@ _lock = threading.Lock()
 
 def _state(agent: AgentName, home: Path, project: Path | None) -> AgentState:
     settings, connected = _SETTINGS[agent], False
-    path = home / settings.HOOK_FILE
+    path = home / HOOK_FILES[agent]
     problems: list[str] = []
     try:
         hooks = HookFile(path)
@@ -45,7 +45,7 @@ def connect(command: ConnectAgent) -> AgentState:
         raise YologateError(tr("On Windows, Codex can be guarded only inside WSL."))
     home = agent_home(agent, {**os.environ, **command.environment})
     with _lock:
-        before, after = HookFile(home / settings.HOOK_FILE), HookFile(home / settings.HOOK_FILE)
+        before, after = HookFile(home / HOOK_FILES[agent]), HookFile(home / HOOK_FILES[agent])
         after.set_ours(hook_groups(agent) if command.connected else {})
         settings.arrange(home, before, after)
     return _state(agent, home, Path(command.folder) if command.folder else None)

@@ -1,19 +1,17 @@
 """The command lines by which an agent calls Yologate, and the entries that hold them in its settings."""
 
-import functools
 import hashlib
 import json
 import os
 import re
 import shlex
-import sys
-import sysconfig
-from pathlib import Path
 from typing import Any
 
 from yologate.host.folders import data_folder
+from yologate.host.own_program import program
 from yologate.protocol.agents import AgentName
 
+HOOK_FILES = {"claude": "settings.json", "codex": "hooks.json"}
 # What Codex calls the settings that it is started with.
 SESSION_FLAGS = "/<session-flags>/config.toml"
 # The hook gives up by itself before this, with a no.
@@ -21,17 +19,7 @@ CALL_SECONDS = 960
 OTHER_SECONDS = 60
 
 _WRITING_TOOLS = {"claude": "Write|Edit|MultiEdit|NotebookEdit", "codex": "apply_patch"}
-_OUR_HOOK = re.compile(r"yologate(\.exe)?['\"]? hook (claude|codex)\b")
-
-
-@functools.cache
-def program() -> tuple[str, ...]:
-    """By its whole path, so that nothing in a workspace or on a PATH can take its place."""
-    name = "yologate.exe" if sys.platform == "win32" else "yologate"
-    for scheme in (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")):
-        if (script := Path(sysconfig.get_path("scripts", scheme), name)).is_file():
-            return (script.as_posix(),)
-    return Path(sys.executable).as_posix(), "-P", "-m", "yologate"
+_OUR_HOOK = re.compile(r"yologate[^/\s]* hook (claude|codex)\b", re.IGNORECASE)
 
 
 def _home() -> list[str]:
@@ -42,7 +30,11 @@ def hook_groups(agent: AgentName, run: str = "") -> dict[str, dict[str, Any]]:
     """Our entry under each event."""
     hook = shlex.join([*program(), "hook", agent, *_home(), *(["--run", run] if run else [])])
     # Both agents run a call whose hook crashed or is missing, unless it ends with 2 and says why.
-    strict = {"command": f"{hook} || {{ echo 'Yologate did not allow this.' >&2; exit 2; }}", "onFailure": "block"}
+    gone = (
+        f"Yologate is missing. Install it again, or delete the hooks that name it from ~/.{agent}/{HOOK_FILES[agent]}."
+    )
+    failing = f"[ $? = 127 ] && echo '{gone}' >&2; echo 'Yologate did not allow this.' >&2; exit 2"
+    strict = {"command": f"{hook} || {{ {failing}; }}", "onFailure": "block"}
     # There a 2 would keep the agent going instead.
     lenient = {"command": f"{hook} || true"}
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from yologate.host.language import tr
+from yologate.host.own_program import program
 from yologate.protocol.agents import HOME_VARIABLES, AgentName
 from yologate.protocol.effects import Effect
-from yologate.runtime.guard.invocation import program
 from yologate.workspace.changes import View
 from yologate.workspace.place import Workspace
 

@@ -30,7 +30,7 @@ def _is_agent(process: "psutil.Process") -> bool:
 def _only_runs_the_hook(process: "psutil.Process") -> bool:
     first, *others = _words(process)
     is_shell = first.rpartition("/")[2].removesuffix(".exe") in _SHELLS
-    return is_shell and len(others) > 1 and bool(re.search(r"yologate\S* hook ", others[-1]))
+    return is_shell and len(others) > 1 and bool(re.search(r"(?i)yologate[^/\s]* hook (claude|codex)", others[-1]))
 
 
 # The guarded agents: processes that are an agent's own program, and have themselves started our hook.

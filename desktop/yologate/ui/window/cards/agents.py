@@ -57,4 +57,8 @@ class AgentsCard(QWidget):
             self._load()
 
     def _load(self) -> None:
-        self._questions.ask(ListAgents(), lambda states: [self._rows[state.name].draw(state) for state in states])
+        self._questions.ask(ListAgents(), self._draw)
+
+    def _draw(self, states: list[AgentState]) -> None:
+        for state in states:
+            self._rows[state.name].draw(state)
