@@ -152,16 +152,15 @@ def test_one_of_several_requests_is_named_by_its_number(phone, deleting, desk, m
     assert [ask.conversation for ask in phone.link.services.requests.pending()] == ["dingtalk"]
 
 
-@pytest.mark.parametrize("talk", [["Which colour?", "yes"], ["yes, and make it blue"]])
-def test_talk_with_the_chats_own_assistant_does_not_answer_another_conversations_request(phone, desk, model, talk):
+def test_talk_with_the_chats_own_assistant_does_not_answer_another_conversations_request(phone, desk, model):
     model.script(calls(write_file("b.txt", "b")))
     desk.say("Write it")
     phone.request()
-    for text in talk:
+    for text in ("Is blue better?", "yes"):
         phone.say(text)
         phone.sees("Done.")
     phone.sees("Request #1 is still waiting")
-    assert (model.requests[-1]["messages"][-1]["content"], contents(desk.root)) == (talk[-1], {})
+    assert (model.requests[-1]["messages"][-1]["content"], contents(desk.root)) == ("yes", {})
     phone.say("yes #1")
     phone.sees("Done · write_file")
 

@@ -32,7 +32,7 @@ def test_a_channel_is_tested_saved_paired_and_removed_from_its_card(user, link, 
 
         user.click("Get a pairing code")
         server.say(user.until(lambda: re.search(r"^\w{4}-\w{4}$", user.text(), re.MULTILINE))[0])
-        user.sees("Paired with you.")
+        user.sees("Paired.")
         assert "Send this code" not in user.text()
 
         for name in ("Send me the requests", "A yes from a chat"):

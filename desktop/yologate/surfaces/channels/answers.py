@@ -72,8 +72,8 @@ class Answers:
 
     def _within_reach(self, waiting: dict[str, Question], text: str, label: str) -> dict[str, Question]:
         """Talk with this chat's assistant must not answer another conversation's request by the way."""
-        is_plain = _is_answer(text) or label == "deny"
-        near = {id: it for id, it in waiting.items() if not it.is_foreign or (is_plain and not it.is_buried)}
+        is_answer = _is_answer(text, alone=False)
+        near = {id: it for id, it in waiting.items() if not it.is_foreign or (is_answer and not it.is_buried)}
         if waiting and not near and label == "approve":
             self._questions.remind(list(waiting.values())[-1])
         return near

@@ -33,7 +33,7 @@ def _state(link: Link, name: ChannelName) -> ChannelState:
 def _show_state(state: ChannelState) -> None:
     show(f"{state.name}: {state.detail}", "red" if state.status == "down" else None)
     if state.owner is not None:
-        show("  " + tr("Paired with {name}.", name=one_line(state.owner) or tr("you")))
+        show("  " + (tr("Paired with {name}.", name=one_line(state.owner)) if state.owner else tr("Paired.")))
         show("  " + tr("Conversations: {ids}", ids=", ".join(state.conversations)))
     elif state.settings:
         show("  " + tr("Not paired.") + " " + tr("Run: {command}", command=f"yologate channel pair {state.name}"))

@@ -81,7 +81,7 @@ class ChannelCard(QWidget):
     def draw(self, state: ChannelState) -> None:
         self._state, is_set_up, is_paired = state, state.settings is not None, state.owner is not None
         styled(self._status, tone=_TONES.get(state.status, "muted")).setText(visible(state.detail))
-        owner = tr("Paired with {name}.", name=one_line(state.owner or "") or tr("you"))
+        owner = tr("Paired with {name}.", name=one_line(state.owner)) if state.owner else tr("Paired.")
         self._owner.setText(owner if is_paired else tr("Nobody is obeyed until you pair."))
         self._secret.setPlaceholderText(tr("Empty keeps the stored secret") if is_set_up else "")
         self._every_request.setChecked(bool(state.settings and state.settings.every_request))
