@@ -22,9 +22,9 @@ def home(tmp_path, monkeypatch):
     folder = tmp_path / "home"
     folder.mkdir()
     for name in list(os.environ):
-        if name.startswith(("YOLOGATE_", "XDG_", "OPENAI_", "ANTHROPIC_", "LC_", "LANG")) or name.lower().endswith(
-            "_proxy"
-        ):
+        if name.startswith(
+            ("YOLOGATE_", "XDG_", "OPENAI_", "ANTHROPIC_", "CLAUDE", "CODEX_", "LC_", "LANG")
+        ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("LANG", "C.UTF-8")
