@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from yologate.host.language import tr
+from yologate.host.masking import remember_key
 from yologate.protocol.errors import YologateError
 
 if TYPE_CHECKING:
@@ -73,14 +74,14 @@ def load_key(provider: str, endpoint: str) -> str:
     with _explained():
         if backend is None or not _may_hold(backend, account):
             return ""
-        return backend.get_password(_SERVICE, account) or ""
+        return remember_key(backend.get_password(_SERVICE, account) or "")
 
 
 def store_key(provider: str, endpoint: str, key: str) -> None:
     if (backend := _system_keyring()) is None:
         raise YologateError(_no_keyring())
     with _explained():
-        backend.set_password(_SERVICE, f"{provider} {endpoint}", key)
+        backend.set_password(_SERVICE, f"{provider} {endpoint}", remember_key(key))
 
 
 def forget_key(provider: str, endpoint: str) -> None:

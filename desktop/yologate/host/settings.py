@@ -28,7 +28,7 @@ def _read() -> str:
 def load_settings() -> Settings:
     try:
         return msgspec.convert(tomllib.loads(_read()), Settings)
-    except (OSError, ValueError, msgspec.ValidationError) as error:
+    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise YologateError(tr("{path} cannot be used: {cause}", path=settings_file(), cause=error)) from error
 
 

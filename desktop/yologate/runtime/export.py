@@ -1,18 +1,40 @@
 """A conversation as one JSON document."""
 
+import functools
+import os
+from collections.abc import Callable
+
 import msgspec
 
+from yologate.host.masking import without_keys
+from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
 from yologate.store.store import Store
+from yologate.workspace.place import open_workspace
+from yologate.workspace.redaction import Redactor
 
 FORMAT = 1
 
 
+def _masked(value: object, hide: Callable[[str], str]) -> object:
+    match value:
+        case str():
+            return hide(value)
+        case dict():
+            return {name: _masked(part, hide) for name, part in value.items()}
+        case list() | tuple():
+            return [_masked(part, hide) for part in value]
+    return value
+
+
 def export(store: Store, conversation: Conversation) -> str:
-    """For a worker thread."""
-    document = {
-        "format": FORMAT,
-        "conversation": conversation,
-        "events": store.history.events(conversation.id, None, -1),
-    }
-    return msgspec.json.format(msgspec.json.encode(document), indent=1).decode()
+    """For a worker thread. It may be passed on, so it also hides the secrets that the user let the model read."""
+    try:
+        redactor = Redactor.of(open_workspace(conversation.workspace), os.environ)
+    except YologateError:
+        # The workspace is gone.
+        redactor = Redactor({})
+    events = store.history.events(conversation.id, None, -1)
+    document = msgspec.to_builtins({"format": FORMAT, "conversation": conversation, "events": events})
+    masked = _masked(document, functools.cache(lambda text: without_keys(redactor.redact(text))))
+    return msgspec.json.format(msgspec.json.encode(masked), indent=1).decode()

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from yologate.protocol.events import Busy, Delta, Event, Idle, Listed, Output, Reply, Result, Started, Trouble
+from yologate.host.masking import without_keys
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Busy, Delta, Error, Event, Idle, Listed, Output, Reply, Result, Started, Trouble
 from yologate.protocol.link import Listener
 from yologate.protocol.records import Conversation
 from yologate.store.store import Store
@@ -54,12 +56,21 @@ class Hub:
         )
 
     def trouble(self, source: str, text: str) -> None:
-        if self.troubles.get(source, "") != text:
+        if self.troubles.get(source, "") != (text := without_keys(text)):
             self.troubles = {name: said for name, said in (self.troubles | {source: text}).items() if said}
             self.publish(Trouble(source, text))
 
     def keep(self, event: Event) -> None:
+        if isinstance(event, Error):
+            event = replace(event, message=without_keys(event.message))
         self.publish(self._store.history.add_event(event))
+
+    def tell(self, event: Event) -> None:
+        """Keeps it if the store lets it, and shows it in any case."""
+        try:
+            self.keep(event)
+        except YologateError:
+            self.publish(event)
 
     def publish(self, event: Event) -> None:
         self._follow(event)

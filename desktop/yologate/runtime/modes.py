@@ -28,6 +28,7 @@ class Modes:
         self._requests = requests
         self._workspaces = workspaces
         self._alarm = Alarm(self.settle)
+        self._unstored: set[str] = set()
         self._summaries: set[asyncio.Task[None]] = set()
 
     def is_yolo(self, conversation: str) -> bool:
@@ -41,6 +42,7 @@ class Modes:
         until = None if seconds is None else time.time() + seconds
         was = self._store.conversations.find(conversation)
         self._store.conversations.start_yolo(conversation, until, for_task)
+        self._unstored.discard(conversation)
         if not was or (was.yolo, was.yolo_until, was.yolo_for_task) != (True, until, for_task):
             self._hub.publish(Mode(True, until, for_task, conversation=conversation))
         self._set_timer()
@@ -54,13 +56,8 @@ class Modes:
         self._requests.leave_to_mode(conversation, via)
 
     def revoke(self, conversation: str, via: str, words: str = "") -> None:
-        try:
-            self._end(conversation, _cause(words, via), via)
-        except YologateError:
-            # The one way to safe mode that needs no database.
-            if self.is_yolo(conversation):
-                self.all_safe(via)
-            raise
+        """Holds although the database cannot be written, and then raises."""
+        self._end_surely(conversation, _cause(words, via), via)
 
     def all_safe(self, via: str) -> int:
         """Holds, and is announced, although the database cannot be written."""
@@ -68,10 +65,7 @@ class Modes:
             self._store.conversations.all_safe()
         stretches = self._store.conversations.stretches()
         for stretch in stretches:
-            try:
-                self._end(stretch.conversation.id, tr("Every conversation was put in safe mode."), via)
-            except YologateError:
-                self._hub.publish(Mode(False, conversation=stretch.conversation.id))
+            self._tell_of_end(stretch.conversation.id, tr("Every conversation was put in safe mode."), via)
         self._hub.publish(WentSafe(via, len(stretches)))
         return len(stretches)
 
@@ -79,13 +73,13 @@ class Modes:
         """Ends yolo that was for one task; by default everywhere, since no turn outlives a restart."""
         for found, _ in self._store.conversations.stretches():
             if found.yolo_for_task and conversation in (None, found.id):
-                self._end(found.id, tr("The task has ended."), "")
+                self._end_surely(found.id, tr("The task has ended."), "")
 
     def settle(self) -> None:
         """Tells of yolo that has ended in the store: by its time limit, or by `yologate safe` with no app running."""
         for found, _ in self._store.conversations.stretches():
             if not found.yolo:
-                self._end(found.id, tr("Yolo has ended."), "")
+                self._tell_of_end(found.id, tr("Yolo has ended."), "")
         self._set_timer()
 
     async def summarised(self) -> None:
@@ -98,12 +92,31 @@ class Modes:
 
     def _set_timer(self) -> None:
         stretches = self._store.conversations.stretches()
-        ends = [found.yolo_until or 0 for found, _ in stretches if found.yolo_until or not found.yolo]
+        # One whose end could not be stored would ring for ever.
+        ends = [it.yolo_until or 0 for it, _ in stretches if it.yolo_until or not (it.yolo or it.id in self._unstored)]
         self._alarm.set(min(ends, default=None))
+
+    def _end_surely(self, conversation: str, cause: str, via: str) -> None:
+        try:
+            self._end(conversation, cause, via)
+        except YologateError:
+            # The one way to safe mode that needs no database.
+            if self.is_yolo(conversation):
+                self.all_safe(via)
+            raise
+
+    def _tell_of_end(self, conversation: str, cause: str, via: str) -> None:
+        """For yolo that is over already, whether or not that can be stored."""
+        try:
+            self._end(conversation, cause, via)
+        except YologateError:
+            self._unstored.add(conversation)
+            self._hub.publish(Mode(False, conversation=conversation))
 
     def _end(self, conversation: str, cause: str, via: str) -> None:
         stretch = next((it for it in self._store.conversations.stretches() if it.conversation.id == conversation), None)
         self._store.conversations.end_yolo(conversation)
+        self._unstored.discard(conversation)
         sentences = [tr("Safe mode is on: every change asks first."), cause, tr("Type /yolo to stop the questions.")]
         if stretch:
             self._hub.publish(Mode(False, conversation=conversation))
@@ -132,7 +145,7 @@ class Modes:
         ]
         if summary.steps and self._store.conversations.find(conversation.id):
             heading = tr("Steps that landed in yolo: {count}. /undo takes back the latest.", count=summary.steps)
-            self._hub.keep(Notice("\n".join([heading, *filter(None, lines)]), conversation=conversation.id))
+            self._hub.tell(Notice("\n".join([heading, *filter(None, lines)]), conversation=conversation.id))
 
 
 def _cause(words: str, via: str) -> str:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from yologate.gate.verdict import is_routine
 from yologate.gate.wording import Wording, describe
+from yologate.host.alarm import Alarm
 from yologate.host.language import tr
 from yologate.host.settings import load_settings
 from yologate.protocol.commands import Answer
@@ -21,6 +22,7 @@ from yologate.runtime.hub import Hub
 
 EXPIRY_SECONDS = 600.0
 SCHEDULED_EXPIRY_SECONDS = 24 * 3600.0
+MAX_REASON = 20_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Requests:
         # The conversations in which scheduled work is running.
         self.scheduled: set[str] = set()
         self._pending: dict[str, tuple[Ask, asyncio.Future[Decision]]] = {}
+        self._alarm = Alarm(self._expire)
 
     def pending(self, conversation: str | None = None) -> list[Ask]:
         return [ask for ask, _ in self._pending.copy().values() if conversation in (None, ask.conversation)]
@@ -75,16 +78,19 @@ class Requests:
         loop = asyncio.get_running_loop()
         decided = loop.create_future()
         self._pending[ask.id] = ask, decided
+        # This timer takes no notice of a clock that is set back, and the alarm counts the computer's sleep.
         timer = loop.call_later(seconds, self._decide, ask.id, Decision("expired"))
-        self._hub.publish(ask)
         try:
+            self._set_alarm()
+            self._hub.publish(ask)
             decision: Decision = await decided
         finally:
             timer.cancel()
             self._decide(ask.id, Decision("cancelled"))
+            self._set_alarm()
         if decision.outcome == "expired":
             text = tr("Nobody answered in time, so this was not done: {headline}", headline=headline)
-            self._hub.keep(Notice(text, conversation=conversation.id))
+            self._hub.tell(Notice(text, conversation=conversation.id))
         return decision
 
     def answer(self, answer: Answer) -> Ask | None:
@@ -92,7 +98,6 @@ class Requests:
         if answer.id not in self._pending:
             return None
         ask = self._pending[answer.id][0]
-        # The loop's timers stand still while the computer sleeps.
         if time.time() >= ask.expires:
             self._decide(ask.id, Decision("expired"))
             return None
@@ -105,16 +110,26 @@ class Requests:
         ticked = listed if answer.only is None else frozenset(answer.only)
         if not ticked <= listed:
             raise YologateError(tr("The answer names a call that this request does not list."))
+        reason = answer.reason[:MAX_REASON]
         if answer.approve and (ticked or not listed):
-            self._decide(ask.id, Decision("approved", ticked, answer.reason, answer.also == "remember", answer.via))
+            self._decide(ask.id, Decision("approved", ticked, reason, answer.also == "remember", answer.via))
         else:
-            self._decide(ask.id, Decision("denied", reason=answer.reason, via=answer.via))
+            self._decide(ask.id, Decision("denied", reason=reason, via=answer.via))
         return ask
 
     def leave_to_mode(self, conversation: str, via: str) -> None:
         for ask in self.pending(conversation):
             if ask.routine and time.time() < ask.expires:
                 self._decide(ask.id, Decision("approved", via=via, is_left_to_mode=True))
+
+    def _set_alarm(self) -> None:
+        self._alarm.set(min((ask.expires for ask in self.pending()), default=None))
+
+    def _expire(self) -> None:
+        for ask in self.pending():
+            if time.time() >= ask.expires:
+                self._decide(ask.id, Decision("expired"))
+        self._set_alarm()
 
     def _decide(self, id: str, decision: Decision) -> None:
         if entry := self._pending.pop(id, None):

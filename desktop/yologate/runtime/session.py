@@ -42,6 +42,10 @@ class Session:
     def is_busy(self) -> bool:
         return self._worker is not None
 
+    @property
+    def backlog(self) -> int:
+        return len(self._queue)
+
     def enqueue(self, work: Work) -> None:
         self._queue.append(work)
         if self._worker is None:
@@ -147,8 +151,4 @@ class Session:
             event = Error(explained(error), conversation=self.id)
         else:
             return
-        try:
-            self._services.hub.keep(event)
-        except YologateError:
-            # The store itself is what failed.
-            self._services.hub.publish(event)
+        self._services.hub.tell(event)

@@ -1,7 +1,8 @@
-"""Makes and removes conversations, and keeps the session of each that has had work."""
+"""Makes and removes conversations, and keeps the session of each that is in use."""
 
 import asyncio
 import re
+from weakref import WeakValueDictionary
 
 from yologate.host.folders import default_workspace
 from yologate.host.language import tr
@@ -15,19 +16,30 @@ from yologate.runtime.session import Session
 from yologate.workspace.place import checked_folder
 
 _ID = re.compile(r"\S(?:.{0,198}\S)?")
+# Sessions that are kept although nothing may be going on in them.
+MAX_RECENT = 64
 
 
 class Sessions:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._sessions: dict[str, Session] = {}
+        # Work in progress holds on to its session, so there is never a second for the same conversation.
+        self._sessions: WeakValueDictionary[str, Session] = WeakValueDictionary()
+        # The most recently used last.
+        self._recent: dict[str, Session] = {}
+        self._with_own_model: dict[str, Session] = {}
         services.requests.on_decided = self._tell_if_idle
 
     def get(self, id: str, model: Model | None = None) -> Session:
         self._services.conversation(id)
-        if id not in self._sessions:
-            self._sessions[id] = Session(self._services, id, model)
-        return self._sessions[id]
+        if (session := self._sessions.get(id)) is None:
+            session = self._sessions[id] = Session(self._services, id, model)
+            if model:
+                self._with_own_model[id] = session
+        self._recent[id] = self._recent.pop(id, session)
+        for idle in [it.id for it in list(self._recent.values())[:-MAX_RECENT] if not it.is_busy]:
+            del self._recent[idle]
+        return session
 
     def add(self, id: str, folder: str | None, title: str = "", transient: bool = False) -> Conversation:
         """A new conversation, in safe mode."""
@@ -49,13 +61,17 @@ class Sessions:
 
     async def remove(self, id: str) -> None:
         await self.get(id).close()
-        self._sessions.pop(id, None)
+        for sessions in (self._sessions, self._recent, self._with_own_model):
+            sessions.pop(id, None)
         self._services.store.conversations.remove(id)
         forget_sent(id)
         self._services.hub.publish(Removed(conversation=id))
 
     async def stop(self, id: str | None) -> None:
-        await asyncio.gather(*(session.stop() for session in self._sessions.values() if id in (None, session.id)))
+        if id is None:
+            await asyncio.gather(*(session.stop() for session in self._sessions.values()))
+        elif self._services.store.conversations.find(id):
+            await self.get(id).stop()
 
     async def close(self) -> None:
         await asyncio.gather(*(session.close() for session in self._sessions.values()))

@@ -8,6 +8,7 @@ from yologate.gate.consent.reader import Consent, read_consent
 from yologate.gate.fetches import urls_in
 from yologate.host.display import one_line
 from yologate.host.language import tr
+from yologate.host.masking import without_keys
 from yologate.protocol.commands import Answer, Say, Undo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Error, Notice, Reply, Said
@@ -18,10 +19,14 @@ from yologate.runtime.undoing import undo
 MAX_MESSAGE = 2_000_000
 MAX_TITLE = 60
 MAX_FILES = 100
+# Messages and commands that wait behind one conversation's work, and conversations that work at once.
+MAX_WAITING = 100
+MAX_BUSY = 200
 
 # Not a Markdown image, and not just exclamation marks.
 _SHELL = re.compile(r"!(?!\[\S)\s*(?=[^\s!])")
 _SLASH = re.compile(r"[/／](help|stop|retry|undo|redo)(?:\s+(turn|\d{1,9}))?", re.IGNORECASE)
+_STOP = re.compile(r"[/／]stop", re.IGNORECASE)
 _FOR_AN_AGENT = re.compile(r"[/／](claude|codex)\b", re.IGNORECASE)
 _ONLY = re.compile(r"only((?:[\s,]+\d{1,6}){1,1000})", re.IGNORECASE)
 
@@ -57,13 +62,24 @@ class Talk:
             text = said.text.strip().removeprefix("\ufeff")
             shown = "\n".join(filter(None, [textwrap.indent(said.quoted.strip(), "> "), text]))
             if shown or said.files:
-                self._services.hub.keep(Said(shown, self._via, said.files, conversation=self._id))
+                await self._keep(text, Said(shown, self._via, said.files, conversation=self._id))
                 await self._act_on(text)
                 await self._services.modes.summarised()
         except YologateError as error:
             self._services.hub.keep(Error(str(error), conversation=self._id))
         finally:
             self._session.tell_if_idle()
+
+    async def _keep(self, text: str, said: Said) -> None:
+        """A message that cannot be stored is refused. If it holds the assistant back, it does so all the same."""
+        try:
+            self._services.hub.keep(said)
+        except YologateError:
+            if _STOP.fullmatch(text):
+                await self._session.stop()
+            elif read_consent(text).label in ("revoke", "deny"):
+                self.consent(text)
+            raise
 
     async def _act_on(self, text: str) -> None:
         if slash := _SLASH.fullmatch(text):
@@ -89,10 +105,21 @@ class Talk:
     def _reply(self, text: str, consent: Consent | None = None) -> None:
         self._services.hub.keep(Reply(text, "app", offer=consent.offer if consent else "", conversation=self._id))
 
+    def _check_room(self) -> None:
+        if self._session.backlog >= MAX_WAITING:
+            raise YologateError(
+                tr("{limit} messages are waiting here already. Let them finish, or type /stop.", limit=MAX_WAITING)
+            )
+        if not self._session.is_busy and len(self._services.hub.busy) >= MAX_BUSY:
+            raise YologateError(tr("Yologate has too much to do just now. Try again in a moment."))
+
     def _take_as_work(self, text: str) -> None:
+        self._check_room()
         store = self._services.store
+        # A key that is cut short is no longer known for one.
+        first_line = without_keys(text[: 10 * MAX_TITLE].partition("\n")[0])[: 2 * MAX_TITLE].rstrip()
         with store.transaction():
-            store.conversations.touch(self._id, one_line(text[: 2 * MAX_TITLE].partition("\n")[0].rstrip(), MAX_TITLE))
+            store.conversations.touch(self._id, one_line(first_line, MAX_TITLE))
             store.facts(self._id).add("url", urls_in(text))
         self._services.hub.relist(self._id)
 
@@ -102,9 +129,13 @@ class Talk:
             self._reply(_help())
         elif name == "stop":
             await self._session.stop()
+        elif self._said.only_tightens:
+            self._reply(tr("That came too late to be acted on. Send it again if you still mean it."))
         elif name == "retry":
+            self._check_room()
             self._retry()
         else:
+            self._check_room()
             workspace, step = services.conversation(self._id).workspace, int(argument) if argument.isdigit() else None
             command = Undo(workspace, step, argument == "turn", name == "redo", self._via)
             if services.requests.pending(self._id):

@@ -1,6 +1,7 @@
 """The runtime on its own thread, as a Link."""
 
 import asyncio
+import contextlib
 import logging
 import threading
 from collections.abc import Callable, Coroutine
@@ -8,7 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 from yologate.host.language import tr
-from yologate.protocol.commands import Command, R
+from yologate.host.masking import mask_diagnostics, without_keys
+from yologate.protocol.commands import AllSafe, Answer, Command, Quit, R, SetMode, Stop
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Listener
 from yologate.runtime.core import Runtime
@@ -20,12 +22,25 @@ T = TypeVar("T")
 
 # Threads are made only as needed. A slow search in one conversation must not hold up the others.
 MAX_WORKERS = 64
+# Commands that have been taken and not yet answered, from all surfaces together.
+MAX_UNDER_WAY = 500
+# A loop that takes nothing for this long is stuck.
+STUCK_SECONDS = 10
+
+
+def _is_never_refused(command: Command[Any]) -> bool:
+    match command:
+        case AllSafe() | Stop() | Quit() | SetMode(yolo=False) | Answer():
+            return True
+    return False
 
 
 class RuntimeThread:
     """Only the process that holds the data folder's lock may make one: it begins with crash recovery."""
 
     def __init__(self) -> None:
+        mask_diagnostics()
+        self._under_way = 0
         try:
             self._start()
         except YologateError:
@@ -62,6 +77,7 @@ class RuntimeThread:
         except BaseException:
             self._end_thread()
             raise
+        self._store.database.on_damage = lambda text: self._loop.call_soon_threadsafe(self._after_damage, text)
 
     def _serve(self) -> None:
         """The thread does not die: whatever stops the loop, it goes on, with everything in safe mode."""
@@ -80,6 +96,13 @@ class RuntimeThread:
         self._runtime.hub.trouble("runtime", text)
         self.services.modes.all_safe("")
 
+    def _after_damage(self, text: str) -> None:
+        """Everything is in safe mode from the moment that it is found. This says so, once."""
+        if self._runtime.hub.troubles.get("store") != text:
+            self._runtime.hub.trouble("store", text)
+            with contextlib.suppress(YologateError):
+                self.services.modes.all_safe("")
+
     def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         """For a surface that serves on the runtime's loop."""
         return asyncio.run_coroutine_threadsafe(work, self._loop)
@@ -91,18 +114,30 @@ class RuntimeThread:
             return refused
         return self.run(self.handle(command))
 
+    def is_stuck(self) -> bool:
+        """Waits to find out."""
+        reached = threading.Event()
+        self._loop.call_soon_threadsafe(reached.set)
+        return not reached.wait(STUCK_SECONDS)
+
     @property
     def is_busy(self) -> bool:
         return bool(self._runtime.hub.busy)
 
     async def handle(self, command: Command[R]) -> R:
         """As `send`, on the runtime's loop."""
+        if self._under_way >= MAX_UNDER_WAY and not _is_never_refused(command):
+            raise YologateError(tr("Yologate has too much to do just now. Try again in a moment."))
+        self._under_way += 1
         try:
             return cast(R, await self._runtime.handle(command))
-        except YologateError:
-            raise
         except Exception as error:
-            raise YologateError(explained(error)) from error
+            text = without_keys(explained(error))
+            if isinstance(error, YologateError) and text == str(error):
+                raise
+            raise YologateError(text) from error
+        finally:
+            self._under_way -= 1
 
     def watch(self, listener: Listener, conversation: str | None = None) -> Callable[[], None]:
         return self._runtime.hub.watch(listener, conversation)

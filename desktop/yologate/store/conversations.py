@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from yologate.host.folders import data_folder
+from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
 from yologate.store.database import Database, damage_mark
 
@@ -35,7 +36,7 @@ def mark_all_safe() -> None:
 def _conversation(row: Any, is_all_safe: bool) -> Conversation:
     id, title, workspace, flag, until, for_task, updated, since = row
     # By the wall clock, so that a limit holds across sleep and restart. A clock set back ends it too.
-    if flag and not is_all_safe and (until is None or since - CLOCK_SLACK <= time.time() < until):
+    if flag and since is not None and not is_all_safe and (until is None or since - CLOCK_SLACK <= time.time() < until):
         return Conversation(id, title, workspace, True, until, bool(for_task), updated=updated)
     return Conversation(id, title, workspace, updated=updated)
 
@@ -88,10 +89,17 @@ class Conversations:
         self._run("UPDATE conversations SET workspace = ? WHERE id = ?", workspace, id)
 
     def remove(self, id: str) -> None:
+        is_lasting = self._run("SELECT 1 FROM conversations WHERE id = ? AND NOT transient", id)
         self._run("DELETE FROM conversations WHERE id = ?", id)
+        if is_lasting:
+            # It is removed. On a full disk, later writes wipe it.
+            with contextlib.suppress(YologateError):
+                self._database.wipe_removed()
 
     def remove_transient(self) -> None:
-        self._run("DELETE FROM conversations WHERE transient")
+        """What cannot be removed now is removed at the next start."""
+        with contextlib.suppress(YologateError):
+            self._run("DELETE FROM conversations WHERE transient")
 
     def start_yolo(self, id: str, until: float | None, for_task: bool) -> None:
         if self._is_all_safe:
@@ -117,7 +125,8 @@ class Conversations:
         with self._database.durable_transaction():
             self._run(f"UPDATE conversations SET {_FLAG} = 0 WHERE yolo_since IS NOT NULL")
             self._run("UPDATE all_safe SET presses = presses + 1")
-        self._marks[0].unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            self._marks[0].unlink()
         self._owes_all_safe = False
 
     def all_safe_presses(self) -> int:

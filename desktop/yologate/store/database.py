@@ -4,9 +4,9 @@ import contextlib
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from yologate.host.folders import RESOURCES, data_folder, make_private
 from yologate.host.language import tr
@@ -14,6 +14,11 @@ from yologate.protocol.errors import YologateError
 
 # resources/schema/N takes the file from the version before N. A released folder never changes.
 VERSION = 2
+
+T = TypeVar("T")
+
+# What SQLite, which keeps no checksums, says of bytes that have changed in a text or in the schema.
+_SIGNS_OF_DAMAGE = ("Could not decode", "no such table", "no such column", "no such index", "has no column", "format")
 
 
 def database_file() -> Path:
@@ -25,8 +30,17 @@ def damage_mark() -> Path:
     return data_folder() / "damage-found"
 
 
+def _is_damage(error: Exception) -> bool:
+    if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return True
+    return isinstance(error, sqlite3.OperationalError) and any(sign in str(error) for sign in _SIGNS_OF_DAMAGE)
+
+
 class Database:
     def __init__(self) -> None:
+        # Called on whichever thread finds it, with what the user should be told.
+        self.on_damage: Callable[[str], object] = lambda _: None
+        self._is_damaged = False
         self._lock = threading.RLock()
         self._path = database_file()
         with self._explained():
@@ -42,7 +56,7 @@ class Database:
             raise
 
     def _migrate(self) -> None:
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
+        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
             self.run(f"PRAGMA {pragma}")
         version = self.run("PRAGMA user_version")[0][0]
         if version > VERSION:
@@ -58,16 +72,42 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                with contextlib.suppress(OSError):
-                    damage_mark().touch(0o600)
-                problem = tr("{path} is damaged. Start Yologate again to recover what can be read.", path=self._path)
-                raise YologateError(problem) from error
+            if self._is_damaged or _is_damage(error):
+                raise self._damaged() from error
             raise YologateError(tr("{path} cannot be used: {cause}", path=self._path, cause=error)) from error
+
+    def _damaged(self) -> YologateError:
+        """Marks the file as such, writes no more to it, and gives the error to raise."""
+        self._is_damaged = True
+        with self._lock, contextlib.suppress(sqlite3.Error, UnicodeDecodeError):
+            self._connection.execute("PRAGMA query_only = ON")
+        with contextlib.suppress(OSError):
+            damage_mark().touch(0o600)
+        problem = tr("{path} is damaged. Start Yologate again to recover what can be read.", path=self._path)
+        self.on_damage(problem)
+        return YologateError(problem)
 
     def run(self, statement: str, *values: object) -> list[Any]:
         with self._lock, self._explained():
-            return self._connection.execute(statement, values).fetchall()
+            try:
+                return self._connection.execute(statement, values).fetchall()
+            except UnicodeDecodeError as error:
+                raise self._damaged() from error
+
+    def insert(self, statement: str, *values: object) -> int:
+        """Gives the new row's id."""
+        with self._lock, self._explained():
+            return self._connection.execute(statement, values).lastrowid or 0
+
+    def decoded(self, decode: Callable[[str], T], body: str) -> T:
+        try:
+            return decode(body)
+        except (ValueError, TypeError) as error:
+            raise self._damaged() from error
+
+    def wipe_removed(self) -> None:
+        """What is deleted is overwritten, but the write-ahead log holds earlier copies until it is emptied."""
+        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:

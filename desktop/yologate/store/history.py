@@ -48,12 +48,12 @@ class History:
             *(conversation, since, before, _ROWS_AT_ONCE),
         ):
             for before, body in rows:
-                yield before, _read_message(body)
+                yield before, self._database.decoded(_read_message, body)
 
     def add_event(self, event: Event) -> Event:
         """Returns it with its `seq`."""
-        self._run("INSERT INTO events (conversation, body) VALUES (?, ?)", event.conversation, _json(event))
-        return msgspec.structs.replace(event, seq=self._run("SELECT last_insert_rowid()")[0][0])
+        query = "INSERT INTO events (conversation, body) VALUES (?, ?)"
+        return msgspec.structs.replace(event, seq=self._database.insert(query, event.conversation, _json(event)))
 
     def events(self, conversation: str, before: int | None, limit: int) -> list[Event]:
         """The last `limit` before that `seq`, oldest first."""
@@ -61,4 +61,5 @@ class History:
             "SELECT seq, body FROM events WHERE conversation = ? AND seq < ? ORDER BY seq DESC LIMIT ?",
             *(conversation, _NEWEST if before is None else before, limit),
         )
-        return [msgspec.structs.replace(_read_event(body), seq=seq) for seq, body in reversed(rows)]
+        decoded = self._database.decoded
+        return [msgspec.structs.replace(decoded(_read_event, body), seq=seq) for seq, body in reversed(rows)]

@@ -2,15 +2,21 @@
 
 import msgspec
 
+from yologate.host.masking import without_keys
 from yologate.protocol.records import LogEntry, LogPage
 from yologate.store.database import Database
+
+_read_entry = msgspec.json.Decoder(LogEntry).decode
 
 
 class Log:
     def __init__(self, database: Database) -> None:
-        self._run = database.run
+        self._run, self._decoded = database.run, database.decoded
 
     def add(self, entry: LogEntry, saved_question: bool = False) -> None:
+        entry = msgspec.structs.replace(
+            entry, summary=without_keys(entry.summary), headline=without_keys(entry.headline)
+        )
         self._run(
             "INSERT INTO log (conversation, saved_question, body) VALUES (?, ?, ?)",
             *(entry.conversation, saved_question, msgspec.json.encode(entry).decode()),
@@ -22,5 +28,5 @@ class Log:
             f"SELECT id, body FROM log WHERE {whose} AND id < ? ORDER BY id DESC LIMIT ?",
             *(*values, 2**63 - 1 if before is None else before, limit),
         )
-        entries = [msgspec.structs.replace(msgspec.json.decode(body, type=LogEntry), id=id) for id, body in rows]
+        entries = [msgspec.structs.replace(self._decoded(_read_entry, body), id=id) for id, body in rows]
         return LogPage(entries, self._run(f"SELECT count(*) FROM log WHERE saved_question AND {whose}", *values)[0][0])

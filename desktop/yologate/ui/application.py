@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import socket
+import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from yologate.host.language import choose_language, current_language, tr, tr_count
 from yologate.host.settings import load_settings
-from yologate.protocol.commands import Quit
+from yologate.protocol.commands import AllSafe, Quit
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Closing, Configured, Event, Raise, WentSafe
 from yologate.protocol.link import Link
@@ -36,11 +37,14 @@ if TYPE_CHECKING:
 
 # How long Quit waits for a runtime that does not answer.
 QUIT_MS = 3000
+# How long the menu's way to safe mode waits for the runtime, before it takes the hotkey's.
+ALL_SAFE_MS = 250
 
 
 class TrayApp(QObject):
     finished = Signal()
     _hotkey_reported = Signal(object)
+    _went_safe_alone = Signal()
 
     def __init__(self, app: QApplication, link: Link, go_safe: Callable[[], None]) -> None:
         super().__init__()
@@ -53,7 +57,10 @@ class TrayApp(QObject):
         self._problems: list[str] = []
         # The routine requests that were pending when last we looked.
         self._seen: set[str] = set()
-        self._hotkey = Hotkey(go_safe, self._hotkey_reported.emit)
+        self._go_safe = go_safe
+        self._unanswered = QTimer(self, singleShot=True)
+        self._unanswered.timeout.connect(lambda: threading.Thread(target=self._go_safe_alone).start())
+        self._hotkey = Hotkey(self._go_safe_alone, self._hotkey_reported.emit)
         self._hotkey_reported.connect(self._hotkey_changed, Qt.ConnectionType.QueuedConnection)
         self._notifier = Notifier()
         self._bridge = Bridge(link)
@@ -72,6 +79,9 @@ class TrayApp(QObject):
         self._notifier.unserved.connect(self.tray.show_note)
         self.tray.clicked.connect(self._open_what_matters)
         self.tray.given_up.connect(lambda: None if self.window else self.open())
+        self._went_safe_alone.connect(self._status.check)
+        self.tray.menu.aboutToShow.connect(self._status.check)
+        self.tray.menu.all_safe_wanted.connect(self._all_safe)
         self.tray.menu.open_wanted.connect(self.open)
         self.tray.menu.request_wanted.connect(self._open_request)
         self.tray.menu.web_wanted.connect(lambda: self._bridge.send(OpenWeb(), QDesktopServices.openUrl))
@@ -91,6 +101,7 @@ class TrayApp(QObject):
         QTimer.singleShot(QUIT_MS, self, self.finished.emit)
 
     def close(self) -> None:
+        self._unanswered.stop()
         self._bridge.close()
         self._hotkey.release()
         self._notifier.close()
@@ -110,6 +121,17 @@ class TrayApp(QObject):
         self.window.showMinimized()
         self._notify("window", tr("Yologate is still working"), tr("Its window is minimised, not closed."), "safe")
         return True
+
+    def _all_safe(self) -> None:
+        self._unanswered.start(ALL_SAFE_MS)
+        self._bridge.send(AllSafe("tray"), lambda _: self._unanswered.stop())
+
+    def _go_safe_alone(self) -> None:
+        """Off the Qt thread, and without the runtime."""
+        try:
+            self._go_safe()
+        finally:
+            self._went_safe_alone.emit()
 
     def _configure(self, settings: Settings) -> None:
         choose_language(settings.language)

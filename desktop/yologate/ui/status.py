@@ -1,14 +1,17 @@
 """What the tray and the dialog draw: modes, work in progress and pending requests, as the runtime last told them."""
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
+from yologate.host.language import tr
 from yologate.protocol.commands import GetOverview, Overview
 from yologate.protocol.events import Answered, Ask, Busy, Changed, Event, Idle, Listed, Mode, Removed, Reset, Trouble
 from yologate.protocol.records import Conversation
 from yologate.ui.bridge import Bridge
 
 RECENT = 8
+# A runtime that leaves a plain question unanswered for this long is stuck.
+PATIENCE_MS = 3000
 
 
 def apply_event(conversations: dict[str, Conversation], pending: dict[str, Ask], event: Event) -> None:
@@ -47,6 +50,8 @@ class Status(QObject):
         self._fetches = 0
         # What happened while an overview was on its way, and may be newer than it.
         self._meanwhile: list[Event] = []
+        self._patience = QTimer(self, singleShot=True)
+        self._patience.timeout.connect(self._give_up)
         bridge.happened.connect(self._hear)
         self._fetch()
 
@@ -56,7 +61,18 @@ class Status(QObject):
     def is_working(self) -> bool:
         return bool(self.pending) or any(conversation.busy for conversation in self.conversations.values())
 
+    def check(self) -> None:
+        """Finds out whether the runtime still answers."""
+        if not self._fetches:
+            self._fetch()
+
+    def _give_up(self) -> None:
+        self.problem = tr("Yologate is not answering. Going back to safe mode still works. Quit, and start it again.")
+        self._publish()
+
     def _fetch(self) -> None:
+        if not self._patience.isActive():
+            self._patience.start(PATIENCE_MS)
         self._fetches += 1
         self._bridge.send(GetOverview(RECENT), self._take, self._fetched)
 
@@ -69,6 +85,7 @@ class Status(QObject):
         self._fetched("")
 
     def _fetched(self, problem: str) -> None:
+        self._patience.stop()
         self.problem = problem
         self._fetches -= 1
         if not self._fetches:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu
 
 from yologate.host.display import one_line
 from yologate.host.language import current_language, tr, tr_count
-from yologate.protocol.commands import AllSafe, SetMode, Stop
+from yologate.protocol.commands import SetMode, Stop
 from yologate.protocol.records import Conversation
 from yologate.ui.bridge import Bridge
 from yologate.ui.icons import icon
@@ -50,6 +50,7 @@ class TrayMenu(QMenu):
     open_wanted = Signal(str)
     # With an Ask.
     request_wanted = Signal(object)
+    all_safe_wanted = Signal()
     web_wanted = Signal()
     quit_wanted = Signal()
 
@@ -84,7 +85,7 @@ class TrayMenu(QMenu):
         # In the text, since not every panel shows an item's shortcut.
         keys = QKeySequence(hotkey).toString(QKeySequence.SequenceFormat.NativeText) or hotkey
         all_safe = tr("All back to safe ({keys})", keys=keys) if keys else tr("All back to safe")
-        self._add(self, all_safe, lambda: self._bridge.send(AllSafe(via="tray")))
+        self._add(self, all_safe, self.all_safe_wanted.emit)
         self._add(self, tr("Stop all work"), lambda: self._bridge.send(Stop())).setEnabled(status.is_working())
         self.addSeparator()
         for problem in problems:

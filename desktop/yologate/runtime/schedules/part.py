@@ -23,7 +23,7 @@ MAX_TASK = 20_000
 PREVIEWED = 3
 # A run that starts later than this says so.
 LATE_SECONDS = 120
-# A schedule served further ahead than this was served by a wrong clock.
+# If a schedule was served further ahead than this, the clock was wrong then or is now.
 MOST_AHEAD = 25 * 3600
 
 
@@ -45,6 +45,8 @@ class Scheduler(Timetable):
     def __init__(self, services: Services) -> None:
         self._services, self._stored = services, Schedules(services.store.database)
         self._alarm = Alarm(self._serve)
+        # When the clock was found to be far behind each schedule. Either may be wrong, so this is not stored.
+        self._behind_since: dict[str, float] = {}
         services.hub.watch(self._hear, attends=False)
 
     def handlers(self) -> Handlers:
@@ -69,7 +71,8 @@ class Scheduler(Timetable):
         raise YologateError(tr("There is no schedule {id}.", id=id))
 
     def _shown(self, entry: Entry, zones: dict[str, tzinfo]) -> Schedule:
-        conversation, next_run = self._services.conversation(entry.conversation), _next_run(entry, zones)
+        conversation = self._services.conversation(entry.conversation)
+        next_run = _next_run(self._by_the_clock(entry), zones)
         return Schedule(conversation, entry.task, entry.words, entry.zone, bool(entry.paused), entry.last_run, next_run)
 
     def all(self) -> list[Schedule]:
@@ -163,9 +166,7 @@ class Scheduler(Timetable):
     def _serve_one(self, entry: Entry, zones: dict[str, tzinfo]) -> float | None:
         """However many runs were missed, one is made. Gives the time of the next."""
         now = time.time()
-        if entry.served > now + MOST_AHEAD:
-            self._stored.put(entry := entry._replace(served=now))
-        due = _next_run(entry, zones)
+        due = _next_run(self._by_the_clock(entry), zones)
         if due is None or due > now:
             return due
         entry, hub = entry._replace(served=now), self._services.hub
@@ -177,6 +178,17 @@ class Scheduler(Timetable):
         else:
             self._start(entry, tr("This run was due at {time}.", time=when) if now - due > LATE_SECONDS else "")
         return _next_run(entry, zones)
+
+    def _by_the_clock(self, entry: Entry) -> Entry:
+        """A schedule that repeats does not wait for a clock that is far behind it. One that is done stays done."""
+        from yologate.runtime.schedules.timing import Once, from_text
+
+        now = time.time()
+        if entry.served <= now + MOST_AHEAD or isinstance(from_text(entry.timing), Once):
+            self._behind_since.pop(entry.conversation, None)
+            return entry
+        since = self._behind_since[entry.conversation] = min(now, self._behind_since.get(entry.conversation, now))
+        return entry._replace(served=since)
 
     def _is_running(self, id: str) -> bool:
         return id in self._services.requests.scheduled
