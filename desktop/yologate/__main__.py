@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
 def _hosting() -> AbstractContextManager[object]:
     from yologate.app import App
-    from yologate.surfaces.cli.main import prepare
-    from yologate.surfaces.cli.starter import connected
+    from yologate.surfaces.cli.starter import connected, prepare
 
     prepare()
     return connected(App())
@@ -27,9 +26,16 @@ def main() -> None:
         # All is written and closed, and taking the interpreter down would add a fifth to the agent's wait.
         os._exit(status)
     from yologate.app import App
-    from yologate.surfaces.cli.main import run
+    from yologate.surfaces.cli.starter import errors_shown, prepare
 
-    run(App())
+    prepare()
+    with errors_shown():
+        # The tray runs all day, and has no use for the commands or their parser.
+        if sys.argv[1:] in ([], ["--hidden"]):
+            sys.exit(App().run_tray(hidden=bool(sys.argv[1:])))
+        from yologate.surfaces.cli.main import run
+
+        run(App())
 
 
 if __name__ == "__main__":

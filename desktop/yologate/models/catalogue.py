@@ -1,12 +1,12 @@
 """Finding, setting up and opening models: all that the runtime needs of this package."""
 
 import asyncio
-import os
 from collections.abc import Mapping
 
 from yologate.host import keys
 from yologate.host.language import tr
-from yologate.models.address import OWN_URLS, address_of, parse_address
+from yologate.models.address import address_of, parse_address
+from yologate.models.choice import configured_model, variable
 from yologate.models.download import OnProgress
 from yologate.models.endpoint import Endpoint
 from yologate.models.local import EngineModel, install_local, local_models
@@ -22,25 +22,8 @@ _TRIAL_SECONDS = 180
 _ROOMY_TOKENS = 8192
 
 
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()
-
-
-def configured_model(settings: Settings) -> ModelSettings | None:
-    """The model named by the environment, else the one in the settings."""
-    url, name = _variable("YOLOGATE_BASE_URL"), _variable("YOLOGATE_MODEL")
-    if not url and not name:
-        return settings.model
-    if not url or not name:
-        given, missing = ("YOLOGATE_BASE_URL", "YOLOGATE_MODEL") if url else ("YOLOGATE_MODEL", "YOLOGATE_BASE_URL")
-        raise ModelError(
-            tr("{given} is set, but {missing} is not. Set both, or neither.", given=given, missing=missing)
-        )
-    return ModelSettings("anthropic" if OWN_URLS["anthropic"] in parse_address(url).bases else "openai", name, url)
-
-
 def _is_from_environment(model: ModelSettings) -> bool:
-    url = _variable("YOLOGATE_BASE_URL")
+    url = variable("YOLOGATE_BASE_URL")
     return bool(url) and parse_address(url).root == address_of(model).root
 
 
@@ -48,7 +31,7 @@ async def _key_for(model: ModelSettings, given: str) -> str:
     if given.strip():
         return given.strip()
     if _is_from_environment(model):
-        return _variable("YOLOGATE_API_KEY")
+        return variable("YOLOGATE_API_KEY")
     return await asyncio.to_thread(keys.load_key, model.provider, address_of(model).root)
 
 
@@ -115,7 +98,7 @@ async def diagnose_model(settings: Settings) -> list[Check]:
 
 
 async def _keyring_check() -> Check:
-    if _variable("YOLOGATE_BASE_URL"):
+    if variable("YOLOGATE_BASE_URL"):
         return Check(tr("Keyring"), True, tr("Not used, since the environment names the model."))
     if problem := await asyncio.to_thread(keys.keyring_problem):
         return Check(tr("Keyring"), False, tr("None was found. A model that needs no key still works."), problem)

@@ -15,6 +15,7 @@ from pathlib import Path
 from yologate.host.display import one_line
 from yologate.host.folders import data_folder, make_private
 from yologate.host.language import tr
+from yologate.host.own_program import helper_command
 from yologate.host.processes import child_environment, kill_tree
 from yologate.protocol.model import ModelError
 
@@ -82,7 +83,7 @@ class Engine:
         log, key = make_private(data_folder()) / "engine.log", secrets.token_urlsafe(32)
         with log.open("wb") as errors:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", str(Path(__file__).with_name("engine_process.py"))),
+                *helper_command("yologate.models.engine_process"),
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=errors,

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from yologate.host.language import choose_language, tr
 from yologate.host.settings import load_settings, save_settings
-from yologate.models.catalogue import configured_model, open_model, set_up_model
+from yologate.models.choice import configured_model
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Configured, Progress
 from yologate.protocol.model import Model
@@ -27,6 +27,8 @@ class Configuration:
         self._hub.publish(Configured(settings))
 
     async def model(self) -> Model:
+        from yologate.models.catalogue import open_model
+
         wanted = configured_model(load_settings())
         if wanted is None:
             raise YologateError(
@@ -42,6 +44,8 @@ class Configuration:
             return self._open[1]
 
     async def use_model(self, model: ModelSettings, key: str) -> None:
+        from yologate.models.catalogue import set_up_model
+
         if self._setting_up:
             raise YologateError(tr("A model is being set up already."))
         self._setting_up = task = asyncio.create_task(

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
 from yologate.protocol.link import Listener
@@ -14,9 +14,21 @@ from yologate.runtime.requests import Requests
 from yologate.store.store import Store
 
 
+async def _each(parts: Iterable[Part], call: Callable[[Part], Awaitable[None]]) -> None:
+    """One that fails does not keep the others from it."""
+    for part in parts:
+        try:
+            await call(part)
+        except Exception:
+            logging.exception("%s failed", type(part).__name__)
+
+
 class Parts:
-    def __init__(self, store: Store, hub: Hub, requests: Requests) -> None:
-        self._hub, self._requests = hub, requests
+    def __init__(self, store: Store, hub: Hub, requests: Requests, standing: Callable[[], list[Part]]) -> None:
+        """`standing` makes the parts that every runtime has. It imports much, so it waits until one is needed."""
+        self._hub, self._requests, self._standing = hub, requests, standing
+        self._is_complete = False
+        self._residing: list[Part] = []
         self.all_safe_presses = store.conversations.all_safe_presses
         self.own_ports: set[int] = set()
         self.handlers: dict[type, Callable[[Any], object]] = {}
@@ -26,7 +38,22 @@ class Parts:
         self._lock = threading.RLock()
 
     def __iter__(self) -> Iterator[Part]:
+        self._complete()
         return iter(self._parts.copy())
+
+    def _complete(self) -> None:
+        with self._lock:
+            if not self._is_complete:
+                self._parts[:0] = standing = self._standing()
+                self.handlers = {kind: it for part in standing for kind, it in part.handlers().items()} | self.handlers
+                self._is_complete = True
+
+    async def load(self) -> None:
+        """Spares the loop the wait that the first use of a part would be."""
+        if not self._is_complete:
+            await asyncio.to_thread(self._complete)
+        if self.is_resident and len(self._residing) < len(self._parts):
+            await self.reside()
 
     def attach(self, part: Part) -> None:
         with self._lock:
@@ -35,7 +62,7 @@ class Parts:
 
     def part(self, kind: type[P]) -> P:
         with self._lock:
-            for part in self._parts:
+            for part in self:
                 if isinstance(part, kind):
                     return part
             self.attach(made := kind())
@@ -49,17 +76,14 @@ class Parts:
         return self._hub.watch(listener, attends=False)
 
     async def reside(self) -> None:
-        if not self.is_resident:
-            self.is_resident = True
-            await self.each(lambda part: part.reside())
+        """Each part is told once, one that is loaded later too."""
+        self.is_resident = True
+        newcomers = [part for part in self._parts if part not in self._residing]
+        self._residing += newcomers
+        await _each(newcomers, lambda part: part.reside())
 
     async def each(self, call: Callable[[Part], Awaitable[None]]) -> None:
-        """One that fails does not keep the others from it."""
-        for part in self:
-            try:
-                await call(part)
-            except Exception:
-                logging.exception("%s failed", type(part).__name__)
+        await _each(self, call)
 
     async def close(self) -> None:
-        await asyncio.gather(*(part.close() for part in self), return_exceptions=True)
+        await asyncio.gather(*(part.close() for part in self._parts), return_exceptions=True)

@@ -1,9 +1,11 @@
 """The parts that every conversation shares."""
 
+import functools
 from typing import TYPE_CHECKING
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
+from yologate.protocol.part import Part
 from yologate.protocol.records import Conversation
 from yologate.runtime.configuration import Configuration
 from yologate.runtime.hub import Hub
@@ -19,9 +21,6 @@ if TYPE_CHECKING:
 
 
 class Services:
-    # Set by the runtime, since each session needs all the rest.
-    sessions: "Sessions"
-
     def __init__(self, store: Store) -> None:
         self.store = store
         self.hub = Hub(store)
@@ -30,8 +29,23 @@ class Services:
         self.modes = Modes(store, self.hub, self.requests, self.workspaces)
         self.configuration = Configuration(self.hub)
         self.post = PostOffice(store, self.hub)
-        self.parts = Parts(store, self.hub, self.requests)
+        self.parts = Parts(store, self.hub, self.requests, self._standing_parts)
         self.own_ports = self.parts.own_ports
+
+    def _standing_parts(self) -> list[Part]:
+        from yologate.runtime.standing import standing_parts
+
+        return standing_parts(self)
+
+    @functools.cached_property
+    def sessions(self) -> "Sessions":
+        from yologate.runtime.sessions import Sessions
+
+        return Sessions(self)
+
+    @property
+    def has_sessions(self) -> bool:
+        return "sessions" in vars(self)
 
     def conversation(self, id: str) -> Conversation:
         found = self.store.conversations.find(id)

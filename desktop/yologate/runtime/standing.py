@@ -9,12 +9,14 @@ from yologate.runtime.instructions import Instructions
 from yologate.runtime.mcp.part import McpServers
 from yologate.runtime.schedules.part import Scheduler
 from yologate.runtime.services import Services
+from yologate.runtime.work import Work
 from yologate.tools.browser.part import Browsing
 from yologate.tools.search import Searching
 
 
 def standing_parts(services: Services) -> list[Part]:
     return [
+        Work(services),
         Scheduler(services),
         Guard(services),
         Delegation(services),

@@ -4,16 +4,18 @@ import asyncio
 import dataclasses
 import threading
 from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from yologate.host.settings import load_settings
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.store.store import Store
-from yologate.workspace.journal.journal import Journal, Summary
 from yologate.workspace.place import Workspace, open_workspace
-from yologate.workspace.probe import Choice, choose_backend
-from yologate.workspace.snapshot.backend import disown, recover
+
+if TYPE_CHECKING:
+    from yologate.workspace.journal.journal import Journal, Summary
+    from yologate.workspace.probe import Choice
 
 # Journals that nobody is using.
 KEPT_OPEN = 8
@@ -29,13 +31,18 @@ class Workspaces:
         self._notices: dict[Path, list[str]] = {}
         self._probes: dict[str, asyncio.Task[Choice]] = {}
 
-    async def containment(self, best: str = "overlay") -> Choice:
+    async def containment(self, best: str = "overlay") -> "Choice":
+        from yologate.workspace.probe import choose_backend
+
         if best not in self._probes:
             self._probes[best] = asyncio.create_task(choose_backend(best))
         return await asyncio.shield(self._probes[best])
 
-    def journal(self, workspace: Workspace) -> Journal:
+    def journal(self, workspace: Workspace) -> "Journal":
         """For a worker thread: the first use in a workspace recovers it. It stays open while `workspace` is held."""
+        from yologate.workspace.journal.journal import Journal
+        from yologate.workspace.snapshot.backend import recover
+
         try:
             settings = load_settings()
             limits = settings.undo_megabytes * 1_000_000, settings.undo_days * 86_400
@@ -73,6 +80,8 @@ class Workspaces:
 
     async def undo(self, folder: str, step: int | None, whole_turn: bool, redo: bool) -> list[Step]:
         def work() -> list[Step]:
+            from yologate.workspace.snapshot.backend import disown
+
             journal = self.journal(workspace := open_workspace(folder))
             steps = (journal.redo if redo else journal.undo)(step, whole_turn)
             disown(workspace, [workspace.root / path for done in steps for path in done.paths])
@@ -80,7 +89,7 @@ class Workspaces:
 
         return await asyncio.to_thread(work)
 
-    async def summary(self, folder: str, conversation: str, since: float) -> Summary:
+    async def summary(self, folder: str, conversation: str, since: float) -> "Summary":
         return await asyncio.to_thread(lambda: self.journal(open_workspace(folder)).summary(conversation, since))
 
     async def close(self) -> None:

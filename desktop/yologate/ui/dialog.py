@@ -9,7 +9,6 @@ from yologate.protocol.commands import Answer
 from yologate.protocol.events import Ask
 from yologate.ui.bridge import Bridge
 from yologate.ui.plain_text import badge
-from yologate.ui.request_view import RequestView
 from yologate.ui.status import Status
 from yologate.ui.theme import styled
 
@@ -18,6 +17,8 @@ WIDTH = 660
 
 class RequestDialog(QDialog):
     def __init__(self, ask: Ask) -> None:
+        from yologate.ui.request_view import RequestView
+
         super().__init__(None, Qt.WindowType.Window | Qt.WindowType.WindowStaysOnTopHint)
         self.setWindowTitle(tr("Yologate needs your answer"))
         self.view = RequestView(ask, "dialog")

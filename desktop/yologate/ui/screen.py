@@ -58,7 +58,8 @@ def _load_error(library: str) -> str:
     try:
         ctypes.CDLL(library)
     except OSError as error:
-        return str(error)
+        # A bundle wraps the error in one that names no library.
+        return str(error.__cause__ or error)
     return ""
 
 

@@ -133,3 +133,15 @@ def test_an_offer_switches_the_mode(user):
     user.sees("Did you mean **yolo**?")
     user.click("Turn on yolo")
     assert user.until(lambda: user.events(events.Mode))[-1].yolo
+
+
+def test_what_a_delegated_agent_says_is_signed(user, link):
+    async def answer():
+        where = {"conversation": user.window.conversation}
+        link.services.hub.keep(events.Reply("At once", sender="Codex", **where))
+        link.services.hub.publish(events.Delta("Bit by", **where))
+        link.services.hub.keep(events.Reply("Bit by bit", sender="Claude Code", **where))
+
+    link.run(answer()).result()
+    for words in ("Codex", "At once", "Claude Code", "Bit by bit"):
+        user.sees(words)

@@ -1,6 +1,5 @@
 """`yologate check`: explains a verdict or a phrase, and runs nothing."""
 
-import asyncio
 import os
 import sys
 from collections.abc import Callable
@@ -17,6 +16,8 @@ Checker = Callable[[str], dict[str, Any]]
 
 
 def command_checker(folder: str, yolo: bool) -> Checker:
+    import asyncio
+
     from yologate.runtime.door.preview import Preview
     from yologate.workspace.probe import choose_backend
 

@@ -3,15 +3,13 @@
 import contextlib
 import os
 import secrets
-import signal
 import sys
 import threading
-from typing import NoReturn
 
 import click
 
 from yologate.gate.wording import describe_undo
-from yologate.host.language import choose_language, tr
+from yologate.host.language import tr
 from yologate.host.lock import try_lock
 from yologate.host.settings import load_settings
 from yologate.protocol import commands
@@ -26,6 +24,7 @@ from yologate.surfaces.cli.execute import execute
 from yologate.surfaces.cli.imports import import_
 from yologate.surfaces.cli.json_face import JsonFace
 from yologate.surfaces.cli.mcp import mcp
+from yologate.surfaces.cli.menu_entry import menu_entry
 from yologate.surfaces.cli.options import VIA, absolute, json_option, jsonl_option, mode_option, workspace_option
 from yologate.surfaces.cli.output import print_json, show
 from yologate.surfaces.cli.schedules import schedule
@@ -247,30 +246,12 @@ def remove(app: Starter, conversation: str) -> None:
         link.send(commands.Remove(conversation)).result()
 
 
-for further in (channel, connect, disconnect, hook, import_, mcp, schedule, web):
+for further in (channel, connect, disconnect, hook, import_, mcp, menu_entry, schedule, web):
     yologate.add_command(further)
 
 
-def _exit_on_signal(number: int, _frame: object) -> NoReturn:
-    sys.exit(128 + number)
-
-
-def prepare() -> None:
-    # So that the commands that we started end with us.
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), _exit_on_signal)
-    with contextlib.suppress(YologateError):
-        choose_language(load_settings().language)
-
-
 def run(app: Starter) -> None:
-    prepare()
     arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
-    try:
-        if arguments != sys.argv[1:]:
-            raise YologateError(tr("An argument is not valid UTF-8."))
-        yologate.main(arguments, "yologate", obj=app, windows_expand_args=False)
-    except YologateError as error:
-        show(f"yologate: {error}", "red", err=True)
-        sys.exit(1)
+    if arguments != sys.argv[1:]:
+        raise YologateError(tr("An argument is not valid UTF-8."))
+    yologate.main(arguments, "yologate", obj=app, windows_expand_args=False)

@@ -1,9 +1,14 @@
-"""What the command line needs from the app above it."""
+"""What the command line needs from the app above it, and how every command begins and ends."""
 
 import contextlib
+import signal
+import sys
 from collections.abc import Iterator
-from typing import Protocol
+from typing import NoReturn, Protocol
 
+from yologate.host.language import choose_language
+from yologate.host.settings import load_settings
+from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Link
 from yologate.protocol.records import Check
 from yologate.protocol.settings import Settings
@@ -38,3 +43,27 @@ def connected(app: Starter) -> Iterator[Line]:
         line.close()
         raise
     line.close(linger=True)
+
+
+def _exit_on_signal(number: int, _frame: object) -> NoReturn:
+    sys.exit(128 + number)
+
+
+def prepare() -> None:
+    # So that the commands that we started end with us.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), _exit_on_signal)
+    with contextlib.suppress(YologateError):
+        choose_language(load_settings().language)
+
+
+@contextlib.contextmanager
+def errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except YologateError as error:
+        from yologate.surfaces.cli.output import show
+
+        show(f"yologate: {error}", "red", err=True)
+        sys.exit(1)

@@ -37,6 +37,7 @@ def _commands() -> dict[str, str]:
         "/retry": tr("Let the model go on after an error"),
         "/claude": tr("Hand a task to Claude Code"),
         "/codex": tr("Hand a task to Codex"),
+        "/back": tr("Talk to the assistant again"),
         "/help": tr("List the commands"),
     }
 

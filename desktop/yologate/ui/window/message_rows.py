@@ -49,6 +49,10 @@ def remark(text: str, is_error: bool) -> QWidget:
     return frame(layout, "card", "danger", 12, 10)
 
 
+def signature(sender: str) -> QWidget:
+    return Elided(sender, "strong", "muted")
+
+
 def plain_reply(
     reply: events.Reply, sender: str, switch: Callable[[bool], object], save: Callable[[str], object]
 ) -> QWidget:
@@ -120,6 +124,10 @@ class ModelReply(Row):
         self._unseen: list[str] = []
         self._rows: list[PieceRow] = []
         self._starts_again = self._finished = False
+
+    @property
+    def top(self) -> Row:
+        return self._rows[0] if self._rows else self
 
     def add(self, text: str) -> None:
         self._unseen.append(text)

@@ -11,6 +11,7 @@ from yologate.ui.window.cards.channels import ChannelsCard
 from yologate.ui.window.cards.desktop import DesktopCard
 from yologate.ui.window.cards.general import GeneralCards
 from yologate.ui.window.cards.mcp import McpCard
+from yologate.ui.window.cards.start_up import StartUpCard
 from yologate.ui.window.cards.web import WebCard
 from yologate.ui.window.page import Page
 from yologate.ui.window.parts import SPRING, Indicator, across, down, frame, scrolling
@@ -21,7 +22,7 @@ Cards = list[Callable[[Session], QWidget]]
 
 def _sections() -> dict[str, Cards]:
     return {
-        tr("General"): [GeneralCards],
+        tr("General"): [GeneralCards, StartUpCard],
         tr("Chats"): [ChannelsCard],
         tr("Agents"): [AgentsCard, McpCard],
         tr("Tools"): [WebCard, DesktopCard],

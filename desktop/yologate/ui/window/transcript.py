@@ -30,6 +30,13 @@ _MOST_EVENTS = 1000
 _UNDOABLE_STEPS = 1000
 
 
+def _signature(event: events.Event) -> list[Row]:
+    """Goes above what a delegated agent said."""
+    if isinstance(event, events.Reply) and event.source == "model" and event.sender:
+        return [SimpleRow(partial(message_rows.signature, event.sender), 20)]
+    return []
+
+
 class Transcript(RowList):
     def __init__(self, session: Session, welcome: Callable[[], QWidget]) -> None:
         super().__init__(tr("Messages"), follows=True)
@@ -105,7 +112,7 @@ class Transcript(RowList):
 
     def _take_older(self, page: commands.Page) -> None:
         is_command = self._is_command
-        self.insert(0, [row for event in page.events if (row := self._row_for(event))])
+        self.insert(0, [row for event in page.events for row in self._rows_for(event)])
         self._is_command = is_command
         self._count += len(page.events)
         self._has_older = page.more and bool(page.events)
@@ -164,6 +171,8 @@ class Transcript(RowList):
                 step.add_output(event.text)
                 self._draw_soon(step)
             case events.Reply(source="model") if self._stream:
+                if signature := _signature(event):
+                    self.insert(self.rows.index(self._stream.top), signature)
                 self._end_stream(event.text)
             case events.Started() if event.call not in self._running:
                 self._running[event.call] = self._new_step(event)
@@ -175,8 +184,9 @@ class Transcript(RowList):
                 self._end_stream()
                 if self._count > _MOST_EVENTS and self.following:
                     self._ask_for_newest()
-            case _ if row := self._row_for(event):
-                self._append(row)
+            case _:
+                for row in self._rows_for(event):
+                    self._append(row)
 
     def _end_stream(self, whole: str | None = None) -> None:
         if self._stream:
@@ -188,6 +198,9 @@ class Transcript(RowList):
         step = StepRow(event.tool, event.summary, self)
         step.is_typed, self._is_command = self._is_command, False
         return step
+
+    def _rows_for(self, event: events.Event) -> list[Row]:
+        return [*_signature(event), row] if (row := self._row_for(event)) else []
 
     def _row_for(self, event: events.Event) -> Row | None:
         match event:
