@@ -5,11 +5,14 @@ import hashlib
 import math
 import os
 import shutil
+from email.utils import formatdate
 from pathlib import Path
 from string import Template
 
 from build_bundle import ABOUT, BUILD, DIST, PACKAGING, PROJECT, build_bundle, files, machine_code, run
 
+# The field needs an address, and the project has none.
+MAINTAINER = f"The Yologate contributors <{os.environ.get('DEBEMAIL', 'nobody@yologate.invalid')}>"
 HOME = Path("usr/lib/yologate")
 # Qt does without it where GTK is not installed.
 OPTIONAL_PLUG_IN = "libqgtk3.so"
@@ -24,6 +27,11 @@ def _packed(text: bytes) -> bytes:
     return gzip.compress(text, mtime=0)
 
 
+def _changelog() -> str:
+    head = f"yologate ({ABOUT['version']}) unstable; urgency=medium"
+    return f"{head}\n\n  * See CHANGELOG.md.\n\n -- {MAINTAINER}  {formatdate(localtime=True)}\n"
+
+
 def _lay_out(bundle: Path, root: Path) -> None:
     inside, share = bundle / "_internal", Path("usr/share")
     shutil.copytree(bundle, root / HOME, symlinks=True)
@@ -31,11 +39,13 @@ def _lay_out(bundle: Path, root: Path) -> None:
         share / "applications/yologate.desktop": (PROJECT / "resources/yologate.desktop").read_bytes(),
         share / "icons/hicolor/scalable/apps/yologate.svg": (PROJECT / "resources/icons/app.svg").read_bytes(),
         share / "doc/yologate/copyright": (inside / "LICENCES.txt").read_bytes() + COMMON_LICENCES.encode(),
-        share / "doc/yologate/changelog.gz": _packed((PROJECT / "CHANGELOG.md").read_bytes()),
+        share / "doc/yologate/changelog.gz": _packed(_changelog().encode()),
+        share / "lintian/overrides/yologate": (PACKAGING / "deb/lintian-overrides").read_bytes(),
+        share / "man/man1/yologate.1.gz": _packed((PACKAGING / "deb/yologate.1").read_bytes()),
     }
     for icon in files(inside / "icons"):
         contents[share / f"icons/hicolor/{icon.stem}x{icon.stem}/apps/yologate.png"] = icon.read_bytes()
-    for page in (PROJECT / "docs").glob("*.md"):
+    for page in (PROJECT / "CHANGELOG.md", *(PROJECT / "docs").glob("*.md")):
         contents[share / "doc/yologate" / page.name] = page.read_bytes()
     for path, content in contents.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -65,11 +75,13 @@ def build_deb(bundle: Path) -> Path:
     sums = (f"{hashlib.md5(path.read_bytes()).hexdigest()}  {path.relative_to(root)}\n" for path in list(files(root)))
     size = sum(math.ceil(path.stat().st_size / 1024) for path in files(root))
     control = root / "DEBIAN"
-    shutil.copytree(PACKAGING / "deb", control)
+    shutil.copytree(PACKAGING / "deb/DEBIAN", control)
     (control / "md5sums").write_text("".join(sums))
     architecture = run("dpkg", "--print-architecture").strip()
     fields = {"version": ABOUT["version"], "architecture": architecture, "size": size, "libraries": _libraries(root)}
-    (control / "control").write_text(Template((control / "control").read_text()).substitute(fields))
+    (control / "control").write_text(
+        Template((control / "control").read_text()).substitute(fields, maintainer=MAINTAINER)
+    )
     for path in (control, *control.iterdir()):
         path.chmod(0o644 if path.name in ("control", "md5sums") else 0o755)
     package = DIST / f"yologate_{ABOUT['version']}_{architecture}.deb"

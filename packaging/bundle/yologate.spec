@@ -41,7 +41,7 @@ UNUSED_FILES = re.compile(
     | PySide6/(Qt/)?translations/(?!qtbase_(ko|zh_CN)\.qm)
     | (.*/)?(lib)?Qt6?(Egl|Network|OpenGL|Pdf|Qml|Quick|VirtualKeyboard|WlShell)
     | PySide6/opengl32sw
-    | playwright/(driver/package/(types|lib/vite)/ | .*\.pyi?$)
+    | playwright/(driver/package/(bin|types|lib/vite)/ | .*\.pyi?$)
     | .*\.dist-info/(direct_url\.json|RECORD|uv_)
     """,
     re.VERBOSE,
