@@ -2,13 +2,14 @@
 
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 from yologate.store.database import Database
 
 # Well past the longest that any platform goes on redelivering, which is a day.
 SEEN_SECONDS = 7 * 24 * 3600
+_CHAT = "conversation, chat, is_group, is_aside, is_working, is_yolo, seq"
 
 
 class Owner(NamedTuple):
@@ -25,6 +26,7 @@ class Chat:
     is_group: bool
     is_aside: bool = False
     is_working: bool = False
+    is_yolo: bool = False
     seq: int = 0
 
 
@@ -65,14 +67,12 @@ class ChannelStore:
             self._run("DELETE FROM channel_owners WHERE channel = ?", self._channel)
 
     def chats(self) -> list[Chat]:
-        query = "SELECT conversation, chat, is_group, is_aside, is_working, seq FROM channel_chats WHERE channel = ?"
-        return [Chat(*row) for row in self._run(query, self._channel)]
+        rows = self._run(f"SELECT {_CHAT} FROM channel_chats WHERE channel = ?", self._channel)
+        return [Chat(*row) for row in rows]
 
     def save_chat(self, chat: Chat) -> None:
-        self._run(
-            "INSERT OR REPLACE INTO channel_chats VALUES (?, ?, ?, ?, ?, ?, ?)",
-            *(chat.conversation, self._channel, chat.id, chat.is_group, chat.is_aside, chat.is_working, chat.seq),
-        )
+        statement = f"INSERT OR REPLACE INTO channel_chats (channel, {_CHAT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        self._run(statement, self._channel, *astuple(chat))
 
     def receive(self, id: str, body: str | None) -> bool:
         """False if it has come before."""

@@ -19,6 +19,8 @@ CREATE TABLE channel_chats (
     is_aside INTEGER NOT NULL DEFAULT 0,
     -- A turn that the chat waits for is running.
     is_working INTEGER NOT NULL DEFAULT 0,
+    -- The mode that the chat last heard of.
+    is_yolo INTEGER NOT NULL DEFAULT 0,
     -- The last of the conversation's events to have been considered for the chat.
     seq INTEGER NOT NULL DEFAULT 0,
     UNIQUE (channel, chat)

@@ -175,8 +175,10 @@ def test_what_is_typed_at_the_desk_stays_out_of_the_group_until_the_owner_speaks
     assert ask.kinds == ["message"]
     team.answer(ask, True)
     phone.sees("For all.", "team")
-    app.restart()
+    app.close()
+    app.start()
     phone.send(SetMode(team.id, False, via="tray"))
+    app.restart()
     phone.sees("Safe mode is on", "team")
     model.script(says("Public answer."))
     phone.say("A public question", group="team")

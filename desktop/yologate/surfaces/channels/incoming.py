@@ -13,6 +13,7 @@ from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.commands import Attach, Say, SetMode
 from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Event, Said
 from yologate.runtime.failures import explained
 from yologate.store.channels import ChannelStore, Chat
 from yologate.surfaces.channels.answers import Answers
@@ -76,8 +77,8 @@ class Incoming:
             try:
                 await self._hear(id, message)
             except Exception as error:
-                self._store.mark_heard(id)
                 self._outbox.add(message.chat, Text(explained(error), is_remark=True))
+            self._store.mark_heard(id)
 
     async def _hear(self, id: str, message: Message) -> None:
         chat = self._chats.find(message.chat) or await self._add_chat(message)
@@ -89,13 +90,19 @@ class Incoming:
         text = "/help" if _START.fullmatch(text) else text
         say = Say(chat.conversation, text, self._name, files, message.quoted, shown, self._is_late(chat, message))
         self._newest[chat.id] = max(message.sent_at, self._newest.get(chat.id, 0))
-        # Nothing is awaited between this and the runtime storing it, so that it is neither lost nor run twice.
-        self._store.mark_heard(id)
+
+        def notice(event: Event) -> None:
+            # In the same breath as the runtime stores it, so that a crash neither loses it nor runs it twice.
+            if isinstance(event, Said) and event.via == self._name:
+                self._store.mark_heard(id)
+
+        unwatch = self._runtime.watch(notice, chat.conversation)
         self._relay.hearing = chat.conversation if read_consent(text).label == "revoke" else ""
         try:
             await self._runtime.handle(say)
         finally:
             self._relay.hearing = ""
+            unwatch()
 
     def _is_late(self, chat: Chat, message: Message) -> bool:
         """Old, overtaken by a newer message, or typed before the conversation was last made safe."""

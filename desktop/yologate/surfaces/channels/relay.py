@@ -54,9 +54,11 @@ class Relay:
         for chat in self._chats:
             for event in reversed(list(self._missed(chat))):
                 self.hear(event)
-            if chat.is_working and chat.conversation not in self._services.hub.busy:
-                self._results.flush(chat.id, tr("Yologate ended before it had finished. Type /retry to go on."))
+            if (yolo := self._services.modes.is_yolo(chat.conversation)) != chat.is_yolo:
+                self._mode(chat, events.Mode(yolo))
             if chat.conversation not in self._services.hub.busy:
+                if chat.is_working:
+                    self._results.flush(chat.id, tr("Yologate ended before it had finished. Type /retry to go on."))
                 self._follow(chat, events.Idle())
         self._is_live = True
         for ask in self._services.requests.pending():
@@ -169,6 +171,8 @@ class Relay:
     def _mode(self, chat: Chat, mode: events.Mode) -> None:
         state = tr("Yolo is on in this conversation.") if mode.yolo else tr("Safe mode is on: every change asks first.")
         self._close_offers(chat.conversation, state)
+        chat.is_yolo = mode.yolo
+        self._chats.save(chat)
         if not mode.yolo and self.hearing != chat.conversation:
             self.tightened[chat.conversation] = time.time()
         if chat.is_aside:
