@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from yologate.host.damage import is_damage
 from yologate.host.folders import RESOURCES, data_folder, make_private
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
@@ -17,9 +18,6 @@ VERSION = 2
 
 T = TypeVar("T")
 
-# What SQLite, which keeps no checksums, says of bytes that have changed in a text or in the schema.
-_SIGNS_OF_DAMAGE = ("Could not decode", "no such table", "no such column", "no such index", "has no column", "format")
-
 
 def database_file() -> Path:
     return data_folder() / "yologate.db"
@@ -28,12 +26,6 @@ def database_file() -> Path:
 def damage_mark() -> Path:
     """Left by whoever finds the file damaged, for the next start."""
     return data_folder() / "damage-found"
-
-
-def _is_damage(error: Exception) -> bool:
-    if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-        return True
-    return isinstance(error, sqlite3.OperationalError) and any(sign in str(error) for sign in _SIGNS_OF_DAMAGE)
 
 
 class Database:
@@ -72,7 +64,7 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            if self._is_damaged or _is_damage(error):
+            if self._is_damaged or is_damage(error):
                 raise self._damaged() from error
             raise YologateError(tr("{path} cannot be used: {cause}", path=self._path, cause=error)) from error
 

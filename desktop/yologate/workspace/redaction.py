@@ -7,12 +7,14 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from yologate.host.folders import home_folder
+from yologate.host.masking import MARK, known_keys
 from yologate.workspace.disguises import disguises
 from yologate.workspace.paths import path_rules
 from yologate.workspace.place import Workspace
 from yologate.workspace.secret_files import secret_files
 
-MARK = "[hidden by Yologate]"
+__all__ = ["MARK", "Redactor", "secret_values"]
+
 MAX_FILE_BYTES = 256_000
 # A shorter value, or an ordinary word, would be found in text that has nothing to do with it.
 MIN_LENGTH = 8
@@ -86,6 +88,7 @@ class Redactor:
             for password in _IN_ADDRESS.findall(value)
             if _is_telling(password)
         }
+        sources |= {key: [] for key in known_keys()}
         for path in (*(home / name for name in path_rules()["redacted"]["in_home"]), *secret_files(workspace)):
             try:
                 if os.path.isfile(path):

@@ -140,7 +140,7 @@ def test_start_up_opens_no_store_that_has_nothing_to_recover(workspace):
     (workspace.new_stage() / "closed").mkdir(0)
     assert recover_all() == []
     assert list((workspace.state / "stages").iterdir()) == []
-    with pytest.raises(YologateError, match=r"undo store .* cannot be used"):
+    with pytest.raises(YologateError, match="undo store was damaged"):
         opened(workspace)
 
 

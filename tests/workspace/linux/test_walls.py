@@ -16,9 +16,9 @@ from yologate.workspace.linux.writes import WRITE_RULES, named_paths
 
 
 def watch(command, folder, rules=WRITE_RULES, handle=lambda call: call.proceed(), bind=lambda: None):
-    def start():
+    def start(spawn):
         bind()
-        return subprocess.Popen(["sh", "-c", command], cwd=folder)
+        return spawn(["sh", "-c", command], cwd=folder)
 
     watched = Watched(compile_filter(rules), start, handle)
     watched.finished.result()
@@ -48,6 +48,21 @@ def test_each_write_is_named_by_the_path_that_it_reaches(tmp_path):
 def test_a_call_that_cannot_be_judged_fails(tmp_path):
     assert watch("touch a", tmp_path, handle=lambda call: 1 / 0) == 1
     assert not (tmp_path / "a").exists()
+
+
+_KILLED_BEFORE_EXEC = """
+import os
+from yologate.workspace.linux.seccomp import NOTIFY, Rule, compile_filter
+from yologate.workspace.linux.watched import Watched
+
+program = compile_filter([Rule("setsid", NOTIFY)])
+Watched(program, lambda spawn: spawn(["true"], start_new_session=True), lambda call: os._exit(9)).finished.result()
+"""
+
+
+def test_a_child_that_has_not_got_to_exec_does_not_outlive_us():
+    # The output ends only when every process that holds it has.
+    assert subprocess.run([sys.executable, "-c", _KILLED_BEFORE_EXEC], capture_output=True, timeout=60).returncode == 9
 
 
 def test_a_filter_binds_only_what_its_thread_starts(tmp_path):

@@ -9,11 +9,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import msgspec
 
+from yologate.host.damage import is_damage
 from yologate.host.folders import data_folder
 from yologate.host.language import tr
+from yologate.host.masking import without_keys
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.workspace.backend import ConflictError
@@ -27,9 +30,10 @@ from yologate.workspace.journal.landing import Landing
 from yologate.workspace.journal.limits import Budget
 from yologate.workspace.journal.manifest import is_unchanged
 from yologate.workspace.journal.plan import Adoption, Plan, relative
-from yologate.workspace.journal.store import Store, clear_stages, show, store_folder
+from yologate.workspace.journal.store import Store, clear_stages, set_aside, show
 from yologate.workspace.journal.summary import Summary, summarise
-from yologate.workspace.journal.transaction import ChangedError, Transaction, is_cut_off
+from yologate.workspace.journal.traces import is_cut_off, store_folder, untidy_states
+from yologate.workspace.journal.transaction import ChangedError, Transaction
 from yologate.workspace.journal.undo import finish_goal, read_goal, turn_round
 from yologate.workspace.paths import path_rule
 from yologate.workspace.place import Workspace
@@ -39,7 +43,7 @@ __all__ = ["Journal", "Label", "Summary", "recover_all"]
 SHOWN_PATHS = 8
 
 # One for each store, however many Journals are open on it.
-_locks: dict[Path, threading.RLock] = {}
+_locks: WeakValueDictionary[Path, threading.RLock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -62,17 +66,25 @@ class Journal:
         self._lock = _locks.setdefault(self._folder, threading.RLock())
         self._protected: Mapping[str, float] = {}
         self._trees = functools.lru_cache(maxsize=16)(self._read_trees)
+        self._open: Store | None = None
         with self._guard(), contextlib.ExitStack() as failing:
-            self._store = failing.enter_context(contextlib.closing(Store(workspace)))
+            failing.callback(self.close)
             # Nothing is adopted here: whoever opens it only to recover has given no real limits.
             self._store.recover()
             finish_goal(self._store)
             clear_stages(workspace.state)
             failing.pop_all()
 
+    @property
+    def _store(self) -> Store:
+        """A new one, once a damaged one has been set aside."""
+        self._open = self._open or Store(self.workspace)
+        return self._open
+
     def close(self) -> None:
         with self._lock:
-            self._store.close()
+            if self._open:
+                self._open.close()
 
     def land(self, changes: ChangeSet, label: Label, protected: Mapping[str, float] | None = None) -> Step:
         """Raises ConflictError, with nothing changed, if someone else got there first. Uses up the staged files."""
@@ -171,8 +183,24 @@ class Journal:
                         cause=error.strerror or error,
                     )
                 ) from error
-            except (sqlite3.Error, msgspec.DecodeError) as error:
-                raise _unusable(self._folder, error) from error
+            except (sqlite3.Error, msgspec.DecodeError, UnicodeDecodeError) as error:
+                raise self._set_aside() if is_damage(error) else _unusable(self._folder, error) from error
+
+    def _set_aside(self) -> YologateError:
+        self.close()
+        self._open = None
+        self._trees.cache_clear()
+        try:
+            aside = set_aside(self._folder)
+        except OSError as error:
+            return _unusable(self._folder, error)
+        return YologateError(
+            tr(
+                "The undo store was damaged, and is kept in {path}. Earlier steps can no longer be undone. "
+                "Look at the files, and try again.",
+                path=aside,
+            )
+        )
 
     def _recover(self, is_done: Callable[[Expectation], bool] = lambda _: False) -> None:
         self._store.recover()
@@ -252,7 +280,7 @@ class Journal:
     def _describe(self, plan: Plan, label: Label, surplus: bool) -> NewStep:
         touches = sorted(plan.touches.values(), key=lambda touch: (git.is_internal(touch.path), str(touch.path)))
         paths = [self.workspace.show(self._root / touch.path, touch.folder) for touch in touches[:SHOWN_PATHS]]
-        summary = label.summary.encode(errors="backslashreplace").decode()
+        summary = without_keys(label.summary).encode(errors="backslashreplace").decode()
         return NewStep(time.time(), label.conversation, label.turn, summary, paths, touches, surplus)
 
     def _read_trees(self, step: int) -> dict[Path, Tree]:
@@ -286,7 +314,7 @@ def _unusable(folder: Path, error: Exception) -> YologateError:
 def recover_all() -> list[YologateError]:
     """For start-up. Returns what went wrong, so that one damaged store does not keep the others from recovery."""
     problems = []
-    for state in (data_folder() / "workspaces").glob("*"):
+    for state in untidy_states():
         folder = store_folder(state)
         try:
             goal = read_goal(folder)

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
-import os
-from collections.abc import Callable, Iterator
+import sqlite3
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from yologate.host.display import one_line
@@ -13,18 +15,32 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.workspace.journal.files import remove_tree
 from yologate.workspace.journal.index import Index
-from yologate.workspace.journal.transaction import Transaction, is_cut_off, mark_ended
+from yologate.workspace.journal.plan import relative
+from yologate.workspace.journal.traces import is_cut_off, store_folder
+from yologate.workspace.journal.transaction import Transaction, mark_ended
 from yologate.workspace.place import Workspace
-
-
-def store_folder(state: Path) -> Path:
-    return Path(os.path.realpath(state / "journal"))
 
 
 def clear_stages(state: Path) -> None:
     for stage in (state / "stages").glob("*"):
         with contextlib.suppress(OSError):
             remove_tree(stage)
+
+
+def set_aside(folder: Path) -> Path:
+    """For a store that is damaged, and closed. The originals that it holds go with it."""
+    aside = tempfile.mkdtemp(prefix=time.strftime("damaged-%Y%m%d-%H%M%S-"), dir=folder.parent)
+    return folder.rename(Path(aside, folder.name))
+
+
+def has_landed(workspace: Workspace, paths: Sequence[Path], since: float) -> bool:
+    """Whether one step, made after that time, was the last to touch all of these."""
+    file = store_folder(workspace.state) / "index.db"
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(Index(file)) as index:
+        steps = {index.last_touch(relative(path, workspace.root))[0] for path in paths}
+        step = index.step(steps.pop()) if len(steps) == 1 else None
+        return step is not None and step.time > since
+    return False
 
 
 def show(workspace: Workspace, path: Path) -> str:

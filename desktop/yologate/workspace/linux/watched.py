@@ -5,21 +5,48 @@ lives as long as that does, while a second thread answers the calls that the fil
 """
 
 import errno
+import functools
 import logging
 import select
 import subprocess
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import Any
 
 from yologate.workspace.linux.seccomp import Call, Listener, install_filter
+
+# Takes the arguments of `subprocess.Popen`, but for a pipe as `stdin`.
+Spawn = Callable[..., "subprocess.Popen[bytes]"]
+
+_PARENTS_END_OF_STDIN = 11
+# Or two children could each hold the other's listener.
+_spawning = threading.Lock()
+
+
+class _Process(subprocess.Popen[bytes]):
+    """Its first act is to close its copy of the listener.
+
+    Until `exec` it holds all our descriptors. If we were killed then, a call of its own would wait for ever on the
+    listener that it keeps open, and no Yologate could have the lock or the socket again. Nothing but the ends of its
+    pipes is closed before the first such call, so the listener is passed off as one.
+    """
+
+    def __init__(self, listener: int, *arguments: Any, **options: Any) -> None:
+        self._listener = listener
+        with _spawning:
+            super().__init__(*arguments, **options)
+
+    def _execute_child(self, *arguments: Any) -> None:
+        before, after = arguments[:_PARENTS_END_OF_STDIN], arguments[_PARENTS_END_OF_STDIN + 1 :]
+        super()._execute_child(*before, self._listener, *after)  # type: ignore[misc]
 
 
 class Watched:
     """`start` runs on the bound thread, and may bind it further. `handle` runs on the other, and must not wait."""
 
     def __init__(
-        self, program: bytes, start: Callable[[], "subprocess.Popen[bytes]"], handle: Callable[[Call], None]
+        self, program: bytes, start: Callable[[Spawn], "subprocess.Popen[bytes]"], handle: Callable[[Call], None]
     ) -> None:
         self.process: Future[subprocess.Popen[bytes]] = Future()
         # As a shell gives it: 128 and the signal's number for a process that was killed.
@@ -34,10 +61,10 @@ class Watched:
         self._starter.start()
         threading.Thread(target=self._watch, name="watcher", daemon=True).start()
 
-    def _start(self, program: bytes, start: Callable[[], "subprocess.Popen[bytes]"]) -> None:
+    def _start(self, program: bytes, start: Callable[[Spawn], "subprocess.Popen[bytes]"]) -> None:
         try:
-            self._listener.set_result(Listener(install_filter(program)))
-            process = start()
+            self._listener.set_result(listener := Listener(install_filter(program)))
+            process = start(functools.partial(_Process, listener.descriptor))
         except Exception as error:
             for future in (self._listener, self.process, self.exit_code):
                 if not future.done():

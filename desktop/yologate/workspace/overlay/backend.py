@@ -9,6 +9,7 @@ from yologate.host.language import tr
 from yologate.host.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.workspace.backend import Job, Run, UncontainableError
+from yologate.workspace.caches import using_caches
 from yologate.workspace.journal.files import remove_tree
 from yologate.workspace.linux import stragglers
 from yologate.workspace.network.gateway import Gateway
@@ -73,7 +74,8 @@ class OverlayBackend:
     async def run(self, job: Job) -> Run:
         stage = job.workspace.new_stage()
         try:
-            return await self._run(job, stage)
+            with using_caches(job.workspace):
+                return await self._run(job, stage)
         except BaseException:
             await finished(asyncio.to_thread(remove_tree, stage))
             raise

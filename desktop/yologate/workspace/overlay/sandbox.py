@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Mapping
 from yologate.workspace.linux import stragglers
 from yologate.workspace.linux.libc import P_PIDFD, memfd_create, pidfd_open, pidfd_send_signal
 from yologate.workspace.linux.seccomp import BASE_RULES, Call, compile_filter
-from yologate.workspace.linux.watched import Watched
+from yologate.workspace.linux.watched import Spawn, Watched
 from yologate.workspace.linux.writes import READ_RULES, WRITE_RULES
 from yologate.workspace.overlay.process_calls import PROCESS_RULES
 from yologate.workspace.overlay.socket_calls import SOCKET_RULES
@@ -75,7 +75,7 @@ class Sandbox:
         self._output = -1
         self._waits_for_stragglers, self.had_stragglers = waits_for_stragglers, False
 
-    def _spawn(self, output: int, watch_reads: bool) -> "subprocess.Popen[bytes]":
+    def _spawn(self, output: int, watch_reads: bool, spawn: Spawn) -> "subprocess.Popen[bytes]":
         with contextlib.ExitStack() as stack:
             info, info_end = os.pipe()
             report = stack.enter_context(open(info, "rb"))
@@ -86,7 +86,7 @@ class Sandbox:
                 words = [*self._options, "--setenv", "BASH_ENV", f"/dev/fd/{prelude}", "--info-fd", str(info_end)]
                 passed.callback(os.close, options := _in_memory(b"".join(os.fsencode(w) + b"\0" for w in words)))
                 bubblewrap, bash = self._programs
-                process = subprocess.Popen(
+                process = spawn(
                     [bubblewrap, "--args", str(options), "--argv0", "bash", bash, "--norc", "-c", self._command],
                     stdin=subprocess.DEVNULL,
                     stdout=output,

@@ -13,6 +13,7 @@ from yologate.host.language import tr
 from yologate.host.threads import finished
 from yologate.protocol.effects import Effect
 from yologate.workspace.backend import Job
+from yologate.workspace.caches import using_caches
 from yologate.workspace.changes import ChangeSet, View
 from yologate.workspace.place import Workspace
 from yologate.workspace.snapshot.command import Command
@@ -152,8 +153,9 @@ class SnapshotBackend:
             turn.turns.background[slot] = snapshot
             turn.give_up()
         try:
-            command = _walled_command(job, snapshot) if walled else Command(job)
-            exit_code = await command.run()
+            with using_caches(job.workspace):
+                command = _walled_command(job, snapshot) if walled else Command(job)
+                exit_code = await command.run()
             await turn.take()
             changes = await finished(asyncio.to_thread(_read_changes, job, snapshot))
             return SnapshotRun(exit_code, command, snapshot, changes, turn)

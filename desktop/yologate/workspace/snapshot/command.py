@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -52,9 +52,11 @@ class Command:
             return [git_bash(self.environment), "-c", 'eval "$YOLOGATE_COMMAND"']
         return ["bash", "-c", self.job.command]
 
-    def spawn(self, group: int | None = None) -> "subprocess.Popen[bytes]":
+    def spawn(
+        self, popen: Callable[..., "subprocess.Popen[bytes]"] = subprocess.Popen, group: int | None = None
+    ) -> "subprocess.Popen[bytes]":
         try:
-            return subprocess.Popen(
+            return popen(
                 self.arguments(),
                 bufsize=0,
                 cwd=self.job.workspace.root,

@@ -17,6 +17,7 @@ from yologate.workspace.changes import Change, Chmod, Put, Remove
 from yologate.workspace.journal.files import DISK, Copier, remove_tree, scan
 from yologate.workspace.journal.git import is_internal
 from yologate.workspace.journal.renames import move
+from yologate.workspace.journal.store import has_landed
 from yologate.workspace.paths import path_rule
 from yologate.workspace.place import Workspace
 from yologate.workspace.snapshot.copy import Copy
@@ -189,7 +190,9 @@ def _recover_slot(workspace: Workspace, folder: Path) -> list[str]:
     copy.read_back()
     snapshot = Snapshot(copy, touches)
     certain: list[Change] = []
-    for change in snapshot.changes(asks=False, background=False):
+    changes = snapshot.changes(asks=False, background=False)
+    # It may have been cut off between becoming a step and clearing its record.
+    for change in [] if has_landed(workspace, [it.path for it in changes], last_call / 1e9) else changes:
         # Putting back what is missing replaces nothing.
         since = [status.st_ctime_ns for _, status in scan(change.path)]
         if isinstance(change, Remove) or (touches.watched and max(since, default=0) < last_call + _CRASH_SLACK_NS):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import ctypes
 import errno
+import gc
 import os
 import signal
 import socket
@@ -23,7 +24,7 @@ from yologate.workspace.linux.landlock import landlock_abi, restrict_thread
 from yologate.workspace.linux.libc import checked, quick
 from yologate.workspace.linux.numbers import IS_KNOWN_PROCESSOR
 from yologate.workspace.linux.seccomp import BASE_RULES, Call, compile_filter
-from yologate.workspace.linux.watched import Watched
+from yologate.workspace.linux.watched import Spawn, Watched
 from yologate.workspace.linux.writes import READ_RULES
 from yologate.workspace.snapshot.linux.family import FAMILY_CALLS, FAMILY_RULES, Family, adopting_orphans
 from yologate.workspace.snapshot.linux.file_calls import FILE_RULES, FileCalls
@@ -45,6 +46,8 @@ _GROUP = os.getegid() if sys.version_info < (3, 11, 7) else None
 
 Process = subprocess.Popen[bytes]
 
+_launching = threading.Lock()
+
 
 def _drop_capabilities() -> None:
     header, sets = struct.pack("Ii", _CAPABILITIES_VERSION, 0), ctypes.create_string_buffer(24)
@@ -59,21 +62,31 @@ class Launcher:
     While that thread lives it is inside the walls, and through it the process could read all our memory.
     """
 
-    def __init__(self, writable: list[Path], readable: list[Path], spawn: Callable[[], Process]) -> None:
+    def __init__(self, writable: list[Path], readable: list[Path], begin: Callable[[Spawn], Process]) -> None:
         self.process: Future[Process] = Future()
-        self._thread = threading.Thread(target=self._launch, args=(writable, readable, spawn), daemon=True)
+        self._writable, self._readable, self._begin = writable, readable, begin
         self._is_over = False
 
-    def _launch(self, writable: list[Path], readable: list[Path], spawn: Callable[[], Process]) -> None:
+    def _launch(self, spawn: Spawn) -> None:
         try:
-            restrict_thread(writable, readable)
+            restrict_thread(self._writable, self._readable)
             _drop_capabilities()
-            self.process.set_result(spawn())
+            self.process.set_result(self._begin(spawn))
         except Exception as error:
             self.process.set_exception(error)
 
-    def start(self) -> Process:
-        self._thread.start()
+    def start(self, spawn: Spawn) -> Process:
+        self._thread = threading.Thread(target=self._launch, args=(spawn,), daemon=True)
+        # The collector would run finalizers on that thread: inside the walls, and with the watcher waiting for its end.
+        with _launching:
+            was_enabled = gc.isenabled()
+            gc.disable()
+            try:
+                self._thread.start()
+                self._thread.join()
+            finally:
+                if was_enabled:
+                    gc.enable()
         return self.process.result()
 
     def is_our_own(self, call: Call) -> bool:
@@ -97,8 +110,8 @@ class LinuxCommand(WalledCommand):
         self._family = Family()
         self._held = contextlib.AsyncExitStack()
 
-    def _spawn_first(self) -> Process:
-        process = self.spawn(_GROUP)
+    def _spawn_first(self, spawn: Spawn) -> Process:
+        process = self.spawn(spawn, _GROUP)
         self._family.found(process.pid)
         return process
 
@@ -175,9 +188,7 @@ def _try_walls() -> None:
             failures.append(error)
         call.proceed()
 
-    launcher = Launcher(
-        [], [Path("/")], lambda: subprocess.Popen(["/bin/sh", "-c", ": </dev/null"], env={}, group=_GROUP)
-    )
+    launcher = Launcher([], [Path("/")], lambda spawn: spawn(["/bin/sh", "-c", ": </dev/null"], env={}, group=_GROUP))
     watched = Watched(compile_filter(READ_RULES), launcher.start, handle)
     code = watched.exit_code.result()
     watched.finished.result()
