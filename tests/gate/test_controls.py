@@ -47,7 +47,8 @@ def test_each_rule_s_examples(topic, rule):
         (control("switch", "Wi-Fi"), "form"),
         (control("menu item", "Bold", path=("Format",)), None),
         (control("menu item", "Details", path=("Send to",)), "message"),
-        (control("check box", "Urgent"), None),
+        (control("check box", "Urgent"), "form"),
+        (control("check box", "Word wrap"), None),
         (control("check box", "Delete after reading"), "delete"),
         (control("field", "Reply"), None),
         (control("tab", "Inbox"), None),
@@ -56,6 +57,23 @@ def test_each_rule_s_examples(topic, rule):
 )
 def test_a_click(target, expected):
     assert kind("click", target) == expected
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        ("click", control("check box", "Urgent")),
+        ("click", control("option", "Work")),
+        ("press", control("check box", "Urgent"), "Space"),
+        ("press", control("radio button", "Tea"), "Down"),
+        ("press", control("combo box", "Status"), "End"),
+        ("press", control("slider", "Price"), "Left"),
+    ],
+)
+def test_a_choice_asks_unless_it_waits_for_ok(choice):
+    ok = control("button", "OK")
+    windows = [ok], [], [control("button", "Send")], [ok, control("document", "Tasks")]
+    assert [kind(*choice, among=it) for it in windows] == [None, "form", "form", "form"]
 
 
 @given(st.sampled_from(get_args(Role)), st.text(max_size=30))
@@ -84,6 +102,9 @@ SELECTED = control("field", value="Dear Kim", is_multiline=True, has_selection=T
         (control("field", value="old"), "new", {"replaces": True}, None),
         (LETTER, "new", {"replaces": True}, "overwrite"),
         (SELECTED, "new", {}, "overwrite"),
+        (LETTER, "two\nlines", {}, None),
+        (control("field"), "two\nlines", {}, "form"),
+        (control("field", is_multiline=True, is_direct=False), "two\nlines", {}, "form"),
         (control("field", is_direct=False), "a\t ", {}, "form"),
         (control("button", "Bold"), " ", {}, "form"),
         (None, "a", {}, "form"),
@@ -107,7 +128,7 @@ def test_typing(target, text, more, expected):
         (SELECTED, "Backspace", "delete"),
         (control("item", "report.pdf"), "Del", "delete"),
         (control("item", "report.pdf"), "D", "form"),
-        (control("check box", "Urgent"), "Space", None),
+        (control("combo box", "Status"), "Tab", None),
         (control("button", "Delete"), "Return", "delete"),
         (LETTER, "Ctrl+V", "secret"),
         (LETTER, "Ctrl+E", "form"),

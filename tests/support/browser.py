@@ -117,6 +117,11 @@ def step(name, **arguments):
     return f"browser_{name}", arguments
 
 
+def opening(site, html):
+    site.pages["/"] = html
+    return step("open", url=f"{site.url}/")
+
+
 def click(control, **more):
     return step("click", control=control, **more)
 

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from PySide6.QtCore import QSocketNotifier
+from PySide6.QtCore import QPoint, QSocketNotifier
 from PySide6.QtWidgets import (
     QApplication,
     QCheckBox,
@@ -60,9 +60,11 @@ class Mailer(QMainWindow):
             QApplication.quit()
             return
         orders = {"reset": self.reset, "to": self.to.setText, "title": self.setWindowTitle, "rows": self.add_rows}
+        state = {}
+        orders["locate"] = lambda: state.update(account_at=self.account.mapTo(self, QPoint(9, 9)).toTuple())
         for name, arguments in json.loads(line).items():
             orders[name](*arguments)
-        state = {"to": self.to.text(), "body": self.body.toPlainText(), "urgent": self.urgent.isChecked()}
+        state |= {"to": self.to.text(), "body": self.body.toPlainText(), "urgent": self.urgent.isChecked()}
         print(json.dumps(state | {"account": self.account.currentText(), "done": self.done}), flush=True)
 
 

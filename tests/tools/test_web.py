@@ -1,4 +1,5 @@
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -129,6 +130,42 @@ def test_a_page_is_readable_text_with_its_links_and_comes_in_pages(chat, model):
     assert [line for line in text.split("\n") if line.startswith("Line")] == lines
     assert (f"{site.url}/next" in text, "hidden" in text, "hidden" in raw.output) == (True, False, True)
     assert ("page=2]" in pages[0].output, "There is no page 5" in pages[-1].output) == (True, True)
+
+
+def test_a_pdf_is_read_behind_a_redirect_that_needs_its_cookie_and_past_the_limit_for_text(chat, model, monkeypatch):
+    monkeypatch.setattr(http, "MAX_TEXT_BYTES", 1000)
+    pdf = next(Path(__file__).parent.rglob("statement.pdf")).read_bytes()
+    with Site() as site:
+        site.pages |= {
+            "/": (302, b"", [("Location", "/get"), ("Set-Cookie", "pass=a/b=")]),
+            "/get": (200, pdf, [("Content-Type", "application/octet-stream")]),
+            "/cut.pdf": (200, pdf[:900]),
+        }
+        model.script(fetch(site.url), fetch(f"{site.url}/cut.pdf"))
+        chat.say("go")
+    whole, cut = chat.of(Result)
+    assert whole.output.startswith(f"HTTP 200 from {site.url}/get\n")
+    assert (whole.status, whole.trimmed, "|" in whole.output) == ("ok", False, True)
+    assert (cut.status, "damaged" in cut.output) == ("failed", True)
+    assert [it["Cookie"] for it in site.headers] == [None, "pass=a/b=", None]
+
+
+@pytest.mark.parametrize(
+    ("text", "data", "header"),
+    [
+        ("똠방", "똠방".encode("cp949"), "text/plain; charset=EUC-KR"),
+        ("朱镕基", b"<meta charset=gb2312>" + "朱镕基".encode("gbk"), "text/html"),
+        ("5 €", "5 €".encode("cp1252"), "text/plain; charset=iso-8859-1"),
+        ("é", "\ufeffé".encode(), "text/plain; charset=utf-8"),
+        ("é", "é".encode(), "text/plain; charset=idna"),
+    ],
+)
+def test_text_is_decoded_as_a_browser_would(chat, model, text, data, header):
+    with Site() as site:
+        site.pages["/"] = 200, data, [("Content-Type", header)]
+        model.script(fetch(site.url))
+        chat.say("go")
+    assert chat.of(Result)[0].output == f"HTTP 200\n{text}"
 
 
 @pytest.mark.parametrize("proxied", [False, True])

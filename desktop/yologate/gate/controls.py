@@ -20,8 +20,11 @@ from yologate.protocol.effects import Effect, Kind
 MAX_NAME, MAX_SHOWN = 60, 10_000
 
 _FIELDS = ("field", "password")
-# A click on one of these moves about, or fills in a form without sending it.
-_FILLING_IN = ("menu", "tab", "check box", "radio button", "combo box", "option")
+# A click on one of these only opens or shows something.
+_OPENING = ("menu", "tab", "combo box")
+_CHOICES = ("check box", "radio button", "option")
+# The keys that move about elsewhere change what is chosen in these.
+_STEPPED = ("radio button", "combo box", "option", "slider")
 # A browser adds its own name to a page's title. A path through the default workspace is not ours.
 _OUR_TITLE = re.compile(r"(?<![/\\\w])Yologate(?![/\\\w]|\.\w)")
 _OUR_COMMAND = re.compile(r"(?<![\w.-])yologate(?![\w/\\-])")
@@ -194,6 +197,15 @@ def _is_terminal(step: Step) -> bool:
     return rule is _named("applications", "terminal") or any(it.role == "terminal" for it in step.controls)
 
 
+def _choice(step: Step) -> Why | None:
+    """In a form it waits for OK. A web page has such buttons beside boxes that do not."""
+    submit = _named("labels", "submit")
+    is_form = any(it.role == "button" and submit.fits(it.label) for it in step.controls)
+    if is_form and all(it.role != "document" for it in step.controls):
+        return None
+    return "form", tr("This choice may take effect at once, and send or change something.")
+
+
 def _click(step: Step) -> Why | None:
     target = step.target
     is_direct = step.verb == "click"
@@ -209,7 +221,11 @@ def _click(step: Step) -> Why | None:
         rule = above
     if rule and rule.kind != "none":
         return _why(rule, step)
-    if is_direct and (target.role in _FILLING_IN or (rule and target.role in ("button", "menu item", "switch"))):
+    if is_direct and target.role in _CHOICES and not rule:
+        return _choice(step)
+    if is_direct and (
+        target.role in _OPENING or (rule and target.role in ("button", "menu item", "switch", *_CHOICES))
+    ):
         return None
     return "form", tr("What this click does is not known, so it may send, submit or delete something.")
 
@@ -218,7 +234,9 @@ def _typing(step: Step) -> Why | None:
     target = step.target
     if _is_terminal(step):
         return _why(_named("applications", "terminal"), step)
-    if "\n" in step.text:
+    # Lines are put straight into a document with no key pressed. A chat box may watch for a last one all the same.
+    takes_lines = target is not None and target.role == "field" and target.is_multiline and target.is_direct
+    if step.text.endswith("\n") or ("\n" in step.text and not takes_lines):
         return _why(_named("keys", "enter"), step)
     if not target or target.role not in _FIELDS or ("\t" in step.text and not target.is_direct):
         return "form", tr("These keys may not go into a field, and could press a button or a shortcut.")
@@ -244,6 +262,8 @@ def _keys(step: Step) -> Why | None:
         pressed = _click(msgspec.structs.replace(step, verb="click"))
         if step.text == "Space" or (pressed and pressed[0] != "form"):
             return pressed
+    if rule and rule.kind == "none" and target and target.role in _STEPPED and not step.text.endswith(("Tab", "Esc")):
+        return _choice(step)
     if rule:
         return _why(rule, step)
     return "form", tr("What these keys do is not known, so they may send, submit or delete something.")

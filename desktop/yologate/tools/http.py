@@ -14,11 +14,13 @@ from yarl import URL
 from yologate.host.language import tr
 from yologate.host.proxies import proxy_for
 from yologate.protocol.errors import YologateError
-from yologate.tools.text import decode
+from yologate.tools.documents.kinds import HEAD_BYTES, is_document
 from yologate.workspace.network.destination import is_loopback, is_private
 
-MAX_BODY_BYTES = 5_000_000
+MAX_TEXT_BYTES, MAX_DOCUMENT_BYTES = 5_000_000, 50_000_000
 TIMEOUT_SECONDS = 60
+# Sites such as Wikipedia turn away a library's own name.
+_AGENT = {"User-Agent": "Mozilla/5.0 (compatible; Yologate)"}
 
 
 @dataclass(frozen=True)
@@ -28,21 +30,12 @@ class Response:
     charset: str | None
     data: bytes
     location: str
+    # There was more than `data`.
+    trimmed: bool
 
     @property
     def failed(self) -> bool:
         return self.status >= 400
-
-    @property
-    def trimmed(self) -> bool:
-        return len(self.data) > MAX_BODY_BYTES
-
-    def text(self) -> str | None:
-        if self.charset:
-            with contextlib.suppress(LookupError):
-                return self.data.decode(self.charset, errors="replace")
-        file = decode(self.data)
-        return file.text if file else None
 
 
 class PrivateAddressError(Exception):
@@ -82,6 +75,11 @@ async def _refuse_own_port(url: URL, reach: Reach) -> None:
                 reach.refuse_own_port(str(host), int(port))
 
 
+def new_cookies() -> aiohttp.CookieJar:
+    """For one chain of redirects, which many sites use to hand out a cookie."""
+    return aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+
+
 async def request(
     method: str,
     url: str,
@@ -89,6 +87,7 @@ async def request(
     fields: Sequence[tuple[str, str]] = (),
     json: object = None,
     headers: Mapping[str, str] | None = None,
+    cookies: aiohttp.CookieJar | None = None,
 ) -> Response:
     proxy = None if is_loopback(urlsplit(url).hostname or "") else proxy_for(url)
     connector = aiohttp.TCPConnector(socket_factory=None if proxy else reach.socket, happy_eyeballs_delay=None)
@@ -96,7 +95,10 @@ async def request(
     body = None if method == "GET" or json else aiohttp.FormData(list(fields), charset="utf-8")
     try:
         async with aiohttp.ClientSession(
-            connector=connector, timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS), headers=headers
+            connector=connector,
+            timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS),
+            headers={**_AGENT, **(headers or {})},
+            cookie_jar=cookies,
         ) as session:
             await _refuse_own_port(URL(url), reach)
             async with session.request(
@@ -109,9 +111,10 @@ async def request(
 
 
 async def _read(url: str, response: aiohttp.ClientResponse) -> Response:
-    data = bytearray()
-    while len(data) <= MAX_BODY_BYTES and (chunk := await response.content.readany()):
+    data, limit = bytearray(), MAX_TEXT_BYTES
+    while len(data) <= limit and (chunk := await response.content.readany()):
         data += chunk
+        limit = MAX_DOCUMENT_BYTES if is_document(bytes(data[:HEAD_BYTES])) else MAX_TEXT_BYTES
     location = response.headers.get("Location") if 300 <= response.status < 400 else None
     return Response(
         response.status,
@@ -119,4 +122,5 @@ async def _read(url: str, response: aiohttp.ClientResponse) -> Response:
         response.charset,
         bytes(data),
         urljoin(url, location) if location else "",
+        len(data) > limit,
     )

@@ -9,8 +9,15 @@ from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.reach import MAX_ATTACHMENT
 from yologate.tools.tool import Action, Outcome, Scene, Tool
+from yologate.tools.web import holds_secret
 
 MAX_FILES = 10
+
+
+def _secret_inside(scene: Scene, shown: str, data: bytes) -> list[Effect]:
+    """What is read into the conversation is redacted, but a file goes as it is."""
+    is_secret = holds_secret(scene, data.decode(errors="replace"))
+    return [Effect("secret", shown, tr("It holds a secret, and goes to a chat."))] if is_secret else []
 
 
 class SendMessage(Tool, frozen=True):
@@ -27,6 +34,8 @@ class SendMessage(Tool, frozen=True):
 
     def propose(self, scene: Scene) -> Action:
         recipient = scene.post.recipient(self.conversation)
+        if not self.text.strip() and not self.files:
+            raise YologateError(tr("The message is empty."))
         name = f"{recipient.title} ({recipient.id})" if recipient.title else recipient.id
         # Read now, so that what is sent is what the user was asked about.
         contents, listed, effects = self._read(scene)
@@ -38,6 +47,8 @@ class SendMessage(Tool, frozen=True):
         if recipient.id != scene.conversation or recipient.id in scene.post.aside:
             reason = tr("It writes to another conversation.")
             effects.insert(0, Effect("message", name, reason, text=self.text, fields=tuple(listed)))
+            if holds_secret(scene, self.text):
+                effects.append(Effect("secret", name, tr("The message holds a secret.")))
         return Action(send, effects)
 
     def _read(self, scene: Scene) -> tuple[dict[str, bytes], list[tuple[str, str]], list[Effect]]:
@@ -56,5 +67,5 @@ class SendMessage(Tool, frozen=True):
             if sum(map(len, contents.values())) > MAX_ATTACHMENT:
                 raise YologateError(tr("The files are larger than {limit} MB together.", limit=MAX_ATTACHMENT // 10**6))
             listed.append((shown, f"{size_text(len(data))}, SHA-256 {hashlib.sha256(data).hexdigest()[:16]}"))
-            effects += scene.reading(path)
+            effects += scene.reading(path) or _secret_inside(scene, shown, data)
         return contents, listed, effects

@@ -9,9 +9,12 @@ from msgspec.structs import replace
 from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
 from yologate.protocol.part import Part
 from yologate.protocol.schedules import SaveSchedule, Schedule
 from yologate.tools.tool import Action, Outcome, Scene, Tool
+
+MAX_TASK = 20_000
 
 
 class Timetable(Part):
@@ -43,6 +46,11 @@ def _asking(headline: str, task: str, fields: dict[str, str], do: Callable[[], s
     return Action(run, [Effect("system", headline, reason, text=task, fields=shown, headline=headline)])
 
 
+def check_task(task: str) -> None:
+    if not 0 < len(task.strip()) <= MAX_TASK:
+        raise YologateError(tr("A schedule's task has 1 to {limit} characters.", limit=f"{MAX_TASK:,}"))
+
+
 class CreateSchedule(Tool, frozen=True):
     """Have a task done later or regularly, in this folder. `when` is plain words ("every Friday at 17:00", "in 20
     minutes") or cron. Write `task` so that it can be done with no memory of this chat. Leave `zone` out for the
@@ -59,6 +67,7 @@ class CreateSchedule(Tool, frozen=True):
 
     def propose(self, scene: Scene) -> Action:
         timetable, folder = scene.app.part(Timetable), str(scene.workspace.root)
+        check_task(self.task)
         runs = ", ".join(timetable.preview(self.when, self.zone))
 
         def create() -> str:
@@ -111,6 +120,7 @@ class ChangeSchedule(Tool, frozen=True):
         was = timetable.find(self.id)
         paused = was.paused if self.paused is None else self.paused
         wanted = replace(was, task=self.task or was.task, when=self.when or was.when, paused=paused)
+        check_task(wanted.task)
 
         def change() -> str:
             timetable.save(SaveSchedule(wanted.task, wanted.when, zone=was.zone, id=self.id))

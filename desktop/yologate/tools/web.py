@@ -1,9 +1,11 @@
 """Tools that use HTTP: a plain fetch, and a form. The browser judges an address in the same way."""
 
 import asyncio
+import contextlib
 import dataclasses
 import importlib
 import os
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from urllib.parse import unquote, urlsplit
@@ -15,16 +17,31 @@ from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.tools.documents.reading import html_text, is_document, read_document
+from yologate.tools.text import BOM, decode
 from yologate.tools.tool import Action, Outcome, Scene, Tool
 from yologate.workspace.network.destination import DEFAULT_PORTS, is_loopback
 from yologate.workspace.redaction import Redactor
 
 if TYPE_CHECKING:
+    from aiohttp import CookieJar
+
     from yologate.tools.http import Response
 
 MAX_REDIRECTS = 10
 # Of a result, for what stands before and after a page's text.
 MARGIN = 0.15
+
+# On the web these names stand for a larger set of characters than they do in Python.
+_WEB_CHARSETS = {
+    "euc-kr": "cp949",
+    "ks_c_5601-1987": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+    "iso-8859-1": "cp1252",
+}
+_META_CHARSET = re.compile(rb"""<meta\s[^>]*charset=["']?((?!utf-16)[\w-]+)""", re.IGNORECASE)
+_HTML = ("text/html", "application/xhtml+xml")
 
 Scalar = str | bool | int | float
 PageNumber = Annotated[int, Meta(ge=1)]
@@ -94,12 +111,24 @@ async def load_http() -> None:
     await asyncio.to_thread(importlib.import_module, "yologate.tools.http")
 
 
+def codec_of(charset: str) -> str:
+    return _WEB_CHARSETS.get(charset.lower(), charset)
+
+
+def _text(response: "Response") -> str | None:
+    named = _META_CHARSET.search(response.data[:4096]) if response.media_type in _HTML else None
+    if charset := response.charset or (named[1].decode() if named else ""):
+        with contextlib.suppress(LookupError, ValueError):
+            return response.data.decode(codec_of(charset), errors="replace").removeprefix(BOM)
+    file = decode(response.data)
+    return file.text if file else None
+
+
 async def _readable(url: str, response: "Response", raw: bool) -> str:
-    text = await asyncio.to_thread(response.text)
+    text = await asyncio.to_thread(_text, response)
     if text is None:
         return f"[{response.media_type}, not text]"
-    is_html = response.media_type in ("text/html", "application/xhtml+xml")
-    return await html_text(text, url) if is_html and not raw else text
+    return await html_text(text, url) if response.media_type in _HTML and not raw else text
 
 
 class Fetch(Tool, frozen=True):
@@ -117,47 +146,52 @@ class Fetch(Tool, frozen=True):
     def propose(self, scene: Scene) -> Action:
         return self._get(scene, self.url, MAX_REDIRECTS, doubt_about(scene, self.url))
 
-    def _get(self, scene: Scene, url: str, redirects: int, doubt: str = "") -> Action:
+    def _get(self, scene: Scene, url: str, redirects: int, doubt: str, cookies: "CookieJar | None" = None) -> Action:
         async def get() -> Outcome | Action:
             await load_http()
-            from yologate.tools.http import OwnPortError, PrivateAddressError, Reach, request
+            from yologate.tools.http import OwnPortError, PrivateAddressError, Reach, new_cookies, request
 
+            jar = new_cookies() if cookies is None else cookies
             reach = Reach(bool(doubt) or scene.fetches.is_given(url), scene.app.own_ports)
             try:
-                response = await request("GET", url, reach)
+                response = await request("GET", url, reach, cookies=jar)
             except OwnPortError:
                 return refusal(url)
             except PrivateAddressError:
-                return self._get(scene, url, redirects, tr("It leads into a private network."))
+                return self._get(scene, url, redirects, tr("It leads into a private network."), jar)
             if not (location := response.location):
                 return await self._read(url, response, scene.room)
             if not redirects:
                 raise YologateError(tr("{url} redirects too many times.", url=url))
             further = "" if giver(url)(location) else await asyncio.to_thread(doubt_about, scene, location)
-            return self._get(scene, location, redirects - 1, further)
+            return self._get(scene, location, redirects - 1, further, jar)
 
         if is_own(scene, url):
             return refusal(url)
         return Action(get, [Effect("fetch", host_of(url), doubt, text=url)] if doubt else [])
 
     async def _read(self, url: str, response: "Response", room: int) -> Outcome:
-        from yologate.tools.http import MAX_BODY_BYTES
+        from yologate.tools.http import MAX_DOCUMENT_BYTES
 
         name = unquote(urlsplit(url).path.rpartition("/")[2]) or url
         if not is_document(response.data, name):
             read = Outcome(one_page(await _readable(url, response, self.raw), self.page, room, self.name))
         elif response.trimmed:
             raise YologateError(
-                tr("{url} is larger than {limit}. Download it, then read it.", url=url, limit=size_text(MAX_BODY_BYTES))
+                tr(
+                    "{url} is larger than {limit}. Download it, then read it.",
+                    url=url,
+                    limit=size_text(MAX_DOCUMENT_BYTES),
+                )
             )
         else:
             read = await read_document(response.data, name, self.page, room)
         return dataclasses.replace(
             read,
-            text=f"HTTP {response.status}\n{read.text}",
+            text=f"HTTP {response.status}{'' if url == self.url else f' from {url}'}\n{read.text}",
             failed=response.failed,
             gives=giver(url),
-            trimmed=response.trimmed,
+            trimmed=response.trimmed or read.trimmed,
         )
 
 

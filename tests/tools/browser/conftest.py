@@ -29,7 +29,8 @@ def link(shared, home, monkeypatch):
 
 @pytest.fixture
 def visit(link, model, workspace, monkeypatch):
-    monkeypatch.setattr("yologate.tools.browser.errand.LATE_SECONDS", 0)
+    # These pages say when they are ready, so there is no need to wait for them to fall quiet.
+    monkeypatch.setattr("yologate.tools.browser.tabs.QUIET_SECONDS", 0.02)
     return Visit(link, model, workspace.root)
 
 

@@ -6,7 +6,7 @@ import ssl
 import pytest
 import trustme
 
-from tests.support.browser import Site, Visit, click, effects, fill, redirect, step
+from tests.support.browser import Site, Visit, click, effects, fill, opening, redirect, step
 from tests.support.chat import contents, write
 from tests.support.model_server import calls, says
 from yologate.protocol.commands import Stop
@@ -20,11 +20,6 @@ oninput="fetch('/suggest?q=' + this.value); navigator.sendBeacon('/typing', 'key
 <button onclick="navigator.sendBeacon('/stats', 'click')">Submit</button></form>
 <a href="/about?from=form" onclick="navigator.sendBeacon('/stats', 'link')">About</a>
 <script>navigator.sendBeacon('/stats', 'load'); fetch('/views', {method: 'POST'})</script>"""
-
-
-def opening(site, html):
-    site.pages["/"] = html
-    return step("open", url=f"{site.url}/")
 
 
 def test_an_ordinary_form_asks_once_and_goes_once(visit, site):
@@ -196,6 +191,7 @@ def test_an_upload_over_tls_shows_its_name_and_arrives_whole(visit, tmp_path, mo
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "root.pem"))
         ask = visit.do(opening(site, html), step("upload", control="Receipt", path="영수증.bin"), click("Send"))
         assert ([(it.kind, it.fields) for it in effects(ask)], site.writes) == ([("form", (("f", "영수증.bin"),))], [])
+        assert effects(ask)[0].text == "The file 영수증.bin, 2.0 MB"
         visit.answer(ask, True)
         assert data in site.writes[0][2]
 
@@ -206,7 +202,7 @@ def test_a_form_in_an_older_encoding_is_shown_as_its_server_reads_it(visit, site
         b"<form method=post><input name=n aria-label=Name></form>",
         [("Content-Type", "text/html; charset=euc-kr")],
     )
-    assert effects(visit.do(opening(site, page), fill("Name", "홍길동", enter=True)))[0].fields == (("n", "홍길동"),)
+    assert effects(visit.do(opening(site, page), fill("Name", "똠방", enter=True)))[0].fields == (("n", "똠방"),)
     visit.send(Stop(visit.id))
 
 

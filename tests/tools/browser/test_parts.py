@@ -77,6 +77,28 @@ def test_which_gets_leave_after_typing(typed, path, leaves):
     assert leaves != (watch.is_shown_by(request(path)) or watch.could_hide_in(request(path)))
 
 
+@pytest.mark.parametrize(
+    ("path", "deletes"),
+    [
+        ("/items/7/delete", True),
+        ("/delete.php?id=7", True),
+        ("/admin.php?action=trash&post=7", True),
+        ("/list?remove=a41f", True),
+        ("/docs/operators/delete", False),
+        ("/blog/2027/delete-old-files", False),
+        ("/search?q=delete&page=2", False),
+        ("/model/7", False),
+    ],
+)
+def test_which_addresses_say_that_they_delete(path, deletes):
+    assert request(path, sec_fetch_mode="navigate").says_it_deletes == deletes
+    assert not request(path, sec_fetch_dest="image").says_it_deletes
+
+
+def test_a_body_that_is_not_text_is_shown_by_its_size():
+    assert write_effect(request("/a", "PUT", bytes(50_000)), False, "").text == "50.0 kB that is not text"
+
+
 def test_a_label_that_fits_two_controls_is_not_guessed_at_and_depth_is_bounded():
     buttons = [{"role": "button", "name": "Delete", "ref": ref} for ref in ("e1", "e2")]
     with pytest.raises(YologateError, match="e1, e2"):
@@ -93,9 +115,9 @@ def cookies(**values):
 def test_the_profile_is_sealed_and_keeps_only_what_changed_for_signed_in_sites(monkeypatch):
     with secret_service(monkeypatch):
         first = cookies(mail="first-token", shop="1")
-        keep_changes(EMPTY, first, new_sites=True)
-        keep_changes(first, cookies(mail="newer-token", shop="1"), new_sites=False)
-        keep_changes(first, cookies(mail="first-token", tracker="1"), new_sites=False)
+        keep_changes(EMPTY, first, None)
+        keep_changes(first, cookies(mail="newer-token", shop="1"), ())
+        keep_changes(first, cookies(mail="first-token", tracker="1"), ())
         assert load_profile() == cookies(mail="newer-token")
     file = browser_folder() / "profile.json"
     assert (b"newer-token" in file.read_bytes(), file.stat().st_mode & 0o077) == (False, 0)
@@ -107,5 +129,5 @@ def test_the_first_format_opens_and_a_later_one_is_left_alone():
     assert load_profile() == cookies(mail="1")
     file.write_text('{"version": 2}')
     with pytest.raises(YologateError, match="cannot be read"):
-        keep_changes(EMPTY, cookies(mail="2"), new_sites=True)
+        keep_changes(EMPTY, cookies(mail="2"), None)
     assert file.read_text() == '{"version": 2}'

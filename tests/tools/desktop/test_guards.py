@@ -86,6 +86,12 @@ def test_screenshots_hold_no_other_application_and_nothing_holds_a_password(assi
     assert "hunter2" not in str(model.requests)
 
 
+def test_a_known_secret_is_not_typed_under_the_allowance(assistant, mailer, workspace):
+    (workspace.root / ".env").write_text("API_TOKEN=s3cr3t-v4lue-12345\n")
+    ask = assistant.do(step("focus", "Mailer"), step("type", "Mailer", control="To", text="s3cr3t-v4lue-12345"))
+    assert (ask.kinds, mailer.state()["to"]) == (["secret"], "")
+
+
 @pytest.mark.parametrize("order", [{"to": ["someone else"]}, {"title": ["Another message"]}])
 def test_a_yes_lapses_when_the_window_changes(assistant, mailer, order):
     ask = assistant.do(step("click", "Mailer", control="Send"))

@@ -10,6 +10,7 @@ from tests.support.operating import effects, running, step
 from yologate.protocol.commands import SetMode
 
 GREETING = "안녕하세요, 你好 😀 Kim!"
+LETTER = f"{GREETING}\n\nAda"
 
 
 def test_a_message_is_written_unasked_and_its_send_button_is_held(assistant, mailer):
@@ -19,21 +20,30 @@ def test_a_message_is_written_unasked_and_its_send_button_is_held(assistant, mai
         calls(
             step("type", "Mailer", control="To", text="팀"),
             step("type", "Mailer", text="@example.org"),
-            step("type", "Mailer", control="Body", text=GREETING),
-            step("click", "Mailer", control="Urgent"),
-            step("click", "Mailer", control="Work"),
+            step("type", "Mailer", control="Body", text=LETTER),
             step("click", "Mailer", control="Send"),
         ),
     )
-    written = {"to": "팀@example.org", "body": GREETING, "urgent": True, "account": "Work"}
+    written = {"to": "팀@example.org", "body": LETTER, "urgent": False, "account": "Home"}
     assert mailer.state() == written | {"done": []}, "\n".join(assistant.outputs)
     (effect,) = effects(ask)
     assert (ask.kinds, ask.headline) == (["message"], "Click “Send” in Mailer")
-    assert {("To", "팀@example.org"), ("Body", GREETING)} <= set(effect.fields)
+    assert {("To", "팀@example.org"), ("Body", LETTER)} <= set(effect.fields)
     assert effect.picture.startswith(b"\x89PNG")
     assert assistant.chat.answer(ask, True) is None
-    assert assistant.chat.statuses == ["ok"] * 7, assistant.outputs
+    assert assistant.chat.statuses == ["ok"] * 5, assistant.outputs
     assert mailer.state() == written | {"done": ["Send"]}
+
+
+def test_a_choice_that_may_act_at_once_is_held_and_the_wheel_makes_none(assistant, mailer):
+    ask = assistant.do(*(step("click", "Mailer", control=it) for it in ("Urgent", "Work")))
+    assert (ask.kinds, mailer.state()["urgent"]) == (["form"], False)
+    ask = assistant.chat.answer(ask, True)
+    assert (mailer.state()["urgent"], mailer.state()["account"]) == (True, "Home")
+    assistant.chat.answer(ask, True)
+    x, y = mailer.state(locate=[])["account_at"]
+    assistant.do(step("scroll", "Mailer", notches=-1, x=x, y=y))
+    assert (mailer.state()["account"], "would change a setting" in assistant.outputs[0]) == ("Work", True)
 
 
 def test_after_a_no_to_send_no_other_way_is_offered(assistant, mailer):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import Sequence
+from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Picture
 from yologate.tools.browser.chromium import first_line
+from yologate.tools.browser.gesture import Gesture
 from yologate.tools.browser.holding import Held
 from yologate.tools.browser.moves import Moves
 from yologate.tools.browser.outline import outline
@@ -35,6 +37,7 @@ class Errand:
         self._tabs, self._order, self._holding = tabs, order, tabs.guard.holding
         self._move: asyncio.Task[str] | None = None
         self._asked: list[Held] = []
+        self._sent: list[Held] = []
         self._seen: Counter[Effect] = Counter()
         self._has_ended = False
 
@@ -44,7 +47,7 @@ class Errand:
         return await self._step()
 
     def _end(self) -> None:
-        self._has_ended, self._holding.is_acting, self._tabs.guard.link = True, False, ""
+        self._has_ended, self._holding.is_acting = True, False
         if self._holding.cause == "all":
             self._holding.cause = "acting"
         if self._move:
@@ -68,7 +71,20 @@ class Errand:
             self.abort()
             if not isinstance(error, Exception):
                 raise
-            return Outcome("\n".join([await self._explain(error), *self._holding.report()]), failed=True)
+            return Outcome("\n".join([await self._explain(error), *self._report()]), failed=True)
+
+    def _report(self) -> list[str]:
+        sent = (
+            f"Sent with the user's yes: {it.request.label} "
+            + (f"(HTTP {it.status})" if it.status else "(no answer came, so it may or may not have arrived)")
+            for it in self._sent
+        )
+        return [*sent, *self._holding.report()]
+
+    def _has_failed(self) -> bool:
+        """So that the calls after it, such as telling others that it is done, do not run. A retry counts instead."""
+        last = {it.request.label: it.status for it in self._sent if not it.request.is_beacon}
+        return not all(0 < status < HTTPStatus.BAD_REQUEST for status in last.values())
 
     async def _explain(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
@@ -103,10 +119,8 @@ class Errand:
     def _question(self, asked: Sequence[Held], effects: Sequence[Effect]) -> Action:
         async def release() -> Outcome | Action:
             for held, effect in zip(asked, effects, strict=True):
-                if effect.kind != "fetch":
-                    sent = " ".join([effect.target, effect.text, *(value for _, value in effect.fields)])
-                    self._tabs.guard.typed.release(sent, is_form=held.request.is_top)
-                held.decide(True)
+                self._tabs.guard.let_go(held, effect)
+            self._sent += asked
             return await self._step()
 
         return Action(release, effects, discard=self.abort)
@@ -121,7 +135,8 @@ class Errand:
         """Gives why it failed, if it did."""
         order, holding, asked_before = self._order, self._holding, self._asked
         holding.cause = "all" if order.ask else order.cause or holding.cause
-        holding.is_acting = bool(order.cause)
+        if order.cause:
+            holding.is_acting, self._tabs.guard.gesture = True, Gesture()
         try:
             await order.move(Moves(self._tabs))
         except Exception as error:
@@ -152,8 +167,7 @@ class Errand:
         title = await page.title()
         if self._order.shows == "picture":
             return title, [], [Picture("image/jpeg", await page.screenshot(type="jpeg", quality=80))]
-        nodes = await page.aria_snapshot_json(mode="ai", timeout=PAGE_SECONDS * 1000)
-        return title, await asyncio.to_thread(outline, nodes, page.url), []
+        return title, await asyncio.to_thread(outline, await self._tabs.read(), page.url), []
 
     def _outcome(self, title: str, lines: list[str], pictures: list[Picture]) -> Outcome:
         self._end()
@@ -161,6 +175,7 @@ class Errand:
         heading = f"{title[:200]} <{url[:500]}>".strip() + (
             " (a pop-up; browser_back closes it)" if tabs.pages[1:] else ""
         )
+        complaints = tabs.guard.gesture.complaints if order.cause and lines == tabs.shown else ()
         if not pictures:
             before, tabs.shown = tabs.shown, lines
             lines = _changes(before, lines) if order.shows == "changes" else lines
@@ -168,8 +183,10 @@ class Errand:
         guard, host, from_site = tabs.guard, urlsplit(url).hostname or "", giver(url)
         # A page can show what was typed as an address.
         is_trusted = url.startswith("http") and not guard.typed and not guard.places.is_loopback(host)
+        unsent = [f"The form was not sent. {complaint}" for complaint in complaints[:10]]
         return Outcome(
-            "\n".join([*self._holding.report(), heading, text]).strip(),
+            "\n".join([*self._report(), *unsent, heading, text]).strip(),
+            failed=bool(unsent) or self._has_failed(),
             gives=from_site if is_trusted else None,
             pictures=pictures,
         )
@@ -177,9 +194,10 @@ class Errand:
 
 def _changes(before: Sequence[str], after: list[str]) -> list[str]:
     """The whole page, unless most of it is as it was."""
-    old, new = set(before), set(after)
-    came, went = [line for line in after if line not in old], [line for line in before if line not in new]
-    if 2 * max(len(came), len(went)) > len(after):
+    old, new = Counter(before), Counter(after)
+    came, went = list((new - old).elements()), list((old - new).elements())
+    is_reordered = not came and not went and list(before) != after
+    if is_reordered or 2 * max(len(came), len(went)) > len(after):
         return after
     gone = [f"(gone: {line[:60]})" for line in went] if len(went) > len(came) else []
     return ["Only these lines changed:", *came, *gone] if came or went else ["Nothing on the page changed."]

@@ -7,9 +7,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from urllib.parse import urljoin
 
+from msgspec.structs import replace
+
+from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.reach import FetchPolicy
+from yologate.tools.browser.gesture import Gesture
 from yologate.tools.browser.holding import Held, Holding
 from yologate.tools.browser.places import Places, Zone, zone_of
 from yologate.tools.browser.traffic import PageRequest, query_effect, write_effect
@@ -18,6 +22,7 @@ from yologate.workspace.network.destination import Destination, Url
 from yologate.workspace.network.upstream import Upstream
 
 ANNOUNCE_SECONDS = 5
+MAX_QUOTED = 300
 
 
 @dataclass(frozen=True)
@@ -40,13 +45,25 @@ class Passage:
     sources: set[Zone] = field(default_factory=set)
 
 
+def _confirmation(gesture: Gesture) -> str:
+    asked = one_line(gesture.confirmed, MAX_QUOTED)
+    return asked and tr("The page asked “{question}”, and was told OK.", question=asked)
+
+
 class Guard:
     def __init__(self, upstream: Upstream, fetches: FetchPolicy, own_ports: Collection[int]) -> None:
         self.upstream, self.fetches, self._own_ports = upstream, fetches, own_ports
         self.holding, self.typed, self.places = Holding(), Typed(), Places()
         self.opening: Opening | None = None
-        # Where the link that is being clicked leads.
-        self.link = ""
+        self.gesture = Gesture()
+        # What the assistant has put into the open page, besides text.
+        self.has_chosen = self.has_typed_password = False
+        # The hosts that it has signed in to with the user's yes, until the profile has them.
+        self.signed_in: set[str] = set()
+        # For each file given to a page, a piece by which it is known in a body, and how it is shown.
+        self.uploads: dict[bytes, str] = {}
+        # Where a GET was refused, which opening its address must not get round.
+        self._refused: set[str] = set()
         self.is_going_back = False
         self._history: deque[str] = deque(maxlen=50)
         self._forms: deque[str] = deque(maxlen=50)
@@ -67,11 +84,12 @@ class Guard:
     async def _is_get_form(self, request: PageRequest) -> bool:
         """On the wire it is a link with a query."""
         url = str(request.url)
-        if not request.is_navigation or "?" not in url or url == self.link or self.places.is_redirected(request):
+        if not request.is_navigation or "?" not in url or url == self.gesture.link:
             return False
         if self.is_going_back and url in self._history:
             return False
-        if request.is_top and self.holding.cause in ("typing", "acting"):
+        is_filled_in = self.has_chosen or bool(self.typed) or bool(self.gesture.words)
+        if request.is_top and is_filled_in and self.holding.cause in ("typing", "acting", "all"):
             return True
         try:
             # Chromium tells of a form before it tells of the navigation that follows.
@@ -84,22 +102,63 @@ class Guard:
         self._announced.remove(url)
         return request.endpoint in self._forms
 
+    def _held_write(self, request: PageRequest, is_telling: bool) -> Held:
+        gesture, is_meant = self.gesture, self.gesture.acts and not request.is_beacon
+        is_form = request.is_navigation or is_telling or (is_meant and bool(self.typed or gesture.words))
+        signs_in, uploads = is_meant and self.has_typed_password, self.uploads.copy()
+
+        def effect() -> Effect:
+            made = write_effect(request, is_form, self._charset)
+            files = [shown for piece, shown in uploads.items() if piece in request.body]
+            stays = tr("If it signs in, the browser stays signed in there.") if signs_in else ""
+            reason = " ".join(filter(None, [made.reason, _confirmation(gesture), stays]))
+            return replace(made, reason=reason, text="\n".join(filter(None, [*files, made.text])))
+
+        return Held(request, effect, is_telling, signs_in=signs_in)
+
+    def _held_get(self, request: PageRequest, reason: str, is_telling: bool = False) -> Held | None:
+        return Held(request, lambda: query_effect(request, reason, self._charset), is_telling) if reason else None
+
+    async def _why_get_asks(self, request: PageRequest, is_telling: bool) -> str:
+        gesture, typed = self.gesture, self.typed
+        if not self.places.is_redirected(request):
+            if gesture.confirmed and (request.is_navigation or request.is_scripted):
+                return _confirmation(gesture)
+            if gesture.is_sent_by(request) or await self._is_get_form(request):
+                return tr("It submits a form.")
+            if request.says_it_deletes:
+                return tr("Its address says that it deletes something.")
+        if is_telling:
+            return tr("It sends what the assistant typed.")
+        if typed and await asyncio.to_thread(typed.could_hide_in, request):
+            return tr("A script made this request, and could have hidden in it what the assistant typed.")
+        return ""
+
     async def _question(self, request: PageRequest) -> Held | None:
         """None for a request that only reads."""
-        typed = self.typed
-        is_telling = await asyncio.to_thread(typed.is_shown_by, request) if typed else False
+        is_telling = await asyncio.to_thread(self.typed.is_shown_by, request) if self.typed else False
         if request.writes:
-            is_form = request.is_navigation or is_telling
-            return Held(request, lambda: write_effect(request, is_form, self._charset), is_telling)
-        if await self._is_get_form(request):
-            reason = tr("It submits a form.")
-        elif is_telling:
-            reason = tr("It sends what the assistant typed.")
-        elif bool(typed) and await asyncio.to_thread(typed.could_hide_in, request):
-            reason = tr("A script made this request, and could have hidden in it what the assistant typed.")
-        else:
-            return None
-        return Held(request, lambda: query_effect(request, reason, self._charset), is_telling)
+            return self._held_write(request, is_telling)
+        return self._held_get(request, await self._why_get_asks(request, is_telling), is_telling)
+
+    def _question_of_opening(self, request: PageRequest) -> Held | None:
+        if request.says_it_deletes:
+            return self._held_get(request, tr("Its address says that it deletes something."))
+        is_refused = request.endpoint in self._refused and "?" in request.url.path
+        return self._held_get(request, tr("It submits a form.") if is_refused else "")
+
+    def let_go(self, held: Held, effect: Effect) -> None:
+        """The user has said yes. What the page loads next is no part of the form."""
+        request = held.request
+        if effect.kind != "fetch":
+            sent = " ".join([effect.target, effect.text, *(value for _, value in effect.fields)])
+            self.typed.release(sent, is_form=request.is_top or (self.gesture.acts and not held.is_incidental))
+        if not request.is_beacon:
+            self.gesture = Gesture(acts=self.gesture.acts)
+        if held.signs_in:
+            self.signed_in |= {request.url.destination.host, request.source_host} - {""}
+            self.has_typed_password = False
+        held.decide(True)
 
     def _take_opening(self, request: PageRequest) -> Opening | None:
         opening, is_typed_in = self.opening, request.is_top and not request.writes and not request.source_host
@@ -132,10 +191,13 @@ class Guard:
         opening, named = self._take_opening(request), zone_of([request.url.destination.host])
         if self._is_shut_out(request, named, opening):
             return None
-        passage = Passage(held=None if opening else await self._question(request))
+        passage = Passage(held=self._question_of_opening(request) if opening else await self._question(request))
         if passage.held:
             if not await self.holding.hold(passage.held):
+                if request.is_top and not request.writes:
+                    self._refused.add(request.endpoint)
                 return None
+            self._refused.discard(request.endpoint)
         elif not opening and self.places.carries_out(request, named, self.fetches):
             passage.held = await self._ask_to_fetch(request, tr("A page on this computer could carry data out by it."))
             if not passage.held:
@@ -173,6 +235,7 @@ class Guard:
         if request.is_top:
             self._history.append(str(request.url))
             self.holding.leave_page()
+            self.gesture, self.has_chosen, self.has_typed_password = Gesture(), False, False
         return True
 
     async def admit_message(self, message: PageRequest) -> Held | None:
@@ -184,6 +247,6 @@ class Guard:
             with contextlib.suppress(ValueError):
                 self.places.note_redirect(str(Url.parse(urljoin(str(request.url), location))), passage.sources)
         if passage.held:
-            self.holding.note(f"Sent with the user's yes: {request.label} (HTTP {status})")
+            passage.held.status = status
         elif request.is_top and status >= 400:
             self.holding.note(f"HTTP {status}: {request.label}")

@@ -26,6 +26,10 @@ class Held:
     # It has what was typed.
     is_telling: bool = False
     answer: "asyncio.Future[bool]" = field(default_factory=lambda: asyncio.get_running_loop().create_future())
+    # It has a password that was typed, so the site's cookies are to be kept.
+    signs_in: bool = False
+    # Of the server's answer, once there is one.
+    status: int = 0
     # Set once it has been answered by the server, or has failed.
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 

@@ -4,18 +4,33 @@ import contextlib
 import mimetypes
 from urllib.parse import urlsplit
 
+import msgspec
 import yarl
 from playwright.async_api import Error, Locator
+from playwright.async_api import TimeoutError as NoReactionError
 
+from yologate.host.display import size_text
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.tools.browser.chromium import first_line
+from yologate.tools.browser.gesture import READ_GESTURE, Gesture
 from yologate.tools.browser.guard import Opening
 from yologate.tools.browser.outline import is_reference, reference_of
 from yologate.tools.browser.tabs import Tabs
 from yologate.workspace.network.destination import Url
 
 WAIT_SECONDS = 30
+PIECE_BYTES = 4096
+
+# Fields that take one shape of text, whatever they show.
+_SHAPES = {
+    "date": "2027-01-31",
+    "time": "17:30",
+    "datetime-local": "2027-01-31T17:30",
+    "month": "2027-01",
+    "week": "2027-W05",
+    "number": "1200.5",
+}
 
 
 def parse_url(url: str) -> Url:
@@ -66,35 +81,72 @@ class Moves:
             with contextlib.suppress(Error):
                 await self._tabs.page.get_by_text(text).first.wait_for(timeout=WAIT_SECONDS * 1000)
 
+    async def _aim(self, found: Locator, is_enter: bool) -> Gesture:
+        gesture = msgspec.convert(await found.evaluate(READ_GESTURE, is_enter), Gesture)
+        if gesture.link.startswith("http"):
+            gesture.link = str(Url.parse(gesture.link))
+        elif gesture.link and not gesture.link.startswith(("javascript:", "blob:", "data:", "about:")):
+            raise YologateError(tr("{url} is not an http or https address.", url=gesture.link))
+        gesture.acts, self._guard.gesture = True, gesture
+        self._guard.has_chosen |= gesture.chooses
+        return gesture
+
     async def click(self, control: str) -> None:
         found = await self._find(control)
-        link = str(await found.evaluate("it => it.closest('a[href], area[href]')?.href ?? ''"))
-        if link.startswith("http"):
-            self._guard.link = str(Url.parse(link))
-        elif link and not link.startswith(("javascript:", "blob:", "data:", "about:", "[")):
-            raise YologateError(tr("{url} is not an http or https address.", url=link))
-        await found.click(no_wait_after=True)
+        if (await self._aim(found, is_enter=False)).is_drawn_over:
+            await found.evaluate("it => it.click()")
+        else:
+            await found.click(no_wait_after=True)
 
     async def type(self, control: str, text: str, enter: bool) -> None:
         found = await self._find(control)
+        # A handle stays good when the page takes the field away as it is typed into.
+        field = await found.element_handle()
+        kind = (await field.get_attribute("type") or "").lower()
         self._hand_over(text)
-        await found.fill(text)
+        self._guard.has_typed_password |= kind == "password"
+        try:
+            await found.fill(text)
+            is_taken = kind not in _SHAPES or not text.strip() or bool(await field.input_value())
+        except Error as error:
+            if "Element is not an" in str(error):
+                raise YologateError(tr("“{label}” is not a field that takes text.", label=control)) from error
+            if kind not in _SHAPES or isinstance(error, NoReactionError):
+                raise
+            is_taken = False
+        if not is_taken:
+            raise YologateError(tr("“{label}” takes only text such as {shape}.", label=control, shape=_SHAPES[kind]))
         if enter:
+            await self._aim(found, is_enter=True)
             self._guard.holding.act()
             await found.press("Enter", no_wait_after=True)
+        else:
+            # Older pages listen for keys. It fails if the page has gone on to another.
+            with contextlib.suppress(Error):
+                await field.dispatch_event("keyup")
 
     async def choose(self, control: str, option: str) -> None:
-        await (await self._find(control)).select_option(option)
+        found = await self._find(control)
+        self._guard.has_chosen = True
+        await found.select_option(option)
 
-    async def upload(self, control: str, name: str, data: bytes) -> None:
+    async def upload(self, control: str, name: str, data: bytes, shown: str) -> None:
         found = await self._find(control)
         self._hand_over(name)
+        if piece := data[len(data) // 2 :][:PIECE_BYTES]:
+            self._guard.uploads[piece] = tr("The file {path}, {size}", path=shown, size=size_text(len(data)))
         async with self._tabs.page.expect_file_chooser() as opened:
             await found.click(no_wait_after=True)
         kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
         await (await opened.value).set_files({"name": name, "mimeType": kind, "buffer": data})
 
     async def press(self, key: str) -> None:
+        focused = self._tabs.page.locator(":focus").last
+        if key.endswith(("Enter", "Space")) and await focused.count():
+            await self._aim(focused, is_enter=key != "Space")
+        else:
+            # The keys may be in a frame, or move a choice.
+            self._guard.gesture.acts = self._guard.has_chosen = True
         await self._tabs.page.keyboard.press(key)
 
     async def back(self) -> None:
@@ -105,5 +157,9 @@ class Moves:
         self._guard.is_going_back = True
         try:
             await page.go_back(wait_until="commit", timeout=0)
+        except Error as error:
+            if "ERR_CACHE_MISS" not in str(error):
+                raise
+            raise YologateError(tr("The page before was the answer to a form, which is not sent again.")) from error
         finally:
             self._guard.is_going_back = False

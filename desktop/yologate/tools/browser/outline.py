@@ -40,6 +40,11 @@ def _walk(nodes: Sequence[Node]) -> Iterator[dict[str, Any]]:
             waiting += reversed(node.get("children", ()))
 
 
+def filled_fields(nodes: Sequence[Node]) -> list[dict[str, Any]]:
+    fields = (it for it in _walk(nodes) if it.get("role") == "textbox" and "ref" in it)
+    return [it for it in fields if it.get("text") or it.get("children")]
+
+
 def _complete_links(nodes: Sequence[Node], base: str) -> None:
     """An address with a query counts as given by the page only if it is written out."""
     waiting = [(node, base) for node in nodes]

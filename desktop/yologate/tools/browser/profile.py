@@ -6,6 +6,7 @@ Each conversation gets a copy. Every call may wait for the keyring, so use a wor
 import os
 import tempfile
 import threading
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -101,13 +102,22 @@ def _entries(state: State) -> dict[tuple[object, ...], dict[str, Any]]:
     }
 
 
-def keep_changes(before: State, after: State, new_sites: bool) -> None:
-    """Only what changed in one copy, so that another's newer token is not put back to an older one."""
+def keep_changes(before: State, after: State, hosts: Collection[str] | None) -> None:
+    """Only what changed in one copy, so that another's newer token is not put back to an older one.
+
+    A site that the profile lacks is added if it serves one of `hosts`. With None, any site is.
+    """
+
+    def is_wanted(site: str) -> bool:
+        return hosts is None or any(f".{host}".endswith(f".{site}") for host in hosts)
+
     with _writing:
         stored, old, new = _entries(load_profile()), _entries(before), _entries(after)
         sites = set(map(_site, stored.values()))
         kept = {key: entry for key, entry in stored.items() if key in new or key not in old} | {
-            key: entry for key, entry in new.items() if entry != old.get(key) and (new_sites or _site(entry) in sites)
+            key: entry
+            for key, entry in new.items()
+            if (entry != old.get(key) if _site(entry) in sites else is_wanted(_site(entry)))
         }
         if kept != stored:
             cookies = [entry for entry in kept.values() if "origin" not in entry]

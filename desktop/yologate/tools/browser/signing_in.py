@@ -73,4 +73,4 @@ async def sign_in(url: Url) -> None:
         await window.show(str(url))
     finally:
         await chromium.close()
-    await asyncio.to_thread(keep_changes, before, window.state, True)
+    await asyncio.to_thread(keep_changes, before, window.state, None)

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from yologate.tools.browser.guard import Guard
 from yologate.tools.browser.holding import MAX_HELD, Held
@@ -74,5 +75,5 @@ class WebSocket:
             raw, judging = await self._judged.get()
             if held := await judging:
                 await self._server.write(raw)
-                self._guard.holding.note(f"Sent with the user's yes: {held.request.label}")
+                held.status = HTTPStatus.SWITCHING_PROTOCOLS
                 held.ended.set()

@@ -15,6 +15,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.reach import FetchPolicy
 from yologate.tools.browser.chromium import CLOSE_SECONDS, NOWHERE
 from yologate.tools.browser.guard import Guard
+from yologate.tools.browser.outline import Node, filled_fields
 from yologate.tools.browser.profile import State, keep_changes, load_profile
 from yologate.tools.browser.proxy import USER, Certificate, Proxy
 from yologate.workspace.network.upstream import Upstream
@@ -60,6 +61,7 @@ class Tabs:
         self._storing_hosts: list[str] = []
         self._loading: dict[Request | Download, float] = {}
         self._activity = asyncio.Event()
+        self._plain_fields: set[tuple[Page, str] | None] = set()
 
     async def start(self, browser: Browser) -> None:
         self._profile = await asyncio.to_thread(load_profile)
@@ -139,6 +141,8 @@ class Tabs:
     async def _answer_dialog(self, dialog: Dialog) -> None:
         """Whatever the page then sends is held like any other request."""
         is_prompt = dialog.type == "prompt"
+        if dialog.type == "confirm" and self.guard.holding.cause != "looking":
+            self.guard.gesture.confirmed = dialog.message.strip() or "?"
         if dialog.message:
             self.guard.holding.note(f"The page said ({'Cancel' if is_prompt else 'OK'}): {dialog.message[:500]}")
         with contextlib.suppress(Error):
@@ -190,16 +194,36 @@ class Tabs:
             except TimeoutError:
                 return
 
+    async def read(self) -> list[Node]:
+        """The page's tree. Playwright gives the text of a password field too, which is taken out."""
+        page = self.page
+        nodes: list[Node] = await page.aria_snapshot_json(mode="ai", timeout=PAGE_SECONDS * 1000)
+
+        async def hide_if_password(field: dict[str, Any]) -> tuple[Page, str] | None:
+            if (key := (page, field["ref"])) not in self._plain_fields:
+                kind: str | None = "password"
+                with contextlib.suppress(Error):
+                    kind = await page.locator(f"aria-ref={field['ref']}").get_attribute("type")
+                if (kind or "").lower() == "password":
+                    field.update(text="(a password)", children=[])
+                    return None
+            return key
+
+        self._plain_fields = set(await asyncio.gather(*map(hide_if_password, filled_fields(nodes))))
+        return nodes
+
     async def keep_sign_ins(self) -> None:
         """Sites renew their tokens as they are used."""
-        if not (self._context and any(self._profile.values())):
+        hosts, self.guard.signed_in = self.guard.signed_in, set()
+        if not (self._context and (hosts or any(self._profile.values()))):
             return
+        self._storing_hosts += hosts
         if any(map(self.guard.places.has_reached, self._storing_hosts)):
             state = cast(State, await self._context.storage_state(indexed_db=True))
         else:
             state = self._profile | cast(State, {"cookies": await self._context.cookies()})
         before, self._profile = self._profile, state
-        await asyncio.to_thread(keep_changes, before, state, False)
+        await asyncio.to_thread(keep_changes, before, state, hosts)
 
     async def close(self) -> None:
         context, self._context = self._context, None

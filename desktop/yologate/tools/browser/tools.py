@@ -118,9 +118,11 @@ class BrowserUpload(Tool, frozen=True):
     def propose(self, scene: Scene) -> Action:
         path = scene.resolve(self.path)
         data, effects = read_bytes(scene.view, path, self.path), scene.reading(path)
+        shown = scene.workspace.show(path)
         if not effects and holds_secret(scene, data.decode(errors="replace")):
-            effects = [Effect("secret", scene.workspace.show(path), tr("It holds a secret, and goes to a web page."))]
-        return _action(scene, Order(lambda moves: moves.upload(self.control, path.name, data), "acting"), effects)
+            effects = [Effect("secret", shown, tr("It holds a secret, and goes to a web page."))]
+        order = Order(lambda moves: moves.upload(self.control, path.name, data, shown), "acting")
+        return _action(scene, order, effects)
 
 
 class BrowserPress(Tool, frozen=True):

@@ -9,13 +9,22 @@ from msgspec.structs import replace
 from yologate.host.display import size_text
 from yologate.host.language import tr
 from yologate.protocol.effects import Access, Effect
+from yologate.tools.web import codec_of
 from yologate.workspace.network.attempts import form_fields, sending_effect
 from yologate.workspace.network.request import Request
 
 MAX_SHOWN_BYTES = 1_000_000
+MAX_SHOWN_BINARY = 4000
+MAX_ADDRESS = 500
 
 _OLDER_CHARSETS = re.compile(r"euc-(kr|jp)|gbk|gb2312|gb18030|big5|shift_jis|windows-125[0-8]|iso-8859-[1-9]", re.I)
 _REPORTS = ("application/csp-report", "application/reports+json")
+# A word that deletes, as a whole part of the address, and a number that says what.
+_DELETES = re.compile(
+    r"(?=.*[/=]\w*\d)(?:.*[/?&]|.*[?&](?:action|act|do|op|cmd|mode|task)=)(?:del|delete|remove|destroy|trash|unsubscribe)"
+    r"(?:_\w+|\.(?:php|aspx?|jsp|do))?(?:[/?&=]|$)",
+    re.IGNORECASE,
+)
 _ANALYTICS = re.compile(
     r"https?://(?:[\w.-]+\.)?(?:google-analytics\.com|analytics\.google\.com|googletagmanager\.com|doubleclick\.net"
     r"|googlesyndication\.com|googleadservices\.com|clarity\.ms|bat\.bing\.com|hotjar\.(?:com|io)|fullstory\.com"
@@ -43,6 +52,18 @@ class PageRequest(Request):
     def is_top(self) -> bool:
         """It replaces a whole tab. Without TLS, a frame's navigation looks the same."""
         return self.is_navigation and self.headers.get("sec-fetch-dest") not in ("iframe", "frame", "embed", "object")
+
+    @property
+    def is_scripted(self) -> bool:
+        """A script's own request, and not a picture, a style sheet or a page."""
+        if destination := self.headers.get("sec-fetch-dest"):
+            return destination == "empty"
+        return not self.is_navigation and not self.headers.get("accept", "").startswith(("image/", "text/css"))
+
+    @property
+    def says_it_deletes(self) -> bool:
+        """As /items/7/delete and ?action=delete&id=7 do. Older sites act on such a GET."""
+        return (self.is_navigation or self.is_scripted) and bool(_DELETES.match(self.url.path[:MAX_ADDRESS]))
 
     @property
     def is_background(self) -> bool:
@@ -91,7 +112,7 @@ class PageRequest(Request):
 
 def _fields(query: str, charset: str) -> tuple[tuple[str, str], ...]:
     """The page names the charset, so only one that leaves ASCII readable is believed."""
-    older = charset if _OLDER_CHARSETS.fullmatch(charset) else "utf-8"
+    older = codec_of(charset) if _OLDER_CHARSETS.fullmatch(charset) else "utf-8"
     try:
         return tuple(parse_qsl(query, keep_blank_values=True, errors="strict"))
     except UnicodeError:
@@ -103,6 +124,8 @@ def query_effect(request: PageRequest, reason: str, charset: str) -> Effect:
 
 
 def _shown(body: bytes) -> str:
+    if len(body) > MAX_SHOWN_BINARY and b"\0" in body:
+        return tr("{size} that is not text", size=size_text(len(body)))
     text = body[:MAX_SHOWN_BYTES].decode(errors="replace")
     if len(body) > MAX_SHOWN_BYTES:
         return f"{tr('The start of {size}:', size=size_text(len(body)))}\n{text}"
@@ -122,4 +145,5 @@ def write_effect(request: PageRequest, is_form: bool, charset: str) -> Effect:
         fields = _fields(request.body.decode(errors="replace"), charset)
     if is_form and request.method == "POST":
         effect = replace(effect, kind="form", reason=tr("It submits a form."))
-    return replace(effect, fields=fields, text="" if fields else text)
+    shown = tuple((name, _shown(value.encode(errors="replace"))) for name, value in fields)
+    return replace(effect, fields=shown, text="" if fields else text)

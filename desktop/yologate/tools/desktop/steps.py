@@ -248,5 +248,8 @@ def report(hands: Hands, before: Sight) -> Outcome:
 def scroll(hands: Hands, spot: Point | None, notches: int) -> Outcome:
     hands.raise_window()
     sight = hands.look()
-    hands.scroll(on_screen(sight.window, *spot) if spot else sight.window.box.middle, notches)
+    point = on_screen(sight.window, *spot) if spot else sight.window.box.middle
+    if any(it.role in ("combo box", "slider") and it.box.holds(point) for it in sight.controls):
+        raise YologateError(tr("The wheel would change a setting there. Give another point."))
+    hands.scroll(point, notches)
     return report(hands, sight)

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 from msgspec import Meta
 
 from yologate.host.language import tr
+from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.tools.tool import Action, Outcome, Scene, Tool
+from yologate.tools.web import holds_secret
 
 if TYPE_CHECKING:
     from yologate.tools.desktop.errand import Errand
@@ -156,7 +158,8 @@ class DesktopClick(Tool, frozen=True):
 
 
 class DesktopType(Tool, frozen=True):
-    """Type text into a control, or where the focus is. `replace` empties the field first. A newline is Enter."""
+    """Type text into a control, or where the focus is. `replace` empties the field first. A final newline is
+    Enter."""
 
     name: ClassVar = "desktop_type"
     window: str | int
@@ -171,7 +174,9 @@ class DesktopType(Tool, frozen=True):
         from yologate.tools.desktop.steps import checked_text, type_text
 
         text = checked_text(self.text)
-        return _at(scene, self.window, lambda it: type_text(it, _named(self.control), text, self.replace))
+        action = _at(scene, self.window, lambda it: type_text(it, _named(self.control), text, self.replace))
+        secret = Effect("secret", str(self.window), tr("It types a secret into another application."))
+        return Action(action.run, [*action.effects, secret]) if holds_secret(scene, text) else action
 
 
 class DesktopPress(Tool, frozen=True):
