@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -25,6 +26,8 @@ def main() -> None:
     if (status := client.run(sys.argv[1:], _hosting)) is not None:
         # All is written and closed, and taking the interpreter down would add a fifth to the agent's wait.
         os._exit(status)
+    # As often as Python would collect, it spends a sixth of a start on looking through what is being imported.
+    gc.set_threshold(10_000, 2)
     from yologate.app import App
     from yologate.surfaces.cli.starter import errors_shown, prepare
 

@@ -40,6 +40,9 @@ class Host:
         self.send, self.watch = self._runtime.send, self._runtime.watch
 
     def close(self, linger: bool) -> None:
+        if self._runtime.is_stuck():
+            # As after a crash, the next start recovers.
+            os._exit(1)
         with self._parts:
             self._runtime.run(self._server.close(linger)).result()
 

@@ -1,7 +1,9 @@
 """Where Yologate keeps its own things."""
 
+import functools
 import importlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
@@ -9,17 +11,26 @@ import platformdirs
 RESOURCES = Path(importlib.import_module("yologate.resources").__path__[0])
 
 
-def _folder(platform_default: str) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(os.environ.get("YOLOGATE_HOME") or platform_default)))
+# Every step of a turn asks for these folders several times. Only where links lead is looked up afresh.
+_path = functools.lru_cache(16)(Path)
+
+
+@functools.lru_cache(8)
+def _named(find: Callable[..., str], chosen: str | None, *_variables: str | None) -> str:
+    return os.path.expanduser(chosen or find("yologate", appauthor=False))
+
+
+def _folder(find: Callable[..., str], variable: str) -> Path:
+    return _path(os.path.realpath(_named(find, *map(os.environ.get, ("YOLOGATE_HOME", "HOME", variable)))))
 
 
 def config_folder() -> Path:
-    return _folder(platformdirs.user_config_dir("yologate", appauthor=False))
+    return _folder(platformdirs.user_config_dir, "XDG_CONFIG_HOME")
 
 
 def data_folder() -> Path:
     """Holds the database, the undo store, the lock and the socket."""
-    return _folder(platformdirs.user_data_dir("yologate", appauthor=False))
+    return _folder(platformdirs.user_data_dir, "XDG_DATA_HOME")
 
 
 def make_private(folder: Path) -> Path:
@@ -31,7 +42,7 @@ def make_private(folder: Path) -> Path:
 
 
 def home_folder() -> Path:
-    return Path(os.path.realpath(Path.home()))
+    return _path(os.path.realpath(os.path.expanduser("~")))
 
 
 def default_workspace() -> Path:

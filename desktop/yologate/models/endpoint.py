@@ -56,6 +56,14 @@ async def event_data(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         yield body
 
 
+def _encoded(body: dict[str, Any]) -> bytes:
+    try:
+        return msgspec.json.encode(body)
+    except UnicodeEncodeError:
+        # A file name that is not UTF-8 holds lone surrogates, which servers refuse.
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")
+
+
 class Endpoint:
     def __init__(self, provider: str, address: Address, key: str, http: "httpx2.AsyncClient") -> None:
         self.address = address
@@ -135,16 +143,15 @@ class Endpoint:
         """Posts `body` and passes on each event of the answer. Call it within `explained`."""
         if self._http.is_closed:
             raise closed()
-        # A file name that is not UTF-8 holds lone surrogates, which servers refuse.
-        content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         try:
-            async with contextlib.aclosing(await self._send(path, content)) as response:
+            async with contextlib.aclosing(await self._send(path, _encoded(body))) as response:
                 chunks = response.aiter_bytes()
                 async for data in event_data(chunks):
                     on_data(data)
                 # Reading to the end keeps the connection for the next step. The reply is whole even if that fails.
                 with contextlib.suppress(Exception):
-                    await asyncio.wait_for(anext(chunks, None), _LINGER_SECONDS)
+                    async with asyncio.timeout(_LINGER_SECONDS):
+                        await anext(chunks, None)
         except self._sdk.APIConnectionError as error:
             raise (closed() if self._http.is_closed else error.__cause__ or ConnectionError()) from None
 

@@ -17,6 +17,7 @@ FILL_AFTER_CUT = 0.7
 # Only the newest are sent, and each counts for about as much as providers charge.
 MAX_PICTURES = 4
 PICTURE_TOKENS = 1500
+_PICTURE_BYTES = PICTURE_TOKENS * BYTES_PER_TOKEN
 
 _TRIMMED = "[Earlier messages were trimmed to fit your context.]"
 
@@ -24,13 +25,12 @@ Group = tuple[int, list[Message]]
 
 
 def size(messages: list[Message]) -> int:
-    return sum(
-        MESSAGE_OVERHEAD
-        + len(message.pictures) * PICTURE_TOKENS * BYTES_PER_TOKEN
-        + len(message.text.encode())
-        + sum(len(call.arguments.encode()) for call in message.calls)
-        for message in messages
-    )
+    total = 0
+    for message in messages:
+        total += MESSAGE_OVERHEAD + len(message.text.encode()) + len(message.pictures) * _PICTURE_BYTES
+        for call in message.calls:
+            total += len(call.arguments.encode())
+    return total
 
 
 def _shrunk(messages: list[Message], budget: int) -> list[Message]:
@@ -65,6 +65,8 @@ class Context:
             room -= len(message.pictures)
             if message.role == "tool":
                 results.append(message)
+            elif not results and not message.calls:
+                yield id, [message]
             else:
                 # After a salvage one half may be missing, and providers refuse the other half alone.
                 is_whole = {call.id for call in message.calls} == {result.call_id for result in results}
@@ -78,7 +80,7 @@ class Context:
         if is_cut:
             groups, _ = self._newest_within(int(budget * FILL_AFTER_CUT * 3 / 4))
         messages = [message for _, group in reversed(groups) for message in group]
-        if is_shrunk := size(messages) > budget * 3 // 4 and len(groups) == 1:
+        if is_shrunk := len(groups) == 1 and size(messages) > budget * 3 // 4:
             messages = _shrunk(messages, budget * 3 // 4)
         if is_cut and groups:
             self._start = groups[-1][0]

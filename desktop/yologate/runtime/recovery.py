@@ -9,14 +9,17 @@ from yologate.protocol.events import Notice
 from yologate.runtime.door.results import record, result_of
 from yologate.runtime.failures import explained
 from yologate.runtime.services import Services
-from yologate.workspace.journal.journal import recover_all
+from yologate.workspace.journal.traces import untidy_states
 from yologate.workspace.place import open_workspace
 
 
 async def recover(services: Services) -> None:
     store = services.store
-    for error in await asyncio.to_thread(recover_all):
-        logging.warning("%s", error)
+    if untidy_states():
+        from yologate.workspace.journal.journal import recover_all
+
+        for error in await asyncio.to_thread(recover_all):
+            logging.warning("%s", error)
     for call, was_running in store.calls.left_open():
         if was_running:
             text = tr("Yologate ended while this ran. It was interrupted, and not run again: {tool}", tool=call.tool)

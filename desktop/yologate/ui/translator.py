@@ -16,7 +16,7 @@ def translate_qt(app: QApplication) -> None:
         translator.setObjectName(current_language())
         app.removeTranslator(translator)
         folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
-        if translator.load(f"qtbase_{QLocale(current_language()).name()}", folder):
+        if current_language() != "en" and translator.load(f"qtbase_{QLocale(current_language()).name()}", folder):
             app.installTranslator(translator)
         _choose_characters(app)
 

@@ -15,6 +15,11 @@ from yologate.protocol.errors import YologateError
 RULES_FILE = ".yologate.toml"
 
 
+def _is_in(path: Path, folder: Path) -> bool:
+    """As `Path.is_relative_to`, which before Python 3.12 takes ten times as long."""
+    return (os.path.normcase(path) + os.sep).startswith(os.path.normcase(folder).rstrip(os.sep) + os.sep)
+
+
 @dataclass(frozen=True)
 class Workspace:
     """Every path given to it is absolute and resolved."""
@@ -34,26 +39,24 @@ class Workspace:
         return (self.root, *self.further)
 
     def contains(self, path: Path) -> bool:
-        return any(path.is_relative_to(root) for root in self.roots)
+        return any(_is_in(path, root) for root in self.roots)
 
     def is_ours(self, path: Path) -> bool:
         """Whether it is in Yologate's own folders, which the model can neither read nor change."""
-        return any(path.is_relative_to(folder) for folder in self.ours)
+        return any(_is_in(path, folder) for folder in self.ours)
 
     def tampers(self, path: Path) -> bool:
         """Whether changing or removing it would change Yologate's own settings, rules, undo store or log."""
         return (
             self.is_ours(path)
             or path.name.lower() == RULES_FILE
-            or any(own.is_relative_to(path) for own in self.ours)
-            or any(
-                path.is_relative_to(it) or (it.is_relative_to(path) and self.root in path.parents) for it in self.fixed
-            )
+            or any(_is_in(own, path) for own in self.ours)
+            or any(_is_in(path, it) or (_is_in(it, path) and self.root in path.parents) for it in self.fixed)
         )
 
     def show(self, path: Path, folder: bool = False) -> str:
         """Relative inside the root, in full elsewhere, and as valid Unicode whatever the name's bytes."""
-        text = (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+        text = (path.relative_to(self.root) if _is_in(path, self.root) else path).as_posix()
         text = os.fsencode(text).decode(errors="backslashreplace")
         return text.rstrip("/") + "/" if folder else text
 
@@ -64,21 +67,26 @@ class Workspace:
 
 def checked_folder(folder: str | Path) -> Path:
     """The resolved path of a folder that can be a workspace."""
+    return _checked(folder, (config_folder(), data_folder()))
+
+
+def _checked(folder: str | Path, ours: tuple[Path, ...]) -> Path:
     root = Path(os.path.realpath(os.path.expanduser(folder)))
     if not root.is_dir():
         raise YologateError(tr("The workspace {path} is not a folder.", path=folder))
     if str(root).encode(errors="replace").decode() != str(root):
         raise YologateError(tr("The name of a workspace must be valid UTF-8."))
-    if root == root.parent or home_folder().is_relative_to(root):
+    if root == root.parent or _is_in(home_folder(), root):
         raise YologateError(tr("{path} is too wide to be a workspace. Choose a project's folder.", path=root))
-    if any(root.is_relative_to(own) or own.is_relative_to(root) for own in (config_folder(), data_folder())):
+    if any(_is_in(root, own) or _is_in(own, root) for own in ours):
         raise YologateError(tr("{path} overlaps Yologate's own data, so it cannot be a workspace.", path=root))
     return root
 
 
 def open_workspace(folder: str | Path, further: tuple[Path, ...] = ()) -> Workspace:
-    root = checked_folder(folder)
+    ours = config_folder(), (data := data_folder())
+    root = _checked(folder, ours)
     name = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
     entry = entry_file()
     fixed = (*bundle_paths(), Path(os.path.realpath(entry.parent), entry.name))
-    return Workspace(root, data_folder() / "workspaces" / name, (config_folder(), data_folder()), further, fixed)
+    return Workspace(root, data.joinpath("workspaces", name), ours, further, fixed)

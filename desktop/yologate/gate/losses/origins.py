@@ -55,8 +55,7 @@ class Origins:
 
     @cached_property
     def _sources(self) -> list[Node]:
-        nearby = islice(self._around(), MAX_NEARBY_FILES)
-        return [*self._named, *filter(_is_legible, (*self._old.values(), *nearby))]
+        return [*self._named, *self._old.values(), *islice(self._around(), MAX_NEARBY_FILES)]
 
     @cached_property
     def _by_size(self) -> dict[int, list[Node]]:
@@ -67,7 +66,7 @@ class Origins:
 
     def _is_copy(self, new: Node) -> bool:
         """Whether it has the very bytes of another file of the user's."""
-        twins = (node for node in self._by_size.get(new.size, ()) if node.path != new.path)
+        twins = (node for node in self._by_size.get(new.size, ()) if node.path != new.path and _is_legible(node))
         return any(node.same_content(new) for node in twins) and not self.is_own(new)
 
     @cached_property
@@ -76,7 +75,7 @@ class Origins:
         found: dict[bytes, Node] = {}
         allowance = MAX_READ_BYTES
         for node in self._sources if self._intent.by_command else ():
-            if node.size <= allowance:
+            if node.size <= allowance and _is_legible(node):
                 allowance -= node.size + OPENING_COST
                 found.update(dict.fromkeys(node.read().splitlines(), node))
         return found

@@ -116,11 +116,13 @@ def check_phrase_(jsonl: bool, text: str | None) -> None:
 @click.pass_obj
 def safe(app: Starter) -> None:
     """Put every conversation in safe mode, as the hotkey does."""
-    app.store_all_safe()
-    if connection := dial():
-        # It holds already. This only has the app say so, and a stalled one must not make it look failed.
-        with contextlib.closing(SocketLink(connection)) as link, contextlib.suppress(TimeoutError, YologateError):
-            link.send(commands.AllSafe(VIA)).result(timeout=2)
+    try:
+        app.store_all_safe()
+    finally:
+        if connection := dial():
+            # This has the app say so, and hold it where it could not be stored. A stalled one is no failure.
+            with contextlib.closing(SocketLink(connection)) as link, contextlib.suppress(TimeoutError, YologateError):
+                link.send(commands.AllSafe(VIA)).result(timeout=2)
     show(tr("Every conversation is in safe mode."))
 
 

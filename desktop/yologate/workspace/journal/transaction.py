@@ -20,8 +20,8 @@ from yologate.workspace.journal.files import DISK, MAX_FLUSHED, flush, remove_tr
 from yologate.workspace.journal.formats import Folder, Gather, Intent, Place, Stamp
 from yologate.workspace.journal.index import Index
 from yologate.workspace.journal.renames import merge_into, move, rename, spare_name, swap
+from yologate.workspace.journal.traces import GATHERING, LANDED, PLACING, REVERSED, is_cut_off
 
-GATHERING, PLACING, LANDED, REVERSED = "gathering", "placing", "landed", "reversed"
 _IN_THE_WAY = (errno.EEXIST, errno.ENOTEMPTY, errno.ENOENT, errno.ENOTDIR)
 
 
@@ -30,11 +30,6 @@ class ChangedError(Exception):
 
     def __init__(self, path: Path) -> None:
         self.path = path
-
-
-def is_cut_off(folder: Path) -> bool:
-    """Whether the store in this folder has a transaction under way. It opens no database."""
-    return any(marker.suffix[1:] in (GATHERING, PLACING) for marker in (folder / "marker").glob("*"))
 
 
 def mark_ended(folder: Path) -> None:
