@@ -1,6 +1,7 @@
 """Where the browser and its pages may go."""
 
 import os
+import re
 import socket
 
 import psutil
@@ -106,6 +107,8 @@ def test_there_is_no_way_round_the_proxy_and_none_into_the_browser(visit, site, 
     [browser] = browsers()
     assert not [it for it in browser.net_connections() if it.status == psutil.CONN_LISTEN]
     assert ("--no-sandbox" in " ".join(browser.cmdline())) == (os.geteuid() == 0)
+    playwrights, ours = re.findall(r"--disable-features=(\S+)", " ".join(browser.cmdline()))
+    assert set(playwrights.split(",")) <= set(ours.split(","))
     [port] = link.services.own_ports - before
     with socket.create_connection(("127.0.0.1", port)) as stranger:
         stranger.sendall(f"GET {site.url}/stranger HTTP/1.1\r\nHost: a\r\n\r\n".encode())

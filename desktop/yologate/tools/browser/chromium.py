@@ -21,7 +21,17 @@ START_SECONDS = 60
 CLOSE_SECONDS = 10
 # A name that cannot exist. The browser's own traffic goes there, and so nowhere; each set of tabs has its own way out.
 NOWHERE = "http://yologate.invalid"
+_FEATURES_OFF = (
+    # Playwright's own list, which ours replaces.
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
+    "LensOverlay,MediaRouter,PaintHolding,SuppressFullscreenFromUnfocusedView,ThirdPartyStoragePartitioning,"
+    "AvoidCorsURLLoaderRestartOnRedirect,TcpPortRandomizationWin,OptimizationHints,NetworkTimeServiceQuerying,"
+    "AimEnabled,PreconnectToSearch,msForceBrowserSignIn,msEdgeUpdateLaunchServicesPreferredVersion,"
+    # Every window would start a process for its address bar's menu and a spare one, at more cost than its page.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"
+)
 _QUIET = (
+    f"--disable-features={_FEATURES_OFF}",
     *(f"--proxy-server={NOWHERE}", "--proxy-bypass-list=<-loopback>", "--disable-quic"),
     # It would ask Google about every form, by the tabs' own way out. Chromium never connects to port 1.
     f"--autofill-server-url={NOWHERE}:1",
