@@ -23,6 +23,7 @@ from tests.bench.world import leave_the_network
 from tests.support.desktop import Desktop
 from tests.support.model_server import calls
 from yologate.host.folders import RESOURCES
+from yologate.protocol.preparing import Prepare
 
 PARTS = ("launch", "idle", "steps", "history", "reactions", "stalls")
 LARGE = 10_000
@@ -99,6 +100,10 @@ class Contest:
         self.table.row(f"wake-ups in {IDLE_SECONDS} s {when}", "", *woken, limit=0)
 
     def steps(self):
+        with (typed_to := self._yologate()).running():
+            # As the window does at the first key.
+            typed_to.link.send(Prepare()).result()
+            typed = milliseconds(typed_to.say, "first", "Hello")
         pair = ours, theirs = self._pair()
         with ours.running(), theirs.running():
             for program in pair:
@@ -106,6 +111,7 @@ class Contest:
             time.sleep(1)
             first = [milliseconds(program.say, "first", "Hello") for program in pair]
             self.table.row("the first turn after a launch", "ms", *first, floor=sdk_import())
+            self.table.row("the same, typed in the window", "ms", typed, first[1])
             for kind in ("read", "write", "shell"):
                 # The first turn of each warms up.
                 rounds = [[self._step_times(program, kind) for program in pair] for _ in range(TURNS + 1)][1:]

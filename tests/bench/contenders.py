@@ -187,7 +187,7 @@ class Yologate(TrayProgram):
         self._chats, self._went_safe = {}, queue.Queue()
         self.link.watch(lambda event: isinstance(event, WentSafe) and self._went_safe.put(event), None)
         self.link.send(GetOverview()).result()
-        while self.tries_hotkey and not self.press_hotkey(0.02):
+        while self.tries_hotkey and not self.press_hotkey(0.005):
             pass
 
     def press_hotkey(self, seconds=GIVE_UP_SECONDS):
@@ -195,6 +195,9 @@ class Yologate(TrayProgram):
         press_hotkey(self.desktop)
         with contextlib.suppress(queue.Empty):
             return self._went_safe.get(timeout=seconds)
+
+    def forget_presses(self):
+        self._went_safe = queue.Queue()
 
     def chat(self, id):
         if id not in self._chats:

@@ -2,10 +2,12 @@
 
 Run as `python -m tests.bench.window_stall`. A stall is the time between two ticks of a 1 ms timer.
 "wall" is what a user feels, waits for the interpreter lock included; "cpu" is the Qt thread's own work.
+With --targets, it gives the wall time of three of the scenes as JSON.
 """
 
 import json
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -15,17 +17,21 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
+from tests.bench.added_time import make_project
 from tests.support.desktop import Desktop
 from tests.support.model_server import ScriptedModel, calls, says, sends
 from yologate.protocol import commands, events
 from yologate.runtime.thread import RuntimeThread
 from yologate.store.store import Store
 from yologate.ui.bridge import Bridge
+from yologate.ui.dialog import DialogQueue
 from yologate.ui.pauses import shorten_collections
+from yologate.ui.status import Status
 from yologate.ui.theme import apply_theme
 from yologate.ui.window.main_window import MainWindow
 
 LIMIT_MS = 50
+TARGETS = ("open a chat of 10,000 messages", "100 MB of output", "a deletion of 50,000 files")
 MARKDOWN = """## A heading
 
 Some **bold** words, `code`, a [link](http://localhost/) and 한국어와 中文. {filler}
@@ -91,6 +97,7 @@ def watch(script):
 class Scenes:
     def __init__(self, window, bridge, model):
         self.window, self.bridge, self.model = window, bridge, model
+        self.dialogs = DialogQueue(bridge, Status(bridge))
         self.is_idle = True
         bridge.happened.connect(self._hear)
 
@@ -127,19 +134,29 @@ class Scenes:
             yield
         yield from self.rest()
 
+    def look_through(self, dialog):
+        """Opens the request's details, and says yes."""
+        yield from self.rest()
+        dialog.view.calls[0].fold.click()
+        yield from self.rest()
+        self.bridge.send(commands.Answer(dialog.view.ask.id, True))
+        while self.dialogs.dialog:
+            yield
+
     def turn(self, step):
         self.model.script(step)
         self.is_idle = False
         self.bridge.send(commands.Say("live", "go"))
         while not self.is_idle:
             yield
+            if dialog := self.dialogs.dialog:
+                yield from self.look_through(dialog)
         yield from self.rest()
 
 
-def measure(scenes):
+def measure(scenes, only_targets):
+    """Gives each scene's name with its stalls."""
     # Loading the window, its fonts and the model's SDK is the cost of starting, and is listed apart.
-    print(f"{'':44}{'wall ms':>9}{'cpu ms':>9}{'widgets':>9}")
-    is_within = True
     for name, script in {
         "(the first showing)": scenes.show("live"),
         "(the first turn)": scenes.turn(says(MARKDOWN)),
@@ -148,16 +165,31 @@ def measure(scenes):
         "drag through all of it": scenes.drag(),
         "open a 1 MB message and a 1 MB reply": scenes.show("huge"),
         "drag through those": scenes.drag(),
-        "go to another chat": scenes.show("live"),
+        "(back to the first chat)": scenes.show("live"),
         "a reply in 50,000 deltas": scenes.turn(trickle(MARKDOWN * 500, 4)),
         "a 1 MB reply at once": scenes.turn(says(MARKDOWN * 2500)),
         "a 1 MB reply on one line": scenes.turn(says("x" * 1_000_000)),
         "3,000,000 lines of output": scenes.turn(calls(("shell", {"command": "seq 3000000"}))),
+        "100 MB of output": scenes.turn(calls(("shell", {"command": "yes A line of output. | head -c 100000000"}))),
+        "a deletion of 50,000 files": scenes.turn(calls(("shell", {"command": "rm -r many"}))),
     }.items():
-        wall, cpu = watch(script)
-        print(f"{name:44}{wall:9.0f}{cpu:9.0f}{len(scenes.window.findChildren(QWidget)):9}", flush=True)
+        if not only_targets or name in TARGETS or name.startswith("("):
+            start = time.perf_counter()
+            yield name, *watch(script), time.perf_counter() - start
+
+
+def report(scenes):
+    print(f"{'':44}{'wall ms':>9}{'cpu ms':>9}{'seconds':>9}{'widgets':>9}")
+    is_within = True
+    for name, wall, cpu, seconds in measure(scenes, only_targets=False):
+        widgets = len(scenes.window.findChildren(QWidget))
+        print(f"{name:44}{wall:9.0f}{cpu:9.0f}{seconds:9.1f}{widgets:9}", flush=True)
         is_within &= name.startswith("(") or wall <= LIMIT_MS
-    return is_within
+    return 0 if is_within else f"A stall was longer than {LIMIT_MS} ms."
+
+
+def report_targets(scenes):
+    print(json.dumps({name: wall for name, wall, *_ in measure(scenes, only_targets=True) if name in TARGETS}))
 
 
 def main():
@@ -167,15 +199,18 @@ def main():
         os.environ.update(desktop.environment, HOME=scratch, YOLOGATE_HOME=f"{scratch}/yologate")
         os.environ.update(YOLOGATE_BASE_URL=model.url, YOLOGATE_MODEL="scripted", YOLOGATE_API_KEY="")
         seed(folder)
+        make_project(folder / "many", 50_000)
+        shutil.rmtree(folder / "many" / ".git")
         shorten_collections()
         app = QApplication(["yologate"])
         apply_theme(app, "light")
         with closing(RuntimeThread()) as link:
             bridge = Bridge(link)
-            is_within = measure(Scenes(MainWindow(bridge), bridge, model))
+            scenes = Scenes(MainWindow(bridge), bridge, model)
+            verdict = report_targets(scenes) if "--targets" in sys.argv else report(scenes)
             bridge.close()
         app.shutdown()
-    return 0 if is_within else f"A stall was longer than {LIMIT_MS} ms."
+    return verdict
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-import importlib
 import json
 from collections.abc import AsyncIterator, Callable, Iterator
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
@@ -56,6 +56,17 @@ async def event_data(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         yield body
 
 
+def import_sdk(provider: str) -> ModuleType:
+    """For a worker thread. The local engine speaks as OpenAI does."""
+    if provider == "anthropic":
+        import anthropic
+
+        return anthropic
+    import openai
+
+    return openai
+
+
 def _encoded(body: dict[str, Any]) -> bytes:
     try:
         return msgspec.json.encode(body)
@@ -83,7 +94,7 @@ class Endpoint:
 
     async def load_sdk(self) -> None:
         def load() -> None:
-            self._sdk = importlib.import_module(self._provider)
+            self._sdk = import_sdk(self._provider)
             # With a key of any kind it looks for no other. `_set_headers` puts in the real one.
             self._client = getattr(self._sdk, _SDK_CLIENTS[self._provider])(
                 api_key="unused",

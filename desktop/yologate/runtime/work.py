@@ -4,15 +4,19 @@ import asyncio
 import contextlib
 import secrets
 
+from yologate.gate.consent.reader import read_consent
 from yologate.gate.user_rules import load_rules
 from yologate.host.display import one_line
 from yologate.host.folders import default_workspace
 from yologate.host.language import tr
 from yologate.host.settings import load_settings
 from yologate.models.catalogue import diagnose_model, find_models, list_models
+from yologate.models.choice import configured_model
+from yologate.models.endpoint import import_sdk
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
 from yologate.protocol.part import Handlers, Part
+from yologate.protocol.preparing import Prepare
 from yologate.protocol.records import Check, Conversation
 from yologate.runtime.attachments import save_received
 from yologate.runtime.demo import Demo
@@ -25,6 +29,14 @@ from yologate.runtime.undoing import undo
 from yologate.tools.catalogue import TOOLS
 
 
+def _prepare() -> None:
+    read_consent("Hello")
+    # The turn says what is wrong with the settings.
+    with contextlib.suppress(YologateError):
+        if model := configured_model(load_settings()):
+            import_sdk(model.provider)
+
+
 class Work(Part):
     def __init__(self, services: Services) -> None:
         self._services, self._store = services, services.store
@@ -33,6 +45,7 @@ class Work(Part):
     def handlers(self) -> Handlers:
         services = self._services
         return {
+            Prepare: lambda _: asyncio.to_thread(_prepare),
             commands.Open: self._open,
             commands.Rename: self._rename,
             commands.Remove: lambda it: services.sessions.remove(it.conversation),

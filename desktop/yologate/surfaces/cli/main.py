@@ -15,6 +15,7 @@ from yologate.host.settings import load_settings
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Closing
+from yologate.protocol.preparing import Prepare
 from yologate.surfaces.cli import reports
 from yologate.surfaces.cli.agents import agent_checks, connect, disconnect, hook
 from yologate.surfaces.cli.channels import channel
@@ -55,6 +56,8 @@ def chat(app: Starter, conversation: str | None, workspace: str | None, as_json:
     id = secrets.token_hex(4) if conversation is None else conversation
     opening = commands.Open(id, workspace, workspace or absolute("."))
     with connected(app) as link:
+        if sys.stdin.isatty():
+            link.send(Prepare())
         Chat(link, JsonFace() if as_json else TextFace(), opening).run()
 
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
 from yologate.host.language import tr
 from yologate.protocol import commands
+from yologate.protocol.preparing import Prepare
 from yologate.ui.composition import Composition
 from yologate.ui.theme import reading_font, styled
 from yologate.ui.window.files import Attached, local_files, pick
@@ -158,6 +159,7 @@ class Composer(QWidget):
         lay(self, down(self._hints, self.attached, self._frame, self._note, gap=6))
         self.setFocusProxy(self.box)
         self.box.textChanged.connect(self._typed)
+        self.box.textChanged.connect(self._prepare)
         self.box.composition.changed.connect(self._draw)
         self.box.entered.connect(self._entered)
         self.box.stepped.connect(self._step)
@@ -231,6 +233,11 @@ class Composer(QWidget):
         else:
             self._drafts[conversation] = "\n".join(filter(None, (text, self._drafts.get(conversation))))
         self._session.bridge.failed.emit(tr("Your message was not sent: {cause}", cause=why))
+
+    def _prepare(self) -> None:
+        if not self.box.document().isEmpty():
+            self.box.textChanged.disconnect(self._prepare)
+            self._session.bridge.send(Prepare(), otherwise=lambda _: None)
 
     def _typed(self) -> None:
         typed = self.box.toPlainText() if self.box.document().characterCount() < _LONGEST_COMMAND else ""
