@@ -101,8 +101,8 @@ def test_the_tray_the_demo_and_the_hotkey(desktop, tmp_path, language):
         window = desktop.until(lambda: main_window(desktop), "the window")
         desktop.focus(window)
         desktop.until(lambda: len(desktop.colours(window)) > 500, "the window to be drawn")
-        (demo,) = terminal.modes()
-        with JsonChat(terminal.status()["conversations"][0]["workspace"], demo) as chat:
+        demo = next(it for it in terminal.status()["conversations"] if "team" not in it["id"])
+        with JsonChat(demo["workspace"], demo["id"]) as chat:
             chat.say("/yolo")
             desktop.until(lambda: "#ffb224" in desktop.colours(desktop.tray_icon()), "the yolo icon")
             desktop.screenshot(tmp_path / "screen.png")
@@ -174,7 +174,7 @@ def test_an_agent_goes_through_the_hook(work):
     assert decision(hook(call_payload(work, "Bash", {"command": "rm notes.txt"})).stdout)[0] == "deny"
     gone = hook("{}", line.replace(str(BUNDLE), str(work / "removed")))
     assert gone.returncode == 2
-    assert "yologate disconnect claude" in gone.stderr
+    assert "delete the hooks that name it from ~/.claude/settings.json" in gone.stderr
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
@@ -207,10 +207,11 @@ def test_documents_are_read_and_written(chat, model, work):
     from PIL import Image
 
     shutil.copytree(SAMPLES, work, dirs_exist_ok=True)
-    Image.new("RGB", (40, 40), "red").save("photo.webp")
+    for name in ("photo.webp", "photo.avif"):
+        Image.new("RGB", (40, 40), "red").save(name)
     Path("old.csv").write_bytes("이름,금액\n오늘 점심 식사 비용입니다,9000\n".encode("cp949") * 9)
     read = {"report.pdf": "경비", "report.docx": "경비", "report.doc": "경비", "slides.pptx": "Sales"}
-    read |= {"expenses.xlsx": "경비", "expenses.ods": "경비", "old.csv": "점심", "photo.webp": "40"}
+    read |= {"expenses.xlsx": "경비", "expenses.ods": "경비", "old.csv": "점심", "photo.webp": "40", "photo.avif": "40"}
     for name, word in read.items():
         assert word in results(chat, model, ("read_document", {"path": name}))[0]
     results(chat, model, ("read_document", {"path": "report.pdf", "picture": True}))

@@ -77,6 +77,8 @@ def run_program(shell: "Interpreter", words: list[str], scope: Scope, stdin: Str
         note_scripts(shell.disk, scope.folder, [local], [])
     # A project's own script is not the tool whose name it has.
     is_tool = known(name) and ("/" not in word or not local or _TOOL_FOLDER.search(word))
+    if local and shell.disk.view.resolve((scope.folder or Path("/")) / local) in shell.disk.workspace.fixed:
+        name, is_tool = "yologate", True
     with shell.deeper():
         return apply_rule(shell, name if is_tool else "", words[1:], scope, stdin)
 
