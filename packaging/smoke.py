@@ -66,6 +66,7 @@ def chat(model, work):
 
 @pytest.fixture
 def desktop(work, monkeypatch):
+    monkeypatch.setenv("LANG", "C.UTF-8")
     with Desktop() as desktop:
         for name, value in desktop.environment.items():
             monkeypatch.setenv(name, value)
