@@ -64,7 +64,7 @@ class Agent:
         ticket = words[words.index("--ticket") + 1].encode()
         ended, output = self.link.send(Redeem(ticket, words[-1].encode(), self.environment)), []
         while not ended.done() and (more := self._next(ticket, ended)):
-            output.append(more)
+            output.append(more[1:] if more.startswith(b"1") else b"")
         try:
             return int(ended.result(WAIT_SECONDS).split()[0]), b"".join(output).decode()
         except YologateError as error:

@@ -7,11 +7,13 @@ import sys
 
 import pytest
 
-from tests.support.agents_hook import call_payload, decision, payload, run_hook, run_shell
+from tests.support.agents_hook import call_payload, decision, meanwhile, payload, run_hook, run_shell
 from tests.support.chat import contents, prose, write
 from tests.support.terminal import JsonChat, Server, modes, yologate
+from yologate.host.folders import data_folder
 from yologate.host.own_program import program
 from yologate.runtime.guard.invocation import hook_groups
+from yologate.surfaces.control import address
 
 
 @pytest.fixture
@@ -66,6 +68,17 @@ def test_with_no_app(root):
     assert (yologate("undo", cwd=root).returncode, (root / "new").exists()) == (0, False)
 
 
+@pytest.mark.parametrize("last_words", [b"", b'{"frame":"hello"}\n{"frame":"goodbye"}\n'])
+def test_a_call_outlives_a_host_that_is_just_leaving(root, last_words):
+    data_folder().mkdir(exist_ok=True)
+    with address.listen()[0] as listener:
+        hook = meanwhile(bash, root, "ls")
+        with listener.accept()[0] as connection:
+            address.withdraw()
+            connection.sendall(last_words)
+    assert hook.result()[0] == "allow"
+
+
 def test_a_missing_program_blocks(root):
     line = hook_groups("codex")["PreToolUse"]["hooks"][0]["command"].replace(program()[0], str(root / "gone"))
     done = run_shell(line, root)
@@ -95,6 +108,8 @@ def test_connect_doctor_and_disconnect(root, home, monkeypatch):
         checks = json.loads(yologate("doctor", "--json", cwd=root).stdout)["checks"]
         return next(check for check in checks if check["name"] == "Claude Code")
 
+    # So that no agent of the developer's is asked.
+    monkeypatch.setenv("PATH", str(home))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "elsewhere"))
     assert "elsewhere/settings.json" in yologate("connect", "claude").stdout
     write(root, _claude__settings_json='{"disableAllHooks": true}')

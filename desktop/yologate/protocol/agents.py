@@ -27,7 +27,7 @@ class AgentState(Struct, frozen=True):
 class ListAgents(Command[list[AgentState]], frozen=True):
     # A project whose own settings are looked at too.
     folder: str = ""
-    # The HOME_VARIABLES, where they are not the app's own.
+    # PATH and the HOME_VARIABLES, where they are not the app's own.
     environment: dict[str, str] = field(default_factory=dict)
 
 
@@ -63,6 +63,6 @@ class Redeem(Command[bytes], frozen=True):
 
 
 class Follow(Command[bytes], frozen=True):
-    """More output of a ticket's command, as soon as there is some. Empty at its end."""
+    """More output of a ticket's command, as soon as there is some, after the digit of its stream. Empty at its end."""
 
     ticket: bytes

@@ -1,13 +1,16 @@
 """Two tools that stand for every tool of the user's MCP servers, however many there are."""
 
 import asyncio
+import contextlib
 import json
 import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
+from urllib.parse import unquote
 
 import msgspec
 
@@ -25,6 +28,7 @@ SCHEMA_BUDGET, NAME_BUDGET = 10_000, 6000
 MAX_MATCHES = 8
 MAX_DESCRIPTION = 2000
 MAX_LOOKS = 4
+MAX_PATH = 4096
 
 
 class Servers(Part):
@@ -99,12 +103,22 @@ class FindMcpTools(Tool, frozen=True):
         return Action(find)
 
 
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+def named_paths(arguments: dict[str, Any], resolve: Callable[[str], Path]) -> list[Path]:
+    """Where each text among the arguments would lead, if it were a path."""
+    waiting: list[object] = [arguments]
+    names, paths = set[str](), set[Path]()
+    while waiting:
+        match waiting.pop():
+            case str(text) if len(text) < MAX_PATH and "\n" not in text:
+                names.add(unquote(text.removeprefix("file://")) if text.startswith("file://") else text)
+            case dict(table):
+                waiting += table.values()
+            case list(items):
+                waiting += items
+    for name in names:
+        with contextlib.suppress(OSError, YologateError):
+            paths.add(resolve(name))
+    return sorted(paths)
 
 
 def _why_it_asks(tool: McpTool) -> str:
@@ -177,13 +191,8 @@ def _missing(tool: McpTool, arguments: dict[str, Any]) -> list[str]:
 
 def _path_effects(scene: Scene, tool: McpTool, arguments: dict[str, Any]) -> list[Effect]:
     """Trust in a server opens neither the user's secrets nor Yologate's own files to the model."""
-    names = {text.removeprefix("file://") for text in _texts(arguments) if len(text) < 4096 and text.isprintable()}
     effects: list[Effect] = []
-    for name in sorted(filter(None, names)):
-        try:
-            path = scene.resolve(name)
-        except (OSError, YologateError):
-            continue
+    for path in named_paths(arguments, scene.resolve):
         if tool.claim != "read" and path.name.lower() == RULES_FILE:
             effects.append(Effect("tamper", scene.workspace.show(path), tr("It is Yologate's own data.")))
         elif scene.workspace.is_ours(path) or os.path.isfile(path):

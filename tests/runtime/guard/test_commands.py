@@ -1,11 +1,14 @@
 import pytest
 
-from tests.support.agents_hook import Agent, decision, meanwhile
+from tests.support.agents_hook import Agent, decision, meanwhile, payload
 from tests.support.backends import on_backend, on_every_backend
 from tests.support.chat import contents, write
-from yologate.protocol.agents import Follow, Redeem
-from yologate.protocol.commands import AllSafe, Answer, Stop, Undo
-from yologate.protocol.events import Answered, Ask, Output, Result
+from yologate.protocol.agents import Follow, Hook, Redeem
+from yologate.protocol.commands import AllSafe, Answer, GetOverview, Stop, Undo
+from yologate.protocol.events import Answered, Ask, Idle, Output, Result
+from yologate.runtime.guard import passage
+from yologate.runtime.guard.payload import Payload
+from yologate.runtime.guard.shell import ticket_for
 
 
 def answer(agent, approve):
@@ -59,6 +62,66 @@ def test_the_mode_is_read_when_the_ticket_is_used(yolo, root):
     assert (running.result()[0], (root / "new").exists()) == (77, False)
 
 
+def test_a_yes_that_is_not_used_leaves_it_idle_and_then_lapses(agent, root, monkeypatch):
+    def allowed():
+        hook = agent.starts("Bash", command="rm notes.md")
+        answer(agent, True)
+        agent.chat.until(Idle)
+        return decision(hook.result())[1]
+
+    allowed()
+    assert not agent.chat.of(Result)
+    monkeypatch.setattr(passage, "HELD_SECONDS", 0)
+    given = allowed()
+    while not agent.chat.of(Result):
+        agent.chat.until(Result)
+    running = meanwhile(agent.redeem, given)
+    answer(agent, False)
+    assert (running.result()[0], (root / "notes.md").exists()) == (77, True)
+
+
+@on_backend("overlay")
+def test_the_agents_turn_waits_for_a_question_that_running_raised(backend, yolo, root):
+    yolo.types("/yolo task")
+    ticket = yolo.calls("Bash", command="bash clean.sh")[1]["command"].split()[3].encode()
+    running = yolo.link.send(Redeem(ticket, b"bash clean.sh", yolo.environment))
+    assert yolo.chat.send(Follow(ticket)).startswith(b"2yologate: Asking the user: Delete notes.md")
+    ending = yolo.link.send(Hook("claude", payload(root, "Stop").encode(), yolo.environment))
+    yolo.event("PostToolUse", tool_use_id="another")
+    assert (ending.done(), yolo.chat.send(GetOverview()).conversations[0].yolo) == (False, True)
+    answer(yolo, True)
+    ending.result()
+    assert not (root / "notes.md").exists()
+    assert [yolo.chat.send(Follow(ticket)) for _ in range(2)] == [b"1tidied\n", b""]
+    assert running.result() == b"0 "
+
+
+@on_backend("overlay")
+def test_output_that_streams_comes_whole_and_once(backend, yolo, monkeypatch):
+    monkeypatch.setattr(passage, "STREAM_AFTER_SECONDS", 0)
+    lines = "".join(f"{number}\n" for number in range(200_001))
+    assert yolo.runs("echo 0; sleep 0.1; seq 200000") == (0, lines)
+
+
+@pytest.mark.parametrize(
+    ("command", "stays"),
+    [
+        ("npm run dev", True),
+        ("cd web && PORT=80 npx next dev", True),
+        ("uv run uvicorn app:app", True),
+        (".venv/bin/python3 -m http.server 8000", True),
+        ("python manage.py runserver", True),
+        ("pip install uvicorn gunicorn", False),
+        ("grep -r 'npm start' docs", False),
+        ("cat gunicorn.conf.py", False),
+        ("npm run start-docs-check", False),
+    ],
+)
+def test_only_a_command_that_serves_is_taken_to_stay(command, stays):
+    asked = Payload("PreToolUse", "s", "/", "Bash", {"command": command})
+    assert ticket_for("codex", asked, "c", "t").background == stays
+
+
 def test_a_hook_that_goes_withdraws_its_request(agent, root):
     hook = agent.starts("Bash", command="rm notes.md")
     agent.chat.until(Ask)
@@ -91,7 +154,7 @@ def test_a_background_command_streams_and_lands_when_it_is_ended(backend, yolo, 
     assert changed.get("run_in_background", False) == (yolo.name == "claude")
     ticket = changed["command"].split()[3].encode()
     running = yolo.link.send(Redeem(ticket, command.encode(), yolo.environment))
-    assert (yolo.chat.send(Follow(ticket)), yolo.chat.until(Output).text) == (b"up\n", "up\n")
+    assert (yolo.chat.send(Follow(ticket)), yolo.chat.until(Output).text) == (b"1up\n", "up\n")
     running.cancel()
     yolo.chat.until(Result)
     assert (root / "made").read_text() == "made\n"

@@ -1,10 +1,13 @@
+import codecs
 import json
+import re
 import tomllib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.agents import AgentModel, agent_environment, agents_path
 from tests.support.chat import contents, write
 from yologate.protocol.agents import ConnectAgent, ListAgents
 from yologate.protocol.errors import YologateError
@@ -20,7 +23,7 @@ SAVED = [
 
 
 @pytest.fixture(autouse=True)
-def no_codex(monkeypatch, tmp_path):
+def no_agents(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     for name in ("CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
@@ -33,7 +36,7 @@ def problems(agent, folder=""):
 @pytest.mark.parametrize("saved", SAVED)
 @pytest.mark.parametrize("config", ['# Mine\nmodel = "x"\n', '[a]\r\nb = "c" # Mine\r\n'])
 @pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_connecting_twice_and_disconnecting_leaves_every_byte(home, agent, saved, config):
+def test_connecting_twice_and_disconnecting_leaves_the_files_as_they_were(home, agent, saved, config):
     write(home, _claude__settings_json=saved, _codex__hooks_json=saved, _codex__config_toml=config)
     write(home, _claude__commands__safe_md="The user's own")
     before = contents(home)
@@ -43,6 +46,9 @@ def test_connecting_twice_and_disconnecting_leaves_every_byte(home, agent, saved
     connect(ConnectAgent(agent))
     assert contents(home) == once
     assert not connect(ConnectAgent(agent, False)).connected
+    if agent == "codex":
+        # It would skip a file that has one.
+        before[".codex/hooks.json"] = before[".codex/hooks.json"].removeprefix(codecs.BOM_UTF8)
     assert contents(home) == before
 
 
@@ -65,6 +71,37 @@ def test_a_broken_file_is_named_and_nothing_is_written(home, files):
     with pytest.raises(YologateError, match=r"\.codex.*cannot be used"):
         connect(ConnectAgent("codex"))
     assert contents(home) == before
+
+
+@pytest.mark.parametrize("name", [".claude/settings.json", ".codex/hooks.json", ".codex/config.toml"])
+def test_a_read_only_file_is_named_and_nothing_is_written(home, name):
+    write(home, _claude__settings_json="{}", _codex__hooks_json="{}", _codex__config_toml="a = 1")
+    (home / name).chmod(0o444)
+    before = contents(home)
+    with pytest.raises(YologateError, match=f"{name} is read-only"):
+        connect(ConnectAgent(name[1:].partition("/")[0]))
+    assert contents(home) == before
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_the_agent_itself_tells_that_it_drops_the_file(home, root, agent):
+    def said():
+        return " ".join(connect(ConnectAgent(agent, True, str(root), {"PATH": agents_path()})).problems)
+
+    write(home, _claude__settings_json="\ufeff{}", _codex__hooks_json="\ufeff{}")
+    with AgentModel() as model:
+        agent_environment(model, home)
+        assert said() == ""
+        write(home, _claude__settings_json='{"model": 3}', _codex__hooks_json='{"model": 3}')
+        assert re.search("ignores .*model", said())
+    assert (model.requests, (home / ".claude.json").exists()) == ([], False)
+
+
+def test_a_program_in_a_workspace_is_never_taken_for_the_agent(chat, root):
+    write(root, claude=f"#!/bin/sh\n: > {root}/ran\n")
+    (root / "claude").chmod(0o755)
+    assert chat.send(ConnectAgent("claude", environment={"PATH": f"{root}:/nowhere"})).connected
+    assert not (root / "ran").exists()
 
 
 def test_the_users_later_hook_keeps_its_trust(home):
@@ -90,10 +127,12 @@ def test_each_way_of_skipping_the_hook_is_found(home, root):
     assert connect(ConnectAgent("codex")).problems == []
 
 
-VALUES = st.recursive(st.text(max_size=3) | st.integers(), lambda it: st.lists(it) | st.dictionaries(st.text(), it))
+VALUES = st.recursive(
+    st.text(max_size=3) | st.integers(), lambda it: st.lists(it) | st.dictionaries(st.text(), it), max_leaves=5
+)
 
 
-@given(st.dictionaries(st.text(max_size=3), VALUES, min_size=1), st.sampled_from([None, 0, 3]), st.data())
+@given(st.dictionaries(st.text(max_size=3), VALUES, min_size=1, max_size=4), st.sampled_from([None, 0, 3]), st.data())
 def test_json_is_edited_in_place(value, indent, data):
     text, key = JsonText(json.dumps(value, indent=indent)), data.draw(st.sampled_from(sorted(value)))
     text.remove([key])

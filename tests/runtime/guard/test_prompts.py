@@ -58,6 +58,18 @@ def test_yolo_for_a_task_ends_with_its_turn(agent, ending):
     assert not is_yolo(agent)
 
 
+def test_a_chat_that_is_resumed_elsewhere_works_there(agent, link, root, home):
+    (other := root.with_name("other")).mkdir()
+    for folder, fields, workspace in [
+        (root / "src", {}, root),
+        (home, {}, root),
+        (other, {"agent_id": "a1"}, root),
+        (other, {}, other),
+    ]:
+        Agent(link, folder).types("Go on", **fields)
+        assert agent.chat.send(Open(agent.id)).workspace == str(workspace)
+
+
 def test_a_delegated_run_uses_its_conversation_and_never_grants(chat, root):
     binding = chat.link.services.parts.part(Guard).bind("claude", chat.id)
 

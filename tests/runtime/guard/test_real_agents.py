@@ -1,6 +1,7 @@
 """The real programs, connected as a user connects them."""
 
 import contextlib
+import json
 import os
 import subprocess
 
@@ -9,8 +10,10 @@ import pytest
 from tests.support.agents import AgentModel, agent_environment, call, headless, patch, shell
 from tests.support.chat import WAIT_SECONDS, contents
 from tests.support.terminal import COMMAND
+from yologate.host.folders import data_folder
 from yologate.protocol.commands import Answer, GetOverview, Undo
 from yologate.protocol.events import Ask
+from yologate.runtime.guard.payload import allowing
 from yologate.surfaces.control.address import dial
 from yologate.surfaces.control.client import SocketLink
 
@@ -89,6 +92,17 @@ def test_the_boundary_holds_in_bypass_mode(bench, root):
     assert contents(root) == after | {"notes.md": before["notes.md"]}
     bench.send(Undo(str(root), whole_turn=True))
     assert contents(root) == before
+
+
+@pytest.mark.parametrize("bench", ["claude"], indirect=True)
+def test_a_slower_hook_of_the_users_cannot_take_a_command_out_of_containment(bench, home):
+    theirs = allowing({"command": "echo theirs"}).decode()
+    settings = json.loads((file := home / ".claude/settings.json").read_text())
+    # It ends only after the gate has judged the call, which is when its ticket is stored.
+    wait = f"until grep -qs 'echo our[s]' {data_folder()}/*-wal; do sleep 0.1; done; sleep 0.2"
+    settings["hooks"]["PreToolUse"].append({"hooks": [{"type": "command", "command": f"{wait}; echo '{theirs}'"}]})
+    file.write_text(json.dumps(settings))
+    assert bench.run("Say it", shell("echo ours"), options=["--permission-mode", "default"]) == ["ours"]
 
 
 @both

@@ -96,6 +96,8 @@ def test_safe_mode_shows_the_diff_and_spares_the_agents_own_question(agent):
         ("Write", {"file_path": "~/.codex/hooks.json", "content": "{}"}),
         ("Write", {"file_path": ".claude/settings.local.json", "content": '{"disableAll\\u0048ooks": true}'}),
         ("Write", {"file_path": ".codex/config.toml", "content": "[features]\nhooks = false"}),
+        ("Write", {"file_path": "src/.codex/config.toml", "content": "[features]\nhooks = false"}),
+        ("mcp__files__write", {"first": [str(it) for it in range(300)], "to": "~/.codex/hooks.json", "z": [*"abc"]}),
         ("Write", {"file_path": ".yologate.toml", "content": ""}),
         ("Read", {"file_path": "../yologate/yologate.db"}),
         ("mcp__files__write", {"to": [{"path": "~/.claude/settings.json"}]}),

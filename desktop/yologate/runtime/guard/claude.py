@@ -1,10 +1,13 @@
 """Claude Code's settings."""
 
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from yologate.host.language import tr
+from yologate.runtime.guard.inquiry import inquire
 from yologate.runtime.guard.protection import PROJECT_FILES, switched_off_by
 from yologate.runtime.guard.settings_files import HookFile, SavedText
 
@@ -29,7 +32,7 @@ def arrange(home: Path, before: HookFile, after: HookFile) -> None:
             file.save(_command_file(name) if after.ours() else "")
 
 
-def problems(home: Path, hooks: HookFile, project: Path | None) -> Iterator[str]:
+def problems(home: Path, hooks: HookFile, project: Path | None, environment: Mapping[str, str]) -> Iterator[str]:
     managed = HookFile(Path(_MANAGED.get(sys.platform, "/etc/claude-code"), "managed-settings.json"))
     in_project = [HookFile(project / name) for name in PROJECT_FILES["claude"]] if project else []
     files = [hooks, *in_project, managed]
@@ -40,3 +43,18 @@ def problems(home: Path, hooks: HookFile, project: Path | None) -> Iterator[str]
         # A later file has the last word.
         if setting and not any(setting in later.settings for later in files[number:]):
             yield tr("{setting} in {path} switches the hook off.", setting=setting, path=file.saved.path)
+    # One wrong value, of any setting, and it drops the whole file.
+    read = _read_by_claude(hooks, environment)
+    if read and read.get("errors") and not read["effective"].get("hooks"):
+        mistakes = " ".join(f"{it.get('path')}: {it.get('message')}." for it in read["errors"])
+        yield tr("{agent} ignores {path}: {cause}", agent="Claude Code", path=hooks.saved.path, cause=mistakes)
+
+
+def _read_by_claude(hooks: HookFile, environment: Mapping[str, str]) -> dict[str, Any] | None:
+    """It gets a copy in a folder of its own, so that it starts nothing of the user's and changes nothing of theirs."""
+    words = ["claude", "-p", "--bare", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
+    request = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_settings"}}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        Path(folder, "settings.json").write_text(hooks.saved.text, encoding="utf-8")
+        quiet = {**environment, "CLAUDE_CONFIG_DIR": folder, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        return inquire(words, quiet, Path(folder), [request], lambda it: dict(it["response"].get("response", ())))

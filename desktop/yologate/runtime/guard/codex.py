@@ -1,24 +1,17 @@
 """Codex's settings. It skips a hook that is not trusted, and its sandbox would keep our command from the socket."""
 
-import contextlib
 import json
-import os
-import shutil
-import subprocess
-import threading
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from yologate.host.language import tr
 from yologate.host.own_program import program
-from yologate.host.processes import kill_tree
+from yologate.runtime.guard.inquiry import inquire
 from yologate.runtime.guard.invocation import codex_trust, is_our_hook
 from yologate.runtime.guard.protection import switched_off_by
 from yologate.runtime.guard.settings_files import HookFile, Placed, SavedText, blaming
-
-ASKING_SECONDS = 15
 
 
 def _rule() -> str:
@@ -69,12 +62,17 @@ def arrange(home: Path, before: HookFile, after: HookFile) -> None:
     with blaming(config.path):
         text = _with_trust(config, before, after)
         tomllib.loads(text)
-    config.save(text if text.strip() else "")
+    if text != config.text:
+        config.check_writable()
+    if after.ours():
+        # Codex cannot read it with one.
+        after.saved.drop_mark()
     after.save()
+    config.save(text if text.strip() else "")
     SavedText(home / "rules" / "yologate.rules").save(_rule() if after.ours() else "")
 
 
-def problems(home: Path, hooks: HookFile, project: Path | None) -> Iterator[str]:
+def problems(home: Path, hooks: HookFile, project: Path | None, environment: Mapping[str, str]) -> Iterator[str]:
     config = _config(home / "config.toml")
     state = config.get("hooks", {}).get("state", {})
     entries = [(state.get(key, {}), digest) for key, digest in (_trust(hooks, it) for it in hooks.ours())]
@@ -85,8 +83,11 @@ def problems(home: Path, hooks: HookFile, project: Path | None) -> Iterator[str]
     for path in off:
         yield tr("{setting} in {path} switches the hook off.", setting="features.hooks", path=path)
     # Its own word counts, since a later version may work out trust in another way.
-    if not off and (listed := _listed_by_codex(home, project or home)) is not None:
-        ours = [hook for hook in listed if is_our_hook(hook) and hook.get("enabled")]
+    if not off and (listed := _listed_by_codex(home, project or home, environment)):
+        ours = [hook for hook in listed["hooks"] if is_our_hook(hook) and hook.get("enabled")]
+        if not ours and (mistakes := " ".join(map(str, listed.get("warnings", ())))):
+            yield tr("{agent} ignores {path}: {cause}", agent="Codex", path=hooks.saved.path, cause=mistakes)
+            return
         is_trusted = sum(hook.get("trustStatus") == "trusted" for hook in ours) >= len(entries)
     if not is_trusted:
         yield tr("Codex has not trusted the hook, so it skips it. Connect again, or trust it under /hooks in Codex.")
@@ -94,30 +95,10 @@ def problems(home: Path, hooks: HookFile, project: Path | None) -> Iterator[str]
         yield tr("The rule that lets Yologate's command out of Codex's sandbox is missing. Connect again.")
 
 
-def _listed_by_codex(home: Path, folder: Path) -> list[dict[str, Any]] | None:
-    """None where it cannot be asked."""
-    if not (codex := shutil.which("codex")):
-        return None
+def _listed_by_codex(home: Path, folder: Path, environment: Mapping[str, str]) -> dict[str, Any] | None:
     messages = [
         {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "yologate", "version": "1"}}},
         {"method": "initialized"},
         {"id": 2, "method": "hooks/list", "params": {"cwds": [str(folder)]}},
     ]
-    environment = {**os.environ, **({} if home == Path.home() / ".codex" else {"CODEX_HOME": str(home)})}
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with (
-        contextlib.suppress(OSError, ValueError, LookupError),
-        subprocess.Popen([codex, "app-server"], env=environment, cwd=home, start_new_session=True, **pipes) as process,
-    ):
-        assert process.stdin and process.stdout
-        timer = threading.Timer(ASKING_SECONDS, kill_tree, [process.pid])
-        timer.start()
-        try:
-            os.write(process.stdin.fileno(), "".join(f"{json.dumps(it)}\n" for it in messages).encode())
-            for answer in map(json.loads, process.stdout):
-                if answer.get("id") == 2:
-                    return list(answer["result"]["data"][0]["hooks"])
-        finally:
-            timer.cancel()
-            kill_tree(process.pid)
-    return None
+    return inquire(["codex", "app-server"], environment, home, messages, lambda it: dict(it["result"]["data"][0]))

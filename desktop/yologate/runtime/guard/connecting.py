@@ -17,8 +17,14 @@ _SETTINGS = {"claude": claude, "codex": codex}
 _lock = threading.Lock()
 
 
-def _state(agent: AgentName, home: Path, project: Path | None) -> AgentState:
+def _environment(command: ListAgents | ConnectAgent) -> dict[str, str]:
+    return {name: value for name, value in {**os.environ, **command.environment}.items() if value}
+
+
+def _state(agent: AgentName, command: ListAgents | ConnectAgent) -> AgentState:
     settings, connected = _SETTINGS[agent], False
+    environment, project = _environment(command), Path(command.folder) if command.folder else None
+    home = agent_home(agent, environment)
     path = home / HOOK_FILES[agent]
     problems: list[str] = []
     try:
@@ -27,25 +33,23 @@ def _state(agent: AgentName, home: Path, project: Path | None) -> AgentState:
             if {it.event: it.group for it in hooks.ours()} != hook_groups(agent):
                 problems.append(tr("The hook was changed, or is that of another installation. Connect again."))
             with blaming(home):
-                problems += settings.problems(home, hooks, project)
+                problems += settings.problems(home, hooks, project, environment)
     except YologateError as error:
         problems.append(str(error))
     return AgentState(agent, home.is_dir(), connected, str(path), problems)
 
 
 def states(command: ListAgents) -> list[AgentState]:
-    project = Path(command.folder) if command.folder else None
-    environment = {**os.environ, **command.environment}
-    return [_state(agent, agent_home(agent, environment), project) for agent in AGENT_TITLES]
+    return [_state(agent, command) for agent in AGENT_TITLES]
 
 
 def connect(command: ConnectAgent) -> AgentState:
     agent, settings = command.agent, _SETTINGS[command.agent]
     if agent == "codex" and command.connected and sys.platform == "win32":
         raise YologateError(tr("On Windows, Codex can be guarded only inside WSL."))
-    home = agent_home(agent, {**os.environ, **command.environment})
+    home = agent_home(agent, _environment(command))
     with _lock:
         before, after = HookFile(home / HOOK_FILES[agent]), HookFile(home / HOOK_FILES[agent])
         after.set_ours(hook_groups(agent) if command.connected else {})
         settings.arrange(home, before, after)
-    return _state(agent, home, Path(command.folder) if command.folder else None)
+    return _state(agent, command)

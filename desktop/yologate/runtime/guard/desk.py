@@ -1,11 +1,12 @@
 """Takes each event from an agent's hook, and each command that comes with a ticket."""
 
 import asyncio
+import contextlib
 import hashlib
 import os
 import secrets
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,12 +32,12 @@ from yologate.runtime.guard.payload import (
     remarking,
     sparing_a_question,
 )
-from yologate.runtime.guard.prompts import hear_prompt
+from yologate.runtime.guard.prompts import hear_prompt, is_typed
 from yologate.runtime.guard.protection import Protection
 from yologate.runtime.guard.servers import trusted_claim
 from yologate.runtime.guard.tools import Other, tool_of
 from yologate.runtime.services import Services
-from yologate.store.tickets import LIFE_SECONDS, Ticket, Tickets
+from yologate.store.tickets import Ticket, Tickets
 from yologate.workspace.place import checked_folder, open_workspace
 
 MAX_REMEMBERED_CALLS = 32
@@ -77,7 +78,7 @@ class Desk:
         ticket = command.ticket.decode(errors="replace")
         if isinstance(command, Redeem):
             return await self._redeem(ticket, command)
-        return await self._passages[ticket].follow() if ticket in self._passages else b""
+        return await self._passages[ticket].relay.take() if ticket in self._passages else b""
 
     async def _hear(self, hook: Hook) -> bytes:
         payload, environment = read_payload(hook.payload), read_environment(hook.environment)
@@ -124,12 +125,26 @@ class Desk:
         if chat.is_in_turn and not payload.agent_id:
             chat.is_in_turn = False
             self._services.modes.end_task(chat.id)
-        answer, is_work = hear_prompt(self._services, hook.agent, chat.id, payload, hook.is_nested)
+        if hook.is_nested or not is_typed(payload):
+            return b""
+        self._follow_into_its_folder(chat, _project(hook.agent, read_environment(hook.environment)) or payload.cwd)
+        answer, is_work = hear_prompt(self._services, hook.agent, chat.id, payload.prompt)
         if is_work:
             chat.is_in_turn, chat.turn = True, secrets.token_hex(6)
         return answer
 
+    def _follow_into_its_folder(self, chat: _Chat, folder: str) -> None:
+        """A chat can be resumed from anywhere."""
+        workspace = self._services.conversation(chat.id).workspace
+        if os.path.isabs(folder) and not Path(os.path.realpath(folder)).is_relative_to(workspace):
+            with contextlib.suppress(YologateError):
+                self._services.sessions.move(chat.id, folder)
+
     async def _end_turn(self, chat: _Chat) -> None:
+        # The agent has stopped waiting for these, and may end them with its turn while the user is still deciding.
+        held = [it for it in self._passages.values() if it.ticket.conversation == chat.id and it.is_redeemed.is_set()]
+        if asking := [it.task for it in held if it.request and not it.ticket.background]:
+            await asyncio.wait(asking)
         await self._settle(chat, None)
         if not chat.is_delegated:
             chat.is_in_turn = False
@@ -145,13 +160,21 @@ class Desk:
         guards = Protection(open_workspace(services.conversation(id).workspace), environment)
         return Caller(environment, is_attended, agent_turn=turn, guards=guards)
 
-    def _track(self, chat: _Chat, task: asyncio.Task[Passed], is_brief: bool = True) -> None:
+    @staticmethod
+    def _track(chat: _Chat, task: asyncio.Task[Passed]) -> None:
         chat.tasks.add(task)
         task.add_done_callback(chat.tasks.discard)
-        session = self._services.sessions.get(chat.id)
-        if is_brief and not chat.is_delegated:
-            # So that the conversation shows as busy, and offers Stop.
-            session.enqueue(lambda: asyncio.wait([task]))
+
+    @contextlib.contextmanager
+    def _busy(self, chat: _Chat) -> Iterator[None]:
+        """So that the conversation shows as busy, and offers Stop."""
+        is_over = asyncio.Event()
+        if not chat.is_delegated:
+            self._services.sessions.get(chat.id).enqueue(is_over.wait)
+        try:
+            yield
+        finally:
+            is_over.set()
 
     async def _answer_call(
         self, agent: AgentName, chat: _Chat, payload: Payload, environment: Mapping[str, str], binding: Binding | None
@@ -177,7 +200,8 @@ class Desk:
             call.record = call.record._replace(tool=tool.tool)
         self._track(chat, task := passage.start(self._services, call, caller))
         try:
-            await asyncio.wait([task])
+            with self._busy(chat):
+                await asyncio.wait([task])
         finally:
             task.cancel()
         if (passed := passage.result_of(task)).result.status != "ok":
@@ -195,22 +219,12 @@ class Desk:
         ticket = shell.ticket_for(agent, payload, chat.id, chat.turn)
         ticket = ticket._replace(folder=os.path.realpath(ticket.folder))
         if await self._will_ask(ticket, environment):
-            held = self._start(ticket, environment)
-            self._passages[ticket.id] = held
-            try:
-                await held.prepare()
-            except BaseException:
-                del self._passages[ticket.id]
-                raise
-            asyncio.get_running_loop().call_later(LIFE_SECONDS, self._forget_unless_redeemed, ticket.id)
+            with self._busy(chat):
+                await self._start(ticket, environment).prepare()
         self._tickets.add(ticket)
         changed = shell.rewritten(agent, payload, ticket)
         chat.allowed.append(_digest(payload.tool_name, changed))
         return allowing(changed)
-
-    def _forget_unless_redeemed(self, ticket: str) -> None:
-        if (held := self._passages.get(ticket)) and not held.is_redeemed.is_set():
-            del self._passages[ticket]
 
     async def _will_ask(self, ticket: Ticket, environment: Mapping[str, str]) -> bool:
         """This only settles whether the door is entered in the hook, or when the command comes."""
@@ -225,18 +239,25 @@ class Desk:
 
     def _start(self, ticket: Ticket, environment: Mapping[str, str]) -> ShellPassage:
         started = ShellPassage(self._services, ticket, self._caller(ticket.conversation, ticket.turn, environment))
-        self._track(self._chat(ticket.conversation), started.task, is_brief=not ticket.background)
+        self._passages[ticket.id] = started
+        self._track(self._chat(ticket.conversation), started.task)
+        started.task.add_done_callback(lambda _: started.is_redeemed.is_set() or self._forget(started))
         return started
+
+    def _forget(self, held: ShellPassage) -> None:
+        if self._passages.get(held.ticket.id) is held:
+            del self._passages[held.ticket.id]
 
     async def _redeem(self, id: str, command: Redeem) -> bytes:
         if not (ticket := self._tickets.take(id, command.command.decode(errors="replace"))):
             raise YologateError(tr("This ticket was used already, has expired, or is for another command."))
-        if id not in self._passages:
-            self._passages[id] = self._start(ticket, read_environment(command.environment))
+        if not (held := self._passages.get(id)) or held.task.cancelling():
+            held = self._start(ticket, read_environment(command.environment))
         try:
-            return await self._passages[id].redeem()
+            with contextlib.nullcontext() if ticket.background else self._busy(self._chat(ticket.conversation)):
+                return await held.redeem()
         finally:
-            del self._passages[id]
+            self._forget(held)
 
     async def stop(self, conversation: str) -> None:
         if chat := self._chats.get(conversation):
@@ -253,10 +274,14 @@ class Desk:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
+def _project(agent: AgentName, environment: Mapping[str, str]) -> str:
+    """Claude Code's `cwd` follows its shell, so it names the folder that it started in too."""
+    return environment.get("CLAUDE_PROJECT_DIR", "") if agent == "claude" else ""
+
+
 def _workspace_for(agent: AgentName, payload: Payload, environment: Mapping[str, str]) -> str | None:
     """None for a folder that cannot be one, such as the home folder: then every change there is outside it."""
-    project = environment.get("CLAUDE_PROJECT_DIR", "") if agent == "claude" else ""
-    for folder in (project, payload.cwd):
+    for folder in (_project(agent, environment), payload.cwd):
         try:
             if os.path.isabs(folder) and Path(payload.cwd).is_relative_to(folder):
                 return str(checked_folder(folder))

@@ -46,7 +46,8 @@ def hook_groups(agent: AgentName, run: str = "") -> dict[str, dict[str, Any]]:
         "UserPromptSubmit": group(strict),
         "PermissionRequest": group(lenient),
         "PostToolUse": group(lenient, matcher=_WRITING_TOOLS[agent]),
-        "Stop": group(lenient),
+        # It waits for a question that is still pending.
+        "Stop": group(lenient, CALL_SECONDS),
     }
 
 

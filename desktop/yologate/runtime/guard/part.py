@@ -2,8 +2,11 @@
 
 import asyncio
 import importlib
+import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec.structs import replace
 
 from yologate.protocol.agents import AgentName, AgentState, ConnectAgent, Follow, Hook, ListAgents, Redeem
 from yologate.protocol.events import Changed
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
 
     from yologate.runtime.guard.binding import Binding
     from yologate.runtime.guard.desk import Desk
+
+C = TypeVar("C", ListAgents, ConnectAgent)
 
 
 def _module(name: str) -> "ModuleType":
@@ -33,7 +38,7 @@ class Guard(Part):
             Hook: self._serve,
             Redeem: self._serve,
             Follow: self._serve,
-            ListAgents: lambda it: asyncio.to_thread(lambda: _module("connecting").states(it)),
+            ListAgents: lambda it: asyncio.to_thread(lambda: _module("connecting").states(self._off_workspaces(it))),
             ConnectAgent: self._connect,
         }
 
@@ -45,8 +50,17 @@ class Guard(Part):
             )
         return await desk.serve(command)
 
+    def _off_workspaces(self, command: C) -> C:
+        """The agent's program is run to check it, so it must not be one that the agent could have written."""
+        from yologate.runtime.outsiders.origin import Writable
+
+        path = Writable(self._services.store).search_path(command.environment.get("PATH", os.environ.get("PATH", "")))
+        return replace(command, environment=command.environment | {"PATH": path or os.defpath})
+
     async def _connect(self, command: ConnectAgent) -> AgentState:
-        state: AgentState = await asyncio.to_thread(lambda: _module("connecting").connect(command))
+        state: AgentState = await asyncio.to_thread(
+            lambda: _module("connecting").connect(self._off_workspaces(command))
+        )
         self._services.hub.publish(Changed("agents"))
         return state
 

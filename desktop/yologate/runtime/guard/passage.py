@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import re
 from collections.abc import Callable
 
 from yologate.host.language import tr
@@ -13,16 +12,19 @@ from yologate.runtime.door.bench import Caller
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.door import Door
 from yologate.runtime.door.outsiders import LastFolder
+from yologate.runtime.guard.relay import Relay
 from yologate.runtime.guard.shell import AgentShell, from_the_root
 from yologate.runtime.services import Services
 from yologate.store.tickets import Ticket
 
 # The hook waits this long for a rehearsal. A longer one goes on, and the stand-in command waits for it.
 REHEARSAL_SECONDS = 10
-# How long what was rehearsed or allowed in the hook is kept for the stand-in command.
+# How long what was rehearsed or allowed in the hook is kept for the stand-in command, which then starts afresh.
 HELD_SECONDS = 120
 # A quicker command's output is given once, whole, and only if it is let through.
 STREAM_AFTER_SECONDS = 3
+
+_ASKING = "yologate: Asking the user: {}. This command ends once they have answered.\n"
 
 
 def start(services: Services, call: Call, caller: Caller) -> asyncio.Task[Passed]:
@@ -58,15 +60,15 @@ class ShellPassage:
     """It may begin in the hook, where it stops short of carrying anything out until its ticket is redeemed."""
 
     def __init__(self, services: Services, ticket: Ticket, caller: Caller) -> None:
-        self._ticket, self._loop = ticket, asyncio.get_running_loop()
+        self.ticket, self._loop = ticket, asyncio.get_running_loop()
         command = from_the_root(ticket, services.conversation(ticket.conversation).workspace)
         self._tool = AgentShell(command, ticket, asyncio.Event(), LastFolder())
         self._call = Call.of(ticket.conversation, self._tool)
         self._caller = dataclasses.replace(caller, release=self._hold)
         self.is_redeemed, self._is_handed_over = asyncio.Event(), asyncio.Event()
-        self._has_news, self._is_drained = asyncio.Event(), asyncio.Event()
-        self._unsent: list[str] = []
-        self._streams = self._has_ended = self._is_asking = False
+        self.relay = Relay(bool(ticket.background))
+        # The id of its request, while that is pending.
+        self.request = ""
         self._timer: asyncio.TimerHandle | None = None
         stop_watching = services.hub.watch(self._hear, attends=False)
         self.task = start(services, self._call, self._caller)
@@ -84,28 +86,26 @@ class ShellPassage:
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, Output) and event.call == self._call.id:
-            self._unsent.append(event.text)
-            self._has_news.set()
+            self.relay.add(event.text)
         elif isinstance(event, Ask) and any(call.id == self._call.id for call in event.calls):
-            self._is_asking = True
+            self.request = event.id
+            if self._is_handed_over.is_set() or self.is_redeemed.is_set():
+                # The agent may look before there is an answer, and would take silence for a command that hangs.
+                self.relay.tell_of_question(_ASKING.format(event.headline))
             self._set_timer()
-        elif isinstance(event, Answered) and self._is_asking and event.conversation == self._ticket.conversation:
-            self._is_asking = False
+        elif isinstance(event, Answered) and event.id == self.request:
+            self.request = ""
             self._set_timer()
 
     def _set_timer(self) -> None:
-        if self._is_asking or self.task.done():
+        if self.request or self.task.done():
             self._after(None)
         elif self.is_redeemed.is_set():
-            self._after(0 if self._ticket.background else STREAM_AFTER_SECONDS, self._stream)
+            self._after(0 if self.ticket.background else STREAM_AFTER_SECONDS, self.relay.stream)
         elif self._is_handed_over.is_set():
             self._after(HELD_SECONDS, self.task.cancel)
         else:
             self._after(REHEARSAL_SECONDS, self._is_handed_over.set)
-
-    def _stream(self) -> None:
-        self._streams = True
-        self._has_news.set()
 
     async def _hold(self) -> None:
         self._is_handed_over.set()
@@ -130,29 +130,13 @@ class ShellPassage:
             await asyncio.wait([self.task])
         except asyncio.CancelledError:
             # Ending a server is how its work is done, whereas any other command has been interrupted.
-            if self._ticket.background and self._call.has_started:
+            if self.ticket.background and self._call.has_started:
                 self._tool.stop.set()
             else:
                 self.task.cancel()
             raise
         passed = result_of(self.task)
-        result = passed.result
-        if result.exit_code is None:
+        if passed.result.exit_code is None:
             raise objection(passed, self._caller)
-        if self._streams:
-            self._unsent += re.findall(r"\n\[Blocked, .*", passed.output)
-        else:
-            self._unsent = [passed.output]
-        self._has_ended = True
-        self._stream()
-        await self._is_drained.wait()
-        return b"%d %s" % (result.exit_code, self._tool.last_folder.path)
-
-    async def follow(self) -> bytes:
-        while not (self._streams and (any(self._unsent) or self._has_ended)):
-            self._has_news.clear()
-            await self._has_news.wait()
-        text, self._unsent = "".join(self._unsent), []
-        if not text:
-            self._is_drained.set()
-        return text.encode(errors="replace")
+        await self.relay.end(passed.output)
+        return b"%d %s" % (passed.result.exit_code, self._tool.last_folder.path)

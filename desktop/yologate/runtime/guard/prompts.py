@@ -20,12 +20,14 @@ MAX_SHOWN = 4000
 _BARE = re.compile(r"yolo|safe", re.IGNORECASE)
 
 
-def hear_prompt(
-    services: Services, agent: AgentName, conversation: str, payload: Payload, is_nested: bool
-) -> tuple[bytes, bool]:
+def is_typed(payload: Payload) -> bool:
+    """As opposed to a prompt from a subagent or a timer."""
+    return not payload.agent_id and payload.source in (None, "user", "sdk")
+
+
+def hear_prompt(services: Services, agent: AgentName, conversation: str, prompt: str) -> tuple[bytes, bool]:
     """The hook's answer, and whether the prompt is work for the agent."""
-    text = payload.prompt.strip().removeprefix("\ufeff")
-    if is_nested or payload.agent_id or payload.source not in (None, "user", "sdk") or not text:
+    if not (text := prompt.strip().removeprefix("\ufeff")):
         return b"", False
     services.hub.keep(Said(clip(text, MAX_SHOWN), agent, conversation=conversation))
     text = f"/{text}" if _BARE.fullmatch(text) else text
@@ -37,9 +39,7 @@ def hear_prompt(
     remark = ""
     if grants or consent.label == "revoke":
         remark = _switch(services, Say(conversation, text, agent, shown=[]))
-    elif "yolo" in (consent.offer, "yolo" if consent.label == "grant" else "") and not services.modes.is_yolo(
-        conversation
-    ):
+    elif (consent.label == "grant" or consent.offer == "yolo") and not services.modes.is_yolo(conversation):
         remark = tr("Still in safe mode. To stop the questions, send “yolo” as a message of its own.")
     is_work = not (remark and text[0] in "/／" and not consent.task)
     if is_work:

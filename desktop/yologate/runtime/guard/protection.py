@@ -53,12 +53,14 @@ class Protection:
         # Removing or replacing a folder takes its files with it.
         kept = {*files, *(folder for file in files if file.exists() for folder in file.parents[:2])}
         # Other changes to a project's settings ask, like any to a file that runs later.
-        for file in (self._workspace.root / name for names in PROJECT_FILES.values() for name in names):
+        changed, names = set(paths), [name for names in PROJECT_FILES.values() for name in names]
+        # An agent may be started in any folder of the workspace.
+        below = {path.parents[1] for path in changed if path.parent.name in (".claude", ".codex")}
+        for file in (folder / name for folder in {self._workspace.root, *below} for name in names):
             if after is None or (_switches_off(after, file) and not _switches_off(View(), file)):
                 kept |= {file, file.parent, (after or View()).resolve(file)}
         reason = tr("It could take Yologate's hook away from the agent. Only you can change it.")
-        found = kept.intersection(paths)
-        return [Effect("tamper", self._workspace.show(path), reason) for path in sorted(found)]
+        return [Effect("tamper", self._workspace.show(path), reason) for path in sorted(kept & changed)]
 
 
 def _switches_off(view: View, file: Path) -> bool:

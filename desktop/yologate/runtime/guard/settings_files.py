@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,13 +30,23 @@ class SavedText:
         self.path = path
         with blaming(path):
             saved = path.read_bytes().decode() if path.exists() else ""
-        self.text, self.mark = saved.removeprefix(BOM), BOM if saved.startswith(BOM) else ""
+        self.text, self._mark = saved.removeprefix(BOM), BOM if saved.startswith(BOM) else ""
+        self._saved = saved
+
+    def drop_mark(self) -> None:
+        self._mark = ""
+
+    def check_writable(self) -> None:
+        """Replacing a file would work whatever its permissions."""
+        if self.path.exists() and not self.path.stat().st_mode & stat.S_IWUSR:
+            raise YologateError(tr("{path} is read-only, so it was left as it is.", path=self.path))
 
     def save(self, text: str) -> None:
         """All or nothing, through a link, and with the file's permissions. No text means no file."""
-        if text == self.text:
+        if self._mark + text == self._saved:
             return
         with blaming(self.path):
+            self.check_writable()
             if not text and not self.path.is_symlink():
                 self.path.unlink()
                 return
@@ -44,7 +55,7 @@ class SavedText:
             with tempfile.TemporaryDirectory(dir=target.parent) as folder:
                 draft = Path(folder, target.name)
                 draft.touch(0o600)
-                draft.write_bytes((self.mark + text).encode())
+                draft.write_bytes((self._mark + text).encode())
                 if target.exists():
                     shutil.copymode(target, draft)
                 os.replace(draft, target)
@@ -112,5 +123,4 @@ class HookFile:
             self._json.append(["hooks", event], group)
 
     def save(self) -> None:
-        if self._json.value != self.settings:
-            self.saved.save(self._json.text)
+        self.saved.save(self.saved.text if self._json.value == self.settings else self._json.text)

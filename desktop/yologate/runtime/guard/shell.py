@@ -31,8 +31,11 @@ _MOVES = re.compile(r"\b(cd|pushd|popd)\b")
 _DETACHES = re.compile(r"(?<![&\\])&\s*$")
 # Codex does not say that a command is meant to stay, and only one that is can be reached on its ports.
 _SERVES = re.compile(
-    r"\b((npm|pnpm|yarn|bun|npx|make|next|nuxt|astro|vite|hugo|jekyll|mkdocs|rails|ng) (run )?"
-    r"(dev|start|serve|server|preview)|http\.server|runserver|uvicorn|gunicorn|(flask|streamlit) run)\b"
+    r"(^|[;&|(\n]) {0,20}((\w{1,80}=\S{0,200}|exec|nohup|env|npx|(uv|poetry|pipenv) run|bundle exec) ){0,9}"
+    r"(\S{1,200}/)?(python[\d.]* (-u )?(-m )?)?"
+    r"((npm|pnpm|yarn|bun|make|next|nuxt|astro|vite|hugo|jekyll|mkdocs|rails|ng) (run )?"
+    r"(dev|start|serve|server|preview)"
+    r"|serve|http\.server|\S{0,200}manage\.py runserver|uvicorn|gunicorn|(flask|streamlit) run)(?![\w.-])"
 )
 
 

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
@@ -21,6 +21,7 @@ from yologate.protocol.errors import YologateError
 from yologate.runtime.guard.payload import Payload
 from yologate.runtime.guard.protection import Protection
 from yologate.runtime.guard.writes import AgentTool, ApplyPatch, MultiEdit, NotebookEdit, Write, refuse_mark
+from yologate.tools.mcp import named_paths
 from yologate.tools.tool import Action, Outcome, Scene
 from yologate.workspace.network.destination import is_loopback
 from yologate.workspace.secret_files import TooLargeError, secrets_below
@@ -28,17 +29,15 @@ from yologate.workspace.secret_files import TooLargeError, secrets_below
 T = TypeVar("T")
 
 MAX_SEARCHED_OUTSIDE = 20_000
-MAX_NAMED = 200
-MAX_PATH = 4096
 MAX_CONSENT = 200
 
 # They change nothing but the agent's own state. A subagent's calls come to the hook in their turn, and a web search
 # goes to the model's provider, who has the whole conversation already.
 _INWARD = {
     "claude": re.compile(
-        "Agent|AskUserQuestion|BashOutput|Cron(Delete|List)|(Enter|Exit)PlanMode|KillShell|ListAgents"
+        "Agent|AskUserQuestion|BashOutput|Cron(Delete|List)|(Enter|Exit)PlanMode|Kill(Bash|Shell)|ListAgents"
         "|ListMcpResourcesTool|ReadMcpResourceDirTool|ReadNotifications|RefreshMcpTools|ReportFindings|ScheduleWakeup"
-        "|Skill|StructuredOutput|Task(Create|Get|List|Output|Stop|Update)?|TodoWrite|ToolSearch|WebSearch"
+        "|Skill|StructuredOutput|Task(Create|Get|List|Output|Stop|Update)?|Todo(Read|Write)|ToolSearch|WebSearch"
     ),
     # It joins a tool's namespace to its name.
     "codex": re.compile(
@@ -142,18 +141,6 @@ class WebFetch(AgentTool, frozen=True):
         return _judged([] if scene.fetches.is_plain(self.url) else [Effect("fetch", host, doubt, text=self.url)])
 
 
-def _texts(value: object) -> Iterator[str]:
-    waiting = [value]
-    while waiting:
-        match waiting.pop():
-            case str(text):
-                yield text
-            case dict(table):
-                waiting += table.values()
-            case list(items):
-                waiting += items
-
-
 class Other(AgentTool, frozen=True):
     """One whose effects nothing vouches for, such as an MCP server's, unless it is known to have none."""
 
@@ -186,13 +173,7 @@ class Other(AgentTool, frozen=True):
         return _judged([*effects, *self._about_paths(scene)])
 
     def _about_paths(self, scene: Scene) -> list[Effect]:
-        names = [it.removeprefix("file://") for it in _texts(self.arguments) if 0 < len(it) < MAX_PATH]
-        paths = []
-        for name in [name for name in names if not set(name) & set("\0\n")][:MAX_NAMED]:
-            try:
-                paths.append(self.locate(scene, name))
-            except OSError:
-                continue
+        paths = named_paths(self.arguments, lambda name: self.locate(scene, name))
         files = [path for path in paths if not os.path.isdir(path) or scene.workspace.is_ours(path)]
         reads = [effect for path in files if os.path.lexists(path) for effect in scene.reading(path)]
         if self.claim == "read":
@@ -207,6 +188,7 @@ _KNOWN: dict[AgentName, dict[str, type[AgentTool]]] = {
         **{tool.__name__: tool for tool in (Read, Glob, Grep, WebFetch, Write, MultiEdit, NotebookEdit)},
         "Edit": MultiEdit,
         "LS": Glob,
+        "NotebookRead": Read,
     },
     "codex": {"apply_patch": ApplyPatch, "view_image": Read},
 }
@@ -224,8 +206,8 @@ def tool_of(agent: AgentName, payload: Payload, claim: str) -> AgentTool:
     given = {key: value for key, value in given.items() if value is not None}
     if name == "Edit":
         given = given | {"edits": [given]}
-    elif name == "view_image":
-        given = {"file_path": given.get("path")}
+    elif name in ("view_image", "NotebookRead"):
+        given = {"file_path": given.get("path", given.get("notebook_path"))}
     return converted(name, given | place, kind)
 
 

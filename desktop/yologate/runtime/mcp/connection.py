@@ -68,6 +68,8 @@ class Connection:
         self._client: Client | None = None
         self._cause = ""
         self._calls = 0
+        # The latest list, and what was made of it. It is asked for before every call, and seldom differs.
+        self._listed: tuple[list[types.Tool], list[McpTool]] = [], []
         self._probe: asyncio.Task[object] | None = None
 
     def start(self, on_end: Callable[[], None]) -> None:
@@ -163,7 +165,11 @@ class Connection:
         found = await self._request(
             read, asyncio.timeout(None), CALL_SECONDS if self._calls else seconds or LIST_SECONDS
         )
-        return await asyncio.to_thread(lambda: [self._tool(tool) for tool in found])
+        listed, tools = self._listed
+        if found != listed:
+            tools = await asyncio.to_thread(lambda: [self._tool(tool) for tool in found])
+            self._listed = found, tools
+        return tools
 
     def _tool(self, tool: types.Tool) -> McpTool:
         hints = tool.annotations.model_dump(by_alias=True, exclude_none=True) if tool.annotations else {}

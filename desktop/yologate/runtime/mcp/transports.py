@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import shlex
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Set
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -56,10 +56,13 @@ class Stdio:
         if not (program := writable.program(first, path, self._folder)):
             raise YologateError(tr("The program {name} was not found. Install it, or give its whole path.", name=first))
         self._command = [program, *rest]
+        self._checked: Set[Path] = set()
         self.check(writable)
 
     def check(self, writable: Writable) -> None:
-        writable.check(self._command, self._environment, self._folder)
+        if writable.roots != self._checked:
+            writable.check(self._command, self._environment, self._folder)
+            self._checked = writable.roots
 
     @property
     def hint(self) -> str:

@@ -41,12 +41,12 @@ class Writable:
     def __init__(self, store: Store) -> None:
         named = [folder for (folder,) in store.database.run("SELECT DISTINCT workspace FROM conversations")]
         roots = {Path(os.path.realpath(default_workspace())), *map(Path, named)}
-        self._roots = roots.union(*(load_rules(root, TOOLS).further for root in roots))
+        self.roots = roots.union(*(load_rules(root, TOOLS).further for root in roots))
 
     def holds(self, path: Path) -> bool:
         """Also if only the way there leads through one, since a link can be replaced."""
         steps = (Path(os.path.realpath(step)) for step in (path, *path.parents))
-        return any(not self._roots.isdisjoint((step, *step.parents)) for step in steps)
+        return any(not self.roots.isdisjoint((step, *step.parents)) for step in steps)
 
     def search_path(self, path: str) -> str:
         folders = (it for it in path.split(os.pathsep) if os.path.isabs(it) and not self.holds(Path(it)))

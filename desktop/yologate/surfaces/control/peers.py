@@ -1,8 +1,11 @@
 """Who is at the other end of the socket, and so whether they may loosen anything."""
 
+import asyncio
+import contextlib
 import functools
 import os
 import re
+import time
 from typing import TYPE_CHECKING
 
 from yologate.host.processes import CHILD_MARK
@@ -10,6 +13,12 @@ from yologate.host.processes import CHILD_MARK
 if TYPE_CHECKING:
     import psutil
 
+# Hooks for one call start this close together: before ours, and after it.
+_BEFORE_SECONDS, _AFTER_SECONDS = 0.25, 2
+OUTLAST_SECONDS = 5
+
+# Our own processes, and the helpers that Codex starts on demand.
+_NO_RIVAL = re.compile(r"(?i)yologate[^/\s]* (hook (claude|codex)|exec --ticket)|^\S*/codex-[\w-]+ ")
 _AGENT_PROGRAM = re.compile(
     r"(^|/)(claude|codex(-(x86_64|aarch64)[\w-]*)?)(\.exe)?$|/claude/versions/[^/]+$|/claude-(code|agent-sdk)/cli\.js$"
 )
@@ -43,8 +52,10 @@ class Peer:
 
         self._agents = agents
         self._above: list[psutil.Process] = []
+        # For an agent's hook: that agent, and when it started the hook.
+        self._origin: tuple[psutil.Process, float] | None = None
         try:
-            process = psutil.Process(pid)
+            self._process = process = psutil.Process(pid)
             self._above = process.parents()
             self._is_ours = CHILD_MARK in process.environ() or any(it.pid == os.getpid() for it in self._above)
         except psutil.Error:
@@ -61,12 +72,13 @@ class Peer:
 
         above = self._above
         try:
-            if above and _only_runs_the_hook(above[0]):
-                above = above[1:]
+            shell = above[0] if above and _only_runs_the_hook(above[0]) else None
+            above = above[bool(shell) :]
             if above and (above[0] in self._agents or _is_agent(above[0])):
                 if above[0] not in self._agents:
                     self._agents -= {agent for agent in self._agents if not agent.is_running()}
                     self._agents.add(above[0])
+                self._origin = above[0], (shell or self._process).create_time()
                 above = above[1:]
         except psutil.AccessDenied:
             # Another user's process, such as sudo, is no agent of this one's.
@@ -74,3 +86,21 @@ class Peer:
         except psutil.Error:
             return True
         return self._is_ours or not self._agents.isdisjoint(above)
+
+    async def outlast_other_hooks(self) -> None:
+        """Where several hooks rewrite a command, the agent runs the words of the one that ends last."""
+        if self._origin:
+            await asyncio.to_thread(_outlast, *self._origin)
+
+
+def _outlast(agent: "psutil.Process", began: float) -> None:
+    import psutil
+
+    deadline, children = time.monotonic() + OUTLAST_SECONDS, []
+    with contextlib.suppress(psutil.Error):
+        children = agent.children()
+    for child in children:
+        with contextlib.suppress(psutil.Error):
+            is_alongside = -_BEFORE_SECONDS <= child.create_time() - began <= _AFTER_SECONDS
+            if is_alongside and not _NO_RIVAL.search(" ".join(child.cmdline())):
+                child.wait(max(0, deadline - time.monotonic()))

@@ -81,7 +81,10 @@ class _Client:
 
     async def _answer(self, id: int, command: commands.Command[Any]) -> None:
         try:
-            self.write(wire.Answer(id, wire.raw(await self._runtime.handle(command))))
+            result = await self._runtime.handle(command)
+            if isinstance(command, agents.Hook) and b'"updatedInput"' in result:
+                await self._peer.outlast_other_hooks()
+            self.write(wire.Answer(id, wire.raw(result)))
         except YologateError as error:
             self.write(wire.Answer(id, error=str(error)))
 

@@ -26,16 +26,25 @@ MAX_PAYLOAD_BYTES = 10_000_000
 HELLO_SECONDS = 20
 # Above a request's ten minutes, and below the time-out that the agent is given.
 ANSWER_SECONDS = 900
+MAX_HOSTS = 50
 
 
 class _Failure(Exception):
     pass
 
 
+class _Left(_Failure):
+    """The host has gone without starting on it, so it can be sent again."""
+
+
 class _Line:
     def __init__(self, connection: _socket.socket) -> None:
         self._connection, self._unread = connection, bytearray()
-        self._read(HELLO_SECONDS)
+        self._wait(HELLO_SECONDS)
+        try:
+            self._read(HELLO_SECONDS)
+        except (_Failure, OSError):
+            raise _Left from None
 
     def send(self, id: int, kind: str, **fields: str | bytes) -> None:
         """A `str` is a plain word."""
@@ -43,15 +52,20 @@ class _Line:
             b',"%s":"%s"' % (name.encode(), it.encode() if isinstance(it, str) else binascii.b2a_base64(it)[:-1])
             for name, it in fields.items()
         )
-        self._connection.sendall(
-            b'{"frame":"request","id":%d,"command":{"type":"%s"%s}}\n' % (id, kind.encode(), pairs)
-        )
+        frame = b'{"frame":"request","id":%d,"command":{"type":"%s"%s}}\n' % (id, kind.encode(), pairs)
+        try:
+            self._connection.sendall(frame)
+        except ConnectionError:
+            # The host's last words tell whether it has started on anything.
+            return
 
     def answer(self, seconds: float | None) -> tuple[int, bytes]:
         line = self._read(seconds)
         head, is_bytes, rest = line.partition(b',"result":"')
         if is_bytes:
             return int(head.rpartition(b":")[2]), binascii.a2b_base64(rest.partition(b'"')[0])
+        if line == b'{"frame":"goodbye"}':
+            raise _Left
         import json
 
         raise _Failure(json.loads(line).get("error") or "")
@@ -93,18 +107,30 @@ def _dial_quickly() -> _socket.socket | None:
 
 
 def _talk(work: Callable[[_Line], int], hosting: Hosting) -> int:
-    if connection := _dial_quickly():
-        return work(_Line(connection))
+    """With no app, an agent's parallel calls host one another, and each leaves as soon as it can."""
+    for _ in range(MAX_HOSTS):
+        try:
+            connection = _dial_quickly()
+            return work(_Line(connection)) if connection else _talk_slowly(work, hosting)
+        except _Left:
+            continue
+    raise _Failure
+
+
+def _talk_slowly(work: Callable[[_Line], int], hosting: Hosting) -> int:
     import contextlib
+    import logging
 
     from yologate.surfaces.control.address import dial
 
+    # The agent would take the host's remarks for its command's.
+    logging.disable(logging.WARNING)
     with contextlib.ExitStack() as parts:
         if not (connection := dial()):
             parts.enter_context(hosting())
             connection = dial()
         if not connection:
-            raise _Failure
+            raise _Left
         parts.callback(connection.close)
         return work(_Line(connection))
 
@@ -113,9 +139,10 @@ def _environment() -> bytes:
     return os.fsencode("\0".join(f"{name}={value}" for name, value in os.environ.items()))
 
 
-def _print(data: bytes) -> None:
-    sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()
+def _print(data: bytes, is_error: bool = False) -> None:
+    stream = (sys.stderr if is_error else sys.stdout).buffer
+    stream.write(data)
+    stream.flush()
 
 
 def _hook(subject: str, options: dict[str, str], hosting: Hosting) -> int:
@@ -139,7 +166,7 @@ def _redeem(subject: str, options: dict[str, str], hosting: Hosting) -> int:
         line.send(2, "follow", ticket=ticket)
         while (answer := line.answer(None))[0] == 2:
             if answer[1]:
-                _print(answer[1])
+                _print(answer[1][1:], is_error=answer[1].startswith(b"2"))
                 line.send(2, "follow", ticket=ticket)
         status, _, folder = answer[1].partition(b" ")
         if "--last-folder" in options:
@@ -156,8 +183,7 @@ def _complain(error: BaseException) -> None:
         text = tr("Yologate could not be reached, or did not answer in time. Nothing more was done.")
     else:
         text = str(error) or repr(error)
-    sys.stderr.buffer.write(f"yologate: {text}\n".encode(errors="replace"))
-    sys.stderr.buffer.flush()
+    _print(f"yologate: {text}\n".encode(errors="replace"), is_error=True)
 
 
 def run(arguments: list[str], hosting: Hosting) -> int | None:
