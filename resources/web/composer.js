@@ -2,26 +2,13 @@
 
 import { el, fill, icon, iconButton, isComposing, oneLine } from "./dom.js";
 import { ask, complain, emit, on, send, transfer } from "./link.js";
+import { seenHere } from "./requests.js";
 import { current, kept, requestsOf, state } from "./state.js";
 import { follow, scrollByPage } from "./transcript.js";
-import { baseName, tr } from "./words.js";
+import { COMMANDS, baseName, tr } from "./words.js";
 
 const MOST_CHARACTERS = 2_000_000;
 const MOST_FILES = 100;
-const COMMANDS = {
-  "/yolo": tr("Stop asking about routine work"),
-  "/yolo 30m": tr("The same, for 30 minutes"),
-  "/yolo task": tr("The same, until this task ends"),
-  "/safe": tr("Ask before every change"),
-  "/undo": tr("Take back the latest step"),
-  "/undo turn": tr("Take back the whole of the latest turn"),
-  "/redo": tr("Do again what was taken back"),
-  "/stop": tr("Stop what is running"),
-  "/retry": tr("Let the model go on after an error"),
-  "/claude": tr("Hand a task to Claude Code"),
-  "/codex": tr("Hand a task to Codex"),
-  "/help": tr("List the commands"),
-};
 
 const narrow = matchMedia("(max-width: 519px)");
 const box = el("textarea", { rows: 1, "aria-label": tr("Message"), "aria-controls": "hints" });
@@ -154,7 +141,7 @@ function draw() {
 
 box.addEventListener("beforeinput", () => {
   const startsAfresh = box.selectionEnd - box.selectionStart === box.value.length;
-  if (startsAfresh) draftOf(state.open).shown = requestsOf(state.open).map((request) => request.id);
+  if (startsAfresh) draftOf(state.open).shown = seenHere();
 });
 box.addEventListener("input", () => change(state.open, { text: box.value }));
 box.addEventListener("keydown", (event) => {

@@ -41,6 +41,7 @@ export class RequestCard {
   #armedAt = Infinity;
   #isSettled = false;
   #isInSight = false;
+  #wasInSight = false;
   #timers = [];
   #undo = badge("");
   #refuse = button("", () => this.#answer({ approve: false }), "refuse");
@@ -58,12 +59,15 @@ export class RequestCard {
     this.offers = request.offers.map((offer) => this.#yesButton(names[offer], offer, "flat"));
     this.#reason.value = reason;
     this.#reason.oninput = () => this.#keep();
+    const [place, count] = [`${request.title || request.conversation}  ·  ${request.workspace}`, request.calls.length];
+    // The list scrolls, so its length is said.
+    const calls = tr("{count} calls in all", { count });
     const answers = el("div.answers", {}, this.#reason, this.#refuse, this.allow);
     this.element = el(
       "section.card.request",
       { "aria-label": request.headline, tabindex: -1, onkeydown: (event) => this.#key(event) },
       el("h2", {}, request.headline),
-      el("div.place.small.muted", {}, oneLine(`${request.title || request.conversation}  ·  ${request.workspace}`)),
+      el("div.place.across", {}, el("div.grow.small.muted", {}, oneLine(place)), count > 1 && badge(calls)),
       request.calls.length > 0 && el("div.calls", {}, this.#calls(unticked)),
       el("div.kind", {}, el("span.grow.small.muted", {}, request.why), this.#undo),
       answers,
@@ -71,6 +75,7 @@ export class RequestCard {
     );
     this.sight = new IntersectionObserver((seen) => {
       this.#isInSight = seen.at(-1).isIntersecting;
+      this.#wasInSight ||= this.#isInSight;
       this.disarm();
     });
     this.sight.observe(answers);
@@ -80,6 +85,11 @@ export class RequestCard {
     cards.add(this);
     this.#count();
     this.#ticksChanged();
+  }
+
+  get wasSeen() {
+    // The observer reports only with the next frame.
+    return this.#wasInSight || this.element.closest(".following")?.checkVisibility();
   }
 
   remove() {

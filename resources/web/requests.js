@@ -18,6 +18,9 @@ function cardFor(request) {
   return Object.assign(cards.get(request.id), { request }).element;
 }
 
+// The ids of the open conversation's requests that have been on the screen.
+export const seenHere = () => requestsOf(state.open).flatMap(({ id }) => (cards.get(id)?.wasSeen ? id : []));
+
 function bar(request, more) {
   const isUnfolded = request.id === unfolded;
   const review = () => {

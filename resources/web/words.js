@@ -1,6 +1,7 @@
 // The app's own catalogue, and numbers and times in its language.
 
-const catalogue = await (await fetch("/words")).json();
+const { catalogue, hints } = await (await fetch("/words")).json();
+export const COMMANDS = hints;
 export const language = document.documentElement.lang;
 const locale = navigator.languages.find((name) => name.startsWith(language)) ?? language;
 

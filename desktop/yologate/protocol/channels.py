@@ -37,6 +37,8 @@ class ChannelState(Struct, frozen=True):
     conversations: list[str]
     # A pairing code can still be used.
     is_pairing: bool
+    # The latest code was sent to the bot in time.
+    was_code_taken: bool
 
 
 class PairingCode(Struct, frozen=True):
@@ -68,6 +70,13 @@ class PairChannel(Command[PairingCode], frozen=True):
     """Whoever sends this code to the bot becomes its owner. It replaces an earlier code."""
 
     name: ChannelName
+
+
+class InviteToChannel(Command[PairingCode], frozen=True):
+    """Whoever sends this code to the bot can be sent messages, in a conversation titled `person`. They have no say."""
+
+    name: ChannelName
+    person: str
 
 
 class UnpairChannel(Command[None], frozen=True):

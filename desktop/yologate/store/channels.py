@@ -9,7 +9,7 @@ from yologate.store.database import Database
 
 # Well past the longest that any platform goes on redelivering, which is a day.
 SEEN_SECONDS = 7 * 24 * 3600
-_CHAT = "conversation, chat, is_group, is_aside, is_working, is_yolo, seq"
+_CHAT = "conversation, chat, is_group, is_aside, is_working, is_yolo, seq, is_guest"
 
 
 class Owner(NamedTuple):
@@ -28,6 +28,7 @@ class Chat:
     is_working: bool = False
     is_yolo: bool = False
     seq: int = 0
+    is_guest: bool = False
 
 
 class Parcel(NamedTuple):
@@ -71,7 +72,7 @@ class ChannelStore:
         return [Chat(*row) for row in rows]
 
     def save_chat(self, chat: Chat) -> None:
-        statement = f"INSERT OR REPLACE INTO channel_chats (channel, {_CHAT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        statement = f"INSERT OR REPLACE INTO channel_chats (channel, {_CHAT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         self._run(statement, self._channel, *astuple(chat))
 
     def receive(self, id: str, body: str | None) -> bool:

@@ -23,6 +23,8 @@ CREATE TABLE channel_chats (
     is_yolo INTEGER NOT NULL DEFAULT 0,
     -- The last of the conversation's events to have been considered for the chat.
     seq INTEGER NOT NULL DEFAULT 0,
+    -- The direct chat of someone whom the owner invited. It counts as a group in which the owner never speaks.
+    is_guest INTEGER NOT NULL DEFAULT 0,
     UNIQUE (channel, chat)
 );
 

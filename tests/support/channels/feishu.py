@@ -139,13 +139,10 @@ class FeishuServer(SocketServer):
         return self.event("im.message.receive_v1", {"sender": sender, "message": message})
 
     def click(self, post, label, by=OWNER, untick=()):
+        for index in untick:
+            self.click(post, f"☑ {post.boxes[index]}", by)
         button = labelled([(node["text"]["content"], node) for node in _tagged(post.controls, "button")], label)
-        if button.get("form_action_type") == "submit":
-            boxes = enumerate(_tagged(post.controls, "checker"))
-            ticks = {box["name"]: box["checked"] and index not in untick for index, box in boxes}
-            action = {"tag": "button", "name": button["name"], "form_value": ticks}
-        else:
-            action = {"tag": "button", "value": button["behaviors"][0]["value"]}
+        action = {"tag": "button", "value": button["behaviors"][0]["value"]}
         event = {
             "operator": {"open_id": self.sender_id(by), "tenant_key": "t"},
             "token": f"c-{self._number()}",
@@ -168,8 +165,11 @@ class FeishuServer(SocketServer):
         frame = unpack(data)
         if frame["method"] == 1:
             answer = json.loads(frame["payload"])
-            toast = json.loads(base64.b64decode(answer.get("data") or "e30=")).get("toast", {})
-            await self._answered(frame["headers"].get("message_id"), answer["code"] == 200, toast.get("content", ""))
+            id, response = frame["headers"].get("message_id"), json.loads(base64.b64decode(answer.get("data", "e30=")))
+            if card := response.get("card"):
+                assert card["type"] == "raw"
+                self._draw(self._post(self._pushed[id].payload["event"]["context"]["open_message_id"]), card["data"])
+            await self._answered(id, answer["code"] == 200, response.get("toast", {}).get("content", ""))
         elif frame["headers"] == {"type": "ping"} and frame["service"] == SERVICE and self.answers_pings:
             pong = {**frame, "headers": {"type": "pong"}, "payload": json.dumps(self._config()).encode()}
             await socket.send_bytes(pack(**pong))
@@ -206,17 +206,16 @@ class FeishuServer(SocketServer):
 
     def _draw(self, post, card):
         """False for a card that Feishu would not take."""
-        buttons, boxes = _tagged(card, "button"), _tagged(card, "checker")
-        names = [node["name"] for node in _nodes(card) if "name" in node]
-        forms = [[node.get("form_action_type") for node in _tagged(form, "button")] for form in _tagged(card, "form")]
-        if card.get("schema") != "2.0" or len(names) != len(set(names)) or any("submit" not in form for form in forms):
+        buttons = _tagged(card, "button")
+        if card.get("schema") != "2.0" or any(len(node["text"]["content"]) > 100 for node in buttons):
             return False
         texts = [card.get("header", {}).get("title"), *(node["text"] for node in _tagged(card, "div"))]
         post.text = "\n\n".join(text["content"] for text in texts if text)
         post.hazards = [node["content"] for node in _tagged(card, "markdown") + _tagged(card, "lark_md")]
         post.controls = card if buttons else post.controls
-        post.boxes = [node["text"]["content"] for node in boxes]
-        post.buttons = [node["text"]["content"] for node in buttons]
+        labels = [node["text"]["content"] for node in buttons]
+        post.boxes = [label[2:] for label in labels if label[0] in "☑☐"]
+        post.buttons = [label for label in labels if label[0] not in "☑☐"]
         return True
 
     def _send(self, request, body):

@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+from tests.support.channels import STRANGER
 from tests.support.terminal import Process, Server, modes, yologate
 
 
@@ -24,5 +25,10 @@ def test_from_nothing_to_a_paired_bot_and_back(server, monkeypatch):
         assert [(it["name"], it["conversations"]) for it in listed if it["status"] == "connected"] == [
             ("telegram", ["telegram"])
         ]
+        with Process("channel", "invite", "telegram", "Alice", stdout=subprocess.PIPE) as inviting:
+            lines = inviting.process.stdout
+            assert "Have them send" in lines.readline()
+            server.say(lines.readline(), by=STRANGER)
+            assert "telegram-alice" in lines.read()
         assert yologate("channel", "remove", "telegram").stdout == "telegram: Not set up.\n"
-        assert modes() == {"telegram": False}
+        assert modes() == {"telegram": False, "telegram-alice": False}

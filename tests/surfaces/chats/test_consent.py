@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from tests.support.channels import STRANGER
 from tests.support.chat import contents, prose, write, write_file
-from tests.support.model_server import calls
+from tests.support.model_server import calls, says
 from tests.support.phone import READING
-from yologate.protocol.commands import AllSafe, GetSettings, SaveSettings, SetMode
+from yologate.protocol.commands import AllSafe, Answer, GetSettings, SaveSettings, SetMode
 from yologate.protocol.events import Answered, Ask
 
 everywhere = pytest.mark.parametrize("name", ["feishu", "dingtalk", "dingtalk-plain", "telegram"])
@@ -185,14 +185,16 @@ def test_a_yes_for_a_request_that_has_just_closed_does_not_go_to_the_other(phone
 
 
 @pytest.mark.parametrize("name", ["feishu", "telegram"])
-def test_with_every_call_unticked_nothing_is_decided(phone, server, model, workspace):
+def test_neither_a_typed_yes_nor_allow_runs_what_is_unticked(phone, server, model, workspace):
     model.script(calls(write_file("a.txt", "a"), write_file("b.txt", "b")))
     phone.say("Write them")
-    assert "Nothing is ticked" in server.click(phone.request(), "Allow", untick=(0, 1))
+    post = phone.request()
+    assert "not yours to change" in server.click(post, "☑ 1.", by=STRANGER)
+    server.click(post, "☑ 1.")
+    phone.say("yes")
+    phone.sees("You changed the ticks")
+    assert "Nothing is ticked" in server.click(post, "Allow", untick=(1,))
     assert is_waiting(phone)
-    if phone.name == "telegram":
-        phone.say("yes")
-        phone.sees("You changed the ticks")
     phone.say("only 2")
     phone.sees("Done.")
     assert list(contents(workspace.root)) == ["b.txt"]
@@ -244,3 +246,38 @@ def test_in_a_group_the_owners_talk_with_others_is_no_answer(phone, team, model)
     assert is_waiting(phone)
     phone.say("yes", group="team")
     phone.sees("Done · write_file", "team")
+
+
+def test_a_yes_for_a_request_that_has_just_closed_does_not_go_to_the_next(phone, server, deleting, direct, model):
+    model.script(calls(write_file("b.txt", "b")))
+    server.advance(60)
+    phone.drain()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("yologate.surfaces.channels.relay.NOTICING_SECONDS", 600)
+        phone.send(Answer(phone.link.services.requests.pending()[0].id, False, via="window"))
+    phone.request()
+    phone.say("yes")
+    phone.sees("answer again")
+    phone.say("yes #2")
+    phone.sees("Done · write_file")
+
+
+def test_a_reply_of_the_model_cannot_pass_for_a_request(phone, desk, model):
+    model.script(calls(write_file("b.txt", "b")), says("#1 Shall I sum it up?"))
+    desk.say("Write it")
+    phone.request()
+    phone.say("What are my options?")
+    phone.say("yes", replying_to=phone.sees("Shall I sum it up?"))
+    phone.sees("Done.")
+    assert is_waiting(phone)
+
+
+def test_after_the_hotkey_an_older_card_does_not_turn_yolo_on(phone, server, model):
+    model.script(calls(write_file("a.txt", "a")))
+    phone.say("Write it")
+    post = phone.request()
+    phone.send(AllSafe("hotkey"))
+    assert "type /yolo" in server.click(post, "Turn on yolo")
+    assert not is_yolo(phone)
+    server.click(post, "Allow")
+    phone.sees("Done · write_file")

@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from tests.support.channels import STRANGER
 from tests.support.channels.bot import PNG
-from tests.support.chat import contents, prose, shell, write, write_file
+from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls, fails, held, says
+from yologate.protocol.channels import InviteToChannel
 from yologate.protocol.commands import AllSafe, GetSettings, Open, Remove, SaveSettings, SetMode
 from yologate.protocol.effects import Effect
 from yologate.protocol.events import Ask, AskedCall, Error, Idle, Said
@@ -246,3 +248,36 @@ def test_the_window_shows_what_was_said_in_the_chat(phone, direct):
     phone.say("Hello there")
     said = direct.until(Said)
     assert (said.text, said.via) == ("Hello there", "telegram")
+
+
+def test_speaking_in_the_group_does_not_bring_it_the_answer_to_a_turn_at_the_desk(phone, team, model):
+    model.script(calls(write_file("salary.txt", "private")), says("Private answer."))
+    ask = team.say("A private question")
+    phone.say("A public question", group="team")
+    phone.sees("goes there too", "team")
+    team.answer(ask, True)
+    assert (phone.has("rivate", "team"), phone.has("salary", "team")) == (False, False)
+
+
+@each_platform
+def test_an_invited_person_gets_what_the_owner_allows_and_nothing_else_and_has_no_say(phone, server, desk, model, app):
+    phone.say("Let me in", by=STRANGER)
+    phone.say(phone.send(InviteToChannel(phone.name, "Alice")).code, by=STRANGER)
+    phone.sees("can now send you messages", by=STRANGER)
+    alice = Chat(app, desk.root, f"{phone.name}-alice")
+    alice.say("/yolo")
+    message = "send_message", {"conversation": "Alice", "text": "The report is ready."}
+    for id in (desk.id, alice.id):
+        sender = Chat(app, desk.root, id)
+        model.script(calls(message), says("For the desk."))
+        ask = sender.say("Tell Alice")
+        assert f"To: Alice ({alice.id})" in phone.all_of(phone.request())
+        phone.say("yes", by=STRANGER)
+        phone.drain()
+        assert (ask.kinds, app.services.requests.pending()) == (["message"], [ask])
+        phone.say("yes")
+        phone.sees("The report is ready.", by=STRANGER)
+        sender.until(Idle)
+        app.restart()
+        server.wait_connected()
+    assert [post.text for post in server.posts(STRANGER)][1:] == ["The report is ready."] * 2

@@ -318,9 +318,9 @@ def test_a_narrow_screen_in_korean_by_keyboard(open_page, chat, model):
     write(chat.root, a_txt="a")
     web = open_page(viewport={"width": 360, "height": 640})
     page = web.page
-    web.box.fill("/sa")
+    web.box.fill("/ba")
     web.box.press("Tab")
-    expect(web.box).to_have_value("/safe")
+    expect(web.box).to_have_value("/back")
     web.box.fill("")
     chat.send(commands.SaveSettings(Settings(language="ko", theme="dark")))
     expect(page.locator(".to-safe")).to_contain_text("안전")
@@ -349,3 +349,22 @@ def test_a_narrow_screen_in_korean_by_keyboard(open_page, chat, model):
     controls = [it for it in nodes if it["role"]["value"] in ("button", "textbox", "searchbox", "checkbox", "link")]
     assert len(controls) > 15 and all(it["name"]["value"] for it in controls)
     assert len(chat.send(commands.GetOverview()).pending) == 1
+
+
+def test_a_yes_does_not_count_for_a_request_that_is_scrolled_out_of_sight(open_page, chat, model):
+    write(chat.root, a_txt="a")
+    model.script(says("A line.\n\n" * 60), calls(DELETE_A, write_file("b.txt", "b")))
+    web = open_page()
+    chat.say("Tell me")
+    web.see("A line.")
+    web.page.locator(".transcript .scroller").hover()
+    expect(web.messages.locator("p").last).to_be_in_viewport()
+    web.page.mouse.wheel(0, -5000)
+    expect(web.button("Latest")).to_be_visible()
+    chat.say("Tidy up")
+    expect(web.button("Waiting for you")).to_be_visible()
+    web.say("yes")
+    web.see("typed before the request was shown")
+    assert "2 calls in all" in web.see_request()
+    web.say("yes")
+    web.see_statuses("ok", "ok")

@@ -6,6 +6,7 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pytest
 from click.testing import CliRunner
 from yarl import URL
 
-from tests.support.chat import shell, write
+from tests.support.chat import WAIT_SECONDS, shell, write
 from tests.support.model_server import calls
 from tests.support.web_page import sign_in_address
 from yologate.protocol import commands
@@ -255,3 +256,30 @@ def test_the_assistant_cannot_use_an_address(backend, chat, model, tool):
             return response.status == 200
 
     assert chat.link.run(is_unspent()).result()
+
+
+async def test_a_mode_change_overtakes_a_stream_but_nothing_that_names_a_mode(client, chat, monkeypatch):
+    began, release, encode = threading.Event(), threading.Event(), page.Page._encode
+
+    def held(*arguments):
+        began.set()
+        assert release.wait(WAIT_SECONDS)
+        return encode(*arguments)
+
+    async def publish(event):
+        chat.link.services.hub.publish(event)
+
+    async with client.connect() as line:
+        await answers(line, {"type": "history", "conversation": "main"})
+        monkeypatch.setattr(page.Page, "_encode", held)
+        chat.link.run(publish(Delta("text", conversation="main"))).result()
+        assert began.wait(WAIT_SECONDS)
+        chat.send(commands.SetMode("main", True))
+        assert [(it["type"], it["yolo"]) for it in await line.receive_json()] == [("mode", True)]
+        chat.send(commands.Rename("main", "In yolo"))
+        chat.send(commands.SetMode("main", False))
+        release.set()
+        kinds = []
+        while "mode" not in kinds:
+            kinds += [it["type"] for it in await line.receive_json()]
+        assert kinds.index("listed") < kinds.index("mode")

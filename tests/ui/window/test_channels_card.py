@@ -2,7 +2,7 @@ import re
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
-from tests.support.channels import SERVERS
+from tests.support.channels import SERVERS, STRANGER
 from tests.support.secret_service import secret_service
 from yologate.protocol.commands import GetSettings, Reside, SaveSettings
 from yologate.protocol.settings import ChannelSettings, Settings
@@ -34,6 +34,14 @@ def test_a_channel_is_tested_saved_paired_and_removed_from_its_card(user, link, 
         server.say(user.until(lambda: re.search(r"^\w{4}-\w{4}$", user.text(), re.MULTILINE))[0])
         user.sees("Paired.")
         assert "Send this code" not in user.text()
+
+        user.click("Invite")
+        user.sees("Enter the person's name first.")
+        user.named("Person's name", QLineEdit).setText("Alice")
+        user.click("Invite")
+        server.say(user.until(lambda: re.search(r"^\w{4}-\w{4}$", user.text(), re.MULTILINE))[0], by=STRANGER)
+        user.sees("feishu-alice")
+        assert "expired" not in user.text()
 
         for name in ("Send me the requests", "A yes from a chat"):
             user.named(name, QCheckBox).click()

@@ -10,6 +10,7 @@ from yologate.host.language import tr
 from yologate.protocol.commands import Answer, SetMode
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask
+from yologate.surfaces.channels.outbox import REQUEST_TAG
 from yologate.surfaces.channels.platform import Click, Message
 from yologate.surfaces.channels.questions import Question, Questions
 
@@ -36,7 +37,7 @@ def _named(message: Message, cards: Mapping[str, int]) -> tuple[str, int | None]
     if (tag := _TRAILING.search(text)) and _is_answer(rest := text[: tag.start()].strip()):
         return rest, int(tag[1])
     # It may be in reply to a request, whose every message starts with its number.
-    tag = _LEADING.match(message.quoted.lstrip("> \n"))
+    tag = REQUEST_TAG.match(message.quoted)
     number = cards.get(message.replies_to) or (int(tag[1]) if tag else None)
     return text, number if number and _is_answer(text, alone=False) else None
 
@@ -57,12 +58,8 @@ class Answers:
             waiting = {id: question for id, question in waiting.items() if question.number == number}
             if not waiting:
                 raise YologateError(tr("Request #{number} is not waiting for an answer.", number=number))
-        shown = {
-            id: question
-            for id, question in waiting.items()
-            if question.was_shown_before(message.sent_at)
-            and (number is not None or message.sent_at >= question.unclear_until)
-        }
+        is_clear = number is not None or message.sent_at >= self._questions.unclear_until.get(message.chat, 0)
+        shown = {id: it for id, it in waiting.items() if is_clear and it.was_shown_before(message.sent_at)}
         if label == "approve" and any(question.were_ticks_changed for question in shown.values()):
             raise YologateError(tr("You changed the ticks. Press Allow, or name the calls, as in “only 1 2”."))
         # The runtime says the same for the requests of the chat's own conversation, but cannot know of the others.
@@ -104,6 +101,8 @@ class Answers:
         also = next((offer for offer in ask.offers if offer == click.button), None)
         if also is None and click.button != "allow":
             return False
+        if also in ("task", "yolo") and not question.may_grant:
+            raise YologateError(tr("Everything was put in safe mode after this was asked. Press Allow, or type /yolo."))
         only = (
             [call.id for index, call in enumerate(ask.calls) if index in click.ticked] if question.has_boxes else None
         )

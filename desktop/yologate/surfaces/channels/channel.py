@@ -23,7 +23,7 @@ from yologate.surfaces.channels.platform import ChannelError, Click, Message, Pl
 if TYPE_CHECKING:
     from yologate.runtime.thread import RuntimeThread
 
-# Before there is an owner, the bot says so this many times, and then keeps its quota.
+# The bot answers this many messages of strangers, and then keeps its quota.
 MAX_HINTS = 10
 
 
@@ -113,14 +113,16 @@ class Channel:
         if paired := self._for(message.sender):
             if message.addressed:
                 await paired.incoming.receive(message)
-        elif self._platform and not self.paired and message.direct and message.sender:
+        elif self._platform and message.direct and message.sender:
             self._hear_stranger(self._platform, message)
 
     def _hear_stranger(self, platform: Platform, message: Message) -> None:
         outcome = self.pairing.attempt(message.typed)
-        if outcome == "right":
+        if outcome == "right" and self.paired:
+            self._admit(self.paired, message.chat)
+        elif outcome == "right":
             self._pair(platform, message)
-        elif len(self._hints) < MAX_HINTS:
+        elif len(self._hints) < MAX_HINTS and (outcome == "wrong" or not self.paired):
             if outcome == "wrong":
                 text = tr("That is not the pairing code.")
             else:
@@ -139,6 +141,12 @@ class Channel:
         # If the folder cannot be made, the owner's first message says why.
         with contextlib.suppress(YologateError, OSError):
             paired.chats.add(message.chat, is_group=False)
+
+    def _admit(self, paired: Paired, chat: str) -> None:
+        if not paired.chats.find(chat):
+            paired.chats.add(chat, True, self.pairing.person, is_guest=True)
+        text = tr("The owner of this bot can now send you messages here. Nobody reads what you write back.")
+        paired.outbox.add(chat, Text(text, is_remark=True))
 
     async def click(self, click: Click) -> str:
         if not (paired := self._for(click.sender)):

@@ -32,18 +32,18 @@ class Chats:
     def find(self, id: str) -> Chat | None:
         return next((chat for chat in self._chats.values() if chat.id == id), None)
 
-    def add(self, id: str, is_group: bool, title: str = "") -> Chat:
+    def add(self, id: str, is_group: bool, title: str = "", is_guest: bool = False) -> Chat:
         """Always a new conversation: one that exists may hold what the chat is not meant to hear of."""
         label = guide(self._name).label
         stem: str = self._name
         if is_group:
             slug = "-".join(re.findall(r"\w+", unicodedata.normalize("NFKC", title).lower()))[:MAX_SLUG].rstrip("-")
-            stem = f"{stem}-{slug or 'group'}"
+            stem = f"{stem}-{slug or ('person' if is_guest else 'group')}"
             label = one_line(title.strip(), MAX_TITLE) or tr("{channel} group", channel=label)
         ids = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
         conversation = next(it for it in ids if not self._services.store.conversations.find(it))
         self._services.sessions.add(conversation, None, label)
-        self.save(chat := Chat(conversation, id, is_group))
+        self.save(chat := Chat(conversation, id, is_group, is_aside=is_guest, is_guest=is_guest))
         return chat
 
     def save(self, chat: Chat) -> None:

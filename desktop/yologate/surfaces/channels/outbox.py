@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +19,8 @@ from yologate.surfaces.channels.platform import ChannelError, CredentialsError, 
 from yologate.surfaces.channels.splitting import split
 
 T = TypeVar("T")
+
+REQUEST_TAG = re.compile(r"[>\s]*[#＃](\d{1,9})(?!\d)")
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0
 # After this many failures in a row, the tray shows it.
@@ -118,7 +121,9 @@ class Outbox:
     async def _text(self, parcel: Parcel, item: Text) -> None:
         parts = enumerate(split(item.text, self._platform.limits.text))
         for number, part in itertools.islice(parts, parcel.parts_sent, None):
-            await self.send_text(parcel.chat, part, f"{parcel.key}-{number}")
+            # Only a request starts with a number sign, by which a reply to it is known.
+            mark = "· " if REQUEST_TAG.match(part) else ""
+            await self.send_text(parcel.chat, mark + part, f"{parcel.key}-{number}")
             self._store.count_part(parcel.id)
 
     async def _file(self, parcel: Parcel, item: File) -> None:

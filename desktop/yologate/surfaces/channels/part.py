@@ -27,6 +27,7 @@ class Channels(Part):
             channels.TryChannel,
             channels.SetUpChannel,
             channels.PairChannel,
+            channels.InviteToChannel,
             channels.UnpairChannel,
             channels.RemoveChannel,
         )

@@ -129,7 +129,7 @@ class Inbox(Protocol):
         """Answers with a short notice for the one who clicked, or with nothing."""
 
     def may_tick(self, click: Click) -> bool:
-        """Whether this person may change the ticks, on a platform where everybody shares them. `button` is empty."""
+        """Whether this person may change the ticks, which everybody in the chat shares. `button` is empty."""
 
     def connected(self) -> None: ...
 

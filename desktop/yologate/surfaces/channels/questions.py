@@ -46,8 +46,8 @@ class Question:
     has_boxes: bool = False
     # By the platform's clock, when the last of it was sent; 0 until then.
     shown_at: float = 0
-    # Until then, an answer that names no request may be meant for one that has just closed.
-    unclear_until: float = 0
+    # A click bears no time, so after the hotkey none turns yolo on from a card that was there before.
+    may_grant: bool = True
     were_ticks_changed: bool = False
     # The chat's own assistant has spoken since, and a bare yes may be meant for that.
     is_buried: bool = False
@@ -62,6 +62,8 @@ class Questions:
         self.open: dict[str, Question] = {}
         # The number of the request on each card, closed ones too, by chat and message.
         self.numbers: dict[str, dict[str, int]] = {}
+        # By chat. Until then, an answer that names no request may be meant for one that has just closed.
+        self.unclear_until: dict[str, float] = {}
         outbox.senders |= {Asking: self._ask, Closing: self._close}
 
     def close_left_open(self) -> None:

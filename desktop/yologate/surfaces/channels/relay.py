@@ -137,7 +137,11 @@ class Relay:
         """Replies go to where the owner last spoke. Mere consent is not speaking."""
         is_busy = chat.conversation in self._services.hub.busy
         if said.via == self._name:
-            chat.is_aside = chat.is_aside and is_busy and self._is_mere_consent(said)
+            # A turn that began elsewhere takes this message in, and its answer may be private.
+            chat.is_aside = chat.is_aside and is_busy and (chat.is_group or self._is_mere_consent(said))
+            if chat.is_aside and not self._is_mere_consent(said):
+                text = tr("I am still at work on what you asked elsewhere, so the answer to this goes there too.")
+                self._outbox.add(chat.id, Text(text, is_remark=True))
             chat.is_working |= is_busy and not chat.is_aside
             if (line := _typed(said)).startswith("!"):
                 self._results.expect_output(chat.conversation, line)
@@ -175,7 +179,7 @@ class Relay:
         self._chats.save(chat)
         if not mode.yolo and self.hearing != chat.conversation:
             self.tightened[chat.conversation] = time.time()
-        if chat.is_aside:
+        if chat.is_aside and not chat.is_guest:
             # The runtime's own announcement quotes the user.
             self._results.flush(chat.id, state)
         elif not chat.is_group and not mode.yolo:
@@ -185,6 +189,8 @@ class Relay:
     def _went_safe(self, event: events.WentSafe) -> None:
         self.tightened[""] = time.time()
         self._close_offers(None)
+        for question in self._questions.open.values():
+            question.may_grant = False
         if not self._just_told_safe:
             self._results.flush(self._direct, tr("Every conversation was put in safe mode."))
 
@@ -205,8 +211,7 @@ class Relay:
         for question in asked:
             self._questions.close(question, answer_words(event))
             if question.is_begun and event.via != self._name:
-                for other in self._questions.requests_in(question.chat).values():
-                    other.unclear_until = self._now() + NOTICING_SECONDS
+                self._questions.unclear_until[question.chat] = self._now() + NOTICING_SECONDS
         # The conversation's own chat comes first. Another hears the results only of what it allowed.
         for question in asked[:1]:
             is_told = not question.is_foreign or event.via == self._name

@@ -15,7 +15,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed
 from yologate.protocol.records import Check
 from yologate.protocol.settings import CHANNEL_NAMES, ChannelName, ChannelSettings
-from yologate.store.channels import ChannelStore
+from yologate.store.channels import ChannelStore, Chat
 from yologate.surfaces.channels import accounts
 from yologate.surfaces.channels.channel import Channel, release
 from yologate.surfaces.channels.guides import guide
@@ -54,6 +54,9 @@ class Switchboard:
             case channels.PairChannel(name):
                 await self.follow_settings()
                 return self._pair(name)
+            case channels.InviteToChannel(name, person):
+                await self.follow_settings()
+                return self._pair(name, person.strip())
             case channels.ListChannels():
                 await self.follow_settings()
                 return self._states()
@@ -134,13 +137,18 @@ class Switchboard:
             others = {other: it for other, it in now.channels.items() if other != name}
             self._services.configuration.save(replace(now, channels=others))
 
-    def _pair(self, name: ChannelName) -> PairingCode:
+    def _pair(self, name: ChannelName, person: str | None = None) -> PairingCode:
+        """For the owner, or for that guest."""
         state, channel = self._state(name, load_settings().channels.get(name)), self._running.get(name)
         if channel is None or channel.has_given_up:
             raise YologateError(f"{state.guide.label}: {state.detail}")
-        if state.owner is not None:
+        if person is None and state.owner is not None:
             raise YologateError(tr("{channel} has an owner already. Unpair it first.", channel=state.guide.label))
-        code = channel.pairing.open()
+        if person is not None and channel.paired is None:
+            raise YologateError(f"{state.guide.label}: {tr('Not paired.')}")
+        if person == "":
+            raise YologateError(tr("Enter the person's name first."))
+        code = channel.pairing.open(person or "")
         self._services.hub.publish(Changed(channels.TOPIC))
         return code
 
@@ -151,9 +159,9 @@ class Switchboard:
     def _state(self, name: ChannelName, settings: ChannelSettings | None) -> ChannelState:
         store, channel = ChannelStore(self._services.store.database, name), self._running.get(name)
         owner, chats = store.owner(), [chat.conversation for chat in store.chats()]
-        is_pairing = bool(channel and channel.pairing.is_open)
+        code = (channel.pairing.is_open, channel.pairing.was_taken) if channel else (False, False)
         return ChannelState(
-            name, guide(name), settings, *_status(settings, channel), owner and owner.name, chats, is_pairing
+            name, guide(name), settings, *_status(settings, channel), owner and owner.name, chats, *code
         )
 
     async def checks(self) -> list[Check]:
@@ -174,11 +182,7 @@ class Switchboard:
     def briefing(self, conversation: str) -> str:
         """Only ids: any member of a group may have written its name."""
         chats = [(name, chat) for name, it in self._running.items() if it.paired for chat in it.paired.chats]
-        others = [
-            f"{chat.conversation} ({'a group' if chat.is_group else 'the user alone'})"
-            for _, chat in chats
-            if chat.conversation != conversation
-        ]
+        others = [f"{chat.conversation} ({_readers(chat)})" for _, chat in chats if chat.conversation != conversation]
         lines = [f"Chats that send_message can reach: {', '.join(others)}."] if others else []
         for name, chat in chats:
             if chat.conversation == conversation and not chat.is_aside:
@@ -188,6 +192,10 @@ class Switchboard:
             elif chat.conversation == conversation:
                 lines.append(f"Your replies do not go to this conversation's {name} chat now. send_message does.")
         return "\n".join(lines)
+
+
+def _readers(chat: Chat) -> str:
+    return "another person" if chat.is_guest else "a group" if chat.is_group else "the user alone"
 
 
 def _status(settings: ChannelSettings | None, channel: Channel | None) -> tuple[ChannelStatus, str]:

@@ -103,18 +103,32 @@ def test(app: Starter, name: ChannelName) -> None:
 @click.pass_obj
 def pair(app: Starter, name: ChannelName) -> None:
     """Show a pairing code, and wait for it to be sent to the bot. The tray app or `serve` must be running."""
+    _hand_out(app, channels.PairChannel(name), tr("Send this code to the bot, in a direct chat, within five minutes:"))
+
+
+@channel.command()
+@name_argument
+@click.argument("person")
+@click.pass_obj
+def invite(app: Starter, name: ChannelName, person: str) -> None:
+    """Show a code with which PERSON lets the assistant send them messages. They are never obeyed."""
+    how = tr("Have them send this code to the bot, in a direct chat, within five minutes:")
+    _hand_out(app, channels.InviteToChannel(name, person), how)
+
+
+def _hand_out(app: Starter, command: channels.PairChannel | channels.InviteToChannel, how: str) -> None:
     happened: queue.Queue[Event] = queue.Queue()
     with connected(app) as link:
         link.watch(lambda event: happened.put(event) if isinstance(event, Changed | Closing | Reset) else None, "")
-        pairing = link.send(channels.PairChannel(name)).result()
-        show(tr("Send this code to the bot, in a direct chat, within five minutes:"))
+        pairing = link.send(command).result()
+        show(how)
         show(pairing.code, bold=True)
-        while (state := _state(link, name)).is_pairing:
+        while (state := _state(link, command.name)).is_pairing:
             try:
                 happened.get(timeout=max(0, pairing.expires - time.time()))
             except queue.Empty:
                 break
-    if state.owner is None:
+    if not state.was_code_taken:
         raise YologateError(tr("The code has expired, or too many wrong ones were sent. Get a new one."))
     _show_state(state)
 

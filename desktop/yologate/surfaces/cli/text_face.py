@@ -23,6 +23,7 @@ class TextFace:
         self.takes_turns = not self.joins_pastes
         self._yolo = self._is_mid_line = self._is_streaming = self._is_at_prompt = False
         self._streamed_calls: set[str] = set()
+        self._shown: list[str] = []
 
     def begin(self, conversation: Conversation) -> None:
         text = tr(
@@ -36,7 +37,7 @@ class TextFace:
     def read(self, line: bytes, conversation: str) -> Command[Any] | None:
         self._is_at_prompt = False
         text = line.decode("utf-8-sig", errors="replace").strip()
-        return Say(conversation, text, VIA)
+        return Say(conversation, text, VIA, shown=self._shown)
 
     def _prompt(self) -> None:
         if not self.takes_turns and not self._is_at_prompt:
@@ -88,6 +89,7 @@ class TextFace:
             case Answered(outcome="approved" | "denied") if event.via != VIA:
                 self._line(answer_words(event), dim=True)
             case Idle():
+                self._shown = []
                 self._prompt()
 
     def _reply(self, reply: Reply) -> None:
@@ -115,6 +117,7 @@ class TextFace:
             self._streamed_calls.discard(event.call)
 
     def _request(self, ask: Ask) -> None:
+        self._shown = [*self._shown, ask.id]
         self._end_line()
         show_request(ask)
         choices = [tr("Type yes, or no with a reason if you like.")]

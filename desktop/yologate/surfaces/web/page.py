@@ -1,8 +1,10 @@
 """One open page: its commands in, and its answers and events out, in the order in which they happened."""
 
 import asyncio
+import contextlib
 import json
 import time
+from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import cast
 
@@ -54,6 +56,7 @@ class Page:
         self._conversation = ""
         self._views = Views()
         self._unsent: list[_Unsent] = []
+        self._encoding: list[_Unsent] = []
         self._due = asyncio.Event()
         self._frame: asyncio.TimerHandle | None = None
         self._running: set[asyncio.Task[None]] = set()
@@ -86,8 +89,10 @@ class Page:
         except YologateError as error:
             self._queue(_Answer(request.id, error=str(error)))
             return
-        task = asyncio.create_task(self._answer(request.id, command))
-        self._running.add(task)
+        self._start(self._answer(request.id, command))
+
+    def _start(self, work: Coroutine[object, None, None]) -> None:
+        self._running.add(task := asyncio.create_task(work))
         task.add_done_callback(self._running.discard)
 
     def _count(self) -> None:
@@ -121,6 +126,8 @@ class Page:
             return
         if isinstance(event, events.Result) and not is_open:
             self._queue(events.Changed("log"))
+        elif isinstance(event, events.Mode) and self._has_only_streams:
+            self._start(self._overtake(event))
         elif isinstance(event, events.Output):
             self._queue(msgspec.structs.replace(event, text=event.text[-TAIL:]))
         elif not isinstance(event, events.Delta):
@@ -130,6 +137,16 @@ class Page:
         else:
             self._unsent.append(_Streamed(event.conversation, [event.text]))
             self._frame = asyncio.get_running_loop().call_later(FRAME_SECONDS, self._due.set)
+
+    @property
+    def _has_only_streams(self) -> bool:
+        """Nothing that waits names a mode, which would undo a later change that was sent first."""
+        return all(isinstance(item, _Streamed | events.Output) for item in (*self._encoding, *self._unsent))
+
+    async def _overtake(self, mode: events.Mode) -> None:
+        """It does not wait for Markdown to be parsed."""
+        with contextlib.suppress(ConnectionError):
+            await self._socket.send_str(msgspec.json.encode([mode]).decode())
 
     def _queue(self, item: _Unsent) -> None:
         if len(self._unsent) >= MOST_UNSENT:
@@ -144,8 +161,9 @@ class Page:
                 self._due.clear()
                 if self._frame:
                     self._frame.cancel()
-                items, self._unsent = self._unsent, []
-                await self._socket.send_str(await asyncio.to_thread(self._encode, items))
+                self._encoding, self._unsent = self._unsent, []
+                await self._socket.send_str(await asyncio.to_thread(self._encode, self._encoding))
+                self._encoding = []
         except ConnectionError:
             pass
         except Exception:

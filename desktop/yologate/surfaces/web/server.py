@@ -12,6 +12,7 @@ from aiohttp.typedefs import Handler
 
 from yologate.host.language import catalogue, current_language, tr
 from yologate.host.settings import load_settings
+from yologate.host.slash_hints import slash_hints
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.reach import MAX_ATTACHMENT
@@ -137,7 +138,8 @@ class Server:
         return self._page("")
 
     async def _words(self, _: web.Request) -> web.Response:
-        return web.Response(body=msgspec.json.encode(catalogue(current_language())), content_type="application/json")
+        words = {"catalogue": catalogue(current_language()), "hints": slash_hints()}
+        return web.Response(body=msgspec.json.encode(words), content_type="application/json")
 
     async def _page_file(self, request: web.Request) -> web.Response:
         if request.match_info["name"] not in self._files:

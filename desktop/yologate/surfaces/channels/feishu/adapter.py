@@ -76,6 +76,8 @@ class Adapter(BaseAdapter):
         self._api = Api(self._http, self.account, self._secret)
         self._bot = _Bot()
         self._ping_seconds = 120
+        # Each open card that has boxes, and those that are unticked, by its key.
+        self._boxed: dict[str, tuple[Card, frozenset[int]]] = {}
 
     async def _discover(self) -> _Endpoint:
         self._bot = (await self._api.call("GET", "/bot/v3/info", _Identity)).bot
@@ -135,13 +137,25 @@ class Adapter(BaseAdapter):
 
     async def _answer(self, inbox: Inbox, payload: bytes) -> dict[str, object]:
         event = read_event(payload, self._bot.open_id)
-        notice = await self._hand_over(inbox, event)
-        if notice is None:
-            return {"code": 500}
         if not isinstance(event, Click):
-            return {"code": 200}
-        response = {"toast": {"type": "info", "content": notice}} if notice else {}
+            return {"code": 500 if await self._hand_over(inbox, event) is None else 200}
+        if (response := await self._press(inbox, event)) is None:
+            return {"code": 500}
         return {"code": 200, "data": base64.b64encode(encode(response)).decode()}
+
+    async def _press(self, inbox: Inbox, click: Click) -> dict[str, object] | None:
+        card, unticked = self._boxed.get(click.key, (None, frozenset[int]()))
+        if not (tick := cards.read_tick(click.button)):
+            ticked = frozenset(range(len(card.boxes) if card else 0)) - unticked
+            if (notice := await self._hand_over(inbox, replace(click, ticked=ticked))) is None:
+                return None
+        elif card and inbox.may_tick(replace(click, button="")):
+            unticked = unticked - {tick[0]} if tick[1] else unticked | {tick[0]}
+            self._boxed[card.key] = card, unticked
+            return {"card": {"type": "raw", "data": cards.open_card(card, unticked)}}
+        else:
+            notice = tr("These ticks are not yours to change, or the request has ended.")
+        return {"toast": {"type": "info", "content": notice}} if notice else {}
 
     async def _send(self, chat: str, kind: str, content: object, key: str) -> tuple[str, float]:
         await self._pace(chat, 0.5)
@@ -155,9 +169,12 @@ class Adapter(BaseAdapter):
         return (await self._send(chat, *cards.text_message(text), key))[1]
 
     async def send_card(self, chat: str, card: Card, key: str) -> tuple[str, float]:
+        if card.boxes:
+            self._boxed.setdefault(card.key, (card, frozenset()))
         return await self._send(chat, "interactive", cards.open_card(card), f"{key} {card.key}")
 
     async def close_card(self, chat: str, message: str, card: Card, outcome: str) -> None:
+        self._boxed.pop(card.key, None)
         await self._after_ack()
         body = {"content": as_json(cards.closed_card(card, outcome))}
         await self._api.call("PATCH", f"/im/v1/messages/{_segment(message)}", object, body)

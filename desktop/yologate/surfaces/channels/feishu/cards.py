@@ -3,9 +3,7 @@
 import re
 
 from yologate.host.display import one_line
-from yologate.surfaces.channels.platform import Button, Card
-
-BOX_PREFIX = "box"
+from yologate.surfaces.channels.platform import Card
 
 # What a text message would make something of: a mention, a style, a link, or an address to fetch for a preview.
 _LIVE = re.compile(r"</?[a-z]|\]\(|@_|://|[a-z0-9]\.[a-z]{2}|\d\.\d+\.\d+\.\d", re.IGNORECASE)
@@ -28,15 +26,15 @@ def _card(title: str, elements: list[Element], colour: str = "", forward: bool =
     return {"schema": "2.0", "config": config, **header, "body": {"elements": elements}}
 
 
-def _button(card: Card, button: Button) -> Element:
-    press = f"{card.key}.{button.id}"
-    # A form's button reports its name and the ticks, and takes no value.
-    action: Element = (
-        {"form_action_type": "submit", "name": press}
-        if card.boxes
-        else {"behaviors": [{"type": "callback", "value": {"press": press}}]}
-    )
-    return {"tag": "button", "text": _plain(one_line(button.label, 100)), "type": _STYLES[button.style], **action}
+def _button(card: Card, id: str, label: str, style: str) -> Element:
+    callback = {"type": "callback", "value": {"press": f"{card.key}.{id}"}}
+    return {"tag": "button", "text": _plain(one_line(label, 60)), "type": style, "behaviors": [callback]}
+
+
+def read_tick(button: str) -> tuple[int, bool] | None:
+    """The box that this button changes, and whether it ticks it."""
+    found = re.fullmatch(r"([+-]):([0-9]{1,3})", button)
+    return (int(found[2]), found[1] == "+") if found else None
 
 
 def text_message(text: str) -> tuple[str, Element]:
@@ -46,16 +44,16 @@ def text_message(text: str) -> tuple[str, Element]:
     )
 
 
-def open_card(card: Card) -> Element:
-    columns = [{"tag": "column", "width": "auto", "elements": [_button(card, button)]} for button in card.buttons]
-    controls: list[Element] = [{"tag": "column_set", "flex_mode": "flow", "columns": columns}] if columns else []
-    if card.boxes:
-        boxes = [
-            {"tag": "checker", "name": f"{BOX_PREFIX}{index}", "checked": True, "text": _plain(one_line(label, 60))}
-            for index, label in enumerate(card.boxes)
-        ]
-        controls = [{"tag": "form", "name": "answer", "elements": [*boxes, *controls]}]
-    return _card(card.title, [*_paragraphs(card.text), *controls], "orange")
+def open_card(card: Card, unticked: frozenset[int] = frozenset()) -> Element:
+    # Feishu's own boxes change on the phone whether or not we hear of it. These change only once we have.
+    boxes = [
+        _button(card, *((f"+:{index}", f"☐ {label}") if index in unticked else (f"-:{index}", f"☑ {label}")), "text")
+        for index, label in enumerate(card.boxes)
+    ]
+    buttons = (_button(card, button.id, button.label, _STYLES[button.style]) for button in card.buttons)
+    columns = [{"tag": "column", "width": "auto", "elements": [button]} for button in buttons]
+    row: list[Element] = [{"tag": "column_set", "flex_mode": "flow", "columns": columns}] if columns else []
+    return _card(card.title, [*_paragraphs(card.text), *boxes, *row], "orange")
 
 
 def closed_card(card: Card, outcome: str) -> Element:

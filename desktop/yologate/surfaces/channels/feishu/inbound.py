@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct, field
 
-from yologate.surfaces.channels.feishu.cards import BOX_PREFIX
 from yologate.surfaces.channels.platform import Attachment, Click, Message
 from yologate.surfaces.channels.wire import failures
 from yologate.surfaces.channels.wire.payloads import Moment, as_block, as_code, as_link, as_struck, paragraphs, parse
@@ -95,9 +94,7 @@ class Cited(Struct):
 
 
 class _Action(Struct):
-    name: str = ""
     value: dict[str, object] = {}
-    form_value: dict[str, object] = {}
 
 
 class _Context(Struct):
@@ -219,10 +216,8 @@ def _message(received: _Received, bot: str) -> Message:
 
 def _click(id: str, clicked: _Clicked) -> Click:
     action, context = clicked.action, clicked.context
-    key, _, button = str(action.value.get("press", action.name)).partition(".")
-    boxes = (re.fullmatch(BOX_PREFIX + "([0-9]{1,3})", name) for name, on in action.form_value.items() if on is True)
-    ticked = frozenset(int(box[1]) for box in boxes if box)
-    return Click(id, context.open_chat_id, clicked.operator.open_id, context.open_message_id, key, button, ticked)
+    key, _, button = str(action.value.get("press", "")).partition(".")
+    return Click(id, context.open_chat_id, clicked.operator.open_id, context.open_message_id, key, button)
 
 
 def read_event(payload: bytes, bot: str) -> Message | Click | None:

@@ -66,8 +66,8 @@ class ChannelCard(QWidget):
             tr("Unpair"), lambda: self._send(channels.UnpairChannel(self._state.name), lambda _: None)
         )
         self._code = label(kind="hero", wrap=False)
-        how = label(tr("Send this code to the bot, in a direct chat, within five minutes:"))
-        self._code_box = frame(down(how, across(self._code, CopyButton(tr("Copy"), self._code.text), SPRING)))
+        self._how = label()
+        self._code_box = frame(down(self._how, across(self._code, CopyButton(tr("Copy"), self._code.text), SPRING)))
         self._code_box.hide()
         self._expiry = QTimer(self, singleShot=True)
         self._expiry.timeout.connect(self._end_code)
@@ -76,7 +76,12 @@ class ChannelCard(QWidget):
         self._every_request.clicked.connect(self._save_every_request)
         row = across(self._owner, self._pair, self._unpair)
         row.setStretch(0, 1)
-        return frame(down(row, self._code_box, self._every_request))
+        self._chats = label(kind="small", tone="muted")
+        self._person = named(QLineEdit(placeholderText=tr("Someone to send messages to")), tr("Person's name"))
+        self._person.returnPressed.connect(self._invite)
+        guests = across(self._person, Button(tr("Invite"), self._invite))
+        self._once_paired = frame(down(self._every_request, self._chats, guests))
+        return frame(down(row, self._once_paired, self._code_box))
 
     def draw(self, state: ChannelState) -> None:
         self._state, is_set_up, is_paired = state, state.settings is not None, state.owner is not None
@@ -86,7 +91,8 @@ class ChannelCard(QWidget):
         self._secret.setPlaceholderText(tr("Empty keeps the stored secret") if is_set_up else "")
         self._every_request.setChecked(bool(state.settings and state.settings.every_request))
         self._pair.setVisible(not is_paired)
-        for widget in (self._unpair, self._every_request):
+        self._chats.setText(tr("Conversations: {ids}", ids=one_line(", ".join(state.conversations))))
+        for widget in (self._unpair, self._once_paired):
             widget.setVisible(is_paired)
         for part in (self._remove, self._pairing):
             part.setVisible(is_set_up)
@@ -144,7 +150,12 @@ class ChannelCard(QWidget):
         self._fold(True)
 
     def _get_code(self) -> None:
+        self._how.setText(tr("Send this code to the bot, in a direct chat, within five minutes:"))
         self._send(channels.PairChannel(self._state.name), self._show_code)
+
+    def _invite(self) -> None:
+        self._how.setText(tr("Have them send this code to the bot, in a direct chat, within five minutes:"))
+        self._send(channels.InviteToChannel(self._state.name, self._person.text()), self._show_code)
 
     def _show_code(self, pairing: PairingCode) -> None:
         self._code.setText(pairing.code)
@@ -156,7 +167,8 @@ class ChannelCard(QWidget):
             self._expiry.stop()
             self._code.clear()
             self._code_box.hide()
-            if self._state.owner is not None:
+            if self._state.was_code_taken:
+                self._person.clear()
                 self._fold(True)
             elif self._state.settings:
                 self._tell(tr("The code has expired, or too many wrong ones were sent. Get a new one."), "danger")
