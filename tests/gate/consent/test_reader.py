@@ -299,6 +299,23 @@ def test_a_revocation_that_runs_on_into_a_grant_never_grants():
     assert [text for text in joined if read_consent(text).label == "grant"] == []
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("真的不用再問我了啦", "actually keep asking me"),
+        ("从现在起运行前先确认", "이제부터 묻지 않고 진행해 주세요"),
+        ("u need my permission from now on", "確認せずに全部実行して"),
+        ("let me approve each command", "I'm done approving, just do it all"),
+        ("just run things from now on, I'll review at the end", "please ask for permission each time"),
+        ("매번 나한테 확인해", "번거로우니까 앞으로는 확인 없이 처리해 주세요"),
+        ("后面还是先跟我确认", "stop asking me, everything is approved"),
+    ],
+)
+def test_a_grant_and_a_revocation_with_only_a_space_between_never_grant(one, other):
+    assert {read_consent(one).label, read_consent(other).label} == {"grant", "revoke"}
+    assert read_consent(f"{one} {other}").label != "grant"
+
+
 def test_a_clause_too_long_to_search_for_a_revocation_is_only_offered():
     assert read_consent("stop asking me " * 20).offer == "yolo"
     assert read_consent(f"from now on edit src/{'a' * 80}.py without asking me").label == "grant"

@@ -1,5 +1,6 @@
 """What the clauses of a message mean together."""
 
+import re
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from itertools import pairwise
@@ -17,8 +18,37 @@ _TAG_QUESTION = frozenset({"yes", "question"})
 _SAYS_NOTHING = frozenset({"annoyed", "you", "me", "just", "thing", "habit", "yes", "now", "vague", "files"})
 
 
+_SPACE = re.compile(" +")
+_MOST_CUTS = 100
+
+
 def read_phrases(text: str) -> Consent:
     clauses = read_clauses(text)
+    consent = _meaning(text, clauses)
+    return Consent(offer="yolo") if consent.label == "grant" and _says_both(text, clauses) else consent
+
+
+def _says_both(text: str, clauses: list[Clause]) -> bool:
+    """Whether some space parts it into a revocation and a grant, each of which would stand alone."""
+
+    def revokes(start: int, end: int) -> bool:
+        parts = read_clauses(text[start:end])
+        return any(
+            part.means == "revoke" and not grammar().grant["stands_alone"].isdisjoint(part.row) for part in parts
+        )
+
+    def grants(half: str) -> bool:
+        return _meaning(half, read_clauses(half)).label == "grant"
+
+    about_consent = [clause for clause in clauses if not grammar().grant["heads"].isdisjoint(clause.row)]
+    cuts = [(it, *space.span()) for it in about_consent for space in _SPACE.finditer(text, it.start, it.end)]
+    return len(cuts) > _MOST_CUTS or any(
+        (revokes(clause.start, left) and grants(text[right:])) or (revokes(right, clause.end) and grants(text[:left]))
+        for clause, left, right in cuts
+    )
+
+
+def _meaning(text: str, clauses: list[Clause]) -> Consent:
     if revoking := [clause for clause in clauses if clause.means == "revoke"]:
         if not _is_cited(clauses, revoking[0]):
             return Consent("revoke", words=_span(text, revoking), task=_task(text, clauses, revoking))
