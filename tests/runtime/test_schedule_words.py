@@ -37,8 +37,9 @@ MEANINGS = {
     "01-06 10:30, 01-06 10:45, 01-06 11:00": "every 15 minutes|every 15m|15분마다|每十五分钟|*/15 * * * *",
     "01-06 11:00, 01-06 12:00, 01-06 13:00": "hourly|every hour|once an hour|매시간|每小时",
     "01-06 11:50, 01-06 13:20, 01-06 14:50": "every 90 minutes",
-    "01-08 09:00, 01-22 09:00, 02-05 09:00": "every other Friday|every 2 weeks on Friday at 9|격주 금요일|每两周的周五",
-    "01-07 07:00, 01-10 07:00, 01-13 07:00": "every 3 days at 7am|3일마다 아침 7시",
+    "01-08 09:00, 01-22 09:00, 02-05 09:00": "every other Friday|every second Friday|"
+    "every 2 weeks on Friday at 9|격주 금요일|每两周的周五",
+    "01-07 07:00, 01-10 07:00, 01-13 07:00": "every 3 days at 7am|every third day at 7am|3일마다 아침 7시",
     "01-15 09:00, 02-01 09:00, 02-15 09:00": "monthly on the 1st and 15th|the first and 15th of every month|"
     "매월 1일과 15일|每月1号和15号",
     "01-31 18:00, 02-28 18:00, 03-31 18:00": "on the last day of the month at 6pm|"

@@ -16,10 +16,9 @@ from yologate.protocol.schedules import SaveSchedule, Schedule
 from yologate.runtime.services import Services
 from yologate.runtime.talk import MAX_TITLE
 from yologate.store.schedules import Entry, Schedules
-from yologate.tools.schedules import Timetable
+from yologate.tools.schedules import Timetable, check_task
 
 MAX_SCHEDULES = 200
-MAX_TASK = 20_000
 PREVIEWED = 3
 # A run that starts later than this says so.
 LATE_SECONDS = 120
@@ -98,8 +97,7 @@ class Scheduler(Timetable):
         from yologate.runtime.schedules.words import read_timing
 
         task, when, zone, now = wanted.task.strip(), wanted.when.strip(), wanted.zone.strip(), time.time()
-        if not 0 < len(task) <= MAX_TASK:
-            raise YologateError(tr("A schedule's task has 1 to {limit} characters.", limit=f"{MAX_TASK:,}"))
+        check_task(task)
         is_new = wanted.id is None
         if is_new and len(self._stored.all()) >= MAX_SCHEDULES:
             raise YologateError(tr("There can be at most {limit} schedules.", limit=MAX_SCHEDULES))
