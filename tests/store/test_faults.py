@@ -1,16 +1,29 @@
 import contextlib
 import os
+import random
+import sqlite3
 import sys
 import time
 
 import pytest
 
-from tests.support.chat import Chat, write_file
+from tests.support.chat import Chat, contents, prose, write, write_file
 from tests.support.model_server import calls
 from tests.support.terminal import yologate
-from yologate.protocol.commands import AllSafe, GetOverview, History, ListConversations, Open, Say, SetMode
+from yologate.host.folders import make_private
+from yologate.protocol.commands import (
+    AllSafe,
+    GetOverview,
+    History,
+    ListConversations,
+    Open,
+    ReadLog,
+    Say,
+    SetMode,
+    Undo,
+)
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Error, Mode, Said, Trouble
+from yologate.protocol.events import Error, Mode, Result, Said, Trouble
 from yologate.runtime.thread import RuntimeThread
 from yologate.store.database import database_file
 from yologate.store.store import Store
@@ -18,9 +31,9 @@ from yologate.store.store import Store
 PAGE = 4096
 
 
-def fill(root):
+def fill(root, count=1000):
     with contextlib.closing(Store()) as store, store.transaction():
-        for number in range(1000):
+        for number in range(count):
             store.conversations.add(str(number), str(root), f"Title {number}")
             store.conversations.start_yolo(str(number), None, False)
             store.history.add_event(Said(f"message {number}", conversation=str(number)))
@@ -44,6 +57,9 @@ def overwritten(data, holding):
         (lambda data: data[: len(data) * 3 // 4 + 100], 500),
         (lambda data: overwritten(data, b"message 500"), 850),
         (lambda data: overwritten(data, b"Title 500"), 850),
+        (lambda data: data.replace(b'"message 500"', b'"message 500]'), 999),
+        (lambda data: data.replace(b"Title 500", b"Title\xff500"), 1000),
+        (lambda data: data.replace(b"yolo_for_task INT", b"yolo_for_tusk INT"), 1000),
     ],
 )
 def test_a_damaged_database_is_set_aside_and_all_that_is_saved_starts_safe(workspace, damage, at_least):
@@ -108,10 +124,62 @@ def test_the_runtimes_thread_outlives_a_fault_in_safe_mode(chat, fault):
     assert not chat.of(Error)
 
 
-def test_what_is_stored_is_private(chat, model):
-    model.script(
-        calls(write_file("a.txt", "a"), ("send_message", {"conversation": "main", "text": "", "files": ["a.txt"]}))
-    )
-    chat.say("/yolo write it")
-    folder = database_file().parent
-    assert [path.name for path in (folder, *folder.glob("yologate.db*")) if os.stat(path).st_mode & 0o077] == []
+def test_whatever_bytes_change_the_app_starts_and_can_be_used(workspace, tmp_path, monkeypatch):
+    sound, chance = fill(workspace.root, 5), random.Random(0)
+    used = [at for at in range(100, len(sound)) if sound[at]]
+    for number in range(int(os.environ.get("DAMAGE_EXAMPLES", "15"))):
+        monkeypatch.setenv("YOLOGATE_HOME", str(tmp_path / str(number)))
+        data = bytearray(sound)
+        for at in chance.choices(used, k=chance.choice([1, 5, 50])):
+            data[at] = chance.randrange(256)
+        make_private(database_file().parent)
+        database_file().write_bytes(data)
+        for is_second in (False, True):
+            with contextlib.closing(RuntimeThread()) as link:
+                try:
+                    use_all(link)
+                    Chat(link, workspace.root, f"new {is_second}").say("/safe")
+                    link.send(AllSafe()).result()
+                    link.send(ReadLog()).result()
+                except YologateError as error:
+                    assert "is damaged" in str(error) and not is_second, number
+
+
+def test_damage_that_shows_while_it_runs_ends_yolo_on_every_surface(chat):
+    chat.say("/yolo")
+    with contextlib.closing(sqlite3.connect(database_file())) as database, database:
+        database.execute("UPDATE events SET body = '{'")
+    for command in (History("main"), SetMode("main", True)):
+        with pytest.raises(YologateError, match="is damaged"):
+            chat.send(command)
+    assert "is damaged" in chat.until(Trouble).text
+    assert not chat.until(Mode).yolo
+
+
+def test_nothing_is_shown_before_it_is_stored(chat):
+    services = chat.link.services
+    with pytest.raises(ZeroDivisionError), services.store.transaction():
+        services.hub.keep(Said("rolled back", conversation="main"))
+        raise ZeroDivisionError
+    chat.say("/help")
+    assert [it.text for it in chat.of(Said)] == ["/help"]
+
+
+def test_a_damaged_undo_store_is_set_aside_with_its_originals(model, workspace):
+    write(workspace.root, a_txt=prose("kept"))
+    with contextlib.closing(RuntimeThread()) as link:
+        chat = Chat(link, workspace.root)
+        model.script(calls(("delete", {"path": "a.txt"})))
+        chat.answer(chat.say("/yolo delete it"), True)
+    index = workspace.state / "journal" / "index.db"
+    index.write_bytes(damaged := index.read_bytes()[:PAGE].ljust(20 * PAGE, b"\xff"))
+    with contextlib.closing(RuntimeThread()) as link:
+        chat = Chat(link, workspace.root)
+        model.script(calls(write_file("b.txt", "b")), calls(write_file("b.txt", "b")))
+        chat.say("write")
+        assert "undo store was damaged" in chat.of(Error)[0].message
+        chat.say("/retry")
+        chat.send(Undo(str(workspace.root)))
+        assert ([it.status for it in chat.of(Result)], contents(workspace.root)) == (["skipped", "ok"], {})
+    [aside] = workspace.state.glob("damaged-*")
+    assert {damaged, prose("kept").encode()} <= set(contents(aside).values())

@@ -71,8 +71,8 @@ class Modes:
 
     def end_task(self, conversation: str | None = None) -> None:
         """Ends yolo that was for one task; by default everywhere, since no turn outlives a restart."""
-        for found, _ in self._store.conversations.stretches():
-            if found.yolo_for_task and conversation in (None, found.id):
+        for found, _ in self._store.conversations.stretches(conversation):
+            if found.yolo_for_task:
                 self._end_surely(found.id, tr("The task has ended."), "")
 
     def settle(self) -> None:
@@ -114,8 +114,8 @@ class Modes:
             self._hub.publish(Mode(False, conversation=conversation))
 
     def _end(self, conversation: str, cause: str, via: str) -> None:
-        stretch = next((it for it in self._store.conversations.stretches() if it.conversation.id == conversation), None)
-        self._store.conversations.end_yolo(conversation)
+        stretch = next(iter(self._store.conversations.stretches(conversation)), None)
+        self._store.conversations.end_yolo(conversation, is_over=not (stretch and stretch.conversation.yolo))
         self._unstored.discard(conversation)
         sentences = [tr("Safe mode is on: every change asks first."), cause, tr("Type /yolo to stop the questions.")]
         if stretch:

@@ -110,13 +110,17 @@ class Conversations:
             *(time.time(), until, for_task, id),
         )
 
-    def end_yolo(self, id: str) -> None:
-        with self._database.durable_transaction():
+    def end_yolo(self, id: str, is_over: bool) -> None:
+        """The end of one that is over already need not outlive a power cut."""
+        with contextlib.nullcontext() if is_over else self._database.durable_transaction():
             self._run(f"UPDATE conversations SET {_FLAG} = 0, yolo_since = NULL WHERE id = ?", id)
 
-    def stretches(self) -> list[Stretch]:
-        rows = self._run(f"SELECT {_COLUMNS} FROM conversations WHERE yolo_since IS NOT NULL")
-        return [Stretch(_conversation(row, self._is_all_safe), row[-1]) for row in rows]
+    def stretches(self, id: str | None = None) -> list[Stretch]:
+        """That of one conversation, or all."""
+        whose, values = ("", []) if id is None else ("AND id = ?", [id])
+        rows = self._run(f"SELECT {_COLUMNS} FROM conversations WHERE yolo_since IS NOT NULL {whose}", *values)
+        is_all_safe = bool(rows) and self._is_all_safe
+        return [Stretch(_conversation(row, is_all_safe), row[-1]) for row in rows]
 
     def all_safe(self) -> None:
         """Needs no runtime, which finds the ended stretches afterwards. It holds even if it raises."""

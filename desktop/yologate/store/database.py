@@ -33,6 +33,7 @@ class Database:
         # Called on whichever thread finds it, with what the user should be told.
         self.on_damage: Callable[[str], object] = lambda _: None
         self._is_damaged = False
+        self._once_stored: list[Callable[[], object]] = []
         self._lock = threading.RLock()
         self._path = database_file()
         with self._explained():
@@ -108,9 +109,20 @@ class Database:
             if self._connection.in_transaction:
                 yield
                 return
+            self._once_stored = waiting = []
             with self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield
+        for act in waiting:
+            act()
+
+    def once_stored(self, act: Callable[[], object]) -> None:
+        """At once or, in a transaction, when that has been committed."""
+        with self._lock:
+            if self._connection.in_transaction:
+                self._once_stored.append(act)
+                return
+        act()
 
     @contextlib.contextmanager
     def durable_transaction(self) -> Iterator[None]:

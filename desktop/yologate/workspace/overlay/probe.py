@@ -67,8 +67,9 @@ async def _try_out(backend: Backend, workspace: Workspace) -> str:
 async def find_problem(backend: Backend) -> str:
     if not IS_KNOWN_PROCESSOR:
         return tr("Commands can be rehearsed only on x86-64 and arm64 processors.")
-    # Stages will lie on this file system, and not every kind can hold an upper layer.
-    folder = Path(tempfile.mkdtemp(prefix="probe-", dir=make_private(data_folder())))
+    # Stages will lie on this file system, and not every kind can hold an upper layer. As a stage, it is
+    # cleared after a crash.
+    folder = Path(tempfile.mkdtemp(dir=make_private(make_private(data_folder()) / "workspaces" / "probe" / "stages")))
     workspace = Workspace(folder / "work", folder / "state", (config_folder(), data_folder()))
     try:
         return await asyncio.to_thread(_bubblewrap_problem, workspace) or await _try_out(backend, workspace)

@@ -1,0 +1,169 @@
+"""The real app as a process, and users who keep its conversations busy at random."""
+
+import asyncio
+import contextlib
+import importlib
+import itertools
+import multiprocessing
+import os
+import queue
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.faults.errands import KINDS, Errand, message_for, names_in, respond
+from tests.support.chat import WAIT_SECONDS
+from tests.support.desktop import until
+from tests.support.model_server import ScriptedModel
+from yologate.protocol.commands import Answer, Open, Say, Undo
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Ask, Error, Idle, Result
+from yologate.surfaces.control.address import dial
+from yologate.surfaces.control.client import SocketLink
+from yologate.workspace.probe import choose_backend
+
+PATIENCE = 10 * WAIT_SECONDS
+_numbers = itertools.count()
+# The app is forked from a process that has imported its libraries, which would take most of each start.
+_forks = multiprocessing.get_context("forkserver")
+_forks.set_forkserver_preload(
+    ["openai.resources.chat", "yologate.runtime.thread", "yologate.surfaces.cli.main", "tests.faults.crowd"]
+)
+
+
+@contextlib.contextmanager
+def throwaway_world():
+    """Gives a folder that holds HOME and the data, and the model."""
+    with tempfile.TemporaryDirectory(prefix="yologate-") as name, ScriptedModel() as model:
+        folder, kept = Path(name), {it: os.environ[it] for it in ("PATH", "PYTHONPATH") if it in os.environ}
+        (folder / "home").mkdir()
+        os.environ.clear()
+        os.environ.update(kept, LANG="C.UTF-8", HOME=f"{folder}/home", YOLOGATE_HOME=f"{folder}/data")
+        os.environ.update(YOLOGATE_BASE_URL=model.url, YOLOGATE_MODEL="scripted", TMPDIR=name)
+        os.environ["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={folder}/no-bus"
+        model.respond = respond
+        yield folder, model
+
+
+def require_backends(names):
+    """Or a weaker one would be tried in its name."""
+    for name in names:
+        choice = asyncio.run(choose_backend(name))
+        assert name == "none" or (choice.backend.walled and choice.backend.name == name), choice.problem
+
+
+def _serve(backend, log):
+    os.environ["YOLOGATE_BACKEND"] = backend
+    os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+    sys.argv = ["yologate", "serve"]
+    importlib.import_module("yologate.__main__").main()
+
+
+def start_app(backend, log):
+    app = _forks.Process(target=_serve, args=(backend, log), daemon=True)
+    app.start()
+    return app
+
+
+def connect(on_lost=lambda: None):
+    return SocketLink(until(dial, "the app", PATIENCE), on_lost)
+
+
+def complaints(log):
+    return [line for line in log.read_text().splitlines() if not line.startswith("Yologate is running")]
+
+
+class GoneError(Exception):
+    pass
+
+
+class User:
+    """Of one conversation. Notes all that the app has acknowledged, and all that it was allowed."""
+
+    def __init__(self, folder, chance):
+        self.id, self.chance = f"chat-{next(_numbers)}", chance
+        self.root = folder / self.id
+        self.root.mkdir()
+        self.errands, self.said, self.kept, self.asks = {}, [], [], []
+        # More than one while a change is unanswered.
+        self.modes = {False}
+        self.undone, self.undoing = set(), None
+        self.doing = "idle"
+        self._steps = {}
+
+    def join(self, link):
+        self._link, self.arrived = link, queue.SimpleQueue()
+        self.leave = link.watch(self.arrived.put, self.id)
+        self._send(Open(self.id, str(self.root)))
+
+    def _send(self, command):
+        try:
+            return self._link.send(command).result(PATIENCE)
+        except YologateError as error:
+            if "before it had answered" in str(error) or "has quit" in str(error):
+                raise GoneError from error
+            raise
+
+    def act(self):
+        roll = self.chance.random()
+        if roll < 0.15:
+            self._switch(False in self.modes)
+        elif roll < 0.4 and self._steps:
+            self._undo(self.chance.choice(sorted(self._steps)))
+        else:
+            self._work()
+        self.doing = "idle"
+
+    def _say(self, text):
+        self._send(Say(self.id, text, "test"))
+        self.said.append(text)
+        while not isinstance(event := self.arrived.get(timeout=PATIENCE), Idle):
+            self._hear(event)
+
+    def _switch(self, yolo):
+        self.doing = "changing the mode"
+        self.modes.add(yolo)
+        self._allow_routine()
+        self._say("/yolo" if yolo else "/safe")
+        self.modes = {yolo}
+
+    def _allow_routine(self):
+        for errand in self.errands.values():
+            errand.is_allowed |= errand.is_routine and not errand.status and True in self.modes
+
+    def _work(self):
+        kinds = self.chance.choices(KINDS, k=self.chance.randint(1, 3))
+        errands = [Errand(kind, next(_numbers), self.root) for kind in kinds]
+        self.errands |= {errand.name: errand for errand in errands}
+        self._allow_routine()
+        self.doing = "in a turn"
+        self._say(message_for(errands))
+
+    def _undo(self, name):
+        self.doing, self.undoing = "undoing", name
+        self._send(Undo(str(self.root), self._steps[name], redo=name in self.undone))
+        self.undone ^= {name}
+        self.undoing = None
+
+    def _hear(self, event):
+        if event is None:
+            raise GoneError
+        assert not isinstance(event, Error), event
+        if event.seq:
+            self.kept.append(event)
+        if isinstance(event, Result):
+            assert event.status != "failed", event
+            [name] = names_in(event.summary)
+            self.errands[name].status = event.status
+            if event.step:
+                self._steps[name] = event.step
+        elif isinstance(event, Ask):
+            self.asks.append(event.id)
+            self.doing = "being asked"
+            ticked = [call for call in event.calls if self.chance.random() < 0.8]
+            with contextlib.suppress(queue.Empty):
+                self._hear(self.arrived.get(timeout=self.chance.uniform(0, 0.03)))
+            for call in ticked:
+                self.errands[names_in(call.summary)[0]].is_allowed = True
+            self.doing = "after an answer"
+            self._send(Answer(event.id, True, [call.id for call in ticked], via="test"))

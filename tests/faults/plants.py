@@ -1,0 +1,60 @@
+"""Faults to plant in the runtime, each of which the machine's checks have to catch."""
+
+from msgspec.structs import replace
+
+from yologate.protocol.events import Mode, Said
+from yologate.runtime.hub import Hub
+from yologate.runtime.requests import Decision, Requests
+from yologate.store import conversations
+from yologate.store.history import History
+
+
+def a_grant_answers_every_request(_):
+    def leave_to_mode(requests, conversation, via):
+        for ask in requests.pending(conversation):
+            requests._decide(ask.id, Decision("approved", frozenset(call.id for call in ask.calls)))
+
+    return leave_to_mode
+
+
+def unticked_calls_run(answer):
+    return lambda requests, given: answer(requests, replace(given, only=None))
+
+
+def yolo_is_not_announced(publish):
+    return lambda hub, event: None if isinstance(event, Mode) and event.yolo else publish(hub, event)
+
+
+def a_message_is_not_stored(keep):
+    return lambda hub, event: hub.publish(event) if isinstance(event, Said) and event.text == "no" else keep(hub, event)
+
+
+def the_model_gets_a_message_again(admit):
+    def admit_posted(history, conversation):
+        waiting = history._run("SELECT body FROM inbox WHERE conversation = ?", conversation)
+        admit(history, conversation)
+        for (body,) in waiting:
+            history._run("INSERT INTO inbox (conversation, body) VALUES (?, ?)", conversation, body)
+
+    return admit_posted
+
+
+def a_time_limit_is_ignored(read):
+    return lambda row, is_all_safe: read((*row[:4], None, *row[5:]), is_all_safe)
+
+
+# What each replaces, and what the failure says.
+PLANTS = {
+    a_grant_answers_every_request: (Requests, "leave_to_mode", "ran unapproved"),
+    unticked_calls_run: (Requests, "answer", "ran unapproved"),
+    yolo_is_not_announced: (Hub, "publish", "the tray hides yolo"),
+    a_message_is_not_stored: (Hub, "keep", "a message is lost"),
+    the_model_gets_a_message_again: (History, "admit_posted", "twice"),
+    a_time_limit_is_ignored: (conversations, "_conversation", "wrong mode"),
+}
+
+
+def plant(fault, patch):
+    owner, name, finding = PLANTS[fault]
+    patch.setattr(owner, name, fault(getattr(owner, name)))
+    return finding

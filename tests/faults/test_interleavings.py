@@ -1,0 +1,48 @@
+import contextlib
+
+import pytest
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from tests.faults.errands import respond
+from tests.faults.machine import Clock, Owner
+from tests.faults.plants import PLANTS, plant
+
+
+@pytest.fixture
+def surroundings(model, tmp_path, monkeypatch, qapp):
+    model.respond = respond
+    with contextlib.closing(Clock(monkeypatch)) as clock:
+        yield tmp_path, monkeypatch, clock, qapp
+
+
+def explore(make_machine, examples, number):
+    # A failure may depend on how far a turn had come, so it cannot be shrunk.
+    chosen = settings(
+        max_examples=examples, stateful_step_count=30, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+    )
+    run_state_machine_as_test(seed(number)(make_machine), settings=chosen)
+
+
+def test_the_boundary_holds_whatever_the_order(surroundings):
+    explore(lambda: Owner(*surroundings), examples=10, number=1)
+
+
+@pytest.mark.parametrize("fault", PLANTS)
+def test_its_checks_catch_a_planted_fault(surroundings, monkeypatch, fault):
+    finding, owner = plant(fault, monkeypatch), Owner(*surroundings)
+    steps = [
+        lambda: owner.ask_for_work("work", ["edit", "delete"], 0, True),
+        lambda: owner.type_an_answer(0, "only 1", False, 1),
+        lambda: owner.ask_for_work("other", ["delete"], 0, True),
+        lambda: owner.turn_yolo_on("other", "/yolo 30m", 0),
+        lambda: owner.type_an_answer(0, "no", False, 0),
+        lambda: owner.let_time_pass(45),
+    ]
+    with contextlib.ExitStack() as ending, pytest.raises(AssertionError, match=finding):
+        ending.callback(owner.teardown)
+        for step in steps:
+            step()
+            owner.let_it_work()
+            owner.nothing_is_lost_and_nothing_runs_unapproved_or_twice()
+            owner.every_surface_knows_the_mode()
