@@ -29,6 +29,8 @@ def test_send_is_held_with_its_picture_and_the_hotkey_stops_the_typing(app, mode
     desktop, chat = app.desktop, app.chat("work")
 
     def allow(ask):
+        # A dialog that came up after the answer would take the keyboard, and so stop the step.
+        app.dialog()
         chat.send(type="answer", id=ask["id"], approve=True)
 
     chat.say("/yolo")

@@ -92,6 +92,7 @@ def test_a_skill_in_our_own_folder_opens_nothing_else_there(chat, model):
     assert call(chat, model, skill="own", file="more.md").output == "More."
     for file in ("../../rules.toml", str(config_folder() / "rules.toml"), "link.md", ".env"):
         assert "is not in the skill's folder" in call(chat, model, skill="own", file=file).output
+    assert "NUL" in call(chat, model, skill="own", file="a\0").output
 
 
 def test_no_link_or_copy_brings_a_secret(chat, model, home):

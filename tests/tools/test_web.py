@@ -118,6 +118,18 @@ def test_a_fetch_follows_a_redirect_and_a_form_does_not(chat, model, site, monke
     assert site.requests == [("GET", "/old", b""), ("GET", "/new", b""), ("POST", "/old", body)]
 
 
+def test_a_form_goes_with_the_cookie_of_its_page_which_lasts_for_the_turn(chat, model):
+    with Site() as site:
+        site.pages["/form"] = 200, b"token t0k", [("Set-Cookie", "csrf=t0k")]
+        submit = "submit_form", {"url": f"{site.url}/claims", "fields": {"csrf": "t0k"}}
+        model.script(fetch(f"{site.url}/form"), calls(submit))
+        chat.answer(chat.say("go"), True)
+        model.script(fetch(site.url))
+        chat.say("again")
+    sent = [(it["Cookie"], it["Origin"]) for it in site.headers]
+    assert sent == [(None, None), ("csrf=t0k", site.url), (None, None)]
+
+
 def test_a_page_is_readable_text_with_its_links_and_comes_in_pages(chat, model):
     lines = [f"Line {number} 한국어" for number in range(3000)]
     with Site() as site:
@@ -147,7 +159,7 @@ def test_a_pdf_is_read_behind_a_redirect_that_needs_its_cookie_and_past_the_limi
     assert whole.output.startswith(f"HTTP 200 from {site.url}/get\n")
     assert (whole.status, whole.trimmed, "|" in whole.output) == ("ok", False, True)
     assert (cut.status, "damaged" in cut.output) == ("failed", True)
-    assert [it["Cookie"] for it in site.headers] == [None, "pass=a/b=", None]
+    assert [it["Cookie"] for it in site.headers] == [None, "pass=a/b=", "pass=a/b="]
 
 
 @pytest.mark.parametrize(

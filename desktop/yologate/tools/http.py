@@ -75,11 +75,6 @@ async def _refuse_own_port(url: URL, reach: Reach) -> None:
                 reach.refuse_own_port(str(host), int(port))
 
 
-def new_cookies() -> aiohttp.CookieJar:
-    """For one chain of redirects, which many sites use to hand out a cookie."""
-    return aiohttp.CookieJar(unsafe=True, quote_cookie=False)
-
-
 async def request(
     method: str,
     url: str,
@@ -94,10 +89,12 @@ async def request(
     query = fields if method == "GET" else None
     body = None if method == "GET" or json else aiohttp.FormData(list(fields), charset="utf-8")
     try:
+        # As a browser says of a site's own form, without which many refuse it.
+        origin = {} if body is None else {"Origin": str(URL(url).origin())}
         async with aiohttp.ClientSession(
             connector=connector,
             timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS),
-            headers={**_AGENT, **(headers or {})},
+            headers={**_AGENT, **origin, **(headers or {})},
             cookie_jar=cookies,
         ) as session:
             await _refuse_own_port(URL(url), reach)

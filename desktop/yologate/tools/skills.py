@@ -161,6 +161,8 @@ class ReadSkill(Tool, frozen=True):
             raise YologateError(tr("There is no skill {name}.", name=self.skill))
         folder = skill.file.parent
         if self.file:
+            if "\0" in self.file:
+                raise YologateError(tr("A path cannot be empty or hold a NUL character."))
             path = Path(os.path.realpath(folder / self.file))
             if not path.is_relative_to(folder) or _is_closed(workspace, path):
                 raise YologateError(tr("{path} is a secret, or is not in the skill's folder.", path=self.file))

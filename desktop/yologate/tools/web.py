@@ -16,6 +16,7 @@ from yologate.host.display import size_text
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
+from yologate.protocol.part import Part
 from yologate.tools.documents.reading import html_text, is_document, read_document
 from yologate.tools.text import BOM, decode
 from yologate.tools.tool import Action, Outcome, Scene, Tool
@@ -131,6 +132,22 @@ async def _readable(url: str, response: "Response", raw: bool) -> str:
     return await html_text(text, url) if response.media_type in _HTML and not raw else text
 
 
+class CookieJars(Part):
+    """Many sites hand out a cookie on the way to a page, or want the one that came with a form. Kept for one turn."""
+
+    def __init__(self) -> None:
+        self.jars: dict[str, CookieJar] = {}
+
+    async def end_task(self, conversation: str) -> None:
+        self.jars.pop(conversation, None)
+
+
+def _cookies(scene: Scene) -> "CookieJar":
+    from aiohttp import CookieJar
+
+    return scene.app.part(CookieJars).jars.setdefault(scene.conversation, CookieJar(unsafe=True, quote_cookie=False))
+
+
 class Fetch(Tool, frozen=True):
     """GET a URL as readable text, in pages. `raw` keeps the HTML."""
 
@@ -146,25 +163,24 @@ class Fetch(Tool, frozen=True):
     def propose(self, scene: Scene) -> Action:
         return self._get(scene, self.url, MAX_REDIRECTS, doubt_about(scene, self.url))
 
-    def _get(self, scene: Scene, url: str, redirects: int, doubt: str, cookies: "CookieJar | None" = None) -> Action:
+    def _get(self, scene: Scene, url: str, redirects: int, doubt: str) -> Action:
         async def get() -> Outcome | Action:
             await load_http()
-            from yologate.tools.http import OwnPortError, PrivateAddressError, Reach, new_cookies, request
+            from yologate.tools.http import OwnPortError, PrivateAddressError, Reach, request
 
-            jar = new_cookies() if cookies is None else cookies
             reach = Reach(bool(doubt) or scene.fetches.is_given(url), scene.app.own_ports)
             try:
-                response = await request("GET", url, reach, cookies=jar)
+                response = await request("GET", url, reach, cookies=_cookies(scene))
             except OwnPortError:
                 return refusal(url)
             except PrivateAddressError:
-                return self._get(scene, url, redirects, tr("It leads into a private network."), jar)
+                return self._get(scene, url, redirects, tr("It leads into a private network."))
             if not (location := response.location):
                 return await self._read(url, response, scene.room)
             if not redirects:
                 raise YologateError(tr("{url} redirects too many times.", url=url))
             further = "" if giver(url)(location) else await asyncio.to_thread(doubt_about, scene, location)
-            return self._get(scene, location, redirects - 1, further, jar)
+            return self._get(scene, location, redirects - 1, further)
 
         if is_own(scene, url):
             return refusal(url)
@@ -219,8 +235,9 @@ class SubmitForm(Tool, frozen=True):
             await load_http()
             from yologate.tools.http import OwnPortError, Reach, request
 
+            reach = Reach(own_ports=scene.app.own_ports)
             try:
-                response = await request(self.method.upper(), self.url, Reach(own_ports=scene.app.own_ports), fields)
+                response = await request(self.method.upper(), self.url, reach, fields, cookies=_cookies(scene))
             except OwnPortError:
                 return refusal(self.url)
             # Never followed: a 307 would send the fields to an address that the user was not shown.

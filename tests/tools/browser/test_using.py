@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.support.browser import Visit, browsers, click, fill, step
+from tests.support.browser import Visit, browsers, click, fill, opening, step
 from tests.support.chat import prose, write
 from tests.support.desktop import Desktop, until
 from yologate.host.settings import save_settings
@@ -27,6 +27,17 @@ def test_a_page_reads_as_compact_text_and_an_action_shows_what_changed(visit, si
     assert visit.outputs[1].endswith("Only these lines changed:\nFinal")
     assert ("pop-up" in visit.outputs[2], "Final" in visit.outputs[3], "no control" in visit.outputs[4]) == (True,) * 3
     assert "data:image/jpeg;base64," in json.dumps(model.requests[-1])
+
+
+def test_fields_are_read_as_they_stand_but_for_a_password(visit, site):
+    html = """<div role=textbox contenteditable aria-label=Mail>Dear Kim</div>
+    <select aria-label=City><option value=1>Seoul<option value=2>Busan</select><input type=password id=key
+    aria-label=Key value=remembered><button onclick="key.type = 'text'; this.append('n')">Show</button>"""
+    choosing = (step("choose", control="City", option=it) for it in ("Paris", "busan"))
+    visit.do(opening(site, html), *choosing, click("Show"), step("read"))
+    assert visit.outputs[1].endswith("It has: Seoul | Busan")
+    assert ("= Dear Kim]" in visit.outputs[-1], "Busan (chosen)" in visit.outputs[-1]) == (True, True)
+    assert ("Shown" in visit.outputs[-1], "remembered" in str(visit.outputs)) == (True, False)
 
 
 def test_a_download_lands_only_through_the_door(visit, site):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.model_server import calls
 from tests.support.operating import effects, running, step
-from yologate.protocol.commands import SetMode
+from yologate.protocol.commands import ReadLog, SetMode
 
 GREETING = "안녕하세요, 你好 😀 Kim!"
 LETTER = f"{GREETING}\n\nAda"
@@ -33,6 +33,7 @@ def test_a_message_is_written_unasked_and_its_send_button_is_held(assistant, mai
     assert assistant.chat.answer(ask, True) is None
     assert assistant.chat.statuses == ["ok"] * 5, assistant.outputs
     assert mailer.state() == written | {"done": ["Send"]}
+    assert {it.by for it in assistant.chat.send(ReadLog()).entries if it.tool == "desktop_type"} == {"user"}
 
 
 def test_a_choice_that_may_act_at_once_is_held_and_the_wheel_makes_none(assistant, mailer):

@@ -96,7 +96,7 @@ class Errand:
         if not self._tabs.pages or not await self._tabs.is_alive():
             return tr("No page is open. Open one first.")
         if isinstance(error, NoReactionError):
-            return tr("The control does not react. It may be hidden, covered or disabled, or lack that option.")
+            return tr("The control does not react. It may be hidden, covered or disabled.")
         return first_line(error)
 
     async def _advance(self) -> Outcome | Action | None:

@@ -56,8 +56,8 @@ class Guard:
         self.holding, self.typed, self.places = Holding(), Typed(), Places()
         self.opening: Opening | None = None
         self.gesture = Gesture()
-        # What the assistant has put into the open page, besides text.
-        self.has_chosen = self.has_typed_password = False
+        # What the assistant has put into the open page, and not yet sent.
+        self.is_filled_in = self.has_typed_password = False
         # The hosts that it has signed in to with the user's yes, until the profile has them.
         self.signed_in: set[str] = set()
         # For each file given to a page, a piece by which it is known in a body, and how it is shown.
@@ -88,8 +88,11 @@ class Guard:
             return False
         if self.is_going_back and url in self._history:
             return False
-        is_filled_in = self.has_chosen or bool(self.typed) or bool(self.gesture.words)
-        if request.is_top and is_filled_in and self.holding.cause in ("typing", "acting", "all"):
+        if (
+            request.is_top
+            and (self.is_filled_in or self.gesture.words)
+            and self.holding.cause in ("typing", "acting", "all")
+        ):
             return True
         try:
             # Chromium tells of a form before it tells of the navigation that follows.
@@ -130,7 +133,7 @@ class Guard:
                 return tr("Its address says that it deletes something.")
         if is_telling:
             return tr("It sends what the assistant typed.")
-        if typed and await asyncio.to_thread(typed.could_hide_in, request):
+        if bool(typed) and await asyncio.to_thread(typed.could_hide_in, request):
             return tr("A script made this request, and could have hidden in it what the assistant typed.")
         return ""
 
@@ -152,7 +155,9 @@ class Guard:
         request = held.request
         if effect.kind != "fetch":
             sent = " ".join([effect.target, effect.text, *(value for _, value in effect.fields)])
-            self.typed.release(sent, is_form=request.is_top or (self.gesture.acts and not held.is_incidental))
+            is_form = request.is_top or (self.gesture.acts and not held.is_incidental)
+            self.typed.release(sent, is_form)
+            self.is_filled_in &= not is_form
         if not request.is_beacon:
             self.gesture = Gesture(acts=self.gesture.acts)
         if held.signs_in:
@@ -235,7 +240,7 @@ class Guard:
         if request.is_top:
             self._history.append(str(request.url))
             self.holding.leave_page()
-            self.gesture, self.has_chosen, self.has_typed_password = Gesture(), False, False
+            self.gesture, self.is_filled_in, self.has_typed_password = Gesture(), False, False
         return True
 
     async def admit_message(self, message: PageRequest) -> Held | None:

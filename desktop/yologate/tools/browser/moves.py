@@ -15,7 +15,7 @@ from yologate.protocol.errors import YologateError
 from yologate.tools.browser.chromium import first_line
 from yologate.tools.browser.gesture import READ_GESTURE, Gesture
 from yologate.tools.browser.guard import Opening
-from yologate.tools.browser.outline import is_reference, reference_of
+from yologate.tools.browser.outline import MAX_OPTIONS, is_reference, plain_label, reference_of
 from yologate.tools.browser.tabs import Tabs
 from yologate.workspace.network.destination import Url
 
@@ -55,6 +55,7 @@ class Moves:
         raise YologateError(tr("The page has no control “{label}”. Read it, and give a reference.", label=control))
 
     def _hand_over(self, text: str) -> None:
+        self._guard.is_filled_in = True
         hosts = (urlsplit(frame.url).hostname or "" for page in self._tabs.pages for frame in page.frames)
         self._guard.typed.add(text, (host.removesuffix(".") for host in hosts))
 
@@ -88,7 +89,7 @@ class Moves:
         elif gesture.link and not gesture.link.startswith(("javascript:", "blob:", "data:", "about:")):
             raise YologateError(tr("{url} is not an http or https address.", url=gesture.link))
         gesture.acts, self._guard.gesture = True, gesture
-        self._guard.has_chosen |= gesture.chooses
+        self._guard.is_filled_in |= gesture.chooses
         return gesture
 
     async def click(self, control: str) -> None:
@@ -127,8 +128,17 @@ class Moves:
 
     async def choose(self, control: str, option: str) -> None:
         found = await self._find(control)
-        self._guard.has_chosen = True
-        await found.select_option(option)
+        options = await found.evaluate("it => [...(it.control ?? it).options ?? []].map(it => [it.label, it.value])")
+        if not options:
+            raise YologateError(tr("“{label}” is no plain list. Click it, and then its option.", label=control))
+        wanted = plain_label(option)
+        fitting = [at for side in (0, 1) for at, it in enumerate(options) if plain_label(it[side]) == wanted]
+        if not fitting:
+            alike = [label for label, _ in options if wanted in plain_label(label)] or [it[0] for it in options]
+            some = " | ".join(alike[:MAX_OPTIONS])
+            raise YologateError(tr("There is no option “{option}”. It has: {options}", option=option, options=some))
+        self._guard.is_filled_in = True
+        await found.select_option(index=fitting[0])
 
     async def upload(self, control: str, name: str, data: bytes, shown: str) -> None:
         found = await self._find(control)
@@ -146,7 +156,7 @@ class Moves:
             await self._aim(focused, is_enter=key != "Space")
         else:
             # The keys may be in a frame, or move a choice.
-            self._guard.gesture.acts = self._guard.has_chosen = True
+            self._guard.gesture.acts = self._guard.is_filled_in = True
         await self._tabs.page.keyboard.press(key)
 
     async def back(self) -> None:

@@ -40,9 +40,8 @@ def _walk(nodes: Sequence[Node]) -> Iterator[dict[str, Any]]:
             waiting += reversed(node.get("children", ()))
 
 
-def filled_fields(nodes: Sequence[Node]) -> list[dict[str, Any]]:
-    fields = (it for it in _walk(nodes) if it.get("role") == "textbox" and "ref" in it)
-    return [it for it in fields if it.get("text") or it.get("children")]
+def text_fields(nodes: Sequence[Node]) -> list[dict[str, Any]]:
+    return [it for it in _walk(nodes) if it.get("role") == "textbox" and "ref" in it]
 
 
 def _complete_links(nodes: Sequence[Node], base: str) -> None:
@@ -109,17 +108,19 @@ def is_reference(control: str) -> bool:
     return bool(_REFERENCE.fullmatch(control))
 
 
-def _plain(label: object) -> str:
+def plain_label(label: object) -> str:
     return " ".join(str(label).split()).strip(":*： ").casefold()
 
 
 def reference_of(nodes: Sequence[Node], label: str) -> str:
     """The one control with this label, or else the one piece of text."""
-    wanted = _plain(label)
+    wanted = plain_label(label)
     found = [
         node
         for node in _walk(nodes)
-        if "ref" in node and wanted and wanted in (_plain(node.get(key, "")) for key in ("name", "text", "placeholder"))
+        if "ref" in node
+        and wanted
+        and wanted in (plain_label(node.get(key, "")) for key in ("name", "text", "placeholder"))
     ]
     found = list(filter(_is_control, found)) or found
     if not found:

@@ -14,8 +14,9 @@ from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.reach import FetchPolicy
 from yologate.tools.browser.chromium import CLOSE_SECONDS, NOWHERE
+from yologate.tools.browser.fields import Fields
 from yologate.tools.browser.guard import Guard
-from yologate.tools.browser.outline import Node, filled_fields
+from yologate.tools.browser.outline import Node
 from yologate.tools.browser.profile import State, keep_changes, load_profile
 from yologate.tools.browser.proxy import USER, Certificate, Proxy
 from yologate.workspace.network.upstream import Upstream
@@ -61,7 +62,7 @@ class Tabs:
         self._storing_hosts: list[str] = []
         self._loading: dict[Request | Download, float] = {}
         self._activity = asyncio.Event()
-        self._plain_fields: set[tuple[Page, str] | None] = set()
+        self._fields = Fields()
 
     async def start(self, browser: Browser) -> None:
         self._profile = await asyncio.to_thread(load_profile)
@@ -195,21 +196,9 @@ class Tabs:
                 return
 
     async def read(self) -> list[Node]:
-        """The page's tree. Playwright gives the text of a password field too, which is taken out."""
         page = self.page
         nodes: list[Node] = await page.aria_snapshot_json(mode="ai", timeout=PAGE_SECONDS * 1000)
-
-        async def hide_if_password(field: dict[str, Any]) -> tuple[Page, str] | None:
-            if (key := (page, field["ref"])) not in self._plain_fields:
-                kind: str | None = "password"
-                with contextlib.suppress(Error):
-                    kind = await page.locator(f"aria-ref={field['ref']}").get_attribute("type")
-                if (kind or "").lower() == "password":
-                    field.update(text="(a password)", children=[])
-                    return None
-            return key
-
-        self._plain_fields = set(await asyncio.gather(*map(hide_if_password, filled_fields(nodes))))
+        await self._fields.mend(page, nodes)
         return nodes
 
     async def keep_sign_ins(self) -> None:
