@@ -63,7 +63,8 @@ class Hub:
     def keep(self, event: Event) -> None:
         if isinstance(event, Error):
             event = replace(event, message=without_keys(event.message))
-        self.publish(self._store.history.add_event(event))
+        kept = self._store.history.add_event(event)
+        self._store.database.once_stored(lambda: self.publish(kept))
 
     def tell(self, event: Event) -> None:
         """Keeps it if the store lets it, and shows it in any case."""

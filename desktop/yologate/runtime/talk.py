@@ -84,7 +84,9 @@ class Talk:
     async def _act_on(self, text: str) -> None:
         if slash := _SLASH.fullmatch(text):
             await self._slash(slash[1].lower(), (slash[2] or "").lower())
-        elif shell := _SHELL.match(text):
+        elif (shell := _SHELL.match(text)) and self._said.only_tightens:
+            self._refuse_as_late()
+        elif shell:
             self._take_as_work(text)
             if self._session.is_busy:
                 self._services.hub.keep(Notice(tr("It will run when this turn ends."), conversation=self._id))
@@ -104,6 +106,9 @@ class Talk:
 
     def _reply(self, text: str, consent: Consent | None = None) -> None:
         self._services.hub.keep(Reply(text, "app", offer=consent.offer if consent else "", conversation=self._id))
+
+    def _refuse_as_late(self) -> None:
+        self._reply(tr("That came too late to be acted on. Send it again if you still mean it."))
 
     def _check_room(self) -> None:
         if self._session.backlog >= MAX_WAITING:
@@ -130,7 +135,7 @@ class Talk:
         elif name == "stop":
             await self._session.stop()
         elif self._said.only_tightens:
-            self._reply(tr("That came too late to be acted on. Send it again if you still mean it."))
+            self._refuse_as_late()
         elif name == "retry":
             self._check_room()
             self._retry()
