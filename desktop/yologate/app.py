@@ -13,7 +13,7 @@ from yologate.host.processes import CHILD_MARK
 from yologate.protocol.commands import AllSafe, Command, R, Reside, Show, StartDemo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Closing, Event, Reset
-from yologate.protocol.link import Listener
+from yologate.protocol.link import Link, Listener
 from yologate.protocol.records import Check
 from yologate.protocol.settings import Settings
 from yologate.surfaces.control.address import dial
@@ -21,6 +21,8 @@ from yologate.surfaces.control.client import HostLeftError, SocketLink
 
 # For a host that holds the lock, and is still starting or already leaving.
 WAIT_FOR_HOST_SECONDS = 30
+# For the runtime to store that everything is safe, before it is stored without it.
+WAIT_FOR_ALL_SAFE_SECONDS = 0.25
 
 
 class Host:
@@ -142,8 +144,23 @@ class App:
     def connect(self) -> Connection:
         return Connection()
 
+    def go_safe(self, via: str, link: Link | None = None) -> None:
+        """Holds at once, whatever the runtime is doing: every call looks for the mark just before it lands."""
+        from yologate.store.conversations import all_safe_mark, mark_all_safe
+
+        mark_all_safe()
+        is_marked = all_safe_mark().exists()
+        with contextlib.ExitStack() as parts, contextlib.suppress(TimeoutError, YologateError):
+            if link is None and (connection := dial()):
+                link = parts.enter_context(contextlib.closing(SocketLink(connection)))
+            if link:
+                link.send(AllSafe(via)).result(WAIT_FOR_ALL_SAFE_SECONDS)
+                if is_marked:
+                    return
+        self.store_all_safe()
+
     def store_all_safe(self) -> None:
-        """Waits for no runtime: every call reads its mode from the store just before it lands."""
+        """Needs no runtime."""
         from yologate.store.conversations import all_safe_mark, mark_all_safe
         from yologate.store.store import Store
 
@@ -166,17 +183,10 @@ class App:
                 if not hidden:
                     link.send(Show(conversation)).result()
                 return 0
-
-            def go_safe() -> None:
-                try:
-                    self.store_all_safe()
-                finally:
-                    link.send(AllSafe("hotkey"))
-
             link.reside()
             from yologate.ui.main import run
 
-            return run(link, go_safe, hidden, conversation)
+            return run(link, lambda: self.go_safe("hotkey", link), hidden, conversation)
 
     def desktop_checks(self, settings: Settings, app_running: bool) -> list[Check]:
         from yologate.ui.checks import desktop_checks

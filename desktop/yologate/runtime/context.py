@@ -20,6 +20,7 @@ PICTURE_TOKENS = 1500
 _PICTURE_BYTES = PICTURE_TOKENS * BYTES_PER_TOKEN
 
 _TRIMMED = "[Earlier messages were trimmed to fit your context.]"
+_LOST = "[The result was lost. The call may or may not have run: check before you repeat it.]"
 
 Group = tuple[int, list[Message]]
 
@@ -48,6 +49,14 @@ def _shrunk(messages: list[Message], budget: int) -> list[Message]:
     ]
 
 
+def _one_for_each_call(reply: Message, results: list[Message]) -> list[Message]:
+    """A full disk or a salvage can lose a half. Providers refuse the other alone, and a call left out is made again."""
+    given = {result.call_id: result for result in results}
+    if given.keys() == {call.id for call in reply.calls}:
+        return results
+    return [given.get(call.id) or Message("tool", _LOST, call_id=call.id, failed=True) for call in reply.calls]
+
+
 class Context:
     def __init__(self, history: History, conversation: str) -> None:
         self._history, self._conversation = history, conversation
@@ -68,9 +77,7 @@ class Context:
             elif not results and not message.calls:
                 yield id, [message]
             else:
-                # After a salvage one half may be missing, and providers refuse the other half alone.
-                is_whole = {call.id for call in message.calls} == {result.call_id for result in results}
-                yield id, [message, *reversed(results)] if is_whole else [replace(message, calls=())]
+                yield id, [message, *_one_for_each_call(message, results[::-1])]
                 results = []
 
     def fit(self, tokens: int) -> tuple[list[Message], bool]:

@@ -51,6 +51,26 @@ class Chmod:
 Change = Put | Remove | Move | Chmod
 
 
+def _lstat(path: Path | str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            return None
+        raise
+
+
+def _walk_disk(top: str) -> Iterator[tuple[str, os.stat_result]]:
+    """As `View().walk`, in a third of the time."""
+    waiting = [top]
+    while waiting:
+        if status := _lstat(path := waiting.pop()):
+            yield path, status
+            if stat.S_ISDIR(status.st_mode):
+                folder = os.path.join(path, "")
+                waiting += [folder + name for name in sorted(os.listdir(path), reverse=True)]
+
+
 class View:
     """The real file system, or that with changes laid over it. Immutable."""
 
@@ -93,12 +113,7 @@ class View:
 
     def lstat(self, path: Path) -> os.stat_result | None:
         real = self.locate(path)
-        try:
-            return None if real is None else os.lstat(real)
-        except OSError as error:
-            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
-                return None
-            raise
+        return None if real is None else _lstat(real)
 
     def exists(self, path: Path) -> bool:
         return self.lstat(path) is not None
@@ -160,14 +175,15 @@ class View:
     def fingerprint(self, path: Path) -> str:
         """Differs once what is at `path` has changed, and is the same before and after this view lands."""
         digest = hashlib.blake2b(digest_size=12)
-        for place, status in self.walk(path):
-            digest.update(os.fsencode(str(place)[len(str(path)) :]) + b"\0%d\0" % stat.S_IFMT(status.st_mode))
+        top = str(path)
+        for place, status in ((str(it), status) for it, status in self.walk(path)) if self.below else _walk_disk(top):
+            digest.update(os.fsencode(place[len(top) :]) + b"\0%d\0" % stat.S_IFMT(status.st_mode))
             if stat.S_ISLNK(status.st_mode):
-                digest.update(os.fsencode(os.readlink(self.real(place))))
+                digest.update(os.fsencode(os.readlink(self.real(Path(place)))))
             elif stat.S_ISREG(status.st_mode):
-                whole = place == path and status.st_size <= MAX_HASHED_BYTES and os.access(self.real(place), os.R_OK)
+                whole = place == top and status.st_size <= MAX_HASHED_BYTES and os.access(self.real(path), os.R_OK)
                 digest.update(
-                    self.real(place).read_bytes() if whole else b"%d %d" % (status.st_size, status.st_mtime_ns)
+                    self.real(path).read_bytes() if whole else b"%d %d" % (status.st_size, status.st_mtime_ns)
                 )
         return digest.hexdigest()
 

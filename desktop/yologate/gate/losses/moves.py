@@ -19,9 +19,9 @@ def pair_moves(survey: Survey) -> dict[Node, Node]:
     differing = {old.path for old, new in survey.replaced() if not old.same_content(new)}
     # What is gone comes first: it has no other way to survive.
     left = survey.gone() + [survey.old[path] for path in sorted(differing)]
-    if not left:
+    arrived = left and survey.added() + [survey.new[path] for path in sorted(differing)]
+    if not arrived:
         return {}
-    arrived = survey.added() + [survey.new[path] for path in sorted(differing)]
     moves: dict[Node, Node] = {}
 
     def pair_by(key: Callable[[Node], Hashable], fits: Callable[[Node, Node], bool]) -> None:
@@ -59,6 +59,8 @@ def pair_moves(survey: Survey) -> dict[Node, Node]:
 
 def folder_moves(survey: Survey, moves: dict[Node, Node]) -> dict[str, str]:
     """The outermost folders whose every file went to the same place in one new folder."""
+    if not survey.new_folders:
+        return {}
     gone = survey.old_folders.keys() - survey.new_folders.keys()
     places: dict[str, set[str | None]] = {folder: set() for folder in gone}
     for old in survey.old.values():

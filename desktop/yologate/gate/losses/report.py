@@ -25,8 +25,12 @@ class Report:
         # Files that hold a secret, though their names do not say so.
         self.confidential: set[str] = set()
         self._diffs_left = MAX_DIFFS
+        self._inside = f"{workspace.root}{os.sep}"
 
     def show(self, path: str, folder: bool = False) -> str:
+        # The usual case, without the cost of a Path for each of a folder's files.
+        if path.startswith(self._inside) and path.isprintable() and not folder:
+            return path.removeprefix(self._inside).replace(os.sep, "/")
         return self.workspace.show(Path(path), folder)
 
     def add(

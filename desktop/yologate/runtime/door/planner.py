@@ -7,6 +7,7 @@ from yologate.gate.losses.assess import Intent
 from yologate.host.language import tr
 from yologate.host.threads import to_the_end
 from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
 from yologate.runtime.door.background import Background, Visit
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Acting, Call, Known, Plan
@@ -72,6 +73,8 @@ class Planner:
 
     def _propose(self, call: Call, tool: Tool, view: View, is_authored: Callable[[str], bool]) -> Plan | Runner:
         bench, services = self._bench, self._bench.services
+        if not bench.workspace.root.is_dir():
+            raise YologateError(tr("The workspace {path} is not a folder.", path=bench.workspace.root))
         began = services.store.conversations.created(bench.conversation)
         scene = Scene(
             bench.conversation,

@@ -56,7 +56,7 @@ def chat(app: Starter, conversation: str | None, workspace: str | None, as_json:
     id = secrets.token_hex(4) if conversation is None else conversation
     opening = commands.Open(id, workspace, workspace or absolute("."))
     with connected(app) as link:
-        if sys.stdin.isatty():
+        if os.isatty(0):
             link.send(Prepare())
         Chat(link, JsonFace() if as_json else TextFace(), opening).run()
 
@@ -119,13 +119,7 @@ def check_phrase_(jsonl: bool, text: str | None) -> None:
 @click.pass_obj
 def safe(app: Starter) -> None:
     """Put every conversation in safe mode, as the hotkey does."""
-    try:
-        app.store_all_safe()
-    finally:
-        if connection := dial():
-            # This has the app say so, and hold it where it could not be stored. A stalled one is no failure.
-            with contextlib.closing(SocketLink(connection)) as link, contextlib.suppress(TimeoutError, YologateError):
-                link.send(commands.AllSafe(VIA)).result(timeout=2)
+    app.go_safe(VIA)
     show(tr("Every conversation is in safe mode."))
 
 

@@ -59,13 +59,15 @@ class WorkTrees:
 
     def around(self, path: str) -> tuple[str, Path] | None:
         """The work tree's top and its git folder."""
-        return next(filter(None, map(self._at, lineage(os.path.dirname(path)))), None)
+        if (folder := os.path.dirname(path)) not in self._found:
+            self._found[folder] = next(filter(None, map(self._at, lineage(folder))), None)
+        return self._found[folder]
 
     def _at(self, folder: str) -> tuple[str, Path] | None:
-        if folder not in self._found:
-            git_folder = git_folder_of(self._view, Path(folder)) if self._view.exists(Path(folder, ".git")) else None
-            self._found[folder] = (folder, git_folder) if git_folder else None
-        return self._found[folder]
+        if folder in self._found:
+            return self._found[folder]
+        git_folder = git_folder_of(self._view, Path(folder)) if self._view.exists(Path(folder, ".git")) else None
+        return (folder, git_folder) if git_folder else None
 
 
 class Repository:

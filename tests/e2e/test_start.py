@@ -1,0 +1,67 @@
+"""What the app has loaded once it has started. Every module here would be paid for at each launch, and all day."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.chat import Chat
+from tests.support.desktop import Desktop
+from yologate.protocol.commands import AllSafe, Say
+from yologate.runtime.thread import RuntimeThread
+
+# The real entry point, which lists what it had loaded when it ends.
+TELLING = """
+import atexit, sys
+from yologate.__main__ import main
+before = set(sys.modules)
+atexit.register(lambda: print("\\nloaded", *sys.modules.keys() - before))
+main()
+"""
+BASIC = {"yologate", "msgspec", "platformdirs", "typing_extensions"}
+FOR_THE_TRAY = {"PySide6", "shiboken6", "shibokensupport", "signature_bootstrap", "Xlib", "six", "psutil"}
+FOR_WORK = ("yologate.tools", "yologate.gate.shell", "yologate.gate.losses", "yologate.runtime.session")
+
+
+def modules(output):
+    return set(output.rpartition("\nloaded")[2].split())
+
+
+def libraries(loaded):
+    return {name.partition(".")[0] for name in loaded if not name.startswith("_")} - sys.stdlib_module_names
+
+
+def test_the_tray_starts_with_no_heavy_library_no_window_and_no_door(model, workspace):
+    runtime = RuntimeThread()
+    chat = Chat(runtime, workspace.root)
+    chat.say("/yolo")
+    chat.say("!touch new.txt")
+    runtime.close()
+    with Desktop() as desktop:
+        command, environment = [sys.executable, "-c", TELLING, "--hidden"], os.environ | desktop.environment
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as app:
+            try:
+                desktop.tray_icon()
+                assert subprocess.run(command, env=environment, capture_output=True).returncode == 0
+            finally:
+                app.terminate()
+            loaded = modules(app.stdout.read())
+    assert BASIC - {"typing_extensions"} <= libraries(loaded) <= BASIC | FOR_THE_TRAY
+    unwanted = (*FOR_WORK, "yologate.ui.window", "yologate.workspace.journal.journal", "yologate.surfaces.cli.main")
+    assert [name for name in loaded if name.startswith(unwanted)] == []
+
+
+@pytest.mark.parametrize("command", ["status --json", "safe", "check phrase yes"])
+def test_a_short_command_loads_no_runtime(command):
+    loaded = modules(subprocess.check_output([sys.executable, "-c", TELLING, *command.split()], text=True))
+    assert {"click"} <= libraries(loaded) <= BASIC | {"click"}
+    assert [name for name in loaded if name.startswith(("asyncio", "yologate.runtime", *FOR_WORK))] == []
+
+
+def test_the_hotkey_does_not_overtake_a_yolo_that_waits_for_the_loading(link, workspace):
+    link.services.store.conversations.add("main", str(workspace.root))
+    for sent in [link.send(Say("main", "/yolo")), link.send(AllSafe("hotkey"))]:
+        sent.result()
+    assert not link.services.conversation("main").yolo
+    assert [entry.summary for entry in link.services.store.log.page("main", None, 9).entries] == ["safe", "yolo"]
