@@ -70,7 +70,9 @@ def connect(on_lost=lambda: None):
 
 
 def complaints(log):
-    return [line for line in log.read_text().splitlines() if not line.startswith("Yologate is running")]
+    """The second is said by a command whose watcher was killed under it."""
+    usual = ("Yologate is running", "Function not implemented")
+    return [line for line in log.read_text().splitlines() if not any(words in line for words in usual)]
 
 
 class GoneError(Exception):

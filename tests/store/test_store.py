@@ -2,17 +2,24 @@ import contextlib
 import os
 import shutil
 import sqlite3
+import time
 from pathlib import Path
 
 import pytest
 
 from tests.support.chat import Chat
 from yologate.host.folders import make_private
-from yologate.protocol.commands import History, ReadLog
+from yologate.protocol.commands import History, Open, ReadLog
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Notice, Reply, Result, Said
+from yologate.protocol.events import Error, Notice, Reply, Result, Said
+from yologate.protocol.records import Conversation
+from yologate.protocol.schedules import ListSchedules
 from yologate.runtime.thread import RuntimeThread
+from yologate.store.channels import ChannelStore
 from yologate.store.database import database_file
+from yologate.store.delegations import Delegations
+from yologate.store.imports import Imports
+from yologate.store.mcp import Trusted
 from yologate.store.store import Store
 
 
@@ -40,6 +47,39 @@ def test_a_version_1_database_opens_whole(model, workspace):
         assert roles == ["user", "assistant", "tool", "assistant", "user", "assistant", "tool", "user"]
     with contextlib.closing(Store()) as store:
         assert store.conversations.find("sample").yolo
+
+
+def test_a_version_2_database_opens_whole(model, workspace):
+    store_sql(Path(__file__).with_name("version_2.sql").read_text(encoding="utf-8"))
+    with contextlib.closing(RuntimeThread()) as link:
+        chat, database = Chat(link, workspace.root, "sample"), link.services.store.database
+        events = chat.send(History("sample")).events
+        assert {Said, Reply, Result, Error, Notice} <= set(map(type, events))
+        assert (events[0].text, chat.send(Open("sample")).yolo) == ("안녕, write a note", True)
+        assert [it.tool for it in chat.send(ReadLog()).entries] == ["delete", "mode", "write_file"]
+        [schedule] = chat.send(ListSchedules())
+        assert (schedule.task, time.gmtime(schedule.next_run)[3::3]) == ("write the report", (8, 4))
+        channel = ChannelStore(database, "telegram")
+        assert (channel.owner().sender, channel.chats()[0].conversation, [*channel.cards()]) == ("7", "sample", ["key"])
+        assert not channel.receive("update-1", "again")
+        assert Trusted(database).digests("notes") == {"": "a1", "search": "b2"}
+        assert Delegations(database).session(Conversation("sample", "", "/srv/sample"), "claude") == "session-1"
+        assert Imports(database).known() == {"theirs": "imported"}
+        chat.say("and now?")
+        assert [it["role"] for it in model.requests[0]["messages"]].count("tool") == 2
+
+
+@pytest.mark.parametrize("sample", sorted(Path(__file__).parent.glob("version_*.sql")), ids=lambda path: path.stem)
+def test_an_upgraded_database_has_the_columns_of_a_new_one(sample, tmp_path, monkeypatch):
+    def columns():
+        with contextlib.closing(Store()) as store:
+            query = "SELECT m.name, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
+            return set(store.database.run(query))
+
+    new = columns()
+    monkeypatch.setenv("YOLOGATE_HOME", str(tmp_path / "old"))
+    store_sql(sample.read_text(encoding="utf-8"))
+    assert columns() == new
 
 
 def test_a_newer_database_is_left_alone():

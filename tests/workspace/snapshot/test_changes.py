@@ -1,5 +1,6 @@
 import asyncio
 import dataclasses
+import gc
 import os
 import shutil
 import subprocess
@@ -9,13 +10,13 @@ import psutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from tests.workspace.journal.trees import picture, texts, write
+from tests.workspace.journal.trees import LABEL, picture, texts, write
 from tests.workspace.overlay.test_changes import START, looks, reset, scripts
 from yologate.protocol.effects import Access
 from yologate.protocol.errors import YologateError
 from yologate.workspace.backend import UncontainableError
 from yologate.workspace.snapshot.backend import SnapshotBackend, disown, recover
-from yologate.workspace.snapshot.command import git_bash
+from yologate.workspace.snapshot.command import Command, git_bash
 from yologate.workspace.snapshot.kept import snapshot_folder
 
 ANYWAY = Access(uncontained=True)
@@ -195,6 +196,21 @@ async def test_a_crash_ends_the_command_and_loses_nothing(shell, workspace, root
     assert watched or "one\n" in kept(workspace)
     assert recover(workspace) == []
     assert (await shell("cat b/a")).changed == []
+
+
+async def test_a_crash_just_after_it_became_a_step_takes_nothing_back(shell, workspace, root):
+    write(root, START)
+    await shell("rm a")
+    shell.journal.adopt(shell.runs[-1].changes, LABEL)
+    assert recover(workspace) == []
+    assert "a" not in texts(root)
+
+
+async def test_no_finalizer_runs_on_the_thread_that_is_inside_the_walls(walled, monkeypatch):
+    collecting, spawn = [], Command.spawn
+    monkeypatch.setattr(Command, "spawn", lambda *arguments: collecting.append(gc.isenabled()) or spawn(*arguments))
+    await walled("true")
+    assert (collecting, gc.isenabled()) == ([False], True)
 
 
 @pytest.mark.parametrize(
