@@ -4,6 +4,7 @@ import argparse
 import collections
 import contextlib
 import itertools
+import os
 import random
 import sys
 import threading
@@ -82,6 +83,15 @@ def left_behind(ours):
     return found
 
 
+def check_processes(ours, spared=()):
+    def others():
+        return [words for words in left_behind(ours) if words and os.path.basename(words[0]) not in spared]
+
+    with contextlib.suppress(AssertionError):
+        until(lambda: not others(), seconds=10)
+    assert not others(), f"processes outlived the app: {others()}"
+
+
 def work_until_killed(app, link, users, chance):
     """Counting events, and not seconds, spreads the kills alike on a fast and a slow machine."""
     events, enough, is_time = itertools.count(), chance.randrange(40), threading.Event()
@@ -105,7 +115,7 @@ def run(kills, seed, backends):
     chance, moments, faults = random.Random(seed), collections.Counter(), 0
     with throwaway_world() as (folder, model), adopting_orphans():
         require_backends(backends)
-        log, users, backends = folder / "log", [], itertools.cycle(backends)
+        log, users, ours, backends = folder / "log", [], set(), itertools.cycle(backends)
         for number in range(kills + 1):
             backend = next(backends)
             if number and chance.random() < 0.2:
@@ -115,12 +125,14 @@ def run(kills, seed, backends):
                 early.join()
                 moments["further kills, while it started"] += 1
             app, link = start_app(backend, log), connect()
-            ours = {psutil.Process(app.pid).parent(), *psutil.Process().children()}
+            # Those that fork the app are the first children.
+            ours = ours or set(psutil.Process().children())
             try:
                 overview = link.send(GetOverview()).result(PATIENCE)
                 assert not (overview.pending or overview.troubles or any(it.busy for it in overview.conversations))
                 for user in users:
                     check(user, link)
+                check_processes({*ours, psutil.Process(app.pid)})
                 assert not complaints(log), complaints(log)
                 if number == kills:
                     break
@@ -128,9 +140,8 @@ def run(kills, seed, backends):
                     users = [User(folder, random.Random(chance.random())) for _ in range(USERS)]
                 work_until_killed(app, link, users, chance)
                 moments.update(user.doing for user in users)
-                with contextlib.suppress(AssertionError):
-                    until(lambda ours=ours: not left_behind(ours), seconds=10)
-                assert not left_behind(ours), f"processes outlived the app: {left_behind(ours)}"
+                # The next start ends one that was cut off while it set up.
+                check_processes(ours, spared=["bwrap"])
             except AssertionError as error:
                 print(f"FAULT at kill {number}, before {backend}: {error!r}", flush=True)
                 faults, users = faults + 1, []

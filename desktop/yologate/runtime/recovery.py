@@ -17,7 +17,9 @@ async def recover(services: Services) -> None:
     store = services.store
     if untidy_states():
         from yologate.workspace.journal.journal import recover_all
+        from yologate.workspace.overlay.strays import end_strays
 
+        await asyncio.to_thread(end_strays)
         for error in await asyncio.to_thread(recover_all):
             logging.warning("%s", error)
     for call, was_running in store.calls.left_open():

@@ -18,6 +18,7 @@ from yologate.workspace.linux.watched import Spawn, Watched
 from yologate.workspace.linux.writes import READ_RULES, WRITE_RULES
 from yologate.workspace.overlay.process_calls import PROCESS_RULES
 from yologate.workspace.overlay.socket_calls import SOCKET_RULES
+from yologate.workspace.overlay.strays import prelude_name
 
 _WALLS = """
     --unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup-try --disable-userns
@@ -81,7 +82,7 @@ class Sandbox:
             report = stack.enter_context(open(info, "rb"))
             with contextlib.ExitStack() as passed:
                 passed.callback(os.close, info_end)
-                passed.callback(os.close, prelude := memfd_create("prelude"))
+                passed.callback(os.close, prelude := memfd_create(prelude_name()))
                 os.write(prelude, f"unset BASH_ENV; exec {prelude}<&-; {self._prelude}\n".encode())
                 words = [*self._options, "--setenv", "BASH_ENV", f"/dev/fd/{prelude}", "--info-fd", str(info_end)]
                 passed.callback(os.close, options := _in_memory(b"".join(os.fsencode(w) + b"\0" for w in words)))
