@@ -11,13 +11,13 @@ from yologate.tools.browser.profile import forget_profile
 def test_a_get_that_deletes_or_was_confirmed_asks_and_paging_does_not(visit, site):
     html = """<a href=/purge onclick="return confirm('Really all 300?')">Purge</a><a href=/items/7/delete>Bin</a>
     <button onclick="location = '/list?page=2'">Next</button>"""
-    again = step("open", url=f"{site.url}/items/7/delete")
-    ask = visit.do(opening(site, html), click("Purge"), click("Bin"), click("Next"), again)
+    again = (step("open", url=site.url + path) for path in ("/items/7/delete", "/purge"))
+    ask = visit.do(opening(site, html), click("Purge"), click("Bin"), click("Next"), *again)
     assert "“Really all 300?”" in effects(ask)[0].reason
     ask = visit.answer(ask, False)
     assert effects(ask)[0].target == f"{site.url}/items/7/delete"
     assert visit.answer(ask, False) is None
-    assert (site.paths, visit.statuses) == (["/", "/list?page=2"], ["ok", "denied", "denied", "ok", "denied"])
+    assert (site.paths, visit.statuses) == (["/", "/list?page=2"], ["ok", "denied", "denied", "ok", "denied", "denied"])
 
 
 def test_a_form_that_a_script_sends_by_get_is_held_and_a_no_is_not_got_round(visit, site):
@@ -30,6 +30,13 @@ def test_a_form_that_a_script_sends_by_get_is_held_and_a_no_is_not_got_round(vis
         assert [(it.target, it.fields) for it in effects(ask)] == [(site.url + path, (("pick", "tea"),))]
         ask = visit.answer(ask, False)
     assert (ask, site.paths, visit.statuses[2:]) == (None, ["/"], ["denied"] * 3)
+
+
+def test_a_search_asks_once_for_all_pages_of_its_results(visit, site):
+    site.pages["/find"] = """<button onclick="location = '/find?q=tea&page=2'">Next</button>"""
+    html = "<form action=/find><input name=q aria-label=Find></form>"
+    ask = visit.do(opening(site, html), fill("Find", "tea", enter=True), click("Next"))
+    assert (visit.answer(ask, True), site.paths) == (None, ["/", "/find?q=tea", "/find?q=tea&page=2"])
 
 
 def test_a_single_page_app_that_reshapes_what_was_typed_asks_once(visit, site):

@@ -50,6 +50,11 @@ def _confirmation(gesture: Gesture) -> str:
     return asked and tr("The page asked “{question}”, and was told OK.", question=asked)
 
 
+def _place_of(request: PageRequest) -> str:
+    """A page is not the same place as the form that it sends to itself."""
+    return request.endpoint + "?" * ("?" in request.url.path)
+
+
 class Guard:
     def __init__(self, upstream: Upstream, fetches: FetchPolicy, own_ports: Collection[int]) -> None:
         self.upstream, self.fetches, self._own_ports = upstream, fetches, own_ports
@@ -88,11 +93,8 @@ class Guard:
             return False
         if self.is_going_back and url in self._history:
             return False
-        if (
-            request.is_top
-            and (self.is_filled_in or self.gesture.words)
-            and self.holding.cause in ("typing", "acting", "all")
-        ):
+        has_fields = self.is_filled_in or self.gesture.words
+        if request.is_top and has_fields and self.holding.cause in ("typing", "acting", "all"):
             return True
         try:
             # Chromium tells of a form before it tells of the navigation that follows.
@@ -147,8 +149,7 @@ class Guard:
     def _question_of_opening(self, request: PageRequest) -> Held | None:
         if request.says_it_deletes:
             return self._held_get(request, tr("Its address says that it deletes something."))
-        is_refused = request.endpoint in self._refused and "?" in request.url.path
-        return self._held_get(request, tr("It submits a form.") if is_refused else "")
+        return self._held_get(request, tr("It submits a form.") if _place_of(request) in self._refused else "")
 
     def let_go(self, held: Held, effect: Effect) -> None:
         """The user has said yes. What the page loads next is no part of the form."""
@@ -158,6 +159,8 @@ class Guard:
             is_form = request.is_top or (self.gesture.acts and not held.is_incidental)
             self.typed.release(sent, is_form)
             self.is_filled_in &= not is_form
+        if request.is_navigation and request.endpoint in self._forms:
+            self._forms.remove(request.endpoint)
         if not request.is_beacon:
             self.gesture = Gesture(acts=self.gesture.acts)
         if held.signs_in:
@@ -200,9 +203,9 @@ class Guard:
         if passage.held:
             if not await self.holding.hold(passage.held):
                 if request.is_top and not request.writes:
-                    self._refused.add(request.endpoint)
+                    self._refused.add(_place_of(request))
                 return None
-            self._refused.discard(request.endpoint)
+            self._refused.discard(_place_of(request))
         elif not opening and self.places.carries_out(request, named, self.fetches):
             passage.held = await self._ask_to_fetch(request, tr("A page on this computer could carry data out by it."))
             if not passage.held:
