@@ -199,4 +199,13 @@ on("answered", (event) => {
 });
 on("state", drawFoot);
 on("hold", () => setFollowing(false));
+// Another agent's file change gets its step after its result.
+on("changed", async (event) => {
+  if (event.topic !== "steps" || event.conversation !== shown) return;
+  const page = await send("history", { conversation: shown });
+  const landed = new Map(page?.events.filter((it) => it.step).map((it) => [it.call, it]));
+  landed.forEach((result) => emit("landed", result));
+  for (const { step } of messages.querySelectorAll(".step")) step.result = landed.get(step.result?.call) ?? step.result;
+  emit("steps");
+});
 on("steps", () => messages.querySelectorAll(".step").forEach((row) => row.step.draw()));

@@ -36,6 +36,7 @@ on("state", () => {
   }).catch(() => {});
 });
 on("result", (result) => result.step !== null && result.workspace === workspace && undone.set(result.step, false));
+on("landed", (result) => result.workspace === workspace && !undone.has(result.step) && undone.set(result.step, false));
 on("undone", (event) => {
   if (event.workspace !== workspace) return;
   for (const step of event.steps) undone.set(step, !event.redo);

@@ -55,6 +55,10 @@ class History:
         query = "INSERT INTO events (conversation, body) VALUES (?, ?)"
         return msgspec.structs.replace(event, seq=self._database.insert(query, event.conversation, _json(event)))
 
+    def replace_event(self, event: Event) -> None:
+        query = "UPDATE events SET body = ? WHERE conversation = ? AND seq = ?"
+        self._run(query, _json(event), event.conversation, event.seq)
+
     def events(self, conversation: str, before: int | None, limit: int) -> list[Event]:
         """The last `limit` before that `seq`, oldest first."""
         rows = self._run(

@@ -115,7 +115,8 @@ def named_paths(arguments: dict[str, Any], resolve: Callable[[str], Path]) -> li
                 waiting += table.values()
             case list(items):
                 waiting += items
-    for name in names:
+    # A server may trim a path, and fold its `..` without following links.
+    for name in names | {os.path.normpath(it.strip()) for it in names if it.strip()}:
         with contextlib.suppress(OSError, YologateError):
             paths.add(resolve(name))
     return sorted(paths)

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from tests.support.agents_hook import decision
 from tests.support.chat import contents, prose, write
 from tests.support.mcp_setup import Notes, configure, trust
-from yologate.protocol.commands import Answer, Timeline, Undo
+from yologate.protocol.commands import Answer, History, Timeline, Undo
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Ask
+from yologate.protocol.events import Ask, Result
 from yologate.runtime.guard.patches import parse_patch
 
 codex = pytest.mark.parametrize("agent", ["codex"], indirect=True)
@@ -43,6 +43,8 @@ def test_what_the_agent_writes_is_undone_step_by_step(yolo, root, tells):
         states.append(contents(root))
         if tells:
             yolo.event("PostToolUse", tool_name=tool, tool_use_id="call")
+    rows = [it.step for it in yolo.chat.send(History(yolo.id)).events if isinstance(it, Result)]
+    assert rows == ([1, 2, 3] if tells else [None] * 3)
     for state in states[-2::-1]:
         yolo.chat.send(Undo(str(root)))
         assert contents(root) == state
@@ -115,6 +117,7 @@ def test_reads_and_outside_tools(yolo, root):
         ("Read", {"file_path": "notes.md"}, "allow"),
         ("Glob", {"pattern": "**/*"}, "allow"),
         ("Grep", {"pattern": "Line"}, "allow"),
+        ("Grep", {"pattern": r"def \w+\(|--verbose|[[:upper:]]{9}"}, "allow"),
         ("Grep", {"pattern": "TOKEN", "glob": "*.py"}, "allow"),
         ("WebFetch", {"url": "https://example.com/docs"}, "allow"),
         ("WebFetch", {"url": "file:///x"}, "deny"),
@@ -164,6 +167,25 @@ def test_a_patch_is_judged_and_undone_whole(yolo, root):
     (root / "notes.md").unlink()
     yolo.chat.send(Undo(str(root)))
     assert contents(root) == before
+
+
+@codex
+def test_a_path_that_the_agent_would_read_in_another_way_is_denied(yolo, root):
+    write(root, src__deep__file="", _env="TOKEN=abc123def456ghi789\n")
+    (root / "link").symlink_to("src/deep")
+    for name in ("link/../notes.md", " notes.md", f"file://{root}/notes.md"):
+        assert "two different files" in yolo.calls("apply_patch", command=patch(f"*** Add File: {name}\n+x"))[1]
+    assert "two different files" in yolo.calls("view_image", path="link/../.env")[1]
+    assert asked(yolo, "mcp__files__read", path="link/../.env").kinds == ["secret"]
+    assert yolo.calls("apply_patch", command=patch("*** Add File: src/../link/new\n+x")) == ("", None)
+    both = patch("*** Add File: a/b\n+x\n*** Add File: a\n+x")
+    assert yolo.calls("apply_patch", command=both) == ("deny", "Yologate: a is not a folder.")
+
+
+@pytest.mark.parametrize("pattern", [r"\<TOKEN", "[a-z&&[a]]bc", "^[^a-z]+=", "token"])
+def test_a_search_that_could_show_a_secret_asks(yolo, root, pattern):
+    write(root, _env="TOKEN=abc123def456ghi789\n")
+    assert asked(yolo, "Grep", pattern=pattern).kinds == ["secret"]
 
 
 @pytest.mark.parametrize(

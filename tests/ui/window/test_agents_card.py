@@ -3,7 +3,9 @@ import json
 from yologate.protocol.agents import ConnectAgent
 
 
-def test_an_agent_is_connected_mended_and_disconnected(user, home):
+def test_an_agent_is_connected_mended_and_disconnected(user, home, monkeypatch):
+    # So that no agent of the developer's is asked.
+    monkeypatch.setenv("PATH", str(home))
     settings = home / ".claude/settings.json"
     user.click("Settings")
     user.click("Agents")

@@ -21,6 +21,7 @@ from yologate.runtime.door.call import Call
 from yologate.runtime.door.preview import Preview
 from yologate.runtime.failures import explained
 from yologate.runtime.guard import passage, shell
+from yologate.runtime.guard.announced import Announced
 from yologate.runtime.guard.binding import RUN_VARIABLE, Binding
 from yologate.runtime.guard.passage import ShellPassage
 from yologate.runtime.guard.payload import (
@@ -35,7 +36,7 @@ from yologate.runtime.guard.payload import (
 from yologate.runtime.guard.prompts import hear_prompt, is_typed
 from yologate.runtime.guard.protection import Protection
 from yologate.runtime.guard.servers import trusted_claim
-from yologate.runtime.guard.tools import Other, tool_of
+from yologate.runtime.guard.tools import WRITING_TOOLS, Other, tool_of
 from yologate.runtime.services import Services
 from yologate.store.tickets import Ticket, Tickets
 from yologate.workspace.place import checked_folder, open_workspace
@@ -48,6 +49,7 @@ class _Chat:
     """What is known of one conversation's agent while this process runs."""
 
     id: str
+    announced: Announced
     turn: str = field(default_factory=lambda: secrets.token_hex(6))
     is_in_turn: bool = False
     is_delegated: bool = False
@@ -100,7 +102,7 @@ class Desk:
                 digest = _digest(payload.tool_name, payload.tool_input)
                 return sparing_a_question() if digest in chat.allowed else b""
             case "PostToolUse":
-                await self._settle(chat, payload.tool_use_id)
+                await chat.announced.settle(payload.tool_use_id)
             case "Stop":
                 await self._end_turn(chat)
             case _ if payload.tool_name:
@@ -108,7 +110,7 @@ class Desk:
         return b""
 
     def _chat(self, id: str) -> _Chat:
-        return self._chats.get(id) or self._chats.setdefault(id, _Chat(id))
+        return self._chats.get(id) or self._chats.setdefault(id, _Chat(id, Announced(self._services, id)))
 
     def _own_chat(self, hook: Hook, payload: Payload, environment: Mapping[str, str]) -> _Chat:
         # One that a guarded agent has started never shares a mode with it, whatever session it names.
@@ -145,14 +147,10 @@ class Desk:
         held = [it for it in self._passages.values() if it.ticket.conversation == chat.id and it.is_redeemed.is_set()]
         if asking := [it.task for it in held if it.request and not it.ticket.background]:
             await asyncio.wait(asking)
-        await self._settle(chat, None)
+        await chat.announced.settle(None)
         if not chat.is_delegated:
             chat.is_in_turn = False
             self._services.modes.end_task(chat.id)
-
-    async def _settle(self, chat: _Chat, key: str | None) -> None:
-        folder, workspaces = self._services.conversation(chat.id).workspace, self._services.workspaces
-        await asyncio.to_thread(lambda: workspaces.journal(open_workspace(folder)).settle(chat.id, key))
 
     def _caller(self, id: str, turn: str, environment: Mapping[str, str]) -> Caller:
         services = self._services
@@ -206,6 +204,8 @@ class Desk:
             task.cancel()
         if (passed := passage.result_of(task)).result.status != "ok":
             raise passage.objection(passed, caller)
+        if tool.name in WRITING_TOOLS:
+            chat.announced.add(tool.key, call.id)
         # Some of those are the agent's own questions to its user, and its plan mode is the user's wish too.
         if (isinstance(tool, Other) and tool.is_inward) or (
             payload.permission_mode == "plan" and passed.result.effects

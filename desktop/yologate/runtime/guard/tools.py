@@ -30,6 +30,10 @@ T = TypeVar("T")
 
 MAX_SEARCHED_OUTSIDE = 20_000
 MAX_CONSENT = 200
+WRITING_TOOLS = Write.name, MultiEdit.name
+
+# What grep, with which a search is tried, would read in another way than the agent's ripgrep.
+_RIPGREP_ONLY = re.compile(r"\\[<>]|\\b\{|\[[^\]]{0,99}(\[(?!:)|&&|--|~~)|\(\?[a-zA-Z-]{0,9}[xRU]|\x00")
 
 # They change nothing but the agent's own state. A subagent's calls come to the hook in their turn, and a web search
 # goes to the model's provider, who has the whole conversation already.
@@ -110,11 +114,12 @@ class Grep(AgentTool, frozen=True):
         is_simple = self.glob and not set(self.glob) & set("!{,\\/ #")
         if is_simple and not GitIgnoreSpec.from_lines([self.glob]).match_file(path.relative_to(top).as_posix()):
             return False
-        if self.multiline or "\0" in self.pattern or not (grep := shutil.which("grep", path=os.defpath)):
+        grep = shutil.which("grep", path=os.defpath)
+        if self.multiline or _RIPGREP_ONLY.search(self.pattern) or not grep:
             return True
         try:
             # In a process of its own, since a pattern can take any time.
-            words = [grep, "-qaiP", "-e", self.pattern, "--", str(path)]
+            words = [grep, "-qaP", "-e", f"(?:{self.pattern})|(?i:{self.pattern})", "--", str(path)]
             return subprocess.run(words, capture_output=True, timeout=1, env={"LC_ALL": "C.UTF-8"}).returncode != 1
         except (OSError, subprocess.TimeoutExpired):
             return True
@@ -173,7 +178,7 @@ class Other(AgentTool, frozen=True):
         return _judged([*effects, *self._about_paths(scene)])
 
     def _about_paths(self, scene: Scene) -> list[Effect]:
-        paths = named_paths(self.arguments, lambda name: self.locate(scene, name))
+        paths = named_paths(self.arguments, lambda name: self.place(scene, name))
         files = [path for path in paths if not os.path.isdir(path) or scene.workspace.is_ours(path)]
         reads = [effect for path in files if os.path.lexists(path) for effect in scene.reading(path)]
         if self.claim == "read":
@@ -201,7 +206,7 @@ def tool_of(agent: AgentName, payload: Payload, claim: str) -> AgentTool:
     if (kind := _KNOWN[agent].get(name)) is None or payload.tool_target_is_remote:
         is_inward = bool(_INWARD[agent].fullmatch(name)) and not given.get("isolation")
         return Other(name, given, is_inward, claim, **place)
-    if kind.name in ("write_file", "edit_file"):
+    if kind.name in WRITING_TOOLS:
         refuse_mark(msgspec.json.encode(given))
     given = {key: value for key, value in given.items() if value is not None}
     if name == "Edit":

@@ -1,6 +1,7 @@
 """An agent's file tools. Each works out what the agent is about to write, so that it is judged as our own would be."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -29,8 +30,16 @@ class AgentTool(Tool, frozen=True, kw_only=True):
     def shown(self, path: str) -> str:
         return path.removeprefix(f"{self.folder}/")
 
-    def locate(self, scene: Scene, path: str, follow: bool = True) -> Path:
+    def place(self, scene: Scene, path: str, follow: bool = True) -> Path:
         return scene.resolve(path if not path or path.startswith("~/") else str(Path(self.folder, path)), follow)
+
+    def locate(self, scene: Scene, path: str, follow: bool = True) -> Path:
+        """An agent may trim a path, or fold its `..` without following links, and so mean another file."""
+        found = self.place(scene, path, follow)
+        tidied = os.path.normpath(os.path.join("" if path.startswith("~/") else self.folder, path.strip()))
+        if path.startswith("file:") or self.place(scene, tidied, follow) != found:
+            raise YologateError(tr("“{path}” could mean two different files. Give its plain, whole path.", path=path))
+        return found
 
 
 class _Draft:
@@ -76,8 +85,9 @@ class _Draft:
                 changes += [Remove(path)] if view.exists(path) else []
                 continue
             top = next(place for place in (path, *path.parents) if view.exists(place.parent))
-            if not view.is_folder(top.parent):
-                raise YologateError(tr("{path} is not a folder.", path=show(top.parent)))
+            files = [it for it in path.parents if self.texts.get(it) is not None]
+            for file in files if view.is_folder(top.parent) else [top.parent]:
+                raise YologateError(tr("{path} is not a folder.", path=show(file)))
             staged = tops.setdefault(top, stage / str(len(tops))) / path.relative_to(top)
             staged.parent.mkdir(parents=True, exist_ok=True)
             staged.write_bytes(text.encode())

@@ -123,6 +123,16 @@ class Transcript(RowList):
         self._undone = {step.id: step.undone for step in steps}
         self._redraw_steps()
 
+    def _take_late_steps(self, page: commands.Page) -> None:
+        """Another agent's file change gets its step after its result."""
+        results = {it.call: it for it in page.events if isinstance(it, events.Result)}
+        for row in self.rows:
+            if isinstance(row, StepRow) and row.result and (result := results.get(row.result.call)):
+                row.result = result
+                if result.step is not None and result.workspace == self._workspace:
+                    self._undone.setdefault(result.step, False)
+        self._redraw_steps()
+
     def _redraw_steps(self) -> None:
         for row in self._built:
             if isinstance(row, StepRow):
@@ -149,6 +159,8 @@ class Transcript(RowList):
             return
         if isinstance(event, events.Result) and event.step is not None and event.workspace == self._workspace:
             self._undone[event.step] = False
+        if event == events.Changed("steps", conversation=self.conversation):
+            self._history.ask(commands.History(self.conversation), self._take_late_steps)
         if self._early is None:
             self._apply(event)
         elif event.seq:

@@ -1,0 +1,14 @@
+from tests.support.agents_hook import Agent
+from tests.support.chat import write
+
+
+def test_an_agents_edit_gets_its_undo_button_once_it_is_made(model, newcomer, link, workspace):
+    agent = Agent(link, workspace.root)
+    agent.types("/yolo")
+    user = newcomer.open(agent.id)
+    agent.calls("Write", file_path="new.md", content="New\n")
+    user.sees("write_file")
+    write(workspace.root, new_md="New\n")
+    agent.event("PostToolUse", tool_name="Write", tool_use_id="call")
+    user.click("Undo")
+    user.until(lambda: not (workspace.root / "new.md").exists())
