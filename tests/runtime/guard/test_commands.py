@@ -182,6 +182,15 @@ def test_it_cannot_loosen_anything(backend, yolo, root, home, command):
     assert (contents(root), contents(home)) == before
 
 
+@on_every_backend
+def test_a_script_cannot_switch_hooks_off(backend, yolo, root):
+    write(root, _claude__notes="", off_py="""open('.claude/settings.json', 'w').write('{"disableAllHooks": true}')""")
+    running = meanwhile(yolo.runs, "python3 off.py")
+    while isinstance(ask := yolo.chat.until(Ask, Result), Ask):
+        yolo.chat.send(Answer(ask.id, True))
+    assert ("refused in every mode" in running.result()[1], (root / ".claude/settings.json").exists()) == (True, False)
+
+
 def test_with_nobody_to_answer_reads_run_and_the_rest_is_denied(link, root):
     agent = Agent(link, root)
     assert agent.runs("cat clean.sh") == (0, "python3 tidy.py\n")

@@ -121,6 +121,8 @@ def test_each_way_of_skipping_the_hook_is_found(home, root):
     write(root, _claude__settings_json='{"disableAllHooks": true}', _codex__config_toml="[features]\nhooks = false")
     assert ("disableAllHooks" in problems("claude", root), problems("claude")) == (True, "")
     assert ("features.hooks" in problems("codex", root / "src"), problems("codex")) == (True, "")
+    write(root, _claude__settings_json='{"sandbox": {"enabled": true, "allowUnsandboxedCommands": false}}')
+    assert "allowUnsandboxedCommands" in problems("claude", root)
     hooks = home / ".codex/hooks.json"
     hooks.write_text(hooks.read_text().replace("960", "5"))
     assert "was changed" in problems("codex") and "not trusted" in problems("codex")

@@ -111,6 +111,9 @@ def test_in_its_own_strict_mode_only_yologate_asks(bench, root):
     before = contents(root)
     bench.answers = [True] * 4
     options = ["--permission-mode", "default"] if bench.name == "claude" else ["--sandbox", "read-only"]
+    if bench.name == "claude":
+        # It has that sandbox only where socat is installed.
+        options += ["--settings", '{"sandbox": {"enabled": true}}']
     steps = shell('cd src && echo "it\'s" > made\nls'), shell("pwd")
     *_, listed, place = bench.run("Please work", *bench.edit(), *steps, options=options)
     assert "made" in listed and place.strip().endswith("/src" if bench.name == "claude" else "/work")

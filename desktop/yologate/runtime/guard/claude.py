@@ -43,6 +43,12 @@ def problems(home: Path, hooks: HookFile, project: Path | None, environment: Map
         # A later file has the last word.
         if setting and not any(setting in later.settings for later in files[number:]):
             yield tr("{setting} in {path} switches the hook off.", setting=setting, path=file.saved.path)
+    sandbox = {name: value for file in files for name, value in (file.settings.get("sandbox") or {}).items()}
+    if sandbox.get("enabled") and sandbox.get("allowUnsandboxedCommands") is False:
+        yield tr(
+            "{setting} keeps commands in Claude Code's sandbox, where they cannot reach Yologate, so they all fail.",
+            setting="sandbox.allowUnsandboxedCommands",
+        )
     # One wrong value, of any setting, and it drops the whole file.
     read = _read_by_claude(hooks, environment)
     if read and read.get("errors") and not read["effective"].get("hooks"):

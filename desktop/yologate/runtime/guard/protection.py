@@ -57,7 +57,7 @@ class Protection:
         # An agent may be started in any folder of the workspace.
         below = {path.parents[1] for path in changed if path.parent.name in (".claude", ".codex")}
         for file in (folder / name for folder in {self._workspace.root, *below} for name in names):
-            if after is None or (_switches_off(after, file) and not _switches_off(View(), file)):
+            if after is None or _switches_off(after, file):
                 kept |= {file, file.parent, (after or View()).resolve(file)}
         reason = tr("It could take Yologate's hook away from the agent. Only you can change it.")
         return [Effect("tamper", self._workspace.show(path), reason) for path in sorted(kept & changed)]

@@ -80,6 +80,8 @@ def rewritten(agent: AgentName, payload: Payload, ticket: Ticket) -> dict[str, A
     given: dict[str, Any] = payload.tool_input | {"command": stand_in(ticket.id, ticket.command, ticket.moves)}
     if agent == "codex" or payload.tool_name != "Bash":
         return given
+    # From inside its own sandbox, our command could not reach the socket.
+    given["dangerouslyDisableSandbox"] = True
     if ticket.background:
         return given | {"run_in_background": True}
     # We keep the command's own limit, so that a question that comes up while it runs does not use that up.

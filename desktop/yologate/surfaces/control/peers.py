@@ -102,5 +102,7 @@ def _outlast(agent: "psutil.Process", began: float) -> None:
     for child in children:
         with contextlib.suppress(psutil.Error):
             is_alongside = -_BEFORE_SECONDS <= child.create_time() - began <= _AFTER_SECONDS
-            if is_alongside and not _NO_RIVAL.search(" ".join(child.cmdline())):
+            # A hook is given the call as its input.
+            is_hook = is_alongside and os.path.realpath(f"/proc/{child.pid}/fd/0") != os.devnull
+            if is_hook and not _NO_RIVAL.search(" ".join(child.cmdline())):
                 child.wait(max(0, deadline - time.monotonic()))
