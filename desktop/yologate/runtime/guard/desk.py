@@ -241,7 +241,7 @@ class Desk:
         started = ShellPassage(self._services, ticket, self._caller(ticket.conversation, ticket.turn, environment))
         self._passages[ticket.id] = started
         self._track(self._chat(ticket.conversation), started.task)
-        started.task.add_done_callback(lambda _: started.is_redeemed.is_set() or self._forget(started))
+        started.task.add_done_callback(lambda _: None if started.is_redeemed.is_set() else self._forget(started))
         return started
 
     def _forget(self, held: ShellPassage) -> None:
