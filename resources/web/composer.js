@@ -2,7 +2,7 @@
 
 import { el, fill, icon, iconButton, isComposing, oneLine } from "./dom.js";
 import { ask, complain, emit, on, send, transfer } from "./link.js";
-import { seenHere } from "./requests.js";
+import { seenHere, ticks } from "./requests.js";
 import { current, kept, requestsOf, state } from "./state.js";
 import { follow, scrollByPage } from "./transcript.js";
 import { COMMANDS, baseName, tr } from "./words.js";
@@ -56,7 +56,7 @@ async function say() {
   emit("said-here");
   follow();
   try {
-    await ask("say", { conversation, text: text.toWellFormed(), files, shown });
+    await ask("say", { conversation, text: text.toWellFormed(), files, shown, ticked: ticks() });
   } catch (error) {
     const since = draftOf(conversation);
     change(conversation, { text: [text, since.text].filter(Boolean).join("\n"), files: [...files, ...since.files] });
@@ -143,6 +143,7 @@ box.addEventListener("beforeinput", () => {
   const startsAfresh = box.selectionEnd - box.selectionStart === box.value.length;
   if (startsAfresh) draftOf(state.open).shown = seenHere();
 });
+box.addEventListener("input", () => state.isConnected && send("prepare"), { once: true });
 box.addEventListener("input", () => change(state.open, { text: box.value }));
 box.addEventListener("keydown", (event) => {
   if (isComposing(event)) return;

@@ -72,8 +72,10 @@ export function error(text) {
   return el("div.card.error", {}, icon("warning", "", tr("Error")), el("div.grow", {}, plain(text, tr("Error"))));
 }
 
-// Who settled a request that this page did not. The transcript already says why one expired or was withdrawn.
-export function verdict({ outcome, words, request }) {
-  const isNews = request && !request.isAnsweredHere && ["approved", "denied"].includes(outcome);
-  return isNews ? `${words} · ${request.headline}` : "";
+// Who settled a request, if that was not the web chat. The transcript already says why one expired or was withdrawn.
+export function verdict({ outcome, words, via, headline }) {
+  const isNews = via !== "web" && ["approved", "denied"].includes(outcome);
+  return isNews ? `${words} · ${headline}` : "";
 }
+
+export const answered = (event) => Object.assign(notice(verdict(event)), { hidden: !verdict(event) });

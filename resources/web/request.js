@@ -2,7 +2,7 @@
 
 import { badge, button, el, fill, isComposing, oneLine } from "./dom.js";
 import { linesBox } from "./lines.js";
-import { ask, complain } from "./link.js";
+import { complain, send } from "./link.js";
 import { kept, state } from "./state.js";
 import { countdown, tr } from "./words.js";
 
@@ -87,6 +87,10 @@ export class RequestCard {
     this.#ticksChanged();
   }
 
+  get ticked() {
+    return this.#calledFor(true).map((call) => call.id);
+  }
+
   get wasSeen() {
     // The observer reports only with the next frame.
     return this.#wasInSight || this.element.closest(".following")?.checkVisibility();
@@ -139,7 +143,7 @@ export class RequestCard {
     const press = (event) => {
       // A press that began before it armed does not count. A click with no detail comes from the keyboard.
       if ((event.detail ? lastPress : performance.now()) < this.#armedAt) return;
-      this.#answer({ approve: true, only: this.#calledFor(true).map((call) => call.id), also });
+      this.#answer({ approve: true, only: this.ticked, also });
     };
     const made = button(text, press, kind);
     made.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
@@ -207,13 +211,8 @@ export class RequestCard {
 
   async #answer(fields) {
     this.disarm();
-    this.request.isAnsweredHere = true;
     const reason = fields.approve ? "" : this.#reason.value.trim();
-    const fail = (error) => {
-      this.request.isAnsweredHere = false;
-      complain(error);
-    };
-    const counted = await ask("answer", { id: this.request.id, reason, ...fields }).catch(fail);
+    const counted = await send("answer", { id: this.request.id, reason, ...fields });
     if (counted === false) complain(new Error(tr("That request had been answered already, or had expired.")));
   }
 }

@@ -96,10 +96,7 @@ on("listed", (event) => learn(event.info));
 on("mode", (it) => update(it.conversation, { yolo: it.yolo, yolo_until: it.until, yolo_for_task: it.for_task }));
 on("busy idle", (event) => update(event.conversation, { busy: event.type === "busy" }));
 on("ask", (request) => state.pending.set(request.id, request));
-on("answered", (event) => {
-  event.request = state.pending.get(event.id);
-  state.pending.delete(event.id);
-});
+on("answered", (event) => state.pending.delete(event.id));
 on("trouble", ({ source, text }) => (text ? state.troubles.set(source, text) : state.troubles.delete(source)));
 on("removed", ({ conversation }) => {
   state.conversations.delete(conversation);

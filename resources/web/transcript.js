@@ -69,6 +69,7 @@ function rowFor(event) {
   if (event.type === "said") return rows.said(event);
   if (event.type === "reply") return event.source === "model" ? new Reply().finish(event) : rows.signedReply(event);
   if (event.type === "result") return newStep(event).element;
+  if (event.type === "answered") return rows.answered(event);
   return event.type === "error" ? rows.error(event.message) : rows.notice(event.text);
 }
 
@@ -112,8 +113,7 @@ function letGoOfOldRows() {
     .sort((a, b) => a - b);
   if (numbers.length <= MOST_ROWS / 2) return;
   [oldest, hasOlder] = [numbers.at(-MOST_ROWS / 2), true];
-  const firstKept = all.findIndex((row) => row.seq >= oldest);
-  for (const [place, row] of all.entries()) if (row.seq < oldest || (row.isPassing && place < firstKept)) row.remove();
+  for (const row of all) if (row.seq < oldest) row.remove();
 }
 
 function takeNewest(conversation, page) {
@@ -187,15 +187,11 @@ on("opened", () => {
   shown = transcript.dataset.conversation = "";
   send("history", { conversation }, (page) => turn === asking && takeNewest(conversation, page));
 });
-on("said delta reply notice error started output result idle", (event) => {
+on("said delta reply notice error started output result answered idle", (event) => {
   if (event.conversation !== shown) return;
   apply(event);
   welcome.hidden ||= messages.hasChildNodes();
   letGoOfOldRows();
-});
-on("answered", (event) => {
-  const text = event.conversation === shown && rows.verdict(event);
-  if (text) messages.append(Object.assign(rows.notice(text), { isPassing: true }));
 });
 on("state", drawFoot);
 on("hold", () => setFollowing(false));

@@ -23,17 +23,35 @@ class Window:
     def close(self):
         self.user.close()
 
-    def say(self, text):
-        from PySide6.QtCore import Qt
+    def begin(self, text):
         from PySide6.QtGui import QInputMethodEvent
-        from PySide6.QtWidgets import QApplication, QPlainTextEdit
+        from PySide6.QtWidgets import QApplication
 
-        box = self.user.named("Message", QPlainTextEdit)
         # As an input method types, since a key can only be Latin.
         typed = QInputMethodEvent()
         typed.setCommitString(text)
-        QApplication.sendEvent(box, typed)
-        self.user.qtbot.keyClick(box, Qt.Key.Key_Return)
+        QApplication.sendEvent(self.user.window.chat.composer.box, typed)
+
+    def finish(self):
+        from PySide6.QtCore import Qt
+
+        self.user.qtbot.keyClick(self.user.window.chat.composer.box, Qt.Key.Key_Return)
+
+    def say(self, text):
+        self.begin(text)
+        self.finish()
+
+    def stop_clock(self, monkeypatch):
+        monkeypatch.setattr("yologate.ui.request_view.ARMING_MS", 10**9)
+
+    def blunder(self, ask):
+        from PySide6.QtCore import Qt
+
+        view = self._view(ask)
+        self.user.until(view.refuse.isEnabled)
+        for key in (Qt.Key.Key_Return, Qt.Key.Key_Space, Qt.Key.Key_Y):
+            self.user.press(key)
+        self.user.qtbot.mouseClick(view.allow, Qt.MouseButton.LeftButton)
 
     def see(self, text):
         self.user.sees(text, self.user.window.chat)
@@ -57,11 +75,13 @@ class Window:
         view = self._view(ask)
         return "\n".join([self.user.text(view), *(it.text() for it in self.user.shown(QAbstractButton, view))])
 
+    def untick(self, ask, index):
+        self._view(ask).calls[index].tick.click()
+
     def allow(self, ask, without=()):
-        view = self._view(ask)
         for index in without:
-            view.calls[index].tick.click()
-        self.user.click(view.allow)
+            self.untick(ask, index)
+        self.user.click(self._view(ask).allow)
 
     def refuse(self, ask):
         self.user.click(self._view(ask).refuse)
@@ -129,6 +149,21 @@ class Web:
 
         self.page = WebPage(browser, link.send(OpenWeb()).result(WAIT_SECONDS), conversation)
         self.close, self.say, self.see = self.page.close, self.page.say, self.page.see
+        self.begin = self.page.box.fill
+
+    def finish(self):
+        self.page.box.press("Enter")
+
+    def stop_clock(self, _):
+        self.page.context.clock.pause_at(self.page.page.evaluate("Date.now()") / 1000 + 60)
+
+    def blunder(self, ask):
+        for key in ("Enter", "Space", "y"):
+            self.page.page.keyboard.press(key)
+        self.page.request.locator(".allow").click(force=True)
+
+    def untick(self, ask, index):
+        self.page.tick(index, False)
 
     def see_mode(self, yolo):
         self.page.see_mode("yolo" if yolo else "safe")
@@ -139,7 +174,7 @@ class Web:
 
     def allow(self, ask, without=()):
         for index in without:
-            self.page.tick(index, False)
+            self.untick(ask, index)
         self.page.allow()
 
     def refuse(self, ask):
@@ -157,6 +192,15 @@ class Channel:
         self.phone, self.server, self.say = phone, phone.server, phone.say
         self.via, self.where = phone.name, f"You, through {phone.state().guide.label}"
         self.posts = {}
+
+    def begin(self, text):
+        self._draft = text, self.server.now()
+
+    def finish(self):
+        self.say(self._draft[0], age=self.server.now() - self._draft[1])
+
+    def untick(self, ask, index):
+        self.server.click(self.posts[ask.id], f"☑ {index + 1}.")
 
     def close(self):
         assert [hazard for post in self.server.posts() for hazard in post.hazards] == []

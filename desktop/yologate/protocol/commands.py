@@ -94,6 +94,8 @@ class Say(Command[None], frozen=True):
     shown: list[str] | None = None
     # It came late, or may not be the owner's: it grants and approves nothing.
     only_tightens: bool = False
+    # The calls that are ticked on that surface, by request. A plain yes allows no others.
+    ticked: dict[str, list[str]] = {}
 
 
 class Attach(Command[str], frozen=True):

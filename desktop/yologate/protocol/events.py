@@ -122,11 +122,12 @@ class Ask(BaseEvent, frozen=True):
 
 
 class Answered(BaseEvent, frozen=True):
-    """A request is no longer pending, on any surface."""
+    """A request is no longer pending, on any surface. Kept if it was approved or denied."""
 
     id: str
     outcome: Literal["approved", "denied", "expired", "cancelled"]
     via: str = ""
+    headline: str = ""
 
 
 class Mode(BaseEvent, frozen=True):

@@ -136,5 +136,6 @@ class Requests:
             ask, decided = entry
             if not decided.done():
                 decided.set_result(decision)
-            self._hub.publish(Answered(id, decision.outcome, decision.via, conversation=ask.conversation))
+            answered = Answered(id, decision.outcome, decision.via, ask.headline, conversation=ask.conversation)
+            (self._hub.tell if decision.outcome in ("approved", "denied") else self._hub.publish)(answered)
             self.on_decided(ask.conversation)

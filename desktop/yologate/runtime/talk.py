@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from typing import Literal
 
 from yologate.gate.consent.reader import Consent, read_consent
 from yologate.gate.fetches import urls_in
@@ -198,7 +199,8 @@ class Talk:
             ids = {number: call.id for number, call in enumerate(ask.calls, 1)}
             ticked = [ids.get(int(number), "") for number in re.findall(r"\d+", only[1])]
             return Answer(ask.id, True, ticked, via=self._via)
-        return Answer(ask.id, True, also="remember" if text.lower() == "remember" else "", via=self._via)
+        also: Literal["", "remember"] = "remember" if text.lower() == "remember" else ""
+        return Answer(ask.id, True, self._said.ticked.get(ask.id), also=also, via=self._via)
 
     def _offer(self, consent: Consent, is_pending: bool) -> None:
         yolo = self._services.modes.is_yolo(self._id)

@@ -180,11 +180,11 @@ class RequestView(QFrame):
             row.addWidget(button)
         return buttons
 
-    def _ticked(self) -> list[AskedCall]:
+    def ticked(self) -> list[AskedCall]:
         return [view.call for view in self.calls if view.tick.isChecked()]
 
     def _ticks_changed(self) -> None:
-        ticked = self._ticked()
+        ticked = self.ticked()
         if len(ticked) == len(self.calls):
             self.allow.setText(caption(self.ask.action or tr("Allow"), 36))
         else:
@@ -220,7 +220,7 @@ class RequestView(QFrame):
 
     def _update_buttons(self) -> None:
         is_settled = self.isVisible() and not self._settling.isActive()
-        may_allow = is_settled and self._is_armed and bool(self._ticked() or not self.calls)
+        may_allow = is_settled and self._is_armed and bool(self.ticked() or not self.calls)
         for button in (self.refuse, self.allow, *self._offers):
             is_enabled = is_settled if button is self.refuse else may_allow
             if not is_enabled and self.window().focusWidget() is button:
@@ -229,7 +229,7 @@ class RequestView(QFrame):
             button.setEnabled(is_enabled)
 
     def _answer_yes(self, also: Literal["", "task", "yolo", "remember"]) -> None:
-        ticked = [call.id for call in self._ticked()]
+        ticked = [call.id for call in self.ticked()]
         only = ticked if len(ticked) < len(self.calls) else None
         self._answer(Answer(self.ask.id, approve=True, only=only, also=also, via=self._via))
 

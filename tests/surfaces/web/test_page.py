@@ -122,6 +122,8 @@ def test_requests_and_modes_are_the_same_as_everywhere_else(open_page, chat, mod
     web.see("Allowed · You, through Feishu · Delete a.txt")
     web.see_no_request()
     web.see("Done.")
+    web.reload()
+    web.see("Allowed · You, through Feishu · Delete a.txt")
 
     model.script(calls(write_file("c.txt", "c")), calls(DELETE_B))
     web.say("More")

@@ -12,6 +12,7 @@ from yologate.host.language import tr
 from yologate.host.pieces import MOST_CHARACTERS
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
+from yologate.protocol.preparing import Prepare
 
 VIA = "web"
 MOST_ROWS = 10_000
@@ -49,6 +50,7 @@ class Folders(Struct, frozen=True, tag="folders"):
 Allowed = (
     Parse
     | Folders
+    | Prepare
     | commands.GetOverview
     | commands.ListConversations
     | commands.Open

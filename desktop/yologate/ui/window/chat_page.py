@@ -27,7 +27,7 @@ class ChatPage(QWidget):
         self._session = session
         self.header = Header(session, toggle_sidebar)
         self.transcript = Transcript(session, self._welcome)
-        self.composer = Composer(session, drafts)
+        self.composer = Composer(session, drafts, self.transcript.ticked)
         self._views: dict[str, TimelineView | LogView] = {"timeline": TimelineView(session), "log": LogView(session)}
         self._stack = QStackedWidget()
         for view in (self.transcript, *self._views.values()):

@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import QBuffer, QMimeData, Qt, Signal
 from PySide6.QtGui import QDropEvent, QImage, QImageWriter, QKeyEvent, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
 from yologate.host.language import tr
+from yologate.host.slash_hints import slash_hints
 from yologate.protocol import commands
 from yologate.protocol.preparing import Prepare
 from yologate.ui.composition import Composition
@@ -23,24 +24,6 @@ _LONGEST_COMMAND = 16
 # The height that the rest of the window needs. Hints that do not fit come into view with Up and Down.
 _BESIDE_HINTS = 360
 _FEWEST_HINTS = 2
-
-
-def _commands() -> dict[str, str]:
-    return {
-        "/yolo": tr("Stop asking about routine work"),
-        "/yolo 30m": tr("The same, for 30 minutes"),
-        "/yolo task": tr("The same, until this task ends"),
-        "/safe": tr("Ask before every change"),
-        "/undo": tr("Take back the latest step"),
-        "/undo turn": tr("Take back the whole of the latest turn"),
-        "/redo": tr("Do again what was taken back"),
-        "/stop": tr("Stop what is running"),
-        "/retry": tr("Let the model go on after an error"),
-        "/claude": tr("Hand a task to Claude Code"),
-        "/codex": tr("Hand a task to Codex"),
-        "/back": tr("Talk to the assistant again"),
-        "/help": tr("List the commands"),
-    }
 
 
 class MessageBox(QPlainTextEdit):
@@ -136,9 +119,11 @@ class MessageBox(QPlainTextEdit):
 class Composer(QWidget):
     sent = Signal()
 
-    def __init__(self, session: Session, drafts: dict[str, str]) -> None:
+    def __init__(self, session: Session, drafts: dict[str, str], ticked: Callable[[], dict[str, list[str]]]) -> None:
         super().__init__()
-        self._session, self._drafts = session, drafts
+        self._session, self._drafts, self._ticked = session, drafts, ticked
+        # The requests that were waiting when the typing began; None while the box is empty.
+        self._shown: list[str] | None = None
         self._conversation = ""
         self._matches: list[str] = []
         self._chosen = 0
@@ -176,6 +161,7 @@ class Composer(QWidget):
             # What was typed before any conversation was open goes to the first.
             draft = self._drafts.pop("", "") + self._drafts.pop(conversation, "")
             self._conversation = conversation
+            self._shown = [] if draft else None
             self.box.put(draft)
             self.attached.open(conversation)
         self._draw()
@@ -216,11 +202,12 @@ class Composer(QWidget):
         self.box.composition.end()
         conversation, text = self._conversation, self.box.toPlainText()
         if (text.strip() or self.attached.paths) and conversation:
+            shown = self._shown
             self.box.clear()
             # A command carries no files, so they wait for the next message.
-            files = [] if text.strip() in _commands() or text.startswith("!") else self.attached.take()
+            files = [] if text.strip() in slash_hints() or text.startswith("!") else self.attached.take()
             Questions(self, self._session.bridge).ask(
-                commands.Say(conversation, text, VIA, files),
+                commands.Say(conversation, text, VIA, files, shown=shown, ticked=self._ticked()),
                 lambda _: None,
                 lambda why: self._give_back(conversation, text, files, why),
             )
@@ -240,8 +227,12 @@ class Composer(QWidget):
             self._session.bridge.send(Prepare(), otherwise=lambda _: None)
 
     def _typed(self) -> None:
+        if self.box.document().isEmpty():
+            self._shown = None
+        elif self._shown is None:
+            self._shown = [ask.id for ask in self._session.requests(self._conversation)]
         typed = self.box.toPlainText() if self.box.document().characterCount() < _LONGEST_COMMAND else ""
-        matches = [name for name in _commands() if name.startswith(typed.rstrip())] if typed.startswith("/") else []
+        matches = [name for name in slash_hints() if name.startswith(typed.rstrip())] if typed.startswith("/") else []
         if matches != self._matches:
             self._matches, self._chosen = matches, 0
             self._draw_hints()
@@ -277,8 +268,8 @@ class Composer(QWidget):
         hint = Button("", lambda: self._complete(name), "row")
         command = label(name, "strong", wrap=False)
         command.setMinimumWidth(self.fontMetrics().horizontalAdvance("/undo turn") + 28)
-        lay(hint, across(command, Elided(_commands()[name], tone="muted")), 10)
-        hint.setAccessibleName(f"{name}: {_commands()[name]}")
+        lay(hint, across(command, Elided(slash_hints()[name], tone="muted")), 10)
+        hint.setAccessibleName(f"{name}: {slash_hints()[name]}")
         hint.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         hint.setFixedHeight(self._hint_height())
         hint.setCheckable(True)

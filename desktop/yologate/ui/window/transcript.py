@@ -251,6 +251,10 @@ class Transcript(RowList):
         if self._welcome in self._foot:
             self._draw_foot()
 
+    def ticked(self) -> dict[str, list[str]]:
+        """The ticked calls of each request."""
+        return {view.ask.id: [call.id for call in view.ticked()] for view in self.findChildren(RequestView)}
+
     def _request_row(self, ask: events.Ask) -> Row:
         def build() -> QWidget:
             view = RequestView(ask, VIA)
