@@ -70,9 +70,8 @@ def connect(on_lost=lambda: None):
 
 
 def complaints(log):
-    """The second is said by a command whose watcher was killed under it."""
-    usual = ("Yologate is running", "Function not implemented")
-    return [line for line in log.read_text().splitlines() if not any(words in line for words in usual)]
+    """The shell is that of the backend's probe, when its watcher is killed under it."""
+    return [line for line in log.read_text().splitlines() if not line.startswith(("Yologate is running", "/bin/sh: "))]
 
 
 class GoneError(Exception):

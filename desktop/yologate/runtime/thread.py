@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,6 +27,16 @@ MAX_WORKERS = 64
 MAX_UNDER_WAY = 500
 # A loop that takes nothing for this long is stuck.
 STUCK_SECONDS = 10
+_M_ARENA_MAX = -8
+
+
+def _share_one_heap() -> None:
+    """Glibc gives threads heaps of their own, each of which keeps the most that it ever held."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with contextlib.suppress(AttributeError):
+            ctypes.PyDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _is_never_refused(command: Command[Any]) -> bool:
@@ -69,7 +80,7 @@ class RuntimeThread:
         self._is_closed = self._is_ending = False
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
-        self._loop.set_default_executor(ThreadPoolExecutor(MAX_WORKERS, "yologate-worker"))
+        self._loop.set_default_executor(ThreadPoolExecutor(MAX_WORKERS, "yologate-worker", _share_one_heap))
         self._thread = threading.Thread(target=self._serve, name="yologate-runtime", daemon=True)
         self._thread.start()
         try:

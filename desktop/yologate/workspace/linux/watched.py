@@ -55,11 +55,11 @@ class Watched:
         self.finished: Future[None] = Future()
         for future in (self.process, self.exit_code, self.finished):
             future.set_running_or_notify_cancel()
-        self._handle = handle
         self._listener: Future[Listener] = Future()
         self._starter = threading.Thread(target=self._start, args=(program, start), name="command", daemon=True)
         self._starter.start()
-        threading.Thread(target=self._watch, name="watcher", daemon=True).start()
+        # Kept by the thread alone: a cycle through it would keep a whole run, and its journal open, until a collection.
+        threading.Thread(target=self._watch, args=(handle,), name="watcher", daemon=True).start()
 
     def _start(self, program: bytes, start: Callable[[Spawn], "subprocess.Popen[bytes]"]) -> None:
         try:
@@ -74,23 +74,23 @@ class Watched:
         code = process.wait()
         self.exit_code.set_result(code if code >= 0 else 128 - code)
 
-    def _watch(self) -> None:
+    def _watch(self, handle: Callable[[Call], None]) -> None:
         if self._listener.exception() is None:
             listener = self._listener.result()
             poller = select.poll()
             poller.register(listener.descriptor, select.POLLIN)
             while not (events := poller.poll()[0][1]) & (select.POLLHUP | select.POLLNVAL):
                 if events & select.POLLIN and (call := listener.receive()):
-                    self._answer(call)
+                    self._answer(call, handle)
             listener.close()
         self.finished.set_result(None)
 
-    def _answer(self, call: Call) -> None:
+    def _answer(self, call: Call, handle: Callable[[Call], None]) -> None:
         try:
             if call.thread == self._starter.native_id:
                 call.proceed()
             else:
-                self._handle(call)
+                handle(call)
         except OSError as error:
             call.fail(error.errno)
         except Exception:

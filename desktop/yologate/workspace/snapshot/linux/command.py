@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import ctypes
 import errno
+import functools
 import gc
 import os
 import signal
@@ -62,21 +63,21 @@ class Launcher:
     While that thread lives it is inside the walls, and through it the process could read all our memory.
     """
 
-    def __init__(self, writable: list[Path], readable: list[Path], begin: Callable[[Spawn], Process]) -> None:
+    def __init__(self, writable: list[Path], readable: list[Path]) -> None:
         self.process: Future[Process] = Future()
-        self._writable, self._readable, self._begin = writable, readable, begin
+        self._writable, self._readable = writable, readable
         self._is_over = False
 
-    def _launch(self, spawn: Spawn) -> None:
+    def _launch(self, begin: Callable[[Spawn], Process], spawn: Spawn) -> None:
         try:
             restrict_thread(self._writable, self._readable)
             _drop_capabilities()
-            self.process.set_result(self._begin(spawn))
+            self.process.set_result(begin(spawn))
         except Exception as error:
             self.process.set_exception(error)
 
-    def start(self, spawn: Spawn) -> Process:
-        self._thread = threading.Thread(target=self._launch, args=(spawn,), daemon=True)
+    def start(self, begin: Callable[[Spawn], Process], spawn: Spawn) -> Process:
+        self._thread = threading.Thread(target=self._launch, args=(begin, spawn), daemon=True)
         # The collector would run finalizers on that thread: inside the walls, and with the watcher waiting for its end.
         with _launching:
             was_enabled = gc.isenabled()
@@ -129,8 +130,9 @@ class LinuxCommand(WalledCommand):
                 held.push_async_callback(self._sockets.close)
                 # Names are looked up over TCP, which we can answer.
                 self.environment |= self.gateway.environment(self._sockets.proxy_port) | {"RES_OPTIONS": "use-vc"}
-                self._launcher = Launcher(self._files.writable(), self._reach.readable, self._spawn_first)
-                self._watched = Watched(_PROGRAM, self._launcher.start, self._handle)
+                self._launcher = Launcher(self._files.writable(), self._reach.readable)
+                start = functools.partial(self._launcher.start, self._spawn_first)
+                self._watched = Watched(_PROGRAM, start, self._handle)
                 self.process = await asyncio.wrap_future(self._watched.process)
             except OSError as error:
                 raise UncontainableError(tr("The walls could not be put up: {cause}", cause=error)) from error
@@ -188,8 +190,10 @@ def _try_walls() -> None:
             failures.append(error)
         call.proceed()
 
-    launcher = Launcher([], [Path("/")], lambda spawn: spawn(["/bin/sh", "-c", ": </dev/null"], env={}, group=_GROUP))
-    watched = Watched(compile_filter(READ_RULES), launcher.start, handle)
+    def begin(spawn: Spawn) -> Process:
+        return spawn(["/bin/sh", "-c", ": </dev/null"], env={}, group=_GROUP)
+
+    watched = Watched(compile_filter(READ_RULES), functools.partial(Launcher([], [Path("/")]).start, begin), handle)
     code = watched.exit_code.result()
     watched.finished.result()
     if failures or code:
