@@ -4,15 +4,14 @@ import base64
 import gzip
 import hashlib
 import itertools
-import os
 import socket
 from urllib.parse import urlsplit
 
 import psutil
-import pytest
 
 from tests.support.chat import Chat
 from tests.support.model_server import calls
+from tests.support.programs import lacking
 from tests.support.web_server import Handler, WebServer
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Result
@@ -27,7 +26,7 @@ def need_browser():
     try:
         find_browser()
     except YologateError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+        lacking(str(error))
 
 
 def browsers():

@@ -1,16 +1,14 @@
 """A real X11 desktop of the test's own: window manager, tray, notification server and session bus."""
 
 import os
-import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
+from tests.support.programs import require_programs, until
 
 # Each program, and the Debian package that holds it.
 PROGRAMS = {
@@ -54,28 +52,11 @@ class Window:
     height: int
 
 
-def require_programs(programs=PROGRAMS):
-    """Skips where there can be no test desktop, except in CI, where that is a failure."""
-    missing = [package for program, package in programs.items() if not shutil.which(program)]
-    if missing or sys.platform != "linux":
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop(f"The test desktop needs Linux and these packages: {' '.join(missing or programs.values())}")
-
-
-def until(look, what="", seconds=30, pause=time.sleep):
-    """The first true value of `look()`. Other processes give no signal, so this has to ask again."""
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what or look}"
-        pause(0.02)
-    return found
-
-
 class Desktop:
     """Use it in a `with`. A process given `environment` runs on it."""
 
     def __init__(self, tray=True):
-        require_programs()
+        require_programs(PROGRAMS)
         # A test with Qt in its own process swaps this for a wait that keeps Qt's events flowing.
         self.pause = time.sleep
         self._notifications = []

@@ -1,6 +1,6 @@
 """Real input methods on the test desktop, with the variables that their users have."""
 
-from tests.support.desktop import require_programs, until
+from tests.support.programs import require_programs, until
 
 ENGINES = {"ibus": {"ko": "hangul", "zh": "libpinyin"}, "fcitx": {"ko": "hangul", "zh": "pinyin"}}
 PROGRAMS = {"ibus-daemon": "ibus ibus-hangul ibus-libpinyin", "fcitx5": "fcitx5 fcitx5-hangul fcitx5-pinyin"}

@@ -2,17 +2,12 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
-
-# It names no services to start, so no password prompt can appear: an unlock is dismissed.
-_BUS = """<busconfig><type>session</type><listen>unix:dir={folder}</listen>
-<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>
-</busconfig>"""
+from tests.support.desktop import BUS_CONFIG
+from tests.support.programs import require_programs
 
 
 @contextlib.contextmanager
@@ -28,15 +23,14 @@ def _running(command, folder, **variables):
 
 @contextlib.contextmanager
 def secret_service(monkeypatch):
-    """Gives the default collection, unlocked."""
-    if not (shutil.which("dbus-daemon") and shutil.which("gnome-keyring-daemon")):
-        pytest.skip("needs dbus-daemon and gnome-keyring")
+    """Gives the default collection, unlocked. The bus can start no password prompt, so an unlock is dismissed."""
+    require_programs({"dbus-daemon": "dbus-daemon", "gnome-keyring-daemon": "gnome-keyring"})
     import secretstorage
     from jeepney import MatchRule, message_bus
 
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        Path(folder, "bus.conf").write_text(_BUS.format(folder=folder))
+        Path(folder, "bus.conf").write_text(BUS_CONFIG.format(folder=folder))
         bus = stack.enter_context(
             _running(["dbus-daemon", f"--config-file={folder}/bus.conf", "--print-address"], folder)
         )

@@ -1,7 +1,7 @@
-import pytest
 from PySide6.QtGui import QFontDatabase, QTextLayout
 from PySide6.QtWidgets import QLabel
 
+from tests.support.programs import lacking
 from yologate.host.language import choose_language
 from yologate.ui.theme import apply_theme
 from yologate.ui.translator import CHINESE_FONT, translate_qt
@@ -19,7 +19,7 @@ def font_of(text):
 
 def test_chinese_has_chinese_shapes_on_an_english_system(qapp):
     if not QFontDatabase.hasFamily(CHINESE_FONT):
-        pytest.skip("This needs the package fonts-noto-cjk")
+        lacking("This needs the package fonts-noto-cjk")
     apply_theme(qapp, "light")
     seen = []
     for language in ("en", "zh", "en"):

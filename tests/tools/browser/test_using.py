@@ -7,7 +7,8 @@ import pytest
 
 from tests.support.browser import Visit, browsers, click, fill, opening, step
 from tests.support.chat import prose, write
-from tests.support.desktop import Desktop, until
+from tests.support.desktop import Desktop
+from tests.support.programs import until
 from yologate.host.settings import save_settings
 from yologate.protocol.errors import YologateError
 from yologate.protocol.search import BrowserSignIn, BrowserSignOut, GetBrowser

@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from tests.support.desktop import until
 from tests.support.portal import SHORTCUTS, Portal
+from tests.support.programs import until
 
 KEYS = "Ctrl+Alt+Shift+S"
 
