@@ -27,7 +27,7 @@ class AgentState(Struct, frozen=True):
 class ListAgents(Command[list[AgentState]], frozen=True):
     # A project whose own settings are looked at too.
     folder: str = ""
-    # PATH and the HOME_VARIABLES, where they are not the app's own.
+    # PATH, HOME and the HOME_VARIABLES, where they are not the app's own.
     environment: dict[str, str] = field(default_factory=dict)
 
 

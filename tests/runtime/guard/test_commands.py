@@ -81,7 +81,8 @@ def test_a_yes_that_is_not_used_leaves_it_idle_and_then_lapses(agent, root, monk
 
 
 @on_backend("overlay")
-def test_the_agents_turn_waits_for_a_question_that_running_raised(backend, yolo, root):
+def test_the_agents_turn_waits_for_a_question_that_running_raised(backend, yolo, root, monkeypatch):
+    monkeypatch.setattr(passage, "STREAM_AFTER_SECONDS", 600)
     yolo.types("/yolo task")
     ticket = yolo.calls("Bash", command="bash clean.sh")[1]["command"].split()[3].encode()
     running = yolo.link.send(Redeem(ticket, b"bash clean.sh", yolo.environment))

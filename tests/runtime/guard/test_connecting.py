@@ -52,6 +52,11 @@ def test_connecting_twice_and_disconnecting_leaves_the_files_as_they_were(home, 
     assert contents(home) == before
 
 
+def test_the_home_is_that_of_the_terminal_and_not_of_the_app(home, tmp_path):
+    connect(ConnectAgent("claude", environment={"HOME": str(tmp_path / "other")}))
+    assert ((tmp_path / "other/.claude/settings.json").exists(), contents(home)) == (True, {})
+
+
 def test_a_linked_file_stays_linked_and_private(home):
     write(home, dotfiles__claude="{}", _claude__other="")
     (home / "dotfiles/claude").chmod(0o640)
@@ -68,7 +73,7 @@ def test_a_linked_file_stays_linked_and_private(home):
 def test_a_broken_file_is_named_and_nothing_is_written(home, files):
     write(home, **files)
     before = contents(home)
-    with pytest.raises(YologateError, match=r"\.codex.*cannot be used"):
+    with pytest.raises(YologateError, match=r"\.codex.*cannot be used: .*([Ll]ine 1|wrong kind of value)"):
         connect(ConnectAgent("codex"))
     assert contents(home) == before
 

@@ -13,7 +13,8 @@ from yologate.runtime.door.results import clip
 from yologate.runtime.guard.payload import Payload, remarking
 from yologate.runtime.guard.tools import MAX_CONSENT
 from yologate.runtime.services import Services
-from yologate.runtime.talk import MAX_TITLE, Talk
+from yologate.runtime.talk import Talk
+from yologate.runtime.titles import MAX_TITLE
 
 MAX_SHOWN = 4000
 # Codex's own screen keeps a slash command to itself, so there the bare word stands for it.

@@ -28,7 +28,8 @@ _USER_FILES: dict[AgentName, tuple[str, ...]] = {
 def agent_home(agent: AgentName, environment: Mapping[str, str]) -> Path:
     """Spelt as Codex spells it, which resolves links only in a folder that is given."""
     given = environment.get(HOME_VARIABLES[agent])
-    return Path(os.path.realpath(given)) if given else Path.home() / f".{agent}"
+    home = environment.get("HOME") if os.name == "posix" else None
+    return Path(os.path.realpath(given)) if given else Path(home or Path.home(), f".{agent}")
 
 
 def switched_off_by(settings: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """An agent's settings files: read as users save them, and changed no more than is needed."""
 
 import contextlib
+import json
 import os
 import shutil
 import stat
@@ -22,7 +23,13 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
-        raise YologateError(tr("{path} cannot be used: {cause}", path=path, cause=error)) from error
+        raise YologateError(tr("{path} cannot be used: {cause}", path=path, cause=_cause(error))) from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return tr("Line {line} is not plain JSON, which has no comments or trailing commas.", line=error.lineno)
+    return str(error) if isinstance(error, OSError | ValueError) else tr("A setting in it has the wrong kind of value.")
 
 
 class SavedText:

@@ -20,7 +20,7 @@ def _here() -> tuple[str, dict[str, str]]:
     folder = ""
     with contextlib.suppress(FileNotFoundError):
         folder = os.getcwd()
-    return folder, {name: os.environ.get(name, "") for name in ("PATH", *HOME_VARIABLES.values())}
+    return folder, {name: os.environ.get(name, "") for name in ("PATH", "HOME", *HOME_VARIABLES.values())}
 
 
 @click.command()

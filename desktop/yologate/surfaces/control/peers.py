@@ -6,6 +6,7 @@ import functools
 import os
 import re
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yologate.host.processes import CHILD_MARK
@@ -93,14 +94,25 @@ class Peer:
             await asyncio.to_thread(_outlast, *self._origin)
 
 
+def _children(parent: "psutil.Process") -> list[int]:
+    """psutil would read every process of the computer, which takes a good part of a hook's time."""
+    import psutil
+
+    with contextlib.suppress(OSError):
+        if lists := list(Path(f"/proc/{parent.pid}/task").glob("*/children")):
+            return [int(pid) for file in lists for pid in file.read_bytes().split()]
+    with contextlib.suppress(psutil.Error):
+        return [child.pid for child in parent.children()]
+    return []
+
+
 def _outlast(agent: "psutil.Process", began: float) -> None:
     import psutil
 
-    deadline, children = time.monotonic() + OUTLAST_SECONDS, []
-    with contextlib.suppress(psutil.Error):
-        children = agent.children()
-    for child in children:
+    deadline = time.monotonic() + OUTLAST_SECONDS
+    for pid in _children(agent):
         with contextlib.suppress(psutil.Error):
+            child = psutil.Process(pid)
             is_alongside = -_BEFORE_SECONDS <= child.create_time() - began <= _AFTER_SECONDS
             # A hook is given the call as its input.
             is_hook = is_alongside and os.path.realpath(f"/proc/{child.pid}/fd/0") != os.devnull
