@@ -23,10 +23,14 @@ def _plain_name(name: str) -> tuple[str, str]:
     return path.stem[:MAX_STEM], path.suffix[:MAX_SUFFIX]
 
 
+def check_size(name: str, size: int) -> None:
+    if size > MAX_ATTACHMENT:
+        raise YologateError(tr("{name} is larger than {limit} MB.", name=name, limit=MAX_ATTACHMENT // 10**6))
+
+
 def save_received(workspace: str, name: str, data: bytes) -> str:
     """Never replaces a file."""
-    if len(data) > MAX_ATTACHMENT:
-        raise YologateError(tr("{name} is larger than {limit} MB.", name=name, limit=MAX_ATTACHMENT // 10**6))
+    check_size(name, len(data))
     folder = checked_folder(workspace) / FOLDER
     # The assistant can make links, and must not choose where the owner's file lands.
     if folder.is_symlink():

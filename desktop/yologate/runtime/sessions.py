@@ -20,6 +20,12 @@ _ID = re.compile(r"\S(?:.{0,198}\S)?")
 MAX_RECENT = 64
 
 
+def workspace_or_default(folder: str | None) -> str:
+    if folder is None:
+        default_workspace().mkdir(exist_ok=True)
+    return str(checked_folder(folder or default_workspace()))
+
+
 class Sessions:
     def __init__(self, services: Services) -> None:
         self._services = services
@@ -45,9 +51,7 @@ class Sessions:
         """A new conversation, in safe mode."""
         if not _ID.fullmatch(id) or not id.isprintable():
             raise YologateError(tr("A conversation's id is 1 to 200 printable characters, with no space at its ends."))
-        if folder is None:
-            default_workspace().mkdir(exist_ok=True)
-        workspace = str(checked_folder(folder or default_workspace()))
+        workspace = workspace_or_default(folder)
         self._services.store.conversations.add(id, workspace, title, transient)
         self._services.hub.relist(id)
         return self._services.conversation(id)

@@ -7,18 +7,16 @@ from typing import Literal
 
 from yologate.gate.consent.reader import Consent, read_consent
 from yologate.gate.fetches import urls_in
-from yologate.host.display import one_line
 from yologate.host.language import tr
-from yologate.host.masking import without_keys
 from yologate.protocol.commands import Answer, Say, Undo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Error, Notice, Reply, Said
 from yologate.protocol.settings import CHANNEL_NAMES
 from yologate.runtime.services import Services
+from yologate.runtime.titles import title_from
 from yologate.runtime.undoing import undo
 
 MAX_MESSAGE = 2_000_000
-MAX_TITLE = 60
 MAX_FILES = 100
 # Messages and commands that wait behind one conversation's work, and conversations that work at once.
 MAX_WAITING = 100
@@ -43,6 +41,11 @@ def _help() -> str:
             tr("!command: run a shell command through the gate"),
         ]
     )
+
+
+def is_qualified_yes(text: str) -> bool:
+    """“only 1 2” or “remember”, which mean something only while a request is waiting."""
+    return bool(_ONLY.fullmatch(text)) or text.lower() == "remember"
 
 
 class Talk:
@@ -122,10 +125,8 @@ class Talk:
     def _take_as_work(self, text: str) -> None:
         self._check_room()
         store = self._services.store
-        # A key that is cut short is no longer known for one.
-        first_line = without_keys(text[: 10 * MAX_TITLE].partition("\n")[0])[: 2 * MAX_TITLE].rstrip()
         with store.transaction():
-            store.conversations.touch(self._id, one_line(first_line, MAX_TITLE))
+            store.conversations.touch(self._id, title_from(text))
             store.facts(self._id).add("url", urls_in(text))
         self._services.hub.relist(self._id)
 
@@ -161,8 +162,7 @@ class Talk:
         pending = waiting if shown is None else [ask for ask in requests.pending() if ask.id in shown]
         if consent.label == "grant" and _FOR_AN_AGENT.match(text):
             consent = Consent(offer="yolo")
-        partly = _ONLY.fullmatch(text) or text.lower() == "remember"
-        if partly and (pending or waiting):
+        if is_qualified_yes(text) and (pending or waiting):
             consent = Consent("approve")
         if consent.problem:
             raise YologateError(consent.problem)

@@ -24,7 +24,8 @@ from yologate.runtime.execution import execute
 from yologate.runtime.export import export
 from yologate.runtime.recovery import report_crash
 from yologate.runtime.services import Services
-from yologate.runtime.talk import MAX_TITLE, Talk
+from yologate.runtime.talk import Talk
+from yologate.runtime.titles import MAX_TITLE
 from yologate.runtime.undoing import undo
 from yologate.tools.catalogue import TOOLS
 

@@ -1,1 +1,1 @@
-"""SQLite: conversations, messages, calls and the log."""
+"""SQLite: conversations, their history and the log, and a module for each other thing that is kept."""

@@ -96,12 +96,8 @@ class ChannelStore:
         self._run("UPDATE channel_inbox SET body = NULL WHERE channel = ? AND id = ?", self._channel, id)
 
     def add_parcel(self, chat: str, body: str) -> int:
-        with self._database.transaction():
-            self._run(
-                "INSERT INTO channel_outbox (channel, chat, key, body) VALUES (?, ?, ?, ?)",
-                *(self._channel, chat, secrets.token_hex(12), body),
-            )
-            return int(self._run("SELECT last_insert_rowid()")[0][0])
+        statement = "INSERT INTO channel_outbox (channel, chat, key, body) VALUES (?, ?, ?, ?)"
+        return self._database.insert(statement, self._channel, chat, secrets.token_hex(12), body)
 
     def chats_with_parcels(self) -> list[str]:
         return [it for (it,) in self._run("SELECT DISTINCT chat FROM channel_outbox WHERE channel = ?", self._channel)]

@@ -76,6 +76,9 @@ class Conversations:
         is_all_safe = self._is_all_safe
         return [_conversation(row, is_all_safe) for row in rows]
 
+    def workspaces(self) -> list[str]:
+        return [folder for (folder,) in self._run("SELECT DISTINCT workspace FROM conversations")]
+
     def touch(self, id: str, first_title: str = "") -> None:
         self._run(
             "UPDATE conversations SET updated = ?, title = CASE title WHEN '' THEN ? ELSE title END WHERE id = ?",

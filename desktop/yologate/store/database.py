@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
+
 from yologate.host.damage import is_damage
 from yologate.host.folders import RESOURCES, data_folder, make_private
 from yologate.host.language import tr
@@ -15,6 +17,9 @@ from yologate.protocol.errors import YologateError
 
 # resources/schema/N takes the file from the version before N. A released folder never changes.
 VERSION = 2
+
+# Above the id of every row.
+NEWEST = 2**63 - 1
 
 T = TypeVar("T")
 
@@ -26,6 +31,10 @@ def database_file() -> Path:
 def damage_mark() -> Path:
     """Left by whoever finds the file damaged, for the next start."""
     return data_folder() / "damage-found"
+
+
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 class Database:

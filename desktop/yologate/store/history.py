@@ -6,17 +6,12 @@ import msgspec
 
 from yologate.protocol.events import Event
 from yologate.protocol.model import Message
-from yologate.store.database import Database
+from yologate.store.database import NEWEST, Database, as_json
 
 _ROWS_AT_ONCE = 200
-_NEWEST = 2**63 - 1
 
 _read_message = msgspec.json.Decoder(Message).decode
 _read_event = msgspec.json.Decoder(Event).decode
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
 
 
 class History:
@@ -25,11 +20,11 @@ class History:
         self._run = database.run
 
     def add_message(self, conversation: str, message: Message) -> None:
-        self._run("INSERT INTO messages (conversation, body) VALUES (?, ?)", conversation, _json(message))
+        self._run("INSERT INTO messages (conversation, body) VALUES (?, ?)", conversation, as_json(message))
 
     def post(self, conversation: str, text: str) -> None:
         """Keeps text for the model's next step, since nothing may come between a call and its result."""
-        self._run("INSERT INTO inbox (conversation, body) VALUES (?, ?)", conversation, _json(Message("user", text)))
+        self._run("INSERT INTO inbox (conversation, body) VALUES (?, ?)", conversation, as_json(Message("user", text)))
 
     def admit_posted(self, conversation: str) -> None:
         with self._database.transaction():
@@ -42,7 +37,7 @@ class History:
 
     def newest_messages(self, conversation: str, since: int = 0) -> Iterator[tuple[int, Message]]:
         """Each with its id, newest first, read only as far as they are asked for."""
-        before = _NEWEST
+        before = NEWEST
         while rows := self._run(
             "SELECT id, body FROM messages WHERE conversation = ? AND id >= ? AND id < ? ORDER BY id DESC LIMIT ?",
             *(conversation, since, before, _ROWS_AT_ONCE),
@@ -53,17 +48,17 @@ class History:
     def add_event(self, event: Event) -> Event:
         """Returns it with its `seq`."""
         query = "INSERT INTO events (conversation, body) VALUES (?, ?)"
-        return msgspec.structs.replace(event, seq=self._database.insert(query, event.conversation, _json(event)))
+        return msgspec.structs.replace(event, seq=self._database.insert(query, event.conversation, as_json(event)))
 
     def replace_event(self, event: Event) -> None:
         query = "UPDATE events SET body = ? WHERE conversation = ? AND seq = ?"
-        self._run(query, _json(event), event.conversation, event.seq)
+        self._run(query, as_json(event), event.conversation, event.seq)
 
     def events(self, conversation: str, before: int | None, limit: int) -> list[Event]:
         """The last `limit` before that `seq`, oldest first."""
         rows = self._run(
             "SELECT seq, body FROM events WHERE conversation = ? AND seq < ? ORDER BY seq DESC LIMIT ?",
-            *(conversation, _NEWEST if before is None else before, limit),
+            *(conversation, NEWEST if before is None else before, limit),
         )
         decoded = self._database.decoded
         return [msgspec.structs.replace(decoded(_read_event, body), seq=seq) for seq, body in reversed(rows)]

@@ -1,16 +1,8 @@
 """Stores conversations that come from another program, and remembers what has come."""
 
-from collections.abc import Sequence
-
-import msgspec
-
 from yologate.protocol.events import Event
 from yologate.protocol.model import Message
-from yologate.store.database import Database
-
-
-def _json(values: Sequence[object]) -> str:
-    return msgspec.json.encode(values).decode()
+from yologate.store.database import Database, as_json
 
 
 class Imports:
@@ -40,5 +32,5 @@ class Imports:
             (f"{table} (conversation, body)", messages),
             ("events (conversation, body)", events),
         ):
-            self._run(f"INSERT INTO {into} SELECT ?, value FROM json_each(?)", conversation, _json(values))
+            self._run(f"INSERT INTO {into} SELECT ?, value FROM json_each(?)", conversation, as_json(values))
         self._run("UPDATE conversations SET updated = max(updated, ?) WHERE id = ?", updated, conversation)

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from yologate.host.display import one_line
-from yologate.host.folders import default_workspace
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Event, Reply, Said
@@ -15,10 +14,11 @@ from yologate.protocol.imports import ImportCligate, Imported
 from yologate.protocol.model import Message
 from yologate.runtime.cligate.files import Entry, Reader, Transcript, digest
 from yologate.runtime.door.results import clip
-from yologate.runtime.talk import MAX_MESSAGE, MAX_TITLE
+from yologate.runtime.sessions import workspace_or_default
+from yologate.runtime.talk import MAX_MESSAGE
+from yologate.runtime.titles import MAX_TITLE
 from yologate.store.imports import Imports
 from yologate.store.store import Store
-from yologate.workspace.place import checked_folder
 
 # The app waits for the database while a transaction lasts.
 ROWS_AT_ONCE = 200
@@ -38,9 +38,7 @@ class Importer:
     def run(self, command: ImportCligate) -> Imported:
         reader = Reader(Path(command.folder), self._stopped)
         reader.read()
-        if command.workspace is None:
-            default_workspace().mkdir(exist_ok=True)
-        steps = self._steps(reader, str(checked_folder(command.workspace or default_workspace())))
+        steps = self._steps(reader, workspace_or_default(command.workspace))
         rows = ROWS_AT_ONCE
         while rows >= ROWS_AT_ONCE:
             # Python's locks are not fair: without a pause, this thread would take the database again at once.

@@ -14,7 +14,7 @@ from yologate.protocol.events import Changed, Error, Event, Idle, Notice, Remove
 from yologate.protocol.part import Handlers
 from yologate.protocol.schedules import SaveSchedule, Schedule
 from yologate.runtime.services import Services
-from yologate.runtime.talk import MAX_TITLE
+from yologate.runtime.titles import MAX_TITLE, title_from
 from yologate.store.schedules import Entry, Schedules
 from yologate.tools.schedules import Timetable, check_task
 
@@ -107,7 +107,7 @@ class Scheduler(Timetable):
         if is_new or (when, zone) != (entry.words, entry.zone):
             timing = read_timing(when, datetime.fromtimestamp(now, zone_named(zone)))
             entry = entry._replace(words=when, zone=zone, timing=to_text(timing), served=now)
-        title = one_line(wanted.title.strip() or task.partition("\n")[0], MAX_TITLE)
+        title = one_line(wanted.title.strip(), MAX_TITLE) or title_from(task)
         if is_new:
             self._services.sessions.add(entry.conversation, wanted.workspace, title)
         else:

@@ -9,7 +9,7 @@ from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.settings import ChannelName
 from yologate.runtime.services import Services
-from yologate.runtime.talk import MAX_TITLE
+from yologate.runtime.titles import MAX_TITLE
 from yologate.store.channels import ChannelStore, Chat
 from yologate.surfaces.channels.guides import guide
 
