@@ -38,7 +38,11 @@ def main() -> None:
             sys.exit(App().run_tray(hidden=bool(sys.argv[1:])))
         from yologate.surfaces.cli.main import run
 
-        run(App())
+        try:
+            run(App())
+        finally:
+            # Or leaving would look through all that was imported, twice.
+            gc.freeze()
 
 
 if __name__ == "__main__":

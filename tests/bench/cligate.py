@@ -18,20 +18,22 @@ from pathlib import Path
 from tests.bench.added_time import make_project, milliseconds
 from tests.bench.contenders import BareTray, CliGate, Model, Yologate
 from tests.bench.desktop import measure_reactions
+from tests.bench.floors import empty_sandbox, sdk_import, sdk_step
 from tests.bench.table import Table
 from tests.bench.world import leave_the_network
 from tests.support.desktop import Desktop
 from tests.support.model_server import calls
-from yologate.host.folders import RESOURCES
 from yologate.protocol.preparing import Prepare
 
 PARTS = ("launch", "idle", "steps", "history", "reactions", "stalls")
 LARGE = 10_000
 STALL_MS = 50
-LAUNCHES = 7
+# What the runtime, the store and the hotkey cannot do without.
+LIBRARIES = ("asyncio", "sqlite3", "msgspec", "Xlib.display")
+LAUNCHES = 9
 STEPS_A_TURN, TURNS = 10, 4
 # Timers that run once, after a launch or after work, have run by then.
-SETTLING_SECONDS, IDLE_SECONDS = 12, 10
+SETTLING_SECONDS, IDLE_SECONDS = 6, 10
 
 
 def typical(action, *arguments):
@@ -43,9 +45,11 @@ def typical(action, *arguments):
     return statistics.median(times)
 
 
-def sdk_import():
-    code = "import time; start = time.perf_counter(); import openai; print(time.perf_counter() - start)"
-    return 1000 * min(float(subprocess.check_output([sys.executable, "-c", code], env={})) for _ in range(2))
+def settled_memory(program):
+    """By itself, since two programs with Qt would share its pages."""
+    with program.running():
+        time.sleep(1.5)
+        return program.memory()
 
 
 class Contest:
@@ -60,8 +64,8 @@ class Contest:
     def _yologate(self, **options):
         return Yologate(next(self._homes), self._desktop, self._model, **options)
 
-    def _bare_tray(self):
-        return BareTray(next(self._homes), self._desktop, RESOURCES / "icons" / "safe.svg")
+    def _bare_tray(self, libraries=()):
+        return BareTray(next(self._homes), self._desktop, libraries)
 
     def launch(self):
         programs = [*self._pair(), self._bare_tray()]
@@ -78,13 +82,15 @@ class Contest:
         self.table.half("the same, with the window on its way", "ms", windowed, theirs, floor)
 
     def idle(self):
-        # By itself, since two programs with Qt would share its pages.
-        with (bare := self._bare_tray()).running():
-            time.sleep(1)
-            floor = bare.memory()
+        floor, with_libraries = map(settled_memory, (self._bare_tray(), self._bare_tray(LIBRARIES)))
         ours, theirs = self._pair()
+        ours.connects = False
         with ours.running(), theirs.running():
             self._at_rest("when ready", (ours, theirs), floor)
+        with_window = settled_memory(self._yologate(options=()))
+        for index, kind in enumerate(("RSS", "PSS")):
+            self.table.row(f"a tray icon with {', '.join(LIBRARIES)}, {kind}", "MiB", None, floor=with_libraries[index])
+            self.table.row(f"memory with the window open, {kind}", "MiB", with_window[index])
 
     def _at_rest(self, when, pair, floor=None):
         time.sleep(SETTLING_SECONDS)
@@ -116,7 +122,8 @@ class Contest:
                 # The first turn of each warms up.
                 rounds = [[self._step_times(program, kind) for program in pair] for _ in range(TURNS + 1)][1:]
                 medians = [statistics.median(itertools.chain(*times)) for times in zip(*rounds, strict=True)]
-                self.table.half(f"own time for a {kind} step", "ms", *medians)
+                self.table.half(f"own time for a {kind} step", "ms", *medians, sdk_step(self._model))
+            self.table.row("bubblewrap alone, with an empty command", "ms", None, floor=empty_sandbox())
             self._at_rest("after a conversation", pair)
 
     def _step_times(self, program, kind):

@@ -19,6 +19,7 @@ from Xlib import XK, X
 
 from tests.support.chat import Chat
 from tests.support.model_server import ScriptedModel, says, sends
+from yologate.host.folders import RESOURCES
 from yologate.protocol.commands import GetOverview
 from yologate.protocol.events import Error, Said, WentSafe
 from yologate.protocol.model import Message
@@ -132,7 +133,7 @@ class Program:
                 for each in self._family():
                     with contextlib.suppress(psutil.NoSuchProcess):
                         each.terminate()
-                process.wait()
+                process.wait(GIVE_UP_SECONDS)
 
     def _family(self):
         return [self.process, *self.process.children(recursive=True)]
@@ -167,8 +168,9 @@ class TrayProgram(Program):
 
 
 class BareTray(TrayProgram):
-    def __init__(self, home, desktop, icon):
-        super().__init__([sys.executable, "-c", BARE_TRAY, str(icon)], home, desktop)
+    def __init__(self, home, desktop, libraries=()):
+        code = "".join(f"import {name}\n" for name in libraries) + BARE_TRAY
+        super().__init__([sys.executable, "-c", code, str(RESOURCES / "icons" / "safe.svg")], home, desktop)
 
 
 class Yologate(TrayProgram):
@@ -178,17 +180,20 @@ class Yologate(TrayProgram):
         self._data = str(home / "yologate")
         variables = {"YOLOGATE_HOME": self._data, "YOLOGATE_BASE_URL": model.url, "YOLOGATE_MODEL": "scripted"}
         super().__init__([sys.executable, "-m", "yologate", *options], home, desktop, **variables)
-        self.tries_hotkey = False
+        self.tries_hotkey, self.connects = False, True
 
     def _wait_until_ready(self):
         os.environ["YOLOGATE_HOME"] = self._data
         super()._wait_until_ready()
+        if not self.connects:
+            return
         self.link = self._stack.enter_context(contextlib.closing(SocketLink(soon(dial))))
         self._chats, self._went_safe = {}, queue.Queue()
-        self.link.watch(lambda event: isinstance(event, WentSafe) and self._went_safe.put(event), None)
+        self.link.watch(lambda event: isinstance(event, WentSafe) and self._went_safe.put(event), "")
         self.link.send(GetOverview()).result()
-        while self.tries_hotkey and not self.press_hotkey(0.005):
-            pass
+        # Ever more seldom, so that presses do not pile up on a busy machine.
+        if self.tries_hotkey and not any(self.press_hotkey(0.005 * 1.5**number) for number in range(22)):
+            raise SystemExit("The hotkey does not work.")
 
     def press_hotkey(self, seconds=GIVE_UP_SECONDS):
         """Returns once the app says that everything is safe, which it does after it has stored that."""

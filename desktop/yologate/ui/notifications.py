@@ -1,6 +1,5 @@
 """Desktop notifications. A click on one opens something, and never allows anything."""
 
-import html
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -37,6 +36,8 @@ class Notifier(QObject):
         self._shown: dict[int, Note] = {}
 
     def show(self, note: Note) -> None:
+        import html
+
         note = note._replace(title=one_line(note.title, 120), text=one_line(note.text, 400))
         self.withdraw(note.topic)
         picture = (RESOURCES / "icons" / f"{note.state}.svg").as_uri()
