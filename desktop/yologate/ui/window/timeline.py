@@ -47,7 +47,7 @@ class TimelineView(RowList):
 
     def _hear(self, event: events.Event) -> None:
         landed = isinstance(event, events.Result) and event.step is not None
-        if landed or isinstance(event, (events.Undone, events.Reset)):
+        if landed or event == events.Changed("steps") or isinstance(event, (events.Undone, events.Reset)):
             self.start_if_shown(self._later)
 
     def _load(self) -> None:
