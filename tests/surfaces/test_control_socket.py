@@ -8,6 +8,7 @@ from yologate.host.folders import data_folder
 from yologate.protocol.commands import ListConversations, Open
 from yologate.protocol.errors import YologateError
 from yologate.surfaces.control import address
+from yologate.surfaces.control.server import MAX_WATCHES
 
 
 @pytest.mark.parametrize("unix", [True, False], ids=["socket", "port as on Windows"])
@@ -29,7 +30,10 @@ def test_the_port_answers_nothing_without_its_token(monkeypatch):
             assert stranger.recv(100) == b""
 
 
-@pytest.mark.parametrize("data", [b"nonsense\n", b"[" * 100_000 + b"\n", b"\xff\n"])
+WATCHES = b"".join(b'{"frame": "watch", "id": %d, "conversation": "a"}\n' % id for id in range(MAX_WATCHES + 1))
+
+
+@pytest.mark.parametrize("data", [b"nonsense\n", b"[" * 100_000 + b"\n", b"\xff\n", WATCHES], ids=len)
 def test_a_bad_line_ends_only_that_connection(data):
     with contextlib.closing(Connection()) as host, address.dial() as client:
         client.sendall(data)

@@ -18,6 +18,7 @@ from yologate.surfaces.control.peers import Agents, Peer
 
 # A client that lets this much pile up has stopped reading.
 MAX_BACKLOG_BYTES = 256_000_000
+MAX_WATCHES = 1000
 
 
 def _only_tightens(command: commands.Command[Any]) -> bool:
@@ -49,6 +50,8 @@ class _Client:
         match frame:
             case wire.Request():
                 self._start(frame)
+            case wire.Watch() if len(self._watches) >= MAX_WATCHES:
+                raise ValueError("Too many watches")
             case wire.Watch() if not self._peer.only_tightens and frame.id not in self._watches:
                 self._watches[frame.id] = self._runtime.watch(lambda it: self._relay(frame.id, it), frame.conversation)
             case wire.Unwatch() if frame.id in self._watches:
@@ -120,6 +123,8 @@ class ControlServer:
             client.write(wire.Hello())
             while (data := await reader.readline()) and not self._is_closed:
                 client.take(msgspec.json.decode(data, type=wire.ClientFrame))
+                # A flood of lines must not keep the loop from the other surfaces.
+                await asyncio.sleep(0)
         except (OSError, ValueError, RecursionError, msgspec.MsgspecError):
             pass
         finally:
