@@ -47,7 +47,8 @@ class TimelineView(RowList):
 
     def _hear(self, event: events.Event) -> None:
         landed = isinstance(event, events.Result) and event.step is not None
-        if landed or event == events.Changed("steps") or isinstance(event, (events.Undone, events.Reset)):
+        landed |= isinstance(event, events.Changed) and event.topic == "steps"
+        if landed or isinstance(event, (events.Undone, events.Reset)):
             self.start_if_shown(self._later)
 
     def _load(self) -> None:
