@@ -8,8 +8,8 @@ from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.reach import MAX_ATTACHMENT
+from yologate.tools.outgoing import holds_secret
 from yologate.tools.tool import Action, Outcome, Scene, Tool
-from yologate.tools.web import holds_secret
 
 MAX_FILES = 10
 

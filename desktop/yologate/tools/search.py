@@ -19,8 +19,9 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.part import Handlers, Part
 from yologate.protocol.search import TrySearch, UseSearch
 from yologate.protocol.settings import SearchSettings, Settings
+from yologate.tools.outgoing import holds_secret, host_of
 from yologate.tools.tool import Action, Outcome, Scene, Tool
-from yologate.tools.web import holds_secret, host_of, load_http
+from yologate.tools.web import load_http
 
 if TYPE_CHECKING:
     from yologate.tools.http import Response

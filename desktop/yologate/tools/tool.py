@@ -41,6 +41,15 @@ class Action:
     # Called when the call ends with this as its plan, whether or not it ran: time to abort what it holds.
     discard: Callable[[], None] = field(default=lambda: None)
 
+    @classmethod
+    def refused(cls, effect: Effect) -> "Action":
+        """For an effect that no yes lets through."""
+
+        async def never() -> Outcome:
+            raise AssertionError("The door runs nothing that is refused.")
+
+        return cls(never, [effect])
+
 
 @dataclass(frozen=True)
 class FileChanges:

@@ -1,12 +1,10 @@
-"""Tools that use HTTP: a plain fetch, and a form. The browser judges an address in the same way."""
+"""Tools that use HTTP: a plain fetch, and a form."""
 
 import asyncio
 import contextlib
 import dataclasses
 import importlib
-import os
 import re
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from urllib.parse import unquote, urlsplit
 
@@ -18,10 +16,9 @@ from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.part import Part
 from yologate.tools.documents.reading import html_text, is_document, read_document
+from yologate.tools.outgoing import doubt_about, giver, host_of, is_own, own_port_refusal
 from yologate.tools.text import BOM, decode
 from yologate.tools.tool import Action, Outcome, Scene, Tool
-from yologate.workspace.network.destination import DEFAULT_PORTS, is_loopback
-from yologate.workspace.redaction import Redactor
 
 if TYPE_CHECKING:
     from aiohttp import CookieJar
@@ -46,53 +43,6 @@ _HTML = ("text/html", "application/xhtml+xml")
 
 Scalar = str | bool | int | float
 PageNumber = Annotated[int, Meta(ge=1)]
-
-
-def host_of(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        # Parsers disagree about these characters, and the host that is judged must be the one that is reached.
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not set(url) & set("\\\t\r\n"):
-            return parts.hostname
-    except ValueError:
-        pass
-    raise YologateError(tr("{url} is not an http or https address.", url=url))
-
-
-def holds_secret(scene: Scene, text: str) -> bool:
-    redactor = Redactor.of(scene.workspace, os.environ)
-    return any(redactor.redact(form) != form for form in (text, unquote(text)))
-
-
-def is_own(scene: Scene, url: str) -> bool:
-    """By its usual spellings. Any other is found when it is connected to."""
-    host, parts = host_of(url), urlsplit(url)
-    return is_loopback(host.removesuffix(".")) and (parts.port or DEFAULT_PORTS[parts.scheme]) in scene.app.own_ports
-
-
-def refusal(url: str) -> Action:
-    async def never() -> Outcome:
-        raise AssertionError
-
-    return Action(never, [Effect("tamper", url, tr("This is Yologate's own port."))])
-
-
-def doubt_about(scene: Scene, url: str) -> str:
-    """Why a GET of an address that the model chose needs a yes, or nothing."""
-    if not is_loopback(host_of(url)) and holds_secret(scene, url):
-        return tr("This address holds a secret.")
-    return "" if scene.fetches.is_plain(url) else tr("This address could carry data out, or is not a public one.")
-
-
-def giver(asked: str) -> Callable[[str], bool]:
-    """The assistant may run a loopback server itself, and any server may echo what it was asked for."""
-    parts = urlsplit(asked)
-    echoed = unquote(parts.path + parts.query + parts.fragment).lower()
-
-    def gives(url: str) -> bool:
-        return not is_loopback(parts.hostname or "") and (urlsplit(url).hostname or "") not in echoed
-
-    return gives
 
 
 def one_page(text: str, page: int, room: int, tool: str) -> str:
@@ -172,7 +122,7 @@ class Fetch(Tool, frozen=True):
             try:
                 response = await request("GET", url, reach, cookies=_cookies(scene))
             except OwnPortError:
-                return refusal(url)
+                return own_port_refusal(url)
             except PrivateAddressError:
                 return self._get(scene, url, redirects, tr("It leads into a private network."))
             if not (location := response.location):
@@ -183,7 +133,7 @@ class Fetch(Tool, frozen=True):
             return self._get(scene, location, redirects - 1, further)
 
         if is_own(scene, url):
-            return refusal(url)
+            return own_port_refusal(url)
         return Action(get, [Effect("fetch", host_of(url), doubt, text=url)] if doubt else [])
 
     async def _read(self, url: str, response: "Response", room: int) -> Outcome:
@@ -224,7 +174,7 @@ class SubmitForm(Tool, frozen=True):
 
     def propose(self, scene: Scene) -> Action:
         if is_own(scene, self.url):
-            return refusal(self.url)
+            return own_port_refusal(self.url)
         fields = tuple(
             (name, str(value).lower() if isinstance(value, bool) else str(value))
             for name, values in self.fields.items()
@@ -239,7 +189,7 @@ class SubmitForm(Tool, frozen=True):
             try:
                 response = await request(self.method.upper(), self.url, reach, fields, cookies=_cookies(scene))
             except OwnPortError:
-                return refusal(self.url)
+                return own_port_refusal(self.url)
             # Never followed: a 307 would send the fields to an address that the user was not shown.
             text = f"It redirects to {response.location}" if response.location else await self._answer(response)
             return Outcome(

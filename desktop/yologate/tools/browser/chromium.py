@@ -12,6 +12,7 @@ from playwright.async_api import Browser, Playwright, async_playwright
 from yologate.host.folders import make_private
 from yologate.host.language import tr
 from yologate.host.processes import child_environment
+from yologate.host.session import DESKTOP_VARIABLES
 from yologate.host.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.tools.browser.profile import browser_folder
@@ -36,7 +37,6 @@ _QUIET = (
     # It would ask Google about every form, by the tabs' own way out. Chromium never connects to port 1.
     f"--autofill-server-url={NOWHERE}:1",
 )
-_DESKTOP = ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
 
 
 def downloads_folder() -> Path:
@@ -45,7 +45,7 @@ def downloads_folder() -> Path:
 
 def _without_desktop(environment: Mapping[str, str]) -> dict[str, str]:
     """So that a page can neither reach the clipboard nor have another application opened, as by a mailto address."""
-    kept = {name: value for name, value in environment.items() if name not in _DESKTOP}
+    kept = {name: value for name, value in environment.items() if name not in DESKTOP_VARIABLES}
     if sys.platform != "linux":
         return kept
     folder = make_private(browser_folder() / "openers")

@@ -22,8 +22,9 @@ from yologate.tools.browser.moves import Moves
 from yologate.tools.browser.outline import outline
 from yologate.tools.browser.part import Order
 from yologate.tools.browser.tabs import PAGE_SECONDS, Tabs
+from yologate.tools.outgoing import giver
 from yologate.tools.tool import Action, Outcome
-from yologate.tools.web import giver, one_page
+from yologate.tools.web import one_page
 
 # Between two questions. The time that the user takes does not count.
 STEP_SECONDS = 90

@@ -7,9 +7,10 @@ from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.tools.browser.part import Browsing, Order
+from yologate.tools.outgoing import doubt_about, holds_secret, host_of, is_own, own_port_refusal
 from yologate.tools.text import read_bytes
 from yologate.tools.tool import Action, FileChanges, Outcome, Scene, Tool
-from yologate.tools.web import PageNumber, doubt_about, holds_secret, host_of, is_own, refusal
+from yologate.tools.web import PageNumber
 from yologate.tools.writing import rewrite, writable
 
 MAX_TYPED = 100_000
@@ -35,7 +36,7 @@ class BrowserOpen(Tool, frozen=True):
 
     def propose(self, scene: Scene) -> Action:
         if is_own(scene, self.url):
-            return refusal(self.url)
+            return own_port_refusal(self.url)
         doubt = doubt_about(scene, self.url)
         private = bool(doubt) or scene.fetches.is_given(self.url)
         order = Order(lambda moves: moves.open(self.url, private), "looking", self.ask, "text", opens=True)

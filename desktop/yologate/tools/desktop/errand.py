@@ -29,10 +29,6 @@ class RefusedError(Exception):
         self.effect = effect
 
 
-async def _never() -> Outcome:
-    raise AssertionError("The door runs nothing that is refused.")
-
-
 def _require_switched_on() -> None:
     if not load_settings().desktop_control:
         raise YologateError(tr("Desktop control is off. The user can switch it on in Yologate's settings."))
@@ -80,7 +76,7 @@ class Errand:
             with contextlib.closing(open_screen()) as screen:
                 return work(screen)
         except RefusedError as error:
-            return Action(_never, [error.effect])
+            return Action.refused(error.effect)
         finally:
             self._desk.hands.release()
 
@@ -94,7 +90,7 @@ class Errand:
         with contextlib.closing(open_screen()) as screen:
             window = _find(screen.windows(), name)
         if refusal := self.judge.refusal(window, self.own):
-            return Action(_never, [refusal])
+            return Action.refused(refusal)
 
         def allowed(screen: Screen) -> Outcome | Action:
             self.task.allowed[window.owner] = self._presses

@@ -1,7 +1,6 @@
 """What each platform provides. A screen lasts for one piece of work, on one thread, and decides nothing."""
 
 import itertools
-import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from yologate.host.combinations import Combination
 from yologate.host.language import tr
+from yologate.host.session import is_wayland
 from yologate.protocol.controls import Box, Control, Point, Window
 from yologate.protocol.errors import YologateError
 
@@ -86,7 +86,7 @@ def open_screen() -> Screen:
         from yologate.tools.desktop.macos import MacScreen
 
         return MacScreen()
-    if os.environ.get("WAYLAND_DISPLAY") or os.environ.get("XDG_SESSION_TYPE") == "wayland":
+    if is_wayland():
         raise YologateError(
             tr("Wayland does not let one application see or operate another. For desktop control, log in with X11.")
         )

@@ -9,8 +9,8 @@ from msgspec import Meta
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
+from yologate.tools.outgoing import holds_secret
 from yologate.tools.tool import Action, Outcome, Scene, Tool
-from yologate.tools.web import holds_secret
 
 if TYPE_CHECKING:
     from yologate.tools.desktop.errand import Errand
