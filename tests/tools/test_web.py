@@ -100,6 +100,11 @@ def test_a_name_that_leads_to_a_private_address_is_never_connected_to():
         http.Reach(private=False).socket((socket.AF_INET, socket.SOCK_STREAM, 0, "", ("10.0.0.1", 80)))
 
 
+def test_the_address_that_a_vpn_client_hands_out_for_a_public_name_is_not_private():
+    with http.Reach(private=False).socket((socket.AF_INET, socket.SOCK_STREAM, 0, "", ("198.18.0.5", 80))) as made:
+        assert made.family == socket.AF_INET
+
+
 def test_a_fetch_follows_a_redirect_and_a_form_does_not(chat, model, site, monkeypatch):
     serve = Handler.serve
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import ipaddress
 import socket
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -61,8 +60,7 @@ class Reach:
         """Looks at the very address that is connected to, so a name cannot change its answer in between."""
         family, kind, protocol, _, (host, port, *_) = address_info
         self.refuse_own_port(host, port)
-        address = ipaddress.ip_address(host)
-        if not (self.private or address.is_global or address.is_loopback):
+        if not self.private and is_private(host) and not is_loopback(host):
             raise PrivateAddressError
         return socket.socket(family, kind, protocol)
 
