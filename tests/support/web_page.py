@@ -1,14 +1,13 @@
 """The web chat in real Chromium, driven as a user drives it."""
 
 import contextlib
-import os
 import shutil
 from urllib.parse import quote
 
-import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.chat import WAIT_SECONDS
+from tests.support.programs import lacking
 from yologate.protocol.commands import Reside
 from yologate.protocol.web import OpenWeb
 from yologate.surfaces.web.part import WebChat
@@ -21,7 +20,7 @@ def chromium():
     """Holds this thread's event loop while it is open, so it must not outlive a module."""
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+        lacking("Chromium is not installed")
     with sync_playwright() as playwright:
         # No name resolves, so nothing can leave this computer.
         arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -112,6 +111,8 @@ class WebPage:
         expect(self.page.locator(".request, .elsewhere .bar").first).to_be_visible()
         if not self.request.count():
             self.page.locator(".elsewhere .bar button").click()
+        self.request.locator(".answers").scroll_into_view_if_needed()
+        expect(self.request.locator(".answers")).to_be_in_viewport()
         return self.request.text_content()
 
     def see_no_request(self):

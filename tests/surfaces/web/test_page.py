@@ -131,6 +131,7 @@ def test_requests_and_modes_are_the_same_as_everywhere_else(open_page, chat, mod
     web.press(web.button("Allow for this task"))
     expect(web.page.locator(".to-yolo")).to_have_text("Yolo · this task")
     expect(web.request).to_contain_text("Delete b.txt")
+    web.see_request()
     web.say("yes")
     web.see_mode("safe")
     assert set(contents(chat.root)) == {"c.txt"}
