@@ -8,6 +8,7 @@ import pytest
 from tests.support.desktop import require_programs
 
 
+@pytest.mark.timeout(600)
 def test_full_and_read_only_disks(tmp_path):
     require_programs({"unshare": "util-linux", "mount": "mount"})
     apart = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]

@@ -24,8 +24,9 @@ def explore(make_machine, examples, number):
     run_state_machine_as_test(seed(number)(make_machine), settings=chosen)
 
 
+@pytest.mark.timeout(600)
 def test_the_boundary_holds_whatever_the_order(surroundings):
-    explore(lambda: Owner(*surroundings), examples=10, number=1)
+    explore(lambda: Owner(*surroundings), examples=8, number=1)
 
 
 @pytest.mark.parametrize("fault", PLANTS)

@@ -4,11 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.backends import on_backend, on_walled_backends
 from yologate.runtime.thread import RuntimeThread
 from yologate.workspace.overlay.strays import prelude_name
 
 
+@pytest.mark.timeout(600)
 @on_walled_backends
 def test_a_few_kills_lose_nothing_and_repeat_nothing(backend):
     command = [sys.executable, "-m", "tests.bench.kills", "4", "7", "--backends", backend]

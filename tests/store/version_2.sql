@@ -15,7 +15,7 @@ CREATE TABLE calls (
     summary TEXT NOT NULL,
     running INTEGER NOT NULL DEFAULT 0
 );
-INSERT INTO "calls" VALUES('cbb08face44a6','sample','call_4_0','delete','note.txt',0);
+INSERT INTO "calls" VALUES('cb0f14f75c4eb','sample','call_4_0','delete','note.txt',0);
 CREATE TABLE channel_cards (
     key TEXT PRIMARY KEY,
     channel TEXT NOT NULL REFERENCES channel_owners ON DELETE CASCADE,
@@ -51,7 +51,7 @@ CREATE TABLE channel_inbox (
     body TEXT,
     UNIQUE (channel, id)
 );
-INSERT INTO "channel_inbox" VALUES('telegram','update-1',1.79888251348229241373e+09,NULL);
+INSERT INTO "channel_inbox" VALUES('telegram','update-1',1.79888295150358581541e+09,NULL);
 CREATE TABLE channel_outbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     channel TEXT NOT NULL REFERENCES channel_owners ON DELETE CASCADE,
@@ -88,8 +88,8 @@ CREATE TABLE conversations (
     created REAL NOT NULL,
     updated REAL NOT NULL
 );
-INSERT INTO "conversations" VALUES('sample','안녕, write a note','/srv/sample',1,1.7988825134092216491e+09,NULL,0,0,1.79888251190928030016e+09,1.79888251348626303669e+09);
-INSERT INTO "conversations" VALUES('schedule-79b69f','write the report','/srv/sample',0,NULL,NULL,0,0,1.79888251347837901114e+09,1.79888251347837901114e+09);
+INSERT INTO "conversations" VALUES('sample','안녕, write a note','/srv/sample',1,1.79888295138141202922e+09,NULL,0,0,1.7988829488905236721e+09,1.79888295151073145865e+09);
+INSERT INTO "conversations" VALUES('schedule-0e7a0d','write the report','/srv/sample',0,NULL,NULL,0,0,1.79888295148379349711e+09,1.79888295148379349711e+09);
 INSERT INTO "conversations" VALUES('imported','From CliGate','/srv/sample',0,NULL,NULL,0,0,1700000000.0,1700000000.0);
 CREATE TABLE delegations (
     conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
@@ -106,14 +106,15 @@ CREATE TABLE events (
 );
 INSERT INTO "events" VALUES(1,'sample','{"type":"said","text":"안녕, write a note","via":"test","files":[],"conversation":"sample","seq":0}');
 INSERT INTO "events" VALUES(2,'sample','{"type":"reply","text":"Writing it.","source":"model","sender":"","offer":"","files":[],"conversation":"sample","seq":0}');
-INSERT INTO "events" VALUES(3,'sample','{"type":"result","call":"cc42431a51b60","tool":"write_file","status":"ok","summary":"note.txt","output":"Wrote note.txt.","trimmed":false,"exit_code":null,"headline":"Create note.txt","kinds":[],"effects":[{"kind":"create","target":"note.txt","reason":"It is new.","diff":"--- /dev/null\n+++ note.txt\n@@ -0,0 +1 @@\n+你好\n","undoable":true,"fingerprint":"b8e1dda3ac0aa3820ad2990b","opens":{}}],"step":1,"workspace":"/srv/sample","conversation":"sample","seq":0}');
-INSERT INTO "events" VALUES(4,'sample','{"type":"reply","text":"Written.","source":"model","sender":"","offer":"","files":[],"conversation":"sample","seq":0}');
-INSERT INTO "events" VALUES(5,'sample','{"type":"said","text":"again","via":"test","files":[],"conversation":"sample","seq":0}');
-INSERT INTO "events" VALUES(6,'sample','{"type":"error","message":"127.0.0.1:8080 refused the request (400). Try again, or try another model. It said: No.","conversation":"sample","seq":0}');
-INSERT INTO "events" VALUES(7,'sample','{"type":"said","text":"/yolo","via":"test","files":[],"conversation":"sample","seq":0}');
-INSERT INTO "events" VALUES(8,'sample','{"type":"reply","text":"Yolo is on in this conversation. You said “/yolo”. Deleting, overwriting, publishing, messages and forms still ask. Type /safe to go back.","source":"app","sender":"","offer":"","files":[],"conversation":"sample","seq":0}');
-INSERT INTO "events" VALUES(9,'imported','{"type":"said","text":"hello","via":"","files":[],"conversation":"imported","seq":0}');
-INSERT INTO "events" VALUES(10,'sample','{"type":"said","text":"delete it","via":"test","files":[],"conversation":"sample","seq":0}');
+INSERT INTO "events" VALUES(3,'sample','{"type":"answered","id":"r4a8549e75f57","outcome":"approved","via":"test","headline":"Create note.txt","conversation":"sample","seq":0}');
+INSERT INTO "events" VALUES(4,'sample','{"type":"result","call":"c9d511dff085b","tool":"write_file","status":"ok","summary":"note.txt","output":"Wrote note.txt.","trimmed":false,"exit_code":null,"headline":"Create note.txt","kinds":[],"effects":[{"kind":"create","target":"note.txt","reason":"It is new.","diff":"--- /dev/null\n+++ note.txt\n@@ -0,0 +1 @@\n+你好\n","undoable":true,"fingerprint":"b8e1dda3ac0aa3820ad2990b","opens":{}}],"step":1,"workspace":"/srv/sample","conversation":"sample","seq":0}');
+INSERT INTO "events" VALUES(5,'sample','{"type":"reply","text":"Written.","source":"model","sender":"","offer":"","files":[],"conversation":"sample","seq":0}');
+INSERT INTO "events" VALUES(6,'sample','{"type":"said","text":"again","via":"test","files":[],"conversation":"sample","seq":0}');
+INSERT INTO "events" VALUES(7,'sample','{"type":"error","message":"127.0.0.1:8080 refused the request (400). Try again, or try another model. It said: No.","conversation":"sample","seq":0}');
+INSERT INTO "events" VALUES(8,'sample','{"type":"said","text":"/yolo","via":"test","files":[],"conversation":"sample","seq":0}');
+INSERT INTO "events" VALUES(9,'sample','{"type":"reply","text":"Yolo is on in this conversation. You said “/yolo”. Deleting, overwriting, publishing, messages and forms still ask. Type /safe to go back.","source":"app","sender":"","offer":"","files":[],"conversation":"sample","seq":0}');
+INSERT INTO "events" VALUES(10,'imported','{"type":"said","text":"hello","via":"","files":[],"conversation":"imported","seq":0}');
+INSERT INTO "events" VALUES(11,'sample','{"type":"said","text":"delete it","via":"test","files":[],"conversation":"sample","seq":0}');
 CREATE TABLE facts (
     conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
     kind TEXT NOT NULL,
@@ -144,8 +145,8 @@ CREATE TABLE log (
     saved_question INTEGER NOT NULL,
     body TEXT NOT NULL
 );
-INSERT INTO "log" VALUES(1,'sample',0,'{"id":0,"time":1798882513.3893826,"conversation":"sample","tool":"write_file","summary":"note.txt","status":"ok","headline":"Create note.txt","kinds":[],"by":"user","via":"test"}');
-INSERT INTO "log" VALUES(2,'sample',0,'{"id":0,"time":1798882513.409384,"conversation":"sample","tool":"mode","summary":"yolo","status":"ok","headline":"Yolo is on in this conversation.","kinds":[],"by":"user","via":"test"}');
+INSERT INTO "log" VALUES(1,'sample',0,'{"id":0,"time":1798882951.3632827,"conversation":"sample","tool":"write_file","summary":"note.txt","status":"ok","headline":"Create note.txt","kinds":[],"by":"user","via":"test"}');
+INSERT INTO "log" VALUES(2,'sample',0,'{"id":0,"time":1798882951.3815382,"conversation":"sample","tool":"mode","summary":"yolo","status":"ok","headline":"Yolo is on in this conversation.","kinds":[],"by":"user","via":"test"}');
 CREATE TABLE mcp_trust (
     server TEXT NOT NULL,
     tool TEXT NOT NULL,
@@ -180,7 +181,7 @@ CREATE TABLE schedules (
     served REAL NOT NULL,
     last_run REAL
 );
-INSERT INTO "schedules" VALUES('schedule-79b69f','write the report','every Friday at 17:00','{"type":"cron","lines":["0 17 * * 5"]}','Asia/Seoul',0,1.79888251342412567139e+09,NULL);
+INSERT INTO "schedules" VALUES('schedule-0e7a0d','write the report','every Friday at 17:00','{"type":"cron","lines":["0 17 * * 5"]}','Asia/Seoul',0,1.79888295140413737296e+09,NULL);
 CREATE TABLE tickets (
     id TEXT PRIMARY KEY,
     conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
@@ -205,6 +206,6 @@ CREATE INDEX channel_inbox_waiting ON channel_inbox (channel) WHERE body IS NOT 
 CREATE INDEX channel_outbox_by_chat ON channel_outbox (channel, chat);
 CREATE INDEX imported_by_conversation ON imported_conversations (conversation);
 DELETE FROM "sqlite_sequence";
-INSERT INTO "sqlite_sequence" VALUES('events',10);
+INSERT INTO "sqlite_sequence" VALUES('events',11);
 COMMIT;
 PRAGMA user_version = 2;
