@@ -9,6 +9,7 @@ With TEST_GGUF, the path of a model file, it runs the local engine too.
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -147,11 +148,12 @@ def test_commands_get_the_environment_of_the_user(monkeypatch, given):
 
 
 def test_the_assistant_can_neither_call_nor_change_it(work):
+    folder = shlex.quote(str(BUNDLE))
     commands = [
-        f"{PROGRAM} undo",
-        f"{BUNDLE}/yologate --helper yologate.tools.documents.worker",
-        f"echo x >> {BUNDLE}/yologate",
-        f"cp notes.txt {BUNDLE}/_internal/new.py",
+        f"{shlex.quote(PROGRAM)} undo",
+        f"{folder}/yologate --helper yologate.tools.documents.worker",
+        f"echo x >> {folder}/yologate",
+        f"cp notes.txt {folder}/_internal/new.py",
     ]
     lines = "".join(json.dumps({"command": command}) + "\n" for command in commands)
     verdicts = output("check", "command", "--mode", "yolo", "--jsonl", input=lines).splitlines()
@@ -173,7 +175,7 @@ def test_an_agent_goes_through_the_hook(work):
         assert run_shell(given["command"], work).stdout == Path("new").read_text() == "made\n"
     # With no app, the hook hosts the runtime itself.
     assert decision(hook(call_payload(work, "Bash", {"command": "rm notes.txt"})).stdout)[0] == "deny"
-    gone = hook("{}", line.replace(str(BUNDLE), str(work / "removed")))
+    gone = hook("{}", line.replace("/yologate", "/removed/yologate"))
     assert gone.returncode == 2
     assert "delete the hooks that name it from ~/.claude/settings.json" in gone.stderr
 
