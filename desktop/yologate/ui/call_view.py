@@ -30,7 +30,7 @@ def _group_heading(effects: list[Effect]) -> QHBoxLayout:
 
 def _picture(effect: Effect) -> QLabel:
     pixmap, shown = QPixmap(), styled(QLabel(), kind="picture")
-    pixmap.loadFromData(effect.picture, "PNG")  # type: ignore[call-overload]
+    pixmap.loadFromData(effect.picture, "PNG")
     ratio = max(1, pixmap.width() / _PICTURE_SIZE.width(), pixmap.height() / _PICTURE_SIZE.height())
     size = pixmap.size() / ratio * shown.devicePixelRatio()
     pixmap = pixmap.scaled(size, mode=Qt.TransformationMode.SmoothTransformation)

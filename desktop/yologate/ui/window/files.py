@@ -29,6 +29,14 @@ def pick(parent: QWidget, title: str, folder: str = "") -> QFileDialog:
     return picker
 
 
+def pick_workspace(parent: QWidget, folder: str, picked: Callable[[str], object]) -> None:
+    picker = pick(parent, tr("Choose the folder to work in"), folder)
+    picker.setFileMode(QFileDialog.FileMode.Directory)
+    picker.setOption(QFileDialog.Option.ShowDirsOnly)
+    picker.fileSelected.connect(picked)
+    picker.show()
+
+
 def save_as(parent: QWidget, name: str, write: Callable[[Path], object], failed: Callable[[str], object]) -> None:
     def save(path: str) -> None:
         try:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QFrame, QMenu
+from PySide6.QtWidgets import QFrame, QMenu
 
 from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol import commands
 from yologate.ui.theme import styled
 from yologate.ui.time_left import minutes_left
-from yologate.ui.window.files import pick
+from yologate.ui.window.files import pick_workspace
 from yologate.ui.window.parts import SPRING, Button, Elided, Indicator, across, down, frame, lay, shortcut, tip
 from yologate.ui.window.rows import soon
 from yologate.ui.window.session import Session
@@ -70,13 +70,9 @@ class Header(QFrame):
             button.setChecked(name == view)
 
     def pick_folder(self) -> None:
-        if not (info := self._session.conversations.get(self._conversation)):
-            return
-        picker = pick(self, tr("Choose the folder to work in"), info.workspace)
-        picker.setFileMode(QFileDialog.FileMode.Directory)
-        picker.setOption(QFileDialog.Option.ShowDirsOnly)
-        picker.fileSelected.connect(lambda folder: self._session.bridge.send(commands.Open(info.id, folder)))
-        picker.show()
+        if info := self._session.conversations.get(self._conversation):
+            send = self._session.bridge.send
+            pick_workspace(self, info.workspace, lambda folder: send(commands.Open(info.id, folder)))
 
     def _offer_spans(self) -> None:
         corner = self._spans.mapToGlobal(self._spans.rect().bottomRight())

@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShort
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
+    QCheckBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -123,6 +124,12 @@ def label(text: str = "", kind: str = "", tone: str = "", wrap: bool = True) -> 
     return made
 
 
+def tell(note: QLabel, text: str) -> None:
+    """For a label that takes no room while it has nothing to say."""
+    note.setText(visible(text))
+    note.setVisible(bool(text))
+
+
 class Elided(QLabel):
     """Untrusted text on one line, cut to the room that there is."""
 
@@ -216,6 +223,12 @@ class Indicator(Button):
 
     def nextCheckState(self) -> None:
         pass
+
+
+class Tick(QCheckBox):
+    def __init__(self, words: str) -> None:
+        super().__init__(words)
+        self.setAccessibleName(words)
 
 
 class CopyButton(Button):

@@ -3,12 +3,11 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from yologate.host.display import visible
 from yologate.host.language import tr
 from yologate.protocol import commands
 from yologate.protocol.settings import ModelSettings, Provider
 from yologate.ui.window.fields import Choice, form
-from yologate.ui.window.parts import SPRING, Button, across, down, label, lay, named
+from yologate.ui.window.parts import SPRING, Button, across, down, label, lay, named, tell
 from yologate.ui.window.session import Questions, Session
 
 # Model names change too often to list here; the provider is asked for them.
@@ -52,8 +51,7 @@ class ProviderForm(QWidget):
         session.set_up.connect(self._forget_key)
 
     def show_keyring_problem(self, problem: str) -> None:
-        self._keyring.setText(visible(problem))
-        self._keyring.setVisible(bool(problem))
+        tell(self._keyring, problem)
 
     def _show_current(self) -> None:
         model = self._session.model

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from yologate.host.display import one_line, visible
 from yologate.host.language import tr
@@ -13,7 +13,7 @@ from yologate.protocol import commands, events, schedules
 from yologate.protocol.schedules import Schedule
 from yologate.ui.theme import styled
 from yologate.ui.window.fields import form
-from yologate.ui.window.files import pick
+from yologate.ui.window.files import pick_workspace
 from yologate.ui.window.page import Page
 from yologate.ui.window.parts import (
     SPRING,
@@ -81,10 +81,7 @@ class Editor(QWidget):
         self._folder.setAccessibleName(tr("Folder"))
 
     def _pick_folder(self) -> None:
-        picker = pick(self, tr("Choose the folder to work in"), self._workspace or "")
-        picker.setFileMode(QFileDialog.FileMode.Directory)
-        picker.fileSelected.connect(self._take_folder)
-        picker.show()
+        pick_workspace(self, self._workspace or "", self._take_folder)
 
     def _preview(self) -> None:
         self._previews.forget()

@@ -1,11 +1,10 @@
 """The coding agents that can be put behind the gate."""
 
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from yologate.host.language import tr
 from yologate.protocol.agents import AGENT_TITLES, AgentName, AgentState, ConnectAgent, ListAgents
-from yologate.protocol.events import Changed, Event
+from yologate.ui.window.cards.live import LiveCard
 from yologate.ui.window.parts import SPRING, Banner, Button, Elided, across, card, down, label, lay, named
 from yologate.ui.window.session import Questions, Session
 
@@ -36,25 +35,15 @@ class _Row(QWidget):
         self._disconnect.setVisible(state.connected)
 
 
-class AgentsCard(QWidget):
+class AgentsCard(LiveCard):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._questions = Questions(self, session.bridge)
+        super().__init__(session, "agents")
         self._rows = {agent: _Row(agent, self._questions) for agent in AGENT_TITLES}
         about = tr(
             "Connecting adds Yologate's hooks to the agent's settings. From its next start on, each of its chats is a "
             "conversation here, with the same questions, hotkey and undo."
         )
         lay(self, down(card(label(tr("Coding agents"), "title"), label(about, "small", "muted"), *self._rows.values())))
-        session.bridge.happened.connect(self._hear)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        if not event.spontaneous():
-            self._load()
-
-    def _hear(self, event: Event) -> None:
-        if event == Changed("agents") and self.isVisible():
-            self._load()
 
     def _load(self) -> None:
         self._questions.ask(ListAgents(), self._draw)

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QShowEvent
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from yologate.gate.mcp_wording import state_words, tool_words, tools_by_claim, trust_words
 from yologate.host.language import tr
-from yologate.protocol import events, mcp
+from yologate.protocol import mcp
 from yologate.protocol.commands import Command
 from yologate.ui.theme import code_font, styled
+from yologate.ui.window.cards.live import LiveCard
 from yologate.ui.window.parts import SPRING, Banner, Button, Elided, across, card, down, empty, label, lay, named
 from yologate.ui.window.session import Questions, Session
 from yologate.ui.window.text_view import TextView
@@ -103,10 +104,9 @@ class _Row(QWidget):
         self._questions.ask(command, lambda _: self._on_error(""), self._failed)
 
 
-class McpCard(QWidget):
+class McpCard(LiveCard):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session, self._questions = session, Questions(self, session.bridge)
+        super().__init__(session, mcp.TOPIC)
         self._rows: dict[str, _Row] = {}
         self._file = ""
         self._list, self._mistake, self._banner = down(), TextView(tr("Error"), tone="danger"), Banner("danger")
@@ -123,14 +123,6 @@ class McpCard(QWidget):
         title = label(tr("MCP servers"), "title")
         parts = title, label(about, "small", "muted"), self._mistake, self._list, self._banner, self._pasted, buttons
         lay(self, down(card(*parts)))
-        session.bridge.happened.connect(self._hear)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._load()
-
-    def _hear(self, event: events.Event) -> None:
-        if self.isVisible() and (event == events.Changed(mcp.TOPIC) or isinstance(event, events.Reset)):
-            self._load()
 
     def _load(self) -> None:
         self._questions.ask(mcp.ListMcpServers(), self._draw)

@@ -1,12 +1,12 @@
 """The switch for starting at log-in. No command stands behind it, so only this window can set it."""
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from yologate.host.autostart import start_at_log_in, starts_at_log_in
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.ui.window.parts import card, down, label, lay, named
+from yologate.ui.window.parts import Tick, card, down, label, lay
 from yologate.ui.window.session import Session
 
 
@@ -14,8 +14,7 @@ class StartUpCard(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._bridge = session.bridge
-        words = tr("Start Yologate when I log in")
-        self._switch = named(QCheckBox(words), words)
+        self._switch = Tick(tr("Start Yologate when I log in"))
         self._switch.clicked.connect(self._save)
         meaning = tr("It waits in the tray. Schedules, chats and guarded agents need it to be running.")
         lay(self, down(card(label(tr("Start-up"), "title"), self._switch, label(meaning, "small", "muted"))))

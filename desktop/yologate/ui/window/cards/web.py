@@ -2,15 +2,15 @@
 
 from msgspec.structs import replace
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
-from yologate.host.display import one_line, visible
+from yologate.host.display import one_line
 from yologate.host.language import tr, tr_count
 from yologate.protocol.commands import GetSettings, SaveSettings
 from yologate.protocol.search import BrowserSignIn, BrowserSignOut, BrowserState, GetBrowser, TrySearch, UseSearch
 from yologate.protocol.settings import SearchSettings, Settings
 from yologate.ui.window.fields import Choice, form
-from yologate.ui.window.parts import SPRING, Banner, Button, across, card, down, label, lay, named
+from yologate.ui.window.parts import SPRING, Banner, Button, across, card, down, label, lay, named, tell
 from yologate.ui.window.session import Questions, Session
 
 _PROVIDERS = {
@@ -18,11 +18,6 @@ _PROVIDERS = {
     "Brave Search": SearchSettings("brave"),
     "Tavily": SearchSettings("tavily"),
 }
-
-
-def _say(note: QLabel, text: str) -> None:
-    note.setText(visible(text))
-    note.setVisible(bool(text))
 
 
 class _Search(QWidget):
@@ -77,15 +72,15 @@ class _Search(QWidget):
     def _begin(self, note: str) -> None:
         self._questions.forget()
         self._problem.say("")
-        _say(self._note, note)
+        tell(self._note, note)
 
     def _failed(self, cause: str) -> None:
-        _say(self._note, "")
+        tell(self._note, "")
         self._problem.say(cause)
 
     def _try(self) -> None:
         def found(count: int) -> None:
-            _say(self._note, tr_count(count, "It answers, with {count} result.", "It answers, with {count} results."))
+            tell(self._note, tr_count(count, "It answers, with {count} result.", "It answers, with {count} results."))
 
         if wanted := self._wanted():
             self._begin(tr("Checking…"))
@@ -94,7 +89,7 @@ class _Search(QWidget):
     def _use(self) -> None:
         def saved(_: None) -> None:
             self._draw(wanted)
-            _say(self._note, tr("Saved."))
+            tell(self._note, tr("Saved."))
 
         wanted = self._wanted()
         self._begin(tr("Checking…"))
