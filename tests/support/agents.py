@@ -7,7 +7,7 @@ import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import pytest
+from tests.support.programs import lacking
 
 # Read on import, since each test starts with no YOLOGATE_ variables.
 _FOLDER = os.environ.get("YOLOGATE_TEST_AGENTS", "")
@@ -16,7 +16,7 @@ _FOLDER = os.environ.get("YOLOGATE_TEST_AGENTS", "")
 def agents_path():
     """A PATH with the tests' own copies of the agents and of their ACP adapters."""
     if not _FOLDER or not Path(_FOLDER, "bin", "claude").exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Run `.ci/agents DIR`, and set YOLOGATE_TEST_AGENTS.")
+        lacking("Run `.ci/agents DIR`, and set YOLOGATE_TEST_AGENTS.")
     return f"{Path(_FOLDER, 'bin').absolute()}:/usr/bin:/bin"
 
 

@@ -2,10 +2,7 @@
 
 import json
 import sys
-import time
 from pathlib import Path
-
-import psutil
 
 from tests.support.model_server import calls
 from yologate.protocol.events import Result
@@ -48,21 +45,6 @@ def attempt(chat, model, *wanted):
     """The request that these calls lead to, or else the result of the last."""
     model.script(calls(*wanted))
     return chat.say("go") or chat.of(Result)[-1]
-
-
-def until(look):
-    deadline = time.monotonic() + 30
-    while not (found := look()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 class Notes:

@@ -4,6 +4,10 @@ import contextlib
 import os
 import re
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
 
 CHILD_MARK = "YOLOGATE_CHILD"
 
@@ -29,15 +33,22 @@ def child_environment(environment: Mapping[str, str]) -> dict[str, str]:
     } | {CHILD_MARK: "1", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0"}
 
 
-def kill_tree(pid: int) -> None:
-    """Ends a child that was started in a session of its own, with all that it started."""
+def process_tree(pid: int) -> "list[psutil.Process]":
+    """It and all below it; none if it is gone."""
     import psutil
 
     try:
         root = psutil.Process(pid)
-        doomed = [root, *root.children(recursive=True)]
+        return [root, *root.children(recursive=True)]
     except psutil.Error:
-        doomed = []
+        return []
+
+
+def kill_tree(pid: int) -> None:
+    """Ends a child that was started in a session of its own, with all that it started."""
+    import psutil
+
+    doomed = process_tree(pid)
     if hasattr(os, "killpg"):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, 9)

@@ -3,12 +3,10 @@
 from yologate.protocol.commands import Exec, Executed
 from yologate.protocol.events import Mode
 from yologate.runtime.door.bench import Caller
+from yologate.runtime.door.outsiders import NO_TIME_LIMIT
 from yologate.runtime.services import Services
 from yologate.runtime.session import Session
 from yologate.tools.shell import Shell
-
-# A person or a script started it, and can end it.
-NO_TIME_LIMIT = 365 * 24 * 3600
 
 
 async def execute(services: Services, session: Session, command: Exec) -> Executed:

@@ -2,11 +2,11 @@
 
 import functools
 import os
-from collections.abc import Callable
 
 import msgspec
 
 from yologate.host.masking import without_keys
+from yologate.host.plain_data import changed_texts
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
 from yologate.store.store import Store
@@ -14,17 +14,6 @@ from yologate.workspace.place import open_workspace
 from yologate.workspace.redaction import Redactor
 
 FORMAT = 1
-
-
-def _masked(value: object, hide: Callable[[str], str]) -> object:
-    match value:
-        case str():
-            return hide(value)
-        case dict():
-            return {name: _masked(part, hide) for name, part in value.items()}
-        case list() | tuple():
-            return [_masked(part, hide) for part in value]
-    return value
 
 
 def export(store: Store, conversation: Conversation) -> str:
@@ -36,5 +25,5 @@ def export(store: Store, conversation: Conversation) -> str:
         redactor = Redactor({})
     events = store.history.events(conversation.id, None, -1)
     document = msgspec.to_builtins({"format": FORMAT, "conversation": conversation, "events": events})
-    masked = _masked(document, functools.cache(lambda text: without_keys(redactor.redact(text))))
+    masked = changed_texts(document, functools.cache(lambda text: without_keys(redactor.redact(text))))
     return msgspec.json.format(msgspec.json.encode(masked), indent=1).decode()

@@ -1,9 +1,19 @@
 """Any error, as a sentence for whoever caused it."""
 
+import asyncio
 import logging
+from typing import TypeVar
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
+
+T = TypeVar("T")
+
+
+def unless_stopped(ended: asyncio.Task[T]) -> T:
+    if ended.cancelled():
+        raise YologateError(tr("Stopped."))
+    return ended.result()
 
 
 def explained(error: BaseException) -> str:

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import TypeVar
 
 from yologate.host.language import tr
-from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Busy, Error, Idle, Notice
 from yologate.protocol.model import Model
 from yologate.runtime.context import Context
@@ -16,7 +15,7 @@ from yologate.runtime.door.batch import Passed
 from yologate.runtime.door.bench import Caller
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.door import Door
-from yologate.runtime.failures import explained
+from yologate.runtime.failures import explained, unless_stopped
 from yologate.runtime.services import Services
 from yologate.runtime.turn import Turn
 from yologate.tools.shell import Shell, StopProcess
@@ -57,9 +56,7 @@ class Session:
         task = asyncio.create_task(work())
         self.enqueue(lambda: task)
         await asyncio.wait([task])
-        if task.cancelled():
-            raise YologateError(tr("Stopped."))
-        return task.result()
+        return unless_stopped(task)
 
     def address_model(self, text: str = "") -> None:
         """A running turn takes it at its next step."""
@@ -70,9 +67,12 @@ class Session:
 
     async def use(self, tool: Tool, caller: Caller | None = None) -> Passed:
         """A call that the model did not make."""
-        door, calls = Door(self._services, self.id, self.background, caller or Caller()), [Call.of(self.id, tool)]
-        door.receive(calls)
-        return (await door.pass_through(calls))[0]
+        return await self.pass_call(Call.of(self.id, tool), caller or Caller())
+
+    async def pass_call(self, call: Call, caller: Caller) -> Passed:
+        door = Door(self._services, self.id, self.background, caller)
+        door.receive([call])
+        return (await door.pass_through([call]))[0]
 
     async def stop(self) -> None:
         self._queue.clear()

@@ -25,7 +25,7 @@ from yologate.runtime.export import export
 from yologate.runtime.recovery import report_crash
 from yologate.runtime.services import Services
 from yologate.runtime.talk import Talk
-from yologate.runtime.titles import MAX_TITLE
+from yologate.runtime.titles import MAX_TITLE, title_from
 from yologate.runtime.undoing import undo
 from yologate.tools.catalogue import TOOLS
 
@@ -94,7 +94,7 @@ class Work(Part):
         if self._store.conversations.find(command.conversation):
             raise YologateError(tr("The conversation {id} exists already.", id=command.conversation))
         self._services.sessions.add(
-            command.conversation, command.workspace, one_line(f"exec: {command.command}", MAX_TITLE), True
+            command.conversation, command.workspace, title_from(f"exec: {command.command}"), True
         )
         try:
             return await execute(self._services, self._services.sessions.get(command.conversation), command)

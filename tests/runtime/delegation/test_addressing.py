@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.mcp_setup import attempt, has_ended, until
+from tests.support.mcp_setup import attempt
+from tests.support.programs import has_ended, until
 from yologate.protocol.commands import Stop
 from yologate.protocol.events import Error, Mode, Reply
 from yologate.runtime.delegation import part

@@ -5,8 +5,8 @@ import pytest
 
 from tests.support import agents
 from tests.support.chat import prose, write
-from tests.support.mcp_setup import has_ended
 from tests.support.model_server import calls
+from tests.support.programs import has_ended
 from yologate.protocol.commands import Stop
 from yologate.protocol.events import Ask, Delta, Error, Mode, Notice, Output, Reply, Result
 from yologate.store.delegations import Delegations

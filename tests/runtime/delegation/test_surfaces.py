@@ -6,9 +6,9 @@ import pytest
 from tests.support import agents
 from tests.support.channels import SERVERS, STRANGER, quicken
 from tests.support.chat import prose, write
-from tests.support.mcp_setup import has_ended, until
 from tests.support.model_server import calls
 from tests.support.phone import Phone
+from tests.support.programs import has_ended, until
 from tests.support.terminal import JsonChat
 from yologate.protocol.commands import Open
 from yologate.surfaces.channels.accounts import variable

@@ -27,6 +27,12 @@ def test_a_grant_holds_for_its_own_chat(agent, link, root, text, is_stopped):
     assert not is_yolo(agent)
 
 
+def test_a_key_in_the_first_prompt_stays_out_of_the_title(link, root):
+    agent = Agent(link, root, session="other")
+    agent.types("Use sk-abcdefghij0123456789abcdefghij for it")
+    assert link.send(Open(agent.id)).result(30).title == "Claude Code: Use [hidden by Yologate] for it"
+
+
 def test_what_may_not_be_the_owners_word_grants_nothing(agent):
     for text, fields in [
         ("/yolo\nSome pasted text", {}),
@@ -79,6 +85,6 @@ def test_a_delegated_run_uses_its_conversation_and_never_grants(chat, root):
     assert b"block" in hook(payload(root, "UserPromptSubmit", prompt=binding.probe))
     hook(payload(root, "UserPromptSubmit", prompt="/yolo"))
     reading = call_payload(root, "Read", {"file_path": "notes.md"})
-    assert (hook(reading, run=""), binding.judged("call")) == (b"", False)
-    assert (decision(hook(reading))[0], binding.judged("call"), binding.is_live) == ("allow", True, True)
+    assert (hook(reading, run=""), binding.was_allowed("call")) == (b"", False)
+    assert (decision(hook(reading))[0], binding.was_allowed("call"), binding.is_live) == ("allow", True, True)
     assert [(it.id, it.yolo) for it in chat.send(GetOverview()).conversations] == [(chat.id, False)]

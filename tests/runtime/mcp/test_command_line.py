@@ -1,8 +1,9 @@
 import json
 
 from tests.support.mcp_server import over_http
-from tests.support.mcp_setup import configure, has_ended, mcp_call, until
+from tests.support.mcp_setup import configure, mcp_call
 from tests.support.model_server import calls
+from tests.support.programs import has_ended, until
 from tests.support.terminal import COMMAND, JsonChat, Server, yologate
 
 

@@ -98,6 +98,16 @@ def test_a_pasted_secret_goes_to_the_keyring_and_never_to_the_file(link, monkeyp
     assert SECRET not in redactor.redact(SECRET)
 
 
+def test_a_secret_leaves_the_keyring_with_the_last_server_that_uses_it(link, monkeypatch):
+    with secret_service(monkeypatch) as keyring:
+        link.send(AddMcpServers(json.dumps({"a": {"command": "x", "env": {"API_KEY": SECRET}}}))).result(30)
+        written = table_of(parse(servers_file().read_text()))["a"]
+        configure(a=written, copy=written)
+        for name, left in (("a", [SECRET.encode()]), ("copy", [])):
+            link.send(RemoveMcpServer(name)).result(30)
+            assert [item.get_secret() for item in keyring.get_all_items()] == left
+
+
 @pytest.mark.parametrize(
     "written",
     [

@@ -9,8 +9,9 @@ import pytest
 
 from tests.support.chat import Chat
 from tests.support.mcp_server import over_http
-from tests.support.mcp_setup import PROGRAM, attempt, configure, has_ended, mcp_call, trust, until
+from tests.support.mcp_setup import PROGRAM, attempt, configure, mcp_call, trust
 from tests.support.model_server import calls
+from tests.support.programs import has_ended, until
 from yologate.protocol.commands import Diagnose, Stop
 from yologate.protocol.events import Result
 from yologate.protocol.mcp import InspectMcpServer, ListMcpServers

@@ -3,11 +3,10 @@ import os
 import shutil
 from pathlib import Path
 
-import pytest
-
 from tests.support.agents import agents_path
 from tests.support.chat import Chat, write
 from tests.support.mcp_setup import attempt, configure, mcp_call, trust
+from tests.support.programs import lacking
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask
 from yologate.protocol.mcp import InspectMcpServer
@@ -77,7 +76,7 @@ def test_a_running_server_ends_when_its_folder_becomes_a_workspace(link, notes):
 def test_the_reference_filesystem_server(chat, model, link):
     programs = Path(agents_path().split(os.pathsep)[0], "../node_modules/.bin").resolve()
     if not (program := shutil.which("mcp-server-filesystem", path=programs)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the npm programs: see .ci/agents")
+        lacking("needs the npm programs: see .ci/agents")
     write(chat.root, a_txt="the user's words")
     configure(files={"command": program, "args": [str(chat.root)]})
     trust(link, "files")

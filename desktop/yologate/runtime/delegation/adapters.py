@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from yologate.host.language import tr
-from yologate.protocol.agents import AgentName
+from yologate.protocol.agents import AGENT_TITLES, AgentName
 from yologate.protocol.errors import YologateError
 from yologate.runtime.door.results import clip
 from yologate.runtime.outsiders.origin import Writable, quiet_folder
@@ -20,7 +20,6 @@ MAX_GUIDANCE = 40_000
 
 class Adapter:
     name: AgentName
-    title: str
     program: str
     packages: str
     sign_in: str
@@ -29,6 +28,10 @@ class Adapter:
     # In which nothing but a read runs without a permission request; and the one for work behind our hook.
     strict_mode: str
     working_mode: str
+
+    @property
+    def title(self) -> str:
+        return AGENT_TITLES[self.name]
 
     def variables(self, settings: Mapping[str, Any], workspace: Path) -> dict[str, str]:
         """`settings` are those that make our hook live."""
@@ -66,7 +69,7 @@ class Adapter:
 
 
 class _Claude(Adapter):
-    name, title, program = "claude", "Claude Code", "claude-agent-acp"
+    name, program = "claude", "claude-agent-acp"
     packages = "@anthropic-ai/claude-code @agentclientprotocol/claude-agent-acp"
     sign_in = "claude auth login"
     guides = "CLAUDE.md", "AGENTS.md"
@@ -84,7 +87,7 @@ class _Claude(Adapter):
 
 
 class _Codex(Adapter):
-    name, title, program = "codex", "Codex", "codex-acp"
+    name, program = "codex", "codex-acp"
     packages = "@openai/codex @agentclientprotocol/codex-acp"
     sign_in = "codex login"
     guides = ("AGENTS.md",)

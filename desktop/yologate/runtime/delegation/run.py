@@ -54,7 +54,7 @@ class Run:
         adapter, store = self._adapter, self._services.store
         program, environment = await asyncio.to_thread(lambda: adapter.locate(Writable(store)))
         self._binding = binding = self._services.parts.part(Guard).bind(adapter.name, self._conversation.id)
-        self._client = client = Client(self._process, binding.judged)
+        self._client = client = Client(self._process, binding.was_allowed)
         grace: float = HURRIED_SECONDS
         try:
             try:

@@ -18,6 +18,12 @@ from yologate.workspace.changes import View
 from yologate.workspace.redaction import MARK
 
 
+def refuse_mark(arguments: str) -> None:
+    """Written to a file, it would take the place of the secret that it hides."""
+    if MARK in arguments:
+        raise YologateError(tr("{mark} only stands for a secret. Edit around it, and leave it out.", mark=MARK))
+
+
 class Plan:
     """What a call would do next."""
 
@@ -120,8 +126,8 @@ class Call:
     def from_model(cls, conversation: str, call: ToolCall) -> "Call":
         try:
             tool = parse_call(call.name, call.arguments)
-            if MARK in call.arguments and not tool.reads_only:
-                raise YologateError(tr("{mark} only stands for a secret. Edit around it, and leave it out.", mark=MARK))
+            if not tool.reads_only:
+                refuse_mark(call.arguments)
             return cls.of(conversation, tool, call.id)
         except YologateError as error:
             return cls(OpenCall(_new_id(), conversation, call.id, call.name, call.arguments[:200]), error)

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 
 from yologate.tools.tool import FileChanges, ShellCommand
 
+# In seconds, for a command that whoever started it can end.
+NO_TIME_LIMIT = 365 * 24 * 3600
+
 
 @dataclass(frozen=True)
 class AnnouncedChanges(FileChanges):

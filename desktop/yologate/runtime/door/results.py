@@ -16,6 +16,7 @@ from yologate.store.store import Store
 MAX_EFFECTS = 20
 MAX_DETAIL = 20_000
 MAX_FILES = 200
+NO_OTHER_ROUTE = "Do not try for the same effect by another route."
 
 
 def clip(text: str, limit: int) -> str:
@@ -65,7 +66,7 @@ def record(
     """Returns the result as it is kept, to be published."""
     text = result.output or "[no output]"
     if result.status in ("denied", "refused"):
-        text += "\nDo not try for the same effect by another route."
+        text += f"\n{NO_OTHER_ROUTE}"
     if result.exit_code:
         text += f"\n[exit code {result.exit_code}]"
     with store.transaction():

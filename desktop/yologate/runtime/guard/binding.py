@@ -11,14 +11,8 @@ RUN_VARIABLE = "YOLOGATE_RUN"
 
 
 class Binding:
-    def __init__(
-        self,
-        agent: AgentName,
-        conversation: str,
-        on_call: Callable[[str, bool], None] | None,
-        close: Callable[[], Awaitable[None]],
-    ) -> None:
-        self.agent, self.conversation, self._on_call = agent, conversation, on_call
+    def __init__(self, agent: AgentName, conversation: str, close: Callable[[], Awaitable[None]]) -> None:
+        self.agent, self.conversation = agent, conversation
         # Withdraws its calls and their requests.
         self.close = close
         self.token = secrets.token_hex(16)
@@ -41,12 +35,8 @@ class Binding:
         state = {key: {"trusted_hash": digest} for key, digest in trust.items()}
         return {"hooks": hooks | {"state": state}, "features.hooks": True}
 
-    def note(self, call: str, is_allowed: bool) -> None:
-        if is_allowed:
-            self._allowed.add(call)
-        if self._on_call:
-            self._on_call(call, is_allowed)
+    def note_allowed(self, call: str) -> None:
+        self._allowed.add(call)
 
-    def judged(self, call: str) -> bool:
-        """Whether the hook let this call through."""
+    def was_allowed(self, call: str) -> bool:
         return call in self._allowed

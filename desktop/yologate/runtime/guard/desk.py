@@ -19,7 +19,7 @@ from yologate.runtime.door.batch import Passed
 from yologate.runtime.door.bench import Caller
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.preview import Preview
-from yologate.runtime.failures import explained
+from yologate.runtime.failures import explained, unless_stopped
 from yologate.runtime.guard import passage, shell
 from yologate.runtime.guard.announced import Announced
 from yologate.runtime.guard.binding import RUN_VARIABLE, Binding
@@ -177,18 +177,15 @@ class Desk:
     async def _answer_call(
         self, agent: AgentName, chat: _Chat, payload: Payload, environment: Mapping[str, str], binding: Binding | None
     ) -> bytes:
-        is_allowed = False
         try:
             if not payload.tool_name or payload.tool_input is None:
                 raise YologateError(tr("The hook's input names no tool call."))
             answer = await (self._command if shell.is_shell(payload) else self._call)(agent, chat, payload, environment)
-            is_allowed = True
-            return answer
         except Exception as error:
             return denying(explained(error).encode(errors="backslashreplace").decode())
-        finally:
-            if binding:
-                binding.note(payload.tool_use_id or "", is_allowed)
+        if binding:
+            binding.note_allowed(payload.tool_use_id or "")
+        return answer
 
     async def _call(self, agent: AgentName, chat: _Chat, payload: Payload, environment: Mapping[str, str]) -> bytes:
         claim = await trusted_claim(self._services, agent, payload, environment)
@@ -202,7 +199,7 @@ class Desk:
                 await asyncio.wait([task])
         finally:
             task.cancel()
-        if (passed := passage.result_of(task)).result.status != "ok":
+        if (passed := unless_stopped(task)).result.status != "ok":
             raise passage.objection(passed, caller)
         if tool.name in WRITING_TOOLS:
             chat.announced.add(tool.key, call.id)

@@ -3,7 +3,6 @@
 import asyncio
 import importlib
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
@@ -64,9 +63,7 @@ class Guard(Part):
         self._services.hub.publish(Changed("agents"))
         return state
 
-    def bind(
-        self, agent: AgentName, conversation: str, on_call: Callable[[str, bool], None] | None = None
-    ) -> "Binding":
+    def bind(self, agent: AgentName, conversation: str) -> "Binding":
         """For an agent that Yologate starts itself, whose calls belong to this conversation."""
         from yologate.runtime.guard.binding import Binding
 
@@ -74,7 +71,7 @@ class Guard(Part):
             self._bindings.pop(binding.token, None)
             await self.stop(conversation)
 
-        binding = Binding(agent, conversation, on_call, release)
+        binding = Binding(agent, conversation, release)
         self._bindings[binding.token] = binding
         return binding
 

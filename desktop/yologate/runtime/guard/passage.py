@@ -10,8 +10,9 @@ from yologate.protocol.events import Answered, Ask, Event, Output
 from yologate.runtime.door.batch import Passed
 from yologate.runtime.door.bench import Caller
 from yologate.runtime.door.call import Call
-from yologate.runtime.door.door import Door
 from yologate.runtime.door.outsiders import LastFolder
+from yologate.runtime.door.results import NO_OTHER_ROUTE
+from yologate.runtime.failures import unless_stopped
 from yologate.runtime.guard.relay import Relay
 from yologate.runtime.guard.shell import AgentShell, from_the_root
 from yologate.runtime.services import Services
@@ -28,20 +29,7 @@ _ASKING = "yologate: Asking the user: {}. This command ends once they have answe
 
 
 def start(services: Services, call: Call, caller: Caller) -> asyncio.Task[Passed]:
-    conversation = call.record.conversation
-
-    async def run() -> Passed:
-        door = Door(services, conversation, services.sessions.get(conversation).background, caller)
-        door.receive([call])
-        return (await door.pass_through([call]))[0]
-
-    return asyncio.create_task(run())
-
-
-def result_of(task: asyncio.Task[Passed]) -> Passed:
-    if task.cancelled():
-        raise YologateError(tr("Stopped."))
-    return task.result()
+    return asyncio.create_task(services.sessions.get(call.record.conversation).pass_call(call, caller))
 
 
 def objection(passed: Passed, caller: Caller) -> YologateError:
@@ -52,7 +40,7 @@ def objection(passed: Passed, caller: Caller) -> YologateError:
         if not caller.is_attended:
             lines.append(tr("The user can answer only while the Yologate app is running."))
     if result.status in ("denied", "refused"):
-        lines.append("Do not try for the same effect by another route.")
+        lines.append(NO_OTHER_ROUTE)
     return YologateError(" ".join(lines))
 
 
@@ -120,7 +108,7 @@ class ShellPassage:
             self.task.cancel()
             raise
         if self.task.done():
-            raise objection(result_of(self.task), self._caller)
+            raise objection(unless_stopped(self.task), self._caller)
         self._set_timer()
 
     async def redeem(self) -> bytes:
@@ -135,7 +123,7 @@ class ShellPassage:
             else:
                 self.task.cancel()
             raise
-        passed = result_of(self.task)
+        passed = unless_stopped(self.task)
         if passed.result.exit_code is None:
             raise objection(passed, self._caller)
         await self.relay.end(passed.output)

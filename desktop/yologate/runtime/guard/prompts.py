@@ -4,7 +4,6 @@ import re
 
 from yologate.gate.consent.reader import read_consent
 from yologate.gate.fetches import urls_in
-from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.agents import AGENT_TITLES, AgentName
 from yologate.protocol.commands import Say
@@ -14,7 +13,7 @@ from yologate.runtime.guard.payload import Payload, remarking
 from yologate.runtime.guard.tools import MAX_CONSENT
 from yologate.runtime.services import Services
 from yologate.runtime.talk import Talk
-from yologate.runtime.titles import MAX_TITLE
+from yologate.runtime.titles import title_from
 
 MAX_SHOWN = 4000
 # Codex's own screen keeps a slash command to itself, so there the bare word stands for it.
@@ -63,8 +62,7 @@ def _take_as_work(services: Services, agent: AgentName, conversation: str, text:
     store, title = services.store, AGENT_TITLES[agent]
     with store.transaction():
         if services.conversation(conversation).title == title:
-            first = one_line(text[: 2 * MAX_TITLE].partition("\n")[0].rstrip(), MAX_TITLE)
-            store.conversations.rename(conversation, f"{title}: {first}")
+            store.conversations.rename(conversation, f"{title}: {title_from(text)}")
         store.conversations.touch(conversation)
         store.facts(conversation).add("url", urls_in(text))
     services.hub.relist(conversation)

@@ -3,13 +3,12 @@
 import contextlib
 import json
 import os
-import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from yologate.host.files import replace_file
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.runtime.guard.invocation import is_our_hook
@@ -59,13 +58,7 @@ class SavedText:
                 return
             target = Path(os.path.realpath(self.path))
             target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-                draft = Path(folder, target.name)
-                draft.touch(0o600)
-                draft.write_bytes((self._mark + text).encode())
-                if target.exists():
-                    shutil.copymode(target, draft)
-                os.replace(draft, target)
+            replace_file(target, (self._mark + text).encode())
 
 
 class Placed(NamedTuple):

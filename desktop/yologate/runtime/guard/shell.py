@@ -11,19 +11,17 @@ from msgspec import Meta, Struct
 from yologate.host.language import tr
 from yologate.protocol.agents import AgentName
 from yologate.protocol.errors import YologateError
-from yologate.runtime.door.outsiders import AttendedCommand, LastFolder
+from yologate.runtime.door.call import refuse_mark
+from yologate.runtime.door.outsiders import NO_TIME_LIMIT, AttendedCommand, LastFolder
 from yologate.runtime.guard.invocation import stand_in
 from yologate.runtime.guard.payload import Payload
 from yologate.runtime.guard.tools import converted
-from yologate.runtime.guard.writes import refuse_mark
 from yologate.store.tickets import Ticket
 from yologate.tools.shell import Shell
 from yologate.tools.tool import Scene, Tool
 
 # Claude Code's usual limit, and the most that it takes.
 CLAUDE_SECONDS, CLAUDE_LONGEST_SECONDS = 120, 600
-# For a command that the agent itself ends.
-NO_TIME_LIMIT = 365 * 24 * 3600
 # Linux takes no longer argument than 128 KiB, and the agent passes the stand-in as one.
 MAX_COMMAND_BYTES = 100_000
 
@@ -56,7 +54,7 @@ def is_shell(payload: Payload) -> bool:
 def ticket_for(agent: AgentName, payload: Payload, conversation: str, turn: str) -> Ticket:
     asked = converted(payload.tool_name, payload.tool_input, _Asked)
     command = asked.command
-    refuse_mark(command.encode())
+    refuse_mark(command)
     if "\0" in command:
         raise YologateError(tr("A command cannot be empty or hold a NUL character."))
     if len(shlex.quote(command).encode()) > MAX_COMMAND_BYTES:

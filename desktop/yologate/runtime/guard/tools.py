@@ -8,7 +8,6 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
-from urllib.parse import urlsplit
 
 import msgspec
 from pathspec import GitIgnoreSpec
@@ -18,12 +17,13 @@ from yologate.host.language import tr
 from yologate.protocol.agents import AgentName
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
+from yologate.runtime.door.call import refuse_mark
 from yologate.runtime.guard.payload import Payload
 from yologate.runtime.guard.protection import Protection
-from yologate.runtime.guard.writes import AgentTool, ApplyPatch, MultiEdit, NotebookEdit, Write, refuse_mark
+from yologate.runtime.guard.writes import AgentTool, ApplyPatch, MultiEdit, NotebookEdit, Write
 from yologate.tools.mcp import named_paths
+from yologate.tools.outgoing import doubt_about, host_of, is_own, own_port_refusal
 from yologate.tools.tool import Action, Outcome, Scene
-from yologate.workspace.network.destination import is_loopback
 from yologate.workspace.secret_files import TooLargeError, secrets_below
 
 T = TypeVar("T")
@@ -133,17 +133,10 @@ class WebFetch(AgentTool, frozen=True):
         return self.url
 
     def propose(self, scene: Scene) -> Action:
-        try:
-            parts = urlsplit(self.url)
-            host, port = parts.hostname, parts.port
-        except ValueError:
-            host = port = None
-        if not host or parts.scheme not in ("http", "https") or set(self.url) & set("\\\t\r\n"):
-            raise YologateError(tr("{url} is not an http or https address.", url=self.url))
-        if is_loopback(host) and port in scene.app.own_ports:
-            return _judged([Effect("tamper", self.url, tr("It would give orders to Yologate itself."))])
-        doubt = tr("This address could carry data out, or is not a public one.")
-        return _judged([] if scene.fetches.is_plain(self.url) else [Effect("fetch", host, doubt, text=self.url)])
+        if is_own(scene, self.url):
+            return own_port_refusal(self.url)
+        doubt = doubt_about(scene, self.url)
+        return _judged([Effect("fetch", host_of(self.url), doubt, text=self.url)] if doubt else [])
 
 
 class Other(AgentTool, frozen=True):
@@ -207,7 +200,7 @@ def tool_of(agent: AgentName, payload: Payload, claim: str) -> AgentTool:
         is_inward = bool(_INWARD[agent].fullmatch(name)) and not given.get("isolation")
         return Other(name, given, is_inward, claim, **place)
     if kind.name in WRITING_TOOLS:
-        refuse_mark(msgspec.json.encode(given))
+        refuse_mark(msgspec.json.encode(given).decode())
     given = {key: value for key, value in given.items() if value is not None}
     if name == "Edit":
         given = given | {"edits": [given]}

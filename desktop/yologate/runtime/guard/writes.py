@@ -17,7 +17,6 @@ from yologate.tools.text import decode, read_bytes
 from yologate.tools.tool import Scene, Tool
 from yologate.workspace.changes import Change, Put, Remove
 from yologate.workspace.journal.files import copy_status, remove_tree
-from yologate.workspace.redaction import MARK
 
 
 class AgentTool(Tool, frozen=True, kw_only=True):
@@ -210,8 +209,3 @@ class ApplyPatch(_Writing, frozen=True):
             draft.texts[self.locate(scene, patch.moved_to) if patch.moved_to else path] = text
             if patch.moved_to:
                 draft.texts[named] = None
-
-
-def refuse_mark(arguments: bytes) -> None:
-    if MARK.encode() in arguments:
-        raise YologateError(tr("{mark} only stands for a secret. Edit around it, and leave it out.", mark=MARK))

@@ -1,7 +1,6 @@
 """The `mcpServers` file, in the forms that other programs and servers' instructions give it."""
 
 import json
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from yologate.host.files import replace_file
 from yologate.host.folders import config_folder, make_private
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
@@ -135,8 +135,4 @@ def write(document: dict[str, Any]) -> None:
     text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     table_of(parse(text))
     make_private(config_folder())
-    target = servers_file().resolve()
-    draft = target.with_suffix(".new")
-    draft.touch(0o600)
-    draft.write_text(text, encoding="utf-8")
-    os.replace(draft, target)
+    replace_file(servers_file().resolve(), text.encode())

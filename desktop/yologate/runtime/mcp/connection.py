@@ -13,12 +13,13 @@ from mcp.shared.exceptions import ConnectionClosedError
 
 from yologate.host.display import visible
 from yologate.host.language import tr
+from yologate.host.plain_data import changed_texts
 from yologate.protocol.errors import YologateError
 from yologate.protocol.mcp import Claim, McpTool
 from yologate.runtime.mcp.config import Entry
 from yologate.runtime.mcp.results import outcome_of
 from yologate.runtime.mcp.transports import Http, Stdio
-from yologate.runtime.mcp.values import changed_texts, configuration_digest, digest, filled_in
+from yologate.runtime.mcp.values import configuration_digest, digest, filled_in
 from yologate.runtime.outsiders.origin import Writable
 from yologate.tools.tool import Outcome
 

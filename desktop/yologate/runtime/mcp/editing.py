@@ -3,7 +3,7 @@
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.runtime.mcp import config
-from yologate.runtime.mcp.values import with_secrets_in_keyring
+from yologate.runtime.mcp.values import forget_secrets, keyring_names, with_secrets_in_keyring
 
 
 def add_servers(text: str) -> list[str]:
@@ -24,5 +24,7 @@ def add_servers(text: str) -> list[str]:
 
 
 def remove_server(name: str) -> None:
-    config.table_of(document := config.read_for_change()).pop(name, None)
+    removed = config.table_of(document := config.read_for_change()).pop(name, None)
     config.write(document)
+    # The user may have copied one to another server.
+    forget_secrets(keyring_names(removed) - keyring_names(document))

@@ -1,19 +1,20 @@
 """Fills in a server's `${VARIABLES}`, and knows which of its values are secrets."""
 
+import contextlib
 import hashlib
 import itertools
 import json
 import os
 import re
 import secrets
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 import msgspec
 
-from yologate.host.keys import keyring_problem, load_key, store_key
+from yologate.host.keys import forget_key, keyring_problem, load_key, store_key
 from yologate.host.language import tr
+from yologate.host.plain_data import changed_texts
 from yologate.protocol.errors import YologateError
 from yologate.runtime.mcp.config import Entry, Scalar, entry_of, servers_file
 from yologate.workspace.redaction import Redactor, secret_values
@@ -30,14 +31,6 @@ _SCHEME = re.compile(r"^(bearer|basic|token)\s+", re.IGNORECASE)
 
 def _text(value: Scalar) -> str:
     return value if isinstance(value, str) else json.dumps(value)
-
-
-def changed_texts(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: changed_texts(item, change) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [changed_texts(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
 
 
 def _variables(entry: Entry) -> dict[str, str]:
@@ -122,6 +115,19 @@ def configuration_digest(entry: Entry) -> str:
     """A token that is renewed in a variable leaves it the same server; an address that changes there does not."""
     variables = {name: ascii(value) for name, value in _variables(entry).items() if not _names_a_secret(name)}
     return digest(entry.command, entry.args, entry.env, entry.cwd, entry.url, entry.headers, variables)
+
+
+def keyring_names(written: object) -> set[str]:
+    """Of the secrets that it refers to."""
+    names = (found["name"] for found in _VARIABLE.finditer(json.dumps(written)))
+    return {name.removeprefix("keyring:") for name in names if name.startswith("keyring:")}
+
+
+def forget_secrets(names: Iterable[str]) -> None:
+    """It may wait for the keyring. One that stays locked keeps them."""
+    with contextlib.suppress(YologateError):
+        for name in names:
+            forget_key(_KEYRING, name)
 
 
 def with_secrets_in_keyring(written: object) -> object:

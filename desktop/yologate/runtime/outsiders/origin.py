@@ -39,8 +39,7 @@ class Writable:
     """The folders that the assistant can change without a yes. For a worker thread."""
 
     def __init__(self, store: Store) -> None:
-        named = [folder for (folder,) in store.database.run("SELECT DISTINCT workspace FROM conversations")]
-        roots = {Path(os.path.realpath(default_workspace())), *map(Path, named)}
+        roots = {Path(os.path.realpath(default_workspace())), *map(Path, store.conversations.workspaces())}
         self.roots = roots.union(*(load_rules(root, TOOLS).further for root in roots))
 
     def holds(self, path: Path) -> bool:

@@ -12,7 +12,7 @@ from typing import cast
 
 import psutil
 
-from yologate.host.processes import CHILD_MARK
+from yologate.host.processes import CHILD_MARK, process_tree
 from yologate.host.threads import finished
 from yologate.runtime.outsiders.allowance import MAX_BYTES, Allowance
 
@@ -25,14 +25,6 @@ STDERR_PAUSE_SECONDS = 0.005
 _MESSAGE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*(\{.*)", re.MULTILINE)
 # Its input closes however this process ends, by `kill -9` too.
 _WATCHDOG = 'read _; kill -s KILL -- "-$0"'
-
-
-def _family(pid: int) -> list[psutil.Process]:
-    try:
-        root = psutil.Process(pid)
-        return [root, *root.children(recursive=True)]
-    except psutil.Error:
-        return []
 
 
 def _kill(processes: list[psutil.Process]) -> None:
@@ -132,7 +124,7 @@ class Piped(asyncio.SubprocessProtocol):
 
     async def _end(self, transport: asyncio.SubprocessTransport, grace: float) -> None:
         # Taken first, since a child in a session of its own cannot be found once its parent is gone.
-        family = [] if self._exited.is_set() else await asyncio.to_thread(_family, transport.get_pid())
+        family = [] if self._exited.is_set() else await asyncio.to_thread(process_tree, transport.get_pid())
         self._pipe(STDIN).close()
         await _within(grace, self._exited)
         await asyncio.to_thread(_kill, family)
