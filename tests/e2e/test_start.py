@@ -65,3 +65,13 @@ def test_the_hotkey_does_not_overtake_a_yolo_that_waits_for_the_loading(link, wo
         sent.result()
     assert not link.services.conversation("main").yolo
     assert [entry.summary for entry in link.services.store.log.page("main", None, 9).entries] == ["safe", "yolo"]
+
+
+def test_preparing_for_a_turn_loads_the_sdk_and_asks_the_model_nothing(model):
+    code = (
+        "import sys; from yologate.runtime.work import Prepare\n"
+        "from yologate.runtime.thread import RuntimeThread\n"
+        "runtime = RuntimeThread(); runtime.send(Prepare()).result(); runtime.close(); print('\\nloaded', *sys.modules)"
+    )
+    assert {"openai", "httpcore2"} <= modules(subprocess.check_output([sys.executable, "-c", code], text=True))
+    assert model.heard == []

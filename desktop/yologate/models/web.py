@@ -19,3 +19,11 @@ async def open_client(address: Address) -> "httpx2.AsyncClient":
         return httpx2.AsyncClient(trust_env=not address.on_this_computer)
 
     return await asyncio.to_thread(make)
+
+
+def load_transport() -> None:
+    """For a worker thread: loads what the library leaves until its first request."""
+    import anyio
+    import httpx2
+
+    anyio.run(httpx2.AsyncClient(trust_env=False).aclose)

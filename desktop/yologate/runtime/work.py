@@ -13,6 +13,7 @@ from yologate.host.settings import load_settings
 from yologate.models.catalogue import diagnose_model, find_models, list_models
 from yologate.models.choice import configured_model
 from yologate.models.endpoint import import_sdk
+from yologate.models.web import load_transport
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
 from yologate.protocol.part import Handlers, Part
@@ -36,6 +37,7 @@ def _prepare() -> None:
     with contextlib.suppress(YologateError):
         if model := configured_model(load_settings()):
             import_sdk(model.provider)
+            load_transport()
 
 
 class Work(Part):
