@@ -104,3 +104,20 @@ def why_it_asks(ask: Ask) -> str:
     return (
         tr("This needs your yes every time, even in yolo.") if ask.kinds else tr("This needs your yes, even in yolo.")
     )
+
+
+def undo_sentence(ask: Ask) -> str:
+    """Empty for a request with no effects."""
+    if not (effects := [effect for call in ask.calls for effect in call.effects]):
+        return ""
+    can_undo = all(effect.undoable for effect in effects)
+    return tr("Undo can take this back.") if can_undo else tr("Undo cannot take all of this back.")
+
+
+def offer_name(offer: str) -> str:
+    """The words on the button for one of `Ask.offers`."""
+    return {
+        "task": tr("Allow for this task"),
+        "yolo": tr("Turn on yolo"),
+        "remember": tr("Allow for this conversation"),
+    }[offer]

@@ -1,1 +1,1 @@
-"""Ways in other than the windows: the command line and the control socket."""
+"""Ways in other than the windows: the command line, the control socket, the web chat, channels and hooks."""

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from yologate.gate.effect_lines import why_it_asks
+from yologate.gate.effect_lines import offer_name, why_it_asks
 from yologate.host.language import tr
 from yologate.protocol.commands import Answer
 from yologate.protocol.effects import ROUTINE_KINDS
@@ -165,16 +165,11 @@ class RequestView(QFrame):
     def _build_offers(self, layout: QVBoxLayout) -> list[QPushButton]:
         if self.ask.kinds or not self.ask.offers:
             return []
-        names = {
-            "task": tr("Allow for this task"),
-            "yolo": tr("Turn on yolo"),
-            "remember": tr("Allow for this conversation"),
-        }
         row = QHBoxLayout()
         row.setSpacing(4)
         row.addStretch(1)
         layout.addLayout(row)
-        buttons = [styled(QPushButton(names[offer], autoDefault=False), kind="flat") for offer in self.ask.offers]
+        buttons = [styled(QPushButton(offer_name(offer), autoDefault=False), kind="flat") for offer in self.ask.offers]
         for offer, button in zip(self.ask.offers, buttons, strict=True):
             button.clicked.connect(lambda _=False, offer=offer: self._answer_yes(offer))
             row.addWidget(button)

@@ -23,6 +23,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Delta, Notice, Result, Said
 from yologate.protocol.settings import Settings
 from yologate.protocol.web import OpenWeb
+from yologate.runtime import attachments
 from yologate.surfaces.cli.web import web
 from yologate.surfaces.control.server import ControlServer
 from yologate.surfaces.web import page, server, sign_in
@@ -227,7 +228,7 @@ async def test_only_a_file_that_a_message_names_can_be_downloaded(client, chat, 
         replace()
         assert (await download(path)).status == 400
     assert await client.status("/file?seq=x", client.bearer) == 400
-    monkeypatch.setattr(server, "MAX_ATTACHMENT", 2)
+    monkeypatch.setattr(attachments, "MAX_ATTACHMENT", 2)
     assert b"larger" in (await client.fetch("/file?conversation=main&name=b", client.bearer, "POST", data=b"abc")).body
 
 

@@ -10,6 +10,7 @@ from yologate.host.language import tr
 from yologate.protocol.commands import Answer, SetMode
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask
+from yologate.runtime.talk import is_qualified_yes
 from yologate.surfaces.channels.outbox import REQUEST_TAG
 from yologate.surfaces.channels.platform import Click, Message
 from yologate.surfaces.channels.questions import Question, Questions
@@ -21,12 +22,11 @@ OFFER_SECONDS = 600
 
 _LEADING = re.compile(r"[#＃](\d{1,9})[\s:：,，]*(?!\d)")
 _TRAILING = re.compile(r"[#＃](\d{1,9})[.。!]?$")
-_PICKING = re.compile(r"only[\s,\d]+|remember", re.IGNORECASE)
 
 
 def _is_answer(text: str, alone: bool = True) -> bool:
     consent = read_consent(text)
-    return bool(_PICKING.fullmatch(text)) or (consent.label in ("approve", "deny") and not (alone and consent.task))
+    return is_qualified_yes(text) or (consent.label in ("approve", "deny") and not (alone and consent.task))
 
 
 def _named(message: Message, cards: Mapping[str, int]) -> tuple[str, int | None]:

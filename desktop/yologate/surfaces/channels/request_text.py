@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator
 
-from yologate.gate.effect_lines import by_kind, effect_lines, kind_name, loss_text, shared_reason, why_it_asks
+from yologate.gate.effect_lines import (
+    by_kind,
+    effect_lines,
+    kind_name,
+    loss_text,
+    offer_name,
+    shared_reason,
+    undo_sentence,
+    why_it_asks,
+)
 from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.events import Ask, AskedCall
@@ -49,10 +58,7 @@ def boxes(ask: Ask) -> tuple[str, ...]:
 
 
 def footer(ask: Ask, number: int, may_allow: bool, is_group: bool, is_alone: bool) -> str:
-    sentences = [why_it_asks(ask)]
-    if effects := [effect for call in ask.calls for effect in call.effects]:
-        can_undo = all(effect.undoable for effect in effects)
-        sentences.append(tr("Undo can take this back.") if can_undo else tr("Undo cannot take all of this back."))
+    sentences = list(filter(None, [why_it_asks(ask), undo_sentence(ask)]))
     if not may_allow:
         return " ".join([*sentences, tr("Only the desktop can allow it. Type no to refuse it.")])
     ways = [tr("Type yes, or no with a reason if you like.")]
@@ -70,10 +76,5 @@ def buttons(ask: Ask, may_allow: bool) -> tuple[Button, ...]:
     refuse = Button("refuse", tr("Refuse"))
     if not may_allow:
         return (refuse,)
-    names = {
-        "task": tr("Allow for this task"),
-        "yolo": tr("Turn on yolo"),
-        "remember": tr("Allow for this conversation"),
-    }
     allow = Button("allow", tr("Allow"), "danger" if ask.kinds else "primary")
-    return refuse, allow, *(Button(offer, names[offer]) for offer in ask.offers)
+    return refuse, allow, *(Button(offer, offer_name(offer)) for offer in ask.offers)

@@ -15,6 +15,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed, Closing, Event, Reset
 from yologate.protocol.link import Link
 from yologate.protocol.settings import CHANNEL_NAMES, ChannelName, ChannelSettings
+from yologate.surfaces.cli.options import json_option
 from yologate.surfaces.cli.output import print_json, show
 from yologate.surfaces.cli.starter import Starter, connected
 
@@ -40,7 +41,7 @@ def _show_state(state: ChannelState) -> None:
 
 
 @channel.command("list")
-@click.option("--json", "as_json", is_flag=True, help="One JSON object.")
+@json_option
 @click.pass_obj
 def list_(app: Starter, as_json: bool) -> None:
     """Each channel's state, owner and conversations."""

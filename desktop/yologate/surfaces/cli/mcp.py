@@ -11,10 +11,9 @@ from yologate.host.language import tr
 from yologate.protocol import mcp as commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Link
+from yologate.surfaces.cli.options import json_option
 from yologate.surfaces.cli.output import print_json, show
 from yologate.surfaces.cli.starter import Starter, connected
-
-_json_option = click.option("--json", "as_json", is_flag=True, help="As one JSON object.")
 
 
 @click.group(invoke_without_command=True)
@@ -47,7 +46,7 @@ def _inspected(link: Link, name: str) -> commands.McpServer:
 
 
 @mcp.command("list")
-@_json_option
+@json_option
 @click.pass_obj
 def list_(app: Starter, as_json: bool) -> None:
     """Each server, without starting any."""
@@ -68,7 +67,7 @@ def list_(app: Starter, as_json: bool) -> None:
 
 @mcp.command()
 @click.argument("name")
-@_json_option
+@json_option
 @click.pass_obj
 def tools(app: Starter, name: str, as_json: bool) -> None:
     """Start a server, and list its tools."""

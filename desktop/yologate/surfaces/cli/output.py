@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from yologate.host.display import one_line, size_text, visible
-from yologate.host.language import tr, tr_count
+from yologate.host.language import tr_count
 from yologate.protocol.effects import Effect
 from yologate.protocol.events import Ask
 
@@ -42,14 +42,13 @@ def _details(effect: Effect) -> Iterator[tuple[str, str | None]]:
 
 
 def show_request(ask: Ask, err: bool = False) -> None:
+    from yologate.gate.effect_lines import undo_sentence
+
     show(f"\n{ask.headline}", "yellow" if ask.routine else "red", bold=True, err=err)
     for number, call in enumerate(ask.calls, 1):
         show(f"  {number}. {call.tool}  {one_line(call.summary)}", bold=True, err=err)
         for effect in call.effects:
             for line, colour in _details(effect):
                 show(f"     {line}", colour, err=err)
-    if effects := [effect for call in ask.calls for effect in call.effects]:
-        can_undo = all(effect.undoable for effect in effects)
-        show(
-            tr("Undo can take this back.") if can_undo else tr("Undo cannot take all of this back."), dim=True, err=err
-        )
+    if undo := undo_sentence(ask):
+        show(undo, dim=True, err=err)

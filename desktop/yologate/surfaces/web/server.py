@@ -16,6 +16,7 @@ from yologate.host.slash_hints import slash_hints
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.reach import MAX_ATTACHMENT
+from yologate.runtime.attachments import check_size
 from yologate.runtime.thread import RuntimeThread
 from yologate.surfaces.web import files
 from yologate.surfaces.web.page import Page
@@ -161,9 +162,7 @@ class Server:
 
     async def _upload(self, request: web.Request) -> web.Response:
         wanted = msgspec.convert(dict(request.query), _Upload)
-        if (request.content_length or 0) > MAX_ATTACHMENT:
-            limit = MAX_ATTACHMENT // 10**6
-            raise YologateError(tr("{name} is larger than {limit} MB.", name=wanted.name, limit=limit))
+        check_size(wanted.name, request.content_length or 0)
         attach = commands.Attach(wanted.conversation, wanted.name, await request.read())
         return web.Response(text=await self._runtime.handle(attach))
 

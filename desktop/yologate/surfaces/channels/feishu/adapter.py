@@ -154,7 +154,7 @@ class Adapter(BaseAdapter):
             self._boxed[card.key] = card, unticked
             return {"card": {"type": "raw", "data": cards.open_card(card, unticked)}}
         else:
-            notice = tr("These ticks are not yours to change, or the request has ended.")
+            notice = failures.ticks_not_yours()
         return {"toast": {"type": "info", "content": notice}} if notice else {}
 
     async def _send(self, chat: str, kind: str, content: object, key: str) -> tuple[str, float]:

@@ -160,7 +160,7 @@ class Adapter(BaseAdapter):
         if not (tick := outbound.read_tick(query.data)):
             return await self._hand_over(inbox, click)
         if not inbox.may_tick(replace(click, button="")):
-            return tr("These ticks are not yours to change, or the request has ended.")
+            return failures.ticks_not_yours()
         ticked = self._ticks[key] = ticked | {tick[0]} if tick[1] else ticked - {tick[0]}
         edit = {"chat_id": post.chat.id, "message_id": post.message_id}
         try:

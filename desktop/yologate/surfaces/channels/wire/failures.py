@@ -44,5 +44,9 @@ def too_large(service: str, limit: int) -> TooLargeError:
     return TooLargeError(tr("{service} carries files of up to {size}.", service=service, size=size_text(limit)))
 
 
+def ticks_not_yours() -> str:
+    return tr("These ticks are not yours to change, or the request has ended.")
+
+
 def unreadable_kind() -> str:
     return tr("This kind of message cannot be read. Send text, a picture or a file.")

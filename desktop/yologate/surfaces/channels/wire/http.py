@@ -24,6 +24,7 @@ TRANSFER_SECONDS = 600.0
 HEARTBEAT_SECONDS = 30.0
 MAX_ANSWER_BYTES = 8_000_000
 MAX_FRAME_BYTES = 4_000_000
+# A secret may go to these over plain HTTP, so no name that a resolver could send elsewhere is among them.
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
@@ -39,8 +40,6 @@ class Response:
     status: int
     headers: Mapping[str, str]
     body: bytes = field(repr=False)
-    # By the platform's clock.
-    at: float
 
 
 class UpgradeRefusedError(TemporaryError):
@@ -153,8 +152,7 @@ class Http:
             ) as response:
                 with contextlib.suppress(ValueError, OverflowError):
                     self._skew = parsedate_to_datetime(response.headers.get("Date", "")).timestamp() - time.time()
-                at = self.now()
-                return Response(response.status, response.headers, await self._read(response, file_limit), at)
+                return Response(response.status, response.headers, await self._read(response, file_limit))
 
     async def _read(self, response: aiohttp.ClientResponse, file_limit: int) -> bytes:
         limit = file_limit or MAX_ANSWER_BYTES

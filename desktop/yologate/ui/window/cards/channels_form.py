@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from yologate.host.display import one_line, visible
 from yologate.host.language import tr
@@ -15,7 +15,20 @@ from yologate.protocol.commands import Command, R
 from yologate.protocol.settings import ChannelSettings, Settings
 from yologate.ui.theme import styled
 from yologate.ui.window.fields import Choice, form
-from yologate.ui.window.parts import SPRING, Button, CopyButton, across, card, down, frame, label, lay, named
+from yologate.ui.window.parts import (
+    SPRING,
+    Button,
+    CopyButton,
+    Tick,
+    across,
+    card,
+    down,
+    frame,
+    label,
+    lay,
+    named,
+    tell,
+)
 from yologate.ui.window.session import Questions, Session
 
 _TONES = {"connected": "safe", "down": "danger"}
@@ -71,8 +84,7 @@ class ChannelCard(QWidget):
         self._code_box.hide()
         self._expiry = QTimer(self, singleShot=True)
         self._expiry.timeout.connect(self._end_code)
-        words = tr("Send me the requests of every conversation")
-        self._every_request = named(QCheckBox(words), words)
+        self._every_request = Tick(tr("Send me the requests of every conversation"))
         self._every_request.clicked.connect(self._save_every_request)
         row = across(self._owner, self._pair, self._unpair)
         row.setStretch(0, 1)
@@ -117,8 +129,7 @@ class ChannelCard(QWidget):
         self._unfold.say(opening if self._set_up.isHidden() else tr("Hide"))
 
     def _tell(self, text: str, tone: str = "muted") -> None:
-        styled(self._outcome, tone=tone).setText(visible(text))
-        self._outcome.setVisible(bool(text))
+        tell(styled(self._outcome, tone=tone), text)
 
     def _send(self, command: Command[R], then: Callable[[R], object]) -> None:
         self._tell("")
