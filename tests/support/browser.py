@@ -145,7 +145,3 @@ class Visit(Chat):
     @property
     def outputs(self):
         return [result.output for result in self.of(Result)]
-
-
-def effects(ask):
-    return [effect for call in ask.calls for effect in call.effects]

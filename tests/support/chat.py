@@ -50,6 +50,10 @@ class Chat:
         return [result.status for result in self.of(Result)]
 
 
+def effects(ask):
+    return [effect for call in ask.calls for effect in call.effects]
+
+
 def prose(topic):
     return "".join(f"Line {number} about {topic} and {topic[::-1]}{number * 37}.\n" for number in range(12))
 

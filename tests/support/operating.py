@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.chat import effects
 from tests.support.model_server import calls, says
 from yologate.protocol.events import Result
 
@@ -37,10 +38,6 @@ def running(desktop, title, *command, **options):
 
 def step(verb, window=None, **arguments):
     return f"desktop_{verb}", arguments | ({} if window is None else {"window": window})
-
-
-def effects(ask):
-    return [effect for call in ask.calls for effect in call.effects]
 
 
 class Assistant:

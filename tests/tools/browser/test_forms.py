@@ -6,8 +6,8 @@ import ssl
 import pytest
 import trustme
 
-from tests.support.browser import Site, Visit, click, effects, fill, opening, redirect, step
-from tests.support.chat import contents, write
+from tests.support.browser import Site, Visit, click, fill, opening, redirect, step
+from tests.support.chat import contents, effects, write
 from tests.support.model_server import calls, says
 from yologate.protocol.commands import Stop
 from yologate.protocol.events import Idle

@@ -7,8 +7,8 @@ import socket
 import psutil
 import pytest
 
-from tests.support.browser import as_public_web, browsers, click, effects, fill, redirect, step
-from tests.support.chat import write
+from tests.support.browser import as_public_web, browsers, click, fill, redirect, step
+from tests.support.chat import effects, write
 
 PUBLIC = "http://www.example.test"
 

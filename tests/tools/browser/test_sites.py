@@ -1,7 +1,7 @@
 """Sites as they are really built: what must ask does, and the rest does not."""
 
-from tests.support.browser import Visit, click, effects, fill, opening, redirect, step
-from tests.support.chat import Chat
+from tests.support.browser import Visit, click, fill, opening, redirect, step
+from tests.support.chat import Chat, effects
 from tests.support.model_server import calls
 from yologate.protocol.events import Reply
 from yologate.protocol.search import GetBrowser

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 from Xlib import X
 
-from tests.support.chat import Chat
+from tests.support.chat import Chat, effects
 from tests.support.desktop import require_programs
 from tests.support.model_server import calls, held
-from tests.support.operating import effects, running, step
+from tests.support.operating import running, step
 from yologate.host.settings import save_settings
 from yologate.protocol.commands import Answer, Diagnose, Stop
 from yologate.protocol.events import Result

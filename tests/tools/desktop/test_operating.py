@@ -5,8 +5,9 @@ import subprocess
 import psutil
 import pytest
 
+from tests.support.chat import effects
 from tests.support.model_server import calls
-from tests.support.operating import effects, running, step
+from tests.support.operating import running, step
 from yologate.protocol.commands import ReadLog, SetMode
 
 GREETING = "안녕하세요, 你好 😀 Kim!"
