@@ -1,3 +1,6 @@
+import errno
+import os
+
 import pytest
 
 from yologate.host.folders import make_private
@@ -18,6 +21,25 @@ def test_saving_keeps_comments_of_a_file_saved_on_windows():
     save_settings(wanted)
     assert load_settings() == wanted
     assert all(comment in settings_file().read_text() for comment in ("# mine", "# at night", "# best"))
+
+
+def test_saving_keeps_the_file_private():
+    store(b"")
+    settings_file().chmod(0o600)
+    mode = settings_file().stat().st_mode
+    save_settings(Settings(theme="dark"))
+    assert settings_file().stat().st_mode == mode
+
+
+def test_a_full_disk_is_named_and_the_settings_stay(monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    store(b"undo_days = 3")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(YologateError, match=r"settings\.toml could not be changed: No space"):
+        save_settings(Settings())
+    assert load_settings().undo_days == 3
 
 
 @pytest.mark.parametrize(

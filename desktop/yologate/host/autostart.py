@@ -6,7 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
-from yologate.host.desktop_entry import FILE_NAME, changing, chosen_folders, entry_text, put
+from yologate.host.desktop_entry import FILE_NAME, chosen_folders, entry_text, put
+from yologate.host.files import changing
 from yologate.host.own_program import is_bundle, program, windowed_program
 
 # Also the identifier of the macOS bundle.

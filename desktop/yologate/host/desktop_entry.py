@@ -3,15 +3,14 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
 
+from yologate.host.files import changing, replace_file
 from yologate.host.folders import RESOURCES, data_folder
-from yologate.host.language import tr
 from yologate.host.own_program import program
-from yologate.protocol.errors import YologateError
 
 FILE_NAME = "yologate.desktop"
 
@@ -49,15 +48,6 @@ def entry_text(*arguments: str) -> str:
     )
 
 
-@contextlib.contextmanager
-def changing(place: object) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise YologateError(tr("{path} could not be changed: {cause}", path=place, cause=cause)) from error
-
-
 def put(path: Path, content: bytes | None) -> None:
     """None removes it. A link in its place, as a desktop's own settings may make, is replaced and not followed."""
     with changing(path):
@@ -65,9 +55,7 @@ def put(path: Path, content: bytes | None) -> None:
             path.unlink(missing_ok=True)
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".new")
-        draft.write_bytes(content)
-        draft.replace(path)
+        replace_file(path, content)
 
 
 def show_in_menu(is_shown: bool) -> Path:

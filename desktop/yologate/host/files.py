@@ -3,7 +3,21 @@
 import contextlib
 import os
 import stat
+from collections.abc import Iterator
 from pathlib import Path
+
+from yologate.host.language import tr
+from yologate.protocol.errors import YologateError
+
+
+@contextlib.contextmanager
+def changing(place: object) -> Iterator[None]:
+    """Turns a failure to write into an error that names the place."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise YologateError(tr("{path} could not be changed: {cause}", path=place, cause=cause)) from error
 
 
 def replace_file(path: Path, content: bytes) -> None:

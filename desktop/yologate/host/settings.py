@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from yologate.host.files import changing, replace_file
 from yologate.host.folders import config_folder, make_private
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
@@ -49,8 +50,6 @@ def save_settings(settings: Settings) -> None:
     load_settings()
     document = tomlkit.parse(_read())
     _update(document, msgspec.to_builtins(settings))
-    make_private(config_folder())
-    target = settings_file().resolve()
-    draft = target.with_suffix(".new")
-    draft.write_text(tomlkit.dumps(document), encoding="utf-8")
-    os.replace(draft, target)
+    with changing(settings_file()):
+        make_private(config_folder())
+        replace_file(settings_file().resolve(), tomlkit.dumps(document).replace("\n", os.linesep).encode())

@@ -3,8 +3,6 @@
 Each conversation gets a copy. Every call may wait for the keyring, so use a worker thread.
 """
 
-import os
-import tempfile
 import threading
 from collections.abc import Collection
 from pathlib import Path
@@ -14,6 +12,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Struct
 
+from yologate.host.files import replace_file
 from yologate.host.folders import data_folder, make_private
 from yologate.host.keys import keyring_problem, load_key, store_key
 from yologate.host.language import tr
@@ -84,11 +83,7 @@ def _write(state: State) -> None:
         if not (key := load_key(*_ACCOUNT)):
             store_key(*_ACCOUNT, key := Fernet.generate_key().decode())
         stored.sealed = Fernet(key).encrypt(text).decode()
-    with tempfile.NamedTemporaryFile(dir=browser_folder(), delete=False) as draft:
-        draft.write(msgspec.json.encode(stored))
-        draft.flush()
-        os.fsync(draft.fileno())
-    os.replace(draft.name, _file())
+    replace_file(browser_folder() / _file().name, msgspec.json.encode(stored))
 
 
 def _site(entry: dict[str, Any]) -> str:
