@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from yologate.host.folders import data_folder, make_private
-from yologate.workspace.journal.files import bytes_in, remove_tree, scan
+from yologate.workspace.journal.files import remove_tree, size_of
 from yologate.workspace.place import Workspace
 
 MAX_BYTES = 10_000_000_000
@@ -55,7 +55,7 @@ def _prune(data: Path) -> None:
     for used, state in sorted(((it.stat().st_mtime, it) for it in data.glob("workspaces/*")), reverse=True):
         with contextlib.suppress(OSError):
             folders = [state / name for name in _FOLDERS if (state / name).exists()]
-            size = bytes_in(status for folder in folders for _, status in scan(folder))
+            size = sum(map(size_of, folders))
             is_unwanted = total + size > MAX_BYTES or used < time.time() - UNUSED_SECONDS
             if not (is_unwanted and _remove(state, folders)):
                 total += size

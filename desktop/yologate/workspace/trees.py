@@ -1,10 +1,26 @@
-"""Helps both backends go through the trees of files that a command leaves."""
+"""Small helpers for going through trees of files, and comparing them."""
 
 import contextlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+_BLOCK = 1 << 18
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether it is that folder, or below it. Both are resolved."""
+    return path.startswith(folder) and (len(path) == len(folder) or path[len(folder)] == os.sep or folder == os.sep)
+
+
+def same_bytes(one: Path, other: Path) -> bool:
+    """Of two regular files. Not `filecmp`, which remembers its answers by size and time: a command can set both."""
+    with one.open("rb") as first, other.open("rb") as second:
+        while (block := first.read(_BLOCK)) == second.read(_BLOCK):
+            if not block:
+                return True
+    return False
 
 
 def outermost(paths: Iterable[Path]) -> list[Path]:

@@ -8,7 +8,7 @@ import pytest
 from yologate.protocol.errors import YologateError
 from yologate.workspace.linux import stragglers
 from yologate.workspace.overlay import backend, limits
-from yologate.workspace.overlay.programs import trusted_program
+from yologate.workspace.programs import trusted_program
 
 
 def sleepers(mark):

@@ -90,10 +90,6 @@ def lineage(path: str) -> Iterator[str]:
         yield (path := parent)
 
 
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder + os.sep)
-
-
 def walk(view: View, top: Path, at: Path | None = None) -> Iterator[Node]:
     """`top` and all below it, named as if it were `at`."""
     name = str(at or top)

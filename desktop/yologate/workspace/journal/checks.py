@@ -1,12 +1,11 @@
 """What must hold before changes may land."""
 
-import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from yologate.workspace.changes import Change, Chmod, Move, Remove, View
-from yologate.workspace.journal.files import Disk, bytes_in, scan
+from yologate.workspace.journal.files import DISK, bytes_in, scan, size_of
 from yologate.workspace.journal.transaction import ChangedError
 from yologate.workspace.journal.writers import open_for_writing
 
@@ -15,27 +14,10 @@ class BusyError(ChangedError):
     """A program has this file open for writing."""
 
 
-class Inspection(Disk):
-    """The real file system, which measures what it walks so that no folder is walked twice."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._sizes: dict[Path, int] = {}
-
-    def walk(self, top: Path) -> Iterator[tuple[Path, os.stat_result]]:
-        size = 0
-        for path, status in super().walk(top):
-            size += 0 if stat.S_ISDIR(status.st_mode) else status.st_size
-            yield path, status
-        self._sizes[top] = size
-
-    def size(self, top: Path) -> int:
-        return self._sizes[top] if top in self._sizes else bytes_in(status for _, status in scan(top))
-
-    def expect(self, expected: dict[Path, str]) -> None:
-        for path, fingerprint in expected.items():
-            if self.fingerprint(path) != fingerprint:
-                raise ChangedError(path)
+def refuse_changed(expected: dict[Path, str]) -> None:
+    for path, fingerprint in expected.items():
+        if DISK.fingerprint(path) != fingerprint:
+            raise ChangedError(path)
 
 
 def displaced_paths(changes: Sequence[Change]) -> set[Path]:
@@ -47,7 +29,7 @@ def displaced_paths(changes: Sequence[Change]) -> set[Path]:
 def displaced_bytes(changes: Sequence[Change], before: View) -> int:
     paths = displaced_paths(changes)
     if before.below is None:
-        return bytes_in(status for path in paths for _, status in scan(path))
+        return sum(map(size_of, paths))
     return bytes_in(status for path in paths for _, status in before.walk(path))
 
 

@@ -16,19 +16,7 @@ MAX_FLUSHED = 32
 _FICLONE, _JUNCTION = 0x40049409, 0xA0000003
 
 
-class Disk(View):
-    """The real file system, where a path that leads through a loop of links is simply not there."""
-
-    def lstat(self, path: Path) -> os.stat_result | None:
-        try:
-            return os.lstat(path)
-        except OSError as error:
-            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
-                return None
-            raise
-
-
-DISK = Disk()
+DISK = View()
 
 
 def _has_children(status: os.stat_result) -> bool:
@@ -64,6 +52,10 @@ def scan(top: Path, without: Collection[str] = ()) -> Iterator[tuple[str, os.sta
 
 def bytes_in(statuses: Iterable[os.stat_result]) -> int:
     return sum(status.st_size for status in statuses if not stat.S_ISDIR(status.st_mode))
+
+
+def size_of(top: Path) -> int:
+    return bytes_in(status for _, status in scan(top))
 
 
 def remove_tree(top: Path) -> None:

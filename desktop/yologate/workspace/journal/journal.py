@@ -22,7 +22,7 @@ from yologate.protocol.records import Step
 from yologate.workspace.backend import ConflictError
 from yologate.workspace.changes import Change, ChangeSet, Put, View
 from yologate.workspace.journal import git
-from yologate.workspace.journal.checks import BusyError, Inspection, displaced_bytes, refuse_open_files
+from yologate.workspace.journal.checks import BusyError, displaced_bytes, refuse_changed, refuse_open_files
 from yologate.workspace.journal.expected import Expectation, expectations, keep_originals
 from yologate.workspace.journal.files import DISK, scan
 from yologate.workspace.journal.formats import NewStep, Outcome, Tree, encode
@@ -90,11 +90,10 @@ class Journal:
         """Raises ConflictError, with nothing changed, if someone else got there first. Uses up the staged files."""
 
         def plan(transaction: Transaction, stage: Callable[[], Path]) -> Plan:
-            inspection = Inspection()
-            inspection.expect(changes.expected)
+            refuse_changed(changes.expected)
             refuse_open_files(changes.changes, removed_too=False)
             landing = Landing(_resolved(changes.changes), transaction, self._root, stage)
-            landing.make(inspection.size)
+            landing.make()
             return landing
 
         with self._guard():
@@ -112,7 +111,7 @@ class Journal:
         with self._guard():
             self._clear_the_way(changes)
             try:
-                Inspection().expect(changes.expected)
+                refuse_changed(changes.expected)
             except ChangedError as error:
                 raise self._conflict(error.path) from None
             keep_originals(self._folder, changes.expected, label.conversation, label.turn, label.summary, key)

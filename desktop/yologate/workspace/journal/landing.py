@@ -4,10 +4,9 @@ import functools
 import itertools
 import os
 import stat
-from collections.abc import Callable
 from pathlib import Path
 
-from yologate.workspace.journal.files import DISK, MAX_FLUSHED, flush, remove_tree, scan
+from yologate.workspace.journal.files import DISK, MAX_FLUSHED, flush, remove_tree, scan, size_of
 from yologate.workspace.journal.formats import Gather, Place, Stamp
 from yologate.workspace.journal.plan import Plan, Spellings
 from yologate.workspace.journal.renames import same_mount
@@ -15,7 +14,7 @@ from yologate.workspace.journal.transaction import ChangedError
 
 
 class Landing(Plan):
-    def make(self, size_of: Callable[[Path], int]) -> None:
+    def make(self) -> None:
         self._arriving = self._puts.keys() | self._moves.keys()
         self._changed = self._arriving | self._sources | set(self._removes)
         self._same_mount = functools.cache(same_mount)
@@ -33,7 +32,7 @@ class Landing(Plan):
         pockets = self._reserve_pockets(leaving)
         arrivals = {path: self._bring(path, pockets) for path in sorted(self._arriving)}
         for path, status in displaced.items():
-            self._hold(path, status, arrivals[path][0] if path in swapped else pockets[path, False], size_of(path))
+            self._hold(path, status, arrivals[path][0] if path in swapped else pockets[path, False])
         for path in leaving:
             stamp = Stamp.of(displaced.get(path) or path.lstat())
             self._intent.gathers.append(Gather(path, pockets[path, False], stamp))
@@ -150,10 +149,10 @@ class Landing(Plan):
                 if status := DISK.lstat(twin):
                     self._transaction.track(twin, status).after = folder.before
 
-    def _hold(self, path: Path, status: os.stat_result, pocket: Path, size: int) -> None:
+    def _hold(self, path: Path, status: os.stat_result, pocket: Path) -> None:
         entry = self._entry(path)
         self._touch(path, status, arrives=False)
-        self.size += size
+        self.size += size_of(path)
         if pocket.parent != self._transaction.held:
             entry.held = self._keep_copy(DISK, path)
             self._adopt_modes(path, self._stage() / entry.held)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from yologate.workspace.changes import Change, Chmod, Move, Put, Remove, View
-from yologate.workspace.journal.files import DISK, Copier, bytes_in, scan
+from yologate.workspace.journal.files import DISK, Copier, size_of
 from yologate.workspace.journal.formats import Entry, Gather, ModeSet, Moved, Record, Touch
 from yologate.workspace.journal.manifest import Surveyor
 from yologate.workspace.journal.transaction import Transaction
@@ -129,7 +129,7 @@ class Adoption(Plan):
             original = None if path in self._sources else before.lstat(path)
             if original and not any(parent in self._puts for parent in path.parents):
                 self._entry(path).held = name = self._keep_copy(before, path)
-                self.size += bytes_in(status for _, status in scan(self._stage() / name))
+                self.size += size_of(self._stage() / name)
                 self._touch(path, original, arrives=False)
             if path in self._puts and DISK.exists(path):
                 self._note_put(path, path, original)

@@ -1,6 +1,5 @@
 """The changes that reverse a Record in the workspace as it is now, with every later edit kept."""
 
-import filecmp
 import os
 import stat
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from yologate.workspace.journal.merge import merge
 from yologate.workspace.journal.plan import Spellings, relative
 from yologate.workspace.journal.transaction import ChangedError, Transaction
 from yologate.workspace.paths import path_rule
+from yologate.workspace.trees import same_bytes
 
 
 class UnmergeableError(ChangedError):
@@ -187,7 +187,7 @@ class Reconciler:
         if mode_of(held) != mode_of(status) or stat.S_ISDIR(held.st_mode):
             return False
         if stat.S_ISREG(held.st_mode) and not git.is_index(str(path)):
-            return filecmp.cmp(original, path, shallow=False)
+            return held.st_size == status.st_size and same_bytes(original, path)
         return digest(original, held, str(path)) == digest(path, status, str(path))
 
     @staticmethod

@@ -11,7 +11,7 @@ from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.workspace.backend import ConflictError
-from yologate.workspace.journal.checks import BusyError, Inspection, refuse_open_files
+from yologate.workspace.journal.checks import BusyError, refuse_open_files
 from yologate.workspace.journal.files import flush
 from yologate.workspace.journal.formats import Goal, Outcome, Reversal, decode, encode
 from yologate.workspace.journal.landing import Landing
@@ -102,7 +102,7 @@ def _reverse(store: Store, number: int, undone: bool, alone: bool = False) -> St
             refuse_open_files(reconciler.changes, removed_too=True)
             changes = with_new_times(reconciler.changes, record, number, root, store.index, stage)
             landing = Landing(changes, transaction, root, stage)
-            landing.make(Inspection().size)
+            landing.make()
             data, intent = encode(landing.record), transaction.intent
             gathered = {gather.path for gather in intent.gathers}
             held = (transaction.held / name for name in record.held_names())

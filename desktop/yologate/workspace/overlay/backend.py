@@ -14,12 +14,12 @@ from yologate.workspace.journal.files import remove_tree
 from yologate.workspace.linux import stragglers
 from yologate.workspace.network.gateway import Gateway
 from yologate.workspace.overlay.limits import Limits, forget_old_files
-from yologate.workspace.overlay.programs import trusted_program
 from yologate.workspace.overlay.rehearsal import Rehearsal
 from yologate.workspace.overlay.sandbox import Sandbox
 from yologate.workspace.overlay.servers import OFFERING_SOCKETS
 from yologate.workspace.overlay.socket_calls import OPENING_SOCKETS, PROXY_PORT
 from yologate.workspace.overlay.world import CERTIFICATES, World
+from yologate.workspace.programs import trusted_program
 
 GRACE_SECONDS = 1
 

@@ -14,9 +14,10 @@ from yologate.workspace.linux.writes import EXCHANGE, Action, link_source, named
 from yologate.workspace.overlay.delivery import copy_of
 from yologate.workspace.overlay.hard_links import HardLinks
 from yologate.workspace.overlay.inside import Inside
-from yologate.workspace.overlay.layout import Kind, Mount, is_within
+from yologate.workspace.overlay.layout import Kind, Mount
 from yologate.workspace.overlay.world import World, is_foreign
 from yologate.workspace.paths import is_secret
+from yologate.workspace.trees import is_within
 
 MAX_ATTEMPTS = 200_000
 _GIT_OBJECT = re.compile(r"\.git/(.+/)?objects/")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yologate.workspace.changes import MAX_LINKS
+from yologate.workspace.trees import is_within
 
 
 class Kind(enum.Enum):
@@ -38,10 +39,6 @@ class Mount:
 
 def overlay_options(lowers: Sequence[Path], upper: Path, work: Path) -> list[str | Path]:
     return [*(word for lower in lowers for word in ("--overlay-src", lower)), "--overlay", upper, work]
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path.startswith(folder) and (len(path) == len(folder) or path[len(folder)] == "/" or folder == "/")
 
 
 class Layout:

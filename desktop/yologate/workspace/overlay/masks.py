@@ -14,8 +14,8 @@ from yologate.workspace.backend import Job, UncontainableError
 from yologate.workspace.changes import Chmod, Move, Remove
 from yologate.workspace.overlay.decoys import MAX_SECRET_BYTES, Decoys, known_values
 from yologate.workspace.overlay.layout import Kind, Layout
-from yologate.workspace.overlay.programs import trusted_program
 from yologate.workspace.paths import is_secret, path_rules
+from yologate.workspace.programs import trusted_program
 from yologate.workspace.secret_files import TooLargeError, secret_files, secrets_below
 from yologate.workspace.trees import outermost
 
@@ -64,7 +64,7 @@ def _list_files(git: str, root: Path, paths: tuple[Path, ...], *options: str) ->
 
 
 @functools.lru_cache(16)
-def _tracked(git: str, root: Path, paths: tuple[Path, ...], index_version: tuple[int, int]) -> frozenset[Path]:
+def _tracked(git: str, root: Path, paths: tuple[Path, ...], _index_version: tuple[int, int]) -> frozenset[Path]:
     return _list_files(git, root, paths)
 
 

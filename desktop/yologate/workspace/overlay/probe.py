@@ -13,8 +13,8 @@ from yologate.protocol.errors import YologateError
 from yologate.workspace.backend import Backend, Job
 from yologate.workspace.journal.files import remove_tree
 from yologate.workspace.linux.numbers import IS_KNOWN_PROCESSOR
-from yologate.workspace.overlay.programs import trusted_program
 from yologate.workspace.place import Workspace
+from yologate.workspace.programs import trusted_program
 
 # Overlays came in 0.11, and before 0.12 the set-up could be led out of the sandbox by a link.
 OLDEST_BUBBLEWRAP = (0, 12)

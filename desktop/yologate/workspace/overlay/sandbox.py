@@ -11,6 +11,7 @@ import subprocess
 import threading
 from collections.abc import Callable, Iterable, Mapping
 
+from yologate.host.session import DESKTOP_VARIABLES
 from yologate.workspace.linux import stragglers
 from yologate.workspace.linux.libc import P_PIDFD, memfd_create, pidfd_open, pidfd_send_signal
 from yologate.workspace.linux.seccomp import BASE_RULES, Call, compile_filter
@@ -26,15 +27,8 @@ _WALLS = """
 """.split()  # noqa: SIM905
 # Root passes over permissions outside, so it does inside. These reach only the files of that same user.
 _AS_ROOT = ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
-# They lead to the desktop, or would keep bash from reading our prelude.
-_DROPPED_VARIABLES = {
-    "DISPLAY",
-    "WAYLAND_DISPLAY",
-    "XAUTHORITY",
-    "DBUS_SESSION_BUS_ADDRESS",
-    "POSIXLY_CORRECT",
-    "SHELLOPTS",
-}
+# The last two would keep bash from reading our prelude.
+_DROPPED_VARIABLES = {*DESKTOP_VARIABLES, "POSIXLY_CORRECT", "SHELLOPTS"}
 _CHUNK = 1 << 16
 
 

@@ -9,10 +9,9 @@ from typing import NamedTuple
 from yologate.workspace.changes import Change, Chmod, Put, Remove, View
 from yologate.workspace.journal.git import is_index, staged_content
 from yologate.workspace.overlay.pending import MARKERS, OPAQUE, folder_mode
-from yologate.workspace.trees import opened_up
+from yologate.workspace.trees import opened_up, same_bytes
 
 _ORIGIN = MARKERS + "origin"
-_BLOCK = 1 << 18
 
 
 class Repeat(NamedTuple):
@@ -47,17 +46,6 @@ def _clean(path: str, status: os.stat_result) -> None:
             _strip_markers(path)
             for name in os.listdir(path) if stat.S_ISDIR(status.st_mode) else ():
                 _clean(child := f"{path}/{name}", os.lstat(child))
-
-
-def _same_bytes(one: Path, other: Path) -> bool:
-    try:
-        with one.open("rb") as first, other.open("rb") as second:
-            while (block := first.read(_BLOCK)) == second.read(_BLOCK):
-                if not block:
-                    return True
-    except PermissionError:
-        pass
-    return False
 
 
 class Upper:
@@ -117,8 +105,11 @@ class Upper:
         if is_index(str(path)) and len({staged_content(f.read_bytes()) for f in (staged, self._view.real(path))}) == 1:
             return True
         alike = (status.st_mode, status.st_size, status.st_mtime_ns) == (old.st_mode, old.st_size, old.st_mtime_ns)
-        # A file that has gained another name has to land with it.
-        return alike and status.st_nlink == 1 and _same_bytes(staged, self._view.real(path))
+        try:
+            # A file that has gained another name has to land with it.
+            return alike and status.st_nlink == 1 and same_bytes(staged, self._view.real(path))
+        except PermissionError:
+            return False
 
     def _was_taken_away(self, path: Path) -> bool:
         """For a copy of something in the workspace, at a name where nothing is now."""

@@ -12,12 +12,12 @@ from yologate.host.folders import home_folder, make_private
 from yologate.host.language import tr
 from yologate.workspace.backend import Job, UncontainableError
 from yologate.workspace.linux.outside import is_desktop_socket
-from yologate.workspace.overlay.layout import Kind, Layout, is_within, overlay_options
+from yologate.workspace.overlay.layout import Kind, Layout, overlay_options
 from yologate.workspace.overlay.lending import Needs, without_credentials
 from yologate.workspace.overlay.masks import Masks
 from yologate.workspace.overlay.pending import build_layer, copy_looks, folder_mode
 from yologate.workspace.paths import is_secret
-from yologate.workspace.trees import outermost
+from yologate.workspace.trees import is_within, outermost
 
 CERTIFICATES = Path("/run/yologate/certificates.pem")
 # A lent file up to this size is a copy, so that a command which writes to it goes on and shows all that it would do.

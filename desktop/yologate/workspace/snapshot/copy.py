@@ -1,7 +1,6 @@
 """The copy of a workspace that a command runs beside. Only what has changed since last time is copied again."""
 
 import contextlib
-import filecmp
 import hashlib
 import marshal
 import os
@@ -32,7 +31,7 @@ from yologate.workspace.snapshot.listing import (
     stamp_of,
     with_contents,
 )
-from yologate.workspace.trees import opened_up, outermost
+from yologate.workspace.trees import is_within, opened_up, outermost, same_bytes
 
 MAX_COPIED_BYTES = 8_000_000_000
 # The share of the free space that one refresh may take.
@@ -54,7 +53,7 @@ class Copy:
         self.view = View().after([Put(Path(root), place) for root, place in self._places.items()])
 
     def place_of(self, path: str) -> Path:
-        root = next(root for root in self._places if path == root or path.startswith(root + os.sep))
+        root = next(root for root in self._places if is_within(path, root))
         return self._places[root] / path[len(root) + 1 :]
 
     def has_folder(self, path: str) -> bool:
@@ -244,8 +243,6 @@ class Copy:
                 if refreshed := staged_content(before) == staged_content(after):
                     self.refreshed.append(Put(path, path))
                 return refreshed
-            # filecmp remembers its answers by size and time, which a command can set.
-            filecmp.clear_cache()
-            return old[2:4] == new[2:4] and filecmp.cmp(place, path, shallow=False)
+            return old[2:4] == new[2:4] and stat.S_ISREG(new[0]) and same_bytes(place, path)
         except OSError:
             return False

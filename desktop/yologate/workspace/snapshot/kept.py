@@ -8,7 +8,7 @@ from pathlib import Path
 
 from yologate.host.folders import make_private
 from yologate.workspace.changes import View
-from yologate.workspace.journal.files import Copier, bytes_in, remove_tree, scan
+from yologate.workspace.journal.files import Copier, remove_tree, size_of
 from yologate.workspace.place import Workspace
 
 KEPT_SECONDS = 14 * 24 * 3600
@@ -46,7 +46,7 @@ class Kept:
     def close(self) -> None:
         if self.folder is None:
             return
-        if size := bytes_in(status for _, status in scan(self.folder)):
+        if size := size_of(self.folder):
             (self.folder / _SIZE_FILE).write_text(str(size))
         else:
             remove_tree(self.folder)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from yologate.host.folders import home_folder, make_private
+from yologate.host.session import DESKTOP_VARIABLES
 from yologate.workspace.backend import Job
 from yologate.workspace.network.gateway import Gateway
 from yologate.workspace.paths import path_rules
@@ -29,7 +30,6 @@ _CACHE_VARIABLES = {
     "CCACHE_DIR": "ccache",
     "MPLCONFIGDIR": "matplotlib",
 }
-_DESKTOP_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS")
 
 
 def known_secrets() -> Iterator[Path]:
@@ -53,7 +53,7 @@ class WalledCommand(Command):
         named = (Path(os.path.realpath(os.path.dirname(path)), os.path.basename(path)) for path in job.allowed.write)
         self.opened = [path for path in named if not job.workspace.contains(path) and not job.workspace.is_ours(path)]
         self._lend_cargo_settings()
-        for name in _DESKTOP_VARIABLES:
+        for name in DESKTOP_VARIABLES:
             self.environment.pop(name, None)
         self.environment |= {name: str(self.cache / below) for name, below in _CACHE_VARIABLES.items()}
         # A hard link would let a later command change the workspace by writing to the cache.

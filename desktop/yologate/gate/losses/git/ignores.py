@@ -5,20 +5,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from yologate.gate.losses.git.finding import WorkTrees, relative_name
 from yologate.gate.losses.git.plumbing import GitError, Plumbing
-from yologate.gate.losses.git.repository import Repository, WorkTrees
-from yologate.gate.losses.survey import is_within, lineage, read_file
+from yologate.gate.losses.git.repository import Repository
+from yologate.gate.losses.survey import lineage, read_file
 from yologate.host.folders import home_folder
 from yologate.workspace.changes import View
 from yologate.workspace.place import Workspace
+from yologate.workspace.trees import is_within
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
-
-
-def relative_name(path: str, top: str) -> str:
-    """A path below `top`, as git writes it."""
-    return path[len(top) :].replace(os.sep, "/").lstrip("/")
 
 
 class Ignores:

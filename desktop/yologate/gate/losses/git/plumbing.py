@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from yologate.workspace.backend import UncontainableError
-from yologate.workspace.overlay.programs import trusted_program
 from yologate.workspace.place import Workspace
+from yologate.workspace.programs import trusted_program
 
 TIMEOUT_SECONDS = 60
 _CONFIG = """\

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from yologate.gate.losses.git.plumbing import GitError, Plumbing
-from yologate.gate.losses.survey import Node, lineage, node_at, read_file, walk
+from yologate.gate.losses.survey import Node, node_at, read_file, walk
 from yologate.workspace.changes import Chmod, View
 
 STASH = "refs/stash"
@@ -40,34 +40,6 @@ class Step:
 
 def steps_in(log: str) -> list[Step]:
     return [Step(old, new, int(time), message) for old, new, time, message in _LOG_LINE.findall(log)]
-
-
-def git_folder_of(view: View, work_tree: Path) -> Path | None:
-    """The git folder of this very folder, which a submodule or a linked work tree names in a file."""
-    marker = work_tree / ".git"
-    if view.is_file(marker):
-        marker = work_tree / os.fsdecode(read_file(view, marker)).removeprefix("gitdir:").strip()
-    return view.resolve(marker) if view.exists(marker / "HEAD") or view.exists(view.resolve(marker) / "HEAD") else None
-
-
-class WorkTrees:
-    """Finds the work tree that a path is in."""
-
-    def __init__(self, view: View) -> None:
-        self._view = view
-        self._found: dict[str, tuple[str, Path] | None] = {}
-
-    def around(self, path: str) -> tuple[str, Path] | None:
-        """The work tree's top and its git folder."""
-        if (folder := os.path.dirname(path)) not in self._found:
-            self._found[folder] = next(filter(None, map(self._at, lineage(folder))), None)
-        return self._found[folder]
-
-    def _at(self, folder: str) -> tuple[str, Path] | None:
-        if folder in self._found:
-            return self._found[folder]
-        git_folder = git_folder_of(self._view, Path(folder)) if self._view.exists(Path(folder, ".git")) else None
-        return (folder, git_folder) if git_folder else None
 
 
 class Repository:

@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from yologate.gate.losses.git.finding import WorkTrees, relative_name
 from yologate.gate.losses.git.history import History
-from yologate.gate.losses.git.ignores import relative_name
 from yologate.gate.losses.git.plumbing import NoGitError, Plumbing
-from yologate.gate.losses.git.repository import Repository, WorkTrees
+from yologate.gate.losses.git.repository import Repository
 from yologate.gate.losses.git.work_tree import WorkTree, lost_from_index
 from yologate.gate.losses.intent import Intent
 from yologate.gate.losses.report import Report
@@ -87,7 +87,7 @@ class GitReview:
             if _GIT + os.sep in path + os.sep:
                 self.acted = self.acted or path in self._survey.new_folders
                 owner = self._owner(path if path in self._survey.old_folders else os.path.dirname(path))
-                if owner and not _ORDINARY.fullmatch(_name(path, owner)):
+                if owner and not _ORDINARY.fullmatch(relative_name(path, str(owner))):
                     paths.setdefault(owner, set()).add(path)
         insides = {owner: self._survey.take(inside) for owner, inside in paths.items()}
         for inside in insides.values() if self._intent.is_aimed else ():
@@ -117,7 +117,7 @@ class GitReview:
         index_changed = index_changed and _entries(old) != _entries(new)
         is_staging = index_changed and old.index_listing != new.index_listing
         is_marking = index_changed and not is_staging and old.index_marks() != new.index_marks()
-        is_bookkeeping = all(_BOOKKEEPING.fullmatch(_name(path, old.folder)) for path in altered)
+        is_bookkeeping = all(_BOOKKEEPING.fullmatch(relative_name(path, str(old.folder))) for path in altered)
         if is_bookkeeping and not (is_staging or is_marking) and not (altered and self._intent.is_aimed):
             return
         self.acted = True
@@ -159,7 +159,3 @@ class GitReview:
 def _entries(repository: Repository) -> bytes:
     """Tells a mere refresh of the index without running git."""
     return staged_content(read_file(repository.view, repository.folder / "index") or b"")
-
-
-def _name(path: str, folder: Path) -> str:
-    return path[len(str(folder)) + 1 :].replace(os.sep, "/")

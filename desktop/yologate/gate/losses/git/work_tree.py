@@ -4,8 +4,8 @@ import contextlib
 import re
 from functools import cached_property
 
+from yologate.gate.losses.git.finding import relative_name
 from yologate.gate.losses.git.history import MAX_STASHES, History, contents, files, not_carried
-from yologate.gate.losses.git.ignores import relative_name
 from yologate.gate.losses.git.plumbing import GitError
 from yologate.gate.losses.git.repository import Repository, Step
 from yologate.gate.losses.survey import Node, Survey
