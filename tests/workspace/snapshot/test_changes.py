@@ -251,9 +251,18 @@ async def test_a_command_that_cannot_start_gets_a_clear_error(shell):
     assert (await shell("yes | head -1")).output == "y\n"
 
 
-def test_git_bash_is_found_or_asked_for(tmp_path):
-    environment = {"PATH": str(tmp_path), "PROGRAMFILES": str(tmp_path)}
+async def test_the_shell_is_never_taken_from_the_workspace(shell, root, monkeypatch):
+    write(root, {".venv/bin/bash": "#!/bin/sh\necho planted\n"})
+    (root / ".venv/bin/bash").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{root}/.venv/bin:{os.environ['PATH']}")
+    assert (await shell('echo "$0" $#')).output == "bash 0\n"
+
+
+def test_git_bash_is_found_or_asked_for(tmp_path, workspace):
+    write(workspace.root, {".venv/Scripts/git": "", ".venv/bin/bash.exe": ""})
+    (workspace.root / ".venv/Scripts/git").chmod(0o755)
+    environment = {"PATH": str(workspace.root / ".venv/Scripts"), "PROGRAMFILES": str(tmp_path)}
     with pytest.raises(YologateError, match="Git for Windows"):
-        git_bash(environment)
+        git_bash(environment, workspace)
     write(tmp_path, {"Git/bin/bash.exe": ""})
-    assert git_bash(environment) == str(tmp_path / "Git/bin/bash.exe")
+    assert git_bash(environment, workspace) == str(tmp_path / "Git/bin/bash.exe")

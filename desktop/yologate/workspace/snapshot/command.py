@@ -19,20 +19,22 @@ from yologate.host.processes import CHILD_MARK, kill_tree
 from yologate.host.threads import finished
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
-from yologate.workspace.backend import Job
+from yologate.workspace.backend import Job, UncontainableError
+from yologate.workspace.place import Workspace
+from yologate.workspace.programs import trusted_program
 
 # For a command to end by itself once told to stop, and for its last output to come.
 GRACE_SECONDS = 1
 
 
-def git_bash(environment: Mapping[str, str]) -> str:
+def git_bash(environment: Mapping[str, str], workspace: Workspace) -> str:
     """The `bash` on Windows' PATH is usually WSL's, which sees another file system."""
     git = shutil.which("git", path=environment.get("PATH"))
     homes = list(Path(git).parents[1:3]) if git else []
     for variable, below in (("PROGRAMFILES", "Git"), ("LOCALAPPDATA", "Programs/Git")):
         homes += [Path(environment[variable], below)] if variable in environment else []
     for home in homes:
-        if (bash := home / "bin" / "bash.exe").is_file():
+        if (bash := home / "bin" / "bash.exe").is_file() and not workspace.contains(bash.resolve()):
             return str(bash)
     raise YologateError(tr("Commands need Git Bash. Install Git for Windows, from https://git-scm.com/download/win."))
 
@@ -49,8 +51,8 @@ class Command:
         if sys.platform == "win32":
             # Bash and Windows disagree about how a command line is quoted.
             self.environment["YOLOGATE_COMMAND"] = self.job.command
-            return [git_bash(self.environment), "-c", 'eval "$YOLOGATE_COMMAND"']
-        return ["bash", "-c", self.job.command]
+            return [git_bash(self.environment, self.job.workspace), "-c", 'eval "$YOLOGATE_COMMAND"']
+        return [trusted_program("bash", self.job.workspace), "-c", self.job.command, "bash"]
 
     def spawn(
         self, popen: Callable[..., "subprocess.Popen[bytes]"] = subprocess.Popen, group: int | None = None
@@ -68,7 +70,7 @@ class Command:
                 group=group,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, UncontainableError) as error:
             raise YologateError(tr("The command could not be started: {cause}", cause=error)) from error
 
     async def start(self) -> None:
