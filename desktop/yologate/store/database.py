@@ -4,6 +4,7 @@ import contextlib
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,9 @@ from yologate.protocol.errors import YologateError
 
 # resources/schema/N takes the file from the version before N. A released folder never changes.
 VERSION = 2
+
+# How long to wait for another process to finish writing.
+WAIT_SECONDS = 10
 
 # Above the id of every row.
 NEWEST = 2**63 - 1
@@ -50,7 +54,9 @@ class Database:
             # Closing any descriptor of the file would drop the locks of this process's other connections.
             with contextlib.suppress(FileExistsError):
                 os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
-            self._connection = sqlite3.connect(self._path, timeout=10, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                self._path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
         try:
             self._migrate()
         except YologateError:
@@ -58,16 +64,42 @@ class Database:
             raise
 
     def _migrate(self) -> None:
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
+        with self._explained():
+            self._use_write_ahead_log()
+        for pragma in ("synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
             self.run(f"PRAGMA {pragma}")
-        version = self.run("PRAGMA user_version")[0][0]
+        version = self._version()
         if version > VERSION:
             raise YologateError(tr("{path} was written by a newer Yologate. Upgrade to open it.", path=self._path))
         for number in range(version + 1, VERSION + 1):
             with self._explained():
                 files = sorted((RESOURCES / "schema" / str(number)).glob("*.sql"))
                 script = "\n".join(file.read_text(encoding="utf-8") for file in files)
-                self._connection.executescript(f"BEGIN IMMEDIATE; {script}\nPRAGMA user_version = {number}; COMMIT")
+                self._upgrade(number, script)
+
+    def _version(self) -> int:
+        return int(self.run("PRAGMA user_version")[0][0])
+
+    def _use_write_ahead_log(self) -> None:
+        """Of two that switch a new file at once, SQLite turns one away without waiting."""
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:
+            try:
+                self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
+
+    def _upgrade(self, number: int, script: str) -> None:
+        try:
+            self._connection.executescript(f"BEGIN IMMEDIATE; {script}\nPRAGMA user_version = {number}; COMMIT")
+        except sqlite3.OperationalError:
+            self._connection.rollback()
+            # Another process may have done it while this one waited for its turn.
+            if self._version() < number:
+                raise
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
