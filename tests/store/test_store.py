@@ -2,7 +2,9 @@ import contextlib
 import os
 import shutil
 import sqlite3
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -16,7 +18,7 @@ from yologate.protocol.records import Conversation
 from yologate.protocol.schedules import ListSchedules
 from yologate.runtime.thread import RuntimeThread
 from yologate.store.channels import ChannelStore
-from yologate.store.database import database_file
+from yologate.store.database import VERSION, database_file
 from yologate.store.delegations import Delegations
 from yologate.store.imports import Imports
 from yologate.store.mcp import Trusted
@@ -106,3 +108,17 @@ def test_a_truncated_write_loses_only_itself(tmp_path):
     os.truncate(log, log.stat().st_size - 100)
     with contextlib.closing(Store()) as store:
         assert len(store.conversations.recent()) in (999, 1000)
+
+
+def test_a_new_store_can_be_opened_by_several_at_once():
+    together = threading.Barrier(4)
+
+    def open_it(_):
+        together.wait()
+        with contextlib.closing(Store()) as store:
+            return store.database.run("PRAGMA user_version")[0][0]
+
+    for _ in range(10):
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(open_it, range(4))) == [VERSION] * 4
+        database_file().unlink()
