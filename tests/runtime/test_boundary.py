@@ -328,3 +328,13 @@ def test_a_password_in_an_address_is_the_commands_but_not_the_models(yolo, monke
     monkeypatch.setenv("CACHE_KEY", "v2")
     yolo.say('!echo "$CACHE_KEY $DATABASE_URL ${#DATABASE_URL}"')
     assert yolo.of(Result)[0].output == "v2 postgres://me:[hidden by Yologate]@localhost/app 44\n"
+
+
+@on_walled_backends
+def test_an_explicit_deletion_asks_even_if_the_run_goes_round_it(backend, yolo, model):
+    for command in ("git status || rm -r notes", "touch new; grep -q nothing report.md && rm -r notes", "rm -r notes"):
+        model.script(calls(shell(command)))
+        ask = yolo.say("go")
+        losses = [effect.files for effect in ask.calls[0].effects if effect.kind == "delete"]
+        assert losses == [("notes/a.md", "notes/b.md")], command
+        assert yolo.answer(ask, False) is None

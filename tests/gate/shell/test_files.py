@@ -162,3 +162,16 @@ def test_a_copy_of_a_secret_names_where_it_goes(look):
 def test_what_an_option_leaves_open_is_not_guessed(look, command):
     assert {kind for kind, _ in summary(look(command))} <= {"unknown", "run"}
     assert "unknown" in dict(summary(look(command)))
+
+
+@pytest.mark.parametrize(
+    "command", ['rm -rf "$OUT"{home}/todo.txt', 'rm -f ~/"${{OUT}}"/*.txt', "cd ~/$OUT && rm todo.txt"]
+)
+def test_a_deletion_that_an_unset_variable_would_send_outside_is_named_before_it_runs(look, home, command):
+    outside = [effect for effect in look(command.format(home=home)).effects if effect.opens.write]
+    assert [(effect.kind, effect.opens.write) for effect in outside] == [("delete", (str(home / "todo.txt"),))]
+
+
+@pytest.mark.parametrize("first", ["read OUT", ". ./run.sh", "OUT=$(cat notes.txt)"])
+def test_a_variable_that_the_command_may_set_is_not_taken_to_be_unset(look, first):
+    assert not any(effect.opens.write for effect in look(f'{first}; rm -f ~/"$OUT"/todo.txt').effects)

@@ -216,3 +216,21 @@ def test_a_linked_work_tree_commits_outside_the_workspace(look, project, tmp_pat
     assert look("git log").effects == []
     assert shared in look("git log").lend
     assert look("git commit -m x").effects[0].opens == Access(write=(str(shared),))
+
+
+@pytest.mark.parametrize(
+    ("command", "outcome"),
+    [
+        ("absent-tool deploy --prod", "publish"),
+        ("absent-tool -q compute droplet delete 12", "delete"),
+        ("timeout 5 absent-tool db:drop", "delete"),
+        ("absent-tool send-sms Hello", "message"),
+        ("absent-tool lint docs/deploy.md", "unknown"),
+        ("absent-tool deploy --dry-run", "unknown"),
+        ("make && absent-tool deploy", "unknown"),
+        ("installed-tool deploy", "unknown"),
+    ],
+)
+def test_a_program_with_no_rule_that_is_not_installed_is_judged_by_its_words(look, home, command, outcome):
+    (home / "installed-tool").touch(0o755)
+    assert outcome_of(look(command, PATH=f"{home}:/usr/bin:/bin")) == outcome

@@ -8,8 +8,9 @@ from yologate.gate.shell.disk import Disk
 from yologate.gate.shell.findings import Findings
 from yologate.gate.shell.interpreter import Interpreter
 from yologate.gate.shell.parser import parse
-from yologate.gate.shell.scope import Scope
+from yologate.gate.shell.scope import LIKELY_UNSET, Scope
 from yologate.gate.shell.syntax import UnreadableError
+from yologate.gate.verdict import is_unnamed_loss
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.workspace.changes import View
@@ -44,10 +45,27 @@ def analyse(
     may_fetch: Callable[[str], bool],
     is_authored: Callable[[str], bool],
 ) -> Analysis:
-    findings = Findings(command)
-    disk = Disk(workspace, view, findings, environment.get("HOME", ""), environment.get("TMPDIR", ""), is_authored)
-    scope = Scope(environment, workspace.root, {"PWD": (workspace.root.as_posix(),), "@": ()})
-    for name in environment:
+    def follow(variables: dict[str, tuple[str, ...]]) -> Disk:
+        home, temporary = environment.get("HOME", ""), environment.get("TMPDIR", "")
+        disk = Disk(workspace, view, Findings(command), home, temporary, is_authored)
+        scope = Scope(environment, workspace.root, {"PWD": (workspace.root.as_posix(),), "@": (), **variables})
+        _follow(command, disk, scope, may_fetch)
+        return disk
+
+    disk = follow({})
+    findings = disk.findings
+    # A loss that cannot be named is left to a run. But with OUT unset, `rm -r "$OUT"/*` must not even start.
+    if "$" in command and any(map(is_unnamed_loss, findings.found)):
+        for effect in follow({LIKELY_UNSET: ()}).findings.found:
+            if effect.kind == "tamper" or (effect.kind == "delete" and effect.opens.write):
+                findings.add(effect)
+    named, lend, after = list(findings.named), disk.lend, disk.prediction.finish()
+    return Analysis(findings.effects(), after, named, lend, findings.builds, findings.explicit, findings.commands)
+
+
+def _follow(command: str, disk: Disk, scope: Scope, may_fetch: Callable[[str], bool]) -> None:
+    findings = disk.findings
+    for name in scope.environment:
         if name.startswith(_STARTUP_VARIABLES) and _redefines(name, command):
             findings.doubt(tr("{name} in the environment changes how bash behaves.", name=name))
     try:
@@ -58,8 +76,6 @@ def analyse(
         findings.doubt(tr("It has too many steps to follow."))
     except (OSError, ValueError) as error:
         findings.doubt(tr("What it names could not be looked at: {error}", error=error))
-    named, lend, after = list(findings.named), disk.lend, disk.prediction.finish()
-    return Analysis(findings.effects(), after, named, lend, findings.builds, findings.explicit, findings.commands)
 
 
 def _redefines(variable: str, command: str) -> bool:

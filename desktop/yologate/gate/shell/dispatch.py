@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yologate.gate.shell import rules
+from yologate.gate.shell.absent import judge_by_words
 from yologate.gate.shell.call import Call
 from yologate.gate.shell.findings import describe
 from yologate.gate.shell.scope import Scope
@@ -75,6 +76,9 @@ def run_program(shell: "Interpreter", words: list[str], scope: Scope, stdin: Str
         findings.doubt(tr("It runs {path}, which could do anything.", path=local))
         shell.disk.mention(scope.folder, [local])
         note_scripts(shell.disk, scope.folder, [local], [])
+    # After a step that is not understood, it may have been installed.
+    elif name == word and not findings.doubted:
+        judge_by_words(findings, name, words[1:], scope)
     # A project's own script is not the tool whose name it has.
     is_tool = known(name) and ("/" not in word or not local or _TOOL_FOLDER.search(word))
     if local and shell.disk.view.resolve((scope.folder or Path("/")) / local) in shell.disk.workspace.fixed:

@@ -9,10 +9,13 @@ from yologate.gate.shell.values import JOB, NUMBER, OPAQUE, UNKNOWN, Stream, num
 
 # State of the shell that is kept with its variables, under names that no variable can have.
 PUSHED, NO_CLOBBER, _FORGOTTEN = "pushed folders", "no clobber", "forgotten names"
+# With this, a name in capitals that nothing has set is taken to be unset, as one in small letters always is.
+LIKELY_UNSET = "likely unset"
 
 _NUMBERS = {"?", "$", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID", "BASHPID", "EPOCHSECONDS", "PIPESTATUS"}
 # Bash sets these whatever the environment says.
 _OWN = {"_", "IFS", "OLDPWD", "SHLVL"}
+_SET_BY_BASH = (*_OWN, "BASH", "DIRSTACK", "FUNCNAME", "HOSTNAME", "HOSTTYPE", "MACHTYPE", "OSTYPE", "REPLY")
 
 
 @dataclass(slots=True)
@@ -43,6 +46,7 @@ class Scope:
             return (self.environment[name],)
         # Bash has many variables of its own, all in capitals.
         unset = name == "TMPDIR" or (name.islower() and name != "histchars")
+        unset |= LIKELY_UNSET in self.variables and not name.startswith(_SET_BY_BASH)
         return () if unset and (_FORGOTTEN not in self.variables or " " in name) else (UNKNOWN,)
 
     def value(self, name: str) -> str:

@@ -18,7 +18,15 @@ from yologate.runtime.door.background import Background, Process, throw_away
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call, Known, Plan
 from yologate.runtime.door.capture import Capture
-from yologate.runtime.door.foresight import access_of, can_rehearse, foreseen, lets_out, named_paths, running
+from yologate.runtime.door.foresight import (
+    access_of,
+    can_rehearse,
+    deletions_not_reached,
+    foreseen,
+    lets_out,
+    named_paths,
+    running,
+)
 from yologate.runtime.door.landing import Landing
 from yologate.runtime.door.outsiders import AttendedCommand
 from yologate.tools.shell import StopProcess
@@ -194,6 +202,8 @@ class Runner:
     ) -> Landing:
         bench, analysis, (text, trimmed) = self._bench, self._analysis, output
         effects = [effect for effect in self._declared if effect.kind == "rule"]
+        if not allowed:
+            effects += deletions_not_reached(self._declared, run.changes, bench.workspace)
         for path in bench.redactor.but(access_of(allowed).read).found_in(text):
             reason = tr("The command's output holds a value from it.")
             effects.append(Effect("secret", bench.workspace.show(path), reason, opens=Access(read=(str(path),))))

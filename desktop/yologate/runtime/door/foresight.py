@@ -10,6 +10,7 @@ from yologate.gate.verdict import is_unnamed_loss
 from yologate.host.language import tr
 from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.workspace.backend import Backend
+from yologate.workspace.changes import ChangeSet, Move
 from yologate.workspace.place import Workspace
 
 _NEVER_REHEARSED = ("publish", "message", "form", "fetch", "rule", *REFUSED_KINDS)
@@ -65,6 +66,19 @@ def foreseen(
     ]
     only_reads = all(effect.kind in ("secret", "fetch", "rule") for effect in declared)
     return effects if only_reads or any(it.kind == "run" for it in effects) else [*effects, running(command)]
+
+
+def deletions_not_reached(declared: Sequence[Effect], changes: ChangeSet, workspace: Workspace) -> Iterator[Effect]:
+    """An explicit deletion always asks, also where this run went round it, as in `git status || rm -r data`."""
+    named = [effect for effect in declared if effect.kind == "delete" and effect.files]
+    changed: set[Path] = set()
+    for change in changes.changes if named else ():
+        changed.update((change.path, change.source) if isinstance(change, Move) else (change.path,))
+    holding = {folder for path in changed for folder in path.parents}
+    for effect in named:
+        path = workspace.root / effect.target
+        if path not in holding and changed.isdisjoint((path, *path.parents)):
+            yield effect
 
 
 def named_paths(effects: Sequence[Effect], workspace: Workspace) -> Iterator[Path]:
