@@ -60,6 +60,20 @@ def test_typing_and_clicking_as_it_opens_or_comes_back_allows_nothing(pop, deskt
         qtbot.waitUntil(dialog.isActiveWindow)
 
 
+def test_a_click_in_the_first_second_allows_nothing_though_the_app_stalls_past_it(
+    pop, desktop, qtbot, quick, monkeypatch
+):
+    monkeypatch.setattr("yologate.ui.request_view.ARMING_MS", FOR_EVER)
+    dialog, answers = pop(request(deletion()))
+    qtbot.waitUntil(dialog.view.refuse.isEnabled)
+    # No events are handled from here until both the click and the timer are waiting.
+    really_click(desktop, dialog.view.allow)
+    really_click(desktop, dialog.view.reason)
+    dialog.view._arming.setInterval(0)
+    qtbot.waitUntil(lambda: dialog.view.reason.hasFocus() and dialog.view.allow.isEnabled())
+    assert answers == []
+
+
 def test_by_keyboard_enter_never_allows_and_space_does(pop, desktop, qtbot, quick):
     dialog, answers = pop(request(deletion()))
     qtbot.waitUntil(dialog.view.allow.isEnabled)

@@ -27,6 +27,8 @@ from yologate.ui.theme import styled
 from yologate.ui.time_left import countdown
 
 ARMING_MS = 1000
+# After a stall, Qt runs timers before the input that came earlier. This lets that input find Allow still off.
+DRAINING_MS = 50
 # Details start unfolded for this many calls; for routine calls, only where the batch is that short.
 UNFOLDED_CALLS = 3
 UNFOLDED_BOUNDARY_CALLS = 10
@@ -100,7 +102,9 @@ class RequestView(QFrame):
         self._settling.timeout.connect(self._update_buttons)
         self._arming = QTimer(self, singleShot=True, interval=0 if ask.routine else ARMING_MS)
         self._arming.setTimerType(Qt.TimerType.PreciseTimer)
-        self._arming.timeout.connect(self._arm)
+        self._draining = QTimer(self, singleShot=True, interval=DRAINING_MS)
+        self._draining.timeout.connect(self._arm)
+        self._arming.timeout.connect(self._arm if ask.routine else self._draining.start)
         self._clock = QTimer(self, interval=1000)
         self._clock.timeout.connect(self._update_countdown)
 
@@ -205,6 +209,7 @@ class RequestView(QFrame):
     def _disarm(self) -> None:
         self._is_armed = False
         self._arming.stop()
+        self._draining.stop()
         if self.isVisible() and (self.ask.routine or self.isActiveWindow()):
             self._arming.start()
         self._update_buttons()
