@@ -162,7 +162,7 @@ def test_a_crash_keeps_modes_and_reports_what_was_pending(root, model):
 
 @on_every_backend
 def test_a_call_cut_off_by_a_crash_is_failed_and_its_command_dies(backend, root, model):
-    model.script(calls(shell("touch half; echo started; sleep 600")))
+    model.script(calls(shell("touch half; echo started; sleep 600"), shell("touch later")))
     with JsonChat(root) as chat:
         chat.write(type="say", text="/yolo go")
         chat.until("output")
@@ -171,7 +171,7 @@ def test_a_call_cut_off_by_a_crash_is_failed_and_its_command_dies(backend, root,
     with JsonChat(root) as again:
         assert "interrupted" in again.until("notice")["text"]
         again.end()
-    assert (again.first["yolo"], again.statuses, len(model.requests)) == (True, ["failed"], 1)
+    assert (again.first["yolo"], again.statuses, len(model.requests)) == (True, ["failed", "skipped"], 1)
     alive = [it for it in psutil.wait_procs(children, timeout=5)[1] if it.status() != psutil.STATUS_ZOMBIE]
     for process in alive:
         process.kill()

@@ -6,6 +6,7 @@ import logging
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice
+from yologate.protocol.records import Status
 from yologate.runtime.door.results import record, result_of
 from yologate.runtime.failures import explained
 from yologate.runtime.services import Services
@@ -22,12 +23,15 @@ async def recover(services: Services) -> None:
         await asyncio.to_thread(end_strays)
         for error in await asyncio.to_thread(recover_all):
             logging.warning("%s", error)
+    cut_off: set[str] = set()
     for call, was_running in store.calls.left_open():
+        status: Status = "failed" if was_running else "skipped" if call.conversation in cut_off else "denied"
         if was_running:
+            cut_off.add(call.conversation)
             text = tr("Yologate ended while this ran. It was interrupted, and not run again: {tool}", tool=call.tool)
         else:
             text = tr("Yologate ended while this waited. It was not run: {tool}", tool=call.tool)
-        result = result_of(call, "failed" if was_running else "denied", text)
+        result = result_of(call, status, text)
         texts = [text, *await asyncio.to_thread(_put_back, services, call.conversation)]
         with store.transaction():
             kept = [record(store, call, result, "gate")]
