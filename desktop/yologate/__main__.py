@@ -21,13 +21,17 @@ def _hosting() -> AbstractContextManager[object]:
     return connected(App())
 
 
+def collect_less_often() -> None:
+    """At its own pace, Python would spend a tenth of a start on looking through what is being imported."""
+    gc.set_threshold(10_000, 2)
+
+
 def main() -> None:
     # Before anything heavy is imported.
     if (status := client.run(sys.argv[1:], _hosting)) is not None:
         # All is written and closed, and taking the interpreter down would add a fifth to the agent's wait.
         os._exit(status)
-    # As often as Python would collect, it spends a sixth of a start on looking through what is being imported.
-    gc.set_threshold(10_000, 2)
+    collect_less_often()
     from yologate.app import App
     from yologate.surfaces.cli.starter import errors_shown, prepare
 

@@ -20,6 +20,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from tests.bench.added_time import make_project
 from tests.support.desktop import Desktop
 from tests.support.model_server import ScriptedModel, calls, says, sends
+from yologate.__main__ import collect_less_often
 from yologate.protocol import commands, events
 from yologate.runtime.thread import RuntimeThread
 from yologate.store.store import Store
@@ -201,6 +202,7 @@ def main():
         seed(folder)
         make_project(folder / "many", 50_000)
         shutil.rmtree(folder / "many" / ".git")
+        collect_less_often()
         shorten_collections()
         app = QApplication(["yologate"])
         apply_theme(app, "light")
