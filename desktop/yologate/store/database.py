@@ -87,6 +87,8 @@ class Database:
             try:
                 self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
                 return
+            except UnicodeDecodeError as error:
+                raise self._damaged() from error
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
@@ -150,7 +152,8 @@ class Database:
             if self._connection.in_transaction:
                 yield
                 return
-            self._once_stored = waiting = []
+            waiting: list[Callable[[], object]] = []
+            self._once_stored = waiting
             with self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield
