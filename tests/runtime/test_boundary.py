@@ -136,8 +136,9 @@ def test_a_script_that_reaches_too_far_is_held_whole(backend, yolo, model, home)
     before = contents(yolo.root), contents(home / "beside")
     model.script(calls(shell("bash clean.sh")))
     ask = yolo.say("clean")
-    assert ask.kinds == ["delete", "system"]
-    assert {"notes/a.md", "notes/b.md"} <= {file for effect in ask.calls[0].effects for file in effect.files}
+    assert ask.kinds == ["delete"]
+    listed = {file for effect in ask.calls[0].effects for file in effect.files}
+    assert listed == {"notes/a.md", "notes/b.md", str(home / "beside/keep")}
     assert (contents(yolo.root), contents(home / "beside")) == before
     yolo.answer(ask, False)
     assert (contents(yolo.root), contents(home / "beside")) == before
@@ -338,3 +339,5 @@ def test_an_explicit_deletion_asks_even_if_the_run_goes_round_it(backend, yolo, 
         losses = [effect.files for effect in ask.calls[0].effects if effect.kind == "delete"]
         assert losses == [("notes/a.md", "notes/b.md")], command
         assert yolo.answer(ask, False) is None
+    model.script(calls(shell("absent-tool db:drop")))
+    assert yolo.say("go").kinds == ["delete"]

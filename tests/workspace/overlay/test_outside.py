@@ -31,7 +31,8 @@ def furnished(home):
 )
 async def test_a_write_outside_is_named_and_a_yes_lets_it_through(shell, home, command, target, expected):
     first = await shell(f"{command}; echo local > {shell.workspace.root}/log")
-    assert (first.blocked, first.changed) == ([("system", f"{home}/{target}")], ["Put log"])
+    kind = "delete" if None in expected.values() else "system"
+    assert (first.blocked, first.changed) == ([(kind, f"{home}/{target}")], ["Put log"])
     assert (texts(home), first.run.reached_out) == (HOME, False)
     second = await shell(command, allowed=first.opens)
     assert (second.blocked, second.run.exit_code, second.run.reached_out) == ([], 0, True)
@@ -57,7 +58,7 @@ async def test_a_script_that_reaches_too_far_shows_all_it_would_do(shell, root, 
         tmp_path, {"beside/keep": "x", "work/notes/a": "x", "work/clean.sh": "set -e\nrm -rf ../beside\nrm -rf notes"}
     )
     outcome = await shell("bash clean.sh")
-    assert (outcome.blocked, outcome.changed) == ([("system", f"{tmp_path}/beside/")], ["Remove notes"])
+    assert (outcome.blocked, outcome.changed) == ([("delete", f"{tmp_path}/beside/")], ["Remove notes"])
     assert (tmp_path / "beside/keep").exists()
 
 

@@ -60,7 +60,8 @@ def any_kernel(request, walled, monkeypatch):
 async def test_a_write_outside_is_named_and_its_yes_opens_it(any_kernel, home, command, target):
     before, first = picture(home), await any_kernel(command)
     first.run.withhold()
-    assert (first.blocked, first.run.reached_out, picture(home)) == ([("system", f"{home}/{target}")], False, before)
+    kind = "delete" if command.startswith("rm ") else "system"
+    assert (first.blocked, first.run.reached_out, picture(home)) == ([(kind, f"{home}/{target}")], False, before)
     second = await any_kernel(f"{command} && ! (echo x > ~/other) 2>/dev/null", allowed=first.opens)
     assert (second.output, second.run.exit_code, second.run.reached_out) == ("", 0, True)
     assert second.blocked == [("system", f"{home}/other")]
@@ -136,7 +137,7 @@ async def test_temporary_files_and_caches_work(walled):
         second = await walled(f"cat {name}.b {name}/d/f && rm -r {name}*")
         assert (second.output, second.blocked) == ("a\nb\n", [])
         Path(name).write_text("someone else's")
-        assert (await walled(f"rm {name}")).blocked == [("system", name)]
+        assert (await walled(f"rm {name}")).blocked == [("delete", name)]
     finally:
         for path in Path("/tmp").glob(f"{Path(name).name}*"):
             remove_tree(path)

@@ -70,7 +70,8 @@ def foreseen(
 
 def deletions_not_reached(declared: Sequence[Effect], changes: ChangeSet, workspace: Workspace) -> Iterator[Effect]:
     """An explicit deletion always asks, also where this run went round it, as in `git status || rm -r data`."""
-    named = [effect for effect in declared if effect.kind == "delete" and effect.files]
+    # One with no files that undo cannot take back is by a program that is not installed.
+    named = [it for it in declared if it.kind == "delete" and it.fingerprint and (it.files or not it.undoable)]
     changed: set[Path] = set()
     for change in changes.changes if named else ():
         changed.update((change.path, change.source) if isinstance(change, Move) else (change.path,))

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,8 +71,8 @@ def _is_own_repository(workspace: Workspace, folder: Path) -> bool:
     return not link.exists() and folder.name == ".git" and folder.parent in workspace.root.parents
 
 
-def write_effects(workspace: Workspace, paths: Iterable[Path]) -> list[Effect]:
-    """One effect for each topmost path, or for the git repository that it lies in."""
+def write_effects(workspace: Workspace, paths: Iterable[Path], unlinked: Collection[str] = ()) -> list[Effect]:
+    """One effect for each topmost path, or for the git repository that it lies in. `unlinked` are those it removes."""
     targets = {next(filter(_is_repository, path.parents), path) for path in paths}
     tampered = sorted(path for path in targets if workspace.tampers(path))
     effects = [
@@ -82,7 +82,12 @@ def write_effects(workspace: Workspace, paths: Iterable[Path]) -> list[Effect]:
     for path in sorted(targets.difference(tampered)):
         if targets.isdisjoint(path.parents):
             shown, opens = workspace.show(path, os.path.isdir(path)), Access(write=(str(path),))
-            if _is_repository(path) and not _is_own_repository(workspace, path):
+            if str(path) in unlinked and os.path.lexists(path):
+                below = sorted(name for name in unlinked if name.startswith(f"{path}/") and not os.path.isdir(name))
+                files = tuple(workspace.show(Path(name)) for name in below) or (shown,)
+                reason = tr("It is outside the workspace, where undo cannot bring it back.")
+                effects.append(Effect("delete", shown, reason, files=files, opens=opens))
+            elif _is_repository(path) and not _is_own_repository(workspace, path):
                 reason = tr("It writes to a git repository outside the workspace.")
                 effects.append(Effect("publish", shown, reason, opens=opens))
             else:

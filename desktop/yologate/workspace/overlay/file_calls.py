@@ -34,6 +34,8 @@ class FileCalls:
         self._noisy_folders: set[str] = set()
         # What it did, or tried, at each path outside the workspace.
         self.outside: dict[str, set[Action]] = {}
+        # Those of them that it removed, rather than renamed.
+        self.unlinked: set[str] = set()
         # Names that something outside was to be moved to, which cannot be rehearsed.
         self._unreached: set[str] = set()
         self.arrivals: set[str] = set()
@@ -62,6 +64,8 @@ class FileCalls:
                     self._before_change(path, copies=not replaced)
             elif mount.kind is not Kind.SCRATCH:
                 self._note_outside(action, path, mount)
+                if action == "remove" and len(paths) == 1 and path in self.outside:
+                    self.unlinked.add(path)
             elif action in ("make", "write") and len(self.scratch_files) < MAX_ATTEMPTS:
                 self.scratch_files.add(path)
         if paths and call.name.startswith(("rename", "link")):

@@ -170,7 +170,11 @@ class Rehearsal:
             self._changes(files, reached_out), self._job.view, bool(opened) or self._job.background
         )
         allowed, attempted = files.outside_changes()
-        blocked = [*write_effects(self._job.workspace, attempted), *self.sockets.blocked, *self._gateway.blocked]
+        blocked = [
+            *write_effects(self._job.workspace, attempted, files.unlinked),
+            *self.sockets.blocked,
+            *self._gateway.blocked,
+        ]
         if opened:
             self._leaks.search_names(changes)
             allowed = self._search_copies(inside, files, allowed, blocked)

@@ -67,6 +67,7 @@ class FileCalls:
         # Each path that it was stopped from writing or reading, and whether that matters even if it succeeds.
         self._writes: dict[str, bool] = {}
         self._reads: dict[str, bool] = {}
+        self._unlinked: set[str] = set()
         # Files under a name of its own choosing, which an editor such as `sed -i` renames over the real one.
         self._drafts: set[str] = set()
         self._wants_root = False
@@ -114,7 +115,8 @@ class FileCalls:
         writes, reads = (
             [Path(path) for path, matters in seen.items() if matters or failed] for seen in (self._writes, self._reads)
         )
-        effects = write_effects(self._workspace, writes) + [secret_effect(self._workspace, path) for path in reads]
+        effects = write_effects(self._workspace, writes, self._unlinked)
+        effects += [secret_effect(self._workspace, path) for path in reads]
         if self._wants_root:
             effects.append(privilege_effect("sudo"))
         return effects
@@ -284,6 +286,8 @@ class FileCalls:
         for action, path in real:
             # Looking into one of our own databases would drop this process's locks on it.
             self.note_attempt(path, is_among(path, self._reach.ours) or not _is_in_passing(call, action, path))
+            if action == "remove" and not call.name.startswith("rename") and path in self._writes:
+                self._unlinked.add(path)
         if opens(call) and real and real[0][0] == "make" and self._writes.get(first):
             # It may be a draft. Letting the command write it to nowhere shows which file it is meant to replace.
             self._drafts.add(first)
