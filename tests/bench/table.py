@@ -11,7 +11,10 @@ class Table:
 
     def row(self, name, unit, ours, theirs=None, floor=None, limit=None, why=""):
         def figure(value):
-            return "" if value is None else f"{value:,.{1 if 0 < value < 100 and unit else 0}f} {unit}".strip()
+            if value is None:
+                return ""
+            decimals = 0 if value >= 100 or not unit else 1 if value >= 1 else 2
+            return f"{value:,.{decimals}f} {unit}".strip()
 
         ratio = f"{theirs / ours:,.1f}x" if theirs and ours else ""
         met = "" if limit is None else "yes" if ours <= limit else "NO"
