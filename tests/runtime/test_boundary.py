@@ -132,7 +132,7 @@ def test_a_users_file_stays_theirs_when_the_assistant_has_moved_it(yolo, model):
 @on_walled_backends
 def test_a_script_that_reaches_too_far_is_held_whole(backend, yolo, model, home):
     write(home, beside__keep=prose("keep"))
-    write(yolo.root, clean_sh="rm -rf notes\nrm -rf ~/beside\n")
+    write(yolo.root, clean_sh="set -e\nrm -rf ~/beside\nrm -rf notes\n")
     before = contents(yolo.root), contents(home / "beside")
     model.script(calls(shell("bash clean.sh")))
     ask = yolo.say("clean")
@@ -142,6 +142,9 @@ def test_a_script_that_reaches_too_far_is_held_whole(backend, yolo, model, home)
     assert (contents(yolo.root), contents(home / "beside")) == before
     yolo.answer(ask, False)
     assert (contents(yolo.root), contents(home / "beside")) == before
+    model.script(calls(shell("bash clean.sh")))
+    assert yolo.answer(yolo.say("clean"), True) is None
+    assert (yolo.statuses[-1], (home / "beside").exists(), (yolo.root / "notes").exists()) == ("ok", False, False)
 
 
 @on_walled_backends

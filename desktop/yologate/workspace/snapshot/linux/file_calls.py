@@ -268,6 +268,14 @@ class FileCalls:
         elif len(paths) == 2:
             self._other_writers.renaming(paths[0], paths[1], call.name == "renameat2" and call.integer(4) == EXCHANGE)
 
+    def _passes_for_removed(self, path: str) -> bool:
+        """Not once a yes has opened paths, as that run is not repeated."""
+        if path not in self._unlinked or self._reach.opened or is_among(path, self._reach.ours):
+            return False
+        # A yes to removing a folder opens all of it, so it must have gone for all that is in it.
+        is_folder = os.path.isdir(path) and not os.path.islink(path)
+        return not is_folder or all(f"{path}/{name}" in self._unlinked for name in os.listdir(path))
+
     def _refuse(self, call: Call, first: str, refused: list[tuple[Action, str]]) -> None:
         if first in self._drafts and first in self._writes:
             self._drafts.remove(first)
@@ -292,5 +300,8 @@ class FileCalls:
             # It may be a draft. Letting the command write it to nowhere shows which file it is meant to replace.
             self._drafts.add(first)
             answer_with(call, memfd_create("draft"))
+        elif call.name.startswith(("unlink", "rmdir")) and self._passes_for_removed(first):
+            # Then `rm -r` comes to the folder itself and the script to its end, so one question can name it all.
+            call.succeed()
         else:
             call.fail(errno.EACCES)
