@@ -124,7 +124,7 @@ def run(kills, seed, backends):
                 early.kill()
                 early.join()
                 moments["further kills, while it started"] += 1
-            app, link = start_app(backend, log), connect()
+            link = connect(app := start_app(backend, log), log)
             # Those that fork the app are the first children.
             ours = ours or set(psutil.Process().children())
             try:

@@ -54,7 +54,8 @@ class Seat:
 def run(seconds, conversations, backend):
     with throwaway_world() as (folder, model), ThreadPoolExecutor(conversations) as pool:
         require_backends([backend])
-        app, link, samples = start_app(backend, folder / "log"), connect(), []
+        app, samples = start_app(backend, folder / "log"), []
+        link = connect(app, folder / "log")
         try:
             seats = [Seat(folder, link, seed) for seed in range(conversations)]
             for _ in range(ROUNDS):

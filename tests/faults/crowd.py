@@ -15,11 +15,11 @@ from tests.faults.errands import KINDS, Errand, message_for, names_in, respond
 from tests.support.chat import WAIT_SECONDS
 from tests.support.desktop import until
 from tests.support.model_server import ScriptedModel
-from yologate.protocol.commands import Answer, Open, Say, Undo
+from yologate.protocol.commands import Answer, GetOverview, Open, Say, Undo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Error, Idle, Result
 from yologate.surfaces.control.address import dial
-from yologate.surfaces.control.client import SocketLink
+from yologate.surfaces.control.client import HostLeftError, SocketLink
 from yologate.workspace.probe import choose_backend
 
 PATIENCE = 10 * WAIT_SECONDS
@@ -65,8 +65,20 @@ def start_app(backend, log):
     return app
 
 
-def connect(on_lost=lambda: None):
-    return SocketLink(until(dial, "the app", PATIENCE), on_lost)
+def connect(app, log):
+    """As a real client does, it dials again if the socket was still that of the app before."""
+
+    def attempt():
+        assert app.is_alive(), f"the app did not start: {complaints(log)}"
+        if connection := dial():
+            with contextlib.suppress(HostLeftError), contextlib.ExitStack() as failing:
+                link = failing.enter_context(contextlib.closing(SocketLink(connection)))
+                link.send(GetOverview()).result(PATIENCE)
+                failing.pop_all()
+                return link
+        return None
+
+    return until(attempt, "the app", PATIENCE)
 
 
 def complaints(log):
