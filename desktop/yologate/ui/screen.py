@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from yologate.host.language import tr
+from yologate.host.session import is_wayland
 from yologate.protocol.records import Check
 
 # What Qt needs of the system on Linux, and the Debian or Ubuntu package that holds it.
@@ -35,10 +36,6 @@ LIBRARIES = {
     "wayland": _COMMON_LIBRARIES
     | {"libwayland-client.so.0": "libwayland-client0", "libwayland-cursor.so.0": "libwayland-cursor0"},
 }
-
-
-def is_wayland() -> bool:
-    return bool(os.environ.get("WAYLAND_DISPLAY")) or os.environ.get("XDG_SESSION_TYPE") == "wayland"
 
 
 def qt_platform() -> str:

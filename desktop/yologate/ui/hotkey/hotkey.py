@@ -4,11 +4,11 @@ import sys
 from collections.abc import Callable
 
 from yologate.host.language import tr
+from yologate.host.session import is_wayland
 from yologate.protocol.errors import YologateError
 from yologate.ui.hotkey.keys import parse_hotkey
 from yologate.ui.hotkey.listener import HotkeyState, Listener
 from yologate.ui.hotkey.x11 import X11Listener
-from yologate.ui.screen import is_wayland
 
 
 def way_round() -> str:

@@ -1,1 +1,1 @@
-"""The chat window, with its set-up, settings, timeline and log pages."""
+"""The chat window, with its set-up, settings, schedules, timeline and log pages."""

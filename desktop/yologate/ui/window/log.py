@@ -3,13 +3,13 @@
 from functools import partial
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from yologate.gate.wording import action_name, decider_words
 from yologate.host.language import tr, tr_count
 from yologate.protocol import commands, events
 from yologate.protocol.records import LogEntry, LogPage
-from yologate.ui.window.parts import Elided, Mark, across, down, frame, label
+from yologate.ui.window.parts import Elided, Mark, Tick, across, down, frame, label
 from yologate.ui.window.rows import RowList, SimpleRow, heading_row, soon
 from yologate.ui.window.session import Questions, Session
 from yologate.ui.window.wording import status_look, title_of, when
@@ -45,8 +45,7 @@ class LogView(RowList):
             self.start_if_shown(self._later)
 
     def _scope_box(self) -> QWidget:
-        box = QCheckBox(tr("Show every conversation"))
-        box.setAccessibleName(box.text())
+        box = Tick(tr("Show every conversation"))
         box.setChecked(self._shows_all)
         box.toggled.connect(self._set_scope)
         return frame(across(box), x=4, y=2)

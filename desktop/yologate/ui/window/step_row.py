@@ -13,7 +13,7 @@ from yologate.host.language import tr
 from yologate.protocol import events
 from yologate.ui.text_block import TextBlock
 from yologate.ui.theme import code_font, styled
-from yologate.ui.window.parts import Button, Elided, Mark, across, down, empty, frame, label, lay, tip
+from yologate.ui.window.parts import Button, Elided, Mark, across, down, empty, frame, label, lay, tell, tip
 from yologate.ui.window.rows import Row, RowList
 from yologate.ui.window.text_view import TextView
 from yologate.ui.window.wording import status_look
@@ -134,8 +134,7 @@ class StepView(QFrame):
             self._tail.show_plain("\n".join(lines[-_TAIL_LINES:]) or tr("No output yet."))
 
     def _show_badge(self, text: str, tone: str) -> None:
-        styled(self._badge, tone=tone).setText(text)
-        self._badge.setVisible(bool(text))
+        tell(styled(self._badge, tone=tone), text)
 
     def _fill(self, unfolded: bool) -> None:
         empty(self._details)
