@@ -71,6 +71,15 @@ def choose(app, desktop, *path):
     desktop.until(lambda: not app.tray.menu.isVisible())
 
 
+def test_no_icon_is_shown_before_the_mode_is_known(start, converse, do, desktop):
+    converse("one")
+    do(SetMode("one", True))
+    app = start()
+    assert app.tray.icon is None
+    desktop.until(lambda: app.tray.icon)
+    assert app.tray.state == "yolo"
+
+
 def test_the_icon_and_its_words_follow_the_runtime(start, converse, do, desktop):
     converse("old", "<b>R&D</b>")
     do(SetMode("old", True, seconds=1800))

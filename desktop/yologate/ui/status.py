@@ -42,6 +42,8 @@ class Status(QObject):
         self.conversations: dict[str, Conversation] = {}
         # The oldest first.
         self.pending: dict[str, Ask] = {}
+        # Until then nothing is known, least of all that everything is safe.
+        self.has_heard = False
         # Why all this may be out of date, or empty.
         self.problem = ""
         # What does not work, such as a channel, by its source.
@@ -113,4 +115,5 @@ class Status(QObject):
     def _publish(self) -> None:
         ordered = sorted(self.conversations.values(), key=lambda conversation: -conversation.updated)
         self.conversations = {it.id: it for rank, it in enumerate(ordered) if rank < RECENT or it.yolo or it.busy}
+        self.has_heard = True
         self.changed.emit()

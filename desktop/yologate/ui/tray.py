@@ -28,7 +28,7 @@ class Tray(QObject):
         super().__init__()
         self.menu = TrayMenu(bridge, status)
         self.icon: QSystemTrayIcon | None = None
-        self.state: TrayState = "safe"
+        self.state: TrayState = "wrong"
         self._status = status
         self._hotkey = ""
         self._problems: list[str] = []
@@ -41,14 +41,15 @@ class Tray(QObject):
         status.changed.connect(self._draw)
         status.changed.connect(lambda: self.icon or self.is_in_sight())
         self.menu.aboutToShow.connect(self._draw)
+        self._draw()
         self._look()
 
     def is_in_sight(self) -> bool:
-        """Whether there is a tray now. If so, the icon is in it."""
+        """Whether there is a tray now. If so, the icon is in it as soon as the mode is known."""
         if not QSystemTrayIcon.isSystemTrayAvailable():
             return False
         # Qt picks its kind of tray when the icon is made, so it is not made before there is one.
-        if self.icon is None:
+        if self.icon is None and self._status.has_heard:
             self.icon = QSystemTrayIcon(icon(self.state), self)
             self.icon.setContextMenu(self.menu)
             self.icon.activated.connect(self._activated)
@@ -102,7 +103,7 @@ class Tray(QObject):
     def _state(self) -> TrayState:
         """A lesser problem never hides yolo."""
         status = self._status
-        if status.problem:
+        if status.problem or not status.has_heard:
             return "wrong"
         if status.pending:
             return "waiting-yolo" if status.in_yolo() else "waiting"
