@@ -56,7 +56,9 @@ from yologate.workspace.linux.seccomp import NOTIFY, Rule, compile_filter
 from yologate.workspace.linux.watched import Watched
 
 program = compile_filter([Rule("setsid", NOTIFY)])
-Watched(program, lambda spawn: spawn(["true"], start_new_session=True), lambda call: os._exit(9)).finished.result()
+# As the backends do, it names a group, which rules out vfork.
+options = {"start_new_session": True, "group": os.getegid()}
+Watched(program, lambda spawn: spawn(["true"], **options), lambda call: os._exit(9)).finished.result()
 """
 
 
