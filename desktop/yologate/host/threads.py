@@ -1,10 +1,13 @@
-"""Work that Stop must not leave half done."""
+"""Sharing work between threads: what Stop must not leave half done, and what must not starve the window."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_BUSY_SECONDS, _PAUSE_SECONDS = 0.002, 0.001
 
 
 async def _outlast(work: "asyncio.Future[T]", hurry: Callable[[], None]) -> bool:
@@ -35,3 +38,20 @@ async def to_the_end(work: Callable[[], T], hurry: Callable[[], None] = lambda: 
         task.uncancel()
         task.cancel()
     return running.result()
+
+
+class Courtesy:
+    """For a thread that works through a flood. Each short read lets go of the interpreter's lock and takes it straight
+    back, which can keep the window's thread from it for a tenth of a second."""
+
+    def __init__(self) -> None:
+        self._busy_since = self._latest = 0.0
+
+    def give_way(self) -> None:
+        now = time.perf_counter()
+        if now - self._latest > _BUSY_SECONDS:
+            self._busy_since = now
+        elif now - self._busy_since > _BUSY_SECONDS:
+            time.sleep(_PAUSE_SECONDS)
+            self._busy_since = now = time.perf_counter()
+        self._latest = now

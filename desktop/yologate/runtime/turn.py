@@ -9,6 +9,7 @@ import msgspec
 
 from yologate.gate.wording import Wording
 from yologate.host.language import tr
+from yologate.host.threads import Courtesy
 from yologate.protocol.events import Delta, Notice, Reply
 from yologate.protocol.model import Completion, ContextOverflowError, Message, Model, ToolSpec
 from yologate.runtime.context import BYTES_PER_TOKEN, Context, size
@@ -97,8 +98,10 @@ class Turn:
 
     async def _stream(self, system: str, messages: list[Message], tools: list[ToolSpec]) -> Completion:
         streamed: list[str] = []
+        courtesy = Courtesy()
 
         def on_text(text: str) -> None:
+            courtesy.give_way()
             streamed.append(text)
             self._services.hub.publish(Delta(text, conversation=self._conversation))
 

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from yologate.host.display import size_text
+from yologate.host.threads import Courtesy
 from yologate.workspace.redaction import Redactor
 
 # Of the start, and of the end.
@@ -19,6 +20,7 @@ class Capture:
         self._shows_all = shows_all
         self._redactor = redactor
         self._show = show
+        self._courtesy = Courtesy()
         self._head = bytearray()
         self._tail: deque[bytes] = deque()
         self._tail_size = 0
@@ -30,6 +32,7 @@ class Capture:
         self._timer: asyncio.TimerHandle | None = None
 
     def add(self, data: bytes) -> None:
+        self._courtesy.give_way()
         if len(self._head) < KEPT_BYTES:
             self._head += data
         else:
