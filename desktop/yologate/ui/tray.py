@@ -17,6 +17,8 @@ from yologate.ui.tray_menu import TrayMenu, conversation_text, mode_text
 # At log-in the panel may start after us. These are the pauses between looks for it.
 LOOK_AGAIN_MS = (250, 750, 1000, 2000, 3000, 3000)
 TOOLTIP_CONVERSATIONS = 4
+# Building the menu costs more than a whole turn, so changes that come close together are drawn once.
+MENU_MS = 30
 
 
 class Tray(QObject):
@@ -38,10 +40,12 @@ class Tray(QObject):
         self._looking.timeout.connect(self._look)
         self._next_minute = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._next_minute.timeout.connect(self._draw)
+        self._menu_due = QTimer(self, singleShot=True, interval=MENU_MS)
+        self._menu_due.timeout.connect(self._draw_menu)
         status.changed.connect(self._draw)
         status.changed.connect(lambda: self.icon or self.is_in_sight())
-        self.menu.aboutToShow.connect(self._draw)
-        self._draw()
+        self.menu.aboutToShow.connect(self._draw_menu)
+        self._draw_menu()
         self._look()
 
     def is_in_sight(self) -> bool:
@@ -69,6 +73,7 @@ class Tray(QObject):
 
     def close(self) -> None:
         self._looking.stop()
+        self._menu_due.stop()
         self.menu.hide()
         if self.icon:
             self.icon.hide()
@@ -93,12 +98,16 @@ class Tray(QObject):
                 self.icon.setIcon(icon(state))
             self.icon.setToolTip(self._tooltip())
         self.state = state
-        self.menu.draw(self._hotkey, self._problems)
+        if not self._menu_due.isActive():
+            self._menu_due.start()
         left = [it.yolo_until - time.time() for it in self._status.in_yolo() if it.yolo_until]
         if ticks := [seconds % 60 for seconds in left if seconds > 60]:
             self._next_minute.start(int(min(ticks) * 1000) + 50)
         else:
             self._next_minute.stop()
+
+    def _draw_menu(self) -> None:
+        self.menu.draw(self._hotkey, self._problems)
 
     def _state(self) -> TrayState:
         """A lesser problem never hides yolo."""
