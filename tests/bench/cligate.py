@@ -28,8 +28,8 @@ from yologate.protocol.preparing import Prepare
 PARTS = ("launch", "idle", "steps", "history", "reactions", "stalls")
 LARGE = 10_000
 STALL_MS = 50
-# What the runtime, the store and the hotkey cannot do without.
-LIBRARIES = ("asyncio", "sqlite3", "msgspec", "Xlib.display")
+# What the runtime and the store cannot do without.
+LIBRARIES = ("asyncio", "sqlite3", "msgspec")
 LAUNCHES = 9
 STEPS_A_TURN, TURNS = 10, 4
 # Timers that run once, after a launch or after work, have run by then.
@@ -68,7 +68,7 @@ class Contest:
         return BareTray(next(self._homes), self._desktop, libraries)
 
     def launch(self):
-        programs = [*self._pair(), self._bare_tray()]
+        programs = [*self._pair(), self._bare_tray(), self._bare_tray(LIBRARIES)]
         programs.append(with_window := self._yologate(options=()))
         programs[0].tries_hotkey = with_window.tries_hotkey = True
         times = [[] for _ in programs]
@@ -77,9 +77,10 @@ class Contest:
             for program, taken in zip(programs, times, strict=True):
                 with program.running() as seconds:
                     taken.append(seconds * 1000)
-        ours, theirs, floor, windowed = (statistics.median(taken[1:]) for taken in times)
+        ours, theirs, floor, with_libraries, windowed = (statistics.median(taken[1:]) for taken in times)
         self.table.half("launch to ready", "ms", ours, theirs, floor)
         self.table.half("the same, with the window on its way", "ms", windowed, theirs, floor)
+        self.table.row(f"launch of a tray icon with {', '.join(LIBRARIES)}", "ms", None, floor=with_libraries)
 
     def idle(self):
         floor, with_libraries = map(settled_memory, (self._bare_tray(), self._bare_tray(LIBRARIES)))

@@ -20,7 +20,7 @@ atexit.register(lambda: print("\\nloaded", *sys.modules.keys() - before))
 main()
 """
 BASIC = {"yologate", "msgspec", "platformdirs", "typing_extensions"}
-FOR_THE_TRAY = {"PySide6", "shiboken6", "shibokensupport", "signature_bootstrap", "Xlib", "six", "psutil"}
+FOR_THE_TRAY = {"PySide6", "shiboken6", "shibokensupport", "signature_bootstrap", "psutil"}
 FOR_WORK = ("yologate.tools", "yologate.gate.shell", "yologate.gate.losses", "yologate.runtime.session")
 
 

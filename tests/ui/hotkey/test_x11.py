@@ -2,6 +2,8 @@ import threading
 
 import pytest
 
+from yologate.host.combinations import KEYS as ALL_KEYS
+
 KEYS = "Ctrl+Alt+Shift+S"
 
 
@@ -66,3 +68,18 @@ def test_a_failure_to_go_safe_is_reported_and_the_next_press_tries_again(take, d
 def test_no_hotkey_is_no_problem_but_a_wrong_one_is(take):
     assert take("").state() == ("", "", False)
     assert "is not a hotkey" in take("Ctrl+Banana").state().cause
+
+
+def test_every_key_can_be_taken_and_is_heard(take, desktop):
+    taken = take("")
+    taken.state()
+    for key in (it for it in ALL_KEYS.values() if not it.name.startswith("F") or len(it.name) == 1):
+        taken.hotkey.take(f"Meta+Ctrl+Shift+{key.name}")
+        assert taken.state().keys
+        desktop.press(f"super+ctrl+shift+{key.keysym}")
+        assert taken.press()
+
+
+def test_a_display_that_does_not_answer_is_reported(take, monkeypatch):
+    monkeypatch.delenv("DISPLAY")
+    assert take(KEYS).state().cause == "There is no display."
