@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING
 
 from yologate.host.language import tr
+from yologate.host.memory import Sweeper
 from yologate.protocol.errors import YologateError
 from yologate.protocol.part import Part
 from yologate.protocol.records import Conversation
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 class Services:
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.sweeper = Sweeper()
         self.hub = Hub(store)
         self.requests = Requests(self.hub)
         self.workspaces = Workspaces(store)

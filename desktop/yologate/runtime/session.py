@@ -134,6 +134,7 @@ class Session:
                 await asyncio.wait([current])
                 self._current = None
                 self._tell_how_it_ended(current)
+                self._services.sweeper.count_work()
                 await self._services.modes.summarised()
         finally:
             self._worker = None
