@@ -101,7 +101,7 @@ def _with_keyboard(hands: Hands, sight: Sight, control: Control | None) -> tuple
 def checked_text(text: str) -> str:
     text = re.sub("\r\n?", "\n", text)
     if len(text) > MAX_TYPED:
-        raise YologateError(tr("At most {count} characters can be typed at once.", count=f"{MAX_TYPED:,}"))
+        raise YologateError(tr("At most {limit} characters can be typed at once.", limit=f"{MAX_TYPED:,}"))
     if _NOT_TYPABLE.search(text):
         raise YologateError(tr("The text holds a control character. Press keys with desktop_press."))
     return text
