@@ -26,7 +26,7 @@ def secret_service(monkeypatch):
     """Gives the default collection, unlocked. The bus can start no password prompt, so an unlock is dismissed."""
     require_programs({"dbus-daemon": "dbus-daemon", "gnome-keyring-daemon": "gnome-keyring"})
     import secretstorage
-    from jeepney import MatchRule, message_bus
+    from jeepney import DBusAddress, MatchRule, message_bus, new_method_call
 
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
@@ -46,4 +46,8 @@ def secret_service(monkeypatch):
             daemon.stdin.write("password")
             daemon.stdin.close()
             connection.recv_until_filtered(arrivals, timeout=60)
+        # The daemon frees its default alias for each new sender, the bus included, while another thread may be
+        # reading it. This is answered only once both senders are known.
+        service = DBusAddress("/org/freedesktop/secrets", "org.freedesktop.secrets", "org.freedesktop.Secret.Service")
+        connection.send_and_get_reply(new_method_call(service, "ReadAlias", "s", ("default",)), timeout=60)
         yield secretstorage.get_default_collection(connection)
