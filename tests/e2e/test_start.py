@@ -50,6 +50,7 @@ def test_the_tray_starts_with_no_heavy_library_no_window_and_no_door(model, work
     assert BASIC - {"typing_extensions"} <= libraries(loaded) <= BASIC | FOR_THE_TRAY
     unwanted = (*FOR_WORK, "yologate.ui.window", "yologate.workspace.journal.journal", "yologate.surfaces.cli.main")
     assert [name for name in loaded if name.startswith(unwanted)] == []
+    assert loaded.isdisjoint({"_ssl", "_hashlib", "encodings.idna", "yologate.ui.theme"})
 
 
 @pytest.mark.parametrize("command", ["status --json", "safe", "check phrase yes"])

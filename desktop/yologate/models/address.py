@@ -48,7 +48,10 @@ def parse_address(typed: str) -> Address:
         raise ModelError(tr("The model's address holds a user name or password. Give the key on its own instead."))
     try:
         parts = urlsplit(typed if "://" in typed else f"//{typed}")
-        name, port = (parts.hostname or "").encode("idna").decode(), parts.port
+        name, port = parts.hostname or "", parts.port
+        # The codec is slow to load, and a launch comes here.
+        if not re.fullmatch(r"([\w:-]{1,63}(\.|$))+", name, re.ASCII):
+            name = name.encode("idna").decode()
         if parts.scheme not in ("", "http", "https") or not name or " " in typed or not typed.isprintable():
             raise ValueError(typed)
     except ValueError:

@@ -6,7 +6,6 @@ from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Reply
 from yologate.protocol.records import Conversation
-from yologate.runtime.attachments import keep_sent
 from yologate.runtime.hub import Hub
 from yologate.store.store import Store
 
@@ -33,6 +32,8 @@ class PostOffice:
 
     def deliver(self, sender: str, recipient: str, text: str, files: Mapping[str, bytes]) -> None:
         """It is shown there, and starts no turn: only the owner gives work or consent."""
+        from yologate.runtime.attachments import keep_sent
+
         kept = [keep_sent(recipient, name, data) for name, data in files.items()]
         self._store.conversations.touch(recipient)
         self._hub.relist(recipient)

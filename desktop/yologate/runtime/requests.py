@@ -1,7 +1,7 @@
 """The pending confirmations, apart from any surface. Each is decided once, and anything but a yes is a no."""
 
 import asyncio
-import secrets
+import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -63,7 +63,7 @@ class Requests:
         seconds = SCHEDULED_EXPIRY_SECONDS if conversation.id in self.scheduled else EXPIRY_SECONDS
         ask = Ask(
             # Never used twice, so that a late yes cannot land on another request, after a restart either.
-            f"r{secrets.token_hex(6)}",
+            f"r{os.urandom(6).hex()}",
             list(boundary_kinds(effects)),
             calls,
             routine=bool(calls) and is_routine(effects),

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QObject, QSocketNotifier, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QSocketNotifier, QTimer, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication
 
@@ -20,7 +20,6 @@ from yologate.protocol.link import Link
 from yologate.protocol.settings import Settings
 from yologate.protocol.web import OpenWeb
 from yologate.ui.bridge import Bridge
-from yologate.ui.dialog import DialogQueue
 from yologate.ui.hotkey.hotkey import Hotkey, way_round
 from yologate.ui.hotkey.listener import HotkeyState
 from yologate.ui.icons import TrayState, icon
@@ -28,28 +27,31 @@ from yologate.ui.input_method import reachable_input_method
 from yologate.ui.notifications import Note, Notifier
 from yologate.ui.pauses import shorten_collections
 from yologate.ui.status import Status
-from yologate.ui.theme import apply_theme
-from yologate.ui.translator import translate_qt
 from yologate.ui.tray import Tray
 
 if TYPE_CHECKING:
+    from yologate.ui.dialog import DialogQueue, RequestDialog
     from yologate.ui.window.main_window import MainWindow
 
 # How long Quit waits for a runtime that does not answer.
 QUIT_MS = 3000
 # How long the menu's way to safe mode waits for the runtime, before it takes the hotkey's.
 ALL_SAFE_MS = 250
+# For the panel to take the icon in.
+DOCKING_MS = 10
 
 
 class TrayApp(QObject):
     finished = Signal()
-    _hotkey_reported = Signal(object)
     _went_safe_alone = Signal()
 
     def __init__(self, app: QApplication, link: Link, go_safe: Callable[[], None]) -> None:
         super().__init__()
         self.window: MainWindow | None = None
         self._app = app
+        # None while the icon is all that has been shown.
+        self._dialogs: DialogQueue | None = None
+        self._theme = "system"
         self._hotkey_text: str | None = None
         self._hotkey_state = HotkeyState()
         self._language = ""
@@ -60,12 +62,10 @@ class TrayApp(QObject):
         self._go_safe = go_safe
         self._unanswered = QTimer(self, singleShot=True)
         self._unanswered.timeout.connect(lambda: threading.Thread(target=self._go_safe_alone).start())
-        self._hotkey = Hotkey(self._go_safe_alone, self._hotkey_reported.emit)
-        self._hotkey_reported.connect(self._hotkey_changed, Qt.ConnectionType.QueuedConnection)
+        self._hotkey = Hotkey(self._go_safe_alone, lambda it: self._bridge.post(lambda: self._hotkey_changed(it)))
         self._notifier = Notifier()
         self._bridge = Bridge(link)
         self._status = Status(self._bridge)
-        self.dialogs = DialogQueue(self._bridge, self._status)
         try:
             self._configure(load_settings())
         except YologateError as error:
@@ -80,6 +80,7 @@ class TrayApp(QObject):
         self.tray.clicked.connect(self._open_what_matters)
         self.tray.given_up.connect(lambda: None if self.window else self.open())
         self._went_safe_alone.connect(self._status.check)
+        self.tray.menu.aboutToShow.connect(self._dress)
         self.tray.menu.aboutToShow.connect(self._status.check)
         self.tray.menu.all_safe_wanted.connect(self._all_safe)
         self.tray.menu.open_wanted.connect(self.open)
@@ -87,7 +88,27 @@ class TrayApp(QObject):
         self.tray.menu.web_wanted.connect(lambda: self._bridge.send(OpenWeb(), QDesktopServices.openUrl))
         self.tray.menu.quit_wanted.connect(self.quit)
 
+    @property
+    def dialog(self) -> "RequestDialog | None":
+        return self._dialogs.dialog if self._dialogs else None
+
+    def _dress(self) -> None:
+        """Fonts, the theme and Qt's enumerations wait until there is more to show than the icon."""
+        if self._dialogs is None:
+            from yologate.ui.dialog import DialogQueue
+
+            self._apply_looks()
+            self._dialogs = DialogQueue(self._bridge, self._status)
+
+    def _apply_looks(self) -> None:
+        from yologate.ui.theme import apply_theme
+        from yologate.ui.translator import translate_qt
+
+        translate_qt(self._app)
+        apply_theme(self._app, self._theme)
+
     def open(self, conversation: str = "") -> None:
+        self._dress()
         if self.window is None:
             from yologate.ui.window.main_window import MainWindow
 
@@ -95,6 +116,15 @@ class TrayApp(QObject):
             self.window.set_problems(self._problems)
             self.window.installEventFilter(self)
         self.window.present(conversation)
+
+    def open_after_the_icon(self, conversation: str) -> None:
+        """Building the window would hold the icon up."""
+
+        def open_soon() -> None:
+            self._status.changed.disconnect(open_soon)
+            QTimer.singleShot(DOCKING_MS, self, lambda: self.open(conversation))
+
+        self._status.changed.connect(open_soon)
 
     def quit(self) -> None:
         self._bridge.send(Quit(), lambda _: self.finished.emit(), lambda _: self.finished.emit())
@@ -105,7 +135,8 @@ class TrayApp(QObject):
         self._bridge.close()
         self._hotkey.release()
         self._notifier.close()
-        self.dialogs.dismiss()
+        if self._dialogs:
+            self._dialogs.dismiss()
         self.tray.close()
         if self.window:
             self.window.hide()
@@ -135,19 +166,21 @@ class TrayApp(QObject):
 
     def _configure(self, settings: Settings) -> None:
         choose_language(settings.language)
-        translate_qt(self._app)
         is_stale = bool(self._hotkey_state.cause) and self._language != current_language()
         self._language = current_language()
         # Saving the settings is also the way to try again for keys that were taken.
         if settings.hotkey != self._hotkey_text or self._hotkey_state.is_held or is_stale:
             self._hotkey_text = settings.hotkey
             self._hotkey.take(settings.hotkey)
-        apply_theme(self._app, settings.theme)
+        self._theme = settings.theme
+        if self._dialogs:
+            self._apply_looks()
 
     def _hear(self, event: Event) -> None:
         match event:
             case Configured():
                 self._settings_problem = ""
+                self._dress()
                 self._configure(event.settings)
                 self._show_problems()
             case WentSafe():
@@ -160,6 +193,8 @@ class TrayApp(QObject):
                 self.finished.emit()
 
     def _status_changed(self) -> None:
+        if self._status.is_working():
+            self._dress()
         routine = {id: ask for id, ask in self._status.pending.items() if ask.routine}
         for id in self._seen - routine.keys():
             self._notifier.withdraw(id)
@@ -198,8 +233,8 @@ class TrayApp(QObject):
         self._notifier.show(Note(topic, title, text, state, lambda: self.open(conversation)))
 
     def _open_request(self, ask: Ask) -> None:
-        if self.dialogs.dialog and not ask.routine:
-            self.dialogs.dialog.present()
+        if self.dialog and not ask.routine:
+            self.dialog.present()
         else:
             self.open(ask.conversation)
 
@@ -244,5 +279,5 @@ def run_application(link: Link, go_safe: Callable[[], None], hidden: bool, conve
         # Unlike quit(), exit() does not close the dialog, which would refuse a request that another surface can answer.
         tray_app.finished.connect(app.exit)
         if not hidden:
-            QTimer.singleShot(0, lambda: tray_app.open(conversation))
+            tray_app.open_after_the_icon(conversation)
         return app.exec()

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from yologate.protocol.commands import Command, R
 from yologate.protocol.link import Link
@@ -31,8 +31,10 @@ class Bridge(QObject):
         # One queue for events and answers keeps them in the order that they happened.
         self._queue: deque[Callable[[], None]] = deque()
         self._is_awake = False
-        self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        self.close = link.watch(lambda event: self._post(lambda: self.happened.emit(event)))
+        self._due = QTimer(self, singleShot=True)
+        self._due.timeout.connect(self._deliver)
+        self._woken.connect(self._due.start)
+        self.close = link.watch(lambda event: self.post(lambda: self.happened.emit(event)))
 
     def send(
         self,
@@ -49,10 +51,10 @@ class Bridge(QObject):
             elif then:
                 then(answer.result())
 
-        self._link.send(command).add_done_callback(lambda answer: self._post(lambda: finish(answer)))
+        self._link.send(command).add_done_callback(lambda answer: self.post(lambda: finish(answer)))
 
-    def _post(self, work: Callable[[], None]) -> None:
-        """From any thread."""
+    def post(self, work: Callable[[], None]) -> None:
+        """From any thread. It is done later, on Qt's."""
         self._queue.append(work)
         if not self._is_awake:
             self._is_awake = True

@@ -73,6 +73,7 @@ class DialogQueue(QObject):
         # Answered here, but not yet confirmed by the runtime.
         self._sent: set[str] = set()
         status.changed.connect(self._follow)
+        self._follow()
 
     def _follow(self) -> None:
         self._sent &= self._status.pending.keys()

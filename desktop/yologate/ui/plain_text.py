@@ -22,8 +22,3 @@ def badge(text: str, tone: str) -> QLabel:
     label = QLabel(text, textFormat=Qt.TextFormat.PlainText)
     label.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
     return styled(label, kind="badge", tone=tone)
-
-
-def caption(text: str, width: int = 48) -> str:
-    """For a button or a menu item, where & would mark a shortcut."""
-    return one_line(text, width).replace("&", "&&")

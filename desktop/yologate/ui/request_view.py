@@ -21,8 +21,9 @@ from yologate.protocol.commands import Answer
 from yologate.protocol.effects import ROUTINE_KINDS
 from yologate.protocol.events import Ask, AskedCall
 from yologate.ui.call_view import CallView
+from yologate.ui.captions import caption
 from yologate.ui.composition import Composition
-from yologate.ui.plain_text import badge, caption, wrapped_label
+from yologate.ui.plain_text import badge, wrapped_label
 from yologate.ui.theme import styled
 from yologate.ui.time_left import countdown
 

@@ -3,7 +3,7 @@
 import sys
 import time
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
 
 from yologate.host.display import one_line
@@ -38,7 +38,7 @@ class Tray(QObject):
         self._pauses = iter(LOOK_AGAIN_MS)
         self._looking = QTimer(self, singleShot=True)
         self._looking.timeout.connect(self._look)
-        self._next_minute = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._next_minute = QTimer(self, singleShot=True)
         self._next_minute.timeout.connect(self._draw)
         self._menu_due = QTimer(self, singleShot=True, interval=MENU_MS)
         self._menu_due.timeout.connect(self._draw_menu)
@@ -102,6 +102,9 @@ class Tray(QObject):
             self._menu_due.start()
         left = [it.yolo_until - time.time() for it in self._status.in_yolo() if it.yolo_until]
         if ticks := [seconds % 60 for seconds in left if seconds > 60]:
+            from PySide6.QtCore import Qt
+
+            self._next_minute.setTimerType(Qt.TimerType.PreciseTimer)
             self._next_minute.start(int(min(ticks) * 1000) + 50)
         else:
             self._next_minute.stop()

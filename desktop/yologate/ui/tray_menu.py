@@ -12,8 +12,8 @@ from yologate.host.language import current_language, tr, tr_count
 from yologate.protocol.commands import SetMode, Stop
 from yologate.protocol.records import Conversation
 from yologate.ui.bridge import Bridge
+from yologate.ui.captions import caption
 from yologate.ui.icons import icon
-from yologate.ui.plain_text import caption
 from yologate.ui.status import Status
 from yologate.ui.time_left import minutes_left
 
@@ -60,7 +60,7 @@ class TrayMenu(QMenu):
         self._status = status
         self._drawn: object = None
         self.setAccessibleName("Yologate")
-        self.setStyleSheet(_EMPTY_TICK_BOX)
+        self.aboutToShow.connect(self._style)
 
     def draw(self, hotkey: str, problems: list[str]) -> None:
         """Leaves an open menu alone, where a moving item could turn yolo on in the wrong conversation."""
@@ -98,6 +98,11 @@ class TrayMenu(QMenu):
         self._add(self, tr("Open Yologate"), lambda: self.open_wanted.emit(""))
         self._add(self, tr("Open the web chat"), self.web_wanted.emit)
         self._add(self, tr("Quit"), self.quit_wanted.emit)
+
+    def _style(self) -> None:
+        """Not before it is opened, which spares an idle tray Qt's style sheets."""
+        if not self.styleSheet():
+            self.setStyleSheet(_EMPTY_TICK_BOX)
 
     def _empty(self) -> None:
         # Not at once: Qt may be in the middle of triggering one of them.

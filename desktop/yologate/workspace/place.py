@@ -1,6 +1,5 @@
 """A workspace: the folder that the assistant works in, and what Yologate keeps for it."""
 
-import hashlib
 import os
 import tempfile
 from dataclasses import dataclass
@@ -84,6 +83,8 @@ def _checked(folder: str | Path, ours: tuple[Path, ...]) -> Path:
 
 
 def open_workspace(folder: str | Path, further: tuple[Path, ...] = ()) -> Workspace:
+    import hashlib
+
     ours = config_folder(), (data := data_folder())
     root = _checked(folder, ours)
     name = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]

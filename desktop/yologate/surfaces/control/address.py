@@ -6,7 +6,6 @@ loopback port, and a file in that folder holds the port and a token that a clien
 
 import contextlib
 import os
-import secrets
 import socket
 import struct
 import sys
@@ -36,13 +35,19 @@ def listen() -> tuple[socket.socket, bytes]:
     """For the holder of the lock. Gives the line that a client must begin with, too."""
     withdraw()
     if not HAS_UNIX_SOCKETS:
-        listener, token = socket.create_server(("127.0.0.1", 0)), secrets.token_hex(32)
+        listener, token = socket.create_server(("127.0.0.1", 0)), os.urandom(32).hex()
         (data_folder() / "control.port").write_text(f"{listener.getsockname()[1]} {token}", encoding="ascii")
         return listener, f"{token}\n".encode()
     with _socket_path() as path:
         listener = socket.create_server(path, family=socket.AF_UNIX)
         os.chmod(path, 0o600)
     return listener, b""
+
+
+def is_token(line: bytes, token: bytes) -> bool:
+    import hmac
+
+    return hmac.compare_digest(line, token)
 
 
 def withdraw() -> None:

@@ -1,7 +1,6 @@
 """Serves the runtime's commands and events to other processes, on the runtime's own loop."""
 
 import asyncio
-import hmac
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -117,7 +116,7 @@ class ControlServer:
             self._serving.add(task)
             task.add_done_callback(self._serving.discard)
         try:
-            if self._is_closed or (self._token and not hmac.compare_digest(await reader.readline(), self._token)):
+            if self._is_closed or (self._token and not address.is_token(await reader.readline(), self._token)):
                 return
             self._clients.add(client)
             client.write(wire.Hello())
