@@ -78,7 +78,7 @@ class Model(ScriptedModel):
         self.play(())
 
     def play(self, steps):
-        self._coming, self._left_at, self.away = iter(steps), None, []
+        self._coming, self._is_out, self.away = iter(steps), False, []
 
     def _next(self, body):
         self.requests.clear()
@@ -86,14 +86,13 @@ class Model(ScriptedModel):
             # After a task, CliGate asks what is worth remembering.
             return _in_one_piece(says('{"shouldRemember": false}'))
         self.last = body
-        if self._left_at:
-            self.away.append((self.heard.latest - self._left_at) * 1000)
+        if self._is_out:
+            self.away.append((self.heard.latest - self.wrote_at) * 1000)
         step = next(self._coming, None) or says("Done.")
         if not step.calls:
             self.has_ended.set()
-        step = step if body.get("stream") else _in_one_piece(step)
-        self._left_at = time.perf_counter()
-        return step
+        self._is_out = True
+        return step if body.get("stream") else _in_one_piece(step)
 
 
 def _in_one_piece(step):

@@ -5,6 +5,7 @@ import itertools
 import json
 import socket
 import threading
+import time
 from collections import deque
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler
@@ -187,10 +188,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(data)))
         self.send_header("Retry-After-Ms", "1")
         self.end_headers()
-        self.wfile.write(data)
+        self._write(data)
 
     def _stream(self, events):
-        self.wfile.write(b"".join(b"%x\r\n%s\r\n" % (len(data), data) for data in map(str.encode, events)))
+        self._write(b"".join(b"%x\r\n%s\r\n" % (len(data), data) for data in map(str.encode, events)))
+
+    def _write(self, data):
+        self.server.wrote_at = time.perf_counter()
+        self.wfile.write(data)
 
     def do_GET(self):
         self.server.heard.append(("GET", self.path, self.headers))
@@ -249,6 +254,8 @@ class ScriptedModel:
         self.pages = {}
         # A function from a request's body to a step, in place of the script.
         self.respond = None
+        # When it last began to write to a connection.
+        self.wrote_at = 0.0
         self.numbers = itertools.count(1)
         self._steps = deque()
         self._failed = None

@@ -14,7 +14,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from yologate.host.folders import config_folder
+from yologate.host.folders import config_file
 from yologate.host.language import tr
 from yologate.protocol.effects import BoundaryKind, Effect
 from yologate.protocol.errors import YologateError
@@ -106,7 +106,7 @@ def _path_pattern(pattern: str, root: Path) -> re.Pattern[str]:
 
 
 def user_rules_file() -> Path:
-    return config_folder() / "rules.toml"
+    return config_file("rules.toml")
 
 
 def load_rules(root: Path, tools: Collection[str]) -> Rules:

@@ -1,5 +1,7 @@
 """Starting at log-in. The system's own entry is the setting, so the two cannot disagree."""
 
+import functools
+import os
 import re
 import sys
 from pathlib import Path
@@ -22,6 +24,11 @@ _PROGRAM_LINE = re.compile(r"(?m)^TryExec=.*")
 
 def entry_file() -> Path:
     """Not used on Windows, where the entry is in the registry."""
+    return _entry_file(os.environ.get("HOME"), os.environ.get("XDG_CONFIG_HOME"))
+
+
+@functools.lru_cache(1)
+def _entry_file(*_variables: str | None) -> Path:
     if sys.platform == "darwin":
         return Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist"
     return platformdirs.user_config_path() / "autostart" / FILE_NAME

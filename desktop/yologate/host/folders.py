@@ -20,17 +20,22 @@ def _named(find: Callable[..., str], chosen: str | None, *_variables: str | None
     return os.path.expanduser(chosen or find("yologate", appauthor=False))
 
 
-def _folder(find: Callable[..., str], variable: str) -> Path:
-    return _path(os.path.realpath(_named(find, *map(os.environ.get, ("YOLOGATE_HOME", "HOME", variable)))))
+def _folder(find: Callable[..., str], variable: str) -> str:
+    return _named(find, *map(os.environ.get, ("YOLOGATE_HOME", "HOME", variable)))
 
 
 def config_folder() -> Path:
-    return _folder(platformdirs.user_config_dir, "XDG_CONFIG_HOME")
+    return _path(os.path.realpath(_folder(platformdirs.user_config_dir, "XDG_CONFIG_HOME")))
+
+
+def config_file(name: str) -> Path:
+    """To open, and not to compare: links on the way to it are left as they are."""
+    return _path(_folder(platformdirs.user_config_dir, "XDG_CONFIG_HOME"), name)
 
 
 def data_folder() -> Path:
     """Holds the database, the undo store, the lock and the socket."""
-    return _folder(platformdirs.user_data_dir, "XDG_DATA_HOME")
+    return _path(os.path.realpath(_folder(platformdirs.user_data_dir, "XDG_DATA_HOME")))
 
 
 def make_private(folder: Path) -> Path:

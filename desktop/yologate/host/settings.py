@@ -1,5 +1,6 @@
 """The settings file, which the user may also edit."""
 
+import functools
 import os
 import tomllib
 from collections.abc import MutableMapping
@@ -9,14 +10,14 @@ from typing import Any
 import msgspec
 
 from yologate.host.files import changing, replace_file
-from yologate.host.folders import config_folder, make_private
+from yologate.host.folders import config_file, config_folder, make_private
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.settings import Settings
 
 
 def settings_file() -> Path:
-    return config_folder() / "settings.toml"
+    return config_file("settings.toml")
 
 
 def _read() -> str:
@@ -26,9 +27,13 @@ def _read() -> str:
         return ""
 
 
+# Every step of a turn reads the file.
+_parsed = functools.lru_cache(1)(tomllib.loads)
+
+
 def load_settings() -> Settings:
     try:
-        return msgspec.convert(tomllib.loads(_read()), Settings)
+        return msgspec.convert(_parsed(_read()), Settings)
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise YologateError(tr("{path} cannot be used: {cause}", path=settings_file(), cause=error)) from error
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
@@ -25,7 +26,7 @@ RETRIES = 2
 _LINGER_SECONDS = 0.2
 
 _SDK_CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
-_PLAIN_HEADERS = ("host", "accept", "connection", "content-", "user-agent", "anthropic-version", "x-stainless-")
+_PLAIN_HEADERS = re.compile(rb"(?i)host|accept|connection|content-|user-agent|anthropic-version|x-stainless-retry")
 
 
 async def event_data(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
@@ -107,9 +108,10 @@ class Endpoint:
         await asyncio.to_thread(load)
 
     async def _set_headers(self, request: "httpx2.Request") -> None:
-        """The SDKs add keys, accounts and headers from the environment, which were meant for another endpoint."""
-        for name in [name for name in request.headers if not name.startswith(_PLAIN_HEADERS)]:
-            del request.headers[name]
+        """The SDKs describe this computer, and add keys and accounts that the environment holds for others."""
+        import httpx2
+
+        request.headers = httpx2.Headers([it for it in request.headers.raw if _PLAIN_HEADERS.match(it[0])])
         # The client follows no redirect, so this goes nowhere else.
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"

@@ -108,9 +108,12 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            if self._is_damaged or is_damage(error):
-                raise self._damaged() from error
-            raise YologateError(tr("{path} cannot be used: {cause}", path=self._path, cause=error)) from error
+            raise self._explain(error) from error
+
+    def _explain(self, error: sqlite3.Error | OSError) -> YologateError:
+        if self._is_damaged or is_damage(error):
+            return self._damaged()
+        return YologateError(tr("{path} cannot be used: {cause}", path=self._path, cause=error))
 
     def _damaged(self) -> YologateError:
         """Marks the file as such, writes no more to it, and gives the error to raise."""
@@ -124,11 +127,13 @@ class Database:
         return YologateError(problem)
 
     def run(self, statement: str, *values: object) -> list[Any]:
-        with self._lock, self._explained():
+        with self._lock:
             try:
                 return self._connection.execute(statement, values).fetchall()
             except UnicodeDecodeError as error:
                 raise self._damaged() from error
+            except (sqlite3.Error, OSError) as error:
+                raise self._explain(error) from error
 
     def insert(self, statement: str, *values: object) -> int:
         """Gives the new row's id."""

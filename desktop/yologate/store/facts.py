@@ -17,9 +17,10 @@ class Facts:
         self._conversation = conversation
 
     def add(self, kind: FactKind, values: Iterable[str]) -> None:
-        with self._database.transaction():
-            for value in values:
-                self._database.run("INSERT OR IGNORE INTO facts VALUES (?, ?, ?)", self._conversation, kind, value)
+        if added := list(values):
+            with self._database.transaction():
+                for value in added:
+                    self._database.run("INSERT OR IGNORE INTO facts VALUES (?, ?, ?)", self._conversation, kind, value)
 
     def has(self, kind: FactKind, value: str) -> bool:
         query = "SELECT 1 FROM facts WHERE conversation = ? AND kind = ? AND value = ?"

@@ -27,6 +27,8 @@ class History:
         self._run("INSERT INTO inbox (conversation, body) VALUES (?, ?)", conversation, as_json(Message("user", text)))
 
     def admit_posted(self, conversation: str) -> None:
+        if not self._run("SELECT 1 FROM inbox WHERE conversation = ? LIMIT 1", conversation):
+            return
         with self._database.transaction():
             self._run(
                 "INSERT INTO messages (conversation, body)"

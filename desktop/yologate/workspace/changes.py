@@ -71,6 +71,15 @@ def _walk_disk(top: str) -> Iterator[tuple[str, os.stat_result]]:
                 waiting += [folder + name for name in sorted(os.listdir(path), reverse=True)]
 
 
+def _is_direct(path: Path) -> bool:
+    """Whether the way to it on the disk has no link and no `..`."""
+    place = path.anchor
+    for name in path.parts[1:]:
+        if name == ".." or ((status := _lstat(place := os.path.join(place, name))) and stat.S_ISLNK(status.st_mode)):
+            return False
+    return True
+
+
 class View:
     """The real file system, or that with changes laid over it. Immutable."""
 
@@ -159,6 +168,8 @@ class View:
 
     def resolve(self, path: Path, follow: bool = True) -> Path:
         """An absolute path with links and `..` resolved as the kernel would. `follow=False` keeps a last link."""
+        if self.below is None and path.anchor and _is_direct(path):
+            return path
         resolved, waiting, links = Path(path.anchor), list(reversed(path.parts[1:])), 0
         while waiting:
             name = waiting.pop()

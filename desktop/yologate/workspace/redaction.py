@@ -72,6 +72,11 @@ def _values_in(path: Path, changed: int) -> frozenset[str]:
     return frozenset(values)
 
 
+@functools.lru_cache(1)
+def _files_in_home(home: Path) -> list[Path]:
+    return [home / name for name in path_rules()["redacted"]["in_home"]]
+
+
 class Redactor:
     def __init__(self, sources: dict[str, list[Path]]) -> None:
         """Takes each value with the files that hold it."""
@@ -80,18 +85,18 @@ class Redactor:
 
     @classmethod
     def of(cls, workspace: Workspace, environment: Mapping[str, str]) -> "Redactor":
-        home = home_folder()
         # A password in an address such as DATABASE_URL is the command's to use, but not the model's to see.
         sources: dict[str, list[Path]] = {
             password: []
             for value in environment.values()
+            if "@" in value
             for password in _IN_ADDRESS.findall(value)
             if _is_telling(password)
         }
         sources |= {key: [] for key in known_keys()}
-        for path in (*(home / name for name in path_rules()["redacted"]["in_home"]), *secret_files(workspace)):
+        for path in (*_files_in_home(home_folder()), *secret_files(workspace)):
             try:
-                if os.path.isfile(path):
+                if os.access(path, os.F_OK) and os.path.isfile(path):
                     for value in _values_in(path, os.stat(path).st_ctime_ns):
                         sources.setdefault(value, []).append(path)
             except OSError:

@@ -1,5 +1,6 @@
 """What the calls of one batch are planned with."""
 
+import functools
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -47,8 +48,11 @@ class Bench:
     facts: Facts
     fetches: Fetches
     redactor: Redactor
-    # What a command gets.
-    environment: Mapping[str, str]
+
+    @functools.cached_property
+    def environment(self) -> Mapping[str, str]:
+        """What a command gets."""
+        return child_environment(self.caller.environment)
 
     @property
     def is_yolo(self) -> bool:
@@ -66,11 +70,10 @@ def open_bench(services: Services, conversation: str, turn: str, caller: Caller)
     workspace = open_workspace(folder, rules.further)
     facts = services.store.facts(conversation)
     # Taken once, before any tool has run, since a remote that the model adds could be any host.
-    if not facts.has("remote", folder):
+    if folder not in (remotes := facts.all("remote")):
         facts.add("remote", [folder, *project_remotes(workspace.root)])
-    fetches = Fetches(
-        lambda url: facts.has("url", url), lambda host: facts.has("host", host), facts.all("remote"), environment
-    )
+        remotes = facts.all("remote")
+    fetches = Fetches(lambda url: facts.has("url", url), lambda host: facts.has("host", host), remotes, environment)
     return Bench(
         services,
         caller,
@@ -82,5 +85,4 @@ def open_bench(services: Services, conversation: str, turn: str, caller: Caller)
         facts,
         fetches,
         Redactor.of(workspace, environment),
-        child_environment(environment),
     )

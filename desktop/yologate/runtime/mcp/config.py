@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from yologate.host.files import replace_file
-from yologate.host.folders import config_folder, make_private
+from yologate.host.folders import config_file, config_folder, make_private
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.mcp import MAX_JSON
@@ -44,7 +44,7 @@ class Entry(Struct, frozen=True):
 
 
 def servers_file() -> Path:
-    return config_folder() / "mcp.json"
+    return config_file("mcp.json")
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
