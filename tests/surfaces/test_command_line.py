@@ -6,13 +6,14 @@ import socket
 import stat
 import subprocess
 import sys
+import threading
 
 import psutil
 import pytest
 
 from tests.support.backends import on_backend, on_every_backend
-from tests.support.chat import contents, prose, shell, write, write_file
-from tests.support.model_server import calls
+from tests.support.chat import WAIT_SECONDS, contents, prose, shell, write, write_file
+from tests.support.model_server import calls, held
 from tests.support.terminal import COMMAND, JsonChat, Server, modes, status, yologate
 from yologate.host.folders import data_folder
 
@@ -79,6 +80,24 @@ def test_a_paste_into_the_terminal_is_one_message(root, model):
     os.close(ours)
     os.close(theirs)
     assert (list(modes().values()), len(model.requests), sorted(contents(root))) == ([False], 1, ["keep"])
+
+
+def test_a_yes_begun_before_the_request_appeared_does_not_answer_it(root, model):
+    model.script(held(calls(shell("rm keep")), release := threading.Event(), "Thinking"))
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([*COMMAND, "chat"], cwd=root, stdin=theirs, stdout=theirs) as process:
+        os.write(ours, b"Tidy up\n")
+        read_until(ours, b"Thinking")
+        os.write(ours, b"yes")
+        read_until(ours, b"yes")
+        release.set()
+        read_until(ours, b"Type yes")
+        # The first end of input only ends the message.
+        os.write(ours, b"\n\x04\x04")
+        assert process.wait(WAIT_SECONDS) == 0
+    os.close(ours)
+    os.close(theirs)
+    assert sorted(contents(root)) == ["keep"]
 
 
 @pytest.mark.parametrize("arguments", ["exec true", "chat --json"])

@@ -48,6 +48,8 @@ class Notice(BaseEvent, frozen=True):
     """A remark on the side: history was trimmed, a request expired, a turn was stopped. Kept."""
 
     text: str
+    # What a group is told instead, where the text may name work that it has not seen.
+    in_public: str = ""
 
 
 class Error(BaseEvent, frozen=True):

@@ -145,7 +145,7 @@ class Modes:
         ]
         if summary.steps and self._store.conversations.find(conversation.id):
             heading = tr("Steps that landed in yolo: {count}. /undo takes back the latest.", count=summary.steps)
-            self._hub.tell(Notice("\n".join([heading, *filter(None, lines)]), conversation=conversation.id))
+            self._hub.tell(Notice("\n".join([heading, *filter(None, lines)]), heading, conversation=conversation.id))
 
 
 def _cause(words: str, via: str) -> str:

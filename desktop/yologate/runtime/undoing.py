@@ -2,6 +2,8 @@
 
 import time
 
+from msgspec.structs import replace
+
 from yologate.gate.wording import describe_undo
 from yologate.protocol.commands import Undo
 from yologate.protocol.events import Notice, Undone
@@ -16,9 +18,11 @@ async def undo(services: Services, command: Undo, asked_in: str = "") -> list[St
     for step in steps:
         entry = LogEntry(0, time.time(), step.conversation, verb, step.summary, "ok", "", [], "user", command.via)
         services.store.log.add(entry)
+        nameless = replace(step, summary=f"#{step.id}", kept=[])
+        told = describe_undo(step, command.redo), describe_undo(nameless, command.redo)
         for conversation in {step.conversation, asked_in}:
             if services.store.conversations.find(conversation):
-                services.hub.keep(Notice(describe_undo(step, command.redo), conversation=conversation))
+                services.hub.keep(Notice(*told, conversation=conversation))
                 services.store.history.post(conversation, f"[The user used {verb} on this step: {step.summary[:300]}]")
     services.hub.publish(Undone(str(checked_folder(command.workspace)), [step.id for step in steps], command.redo))
     return steps

@@ -14,7 +14,7 @@ from tests.support.model_server import calls, fails, held, says
 from yologate.protocol.channels import InviteToChannel
 from yologate.protocol.commands import AllSafe, GetSettings, Open, Remove, SaveSettings, SetMode
 from yologate.protocol.effects import Effect
-from yologate.protocol.events import Ask, AskedCall, Error, Idle, Said
+from yologate.protocol.events import Ask, AskedCall, Error, Idle, Notice, Said
 from yologate.surfaces.channels.splitting import split
 
 everywhere = pytest.mark.parametrize("name", ["feishu", "dingtalk", "dingtalk-plain", "telegram"])
@@ -186,6 +186,21 @@ def test_what_is_typed_at_the_desk_stays_out_of_the_group_until_the_owner_speaks
     phone.say("A public question", group="team")
     phone.sees("Public answer.", "team")
     assert not [text for text in phone.texts("team") if "rivate" in text or "salary" in text]
+
+
+def test_undo_and_the_summary_of_yolo_name_no_file_of_the_desk_in_the_group(phone, team, model):
+    team.say("/yolo")
+    model.script(calls(write_file("salary.txt", "private")))
+    team.say("A private question")
+    model.script(says("Public answer."))
+    phone.say("A public question", group="team")
+    phone.sees("Public answer.", "team")
+    phone.say("/safe", group="team")
+    phone.sees("Steps that landed in yolo: 1", "team")
+    phone.say("/undo", group="team")
+    phone.sees("Undone: #1", "team")
+    assert not [text for text in phone.texts("team") if "salary" in text]
+    assert ["salary.txt" in team.until(Notice).text for _ in range(2)] == [True, True]
 
 
 def test_a_yes_typed_at_the_desk_does_not_take_the_answer_away_from_the_chat(phone, team, model):

@@ -1,5 +1,6 @@
 """Standard input, one message at a time."""
 
+import contextlib
 import select
 import sys
 from collections.abc import Iterator
@@ -16,6 +17,21 @@ def _has_more(terminal: IO[bytes]) -> bool:
 
         return msvcrt.kbhit()
     return bool(select.select([terminal], [], [], PASTE_SECONDS)[0])
+
+
+def drop_typed_ahead() -> None:
+    """What was typed at the terminal before a question appeared is no answer to it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        # A terminal that has hung up holds nothing.
+        with contextlib.suppress(termios.error):
+            termios.tcflush(0, termios.TCIFLUSH)
 
 
 def read_messages(join_pastes: bool) -> Iterator[bytes]:

@@ -13,6 +13,7 @@ from yologate.protocol.events import Answered, Ask, Delta, Error, Event, Idle, M
 from yologate.protocol.records import Conversation
 from yologate.surfaces.cli.options import VIA
 from yologate.surfaces.cli.output import show, show_request
+from yologate.surfaces.cli.reading import drop_typed_ahead
 
 SHOWN_LINES = 20
 
@@ -117,6 +118,8 @@ class TextFace:
             self._streamed_calls.discard(event.call)
 
     def _request(self, ask: Ask) -> None:
+        if not self.takes_turns:
+            drop_typed_ahead()
         self._shown = [*self._shown, ask.id]
         self._end_line()
         show_request(ask)

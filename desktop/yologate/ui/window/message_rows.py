@@ -57,7 +57,12 @@ def plain_reply(
     reply: events.Reply, sender: str, switch: Callable[[bool], object], save: Callable[[str], object]
 ) -> QWidget:
     """Framed and signed, so that a model's words cannot pass for the app's."""
-    source = "Yologate" if reply.source == "app" else tr("From the conversation “{title}”", title=sender)
+    if reply.source == "app":
+        source = "Yologate"
+    elif reply.sender == reply.conversation:
+        source = tr("Sent by the assistant")
+    else:
+        source = tr("From the conversation “{title}”", title=sender)
     layout = down(Elided(source, "strong", "accent"), _plain(one_line(source), reply.text), gap=4)
     if reply.files:
         layout.addWidget(file_lines(reply.files, lambda path: Button(tr("Save as"), lambda: save(path), "flat")))
