@@ -16,9 +16,9 @@ import time
 from pathlib import Path
 
 from tests.bench.added_time import make_project, milliseconds
-from tests.bench.contenders import BareTray, CliGate, Model, Yologate
+from tests.bench.contenders import BareTray, CliGate, Model, Yologate, soon
 from tests.bench.desktop import measure_reactions
-from tests.bench.floors import empty_sandbox, sdk_import, sdk_step
+from tests.bench.floors import empty_sandbox, lasting_write, sdk_import, sdk_step
 from tests.bench.table import Table
 from tests.bench.world import leave_the_network
 from tests.support.desktop import Desktop
@@ -80,7 +80,15 @@ class Contest:
         ours, theirs, floor, with_libraries, windowed = (statistics.median(taken[1:]) for taken in times)
         self.table.half("launch to ready", "ms", ours, theirs, floor)
         self.table.half("the same, with the window on its way", "ms", windowed, theirs, floor)
+        self.table.row("launch to the window shown", "ms", self._until_window(with_window))
         self.table.row(f"launch of a tray icon with {', '.join(LIBRARIES)}", "ms", None, floor=with_libraries)
+
+    def _until_window(self, program):
+        def once():
+            with program.running() as seconds:
+                return seconds * 1000 + milliseconds(soon, lambda: self._desktop.windows("Yologate"))
+
+        return statistics.median(once() for _ in range(LAUNCHES))
 
     def idle(self):
         floor, with_libraries = map(settled_memory, (self._bare_tray(), self._bare_tray(LIBRARIES)))
@@ -119,12 +127,12 @@ class Contest:
             first = [milliseconds(program.say, "first", "Hello") for program in pair]
             self.table.row("the first turn after a launch", "ms", *first, floor=sdk_import())
             self.table.row("the same, typed in the window", "ms", typed, first[1])
-            for kind in ("read", "write", "shell"):
+            (bare := next(self._homes)).mkdir()
+            for kind, floor in {"read": 0, "write": lasting_write(bare), "shell": empty_sandbox(bare)}.items():
                 # The first turn of each warms up.
                 rounds = [[self._step_times(program, kind) for program in pair] for _ in range(TURNS + 1)][1:]
                 medians = [statistics.median(itertools.chain(*times)) for times in zip(*rounds, strict=True)]
-                self.table.half(f"own time for a {kind} step", "ms", *medians, sdk_step(self._model))
-            self.table.row("bubblewrap alone, with an empty command", "ms", None, floor=empty_sandbox())
+                self.table.half(f"own time for a {kind} step", "ms", *medians, sdk_step(self._model) + floor)
             self._at_rest("after a conversation", pair)
 
     def _step_times(self, program, kind):

@@ -1,4 +1,4 @@
-"""What the SDK and the sandbox cost with nothing of Yologate's around them."""
+"""What the SDK, the disk and the sandbox cost with nothing of Yologate's around them."""
 
 import itertools
 import statistics
@@ -7,6 +7,7 @@ import sys
 
 from tests.bench.added_time import milliseconds
 from tests.support.model_server import calls
+from yologate.workspace.journal.files import flush
 
 REQUESTS = 40
 _IMPORT = "import time; start = time.perf_counter(); import openai; print(time.perf_counter() - start)"
@@ -20,7 +21,7 @@ async def main():
             await (await client.post("/chat/completions", cast_to=httpx2.Response, content=body, stream=True)).aread()
 asyncio.run(main())
 """
-_SANDBOX = "bwrap --unshare-all --unshare-user --ro-bind / / --dev /dev --proc /proc bash --norc -c :".split()  # noqa: SIM905
+_SANDBOX = "bwrap --unshare-all --unshare-user --ro-bind / / --dev /dev --proc /proc".split()  # noqa: SIM905
 
 
 def sdk_import():
@@ -35,5 +36,19 @@ def sdk_step(model):
     return taken
 
 
-def empty_sandbox():
-    return statistics.median(milliseconds(subprocess.check_call, _SANDBOX) for _ in range(REQUESTS))
+def empty_sandbox(folder):
+    """With one copy-on-write view, of that folder."""
+    command = [*_SANDBOX, "--overlay-src", folder, "--tmp-overlay", folder, "bash", "--norc", "-c", ":"]
+    return statistics.median(milliseconds(subprocess.check_call, command) for _ in range(REQUESTS))
+
+
+def lasting_write(folder):
+    """A small file that a power cut leaves whole or not at all, with no record from which to undo it."""
+
+    def write(number):
+        (draft := folder / "draft").write_text("A line.\n" * 100)
+        flush([draft])
+        draft.rename(folder / f"lasting-{number}")
+        flush([folder])
+
+    return statistics.median(milliseconds(write, number) for number in range(REQUESTS))

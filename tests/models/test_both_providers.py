@@ -146,6 +146,12 @@ async def test_nothing_meant_for_another_endpoint_is_sent(provider, server, conn
     assert not any("ambient" in str(headers) or "Authorization" in headers for _, _, headers in server.heard)
 
 
+async def test_a_request_does_not_describe_this_computer(provider, server, connect):
+    await ask(await connect(provider))
+    sent = {name.lower() for _, _, headers in server.heard for name in headers if name.lower().startswith("x-")}
+    assert sent == {"x-stainless-retry-count"}
+
+
 async def test_a_server_on_this_computer_is_not_reached_through_a_proxy(provider, server, connect, monkeypatch):
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)

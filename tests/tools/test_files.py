@@ -1,5 +1,8 @@
 import json
 import os
+import sys
+import tracemalloc
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -10,7 +13,8 @@ from tests.support.model_server import calls
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Result
 from yologate.tools.catalogue import TOOLS, parse_call
-from yologate.tools.text import decode
+from yologate.tools.text import decode, read_bytes
+from yologate.workspace.changes import View
 
 KOREAN = "장바구니에 상품을 담습니다.\n가격: 100원\n배송은 내일 시작합니다.\n"
 
@@ -168,3 +172,21 @@ def test_any_arguments_give_a_call_or_a_clear_error(name, arguments):
 def test_utf8_text_is_written_back_as_it_was(text):
     file = decode(text.encode())
     assert file.encode(file.text) == text.encode()
+
+
+def test_reading_a_small_file_takes_little_memory(tmp_path):
+    (path := tmp_path / "small").write_text("A line.\n")
+    tracemalloc.start()
+    try:
+        assert read_bytes(View(), path, "small") == b"A line.\n"
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+def test_a_file_that_gives_no_size_is_read_whole_up_to_the_limit():
+    path = Path("/proc/version")
+    assert read_bytes(View(), path, "version") == path.read_bytes()
+    with pytest.raises(YologateError, match="larger than"):
+        read_bytes(View(), path, "version", limit=10)

@@ -1,9 +1,34 @@
 """Gives freed memory back, which neither Python nor the C library does soon enough over weeks of running."""
 
+import functools
 import gc
 import sys
+from typing import Any
 
 EVERY = 300
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+@functools.cache
+def _glibc() -> Any:
+    """None with any other C library."""
+    if sys.platform != "linux":
+        return None
+    import ctypes
+
+    library = ctypes.CDLL(None)
+    return library if hasattr(library, "malloc_trim") else None
+
+
+def keep_heap_compact() -> None:
+    if glibc := _glibc():
+        # A thread's own heap would keep the most that it ever held.
+        glibc.mallopt(_M_ARENA_MAX, 1)
+        # Left to itself, this limit rises to 32 MB. Large buffers then push the heap's end ever further out, and small
+        # things that last are strewn over all of it.
+        glibc.mallopt(_M_MMAP_THRESHOLD, 512 << 10)
+        glibc.mallopt(_M_TRIM_THRESHOLD, 2 << 20)
 
 
 class Sweeper:
@@ -15,9 +40,5 @@ class Sweeper:
         self._done += 1
         if self._done % EVERY == 0:
             gc.collect()
-            if sys.platform == "linux":
-                import ctypes
-
-                # Each thread has a heap of its own, which only grows. Only glibc has this call.
-                if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-                    trim(0)
+            if glibc := _glibc():
+                glibc.malloc_trim(0)

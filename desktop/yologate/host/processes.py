@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     import psutil
 
 CHILD_MARK = "YOLOGATE_CHILD"
+# No more, since the commands that inherit it may use `select`.
+DESCRIPTORS = 1024
 
 _CREDENTIAL = re.compile(
     r"^YOLOGATE_|(^|_)((API|ACCESS|PRIVATE)_?KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|PAT)(_|$)|PASSWORD$",
@@ -31,6 +34,17 @@ def child_environment(environment: Mapping[str, str]) -> dict[str, str]:
         for name, value in environment.items()
         if not _is_credential(name, value) and not any(key in value for key in keys)
     } | {CHILD_MARK: "1", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0"}
+
+
+def allow_enough_descriptors() -> None:
+    """macOS starts a program with room for 256, which 50 busy conversations nearly fill."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < DESCRIPTORS:
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (DESCRIPTORS, hard))
 
 
 def process_tree(pid: int) -> "list[psutil.Process]":

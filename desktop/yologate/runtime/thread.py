@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +10,8 @@ from typing import Any, TypeVar, cast
 
 from yologate.host.language import tr
 from yologate.host.masking import mask_diagnostics, without_keys
+from yologate.host.memory import keep_heap_compact
+from yologate.host.processes import allow_enough_descriptors
 from yologate.protocol.commands import AllSafe, Answer, Command, Quit, R, SetMode, Stop
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Listener
@@ -27,16 +28,6 @@ MAX_WORKERS = 64
 MAX_UNDER_WAY = 500
 # A loop that takes nothing for this long is stuck.
 STUCK_SECONDS = 10
-_M_ARENA_MAX = -8
-
-
-def _share_one_heap() -> None:
-    """Glibc gives threads heaps of their own, each of which keeps the most that it ever held."""
-    if sys.platform == "linux":
-        import ctypes
-
-        with contextlib.suppress(AttributeError):
-            ctypes.PyDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _is_never_refused(command: Command[Any]) -> bool:
@@ -51,6 +42,7 @@ class RuntimeThread:
 
     def __init__(self) -> None:
         mask_diagnostics()
+        allow_enough_descriptors()
         self._under_way = 0
         try:
             self._start()
@@ -80,7 +72,7 @@ class RuntimeThread:
         self._is_closed = self._is_ending = False
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
-        self._loop.set_default_executor(ThreadPoolExecutor(MAX_WORKERS, "yologate-worker", _share_one_heap))
+        self._loop.set_default_executor(ThreadPoolExecutor(MAX_WORKERS, "yologate-worker", keep_heap_compact))
         self._thread = threading.Thread(target=self._serve, name="yologate-runtime", daemon=True)
         self._thread.start()
         try:

@@ -81,7 +81,11 @@ def read_start(view: View, path: Path, shown: str, count: int) -> bytes:
 
 def read_bytes(view: View, path: Path, shown: str, limit: int = MAX_TEXT_BYTES) -> bytes:
     with _open(view, path, shown) as file:
-        data = file.read(limit + 1) if os.fstat(file.fileno()).st_size <= limit else None
+        size = os.fstat(file.fileno()).st_size
+        data = file.read(size + 1) if size <= limit else None
+        # It is growing, or is one of the kernel's, which give no size.
+        if data and len(data) > size:
+            data += file.read(limit - size)
     if data is None or len(data) > limit:
         raise YologateError(tr("{path} is larger than {limit}. Use the shell.", path=shown, limit=size_text(limit)))
     return data

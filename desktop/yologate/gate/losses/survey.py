@@ -11,6 +11,8 @@ from pathlib import Path
 from yologate.workspace.changes import Change, ChangeSet, Chmod, Move, Put, View
 
 BLOCK_BYTES = 1 << 20
+# A read sets aside all that it asks for, so a small file is asked for little more than it has.
+_SPARE_BYTES = 4096
 
 
 @dataclass(eq=False)
@@ -49,7 +51,7 @@ class Node:
             yield os.fsencode(os.readlink(self.real))
         elif self.is_file:
             with open(self.real, "rb") as file:
-                while block := file.read(BLOCK_BYTES):
+                while block := file.read(min(BLOCK_BYTES, self.size + _SPARE_BYTES)):
                     yield block
 
     def read(self) -> bytes:
