@@ -1,7 +1,10 @@
 """Fits a conversation into what the model can take."""
 
 import itertools
-from collections.abc import Iterator
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -23,6 +26,18 @@ _TRIMMED = "[Earlier messages were trimmed to fit your context.]"
 _LOST = "[The result was lost. The call may or may not have run: check before you repeat it.]"
 
 Group = tuple[int, list[Message]]
+
+
+@dataclass(eq=False)
+class _Window:
+    """What is sent of a conversation, newest first."""
+
+    groups: list[Group]
+    size: int
+
+
+# Those of the latest conversations, whose next step need read only what is new. Nothing else keeps one alive.
+_lately: deque[_Window] = deque(maxlen=4)
 
 
 def size(messages: list[Message]) -> int:
@@ -62,6 +77,7 @@ class Context:
         self._history, self._conversation = history, conversation
         # The id of the oldest message that is still sent.
         self._start = 0
+        self._window: Callable[[], _Window | None] = lambda: None
 
     def _groups(self, since: int) -> Iterator[Group]:
         """Newest first. A reply and the results of its calls stay together."""
@@ -83,9 +99,15 @@ class Context:
     def fit(self, tokens: int) -> tuple[list[Message], bool]:
         """The messages to send, and whether something was left out that was not before."""
         budget = tokens * BYTES_PER_TOKEN
-        groups, is_cut = self._newest_within(budget * 3 // 4 if self._start else budget)
-        if is_cut:
-            groups, _ = self._newest_within(int(budget * FILL_AFTER_CUT * 3 / 4))
+        room = budget * 3 // 4 if self._start else budget
+        window, is_cut = self._window(), False
+        if not (window and self._extend(window, room)):
+            window, is_cut = self._newest_within(room)
+            if is_cut:
+                window, _ = self._newest_within(int(budget * FILL_AFTER_CUT * 3 / 4))
+            self._window = weakref.ref(window)
+            _lately.append(window)
+        groups = window.groups
         messages = [message for _, group in reversed(groups) for message in group]
         if is_shrunk := len(groups) == 1 and size(messages) > budget * 3 // 4:
             messages = _shrunk(messages, budget * 3 // 4)
@@ -95,14 +117,29 @@ class Context:
             messages.insert(0, Message("user", self._lead(messages, budget // 4)))
         return messages, is_cut or is_shrunk
 
-    def _newest_within(self, budget: int) -> tuple[list[Group], bool]:
-        groups: list[Group] = []
+    def _extend(self, window: _Window, budget: int) -> bool:
+        """By what has been added since, unless that displaces something."""
+        if not window.groups:
+            return False
+        # The newest is read again, since it may have got a result.
+        newest, before = window.groups[0]
+        newer = list(self._groups(newest))
+        messages = [message for _, group in newer for message in group]
+        total = window.size - size(before) + size(messages)
+        if total > budget or any(message.pictures for message in messages):
+            return False
+        window.groups[:1], window.size = newer, total
+        return True
+
+    def _newest_within(self, budget: int) -> tuple[_Window, bool]:
+        window = _Window([], 0)
         for group in self._groups(self._start):
-            budget -= size(group[1])
-            if budget < 0 and groups:
-                return groups, True
-            groups.append(group)
-        return groups, False
+            total = window.size + size(group[1])
+            if total > budget and window.groups:
+                return window, True
+            window.groups.append(group)
+            window.size = total
+        return window, False
 
     def _lead(self, messages: list[Message], budget: int) -> str:
         """A long turn must not lose the request that began it."""

@@ -80,7 +80,7 @@ def named_in(folder: Path, name: str) -> Path | None:
     """Also as people type it on systems that ignore letter case."""
     stem, ending = os.path.splitext(name)
     spellings = name, name.lower(), stem.title() + ending, name.upper()
-    return next((folder / it for it in spellings if os.path.lexists(folder / it)), None)
+    return next((folder / it for it in spellings if os.path.lexists(f"{folder}/{it}")), None)
 
 
 def _value(text: str) -> str:
@@ -109,10 +109,10 @@ def _skill(file: Path, folder_name: str, _version: tuple[int, ...]) -> Skill | N
 
 
 def _skill_files(workspace: Workspace) -> Iterator[Path]:
-    near, far = ([top / name for name in FOLDERS] for top in (workspace.root, home_folder()))
-    for folder in (*near, _own_folder(), *far):
-        if os.path.isdir(folder) and os.access(folder, os.R_OK):
-            yield from filter(None, (named_in(folder / name, "SKILL.md") for name in sorted(os.listdir(folder))))
+    near, far = ([f"{top}/{name}" for name in FOLDERS] for top in (workspace.root, home_folder()))
+    for folder in (*near, str(_own_folder()), *far):
+        if os.access(folder, os.R_OK) and os.path.isdir(folder):
+            yield from filter(None, (named_in(Path(folder, name), "SKILL.md") for name in sorted(os.listdir(folder))))
 
 
 def find_skills(workspace: Workspace) -> Library:
