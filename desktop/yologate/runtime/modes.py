@@ -77,7 +77,7 @@ class Modes:
 
     def settle(self) -> None:
         """Tells of yolo that has ended in the store: by its time limit, or by `yologate safe` with no app running."""
-        for found, _ in self._store.conversations.stretches():
+        for found, _ in self._store.conversations.ending_stretches():
             if not found.yolo:
                 self._tell_of_end(found.id, tr("Yolo has ended."), "")
         self._set_timer()
@@ -91,7 +91,7 @@ class Modes:
         await self.summarised()
 
     def _set_timer(self) -> None:
-        stretches = self._store.conversations.stretches()
+        stretches = self._store.conversations.ending_stretches()
         # One whose end could not be stored would ring for ever.
         ends = [it.yolo_until or 0 for it, _ in stretches if it.yolo_until or not (it.yolo or it.id in self._unstored)]
         self._alarm.set(min(ends, default=None))

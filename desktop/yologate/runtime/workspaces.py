@@ -55,6 +55,7 @@ class Workspaces:
             if journal is None:
                 self._close_unused()
                 journal = Journal(dataclasses.replace(workspace), *limits)
+                journal.protected = self._protected
                 if notices := recover(workspace):
                     self._notices[workspace.root] = notices
             self._journals[workspace.root] = journal
@@ -71,7 +72,7 @@ class Workspaces:
         """What recovery did there, told once."""
         return self._notices.pop(workspace.root, [])
 
-    def protected(self) -> dict[str, float]:
+    def _protected(self) -> dict[str, float]:
         """When each current stretch of yolo began."""
         return {found.id: since for found, since in self._store.conversations.stretches()}
 

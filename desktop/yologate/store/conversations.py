@@ -120,8 +120,14 @@ class Conversations:
 
     def stretches(self, id: str | None = None) -> list[Stretch]:
         """That of one conversation, or all."""
-        whose, values = ("", []) if id is None else ("AND id = ?", [id])
-        rows = self._run(f"SELECT {_COLUMNS} FROM conversations WHERE yolo_since IS NOT NULL {whose}", *values)
+        return self._stretches("1") if id is None else self._stretches("id = ?", id)
+
+    def ending_stretches(self) -> list[Stretch]:
+        """Those that are over, or have a time limit."""
+        return self._stretches(f"? OR NOT {_FLAG} OR yolo_until IS NOT NULL", self._is_all_safe)
+
+    def _stretches(self, which: str, *values: object) -> list[Stretch]:
+        rows = self._run(f"SELECT {_COLUMNS} FROM conversations WHERE yolo_since IS NOT NULL AND ({which})", *values)
         is_all_safe = bool(rows) and self._is_all_safe
         return [Stretch(_conversation(row, is_all_safe), row[-1]) for row in rows]
 

@@ -154,7 +154,7 @@ def assert_whole(workspace, old, new):
             journal.redo(whole_turn=True)
             assert shape(workspace) == new
         journal.max_age_seconds = -1
-        journal.has_room(ChangeSet.of([], View()), {})
+        journal.has_room(ChangeSet.of([], View()))
     assert [*(workspace.state / "stages").glob("*"), *(workspace.state / "journal/held").glob("*")] == []
 
 

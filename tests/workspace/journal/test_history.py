@@ -14,7 +14,6 @@ from yologate.workspace.changes import ChangeSet, Move, Remove, View
 from yologate.workspace.journal.journal import Label, Summary, recover_all
 
 YOLO, COMMAND = Label("yolo", "turn", ""), Label("chat", "turn", "", by_command=True)
-STRETCH = {"yolo": 0.0}
 
 
 def deletion(root, kilobytes):
@@ -22,8 +21,8 @@ def deletion(root, kilobytes):
     return ChangeSet.of([Remove(root / "big")], View())
 
 
-def delete(journal, kilobytes, conversation="chat", protected=STRETCH):
-    return journal.land(deletion(journal.workspace.root, kilobytes), Label(conversation, "turn", ""), protected).id
+def delete(journal, kilobytes, conversation="chat"):
+    return journal.land(deletion(journal.workspace.root, kilobytes), Label(conversation, "turn", "")).id
 
 
 def kept(journal):
@@ -32,7 +31,7 @@ def kept(journal):
 
 @pytest.fixture
 def small(journal):
-    journal.max_bytes = 100_000
+    journal.max_bytes, journal.protected = 100_000, lambda: {"yolo": 0.0}
     return journal
 
 
@@ -43,30 +42,32 @@ def test_the_oldest_steps_go_first_and_take_their_files(small, workspace):
     assert sum(file.stat().st_size for file in (workspace.state / "journal/held").iterdir()) == 90_000
 
 
-def test_old_steps_go_unless_yolo_still_lasts(journal, root):
-    delete(journal, 1), delete(journal, 1, "yolo")
-    journal.max_age_seconds = -1
-    assert journal.has_room(deletion(root, 1), STRETCH)
-    assert kept(journal) == [2]
+def test_old_steps_go_unless_yolo_still_lasts(small, root):
+    delete(small, 1), delete(small, 1, "yolo")
+    small.max_age_seconds = -1
+    assert small.has_room(deletion(root, 1))
+    assert kept(small) == [2]
 
 
 def test_only_the_current_stretch_is_protected(small, root):
     delete(small, 40, "yolo"), delete(small, 40, "yolo")
-    assert not small.has_room(deletion(root, 40), STRETCH)
-    assert small.has_room(deletion(root, 40), {"yolo": small.steps(1)[0].time})
+    assert not small.has_room(deletion(root, 40))
+    since = small.steps(1)[0].time
+    small.protected = lambda: {"yolo": since}
+    assert small.has_room(deletion(root, 40))
     assert kept(small) == [2]
 
 
 def test_nothing_is_dropped_for_a_change_that_cannot_fit(small, root):
     delete(small, 10), delete(small, 60, "yolo")
-    assert not small.has_room(deletion(root, 50), STRETCH)
+    assert not small.has_room(deletion(root, 50))
     assert kept(small) == [1, 2]
 
 
 def test_what_is_let_in_without_room_can_be_undone_and_keeps_yolo_quiet(small, root):
     delete(small, 10, "yolo")
     too_big = delete(small, 500, "yolo")
-    assert small.has_room(deletion(root, 10), STRETCH)
+    assert small.has_room(deletion(root, 10))
     small.undo(delete(small, 10, "yolo"))
     (root / "big").unlink()
     small.undo(too_big)
@@ -78,18 +79,25 @@ def test_a_step_that_can_never_fit_goes_before_older_ones(small):
     assert kept(small) == [1, 3]
 
 
-def test_protection_lasts_until_it_is_given_anew(small):
-    delete(small, 60, "yolo"), delete(small, 30, protected=None), delete(small, 30, protected=None)
+def test_protection_ends_with_yolo(small):
+    delete(small, 60, "yolo"), delete(small, 30), delete(small, 30)
     assert kept(small) == [1, 3]
-    delete(small, 30, protected={})
+    small.protected = dict
+    delete(small, 30)
     assert kept(small) == [3, 4]
+
+
+def test_nobody_is_asked_who_is_in_yolo_while_there_is_room(small, root):
+    small.protected = lambda: pytest.fail("With many conversations in yolo, that is slow.")
+    assert small.has_room(deletion(root, 10))
+    assert delete(small, 10) == 1
 
 
 def test_the_work_of_a_step_does_not_grow_with_history(workspace, small, root):
     def instructions():
         counted = []
         small._store.index._db.set_progress_handler(lambda: counted.append(1), 1)
-        land(small, put(workspace, "a", ""), label=COMMAND, protected=STRETCH)
+        land(small, put(workspace, "a", ""), label=COMMAND)
         small.made_by_command(root / "a"), small.steps(1), small.summary("yolo", 0), small.undo(), small.redo()
         delete(small, 60), delete(small, 60, "other")
         return len(counted)

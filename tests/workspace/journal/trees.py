@@ -54,8 +54,8 @@ def put(workspace, name, content):
     return Put(workspace.root / name, staged)
 
 
-def land(journal, *changes, label=LABEL, protected=None):
-    return journal.land(ChangeSet.of(changes, View()), label, protected)
+def land(journal, *changes, label=LABEL):
+    return journal.land(ChangeSet.of(changes, View()), label)
 
 
 def grow(random, path, depth=2):

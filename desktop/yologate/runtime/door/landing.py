@@ -69,7 +69,7 @@ class Landing(Plan):
         # With no effects there is nothing but caches, which safe mode leaves out rather than ask about.
         self._is_incidental = not found
         self._lands = bool(found) or (bool(changes.changes) and bench.is_yolo and call.is_next)
-        if found and not bench.journal.has_room(changes, bench.services.workspaces.protected()):
+        if found and not bench.journal.has_room(changes):
             reason = tr("The undo store is full. Raise its limit in the settings, or leave yolo to free it.")
             found = [*(replace(effect, undoable=False) for effect in found), Effect("no_undo", reason=reason)]
         self.effects = [*further_effects, *found]
@@ -107,7 +107,7 @@ class Landing(Plan):
             bench.journal.expect(source.changes, label, source.announced_as)
         else:
             land = bench.journal.adopt if source.in_place else bench.journal.land
-            step = land(source.changes, label, bench.services.workspaces.protected()).id
+            step = land(source.changes, label).id
         self._has_landed = True
         disown(bench.workspace, self.tops())
         bench.facts.add("authored", self.authored)

@@ -64,7 +64,8 @@ class Journal:
         self._root = workspace.root
         self._folder = store_folder(workspace.state)
         self._lock = _locks.setdefault(self._folder, threading.RLock())
-        self._protected: Mapping[str, float] = {}
+        # When each current stretch of yolo began, by conversation. It is asked only where steps have to go.
+        self.protected: Callable[[], Mapping[str, float]] = dict
         self._trees = functools.lru_cache(maxsize=16)(self._read_trees)
         self._open: Store | None = None
         with self._guard(), contextlib.ExitStack() as failing:
@@ -83,10 +84,11 @@ class Journal:
 
     def close(self) -> None:
         with self._lock:
+            self._trees.cache_clear()
             if self._open:
                 self._open.close()
 
-    def land(self, changes: ChangeSet, label: Label, protected: Mapping[str, float] | None = None) -> Step:
+    def land(self, changes: ChangeSet, label: Label) -> Step:
         """Raises ConflictError, with nothing changed, if someone else got there first. Uses up the staged files."""
 
         def plan(transaction: Transaction, stage: Callable[[], Path]) -> Plan:
@@ -98,13 +100,13 @@ class Journal:
 
         with self._guard():
             self._clear_the_way(changes)
-            return self._add_step(plan, changes, label, protected, in_place=False)
+            return self._add_step(plan, changes, label, in_place=False)
 
-    def adopt(self, changes: ChangeSet, label: Label, protected: Mapping[str, float] | None = None) -> Step:
+    def adopt(self, changes: ChangeSet, label: Label) -> Step:
         """Makes a step of changes that are in the workspace already, copying the originals from `changes.before`."""
         with self._guard():
             self._clear_the_way(changes)
-            return self._adopt(changes, label, protected)
+            return self._adopt(changes, label)
 
     def expect(self, changes: ChangeSet, label: Label, key: str) -> None:
         """Keeps the originals for changes that another program is about to make. What it makes becomes a step."""
@@ -127,19 +129,19 @@ class Journal:
             if expectation.overlaps(changes.expected):
                 expectation.drop()
 
-    def _adopt(self, changes: ChangeSet, label: Label, protected: Mapping[str, float] | None) -> Step:
+    def _adopt(self, changes: ChangeSet, label: Label) -> Step:
         def plan(transaction: Transaction, stage: Callable[[], Path]) -> Plan:
             adoption = Adoption(changes.changes, transaction, self._root, stage)
             adoption.make(changes.before)
             return adoption
 
-        return self._add_step(plan, changes, label, protected, in_place=True)
+        return self._add_step(plan, changes, label, in_place=True)
 
-    def has_room(self, changes: ChangeSet, protected: Mapping[str, float]) -> bool:
-        """Makes room if that can be done without dropping what these conversations did since these times."""
+    def has_room(self, changes: ChangeSet) -> bool:
+        """Makes room if that can be done without dropping what is protected."""
         with self._guard():
             self._recover()
-            size, budget = displaced_bytes(changes.changes, changes.before), self._budget(protected)
+            size, budget = displaced_bytes(changes.changes, changes.before), self._budget()
             fits = budget.fits(size)
             self._store.drop(budget.to_drop(size if fits else None))
             return fits
@@ -188,7 +190,6 @@ class Journal:
     def _set_aside(self) -> YologateError:
         self.close()
         self._open = None
-        self._trees.cache_clear()
         try:
             aside = set_aside(self._folder)
         except OSError as error:
@@ -213,7 +214,7 @@ class Journal:
             with contextlib.suppress(YologateError, OSError):
                 if (changes := expectation.changes(done)).changes:
                     self._store.recover()
-                    self._adopt(changes, Label(note.conversation, note.turn, note.summary), None)
+                    self._adopt(changes, Label(note.conversation, note.turn, note.summary))
                 if changes.changes or done or expectation.is_stale:
                     expectation.drop()
 
@@ -230,16 +231,14 @@ class Journal:
             self._trees.cache_clear()
             return turn_round(self._store, step, whole_turn, undone)
 
-    def _budget(self, protected: Mapping[str, float] | None) -> Budget:
-        self._protected = self._protected if protected is None else dict(protected)
-        return Budget(self._store.index, self.max_bytes, self.max_age_seconds, self._protected)
+    def _budget(self) -> Budget:
+        return Budget(self._store.index, self.max_bytes, self.max_age_seconds, self.protected)
 
     def _add_step(
         self,
         make_plan: Callable[[Transaction, Callable[[], Path]], Plan],
         changes: ChangeSet,
         label: Label,
-        protected: Mapping[str, float] | None,
         in_place: bool,
     ) -> Step:
         with self._guard():
@@ -248,7 +247,7 @@ class Journal:
                     plan = make_plan(transaction, stage)
                     if label.by_command:
                         self._mark_made(plan, changes, in_place)
-                    new = self._describe(plan, label, surplus=not self._budget(protected).fits(plan.size))
+                    new = self._describe(plan, label, surplus=not self._budget().fits(plan.size))
                     if label.incidental and all(_is_cache(touch.path) for touch in new.touches if touch.existed):
                         transaction.intent.garbage = [transaction.held / name for name in plan.record.held_names()]
                         transaction.intent.outcome = Outcome(b"", 0)
@@ -266,8 +265,8 @@ class Journal:
                 path = error.path if isinstance(error, ChangedError) else Path(error.filename2 or error.filename)
                 raise self._conflict(path) from None
             # It has landed, so a failure to prune must not be reported as a failure to land.
-            with contextlib.suppress(OSError, sqlite3.Error):
-                self._store.drop(self._budget(protected).to_drop(None if new.surplus else 0, keep=step))
+            with contextlib.suppress(OSError, sqlite3.Error, YologateError):
+                self._store.drop(self._budget().to_drop(None if new.surplus else 0, keep=step))
             return Step(step, new.time, new.conversation, new.turn, new.summary, new.paths, len(new.touches))
 
     def _mark_made(self, plan: Plan, changes: ChangeSet, in_place: bool) -> None:

@@ -1,7 +1,7 @@
 """Which steps have to go, so that the store keeps within its size and age."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from yologate.workspace.journal.index import Index
@@ -10,8 +10,15 @@ from yologate.workspace.journal.index import Index
 class Budget:
     """The store at one moment. `protected` gives, for each conversation in yolo, the time at which that began."""
 
-    def __init__(self, index: Index, max_bytes: int, max_age_seconds: float, protected: Mapping[str, float]) -> None:
-        self._index, self._max_bytes, self._max_age, self._protected = index, max_bytes, max_age_seconds, protected
+    def __init__(
+        self, index: Index, max_bytes: int, max_age_seconds: float, protected: Callable[[], Mapping[str, float]]
+    ) -> None:
+        self._index, self._max_bytes, self._max_age = index, max_bytes, max_age_seconds
+        self._find_protected = protected
+
+    @cached_property
+    def _protected(self) -> Mapping[str, float]:
+        return self._find_protected()
 
     @cached_property
     def _reserved(self) -> dict[int, int]:
