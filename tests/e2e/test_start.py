@@ -3,13 +3,19 @@
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
 from tests.support.chat import Chat
-from tests.support.desktop import Desktop
+from tests.support.desktop import HEIGHT, WIDTH, Desktop, Window
+from tests.support.programs import until
+from tests.support.terminal import COMMAND
+from yologate.host.settings import save_settings
 from yologate.protocol.commands import AllSafe, Say
+from yologate.protocol.settings import Settings
 from yologate.runtime.thread import RuntimeThread
+from yologate.ui.theme import DARK
 
 # The real entry point, which lists what it had loaded when it ends.
 TELLING = """
@@ -51,6 +57,22 @@ def test_the_tray_starts_with_no_heavy_library_no_window_and_no_door(model, work
     unwanted = (*FOR_WORK, "yologate.ui.window", "yologate.workspace.journal.journal", "yologate.surfaces.cli.main")
     assert [name for name in loaded if name.startswith(unwanted)] == []
     assert loaded.isdisjoint({"_ssl", "_hashlib", "encodings.idna", "yologate.ui.theme"})
+
+
+def test_the_first_tooltip_has_the_theme(model):
+    save_settings(Settings(theme="dark"))
+    with Desktop() as desktop, subprocess.Popen([*COMMAND, "--hidden"], env=os.environ | desktop.environment) as app:
+        try:
+            icon = desktop.tray_icon()
+
+            def hover():
+                for step in (1, 2):
+                    desktop.run("xdotool", "mousemove", str(icon.x + step * 4), str(icon.y + step * 4))
+                return DARK.card in desktop.colours(Window(0, "", "", 0, 0, WIDTH, HEIGHT))
+
+            until(hover, "a dark tooltip", pause=lambda _: time.sleep(1))
+        finally:
+            app.terminate()
 
 
 @pytest.mark.parametrize("command", ["status --json", "safe", "check phrase yes"])

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import select
 import shlex
 import socket
 import stat
@@ -33,6 +34,7 @@ def executed(root, command, mode="yolo"):
 def read_until(terminal, text):
     shown = b""
     while text not in shown:
+        assert select.select([terminal], [], [], WAIT_SECONDS)[0], f"{text} is not in {shown}"
         shown += os.read(terminal, 4096)
     return shown
 
@@ -82,22 +84,34 @@ def test_a_paste_into_the_terminal_is_one_message(root, model):
     assert (list(modes().values()), len(model.requests), sorted(contents(root))) == ([False], 1, ["keep"])
 
 
-def test_a_yes_begun_before_the_request_appeared_does_not_answer_it(root, model):
+@pytest.mark.parametrize(
+    ("before", "after", "told"),
+    [
+        ("yes", "", "typed before the request was shown"),
+        ("ye", "s", "typed before the request was shown"),
+        ("not ", "ok", "Not allowed"),
+        ("我不", "同意", "Not allowed"),
+        ("/sa", "fe", "Safe mode is on"),
+    ],
+)
+def test_a_line_begun_before_a_request_appeared_is_read_whole_and_allows_nothing(root, model, before, after, told):
     model.script(held(calls(shell("rm keep")), release := threading.Event(), "Thinking"))
     ours, theirs = pty.openpty()
     with subprocess.Popen([*COMMAND, "chat"], cwd=root, stdin=theirs, stdout=theirs) as process:
-        os.write(ours, b"Tidy up\n")
-        read_until(ours, b"Thinking")
-        os.write(ours, b"yes")
-        read_until(ours, b"yes")
-        release.set()
-        read_until(ours, b"Type yes")
-        # The first end of input only ends the message.
-        os.write(ours, b"\n\x04\x04")
-        assert process.wait(WAIT_SECONDS) == 0
+        try:
+            os.write(ours, b"Tidy up\n")
+            read_until(ours, b"Thinking")
+            os.write(ours, before.encode())
+            read_until(ours, before.encode())
+            release.set()
+            read_until(ours, b"Type yes")
+            os.write(ours, f"{after}\n".encode())
+            read_until(ours, told.encode())
+        finally:
+            process.terminate()
     os.close(ours)
     os.close(theirs)
-    assert sorted(contents(root)) == ["keep"]
+    assert (sorted(contents(root)), list(modes().values())) == (["keep"], [False])
 
 
 @pytest.mark.parametrize("arguments", ["exec true", "chat --json"])

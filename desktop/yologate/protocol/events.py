@@ -56,6 +56,8 @@ class Error(BaseEvent, frozen=True):
     """Something went wrong; the conversation goes on. Kept."""
 
     message: str
+    # As a Notice's.
+    in_public: str = ""
 
 
 class Started(BaseEvent, frozen=True):

@@ -146,9 +146,16 @@ class Talk:
             workspace, step = services.conversation(self._id).workspace, int(argument) if argument.isdigit() else None
             command = Undo(workspace, step, argument == "turn", name == "redo", self._via)
             if services.requests.pending(self._id):
-                await undo(services, command, self._id)
+                await self._undo(command)
             else:
-                self._session.enqueue(lambda: undo(services, command, self._id))
+                self._session.enqueue(lambda: self._undo(command))
+
+    async def _undo(self, command: Undo) -> None:
+        try:
+            await undo(self._services, command, self._id)
+        except YologateError as error:
+            in_public = tr("That was not done. Yologate's window says why.")
+            self._services.hub.tell(Error(str(error), in_public, conversation=self._id))
 
     def _retry(self) -> None:
         history = self._services.store.history

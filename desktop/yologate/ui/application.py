@@ -80,7 +80,7 @@ class TrayApp(QObject):
         self.tray.clicked.connect(self._open_what_matters)
         self.tray.given_up.connect(lambda: None if self.window else self.open())
         self._went_safe_alone.connect(self._status.check)
-        self.tray.menu.aboutToShow.connect(self._dress)
+        self.tray.showing.connect(self._dress)
         self.tray.menu.aboutToShow.connect(self._status.check)
         self.tray.menu.all_safe_wanted.connect(self._all_safe)
         self.tray.menu.open_wanted.connect(self.open)

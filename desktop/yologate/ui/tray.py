@@ -3,7 +3,7 @@
 import sys
 import time
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QTimer, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
 
 from yologate.host.display import one_line
@@ -23,6 +23,8 @@ MENU_MS = 30
 
 class Tray(QObject):
     clicked = Signal()
+    # Qt is about to draw the tooltip, the menu or a note.
+    showing = Signal()
     # No tray turned up.
     given_up = Signal()
 
@@ -44,6 +46,7 @@ class Tray(QObject):
         self._menu_due.timeout.connect(self._draw_menu)
         status.changed.connect(self._draw)
         status.changed.connect(lambda: self.icon or self.is_in_sight())
+        self.menu.aboutToShow.connect(self.showing)
         self.menu.aboutToShow.connect(self._draw_menu)
         self._draw_menu()
         self._look()
@@ -55,12 +58,18 @@ class Tray(QObject):
         # Qt picks its kind of tray when the icon is made, so it is not made before there is one.
         if self.icon is None and self._status.has_heard:
             self.icon = QSystemTrayIcon(icon(self.state), self)
+            self.icon.installEventFilter(self)
             self.icon.setContextMenu(self.menu)
             self.icon.activated.connect(self._activated)
             self.icon.messageClicked.connect(lambda: self._note and self._note.clicked())
             self._draw()
             self.icon.show()
         return True
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip:
+            self.showing.emit()
+        return False
 
     def describe(self, hotkey: str, problems: list[str]) -> None:
         self._hotkey, self._problems = hotkey, problems
@@ -69,6 +78,7 @@ class Tray(QObject):
     def show_note(self, note: Note) -> None:
         self._note = note
         if self.icon:
+            self.showing.emit()
             self.icon.showMessage(note.title, note.text, icon(note.state))
 
     def close(self) -> None:

@@ -68,12 +68,13 @@ class TrayMenu(QMenu):
         chosen = sorted(status.conversations.values(), key=lambda it: not it.yolo)[:LISTED_CONVERSATIONS]
         listed = [conversation for conversation in status.conversations.values() if conversation in chosen]
         toggles = [(it.id, it.yolo, conversation_text(it)) for it in listed]
+        keys = QKeySequence(hotkey).toString(QKeySequence.SequenceFormat.NativeText) or hotkey
         wanted = (
             mode_text(status),
             toggles,
             [*status.pending],
             status.is_working(),
-            hotkey,
+            keys,
             problems,
             current_language(),
         )
@@ -83,7 +84,6 @@ class TrayMenu(QMenu):
         self._empty()
         self.addAction(mode_text(status)).setEnabled(False)
         # In the text, since not every panel shows an item's shortcut.
-        keys = QKeySequence(hotkey).toString(QKeySequence.SequenceFormat.NativeText) or hotkey
         all_safe = tr("All back to safe ({keys})", keys=keys) if keys else tr("All back to safe")
         self._add(self, all_safe, self.all_safe_wanted.emit)
         self._add(self, tr("Stop all work"), lambda: self._bridge.send(Stop())).setEnabled(status.is_working())

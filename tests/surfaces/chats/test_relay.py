@@ -199,8 +199,12 @@ def test_undo_and_the_summary_of_yolo_name_no_file_of_the_desk_in_the_group(phon
     phone.sees("Steps that landed in yolo: 1", "team")
     phone.say("/undo", group="team")
     phone.sees("Undone: #1", "team")
+    (team.root / "salary.txt").write_text("Someone else's")
+    phone.say("/redo", group="team")
+    phone.sees("That was not done", "team")
     assert not [text for text in phone.texts("team") if "salary" in text]
     assert ["salary.txt" in team.until(Notice).text for _ in range(2)] == [True, True]
+    assert "salary.txt" in team.until(Error).message
 
 
 def test_a_yes_typed_at_the_desk_does_not_take_the_answer_away_from_the_chat(phone, team, model):

@@ -118,10 +118,8 @@ class Relay:
                 self._said(chat, event)
             case Reply():
                 self._reply(chat, event)
-            case events.Notice() if event.in_public and chat.is_group and not chat.is_aside:
-                self._results.flush(chat.id, event.in_public)
-            case events.Notice(text) | events.Error(text) if not chat.is_aside:
-                self._results.flush(chat.id, text)
+            case events.Notice(text, in_public) | events.Error(text, in_public) if not chat.is_aside:
+                self._results.flush(chat.id, in_public if in_public and chat.is_group else text)
             case events.Mode():
                 self._mode(chat, event)
             case events.Busy():

@@ -7,8 +7,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol
 
+from msgspec.structs import replace
+
 from yologate.host.language import tr
-from yologate.protocol.commands import Answer, Command, History, Open, Stop
+from yologate.protocol.commands import Answer, Command, History, Open, Say, Stop
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, Busy, Closing, Error, Event, Idle, Mode, Reset
 from yologate.protocol.link import Link
@@ -93,11 +95,11 @@ class Chat:
         try:
             messages = read_messages(join_pastes=self._face.joins_pastes)
             while self._may_read.acquire() and (message := next(messages, None)) is not None:
-                self._work.put(functools.partial(self._take_line, message))
+                self._work.put(functools.partial(self._take_line, *message))
         finally:
             self._work.put(self._end)
 
-    def _take_line(self, line: bytes) -> None:
+    def _take_line(self, line: bytes, is_early: bool = False) -> None:
         self._is_reading = False
         try:
             if len(line) >= MAX_LINE_BYTES:
@@ -105,7 +107,7 @@ class Chat:
             if self._script and not line.strip() and not self._pending:
                 line = self._script.pop(0).encode()
             if command := self._face.read(line, self._id):
-                self._send(command)
+                self._send(replace(command, shown=[]) if is_early and isinstance(command, Say) else command)
         except YologateError as error:
             self._complain(str(error))
 

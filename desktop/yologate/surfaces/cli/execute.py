@@ -14,14 +14,17 @@ from yologate.protocol.events import Ask, Event, Output
 from yologate.protocol.link import Link
 from yologate.surfaces.cli.options import VIA
 from yologate.surfaces.cli.output import print_json, show, show_request
-from yologate.surfaces.cli.reading import drop_typed_ahead
 
 NOT_RUN = 77
 
 
 def _put_to_terminal(link: Link, ask: Ask) -> None:
     show_request(ask, err=True)
-    drop_typed_ahead()
+    # What was typed before the question appeared is no answer to it.
+    if sys.platform != "win32":
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
     click.echo(f"{ask.action}? [y/N] ", nl=False, err=True)
     typed = os.read(sys.stdin.fileno(), 1024).strip().lower()
     link.send(Answer(ask.id, typed in (b"y", b"yes"), via=VIA))

@@ -13,7 +13,7 @@ from yologate.protocol.events import Answered, Ask, Delta, Error, Event, Idle, M
 from yologate.protocol.records import Conversation
 from yologate.surfaces.cli.options import VIA
 from yologate.surfaces.cli.output import show, show_request
-from yologate.surfaces.cli.reading import drop_typed_ahead
+from yologate.surfaces.cli.reading import mark_typed_so_far
 
 SHOWN_LINES = 20
 
@@ -119,7 +119,7 @@ class TextFace:
 
     def _request(self, ask: Ask) -> None:
         if not self.takes_turns:
-            drop_typed_ahead()
+            mark_typed_so_far()
         self._shown = [*self._shown, ask.id]
         self._end_line()
         show_request(ask)
