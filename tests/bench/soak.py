@@ -57,7 +57,9 @@ def run(seconds, conversations, backend):
         app, samples = start_app(backend, folder / "log"), []
         link = connect(app, folder / "log")
         try:
-            seats = [Seat(folder, link, seed) for seed in range(conversations)]
+            # Not beside the data folder, where the snapshot backend's walls would need a rule for each.
+            (workspaces := folder / "workspaces").mkdir()
+            seats = [Seat(workspaces, link, seed) for seed in range(conversations)]
             for _ in range(ROUNDS):
                 list(pool.map(Seat.work, seats, [time.monotonic() + seconds / ROUNDS] * conversations))
                 samples.append(holdings(psutil.Process(app.pid)))
