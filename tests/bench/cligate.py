@@ -84,9 +84,13 @@ class Contest:
         self.table.row(f"launch of a tray icon with {', '.join(LIBRARIES)}", "ms", None, floor=with_libraries)
 
     def _until_window(self, program):
+        def is_shown():
+            # The icon has the same title.
+            return any(window.width > 300 for window in self._desktop.windows("Yologate"))
+
         def once():
             with program.running() as seconds:
-                return seconds * 1000 + milliseconds(soon, lambda: self._desktop.windows("Yologate"))
+                return seconds * 1000 + milliseconds(soon, is_shown)
 
         return statistics.median(once() for _ in range(LAUNCHES))
 
