@@ -3,26 +3,50 @@
 import contextlib
 import os
 import sys
+import time
 from collections.abc import Callable
 
 from yologate.host.folders import data_folder, make_private
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 
+# A holder that is killed while it starts a program leaves the lock to that child, until its `exec`.
+REMNANT_SECONDS = 2
 
-def _take(descriptor: int) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
+if sys.platform == "win32":
+    import msvcrt
 
+    def _take(descriptor: int) -> bool:
+        try:
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
+        except PermissionError:
+            return False
+        return True
 
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
+else:
+    import fcntl
+
+    def _holder_has_died(descriptor: int) -> bool:
+        try:
+            os.kill(int(os.pread(descriptor, 16, 0)), 0)
+        except (OSError, ValueError, OverflowError) as error:
+            return isinstance(error, ProcessLookupError)
         return False
-    return True
+
+    def _take(descriptor: int) -> bool:
+        deadline = time.monotonic() + REMNANT_SECONDS
+        while True:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except (BlockingIOError, PermissionError):
+                if not _holder_has_died(descriptor) or time.monotonic() > deadline:
+                    return False
+                time.sleep(0.005)
+        # The lock holds on a full disk too.
+        with contextlib.suppress(OSError):
+            os.pwrite(descriptor, b"%16d" % os.getpid(), 0)
+        return True
 
 
 def try_lock(name: str) -> Callable[[], None] | None:
