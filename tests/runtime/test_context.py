@@ -46,3 +46,13 @@ def test_a_step_reads_only_what_is_new(workspace):
         after, _ = context.fit(100_000)
     assert after == [*before, Message("assistant", "Done.")]
     assert after[0] is before[0]
+
+
+def test_the_pictures_of_a_result_that_is_not_sent_displace_none(workspace):
+    shown = Message("tool", "Seen.", call_id="a", pictures=(Picture("image/png", b"1"),) * 3)
+    history = [Message("assistant", calls=(ToolCall("a", "read_file", "{}"),)), shown, Message("assistant", "So.")]
+    with contextlib.closing(Store()) as store:
+        store.conversations.add("main", str(workspace.root))
+        for message in (*history, shown):
+            store.history.add_message("main", message)
+        assert Context(store.history, "main").fit(100_000) == (history, False)

@@ -72,6 +72,18 @@ def _one_for_each_call(reply: Message, results: list[Message]) -> list[Message]:
     return [given.get(call.id) or Message("tool", _LOST, call_id=call.id, failed=True) for call in reply.calls]
 
 
+def _with_few_pictures(results: list[Message], room: int) -> tuple[list[Message], int]:
+    """The newest keep theirs. Also gives the room that is left."""
+    kept = []
+    for result in reversed(results):
+        if len(result.pictures) > room:
+            text = f"{result.text}\n[Pictures left out: {len(result.pictures) - room}]"
+            result = replace(result, text=text, pictures=result.pictures[:room])
+        room -= len(result.pictures)
+        kept.append(result)
+    return kept[::-1], room
+
+
 class Context:
     def __init__(self, history: History, conversation: str) -> None:
         self._history, self._conversation = history, conversation
@@ -84,16 +96,13 @@ class Context:
         results: list[Message] = []
         room = MAX_PICTURES
         for id, message in self._history.newest_messages(self._conversation, since):
-            if len(message.pictures) > room:
-                text = f"{message.text}\n[Pictures left out: {len(message.pictures) - room}]"
-                message = replace(message, text=text, pictures=message.pictures[:room])
-            room -= len(message.pictures)
             if message.role == "tool":
                 results.append(message)
             elif not results and not message.calls:
                 yield id, [message]
             else:
-                yield id, [message, *_one_for_each_call(message, results[::-1])]
+                sent, room = _with_few_pictures(_one_for_each_call(message, results[::-1]), room)
+                yield id, [message, *sent]
                 results = []
 
     def fit(self, tokens: int) -> tuple[list[Message], bool]:
@@ -126,7 +135,7 @@ class Context:
         newer = list(self._groups(newest))
         messages = [message for _, group in newer for message in group]
         total = window.size - size(before) + size(messages)
-        if total > budget or any(message.pictures for message in messages):
+        if total > budget or any(message.pictures for message in (*before, *messages)):
             return False
         window.groups[:1], window.size = newer, total
         return True
