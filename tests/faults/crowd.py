@@ -34,7 +34,7 @@ _forks.set_forkserver_preload(
 @contextlib.contextmanager
 def throwaway_world():
     """Gives a folder that holds HOME and the data, and the model."""
-    with tempfile.TemporaryDirectory(prefix="yologate-") as name, ScriptedModel() as model:
+    with tempfile.TemporaryDirectory(prefix="yologate-", ignore_cleanup_errors=True) as name, ScriptedModel() as model:
         folder, kept = Path(name), {it: os.environ[it] for it in ("PATH", "PYTHONPATH") if it in os.environ}
         (folder / "home").mkdir()
         os.environ.clear()

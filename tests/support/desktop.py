@@ -61,8 +61,10 @@ class Desktop:
         self.pause = time.sleep
         self._notifications = []
         with ExitStack() as self._stack:
-            # pytest's own folders can be too long for a socket's name.
-            self.folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="desktop-")))
+            # pytest's own folders can be too long for a socket's name. An input method's engine outlives its daemon
+            # for a moment, and saves into this one as it goes.
+            folder = tempfile.TemporaryDirectory(prefix="desktop-", ignore_cleanup_errors=True)
+            self.folder = Path(self._stack.enter_context(folder))
             self.environment = {"QT_QPA_PLATFORM": "xcb", "XDG_SESSION_TYPE": "x11", "WAYLAND_DISPLAY": ""}
             self._start_display()
             self._start_bus()
