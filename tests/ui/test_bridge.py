@@ -1,3 +1,6 @@
+import gc
+import threading
+
 from PySide6.QtCore import QTimer
 
 from yologate.protocol import commands, events
@@ -19,3 +22,15 @@ def test_a_flood_comes_in_order_and_lets_qt_work_meanwhile(qtbot, link, monkeypa
     bridge.close()
     assert seen.index("timer") < seen.index(names[-1])
     assert [name for name in seen if name != "timer"] == [*names, "answer"]
+
+
+def test_another_thread_may_collect_a_closed_bridge_with_work_still_due(qapp, link):
+    done = []
+    bridge = Bridge(link)
+    bridge.post(lambda bridge=bridge: done.append(bridge))
+    bridge.close()
+    del bridge
+    (collector := threading.Thread(target=gc.collect)).start()
+    collector.join()
+    qapp.processEvents()
+    assert len(done) == 1

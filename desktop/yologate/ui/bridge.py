@@ -31,9 +31,7 @@ class Bridge(QObject):
         # One queue for events and answers keeps them in the order that they happened.
         self._queue: deque[Callable[[], None]] = deque()
         self._is_awake = False
-        self._due = QTimer(self, singleShot=True)
-        self._due.timeout.connect(self._deliver)
-        self._woken.connect(self._due.start)
+        self._woken.connect(self._deliver_soon)
         self.close = link.watch(lambda event: self.post(lambda: self.happened.emit(event)))
 
     def send(
@@ -59,6 +57,10 @@ class Bridge(QObject):
         if not self._is_awake:
             self._is_awake = True
             self._woken.emit()
+
+    def _deliver_soon(self) -> None:
+        """This posts an event. A timer of our own would crash Qt if another thread collected us while it ran."""
+        QTimer.singleShot(0, self, self._deliver)
 
     def _deliver(self) -> None:
         """A slice at a time: Qt would work through a whole flood of signals before it drew or took a key."""

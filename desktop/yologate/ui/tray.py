@@ -84,6 +84,7 @@ class Tray(QObject):
     def close(self) -> None:
         self._looking.stop()
         self._menu_due.stop()
+        self._next_minute.stop()
         self.menu.hide()
         if self.icon:
             self.icon.hide()
