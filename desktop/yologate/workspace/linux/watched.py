@@ -1,12 +1,13 @@
 """Starts a process under a seccomp filter, with no program in between.
 
 Filters and Landlock bind one thread and what it starts. So a thread of its own binds itself, starts the process and
-lives as long as that does, while a second thread answers the calls that the filter holds.
+lives as long as that does, while a second answers the calls that the filter holds, and a third waits for its end.
 """
 
 import errno
 import functools
 import logging
+import queue
 import select
 import subprocess
 import threading
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
+from yologate.host.memory import collector_paused
 from yologate.workspace.linux.seccomp import Call, Listener, install_filter
 
 # Takes the arguments of `subprocess.Popen`, but for a pipe as `stdin`.
@@ -56,23 +58,51 @@ class Watched:
         for future in (self.process, self.exit_code, self.finished):
             future.set_running_or_notify_cancel()
         self._listener: Future[Listener] = Future()
-        self._starter = threading.Thread(target=self._start, args=(program, start), name="command", daemon=True)
-        self._starter.start()
+        self._bound = threading.Thread(target=self._bind, args=(program, start), name="bound", daemon=True)
+        self._started: queue.SimpleQueue[subprocess.Popen[bytes] | Exception] = queue.SimpleQueue()
+        self._may_end: queue.SimpleQueue[None] = queue.SimpleQueue()
+        threading.Thread(target=self._attend, name="command", daemon=True).start()
         # Kept by the thread alone: a cycle through it would keep a whole run, and its journal open, until a collection.
         threading.Thread(target=self._watch, args=(handle,), name="watcher", daemon=True).start()
 
-    def _start(self, program: bytes, start: Callable[[Spawn], "subprocess.Popen[bytes]"]) -> None:
+    def _bind(self, program: bytes, start: Callable[[Spawn], "subprocess.Popen[bytes]"]) -> None:
         try:
             self._listener.set_result(listener := Listener(install_filter(program)))
-            process = start(functools.partial(_Process, listener.descriptor))
+            self._started.put(start(functools.partial(_Process, listener.descriptor)))
         except Exception as error:
-            for future in (self._listener, self.process, self.exit_code):
-                if not future.done():
-                    future.set_exception(error)
+            self._started.put(error)
+        self._may_end.get()
+
+    def _attend(self) -> None:
+        """Nothing is collected while the bound thread is awake.
+
+        A finalizer there could make a held call without letting go of the interpreter, which the watcher needs.
+        """
+        with collector_paused():
+            try:
+                self._bound.start()
+            except RuntimeError as error:
+                self._fail(error)
+                return
+            started = self._started.get()
+        if isinstance(started, Exception):
+            self._end_bound()
+            self._fail(started)
             return
-        self.process.set_result(process)
-        code = process.wait()
+        self.process.set_result(started)
+        code = started.wait()
+        self._end_bound()
         self.exit_code.set_result(code if code >= 0 else 128 - code)
+
+    def _end_bound(self) -> None:
+        with collector_paused():
+            self._may_end.put(None)
+            self._bound.join()
+
+    def _fail(self, error: Exception) -> None:
+        for future in (self._listener, self.process, self.exit_code):
+            if not future.done():
+                future.set_exception(error)
 
     def _watch(self, handle: Callable[[Call], None]) -> None:
         if self._listener.exception() is None:
@@ -87,7 +117,7 @@ class Watched:
 
     def _answer(self, call: Call, handle: Callable[[Call], None]) -> None:
         try:
-            if call.thread == self._starter.native_id:
+            if call.thread == self._bound.native_id:
                 call.proceed()
             else:
                 handle(call)

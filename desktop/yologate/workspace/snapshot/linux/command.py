@@ -5,7 +5,6 @@ import contextlib
 import ctypes
 import errno
 import functools
-import gc
 import os
 import signal
 import socket
@@ -47,8 +46,6 @@ _GROUP = os.getegid() if sys.version_info < (3, 11, 7) else None
 
 Process = subprocess.Popen[bytes]
 
-_launching = threading.Lock()
-
 
 def _drop_capabilities() -> None:
     header, sets = struct.pack("Ii", _CAPABILITIES_VERSION, 0), ctypes.create_string_buffer(24)
@@ -78,16 +75,8 @@ class Launcher:
 
     def start(self, begin: Callable[[Spawn], Process], spawn: Spawn) -> Process:
         self._thread = threading.Thread(target=self._launch, args=(begin, spawn), daemon=True)
-        # The collector would run finalizers on that thread: inside the walls, and with the watcher waiting for its end.
-        with _launching:
-            was_enabled = gc.isenabled()
-            gc.disable()
-            try:
-                self._thread.start()
-                self._thread.join()
-            finally:
-                if was_enabled:
-                    gc.enable()
+        self._thread.start()
+        self._thread.join()
         return self.process.result()
 
     def is_our_own(self, call: Call) -> bool:
