@@ -113,6 +113,7 @@ class Tray(QObject):
             self._menu_due.start()
         left = [it.yolo_until - time.time() for it in self._status.in_yolo() if it.yolo_until]
         if ticks := [seconds % 60 for seconds in left if seconds > 60]:
+            # Making this namespace would take a tenth of the launch.
             from PySide6.QtCore import Qt
 
             self._next_minute.setTimerType(Qt.TimerType.PreciseTimer)

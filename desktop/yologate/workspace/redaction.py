@@ -96,6 +96,7 @@ class Redactor:
         sources |= {key: [] for key in known_keys()}
         for path in (*_files_in_home(home_folder()), *secret_files(workspace)):
             try:
+                # Most are absent, which `access` tells without the cost of an exception.
                 if os.access(path, os.F_OK) and os.path.isfile(path):
                     for value in _values_in(path, os.stat(path).st_ctime_ns):
                         sources.setdefault(value, []).append(path)
