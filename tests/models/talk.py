@@ -1,7 +1,7 @@
 import json
 
 from tests.support.model_server import sends
-from yologate.protocol.model import Message, ToolSpec
+from yologate.protocol.model import Message, Prompt, ReplyListener, ToolSpec
 
 SHELL = ToolSpec(
     "shell",
@@ -12,7 +12,9 @@ HELLO = Message("user", "Hello")
 
 
 async def ask(model, *history, heard=None):
-    return await model.complete("Be brief.", history or [HELLO], [SHELL], ([] if heard is None else heard).append)
+    listener = ReplyListener()
+    listener.text = ([] if heard is None else heard).append
+    return await model.complete(Prompt("Be brief.", history or [HELLO], [SHELL]), listener)
 
 
 def answered(completion):

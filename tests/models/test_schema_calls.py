@@ -62,6 +62,6 @@ def test_any_reply_streams_as_it_was_meant(reply, escaped, step):
     written, heard = json.dumps({"reply": reply}, ensure_ascii=escaped), []
     answer = SchemaAnswer(heard.append)
     for start in range(0, len(written), step):
-        answer.add(written[start : start + step])
+        answer.text(written[start : start + step])
     assert "".join(heard) == reply
     assert answer.finish(Completion(Message("assistant", written))).message.text == reply

@@ -11,7 +11,7 @@ from yologate.models.arguments import as_object
 from yologate.models.endpoint import Endpoint
 from yologate.models.failures import Refusal, declined, dropped
 from yologate.models.servers import Abilities
-from yologate.protocol.model import Completion, Message, ToolCall, ToolSpec
+from yologate.protocol.model import Completion, Message, Prompt, ReplyListener, Tokens, ToolCall
 from yologate.protocol.settings import ModelSettings
 
 _USUAL_TOKENS = 200_000
@@ -97,7 +97,7 @@ class _Reply:
                 thoughts.append(block | {"thinking": written} if kind == "thinking" else block)
         message = Message("assistant", text, tuple(calls), echo={source: thoughts} if thoughts else {})
         cut_off = self.stop_reason in ("max_tokens", "model_context_window_exceeded")
-        return Completion(message, sum(self._usage.values()), cut_off)
+        return Completion(message, Tokens(sum(self._usage.values())), cut_off)
 
 
 def _plain(name: str) -> str:
@@ -113,9 +113,8 @@ class MessagesModel:
         self._output_tokens = min(abilities.output_tokens or _USUAL_OUTPUT_TOKENS, _MOST_OUTPUT_TOKENS)
         self.context_tokens = settings.context_tokens or abilities.context_tokens or _USUAL_TOKENS
 
-    async def complete(
-        self, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], on_text: Callable[[str], None]
-    ) -> Completion:
+    async def complete(self, prompt: Prompt, listener: ReplyListener) -> Completion:
+        system, messages, tools, on_text = prompt.system, prompt.messages, prompt.tools, listener.text
         body = {
             "model": self._name,
             "max_tokens": self._output_tokens,

@@ -13,7 +13,7 @@ from yologate.models.local import EngineModel, install_local, local_models
 from yologate.models.served import open_served
 from yologate.models.servers import USUAL_PORTS, model_names, running_servers
 from yologate.protocol.errors import YologateError
-from yologate.protocol.model import Message, Model, ModelError
+from yologate.protocol.model import Message, Model, ModelError, Prompt, ReplyListener
 from yologate.protocol.records import Check, ModelChoices
 from yologate.protocol.settings import ModelSettings, Settings
 
@@ -71,7 +71,7 @@ async def _try(model_settings: ModelSettings, key: str) -> int:
         async with asyncio.timeout(_TRIAL_SECONDS):
             model = await open_model(model_settings, key)
             try:
-                await model.complete("", [Message("user", "Hello!")], (), lambda _: None)
+                await model.complete(Prompt("", [Message("user", "Hello!")]), ReplyListener())
                 return model.context_tokens
             finally:
                 await model.close()

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -14,7 +13,7 @@ from yologate.models.download import OnProgress, download
 from yologate.models.engine import Engine, engine_installed, install_engine
 from yologate.models.failures import closed
 from yologate.models.served import open_served
-from yologate.protocol.model import Completion, Message, Model, ModelError, ToolSpec
+from yologate.protocol.model import Completion, Model, ModelError, Prompt, ReplyListener
 from yologate.protocol.records import LocalModel
 from yologate.protocol.settings import ModelSettings
 
@@ -143,10 +142,8 @@ class EngineModel:
             self.context_tokens = min(self.context_tokens, model.context_tokens)
             return model
 
-    async def complete(
-        self, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], on_text: Callable[[str], None]
-    ) -> Completion:
-        return await (await self.start()).complete(system, messages, tools, on_text)
+    async def complete(self, prompt: Prompt, listener: ReplyListener) -> Completion:
+        return await (await self.start()).complete(prompt, listener)
 
     async def close(self) -> None:
         self._closed = True

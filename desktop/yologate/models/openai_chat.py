@@ -11,7 +11,7 @@ from yologate.models.endpoint import Endpoint
 from yologate.models.failures import Refusal, dropped
 from yologate.models.openai_reply import ChatReply
 from yologate.models.servers import Abilities, chat_abilities
-from yologate.protocol.model import Completion, Message, Picture, ToolSpec
+from yologate.protocol.model import Completion, Message, Picture, Prompt, ReplyListener
 from yologate.protocol.settings import ModelSettings
 
 _HOSTED_TOKENS = 128_000
@@ -46,16 +46,17 @@ class ChatModel:
         usual = _HOSTED_TOKENS if self._endpoint.address.origin.startswith("https:") else _SELF_RUN_TOKENS
         return self._settings.context_tokens or self._abilities.context_tokens or usual
 
-    async def complete(
-        self, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], on_text: Callable[[str], None]
-    ) -> Completion:
+    async def complete(self, prompt: Prompt, listener: ReplyListener) -> Completion:
+        messages = prompt.messages
         with self._endpoint.explained(self._settings.name):
             while True:
                 by_schema, asked_for_usage = self._by_schema, self._asks_for_usage
                 showed = self._sees and any(message.pictures for message in messages)
                 try:
-                    complete = self._through_schema if by_schema else self._natively
-                    completion = await complete(system, messages, tools, on_text)
+                    if by_schema:
+                        completion = await schema_calls.complete_by_schema(self._natively, prompt, listener)
+                    else:
+                        completion = await self._natively(prompt, listener)
                     break
                 except Refusal as refusal:
                     if not by_schema and self._settings.tool_calls == "auto" and _NO_TOOLS.search(refusal.text):
@@ -71,9 +72,8 @@ class ChatModel:
             self._abilities = Abilities(told.context_tokens or self._abilities.context_tokens)
         return completion
 
-    async def _natively(
-        self, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], on_text: Callable[[str], None]
-    ) -> Completion:
+    async def _natively(self, prompt: Prompt, listener: ReplyListener) -> Completion:
+        system, messages, tools, on_text = prompt.system, prompt.messages, prompt.tools, listener.text
         history: list[dict[str, Any]] = []
         for is_result, run in itertools.groupby(messages, lambda message: message.role == "tool"):
             said = [message for message in run if message.role != "assistant" or message.text or message.calls]
@@ -87,17 +87,14 @@ class ChatModel:
                 {"name": tool.name, "description": tool.description, "parameters": tool.parameters} for tool in tools
             )
             body["tools"] = [{"type": "function", "function": function} for function in functions]
+        if prompt.answer_schema:
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "schema": prompt.answer_schema},
+            }
+        limits = {"temperature": prompt.temperature, "max_tokens": prompt.max_tokens}
+        body |= {name: value for name, value in limits.items() if value is not None}
         return await self._ask(body, on_text, {call.id for message in messages for call in message.calls})
-
-    async def _through_schema(
-        self, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], on_text: Callable[[str], None]
-    ) -> Completion:
-        body: dict[str, Any] = {"messages": schema_calls.plain_messages(system, messages, tools)}
-        if not tools:
-            return await self._ask(body, on_text, set())
-        answer = schema_calls.SchemaAnswer(on_text)
-        body["response_format"] = schema_calls.response_format(messages, tools)
-        return answer.finish(await self._ask(body, answer.add, set()))
 
     async def _ask(self, body: dict[str, Any], on_text: Callable[[str], None], taken_ids: set[str]) -> Completion:
         body |= {"model": self._settings.name, "stream": True}

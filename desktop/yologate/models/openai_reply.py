@@ -11,7 +11,7 @@ from msgspec import Struct
 from yologate.models.arguments import as_object
 from yologate.models.failures import Refusal, declined
 from yologate.models.thinking import SpokenText
-from yologate.protocol.model import Completion, Message, ToolCall
+from yologate.protocol.model import Completion, Message, Tokens, ToolCall
 
 
 class _Function(Struct):
@@ -154,7 +154,7 @@ class ChatReply:
                 calls.append(ToolCall(call_id, draft.name, "".join(draft.pieces) or "{}", echo))
         fields = self._echo | {name: "".join(pieces) for name, pieces in self._reasoning.items()}
         message = Message("assistant", self._text.finish(), tuple(calls), echo={source: fields} if fields else {})
-        return Completion(message, self._tokens, cut_off=self.finish_reason in ("length", "model_length"))
+        return Completion(message, Tokens(self._tokens), cut_off=self.finish_reason in ("length", "model_length"))
 
 
 def new_call_id() -> str:

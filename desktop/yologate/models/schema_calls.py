@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -12,7 +12,7 @@ from msgspec import Struct
 from yologate.host.language import tr
 from yologate.models.arguments import as_object
 from yologate.models.openai_reply import new_call_id
-from yologate.protocol.model import Completion, Message, ModelError, ToolCall, ToolSpec
+from yologate.protocol.model import Completion, Message, ModelError, Prompt, ReplyListener, ToolCall, ToolSpec
 
 _INSTRUCTIONS = """\
 You act by calling these tools:
@@ -60,8 +60,7 @@ def response_format(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> d
     call = {"anyOf": [_object(tool={"const": tool.name}, arguments=tool.parameters) for tool in tools]}
     calls = {"type": "array", "items": call, "minItems": 1, "maxItems": _MOST_CALLS}
     reply = _object(reply={"type": "string"})
-    schema = reply if _is_stuck(messages) else {"anyOf": [_object(calls=calls), reply]}
-    return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+    return reply if _is_stuck(messages) else {"anyOf": [_object(calls=calls), reply]}
 
 
 def _signature(tool: ToolSpec) -> str:
@@ -96,7 +95,7 @@ def plain_messages(system: str, messages: Sequence[Message], tools: Sequence[Too
     return [{"role": role, "content": "\n\n".join(texts)} for role, texts in turns]
 
 
-class SchemaAnswer:
+class SchemaAnswer(ReplyListener):
     """Takes the JSON as it streams, and passes on the reply inside it as text."""
 
     def __init__(self, on_text: Callable[[str], None]) -> None:
@@ -106,7 +105,7 @@ class SchemaAnswer:
         self._in_reply = False
         self._listening = True
 
-    def add(self, piece: str) -> None:
+    def text(self, piece: str) -> None:
         if not self._listening:
             return
         self._held += piece
@@ -140,3 +139,18 @@ class SchemaAnswer:
             self._speak(reply)
         calls = tuple(ToolCall(new_call_id(), call.tool, _json(call.arguments)) for call in answer.calls)
         return msgspec.structs.replace(raw, message=Message("assistant", "".join(self._spoken), calls))
+
+
+async def complete_by_schema(
+    ask: Callable[[Prompt, ReplyListener], Awaitable[Completion]], prompt: Prompt, listener: ReplyListener
+) -> Completion:
+    """`ask` is given prompts with no tools, whose messages alternate between user and assistant."""
+    turns = plain_messages(prompt.system, prompt.messages, prompt.tools)
+    system = turns.pop(0)["content"] if turns and turns[0]["role"] == "system" else ""
+    messages = [Message(turn["role"], turn["content"]) for turn in turns]
+    plain = msgspec.structs.replace(prompt, system=system, messages=messages, tools=())
+    if not prompt.tools:
+        return await ask(plain, listener)
+    answer = SchemaAnswer(listener.text)
+    schema = response_format(prompt.messages, prompt.tools)
+    return answer.finish(await ask(msgspec.structs.replace(plain, answer_schema=schema), answer))

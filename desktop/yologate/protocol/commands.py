@@ -7,9 +7,9 @@ from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from yologate.protocol.events import Event
-from yologate.protocol.records import Check, Conversation, LogPage, ModelChoices, Step
-from yologate.protocol.settings import ModelSettings, Settings
+from yologate.protocol.events import Event, Usage
+from yologate.protocol.records import Check, Conversation, LogPage, ModelChoices, SavedModel, Step
+from yologate.protocol.settings import Effort, ModelSettings, Settings
 
 R = TypeVar("R")
 
@@ -51,8 +51,10 @@ class Page(Struct, frozen=True):
     # Kept events, oldest first.
     events: list[Event]
     more: bool
-    # With the newest page: what is going on now, as Busy, Delta, Started and Ask.
+    # With the newest page: what is going on now, as Busy, Thinking, Delta, Waiting, Started and Ask.
     live: list[Event]
+    # With the newest page: that of the model's latest reply.
+    usage: Usage | None = None
 
 
 class History(Command[Page], frozen=True):
@@ -211,10 +213,47 @@ class ListModels(Command[list[str]], frozen=True):
 
 
 class UseModel(Command[None], frozen=True):
-    """Tries a model and, if it answers, stores it and its key. A local one is set up first, with Progress."""
+    """Tries a model and, if it works, saves it and its key. A local one is set up first, with Progress."""
 
     model: ModelSettings
     key: str = ""
+    # The first to be saved is the default in any case.
+    as_default: bool = True
+
+
+class UseAgent(Command[None], frozen=True):
+    """Makes "claude" or "codex", with the user's own sign-in, the default in place of a model."""
+
+    agent: str
+
+
+class ListSavedModels(Command[list[SavedModel]], frozen=True):
+    """The default first. A Configured event means that they may have changed."""
+
+
+class ChooseModel(Command[None], frozen=True):
+    """For one conversation, from its next step on. What is None stays as it is."""
+
+    conversation: str
+    # Of a SavedModel; empty for the default.
+    label: str | None = None
+    effort: Effort | None = None
+
+
+class SetDefaultModel(Command[None], frozen=True):
+    label: str
+
+
+class SetFallbackModel(Command[None], frozen=True):
+    """The one that answers while a conversation's own is down. Empty for none."""
+
+    label: str
+
+
+class ForgetModel(Command[None], frozen=True):
+    """Conversations that used it go back to the default."""
+
+    label: str
 
 
 class CancelSetUp(Command[None], frozen=True):

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from yologate.protocol.effects import Effect
-from yologate.protocol.records import Conversation, Status
+from yologate.protocol.records import Conversation, PlanStep, Status
 from yologate.protocol.settings import Settings
 
 
@@ -29,6 +29,57 @@ class Delta(BaseEvent, frozen=True):
     """More of the model's reply. The next Reply holds the whole of it."""
 
     text: str
+
+
+class Thinking(BaseEvent, frozen=True):
+    """More of the model's reasoning. The next Reasoning holds the whole of it."""
+
+    text: str
+
+
+class Reasoning(BaseEvent, frozen=True):
+    """What the model thought before a reply or a call, to be shown folded. Kept."""
+
+    text: str
+
+
+class Waiting(BaseEvent, frozen=True):
+    """Why nothing is coming from the model. With no text, the wait is over, as it is at Idle."""
+
+    text: str
+    # The reply starts again, so the Delta and Thinking since the last Reply or Reasoning are void.
+    restarts: bool = False
+
+
+class Usage(BaseEvent, frozen=True):
+    """After each reply of the model. The input includes what was cached."""
+
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    model: str = ""
+    # How much of the model's context the conversation fills.
+    context_used: int = 0
+    context_tokens: int = 0
+    # In US dollars; None where no price is known.
+    cost: float | None = None
+    # Of the whole conversation so far.
+    total_tokens: int = 0
+    total_cost: float | None = None
+
+
+class Planned(BaseEvent, frozen=True):
+    """The model's plan for the task, in place of its earlier one. Kept."""
+
+    steps: list[PlanStep]
+
+
+class Recap(BaseEvent, frozen=True):
+    """Ends each turn of the model's: the app's own line of what really changed. Kept."""
+
+    text: str
+    # False where the line says that nothing did.
+    changed: bool = False
 
 
 class Reply(BaseEvent, frozen=True):
@@ -58,6 +109,8 @@ class Error(BaseEvent, frozen=True):
     message: str
     # As a Notice's.
     in_public: str = ""
+    # It ended a turn, which saying "/retry" takes up again.
+    retry: bool = False
 
 
 class Started(BaseEvent, frozen=True):
@@ -156,7 +209,7 @@ class Idle(BaseEvent, frozen=True):
 
 
 class Listed(BaseEvent, frozen=True):
-    """A conversation is new, or its title, workspace or time changed."""
+    """A conversation is new, or its title, workspace, model or time changed."""
 
     info: Conversation
 
@@ -213,6 +266,12 @@ class Closing(BaseEvent, frozen=True):
 Event = (
     Said
     | Delta
+    | Thinking
+    | Reasoning
+    | Waiting
+    | Usage
+    | Planned
+    | Recap
     | Reply
     | Notice
     | Error

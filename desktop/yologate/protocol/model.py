@@ -1,12 +1,13 @@
 """A language model as the turn loop sees it, whoever provides it."""
 
 import binascii
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
 from yologate.protocol.errors import YologateError
+from yologate.protocol.settings import Effort
 
 
 class ToolSpec(Struct, frozen=True):
@@ -47,10 +48,38 @@ class Message(Struct, frozen=True, omit_defaults=True):
     echo: dict[str, Any] = {}
 
 
+class Prompt(Struct, frozen=True):
+    """All that one request gives a model."""
+
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    effort: Effort = ""
+    # The same for requests that begin alike, so that the provider finds its cache.
+    cache_key: str = ""
+    # The tools stay listed, since the cache depends on them, but the model is to answer in words.
+    words_only: bool = False
+    # For a chat-completions server: a JSON schema that the answer is held to, and limits on its sampling.
+    answer_schema: dict[str, Any] | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+
+class Tokens(Struct, frozen=True):
+    """Of one request; 0 where the provider does not say."""
+
+    # All that was read, from the cache too.
+    input: int = 0
+    cached: int = 0
+    # The part of `input` that was written to the cache, where that costs extra.
+    cache_written: int = 0
+    # Reasoning included.
+    output: int = 0
+
+
 class Completion(Struct, frozen=True):
     message: Message
-    # Read and written together; 0 where the provider does not say.
-    tokens: int = 0
+    tokens: Tokens = Tokens()
     # The model hit its output limit, so its last call may be incomplete.
     cut_off: bool = False
 
@@ -63,13 +92,31 @@ class ContextOverflowError(ModelError):
     """The request was longer than the model can take."""
 
 
+class ModelDownError(ModelError):
+    """It is unreachable, overloaded, rate-limited, out of credit or silent, so another model might answer."""
+
+
+class ReplyListener:
+    """Hears a reply as it arrives."""
+
+    def text(self, piece: str) -> None:
+        pass
+
+    def reasoning(self, piece: str) -> None:
+        pass
+
+    def working(self) -> None:
+        """Something else arrived, such as part of a call."""
+
+    def retrying(self, why: str) -> None:
+        """The request is to be made again, for the reason in this sentence. What was heard so far is void."""
+
+
 class Model(Protocol):
     @property
     def context_tokens(self) -> int: ...
 
-    async def complete(
-        self, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], on_text: Callable[[str], None]
-    ) -> Completion:
+    async def complete(self, prompt: Prompt, listener: ReplyListener) -> Completion:
         """Streams one reply. Safe to call from many conversations at once, and to cancel."""
 
     async def close(self) -> None: ...

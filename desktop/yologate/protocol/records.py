@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from yologate.protocol.settings import Effort, ModelSettings
+
 Status = Literal["ok", "failed", "denied", "refused", "skipped"]
 # A read needs nobody, and the gate itself refuses.
 Decider = Literal["read", "yolo", "user", "gate"]
@@ -20,6 +22,15 @@ class Conversation(Struct, frozen=True):
     yolo_for_task: bool = False
     busy: bool = False
     updated: float = 0.0
+    # The label of the saved model that was chosen for it; empty for the default.
+    model: str = ""
+    # Empty for that model's own setting.
+    effort: Effort = ""
+
+
+class PlanStep(Struct, frozen=True):
+    text: str
+    status: Literal["todo", "doing", "done"] = "todo"
 
 
 class Check(Struct, frozen=True):
@@ -51,11 +62,24 @@ class LocalModel(Struct, frozen=True):
     recommended: bool
 
 
+class SavedModel(Struct, frozen=True):
+    """Something that a conversation can be given to: a model that was set up, or the user's own agent."""
+
+    # Unique. It is what the header shows and `/model` takes.
+    label: str
+    # None for Claude Code or Codex.
+    settings: ModelSettings | None
+    is_default: bool = False
+    is_fallback: bool = False
+
+
 class ModelChoices(Struct, frozen=True):
     servers: list[FoundServer]
     local: list[LocalModel]
     # Why no key can be stored here, or empty.
     keyring_problem: str
+    # The agents, "claude" or "codex", whose own sign-in could be used in place of a model.
+    agents: list[str] = []
 
 
 class Step(Struct, frozen=True):

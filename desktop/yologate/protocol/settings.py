@@ -5,6 +5,8 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 Provider = Literal["openai", "anthropic", "local"]
+# How hard a model reasons. Empty leaves it to the model.
+Effort = Literal["", "none", "low", "medium", "high"]
 ChannelName = Literal["feishu", "dingtalk", "telegram"]
 CHANNEL_NAMES: tuple[ChannelName, ...] = get_args(ChannelName)
 
@@ -20,6 +22,7 @@ class ModelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     context_tokens: Annotated[int, Meta(ge=0)] = 0
     # "schema" drives a model that has no tool-call template through a JSON schema.
     tool_calls: Literal["auto", "native", "schema"] = "auto"
+    effort: Effort = ""
 
 
 class ChannelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -4,13 +4,13 @@ import asyncio
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
 from yologate.host.language import tr
-from yologate.protocol.model import Completion, Message, ToolCall, ToolSpec
+from yologate.protocol.model import Completion, Message, Prompt, ReplyListener, ToolCall
 
 FILES = {
     "README.md": "# Garden club\n\nWe meet on Fridays at the old greenhouse.\nBring gloves, and seeds to swap.\n",
@@ -100,11 +100,9 @@ class Demo:
                 )
             )
 
-    async def complete(
-        self, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], on_text: Callable[[str], None]
-    ) -> Completion:
+    async def complete(self, prompt: Prompt, listener: ReplyListener) -> Completion:
         message = next(self._script)
-        on_text(message.text)
+        listener.text(message.text)
         return Completion(message)
 
     async def close(self) -> None:

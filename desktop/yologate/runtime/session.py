@@ -10,6 +10,7 @@ from yologate.host.language import tr
 from yologate.protocol.events import Busy, Error, Idle, Notice
 from yologate.protocol.model import Model
 from yologate.runtime.context import Context
+from yologate.runtime.conversation_model import ConversationModel
 from yologate.runtime.door.background import Background
 from yologate.runtime.door.batch import Passed
 from yologate.runtime.door.bench import Caller
@@ -116,7 +117,7 @@ class Session:
     async def _turn(self) -> None:
         if self._is_addressed:
             async with self.task():
-                model = self._model or await self._services.configuration.model()
+                model = ConversationModel(self._services, self.id, self._model)
                 door = Door(self._services, self.id, self.background, Caller())
                 await Turn(self._services, self.id, model, self._context, door, self._was_addressed).run()
 

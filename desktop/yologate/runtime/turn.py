@@ -9,10 +9,16 @@ import msgspec
 
 from yologate.gate.wording import Wording
 from yologate.host.language import tr
-from yologate.host.threads import Courtesy
-from yologate.protocol.events import Delta, Notice, Reply
-from yologate.protocol.model import Completion, ContextOverflowError, Message, Model, ToolSpec
+from yologate.protocol.events import Notice, Reply
+from yologate.protocol.model import (
+    Completion,
+    ContextOverflowError,
+    Message,
+    Prompt,
+    ToolSpec,
+)
 from yologate.runtime.context import BYTES_PER_TOKEN, Context, size
+from yologate.runtime.conversation_model import ConversationModel
 from yologate.runtime.door.batch import Passed
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.door import MAX_OUTPUT, Door
@@ -43,7 +49,7 @@ class Turn:
         self,
         services: Services,
         conversation: str,
-        model: Model,
+        model: ConversationModel,
         context: Context,
         door: Door,
         was_addressed: Callable[[], bool],
@@ -62,9 +68,7 @@ class Turn:
         while True:
             completion = await self._complete()
             calls = self._accept(completion)
-            passed = (
-                await self._door.pass_through(calls, min(MAX_OUTPUT, self._model.context_tokens // 2)) if calls else []
-            )
+            passed = await self._door.pass_through(calls, min(MAX_OUTPUT, self._limit // 2)) if calls else []
             if self._was_addressed():
                 self._door.denials.clear()
             elif not calls or not await self._may_go_on(completion, passed):
@@ -80,7 +84,7 @@ class Turn:
         about = _SYSTEM.format(platform=sys.platform, date=today, workspace=conversation.workspace, id=conversation.id)
         system = "\n\n".join(filter(None, [about, *(part.briefing(conversation) for part in self._services.parts)]))
         tools = tool_specs(frozenset(self._services.store.facts(self._conversation).all("group")))
-        limit = self._model.context_tokens
+        limit = self._limit = (await self._model.current()).context_tokens
         fixed = (len(system) + len(msgspec.json.encode(tools))) // BYTES_PER_TOKEN
         tokens = max(limit // 8, limit - fixed - min(MAX_REPLY_TOKENS, limit // 4))
         for attempt in range(MAX_OVERFLOWS + 1):
@@ -97,19 +101,11 @@ class Turn:
         raise AssertionError
 
     async def _stream(self, system: str, messages: list[Message], tools: list[ToolSpec]) -> Completion:
-        streamed: list[str] = []
-        courtesy = Courtesy()
-
-        def on_text(text: str) -> None:
-            courtesy.give_way()
-            streamed.append(text)
-            self._services.hub.publish(Delta(text, conversation=self._conversation))
-
         try:
-            return await self._model.complete(system, messages, tools, on_text)
+            return await self._model.complete(Prompt(system, messages, tools))
         except BaseException:
-            if streamed:
-                self._accept(Completion(Message("assistant", "".join(streamed))))
+            if self._model.streamed:
+                self._accept(Completion(Message("assistant", "".join(self._model.streamed))))
             raise
 
     def _accept(self, completion: Completion) -> list[Call]:
@@ -130,7 +126,7 @@ class Turn:
         return calls
 
     async def _may_go_on(self, completion: Completion, passed: list[Passed]) -> bool:
-        self._tokens += completion.tokens
+        self._tokens += completion.tokens.input + completion.tokens.output
         step = [(call.name, call.arguments) for call in completion.message.calls], [it.result.output for it in passed]
         self._steps.append(hashlib.blake2b(msgspec.json.encode(step)).hexdigest())
         # Twice as many steps are looked at, so that two that take turns are a loop too.
