@@ -69,11 +69,13 @@ class Overview(Struct, frozen=True):
     conversations: list[Conversation]
     # Every pending request, each an Ask.
     pending: list[Event]
-    # None until a model is set up.
+    # The default; None until one is set up, and where that is an agent.
     model: ModelSettings | None
     pid: int
     # The text of each Trouble that still holds, by its source.
     troubles: dict[str, str] = {}
+    # A model or an agent is the default. A Configured event means that this may have changed.
+    is_set_up: bool = False
 
 
 class GetOverview(Command[Overview], frozen=True):

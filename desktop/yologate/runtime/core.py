@@ -95,7 +95,8 @@ class Runtime:
         except YologateError:
             model = None
         unique = list({conversation.id: self.hub.with_state(conversation) for conversation in found}.values())
-        return commands.Overview(unique, [*self.services.requests.pending()], model, os.getpid(), self.hub.troubles)
+        pending = self.services.requests.pending()
+        return commands.Overview(unique, [*pending], model, os.getpid(), self.hub.troubles, model is not None)
 
     def _answer(self, command: commands.Answer) -> bool:
         ask = self.services.requests.answer(command)

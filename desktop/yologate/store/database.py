@@ -17,7 +17,7 @@ from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 
 # resources/schema/N takes the file from the version before N. A released folder never changes.
-VERSION = 2
+VERSION = 3
 
 # How long to wait for another process to finish writing.
 WAIT_SECONDS = 10
