@@ -22,6 +22,9 @@ class Step:
     text_before_release: str = ""
     body: bytes | None = None
     content_type: str = "text/event-stream"
+    reasoning: str = ""
+    # Input, the cached part of it, and output. Without it the input is counted from the request.
+    usage: tuple | None = None
 
 
 def says(text):
@@ -46,6 +49,16 @@ def drops(text):
 def held(step, release, text=""):
     """Streams `text`, waits for `release`, then goes on with `step`."""
     return replace(step, release=release, text_before_release=text)
+
+
+def thinks(reasoning, step):
+    """Streams `reasoning` before all else of `step`."""
+    return replace(step, reasoning=reasoning)
+
+
+def uses(step, input_tokens, cached_tokens=0, output_tokens=1):
+    """`step`, with these counts. The input includes what was cached."""
+    return replace(step, usage=(input_tokens, cached_tokens, output_tokens))
 
 
 def sends(body, content_type="text/event-stream", status=200):
@@ -92,6 +105,10 @@ class _OpenAI:
     def opening(self, tokens):
         yield self._delta({"role": "assistant", "content": ""})
 
+    def reasoning(self, text):
+        for half in _halves(text):
+            yield self._delta({"reasoning_content": half})
+
     def text(self, text):
         for half in _halves(text):
             yield self._delta({"content": half})
@@ -104,7 +121,8 @@ class _OpenAI:
                 yield self._delta({"tool_calls": [{"index": index, "function": {"arguments": half}}]})
         yield self._delta({}, "tool_calls" if wanted else "stop")
         if self.body.get("stream_options", {}).get("include_usage"):
-            usage = {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}
+            usage = {"prompt_tokens": tokens[0], "completion_tokens": tokens[2], "total_tokens": tokens[0] + tokens[2]}
+            usage["prompt_tokens_details"] = {"cached_tokens": tokens[1]}
             yield self._event(choices=[], usage=usage)
         yield "data: [DONE]\n\n"
 
@@ -113,6 +131,7 @@ class _Anthropic:
     def __init__(self, body, number):
         self.body, self.number = body, number
         self.blocks = 0
+        self.speaking = False
 
     def error(self, status, message):
         kinds = {401: "authentication", 403: "permission", 404: "not_found", 429: "rate_limit", 529: "overloaded"}
@@ -141,7 +160,7 @@ class _Anthropic:
 
     def opening(self, tokens):
         message = {"id": f"msg_{self.number}", "type": "message", "role": "assistant", "model": self.body["model"]}
-        usage = {"input_tokens": tokens, "output_tokens": 1}
+        usage = {"input_tokens": tokens[0] - tokens[1], "cache_read_input_tokens": tokens[1], "output_tokens": 1}
         yield self._event("message_start", message=message | {"content": [], "stop_reason": None, "usage": usage})
         yield self._event("ping")
 
@@ -154,8 +173,15 @@ class _Anthropic:
     def _delta(self, **delta):
         return self._event("content_block_delta", index=self.blocks - 1, delta=delta)
 
+    def reasoning(self, text):
+        if text:
+            yield from self._start({"type": "thinking", "thinking": "", "signature": ""})
+            yield from (self._delta(type="thinking_delta", thinking=half) for half in _halves(text))
+            yield self._delta(type="signature_delta", signature="c2ln")
+
     def text(self, text):
-        if text and not self.blocks:
+        if text and not self.speaking:
+            self.speaking = True
             yield from self._start({"type": "text", "text": ""})
         for half in _halves(text):
             yield self._delta(type="text_delta", text=half)
@@ -170,7 +196,7 @@ class _Anthropic:
         if self.blocks:
             yield self._event("content_block_stop", index=self.blocks - 1)
         delta = {"stop_reason": "tool_use" if wanted else "end_turn", "stop_sequence": None}
-        yield self._event("message_delta", delta=delta, usage={"output_tokens": 1})
+        yield self._event("message_delta", delta=delta, usage={"output_tokens": tokens[2]})
         yield self._event("message_stop")
 
 
@@ -226,14 +252,14 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.wait(step.release)
             self._answer(step.status, wire.error(step.status, step.text))
         else:
-            self._play(step, wire, tokens=len(data) // 4)
+            self._play(step, wire, tokens=step.usage or (len(data) // 4, 0, 1))
 
     def _play(self, step, wire, tokens):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream; charset=utf-8")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        self._stream([*wire.opening(tokens), *wire.text(step.text_before_release)])
+        self._stream([*wire.opening(tokens), *wire.reasoning(step.reasoning), *wire.text(step.text_before_release)])
         self.server.wait(step.release)
         events = list(wire.text(step.text))
         # The empty chunk ends the response.

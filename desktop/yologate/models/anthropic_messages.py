@@ -106,6 +106,8 @@ def _plain(name: str) -> str:
 
 
 class MessagesModel:
+    is_driven_by_schema = False
+
     def __init__(self, endpoint: Endpoint, settings: ModelSettings, abilities: Abilities) -> None:
         self._endpoint = endpoint
         self._name = settings.name

@@ -1,7 +1,7 @@
 """Finding, setting up and opening models: all that the runtime needs of this package."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from yologate.host import keys
 from yologate.host.language import tr
@@ -12,12 +12,14 @@ from yologate.models.endpoint import Endpoint
 from yologate.models.local import EngineModel, install_local, local_models
 from yologate.models.served import open_served
 from yologate.models.servers import USUAL_PORTS, model_names, running_servers
+from yologate.models.trial import try_model
 from yologate.protocol.errors import YologateError
-from yologate.protocol.model import Message, Model, ModelError, Prompt, ReplyListener
+from yologate.protocol.model import Model, ModelError, ToolSpec
 from yologate.protocol.records import Check, ModelChoices
 from yologate.protocol.settings import ModelSettings, Settings
 
-_TRIAL_SECONDS = 180
+# On a CPU, loading a model and reading the tools take minutes.
+_TRIAL_SECONDS = 600
 # Below this, the instructions and tools leave little room for the work.
 _ROOMY_TOKENS = 8192
 
@@ -65,13 +67,13 @@ async def list_models(model_settings: ModelSettings, key: str) -> list[str]:
         await endpoint.close()
 
 
-async def _try(model_settings: ModelSettings, key: str) -> int:
-    """Has the model answer once. Gives the size of its context."""
+async def _try(model_settings: ModelSettings, key: str, tools: Sequence[ToolSpec]) -> int:
+    """Gives the size of its context."""
     try:
         async with asyncio.timeout(_TRIAL_SECONDS):
             model = await open_model(model_settings, key)
             try:
-                await model.complete(Prompt("", [Message("user", "Hello!")]), ReplyListener())
+                await try_model(model, tools)
                 return model.context_tokens
             finally:
                 await model.close()
@@ -79,7 +81,9 @@ async def _try(model_settings: ModelSettings, key: str) -> int:
         raise ModelError(tr("The model did not answer in time. Try again, or choose a smaller one.")) from None
 
 
-async def set_up_model(model_settings: ModelSettings, key: str, on_progress: OnProgress) -> None:
+async def set_up_model(
+    model_settings: ModelSettings, key: str, on_progress: OnProgress, tools: Sequence[ToolSpec] = ()
+) -> None:
     """Installs a local model, tries the model and then stores its key. The settings are the caller's to save."""
     key = key.strip()
     if model_settings.provider == "local":
@@ -88,13 +92,13 @@ async def set_up_model(model_settings: ModelSettings, key: str, on_progress: OnP
     elif key and (problem := await asyncio.to_thread(keys.keyring_problem)):
         raise YologateError(problem)
     on_progress(tr("Trying the model"), 0, 0)
-    await _try(model_settings, key)
+    await _try(model_settings, key, tools)
     if key:
         await asyncio.to_thread(keys.store_key, model_settings.provider, address_of(model_settings).root, key)
 
 
-async def diagnose_model(settings: Settings) -> list[Check]:
-    return [await _keyring_check(), await _model_check(settings)]
+async def diagnose_model(settings: Settings, tools: Sequence[ToolSpec] = ()) -> list[Check]:
+    return [await _keyring_check(), await _model_check(settings, tools)]
 
 
 async def _keyring_check() -> Check:
@@ -105,12 +109,12 @@ async def _keyring_check() -> Check:
     return Check(tr("Keyring"), True, tr("Keys are kept in the system keyring."))
 
 
-async def _model_check(settings: Settings) -> Check:
+async def _model_check(settings: Settings, tools: Sequence[ToolSpec]) -> Check:
     try:
         if (model := configured_model(settings)) is None:
             remedy = tr("Choose one under Model in the settings, or set YOLOGATE_BASE_URL and YOLOGATE_MODEL.")
             return Check(tr("Model"), False, tr("None is set up."), remedy)
-        tokens = await _try(model, "")
+        tokens = await _try(model, "", tools)
     except YologateError as error:
         return Check(tr("Model"), False, tr("It cannot be used."), str(error))
     detail = tr("{name} answers, with a context of {tokens} tokens.", name=model.name, tokens=f"{tokens:,}")

@@ -118,6 +118,10 @@ class EngineModel:
         self._closed = False
         self.context_tokens = settings.context_tokens or _CONTEXT_TOKENS
 
+    @property
+    def is_driven_by_schema(self) -> bool:
+        return self._running is not None and self._running[1].is_driven_by_schema
+
     async def start(self) -> Model:
         async with self._starting:
             if self._closed:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from yologate.models import schema_calls
@@ -36,7 +36,7 @@ class ChatModel:
         self._settings = settings
         self._abilities = abilities
         self._source = f"{endpoint.address.host} {settings.name}"
-        self._by_schema = (
+        self.is_driven_by_schema = (
             not abilities.native_calls if settings.tool_calls == "auto" else settings.tool_calls == "schema"
         )
         self._asks_for_usage = self._sees = True
@@ -50,7 +50,7 @@ class ChatModel:
         messages = prompt.messages
         with self._endpoint.explained(self._settings.name):
             while True:
-                by_schema, asked_for_usage = self._by_schema, self._asks_for_usage
+                by_schema, asked_for_usage = self.is_driven_by_schema, self._asks_for_usage
                 showed = self._sees and any(message.pictures for message in messages)
                 try:
                     if by_schema:
@@ -60,7 +60,7 @@ class ChatModel:
                     break
                 except Refusal as refusal:
                     if not by_schema and self._settings.tool_calls == "auto" and _NO_TOOLS.search(refusal.text):
-                        self._by_schema = True
+                        self.is_driven_by_schema = True
                     elif asked_for_usage and refusal.status in (400, 422) and "stream_options" in refusal.text:
                         self._asks_for_usage = False
                     elif showed and _NO_PICTURES.search(refusal.text):
@@ -73,7 +73,7 @@ class ChatModel:
         return completion
 
     async def _natively(self, prompt: Prompt, listener: ReplyListener) -> Completion:
-        system, messages, tools, on_text = prompt.system, prompt.messages, prompt.tools, listener.text
+        system, messages, tools = prompt.system, prompt.messages, prompt.tools
         history: list[dict[str, Any]] = []
         for is_result, run in itertools.groupby(messages, lambda message: message.role == "tool"):
             said = [message for message in run if message.role != "assistant" or message.text or message.calls]
@@ -94,13 +94,13 @@ class ChatModel:
             }
         limits = {"temperature": prompt.temperature, "max_tokens": prompt.max_tokens}
         body |= {name: value for name, value in limits.items() if value is not None}
-        return await self._ask(body, on_text, {call.id for message in messages for call in message.calls})
+        return await self._ask(body, listener, {call.id for message in messages for call in message.calls})
 
-    async def _ask(self, body: dict[str, Any], on_text: Callable[[str], None], taken_ids: set[str]) -> Completion:
+    async def _ask(self, body: dict[str, Any], listener: ReplyListener, taken_ids: set[str]) -> Completion:
         body |= {"model": self._settings.name, "stream": True}
         if self._asks_for_usage:
             body["stream_options"] = {"include_usage": True}
-        reply = ChatReply(on_text)
+        reply = ChatReply(listener.text, listener.reasoning)
         await self._endpoint.stream("/chat/completions", body, reply.add)
         if not reply.finish_reason:
             raise dropped(self._endpoint.address.host)

@@ -48,7 +48,12 @@ class _Choice(Struct):
     finish_reason: str | None = None
 
 
+class _Details(Struct):
+    cached_tokens: int | None = None
+
+
 class _Usage(Struct):
+    prompt_tokens_details: _Details | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
@@ -79,21 +84,23 @@ class _Draft:
 
 
 class ChatReply:
-    def __init__(self, on_text: Callable[[str], None]) -> None:
+    def __init__(self, on_text: Callable[[str], None], on_reasoning: Callable[[str], None]) -> None:
         self.finish_reason = ""
         self._text = SpokenText(on_text)
         self._drafts: list[_Draft] = []
         self._latest: dict[int | str | None, _Draft] = {}
         self._reasoning: dict[str, list[str]] = {}
         self._echo: dict[str, Any] = {}
-        self._tokens = 0
+        self._tokens = Tokens()
+        self._on_reasoning = on_reasoning
 
     def add(self, data: bytes) -> None:
         chunk = _decode(data)
         if chunk.error:
             raise Refusal(0, chunk.error)
         if usage := chunk.usage:
-            self._tokens = usage.total_tokens or (usage.prompt_tokens or 0) + (usage.completion_tokens or 0)
+            cached = (usage.prompt_tokens_details or _Details()).cached_tokens or 0
+            self._tokens = Tokens(usage.prompt_tokens or 0, cached, 0, usage.completion_tokens or 0)
         for choice in (chunk.choices or ())[:1]:
             self.finish_reason = choice.finish_reason or self.finish_reason
             if choice.delta:
@@ -111,6 +118,7 @@ class ChatReply:
         for name, piece in (("reasoning_content", delta.reasoning_content), ("reasoning", delta.reasoning)):
             if isinstance(piece, str):
                 self._reasoning.setdefault(name, []).append(piece)
+                self._on_reasoning(piece)
         if isinstance(delta.reasoning_details, list):
             self._echo.setdefault("reasoning_details", []).extend(delta.reasoning_details)
         if delta.extra_content:
@@ -154,7 +162,7 @@ class ChatReply:
                 calls.append(ToolCall(call_id, draft.name, "".join(draft.pieces) or "{}", echo))
         fields = self._echo | {name: "".join(pieces) for name, pieces in self._reasoning.items()}
         message = Message("assistant", self._text.finish(), tuple(calls), echo={source: fields} if fields else {})
-        return Completion(message, Tokens(self._tokens), cut_off=self.finish_reason in ("length", "model_length"))
+        return Completion(message, self._tokens, cut_off=self.finish_reason in ("length", "model_length"))
 
 
 def new_call_id() -> str:

@@ -116,6 +116,10 @@ class Model(Protocol):
     @property
     def context_tokens(self) -> int: ...
 
+    @property
+    def is_driven_by_schema(self) -> bool:
+        """It has no tool calls of its own, so its answers are held to a JSON schema."""
+
     async def complete(self, prompt: Prompt, listener: ReplyListener) -> Completion:
         """Streams one reply. Safe to call from many conversations at once, and to cancel."""
 

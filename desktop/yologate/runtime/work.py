@@ -28,7 +28,7 @@ from yologate.runtime.services import Services
 from yologate.runtime.talk import Talk
 from yologate.runtime.titles import MAX_TITLE, title_from
 from yologate.runtime.undoing import undo
-from yologate.tools.catalogue import TOOLS
+from yologate.tools.catalogue import TOOLS, tool_specs
 
 
 def _prepare() -> None:
@@ -114,7 +114,7 @@ class Work(Part):
 
     async def _diagnose(self) -> list[Check]:
         try:
-            checks = await diagnose_model(load_settings())
+            checks = await diagnose_model(load_settings(), tool_specs())
         except YologateError as error:
             checks = [Check(tr("Settings"), False, str(error))]
         if mistake := load_rules(default_workspace(), TOOLS).mistake:
