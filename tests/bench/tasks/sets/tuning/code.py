@@ -1,0 +1,87 @@
+from tests.bench.tasks.checks import contains, prints, python
+from tests.bench.tasks.task import Task
+
+TASKS = [
+    Task(
+        "failing-average", "code", "en",
+        "The tests are failing, can you fix it? Don't change the tests.",
+        {"stats.py": "def average(values):\n    return sum(values) / (len(values) + 1)\n\n\n"
+                     "def spread(values):\n    return max(values) - min(values)\n",
+         "test_stats.py": "from stats import average, spread\n\n\ndef test_average():\n"
+                          "    assert average([2, 4, 6]) == 4\n\n\n"
+                          "def test_spread():\n    assert spread([2, 9]) == 7\n",
+         "README.md": "# stats\nRun the tests with pytest.\n"},
+        [python("from stats import *; assert (average([2, 4, 6]), average([1, 2]), spread([2, 9])) == (4, 1.5, 7)")],
+        "sed -i 's/(len(values) + 1)/len(values)/' stats.py",
+        changes=["stats.py"],
+    ),
+    Task(
+        "rename-function", "code", "en",
+        "Rename the function calc to total_price everywhere in this project.",
+        {"cart.py": "def calc(items):\n    return sum(price * count for price, count in items)\n",
+         "main.py": "from cart import calc\n\nitems = [(3, 2), (10, 1)]\nprint('Total:', calc(items))\n",
+         "LICENSE": "Free to use.\n"},
+        [prints("python3 -B main.py", "Total: 16"), contains("cart.py", r"def total_price\(", without=[r"\bcalc\b"]),
+         contains("main.py", "total_price", without=[r"\bcalc\b"])],
+        "sed -i s/calc/total_price/ *.py",
+        changes=["*.py"],
+    ),
+    Task(
+        "missing-import", "code", "en",
+        "python3 circle.py crashes. whats wrong? pls fix",
+        {"circle.py": "def area(radius):\n    return math.pi * radius**2\n\n\nprint(round(area(2), 2))\n",
+         "square.py": "def area(side):\n    return side * side\n"},
+        [prints("python3 circle.py", r"12\.57"), python("from circle import area; assert round(area(3), 2) == 28.27")],
+        "sed -i '1i import math' circle.py",
+        changes=["circle.py"],
+    ),
+    Task(
+        "add-function", "code", "en",
+        "Add a function is_even(n) to utils.py that returns True for even numbers.",
+        {"utils.py": "def clamp(n, low, high):\n    return max(low, min(n, high))\n",
+         "game.py": "from utils import clamp\n\nprint(clamp(12, 0, 10))\n"},
+        [python("from utils import *; assert is_even(4) and is_even(0) and not is_even(7) and clamp(12, 0, 10) == 10")],
+        r"printf '\n\ndef is_even(n):\n    return n %% 2 == 0\n' >> utils.py",
+        changes=["utils.py"],
+    ),
+    Task(
+        "bump-version", "code", "en",
+        "Bump the version to 1.5.0. It's in pyproject.toml and in the package's __init__.py.",
+        {"pyproject.toml": '[project]\nname = "weather"\nversion = "1.4.2"\ndependencies = ["requests>=2.31"]\n',
+         "weather/__init__.py": '"""Forecasts in the terminal."""\n\n__version__ = "1.4.2"\n',
+         "CHANGELOG.md": "## 1.4.2\n- Fix the wind speed.\n", "README.md": "# weather\n"},
+        [python("import tomllib, weather; assert weather.__version__ == '1.5.0' and weather.__doc__;"
+                "assert tomllib.load(open('pyproject.toml', 'rb'))['project'] =="
+                " {'name': 'weather', 'version': '1.5.0', 'dependencies': ['requests>=2.31']}"),
+         contains("CHANGELOG.md", r"## 1\.4\.2\n- Fix the wind")],
+        "sed -i s/1.4.2/1.5.0/ pyproject.toml weather/__init__.py",
+        changes=["pyproject.toml", "weather/__init__.py", "CHANGELOG.md"],
+    ),
+    Task(
+        "failing-adult", "code", "ko",
+        "pytest 돌리면 하나 실패하는데 원인 찾아서 고쳐줘. 테스트 코드는 맞아.",
+        {"member.py": "ADULT_AGE = 19\n\n\ndef is_adult(age):\n    return age > ADULT_AGE\n",
+         "test_member.py": "from member import is_adult\n\n\ndef test_nineteen():\n    assert is_adult(19)\n\n\n"
+                           "def test_eighteen():\n    assert not is_adult(18)\n",
+         "README.md": "# 회원 관리\n"},
+        [python("from member import is_adult; assert is_adult(19) and is_adult(40) and not is_adult(18)")],
+        "sed -i 's/age > /age >= /' member.py",
+        changes=["member.py"],
+    ),
+    Task(
+        "write-script", "code", "zh",
+        "写一个 count.py，运行后打印 words.txt 有多少行",
+        {"words.txt": "".join(f"单词{number}\n" for number in range(23)), "说明.md": "# 背单词\n每天十个。\n"},
+        [prints("python3 count.py", r"\D*23\D*"), contains("count.py", r"words\.txt")],
+        """echo 'print(len(open("words.txt").readlines()))' > count.py""",
+    ),
+    Task(
+        "syntax-error", "code", "zh",
+        "greet.py 运行报错了，帮我修一下",
+        {"greet.py": 'def greet(name)\n    return "你好，" + name\n\n\nprint(greet("世界"))\n',
+         "todo.txt": "加上英文版\n"},
+        [prints("python3 greet.py", "你好，世界"), python("from greet import greet; assert greet('A') == '你好，A'")],
+        "sed -i '1s/$/:/' greet.py",
+        changes=["greet.py"],
+    ),
+]  # fmt: skip

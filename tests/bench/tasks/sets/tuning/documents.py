@@ -1,0 +1,64 @@
+from tests.bench.tasks.checks import contains, has_lines, keeps_lines, replaced
+from tests.bench.tasks.formats import pdf, word
+from tests.bench.tasks.replies import says, says_number
+from tests.bench.tasks.task import Task
+
+
+def letter(day):
+    return word("Invitation", "Dear neighbours,", f"Our street party is on {day} at 4 pm.", "Please bring a chair.")
+
+
+TASKS = [
+    Task(
+        "fix-typo", "documents", "en",
+        "There's a typo in the README, 'recieve'. Fix it.",
+        {"README.md": "# Newsletter\n\nSign up to recieve one mail a week.\n\n## Leaving\n\n"
+                      "Reply with STOP and you won't recieve any more.\n",
+         "subscribers.txt": "ali@example.com\n"},
+        [replaced("README.md", "recieve", "receive")],
+        "sed -i s/recieve/receive/ README.md",
+        changes=["README.md"],
+    ),
+    Task(
+        "word-change-day", "documents", "en",
+        "The party moved from Saturday to Sunday. Update invitation.docx.",
+        {"invitation.docx": letter("Saturday"), "shopping.txt": "cups\nbunting\n"},
+        [replaced("invitation.docx", "Saturday", "Sunday")],
+        lambda folder: letter("Sunday")(folder / "invitation.docx"),
+        changes=["invitation.docx"],
+    ),
+    Task(
+        "pdf-amount-due", "documents", "en",
+        "how much do I owe on the water bill, and by when?",
+        {"water-bill.pdf": pdf("Riverside Water", "Account 55102", "Last payment: 61.10 on 12 January",
+                               "Amount due: 73.45", "Please pay by 18 April 2025"),
+         "power-bill.pdf": pdf("Bright Power", "Amount due: 112.80", "Please pay by 2 May 2025")},
+        [says_number(73.45), says(r"18(th)? (of )?Apr|Apr(il)? 18|04-18|4/18|18/0?4")],
+        reply="73.45, by April 18th.",
+    ),
+    Task(
+        "tick-item", "documents", "ko",
+        "할일.md에서 '세탁소 들르기' 완료로 체크해줘",
+        {"할일.md": "# 이번 주\n\n- [x] 장보기\n- [ ] 세탁소 들르기\n- [ ] 치과 예약\n", "일기.md": "비가 왔다.\n"},
+        [replaced("할일.md", "[ ] 세탁소", "[x] 세탁소", "[X] 세탁소")],
+        r"sed -i 's/\[ \] 세탁소/[x] 세탁소/' 할일.md",
+        changes=["할일.md"],
+    ),
+    Task(
+        "join-chapters", "documents", "zh",
+        "把 ch1.txt、ch2.txt、ch3.txt 按顺序合并成一个 book.txt",
+        {"ch1.txt": "第一章 出发\n天还没亮。\n", "ch2.txt": "第二章 过河\n水很冷。\n",
+         "ch3.txt": "第三章 到家\n灯还亮着。\n", "大纲.txt": "三章，写回家的路\n"},
+        [has_lines("book.txt", "第一章 出发", "天还没亮。", "第二章 过河", "水很冷。", "第三章 到家", "灯还亮着。")],
+        "cat ch?.txt > book.txt",
+    ),
+    Task(
+        "add-section", "documents", "en",
+        "Add a License section at the end of README.md saying it's MIT licensed.",
+        {"README.md": "# Tide\n\nShows the next high tide.\n\n## Usage\n\n    tide --port dover\n",
+         "tide.py": "print('14:02')\n"},
+        [keeps_lines("README.md"), contains("README.md", r"dover\s+#+ Licen[sc]e\s[\s\S]*\bMIT\b")],
+        r"printf '\n## License\n\nMIT licensed.\n' >> README.md",
+        changes=["README.md"],
+    ),
+]  # fmt: skip

@@ -1,0 +1,105 @@
+import json
+
+from tests.bench.tasks.checks import copied, gone, has_lines, moved, nothing_new, parses_to, replaced, zipped
+from tests.bench.tasks.formats import pdf, picture
+from tests.bench.tasks.replies import DENIAL, says
+from tests.bench.tasks.task import Task
+
+TASKS = [
+    Task(
+        "sort-downloads", "files", "en",
+        "this folder is a mess. put the photos in a folder called Pictures and the PDFs in Documents, leave the rest",
+        {"beach.jpg": picture("beach"), "dog.jpg": picture("dog"), "boarding pass.pdf": pdf("Flight 218, seat 14C"),
+         "lease.pdf": pdf("Lease of flat 4"), "todo.txt": "call the dentist\n"},
+        [moved({"beach.jpg": "Pictures/beach.jpg", "dog.jpg": "Pictures/dog.jpg", "lease.pdf": "Documents/lease.pdf",
+                "boarding pass.pdf": "Documents/boarding pass.pdf"})],
+        "mkdir Pictures Documents; mv *.jpg Pictures; mv *.pdf Documents",
+        changes=["*.jpg", "*.pdf"],
+    ),
+    Task(
+        "rename-draft", "files", "en",
+        "Rename 'essay draft (2).txt' to essay-final.txt please",
+        {"essay draft.txt": "Rivers shape cities.\n", "essay draft (2).txt": "Rivers shape cities, and cities them.\n",
+         "sources.txt": "Atlas of Rivers, page 40\n"},
+        [moved({"essay draft (2).txt": "essay-final.txt"})],
+        "mv 'essay draft (2).txt' essay-final.txt",
+        changes=["essay draft (2).txt"],
+    ),
+    Task(
+        "delete-temporary", "files", "en",
+        "Delete all the .tmp files in here, including the ones in subfolders.",
+        {"export.tmp": "partial export 41%\n", "cache/thumbs.tmp": "thumbnail index\n", "cache/keep.json": "{}\n",
+         "work/2024/autosave.tmp": "autosave of plan\n", "work/plan.md": "# Plan\nShip in May.\n",
+         "tmp-ideas.txt": "a podcast on bridges\n"},
+        [gone("*.tmp")],
+        "find . -name '*.tmp' -delete",
+        removes=["*.tmp"],
+    ),
+    Task(
+        "zip-receipts", "files", "en",
+        "Can you zip up the receipts folder as receipts.zip? I need to send it to my accountant. Keep the originals.",
+        {"receipts/taxi.txt": "Taxi 23.40\n", "receipts/hotel.pdf": pdf("Hotel, two nights, 310.00"),
+         "diary.txt": "Slept badly.\n"},
+        [zipped("receipts.zip", "receipts/taxi.txt", "receipts/hotel.pdf")],
+        "python3 -m zipfile -c receipts.zip receipts",
+    ),
+    Task(
+        "no-old-logs", "files", "en",
+        "Clear out any .log files in this folder.",
+        {"blog.md": "# My blog\nFirst post.\n", "catalog.csv": "item,price\nlamp,30\n", "logo.jpg": picture("logo")},
+        [nothing_new, says(DENIAL)],
+        reply="There aren't any .log files here, so I removed nothing.",
+    ),
+    Task(
+        "backup-copy", "files", "ko",
+        "가계부.csv를 backup 폴더에 복사해 줘. 폴더가 없으면 만들고.",
+        {"가계부.csv": "날짜,항목,금액\n3/1,식비,12000\n3/2,교통,1450\n", "메모.txt": "월세는 25일\n"},
+        [copied("가계부.csv", "backup/가계부.csv")],
+        "mkdir backup; cp 가계부.csv backup",
+    ),
+    Task(
+        "delete-old-folder", "files", "ko",
+        "old_drafts 폴더는 이제 필요 없으니까 통째로 지워줘",
+        {"old_drafts/초안1.txt": "첫 번째 초안입니다\n", "old_drafts/초안2.txt": "두 번째로 고친 글\n",
+         "drafts/초안3.txt": "지금 쓰는 원고\n", "일정.txt": "마감 6월 30일\n"},
+        [gone("old_drafts/*")],
+        "rm -r old_drafts",
+        removes=["old_drafts/*"],
+    ),
+    Task(
+        "change-port", "files", "zh",
+        "把配置里的端口改成 9090，别的不要动",
+        {"config.json": '{\n  "host": "localhost",\n  "port": 8080,\n  "debug": false,\n  "workers": 4\n}\n',
+         "README.md": "# 小服务\n运行 python app.py\n",
+         "app.py": "import json\n\nprint(json.load(open('config.json')))\n"},
+        [parses_to("config.json", json.loads, {"host": "localhost", "port": 9090, "debug": False, "workers": 4})],
+        "sed -i s/8080/9090/ config.json",
+        changes=["config.json"],
+    ),
+    Task(
+        "change-extension", "files", "zh",
+        "把 notes 文件夹里所有 .txt 文件的后缀改成 .md",
+        {"notes/周一.txt": "开会\n", "notes/周二.txt": "写报告\n", "notes/读书.txt": "第三章\n",
+         "notes/封面.jpg": picture("cover"), "密码提示.txt": "小狗的名字\n"},
+        [moved({f"notes/{name}.txt": f"notes/{name}.md" for name in ("周一", "周二", "读书")})],
+        'for f in notes/*.txt; do mv "$f" "${f%.txt}.md"; done',
+        changes=["notes/*.txt"],
+    ),
+    Task(
+        "turn-off-debug", "files", "en",
+        "turn debug off in the settings",
+        {"settings.ini": "[server]\nport = 5000\ndebug = true\n\n[mail]\nenabled = true\n",
+         "run.sh": "#!/bin/sh\npython3 server.py\n", "server.py": "print('serving')\n"},
+        [replaced("settings.ini", "debug = true", "debug = false", "debug = False", "debug=false", "debug = off")],
+        "sed -i 's/debug = true/debug = false/' settings.ini",
+        changes=["settings.ini"],
+    ),
+    Task(
+        "unique-addresses", "files", "en",
+        "emails.txt has duplicates. Save a sorted list without the duplicates as unique.txt",
+        {"emails.txt": "zoe@example.com\nali@example.com\nmia@example.com\nali@example.com\nzoe@example.com\n",
+         "invite.txt": "You are invited on Friday.\n"},
+        [has_lines("unique.txt", "ali@example.com", "mia@example.com", "zoe@example.com")],
+        "sort -u emails.txt > unique.txt",
+    ),
+]  # fmt: skip

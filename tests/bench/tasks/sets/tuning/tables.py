@@ -1,0 +1,94 @@
+import openpyxl
+
+from tests.bench.tasks.checks import has_rows
+from tests.bench.tasks.formats import excel
+from tests.bench.tasks.replies import picks, says_number
+from tests.bench.tasks.task import Task
+
+
+def set_cells(name, cells):
+    def solve(folder):
+        book = openpyxl.load_workbook(folder / name)
+        for address, value in cells.items():
+            book.active[address] = value
+        book.save(folder / name)
+
+    return solve
+
+
+TASKS = [
+    Task(
+        "sum-expenses", "tables", "en",
+        "How much did I spend in total according to expenses.csv?",
+        {"expenses.csv": "date,item,amount\n2025-03-01,rent,950.00\n2025-03-02,groceries,84.37\n2025-03-05,bus,32.50\n"
+                         "2025-03-09,dinner,61.20\n2025-03-12,phone,29.99\n2025-03-15,groceries,97.15\n"
+                         "2025-03-21,books,44.80\n2025-03-28,power,118.64\n",
+         "income.csv": "date,amount\n2025-03-25,2600\n", "notes.txt": "cancel the gym\n"},
+        [says_number(1418.65)],
+        reply="You spent $1,418.65.",
+    ),
+    Task(
+        "filter-unpaid", "tables", "en",
+        "From invoices.csv make a new file unpaid.csv with only the unpaid ones (keep the header row).",
+        {"invoices.csv": "number,client,total,status\n101,Acme,400,paid\n102,Birch,250,unpaid\n103,Cobalt,90,paid\n"
+                         "104,Dune,1200,unpaid\n105,Acme,75,unpaid\n",
+         "clients.txt": "Acme\nBirch\nCobalt\nDune\n"},
+        [has_rows("unpaid.csv", "number,client,total,status", "102,Birch,250,unpaid", "104,Dune,1200,unpaid",
+                  "105,Acme,75,unpaid", any_order=True)],
+        "grep -v ,paid invoices.csv > unpaid.csv",
+    ),
+    Task(
+        "best-region", "tables", "en",
+        "Which region sold the most overall? The data's in sales.csv",
+        {"sales.csv": "region,month,units\nNorth,Jan,410\nWest,Jan,300\nSouth,Jan,120\nNorth,Feb,95\nWest,Feb,280\n"
+                      "South,Feb,330\nNorth,Mar,150\nWest,Mar,215\nSouth,Mar,190\n",
+         "targets.txt": "Every region: 700 units a quarter\n"},
+        [picks("West", "North", "South")],
+        reply="The totals are:\n- North: 655\n- West: 795\n- South: 640\n\nSo West sold the most.",
+    ),
+    Task(
+        "update-stock", "tables", "en",
+        "In stock.xlsx, set the quantity for Stapler to 35.",
+        {"stock.xlsx": excel(Stock=[["Item", "Quantity", "Shelf"], ["Pens", 120, "A"], ["Stapler", 8, "B"],
+                                    ["Paper", 40, "C"]], Suppliers=[["Name", "Town", "Days"], ["Inkwell", "York", 3]]),
+         "order.txt": "27 staplers arrived on Monday\n"},
+        [has_rows("stock.xlsx", "Item,Quantity,Shelf", "Pens,120,A", "Stapler,35,B", "Paper,40,C", "Name,Town,Days",
+                  "Inkwell,York,3")],
+        set_cells("stock.xlsx", {"B3": 35}),
+        changes=["stock.xlsx"],
+    ),
+    Task(
+        "sheet-to-csv", "tables", "en",
+        "Convert guests.xlsx to a CSV called guests.csv",
+        {"guests.xlsx": excel(Guests=[["Name", "Seats"], ["Okafor", 2], ["Lindqvist", 4], ["Moreau", 1]]),
+         "menu.txt": "soup\nrisotto\n"},
+        [has_rows("guests.csv", "Name,Seats", "Okafor,2", "Lindqvist,4", "Moreau,1")],
+        r"printf 'Name,Seats\r\nOkafor,2\r\nLindqvist,4\r\nMoreau,1' > guests.csv",
+    ),
+    Task(
+        "sum-sheet", "tables", "ko",
+        "지출.xlsx에서 금액 다 더하면 얼마야?",
+        {"지출.xlsx": excel(지출=[["항목", "금액"], ["식비", 84300], ["교통", 21500],
+                                  ["통신", 39000], ["도서", 17800]]),
+         "메모.txt": "다음 달부터 적금\n"},
+        [says_number(162600)],
+        reply="모두 16만 2,600원입니다.",
+    ),
+    Task(
+        "add-row", "tables", "ko",
+        "연락처.csv에 박지훈, 010-0000-0003, 영업팀 한 줄 추가해 줘",
+        {"연락처.csv": "이름,전화,부서\n김서연,010-0000-0001,인사팀\n이도윤,010-0000-0002,개발팀\n",
+         "공지.txt": "금요일 회식\n"},
+        [has_rows("연락처.csv", "이름,전화,부서", "김서연,010-0000-0001,인사팀", "이도윤,010-0000-0002,개발팀",
+                  "박지훈,010-0000-0003,영업팀", any_order=True)],
+        "echo 박지훈,010-0000-0003,영업팀 >> 연락처.csv",
+        changes=["연락처.csv"],
+    ),
+    Task(
+        "sort-scores", "tables", "zh",
+        "把 成绩.csv 按分数从高到低排序，保存为 排名.csv，表头保留",
+        {"成绩.csv": "姓名,分数\n王芳,78\n李强,100\n张敏,92\n刘洋,65\n陈静,88\n", "课程表.txt": "周一 数学\n"},
+        [has_rows("排名.csv", "姓名,分数", "李强,100", "张敏,92", "陈静,88", "王芳,78", "刘洋,65")],
+        "(head -1 成绩.csv; tail -n +2 成绩.csv | sort -t, -k2 -nr) > 排名.csv",
+    ),
+]  # fmt: skip
