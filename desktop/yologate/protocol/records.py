@@ -71,6 +71,8 @@ class SavedModel(Struct, frozen=True):
     settings: ModelSettings | None
     is_default: bool = False
     is_fallback: bool = False
+    # "claude" or "codex", where it has no settings.
+    agent: str = ""
 
 
 class ModelChoices(Struct, frozen=True):

@@ -1,58 +1,129 @@
-"""The settings, and the model that they name."""
+"""The settings, the saved models in them, and which of those each conversation uses."""
 
 import asyncio
 
 from msgspec.structs import replace
 
+from yologate.host import keys
 from yologate.host.language import choose_language, tr
 from yologate.host.settings import load_settings, save_settings
-from yologate.models.choice import configured_model
+from yologate.models import choice
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Configured, Progress
-from yologate.protocol.model import Model
-from yologate.protocol.settings import ModelSettings, Settings
+from yologate.protocol.events import Configured, Notice, Progress
+from yologate.protocol.records import Conversation, SavedModel
+from yologate.protocol.settings import Effort, ModelSettings, Settings
 from yologate.runtime.hub import Hub
+from yologate.runtime.open_models import OpenModels
+from yologate.store.delegations import Delegations
+from yologate.store.store import Store
+
+
+def no_model() -> str:
+    return tr(
+        "No model is set up. Choose one in the settings, or set YOLOGATE_BASE_URL and YOLOGATE_MODEL. "
+        "Until then, !command runs a command through the gate."
+    )
+
+
+def _refuse_if_environment_decides() -> None:
+    if choice.environment_model():
+        raise YologateError(
+            tr("YOLOGATE_BASE_URL and YOLOGATE_MODEL name the default. Start Yologate without them to change it.")
+        )
 
 
 class Configuration:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._opening = asyncio.Lock()
-        self._open: tuple[ModelSettings, Model] | None = None
+    def __init__(self, store: Store, hub: Hub) -> None:
+        self._store, self._hub = store, hub
+        self.open_models = OpenModels(self._in_use)
         self._setting_up: asyncio.Task[None] | None = None
 
     def save(self, settings: Settings) -> None:
         save_settings(settings)
         choose_language(settings.language)
         self._hub.publish(Configured(settings))
+        self.open_models.close_unused()
 
-    async def model(self) -> Model:
-        from yologate.models.catalogue import open_model
+    def saved(self) -> list[SavedModel]:
+        return choice.saved_models(load_settings())
 
-        wanted = configured_model(load_settings())
-        if wanted is None:
-            raise YologateError(
-                tr(
-                    "No model is set up. Choose one in the settings, or set YOLOGATE_BASE_URL and YOLOGATE_MODEL. "
-                    "Until then, !command runs a command through the gate."
-                )
+    def _named(self, label: str) -> SavedModel:
+        models = self.saved()
+        if found := choice.labelled(models, label):
+            return found
+        raise YologateError(choice.no_such_model(label, models))
+
+    def _in_use(self) -> list[ModelSettings]:
+        models = self.saved()
+        chosen = [choice.labelled(models, label) for label in self._store.conversations.chosen_models()]
+        return [it.settings for it in models if it.settings and (it.is_default or it.is_fallback or it in chosen)]
+
+    def chosen(self, conversation: Conversation) -> SavedModel:
+        """One that is gone is an error: the default may be a service that this conversation was kept from."""
+        if not conversation.model:
+            if default := choice.default_model(load_settings()):
+                return default
+            raise YologateError(no_model())
+        if found := choice.labelled(self.saved(), conversation.model):
+            return found
+        raise YologateError(
+            tr(
+                "This conversation's model, {model}, is no longer saved. Choose one with /model.",
+                model=conversation.model,
             )
-        async with self._opening:
-            if self._open is None or self._open[0] != wanted:
-                await self._close_model()
-                self._open = wanted, await open_model(wanted)
-            return self._open[1]
+        )
 
-    async def use_model(self, model: ModelSettings, key: str) -> None:
+    def fallback(self) -> SavedModel | None:
+        return next((it for it in self.saved() if it.is_fallback), None)
+
+    def choose(self, conversation: Conversation, label: str | None, effort: Effort | None = None) -> None:
+        model = conversation.model if label is None else label and self._named(label).label
+        with self._store.transaction():
+            self._store.conversations.choose(conversation.id, model, conversation.effort if effort is None else effort)
+            if label is not None:
+                Delegations(self._store.database).release(conversation.id)
+        self._hub.relist(conversation.id)
+        self.open_models.close_unused()
+
+    def set_default(self, label: str) -> None:
+        if not (model := self._named(label)).is_default:
+            _refuse_if_environment_decides()
+            self.save(choice.with_default(load_settings(), model.label))
+
+    def set_fallback(self, label: str) -> None:
+        model = self._named(label) if label else None
+        if model and model.agent:
+            raise YologateError(
+                tr("{agent} cannot be the fallback, since it cannot take over a model's turn.", agent=model.label)
+            )
+        self.save(replace(load_settings(), fallback_model=model.label if model else ""))
+
+    def use_agent(self, agent: str) -> None:
+        _refuse_if_environment_decides()
+        self.save(choice.with_agent(load_settings(), agent))
+
+    async def forget(self, label: str) -> None:
+        model = self._named(label)
+        if model.is_default:
+            _refuse_if_environment_decides()
+        # The key first: if the keyring stays locked, the model is still there to be forgotten again.
+        if model.settings and (endpoint := choice.endpoint_of(model.settings)):
+            left = choice.without(load_settings(), model)
+            if endpoint not in map(choice.endpoint_of, filter(None, [left.model, *left.models.values()])):
+                await asyncio.to_thread(keys.forget_key, *endpoint)
+        self.save(choice.without(load_settings(), self._named(label)))
+        told = tr("{model} was forgotten, so this conversation uses the default.", model=model.label)
+        for id in self._store.conversations.forget_model(model.label):
+            self._hub.keep(Notice(told, conversation=id))
+            self._hub.relist(id)
+
+    async def use_model(self, model: ModelSettings, key: str, as_default: bool) -> None:
         from yologate.models.catalogue import set_up_model
-        from yologate.tools.catalogue import tool_specs
 
         if self._setting_up:
             raise YologateError(tr("A model is being set up already."))
         self._setting_up = task = asyncio.create_task(
-            set_up_model(
-                model, key, lambda stage, done, total: self._hub.publish(Progress(stage, done, total)), tool_specs()
-            )
+            set_up_model(model, key, lambda stage, done, total: self._hub.publish(Progress(stage, done, total)))
         )
         try:
             await asyncio.wait([task])
@@ -62,19 +133,13 @@ class Configuration:
         if task.cancelled():
             raise YologateError(tr("Set-up was cancelled."))
         task.result()
-        # Its key may have changed where its settings have not.
-        await self._close_model()
-        self.save(replace(load_settings(), model=model))
+        self.open_models.key_changed(model)
+        self.save(choice.with_model(load_settings(), model, as_default))
 
     def cancel_set_up(self) -> None:
         if self._setting_up:
             self._setting_up.cancel()
 
-    async def _close_model(self) -> None:
-        if opened := self._open:
-            self._open = None
-            await opened[1].close()
-
     async def close(self) -> None:
         self.cancel_set_up()
-        await self._close_model()
+        await self.open_models.close()

@@ -1,20 +1,42 @@
-"""The model that answers in one conversation, and what the user sees while it does."""
+"""The model that answers in one conversation: the chosen one or the fallback, and the count of what it uses."""
 
-from yologate.host.threads import Courtesy
-from yologate.protocol.events import Delta
-from yologate.protocol.model import Completion, Model, Prompt, ReplyListener
+import contextlib
+import hashlib
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from yologate.host.language import tr
+from yologate.host.masking import without_keys
+from yologate.models.address import address_of
+from yologate.models.prices import cost_of
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Notice, Usage
+from yologate.protocol.model import Completion, ContextOverflowError, Message, Model, ModelDownError, Prompt
+from yologate.protocol.records import SavedModel
+from yologate.runtime.reply_stream import ReplyStream
 from yologate.runtime.services import Services
 
+T = TypeVar("T")
 
-class _Shown(ReplyListener):
-    def __init__(self, services: Services, conversation: str, streamed: list[str]) -> None:
-        self._services, self._conversation, self._streamed = services, conversation, streamed
-        self._courtesy = Courtesy()
+# Few texts have more, so an estimate by it is on the low side.
+_BYTES_PER_TOKEN = 4
 
-    def text(self, piece: str) -> None:
-        self._courtesy.give_way()
-        self._streamed.append(piece)
-        self._services.hub.publish(Delta(piece, conversation=self._conversation))
+
+def _estimate(prompt: Prompt, *more: Message) -> int:
+    """In tokens, pictures aside."""
+    texts = [prompt.system]
+    for message in [*prompt.messages, *more]:
+        texts += [message.text, *(call.arguments for call in message.calls)]
+    size = sum(len(text.encode(errors="replace")) for text in texts) + len(msgspec.json.encode(prompt.tools))
+    return size // _BYTES_PER_TOKEN
+
+
+def _is_here(model: SavedModel) -> bool:
+    settings = model.settings
+    return settings is None or settings.provider == "local" or address_of(settings).on_this_computer
 
 
 class ConversationModel:
@@ -25,13 +47,107 @@ class ConversationModel:
         self._services, self._conversation, self._given = services, conversation, given
         # The text that the user has seen of the latest reply, which is to be kept if that breaks off.
         self.streamed: list[str] = []
+        self._own: SavedModel | None = None
+        # The labels of those that were found down in this turn.
+        self._down: set[str] = set()
 
     async def current(self) -> Model:
         """The one that the next request would go to."""
-        return self._given or await self._services.configuration.model()
+
+        async def opened(saved: SavedModel, model: Model, stream: ReplyStream) -> Model:
+            return model
+
+        return await self._with_model(opened, None)
 
     async def complete(self, prompt: Prompt, is_shown: bool = True) -> Completion:
         """Of a subagent's reply or a summary, which is not shown, the user sees only the waits and the cost."""
         self.streamed = []
-        listener = _Shown(self._services, self._conversation, self.streamed) if is_shown else ReplyListener()
-        return await (await self.current()).complete(prompt, listener)
+        # An id may name a chat or a person.
+        cache_key = prompt.cache_key or hashlib.blake2b(self._conversation.encode(), digest_size=16).hexdigest()
+
+        async def ask(saved: SavedModel, model: Model, stream: ReplyStream) -> tuple[SavedModel, int, Completion]:
+            # It may have been fitted to another model, and some servers cut a long request in silence.
+            if self._down and _estimate(prompt) > model.context_tokens:
+                raise ContextOverflowError(tr("The conversation is too long for {model}.", model=saved.label))
+            effort = prompt.effort or self._services.conversation(self._conversation).effort
+            effort = effort or (saved.settings.effort if saved.settings else "")
+            completion = await model.complete(replace(prompt, effort=effort, cache_key=cache_key), stream)
+            return saved, model.context_tokens, completion
+
+        saved, context_tokens, completion = await self._with_model(ask, self.streamed if is_shown else None)
+        await self._count(saved, prompt, completion, context_tokens if is_shown else None)
+        return completion
+
+    def _next(self) -> SavedModel:
+        if self._given:
+            return SavedModel(tr("the demo"), None)
+        configuration = self._services.configuration
+        chosen = configuration.chosen(self._services.conversation(self._conversation))
+        # An agent cannot take over a turn, so it gets the next message.
+        if not chosen.agent:
+            self._own = chosen
+        if self._own is None:
+            raise YologateError(
+                tr(
+                    "{agent} answers in this conversation, and this needs a model. Choose one with /model.",
+                    agent=chosen.label,
+                )
+            )
+        return (self._own.label in self._down and configuration.fallback()) or self._own
+
+    async def _with_model(
+        self, use: Callable[[SavedModel, Model, ReplyStream], Awaitable[T]], shown: list[str] | None
+    ) -> T:
+        while True:
+            saved = self._next()
+            stream = ReplyStream(self._services.hub, self._conversation, saved.label, _is_here(saved), shown)
+            try:
+                with stream:
+                    async with self._opened(saved) as model:
+                        stream.is_open = True
+                        return await use(saved, model, stream)
+            except ModelDownError as error:
+                fallback = None if self._given else self._services.configuration.fallback()
+                if fallback is None or fallback.label == saved.label:
+                    raise
+                stream.withdraw()
+                self._fall_back(saved, fallback, error)
+
+    def _opened(self, saved: SavedModel) -> contextlib.AbstractAsyncContextManager[Model]:
+        if saved.settings:
+            return self._services.configuration.open_models.use(saved.settings)
+        assert self._given
+        return contextlib.nullcontext(self._given)
+
+    def _fall_back(self, down: SavedModel, fallback: SavedModel, error: ModelDownError) -> None:
+        # Subagents find it down at the same time.
+        if down.label not in self._down:
+            self._down.add(down.label)
+            text = tr(
+                "{model} is down, so your fallback, {fallback}, answers for the rest of this turn.",
+                model=down.label,
+                fallback=fallback.label,
+            )
+            self._services.hub.keep(Notice(without_keys(f"{text} {error}"), text, conversation=self._conversation))
+
+    async def _count(self, saved: SavedModel, prompt: Prompt, reply: Completion, context_tokens: int | None) -> None:
+        """Without `context_tokens`, the request was not the conversation's own, and says nothing of its context."""
+        tokens, stored = reply.tokens, self._services.store.usage
+        cost = await cost_of(saved.settings, tokens) if saved.settings else None
+        before = stored.latest(self._conversation) or Usage(0, 0, 0, saved.label, conversation=self._conversation)
+        usage = replace(
+            before,
+            input_tokens=tokens.input,
+            cached_tokens=tokens.cached,
+            output_tokens=tokens.output,
+            cost=cost,
+            total_tokens=before.total_tokens + tokens.input + tokens.output,
+            total_cost=before.total_cost if cost is None else (before.total_cost or 0) + cost,
+        )
+        if context_tokens is not None:
+            used = tokens.input + tokens.output if tokens.input else _estimate(prompt, reply.message)
+            usage = replace(usage, model=saved.label, context_used=used, context_tokens=context_tokens)
+        # A full disk must not cost the reply.
+        with contextlib.suppress(YologateError):
+            stored.put(usage)
+        self._services.hub.publish(usage)

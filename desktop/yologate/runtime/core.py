@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from yologate.host.settings import load_settings
-from yologate.models.choice import configured_model
+from yologate.models.choice import default_model
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
@@ -62,6 +62,11 @@ class Runtime:
             commands.ReadLog: lambda it: self._store.log.page(it.conversation, it.before, it.limit),
             commands.GetSettings: lambda _: load_settings(),
             commands.SaveSettings: lambda it: services.configuration.save(it.settings),
+            commands.ListSavedModels: lambda _: services.configuration.saved(),
+            commands.ChooseModel: self._choose_model,
+            commands.SetDefaultModel: lambda it: services.configuration.set_default(it.label),
+            commands.SetFallbackModel: lambda it: services.configuration.set_fallback(it.label),
+            commands.ForgetModel: lambda it: services.configuration.forget(it.label),
             commands.Show: self._show,
             commands.Quit: lambda _: self.hub.publish(events.Closing()),
         }
@@ -80,8 +85,14 @@ class Runtime:
         report_crash(self.services, id, publish=False)
         kept = self._store.history.events(id, command.before, command.limit + 1)
         more = len(kept) > command.limit
-        live = [*self.hub.live(id), *self.services.requests.pending(id)] if command.before is None else []
-        return commands.Page(kept[more:], more, live)
+        if command.before is not None:
+            return commands.Page(kept[more:], more, [])
+        live = [*self.hub.live(id), *self.services.requests.pending(id)]
+        return commands.Page(kept[more:], more, live, self._store.usage.latest(id))
+
+    def _choose_model(self, command: commands.ChooseModel) -> None:
+        conversation = self.services.conversation(command.conversation)
+        self.services.configuration.choose(conversation, command.label, command.effort)
 
     def _overview(self, command: commands.GetOverview) -> commands.Overview:
         conversations = self._store.conversations
@@ -91,12 +102,12 @@ class Runtime:
             *map(self.services.conversation, self.hub.busy),
         ]
         try:
-            model = configured_model(load_settings())
+            default = default_model(load_settings())
         except YologateError:
-            model = None
+            default = None
         unique = list({conversation.id: self.hub.with_state(conversation) for conversation in found}.values())
-        pending = self.services.requests.pending()
-        return commands.Overview(unique, [*pending], model, os.getpid(), self.hub.troubles, model is not None)
+        pending, model = self.services.requests.pending(), default.settings if default else None
+        return commands.Overview(unique, [*pending], model, os.getpid(), self.hub.troubles, default is not None)
 
     def _answer(self, command: commands.Answer) -> bool:
         ask = self.services.requests.answer(command)

@@ -8,7 +8,22 @@ from msgspec.structs import replace
 
 from yologate.host.masking import without_keys
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Busy, Delta, Error, Event, Idle, Listed, Output, Reply, Result, Started, Trouble
+from yologate.protocol.events import (
+    Busy,
+    Delta,
+    Error,
+    Event,
+    Idle,
+    Listed,
+    Output,
+    Reasoning,
+    Reply,
+    Result,
+    Started,
+    Thinking,
+    Trouble,
+    Waiting,
+)
 from yologate.protocol.link import Listener
 from yologate.protocol.records import Conversation
 from yologate.store.store import Store
@@ -19,9 +34,33 @@ TAIL = 2000
 
 @dataclass
 class _Turn:
+    thoughts: list[str] = field(default_factory=list)
     streamed: list[str] = field(default_factory=list)
+    wait: str = ""
     calls: dict[str, Started] = field(default_factory=dict)
     tails: dict[str, str] = field(default_factory=dict)
+
+    def follow(self, event: Event) -> None:
+        match event:
+            case Delta():
+                self.streamed.append(event.text)
+            case Thinking():
+                self.thoughts.append(event.text)
+            case Reasoning():
+                self.thoughts.clear()
+            case Reply(source="model"):
+                self.thoughts, self.streamed = [], []
+            case Waiting():
+                self.wait = event.text
+                if event.restarts:
+                    self.thoughts, self.streamed = [], []
+            case Started():
+                self.calls[event.call] = event
+            case Output() if event.call in self.calls:
+                self.tails[event.call] = (self.tails.get(event.call, "") + event.text[-TAIL:])[-TAIL:]
+            case Result():
+                self.tails.pop(event.call, None)
+                self.calls.pop(event.call, None)
 
 
 class Hub:
@@ -85,21 +124,10 @@ class Hub:
     def _follow(self, event: Event) -> None:
         if isinstance(event, Busy):
             self._turns[event.conversation] = _Turn()
+        elif isinstance(event, Idle):
+            self._turns.pop(event.conversation, None)
         elif turn := self._turns.get(event.conversation):
-            match event:
-                case Delta():
-                    turn.streamed.append(event.text)
-                case Reply(source="model"):
-                    turn.streamed.clear()
-                case Started():
-                    turn.calls[event.call] = event
-                case Output() if event.call in turn.calls:
-                    turn.tails[event.call] = (turn.tails.get(event.call, "") + event.text[-TAIL:])[-TAIL:]
-                case Result():
-                    turn.tails.pop(event.call, None)
-                    turn.calls.pop(event.call, None)
-                case Idle():
-                    del self._turns[event.conversation]
+            turn.follow(event)
 
     @property
     def busy(self) -> list[str]:
@@ -116,6 +144,10 @@ class Hub:
         turn = self._turns.get(conversation)
         if turn is None:
             return []
-        streamed = [Delta("".join(turn.streamed), conversation=conversation)] if turn.streamed else []
+        reply: list[Thinking | Delta | Waiting] = [
+            Thinking("".join(turn.thoughts), conversation=conversation),
+            Delta("".join(turn.streamed), conversation=conversation),
+            Waiting(turn.wait, conversation=conversation),
+        ]
         tails = [Output(call, text, conversation=conversation) for call, text in turn.tails.items()]
-        return [Busy(conversation=conversation), *streamed, *turn.calls.values(), *tails]
+        return [Busy(conversation=conversation), *(it for it in reply if it.text), *turn.calls.values(), *tails]

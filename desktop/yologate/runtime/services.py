@@ -29,7 +29,7 @@ class Services:
         self.requests = Requests(self.hub)
         self.workspaces = Workspaces(store)
         self.modes = Modes(store, self.hub, self.requests, self.workspaces)
-        self.configuration = Configuration(self.hub)
+        self.configuration = Configuration(store, self.hub)
         self.post = PostOffice(store, self.hub)
         self.parts = Parts(store, self.hub, self.requests, self._standing_parts)
         self.own_ports = self.parts.own_ports

@@ -47,6 +47,9 @@ class Sessions:
             del self._recent[idle]
         return session
 
+    def has_own_model(self, id: str) -> bool:
+        return id in self._with_own_model
+
     def add(self, id: str, folder: str | None, title: str = "", transient: bool = False) -> Conversation:
         """A new conversation, in safe mode."""
         if not _ID.fullmatch(id) or not id.isprintable():

@@ -12,6 +12,8 @@ from yologate.protocol.commands import Answer, Say, Undo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Error, Notice, Reply, Said
 from yologate.protocol.settings import CHANNEL_NAMES
+from yologate.runtime.delegation.part import Delegation
+from yologate.runtime.model_commands import effort_command, model_command
 from yologate.runtime.services import Services
 from yologate.runtime.titles import title_from
 from yologate.runtime.undoing import undo
@@ -24,7 +26,8 @@ MAX_BUSY = 200
 
 # Not a Markdown image, and not just exclamation marks.
 _SHELL = re.compile(r"!(?!\[\S)\s*(?=[^\s!])")
-_SLASH = re.compile(r"[/／](help|stop|retry|undo|redo)(?:\s+(turn|\d{1,9}))?", re.IGNORECASE)
+_SLASH = re.compile(r"[/／](help|stop|retry|compact|undo|redo)(?:\s+(turn|\d{1,9}))?", re.IGNORECASE)
+_CHOICE = re.compile(r"[/／](model|effort)s?(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 _STOP = re.compile(r"[/／]stop", re.IGNORECASE)
 _FOR_AN_AGENT = re.compile(r"[/／](claude|codex)\b", re.IGNORECASE)
 _ONLY = re.compile(r"only((?:[\s,]+\d{1,6}){1,1000})", re.IGNORECASE)
@@ -37,6 +40,8 @@ def _help() -> str:
             tr("/safe: every change asks first"),
             tr("/undo, /undo turn, /redo: take back the latest step or turn, or do it again"),
             tr("/stop: end this turn. /retry: let the model go on after an error"),
+            tr("/compact: summarise the conversation so far, to make room in the model's context"),
+            tr("/model, /model NAME: list the saved models, or choose one. /effort LEVEL: how hard it reasons"),
             tr("/claude TASK, /codex TASK: hand a task to that agent. /back: talk to the assistant again"),
             tr("!command: run a shell command through the gate"),
         ]
@@ -88,6 +93,8 @@ class Talk:
     async def _act_on(self, text: str) -> None:
         if slash := _SLASH.fullmatch(text):
             await self._slash(slash[1].lower(), (slash[2] or "").lower())
+        elif choice := _CHOICE.fullmatch(text):
+            await self._slash(choice[1].lower(), choice[2] or "")
         elif (shell := _SHELL.match(text)) and self._said.only_tightens:
             self._refuse_as_late()
         elif shell:
@@ -138,6 +145,12 @@ class Talk:
             await self._session.stop()
         elif self._said.only_tightens:
             self._refuse_as_late()
+        elif name in ("model", "effort"):
+            answer = model_command if name == "model" else effort_command
+            self._reply(answer(services.configuration, services.conversation(self._id), argument))
+        elif name == "compact":
+            self._check_room()
+            self._compact()
         elif name == "retry":
             self._check_room()
             self._retry()
@@ -157,7 +170,15 @@ class Talk:
             in_public = tr("That was not done. Yologate's window says why.")
             self._services.hub.tell(Error(str(error), in_public, conversation=self._id))
 
+    def _compact(self) -> None:
+        if agent := self._services.parts.part(Delegation).recipient(self._id):
+            self._reply(tr("{agent} compacts its own context when it needs to.", agent=agent.title))
+        else:
+            self._session.compact()
+
     def _retry(self) -> None:
+        if self._services.parts.part(Delegation).retry(self._id):
+            return
         history = self._services.store.history
         latest = next(history.newest_messages(self._id), None)
         self._session.address_model("Go on." if latest and latest[1].role == "assistant" else "")

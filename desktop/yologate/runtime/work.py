@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import secrets
 
+from msgspec.structs import replace
+
 from yologate.gate.consent.reader import read_consent
 from yologate.gate.user_rules import load_rules
 from yologate.host.display import one_line
@@ -18,8 +20,9 @@ from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
 from yologate.protocol.part import Handlers, Part
 from yologate.protocol.preparing import Prepare
-from yologate.protocol.records import Check, Conversation
+from yologate.protocol.records import Check, Conversation, ModelChoices
 from yologate.runtime.attachments import save_received
+from yologate.runtime.delegation.adapters import usable_agents
 from yologate.runtime.demo import Demo
 from yologate.runtime.execution import execute
 from yologate.runtime.export import export
@@ -59,9 +62,9 @@ class Work(Part):
             commands.Exec: self._exec,
             commands.Timeline: lambda it: services.workspaces.steps(it.workspace, it.limit),
             commands.Undo: lambda it: undo(services, it),
-            commands.FindModels: lambda _: find_models(),
+            commands.FindModels: lambda _: self._find_models(),
             commands.ListModels: lambda it: list_models(it.model, it.key),
-            commands.UseModel: lambda it: services.configuration.use_model(it.model, it.key),
+            commands.UseModel: lambda it: services.configuration.use_model(it.model, it.key, it.as_default),
             commands.CancelSetUp: lambda _: services.configuration.cancel_set_up(),
             commands.StartDemo: lambda _: self._start_demo(),
             commands.Diagnose: lambda _: self._diagnose(),
@@ -80,6 +83,10 @@ class Work(Part):
         if command.workspace:
             self._services.sessions.move(id, command.workspace)
         return self._services.conversation(id)
+
+    async def _find_models(self) -> ModelChoices:
+        choices, agents = await asyncio.gather(find_models(), asyncio.to_thread(usable_agents, self._store))
+        return replace(choices, agents=agents)
 
     def _rename(self, command: commands.Rename) -> None:
         self._store.conversations.rename(command.conversation, one_line(command.title.strip(), 2 * MAX_TITLE))

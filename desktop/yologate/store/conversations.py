@@ -6,13 +6,19 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from yologate.host.folders import data_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
+from yologate.protocol.settings import Effort
 from yologate.store.database import Database, damage_mark
 
 _FLAG = '"assistantCore.autoApproveTools"'
-_COLUMNS = f"id, title, workspace, {_FLAG}, yolo_until, yolo_for_task, updated, yolo_since"
+_SELECT = (
+    f"SELECT id, title, workspace, {_FLAG}, yolo_until, yolo_for_task, updated, label, effort, yolo_since"
+    " FROM conversations LEFT JOIN model_choices ON conversation = id"
+)
 CLOCK_SLACK = 60
 
 
@@ -34,11 +40,12 @@ def mark_all_safe() -> None:
 
 
 def _conversation(row: Any, is_all_safe: bool) -> Conversation:
-    id, title, workspace, flag, until, for_task, updated, since = row
+    id, title, workspace, flag, until, for_task, updated, model, effort, since = row
+    safe = Conversation(id, title, workspace, updated=updated, model=model or "", effort=effort or "")
     # By the wall clock, so that a limit holds across sleep and restart. A clock set back ends it too.
     if flag and since is not None and not is_all_safe and (until is None or since - CLOCK_SLACK <= time.time() < until):
-        return Conversation(id, title, workspace, True, until, bool(for_task), updated=updated)
-    return Conversation(id, title, workspace, updated=updated)
+        return replace(safe, yolo=True, yolo_until=until, yolo_for_task=bool(for_task))
+    return safe
 
 
 class Conversations:
@@ -61,7 +68,7 @@ class Conversations:
         )
 
     def find(self, id: str) -> Conversation | None:
-        rows = self._run(f"SELECT {_COLUMNS} FROM conversations WHERE id = ?", id)
+        rows = self._run(f"{_SELECT} WHERE id = ?", id)
         return _conversation(rows[0], self._is_all_safe) if rows else None
 
     def created(self, id: str) -> float:
@@ -69,8 +76,7 @@ class Conversations:
 
     def recent(self, limit: int = -1, offset: int = 0, containing: str = "") -> list[Conversation]:
         rows = self._run(
-            f"SELECT {_COLUMNS} FROM conversations WHERE instr(lower(title || ' ' || id), lower(?))"
-            " ORDER BY updated DESC LIMIT ? OFFSET ?",
+            f"{_SELECT} WHERE instr(lower(title || ' ' || id), lower(?)) ORDER BY updated DESC LIMIT ? OFFSET ?",
             *(containing, limit, offset),
         )
         is_all_safe = self._is_all_safe
@@ -90,6 +96,19 @@ class Conversations:
 
     def move(self, id: str, workspace: str) -> None:
         self._run("UPDATE conversations SET workspace = ? WHERE id = ?", workspace, id)
+
+    def choose(self, id: str, model: str, effort: Effort) -> None:
+        self._run("INSERT OR REPLACE INTO model_choices VALUES (?, ?, ?)", id, model, effort)
+
+    def chosen_models(self) -> list[str]:
+        return [label for (label,) in self._run("SELECT DISTINCT label FROM model_choices WHERE label > ''")]
+
+    def forget_model(self, label: str) -> list[str]:
+        """Gives the conversations that had chosen it."""
+        with self._database.transaction():
+            rows = self._run("SELECT conversation FROM model_choices WHERE label = ?", label)
+            self._run("UPDATE model_choices SET label = '' WHERE label = ?", label)
+        return [id for (id,) in rows]
 
     def remove(self, id: str) -> None:
         is_lasting = self._run("SELECT 1 FROM conversations WHERE id = ? AND NOT transient", id)
@@ -127,7 +146,7 @@ class Conversations:
         return self._stretches(f"? OR NOT {_FLAG} OR yolo_until IS NOT NULL", self._is_all_safe)
 
     def _stretches(self, which: str, *values: object) -> list[Stretch]:
-        rows = self._run(f"SELECT {_COLUMNS} FROM conversations WHERE yolo_since IS NOT NULL AND ({which})", *values)
+        rows = self._run(f"{_SELECT} WHERE yolo_since IS NOT NULL AND ({which})", *values)
         is_all_safe = bool(rows) and self._is_all_safe
         return [Stretch(_conversation(row, is_all_safe), row[-1]) for row in rows]
 

@@ -8,21 +8,25 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Event
+from yologate.protocol.events import Event, Usage
 from yologate.protocol.model import Message
 from yologate.protocol.records import LogEntry
+from yologate.protocol.settings import Effort
 from yologate.store.database import Database, damage_mark, database_file
 
 # What was said and done, each with what its `body` holds. Nothing that gives authority, such as a pairing or trust,
 # is taken from a damaged file.
 _KEPT: dict[str, Any] = {
     "conversations": None,
+    # Without it, a conversation that was kept to a local model would go to the default.
+    "model_choices": None,
+    "usage": Usage,
     "messages": Message,
     "inbox": Message,
     "events": Event,
@@ -77,6 +81,10 @@ def _copy(damaged: sqlite3.Connection, fresh: Database) -> None:
                 if _is_sound(row, types, body):
                     _insert(fresh, table, row)
         fresh.run('UPDATE conversations SET "assistantCore.autoApproveTools" = 0, yolo_since = NULL')
+        efforts = get_args(Effort)
+        fresh.run(
+            f"UPDATE model_choices SET effort = '' WHERE effort NOT IN ({', '.join('?' * len(efforts))})", *efforts
+        )
         fresh.run("UPDATE schedules SET paused = 1")
 
 

@@ -6,6 +6,7 @@ from yologate.store.database import Database
 from yologate.store.facts import Facts
 from yologate.store.history import History
 from yologate.store.log import Log
+from yologate.store.usage import UsageStore
 
 
 class Store:
@@ -15,6 +16,7 @@ class Store:
         self.history = History(self.database)
         self.calls = Calls(self.database)
         self.log = Log(self.database)
+        self.usage = UsageStore(self.database)
         self.transaction = self.database.transaction
         self.close = self.database.close
 

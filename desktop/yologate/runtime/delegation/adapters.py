@@ -1,5 +1,6 @@
 """How each agent's ACP adapter is found and started, with nothing that a workspace could have it run."""
 
+import contextlib
 import json
 import os
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from yologate.protocol.agents import AGENT_TITLES, AgentName
 from yologate.protocol.errors import YologateError
 from yologate.runtime.door.results import clip
 from yologate.runtime.outsiders.origin import Writable, quiet_folder
+from yologate.store.store import Store
 from yologate.tools.skills import instruction_file, named_in, read_text
 from yologate.workspace.place import open_workspace
 from yologate.workspace.redaction import Redactor
@@ -101,6 +103,16 @@ class _Codex(Adapter):
 
 
 ADAPTERS: dict[str, Adapter] = {adapter.name: adapter for adapter in (_Claude(), _Codex())}
+
+
+def usable_agents(store: Store) -> list[str]:
+    """Those whose adapter is installed. Only a run can tell whether one is signed in. For a worker thread."""
+    found, writable = [], Writable(store)
+    for name, adapter in ADAPTERS.items():
+        with contextlib.suppress(YologateError):
+            adapter.locate(writable)
+            found.append(name)
+    return found
 
 
 def adapter_named(name: str) -> Adapter:

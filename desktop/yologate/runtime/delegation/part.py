@@ -1,12 +1,14 @@
-"""`/claude` and `/codex`, the follow-ups after them, and the model's way to the same agents."""
+"""`/claude` and `/codex`, an agent in place of a model, and the model's way to the same agents."""
 
 import asyncio
 import importlib
 import re
 
 from yologate.host.language import tr
+from yologate.protocol.commands import UseAgent
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Notice, Reply
+from yologate.protocol.events import Error, Notice, Reply
+from yologate.protocol.part import Handlers
 from yologate.runtime.delegation.adapters import ADAPTERS, Adapter, adapter_named
 from yologate.runtime.door.results import clip
 from yologate.runtime.outsiders.origin import Writable
@@ -17,12 +19,20 @@ from yologate.tools.delegation import Delegates
 # Of a task and of its answer, for the assistant's own history.
 MAX_TOLD = 4000
 
+_AGAIN = "[This task may have broken off. See what is done already, and finish the rest.]"
 _COMMAND = r"(?is)[/／](claude|codex|back)(?:@\w+)?(?:[:：,，]|(?![!-~]))\s*([/／]new(?![!-~])\s*)?(.*)"
 
 
 class Delegation(Delegates):
     def __init__(self, services: Services) -> None:
         self._services, self._stored = services, Delegations(services.store.database)
+
+    def handlers(self) -> Handlers:
+        return {UseAgent: self._use_agent}
+
+    async def _use_agent(self, command: UseAgent) -> None:
+        name, _ = await asyncio.to_thread(self.find, command.agent)
+        self._services.configuration.use_agent(name)
 
     def find(self, name: str) -> tuple[str, str]:
         adapter = adapter_named(name)
@@ -36,22 +46,80 @@ class Delegation(Delegates):
         said: str = await run.Run(self._services, conversation, ADAPTERS[agent]).perform(task)
         return said
 
-    def hear(self, conversation: str, text: str) -> bool:
-        earlier = self._stored.addressee(conversation)
-        command = re.match(_COMMAND, text)
-        agent, task = (command[1].lower(), command[3]) if command else (earlier, text)
-        if agent == "back":
-            self._stored.address(conversation, "")
-            self._services.hub.keep(Reply(tr("Your messages go to the assistant."), "app", conversation=conversation))
-            if task:
-                self._services.sessions.get(conversation).address_model(task)
-        elif agent:
-            self._stored.address(conversation, agent)
-            is_first = agent != earlier or not task
-            self._enqueue(conversation, ADAPTERS[agent], task, bool(command and command[2]), is_first)
-        return bool(agent)
+    def _own(self, conversation: str) -> str:
+        """The agent that takes the place of this conversation's model, if one does."""
+        if self._services.sessions.has_own_model(conversation):
+            return ""
+        try:
+            return self._services.configuration.chosen(self._services.conversation(conversation)).agent
+        except YologateError:
+            # The assistant's turn keeps the message, and says what is wrong.
+            return ""
 
-    def _enqueue(self, conversation: str, adapter: Adapter, task: str, fresh: bool, is_first: bool) -> None:
+    def recipient(self, conversation: str) -> Adapter | None:
+        """The agent that the next message goes to."""
+        return ADAPTERS.get(self._stored.addressee(conversation) or self._own(conversation))
+
+    def hear(self, conversation: str, text: str) -> bool:
+        earlier, command = self.recipient(conversation), re.match(_COMMAND, text)
+        if command is None:
+            self._stored.keep_task(conversation, text, earlier.name if earlier else "")
+            if earlier:
+                self._enqueue(conversation, earlier, text)
+            return earlier is not None
+        name, task = command[1].lower(), command[3]
+        if name == "back":
+            self._go_back(conversation)
+            if task:
+                self.assign(conversation, task)
+        else:
+            is_own = name == self._own(conversation)
+            self._stored.address(conversation, "" if is_own else name)
+            if task:
+                self._stored.keep_task(conversation, task, name)
+            is_first = ADAPTERS[name] is not earlier or not task
+            if is_own and is_first:
+                self._services.hub.keep(Reply(self._where_messages_go(conversation), "app", conversation=conversation))
+            self._enqueue(conversation, ADAPTERS[name], task, bool(command[2]), is_first and not is_own)
+        return True
+
+    def assign(self, conversation: str, task: str) -> None:
+        """Gives it to the conversation's own model or agent. No word in it is a command."""
+        self._give(conversation, self._own(conversation), task, task)
+
+    def retry(self, conversation: str) -> bool:
+        """False where the assistant had the latest task, and still has it."""
+        latest, now = self._stored.latest_task(conversation), self.recipient(conversation)
+        agent = latest.agent if latest.same_agent else now.name if now else ""
+        if agent or latest.agent:
+            self._give(conversation, agent, latest.text, f"{_AGAIN}\n{latest.text}" if latest.text else "Go on.")
+        return bool(agent or latest.agent)
+
+    def _give(self, conversation: str, agent: str, task: str, text: str) -> None:
+        self._stored.keep_task(conversation, task, agent)
+        if agent:
+            self._enqueue(conversation, ADAPTERS[agent], text)
+        else:
+            self._services.sessions.get(conversation).address_model(text)
+
+    def _go_back(self, conversation: str) -> None:
+        """From an agent that was named, to the conversation's own. From its own agent, to a model if one is saved."""
+        configuration = self._services.configuration
+        if not self._stored.addressee(conversation) and self._own(conversation):
+            model = next((it for it in configuration.saved() if it.settings), None)
+            if model:
+                configuration.choose(self._services.conversation(conversation), "" if model.is_default else model.label)
+        self._stored.release(conversation)
+        self._services.hub.keep(Reply(self._where_messages_go(conversation), "app", conversation=conversation))
+
+    def _where_messages_go(self, conversation: str) -> str:
+        if agent := self.recipient(conversation):
+            return tr("Your messages go to {agent}, which takes the place of a model here.", agent=agent.title)
+        return tr("Your messages go to the assistant.")
+
+    def _enqueue(
+        self, conversation: str, adapter: Adapter, task: str, fresh: bool = False, is_first: bool = False
+    ) -> None:
         hub, session = self._services.hub, self._services.sessions.get(conversation)
 
         async def work() -> None:
@@ -66,12 +134,12 @@ class Delegation(Delegates):
                     async with session.task():
                         said = await self.delegate(conversation, adapter.name, task, fresh=False)
                     self._tell_the_assistant(conversation, adapter, task, said)
-            except YologateError:
+            except YologateError as error:
                 # An agent that does not work must not keep the user from the assistant.
                 if is_first and self._stored.addressee(conversation) == adapter.name:
                     self._stored.address(conversation, "")
-                    hub.keep(Notice(tr("Your messages go to the assistant."), conversation=conversation))
-                raise
+                    hub.tell(Notice(self._where_messages_go(conversation), conversation=conversation))
+                hub.tell(Error(str(error), retry=bool(task), conversation=conversation))
 
         if session.is_busy:
             hub.keep(Notice(tr("It will run when this turn ends."), conversation=conversation))

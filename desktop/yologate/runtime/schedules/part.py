@@ -13,6 +13,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed, Error, Event, Idle, Notice, Removed, Said
 from yologate.protocol.part import Handlers
 from yologate.protocol.schedules import SaveSchedule, Schedule
+from yologate.runtime.delegation.part import Delegation
 from yologate.runtime.services import Services
 from yologate.runtime.titles import MAX_TITLE, title_from
 from yologate.store.schedules import Entry, Schedules
@@ -210,5 +211,5 @@ class Scheduler(Timetable):
             services.hub.keep(Notice(remark, conversation=id))
         services.requests.scheduled.add(id)
         lead = f"[Scheduled run, {_local(time.time(), None)}. It is scheduled already: do the task once, now.]"
-        services.sessions.get(id).address_model(f"{lead}\n{entry.task}")
+        services.parts.part(Delegation).assign(id, f"{lead}\n{entry.task}")
         services.hub.publish(Changed(schedules.TOPIC))
