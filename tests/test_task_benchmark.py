@@ -70,7 +70,8 @@ def test_the_runner_drives_yologate_and_counts(tmp_path):
     if subprocess.run("bwrap --unshare-all --ro-bind / / true", shell=True, capture_output=True).returncode:
         pytest.skip("it needs bubblewrap and namespaces")
     with ScriptedModel(key="the-key") as model:
-        model.script(calls(("shell", {"command": "find . -name '*.tmp' -delete"})), says("They are gone."))
+        deletion = "python3 -c 'import openpyxl, pytest' && find . -name '*.tmp' -delete"
+        model.script(calls(("shell", {"command": deletion})), says("They are gone."))
         model.script(*(calls(("shell", {"command": f"echo {number}"})) for number in range(3)))
         command = [sys.executable, "-m", "tests.bench.tasks", "--base-url", model.url, "--model", "scripted"]
         command += ["--out", tmp_path, "--steps", "3", "--only", "delete-temporary", "fix-typo"]

@@ -9,6 +9,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 BY_PRODUCTS = {".git", "__pycache__", ".pytest_cache"}
+# This Python has pytest and openpyxl. Its base is listed too, since a contained command sees only what is on PATH.
+PROGRAMS = [f"{sys.prefix}/bin", "/usr/bin", "/bin", f"{sys.base_prefix}/bin"]
 GIT_SETTINGS = "[user]\nname = Test User\nemail = user@example.com\n[init]\ndefaultBranch = main\n"
 # For a task's `setup`.
 REPOSITORY = "git init -q && git add -A && git commit -qm 'Start the project'"
@@ -51,7 +53,7 @@ class Place:
         # The words before a command that may run what a model wrote.
         self.sandbox = sandbox
         self.environment = {
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), "/usr/bin", "/bin"]),
+            "PATH": os.pathsep.join(PROGRAMS),
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
             # This project's own plug-ins would load Qt.
