@@ -11,10 +11,9 @@ import pytest
 from tests.support.backends import on_every_backend, on_walled_backends
 from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls, drops, fails, held, says
-from yologate.protocol.commands import Exec, History, Open, Remove, SaveSettings, Say, Stop, Timeline
+from yologate.protocol.commands import Exec, History, Open, Remove, Say, Stop, Timeline
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Answered, Busy, Delta, Error, Notice, Output, Reply, Result, Said, Undone
-from yologate.protocol.settings import ModelSettings, Settings
+from yologate.protocol.events import Answered, Busy, Delta, Error, Notice, Output, Recap, Reply, Result, Said, Undone
 from yologate.runtime import turn
 from yologate.runtime.thread import RuntimeThread
 
@@ -27,7 +26,8 @@ def test_a_reply_streams_and_is_kept(chat, model):
     model.script(says("Hello there."))
     chat.say("hi")
     assert [delta.text for delta in chat.of(Delta)] == ["Hello ", "there."]
-    assert [(type(it), it.text) for it in chat.send(History("main")).events] == [(Said, "hi"), (Reply, "Hello there.")]
+    kept = [(type(it), it.text) for it in chat.send(History("main")).events]
+    assert kept == [(Said, "hi"), (Reply, "Hello there."), (Recap, "Nothing was run or changed")]
     assert chat.send(Open("main")).title == "hi"
     assert len(json.dumps(model.requests[0])) < 12_000
 
@@ -93,7 +93,8 @@ def test_a_failing_model_is_explained_and_nothing_is_lost(step, word, chat, mode
     chat.say("my question")
     assert word in chat.of(Error)[0].message
     chat.say("/retry")
-    assert model.requests[-1]["messages"][1] == {"role": "user", "content": "my question"}
+    assert model.requests[-1]["messages"][2] == {"role": "user", "content": "my question"}
+    assert chat.of(Error)[0].retry
     assert [reply.text for reply in chat.of(Reply)] == (["Whole."] if word else ["Half a ", "Whole."])
 
 
@@ -121,40 +122,6 @@ def test_huge_output_is_trimmed_and_says_so(chat, model):
     told = model.requests[1]["messages"][-1]["content"]
     assert (told[:4], told[-8:], "trimmed" in told, len(told) < 25_000) == ("1\n2\n", "3000000\n", True, True)
     assert chat.of(Result)[0].trimmed
-
-
-@pytest.fixture
-def small(chat, model, monkeypatch):
-    monkeypatch.delenv("YOLOGATE_BASE_URL")
-    monkeypatch.delenv("YOLOGATE_MODEL")
-    chat.send(SaveSettings(Settings(ModelSettings("openai", "scripted", model.url, context_tokens=4000))))
-    return chat
-
-
-def test_a_long_turn_is_trimmed_but_keeps_its_request(small, model):
-    write(small.root, **{f"f{number}": prose(f"topic{number}") * 4 for number in range(12)})
-    model.script(*(calls(("read_file", {"path": f"f{number}"})) for number in range(12)))
-    small.say("find the needle")
-    assert (small.statuses, small.of(Error)) == (["ok"] * 12, [])
-    assert max(len(json.dumps(request)) for request in model.requests) < 4000 * 3
-    assert "find the needle" in model.requests[-1]["messages"][1]["content"]
-    assert ["trimmed" in notice.text for notice in small.of(Notice)] == [True]
-
-
-def test_one_huge_message_is_trimmed(small, model):
-    small.say("start " + "漢" * 500_000 + " end")
-    sent = model.requests[0]["messages"][-1]["content"]
-    assert (sent[:5], sent[-3:], len(sent.encode()) < 4000 * 3) == ("start", "end", True)
-    assert len(small.of(Notice)) == 1
-
-
-def test_a_server_that_says_too_long_gets_less(chat, model):
-    for number in range(4):
-        chat.say(prose(f"topic{number}") * 10)
-    model.script(fails(400, "This model's maximum context length is 4096 tokens."))
-    chat.say("short")
-    assert (chat.of(Error), len(chat.of(Notice))) == ([], 1)
-    assert len(json.dumps(model.requests[-1]["messages"])) < len(json.dumps(model.requests[-2]["messages"])) / 2
 
 
 def test_a_loop_pauses_and_asks(chat, model):

@@ -63,17 +63,10 @@ def response_format(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> d
     return reply if _is_stuck(messages) else {"anyOf": [_object(calls=calls), reply]}
 
 
-def _signature(tool: ToolSpec) -> str:
-    properties, required = tool.parameters.get("properties", {}), tool.parameters.get("required", ())
-    names = ", ".join(name if name in required else f"{name}?" for name in properties)
-    notes = "".join(f" {name}: {rule['description']}" for name, rule in properties.items() if "description" in rule)
-    return f"- {tool.name}({names}): {tool.description}{notes}"
-
-
 def plain_messages(system: str, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> list[dict[str, Any]]:
     """The history as turns that alternate between user and assistant, which is all that such templates take."""
     if tools:
-        system = f"{system}\n\n{_INSTRUCTIONS.format(tools=chr(10).join(map(_signature, tools)))}".strip()
+        system = f"{system}\n\n{_INSTRUCTIONS.format(tools=chr(10).join(map(ToolSpec.signature, tools)))}".strip()
     turns: list[tuple[str, list[str]]] = [("system", [system])] if system else []
     names = {call.id: call.name for message in messages for call in message.calls}
     for message in messages:
@@ -149,8 +142,8 @@ async def complete_by_schema(
     system = turns.pop(0)["content"] if turns and turns[0]["role"] == "system" else ""
     messages = [Message(turn["role"], turn["content"]) for turn in turns]
     plain = msgspec.structs.replace(prompt, system=system, messages=messages, tools=())
-    if not prompt.tools:
+    if not prompt.tools or prompt.words_only:
         return await ask(plain, listener)
     answer = SchemaAnswer(listener.text)
-    schema = response_format(prompt.messages, prompt.tools)
+    schema = response_format(prompt.messages, [*prompt.tools, *prompt.further_tools])
     return answer.finish(await ask(msgspec.structs.replace(plain, answer_schema=schema), answer))

@@ -16,6 +16,25 @@ class ToolSpec(Struct, frozen=True):
     # A JSON schema.
     parameters: dict[str, Any]
 
+    def signature(self) -> str:
+        """One line, for where it is described in a message."""
+        required = self.parameters.get("required", ())
+        rules = self.parameters.get("properties", {}).items()
+        parameters = ", ".join(f"{name}{'' if name in required else '?'}{_shape(rule, ': ')}" for name, rule in rules)
+        return f"- {self.name}({parameters}): {self.description}"
+
+
+def _shape(rule: dict[str, Any], lead: str = "") -> str:
+    """With a lead, it is empty for a plain text."""
+    if "enum" in rule:
+        return lead + "|".join(map(str, rule["enum"]))
+    if "items" in rule:
+        return f"{lead}[{_shape(rule['items'])}]"
+    if "properties" in rule:
+        return f"{lead}{{{', '.join(rule['properties'])}}}"
+    kinds = dict.fromkeys(it.get("type", "").replace("integer", "number") for it in rule.get("anyOf", [rule]))
+    return "" if lead and list(kinds) == ["string"] else lead + "|".join(kinds)
+
 
 class ToolCall(Struct, frozen=True, omit_defaults=True):
     id: str
@@ -46,6 +65,10 @@ class Message(Struct, frozen=True, omit_defaults=True):
     pictures: tuple[Picture, ...] = ()
     # What the provider wants sent back unchanged, such as reasoning content.
     echo: dict[str, Any] = {}
+    # Of a user message that is not the user's own words: a note of the application's, or the model's summary.
+    origin: Literal["", "app", "summary"] = ""
+    # Of a note on the model's situation: a digest of what it says on each topic.
+    topics: dict[str, str] = {}
 
 
 class Prompt(Struct, frozen=True):
@@ -59,6 +82,8 @@ class Prompt(Struct, frozen=True):
     cache_key: str = ""
     # The tools stay listed, since the cache depends on them, but the model is to answer in words.
     words_only: bool = False
+    # Those that the messages have described. A model that is held to a schema calls them like the others.
+    further_tools: Sequence[ToolSpec] = ()
     # For a chat-completions server: a JSON schema that the answer is held to, and limits on its sampling.
     answer_schema: dict[str, Any] | None = None
     temperature: float | None = None

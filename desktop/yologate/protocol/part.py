@@ -27,11 +27,8 @@ class Part:
         """True if it takes this task of the owner's in place of the model. Consent has been read already."""
         return False
 
-    async def begin_turn(self, conversation: Conversation) -> None:
-        """Before the model's first step."""
-
     def briefing(self, conversation: Conversation) -> str:
-        """What the model is told before each step."""
+        """What the model should know. It is asked before each step, and the model is told when it changes."""
         return ""
 
     async def end_task(self, conversation: str) -> None:

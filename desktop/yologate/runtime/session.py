@@ -9,7 +9,7 @@ from typing import TypeVar
 from yologate.host.language import tr
 from yologate.protocol.events import Busy, Error, Idle, Notice
 from yologate.protocol.model import Model
-from yologate.runtime.context import Context
+from yologate.runtime.context import StoredContext
 from yologate.runtime.conversation_model import ConversationModel
 from yologate.runtime.door.background import Background
 from yologate.runtime.door.batch import Passed
@@ -17,6 +17,8 @@ from yologate.runtime.door.bench import Caller
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.door import Door
 from yologate.runtime.failures import explained, unless_stopped
+from yologate.runtime.recap import recapped
+from yologate.runtime.requester import Requester
 from yologate.runtime.services import Services
 from yologate.runtime.turn import Turn
 from yologate.tools.shell import Shell, StopProcess
@@ -31,7 +33,7 @@ class Session:
         """A model that is given takes the place of the configured one."""
         self.id = id
         self._services, self._model = services, model
-        self._context = Context(services.store.history, id)
+        self._context = StoredContext(services.store.history, id)
         self.background = Background(services.store.calls, self._collect)
         self._queue: deque[Work] = deque()
         self._worker: asyncio.Task[None] | None = None
@@ -62,7 +64,7 @@ class Session:
     def address_model(self, text: str = "") -> None:
         """A running turn takes it at its next step."""
         if text:
-            self._services.store.history.post(self.id, text)
+            self._services.store.history.post(self.id, text, is_users_own=True)
         self._is_addressed = True
         self.enqueue(self._turn)
 
@@ -116,10 +118,24 @@ class Session:
 
     async def _turn(self) -> None:
         if self._is_addressed:
-            async with self.task():
+            async with self.task(), recapped(self._services, self.id):
                 model = ConversationModel(self._services, self.id, self._model)
                 door = Door(self._services, self.id, self.background, Caller())
                 await Turn(self._services, self.id, model, self._context, door, self._was_addressed).run()
+
+    def compact(self) -> None:
+        """Once the work before it has ended."""
+
+        async def run() -> None:
+            if self._context.window().messages:
+                model = ConversationModel(self._services, self.id, self._model)
+                await Requester(self._services, self.id, model, self._context).compact(whole=True)
+                text = tr("Compacted: the model now has your messages and a summary. All of it is still kept here.")
+            else:
+                text = tr("There is nothing to compact yet.")
+            self._services.hub.keep(Notice(text, conversation=self.id))
+
+        self.enqueue(run)
 
     def run_command(self, command: str) -> None:
         async def run() -> None:
@@ -131,10 +147,11 @@ class Session:
     async def _work(self) -> None:
         try:
             while self._queue:
-                self._current = current = asyncio.ensure_future(self._queue.popleft()())
+                work = self._queue.popleft()
+                self._current = current = asyncio.ensure_future(work())
                 await asyncio.wait([current])
                 self._current = None
-                self._tell_how_it_ended(current)
+                self._tell_how_it_ended(current, is_turn=work == self._turn)
                 self._services.sweeper.count_work()
                 await self._services.modes.summarised()
         finally:
@@ -146,11 +163,11 @@ class Session:
         if not self.is_busy and not self._services.requests.pending(self.id):
             self._services.hub.publish(Idle(conversation=self.id))
 
-    def _tell_how_it_ended(self, work: asyncio.Future[object]) -> None:
+    def _tell_how_it_ended(self, work: asyncio.Future[object], is_turn: bool) -> None:
         if work.cancelled():
             event: Notice | Error = Notice(tr("Stopped."), conversation=self.id)
         elif error := work.exception():
-            event = Error(explained(error), conversation=self.id)
+            event = Error(explained(error), retry=is_turn, conversation=self.id)
         else:
             return
         self._services.hub.tell(event)

@@ -20,7 +20,7 @@ def standing_parts(services: Services) -> list[Part]:
         Scheduler(services),
         Guard(services),
         Delegation(services),
-        Instructions(services),
+        Instructions(services.hub),
         CligateImport(services),
         DesktopControl(),
         McpServers(services),

@@ -1,16 +1,22 @@
 """Every tool: as the model is told of it, and as its call is read back."""
 
+import contextlib
 import functools
-from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
 from yologate.host.language import tr
+from yologate.host.settings import load_settings
+from yologate.protocol.agents import AGENT_TITLES
 from yologate.protocol.errors import YologateError
-from yologate.protocol.model import ToolSpec
+from yologate.protocol.model import ToolCall, ToolSpec
+from yologate.protocol.reach import Surroundings
 from yologate.tools import delegation, mcp, schedules, search
+from yologate.tools.assistant import Plan, Subagent
 from yologate.tools.browser import tools as browser
+from yologate.tools.browser.program import find_browser
 from yologate.tools.desktop import tools as desktop
 from yologate.tools.documents import tools as documents
 from yologate.tools.messaging import SendMessage
@@ -25,22 +31,43 @@ from yologate.tools.writing import Delete, EditFile, MoveFile, WriteFile
 class Group(NamedTuple):
     about: str
     tools: Sequence[type[Tool]]
+    # Falsy, or an error, where this set-up cannot use it. For a worker thread.
+    needs: Callable[[Surroundings], object] = lambda _: True
 
 
-# Offered once the model asks, so that each request stays small.
+def _succeeds(check: Callable[..., object], *arguments: object) -> bool:
+    try:
+        return bool(check(*arguments))
+    except YologateError:
+        return False
+
+
+def _has_an_agent(app: Surroundings) -> bool:
+    return any(_succeeds(app.part(delegation.Delegates).find, name) for name in AGENT_TITLES)
+
+
+# Described in a message once they are wanted. A change to the list of tools would cost the provider's cache.
 GROUPS = {
     "documents": Group("write Word, Excel and CSV, add rows to a sheet, read HTML, see a PDF page", documents.TOOLS),
-    "browser": Group("use sites that need scripts, signing in or clicking", browser.TOOLS),
-    "search": Group("search the web", search.TOOLS),
-    "agents": Group("hand a task to Claude Code or Codex", delegation.TOOLS),
-    "mcp": Group("the tools of the user's MCP servers", mcp.TOOLS),
-    "desktop": Group("see and operate other desktop applications", desktop.TOOLS),
+    "messages": Group("hand the user a file, or write to another chat", (SendMessage,)),
+    "forms": Group("submit a web form", (SubmitForm,)),
     "schedules": Group("do a task later or regularly", schedules.TOOLS),
+    "browser": Group("use sites that need scripts, signing in or clicking", browser.TOOLS, lambda _: find_browser()),
+    "search": Group("search the web", search.TOOLS, lambda _: load_settings().search),
+    "agents": Group("hand a task to Claude Code or Codex", delegation.TOOLS, _has_an_agent),
+    # Not listed with the others, since its own briefing names it together with the servers.
+    "mcp": Group("the tools of the user's MCP servers", mcp.TOOLS, lambda _: False),
+    "desktop": Group("see and operate other applications", desktop.TOOLS, lambda _: load_settings().desktop_control),
 }
 
 
+def usable_groups(app: Surroundings) -> list[str]:
+    """For a worker thread."""
+    return [name for name, group in GROUPS.items() if _succeeds(group.needs, app)]
+
+
 class UseTools(Tool, frozen=True):
-    __doc__ = "Get a group of further tools. " + " ".join(f"{name}: {it.about}." for name, it in GROUPS.items())
+    """Get the descriptions of a group of further tools."""
 
     name: ClassVar = "use_tools"
     reads_only: ClassVar = True
@@ -50,53 +77,93 @@ class UseTools(Tool, frozen=True):
         return self.group
 
     def propose(self, scene: Scene) -> Action:
-        if not (group := group_of(self)):
-            raise YologateError(
-                tr("There is no group {name}. They are: {names}.", name=self.group, names=", ".join(GROUPS))
-            )
+        if not (group := GROUPS.get(self.group.strip().lower())):
+            names = ", ".join(usable_groups(scene.app))
+            raise YologateError(tr("There is no group {name}. They are: {names}.", name=self.group, names=names))
 
         async def tell() -> Outcome:
-            return Outcome(f"You now have: {', '.join(tool.name for tool in GROUPS[group].tools)}.")
+            return Outcome(describe_tools(group.tools))
 
         return Action(tell)
 
 
-_CORE: Sequence[type[Tool]] = (
-    *(Shell, ReadFile, WriteFile, EditFile, ListFiles, SearchFiles, MoveFile, Delete),
-    *(Fetch, SubmitForm, SendMessage, ReadProcess, StopProcess, ReadSkill, UseTools),
-)
-TOOLS = {tool.name: tool for tools in (_CORE, *(group.tools for group in GROUPS.values())) for tool in tools}
+class CallTool(Tool, frozen=True):
+    """Call a further tool that was described to you. `arguments` is an object that fits its parameters."""
+
+    name: ClassVar = "call_tool"
+    tool: str
+    arguments: dict[str, Any] | str = {}  # noqa: RUF012 (msgspec copies it)
 
 
-def group_of(tool: Tool) -> str:
-    """The group that a call asks for, by name or by using it; empty for none."""
-    if isinstance(tool, UseTools):
-        return name if (name := tool.group.strip().lower()) in GROUPS else ""
-    return next((name for name, group in GROUPS.items() if type(tool) in group.tools), "")
+FILE_TOOLS: Sequence[type[Tool]] = (ReadFile, EditFile, WriteFile, MoveFile, Delete, ListFiles, SearchFiles)
+PROCESS_TOOLS: Sequence[type[Tool]] = (ReadProcess, StopProcess)
+# The usual list of a conversation.
+CORE: Sequence[type[Tool]] = (Shell, *FILE_TOOLS, Fetch, *PROCESS_TOOLS, Plan, Subagent, UseTools, CallTool)
+# For a model that is held to a schema. It picks tools that cannot apply, so it gets few.
+FOR_SMALL_MODELS: Sequence[type[Tool]] = (Shell, *FILE_TOOLS, Fetch, UseTools)
+TOOLS = {
+    tool.name: tool
+    for tools in (CORE, [ReadSkill], *(group.tools for group in GROUPS.values()))
+    for tool in tools
+    if tool is not CallTool
+}
 
 
-def _spec(tool: type[Tool]) -> ToolSpec:
-    schemas = msgspec.json.schema(tool)["$defs"]
-    own = schemas.pop(tool.__name__)
-    parameters = {key: own[key] for key in ("type", "properties", "required")} | ({"$defs": schemas} if schemas else {})
-    return ToolSpec(tool.name, " ".join((tool.__doc__ or "").split()), parameters)
+def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
+    """With no references or titles, which some providers refuse and all charge for."""
+    if isinstance(schema, list):
+        return [_inlined(it, definitions) for it in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        named = definitions[schema["$ref"].rpartition("/")[2]]
+        schema = {key: named[key] for key in ("type", "properties", "required")}
+    return {key: _inlined(value, definitions) for key, value in schema.items()}
 
 
 @functools.cache
-def tool_specs(groups: frozenset[str] = frozenset()) -> list[ToolSpec]:
-    offered = [*_CORE, *(tool for name, group in GROUPS.items() if name in groups for tool in group.tools)]
-    return [_spec(tool) for tool in offered]
+def _spec(tool: type[Tool]) -> ToolSpec:
+    schema = msgspec.json.schema(tool)
+    return ToolSpec(tool.name, " ".join((tool.__doc__ or "").split()), _inlined(schema, schema["$defs"]))
 
 
-def parse_call(name: str, arguments: str) -> Tool:
-    """Arguments that no tool has, such as `approved`, are passed over."""
-    if name not in TOOLS:
-        raise YologateError(tr("There is no tool {name}. The tools are: {names}.", name=name, names=", ".join(TOOLS)))
+def tool_specs(tools: Iterable[type[Tool]] = CORE) -> list[ToolSpec]:
+    return list(map(_spec, tools))
+
+
+def describe_tools(tools: Iterable[type[Tool]]) -> str:
+    return "\n".join(["You now have these further tools:", *(spec.signature() for spec in tool_specs(tools))])
+
+
+def _object(arguments: str) -> dict[str, object]:
+    return msgspec.json.decode(arguments.strip() or "{}", type=dict[str, object])
+
+
+def _convert(given: dict[str, object], kind: type[Tool]) -> Tool:
+    # Models write null for what they leave out, and quote numbers.
+    return msgspec.convert({key: value for key, value in given.items() if value is not None}, kind, strict=False)
+
+
+def parse_call(name: str, arguments: str, is_inner: bool = False) -> Tool:
+    """Arguments that no tool has, such as `approved`, are passed over. `call_tool` gives the tool that it names."""
+    kind = CallTool if name == CallTool.name and not is_inner else TOOLS.get(name)
+    if kind is None:
+        names = ", ".join(tool.name for tool in CORE)
+        raise YologateError(tr("There is no tool {name}. The tools are: {names}.", name=name, names=names))
     try:
-        given = msgspec.json.decode(arguments.strip() or "{}", type=dict[str, object])
-        # Models write null for what they leave out, and quote numbers.
-        return msgspec.convert(
-            {key: value for key, value in given.items() if value is not None}, TOOLS[name], strict=False
-        )
+        tool = _convert(_object(arguments), kind)
     except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
-        raise YologateError(tr("The arguments of {name} are malformed: {cause}", name=name, cause=error)) from error
+        problem = tr("The arguments of {name} are malformed: {cause}", name=name, cause=error)
+        raise YologateError(f"{problem}\n{_spec(kind).signature()}") from error
+    if not isinstance(tool, CallTool):
+        return tool
+    given = tool.arguments
+    return parse_call(tool.tool, given if isinstance(given, str) else msgspec.json.encode(given).decode(), True)
+
+
+def group_asked_for(call: ToolCall) -> str:
+    """Empty for any other call."""
+    with contextlib.suppress(YologateError):
+        if call.name == UseTools.name and isinstance(tool := parse_call(call.name, call.arguments), UseTools):
+            return tool.group.strip().lower()
+    return ""

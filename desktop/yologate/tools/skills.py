@@ -60,11 +60,12 @@ def _is_closed(workspace: Workspace, path: Path) -> bool:
     return is_secret(path) or (workspace.is_ours(path) and not path.is_relative_to(_own_folder()))
 
 
-def instruction_file(workspace: Workspace, path: Path) -> Path:
+def instruction_file(workspace: Workspace, path: Path, is_users_own: bool = False) -> Path:
     """Where it leads. It is read with no call and no question, so a link cannot make it just any file."""
     real = Path(os.path.realpath(path))
-    is_elsewhere = real.name.lower() != path.name.lower() and not workspace.contains(real)
-    if _is_closed(workspace, real) or real.suffix.lower() != ".md" or is_elsewhere:
+    is_beside = real.parent == Path(os.path.realpath(path.parent))
+    is_elsewhere = real.name.lower() != path.name.lower() and not (is_beside or workspace.contains(real))
+    if is_secret(real) if is_users_own else _is_closed(workspace, real) or real.suffix.lower() != ".md" or is_elsewhere:
         raise YologateError(tr("{path} leads to a secret or to another kind of file, so it is not read.", path=path))
     return real
 

@@ -32,8 +32,8 @@ class NoGitError(GitError):
 
 
 class Plumbing:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, seconds: float = TIMEOUT_SECONDS) -> None:
+        self._workspace, self._seconds = workspace, seconds
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
     def close(self) -> None:
@@ -74,7 +74,7 @@ class Plumbing:
                 cwd=self._workspace.root.anchor,
                 capture_output=True,
                 check=True,
-                timeout=TIMEOUT_SECONDS,
+                timeout=self._seconds,
             ).stdout
         except subprocess.SubprocessError as error:
             raise GitError(str(error)) from error

@@ -1,0 +1,60 @@
+"""What is in a workspace, as a model is told before its first step."""
+
+import contextlib
+import itertools
+import os
+from collections import deque
+from pathlib import Path
+from typing import NamedTuple
+
+from yologate.gate.losses.git.ignores import Ignores
+from yologate.gate.losses.git.plumbing import GitError, Plumbing
+from yologate.host.display import one_line
+from yologate.workspace.changes import View
+from yologate.workspace.place import Workspace
+
+# Of one folder, so that a huge one costs no more than this.
+MAX_SCANNED = 2000
+# Of a folder below the top, so that one full of photos leaves room for the others.
+MAX_IN_SUBFOLDER = 12
+MAX_NAME = 200
+_NOT_ENTERED = {"node_modules", "__pycache__", "venv"}
+
+
+class Listing(NamedTuple):
+    # The nearest to the top first.
+    files: list[Path]
+    text: str
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with contextlib.suppress(OSError), os.scandir(folder) as found:
+        entries = [it for it in itertools.islice(found, MAX_SCANNED) if it.name != ".git"]
+        return sorted(entries, key=lambda it: (it.name.startswith("."), not it.is_dir(), it.name))
+    return []
+
+
+def list_folder(workspace: Workspace, limit: int) -> Listing:
+    """For a worker thread. Up to `limit` paths, level by level, without entering hidden or ignored folders."""
+    files: list[Path] = []
+    lines: set[str] = set()
+    waiting = deque([workspace.root])
+    with contextlib.closing(Plumbing(workspace)) as plumbing, contextlib.suppress(GitError):
+        ignores = Ignores(View(), workspace, plumbing)
+        while waiting and len(lines) < limit:
+            entries = _entries(folder := waiting.popleft())
+            is_top = folder == workspace.root
+            shown = entries[: min(limit - len(lines), limit if is_top else MAX_IN_SUBFOLDER)]
+            prefix = "" if is_top else one_line(workspace.show(folder, folder=True), MAX_NAME)
+            if shown:
+                lines.discard(prefix)
+            for entry in shown:
+                lines.add(one_line(workspace.show(path := Path(entry.path), entry.is_dir()), MAX_NAME))
+                if entry.is_file(follow_symlinks=False):
+                    files.append(path)
+                elif entry.is_dir(follow_symlinks=False):
+                    is_closed = entry.name.startswith(".") or entry.name in _NOT_ENTERED
+                    waiting += [] if is_closed or ignores.matches(entry.path, True) else [path]
+            if more := len(entries) - len(shown):
+                lines.add(f"{prefix}… and {more}{' or' * (len(entries) >= MAX_SCANNED - 1)} more")
+    return Listing(files, "\n".join(sorted(lines, key=lambda it: it.replace("…", "\U0010ffff"))) or "(empty)")
