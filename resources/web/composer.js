@@ -5,6 +5,7 @@ import { ask, complain, emit, on, send, transfer } from "./link.js";
 import { seenHere, ticks } from "./requests.js";
 import { current, kept, requestsOf, state } from "./state.js";
 import { follow, scrollByPage } from "./transcript.js";
+import { usageButton } from "./usage.js";
 import { COMMANDS, baseName, tr } from "./words.js";
 
 const MOST_CHARACTERS = 2_000_000;
@@ -20,7 +21,7 @@ const sendButton = iconButton(tr("Send (Enter)"), "send", say, "round.primary");
 const attachButton = iconButton(tr("Attach files"), "attach", () => picker.click(), "round.flat");
 const frame = el("div.box", {}, chips, el("div.across", {}, attachButton, box, stopButton, sendButton), picker);
 const note = el("div.note.small.muted");
-export const composer = el("div.composer", {}, hints, frame, note);
+export const composer = el("div.composer", {}, hints, frame, el("div.below", {}, note, usageButton));
 
 // By conversation: the text, the paths of saved files, and the requests that were shown when the typing began.
 const drafts = new Map();

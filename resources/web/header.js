@@ -1,8 +1,9 @@
-// Above the chat: its title, folder and mode, and the way to the timeline and the log. Also the tab's title and icon.
+// Above the chat: its title, model, folder and mode, and the way to the timeline and the log. Also the tab's title and icon.
 
 import { button, el, fill, iconButton, oneLine } from "./dom.js";
 import { chooseFolder } from "./folder.js";
 import { emit, on, send } from "./link.js";
+import { modelButton } from "./models.js";
 import { menu } from "./popups.js";
 import { current, state } from "./state.js";
 import { baseName, minutesLeft, secondsUntil, titleOf, tr } from "./words.js";
@@ -23,7 +24,8 @@ export const viewButtons = {
   log: iconButton(tr("Log"), "log", () => emit("view", "log")),
 };
 const controls = el("div.controls", {}, folder, modeSwitch);
-export const header = el("header", {}, sidebarButton, title, controls, Object.values(viewButtons));
+const names = el("div.names.grow", {}, title, modelButton);
+export const header = el("header", {}, sidebarButton, names, controls, Object.values(viewButtons));
 safe.title = tr("Ask before every change");
 yolo.title = tr("Stop asking about routine work");
 spans.ariaHasPopup = "menu";

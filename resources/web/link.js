@@ -38,6 +38,9 @@ export const complain = (error) => emit("complaint", error.message);
 // As `ask`, where a failure only has to be shown.
 export const send = (type, fields, then) => ask(type, fields, then).catch(complain);
 
+// What a button says for the user, which answers no request.
+export const say = (conversation, text) => send("say", { conversation, text, shown: [] });
+
 function take(frame) {
   if (frame.type !== "answer") return emit(frame.type, frame);
   const { resolve, reject } = waiting.get(frame.id);

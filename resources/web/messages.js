@@ -2,7 +2,7 @@
 
 import { button, el, icon, oneLine, saveAs } from "./dom.js";
 import { textBox } from "./lines.js";
-import { complain, send, transfer } from "./link.js";
+import { complain, say, send, transfer } from "./link.js";
 import { nameOf } from "./state.js";
 import { baseName, tr } from "./words.js";
 
@@ -68,8 +68,18 @@ export function signedReply(event) {
 
 export const notice = (text) => el("div.notice.muted", {}, plain(text, tr("Notice")));
 
-export function error(text) {
-  return el("div.card.error", {}, icon("warning", "", tr("Error")), el("div.grow", {}, plain(text, tr("Error"))));
+export function error({ message }) {
+  return el("div.card.error", {}, icon("warning", "", tr("Error")), el("div.grow", {}, plain(message, tr("Error"))));
+}
+
+export function retryButton(conversation) {
+  return button(tr("Retry"), (event) => event.detail < 2 && say(conversation, "/retry"), "retry", "redo");
+}
+
+// Its rule and its signature are out of reach of a model's Markdown.
+export function recap({ text, changed }) {
+  const signature = el("strong", {}, icon("shield", changed ? "accent" : ""), "Yologate");
+  return el("div.recap.small.muted", { role: "note" }, signature, el("span.text", {}, text));
 }
 
 // Who settled a request, if that was not the web chat. The transcript already says why one expired or was withdrawn.

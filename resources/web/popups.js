@@ -3,14 +3,20 @@
 import { button, el, iconButton } from "./dom.js";
 import { tr } from "./words.js";
 
-// Each item is a name and what it does.
+// Each item is a name, what it does and, among choices, whether it is the present one. A string is a caption.
 export function menu(anchor, items) {
   const choose = (act) => () => {
     list.hidePopover();
     act();
   };
-  const buttons = items.map(([name, act]) => Object.assign(button(name, choose(act), "row"), { role: "menuitem" }));
-  const list = el("div.menu", { popover: true, role: "menu", "aria-label": anchor.ariaLabel }, buttons);
+  const row = ([name, act, ariaChecked]) => {
+    const isChoice = ariaChecked !== undefined;
+    const made = button(name, choose(act), "row", isChoice ? "tick" : "");
+    return Object.assign(made, isChoice ? { role: "menuitemradio", ariaChecked } : { role: "menuitem" });
+  };
+  const rows = items.map((item) => (typeof item === "string" ? el("div.caption.small.muted", {}, item) : row(item)));
+  const list = el("div.menu", { popover: true, role: "menu", "aria-label": anchor.ariaLabel }, rows);
+  const buttons = [...list.querySelectorAll("button")];
   list.addEventListener("toggle", (event) => event.newState === "closed" && list.remove());
   list.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -22,8 +28,9 @@ export function menu(anchor, items) {
   list.showPopover();
   const { right, top, bottom } = anchor.getBoundingClientRect();
   list.style.left = `${Math.max(8, right - list.offsetWidth)}px`;
-  list.style.top = `${bottom + list.offsetHeight + 8 < innerHeight ? bottom + 4 : top - list.offsetHeight - 4}px`;
-  buttons[0].focus();
+  const fitsBelow = bottom + list.offsetHeight + 8 < innerHeight;
+  list.style.top = `${fitsBelow ? bottom + 4 : Math.max(8, top - list.offsetHeight - 4)}px`;
+  (list.querySelector("[aria-checked=true]") ?? buttons[0]).focus();
 }
 
 export function dialog(title, ...children) {

@@ -4,19 +4,25 @@ import { button, el, fill, icon, whenNear } from "./dom.js";
 import { chooseFolder } from "./folder.js";
 import { emit, on, send } from "./link.js";
 import * as rows from "./messages.js";
+import { dropOutdatedPlans, isPlanCall, openPlan, planRow } from "./plan.js";
+import { Reasoning } from "./reasoning.js";
 import { Reply, parseInSightOf } from "./reply.js";
 import { here } from "./requests.js";
 import { current, requestsOf, state } from "./state.js";
 import { Step } from "./step.js";
+import { showUsage } from "./usage.js";
 import { tr } from "./words.js";
 
 // Past this many rows, those far above are let go, to be asked for again if the user scrolls there.
 const MOST_ROWS = 600;
 const NEAR_BOTTOM = 40;
+const KEPT = "said reasoning reply planned recap notice error result answered";
+const LIVE = "busy thinking delta waiting usage started output idle";
 
 const top = el("div.edge");
 const messages = el("div.messages", { role: "log", "aria-label": tr("Messages") });
-const working = el("div.working.muted", { hidden: true }, icon("busy", "accent"), tr("Working…"));
+const activity = el("span", { role: "status" });
+const working = el("div.working.muted", { hidden: true }, icon("busy", "accent"), activity);
 const welcome = el("div.welcome", { hidden: true });
 const column = el("div.column", {}, top, messages, working, here, welcome);
 const scroller = el("div.scroller.following", { tabindex: 0, role: "region", "aria-label": tr("Messages") }, column);
@@ -28,6 +34,11 @@ const running = new Map();
 let shown = "";
 let asking = 0;
 let stream = null;
+let thinking = null;
+let retry = null;
+// Why nothing is coming from the model, and the step of its plan that it is at.
+let wait = "";
+let doing = "";
 let isCommand = false;
 let oldest = 0;
 let hasOlder = false;
@@ -70,7 +81,10 @@ function rowFor(event) {
   if (event.type === "reply") return event.source === "model" ? new Reply().finish(event) : rows.signedReply(event);
   if (event.type === "result") return newStep(event).element;
   if (event.type === "answered") return rows.answered(event);
-  return event.type === "error" ? rows.error(event.message) : rows.notice(event.text);
+  if (event.type === "reasoning") return new Reasoning().finish(event.text);
+  if (event.type === "planned") return planRow(event);
+  if (event.type === "recap") return rows.recap(event);
+  return event.type === "error" ? rows.error(event) : rows.notice(event.text);
 }
 
 function endStream() {
@@ -78,10 +92,55 @@ function endStream() {
   stream = null;
 }
 
-// The row that an event makes or completes, if any.
+// What was streamed and never finished is not in the history either.
+function dropThinking() {
+  thinking?.element.remove();
+  thinking = null;
+}
+
+function followActivity(event) {
+  if (event.type === "waiting") wait = event.text;
+  else if (event.type === "planned") doing = event.steps.find((step) => step.status === "doing")?.text ?? "";
+  else if (["recap", "idle"].includes(event.type)) wait = doing = "";
+  const text = wait || (doing ? tr("Working on: {step}", { step: doing }) : tr("Working…"));
+  if (activity.text !== text) fill(activity, (activity.text = text));
+  working.classList.toggle("waiting", wait !== "");
+}
+
+// Retry is offered until something newer than a remark follows.
+function followRetry(event) {
+  if (event.type === "busy" || (event.seq && !["recap", "notice"].includes(event.type))) retry?.remove();
+  if (event.retry) messages.lastChild.append((retry = rows.retryButton(event.conversation)));
+}
+
 function apply(event) {
+  if (isPlanCall(event)) return;
+  if (["recap", "idle"].includes(event.type) || event.restarts || event.source === "model") dropThinking();
+  drawRow(event);
+  followActivity(event);
+  followRetry(event);
+}
+
+// The row that an event makes or completes, if any.
+function drawRow(event) {
   const step = running.get(event.call);
-  if (event.type === "delta") {
+  const plan = event.type === "planned" && openPlan(messages);
+  if (event.type === "thinking") {
+    if (!thinking) messages.insertBefore((thinking = new Reasoning()).element, stream?.element ?? null);
+    thinking.add(event.text);
+  } else if (event.type === "reasoning") {
+    const row = Object.assign((thinking ?? new Reasoning()).finish(event.text), { seq: event.seq });
+    if (!thinking) messages.insertBefore(row, stream?.element ?? null);
+    thinking = null;
+  } else if (event.restarts) {
+    stream?.element.remove();
+    endStream();
+  } else if (plan) {
+    planRow(event, plan).seq = event.seq;
+  } else if (event.type === "usage") {
+    showUsage(event);
+  } else if (event.type === "delta") {
+    thinking?.settle();
     if (!stream) messages.append(Object.assign((stream = new Reply()).element, { ariaBusy: "true" }));
     stream.show(event.pieces, event.keep);
   } else if (event.type === "output") {
@@ -98,7 +157,7 @@ function apply(event) {
     endStream();
   } else if (event.type === "idle") {
     endStream();
-  } else if (event.seq) {
+  } else if (event.seq || ["error", "notice"].includes(event.type)) {
     messages.append(Object.assign(rowFor(event), { seq: event.seq }));
   }
 }
@@ -118,8 +177,10 @@ function letGoOfOldRows() {
 
 function takeNewest(conversation, page) {
   [shown, stream, isCommand, hasOlder, oldest] = [conversation, null, false, page.more, page.events[0]?.seq];
+  [thinking, wait, doing] = [null, "", ""];
   running.clear();
   fill(messages);
+  showUsage(page.usage);
   [...page.events, ...page.live].forEach(apply);
   transcript.dataset.conversation = conversation;
   drawFoot();
@@ -129,9 +190,11 @@ function takeNewest(conversation, page) {
 
 function takeOlder(page) {
   const [first, wasCommand] = [messages.firstElementChild, isCommand];
+  const made = page.events.filter((event) => !isPlanCall(event)).map(rowFor);
   const before = first.getBoundingClientRect().top;
-  const older = Object.assign(el("div.older", {}, page.events.map(rowFor)), { seq: page.events[0]?.seq });
+  const older = Object.assign(el("div.older", {}, made), { seq: page.events[0]?.seq });
   messages.prepend(older);
+  dropOutdatedPlans(messages);
   scroller.scrollTop += first.getBoundingClientRect().top - before;
   older.style.containIntrinsicBlockSize = `auto ${older.offsetHeight}px`;
   older.classList.add("measured");
@@ -183,11 +246,14 @@ function drawFoot() {
 
 on("opened", () => {
   const [conversation, turn] = [state.open, ++asking];
-  if (conversation !== shown) fill(messages);
+  if (conversation !== shown) {
+    fill(messages);
+    showUsage(null);
+  }
   shown = transcript.dataset.conversation = "";
   send("history", { conversation }, (page) => turn === asking && takeNewest(conversation, page));
 });
-on("said delta reply notice error started output result answered idle", (event) => {
+on(`${KEPT} ${LIVE}`, (event) => {
   if (event.conversation !== shown) return;
   apply(event);
   welcome.hidden ||= messages.hasChildNodes();

@@ -17,6 +17,7 @@ from yologate.runtime.failures import explained
 from yologate.store.channels import ChannelStore, Parcel
 from yologate.surfaces.channels.platform import ChannelError, CredentialsError, Platform, TemporaryError
 from yologate.surfaces.channels.splitting import split
+from yologate.surfaces.channels.wire.payloads import paragraphs
 
 T = TypeVar("T")
 
@@ -68,6 +69,8 @@ class Outbox:
         # Why each chat that is held up is so.
         self.troubles: dict[str, str] = {}
         self._lanes: dict[str, asyncio.Task[None]] = {}
+        # Each chat's last parcel and its text, where more may yet be added to it.
+        self._held: dict[str, tuple[int, str]] = {}
         self._is_connected = False
         self._reconnected = asyncio.Event()
 
@@ -77,8 +80,21 @@ class Outbox:
 
     def add(self, chat: str, item: Item) -> int:
         parcel = self._store.add_parcel(chat, msgspec.json.encode(item).decode())
+        self._held.pop(chat, None)
         self._open_lane(chat)
         return parcel
+
+    def hold(self, chat: str, text: str) -> None:
+        """Adds it to the text that is held back, which waits on disk for `release` or for the chat's next item."""
+        earlier = self._held.get(chat)
+        text = paragraphs(earlier[1], text) if earlier else text
+        self._held[chat] = self.add(chat, Text(text)), text
+        if earlier:
+            self._store.remove_parcel(earlier[0])
+
+    def release(self, chat: str) -> None:
+        if self._held.pop(chat, None):
+            self._open_lane(chat)
 
     def set_connected(self, is_connected: bool) -> None:
         self._is_connected = is_connected
@@ -87,6 +103,8 @@ class Outbox:
             self._reconnected = asyncio.Event()
 
     async def close(self) -> None:
+        for chat in list(self._held):
+            self.release(chat)
         if self._lanes and self._is_connected:
             await asyncio.wait(self._lanes.values(), timeout=PARTING_SECONDS)
         lanes = list(self._lanes.values())
@@ -101,6 +119,8 @@ class Outbox:
     async def _lane(self, chat: str) -> None:
         try:
             while parcel := self._store.next_parcel(chat):
+                if chat in self._held and parcel.id == self._held[chat][0]:
+                    break
                 item: Item = msgspec.json.decode(parcel.body, type=Item)
                 try:
                     await self.senders[type(item)](parcel, item)

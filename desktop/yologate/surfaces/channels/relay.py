@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterator
 from yologate.gate.consent.reader import read_consent
 from yologate.gate.wording import answer_words
 from yologate.host.language import tr
+from yologate.host.turn_text import PLAN_TOOL, with_retry_hint
 from yologate.protocol import events
 from yologate.protocol.events import Answered, Ask, Event, Reply, Said
 from yologate.runtime.services import Services
 from yologate.store.channels import Chat
 from yologate.surfaces.channels.chats import Chats
 from yologate.surfaces.channels.outbox import File, Outbox, Text
+from yologate.surfaces.channels.progress import TurnProgress
 from yologate.surfaces.channels.questions import Question, Questions
 from yologate.surfaces.channels.results import Results
 
@@ -41,7 +43,8 @@ class Relay:
         """`direct` is the owner's own chat, and `now` the platform's clock."""
         self._services, self._name, self._direct = services, name, direct
         self._chats, self._outbox, self._questions, self._now = chats, outbox, questions, now
-        self._results = Results(lambda chat, text: outbox.add(chat, Text(text)))
+        self._results = Results(outbox)
+        self._turns: dict[str, TurnProgress] = {}
         self.every_request = True
         # The conversation whose chat message the runtime is taking in just now.
         self.hearing = ""
@@ -109,8 +112,25 @@ class Relay:
                 self._results.end(event.conversation)
             case events.WentSafe():
                 self._went_safe(event)
+        if follower:
+            self._tell_progress(follower, event)
         if chat:
             self._follow(chat, event)
+
+    def _tell_progress(self, chat: Chat, event: Event) -> None:
+        """A reply of the model's is held until it is known whether the turn ends with it."""
+        turn = self._turns.setdefault(chat.id, TurnProgress(chat.is_group))
+        match event:
+            case events.Waiting() if text := turn.wait(event):
+                self._results.flush(chat.id, text)
+            case events.Planned() if text := turn.plan(event):
+                self._results.flush(chat.id, text)
+            case events.Recap():
+                self._results.hold(chat.id, self._turns.pop(chat.id).recap(event))
+            case events.Started(tool=tool) if tool == PLAN_TOOL:
+                pass
+            case events.Started() | events.Result() | events.Delta() | events.Thinking() | events.Waiting():
+                self._outbox.release(chat.id)
 
     def _follow(self, chat: Chat, event: Event) -> None:
         match event:
@@ -119,7 +139,9 @@ class Relay:
             case Reply():
                 self._reply(chat, event)
             case events.Notice(text, in_public) | events.Error(text, in_public) if not chat.is_aside:
-                self._results.flush(chat.id, in_public if in_public and chat.is_group else text)
+                told = in_public if in_public and chat.is_group else text
+                can_retry = isinstance(event, events.Error) and event.retry
+                self._results.flush(chat.id, with_retry_hint(told) if can_retry else told)
             case events.Mode():
                 self._mode(chat, event)
             case events.Busy():
@@ -127,9 +149,11 @@ class Relay:
                 self._chats.save(chat)
             case events.Idle():
                 self._results.flush(chat.id)
+                self._turns.pop(chat.id, None)
                 chat.is_working, chat.is_aside = False, chat.is_aside and chat.is_group
                 self._chats.save(chat)
             case events.Removed():
+                self._outbox.release(chat.id)
                 self._close_offers(chat.conversation)
                 self._chats.forget(chat)
 
@@ -167,6 +191,9 @@ class Relay:
         if reply.offer and self._is_live:
             self._close_offers(chat.conversation)
             self._questions.put(Question(chat.id, reply))
+        elif reply.source == "model":
+            self._outbox.release(chat.id)
+            self._results.hold(chat.id, reply.text)
         else:
             self._results.flush(chat.id, reply.text)
         for path in reply.files:

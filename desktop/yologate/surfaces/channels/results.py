@@ -1,13 +1,13 @@
 """What a chat is told of tool calls: how the approved ones ended, and what failed. Never progress."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 from yologate.gate.wording import status_word
 from yologate.host.display import one_line, visible
 from yologate.host.language import tr
 from yologate.protocol.events import Ask, Result
 from yologate.runtime.door.results import clip
+from yologate.surfaces.channels.outbox import Outbox
 from yologate.surfaces.channels.wire.payloads import paragraphs
 
 MAX_SUMMARY = 200
@@ -29,8 +29,8 @@ def _lines(result: Result, with_output: bool) -> str:
 class Results:
     """Lines wait for the end of their batch, or for the chat's next message, so that they take few messages."""
 
-    def __init__(self, send: Callable[[str, str], object]) -> None:
-        self._send = send
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
         # The chat that waits for each approved call, by conversation and call.
         self._awaited: dict[str, dict[str, str]] = defaultdict(dict)
         # The `!command` lines of each conversation whose output is due.
@@ -66,5 +66,10 @@ class Results:
 
     def flush(self, chat: str, text: str = "") -> None:
         """Sends what waits, with `text` after it."""
+        self.hold(chat, text)
+        self._outbox.release(chat)
+
+    def hold(self, chat: str, text: str) -> None:
+        """As `flush`, but the message stays open for what follows at once."""
         if message := paragraphs("\n".join(self._waiting.pop(chat, ())), text):
-            self._send(chat, message)
+            self._outbox.hold(chat, message)

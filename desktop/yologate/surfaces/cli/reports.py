@@ -44,6 +44,7 @@ def show_status(as_json: bool) -> None:
                 "title": it.title,
                 "workspace": it.workspace,
                 "yolo_until": it.yolo_until,
+                "model": it.model,
                 "busy": it.busy,
                 "waiting": it.id in waiting,
             }
@@ -55,6 +56,7 @@ def show_status(as_json: bool) -> None:
     width = max((len(it.id) for it in conversations), default=0)
     for it in conversations:
         notes = [
+            one_line(it.model),
             tr("{minutes} min left", minutes=f"{(it.yolo_until - time.time()) / 60:.0f}") if it.yolo_until else "",
             tr("for this task") if it.yolo_for_task else "",
             tr("waiting for you") if it.id in waiting else tr("working") if it.busy else "",

@@ -8,9 +8,30 @@ import click
 from yologate.gate.wording import answer_words, status_word
 from yologate.host.display import one_line, visible
 from yologate.host.language import tr
+from yologate.host.turn_text import PLAN_TOOL, plan_heading, step_line, with_retry_hint
+from yologate.host.usage_text import context_text, spent_text
 from yologate.protocol.commands import Command, Say
-from yologate.protocol.events import Answered, Ask, Delta, Error, Event, Idle, Mode, Notice, Output, Reply, Result, Said
-from yologate.protocol.records import Conversation
+from yologate.protocol.events import (
+    Answered,
+    Ask,
+    Delta,
+    Error,
+    Event,
+    Idle,
+    Mode,
+    Notice,
+    Output,
+    Planned,
+    Reasoning,
+    Recap,
+    Reply,
+    Result,
+    Said,
+    Thinking,
+    Usage,
+    Waiting,
+)
+from yologate.protocol.records import Conversation, PlanStep
 from yologate.surfaces.cli.options import VIA
 from yologate.surfaces.cli.output import show, show_request
 from yologate.surfaces.cli.reading import mark_typed_so_far
@@ -25,6 +46,10 @@ class TextFace:
         self._yolo = self._is_mid_line = self._is_streaming = self._is_at_prompt = False
         self._streamed_calls: set[str] = set()
         self._shown: list[str] = []
+        self._is_thinking = False
+        self._wait = ""
+        self._plan: list[PlanStep] = []
+        self._usage: Usage | None = None
 
     def begin(self, conversation: Conversation) -> None:
         text = tr(
@@ -74,15 +99,16 @@ class TextFace:
                 self._yolo = event.yolo
             case Said() if event.via != VIA or self.takes_turns:
                 self._line(f"> {event.text}", dim=True)
-            case Delta():
-                self._is_streaming = True
-                self._stream(event.text)
+            case Recap():
+                self._line(f"— Yologate: {event.text}", "cyan", dim=not event.changed)
             case Reply():
                 self._reply(event)
             case Notice():
                 self._line(event.text, dim=True)
             case Error():
-                self._line(event.message, "red")
+                self._line(with_retry_hint(event.message) if event.retry else event.message, "red")
+            case Result(status="ok") if event.tool == PLAN_TOOL:
+                pass
             case Output() | Result():
                 self._call(event)
             case Ask():
@@ -90,8 +116,51 @@ class TextFace:
             case Answered(outcome="approved" | "denied") if event.via != VIA:
                 self._line(answer_words(event), dim=True)
             case Idle():
-                self._shown = []
+                self._end_turn()
                 self._prompt()
+            case _:
+                self._progress(event)
+
+    def _progress(self, event: Event) -> None:
+        match event:
+            case Delta():
+                self._is_streaming = True
+                self._stream(event.text)
+            case Thinking() | Reasoning():
+                if not self._is_thinking and not self._is_streaming:
+                    self._line(tr("Thinking…"), dim=True)
+                self._is_thinking = isinstance(event, Thinking)
+            case Waiting():
+                self._waiting(event)
+            case Usage():
+                self._usage = event
+            case Planned():
+                self._planned(event.steps)
+
+    def _end_turn(self) -> None:
+        if self._usage and (figures := " · ".join(filter(None, [context_text(self._usage), spent_text(self._usage)]))):
+            self._line(figures, dim=True)
+        self._shown, self._plan, self._wait, self._usage = [], [], "", None
+        self._is_thinking = self._is_streaming = False
+
+    def _waiting(self, event: Waiting) -> None:
+        if event.text and event.text != self._wait:
+            self._line(event.text, "yellow")
+        self._wait = event.text
+        if event.restarts:
+            if self._is_streaming:
+                self._line(tr("The reply above broke off, and starts again."), dim=True)
+            self._is_thinking = self._is_streaming = False
+
+    def _planned(self, steps: list[PlanStep]) -> None:
+        """Of a plan whose steps are the same as before, only those that moved on."""
+        is_same = [step.text for step in steps] == [step.text for step in self._plan]
+        news = [step for step, old in zip(steps, self._plan, strict=True) if step != old] if is_same else steps
+        self._plan = steps
+        if news:
+            self._line(plan_heading(steps), "blue")
+        for step in news:
+            show(f"  {step_line(step)}", dim=step.status == "done")
 
     def _reply(self, reply: Reply) -> None:
         if reply.source == "model" and self._is_streaming:

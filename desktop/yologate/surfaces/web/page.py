@@ -27,7 +27,21 @@ MOST_RUNNING = 200
 # A page that lets this many pile up has stopped reading. It asks for everything again when it reconnects.
 MOST_UNSENT = 10_000
 
-_OF_TRANSCRIPT = (events.Said, events.Delta, events.Reply, events.Notice, events.Error, events.Started, events.Output)
+_OF_TRANSCRIPT = (
+    events.Said,
+    events.Delta,
+    events.Thinking,
+    events.Reasoning,
+    events.Waiting,
+    events.Usage,
+    events.Planned,
+    events.Recap,
+    events.Reply,
+    events.Notice,
+    events.Error,
+    events.Started,
+    events.Output,
+)
 _NOT_DRAWN = (events.Progress, events.Raise)
 
 
@@ -42,6 +56,7 @@ class _Answer:
 
 @dataclass(frozen=True)
 class _Streamed:
+    kind: type[events.Delta | events.Thinking]
     conversation: str
     parts: list[str]
 
@@ -130,12 +145,12 @@ class Page:
             self._start(self._overtake(event))
         elif isinstance(event, events.Output):
             self._queue(msgspec.structs.replace(event, text=event.text[-TAIL:]))
-        elif not isinstance(event, events.Delta):
+        elif not isinstance(event, events.Delta | events.Thinking):
             self._queue(event)
-        elif self._unsent and isinstance(latest := self._unsent[-1], _Streamed):
+        elif self._unsent and isinstance(latest := self._unsent[-1], _Streamed) and latest.kind is type(event):
             latest.parts.append(event.text)
         else:
-            self._unsent.append(_Streamed(event.conversation, [event.text]))
+            self._unsent.append(_Streamed(type(event), event.conversation, [event.text]))
             self._frame = asyncio.get_running_loop().call_later(FRAME_SECONDS, self._due.set)
 
     @property
@@ -182,5 +197,5 @@ class Page:
                     self._views.follow(item.follows)
                 return {"type": "answer", "id": item.id, "result": self._views.of(item.result), "error": item.error}
             case _Streamed():
-                return self._views.of(events.Delta("".join(item.parts), conversation=item.conversation))
+                return self._views.of(item.kind("".join(item.parts), conversation=item.conversation))
         return self._views.of(item)

@@ -22,9 +22,11 @@ from yologate.gate.wording import action_name, answer_words, decider_words, stat
 from yologate.host.display import readable
 from yologate.host.language import current_language
 from yologate.host.pieces import Piece, Place, markdown_pieces
+from yologate.host.turn_text import plan_heading
+from yologate.host.usage_text import NEARLY_FULL, context_share, context_text, spent_text, usage_details
 from yologate.protocol import commands, events
 from yologate.protocol.effects import ROUTINE_KINDS, Effect
-from yologate.protocol.records import LogEntry, LogPage
+from yologate.protocol.records import LogEntry, LogPage, SavedModel
 from yologate.surfaces.web.replies import piece_view, tree
 
 View = dict[str, Any]
@@ -87,6 +89,18 @@ def _entry(entry: LogEntry) -> View:
     return _plain(entry) | {"word": status_word(entry.status), "who": decider_words(entry), "tool": action_name(entry)}
 
 
+def _usage(usage: events.Usage) -> View:
+    share = context_share(usage) or 0
+    words = {"context": context_text(usage), "spent": spent_text(usage), "details": usage_details(usage)}
+    return _plain(usage) | words | {"share": share, "is_nearly_full": share >= NEARLY_FULL}
+
+
+def _saved_model(model: SavedModel) -> View:
+    """Without its settings: an address may hold a password."""
+    effort = model.settings.effort if model.settings else ""
+    return {"label": model.label, "is_default": model.is_default, "is_agent": not model.settings, "effort": effort}
+
+
 class Views:
     """For one page, in the order in which it is told things."""
 
@@ -102,8 +116,9 @@ class Views:
     def of(self, value: object) -> object:
         self._to_parse = PARSED_AHEAD
         match value:
-            case events.Idle() | events.Reply(source="model") if value.conversation == self._conversation:
-                self.follow(self._conversation)
+            case events.Idle() | events.Reply(source="model") | events.Waiting(restarts=True):
+                if value.conversation == self._conversation:
+                    self.follow(self._conversation)
                 return self._event(value)
             case events.BaseEvent():
                 return self._event(value)
@@ -111,10 +126,13 @@ class Views:
                 # Requests reach the page with the overview.
                 live = [self._event(event) for event in value.live if not isinstance(event, events.Ask)]
                 kept = [self._event(event) for event in reversed(value.events)]
-                return {"events": kept[::-1], "more": value.more, "live": live}
+                usage = _usage(value.usage) if value.usage else None
+                return {"events": kept[::-1], "more": value.more, "live": live, "usage": usage}
             case commands.Overview():
                 pending = [self._event(ask) for ask in value.pending]
-                return _plain(replace(value, pending=[])) | {"pending": pending, "model": value.model is not None}
+                return _plain(replace(value, pending=[], model=None)) | {"pending": pending, "model": value.is_set_up}
+            case [SavedModel(), *_]:
+                return [_saved_model(model) for model in value]
             case LogPage():
                 return {"entries": [_entry(it) for it in value.entries], "questions_saved": value.questions_saved}
         return msgspec.to_builtins(value)
@@ -125,6 +143,10 @@ class Views:
                 return _plain(replace(event, text="")) | self._stream(event.text)
             case events.Reply(source="model"):
                 return _plain(event) | {"pieces": self._parsed(list(markdown_pieces(event.text, Place())), event.text)}
+            case events.Usage():
+                return _usage(event)
+            case events.Planned():
+                return _plain(event) | {"heading": plan_heading(event.steps)}
             case events.Output():
                 return _plain(replace(event, text=readable(event.text)))
             case events.Result():

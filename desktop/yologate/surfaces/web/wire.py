@@ -58,6 +58,8 @@ Allowed = (
     | commands.Remove
     | commands.History
     | commands.Export
+    | commands.ListSavedModels
+    | commands.ChooseModel
     | commands.Say
     | commands.Answer
     | commands.SetMode
