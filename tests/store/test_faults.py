@@ -23,9 +23,9 @@ from yologate.protocol.commands import (
     Undo,
 )
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Error, Mode, Result, Said, Trouble
+from yologate.protocol.events import Error, Mode, Result, Said, Trouble, Usage
 from yologate.runtime.thread import RuntimeThread
-from yologate.store.database import database_file
+from yologate.store.database import damage_mark, database_file
 from yologate.store.store import Store
 
 PAGE = 4096
@@ -73,6 +73,19 @@ def test_a_damaged_database_is_set_aside_and_all_that_is_saved_starts_safe(works
     assert (aside / "yologate.db").read_bytes() == damaged
     assert not any(it.yolo for it in listed)
     assert min(len(listed), messages) >= at_least
+
+
+def test_salvage_keeps_a_conversation_with_its_model(workspace):
+    fill(workspace.root, 2)
+    with contextlib.closing(Store()) as store:
+        store.conversations.choose("0", "private", "high")
+        store.conversations.choose("1", "private", "hig?")
+        store.usage.put(Usage(1, 0, 1, total_tokens=9, conversation="0"))
+    damage_mark().touch()
+    with contextlib.closing(RuntimeThread()) as link:
+        found = {it.id: (it.model, it.effort) for it in link.send(ListConversations()).result()}
+        assert found == {"0": ("private", "high"), "1": ("private", "")}
+        assert link.send(History("0")).result().usage.total_tokens == 9
 
 
 def test_the_user_is_told_where_a_damaged_database_went(workspace):

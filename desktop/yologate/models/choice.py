@@ -115,9 +115,11 @@ def with_default(settings: Settings, label: str) -> Settings:
 def with_model(settings: Settings, model: ModelSettings, as_default: bool) -> Settings:
     """One that is saved already is replaced, and keeps its label."""
     stored = _stored(settings)
-    alike = [it for it in stored if it.settings == model] or [it for it in stored if _is_same(it.settings, model)]
-    label = alike[0].label if alike else _new_label(model, stored)
-    if not stored or (alike and label not in settings.models):
+    # The environment's has a label too, which conversations may have chosen.
+    known = [*stored, *saved_models(settings)]
+    alike = [it for it in known if it.settings == model] or [it for it in known if _is_same(it.settings, model)]
+    label = alike[0].label if alike else _new_label(model, known)
+    if (label == stored[0].label and settings.model) if stored else label == _new_label(model, []):
         settings = replace(settings, model=model)
     else:
         settings = replace(settings, models=settings.models | {label: model})

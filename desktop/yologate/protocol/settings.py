@@ -60,7 +60,7 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     # The path of Chromium or Chrome; empty to look for it.
     browser: str = ""
     # More models, by label.
-    models: dict[Annotated[str, Meta(pattern=r"^\S(.{0,300}\S)?\Z")], ModelSettings] = {}
+    models: dict[Annotated[str, Meta(pattern=r"^\S(.*\S)?\Z")], ModelSettings] = {}
     # Those whose own sign-in is used in place of a model.
     agents: list[Literal["claude", "codex"]] = []
     # Each a label. With no default named, it is `model`, or else the first of the others.

@@ -119,11 +119,15 @@ class Configuration:
 
     async def use_model(self, model: ModelSettings, key: str, as_default: bool) -> None:
         from yologate.models.catalogue import set_up_model
+        from yologate.tools.catalogue import tool_specs
 
         if self._setting_up:
             raise YologateError(tr("A model is being set up already."))
+        self.open_models.close_idle_engine(model)
         self._setting_up = task = asyncio.create_task(
-            set_up_model(model, key, lambda stage, done, total: self._hub.publish(Progress(stage, done, total)))
+            set_up_model(
+                model, key, lambda stage, done, total: self._hub.publish(Progress(stage, done, total)), tool_specs()
+            )
         )
         try:
             await asyncio.wait([task])

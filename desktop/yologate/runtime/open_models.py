@@ -65,6 +65,12 @@ class OpenModels:
             entry.is_stale |= model.provider != "local" and endpoint_of(entry.settings) == endpoint_of(model)
         self.close_unused()
 
+    def close_idle_engine(self, model: ModelSettings) -> None:
+        """Before set-up starts one of its own for the same weights."""
+        for entry in self._entries.copy():
+            if not entry.users and entry.settings.provider == "local" and entry.settings.name == model.name:
+                self._close(entry)
+
     def close_unused(self) -> None:
         if idle := [entry for entry in self._entries if not entry.users]:
             try:

@@ -12,7 +12,7 @@ from yologate.host.display import one_line
 from yologate.host.folders import default_workspace
 from yologate.host.language import tr
 from yologate.host.settings import load_settings
-from yologate.models.catalogue import diagnose_model, find_models, list_models
+from yologate.models.catalogue import find_models, list_models
 from yologate.models.choice import configured_model
 from yologate.models.endpoint import import_sdk
 from yologate.models.web import load_transport
@@ -26,12 +26,13 @@ from yologate.runtime.delegation.adapters import usable_agents
 from yologate.runtime.demo import Demo
 from yologate.runtime.execution import execute
 from yologate.runtime.export import export
+from yologate.runtime.model_checks import model_checks
 from yologate.runtime.recovery import report_crash
 from yologate.runtime.services import Services
 from yologate.runtime.talk import Talk
 from yologate.runtime.titles import MAX_TITLE, title_from
 from yologate.runtime.undoing import undo
-from yologate.tools.catalogue import TOOLS, tool_specs
+from yologate.tools.catalogue import TOOLS
 
 
 def _prepare() -> None:
@@ -121,7 +122,7 @@ class Work(Part):
 
     async def _diagnose(self) -> list[Check]:
         try:
-            checks = await diagnose_model(load_settings(), tool_specs())
+            checks = await model_checks(self._services)
         except YologateError as error:
             checks = [Check(tr("Settings"), False, str(error))]
         if mistake := load_rules(default_workspace(), TOOLS).mistake:

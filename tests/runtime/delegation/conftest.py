@@ -24,3 +24,16 @@ def brain(home, monkeypatch):
         for name, value in wanted.items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Puts a shell script in the adapter's place, on a PATH with nothing else."""
+    (folder := tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", str(folder))
+
+    def write(script, into=folder):
+        (into / "codex-acp").write_text(f"#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n")
+        (into / "codex-acp").chmod(0o755)
+
+    return write

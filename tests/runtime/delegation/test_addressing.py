@@ -1,23 +1,8 @@
-import pytest
-
 from tests.support.mcp_setup import attempt
 from tests.support.programs import has_ended, until
 from yologate.protocol.commands import Stop
 from yologate.protocol.events import Error, Mode, Reply
 from yologate.runtime.delegation import part
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    """Puts a shell script in the adapter's place, on a PATH with nothing else."""
-    (folder := tmp_path / "bin").mkdir()
-    monkeypatch.setenv("PATH", str(folder))
-
-    def write(script, into=folder):
-        (into / "codex-acp").write_text(f"#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n")
-        (into / "codex-acp").chmod(0o755)
-
-    return write
 
 
 def test_a_missing_agent_says_how_to_install_it(install, chat, model):

@@ -4,10 +4,10 @@ import psutil
 import pytest
 
 from tests.support import agents
-from tests.support.chat import prose, write
+from tests.support.chat import Chat, prose, write
 from tests.support.model_server import calls
 from tests.support.programs import has_ended
-from yologate.protocol.commands import Stop
+from yologate.protocol.commands import Stop, UseAgent
 from yologate.protocol.events import Ask, Delta, Error, Mode, Notice, Output, Reply, Result
 from yologate.store.delegations import Delegations
 
@@ -122,3 +122,14 @@ def test_a_lost_session_starts_afresh_and_says_so(agent, brain, chat, link):
     brain.script("go on", "From the start.")
     chat.say(f"/{agent} go on")
     assert said(chat) == ["From the start."] and "starts afresh" in chat.of(Notice)[0].text
+
+
+@both
+def test_an_agent_takes_the_place_of_a_model(agent, brain, link, workspace):
+    chat = Chat(link, workspace.root)
+    chat.send(UseAgent(agent))
+    brain.script("make a file", creates(agent, chat.root / "new.txt"), "It is made.")
+    ask = chat.say("make a file")
+    assert ask and ask.headline == "Create new.txt", chat.seen
+    assert chat.answer(ask, True) is None
+    assert said(chat) == ["It is made."] and (chat.root / "new.txt").read_text() == "hello\n"

@@ -71,6 +71,8 @@ class Client:
             update = msgspec.convert(parameters["update"], _Update)
             if update.session_update == "agent_message_chunk" and update.content["type"] == "text":
                 self._speech.add(update.content["text"], update.message_id)
+            elif update.session_update == "agent_thought_chunk" and update.content["type"] == "text":
+                self._speech.think(update.content["text"])
             elif update.session_update == "tool_call":
                 # The hook shows the call itself.
                 self._speech.finish()

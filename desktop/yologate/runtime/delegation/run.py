@@ -21,6 +21,7 @@ from yologate.runtime.outsiders.allowance import Allowance
 from yologate.runtime.outsiders.origin import Writable, quiet_folder
 from yologate.runtime.outsiders.piped import Piped
 from yologate.runtime.services import Services
+from yologate.runtime.waits import Wait
 from yologate.store.delegations import Delegations
 from yologate.workspace.redaction import MIN_LENGTH, Redactor
 
@@ -60,8 +61,10 @@ class Run:
             try:
                 variables = adapter.variables(binding.settings, Path(self._conversation.workspace))
                 await self._process.start([program], environment | variables | binding.environment, quiet_folder())
-                async with asyncio.timeout(START_SECONDS):
-                    is_resumed = await self._prepare()
+                starting = tr("Starting {model} on this computer.", model=adapter.title)
+                with Wait(self._services.hub, self._conversation.id, lambda: starting):
+                    async with asyncio.timeout(START_SECONDS):
+                        is_resumed = await self._prepare()
                 task += "" if is_resumed else await self._guidance()
                 self._stored.keep_session(self._conversation, adapter.name, client.session)
                 # With a slash first, the adapter would take it for a command of its own, such as /logout.
