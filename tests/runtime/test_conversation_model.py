@@ -79,6 +79,17 @@ def test_a_silence_is_explained_again_as_it_grows_and_then_cleared(impatient, ch
     assert chat.of(Waiting)[-1].text == ""
 
 
+def test_a_slow_summary_is_still_said_to_be_one(impatient, chat, model):
+    chat.say("hello")
+    model.script(held(says("They said hello."), release := threading.Event()))
+    chat.tell("/compact")
+    summarising = told(chat, "Summarising").text
+    assert told(chat, "Waiting for scripted").text.startswith(summarising)
+    release.set()
+    chat.settle()
+    assert [it.text for it in chat.of(Waiting)[-2:]] == [summarising, ""]
+
+
 def test_a_retry_is_told_and_voids_what_was_heard(chat):
     class Stumbling:
         context_tokens = 1000
@@ -105,7 +116,7 @@ def test_the_effort_is_the_conversations_or_else_the_models(chat, model, monkeyp
     prompts = []
 
     class Listening:
-        context_tokens = 32_000
+        context_tokens, is_driven_by_schema = 32_000, False
 
         async def complete(self, prompt, listener):
             prompts.append(prompt)

@@ -50,6 +50,8 @@ class ConversationModel:
         self._own: SavedModel | None = None
         # The labels of those that were found down in this turn.
         self._down: set[str] = set()
+        self._running = 0
+        self._outer_wait = ""
 
     async def current(self) -> Model:
         """The one that the next request would go to."""
@@ -98,9 +100,14 @@ class ConversationModel:
     async def _with_model(
         self, use: Callable[[SavedModel, Model, ReplyStream], Awaitable[T]], shown: list[str] | None
     ) -> T:
+        hub = self._services.hub
         while True:
             saved = self._next()
-            stream = ReplyStream(self._services.hub, self._conversation, saved.label, _is_here(saved), shown)
+            # Such as that for a summary. While another request runs, what is shown may be its own.
+            if not self._running:
+                self._outer_wait = hub.wait_in(self._conversation)
+            stream = ReplyStream(hub, self._conversation, saved.label, _is_here(saved), shown, self._outer_wait)
+            self._running += 1
             try:
                 with stream:
                     async with self._opened(saved) as model:
@@ -112,6 +119,8 @@ class ConversationModel:
                     raise
                 stream.withdraw()
                 self._fall_back(saved, fallback, error)
+            finally:
+                self._running -= 1
 
     def _opened(self, saved: SavedModel) -> contextlib.AbstractAsyncContextManager[Model]:
         if saved.settings:

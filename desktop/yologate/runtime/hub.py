@@ -140,6 +140,10 @@ class Hub:
         if conversation := self._store.conversations.find(id):
             self.publish(Listed(self.with_state(conversation), conversation=id))
 
+    def wait_in(self, conversation: str) -> str:
+        """The text of the Waiting that is shown there."""
+        return turn.wait if (turn := self._turns.get(conversation)) else ""
+
     def live(self, conversation: str) -> list[Event]:
         turn = self._turns.get(conversation)
         if turn is None:

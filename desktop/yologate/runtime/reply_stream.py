@@ -11,11 +11,11 @@ from yologate.runtime.waits import Wait
 class ReplyStream(ReplyListener):
     """A context manager, entered before the model is opened."""
 
-    def __init__(self, hub: Hub, conversation: str, label: str, is_here: bool, shown: list[str] | None) -> None:
+    def __init__(self, hub: Hub, conversation: str, label: str, is_here: bool, shown: list[str] | None, outer: str) -> None:
         """`shown` takes the text that the user has seen. Without it, only the waits are told."""
         self._hub, self._conversation, self._label = hub, conversation, label
         self._is_here, self._shown = is_here, shown
-        self._wait = Wait(hub, conversation, self._cause)
+        self._wait = Wait(hub, conversation, self._cause, outer)
         self._courtesy = Courtesy()
         self._thoughts: list[str] = []
         self.is_open = self._has_begun = False

@@ -16,8 +16,9 @@ LONG_SECONDS = 30.0
 class Wait:
     """A context manager. What arrives only notes the time, so a stream sets no timer for each piece."""
 
-    def __init__(self, hub: Hub, conversation: str, cause: Callable[[], str]) -> None:
-        """`cause` gives a sentence on what is being waited for just now."""
+    def __init__(self, hub: Hub, conversation: str, cause: Callable[[], str], outer: str = "") -> None:
+        """`cause` says what is being waited for just now. `outer` is a wait that this is part of, and stays shown."""
+        self._outer = outer
         self._hub, self._conversation, self._cause = hub, conversation, cause
         self._loop = asyncio.get_running_loop()
         self._is_told = False
@@ -36,13 +37,13 @@ class Wait:
         self._since = self._loop.time()
         if self._is_told:
             self._is_told = False
-            self._hub.publish(Waiting("", conversation=self._conversation))
+            self._hub.publish(Waiting(self._outer, conversation=self._conversation))
             self._timer.cancel()
             self._set(FIRST_SECONDS)
 
     def tell(self, text: str, restarts: bool = False) -> None:
         self._is_told = True
-        self._hub.publish(Waiting(without_keys(text), restarts, conversation=self._conversation))
+        self._hub.publish(Waiting(without_keys(f"{self._outer} {text}".strip()), restarts, conversation=self._conversation))
 
     def _set(self, seconds: float) -> None:
         self._timer = self._loop.call_at(self._since + seconds, self._ring, self._since, seconds)
