@@ -13,7 +13,7 @@ from tests.support.chat import Chat
 from yologate.host.folders import make_private
 from yologate.protocol.commands import History, Open, ReadLog
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Error, Notice, Reply, Result, Said
+from yologate.protocol.events import Error, Notice, Planned, Reasoning, Recap, Reply, Result, Said
 from yologate.protocol.records import Conversation
 from yologate.protocol.schedules import ListSchedules
 from yologate.runtime.thread import RuntimeThread
@@ -69,6 +69,19 @@ def test_a_version_2_database_opens_whole(model, workspace):
         assert Imports(database).known() == {"theirs": "imported"}
         chat.say("and now?")
         assert [it["role"] for it in model.requests[0]["messages"]].count("tool") == 2
+
+
+def test_a_version_3_database_opens_whole(model, workspace):
+    store_sql(Path(__file__).with_name("version_3.sql").read_text(encoding="utf-8"))
+    with contextlib.closing(RuntimeThread()) as link:
+        chat = Chat(link, workspace.root, "sample")
+        page, conversation = chat.send(History("sample")), chat.send(Open("sample"))
+        assert {Said, Reply, Result, Reasoning, Planned, Recap} <= set(map(type, page.events))
+        assert (conversation.model, conversation.effort, page.usage.total_cost) == ("scripted", "low", 0.03)
+        assert Delegations(link.services.store.database).latest_task("sample") == ("fix the note", "claude", True)
+        chat.say("and now?")
+        assert "Summary: the note was written." in str(model.requests[0])
+        assert chat.send(History("sample")).usage.total_tokens > 2500
 
 
 @pytest.mark.parametrize("sample", sorted(Path(__file__).parent.glob("version_*.sql")), ids=lambda path: path.stem)

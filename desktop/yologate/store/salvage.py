@@ -21,7 +21,7 @@ from yologate.protocol.settings import Effort
 from yologate.store.database import Database, damage_mark, database_file
 
 # What was said and done, each with what its `body` holds. Nothing that gives authority, such as a pairing or trust,
-# is taken from a damaged file.
+# is taken from a damaged file. Nor is a compacted context, which may stand for lost messages and is made again.
 _KEPT: dict[str, Any] = {
     "conversations": None,
     # Without it, a conversation that was kept to a local model would go to the default.
