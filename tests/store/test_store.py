@@ -46,7 +46,8 @@ def test_a_version_1_database_opens_whole(model, workspace):
         ]
         chat.say("and now?")
         roles = [message["role"] for message in model.requests[0]["messages"][1:]]
-        assert roles == ["user", "assistant", "tool", "assistant", "user", "assistant", "tool", "user"]
+        assert roles[:7] == ["user", "assistant", "tool", "assistant", "user", "assistant", "tool"]
+        assert set(roles[7:]) == {"user"}
     with contextlib.closing(Store()) as store:
         assert store.conversations.find("sample").yolo
 

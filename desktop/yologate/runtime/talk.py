@@ -181,7 +181,9 @@ class Talk:
             return
         history = self._services.store.history
         latest = next(history.newest_messages(self._id), None)
-        self._session.address_model("Go on." if latest and latest[1].role == "assistant" else "")
+        if latest and latest[1].role == "assistant":
+            history.post(self._id, "Go on.")
+        self._session.address_model()
 
     def consent(self, text: str) -> str:
         """Acts on the consent in it, and returns what is left for the model."""
