@@ -121,6 +121,7 @@ class Theme(QObject):
                 structs.asdict(wanted),
                 folder=folder.as_posix(),
                 scheme="dark" if wanted is DARK else "light",
+                opposite="light" if wanted is DARK else "dark",
                 small=f"{size * 0.9:.1f}pt",
                 large=f"{size * 1.15:.1f}pt",
                 huge=f"{size * 1.7:.1f}pt",

@@ -41,6 +41,8 @@ class ChatPage(QWidget):
         layout.setStretchFactor(self._stack, 1)
         lay(self, layout)
         self.header.view_chosen.connect(self.toggle_view)
+        self.header.model.wants_model.connect(self.wants_model)
+        self.transcript.used.connect(self.composer.meter.show_usage)
         self.composer.sent.connect(self.show_latest)
         shortcut(self, "Ctrl+T", partial(self.toggle_view, "timeline"))
         shortcut(self, "Ctrl+L", partial(self.toggle_view, "log"))
@@ -76,7 +78,7 @@ class ChatPage(QWidget):
 
     def _draw_model(self) -> None:
         """Out of the way of the demo and of commands, which need no model."""
-        self._no_model.setVisible(not self._session.model and (self._has_failed or self.transcript.is_blank()))
+        self._no_model.setVisible(not self._session.is_set_up and (self._has_failed or self.transcript.is_blank()))
 
     def _hear(self, event: events.Event) -> None:
         if isinstance(event, (events.Said, events.Error)) and event.conversation == self.transcript.conversation:
@@ -112,7 +114,7 @@ class ChatPage(QWidget):
         layout.addSpacing(8)
         layout.addWidget(Button(tr("Choose the folder to work in"), self.header.pick_folder, "choice", "folder"))
         ideas = [tr("Tell me what is in this folder"), tr("Run the tests and mend what fails")]
-        for idea in ideas if self._session.model else ["!ls -l", "/help"]:
+        for idea in ideas if self._session.is_set_up else ["!ls -l", "/help"]:
             layout.addWidget(Button(idea, partial(self.composer.suggest, idea), "choice", "right"))
         layout.addStretch(1)
         return frame(centred(frame(layout), 440), y=max(8, (self.transcript.height() - 340) // 3))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QBuffer, Qt, Signal
-from PySide6.QtGui import QImage, QImageWriter
+from PySide6.QtGui import QImage, QImageWriter, QResizeEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from yologate.host.language import tr
@@ -15,12 +15,15 @@ from yologate.ui.window.files import Attached, pick
 from yologate.ui.window.message_box import MessageBox
 from yologate.ui.window.parts import SPRING, Button, Elided, across, down, empty, frame, label, lay
 from yologate.ui.window.session import Questions, Session
+from yologate.ui.window.usage_meter import UsageMeter
 from yologate.ui.window.wording import VIA
 
 _LONGEST_COMMAND = 16
 # The height that the rest of the window needs. Hints that do not fit come into view with Up and Down.
 _BESIDE_HINTS = 360
 _FEWEST_HINTS = 2
+# Narrower than this, the meter leaves the tokens and the cost to its menu.
+_WHOLE_METER_WIDTH = 640
 
 
 class Composer(QWidget):
@@ -48,7 +51,11 @@ class Composer(QWidget):
         self._frame = frame(inside, "composer", x=8, y=7)
         self._note = Elided(kind="small", tone="muted")
         self._note.setContentsMargins(12, 0, 12, 0)
-        lay(self, down(self._hints, self.attached, self._frame, self._note, gap=6))
+        self.meter = UsageMeter(self._compact)
+        # The box does not move when the meter comes.
+        self._note.setMinimumHeight(self.fontMetrics().height() + 6)
+        below = down(self._frame, across(self._note, self.meter, gap=0), gap=3)
+        lay(self, down(self._hints, self.attached, below, gap=6))
         self.setFocusProxy(self.box)
         self.box.textChanged.connect(self._typed)
         self.box.textChanged.connect(self._prepare)
@@ -85,6 +92,13 @@ class Composer(QWidget):
     def stop(self) -> None:
         if self._stop.isVisibleTo(self):
             self._session.bridge.send(commands.Stop(self._conversation))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.meter.set_brief(self.width() < _WHOLE_METER_WIDTH)
+
+    def _compact(self) -> None:
+        self._session.bridge.send(commands.Say(self._conversation, "/compact", VIA))
+        self.sent.emit()
 
     def _pick_files(self) -> None:
         info = self._session.conversations.get(self._conversation)

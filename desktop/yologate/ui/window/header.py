@@ -1,4 +1,4 @@
-"""Above the chat: its title, folder and mode, and the way to the timeline and the log."""
+"""Above the chat: its title, model, folder and mode, and the way to the timeline and the log."""
 
 import time
 from collections.abc import Callable
@@ -15,14 +15,15 @@ from yologate.protocol import commands
 from yologate.ui.theme import styled
 from yologate.ui.time_left import minutes_left
 from yologate.ui.window.files import pick_workspace
+from yologate.ui.window.model_menu import ModelMenu
 from yologate.ui.window.parts import SPRING, Button, Elided, Indicator, across, down, frame, lay, shortcut, tip
 from yologate.ui.window.rows import soon
 from yologate.ui.window.session import Session
 from yologate.ui.window.wording import VIA, title_of
 
 _HALF_AN_HOUR = 1800
-# Narrower than this, the title has a line of its own.
-_ONE_LINE_WIDTH = 680
+# Narrower than this, the folder and the mode have a line of their own.
+_ONE_LINE_WIDTH = 760
 
 
 class Header(QFrame):
@@ -38,6 +39,7 @@ class Header(QFrame):
         self._minute.setTimerType(Qt.TimerType.PreciseTimer)
         sidebar = Button(tr("Conversations (Ctrl+B)"), toggle_sidebar, "flat", "sidebar", icon_only=True)
         self._title = Elided(kind="title")
+        self.model = ModelMenu(session)
         self._folder = Button("", self.pick_folder, "flat", "folder")
         self._safe = Indicator(tr("Safe"), partial(self._choose, False), "segment", "shield")
         self._yolo = Indicator(tr("Yolo"), partial(self._choose, True), "segment", "bolt")
@@ -54,7 +56,7 @@ class Header(QFrame):
         }
         switch = frame(across(self._safe, self._yolo, styled(self._spans, shape="thin"), gap=0), "switch", x=2, y=2)
         self._controls = frame(across(self._folder, SPRING, switch))
-        self._top = across(sidebar, self._title, self._controls, *self._views.values(), gap=4)
+        self._top = across(sidebar, self._title, self.model, self._controls, *self._views.values(), gap=4)
         self._top.setStretchFactor(self._title, 1)
         self._lines = down(self._top, gap=2)
         lay(self, self._lines, 8, 8)
@@ -91,6 +93,7 @@ class Header(QFrame):
         self._minute.stop()
         info = self._session.conversations.get(self._conversation)
         self._controls.setEnabled(info is not None)
+        self.model.show_for(info)
         if not info:
             return
         self._title.say(title_of(info))
@@ -117,9 +120,10 @@ class Header(QFrame):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         fits = self.width() >= _ONE_LINE_WIDTH
+        self.model.fit(self.width() // (5 if fits else 3))
         if fits and self._top.indexOf(self._controls) < 0:
             self._lines.removeWidget(self._controls)
-            self._top.insertWidget(2, self._controls)
+            self._top.insertWidget(3, self._controls)
         elif not fits and self._lines.indexOf(self._controls) < 0:
             self._top.removeWidget(self._controls)
             self._lines.addWidget(self._controls)

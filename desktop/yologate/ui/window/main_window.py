@@ -107,7 +107,7 @@ class MainWindow(QWidget):
         self.sidebar.wants_schedules.connect(partial(self._turn_to, "schedules"))
         self._standing, self._failure = Banner("yolo", "square"), Banner("danger", "square")
         self.chat = ChatPage(self.session, self._drafts, self._toggle_sidebar)
-        self.chat.wants_model.connect(partial(self._turn_to, "setup"))
+        self.chat.wants_model.connect(self._add_model)
         self.chat.composer.sent.connect(self._failure.hide)
         self._pages: dict[Page, QWidget] = {"chat": self.chat}
         self._stack = QStackedWidget()
@@ -151,13 +151,16 @@ class MainWindow(QWidget):
         set_up.wants_demo.connect(lambda: self._opening.ask(commands.StartDemo(), self._show))
         return set_up
 
-    def _turn_to(self, page: Page) -> None:
+    def _page(self, page: Page) -> QWidget:
         if page not in self._pages:
             self._pages[page] = self._make_page(page)
             self._stack.addWidget(self._pages[page])
+        return self._pages[page]
+
+    def _turn_to(self, page: Page) -> None:
         self.page = page
         self._failure.hide()
-        self._stack.setCurrentWidget(self._pages[page])
+        self._stack.setCurrentWidget(self._page(page))
         self.sidebar.settings.setChecked(page == "settings")
         self.sidebar.schedules.setChecked(page == "schedules")
         self._wants_sidebar &= self._is_wide
@@ -165,6 +168,12 @@ class MainWindow(QWidget):
         self._focus_page()
         if page == "chat" and self._has_joined and not self.conversation:
             self._open_latest()
+
+    def _add_model(self) -> None:
+        if self.session.is_set_up and isinstance(settings := self._page("settings"), SettingsPage):
+            # First, since showing the general section would have the model answer.
+            settings.offer_new_model()
+        self._turn_to("settings" if self.session.is_set_up else "setup")
 
     def _draw_sidebar(self) -> None:
         is_shown = self._wants_sidebar and self.page != "setup"
@@ -197,7 +206,7 @@ class MainWindow(QWidget):
             self._open(wanted)
         elif self.conversation:
             self._opening.ask(commands.Open(self.conversation), self._take)
-        elif is_first and not self.session.model and not self.session.pending:
+        elif is_first and not self.session.is_set_up and not self.session.pending:
             self._turn_to("setup")
         elif self.page == "chat":
             self._open_latest()

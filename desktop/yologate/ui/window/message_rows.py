@@ -14,10 +14,9 @@ from yologate.ui.text_block import TextBlock
 from yologate.ui.theme import styled
 from yologate.ui.window.files import file_lines
 from yologate.ui.window.parts import SPRING, Button, CopyButton, Elided, Mark, across, down, frame, label
-from yologate.ui.window.rows import Row, RowList
+from yologate.ui.window.rows import Row, RowList, text_height
 from yologate.ui.window.text_view import TextView
 
-_LINE_HEIGHT = 18
 _ROWS_AT_ONCE = 50
 _SHORT_REPLY = 240
 
@@ -41,12 +40,42 @@ def said(text: str, files: list[str]) -> QWidget:
     return frame(layout)
 
 
-def remark(text: str, is_error: bool) -> QWidget:
-    if not is_error:
-        return frame(down(_plain(tr("Notice"), text, "muted")), y=2)
-    layout = across(down(Mark("warning", "danger", tr("Error")), SPRING), _plain(tr("Error"), text, "danger"))
-    layout.setStretch(1, 1)
-    return frame(layout, "card", "danger", 12, 10)
+def remark(text: str) -> QWidget:
+    return frame(down(_plain(tr("Notice"), text, "muted")), y=2)
+
+
+class ErrorRow(Row):
+    def __init__(self, message: str) -> None:
+        super().__init__()
+        self._message = message
+        # Set while the turn that it ended can be taken up again.
+        self.retry: Callable[[], object] | None = None
+
+    def build(self) -> QWidget:
+        words = down(_plain(tr("Error"), self._message, "danger"))
+        if self.retry:
+            words.addLayout(across(Button(tr("Retry"), self.retry, icon="retry"), SPRING))
+        layout = across(down(Mark("warning", "danger", tr("Error")), SPRING), words)
+        layout.setStretch(1, 1)
+        return frame(layout, "card", "danger", 12, 10)
+
+
+class RecapRow(Row):
+    """Ends a turn. It has the app's mark and name, which a model's Markdown cannot draw."""
+
+    gap = 8
+
+    def __init__(self, recap: events.Recap) -> None:
+        super().__init__(20)
+        self._recap = recap
+
+    def build(self) -> QWidget:
+        tone = "accent" if self._recap.changed else "muted"
+        text = _plain(tr("What changed, as Yologate saw it"), self._recap.text, "" if self._recap.changed else "muted")
+        signed = across(Mark("shield", tone, size=14), label("Yologate", "small", tone, wrap=False), gap=5)
+        layout = across(down(signed, SPRING), styled(text, shape="small"))
+        layout.setStretch(1, 1)
+        return frame(layout, x=1, y=2)
 
 
 def signature(sender: str) -> QWidget:
@@ -74,13 +103,9 @@ def plain_reply(
     return frame(layout, "card", x=12, y=10)
 
 
-def working() -> QWidget:
-    return frame(across(Mark("busy", "accent"), label(tr("Working…"), tone="muted", wrap=False), SPRING), y=2)
-
-
 class PieceRow(Row):
     def __init__(self, piece: Piece, reply: "ModelReply") -> None:
-        super().__init__(_LINE_HEIGHT * (1 + max(piece.text.count("\n"), len(piece.text) // 100)))
+        super().__init__(text_height(piece.text))
         self.piece = piece
         # Without a cycle, a long chat is freed when it is left, and not in a pause of the collector.
         self._reply = weakref.proxy(reply)

@@ -1,4 +1,4 @@
-"""The three ways to a model: a server that is running here, a provider's key, or a download."""
+"""The ways to a model: a server that is running here, a provider's key, a download, or an agent's own sign-in."""
 
 from functools import partial
 
@@ -8,30 +8,32 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from yologate.host.display import one_line, size_text
 from yologate.host.language import tr
 from yologate.protocol import commands, events
+from yologate.protocol.agents import AGENT_TITLES
 from yologate.protocol.records import ModelChoices
 from yologate.protocol.settings import ModelSettings
 from yologate.ui.window.fields import Choice
 from yologate.ui.window.parts import SPRING, Banner, Button, Elided, Indicator, across, down, frame, label, lay, named
 from yologate.ui.window.provider_form import ProviderForm
 from yologate.ui.window.session import Questions, Session
+from yologate.ui.window.wording import use_words
 
 # A bar counts in 32 bits, which a model's bytes outgrow.
 _BAR_STEPS = 1000
 
 
 class ModelPicker(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, as_default: bool = True) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._as_default = session, as_default
         self._questions = Questions(self, session.bridge)
         self._choices: ModelChoices | None = None
         self._has_chosen = False
         names = (tr("Running here"), tr("With a key"), tr("Download"))
         self._tabs = [Indicator(name, partial(self._choose, i), "segment", "") for i, name in enumerate(names)]
         tabs = frame(across(*self._tabs, gap=0), "switch", x=2, y=2)
-        self._provider = ProviderForm(session)
+        self._provider = ProviderForm(session, as_default)
         self._ways = [self._server_way(), self._provider, self._local_way()]
-        self._inputs = frame(down(tabs, *self._ways, gap=14))
+        self._inputs = frame(down(tabs, *self._ways, self._agent_way(), gap=14))
         self._stage = Elided(tone="muted")
         self._bar = named(QProgressBar(textVisible=False), tr("Progress"))
         self._cancel = Button(tr("Cancel"), lambda: session.bridge.send(commands.CancelSetUp()))
@@ -48,7 +50,7 @@ class ModelPicker(QWidget):
     def _server_way(self) -> QWidget:
         self._found = label(tone="muted")
         self._served = Choice(tr("Model"), {})
-        self._use_served = Button(tr("Use this model"), partial(self._use, self._served), "primary")
+        self._use_served = Button(use_words(self._as_default), partial(self._use, self._served), "primary")
         buttons = across(Button(tr("Look again"), self._find), SPRING, self._use_served)
         return frame(down(self._found, self._served, buttons, gap=10))
 
@@ -56,10 +58,34 @@ class ModelPicker(QWidget):
         self._local = Choice(tr("Model"), {})
         self._local.activated.connect(self._describe_local)
         self._terms = label(kind="small", tone="muted")
-        self._use_local = Button(tr("Download and use"), partial(self._use, self._local), "primary")
+        self._use_local = Button(self._download_words(), partial(self._use, self._local), "primary")
         self._use_local.setEnabled(False)
         about = label(tr("No account is needed, and your conversations stay on this computer."), tone="muted")
         return frame(down(about, self._local, self._terms, across(SPRING, self._use_local), gap=10))
+
+    def _download_words(self) -> str:
+        return tr("Download and use") if self._as_default else tr("Download and add")
+
+    def _agent_way(self) -> QWidget:
+        """One that is not installed is offered too: the runtime's refusal says how to get it."""
+        self._agents_note = label(kind="small", tone="muted")
+        buttons = (
+            Button(tr("Use my {agent} sign-in", agent=title), partial(self._add, commands.UseAgent(agent)))
+            for agent, title in AGENT_TITLES.items()
+        )
+        layout = down(self._agents_note, *buttons, gap=6)
+        made = frame(layout, "section")
+        layout.setContentsMargins(0, 12, 0, 0)
+        return made
+
+    def _describe_agents(self, found: list[str]) -> None:
+        titles = ", ".join(title for agent, title in AGENT_TITLES.items() if agent in found)
+        offer = tr("Or make your coding agent the default. It needs no key.")
+        if titles:
+            state = tr("Found on this computer: {servers}.", servers=titles)
+        else:
+            state = tr("Neither is ready on this computer: choose one to see how to get it.")
+        self._agents_note.setText(f"{offer} {state}")
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
@@ -109,6 +135,7 @@ class ModelPicker(QWidget):
         )
         self._local.choose(self._session.model)
         self._describe_local()
+        self._describe_agents(choices.agents)
         self._provider.show_keyring_problem(choices.keyring_problem)
         if not self._has_chosen:
             self._has_chosen = True
@@ -127,16 +154,19 @@ class ModelPicker(QWidget):
             self._terms.setText(tr("Already downloaded ({size}). Licence: {licence}.", size=size, licence=licence))
         else:
             self._terms.setText(tr("A download of {size}. Licence: {licence}.", size=size, licence=licence))
-        self._use_local.say(tr("Use this model") if model.installed else tr("Download and use"))
+        self._use_local.say(use_words(self._as_default) if model.installed else self._download_words())
         self._use_local.setEnabled(True)
 
     def _use(self, choice: Choice) -> None:
         if isinstance(model := choice.value(), ModelSettings):
-            self._problem.say("")
-            self._session.use_model(model)
+            self._add(commands.UseModel(model, as_default=self._as_default))
+
+    def _add(self, command: commands.UseModel | commands.UseAgent) -> None:
+        self._problem.say("")
+        self._session.add_model(command)
 
     def _draw_progress(self) -> None:
-        is_busy = self._session.setting_up is not None
+        is_busy = self._session.is_setting_up
         if is_busy and self._progress.isHidden():
             self._stage.say(tr("Trying the model"))
             self._bar.setRange(0, 0)
@@ -150,7 +180,7 @@ class ModelPicker(QWidget):
             self._bar.setRange(0, _BAR_STEPS)
 
     def _hear(self, event: events.Event) -> None:
-        if not isinstance(event, events.Progress) or not self._session.setting_up:
+        if not isinstance(event, events.Progress) or not self._session.is_setting_up:
             return
         self._bar.setRange(0, _BAR_STEPS if event.total else 0)
         if event.total:

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -133,6 +134,9 @@ def tell(note: QLabel, text: str) -> None:
 class Elided(QLabel):
     """Untrusted text on one line, cut to the room that there is."""
 
+    # For text that is still being written.
+    keeps_end = False
+
     def __init__(self, text: str = "", kind: str = "", tone: str = "") -> None:
         super().__init__()
         styled(self, kind=kind, tone=tone)
@@ -147,7 +151,8 @@ class Elided(QLabel):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         room = self.contentsRect()
-        shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room.width())
+        cut = Qt.TextElideMode.ElideLeft if self.keeps_end else Qt.TextElideMode.ElideRight
+        shown = self.fontMetrics().elidedText(self.text(), cut, room.width())
         with QPainter(self) as painter:
             painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, shown)
 
@@ -223,6 +228,29 @@ class Indicator(Button):
 
     def nextCheckState(self) -> None:
         pass
+
+
+class MenuButton(Button):
+    """Its menu is made afresh for each showing, so that it shows what is so."""
+
+    def __init__(self, opens_upwards: bool = False) -> None:
+        super().__init__("", self._open, "flat")
+        self._opens_upwards = opens_upwards
+
+    def fill(self, menu: QMenu) -> None:
+        raise NotImplementedError
+
+    def _open(self) -> None:
+        menu = QMenu(self.window())
+        menu.setAccessibleName(self.accessibleName())
+        menu.aboutToHide.connect(menu.deleteLater)
+        self.fill(menu)
+        size = menu.sizeHint()
+        corner = self.mapToGlobal(
+            QPoint(self.width() - size.width(), -size.height() if self._opens_upwards else self.height())
+        )
+        corner.setX(max(corner.x(), self.window().geometry().left()))
+        menu.popup(corner)
 
 
 class Tick(QCheckBox):

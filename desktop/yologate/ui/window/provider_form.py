@@ -9,6 +9,7 @@ from yologate.protocol.settings import ModelSettings, Provider
 from yologate.ui.window.fields import Choice, form
 from yologate.ui.window.parts import SPRING, Button, across, down, label, lay, named, tell
 from yologate.ui.window.session import Questions, Session
+from yologate.ui.window.wording import use_words
 
 # Model names change too often to list here; the provider is asked for them.
 PRESETS: dict[str, tuple[Provider, str]] = {
@@ -25,9 +26,9 @@ class ProviderForm(QWidget):
     # Why something did not work, or empty.
     problem = Signal(str)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, as_default: bool) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._as_default = session, as_default
         self._questions = Questions(self, session.bridge)
         self._preset = Choice(tr("Provider"), {**PRESETS, tr("Another, OpenAI-compatible"): _OTHER})
         self._address = named(QLineEdit(placeholderText="http://localhost:8000/v1"), tr("Address"))
@@ -41,7 +42,7 @@ class ProviderForm(QWidget):
         self._keyring.hide()
         fields = form(self._preset, self._address, self._key, (self._name, names := across(self._name, self._list)))
         names.setStretch(0, 1)
-        use = Button(tr("Use this model"), self._use, "primary")
+        use = Button(use_words(as_default), self._use, "primary")
         lay(self, down(fields, self._note, self._keyring, across(SPRING, use)))
         self._preset.activated.connect(self._take_preset)
         self._key.returnPressed.connect(self._use)
@@ -63,7 +64,6 @@ class ProviderForm(QWidget):
         self._preset.choose(preset if preset in PRESETS.values() else own if model.provider == "anthropic" else _OTHER)
         self._take_preset()
         self._address.setText(preset[1])
-        self._name.setEditText(model.name)
         self._key.setPlaceholderText(tr("Empty keeps the stored key"))
 
     def _chosen(self) -> tuple[Provider, str]:
@@ -90,11 +90,15 @@ class ProviderForm(QWidget):
             return None
         self.problem.emit("")
         wanted = ModelSettings(self._chosen()[0], self._name.currentText().strip(), address)
-        now = self._session.model
         # What else the settings file says of this model still holds.
-        return (
-            now if now and (now.provider, now.name, now.base_url) == (wanted.provider, wanted.name, address) else wanted
-        )
+        for saved in self._session.saved_models:
+            if (it := saved.settings) and (it.provider, it.name, it.base_url) == (
+                wanted.provider,
+                wanted.name,
+                address,
+            ):
+                return it
+        return wanted
 
     def _list_models(self) -> None:
         if model := self._model():
@@ -119,8 +123,8 @@ class ProviderForm(QWidget):
     def _use(self) -> None:
         if not self._name.currentText().strip():
             self._list_models()
-        elif not self._session.setting_up and (model := self._model()):
-            self._session.use_model(model, self._key.text())
+        elif not self._session.is_setting_up and (model := self._model()):
+            self._session.add_model(commands.UseModel(model, self._key.text(), self._as_default))
 
     def _forget_key(self, error: str) -> None:
         if not error:

@@ -16,6 +16,7 @@ from yologate.ui.window.parts import COLUMN, down, frame, label
 _MARGIN = 16
 # Rows this near the viewport have widgets too, so that Tab can reach them.
 _BEYOND = 150
+_LINE_HEIGHT = 18
 
 
 class Row:
@@ -40,6 +41,11 @@ class SimpleRow(Row):
 
     def build(self) -> QWidget:
         return self._make()
+
+
+def text_height(text: str) -> int:
+    """A guess, for a row that has not been seen."""
+    return _LINE_HEIGHT * (1 + max(text.count("\n"), len(text) // 100))
 
 
 def heading_row(title: str, about: str) -> Row:
@@ -126,6 +132,10 @@ class RowList(QAbstractScrollArea):
 
     def rebuild(self) -> None:
         self._release({row for row in self._built if not row.keeps_widget})
+        self.refresh()
+
+    def redraw(self, row: Row) -> None:
+        self._release({row} & self._built)
         self.refresh()
 
     def _release(self, rows: set[Row]) -> None:

@@ -8,7 +8,7 @@ from shiboken6 import isValid
 from yologate.protocol import commands
 from yologate.protocol.commands import Command, R
 from yologate.protocol.events import Answered, Ask, Busy, Changed, Configured, Event, Idle, Listed, Mode, Removed, Reset
-from yologate.protocol.records import Conversation
+from yologate.protocol.records import Conversation, SavedModel
 from yologate.protocol.settings import ModelSettings
 from yologate.ui.bridge import Bridge
 from yologate.ui.status import apply_event
@@ -44,7 +44,7 @@ class Session(QObject):
     joined = Signal()
     # The id of a conversation whose title, folder, mode, turn or requests changed, or that is gone.
     changed = Signal(str)
-    # `model` or `setting_up` changed.
+    # One of `model`, `is_set_up`, `saved_models` and `is_setting_up` changed.
     model_changed = Signal()
     # A set-up ended, with its error or with nothing.
     set_up = Signal(str)
@@ -54,8 +54,10 @@ class Session(QObject):
         self.bridge = bridge
         self.conversations: dict[str, Conversation] = {}
         self.pending: dict[str, Ask] = {}
+        # The default, unless that is an agent.
         self.model: ModelSettings | None = None
-        self.setting_up: ModelSettings | None = None
+        self.saved_models: list[SavedModel] = []
+        self.is_set_up = self.is_setting_up = False
         self._questions = Questions(self, bridge)
         bridge.happened.connect(self._hear)
 
@@ -68,13 +70,13 @@ class Session(QObject):
     def requests(self, conversation: str) -> list[Ask]:
         return [ask for ask in self.pending.values() if ask.conversation == conversation]
 
-    def use_model(self, model: ModelSettings, key: str = "") -> None:
-        self.setting_up = model
+    def add_model(self, command: commands.UseModel | commands.UseAgent) -> None:
+        self.is_setting_up = True
         self.model_changed.emit()
-        self._questions.ask(commands.UseModel(model, key), lambda _: self._end_set_up(""), self._end_set_up)
+        self._questions.ask(command, lambda _: self._end_set_up(""), self._end_set_up)
 
     def _end_set_up(self, error: str) -> None:
-        self.setting_up = None
+        self.is_setting_up = False
         self.model_changed.emit()
         self.set_up.emit(error)
 
@@ -85,7 +87,12 @@ class Session(QObject):
         self.joined.emit()
 
     def _take_model(self, overview: commands.Overview) -> None:
-        self.model = overview.model
+        self.model, self.is_set_up = overview.model, overview.is_set_up
+        self.model_changed.emit()
+        self._questions.ask(commands.ListSavedModels(), self._take_saved_models)
+
+    def _take_saved_models(self, saved: list[SavedModel]) -> None:
+        self.saved_models = saved
         self.model_changed.emit()
 
     def _hear(self, event: Event) -> None:

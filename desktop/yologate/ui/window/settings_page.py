@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
 from yologate.host.language import tr
 from yologate.ui.window.cards.agents import AgentsCard
@@ -11,6 +13,7 @@ from yologate.ui.window.cards.channels import ChannelsCard
 from yologate.ui.window.cards.desktop import DesktopCard
 from yologate.ui.window.cards.general import GeneralCards
 from yologate.ui.window.cards.mcp import McpCard
+from yologate.ui.window.cards.models import ModelCards
 from yologate.ui.window.cards.start_up import StartUpCard
 from yologate.ui.window.cards.web import WebCard
 from yologate.ui.window.page import Page
@@ -23,6 +26,7 @@ Cards = list[Callable[[Session], QWidget]]
 def _sections() -> dict[str, Cards]:
     return {
         tr("General"): [GeneralCards, StartUpCard],
+        tr("Models"): [ModelCards],
         tr("Chats"): [ChannelsCard],
         tr("Agents"): [AgentsCard, McpCard],
         tr("Tools"): [WebCard, DesktopCard],
@@ -32,11 +36,21 @@ def _sections() -> dict[str, Cards]:
 class SettingsPage(Page):
     def __init__(self, session: Session) -> None:
         self._session, self._stack = session, QStackedWidget()
-        self._made: dict[str, QWidget] = {}
+        self._made: dict[str, QScrollArea] = {}
         self._tabs = {name: Indicator(name, partial(self._turn_to, name), "segment", "") for name in _sections()}
         switch = frame(across(*self._tabs.values(), gap=0), "switch", x=2, y=2)
         super().__init__(tr("Settings"), down(frame(across(SPRING, switch, SPRING), y=8), self._stack, gap=0))
-        self._turn_to(next(iter(self._tabs)))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._made:
+            self._turn_to(next(iter(self._tabs)))
+
+    def offer_new_model(self) -> None:
+        self._turn_to(tr("Models"))
+        section = self._made[tr("Models")]
+        for cards in section.findChildren(ModelCards):
+            # Once it has been laid out.
+            QTimer.singleShot(0, section, partial(section.ensureWidgetVisible, cards.adding))
 
     def _turn_to(self, name: str) -> None:
         if name not in self._made:

@@ -1,56 +1,43 @@
 """One conversation's events as a column of rows. An event costs almost nothing; drawing catches up in slices."""
 
-import shutil
-import time
-from collections.abc import Callable, Iterator
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from yologate.gate.wording import answer_words
 from yologate.host.language import tr
 from yologate.protocol import commands, events
-from yologate.protocol.records import Step
-from yologate.ui.bridge import SLICE
 from yologate.ui.request_view import RequestView
-from yologate.ui.window import message_rows
-from yologate.ui.window.files import save_as
-from yologate.ui.window.message_rows import ModelReply
+from yologate.ui.window.event_rows import PLAN_TOOL, EventRows, plan_of_turn
+from yologate.ui.window.foot import Foot
+from yologate.ui.window.growing_rows import GrowingRowList
+from yologate.ui.window.live_reply import LiveReply
+from yologate.ui.window.message_rows import ErrorRow
 from yologate.ui.window.parts import Button
-from yologate.ui.window.rows import Row, RowList, SimpleRow, soon
+from yologate.ui.window.plan_row import PlanRow
+from yologate.ui.window.rows import Row
 from yologate.ui.window.session import Questions, Session
 from yologate.ui.window.step_row import StepRow
+from yologate.ui.window.undoable_steps import UndoableSteps
 from yologate.ui.window.wording import VIA
 
-# Streamed text is drawn about thirty times a second, however fast it comes.
-_FRAME_MS = 30
 # Past this many events, those far above are let go, to be asked for again if the user scrolls there.
 _MOST_EVENTS = 1000
-_UNDOABLE_STEPS = 1000
+# After one of these, an error is no longer the latest thing. The app's remarks on the turn leave it so.
+_MOVES_ON = (events.Said, events.Reply, events.Reasoning, events.Result, events.Error)
 
 
-def _signature(event: events.Event) -> list[Row]:
-    """Goes above what a delegated agent said."""
-    if isinstance(event, events.Reply) and event.source == "model" and event.sender:
-        return [SimpleRow(partial(message_rows.signature, event.sender), 20)]
-    return []
+class Transcript(GrowingRowList):
+    # The Usage of the model's latest reply, or None.
+    used = Signal(object)
 
-
-class Transcript(RowList):
     def __init__(self, session: Session, welcome: Callable[[], QWidget]) -> None:
-        super().__init__(tr("Messages"), follows=True)
+        super().__init__(tr("Messages"))
         self._session = session
         self._history = Questions(self, session.bridge)
-        self._timeline = Questions(self, session.bridge)
-        self.conversation = self._workspace = ""
-        self._undone: dict[int, bool] = {}
-        self._welcome = SimpleRow(welcome, 300)
-        self._working = SimpleRow(message_rows.working, 20)
-        self._requests: dict[str, Row] = {}
-        # Below everything else: the requests, and the sign of work.
-        self._foot: list[Row] = []
-        self._frame = soon(self, self._catch_up)
+        self.conversation = ""
+        self._steps = UndoableSteps(self, session.bridge)
+        self._foot = Foot(self, session, welcome)
         self._latest = Button("", self.follow, icon="latest")
         self._latest.setParent(self)
         self._latest.hide()
@@ -62,34 +49,33 @@ class Transcript(RowList):
     def open(self, conversation: str) -> None:
         if conversation != self.conversation:
             self.conversation = conversation
-            self._requests = {}
-            self._undone = {}
+            self._foot.clear()
             self._start_over()
             self.clear()
-        self._workspace = ""
+            self.used.emit(None)
+        self._steps.open(conversation)
         self._ask_for_newest()
         self._changed(conversation)
 
     def is_blank(self) -> bool:
-        return self.rows == [self._welcome]
+        return self.rows == [self._foot.welcome]
 
-    def is_undone(self, result: events.Result) -> bool | None:
-        return (
-            self._undone.get(result.step) if result.step is not None and result.workspace == self._workspace else None
-        )
-
-    def toggle_undo(self, step: int) -> None:
-        self._session.bridge.send(commands.Undo(self._workspace, step, redo=self._undone[step], via=VIA))
+    def ticked(self) -> dict[str, list[str]]:
+        """The ticked calls of each request."""
+        return {view.ask.id: [call.id for call in view.ticked()] for view in self.findChildren(RequestView)}
 
     def _start_over(self) -> None:
-        self._foot = []
+        self.forget_drawing()
+        self._made = EventRows(self, self._session, self._steps)
         self._running: dict[str, StepRow] = {}
-        self._stream: ModelReply | None = None
-        self._behind: dict[ModelReply | StepRow, None] = {}
-        self._job: Iterator[None] | None = None
+        self._reply = LiveReply(self, self._append)
+        self._plan: PlanRow | None = None
+        # The error that can be tried again.
+        self._failure: ErrorRow | None = None
+        self._wait = ""
         self._oldest = self._newest = self._count = 0
-        self._has_older = self._is_command = False
-        # Kept events that came while the newest page was on its way; None once it has come.
+        self._has_older = False
+        # What came while the newest page was on its way, and may be newer than it; None once it has come.
         self._early: list[events.Event] | None = []
 
     def _ask_for_newest(self) -> None:
@@ -101,69 +87,39 @@ class Transcript(RowList):
         early = self._early or []
         self._start_over()
         self._early = None
-        self._foot = list(self._requests.values())
-        self.replace_all(self._foot)
+        self.replace_all(self._foot.keep_only_requests())
         self.follow()
         self._has_older = page.more
+        self.used.emit(page.usage)
         for event in (*page.events, *early, *page.live):
             self._apply(event)
+        if not page.live:
+            self._plan = None
         self._draw_foot()
-        self._catch_up()
+        self.catch_up()
 
     def _take_older(self, page: commands.Page) -> None:
-        is_command = self._is_command
-        self.insert(0, [row for event in page.events for row in self._rows_for(event)])
-        self._is_command = is_command
+        self.insert(0, self._made.older_rows(page.events))
         self._count += len(page.events)
         self._has_older = page.more and bool(page.events)
         self._oldest = page.events[0].seq if page.events else 0
-        self._catch_up()
-
-    def _take_steps(self, steps: list[Step]) -> None:
-        self._undone = {step.id: step.undone for step in steps}
-        self._redraw_steps()
-
-    def _take_late_steps(self, page: commands.Page) -> None:
-        """Another agent's file change gets its step after its result."""
-        results = {it.call: it for it in page.events if isinstance(it, events.Result)}
-        for row in self.rows:
-            if isinstance(row, StepRow) and row.result and (result := results.get(row.result.call)):
-                row.result = result
-                if result.step is not None and result.workspace == self._workspace:
-                    self._undone.setdefault(result.step, False)
-        self._redraw_steps()
-
-    def _redraw_steps(self) -> None:
-        for row in self._built:
-            if isinstance(row, StepRow):
-                self._draw_soon(row)
+        self.catch_up()
 
     def _changed(self, conversation: str) -> None:
         info = self._session.conversations.get(conversation)
-        if conversation != self.conversation or not info:
-            return
-        if info.workspace != self._workspace:
-            # A step means something only in the folder in which it landed.
-            self._workspace = info.workspace
-            self._take_steps([])
-            self._timeline.forget()
-            self._timeline.ask(commands.Timeline(info.workspace, _UNDOABLE_STEPS), self._take_steps, lambda _: None)
-        if self._early is None:
-            self._draw_foot()
+        if conversation == self.conversation and info:
+            self._steps.follow_folder(info.workspace)
+            if self._early is None:
+                self._draw_foot()
 
     def _hear(self, event: events.Event) -> None:
-        if isinstance(event, events.Undone) and event.workspace == self._workspace:
-            self._undone.update((step, not event.redo) for step in event.steps if step in self._undone)
-            self._redraw_steps()
+        self._steps.hear(event)
         if event.conversation != self.conversation or not self.conversation:
             return
-        if isinstance(event, events.Result) and event.step is not None and event.workspace == self._workspace:
-            self._undone[event.step] = False
-        if event == events.Changed("steps", conversation=self.conversation):
-            self._history.ask(commands.History(self.conversation), self._take_late_steps)
         if self._early is None:
             self._apply(event)
-        elif event.seq:
+            self._draw_foot()
+        elif event.seq or isinstance(event, events.Usage):
             self._early.append(event)
 
     def _apply(self, event: events.Event) -> None:
@@ -172,140 +128,94 @@ class Transcript(RowList):
                 return
             self._oldest, self._newest = self._oldest or event.seq, event.seq
             self._count += 1
+        if isinstance(event, _MOVES_ON):
+            self._offer_retry(False)
+            self._failure = None
+        if not self._reply.take(event):
+            self._draw(event)
+
+    def _draw(self, event: events.Event) -> None:
         match event:
-            case events.Delta():
-                if not self._stream:
-                    self._stream = ModelReply()
-                    self._append(self._stream)
-                self._stream.add(event.text)
-                self._draw_soon(self._stream)
+            case events.Waiting():
+                self._wait = event.text
+                if event.restarts:
+                    self._reply.discard()
+            case events.Usage():
+                self.used.emit(event)
+            case events.Planned():
+                self._show_plan(event)
+            case events.Started() if event.call not in self._running and event.tool != PLAN_TOOL:
+                self._running[event.call] = self._made.step(event)
+                self._append([self._running[event.call]])
             case events.Output() if step := self._running.get(event.call):
                 step.add_output(event.text)
-                self._draw_soon(step)
-            case events.Reply(source="model") if self._stream:
-                if signature := _signature(event):
-                    self.insert(self.rows.index(self._stream.top), signature)
-                self._end_stream(event.text)
-            case events.Started() if event.call not in self._running:
-                self._running[event.call] = self._new_step(event)
-                self._append(self._running[event.call])
+                self.draw_soon(step)
             case events.Result() if step := self._running.pop(event.call, None):
                 step.result = event
-                self._draw_soon(step)
+                self.draw_soon(step)
+            case events.Error(retry=True):
+                self._failure = ErrorRow(event.message)
+                self._append([self._failure])
+            case events.Recap():
+                self._plan = None
+                self._append(self._made.rows(event))
             case events.Idle():
-                self._end_stream()
+                self._reply.end()
+                self._wait, self._plan = "", None
                 if self._count > _MOST_EVENTS and self.following:
                     self._ask_for_newest()
             case _:
-                for row in self._rows_for(event):
-                    self._append(row)
+                self._append(self._made.rows(event))
 
-    def _end_stream(self, whole: str | None = None) -> None:
-        if self._stream:
-            self._stream.finish(whole)
-            self._draw_soon(self._stream)
-            self._stream = None
+    def _show_plan(self, event: events.Planned) -> None:
+        if plan := plan_of_turn(reversed(self.rows)):
+            plan.steps = event.steps
+            self.redraw(plan)
+        else:
+            self._append([plan := PlanRow(event.steps)])
+        self._plan = plan
 
-    def _new_step(self, event: events.Started | events.Result) -> StepRow:
-        step = StepRow(event.tool, event.summary, self)
-        step.is_typed, self._is_command = self._is_command, False
-        return step
+    def _offer_retry(self, is_offered: bool) -> None:
+        if self._failure and bool(self._failure.retry) != is_offered:
+            self._failure.retry = self._retry if is_offered else None
+            self.redraw(self._failure)
 
-    def _rows_for(self, event: events.Event) -> list[Row]:
-        return [*_signature(event), row] if (row := self._row_for(event)) else []
+    def _retry(self) -> None:
+        """The button goes at once, so that a double click says it once."""
 
-    def _row_for(self, event: events.Event) -> Row | None:
-        match event:
-            case events.Said():
-                self._is_command = event.text.lstrip().startswith("!")
-                return SimpleRow(partial(message_rows.said, event.text, event.files), gap=18)
-            case events.Reply(source="model"):
-                reply = ModelReply()
-                reply.finish(event.text)
-                self._draw_soon(reply)
-                return reply
-            case events.Reply():
-                sender = self._session.conversations.get(event.sender)
-                name = (sender and sender.title) or event.sender
-                return SimpleRow(partial(message_rows.plain_reply, event, name, self._switch, self._save), 60)
-            case events.Notice():
-                return SimpleRow(partial(message_rows.remark, event.text, is_error=False))
-            case events.Answered(outcome="approved" | "denied") if event.via not in (VIA, "dialog"):
-                return SimpleRow(partial(message_rows.remark, answer_words(event), is_error=False))
-            case events.Error():
-                return SimpleRow(partial(message_rows.remark, event.message, is_error=True))
-            case events.Result():
-                step = self._new_step(event)
-                step.result = event
-                return step
-        return None
+        def failed(cause: str) -> None:
+            self._session.bridge.failed.emit(cause)
+            self._ask_for_newest()
 
-    def _switch(self, yolo: bool) -> None:
-        self._session.bridge.send(commands.SetMode(self.conversation, yolo, via=VIA))
+        self._offer_retry(False)
+        self._failure = None
+        self._history.ask(commands.Say(self.conversation, "/retry", VIA), lambda _: None, failed)
+        self.follow()
 
-    def _save(self, path: str) -> None:
-        save_as(self, Path(path).name, partial(shutil.copyfile, path), self._session.bridge.failed.emit)
-
-    def _append(self, row: Row) -> None:
-        self.insert(len(self.rows) - len(self._foot), [row])
-        if self._welcome in self._foot:
-            self._draw_foot()
-
-    def ticked(self) -> dict[str, list[str]]:
-        """The ticked calls of each request."""
-        return {view.ask.id: [call.id for call in view.ticked()] for view in self.findChildren(RequestView)}
-
-    def _request_row(self, ask: events.Ask) -> Row:
-        def build() -> QWidget:
-            view = RequestView(ask, VIA)
-            view.answered.connect(self._session.bridge.send)
-            return view
-
-        row = SimpleRow(build, 200)
-        row.keeps_widget = True
-        return row
+    def _append(self, rows: list[Row]) -> None:
+        if rows:
+            self.insert(len(self.rows) - len(self._foot.rows), rows)
 
     def _draw_foot(self) -> None:
         asks = self._session.requests(self.conversation)
-        self._requests = {ask.id: self._requests.get(ask.id) or self._request_row(ask) for ask in asks}
         info = self._session.conversations.get(self.conversation)
-        foot = list(self._requests.values())
-        if not foot and info and info.busy:
-            foot = [self._working]
-        elif not foot and len(self.rows) == len(self._foot):
-            foot = [self._welcome]
-        self.remove(set(self._foot) - set(foot))
-        self.insert(len(self.rows), [row for row in foot if row not in self._foot])
-        self._foot = foot
+        is_busy = bool(info and info.busy)
+        # Live reasoning is its own sign of work.
+        is_thinking = self._reply.is_thinking and not self._wait
+        self._foot.describe_work(self._wait, self._plan.progress() if self._plan else "")
+        self._foot.draw(asks, is_busy and not is_thinking)
+        self._offer_retry(not is_busy)
         asked = {call.id for ask in asks for call in ask.calls}
         for call, step in self._running.items():
             if step.is_waiting != (call in asked):
                 step.is_waiting = call in asked
-                self._draw_soon(step)
-
-    def _draw_soon(self, row: ModelReply | StepRow) -> None:
-        self._behind[row] = None
-        if not self._frame.isActive():
-            self._frame.start(_FRAME_MS)
-
-    def _catch_up(self) -> None:
-        deadline = time.perf_counter() + SLICE
-        while self._job or self._behind:
-            if not self._job:
-                # The newest first: that is the one in sight.
-                self._job = self._behind.popitem()[0].catch_up(self)
-            for _ in self._job:
-                if time.perf_counter() > deadline:
-                    self._frame.start(0)
-                    return
-            self._job = None
-        self.refresh()
+                self.draw_soon(step)
 
     def _looked(self) -> None:
-        if self._has_older and self.near_top() and not (self._job or self._behind) and self._early is None:
+        if self._has_older and self.near_top() and not self.is_behind() and self._early is None:
             self._has_older = False
             self._history.ask(commands.History(self.conversation, before=self._oldest), self._take_older)
         self._latest.setVisible(self.bar.maximum() - self.bar.value() > 40)
-        self._latest.say(tr("Waiting for you") if self._requests else tr("Latest"), "latest")
+        self._latest.say(tr("Waiting for you") if self._foot.requests else tr("Latest"), "latest")
         self._latest.adjustSize()
         self._latest.move((self.width() - self._latest.width()) // 2, self.height() - self._latest.height() - 8)

@@ -15,6 +15,10 @@ def title_of(conversation: Conversation) -> str:
     return conversation.title or tr("New conversation")
 
 
+def use_words(as_default: bool) -> str:
+    return tr("Use this model") if as_default else tr("Add this model")
+
+
 def when(time: float) -> str:
     """The time of day, and the date unless it is today."""
     locale = QLocale.system()

@@ -8,7 +8,7 @@ from PySide6.QtCore import QKeyCombination, Qt
 from PySide6.QtGui import QKeySequence, QShowEvent
 from PySide6.QtWidgets import QKeySequenceEdit, QWidget
 
-from yologate.host.display import one_line, visible
+from yologate.host.display import visible
 from yologate.host.language import tr
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
@@ -16,7 +16,6 @@ from yologate.protocol.records import Check
 from yologate.protocol.settings import Settings
 from yologate.ui.hotkey.keys import parse_hotkey
 from yologate.ui.window.fields import Choice, Number, form
-from yologate.ui.window.model_picker import ModelPicker
 from yologate.ui.window.parts import (
     SPRING,
     Button,
@@ -53,11 +52,9 @@ class GeneralCards(QWidget):
         self._settings = Settings()
         # Changes on their way, which the next must not undo.
         self._unsaved: dict[str, object] = {}
-        self._in_use = label(tone="muted")
         self._checks = down(gap=12)
         again = Button(tr("Check again"), self._diagnose)
         column = down(
-            card(label(tr("Model"), "title"), self._in_use, ModelPicker(session)),
             self._general(),
             self._undo_limits(),
             card(across(label(tr("What holds here"), "title", wrap=False), SPRING, again), self._checks),
@@ -65,9 +62,7 @@ class GeneralCards(QWidget):
         )
         lay(self, column)
         session.bridge.happened.connect(self._hear)
-        session.model_changed.connect(self._draw_model)
         session.set_up.connect(self._diagnose)
-        self._draw_model()
         # Not at every visit: it has the model answer.
         self._diagnose()
 
@@ -118,10 +113,6 @@ class GeneralCards(QWidget):
         self._hotkey.setKeySequence(QKeySequence(settings.hotkey))
         self._megabytes.setValue(settings.undo_megabytes)
         self._days.setValue(settings.undo_days)
-
-    def _draw_model(self) -> None:
-        model = self._session.model
-        self._in_use.setText(tr("In use: {name}", name=one_line(model.name, 60)) if model else tr("None is set up."))
 
     def _take(self, name: str, value: Callable[[], object], *_: object) -> None:
         self._save(name, value())

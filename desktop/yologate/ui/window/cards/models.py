@@ -1,0 +1,117 @@
+"""The saved models, the fallback, and the ways to add one."""
+
+from collections.abc import Callable
+from functools import partial
+from urllib.parse import urlsplit
+
+from PySide6.QtWidgets import QWidget
+
+from yologate.host.display import one_line
+from yologate.host.language import tr
+from yologate.protocol import commands
+from yologate.protocol.records import SavedModel
+from yologate.ui.plain_text import wrapped_label
+from yologate.ui.window.fields import Choice
+from yologate.ui.window.model_picker import ModelPicker
+from yologate.ui.window.parts import SPRING, Button, Elided, across, card, down, empty, frame, label, lay, named
+from yologate.ui.window.session import Questions, Session
+
+
+def _where(saved: SavedModel) -> str:
+    """Who gets the conversation."""
+    model = saved.settings
+    if not model:
+        return tr("With your own sign-in")
+    if model.provider == "local":
+        return tr("Runs on this computer")
+    # Without a name and password that the address may hold.
+    host = urlsplit(model.base_url).netloc.rpartition("@")[2]
+    return host or ("Anthropic" if model.provider == "anthropic" else "OpenAI")
+
+
+class _Row(QWidget):
+    def __init__(self, saved: SavedModel, send: Callable[[commands.Command[None]], object]) -> None:
+        super().__init__()
+        name = one_line(saved.label, 60)
+        line = across(down(Elided(saved.label, "strong"), Elided(_where(saved), "small", "muted"), gap=1), gap=6)
+        if saved.is_fallback:
+            line.addWidget(label(tr("Fallback"), "badge"))
+        if saved.is_default:
+            line.addWidget(label(tr("Default"), "badge", "accent"))
+        else:
+            default = Button(tr("Make default"), partial(send, commands.SetDefaultModel(saved.label)), "flat")
+            line.addWidget(named(default, tr("Make default: {name}", name=name)))
+        self._remove = Button(tr("Remove {name}", name=name), self._ask, "flat", "close", icon_only=True)
+        line.addWidget(self._remove)
+        question = tr("Remove “{name}”? Its conversations go on with the default.", name=name)
+        self._keep = Button(tr("Keep"), self._end_question)
+        self._keep.setAccessibleDescription(question)
+        buttons = across(
+            SPRING, self._keep, Button(tr("Remove"), partial(send, commands.ForgetModel(saved.label)), "danger")
+        )
+        self._question = frame(down(wrapped_label(question), buttons), "card", x=10, y=10)
+        self._question.hide()
+        lay(self, down(line, self._question, gap=6))
+
+    def _ask(self) -> None:
+        self._question.show()
+        self._keep.setFocus()
+
+    def _end_question(self) -> None:
+        self._remove.setFocus()
+        self._question.hide()
+
+
+class ModelCards(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._questions = session, Questions(self, session.bridge)
+        self._drawn: list[SavedModel] | None = None
+        self._rows = down(gap=10)
+        self._list = frame(self._rows)
+        about = tr("A new conversation uses the default. Choose another for it above the chat, or with /model.")
+        self._fallback = Choice(tr("Fallback"), {})
+        self._fallback.activated.connect(lambda: self._send(commands.SetFallbackModel(str(self._fallback.value()))))
+        warning = tr(
+            "While a conversation's own model is down, the fallback answers, and the chat says so. The whole "
+            "conversation is then sent to the fallback, with all that was read of your files."
+        )
+        self.adding = card(label(tr("Add a model"), "title"), ModelPicker(session, as_default=False))
+        column = down(
+            card(label(tr("Saved models"), "title"), label(about, "small", "muted"), self._list),
+            card(label(tr("Fallback"), "title"), label(warning, "small", "muted"), self._fallback),
+            self.adding,
+            gap=14,
+        )
+        lay(self, column)
+        session.model_changed.connect(self._draw)
+        self._draw()
+
+    def _send(self, command: commands.Command[None]) -> None:
+        self._questions.ask(command, lambda _: None, self._failed)
+
+    def _failed(self, cause: str) -> None:
+        self._draw_fallback()
+        self._session.bridge.failed.emit(cause)
+
+    def _draw(self) -> None:
+        saved = self._session.saved_models
+        if saved == self._drawn:
+            return
+        self._drawn = saved
+        if self._list.isAncestorOf(self.window().focusWidget() or self):
+            # Or Qt would hand it to the next button, which the same key could go on to press.
+            self._list.setFocus()
+        empty(self._rows)
+        last: QWidget = self._list
+        for row in [_Row(it, self._send) for it in saved] or [label(tr("None is set up."), tone="muted")]:
+            self._rows.addWidget(row)
+            for button in row.findChildren(Button):
+                QWidget.setTabOrder(last, button)
+                last = button
+        self._draw_fallback()
+
+    def _draw_fallback(self) -> None:
+        models = [it for it in self._session.saved_models if it.settings]
+        self._fallback.offer({tr("No fallback"): "", **{it.label: it.label for it in models}})
+        self._fallback.choose(next((it.label for it in models if it.is_fallback), ""))
