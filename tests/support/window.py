@@ -1,11 +1,14 @@
 """A real window on the real runtime, used as a person would use it."""
 
-from PySide6.QtCore import QCoreApplication, QEvent, Qt
-from PySide6.QtWidgets import QAbstractButton, QLabel, QPlainTextEdit, QTextEdit, QWidget
+from msgspec.structs import replace
+from PySide6.QtCore import QCoreApplication, QEvent, Qt, QTimer
+from PySide6.QtWidgets import QAbstractButton, QLabel, QMenu, QPlainTextEdit, QTextEdit, QWidget
 
 from yologate.protocol import events
 from yologate.ui.bridge import Bridge
 from yologate.ui.window.main_window import MainWindow
+
+PASSING = (events.Busy, events.Idle, events.Delta, events.Thinking, events.Waiting, events.Usage, events.Started)
 
 
 class User:
@@ -33,6 +36,23 @@ class User:
         """As another surface would."""
         return self.link.send(command).result(60)
 
+    def happen(self, *told, conversation="one"):
+        """Puts events through the runtime's hub, which keeps those that the history holds, and waits for their drawing."""
+
+        async def tell():
+            hub = self.link.services.hub
+            for event in told:
+                (hub.publish if isinstance(event, PASSING) else hub.keep)(replace(event, conversation=conversation))
+
+        expected = len(self.heard) + len(told)
+        self.link.run(tell()).result(60)
+        self.until(lambda: len(self.heard) >= expected)
+        self.rest()
+
+    def rest(self):
+        QCoreApplication.processEvents()
+        self.until(lambda: not any(timer.isActive() for timer in self.window.findChildren(QTimer)))
+
     def until(self, look):
         self.qtbot.waitUntil(lambda: bool(look()), timeout=30_000)
         return look()
@@ -59,6 +79,19 @@ class User:
         button = self.named(target, QAbstractButton) if isinstance(target, str) else target
         self.until(button.isEnabled)
         self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+    def menu(self, button):
+        """Opens the button's menu, and gives its items by their text."""
+        self.click(button)
+        (menu,) = self.shown(QMenu)
+        return {action.text().partition("\t")[0]: action for action in menu.actions() if action.text()}
+
+    def pick(self, item):
+        (menu,) = self.shown(QMenu)
+        self.qtbot.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(item).center())
+
+    def has(self, name):
+        return any(it.accessibleName() == name for it in self.shown(QWidget))
 
     def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
         self.qtbot.keyClick(self.window.focusWidget(), key, modifier)

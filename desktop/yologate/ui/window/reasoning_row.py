@@ -29,15 +29,15 @@ class _PieceRow(Row):
 
     def __init__(self, start: int, text: str) -> None:
         super().__init__(text_height(text))
-        self.start, self._text = start, text
+        self.start, self.text = start, text
 
     def build(self) -> QWidget:
-        self._view = TextView(tr("Reasoning"), self._text, "muted")
+        self._view = TextView(tr("Reasoning"), self.text, "muted")
         return frame(down(frame(down(self._view), "aside", x=14)), x=8)
 
     def show(self, text: str) -> None:
-        if text != self._text:
-            self._text = text
+        if text != self.text:
+            self.text = text
             if self.widget:
                 self._view.show_plain(text)
 
