@@ -1,7 +1,7 @@
 """Walks every page and dialog, in every language, for what a keyboard, a screen reader or a small screen would miss."""
 
 import pytest
-from PySide6.QtCore import QCoreApplication, Qt, QTimer
+from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
@@ -21,8 +21,8 @@ from tests.support.model_server import calls, says
 from tests.ui.requests import deletion, edit, form, message, request
 from yologate.host.language import LANGUAGES, tr
 from yologate.host.settings import save_settings
-from yologate.protocol import commands
-from yologate.protocol.settings import Settings
+from yologate.protocol import commands, events
+from yologate.protocol.settings import ModelSettings, Settings
 from yologate.ui.dialog import RequestDialog
 from yologate.ui.request_view import NARROWEST, RequestView
 
@@ -73,7 +73,7 @@ def check(qtbot, window):
 
 
 def check_at_rest(user):
-    user.until(lambda: not any(timer.isActive() for timer in user.window.findChildren(QTimer)))
+    user.rest()
     check(user.qtbot, user.window)
 
 
@@ -106,6 +106,29 @@ def test_the_chat_the_timeline_the_log_and_the_settings(user, model):
         user.sees(sign)
         check_at_rest(user)
     shrink(user)
+    check_at_rest(user)
+
+
+def test_the_rows_of_a_turn_in_a_narrow_window(user):
+    shrink(user)
+    user.send(commands.ChooseModel("one", effort="none"))
+    usage = events.Usage(4000, 3000, 200, "scripted", 9000, 10_000, 0.01, 12_300, 0.04)
+    user.happen(events.Reasoning("Why"), events.Error("Down", retry=True), events.Recap("Nothing"), usage)
+    user.named(tr("Retry"))
+    check_at_rest(user)
+
+
+def test_the_saved_models(user, model):
+    for name in ("a-maker/a-model-with-a-very-long-name-indeed-20270101", "short"):
+        user.send(commands.UseModel(ModelSettings("openai", name, model.url), as_default=False))
+    user.send(commands.SetFallbackModel("short"))
+    user.press(Key.Key_Comma, CTRL)
+    shrink(user)
+    user.click(tr("Models"))
+    user.click(tr("Remove {name}", name="short"))
+    check_at_rest(user)
+    user.click(tr("Add a model…"))
+    user.named(tr("Address"))
     check_at_rest(user)
 
 

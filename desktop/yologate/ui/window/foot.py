@@ -25,9 +25,9 @@ class _WorkingRow(Row):
         if not self.wait:
             working = label(tr("Working…"), tone="muted", wrap=False)
             return frame(across(Mark("busy", "accent"), working, Elided(self.progress, tone="muted")), y=2)
-        why = wrapped_label(self.wait[:_LONGEST_WAIT_TEXT], tone="yolo")
+        why = wrapped_label(self.wait[:_LONGEST_WAIT_TEXT], tone="muted")
         why.setMinimumWidth(1)
-        layout = across(down(Mark("timeline", "yolo"), SPRING), why)
+        layout = across(down(Mark("timeline", "accent"), SPRING), why)
         layout.setStretch(1, 1)
         return frame(layout, y=2)
 

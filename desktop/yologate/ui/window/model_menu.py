@@ -56,9 +56,9 @@ class ModelMenu(MenuButton):
         self._draw()
 
     def _chosen(self) -> SavedModel | None:
-        saved = self._session.saved_models
-        own = next((it for it in saved if self._info and it.label == self._info.model), None)
-        return own or next((it for it in saved if it.is_default), None)
+        """None also where its own is no longer saved: the default does not answer for it."""
+        own = self._info.model if self._info else ""
+        return next((it for it in self._session.saved_models if (it.label == own if own else it.is_default)), None)
 
     def _draw(self) -> None:
         self.setEnabled(self._info is not None)
@@ -70,9 +70,10 @@ class ModelMenu(MenuButton):
         metrics = self.fontMetrics()
         if metrics.horizontalAdvance(after) > self._room // 2:
             after = ""
-        # Names of one family differ at their ends.
-        shown = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, self._room - metrics.horizontalAdvance(after))
-        self.say(shown + after, "down")
+        room = self._room - metrics.horizontalAdvance(after)
+        # Of "maker/name", the name says more.
+        shown = name if metrics.horizontalAdvance(name) <= room else name.rpartition("/")[2]
+        self.say(metrics.elidedText(shown, Qt.TextElideMode.ElideRight, room) + after, "down")
         if effort:
             self.setAccessibleName(tr("Model: {name}, reasoning effort: {effort}", name=name, effort=words))
         else:

@@ -170,6 +170,9 @@ class ModelPicker(QWidget):
         if is_busy and self._progress.isHidden():
             self._stage.say(tr("Trying the model"))
             self._bar.setRange(0, 0)
+        if not is_busy and self._progress.hasFocus():
+            # Or Qt would hand it to whatever follows the picker.
+            self.setFocus()
         self._progress.setVisible(is_busy)
         if is_busy and self.isVisible():
             # Not Cancel, which the Enter that started this could go on to press.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QWidget
 
 from yologate.host.language import tr
@@ -125,7 +126,9 @@ class _Line(Button):
         self._name = label(kind="strong", tone="muted", wrap=False)
         self._preview = Elided(tone="muted")
         lay(self, across(self._mark, self._name, self._preview))
-        self.setFixedHeight(self.fontMetrics().height() + 12)
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, self.fontMetrics().height() + 12)
 
     def draw(self, preview: str, is_live: bool, is_unfolded: bool) -> None:
         self._mark.draw("down" if is_unfolded else "right", "accent" if is_live else "muted", "")

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
@@ -49,8 +48,8 @@ class SettingsPage(Page):
         self._turn_to(tr("Models"))
         section = self._made[tr("Models")]
         for cards in section.findChildren(ModelCards):
-            # Once it has been laid out.
-            QTimer.singleShot(0, section, partial(section.ensureWidgetVisible, cards.adding))
+            cards.start_adding()
+        section.verticalScrollBar().setValue(0)
 
     def _turn_to(self, name: str) -> None:
         if name not in self._made:

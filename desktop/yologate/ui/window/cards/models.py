@@ -69,23 +69,49 @@ class ModelCards(QWidget):
         self._drawn: list[SavedModel] | None = None
         self._rows = down(gap=10)
         self._list = frame(self._rows)
-        about = tr("A new conversation uses the default. Choose another for it above the chat, or with /model.")
+        about = tr("A conversation uses the default until you choose another for it, above the chat or with /model.")
         self._fallback = Choice(tr("Fallback"), {})
         self._fallback.activated.connect(lambda: self._send(commands.SetFallbackModel(str(self._fallback.value()))))
         warning = tr(
             "While a conversation's own model is down, the fallback answers, and the chat says so. The whole "
             "conversation is then sent to the fallback, with all that was read of your files."
         )
-        self.adding = card(label(tr("Add a model"), "title"), ModelPicker(session, as_default=False))
+        close = Button(tr("Close"), self._end_adding, "flat", "close", icon_only=True)
+        heading = across(label(tr("Add a model"), "title", wrap=False), SPRING, close)
+        self._adding = card(heading, ModelPicker(session, as_default=False))
+        self._add = Button(tr("Add a model…"), self.start_adding, icon="plus")
         column = down(
-            card(label(tr("Saved models"), "title"), label(about, "small", "muted"), self._list),
+            self._adding,
+            card(
+                label(tr("Saved models"), "title"),
+                label(about, "small", "muted"),
+                self._list,
+                across(self._add, SPRING),
+            ),
             card(label(tr("Fallback"), "title"), label(warning, "small", "muted"), self._fallback),
-            self.adding,
             gap=14,
         )
         lay(self, column)
+        self._adding.setVisible(session.is_setting_up or not session.is_set_up)
+        self._add.setVisible(self._adding.isHidden())
         session.model_changed.connect(self._draw)
+        session.set_up.connect(self._added)
         self._draw()
+
+    def start_adding(self) -> None:
+        self._adding.show()
+        self._adding.setFocus()
+        self._add.hide()
+
+    def _end_adding(self) -> None:
+        self._add.show()
+        if self._adding.isAncestorOf(self.window().focusWidget() or self):
+            self._list.setFocus()
+        self._adding.hide()
+
+    def _added(self, error: str) -> None:
+        if not error:
+            self._end_adding()
 
     def _send(self, command: commands.Command[None]) -> None:
         self._questions.ask(command, lambda _: None, self._failed)
