@@ -37,7 +37,7 @@ class User:
         return self.link.send(command).result(60)
 
     def happen(self, *told, conversation="one"):
-        """Puts events through the runtime's hub, which keeps those that the history holds, and waits for their drawing."""
+        """Puts events through the runtime's hub, and waits until they are drawn."""
 
         async def tell():
             hub = self.link.services.hub

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 
 from tests.support.model_server import calls, says
 from tests.ui.requests import deletion, edit, form, message, request
-from yologate.host.language import LANGUAGES, tr
+from yologate.host.language import LANGUAGES, choose_language, tr
 from yologate.host.settings import save_settings
 from yologate.protocol import commands, events
 from yologate.protocol.settings import ModelSettings, Settings
@@ -35,6 +35,7 @@ CONTROLS = (*FIELDS, QAbstractButton, QAbstractItemView, QTextEdit, QPlainTextEd
 @pytest.fixture(params=LANGUAGES, autouse=True)
 def language(request, home):
     save_settings(Settings(language=request.param))
+    choose_language(request.param)
 
 
 def name_of(widget):
