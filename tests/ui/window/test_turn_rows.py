@@ -151,7 +151,7 @@ def test_of_a_huge_plan_the_part_in_hand_is_drawn(user):
 def test_the_recap_is_signed_and_stays_text(user):
     user.happen(Reply("All done!"), Recap("Changed **a**.txt and <b>.txt", changed=True))
     recap = user.named("What changed, as Yologate saw it")
-    assert user.text(recap.parentWidget()) == "Yologate\nChanged **a**.txt and <b>.txt"
+    assert user.text(recap.parentWidget().parentWidget()) == "Yologate\nChanged **a**.txt and <b>.txt"
 
 
 def test_the_meter_shows_this_conversations_usage_and_compacts(user):

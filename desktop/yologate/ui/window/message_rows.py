@@ -73,7 +73,7 @@ class RecapRow(Row):
         tone = "accent" if self._recap.changed else "muted"
         text = _plain(tr("What changed, as Yologate saw it"), self._recap.text, "" if self._recap.changed else "muted")
         signed = across(Mark("shield", tone, size=14), label("Yologate", "small", tone, wrap=False), gap=5)
-        layout = across(down(signed, SPRING), styled(text, shape="small"))
+        layout = across(down(signed, SPRING), frame(down(styled(text, shape="small")), y=1))
         layout.setStretch(1, 1)
         return frame(layout, x=1, y=2)
 
