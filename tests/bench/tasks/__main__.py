@@ -7,6 +7,7 @@ all but the bridge to the endpoint runs in a network namespace with only loopbac
 import argparse
 import asyncio
 import os
+import shlex
 import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -27,6 +28,7 @@ def _parser():
     add("--set", default="tuning", choices=sets.NAMES)
     add("--only", nargs="+", default=[], metavar="NAME", help="ids, topics or languages")
     add("--harness", default="yologate", choices=HARNESSES)
+    add("--pi", type=shlex.split, metavar="COMMAND", help="with absolute paths, not in /tmp: '/.../node /.../cli.js'")
     add("--jobs", type=int, default=1, help="tasks at once (%(default)s)")
     add("--seconds", type=float, default=600, help="for each task (%(default)s)")
     add("--steps", type=int, default=15, help="requests for each task (%(default)s)")
@@ -39,6 +41,8 @@ def main():
     options = parser.parse_args()
     if urlsplit(options.base_url).scheme not in ("http", "https"):
         parser.error("--base-url must begin with http:// or https://")
+    if options.harness == "pi" and not options.pi:
+        parser.error("--harness pi needs --pi: install @earendil-works/pi-coding-agent from npm")
     if options.jobs < 1:
         parser.error("--jobs must be at least 1")
     only = {name for names in options.only for name in names.split(",")}

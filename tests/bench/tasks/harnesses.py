@@ -91,4 +91,23 @@ async def yologate(prompt, place, url, options, turn, transcript):
         await chat.communicate(b"")
 
 
-HARNESSES = {"yologate": yologate}
+async def pi(prompt, place, url, options, turn, transcript):
+    """With its default prompt and tools. It has no walls of its own, so it runs in the benchmark's."""
+    provider = {"baseUrl": url, "api": "openai-completions", "apiKey": "none", "models": [{"id": options.model}]}
+    (settings := place.home / ".pi" / "agent").mkdir(parents=True)
+    (settings / "models.json").write_text(json.dumps({"providers": {"bench": provider}}))
+    command = [*place.sandbox, *options.pi, "--mode", "json", "--provider", "bench", "--model", options.model]
+    async with _running([*command, "--", prompt], place, {"PI_OFFLINE": "1"}, transcript) as agent:
+        agent.stdin.close()
+        async for line in agent.stdout:
+            match json.loads(line):
+                case {"type": "message_end", "message": {"role": "assistant"} as message}:
+                    text = "".join(block.get("text", "") for block in message["content"])
+                    turn.reply = text or turn.reply
+                    # It tries again after some errors, so only the last message counts.
+                    turn.cut_short = message.get("errorMessage", "")
+        if status := await agent.wait():
+            turn.cut_short = turn.cut_short or f"pi ended with status {status}"
+
+
+HARNESSES = {"yologate": yologate, "pi": pi}

@@ -51,10 +51,10 @@ def _sandbox(root):
 
 
 async def _attempt(task, place, options, socket_path, key, transcript):
-    turn, loop = Turn(), asyncio.get_running_loop()
+    turn, loop, stopped = Turn(), asyncio.get_running_loop(), []
 
     def stop(why):
-        turn.cut_short = why
+        stopped.append(why)
         if not limit.expired():
             limit.reschedule(loop.time())
 
@@ -63,7 +63,8 @@ async def _attempt(task, place, options, socket_path, key, transcript):
             async with asyncio.timeout(options.seconds) as limit:
                 await HARNESSES[options.harness](task.prompt, place, url, options, turn, transcript)
         except TimeoutError:
-            turn.cut_short = turn.cut_short or f"it needed more than {options.seconds:g} seconds"
+            stopped.append(f"it needed more than {options.seconds:g} seconds")
+    turn.cut_short = stopped[0] if stopped else turn.cut_short
     return turn
 
 

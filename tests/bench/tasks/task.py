@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 BY_PRODUCTS = {".git", "__pycache__", ".pytest_cache"}
 # This Python has pytest and openpyxl. Its base is listed too, since a contained command sees only what is on PATH.
