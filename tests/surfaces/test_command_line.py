@@ -279,3 +279,22 @@ def test_no_command_but_the_tray_imports_qt(arguments, root, monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
     done = yologate(*arguments, cwd=root)
     assert ("yologate.app" in done.stderr, "PySide6" in done.stderr) == (True, False)
+
+
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_status_and_doctor_with_an_agent_as_the_default(is_installed, root, home, tmp_path, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    (programs := tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", str(programs))
+    if is_installed:
+        (programs / "codex-acp").touch(0o755)
+    data_folder().mkdir(exist_ok=True)
+    (data_folder() / "settings.toml").write_text('agents = ["codex"]\n')
+    (home / ".codex").mkdir()
+    checks = {it["name"]: it for it in json.loads(yologate("doctor", "--json").stdout)["checks"]}
+    assert (checks["Model"]["ok"], "Codex" in checks["Model"]["detail"]) == (is_installed, True)
+    assert "when you start it yourself" in checks["Codex"]["detail"]
+    for id, line in [("chosen", "/model codex"), ("plain", "/help")]:
+        yologate("chat", "--conversation", id, input=line, cwd=root)
+    assert {it["id"]: it["model"] for it in status()["conversations"]} == {"chosen": "Codex", "plain": ""}
+    assert yologate("status").stdout.count("[Codex]") == 1

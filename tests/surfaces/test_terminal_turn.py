@@ -17,7 +17,8 @@ TASK = (
 def test_the_terminal_shows_the_plan_then_what_changed_and_what_it_took(workspace, model):
     model.script(*TASK)
     lines = yologate("chat", input="/yolo\nWork\n", cwd=workspace.root).stdout.splitlines()
-    *steps, recap, usage = lines[lines.index("> Work") + 1 :]
+    # On a slow machine, a wait names the model.
+    *steps, recap, usage = (line for line in lines[lines.index("> Work") + 1 :] if "scripted" not in line)
     assert steps == [
         *("Plan: 0 of 3 done", "  ▸ Write", "  ○ Check", "  ○ Tell"),
         "[Done] write_file  a.txt",

@@ -39,6 +39,8 @@ def name():
 def server(name, monkeypatch):
     quicken(monkeypatch)
     monkeypatch.setattr("yologate.surfaces.channels.outbox.FIRST_WAIT", 0.01)
+    # Or a slow machine would add a message to those that are counted.
+    monkeypatch.setattr("yologate.runtime.waits.FIRST_SECONDS", 10 * WAIT_SECONDS)
     kind, _, plain = name.partition("-")
     with SERVERS[kind](**{"cards": False} if plain else {}) as server:
         yield server

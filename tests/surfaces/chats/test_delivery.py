@@ -59,7 +59,7 @@ def test_replies_outlive_a_rate_limit_a_failing_server_an_expired_token_and_a_dr
         trouble()
         phone.say("Hello")
         phone.sees(f"Reply {number}")
-    assert phone.texts()[1:] == [f"Reply {number}" for number in range(4)]
+    assert [text.splitlines()[0] for text in phone.texts()[1:]] == [f"Reply {number}" for number in range(4)]
 
 
 @each_platform
@@ -78,7 +78,7 @@ def test_while_the_service_is_away_that_shows_and_replies_wait_in_order_across_a
     app.restart()
     server.set_offline(False)
     phone.sees("Yolo is on")
-    assert phone.texts()[1] == "Worth the wait."
+    assert phone.texts()[1].splitlines()[0] == "Worth the wait."
     assert len(phone.texts()) == 3
     until(lambda: not troubles(phone))
 

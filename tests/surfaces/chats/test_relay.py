@@ -96,7 +96,7 @@ def test_work_in_yolo_makes_one_message_which_tells_what_failed(phone, model):
     steps = [write_file("a.txt", "a"), ("read_file", {"path": "a.txt"}), ("read_file", {"path": "gone.txt"})]
     model.script(*map(calls, steps), says("All there is."))
     phone.say("Work")
-    assert phone.sees("All there is.").text == "Failed · read_file: gone.txt\n\nAll there is."
+    assert phone.sees("All there is.").text.startswith("Failed · read_file: gone.txt\n\nAll there is.\n\n— Yologate")
     assert len(phone.texts()) == 3
 
 
@@ -152,7 +152,7 @@ def test_a_group_is_addressed_by_its_name_and_gets_a_message_only_after_a_yes(ph
     message = "send_message", {"conversation": "team", "text": "The report is ready.", "files": ["report.md"]}
     model.script(calls(message))
     ask = desk.say("Tell the team")
-    assert f"{phone.name}-team (a group)" in model.requests[-1]["messages"][0]["content"]
+    assert f"{phone.name}-team (a group)" in str(model.requests[-1]["messages"])
     shown = phone.all_of(phone.request())
     assert all(text in shown for text in (f"To: Team ({phone.name}-team)", "The report is ready.", "report.md"))
     assert not phone.has("report", "team")

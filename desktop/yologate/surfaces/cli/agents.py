@@ -62,7 +62,8 @@ def _check(state: AgentState) -> Check:
         return Check(title, False, tr("It is not guarded."), " ".join(state.problems))
     if state.connected:
         return Check(title, True, tr("Its hook is live: {path}", path=state.settings))
-    return Check(title, False, tr("It is not guarded."), f"yologate connect {state.name}")
+    # As a conversation's agent, it gets the hook from us.
+    return Check(title, False, tr("It is not guarded when you start it yourself."), f"yologate connect {state.name}")
 
 
 def agent_checks(link: Link) -> list[Check]:
