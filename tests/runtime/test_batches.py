@@ -48,11 +48,34 @@ def test_editing_what_a_command_will_make_is_one_question(backend, chat, model):
 
 
 @on_every_backend
-def test_a_failure_stops_the_calls_after_it(backend, chat, model):
-    model.script(calls(shell("printf 1 >> digits"), shell("cat missing"), shell("printf 3 >> digits")))
+@pytest.mark.parametrize("failing", ["false", "test -f missing", "cp missing copy"])
+def test_a_failure_stops_the_changes_after_it(backend, failing, chat, model):
+    model.script(calls(shell("printf 1 >> digits"), shell(failing), shell("printf 3 >> digits")))
     assert chat.answer(chat.say("count"), True) is None
     assert (chat.statuses, contents(chat.root)) == (["ok", "failed", "skipped"], {"digits": b"1"})
     assert "skipped" in chat.of(Notice)[0].text
+
+
+@on_every_backend
+def test_reads_run_after_a_failure_and_see_none_of_the_skipped_changes(backend, chat, model):
+    write(chat.root, a="old\n")
+    failing = "edit_file", {"path": "a", "old": "absent", "new": ""}
+    reads = ("read_file", {"path": "a"}), shell("cat a | wc -l; ls")
+    model.script(calls(write_file("b", "1"), failing, write_file("a", "old\nnew\n"), *reads, shell("touch c")))
+    ask = chat.say("go")
+    assert (len(ask.calls), chat.answer(ask, True)) == (1, None)
+    assert chat.statuses == ["ok", "failed", "skipped", "ok", "ok", "skipped"]
+    assert (told(model)[3], told(model)[4].split()) == ("old\n", ["1", "a", "b"])
+    assert (contents(chat.root), chat.of(Notice)[0].text[-3:]) == ({"a": b"old\n", "b": b"1"}, " 2.")
+
+
+@on_every_backend
+def test_a_read_that_fails_skips_nothing_and_adds_no_question(backend, chat, model):
+    write(chat.root, a="text\n")
+    failing = shell("grep absent a"), ("read_file", {"path": "missing"}), ("read_file", {})
+    model.script(calls(write_file("b", "1"), *failing, shell("cat a"), write_file("c", "2")))
+    assert chat.answer(chat.say("go"), True) is None
+    assert chat.statuses == ["ok", "failed", "failed", "failed", "ok", "ok"]
 
 
 @on_every_backend

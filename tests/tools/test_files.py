@@ -11,24 +11,13 @@ from hypothesis import strategies as st
 from tests.support.chat import contents, prose, write
 from tests.support.model_server import calls
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Result
 from yologate.tools.catalogue import TOOLS, parse_call
+from yologate.tools.line_ranges import take_lines
+from yologate.tools.seen import END, START
 from yologate.tools.text import decode, read_bytes
 from yologate.workspace.changes import View
 
 KOREAN = "장바구니에 상품을 담습니다.\n가격: 100원\n배송은 내일 시작합니다.\n"
-
-
-@pytest.fixture
-def use(chat, model):
-    chat.say("/yolo")
-
-    def use(tool, **arguments):
-        model.script(calls((tool, arguments)))
-        assert chat.say("go") is None
-        return chat.of(Result)[-1]
-
-    return use
 
 
 @pytest.mark.parametrize(
@@ -134,6 +123,64 @@ def test_listing_searching_and_paging(use, chat):
         *["[nothing found]"] * 2,
     ]
     assert use("read_file", path="src/a.py", first_line=2).output == "[1 of 2 lines, from line 2]\nTODO later"
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "advice"),
+    [
+        ("read_file", {"path": "main.py"}, "Did you mean src/app/main.py?"),
+        ("read_file", {"path": "SRC/App/Main.py"}, "Did you mean src/app/main.py?"),
+        ("read_file", {"path": "/home/user/project/notes.md"}, "Did you mean notes.md?"),
+        ("read_file", {"path": "notes.txt"}, "Did you mean notes.md?"),
+        ("read_file", {"path": "src/app/zebra.c"}, "src/app/ has: src/app/main.py"),
+        ("read_file", {"path": "/zebra/crossing"}, "The workspace has: notes.md, src/"),
+        ("read_file", {"path": "*.md"}, "one file at a time: notes.md"),
+        ("read_file", {"path": "notes.md", "first_line": 9}, "its last is 1"),
+        ("read_document", {"path": "ntoes.md"}, "Did you mean notes.md?"),
+        ("edit_file", {"path": "main.py", "old": "a", "new": "b"}, "src/app/main.py?\nwrite_file makes"),
+        ("edit_file", {"path": "notes.md", "old": "a"}, "Give both"),
+        ("list_files", {"path": "app"}, "Did you mean src/app/?"),
+        ("list_files", {"path": "notes.md"}, "read_file"),
+        ("search_files", {"path": "scr/app"}, "Did you mean src/app/?"),
+        ("move_file", {"source": "Notes.md", "destination": "b"}, "Did you mean notes.md?"),
+        ("delete", {"path": "note.md"}, "Did you mean notes.md?"),
+        ("write_file", {"path": "src", "content": ""}, "Give a file's name"),
+        ("read_process", {"id": "1"}, "use shell"),
+    ],
+)
+def test_an_error_says_what_to_do_next(tool, arguments, advice, use, chat):
+    write(chat.root, src__app__main_py="a\n", notes_md="a\n")
+    result = use(tool, **arguments)
+    assert (result.status, advice in result.output) == ("failed", True), result.output
+
+
+def test_reading_a_folder_lists_it_and_a_listing_takes_a_pattern(use, chat):
+    write(chat.root, src__a_py="1", src__b_md="1")
+    assert use("read_file", path="src").output.splitlines()[1:] == ["a.py (1 B)", "b.md (1 B)"]
+    assert use("list_files", path="src/*.py").output == "src/a.py (1 B)"
+
+
+@given(st.lists(st.integers(0, 900), min_size=1, max_size=12), st.integers(300, 800))
+def test_going_on_as_told_gives_all_of_a_text_once(lengths, room):
+    lines = [(f"{number}abcdefg" * length)[:length] for number, length in enumerate(lengths)]
+    text, place, read = "\n".join(lines) + "\n", START, ""
+    while place != END:
+        shown, span, is_cut = take_lines(text, "a", room, place[0], 0, place[1])
+        assert (len(shown) <= room, span.start) == (True, place)
+        body = shown.removesuffix("\n").split("\n") if shown == text else shown.split("\n")[1 : -1 if is_cut else None]
+        read += "\n".join(body) + "\n" * (span.end[1] == 1)
+        assert not is_cut or f"first_line={span.end[0]}" in shown.split("\n")[-1]
+        place = span.end
+    assert read == text
+
+
+def test_a_long_read_gives_whole_lines_from_the_start(use, chat):
+    lines = [f"Line {number} of a long file." for number in range(1, 5001)]
+    write(chat.root, a="\n".join(lines))
+    result = use("read_file", path="a")
+    _, *shown, more = result.output.split("\n")
+    assert (result.trimmed, shown) == (True, lines[: len(shown)])
+    assert more == f"[There is more: go on with first_line={len(shown) + 1}]"
 
 
 def test_moving_makes_folders_and_goes_into_one_that_exists(use, chat):

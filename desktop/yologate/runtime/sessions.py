@@ -13,6 +13,7 @@ from yologate.protocol.records import Conversation
 from yologate.runtime.attachments import forget_sent
 from yologate.runtime.services import Services
 from yologate.runtime.session import Session
+from yologate.tools.saved_output import forget_outputs
 from yologate.workspace.place import checked_folder
 
 _ID = re.compile(r"\S(?:.{0,198}\S)?")
@@ -72,6 +73,7 @@ class Sessions:
             sessions.pop(id, None)
         self._services.store.conversations.remove(id)
         forget_sent(id)
+        forget_outputs(id)
         self._services.hub.publish(Removed(conversation=id))
 
     async def stop(self, id: str | None) -> None:

@@ -19,13 +19,16 @@ from yologate.tools.browser import tools as browser
 from yologate.tools.browser.program import find_browser
 from yologate.tools.desktop import tools as desktop
 from yologate.tools.documents import tools as documents
+from yologate.tools.editing import EditFile
+from yologate.tools.file_search import SearchFiles
 from yologate.tools.messaging import SendMessage
-from yologate.tools.reading import ListFiles, ReadFile, SearchFiles
+from yologate.tools.moving import Delete, MoveFile
+from yologate.tools.reading import ListFiles, ReadFile
 from yologate.tools.shell import ReadProcess, Shell, StopProcess
 from yologate.tools.skills import ReadSkill
 from yologate.tools.tool import Action, Outcome, Scene, Tool
 from yologate.tools.web import Fetch, SubmitForm
-from yologate.tools.writing import Delete, EditFile, MoveFile, WriteFile
+from yologate.tools.writing import WriteFile
 
 
 class Group(NamedTuple):

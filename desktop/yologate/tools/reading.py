@@ -1,61 +1,81 @@
-"""Tools that look at files: read, list and search."""
+"""Tools that look at files: read and list."""
 
 import asyncio
 import dataclasses
-import itertools
 import os
-import re
 import stat
-from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 from msgspec import Meta
 from msgspec.structs import replace
-from pathspec import GitIgnoreSpec
 
 from yologate.host.display import size_text
 from yologate.host.language import tr
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.tools.documents import kinds
+from yologate.tools.documents.child import await_job
 from yologate.tools.documents.jobs import Read
-from yologate.tools.documents.reading import MAX_DOCUMENT_BYTES, read
+from yologate.tools.documents.reading import MAX_DOCUMENT_BYTES, outcome_of
+from yologate.tools.hints import require, some
+from yologate.tools.line_ranges import take_lines
+from yologate.tools.patterns import is_pattern, matches
+from yologate.tools.saved_output import saved_folder
+from yologate.tools.seen import Shown, digest_of
 from yologate.tools.text import LINE_END, decode, read_bytes, read_start
 from yologate.tools.tool import Action, Outcome, Scene, Tool
 
 MAX_NAMES = 1000
-MAX_MATCHES = 200
-MAX_MATCH_LENGTH = 300
-MAX_SEARCHED_FILES = 50_000
-NOT_SEARCHED = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
-INSTRUCTION_FILES = {"agents.md", "skill.md"}
+INSTRUCTION_FILES = {"agents.md", "claude.md", "skill.md"}
 
 
-def _look(work: Callable[[], Outcome], effects: Sequence[Effect]) -> Action:
-    return Action(lambda: asyncio.to_thread(work), effects)
-
-
-def _tampering(scene: Scene, path: Path) -> list[Effect]:
-    return [effect for effect in scene.reading(path) if effect.kind == "tamper"]
+def readable(scene: Scene, name: str) -> tuple[Path, list[Effect]]:
+    """A path, and the effects of reading it. This conversation's saved output has none, and its name is enough."""
+    path, saved = scene.resolve(name), saved_folder(scene.conversation)
+    if not scene.workspace.is_ours(path) and not scene.view.exists(path) and (saved / path.name).is_file():
+        path = saved / path.name
+    return path, [] if path.is_relative_to(saved) else scene.reading(path)
 
 
 def _giving(outcome: Outcome, scene: Scene, path: Path, named: str) -> Outcome:
     """The addresses in a file count as given if the assistant had no hand in it. Instructions grant nothing."""
     is_instruction = not INSTRUCTION_FILES.isdisjoint((path.name.lower(), Path(named).name.lower()))
-    gives = path.stat().st_ctime < scene.began and not is_instruction
+    gives = path.stat().st_ctime < scene.began and not is_instruction and not scene.workspace.is_ours(path)
     return dataclasses.replace(outcome, gives=lambda _: gives)
 
 
 async def read_as_document(scene: Scene, path: Path, job: Read) -> Outcome:
     """`job` is yet to get the file's content."""
-    data = await asyncio.to_thread(read_bytes, scene.view, path, job.name, MAX_DOCUMENT_BYTES)
-    return _giving(await read(replace(job, data=data)), scene, path, job.name)
+
+    def load() -> tuple[bytes, str]:
+        require(scene, path, job.name)
+        data = read_bytes(scene.view, path, job.name, MAX_DOCUMENT_BYTES)
+        return data, digest_of(data)
+
+    data, digest = await asyncio.to_thread(load)
+    answer = await await_job(replace(job, data=data))
+    outcome = dataclasses.replace(outcome_of(answer), shown=[Shown(path, digest, answer.span, "document")])
+    return _giving(outcome, scene, path, job.name)
+
+
+def _describe(path: Path, name: str) -> str:
+    status = path.lstat()
+    if stat.S_ISLNK(status.st_mode):
+        return f"{name} -> {os.readlink(path)}"
+    return f"{name}/" if stat.S_ISDIR(status.st_mode) else f"{name} ({size_text(status.st_size)})"
+
+
+def _listing(folder: Path) -> Outcome:
+    names = sorted(os.listdir(folder))
+    lines = [_describe(folder / name, name) for name in names[:MAX_NAMES]]
+    if len(names) > MAX_NAMES:
+        lines.append(f"[and {len(names) - MAX_NAMES} more: search_files finds names by pattern]")
+    return Outcome("\n".join(lines) or "[empty]", trimmed=len(names) > MAX_NAMES)
 
 
 class ReadFile(Tool, frozen=True):
-    """Read a text file, PDF, Office file or picture. For a long one, give the first line (from 1) and how many
-    lines, or the page, slide or sheet to start at."""
+    """Read a text file, PDF, Office file or picture. A long one says how to go on."""
 
     name: ClassVar = "read_file"
     reads_only: ClassVar = True
@@ -68,8 +88,8 @@ class ReadFile(Tool, frozen=True):
         return self.path
 
     def propose(self, scene: Scene) -> Action:
-        path = scene.resolve(self.path)
-        return Action(lambda: self._read(scene, path), scene.reading(path))
+        path, effects = readable(scene, self.path)
+        return Action(lambda: self._read(scene, path), effects)
 
     async def _read(self, scene: Scene, path: Path) -> Outcome:
         return await asyncio.to_thread(self._read_text, scene, path) or await read_as_document(
@@ -78,19 +98,29 @@ class ReadFile(Tool, frozen=True):
 
     def _read_text(self, scene: Scene, path: Path) -> Outcome | None:
         """None for a document."""
+        if scene.view.is_folder(path):
+            listing = _listing(path)
+            return dataclasses.replace(
+                listing, text=f"[{self.path} is a folder. Read one of its files:]\n{listing.text}"
+            )
+        if not scene.view.exists(path) and is_pattern(scene, self.path):
+            names = some([scene.workspace.show(it) for it in matches(scene, self.path)])
+            raise YologateError(tr("Read one file at a time: {names}", names=names))
+        require(scene, path, self.path)
         if kinds.is_document(read_start(scene.view, path, self.path, kinds.HEAD_BYTES), self.path):
             return None
-        file = decode(read_bytes(scene.view, path, self.path))
+        file = decode(data := read_bytes(scene.view, path, self.path))
         if file is None:
-            raise YologateError(tr("{path} is not a text file.", path=self.path))
-        text = LINE_END.sub("\n", file.text)
-        if self.first_line > 1 or self.lines:
-            lines = text.removesuffix("\n").split("\n")
-            chosen = lines[self.first_line - 1 :][: self.lines or None]
-            text = "\n".join([f"[{len(chosen)} of {len(lines)} lines, from line {self.first_line}]", *chosen])
+            raise YologateError(f"{tr('{path} is not a text file.', path=self.path)} Use the shell to look into it.")
+        remark = ""
         if kinds.suffix(self.path) in kinds.BINARY_SUFFIXES:
-            text = f"[This is plain text, so the file is damaged or is not what its name says.]\n{text}"
-        return _giving(Outcome(text), scene, path, self.path)
+            remark = "[This is plain text, so the file is damaged or is not what its name says.]\n"
+        # Before it is cut, since half a secret would not be recognised. To read a secret file took a yes.
+        text = scene.redactor.but([str(path)]).redact(LINE_END.sub("\n", file.text))
+        room = scene.room - len(remark)
+        text, span, is_cut = take_lines(text, self.path, room, self.first_line, self.lines, self.page)
+        outcome = Outcome(remark + text, trimmed=is_cut, shown=[Shown(path, digest_of(data), span)])
+        return _giving(outcome, scene, path, self.path)
 
 
 class ListFiles(Tool, frozen=True):
@@ -104,81 +134,15 @@ class ListFiles(Tool, frozen=True):
         return self.path
 
     def propose(self, scene: Scene) -> Action:
-        folder = scene.resolve(self.path or ".")
-        return _look(lambda: self._list(folder), _tampering(scene, folder))
-
-    def _list(self, folder: Path) -> Outcome:
-        names = sorted(os.listdir(folder))
-        lines = [self._describe(folder / name) for name in names[:MAX_NAMES]]
-        if len(names) > MAX_NAMES:
-            lines.append(f"[and {len(names) - MAX_NAMES} more]")
-        return Outcome("\n".join(lines) or "[empty]", trimmed=len(names) > MAX_NAMES)
-
-    @staticmethod
-    def _describe(path: Path) -> str:
-        status = path.lstat()
-        if stat.S_ISLNK(status.st_mode):
-            return f"{path.name} -> {os.readlink(path)}"
-        return f"{path.name}/" if stat.S_ISDIR(status.st_mode) else f"{path.name} ({size_text(status.st_size)})"
-
-
-class SearchFiles(Tool, frozen=True):
-    """Find lines that hold `text` (plain, any case) in files named like `glob`. With no text, find the files."""
-
-    name: ClassVar = "search_files"
-    reads_only: ClassVar = True
-    text: str = ""
-    path: str = "."
-    glob: str = "*"
-
-    def summary(self) -> str:
-        return f"{self.text or self.glob} in {self.path}"
-
-    def propose(self, scene: Scene) -> Action:
-        top = scene.resolve(self.path or ".")
-        return _look(lambda: self._search(scene, top), _tampering(scene, top))
-
-    def _search(self, scene: Scene, top: Path) -> Outcome:
-        if not top.exists():
-            raise YologateError(tr("{path} does not exist.", path=self.path))
-        files = self._files(scene, top)
-        glob = GitIgnoreSpec.from_lines([re.sub(r"^\./", "/", self.glob.lower()) or "*"])
-        base = top if top.is_dir() else top.parent
-        searched = (
-            path
-            for path in itertools.islice(files, MAX_SEARCHED_FILES)
-            if glob.match_file(path.relative_to(base).as_posix().lower())
+        folder, effects = readable(scene, self.path or ".")
+        return Action(
+            lambda: asyncio.to_thread(self._list, scene, folder), [it for it in effects if it.kind == "tamper"]
         )
-        found = list(itertools.islice((line for path in searched for line in self._matches(scene, path)), MAX_MATCHES))
-        if trimmed := len(found) == MAX_MATCHES or next(files, None) is not None:
-            found.append("[stopped early: narrow the search]")
-        return Outcome("\n".join(found) or "[nothing found]", trimmed=trimmed)
 
-    @staticmethod
-    def _files(scene: Scene, top: Path) -> Iterator[Path]:
-        if not top.is_dir():
-            yield top
-        for parent, folders, names in os.walk(top):
-            folders[:] = sorted(
-                name for name in folders if name not in NOT_SEARCHED and not scene.workspace.is_ours(Path(parent, name))
-            )
-            yield from (Path(parent, name) for name in sorted(names))
-
-    def _matches(self, scene: Scene, path: Path) -> Iterator[str]:
-        shown = scene.workspace.show(path)
-        if not self.text:
-            yield shown
-            return
-        # A secret is passed over whether or not it matches, or the search would spell it out letter by letter.
-        if scene.reading(path):
-            return
-        try:
-            file = decode(read_bytes(scene.view, path, shown))
-        except (YologateError, OSError):
-            return
-        wanted = self.text.casefold()
-        if file and wanted in file.text.casefold():
-            for number, line in enumerate(LINE_END.split(file.text), 1):
-                if (at := line.casefold().find(wanted)) >= 0:
-                    start = max(0, at - MAX_MATCH_LENGTH // 2) if len(line) > MAX_MATCH_LENGTH else 0
-                    yield f"{shown}:{number}: {line[start : start + MAX_MATCH_LENGTH]}"
+    def _list(self, scene: Scene, folder: Path) -> Outcome:
+        if not scene.view.exists(folder) and is_pattern(scene, self.path):
+            return Outcome("\n".join(_describe(it, scene.workspace.show(it)) for it in matches(scene, self.path)))
+        require(scene, folder, self.path)
+        if not folder.is_dir():
+            raise YologateError(f"{self.path}: Not a directory. read_file reads it.")
+        return _listing(folder)

@@ -70,7 +70,8 @@ def _open(view: View, path: Path, shown: str) -> BinaryIO:
     if not view.exists(path):
         raise YologateError(tr("{path} does not exist.", path=shown))
     if not view.is_file(path):
-        raise YologateError(tr("{path} is not a regular file.", path=shown))
+        advice = " It is a folder: name a file in it." * view.is_folder(path)
+        raise YologateError(tr("{path} is not a regular file.", path=shown) + advice)
     return view.real(path).open("rb")
 
 

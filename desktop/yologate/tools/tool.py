@@ -13,9 +13,11 @@ from yologate.protocol.effects import Access, Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Picture
 from yologate.protocol.reach import FetchPolicy, Post, Surroundings
+from yologate.tools.seen import Shown, Written
 from yologate.workspace.changes import Change, View
 from yologate.workspace.paths import is_secret, path_rule
 from yologate.workspace.place import Workspace
+from yologate.workspace.redaction import Redactor
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Outcome:
     # Some of it was left out already.
     trimmed: bool = False
     pictures: Sequence[Picture] = ()
+    # The files whose content is in the text.
+    shown: Sequence[Shown] = ()
+    # For the model alone, after the text.
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,7 @@ class FileChanges:
     # Those that the changes themselves do not show.
     effects: Sequence[Effect] = ()
     failed: bool = False
+    written: Written | None = None
 
 
 @dataclass(frozen=True)
@@ -100,12 +107,17 @@ class Scene:
     room: int = 24_000
     # Set when Stop strikes during the planning.
     stopped: threading.Event = field(default_factory=threading.Event)
+    # Every result is redacted. A tool needs this only for text that it cuts or searches.
+    redactor: Redactor = field(default_factory=lambda: Redactor({}))
 
-    def resolve(self, path: str, follow: bool = True) -> Path:
+    def named(self, path: str) -> Path:
+        """Absolute, with its links and `..` still in it."""
         if not path or "\0" in path:
             raise YologateError(tr("A path cannot be empty or hold a NUL character."))
-        named = Path(path).expanduser() if path.startswith("~/") or path == "~" else Path(path)
-        return self.view.resolve(self.workspace.root / named, follow)
+        return self.workspace.root / (Path(path).expanduser() if path.startswith("~/") or path == "~" else path)
+
+    def resolve(self, path: str, follow: bool = True) -> Path:
+        return self.view.resolve(self.named(path), follow)
 
     def reading(self, path: Path) -> list[Effect]:
         """The effects of bringing this file's content into the conversation."""

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from yologate.host.display import one_line
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.runtime.door.call import Call, Plan
@@ -23,6 +24,7 @@ def throw_away(run: Run) -> None:
 
 @dataclass(frozen=True)
 class Process:
+    command: str
     task: asyncio.Task[Run]
     stop: asyncio.Event
     capture: Capture
@@ -53,15 +55,19 @@ class Background:
     async def visit(self, call: Call, request: ProcessRequest) -> Outcome | Plan:
         process = self._processes.get(request.id)
         if process is None:
-            raise YologateError(tr("No command is running in the background as {id}.", id=request.id))
+            running = ", ".join(f"{id} ({one_line(it.command, 60)})" for id, it in self._processes.items())
+            advice = f"These are: {running}" if running else "None is. To run a command, use shell."
+            raise YologateError(f"{tr('No command is running in the background as {id}.', id=request.id)} {advice}")
         if not request.stop and not process.task.done():
             text, trimmed = process.capture.take()
             return Outcome(f"{text}\n[Still running.]".lstrip(), trimmed=trimmed)
+        was_stopped = process.stop.is_set() or not process.task.done()
         process.stop.set()
         await asyncio.wait([process.task])
         del self._processes[request.id]
         self._calls.remove(self._stored.pop(request.id))
-        process.capture.stop_showing()
+        call.capture = process.capture
+        process.capture.stop_showing(was_stopped)
         return await process.finish(call)
 
     def stop_all(self) -> None:

@@ -10,6 +10,7 @@ from yologate.gate.fetches import Fetches, project_remotes
 from yologate.gate.user_rules import Rules, load_rules
 from yologate.host.processes import child_environment
 from yologate.protocol.effects import Effect
+from yologate.runtime.door.seen_files import SeenFiles
 from yologate.runtime.services import Services
 from yologate.store.facts import Facts
 from yologate.tools.catalogue import TOOLS
@@ -30,6 +31,8 @@ class Caller:
     wants_all_output: bool = False
     # Of another agent, whose calls come one by one and are none of our model's business: its turn.
     agent_turn: str = ""
+    # A model with a context of its own, such as a subagent: its name. The conversation's model is told nothing.
+    reader: str = ""
     # Awaited once a call has its yes, before anything of it is carried out.
     release: Callable[[], Awaitable[None]] | None = None
     # What it means for them, beyond the usual, to change these paths so that they are as in this view.
@@ -48,6 +51,7 @@ class Bench:
     facts: Facts
     fetches: Fetches
     redactor: Redactor
+    seen: SeenFiles
 
     @functools.cached_property
     def environment(self) -> Mapping[str, str]:
@@ -85,4 +89,5 @@ def open_bench(services: Services, conversation: str, turn: str, caller: Caller)
         facts,
         fetches,
         Redactor.of(workspace, environment),
+        SeenFiles(facts, caller.reader),
     )

@@ -10,6 +10,7 @@ from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import ToolCall
 from yologate.protocol.records import Decider
+from yologate.runtime.door.capture import Capture
 from yologate.store.calls import OpenCall
 from yologate.store.store import Store
 from yologate.tools.catalogue import parse_call
@@ -92,7 +93,13 @@ class Call:
     record: OpenCall
     # The error, for one that is malformed.
     tool: Tool | YologateError
+    # The id that a model gave it, also where the record has none.
+    model_id: str = ""
     plan: Plan | None = None
+    # It only looks, so its failure stops nothing.
+    is_look: bool = False
+    # What its command has printed.
+    capture: Capture | None = None
     # The effects that the user said yes to, how often the hotkey had been pressed by then, and the
     # fingerprints of the files concerned.
     approved: list[Effect] = field(default_factory=list)
@@ -120,7 +127,7 @@ class Call:
     def of(cls, conversation: str, tool: Tool, model_id: str = "") -> "Call":
         # Operating an application has no effects to judge only because the user has allowed that application.
         by: Decider = "user" if tool.name.startswith("desktop_") and not tool.reads_only else "read"
-        return cls(OpenCall(_new_id(), conversation, model_id, tool.name, tool.summary()), tool, by=by)
+        return cls(OpenCall(_new_id(), conversation, model_id, tool.name, tool.summary()), tool, model_id, by=by)
 
     @classmethod
     def from_model(cls, conversation: str, call: ToolCall) -> "Call":
@@ -130,7 +137,7 @@ class Call:
                 refuse_mark(call.arguments)
             return cls.of(conversation, tool, call.id)
         except YologateError as error:
-            return cls(OpenCall(_new_id(), conversation, call.id, call.name, call.arguments[:200]), error)
+            return cls(OpenCall(_new_id(), conversation, call.id, call.name, call.arguments[:200]), error, call.id)
 
     def deny(self, why: str, effects: Sequence[Effect], by: Decider = "gate", via: str = "") -> None:
         self.denial, self.effects, self.by, self.via = why, list(effects), by, via

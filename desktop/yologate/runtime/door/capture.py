@@ -7,12 +7,15 @@ from collections.abc import Callable
 
 from yologate.host.display import size_text
 from yologate.host.threads import Courtesy
-from yologate.workspace.redaction import Redactor
+from yologate.workspace.redaction import MARK, Redactor
 
 # Of the start, and of the end.
 KEPT_BYTES = 4_000_000
 LIVE_BYTES = 64_000
 LIVE_SECONDS = 0.05
+# Less of a secret's start than this is any text's, and tells nothing.
+TELLING_START = 4
+LONGEST_SECRET = 8192
 
 
 class Capture:
@@ -61,19 +64,38 @@ class Capture:
         if shown:
             self._show(shown)
 
-    def stop_showing(self) -> None:
+    def _unfinished_secret(self, text: str) -> str:
+        """The end of `text`, if it is the start of a secret, which redaction would not recognise."""
+        start = self._redactor.redact_stream(text[-LONGEST_SECRET:])[1]
+        return start if len(start) >= TELLING_START and text.endswith(start) else ""
+
+    def stop_showing(self, was_stopped: bool = False) -> None:
+        """A command that was stopped may have been in the middle of a secret."""
         self._flush()
+        if was_stopped and len(self._held) >= TELLING_START:
+            start, self._held = self._held.encode(), MARK
+            kept = bytearray(b"".join(self._tail)) if self._tail else self._head
+            if kept.endswith(start):
+                kept[-len(start) :] = MARK.encode()
+            if self._tail:
+                self._tail, self._tail_size = deque([bytes(kept)]), len(kept)
         if self._held:
             self._show(self._held)
             self._held = ""
 
-    def take(self) -> tuple[str, bool]:
+    def so_far(self) -> tuple[str, bool]:
         """What has come since it was last taken, not redacted, and whether its middle is missing."""
-        head, tail, dropped = bytes(self._head), b"".join(self._tail), self._dropped
-        self._head.clear()
+        head, tail = bytes(self._head), b"".join(self._tail)
+        if self._dropped:
+            gap = f"\n[{size_text(self._dropped)} of output trimmed]\n".encode()
+            head, tail = head.rpartition(b"\n")[0] or head[:-4096], gap + (tail.partition(b"\n")[2] or tail[4096:])
+        return (head + tail).decode(errors="replace"), bool(self._dropped)
+
+    def take(self) -> tuple[str, bool]:
+        """As `so_far`, for a command that goes on. The start of a secret waits for its rest."""
+        text, trimmed = self.so_far()
+        held = self._unfinished_secret(text)
+        self._head[:] = held.encode()
         self._tail.clear()
         self._tail_size = self._dropped = 0
-        if dropped:
-            gap = f"\n[{size_text(dropped)} of output trimmed]\n".encode()
-            head, tail = head.rpartition(b"\n")[0] or head[:-4096], gap + (tail.partition(b"\n")[2] or tail[4096:])
-        return (head + tail).decode(errors="replace"), bool(dropped)
+        return text.removesuffix(held), trimmed

@@ -18,6 +18,7 @@ from yologate.runtime.door.background import Background, Process, throw_away
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call, Known, Plan
 from yologate.runtime.door.capture import Capture
+from yologate.runtime.door.command_notes import files_shown
 from yologate.runtime.door.foresight import (
     access_of,
     can_rehearse,
@@ -25,6 +26,7 @@ from yologate.runtime.door.foresight import (
     foreseen,
     lets_out,
     named_paths,
+    only_reads,
     running,
 )
 from yologate.runtime.door.landing import Landing
@@ -40,6 +42,8 @@ FIRST_LOOK_SECONDS = 1.5
 # How much is read to tell whether an address in the output is from the user's own files.
 MAX_NAMED_FILES = 20
 MAX_NAMED_TEXT = 200_000
+# These read nothing out. Their exit status is a verdict, which the calls after them may depend on.
+_CHECKS = {"false", "exit", "test", "["}
 
 
 class Runner:
@@ -72,6 +76,9 @@ class Runner:
             *bench.rules.about_call(call.record.tool, (), (), bench.workspace),
         ]
         self._looked_at_loopback = False
+        self.only_reads = only_reads(self._declared) and not proposal.background
+        programs = {words[0] for words in self._analysis.commands if words}
+        self.is_look = self.only_reads and bool(programs) and programs.isdisjoint(_CHECKS)
 
     async def plan(self, view: View, is_exact: bool) -> Plan:
         backend = (await self._bench.services.workspaces.containment()).backend
@@ -104,7 +111,7 @@ class Runner:
         if access.uncontained:
             backend = (await bench.services.workspaces.containment("none")).backend
         hub = bench.services.hub
-        capture = Capture(
+        capture = call.capture = Capture(
             bench.redactor.but(access.read),
             lambda text: hub.publish(Output(call.id, text, conversation=bench.conversation)),
             bench.caller.wants_all_output,
@@ -140,6 +147,9 @@ class Runner:
             return await self._fall_back(backend, str(error))
         finally:
             timer.cancel()
+            # Without this, the last words of a command that was ended could be half a secret.
+            if was_stopped := job.stop.is_set() or bool((task := asyncio.current_task()) and task.cancelling()):
+                capture.stop_showing(was_stopped)
             if job.stop.is_set() and asyncio.get_running_loop().time() >= timer.when() - 0.1:
                 capture.add(f"\n[Stopped at its time limit of {self._proposal.seconds:g} s.]\n".encode())
             capture.stop_showing()
@@ -175,7 +185,9 @@ class Runner:
             raise
         if task.done():
             return await finish(self._call)
-        id = self._background.add(self._call.record, Process(task, job.stop, capture, finish))
+        id = self._background.add(
+            self._call.record, Process(self._call.record.summary, task, job.stop, capture, finish)
+        )
         return Known(Outcome(f"{capture.take()[0]}\n[Running in the background as {id}.]".lstrip()))
 
     async def _after_running(
@@ -184,7 +196,7 @@ class Runner:
         blocked = [effect for effect in run.blocked if effect not in allowed]
         repeats = may_repeat and bool(blocked) and not run.reached_out and not call.denial
         try:
-            landing = await to_the_end(lambda: self._landing(call, run, capture.take(), allowed, repeats))
+            landing = await to_the_end(lambda: self._landing(call, run, capture.so_far(), allowed, repeats))
         except BaseException:
             await to_the_end(lambda: throw_away(run))
             raise
@@ -220,7 +232,8 @@ class Runner:
         )
         # A background command that is stopped has done just what was asked.
         failed = run.exit_code != 0 and not isinstance(call.tool, StopProcess)
-        outcome = Outcome(text, failed, run.exit_code, gives=self._is_in_a_named_file, trimmed=trimmed)
+        shown = list(files_shown(text, analysis.named[:MAX_NAMED_FILES], run.changes.after)) if call.model_id else []
+        outcome = Outcome(text, failed, run.exit_code, gives=self._is_in_a_named_file, trimmed=trimmed, shown=shown)
         return Landing(bench, call, run, intent, outcome, effects)
 
     def _is_in_a_named_file(self, url: str) -> bool:

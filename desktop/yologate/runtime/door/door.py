@@ -1,6 +1,8 @@
 """The only way in which a tool runs."""
 
 import asyncio
+import copy
+import dataclasses
 import secrets
 from collections.abc import Sequence
 
@@ -11,7 +13,7 @@ from yologate.runtime.door.batch import Batch, Passed
 from yologate.runtime.door.bench import Caller, open_bench
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.questions import Denials
-from yologate.runtime.door.results import record, result_of
+from yologate.runtime.door.results import UNTOLD, record, result_of
 from yologate.runtime.services import Services
 
 # Of one result, in characters.
@@ -26,9 +28,16 @@ class Door:
         self._turn = caller.agent_turn or secrets.token_hex(6)
         self.denials: Denials = []
 
+    def for_reader(self, name: str) -> "Door":
+        """One for a subagent. Its calls are part of this turn, for undo and for what was denied."""
+        door = copy.copy(self)
+        door._caller = dataclasses.replace(self._caller, reader=name)
+        return door
+
     def receive(self, calls: Sequence[Call]) -> None:
         """From here on each call gets a result, also after a crash."""
         for call in calls:
+            call.record = call.record._replace(model_id=UNTOLD) if self._caller.reader else call.record
             self._services.store.calls.add(call.record)
 
     async def pass_through(self, calls: Sequence[Call], output_limit: int = MAX_OUTPUT) -> list[Passed]:

@@ -47,6 +47,10 @@ def running(command: str) -> Effect:
     return Effect("run", command, tr("The files that it changes are judged when it has run."), undoable=True)
 
 
+def only_reads(declared: Sequence[Effect]) -> bool:
+    return all(effect.kind in ("secret", "fetch", "rule") for effect in declared)
+
+
 def foreseen(
     command: str, declared: Sequence[Effect], backend: Backend, yolo: bool, is_allowed: Callable[[str], bool]
 ) -> list[Effect]:
@@ -64,8 +68,7 @@ def foreseen(
         for effect in declared
         if not can_wait(effect)
     ]
-    only_reads = all(effect.kind in ("secret", "fetch", "rule") for effect in declared)
-    return effects if only_reads or any(it.kind == "run" for it in effects) else [*effects, running(command)]
+    return effects if only_reads(declared) or any(it.kind == "run" for it in effects) else [*effects, running(command)]
 
 
 def deletions_not_reached(declared: Sequence[Effect], changes: ChangeSet, workspace: Workspace) -> Iterator[Effect]:

@@ -10,8 +10,10 @@ from yologate.gate.losses.assess import Intent, assess
 from yologate.host.language import tr
 from yologate.host.threads import to_the_end
 from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call, Plan
+from yologate.runtime.door.command_notes import changes_note
 from yologate.runtime.door.outsiders import AnnouncedChanges
 from yologate.tools.tool import FileChanges, Outcome
 from yologate.workspace.backend import Run
@@ -30,6 +32,7 @@ class StagedFiles:
     def __init__(self, proposal: FileChanges, view: View) -> None:
         self._stage = proposal.stage
         self.announced_as = proposal.key if isinstance(proposal, AnnouncedChanges) else None
+        self.written = proposal.written
         self.changes = ChangeSet.of(proposal.changes, view)
 
     def withhold(self) -> None:
@@ -73,6 +76,19 @@ class Landing(Plan):
             reason = tr("The undo store is full. Raise its limit in the settings, or leave yolo to free it.")
             found = [*(replace(effect, undoable=False) for effect in found), Effect("no_undo", reason=reason)]
         self.effects = [*further_effects, *found]
+        self._found = found
+        self._written = source.written if isinstance(source, StagedFiles) and call.model_id else None
+
+    def check_seen(self) -> None:
+        """Fails a whole write that rests on an old or partial read."""
+        written, workspace = self._written, self._bench.workspace
+        if not written or not self._source.changes.before.exists(written.path):
+            return
+        if objection := self._bench.seen.objection(written, workspace.show(written.path)):
+            why, was_read = objection
+            # Of a file that was never read, the question about its loss says more.
+            if was_read or not any(effect.kind == "overwrite" for effect in self._found):
+                raise YologateError(why)
 
     def tops(self) -> list[Path]:
         changes = self._source.changes.changes
@@ -102,7 +118,9 @@ class Landing(Plan):
             by_command=not isinstance(source, StagedFiles),
             incidental=self._is_incidental,
         )
-        step = 0
+        step, written = 0, self._written
+        self.check_seen()
+        digests = bench.seen.digests(written, source.changes.after) if written else ("", "")
         if isinstance(source, StagedFiles) and source.announced_as is not None:
             bench.journal.expect(source.changes, label, source.announced_as)
         else:
@@ -111,7 +129,12 @@ class Landing(Plan):
         self._has_landed = True
         disown(bench.workspace, self.tops())
         bench.facts.add("authored", self.authored)
-        return dataclasses.replace(self._outcome, step=step or None)
+        if written:
+            bench.seen.note_written(written, *digests)
+        root = bench.workspace.root
+        bench.seen.note_moves({root / it.source: root / it.target for it in self._found if it.kind == "move"})
+        note = "" if isinstance(source, StagedFiles) else changes_note(self._found, bench.redactor)
+        return dataclasses.replace(self._outcome, step=step or None, note=note)
 
     async def withhold(self) -> None:
         if self._source.in_place:

@@ -15,14 +15,24 @@ from yologate.runtime.door.commands import Runner
 from yologate.runtime.door.foresight import running
 from yologate.runtime.door.landing import Landing, StagedFiles
 from yologate.runtime.failures import explained
+from yologate.tools.catalogue import TOOLS
+from yologate.tools.moving import Delete
+from yologate.tools.saved_output import saved_folder
+from yologate.tools.seen import ShowingError
+from yologate.tools.shell import Shell, StopProcess
 from yologate.tools.tool import Action, FileChanges, Outcome, Scene, ShellCommand, Tool
-from yologate.tools.writing import Delete
 from yologate.workspace.backend import ConflictError
 from yologate.workspace.changes import View
 
 
 def failure(error: Exception) -> Outcome:
-    return Outcome(explained(error), failed=True)
+    return Outcome(explained(error), failed=True, shown=error.shown if isinstance(error, ShowingError) else ())
+
+
+def _is_reading_tool(call: Call) -> bool:
+    """By its name, so also for a malformed call. Stopping a command lands its changes."""
+    kind = TOOLS.get(call.record.tool)
+    return kind is not None and kind.reads_only and kind is not StopProcess
 
 
 class Planner:
@@ -34,6 +44,7 @@ class Planner:
 
     async def plan(self, call: Call, view: View, is_exact: bool, authored: Collection[str] = ()) -> Plan:
         """`view` and `authored` are what the earlier calls of the batch would leave."""
+        call.is_look = _is_reading_tool(call)
         if not isinstance(tool := call.tool, Tool):
             return Known(failure(tool))
         try:
@@ -48,6 +59,16 @@ class Planner:
         except Exception as error:
             return Known(failure(error))
         return await self.with_rules(call, plan)
+
+    async def only_reads(self, call: Call) -> bool:
+        """Whether that is known without running anything."""
+        if not isinstance(tool := call.tool, Shell):
+            return _is_reading_tool(call)
+        try:
+            runner = await to_the_end(lambda: self._propose(call, tool, View(), self._bench.is_authored))
+        except (YologateError, OSError):
+            return False
+        return isinstance(runner, Runner) and runner.only_reads
 
     async def guess(self, tool: Tool, view: View) -> Effect:
         """What a call would do to a file that is not there yet."""
@@ -87,6 +108,7 @@ class Planner:
             services.parts,
             self._room,
             self._stopped,
+            bench.redactor,
         )
         proposal = tool.propose(scene)
         match proposal:
@@ -95,8 +117,20 @@ class Planner:
             case FileChanges():
                 outcome = Outcome(proposal.done, proposal.failed)
                 intent = Intent(explicit=True, is_authored=is_authored)
-                return Landing(bench, call, StagedFiles(proposal, view), intent, outcome, proposal.effects)
+                staged = StagedFiles(proposal, view)
+                try:
+                    landing = Landing(bench, call, staged, intent, outcome, proposal.effects)
+                    landing.check_seen()
+                except BaseException:
+                    staged.close()
+                    raise
+                return landing
             case ShellCommand():
-                return Runner(bench, call, proposal, view, self._background, self._ask, is_authored)
+                if str(saved_folder(bench.conversation)) in proposal.command:
+                    call.is_look = True
+                    raise YologateError(tr("A command cannot reach saved output. Use read_file or search_files on it."))
+                runner = Runner(bench, call, proposal, view, self._background, self._ask, is_authored)
+                call.is_look = runner.is_look
+                return runner
             case _:
                 return Visit(self._background, call, proposal)

@@ -17,6 +17,8 @@ MAX_EFFECTS = 20
 MAX_DETAIL = 20_000
 MAX_FILES = 200
 NO_OTHER_ROUTE = "Do not try for the same effect by another route."
+# Stored as the model's id of a call whose result is not for the conversation's model, so that it holds after a crash.
+UNTOLD = "\nuntold"
 
 
 def clip(text: str, limit: int) -> str:
@@ -53,6 +55,18 @@ def log_entry(result: Result, by: Decider, via: str) -> LogEntry:
     return LogEntry(0, time.time(), result.conversation, *what, by, via)
 
 
+def message_of(result: Result, model_id: str, note: str = "", pictures: Sequence[Picture] = ()) -> Message:
+    """A result as a model is told it."""
+    text = result.output or "[no output]"
+    if result.status in ("denied", "refused"):
+        text += f"\n{NO_OTHER_ROUTE}"
+    if result.exit_code:
+        text += f"\n[exit code {result.exit_code}]"
+    if note:
+        text = text.removesuffix("\n") + "\n" + note.encode(errors="backslashreplace").decode()
+    return Message("tool", text, call_id=model_id, failed=result.status != "ok", pictures=tuple(pictures))
+
+
 def record(
     store: Store,
     call: OpenCall,
@@ -60,23 +74,17 @@ def record(
     by: Decider,
     via: str = "",
     saved: bool = False,
-    pictures: Sequence[Picture] = (),
+    message: Message | None = None,
     tells_model: bool = True,
 ) -> Event:
     """Returns the result as it is kept, to be published."""
-    text = result.output or "[no output]"
-    if result.status in ("denied", "refused"):
-        text += f"\n{NO_OTHER_ROUTE}"
-    if result.exit_code:
-        text += f"\n[exit code {result.exit_code}]"
+    message = message or message_of(result, call.model_id)
     with store.transaction():
         store.calls.remove(call.id)
-        if call.model_id:
-            message = Message(
-                "tool", text, call_id=call.model_id, failed=result.status != "ok", pictures=tuple(pictures)
-            )
-            store.history.add_message(call.conversation, message)
-        elif tells_model:
-            store.history.post(call.conversation, f"[Not by you: {call.tool} {result.summary}]\n{text}")
+        if tells_model and call.model_id != UNTOLD:
+            if call.model_id:
+                store.history.add_message(call.conversation, message)
+            else:
+                store.history.post(call.conversation, f"[Not by you: {call.tool} {result.summary}]\n{message.text}")
         store.log.add(log_entry(result, by, via), saved)
         return store.history.add_event(result)

@@ -112,7 +112,8 @@ class Grep(AgentTool, frozen=True):
     def _would_show(self, path: Path, top: Path) -> bool:
         # Only the simplest globs are taken to leave a file out.
         is_simple = self.glob and not set(self.glob) & set("!{,\\/ #")
-        if is_simple and not GitIgnoreSpec.from_lines([self.glob]).match_file(path.relative_to(top).as_posix()):
+        name = path.relative_to(top).as_posix()
+        if is_simple and not GitIgnoreSpec.from_lines([self.glob], backend="simple").match_file(name):
             return False
         grep = shutil.which("grep", path=os.defpath)
         if self.multiline or _RIPGREP_ONLY.search(self.pattern) or not grep:

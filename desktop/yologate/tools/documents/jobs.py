@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from yologate.protocol.model import Picture
+from yologate.tools.seen import GLIMPSE, Span
 
 Cell = str | int | float | bool | None
 
@@ -48,3 +49,5 @@ class Answer(Struct, frozen=True):
     data: bytes = b""
     pictures: list[Picture] = []
     is_partial: bool = False
+    # The part of the file that was read, or that was written over.
+    span: Span = GLIMPSE

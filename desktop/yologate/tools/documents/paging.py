@@ -8,6 +8,7 @@ from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Picture
 from yologate.tools.documents.jobs import Answer, Read
+from yologate.tools.seen import END, Span
 
 MAX_PICTURES = 4
 # For a format with no pages of its own.
@@ -45,14 +46,19 @@ def read_pages(job: Read, count: int, load: Callable[[int], Page], preface: str 
     pictures: list[Picture] = []
     room, taken = job.room - MARGIN - len(preface), 0
 
-    def stopped_at(place: str) -> Answer:
-        return Answer("\n".join([*shown, f"[There is more: go on with {place}]"]), pictures=pictures, is_partial=True)
+    start, last = (job.page, job.first_line), job.page if alone else count
 
-    for number in range(job.page, (job.page if alone else count) + 1):
+    def stopped_at(page: int, line: int = 0) -> Answer:
+        more = f"[There is more: go on with page={page}{f', first_line={line}' if line else ''}]"
+        return Answer(
+            "\n".join([*shown, more]), pictures=pictures, is_partial=True, span=Span(start, (page, line or 1))
+        )
+
+    for number in range(job.page, last + 1):
         page, is_first = load(number), number == job.page
         before = len(shown)
         if not is_first and (len(page.heading) >= room or (page.picture and len(pictures) == MAX_PICTURES)):
-            return stopped_at(f"page={number}")
+            return stopped_at(number)
         shown.append(page.heading)
         room -= len(page.heading) + 1
         for at, line in page.lines:
@@ -60,14 +66,14 @@ def read_pages(job: Read, count: int, load: Callable[[int], Page], preface: str 
                 continue
             if (taken or not is_first) and (len(line) >= room or taken == job.lines != 0):
                 if is_first or (room < job.room // 2 < sum(map(len, shown[before:])) and not page.picture):
-                    return stopped_at(f"page={number}, first_line={at}")
+                    return stopped_at(number, at)
                 del shown[before:]
-                return stopped_at(f"page={number}")
+                return stopped_at(number)
             shown.append(line)
             room, taken = room - len(line) - 1, taken + 1
         if page.picture:
             pictures.append(page.picture())
-    return Answer("\n".join(shown), pictures=pictures)
+    return Answer("\n".join(shown), pictures=pictures, span=Span(start, END if last == count else (last + 1, 1)))
 
 
 def read_flowing(job: Read, text: str) -> Answer:

@@ -2,11 +2,14 @@
 
 import re
 
+from msgspec.structs import replace
+
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.tools.documents.jobs import Answer, Read
 from yologate.tools.documents.kinds import suffix
 from yologate.tools.documents.paging import read_flowing
+from yologate.tools.seen import GLIMPSE
 from yologate.tools.text import LINE_END, decode
 
 # Many a web application's "Excel export" is HTML or CSV under that name.
@@ -52,7 +55,7 @@ def read_plain(job: Read) -> Answer:
     if file is None:
         raise YologateError(tr("{path} is not a text file, nor a kind of document that can be read.", path=job.name))
     if suffix(job.name) in (".html", ".htm", ".xhtml") or _HTML_START.match(file.text):
-        return read_flowing(job, html_as_markdown(file.text))
+        return replace(read_flowing(job, html_as_markdown(file.text)), span=GLIMPSE)
     if suffix(job.name) in (".csv", ".tsv", ".xls"):
         from yologate.tools.documents.separated import read_separated
 

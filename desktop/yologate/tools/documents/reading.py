@@ -1,23 +1,22 @@
 """Documents as text, for any tool that has their bytes. Light to import."""
 
 from yologate.tools.documents.child import await_job
-from yologate.tools.documents.jobs import ConvertHtml, Read
+from yologate.tools.documents.jobs import Answer, ConvertHtml, Read
 from yologate.tools.documents.kinds import is_document
 from yologate.tools.tool import Outcome, Scene
 
-__all__ = ["html_text", "is_document", "read", "read_document"]
+__all__ = ["html_text", "is_document", "outcome_of", "read_document"]
 
 MAX_DOCUMENT_BYTES = 100_000_000
 
 
-async def read(job: Read) -> Outcome:
-    answer = await await_job(job)
+def outcome_of(answer: Answer) -> Outcome:
     return Outcome(answer.text, trimmed=answer.is_partial, pictures=answer.pictures)
 
 
 async def read_document(data: bytes, name: str, page: int = 1, room: int = Scene.room) -> Outcome:
     """From that page on, as much as fits `room` characters."""
-    return await read(Read(name, data, room, page))
+    return outcome_of(await await_job(Read(name, data, room, page)))
 
 
 async def html_text(html: str, url: str = "") -> str:

@@ -13,6 +13,7 @@ from yologate.tools.documents.jobs import Answer, Cell, Read, WriteRows
 from yologate.tools.documents.kinds import damaged, is_document, suffix
 from yologate.tools.documents.paging import read_pages
 from yologate.tools.documents.tables import cell_text, sheet_page
+from yologate.tools.seen import GLIMPSE, WHOLE
 from yologate.tools.text import BOM, MAX_TEXT_BYTES, TextFile, decode
 
 SAMPLED_ROWS = 100
@@ -100,4 +101,4 @@ def write_separated(job: WriteRows) -> Answer:
     # Without the mark, Excel takes UTF-8 for the local code page.
     file = old if job.data else TextFile("", mark="" if text.getvalue().isascii() else BOM)
     done = f"{'Added' if job.append else 'Wrote'} {len(job.rows):,} row{'s' * (len(job.rows) > 1)} to {job.name}."
-    return Answer(done, data=file.encode(text.getvalue()))
+    return Answer(done, data=file.encode(text.getvalue()), span=GLIMPSE if job.append else WHOLE)

@@ -12,9 +12,10 @@ from yologate.tools.documents.jobs import Cell, Job, Read, WriteRows, WriteWord
 from yologate.tools.documents.kinds import suffix
 from yologate.tools.documents.reading import MAX_DOCUMENT_BYTES
 from yologate.tools.reading import read_as_document
+from yologate.tools.seen import GLIMPSE, Written
 from yologate.tools.text import read_bytes
 from yologate.tools.tool import Action, FileChanges, Scene, Tool
-from yologate.tools.writing import rewrite, writable
+from yologate.tools.writing import from_content, put, writable
 
 
 class ReadDocument(Tool, frozen=True):
@@ -42,12 +43,14 @@ def _write(scene: Scene, name: str, suffixes: tuple[str, ...], job: Callable[[by
         raise YologateError(tr("The name of this file must end in {endings}.", endings=", ".join(suffixes)))
     path = writable(scene, name)
 
-    def work() -> tuple[bytes, str]:
+    def work() -> FileChanges:
         old = read_bytes(scene.view, path, name, MAX_DOCUMENT_BYTES) if scene.view.exists(path) else b""
         answer = run_job(job(old), scene.stopped)
-        return answer.data, answer.text
+        return put(
+            scene, path, answer.data, answer.text, Written(path, None if answer.span == GLIMPSE else answer.span)
+        )
 
-    return rewrite(scene, path, work)
+    return from_content(scene, path, work)
 
 
 class WriteSheet(Tool, frozen=True):

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from yologate.tools.documents.jobs import Answer, WriteWord
+from yologate.tools.seen import WHOLE
 
 CODE_FONT = "Courier New"
 # The template has list styles for this many levels.
@@ -106,4 +107,4 @@ def write_word(job: WriteWord) -> Answer:
     writer = _Writer()
     writer.block(SyntaxTreeNode(parser.parse(_NOT_XML.sub(" ", job.markdown))))
     writer.document.save(output := io.BytesIO())
-    return Answer(f"Wrote {job.name}.", data=output.getvalue())
+    return Answer(f"Wrote {job.name}.", data=output.getvalue(), span=WHOLE)

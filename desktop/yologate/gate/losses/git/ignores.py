@@ -70,7 +70,7 @@ class Ignores:
         if file not in self._specs:
             lines = read_file(self._view, file).decode("utf-8-sig", "surrogateescape").splitlines()
             try:
-                self._specs[file] = GitIgnoreSpec.from_lines(lines) or None
+                self._specs[file] = GitIgnoreSpec.from_lines(lines, backend="simple") or None
             except ValueError:
                 self._specs[file] = None
         return self._specs[file]

@@ -15,6 +15,7 @@ from yologate.tools.documents.excel.package import Package, Sheet, add, element
 from yologate.tools.documents.jobs import Answer, Cell, WriteRows
 from yologate.tools.documents.kinds import suffix
 from yologate.tools.documents.tables import cell_text, column_name
+from yologate.tools.seen import GLIMPSE, WHOLE, Span
 
 NARROWEST, WIDEST = 9, 60
 MEASURED_ROWS = 200
@@ -169,6 +170,13 @@ def _choose(package: Package, name: str) -> Sheet | None:
     return next((it for it in package.sheets() if it.name.strip().casefold() == name.strip().casefold()), None)
 
 
+def _span_of(package: Package, sheet: Sheet) -> Span:
+    """A workbook is read a sheet to a page."""
+    names = [it.get("name") for it in package.read(package.main).iterfind("{*}sheets/{*}sheet")]
+    page = names.index(sheet.name) + 1
+    return Span((page, 1), (page + 1, 1)) if len(names) > 1 else WHOLE
+
+
 def write_rows(job: WriteRows) -> Answer:
     if not job.data and suffix(job.name) == ".xlsm":
         raise YologateError(tr("The name of this file must end in {endings}.", endings=".xlsx"))
@@ -177,8 +185,10 @@ def write_rows(job: WriteRows) -> Answer:
         package.name_first_sheet(job.sheet or "Sheet1")
     found = _choose(package, job.sheet)
     sheet = found or package.add_sheet(job.sheet)
+    replaced = GLIMPSE
     if not job.append:
         _clear(package, sheet)
+        replaced = _span_of(package, sheet) if found else GLIMPSE
     root = package.edit(sheet.part)
     grid = _Grid(root)
     if not grid.last and root.find("{*}cols") is None:
@@ -202,4 +212,4 @@ def write_rows(job: WriteRows) -> Answer:
         "Formulas that depend on them are calculated when a spreadsheet program next opens the file.": stale,
         "Numbers that were given in quotes are text.": quoted,
     }
-    return Answer(" ".join(remark for remark, holds in remarks.items() if holds), data=package.saved())
+    return Answer(" ".join(remark for remark, holds in remarks.items() if holds), data=package.saved(), span=replaced)

@@ -1,0 +1,51 @@
+"""What a command's run means for the model, beyond its output: the files that it changed, and those that it showed."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from yologate.gate.verdict import is_git_history
+from yologate.host.display import one_line
+from yologate.protocol.effects import Effect
+from yologate.tools.excerpts import MAX_CHANGED_LINES, lines_now
+from yologate.tools.hints import some
+from yologate.tools.seen import GLIMPSE, Shown, digest_of
+from yologate.workspace.changes import View
+from yologate.workspace.redaction import Redactor
+
+MAX_NAMES = 8
+# Of all files together.
+MAX_LINES = 12
+MAX_SHOWN_BYTES = 4_000_000
+
+_VERBS = {"create": "created", "edit": "changed", "overwrite": "changed", "move": "moved", "delete": "deleted"}
+
+
+def changes_note(effects: Sequence[Effect], redactor: Redactor) -> str:
+    """`effects` are those of a change set, which leave out caches and have no diff of a secret."""
+    names: dict[str, dict[str, None]] = {verb: {} for verb in _VERBS.values()}
+    lines: list[str] = []
+    for effect in effects:
+        if effect.kind in _VERBS and effect.target and not is_git_history(effect):
+            name = one_line(f"{effect.source} to {effect.target}" if effect.kind == "move" else effect.target)
+            names[_VERBS[effect.kind]][name] = None
+            now = lines_now(redactor.redact(effect.diff).split("\n")[:-1]) if len(lines) < MAX_LINES else []
+            if 0 < len(now) <= min(MAX_CHANGED_LINES, MAX_LINES - len(lines)) and effect.diff.count("\n") < 100:
+                lines += [f"{one_line(effect.target)}:{line}" for line in now]
+    told = "; ".join(f"{verb} {some(list(them), MAX_NAMES)}" for verb, them in names.items() if them)
+    return redactor.redact("\n".join([f"[Files: {told}]", *lines])) if told else ""
+
+
+def files_shown(output: str, named: Sequence[Path], view: View) -> Iterator[Shown]:
+    """Those of the files that a command names which it printed, as `cat` does, or printed part of, as `head` does."""
+    printed = output.strip()
+    for path in named if printed else ():
+        with contextlib.suppress(OSError):
+            path = view.resolve(path)
+            status = view.lstat(path)
+            if status and view.is_file(path) and status.st_size <= MAX_SHOWN_BYTES:
+                text = (data := view.real(path).read_bytes()).decode(errors="replace").strip()
+                if text and text in output:
+                    yield Shown(path, digest_of(data))
+                elif f"\n{printed}\n" in f"\n{text}\n".replace("\r\n", "\n") or ("\n" in printed and printed in text):
+                    yield Shown(path, digest_of(data), GLIMPSE)

@@ -1,0 +1,85 @@
+"""From a call's outcome to its result: redacted, cut to fit the model, and with the whole saved if it was cut."""
+
+import dataclasses
+import logging
+
+from msgspec.structs import replace
+
+from yologate.gate.fetches import urls_in
+from yologate.host.threads import to_the_end
+from yologate.protocol.events import Event, Result
+from yologate.protocol.model import Message
+from yologate.protocol.records import Status
+from yologate.runtime.door.bench import Bench
+from yologate.runtime.door.call import Call
+from yologate.runtime.door.foresight import access_of
+from yologate.runtime.door.questions import redacted
+from yologate.runtime.door.results import clip, message_of, record, result_of
+from yologate.tools.saved_output import save_output
+from yologate.tools.seen import GLIMPSE
+from yologate.tools.tool import Outcome
+
+# Less text than this is not worth a thread.
+SMALL_OUTPUT = 4096
+
+
+@dataclasses.dataclass(frozen=True)
+class Passed:
+    result: Result
+    # Redacted, but not trimmed to fit the model.
+    output: str
+    # What the model that made the call is told.
+    message: Message
+
+
+class Reporter:
+    def __init__(self, bench: Bench, output_limit: int) -> None:
+        self._bench, self._limit = bench, output_limit
+
+    async def prepare(self, call: Call, outcome: Outcome) -> Outcome:
+        """Hides its secrets, notes the addresses that it gives, and saves it if it is too long."""
+        bench, gives = self._bench, outcome.gives
+
+        def work() -> Outcome:
+            text = bench.redactor.but(access_of(call.approved).read).redact(outcome.text)
+            if gives and (given := [url for url in urls_in(text) if gives(url)]):
+                bench.facts.add("url", given)
+            is_for_our_model = not bench.caller.agent_turn and not bench.caller.wants_all_output
+            where = self._save(text) if len(text) > self._limit and is_for_our_model else ""
+            return dataclasses.replace(outcome, text=text, note="\n".join(filter(None, [where, outcome.note])))
+
+        return work() if len(outcome.text) < SMALL_OUTPUT else await to_the_end(work)
+
+    def _save(self, text: str) -> str:
+        try:
+            # A yes to a secret was for that one result.
+            path = save_output(self._bench.conversation, self._bench.redactor.redact(text))
+        except OSError as error:
+            logging.warning("A long result could not be saved: %s", error)
+            return "[The whole output could not be saved.]"
+        count = text.rstrip("\n").count("\n") + 1
+        return f"[All {count} lines are saved in {path} for read_file and search_files.]"
+
+    def record(self, call: Call, status: Status, outcome: Outcome, saved_question: bool) -> tuple[Passed, Event]:
+        """With the result as it is kept, to be published."""
+        bench, output = self._bench, outcome.text
+        is_cut = len(output) > self._limit
+        result = replace(
+            result_of(
+                call.record._replace(summary=bench.redactor.redact(call.record.summary)),
+                status,
+                clip(output, self._limit),
+                [redacted(effect, bench.redactor) for effect in call.effects],
+            ),
+            trimmed=outcome.trimmed or is_cut,
+            exit_code=outcome.exit_code,
+            step=outcome.step,
+            workspace=str(bench.workspace.root),
+        )
+        message = message_of(result, call.model_id, outcome.note, outcome.pictures)
+        store, is_ours = bench.services.store, not bench.caller.agent_turn
+        with store.transaction():
+            for shown in outcome.shown if call.model_id else ():
+                bench.seen.note_shown(dataclasses.replace(shown, span=GLIMPSE) if is_cut else shown)
+            kept = record(store, call.record, result, call.by, call.via, saved_question, message, is_ours)
+        return Passed(result, output, message), kept
