@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTextEdit
 
+from tests.support.model_server import calls, says
 from yologate.host.pieces import is_one_piece
 from yologate.protocol import commands
 from yologate.protocol.events import (
@@ -26,6 +27,7 @@ from yologate.protocol.events import (
 from yologate.protocol.records import PlanStep
 from yologate.ui.window.plan_row import PlanRow
 from yologate.ui.window.reasoning_row import ReasoningRow
+from yologate.ui.window.step_row import StepRow
 
 
 def rows(user, kind):
@@ -129,6 +131,20 @@ def test_the_plan_updates_in_place_and_its_calls_are_not_shown(user):
     assert "Step 2 of 2" not in user.text()
     user.happen(plan("doing"))
     assert [len(row.steps) for row in rows(user, PlanRow)] == [2, 1]
+
+
+def test_a_real_turn_shows_its_plan_and_what_it_changed(user, model):
+    def planning(status):
+        return ("plan", {"steps": [{"text": "Write the note", "status": status}]})
+
+    writing = ("write_file", {"path": "note.txt", "content": "x"})
+    model.script(calls(planning("doing")), calls(writing, planning("done")), says("I wrote two files."))
+    user.send(commands.SetMode("one", yolo=True))
+    user.say_and_wait("go")
+    assert "note.txt" in user.named("What changed, as Yologate saw it").toPlainText()
+    assert user.has("Finished: Write the note")
+    assert len(rows(user, PlanRow)) == 1
+    assert [row.tool for row in rows(user, StepRow)] == ["write_file"]
 
 
 def test_a_turn_that_spans_pages_has_one_checklist(user):

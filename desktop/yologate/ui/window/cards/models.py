@@ -130,7 +130,8 @@ class ModelCards(QWidget):
             self._list.setFocus()
         empty(self._rows)
         last: QWidget = self._list
-        for row in [_Row(it, self._send) for it in saved] or [label(tr("None is set up."), tone="muted")]:
+        rows: list[QWidget] = [_Row(it, self._send) for it in saved]
+        for row in rows or [label(tr("None is set up."), tone="muted")]:
             self._rows.addWidget(row)
             for button in row.findChildren(Button):
                 QWidget.setTabOrder(last, button)
