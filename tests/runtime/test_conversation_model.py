@@ -1,10 +1,11 @@
 import contextlib
+import json
 import threading
 
 import pytest
 
 from tests.support.chat import Chat
-from tests.support.model_server import ScriptedModel, calls, drops, fails, held, says, thinks, uses
+from tests.support.model_server import ScriptedModel, calls, fails, held, says, sends, thinks, uses
 from tests.support.saved_models import at, save
 from yologate.models.prices import cost_of
 from yologate.protocol.commands import History, Stop
@@ -174,7 +175,7 @@ def test_the_fallback_ends_the_turn_and_the_next_tries_the_own_model(chat, model
     [notice] = chat.of(Notice)
     assert all(word in notice.text for word in ("scripted is down", "spare", "Down for repairs"))
     assert "repairs" not in notice.in_public
-    assert len(spare.requests) == 2 and all(len(it["messages"]) == 2 for it in model.requests)
+    assert len(spare.requests) == 2 and all(it == model.requests[0] for it in model.requests)
     assert (chat.of(Reply)[-1].text, chat.of(Usage)[-1].model) == ("From the spare.", "spare")
     model.respond = None
     chat.say("again")
@@ -182,7 +183,9 @@ def test_the_fallback_ends_the_turn_and_the_next_tries_the_own_model(chat, model
 
 
 def test_half_a_reply_is_withdrawn_when_the_fallback_takes_over(chat, model, spare):
-    model.respond = lambda _: drops("Half a")
+    begun = {"choices": [{"index": 0, "delta": {"content": "Half a"}}]}
+    failed = {"error": {"code": 503, "message": "Overloaded"}}
+    model.respond = lambda _: sends(f"data: {json.dumps(begun)}\n\ndata: {json.dumps(failed)}\n\n")
     chat.say("hello")
     after = chat.seen[max(at for at, it in enumerate(chat.seen) if isinstance(it, Waiting) and it.restarts) :]
     assert "".join(it.text for it in after if isinstance(it, Delta)) == "Done."
