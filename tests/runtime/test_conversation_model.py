@@ -98,7 +98,7 @@ def test_a_retry_is_told_and_voids_what_was_heard(chat):
         async def complete(self, prompt, listener):
             listener.text("Hal")
             listener.reasoning("void")
-            listener.retrying("It is overloaded.")
+            listener.retrying("It is overloaded. Trying again.")
             listener.text("Whole")
             return Completion(Message("assistant", "Whole"))
 

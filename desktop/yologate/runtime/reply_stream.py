@@ -63,7 +63,7 @@ class ReplyStream(ReplyListener):
             self._hub.publish(Delta(piece, conversation=self._conversation))
 
     def retrying(self, why: str) -> None:
-        self._retry = f"{why} {tr('Trying again.')}"
+        self._retry = why
         self._thoughts.clear()
         if self._shown:
             self._shown.clear()
