@@ -11,7 +11,9 @@ from yologate.runtime.waits import Wait
 class ReplyStream(ReplyListener):
     """A context manager, entered before the model is opened."""
 
-    def __init__(self, hub: Hub, conversation: str, label: str, is_here: bool, shown: list[str] | None, outer: str) -> None:
+    def __init__(
+        self, hub: Hub, conversation: str, label: str, is_here: bool, shown: list[str] | None, outer: str
+    ) -> None:
         """`shown` takes the text that the user has seen. Without it, only the waits are told."""
         self._hub, self._conversation, self._label = hub, conversation, label
         self._is_here, self._shown = is_here, shown

@@ -43,7 +43,9 @@ class Wait:
 
     def tell(self, text: str, restarts: bool = False) -> None:
         self._is_told = True
-        self._hub.publish(Waiting(without_keys(f"{self._outer} {text}".strip()), restarts, conversation=self._conversation))
+        self._hub.publish(
+            Waiting(without_keys(f"{self._outer} {text}".strip()), restarts, conversation=self._conversation)
+        )
 
     def _set(self, seconds: float) -> None:
         self._timer = self._loop.call_at(self._since + seconds, self._ring, self._since, seconds)
