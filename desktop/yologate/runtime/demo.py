@@ -36,6 +36,7 @@ async def _take_request(reader: asyncio.StreamReader, writer: asyncio.StreamWrit
 
 class Demo:
     context_tokens = 1_000_000
+    is_driven_by_schema = False
 
     def __init__(self, site: asyncio.Server) -> None:
         self._site = site
