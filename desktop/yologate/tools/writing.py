@@ -58,9 +58,9 @@ def writable(scene: Scene, name: str) -> Path:
     return path
 
 
-def from_content(scene: Scene, path: Path, work: Callable[[], FileChanges]) -> FileChanges:
-    """For changes that `work` makes from what the file holds."""
-    effects = scene.reading(path)
+def from_content(scene: Scene, path: Path, work: Callable[[], FileChanges], *others: Path) -> FileChanges:
+    """For changes that `work` makes from what the file holds, and the others."""
+    effects = [effect for it in dict.fromkeys((path, *others)) for effect in scene.reading(it)]
     try:
         return dataclasses.replace(work(), effects=effects)
     except YologateError as error:

@@ -33,14 +33,14 @@ def test_an_oversized_file_is_refused_unread(use, chat):
     assert "larger than 100.0 MB" in use("read_file", path="report.pdf").output
 
 
-@pytest.mark.parametrize("tool", ["read_file", "read_document", "add_rows"])
+@pytest.mark.parametrize("tool", ["read_file", "read_document", "add_rows", "query_table"])
 def test_secrets_ask_and_our_own_data_is_refused(use, chat, home, tool):
     (home / ".ssh").mkdir()
     for folder, name in ((home / ".ssh", "secret.xlsx"), (data_folder(), "ours.xlsx")):
         (folder / "a.xlsx").write_bytes((chat.root / "expenses.xlsx").read_bytes())
         (chat.root / name).symlink_to(folder / "a.xlsx")
-    assert use(tool, path="ours.xlsx", rows=[[1]]).status == "refused"
-    assert "secret" in use(tool, path="secret.xlsx", rows=[[1]]).kinds
+    assert use(tool, path="ours.xlsx", rows=[[1]], sql="SELECT 1").status == "refused"
+    assert "secret" in use(tool, path="secret.xlsx", rows=[[1]], sql="SELECT 1").kinds
 
 
 def test_adding_rows_is_routine_and_undo_takes_it_back(use, chat):
@@ -127,3 +127,15 @@ def test_the_app_itself_loads_no_parser():
     loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "yologate.tools.documents.tools" in loaded
     assert not loaded & {"PIL", "pypdfium2", "lxml", "openpyxl", "anydoc", "yaml", "docx", "html_to_markdown"}
+
+
+def test_saving_a_query_is_guarded_at_both_ends(use, chat, home):
+    (home / ".ssh").mkdir()
+    for folder in (home / ".ssh", data_folder(), chat.root):
+        (folder / "a.csv").write_text("name\nhidden\n")
+    ours, sql = str(data_folder() / "a.csv"), "SELECT * FROM t"
+    assert use("query_table", path=ours, sql=sql, save_as="b.csv").status == "refused"
+    assert use("query_table", path="a.csv", sql="SELECT 1", save_as=ours).status in ("refused", "failed")
+    assert "secret" in use("query_table", path="~/.ssh/a.csv", sql="SELECT wrong FROM t", save_as="b.csv").kinds
+    assert (data_folder() / "a.csv").read_text() == "name\nhidden\n"
+    assert not (chat.root / "b.csv").exists()

@@ -38,7 +38,17 @@ class WriteWord(BaseJob, frozen=True):
     markdown: str
 
 
-Job = Read | ConvertHtml | WriteRows | WriteWord
+class Query(BaseJob, frozen=True):
+    sql: str
+    sheet: str
+    room: int
+    # The file that takes the result, if any, with its content.
+    target: str = ""
+    target_data: bytes = b""
+    is_own_target: bool = False
+
+
+Job = Read | ConvertHtml | WriteRows | WriteWord | Query
 
 
 class Answer(Struct, frozen=True):

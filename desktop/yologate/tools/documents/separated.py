@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
@@ -27,7 +27,7 @@ _HARMLESS = re.compile(r"-|-\d[\d.,]*%?")
 csv.field_size_limit(MAX_TEXT_BYTES)
 
 
-def _separator(text: str, name: str) -> str:
+def separator_of(text: str, name: str) -> str:
     """The one that gives the most rows of one width. csv.Sniffer fails on a title above the header."""
     if declared := _DECLARED.match(text):
         return declared[1]
@@ -41,7 +41,7 @@ def _separator(text: str, name: str) -> str:
     return max("\t,;|" if suffix(name) == ".tsv" else ",\t;|", key=fit)
 
 
-def _rows(text: str, separator: str, name: str) -> Iterator[list[str]]:
+def rows_of(text: str, separator: str, name: str) -> Iterator[list[str]]:
     declared = _DECLARED.match(text)
     lines = io.StringIO(text[declared.end() if declared else 0 :], newline="")
     # A quote that is never closed swallows this line, with all the others after it.
@@ -57,25 +57,31 @@ def _rows(text: str, separator: str, name: str) -> Iterator[list[str]]:
 
 
 def read_separated(job: Read, text: str) -> Answer:
-    separator = _separator(text, job.name)
+    separator = separator_of(text, job.name)
     last = width = 0
-    for number, row in enumerate(_rows(text, separator, job.name), 1):
+    for number, row in enumerate(rows_of(text, separator, job.name), 1):
         while row and not row[-1].strip():
             row.pop()
         last, width = number if row else last, max(width, len(row))
-    rows = enumerate(_rows(text, separator, job.name), 1)
+    rows = enumerate(rows_of(text, separator, job.name), 1)
     page = sheet_page(f"[{last:,} rows]", rows, range(1, width + 1), job.first_line)
     return read_pages(job, 1, lambda _: page)
 
 
-def _field(value: Cell, decimal_mark: str) -> str:
+def field_of(value: Cell, decimal_mark: str) -> str:
     if not isinstance(value, str):
         return cell_text(value).replace(".", decimal_mark)
     # CSV has no types, so only an apostrophe keeps a spreadsheet from running this.
     return f"'{value}" if _FORMULA.match(value) and not _HARMLESS.fullmatch(value) else value
 
 
-def _decimal_mark(rows: Iterator[list[str]], separator: str) -> str:
+def line_of(fields: Iterable[str], separator: str) -> str:
+    # With CRLF as its own line end, the writer quotes a field that holds either character.
+    csv.writer(line := io.StringIO(newline=""), delimiter=separator).writerow(fields)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def decimal_mark_of(rows: Iterator[list[str]], separator: str) -> str:
     """As the file's numbers have it. 1,234 and 1.234 tell nothing, and semicolons go with decimal commas."""
     numbers = (re.fullmatch(r"-?[\d., ]*\d([.,])(?:\d\d?|\d{4,})", cell) for row in rows for cell in row)
     marks = Counter(number[1] for number in numbers if number and number[0].count(number[1]) == 1)
@@ -88,16 +94,14 @@ def write_separated(job: WriteRows) -> Answer:
     if job.append and (old is None or old.encode(old.text) != job.data):
         raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=job.name))
     old = old or TextFile("")
-    separator = _separator(old.text, job.name)
-    mark = _decimal_mark(_rows(old.text, separator, job.name), separator) if job.append or separator != "," else "."
+    separator = separator_of(old.text, job.name)
+    mark = decimal_mark_of(rows_of(old.text, separator, job.name), separator) if job.append or separator != "," else "."
     end = old.with_its_line_ends("\r\n")
     text = io.StringIO(newline="")
     if job.append and old.text:
         text.write(old.text if old.text.endswith(("\r", "\n")) else old.text + end)
     for row in job.rows:
-        # With CRLF as its own line end, the writer quotes a field that holds either character.
-        csv.writer(line := io.StringIO(newline=""), delimiter=separator).writerow(_field(it, mark) for it in row)
-        text.write(line.getvalue().removesuffix("\r\n") + end)
+        text.write(line_of((field_of(it, mark) for it in row), separator) + end)
     # Without the mark, Excel takes UTF-8 for the local code page.
     file = old if job.data else TextFile("", mark="" if text.getvalue().isascii() else BOM)
     done = f"{'Added' if job.append else 'Wrote'} {len(job.rows):,} row{'s' * (len(job.rows) > 1)} to {job.name}."

@@ -1,6 +1,7 @@
 """Cells and sheets as the model reads them."""
 
 import datetime
+import string
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
@@ -9,6 +10,8 @@ from yologate.tools.documents.paging import Page, table_row
 # All that a spreadsheet keeps of a number. Further digits are the noise of binary fractions.
 DIGITS = 15
 MAX_REPEATED_HEADER = 1000
+
+_UNBROKEN = string.ascii_letters + string.digits + string.punctuation
 
 
 def column_name(number: int) -> str:
@@ -30,6 +33,11 @@ def cell_text(value: object) -> str:
             return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         case _:
             return str(value)
+
+
+def shortened(text: str, most: int) -> str:
+    """Never inside a run of ASCII, since half a secret would not be recognised."""
+    return text if len(text) <= most else text[: most + 1].rstrip(_UNBROKEN)[:most] + "…"
 
 
 def sheet_page(title: str, rows: Iterable[tuple[int, Sequence[object]]], columns: range, start: int) -> Page:

@@ -11,6 +11,7 @@ from yologate.tools.documents.child import run_job
 from yologate.tools.documents.jobs import Cell, Job, Read, WriteRows, WriteWord
 from yologate.tools.documents.kinds import suffix
 from yologate.tools.documents.reading import MAX_DOCUMENT_BYTES
+from yologate.tools.documents.table_tools import QueryTable
 from yologate.tools.reading import read_as_document
 from yologate.tools.seen import GLIMPSE, Written
 from yologate.tools.text import read_bytes
@@ -97,4 +98,4 @@ class WriteDocument(Tool, frozen=True):
         return _write(scene, self.path, (".docx",), lambda _: WriteWord(self.path, b"", self.markdown))
 
 
-TOOLS = (ReadDocument, WriteSheet, AddRows, WriteDocument)
+TOOLS = (ReadDocument, QueryTable, WriteSheet, AddRows, WriteDocument)

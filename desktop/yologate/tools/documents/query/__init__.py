@@ -1,0 +1,1 @@
+"""Answers an SQL query about a table, with SQLite in memory."""
