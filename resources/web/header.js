@@ -1,4 +1,5 @@
-// Above the chat: its title, model, folder and mode, and the way to the timeline and the log. Also the tab's title and icon.
+// Above the chat: its title, model, folder and mode, and the way to the timeline and the log.
+// Also the tab's title and icon.
 
 import { button, el, fill, iconButton, oneLine } from "./dom.js";
 import { chooseFolder } from "./folder.js";

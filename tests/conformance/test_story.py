@@ -7,7 +7,8 @@ import pytest
 
 from tests.support.channels import SERVERS, STRANGER
 from tests.support.chat import contents, prose, shell, write, write_file
-from tests.support.model_server import calls, says
+from tests.support.model_server import calls, fails, says
+from tests.support.turn_events import plan_call
 from yologate.host.folders import data_folder
 from yologate.protocol.commands import Answer, ReadLog, SetMode
 from yologate.protocol.events import Answered, Ask, Idle, Mode, Reply
@@ -242,3 +243,15 @@ def test_a_schedule_in_yolo_messages_nobody_without_a_yes(stage, model, name):
     assert not phone.has("Good morning", "team")
     phone.say("yes")
     phone.sees("Good morning, all.", "team")
+
+
+def test_the_plan_a_false_done_and_the_way_past_an_error_show(owner, model):
+    model.script(
+        calls(plan_call(Sorting="doing", Counting="todo")), fails(400, "No such model"), says("I sorted them.")
+    )
+    owner.say("Sort my files")
+    for text in ("Sorting", "Counting", "No such model"):
+        owner.see(text)
+    owner.say("/retry")
+    owner.see("I sorted them.")
+    owner.see("Nothing was run or changed")

@@ -130,9 +130,11 @@ class Views:
                 return {"events": kept[::-1], "more": value.more, "live": live, "usage": usage}
             case commands.Overview():
                 pending = [self._event(ask) for ask in value.pending]
-                return _plain(replace(value, pending=[], model=None)) | {"pending": pending, "model": value.is_set_up}
-            case [SavedModel(), *_]:
-                return [_saved_model(model) for model in value]
+                return _plain(replace(value, pending=[])) | {"pending": pending, "model": value.is_set_up}
+            case list():
+                return [self.of(item) for item in value]
+            case SavedModel():
+                return _saved_model(value)
             case LogPage():
                 return {"entries": [_entry(it) for it in value.entries], "questions_saved": value.questions_saved}
         return msgspec.to_builtins(value)
