@@ -10,8 +10,7 @@ from yologate.tools.tool import ProcessRequest, Scene, ShellCommand, Tool
 
 
 class Shell(Tool, frozen=True):
-    """Run a bash command in the workspace, with no input. All it started ends with it, so for a server or watcher
-    set `background`."""
+    """Run a bash command in the workspace, with no input. For a server or watcher, set `background`."""
 
     name: ClassVar = "shell"
     command: str

@@ -42,6 +42,9 @@ class Background:
     def __contains__(self, id: str) -> bool:
         return id in self._processes
 
+    def has(self, capture: Capture) -> bool:
+        return any(process.capture is capture for process in self._processes.values())
+
     def add(self, started_by: OpenCall, process: Process) -> str:
         id = f"p{next(self._numbers)}"
         # Stored as a running call, so that if Yologate ends first, the next start says so and cleans up.

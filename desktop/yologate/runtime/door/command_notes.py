@@ -10,15 +10,30 @@ from yologate.protocol.effects import Effect
 from yologate.tools.excerpts import MAX_CHANGED_LINES, lines_now
 from yologate.tools.hints import some
 from yologate.tools.seen import GLIMPSE, Shown, digest_of
-from yologate.workspace.changes import View
+from yologate.workspace.changes import ChangeSet, View
+from yologate.workspace.paths import is_secret
 from yologate.workspace.redaction import Redactor
 
 MAX_NAMES = 8
+MAX_COMPARED = 100
 # Of all files together.
 MAX_LINES = 12
 MAX_SHOWN_BYTES = 4_000_000
 
 _VERBS = {"create": "created", "edit": "changed", "overwrite": "changed", "move": "moved", "delete": "deleted"}
+
+
+def really_changed(effects: Sequence[Effect], changes: ChangeSet, root: Path) -> list[Effect]:
+    """Without the files that were only saved again as they were."""
+    views = changes.before, changes.after
+
+    def is_same(path: Path) -> bool:
+        modes = {status and status.st_mode for status in (view.lstat(path) for view in views)}
+        return len(modes) == 1 and views[0].is_file(path) and views[0].fingerprint(path) == views[1].fingerprint(path)
+
+    doubtful = [it for it in effects if it.kind == "edit" and not it.diff and not is_secret(it.target)]
+    same = {it.target for it in doubtful[:MAX_COMPARED] if is_same(root / it.target)}
+    return [it for it in effects if it.kind != "edit" or it.target not in same]
 
 
 def changes_note(effects: Sequence[Effect], redactor: Redactor) -> str:

@@ -75,7 +75,7 @@ class Runner:
             *bench.rules.about_commands(self._analysis.commands),
             *bench.rules.about_call(call.record.tool, (), (), bench.workspace),
         ]
-        self._looked_at_loopback = False
+        self._looked_at_loopback = self._timed_out = False
         self.only_reads = only_reads(self._declared) and not proposal.background
         programs = {words[0] for words in self._analysis.commands if words}
         self.is_look = self.only_reads and bool(programs) and programs.isdisjoint(_CHECKS)
@@ -150,9 +150,11 @@ class Runner:
             # Without this, the last words of a command that was ended could be half a secret.
             if was_stopped := job.stop.is_set() or bool((task := asyncio.current_task()) and task.cancelling()):
                 capture.stop_showing(was_stopped)
-            if job.stop.is_set() and asyncio.get_running_loop().time() >= timer.when() - 0.1:
+            self._timed_out = job.stop.is_set() and asyncio.get_running_loop().time() >= timer.when() - 0.1
+            if self._timed_out:
                 capture.add(f"\n[Stopped at its time limit of {self._proposal.seconds:g} s.]\n".encode())
-            capture.stop_showing()
+            if not self._background.has(capture):
+                capture.stop_showing()
         plan = await self._after_running(call, backend, run, capture, allowed, may_repeat=not proposal.background)
         plan.is_final |= proposal.background
         return plan
@@ -234,7 +236,11 @@ class Runner:
         failed = run.exit_code != 0 and not isinstance(call.tool, StopProcess)
         shown = list(files_shown(text, analysis.named[:MAX_NAMED_FILES], run.changes.after)) if call.model_id else []
         outcome = Outcome(text, failed, run.exit_code, gives=self._is_in_a_named_file, trimmed=trimmed, shown=shown)
-        return Landing(bench, call, run, intent, outcome, effects)
+        if self._timed_out:
+            outcome = dataclasses.replace(outcome, note="[Give a larger timeout_seconds, or set background.]")
+        landing = Landing(bench, call, run, intent, outcome, effects)
+        landing.was_to_change = any(named_paths(self._declared, bench.workspace))
+        return landing
 
     def _is_in_a_named_file(self, url: str) -> bool:
         return url in self._named_text

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from yologate.gate.losses.assess import Intent, assess
 from yologate.host.language import tr
 from yologate.host.threads import to_the_end
-from yologate.protocol.effects import Effect
+from yologate.protocol.effects import REFUSED_KINDS, Effect
 from yologate.protocol.errors import YologateError
 from yologate.runtime.door.bench import Bench
 from yologate.runtime.door.call import Call, Plan
-from yologate.runtime.door.command_notes import changes_note
+from yologate.runtime.door.command_notes import changes_note, really_changed
 from yologate.runtime.door.outsiders import AnnouncedChanges
 from yologate.tools.tool import FileChanges, Outcome
 from yologate.workspace.backend import Run
@@ -47,6 +47,8 @@ class Landing(Plan):
     """Made on a worker thread."""
 
     is_kept = True
+    # Its command's text says that it changes files, so it is news if it did not, as when sed matches nothing.
+    was_to_change = False
 
     def __init__(
         self,
@@ -76,13 +78,15 @@ class Landing(Plan):
             reason = tr("The undo store is full. Raise its limit in the settings, or leave yolo to free it.")
             found = [*(replace(effect, undoable=False) for effect in found), Effect("no_undo", reason=reason)]
         self.effects = [*further_effects, *found]
-        self._found = found
+        self._found, self._is_cache_only = found, bool(changes.changes) and not found
+        self._changed = [] if isinstance(source, StagedFiles) else really_changed(found, changes, bench.workspace.root)
         self._written = source.written if isinstance(source, StagedFiles) and call.model_id else None
 
     def check_seen(self) -> None:
         """Fails a whole write that rests on an old or partial read."""
         written, workspace = self._written, self._bench.workspace
-        if not written or not self._source.changes.before.exists(written.path):
+        is_refused = any(effect.kind in REFUSED_KINDS for effect in self._found)
+        if not written or is_refused or not self._source.changes.before.exists(written.path):
             return
         if objection := self._bench.seen.objection(written, workspace.show(written.path)):
             why, was_read = objection
@@ -107,7 +111,13 @@ class Landing(Plan):
                     yield from (path for view in (changes.before, after) for path, _ in view.walk(top))
 
     async def apply(self) -> Outcome:
-        return await to_the_end(self._land) if self._lands else self._outcome
+        outcome = await to_the_end(self._land) if self._lands else self._outcome
+        if isinstance(self._source, StagedFiles):
+            return outcome
+        note = changes_note(self._changed, self._bench.redactor)
+        if self.was_to_change and not self._changed and not self._is_cache_only and not self.reached_out:
+            note = "[No file changed.]"
+        return dataclasses.replace(outcome, note="\n".join(filter(None, [outcome.note, note])))
 
     def _land(self) -> Outcome:
         bench, source = self._bench, self._source
@@ -133,8 +143,7 @@ class Landing(Plan):
             bench.seen.note_written(written, *digests)
         root = bench.workspace.root
         bench.seen.note_moves({root / it.source: root / it.target for it in self._found if it.kind == "move"})
-        note = "" if isinstance(source, StagedFiles) else changes_note(self._found, bench.redactor)
-        return dataclasses.replace(self._outcome, step=step or None, note=note)
+        return dataclasses.replace(self._outcome, step=step or None)
 
     async def withhold(self) -> None:
         if self._source.in_place:

@@ -19,7 +19,7 @@ from yologate.tools.catalogue import TOOLS
 from yologate.tools.moving import Delete
 from yologate.tools.saved_output import saved_folder
 from yologate.tools.seen import ShowingError
-from yologate.tools.shell import Shell, StopProcess
+from yologate.tools.shell import Shell
 from yologate.tools.tool import Action, FileChanges, Outcome, Scene, ShellCommand, Tool
 from yologate.workspace.backend import ConflictError
 from yologate.workspace.changes import View
@@ -29,10 +29,16 @@ def failure(error: Exception) -> Outcome:
     return Outcome(explained(error), failed=True, shown=error.shown if isinstance(error, ShowingError) else ())
 
 
+# These only read, but the calls after them act on the page that they leave, so their failure stops those.
+_NAVIGATING = ("browser_open", "browser_back")
+# These need no question, but end something: a command, whose changes then land, or a half-filled form.
+_ENDING = ("stop_process", "browser_close")
+
+
 def _is_reading_tool(call: Call) -> bool:
-    """By its name, so also for a malformed call. Stopping a command lands its changes."""
+    """By its name, so also for a malformed call."""
     kind = TOOLS.get(call.record.tool)
-    return kind is not None and kind.reads_only and kind is not StopProcess
+    return kind is not None and kind.reads_only and kind.name not in _ENDING
 
 
 class Planner:
@@ -44,7 +50,7 @@ class Planner:
 
     async def plan(self, call: Call, view: View, is_exact: bool, authored: Collection[str] = ()) -> Plan:
         """`view` and `authored` are what the earlier calls of the batch would leave."""
-        call.is_look = _is_reading_tool(call)
+        call.is_look = _is_reading_tool(call) and call.record.tool not in _NAVIGATING
         if not isinstance(tool := call.tool, Tool):
             return Known(failure(tool))
         try:
