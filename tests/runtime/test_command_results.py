@@ -121,7 +121,7 @@ def test_the_model_alone_is_told_which_files_changed(backend, tell, chat):
 @on_every_backend
 def test_a_command_that_was_to_change_a_file_and_did_not_says_so(backend, tell, chat):
     write(chat.root, a=prose("a"))
-    assert tell(shell("sed -i s/absent/x/ a")).endswith("[No file changed.]")
+    assert tell(shell("sed -i s/absent/x/ a")).endswith("[No file in the workspace changed.]")
     assert tell(shell("wc -l < a")).strip() == "12"
 
 

@@ -58,7 +58,8 @@ class NameRules:
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
         """That of the last rule that matches this relative path itself, if any does."""
-        for index in sorted(self._set.Match(printable(path)) or (), reverse=True):
+        matching: list[int] = self._set.Match(printable(path)) or []
+        for index in sorted(matching, reverse=True):
             names, is_for_folders = self._rules[index]
             if is_folder or not is_for_folders:
                 return names

@@ -239,7 +239,7 @@ class Runner:
         if self._timed_out:
             outcome = dataclasses.replace(outcome, note="[Give a larger timeout_seconds, or set background.]")
         landing = Landing(bench, call, run, intent, outcome, effects)
-        landing.was_to_change = any(named_paths(self._declared, bench.workspace))
+        landing.was_to_change = any(map(bench.workspace.contains, named_paths(self._declared, bench.workspace)))
         return landing
 
     def _is_in_a_named_file(self, url: str) -> bool:

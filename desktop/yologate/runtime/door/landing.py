@@ -115,8 +115,8 @@ class Landing(Plan):
         if isinstance(self._source, StagedFiles):
             return outcome
         note = changes_note(self._changed, self._bench.redactor)
-        if self.was_to_change and not self._changed and not self._is_cache_only and not self.reached_out:
-            note = "[No file changed.]"
+        if self.was_to_change and not self._changed and not self._is_cache_only:
+            note = "[No file in the workspace changed.]"
         return dataclasses.replace(outcome, note="\n".join(filter(None, [outcome.note, note])))
 
     def _land(self) -> Outcome:
