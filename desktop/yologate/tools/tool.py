@@ -36,6 +36,8 @@ class Outcome:
     shown: Sequence[Shown] = ()
     # For the model alone, after the text.
     note: str = ""
+    # For the model alone, in place of the middle of a text that is too long to send.
+    where_saved: str = ""
 
 
 @dataclass(frozen=True)

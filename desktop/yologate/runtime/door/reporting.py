@@ -46,7 +46,7 @@ class Reporter:
                 bench.facts.add("url", given)
             is_for_our_model = not bench.caller.agent_turn and not bench.caller.wants_all_output
             where = self._save(text) if len(text) > self._limit and is_for_our_model else ""
-            return dataclasses.replace(outcome, text=text, note="\n".join(filter(None, [where, outcome.note])))
+            return dataclasses.replace(outcome, text=text, where_saved=where)
 
         return work() if len(outcome.text) < SMALL_OUTPUT else await to_the_end(work)
 
@@ -76,7 +76,8 @@ class Reporter:
             step=outcome.step,
             workspace=str(bench.workspace.root),
         )
-        message = message_of(result, call.model_id, outcome.note, outcome.pictures)
+        told = result_of(call.record, status, clip(output, self._limit, outcome.where_saved))
+        message = message_of(replace(result, output=told.output), call.model_id, outcome.note, outcome.pictures)
         store, is_ours = bench.services.store, not bench.caller.agent_turn
         with store.transaction():
             for shown in outcome.shown if call.model_id else ():

@@ -21,12 +21,12 @@ NO_OTHER_ROUTE = "Do not try for the same effect by another route."
 UNTOLD = "\nuntold"
 
 
-def clip(text: str, limit: int) -> str:
-    """Its start and its end, which is where a command says what matters."""
+def clip(text: str, limit: int, remark: str = "") -> str:
+    """Its start and its end, which is where a command says what matters. The remark stands at the cut."""
     if len(text) <= limit:
         return text
-    half = max(0, limit - 60) // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters trimmed]\n{text[len(text) - half :]}"
+    half = max(0, limit - 60 - len(remark)) // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters trimmed]{remark}\n{text[len(text) - half :]}"
 
 
 def result_of(call: OpenCall, status: Status, output: str, effects: Sequence[Effect] = ()) -> Result:
