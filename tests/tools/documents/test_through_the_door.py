@@ -33,14 +33,15 @@ def test_an_oversized_file_is_refused_unread(use, chat):
     assert "larger than 100.0 MB" in use("read_file", path="report.pdf").output
 
 
-@pytest.mark.parametrize("tool", ["read_file", "read_document", "add_rows", "query_table"])
+@pytest.mark.parametrize("tool", ["read_file", "read_document", "add_rows", "query_table", "edit_sheet"])
 def test_secrets_ask_and_our_own_data_is_refused(use, chat, home, tool):
     (home / ".ssh").mkdir()
     for folder, name in ((home / ".ssh", "secret.xlsx"), (data_folder(), "ours.xlsx")):
         (folder / "a.xlsx").write_bytes((chat.root / "expenses.xlsx").read_bytes())
         (chat.root / name).symlink_to(folder / "a.xlsx")
-    assert use(tool, path="ours.xlsx", rows=[[1]], sql="SELECT 1").status == "refused"
-    assert "secret" in use(tool, path="secret.xlsx", rows=[[1]], sql="SELECT 1").kinds
+    more = {"rows": [[1]], "sql": "SELECT 1", "cells": {"A1": 1}}
+    assert use(tool, path="ours.xlsx", **more).status == "refused"
+    assert "secret" in use(tool, path="secret.xlsx", **more).kinds
 
 
 def test_adding_rows_is_routine_and_undo_takes_it_back(use, chat):

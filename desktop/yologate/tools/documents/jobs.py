@@ -48,7 +48,14 @@ class Query(BaseJob, frozen=True):
     is_own_target: bool = False
 
 
-Job = Read | ConvertHtml | WriteRows | WriteWord | Query
+class EditCells(BaseJob, frozen=True):
+    sheet: str
+    # Both by address.
+    cells: dict[str, Cell]
+    formulas: dict[str, str]
+
+
+Job = Read | ConvertHtml | WriteRows | WriteWord | Query | EditCells
 
 
 class Answer(Struct, frozen=True):

@@ -22,6 +22,11 @@ def suffix(name: str) -> str:
     return PurePath(name).suffix.lower()
 
 
+def require_ending(name: str, *endings: str) -> None:
+    if suffix(name) not in endings:
+        raise YologateError(tr("The name of this file must end in {endings}.", endings=", ".join(endings)))
+
+
 def is_pdf(data: bytes, name: str) -> bool:
     # Viewers accept a little rubbish before the header, and some servers put it there.
     return data.startswith(b"%PDF-") or (suffix(name) == ".pdf" and b"%PDF-" in data[:HEAD_BYTES])

@@ -5,11 +5,11 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.tools.documents.jobs import Answer, Cell, Read, WriteRows
+from yologate.tools.documents.jobs import Answer, BaseJob, Cell, Read, WriteRows
 from yologate.tools.documents.kinds import damaged, is_document, suffix
 from yologate.tools.documents.paging import read_pages
 from yologate.tools.documents.tables import cell_text, sheet_page
@@ -106,3 +106,35 @@ def write_separated(job: WriteRows) -> Answer:
     file = old if job.data else TextFile("", mark="" if text.getvalue().isascii() else BOM)
     done = f"{'Added' if job.append else 'Wrote'} {len(job.rows):,} row{'s' * (len(job.rows) > 1)} to {job.name}."
     return Answer(done, data=file.encode(text.getvalue()), span=GLIMPSE if job.append else WHOLE)
+
+
+def set_fields(job: BaseJob, values: Mapping[tuple[int, int], Cell]) -> bytes:
+    """By row and column, from 1. Every other field stays as it was typed, with its quotes and spaces."""
+    file = decode(job.data)
+    if file is None or file.encode(file.text) != job.data:
+        raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=job.name))
+    separator = separator_of(file.text, job.name)
+    mark = decimal_mark_of(rows_of(file.text, separator, job.name), separator)
+    start = declared.end() if (declared := _DECLARED.match(file.text)) else 0
+    field = re.compile(rf'((?: *"(?:[^"]|"")*+")?[^{re.escape(separator)}\r\n]*)(\r\n|[\s\S]|\Z)')
+    rows: list[list[str]] = [[]]
+    ends = []
+    for found in field.finditer(file.text, start):
+        rows[-1].append(found[1])
+        if found[2] != separator:
+            ends.append(found[2])
+            if found.end() == len(file.text):
+                break
+            rows.append([])
+    width, end = max(map(len, rows)), file.with_its_line_ends("\r\n")
+    if (missing := max(number for number, _ in values) - len(rows)) > 0:
+        rows += ([""] * width for _ in range(missing))
+        ends[-1:] = [ends[-1] or end, *[end] * (missing - 1), ends[-1]]
+    for (number, column), value in values.items():
+        row, text = rows[number - 1], field_of(value, mark)
+        row += [""] * (column - len(row))
+        is_quoted = row[column - 1].lstrip().startswith('"') or re.search(rf'^ |["\r\n{re.escape(separator)}]', text)
+        row[column - 1] = '"' + text.replace('"', '""') + '"' if is_quoted else text
+    return file.encode(
+        file.text[:start] + "".join(separator.join(row) + it for row, it in zip(rows, ends, strict=True))
+    )

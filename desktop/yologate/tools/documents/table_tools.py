@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.tools.documents.child import await_job, run_job
-from yologate.tools.documents.jobs import Query
-from yologate.tools.documents.kinds import suffix
+from yologate.tools.documents.jobs import Cell, EditCells, Query
+from yologate.tools.documents.kinds import require_ending
 from yologate.tools.documents.reading import MAX_DOCUMENT_BYTES, outcome_of
 from yologate.tools.hints import require
 from yologate.tools.reading import readable
@@ -18,11 +18,6 @@ from yologate.tools.seen import GLIMPSE, Written
 from yologate.tools.text import read_bytes
 from yologate.tools.tool import Action, FileChanges, Outcome, Scene, Tool
 from yologate.tools.writing import from_content, put, writable
-
-
-def _require_ending(name: str, *endings: str) -> None:
-    if suffix(name) not in endings:
-        raise YologateError(tr("The name of this file must end in {endings}.", endings=", ".join(endings)))
 
 
 class QueryTable(Tool, frozen=True):
@@ -42,7 +37,7 @@ class QueryTable(Tool, frozen=True):
         path, effects = readable(scene, self.path)
         if not self.save_as:
             return Action(lambda: self._answer(scene, path), effects)
-        _require_ending(self.save_as, ".csv", ".tsv", ".xlsx")
+        require_ending(self.save_as, ".csv", ".tsv", ".xlsx")
         target = writable(scene, self.save_as)
         return from_content(scene, path, lambda: self._save(scene, path, target), target)
 
@@ -61,3 +56,29 @@ class QueryTable(Tool, frozen=True):
         answer = run_job(job, scene.stopped)
         written = Written(target, None if answer.span == GLIMPSE else answer.span, keeps_positions=False)
         return put(scene, target, answer.data, answer.text, written)
+
+
+class EditSheet(Tool, frozen=True):
+    """Set cells of an Excel or CSV file, and keep all else. cells: {"B2": 700}. formulas: {"B9": "=SUM(B2:B8)"}."""
+
+    name: ClassVar = "edit_sheet"
+    path: str
+    sheet: str = ""
+    cells: dict[str, Cell] = {}  # noqa: RUF012 (msgspec copies it)
+    formulas: dict[str, str] = {}  # noqa: RUF012
+
+    def summary(self) -> str:
+        return f"{self.path}: {', '.join(filter(None, [self.sheet, *self.cells, *self.formulas]))}"
+
+    def propose(self, scene: Scene) -> FileChanges:
+        if not self.cells and not self.formulas:
+            raise YologateError(tr("There are no cells to write.") + ' Give cells such as {"B2": 700}.')
+        require_ending(self.path, ".xlsx", ".xlsm", ".csv", ".tsv")
+        path = scene.resolve(self.path)
+        return from_content(scene, path, lambda: self._changes(scene, path))
+
+    def _changes(self, scene: Scene, path: Path) -> FileChanges:
+        require(scene, path, self.path, "write_sheet makes a new file.")
+        data = read_bytes(scene.view, path, self.path, MAX_DOCUMENT_BYTES)
+        answer = run_job(EditCells(self.path, data, self.sheet, self.cells, self.formulas), scene.stopped)
+        return put(scene, path, answer.data, answer.text, Written(path, None))

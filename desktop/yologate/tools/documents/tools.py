@@ -9,9 +9,9 @@ from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.tools.documents.child import run_job
 from yologate.tools.documents.jobs import Cell, Job, Read, WriteRows, WriteWord
-from yologate.tools.documents.kinds import suffix
+from yologate.tools.documents.kinds import require_ending
 from yologate.tools.documents.reading import MAX_DOCUMENT_BYTES
-from yologate.tools.documents.table_tools import QueryTable
+from yologate.tools.documents.table_tools import EditSheet, QueryTable
 from yologate.tools.reading import read_as_document
 from yologate.tools.seen import GLIMPSE, Written
 from yologate.tools.text import read_bytes
@@ -40,8 +40,7 @@ class ReadDocument(Tool, frozen=True):
 
 
 def _write(scene: Scene, name: str, suffixes: tuple[str, ...], job: Callable[[bytes], Job]) -> FileChanges:
-    if suffix(name) not in suffixes:
-        raise YologateError(tr("The name of this file must end in {endings}.", endings=", ".join(suffixes)))
+    require_ending(name, *suffixes)
     path = writable(scene, name)
 
     def work() -> FileChanges:
@@ -98,4 +97,4 @@ class WriteDocument(Tool, frozen=True):
         return _write(scene, self.path, (".docx",), lambda _: WriteWord(self.path, b"", self.markdown))
 
 
-TOOLS = (ReadDocument, QueryTable, WriteSheet, AddRows, WriteDocument)
+TOOLS = (ReadDocument, QueryTable, EditSheet, WriteSheet, AddRows, WriteDocument)

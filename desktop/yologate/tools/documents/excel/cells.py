@@ -11,8 +11,9 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.tools.documents.excel.package import Package, add, element
+from yologate.tools.documents.excel.package import Package
 from yologate.tools.documents.jobs import Cell
+from yologate.tools.documents.package import add, element
 from yologate.tools.documents.tables import DIGITS
 
 MAX_CELL_TEXT = 32_767

@@ -6,21 +6,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from yologate.tools.documents.excel.package import Package, Sheet, element
+from yologate.tools.documents.excel.package import Package, Sheet
+from yologate.tools.documents.package import element
 from yologate.tools.documents.tables import column_name
 
 MAX_ROW, MAX_COLUMN = 1_048_576, 16_384
 # Past this many steps of formulas that depend on later ones, all results are dropped.
 MAX_PASSES = 20
 HAS_FORMULA = rb"[<:]f[ >/]"
+AREA = r"\$?[A-Z]{1,3}\$?\d+(?::\$?[A-Z]{1,3}\$?\d+)?|\$?[A-Z]{1,3}:\$?[A-Z]{1,3}|\$?\d+:\$?\d+"
 
 _CORNER = re.compile(r"(?=[$\w])(?:(\$?)([A-Z]{1,3}))?(?:(\$?)(\d+))?")
 _TOKEN = re.compile(
-    r"""
+    rf"""
     "(?:[^"]|"")*"
     | (?:(?P<sheet>'(?:[^']|'')+'|[\w.]+(?::[\w.]+)?)!)?
       (?:
-        (?P<area>\$?[A-Z]{1,3}\$?\d+(?::\$?[A-Z]{1,3}\$?\d+)?|\$?[A-Z]{1,3}:\$?[A-Z]{1,3}|\$?\d+:\$?\d+)(?![\w(\[])
+        (?P<area>{AREA})(?![\w(\[])
         | (?P<name>[\w.]+)(?P<after>\(|\[(?:[^\[\]]|\[[^\[\]]*\])*\])?
       )
     """,
@@ -35,7 +37,14 @@ class Area(NamedTuple):
     bottom: int
 
     def __str__(self) -> str:
-        return f"{column_name(self.left)}{self.top}:{column_name(self.right)}{self.bottom}"
+        return f"{self.corner}:{column_name(self.right)}{self.bottom}"
+
+    @property
+    def corner(self) -> str:
+        return f"{column_name(self.left)}{self.top}"
+
+    def holds(self, cell: "Area") -> bool:
+        return self.left <= cell.left <= self.right and self.top <= cell.top <= self.bottom
 
 
 EVERYTHING = Area(1, 1, MAX_COLUMN, MAX_ROW)
@@ -137,7 +146,18 @@ class _Changes:
         )
 
 
-def drop_stale_results(package: Package, changed: Sheet, area: Area) -> bool:
+def _drop_results(sheet: Any, cell: Any, place: Area) -> Area:
+    """Gives the cells that the formula fills, which are several for an array."""
+    formula, cells = cell.find("{*}f"), [cell]
+    if formula.get("t") == "array" and (area := area_of(formula.get("ref", cell.get("r")))) != place:
+        place, cells = area, [it for it in sheet.iterfind("{*}sheetData/*/{*}c") if area.holds(area_of(it.get("r")))]
+    for each in cells:
+        each.attrib.pop("t", None)
+        each[:] = [it for it in each if not it.tag.endswith("}v")]
+    return place
+
+
+def drop_stale_results(package: Package, changed: Sheet, *areas: Area) -> bool:
     """Says whether there were any. LibreOffice and others trust a stored result, and calculate only where none is."""
     book = package.read(package.main)
     names: defaultdict[str, str] = defaultdict(str)
@@ -150,7 +170,8 @@ def drop_stale_results(package: Package, changed: Sheet, area: Area) -> bool:
             for cell, place, text in formulas_in(root):
                 waiting.append((sheet, cell, place, list(_sources(text, sheet.name.casefold(), place.top, names))))
     changes, count = _Changes(), len(waiting)
-    changes.add(changed.name.casefold(), area)
+    for area in areas:
+        changes.add(changed.name.casefold(), area)
     for passes in range(MAX_PASSES + 1):
         fresh = []
         for formula in waiting:
@@ -158,19 +179,16 @@ def drop_stale_results(package: Package, changed: Sheet, area: Area) -> bool:
             if passes < MAX_PASSES and not any(it is None or changes.meet(*it) for it in sources):
                 fresh.append(formula)
                 continue
-            changes.add(sheet.name.casefold(), place)
-            package.edit(sheet.part)
-            cell.attrib.pop("t", None)
-            cell[:] = [it for it in cell if not it.tag.endswith("}v")]
+            changes.add(sheet.name.casefold(), _drop_results(package.edit(sheet.part), cell, place))
         if len(fresh) == len(waiting):
             break
         waiting = fresh
     if count > len(waiting):
-        _calculate_on_opening(package.edit(package.main))
+        calculate_on_opening(package.edit(package.main))
     return count > len(waiting)
 
 
-def _calculate_on_opening(book: Any) -> None:
+def calculate_on_opening(book: Any) -> None:
     if book.find("{*}calcPr") is None:
         before = list(book.iterchildren("{*}sheets", "{*}functionGroups", "{*}externalReferences", "{*}definedNames"))
         before[-1].addnext(element(book, "calcPr"))

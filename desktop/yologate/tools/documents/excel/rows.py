@@ -11,9 +11,10 @@ from yologate.tools.documents.archives import open_archive
 from yologate.tools.documents.excel import formulas
 from yologate.tools.documents.excel.cells import NUMERAL, CellWriter, is_filled, is_text, typed
 from yologate.tools.documents.excel.formulas import Area, area_of
-from yologate.tools.documents.excel.package import Package, Sheet, add, element
+from yologate.tools.documents.excel.package import Package, Sheet
 from yologate.tools.documents.jobs import Answer, Cell, WriteRows
 from yologate.tools.documents.kinds import suffix
+from yologate.tools.documents.package import add, element
 from yologate.tools.documents.tables import cell_text, column_name
 from yologate.tools.seen import GLIMPSE, WHOLE, Span
 
