@@ -1,4 +1,7 @@
+import asyncio
 import json
+
+import msgspec
 
 from tests.support.model_server import sends
 from yologate.protocol.model import Message, Prompt, ReplyListener, ToolSpec
@@ -11,10 +14,38 @@ SHELL = ToolSpec(
 HELLO = Message("user", "Hello")
 
 
-async def ask(model, *history, heard=None):
-    listener = ReplyListener()
-    listener.text = ([] if heard is None else heard).append
-    return await model.complete(Prompt("Be brief.", history or [HELLO], [SHELL]), listener)
+class Heard(ReplyListener):
+    def __init__(self, pieces=None):
+        self.pieces = [] if pieces is None else pieces
+        self.thoughts, self.retries, self.signs_of_work = "", [], 0
+        self.has_spoken = asyncio.Event()
+
+    def text(self, piece):
+        self.pieces.append(piece)
+        self.has_spoken.set()
+
+    def reasoning(self, piece):
+        self.thoughts += piece
+
+    def working(self):
+        self.signs_of_work += 1
+
+    def retrying(self, why):
+        self.pieces, self.thoughts = [], ""
+        self.retries.append(why)
+
+
+async def ask(model, *history, heard=None, listener=None, system="Be brief.", tools=(SHELL,), **more):
+    """`heard` is a list that gets the pieces of text."""
+    return await model.complete(Prompt(system, history or [HELLO], tools, **more), listener or Heard(heard))
+
+
+async def step(model, history, **more):
+    """Adds a reply to `history` as the database gives it back, and a result for each call."""
+    completion = await ask(model, *history, **more)
+    stored = msgspec.json.decode(msgspec.json.encode(completion.message), type=Message)
+    history += [stored, *(Message("tool", "ok", call_id=call.id) for call in stored.calls)]
+    return completion
 
 
 def answered(completion):

@@ -1,35 +1,34 @@
 import json
 
-from tests.models.talk import HELLO, answered, ask
-from tests.support.model_server import sends
-from yologate.protocol.model import Message, ToolCall
+from tests.models.talk import HELLO, ask, step
+from tests.support.model_server import calls, sends
+from yologate.protocol.model import Message, Tokens, ToolCall
 
 
-async def test_thinking_goes_back_with_its_signature(server, connect):
-    call = {"type": "tool_use", "id": "t", "name": "shell", "input": {}}
-    events = [
-        {
-            "type": "message_start",
-            "message": {"type": "message", "usage": {"input_tokens": 5, "cache_read_input_tokens": 90}},
-        },
-        {"type": "content_block_start", "index": 0, "content_block": {"type": "thinking", "thinking": ""}},
-        {"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "thinking": "Hm."}},
-        {"type": "content_block_delta", "index": 0, "delta": {"type": "signature_delta", "signature": "c2ln"}},
-        {"type": "content_block_start", "index": 1, "content_block": call},
-        {"type": "message_delta", "delta": {"stop_reason": "max_tokens"}, "usage": {"output_tokens": 5}},
-    ]
-    server.script(sends("".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)))
+async def test_the_cache_is_found_after_a_step_of_many_calls(server, connect):
+    server.script(calls(*[("shell", {"command": "ls"})] * 15))
+    model, history = await connect("anthropic"), [Message("user", "A long task. " * 400)]
+    assert (await step(model, history)).tokens.cached == 0
+    assert (await step(model, history)).tokens.cached > 1200
+
+
+async def test_redacted_thinking_goes_back_and_thinking_that_was_cut_off_does_not(server, connect):
+    redacted, text = {"type": "redacted_thinking", "data": "eA=="}, {"type": "text", "text": "So"}
+    usage = {"input_tokens": 5, "cache_read_input_tokens": 90, "cache_creation_input_tokens": 7, "output_tokens": 3}
+    whole = {"content": [redacted, text, {"type": "thinking", "thinking": "Hm"}], "stop_reason": "max_tokens"}
+    server.script(sends(json.dumps(whole | {"usage": usage}), "application/json"))
     model = await connect("anthropic")
     first = await ask(model)
-    assert (first.message.text, first.tokens, first.cut_off) == ("", 100, True)
-    await ask(model, *answered(first))
-    thought = {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}
-    assert server.requests[-1]["messages"][1]["content"] == [thought, call]
+    assert (first.tokens, first.cut_off) == (Tokens(102, 90, 7, 3), True)
+    await ask(model, HELLO, first.message, HELLO)
+    assert server.requests[-1]["messages"][1]["content"] == [redacted, text]
 
 
 async def test_an_answer_that_is_not_streamed(server, connect):
     content = [{"type": "text", "text": "Hi"}, {"type": "tool_use", "id": "t", "name": "shell", "input": {"a": 1}}]
-    server.script(sends(json.dumps({"type": "message", "content": content, "stop_reason": "tool_use"})))
+    server.script(
+        sends(json.dumps({"type": "message", "content": content, "stop_reason": "tool_use"}), "application/json")
+    )
     message = (await ask(await connect("anthropic"))).message
     assert (message.text, message.calls) == ("Hi", (ToolCall("t", "shell", '{"a":1}'),))
 

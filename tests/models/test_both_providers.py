@@ -5,10 +5,10 @@ import traceback
 
 import pytest
 
-from tests.models.talk import HELLO, answered, ask
-from tests.support.model_server import calls, drops, fails, held, says, sends
-from yologate.models import endpoint
-from yologate.protocol.model import ContextOverflowError, Message, ModelError
+from tests.models.talk import HELLO, Heard, answered, ask
+from tests.support.model_server import breaks, calls, drops, fails, held, says, sends
+from yologate.models import endpoint, served
+from yologate.protocol.model import ContextOverflowError, Message, ModelDownError, ModelError
 
 pytestmark = pytest.mark.parametrize("provider", ["openai", "anthropic"])
 KEY = "sk-very-secret-0123456789"
@@ -16,14 +16,14 @@ KEY = "sk-very-secret-0123456789"
 
 async def test_text_streams_and_calls_come_whole(provider, server, connect):
     server.script(calls(("shell", {"command": "ls 한글"}), ("shell", {"command": "pwd"}), text="Looking\u2028now."))
-    model, heard = await connect(provider), []
-    first = await ask(model, heard=heard)
-    assert len(heard) == 2 and "".join(heard) == first.message.text == "Looking\u2028now."
+    model, heard = await connect(provider), Heard()
+    first = await ask(model, listener=heard)
+    assert len(heard.pieces) == 2 and "".join(heard.pieces) == first.message.text == "Looking\u2028now."
     assert [call.arguments for call in first.message.calls] == [
         '{"command": "ls \\ud55c\\uae00"}',
         '{"command": "pwd"}',
     ]
-    assert first.tokens > 0 and not first.cut_off
+    assert first.tokens.input > 0 and heard.signs_of_work and not first.cut_off
     assert (await ask(model, *answered(first), Message("user", "And?"))).message.text == "Done."
 
 
@@ -55,8 +55,9 @@ async def test_empty_replies_and_file_names_that_are_not_utf8_can_be_sent(provid
         (drops("Half a"), "dropped"),
         (sends(""), "dropped"),
         (sends('data: {"type": "ping", "choi'), "dropped"),
+        (sends("event: message_start\ndata: [1]\n\n"), "not as a model server does"),
+        (sends('{"error": {"message": "Bad", "code": 400}}', "application/json"), "refused the request"),
         (sends("<html>Sign in</html>", "text/html"), "not as a model server does"),
-        (sends('data: {"type": "error", "error": {"type": "rate_limit_error", "message": "x"}}\n\n'), "rate limit"),
     ],
 )
 async def test_a_failure_says_what_to_do_and_the_next_request_works(provider, server, connect, step, advice):
@@ -64,7 +65,7 @@ async def test_a_failure_says_what_to_do_and_the_next_request_works(provider, se
     model = await connect(provider, KEY)
     with pytest.raises(ModelError, match=advice) as raised:
         await ask(model)
-    assert type(raised.value) is ModelError
+    assert type(raised.value) is (ModelDownError if step.status in (429, 529) else ModelError)
     assert KEY[:9] not in "".join(traceback.format_exception(raised.value))
     assert (await ask(model)).message.text == "Done."
 
@@ -76,6 +77,14 @@ async def test_a_failure_says_what_to_do_and_the_next_request_works(provider, se
         fails(400, "prompt is too long: 210000 tokens > 200000 maximum"),
         fails(400, "request (9000 tokens) exceeds the available context size (8192 tokens)"),
         fails(400, "The input token count (2000000) exceeds the maximum number of tokens allowed"),
+        fails(400, "Prompt exceeds max length"),
+        fails(400, "Invalid request: Your request exceeded model token limit: 262144"),
+        fails(400, "Range of input length should be [1, 129024]"),
+        fails(400, "Your input exceeds the context window of this model."),
+        fails(400, "Input tokens exceed the configured limit of 272000 tokens."),
+        fails(400, "Please reduce the length of the messages or completion."),
+        fails(400, "The number of tokens to keep from the initial prompt is greater than the context length."),
+        fails(400, "Prompt 超长"),
         fails(413, ""),
     ],
 )
@@ -85,9 +94,27 @@ async def test_too_long_a_request_is_told_apart(provider, server, connect, step)
         await ask(await connect(provider))
 
 
-async def test_a_passing_rate_limit_is_ridden_out(provider, server, connect):
-    server.respond = lambda _: fails(429, "Slow down") if len(server.requests) < 3 else says("Through.")
-    assert (await ask(await connect(provider))).message.text == "Through."
+async def test_a_passing_rate_limit_is_announced_and_ridden_out(provider, server, connect):
+    heard, told = Heard(), []
+
+    def respond(_):
+        told.append(len(heard.retries))
+        return fails(429, "Slow down") if len(server.requests) < 3 else says("Through.")
+
+    server.respond = respond
+    assert (await ask(await connect(provider), listener=heard)).message.text == "Through."
+    assert told == [0, 1, 2] and "rate limit" in heard.retries[0]
+
+
+async def test_an_error_inside_a_stream_is_tried_twice_more(provider, server, connect, monkeypatch):
+    monkeypatch.setattr(served, "FIRST_WAIT_SECONDS", 0)
+    model, heard = await connect(provider), Heard()
+    server.script(breaks("Void"), breaks("Void"), says("Whole."), *[breaks("")] * 3)
+    assert (await ask(model, listener=heard)).message.text == "".join(heard.pieces) == "Whole."
+    assert len(heard.retries) == 2
+    with pytest.raises(ModelDownError, match="Overloaded"):
+        await ask(model)
+    assert len(server.requests) == 6
 
 
 async def test_a_missing_key_is_told_from_a_wrong_one(provider, server, connect):
@@ -99,25 +126,32 @@ async def test_a_missing_key_is_told_from_a_wrong_one(provider, server, connect)
     assert (await ask(await connect(provider, f" {KEY}\n"))).message.text == "Done."
 
 
-async def test_a_refused_connection_and_a_silent_server(provider, server, connect, monkeypatch):
-    monkeypatch.setattr(endpoint, "RETRIES", 0)
-    monkeypatch.setattr(endpoint, "SILENCE_SECONDS", 0.05)
+async def test_a_refused_connection(provider, connect):
+    heard = Heard()
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        with pytest.raises(ModelError, match="Start the model server"):
-            await ask(await connect(provider, base_url=f"127.0.0.1:{closed.getsockname()[1]}"))
-    server.script(held(says("Late."), threading.Event()), held(fails(500, "Late."), threading.Event()))
-    model = await connect(provider)
-    for _ in range(2):
-        with pytest.raises(ModelError, match="did not answer in time"):
-            await ask(model)
+        with pytest.raises(ModelDownError, match="Start the model server"):
+            await ask(await connect(provider, base_url=f"127.0.0.1:{closed.getsockname()[1]}"), listener=heard)
+    assert len(heard.retries) == 2 and "could not be reached" in heard.retries[0]
+
+
+@pytest.mark.parametrize(
+    ("step", "limit"), [(fails(500, ""), "for_headers"), (says(""), "for_a_byte"), (says(""), "for_an_event")]
+)
+async def test_silence_is_waited_for_only_once(provider, server, connect, monkeypatch, step, limit):
+    monkeypatch.setattr(endpoint, "SELF_RUN", endpoint.SELF_RUN._replace(**{limit: 0.5}))
+    server.script(held(step, threading.Event()))
+    heard = Heard()
+    with pytest.raises(ModelDownError, match="did not answer in time"):
+        await ask(await connect(provider), listener=heard)
+    assert (len(server.requests), heard.retries) == (1, [])
 
 
 async def test_one_reply_can_be_cancelled_while_another_goes_on(provider, server, connect):
     server.script(held(says("never"), threading.Event(), text="Start"))
-    model, started = await connect(provider), asyncio.Event()
-    slow = asyncio.create_task(model.complete("", [HELLO], [], lambda _: started.set()))
-    await started.wait()
+    model, heard = await connect(provider), Heard()
+    slow = asyncio.create_task(ask(model, listener=heard))
+    await heard.has_spoken.wait()
     assert (await ask(model)).message.text == "Done."
     slow.cancel()
     with pytest.raises(asyncio.CancelledError):
@@ -126,9 +160,9 @@ async def test_one_reply_can_be_cancelled_while_another_goes_on(provider, server
 
 async def test_closing_a_model_that_is_in_use_ends_its_turns_with_a_message(provider, server, connect):
     server.script(held(says("never"), threading.Event(), text="Start"))
-    model, started = await connect(provider), asyncio.Event()
-    running = asyncio.create_task(model.complete("", [HELLO], [], lambda _: started.set()))
-    await started.wait()
+    model, heard = await connect(provider), Heard()
+    running = asyncio.create_task(ask(model, listener=heard))
+    await heard.has_spoken.wait()
     await model.close()
     with pytest.raises(ModelError):
         await running
@@ -149,7 +183,7 @@ async def test_nothing_meant_for_another_endpoint_is_sent(provider, server, conn
 async def test_a_request_does_not_describe_this_computer(provider, server, connect):
     await ask(await connect(provider))
     sent = {name.lower() for _, _, headers in server.heard for name in headers if name.lower().startswith("x-")}
-    assert sent == {"x-stainless-retry-count"}
+    assert sent - {"x-stainless-raw-response"} == {"x-stainless-retry-count"}
 
 
 async def test_a_server_on_this_computer_is_not_reached_through_a_proxy(provider, server, connect, monkeypatch):

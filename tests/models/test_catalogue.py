@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from tests.models.talk import ask
-from tests.support.model_server import ScriptedModel
+from tests.models.talk import SHELL, ask
+from tests.support.model_server import ScriptedModel, calls, fails, says
 from tests.support.secret_service import secret_service
 from yologate.host import keys
 from yologate.models.address import parse_address
@@ -61,10 +61,22 @@ async def test_the_diagnosis_says_how_to_mend(server):
     keyring, model = await diagnose_model(Settings())
     assert not keyring.ok and not model.ok and "YOLOGATE_BASE_URL" in model.remedy
     settings = Settings(ModelSettings("openai", "m", server.url, context_tokens=4096))
-    assert "OLLAMA_CONTEXT_LENGTH" in (await diagnose_model(settings))[1].remedy
+    assert "16,384" in (await diagnose_model(settings))[1].remedy
     server.key = "needed"
     model = (await diagnose_model(settings))[1]
     assert not model.ok and "needs a key" in model.remedy
+
+
+@pytest.mark.parametrize("first", [calls(("shell", {"command": "ls"})), says("No.")])
+async def test_a_trial_has_the_tools_and_a_second_step(server, first):
+    settings = ModelSettings("openai", "m", server.url)
+    server.script(first, says("Green."), first, fails(400, "No tool messages here"))
+    check = (await diagnose_model(Settings(settings), [SHELL]))[1]
+    assert (check.ok, "no tool call" in check.detail) == (True, not first.calls)
+    assert [it["role"] for it in server.requests[1]["messages"]] == ["system", "user", "assistant", "tool"]
+    assert all(request["tools"] for request in server.requests)
+    with pytest.raises(YologateError, match="No tool messages"):
+        await set_up_model(settings, "", unwatched, [SHELL])
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.models.talk import answered, ask, deltas
+from tests.models.talk import Heard, answered, ask, deltas
 from tests.support.model_server import fails, says, sends
-from yologate.models.endpoint import event_data
+from yologate.models import served
+from yologate.models.openai_reply import merged_details
 from yologate.models.thinking import SpokenText
 from yologate.protocol.model import ModelError
 
@@ -49,9 +50,9 @@ async def test_calls_in_each_dialect(server, connect, dialect):
 async def test_an_answer_that_is_not_streamed(server, connect):
     message = {"content": "Hi", "tool_calls": [{"id": "x", "function": {"name": "shell", "arguments": A}}]}
     server.script(sends(json.dumps({"choices": [{"message": message}]}, indent=1), "application/json"))
-    heard = []
-    completion = await ask(await connect(), heard=heard)
-    assert (heard, completion.message.calls[0].arguments, completion.tokens) == (["Hi"], A, 0)
+    heard = Heard()
+    completion = await ask(await connect(), listener=heard)
+    assert (heard.pieces, completion.message.calls[0].arguments, completion.tokens.input) == (["Hi"], A, 0)
 
 
 async def test_reasoning_and_signatures_go_back_to_their_own_model_only(server, connect):
@@ -69,12 +70,13 @@ async def test_reasoning_and_signatures_go_back_to_their_own_model_only(server, 
         assert "c2ln" not in str(server.requests[-1]) and "Let me" not in str(server.requests[-1])
 
 
-async def test_how_a_stream_ends(server, connect):
+async def test_how_a_stream_ends(server, connect, monkeypatch):
+    monkeypatch.setattr(served, "FIRST_WAIT_SECONDS", 0)
     model = await connect()
     server.script(deltas(piece("shell", A[:5]), finish="length"))
     assert (await ask(model)).cut_off
     for finish, advice in ((None, "dropped"), ("content_filter", "filter"), ("error", "fault")):
-        server.script(deltas(piece("shell", A), finish=finish))
+        server.respond = lambda _, finish=finish: deltas(piece("shell", A), finish=finish)
         with pytest.raises(ModelError, match=advice):
             await ask(model)
 
@@ -128,29 +130,32 @@ def split(whole, cuts):
 
 
 @pytest.mark.parametrize(
-    ("written", "meant"),
+    ("written", "thought", "meant"),
     [
-        ("\n<think>a </thin b</think>\n\nHi <think>", "Hi <think>"),
-        ("<think>never closed", ""),
-        ("<thin", "<thin"),
-        ("<b>Hi</b>", "<b>Hi</b>"),
+        ("\n<think>a </thin b</think>\n\nHi <think>", "a </thin b", "Hi <think>"),
+        ("<thought>Gemini's way</thought>Hi", "Gemini's way", "Hi"),
+        ("<think>never closed", "never closed", ""),
+        ("<thin", "", "<thin"),
+        ("<b>Hi</b>", "", "<b>Hi</b>"),
     ],
 )
 @given(st.lists(st.integers(0, 40), max_size=8))
-def test_think_blocks_are_left_out_however_they_are_split(written, meant, cuts):
-    heard = []
-    text = SpokenText(heard.append)
+def test_think_blocks_are_reasoning_however_they_are_split(written, thought, meant, cuts):
+    heard = Heard()
+    text = SpokenText(heard)
     for part in split(written, cuts):
         text.add(part)
-    assert text.finish() == "".join(heard) == meant
+    assert (text.finish(), "".join(heard.pieces), heard.thoughts) == (meant, meant, thought)
 
 
-@given(st.lists(st.integers(0, 90), max_size=8))
-async def test_events_are_read_however_they_are_split(cuts):
-    async def chunks():
-        for part in split(
-            '\ufeffdata: {"a":"한\u2028"}\r\n\r\n: ping\n\nevent: x\ndata:{}\n\ndata: [DONE]'.encode(), cuts
-        ):
-            yield part
-
-    assert [data.decode() async for data in event_data(chunks())] == ['{"a":"한\u2028"}', "{}"]
+@given(st.lists(st.integers(0, 12), max_size=5))
+def test_reasoning_details_are_merged_however_they_are_split(cuts):
+    head = {"type": "reasoning.text", "index": 0}
+    block = [
+        *(head | {"text": part, "signature": None} for part in split("Let me see.", cuts)),
+        head | {"signature": "s"},
+    ]
+    sealed = {"type": "reasoning.encrypted", "index": 0, "data": "x"}
+    whole = head | {"text": "Let me see.", "signature": "s"}
+    merged = merged_details([*block, *block, sealed, sealed])
+    assert merged == merged_details(merged) == [whole, whole, sealed, sealed]

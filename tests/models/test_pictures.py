@@ -31,4 +31,12 @@ async def test_a_model_that_refuses_pictures_is_told_that_there_were_some(server
     server.script(fails(400, "This model does not support image input."))
     assert (await ask(await connect("openai"), *HISTORY)).message.text == "Done."
     assert "cG5n" not in json.dumps(server.requests[-1])
-    assert "cannot see" in server.requests[-1]["messages"][-1]["content"]
+    assert "cannot see" in server.requests[-1]["messages"][-2]["content"]
+
+
+async def test_one_bad_picture_does_not_blind_the_model(server, connect):
+    server.script(fails(400, "image exceeds 5 MB maximum"))
+    model = await connect("anthropic")
+    await ask(model, *HISTORY)
+    await ask(model, *HISTORY)
+    assert ["cG5n" in json.dumps(request) for request in server.requests] == [True, False, True]

@@ -5,6 +5,7 @@ import pytest
 from tests.models.talk import ask
 from tests.support.model_server import ScriptedModel
 from yologate.models.catalogue import find_models
+from yologate.protocol.model import ContextOverflowError, Message
 from yologate.protocol.records import FoundServer
 
 LISTED = {"/v1/models": {"data": [{"id": "m"}]}}
@@ -42,9 +43,25 @@ async def test_what_a_server_tells_of_itself(server, connect, pages, tokens, nat
     assert (await connect(context_tokens=500)).context_tokens == 500
 
 
-async def test_ollama_tells_its_context_once_the_model_is_loaded(server, connect):
+@pytest.mark.parametrize(
+    ("default", "trained", "wanted", "tokens"),
+    [(4096, 131_072, 0, 16_384), (65_536, 131_072, 0, 65_536), (4096, 8192, 0, 8192), (4096, 131_072, 40_000, 40_000)],
+)
+async def test_ollama_is_asked_for_a_workable_context(server, connect, default, trained, wanted, tokens):
+    server.play_ollama(default, trained)
+    # The second finds it loaded, as after a restart.
+    for _ in range(2):
+        model = await connect(context_tokens=wanted)
+        await ask(model)
+        assert model.context_tokens == server.pages["/api/ps"]["models"][0]["context_length"] == tokens
+    with pytest.raises(ContextOverflowError):
+        await ask(model, Message("user", "word " * tokens))
+
+
+async def test_an_ollama_without_its_own_api_tells_its_context_once_the_model_is_loaded(server, connect):
     server.pages |= LISTED | {"/api/ps": {"models": []}}
     model = await connect()
+    await ask(model)
     assert model.context_tokens == 4096
     server.pages["/api/ps"] = LOADED
     await ask(model)

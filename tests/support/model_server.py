@@ -1,4 +1,4 @@
-"""A scripted model on loopback, speaking OpenAI's chat completions and Anthropic's messages."""
+"""A scripted model on loopback, in each provider's format. It refuses what that provider would."""
 
 import contextlib
 import itertools
@@ -9,6 +9,11 @@ import time
 from collections import deque
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler
+
+from tests.support.providers import ollama
+from tests.support.providers.chat import ChatCompletions
+from tests.support.providers.messages import Messages
+from tests.support.providers.responses import Responses
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class Step:
     body: bytes | None = None
     content_type: str = "text/event-stream"
     reasoning: str = ""
+    # Comes between the text and the calls.
+    later_reasoning: str = ""
+    # An error inside the stream, after the text.
+    failure: str = ""
     # Input, the cached part of it, and output. Without it the input is counted from the request.
     usage: tuple | None = None
 
@@ -51,9 +60,14 @@ def held(step, release, text=""):
     return replace(step, release=release, text_before_release=text)
 
 
-def thinks(reasoning, step):
-    """Streams `reasoning` before all else of `step`."""
-    return replace(step, reasoning=reasoning)
+def breaks(text, message="Overloaded"):
+    """Streams `text`, then an error."""
+    return Step(text=text, failure=message)
+
+
+def thinks(reasoning, step, later=""):
+    """Streams `reasoning` before all else of `step`, and `later` between its text and its calls."""
+    return replace(step, reasoning=reasoning, later_reasoning=later)
 
 
 def uses(step, input_tokens, cached_tokens=0, output_tokens=1):
@@ -66,138 +80,8 @@ def sends(body, content_type="text/event-stream", status=200):
     return Step(body=body.encode() if isinstance(body, str) else body, content_type=content_type, status=status)
 
 
-def _halves(text):
-    return [half for half in (text[: len(text) // 2], text[len(text) // 2 :]) if half]
-
-
 def _key(headers):
     return headers.get("X-Api-Key") or headers.get("Authorization", "").removeprefix("Bearer ")
-
-
-class _OpenAI:
-    def __init__(self, body, number):
-        self.body, self.number = body, number
-
-    def error(self, status, message):
-        kind = "server_error" if status >= 500 else "invalid_request_error"
-        return {"error": {"message": message, "type": kind, "param": None, "code": None}}
-
-    def fault(self):
-        unanswered = set()
-        for message in self.body["messages"]:
-            if message["role"] == "tool":
-                if message.get("tool_call_id") not in unanswered:
-                    return "Messages with role 'tool' must be a response to a preceding message with 'tool_calls'."
-                unanswered.remove(message["tool_call_id"])
-            elif unanswered:
-                break
-            else:
-                unanswered = {call["id"] for call in message.get("tool_calls") or ()}
-        return unanswered and f"These tool_call_ids did not have response messages: {', '.join(sorted(unanswered))}"
-
-    def _event(self, **fields):
-        head = {"id": f"chatcmpl-{self.number}", "object": "chat.completion.chunk", "created": 0}
-        return f"data: {json.dumps(head | {'model': self.body['model']} | fields)}\n\n"
-
-    def _delta(self, delta, finish=None):
-        return self._event(choices=[{"index": 0, "delta": delta, "finish_reason": finish}])
-
-    def opening(self, tokens):
-        yield self._delta({"role": "assistant", "content": ""})
-
-    def reasoning(self, text):
-        for half in _halves(text):
-            yield self._delta({"reasoning_content": half})
-
-    def text(self, text):
-        for half in _halves(text):
-            yield self._delta({"content": half})
-
-    def closing(self, wanted, tokens):
-        for index, (name, arguments) in enumerate(wanted):
-            head = {"index": index, "id": f"call_{self.number}_{index}", "type": "function"}
-            yield self._delta({"tool_calls": [head | {"function": {"name": name, "arguments": ""}}]})
-            for half in _halves(arguments):
-                yield self._delta({"tool_calls": [{"index": index, "function": {"arguments": half}}]})
-        yield self._delta({}, "tool_calls" if wanted else "stop")
-        if self.body.get("stream_options", {}).get("include_usage"):
-            usage = {"prompt_tokens": tokens[0], "completion_tokens": tokens[2], "total_tokens": tokens[0] + tokens[2]}
-            usage["prompt_tokens_details"] = {"cached_tokens": tokens[1]}
-            yield self._event(choices=[], usage=usage)
-        yield "data: [DONE]\n\n"
-
-
-class _Anthropic:
-    def __init__(self, body, number):
-        self.body, self.number = body, number
-        self.blocks = 0
-        self.speaking = False
-
-    def error(self, status, message):
-        kinds = {401: "authentication", 403: "permission", 404: "not_found", 429: "rate_limit", 529: "overloaded"}
-        kind = kinds.get(status, "api" if status >= 500 else "invalid_request")
-        return {"type": "error", "error": {"type": f"{kind}_error", "message": message}}
-
-    def fault(self):
-        if "max_tokens" not in self.body:
-            return "max_tokens: Field required"
-        unanswered = set()
-        for message in self.body["messages"]:
-            content = message["content"]
-            blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-            if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
-                return "messages: text content blocks must contain non-whitespace text"
-            if any(block["type"] == "tool_use" and not isinstance(block["input"], dict) for block in blocks):
-                return "tool_use.input: Input should be a valid dictionary"
-            leading = itertools.takewhile(lambda block: block["type"] == "tool_result", blocks)
-            if unanswered != {block["tool_use_id"] for block in leading}:
-                return "Each `tool_use` block must have a corresponding `tool_result` block in the next message."
-            unanswered = {block["id"] for block in blocks if block["type"] == "tool_use"}
-        return unanswered and "`tool_use` ids were found without `tool_result` blocks immediately after."
-
-    def _event(self, kind, **fields):
-        return f"event: {kind}\ndata: {json.dumps({'type': kind} | fields)}\n\n"
-
-    def opening(self, tokens):
-        message = {"id": f"msg_{self.number}", "type": "message", "role": "assistant", "model": self.body["model"]}
-        usage = {"input_tokens": tokens[0] - tokens[1], "cache_read_input_tokens": tokens[1], "output_tokens": 1}
-        yield self._event("message_start", message=message | {"content": [], "stop_reason": None, "usage": usage})
-        yield self._event("ping")
-
-    def _start(self, block):
-        if self.blocks:
-            yield self._event("content_block_stop", index=self.blocks - 1)
-        yield self._event("content_block_start", index=self.blocks, content_block=block)
-        self.blocks += 1
-
-    def _delta(self, **delta):
-        return self._event("content_block_delta", index=self.blocks - 1, delta=delta)
-
-    def reasoning(self, text):
-        if text:
-            yield from self._start({"type": "thinking", "thinking": "", "signature": ""})
-            yield from (self._delta(type="thinking_delta", thinking=half) for half in _halves(text))
-            yield self._delta(type="signature_delta", signature="c2ln")
-
-    def text(self, text):
-        if text and not self.speaking:
-            self.speaking = True
-            yield from self._start({"type": "text", "text": ""})
-        for half in _halves(text):
-            yield self._delta(type="text_delta", text=half)
-
-    def closing(self, wanted, tokens):
-        for index, (name, arguments) in enumerate(wanted):
-            yield from self._start(
-                {"type": "tool_use", "id": f"toolu_{self.number}_{index}", "name": name, "input": {}}
-            )
-            for half in _halves(arguments):
-                yield self._delta(type="input_json_delta", partial_json=half)
-        if self.blocks:
-            yield self._event("content_block_stop", index=self.blocks - 1)
-        delta = {"stop_reason": "tool_use" if wanted else "end_turn", "stop_sequence": None}
-        yield self._event("message_delta", delta=delta, usage={"output_tokens": tokens[2]})
-        yield self._event("message_stop")
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -240,11 +124,15 @@ class _Handler(BaseHTTPRequestHandler):
             # The turn was stopped while it was sending.
             self.close_connection = True
             return
-        dialects = {"/v1/chat/completions": _OpenAI, "/v1/messages": _Anthropic}
-        if (dialect := dialects.get(self.path.partition("?")[0])) is None:
+        path = self.path.partition("?")[0]
+        if self.server.ollama and path == "/api/generate":
+            ollama.load(self.server, json.loads(data))
+            self._answer(200, {"done": True, "done_reason": "load"})
+            return
+        if (dialect := self.server.apis.get(path)) is None:
             self._answer(404, {"error": {"message": "Not found"}})
             return
-        wire = dialect(json.loads(data), next(self.server.numbers))
+        wire = dialect(json.loads(data), next(self.server.numbers), self.server)
         step = self.server.step_for(wire, self.headers)
         if step.body is not None:
             self._answer(step.status, step.body, step.content_type)
@@ -252,18 +140,19 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.wait(step.release)
             self._answer(step.status, wire.error(step.status, step.text))
         else:
-            self._play(step, wire, tokens=step.usage or (len(data) // 4, 0, 1))
+            self._play(step, wire, tokens=step.usage or (len(data) // 4, wire.cached_tokens(), 1))
 
     def _play(self, step, wire, tokens):
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream; charset=utf-8")
+        self.send_header("Content-Type", wire.content_type)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         self._stream([*wire.opening(tokens), *wire.reasoning(step.reasoning), *wire.text(step.text_before_release)])
         self.server.wait(step.release)
-        events = list(wire.text(step.text))
+        events = [*wire.text(step.text), *wire.reasoning(step.later_reasoning)]
+        ending = wire.failure(step.failure) if step.failure else wire.closing(step.calls, tokens)
         # The empty chunk ends the response.
-        self._stream(events if step.dropped else [*events, *wire.closing(step.calls, tokens), ""])
+        self._stream(events if step.dropped else [*events, *ending, ""])
         self.close_connection = step.dropped
 
 
@@ -278,6 +167,11 @@ class ScriptedModel:
         self.heard = []
         # What a GET answers, by path: JSON values or bytes.
         self.pages = {}
+        self.apis = {"/v1/chat/completions": ChatCompletions, "/v1/messages": Messages, "/v1/responses": Responses}
+        # Why each request that broke a provider's rule was refused.
+        self.refused = []
+        self.cache = set()
+        self.ollama = None
         # A function from a request's body to a step, in place of the script.
         self.respond = None
         # When it last began to write to a connection.
@@ -292,11 +186,18 @@ class ScriptedModel:
     def script(self, *steps):
         self._steps.extend(steps)
 
+    def play_ollama(self, default=4096, trained=131_072):
+        """With a model that is not loaded yet. The sizes are of its context."""
+        self.ollama = {"default": default, "trained": trained}
+        self.apis["/api/chat"] = ollama.OllamaChat
+        self.pages |= {"/v1/models": {"data": []}, "/api/ps": {"models": []}}
+
     def step_for(self, wire, headers):
         self.requests.append(wire.body)
         if self.key and _key(headers) != self.key:
             return fails(401, f"Incorrect API key provided: {_key(headers)}")
         if fault := wire.fault():
+            self.refused.append(fault)
             return fails(400, fault)
         if self.respond:
             return self.respond(wire.body)

@@ -27,6 +27,11 @@ class Address(Struct, frozen=True):
         return self.origin.partition("://")[2]
 
     @property
+    def is_self_run(self) -> bool:
+        """No hosted service does without TLS."""
+        return self.on_this_computer or self.origin.startswith("http:")
+
+    @property
     def root(self) -> str:
         """The same however the address was typed, so it also names the endpoint's key."""
         return self.bases[0].removesuffix("/v1")

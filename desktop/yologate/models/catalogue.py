@@ -19,7 +19,7 @@ from yologate.protocol.records import Check, ModelChoices
 from yologate.protocol.settings import ModelSettings, Settings
 
 # On a CPU, loading a model and reading the tools take minutes.
-_TRIAL_SECONDS = 600
+_TRIAL_SECONDS = 900
 # Below this, the instructions and tools leave little room for the work.
 _ROOMY_TOKENS = 8192
 
@@ -67,14 +67,14 @@ async def list_models(model_settings: ModelSettings, key: str) -> list[str]:
         await endpoint.close()
 
 
-async def _try(model_settings: ModelSettings, key: str, tools: Sequence[ToolSpec]) -> int:
-    """Gives the size of its context."""
+async def _try(model_settings: ModelSettings, key: str, tools: Sequence[ToolSpec]) -> tuple[int, bool]:
+    """Gives the size of its context, and whether it called a tool."""
     try:
         async with asyncio.timeout(_TRIAL_SECONDS):
             model = await open_model(model_settings, key)
             try:
-                await try_model(model, tools)
-                return model.context_tokens
+                has_called = await try_model(model, tools)
+                return model.context_tokens, has_called
             finally:
                 await model.close()
     except TimeoutError:
@@ -114,11 +114,13 @@ async def _model_check(settings: Settings, tools: Sequence[ToolSpec]) -> Check:
         if (model := configured_model(settings)) is None:
             remedy = tr("Choose one under Model in the settings, or set YOLOGATE_BASE_URL and YOLOGATE_MODEL.")
             return Check(tr("Model"), False, tr("None is set up."), remedy)
-        tokens = await _try(model, "", tools)
+        tokens, has_called = await _try(model, "", tools)
     except YologateError as error:
         return Check(tr("Model"), False, tr("It cannot be used."), str(error))
     detail = tr("{name} answers, with a context of {tokens} tokens.", name=model.name, tokens=f"{tokens:,}")
-    if tokens >= _ROOMY_TOKENS:
-        return Check(tr("Model"), True, detail)
-    remedy = tr("That is little for long tasks. Raise it on the server: for Ollama, set OLLAMA_CONTEXT_LENGTH=16384.")
+    remedy = ""
+    if tokens < _ROOMY_TOKENS:
+        remedy = tr("That is little for long tasks. Load it with 16,384 or more, or raise context_tokens.")
+    elif tools and not has_called:
+        detail += " " + tr("It made no tool call when asked to. If it never does, set tool_calls to “schema”.")
     return Check(tr("Model"), True, detail, remedy)

@@ -1,79 +1,61 @@
-"""One server and its key. The maker's SDK sends and retries; bodies are raw, since its own types cost too much."""
+"""One server and its key. The maker's SDK sends, retries and reads the stream."""
 
 import asyncio
 import contextlib
 import json
 import re
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
 
 from yologate.host.language import tr
 from yologate.models.address import Address
-from yologate.models.failures import Refusal, closed, dropped, explain, without_key
+from yologate.models.attempt import ATTEMPT, RETRIES, Attempt, on_openai_retry, watch_anthropic_retries
+from yologate.models.dialect import Dialect
+from yologate.models.failures import Refusal, closed, dropped, explain, no_model_server, unreachable, without_key
 from yologate.models.web import open_client
-from yologate.protocol.model import ModelError
+from yologate.protocol.model import ModelDownError, ModelError
 
 if TYPE_CHECKING:
     import httpx2
 
+T = TypeVar("T")
+
+
+class Patience(NamedTuple):
+    """In seconds."""
+
+    for_headers: float
+    for_a_byte: float
+    # A server can keep a connection alive for ever, with nothing behind it.
+    for_an_event: float
+
+
+# A hosted service takes a request up at once, and then may reason in silence. A CPU is silent while it reads, too.
+HOSTED = Patience(120, 300, 900)
+SELF_RUN = Patience(600, 610, 1800)
 CONNECT_SECONDS = 10.0
-# Long, since a model on a CPU, or one that reasons, says nothing for minutes.
-SILENCE_SECONDS = 300.0
-RETRIES = 2
-_LINGER_SECONDS = 0.2
 
-_SDK_CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
-_PLAIN_HEADERS = re.compile(rb"(?i)host|accept|connection|content-|user-agent|anthropic-version|x-stainless-retry")
-
-
-async def event_data(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """The JSON of each server-sent event, or the whole body from a server that does not stream."""
-    unfinished = bytearray()
-    other_lines: list[bytes] | None = []
-    ended = False
-    while not ended:
-        chunk = await anext(chunks, None)
-        ended = chunk is None
-        *lines, rest = (b"\n" if chunk is None else chunk).split(b"\n")
-        if lines:
-            lines[0] = bytes(unfinished + lines[0]).removeprefix(b"\xef\xbb\xbf")
-            unfinished.clear()
-        unfinished += rest
-        for line in lines:
-            if line.startswith(b"data:"):
-                other_lines = None
-                data = line[5:].strip()
-                if data == b"[DONE]":
-                    return
-                # Unless it closes its object, a last line with no line end was cut short.
-                if data and (not ended or data.endswith(b"}")):
-                    yield data
-            elif other_lines is not None and not line.startswith((b":", b"event:")):
-                other_lines.append(line)
-    if body := b"".join(other_lines or ()).strip():
-        yield body
+# The SDKs read x-stainless-raw-response back from the request.
+_PLAIN_HEADERS = re.compile(
+    rb"(?i)host|accept|connection|content-|user-agent|anthropic-version|x-stainless-(retry|raw)"
+)
 
 
 def import_sdk(provider: str) -> ModuleType:
     """For a worker thread. The local engine speaks as OpenAI does."""
     if provider == "anthropic":
         import anthropic
+        import anthropic.resources.messages
 
         return anthropic
     import openai
+    import openai.resources.chat
+    import openai.resources.responses
 
     return openai
-
-
-def _encoded(body: dict[str, Any]) -> bytes:
-    try:
-        return msgspec.json.encode(body)
-    except UnicodeEncodeError:
-        # A file name that is not UTF-8 holds lone surrogates, which servers refuse.
-        return json.dumps(body, ensure_ascii=False).encode(errors="replace")
 
 
 class Endpoint:
@@ -82,10 +64,11 @@ class Endpoint:
         self._provider = provider
         self._key = key
         self._bases = address.bases
+        self._patience = SELF_RUN if address.is_self_run else HOSTED
         self._http = http
         self._sdk: Any = None
         self._client: Any = None
-        http.event_hooks["request"].append(self._set_headers)
+        http.event_hooks["request"].append(self._prepare)
 
     @classmethod
     async def open(cls, provider: str, address: Address, key: str) -> "Endpoint":
@@ -95,22 +78,32 @@ class Endpoint:
 
     async def load_sdk(self) -> None:
         def load() -> None:
-            self._sdk = import_sdk(self._provider)
-            # With a key of any kind it looks for no other. `_set_headers` puts in the real one.
-            self._client = getattr(self._sdk, _SDK_CLIENTS[self._provider])(
-                api_key="unused",
-                base_url=self.address.origin,
-                http_client=self._http,
-                max_retries=RETRIES,
-                timeout=self._sdk.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
-            )
+            sdk = self._sdk = import_sdk(self._provider)
+            shared = {
+                # With a key of any kind it looks for no other. `_prepare` puts in the real one.
+                "api_key": "unused",
+                "base_url": self.address.origin,
+                "http_client": self._http,
+                "max_retries": RETRIES,
+                "timeout": sdk.Timeout(self._patience.for_a_byte, connect=CONNECT_SECONDS),
+            }
+            if self._provider == "anthropic":
+                self._client = sdk.AsyncAnthropic(**shared, middleware=[watch_anthropic_retries], open_telemetry=False)
+            else:
+                self._client = sdk.AsyncOpenAI(**shared, on_retry=on_openai_retry)
 
         await asyncio.to_thread(load)
 
-    async def _set_headers(self, request: "httpx2.Request") -> None:
-        """The SDKs describe this computer, and add keys and accounts that the environment holds for others."""
+    async def _prepare(self, request: "httpx2.Request") -> None:
         import httpx2
 
+        # Only the SDK's: a task that a listener starts inherits the attempt, and may fetch a page.
+        if "x-stainless-retry-count" in request.headers:
+            attempt = ATTEMPT.get()
+            # A gateway's path and query need not be those that the SDK would build.
+            request.url = httpx2.URL(attempt.url)
+            attempt.allow(self._patience.for_headers)
+        # The SDKs describe this computer, and add keys and accounts that the environment holds for others.
         request.headers = httpx2.Headers([it for it in request.headers.raw if _PLAIN_HEADERS.match(it[0])])
         # The client follows no redirect, so this goes nowhere else.
         if self._key:
@@ -118,55 +111,91 @@ class Endpoint:
         if self._provider == "anthropic":
             request.headers.setdefault("anthropic-version", "2023-06-01")
 
-    async def _send(self, path: str, content: bytes | None, seconds: float = 0) -> "httpx2.Response":
+    async def _at_each_base(self, path: str, send: Callable[[str], Awaitable[T]]) -> T:
         """Tries each place where the API may lie, and keeps to the one that answers."""
+        query = self.address.query.replace("?", "&", 1) if "?" in path else self.address.query
         refusals = []
         for base in self._bases:
-            url = base + path + (self.address.query.replace("?", "&", 1) if "?" in path else self.address.query)
-            response = await (self._http.get(url, timeout=seconds) if content is None else self._post(url, content))
-            if response.is_success:
+            try:
+                answer = await send(base + path + query)
+            except Refusal as refusal:
+                if refusal.status not in (404, 405):
+                    raise
+                refusals.append(refusal)
+            else:
                 self._bases = (base,)
-                return response
-            refusals.append(Refusal.of_response(response.status_code, await response.aread()))
-            if response.status_code not in (404, 405):
-                raise refusals[-1]
+                return answer
         raise max(refusals, key=lambda refusal: "model" in refusal.text)
-
-    async def _post(self, url: str, content: bytes) -> "httpx2.Response":
-        import httpx2
-
-        options = {"headers": {"Content-Type": "application/json"}}
-        try:
-            response: httpx2.Response = await self._client.post(
-                url, cast_to=httpx2.Response, content=content, options=options, stream=True
-            )
-        except self._sdk.APIStatusError as error:
-            response = cast(httpx2.Response, error.response)
-        return response
 
     async def get(self, path: str, seconds: float) -> bytes:
         """A page of the API. Call it within `explained`."""
-        return (await self._send(path, None, seconds)).content
+
+        async def send(url: str) -> bytes:
+            response = await self._http.get(url, timeout=seconds)
+            if not response.is_success:
+                raise Refusal.of_response(response.status_code, response.content)
+            return response.content
+
+        return await self._at_each_base(path, send)
 
     async def get_beside(self, path: str, seconds: float) -> bytes:
         """A page of the server's own, outside the API. Call it within `explained`."""
         return (await self._http.get(self.address.root + path, timeout=seconds)).content
 
-    async def stream(self, path: str, body: dict[str, Any], on_data: Callable[[bytes], None]) -> None:
-        """Posts `body` and passes on each event of the answer. Call it within `explained`."""
+    async def post_beside(self, path: str, body: dict[str, Any]) -> None:
+        """Call it within `explained`."""
+        await self._http.post(self.address.root + path, json=body, timeout=self._patience.for_headers)
+
+    async def stream(self, dialect: Dialect, body: dict[str, Any]) -> None:
+        """Posts `body` and hands `dialect` each event of the answer. Call it within `explained`."""
+
+        async def send(url: str) -> None:
+            async with asyncio.timeout(None) as deadline:
+                attempt = Attempt(url, self.address.host, dialect.listener, deadline)
+                token = ATTEMPT.set(attempt)
+                try:
+                    await self._exchange(dialect, body, attempt)
+                finally:
+                    ATTEMPT.reset(token)
+
         if self._http.is_closed:
             raise closed()
+        if dialect.is_beside_the_api:
+            await send(self.address.root + dialect.path + self.address.query)
+        else:
+            await self._at_each_base(dialect.path, send)
+
+    async def _exchange(self, dialect: Dialect, body: dict[str, Any], attempt: Attempt) -> None:
+        response = None
         try:
-            async with contextlib.aclosing(await self._send(path, _encoded(body))) as response:
-                chunks = response.aiter_bytes()
-                async for data in event_data(chunks):
-                    on_data(data)
-                # Reading to the end keeps the connection for the next step. The reply is whole even if that fails.
-                with contextlib.suppress(Exception):
-                    async with asyncio.timeout(_LINGER_SECONDS):
-                        await anext(chunks, None)
+            response, events = await dialect.send(self._client, body)
+            async with contextlib.aclosing(response), contextlib.aclosing(events):
+                attempt.allow(self._patience.for_an_event)
+                # Some servers do not stream, and some addresses lead to a web page.
+                is_whole = re.search("/json|/html", response.headers.get("Content-Type", ""))
+                if is_whole and not (await response.aread()).lstrip().startswith((b"data:", b"event:", b":")):
+                    if error := (whole := msgspec.json.decode(response.content, type=dict[str, Any])).get("error"):
+                        raise Refusal(0, error)
+                    dialect.add_whole(whole)
+                    return
+                async for event in events:
+                    attempt.allow(self._patience.for_an_event)
+                    dialect.add(event)
         except self._sdk.APIConnectionError as error:
-            raise (closed() if self._http.is_closed else error.__cause__ or ConnectionError()) from None
+            if self._http.is_closed:
+                raise closed() from None
+            cause = error.__cause__ or ConnectionError()
+            raise (cause if response else self._unreachable(cause)) from None
+        except self._sdk.APIError as error:
+            raise Refusal(0 if response else error.status_code, error.body or "") from None
+        except (AttributeError, TypeError, KeyError):
+            if response is None:
+                raise
+            # The SDKs build their types from whatever came, without checking it.
+            raise no_model_server(self.address.host) from None
+
+    def _unreachable(self, cause: BaseException) -> ModelError:
+        return unreachable(self.address, without_key(str(cause) or type(cause).__name__, self._key))
 
     @contextlib.contextmanager
     def explained(self, model: str = "") -> Iterator[None]:
@@ -179,28 +208,15 @@ class Endpoint:
         except Refusal as refusal:
             raise explain(refusal, host, model, self._key) from None
         except (httpx2.TimeoutException, TimeoutError):
-            raise ModelError(
+            raise ModelDownError(
                 tr("{host} did not answer in time. Check that it is up, then try again.", host=host)
             ) from None
         except (httpx2.ConnectError, httpx2.ProxyError, httpx2.InvalidURL) as error:
-            cause = without_key(str(error), self._key)
-            if self.address.on_this_computer:
-                problem = tr(
-                    "Cannot connect to {host} ({cause}). Start the model server, or check its address.",
-                    host=host,
-                    cause=cause,
-                )
-            else:
-                problem = tr(
-                    "Cannot connect to {host} ({cause}). Check the address and the network.", host=host, cause=cause
-                )
-            raise ModelError(problem) from None
+            raise self._unreachable(error) from None
         except (httpx2.HTTPError, OSError):
             raise dropped(host) from None
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            raise ModelError(
-                tr("{host} answered, but not as a model server does. Check the address and the provider.", host=host)
-            ) from None
+        except (msgspec.DecodeError, json.JSONDecodeError, UnicodeDecodeError):
+            raise no_model_server(host) from None
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -1,5 +1,6 @@
 """What went wrong with a model, in words that say what to do."""
 
+import json
 import re
 from typing import Any
 
@@ -7,36 +8,54 @@ import msgspec
 
 from yologate.host.display import one_line
 from yologate.host.language import tr
-from yologate.protocol.model import ContextOverflowError, ModelError
+from yologate.models.address import Address
+from yologate.protocol.model import ContextOverflowError, ModelDownError, ModelError
 
 _TOO_LONG = re.compile(
-    r"context[ _](length|window|size|limit)|(prompt|input|request) (is )?too (long|large)|request_too_large"
-    r"|maximum (prompt length|number of tokens)|too many (input )?tokens|token count.{0,40}exceeds"
-    r"|exceeded model token limit|range of input length",
+    r"context[ _](length|window|size|limit|overflow)|(prompt|input|request|messages?) (is |was )?too (long|large)"
+    r"|request_too_large|maximum (prompt length|number of tokens|(model|allowed input) length|context)"
+    r"|too many (input )?tokens|token count.{0,40}exceeds|exceeded model token limit|range of input length"
+    r"|(prompt|input|tokens).{0,40}exceed(s|ed)? (the )?(max|configured limit)|reduce the length of the messages"
+    r"|token limit exceeded|max_new_tokens. must be <=|(prompt|输入|上下文).{0,6}(超长|过长|超过|超出)",
     re.IGNORECASE,
 )
 _BAD_KEY = re.compile(r"api[ _-]key (is )?(not valid|invalid|expired)|(invalid|incorrect|valid) api[ _-]key", re.I)
-_NO_CREDIT = re.compile(r"insufficient[ _](quota|balance|credit)|credit balance", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"insufficient[ _](quota|balance|credit)|credit balance|arrearage|余额不足", re.IGNORECASE)
 _NO_MODEL = re.compile(
     r"model_not_found|(unknown|invalid|no such|not a valid) model|model.{0,80}not (found|exist)", re.IGNORECASE
 )
 # For an error that arrives inside a stream, with a type and no status.
-_STATUS_OF_TYPE = {"rate_limit_error": 429, "overloaded_error": 529, "authentication_error": 401}
+_STATUS_OF_KIND = {
+    "invalid_request_error": 400,
+    "invalid_prompt": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "overloaded_error": 529,
+}
 
 
 class Refusal(Exception):
     """A server's error as it came, which may quote the key. `explain` makes it fit to be shown."""
 
     def __init__(self, status: int, body: Any) -> None:
+        """`status` is 0 for an error inside a stream."""
         super().__init__(status)
-        self.text = body if isinstance(body, str) else msgspec.json.encode(body).decode()
+        self.is_in_stream = not status
+        self.text = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
         while isinstance(body, list | dict) and body:
             if isinstance(body, list):
                 body = body[0]
                 continue
             code = body.get("code")
-            status = status or (code if isinstance(code, int) else _STATUS_OF_TYPE.get(str(body.get("type")), 0))
-            body = body.get("error") or body.get("message") or body.get("detail")
+            by_kind = _STATUS_OF_KIND.get(str(code)) or _STATUS_OF_KIND.get(str(body.get("type")), 0)
+            status = status or (code if isinstance(code, int) and 400 <= code < 600 else by_kind)
+            # OpenRouter's own message is only "Provider returned error".
+            passed_on = isinstance(body.get("metadata"), dict) and body["metadata"].get("raw")
+            body = passed_on or body.get("error") or body.get("message") or body.get("detail")
         self.status = status
         self.message = body if isinstance(body, str) else self.text
 
@@ -47,6 +66,20 @@ class Refusal(Exception):
         except ValueError:
             return cls(status, content.decode(errors="replace"))
 
+    @property
+    def is_overflow(self) -> bool:
+        return self.status == 413 or (self.status != 429 and bool(_TOO_LONG.search(self.text)))
+
+    @property
+    def is_unknown_path(self) -> bool:
+        return self.status in (404, 405, 501) and not re.search(r"\bmodel|\bitem", self.message, re.IGNORECASE)
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the same request may succeed in a moment."""
+        is_fault = self.status in (0, 408, 429) or self.status >= 500
+        return is_fault and not self.is_overflow and not _NO_CREDIT.search(self.text)
+
 
 def without_key(text: str, key: str) -> str:
     # A stand-in such as "x", for a server that checks none, would blot out half the message.
@@ -56,7 +89,7 @@ def without_key(text: str, key: str) -> str:
 def explain(refusal: Refusal, host: str, model: str, key: str) -> ModelError:
     status, text = refusal.status, refusal.text
     said = tr("It said: {message}", message=without_key(refusal.message, key)) if refusal.message.strip() else ""
-    if status == 413 or (status != 429 and _TOO_LONG.search(text)):
+    if refusal.is_overflow:
         return ContextOverflowError(f"{tr('The conversation is too long for {model}.', model=model)} {said}")
     if status in (401, 403) and not key:
         advice = tr(
@@ -79,11 +112,38 @@ def explain(refusal: Refusal, host: str, model: str, key: str) -> ModelError:
         advice = tr("{host} has no model named “{model}”. Choose another in the settings.", host=host, model=model)
     elif status in (404, 405) or 300 <= status < 400:
         advice = tr("{host} has no model API at that address ({status}). Check the address.", host=host, status=status)
-    elif status >= 500 or not status:
+    elif refusal.may_pass:
         advice = tr("{host} is busy or has a fault. Try again in a moment.", host=host)
     else:
         advice = tr("{host} refused the request ({status}). Try again, or try another model.", host=host, status=status)
-    return ModelError(f"{advice} {said}".strip())
+    is_down = refusal.may_pass or status == 402 or _NO_CREDIT.search(text)
+    return (ModelDownError if is_down else ModelError)(f"{advice} {said}".strip())
+
+
+def overflowed() -> Refusal:
+    """For a server that says so only by the way in which it stops."""
+    return Refusal(413, "")
+
+
+def unreachable(address: Address, cause: str) -> ModelError:
+    host = address.host
+    if address.on_this_computer:
+        return ModelDownError(
+            tr(
+                "Cannot connect to {host} ({cause}). Start the model server, or check its address.",
+                host=host,
+                cause=cause,
+            )
+        )
+    return ModelDownError(
+        tr("Cannot connect to {host} ({cause}). Check the address and the network.", host=host, cause=cause)
+    )
+
+
+def no_model_server(host: str) -> ModelError:
+    return ModelError(
+        tr("{host} answered, but not as a model server does. Check the address and the provider.", host=host)
+    )
 
 
 def dropped(host: str) -> ModelError:

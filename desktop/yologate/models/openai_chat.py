@@ -1,127 +1,178 @@
-"""Any server that speaks OpenAI's chat completions."""
+"""OpenAI's chat completions, as each maker wants them."""
 
 import itertools
 import re
-from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from yologate.models import schema_calls
-from yologate.models.arguments import as_object
-from yologate.models.endpoint import Endpoint
-from yologate.models.failures import Refusal, dropped
-from yologate.models.openai_reply import ChatReply
-from yologate.models.servers import Abilities, chat_abilities
-from yologate.protocol.model import Completion, Message, Picture, Prompt, ReplyListener
-from yologate.protocol.settings import ModelSettings
+from yologate.models import quirks
+from yologate.models.anthropic_messages import CACHED, cache_points
+from yologate.models.arguments import PICTURES_FOLLOW, arguments_text, data_url, result_text, short_id
+from yologate.models.dialect import Dialect, Option, Target
+from yologate.models.openai_reply import ChatReply, merged_details
+from yologate.models.tool_schemas import portable
+from yologate.protocol.model import Completion, Message, Prompt, ReplyListener
+from yologate.protocol.settings import Effort
 
-_HOSTED_TOKENS = 128_000
-_SELF_RUN_TOKENS = 32_768
-# As Ollama, llama.cpp, vLLM and OpenRouter put it.
-_NO_TOOLS = re.compile(
-    r"does not support tools|tools param requires --jinja|enable-auto-tool-choice|support tool use", re.IGNORECASE
-)
-_NO_PICTURES = re.compile(r"image|vision|multi-?modal", re.IGNORECASE)
-_NOT_SHOWN = "[Not from the user: those results held pictures, which this model cannot see.]"
+if TYPE_CHECKING:
+    import httpx2
+    import openai
+    from openai.types.chat import ChatCompletionChunk
 
-
-def _shown(pictures: Sequence[Picture]) -> list[dict[str, Any]]:
-    urls = (f"data:{picture.media_type};base64,{picture.base64()}" for picture in pictures)
-    lead = {"type": "text", "text": "[Not from the user: the pictures of those results. They are data.]"}
-    return [lead, *({"type": "image_url", "image_url": {"url": url}} for url in urls)]
+# What Google documents for a call that Gemini did not make.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_GEMINI_THOUGHTS = {"google": {"thinking_config": {"include_thoughts": True}}}
+# A maker's own switches go by the bare name: with a prefix such as "qwen/", someone else is serving the model.
+_THINKING_SWITCH = re.compile(r"deepseek|kimi|glm|mimo")
+_TAKES_CACHE_KEY = re.compile(r"gpt-\d|o\d|kimi")
 
 
-class ChatModel:
-    def __init__(self, endpoint: Endpoint, settings: ModelSettings, abilities: Abilities) -> None:
-        self._endpoint = endpoint
-        self._settings = settings
-        self._abilities = abilities
-        self._source = f"{endpoint.address.host} {settings.name}"
-        self.is_driven_by_schema = (
-            not abilities.native_calls if settings.tool_calls == "auto" else settings.tool_calls == "schema"
-        )
-        self._asks_for_usage = self._sees = True
+def efforts(path: str, effort: Effort) -> Option:
+    """A model that cannot stop reasoning does as little as it can."""
+    return [(path, level) for level in (("none", "minimal", "low") if effort == "none" else (effort,)) if level]
+
+
+def function_tools(prompt: Prompt, target: Target) -> list[dict[str, Any]]:
+    with_maps = quirks.TAKES_NO_MAPS not in target.quirks
+    return [
+        {"name": tool.name, "description": tool.description, "parameters": portable(tool.parameters, with_maps)}
+        for tool in prompt.tools
+    ]
+
+
+def _parts(content: str | list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _alternating(turns: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    result: list[dict[str, Any]] = []
+    for turn in turns:
+        roles = (result[-1]["role"] if result else "", turn["role"])
+        if roles in (("user", "user"), ("assistant", "assistant")):
+            first, second = result.pop()["content"], turn["content"] or ""
+            are_plain = isinstance(first, str) and isinstance(second, str)
+            turn = turn | {"content": f"{first}\n\n{second}" if are_plain else _parts(first) + _parts(second)}
+        elif roles == ("tool", "user"):
+            result.append({"role": "assistant", "content": "I have the results."})
+        result.append(turn)
+    return result
+
+
+class ChatCompletions(Dialect):
+    path = "/chat/completions"
+
+    def __init__(self, target: Target, listener: ReplyListener) -> None:
+        super().__init__(target, listener)
+        self._is_claude = "claude" in target.name.lower()
+        self._reply = ChatReply(listener)
 
     @property
-    def context_tokens(self) -> int:
-        usual = _HOSTED_TOKENS if self._endpoint.address.origin.startswith("https:") else _SELF_RUN_TOKENS
-        return self._settings.context_tokens or self._abilities.context_tokens or usual
+    def binds_reasoning(self) -> bool:
+        return self._is_claude
 
-    async def complete(self, prompt: Prompt, listener: ReplyListener) -> Completion:
-        messages = prompt.messages
-        with self._endpoint.explained(self._settings.name):
-            while True:
-                by_schema, asked_for_usage = self.is_driven_by_schema, self._asks_for_usage
-                showed = self._sees and any(message.pictures for message in messages)
-                try:
-                    if by_schema:
-                        completion = await schema_calls.complete_by_schema(self._natively, prompt, listener)
-                    else:
-                        completion = await self._natively(prompt, listener)
-                    break
-                except Refusal as refusal:
-                    if not by_schema and self._settings.tool_calls == "auto" and _NO_TOOLS.search(refusal.text):
-                        self.is_driven_by_schema = True
-                    elif asked_for_usage and refusal.status in (400, 422) and "stream_options" in refusal.text:
-                        self._asks_for_usage = False
-                    elif showed and _NO_PICTURES.search(refusal.text):
-                        self._sees = False
-                    else:
-                        raise
-        if self._abilities.provisional:
-            told = await chat_abilities(self._endpoint, self._settings.name)
-            self._abilities = Abilities(told.context_tokens or self._abilities.context_tokens)
-        return completion
-
-    async def _natively(self, prompt: Prompt, listener: ReplyListener) -> Completion:
-        system, messages, tools = prompt.system, prompt.messages, prompt.tools
-        history: list[dict[str, Any]] = []
-        for is_result, run in itertools.groupby(messages, lambda message: message.role == "tool"):
-            said = [message for message in run if message.role != "assistant" or message.text or message.calls]
-            history += map(self._on_wire, said)
+    def body(self, prompt: Prompt) -> dict[str, Any]:
+        turns: list[dict[str, Any]] = [{"role": "system", "content": prompt.system}] if prompt.system else []
+        for is_result, run in itertools.groupby(prompt.messages, lambda message: message.role == "tool"):
+            said = [message for message in run if is_result or message.text or message.calls]
+            turns += map(self._on_wire, said)
             # A tool message can hold only text.
             if is_result and (pictures := [picture for message in said for picture in message.pictures]):
-                history.append({"role": "user", "content": _shown(pictures) if self._sees else _NOT_SHOWN})
-        body: dict[str, Any] = {"messages": [{"role": "system", "content": system}, *history] if system else history}
-        if tools:
-            functions = (
-                {"name": tool.name, "description": tool.description, "parameters": tool.parameters} for tool in tools
-            )
-            body["tools"] = [{"type": "function", "function": function} for function in functions]
+                images = [{"type": "image_url", "image_url": {"url": data_url(picture)}} for picture in pictures]
+                turns.append({"role": "user", "content": _parts(PICTURES_FOLLOW) + images})
+        if quirks.NEEDS_ALTERNATION in self.target.quirks:
+            turns = _alternating(turns)
+        # Claude caches only up to a mark. Every turn takes the form that can hold one, so that none changes later.
+        if self._is_claude and quirks.TAKES_NO_CACHE_MARKS not in self.target.quirks:
+            for turn in turns:
+                if turn["role"] != "assistant":
+                    turn["content"] = _parts(turn["content"])
+            for turn in (*turns[: bool(prompt.system)], *cache_points(turns)):
+                turn["content"][-1] |= CACHED
+        body: dict[str, Any] = {"messages": turns}
+        if prompt.tools:
+            body["tools"] = [{"type": "function", "function": it} for it in function_tools(prompt, self.target)]
         if prompt.answer_schema:
-            body["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "answer", "schema": prompt.answer_schema},
-            }
-        limits = {"temperature": prompt.temperature, "max_tokens": prompt.max_tokens}
-        body |= {name: value for name, value in limits.items() if value is not None}
-        return await self._ask(body, listener, {call.id for message in messages for call in message.calls})
-
-    async def _ask(self, body: dict[str, Any], listener: ReplyListener, taken_ids: set[str]) -> Completion:
-        body |= {"model": self._settings.name, "stream": True}
-        if self._asks_for_usage:
-            body["stream_options"] = {"include_usage": True}
-        reply = ChatReply(listener.text, listener.reasoning)
-        await self._endpoint.stream("/chat/completions", body, reply.add)
-        if not reply.finish_reason:
-            raise dropped(self._endpoint.address.host)
-        return reply.finish(self._source, taken_ids)
+            schema = {"name": "answer", "schema": prompt.answer_schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return body
 
     def _on_wire(self, message: Message) -> dict[str, Any]:
-        wire: dict[str, Any] = {"role": message.role, "content": message.text, **message.echo.get(self._source, {})}
+        known = self.target.quirks
+        named = short_id if quirks.NEEDS_SHORT_IDS in known else str
         if message.role == "tool":
-            wire["tool_call_id"] = message.call_id
+            return {"role": "tool", "content": result_text(message), "tool_call_id": named(message.call_id)}
+        wire: dict[str, Any] = {"role": message.role, "content": message.text or None}
+        if message.role == "assistant" and quirks.TAKES_NO_REASONING not in known:
+            wire |= message.echo.get(self.source, {})
+            # Version 0.2.0 stored them in pieces.
+            if "reasoning_details" in wire:
+                wire["reasoning_details"] = merged_details(wire["reasoning_details"])
+            if quirks.NEEDS_REASONING in known and not wire.get("reasoning"):
+                wire["reasoning_content"] = wire.get("reasoning_content") or " "
         if message.calls:
-            wire["content"] = message.text or None
             wire["tool_calls"] = [
                 {
-                    "id": call.id,
+                    "id": named(call.id),
                     "type": "function",
-                    "function": {"name": call.name, "arguments": call.arguments if as_object(call.arguments) else "{}"},
-                    **call.echo.get(self._source, {}),
+                    "function": {"name": call.name, "arguments": arguments_text(call)},
+                    **call.echo.get(self.source, {}),
                 }
                 for call in message.calls
             ]
+            if quirks.NEEDS_SIGNATURES in known and "reasoning_details" not in wire:
+                wire["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
         return wire
 
-    async def close(self) -> None:
-        await self._endpoint.close()
+    def options(self, prompt: Prompt) -> list[Option]:
+        name, software = self.target.name.lower(), self.target.abilities.software
+        effort = "none" if quirks.CANNOT_REASON_WITH_TOOLS in self.target.quirks else prompt.effort
+        options: list[Option] = [[("stream_options", {"include_usage": True})], *self._effort_options(effort)]
+        if name.startswith("gemini") and not effort:
+            options.append([("extra_body", _GEMINI_THOUGHTS)])
+        if prompt.cache_key and (software == "openrouter" or _TAKES_CACHE_KEY.match(name)):
+            options.append([("prompt_cache_key", prompt.cache_key)])
+        if prompt.words_only and prompt.tools:
+            options.append([("tool_choice", "none")])
+        if prompt.temperature is not None:
+            options.append([("temperature", prompt.temperature)])
+        if prompt.max_tokens is not None:
+            options.append([("max_tokens", prompt.max_tokens), ("max_completion_tokens", prompt.max_tokens)])
+        return options
+
+    def _effort_options(self, effort: Effort) -> list[Option]:
+        name, software, thinks = self.target.name.lower(), self.target.abilities.software, effort != "none"
+        if not effort:
+            return []
+        if software == "openrouter":
+            return [efforts("reasoning.effort", effort)]
+        switch: tuple[str, Any]
+        if software in ("llama.cpp", "vllm"):
+            switch = ("chat_template_kwargs.enable_thinking", thinks)
+        elif "/" not in name and _THINKING_SWITCH.match(name):
+            switch = ("thinking", {"type": "enabled" if thinks else "disabled"})
+        elif "/" not in name and name.startswith("qwen"):
+            switch = ("enable_thinking", thinks)
+        else:
+            return [efforts("reasoning_effort", effort)]
+        return [efforts("reasoning_effort", effort) if thinks else [], [switch]]
+
+    async def send(self, client: "openai.AsyncOpenAI", body: dict[str, Any]) -> "tuple[httpx2.Response, Any]":
+        # The other makers' fields, within messages too, are not among the SDK's parameters.
+        stream = await client.chat.completions.create(model=self.target.name, messages=[], stream=True, extra_body=body)
+        return stream.response, stream
+
+    def add(self, event: "ChatCompletionChunk") -> None:
+        self._reply.add(event)
+
+    def add_whole(self, answer: dict[str, Any]) -> None:
+        from openai.types.chat import ChatCompletionChunk
+
+        choice = answer["choices"][0]
+        calls = [call | {"index": index} for index, call in enumerate(choice["message"].get("tool_calls") or ())]
+        whole = {
+            "delta": choice["message"] | {"tool_calls": calls},
+            "finish_reason": choice.get("finish_reason") or "stop",
+        }
+        self.add(ChatCompletionChunk.construct(choices=[whole], usage=answer.get("usage")))
+
+    def finish(self) -> Completion | None:
+        return self._reply.finish(self.source)

@@ -1,71 +1,49 @@
-"""Puts a chat completion together from its chunks, in the dialects that real servers speak."""
+"""Puts a chat completion together from its chunks. The SDK's own accumulator needs indexes that many servers lack."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec import Struct
 
 from yologate.models.arguments import as_object
-from yologate.models.failures import Refusal, declined
+from yologate.models.failures import Refusal, declined, overflowed
 from yologate.models.thinking import SpokenText
-from yologate.protocol.model import Completion, Message, Tokens, ToolCall
+from yologate.protocol.model import Completion, Message, ReplyListener, Tokens, ToolCall
+
+if TYPE_CHECKING:
+    from openai.types.chat import ChatCompletionChunk
+    from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
+
+_PROSE = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
-class _Function(Struct):
-    name: str | None = None
-    arguments: Any = None
+def merged_details(fragments: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """OpenRouter streams a block of reasoning in pieces, with the signature last, and wants it back whole."""
+    blocks: list[dict[str, Any]] = []
+    for fragment in fragments:
+        prose, last = _PROSE.get(fragment.get("type", "")), blocks[-1] if blocks else {}
+        is_same = all(last.get(key) == fragment.get(key) for key in ("type", "index"))
+        if prose and is_same and not last.get("signature"):
+            joined = (last.get(prose) or "") + (fragment.get(prose) or "")
+            last |= {key: value for key, value in fragment.items() if value} | {prose: joined}
+        else:
+            blocks.append(dict(fragment))
+    return blocks
 
 
-class _Fragment(Struct):
-    index: int | None = None
-    id: str | int | None = None
-    function: _Function | None = None
-    # Holds Gemini's thought signature.
-    extra_content: Any = None
+def _tokens(usage: dict[str, Any]) -> Tokens:
+    counts = usage | {name: count for name, count in (usage.get("prompt_tokens_details") or {}).items() if count}
 
+    def count(*names: str) -> int:
+        return next((counts[name] for name in names if counts.get(name)), 0)
 
-class _Part(Struct):
-    type: str = "text"
-    text: str = ""
-
-
-class _Delta(Struct):
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-    tool_calls: list[_Fragment] | None = None
-    reasoning_content: Any = None
-    reasoning: Any = None
-    reasoning_details: Any = None
-    extra_content: Any = None
-
-
-class _Choice(Struct):
-    delta: _Delta | None = None
-    message: _Delta | None = None
-    finish_reason: str | None = None
-
-
-class _Details(Struct):
-    cached_tokens: int | None = None
-
-
-class _Usage(Struct):
-    prompt_tokens_details: _Details | None = None
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
-
-
-class _Chunk(Struct):
-    choices: list[_Choice] | None = None
-    usage: _Usage | None = None
-    error: Any = None
-
-
-_decode = msgspec.json.Decoder(_Chunk).decode
+    read = count("prompt_tokens")
+    # Gemini and xAI count reasoning only in the total.
+    output = max(count("completion_tokens"), count("total_tokens") - read)
+    cached = count("cached_tokens", "prompt_cache_hit_tokens")
+    return Tokens(read, cached, count("cache_write_tokens", "cache_creation_input_tokens"), output)
 
 
 @dataclass
@@ -73,6 +51,7 @@ class _Draft:
     id: str
     name: str = ""
     pieces: list[str] = field(default_factory=list)
+    # Holds Gemini's thought signature.
     extra_content: Any = None
     # It may be no call, only the one before named once more.
     repeats: bool = False
@@ -84,85 +63,95 @@ class _Draft:
 
 
 class ChatReply:
-    def __init__(self, on_text: Callable[[str], None], on_reasoning: Callable[[str], None]) -> None:
-        self.finish_reason = ""
-        self._text = SpokenText(on_text)
+    def __init__(self, listener: ReplyListener) -> None:
+        self._listener = listener
+        self._finish_reason = ""
+        self._text = SpokenText(listener)
         self._drafts: list[_Draft] = []
         self._latest: dict[int | str | None, _Draft] = {}
         self._reasoning: dict[str, list[str]] = {}
+        self._details: list[dict[str, Any]] = []
         self._echo: dict[str, Any] = {}
         self._tokens = Tokens()
-        self._on_reasoning = on_reasoning
 
-    def add(self, data: bytes) -> None:
-        chunk = _decode(data)
-        if chunk.error:
-            raise Refusal(0, chunk.error)
-        if usage := chunk.usage:
-            cached = (usage.prompt_tokens_details or _Details()).cached_tokens or 0
-            self._tokens = Tokens(usage.prompt_tokens or 0, cached, 0, usage.completion_tokens or 0)
+    def add(self, chunk: "ChatCompletionChunk") -> None:
         for choice in (chunk.choices or ())[:1]:
-            self.finish_reason = choice.finish_reason or self.finish_reason
+            self._finish_reason = choice.finish_reason or self._finish_reason
             if choice.delta:
                 self._add_delta(choice.delta)
-            elif choice.message:
-                for index, fragment in enumerate(choice.message.tool_calls or ()):
-                    fragment.index = index
-                self._add_delta(choice.message)
-                self.finish_reason = self.finish_reason or "stop"
+            # Kimi's place for it.
+            if usage := getattr(choice, "usage", None):
+                self._tokens = _tokens(usage)
+        if chunk.usage:
+            self._tokens = _tokens(chunk.usage.to_dict(warnings=False))
 
-    def _add_delta(self, delta: _Delta) -> None:
-        if isinstance(delta.content, list):
-            delta.content = "".join(part.text for part in delta.content if part.type == "text")
-        self._text.add(delta.content or delta.refusal or "")
-        for name, piece in (("reasoning_content", delta.reasoning_content), ("reasoning", delta.reasoning)):
-            if isinstance(piece, str):
-                self._reasoning.setdefault(name, []).append(piece)
-                self._on_reasoning(piece)
-        if isinstance(delta.reasoning_details, list):
-            self._echo.setdefault("reasoning_details", []).extend(delta.reasoning_details)
-        if delta.extra_content:
-            self._echo["extra_content"] = delta.extra_content
+    def _add_delta(self, delta: "ChoiceDelta") -> None:
+        extra = delta.model_extra or {}
+        content: Any = delta.content
+        thoughts = {
+            name: extra[name] for name in ("reasoning_content", "reasoning") if isinstance(extra.get(name), str)
+        }
+        for name, piece in thoughts.items():
+            self._reasoning.setdefault(name, []).append(piece)
+        details = extra.get("reasoning_details") or []
+        self._details += details
+        # Some servers give the same words in several fields.
+        shown = [*thoughts.values(), "".join(it.get("text") or it.get("summary") or "" for it in details)]
+        if isinstance(content, list):
+            shown.append("".join(it.get("text", "") for part in content for it in part.get("thinking", ())))
+            content = "".join(part.get("text", "") for part in content if part.get("type", "text") == "text")
+        if thought := next(filter(None, shown), ""):
+            self._listener.reasoning(thought)
+        self._text.add(content or delta.refusal or "")
+        if "thought_signature" in (extra.get("extra_content") or {}).get("google", ()):
+            self._echo["extra_content"] = extra["extra_content"]
         for fragment in delta.tool_calls or ():
             self._add_fragment(fragment)
+            self._listener.working()
 
-    def _add_fragment(self, fragment: _Fragment) -> None:
-        function = fragment.function or _Function()
-        call_id, name = str(fragment.id or ""), function.name or ""
-        place = call_id if fragment.index is None and call_id in self._latest else fragment.index
-        draft = self._latest.get(place)
+    def _add_fragment(self, fragment: "ChoiceDeltaToolCall") -> None:
+        call_id, name = str(fragment.id or ""), (fragment.function and fragment.function.name) or ""
+        index: int | None = fragment.index
+        draft = self._latest.get(call_id if index is None and call_id in self._latest else index)
         # Neither index nor id can be trusted to change, but a name after whole arguments starts another call.
         if draft is None or (name and draft.name and (call_id not in ("", draft.id) or draft.is_whole())):
             repeats = draft is not None and name == draft.name and call_id in ("", draft.id)
             draft = _Draft(call_id, repeats=repeats)
             self._drafts.append(draft)
         draft.id = draft.id or call_id
-        self._latest[fragment.index] = self._latest[None] = draft
+        self._latest[index] = self._latest[None] = draft
         if draft.id:
             self._latest[draft.id] = draft
         if name != draft.name:
             draft.name += name
-        if function.arguments not in (None, ""):
-            given = function.arguments
+        if (given := fragment.function and fragment.function.arguments) not in (None, ""):
             draft.pieces.append(given if isinstance(given, str) else msgspec.json.encode(given).decode())
-        draft.extra_content = fragment.extra_content or draft.extra_content
+        draft.extra_content = getattr(fragment, "extra_content", None) or draft.extra_content
 
-    def finish(self, source: str, taken_ids: set[str]) -> Completion:
-        """`source` marks what is to be echoed, since any other model would refuse it."""
-        if self.finish_reason == "content_filter":
+    def finish(self, source: str) -> Completion | None:
+        if not (reason := self._finish_reason):
+            return None
+        if reason in ("content_filter", "sensitive"):
             raise declined()
-        if self.finish_reason in ("error", "insufficient_system_resource"):
+        if reason in ("error", "network_error", "insufficient_system_resource"):
             raise Refusal(0, "")
-        calls = []
-        for draft in self._drafts:
-            if draft.pieces or (draft.name and not draft.repeats):
-                call_id = draft.id if draft.id and draft.id not in taken_ids else new_call_id()
-                taken_ids.add(call_id)
-                echo = {source: {"extra_content": draft.extra_content}} if draft.extra_content else {}
-                calls.append(ToolCall(call_id, draft.name, "".join(draft.pieces) or "{}", echo))
+        calls = tuple(
+            ToolCall(
+                draft.id,
+                draft.name,
+                "".join(draft.pieces) or "{}",
+                {source: {"extra_content": draft.extra_content}} if draft.extra_content else {},
+            )
+            for draft in self._drafts
+            if draft.pieces or (draft.name and not draft.repeats)
+        )
+        text = self._text.finish()
+        if reason == "model_context_window_exceeded" and not text and not calls:
+            raise overflowed()
         fields = self._echo | {name: "".join(pieces) for name, pieces in self._reasoning.items()}
-        message = Message("assistant", self._text.finish(), tuple(calls), echo={source: fields} if fields else {})
-        return Completion(message, self._tokens, cut_off=self.finish_reason in ("length", "model_length"))
+        fields |= {"reasoning_details": merged_details(self._details)} if self._details else {}
+        message = Message("assistant", text, calls, echo={source: fields} if fields else {})
+        return Completion(message, self._tokens, reason in ("length", "model_length", "model_context_window_exceeded"))
 
 
 def new_call_id() -> str:

@@ -10,9 +10,11 @@ import msgspec
 from msgspec import Struct
 
 from yologate.models.address import parse_address
+from yologate.models.dialect import Abilities
 from yologate.models.endpoint import Endpoint
 from yologate.protocol.model import ModelError
 from yologate.protocol.records import FoundServer
+from yologate.protocol.settings import ModelSettings
 
 T = TypeVar("T")
 
@@ -23,15 +25,6 @@ _LIST_SECONDS = 20.0
 _UNLOADED_TOKENS = 4096
 _OWNERS_ON_SELF_RUN_SERVERS = ("llamacpp", "library", "organization_owner")
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|(^|-)tts|dall-e|moderation", re.IGNORECASE)
-
-
-class Abilities(Struct, frozen=True):
-    # 0 where the server does not say.
-    context_tokens: int = 0
-    output_tokens: int = 0
-    native_calls: bool = True
-    # The model is not loaded yet, and the server tells its context only once it is.
-    provisional: bool = False
 
 
 class _Listed(Struct):
@@ -45,6 +38,8 @@ class _Listed(Struct):
     max_context_length: int | None = None
     max_input_tokens: int | None = None
     max_tokens: int | None = None
+    # Only OpenRouter has this.
+    supported_parameters: list[str] | None = None
 
 
 class _Listing(Struct):
@@ -106,7 +101,12 @@ async def model_names(endpoint: Endpoint, path: str = "/models", seconds: float 
     return [model.id for model in listed if model.id and not _NOT_FOR_CHAT.search(model.id)]
 
 
-async def anthropic_abilities(endpoint: Endpoint, name: str) -> Abilities:
+async def abilities_of(endpoint: Endpoint, settings: ModelSettings) -> Abilities:
+    ask = _anthropic_abilities if settings.provider == "anthropic" else _chat_abilities
+    return await ask(endpoint, settings.name)
+
+
+async def _anthropic_abilities(endpoint: Endpoint, name: str) -> Abilities:
     # Ollama, LM Studio and llama.cpp speak this API too, with far less room than Anthropic gives.
     if endpoint.address.origin.startswith("http:") and (abilities := await _self_run_abilities(endpoint, name)):
         return abilities
@@ -114,11 +114,12 @@ async def anthropic_abilities(endpoint: Endpoint, name: str) -> Abilities:
     return Abilities(model.max_input_tokens or 0, model.max_tokens or 0)
 
 
-async def chat_abilities(endpoint: Endpoint, name: str) -> Abilities:
+async def _chat_abilities(endpoint: Endpoint, name: str) -> Abilities:
+    software = "openrouter" if endpoint.address.host == "openrouter.ai" else ""
     try:
         listed = await _listed(endpoint, "/models", PROBE_SECONDS)
     except ModelError:
-        return Abilities()
+        return Abilities(software=software)
     self_run = endpoint.address.origin.startswith("http:") or any(
         model.owned_by in _OWNERS_ON_SELF_RUN_SERVERS for model in listed
     )
@@ -126,7 +127,8 @@ async def chat_abilities(endpoint: Endpoint, name: str) -> Abilities:
         return abilities
     model = next((model for model in listed if model.id == name), _Listed())
     told = model.max_model_len or model.context_length or model.context_window or model.max_context_length
-    return Abilities(told or model.max_input_tokens or 0)
+    software = "openrouter" if model.supported_parameters else "vllm" if model.owned_by == "vllm" else software
+    return Abilities(told or model.max_input_tokens or 0, software=software)
 
 
 async def _self_run_abilities(endpoint: Endpoint, name: str) -> Abilities | None:
@@ -134,14 +136,14 @@ async def _self_run_abilities(endpoint: Endpoint, name: str) -> Abilities | None
         # Older versions show only the template itself.
         mentions_tools = "tool" in props.chat_template or not props.chat_template
         native = props.chat_template_caps.get("supports_tool_calls", mentions_tools)
-        return Abilities(props.default_generation_settings.n_ctx, native_calls=native)
+        return Abilities(props.default_generation_settings.n_ctx, native_calls=native, software="llama.cpp")
     if running := await _page(endpoint, "/api/ps", _OllamaModels):
         tokens = running.named(name).context_length
         capabilities = (await _page(endpoint, "/api/tags", _OllamaModels) or running).named(name).capabilities
         if name.endswith((":cloud", "-cloud")):
             return Abilities()
         native = not capabilities or "tools" in capabilities
-        return Abilities(tokens or _UNLOADED_TOKENS, native_calls=native, provisional=not tokens)
+        return Abilities(tokens or _UNLOADED_TOKENS, native_calls=native, provisional=not tokens, software="ollama")
     if studio := await _page(endpoint, "/api/v0/models", _StudioModels):
         tokens = next((model.loaded_context_length for model in studio.data if model.id == name), 0)
         return Abilities(tokens or _UNLOADED_TOKENS, provisional=not tokens)

@@ -1,18 +1,20 @@
-"""Leaves out the <think> block with which some models begin a reply."""
+"""Tells the <think> block with which some models begin a reply from the reply itself."""
 
-from collections.abc import Callable
+from yologate.protocol.model import ReplyListener
 
-_OPEN, _CLOSE = "<think>", "</think>"
+# The second is Gemini's.
+_TAGS = {"<think>": "</think>", "<thought>": "</thought>"}
 
 
 class SpokenText:
-    """Takes a reply in pieces, however they are split, and passes on what is meant for the user."""
+    """Takes a reply in pieces, however they are split, and passes each on as text or as reasoning."""
 
-    def __init__(self, on_text: Callable[[str], None]) -> None:
-        self._on_text = on_text
+    def __init__(self, listener: ReplyListener) -> None:
+        self._listener = listener
         self._pieces: list[str] = []
         self._held = ""
-        self._thinking = False
+        # The tag that will end the block that is open.
+        self._closing = ""
 
     def add(self, piece: str) -> None:
         if self._pieces:
@@ -20,25 +22,33 @@ class SpokenText:
             return
         self._held += piece
         while True:
-            if self._thinking:
-                _, closed, after = self._held.partition(_CLOSE)
+            if self._closing:
+                thought, closed, after = self._held.partition(self._closing)
                 if not closed:
-                    self._held = self._held[-len(_CLOSE) :]
+                    self._think(thought[: -len(self._closing)])
+                    self._held = thought[-len(self._closing) :]
                     return
-                self._held, self._thinking = after, False
+                self._think(thought)
+                self._held, self._closing = after, ""
             start = self._held.lstrip()
-            if not start.startswith(_OPEN):
+            if not (opening := next((tag for tag in _TAGS if start.startswith(tag)), "")):
                 break
-            self._held, self._thinking = start[len(_OPEN) :], True
-        if not _OPEN.startswith(start):
+            self._held, self._closing = start[len(opening) :], _TAGS[opening]
+        if not any(tag.startswith(start) for tag in _TAGS):
             self._speak(self._held.lstrip("\r\n"))
 
     def finish(self) -> str:
-        if not self._pieces and not self._thinking:
+        if self._closing:
+            self._think(self._held)
+        elif not self._pieces:
             self._speak(self._held.strip())
         return "".join(self._pieces)
+
+    def _think(self, text: str) -> None:
+        if text:
+            self._listener.reasoning(text)
 
     def _speak(self, text: str) -> None:
         if text:
             self._pieces.append(text)
-            self._on_text(text)
+            self._listener.text(text)

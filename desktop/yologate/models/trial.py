@@ -15,6 +15,6 @@ async def try_model(model: Model, tools: Sequence[ToolSpec]) -> bool:
     if tools:
         made_up = Message("assistant", calls=(ToolCall(new_call_id(), "read_file", '{"path": "notes.txt"}'),))
         asked = reply if reply.calls else made_up
-        results = [Message("tool", "The door is green.", call_id=call.id) for call in asked.calls]
+        results = [Message("tool", "The fence is green.", call_id=call.id) for call in asked.calls]
         await model.complete(Prompt(_SYSTEM, [_TASK, asked, *results], tools), ReplyListener())
     return bool(reply.calls)
