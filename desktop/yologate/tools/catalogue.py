@@ -51,7 +51,7 @@ def _has_an_agent(app: Surroundings) -> bool:
 
 # Described in a message once they are wanted. A change to the list of tools would cost the provider's cache.
 GROUPS = {
-    "documents": Group("write Word, Excel and CSV, add rows to a sheet, read HTML, see a PDF page", documents.TOOLS),
+    "documents": Group("query, edit or write Excel and CSV, write Word, read HTML, see a PDF page", documents.TOOLS),
     "messages": Group("hand the user a file, or write to another chat", (SendMessage,)),
     "forms": Group("submit a web form", (SubmitForm,)),
     "schedules": Group("do a task later or regularly", schedules.TOOLS),

@@ -1,4 +1,4 @@
-"""The tool that replaces parts of a text file."""
+"""The tool that replaces parts of a file's text."""
 
 import dataclasses
 import difflib
@@ -7,14 +7,18 @@ import re
 from pathlib import Path
 from typing import ClassVar
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, UnsetType
 
 from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.tools.excerpts import changed_lines, closest_lines
+from yologate.tools.documents import kinds
+from yologate.tools.documents.child import run_job
+from yologate.tools.documents.jobs import Edit, EditText
+from yologate.tools.documents.reading import MAX_DOCUMENT_BYTES
+from yologate.tools.excerpts import changed_lines, closest_lines, failed_edit
 from yologate.tools.hints import require, some
 from yologate.tools.seen import ShowingError, Shown, Written, digest_of
-from yologate.tools.text import LINE_END, TextFile, decode, read_bytes
+from yologate.tools.text import LINE_END, TextFile, decode, read_bytes, read_start
 from yologate.tools.tool import FileChanges, Scene, Tool
 from yologate.tools.writing import from_content, put
 
@@ -25,12 +29,6 @@ MAX_LOOSE_TEXT = 4000
 
 _ONE_LINE_END = "(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 _QUOTES = {quote: f"[{kind}]" for kind in ("'‘’", '"“”') for quote in kind}
-
-
-class Edit(Struct, frozen=True):
-    old: str
-    new: str
-    all: bool = False
 
 
 def _loosely(file: TextFile, edit: Edit) -> str | None:
@@ -59,7 +57,8 @@ def _loosely(file: TextFile, edit: Edit) -> str | None:
 
 
 class EditFile(Tool, frozen=True):
-    """Replace the exact text `old` with `new`. It must occur once, unless `all`. For several changes, use `edits`."""
+    """Replace the exact text `old` with `new`. It must occur once, unless `all`. For several changes, use `edits`.
+    Works on Word and PowerPoint too."""
 
     name: ClassVar = "edit_file"
     path: str
@@ -88,6 +87,8 @@ class EditFile(Tool, frozen=True):
     def _changes(self, scene: Scene, path: Path) -> FileChanges:
         edits = self._edits()
         require(scene, path, self.path, "write_file makes a new file.")
+        if read_start(scene.view, path, self.path, kinds.HEAD_BYTES).startswith((kinds.ZIP, kinds.OLE)):
+            return self._document_changes(scene, path, edits)
         data = read_bytes(scene.view, path, self.path)
         original = file = decode(data)
         if original is None or file is None or file.encode(file.text) != data:
@@ -100,20 +101,23 @@ class EditFile(Tool, frozen=True):
             try:
                 text = self._applied(file, edit)
             except YologateError as error:
-                raise YologateError(self._failure(number, len(edits), str(error))) from error
+                raise YologateError(failed_edit(number, len(edits), str(error))) from error
             if text is None:
-                cause = self._failure(number, len(edits), tr("The text to replace is not in {path}.", path=self.path))
+                cause = failed_edit(number, len(edits), tr("The text to replace is not in {path}.", path=self.path))
                 raise _not_found(cause, visible(original), edit, Shown(path, digest_of(data)), scene.room)
             file = dataclasses.replace(file, text=text)
         done = "\n".join([f"Edited {self.path}.", *changed_lines(visible(original), visible(file))])
         same_lines = len(LINE_END.findall(original.text)) == len(LINE_END.findall(file.text))
         return put(scene, path, file.encode(file.text), done, Written(path, None, same_lines))
 
-    @staticmethod
-    def _failure(number: int, count: int, cause: str) -> str:
-        if count == 1:
-            return cause
-        return tr("Edit {number} of {count} failed, so none was made.", number=number, count=count) + f" {cause}"
+    def _document_changes(self, scene: Scene, path: Path, edits: list[Edit]) -> FileChanges:
+        if kinds.suffix(self.path) not in kinds.EDITED_SUFFIXES:
+            cause = tr("{path} is not text, Word (.docx) or PowerPoint (.pptx).", path=self.path)
+            is_workbook = kinds.suffix(self.path) in (".xlsx", ".xlsm")
+            raise YologateError(cause + " Use edit_sheet, of the group `documents`." * is_workbook)
+        data = read_bytes(scene.view, path, self.path, MAX_DOCUMENT_BYTES)
+        answer = run_job(EditText(self.path, data, edits), scene.stopped)
+        return put(scene, path, answer.data, answer.text, Written(path, None, keeps_positions=False))
 
     def _applied(self, file: TextFile, edit: Edit) -> str | None:
         """None if the text is not there."""

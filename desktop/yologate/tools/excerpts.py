@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Iterable
 
+from yologate.host.language import tr
+
 MAX_CHANGED_LINES = 8
 MAX_LINE = 200
 MAX_CLOSEST_LINES = 20
@@ -52,6 +54,12 @@ def changed_lines(old_text: str, new_text: str) -> list[str]:
         return [*told[: min(MAX_CHANGED_LINES, len(told) - 1)], "[and more]"]
     more = len(told) - MAX_CHANGED_LINES
     return told[:MAX_CHANGED_LINES] + [f"[and {more} more]"] * (more > 0)
+
+
+def failed_edit(number: int, count: int, cause: str) -> str:
+    if count == 1:
+        return cause
+    return tr("Edit {number} of {count} failed, so none was made.", number=number, count=count) + f" {cause}"
 
 
 def _bare(line: str) -> str:

@@ -10,7 +10,7 @@ MAX_UNPACKED_BYTES = 64 << 20
 
 _TEXT_PART = re.compile(
     r"content\.xml|word/(document|footnotes|endnotes|comments|header|footer)\d*\.xml"
-    r"|ppt/(slides|notesSlides)/[^/]+\.xml|xl/worksheets/[^/]+\.xml"
+    r"|ppt/(slides|notesSlides)/[^/]+\.xml|(word|ppt)/(charts/chart|diagrams/data)\d+\.xml|xl/worksheets/[^/]+\.xml"
 )
 _SHARED_STRINGS = "xl/sharedStrings.xml"
 _STYLES, _WORKBOOK = "xl/styles.xml", "xl/workbook.xml"
@@ -18,8 +18,9 @@ _DAY_CELL = re.compile(r'(<c (?![^<>]*t="[^n])[^<>]*s="(\d+)"[^<>]*>)<v>(\d{1,6}
 _BUILT_IN_DATES = {"14", "15", "16", "17", "22"}
 _NOT_CELLS = re.compile(r"media|drawing|embedding|comment|vba|pivot|model|connection", re.IGNORECASE)
 _SHARED_CELL = re.compile(r'(<c [^<>]*t="s"[^<>]*>)\s*<v>(\d{1,9})</v>')
-_LINE_END = re.compile(r"</(?:w:p|a:p|text:p|text:h|row)>|<w:br/>")
-_GAP = re.compile(r"</[cf]>|<(?:w:tab|text:tab|text:s)/>")
+_INDENT = re.compile(r"(?<=>)\s++(?=<(?!/(?:\w+:)?t>|/?text:))")
+_LINE_END = re.compile(r"</(?:w:p|a:p|text:p|text:h|row|w:tr|a:tr)>(?!</w:tc>|</a:txBody><a:tcPr)|<w:br/>")
+_GAP = re.compile(r"</(?:[cf]|[wa]:tc|c:[fv]|w:del)>|<(?:w:tab|text:tab|text:s)/>")
 _TAG = re.compile(r"<[^<>]*>")
 
 
@@ -55,5 +56,6 @@ def office_text(path: str) -> str | None:
     strings = dict(enumerate(_TAG.sub("", item) for item in parts.pop(_SHARED_STRINGS, "").split("</si>")))
     about = parts.pop(_STYLES, ""), parts.pop(_WORKBOOK, "")
     markup = _SHARED_CELL.sub(lambda cell: cell[1] + strings.get(int(cell[2]), "").strip(), "".join(parts.values()))
+    markup = _INDENT.sub("", markup)
     text = html.unescape(_TAG.sub("", _GAP.sub("\t", _LINE_END.sub("\n", _with_dates(markup, *about)))))
     return text if text.strip() or is_only_cells else None

@@ -55,7 +55,17 @@ class EditCells(BaseJob, frozen=True):
     formulas: dict[str, str]
 
 
-Job = Read | ConvertHtml | WriteRows | WriteWord | Query | EditCells
+class Edit(Struct, frozen=True):
+    old: str
+    new: str
+    all: bool = False
+
+
+class EditText(BaseJob, frozen=True):
+    edits: list[Edit]
+
+
+Job = Read | ConvertHtml | WriteRows | WriteWord | Query | EditCells | EditText
 
 
 class Answer(Struct, frozen=True):

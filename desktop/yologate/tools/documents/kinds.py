@@ -11,6 +11,8 @@ ZIP = b"PK\x03\x04"
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 # Names that promise something other than plain text.
 BINARY_SUFFIXES = {".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".odt", ".ods", ".odp", ".png", ".jpg", ".jpeg"}
+# Those whose text edit_file can change.
+EDITED_SUFFIXES = {".docx", ".docm", ".dotx", ".pptx", ".pptm", ".ppsx", ".potx"}
 
 _PICTURE = (
     rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,64}\0|RIFF.{4}WEBP|II[*+]\0|MM\0[*+]|BM.{4}\0{4}"

@@ -9,7 +9,17 @@ import msgspec
 from yologate.host.language import choose_language, tr
 from yologate.protocol.errors import YologateError
 from yologate.tools.documents import kinds
-from yologate.tools.documents.jobs import Answer, ConvertHtml, EditCells, Job, Query, Read, WriteRows, WriteWord
+from yologate.tools.documents.jobs import (
+    Answer,
+    ConvertHtml,
+    EditCells,
+    EditText,
+    Job,
+    Query,
+    Read,
+    WriteRows,
+    WriteWord,
+)
 
 MAX_MEMORY = 2 << 30
 MAX_CAUSE = 200
@@ -55,6 +65,10 @@ def _do(job: Job) -> Answer:
             from yologate.tools.documents.cell_edits import edit_cells
 
             return edit_cells(job)
+        case EditText():
+            from yologate.tools.documents.prose.editing import edit_text
+
+            return edit_text(job)
         case WriteWord():
             from yologate.tools.documents.word import write_word
 
