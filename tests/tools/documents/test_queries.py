@@ -61,6 +61,7 @@ def workbook(**sheets):
         ("SELECT COUNT(*) FROM t GROUP BY Region ORDER BY 1 DESC LIMIT 1", ["2"]),
         ("SELECT strftime('%Y-%m', Day), COUNT(*) FROM t WHERE MONTH(Day) = 4", ["2026-04 | 3"]),
         ("SELECT 'Count', SUM(Count) OVER (ROWS 1 PRECEDING) FROM t LIMIT 2 OFFSET 1", ["Count | 7", "Count | 4"]),
+        ("SELECT Id FROM t WHERE strftime('%m', date(Day)) = 3", ["007"]),
         ("SELECT rowid FROM t WHERE Id = '011'", ["4"]),
         ("SELECT SUM(Region) FROM t", ["[no numbers]"]),
     ],
@@ -141,6 +142,7 @@ def test_time_and_result_are_bounded(monkeypatch):
         "Name,Sum\nA,1200.5\nB,12.5\n합계,999\n",
         "Name,Sum\nA,1200.5\nB,12.5\n,1213\n",
         "Name,Sum\nA,1200.5\nFood total,1200.5\nB,12.5\n小计,12.5\nGrand Total:,1213\n",
+        "Name,Sum\nA,1200.5\nB,12.5\nTotal,999\nApproved by Kim,\n",
         "Name,Sum\nTotal,1200.5\nShell,12.5\n",
         "Name,Note,Sum\nShell,fuel,1200.5\nTotal,fuel,12.5\n",
     ],
@@ -163,6 +165,18 @@ def test_tables_as_people_save_them(data):
 )
 def test_the_model_is_told_what_could_make_an_answer_wrong(data, remark):
     assert remark in ask("SELECT * FROM t", data).text
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "Id,Name,Sum\n1,A,5\n2,B,6\n3,,11\n",
+        "Id,Shop,Item,Sum\n1,A,x,5\n2,B,x,6\n3,Total,fuel,7\n",
+        "Name,City,\nAl,Paris,x\nBo,Rome,3\nCy,Oslo,4\n",
+    ],
+)
+def test_an_entry_is_not_taken_for_a_total_or_a_header(data):
+    assert rows("SELECT COUNT(*) FROM t", data) == ["3"]
 
 
 def test_years_and_repeated_or_blank_headers_are_names():

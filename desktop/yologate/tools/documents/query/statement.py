@@ -10,7 +10,7 @@ _UNEQUAL = {"!=", "<>"}
 _COMPARISONS = {"=", "==", "<", ">", "<=", ">=", "LIKE", "GLOB", "BETWEEN", *_UNEQUAL}
 _ARITHMETIC = {"+", "-", "*", "/"}
 _AGGREGATES = {"SUM", "TOTAL", "AVG", "MIN", "MAX", "COUNT", "MEDIAN"}
-_ANY_CASE, _EXACT_DIVISION = " COLLATE ANYCASE", "*1.0/"
+_ANY_CASE, _EXACT_DIVISION, _AS_NUMBER = " COLLATE ANYCASE", "*1.0/", "+0"
 
 
 def key(name: str) -> str:
@@ -96,11 +96,18 @@ class Statement:
     def text(self, columns: Collection[str]) -> str:
         names = {name.casefold() for name in columns}
         parts = []
+        # What stands before each bracket that is open.
+        calls: list[str] = []
         for at, token in enumerate(self._tokens):
             before, after = self._at(at - 1), self._at(at + 1)
             is_misquoted = token[0] == "'" and _bare(token).casefold() in names and self._wants_column(at)
             if is_misquoted or (token[0] == '"' and len(token) > 1):
                 token = quoted(_bare(token))
+            elif token == "(":
+                calls.append(before)
+            # Its result is text, which equals no number.
+            elif token == ")" and calls and calls.pop() == "STRFTIME" and after in _COMPARISONS:
+                token += _AS_NUMBER * self._at(at + 2).isdigit()
             elif token == "/":
                 token = _EXACT_DIVISION
             # An empty cell is NULL, which would be neither equal nor unequal to anything.

@@ -71,7 +71,8 @@ def find_header(rows: Sequence[Row]) -> tuple[Row | None, int]:
         if widths[index] > max(widths[:index]) and _is_words(top[index]):
             follows_gap = top[index].number > top[index - 1].number + 1
             is_above_figures = all(not _is_words(row) for row in top[index + 1 : index + 4])
-            if follows_gap or top[at].filled()[0].endswith(":") or (is_above_figures and index - at < 4):
+            is_label = widths[index] > widths[at] + 1 or not _is_words(top[at])
+            if follows_gap or top[at].filled()[0].endswith(":") or (is_label and is_above_figures and index - at < 4):
                 at = index
     # A header with blanks in it, over nothing but entries.
     if at and at + 1 < len(top) and _is_entry(top[at], top[at + 1]) and _is_words(top[at - 1]):
@@ -95,15 +96,20 @@ def _figure(cell: object, mark: str) -> float | None:
     return cell if isinstance(cell, int | float) else None
 
 
-def _adds_up(row: Row, entries: Sequence[Row], mark: str) -> bool:
+def _indent(row: Row) -> int:
+    return next(index for index, cell in enumerate(row.cells) if cell_text(cell).strip())
+
+
+def _sums(row: Row, entries: Sequence[Row], mark: str) -> list[bool]:
+    """For each figure of the row, whether it is the sum of those above it."""
+    found = []
     for index, cell in enumerate(row.cells):
         if cell_text(cell).upper().startswith((f"{UNCALCULATED}SUM(".upper(), f"{UNCALCULATED}SUBTOTAL(".upper())):
-            return True
-        if figure := _figure(cell, mark):
+            found.append(True)
+        elif figure := _figure(cell, mark):
             total = math.fsum(_figure(it.cell(index), mark) or 0 for it in entries)
-            if math.isclose(total, figure, abs_tol=0.005):
-                return True
-    return False
+            found.append(math.isclose(total, figure, abs_tol=0.005))
+    return found
 
 
 def _without_totals(rows: Sequence[Row], mark: str) -> tuple[list[Row], list[str]]:
@@ -112,20 +118,20 @@ def _without_totals(rows: Sequence[Row], mark: str) -> tuple[list[Row], list[str
     totals: list[Row] = []
     doubtful: list[Row] = []
     section = 0
+    # Notes may follow it.
+    last = next((row for row in reversed(rows) if len(row.filled()) > 1 or not _is_words(row)), None)
     for row in rows:
-        is_last = row is rows[-1]
         label = next((it.strip(" :：*") for it in row.cells if isinstance(it, str) and _TOTAL.search(it)), "")
-        is_total = False
-        if entries and (label or is_last):
+        is_total = bool(totals and last and totals[-1].number >= last.number)
+        if entries and (label or row is last) and not is_total:
             others = [it for it in row.filled() if kind_of(it) != "number" and it.strip(" :：*-") not in (label, "")]
+            is_plain = bool(_TOTAL.fullmatch(label))
             if label and not others:
-                is_plain = bool(_TOTAL.fullmatch(label))
-                is_total = (is_plain and is_last) or any(_adds_up(row, it, mark) for it in (entries[section:], entries))
+                adds_up = any(any(_sums(row, above, mark)) for above in (entries[section:], entries))
+                is_total = adds_up or (is_plain and row is last)
                 doubtful += [row] * (not is_total and len(row.filled()) > 1)
-            elif label:
-                is_total = bool(_TOTAL.fullmatch(label)) and len(entries) > 1 and _adds_up(row, entries, mark)
-            elif not others and len(entries) > 1 and len(row.filled()) < len(entries[-1].filled()):
-                is_total = _adds_up(row, entries, mark)
+            elif is_plain or (not label and not others and _indent(row) > _indent(entries[-1])):
+                is_total = len(entries) > 1 and set(_sums(row, entries, mark)) == {True}
         (totals if is_total else entries).append(row)
         section = len(entries) if is_total else section
 
