@@ -5,6 +5,7 @@ import random
 import zipfile
 
 import pytest
+from PIL import Image
 
 from tests.gate.losses.project import prose
 from yologate.gate.losses.assess import Intent, assess, content_digest
@@ -108,6 +109,23 @@ def test_effects(files, command, effects):
 )
 def test_edit(files, command):
     assert [kind for kind, _ in files.effects(command)] == ["edit"]
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [
+        ("LC_ALL=C sed -i s/8/35/g book.zip", "overwrite"),
+        ("LC_ALL=C sed -i 's/\\r$//' logo.png", "overwrite"),
+        ("python -c \"import zipfile; zipfile.ZipFile('book.zip', 'a').writestr('b', 'b')\"", "edit"),
+        ("echo comment >> logo.png", "edit"),
+    ],
+)
+def test_making_a_file_unreadable_is_an_overwrite(files, command, kind):
+    noise = random.Random(2).randbytes(30_000)
+    with zipfile.ZipFile(files.root / "book.zip", "w") as archive:
+        archive.writestr("a", noise)
+    Image.frombytes("RGB", (100, 100), noise).save(files.root / "logo.png")
+    assert [kind for kind, _ in files.effects(command)] == [kind]
 
 
 @pytest.mark.parametrize(

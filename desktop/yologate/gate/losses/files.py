@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable
 from functools import cached_property
 
 from yologate.gate.losses.content import loses_most, text_of
+from yologate.gate.losses.damage import breaks
 from yologate.gate.losses.intent import Intent
 from yologate.gate.losses.measure import HALF, line_counts, lines_lost
 from yologate.gate.losses.origins import Origins
@@ -83,9 +84,12 @@ class Files:
                 reason = tr("Its uncommitted changes are discarded.")
                 self._report.add("overwrite", new.path, reason, lost=[old], diff=self._report.diff(old, new))
                 continue
-            is_lost = not is_own and self._is_lost(old, new)
+            is_broken = not is_own and old not in self._moves and breaks(old, new)
+            is_lost = is_broken or (not is_own and self._is_lost(old, new))
             if is_lost:
-                reason = tr("More than half of its content is lost.")
+                reason = (
+                    tr("It can no longer be opened.") if is_broken else tr("More than half of its content is lost.")
+                )
                 self._report.add("overwrite", new.path, reason, lost=[old], diff=self._report.diff(old, new))
             elif new not in self._moved_in:
                 reason = tr("The assistant wrote it.") if is_own else tr("Most of its content is kept.")
