@@ -48,7 +48,7 @@ def test_editing_what_a_command_will_make_is_one_question(backend, chat, model):
 
 
 @on_every_backend
-@pytest.mark.parametrize("failing", ["false", "test -f missing", "cp missing copy"])
+@pytest.mark.parametrize("failing", ["false", "cat missing", "cp missing copy"])
 def test_a_failure_stops_the_changes_after_it(backend, failing, chat, model):
     model.script(calls(shell("printf 1 >> digits"), shell(failing), shell("printf 3 >> digits")))
     assert chat.answer(chat.say("count"), True) is None
@@ -70,12 +70,12 @@ def test_reads_run_after_a_failure_and_see_none_of_the_skipped_changes(backend, 
 
 
 @on_every_backend
-def test_a_read_that_fails_skips_nothing_and_adds_no_question(backend, chat, model):
+def test_a_read_that_fails_skips_no_other_read(backend, chat, model):
     write(chat.root, a="text\n")
     failing = shell("grep absent a"), ("read_file", {"path": "missing"}), ("read_file", {})
     model.script(calls(write_file("b", "1"), *failing, shell("cat a"), write_file("c", "2")))
     assert chat.answer(chat.say("go"), True) is None
-    assert chat.statuses == ["ok", "failed", "failed", "failed", "ok", "ok"]
+    assert chat.statuses == ["ok", "failed", "failed", "failed", "ok", "skipped"]
 
 
 @on_every_backend

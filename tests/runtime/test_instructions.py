@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -22,8 +23,10 @@ def skill(folder, name, header=None, body="The body."):
 
 
 def briefing(chat, model):
+    """What the model is newly told with a message."""
     chat.say("hello")
-    return model.requests[-1]["messages"][0]["content"]
+    note = model.requests[-1]["messages"][-2]
+    return note["content"] if note["role"] == "user" else ""
 
 
 def call(chat, model, tool="read_skill", **arguments):
@@ -32,14 +35,14 @@ def call(chat, model, tool="read_skill", **arguments):
 
 
 def test_the_model_is_told_of_agents_md_and_each_skill_but_not_its_body(chat, model, home):
-    plain = briefing(chat, model)
+    briefing(chat, model)
     (chat.root / "AGENTS.md").write_bytes("\ufeff금액은 원화로.\r\n".encode())
     skill(chat.root / ".agents/skills", "near")
     skill(home / ".claude/skills", "near", "description: Hidden by the workspace's.")
     skill(home / ".codex/skills", "far")
     skill(config_folder() / "skills", "own")
     skill(home / ".agents/skills", "manual", "description: Named only.\ndisable-model-invocation: true")
-    added = briefing(chat, model).removeprefix(plain)
+    added = briefing(chat, model)
     assert "금액은 원화로." in added
     assert added.endswith("\n- near: About near.\n- own: About own.\n- far: About far.")
     assert "The body" not in added
@@ -71,16 +74,42 @@ def test_any_header_gives_a_skill_or_a_problem(workspace, text):
     assert all("\n" not in it.description for it in library.skills.values())
 
 
-def test_the_first_request_stays_small_and_the_rest_can_be_read(chat, model):
-    (chat.root / "AGENTS.md").write_text('규칙 "하나"\n' * 5000)
-    for number in range(300):
+def test_instructions_arrive_whole_from_the_user_down_to_the_workspace(model, link, tmp_path):
+    texts = [f"Rule {number}. " + "Keep to it. " * 1400 * (number == 1) + "The end." for number in range(4)]
+    (deep := tmp_path / "repo/apps/web").mkdir(parents=True)
+    subprocess.run(["git", "init", "-q", tmp_path / "repo"], check=True)
+    config_folder().mkdir(parents=True, exist_ok=True)
+    places = config_folder() / "AGENTS.md", tmp_path / "repo/AGENTS.md", deep.parent / "agents.md", deep / "CLAUDE.md"
+    for path, text in zip(places, texts, strict=True):
+        path.write_text(text)
+    (tmp_path / "repo/CLAUDE.md").write_text(texts[1])
+    (tmp_path / "AGENTS.md").write_text("Above the repository.")
+    chat = Chat(link, deep)
+    told = briefing(chat, model)
+    assert [told.count(text) for text in texts] == [1] * 4
+    assert sorted(texts, key=told.index) == texts and "Above the repository." not in told
+    assert briefing(chat, model) == ""
+    places[3].unlink()
+    assert "CLAUDE.md no longer holds" in briefing(chat, model)
+
+
+def test_without_one_of_ours_the_users_instructions_for_other_agents_count(chat, model, home):
+    (home / ".claude").mkdir()
+    (home / ".claude/CLAUDE.md").write_text("Call me Captain.")
+    assert "Call me Captain." in briefing(chat, model)
+
+
+def test_what_does_not_fit_the_context_can_be_read(chat, model):
+    (chat.root / "AGENTS.md").write_text('규칙 "하나"\n' * 50_000)
+    for number in range(1000):
         skill(chat.root / ".agents/skills", f"skill-{number:03}", f"description: {'说明' * 400}")
     told = briefing(chat, model)
-    assert len(json.dumps(model.requests[0], ensure_ascii=False).encode()) < 12_000
-    assert "Read AGENTS.md for the rest" in told
+    assert len(json.dumps(model.requests[0], ensure_ascii=False).encode()) < 3 * 32_768
+    assert f"Read AGENTS.md from line {told.count('규칙')} on" in told
+    assert "gets only its start" in chat.of(Notice)[0].text
     assert "- skill-000\n" in told
     assert "go on with first_line=" in call(chat, model).output
-    assert call(chat, model, first_line=300).output.startswith("skill-299: 说明")
+    assert call(chat, model, first_line=1000).output.startswith("skill-999: 说明")
 
 
 def test_a_skill_in_our_own_folder_opens_nothing_else_there(chat, model):

@@ -71,7 +71,11 @@ class OllamaChat(Dialect):
             if images and (following is None or following.role != "tool"):
                 turns.append({"role": "user", "content": PICTURES_FOLLOW, "images": images})
                 images = []
-        sampling = {"temperature": prompt.temperature, "num_predict": prompt.max_tokens}
+        sampling = {
+            "temperature": prompt.temperature,
+            "num_predict": prompt.max_tokens,
+            "stop": [prompt.stop] if prompt.stop else None,
+        }
         options = {"num_ctx": self.target.context_tokens} | {key: it for key, it in sampling.items() if it is not None}
         body = {"model": self.target.name, "stream": True, "truncate": False, "options": options, "messages": turns}
         if prompt.tools:

@@ -134,6 +134,8 @@ class ChatCompletions(Dialect):
             options.append([("tool_choice", "none")])
         if prompt.temperature is not None:
             options.append([("temperature", prompt.temperature)])
+        if prompt.stop:
+            options.append([("stop", [prompt.stop])])
         if prompt.max_tokens is not None:
             options.append([("max_tokens", prompt.max_tokens), ("max_completion_tokens", prompt.max_tokens)])
         return options

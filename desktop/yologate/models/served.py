@@ -6,7 +6,7 @@ import re
 from msgspec.structs import replace
 
 from yologate.host.language import tr
-from yologate.models import quirks, schema_calls
+from yologate.models import quirks
 from yologate.models.address import address_of
 from yologate.models.anthropic_messages import Messages
 from yologate.models.attempt import RETRIES, retry_reason
@@ -18,6 +18,7 @@ from yologate.models.openai_chat import ChatCompletions
 from yologate.models.openai_reply import new_call_id
 from yologate.models.openai_responses import Responses
 from yologate.models.replay import Replay
+from yologate.models.schema.driver import complete_by_schema
 from yologate.models.servers import abilities_of
 from yologate.protocol.model import Completion, Message, Model, Prompt, ReplyListener
 from yologate.protocol.settings import ModelSettings
@@ -120,7 +121,7 @@ class ServedModel:
                 ):
                     raise
                 self.is_driven_by_schema = True
-        return await schema_calls.complete_by_schema(self._ask, prompt, listener)
+        return await complete_by_schema(self._ask, prompt, listener)
 
     async def _ask(self, prompt: Prompt, listener: ReplyListener) -> Completion:
         """What a refusal teaches is kept only once it has led to an answer."""

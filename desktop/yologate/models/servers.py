@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import re
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -54,7 +54,7 @@ class _LlamaSlot(Struct):
 class _LlamaProps(Struct):
     default_generation_settings: _LlamaSlot
     chat_template: str = ""
-    chat_template_caps: dict[str, bool] = {}
+    chat_template_caps: dict[str, Any] = {}
 
 
 class _OllamaModel(Struct):

@@ -147,6 +147,8 @@ class Result(BaseEvent, frozen=True):
     step: int | None = None
     # The folder that `step` belongs to; the conversation may have moved since.
     workspace: str = ""
+    # Files that the step only saved again as they were.
+    unchanged: list[str] = []
 
 
 class AskedCall(Struct, frozen=True):

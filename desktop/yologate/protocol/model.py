@@ -1,7 +1,7 @@
 """A language model as the turn loop sees it, whoever provides it."""
 
 import binascii
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
@@ -61,6 +61,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     # A tool message answers this call.
     call_id: str = ""
     failed: bool = False
+    # It failed because the user or the gate said no.
+    is_denied: bool = False
     # Of a tool message.
     pictures: tuple[Picture, ...] = ()
     # What the provider wants sent back unchanged, such as reasoning content.
@@ -69,6 +71,15 @@ class Message(Struct, frozen=True, omit_defaults=True):
     origin: Literal["", "app", "summary"] = ""
     # Of a note on the model's situation: a digest of what it says on each topic.
     topics: dict[str, str] = {}
+
+
+class Excerpt(Struct, frozen=True):
+    """What a model may see of a file."""
+
+    text: str
+    is_whole: bool
+    # Of a workbook: the sheet and the letter of each header.
+    columns: dict[str, tuple[str, str]] = {}
 
 
 class Prompt(Struct, frozen=True):
@@ -84,10 +95,15 @@ class Prompt(Struct, frozen=True):
     words_only: bool = False
     # Those that the messages have described. A model that is held to a schema calls them like the others.
     further_tools: Sequence[ToolSpec] = ()
+    # For such a model: gives what it may see of a file, by path and task. A long one is cut to what fits the task.
+    read: Callable[[str, str], Awaitable[Excerpt | None]] | None = None
+    # For such a model: every file of the workspace, or None where there are too many to list.
+    files: Sequence[str] | None = None
     # For a chat-completions server: a JSON schema that the answer is held to, and limits on its sampling.
     answer_schema: dict[str, Any] | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    stop: str = ""
 
 
 class Tokens(Struct, frozen=True):

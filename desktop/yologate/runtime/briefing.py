@@ -12,29 +12,28 @@ from pathlib import Path
 from yologate.gate.user_rules import load_rules
 from yologate.host.threads import to_the_end
 from yologate.protocol.errors import YologateError
-from yologate.protocol.model import Message
+from yologate.protocol.model import Excerpt, Message
 from yologate.protocol.records import Conversation
+from yologate.runtime.door.seen_files import SeenFiles
 from yologate.runtime.folder_listing import list_folder
 from yologate.runtime.git_state import git_state
 from yologate.runtime.instructions import Instructions, gather
-from yologate.runtime.previews import previews
+from yologate.runtime.previews import excerpt, previews
 from yologate.runtime.services import Services
-from yologate.tools.catalogue import GROUPS, TOOLS, describe_tools, usable_groups
+from yologate.tools.catalogue import GROUPS, TOOLS, usable_groups
 from yologate.tools.reading import ReadFile
+from yologate.tools.seen import GLIMPSE, WHOLE, Shown
 from yologate.workspace.backend import Backend
 from yologate.workspace.place import Workspace, open_workspace
 from yologate.workspace.redaction import Redactor
 
 SKILLS = "skills"
-# Before the name of a group whose tools are described.
-GROUP = "group "
 # Before a topic that is true when it is told, and is not taken back later.
-_GLIMPSE = "glimpse "
+_SNAPSHOT = "snapshot "
 
 MAX_LISTED, MAX_LISTED_WHEN_SMALL = 120, 50
 # A listing may take about a tenth of the room.
 ROOM_PER_LISTED = 300
-_DOCUMENTS = (".xlsx", ".xlsm", ".docx", "excel", "word ", "엑셀", "워드", "spreadsheet", "workbook")
 
 _SHELL = "Each shell command starts in that folder, with no input and nothing kept of an earlier cd or export. "
 _WALLS = (
@@ -54,7 +53,7 @@ def told_in(messages: Sequence[Message]) -> dict[str, str]:
 
 def note(topics: Mapping[str, str], told: Mapping[str, str]) -> list[Message]:
     """A message with all that is new or has changed, if there is any."""
-    lapsed = (topic for topic in told if not topic.startswith((_GLIMPSE, GROUP)))
+    lapsed = (topic for topic in told if not topic.startswith(_SNAPSHOT))
     texts = dict.fromkeys(lapsed, "") | dict(topics)
     digests = {topic: text and hashlib.sha256(text.encode()).hexdigest()[:16] for topic, text in texts.items()}
     new = {topic: digest for topic, digest in digests.items() if told.get(topic, "") != digest}
@@ -66,11 +65,16 @@ def _sandbox(backend: Backend | None) -> str:
     return _SHELL + (_WALLS * backend.walled + _OVERLAY * backend.rehearses if backend else "")
 
 
+def _may_show_files(workspace: Workspace) -> bool:
+    rules = load_rules(workspace.root, TOOLS)
+    return not (rules.mistake or rules.about_call(ReadFile.name, (), (), workspace))
+
+
 class Briefing:
     """Serves one turn. Files are read at its start and at a compaction, so that other steps cost nothing."""
 
-    def __init__(self, services: Services, conversation: str) -> None:
-        self._services, self._conversation = services, conversation
+    def __init__(self, services: Services, conversation: str, reader: str) -> None:
+        self._services, self._conversation, self._reader = services, conversation, reader
         self._gathered: dict[str, str] = {}
         self._stopped = threading.Event()
 
@@ -88,9 +92,13 @@ class Briefing:
         with contextlib.suppress(YologateError):
             backend = (await services.workspaces.containment()).backend
         system = platform.system().replace("Darwin", "macOS")
-        place = f"You work in the folder {conversation.workspace}, on {system}."
-        if not is_small:
-            place += f" {_sandbox(backend).strip()} This conversation's id is {conversation.id}."
+        place = f"You work in the folder {conversation.workspace}, on {system}. {_sandbox(backend).strip()}"
+        # A small model mangles long paths.
+        place = (
+            f"You work on {system}. Use relative paths."
+            if is_small
+            else f"{place} This conversation's id is {conversation.id}."
+        )
         self._gathered = {"the folder": f"[{place}]"}
         with contextlib.suppress(YologateError):
             topics, problems = await to_the_end(
@@ -104,11 +112,12 @@ class Briefing:
     ) -> tuple[dict[str, str], list[str]]:
         workspace = open_workspace(conversation.workspace)
         redactor = Redactor.of(workspace, os.environ)
-        groups = "; ".join(f"{name}: {GROUPS[name].about}" for name in usable_groups(self._services.parts))
+        usable = usable_groups(self._services.parts)
+        groups = "; ".join(f"{name}: {GROUPS[name].about}" for name in usable if not (is_small and name == "documents"))
         guidance = gather(workspace, room, redactor.redact)
         topics = {"tools": f"[Groups for use_tools. {groups}.]", **guidance.files, SKILLS: guidance.skills}
         # Others keep track of their own changes, and a large repository is slow to look at.
-        if (topic := f"{_GLIMPSE}{workspace.root}") not in told or is_small:
+        if (topic := f"{_SNAPSHOT}{workspace.root}") not in told or is_small:
             limit = min(MAX_LISTED_WHEN_SMALL if is_small else MAX_LISTED, room // ROOM_PER_LISTED)
             listing = list_folder(workspace, limit)
             lines = ["[The folder now holds:]", listing.text, git_state(workspace)]
@@ -121,12 +130,35 @@ class Briefing:
         self, workspace: Workspace, files: Sequence[Path], task: str, redactor: Redactor
     ) -> dict[str, str]:
         """It is shown at once what a larger one would ask for."""
-        topics = {}
-        if not load_rules(workspace.root, TOOLS).about_call(ReadFile.name, (), (), workspace):
-            for it in previews(files, task, redactor, self._stopped):
-                heading = f"[{'All' if it.is_whole else 'The start'} of {workspace.show(it.path)}:]"
-                topics[f"{_GLIMPSE}{it.path}"] = f"{heading}\n```\n{it.text.rstrip()}\n```"
-                task += f" {it.path.name}" * it.is_named
-        if any(word in task.lower() for word in _DOCUMENTS):
-            topics[f"{GROUP}documents"] = f"[{describe_tools(GROUPS['documents'].tools)}]"
+        topics, seen = {}, SeenFiles(self._services.store.facts(self._conversation), self._reader)
+        for it in previews(files, task, redactor, self._stopped) if _may_show_files(workspace) else ():
+            seen.note_shown(Shown(it.path, it.digest, WHOLE if it.is_whole else GLIMPSE))
+            heading = f"[{'All' if it.is_whole else 'Part'} of {workspace.show(it.path)}:]"
+            topics[f"{_SNAPSHOT}{it.path}"] = f"{heading}\n```\n{it.text.rstrip()}\n```"
         return topics
+
+    async def files(self) -> list[str] | None:
+        """As they are now. None if there are too many to name."""
+
+        def work() -> list[str] | None:
+            workspace = open_workspace(self._services.conversation(self._conversation).workspace)
+            listing = list_folder(workspace, MAX_LISTED)
+            return list(map(workspace.show, listing.files)) if listing.is_complete else None
+
+        with contextlib.suppress(YologateError):
+            return await to_the_end(work)
+        return None
+
+    async def read(self, name: str, task: str) -> Excerpt | None:
+        """None for a file that only a call can show: one that is missing, secret, outside or under a rule."""
+
+        def work() -> Excerpt | None:
+            workspace = open_workspace(self._services.conversation(self._conversation).workspace)
+            path = Path(os.path.realpath(workspace.root / name))
+            if not (workspace.contains(path) and _may_show_files(workspace)):
+                return None
+            return excerpt(path, task, Redactor.of(workspace, os.environ), self._stopped)
+
+        with contextlib.suppress(YologateError, ValueError):
+            return await to_the_end(work, self._stopped.set)
+        return None

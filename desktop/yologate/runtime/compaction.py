@@ -9,14 +9,14 @@ import msgspec
 from msgspec.structs import replace
 
 from yologate.protocol.model import Message, ToolCall
-from yologate.runtime.context import MESSAGE_OVERHEAD, size
+from yologate.runtime.context import MESSAGE_OVERHEAD, PICTURE_BYTES, size
 from yologate.runtime.door.results import clip
 from yologate.tools.assistant import Plan
 from yologate.tools.catalogue import UseTools
 
 # Shares of the room. Much is freed at once, since each compaction costs the provider's cache.
-ENOUGH = 0.6
-RECENT = 0.2
+ENOUGH = 0.5
+RECENT = 0.12
 USERS_WORDS = 0.45
 SUMMARY = 0.15
 # In bytes. A result or argument this short stays, and a message longer than a paste may be shortened.
@@ -116,7 +116,8 @@ def _cut(message: Message, room: int, save: Save) -> Message:
 
 def _fitted(messages: Sequence[Message], room: float, save: Save) -> list[Message]:
     """For a step that is too large by itself. The longest parts are cut."""
-    fitted, pictures = [], KEPT_PICTURES
+    fitted: list[Message] = []
+    pictures = min(KEPT_PICTURES, int(room * 0.8) // PICTURE_BYTES)
     for message in reversed(messages):
         if len(message.pictures) > pictures:
             text = f"{message.text}\n[Pictures left out: {len(message.pictures) - pictures}]"
@@ -160,7 +161,7 @@ def _record_of(messages: Sequence[Message]) -> str:
 
 def to_summarise(sent: Sequence[Message], old: Sequence[Message], room: int) -> list[Message]:
     """As much of the old steps as fits, with any summary that came before them. `sent` holds them as they were sent."""
-    end = next(at for at in reversed(range(len(sent))) if sent[at] is old[-1]) + 1
+    end = max(_last_step(sent), next(at for at in reversed(range(len(sent))) if sent[at] is old[-1]) + 1)
     if size(sent[:end]) <= room and not has_too_many_pictures(sent[:end]):
         return list(sent[:end])
     cleared = [replace(it, text=_clipped(it.text, min(PASTE, room // 4))) for it in without_results(old)]

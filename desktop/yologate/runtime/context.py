@@ -14,7 +14,7 @@ from yologate.store.history import History
 BYTES_PER_TOKEN = 3
 MESSAGE_OVERHEAD = 40
 # About as much as providers charge.
-PICTURE_TOKENS = 1500
+PICTURE_BYTES = 1500 * BYTES_PER_TOKEN
 
 _LOST = "[The result was lost. The call may or may not have run: check before you repeat it.]"
 
@@ -23,7 +23,7 @@ def size(messages: Iterable[Message]) -> int:
     """In bytes, or what counts as such."""
     total = 0
     for message in messages:
-        total += MESSAGE_OVERHEAD + len(message.pictures) * PICTURE_TOKENS * BYTES_PER_TOKEN
+        total += MESSAGE_OVERHEAD + len(message.pictures) * PICTURE_BYTES
         own = len(message.text.encode()) + sum(MESSAGE_OVERHEAD + len(it.arguments.encode()) for it in message.calls)
         # What is echoed may hold the text and the calls once more.
         total += max(own, len(msgspec.json.encode(message.echo))) if message.echo else own

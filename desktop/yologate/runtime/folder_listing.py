@@ -25,6 +25,8 @@ class Listing(NamedTuple):
     # The nearest to the top first.
     files: list[Path]
     text: str
+    # No file is left out, but for those in hidden and ignored folders.
+    is_complete: bool
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -57,4 +59,7 @@ def list_folder(workspace: Workspace, limit: int) -> Listing:
                     waiting += [] if is_closed or ignores.matches(entry.path, True) else [path]
             if more := len(entries) - len(shown):
                 lines.add(f"{prefix}… and {more}{' or' * (len(entries) >= MAX_SCANNED - 1)} more")
-    return Listing(files, "\n".join(sorted(lines, key=lambda it: it.replace("…", "\U0010ffff"))) or "(empty)")
+    is_complete = not waiting and not any("…" in line for line in lines)
+    return Listing(
+        files, "\n".join(sorted(lines, key=lambda it: it.replace("…", "\U0010ffff"))) or "(empty)", is_complete
+    )

@@ -1,31 +1,40 @@
 """The start of the files that a task is likely about. A small model guesses at what it has not been shown."""
 
 import contextlib
+import itertools
 import re
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from yologate.protocol.errors import YologateError
+from yologate.protocol.model import Excerpt
 from yologate.tools.documents import kinds
 from yologate.tools.documents.child import run_job
 from yologate.tools.documents.jobs import Read
+from yologate.tools.seen import digest_of
 from yologate.tools.text import LINE_END, decode, read_bytes
 from yologate.workspace.changes import View
 from yologate.workspace.paths import is_secret
-from yologate.workspace.redaction import Redactor
+from yologate.workspace.redaction import MARK, Redactor
 
 # In characters: of all together, of a file that the task names, and of any other.
 ROOM = 3000
 NAMED_ROOM = 1800
 OTHER_ROOM = 500
+# Of one that does not fit, which is enough to show its form.
+PART_ROOM = 300
+EXCERPT_ROOM = 2500
+DOCUMENT_ROOM = 50_000
 MAX_FILES = 6
 MAX_FILE_BYTES = 1_000_000
 
 
 class Preview(NamedTuple):
     path: Path
+    digest: str
     text: str
     is_whole: bool
     is_named: bool
@@ -38,19 +47,21 @@ def _words(text: str) -> set[str]:
 
 
 def _is_named(path: Path, task: str) -> bool:
-    names = [path.name, path.stem] if len(path.stem.encode()) >= 4 else [path.name]
+    names = [path.name, path.stem, re.sub("[-_]", " ", path.stem)] if len(path.stem.encode()) >= 4 else [path.name]
     return any(re.search(rf"(?<![a-z0-9]){re.escape(name.lower())}(?![a-z0-9])", task.lower()) for name in names)
 
 
-def _text_of(path: Path, is_named: bool, stopped: threading.Event) -> tuple[str, bool] | None:
-    """With whether that is all. A document takes a process to read, so only one that is named is."""
+def _read(path: Path, is_named: bool, stopped: threading.Event) -> Preview | None:
+    """A document takes a process to read, so only one that is named is."""
     with contextlib.suppress(YologateError, OSError):
         data = read_bytes(View(), path, path.name, MAX_FILE_BYTES)
         if not kinds.is_document(data[: kinds.HEAD_BYTES], path.name):
-            return (file := decode(data)) and (LINE_END.sub("\n", file.text), True)
+            return (file := decode(data)) and Preview(
+                path, digest_of(data), LINE_END.sub("\n", file.text), True, is_named
+            )
         if is_named and not kinds.is_picture(data):
-            answer = run_job(Read(path.name, data, 2 * NAMED_ROOM), stopped)
-            return answer.text, not answer.is_partial
+            answer = run_job(Read(path.name, data, DOCUMENT_ROOM), stopped)
+            return Preview(path, digest_of(data), answer.text, not answer.is_partial, is_named)
     return None
 
 
@@ -58,21 +69,47 @@ def previews(files: Sequence[Path], task: str, redactor: Redactor, stopped: thre
     """For a worker thread. Those that the task names come first, and then those that share its rarer words."""
     files = [path for path in files if not is_secret(path)]
     named = [path for path in files if _is_named(path, task)][:MAX_FILES]
-    texts = {path: found for path in files if (found := _text_of(path, path in named, stopped))}
+    found = list(filter(None, (_read(path, path in named, stopped) for path in files)))
     wanted = _words(task)
-    shared = {path: wanted & _words(f"{path.parent.name} {path.name} {it[0][:20_000]}") for path, it in texts.items()}
+    shared = {it.path: wanted & _words(f"{it.path.parent.name} {it.path.name} {it.text[:20_000]}") for it in found}
 
-    def rank(path: Path) -> tuple[bool, float, int]:
-        rarity = sum(1 / sum(word in words for words in shared.values()) for word in shared[path])
-        return path not in named, -rarity, len(texts[path][0])
+    def rank(it: Preview) -> tuple[bool, float, int]:
+        rarity = sum(1 / sum(word in words for words in shared.values()) for word in shared[it.path])
+        return not it.is_named, -rarity, len(it.text)
 
     chosen, left = [], ROOM
-    for path in sorted(texts, key=rank)[:MAX_FILES]:
-        text, is_whole = redactor.redact(texts[path][0]), texts[path][1]
-        room = min(left, NAMED_ROOM if path in named else OTHER_ROOM)
-        if len(text) > room:
-            text, is_whole = text[:room].rpartition("\n")[0], False
-        if text.strip():
-            chosen.append(Preview(path, text, is_whole, path in named))
-            left -= len(text)
+    for it in sorted(found, key=rank)[:MAX_FILES]:
+        text, room = redactor.redact(it.text), min(left, NAMED_ROOM if it.is_named else OTHER_ROOM)
+        room = room if len(text) <= room else min(room, PART_ROOM)
+        if (shown := text if len(text) <= room else text[:room].rpartition("\n")[0]).strip():
+            chosen.append(it._replace(text=shown, is_whole=it.is_whole and shown == text))
+            left -= len(shown)
     return chosen
+
+
+def _columns(text: str) -> dict[str, tuple[str, str]]:
+    """From a workbook as it is read. A sheet's header is the fullest of its first rows."""
+    found: dict[str, tuple[str, str]] = {}
+    for sheet, table in re.findall(r"(?m)^\[Sheet \d+ of \d+: (.*), [\d,]+ rows?.*\n((?:\|.*\n?){2,6})", text):
+        letters, *rows = ([cell.strip() for cell in line.split("|")[2:-1]] for line in table.splitlines())
+        for letter, name in zip(letters, max(rows, key=lambda row: sum(map(bool, row))), strict=False):
+            found[f"{sheet}: {name or letter}" if name in found or not name else name] = sheet, letter
+    return found
+
+
+def excerpt(path: Path, task: str, redactor: Redactor, stopped: threading.Event) -> Excerpt | None:
+    """For a worker thread. All of a short file; of a long one, its start and what is around the task's rarer words."""
+    if is_secret(path) or not (found := _read(path, True, stopped)):
+        return None
+    if len(text := redactor.redact(found.text)) <= EXCERPT_ROOM and found.is_whole:
+        return Excerpt(text, MARK not in text, _columns(text))
+    lines, wanted = [line[:PART_ROOM] for line in text.split("\n")], _words(task)
+    shared = [wanted & _words(line) for line in lines]
+    counts = Counter(word for words in shared for word in words)
+    best = sorted(range(len(lines)), key=lambda at: -sum(1 / counts[word] for word in shared[at]))
+    around = (near for at in best if shared[at] for near in range(max(0, at - 2), min(len(lines), at + 6)))
+    ordered = list(dict.fromkeys([*range(min(4, len(lines))), *around]))
+    totals = itertools.accumulate(len(lines[at]) + 1 for at in ordered)
+    kept = {at for at, total in zip(ordered, totals, strict=True) if total <= EXCERPT_ROOM}
+    shown = (lines[at] if at in kept else "[…]" for at in range(len(lines)) if at in kept or at - 1 in kept)
+    return Excerpt("\n".join(shown), False, _columns(text))

@@ -30,7 +30,10 @@ def _is_in_git(effect: Effect) -> bool:
     return ".git" in effect.target.split("/")
 
 
-def _of_files(summary: "Summary", effects: Sequence[Effect]) -> list[str]:
+def _of_files(summary: "Summary", landed: Sequence[Result]) -> list[str]:
+    effects = [effect for it in landed for effect in it.effects if effect.target not in it.unchanged]
+    same = {path for it in landed for path in it.unchanged} - {effect.target for effect in effects}
+    changed = [path for path in summary.changed if path not in same]
     moves = {it.source: it.target for it in effects if it.kind == "move" and it.source in summary.deleted}
     gone = [path for path in summary.deleted if path not in moves]
     # A result lists only its first effects, so of many moves the rest are known only by what is gone.
@@ -40,7 +43,7 @@ def _of_files(summary: "Summary", effects: Sequence[Effect]) -> list[str]:
     created = [path for path in summary.created if path not in moves.values()]
     parts = [
         tr("Created: {paths}", paths=_some(created)) if created else "",
-        tr("Changed: {paths}", paths=_some(summary.changed)) if summary.changed else "",
+        tr("Changed: {paths}", paths=_some(changed)) if changed else "",
         tr("Moved: {paths}", paths=_some(moved)) if moved else "",
         tr("Deleted or moved: {paths}", paths=_some(gone)) if gone and moves else "",
         tr("Deleted: {paths}", paths=_some(gone)) if gone and not moves else "",
@@ -58,7 +61,7 @@ async def _recap(services: Services, id: str, since: float, results: Sequence[Re
     parts: list[str] = []
     if any(it.effects or it.step for it in ran):
         summary = await services.workspaces.summary(services.conversation(id).workspace, id, since)
-        parts = _of_files(summary, [effect for it in ran if it.step for effect in it.effects])
+        parts = _of_files(summary, [it for it in ran if it.step])
     for status in ("ok", "failed"):
         outside = [effect for it in ran if it.status == status for effect in it.effects if _reaches_out(effect)]
         if what := describe(outside).headline:

@@ -8,14 +8,16 @@ from msgspec.structs import replace
 
 from yologate.host.language import tr
 from yologate.protocol.events import Notice, Waiting
-from yologate.protocol.model import Completion, ContextOverflowError, Message, Model, Prompt
+from yologate.protocol.model import Completion, ContextOverflowError, Message, Model, Prompt, ToolSpec
 from yologate.runtime import compaction, prompts
-from yologate.runtime.briefing import GROUP, SKILLS, Briefing, note, told_in
+from yologate.runtime.briefing import SKILLS, Briefing, note, told_in
 from yologate.runtime.context import BYTES_PER_TOKEN, Context, size
 from yologate.runtime.conversation_model import ConversationModel
+from yologate.runtime.door.seen_files import note_compaction
 from yologate.runtime.services import Services
 from yologate.tools import catalogue
 from yologate.tools.assistant import Plan, Subagent
+from yologate.tools.saved_output import save_output
 from yologate.tools.skills import ReadSkill
 from yologate.tools.tool import Tool
 
@@ -25,20 +27,21 @@ BYTES_PER_WORD = 10
 MAX_SUMMARY_WORDS = 1500
 
 
-def _offered(messages: Sequence[Message], is_small: bool, is_subagent: bool) -> list[type[Tool]]:
+def _offered(messages: Sequence[Message], is_small: bool, is_subagent: bool) -> list[ToolSpec]:
     """It depends only on the first message, so it stays the same for as long as that does."""
-    tools = [*(catalogue.FOR_SMALL_MODELS if is_small else catalogue.CORE)]
-    tools += [ReadSkill] if messages and messages[0].topics.get(SKILLS) else []
-    return [tool for tool in tools if not (is_subagent and tool in (Plan, Subagent))]
+    usual = [tool for tool in catalogue.CORE if not (is_subagent and tool in (Plan, Subagent))]
+    skills = [ReadSkill] if messages and messages[0].topics.get(SKILLS) else []
+    return catalogue.tool_specs(catalogue.FOR_SMALL_MODELS if is_small else [*usual, *skills])
 
 
 def _described(messages: Sequence[Message]) -> list[type[Tool]]:
     """The further tools that these messages have told of."""
-    told = told_in(messages)
     asked = {catalogue.group_asked_for(call) for message in messages for call in message.calls}
-    groups = (group for name, group in catalogue.GROUPS.items() if name in asked or GROUP + name in told)
+    groups = (group for name, group in catalogue.GROUPS.items() if name in asked)
     tools = [tool for group in groups for tool in group.tools]
-    return [*tools, *[ReadSkill] * bool(told.get(SKILLS))]
+    if any(it.role == "tool" and "in the background as" in it.text for it in messages):
+        tools += catalogue.PROCESS_TOOLS
+    return [*tools, *[ReadSkill] * bool(told_in(messages).get(SKILLS))]
 
 
 class Requester:
@@ -55,7 +58,7 @@ class Requester:
         """A subagent has a name as its `reader`."""
         self._services, self._conversation, self._reader = services, conversation, reader
         self._model, self._context = model, context
-        self._briefing = Briefing(services, conversation)
+        self._briefing = Briefing(services, conversation, reader)
         # What a model has shown that it can take, where that is less than it claims.
         self._ceilings: dict[int, int] = {}
         self._gathered_for: tuple[int, bool] | None = None
@@ -66,13 +69,10 @@ class Requester:
     def _prompt(self, model: Model, messages: Sequence[Message]) -> Prompt:
         is_small = model.is_driven_by_schema
         offered = _offered(messages, is_small, bool(self._reader))
-        further = [tool for tool in _described(messages) if tool not in offered] if is_small else []
-        return Prompt(
-            prompts.SMALL_SYSTEM if is_small else prompts.SYSTEM,
-            messages,
-            catalogue.tool_specs(offered),
-            further_tools=catalogue.tool_specs(further),
-        )
+        if not is_small:
+            return Prompt(prompts.SYSTEM, messages, offered)
+        further = catalogue.tool_specs(_described(messages))
+        return Prompt(prompts.SMALL_SYSTEM, messages, offered, further_tools=further, read=self._briefing.read)
 
     def _room(self, model: Model) -> int:
         """For messages, in bytes."""
@@ -106,7 +106,9 @@ class Requester:
             if window.size > self._room(model) or compaction.has_too_many_pictures(window.messages):
                 await self.compact()
             try:
-                completion = await self._model.complete(self._prompt(model, window.messages), not self._reader)
+                prompt = self._prompt(model, window.messages)
+                prompt = replace(prompt, files=await self._briefing.files()) if prompt.read else prompt
+                completion = await self._model.complete(prompt, not self._reader)
             except ContextOverflowError:
                 if (overflows := overflows + 1) > MAX_OVERFLOWS:
                     raise
@@ -122,6 +124,7 @@ class Requester:
     async def compact(self, whole: bool = False) -> None:
         model, window = await self._model.current(), self._context.window()
         said = next((it.text for it in reversed(window.messages) if compaction.is_users_own(it)), "")
+        note_compaction(self._services.store.facts(self._conversation), self._reader)
         await self._gather(model, said, {})
         lead = note(self._briefing.topics(), {})
         room = self._room(model)
@@ -134,7 +137,10 @@ class Requester:
             self._services.hub.keep(Notice(text, conversation=self._conversation))
 
     def _save(self, text: str) -> str:
-        return ""
+        try:
+            return f"[All of it is saved in {save_output(self._conversation, text)} for read_file and search_files.]"
+        except OSError:
+            return ""
 
     async def _summarise(self, old: list[Message], room: int) -> str:
         """From as much as the model can take: at best from what it was last sent, which the provider has cached."""

@@ -19,6 +19,7 @@ from yologate.tools.browser import tools as browser
 from yologate.tools.browser.program import find_browser
 from yologate.tools.desktop import tools as desktop
 from yologate.tools.documents import tools as documents
+from yologate.tools.documents.table_tools import QueryTable
 from yologate.tools.editing import EditFile
 from yologate.tools.file_search import SearchFiles
 from yologate.tools.messaging import SendMessage
@@ -28,7 +29,7 @@ from yologate.tools.shell import ReadProcess, Shell, StopProcess
 from yologate.tools.skills import ReadSkill
 from yologate.tools.tool import Action, Outcome, Scene, Tool
 from yologate.tools.web import Fetch, SubmitForm
-from yologate.tools.writing import WriteFile
+from yologate.tools.writing import AppendFile, WriteFile
 
 
 class Group(NamedTuple):
@@ -102,11 +103,21 @@ FILE_TOOLS: Sequence[type[Tool]] = (ReadFile, EditFile, WriteFile, MoveFile, Del
 PROCESS_TOOLS: Sequence[type[Tool]] = (ReadProcess, StopProcess)
 # The usual list of a conversation.
 CORE: Sequence[type[Tool]] = (Shell, *FILE_TOOLS, Fetch, *PROCESS_TOOLS, Plan, Subagent, UseTools, CallTool)
-# For a model that is held to a schema. It picks tools that cannot apply, so it gets few.
-FOR_SMALL_MODELS: Sequence[type[Tool]] = (Shell, *FILE_TOOLS, Fetch, UseTools)
-TOOLS = {
+# Those behind the choices of a model that is held to a schema.
+FOR_SMALL_MODELS: Sequence[type[Tool]] = (
+    Shell,
+    ReadFile,
+    EditFile,
+    WriteFile,
+    MoveFile,
+    Delete,
+    QueryTable,
+    Fetch,
+    UseTools,
+)
+TOOLS: dict[str, type[Tool]] = {
     tool.name: tool
-    for tools in (CORE, [ReadSkill], *(group.tools for group in GROUPS.values()))
+    for tools in (CORE, [AppendFile, ReadSkill], *(group.tools for group in GROUPS.values()))
     for tool in tools
     if tool is not CallTool
 }
@@ -127,7 +138,8 @@ def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
 @functools.cache
 def _spec(tool: type[Tool]) -> ToolSpec:
     schema = msgspec.json.schema(tool)
-    return ToolSpec(tool.name, " ".join((tool.__doc__ or "").split()), _inlined(schema, schema["$defs"]))
+    description = " ".join((tool.__doc__ or "").split())
+    return ToolSpec(tool.name, description, _inlined(schema, schema["$defs"]))
 
 
 def tool_specs(tools: Iterable[type[Tool]] = CORE) -> list[ToolSpec]:

@@ -36,6 +36,8 @@ class Outcome:
     shown: Sequence[Shown] = ()
     # For the model alone, after the text.
     note: str = ""
+    # Files that it only saved again as they were.
+    unchanged: Sequence[str] = ()
     # For the model alone, in place of the middle of a text that is too long to send.
     where_saved: str = ""
 
@@ -48,6 +50,8 @@ class Action:
     effects: Sequence[Effect] = ()
     # Called when the call ends with this as its plan, whether or not it ran: time to abort what it holds.
     discard: Callable[[], None] = field(default=lambda: None)
+    # It makes calls of its own, so what the files are like after it cannot be foreseen.
+    makes_calls: bool = False
 
     @classmethod
     def refused(cls, effect: Effect) -> "Action":

@@ -101,3 +101,27 @@ class WriteFile(Tool, frozen=True):
         except EncodingError:
             data, done = text.encode(), f"Wrote {self.path} as UTF-8, since {old.encoding} cannot hold it."
         return put(scene, path, data, done, Written(path, WHOLE))
+
+
+class AppendFile(Tool, frozen=True):
+    """Add lines at the end of a text file."""
+
+    name: ClassVar = "append_file"
+    path: str
+    text: str
+
+    def summary(self) -> str:
+        return self.path
+
+    def propose(self, scene: Scene) -> FileChanges:
+        path = writable(scene, self.path)
+        return from_content(scene, path, lambda: self._changes(scene, path))
+
+    def _changes(self, scene: Scene, path: Path) -> FileChanges:
+        data = read_bytes(scene.view, path, self.path) if scene.view.exists(path) else b""
+        file = decode(data)
+        if file is None or file.encode(file.text) != data or suffix(self.path) in BINARY_SUFFIXES:
+            raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=self.path))
+        is_open = file.text and not file.text.endswith(("\n", "\r"))
+        added = file.with_its_line_ends("\n" * bool(is_open) + self.text.removesuffix("\n") + "\n")
+        return put(scene, path, file.encode(file.text + added), f"Added to {self.path}.", Written(path, None))

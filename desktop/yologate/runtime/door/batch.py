@@ -70,7 +70,7 @@ class Batch:
                 elif status == "denied" and not call.is_unticked:
                     while self._waiting:
                         self._skip()
-                elif not (status == "failed" and call.is_look and not outcome.step):
+                else:
                     self._has_failed |= not call.is_unticked
                     await self._drop_plans(self._waiting)
             if self._skipped:
@@ -152,18 +152,18 @@ class Batch:
         await plan.withhold()
         # A run that was thrown away, or can be, leaves the call as good as not started.
         call.has_started &= plan.is_final
-        asked = [(call, plan.effects), *await self._look_ahead(call, plan)]
+        asked = [(call, plan.effects), *await self._look_ahead(plan)]
         for waiting in self._waiting:
             waiting.set_running(self._services.store, False)
         # The mode may have changed while the later calls were rehearsed.
         if judge(plan.effects, self._bench.is_yolo, call.approved) == "ask":
             await self._questions.put(asked)
 
-    async def _look_ahead(self, first: Call, plan: Plan) -> list[tuple[Call, Sequence[Effect]]]:
+    async def _look_ahead(self, plan: Plan) -> list[tuple[Call, Sequence[Effect]]]:
         """Plans each later call on the result of those before it, and gives those that need a yes."""
         asked: list[tuple[Call, Sequence[Effect]]] = []
         view, is_exact, authored = View(), True, set[str]()
-        has_failed = self._has_failed or (plan.fails and not first.is_look)
+        has_failed = self._has_failed or plan.fails
         for call in list(self._waiting)[1:]:
             if call.denial or (has_failed and not await self._planner.only_reads(call)):
                 continue
@@ -177,7 +177,7 @@ class Batch:
                     break
                 call.plan.is_kept &= is_exact
             plan, effects = call.plan, call.plan.effects
-            has_failed |= plan.fails and is_exact and not call.is_look
+            has_failed |= plan.fails and is_exact
             if isinstance(plan, Known) and not is_exact and isinstance(call.tool, Tool) and not call.tool.reads_only:
                 # It may need a file that a command before it has yet to make.
                 effects = [await self._planner.guess(call.tool, view)]

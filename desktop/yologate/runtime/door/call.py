@@ -78,7 +78,7 @@ class Acting(Plan):
     def __init__(self, action: Action) -> None:
         self._action = action
         self.effects = action.effects
-        self.is_exact = not action.effects
+        self.is_exact = not action.effects and not action.makes_calls
 
     async def apply(self) -> "Outcome | Plan":
         result = await self._action.run()
@@ -96,8 +96,6 @@ class Call:
     # The id that a model gave it, also where the record has none.
     model_id: str = ""
     plan: Plan | None = None
-    # It only looks, so its failure stops nothing.
-    is_look: bool = False
     # What its command has printed.
     capture: Capture | None = None
     # The effects that the user said yes to, how often the hotkey had been pressed by then, and the

@@ -42,8 +42,6 @@ FIRST_LOOK_SECONDS = 1.5
 # How much is read to tell whether an address in the output is from the user's own files.
 MAX_NAMED_FILES = 20
 MAX_NAMED_TEXT = 200_000
-# These read nothing out. Their exit status is a verdict, which the calls after them may depend on.
-_CHECKS = {"false", "exit", "test", "["}
 
 
 class Runner:
@@ -77,8 +75,6 @@ class Runner:
         ]
         self._looked_at_loopback = self._timed_out = False
         self.only_reads = only_reads(self._declared) and not proposal.background
-        programs = {words[0] for words in self._analysis.commands if words}
-        self.is_look = self.only_reads and bool(programs) and programs.isdisjoint(_CHECKS)
 
     async def plan(self, view: View, is_exact: bool) -> Plan:
         backend = (await self._bench.services.workspaces.containment()).backend

@@ -117,7 +117,8 @@ class Landing(Plan):
         note = changes_note(self._changed, self._bench.redactor)
         if self.was_to_change and not self._changed and not self._is_cache_only:
             note = "[No file in the workspace changed.]"
-        return dataclasses.replace(outcome, note="\n".join(filter(None, [outcome.note, note])))
+        same = {it.target for it in self._found} - {it.target for it in self._changed}
+        return dataclasses.replace(outcome, note="\n".join(filter(None, [outcome.note, note])), unchanged=sorted(same))
 
     def _land(self) -> Outcome:
         bench, source = self._bench, self._source

@@ -29,8 +29,6 @@ def failure(error: Exception) -> Outcome:
     return Outcome(explained(error), failed=True, shown=error.shown if isinstance(error, ShowingError) else ())
 
 
-# These only read, but the calls after them act on the page that they leave, so their failure stops those.
-_NAVIGATING = ("browser_open", "browser_back")
 # These need no question, but end something: a command, whose changes then land, or a half-filled form.
 _ENDING = ("stop_process", "browser_close")
 
@@ -50,7 +48,6 @@ class Planner:
 
     async def plan(self, call: Call, view: View, is_exact: bool, authored: Collection[str] = ()) -> Plan:
         """`view` and `authored` are what the earlier calls of the batch would leave."""
-        call.is_look = _is_reading_tool(call) and call.record.tool not in _NAVIGATING
         if not isinstance(tool := call.tool, Tool):
             return Known(failure(tool))
         try:
@@ -133,10 +130,7 @@ class Planner:
                 return landing
             case ShellCommand():
                 if str(saved_folder(bench.conversation)) in proposal.command:
-                    call.is_look = True
                     raise YologateError(tr("A command cannot reach saved output. Use read_file or search_files on it."))
-                runner = Runner(bench, call, proposal, view, self._background, self._ask, is_authored)
-                call.is_look = runner.is_look
-                return runner
+                return Runner(bench, call, proposal, view, self._background, self._ask, is_authored)
             case _:
                 return Visit(self._background, call, proposal)

@@ -74,6 +74,7 @@ class Reporter:
             trimmed=outcome.trimmed or is_cut,
             exit_code=outcome.exit_code,
             step=outcome.step,
+            unchanged=list(outcome.unchanged),
             workspace=str(bench.workspace.root),
         )
         told = result_of(call.record, status, clip(output, self._limit, outcome.where_saved))

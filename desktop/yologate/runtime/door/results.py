@@ -58,13 +58,15 @@ def log_entry(result: Result, by: Decider, via: str) -> LogEntry:
 def message_of(result: Result, model_id: str, note: str = "", pictures: Sequence[Picture] = ()) -> Message:
     """A result as a model is told it."""
     text = result.output or "[no output]"
-    if result.status in ("denied", "refused"):
+    if is_denied := result.status in ("denied", "refused"):
         text += f"\n{NO_OTHER_ROUTE}"
     if result.exit_code:
         text += f"\n[exit code {result.exit_code}]"
     if note:
         text = text.removesuffix("\n") + "\n" + note.encode(errors="backslashreplace").decode()
-    return Message("tool", text, call_id=model_id, failed=result.status != "ok", pictures=tuple(pictures))
+    return Message(
+        "tool", text, call_id=model_id, failed=result.status != "ok", is_denied=is_denied, pictures=tuple(pictures)
+    )
 
 
 def record(

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import json
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 
 from yologate.host.language import tr
 from yologate.store.facts import Facts
-from yologate.tools.seen import WHOLE, Form, Shown, Span, Written, digest_of
+from yologate.tools.seen import WHOLE, Form, Shown, Span, Written
 from yologate.workspace.changes import View
 
 
@@ -125,11 +124,6 @@ class SeenFiles:
         for path, seen in self._all():
             if seen.was_read and seen.spans:
                 self._set(path, replace(seen, spans=()))
-
-
-def note_shown_whole(facts: Facts, path: Path, data: bytes, reader: str = "") -> None:
-    """For a file that the model was shown other than by a tool. `data` is its bytes as they were read for that."""
-    SeenFiles(facts, reader).note_shown(Shown(Path(os.path.realpath(path)), digest_of(data)))
 
 
 def note_compaction(facts: Facts, reader: str = "") -> None:

@@ -1,0 +1,61 @@
+"""One step of a model that is held to a schema: its choice first, and then its calls or its reply."""
+
+from msgspec.structs import replace
+
+from yologate.models.openai_reply import new_call_id
+from yologate.models.schema.answer import ChoiceAnswer, unreadable
+from yologate.models.schema.calls import CallWriter
+from yologate.models.schema.choices import REPLY, TEXT, Allowed, as_json, object_of, schema
+from yologate.models.schema.exchange import Ask, Exchange
+from yologate.models.schema.turns import EXCHANGE, signature
+from yologate.protocol.model import Completion, Message, Prompt, ReplyListener, ToolCall
+
+TEMPERATURE, VARIED = 0.2, 0.8
+
+_ASK_FOR_REPLY = """\
+The user said: {task}
+If that is a question, give its answer, with the names and numbers. If not, say in one sentence what really happened. \
+Write in {language}, like {{"reply": "..."}}."""
+_HAS_FAILED = " The last step failed, so say that, and why."
+_ASK_FOR_WORDS = 'Now write that, like {"reply": "..."}.'
+
+
+async def _step(exchange: Exchange, prompt: Prompt, listener: ReplyListener, allowed: Allowed) -> Completion:
+    progress = exchange.progress
+    if allowed == "reply":
+        exchange.texts.append(as_json(answer := {"do": REPLY}))
+    else:
+        choosing = ChoiceAnswer(listener)
+        forms = schema(prompt, progress.task, allowed, progress.chosen)
+        answer = choosing.finish(await exchange.answer("", choosing, answer_schema=forms))
+    calls: list[ToolCall] = []
+    if answer.get("do") == REPLY:
+        question = _ASK_FOR_REPLY.format(language=progress.language, task=progress.task)
+        question += _HAS_FAILED * progress.has_failed
+        question, replying = _ASK_FOR_WORDS if prompt.words_only else question, ChoiceAnswer(listener)
+        text = replying.finish(await exchange.answer(question, replying, answer_schema=object_of(reply=TEXT)))["reply"]
+    else:
+        try:
+            made = await CallWriter(exchange, prompt, answer.get("thought", "")).calls(answer)
+        except (LookupError, TypeError, AttributeError):
+            raise unreadable() from None
+        text = answer.get("reply", "")
+        calls = [ToolCall(new_call_id(), name, as_json(arguments)) for name, arguments in made]
+        if progress.check and answer.get("do") in ("edit", "create"):
+            calls.append(replace(progress.check, id=new_call_id()))
+    message = Message("assistant", text, tuple(calls), echo={EXCHANGE: exchange.texts})
+    return Completion(message, exchange.tokens, exchange.cut_off)
+
+
+async def complete_by_schema(ask: Ask, prompt: Prompt, listener: ReplyListener) -> Completion:
+    """`ask` is given prompts with no tools, whose messages alternate between user and assistant."""
+    if not prompt.tools:
+        return await ask(prompt, listener)
+    exchange = Exchange(ask, prompt, listener, TEMPERATURE)
+    progress = exchange.progress
+    completion = await _step(exchange, prompt, listener, "reply" if prompt.words_only else progress.allowed)
+    if (has_failed := progress.made.get(signature(completion.message.calls))) is None:
+        return completion
+    # It can repeat itself for ever. If that succeeded it is done, and if it failed it is stuck.
+    again = Exchange(ask, prompt, listener, VARIED if has_failed else TEMPERATURE)
+    return await _step(again, prompt, listener, progress.allowed if has_failed else "reply")
