@@ -39,8 +39,6 @@ def _described(messages: Sequence[Message]) -> list[type[Tool]]:
     asked = {catalogue.group_asked_for(call) for message in messages for call in message.calls}
     groups = (group for name, group in catalogue.GROUPS.items() if name in asked)
     tools = [tool for group in groups for tool in group.tools]
-    if any(it.role == "tool" and "in the background as" in it.text for it in messages):
-        tools += catalogue.PROCESS_TOOLS
     return [*tools, *[ReadSkill] * bool(told_in(messages).get(SKILLS))]
 
 

@@ -100,9 +100,8 @@ class CallTool(Tool, frozen=True):
 
 
 FILE_TOOLS: Sequence[type[Tool]] = (ReadFile, EditFile, WriteFile, MoveFile, Delete, ListFiles, SearchFiles)
-PROCESS_TOOLS: Sequence[type[Tool]] = (ReadProcess, StopProcess)
 # The usual list of a conversation.
-CORE: Sequence[type[Tool]] = (Shell, *FILE_TOOLS, Fetch, *PROCESS_TOOLS, Plan, Subagent, UseTools, CallTool)
+CORE: Sequence[type[Tool]] = (Shell, *FILE_TOOLS, Fetch, ReadProcess, StopProcess, Plan, Subagent, UseTools, CallTool)
 # Those behind the choices of a model that is held to a schema.
 FOR_SMALL_MODELS: Sequence[type[Tool]] = (
     Shell,
