@@ -139,6 +139,16 @@ def test_an_http_server_gets_its_headers_and_may_be_restarted(notes, chat, model
     assert "connection" in chat.of(Result)[-1].output.lower()
 
 
+def test_a_socks_proxy_beside_the_one_that_applies_is_harmless(model, link, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("http_proxy", model.url[:-3])
+    monkeypatch.setenv("all_proxy", f"socks://127.0.0.1:{model.port}")
+    configure(remote={"url": "http://notes.invalid/mcp"})
+    assert "HTTP 404" in link.send(InspectMcpServer("remote")).result(60).error
+    assert model.heard[0][:2] == ("POST", "http://notes.invalid/mcp")
+
+
 # The SDK's SSE server leaves a stream open when it is shut down.
 @pytest.mark.filterwarnings("ignore:Unclosed <MemoryObject:ResourceWarning")
 @pytest.mark.parametrize("era", ["sse", "sessionless"])

@@ -20,6 +20,7 @@ from mcp.types import jsonrpc_message_adapter
 
 from yologate.host.folders import make_private
 from yologate.host.language import tr
+from yologate.host.proxies import http_client
 from yologate.protocol.errors import YologateError
 from yologate.runtime.mcp.config import Entry
 from yologate.runtime.mcp.values import digest
@@ -132,10 +133,11 @@ class Http:
     def _client(self) -> httpx2.AsyncClient:
         # What is compressed could not be measured.
         headers = {name: str(value) for name, value in self._entry.headers.items()} | {"Accept-Encoding": "identity"}
-        return httpx2.AsyncClient(
+        return http_client(
+            self._entry.url,
+            self._is_local,
             headers=headers,
             timeout=httpx2.Timeout(30, read=None),
-            trust_env=not self._is_local,
             event_hooks={"response": [self._watch]},
         )
 
