@@ -4,6 +4,7 @@ import pytest
 
 from tests.models.talk import ask
 from tests.support.model_server import ScriptedModel
+from yologate.models import served
 from yologate.models.catalogue import find_models
 from yologate.protocol.model import ContextOverflowError, Message
 from yologate.protocol.records import FoundServer
@@ -66,6 +67,16 @@ async def test_an_ollama_without_its_own_api_tells_its_context_once_the_model_is
     server.pages["/api/ps"] = LOADED
     await ask(model)
     assert model.context_tokens == (await connect("anthropic")).context_tokens == 9000
+
+
+async def test_a_server_that_was_too_busy_to_tell_is_asked_again(server, connect, monkeypatch):
+    server.pages |= LISTED | {"/props": NO_TEMPLATE}
+    monkeypatch.setattr(served, "FIRST_PROBE_SECONDS", 0)
+    monkeypatch.setattr(served, "PROBE_SECONDS", 30)
+    model = await connect()
+    assert not model.is_driven_by_schema
+    await ask(model)
+    assert (model.context_tokens, "tools" in server.requests[0]) == (2048, False)
 
 
 async def test_only_model_servers_are_found(server):

@@ -26,6 +26,8 @@ class Abilities(Struct, frozen=True):
     provisional: bool = False
     # "ollama", "openrouter", "llama.cpp" or "vllm"; empty for any other.
     software: str = ""
+    # The server was down or too busy to tell, so the rest is only what is usual.
+    is_guess: bool = False
 
 
 class Target(Struct, frozen=True):

@@ -19,7 +19,7 @@ from yologate.models.openai_reply import new_call_id
 from yologate.models.openai_responses import Responses
 from yologate.models.replay import Replay
 from yologate.models.schema.driver import complete_by_schema
-from yologate.models.servers import abilities_of
+from yologate.models.servers import FIRST_PROBE_SECONDS, PROBE_SECONDS, abilities_of
 from yologate.protocol.model import Completion, Message, Model, Prompt, ReplyListener
 from yologate.protocol.settings import ModelSettings
 
@@ -65,8 +65,15 @@ class ServedModel:
     def __init__(self, endpoint: Endpoint, settings: ModelSettings, abilities: Abilities) -> None:
         self._endpoint = endpoint
         self._settings = settings
-        self._abilities = abilities
         self._quirks = quirks.quirks_of(settings.name)
+        # Those that the server turned out not to have.
+        self._missing: set[type[Dialect]] = set()
+        self._has_answered = False
+        self._go_by(abilities)
+
+    def _go_by(self, abilities: Abilities) -> None:
+        endpoint, settings = self._endpoint, self._settings
+        self._abilities = abilities
         self._dialect: type[Dialect] = ChatCompletions
         if settings.provider == "anthropic":
             self._dialect = Messages
@@ -74,9 +81,6 @@ class ServedModel:
             self._dialect = OllamaChat
         elif endpoint.address.host == "api.openai.com" or _NEEDS_RESPONSES.match(settings.name):
             self._dialect = Responses
-        # Those that the server turned out not to have.
-        self._missing: set[type[Dialect]] = set()
-        self._has_answered = False
         wants_schema = not abilities.native_calls if settings.tool_calls == "auto" else settings.tool_calls == "schema"
         self.is_driven_by_schema = wants_schema and self._dialect is not Messages
 
@@ -93,6 +97,8 @@ class ServedModel:
 
     async def complete(self, prompt: Prompt, listener: ReplyListener) -> Completion:
         prompt = replace(prompt, effort=prompt.effort or self._settings.effort)
+        if self._abilities.is_guess and not (told := await self._probe()).is_guess:
+            self._go_by(told)
         with self._endpoint.explained(self._settings.name):
             if self._dialect is OllamaChat and self._abilities.provisional and not self._settings.context_tokens:
                 # Only a loaded model shows whether the user has given it more than would be asked for.
@@ -104,8 +110,11 @@ class ServedModel:
         self._has_answered = True
         return completion
 
+    async def _probe(self) -> Abilities:
+        return await abilities_of(self._endpoint, self._settings, PROBE_SECONDS)
+
     async def _read_abilities(self) -> None:
-        told = await abilities_of(self._endpoint, self._settings)
+        told = await self._probe()
         if told.context_tokens:
             self._abilities = told
 
@@ -178,7 +187,7 @@ async def open_served(settings: ModelSettings, key: str) -> Model:
     endpoint = await Endpoint.open(settings.provider, address_of(settings), key)
     try:
         await endpoint.load_sdk()
-        return ServedModel(endpoint, settings, await abilities_of(endpoint, settings))
+        return ServedModel(endpoint, settings, await abilities_of(endpoint, settings, FIRST_PROBE_SECONDS))
     except BaseException:
         await asyncio.shield(endpoint.close())
         raise

@@ -1,7 +1,6 @@
 """What a model server tells about itself. Only ever a GET, so it is harmless to a server that knows no such page."""
 
 import asyncio
-import contextlib
 import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -12,7 +11,7 @@ from msgspec import Struct
 from yologate.models.address import parse_address
 from yologate.models.dialect import Abilities
 from yologate.models.endpoint import Endpoint
-from yologate.protocol.model import ModelError
+from yologate.protocol.model import ModelDownError, ModelError
 from yologate.protocol.records import FoundServer
 from yologate.protocol.settings import ModelSettings
 
@@ -20,6 +19,8 @@ T = TypeVar("T")
 
 USUAL_PORTS = {"Ollama": 11434, "LM Studio": 1234, "llama.cpp": 8080}
 PROBE_SECONDS = 2.0
+# Before a model's first request, where a wrong guess costs more than a wait.
+FIRST_PROBE_SECONDS = 10.0
 _LIST_SECONDS = 20.0
 # What Ollama and LM Studio give a model unless told otherwise, whatever the model could take.
 _UNLOADED_TOKENS = 4096
@@ -89,11 +90,15 @@ async def _listed(endpoint: Endpoint, path: str, seconds: float) -> list[_Listed
 
 
 async def _page(endpoint: Endpoint, path: str, shape: type[T], beside: bool = True) -> T | None:
-    with contextlib.suppress(ModelError), endpoint.explained():
-        async with asyncio.timeout(PROBE_SECONDS):
-            page = await (endpoint.get_beside if beside else endpoint.get)(path, PROBE_SECONDS)
-        return msgspec.json.decode(page, type=shape)
-    return None
+    """None where the server has no such page."""
+    try:
+        with endpoint.explained():
+            page = await (endpoint.get_beside if beside else endpoint.get)(path, _LIST_SECONDS)
+            return msgspec.json.decode(page, type=shape)
+    except ModelDownError:
+        raise
+    except ModelError:
+        return None
 
 
 async def model_names(endpoint: Endpoint, path: str = "/models", seconds: float = _LIST_SECONDS) -> list[str]:
@@ -101,9 +106,17 @@ async def model_names(endpoint: Endpoint, path: str = "/models", seconds: float 
     return [model.id for model in listed if model.id and not _NOT_FOR_CHAT.search(model.id)]
 
 
-async def abilities_of(endpoint: Endpoint, settings: ModelSettings) -> Abilities:
+async def abilities_of(endpoint: Endpoint, settings: ModelSettings, seconds: float) -> Abilities:
     ask = _anthropic_abilities if settings.provider == "anthropic" else _chat_abilities
-    return await ask(endpoint, settings.name)
+    try:
+        async with asyncio.timeout(seconds):
+            return await ask(endpoint, settings.name)
+    except (ModelDownError, TimeoutError):
+        return Abilities(software=_software_by_host(endpoint), is_guess=True)
+
+
+def _software_by_host(endpoint: Endpoint) -> str:
+    return "openrouter" if endpoint.address.host == "openrouter.ai" else ""
 
 
 async def _anthropic_abilities(endpoint: Endpoint, name: str) -> Abilities:
@@ -115,9 +128,11 @@ async def _anthropic_abilities(endpoint: Endpoint, name: str) -> Abilities:
 
 
 async def _chat_abilities(endpoint: Endpoint, name: str) -> Abilities:
-    software = "openrouter" if endpoint.address.host == "openrouter.ai" else ""
+    software = _software_by_host(endpoint)
     try:
-        listed = await _listed(endpoint, "/models", PROBE_SECONDS)
+        listed = await _listed(endpoint, "/models", _LIST_SECONDS)
+    except ModelDownError:
+        raise
     except ModelError:
         return Abilities(software=software)
     self_run = endpoint.address.origin.startswith("http:") or any(
