@@ -8,11 +8,16 @@ from tests.support.model_server import ScriptedModel, calls, fails, says
 from tests.support.secret_service import secret_service
 from yologate.host import keys
 from yologate.models.address import parse_address
-from yologate.models.catalogue import configured_model, diagnose_model, list_models, set_up_model
+from yologate.models.catalogue import keyring_check, list_models, model_check, opened, set_up_model
+from yologate.models.choice import configured_model
 from yologate.protocol.errors import YologateError
 from yologate.protocol.settings import ModelSettings, Settings
 
 STORED = Settings(ModelSettings("anthropic", "stored"))
+
+
+def diagnosis(settings, tools=()):
+    return model_check("Model", settings.name, opened(settings), tools)
 
 
 def unwatched(*_):
@@ -28,7 +33,7 @@ async def test_the_environment_takes_the_place_of_settings_and_keyring(server, m
     with pytest.raises(YologateError, match="but YOLOGATE_MODEL is not"):
         configured_model(STORED)
     monkeypatch.setenv("YOLOGATE_MODEL", "m")
-    assert [(check.name, check.ok) for check in await diagnose_model(STORED)] == [("Keyring", True), ("Model", True)]
+    assert (await keyring_check()).ok and (await diagnosis(configured_model(STORED))).ok
     monkeypatch.setenv("YOLOGATE_BASE_URL", "https://api.anthropic.com")
     assert configured_model(STORED).provider == "anthropic"
     monkeypatch.delenv("YOLOGATE_BASE_URL")
@@ -58,12 +63,11 @@ async def test_with_no_keyring_only_a_key_is_refused(server):
 
 
 async def test_the_diagnosis_says_how_to_mend(server):
-    keyring, model = await diagnose_model(Settings())
-    assert not keyring.ok and not model.ok and "YOLOGATE_BASE_URL" in model.remedy
-    settings = Settings(ModelSettings("openai", "m", server.url, context_tokens=4096))
-    assert "16,384" in (await diagnose_model(settings))[1].remedy
+    assert not (await keyring_check()).ok
+    settings = ModelSettings("openai", "m", server.url, context_tokens=4096)
+    assert "16,384" in (await diagnosis(settings)).remedy
     server.key = "needed"
-    model = (await diagnose_model(settings))[1]
+    model = await diagnosis(settings)
     assert not model.ok and "needs a key" in model.remedy
 
 
@@ -71,7 +75,7 @@ async def test_the_diagnosis_says_how_to_mend(server):
 async def test_a_trial_has_the_tools_and_a_second_step(server, first):
     settings = ModelSettings("openai", "m", server.url)
     server.script(first, says("Green."), first, fails(400, "No tool messages here"))
-    check = (await diagnose_model(Settings(settings), [SHELL]))[1]
+    check = await diagnosis(settings, [SHELL])
     assert (check.ok, "no tool call" in check.detail) == (True, not first.calls)
     assert [it["role"] for it in server.requests[1]["messages"]] == ["system", "user", "assistant", "tool"]
     assert all(request["tools"] for request in server.requests)

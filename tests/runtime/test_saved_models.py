@@ -221,6 +221,8 @@ def test_a_default_that_names_nothing_is_explained_and_can_be_mended(chat, serve
 
 
 def test_the_doctor_tries_the_default_and_the_fallback(chat, server):
+    chat.send(commands.SaveSettings(Settings()))
+    assert "YOLOGATE_BASE_URL" in {it.name: it for it in chat.send(commands.Diagnose())}["Model"].remedy
     with ScriptedModel("needed") as locked:
         save(chat, at(server, "a"), models={"spare": at(locked, "b")}, fallback_model="spare")
         checks = {it.name: it for it in chat.send(commands.Diagnose())}

@@ -1,12 +1,14 @@
 """Finding, setting up and opening models: all that the runtime needs of this package."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 
 from yologate.host import keys
 from yologate.host.language import tr
 from yologate.models.address import address_of, parse_address
-from yologate.models.choice import configured_model, variable
+from yologate.models.choice import variable
 from yologate.models.download import OnProgress
 from yologate.models.endpoint import Endpoint
 from yologate.models.local import EngineModel, install_local, local_models
@@ -16,7 +18,7 @@ from yologate.models.trial import try_model
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Model, ModelError, ToolSpec
 from yologate.protocol.records import Check, ModelChoices
-from yologate.protocol.settings import ModelSettings, Settings
+from yologate.protocol.settings import ModelSettings
 
 # On a CPU, loading a model and reading the tools take minutes.
 _TRIAL_SECONDS = 900
@@ -67,16 +69,21 @@ async def list_models(model_settings: ModelSettings, key: str) -> list[str]:
         await endpoint.close()
 
 
-async def _try(model_settings: ModelSettings, key: str, tools: Sequence[ToolSpec]) -> tuple[int, bool]:
+@contextlib.asynccontextmanager
+async def opened(model_settings: ModelSettings, key: str = "") -> AsyncIterator[Model]:
+    model = await open_model(model_settings, key)
+    try:
+        yield model
+    finally:
+        await model.close()
+
+
+async def _try(opening: AbstractAsyncContextManager[Model], tools: Sequence[ToolSpec]) -> tuple[int, bool]:
     """Gives the size of its context, and whether it called a tool."""
     try:
-        async with asyncio.timeout(_TRIAL_SECONDS):
-            model = await open_model(model_settings, key)
-            try:
-                has_called = await try_model(model, tools)
-                return model.context_tokens, has_called
-            finally:
-                await model.close()
+        async with asyncio.timeout(_TRIAL_SECONDS), opening as model:
+            has_called = await try_model(model, tools)
+            return model.context_tokens, has_called
     except TimeoutError:
         raise ModelError(tr("The model did not answer in time. Try again, or choose a smaller one.")) from None
 
@@ -92,16 +99,12 @@ async def set_up_model(
     elif key and (problem := await asyncio.to_thread(keys.keyring_problem)):
         raise YologateError(problem)
     on_progress(tr("Trying the model"), 0, 0)
-    await _try(model_settings, key, tools)
+    await _try(opened(model_settings, key), tools)
     if key:
         await asyncio.to_thread(keys.store_key, model_settings.provider, address_of(model_settings).root, key)
 
 
-async def diagnose_model(settings: Settings, tools: Sequence[ToolSpec] = ()) -> list[Check]:
-    return [await _keyring_check(), await _model_check(settings, tools)]
-
-
-async def _keyring_check() -> Check:
+async def keyring_check() -> Check:
     if variable("YOLOGATE_BASE_URL"):
         return Check(tr("Keyring"), True, tr("Not used, since the environment names the model."))
     if problem := await asyncio.to_thread(keys.keyring_problem):
@@ -109,18 +112,17 @@ async def _keyring_check() -> Check:
     return Check(tr("Keyring"), True, tr("Keys are kept in the system keyring."))
 
 
-async def _model_check(settings: Settings, tools: Sequence[ToolSpec]) -> Check:
+async def model_check(
+    name: str, label: str, opening: AbstractAsyncContextManager[Model], tools: Sequence[ToolSpec]
+) -> Check:
     try:
-        if (model := configured_model(settings)) is None:
-            remedy = tr("Choose one under Model in the settings, or set YOLOGATE_BASE_URL and YOLOGATE_MODEL.")
-            return Check(tr("Model"), False, tr("None is set up."), remedy)
-        tokens, has_called = await _try(model, "", tools)
+        tokens, has_called = await _try(opening, tools)
     except YologateError as error:
-        return Check(tr("Model"), False, tr("It cannot be used."), str(error))
-    detail = tr("{name} answers, with a context of {tokens} tokens.", name=model.name, tokens=f"{tokens:,}")
+        return Check(name, False, tr("{model} cannot be used.", model=label), str(error))
+    detail = tr("{name} answers, with a context of {tokens} tokens.", name=label, tokens=f"{tokens:,}")
     remedy = ""
     if tokens < _ROOMY_TOKENS:
         remedy = tr("That is little for long tasks. Load it with 16,384 or more, or raise context_tokens.")
     elif tools and not has_called:
         detail += " " + tr("It made no tool call when asked to. If it never does, set tool_calls to “schema”.")
-    return Check(tr("Model"), True, detail, remedy)
+    return Check(name, True, detail, remedy)
