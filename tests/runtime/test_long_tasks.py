@@ -3,6 +3,7 @@ import contextlib
 import itertools
 import json
 import time
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -12,7 +13,7 @@ from PIL import Image
 from tests.support.chat import Chat, prose, write
 from tests.support.model_server import calls, fails, says
 from yologate.protocol.commands import SaveSettings
-from yologate.protocol.events import Error, Mode, Notice, Result
+from yologate.protocol.events import Error, Mode, Notice, Result, Usage
 from yologate.protocol.model import Message, Picture, ToolCall
 from yologate.protocol.settings import ModelSettings, Settings
 from yologate.runtime import compaction
@@ -110,6 +111,14 @@ def test_compact_summarises_from_the_cached_request_and_outlasts_a_restart(model
     assert ("Indent with tabs." in situation, first, latest) == (True, "find it", "and now?")
     assert SUMMARY in summary and "Look in f0" in summary
     assert "needle and" not in json.dumps(model.requests[-1])
+
+
+def test_the_meter_falls_with_a_compaction(chat, model):
+    model.script(replace(says(prose("long") * 100), usage=(3000, 0, 12_000)), says(SUMMARY))
+    chat.say("hello")
+    before = chat.of(Usage)[-1].context_used
+    chat.say("/compact")
+    assert 0 < chat.of(Usage)[-1].context_used < before / 2
 
 
 def test_a_summary_grants_nothing(chat, model):

@@ -156,7 +156,15 @@ class ConversationModel:
         if context_tokens is not None:
             used = tokens.input + tokens.output if tokens.input else _estimate(prompt, reply.message)
             usage = replace(usage, model=saved.label, context_used=used, context_tokens=context_tokens)
+        self._tell(usage)
+
+    def note_context(self, prompt: Prompt) -> None:
+        """For a context that has shrunk with no reply to count it."""
+        if usage := self._services.store.usage.latest(self._conversation):
+            self._tell(replace(usage, context_used=_estimate(prompt)))
+
+    def _tell(self, usage: Usage) -> None:
         # A full disk must not cost the reply.
         with contextlib.suppress(YologateError):
-            stored.put(usage)
+            self._services.store.usage.put(usage)
         self._services.hub.publish(usage)

@@ -129,6 +129,8 @@ class Requester:
         room = max(room - size(lead), room // 4)
         kept = await compaction.compact(window.messages, room, self._summarise, self._save, whole)
         self._context.replace(window, [*lead, *kept])
+        if not self._reader:
+            self._model.note_context(self._prompt(model, window.messages))
         if not (whole or self._reader or self._has_told_of_trimming):
             self._has_told_of_trimming = True
             text = tr("The conversation was trimmed to fit the model. All of it is still kept here.")
