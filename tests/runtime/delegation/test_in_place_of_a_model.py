@@ -5,9 +5,11 @@ from tests.support.model_server import ScriptedModel
 from tests.support.saved_models import at, labels
 from yologate.protocol import commands, schedules
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Error, Reply
+from yologate.protocol.events import Error, Recap, Reply
 from yologate.runtime.delegation.adapters import usable_agents
 from yologate.runtime.delegation.part import Delegation
+from yologate.runtime.door.bench import Caller
+from yologate.tools.writing import WriteFile
 
 
 @pytest.fixture
@@ -100,3 +102,13 @@ def test_the_demo_stays_scripted(chat, handed):
     tour = Chat(chat.link, demo.workspace, demo.id)
     tour.say("go")
     assert tour.of(Reply) and not handed
+
+
+def test_an_agents_turn_ends_with_what_changed_even_if_it_breaks(chat, handed, monkeypatch):
+    async def delegate(self, conversation, agent, task, fresh):
+        await chat.link.services.sessions.get(conversation).use(WriteFile("a", "1"), Caller(agent_turn="its"))
+        raise ValueError("not JSON")
+
+    monkeypatch.setattr(Delegation, "delegate", delegate)
+    chat.answer(chat.say("go"), True)
+    assert ([it.text for it in chat.of(Recap)], chat.of(Error)[0].retry) == (["Created: a"], True)

@@ -11,7 +11,9 @@ from yologate.protocol.events import Error, Notice, Reply
 from yologate.protocol.part import Handlers
 from yologate.runtime.delegation.adapters import ADAPTERS, Adapter, adapter_named
 from yologate.runtime.door.results import clip
+from yologate.runtime.failures import explained
 from yologate.runtime.outsiders.origin import Writable
+from yologate.runtime.recap import recapped
 from yologate.runtime.services import Services
 from yologate.store.delegations import Delegations
 from yologate.tools.delegation import Delegates
@@ -131,15 +133,15 @@ class Delegation(Delegates):
                     text = tr("Your messages go to {agent}, until you type /back.", agent=adapter.title)
                     hub.keep(Reply(text, "app", conversation=conversation))
                 if task:
-                    async with session.task():
+                    async with session.task(), recapped(self._services, conversation):
                         said = await self.delegate(conversation, adapter.name, task, fresh=False)
                     self._tell_the_assistant(conversation, adapter, task, said)
-            except YologateError as error:
+            except Exception as error:
                 # An agent that does not work must not keep the user from the assistant.
                 if is_first and self._stored.addressee(conversation) == adapter.name:
                     self._stored.address(conversation, "")
                     hub.tell(Notice(self._where_messages_go(conversation), conversation=conversation))
-                hub.tell(Error(str(error), retry=bool(task), conversation=conversation))
+                hub.tell(Error(explained(error), retry=bool(task), conversation=conversation))
 
         if session.is_busy:
             hub.keep(Notice(tr("It will run when this turn ends."), conversation=conversation))
