@@ -53,13 +53,16 @@ class Turn:
             while True:
                 completion = await self._complete()
                 passed = await self._pass(self._door, self._accept(completion))
-                if self._was_addressed():
-                    self._door.denials.clear()
-                    self._is_ended_by_user = False
-                elif not passed or not await self._may_go_on(completion, passed):
+                if not self._has_heard_more() and not (passed and await self._may_go_on(completion, passed)):
                     return
         finally:
             del self._running[self._conversation]
+
+    def _has_heard_more(self) -> bool:
+        if has_heard := self._was_addressed():
+            self._door.denials.clear()
+            self._is_ended_by_user = False
+        return has_heard
 
     def show_plan(self, steps: list[PlanStep]) -> None:
         self._services.hub.keep(Planned(steps, conversation=self._conversation))
@@ -89,9 +92,14 @@ class Turn:
 
     async def _complete(self) -> Completion:
         history = self._services.store.history
+
+        def admit(_: object) -> None:
+            # With what was said since the step began, which then needs no step of its own.
+            history.admit_posted(self._conversation)
+            self._has_heard_more()
+
         try:
-            incoming = history.posted(self._conversation)
-            return await self._requester.complete(incoming, lambda _: history.admit_posted(self._conversation))
+            return await self._requester.complete(history.posted(self._conversation), admit)
         except BaseException:
             if streamed := "".join(self._model.streamed):
                 self._accept(Completion(Message("assistant", streamed)))
