@@ -1,8 +1,10 @@
 """The application's own line of what a turn really changed, whatever the model says of it."""
 
 import contextlib
+import os
 import time
 from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yologate.gate.wording import describe
@@ -12,6 +14,7 @@ from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Recap, Reply, Result
 from yologate.runtime.services import Services
+from yologate.tools.moving import MoveFile
 
 if TYPE_CHECKING:
     from yologate.workspace.journal.summary import Summary
@@ -30,14 +33,23 @@ def _is_in_git(effect: Effect) -> bool:
     return ".git" in effect.target.split("/")
 
 
-def _of_files(summary: "Summary", landed: Sequence[Result]) -> list[str]:
+def _moves(effects: Sequence[Effect], root: Path) -> dict[str, str]:
+    """From where each was at first to where it is now."""
+    origins: dict[str, str] = {}
+    for it in effects:
+        if it.kind == "move":
+            origins[it.target] = origins.pop(it.source, it.source)
+    return {source: target for target, source in origins.items() if os.path.lexists(root / target)}
+
+
+def _of_files(summary: "Summary", landed: Sequence[Result], root: Path) -> list[str]:
     effects = [effect for it in landed for effect in it.effects if effect.target not in it.unchanged]
     same = {path for it in landed for path in it.unchanged} - {effect.target for effect in effects}
     changed = [path for path in summary.changed if path not in same]
-    moves = {it.source: it.target for it in effects if it.kind == "move" and it.source in summary.deleted}
+    moves = {source: target for source, target in _moves(effects, root).items() if source in summary.deleted}
     gone = [path for path in summary.deleted if path not in moves]
     # A result lists only its first effects, so of many moves the rest are known only by what is gone.
-    if moves and not any(it.kind == "delete" for it in effects):
+    if moves and all(it.tool == MoveFile.name for it in landed):
         moves, gone = moves | dict.fromkeys(gone, ""), []
     moved = [f"{source} → {target}" if target else source for source, target in moves.items()]
     created = [path for path in summary.created if path not in moves.values()]
@@ -60,8 +72,9 @@ async def _recap(services: Services, id: str, since: float, results: Sequence[Re
     ran = [it for it in results if it.status in ("ok", "failed")]
     parts: list[str] = []
     if any(it.effects or it.step for it in ran):
-        summary = await services.workspaces.summary(services.conversation(id).workspace, id, since)
-        parts = _of_files(summary, [it for it in ran if it.step])
+        folder = services.conversation(id).workspace
+        summary = await services.workspaces.summary(folder, id, since)
+        parts = _of_files(summary, [it for it in ran if it.step], Path(folder))
     for status in ("ok", "failed"):
         outside = [effect for it in ran if it.status == status for effect in it.effects if _reaches_out(effect)]
         if what := describe(outside).headline:
