@@ -70,13 +70,18 @@ class Rules:
         ]
 
     def about_call(
-        self, tool: str, effects: Sequence[Effect], changed: Iterable[Path], workspace: Workspace
+        self,
+        tool: str,
+        effects: Sequence[Effect],
+        changed: Iterable[Path],
+        workspace: Workspace,
+        like: Collection[str] = (),
     ) -> list[Effect]:
-        """`changed` is read only if there is a rule about paths."""
+        """`changed` is read only if there is a rule about paths. Rules about the tools in `like` hold too."""
         added = [Effect("rule", tool, self.mistake)] if self.mistake and effects else []
         paths = list(changed) if any(rule.path for _, rule in self.rules) else []
         for kind, rule in self.rules:
-            if rule.tool == tool or any(effect.kind == rule.kind for effect in effects):
+            if rule.tool in (tool, *like) or any(effect.kind == rule.kind for effect in effects):
                 added.append(_effect(kind, rule, rule.tool or rule.kind or ""))
             elif rule.path:
                 pattern = _path_pattern(rule.path, workspace.root)

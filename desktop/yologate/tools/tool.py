@@ -144,6 +144,10 @@ class Tool(Struct, frozen=True):
     def summary(self) -> str:
         raise NotImplementedError
 
+    def does_the_work_of(self) -> tuple[str, ...]:
+        """The other tools whose rules hold for this call too."""
+        return ()
+
     def propose(self, scene: Scene) -> Proposal:
         """Runs on a worker thread, and changes nothing outside a stage."""
         raise NotImplementedError

@@ -113,6 +113,9 @@ class AppendFile(Tool, frozen=True):
     def summary(self) -> str:
         return self.path
 
+    def does_the_work_of(self) -> tuple[str, ...]:
+        return ("edit_file",)
+
     def propose(self, scene: Scene) -> FileChanges:
         path = writable(scene, self.path)
         return from_content(scene, path, lambda: self._changes(scene, path))

@@ -89,8 +89,9 @@ class Planner:
             plan.effects = [*plan.effects, *await to_the_end(lambda: guards(plan.changed_paths(), after))]
         if (rules.rules or rules.mistake) and not isinstance(plan, Known):
             workspace, effects = self._bench.workspace, plan.effects
+            like = call.tool.does_the_work_of() if isinstance(call.tool, Tool) else ()
             added = await to_the_end(
-                lambda: rules.about_call(call.record.tool, effects, plan.changed_paths(), workspace)
+                lambda: rules.about_call(call.record.tool, effects, plan.changed_paths(), workspace, like)
             )
             plan.effects = list(dict.fromkeys([*effects, *added]))
         return plan

@@ -33,6 +33,9 @@ class QueryTable(Tool, frozen=True):
     def summary(self) -> str:
         return f"{self.path}{f' → {self.save_as}' * bool(self.save_as)}: {self.sql}"
 
+    def does_the_work_of(self) -> tuple[str, ...]:
+        return ("read_file", "write_sheet") if self.save_as else ("read_file",)
+
     def propose(self, scene: Scene) -> Action | FileChanges:
         path, effects = readable(scene, self.path)
         if not self.save_as:
@@ -69,6 +72,9 @@ class EditSheet(Tool, frozen=True):
 
     def summary(self) -> str:
         return f"{self.path}: {', '.join(filter(None, [self.sheet, *self.cells, *self.formulas]))}"
+
+    def does_the_work_of(self) -> tuple[str, ...]:
+        return "edit_file", "write_sheet"
 
     def propose(self, scene: Scene) -> FileChanges:
         if not self.cells and not self.formulas:
