@@ -10,6 +10,7 @@ from tests.support.model_server import calls, fails, held, says
 from yologate.protocol.commands import History, SaveSettings, Stop
 from yologate.protocol.events import Delta, Error, Mode, Planned, Recap, Reply, Result
 from yologate.protocol.settings import ModelSettings, SearchSettings, Settings
+from yologate.runtime import briefing
 
 TOKEN = "tok3n-9f8e7d6c5b4a39281706"
 
@@ -161,6 +162,8 @@ def test_stop_and_errors_end_a_subagent_and_the_conversation_goes_on(chat, model
         ([("edit_file", {"path": "a", "old": "absent", "new": "x"})], "No file was changed · The last step failed"),
         ([shell("echo more >>a; echo 1 >new")], "Created: new · Changed: a"),
         ([("move_file", {"source": "a", "destination": "b"})], "Moved: a → b"),
+        ([shell("mv a b"), shell("mv b c")], "Moved: a → c"),
+        ([shell("mv a b"), shell("rm b")], "Deleted: a"),
         ([shell("rm a")], "Deleted: a"),
         ([shell("git commit -q --allow-empty -m two")], "Git's data changed"),
         ([shell("sed -i s/absent/x/ a")], "No file was changed"),
@@ -228,3 +231,69 @@ def test_a_file_that_was_shown_and_has_changed_is_not_written_over(small, model)
     model.respond = respond
     small.say("add to notes.md")
     assert (small.statuses, "Mine." in (small.root / "notes.md").read_text()) == (["failed"], True)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo text >$'caf\\xe9.txt'",
+        "ln -s loop loop",
+        "ln -s .git .git",
+        r"printf 'gitdir: a\0b' >.git",
+        "git init -q; ln -s commondir .git/commondir",
+        r"git init -q; printf 'a\0b' >.git/commondir",
+        "mkfifo CLAUDE.md .gitignore",
+    ],
+)
+def test_an_odd_file_does_not_keep_the_model_from_the_folder(script, small, model):
+    write(small.root, notes_md="Buy milk", AGENTS_md="Be exact.", sub__a_txt="")
+    git(small.root, script)
+    small.say("look at notes.md")
+    assert small.of(Error) == []
+    assert all(it in situation(model) for it in ("\nnotes.md\n", "Buy milk", "Be exact."))
+
+
+def test_a_secret_in_a_commits_subject_is_hidden_before_it_is_cut(chat, model):
+    (chat.root / ".env").write_text(f"TOKEN={TOKEN}\n")
+    git(chat.root, f"git init -q; git commit -q --allow-empty -m '{'word ' * 10}{TOKEN}'")
+    chat.say("hello")
+    assert "word word" in situation(model) and TOKEN[:12] not in situation(model)
+
+
+def test_the_folder_is_not_listed_against_a_rule(chat, model):
+    write(chat.root, notes_md="")
+    git(chat.root, "git init -q")
+    (chat.root / ".yologate.toml").write_text('[[never]]\ntool = "list_files"\n')
+    chat.say("hello")
+    assert "notes.md" not in situation(model)
+
+
+@pytest.mark.parametrize(
+    ("ruled", "call"),
+    [
+        ("edit_file", ("append_file", {"path": "a.csv", "text": "2"})),
+        ("edit_file", ("edit_sheet", {"path": "a.csv", "cells": {"A2": 2}})),
+        ("write_sheet", ("edit_sheet", {"path": "a.csv", "cells": {"A2": 2}})),
+        ("read_file", ("query_table", {"path": "a.csv", "sql": "SELECT * FROM t"})),
+        ("write_sheet", ("query_table", {"path": "a.csv", "sql": "SELECT * FROM t", "save_as": "b.csv"})),
+    ],
+)
+def test_a_rule_on_a_tool_holds_for_its_narrower_forms(ruled, call, chat, model):
+    write(chat.root, a_csv="n\n1\n")
+    (chat.root / ".yologate.toml").write_text(f'[[never]]\ntool = "{ruled}"\n')
+    chat.say("/yolo")
+    model.script(calls(call))
+    chat.say("go")
+    assert chat.statuses == ["refused"]
+
+
+def test_a_message_that_comes_while_the_first_is_prepared_is_answered_once(chat, model, monkeypatch):
+    reached, release, gather = threading.Event(), threading.Event(), briefing.gather
+    monkeypatch.setattr(briefing, "gather", lambda *given: (reached.set(), release.wait(30), gather(*given))[2])
+    chat.tell("one")
+    assert reached.wait(30)
+    chat.tell("two")
+    release.set()
+    chat.settle()
+    (request,) = model.requests
+    assert [it["content"] for it in request["messages"][-2:]] == ["one", "two"]

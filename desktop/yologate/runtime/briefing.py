@@ -21,8 +21,9 @@ from yologate.runtime.instructions import Instructions, gather
 from yologate.runtime.previews import excerpt, previews
 from yologate.runtime.services import Services
 from yologate.tools.catalogue import GROUPS, TOOLS, usable_groups
-from yologate.tools.reading import ReadFile
+from yologate.tools.reading import ListFiles, ReadFile
 from yologate.tools.seen import GLIMPSE, WHOLE, Shown
+from yologate.tools.tool import Tool
 from yologate.workspace.backend import Backend
 from yologate.workspace.place import Workspace, open_workspace
 from yologate.workspace.redaction import Redactor
@@ -65,9 +66,9 @@ def _sandbox(backend: Backend | None) -> str:
     return _SHELL + (_WALLS * backend.walled + _OVERLAY * backend.rehearses if backend else "")
 
 
-def _may_show_files(workspace: Workspace) -> bool:
+def _may_do_unasked(tool: type[Tool], workspace: Workspace) -> bool:
     rules = load_rules(workspace.root, TOOLS)
-    return not (rules.mistake or rules.about_call(ReadFile.name, (), (), workspace))
+    return not (rules.mistake or rules.about_call(tool.name, (), (), workspace))
 
 
 class Briefing:
@@ -117,10 +118,11 @@ class Briefing:
         guidance = gather(workspace, room, redactor.redact)
         topics = {"tools": f"[Groups for use_tools. {groups}.]", **guidance.files, SKILLS: guidance.skills}
         # Others keep track of their own changes, and a large repository is slow to look at.
-        if (topic := f"{_SNAPSHOT}{workspace.root}") not in told or is_small:
+        topic = f"{_SNAPSHOT}{workspace.root}"
+        if (topic not in told or is_small) and _may_do_unasked(ListFiles, workspace):
             limit = min(MAX_LISTED_WHEN_SMALL if is_small else MAX_LISTED, room // ROOM_PER_LISTED)
             listing = list_folder(workspace, limit)
-            lines = ["[The folder now holds:]", listing.text, git_state(workspace)]
+            lines = ["[The folder now holds:]", listing.text, git_state(workspace, redactor.redact)]
             topics[topic] = redactor.redact("\n".join(filter(None, lines)))
             if is_small:
                 topics |= self._for_a_small_model(workspace, listing.files, task, redactor)
@@ -131,10 +133,10 @@ class Briefing:
     ) -> dict[str, str]:
         """It is shown at once what a larger one would ask for."""
         topics, seen = {}, SeenFiles(self._services.store.facts(self._conversation), self._reader)
-        for it in previews(files, task, redactor, self._stopped) if _may_show_files(workspace) else ():
+        for it in previews(files, task, redactor, self._stopped) if _may_do_unasked(ReadFile, workspace) else ():
             seen.note_shown(Shown(it.path, it.digest, WHOLE if it.is_whole else GLIMPSE))
-            heading = f"[{'All' if it.is_whole else 'Part'} of {workspace.show(it.path)}:]"
-            topics[f"{_SNAPSHOT}{it.path}"] = f"{heading}\n```\n{it.text.rstrip()}\n```"
+            heading = f"[{'All' if it.is_whole else 'Part'} of {(name := workspace.show(it.path))}:]"
+            topics[f"{_SNAPSHOT}{workspace.root / name}"] = f"{heading}\n```\n{it.text.rstrip()}\n```"
         return topics
 
     async def files(self) -> list[str] | None:
@@ -143,7 +145,8 @@ class Briefing:
         def work() -> list[str] | None:
             workspace = open_workspace(self._services.conversation(self._conversation).workspace)
             listing = list_folder(workspace, MAX_LISTED)
-            return list(map(workspace.show, listing.files)) if listing.is_complete else None
+            is_known = listing.is_complete and _may_do_unasked(ListFiles, workspace)
+            return list(map(workspace.show, listing.files)) if is_known else None
 
         with contextlib.suppress(YologateError):
             return await to_the_end(work)
@@ -155,7 +158,7 @@ class Briefing:
         def work() -> Excerpt | None:
             workspace = open_workspace(self._services.conversation(self._conversation).workspace)
             path = Path(os.path.realpath(workspace.root / name))
-            if not (workspace.contains(path) and _may_show_files(workspace)):
+            if not (workspace.contains(path) and _may_do_unasked(ReadFile, workspace)):
                 return None
             return excerpt(path, task, Redactor.of(workspace, os.environ), self._stopped)
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from yologate.gate.losses.git.ignores import Ignores
-from yologate.gate.losses.git.plumbing import GitError, Plumbing
+from yologate.gate.losses.git.plumbing import Plumbing
 from yologate.host.display import one_line
+from yologate.runtime.git_state import BROKEN
 from yologate.workspace.changes import View
 from yologate.workspace.place import Workspace
 
@@ -32,8 +33,14 @@ class Listing(NamedTuple):
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     with contextlib.suppress(OSError), os.scandir(folder) as found:
         entries = [it for it in itertools.islice(found, MAX_SCANNED) if it.name != ".git"]
-        return sorted(entries, key=lambda it: (it.name.startswith("."), not it.is_dir(), it.name))
+        return sorted(entries, key=lambda it: (it.name.startswith("."), not os.path.isdir(it), it.name))
     return []
+
+
+def _is_ignored(ignores: Ignores, folder: str) -> bool:
+    with contextlib.suppress(*BROKEN):
+        return ignores.matches(folder, True)
+    return False
 
 
 def list_folder(workspace: Workspace, limit: int) -> Listing:
@@ -41,7 +48,7 @@ def list_folder(workspace: Workspace, limit: int) -> Listing:
     files: list[Path] = []
     lines: set[str] = set()
     waiting = deque([workspace.root])
-    with contextlib.closing(Plumbing(workspace)) as plumbing, contextlib.suppress(GitError):
+    with contextlib.closing(Plumbing(workspace)) as plumbing:
         ignores = Ignores(View(), workspace, plumbing)
         while waiting and len(lines) < limit:
             entries = _entries(folder := waiting.popleft())
@@ -51,12 +58,12 @@ def list_folder(workspace: Workspace, limit: int) -> Listing:
             if shown:
                 lines.discard(prefix)
             for entry in shown:
-                lines.add(one_line(workspace.show(path := Path(entry.path), entry.is_dir()), MAX_NAME))
+                lines.add(one_line(workspace.show(path := Path(entry.path), os.path.isdir(entry)), MAX_NAME))
                 if entry.is_file(follow_symlinks=False):
                     files.append(path)
                 elif entry.is_dir(follow_symlinks=False):
                     is_closed = entry.name.startswith(".") or entry.name in _NOT_ENTERED
-                    waiting += [] if is_closed or ignores.matches(entry.path, True) else [path]
+                    waiting += [] if is_closed or _is_ignored(ignores, entry.path) else [path]
             if more := len(entries) - len(shown):
                 lines.add(f"{prefix}… and {more}{' or' * (len(entries) >= MAX_SCANNED - 1)} more")
     is_complete = not waiting and not any("…" in line for line in lines)

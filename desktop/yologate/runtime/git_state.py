@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from yologate.gate.losses.git.finding import WorkTrees
@@ -15,11 +16,15 @@ from yologate.workspace.place import Workspace
 SECONDS = 2
 MAX_CHANGES = 20
 COMMITS = 3
+# What a damaged repository raises, as for a loop of links or a NUL in a path that it names.
+BROKEN = (GitError, OSError, ValueError)
 
 
 def work_tree(workspace: Workspace) -> tuple[str, Path] | None:
     """The top of the repository that the workspace is in, and its git folder."""
-    return WorkTrees(View()).around(str(workspace.root / "any"))
+    with contextlib.suppress(*BROKEN):
+        return WorkTrees(View()).around(str(workspace.root / "any"))
+    return None
 
 
 def _changes(repository: Repository, top: str, workspace: Workspace) -> list[str]:
@@ -47,20 +52,21 @@ def _changes(repository: Repository, top: str, workspace: Workspace) -> list[str
     return lines or ["Nothing is uncommitted."]
 
 
-def git_state(workspace: Workspace) -> str:
+def git_state(workspace: Workspace, redact: Callable[[str], str]) -> str:
     """For a worker thread. Empty outside a repository."""
     if not (found := work_tree(workspace)):
         return ""
     top, folder = found
-    with contextlib.closing(Plumbing(workspace, SECONDS)) as plumbing:
+    lines: list[str] = []
+    with contextlib.closing(Plumbing(workspace, SECONDS)) as plumbing, contextlib.suppress(*BROKEN):
         repository = Repository(View(), folder, plumbing)
         named = repository.text(folder / "HEAD").strip()
         branch = named.removeprefix("ref: refs/heads/") if named.startswith("ref: ") else "none (detached)"
         above = f" The repository's top is {top}." if Path(top) != workspace.root else ""
-        lines = [f"Git branch: {one_line(branch, 200)}.{above}"]
-        with contextlib.suppress(GitError, OSError):
-            if head := repository.head:
-                log = repository.git("log", f"-{COMMITS}", "--format=%h %s", head).decode(errors="replace")
-                lines.append(f"Latest commits: {'; '.join(one_line(it, 80) for it in log.splitlines())}")
-            lines += _changes(repository, top, workspace)
+        lines.append(f"Git branch: {one_line(branch, 200)}.{above}")
+        if head := repository.head:
+            # Before it is cut, since half a secret is not recognised.
+            log = redact(repository.git("log", f"-{COMMITS}", "--format=%h %s", head).decode(errors="replace"))
+            lines.append(f"Latest commits: {'; '.join(one_line(it, 80) for it in log.splitlines())}")
+        lines += _changes(repository, top, workspace)
     return "\n".join(lines)

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import re
 import threading
 from collections import Counter
@@ -47,7 +48,7 @@ def _words(text: str) -> set[str]:
 
 
 def _is_named(path: Path, task: str) -> bool:
-    names = [path.name, path.stem, re.sub("[-_]", " ", path.stem)] if len(path.stem.encode()) >= 4 else [path.name]
+    names = [path.name, path.stem, re.sub("[-_]", " ", path.stem)] if len(os.fsencode(path.stem)) >= 4 else [path.name]
     return any(re.search(rf"(?<![a-z0-9]){re.escape(name.lower())}(?![a-z0-9])", task.lower()) for name in names)
 
 
