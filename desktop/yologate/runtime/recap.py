@@ -15,6 +15,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Recap, Reply, Result
 from yologate.runtime.services import Services
 from yologate.tools.moving import MoveFile
+from yologate.tools.shell import Shell
 
 if TYPE_CHECKING:
     from yologate.workspace.journal.summary import Summary
@@ -80,7 +81,9 @@ async def _recap(services: Services, id: str, since: float, results: Sequence[Re
         if what := describe(outside).headline:
             parts.append(tr("Done: {what}", what=what) if status == "ok" else tr("Tried: {what}", what=what))
     changed = bool(parts)
-    parts = parts or [tr("No file was changed") if ran else tr("Nothing was run or changed")]
+    # A command that was not allowed may have run up to its question.
+    may_have_run = ran or any(it.tool == Shell.name and it.status != "skipped" for it in results)
+    parts = parts or [tr("No file was changed") if may_have_run else tr("Nothing was run or changed")]
     if held := sum(it.status in ("denied", "refused") for it in results):
         parts.append(tr_count(held, "{count} step was not allowed", "{count} steps were not allowed"))
     if ran and ran[-1].status == "failed":
