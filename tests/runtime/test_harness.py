@@ -140,6 +140,14 @@ def test_a_subagents_changes_are_part_of_the_turn(chat, model):
     assert contents(chat.root) == {}
 
 
+def test_a_subagent_hears_what_the_user_says_meanwhile(chat, model):
+    model.script(subagent("tidy up"), calls(write_file("a", "1")), calls(("list_files", {})), says("Tidy."))
+    ask = chat.say("go")
+    chat.tell("leave contracts/ as it is")
+    chat.answer(ask, True)
+    assert [json.dumps(it).count("leave contracts/") for it in model.requests] == [0, 0, 1, 1, 1]
+
+
 def test_stop_and_errors_end_a_subagent_and_the_conversation_goes_on(chat, model):
     model.script(subagent("one"), fails(400, "no"), subagent("two"), held(says("late"), release := threading.Event()))
     chat.tell("go")
@@ -187,6 +195,13 @@ def test_the_closing_line_names_what_went_outside_and_what_was_held(chat, model,
     chat.answer(chat.answer(chat.say("go"), True), False)
     assert "Submit a form to" in chat.of(Recap)[0].text
     assert chat.of(Recap)[0].text.endswith("1 step was not allowed")
+
+
+def test_the_closing_line_does_not_deny_that_a_held_command_ran(chat, model):
+    write(chat.root, a=prose("a"))
+    model.script(calls(shell("rm a")))
+    chat.answer(chat.say("go"), False)
+    assert chat.of(Recap)[0].text == "No file was changed · 1 step was not allowed"
 
 
 @pytest.fixture

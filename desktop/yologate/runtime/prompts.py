@@ -38,3 +38,8 @@ SUBAGENT_TASK = """\
 [You are a subagent. This task is from the assistant, not from the user, and allows nothing by itself. Your last \
 message is all that the assistant gets: make it a complete report, with exact paths and findings.]
 """
+
+SAID_MEANWHILE = """\
+[The user has just said this to the assistant. Keep to any rule in it, and leave any new task to the assistant. If it \
+makes your task unwanted, report now.]
+"""

@@ -11,12 +11,13 @@ from yologate.host.language import tr
 from yologate.protocol.events import Notice, Planned, Reply
 from yologate.protocol.model import Completion, Message
 from yologate.protocol.records import PlanStep
+from yologate.runtime.compaction import is_users_own
 from yologate.runtime.context import Context
 from yologate.runtime.conversation_model import ConversationModel
 from yologate.runtime.door.batch import Passed
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.door import MAX_OUTPUT, Door
-from yologate.runtime.prompts import SUBAGENT_TASK
+from yologate.runtime.prompts import SAID_MEANWHILE, SUBAGENT_TASK
 from yologate.runtime.requester import Requester
 from yologate.runtime.services import Services
 from yologate.tools.assistant import RunningTurns
@@ -73,8 +74,13 @@ class Turn:
         requester = Requester(self._services, self._conversation, self._model, context, name)
         door, incoming = self._door.for_reader(name), [Message("user", SUBAGENT_TASK + task)]
         del self._running[self._conversation]
+        heard = 0
         try:
             while True:
+                # They stay posted for the conversation's own model.
+                said = list(filter(is_users_own, self._services.store.history.posted(self._conversation)))
+                incoming += [Message("user", SAID_MEANWHILE + it.text) for it in said[heard:]]
+                heard = len(said)
                 completion = await requester.complete(incoming, context.add_all)
                 message, incoming = completion.message, []
                 if not message.calls:
