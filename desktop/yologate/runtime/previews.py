@@ -57,9 +57,8 @@ def _read(path: Path, is_named: bool, stopped: threading.Event) -> Preview | Non
     with contextlib.suppress(YologateError, OSError):
         data = read_bytes(View(), path, path.name, MAX_FILE_BYTES)
         if not kinds.is_document(data[: kinds.HEAD_BYTES], path.name):
-            return (file := decode(data)) and Preview(
-                path, digest_of(data), LINE_END.sub("\n", file.text), True, is_named
-            )
+            file = decode(data)
+            return Preview(path, digest_of(data), LINE_END.sub("\n", file.text), True, is_named) if file else None
         if is_named and not kinds.is_picture(data):
             answer = run_job(Read(path.name, data, DOCUMENT_ROOM), stopped)
             return Preview(path, digest_of(data), answer.text, not answer.is_partial, is_named)
