@@ -219,7 +219,7 @@ def test_a_small_model_is_shown_the_files_but_no_secret(small, model, home):
     (small.root / "link.md").symlink_to(home / "diary.md")
     small.say("look at notes.md, link.md and .env")
     told = situation(model)
-    assert "[All of notes.md:]\n```\nBuy milk with" in told and "[The start of log.txt:]" in told
+    assert "[All of notes.md:]\n```\nBuy milk with" in told and "[Part of log.txt:]" in told
     assert not any(it in told for it in (TOKEN, "private", "Dear diary"))
 
 
