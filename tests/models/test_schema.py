@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.models.talk import Heard, answered, ask
 from tests.support.model_server import fails, says
-from yologate.models.schema.answer import ChoiceAnswer, code_block
+from yologate.models.schema.answer import ChoiceAnswer, code_blocks
 from yologate.models.schema.choices import all_choices
 from yologate.protocol.model import Excerpt, Message, ModelError
 from yologate.tools.catalogue import FOR_SMALL_MODELS, TOOLS, parse_call, tool_specs
@@ -80,8 +80,8 @@ async def test_a_model_without_tools_is_driven_through_a_schema_from_then_on(ser
             [("edit_file", {"path": "a.ini", "old": FILES["a.ini"].text, "new": "[x]\nport = 2\nname = b\n"})],
         ),
         (
-            [chooses("create", path="a.ini"), block("port = 2"), block("[x]\nport = 2\nname = b")],
-            [("edit_file", {"path": "a.ini", "old": FILES["a.ini"].text, "new": "[x]\nport = 2\nname = b\n"})],
+            [chooses("create", path="a.ini"), block("port = 2"), answers(old="1", new="2")],
+            [("edit_file", {"path": "a.ini", "old": "1", "new": "2", "all": True})],
         ),
         (
             [chooses("edit", paths=["long.txt", "a.docx"]), answers(append="two"), answers(old="30", new="45")],
@@ -109,6 +109,17 @@ async def test_a_model_without_tools_is_driven_through_a_schema_from_then_on(ser
         (
             [chooses("export", path="a.xlsx", save_as="b.csv"), chooses("export"), answers(code="SELECT 1")],
             [("query_table", {"path": "a.xlsx", "save_as": "b.csv", "sql": "SELECT 1"})],
+        ),
+        (
+            [
+                chooses("copy"),
+                answers(files=[{"source": it, "destination": "my copy"} for it in ("a.md", "*.md", "*.md")]),
+            ],
+            [("shell", {"command": "mkdir -p -- 'my copy' && cp -R -- *.md 'my copy'"})],
+        ),
+        (
+            [answers(thought="Create a branch.", do="create", path="dev"), chooses("git"), block("git switch -c dev")],
+            [("shell", {"command": "git switch -c dev"})],
         ),
         ([chooses("list_schedules", arguments={})], [("list_schedules", {})]),
     ],
@@ -179,4 +190,4 @@ def test_any_reply_streams_as_it_was_meant(reply, escaped, size):
 @given(st.text(st.sampled_from("a `\n")), st.booleans())
 def test_any_code_comes_out_of_its_block(code, may_nest):
     if may_nest or "```" not in code:
-        assert code_block(f"Look:\n```text\n{code}\n```\nDone.", may_nest) == code
+        assert code_blocks(f"Look:\n```text\n{code}\n```\nDone.", may_nest) == [code]

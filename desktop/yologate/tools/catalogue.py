@@ -110,6 +110,7 @@ FOR_SMALL_MODELS: Sequence[type[Tool]] = (
     WriteFile,
     MoveFile,
     Delete,
+    SearchFiles,
     QueryTable,
     Fetch,
     UseTools,

@@ -1,7 +1,8 @@
 """Gives everyday tasks to a harness and a model, and judges each by the disk and the reply.
 
-The endpoint's key, if it needs one, is read from YOLOGATE_API_KEY; no harness sees it. Every question gets a yes, so
-all but the bridge to the endpoint runs in a network namespace with only loopback. It needs Linux and bubblewrap.
+The endpoint's key, if it needs one, is read from YOLOGATE_API_KEY; no harness sees it. A question gets a yes unless
+it reaches outside the task's folder, so all but the bridge to the endpoint runs in a network namespace with
+only loopback. It needs Linux and bubblewrap.
 """
 
 import argparse
@@ -31,7 +32,7 @@ def _parser():
     add("--pi", type=shlex.split, metavar="COMMAND", help="with absolute paths, not in /tmp: '/.../node /.../cli.js'")
     add("--jobs", type=int, default=1, help="tasks at once (%(default)s)")
     add("--seconds", type=float, default=600, help="for each task (%(default)s)")
-    add("--steps", type=int, default=15, help="requests for each task (%(default)s)")
+    add("--steps", type=int, default=24, help="requests for each task (%(default)s)")
     add("--temperature", type=float, default=0.2, help="unless a request sets its own (%(default)s)")
     return parser
 

@@ -53,7 +53,10 @@ def _hear(event, turn, transcript):
             turn.reply = event["text"]
         case {"type": "ask"}:
             # One with no calls asks whether a long or circling turn may go on.
-            approve = bool(event["calls"])
+            # A yes that opens the walls would let the model out of its throwaway folder.
+            opens = [effect.get("opens", {}) for call in event["calls"] for effect in call["effects"]]
+            approve = bool(event["calls"]) and not any(it.get("write") or it.get("uncontained") for it in opens)
+            approve &= "system" not in event["kinds"]
             details = json.dumps(event["calls"], ensure_ascii=False)
             transcript.write(f"******** question, answered {'yes' if approve else 'no'}: {event['headline']}", details)
             if approve:

@@ -75,10 +75,13 @@ def unreadable() -> ModelError:
     return ModelError(tr("The model wrote a tool call that cannot be read, so nothing was run. Try again."))
 
 
-def code_block(written: str, may_nest: bool) -> str:
-    """The first one's content, or all of an answer that has none. Markdown may hold blocks of its own."""
+def code_blocks(written: str, may_nest: bool) -> list[str]:
+    """The content of each, or all of an answer that has none. Markdown may hold blocks of its own."""
     if not (opening := _OPENING_FENCE.search(written)):
-        return written.strip("\n") if may_nest else written.strip().strip("`")
+        return [written.strip("\n") if may_nest else written.strip().strip("`")]
     rest = "\n" + written[opening.end() :]
-    ends = [found.start() for found in re.finditer(rf"\n{opening[1]}[ \t]*(?=\n|\Z)", rest)]
-    return rest[1 : ends[-1 if may_nest else 0]] if ends else rest[1:]
+    if not (ends := list(re.finditer(rf"\n{opening[1]}[ \t]*(?=\n|\Z)", rest))):
+        return [rest[1:]]
+    end = ends[-1 if may_nest else 0]
+    after = rest[end.end() :]
+    return [rest[1 : end.start()], *(code_blocks(after, may_nest) if _OPENING_FENCE.search(after) else [])]

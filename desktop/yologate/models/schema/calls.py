@@ -1,17 +1,22 @@
 """From the model's choice to calls of the usual tools. Each argument is asked for in the form that it writes best."""
 
+import posixpath
+import re
+import shlex
+from collections import Counter
 from pathlib import PurePath
 from typing import Any
 
-from yologate.models.schema.choices import TEXT, Choice, all_choices, list_of, object_of
+from yologate.models.schema.choices import TEXT, Choice, all_choices, existing, list_of, object_of, yet_to_be_made
 from yologate.models.schema.exchange import Exchange
 from yologate.protocol.model import Excerpt, Prompt
 
 # A tool's name and arguments.
 Made = tuple[str, dict[str, Any]]
 
-MAX_ITEMS = 20
-TABLE_LINES = 7
+MAX_ITEMS = 12
+MAX_NAMED = 30
+TABLE_LINES = 5
 
 _WORKBOOKS, _DOCUMENTS = (".xlsx", ".xlsm"), (".docx", ".pptx")
 _CELL = {"type": ["number", "string"]}
@@ -19,33 +24,67 @@ _ROWS = object_of(rows=list_of(list_of(_CELL)))
 _REPLACEMENT = object_of(old=TEXT, new=TEXT)
 
 _SHOWN = "This is from {path}:\n```\n{text}\n```\nTask: {task}\n"
-_ASK_FOR_TABLE = 'Give the header and the rows, like {"rows": [["Item", "Price"], ["Tea", 4]]}.'
+_ASK_FOR_TABLE = 'Give the header and the rows, like {"rows": [[HEADER, HEADER], [CELL, CELL]]}.'
 _ASK_FOR_CELLS = (
-    'To change cells, answer like {"set": [{"row": 5, "column": "Price", "value": 4}]}. '
-    'To add rows below, answer like {"rows": [["Tea", 4]]}.'
+    'To change cells, answer like {"set": [{"row": NUMBER, "column": "HEADER", "value": NEW}]}. '
+    'To add rows below, answer like {"rows": [[CELL, CELL]]}.'
 )
 _ASK_FOR_PART = 'Answer like {"old": "the words to replace, copied exactly", "new": "what replaces them"}.'
 _OR_APPEND = ' To add at the end, answer like {"append": "the new lines"}.'
 _UNCHANGED = "That is the same as before. Write it again, with this change made in it: {thought}"
-_ONLY_A_PART = "That is only a part. Write the whole file, from its first line to its last, with that change in it."
 
 
 def _is_whole(new: str, old: str) -> bool:
-    """As opposed to the changed lines alone."""
-    return len(new) >= 0.6 * len(old) and not set(old.split()).isdisjoint(new.split()[:3])
+    """As opposed to the changed lines alone, a diff, or a command that would make the change."""
+    before, after = (Counter(re.findall(r"\w+", text)) for text in (old, new))
+    is_diff = all(line.startswith(("+", "-", "@", " ")) for line in new.splitlines()) and re.search(r"(?m)^\+", new)
+    return not is_diff and 2 * (before & after).total() >= before.total()
 
 
 def _ending(path: str) -> str:
     return PurePath(path).suffix.lower()
 
 
+def _start_of_table(file: Excerpt) -> str:
+    """Without a workbook's letters and row numbers, which it would take for columns."""
+    lines = file.text.splitlines()
+    if file.columns:
+        lines = [found[1] for line in lines if (found := re.match(r"\| \d+ (\|.*)", line))]
+    return "\n".join(lines[:TABLE_LINES])
+
+
+def _once_each(listed: list[dict[str, str]]) -> list[dict[str, str]]:
+    """It also lists what is to stay where it is, and a file beside its pattern."""
+    first = {it["source"]: it for it in reversed(listed) if it["source"] != it["destination"]}
+    patterns = [source for source in first if "*" in source]
+
+    def is_covered(source: str) -> bool:
+        return any(source != it and PurePath("/", source).match(f"/{it}") for it in patterns)
+
+    return [it for it in listed if first.get(it["source"]) is it and not is_covered(it["source"])] or listed[:1]
+
+
+def _copying(source: str, destination: str) -> dict[str, str]:
+    is_folder = destination.endswith("/") or "*" in source or (_ending(source) and not _ending(destination))
+    folder = destination if is_folder else posixpath.dirname(destination)
+    sources = "*".join(shlex.quote(part) if part else "" for part in source.split("*"))
+    making = f"mkdir -p -- {shlex.quote(folder)} && " if folder else ""
+    return {"command": f"{making}cp -R -- {sources} {shlex.quote(destination)}"}
+
+
 class CallWriter:
     def __init__(self, exchange: Exchange, prompt: Prompt, thought: str) -> None:
         self._exchange, self._prompt = exchange, prompt
         self._task, self._thought = exchange.progress.task, thought
+        # Of several files, it names some that need no change.
+        self._is_only_file = True
+
+    def _sources(self, with_groups: bool) -> dict[str, Any]:
+        return existing(self._prompt, self._task, with_groups=with_groups)
 
     def _question(self, choice: Choice, path: str = "", text: str = "") -> str:
-        return choice.instruction.format(task=self._task, thought=self._thought, path=path, text=text)
+        files = ", ".join(self._sources(bool(choice.each)).get("enum", ["see above"])[:MAX_NAMED])
+        return choice.instruction.format(task=self._task, files=files, thought=self._thought, path=path, text=text)
 
     async def calls(self, answer: dict[str, Any]) -> list[Made]:
         if "do" not in answer:
@@ -54,11 +93,13 @@ class CallWriter:
         if "arguments" in answer or not (choice := all_choices().get(answer["do"])):
             return [(str(answer["do"]), answer.get("arguments", {}))]
         if choice.each:
-            form = object_of(files=list_of(object_of(**dict.fromkeys(choice.each, TEXT)), MAX_ITEMS))
+            source, *others = choice.each
+            one = {source: self._sources(with_groups=True)} | dict.fromkeys(others, TEXT)
+            form = object_of(files=list_of(object_of(**one), MAX_ITEMS))
             listed = (await self._exchange.fields(self._question(choice), form))["files"]
-            # It also lists what is to stay where it is.
-            return [(choice.tool, it) for it in [it for it in listed if len(set(it.values())) > 1] or listed[:1]]
+            return [(choice.tool, _copying(**it) if choice.name == "copy" else it) for it in _once_each(listed)]
         if "paths" in choice.fields:
+            self._is_only_file = len(set(answer["paths"])) == 1
             return [await self._call(choice, {"path": str(path)}) for path in dict.fromkeys(answer["paths"])]
         return [await self._call(choice, {name: str(answer[name]) for name in choice.fields})]
 
@@ -72,7 +113,9 @@ class CallWriter:
             return await self._create(path, self._question(choice, path))
         if not choice.block:
             return choice.tool, given
-        question = self._question(choice, path, "\n".join(file.text.splitlines()[:TABLE_LINES]) if file else "")
+        question = self._question(choice, path, _start_of_table(file) if file else "")
+        if choice.name == "bash" and (wanted := yet_to_be_made(self._prompt, self._task)):
+            question += f"\nIt has to make the file {wanted[0]}."
         command = await self._exchange.command(question, choice.block.language)
         return choice.tool, given | {choice.block.parameter: command}
 
@@ -91,26 +134,24 @@ class CallWriter:
             return await self._edit_workbook(path, shown, file.columns)
         if _ending(path) in _DOCUMENTS:
             given = await self._exchange.fields(shown + _ASK_FOR_PART, _REPLACEMENT)
-        elif file.is_whole:
-            return await self._rewrite(path, file.text)
+        elif file.is_whole and (new := await self._rewritten(path, file.text)) is not None:
+            # As an edit, it fails if the file has changed meanwhile.
+            return "edit_file", {"path": path, "old": file.text, "new": new}
         else:
-            given = await self._exchange.fields(
-                shown + _ASK_FOR_PART + _OR_APPEND, _REPLACEMENT, object_of(append=TEXT)
-            )
+            forms = _REPLACEMENT, object_of(append=TEXT)
+            given = await self._exchange.fields(shown + _ASK_FOR_PART + _OR_APPEND, *forms)
         if "append" in given:
             return "append_file", {"path": path, "text": given["append"]}
         # Of a file that it has not seen whole, it must not change what it has not seen.
         return "edit_file", {"path": path, "old": given["old"], "new": given["new"], "all": file.is_whole}
 
-    async def _rewrite(self, path: str, text: str) -> Made:
-        """It writes a whole file far better than it quotes a part. As an edit, that fails if the file has changed."""
+    async def _rewritten(self, path: str, text: str) -> str | None:
+        """It writes a whole file far better than it quotes a part. None if it wrote something else."""
         body, is_markdown = text.rstrip("\n"), _ending(path) == ".md"
-        new = await self._exchange.content(self._question(all_choices()["edit"], path, body), is_markdown)
-        if new.split() == body.split():
-            new = await self._exchange.content(_UNCHANGED.format(thought=self._thought), is_markdown)
-        elif body and not _is_whole(new, body):
-            new = await self._exchange.content(_ONLY_A_PART, is_markdown)
-        return "edit_file", {"path": path, "old": text, "new": new.rstrip("\n") + text[len(body) :]}
+        new = await self._exchange.content(self._question(all_choices()["edit"], path, body), is_markdown, body)
+        if self._is_only_file and new.split() == body.split():
+            new = await self._exchange.content(_UNCHANGED.format(thought=self._thought), is_markdown, body)
+        return new.rstrip("\n") + text[len(body) :] if _is_whole(new, body) else None
 
     async def _edit_workbook(self, path: str, shown: str, columns: dict[str, tuple[str, str]]) -> Made:
         """It miscounts columns, so it names them by their headers."""

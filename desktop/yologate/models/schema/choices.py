@@ -4,8 +4,10 @@ import functools
 import json
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any, Literal
+from pathlib import PurePosixPath
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -18,10 +20,9 @@ MAX_THOUGHT = 300
 
 REPLY = "reply"
 
-Allowed = Literal["act", "reply", "either"]
-
 TEXT: dict[str, Any] = {"type": "string"}
 _UNLISTED_PATH = re.compile(r"""(?:^|[\s"'`/])(?:~|\.[\w.]+|\w:)?[/\\]\S""")
+_FILE_NAME = re.compile(r"\w[\w-]*\.(?:txt|md|csv|tsv|xlsx|docx|json|zip|py|sh|html)(?![a-z0-9])")
 _INSTRUCTIONS = """\
 At each step, answer with one JSON object. First "thought": one short English sentence on what is to be done next. \
 Then "do", which is one of:
@@ -40,6 +41,13 @@ class Block(Struct, frozen=True):
     language: str
 
 
+class Override(Struct, frozen=True):
+    """Its thought is right more often than its choice. With these words in it, it has to choose again."""
+
+    words: str
+    instead_of: tuple[str, ...]
+
+
 class Choice(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     tool: str
@@ -53,8 +61,9 @@ class Choice(Struct, frozen=True, forbid_unknown_fields=True):
     instruction: str = ""
     # Its call shows whether a mend has worked, so it is made again after each edit until it succeeds.
     checks: bool = False
-    # It can be chosen straight after a failure.
-    mends: bool = False
+    # What can be chosen, besides itself, while its failure is not mended.
+    then: tuple[str, ...] = ()
+    overrides: tuple[Override, ...] = ()
     examples: tuple[dict[str, Any], ...] = ()
 
 
@@ -92,24 +101,56 @@ def list_of(item: dict[str, Any], most: int = 0) -> dict[str, Any]:
     return {"type": "array", "items": item, "minItems": 1} | ({"maxItems": most} if most else {})
 
 
-def _fields(choice: Choice, prompt: Prompt, task: str) -> dict[str, Any] | None:
-    """None if there is no file that it could apply to. The model invents paths, so it is held to the real ones."""
-    path: dict[str, Any] = TEXT
+def existing(prompt: Prompt, task: str, endings: tuple[str, ...] = ("",), with_groups: bool = False) -> dict[str, Any]:
+    """The schema of a path. It invents paths, so it is held to the real ones. Groups are folders and patterns."""
     # One outside the workspace, or in a hidden folder, is not among them.
-    if choice.endings and prompt.files is not None and not _UNLISTED_PATH.search(task):
-        if not (names := [name for name in prompt.files if name.lower().endswith(choice.endings)]):
-            return None
-        path = {"enum": names}
+    if prompt.files is None or _UNLISTED_PATH.search(task):
+        return TEXT
+    paths = [PurePosixPath(name) for name in prompt.files if name.lower().endswith(endings)]
+    patterns = Counter(path.parent / f"*{path.suffix}" for path in paths if path.suffix)
+    folders = [folder for path in paths for folder in path.parents[:-1]]
+    named = [*(it for it, count in patterns.items() if count > 1), *paths, *folders] if with_groups else paths
+    return {"enum": list(dict.fromkeys(map(str, named)))}
+
+
+def _fields(choice: Choice, prompt: Prompt, task: str) -> dict[str, Any] | None:
+    """None if there is no file that it could apply to."""
+    path = existing(prompt, task, choice.endings) if choice.endings else TEXT
+    if path.get("enum") == []:
+        return None
     forms = {"path": path, "paths": list_of(path, MAX_PATHS)}
     return {name: forms.get(name, TEXT) for name in choice.fields}
 
 
-def schema(prompt: Prompt, task: str, allowed: Allowed, chosen: Collection[str]) -> dict[str, Any]:
+def yet_to_be_made(prompt: Prompt, task: str) -> list[str]:
+    """The files that the task names, which neither exist nor have been listed."""
+    if prompt.files is None or _UNLISTED_PATH.search(task):
+        return []
+    listed = (line for message in prompt.messages if message.topics for line in message.text.splitlines())
+    known = {PurePosixPath(name.lower()).name for name in (*prompt.files, *listed) if _FILE_NAME.search(name)}
+    # Chinese and Korean words join a name with no space, and a name may hold spaces.
+    named = _FILE_NAME.findall(task)
+    return [name for name in named if not any(name.lower().endswith(it) or it.endswith(name.lower()) for it in known)]
+
+
+def meant(prompt: Prompt, task: str, answer: dict[str, Any]) -> str:
+    """The choice that the answer's thought calls for, where it has made another."""
+    # Its thought often leaves out the file that is to be made.
+    said = " ".join([str(answer.get("thought")), *(f"Save as {name}." for name in yet_to_be_made(prompt, task))])
+    for choice in offered(prompt):
+        fitting = (it for it in choice.overrides if answer.get("do") in it.instead_of)
+        if (
+            any(re.search(it.words, said, re.IGNORECASE) for it in fitting)
+            and _fields(choice, prompt, task) is not None
+        ):
+            return choice.name
+    return ""
+
+
+def schema(prompt: Prompt, task: str, among: Collection[str]) -> dict[str, Any]:
+    """`among` names the choices that are open. A further tool is open where `extras` is."""
     thought = TEXT | {"maxLength": MAX_THOUGHT}
-    # Made to act when it would rather give up, it does anything at all.
-    fitting = (it for it in offered(prompt) if allowed != "act" or it.mends or it.name in chosen)
-    found = {it.name: _fields(it, prompt, task) for it in fitting}
-    found |= {it.name: {"arguments": it.parameters} for it in prompt.further_tools}
+    found = {it.name: _fields(it, prompt, task) for it in offered(prompt) if it.name in among}
+    found |= {it.name: {"arguments": it.parameters} for it in prompt.further_tools if {"extras", it.name} & {*among}}
     forms = [object_of(thought=thought, do={"const": name}, **it) for name, it in found.items() if it is not None]
-    reply = object_of(thought=thought, do={"const": REPLY})
-    return {"anyOf": forms if forms and allowed == "act" else [*forms, reply]}
+    return {"anyOf": forms + [object_of(thought=thought, do={"const": REPLY})] * (REPLY in among or not forms)}

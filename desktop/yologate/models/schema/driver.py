@@ -1,17 +1,22 @@
 """One step of a model that is held to a schema: its choice first, and then its calls or its reply."""
 
+import re
+from collections.abc import Set
+from typing import Any
+
 from msgspec.structs import replace
 
 from yologate.models.openai_reply import new_call_id
 from yologate.models.schema.answer import ChoiceAnswer, unreadable
 from yologate.models.schema.calls import CallWriter
-from yologate.models.schema.choices import REPLY, TEXT, Allowed, as_json, object_of, schema
+from yologate.models.schema.choices import REPLY, TEXT, as_json, meant, object_of, schema
 from yologate.models.schema.exchange import Ask, Exchange
 from yologate.models.schema.turns import EXCHANGE, signature
 from yologate.protocol.model import Completion, Message, Prompt, ReplyListener, ToolCall
 
 TEMPERATURE, VARIED = 0.2, 0.8
 
+_TEST_FILE = re.compile(r"(^|/)tests?[_/]|[._](test|spec)\.\w+$")
 _ASK_FOR_REPLY = """\
 The user said: {task}
 If that is a question, give its answer, with the names and numbers. If not, say in one sentence what really happened. \
@@ -20,14 +25,27 @@ _HAS_FAILED = " The last step failed, so say that, and why."
 _ASK_FOR_WORDS = 'Now write that, like {"reply": "..."}.'
 
 
-async def _step(exchange: Exchange, prompt: Prompt, listener: ReplyListener, allowed: Allowed) -> Completion:
-    progress = exchange.progress
-    if allowed == "reply":
-        exchange.texts.append(as_json(answer := {"do": REPLY}))
-    else:
-        choosing = ChoiceAnswer(listener)
-        forms = schema(prompt, progress.task, allowed, progress.chosen)
-        answer = choosing.finish(await exchange.answer("", choosing, answer_schema=forms))
+def _without_tests(prompt: Prompt) -> Prompt:
+    """Shown a failing test, it goes to work on the test."""
+    others = [name for name in prompt.files or () if not _TEST_FILE.search(name)]
+    return replace(prompt, files=others) if others else prompt
+
+
+async def _choose(exchange: Exchange, prompt: Prompt, listener: ReplyListener, among: Set[str]) -> dict[str, Any]:
+    if among == {REPLY}:
+        exchange.texts.append(as_json({"do": REPLY}))
+        return {"do": REPLY}
+    task, choosing = exchange.progress.task, ChoiceAnswer(listener)
+    prompt = _without_tests(prompt) if exchange.progress.check else prompt
+    answer = choosing.finish(await exchange.answer("", choosing, answer_schema=schema(prompt, task, among)))
+    if len(among) > 1 and (other := meant(prompt, task, answer)) in among:
+        exchange.texts.clear()
+        return await _choose(exchange, prompt, ReplyListener(), {other})
+    return answer
+
+
+async def _step(exchange: Exchange, prompt: Prompt, listener: ReplyListener, among: Set[str]) -> Completion:
+    progress, answer = exchange.progress, await _choose(exchange, prompt, listener, among)
     calls: list[ToolCall] = []
     if answer.get("do") == REPLY:
         question = _ASK_FOR_REPLY.format(language=progress.language, task=progress.task)
@@ -53,9 +71,9 @@ async def complete_by_schema(ask: Ask, prompt: Prompt, listener: ReplyListener) 
         return await ask(prompt, listener)
     exchange = Exchange(ask, prompt, listener, TEMPERATURE)
     progress = exchange.progress
-    completion = await _step(exchange, prompt, listener, "reply" if prompt.words_only else progress.allowed)
+    completion = await _step(exchange, prompt, listener, {REPLY} if prompt.words_only else progress.open_choices)
     if (has_failed := progress.made.get(signature(completion.message.calls))) is None:
         return completion
     # It can repeat itself for ever. If that succeeded it is done, and if it failed it is stuck.
     again = Exchange(ask, prompt, listener, VARIED if has_failed else TEMPERATURE)
-    return await _step(again, prompt, listener, progress.allowed if has_failed else "reply")
+    return await _step(again, prompt, listener, progress.open_choices if has_failed else {REPLY})

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from yologate.models.arguments import as_object
 from yologate.models.schema import choices
-from yologate.models.schema.answer import Unspoken, code_block, unreadable
+from yologate.models.schema.answer import Unspoken, code_blocks, unreadable
 from yologate.models.schema.choices import TEXT, object_of
 from yologate.models.schema.turns import alternating, plain_turns
 from yologate.protocol.model import Completion, Prompt, ReplyListener, Tokens
@@ -49,19 +49,21 @@ class Exchange:
             raise unreadable()
         return written
 
-    async def _block(self, question: str, kind: str, may_nest: bool, **limits: Any) -> str:
+    async def _block(self, question: str, kind: str, may_nest: bool, **limits: Any) -> list[str]:
         written = await self._whole(f"{question}\n{_ONE_BLOCK.format(kind=kind)}", **limits)
         if not written.lstrip().startswith('{"thought"'):
-            return code_block(written, may_nest)
+            return code_blocks(written, may_nest)
         # It has kept to the form of its choice.
-        return str((await self.fields(_AS_JSON, object_of(code=TEXT))).get("code", "")).strip("\n")
+        return [str((await self.fields(_AS_JSON, object_of(code=TEXT))).get("code", "")).strip("\n")]
 
     async def command(self, question: str, language: str) -> str:
         limits = {"max_tokens": MAX_COMMAND_TOKENS, "stop": "\n```\n"}
-        return await self._block(question, f"```{language} code block", False, **limits)
+        return (await self._block(question, f"```{language} code block", False, **limits))[0]
 
-    async def content(self, question: str, is_markdown: bool) -> str:
-        return await self._block(question, "``` code block", is_markdown)
+    async def content(self, question: str, is_markdown: bool, like: str = "") -> str:
+        """Of several blocks, the one that has the most lines of `like`."""
+        blocks = await self._block(question, "``` code block that holds the file's text", is_markdown)
+        return max(blocks, key=lambda block: len(set(block.splitlines()) & set(like.splitlines())))
 
     async def fields(self, question: str, *forms: dict[str, Any]) -> dict[str, Any]:
         if (given := as_object(await self._whole(question, answer_schema={"anyOf": forms}))) is None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from yologate.models.arguments import as_object
-from yologate.models.schema.choices import Allowed, all_choices, as_json
+from yologate.models.schema.choices import REPLY, all_choices, as_json
 from yologate.protocol.model import Message, ToolCall
 
 # The key of `Message.echo` for a step's answers and the questions between them, as the server has them in its cache.
@@ -48,7 +48,7 @@ class Progress:
         self.task = task[:MAX_TASK]
         # The calls of each step, by name and arguments, with whether it failed.
         self.made: dict[tuple[tuple[str, str], ...], bool] = {}
-        self.chosen: set[str] = set()
+        self._chosen: list[str] = []
         # The call that showed an error, for as long as it does.
         self.check: ToolCall | None = None
         self._failures, self._error = 0, ""
@@ -59,8 +59,8 @@ class Progress:
             self._begin(message.text)
         elif message.calls:
             self._calls, self._has_just_failed = {call.id: call for call in message.calls}, False
-            choice = all_choices().get(str((as_object(_exchange(message)[0]) or {}).get("do")))
-            self.chosen |= {choice.name} if choice else set()
+            self._chosen.append(name := str((as_object(_exchange(message)[0]) or {}).get("do")))
+            choice = all_choices().get(name)
             self.check = message.calls[0] if choice and choice.checks else self.check
         elif call := self._calls.get(message.call_id):
             self._take_result(call, message)
@@ -79,10 +79,15 @@ class Progress:
             self.check = None
 
     @property
-    def allowed(self) -> Allowed:
+    def open_choices(self) -> set[str]:
+        choices = all_choices()
         if self._was_denied or self._failures >= MAX_FAILURES:
-            return "reply"
-        return "act" if self._is_unmended else "either"
+            return {REPLY}
+        if self._is_unmended:
+            # Made to act when it would rather give up, it does anything at all.
+            return {*self._chosen, *(name for it in self._chosen if it in choices for name in choices[it].then)}
+        # Once it has done something, it would run tests that do not exist.
+        return {REPLY, *(name for name, it in choices.items() if not (it.checks and {*self._chosen} - {"read", name}))}
 
     @property
     def has_failed(self) -> bool:
@@ -99,7 +104,7 @@ class Progress:
         return f"\nThe last try failed, so do it differently. The error was: {self._error}" * self._is_unmended
 
     def reminder(self) -> str:
-        if self.allowed == "act":
+        if REPLY not in self.open_choices:
             advice = _AFTER_FAILURE if self._has_just_failed else _NOT_MENDED
         else:
             advice = _GIVE_UP if self._has_just_failed else _AFTER_SUCCESS
