@@ -46,7 +46,7 @@ def test_a_secret_that_the_model_was_allowed_to_read_is_not_exported(chat, model
     chat.answer(chat.say("read it"), True)
     assert IN_A_FILE in json.dumps(model.requests[-1])
     assert IN_A_FILE not in all_that_leaves(chat)
-    assert json.loads(chat.send(Export("main")))["events"][-1]["text"] == f"It is {MARK}."
+    assert json.loads(chat.send(Export("main")))["events"][-2]["text"] == f"It is {MARK}."
 
 
 def test_our_own_key_is_hidden_in_any_file(chat, model, monkeypatch):

@@ -71,5 +71,5 @@ def test_an_export_holds_the_whole_conversation(chat, model):
         model.script(says(f"답 {number}"))
         chat.say(f"question {number}")
     document = json.loads(chat.send(Export("main")))
-    assert (document["format"], document["conversation"]["id"], len(document["events"])) == (1, "main", 120)
-    assert document["events"][-1]["text"] == "답 59"
+    assert (document["format"], document["conversation"]["id"], len(document["events"])) == (1, "main", 180)
+    assert document["events"][-2]["text"] == "답 59"

@@ -261,7 +261,7 @@ def test_a_message_is_shown_whole_and_carries_no_authority(yolo, model):
     assert other.until(Reply).sender == "main"
     model.script(calls(write_file("a", "1")))
     assert other.say("anything new?").routine
-    assert "not by the user" in model.requests[-1]["messages"][1]["content"]
+    assert "not by the user" in model.requests[-1]["messages"][2]["content"]
 
 
 def test_a_full_undo_store_asks_rather_than_drop_what_yolo_changed(yolo, model):

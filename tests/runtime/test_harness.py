@@ -2,9 +2,10 @@ import json
 import subprocess
 import threading
 
+import openpyxl
 import pytest
 
-from tests.support.backends import on_every_backend
+from tests.support.backends import on_walled_backends
 from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls, fails, held, says
 from yologate.protocol.commands import History, SaveSettings, Stop
@@ -161,7 +162,7 @@ def test_stop_and_errors_end_a_subagent_and_the_conversation_goes_on(chat, model
     assert (chat.of(Error), chat.of(Reply)[-1].text) == ([], "Done.")
 
 
-@on_every_backend
+@on_walled_backends
 @pytest.mark.parametrize(
     ("made", "line"),
     [
@@ -312,3 +313,27 @@ def test_a_message_that_comes_while_the_first_is_prepared_is_answered_once(chat,
     chat.settle()
     (request,) = model.requests
     assert [it["content"] for it in request["messages"][-2:]] == ["one", "two"]
+
+
+def test_a_small_model_edits_a_long_file_from_the_lines_about_its_task(small, model):
+    lines = [f"option_{number} = {number}" for number in range(2000)]
+    write(small.root, app_ini="\n".join([*lines[:1500], "retries = 3", *lines[1500:]]))
+    small.say("/yolo")
+    choice, part = {"do": "edit", "paths": ["app.ini"]}, {"old": "retries = 3", "new": "retries = 5"}
+    model.script(says(json.dumps(choice)), says(json.dumps(part)))
+    assert small.say("set retries to 5") is None
+    shown = model.requests[1]["messages"][-1]["content"]
+    assert "[…]\noption_1498 = 1498\noption_1499 = 1499\nretries = 3\n" in shown and len(shown) < 3000
+    assert "retries = 5" in (small.root / "app.ini").read_text()
+
+
+def test_a_small_model_names_a_cell_by_its_header(small, model):
+    book = openpyxl.Workbook()
+    for row in (["Stock"], ["Item", "Count"], ["Pens", 8]):
+        book.active.append(row)
+    book.save(small.root / "stock.xlsx")
+    small.say("/yolo")
+    choice, cells = {"do": "edit", "paths": ["stock.xlsx"]}, {"set": [{"row": 3, "column": "Count", "value": 35}]}
+    model.script(says(json.dumps(choice)), says(json.dumps(cells)))
+    assert small.say("35 pens now") is None
+    assert openpyxl.load_workbook(small.root / "stock.xlsx").active["B3"].value == 35

@@ -133,7 +133,7 @@ def test_a_summary_grants_nothing(chat, model):
 
 
 def test_a_summary_that_fails_loses_nothing(chat, model):
-    model.script(says("The answer is 42."), fails(400, "no"))
+    model.script(says("The answer is 42."), fails(401, "no"))
     chat.say("hello")
     chat.say("/compact")
     assert len(chat.of(Error)) == 1

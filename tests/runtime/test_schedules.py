@@ -35,8 +35,7 @@ def test_creating_one_asks_in_yolo_and_it_starts_safe(chat, model):
     wanted = {"when": "every Friday at 17:00", "task": "file the expenses", "zone": "asia/seoul", "yolo": True}
     model.script(calls(("use_tools", {"group": "schedules"})), calls(("create_schedule", wanted)), says("Done."))
     ask = chat.say("do it every Friday")
-    offered = [[tool["function"]["name"] for tool in request["tools"]] for request in model.requests]
-    assert ["create_schedule" in names for names in offered] == [False, True]
+    assert ["create_schedule(" in json.dumps(request) for request in model.requests] == [False, True]
     assert len(json.dumps(model.requests[0])) < 12_000
     effect = ask.calls[0].effects[0]
     assert (ask.kinds, ask.offers, effect.text) == (["system"], [], "file the expenses")

@@ -14,10 +14,11 @@ from yologate.runtime.core import Runtime
 from yologate.runtime.door.bench import Caller
 from yologate.runtime.door.call import Call
 from yologate.runtime.door.door import Door
-from yologate.runtime.door.seen_files import note_compaction, note_shown_whole
+from yologate.runtime.door.seen_files import SeenFiles, note_compaction
 from yologate.runtime.recovery import recover
 from yologate.runtime.thread import RuntimeThread
 from yologate.store.store import Store
+from yologate.tools.seen import Shown, digest_of
 
 TEXT = prose("a")
 ADDED = "A line of the user's.\n"
@@ -48,7 +49,7 @@ def in_store(work):
 
 
 def shown_at_the_start(chat):
-    in_store(lambda facts: note_shown_whole(facts, chat.root / "a", TEXT.encode()))
+    in_store(lambda facts: SeenFiles(facts).note_shown(Shown(chat.root / "a", digest_of(TEXT.encode()))))
 
 
 def compaction(chat):

@@ -68,3 +68,18 @@ def test_an_edit_of_a_secret_shows_none_of_it(old, chat, model):
     model.script(calls(("edit_file", {"path": ".env", "old": old, "new": "DEBUG=0"})))
     assert chat.answer(chat.say("go"), True) is None
     assert "4711" not in chat.of(Result)[-1].output
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (b"", "둘\n".encode()),
+        (b"one", "one\n둘\n".encode()),
+        ("\ufeffone\r\n".encode("utf-16-le"), "\ufeffone\r\n둘\r\n".encode("utf-16-le")),
+        (b"PK\x03\x04\0\xff\0\x01\x02", b"PK\x03\x04\0\xff\0\x01\x02"),
+    ],
+)
+def test_appending_starts_a_line_in_the_files_own_form(before, after, use, chat):
+    (chat.root / "a").write_bytes(before)
+    result = use("append_file", path="a", text="둘")
+    assert ((chat.root / "a").read_bytes(), result.status) == (after, "failed" if before == after else "ok")

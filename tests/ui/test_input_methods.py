@@ -48,7 +48,7 @@ def test_a_message_and_a_reason_arrive_whole_and_once(model, framework, language
 
         title = tr("Yologate needs your answer")
         desktop.focus(desktop.window(title))
-        assert [it["content"] for it in model.requests[0]["messages"] if it["role"] == "user"] == [text]
+        assert [it["content"] for it in model.requests[0]["messages"][2:]] == [text]
         dialog = desktop.window(title)
         reason = dataclasses.replace(dialog, y=dialog.y + dialog.height - 50, width=120, height=30)
         desktop.click(reason)

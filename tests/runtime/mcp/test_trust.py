@@ -129,7 +129,7 @@ def test_many_tools_cost_a_request_nothing_and_can_be_found(served, notes, chat,
     notes.define([*many, tool("createInvoice", "Bills a customer.")])
     found = attempt(chat, model, ("mcp_tools", {"query": "bill the customer with an invoice"}))
     assert json.loads(found.output.splitlines()[0])["tool"] == "createInvoice"
-    assert "MCP servers: notes" in model.requests[0]["messages"][0]["content"]
+    assert "MCP servers: notes" in model.requests[0]["messages"][1]["content"]
     assert "get_item" not in json.dumps([model.requests[0], model.requests[-1]["tools"]])
     assert attempt(chat, model, ("mcp_tools", {"query": "get_item_4"})).output.startswith(
         '{"server":"notes","tool":"get_item_4",'
