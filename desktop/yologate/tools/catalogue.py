@@ -115,12 +115,8 @@ FOR_SMALL_MODELS: Sequence[type[Tool]] = (
     Fetch,
     UseTools,
 )
-TOOLS: dict[str, type[Tool]] = {
-    tool.name: tool
-    for tools in (CORE, [AppendFile, ReadSkill], *(group.tools for group in GROUPS.values()))
-    for tool in tools
-    if tool is not CallTool
-}
+_ALL: Sequence[type[Tool]] = (*CORE, AppendFile, ReadSkill, *(tool for it in GROUPS.values() for tool in it.tools))
+TOOLS = {tool.name: tool for tool in _ALL if tool is not CallTool}
 
 
 def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
