@@ -201,7 +201,7 @@ def test_what_is_compacted_fits_and_keeps_calls_paired_and_short_messages_whole(
     assert size(kept) <= room
     assert sum(len(it.pictures) for it in kept) <= compaction.KEPT_PICTURES
     assert [bool(it.calls) for it in kept] == [it.role == "tool" for it in [*kept[1:], kept[0]]]
-    short = [[it for it in some if compaction.is_users_own(it) and len(it.text) < 50] for some in (kept, messages)]
+    short = [[it for it in some if it.is_users_own and len(it.text) < 50] for some in (kept, messages)]
     assert short[0] == short[1]
 
 

@@ -72,6 +72,10 @@ class Message(Struct, frozen=True, omit_defaults=True):
     # Of a note on the model's situation: a digest of what it says on each topic.
     topics: dict[str, str] = {}
 
+    @property
+    def is_users_own(self) -> bool:
+        return self.role == "user" and not self.origin
+
 
 class Excerpt(Struct, frozen=True):
     """What a model may see of a file."""

@@ -47,10 +47,6 @@ def has_too_many_pictures(messages: Sequence[Message]) -> bool:
     return len(pictures) > MAX_PICTURES or sum(len(it.data) for it in pictures) > MAX_PICTURE_BYTES
 
 
-def is_users_own(message: Message) -> bool:
-    return message.role == "user" and not message.origin
-
-
 def _clipped(text: str, room: int) -> str:
     """`room` is in bytes."""
     length = len(text.encode())
@@ -110,7 +106,7 @@ def largest_share(lengths: Sequence[int], room: float) -> int:
 def _cut(message: Message, room: int, save: Save) -> Message:
     if len(message.text.encode()) <= room:
         return message
-    where = f"\n{save(message.text)}" if is_users_own(message) else ""
+    where = f"\n{save(message.text)}" if message.is_users_own else ""
     return replace(message, text=_clipped(message.text, room - len(where)) + where.rstrip())
 
 
@@ -152,7 +148,7 @@ def _record_of(messages: Sequence[Message]) -> str:
     """Stands in for a summary where it is as short as one, or the model wrote none."""
     lines = []
     for message in without_results(messages):
-        if message.text and not is_users_own(message):
+        if message.text and not message.is_users_own:
             speaker = {"assistant": "You said: ", "tool": "Result: ", "user": ""}[message.role]
             lines.append(speaker + message.text.removeprefix(_SUMMARY).strip())
         lines += (f"You called {it.name} {it.arguments}" for it in message.calls)
@@ -192,5 +188,5 @@ async def compact(
     if not whole and size(cleared) <= room * ENOUGH - min(size(recent), room * RECENT):
         return [*cleared, *_fitted(recent, room - size(cleared), save)]
     summary = await _summary_of(old, int(room * SUMMARY), summarise, whole)
-    head = [*_users_words([it for it in old if is_users_own(it)], room * USERS_WORDS, save), *summary]
+    head = [*_users_words([it for it in old if it.is_users_own], room * USERS_WORDS, save), *summary]
     return [*head, *_fitted(recent, room - size(head), save)]

@@ -92,7 +92,7 @@ class Requester:
         try:
             model = await self._model.current()
             told = told_in(self._context.window().messages)
-            said = "\n".join(it.text for it in incoming if compaction.is_users_own(it))
+            said = "\n".join(it.text for it in incoming if it.is_users_own)
             if said or self._gathered_for != (model.context_tokens, model.is_driven_by_schema):
                 await self._gather(model, said, told)
             self._context.add_all(note(self._briefing.topics(), told))
@@ -121,7 +121,7 @@ class Requester:
 
     async def compact(self, whole: bool = False) -> None:
         model, window = await self._model.current(), self._context.window()
-        said = next((it.text for it in reversed(window.messages) if compaction.is_users_own(it)), "")
+        said = next((it.text for it in reversed(window.messages) if it.is_users_own), "")
         note_compaction(self._services.store.facts(self._conversation), self._reader)
         await self._gather(model, said, {})
         lead = note(self._briefing.topics(), {})

@@ -11,7 +11,6 @@ from yologate.host.language import tr
 from yologate.protocol.events import Notice, Planned, Reply
 from yologate.protocol.model import Completion, Message
 from yologate.protocol.records import PlanStep
-from yologate.runtime.compaction import is_users_own
 from yologate.runtime.context import Context
 from yologate.runtime.conversation_model import ConversationModel
 from yologate.runtime.door.batch import Passed
@@ -78,7 +77,7 @@ class Turn:
         try:
             while True:
                 # They stay posted for the conversation's own model.
-                said = list(filter(is_users_own, self._services.store.history.posted(self._conversation)))
+                said = [it for it in self._services.store.history.posted(self._conversation) if it.is_users_own]
                 incoming += [Message("user", SAID_MEANWHILE + it.text) for it in said[heard:]]
                 heard = len(said)
                 completion = await requester.complete(incoming, context.add_all)

@@ -7,9 +7,8 @@ from yologate.store.database import Database
 
 # Digests of content that the assistant wrote; addresses that the user or a result gave; hosts and
 # exact commands that the user allowed; the remotes and indexes that the project had to begin with;
-# the `seq` of each crash report that no surface has shown yet; the groups of tools that the model is offered;
-# what each model has seen of each file.
-FactKind = Literal["authored", "url", "host", "command", "remote", "unreported", "group", "seen"]
+# the `seq` of each crash report that no surface has shown yet; what each model has seen of each file.
+FactKind = Literal["authored", "url", "host", "command", "remote", "unreported", "seen"]
 
 _STARTING = "conversation = ? AND kind = ? AND value >= ? AND value < ?"
 _LAST = "\U0010ffff"

@@ -25,10 +25,6 @@ _SCRIPTS = {"Korean": "[\uac00-\ud7af]", "Japanese": "[\u3040-\u30ff]", "Chinese
 _LOOKS = ("read_file", "use_tools", "fetch", "delete")
 
 
-def _is_users_own(message: Message) -> bool:
-    return message.role == "user" and not message.origin
-
-
 def _exchange(message: Message) -> list[str]:
     """A step of another model's is shown in the form for further tools."""
     if stored := message.echo.get(EXCHANGE):
@@ -55,7 +51,7 @@ class Progress:
         self._has_just_failed = self._is_unmended = self._was_denied = False
 
     def take(self, message: Message) -> None:
-        if _is_users_own(message):
+        if message.is_users_own:
             self._begin(message.text)
         elif message.calls:
             self._calls, self._has_just_failed = {call.id: call for call in message.calls}, False
@@ -136,7 +132,7 @@ def plain_turns(messages: Sequence[Message]) -> tuple[list[Message], Progress]:
             if role == "assistant":
                 turns += alternating(_exchange(message))
             else:
-                text = _result_text(message) if role == "tool" else "User: " * _is_users_own(message) + message.text
+                text = _result_text(message) if role == "tool" else "User: " * message.is_users_own + message.text
                 turns.append(Message("user", text))
         turns += [Message("user", progress.reminder())] if role == "tool" else []
     runs = itertools.groupby(turns, lambda turn: turn.role)
