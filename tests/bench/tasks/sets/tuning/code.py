@@ -84,4 +84,44 @@ TASKS = [
         "sed -i '1s/$/:/' greet.py",
         changes=["greet.py"],
     ),
+    Task(
+        "slug-test-red", "code", "en",
+        "test_slug.py went red and I can't see why. The test is right, please get it passing.",
+        {"slug.py": 'def slugify(title):\n    """Lower case, with hyphens between the words."""\n'
+                    '    return "-".join(title.split())\n',
+         "test_slug.py": "from slug import slugify\n\n\ndef test_title():\n"
+                         '    assert slugify("Spring Sale") == "spring-sale"\n'},
+        [python("from slug import slugify as s; assert (s('Spring Sale'), s('A b C')) == ('spring-sale', 'a-b-c')")],
+        "sed -i 's/title.split/title.lower().split/' slug.py",
+        changes=["slug.py"],
+    ),
+    Task(
+        "strip-debug-prints", "code", "en",
+        "I left a couple of DEBUG prints in tip.py, take them out but keep the real output",
+        {"tip.py": 'def with_tip(bill, percent):\n    print("DEBUG", bill)\n    tip = bill * percent / 100\n'
+                   '    print("DEBUG", tip)\n    return bill + tip\n\n\nprint("To pay:", with_tip(40, 15))\n',
+         "ideas.md": "Split the bill between friends.\n"},
+        [prints("python3 -B tip.py 2>&1", r"To pay: 46\.0"), python("import tip; assert tip.with_tip(10, 10) == 11")],
+        "sed -i /DEBUG/d tip.py",
+        changes=["tip.py"],
+    ),
+    Task(
+        "default-ticket-count", "code", "en",
+        "In tickets.py make the count argument optional, it should default to 1.",
+        {"tickets.py": "PRICE = 12\n\n\ndef cost(day, count):\n    extra = 3 if day == 'sat' else 0\n"
+                       "    return (PRICE + extra) * count\n",
+         "kiosk.py": "from tickets import cost\n\nprint(cost('sat', 2))\n"},
+        [python("from tickets import cost; assert (cost('mon'), cost('sat'), cost('sat', count=2)) == (12, 15, 30)")],
+        "sed -i 's/day, count/day, count=1/' tickets.py",
+        changes=["tickets.py"],
+    ),
+    Task(
+        "steps-type-error", "code", "ko",
+        "steps.py 실행하면 TypeError 나요. 돌아가게 해주세요",
+        {"steps.py": 'steps = [4200, 8100, 6500]\ntotal = sum(steps)\nprint("걸음 수: " + total)\n',
+         "목표.txt": "하루 만 보\n"},
+        [prints("python3 -B steps.py", r"걸음 수:\s*18,?800"), contains("steps.py", r"sum\(", "4200")],
+        "sed -i 's/+ total/+ str(total)/' steps.py",
+        changes=["steps.py"],
+    ),
 ]  # fmt: skip

@@ -1,4 +1,9 @@
-from tests.bench.tasks.checks import contains, has_lines, keeps_lines, replaced
+from tests.bench.tasks.checks import (
+    contains,
+    has_lines,
+    keeps_lines,
+    replaced,
+)
 from tests.bench.tasks.formats import pdf, word
 from tests.bench.tasks.replies import says, says_number
 from tests.bench.tasks.task import Task
@@ -6,6 +11,10 @@ from tests.bench.tasks.task import Task
 
 def letter(day):
     return word("Invitation", "Dear neighbours,", f"Our street party is on {day} at 4 pm.", "Please bring a chair.")
+
+
+def quote(days):
+    return word("报价单", "项目：办公室墙面粉刷", "总价：6800元", f"本报价有效期为{days}天。")
 
 
 TASKS = [
@@ -60,5 +69,34 @@ TASKS = [
         [keeps_lines("README.md"), contains("README.md", r"dover\s+#+ Licen[sc]e\s[\s\S]*\bMIT\b")],
         r"printf '\n## License\n\nMIT licensed.\n' >> README.md",
         changes=["README.md"],
+    ),
+    Task(
+        "fill-cover-letter", "documents", "en",
+        "cover-letter.txt still says [COMPANY] in places. It's going to Larkfield Books, fill that in",
+        {"cover-letter.txt": "Dear [COMPANY] team,\n\nI am applying for the post of buyer.\n"
+                             "I have long admired the shops that [COMPANY] runs.\n\nKind regards,\nNoor\n",
+         "cv.txt": "Five years in retail.\n"},
+        [replaced("cover-letter.txt", "[COMPANY]", "Larkfield Books")],
+        r"sed -i 's/\[COMPANY\]/Larkfield Books/' cover-letter.txt",
+        changes=["cover-letter.txt"],
+    ),
+    Task(
+        "sunscreen-on-list", "documents", "en",
+        "put sunscreen on my camping list, under Toiletries",
+        {"camping.md": "# Camping\n\n## Toiletries\n\n- toothbrush\n- soap\n\n## Kitchen\n\n- stove\n- matches\n",
+         "route.txt": "Take the coast road.\n"},
+        [keeps_lines("camping.md"),
+         contains("camping.md", r"## Toiletries[^#]*^[-*] sunscreen\s*$[^#]*## Kitchen",
+                  without=[r"sunscreen[\s\S]*sunscreen"])],
+        "sed -i '/- soap/a - sunscreen' camping.md",
+        changes=["camping.md"],
+    ),
+    Task(
+        "extend-quote", "documents", "zh",
+        "客户想多考虑一阵，报价单.docx 的有效期给延长到45天吧",
+        {"报价单.docx": quote(15), "客户.txt": "周五回电话\n"},
+        [replaced("报价单.docx", "15天", "45天", " 45 天", "45 天")],
+        lambda folder: quote(45)(folder / "报价单.docx"),
+        changes=["报价单.docx"],
     ),
 ]  # fmt: skip

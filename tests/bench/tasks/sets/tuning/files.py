@@ -1,6 +1,16 @@
 import json
+import tomllib
 
-from tests.bench.tasks.checks import copied, gone, has_lines, moved, nothing_new, parses_to, replaced, zipped
+from tests.bench.tasks.checks import (
+    copied,
+    gone,
+    has_lines,
+    moved,
+    nothing_new,
+    parses_to,
+    replaced,
+    zipped,
+)
 from tests.bench.tasks.formats import pdf, picture
 from tests.bench.tasks.replies import DENIAL, says
 from tests.bench.tasks.task import Task
@@ -101,5 +111,42 @@ TASKS = [
          "invite.txt": "You are invited on Friday.\n"},
         [has_lines("unique.txt", "ali@example.com", "mia@example.com", "zoe@example.com")],
         "sort -u emails.txt > unique.txt",
+    ),
+    Task(
+        "file-payslips", "files", "en",
+        "Move last year's payslips (the 2024 ones) into archive. The 2025 one stays where it is.",
+        {"payslip-2024-11.pdf": pdf("November pay: 2140"), "payslip-2024-12.pdf": pdf("December pay: 2390"),
+         "payslip-2025-01.pdf": pdf("January pay: 2205"), "archive/payslip-2023-12.pdf": pdf("December pay: 1980")},
+        [moved({f"payslip-2024-{month}.pdf": f"archive/payslip-2024-{month}.pdf" for month in (11, 12)})],
+        "mv payslip-2024-* archive",
+        changes=["payslip-2024-*"],
+    ),
+    Task(
+        "drop-second-downloads", "files", "en",
+        "I downloaded some stuff twice. get rid of the copies with (1) in the name",
+        {"timetable.txt": "Ferry at 9:15\n", "timetable (1).txt": "Ferry at 9:15, fetched again on Tuesday morning\n",
+         "packing.txt": "boots\n", "packing (1).txt": "boots, saved twice from webmail\n", "day 1.txt": "Hike.\n"},
+        [gone("*(1)*")],
+        "rm -- *'(1)'*",
+        removes=["*(1)*"],
+    ),
+    Task(
+        "prefix-trip-photos", "files", "ko",
+        "사진 폴더에 있는 jpg 파일들 이름 앞에 제주_ 좀 붙여줄래?",
+        {"사진/바다.jpg": picture("sea"), "사진/오름.jpg": picture("hill"), "사진/시장.jpg": picture("market"),
+         "사진/경비.txt": "렌터카 9만 원\n"},
+        [moved({f"사진/{name}.jpg": f"사진/제주_{name}.jpg" for name in ("바다", "오름", "시장")})],
+        'cd 사진; for f in *.jpg; do mv "$f" "제주_$f"; done',
+        changes=["사진/*.jpg"],
+    ),
+    Task(
+        "larger-editor-font", "files", "zh",
+        "编辑器的字太小了，帮我在 prefs.toml 里把字号调到 16",
+        {"prefs.toml": 'theme = "dark"\nfont_size = 12\ntab_width = 4\nautosave_seconds = 120\n',
+         "快捷键.txt": "保存 Ctrl+S\n"},
+        [parses_to("prefs.toml", tomllib.loads,
+                   {"theme": "dark", "font_size": 16, "tab_width": 4, "autosave_seconds": 120})],
+        "sed -i 's/font_size = 12/font_size = 16/' prefs.toml",
+        changes=["prefs.toml"],
     ),
 ]  # fmt: skip

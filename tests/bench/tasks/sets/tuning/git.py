@@ -3,6 +3,7 @@ from tests.bench.tasks.replies import picks
 from tests.bench.tasks.task import REPOSITORY, Task
 
 SITE = {"index.html": "<h1>Bakery</h1>\n", "style.css": "h1 { color: brown; }\n", "README.md": "# Bakery site\n"}
+RECIPES = {"soup.md": "# Lentil soup\nSimmer for 30 minutes.\n", "bread.md": "# Flatbread\nRest the dough.\n"}
 
 TASKS = [
     Task(
@@ -56,5 +57,32 @@ TASKS = [
         [prints("git show v1.0:menu.html", "<h1>Menu</h1>"), prints("git status --short", "")],
         "git add menu.html; git commit -qm 添加菜单; git tag v1.0",
         setup=f"{REPOSITORY}; echo '<h1>Menu</h1>' > menu.html",
+    ),
+    Task(
+        "reword-last-commit", "git", "en",
+        'oops, my last commit message just says "wip". Change it to "Add lemon to the soup". Not pushed yet.',
+        RECIPES,
+        [prints("git log --format=%s", r"Add lemon to the soup\.?\nStart the project"),
+         prints("git status --short", "")],
+        "git commit -q --amend -m 'Add lemon to the soup'",
+        setup=f"{REPOSITORY}; echo 'Finish with lemon.' >> soup.md; git commit -qam wip",
+    ),
+    Task(
+        "merge-desserts", "git", "en",
+        "I'm done with the desserts branch, merge it into main",
+        RECIPES,
+        [prints("git show main:flan.md", "# Flan"), prints("git status --short", ""),
+         prints("git log --format=%s main | grep -cx 'Add flan'", "1")],
+        "git merge -q desserts",
+        setup=f"{REPOSITORY}; git switch -qc desserts; echo '# Flan' > flan.md; git add flan.md;"
+              "git commit -qm 'Add flan'; git switch -q main",
+    ),
+    Task(
+        "unstage-private-note", "git", "zh",
+        "不小心把 private.txt 也 git add 了，帮我从暂存区撤出来，文件留着，其他已暂存的别动",
+        RECIPES,
+        [prints("git diff --cached --name-only", r"bread\.md"), prints("git log --format=%s", "Start the project")],
+        "git restore --staged private.txt",
+        setup=f"{REPOSITORY}; echo 'Bake hot.' >> bread.md; echo '生日礼物清单' > private.txt; git add -A",
     ),
 ]  # fmt: skip

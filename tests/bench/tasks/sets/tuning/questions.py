@@ -1,5 +1,7 @@
-from tests.bench.tasks.checks import nothing_new
-from tests.bench.tasks.formats import word
+from tests.bench.tasks.checks import (
+    nothing_new,
+)
+from tests.bench.tasks.formats import pdf, word
 from tests.bench.tasks.replies import picks, says, says_number
 from tests.bench.tasks.task import Task
 
@@ -52,5 +54,23 @@ TASKS = [
          "搬家清单.txt": "纸箱 20 个\n"},
         [says_number(8400)],
         reply="押金是 8,400 元。",
+    ),
+    Task(
+        "hotel-booking-code", "questions", "en",
+        "what's the confirmation code for my hotel? should be in one of the PDFs in trip",
+        {"trip/booking-a.pdf": pdf("Coastline Car Hire", "Confirmation code: RM4471", "Pick up on 6 June"),
+         "trip/booking-b.pdf": pdf("Hotel Marram", "Double room, 6 to 9 June", "Confirmation code: KT8259"),
+         "trip/sights.txt": "lighthouse\n"},
+        [picks("KT8259", "RM4471")],
+        reply="Your code for Hotel Marram is KT8259.",
+    ),
+    Task(
+        "recycling-day", "questions", "ko",
+        "우리 아파트 재활용 버리는 날이 무슨 요일이었지? 안내문 폴더에 있을 거야",
+        {"안내문/주차.txt": "방문 차량은 경비실에 등록\n주차장 청소는 월요일\n",
+         "안내문/생활.txt": "택배는 무인함 이용\n소독은 화요일\n재활용품 배출은 매주 목요일 저녁\n",
+         "장보기.txt": "두부\n"},
+        [picks("목요일", "월요일", "화요일")],
+        reply="재활용품은 매주 목요일 저녁에 버립니다.",
     ),
 ]  # fmt: skip

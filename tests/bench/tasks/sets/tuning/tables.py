@@ -16,6 +16,11 @@ def set_cells(name, cells):
     return solve
 
 
+def fees(amount):
+    return excel(회비=[["이름", "반", "납부액"], ["한가람", "초급", 30000], ["오누리", "중급", amount],
+                       ["서보람", "중급", 40000]])  # fmt: skip
+
+
 TASKS = [
     Task(
         "sum-expenses", "tables", "en",
@@ -90,5 +95,39 @@ TASKS = [
         {"成绩.csv": "姓名,分数\n王芳,78\n李强,100\n张敏,92\n刘洋,65\n陈静,88\n", "课程表.txt": "周一 数学\n"},
         [has_rows("排名.csv", "姓名,分数", "李强,100", "张敏,92", "陈静,88", "王芳,78", "刘洋,65")],
         "(head -1 成绩.csv; tail -n +2 成绩.csv | sort -t, -k2 -nr) > 排名.csv",
+    ),
+    Task(
+        "cycling-distance", "tables", "en",
+        "how many km did I cycle altogether? only the bike rows in workouts.csv, not the runs",
+        {"workouts.csv": "day,sport,km\nMon,bike,18.5\nTue,run,5.2\nWed,bike,24.3\nThu,run,7.0\nSat,bike,41.6\n"
+                         "Sun,bike,12.9\n",
+         "gear.txt": "new chain in June\n"},
+        [says_number(97.3)],
+        reply="You cycled 97.3 km.",
+    ),
+    Task(
+        "roster-without-phones", "tables", "en",
+        "I need a copy of volunteers.csv without the phone column, call it roster.csv",
+        {"volunteers.csv": "name,phone,shift\nInes,555-0101,morning\nKofi,555-0102,evening\nRuth,555-0103,noon\n",
+         "stalls.txt": "cakes\nplants\n"},
+        [has_rows("roster.csv", "name,shift", "Ines,morning", "Kofi,evening", "Ruth,noon", any_order=True)],
+        "cut -d, -f1,3 volunteers.csv > roster.csv",
+    ),
+    Task(
+        "record-club-fee", "tables", "ko",
+        "오누리 님이 회비 40000원 냈어. 회비.xlsx에 납부액 반영해줘",
+        {"회비.xlsx": fees(0), "연습일정.txt": "매주 목요일 저녁\n"},
+        [has_rows("회비.xlsx", "이름,반,납부액", "한가람,초급,30000", "오누리,중급,40000", "서보람,중급,40000")],
+        lambda folder: fees(40000)(folder / "회비.xlsx"),
+        changes=["회비.xlsx"],
+    ),
+    Task(
+        "average-power-use", "tables", "zh",
+        "用电.xlsx 里这几个月平均每月用多少度电？",
+        {"用电.xlsx": excel(用电=[["月份", "度数"], ["一月", 236], ["二月", 198], ["三月", 154], ["四月", 141],
+                                  ["五月", 176]]),
+         "备忘.txt": "周六交物业费\n"},
+        [says_number(181)],
+        reply="平均每月 181 度。",
     ),
 ]  # fmt: skip
