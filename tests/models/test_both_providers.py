@@ -85,6 +85,9 @@ async def test_a_failure_says_what_to_do_and_the_next_request_works(provider, se
         fails(400, "Please reduce the length of the messages or completion."),
         fails(400, "The number of tokens to keep from the initial prompt is greater than the context length."),
         fails(400, "Prompt 超长"),
+        fails(400, "Prompt contains 40000 tokens, too large for model with 32768 maximum context length"),
+        fails(400, "total message size 5943865 exceeds limit 2097152"),
+        fails(400, "Upstream request failed: decoded body exceeds 50331648 bytes"),
         fails(413, ""),
     ],
 )

@@ -8,20 +8,29 @@ from msgspec.structs import replace
 from tests.models.talk import HELLO, Heard, ask, step
 from tests.support.model_server import calls, fails, says, thinks, uses
 from tests.support.providers.wire import unmarked
+from yologate.models import servers
 from yologate.protocol.model import Message, ModelError, Picture, Tokens, ToolCall
 from yologate.tools.catalogue import TOOLS, tool_specs
 
 LS = calls(("shell", {"command": "ls"}), ("shell", {"command": "pwd"}), text="Looking.")
 MODELS = [
     *(("anthropic", name) for name in ("claude-opus-5-5", "claude-opus-4-6", "claude-haiku-4-5")),
-    *(("openai", name) for name in ("gpt-6-sol", "gpt-4o", "gemini-3-pro", "deepseek-v4-pro", "kimi-k3", "glm-5")),
+    *(("openai", name) for name in ("gpt-6-sol", "gpt-4o", "gemini-3-pro", "deepseek-v4-pro", "kimi-k3", "glm-5.3")),
     *(("openai", name) for name in ("qwen3-max-thinking", "mistral-large", "anthropic/claude-opus-5.5", "ollama")),
 ]
 each_model = pytest.mark.parametrize(("provider", "name"), MODELS)
 
 
 @pytest.fixture
-async def model(server, connect, provider, name):
+def play(server, monkeypatch):
+    """Makes the stand-in's address count as that of a service."""
+    return lambda software: monkeypatch.setitem(servers._SOFTWARE_BY_DOMAIN, f"127.0.0.1:{server.port}", software)
+
+
+@pytest.fixture
+async def model(server, connect, play, provider, name):
+    if name.startswith("mistral"):
+        play("mistral")
     if name == "ollama":
         server.play_ollama()
     return await connect(provider, name=name)
@@ -91,6 +100,13 @@ ADAPTIVE = {"type": "adaptive", "display": "summarized"}
         ("openai", "gemini-3-pro", "none", {"reasoning_effort": "minimal", "tool_choice": "none"}),
         ("openai", "deepseek-v4-pro", "none", {"thinking": {"type": "disabled"}, "reasoning_effort": None}),
         ("openai", "qwen3-max", "high", {"enable_thinking": True}),
+        ("openai", "qwen3-max-thinking", "none", {"enable_thinking": None, "reasoning_effort": "none"}),
+        ("openai", "kimi-k2.6", "none", {"thinking": {"type": "disabled"}, "reasoning_effort": None}),
+        ("openai", "kimi-k3", "none", {"thinking": None, "reasoning_effort": "low"}),
+        ("openai", "kimi-k3", "medium", {"thinking": None, "reasoning_effort": "high"}),
+        ("openai", "glm-5.3", "none", {"thinking": None, "reasoning_effort": "low", "tool_choice": None}),
+        ("openai", "glm-5.3", "medium", {"reasoning_effort": "high", "tool_stream": True}),
+        ("openai", "mistral-small-latest", "low", {"reasoning_effort": "high", "stream_options": None}),
         ("openai", "routed/model", "low", {"reasoning": {"effort": "low"}}),
     ],
 )
@@ -98,6 +114,40 @@ async def test_the_effort_of_the_settings_in_each_makers_words(server, connect, 
     server.pages["/v1/models"] = {"data": [{"id": "routed/model", "supported_parameters": ["reasoning"]}]}
     await ask(await connect(provider, name=name, effort=effort), cache_key="c", words_only=True)
     assert {field: server.requests[-1].get(field) for field in sent} == sent
+
+
+async def test_dashscope_has_one_switch_for_every_makers_model(server, connect, play):
+    play("dashscope")
+    await ask(await connect(name="deepseek-v4-pro"), effort="none")
+    assert (server.requests[-1]["enable_thinking"], server.requests[-1].get("thinking")) == (False, None)
+
+
+async def test_a_refusal_that_names_no_field_costs_the_tool_choice_before_the_effort(server, connect):
+    server.respond = lambda body: fails(400, "Invalid API parameter") if "tool_choice" in body else says("Hi")
+    await ask(await connect(), effort="high", words_only=True)
+    assert [body.get("reasoning_effort") for body in server.requests] == ["high", "high"]
+
+
+async def test_mistral_gets_its_thinking_back_as_one_block(server, connect, play):
+    play("mistral")
+    server.script(thinks("Let me see.", says("So.")), thinks("Again.", LS))
+    model, history = await connect(name="mistral-medium-latest"), [HELLO]
+    for _ in range(3):
+        await step(model, history, cache_key="c")
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Let me see."}]}
+    said = [{"type": "text", "text": text} for text in ("So.", "Looking.")]
+    assert server.requests[-1]["messages"][2]["content"] == [thinking, *said]
+    assert (server.refused, server.requests[-1]["prompt_cache_key"]) == ([], "c")
+
+
+@pytest.mark.parametrize(
+    ("link", "advice"),
+    [("https://help.aliyun.com/zh/model-studio/error-code#token-limit", "rate limit"), ("", "credit")],
+)
+async def test_insufficient_quota_is_a_rate_limit_at_dashscope(server, connect, link, advice):
+    server.script(fails(429, f"insufficient_quota: You exceeded your current quota. {link}"))
+    with pytest.raises(ModelError, match=advice):
+        await ask(await connect())
 
 
 async def test_a_refusal_with_another_cause_does_not_cost_the_effort(server, connect):

@@ -70,6 +70,16 @@ async def test_reasoning_and_signatures_go_back_to_their_own_model_only(server, 
         assert "c2ln" not in str(server.requests[-1]) and "Let me" not in str(server.requests[-1])
 
 
+@pytest.mark.parametrize(("opening", "closing"), [("<thought>", "</thought>"), ("", "")])
+async def test_geminis_marked_thoughts_are_reasoning_with_tags_or_without(server, connect, opening, closing):
+    mark = {"extra_content": {"google": {"thought": True}}}
+    server.script(
+        deltas({"content": f"{opening}Let me "} | mark, {"content": "see."} | mark, {"content": f"{closing}Hi"})
+    )
+    heard = Heard()
+    assert ((await ask(await connect(), listener=heard)).message.text, heard.thoughts) == ("Hi", "Let me see.")
+
+
 async def test_how_a_stream_ends(server, connect, monkeypatch):
     monkeypatch.setattr(served, "FIRST_WAIT_SECONDS", 0)
     model = await connect()

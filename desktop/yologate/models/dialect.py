@@ -24,7 +24,7 @@ class Abilities(Struct, frozen=True):
     native_calls: bool = True
     # The model is not loaded yet, and the server tells its context only once it is.
     provisional: bool = False
-    # "ollama", "openrouter", "llama.cpp" or "vllm"; empty for any other.
+    # "ollama", "openrouter", "dashscope", "mistral", "llama.cpp" or "vllm"; empty for any other.
     software: str = ""
     # The server was down or too busy to tell, so the rest is only what is usual.
     is_guess: bool = False

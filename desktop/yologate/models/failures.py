@@ -16,11 +16,14 @@ _TOO_LONG = re.compile(
     r"|request_too_large|maximum (prompt length|number of tokens|(model|allowed input) length|context)"
     r"|too many (input )?tokens|token count.{0,40}exceeds|exceeded model token limit|range of input length"
     r"|(prompt|input|tokens).{0,40}exceed(s|ed)? (the )?(max|configured limit)|reduce the length of the messages"
-    r"|token limit exceeded|max_new_tokens. must be <=|(prompt|输入|上下文).{0,6}(超长|过长|超过|超出)",
+    r"|token limit exceeded|max_new_tokens. must be <=|prompt ?超长|(message size \d+|decoded body) exceeds",
     re.IGNORECASE,
 )
 _BAD_KEY = re.compile(r"api[ _-]key (is )?(not valid|invalid|expired)|(invalid|incorrect|valid) api[ _-]key", re.I)
-_NO_CREDIT = re.compile(r"insufficient[ _](quota|balance|credit)|credit balance|arrearage|余额不足", re.IGNORECASE)
+# DashScope calls its limit on tokens a minute "insufficient_quota" too, and links to "#token-limit".
+_NO_CREDIT = re.compile(
+    r"^(?!.*#token-limit).*(insufficient[ _](quota|balance|credit)|credit balance|arrearage|余额不足)", re.I | re.S
+)
 _NO_MODEL = re.compile(
     r"model_not_found|(unknown|invalid|no such|not a valid) model|model.{0,80}not (found|exist)", re.IGNORECASE
 )

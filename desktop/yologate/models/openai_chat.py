@@ -22,13 +22,15 @@ if TYPE_CHECKING:
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _GEMINI_THOUGHTS = {"google": {"thinking_config": {"include_thoughts": True}}}
 # A maker's own switches go by the bare name: with a prefix such as "qwen/", someone else is serving the model.
-_THINKING_SWITCH = re.compile(r"deepseek|kimi|glm|mimo")
+_THINKING_SWITCH = re.compile(r"deepseek|kimi(?!-k[3-9])|glm|mimo")
 _TAKES_CACHE_KEY = re.compile(r"gpt-\d|o\d|kimi")
+_LEVELS = ("none", "minimal", "low", "medium", "high")
 
 
 def efforts(path: str, effort: Effort) -> Option:
-    """A model that cannot stop reasoning does as little as it can."""
-    return [(path, level) for level in (("none", "minimal", "low") if effort == "none" else (effort,)) if level]
+    """A model that lacks a level gets the next one up. Left to themselves, some do their most and some nothing."""
+    levels = _LEVELS[:3] if effort == "none" else _LEVELS[_LEVELS.index(effort) :] if effort else ()
+    return [(path, level) for level in levels]
 
 
 def function_tools(prompt: Prompt, target: Target) -> list[dict[str, Any]]:
@@ -50,7 +52,9 @@ def _alternating(turns: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if roles in (("user", "user"), ("assistant", "assistant")):
             first, second = result.pop()["content"], turn["content"] or ""
             are_plain = isinstance(first, str) and isinstance(second, str)
-            turn = turn | {"content": f"{first}\n\n{second}" if are_plain else _parts(first) + _parts(second)}
+            # Mistral refuses a second block of thinking in one message.
+            added = [part for part in _parts(second) if part["type"] != "thinking" and part.get("text") != ""]
+            turn = turn | {"content": f"{first}\n\n{second}" if are_plain else _parts(first) + added}
         elif roles == ("tool", "user"):
             result.append({"role": "assistant", "content": "I have the results."})
         result.append(turn)
@@ -103,6 +107,8 @@ class ChatCompletions(Dialect):
         wire: dict[str, Any] = {"role": message.role, "content": message.text or None}
         if message.role == "assistant" and quirks.TAKES_NO_REASONING not in known:
             wire |= message.echo.get(self.source, {})
+            if thinking := wire.pop("thinking", None):
+                wire["content"] = [thinking, *(_parts(message.text) if message.text else ())]
             # Version 0.2.0 stored them in pieces.
             if "reasoning_details" in wire:
                 wire["reasoning_details"] = merged_details(wire["reasoning_details"])
@@ -125,13 +131,19 @@ class ChatCompletions(Dialect):
     def options(self, prompt: Prompt) -> list[Option]:
         name, software = self.target.name.lower(), self.target.abilities.software
         effort = "none" if quirks.CANNOT_REASON_WITH_TOOLS in self.target.quirks else prompt.effort
-        options: list[Option] = [[("stream_options", {"include_usage": True})], *self._effort_options(effort)]
-        if name.startswith("gemini") and not effort:
-            options.append([("extra_body", _GEMINI_THOUGHTS)])
-        if prompt.cache_key and (software == "openrouter" or _TAKES_CACHE_KEY.match(name)):
-            options.append([("prompt_cache_key", prompt.cache_key)])
+        # Mistral counts tokens unasked, and refuses any field that it does not know.
+        options: list[Option] = [] if software == "mistral" else [[("stream_options", {"include_usage": True})]]
+        # Before the effort, so that it is blamed first when Z.ai, which takes only "auto", names no field.
         if prompt.words_only and prompt.tools:
             options.append([("tool_choice", "none")])
+        options += self._effort_options(effort)
+        # Z.ai is otherwise silent while the model writes a long call, and the connection is dropped.
+        if name.startswith("glm") and prompt.tools:
+            options.append([("tool_stream", True)])
+        if name.startswith("gemini") and not effort:
+            options.append([("extra_body", _GEMINI_THOUGHTS)])
+        if prompt.cache_key and (software in ("openrouter", "mistral") or _TAKES_CACHE_KEY.match(name)):
+            options.append([("prompt_cache_key", prompt.cache_key)])
         if prompt.temperature is not None:
             options.append([("temperature", prompt.temperature)])
         if prompt.stop:
@@ -146,16 +158,17 @@ class ChatCompletions(Dialect):
             return []
         if software == "openrouter":
             return [efforts("reasoning.effort", effort)]
+        levels = efforts("reasoning_effort", effort)
         switch: tuple[str, Any]
         if software in ("llama.cpp", "vllm"):
             switch = ("chat_template_kwargs.enable_thinking", thinks)
+        elif software == "dashscope" or ("/" not in name and name.startswith("qwen")):
+            switch = ("enable_thinking", thinks)
         elif "/" not in name and _THINKING_SWITCH.match(name):
             switch = ("thinking", {"type": "enabled" if thinks else "disabled"})
-        elif "/" not in name and name.startswith("qwen"):
-            switch = ("enable_thinking", thinks)
         else:
-            return [efforts("reasoning_effort", effort)]
-        return [efforts("reasoning_effort", effort) if thinks else [], [switch]]
+            return [levels]
+        return [levels, [switch]] if thinks else [[switch, *levels]]
 
     async def send(self, client: "openai.AsyncOpenAI", body: dict[str, Any]) -> "tuple[httpx2.Response, Any]":
         # The other makers' fields, within messages too, are not among the SDK's parameters.

@@ -1,4 +1,4 @@
-"""Puts a chat completion together from its chunks. The SDK's own accumulator needs indexes that many servers lack."""
+"""Puts a chat completion together from its chunks."""
 
 import secrets
 from collections.abc import Iterable
@@ -33,6 +33,16 @@ def merged_details(fragments: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     return blocks
 
 
+def _thought_in(parts: list[dict[str, Any]]) -> str:
+    return "".join(it.get("text", "") for part in parts for it in part.get("thinking", ()))
+
+
+def _merged_thinking(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    """Mistral streams its thinking as parts of the content, and wants it back as one."""
+    signature = next(({"signature": it["signature"]} for it in reversed(parts) if it.get("signature")), {})
+    return {"type": "thinking", "thinking": [{"type": "text", "text": _thought_in(parts)}]} | signature
+
+
 def _tokens(usage: dict[str, Any]) -> Tokens:
     counts = usage | {name: count for name, count in (usage.get("prompt_tokens_details") or {}).items() if count}
 
@@ -63,6 +73,8 @@ class _Draft:
 
 
 class ChatReply:
+    """The SDK's accumulator fails on Mistral's content and on calls with no index, and garbles reasoning_details."""
+
     def __init__(self, listener: ReplyListener) -> None:
         self._listener = listener
         self._finish_reason = ""
@@ -71,6 +83,7 @@ class ChatReply:
         self._latest: dict[int | str | None, _Draft] = {}
         self._reasoning: dict[str, list[str]] = {}
         self._details: list[dict[str, Any]] = []
+        self._thinking: list[dict[str, Any]] = []
         self._echo: dict[str, Any] = {}
         self._tokens = Tokens()
 
@@ -98,12 +111,14 @@ class ChatReply:
         # Some servers give the same words in several fields.
         shown = [*thoughts.values(), "".join(it.get("text") or it.get("summary") or "" for it in details)]
         if isinstance(content, list):
-            shown.append("".join(it.get("text", "") for part in content for it in part.get("thinking", ())))
+            self._thinking += [part for part in content if part.get("type") == "thinking"]
+            shown.append(_thought_in(content))
             content = "".join(part.get("text", "") for part in content if part.get("type", "text") == "text")
         if thought := next(filter(None, shown), ""):
             self._listener.reasoning(thought)
-        self._text.add(content or delta.refusal or "")
-        if "thought_signature" in (extra.get("extra_content") or {}).get("google", ()):
+        google = (extra.get("extra_content") or {}).get("google") or {}
+        (self._text.add_thought if google.get("thought") else self._text.add)(content or delta.refusal or "")
+        if "thought_signature" in google:
             self._echo["extra_content"] = extra["extra_content"]
         for fragment in delta.tool_calls or ():
             self._add_fragment(fragment)
@@ -150,6 +165,7 @@ class ChatReply:
             raise overflowed()
         fields = self._echo | {name: "".join(pieces) for name, pieces in self._reasoning.items()}
         fields |= {"reasoning_details": merged_details(self._details)} if self._details else {}
+        fields |= {"thinking": _merged_thinking(self._thinking)} if self._thinking else {}
         message = Message("assistant", text, calls, echo={source: fields} if fields else {})
         return Completion(message, self._tokens, reason in ("length", "model_length", "model_context_window_exceeded"))
 

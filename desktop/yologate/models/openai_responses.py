@@ -87,6 +87,7 @@ class Responses(Dialect):
         return stream.response, stream
 
     def add(self, event: "ResponseStreamEvent") -> None:
+        # The items come whole. The SDK's stream helper gives no response when one is cut off or fails.
         if event.type == "response.output_text.delta" or event.type == "response.refusal.delta":
             self._has_spoken = True
             self.listener.text(event.delta)

@@ -51,7 +51,8 @@ _BY_REFUSAL = {
 _PICTURES = re.compile(r"image|vision|multi-?modal", re.IGNORECASE)
 _NO_PICTURES = re.compile(r"support|unknown variant|not an? (vision|multi)", re.IGNORECASE)
 # Options that are sent only when asked for, which a server may refuse without saying so.
-_UNUSUAL = re.compile(r"effort|think|tool_choice|template")
+_UNUSUAL = re.compile(r"effort|think|tool_choice|tool_stream|template")
+_REASONING = re.compile(r"effort|think|reason", re.IGNORECASE)
 
 
 def quirks_of(name: str) -> set[str]:
@@ -89,8 +90,12 @@ def lesson(refusal: Refusal, quirks: Set[str], chosen: dict[str, Any], showed_pi
         return ""
     # A refusal names the field at fault before those that it suggests, and a field says more than its parent.
     for part in (-1, 0):
-        named = {path: re.search(rf"\b{path.split('.')[part]}\b", refusal.text) for path in chosen}
+        fields = {path: path.split(".")[part].replace("_", "[_ ]") for path in chosen}
+        named = {path: re.search(rf"\b{field}\b", refusal.text, re.IGNORECASE) for path, field in fields.items()}
         if places := [(found.start(), path) for path, found in named.items() if found]:
             path = min(places)[1]
             return _refused(path, chosen[path])
-    return next((_refused(path, value) for path, value in chosen.items() if _UNUSUAL.search(path)), "")
+    suspects = [path for path in chosen if _UNUSUAL.search(path)]
+    if _REASONING.search(refusal.text):
+        suspects.sort(key=lambda path: not _REASONING.search(path))
+    return _refused(suspects[0], chosen[suspects[0]]) if suspects else ""

@@ -25,6 +25,7 @@ _LIST_SECONDS = 20.0
 # What Ollama and LM Studio give a model unless told otherwise, whatever the model could take.
 _UNLOADED_TOKENS = 4096
 _OWNERS_ON_SELF_RUN_SERVERS = ("llamacpp", "library", "organization_owner")
+_SOFTWARE_BY_DOMAIN = {".openrouter.ai": "openrouter", ".aliyuncs.com": "dashscope", ".mistral.ai": "mistral"}
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|(^|-)tts|dall-e|moderation", re.IGNORECASE)
 
 
@@ -116,7 +117,8 @@ async def abilities_of(endpoint: Endpoint, settings: ModelSettings, seconds: flo
 
 
 def _software_by_host(endpoint: Endpoint) -> str:
-    return "openrouter" if endpoint.address.host == "openrouter.ai" else ""
+    host = f".{endpoint.address.host}"
+    return next((software for domain, software in _SOFTWARE_BY_DOMAIN.items() if host.endswith(domain)), "")
 
 
 async def _anthropic_abilities(endpoint: Endpoint, name: str) -> Abilities:

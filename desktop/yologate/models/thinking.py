@@ -37,6 +37,13 @@ class SpokenText:
         if not any(tag.startswith(start) for tag in _TAGS):
             self._speak(self._held.lstrip("\r\n"))
 
+    def add_thought(self, piece: str) -> None:
+        """For a piece that the server marks as reasoning, which may come with the tags or without."""
+        if self._closing or piece.lstrip().startswith(tuple(_TAGS)):
+            self.add(piece)
+        else:
+            self._think(piece)
+
     def finish(self) -> str:
         if self._closing:
             self._think(self._held)

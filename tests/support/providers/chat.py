@@ -10,6 +10,7 @@ from tests.support.providers.wire import Wire, digest, halves, schema_nodes, unm
 STANDARD = {"model", "messages", "stream", "stream_options", "tools", "tool_choice", "response_format", "temperature"}
 GEMINI_KEYWORDS = {"type", "format", "description", "nullable", "enum", "items", "minItems", "maxItems", "properties"}
 GEMINI_KEYWORDS |= {"required", "minLength", "maxLength", "pattern", "anyOf", "default", "minimum", "maximum", "title"}
+MISTRAL_FIELDS = STANDARD - {"stream_options"} | {"max_tokens", "stop", "reasoning_effort", "prompt_cache_key"}
 
 
 class ChatCompletions(Wire):
@@ -54,7 +55,7 @@ class ChatCompletions(Wire):
             yield f'Invalid JSON payload received. Unknown name "{field}": Cannot find field.'
         if "reasoning_effort" in self.body and "extra_body" in self.body:
             yield "Expected one of either `reasoning_effort` or custom `thinking_config`; found both."
-        if self.body.get("reasoning_effort") == "none" and "pro" in self.model:
+        if self.body.get("reasoning_effort") == "none" and "2.5-flash" not in self.model:
             yield "Budget 0 is invalid. This model only works in thinking mode."
         for node in itertools.chain(*map(schema_nodes, self.schemas)):
             for word in node.keys() - GEMINI_KEYWORDS:
@@ -73,8 +74,6 @@ class ChatCompletions(Wire):
         return self.body.get("thinking", {}).get("type") != "disabled"
 
     def _deepseek(self):
-        if self.body.get("reasoning_effort") == "none":
-            yield "reasoning_effort: unknown variant `none`"
         if self.schemas and self._thinks() and not all(reply.get("reasoning_content") for reply in self.replies):
             yield "The `reasoning_content` in the thinking mode must be passed back to the API."
         if any(
@@ -82,7 +81,14 @@ class ChatCompletions(Wire):
         ):
             yield "messages: unknown variant `image_url`, expected `text`"
 
+    def _takes_effort(self, *levels):
+        return self.body.get("reasoning_effort", levels[0]) in levels
+
     def _kimi(self):
+        if "k3" in self.model and "thinking" in self.body:
+            yield "thinking is not supported by this model"
+        if "k3" in self.model and not self._takes_effort("low", "high", "max"):
+            yield "reasoning_effort must be one of low, high, max"
         for node in itertools.chain(*map(schema_nodes, self.schemas)):
             if ("type" in node) == ("anyOf" in node) or "$ref" in node:
                 yield "tools.function.parameters is not a valid moonshot flavored json schema"
@@ -94,12 +100,25 @@ class ChatCompletions(Wire):
     def _qwen(self):
         if "thinking" in self.model and self.body.get("enable_thinking") is False:
             yield "The value of the enable_thinking parameter is restricted to True."
+        if any(tool["function"]["name"] == "search" for tool in self.body.get("tools", ())):
+            yield "Tool names are not allowed to be [search]"
 
     def _glm(self):
         if self.body.get("tool_choice", "auto") != "auto":
+            yield "Tool choice must be auto"
+        if self.model >= "glm-5.3" and not (self._thinks() and self._takes_effort("low", "high", "max")):
             yield "Invalid API parameter, please check the documentation."
 
     def _mistral(self):
+        unknown = [[field] for field in self.body.keys() - MISTRAL_FIELDS]
+        for index, reply in enumerate(self.replies):
+            unknown += [["messages", index, field] for field in reply.keys() - {"role", "content", "tool_calls"}]
+            if isinstance(reply["content"], list) and sum("thinking" in it for it in reply["content"]) > 1:
+                yield "An assistant message takes one thinking chunk."
+        for place in unknown:
+            yield f"extra_forbidden at {['body', *place]}: Extra inputs are not permitted"
+        if not self._takes_effort("none", "high"):
+            yield f"reasoning_effort {self.body['reasoning_effort']} is not supported for this model"
         if any(pair == ("tool", "user") for pair in itertools.pairwise(it["role"] for it in self.messages)):
             yield "Unexpected role 'user' after role 'tool'"
         for call in (call for reply in self.replies for call in reply.get("tool_calls", ())):
@@ -135,6 +154,9 @@ class ChatCompletions(Wire):
             if "extra_body" in self.body:
                 yield self._delta({"content": f"<thought>{text}", "extra_content": {"google": {"thought": True}}})
                 yield self._delta({"content": "</thought>"})
+        elif self.maker == "mistral":
+            for half in halves(text):
+                yield self._delta({"content": [{"type": "thinking", "thinking": [{"type": "text", "text": half}]}]})
         else:
             yield from (self._delta({"reasoning_content": half}) for half in halves(text))
 
@@ -154,7 +176,7 @@ class ChatCompletions(Wire):
             for half in halves(arguments):
                 yield self._delta({"tool_calls": [{"index": index, "function": {"arguments": half}}]})
         yield self._delta({}, "tool_calls" if wanted else "stop")
-        if self.body.get("stream_options", {}).get("include_usage"):
+        if self.maker == "mistral" or self.body.get("stream_options", {}).get("include_usage"):
             read, cached, output = tokens
             usage = {"prompt_tokens": read, "completion_tokens": output, "total_tokens": read + output}
             own = {"deepseek": {"prompt_cache_hit_tokens": cached}, "kimi": {"cached_tokens": cached}}
