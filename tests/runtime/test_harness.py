@@ -291,6 +291,10 @@ def test_the_folder_is_not_listed_against_a_rule(chat, model):
         ("edit_file", ("edit_sheet", {"path": "a.csv", "cells": {"A2": 2}})),
         ("write_sheet", ("edit_sheet", {"path": "a.csv", "cells": {"A2": 2}})),
         ("read_file", ("query_table", {"path": "a.csv", "sql": "SELECT * FROM t"})),
+        ("read_file", ("query_table", {"path": "a.csv", "sql": "SELECT missing FROM t", "save_as": "b.csv"})),
+        ("read_file", ("read_document", {"path": "a.csv"})),
+        ("read_file", ("search_files", {"text": "1"})),
+        ("list_files", ("search_files", {"glob": "*.csv"})),
         ("write_sheet", ("query_table", {"path": "a.csv", "sql": "SELECT * FROM t", "save_as": "b.csv"})),
     ],
 )
@@ -301,6 +305,15 @@ def test_a_rule_on_a_tool_holds_for_its_narrower_forms(ruled, call, chat, model)
     model.script(calls(call))
     chat.say("go")
     assert chat.statuses == ["refused"]
+
+
+def test_an_edit_quotes_nothing_against_a_rule_on_reading(chat, model):
+    write(chat.root, a_txt="the pin is 4711\n")
+    (chat.root / ".yologate.toml").write_text('[[never]]\ntool = "read_file"\n')
+    chat.say("/yolo")
+    model.script(*(calls(("edit_file", {"path": "a.txt", "old": old, "new": "code"})) for old in ("pun", "pin")))
+    assert chat.say("go") is None
+    assert (chat.statuses, "is 4711" in json.dumps(model.requests)) == (["failed", "ok"], False)
 
 
 def test_a_message_that_comes_while_the_first_is_prepared_is_answered_once(chat, model, monkeypatch):

@@ -69,6 +69,10 @@ class Rules:
             if rule.command and any(_runs(shlex.split(rule.command), words) for words in commands)
         ]
 
+    def names(self, tool: str) -> bool:
+        """Whether a rule asks about every call of that tool, or forbids it. One in a file with a mistake might."""
+        return bool(self.mistake) or any(rule.tool == tool for _, rule in self.rules)
+
     def about_call(
         self,
         tool: str,

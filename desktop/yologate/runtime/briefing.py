@@ -67,8 +67,7 @@ def _sandbox(backend: Backend | None) -> str:
 
 
 def _may_do_unasked(tool: type[Tool], workspace: Workspace) -> bool:
-    rules = load_rules(workspace.root, TOOLS)
-    return not (rules.mistake or rules.about_call(tool.name, (), (), workspace))
+    return not load_rules(workspace.root, TOOLS).names(tool.name)
 
 
 class Briefing:

@@ -95,7 +95,8 @@ class EditFile(Tool, frozen=True):
             raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=self.path))
 
         def visible(it: TextFile) -> str:
-            return "" if scene.reading(path) else scene.redactor.redact(LINE_END.sub("\n", it.text))
+            is_hidden = scene.reading(path) or not scene.may_quote
+            return "" if is_hidden else scene.redactor.redact(LINE_END.sub("\n", it.text))
 
         for number, edit in enumerate(edits, 1):
             try:

@@ -43,6 +43,9 @@ class SearchFiles(Tool, frozen=True):
     def summary(self) -> str:
         return f"{self.text or self.glob} in {self.path}"
 
+    def does_the_work_of(self) -> tuple[str, ...]:
+        return ("read_file",) if self.text else ("list_files",)
+
     def propose(self, scene: Scene) -> Action:
         top, effects = readable(scene, self.path or ".")
         stopped = threading.Event()

@@ -115,6 +115,8 @@ class Scene:
     stopped: threading.Event = field(default_factory=threading.Event)
     # Every result is redacted. A tool needs this only for text that it cuts or searches.
     redactor: Redactor = field(default_factory=lambda: Redactor({}))
+    # False under a rule of the user's on reading: a tool that changes a file then quotes none of it unasked.
+    may_quote: bool = True
 
     def named(self, path: str) -> Path:
         """Absolute, with its links and `..` still in it."""

@@ -64,9 +64,9 @@ def from_content(scene: Scene, path: Path, work: Callable[[], FileChanges], *oth
     try:
         return dataclasses.replace(work(), effects=effects)
     except YologateError as error:
-        if not effects:
+        if not effects and scene.may_quote:
             raise
-        # That a text is not in a secret says something about it, so that too waits for the yes.
+        # That a text is not in a file says something about it, so that too waits for the yes.
         return FileChanges([], str(error), effects=effects, failed=True)
 
 

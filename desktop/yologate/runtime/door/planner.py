@@ -17,6 +17,7 @@ from yologate.runtime.door.landing import Landing, StagedFiles
 from yologate.runtime.failures import explained
 from yologate.tools.catalogue import TOOLS
 from yologate.tools.moving import Delete
+from yologate.tools.reading import ReadFile
 from yologate.tools.saved_output import saved_folder
 from yologate.tools.seen import ShowingError
 from yologate.tools.shell import Shell
@@ -113,6 +114,7 @@ class Planner:
             self._room,
             self._stopped,
             bench.redactor,
+            not bench.rules.names(ReadFile.name),
         )
         proposal = tool.propose(scene)
         match proposal:

@@ -33,6 +33,9 @@ class ReadDocument(Tool, frozen=True):
     def summary(self) -> str:
         return self.path
 
+    def does_the_work_of(self) -> tuple[str, ...]:
+        return ("read_file",)
+
     def propose(self, scene: Scene) -> Action:
         path = scene.resolve(self.path)
         job = Read(self.path, b"", scene.room, self.page, self.first_line, sheet=self.sheet, picture=self.picture)
