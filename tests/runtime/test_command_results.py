@@ -85,6 +85,13 @@ def test_long_output_is_saved_for_this_conversation_alone(tell, chat, link):
     assert not Path(path).parent.exists()
 
 
+def test_saved_output_with_a_gap_is_not_called_whole(tell, monkeypatch):
+    monkeypatch.setattr("yologate.runtime.door.capture.KEPT_BYTES", 30_000)
+    told = tell(shell("seq 200000"))
+    assert "too long to keep whole" in told and "[All " not in told
+    assert "of output trimmed" in tell(("search_files", {"path": saved_path(told), "text": "trimmed"}))
+
+
 def test_saved_output_has_no_secret_and_gives_no_address(tell, chat, model):
     write(chat.root, _env=f"API_TOKEN={TOKEN}\n")
     url = "http://127.0.0.1:1/?q=data"

@@ -45,12 +45,12 @@ class Reporter:
             if gives and (given := [url for url in urls_in(text) if gives(url)]):
                 bench.facts.add("url", given)
             is_for_our_model = not bench.caller.agent_turn and not bench.caller.wants_all_output
-            where = self._save(text) if len(text) > self._limit and is_for_our_model else ""
+            where = self._save(text, outcome.trimmed) if len(text) > self._limit and is_for_our_model else ""
             return dataclasses.replace(outcome, text=text, where_saved=where)
 
         return work() if len(outcome.text) < SMALL_OUTPUT else await to_the_end(work)
 
-    def _save(self, text: str) -> str:
+    def _save(self, text: str, has_gap: bool) -> str:
         try:
             # A yes to a secret was for that one result.
             path = save_output(self._bench.conversation, self._bench.redactor.redact(text))
@@ -58,7 +58,8 @@ class Reporter:
             logging.warning("A long result could not be saved: %s", error)
             return "[The whole output could not be saved.]"
         count = text.rstrip("\n").count("\n") + 1
-        return f"[All {count} lines are saved in {path} for read_file and search_files.]"
+        which = f"It was too long to keep whole. {count}" if has_gap else f"All {count}"
+        return f"[{which} lines are saved in {path} for read_file and search_files.]"
 
     def record(self, call: Call, status: Status, outcome: Outcome, saved_question: bool) -> tuple[Passed, Event]:
         """With the result as it is kept, to be published."""
