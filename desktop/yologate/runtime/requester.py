@@ -1,6 +1,7 @@
 """Asks a model for its next step, with a prompt that fits its context."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Sequence
 
 import msgspec
@@ -32,6 +33,13 @@ def _offered(messages: Sequence[Message], is_small: bool, is_subagent: bool) -> 
     usual = [tool for tool in catalogue.CORE if not (is_subagent and tool in (Plan, Subagent))]
     skills = [ReadSkill] if messages and messages[0].topics.get(SKILLS) else []
     return catalogue.tool_specs(catalogue.FOR_SMALL_MODELS if is_small else [*usual, *skills])
+
+
+@functools.cache
+def _fixed_bytes(is_small: bool, is_subagent: bool) -> int:
+    """Of the system prompt and the tools."""
+    system = prompts.SMALL_SYSTEM if is_small else prompts.SYSTEM
+    return len(system) + len(msgspec.json.encode(_offered((), is_small, is_subagent)))
 
 
 def _described(messages: Sequence[Message]) -> list[type[Tool]]:
@@ -74,8 +82,7 @@ class Requester:
 
     def _room(self, model: Model) -> int:
         """For messages, in bytes."""
-        prompt, limit = self._prompt(model, ()), model.context_tokens
-        fixed = len(prompt.system) + len(msgspec.json.encode(prompt.tools))
+        fixed, limit = _fixed_bytes(model.is_driven_by_schema, bool(self._reader)), model.context_tokens
         tokens = limit - min(MAX_REPLY_TOKENS, limit // 6)
         # Text such as a table of numbers has more tokens than its size suggests.
         sent, counted = self._context.counted
