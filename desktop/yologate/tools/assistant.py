@@ -34,7 +34,8 @@ class RunningTurns(Part):
 
 
 class Plan(Tool, frozen=True):
-    """Show the user your plan for a task of three or more steps. Send all of it again as steps get done."""
+    """Show the user your plan for a task of three or more steps. Keep one step "doing", and send all of it again
+    as each gets done. Leave a step that failed open."""
 
     name: ClassVar = "plan"
     reads_only: ClassVar = True
@@ -53,7 +54,8 @@ class Plan(Tool, frozen=True):
 
 class Subagent(Tool, frozen=True):
     """Hand a search or a side task that needs much reading to a subagent with your tools and an empty context. It sees
-    only `task`, so put in all that it needs, with the user's rules. You get its report."""
+    only `task`, so put in all that it needs, with the user's rules, whether it may change files, and what to report.
+    Only you get its report. For a file or two, read them yourself."""
 
     name: ClassVar = "subagent"
     task: str
