@@ -11,7 +11,11 @@ const EFFORTS = { none: tr("Off"), low: tr("Low"), medium: tr("Medium"), high: t
 export const modelButton = el("button.flat.model", { type: "button", "aria-haspopup": "menu", onclick: offer });
 let saved = [];
 
-const chosen = () => saved.find((it) => (current()?.model ? it.label === current().model : it.is_default));
+function chosen() {
+  const { agent, model } = current() ?? {};
+  if (agent) return saved.find((it) => it.is_agent && it.label === agent) ?? { label: agent, is_agent: true };
+  return saved.find((it) => (model ? it.label === model : it.is_default));
+}
 
 function offer() {
   const { id: conversation, effort } = current();
@@ -30,7 +34,7 @@ function offer() {
 
 function draw() {
   const [conversation, model] = [current(), chosen()];
-  modelButton.hidden = !conversation || !saved.length;
+  modelButton.hidden = !conversation || !(saved.length || model);
   modelButton.disabled = !state.isConnected;
   if (modelButton.hidden) return;
   const name = oneLine(model?.label ?? conversation.model) || tr("Model");

@@ -26,6 +26,8 @@ class Conversation(Struct, frozen=True):
     model: str = ""
     # Empty for that model's own setting.
     effort: Effort = ""
+    # The title of the agent that answers in that model's place, from /claude or /codex until /back.
+    agent: str = ""
 
 
 class PlanStep(Struct, frozen=True):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from yologate.host.masking import without_keys
+from yologate.protocol.agents import AGENT_TITLES
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import (
     Busy,
@@ -26,6 +27,7 @@ from yologate.protocol.events import (
 )
 from yologate.protocol.link import Listener
 from yologate.protocol.records import Conversation
+from yologate.store.delegations import Delegations
 from yologate.store.store import Store
 
 # Of a running call's output, for a surface that joins late.
@@ -134,7 +136,9 @@ class Hub:
         return list(self._turns)
 
     def with_state(self, conversation: Conversation) -> Conversation:
-        return replace(conversation, busy=conversation.id in self._turns)
+        addressee = Delegations(self._store.database).addressee(conversation.id)
+        agent = next((title for name, title in AGENT_TITLES.items() if name == addressee), "")
+        return replace(conversation, busy=conversation.id in self._turns, agent=agent)
 
     def relist(self, id: str) -> None:
         if conversation := self._store.conversations.find(id):

@@ -117,6 +117,18 @@ def test_usage_is_that_of_the_open_conversation_and_leads_to_compacting(open_pag
     expect(usage).not_to_contain_text("85%")
 
 
+def test_the_header_names_the_agent_that_answers(open_page, chat, model, monkeypatch):
+    monkeypatch.setattr("yologate.runtime.delegation.part.Delegation.find", lambda *_: ("codex", "Codex"))
+    web = open_page()
+    button = web.page.locator("button.model")
+    web.say("/codex")
+    for _ in range(2):
+        expect(button).to_have_text("Codex")
+        web.reload()
+    web.say("/back")
+    expect(button).to_have_text("scripted")
+
+
 def test_the_header_chooses_a_model_and_effort_without_being_told_its_settings(open_page, chat, model):
     web, frames = open_page(), []
     web.page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu
 from tests.support.model_server import ScriptedModel, fails, held, says
 from yologate.protocol import commands, events
 from yologate.protocol.settings import ModelSettings
+from yologate.runtime.delegation.part import Delegation
 from yologate.ui.window.fields import Choice
 
 Key = Qt.Key
@@ -57,6 +58,18 @@ def test_the_menu_works_by_keyboard_and_the_header_follows_a_command(owner):
     owner.named("Model: R&D <b>")
     owner.send(commands.Say("one", "/model first"))
     owner.named("Model: first")
+
+
+def test_the_header_names_the_agent_that_answers(owner, monkeypatch):
+    monkeypatch.setattr(Delegation, "find", lambda *_: ("codex", "Codex"))
+    owner.send(commands.ChooseModel("one", effort="high"))
+    for leave in (owner.pick, lambda _: owner.send(commands.Say("one", "/back"))):
+        owner.send(commands.Say("one", "/codex"))
+        items = owner.menu("Model: Codex")
+        assert not any(item.isChecked() for item in items.values())
+        assert owner.send(commands.Open("one")).agent == "Codex"
+        leave(items["first"])
+        owner.named("Model: first, reasoning effort: High")
 
 
 def test_a_model_is_added_from_the_header_and_leaves_the_default_alone(owner, server, ports):

@@ -76,7 +76,7 @@ class Delegation(Delegates):
                 self.assign(conversation, task)
         else:
             is_own = name == self._own(conversation)
-            self._stored.address(conversation, "" if is_own else name)
+            self._address(conversation, "" if is_own else name)
             if task:
                 self._stored.keep_task(conversation, task, name)
             is_first = ADAPTERS[name] is not earlier or not task
@@ -104,6 +104,10 @@ class Delegation(Delegates):
         else:
             self._services.sessions.get(conversation).address_model(text)
 
+    def _address(self, conversation: str, agent: str) -> None:
+        self._stored.address(conversation, agent)
+        self._services.hub.relist(conversation)
+
     def _go_back(self, conversation: str) -> None:
         """From an agent that was named, to the conversation's own. From its own agent, to a model if one is saved."""
         configuration = self._services.configuration
@@ -112,6 +116,7 @@ class Delegation(Delegates):
             if model:
                 configuration.choose(self._services.conversation(conversation), "" if model.is_default else model.label)
         self._stored.release(conversation)
+        self._services.hub.relist(conversation)
         self._services.hub.keep(Reply(self._where_messages_go(conversation), "app", conversation=conversation))
 
     def _where_messages_go(self, conversation: str) -> str:
@@ -139,7 +144,7 @@ class Delegation(Delegates):
             except Exception as error:
                 # An agent that does not work must not keep the user from the assistant.
                 if is_first and self._stored.addressee(conversation) == adapter.name:
-                    self._stored.address(conversation, "")
+                    self._address(conversation, "")
                     hub.tell(Notice(self._where_messages_go(conversation), conversation=conversation))
                 hub.tell(Error(explained(error), retry=bool(task), conversation=conversation))
 

@@ -57,6 +57,9 @@ class ModelMenu(MenuButton):
 
     def _chosen(self) -> SavedModel | None:
         """None also where its own is no longer saved: the default does not answer for it."""
+        if self._info and (agent := self._info.agent):
+            listed = (it for it in self._session.saved_models if it.agent and it.label == agent)
+            return next(listed, SavedModel(agent, None))
         own = self._info.model if self._info else ""
         return next((it for it in self._session.saved_models if (it.label == own if own else it.is_default)), None)
 
