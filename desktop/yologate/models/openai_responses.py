@@ -81,9 +81,7 @@ class Responses(Dialect):
         return options + [[(path, value)] for path, value in given.items() if value is not None]
 
     async def send(self, client: "openai.AsyncOpenAI", body: dict[str, Any]) -> "tuple[httpx2.Response, Any]":
-        # As a parameter, the history would be matched item by item against every type of item, at every step.
-        settings = {name: value for name, value in body.items() if name != "input"}
-        stream = await client.responses.create(**settings, stream=True, extra_body={"input": body["input"]})
+        stream = await client.responses.create(**body, stream=True)
         return stream.response, stream
 
     def add(self, event: "ResponseStreamEvent") -> None:
