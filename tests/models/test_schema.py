@@ -94,6 +94,14 @@ async def test_a_model_without_tools_is_driven_through_a_schema_from_then_on(ser
             [chooses("edit", paths=["a.xlsx"]), answers(set=[{"row": 3, "column": "Price", "value": 4}])],
             [("edit_sheet", {"path": "a.xlsx", "sheet": "S", "cells": {"B3": 4}})],
         ),
+        (
+            [chooses("edit", paths=["a.docx"]), answers(old="It is due in 30 days.", new="It is due in 45 days.")],
+            [("edit_file", {"path": "a.docx", "old": "ue in 30 days", "new": "ue in 45 days", "all": True})],
+        ),
+        (
+            [chooses("edit", paths=["a.ini"]), block("sed 2d"), answers(remove=["port = 1"])],
+            [("edit_file", {"path": "a.ini", "old": "[x]\nport = 1\nname = b\n", "new": "[x]\nname = b\n"})],
+        ),
         ([chooses("edit", paths=[".env"])], [("read_file", {"path": ".env"})]),
         (
             [chooses("create", path="b.md"), block("# B\n```sh\nls\n```")],

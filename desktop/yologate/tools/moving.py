@@ -1,5 +1,6 @@
 """Tools that move and delete files, by name or by pattern."""
 
+import re
 from pathlib import Path, PurePath
 from typing import ClassVar
 
@@ -24,6 +25,10 @@ def _sources(scene: Scene, name: str) -> list[Path]:
 
 def _names(scene: Scene, paths: list[Path]) -> str:
     return some([scene.workspace.show(path, scene.view.is_folder(path)) for path in paths])
+
+
+def _misplaced_star() -> YologateError:
+    return YologateError(tr("A new name can have one *, as in *.txt or old_*. Move the files one by one."))
 
 
 class MoveFile(Tool, frozen=True):
@@ -65,19 +70,23 @@ class MoveFile(Tool, frozen=True):
         return Move(path, source)
 
     def _filled_in(self, path: Path, source: Path) -> Path:
-        """A new name of `*` stands for the old one, and `*.jpg` for the old one with that ending."""
+        """In a new name, `*` stands for what the source's `*` matched, and in `*.jpg` for the old name's stem."""
         if "*" not in path.name or path.name == source.name:
             return path
         if path.name in ("*", "*.*"):
             return path.with_name(source.name)
-        if not path.name.startswith("*.") or "*" in path.name[1:]:
-            raise YologateError(tr("A new name can be a pattern only in the form *.txt. Move the files one by one."))
-        return path.with_name(source.stem + path.name[1:])
+        start, _, end = path.name.partition("*")
+        if "*" in end:
+            raise _misplaced_star()
+        kept, (old_start, star, old_end) = source.stem, PurePath(self.source).stem.partition("*")
+        if star and (start or not end.startswith(".")):
+            kept = re.sub(f"^{re.escape(old_start)}|{re.escape(old_end)}$", "", kept, flags=re.IGNORECASE)
+        return path.with_name(start + kept + end + source.suffix * ("." not in end))
 
     def _several(self, scene: Scene, sources: list[Path]) -> list[Move]:
         named = scene.resolve(self.destination, follow=False)
         if "*" in str(named.parent).removeprefix(str(scene.workspace.root)) and not scene.view.exists(named.parent):
-            raise YologateError(tr("A new name can be a pattern only in the form *.txt. Move the files one by one."))
+            raise _misplaced_star()
         ending = folded(PurePath(self.destination).suffix)
         if "*" in named.name and not self._names_folder(scene):
             moves = [Move(self._filled_in(named, source), source) for source in sources]

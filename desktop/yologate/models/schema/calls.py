@@ -1,9 +1,11 @@
 """From the model's choice to calls of the usual tools. Each argument is asked for in the form that it writes best."""
 
+import itertools
 import posixpath
 import re
 import shlex
 from collections import Counter
+from os.path import commonprefix
 from pathlib import PurePath
 from typing import Any
 
@@ -16,6 +18,7 @@ Made = tuple[str, dict[str, Any]]
 
 MAX_ITEMS = 12
 MAX_NAMED = 30
+MAX_MISQUOTED = 40
 TABLE_LINES = 5
 
 _WORKBOOKS, _DOCUMENTS = (".xlsx", ".xlsm"), (".docx", ".pptx")
@@ -31,6 +34,7 @@ _ASK_FOR_CELLS = (
 )
 _ASK_FOR_PART = 'Answer like {"old": "the words to replace, copied exactly", "new": "what replaces them"}.'
 _OR_APPEND = ' To add at the end, answer like {"append": "the new lines"}.'
+_OR_REMOVE = ' To take out whole lines, answer like {"remove": ["a line", "another line"]}.'
 _UNCHANGED = "That is the same as before. Write it again, with this change made in it: {thought}"
 
 
@@ -39,6 +43,20 @@ def _is_whole(new: str, old: str) -> bool:
     before, after = (Counter(re.findall(r"\w+", text)) for text in (old, new))
     is_diff = all(line.startswith(("+", "-", "@", " ")) for line in new.splitlines()) and re.search(r"(?m)^\+", new)
     return not is_diff and 2 * (before & after).total() >= before.total()
+
+
+def _as_in(text: str, old: str, new: str) -> dict[str, str]:
+    """It misquotes what stands around its change, such as a full stop. That is left out until the rest is found."""
+    before = len(commonprefix([old, new]))
+    after = len(commonprefix([old[before:][::-1], new[before:][::-1]]))
+    for start, end in sorted(
+        itertools.product(range(min(before, MAX_MISQUOTED) + 1), range(min(after, MAX_MISQUOTED) + 1)), key=sum
+    ):
+        if (part := old[start : len(old) - end]) in text:
+            if text.count(part) == 1:
+                return {"old": part, "new": new[start : len(new) - end]}
+            break
+    return {"old": old, "new": new}
 
 
 def _ending(path: str) -> str:
@@ -138,12 +156,16 @@ class CallWriter:
             # As an edit, it fails if the file has changed meanwhile.
             return "edit_file", {"path": path, "old": file.text, "new": new}
         else:
-            forms = _REPLACEMENT, object_of(append=TEXT)
-            given = await self._exchange.fields(shown + _ASK_FOR_PART + _OR_APPEND, *forms)
+            lines = list_of({"enum": [*dict.fromkeys(map(str.strip, file.text.splitlines()))] or [""]}, MAX_ITEMS)
+            forms = [_REPLACEMENT, object_of(append=TEXT), *[object_of(remove=lines)] * file.is_whole]
+            given = await self._exchange.fields(shown + _ASK_FOR_PART + _OR_APPEND + _OR_REMOVE * file.is_whole, *forms)
+        if "remove" in given:
+            kept = (line for line in file.text.splitlines(keepends=True) if line.strip() not in given["remove"])
+            return "edit_file", {"path": path, "old": file.text, "new": "".join(kept)}
         if "append" in given:
             return "append_file", {"path": path, "text": given["append"]}
         # Of a file that it has not seen whole, it must not change what it has not seen.
-        return "edit_file", {"path": path, "old": given["old"], "new": given["new"], "all": file.is_whole}
+        return "edit_file", {"path": path, **_as_in(file.text, given["old"], given["new"]), "all": file.is_whole}
 
     async def _rewritten(self, path: str, text: str) -> str | None:
         """It writes a whole file far better than it quotes a part. None if it wrote something else."""
