@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from tests.models.talk import Heard, answered, ask
 from tests.support.model_server import fails, says
 from yologate.models.schema.answer import ChoiceAnswer, code_blocks
-from yologate.models.schema.choices import all_choices
-from yologate.protocol.model import Excerpt, Message, ModelError
+from yologate.models.schema.choices import all_choices, as_named
+from yologate.protocol.model import Excerpt, Message, ModelError, Prompt
 from yologate.tools.catalogue import FOR_SMALL_MODELS, TOOLS, parse_call, tool_specs
 
 CALL = '{"calls": [{"tool": "shell", "arguments": {"command": "ls"}}]}'
@@ -22,7 +22,7 @@ FILES = {
 
 
 def chooses(do, **fields):
-    return says(json.dumps({"thought": "So.", "do": do, **fields}))
+    return says(json.dumps({"thought": f"So, {do}.", "do": do, **fields}))
 
 
 def block(text):
@@ -62,7 +62,7 @@ async def test_a_model_without_tools_is_driven_through_a_schema_from_then_on(ser
     model, heard = await connect(), Heard()
     first = await ask(model, listener=heard)
     assert [(call.name, call.arguments) for call in first.message.calls] == [("shell", '{"command": "ls"}')]
-    assert (heard.pieces, heard.thoughts) == ([], "So.")
+    assert (heard.pieces, heard.thoughts) == ([], "So, bash.")
     server.script(chooses("reply"), answers(reply="All is well."))
     second = await ask(model, *answered(first), listener=heard)
     assert "".join(heard.pieces) == second.message.text == "All is well." and len(heard.pieces) == 2
@@ -110,9 +110,17 @@ async def test_a_model_without_tools_is_driven_through_a_schema_from_then_on(ser
         (
             [
                 chooses("move"),
-                answers(files=[{"source": "a", "destination": "a"}, {"source": "b", "destination": "c"}]),
+                answers(files=[{"source": "a", "into_folder": "a"}, {"source": "b", "into_folder": "c"}]),
             ],
-            [("move_file", {"source": "b", "destination": "c"})],
+            [("move_file", {"source": "b", "destination": "c/"})],
+        ),
+        (
+            [chooses("rename"), answers(files=[{"source": "a/*.jpg", "new_name": "x_*.jpg"}])],
+            [("move_file", {"source": "a/*.jpg", "destination": "a/x_*.jpg"})],
+        ),
+        (
+            [answers(thought="Unpack the zip.", do="move"), chooses("bash"), block("unzip a.zip")],
+            [("shell", {"command": "unzip a.zip"})],
         ),
         (
             [chooses("export", path="a.xlsx", save_as="b.csv"), chooses("export"), answers(code="SELECT 1")],
@@ -134,6 +142,18 @@ async def test_a_model_without_tools_is_driven_through_a_schema_from_then_on(ser
 )
 async def test_a_choice_becomes_calls_of_the_usual_tools(steps, made, step):
     assert await step(*steps) == made
+
+
+@pytest.mark.parametrize(
+    ("path", "task", "made"),
+    [
+        ("notice.docx", "이름은 공지.docx", "공지.docx"),
+        ("bin/a.py", "write a.py in bin", "bin/a.py"),
+        ("a.md", "a note", "a.md"),
+    ],
+)
+def test_a_new_file_keeps_the_name_that_the_user_gave(path, task, made):
+    assert as_named(path, Prompt("", (), files=["공지.txt"]), task) == made
 
 
 def test_every_choice_has_a_tool_that_small_models_get():

@@ -83,3 +83,9 @@ def test_appending_starts_a_line_in_the_files_own_form(before, after, use, chat)
     (chat.root / "a").write_bytes(before)
     result = use("append_file", path="a", text="둘")
     assert ((chat.root / "a").read_bytes(), result.status) == (after, "failed" if before == after else "ok")
+
+
+def test_a_pdf_that_happens_to_be_all_ascii_is_not_edited_as_text(use, chat):
+    (chat.root / "a.pdf").write_bytes(content := b"%PDF-1.4\n(Total 12) Tj\nstartxref\n9\n%%EOF\n")
+    assert "is not text, Word" in use("edit_file", path="a.pdf", old="12", new="120").output
+    assert (chat.root / "a.pdf").read_bytes() == content

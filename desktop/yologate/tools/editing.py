@@ -87,7 +87,8 @@ class EditFile(Tool, frozen=True):
     def _changes(self, scene: Scene, path: Path) -> FileChanges:
         edits = self._edits()
         require(scene, path, self.path, "write_file makes a new file.")
-        if read_start(scene.view, path, self.path, kinds.HEAD_BYTES).startswith((kinds.ZIP, kinds.OLE)):
+        start = read_start(scene.view, path, self.path, kinds.HEAD_BYTES)
+        if start.startswith((kinds.ZIP, kinds.OLE)) or kinds.is_pdf(start, self.path):
             return self._document_changes(scene, path, edits)
         data = read_bytes(scene.view, path, self.path)
         original = file = decode(data)

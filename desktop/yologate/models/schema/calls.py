@@ -5,11 +5,19 @@ import posixpath
 import re
 import shlex
 from collections import Counter
-from os.path import commonprefix
-from pathlib import PurePath
+from pathlib import PurePath, PurePosixPath
 from typing import Any
 
-from yologate.models.schema.choices import TEXT, Choice, all_choices, existing, list_of, object_of, yet_to_be_made
+from yologate.models.schema.choices import (
+    TEXT,
+    Choice,
+    all_choices,
+    as_named,
+    existing,
+    list_of,
+    object_of,
+    yet_to_be_made,
+)
 from yologate.models.schema.exchange import Exchange
 from yologate.protocol.model import Excerpt, Prompt
 
@@ -23,6 +31,7 @@ TABLE_LINES = 5
 
 _WORKBOOKS, _DOCUMENTS = (".xlsx", ".xlsm"), (".docx", ".pptx")
 _CELL = {"type": ["number", "string"]}
+_NAME = TEXT | {"pattern": '^[^/"\\\\]+$'}
 _ROWS = object_of(rows=list_of(list_of(_CELL)))
 _REPLACEMENT = object_of(old=TEXT, new=TEXT)
 
@@ -45,10 +54,14 @@ def _is_whole(new: str, old: str) -> bool:
     return not is_diff and 2 * (before & after).total() >= before.total()
 
 
+def _same_at_start(one: str, other: str) -> int:
+    return len(list(itertools.takewhile(bool, map(str.__eq__, one, other))))
+
+
 def _as_in(text: str, old: str, new: str) -> dict[str, str]:
     """It misquotes what stands around its change, such as a full stop. That is left out until the rest is found."""
-    before = len(commonprefix([old, new]))
-    after = len(commonprefix([old[before:][::-1], new[before:][::-1]]))
+    before = _same_at_start(old, new)
+    after = _same_at_start(old[before:][::-1], new[before:][::-1])
     for start, end in sorted(
         itertools.product(range(min(before, MAX_MISQUOTED) + 1), range(min(after, MAX_MISQUOTED) + 1)), key=sum
     ):
@@ -73,7 +86,7 @@ def _start_of_table(file: Excerpt) -> str:
 
 def _once_each(listed: list[dict[str, str]]) -> list[dict[str, str]]:
     """It also lists what is to stay where it is, and a file beside its pattern."""
-    first = {it["source"]: it for it in reversed(listed) if it["source"] != it["destination"]}
+    first = {it["source"]: it for it in reversed(listed) if PurePath(it["source"]) != PurePath(it["destination"])}
     patterns = [source for source in first if "*" in source]
 
     def is_covered(source: str) -> bool:
@@ -102,7 +115,10 @@ class CallWriter:
 
     def _question(self, choice: Choice, path: str = "", text: str = "") -> str:
         files = ", ".join(self._sources(bool(choice.each)).get("enum", ["see above"])[:MAX_NAMED])
-        return choice.instruction.format(task=self._task, files=files, thought=self._thought, path=path, text=text)
+        to_make = "".join(f"\nIt has to make the file {it}." for it in yet_to_be_made(self._prompt, self._task)[:1])
+        return choice.instruction.format(
+            task=self._task, files=files, thought=self._thought, to_make=to_make, path=path, text=text
+        )
 
     async def calls(self, answer: dict[str, Any]) -> list[Made]:
         if "do" not in answer:
@@ -111,15 +127,24 @@ class CallWriter:
         if "arguments" in answer or not (choice := all_choices().get(answer["do"])):
             return [(str(answer["do"]), answer.get("arguments", {}))]
         if choice.each:
-            source, *others = choice.each
-            one = {source: self._sources(with_groups=True)} | dict.fromkeys(others, TEXT)
-            form = object_of(files=list_of(object_of(**one), MAX_ITEMS))
-            listed = (await self._exchange.fields(self._question(choice), form))["files"]
-            return [(choice.tool, _copying(**it) if choice.name == "copy" else it) for it in _once_each(listed)]
+            return await self._for_each_file(choice)
         if "paths" in choice.fields:
             self._is_only_file = len(set(answer["paths"])) == 1
             return [await self._call(choice, {"path": str(path)}) for path in dict.fromkeys(answer["paths"])]
-        return [await self._call(choice, {name: str(answer[name]) for name in choice.fields})]
+        given = {name: str(answer[name]) for name in choice.fields}
+        if (new := "save_as" if choice.endings else "path") in given:
+            given[new] = as_named(given[new], self._prompt, self._task)
+        return [await self._call(choice, given)]
+
+    async def _for_each_file(self, choice: Choice) -> list[Made]:
+        asked = [name for name in re.findall(r"\{(\w+)", "".join(choice.each.values())) if name != "parent"]
+        forms = {"source": self._sources(with_groups=True), "new_name": _NAME}
+        form = object_of(files=list_of(object_of(**{name: forms.get(name, TEXT) for name in asked}), MAX_ITEMS))
+        listed = [
+            {name: text.format(parent=PurePosixPath(it["source"]).parent, **it) for name, text in choice.each.items()}
+            for it in (await self._exchange.fields(self._question(choice), form))["files"]
+        ]
+        return [(choice.tool, _copying(**it) if choice.tool == "shell" else it) for it in _once_each(listed)]
 
     async def _call(self, choice: Choice, given: dict[str, Any]) -> Made:
         path, read = given.get("path", ""), self._prompt.read
@@ -132,8 +157,6 @@ class CallWriter:
         if not choice.block:
             return choice.tool, given
         question = self._question(choice, path, _start_of_table(file) if file else "")
-        if choice.name == "bash" and (wanted := yet_to_be_made(self._prompt, self._task)):
-            question += f"\nIt has to make the file {wanted[0]}."
         command = await self._exchange.command(question, choice.block.language)
         return choice.tool, given | {choice.block.parameter: command}
 

@@ -1,7 +1,9 @@
 """What the model can choose to do, how that is explained to it, and the schema of its choice."""
 
 import functools
+import itertools
 import json
+import posixpath
 import re
 import tomllib
 from collections import Counter
@@ -18,10 +20,11 @@ from yologate.protocol.model import Prompt
 MAX_PATHS = 6
 MAX_THOUGHT = 300
 
-REPLY = "reply"
+REPLY, SHELL = "reply", "bash"
 
 TEXT: dict[str, Any] = {"type": "string"}
 _UNLISTED_PATH = re.compile(r"""(?:^|[\s"'`/])(?:~|\.[\w.]+|\w:)?[/\\]\S""")
+_ADDRESS = re.compile(r"https?://|\w\.[a-z]{2,}/|\bwww\.|\w\.(?:com|org|net|io|cn|kr)\b")
 _FILE_NAME = re.compile(r"\w[\w-]*\.(?:txt|md|csv|tsv|xlsx|docx|json|zip|py|sh|html)(?![a-z0-9])")
 _INSTRUCTIONS = """\
 At each step, answer with one JSON object. First "thought": one short English sentence on what is to be done next. \
@@ -56,8 +59,10 @@ class Choice(Struct, frozen=True, forbid_unknown_fields=True):
     # Its path is that of an existing file, with one of these endings; "" is any.
     endings: tuple[str, ...] = ()
     block: Block | None = None
-    # The parameters of each of several calls, to be asked for by themselves in JSON.
-    each: tuple[str, ...] = ()
+    # The arguments of each of several calls. What they name is asked for, but `parent` is the source's folder.
+    each: dict[str, str] = {}
+    # Without these words in its thought, it has taken the nearest choice for want of a right one, and gets the shell.
+    needs: str = ""
     instruction: str = ""
     # Its call shows whether a mend has worked, so it is made again after each edit until it succeeds.
     checks: bool = False
@@ -109,14 +114,26 @@ def existing(prompt: Prompt, task: str, endings: tuple[str, ...] = ("",), with_g
     paths = [PurePosixPath(name) for name in prompt.files if name.lower().endswith(endings)]
     patterns = Counter(path.parent / f"*{path.suffix}" for path in paths if path.suffix)
     folders = [folder for path in paths for folder in path.parents[:-1]]
-    named = [*(it for it, count in patterns.items() if count > 1), *paths, *folders] if with_groups else paths
+    in_subfolders = {
+        folder / "**" / pattern.name
+        for pattern, other in itertools.combinations(patterns, 2)
+        if pattern.name == other.name
+        and (folder := PurePosixPath(posixpath.commonpath([pattern.parent, other.parent]))).parts
+    }
+    named = (
+        [*sorted(in_subfolders), *(it for it, count in patterns.items() if count > 1), *paths, *folders]
+        if with_groups
+        else paths
+    )
     return {"enum": list(dict.fromkeys(map(str, named)))}
 
 
 def _fields(choice: Choice, prompt: Prompt, task: str) -> dict[str, Any] | None:
-    """None if there is no file that it could apply to."""
+    """None if there is no file or address that it could apply to."""
     path = existing(prompt, task, choice.endings) if choice.endings else TEXT
-    if path.get("enum") == []:
+    if path.get("enum") == [] or (
+        "url" in choice.fields and not any(_ADDRESS.search(it.text) for it in prompt.messages)
+    ):
         return None
     forms = {"path": path, "paths": list_of(path, MAX_PATHS)}
     return {name: forms.get(name, TEXT) for name in choice.fields}
@@ -133,10 +150,17 @@ def yet_to_be_made(prompt: Prompt, task: str) -> list[str]:
     return [name for name in named if not any(name.lower().endswith(it) or it.endswith(name.lower()) for it in known)]
 
 
+def as_named(path: str, prompt: Prompt, task: str) -> str:
+    """It translates the name that the user gave a new file."""
+    wanted = [name for name in yet_to_be_made(prompt, task) if name.endswith(PurePosixPath(path).suffix)]
+    return wanted[0] if len(wanted) == 1 and PurePosixPath(path).name.lower() not in task.lower() else path
+
+
 def meant(prompt: Prompt, task: str, answer: dict[str, Any]) -> str:
     """The choice that the answer's thought calls for, where it has made another."""
     # Its thought often leaves out the file that is to be made.
     said = " ".join([str(answer.get("thought")), *(f"Save as {name}." for name in yet_to_be_made(prompt, task))])
+    said += f"\n{task}"
     for choice in offered(prompt):
         fitting = (it for it in choice.overrides if answer.get("do") in it.instead_of)
         if (
@@ -144,7 +168,8 @@ def meant(prompt: Prompt, task: str, answer: dict[str, Any]) -> str:
             and _fields(choice, prompt, task) is not None
         ):
             return choice.name
-    return ""
+    chosen = all_choices().get(str(answer.get("do")))
+    return SHELL if chosen and not re.search(chosen.needs, said, re.IGNORECASE) else ""
 
 
 def schema(prompt: Prompt, task: str, among: Collection[str]) -> dict[str, Any]:
