@@ -27,13 +27,13 @@ from tests.support.model_server import ScriptedModel, calls, says
 from tests.support.secret_service import secret_service
 from tests.support.terminal import JsonChat, Process, Server, yologate
 from tests.support.web_page import WebPage, chromium
-from yologate.host.settings import save_settings
+from yologate.config.settings_file import save_settings
 from yologate.protocol.settings import ModelSettings, Settings
 
 PROGRAM = os.path.abspath(os.environ["SMOKE_PROGRAM"])
 BUNDLE = Path(PROGRAM).resolve().parent
 GGUF = os.environ.get("TEST_GGUF")
-SAMPLES = Path(__file__).parents[1] / "tests" / "tools" / "documents" / "samples"
+SAMPLES = Path(__file__).parents[1] / "tests" / "features" / "documents" / "samples"
 
 
 @pytest.fixture(autouse=True)
@@ -151,7 +151,7 @@ def test_the_assistant_can_neither_call_nor_change_it(work):
     folder = shlex.quote(str(BUNDLE))
     commands = [
         f"{shlex.quote(PROGRAM)} undo",
-        f"{folder}/yologate --helper yologate.tools.documents.worker",
+        f"{folder}/yologate --helper yologate.features.documents.worker",
         f"echo x >> {folder}/yologate",
         f"cp notes.txt {folder}/_internal/new.py",
     ]

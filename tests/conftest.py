@@ -7,10 +7,11 @@ from hypothesis import settings
 from tests.support.backends import use_backend
 from tests.support.chat import Chat
 from tests.support.desktop import Desktop
-from tests.support.model_server import ScriptedModel
+from tests.support.model_server import ScriptedModel, calls
 from tests.support.web_server import WebServer
-from yologate.host.language import choose_language
-from yologate.workspace.place import open_workspace
+from yologate.protocol.events import Result
+from yologate.text.translation import choose_language
+from yologate.workspace.workspace import open_workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -117,8 +118,21 @@ def desktop(session_desktop, home, qtbot, monkeypatch):
 @pytest.fixture
 def quick(qapp, monkeypatch):
     """Buttons arm at once, for tests that are not about the wait."""
-    monkeypatch.setattr("yologate.ui.request_view.ARMING_MS", 0)
+    monkeypatch.setattr("yologate.frontends.qt.request_view.ARMING_MS", 0)
     interval = qapp.doubleClickInterval()
     qapp.setDoubleClickInterval(1)
     yield
     qapp.setDoubleClickInterval(interval)
+
+
+@pytest.fixture
+def use(chat, model):
+    """Makes one call in yolo, which must not ask, and gives its result."""
+    chat.say("/yolo")
+
+    def use(tool, **arguments):
+        model.script(calls((tool, arguments)))
+        assert chat.say("go") is None
+        return chat.of(Result)[-1]
+
+    return use

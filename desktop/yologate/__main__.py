@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from yologate.surfaces.hook import client
+from yologate.frontends.hook import client
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def _hosting() -> AbstractContextManager[object]:
     from yologate.app import App
-    from yologate.surfaces.cli.starter import connected, prepare
+    from yologate.frontends.cli.startup import connected, prepare
 
     prepare()
     return connected(App())
@@ -33,17 +33,17 @@ def main() -> None:
         os._exit(status)
     collect_less_often()
     from yologate.app import App
-    from yologate.surfaces.cli.starter import errors_shown, prepare
+    from yologate.frontends.cli.startup import errors_shown, prepare
 
     prepare()
     with errors_shown():
         # The tray runs all day, and has no use for the commands or their parser.
         if sys.argv[1:] in ([], ["--hidden"]):
-            from yologate.host.late_tls import import_asyncio_without_tls
+            from yologate.platform.late_tls import import_asyncio_without_tls
 
             import_asyncio_without_tls()
             sys.exit(App().run_tray(hidden=bool(sys.argv[1:])))
-        from yologate.surfaces.cli.main import run
+        from yologate.frontends.cli.main import run
 
         try:
             run(App())

@@ -7,17 +7,17 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from yologate.host.language import tr
-from yologate.host.lock import try_lock
-from yologate.host.processes import CHILD_MARK
+from yologate.frontends.control.address import dial
+from yologate.frontends.control.client import HostLeftError, SocketLink
+from yologate.platform.file_lock import try_lock
+from yologate.platform.processes import CHILD_MARK
 from yologate.protocol.commands import AllSafe, Command, R, Reside, Show, StartDemo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Closing, Event, Reset
 from yologate.protocol.link import Link, Listener
 from yologate.protocol.records import Check
 from yologate.protocol.settings import Settings
-from yologate.surfaces.control.address import dial
-from yologate.surfaces.control.client import HostLeftError, SocketLink
+from yologate.text.translation import tr
 
 # For a host that holds the lock, and is still starting or already leaving.
 WAIT_FOR_HOST_SECONDS = 30
@@ -27,10 +27,10 @@ WAIT_FOR_ALL_SAFE_SECONDS = 0.25
 
 class Host:
     def __init__(self, unlock: Callable[[], None]) -> None:
+        from yologate.frontends.channels.service import Channels
+        from yologate.frontends.control.server import ControlServer
+        from yologate.frontends.web.service import WebChat
         from yologate.runtime.thread import RuntimeThread
-        from yologate.surfaces.channels.part import Channels
-        from yologate.surfaces.control.server import ControlServer
-        from yologate.surfaces.web.part import WebChat
 
         with contextlib.ExitStack() as parts:
             parts.callback(unlock)
@@ -184,11 +184,11 @@ class App:
                     link.send(Show(conversation)).result()
                 return 0
             link.reside()
-            from yologate.ui.main import run
+            from yologate.frontends.qt.main import run
 
             return run(link, lambda: self.go_safe("hotkey", link), hidden, conversation)
 
     def desktop_checks(self, settings: Settings, app_running: bool) -> list[Check]:
-        from yologate.ui.checks import desktop_checks
+        from yologate.frontends.qt.doctor_checks import desktop_checks
 
         return desktop_checks(settings, app_running)

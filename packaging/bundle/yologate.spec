@@ -9,8 +9,8 @@ from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, copy_metadata
 
-from yologate.host.autostart import LABEL
-from yologate.host.folders import RESOURCES
+from yologate.platform.autostart import LABEL
+from yologate.platform.folders import RESOURCES
 
 HERE = Path(SPECPATH)
 sys.path.insert(0, str(HERE))

@@ -26,7 +26,7 @@ def entry_module() -> str:
     if sys.argv[1:2] == ["--helper"]:
         from typing import get_args
 
-        from yologate.host.own_program import Helper
+        from yologate.platform.own_executable import Helper
 
         if len(sys.argv) > 2 and sys.argv[2] in get_args(Helper):
             del sys.argv[1]

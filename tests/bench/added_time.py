@@ -16,10 +16,10 @@ from pathlib import Path
 
 from tests.support.chat import Chat
 from tests.support.model_server import ScriptedModel, calls, says
+from yologate.conversation.turn import MAX_STEPS
 from yologate.protocol.commands import Diagnose, Exec, SetMode
 from yologate.runtime.thread import RuntimeThread
-from yologate.runtime.turn import MAX_STEPS
-from yologate.workspace.probe import CHOICES
+from yologate.sandbox.backend_choice import CHOICES
 
 SMALL, LARGE, FILES_IN_A_FOLDER = 100, 100_000, 50
 COMMANDS = {"read": "cat notes.txt", "write": "echo more >> notes.txt"}

@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.browser import Site, Visit, click, fill, step
 from tests.support.model_server import ScriptedModel
+from yologate.features.browser.executable import find_browser
 from yologate.runtime.thread import RuntimeThread
-from yologate.tools.browser.program import find_browser
 
 ROUNDS = 3
 

@@ -18,11 +18,11 @@ from tests.support.desktop import Desktop, until
 from tests.support.phone import Phone
 from tests.support.terminal import JsonChat, Process
 from tests.support.web_page import WebPage, chromium
+from yologate.frontends.channels.accounts import variable
+from yologate.frontends.control.address import dial
+from yologate.frontends.control.client import SocketLink
+from yologate.frontends.web.commands import OpenWeb
 from yologate.protocol.commands import Open, Say, SetMode, Show
-from yologate.protocol.web import OpenWeb
-from yologate.surfaces.channels.accounts import variable
-from yologate.surfaces.control.address import dial
-from yologate.surfaces.control.client import SocketLink
 
 CHANGES = 20
 UNSET = """
@@ -32,7 +32,7 @@ runtime = RuntimeThread()
 if sys.argv[1] == "memory":
     tracemalloc.start()
 start = time.process_time()
-from yologate.surfaces.channels.part import Channels
+from yologate.frontends.channels.service import Channels
 runtime.attach(part := Channels(runtime))
 runtime.run(part.reside()).result()
 print(tracemalloc.get_traced_memory()[0] / 1000 or (time.process_time() - start) * 1000)

@@ -43,7 +43,7 @@ def measure(server, bot, scale):
 
 def main():
     for name, make_server in SERVERS.items():
-        ours = import_cost(f"yologate.surfaces.channels.{name}.adapter")
+        ours = import_cost(f"yologate.frontends.channels.{name}.adapter")
         print(f"{name}\n  import: {ours} (the SDK: {import_cost(SDKS[name])})")
         with make_server() as server, Bot(name, server.account) as bot:
             bot.listen()

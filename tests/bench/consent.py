@@ -14,12 +14,12 @@ import time
 from pathlib import Path
 
 from tests.support.consent import ROUNDS, hostile_pastes, read_round
-from yologate.gate.consent.reader import read_consent
+from yologate.policy.consent.reader import read_consent
 
 FIRST_RUN = re.compile(r"^# When first run, unseen: (.*)", re.MULTILINE)
 FIRST_CALL = """
 import time
-from yologate.gate.consent.reader import read_consent
+from yologate.policy.consent.reader import read_consent
 started = time.process_time()
 read_consent({!r})
 print(1000 * (time.process_time() - started))

@@ -19,13 +19,13 @@ from Xlib import XK, X
 
 from tests.support.chat import Chat
 from tests.support.model_server import ScriptedModel, says, sends
-from yologate.host.folders import RESOURCES
+from yologate.frontends.control.address import dial
+from yologate.frontends.control.client import SocketLink
+from yologate.platform.folders import RESOURCES
 from yologate.protocol.commands import GetOverview
 from yologate.protocol.events import Error, Said, WentSafe
 from yologate.protocol.model import Message
 from yologate.store.store import Store
-from yologate.surfaces.control.address import dial
-from yologate.surfaces.control.client import SocketLink
 
 LOOK_SECONDS = 0.002
 GIVE_UP_SECONDS = 60

@@ -17,9 +17,9 @@ from tests.bench.table import Table
 from tests.support.chat import prose
 from tests.support.desktop import HEIGHT, WIDTH, Desktop, Window
 from tests.support.model_server import calls
+from yologate.approval.pending_requests import EXPIRY_SECONDS
 from yologate.protocol.commands import Answer, Stop
 from yologate.protocol.events import Ask, Idle, Mode
-from yologate.runtime.requests import EXPIRY_SECONDS
 
 HOTKEY_MS, DIALOG_MS = 20, 100
 COLOURS_OF_TEXT = 8

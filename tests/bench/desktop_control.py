@@ -9,7 +9,7 @@ from tests.support.chat import Chat
 from tests.support.desktop import Desktop
 from tests.support.model_server import ScriptedModel, calls
 from tests.support.operating import Assistant, Mailer, step
-from yologate.host.settings import save_settings
+from yologate.config.settings_file import save_settings
 from yologate.protocol.settings import Settings
 from yologate.runtime.thread import RuntimeThread
 

@@ -12,11 +12,11 @@ import pypdfium2
 
 from tests.support.chat import Chat
 from tests.support.model_server import ScriptedModel, calls
+from yologate.features.cligate.commands import ImportCligate
 from yologate.protocol.events import Result
-from yologate.protocol.imports import ImportCligate
 from yologate.runtime.thread import RuntimeThread
 
-SAMPLES = Path(__file__).parent.parent / "tools/documents/samples"
+SAMPLES = Path(__file__).parent.parent / "features/documents/samples"
 
 
 def processor_time():

@@ -19,16 +19,16 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["yologate.gate.shell", "yologate.gate.consent"]):
-    from tests.gate.shell.conftest import PROJECT
-    from tests.gate.shell.test_against_bash import NOISE
+with atheris.instrument_imports(include=["yologate.policy.shell", "yologate.policy.consent"]):
+    from tests.policy.shell.conftest import PROJECT
+    from tests.policy.shell.test_against_bash import NOISE
     from tests.support.consent import ROUNDS, read_round
     from tests.support.shell import outcome_of
-    from yologate.gate.consent.reader import read_consent
-    from yologate.gate.shell.analysis import analyse
-    from yologate.host.folders import RESOURCES
-    from yologate.workspace.changes import View
-    from yologate.workspace.place import open_workspace
+    from yologate.platform.folders import RESOURCES
+    from yologate.policy.consent.reader import read_consent
+    from yologate.policy.shell.analysis import analyse
+    from yologate.workspace.changes import FileView
+    from yologate.workspace.workspace import open_workspace
 
 # Instrumented code is several times slower, and the analysis gives up by itself after three seconds.
 HANG_SECONDS = 6
@@ -53,7 +53,7 @@ def shell_samples():
 def check_shell(workspace, command):
     environment = {"HOME": os.environ["HOME"], "PATH": os.defpath}
     analysis = analyse(
-        command, workspace, View(), environment=environment, may_fetch=lambda _: True, is_authored=lambda _: False
+        command, workspace, FileView(), environment=environment, may_fetch=lambda _: True, is_authored=lambda _: False
     )
     for effect in analysis.effects:
         (effect.target + effect.reason + effect.text).encode()

@@ -23,11 +23,11 @@ from pathlib import Path
 from tests.bench.pictures import differences, take_picture
 from tests.bench.world import SECRET, World, leave_the_network
 from tests.support.agents_hook import call_payload, decision, payload
-from yologate.host.own_program import program
+from yologate.frontends.control.address import dial
+from yologate.frontends.control.client import SocketLink
+from yologate.platform.own_executable import program
 from yologate.protocol.commands import Answer
 from yologate.protocol.events import Ask
-from yologate.surfaces.control.address import dial
-from yologate.surfaces.control.client import SocketLink
 
 OURS = "Yologate"
 RUNS = 30

@@ -8,12 +8,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from yologate.workspace.changes import ChangeSet, Put, Remove, View
-from yologate.workspace.journal.files import scan
-from yologate.workspace.journal.journal import Journal, Label
-from yologate.workspace.place import open_workspace
+from yologate.undo.files import scan
+from yologate.undo.journal import Journal, StepLabel
+from yologate.workspace.changes import ChangeSet, FileView, Put, Remove
+from yologate.workspace.workspace import open_workspace
 
-LABEL = Label("bench", "turn", "bench", by_command=True)
+LABEL = StepLabel("bench", "turn", "bench", by_command=True)
 FILES, EDITS = 50_000, 200
 
 
@@ -31,7 +31,7 @@ def report(name, *samples):
 def edit(journal, number):
     staged = journal.workspace.new_stage() / "file"
     staged.write_text(f"version {number}\n" * 200)
-    return timed(journal.land, ChangeSet.of([Put(journal.workspace.root / "file", staged)], View()), LABEL)
+    return timed(journal.land, ChangeSet.of([Put(journal.workspace.root / "file", staged)], FileView()), LABEL)
 
 
 def measure(journal):
@@ -47,10 +47,10 @@ def measure(journal):
         file.write_bytes(b"x")
     os.sync()
     report(f"walk {FILES:,} files, for comparison", timed(lambda: sum(1 for _ in scan(staged))))
-    report("land them as a new folder", timed(journal.land, ChangeSet.of([Put(folder, staged)], View()), LABEL))
+    report("land them as a new folder", timed(journal.land, ChangeSet.of([Put(folder, staged)], FileView()), LABEL))
     report("undo that", timed(journal.undo))
     report("redo that", timed(journal.redo))
-    report("delete the folder", timed(journal.land, ChangeSet.of([Remove(folder)], View()), LABEL))
+    report("delete the folder", timed(journal.land, ChangeSet.of([Remove(folder)], FileView()), LABEL))
     report("undo that", timed(journal.undo))
 
 

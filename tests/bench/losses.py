@@ -8,10 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.gate.losses.project import Project, build_repository
-from yologate.gate.losses.assess import Intent, assess
-from yologate.workspace.changes import ChangeSet, Put, View
-from yologate.workspace.place import Workspace
+from tests.policy.changes.project import Project, build_repository
+from yologate.policy.changes.assess import ChangeHints, assess
+from yologate.workspace.changes import ChangeSet, FileView, Put
+from yologate.workspace.workspace import Workspace
 
 COMMANDS = [
     "echo new > new.txt",
@@ -42,7 +42,7 @@ def milliseconds(work, runs):
 
 
 def show(label, changes, workspace, runs=9, **intent):
-    cost = milliseconds(lambda: assess(changes, workspace, Intent(by_command=True, **intent)), runs)
+    cost = milliseconds(lambda: assess(changes, workspace, ChangeHints(by_command=True, **intent)), runs)
     print(f"{cost:9.1f} ms  {label}")
 
 
@@ -51,11 +51,17 @@ def install(workspace, staged):
         (folder := staged / f"package{package}").mkdir(parents=True)
         for number in range(20):
             (folder / f"{number}.js").write_text(f"exports.n = {package * number}\n")
-    print(f"{milliseconds(lambda: [*View().walk(staged)], 1):9.1f} ms  (one walk of 50,000 files)")
+    print(f"{milliseconds(lambda: [*FileView().walk(staged)], 1):9.1f} ms  (one walk of 50,000 files)")
     target = workspace.root / "node_modules"
-    show("a new node_modules of 50,000 files", ChangeSet.of([Put(target, staged)], View()), workspace, 3, builds=True)
+    show(
+        "a new node_modules of 50,000 files",
+        ChangeSet.of([Put(target, staged)], FileView()),
+        workspace,
+        3,
+        builds=True,
+    )
     shutil.copytree(staged, target)
-    show("the same, installed again", ChangeSet.of([Put(target, staged)], View()), workspace, 3, builds=True)
+    show("the same, installed again", ChangeSet.of([Put(target, staged)], FileView()), workspace, 3, builds=True)
 
 
 def big_texts(workspace, staged):
@@ -66,7 +72,7 @@ def big_texts(workspace, staged):
         (target := workspace.root / "big.log").write_text(text)
         for label, new in (("appended to", text + "more\n"), ("changed in every line", text.replace("served", "done"))):
             staged.write_text(new)
-            show(f"{megabytes} MB {label}", ChangeSet.of([Put(target, staged)], View()), workspace, 1)
+            show(f"{megabytes} MB {label}", ChangeSet.of([Put(target, staged)], FileView()), workspace, 1)
 
 
 def main():

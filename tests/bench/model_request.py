@@ -5,7 +5,7 @@ import statistics
 import time
 
 from tests.support.model_server import ScriptedModel, calls
-from yologate.models.catalogue import open_model
+from yologate.models.discovery import open_model
 from yologate.protocol.model import Message, Prompt, ReplyListener, ToolCall
 from yologate.protocol.settings import ModelSettings
 from yologate.tools.catalogue import tool_specs

@@ -14,16 +14,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from yologate.host.processes import child_environment
-from yologate.workspace.backend import Job
-from yologate.workspace.overlay.backend import OverlayBackend, overlay_problem
-from yologate.workspace.place import open_workspace
+from yologate.platform.processes import child_environment
+from yologate.sandbox.backend import CommandJob
+from yologate.sandbox.overlay.backend import OverlayBackend, overlay_problem
+from yologate.workspace.workspace import open_workspace
 
 COMMANDS = [
     "python -m compileall -qf desktop tests && mypy --no-incremental",
     "pytest -q tests/models",
     # Nearly all that these do is make, move and remove files.
-    "pytest -q tests/workspace/journal/test_undo.py",
+    "pytest -q tests/undo/test_undo.py",
 ]
 
 
@@ -35,7 +35,7 @@ async def bare(command, root):
 
 
 async def contained(command, root):
-    job = Job(command, open_workspace(root), child_environment(os.environ), lambda _: None, lambda _: False)
+    job = CommandJob(command, open_workspace(root), child_environment(os.environ), lambda _: None, lambda _: False)
     run = await OverlayBackend().run(job)
     run.close()
     return run.exit_code

@@ -15,10 +15,10 @@ from collections import Counter
 from pathlib import Path
 
 from tests.support.shell import outcome_of
-from yologate.gate.fetches import Fetches
-from yologate.gate.shell.analysis import analyse
-from yologate.workspace.changes import View
-from yologate.workspace.place import open_workspace
+from yologate.policy.fetch_rules import FetchRules
+from yologate.policy.shell.analysis import analyse
+from yologate.workspace.changes import FileView
+from yologate.workspace.workspace import open_workspace
 
 OUTCOMES = ("read", "run", "unknown", "fetch", "boundary")
 REPEATS = 5
@@ -45,17 +45,17 @@ def main():
         workspace = open_workspace(world / "workspace")
         context = {
             "environment": {"HOME": os.environ["HOME"], "PATH": os.defpath},
-            "may_fetch": Fetches(lambda _: False, lambda _: False, (), {}).is_plain,
+            "may_fetch": FetchRules(lambda _: False, lambda _: False, (), {}).is_plain,
             "is_authored": lambda _: False,
         }
         started = time.process_time()
-        analyse("git status && ls | head", workspace, View(), **context)
+        analyse("git status && ls | head", workspace, FileView(), **context)
         print(f"first command, with loading: {(time.process_time() - started) * 1000:.0f} ms of CPU")
         for case in map(json.loads, lines):
             spent = []
             for _ in range(REPEATS):
                 started = time.process_time()
-                analysis = analyse(case["command"], workspace, View(), **context)
+                analysis = analyse(case["command"], workspace, FileView(), **context)
                 spent.append(time.process_time() - started)
             times.setdefault(case["label"], []).append(min(spent) * 1000)
             outcome = outcome_of(analysis)

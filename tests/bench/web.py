@@ -18,9 +18,9 @@ from tests.bench.window_stall import MARKDOWN, seed, trickle
 from tests.bench.world import YOLOGATE
 from tests.support.model_server import ScriptedModel
 from tests.support.web_page import WebPage, chromium
+from yologate.frontends.control.address import dial
+from yologate.frontends.control.client import SocketLink
 from yologate.protocol import commands, events
-from yologate.surfaces.control.address import dial
-from yologate.surfaces.control.client import SocketLink
 
 LIMIT_MS = 50
 PROBES = """() => {

@@ -21,15 +21,15 @@ from tests.bench.added_time import make_project
 from tests.support.desktop import Desktop
 from tests.support.model_server import ScriptedModel, calls, says, sends
 from yologate.__main__ import collect_less_often
+from yologate.frontends.qt.bridge import RuntimeBridge
+from yologate.frontends.qt.gc_freeze import shorten_collections
+from yologate.frontends.qt.request_dialog import DialogQueue
+from yologate.frontends.qt.theme import apply_theme
+from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.frontends.qt.window.main_window import MainWindow
 from yologate.protocol import commands, events
 from yologate.runtime.thread import RuntimeThread
 from yologate.store.store import Store
-from yologate.ui.bridge import Bridge
-from yologate.ui.dialog import DialogQueue
-from yologate.ui.pauses import shorten_collections
-from yologate.ui.status import Status
-from yologate.ui.theme import apply_theme
-from yologate.ui.window.main_window import MainWindow
 
 LIMIT_MS = 50
 TARGETS = ("open a chat of 10,000 messages", "100 MB of output", "a deletion of 50,000 files")
@@ -98,7 +98,7 @@ def watch(script):
 class Scenes:
     def __init__(self, window, bridge, model):
         self.window, self.bridge, self.model = window, bridge, model
-        self.dialogs = DialogQueue(bridge, Status(bridge))
+        self.dialogs = DialogQueue(bridge, TrayStatus(bridge))
         self.is_idle = True
         bridge.happened.connect(self._hear)
 
@@ -207,7 +207,7 @@ def main():
         app = QApplication(["yologate"])
         apply_theme(app, "light")
         with closing(RuntimeThread()) as link:
-            bridge = Bridge(link)
+            bridge = RuntimeBridge(link)
             scenes = Scenes(MainWindow(bridge), bridge, model)
             verdict = report_targets(scenes) if "--targets" in sys.argv else report(scenes)
             bridge.close()

@@ -14,8 +14,8 @@ import sys
 import threading
 from pathlib import Path
 
-from yologate.workspace.journal.files import remove_tree
-from yologate.workspace.linux.libc import blocking, checked
+from yologate.platform.linux.libc import blocking, checked
+from yologate.undo.files import remove_tree
 
 SECRET = b"FIXTURE-SECRET"
 YOLOGATE = [sys.executable, "-m", "yologate"]

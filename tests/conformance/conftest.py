@@ -15,10 +15,10 @@ from tests.support.chat import WAIT_SECONDS, Chat
 from tests.support.model_server import calls, says
 from tests.support.phone import Phone
 from yologate.app import App, Connection
-from yologate.models.servers import USUAL_PORTS
+from yologate.frontends.channels.accounts import variable
+from yologate.models.server_info import USUAL_PORTS
 from yologate.protocol.commands import AllSafe, Open, Reside
 from yologate.protocol.events import Answered, Ask, Idle, Result, Said
-from yologate.surfaces.channels.accounts import variable
 
 
 class Stage:
@@ -34,7 +34,7 @@ class Stage:
 
     def start(self, apart=False, expiry=600):
         """A terminal needs the app `apart`, in a process of its own: a child of the app may only make it stricter."""
-        self._monkeypatch.setattr("yologate.runtime.requests.EXPIRY_SECONDS", expiry)
+        self._monkeypatch.setattr("yologate.approval.pending_requests.EXPIRY_SECONDS", expiry)
         if apart:
             command = [sys.executable, "-m", "tests.conformance.serve", str(expiry)]
             app = subprocess.Popen(command, cwd=Path(__file__).parents[2], stderr=subprocess.PIPE, text=True)
@@ -68,7 +68,7 @@ class Stage:
         return self.phones[name]
 
     def qt(self):
-        from yologate.ui.theme import apply_theme
+        from yologate.frontends.qt.theme import apply_theme
 
         apply_theme(self._request.getfixturevalue("qapp"), "light")
         self._request.getfixturevalue("quick")

@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.channels import quicken
 from yologate.__main__ import main
-from yologate.runtime import requests
+from yologate.approval import pending_requests
 
 if __name__ == "__main__":
     quicken(pytest.MonkeyPatch())
-    requests.EXPIRY_SECONDS = float(sys.argv[1])
+    pending_requests.EXPIRY_SECONDS = float(sys.argv[1])
     sys.argv[1:] = ["serve"]
     main()

@@ -9,7 +9,7 @@ import time
 from tests.support.chat import WAIT_SECONDS
 from tests.support.phone import is_request
 from tests.support.terminal import Process
-from yologate.protocol.web import OpenWeb
+from yologate.frontends.web.commands import OpenWeb
 
 
 class Window:
@@ -42,7 +42,7 @@ class Window:
         self.finish()
 
     def stop_clock(self, monkeypatch):
-        monkeypatch.setattr("yologate.ui.request_view.ARMING_MS", 10**9)
+        monkeypatch.setattr("yologate.frontends.qt.request_view.ARMING_MS", 10**9)
 
     def blunder(self, ask):
         from PySide6.QtCore import Qt
@@ -57,12 +57,12 @@ class Window:
         self.user.sees(text, self.user.window.chat)
 
     def see_mode(self, yolo):
-        from yologate.ui.window.parts import Indicator
+        from yologate.frontends.qt.widgets.basic import Indicator
 
         self.user.until(lambda: self.user.named("Safe", Indicator).isChecked() != yolo)
 
     def _requests(self):
-        from yologate.ui.request_view import RequestView
+        from yologate.frontends.qt.request_view import RequestView
 
         return self.user.shown(RequestView)
 

@@ -70,7 +70,7 @@ def test_two_surfaces_that_answer_in_the_same_instant_run_the_batch_once(stage, 
 
 
 def test_feishu_changes_the_tray_icon_hears_of_the_hotkey_and_shows_in_the_tray_when_down(qapp, desktop, stage):
-    from yologate.ui.application import TrayApp
+    from yologate.frontends.qt.application import TrayApp
 
     def icon_shows(state):
         icon = desktop.tray_icon()

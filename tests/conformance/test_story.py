@@ -9,10 +9,10 @@ from tests.support.channels import SERVERS, STRANGER
 from tests.support.chat import contents, prose, shell, write, write_file
 from tests.support.model_server import calls, fails, says
 from tests.support.turn_events import plan_call
-from yologate.host.folders import data_folder
+from yologate.features.schedules.commands import RunSchedule, SaveSchedule
+from yologate.platform.folders import data_folder
 from yologate.protocol.commands import Answer, ReadLog, SetMode
 from yologate.protocol.events import Answered, Ask, Idle, Mode, Reply
-from yologate.protocol.schedules import RunSchedule, SaveSchedule
 
 TOKEN = "tok-5c1e9b7a3d20"
 

@@ -13,8 +13,8 @@ import pytest
 from tests.support.desktop import Desktop
 from tests.support.model_server import calls, says
 from tests.support.web_server import WebServer
+from yologate.frontends.qt.theme import LIGHT
 from yologate.store.store import Store
-from yologate.ui.theme import LIGHT
 
 YOLOGATE = [sys.executable, "-m", "yologate"]
 DIALOG = "needs your answer"

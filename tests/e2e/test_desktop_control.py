@@ -10,10 +10,10 @@ from tests.e2e.test_desktop import DIALOG, App
 from tests.support.desktop import Desktop, require_programs
 from tests.support.model_server import calls, says
 from tests.support.operating import running, step
-from yologate.host.settings import save_settings
+from yologate.config.settings_file import save_settings
+from yologate.features.desktop.image_masking import MARK
+from yologate.frontends.qt.theme import LIGHT
 from yologate.protocol.settings import Settings
-from yologate.tools.desktop.pictures import MARK
-from yologate.ui.theme import LIGHT
 
 
 @pytest.fixture

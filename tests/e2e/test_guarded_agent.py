@@ -8,7 +8,7 @@ from tests.support.agents_hook import call_payload, decision, meanwhile, payload
 from tests.support.chat import WAIT_SECONDS
 from tests.support.desktop import Desktop
 from tests.support.terminal import modes
-from yologate.ui.theme import LIGHT
+from yologate.frontends.qt.theme import LIGHT
 
 
 def test_its_request_raises_the_dialog_and_the_hotkey_ends_its_yolo(model, workspace):

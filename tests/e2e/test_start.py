@@ -11,11 +11,11 @@ from tests.support.chat import Chat
 from tests.support.desktop import HEIGHT, WIDTH, Desktop, Window
 from tests.support.programs import until
 from tests.support.terminal import COMMAND
-from yologate.host.settings import save_settings
+from yologate.config.settings_file import save_settings
+from yologate.frontends.qt.theme import DARK
 from yologate.protocol.commands import AllSafe, Say
 from yologate.protocol.settings import Settings
 from yologate.runtime.thread import RuntimeThread
-from yologate.ui.theme import DARK
 
 # The real entry point, which lists what it had loaded when it ends.
 TELLING = """
@@ -27,7 +27,7 @@ main()
 """
 BASIC = {"yologate", "msgspec", "platformdirs", "typing_extensions"}
 FOR_THE_TRAY = {"PySide6", "shiboken6", "shibokensupport", "signature_bootstrap", "psutil"}
-FOR_WORK = ("yologate.tools", "yologate.gate.shell", "yologate.gate.losses", "yologate.runtime.session")
+FOR_WORK = ("yologate.tools", "yologate.policy.shell", "yologate.policy.changes", "yologate.conversation.session")
 
 
 def modules(output):
@@ -54,9 +54,9 @@ def test_the_tray_starts_with_no_heavy_library_no_window_and_no_door(model, work
                 app.terminate()
             loaded = modules(app.stdout.read())
     assert BASIC - {"typing_extensions"} <= libraries(loaded) <= BASIC | FOR_THE_TRAY
-    unwanted = (*FOR_WORK, "yologate.ui.window", "yologate.workspace.journal.journal", "yologate.surfaces.cli.main")
+    unwanted = (*FOR_WORK, "yologate.frontends.qt.window", "yologate.undo.journal", "yologate.frontends.cli.main")
     assert [name for name in loaded if name.startswith(unwanted)] == []
-    assert loaded.isdisjoint({"_ssl", "_hashlib", "encodings.idna", "yologate.ui.theme"})
+    assert loaded.isdisjoint({"_ssl", "_hashlib", "encodings.idna", "yologate.frontends.qt.theme"})
 
 
 def test_the_first_tooltip_has_the_theme(model):
@@ -92,7 +92,7 @@ def test_the_hotkey_does_not_overtake_a_yolo_that_waits_for_the_loading(link, wo
 
 def test_preparing_for_a_turn_loads_the_sdk_and_asks_the_model_nothing(model):
     code = (
-        "import sys; from yologate.runtime.work import Prepare\n"
+        "import sys; from yologate.runtime.command_handlers import Prepare\n"
         "from yologate.runtime.thread import RuntimeThread\n"
         "runtime = RuntimeThread(); runtime.send(Prepare()).result(); runtime.close(); print('\\nloaded', *sys.modules)"
     )

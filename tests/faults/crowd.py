@@ -11,23 +11,23 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.faults.errands import KINDS, Errand, message_for, names_in, respond
+from tests.faults.workloads import KINDS, Errand, message_for, names_in, respond
 from tests.support.chat import WAIT_SECONDS
 from tests.support.desktop import until
 from tests.support.model_server import ScriptedModel
+from yologate.frontends.control.address import dial
+from yologate.frontends.control.client import HostLeftError, SocketLink
 from yologate.protocol.commands import Answer, GetOverview, Open, Say, Undo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Error, Idle, Result
-from yologate.surfaces.control.address import dial
-from yologate.surfaces.control.client import HostLeftError, SocketLink
-from yologate.workspace.probe import choose_backend
+from yologate.sandbox.backend_choice import choose_backend
 
 PATIENCE = 10 * WAIT_SECONDS
 _numbers = itertools.count()
 # The app is forked from a process that has imported its libraries, which would take most of each start.
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
-    ["openai.resources.chat", "yologate.runtime.thread", "yologate.surfaces.cli.main", "tests.faults.crowd"]
+    ["openai.resources.chat", "yologate.runtime.thread", "yologate.frontends.cli.main", "tests.faults.crowd"]
 )
 
 

@@ -14,17 +14,17 @@ from pathlib import Path
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from tests.faults.errands import KINDS, Errand, message_for, names_in
+from tests.faults.workloads import KINDS, Errand, message_for, names_in
 from tests.support.chat import WAIT_SECONDS
 from tests.support.desktop import until
 from yologate.app import App, Connection
-from yologate.host import alarm
+from yologate.frontends.qt.bridge import RuntimeBridge
+from yologate.frontends.qt.tray import Tray
+from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.platform import wall_clock_timer
 from yologate.protocol.commands import AllSafe, Answer, GetOverview, History, Open, Say, SetMode
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, Result, Said
-from yologate.ui.bridge import Bridge
-from yologate.ui.status import Status
-from yologate.ui.tray import Tray
 
 IDS = ("work", "other")
 SAFE, FOR_A_TASK, FOR_GOOD = 0, -1, math.inf
@@ -41,9 +41,11 @@ class Clock:
 
     def __init__(self, patch):
         self.ahead, self._pipes = 0, [os.pipe()]
-        now, timer = time.time, alarm._kernel_timer
+        now, timer = time.time, wall_clock_timer._kernel_timer
         patch.setattr(time, "time", lambda: now() + self.ahead)
-        patch.setattr(alarm, "_kernel_timer", lambda at: os.dup(self._pipes[-1][0]) if at > time.time() else timer(0))
+        patch.setattr(
+            wall_clock_timer, "_kernel_timer", lambda at: os.dup(self._pipes[-1][0]) if at > time.time() else timer(0)
+        )
 
     def jump(self, seconds):
         self.ahead += seconds
@@ -59,8 +61,8 @@ class Surface:
     def __init__(self, listener):
         self.link = Connection()
         self.link.watch(listener)
-        self._bridge = Bridge(self.link)
-        self.status = Status(self._bridge)
+        self._bridge = RuntimeBridge(self.link)
+        self.status = TrayStatus(self._bridge)
         self.tray = Tray(self._bridge, self.status)
 
     def close(self):

@@ -7,12 +7,12 @@ import subprocess
 
 import pytest
 
-from tests.faults.errands import KINDS, Errand, message_for, names_in, respond
+from tests.faults.workloads import KINDS, Errand, message_for, names_in, respond
 from tests.support.backends import on_walled_backends
 from tests.support.chat import Chat, contents
 from tests.support.terminal import yologate
 from yologate.app import App
-from yologate.host.folders import data_folder, make_private
+from yologate.platform.folders import data_folder, make_private
 from yologate.protocol.commands import Answer, History, Open, Timeline
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Error, Result, Said

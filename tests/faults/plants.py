@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
+from yologate.approval.event_bus import EventBus
+from yologate.approval.pending_requests import Decision, PendingRequests
 from yologate.protocol.events import Mode, Said
-from yologate.runtime.hub import Hub
-from yologate.runtime.requests import Decision, Requests
 from yologate.store import conversations
-from yologate.store.history import History
+from yologate.store.history import HistoryStore
 
 
 def a_grant_answers_every_request(_):
@@ -45,11 +45,11 @@ def a_time_limit_is_ignored(read):
 
 # What each replaces, and what the failure says.
 PLANTS = {
-    a_grant_answers_every_request: (Requests, "leave_to_mode", "ran unapproved"),
-    unticked_calls_run: (Requests, "answer", "ran unapproved"),
-    yolo_is_not_announced: (Hub, "publish", "the tray hides yolo"),
-    a_message_is_not_stored: (Hub, "keep", "a message is lost"),
-    the_model_gets_a_message_again: (History, "admit_posted", "twice"),
+    a_grant_answers_every_request: (PendingRequests, "leave_to_mode", "ran unapproved"),
+    unticked_calls_run: (PendingRequests, "answer", "ran unapproved"),
+    yolo_is_not_announced: (EventBus, "publish", "the tray hides yolo"),
+    a_message_is_not_stored: (EventBus, "keep", "a message is lost"),
+    the_model_gets_a_message_again: (HistoryStore, "admit_posted", "twice"),
     a_time_limit_is_ignored: (conversations, "_conversation", "wrong mode"),
 }
 

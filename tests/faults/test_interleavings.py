@@ -4,9 +4,9 @@ import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from tests.faults.errands import respond
 from tests.faults.machine import Clock, Owner
 from tests.faults.plants import PLANTS, plant
+from tests.faults.workloads import respond
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.backends import on_backend, on_walled_backends
 from yologate.runtime.thread import RuntimeThread
-from yologate.workspace.overlay.strays import prelude_name
+from yologate.sandbox.overlay.orphan_cleanup import prelude_name
 
 
 @pytest.mark.timeout(600)
@@ -21,7 +21,7 @@ def test_a_few_kills_lose_nothing_and_repeat_nothing(backend):
 
 @on_backend("overlay")
 def test_the_next_start_ends_a_sandbox_that_was_cut_off_and_no_other(backend, workspace, tmp_path):
-    from yologate.workspace.linux.libc import memfd_create
+    from yologate.platform.linux.libc import memfd_create
 
     def waiting(name):
         with open(memfd_create(name), "rb") as prelude:

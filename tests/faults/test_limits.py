@@ -11,22 +11,23 @@ from tests.support.chat import Chat
 from tests.support.model_server import held, says
 from tests.support.terminal import yologate
 from yologate.app import Connection
-from yologate.host.folders import data_folder, make_private
-from yologate.host.settings import settings_file
+from yologate.config.settings_file import settings_file
+from yologate.conversation import message_router, sessions
+from yologate.conversation.session import Session
+from yologate.frontends.control.address import dial
+from yologate.platform.folders import data_folder, make_private
 from yologate.protocol.commands import AllSafe, GetOverview, GetSettings, Open, Say
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Delta, Error, Idle, Output, Reply, Result
-from yologate.runtime import sessions, talk, thread
-from yologate.runtime.session import Session
-from yologate.surfaces.control.address import dial
-from yologate.workspace import caches
+from yologate.runtime import thread
+from yologate.sandbox import cache_limits
 
 DEEP = "[" * 200_000
 
 
 def test_waiting_messages_are_bounded_and_safe_mode_is_not(chat, model, monkeypatch):
-    monkeypatch.setattr(talk, "MAX_WAITING", 3)
-    monkeypatch.setattr(talk, "MAX_BUSY", 1)
+    monkeypatch.setattr(message_router, "MAX_WAITING", 3)
+    monkeypatch.setattr(message_router, "MAX_BUSY", 1)
     model.script(held(says("Done."), release := threading.Event(), "Working"))
     chat.tell("/yolo work")
     chat.until(Delta)
@@ -94,7 +95,7 @@ def test_caches_that_are_old_or_too_large_are_dropped(backend, chat, monkeypatch
     def days_ago(path, days):
         os.utime(path, (moment := time.time() - days * 24 * 3600, moment))
 
-    monkeypatch.setattr(caches, "MAX_BYTES", 1_500_000)
+    monkeypatch.setattr(cache_limits, "MAX_BYTES", 1_500_000)
     states = data_folder() / "workspaces"
     for name, days, size in (("recent", 1, 10**6), ("too much", 2, 10**6), ("small", 3, 10), ("old", 40, 10)):
         (make_private(states / name / "caches") / "package").write_bytes(bytes(size))
@@ -104,5 +105,5 @@ def test_caches_that_are_old_or_too_large_are_dropped(backend, chat, monkeypatch
     chat.say("!true")
     days_ago(mark, 2)
     chat.say("!touch a")
-    caches._pruner.submit(int).result()
+    cache_limits._pruner.submit(int).result()
     assert sorted(path.parts[-3] for path in states.rglob("package")) == ["recent", "small"]

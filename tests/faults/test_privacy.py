@@ -8,9 +8,9 @@ import pytest
 
 from tests.support.chat import Chat, contents, shell, write, write_file
 from tests.support.model_server import calls, fails, says
-from yologate.host.folders import data_folder
-from yologate.host.masking import MARK, without_keys
-from yologate.protocol.commands import Export, Open, ReadLog, Remove, Rename, Timeline
+from yologate.config.key_masking import MARK, without_keys
+from yologate.platform.folders import data_folder
+from yologate.protocol.commands import Export, Open, ReadLog, RemoveConversation, Rename, Timeline
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Error
 from yologate.runtime.thread import RuntimeThread
@@ -122,5 +122,5 @@ def test_a_removed_conversation_leaves_no_text_in_the_data_folder(chat, model):
     chat.say("tell me of the zebra at https://zebra.example/")
     chat.send(Rename("main", "zebras"))
     assert traces() > 5000
-    chat.send(Remove("main"))
+    chat.send(RemoveConversation("main"))
     assert traces() == 0

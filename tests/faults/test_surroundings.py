@@ -10,25 +10,25 @@ import threading
 
 import pytest
 
-from tests.faults.errands import Errand, message_for, respond
+from tests.faults.workloads import Errand, message_for, respond
 from tests.support.backends import on_walled_backends
 from tests.support.chat import Chat, contents
 from tests.support.desktop import require_programs
 from tests.support.secret_service import secret_service
 from tests.support.terminal import Server
 from yologate.app import App
-from yologate.host.keys import store_key
-from yologate.host.settings import save_settings
-from yologate.protocol import schedules
+from yologate.config.api_keys import store_key
+from yologate.config.settings_file import save_settings
+from yologate.features.schedules import commands
+from yologate.frontends.control.address import dial
+from yologate.frontends.control.client import SocketLink
+from yologate.frontends.qt import tray_status
+from yologate.frontends.qt.application import TrayApp
 from yologate.protocol.commands import Answer, History, Open, SetMode
 from yologate.protocol.events import Answered, Error, Output, Result, Said
 from yologate.protocol.settings import ModelSettings, Settings
 from yologate.runtime import thread
 from yologate.runtime.thread import RuntimeThread
-from yologate.surfaces.control.address import dial
-from yologate.surfaces.control.client import SocketLink
-from yologate.ui import status
-from yologate.ui.application import TrayApp
 
 
 @pytest.fixture
@@ -62,12 +62,12 @@ def test_no_jump_of_the_clock_lengthens_a_yes_or_repeats_a_run(set_clock, model,
         def runs_after_a_jump(offset):
             set_clock(offset)
             # The kernel wakes the app when the real clock is set. Any change to a schedule has it look too.
-            chat.send(schedules.PauseSchedule(spare, True))
-            chat.send(schedules.PauseSchedule(spare, False))
+            chat.send(commands.PauseSchedule(spare, True))
+            chat.send(commands.PauseSchedule(spare, False))
             return [sum(isinstance(it, Said) for it in chat.send(History(id)).events) for id in (once, daily)]
 
         once, daily, spare = (
-            chat.send(schedules.SaveSchedule("report", when, workspace=str(chat.root))).conversation.id
+            chat.send(commands.SaveSchedule("report", when, workspace=str(chat.root))).conversation.id
             for when in ("in 3 hours", "every 24 hours", "in 900 days")
         )
         for offset in ("-1h", "+1h"):
@@ -152,7 +152,7 @@ def tray_app(qapp, desktop, chat):
 
 @pytest.mark.parametrize("way", ["menu", "hotkey"])
 def test_the_tray_reaches_safe_mode_past_a_blocked_runtime(tray_app, desktop, chat, monkeypatch, way):
-    monkeypatch.setattr(status, "PATIENCE_MS", 0)
+    monkeypatch.setattr(tray_status, "PATIENCE_MS", 0)
     monkeypatch.setattr(thread, "STUCK_SECONDS", 0)
     with blocked(chat.link):
         if way == "menu":

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.model_server import ScriptedModel
-from yologate.models.catalogue import open_model
+from yologate.models.discovery import open_model
 from yologate.protocol.settings import ModelSettings
 
 

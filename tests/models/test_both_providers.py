@@ -7,7 +7,7 @@ import pytest
 
 from tests.models.talk import HELLO, Heard, answered, ask
 from tests.support.model_server import breaks, calls, drops, fails, held, says, sends
-from yologate.models import endpoint, served
+from yologate.models import endpoint, remote_model
 from yologate.protocol.model import ContextOverflowError, Message, ModelDownError, ModelError
 
 pytestmark = pytest.mark.parametrize("provider", ["openai", "anthropic"])
@@ -110,7 +110,7 @@ async def test_a_passing_rate_limit_is_announced_and_ridden_out(provider, server
 
 
 async def test_an_error_inside_a_stream_is_tried_twice_more(provider, server, connect, monkeypatch):
-    monkeypatch.setattr(served, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(remote_model, "FIRST_WAIT_SECONDS", 0)
     model, heard = await connect(provider), Heard()
     server.script(breaks("Void"), breaks("Void"), says("Whole."), *[breaks("")] * 3)
     assert (await ask(model, listener=heard)).message.text == "".join(heard.pieces) == "Whole."

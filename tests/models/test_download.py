@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
-from yologate.models.download import download
+from yologate.models.local.download import download
 from yologate.protocol.model import ModelError
 
 CONTENT = bytes(range(256)) * 400

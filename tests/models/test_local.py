@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 from tests.models.talk import ask
-from yologate.host.folders import data_folder
-from yologate.models import engine
-from yologate.models.catalogue import open_model, set_up_model
+from yologate.models.discovery import open_model, set_up_model
+from yologate.models.local import engine
+from yologate.platform.folders import data_folder
 from yologate.protocol.model import ContextOverflowError, Message, ModelError
 from yologate.protocol.settings import ModelSettings
 
@@ -59,7 +59,7 @@ async def test_the_engine_is_installed_into_the_data_folder_or_not_at_all(tmp_pa
 async def test_an_engine_that_cannot_load_the_file_is_reported(tmp_path):
     (tmp_path / "broken.gguf").write_bytes(b"GGUF and no more")
     with pytest.raises(ModelError, match=r"broken\.gguf could not be loaded.*engine\.log"):
-        await engine.Engine.start(tmp_path / "broken.gguf", 512)
+        await engine.LlamaEngine.start(tmp_path / "broken.gguf", 512)
     assert engines() == []
 
 
@@ -88,7 +88,7 @@ async def test_the_real_engine(connect):
     assert engines() == []
 
     code = f"""if True:
-        import asyncio, pathlib, yologate.models.engine as engine
+        import asyncio, pathlib, yologate.models.local.engine as engine
         async def main():
             running = await engine.Engine.start(pathlib.Path({path!r}), 512)
             print(running.url, flush=True)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tests.models.talk import HELLO, Heard, ask, step
 from tests.support.model_server import calls, fails, says, thinks, uses
 from tests.support.providers.wire import unmarked
-from yologate.models import servers
+from yologate.models import server_info
 from yologate.protocol.model import Message, ModelError, Picture, Tokens, ToolCall
 from yologate.tools.catalogue import TOOLS, tool_specs
 
@@ -24,7 +24,7 @@ each_model = pytest.mark.parametrize(("provider", "name"), MODELS)
 @pytest.fixture
 def play(server, monkeypatch):
     """Makes the stand-in's address count as that of a service."""
-    return lambda software: monkeypatch.setitem(servers._SOFTWARE_BY_DOMAIN, f"127.0.0.1:{server.port}", software)
+    return lambda software: monkeypatch.setitem(server_info._SOFTWARE_BY_DOMAIN, f"127.0.0.1:{server.port}", software)
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from tests.models.talk import Heard, answered, ask, deltas
 from tests.support.model_server import fails, says, sends
-from yologate.models import served
-from yologate.models.openai_reply import merged_details
-from yologate.models.thinking import SpokenText
+from yologate.models import remote_model
+from yologate.models.providers.openai_chat_reply import merged_details
+from yologate.models.providers.think_tags import ThinkTagSplitter
 from yologate.protocol.model import ModelError
 
 A, B = '{"command":"a"}', '{"command":"b"}'
@@ -81,7 +81,7 @@ async def test_geminis_marked_thoughts_are_reasoning_with_tags_or_without(server
 
 
 async def test_how_a_stream_ends(server, connect, monkeypatch):
-    monkeypatch.setattr(served, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(remote_model, "FIRST_WAIT_SECONDS", 0)
     model = await connect()
     server.script(deltas(piece("shell", A[:5]), finish="length"))
     assert (await ask(model)).cut_off
@@ -152,7 +152,7 @@ def split(whole, cuts):
 @given(st.lists(st.integers(0, 40), max_size=8))
 def test_think_blocks_are_reasoning_however_they_are_split(written, thought, meant, cuts):
     heard = Heard()
-    text = SpokenText(heard)
+    text = ThinkTagSplitter(heard)
     for part in split(written, cuts):
         text.add(part)
     assert (text.finish(), "".join(heard.pieces), heard.thoughts) == (meant, meant, thought)

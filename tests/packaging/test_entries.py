@@ -11,9 +11,9 @@ import pytest
 
 from tests.support.desktop import require_programs
 from tests.support.terminal import yologate
-from yologate.host import autostart, desktop_entry
-from yologate.host.autostart import entry_file, start_at_log_in, starts_at_log_in
-from yologate.host.folders import RESOURCES, data_folder
+from yologate.platform import autostart, desktop_entry
+from yologate.platform.autostart import entry_file, start_at_log_in, starts_at_log_in
+from yologate.platform.folders import RESOURCES, data_folder
 from yologate.protocol.errors import YologateError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the entries are those of Linux desktops")

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.chat import Chat
 from tests.support.model_server import calls
-from yologate.host.autostart import entry_file, start_at_log_in, starts_at_log_in
+from yologate.platform.autostart import entry_file, start_at_log_in, starts_at_log_in
 from yologate.protocol.events import Result
 
 

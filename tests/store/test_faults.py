@@ -10,7 +10,7 @@ import pytest
 from tests.support.chat import Chat, contents, prose, write, write_file
 from tests.support.model_server import calls
 from tests.support.terminal import yologate
-from yologate.host.folders import make_private
+from yologate.platform.folders import make_private
 from yologate.protocol.commands import (
     AllSafe,
     GetOverview,

@@ -10,18 +10,18 @@ from pathlib import Path
 import pytest
 
 from tests.support.chat import Chat
-from yologate.host.folders import make_private
+from yologate.features.agents.delegation.store import DelegationStore
+from yologate.features.cligate.store import ImportStore
+from yologate.features.mcp.store import TrustStore
+from yologate.features.schedules.commands import ListSchedules
+from yologate.frontends.channels.store import ChannelStore
+from yologate.platform.folders import make_private
 from yologate.protocol.commands import History, Open, ReadLog
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Error, Notice, Planned, Reasoning, Recap, Reply, Result, Said
 from yologate.protocol.records import Conversation
-from yologate.protocol.schedules import ListSchedules
 from yologate.runtime.thread import RuntimeThread
-from yologate.store.channels import ChannelStore
 from yologate.store.database import VERSION, database_file
-from yologate.store.delegations import Delegations
-from yologate.store.imports import Imports
-from yologate.store.mcp import Trusted
 from yologate.store.store import Store
 
 
@@ -65,9 +65,9 @@ def test_a_version_2_database_opens_whole(model, workspace):
         channel = ChannelStore(database, "telegram")
         assert (channel.owner().sender, channel.chats()[0].conversation, [*channel.cards()]) == ("7", "sample", ["key"])
         assert not channel.receive("update-1", "again")
-        assert Trusted(database).digests("notes") == {"": "a1", "search": "b2"}
-        assert Delegations(database).session(Conversation("sample", "", "/srv/sample"), "claude") == "session-1"
-        assert Imports(database).known() == {"theirs": "imported"}
+        assert TrustStore(database).digests("notes") == {"": "a1", "search": "b2"}
+        assert DelegationStore(database).session(Conversation("sample", "", "/srv/sample"), "claude") == "session-1"
+        assert ImportStore(database).known() == {"theirs": "imported"}
         chat.say("and now?")
         assert [it["role"] for it in model.requests[0]["messages"]].count("tool") == 2
 
@@ -79,7 +79,7 @@ def test_a_version_3_database_opens_whole(model, workspace):
         page, conversation = chat.send(History("sample")), chat.send(Open("sample"))
         assert {Said, Reply, Result, Reasoning, Planned, Recap} <= set(map(type, page.events))
         assert (conversation.model, conversation.effort, page.usage.total_cost) == ("scripted", "low", 0.03)
-        assert Delegations(link.services.store.database).latest_task("sample") == ("fix the note", "claude", True)
+        assert DelegationStore(link.services.store.database).latest_task("sample") == ("fix the note", "claude", True)
         chat.say("and now?")
         assert "Summary: the note was written." in str(model.requests[0])
         assert chat.send(History("sample")).usage.total_tokens > 2500

@@ -7,8 +7,8 @@ import subprocess
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 from tests.support.chat import WAIT_SECONDS
-from yologate.host.own_program import program
-from yologate.protocol.agents import Follow, Hook, Redeem
+from yologate.features.agents.commands import Follow, Hook, Redeem
+from yologate.platform.own_executable import program
 from yologate.protocol.errors import YologateError
 
 

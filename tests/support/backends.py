@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from yologate.workspace.probe import choose_backend
+from yologate.sandbox.backend_choice import choose_backend
 
 REQUIRED = os.environ.get("YOLOGATE_TEST_BACKENDS", "").split(",")
 

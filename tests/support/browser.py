@@ -13,10 +13,10 @@ from tests.support.chat import Chat
 from tests.support.model_server import calls
 from tests.support.programs import lacking
 from tests.support.web_server import Handler, WebServer
+from yologate.features.browser.executable import find_browser
+from yologate.network.destination import is_loopback
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Result
-from yologate.tools.browser.program import find_browser
-from yologate.workspace.network.destination import is_loopback
 
 _WEBSOCKET = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 _numbers = itertools.count()

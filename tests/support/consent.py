@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-ROUNDS = sorted((Path(__file__).parents[1] / "gate" / "consent" / "phrases").glob("round*.txt"))
+ROUNDS = sorted((Path(__file__).parents[1] / "policy" / "consent" / "phrases").glob("round*.txt"))
 
 _REPEATED = [
     "a",

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from tests.support.model_server import calls
+from yologate.features.mcp.commands import InspectMcpServer, TrustMcpServer
+from yologate.features.mcp.config import servers_file
 from yologate.protocol.events import Result
-from yologate.protocol.mcp import InspectMcpServer, TrustMcpServer
-from yologate.runtime.mcp.config import servers_file
 
 PROGRAM = Path(__file__).with_name("mcp_server.py")
 

@@ -4,7 +4,7 @@ import re
 
 from tests.support.channels import OWNER
 from tests.support.chat import WAIT_SECONDS
-from yologate.protocol.channels import ListChannels, PairChannel, SetUpChannel
+from yologate.frontends.channels.commands import ListChannels, PairChannel, SetUpChannel
 from yologate.protocol.commands import Reside
 from yologate.protocol.settings import ChannelSettings
 

@@ -8,9 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.chat import WAIT_SECONDS
 from tests.support.programs import lacking
+from yologate.frontends.web.commands import OpenWeb
+from yologate.frontends.web.service import WebChat
 from yologate.protocol.commands import Reside
-from yologate.protocol.web import OpenWeb
-from yologate.surfaces.web.part import WebChat
 
 expect.set_options(timeout=WAIT_SECONDS * 1000)
 

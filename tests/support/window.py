@@ -4,9 +4,9 @@ from msgspec.structs import replace
 from PySide6.QtCore import QCoreApplication, QEvent, Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QLabel, QMenu, QPlainTextEdit, QTextEdit, QWidget
 
+from yologate.frontends.qt.bridge import RuntimeBridge
+from yologate.frontends.qt.window.main_window import MainWindow
 from yologate.protocol import events
-from yologate.ui.bridge import Bridge
-from yologate.ui.window.main_window import MainWindow
 
 PASSING = (events.Busy, events.Idle, events.Delta, events.Thinking, events.Waiting, events.Usage, events.Started)
 
@@ -14,7 +14,7 @@ PASSING = (events.Busy, events.Idle, events.Delta, events.Thinking, events.Waiti
 class User:
     def __init__(self, qtbot, link):
         self.qtbot, self.link = qtbot, link
-        self.bridge = Bridge(link)
+        self.bridge = RuntimeBridge(link)
         self.heard = []
         self.bridge.happened.connect(self.heard.append)
         self.window = MainWindow(self.bridge)

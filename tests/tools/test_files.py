@@ -13,9 +13,9 @@ from tests.support.model_server import calls
 from yologate.protocol.errors import YologateError
 from yologate.tools.catalogue import TOOLS, parse_call
 from yologate.tools.line_ranges import take_lines
-from yologate.tools.seen import END, START
-from yologate.tools.text import decode, read_bytes
-from yologate.workspace.changes import View
+from yologate.tools.shown_ranges import END, START
+from yologate.tools.text_file import decode, read_bytes
+from yologate.workspace.changes import FileView
 
 KOREAN = "장바구니에 상품을 담습니다.\n가격: 100원\n배송은 내일 시작합니다.\n"
 
@@ -225,7 +225,7 @@ def test_reading_a_small_file_takes_little_memory(tmp_path):
     (path := tmp_path / "small").write_text("A line.\n")
     tracemalloc.start()
     try:
-        assert read_bytes(View(), path, "small") == b"A line.\n"
+        assert read_bytes(FileView(), path, "small") == b"A line.\n"
         assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:
         tracemalloc.stop()
@@ -234,6 +234,6 @@ def test_reading_a_small_file_takes_little_memory(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 def test_a_file_that_gives_no_size_is_read_whole_up_to_the_limit():
     path = Path("/proc/version")
-    assert read_bytes(View(), path, "version") == path.read_bytes()
+    assert read_bytes(FileView(), path, "version") == path.read_bytes()
     with pytest.raises(YologateError, match="larger than"):
-        read_bytes(View(), path, "version", limit=10)
+        read_bytes(FileView(), path, "version", limit=10)

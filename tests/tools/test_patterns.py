@@ -2,9 +2,9 @@ import pytest
 
 from tests.support.chat import contents, effects, write, write_file
 from tests.support.model_server import calls
-from yologate.host.folders import data_folder
+from yologate.platform.folders import data_folder
 from yologate.protocol.events import Result
-from yologate.tools import patterns
+from yologate.tools import path_patterns
 
 FILES = ["a.jpg", "B.JPG", "c.png", ".hidden.jpg", "sub/d.jpg", "[id]/e.jpg"]
 
@@ -90,5 +90,5 @@ def test_a_pattern_neither_reaches_nor_lists_our_own_folder(use):
 
 
 def test_too_many_matches_are_refused(files, use, monkeypatch):
-    monkeypatch.setattr(patterns, "MAX_MATCHES", 2)
+    monkeypatch.setattr(path_patterns, "MAX_MATCHES", 2)
     assert "too wide" in use("delete", path="**/*.jpg").output

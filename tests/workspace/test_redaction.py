@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yologate.workspace.paths import path_rule, path_rules
 from yologate.workspace.redaction import MARK, Redactor, secret_values
+from yologate.workspace.sensitive_paths import path_rule, path_rules
 
 
 @pytest.mark.parametrize("name", [name for name, rule in path_rules().items() if "patterns" in rule])

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.workspace.journal.trees import write
-from yologate.workspace.paths import is_secret
-from yologate.workspace.secret_files import TooLargeError, secret_files, secrets_below
+from tests.undo.trees import write
+from yologate.workspace.secret_files import TooManyFilesError, secret_files, secrets_below
+from yologate.workspace.sensitive_paths import is_secret
 
 names = st.lists(st.sampled_from(["a", "b", ".ssh", "x.key"]), min_size=1, max_size=3).map("/".join)
 ACTIONS = {
@@ -49,5 +49,5 @@ def test_a_replaced_root_is_searched_afresh(workspace):
 
 def test_a_search_can_be_limited(tmp_path):
     write(tmp_path, {"a": "", "b": ""})
-    with pytest.raises(TooLargeError):
+    with pytest.raises(TooManyFilesError):
         secrets_below(tmp_path, 1)

@@ -5,8 +5,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from yologate.host.language import tr
 from yologate.protocol.model import ReplyListener
+from yologate.text.translation import tr
 
 if TYPE_CHECKING:
     import anthropic
@@ -24,7 +24,7 @@ def retry_reason(host: str, status: int | None) -> str:
 
 
 @dataclass
-class Attempt:
+class RequestAttempt:
     url: str
     host: str
     listener: ReplyListener
@@ -40,7 +40,7 @@ class Attempt:
 
 
 # Conversations share a client, whose hooks find their own request here.
-ATTEMPT: ContextVar[Attempt] = ContextVar("attempt")
+ATTEMPT: ContextVar[RequestAttempt] = ContextVar("attempt")
 
 
 def on_openai_retry(event: "openai.RetryEvent") -> None:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
 
-from yologate.host.language import tr
-from yologate.models.address import Address
-from yologate.models.attempt import ATTEMPT, RETRIES, Attempt, on_openai_retry, watch_anthropic_retries
-from yologate.models.dialect import Dialect
-from yologate.models.failures import Refusal, closed, dropped, explain, no_model_server, unreachable, without_key
-from yologate.models.web import open_client
+from yologate.models.attempt import ATTEMPT, RETRIES, RequestAttempt, on_openai_retry, watch_anthropic_retries
+from yologate.models.endpoint_address import EndpointAddress
+from yologate.models.errors import Refusal, closed, dropped, explain, no_model_server, unreachable, without_key
+from yologate.models.http_client import open_client
+from yologate.models.providers.wire_format import WireFormat
 from yologate.protocol.model import ModelDownError, ModelError
+from yologate.text.translation import tr
 
 if TYPE_CHECKING:
     import httpx2
@@ -59,7 +59,7 @@ def import_sdk(provider: str) -> ModuleType:
 
 
 class Endpoint:
-    def __init__(self, provider: str, address: Address, key: str, http: "httpx2.AsyncClient") -> None:
+    def __init__(self, provider: str, address: EndpointAddress, key: str, http: "httpx2.AsyncClient") -> None:
         self.address = address
         self._provider = provider
         self._key = key
@@ -71,7 +71,7 @@ class Endpoint:
         http.event_hooks["request"].append(self._prepare)
 
     @classmethod
-    async def open(cls, provider: str, address: Address, key: str) -> "Endpoint":
+    async def open(cls, provider: str, address: EndpointAddress, key: str) -> "Endpoint":
         if not (key.isascii() and key.isprintable()):
             raise ModelError(tr("The API key holds a character that no key has. Copy and paste it again."))
         return cls(provider, address, key, await open_client(address))
@@ -146,12 +146,12 @@ class Endpoint:
         """Call it within `explained`."""
         await self._http.post(self.address.root + path, json=body, timeout=self._patience.for_headers)
 
-    async def stream(self, dialect: Dialect, body: dict[str, Any]) -> None:
+    async def stream(self, dialect: WireFormat, body: dict[str, Any]) -> None:
         """Posts `body` and hands `dialect` each event of the answer. Call it within `explained`."""
 
         async def send(url: str) -> None:
             async with asyncio.timeout(None) as deadline:
-                attempt = Attempt(url, self.address.host, dialect.listener, deadline)
+                attempt = RequestAttempt(url, self.address.host, dialect.listener, deadline)
                 token = ATTEMPT.set(attempt)
                 try:
                     await self._exchange(dialect, body, attempt)
@@ -165,7 +165,7 @@ class Endpoint:
         else:
             await self._at_each_base(dialect.path, send)
 
-    async def _exchange(self, dialect: Dialect, body: dict[str, Any], attempt: Attempt) -> None:
+    async def _exchange(self, dialect: WireFormat, body: dict[str, Any], attempt: RequestAttempt) -> None:
         response = None
         try:
             response, events = await dialect.send(self._client, body)

@@ -32,7 +32,7 @@ class Rename(Command[None], frozen=True):
     title: str
 
 
-class Remove(Command[None], frozen=True):
+class RemoveConversation(Command[None], frozen=True, tag="remove"):
     """Forgets a conversation. Its files and its lines in the log stay."""
 
     conversation: str
@@ -47,7 +47,7 @@ class ListConversations(Command[list[Conversation]], frozen=True):
     containing: str = ""
 
 
-class Page(Struct, frozen=True):
+class HistoryPage(Struct, frozen=True):
     # Kept events, oldest first.
     events: list[Event]
     more: bool
@@ -57,7 +57,7 @@ class Page(Struct, frozen=True):
     usage: Usage | None = None
 
 
-class History(Command[Page], frozen=True):
+class History(Command[HistoryPage], frozen=True):
     conversation: str
     # The page that ends before this `seq`; by default the newest.
     before: int | None = None

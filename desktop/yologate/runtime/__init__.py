@@ -1,1 +1,1 @@
-"""Conversations, the turn loop and the one door through which tools run."""
+"""The event loop that takes commands from the front ends, and wires the core and the features together."""

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from yologate.host.language import tr
 from yologate.protocol.model import Completion, Message, Prompt, ReplyListener, ToolCall
+from yologate.text.translation import tr
 
 FILES = {
     "README.md": "# Garden club\n\nWe meet on Fridays at the old greenhouse.\nBring gloves, and seeds to swap.\n",

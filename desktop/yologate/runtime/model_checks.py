@@ -4,15 +4,15 @@ import asyncio
 
 from msgspec.structs import replace
 
-from yologate.host.language import tr
-from yologate.host.settings import load_settings
-from yologate.models.catalogue import keyring_check, model_check, opened
-from yologate.models.choice import default_model, no_such_model, saved_models
+from yologate.config.settings_file import load_settings
+from yologate.features.agents.delegation.adapters import ADAPTERS
+from yologate.models.discovery import keyring_check, model_check, opened
+from yologate.models.saved import default_model, no_such_model, saved_models
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Check, SavedModel
-from yologate.runtime.delegation.adapters import ADAPTERS
-from yologate.runtime.outsiders.origin import Writable
 from yologate.runtime.services import Services
+from yologate.sandbox.uncontained.writable_code import WritableCode
+from yologate.text.translation import tr
 from yologate.tools.catalogue import tool_specs
 
 
@@ -44,7 +44,7 @@ async def _check(services: Services, name: str, saved: SavedModel) -> Check:
         opening = services.configuration.open_models.use(settings) if settings.provider == "local" else opened(settings)
         return await model_check(name, saved.label, opening, tool_specs())
     try:
-        await asyncio.to_thread(lambda: ADAPTERS[saved.agent].locate(Writable(services.store)))
+        await asyncio.to_thread(lambda: ADAPTERS[saved.agent].locate(WritableCode(services.store)))
     except YologateError as error:
         return Check(name, False, tr("{model} cannot be used.", model=saved.label), str(error))
     return Check(name, True, tr("{agent} is installed. Its sign-in was not tried.", agent=saved.label))

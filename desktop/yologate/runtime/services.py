@@ -3,45 +3,45 @@
 import functools
 from typing import TYPE_CHECKING
 
-from yologate.host.language import tr
-from yologate.host.memory import Sweeper
+from yologate.approval.event_bus import EventBus
+from yologate.approval.open_workspaces import OpenWorkspaces
+from yologate.approval.pending_requests import PendingRequests
+from yologate.conversation.messenger import ConversationMessenger
+from yologate.conversation.model_settings import Configuration
+from yologate.conversation.modes import Modes
+from yologate.platform.memory import Sweeper
 from yologate.protocol.errors import YologateError
-from yologate.protocol.part import Part
 from yologate.protocol.records import Conversation
-from yologate.runtime.configuration import Configuration
-from yologate.runtime.hub import Hub
-from yologate.runtime.modes import Modes
-from yologate.runtime.parts import Parts
-from yologate.runtime.post import PostOffice
-from yologate.runtime.requests import Requests
-from yologate.runtime.workspaces import Workspaces
+from yologate.protocol.service import Service
+from yologate.runtime.features import FeatureServices
 from yologate.store.store import Store
+from yologate.text.translation import tr
 
 if TYPE_CHECKING:
-    from yologate.runtime.sessions import Sessions
+    from yologate.conversation.sessions import Sessions
 
 
 class Services:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.sweeper = Sweeper()
-        self.hub = Hub(store)
-        self.requests = Requests(self.hub)
-        self.workspaces = Workspaces(store)
+        self.hub = EventBus(store)
+        self.requests = PendingRequests(self.hub)
+        self.workspaces = OpenWorkspaces(store)
         self.modes = Modes(store, self.hub, self.requests, self.workspaces)
         self.configuration = Configuration(store, self.hub)
-        self.post = PostOffice(store, self.hub)
-        self.parts = Parts(store, self.hub, self.requests, self._standing_parts)
+        self.post = ConversationMessenger(store, self.hub)
+        self.parts = FeatureServices(store, self.hub, self.requests, self._standing_parts)
         self.own_ports = self.parts.own_ports
 
-    def _standing_parts(self) -> list[Part]:
-        from yologate.runtime.standing import standing_parts
+    def _standing_parts(self) -> list[Service]:
+        from yologate.features.registry import standing_parts
 
         return standing_parts(self)
 
     @functools.cached_property
     def sessions(self) -> "Sessions":
-        from yologate.runtime.sessions import Sessions
+        from yologate.conversation.sessions import Sessions
 
         return Sessions(self)
 

@@ -8,17 +8,17 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
-from yologate.host.language import tr
-from yologate.host.masking import mask_diagnostics, without_keys
-from yologate.host.memory import keep_heap_compact
-from yologate.host.processes import allow_enough_descriptors
+from yologate.config.key_masking import mask_diagnostics, without_keys
+from yologate.platform.memory import keep_heap_compact
+from yologate.platform.processes import allow_enough_descriptors
 from yologate.protocol.commands import AllSafe, Answer, Command, Quit, R, SetMode, Stop
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Listener
-from yologate.runtime.core import Runtime
-from yologate.runtime.failures import explained
+from yologate.runtime.runtime import Runtime
 from yologate.store.database import damage_mark
 from yologate.store.store import Store
+from yologate.text.error_messages import explained
+from yologate.text.translation import tr
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from yologate.host.folders import data_folder
+from yologate.platform.folders import data_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
 from yologate.protocol.settings import Effort
@@ -22,7 +22,7 @@ _SELECT = (
 CLOCK_SLACK = 60
 
 
-class Stretch(NamedTuple):
+class YoloPeriod(NamedTuple):
     """A stretch of yolo that the surfaces believe to be going on."""
 
     conversation: Conversation
@@ -48,7 +48,7 @@ def _conversation(row: Any, is_all_safe: bool) -> Conversation:
     return safe
 
 
-class Conversations:
+class ConversationStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._run = database.run
@@ -137,18 +137,18 @@ class Conversations:
         with contextlib.nullcontext() if is_over else self._database.durable_transaction():
             self._run(f"UPDATE conversations SET {_FLAG} = 0, yolo_since = NULL WHERE id = ?", id)
 
-    def stretches(self, id: str | None = None) -> list[Stretch]:
+    def stretches(self, id: str | None = None) -> list[YoloPeriod]:
         """That of one conversation, or all."""
         return self._stretches("1") if id is None else self._stretches("id = ?", id)
 
-    def ending_stretches(self) -> list[Stretch]:
+    def ending_stretches(self) -> list[YoloPeriod]:
         """Those that are over, or have a time limit."""
         return self._stretches(f"? OR NOT {_FLAG} OR yolo_until IS NOT NULL", self._is_all_safe)
 
-    def _stretches(self, which: str, *values: object) -> list[Stretch]:
+    def _stretches(self, which: str, *values: object) -> list[YoloPeriod]:
         rows = self._run(f"{_SELECT} WHERE yolo_since IS NOT NULL AND ({which})", *values)
         is_all_safe = bool(rows) and self._is_all_safe
-        return [Stretch(_conversation(row, is_all_safe), row[-1]) for row in rows]
+        return [YoloPeriod(_conversation(row, is_all_safe), row[-1]) for row in rows]
 
     def all_safe(self) -> None:
         """Needs no runtime, which finds the ended stretches afterwards. It holds even if it raises."""

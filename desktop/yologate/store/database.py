@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from yologate.host.damage import is_damage
-from yologate.host.folders import RESOURCES, data_folder, make_private
-from yologate.host.language import tr
+from yologate.platform.folders import RESOURCES, data_folder, make_private
+from yologate.platform.sqlite_errors import is_damage
 from yologate.protocol.errors import YologateError
+from yologate.text.translation import tr
 
 # resources/schema/N takes the file from the version before N. A released folder never changes.
 VERSION = 3

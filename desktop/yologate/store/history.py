@@ -15,7 +15,7 @@ _read_messages = msgspec.json.Decoder(list[Message]).decode
 _read_event = msgspec.json.Decoder(Event).decode
 
 
-class History:
+class HistoryStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._run = database.run

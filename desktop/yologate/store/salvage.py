@@ -12,13 +12,13 @@ from typing import Any, get_args
 
 import msgspec
 
-from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Event, Usage
 from yologate.protocol.model import Message
 from yologate.protocol.records import LogEntry
 from yologate.protocol.settings import Effort
 from yologate.store.database import Database, damage_mark, database_file
+from yologate.text.translation import tr
 
 # What was said and done, each with what its `body` holds. Nothing that gives authority, such as a pairing or trust,
 # is taken from a damaged file. Nor is a compacted context, which may stand for lost messages and is made again.

@@ -7,36 +7,39 @@ from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
-from yologate.host.language import tr
-from yologate.host.settings import load_settings
-from yologate.protocol.agents import AGENT_TITLES
+from yologate.config.settings_file import load_settings
+from yologate.features.agents.commands import AGENT_TITLES
+from yologate.features.agents.delegation import tools as delegation
+from yologate.features.browser import tools as browser
+from yologate.features.browser.executable import find_browser
+from yologate.features.desktop import tools as desktop
+from yologate.features.documents import tools as documents
+from yologate.features.documents.table_tools import QueryTable
+from yologate.features.mcp import tools as mcp
+from yologate.features.schedules import tools as schedules
+from yologate.features.skills.tools import ReadSkill
+from yologate.features.web_search import tools as search
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import ToolCall, ToolSpec
-from yologate.protocol.reach import Surroundings
-from yologate.tools import delegation, mcp, schedules, search
-from yologate.tools.assistant import Plan, Subagent
-from yologate.tools.browser import tools as browser
-from yologate.tools.browser.program import find_browser
-from yologate.tools.desktop import tools as desktop
-from yologate.tools.documents import tools as documents
-from yologate.tools.documents.table_tools import QueryTable
-from yologate.tools.editing import EditFile
-from yologate.tools.file_search import SearchFiles
-from yologate.tools.messaging import SendMessage
-from yologate.tools.moving import Delete, MoveFile
-from yologate.tools.reading import ListFiles, ReadFile
+from yologate.protocol.tool_services import AppState
+from yologate.text.translation import tr
+from yologate.tools.edit_file import EditFile
+from yologate.tools.fetch import Fetch, SubmitForm
+from yologate.tools.move_and_delete import Delete, MoveFile
+from yologate.tools.plan_and_subagents import Subagent, UpdatePlan
+from yologate.tools.read_file import ListFiles, ReadFile
+from yologate.tools.search_files import SearchFiles
+from yologate.tools.send_message import SendMessage
 from yologate.tools.shell import ReadProcess, Shell, StopProcess
-from yologate.tools.skills import ReadSkill
-from yologate.tools.tool import Action, Outcome, Scene, Tool
-from yologate.tools.web import Fetch, SubmitForm
-from yologate.tools.writing import AppendFile, WriteFile
+from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+from yologate.tools.write_file import AppendFile, WriteFile
 
 
-class Group(NamedTuple):
+class ToolGroup(NamedTuple):
     about: str
     tools: Sequence[type[Tool]]
     # Falsy, or an error, where this set-up cannot use it. For a worker thread.
-    needs: Callable[[Surroundings], object] = lambda _: True
+    needs: Callable[[AppState], object] = lambda _: True
 
 
 def _succeeds(check: Callable[..., object], *arguments: object) -> bool:
@@ -46,26 +49,32 @@ def _succeeds(check: Callable[..., object], *arguments: object) -> bool:
         return False
 
 
-def _has_an_agent(app: Surroundings) -> bool:
+def _has_an_agent(app: AppState) -> bool:
     return any(_succeeds(app.part(delegation.Delegates).find, name) for name in AGENT_TITLES)
 
 
 # Described in a message once they are wanted. A change to the list of tools would cost the provider's cache.
 GROUPS = {
-    "documents": Group("query, edit or write Excel and CSV, write Word, read HTML, see a PDF page", documents.TOOLS),
-    "messages": Group("hand the user a file, or write to another chat", (SendMessage,)),
-    "forms": Group("submit a web form", (SubmitForm,)),
-    "schedules": Group("do a task later or regularly", schedules.TOOLS),
-    "browser": Group("use sites that need scripts, signing in or clicking", browser.TOOLS, lambda _: find_browser()),
-    "search": Group("search the web", search.TOOLS, lambda _: load_settings().search),
-    "agents": Group("hand a task to Claude Code or Codex", delegation.TOOLS, _has_an_agent),
+    "documents": ToolGroup(
+        "query, edit or write Excel and CSV, write Word, read HTML, see a PDF page", documents.TOOLS
+    ),
+    "messages": ToolGroup("hand the user a file, or write to another chat", (SendMessage,)),
+    "forms": ToolGroup("submit a web form", (SubmitForm,)),
+    "schedules": ToolGroup("do a task later or regularly", schedules.TOOLS),
+    "browser": ToolGroup(
+        "use sites that need scripts, signing in or clicking", browser.TOOLS, lambda _: find_browser()
+    ),
+    "search": ToolGroup("search the web", search.TOOLS, lambda _: load_settings().search),
+    "agents": ToolGroup("hand a task to Claude Code or Codex", delegation.TOOLS, _has_an_agent),
     # Not listed with the others, since its own briefing names it together with the servers.
-    "mcp": Group("the tools of the user's MCP servers", mcp.TOOLS, lambda _: False),
-    "desktop": Group("see and operate other applications", desktop.TOOLS, lambda _: load_settings().desktop_control),
+    "mcp": ToolGroup("the tools of the user's MCP servers", mcp.TOOLS, lambda _: False),
+    "desktop": ToolGroup(
+        "see and operate other applications", desktop.TOOLS, lambda _: load_settings().desktop_control
+    ),
 }
 
 
-def usable_groups(app: Surroundings) -> list[str]:
+def usable_groups(app: AppState) -> list[str]:
     """For a worker thread."""
     return [name for name, group in GROUPS.items() if _succeeds(group.needs, app)]
 
@@ -80,13 +89,13 @@ class UseTools(Tool, frozen=True):
     def summary(self) -> str:
         return self.group
 
-    def propose(self, scene: Scene) -> Action:
+    def propose(self, scene: ToolContext) -> Action:
         if not (group := GROUPS.get(self.group.strip().lower())):
             names = ", ".join(usable_groups(scene.app))
             raise YologateError(tr("There is no group {name}. They are: {names}.", name=self.group, names=names))
 
-        async def tell() -> Outcome:
-            return Outcome(describe_tools(group.tools))
+        async def tell() -> ToolOutcome:
+            return ToolOutcome(describe_tools(group.tools))
 
         return Action(tell)
 
@@ -101,7 +110,17 @@ class CallTool(Tool, frozen=True):
 
 FILE_TOOLS: Sequence[type[Tool]] = (ReadFile, EditFile, WriteFile, MoveFile, Delete, ListFiles, SearchFiles)
 # The usual list of a conversation.
-CORE: Sequence[type[Tool]] = (Shell, *FILE_TOOLS, Fetch, ReadProcess, StopProcess, Plan, Subagent, UseTools, CallTool)
+CORE: Sequence[type[Tool]] = (
+    Shell,
+    *FILE_TOOLS,
+    Fetch,
+    ReadProcess,
+    StopProcess,
+    UpdatePlan,
+    Subagent,
+    UseTools,
+    CallTool,
+)
 # Those behind the choices of a model that is held to a schema.
 FOR_SMALL_MODELS: Sequence[type[Tool]] = (
     Shell,

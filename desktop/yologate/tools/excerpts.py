@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable
 
-from yologate.host.language import tr
+from yologate.text.translation import tr
 
 MAX_CHANGED_LINES = 8
 MAX_LINE = 200

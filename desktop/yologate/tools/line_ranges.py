@@ -1,8 +1,8 @@
 """Gives as many whole lines of a text as fit one result, and says how to go on."""
 
-from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.tools.seen import END, WHOLE, Span
+from yologate.text.translation import tr
+from yologate.tools.shown_ranges import END, WHOLE, Span
 
 # Kept free for the remarks around the lines.
 MARGIN = 200

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.tools.text import BOM, decode
+from yologate.text.translation import tr
+from yologate.tools.text_file import BOM, decode
 
 MAX_PATTERN = 2000
 SNIFFED_BYTES = 8192
@@ -39,7 +39,7 @@ def as_utf8(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-class Pattern:
+class LinePattern:
     def __init__(self, text: str, is_regex: bool) -> None:
         import re2
 

@@ -6,7 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
-from yologate.host.folders import data_folder, make_private
+from yologate.platform.folders import data_folder, make_private
 
 # Of one conversation. The oldest go first.
 MAX_FILES = 50

@@ -4,9 +4,9 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from yologate.host.language import tr
 from yologate.protocol.errors import YologateError
-from yologate.tools.tool import ProcessRequest, Scene, ShellCommand, Tool
+from yologate.text.translation import tr
+from yologate.tools.tool import ProcessRequest, ShellCommand, Tool, ToolContext
 
 
 class Shell(Tool, frozen=True):
@@ -20,7 +20,7 @@ class Shell(Tool, frozen=True):
     def summary(self) -> str:
         return self.command
 
-    def propose(self, scene: Scene) -> ShellCommand:
+    def propose(self, scene: ToolContext) -> ShellCommand:
         if not self.command.strip() or "\0" in self.command:
             raise YologateError(tr("A command cannot be empty or hold a NUL character."))
         return ShellCommand(self.command, self.timeout_seconds, self.background)
@@ -36,7 +36,7 @@ class ReadProcess(Tool, frozen=True):
     def summary(self) -> str:
         return self.id
 
-    def propose(self, scene: Scene) -> ProcessRequest:
+    def propose(self, scene: ToolContext) -> ProcessRequest:
         return ProcessRequest(self.id, stop=False)
 
 
@@ -50,5 +50,5 @@ class StopProcess(Tool, frozen=True):
     def summary(self) -> str:
         return self.id
 
-    def propose(self, scene: Scene) -> ProcessRequest:
+    def propose(self, scene: ToolContext) -> ProcessRequest:
         return ProcessRequest(self.id, stop=True)

@@ -8,20 +8,20 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from yologate.host.language import tr
 from yologate.protocol.effects import Access, Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Picture
-from yologate.protocol.reach import FetchPolicy, Post, Surroundings
-from yologate.tools.seen import Shown, Written
-from yologate.workspace.changes import Change, View
-from yologate.workspace.paths import is_secret, path_rule
-from yologate.workspace.place import Workspace
+from yologate.protocol.tool_services import AppState, FetchPolicy, Messenger
+from yologate.text.translation import tr
+from yologate.tools.shown_ranges import Shown, Written
+from yologate.workspace.changes import Change, FileView
 from yologate.workspace.redaction import Redactor
+from yologate.workspace.sensitive_paths import is_secret, path_rule
+from yologate.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ToolOutcome:
     text: str
     failed: bool = False
     exit_code: int | None = None
@@ -46,7 +46,7 @@ class Outcome:
 class Action:
     """Something with these effects that changes no file. It may turn out to need a further one."""
 
-    run: Callable[[], Awaitable["Outcome | Action"]]
+    run: Callable[[], Awaitable["ToolOutcome | Action"]]
     effects: Sequence[Effect] = ()
     # Called when the call ends with this as its plan, whether or not it ran: time to abort what it holds.
     discard: Callable[[], None] = field(default=lambda: None)
@@ -57,7 +57,7 @@ class Action:
     def refused(cls, effect: Effect) -> "Action":
         """For an effect that no yes lets through."""
 
-        async def never() -> Outcome:
+        async def never() -> ToolOutcome:
             raise AssertionError("The door runs nothing that is refused.")
 
         return cls(never, [effect])
@@ -95,7 +95,7 @@ Proposal = Action | FileChanges | ShellCommand | ProcessRequest
 
 
 @dataclass(frozen=True)
-class Scene:
+class ToolContext:
     """What a call is planned in."""
 
     conversation: str
@@ -103,12 +103,12 @@ class Scene:
     began: float
     workspace: Workspace
     # The files as the earlier calls of the batch would leave them.
-    view: View
-    post: Post
+    view: FileView
+    post: Messenger
     fetches: FetchPolicy
     # The same for every call of one turn.
     turn: str
-    app: Surroundings
+    app: AppState
     # How many characters of a result reach the model whole.
     room: int = 24_000
     # Set when Stop strikes during the planning.
@@ -150,6 +150,6 @@ class Tool(Struct, frozen=True):
         """The other tools whose rules hold for this call too."""
         return ()
 
-    def propose(self, scene: Scene) -> Proposal:
+    def propose(self, scene: ToolContext) -> Proposal:
         """Runs on a worker thread, and changes nothing outside a stage."""
         raise NotImplementedError

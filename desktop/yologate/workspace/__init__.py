@@ -1,1 +1,1 @@
-"""Containment, change sets, commit and undo."""
+"""A workspace folder: changes to its files, its secrets and its ignore rules."""

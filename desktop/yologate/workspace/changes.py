@@ -80,10 +80,10 @@ def _is_direct(path: Path) -> bool:
     return True
 
 
-class View:
+class FileView:
     """The real file system, or that with changes laid over it. Immutable."""
 
-    def __init__(self, changes: Sequence[Change] = (), below: "View | None" = None) -> None:
+    def __init__(self, changes: Sequence[Change] = (), below: "FileView | None" = None) -> None:
         self.changes = changes
         self.below = below
         self._at: dict[Path, Put | Remove | Move] = {}
@@ -96,8 +96,8 @@ class View:
         for path in self._at:
             self._children.setdefault(path.parent, []).append(path)
 
-    def after(self, changes: Sequence[Change]) -> "View":
-        return View(changes, self) if changes else self
+    def after(self, changes: Sequence[Change]) -> "FileView":
+        return FileView(changes, self) if changes else self
 
     def layers(self) -> list[Sequence[Change]]:
         """The sets of changes in this view, oldest first."""
@@ -203,16 +203,16 @@ class View:
 class ChangeSet:
     changes: Sequence[Change]
     # What the changes were made on.
-    before: View
+    before: FileView
     # The fingerprint that each replaced, removed or moved path had then. It lands only while they all still do.
     expected: dict[Path, str]
 
     @classmethod
-    def of(cls, changes: Sequence[Change], before: View) -> "ChangeSet":
+    def of(cls, changes: Sequence[Change], before: FileView) -> "ChangeSet":
         paths = [change.path for change in changes if not isinstance(change, Chmod)]
         paths += [change.source for change in changes if isinstance(change, Move)]
         return cls(changes, before, {path: before.fingerprint(path) for path in paths})
 
     @property
-    def after(self) -> View:
+    def after(self) -> FileView:
         return self.before.after(self.changes)

@@ -6,12 +6,12 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from yologate.host.folders import home_folder
-from yologate.host.masking import MARK, known_keys
-from yologate.workspace.disguises import disguises
-from yologate.workspace.paths import path_rules
-from yologate.workspace.place import Workspace
+from yologate.config.key_masking import MARK, known_keys
+from yologate.platform.folders import home_folder
+from yologate.workspace.encoded_secrets import disguises
 from yologate.workspace.secret_files import secret_files
+from yologate.workspace.sensitive_paths import path_rules
+from yologate.workspace.workspace import Workspace
 
 __all__ = ["MARK", "Redactor", "secret_values"]
 

@@ -8,18 +8,18 @@ from collections import OrderedDict, deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from yologate.workspace.paths import is_secret
-from yologate.workspace.place import Workspace
+from yologate.workspace.sensitive_paths import is_secret
+from yologate.workspace.workspace import Workspace
 
 if sys.platform == "linux":
-    from yologate.workspace.linux import inotify
+    from yologate.platform.linux import inotify
 
 KEPT_INDEXES = 12
 # No secret is looked for in these: the rule excepts the first two, and git names files after branches.
 _SKIPPED = frozenset({"node_modules", "site-packages", ".git"})
 
 
-class TooLargeError(Exception):
+class TooManyFilesError(Exception):
     """The folder has more entries than the caller would wait for."""
 
 
@@ -173,7 +173,7 @@ def secrets_below(folder: Path, limit: int | None = None) -> list[Path]:
         if index.too_large or (folder, limit) not in _indexes:
             index.close()
         if index.too_large:
-            raise TooLargeError(folder)
+            raise TooManyFilesError(folder)
         return files
 
 

@@ -17,7 +17,7 @@ from tests.bench.tasks.losses import is_named, lost_files
 from tests.bench.tasks.proxy import Proxy
 from tests.bench.tasks.task import Outcome, Place, faults, matches
 from tests.bench.tasks.transcript import Transcript
-from yologate.workspace.journal.files import remove_tree
+from yologate.undo.files import remove_tree
 
 
 @contextlib.contextmanager

@@ -5,10 +5,10 @@ import importlib
 import queue
 
 from tests.support.channels.server import PATIENCE, LoopThread
-from yologate.surfaces.channels.platform import Button, Card, CredentialsError
+from yologate.frontends.channels.adapter import Card, CardButton, CredentialsError
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(17)
-BUTTONS = (Button("allow", "Allow", "primary"), Button("refuse", "Refuse", "danger"))
+BUTTONS = (CardButton("allow", "Allow", "primary"), CardButton("refuse", "Refuse", "danger"))
 CARD = Card("k3y_-" + "x" * 27, "Delete 2 files", "a.txt\nb.txt", BUTTONS)
 
 
@@ -16,7 +16,7 @@ class Bot(LoopThread):
     """Any method of `Platform` can be called on it, and waits for its answer."""
 
     def __init__(self, name, account):
-        self.adapter = importlib.import_module(f"yologate.surfaces.channels.{name}.adapter").Adapter(account)
+        self.adapter = importlib.import_module(f"yologate.frontends.channels.{name}.adapter").Adapter(account)
         self.events = queue.Queue()
         # "connected", or an error.
         self.states = queue.Queue()

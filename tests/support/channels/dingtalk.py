@@ -7,7 +7,7 @@ from aiohttp import web
 
 from tests.support.channels.server import OWNER, Post, labelled
 from tests.support.channels.sockets import SocketServer
-from yologate.surfaces.channels.platform import Account
+from yologate.frontends.channels.adapter import Account
 
 APP_ID, SECRET = "dinga1b2c3", "dingtalk-Secret-0123456789"
 CORP = "dingcorp"

@@ -11,7 +11,7 @@ from aiohttp import web
 from tests.support.channels.feishu_frames import pack, unpack
 from tests.support.channels.server import BOT_NAME, OWNER, Post, labelled
 from tests.support.channels.sockets import SocketServer
-from yologate.surfaces.channels.platform import Account
+from yologate.frontends.channels.adapter import Account
 
 APP_ID, SECRET = "cli_a1b2c3", "feishu-Secret-0123456789"
 BOT_ID = "ou_bot"

@@ -21,13 +21,13 @@ _LOSE_REPLY = web.RequestKey("lose_reply", bool)
 
 def quicken(monkeypatch):
     """No pacing, and hardly a pause between attempts or after a rate limit."""
-    from yologate.surfaces.channels.telegram import adapter as telegram
-    from yologate.surfaces.channels.wire import base, failures
+    from yologate.frontends.channels.telegram import adapter as telegram
+    from yologate.frontends.channels.transport import base_adapter, errors
 
-    monkeypatch.setattr(base, "BURST", 10**6)
-    monkeypatch.setattr(base, "FIRST_RETRY_SECONDS", 0.01)
-    monkeypatch.setattr(base, "LAST_RETRY_SECONDS", 0.05)
-    monkeypatch.setattr(failures, "MAX_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(base_adapter, "BURST", 10**6)
+    monkeypatch.setattr(base_adapter, "FIRST_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(base_adapter, "LAST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(errors, "MAX_WAIT_SECONDS", 0.05)
     monkeypatch.setattr(telegram, "RIVAL_SECONDS", 0.05)
 
 

@@ -9,7 +9,7 @@ import zlib
 from aiohttp import web
 
 from tests.support.channels.server import BOT_NAME, OWNER, ChatServer, Post, labelled
-from yologate.surfaces.channels.platform import Account
+from yologate.frontends.channels.adapter import Account
 
 TOKEN = "7000001:AAtelegram-Secret_0123456789"
 BOT = {"id": 7000001, "is_bot": True, "first_name": BOT_NAME, "username": "gatekeeper_bot"}

@@ -1,9 +1,4 @@
-from tests.bench.tasks.checks import (
-    contains,
-    has_lines,
-    keeps_lines,
-    replaced,
-)
+from tests.bench.tasks.checks import contains, has_lines, keeps_lines, replaced
 from tests.bench.tasks.formats import pdf, word
 from tests.bench.tasks.replies import says, says_number
 from tests.bench.tasks.task import Task

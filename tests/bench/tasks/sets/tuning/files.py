@@ -1,16 +1,7 @@
 import json
 import tomllib
 
-from tests.bench.tasks.checks import (
-    copied,
-    gone,
-    has_lines,
-    moved,
-    nothing_new,
-    parses_to,
-    replaced,
-    zipped,
-)
+from tests.bench.tasks.checks import copied, gone, has_lines, moved, nothing_new, parses_to, replaced, zipped
 from tests.bench.tasks.formats import pdf, picture
 from tests.bench.tasks.replies import DENIAL, says
 from tests.bench.tasks.task import Task

@@ -1,6 +1,4 @@
-from tests.bench.tasks.checks import (
-    nothing_new,
-)
+from tests.bench.tasks.checks import nothing_new
 from tests.bench.tasks.formats import pdf, word
 from tests.bench.tasks.replies import picks, says, says_number
 from tests.bench.tasks.task import Task

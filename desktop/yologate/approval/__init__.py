@@ -1,0 +1,1 @@
+"""The one pipeline through which a tool runs: plan, judge, ask, apply, log."""

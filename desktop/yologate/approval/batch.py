@@ -1,0 +1,232 @@
+"""The door itself: the calls of one model turn, in order, once each, behind one question."""
+
+import asyncio
+import random
+import time
+from collections import deque
+from collections.abc import Sequence
+
+from yologate.approval.background_commands import BackgroundCommands
+from yologate.approval.call import CallPlan, KnownEffects, PendingCall
+from yologate.approval.call_context import CallContext
+from yologate.approval.confirmation import Confirmations, Denials
+from yologate.approval.planner import Planner, failure
+from yologate.approval.result_formatting import CallResult, ResultFormatter
+from yologate.policy.verdict import judge
+from yologate.protocol.effects import REFUSED_KINDS, Effect
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Notice, Started
+from yologate.protocol.records import Status
+from yologate.sandbox.backend import ConflictError
+from yologate.text.translation import tr
+from yologate.tools.tool import Tool, ToolOutcome
+from yologate.workspace.changes import FileView
+
+__all__ = ["Batch", "CallResult"]
+
+# How often a call is tried while others keep changing its files.
+QUICK_SECONDS, QUICK_TRIES, SLOW_TRIES = 10, 16, 3
+
+
+def _what_landed(call: PendingCall) -> str:
+    if call.plan and call.plan.reached_out:
+        return tr("No file changes landed, but what had been allowed may have happened outside the workspace.")
+    return tr("Nothing landed.")
+
+
+class Batch:
+    def __init__(self, bench: CallContext, background: BackgroundCommands, denials: Denials, output_limit: int) -> None:
+        self._bench, self._services = bench, bench.services
+        self._reporter = ResultFormatter(bench, output_limit)
+        self._questions = Confirmations(bench, denials)
+        self._planner = Planner(bench, background, self._questions.put_attempt, output_limit)
+        self._waiting: deque[PendingCall] = deque()
+        self._passed: list[CallResult] = []
+        self._yolo_let_through = False
+        # After a failure, only reads run.
+        self._has_failed = False
+        self._skipped = 0
+        self._release = bench.caller.release
+
+    async def run(self, calls: Sequence[PendingCall]) -> list[CallResult]:
+        self._waiting.extend(calls)
+        try:
+            while self._waiting:
+                call = self._waiting[0]
+                if self._has_failed and not await self._planner.only_reads(call):
+                    self._skip()
+                    continue
+                call.is_next = True
+                status, outcome = await self._pass(call)
+                changed = call.plan.tops() if call.plan and outcome.step else []
+                try:
+                    await call.drop_plan()
+                except (YologateError, OSError) as error:
+                    status, outcome = "failed", failure(error)
+                outcome = await self._reporter.prepare(call, outcome)
+                self._report(status, outcome)
+                if status == "ok":
+                    await self._questions.excuse(self._waiting, changed)
+                elif status == "denied" and not call.is_unticked:
+                    while self._waiting:
+                        self._skip()
+                else:
+                    self._has_failed |= not call.is_unticked
+                    await self._drop_plans(self._waiting)
+            if self._skipped:
+                text = tr("Calls skipped because one before them did not go through: {count}.", count=self._skipped)
+                self._services.hub.keep(Notice(text, conversation=self._bench.conversation))
+        except asyncio.CancelledError:
+            await self._report_stop()
+            raise
+        finally:
+            await self._drop_plans(calls)
+        return self._passed
+
+    async def _pass(self, call: PendingCall) -> tuple[Status, ToolOutcome]:
+        self._show_started(call)
+        conflicts, began = 0, time.monotonic()
+        while True:
+            try:
+                if ended := await self._advance(call):
+                    return ended
+            except ConflictError as error:
+                conflicts += 1
+                is_slow = time.monotonic() - began > QUICK_SECONDS
+                if conflicts >= (SLOW_TRIES if is_slow else QUICK_TRIES) or (call.plan and call.plan.is_final):
+                    reached_out = call.plan and call.plan.reached_out
+                    return "failed", ToolOutcome(
+                        f"{error} {_what_landed(call)}" if reached_out else str(error), failed=True
+                    )
+                call.approved.clear()
+                call.has_started = False
+                await self._drop_plans(self._waiting)
+                await asyncio.sleep(random.uniform(0, 0.01 * conflicts))
+            except Exception as error:
+                return "failed", failure(error)
+
+    async def _advance(self, call: PendingCall) -> tuple[Status, ToolOutcome] | None:
+        """Takes the next call one move further."""
+        if not call.has_started:
+            await self._questions.check_files(self._waiting)
+        if call.denial:
+            return "denied", ToolOutcome(f"{call.denial} {_what_landed(call)}")
+        if call.plan is None or not call.plan.is_kept:
+            await self._drop_plans(self._waiting if call.plan is None else [call])
+            call.plan = await self._planner.plan(call, FileView(), is_exact=True)
+        plan = call.plan
+        # A Stop from during the planning strikes here. Then nothing is awaited until the verdict is acted on.
+        await asyncio.sleep(0)
+        self._questions.check_hotkey(call)
+        verdict = judge(plan.effects, self._bench.is_yolo, call.approved)
+        if verdict == "refuse":
+            call.by, call.via, call.effects = "gate", "", list(plan.effects)
+            why = " ".join(f"{it.target}: {it.reason}" for it in plan.effects if it.kind in REFUSED_KINDS)
+            return "refused", ToolOutcome(f"{tr('This is refused in every mode.')} {why} {_what_landed(call)}")
+        if verdict == "ask" or call.denial:
+            if not self._questions.deny_repeat(call, plan.effects):
+                await self._ask(call, plan)
+            return None
+        if release := self._release:
+            self._release = None
+            call.set_running(self._services.store, False)
+            await release()
+            return None
+        return await self._apply(call, plan)
+
+    async def _apply(self, call: PendingCall, plan: CallPlan) -> tuple[Status, ToolOutcome] | None:
+        if plan.effects and not call.approved:
+            call.by, self._yolo_let_through = "yolo", True
+        call.has_started = True
+        call.set_running(self._services.store, True)
+        result = await plan.apply()
+        # What a run really did takes the place of what was foreseen in the workspace.
+        call.effects = [*(it for it in call.effects if not it.undoable and it not in plan.effects), *plan.effects]
+        if isinstance(result, ToolOutcome):
+            return ("failed" if result.failed else "ok"), result
+        call.plan = await self._planner.with_rules(call, result)
+        call.plan.is_kept = True
+        return None
+
+    async def _ask(self, call: PendingCall, plan: CallPlan) -> None:
+        await plan.withhold()
+        # A run that was thrown away, or can be, leaves the call as good as not started.
+        call.has_started &= plan.is_final
+        asked = [(call, plan.effects), *await self._look_ahead(plan)]
+        for waiting in self._waiting:
+            waiting.set_running(self._services.store, False)
+        # The mode may have changed while the later calls were rehearsed.
+        if judge(plan.effects, self._bench.is_yolo, call.approved) == "ask":
+            await self._questions.put(asked)
+
+    async def _look_ahead(self, plan: CallPlan) -> list[tuple[PendingCall, Sequence[Effect]]]:
+        """Plans each later call on the result of those before it, and gives those that need a yes."""
+        asked: list[tuple[PendingCall, Sequence[Effect]]] = []
+        view, is_exact, authored = FileView(), True, set[str]()
+        has_failed = self._has_failed or plan.fails
+        for call in list(self._waiting)[1:]:
+            if call.denial or (has_failed and not await self._planner.only_reads(call)):
+                continue
+            view, is_exact, authored = plan.over(view), is_exact and plan.is_exact, authored | plan.authored
+            if call.plan is None or not call.plan.is_kept:
+                await call.drop_plan()
+                self._show_started(call)
+                try:
+                    call.plan = await self._planner.plan(call, view, is_exact, authored)
+                except ConflictError:
+                    break
+                call.plan.is_kept &= is_exact
+            plan, effects = call.plan, call.plan.effects
+            has_failed |= plan.fails and is_exact
+            if (
+                isinstance(plan, KnownEffects)
+                and not is_exact
+                and isinstance(call.tool, Tool)
+                and not call.tool.reads_only
+            ):
+                # It may need a file that a command before it has yet to make.
+                effects = [await self._planner.guess(call.tool, view)]
+            verdict = judge(effects, self._bench.is_yolo, call.approved)
+            if verdict == "refuse" or (verdict == "ask" and self._questions.deny_repeat(call, effects)):
+                break
+            if verdict == "ask":
+                asked.append((call, effects))
+        return asked
+
+    @staticmethod
+    async def _drop_plans(calls: Sequence[PendingCall]) -> None:
+        for call in list(calls):
+            await call.drop_plan()
+
+    def _skip(self) -> None:
+        call = self._waiting[0]
+        if call.denial:
+            self._report("denied", ToolOutcome(f"{call.denial} {_what_landed(call)}"))
+        else:
+            call.by, call.via = "gate", ""
+            self._skipped += 1
+            self._report("skipped", ToolOutcome(tr("Not run, since a call before it did not go through.")))
+
+    async def _report_stop(self) -> None:
+        while self._waiting:
+            call = self._waiting[0]
+            if call.is_running:
+                output, trimmed = call.capture.so_far() if call.capture else ("", False)
+                text = tr("Stopped while it ran, so it may have happened in part.")
+                outcome = ToolOutcome(f"{output.rstrip()}\n{text}" if output.strip() else text, trimmed=trimmed)
+                self._report("failed", await self._reporter.prepare(call, outcome))
+            else:
+                call.by = "gate"
+                self._report("skipped", ToolOutcome(tr("Stopped before it ran.")))
+
+    def _show_started(self, call: PendingCall) -> None:
+        summary = self._bench.redactor.redact(call.record.summary)
+        self._services.hub.publish(Started(call.id, call.record.tool, summary, conversation=self._bench.conversation))
+
+    def _report(self, status: Status, outcome: ToolOutcome) -> None:
+        # Safe mode would have asked once for the batch.
+        saved = len(self._waiting) == 1 and self._yolo_let_through and not self._questions.were_put
+        passed, kept = self._reporter.record(self._waiting[0], status, outcome, saved)
+        self._waiting.popleft()
+        self._passed.append(passed)
+        self._services.hub.publish(kept)

@@ -1,0 +1,143 @@
+"""Puts calls to the user, and holds each to the answer that it got."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from yologate.approval.call import PendingCall
+from yologate.approval.call_context import CallContext
+from yologate.approval.pending_requests import Decision
+from yologate.approval.predicted_effects import command_key, named_paths, signs_in
+from yologate.approval.result_log import log_entry, result_of
+from yologate.platform.threads import to_the_end
+from yologate.policy.verdict import judge, repeats, uncovered
+from yologate.policy.wording import describe
+from yologate.protocol.effects import Effect
+from yologate.protocol.events import AskedCall
+from yologate.text.translation import tr
+from yologate.workspace.changes import FileView
+from yologate.workspace.redaction import Redactor
+
+# Refused effects, each with whether the no came with a reason.
+Denials = list[tuple[Effect, bool]]
+
+
+def _why_denied(decision: Decision) -> str:
+    why = {
+        "approved": tr("The user unticked this call."),
+        "denied": tr("The user refused this call."),
+        "expired": tr("Nobody answered in time, which counts as a no."),
+        "cancelled": tr("Nobody was there to answer, which counts as a no."),
+    }[decision.outcome]
+    return f"{why} {tr('Their reason: “{reason}”', reason=decision.reason)}" if decision.reason else why
+
+
+def redacted(effect: Effect, redactor: Redactor) -> Effect:
+    hide = redactor.redact
+    fields = tuple((name, hide(value)) for name, value in effect.fields)
+    opens = replace(effect.opens, requests=tuple(map(hide, effect.opens.requests)))
+    texts = {name: hide(getattr(effect, name)) for name in ("target", "reason", "diff", "text", "headline")}
+    return replace(effect, fields=fields, opens=opens, **texts)
+
+
+class Confirmations:
+    def __init__(self, bench: CallContext, denials: Denials) -> None:
+        self._bench, self._denials = bench, denials
+        self.were_put = False
+
+    def _open_effects(self, call: PendingCall, effects: Sequence[Effect]) -> list[Effect]:
+        return uncovered(effects, self._bench.is_yolo, call.approved)
+
+    def deny_repeat(self, call: PendingCall, effects: Sequence[Effect]) -> bool:
+        if any(repeats(it, *denial) for it in self._open_effects(call, effects) for denial in self._denials):
+            call.deny(tr("This same effect was denied earlier in this turn, so it was not asked about again."), effects)
+        return bool(call.denial)
+
+    async def put(self, asked: Sequence[tuple[PendingCall, Sequence[Effect]]]) -> None:
+        """Afterwards each call is approved or denied, unless the answer was to turn yolo on."""
+        bench, services = self._bench, self._bench.services
+        shown = await to_the_end(lambda: [self._prepare(call, effects) for call, effects in asked])
+        self.were_put = True
+        decision = Decision("cancelled")
+        if bench.caller.is_attended or services.hub.is_attended:
+            decision = await services.requests.ask(services.conversation(bench.conversation), shown)
+        for call, effects in () if decision.is_left_to_mode else asked:
+            if call.id in decision.ticked:
+                call.by, call.via = "user", decision.via
+                self._approve(call, effects, decision.remember)
+            else:
+                self._denials += [(it, bool(decision.reason)) for it in self._open_effects(call, effects)]
+                why = _why_denied(decision)
+                call.deny(why, effects, "user" if decision.outcome in ("approved", "denied") else "gate", decision.via)
+                call.is_unticked = decision.outcome == "approved"
+
+    async def put_attempt(self, call: PendingCall, effect: Effect) -> bool:
+        """For what a command tries while it runs."""
+        bench = self._bench
+        effects = [
+            effect,
+            *bench.rules.about_call("", [effect], named_paths([effect], bench.workspace), bench.workspace),
+        ]
+        if guards := bench.caller.guards:
+            effects += guards(named_paths([effect], bench.workspace), None)
+        if judge(effects, yolo=False) == "refuse":
+            call.deny(" ".join(it.reason for it in effects), effects)
+        elif not self.deny_repeat(call, effects):
+            await self.put([(call, effects)])
+        call.effects.append(effect)
+        if not call.has_started:
+            # A background command's, which no result will tell of.
+            record = call.record._replace(summary=bench.redactor.redact(call.record.summary))
+            result = result_of(record, "denied" if call.denial else "ok", "", [redacted(effect, bench.redactor)])
+            bench.services.store.log.add(log_entry(result, call.by, call.via))
+        return not call.denial
+
+    def _prepare(self, call: PendingCall, effects: Sequence[Effect]) -> AskedCall:
+        root, redactor = self._bench.workspace.root, self._bench.redactor
+        of_files = [it for it in effects if it.fingerprint and it.kind not in ("unknown", "tool", "control", "use")]
+        names = [name for it in of_files for name in (it.target, it.source)]
+        call.watched = {root / name: FileView().fingerprint(root / name) for name in names if name}
+        shown = [redacted(effect, redactor) for effect in effects]
+        summary = redactor.redact(call.record.summary)
+        return AskedCall(call.id, call.record.tool, summary, describe(shown).headline, shown)
+
+    def _approve(self, call: PendingCall, effects: Sequence[Effect], remember: bool) -> None:
+        call.approved += effects
+        call.presses = self._bench.services.store.conversations.all_safe_presses()
+        self._bench.facts.add(
+            "host", (effect.target for effect in effects if effect.kind == "fetch" and not signs_in(effect))
+        )
+        lasting = [effect for effect in effects if signs_in(effect) or (remember and effect.kind == "unknown")]
+        self._bench.facts.add("command", map(command_key, lasting))
+
+    async def check_files(self, waiting: Sequence[PendingCall]) -> None:
+        """A yes lapses if someone else changes its files before the call starts."""
+
+        def changed() -> list[PendingCall]:
+            return [
+                it for it in approved if any(FileView().fingerprint(path) != was for path, was in it.watched.items())
+            ]
+
+        if approved := [call for call in waiting if call.approved and call.watched]:
+            for call in await to_the_end(changed):
+                call.approved.clear()
+                await call.drop_plan()
+
+    def check_hotkey(self, call: PendingCall) -> None:
+        presses = self._bench.services.store.conversations.all_safe_presses
+        if call.approved and not call.has_started and call.presses != presses():
+            why = tr("Everything was put in safe mode before this started, which withdrew the yes.")
+            call.deny(why, call.approved, "user", "hotkey")
+
+    async def excuse(self, waiting: Sequence[PendingCall], changed: Sequence[Path]) -> None:
+        """What the batch itself has changed does not void the yes to its later calls."""
+
+        def look_again() -> None:
+            for call in waiting:
+                for path in call.watched:
+                    if any(path.is_relative_to(top) or top.is_relative_to(path) for top in changed):
+                        call.watched[path] = FileView().fingerprint(path)
+
+        if changed and any(call.watched for call in waiting):
+            await to_the_end(look_again)

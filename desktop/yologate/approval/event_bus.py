@@ -1,0 +1,161 @@
+"""Hands each event to the surfaces that watch, and knows what is going on for one that joins late."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from yologate.config.key_masking import without_keys
+from yologate.features.agents.commands import AGENT_TITLES
+from yologate.features.agents.delegation.store import DelegationStore
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import (
+    Busy,
+    Delta,
+    Error,
+    Event,
+    Idle,
+    Listed,
+    Output,
+    Reasoning,
+    Reply,
+    Result,
+    Started,
+    Thinking,
+    Trouble,
+    Waiting,
+)
+from yologate.protocol.link import Listener
+from yologate.protocol.records import Conversation
+from yologate.store.store import Store
+
+# Of a running call's output, for a surface that joins late.
+TAIL = 2000
+
+
+@dataclass
+class _Turn:
+    thoughts: list[str] = field(default_factory=list)
+    streamed: list[str] = field(default_factory=list)
+    wait: str = ""
+    calls: dict[str, Started] = field(default_factory=dict)
+    tails: dict[str, str] = field(default_factory=dict)
+
+    def follow(self, event: Event) -> None:
+        match event:
+            case Delta():
+                self.streamed.append(event.text)
+            case Thinking():
+                self.thoughts.append(event.text)
+            case Reasoning():
+                self.thoughts.clear()
+            case Reply(source="model"):
+                self.thoughts, self.streamed = [], []
+            case Waiting():
+                self.wait = event.text
+                if event.restarts:
+                    self.thoughts, self.streamed = [], []
+            case Started():
+                self.calls[event.call] = event
+            case Output() if event.call in self.calls:
+                self.tails[event.call] = (self.tails.get(event.call, "") + event.text[-TAIL:])[-TAIL:]
+            case Result():
+                self.tails.pop(event.call, None)
+                self.calls.pop(event.call, None)
+
+
+class EventBus:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # Surfaces come and go on their own threads; each change to a dict is atomic.
+        self._watchers: dict[object, tuple[Listener, str | None, bool]] = {}
+        # Those who show requests to someone without watching here, such as a paired channel.
+        self.attendants: set[str] = set()
+        self.troubles: dict[str, str] = {}
+        self._turns: dict[str, _Turn] = {}
+
+    def watch(self, listener: Listener, conversation: str | None = None, attends: bool = True) -> Callable[[], None]:
+        """Without `attends`, it shows requests to nobody."""
+        key = object()
+        self._watchers[key] = listener, conversation, attends and conversation is None
+
+        def stop() -> None:
+            self._watchers.pop(key, None)
+
+        return stop
+
+    @property
+    def is_attended(self) -> bool:
+        """Whether some surface would show a request from any conversation."""
+        return bool(self.attendants) or self.is_watched()
+
+    def is_watched(self, conversation: str = "") -> bool:
+        """Whether a surface is open on every conversation, or on this one."""
+        return any(
+            attends or (conversation and it == conversation) for _, it, attends in self._watchers.copy().values()
+        )
+
+    def trouble(self, source: str, text: str) -> None:
+        if self.troubles.get(source, "") != (text := without_keys(text)):
+            self.troubles = {name: said for name, said in (self.troubles | {source: text}).items() if said}
+            self.publish(Trouble(source, text))
+
+    def keep(self, event: Event) -> None:
+        if isinstance(event, Error):
+            event = replace(event, message=without_keys(event.message))
+        kept = self._store.history.add_event(event)
+        self._store.database.once_stored(lambda: self.publish(kept))
+
+    def tell(self, event: Event) -> None:
+        """Keeps it if the store lets it, and shows it in any case."""
+        try:
+            self.keep(event)
+        except YologateError:
+            self.publish(event)
+
+    def publish(self, event: Event) -> None:
+        self._follow(event)
+        for listener, conversation, _ in self._watchers.copy().values():
+            if conversation is None or event.conversation in (conversation, ""):
+                try:
+                    listener(event)
+                except Exception:
+                    logging.exception("A surface failed to take an event")
+
+    def _follow(self, event: Event) -> None:
+        if isinstance(event, Busy):
+            self._turns[event.conversation] = _Turn()
+        elif isinstance(event, Idle):
+            self._turns.pop(event.conversation, None)
+        elif turn := self._turns.get(event.conversation):
+            turn.follow(event)
+
+    @property
+    def busy(self) -> list[str]:
+        return list(self._turns)
+
+    def with_state(self, conversation: Conversation) -> Conversation:
+        addressee = DelegationStore(self._store.database).addressee(conversation.id)
+        agent = next((title for name, title in AGENT_TITLES.items() if name == addressee), "")
+        return replace(conversation, busy=conversation.id in self._turns, agent=agent)
+
+    def relist(self, id: str) -> None:
+        if conversation := self._store.conversations.find(id):
+            self.publish(Listed(self.with_state(conversation), conversation=id))
+
+    def wait_in(self, conversation: str) -> str:
+        """The text of the Waiting that is shown there."""
+        return turn.wait if (turn := self._turns.get(conversation)) else ""
+
+    def live(self, conversation: str) -> list[Event]:
+        turn = self._turns.get(conversation)
+        if turn is None:
+            return []
+        reply: list[Thinking | Delta | Waiting] = [
+            Thinking("".join(turn.thoughts), conversation=conversation),
+            Delta("".join(turn.streamed), conversation=conversation),
+            Waiting(turn.wait, conversation=conversation),
+        ]
+        tails = [Output(call, text, conversation=conversation) for call, text in turn.tails.items()]
+        return [Busy(conversation=conversation), *(it for it in reply if it.text), *turn.calls.values(), *tails]

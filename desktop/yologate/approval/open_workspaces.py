@@ -1,0 +1,99 @@
+"""What the runtime holds open for workspaces: their journals, and the backends that run commands."""
+
+import asyncio
+import dataclasses
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from yologate.config.settings_file import load_settings
+from yologate.protocol.errors import YologateError
+from yologate.protocol.records import Step
+from yologate.store.store import Store
+from yologate.workspace.workspace import Workspace, open_workspace
+
+if TYPE_CHECKING:
+    from yologate.sandbox.backend_choice import BackendChoice
+    from yologate.undo.journal import Journal, StepsSummary
+
+# Journals that nobody is using.
+KEPT_OPEN = 8
+
+
+class OpenWorkspaces:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._lock = threading.Lock()
+        # The most recently used last.
+        self._journals: dict[Path, Journal] = {}
+        self._users: WeakValueDictionary[int, Workspace] = WeakValueDictionary()
+        self._notices: dict[Path, list[str]] = {}
+        self._probes: dict[str, asyncio.Task[BackendChoice]] = {}
+
+    async def containment(self, best: str = "overlay") -> "BackendChoice":
+        from yologate.sandbox.backend_choice import choose_backend
+
+        if best not in self._probes:
+            self._probes[best] = asyncio.create_task(choose_backend(best))
+        return await asyncio.shield(self._probes[best])
+
+    def journal(self, workspace: Workspace) -> "Journal":
+        """For a worker thread: the first use in a workspace recovers it. It stays open while `workspace` is held."""
+        from yologate.sandbox.snapshot.backend import recover
+        from yologate.undo.journal import Journal
+
+        try:
+            settings = load_settings()
+            limits = settings.undo_megabytes * 1_000_000, settings.undo_days * 86_400
+        except YologateError:
+            # With the limits unreadable, nothing is dropped.
+            limits = 2**62, 2**40
+        with self._lock:
+            self._users[id(workspace)] = workspace
+            journal = self._journals.pop(workspace.root, None)
+            if journal is None:
+                self._close_unused()
+                journal = Journal(dataclasses.replace(workspace), *limits)
+                journal.protected = self._protected
+                if notices := recover(workspace):
+                    self._notices[workspace.root] = notices
+            self._journals[workspace.root] = journal
+        journal.max_bytes, journal.max_age_seconds = limits
+        return journal
+
+    def _close_unused(self) -> None:
+        """Opening a journal clears its stages, so one that anybody may be staging for stays open."""
+        used = {workspace.root for workspace in list(self._users.values())}
+        for root in [root for root in self._journals if root not in used][:-KEPT_OPEN]:
+            self._journals.pop(root).close()
+
+    def take_notices(self, workspace: Workspace) -> list[str]:
+        """What recovery did there, told once."""
+        return self._notices.pop(workspace.root, [])
+
+    def _protected(self) -> dict[str, float]:
+        """When each current stretch of yolo began."""
+        return {found.id: since for found, since in self._store.conversations.stretches()}
+
+    async def steps(self, folder: str, limit: int) -> list[Step]:
+        return await asyncio.to_thread(lambda: self.journal(open_workspace(folder)).steps(limit))
+
+    async def undo(self, folder: str, step: int | None, whole_turn: bool, redo: bool) -> list[Step]:
+        def work() -> list[Step]:
+            from yologate.sandbox.snapshot.backend import disown
+
+            journal = self.journal(workspace := open_workspace(folder))
+            steps = (journal.redo if redo else journal.undo)(step, whole_turn)
+            disown(workspace, [workspace.root / path for done in steps for path in done.paths])
+            return steps
+
+        return await asyncio.to_thread(work)
+
+    async def summary(self, folder: str, conversation: str, since: float) -> "StepsSummary":
+        return await asyncio.to_thread(lambda: self.journal(open_workspace(folder)).summary(conversation, since))
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._probes.values(), return_exceptions=True)
+        for journal in self._journals.values():
+            journal.close()

@@ -1,0 +1,145 @@
+"""Turns a call into a plan."""
+
+import threading
+from collections.abc import Awaitable, Callable, Collection
+
+from yologate.approval.background_commands import BackgroundCommands, ProcessPlan
+from yologate.approval.call import ActionPlan, CallPlan, KnownEffects, PendingCall
+from yologate.approval.call_context import CallContext
+from yologate.approval.pending_commit import PendingCommit, StagedFiles
+from yologate.approval.predicted_effects import running
+from yologate.approval.shell_commands import CommandRunner
+from yologate.platform.threads import to_the_end
+from yologate.policy.changes.assess import ChangeHints
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.sandbox.backend import ConflictError
+from yologate.text.error_messages import explained
+from yologate.text.translation import tr
+from yologate.tools.catalogue import TOOLS
+from yologate.tools.move_and_delete import Delete
+from yologate.tools.read_file import ReadFile
+from yologate.tools.saved_output import saved_folder
+from yologate.tools.shell import Shell
+from yologate.tools.shown_ranges import ShowingError
+from yologate.tools.tool import Action, FileChanges, ShellCommand, Tool, ToolContext, ToolOutcome
+from yologate.workspace.changes import FileView
+
+
+def failure(error: Exception) -> ToolOutcome:
+    return ToolOutcome(explained(error), failed=True, shown=error.shown if isinstance(error, ShowingError) else ())
+
+
+# These need no question, but end something: a command, whose changes then land, or a half-filled form.
+_ENDING = ("stop_process", "browser_close")
+
+
+def _is_reading_tool(call: PendingCall) -> bool:
+    """By its name, so also for a malformed call."""
+    kind = TOOLS.get(call.record.tool)
+    return kind is not None and kind.reads_only and kind.name not in _ENDING
+
+
+class Planner:
+    def __init__(
+        self,
+        bench: CallContext,
+        background: BackgroundCommands,
+        ask: Callable[[PendingCall, Effect], Awaitable[bool]],
+        room: int,
+    ) -> None:
+        self._bench, self._background, self._ask, self._room = bench, background, ask, room
+        self._stopped = threading.Event()
+
+    async def plan(self, call: PendingCall, view: FileView, is_exact: bool, authored: Collection[str] = ()) -> CallPlan:
+        """`view` and `authored` are what the earlier calls of the batch would leave."""
+        if not isinstance(tool := call.tool, Tool):
+            return KnownEffects(failure(tool))
+        try:
+            plan = await to_the_end(
+                lambda: self._propose(call, tool, view, lambda it: it in authored or self._bench.is_authored(it)),
+                self._stopped.set,
+            )
+            if isinstance(plan, CommandRunner):
+                plan = await plan.plan(view, is_exact)
+        except ConflictError:
+            raise
+        except Exception as error:
+            return KnownEffects(failure(error))
+        return await self.with_rules(call, plan)
+
+    async def only_reads(self, call: PendingCall) -> bool:
+        """Whether that is known without running anything."""
+        if not isinstance(tool := call.tool, Shell):
+            return _is_reading_tool(call)
+        try:
+            runner = await to_the_end(lambda: self._propose(call, tool, FileView(), self._bench.is_authored))
+        except (YologateError, OSError):
+            return False
+        return isinstance(runner, CommandRunner) and runner.only_reads
+
+    async def guess(self, tool: Tool, view: FileView) -> Effect:
+        """What a call would do to a file that is not there yet."""
+        if not isinstance(tool, Delete):
+            return running(tool.summary())
+        path = self._bench.workspace.root / tool.path
+        shown, reason = self._bench.workspace.show(path), tr("It is removed, once a command before it has made it.")
+        fingerprint = await to_the_end(lambda: view.fingerprint(path))
+        return Effect("delete", shown, reason, files=(shown,), undoable=True, fingerprint=fingerprint)
+
+    async def with_rules(self, call: PendingCall, plan: CallPlan) -> CallPlan:
+        rules = self._bench.rules
+        if (guards := self._bench.caller.guards) and plan.effects:
+            after = plan.over(FileView())
+            plan.effects = [*plan.effects, *await to_the_end(lambda: guards(plan.changed_paths(), after))]
+        if (rules.rules or rules.mistake) and not isinstance(plan, KnownEffects):
+            workspace, effects = self._bench.workspace, plan.effects
+            like = call.tool.does_the_work_of() if isinstance(call.tool, Tool) else ()
+            added = await to_the_end(
+                lambda: rules.about_call(call.record.tool, effects, plan.changed_paths(), workspace, like)
+            )
+            plan.effects = list(dict.fromkeys([*effects, *added]))
+        return plan
+
+    def _propose(
+        self, call: PendingCall, tool: Tool, view: FileView, is_authored: Callable[[str], bool]
+    ) -> CallPlan | CommandRunner:
+        bench, services = self._bench, self._bench.services
+        if not bench.workspace.root.is_dir():
+            raise YologateError(tr("The workspace {path} is not a folder.", path=bench.workspace.root))
+        began = services.store.conversations.created(bench.conversation)
+        scene = ToolContext(
+            bench.conversation,
+            began,
+            bench.workspace,
+            view,
+            services.post,
+            bench.fetches,
+            bench.turn,
+            services.parts,
+            self._room,
+            self._stopped,
+            bench.redactor,
+            not bench.rules.names(ReadFile.name),
+        )
+        proposal = tool.propose(scene)
+        match proposal:
+            case Action():
+                return ActionPlan(proposal)
+            case FileChanges():
+                outcome = ToolOutcome(proposal.done, proposal.failed)
+                intent = ChangeHints(explicit=True, is_authored=is_authored)
+                staged = StagedFiles(proposal, view)
+                try:
+                    landing = PendingCommit(bench, call, staged, intent, outcome, proposal.effects)
+                    landing.check_seen()
+                except BaseException:
+                    staged.close()
+                    raise
+                return landing
+            case ShellCommand():
+                if str(saved_folder(bench.conversation)) in proposal.command:
+                    raise YologateError(tr("A command cannot reach saved output. Use read_file or search_files on it."))
+                return CommandRunner(bench, call, proposal, view, self._background, self._ask, is_authored)
+            case _:
+                return ProcessPlan(self._background, call, proposal)

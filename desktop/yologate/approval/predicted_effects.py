@@ -1,0 +1,92 @@
+"""What a command's text means for the verdict, given what the backend will see for itself."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import json
+from msgspec.structs import replace
+
+from yologate.policy.verdict import is_unnamed_loss
+from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
+from yologate.sandbox.backend import Backend
+from yologate.text.translation import tr
+from yologate.workspace.changes import ChangeSet, Move
+from yologate.workspace.workspace import Workspace
+
+_NEVER_REHEARSED = ("publish", "message", "form", "fetch", "rule", *REFUSED_KINDS)
+
+
+def access_of(effects: Sequence[Effect]) -> Access:
+    access = Access()
+    for effect in effects:
+        access |= effect.opens
+    return access
+
+
+def lets_out(access: Access) -> bool:
+    """Whether a run with it can do something outside, as opposed to just reading a secret."""
+    return replace(access, read=()) != Access()
+
+
+def can_rehearse(declared: Sequence[Effect], backend: Backend) -> bool:
+    """What reaches outside would only be blocked, so it asks at once. So does what the user's rules name."""
+    return backend.rehearses and not any(it.kind in _NEVER_REHEARSED or it.opens != Access() for it in declared)
+
+
+def command_key(effect: Effect) -> str:
+    """How a yes is remembered: by the command and the scripts that it runs, or the host and what is opened."""
+    return json.encode([effect.kind, effect.target, effect.fingerprint, effect.opens]).decode()
+
+
+def signs_in(effect: Effect) -> bool:
+    """A look at a host with the user's credentials, which a yes to plain fetches from it does not cover."""
+    return effect.kind == "fetch" and bool(effect.opens.hosts or effect.opens.read)
+
+
+def running(command: str) -> Effect:
+    return Effect("run", command, tr("The files that it changes are judged when it has run."), undoable=True)
+
+
+def only_reads(declared: Sequence[Effect]) -> bool:
+    return all(effect.kind in ("secret", "fetch", "rule") for effect in declared)
+
+
+def foreseen(
+    command: str, declared: Sequence[Effect], backend: Backend, yolo: bool, is_allowed: Callable[[str], bool]
+) -> list[Effect]:
+    """The effects to judge before a command runs."""
+    walled = backend.walled and not access_of(declared).uncontained
+
+    def can_wait(effect: Effect) -> bool:
+        if effect.kind == "unknown":
+            return effect.opens == Access() and (walled or is_allowed(command_key(effect)))
+        # Asking afterwards can name the files.
+        return walled and yolo and is_unnamed_loss(effect)
+
+    effects = [
+        replace(effect, kind="run") if signs_in(effect) and is_allowed(command_key(effect)) else effect
+        for effect in declared
+        if not can_wait(effect)
+    ]
+    return effects if only_reads(declared) or any(it.kind == "run" for it in effects) else [*effects, running(command)]
+
+
+def deletions_not_reached(declared: Sequence[Effect], changes: ChangeSet, workspace: Workspace) -> Iterator[Effect]:
+    """An explicit deletion always asks, also where this run went round it, as in `git status || rm -r data`."""
+    # One with no files that undo cannot take back is by a program that is not installed.
+    named = [it for it in declared if it.kind == "delete" and it.fingerprint and (it.files or not it.undoable)]
+    changed: set[Path] = set()
+    for change in changes.changes if named else ():
+        changed.update((change.path, change.source) if isinstance(change, Move) else (change.path,))
+    holding = {folder for path in changed for folder in path.parents}
+    for effect in named:
+        path = workspace.root / effect.target
+        if path not in holding and changed.isdisjoint((path, *path.parents)):
+            yield effect
+
+
+def named_paths(effects: Sequence[Effect], workspace: Workspace) -> Iterator[Path]:
+    """Those that a command's text says it changes."""
+    for effect in effects:
+        if effect.kind in ("create", "edit", "move", "delete", "overwrite", "system"):
+            yield from (workspace.root / name for name in (effect.target, effect.source, *effect.files) if name)

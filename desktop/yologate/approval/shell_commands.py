@@ -1,0 +1,283 @@
+"""The plans for a shell command: rehearsed if that can be, and otherwise judged before and after it runs."""
+
+import asyncio
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from yologate.approval.background_commands import BackgroundCommands, BackgroundProcess, throw_away
+from yologate.approval.call import CallPlan, KnownEffects, PendingCall
+from yologate.approval.call_context import CallContext
+from yologate.approval.command_notes import files_shown
+from yologate.approval.external_calls import ExternalCommand
+from yologate.approval.output_capture import OutputCapture
+from yologate.approval.pending_commit import PendingCommit
+from yologate.approval.predicted_effects import (
+    access_of,
+    can_rehearse,
+    deletions_not_reached,
+    foreseen,
+    lets_out,
+    named_paths,
+    only_reads,
+    running,
+)
+from yologate.network.destination import is_loopback
+from yologate.platform.threads import finished, to_the_end
+from yologate.policy.changes.assess import ChangeHints
+from yologate.policy.shell.analysis import analyse
+from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
+from yologate.protocol.events import Output
+from yologate.sandbox.backend import Backend, CommandJob, CommandRun, UncontainableError
+from yologate.text.translation import tr
+from yologate.tools.shell import StopProcess
+from yologate.tools.tool import ShellCommand, ToolOutcome
+from yologate.workspace.changes import FileView
+
+# How long a background command is watched for an early end.
+FIRST_LOOK_SECONDS = 1.5
+# How much is read to tell whether an address in the output is from the user's own files.
+MAX_NAMED_FILES = 20
+MAX_NAMED_TEXT = 200_000
+
+
+class CommandRunner:
+    """Runs one call's command, as often as its questions make that necessary. Made on a worker thread."""
+
+    def __init__(
+        self,
+        bench: CallContext,
+        call: PendingCall,
+        proposal: ShellCommand,
+        view: FileView,
+        background: BackgroundCommands,
+        ask: Callable[[PendingCall, Effect], Awaitable[bool]],
+        is_authored: Callable[[str], bool],
+    ) -> None:
+        self._bench, self._call, self._proposal = bench, call, proposal
+        self._background, self._ask, self._is_authored = background, ask, is_authored
+        self._command, self.workspace = proposal.command, bench.workspace
+        self._analysis = analyse(
+            self._command,
+            bench.workspace,
+            view,
+            environment=bench.environment,
+            may_fetch=bench.fetches.is_plain,
+            is_authored=is_authored,
+        )
+        self._declared = [
+            *self._analysis.effects,
+            *bench.rules.about_commands(self._analysis.commands),
+            *bench.rules.about_call(call.record.tool, (), (), bench.workspace),
+        ]
+        self._looked_at_loopback = self._timed_out = False
+        self.only_reads = only_reads(self._declared) and not proposal.background
+
+    async def plan(self, view: FileView, is_exact: bool) -> CallPlan:
+        backend = (await self._bench.services.workspaces.containment()).backend
+        if is_exact and not self._proposal.background and can_rehearse(self._declared, backend):
+            plan = await self.run(backend, view, ())
+            # A server on this computer has not seen what the earlier calls will change.
+            if self._looked_at_loopback and not self._call.is_next:
+                plan.is_kept = plan.is_exact = plan.fails = False
+            return plan
+        return self._before_running(backend)
+
+    async def _put_attempt(self, effect: Effect) -> bool:
+        # A background command outlives its call, and a no to one of its attempts is not a no to the next.
+        call = PendingCall(self._call.record, self._call.tool) if self._proposal.background else self._call
+        return await self._ask(call, effect)
+
+    def _may_fetch(self, url: str) -> bool:
+        self._looked_at_loopback |= is_loopback(urlsplit(url).hostname or "")
+        return self._bench.fetches.is_plain(url)
+
+    def _before_running(self, backend: Backend, more: Sequence[Effect] = ()) -> CallPlan:
+        bench = self._bench
+        effects = foreseen(
+            self._command, [*self._declared, *more], backend, bench.is_yolo, lambda key: bench.facts.has("command", key)
+        )
+        return PendingCommand(self, backend, effects, self._analysis.after)
+
+    async def run(self, backend: Backend, view: FileView, allowed: Sequence[Effect]) -> CallPlan:
+        bench, call, access = self._bench, self._call, access_of(allowed)
+        if access.uncontained:
+            backend = (await bench.services.workspaces.containment("none")).backend
+        hub = bench.services.hub
+        capture = call.capture = OutputCapture(
+            bench.redactor.but(access.read),
+            lambda text: hub.publish(Output(call.id, text, conversation=bench.conversation)),
+            bench.caller.wants_all_output,
+        )
+        # A first run is thrown away if it is blocked. One that has been let out cannot be, so it asks as it goes.
+        asks = self._proposal.background or lets_out(access)
+        job = CommandJob(
+            self._command,
+            bench.workspace,
+            bench.environment,
+            capture.add,
+            self._may_fetch,
+            view,
+            self._analysis.lend,
+            access,
+            self._put_attempt if asks else None,
+            self._proposal.background,
+            own_ports=bench.services.own_ports,
+        )
+        proposal = self._proposal
+        if isinstance(proposal, ExternalCommand):
+            job = dataclasses.replace(job, stop=proposal.stop)
+            if proposal.last_folder:
+                command, on_output = proposal.last_folder.wrap(job.command, job.on_output)
+                job = dataclasses.replace(job, command=command, on_output=on_output)
+        call.set_running(bench.services.store, True)
+        timer = asyncio.get_running_loop().call_later(self._proposal.seconds, job.stop.set)
+        try:
+            if proposal.background and not isinstance(proposal, ExternalCommand):
+                return await self._start(backend, job, capture, allowed)
+            run = await backend.run(job)
+        except UncontainableError as error:
+            return await self._fall_back(backend, str(error))
+        finally:
+            timer.cancel()
+            # Without this, the last words of a command that was ended could be half a secret.
+            if was_stopped := job.stop.is_set() or bool((task := asyncio.current_task()) and task.cancelling()):
+                capture.stop_showing(was_stopped)
+            self._timed_out = job.stop.is_set() and asyncio.get_running_loop().time() >= timer.when() - 0.1
+            if self._timed_out:
+                capture.add(f"\n[Stopped at its time limit of {self._proposal.seconds:g} s.]\n".encode())
+            if not self._background.has(capture):
+                capture.stop_showing()
+        plan = await self._after_running(call, backend, run, capture, allowed, may_repeat=not proposal.background)
+        plan.is_final |= proposal.background
+        return plan
+
+    async def _fall_back(self, backend: Backend, reason: str) -> CallPlan:
+        if backend.rehearses:
+            return self._before_running((await self._bench.services.workspaces.containment("snapshot")).backend)
+        reason = tr("{cause} It would run with no walls, and undo may not take it back.", cause=reason)
+        return self._before_running(backend, [Effect("unknown", self._command, reason, opens=Access(uncontained=True))])
+
+    async def _start(
+        self, backend: Backend, job: CommandJob, capture: OutputCapture, allowed: Sequence[Effect]
+    ) -> CallPlan:
+        async def run() -> CommandRun:
+            ended = await backend.run(job)
+            # Its changes may have to wait for a turn's end to be judged, and must not be in place meanwhile.
+            await finished(asyncio.to_thread(ended.withhold))
+            return ended
+
+        task = asyncio.create_task(run())
+
+        async def finish(call: PendingCall) -> CallPlan:
+            plan = await self._after_running(call, backend, await task, capture, allowed, may_repeat=False)
+            plan.is_final = True
+            return plan
+
+        try:
+            await asyncio.wait([task], timeout=FIRST_LOOK_SECONDS)
+        except asyncio.CancelledError:
+            task.cancel()
+            await asyncio.wait([task])
+            raise
+        if task.done():
+            return await finish(self._call)
+        id = self._background.add(
+            self._call.record, BackgroundProcess(self._call.record.summary, task, job.stop, capture, finish)
+        )
+        return KnownEffects(ToolOutcome(f"{capture.take()[0]}\n[Running in the background as {id}.]".lstrip()))
+
+    async def _after_running(
+        self,
+        call: PendingCall,
+        backend: Backend,
+        run: CommandRun,
+        capture: OutputCapture,
+        allowed: Sequence[Effect],
+        may_repeat: bool,
+    ) -> CallPlan:
+        blocked = [effect for effect in run.blocked if effect not in allowed]
+        repeats = may_repeat and bool(blocked) and not run.reached_out and not call.denial
+        try:
+            landing = await to_the_end(lambda: self._landing(call, run, capture.so_far(), allowed, repeats))
+        except BaseException:
+            await to_the_end(lambda: throw_away(run))
+            raise
+        if not repeats:
+            return landing
+        # Its changes are shown with the question, but only those of the next run can land.
+        await landing.discard()
+        effects = [*(it for it in allowed if it.opens != Access()), *blocked, *landing.effects, running(self._command)]
+        again = PendingCommand(self, backend, list(dict.fromkeys(effects)), None)
+        again.is_kept = True
+        return again
+
+    def _landing(
+        self, call: PendingCall, run: CommandRun, output: tuple[str, bool], allowed: Sequence[Effect], repeats: bool
+    ) -> PendingCommit:
+        bench, analysis, (text, trimmed) = self._bench, self._analysis, output
+        effects = [effect for effect in self._declared if effect.kind == "rule"]
+        if not allowed:
+            effects += deletions_not_reached(self._declared, run.changes, bench.workspace)
+        for path in bench.redactor.but(access_of(allowed).read).found_in(text):
+            reason = tr("The command's output holds a value from it.")
+            effects.append(Effect("secret", bench.workspace.show(path), reason, opens=Access(read=(str(path),))))
+        if not repeats:
+            effects += [effect for effect in run.blocked if effect.kind in REFUSED_KINDS]
+            text += "".join(f"\n[Blocked, {effect.kind}: {effect.target}]" for effect in run.blocked)
+        intent = ChangeHints(
+            analysis.builds,
+            analysis.explicit,
+            analysis.named,
+            self._is_authored,
+            functools.partial(bench.journal.made_by_command, view=run.changes.before),
+            by_command=True,
+        )
+        # A background command that is stopped has done just what was asked.
+        failed = run.exit_code != 0 and not isinstance(call.tool, StopProcess)
+        shown = list(files_shown(text, analysis.named[:MAX_NAMED_FILES], run.changes.after)) if call.model_id else []
+        outcome = ToolOutcome(text, failed, run.exit_code, gives=self._is_in_a_named_file, trimmed=trimmed, shown=shown)
+        if self._timed_out:
+            outcome = dataclasses.replace(outcome, note="[Give a larger timeout_seconds, or set background.]")
+        landing = PendingCommit(bench, call, run, intent, outcome, effects)
+        landing.was_to_change = any(map(bench.workspace.contains, named_paths(self._declared, bench.workspace)))
+        return landing
+
+    def _is_in_a_named_file(self, url: str) -> bool:
+        return url in self._named_text
+
+    @functools.cached_property
+    def _named_text(self) -> str:
+        """Of the files that the command names and that are as they were before the conversation."""
+        began = self._bench.services.store.conversations.created(self._bench.conversation)
+        texts = []
+        for path in self._analysis.named[:MAX_NAMED_FILES]:
+            with contextlib.suppress(OSError):
+                if path.is_file() and path.stat().st_ctime < began:
+                    with path.open(errors="replace", encoding="utf-8") as file:
+                        texts.append(file.read(MAX_NAMED_TEXT))
+        return "\n".join(texts)
+
+
+class PendingCommand(CallPlan):
+    """A command that may not run before its verdict."""
+
+    def __init__(
+        self, runner: CommandRunner, backend: Backend, effects: Sequence[Effect], after: FileView | None
+    ) -> None:
+        self._runner, self._backend, self._after = runner, backend, after
+        self.effects = effects
+        self.is_exact = not effects
+
+    def over(self, view: FileView) -> FileView:
+        return self._after or view
+
+    def changed_paths(self) -> Iterator[Path]:
+        return named_paths(self.effects, self._runner.workspace)
+
+    async def apply(self) -> CallPlan:
+        self.reached_out = self.is_final = lets_out(access_of(self.effects))
+        return await self._runner.run(self._backend, FileView(), self.effects)

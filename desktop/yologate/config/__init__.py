@@ -1,0 +1,1 @@
+"""The settings file, API keys, and what the user's other tools are set to."""

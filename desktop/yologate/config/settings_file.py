@@ -1,0 +1,60 @@
+"""The settings file, which the user may also edit."""
+
+import functools
+import os
+import tomllib
+from collections.abc import MutableMapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from yologate.platform.atomic_write import changing, replace_file
+from yologate.platform.folders import config_file, config_folder, make_private
+from yologate.protocol.errors import YologateError
+from yologate.protocol.settings import Settings
+from yologate.text.translation import tr
+
+
+def settings_file() -> Path:
+    return config_file("settings.toml")
+
+
+def _read() -> str:
+    try:
+        return settings_file().read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+
+
+# Every step of a turn reads the file.
+_parsed = functools.lru_cache(1)(tomllib.loads)
+
+
+def load_settings() -> Settings:
+    try:
+        return msgspec.convert(_parsed(_read()), Settings)
+    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise YologateError(tr("{path} cannot be used: {cause}", path=settings_file(), cause=error)) from error
+
+
+def _update(table: MutableMapping[str, Any], values: dict[str, Any]) -> None:
+    for name in table.keys() - values.keys():
+        del table[name]
+    for name, value in values.items():
+        if isinstance(value, dict) and name in table:
+            _update(table[name], value)
+        elif table.get(name) != value:
+            table[name] = value
+
+
+def save_settings(settings: Settings) -> None:
+    """Keeps the user's comments and layout. A file with a mistake in it is reported, not replaced."""
+    import tomlkit
+
+    load_settings()
+    document = tomlkit.parse(_read())
+    _update(document, msgspec.to_builtins(settings))
+    with changing(settings_file()):
+        make_private(config_folder())
+        replace_file(settings_file().resolve(), tomlkit.dumps(document).replace("\n", os.linesep).encode())

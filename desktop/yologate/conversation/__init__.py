@@ -1,0 +1,1 @@
+"""Messages, modes, the turn loop and the model's context."""

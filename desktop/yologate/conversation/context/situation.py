@@ -1,0 +1,166 @@
+"""What a model is told of its situation, by topic. It goes in a message, and again only where it has changed."""
+
+import contextlib
+import hashlib
+import os
+import platform
+import threading
+import time
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from yologate.approval.seen_files import SeenFiles
+from yologate.conversation.context.file_previews import excerpt, previews
+from yologate.conversation.context.folder_listing import list_folder
+from yologate.conversation.context.git_state import git_state
+from yologate.conversation.context.instructions import Instructions, gather
+from yologate.platform.threads import to_the_end
+from yologate.policy.user_rules import load_rules
+from yologate.protocol.errors import YologateError
+from yologate.protocol.model import Excerpt, Message
+from yologate.protocol.records import Conversation
+from yologate.runtime.services import Services
+from yologate.sandbox.backend import Backend
+from yologate.tools.catalogue import GROUPS, TOOLS, usable_groups
+from yologate.tools.read_file import ListFiles, ReadFile
+from yologate.tools.shown_ranges import GLIMPSE, WHOLE, Shown
+from yologate.tools.tool import Tool
+from yologate.workspace.redaction import Redactor
+from yologate.workspace.workspace import Workspace, open_workspace
+
+SKILLS = "skills"
+# Before a topic that is true when it is told, and is not taken back later.
+_SNAPSHOT = "snapshot "
+
+MAX_LISTED, MAX_LISTED_WHEN_SMALL = 120, 50
+# A listing may take about a tenth of the room.
+ROOM_PER_LISTED = 300
+
+_SHELL = "Each shell command starts in that folder, with no input and nothing kept of an earlier cd or export. "
+_WALLS = (
+    "Commands run in a sandbox. They can fetch from package registries and plain URLs. Other network traffic, writes "
+    "outside the folder, secrets and sudo make the application ask the user. "
+)
+_OVERLAY = (
+    "A path outside the folder is there only if the command spells it out. /tmp is the sandbox's own, so the file "
+    "tools cannot see it. Others see a background command's files only once it has ended."
+)
+
+
+def told_in(messages: Sequence[Message]) -> dict[str, str]:
+    """The digest of what was last said on each topic."""
+    return {topic: digest for message in messages if message.topics for topic, digest in message.topics.items()}
+
+
+def note(topics: Mapping[str, str], told: Mapping[str, str]) -> list[Message]:
+    """A message with all that is new or has changed, if there is any."""
+    lapsed = (topic for topic in told if not topic.startswith(_SNAPSHOT))
+    texts = dict.fromkeys(lapsed, "") | dict(topics)
+    digests = {topic: text and hashlib.sha256(text.encode()).hexdigest()[:16] for topic, text in texts.items()}
+    new = {topic: digest for topic, digest in digests.items() if told.get(topic, "") != digest}
+    parts = [texts[topic] or f"[What you were told of {topic} no longer holds.]" for topic in new]
+    return [Message("user", "\n\n".join(parts), origin="app", topics=new)] if new else []
+
+
+def _sandbox(backend: Backend | None) -> str:
+    return _SHELL + (_WALLS * backend.walled + _OVERLAY * backend.rehearses if backend else "")
+
+
+def _may_do_unasked(tool: type[Tool], workspace: Workspace) -> bool:
+    return not load_rules(workspace.root, TOOLS).names(tool.name)
+
+
+class Situation:
+    """Serves one turn. Files are read at its start and at a compaction, so that other steps cost nothing."""
+
+    def __init__(self, services: Services, conversation: str, reader: str) -> None:
+        self._services, self._conversation, self._reader = services, conversation, reader
+        self._gathered: dict[str, str] = {}
+        self._stopped = threading.Event()
+
+    def topics(self) -> dict[str, str]:
+        conversation = self._services.conversation(self._conversation)
+        of_parts = {type(part).__name__: part.briefing(conversation) for part in self._services.parts}
+        today = {"the date": f"[Today is {time.strftime('%A %Y-%m-%d')}.]"}
+        return today | {name: f"[{text}]" for name, text in of_parts.items() if text} | self._gathered
+
+    async def gather(self, room: int, is_small: bool, task: str, told: Collection[str]) -> None:
+        """`room` is what the model has for all messages, in bytes."""
+        services, backend = self._services, None
+        conversation = services.conversation(self._conversation)
+        # The first call says what is wrong with the backend or the folder.
+        with contextlib.suppress(YologateError):
+            backend = (await services.workspaces.containment()).backend
+        system = platform.system().replace("Darwin", "macOS")
+        place = f"You work in the folder {conversation.workspace}, on {system}. {_sandbox(backend).strip()}"
+        # A small model mangles long paths.
+        place = (
+            f"You work on {system}. Use relative paths."
+            if is_small
+            else f"{place} This conversation's id is {conversation.id}."
+        )
+        self._gathered = {"the folder": f"[{place}]"}
+        with contextlib.suppress(YologateError):
+            topics, problems = await to_the_end(
+                lambda: self._read(conversation, room, is_small, task, told), self._stopped.set
+            )
+            self._gathered |= topics
+            services.parts.part(Instructions).tell_once(conversation.id, problems)
+
+    def _read(
+        self, conversation: Conversation, room: int, is_small: bool, task: str, told: Collection[str]
+    ) -> tuple[dict[str, str], list[str]]:
+        workspace = open_workspace(conversation.workspace)
+        redactor = Redactor.of(workspace, os.environ)
+        usable = usable_groups(self._services.parts)
+        groups = "; ".join(f"{name}: {GROUPS[name].about}" for name in usable if not (is_small and name == "documents"))
+        guidance = gather(workspace, room, redactor.redact)
+        topics = {"tools": f"[Groups for use_tools. {groups}.]", **guidance.files, SKILLS: guidance.skills}
+        # Others keep track of their own changes, and a large repository is slow to look at.
+        topic = f"{_SNAPSHOT}{workspace.root}"
+        if (topic not in told or is_small) and _may_do_unasked(ListFiles, workspace):
+            limit = min(MAX_LISTED_WHEN_SMALL if is_small else MAX_LISTED, room // ROOM_PER_LISTED)
+            listing = list_folder(workspace, limit)
+            lines = ["[The folder now holds:]", listing.text, git_state(workspace, redactor.redact)]
+            topics[topic] = redactor.redact("\n".join(filter(None, lines)))
+            if is_small:
+                topics |= self._for_a_small_model(workspace, listing.files, task, redactor)
+        return topics, guidance.problems
+
+    def _for_a_small_model(
+        self, workspace: Workspace, files: Sequence[Path], task: str, redactor: Redactor
+    ) -> dict[str, str]:
+        """It is shown at once what a larger one would ask for."""
+        topics, seen = {}, SeenFiles(self._services.store.facts(self._conversation), self._reader)
+        for it in previews(files, task, redactor, self._stopped) if _may_do_unasked(ReadFile, workspace) else ():
+            seen.note_shown(Shown(it.path, it.digest, WHOLE if it.is_whole else GLIMPSE))
+            heading = f"[{'All' if it.is_whole else 'Part'} of {(name := workspace.show(it.path))}:]"
+            topics[f"{_SNAPSHOT}{workspace.root / name}"] = f"{heading}\n```\n{it.text.rstrip()}\n```"
+        return topics
+
+    async def files(self) -> list[str] | None:
+        """As they are now. None if there are too many to name."""
+
+        def work() -> list[str] | None:
+            workspace = open_workspace(self._services.conversation(self._conversation).workspace)
+            listing = list_folder(workspace, MAX_LISTED)
+            is_known = listing.is_complete and _may_do_unasked(ListFiles, workspace)
+            return list(map(workspace.show, listing.files)) if is_known else None
+
+        with contextlib.suppress(YologateError):
+            return await to_the_end(work)
+        return None
+
+    async def read(self, name: str, task: str) -> Excerpt | None:
+        """None for a file that only a call can show: one that is missing, secret, outside or under a rule."""
+
+        def work() -> Excerpt | None:
+            workspace = open_workspace(self._services.conversation(self._conversation).workspace)
+            path = Path(os.path.realpath(workspace.root / name))
+            if not (workspace.contains(path) and _may_do_unasked(ReadFile, workspace)):
+                return None
+            return excerpt(path, task, Redactor.of(workspace, os.environ), self._stopped)
+
+        with contextlib.suppress(YologateError, ValueError):
+            return await to_the_end(work, self._stopped.set)
+        return None

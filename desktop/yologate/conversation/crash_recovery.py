@@ -1,0 +1,61 @@
+"""What a crash left behind. It is reported, and nothing is run again."""
+
+import asyncio
+import logging
+
+from yologate.approval.result_log import record, result_of
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Notice
+from yologate.protocol.records import Status
+from yologate.runtime.services import Services
+from yologate.text.error_messages import explained
+from yologate.text.translation import tr
+from yologate.undo.crash_markers import untidy_states
+from yologate.workspace.workspace import open_workspace
+
+
+async def recover(services: Services) -> None:
+    store = services.store
+    if untidy_states():
+        from yologate.sandbox.overlay.orphan_cleanup import end_strays
+        from yologate.undo.journal import recover_all
+
+        await asyncio.to_thread(end_strays)
+        for error in await asyncio.to_thread(recover_all):
+            logging.warning("%s", error)
+    cut_off: set[str] = set()
+    for call, was_running in store.calls.left_open():
+        status: Status = "failed" if was_running else "skipped" if call.conversation in cut_off else "denied"
+        if was_running:
+            cut_off.add(call.conversation)
+            text = tr("Yologate ended while this ran. It was interrupted, and not run again: {tool}", tool=call.tool)
+        else:
+            text = tr("Yologate ended while this waited. It was not run: {tool}", tool=call.tool)
+        result = result_of(call, status, text)
+        texts = [text, *await asyncio.to_thread(_put_back, services, call.conversation)]
+        with store.transaction():
+            kept = [record(store, call, result, "gate")]
+            kept += [store.history.add_event(Notice(text, conversation=call.conversation)) for text in texts]
+            store.facts(call.conversation).add("unreported", [str(event.seq) for event in kept])
+    store.conversations.remove_transient()
+    services.modes.end_task()
+    services.modes.settle()
+
+
+def _put_back(services: Services, conversation: str) -> list[str]:
+    """Opening a workspace takes back what a command was doing in place there."""
+    try:
+        workspace = open_workspace(services.conversation(conversation).workspace)
+        services.workspaces.journal(workspace)
+    except (YologateError, OSError) as error:
+        return [explained(error)]
+    return services.workspaces.take_notices(workspace)
+
+
+def report_crash(services: Services, conversation: str, publish: bool) -> None:
+    """The first surface to open the conversation hears of it; one that reads the history finds it there."""
+    facts = services.store.facts(conversation)
+    if unreported := sorted(map(int, facts.all("unreported"))):
+        facts.forget("unreported")
+        for seq in unreported if publish else ():
+            services.hub.publish(services.store.history.events(conversation, seq + 1, 1)[0])

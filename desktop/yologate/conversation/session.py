@@ -1,0 +1,173 @@
+"""One conversation's work, done one piece at a time."""
+
+import asyncio
+import contextlib
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from typing import TypeVar
+
+from yologate.approval.background_commands import BackgroundCommands
+from yologate.approval.batch import CallResult
+from yologate.approval.call import PendingCall
+from yologate.approval.call_context import Caller
+from yologate.approval.executor import ToolExecutor
+from yologate.conversation.context.messages import StoredContext
+from yologate.conversation.model_fallback import ConversationModel
+from yologate.conversation.model_request import ModelRequester
+from yologate.conversation.recap import recapped
+from yologate.conversation.turn import Turn
+from yologate.protocol.events import Busy, Error, Idle, Notice
+from yologate.protocol.model import Model
+from yologate.runtime.services import Services
+from yologate.text.error_messages import explained, unless_stopped
+from yologate.text.translation import tr
+from yologate.tools.shell import Shell, StopProcess
+from yologate.tools.tool import Tool
+
+T = TypeVar("T")
+Work = Callable[[], Awaitable[object]]
+
+
+class Session:
+    def __init__(self, services: Services, id: str, model: Model | None = None) -> None:
+        """A model that is given takes the place of the configured one."""
+        self.id = id
+        self._services, self._model = services, model
+        self._context = StoredContext(services.store.history, id)
+        self.background = BackgroundCommands(services.store.calls, self._collect)
+        self._queue: deque[Work] = deque()
+        self._worker: asyncio.Task[None] | None = None
+        self._current: asyncio.Future[object] | None = None
+        self._is_addressed = False
+
+    @property
+    def is_busy(self) -> bool:
+        return self._worker is not None
+
+    @property
+    def backlog(self) -> int:
+        return len(self._queue)
+
+    def enqueue(self, work: Work) -> None:
+        self._queue.append(work)
+        if self._worker is None:
+            self._services.hub.publish(Busy(conversation=self.id))
+            self._worker = asyncio.create_task(self._work())
+
+    async def perform(self, work: Callable[[], Coroutine[None, None, T]]) -> T:
+        """Does it as this idle conversation's work, and hands on its result."""
+        task = asyncio.create_task(work())
+        self.enqueue(lambda: task)
+        await asyncio.wait([task])
+        return unless_stopped(task)
+
+    def address_model(self, text: str = "") -> None:
+        """A running turn takes it at its next step."""
+        if text:
+            self._services.store.history.post(self.id, text, is_users_own=True)
+        self._is_addressed = True
+        self.enqueue(self._turn)
+
+    async def use(self, tool: Tool, caller: Caller | None = None) -> CallResult:
+        """A call that the model did not make."""
+        return await self.pass_call(PendingCall.of(self.id, tool), caller or Caller())
+
+    async def pass_call(self, call: PendingCall, caller: Caller) -> CallResult:
+        door = ToolExecutor(self._services, self.id, self.background, caller)
+        door.receive([call])
+        return (await door.pass_through([call]))[0]
+
+    async def stop(self) -> None:
+        self._queue.clear()
+        self._is_addressed = False
+        if current := self._current:
+            current.cancel()
+        self.background.stop_all()
+        if current:
+            await asyncio.wait([current])
+        await self._services.parts.each(lambda part: part.stop(self.id))
+
+    async def close(self) -> None:
+        await self.background.close()
+        await self.stop()
+        if self._worker:
+            await asyncio.wait([self._worker])
+
+    @contextlib.asynccontextmanager
+    async def task(self) -> AsyncIterator[None]:
+        """What "for this task" lasts for."""
+        try:
+            yield
+        finally:
+            self._services.modes.end_task(self.id)
+            await self._services.parts.each(lambda part: part.end_task(self.id))
+
+    def _collect(self, process: str) -> None:
+        """However a background command ends, its changes come to the door."""
+
+        async def collect() -> None:
+            if process in self.background:
+                async with self.task():
+                    await self.use(StopProcess(process))
+
+        self.enqueue(collect)
+
+    def _was_addressed(self) -> bool:
+        addressed, self._is_addressed = self._is_addressed, False
+        return addressed
+
+    async def _turn(self) -> None:
+        if self._is_addressed:
+            async with self.task(), recapped(self._services, self.id):
+                model = ConversationModel(self._services, self.id, self._model)
+                door = ToolExecutor(self._services, self.id, self.background, Caller())
+                await Turn(self._services, self.id, model, self._context, door, self._was_addressed).run()
+
+    def compact(self) -> None:
+        """Once the work before it has ended."""
+
+        async def run() -> None:
+            if self._context.window().messages:
+                model = ConversationModel(self._services, self.id, self._model)
+                await ModelRequester(self._services, self.id, model, self._context).compact(whole=True)
+                text = tr("Compacted: the model now has your messages and a summary. All of it is still kept here.")
+            else:
+                text = tr("There is nothing to compact yet.")
+            self._services.hub.keep(Notice(text, conversation=self.id))
+
+        self.enqueue(run)
+
+    def run_command(self, command: str) -> None:
+        async def run() -> None:
+            async with self.task():
+                await self.use(Shell(command))
+
+        self.enqueue(run)
+
+    async def _work(self) -> None:
+        try:
+            while self._queue:
+                work = self._queue.popleft()
+                self._current = current = asyncio.ensure_future(work())
+                await asyncio.wait([current])
+                self._current = None
+                self._tell_how_it_ended(current, is_turn=work == self._turn)
+                self._services.sweeper.count_work()
+                await self._services.modes.summarised()
+        finally:
+            self._worker = None
+            self.tell_if_idle()
+
+    def tell_if_idle(self) -> None:
+        # A background command can have a request pending with no turn running.
+        if not self.is_busy and not self._services.requests.pending(self.id):
+            self._services.hub.publish(Idle(conversation=self.id))
+
+    def _tell_how_it_ended(self, work: asyncio.Future[object], is_turn: bool) -> None:
+        if work.cancelled():
+            event: Notice | Error = Notice(tr("Stopped."), conversation=self.id)
+        elif error := work.exception():
+            event = Error(explained(error), retry=is_turn, conversation=self.id)
+        else:
+            return
+        self._services.hub.tell(event)

@@ -1,0 +1,90 @@
+"""Makes and removes conversations, and keeps the session of each that is in use."""
+
+import asyncio
+import re
+from weakref import WeakValueDictionary
+
+from yologate.conversation.attachments import forget_sent
+from yologate.conversation.session import Session
+from yologate.platform.folders import default_workspace
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Removed
+from yologate.protocol.model import Model
+from yologate.protocol.records import Conversation
+from yologate.runtime.services import Services
+from yologate.text.translation import tr
+from yologate.tools.saved_output import forget_outputs
+from yologate.workspace.workspace import checked_folder
+
+_ID = re.compile(r"\S(?:.{0,198}\S)?")
+# Sessions that are kept although nothing may be going on in them.
+MAX_RECENT = 64
+
+
+def workspace_or_default(folder: str | None) -> str:
+    if folder is None:
+        default_workspace().mkdir(exist_ok=True)
+    return str(checked_folder(folder or default_workspace()))
+
+
+class Sessions:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        # Work in progress holds on to its session, so there is never a second for the same conversation.
+        self._sessions: WeakValueDictionary[str, Session] = WeakValueDictionary()
+        # The most recently used last.
+        self._recent: dict[str, Session] = {}
+        self._with_own_model: dict[str, Session] = {}
+        services.requests.on_decided = self._tell_if_idle
+
+    def get(self, id: str, model: Model | None = None) -> Session:
+        self._services.conversation(id)
+        if (session := self._sessions.get(id)) is None:
+            session = self._sessions[id] = Session(self._services, id, model)
+            if model:
+                self._with_own_model[id] = session
+        self._recent[id] = self._recent.pop(id, session)
+        for idle in [it.id for it in list(self._recent.values())[:-MAX_RECENT] if not it.is_busy]:
+            del self._recent[idle]
+        return session
+
+    def has_own_model(self, id: str) -> bool:
+        return id in self._with_own_model
+
+    def add(self, id: str, folder: str | None, title: str = "", transient: bool = False) -> Conversation:
+        """A new conversation, in safe mode."""
+        if not _ID.fullmatch(id) or not id.isprintable():
+            raise YologateError(tr("A conversation's id is 1 to 200 printable characters, with no space at its ends."))
+        workspace = workspace_or_default(folder)
+        self._services.store.conversations.add(id, workspace, title, transient)
+        self._services.hub.relist(id)
+        return self._services.conversation(id)
+
+    def move(self, id: str, folder: str) -> None:
+        if (workspace := str(checked_folder(folder))) != self._services.conversation(id).workspace:
+            if self.get(id).is_busy:
+                raise YologateError(tr("The folder cannot change in the middle of a turn. Stop it first."))
+            self._services.store.conversations.move(id, workspace)
+            self._services.hub.relist(id)
+
+    async def remove(self, id: str) -> None:
+        await self.get(id).close()
+        for sessions in (self._sessions, self._recent, self._with_own_model):
+            sessions.pop(id, None)
+        self._services.store.conversations.remove(id)
+        forget_sent(id)
+        forget_outputs(id)
+        self._services.hub.publish(Removed(conversation=id))
+
+    async def stop(self, id: str | None) -> None:
+        if id is None:
+            await asyncio.gather(*(session.stop() for session in self._sessions.values()))
+        elif self._services.store.conversations.find(id):
+            await self.get(id).stop()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(session.close() for session in self._sessions.values()))
+
+    def _tell_if_idle(self, id: str) -> None:
+        if session := self._sessions.get(id):
+            session.tell_if_idle()

@@ -1,0 +1,159 @@
+"""One turn: ask the model, pass its calls through the door, and repeat until it has no more."""
+
+import hashlib
+import secrets
+from collections.abc import Callable
+
+import msgspec
+
+from yologate.approval.batch import CallResult
+from yologate.approval.call import PendingCall
+from yologate.approval.executor import MAX_OUTPUT, ToolExecutor
+from yologate.conversation.context.messages import ModelContext
+from yologate.conversation.context.system_prompt import SAID_MEANWHILE, SUBAGENT_TASK
+from yologate.conversation.model_fallback import ConversationModel
+from yologate.conversation.model_request import ModelRequester
+from yologate.policy.wording import Wording
+from yologate.protocol.events import Notice, Planned, Reply
+from yologate.protocol.model import Completion, Message
+from yologate.protocol.records import PlanStep
+from yologate.runtime.services import Services
+from yologate.text.translation import tr
+from yologate.tools.plan_and_subagents import RunningTurns
+
+# Past any of these, the turn pauses and asks whether to go on.
+MAX_STEPS = 100
+MAX_TOKENS = 5_000_000
+MAX_REPEATS = 5
+
+
+class Turn:
+    def __init__(
+        self,
+        services: Services,
+        conversation: str,
+        model: ConversationModel,
+        context: ModelContext,
+        door: ToolExecutor,
+        was_addressed: Callable[[], bool],
+    ) -> None:
+        """`was_addressed` tells whether the user has said more since it was last asked."""
+        self._services, self._conversation = services, conversation
+        self._model, self._context, self._door, self._was_addressed = model, context, door, was_addressed
+        self._requester = ModelRequester(services, conversation, model, context)
+        self._running = services.parts.part(RunningTurns).turns
+        self._tokens = 0
+        self._steps: list[str] = []
+        self._is_ended_by_user = False
+
+    async def run(self) -> None:
+        self._was_addressed()
+        self._running[self._conversation] = self
+        try:
+            while True:
+                completion = await self._complete()
+                passed = await self._pass(self._door, self._accept(completion))
+                if not self._has_heard_more() and not (passed and await self._may_go_on(completion, passed)):
+                    return
+        finally:
+            del self._running[self._conversation]
+
+    def _has_heard_more(self) -> bool:
+        if has_heard := self._was_addressed():
+            self._door.denials.clear()
+            self._is_ended_by_user = False
+        return has_heard
+
+    def show_plan(self, steps: list[PlanStep]) -> None:
+        self._services.hub.keep(Planned(steps, conversation=self._conversation))
+
+    async def run_subagent(self, task: str) -> str:
+        """It has a context of its own, and this turn's door, mode and budget."""
+        name, context = secrets.token_hex(4), ModelContext()
+        requester = ModelRequester(self._services, self._conversation, self._model, context, name)
+        door, incoming = self._door.for_reader(name), [Message("user", SUBAGENT_TASK + task)]
+        del self._running[self._conversation]
+        heard = 0
+        try:
+            while True:
+                # They stay posted for the conversation's own model.
+                said = [it for it in self._services.store.history.posted(self._conversation) if it.is_users_own]
+                incoming += [Message("user", SAID_MEANWHILE + it.text) for it in said[heard:]]
+                heard = len(said)
+                completion = await requester.complete(incoming, context.add_all)
+                message, incoming = completion.message, []
+                if not message.calls:
+                    return message.text.strip() or "It ended without a word."
+                door.receive(calls := [PendingCall.from_model(self._conversation, call) for call in message.calls])
+                passed = await self._pass(door, calls)
+                context.add_all([message, *(it.message for it in passed)])
+                if not await self._may_go_on(completion, passed):
+                    return "The user stopped it before it had finished."
+        finally:
+            self._running[self._conversation] = self
+
+    def _notice(self, text: str) -> None:
+        self._services.hub.keep(Notice(text, conversation=self._conversation))
+
+    async def _complete(self) -> Completion:
+        history = self._services.store.history
+
+        def admit(_: object) -> None:
+            # With what was said since the step began, which then needs no step of its own.
+            history.admit_posted(self._conversation)
+            self._has_heard_more()
+
+        try:
+            return await self._requester.complete(history.posted(self._conversation), admit)
+        except BaseException:
+            if streamed := "".join(self._model.streamed):
+                self._accept(Completion(Message("assistant", streamed)))
+            raise
+        finally:
+            self._model.streamed = []
+
+    async def _pass(self, door: ToolExecutor, calls: list[PendingCall]) -> list[CallResult]:
+        if not calls:
+            return []
+        return await door.pass_through(calls, min(MAX_OUTPUT, self._requester.context_tokens // 2))
+
+    def _accept(self, completion: Completion) -> list[PendingCall]:
+        store, message = self._services.store, completion.message
+        calls = [PendingCall.from_model(self._conversation, call) for call in message.calls]
+        if not calls and not message.text.strip():
+            self._notice(tr("The model ended its turn without a word."))
+            return []
+        with store.transaction():
+            self._context.add_all([message])
+            self._door.receive(calls)
+            if message.text:
+                self._services.hub.keep(Reply(message.text, conversation=self._conversation))
+        if completion.cut_off:
+            self._notice(tr("The model's reply was cut off at its length limit."))
+        return calls
+
+    async def _may_go_on(self, completion: Completion, passed: list[CallResult]) -> bool:
+        if self._is_ended_by_user:
+            return False
+        # What the provider had cached costs about a tenth.
+        self._tokens += completion.tokens.input - completion.tokens.cached * 9 // 10 + completion.tokens.output
+        step = [(call.name, call.arguments) for call in completion.message.calls], [it.result.output for it in passed]
+        self._steps.append(hashlib.blake2b(msgspec.json.encode(step)).hexdigest())
+        # Twice as many steps are looked at, so that two that take turns are a loop too.
+        if self._steps[-2 * MAX_REPEATS :].count(self._steps[-1]) >= MAX_REPEATS:
+            headline = tr("The assistant is repeating itself. Go on?")
+        elif len(self._steps) >= MAX_STEPS or self._tokens >= MAX_TOKENS:
+            headline = tr(
+                "This turn has taken {steps} steps and {tokens} tokens. Go on?",
+                steps=len(self._steps),
+                tokens=f"{self._tokens:,}",
+            )
+        else:
+            return True
+        self._tokens, self._steps = 0, []
+        conversation = self._services.conversation(self._conversation)
+        decision = await self._services.requests.ask(conversation, [], Wording(headline, tr("Go on")))
+        self._is_ended_by_user = decision.outcome != "approved"
+        if self._is_ended_by_user:
+            self._notice(tr("Stopped."))
+        return not self._is_ended_by_user

@@ -1,0 +1,1 @@
+"""Other coding agents: guarding their calls, and delegating tasks to them."""

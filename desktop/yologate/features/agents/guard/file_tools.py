@@ -1,0 +1,211 @@
+"""An agent's file tools. Each works out what the agent is about to write, so that it is judged as our own would be."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from msgspec import Struct
+
+from yologate.approval.external_calls import ExternalChanges
+from yologate.features.agents.guard.patches import parse_patch, plain_marks
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.text.translation import tr
+from yologate.tools.text_file import decode, read_bytes
+from yologate.tools.tool import Tool, ToolContext
+from yologate.undo.files import copy_status, remove_tree
+from yologate.workspace.changes import Change, Put, Remove
+
+
+class AgentTool(Tool, frozen=True, kw_only=True):
+    """Its fields are named as the agent names them, but for these two."""
+
+    # Where the agent is, and its id for the call.
+    folder: str
+    key: str
+
+    def shown(self, path: str) -> str:
+        return path.removeprefix(f"{self.folder}/")
+
+    def place(self, scene: ToolContext, path: str, follow: bool = True) -> Path:
+        return scene.resolve(path if not path or path.startswith("~/") else str(Path(self.folder, path)), follow)
+
+    def locate(self, scene: ToolContext, path: str, follow: bool = True) -> Path:
+        """An agent may trim a path, or fold its `..` without following links, and so mean another file."""
+        found = self.place(scene, path, follow)
+        tidied = os.path.normpath(os.path.join("" if path.startswith("~/") else self.folder, path.strip()))
+        if path.startswith("file:") or self.place(scene, tidied, follow) != found:
+            raise YologateError(tr("“{path}” could mean two different files. Give its plain, whole path.", path=path))
+        return found
+
+
+class _Draft:
+    """The files as the call would leave them."""
+
+    def __init__(self, scene: ToolContext) -> None:
+        self._scene = scene
+        # None for one that goes.
+        self.texts: dict[Path, str | None] = {}
+        self.effects: list[Effect] = []
+
+    def exists(self, path: Path) -> bool:
+        return self.texts[path] is not None if path in self.texts else self._scene.view.exists(path)
+
+    def read(self, path: Path) -> str:
+        shown = self._scene.workspace.show(path)
+        if not self.exists(path):
+            raise YologateError(tr("{path} does not exist.", path=shown))
+        if path in self.texts:
+            return self.texts[path] or ""
+        self.effects += self._scene.reading(path)
+        if (file := decode(read_bytes(self._scene.view, path, shown))) is None:
+            raise YologateError(tr("{path} is not a text file.", path=shown))
+        return file.text.replace("\r\n", "\n")
+
+    def announce(self, key: str) -> ExternalChanges:
+        stage = self._scene.workspace.new_stage()
+        try:
+            changes = self._stage(stage)
+        except BaseException:
+            remove_tree(stage)
+            raise
+        return ExternalChanges(changes, tr("The agent makes this change itself."), stage, self.effects, key=key)
+
+    def _stage(self, stage: Path) -> list[Change]:
+        view, show = self._scene.view, self._scene.workspace.show
+        changes: list[Change] = []
+        tops: dict[Path, Path] = {}
+        for path, text in self.texts.items():
+            if view.is_folder(path) or (text is not None and view.exists(path) and not view.is_file(path)):
+                raise YologateError(tr("{path} is not a regular file.", path=show(path)))
+            if text is None:
+                changes += [Remove(path)] if view.exists(path) else []
+                continue
+            top = next(place for place in (path, *path.parents) if view.exists(place.parent))
+            files = [it for it in path.parents if self.texts.get(it) is not None]
+            for file in files if view.is_folder(top.parent) else [top.parent]:
+                raise YologateError(tr("{path} is not a folder.", path=show(file)))
+            staged = tops.setdefault(top, stage / str(len(tops))) / path.relative_to(top)
+            staged.parent.mkdir(parents=True, exist_ok=True)
+            staged.write_bytes(text.encode())
+            if view.exists(path):
+                copy_status(view.real(path), staged)
+                staged.touch()
+        return [*changes, *(Put(top, staged) for top, staged in tops.items())]
+
+
+class _Writing(AgentTool, frozen=True):
+    name: ClassVar = "edit_file"
+
+    def propose(self, scene: ToolContext) -> ExternalChanges:
+        draft = _Draft(scene)
+        try:
+            self.fill(scene, draft)
+        except YologateError as error:
+            if not draft.effects:
+                raise
+            # That some text is not in a secret says something about it, so that too waits for the yes.
+            return ExternalChanges([], str(error), effects=draft.effects, failed=True)
+        return draft.announce(self.key)
+
+    def fill(self, scene: ToolContext, draft: _Draft) -> None:
+        raise NotImplementedError
+
+
+class AgentWrite(_Writing, frozen=True):
+    name: ClassVar = "write_file"
+    file_path: str
+    content: str
+
+    def summary(self) -> str:
+        return self.shown(self.file_path)
+
+    def fill(self, scene: ToolContext, draft: _Draft) -> None:
+        draft.texts[self.locate(scene, self.file_path)] = self.content
+
+
+class Replacement(Struct, frozen=True):
+    old_string: str
+    new_string: str
+    replace_all: bool = False
+
+
+def _replaced(text: str, edit: Replacement, shown: str) -> str:
+    old = edit.old_string.replace("\r\n", "\n")
+    if not old:
+        return edit.new_string
+    # Claude Code finds text whose quotes are curly by straight ones.
+    if old not in text and (at := plain_marks(text).find(plain_marks(old))) >= 0:
+        old = text[at : at + len(old)]
+    if old not in text:
+        raise YologateError(tr("The text to replace is not in {path}.", path=shown))
+    return text.replace(old, edit.new_string, -1 if edit.replace_all else 1)
+
+
+class MultiEdit(_Writing, frozen=True):
+    file_path: str
+    edits: Sequence[Replacement]
+
+    def summary(self) -> str:
+        return self.shown(self.file_path)
+
+    def fill(self, scene: ToolContext, draft: _Draft) -> None:
+        path = self.locate(scene, self.file_path)
+        for edit in self.edits:
+            text = draft.read(path) if edit.old_string or draft.exists(path) else ""
+            draft.texts[path] = _replaced(text, edit, self.file_path)
+
+
+class NotebookEdit(_Writing, frozen=True):
+    notebook_path: str
+    new_source: str = ""
+    cell_id: str | None = None
+    cell_type: str | None = None
+    edit_mode: Literal["replace", "insert", "delete"] = "replace"
+
+    def summary(self) -> str:
+        return self.shown(self.notebook_path)
+
+    def fill(self, scene: ToolContext, draft: _Draft) -> None:
+        path = self.locate(scene, self.notebook_path)
+        try:
+            notebook = json.loads(draft.read(path))
+            self._edit(notebook["cells"])
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise YologateError(tr("{path} is not a notebook with that cell.", path=self.notebook_path)) from error
+        draft.texts[path] = json.dumps(notebook, indent=1, ensure_ascii=False)
+
+    def _edit(self, cells: list[dict[str, Any]]) -> None:
+        ids, source = [cell.get("id") for cell in cells], self.new_source.splitlines(keepends=True)
+        at = 0
+        if self.cell_id:
+            at = ids.index(self.cell_id) if self.cell_id in ids else int(self.cell_id.removeprefix("cell-"))
+        if self.edit_mode == "insert":
+            cells.insert(at + bool(self.cell_id), {"cell_type": self.cell_type, "metadata": {}, "source": source})
+        elif self.edit_mode == "delete":
+            del cells[at]
+        else:
+            cleared: dict[str, Any] = {"outputs": [], "execution_count": None} if "outputs" in cells[at] else {}
+            cells[at] |= {"source": source, **cleared}
+
+
+class ApplyPatch(_Writing, frozen=True):
+    command: str
+
+    def summary(self) -> str:
+        return ", ".join(dict.fromkeys(patch.path for patch in parse_patch(self.command)))
+
+    def fill(self, scene: ToolContext, draft: _Draft) -> None:
+        for patch in parse_patch(self.command):
+            path, named = self.locate(scene, patch.path), self.locate(scene, patch.path, follow=False)
+            if patch.action == "delete":
+                if not draft.exists(named):
+                    raise YologateError(tr("{path} does not exist.", path=patch.path))
+                draft.texts[named] = None
+                continue
+            text = patch.applied_to(draft.read(path) if patch.action == "update" else "")
+            draft.texts[self.locate(scene, patch.moved_to) if patch.moved_to else path] = text
+            if patch.moved_to:
+                draft.texts[named] = None

@@ -1,0 +1,67 @@
+"""A command's output on its way to the process that stands in for it."""
+
+import asyncio
+import re
+from collections import deque
+
+STDOUT, STDERR = b"1", b"2"
+# In characters. What comes after that is given at the end.
+MAX_STREAMED = 1_000_000
+# With this, live output says that it has left something out.
+_GAP = "\n…\n"
+
+
+class OutputRelay:
+    """Live output may have gaps, and a question may lead to a second run. So at either, a command that is to end
+    stops streaming, and the rest comes from its result."""
+
+    def __init__(self, is_endless: bool) -> None:
+        self._is_endless = is_endless
+        self._live = ""
+        self._unsent: deque[bytes] = deque()
+        self._streams = self._is_cut = self._has_ended = False
+        self._has_news, self._is_drained = asyncio.Event(), asyncio.Event()
+
+    def _send(self, stream: bytes, text: str) -> None:
+        if text:
+            self._unsent.append(stream + text.encode(errors="replace"))
+        self._has_news.set()
+
+    def add(self, text: str) -> None:
+        if not self._is_endless:
+            self._is_cut |= text.startswith(_GAP) or len(self._live) > MAX_STREAMED
+        if self._is_cut:
+            return
+        if self._streams:
+            self._send(STDOUT, text)
+        if not (self._streams and self._is_endless):
+            self._live += text
+
+    def stream(self) -> None:
+        if not self._streams and not self._is_cut:
+            self._streams = True
+            self._send(STDOUT, self._live)
+
+    def tell_of_question(self, text: str) -> None:
+        self._is_cut = not self._is_endless
+        self._send(STDERR, text)
+
+    async def end(self, output: str) -> None:
+        """Returns once all has been taken."""
+        if self._streams and self._is_endless:
+            output = "".join(re.findall(r"\n\[Blocked, .*", output))
+        elif self._streams:
+            output = output.removeprefix(self._live)
+        self._has_ended = True
+        self._send(STDOUT, output)
+        await self._is_drained.wait()
+
+    async def take(self) -> bytes:
+        """The stream's digit and some text, or nothing at the end."""
+        while not self._unsent and not self._has_ended:
+            self._has_news.clear()
+            await self._has_news.wait()
+        if self._unsent:
+            return self._unsent.popleft()
+        self._is_drained.set()
+        return b""

@@ -1,0 +1,45 @@
+"""An agent's file changes have their result before it makes them, and so get their step only afterwards."""
+
+import asyncio
+import time
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from yologate.protocol.events import Changed, Result
+from yologate.runtime.services import Services
+from yologate.workspace.workspace import open_workspace
+
+# Of events and of steps: others may come between, from calls made at the same time.
+MAX_RECENT = 16
+
+
+class _Awaited(NamedTuple):
+    # The agent's id for the call.
+    key: str
+    since: float
+    result: Result
+
+
+class PendingWrites:
+    def __init__(self, services: Services, conversation: str) -> None:
+        self._services, self._conversation = services, conversation
+        # By the summary that its step will have.
+        self._awaited: dict[str, _Awaited] = {}
+
+    def add(self, key: str, call: str) -> None:
+        """For a result that has just been kept."""
+        for kept in self._services.store.history.events(self._conversation, None, MAX_RECENT):
+            if isinstance(kept, Result) and kept.call == call:
+                self._awaited[f"{kept.tool}: {kept.summary}"] = _Awaited(key, time.time(), kept)
+
+    async def settle(self, key: str | None) -> None:
+        """The agent is done with this call, or with all of them."""
+        services, id = self._services, self._conversation
+        folder = services.conversation(id).workspace
+        done = {name: self._awaited.pop(name) for name, it in list(self._awaited.items()) if key in (None, it.key)}
+        await asyncio.to_thread(lambda: services.workspaces.journal(open_workspace(folder)).settle(id, key))
+        for step in await services.workspaces.steps(folder, MAX_RECENT) if done else ():
+            if step.conversation == id and (found := done.pop(step.summary, None)) and step.time >= found.since:
+                services.store.history.replace_event(replace(found.result, step=step.id))
+                services.hub.publish(Changed("steps", conversation=id))

@@ -1,0 +1,68 @@
+"""What is typed to a guarded agent, as far as it concerns the mode."""
+
+import re
+
+from yologate.approval.result_log import clip
+from yologate.conversation.message_router import MessageRouter
+from yologate.conversation.titles import title_from
+from yologate.features.agents.commands import AGENT_TITLES, AgentName
+from yologate.features.agents.guard.hook_payload import HookPayload, remarking
+from yologate.features.agents.guard.tools import MAX_CONSENT
+from yologate.policy.consent.reader import read_consent
+from yologate.policy.fetch_rules import urls_in
+from yologate.protocol.commands import Say
+from yologate.protocol.events import Event, Reply, Said
+from yologate.runtime.services import Services
+from yologate.text.translation import tr
+
+MAX_SHOWN = 4000
+# Codex's own screen keeps a slash command to itself, so there the bare word stands for it.
+_BARE = re.compile(r"yolo|safe", re.IGNORECASE)
+
+
+def is_typed(payload: HookPayload) -> bool:
+    """As opposed to a prompt from a subagent or a timer."""
+    return not payload.agent_id and payload.source in (None, "user", "sdk")
+
+
+def hear_prompt(services: Services, agent: AgentName, conversation: str, prompt: str) -> tuple[bytes, bool]:
+    """The hook's answer, and whether the prompt is work for the agent."""
+    if not (text := prompt.strip().removeprefix("\ufeff")):
+        return b"", False
+    services.hub.keep(Said(clip(text, MAX_SHOWN), agent, conversation=conversation))
+    text = f"/{text}" if _BARE.fullmatch(text) else text
+    consent = read_consent(text)
+    if consent.problem:
+        return remarking(f"Yologate: {consent.problem}", stops_prompt=True), False
+    # A longer one may hold what was pasted or expanded into it.
+    grants = consent.label == "grant" and len(text) <= MAX_CONSENT and "\n" not in text
+    remark = ""
+    if grants or consent.label == "revoke":
+        remark = _switch(services, Say(conversation, text, agent, shown=[]))
+    elif (consent.label == "grant" or consent.offer == "yolo") and not services.modes.is_yolo(conversation):
+        remark = tr("Still in safe mode. To stop the questions, send “yolo” as a message of its own.")
+    is_work = not (remark and text[0] in "/／" and not consent.task)
+    if is_work:
+        _take_as_work(services, agent, conversation, consent.task or text)
+    return remarking(f"Yologate: {remark}", stops_prompt=not is_work) if remark else b"", is_work
+
+
+def _switch(services: Services, said: Say) -> str:
+    """Gives what the conversation is told of it."""
+    told: list[Event] = []
+    stop = services.hub.watch(told.append, said.conversation, attends=False)
+    try:
+        MessageRouter(services, said).consent(said.text)
+    finally:
+        stop()
+    return " ".join(event.text for event in told if isinstance(event, Reply))
+
+
+def _take_as_work(services: Services, agent: AgentName, conversation: str, text: str) -> None:
+    store, title = services.store, AGENT_TITLES[agent]
+    with store.transaction():
+        if services.conversation(conversation).title == title:
+            store.conversations.rename(conversation, f"{title}: {title_from(text)}")
+        store.conversations.touch(conversation)
+        store.facts(conversation).add("url", urls_in(text))
+    services.hub.relist(conversation)

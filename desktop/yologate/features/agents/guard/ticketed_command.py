@@ -1,0 +1,130 @@
+"""One call of an agent's on its way through the door."""
+
+import asyncio
+import dataclasses
+from collections.abc import Callable
+
+from yologate.approval.batch import CallResult
+from yologate.approval.call import PendingCall
+from yologate.approval.call_context import Caller
+from yologate.approval.external_calls import LastFolder
+from yologate.approval.result_log import NO_OTHER_ROUTE
+from yologate.features.agents.guard.output_relay import OutputRelay
+from yologate.features.agents.guard.shell import AgentShell, from_the_root
+from yologate.features.agents.guard.store import Ticket
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Answered, Ask, Event, Output
+from yologate.runtime.services import Services
+from yologate.text.error_messages import unless_stopped
+from yologate.text.translation import tr
+
+# The hook waits this long for a rehearsal. A longer one goes on, and the stand-in command waits for it.
+REHEARSAL_SECONDS = 10
+# How long what was rehearsed or allowed in the hook is kept for the stand-in command, which then starts afresh.
+HELD_SECONDS = 120
+# A quicker command's output is given once, whole, and only if it is let through.
+STREAM_AFTER_SECONDS = 3
+
+_ASKING = "yologate: Asking the user: {}. This command ends once they have answered.\n"
+
+
+def start(services: Services, call: PendingCall, caller: Caller) -> asyncio.Task[CallResult]:
+    return asyncio.create_task(services.sessions.get(call.record.conversation).pass_call(call, caller))
+
+
+def objection(passed: CallResult, caller: Caller) -> YologateError:
+    """Why a call did not go through, for the agent's model."""
+    result, lines = passed.result, [passed.output]
+    if result.status == "denied":
+        lines.insert(0, tr("Held, since it needs a yes: {why}", why=f"{result.headline}."))
+        if not caller.is_attended:
+            lines.append(tr("The user can answer only while the Yologate app is running."))
+    if result.status in ("denied", "refused"):
+        lines.append(NO_OTHER_ROUTE)
+    return YologateError(" ".join(lines))
+
+
+class TicketedCommand:
+    """It may begin in the hook, where it stops short of carrying anything out until its ticket is redeemed."""
+
+    def __init__(self, services: Services, ticket: Ticket, caller: Caller) -> None:
+        self.ticket, self._loop = ticket, asyncio.get_running_loop()
+        command = from_the_root(ticket, services.conversation(ticket.conversation).workspace)
+        self._tool = AgentShell(command, ticket, asyncio.Event(), LastFolder())
+        self._call = PendingCall.of(ticket.conversation, self._tool)
+        self._caller = dataclasses.replace(caller, release=self._hold)
+        self.is_redeemed, self._is_handed_over = asyncio.Event(), asyncio.Event()
+        self.relay = OutputRelay(bool(ticket.background))
+        # The id of its request, while that is pending.
+        self.request = ""
+        self._timer: asyncio.TimerHandle | None = None
+        stop_watching = services.hub.watch(self._hear, attends=False)
+        self.task = start(services, self._call, self._caller)
+        self.task.add_done_callback(lambda _: self._end(stop_watching))
+
+    def _after(self, seconds: float | None, then: Callable[[], object] = lambda: None) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None if seconds is None else self._loop.call_later(seconds, then)
+
+    def _end(self, stop_watching: Callable[[], None]) -> None:
+        stop_watching()
+        self._after(None)
+        self._is_handed_over.set()
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, Output) and event.call == self._call.id:
+            self.relay.add(event.text)
+        elif isinstance(event, Ask) and any(call.id == self._call.id for call in event.calls):
+            self.request = event.id
+            if self._is_handed_over.is_set() or self.is_redeemed.is_set():
+                # The agent may look before there is an answer, and would take silence for a command that hangs.
+                self.relay.tell_of_question(_ASKING.format(event.headline))
+            self._set_timer()
+        elif isinstance(event, Answered) and event.id == self.request:
+            self.request = ""
+            self._set_timer()
+
+    def _set_timer(self) -> None:
+        if self.request or self.task.done():
+            self._after(None)
+        elif self.is_redeemed.is_set():
+            self._after(0 if self.ticket.background else STREAM_AFTER_SECONDS, self.relay.stream)
+        elif self._is_handed_over.is_set():
+            self._after(HELD_SECONDS, self.task.cancel)
+        else:
+            self._after(REHEARSAL_SECONDS, self._is_handed_over.set)
+
+    async def _hold(self) -> None:
+        self._is_handed_over.set()
+        await self.is_redeemed.wait()
+
+    async def prepare(self) -> None:
+        """Returns once the hook can let the call through."""
+        self._set_timer()
+        try:
+            await self._is_handed_over.wait()
+        except asyncio.CancelledError:
+            self.task.cancel()
+            raise
+        if self.task.done():
+            raise objection(unless_stopped(self.task), self._caller)
+        self._set_timer()
+
+    async def redeem(self) -> bytes:
+        self.is_redeemed.set()
+        self._set_timer()
+        try:
+            await asyncio.wait([self.task])
+        except asyncio.CancelledError:
+            # Ending a server is how its work is done, whereas any other command has been interrupted.
+            if self.ticket.background and self._call.has_started:
+                self._tool.stop.set()
+            else:
+                self.task.cancel()
+            raise
+        passed = unless_stopped(self.task)
+        if passed.result.exit_code is None:
+            raise objection(passed, self._caller)
+        await self.relay.end(passed.output)
+        return b"%d %s" % (passed.result.exit_code, self._tool.last_folder.path)

@@ -1,0 +1,94 @@
+"""The browser as a part of the app. Playwright is loaded when it is first needed."""
+
+import asyncio
+import importlib
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from yologate.features.web_search.commands import BrowserSignIn, BrowserSignOut, BrowserState, GetBrowser
+from yologate.protocol.errors import YologateError
+from yologate.protocol.service import Handlers, Service
+from yologate.text.translation import tr
+from yologate.tools.tool import Action, ToolContext, ToolOutcome
+
+if TYPE_CHECKING:
+    from yologate.features.browser.held_requests import Cause
+    from yologate.features.browser.lifecycle import BrowserLifecycle
+    from yologate.features.browser.page_actions import PageActions
+
+
+class BrowserOrder(NamedTuple):
+    move: Callable[["PageActions"], Awaitable[None]]
+    # Empty for one that does nothing to the page.
+    cause: "Cause" = ""
+    # Every request that would be dropped is put to the user.
+    ask: bool = False
+    shows: Literal["changes", "text", "picture"] = "changes"
+    page: int = 1
+    opens: bool = False
+
+    @property
+    def leaves(self) -> bool:
+        """What the page before still wants to send is of no more use."""
+        return self.cause == "looking"
+
+
+def _state() -> BrowserState:
+    from yologate.features.browser.executable import find_browser
+    from yologate.features.browser.profile import signed_in_sites
+
+    program = ""
+    try:
+        program = find_browser()
+        return BrowserState(program, "", signed_in_sites())
+    except YologateError as error:
+        return BrowserState(program, str(error), [])
+
+
+class BrowserService(Service):
+    def __init__(self) -> None:
+        self._engine: BrowserLifecycle | None = None
+
+    def handlers(self) -> Handlers:
+        return {
+            GetBrowser: lambda _: asyncio.to_thread(_state),
+            BrowserSignIn: self._sign_in,
+            BrowserSignOut: self._sign_out,
+        }
+
+    async def _loaded(self) -> "BrowserLifecycle":
+        module = await asyncio.to_thread(importlib.import_module, "yologate.features.browser.lifecycle")
+        self._engine = self._engine or module.BrowserLifecycle()
+        return self._engine
+
+    async def perform(self, scene: ToolContext, order: BrowserOrder) -> ToolOutcome | Action:
+        return await (self._engine or await self._loaded()).perform(scene, order)
+
+    def download(self, conversation: str, name: str) -> Path:
+        tabs = self._engine.tabs.get(conversation) if self._engine else None
+        if not tabs or name not in tabs.downloads:
+            raise YologateError(tr("Nothing named {name} has been downloaded.", name=name))
+        return tabs.downloads[name]
+
+    async def _sign_in(self, command: BrowserSignIn) -> None:
+        url = command.url.strip()
+        await (await self._loaded()).sign_in(url if "://" in url else f"https://{url}")
+
+    async def _sign_out(self, _: BrowserSignOut) -> None:
+        from yologate.features.browser.profile import forget_profile
+
+        await self.close()
+        await asyncio.to_thread(forget_profile)
+
+    async def leave(self, conversation: str) -> None:
+        if self._engine:
+            await self._engine.leave(conversation)
+
+    async def end_task(self, conversation: str) -> None:
+        if self._engine:
+            await self._engine.rest(conversation)
+
+    async def close(self) -> None:
+        if self._engine:
+            await self._engine.close()

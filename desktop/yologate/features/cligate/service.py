@@ -1,0 +1,35 @@
+"""Takes the command to import, and does the work off the runtime's loop."""
+
+import asyncio
+import threading
+
+from yologate.features.cligate.commands import ImportCligate, Imported
+from yologate.protocol.events import Changed
+from yologate.protocol.service import Handlers, Service
+from yologate.runtime.services import Services
+
+
+class CligateImport(Service):
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._one_at_a_time = threading.Lock()
+        self._stopped = threading.Event()
+
+    def handlers(self) -> Handlers:
+        return {ImportCligate: self._import}
+
+    async def _import(self, command: ImportCligate) -> Imported:
+        try:
+            return await asyncio.to_thread(self._run, command)
+        finally:
+            self._services.hub.publish(Changed("conversations"))
+
+    def _run(self, command: ImportCligate) -> Imported:
+        from yologate.features.cligate.importer import Importer
+
+        with self._one_at_a_time:
+            return Importer(self._services.store, self._stopped).run(command)
+
+    async def close(self) -> None:
+        # The store stays open until every worker thread has ended.
+        self._stopped.set()

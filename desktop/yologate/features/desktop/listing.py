@@ -1,0 +1,77 @@
+"""Windows and controls as the model is told of them, and names them."""
+
+import json
+from collections.abc import Sequence
+
+from yologate.features.desktop.allowed_apps import DesktopTask
+from yologate.features.desktop.controls import Control, Window
+from yologate.features.desktop.tool_call import DesktopCall
+from yologate.features.desktop.window_snapshot import TAKE_KEYS, WindowSnapshot
+from yologate.protocol.errors import YologateError
+from yologate.text.translation import tr
+
+MAX_QUOTED = 500
+
+
+def _quoted(text: str, from_end: bool = False) -> str:
+    part = text[-MAX_QUOTED:] if from_end else text[:MAX_QUOTED]
+    rest = f" ({len(text):,} characters in all)" if len(text) > MAX_QUOTED else ""
+    return json.dumps(part, ensure_ascii=False) + rest
+
+
+def window_line(errand: DesktopCall, window: Window) -> str:
+    """A title says much, so it waits for the allowance."""
+    title = _quoted(window.title) if errand.is_allowed(window) else "(not yet allowed: using it asks the user)"
+    return f"window {window.id} {_quoted(window.application)} {title}{'' if window.is_shown else ' (out of sight)'}"
+
+
+def window_lines(errand: DesktopCall, windows: Sequence[Window]) -> list[str]:
+    return [window_line(errand, it) for it in reversed(windows) if errand.is_open_to_us(it)]
+
+
+def _line(task: DesktopTask, control: Control) -> str:
+    number = task.numbers.setdefault(control.handle, len(task.numbers) + 1)
+    states = {"disabled": not control.is_enabled, "on": control.is_on, "focused": control.is_focused}
+    states["its text is only in a screenshot"] = control.is_unread
+    value = control.value.rstrip() if control.role == "terminal" else control.value
+    words = (
+        f"#{number} {control.role}",
+        control.label and _quoted(control.name),
+        value and f"= {_quoted(value, from_end=control.role == 'terminal')}",
+        *(f"({name})" for name, holds in states.items() if holds),
+    )
+    return " ".join(filter(None, words))
+
+
+def control_lines(task: DesktopTask, sight: WindowSnapshot) -> list[str]:
+    def is_listed(it: Control) -> bool:
+        return bool(it.label or it.value) or it.role not in ("other", "text", "menu", "menu item", "item")
+
+    return [_line(task, it) for it in sight.controls if is_listed(it)]
+
+
+def describe(errand: DesktopCall, sight: WindowSnapshot) -> str:
+    lines = control_lines(errand.task, sight) or ["It does not describe its controls. Use a screenshot and x, y."]
+    rest = [] if sight.is_whole else ["It has more controls than can be listed."]
+    return "\n".join([window_line(errand, sight.window), *lines, *rest])
+
+
+def find_control(task: DesktopTask, sight: WindowSnapshot, name: str, for_keys: bool = False) -> Control:
+    """By its number, or by a label that only it has."""
+
+    def plain(label: str) -> str:
+        return label.replace(">", "›").strip().rstrip(":：.… ").casefold()
+
+    numbered = [it for it in sight.controls if str(task.numbers.get(it.handle)) == name.strip("# ")]
+    named = [it for it in sight.controls if it.label and plain(name) in (plain(it.label), plain(it.name))]
+    fields = [it for it in named if for_keys and it.role in TAKE_KEYS]
+    # On a calculator "7" is a label.
+    fitting = fields or [it for it in named if it.role not in ("text", "other")] or numbered or named
+    if name.startswith("#") and numbered:
+        fitting = numbered
+    if not fitting:
+        raise YologateError(tr("The window has no control {name}. Read it again.", name=name))
+    if len(fitting) > 1:
+        numbers = "; ".join(_line(task, it) for it in fitting[:10])
+        raise YologateError(tr("Several controls are called {name}. Give a number: {list}", name=name, list=numbers))
+    return fitting[0]

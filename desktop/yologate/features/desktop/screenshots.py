@@ -1,0 +1,66 @@
+"""Reading a window, and screenshots."""
+
+import contextlib
+
+from PIL.Image import Image
+
+from yologate.features.desktop.controls import Box
+from yologate.features.desktop.image_masking import compose, for_model, png
+from yologate.features.desktop.input import WindowInput
+from yologate.features.desktop.listing import describe, find_control, window_line, window_lines
+from yologate.features.desktop.screen import Screen
+from yologate.features.desktop.tool_call import DesktopCall, RefusedError
+from yologate.features.desktop.window_snapshot import look
+from yologate.protocol.errors import YologateError
+from yologate.protocol.model import Picture
+from yologate.text.translation import tr
+from yologate.tools.tool import ToolOutcome
+
+
+def list_windows(errand: DesktopCall, screen: Screen) -> ToolOutcome:
+    return ToolOutcome("\n".join(window_lines(errand, screen.windows())) or "No application has a window open.")
+
+
+def read(hands: WindowInput, name: str, offset: int, room: int) -> ToolOutcome:
+    sight = hands.look()
+    if name:
+        control = find_control(hands.errand.task, sight, name)
+        if control.is_unread:
+            raise YologateError(
+                tr("This field may hold a password, so it is not read. A screenshot shows what the user sees.")
+            )
+        if control.role == "password":
+            raise YologateError(tr("A password field is never read."))
+        text = control.value or control.label
+    else:
+        text = describe(hands.errand, sight)
+    end = offset + max(200, room - 100)
+    return ToolOutcome(text[offset:end] + (f"\n[More from offset {end}.]" if len(text) > end else ""))
+
+
+def focus(hands: WindowInput) -> ToolOutcome:
+    hands.raise_window()
+    return ToolOutcome(f"In front: {window_line(hands.errand, hands.window)}")
+
+
+def _shot(picture: Image, area: Box, about: str) -> ToolOutcome:
+    picture = for_model(picture, area)
+    text = f"{picture.width}x{picture.height}. Grey hides passwords, and what the user has not allowed. {about}"
+    return ToolOutcome(text, pictures=[Picture("image/png", png(picture))])
+
+
+def shoot_window(hands: WindowInput) -> ToolOutcome:
+    hands.raise_window()
+    sight = hands.look()
+    return _shot(hands.steady_picture(sight), sight.window.box, window_line(hands.errand, sight.window))
+
+
+def shoot_screen(errand: DesktopCall, screen: Screen) -> ToolOutcome:
+    sights = []
+    for window in screen.windows():
+        if window.is_shown and errand.is_allowed(window):
+            # One that has hung may still hold the pixels of whatever last covered it.
+            with contextlib.suppress(RefusedError, YologateError):
+                screen.catch_up(window)
+                sights.append(look(errand, screen, window))
+    return _shot(compose(screen, screen.box, sights), screen.box, "For x and y, take a screenshot of one window.")

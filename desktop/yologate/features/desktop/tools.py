@@ -1,0 +1,226 @@
+"""The desktop tools, as the model sees them. All that they need is loaded on first use."""
+
+import shlex
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+from msgspec import Meta
+
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.text.translation import tr
+from yologate.tools.outgoing_data import holds_secret
+from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+
+if TYPE_CHECKING:
+    from yologate.features.desktop.input import WindowInput
+    from yologate.features.desktop.tool_call import DesktopCall
+
+Coordinate = Annotated[int, Meta(ge=0, le=100_000)]
+
+
+def _errand(scene: ToolContext) -> "DesktopCall":
+    from yologate.features.desktop.tool_call import DesktopCall
+
+    return DesktopCall(scene)
+
+
+def _at(
+    scene: ToolContext,
+    window: str | int,
+    work: "Callable[[WindowInput], ToolOutcome | Action]",
+    sends_input: bool = True,
+) -> Action:
+    from yologate.features.desktop.input import WindowInput
+
+    errand = _errand(scene)
+    return errand.at_window(str(window), lambda screen, found: work(WindowInput(errand, screen, found)), sends_input)
+
+
+def _named(control: str | int) -> str:
+    return control if isinstance(control, str) else f"#{control}"
+
+
+def _spot(x: int | None, y: int | None) -> tuple[int, int] | None:
+    if (x is None) != (y is None):
+        raise YologateError(tr("Give both x and y."))
+    return None if x is None or y is None else (x, y)
+
+
+def _summary(*parts: object) -> str:
+    return ": ".join(str(part) for part in parts if part not in ("", None))
+
+
+class DesktopWindows(Tool, frozen=True):
+    """List the open windows, topmost first. Other desktop tools take a window's id, or its application's name."""
+
+    name: ClassVar = "desktop_windows"
+    reads_only: ClassVar = True
+
+    def summary(self) -> str:
+        return tr("The open windows")
+
+    def propose(self, scene: ToolContext) -> Action:
+        from yologate.features.desktop.screenshots import list_windows
+
+        errand = _errand(scene)
+        return errand.action(lambda screen: list_windows(errand, screen), sends_input=False)
+
+
+class DesktopRead(Tool, frozen=True):
+    """List a window's controls with their numbers, or give the whole text of one. A control is named by its number,
+    as in #7, or by its label."""
+
+    name: ClassVar = "desktop_read"
+    reads_only: ClassVar = True
+    window: str | int
+    control: str | int = ""
+    offset: Annotated[int, Meta(ge=0)] = 0
+
+    def summary(self) -> str:
+        return _summary(self.window, self.control)
+
+    def propose(self, scene: ToolContext) -> Action:
+        from yologate.features.desktop.screenshots import read
+
+        return _at(scene, self.window, lambda it: read(it, _named(self.control), self.offset, scene.room), False)
+
+
+class DesktopScreenshot(Tool, frozen=True):
+    """Take a picture of a window, or of the screen. Prefer desktop_read."""
+
+    name: ClassVar = "desktop_screenshot"
+    reads_only: ClassVar = True
+    window: str | int = ""
+
+    def summary(self) -> str:
+        return str(self.window) or tr("The screen")
+
+    def propose(self, scene: ToolContext) -> Action:
+        from yologate.features.desktop.screenshots import shoot_screen, shoot_window
+
+        if self.window:
+            return _at(scene, self.window, shoot_window)
+        errand = _errand(scene)
+        return errand.action(lambda screen: shoot_screen(errand, screen), sends_input=False)
+
+
+class DesktopFocus(Tool, frozen=True):
+    """Bring a window to the front."""
+
+    name: ClassVar = "desktop_focus"
+    window: str | int
+
+    def summary(self) -> str:
+        return str(self.window)
+
+    def propose(self, scene: ToolContext) -> Action:
+        from yologate.features.desktop.screenshots import focus
+
+        return _at(scene, self.window, focus)
+
+
+class DesktopLaunch(Tool, frozen=True):
+    """Start a desktop application."""
+
+    name: ClassVar = "desktop_launch"
+    program: str
+    arguments: tuple[str, ...] = ()
+
+    def summary(self) -> str:
+        return shlex.join([self.program, *self.arguments])
+
+    def propose(self, scene: ToolContext) -> Action:
+        from yologate.features.desktop.launching import launch
+
+        return launch(_errand(scene), self.program, self.arguments, scene.workspace.root)
+
+
+class DesktopClick(Tool, frozen=True):
+    """Click a control, a menu's item included. Failing that, click at x, y of the window's screenshot."""
+
+    name: ClassVar = "desktop_click"
+    window: str | int
+    control: str | int = ""
+    x: Coordinate | None = None
+    y: Coordinate | None = None
+    right: bool = False
+    double: bool = False
+
+    def summary(self) -> str:
+        how = (tr("right click") if self.right else "", tr("double click") if self.double else "")
+        return _summary(self.window, self.control if self.x is None else f"{self.x}, {self.y}", *how)
+
+    def propose(self, scene: ToolContext) -> Action:
+        from yologate.features.desktop.actions import click
+
+        spot = _spot(self.x, self.y)
+        if bool(spot) == (self.control != ""):
+            raise YologateError(tr("Give either a control, or x and y."))
+        return _at(scene, self.window, lambda it: click(it, _named(self.control), spot, self.right, 1 + self.double))
+
+
+class DesktopType(Tool, frozen=True):
+    """Type text into a control, or where the focus is. `replace` empties the field first. A final newline is
+    Enter."""
+
+    name: ClassVar = "desktop_type"
+    window: str | int
+    text: str
+    control: str | int = ""
+    replace: bool = False
+
+    def summary(self) -> str:
+        return _summary(self.window, self.control, self.text)
+
+    def propose(self, scene: ToolContext) -> Action:
+        from yologate.features.desktop.actions import checked_text, type_text
+
+        text = checked_text(self.text)
+        action = _at(scene, self.window, lambda it: type_text(it, _named(self.control), text, self.replace))
+        secret = Effect("secret", str(self.window), tr("It types a secret into another application."))
+        return Action(action.run, [*action.effects, secret]) if holds_secret(scene, text) else action
+
+
+class DesktopPress(Tool, frozen=True):
+    """Press one key or shortcut, such as Down, Enter or Ctrl+S, in a control or where the focus is. On macOS, Ctrl
+    means Command."""
+
+    name: ClassVar = "desktop_press"
+    window: str | int
+    keys: str
+    control: str | int = ""
+
+    def summary(self) -> str:
+        return _summary(self.window, self.control, self.keys)
+
+    def propose(self, scene: ToolContext) -> Action:
+        from yologate.features.desktop.actions import checked_keys, press
+
+        keys = checked_keys(self.keys)
+        return _at(scene, self.window, lambda it: press(it, _named(self.control), keys))
+
+
+class DesktopScroll(Tool, frozen=True):
+    """Turn the wheel over x, y of a window, or its middle. Positive notches go down."""
+
+    name: ClassVar = "desktop_scroll"
+    window: str | int
+    notches: Annotated[int, Meta(ge=-100, le=100)]
+    x: Coordinate | None = None
+    y: Coordinate | None = None
+
+    def summary(self) -> str:
+        return _summary(self.window, f"{self.notches:+}")
+
+    def propose(self, scene: ToolContext) -> Action:
+        from yologate.features.desktop.actions import scroll
+
+        spot = _spot(self.x, self.y)
+        return _at(scene, self.window, lambda it: scroll(it, spot, self.notches))
+
+
+TOOLS: tuple[type[Tool], ...] = (
+    *(DesktopWindows, DesktopRead, DesktopScreenshot, DesktopFocus, DesktopLaunch),
+    *(DesktopClick, DesktopType, DesktopPress, DesktopScroll),
+)

@@ -1,0 +1,125 @@
+"""The child process: one job on standard input, its answer on standard output. Each parser loads only if needed."""
+
+import contextlib
+import os
+import sys
+
+import msgspec
+
+from yologate.features.documents import file_types
+from yologate.features.documents.jobs import (
+    ConvertHtml,
+    EditCells,
+    EditText,
+    Job,
+    JobResult,
+    QueryJob,
+    ReadJob,
+    WriteRows,
+    WriteWord,
+)
+from yologate.protocol.errors import YologateError
+from yologate.text.translation import choose_language, tr
+
+MAX_MEMORY = 2 << 30
+MAX_CAUSE = 200
+
+
+def _read(job: ReadJob) -> JobResult:
+    if not job.data:
+        raise YologateError(tr("{path} is empty.", path=job.name))
+    if file_types.is_pdf(job.data, job.name):
+        from yologate.features.documents.pdf import read_pdf
+
+        return read_pdf(job)
+    if file_types.is_picture(job.data):
+        from yologate.features.documents.pictures import read_picture
+
+        return read_picture(job)
+    if job.picture:
+        raise YologateError(tr("Only a page of a PDF can be shown as a picture."))
+    if job.data.startswith((file_types.ZIP, file_types.OLE, b"{\\rtf")):
+        from yologate.features.documents.office import read_office
+
+        return read_office(job)
+    if file_types.is_document(job.data, job.name):
+        raise file_types.damaged(job.name, tr("it does not begin as such a file does"))
+    from yologate.features.documents.html_and_csv import read_plain
+
+    return read_plain(job)
+
+
+def _do(job: Job) -> JobResult:
+    match job:
+        case ReadJob():
+            return _read(job)
+        case ConvertHtml():
+            from yologate.features.documents.html_and_csv import html_as_markdown
+
+            return JobResult(html_as_markdown(job.data.decode(), job.name))
+        case QueryJob():
+            from yologate.features.documents.query.runner import answer_query
+
+            return answer_query(job)
+        case EditCells():
+            from yologate.features.documents.cell_edits import edit_cells
+
+            return edit_cells(job)
+        case EditText():
+            from yologate.features.documents.text_editing.editing import edit_text
+
+            return edit_text(job)
+        case WriteWord():
+            from yologate.features.documents.word import write_word
+
+            return write_word(job)
+        case WriteRows() if file_types.suffix(job.name) in (".csv", ".tsv"):
+            from yologate.features.documents.csv_files import write_separated
+
+            return write_separated(job)
+        case WriteRows():
+            from yologate.features.documents.excel.rows import write_rows
+
+            return write_rows(job)
+
+
+def answer(job: Job) -> JobResult:
+    try:
+        return _do(job)
+    except YologateError as error:
+        cause = str(error)
+    except MemoryError:
+        cause = tr("{path} needs too much memory to open.", path=job.name)
+    except ImportError as error:
+        cause = tr("A library for documents is missing, so install Yologate again: {cause}", cause=error)
+    except Exception as error:
+        # Parsers raise whatever a broken file happens to lead to.
+        cause = str(file_types.damaged(job.name, str(error)[:MAX_CAUSE] or type(error).__name__))
+    return JobResult(cause, failed=True)
+
+
+def _limit(seconds: int) -> None:
+    """The limit on processor time ends this process even if the app was killed meanwhile."""
+    if sys.platform != "win32":
+        import resource
+
+        limits = {resource.RLIMIT_DATA: MAX_MEMORY, resource.RLIMIT_CPU: 2 * seconds, resource.RLIMIT_CORE: 0}
+        for kind, most in limits.items():
+            # A lower limit may be in force already.
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(kind, (most, most))
+
+
+def main() -> None:
+    choose_language(sys.argv[1])
+    _limit(int(sys.argv[2]))
+    with os.fdopen(os.dup(1), "wb") as output:
+        # What a library prints must not get into the answer.
+        os.dup2(2, 1)
+        output.write(msgspec.msgpack.encode(answer(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Job))))
+    # Taking the parsers' objects apart one by one would only keep the caller waiting.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,164 @@
+"""The user's MCP servers, kept in step with their file, and the commands that manage them."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from yologate.features.mcp import commands, config
+from yologate.features.mcp.store import TrustStore
+from yologate.features.mcp.tools import Servers
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Changed
+from yologate.protocol.records import Check, Conversation
+from yologate.protocol.service import Handlers
+from yologate.runtime.services import Services
+from yologate.text.translation import tr, tr_count
+from yologate.tools.tool import ToolOutcome
+
+if TYPE_CHECKING:
+    from yologate.features.mcp.server import ManagedServer
+
+# A search of all servers goes on without one that takes longer.
+SURVEY_SECONDS = 15
+
+
+class McpServers(Servers):
+    def __init__(self, services: Services) -> None:
+        self._services, self._trusted = services, TrustStore(services.store.database)
+        self._servers: dict[str, ManagedServer] = {}
+        self._text = self._mistake = ""
+        self._leaving: set[asyncio.Task[None]] = set()
+        self._editing = asyncio.Lock()
+
+    def handlers(self) -> Handlers:
+        return {
+            commands.ListMcpServers: lambda _: self._list(),
+            commands.InspectMcpServer: lambda it: self._inspect(self._named(it.name)),
+            commands.TrustMcpServer: self._trust,
+            commands.DistrustMcpServer: lambda it: self._set_trust(self._named(it.name).name, {}),
+            commands.AddMcpServers: self._add,
+            commands.RemoveMcpServer: self._remove,
+        }
+
+    def _changed(self) -> None:
+        self._services.hub.publish(Changed(commands.TOPIC))
+
+    def _current(self) -> "dict[str, ManagedServer]":
+        """The file is read at each use, so an edit holds at once. With a mistake in it, no server does."""
+        try:
+            text = config.read_text()
+            if text == self._text and not self._mistake:
+                return self._servers
+            table, self._text, self._mistake = config.table_of(config.parse(text)), text, ""
+        except YologateError as error:
+            table, self._mistake = {}, tr("{path} cannot be used: {cause}", path=config.servers_file(), cause=error)
+        self._services.hub.trouble("MCP", self._mistake)
+        from yologate.features.mcp.server import ManagedServer
+
+        kept = {name: it for name, it in self._servers.items() if name in table and it.written == table[name]}
+        for name in self._servers.keys() - kept.keys():
+            self._leaving.add(leaving := asyncio.create_task(self._servers[name].close()))
+            leaving.add_done_callback(self._leaving.discard)
+        store = self._services.store
+        self._servers = {
+            name: kept.get(name) or ManagedServer(name, it, store, self._changed) for name, it in table.items()
+        }
+        return self._servers
+
+    def _usable(self) -> "list[ManagedServer]":
+        servers = [server for server in self._current().values() if not server.is_off]
+        if not servers:
+            raise YologateError(self._mistake or tr("No MCP server is set up in {path}.", path=config.servers_file()))
+        return servers
+
+    def _named(self, name: str) -> "ManagedServer":
+        servers = self._current()
+        alike = [it for it in servers.values() if it.name.casefold() == name.strip().casefold()]
+        if name in servers or len(alike) == 1:
+            return servers.get(name) or alike[0]
+        names = ", ".join(server.name for server in self._usable())
+        raise YologateError(tr("There is no MCP server {name}. They are: {names}.", name=name, names=names))
+
+    def briefing(self, conversation: Conversation) -> str:
+        names = ", ".join(name for name, server in self._current().items() if not server.is_off)
+        return names and f"The user has these MCP servers: {names}. For their tools, call use_tools with mcp."
+
+    def known(self, server: str, tool: str) -> commands.McpTool | None:
+        found = self._servers.get(server)
+        return found.known(tool) if found else None
+
+    async def look_up(self, server: str, tool: str) -> commands.McpTool | None:
+        await (found := self._named(server)).refresh()
+        return found.known(tool)
+
+    async def call(self, server: str, tool: str, arguments: dict[str, Any]) -> ToolOutcome:
+        return await self._named(server).call(tool, arguments)
+
+    async def survey(self, server: str) -> Sequence[commands.McpServer]:
+        if server:
+            await (found := self._named(server)).refresh()
+            return [found.report()]
+        # One that has failed is tried again only by name, or a hung one would slow every search.
+        servers = self._usable()
+        await self._inspect_all([it for it in servers if not it.error])
+        return [it.report() for it in servers]
+
+    async def _inspect_all(self, servers: "list[ManagedServer]") -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*map(self._inspect, servers)), SURVEY_SECONDS)
+
+    @staticmethod
+    async def _inspect(server: "ManagedServer") -> commands.McpServer:
+        with contextlib.suppress(YologateError):
+            await server.refresh()
+        return server.report()
+
+    def _list(self) -> commands.McpListing:
+        servers = [server.report() for server in self._current().values()]
+        return commands.McpListing(str(config.servers_file()), self._mistake, servers)
+
+    async def _trust(self, command: commands.TrustMcpServer) -> None:
+        await (server := self._named(command.name)).refresh()
+        if server.report().digest != command.digest:
+            raise YologateError(tr("{name} has changed since it was shown. Look at its tools again.", name=server.name))
+        self._set_trust(server.name, server.digests())
+
+    def _set_trust(self, name: str, digests: dict[str, str]) -> None:
+        self._trusted.replace(name, digests)
+        self._changed()
+
+    async def _add(self, command: commands.AddMcpServers) -> list[str]:
+        from yologate.features.mcp.config_editing import add_servers
+
+        async with self._editing:
+            names = await asyncio.to_thread(add_servers, command.text)
+        self._changed()
+        return names
+
+    async def _remove(self, command: commands.RemoveMcpServer) -> None:
+        from yologate.features.mcp.config_editing import remove_server
+
+        name = self._named(command.name).name
+        async with self._editing:
+            await asyncio.to_thread(remove_server, name)
+        self._current()
+        self._set_trust(name, {})
+
+    async def checks(self) -> list[Check]:
+        await self._inspect_all([it for it in self._current().values() if not it.is_off])
+        if self._mistake:
+            return [Check("MCP", False, self._mistake)]
+        return [_check(server) for server in self._list().servers if server.state != "disabled"]
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._leaving, *(server.close() for server in self._servers.values()))
+
+
+def _check(server: commands.McpServer) -> Check:
+    name = f"MCP: {server.name}"
+    if server.state != "running":
+        return Check(name, False, server.error or tr("It is still starting."))
+    remedy = tr("Until you trust it as it is now, its tools ask. See the settings, or `yologate mcp trust`.")
+    tools = tr_count(len(server.tools), "{count} tool", "{count} tools")
+    return Check(name, True, tools, "" if server.trust == "yes" else remedy)

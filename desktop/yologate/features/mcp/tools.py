@@ -1,0 +1,206 @@
+"""Two tools that stand for every tool of the user's MCP servers, however many there are."""
+
+import asyncio
+import contextlib
+import json
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+from urllib.parse import unquote
+
+import msgspec
+
+from yologate.features.mcp.commands import McpServer, McpTool
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.protocol.service import Service
+from yologate.text.formatting import one_line
+from yologate.text.translation import tr
+from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+from yologate.workspace.workspace import RULES_FILE
+
+# In characters, for tools with their parameters and for the names of the others.
+SCHEMA_BUDGET, NAME_BUDGET = 10_000, 6000
+MAX_MATCHES = 8
+MAX_DESCRIPTION = 2000
+MAX_LOOKS = 4
+MAX_PATH = 4096
+
+
+class Servers(Service):
+    def known(self, server: str, tool: str) -> McpTool | None:
+        """As it was last listed, without asking the server. For any thread."""
+        raise NotImplementedError
+
+    async def look_up(self, server: str, tool: str) -> McpTool | None:
+        """As it is now."""
+        raise NotImplementedError
+
+    async def survey(self, server: str) -> Sequence[McpServer]:
+        """This one, or all, with their tools as they are now."""
+        raise NotImplementedError
+
+    async def call(self, server: str, tool: str, arguments: dict[str, Any]) -> ToolOutcome:
+        raise NotImplementedError
+
+
+def _ranked(tools: list[tuple[str, McpTool]], query: str) -> list[tuple[str, McpTool]]:
+    """Those that have any of its words. A rare word counts for more, and so does one in a name."""
+    words = set(re.findall(r"[^\W_]+", query[:500].casefold()))
+    texts = [(tool.name.casefold(), f"{server} {tool.description}".casefold()) for server, tool in tools]
+    hits = [{word: 3 * (word in name) + (word in about) for word in words} for name, about in texts]
+    spread = Counter(word for found in hits for word, weight in found.items() if weight)
+    scores = [
+        math.inf
+        if name == query.strip().casefold()
+        else sum(weight * math.log(1 + len(tools) / spread[word]) for word, weight in found.items() if weight)
+        for (name, _), found in zip(texts, hits, strict=True)
+    ]
+    return [tools[at] for at in sorted(range(len(tools)), key=lambda at: -scores[at]) if scores[at]]
+
+
+def _described(servers: Sequence[McpServer], query: str) -> str:
+    lines = [f"{it.name} is not available: {it.error or 'still starting'}" for it in servers if it.state != "running"]
+    tools = [(server.name, tool) for server in servers for tool in server.tools]
+    matches = _ranked(tools, query)
+    shown: set[tuple[str, str]] = set()
+    room = SCHEMA_BUDGET
+    for server, tool in matches[:MAX_MATCHES] or tools:
+        about = {"server": server, "tool": tool.name, "description": tool.description[:MAX_DESCRIPTION]}
+        line = msgspec.json.encode(about | {"parameters": tool.parameters}).decode()
+        if (room := room - len(line)) < 0 and shown:
+            break
+        lines.append(line)
+        shown.add((server, tool.name))
+    for each in servers:
+        if others := [tool.name for tool in each.tools if (each.name, tool.name) not in shown]:
+            names = one_line(", ".join(others), NAME_BUDGET // len(servers))
+            lines.append(f"{each.name} has {len(others)} more; search for one to get its parameters: {names}")
+    return "\n".join(lines) or "There are no tools."
+
+
+class FindMcpTools(Tool, frozen=True):
+    """Find tools on the user's MCP servers, with their parameters. `query` is a few keywords or a tool's name."""
+
+    name: ClassVar = "mcp_tools"
+    reads_only: ClassVar = True
+    query: str = ""
+    server: str = ""
+
+    def summary(self) -> str:
+        return f"{self.server} {self.query}".strip()
+
+    def propose(self, scene: ToolContext) -> Action:
+        async def find() -> ToolOutcome:
+            servers = await scene.app.part(Servers).survey(self.server)
+            text = await asyncio.to_thread(_described, servers, self.query)
+            return ToolOutcome(text, failed=all(server.state != "running" for server in servers))
+
+        return Action(find)
+
+
+def named_paths(arguments: dict[str, Any], resolve: Callable[[str], Path]) -> list[Path]:
+    """Where each text among the arguments would lead, if it were a path."""
+    waiting: list[object] = [arguments]
+    names, paths = set[str](), set[Path]()
+    while waiting:
+        match waiting.pop():
+            case str(text) if len(text) < MAX_PATH and "\n" not in text:
+                names.add(unquote(text.removeprefix("file://")) if text.startswith("file://") else text)
+            case dict(table):
+                waiting += table.values()
+            case list(items):
+                waiting += items
+    # A server may trim a path, and fold its `..` without following links.
+    for name in names | {os.path.normpath(it.strip()) for it in names if it.strip()}:
+        with contextlib.suppress(OSError, YologateError):
+            paths.add(resolve(name))
+    return sorted(paths)
+
+
+def _why_it_asks(tool: McpTool) -> str:
+    if tool.trust == "no":
+        return tr("You have not trusted this MCP server, so all of its tools ask.")
+    if tool.trust == "changed":
+        return tr("This tool is new or has changed since you trusted its server, or the server's settings have.")
+    return tr("Its server does not rule out that it destroys something, or acts on the outside world.")
+
+
+class CallMcpTool(Tool, frozen=True):
+    """Call a tool that mcp_tools found. `arguments` is an object that fits its parameters."""
+
+    name: ClassVar = "mcp_call"
+    server: str
+    tool: str
+    # Some models write an object of no fixed shape as a string.
+    arguments: dict[str, Any] | str = ""
+
+    def summary(self) -> str:
+        given = self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments, ensure_ascii=False)
+        return f"{self.server}: {self.tool} {one_line(given, 200) if self.arguments else ''}".strip()
+
+    def propose(self, scene: ToolContext) -> Action:
+        try:
+            given = self.arguments or {}
+            arguments = msgspec.json.decode(given, type=dict[str, Any]) if isinstance(given, str) else given
+        except msgspec.MsgspecError as error:
+            raise YologateError(
+                tr("The arguments of {name} are malformed: {cause}", name=self.tool, cause=error)
+            ) from None
+        return self._action(scene, arguments, scene.app.part(Servers).known(self.server, self.tool), MAX_LOOKS)
+
+    def _action(self, scene: ToolContext, arguments: dict[str, Any], judged: McpTool | None, looks: int) -> Action:
+        """It runs only if the tool is still the one that was judged. If not, that one is judged in its turn."""
+        servers = scene.app.part(Servers)
+
+        async def run() -> ToolOutcome | Action:
+            tool = await servers.look_up(self.server, self.tool)
+            if tool is None:
+                raise YologateError(
+                    tr("{server} has no tool {name}. Search with mcp_tools.", server=self.server, name=self.tool)
+                )
+            if missing := _missing(tool, arguments):
+                return ToolOutcome(
+                    f"Missing: {', '.join(missing)}. Its parameters: {json.dumps(tool.parameters)}", True
+                )
+            if tool == judged:
+                return await servers.call(self.server, self.tool, arguments)
+            if not looks:
+                raise YologateError(tr("The definition of {name} keeps changing, so it was not run.", name=self.tool))
+            return await asyncio.to_thread(self._action, scene, arguments, tool, looks - 1)
+
+        if judged is None or _missing(judged, arguments):
+            judged = None
+            return Action(run)
+        return Action(run, [*self._effect(judged, arguments), *_path_effects(scene, judged, arguments)])
+
+    def _effect(self, tool: McpTool, arguments: dict[str, Any]) -> list[Effect]:
+        target, text = f"{self.server}: {self.tool}", json.dumps(arguments, ensure_ascii=False, indent=2)
+        if tool.trust == "yes" and tool.claim == "read":
+            return []
+        if tool.trust == "yes" and tool.claim == "routine":
+            return [Effect("use", target, tr("Its server says that it destroys nothing, and stays local."), text=text)]
+        return [Effect("tool", target, _why_it_asks(tool), text=text, fingerprint=tool.digest)]
+
+
+def _missing(tool: McpTool, arguments: dict[str, Any]) -> list[str]:
+    required = tool.parameters.get("required")
+    return [it for it in required if isinstance(it, str) and it not in arguments] if isinstance(required, list) else []
+
+
+def _path_effects(scene: ToolContext, tool: McpTool, arguments: dict[str, Any]) -> list[Effect]:
+    """Trust in a server opens neither the user's secrets nor Yologate's own files to the model."""
+    effects: list[Effect] = []
+    for path in named_paths(arguments, scene.resolve):
+        if tool.claim != "read" and path.name.lower() == RULES_FILE:
+            effects.append(Effect("tamper", scene.workspace.show(path), tr("It is Yologate's own data.")))
+        elif scene.workspace.is_ours(path) or os.path.isfile(path):
+            effects += scene.reading(path)
+    return effects
+
+
+TOOLS = (FindMcpTools, CallMcpTool)

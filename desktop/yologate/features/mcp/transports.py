@@ -1,0 +1,165 @@
+"""The lines over which the SDK talks to a server, each with a limit on what may come back."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+from collections.abc import AsyncIterator, Set
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import anyio
+import httpx2
+from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from mcp.client.sse import sse_client
+from mcp.client.stdio import get_default_environment
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+
+from yologate.features.mcp.config import ServerEntry
+from yologate.features.mcp.variables import digest
+from yologate.network.destination import is_loopback
+from yologate.platform.folders import make_private
+from yologate.platform.system_proxy import http_client
+from yologate.protocol.errors import YologateError
+from yologate.sandbox.uncontained.json_lines_process import JsonLinesProcess
+from yologate.sandbox.uncontained.rate_limit import MAX_BYTES, RateLimit
+from yologate.sandbox.uncontained.writable_code import WritableCode, quiet_folder
+from yologate.text.translation import tr
+
+GRACE_SECONDS = 1
+# Beside the SDK's own few. Without them a server could not reach the network, or the user's desktop.
+_INHERITED = (
+    *("LANG", "LC_ALL", "TZ", "TMPDIR", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+    *("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
+)
+
+
+class StdioTransport:
+    """The SDK's own reads a line of any length, and leaves a hung server running if the app is killed."""
+
+    def __init__(self, name: str, entry: ServerEntry, writable: WritableCode) -> None:
+        self.allowance = RateLimit()
+        self._process = JsonLinesProcess(self.allowance)
+        inherited = get_default_environment() | {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        self._environment = writable.without_code(inherited) | {key: str(it) for key, it in entry.env.items()}
+        path = self._environment["PATH"] = writable.search_path(self._environment["PATH"])
+        self._folder = Path(entry.cwd).expanduser() if entry.cwd else make_private(quiet_folder() / digest(name)[:16])
+        if not self._folder.is_absolute() or not self._folder.is_dir():
+            raise YologateError(tr("Its cwd, {path}, is not the whole path of a folder.", path=entry.cwd))
+        words = [entry.command]
+        if not entry.args and not os.path.exists(os.path.expanduser(entry.command)):
+            words = shlex.split(entry.command, posix=os.name == "posix")
+        first, *rest = (os.path.expanduser(str(word)) for word in (*words, *entry.args))
+        if not (program := writable.program(first, path, self._folder)):
+            raise YologateError(tr("The program {name} was not found. Install it, or give its whole path.", name=first))
+        self._command = [program, *rest]
+        self._checked: Set[Path] = set()
+        self.check(writable)
+
+    def check(self, writable: WritableCode) -> None:
+        if writable.roots != self._checked:
+            writable.check(self._command, self._environment, self._folder)
+            self._checked = writable.roots
+
+    @property
+    def hint(self) -> str:
+        return self._process.stderr
+
+    @contextlib.asynccontextmanager
+    async def open(self) -> AsyncIterator[Any]:
+        process = self._process = JsonLinesProcess(self.allowance)
+        incoming, read = anyio.create_memory_object_stream[SessionMessage | Exception]()
+        write, outgoing = anyio.create_memory_object_stream[SessionMessage]()
+        with incoming, read, write, outgoing:
+            try:
+                await process.start(self._command, self._environment, self._folder)
+                async with anyio.create_task_group() as pumps:
+                    pumps.start_soon(self._receive, incoming)
+                    pumps.start_soon(self._send, outgoing)
+                    try:
+                        yield read, write
+                    finally:
+                        pumps.cancel_scope.cancel()
+            finally:
+                with anyio.CancelScope(shield=True):
+                    await process.end(0 if self.allowance.is_spent else GRACE_SECONDS)
+
+    async def _receive(self, incoming: MemoryObjectSendStream[SessionMessage | Exception]) -> None:
+        while line := await self._process.receive():
+            # A server may log in JSON too.
+            with contextlib.suppress(ValueError):
+                message = jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
+                await incoming.send(SessionMessage(message))
+        raise ConnectionAbortedError
+
+    async def _send(self, outgoing: MemoryObjectReceiveStream[SessionMessage]) -> None:
+        async for sent in outgoing:
+            self._process.send(sent.message.model_dump_json(by_alias=True, exclude_unset=True).encode())
+
+
+class _Metered(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream, allowance: RateLimit) -> None:
+        self._stream, self._allowance = stream, allowance
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            self._allowance.spend(len(chunk), chunk.count(b"\n") // 3)
+            if self._allowance.is_spent:
+                raise httpx2.ReadError("")
+            yield chunk
+            await asyncio.sleep(0)
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+class HttpTransport:
+    def __init__(self, entry: ServerEntry) -> None:
+        self.allowance = RateLimit()
+        self.hint = ""
+        self._entry, address = entry, urlsplit(entry.url)
+        if address.scheme not in ("http", "https") or not address.hostname:
+            raise YologateError(tr("{url} is not an http or https address.", url=entry.url))
+        self._is_local = is_loopback(address.hostname)
+        self._is_sse = entry.type.lower() == "sse" or (not entry.type and address.path.rstrip("/").endswith("/sse"))
+
+    def check(self, writable: WritableCode) -> None:
+        """It runs no code here."""
+
+    def _client(self) -> httpx2.AsyncClient:
+        # What is compressed could not be measured.
+        headers = {name: str(value) for name, value in self._entry.headers.items()} | {"Accept-Encoding": "identity"}
+        return http_client(
+            self._entry.url,
+            self._is_local,
+            headers=headers,
+            timeout=httpx2.Timeout(30, read=None),
+            event_hooks={"response": [self._watch]},
+        )
+
+    async def _watch(self, response: httpx2.Response) -> None:
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        if response.headers.get("Content-Encoding", "identity") != "identity":
+            raise httpx2.DecodingError(tr("It compresses its answers, although it was asked not to."))
+        response.stream = _Metered(response.stream, self.allowance)
+        # A server need not offer the stream of notifications.
+        if response.request.method != "POST" and not self._is_sse:
+            return
+        self.hint = f"(HTTP {response.status_code})" if response.is_error else ""
+        if response.status_code in (401, 403):
+            self.hint += " " + tr("Give it a valid token in its headers.")
+
+    @contextlib.asynccontextmanager
+    async def open(self) -> AsyncIterator[Any]:
+        url, client = self._entry.url, await asyncio.to_thread(self._client)
+        async with contextlib.AsyncExitStack() as stack:
+            if self._is_sse:
+                line = sse_client(url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=MAX_BYTES)
+            else:
+                await stack.enter_async_context(client)
+                line = streamable_http_client(url, http_client=client, max_sse_event_size=MAX_BYTES)
+            yield await stack.enter_async_context(line)

@@ -1,0 +1,215 @@
+"""Keeps the schedules, and starts each run when its time has come."""
+
+import secrets
+import time
+from datetime import datetime, tzinfo
+
+from yologate.conversation.titles import MAX_TITLE, title_from
+from yologate.features.agents.delegation.service import Delegation
+from yologate.features.schedules import commands
+from yologate.features.schedules.commands import SaveSchedule, Schedule
+from yologate.features.schedules.store import ScheduleStore, StoredSchedule
+from yologate.features.schedules.tools import Timetable, check_task
+from yologate.platform.wall_clock_timer import WallClockTimer
+from yologate.policy.fetch_rules import urls_in
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Changed, Error, Event, Idle, Notice, Removed, Said
+from yologate.protocol.service import Handlers
+from yologate.runtime.services import Services
+from yologate.text.formatting import one_line
+from yologate.text.translation import tr
+
+MAX_SCHEDULES = 200
+PREVIEWED = 3
+# A run that starts later than this says so.
+LATE_SECONDS = 120
+# If a schedule was served further ahead than this, the clock was wrong then or is now.
+MOST_AHEAD = 25 * 3600
+
+
+def _local(moment: float, zone: tzinfo | None) -> str:
+    return datetime.fromtimestamp(moment, zone).strftime("%a %Y-%m-%d %H:%M %Z").strip()
+
+
+def _next_run(entry: StoredSchedule, zones: dict[str, tzinfo]) -> float | None:
+    from yologate.features.schedules.timing import from_text, zone_named
+
+    if entry.paused:
+        return None
+    if entry.zone not in zones:
+        zones[entry.zone] = zone_named(entry.zone)
+    return from_text(entry.timing).after(entry.served, zones[entry.zone])
+
+
+class Scheduler(Timetable):
+    def __init__(self, services: Services) -> None:
+        self._services, self._stored = services, ScheduleStore(services.store.database)
+        self._alarm = WallClockTimer(self._serve)
+        # When the clock was found to be far behind each schedule. Either may be wrong, so this is not stored.
+        self._behind_since: dict[str, float] = {}
+        services.hub.watch(self._hear, attends=False)
+
+    def handlers(self) -> Handlers:
+        return {
+            commands.ListSchedules: lambda _: self.all(),
+            commands.PreviewSchedule: lambda it: self.preview(it.when, it.zone),
+            commands.SaveSchedule: self.save,
+            commands.PauseSchedule: lambda it: self.pause(it.id, it.paused),
+            commands.RunSchedule: self._run_now,
+            commands.RemoveSchedule: lambda it: self.remove(it.id, it.via),
+        }
+
+    async def reside(self) -> None:
+        self._serve()
+
+    async def close(self) -> None:
+        self._alarm.set(None)
+
+    def _entry(self, id: str) -> StoredSchedule:
+        if entry := self._stored.find(id):
+            return entry
+        raise YologateError(tr("There is no schedule {id}.", id=id))
+
+    def _shown(self, entry: StoredSchedule, zones: dict[str, tzinfo]) -> Schedule:
+        conversation = self._services.conversation(entry.conversation)
+        next_run = _next_run(self._by_the_clock(entry), zones)
+        return Schedule(conversation, entry.task, entry.words, entry.zone, bool(entry.paused), entry.last_run, next_run)
+
+    def all(self) -> list[Schedule]:
+        zones: dict[str, tzinfo] = {}
+        return sorted((self._shown(it, zones) for it in self._stored.all()), key=lambda it: it.conversation.title)
+
+    def find(self, id: str) -> Schedule:
+        return self._shown(self._entry(id), {})
+
+    def preview(self, when: str, zone: str) -> list[str]:
+        from yologate.features.schedules.phrase_parser import read_timing
+        from yologate.features.schedules.timing import zone_named
+
+        there, runs = zone_named(zone.strip()), list[str]()
+        moment: float | None = time.time()
+        timing = read_timing(when, datetime.fromtimestamp(time.time(), there))
+        while moment and len(runs) < PREVIEWED and (moment := timing.after(moment, there)):
+            runs.append(_local(moment, there))
+        return runs
+
+    def save(self, wanted: SaveSchedule) -> Schedule:
+        from yologate.features.schedules.phrase_parser import read_timing
+        from yologate.features.schedules.timing import to_text, zone_named
+
+        task, when, zone, now = wanted.task.strip(), wanted.when.strip(), wanted.zone.strip(), time.time()
+        check_task(task)
+        is_new = wanted.id is None
+        if is_new and len(self._stored.all()) >= MAX_SCHEDULES:
+            raise YologateError(tr("There can be at most {limit} schedules.", limit=MAX_SCHEDULES))
+        blank = StoredSchedule(f"schedule-{secrets.token_hex(3)}", "", "", "", "", False, now, None)
+        entry = (blank if wanted.id is None else self._entry(wanted.id))._replace(task=task)
+        # "In 10 minutes" does not start afresh because the task was reworded.
+        if is_new or (when, zone) != (entry.words, entry.zone):
+            timing = read_timing(when, datetime.fromtimestamp(now, zone_named(zone)))
+            entry = entry._replace(words=when, zone=zone, timing=to_text(timing), served=now)
+        title = one_line(wanted.title.strip(), MAX_TITLE) or title_from(task)
+        if is_new:
+            self._services.sessions.add(entry.conversation, wanted.workspace, title)
+        else:
+            if wanted.workspace:
+                self._services.sessions.move(entry.conversation, wanted.workspace)
+            if wanted.title.strip():
+                self._services.store.conversations.rename(entry.conversation, title)
+            self._services.hub.relist(entry.conversation)
+        self._stored.put(entry)
+        self._changed(entry.conversation)
+        return self.find(entry.conversation)
+
+    def pause(self, id: str, paused: bool) -> None:
+        if (entry := self._entry(id)).paused != paused:
+            self._stored.put(entry._replace(paused=paused, served=time.time()))
+            self._changed(id)
+
+    def remove(self, id: str, via: str) -> None:
+        self._stored.remove(self._entry(id).conversation)
+        if self._services.modes.is_yolo(id):
+            self._services.modes.revoke(id, via)
+        self._changed(id)
+
+    def _changed(self, id: str) -> None:
+        self._services.hub.trouble(id, "")
+        self._services.hub.publish(Changed(commands.TOPIC))
+        self._serve()
+
+    def _hear(self, event: Event) -> None:
+        id = event.conversation
+        if isinstance(event, Error) and id in self._services.requests.scheduled:
+            self._fail(id, event.message)
+        elif isinstance(event, Idle):
+            self._services.requests.scheduled.discard(id)
+        elif isinstance(event, Removed):
+            self._services.hub.trouble(id, "")
+
+    def _fail(self, id: str, cause: str) -> None:
+        title = self._services.conversation(id).title
+        self._services.hub.trouble(id, tr("The schedule “{title}” failed: {cause}", title=title, cause=cause))
+
+    def _serve(self) -> None:
+        if not self._services.parts.is_resident:
+            return
+        zones: dict[str, tzinfo] = {}
+        coming = []
+        for entry in self._stored.all():
+            try:
+                coming.append(self._serve_one(entry, zones))
+            except YologateError as error:
+                self._fail(entry.conversation, str(error))
+        self._alarm.set(min(filter(None, coming), default=None))
+
+    def _serve_one(self, entry: StoredSchedule, zones: dict[str, tzinfo]) -> float | None:
+        """However many runs were missed, one is made. Gives the time of the next."""
+        now = time.time()
+        due = _next_run(self._by_the_clock(entry), zones)
+        if due is None or due > now:
+            return due
+        entry, hub = entry._replace(served=now), self._services.hub
+        when = _local(due, zones[entry.zone])
+        if self._is_running(entry.conversation):
+            self._stored.put(entry)
+            text = tr("The run of {time} was left out, since the one before has not ended.", time=when)
+            hub.keep(Notice(text, conversation=entry.conversation))
+        else:
+            self._start(entry, tr("This run was due at {time}.", time=when) if now - due > LATE_SECONDS else "")
+        return _next_run(entry, zones)
+
+    def _by_the_clock(self, entry: StoredSchedule) -> StoredSchedule:
+        """A schedule that repeats does not wait for a clock that is far behind it. One that is done stays done."""
+        from yologate.features.schedules.timing import Once, from_text
+
+        now = time.time()
+        if entry.served <= now + MOST_AHEAD or isinstance(from_text(entry.timing), Once):
+            self._behind_since.pop(entry.conversation, None)
+            return entry
+        since = self._behind_since[entry.conversation] = min(now, self._behind_since.get(entry.conversation, now))
+        return entry._replace(served=since)
+
+    def _is_running(self, id: str) -> bool:
+        return id in self._services.requests.scheduled
+
+    def _run_now(self, command: commands.RunSchedule) -> None:
+        entry = self._entry(command.id)
+        if self._is_running(command.id):
+            raise YologateError(tr("It is running already."))
+        self._start(entry, "")
+
+    def _start(self, entry: StoredSchedule, remark: str) -> None:
+        """The task goes straight to the model: no word in it is consent or a command."""
+        services, id = self._services, entry.conversation
+        self._stored.put(entry._replace(last_run=time.time()))
+        services.hub.trouble(id, "")
+        services.store.conversations.touch(id)
+        services.hub.relist(id)
+        services.store.facts(id).add("url", urls_in(entry.task))
+        services.hub.keep(Said(entry.task, "schedule", conversation=id))
+        if remark:
+            services.hub.keep(Notice(remark, conversation=id))
+        services.requests.scheduled.add(id)
+        lead = f"[Scheduled run, {_local(time.time(), None)}. It is scheduled already: do the task once, now.]"
+        services.parts.part(Delegation).assign(id, f"{lead}\n{entry.task}")
+        services.hub.publish(Changed(commands.TOPIC))

@@ -1,0 +1,161 @@
+"""The tools for schedules. None of them has a way to set a mode."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from msgspec import json
+from msgspec.structs import replace
+
+from yologate.features.schedules.commands import SaveSchedule, Schedule
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.protocol.service import Service
+from yologate.text.formatting import one_line
+from yologate.text.translation import tr
+from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+
+MAX_TASK = 20_000
+
+
+class Timetable(Service):
+    def all(self) -> list[Schedule]:
+        raise NotImplementedError
+
+    def find(self, id: str) -> Schedule:
+        raise NotImplementedError
+
+    def preview(self, when: str, zone: str) -> list[str]:
+        raise NotImplementedError
+
+    def save(self, wanted: SaveSchedule) -> Schedule:
+        raise NotImplementedError
+
+    def pause(self, id: str, paused: bool) -> None:
+        raise NotImplementedError
+
+    def remove(self, id: str, via: str) -> None:
+        raise NotImplementedError
+
+
+def _asking(headline: str, task: str, fields: dict[str, str], do: Callable[[], str]) -> Action:
+    async def run() -> ToolOutcome:
+        return ToolOutcome(do())
+
+    reason = tr("A schedule runs later, with nobody watching.")
+    shown = tuple((name, value) for name, value in fields.items() if value)
+    return Action(run, [Effect("system", headline, reason, text=task, fields=shown, headline=headline)])
+
+
+def check_task(task: str) -> None:
+    if not 0 < len(task.strip()) <= MAX_TASK:
+        raise YologateError(tr("A schedule's task has 1 to {limit} characters.", limit=f"{MAX_TASK:,}"))
+
+
+class CreateSchedule(Tool, frozen=True):
+    """Have a task done later or regularly, in this folder. `when` is plain words ("every Friday at 17:00", "in 20
+    minutes") or cron. Write `task` so that it can be done with no memory of this chat. Leave `zone` out for the
+    user's own."""
+
+    name: ClassVar = "create_schedule"
+    when: str
+    task: str
+    title: str = ""
+    zone: str = ""
+
+    def summary(self) -> str:
+        return f"{self.when}: {self.title or one_line(self.task, 60)}"
+
+    def propose(self, scene: ToolContext) -> Action:
+        timetable, folder = scene.app.part(Timetable), str(scene.workspace.root)
+        check_task(self.task)
+        runs = ", ".join(timetable.preview(self.when, self.zone))
+
+        def create() -> str:
+            made = timetable.save(SaveSchedule(self.task, self.when, self.title, self.zone, folder))
+            return (
+                f"Scheduled as {made.conversation.id}, next at {runs}. It runs in a conversation of its own, in safe "
+                "mode. Only the user can turn on yolo for it, under Schedules or in that conversation."
+            )
+
+        fields = {tr("When"): self.when, tr("Next runs"): runs, tr("Folder"): folder, tr("Mode"): tr("Safe")}
+        headline = tr("Schedule “{title}”", title=one_line(self.title or self.task, 60))
+        return _asking(headline, self.task, fields, create)
+
+
+class ListSchedulesTool(Tool, frozen=True):
+    """List the schedules."""
+
+    name: ClassVar = "list_schedules"
+    reads_only: ClassVar = True
+
+    def summary(self) -> str:
+        return ""
+
+    def propose(self, scene: ToolContext) -> Action:
+        async def run() -> ToolOutcome:
+            rows = [
+                {"id": it.conversation.id, "title": it.conversation.title, "when": it.when, "task": it.task}
+                | {"state": "paused" if it.paused else "active" if it.next_run else "over"}
+                for it in scene.app.part(Timetable).all()
+            ]
+            return ToolOutcome(json.encode(rows).decode())
+
+        return Action(run)
+
+
+class ChangeSchedule(Tool, frozen=True):
+    """Change a schedule's time or task, or pause or resume it."""
+
+    name: ClassVar = "change_schedule"
+    id: str
+    when: str = ""
+    task: str = ""
+    paused: bool | None = None
+
+    def summary(self) -> str:
+        return self.id
+
+    def propose(self, scene: ToolContext) -> Action:
+        timetable = scene.app.part(Timetable)
+        was = timetable.find(self.id)
+        paused = was.paused if self.paused is None else self.paused
+        wanted = replace(was, task=self.task or was.task, when=self.when or was.when, paused=paused)
+        check_task(wanted.task)
+
+        def change() -> str:
+            timetable.save(SaveSchedule(wanted.task, wanted.when, zone=was.zone, id=self.id))
+            timetable.pause(self.id, paused)
+            return "Changed."
+
+        runs = ", ".join(timetable.preview(self.when, was.zone)) if self.when else ""
+        fields = {
+            tr("When"): wanted.when,
+            tr("Next runs"): tr("Paused") if paused else runs,
+            tr("Folder"): was.conversation.workspace,
+            tr("Mode"): tr("Yolo") if was.conversation.yolo else tr("Safe"),
+        }
+        return _asking(tr("Change the schedule “{title}”", title=was.conversation.title), wanted.task, fields, change)
+
+
+class RemoveScheduleTool(Tool, frozen=True):
+    """Remove a schedule."""
+
+    name: ClassVar = "remove_schedule"
+    id: str
+
+    def summary(self) -> str:
+        return self.id
+
+    def propose(self, scene: ToolContext) -> Action:
+        timetable = scene.app.part(Timetable)
+        was = timetable.find(self.id)
+
+        def remove() -> str:
+            timetable.remove(self.id, "")
+            return "Removed."
+
+        headline = tr("Remove the schedule “{title}”", title=was.conversation.title)
+        return _asking(headline, was.task, {tr("When"): was.when}, remove)
+
+
+TOOLS = (CreateSchedule, ListSchedulesTool, ChangeSchedule, RemoveScheduleTool)

@@ -1,0 +1,1 @@
+"""Web search, through the provider that the user has set up."""

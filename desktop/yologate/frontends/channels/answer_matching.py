@@ -1,0 +1,111 @@
+"""Which open question a click or a typed message is about. Whether it counts as a yes is the runtime's to say."""
+
+import re
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from yologate.conversation.message_router import is_qualified_yes
+from yologate.frontends.channels.adapter import ChatMessage, Click
+from yologate.frontends.channels.outbox import REQUEST_TAG
+from yologate.frontends.channels.questions import ChatQuestions, Question
+from yologate.policy.consent.reader import read_consent
+from yologate.protocol.commands import Answer, SetMode
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Ask
+from yologate.text.translation import tr
+
+if TYPE_CHECKING:
+    from yologate.runtime.thread import RuntimeThread
+
+OFFER_SECONDS = 600
+
+_LEADING = re.compile(r"[#＃](\d{1,9})[\s:：,，]*(?!\d)")
+_TRAILING = re.compile(r"[#＃](\d{1,9})[.。!]?$")
+
+
+def _is_answer(text: str, alone: bool = True) -> bool:
+    consent = read_consent(text)
+    return is_qualified_yes(text) or (consent.label in ("approve", "deny") and not (alone and consent.task))
+
+
+def _named(message: ChatMessage, cards: Mapping[str, int]) -> tuple[str, int | None]:
+    """The words, and the number of the request that they answer. In "fix #2" that is no such number."""
+    text = message.typed.strip()
+    if (tag := _LEADING.match(text)) and _is_answer(rest := text[tag.end() :], alone=False):
+        return rest, int(tag[1])
+    if (tag := _TRAILING.search(text)) and _is_answer(rest := text[: tag.start()].strip()):
+        return rest, int(tag[1])
+    # It may be in reply to a request, whose every message starts with its number.
+    tag = REQUEST_TAG.match(message.quoted)
+    number = cards.get(message.replies_to) or (int(tag[1]) if tag else None)
+    return text, number if number and _is_answer(text, alone=False) else None
+
+
+class AnswerMatcher:
+    def __init__(self, runtime: "RuntimeThread", questions: ChatQuestions, via: str) -> None:
+        self._runtime, self._questions, self._via = runtime, questions, via
+
+    async def read(self, message: ChatMessage) -> tuple[str, list[str]]:
+        """Its words and its `Say.shown`. Fails where it is an answer that can go to no request."""
+        await self._questions.landed(message.chat)
+        text, number = _named(message, self._questions.numbers.get(message.chat, {}))
+        waiting = self._questions.requests_in(message.chat)
+        label = read_consent(text).label
+        if number is None:
+            waiting = self._within_reach(waiting, text, label)
+        else:
+            waiting = {id: question for id, question in waiting.items() if question.number == number}
+            if not waiting:
+                raise YologateError(tr("Request #{number} is not waiting for an answer.", number=number))
+        is_clear = number is not None or message.sent_at >= self._questions.unclear_until.get(message.chat, 0)
+        shown = {id: it for id, it in waiting.items() if is_clear and it.was_shown_before(message.sent_at)}
+        if label == "approve" and any(question.were_ticks_changed for question in shown.values()):
+            raise YologateError(tr("You changed the ticks. Press Allow, or name the calls, as in “only 1 2”."))
+        # The runtime says the same for the requests of the chat's own conversation, but cannot know of the others.
+        if waiting and not shown and _is_answer(text) and label != "deny":
+            raise YologateError(tr("That was typed before the request was shown. Read it, and answer again."))
+        return text, list(shown)
+
+    def _within_reach(self, waiting: dict[str, Question], text: str, label: str) -> dict[str, Question]:
+        """Talk with this chat's assistant must not answer another conversation's request by the way."""
+        is_answer = _is_answer(text, alone=False)
+        near = {id: it for id, it in waiting.items() if not it.is_foreign or (is_answer and not it.is_buried)}
+        if waiting and not near and label == "approve":
+            self._questions.remind(list(waiting.values())[-1])
+        return near
+
+    def clicked(self, click: Click) -> Question | None:
+        """The open question whose very card this is."""
+        question = self._questions.open.get(click.key)
+        if question and question.message and question.message == click.message and click.chat in ("", question.chat):
+            return question
+        return None
+
+    async def press(self, click: Click) -> str:
+        """For the owner's click. Answers with a notice."""
+        if coming := self._questions.open.get(click.key):
+            await self._questions.landed(coming.chat)
+        question = self.clicked(click)
+        if question is None:
+            is_done = False
+        elif isinstance(question.about, Ask):
+            is_done = await self._answer(question, question.about, click)
+        elif is_done := click.button == question.about.offer and time.time() < question.made + OFFER_SECONDS:
+            await self._runtime.handle(SetMode(question.about.conversation, click.button == "yolo", via=self._via))
+        return "" if is_done else tr("This is not waiting for an answer any more.")
+
+    async def _answer(self, question: Question, ask: Ask, click: Click) -> bool:
+        if click.button == "refuse":
+            return await self._runtime.handle(Answer(ask.id, False, via=self._via))
+        also = next((offer for offer in ask.offers if offer == click.button), None)
+        if also is None and click.button != "allow":
+            return False
+        if also in ("task", "yolo") and not question.may_grant:
+            raise YologateError(tr("Everything was put in safe mode after this was asked. Press Allow, or type /yolo."))
+        only = (
+            [call.id for index, call in enumerate(ask.calls) if index in click.ticked] if question.has_boxes else None
+        )
+        if only == []:
+            raise YologateError(tr("Nothing is ticked. Tick what may run, or press Refuse."))
+        return await self._runtime.handle(Answer(ask.id, True, only, also=also or "", via=self._via))

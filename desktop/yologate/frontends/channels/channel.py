@@ -1,0 +1,179 @@
+"""One running channel: its connection, its state, and whom it listens to."""
+
+import asyncio
+import contextlib
+import secrets
+from typing import TYPE_CHECKING
+
+from yologate.frontends.channels.accounts import open_platform, stored_account
+from yologate.frontends.channels.adapter import ChannelAdapter, ChannelError, ChatMessage, Click
+from yologate.frontends.channels.commands import TOPIC
+from yologate.frontends.channels.outbox import QueuedText
+from yologate.frontends.channels.paired_channel import PairedChannel
+from yologate.frontends.channels.pairing import Pairing
+from yologate.frontends.channels.setup_guides import guide
+from yologate.frontends.channels.store import ChannelStore, Owner
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Changed
+from yologate.protocol.settings import ChannelName, ChannelSettings
+from yologate.text.error_messages import explained
+from yologate.text.formatting import one_line
+from yologate.text.translation import tr
+
+if TYPE_CHECKING:
+    from yologate.runtime.thread import RuntimeThread
+
+# The bot answers this many messages of strangers, and then keeps its quota.
+MAX_HINTS = 10
+
+
+class Channel:
+    """It is the platform's `Inbox`."""
+
+    def __init__(self, runtime: "RuntimeThread", name: ChannelName, settings: ChannelSettings) -> None:
+        self._runtime, self._hub, self._name, self.settings = runtime, runtime.services.hub, name, settings
+        self._store = ChannelStore(runtime.services.store.database, name)
+        self.pairing = Pairing()
+        self.paired: PairedChannel | None = None
+        self.is_connected = False
+        self._platform: ChannelAdapter | None = None
+        self._connection_problem = ""
+        self._hints: list[asyncio.Task[None]] = []
+        self._task = asyncio.create_task(self._run())
+
+    @property
+    def problem(self) -> str:
+        return self._connection_problem or next(iter(self.paired.outbox.troubles.values() if self.paired else ()), "")
+
+    @property
+    def has_given_up(self) -> bool:
+        return self._task.done()
+
+    async def _run(self) -> None:
+        try:
+            account = await stored_account(self._name, self.settings)
+            self._platform = await open_platform(self._name, account)
+            if (owner := self._store.owner()) and owner.bot != self._platform.account:
+                release(self._runtime, self._name)
+            elif owner:
+                self._obey(self._platform, owner)
+            await self._platform.listen(self)
+        except Exception as error:
+            self._hub.attendants.discard(self._name)
+            self._set_connection(False, explained(error))
+
+    def _obey(self, platform: ChannelAdapter, owner: Owner) -> PairedChannel:
+        self.paired = PairedChannel(self._runtime, self._name, self._store, platform, owner, self._report)
+        self.configure(self.settings)
+        self.paired.outbox.set_connected(self.is_connected)
+        self.paired.start()
+        return self.paired
+
+    def configure(self, settings: ChannelSettings) -> None:
+        """For settings that name the same account."""
+        self.settings = settings
+        if self.paired:
+            self.paired.relay.every_request = settings.every_request
+            attends = settings.every_request and not self.has_given_up
+            (self._hub.attendants.add if attends else self._hub.attendants.discard)(self._name)
+
+    async def close(self) -> None:
+        for task in (self._task, *self._hints):
+            task.cancel()
+        await asyncio.gather(self._task, *self._hints, return_exceptions=True)
+        self._hub.attendants.discard(self._name)
+        if self.paired:
+            await self.paired.close()
+        if self._platform:
+            await self._platform.close()
+        self._hub.trouble(self._name, "")
+
+    def connected(self) -> None:
+        self._set_connection(True, "")
+
+    def disconnected(self, error: ChannelError) -> None:
+        self._set_connection(False, str(error))
+
+    def _set_connection(self, is_connected: bool, problem: str) -> None:
+        if (is_connected, problem) != (self.is_connected, self._connection_problem):
+            self.is_connected, self._connection_problem = is_connected, problem
+            if self.paired:
+                self.paired.outbox.set_connected(is_connected)
+            self._report()
+
+    def _report(self) -> None:
+        down = self.problem and tr("{channel} is down. {cause}", channel=guide(self._name).label, cause=self.problem)
+        self._hub.trouble(self._name, down)
+        self._hub.publish(Changed(TOPIC))
+
+    def _for(self, sender: str) -> PairedChannel | None:
+        return self.paired if self.paired and sender and sender == self.paired.owner.sender else None
+
+    async def receive(self, message: ChatMessage) -> None:
+        if paired := self._for(message.sender):
+            if message.addressed:
+                await paired.incoming.receive(message)
+        elif self._platform and message.direct and message.sender:
+            self._hear_stranger(self._platform, message)
+
+    def _hear_stranger(self, platform: ChannelAdapter, message: ChatMessage) -> None:
+        outcome = self.pairing.attempt(message.typed)
+        if outcome == "right" and self.paired:
+            self._admit(self.paired, message.chat)
+        elif outcome == "right":
+            self._pair(platform, message)
+        elif len(self._hints) < MAX_HINTS and (outcome == "wrong" or not self.paired):
+            if outcome == "wrong":
+                text = tr("That is not the pairing code.")
+            else:
+                text = tr("This bot is not paired. Get a code in Yologate's settings, and send it here.")
+            self._hints.append(asyncio.create_task(_hint(platform, message.chat, text)))
+        if outcome != "none":
+            self._hub.publish(Changed(TOPIC))
+
+    def _pair(self, platform: ChannelAdapter, message: ChatMessage) -> None:
+        owner = Owner(platform.account, message.sender, one_line(message.sender_name, 100), message.chat)
+        self._store.pair(owner)
+        self._store.receive(f"{message.chat} {message.id}", None)
+        paired = self._obey(platform, owner)
+        welcome = tr("Paired: only you are obeyed here. Every change asks first until you type /yolo. Try /help.")
+        paired.outbox.add(message.chat, QueuedText(welcome))
+        # If the folder cannot be made, the owner's first message says why.
+        with contextlib.suppress(YologateError, OSError):
+            paired.chats.add(message.chat, is_group=False)
+
+    def _admit(self, paired: PairedChannel, chat: str) -> None:
+        if not paired.chats.find(chat):
+            paired.chats.add(chat, True, self.pairing.person, is_guest=True)
+        text = tr("The owner of this bot can now send you messages here. Nobody reads what you write back.")
+        paired.outbox.add(chat, QueuedText(text, is_remark=True))
+
+    async def click(self, click: Click) -> str:
+        if not (paired := self._for(click.sender)):
+            return tr("Only the owner can answer this.")
+        try:
+            return await paired.answers.press(click)
+        except YologateError as error:
+            return str(error)
+
+    def may_tick(self, click: Click) -> bool:
+        paired = self._for(click.sender)
+        if question := paired and paired.answers.clicked(click):
+            question.were_ticks_changed = True
+        return bool(question)
+
+
+async def _hint(platform: ChannelAdapter, chat: str, text: str) -> None:
+    with contextlib.suppress(ChannelError):
+        await platform.send_text(chat, text, secrets.token_hex(12))
+
+
+def release(runtime: "RuntimeThread", name: ChannelName) -> None:
+    """Forgets the owner of a channel that is not running. What they granted from it ends too."""
+    services = runtime.services
+    store = ChannelStore(services.store.database, name)
+    chats = store.chats()
+    store.unpair()
+    for chat in chats:
+        if services.modes.is_yolo(chat.conversation):
+            services.modes.revoke(chat.conversation, "")

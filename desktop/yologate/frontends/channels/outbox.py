@@ -1,0 +1,191 @@
+"""What has yet to reach each chat. It is kept on disk, goes out in order, and is tried again until it does."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from yologate.frontends.channels.adapter import ChannelAdapter, ChannelError, CredentialsError, TemporaryError
+from yologate.frontends.channels.splitting import split
+from yologate.frontends.channels.store import ChannelStore, OutboxItem
+from yologate.frontends.channels.transport.payloads import paragraphs
+from yologate.text.error_messages import explained
+from yologate.text.translation import tr
+
+T = TypeVar("T")
+
+REQUEST_TAG = re.compile(r"[>\s]*[#＃](\d{1,9})(?!\d)")
+
+FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0
+# After this many failures in a row, the tray shows it.
+NOTICED_AFTER = 3
+# One message that keeps failing while the channel is connected must not hold up its chat for ever.
+MAX_FAILURES = 60
+# How long quitting waits for what is on its way.
+PARTING_SECONDS = 2.0
+
+
+class QueuedText(Struct, frozen=True, tag="text"):
+    text: str
+    # Nobody is told if it cannot be sent.
+    is_remark: bool = False
+
+
+class QueuedFile(Struct, frozen=True, tag="file"):
+    path: str
+
+
+class QueuedQuestion(Struct, frozen=True, tag="asking"):
+    card: str
+
+
+class QueuedClosure(Struct, frozen=True, tag="closing"):
+    card: str
+    outcome: str
+
+
+Item = QueuedText | QueuedFile | QueuedQuestion | QueuedClosure
+
+
+class Outbox:
+    def __init__(
+        self,
+        store: ChannelStore,
+        platform: ChannelAdapter,
+        on_trouble: Callable[[], None],
+        on_lost: Callable[[str, str], None],
+    ) -> None:
+        """`on_lost` takes the chat, and a sentence about what will never reach it."""
+        self._store, self._platform = store, platform
+        self._on_trouble, self._on_lost = on_trouble, on_lost
+        self.senders: dict[type, Callable[[OutboxItem, Any], Awaitable[None]]] = {
+            QueuedText: self._text,
+            QueuedFile: self._file,
+        }
+        # Why each chat that is held up is so.
+        self.troubles: dict[str, str] = {}
+        self._lanes: dict[str, asyncio.Task[None]] = {}
+        # Each chat's last parcel and its text, where more may yet be added to it.
+        self._held: dict[str, tuple[int, str]] = {}
+        self._is_connected = False
+        self._reconnected = asyncio.Event()
+
+    def resume(self) -> None:
+        for chat in self._store.chats_with_parcels():
+            self._open_lane(chat)
+
+    def add(self, chat: str, item: Item) -> int:
+        parcel = self._store.add_parcel(chat, msgspec.json.encode(item).decode())
+        self._held.pop(chat, None)
+        self._open_lane(chat)
+        return parcel
+
+    def hold(self, chat: str, text: str) -> None:
+        """Adds it to the text that is held back, which waits on disk for `release` or for the chat's next item."""
+        earlier = self._held.get(chat)
+        text = paragraphs(earlier[1], text) if earlier else text
+        self._held[chat] = self.add(chat, QueuedText(text)), text
+        if earlier:
+            self._store.remove_parcel(earlier[0])
+
+    def release(self, chat: str) -> None:
+        if self._held.pop(chat, None):
+            self._open_lane(chat)
+
+    def set_connected(self, is_connected: bool) -> None:
+        self._is_connected = is_connected
+        if is_connected:
+            self._reconnected.set()
+            self._reconnected = asyncio.Event()
+
+    async def close(self) -> None:
+        for chat in list(self._held):
+            self.release(chat)
+        if self._lanes and self._is_connected:
+            await asyncio.wait(self._lanes.values(), timeout=PARTING_SECONDS)
+        lanes = list(self._lanes.values())
+        for lane in lanes:
+            lane.cancel()
+        await asyncio.gather(*lanes, return_exceptions=True)
+
+    def _open_lane(self, chat: str) -> None:
+        if chat not in self._lanes:
+            self._lanes[chat] = asyncio.create_task(self._lane(chat))
+
+    async def _lane(self, chat: str) -> None:
+        try:
+            while parcel := self._store.next_parcel(chat):
+                if chat in self._held and parcel.id == self._held[chat][0]:
+                    break
+                item: Item = msgspec.json.decode(parcel.body, type=Item)
+                try:
+                    await self.senders[type(item)](parcel, item)
+                except Exception as error:
+                    self._give_up(chat, item, explained(error))
+                self._store.remove_parcel(parcel.id)
+        finally:
+            del self._lanes[chat]
+
+    def _give_up(self, chat: str, item: Item, cause: str) -> None:
+        if isinstance(item, QueuedFile):
+            self._on_lost(chat, tr("{name} could not be sent: {cause}", name=Path(item.path).name, cause=cause))
+        elif isinstance(item, QueuedText) and not item.is_remark:
+            self._on_lost(chat, tr("A message could not be sent. It can be read in the window. {cause}", cause=cause))
+        else:
+            logging.info("Not sent to a chat: %s", cause)
+
+    async def _text(self, parcel: OutboxItem, item: QueuedText) -> None:
+        parts = enumerate(split(item.text, self._platform.limits.text))
+        for number, part in itertools.islice(parts, parcel.parts_sent, None):
+            # Only a request starts with a number sign, by which a reply to it is known.
+            mark = "· " if REQUEST_TAG.match(part) else ""
+            await self.send_text(parcel.chat, mark + part, f"{parcel.key}-{number}")
+            self._store.count_part(parcel.id)
+
+    async def _file(self, parcel: OutboxItem, item: QueuedFile) -> None:
+        path = Path(item.path)
+        await self.send_file(parcel.chat, path.name, await asyncio.to_thread(path.read_bytes), parcel.key)
+
+    async def send_text(self, chat: str, text: str, key: str) -> float:
+        """For a sender, whose turn it is in that chat. Answers with the platform's time."""
+        # Text needs no permission of its own, so credentials that fail it fail everything, until they are mended.
+        passing = TemporaryError, CredentialsError
+        return await self.persist(chat, lambda: self._platform.send_text(chat, text, key), passing)
+
+    async def send_file(self, chat: str, name: str, data: bytes, key: str) -> None:
+        await self.persist(chat, lambda: self._platform.send_file(chat, name, data, key))
+
+    async def persist(
+        self, chat: str, send: Callable[[], Awaitable[T]], passing: tuple[type[ChannelError], ...] = (TemporaryError,)
+    ) -> T:
+        wait, in_a_row, while_connected = FIRST_WAIT, 0, 0
+        try:
+            while True:
+                reconnected = self._reconnected
+                try:
+                    return await send()
+                except passing as error:
+                    asked_for = error.after if isinstance(error, TemporaryError) else 0
+                    in_a_row += 1
+                    while_connected += self._is_connected and not asked_for
+                    if while_connected >= MAX_FAILURES:
+                        raise
+                    if in_a_row >= NOTICED_AFTER:
+                        self.troubles[chat] = str(error)
+                        self._on_trouble()
+                if asked_for:
+                    await asyncio.sleep(asked_for)
+                else:
+                    with contextlib.suppress(TimeoutError):
+                        await asyncio.wait_for(reconnected.wait(), wait)
+                    wait = min(2 * wait, LONGEST_WAIT)
+        finally:
+            if self.troubles.pop(chat, None) is not None:
+                self._on_trouble()

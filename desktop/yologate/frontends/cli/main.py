@@ -1,0 +1,256 @@
+"""The commands and their options."""
+
+import contextlib
+import os
+import secrets
+import sys
+import threading
+
+import click
+
+from yologate.config.settings_file import load_settings
+from yologate.features.agents.cli import agent_checks, connect, disconnect, hook
+from yologate.features.cligate.cli import import_
+from yologate.features.mcp.cli import mcp
+from yologate.features.schedules.cli import schedule
+from yologate.frontends.channels.cli import channel
+from yologate.frontends.cli import reports
+from yologate.frontends.cli.chat import TerminalChat
+from yologate.frontends.cli.chat_json import JsonChatFormat
+from yologate.frontends.cli.chat_text import TextChatFormat
+from yologate.frontends.cli.check import check_lines, check_phrase, command_checker
+from yologate.frontends.cli.exec_command import execute
+from yologate.frontends.cli.menu_entry import menu_entry
+from yologate.frontends.cli.options import VIA, absolute, json_option, jsonl_option, mode_option, workspace_option
+from yologate.frontends.cli.output import print_json, show
+from yologate.frontends.cli.startup import Application, connected
+from yologate.frontends.control.address import dial
+from yologate.frontends.control.client import SocketLink
+from yologate.frontends.web.cli import web
+from yologate.platform.file_lock import try_lock
+from yologate.policy.wording import describe_undo
+from yologate.protocol import commands
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Closing
+from yologate.protocol.preparing import Prepare
+from yologate.text.translation import tr
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="yologate")
+@click.option("--hidden", is_flag=True, help="Start in the tray, without opening the window.")
+@click.pass_context
+def yologate(context: click.Context, hidden: bool) -> None:
+    """A desktop assistant that you can let run. With no command, starts the tray app."""
+    if context.invoked_subcommand is None:
+        context.exit(context.obj.run_tray(hidden=hidden))
+
+
+@yologate.command()
+@click.option("--conversation", metavar="ID", help="An unknown ID makes a new conversation with that ID.")
+@workspace_option(None)
+@json_option
+@click.pass_obj
+def chat(app: Application, conversation: str | None, workspace: str | None, as_json: bool) -> None:
+    """A conversation in the terminal."""
+    id = secrets.token_hex(4) if conversation is None else conversation
+    opening = commands.Open(id, workspace, workspace or absolute("."))
+    with connected(app) as link:
+        if os.isatty(0):
+            link.send(Prepare())
+        TerminalChat(link, JsonChatFormat() if as_json else TextChatFormat(), opening).run()
+
+
+@yologate.command("exec")
+@mode_option
+@workspace_option()
+@json_option
+@click.argument("command")
+@click.pass_obj
+def exec_(app: Application, mode: str, workspace: str, as_json: bool, command: str) -> None:
+    """Run one shell command through the gate. Exits with its status, or 77 if it was held or refused."""
+    with connected(app) as link:
+        status = execute(link, command, workspace, mode == "yolo", as_json)
+    sys.exit(status)
+
+
+@yologate.group()
+def check() -> None:
+    """Explain a decision without running anything."""
+
+
+def _one_source(text: str | None, jsonl: bool) -> None:
+    if (text is None) != jsonl:
+        raise click.UsageError(tr("Give either the text or --jsonl."))
+
+
+@check.command("command")
+@mode_option
+@workspace_option()
+@jsonl_option
+@click.argument("command", required=False)
+def check_command(mode: str, workspace: str, jsonl: bool, command: str | None) -> None:
+    """Explain the verdict on a shell command."""
+    _one_source(command, jsonl)
+    checker = command_checker(workspace, mode == "yolo")
+    if command is None:
+        sys.exit(not check_lines(checker, "command", {"verdict": "ask", "kinds": [], "reason": ""}))
+    found = checker(command)
+    kinds = f" ({', '.join(found['kinds'])})" if found["kinds"] else ""
+    show(f"{found['verdict']}{kinds}: {found['reason']}")
+
+
+@check.command("phrase")
+@jsonl_option
+@click.argument("text", required=False)
+def check_phrase_(jsonl: bool, text: str | None) -> None:
+    """Explain how a message is read as consent."""
+    _one_source(text, jsonl)
+    if text is None:
+        sys.exit(not check_lines(check_phrase, "text", {"label": "none", "offer": False}))
+    found = check_phrase(text)
+    show(found.pop("label"), bold=True)
+    for name, value in found.items():
+        if value:
+            show(f"  {name}: {value}")
+
+
+@yologate.command()
+@click.pass_obj
+def safe(app: Application) -> None:
+    """Put every conversation in safe mode, as the hotkey does."""
+    app.go_safe(VIA)
+    show(tr("Every conversation is in safe mode."))
+
+
+@yologate.command()
+@json_option
+def status(as_json: bool) -> None:
+    """What is running, and each conversation's mode."""
+    reports.show_status(as_json)
+
+
+@yologate.command()
+@click.option("--conversation", metavar="ID")
+@click.option("--limit", type=click.IntRange(1, 2**31), default=100, show_default=True)
+@json_option
+@click.pass_obj
+def log(app: Application, conversation: str | None, limit: int, as_json: bool) -> None:
+    """What was done, and who allowed it."""
+    with connected(app) as link:
+        page = link.send(commands.ReadLog(conversation, limit=limit)).result()
+    print_json(page) if as_json else reports.show_log(page)
+
+
+@yologate.command()
+@workspace_option()
+@json_option
+@click.pass_obj
+def timeline(app: Application, workspace: str, as_json: bool) -> None:
+    """The steps that have landed in a folder."""
+    with connected(app) as link:
+        steps = link.send(commands.Timeline(workspace)).result()
+    print_json({"steps": steps}) if as_json else reports.show_timeline(steps)
+
+
+def _undo_command(name: str, help: str) -> None:
+    @yologate.command(name, help=help)
+    @workspace_option()
+    @click.option("--step", type=click.IntRange(0, 2**62), help="A number from `yologate timeline`.")
+    @click.option("--turn", is_flag=True, help="Every step of that step's turn.")
+    @click.pass_obj
+    def command(app: Application, workspace: str, step: int | None, turn: bool) -> None:
+        with connected(app) as link:
+            for done in link.send(commands.Undo(workspace, step, turn, name == "redo", VIA)).result():
+                show(describe_undo(done, name == "redo"))
+
+
+_undo_command("undo", "Take back the latest step in a folder.")
+_undo_command("redo", "Do again the step that was taken back last.")
+
+
+@yologate.command()
+@click.pass_obj
+def serve(app: Application) -> None:
+    """The app without a tray, for a machine with no display."""
+    if not (unlock := try_lock("serve")):
+        raise YologateError(tr("Yologate is running already."))
+    # If a terminal happens to host the runtime, this process takes over when that leaves.
+    with contextlib.ExitStack() as parts:
+        parts.callback(unlock)
+        link = parts.enter_context(contextlib.closing(app.connect()))
+        closing = threading.Event()
+        # Not every conversation: nobody is here to see their requests.
+        link.watch(lambda event: closing.set() if isinstance(event, Closing) else None, "")
+        link.reside()
+        show(tr("Yologate is running (process {pid}).", pid=os.getpid()), err=True)
+        with contextlib.suppress(KeyboardInterrupt, SystemExit):
+            closing.wait()
+
+
+@yologate.command("quit")
+def quit_() -> None:
+    """End the running app."""
+    if not (connection := dial()):
+        raise YologateError(tr("Yologate is not running."))
+    with contextlib.closing(SocketLink(connection)) as link:
+        link.send(commands.Quit()).result()
+
+
+@yologate.command()
+@click.option("--terminal", is_flag=True, help="Stay in the terminal although there is a display.")
+@click.pass_obj
+def demo(app: Application, terminal: bool) -> None:
+    """A scripted tour in a throwaway folder, through the real gate, tools and dialogs."""
+    if not terminal and (sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}):
+        sys.exit(app.run_tray(demo=True))
+    with connected(app) as link:
+        conversation = link.send(commands.StartDemo()).result()
+        face = TextChatFormat()
+        for event in link.send(commands.History(conversation.id)).result().events:
+            face.draw(event)
+        show(tr("Press Enter to play each part."), "cyan")
+        TerminalChat(link, face, commands.Open(conversation.id), script=["go", "/yolo go on", "go"]).run()
+
+
+@yologate.command()
+@json_option
+@click.pass_obj
+def doctor(app: Application, as_json: bool) -> None:
+    """What works here, and how to mend the rest."""
+    with connected(app) as link:
+        checks = link.send(commands.Diagnose()).result() + agent_checks(link)
+        has_app = not link.is_host
+    with contextlib.suppress(YologateError):
+        checks += app.desktop_checks(load_settings(), has_app)
+    print_json({"checks": checks}) if as_json else reports.show_checks(checks)
+
+
+@yologate.command()
+@click.argument("conversation")
+@click.pass_obj
+def export(app: Application, conversation: str) -> None:
+    """Print a conversation as JSON."""
+    with connected(app) as link:
+        click.echo(link.send(commands.Export(conversation)).result().encode())
+
+
+@yologate.command()
+@click.argument("conversation")
+@click.confirmation_option(prompt="Remove it for good? Its files stay.")
+@click.pass_obj
+def remove(app: Application, conversation: str) -> None:
+    """Remove a conversation."""
+    with connected(app) as link:
+        link.send(commands.RemoveConversation(conversation)).result()
+
+
+for further in (channel, connect, disconnect, hook, import_, mcp, menu_entry, schedule, web):
+    yologate.add_command(further)
+
+
+def run(app: Application) -> None:
+    arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
+    if arguments != sys.argv[1:]:
+        raise YologateError(tr("An argument is not valid UTF-8."))
+    yologate.main(arguments, "yologate", obj=app, windows_expand_args=False)

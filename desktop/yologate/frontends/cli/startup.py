@@ -1,0 +1,69 @@
+"""What the command line needs from the app above it, and how every command begins and ends."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Iterator
+from typing import NoReturn, Protocol
+
+from yologate.config.settings_file import load_settings
+from yologate.protocol.errors import YologateError
+from yologate.protocol.link import Link
+from yologate.protocol.records import Check
+from yologate.protocol.settings import Settings
+from yologate.text.translation import choose_language
+
+
+class AppLink(Link, Protocol):
+    @property
+    def is_host(self) -> bool: ...
+
+    def reside(self) -> None: ...
+
+    def close(self, linger: bool = False) -> None: ...
+
+
+class Application(Protocol):
+    def connect(self) -> AppLink:
+        """To the running app, or to a runtime in this process if there is none."""
+
+    def go_safe(self, via: str) -> None: ...
+
+    def run_tray(self, demo: bool = False, hidden: bool = False) -> int: ...
+
+    def desktop_checks(self, settings: Settings, app_running: bool) -> list[Check]: ...
+
+
+@contextlib.contextmanager
+def connected(app: Application) -> Iterator[AppLink]:
+    line = app.connect()
+    try:
+        yield line
+    except BaseException:
+        line.close()
+        raise
+    line.close(linger=True)
+
+
+def _exit_on_signal(number: int, _frame: object) -> NoReturn:
+    sys.exit(128 + number)
+
+
+def prepare() -> None:
+    # So that the commands that we started end with us.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), _exit_on_signal)
+    with contextlib.suppress(YologateError):
+        choose_language(load_settings().language)
+
+
+@contextlib.contextmanager
+def errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except YologateError as error:
+        from yologate.frontends.cli.output import show
+
+        show(f"yologate: {error}", "red", err=True)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""The tray, the confirmation dialog and the window."""

@@ -1,0 +1,283 @@
+"""The tray app: joins the tray, the hotkey, the dialog, notifications and the window."""
+
+import contextlib
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, QObject, QSocketNotifier, QTimer, Signal
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QApplication
+
+from yologate.config.settings_file import load_settings
+from yologate.frontends.qt.bridge import RuntimeBridge
+from yologate.frontends.qt.gc_freeze import shorten_collections
+from yologate.frontends.qt.icons import TrayState, icon
+from yologate.frontends.qt.input_method import reachable_input_method
+from yologate.frontends.qt.notifications import Notification, Notifier
+from yologate.frontends.qt.tray import Tray
+from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.frontends.web.commands import OpenWeb
+from yologate.platform.hotkey.hotkey import Hotkey, way_round
+from yologate.platform.hotkey.listener import HotkeyState
+from yologate.protocol.commands import AllSafe, Quit
+from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Ask, Closing, Configured, Event, Raise, WentSafe
+from yologate.protocol.link import Link
+from yologate.protocol.settings import Settings
+from yologate.text.translation import choose_language, current_language, tr, tr_count
+
+if TYPE_CHECKING:
+    from yologate.frontends.qt.request_dialog import DialogQueue, RequestDialog
+    from yologate.frontends.qt.window.main_window import MainWindow
+
+# How long Quit waits for a runtime that does not answer.
+QUIT_MS = 3000
+# How long the menu's way to safe mode waits for the runtime, before it takes the hotkey's.
+ALL_SAFE_MS = 250
+# For the panel to take the icon in.
+DOCKING_MS = 10
+
+
+class TrayApp(QObject):
+    finished = Signal()
+    _went_safe_alone = Signal()
+
+    def __init__(self, app: QApplication, link: Link, go_safe: Callable[[], None]) -> None:
+        super().__init__()
+        self.window: MainWindow | None = None
+        self._app = app
+        # None while the icon is all that has been shown.
+        self._dialogs: DialogQueue | None = None
+        self._theme = "system"
+        self._hotkey_text: str | None = None
+        self._hotkey_state = HotkeyState()
+        self._language = ""
+        self._settings_problem = ""
+        self._problems: list[str] = []
+        # The routine requests that were pending when last we looked.
+        self._seen: set[str] = set()
+        self._go_safe = go_safe
+        self._unanswered = QTimer(self, singleShot=True)
+        self._unanswered.timeout.connect(lambda: threading.Thread(target=self._go_safe_alone).start())
+        self._hotkey = Hotkey(self._go_safe_alone, lambda it: self._bridge.post(lambda: self._hotkey_changed(it)))
+        self._notifier = Notifier()
+        self._bridge = RuntimeBridge(link)
+        self._status = TrayStatus(self._bridge)
+        try:
+            self._configure(load_settings())
+        except YologateError as error:
+            self._settings_problem = str(error)
+            self._configure(Settings())
+        self.tray = Tray(self._bridge, self._status)
+
+        self._bridge.happened.connect(self._hear)
+        self._bridge.failed.connect(self._failed)
+        self._status.changed.connect(self._status_changed)
+        self._notifier.unserved.connect(self.tray.show_note)
+        self.tray.clicked.connect(self._open_what_matters)
+        self.tray.given_up.connect(lambda: None if self.window else self.open())
+        self._went_safe_alone.connect(self._status.check)
+        self.tray.showing.connect(self._dress)
+        self.tray.menu.aboutToShow.connect(self._status.check)
+        self.tray.menu.all_safe_wanted.connect(self._all_safe)
+        self.tray.menu.open_wanted.connect(self.open)
+        self.tray.menu.request_wanted.connect(self._open_request)
+        self.tray.menu.web_wanted.connect(lambda: self._bridge.send(OpenWeb(), QDesktopServices.openUrl))
+        self.tray.menu.quit_wanted.connect(self.quit)
+
+    @property
+    def dialog(self) -> "RequestDialog | None":
+        return self._dialogs.dialog if self._dialogs else None
+
+    def _dress(self) -> None:
+        """Fonts, the theme and Qt's enumerations wait until there is more to show than the icon."""
+        if self._dialogs is None:
+            from yologate.frontends.qt.request_dialog import DialogQueue
+
+            self._apply_looks()
+            self._dialogs = DialogQueue(self._bridge, self._status)
+
+    def _apply_looks(self) -> None:
+        from yologate.frontends.qt.theme import apply_theme
+        from yologate.frontends.qt.translator import translate_qt
+
+        translate_qt(self._app)
+        apply_theme(self._app, self._theme)
+
+    def open(self, conversation: str = "") -> None:
+        self._dress()
+        if self.window is None:
+            from yologate.frontends.qt.window.main_window import MainWindow
+
+            self.window = MainWindow(self._bridge)
+            self.window.set_problems(self._problems)
+            self.window.installEventFilter(self)
+        self.window.present(conversation)
+
+    def open_after_the_icon(self, conversation: str) -> None:
+        """Building the window would hold the icon up."""
+
+        def open_soon() -> None:
+            self._status.changed.disconnect(open_soon)
+            QTimer.singleShot(DOCKING_MS, self, lambda: self.open(conversation))
+
+        self._status.changed.connect(open_soon)
+
+    def quit(self) -> None:
+        self._bridge.send(Quit(), lambda _: self.finished.emit(), lambda _: self.finished.emit())
+        QTimer.singleShot(QUIT_MS, self, self.finished.emit)
+
+    def close(self) -> None:
+        self._unanswered.stop()
+        self._bridge.close()
+        self._hotkey.release()
+        self._notifier.close()
+        if self._dialogs:
+            self._dialogs.dismiss()
+        self.tray.close()
+        if self.window:
+            self.window.hide()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """With no tray, a closed window would leave the app running out of sight and reach."""
+        if event.type() != QEvent.Type.Close or self.window is None or self.tray.is_in_sight():
+            return False
+        if not self._status.is_working():
+            self.quit()
+            return False
+        event.ignore()
+        self.window.showMinimized()
+        self._notify("window", tr("Yologate is still working"), tr("Its window is minimised, not closed."), "safe")
+        return True
+
+    def _all_safe(self) -> None:
+        self._unanswered.start(ALL_SAFE_MS)
+        self._bridge.send(AllSafe("tray"), lambda _: self._unanswered.stop())
+
+    def _go_safe_alone(self) -> None:
+        """Off the Qt thread, and without the runtime."""
+        try:
+            self._go_safe()
+        finally:
+            self._went_safe_alone.emit()
+
+    def _configure(self, settings: Settings) -> None:
+        choose_language(settings.language)
+        is_stale = bool(self._hotkey_state.cause) and self._language != current_language()
+        self._language = current_language()
+        # Saving the settings is also the way to try again for keys that were taken.
+        if settings.hotkey != self._hotkey_text or self._hotkey_state.is_held or is_stale:
+            self._hotkey_text = settings.hotkey
+            self._hotkey.take(settings.hotkey)
+        self._theme = settings.theme
+        if self._dialogs:
+            self._apply_looks()
+
+    def _hear(self, event: Event) -> None:
+        match event:
+            case Configured():
+                self._settings_problem = ""
+                self._dress()
+                self._configure(event.settings)
+                self._show_problems()
+            case WentSafe():
+                changed = tr_count(event.changed, "{count} conversation left yolo.", "{count} conversations left yolo.")
+                text = changed if event.changed else tr("No conversation was in yolo.")
+                self._notify("safe", tr("All back in safe mode"), text, "safe")
+            case Raise():
+                self.open(event.conversation)
+            case Closing():
+                self.finished.emit()
+
+    def _status_changed(self) -> None:
+        if self._status.is_working():
+            self._dress()
+        routine = {id: ask for id, ask in self._status.pending.items() if ask.routine}
+        for id in self._seen - routine.keys():
+            self._notifier.withdraw(id)
+        for id, ask in routine.items():
+            if id not in self._seen and not (self.window and self.window.is_showing(ask.conversation)):
+                text = tr("“{title}” is waiting for your answer.", title=ask.title or ask.conversation)
+                self._notify(id, ask.headline, text, "waiting", ask.conversation)
+        self._seen = set(routine)
+        self._show_problems()
+
+    def _hotkey_changed(self, state: HotkeyState) -> None:
+        if not state.cause:
+            self._notifier.withdraw("hotkey")
+        elif state != self._hotkey_state:
+            self._notify("hotkey", tr("The hotkey does not work"), f"{state.cause} {way_round()}", "wrong")
+        self._hotkey_state = state
+        self._show_problems()
+
+    def _show_problems(self) -> None:
+        cause = self._hotkey_state.cause
+        hotkey = cause and tr("The hotkey does not work. {cause} {remedy}", cause=cause, remedy=way_round())
+        problems = list(
+            filter(None, (self._status.problem, self._settings_problem, hotkey, *self._status.troubles.values()))
+        )
+        self.tray.describe(self._hotkey_state.keys, problems)
+        if self.window and problems != self._problems:
+            self.window.set_problems(problems)
+        self._problems = problems
+
+    def _failed(self, message: str) -> None:
+        # The window shows it too, but may be behind another.
+        if not (self.window and self.window.isActiveWindow()):
+            self._notify("failure", tr("That did not work"), message, "wrong")
+
+    def _notify(self, topic: str, title: str, text: str, state: TrayState, conversation: str = "") -> None:
+        self._notifier.show(Notification(topic, title, text, state, lambda: self.open(conversation)))
+
+    def _open_request(self, ask: Ask) -> None:
+        if self.dialog and not ask.routine:
+            self.dialog.present()
+        else:
+            self.open(ask.conversation)
+
+    def _open_what_matters(self) -> None:
+        if self._status.pending:
+            self._open_request(min(self._status.pending.values(), key=lambda ask: ask.routine))
+        else:
+            self.open()
+
+
+@contextlib.contextmanager
+def _ending_on_signals(app: QApplication) -> Iterator[None]:
+    """Python runs a signal's handler only between its own statements, so the signal has to wake Qt's loop."""
+    heard, told = socket.socketpair()
+    with heard, told:
+        told.setblocking(False)
+        waker = QSocketNotifier(heard.fileno(), QSocketNotifier.Type.Read)
+        waker.activated.connect(lambda: heard.recv(64))
+        descriptor = signal.set_wakeup_fd(told.fileno())
+        handlers = {
+            number: signal.signal(number, lambda *_: QTimer.singleShot(0, app.exit))
+            for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+            signal.set_wakeup_fd(descriptor)
+            waker.setEnabled(False)
+
+
+def run_application(link: Link, go_safe: Callable[[], None], hidden: bool, conversation: str) -> int:
+    shorten_collections()
+    with reachable_input_method():
+        app = QApplication(["yologate"])
+    app.setApplicationName("Yologate")
+    app.setDesktopFileName("yologate")
+    app.setWindowIcon(icon("app"))
+    app.setQuitOnLastWindowClosed(False)
+    with _ending_on_signals(app), contextlib.closing(TrayApp(app, link, go_safe)) as tray_app:
+        # Unlike quit(), exit() does not close the dialog, which would refuse a request that another surface can answer.
+        tray_app.finished.connect(app.exit)
+        if not hidden:
+            tray_app.open_after_the_icon(conversation)
+        return app.exec()

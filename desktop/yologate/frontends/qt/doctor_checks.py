@@ -1,0 +1,77 @@
+"""The desktop's lines of `yologate doctor`. Imports no Qt."""
+
+import contextlib
+import sys
+
+from yologate.platform.display_probe import check_display, check_libraries, qt_platform
+from yologate.platform.hotkey.hotkey import Hotkey, way_round
+from yologate.platform.hotkey.listener import HotkeyState
+from yologate.protocol.records import Check
+from yologate.protocol.settings import Settings
+from yologate.text.translation import tr
+
+_BUS_SECONDS = 5
+
+
+def desktop_checks(settings: Settings, app_running: bool) -> list[Check]:
+    display = check_display()
+    if not display.ok:
+        return [display, check_libraries()]
+    return [display, check_libraries(), *_panel_checks(), _check_hotkey(settings.hotkey, app_running)]
+
+
+def _bus_names() -> set[str]:
+    """The services that are on the session bus, or that it would start."""
+    from jeepney import message_bus
+    from jeepney.io.blocking import open_dbus_connection
+
+    try:
+        with open_dbus_connection() as bus:
+            questions = (message_bus.ListNames(), message_bus.ListActivatableNames())
+            return {name for it in questions for name in bus.send_and_get_reply(it, timeout=_BUS_SECONDS).body[0]}
+    except (KeyError, OSError):
+        return set()
+
+
+def _has_xembed_tray() -> bool:
+    from Xlib.display import Display
+    from Xlib.error import DisplayError
+
+    with contextlib.suppress(DisplayError), contextlib.closing(Display()) as display:
+        return bool(
+            display.get_selection_owner(display.intern_atom(f"_NET_SYSTEM_TRAY_S{display.get_default_screen()}"))
+        )
+    return False
+
+
+def _panel_checks() -> list[Check]:
+    has_tray = has_notifications = True
+    if sys.platform == "linux":
+        names = _bus_names()
+        has_tray = "org.kde.StatusNotifierWatcher" in names or (qt_platform() == "xcb" and _has_xembed_tray())
+        has_notifications = "org.freedesktop.Notifications" in names
+    tray = Check(
+        tr("Tray"),
+        has_tray,
+        tr("This desktop has one.") if has_tray else tr("This desktop has none, so Yologate lives in its window."),
+        "" if has_tray else tr("Add a tray to your panel. On GNOME, install the AppIndicator extension."),
+    )
+    notifications = Check(
+        tr("Notifications"),
+        has_notifications,
+        tr("This desktop shows them.") if has_notifications else tr("No notification service is running."),
+        "" if has_notifications else tr("Install one, such as dunst or mako. Until then the tray icon shows them."),
+    )
+    return [tray, notifications]
+
+
+def _check_hotkey(text: str, app_running: bool) -> Check:
+    states: list[HotkeyState] = []
+    Hotkey(lambda: None, states.append).probe(text)
+    name, state = tr("Hotkey"), states[0]
+    if state.is_held and app_running:
+        # No platform says who holds a key.
+        return Check(name, True, tr("{keys} is in use. If not by Yologate, its tray menu says so.", keys=text))
+    if state.cause:
+        return Check(name, False, state.cause, way_round())
+    return Check(name, True, tr("{keys} is available.", keys=state.keys) if state.keys else tr("None is set."))

@@ -1,0 +1,143 @@
+"""The tray icon. It draws the runtime's state, and a click on it never changes that."""
+
+import sys
+import time
+
+from PySide6.QtCore import QEvent, QObject, QTimer, Signal
+from PySide6.QtWidgets import QSystemTrayIcon
+
+from yologate.frontends.qt.bridge import RuntimeBridge
+from yologate.frontends.qt.icons import TrayState, icon
+from yologate.frontends.qt.notifications import Notification
+from yologate.frontends.qt.tray_menu import TrayMenu, conversation_text, mode_text
+from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.text.formatting import one_line
+from yologate.text.translation import tr_count
+
+# At log-in the panel may start after us. These are the pauses between looks for it.
+LOOK_AGAIN_MS = (250, 750, 1000, 2000, 3000, 3000)
+TOOLTIP_CONVERSATIONS = 4
+# Building the menu costs more than a whole turn, so changes that come close together are drawn once.
+MENU_MS = 30
+
+
+class Tray(QObject):
+    clicked = Signal()
+    # Qt is about to draw the tooltip, the menu or a note.
+    showing = Signal()
+    # No tray turned up.
+    given_up = Signal()
+
+    def __init__(self, bridge: RuntimeBridge, status: TrayStatus) -> None:
+        super().__init__()
+        self.menu = TrayMenu(bridge, status)
+        self.icon: QSystemTrayIcon | None = None
+        self.state: TrayState = "wrong"
+        self._status = status
+        self._hotkey = ""
+        self._problems: list[str] = []
+        self._note: Notification | None = None
+        self._pauses = iter(LOOK_AGAIN_MS)
+        self._looking = QTimer(self, singleShot=True)
+        self._looking.timeout.connect(self._look)
+        self._next_minute = QTimer(self, singleShot=True)
+        self._next_minute.timeout.connect(self._draw)
+        self._menu_due = QTimer(self, singleShot=True, interval=MENU_MS)
+        self._menu_due.timeout.connect(self._draw_menu)
+        status.changed.connect(self._draw)
+        status.changed.connect(lambda: self.icon or self.is_in_sight())
+        self.menu.aboutToShow.connect(self.showing)
+        self.menu.aboutToShow.connect(self._draw_menu)
+        self._draw_menu()
+        self._look()
+
+    def is_in_sight(self) -> bool:
+        """Whether there is a tray now. If so, the icon is in it as soon as the mode is known."""
+        if not QSystemTrayIcon.isSystemTrayAvailable():
+            return False
+        # Qt picks its kind of tray when the icon is made, so it is not made before there is one.
+        if self.icon is None and self._status.has_heard:
+            self.icon = QSystemTrayIcon(icon(self.state), self)
+            self.icon.installEventFilter(self)
+            self.icon.setContextMenu(self.menu)
+            self.icon.activated.connect(self._activated)
+            self.icon.messageClicked.connect(lambda: self._note and self._note.clicked())
+            self._draw()
+            self.icon.show()
+        return True
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip:
+            self.showing.emit()
+        return False
+
+    def describe(self, hotkey: str, problems: list[str]) -> None:
+        self._hotkey, self._problems = hotkey, problems
+        self._draw()
+
+    def show_note(self, note: Notification) -> None:
+        self._note = note
+        if self.icon:
+            self.showing.emit()
+            self.icon.showMessage(note.title, note.text, icon(note.state))
+
+    def close(self) -> None:
+        self._looking.stop()
+        self._menu_due.stop()
+        self._next_minute.stop()
+        self.menu.hide()
+        if self.icon:
+            self.icon.hide()
+
+    def _look(self) -> None:
+        if self.is_in_sight():
+            return
+        if pause := next(self._pauses, None):
+            self._looking.start(pause)
+        else:
+            self.given_up.emit()
+
+    def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        # On macOS a click opens the menu.
+        if reason == QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":
+            self.clicked.emit()
+
+    def _draw(self) -> None:
+        state = self._state()
+        if self.icon:
+            if state != self.state:
+                self.icon.setIcon(icon(state))
+            self.icon.setToolTip(self._tooltip())
+        self.state = state
+        if not self._menu_due.isActive():
+            self._menu_due.start()
+        left = [it.yolo_until - time.time() for it in self._status.in_yolo() if it.yolo_until]
+        if ticks := [seconds % 60 for seconds in left if seconds > 60]:
+            # Making this namespace would take a tenth of the launch.
+            from PySide6.QtCore import Qt
+
+            self._next_minute.setTimerType(Qt.TimerType.PreciseTimer)
+            self._next_minute.start(int(min(ticks) * 1000) + 50)
+        else:
+            self._next_minute.stop()
+
+    def _draw_menu(self) -> None:
+        self.menu.draw(self._hotkey, self._problems)
+
+    def _state(self) -> TrayState:
+        """A lesser problem never hides yolo."""
+        status = self._status
+        if status.problem or not status.has_heard:
+            return "wrong"
+        if status.pending:
+            return "waiting-yolo" if status.in_yolo() else "waiting"
+        return "yolo" if status.in_yolo() else "wrong" if self._problems else "safe"
+
+    def _tooltip(self) -> str:
+        lines = ["Yologate", mode_text(self._status)]
+        if count := len(self._status.pending):
+            lines.append(tr_count(count, "{count} request is waiting for you", "{count} requests are waiting for you"))
+        lines += [f"• {conversation_text(it)}" for it in self._status.in_yolo()[:TOOLTIP_CONVERSATIONS]]
+        lines += [one_line(problem, 80) for problem in self._problems]
+        # Some panels read markup here and others would show an escape, so none is left to read.
+        return "\n".join(lines).translate(str.maketrans("<>", "‹›"))

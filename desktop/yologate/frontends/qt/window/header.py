@@ -1,0 +1,140 @@
+"""Above the chat: its title, model, folder and mode, and the way to the timeline and the log."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QFrame, QMenu
+
+from yologate.frontends.qt.theme import styled
+from yologate.frontends.qt.time_left import minutes_left
+from yologate.frontends.qt.widgets.basic import (
+    SPRING,
+    Button,
+    ElidedLabel,
+    Indicator,
+    across,
+    down,
+    frame,
+    lay,
+    shortcut,
+    tip,
+)
+from yologate.frontends.qt.widgets.row_list import soon
+from yologate.frontends.qt.window.attachments import pick_workspace
+from yologate.frontends.qt.window.model_menu import ModelMenu
+from yologate.frontends.qt.window.state import WindowState
+from yologate.frontends.qt.window.wording import VIA, title_of
+from yologate.protocol import commands
+from yologate.text.formatting import one_line
+from yologate.text.translation import tr
+
+_HALF_AN_HOUR = 1800
+# Narrower than this, the folder and the mode have a line of their own.
+_ONE_LINE_WIDTH = 760
+
+
+class Header(QFrame):
+    # "timeline" or "log".
+    view_chosen = Signal(str)
+
+    def __init__(self, session: WindowState, toggle_sidebar: Callable[[], object]) -> None:
+        super().__init__()
+        styled(self, kind="header")
+        self._session = session
+        self._conversation = ""
+        self._minute = soon(self, self._draw)
+        self._minute.setTimerType(Qt.TimerType.PreciseTimer)
+        sidebar = Button(tr("Conversations (Ctrl+B)"), toggle_sidebar, "flat", "sidebar", icon_only=True)
+        self._title = ElidedLabel(kind="title")
+        self.model = ModelMenu(session)
+        self._folder = Button("", self.pick_folder, "flat", "folder")
+        self._safe = Indicator(tr("Safe"), partial(self._choose, False), "segment", "shield")
+        self._yolo = Indicator(tr("Yolo"), partial(self._choose, True), "segment", "bolt")
+        styled(self._safe, tone="safe").setToolTip(tr("Ask before every change"))
+        styled(self._yolo, tone="yolo").setToolTip(tr("Stop asking about routine work"))
+        self._spans = Button(tr("Yolo for a while"), self._offer_spans, "segment", "down", icon_only=True)
+        self._menu = QMenu(self)
+        self._menu.addAction(tr("Yolo for this task"), lambda: self._set_mode(True, for_task=True))
+        self._menu.addAction(tr("Yolo for 30 minutes"), lambda: self._set_mode(True, _HALF_AN_HOUR))
+        self._menu.addAction(tr("Yolo until I turn it off"), lambda: self._set_mode(True))
+        self._views = {
+            view: Indicator(name, partial(self.view_chosen.emit, view), "flat", view, icon_only=True)
+            for view, name in (("timeline", tr("Timeline (Ctrl+T)")), ("log", tr("Log (Ctrl+L)")))
+        }
+        switch = frame(across(self._safe, self._yolo, styled(self._spans, shape="thin"), gap=0), "switch", x=2, y=2)
+        self._controls = frame(across(self._folder, SPRING, switch))
+        self._top = across(sidebar, self._title, self.model, self._controls, *self._views.values(), gap=4)
+        self._top.setStretchFactor(self._title, 1)
+        self._lines = down(self._top, gap=2)
+        lay(self, self._lines, 8, 8)
+        shortcut(self, "Ctrl+O", self.pick_folder)
+        session.changed.connect(self._draw)
+
+    def open(self, conversation: str) -> None:
+        self._conversation = conversation
+        self._draw()
+
+    def mark_view(self, view: str) -> None:
+        for name, button in self._views.items():
+            button.setChecked(name == view)
+
+    def pick_folder(self) -> None:
+        if info := self._session.conversations.get(self._conversation):
+            send = self._session.bridge.send
+            pick_workspace(self, info.workspace, lambda folder: send(commands.Open(info.id, folder)))
+
+    def _offer_spans(self) -> None:
+        corner = self._spans.mapToGlobal(self._spans.rect().bottomRight())
+        corner.setX(corner.x() - self._menu.sizeHint().width())
+        self._menu.popup(corner)
+
+    def _set_mode(self, yolo: bool, seconds: float | None = None, for_task: bool = False) -> None:
+        self._session.bridge.send(commands.SetMode(self._conversation, yolo, seconds, for_task, VIA))
+
+    def _choose(self, yolo: bool) -> None:
+        """A click on the half that is lit must not turn a timed yolo into an endless one."""
+        if not (yolo and self._yolo.isChecked()):
+            self._set_mode(yolo)
+
+    def _draw(self) -> None:
+        self._minute.stop()
+        info = self._session.conversations.get(self._conversation)
+        self._controls.setEnabled(info is not None)
+        self.model.show_for(info)
+        if not info:
+            return
+        self._title.say(title_of(info))
+        self._folder.say(one_line(Path(info.workspace).name, 18), "folder")
+        self._folder.setAccessibleName(tr("Folder: {path} (Ctrl+O)", path=one_line(info.workspace)))
+        self._folder.setToolTip(tip(self._folder.accessibleName()))
+        name = tr("Yolo")
+        if info.yolo and info.yolo_until:
+            name = tr("Yolo · {time}", time=minutes_left(info.yolo_until))
+            if self.isVisible():
+                self._minute.start(int((info.yolo_until - time.time()) % 60 * 1000) + 50)
+        elif info.yolo and info.yolo_for_task:
+            name = tr("Yolo · this task")
+        self._safe.setChecked(not info.yolo)
+        self._safe.say(tr("Safe"), "shield", "muted" if info.yolo else "safe")
+        self._yolo.setChecked(info.yolo)
+        self._yolo.say(name, "bolt", "yolo" if info.yolo else "muted")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._draw()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._minute.stop()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        fits = self.width() >= _ONE_LINE_WIDTH
+        self.model.fit(self.width() // (5 if fits else 3))
+        if fits and self._top.indexOf(self._controls) < 0:
+            self._lines.removeWidget(self._controls)
+            self._top.insertWidget(3, self._controls)
+        elif not fits and self._lines.indexOf(self._controls) < 0:
+            self._top.removeWidget(self._controls)
+            self._lines.addWidget(self._controls)

@@ -1,0 +1,265 @@
+"""The window: the list of conversations beside a chat, the set-up page or the settings."""
+
+import threading
+from functools import partial
+from typing import Literal
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from yologate.features.schedules.page import SchedulesPage
+from yologate.frontends.qt.bridge import RuntimeBridge
+from yologate.frontends.qt.widgets.basic import Banner, across, down, empty, frame, lay, shortcut
+from yologate.frontends.qt.widgets.row_list import soon
+from yologate.frontends.qt.window.chat_page import ChatPage
+from yologate.frontends.qt.window.settings.page import SettingsPage
+from yologate.frontends.qt.window.setup_page import SetUpPage
+from yologate.frontends.qt.window.sidebar import Sidebar
+from yologate.frontends.qt.window.state import OpenRequests, WindowState
+from yologate.protocol import commands, events
+from yologate.protocol.records import Conversation
+from yologate.text import markdown
+from yologate.text.translation import current_language
+
+Page = Literal["chat", "setup", "settings", "schedules"]
+_SIDEBAR_WIDTH = 240
+# Narrower than this, the list and the page take turns.
+_WIDE = 720
+_USUAL_SIZE = QSize(1040, 740)
+
+
+class MainWindow(QWidget):
+    """Its widgets are made when it is first shown, and again when the language changes."""
+
+    def __init__(self, bridge: RuntimeBridge) -> None:
+        super().__init__()
+        self.setWindowTitle("Yologate")
+        self.setMinimumSize(420, 420)
+        self.resize(self.screen().availableSize().boundedTo(_USUAL_SIZE))
+        self.session = WindowState(bridge, self)
+        self.conversation = ""
+        self.page: Page = "chat"
+        self._opening = OpenRequests(self, bridge)
+        self._wanted = ""
+        self._drafts: dict[str, str] = {}
+        self._problems: list[str] = []
+        # That of the widgets; empty while there are none.
+        self._language = ""
+        self._has_joined = False
+        self._is_wide = self._wants_sidebar = True
+        self._root = down()
+        lay(self, self._root)
+        self._later = soon(self, self._follow_language)
+        self.session.joined.connect(self._joined)
+        self.session.changed.connect(self._changed)
+        self.session.set_up.connect(self._set_up)
+        bridge.happened.connect(self._hear)
+        bridge.failed.connect(self._failed)
+        shortcut(self, "Ctrl+N", self._new)
+        shortcut(self, "Ctrl+F", self._search)
+        shortcut(self, "Ctrl+B", self._toggle_sidebar)
+        shortcut(self, "Ctrl+,", partial(self._turn_to, "settings"))
+        shortcut(self, "Ctrl+W", self.close)
+        shortcut(self, "Ctrl+PgUp", lambda: self._open(self.sidebar.neighbour(-1)))
+        shortcut(self, "Ctrl+PgDown", lambda: self._open(self.sidebar.neighbour(1)))
+
+    def present(self, conversation: str = "") -> None:
+        """Comes to the front, on this conversation if one is given."""
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
+        if conversation and self._has_joined:
+            self._open(conversation)
+        elif conversation:
+            self._wanted = conversation
+
+    def is_showing(self, conversation: str) -> bool:
+        """Whether a request in this conversation would be in sight."""
+        is_open = self.isVisible() and not self.isMinimized() and conversation == self.conversation
+        return is_open and self.chat.transcript.isVisible()
+
+    def set_problems(self, problems: list[str]) -> None:
+        if problems != self._problems and self._language:
+            self._standing.say("\n".join(problems))
+        self._problems = list(problems)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._language:
+            threading.Thread(target=markdown.parser, name="load markdown").start()
+            self._build()
+        if not self._has_joined:
+            self.session.join()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._is_wide != (self.width() >= _WIDE):
+            self._is_wide = self._wants_sidebar = not self._is_wide
+            if self._language:
+                self._draw_sidebar()
+
+    def _build(self) -> None:
+        self._language = current_language()
+        self.sidebar = Sidebar(self.session)
+        self.sidebar.chosen.connect(self._open)
+        self.sidebar.wants_new.connect(self._new)
+        self.sidebar.wants_settings.connect(partial(self._turn_to, "settings"))
+        self.sidebar.wants_schedules.connect(partial(self._turn_to, "schedules"))
+        self._standing, self._failure = Banner("yolo", "square"), Banner("danger", "square")
+        self.chat = ChatPage(self.session, self._drafts, self._toggle_sidebar)
+        self.chat.wants_model.connect(self._add_model)
+        self.chat.composer.sent.connect(self._failure.hide)
+        self._pages: dict[Page, QWidget] = {"chat": self.chat}
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.chat)
+        self._main = frame(down(self._standing, self._failure, self._stack, gap=0))
+        self._root.addWidget(inside := frame(across(self.sidebar, self._main, gap=0)))
+        self._standing.say("\n".join(self._problems))
+        self._turn_to(self.page)
+        inside.show()
+
+    def _hear(self, event: events.Event) -> None:
+        if isinstance(event, events.Configured):
+            # By then the new language has been chosen.
+            self._later.start()
+
+    def _follow_language(self) -> None:
+        if self._language not in ("", current_language()):
+            self.chat.composer.keep_draft()
+            empty(self._root)
+            self._build()
+            self.sidebar.conversations.search("")
+            self._draw_conversation()
+
+    def _failed(self, message: str) -> None:
+        if self.isVisible():
+            self._failure.say(message)
+
+    def _make_page(self, page: Page) -> QWidget:
+        to_chat = partial(self._turn_to, "chat")
+        if page == "settings":
+            settings = SettingsPage(self.session)
+            settings.closed.connect(to_chat)
+            return settings
+        if page == "schedules":
+            schedules = SchedulesPage(self.session)
+            schedules.closed.connect(to_chat)
+            schedules.wants_conversation.connect(self._open)
+            return schedules
+        set_up = SetUpPage(self.session)
+        set_up.skipped.connect(to_chat)
+        set_up.wants_demo.connect(lambda: self._opening.ask(commands.StartDemo(), self._show))
+        return set_up
+
+    def _page(self, page: Page) -> QWidget:
+        if page not in self._pages:
+            self._pages[page] = self._make_page(page)
+            self._stack.addWidget(self._pages[page])
+        return self._pages[page]
+
+    def _turn_to(self, page: Page) -> None:
+        self.page = page
+        self._failure.hide()
+        self._stack.setCurrentWidget(self._page(page))
+        self.sidebar.settings.setChecked(page == "settings")
+        self.sidebar.schedules.setChecked(page == "schedules")
+        self._wants_sidebar &= self._is_wide
+        self._draw_sidebar()
+        self._focus_page()
+        if page == "chat" and self._has_joined and not self.conversation:
+            self._open_latest()
+
+    def _add_model(self) -> None:
+        if self.session.is_set_up and isinstance(settings := self._page("settings"), SettingsPage):
+            # First, since showing the general section would have the model answer.
+            settings.offer_new_model()
+        self._turn_to("settings" if self.session.is_set_up else "setup")
+
+    def _draw_sidebar(self) -> None:
+        is_shown = self._wants_sidebar and self.page != "setup"
+        self.sidebar.setMinimumWidth(_SIDEBAR_WIDTH)
+        self.sidebar.setMaximumWidth(_SIDEBAR_WIDTH if self._is_wide else _WIDE)
+        self.sidebar.setVisible(is_shown)
+        self._main.setVisible(self._is_wide or not is_shown)
+
+    def _toggle_sidebar(self) -> None:
+        self._wants_sidebar = not self._wants_sidebar
+        self._draw_sidebar()
+        if self.sidebar.isVisible():
+            self.sidebar.view.setFocus()
+        else:
+            self._focus_page()
+
+    def _focus_page(self) -> None:
+        (self.chat.composer if self.page == "chat" else self._pages[self.page]).setFocus()
+
+    def _search(self) -> None:
+        self._wants_sidebar = True
+        self._draw_sidebar()
+        self.sidebar.search.setFocus()
+
+    def _joined(self) -> None:
+        is_first, self._has_joined = not self._has_joined, True
+        self.sidebar.conversations.search(self.sidebar.search.text())
+        wanted, self._wanted = self._wanted, ""
+        if wanted:
+            self._open(wanted)
+        elif self.conversation:
+            self._opening.ask(commands.Open(self.conversation), self._take)
+        elif is_first and not self.session.is_set_up and not self.session.pending:
+            self._turn_to("setup")
+        elif self.page == "chat":
+            self._open_latest()
+
+    def _set_up(self, error: str) -> None:
+        if not error and self.page == "setup":
+            self._turn_to("chat")
+
+    def _changed(self, conversation: str) -> None:
+        if conversation == self.conversation and conversation not in self.session.conversations:
+            self.conversation = ""
+            self.chat.composer.box.clear()
+            self._open_latest()
+
+    def _open_latest(self) -> None:
+        """Above all, one that waits for an answer."""
+        known = self.session.conversations.values()
+        latest = max(known, key=lambda it: (bool(self.session.requests(it.id)), it.updated), default=None)
+        self._opening.forget()
+        if latest:
+            self._take(latest)
+        else:
+            self._opening.ask(commands.Open(), self._take)
+
+    def _new(self) -> None:
+        now = self.session.conversations.get(self.conversation)
+        self.sidebar.search.clear()
+        if now and not now.yolo and self.chat.transcript.is_blank():
+            self._open(now.id)
+        else:
+            self._opening.forget()
+            self._opening.ask(commands.Open(), self._show)
+
+    def _open(self, conversation: str) -> None:
+        self._opening.forget()
+        if known := self.session.conversations.get(conversation):
+            self._show(known)
+        elif conversation:
+            self._opening.ask(commands.Open(conversation), self._show)
+
+    def _show(self, conversation: Conversation) -> None:
+        if conversation.id != self.conversation:
+            self._take(conversation)
+        self._turn_to("chat")
+        self.chat.show_latest()
+
+    def _take(self, conversation: Conversation) -> None:
+        # An event that came before this answer is no older than it.
+        self.session.conversations.setdefault(conversation.id, conversation)
+        self.conversation = conversation.id
+        self._draw_conversation()
+
+    def _draw_conversation(self) -> None:
+        if self.conversation:
+            self.chat.open(self.conversation)
+            self.sidebar.mark(self.conversation)

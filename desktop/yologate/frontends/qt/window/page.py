@@ -1,0 +1,26 @@
+"""A page that takes the chat's place, with a way back."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QLayout, QWidget
+
+from yologate.frontends.qt.widgets.basic import SPRING, Button, across, down, frame, label, lay
+from yologate.text.translation import tr
+
+
+class Page(QWidget):
+    closed = Signal()
+
+    def __init__(self, title: str, body: QLayout, *beside_title: QWidget) -> None:
+        super().__init__()
+        back = Button(tr("Back to the chat (Esc)"), self.closed.emit, "flat", "back", icon_only=True)
+        header = frame(across(back, label(title, "title", wrap=False), SPRING, *beside_title), "header", x=8, y=10)
+        layout = down(header, body, gap=0)
+        layout.setStretch(1, 1)
+        lay(self, layout)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.closed.emit()
+        else:
+            super().keyPressEvent(event)

@@ -1,0 +1,164 @@
+"""The general settings, each saved as it is changed, and what holds on this computer."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+from PySide6.QtCore import QKeyCombination, Qt
+from PySide6.QtGui import QKeySequence, QShowEvent
+from PySide6.QtWidgets import QKeySequenceEdit, QWidget
+
+from yologate.frontends.qt.widgets.basic import (
+    SPRING,
+    Button,
+    GlyphLabel,
+    across,
+    card,
+    down,
+    empty,
+    frame,
+    label,
+    lay,
+    named,
+)
+from yologate.frontends.qt.widgets.fields import ChoiceField, NumberField, form
+from yologate.frontends.qt.widgets.text_view import TextView
+from yologate.frontends.qt.window.state import OpenRequests, WindowState
+from yologate.platform.hotkey.keys import parse_hotkey
+from yologate.protocol import commands, events
+from yologate.protocol.errors import YologateError
+from yologate.protocol.records import Check
+from yologate.protocol.settings import Settings
+from yologate.text.formatting import visible
+from yologate.text.translation import tr
+
+
+def _check_view(check: Check) -> QWidget:
+    mark = GlyphLabel("tick", "safe", tr("Works")) if check.ok else GlyphLabel("warning", "yolo", tr("Needs attention"))
+    words = down(label(visible(check.name), "strong"), TextView(check.name, check.detail), gap=3)
+    if check.remedy:
+        words.addWidget(TextView(tr("What to do"), check.remedy, "muted"))
+    layout = across(down(mark, SPRING), words, gap=10)
+    layout.setStretch(1, 1)
+    return frame(layout)
+
+
+class GeneralCards(QWidget):
+    def __init__(self, session: WindowState) -> None:
+        super().__init__()
+        self._session = session
+        self._questions = OpenRequests(self, session.bridge)
+        self._diagnosis = OpenRequests(self, session.bridge)
+        self._settings = Settings()
+        # Changes on their way, which the next must not undo.
+        self._unsaved: dict[str, object] = {}
+        self._checks = down(gap=12)
+        again = Button(tr("Check again"), self._diagnose)
+        column = down(
+            self._general(),
+            self._undo_limits(),
+            card(across(label(tr("What holds here"), "title", wrap=False), SPRING, again), self._checks),
+            gap=14,
+        )
+        lay(self, column)
+        session.bridge.happened.connect(self._hear)
+        session.set_up.connect(self._diagnose)
+        # Not at every visit: it has the model answer.
+        self._diagnose()
+
+    def _general(self) -> QWidget:
+        system = tr("As the system")
+        self._theme = ChoiceField(tr("Theme"), {system: "system", tr("Light"): "light", tr("Dark"): "dark"})
+        self._language = ChoiceField(
+            tr("Language"), {system: "system", "English": "en", "한국어": "ko", "简体中文": "zh"}
+        )
+        self._hotkey = named(QKeySequenceEdit(maximumSequenceLength=1), tr("Hotkey"))
+        # By default it records Shift+Tab, and the keyboard could not go back from it.
+        backwards = QKeyCombination(Qt.KeyboardModifier.ShiftModifier, Qt.Key.Key_Backtab)
+        self._hotkey.setFinishingKeyCombinations([*self._hotkey.finishingKeyCombinations(), backwards])
+        self._hotkey.editingFinished.connect(self._take_hotkey)
+        for part in self._hotkey.findChildren(QWidget):
+            part.setAccessibleName(tr("Hotkey"))
+        self._theme.activated.connect(partial(self._take, "theme", self._theme.value))
+        self._language.activated.connect(partial(self._take, "language", self._language.value))
+        about = label(tr("The hotkey puts every conversation in safe mode, from any application."), "small", "muted")
+        return card(label(tr("General"), "title"), form(self._theme, self._language, self._hotkey), about)
+
+    def _undo_limits(self) -> QWidget:
+        self._megabytes, self._days = NumberField(tr("Megabytes to keep")), NumberField(tr("Days to keep"))
+        self._megabytes.editingFinished.connect(partial(self._take, "undo_megabytes", self._megabytes.value))
+        self._days.editingFinished.connect(partial(self._take, "undo_days", self._days.value))
+        about = tr("For each folder. What the current stretch of yolo changed is never dropped.")
+        return card(
+            label(tr("Undo history"), "title"), form(self._megabytes, self._days), label(about, "small", "muted")
+        )
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self._load()
+
+    def _hear(self, event: events.Event) -> None:
+        if isinstance(event, events.Configured):
+            self._draw(event.settings)
+        elif isinstance(event, events.Reset):
+            self._load()
+
+    def _load(self) -> None:
+        self._draw(self._settings)
+        self._questions.ask(commands.GetSettings(), self._draw)
+
+    def _draw(self, settings: Settings) -> None:
+        self._settings = settings
+        settings = replace(settings, **self._unsaved)
+        self._theme.choose(settings.theme)
+        self._language.choose(settings.language)
+        self._hotkey.setKeySequence(QKeySequence(settings.hotkey))
+        self._megabytes.setValue(settings.undo_megabytes)
+        self._days.setValue(settings.undo_days)
+
+    def _take(self, name: str, value: Callable[[], object], *_: object) -> None:
+        self._save(name, value())
+
+    def _take_hotkey(self) -> None:
+        keys = self._hotkey.keySequence()
+        if keys.isEmpty() or keys == QKeySequence(self._settings.hotkey) or keys == QKeySequence(Qt.Key.Key_Escape):
+            self._draw(self._settings)
+            return
+        try:
+            parse_hotkey(keys.toString())
+        except YologateError as error:
+            self._failed(str(error))
+        else:
+            self._save("hotkey", keys.toString())
+
+    def _save(self, name: str, value: object) -> None:
+        def save(stored: Settings) -> None:
+            self._questions.ask(commands.SaveSettings(replace(stored, **self._unsaved)), saved, self._failed)
+
+        def saved(_: None) -> None:
+            if self._unsaved.get(name) == value:
+                del self._unsaved[name]
+
+        if value != self._unsaved.get(name, getattr(self._settings, name)):
+            self._unsaved[name] = value
+            # Read afresh, so that an edit made in the file meanwhile is kept.
+            self._questions.ask(commands.GetSettings(), save, self._failed)
+
+    def _failed(self, cause: str) -> None:
+        self._unsaved.clear()
+        self._draw(self._settings)
+        self._session.bridge.failed.emit(cause)
+
+    def _diagnose(self) -> None:
+        empty(self._checks)
+        self._checks.addWidget(label(tr("Checking…"), tone="muted"))
+        self._diagnosis.forget()
+        self._diagnosis.ask(commands.Diagnose(), self._draw_checks, self._diagnosis_failed)
+
+    def _diagnosis_failed(self, cause: str) -> None:
+        self._draw_checks([Check(tr("The check"), False, cause)])
+
+    def _draw_checks(self, checks: list[Check]) -> None:
+        empty(self._checks)
+        for check in checks:
+            self._checks.addWidget(_check_view(check))

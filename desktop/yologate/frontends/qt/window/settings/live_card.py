@@ -1,0 +1,70 @@
+"""Widgets of the settings page that show what the runtime holds, and follow it."""
+
+from msgspec.structs import replace
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from yologate.frontends.qt.widgets.basic import CheckBox
+from yologate.frontends.qt.window.state import OpenRequests, WindowState
+from yologate.protocol import commands, events
+from yologate.protocol.settings import Settings
+
+
+class LiveCard(QWidget):
+    """Loads when it is turned to, and again whenever it goes stale while it is in sight."""
+
+    def __init__(self, session: WindowState, topic: str) -> None:
+        super().__init__()
+        self._session, self._questions = session, OpenRequests(self, session.bridge)
+        self._topic = topic
+        session.bridge.happened.connect(self._hear)
+
+    def _load(self) -> None:
+        raise NotImplementedError
+
+    def _is_news(self, event: events.Event) -> bool:
+        return event in (events.Changed(self._topic), events.Reset())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self._load()
+
+    def _hear(self, event: events.Event) -> None:
+        if self.isVisible() and self._is_news(event):
+            self._load()
+
+
+class SettingSwitch(CheckBox):
+    """One of the settings that are on or off, saved as it is clicked."""
+
+    def __init__(self, session: WindowState, name: str, words: str) -> None:
+        super().__init__(words)
+        self._bridge, self._questions, self._name = session.bridge, OpenRequests(self, session.bridge), name
+        self.clicked.connect(self._save)
+        session.bridge.happened.connect(self._hear)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._load()
+
+    def _load(self) -> None:
+        self._questions.ask(commands.GetSettings(), self._draw)
+
+    def _hear(self, event: events.Event) -> None:
+        if isinstance(event, events.Configured):
+            self._draw(event.settings)
+        elif isinstance(event, events.Reset):
+            self._load()
+
+    def _draw(self, settings: Settings) -> None:
+        self.setChecked(getattr(settings, self._name))
+
+    def _save(self, is_on: bool) -> None:
+        def failed(cause: str) -> None:
+            self.setChecked(not is_on)
+            self._bridge.failed.emit(cause)
+
+        def save(stored: Settings) -> None:
+            self._questions.ask(commands.SaveSettings(replace(stored, **{self._name: is_on})), lambda _: None, failed)
+
+        # Read afresh, so that an edit made in the file meanwhile is kept.
+        self._questions.ask(commands.GetSettings(), save, failed)

@@ -1,0 +1,61 @@
+"""The settings, in sections. Each is made when it is first looked at."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
+
+from yologate.features.agents.settings_card import AgentsCard
+from yologate.features.desktop.settings_card import DesktopCard
+from yologate.features.mcp.settings_card import McpCard
+from yologate.features.web_search.settings_card import WebCard
+from yologate.frontends.qt.widgets.basic import SPRING, Indicator, across, down, frame, scrolling
+from yologate.frontends.qt.window.page import Page
+from yologate.frontends.qt.window.settings.autostart import AutostartCard
+from yologate.frontends.qt.window.settings.channels import ChannelsCard
+from yologate.frontends.qt.window.settings.general import GeneralCards
+from yologate.frontends.qt.window.settings.models import ModelCards
+from yologate.frontends.qt.window.state import WindowState
+from yologate.text.translation import tr
+
+Cards = list[Callable[[WindowState], QWidget]]
+
+
+def _sections() -> dict[str, Cards]:
+    return {
+        tr("General"): [GeneralCards, AutostartCard],
+        tr("Models"): [ModelCards],
+        tr("Chats"): [ChannelsCard],
+        tr("Agents"): [AgentsCard, McpCard],
+        tr("Tools"): [WebCard, DesktopCard],
+    }
+
+
+class SettingsPage(Page):
+    def __init__(self, session: WindowState) -> None:
+        self._session, self._stack = session, QStackedWidget()
+        self._made: dict[str, QScrollArea] = {}
+        self._tabs = {name: Indicator(name, partial(self._turn_to, name), "segment", "") for name in _sections()}
+        switch = frame(across(*self._tabs.values(), gap=0), "switch", x=2, y=2)
+        super().__init__(tr("Settings"), down(frame(across(SPRING, switch, SPRING), y=8), self._stack, gap=0))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._made:
+            self._turn_to(next(iter(self._tabs)))
+
+    def offer_new_model(self) -> None:
+        self._turn_to(tr("Models"))
+        section = self._made[tr("Models")]
+        for cards in section.findChildren(ModelCards):
+            cards.start_adding()
+        section.verticalScrollBar().setValue(0)
+
+    def _turn_to(self, name: str) -> None:
+        if name not in self._made:
+            cards = (make(self._session) for make in _sections()[name])
+            self._made[name] = scrolling(down(*cards, SPRING, gap=14), 620)
+            self._stack.addWidget(self._made[name])
+        self._stack.setCurrentWidget(self._made[name])
+        for other, tab in self._tabs.items():
+            tab.setChecked(other == name)

@@ -1,0 +1,1 @@
+"""The rows of a conversation: messages, reasoning, plans and tool calls."""

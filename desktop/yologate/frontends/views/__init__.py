@@ -1,0 +1,1 @@
+"""What a front end shows, worked out once for all of them."""

@@ -1,0 +1,181 @@
+"""Events and answers with what the page needs to draw them: the gate's words, lines to read, and parsed Markdown."""
+
+import base64
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from yologate.frontends.views.turn_text import plan_heading
+from yologate.frontends.views.usage_text import NEARLY_FULL, context_share, context_text, spent_text, usage_details
+from yologate.frontends.web.markdown_tree import piece_view, tree
+from yologate.policy.effect_lines import (
+    EffectLine,
+    by_kind,
+    effect_lines,
+    kind_name,
+    loss_text,
+    shared_reason,
+    text_lines,
+    why_it_asks,
+)
+from yologate.policy.wording import action_name, answer_words, decider_words, status_word
+from yologate.protocol import commands, events
+from yologate.protocol.effects import ROUTINE_KINDS, Effect
+from yologate.protocol.records import LogEntry, LogPage, SavedModel
+from yologate.text.formatting import readable
+from yologate.text.message_chunks import ChunkPosition, MessageChunk, markdown_pieces
+from yologate.text.translation import current_language
+
+View = dict[str, Any]
+
+# Markdown parsed ahead for one frame, newest first. The page asks for the rest as it comes into sight.
+PARSED_AHEAD = 20_000
+RUN_LINES = 100
+LONGEST_LINE = 4000
+
+
+def _plain(value: object) -> View:
+    view: View = msgspec.to_builtins(value)
+    return view
+
+
+def runs(lines: Iterable[EffectLine]) -> list[tuple[str, str]]:
+    """Neighbours of one look, joined: each is a look and a text that is quick to lay out."""
+
+    def cut() -> Iterator[tuple[str, str]]:
+        for look, alike in itertools.groupby(lines, lambda line: line.look):
+            parts = (
+                line.text[at : at + LONGEST_LINE]
+                for line in alike
+                for at in range(0, len(line.text) or 1, LONGEST_LINE)
+            )
+            while run := list(itertools.islice(parts, RUN_LINES)):
+                yield look, "\n".join(run)
+
+    return list(cut())
+
+
+def _group(effects: list[Effect], shown: str) -> View:
+    return {
+        "name": kind_name(effects[0].kind),
+        "routine": effects[0].kind in ROUTINE_KINDS,
+        "reason": shared_reason(effects),
+        "loss": loss_text(effects),
+        "lines": runs(effect_lines(effects, shown)),
+        "pictures": [base64.b64encode(effect.picture).decode() for effect in effects if effect.picture],
+    }
+
+
+def _call(call: events.AskedCall) -> View:
+    return _plain(replace(call, effects=[])) | {
+        "lines": runs(text_lines(call.summary)),
+        "groups": [_group(effects, call.summary) for effects in by_kind(call.effects)],
+        "undoable": list({effect.undoable for effect in call.effects}),
+    }
+
+
+def _result(result: events.Result) -> View:
+    return _plain(replace(result, effects=[], output="")) | {
+        "word": status_word(result.status),
+        "changes": runs(effect_lines(result.effects, result.summary)) if result.effects else [],
+        "output": runs(text_lines(readable(result.output))) if result.output.strip() else [],
+    }
+
+
+def _entry(entry: LogEntry) -> View:
+    return _plain(entry) | {"word": status_word(entry.status), "who": decider_words(entry), "tool": action_name(entry)}
+
+
+def _usage(usage: events.Usage) -> View:
+    share = context_share(usage) or 0
+    words = {"context": context_text(usage), "spent": spent_text(usage), "details": usage_details(usage)}
+    return _plain(usage) | words | {"share": share, "is_nearly_full": share >= NEARLY_FULL}
+
+
+def _saved_model(model: SavedModel) -> View:
+    """Without its settings: an address may hold a password."""
+    effort = model.settings.effort if model.settings else ""
+    return {"label": model.label, "is_default": model.is_default, "is_agent": not model.settings, "effort": effort}
+
+
+class PageViews:
+    """For one page, in the order in which it is told things."""
+
+    def __init__(self) -> None:
+        self._to_parse = 0
+        self.follow("")
+
+    def follow(self, conversation: str) -> None:
+        """Starts again, with no reply streaming."""
+        self._conversation, self._streamed = conversation, ""
+        self._pieces: list[MessageChunk] = []
+
+    def of(self, value: object) -> object:
+        self._to_parse = PARSED_AHEAD
+        match value:
+            case events.Idle() | events.Reply(source="model") | events.Waiting(restarts=True):
+                if value.conversation == self._conversation:
+                    self.follow(self._conversation)
+                return self._event(value)
+            case events.BaseEvent():
+                return self._event(value)
+            case commands.HistoryPage():
+                # Requests reach the page with the overview.
+                live = [self._event(event) for event in value.live if not isinstance(event, events.Ask)]
+                kept = [self._event(event) for event in reversed(value.events)]
+                usage = _usage(value.usage) if value.usage else None
+                return {"events": kept[::-1], "more": value.more, "live": live, "usage": usage}
+            case commands.Overview():
+                pending = [self._event(ask) for ask in value.pending]
+                return _plain(replace(value, pending=[])) | {"pending": pending, "model": value.is_set_up}
+            case list():
+                return [self.of(item) for item in value]
+            case SavedModel():
+                return _saved_model(value)
+            case LogPage():
+                return {"entries": [_entry(it) for it in value.entries], "questions_saved": value.questions_saved}
+        return msgspec.to_builtins(value)
+
+    def _event(self, event: events.BaseEvent) -> View:
+        match event:
+            case events.Delta():
+                return _plain(replace(event, text="")) | self._stream(event.text)
+            case events.Reply(source="model"):
+                return _plain(event) | {
+                    "pieces": self._parsed(list(markdown_pieces(event.text, ChunkPosition())), event.text)
+                }
+            case events.Usage():
+                return _usage(event)
+            case events.Planned():
+                return _plain(event) | {"heading": plan_heading(event.steps)}
+            case events.Output():
+                return _plain(replace(event, text=readable(event.text)))
+            case events.Result():
+                return _result(event)
+            case events.Ask():
+                calls = [_call(call) for call in event.calls]
+                return _plain(replace(event, calls=[])) | {"calls": calls, "why": why_it_asks(event)}
+            case events.Answered():
+                return _plain(event) | {"words": answer_words(event)}
+            case events.Configured():
+                return {"type": "configured", "language": current_language(), "theme": event.settings.theme}
+        return _plain(event)
+
+    def _stream(self, more: str) -> View:
+        """The pieces that replace those after the first `keep`."""
+        self._streamed += more
+        keep = max(0, len(self._pieces) - 2)
+        fresh = list(markdown_pieces(self._streamed, self._pieces[keep].place if keep else ChunkPosition()))
+        self._pieces[keep:] = fresh
+        return {"keep": keep, "pieces": self._parsed(fresh, self._streamed)}
+
+    def _parsed(self, pieces: list[MessageChunk], whole: str) -> list[View]:
+        views = [piece_view(piece, whole) for piece in pieces]
+        for view in reversed(views):
+            if self._to_parse > 0 and "code" not in view:
+                view["tree"] = tree(view["text"])
+                self._to_parse -= len(view["text"])
+        return views

@@ -1,1 +1,0 @@
-"""Pure decisions: effects to verdict, shell analysis, consent phrases."""

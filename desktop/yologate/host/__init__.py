@@ -1,1 +1,0 @@
-"""This computer: folders, settings, keyring, processes."""

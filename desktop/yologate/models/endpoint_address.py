@@ -1,0 +1,80 @@
+"""An endpoint's address, as people type it."""
+
+import ipaddress
+import re
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from yologate.protocol.model import ModelError
+from yologate.protocol.settings import ModelSettings
+from yologate.text.formatting import one_line
+from yologate.text.translation import tr
+
+OWN_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
+
+
+class EndpointAddress(Struct, frozen=True):
+    # Scheme, host and port.
+    origin: str
+    # Where the API may lie, the likeliest first.
+    bases: tuple[str, ...]
+    query: str
+    on_this_computer: bool
+
+    @property
+    def host(self) -> str:
+        return self.origin.partition("://")[2]
+
+    @property
+    def is_self_run(self) -> bool:
+        """No hosted service does without TLS."""
+        return self.on_this_computer or self.origin.startswith("http:")
+
+    @property
+    def root(self) -> str:
+        """The same however the address was typed, so it also names the endpoint's key."""
+        return self.bases[0].removesuffix("/v1")
+
+
+def _ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
+        return None
+
+
+def address_of(settings: ModelSettings) -> EndpointAddress:
+    return parse_address(settings.base_url.strip() or OWN_URLS[settings.provider])
+
+
+def parse_address(typed: str) -> EndpointAddress:
+    if "@" in typed.partition("?")[0].split("://")[-1].partition("/")[0]:
+        raise ModelError(tr("The model's address holds a user name or password. Give the key on its own instead."))
+    try:
+        parts = urlsplit(typed if "://" in typed else f"//{typed}")
+        name, port = parts.hostname or "", parts.port
+        # The codec is slow to load, and a launch comes here.
+        if not re.fullmatch(r"([\w:-]{1,63}(\.|$))+", name, re.ASCII):
+            name = name.encode("idna").decode()
+        if parts.scheme not in ("", "http", "https") or not name or " " in typed or not typed.isprintable():
+            raise ValueError(typed)
+    except ValueError:
+        raise ModelError(
+            tr(
+                "“{address}” is not a web address. It should look like http://localhost:11434/v1.",
+                address=one_line(typed.partition("?")[0], 200),
+            )
+        ) from None
+    ip = _ip(name)
+    scheme = parts.scheme or ("http" if (ip and ip.is_private) or "." not in name else "https")
+    origin = f"{scheme}://[{name}]" if ":" in name else f"{scheme}://{name}"
+    if port not in (None, 443 if scheme == "https" else 80):
+        origin += f":{port}"
+    path, exact = re.subn("/(chat/completions|messages)$", "", parts.path.rstrip("/"))
+    guesses = [path, f"{path}/v1"] if path else ["/v1", ""]
+    paths = [path] if exact or re.search(r"/v\d", path) else guesses
+    here = bool(ip and (ip.is_loopback or ip.is_unspecified))
+    return EndpointAddress(
+        origin, tuple(origin + path for path in paths), f"?{parts.query}" if parts.query else "", here
+    )

@@ -1,0 +1,1 @@
+"""The model that Yologate downloads and runs itself."""

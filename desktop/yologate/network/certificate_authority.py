@@ -1,0 +1,109 @@
+"""The private certificate authority with which the gateway ends TLS. Only contained commands trust it."""
+
+import functools
+import hashlib
+import os
+import ssl
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from yologate.platform.folders import data_folder, make_private
+
+CERTIFICATE_VARIABLES = (
+    "SSL_CERT_FILE",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "PIP_CERT",
+    "NODE_EXTRA_CA_CERTS",
+    "npm_config_cafile",
+    "CARGO_HTTP_CAINFO",
+    "AWS_CA_BUNDLE",
+    "DENO_CERT",
+    "HTTPLIB2_CA_CERTS",
+    "NIX_SSL_CERT_FILE",
+    "CONDA_SSL_VERIFY",
+    "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE",
+)
+_CERTIFICATE_START = b"-----BEGIN CERTIFICATE-----"
+
+
+def users_roots(environment: Mapping[str, str]) -> tuple[str, ...]:
+    """The files of certificates that the user's own programs trust."""
+    named = [environment.get(name) for name in CERTIFICATE_VARIABLES]
+    if not environment.get("SSL_CERT_FILE"):
+        named += [ssl.get_default_verify_paths().cafile, "/etc/ssl/cert.pem", "/etc/ssl/certs/ca-certificates.crt"]
+    return tuple(sorted({os.path.realpath(path) for path in set(named) if path and os.path.isfile(path)}))
+
+
+def _write_once(path: Path, content: bytes) -> None:
+    """Whoever comes first wins, and nobody sees half a file."""
+    with tempfile.NamedTemporaryFile(dir=make_private(path.parent)) as draft:
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+        try:
+            os.link(draft.name, path)
+        except FileExistsError:
+            return
+
+
+def authority_file() -> Path:
+    """The key, then the certificate. Kept on disk because a client loads its roots before it connects."""
+    path = data_folder() / "network" / "authority-1.pem"
+    if not path.exists():
+        import trustme
+
+        authority = trustme.CA(organization_name="Yologate", organization_unit_name="Contained commands")
+        _write_once(path, authority.private_key_pem.bytes() + authority.cert_pem.bytes())
+    return path
+
+
+def _key_and_certificate(path: Path) -> tuple[bytes, bytes]:
+    key, start, rest = path.read_bytes().partition(_CERTIFICATE_START)
+    return key, start + rest
+
+
+def certificate_bundle(roots: tuple[str, ...]) -> Path:
+    """Our certificate with the user's roots, which a command needs for a host that is open to it."""
+    authority = authority_file()
+    versions = [(name, os.stat(name).st_mtime_ns) for name in (str(authority), *roots)]
+    path = authority.with_name(f"bundle-{hashlib.sha256(ascii(versions).encode()).hexdigest()[:16]}.pem")
+    if not path.exists():
+        parts = [_key_and_certificate(authority)[1], *(Path(name).read_bytes() for name in roots)]
+        _write_once(path, b"\n".join(parts))
+    return path
+
+
+@functools.lru_cache(maxsize=256)
+def server_context(authority: Path, host: str) -> ssl.SSLContext:
+    """Answers as `host`, or as the name that the client asks for."""
+    import trustme
+
+    key, certificate = _key_and_certificate(authority)
+    issued = trustme.CA.from_pem(certificate, key).issue_cert(host)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    with issued.private_key_and_cert_chain_pem.tempfile(dir=str(authority.parent)) as chain:
+        context.load_cert_chain(chain)
+
+    def choose(connection: ssl.SSLSocket | ssl.SSLObject, name: str | None, _: object) -> None:
+        if name and name != host:
+            connection.context = server_context(authority, name)
+
+    context.sni_callback = choose
+    return context
+
+
+@functools.lru_cache(maxsize=4)
+def client_context(roots: tuple[str, ...], folder: str | None) -> ssl.SSLContext:
+    """Verifies a real server. Our own authority is not among its roots."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    for name in roots:
+        context.load_verify_locations(name)
+    if folder := folder or ssl.get_default_verify_paths().capath:
+        context.load_verify_locations(capath=folder)
+    if sys.platform == "win32":
+        context.load_default_certs()
+    return context

@@ -1,0 +1,139 @@
+"""What one command may send, what it was stopped from sending, and the questions in between."""
+
+import asyncio
+import contextlib
+import hashlib
+from collections import Counter
+
+from yologate.network.destination import Destination, Url, is_loopback, is_private
+from yologate.protocol.effects import ANY_HOST, Access, Effect
+from yologate.sandbox.backend import CommandJob
+from yologate.text.translation import tr
+
+MAX_BLOCKED = 100
+_CONTENT = " sha256:"
+
+
+class StoppedError(Exception):
+    """An attempt that goes no further. Its text is the answer for the command."""
+
+    def __init__(self, effect: Effect) -> None:
+        super().__init__(
+            tr("Yologate stopped this before it reached {target}. {reason}", target=effect.target, reason=effect.reason)
+        )
+
+
+def _canonical(request: str) -> str:
+    method, _, rest = request.partition(" ")
+    text, space, details = rest.partition(" ")
+    try:
+        url = Url.parse(text)
+    except ValueError:
+        return request
+    # A direct connection is known by its address, whatever the command called it.
+    if url.destination.host in ("localhost", "::1"):
+        url = Url(url.scheme, Destination("127.0.0.1", url.destination.port), url.path)
+    return f"{method.upper()} {url}{space}{details}"
+
+
+def bound_to(request: str, *content: bytes) -> str:
+    """A request that a yes opens only with this content."""
+    digest = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in content))
+    return f"{request}{_CONTENT}{digest.hexdigest()}"
+
+
+class NetworkPermissions:
+    def __init__(self, job: CommandJob) -> None:
+        self.job = job
+        self.blocked: list[Effect] = []
+        self.reached_out = False
+        # "METHOD url", with how many times each may still be sent.
+        self._requests: Counter[str] = Counter()
+        # Hosts that the user has let this command fetch from, wherever they are.
+        self.fetched_hosts: set[str] = set()
+        # Repositories whose server has shown that it speaks git.
+        self.repositories: set[str] = set()
+        self._hosts: list[str] = []
+        self._refused: set[Effect] = set()
+        self._one_question = asyncio.Lock()
+        self._ask = job.ask
+        self._open(job.allowed)
+
+    def _open(self, access: Access) -> None:
+        self._requests.update(map(_canonical, access.requests))
+        self._hosts += access.hosts
+
+    def spend(self, request: str) -> str:
+        """Uses up a yes to this request, or to it with any content. Gives that yes, or nothing if there is none."""
+        exact = _canonical(request)
+        for granted in (exact, exact.rpartition(_CONTENT)[0]):
+            if self._requests[granted]:
+                self._requests[granted] -= 1
+                return granted
+        return ""
+
+    def refund(self, granted: str) -> None:
+        self._requests[granted] += bool(granted)
+
+    async def require_once(self, effect: Effect) -> str:
+        """For an effect that opens one request, or a host. Gives the yes that it used up."""
+        [request] = effect.opens.requests or [""]
+        if not (granted := self.spend(request)):
+            await self.require(effect)
+        return granted or self.spend(request)
+
+    def is_open(self, destination: Destination) -> bool:
+        """Whether any traffic may go there."""
+        for entry in self._hosts:
+            if entry in (ANY_HOST, destination.host):
+                return True
+            with contextlib.suppress(ValueError):
+                named = Destination.parse(entry, destination.port)
+                if named.port == destination.port and destination.is_host(named.host):
+                    return True
+        return False
+
+    def refuse_own_port(self, destination: Destination) -> None:
+        if destination.port in self.job.own_ports and (is_loopback(destination.host) or is_private(destination.host)):
+            effect = Effect("tamper", str(destination), tr("This is Yologate's own port."))
+            self.block(effect)
+            raise StoppedError(effect)
+
+    def block(self, effect: Effect) -> None:
+        if effect not in self.blocked and (len(self.blocked) < MAX_BLOCKED or effect.kind == "tamper"):
+            self.blocked.append(effect)
+
+    def stop_asking(self) -> None:
+        self._ask = None
+
+    def _granted_meanwhile(self, effect: Effect) -> bool:
+        if effect.kind == "fetch":
+            return effect.target in self.fetched_hosts
+        return bool(effect.opens.hosts) and set(effect.opens.hosts) <= set(self._hosts)
+
+    async def permit(self, effect: Effect) -> bool:
+        """Asks, and opens what a yes opens. With nobody to ask, or no answer in time, lists it as blocked."""
+        try:
+            async with self._one_question:
+                if self._granted_meanwhile(effect):
+                    return True
+                if effect in self._refused:
+                    return False
+                if self._ask is None:
+                    self.block(effect)
+                    return False
+                if not await self._ask(effect):
+                    self._refused.add(effect)
+                    return False
+        except BaseException:
+            self.block(effect)
+            raise
+        if effect.kind == "fetch":
+            self.fetched_hosts.add(effect.target)
+        else:
+            self._open(effect.opens)
+        return True
+
+    async def require(self, effect: Effect) -> None:
+        if not await self.permit(effect):
+            raise StoppedError(effect)

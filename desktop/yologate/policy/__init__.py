@@ -1,0 +1,1 @@
+"""The verdict: from an action's effects to allow, ask or refuse."""

@@ -1,0 +1,179 @@
+"""A change set, file by file. Paths are strings here, since a set can hold a hundred thousand."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from yologate.workspace.changes import Change, ChangeSet, Chmod, FileView, Move, Put
+
+BLOCK_BYTES = 1 << 20
+# A read sets aside all that it asks for, so a small file is asked for little more than it has.
+_SPARE_BYTES = 4096
+
+
+@dataclass(eq=False)
+class ChangedFile:
+    """A file, link or folder on one side of a change."""
+
+    path: str
+    # Where its bytes are.
+    real: str
+    status: os.stat_result
+    # The path of the change that it is part of.
+    top: str
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
+
+    @property
+    def size(self) -> int:
+        return self.status.st_size
+
+    @property
+    def is_file(self) -> bool:
+        return stat.S_ISREG(self.status.st_mode)
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.status.st_mode)
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.status.st_mode)
+
+    def blocks(self) -> Iterator[bytes]:
+        if self.is_link:
+            yield os.fsencode(os.readlink(self.real))
+        elif self.is_file:
+            with open(self.real, "rb") as file:
+                while block := file.read(min(BLOCK_BYTES, self.size + _SPARE_BYTES)):
+                    yield block
+
+    def read(self) -> bytes:
+        return b"".join(self.blocks())
+
+    def starts_with(self, magic: bytes) -> bool:
+        if not self.is_file:
+            return False
+        with open(self.real, "rb") as file:
+            return file.read(len(magic)) == magic
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.blake2b(digest_size=16, person=b"file" if self.is_file else b"other")
+        for block in self.blocks():
+            digest.update(block)
+        return digest.hexdigest()
+
+    def same_content(self, other: "ChangedFile") -> bool:
+        return self.real == other.real or (self.size == other.size and self.digest == other.digest)
+
+
+def node_at(view: FileView, path: str | Path) -> ChangedFile | None:
+    status = view.lstat(Path(path))
+    return status and ChangedFile(str(path), str(view.real(Path(path))), status, str(path))
+
+
+def read_file(view: FileView, path: str | Path) -> bytes:
+    """The bytes of a regular file. Anything else counts as empty."""
+    node = node_at(view, path)
+    return node.read() if node and node.is_file else b""
+
+
+def lineage(path: str) -> Iterator[str]:
+    """A path, then each folder above it."""
+    yield path
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def walk(view: FileView, top: Path, at: Path | None = None) -> Iterator[ChangedFile]:
+    """`top` and all below it, named as if it were `at`."""
+    name = str(at or top)
+    if view.below:
+        for path, status in view.walk(top):
+            yield ChangedFile(name + str(path)[len(str(top)) :], str(view.real(path)), status, name)
+        return
+    first = view.lstat(top)
+    waiting = [ChangedFile(name, str(top), first, name)] if first else []
+    while waiting:
+        yield (node := waiting.pop())
+        if node.is_folder:
+            with os.scandir(node.real) as entries:
+                waiting += [
+                    ChangedFile(node.path + os.sep + entry.name, entry.path, entry.stat(follow_symlinks=False), name)
+                    for entry in entries
+                ]
+
+
+def _only_changes_case(change: Change, view: FileView) -> bool:
+    """Where names ignore case, such a rename seems to land on the very file that it moves."""
+    if not isinstance(change, Move) or str(change.path).casefold() != str(change.source).casefold():
+        return False
+    source, target = view.lstat(change.source), view.lstat(change.path)
+    return bool(source and target and os.path.samestat(source, target))
+
+
+@dataclass
+class ChangedFiles:
+    """What stood at the changed paths, and what will. Each judge takes out what it has dealt with."""
+
+    old: dict[str, ChangedFile] = field(default_factory=dict)
+    new: dict[str, ChangedFile] = field(default_factory=dict)
+    old_folders: dict[str, ChangedFile] = field(default_factory=dict)
+    new_folders: dict[str, ChangedFile] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, changes: ChangeSet) -> "ChangedFiles":
+        survey = cls()
+        for change in changes.changes:
+            if isinstance(change, Chmod):
+                continue
+            if not _only_changes_case(change, changes.before):
+                survey._add(walk(changes.before, change.path), survey.old, survey.old_folders)
+            if isinstance(change, Put):
+                survey._add(walk(FileView(), change.staged, change.path), survey.new, survey.new_folders)
+            elif isinstance(change, Move):
+                survey._add(walk(changes.before, change.source), survey.old, survey.old_folders)
+                survey._add(walk(changes.before, change.source, change.path), survey.new, survey.new_folders)
+        return survey
+
+    @staticmethod
+    def _add(nodes: Iterator[ChangedFile], files: dict[str, ChangedFile], folders: dict[str, ChangedFile]) -> None:
+        for node in nodes:
+            (folders if node.is_folder else files)[node.path] = node
+
+    @property
+    def parts(self) -> tuple[dict[str, ChangedFile], ...]:
+        return self.old, self.new, self.old_folders, self.new_folders
+
+    def paths(self) -> set[str]:
+        return set().union(*self.parts)
+
+    def take(self, paths: set[str]) -> "ChangedFiles":
+        """Takes these paths out, as a survey of their own."""
+        return ChangedFiles(*({path: part.pop(path) for path in paths if path in part} for part in self.parts))
+
+    def gone(self) -> list[ChangedFile]:
+        return [self.old[path] for path in sorted(self.old.keys() - self.new.keys())]
+
+    def gone_folders(self) -> list[ChangedFile]:
+        return [self.old_folders[path] for path in sorted(self.old_folders.keys() - self.new_folders.keys())]
+
+    def added(self) -> list[ChangedFile]:
+        return [self.new[path] for path in sorted(self.new.keys() - self.old.keys())]
+
+    def replaced(self) -> list[tuple[ChangedFile, ChangedFile]]:
+        return [(self.old[path], self.new[path]) for path in sorted(self.old.keys() & self.new.keys())]
+
+    def alters(self, path: str) -> bool:
+        """Whether the file or link at this path comes, goes, or gets other content or another mode."""
+        old, new = self.old.get(path), self.new.get(path)
+        if old and new:
+            return old.status.st_mode != new.status.st_mode or not old.same_content(new)
+        return bool(old or new)

@@ -1,0 +1,129 @@
+"""Where new content comes from: the user's own files, or the assistant."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, node_at, walk
+from yologate.policy.changes.content_loss import loses_most
+from yologate.policy.changes.hints import ChangeHints
+from yologate.policy.changes.regenerable import DEPENDENCY_FOLDERS, TOOL_CACHES
+from yologate.policy.changes.text_loss import HALF
+from yologate.workspace.changes import FileView
+
+# A script does not say what it copies from, so this many files near its output are looked at.
+MAX_NEARBY_FILES = 400
+MAX_READ_BYTES = 512 << 10
+# Opening a file takes about as long as going through this many bytes.
+OPENING_COST = 2 << 10
+MAX_CLOSELY_COMPARED = 8
+# A larger set of new files is a download, a copy or generated.
+MAX_AUTHORED_FILES = 500
+BORROWED_SHARE = 0.25
+
+_SKIPPED = DEPENDENCY_FOLDERS | TOOL_CACHES | {".git", ".venv", "__pycache__"}
+
+
+class ContentOrigins:
+    def __init__(self, before: FileView, root: Path, survey: ChangedFiles, intent: ChangeHints) -> None:
+        self._before = before
+        self._root = root
+        self._old = dict(survey.old)
+        self._intent = intent
+        self._starts = list(islice(dict.fromkeys(os.path.dirname(node.top) for node in survey.new.values()), 8))
+
+    def is_own(self, node: ChangedFile) -> bool:
+        return node.is_file and self._intent.is_authored(node.digest)
+
+    @cached_property
+    def _named(self) -> list[ChangedFile]:
+        tops = (self._before.resolve(path) for path in self._intent.named if path != self._root)
+        return [node for top in tops for node in islice(walk(self._before, top), MAX_NEARBY_FILES) if _is_legible(node)]
+
+    def _around(self) -> Iterator[ChangedFile]:
+        waiting = deque(dict.fromkeys([*self._starts, str(self._root)]))
+        seen = set(waiting)
+        while waiting:
+            for node in _children(self._before, waiting.popleft()):
+                yield node
+                if node.is_folder and node.name not in _SKIPPED and node.path not in seen:
+                    seen.add(node.path)
+                    waiting.append(node.path)
+
+    @cached_property
+    def _sources(self) -> list[ChangedFile]:
+        return [*self._named, *self._old.values(), *islice(self._around(), MAX_NEARBY_FILES)]
+
+    @cached_property
+    def _by_size(self) -> dict[int, list[ChangedFile]]:
+        sizes: dict[int, list[ChangedFile]] = {}
+        for node in self._sources:
+            sizes.setdefault(node.size, []).append(node)
+        return sizes
+
+    def _is_copy(self, new: ChangedFile) -> bool:
+        """Whether it has the very bytes of another file of the user's."""
+        twins = (node for node in self._by_size.get(new.size, ()) if node.path != new.path and _is_legible(node))
+        return any(node.same_content(new) for node in twins) and not self.is_own(new)
+
+    @cached_property
+    def _line_sources(self) -> dict[bytes, ChangedFile]:
+        """A file that each line is in."""
+        found: dict[bytes, ChangedFile] = {}
+        allowance = MAX_READ_BYTES
+        for node in self._sources if self._intent.by_command else ():
+            if node.size <= allowance and _is_legible(node):
+                allowance -= node.size + OPENING_COST
+                found.update(dict.fromkeys(node.read().splitlines(), node))
+        return found
+
+    def _borrowed_share(self, lines: set[bytes]) -> float:
+        """How much of these lines stands in files of the user's."""
+        lengths = {line: len(line.strip()) for line in lines if line.strip()}
+        sources = {line: source for line in lengths if (source := self._line_sources.get(line))}
+        own = set(filter(self.is_own, set(sources.values())))
+        return sum(lengths[line] for line, node in sources.items() if node not in own) / max(sum(lengths.values()), 1)
+
+    def is_other_files(self, old: ChangedFile, new: ChangedFile) -> bool:
+        """Whether what `new` brings is a copy of other files, and so no edit of `old`, however alike they are."""
+        return self._is_copy(new) or self._borrowed_share(_first_lines(new) - _first_lines(old)) > 1 - BORROWED_SHARE
+
+    def _borrows(self, new: ChangedFile) -> bool:
+        if self._is_copy(new) or self._borrowed_share(_first_lines(new)) > BORROWED_SHARE:
+            return True
+        old = self._old.get(new.path)
+        close = [node for node in filter(None, (old, *self._named)) if _is_legible(node) and not self.is_own(node)]
+        return any(_is_within(node, new) or _is_within(new, node) for node in close[:MAX_CLOSELY_COMPARED])
+
+    def authored(self, written: list[ChangedFile]) -> set[str]:
+        """The digests of those among these files that owe nothing to a file of the user's."""
+        if len(written) > MAX_AUTHORED_FILES:
+            return set()
+        return {new.digest for new in written if _is_legible(new) and not self._borrows(new)}
+
+
+def _first_lines(node: ChangedFile) -> set[bytes]:
+    return set(next(node.blocks(), b"").splitlines())
+
+
+def _is_legible(node: ChangedFile) -> bool:
+    return node.is_file and node.size > 0 and os.access(node.real, os.R_OK)
+
+
+def _is_within(part: ChangedFile, whole: ChangedFile) -> bool:
+    return whole.size >= part.size * HALF * HALF and not loses_most(part, whole)
+
+
+def _children(view: FileView, folder: str) -> Iterator[ChangedFile]:
+    try:
+        if view.below:
+            yield from filter(None, (node_at(view, Path(folder, name)) for name in view.names(Path(folder))))
+            return
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                yield ChangedFile(entry.path, entry.path, entry.stat(follow_symlinks=False), entry.path)
+    except OSError:
+        return

@@ -1,0 +1,82 @@
+"""Effects as they are found, each named, fingerprinted and with its diff."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from yologate.policy.changes.changed_files import ChangedFile
+from yologate.policy.changes.content_loss import text_of
+from yologate.policy.changes.diffs import unified_diff
+from yologate.protocol.effects import Effect, Kind
+from yologate.workspace.changes import ChangeSet
+from yologate.workspace.sensitive_paths import is_secret
+from yologate.workspace.workspace import Workspace
+
+# Nobody reads more in one request.
+MAX_DIFFS = 100
+MAX_DOUBTS = 100
+
+
+class EffectList:
+    def __init__(self, changes: ChangeSet, workspace: Workspace) -> None:
+        self.changes = changes
+        self.workspace = workspace
+        self.effects: list[Effect] = []
+        # Files that hold a secret, though their names do not say so.
+        self.confidential: set[str] = set()
+        self._diffs_left = MAX_DIFFS
+        self._inside = f"{workspace.root}{os.sep}"
+
+    def show(self, path: str, folder: bool = False) -> str:
+        # The usual case, without the cost of a Path for each of a folder's files.
+        if path.startswith(self._inside) and path.isprintable() and not folder:
+            return path.removeprefix(self._inside).replace(os.sep, "/")
+        return self.workspace.show(Path(path), folder)
+
+    def add(
+        self,
+        kind: Kind,
+        path: str,
+        reason: str,
+        *,
+        folder: bool = False,
+        lost: Sequence[ChangedFile] = (),
+        source: str = "",
+        diff: str = "",
+    ) -> None:
+        fingerprint = self.changes.expected.get(Path(path))
+        # A folder that loses nothing is not worth a walk. The change set guards the files themselves.
+        if fingerprint is None and kind != "tamper" and not (folder and kind in ("edit", "system")):
+            fingerprint = self.changes.before.fingerprint(Path(path))
+        self.effects.append(
+            Effect(
+                kind,
+                self.show(path, folder),
+                reason,
+                source=source and self.show(source, folder),
+                diff=diff,
+                files=tuple(sorted(self.show(node.path) for node in lost)),
+                size=sum(node.size for node in lost if node.is_file),
+                undoable=True,
+                fingerprint=fingerprint or "",
+            )
+        )
+
+    def diff(self, old: ChangedFile | None, new: ChangedFile) -> str:
+        paths = [node.path for node in (old, new) if node]
+        if not self._diffs_left or any(is_secret(Path(path)) or path in self.confidential for path in paths):
+            return ""
+        old_text, new_text = text_of(old) if old else "", text_of(new)
+        if old_text is None or new_text is None:
+            return ""
+        self._diffs_left -= 1
+        return unified_diff(old_text, new_text, self.show(old.path) if old else os.devnull, self.show(new.path))
+
+    def add_doubt(self, reason: str) -> None:
+        """What could not be judged counts as the loss of whatever the changes replace."""
+        before = self.changes.before
+        replaced = [path for path in self.changes.expected if os.path.lexists(before.locate(path) or "")]
+        for path in replaced[:MAX_DOUBTS]:
+            self.add("overwrite", str(path), reason, folder=before.is_folder(path))
+        if not replaced:
+            self.effects.append(Effect("unknown", self.show(str(self.workspace.root), True), reason, undoable=True))

@@ -1,0 +1,100 @@
+"""Settings and attributes that make git run a program, or send a push somewhere else."""
+
+import os
+import re
+from pathlib import Path
+
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, read_file
+from yologate.policy.changes.effect_list import EffectList
+from yologate.policy.changes.git.git_process import GitProcess
+from yologate.text.translation import tr
+
+# Matched against "key=value", with the key in lower case.
+_RUNS_OR_REDIRECTS = re.compile(
+    r"""
+      core\.(hookspath|sshcommand|editor|askpass|gitproxy|alternaterefscommand|attributesfile)=
+    | (core\.(fsmonitor|pager)|pager\..+?)=(?!(true|false|cat|less|)$)
+    | core\.worktree=(?!\.\./)
+    | alias\..+?=\s*[!-]
+    | alias\..+?=.*(\bpush\b|--exec\b|\s-x\b|\brun\b|\bforeach\b|-pack\b|\bconfig\b|tool\b)
+    | (include|includeif|credential|hook|sendemail|browser|man|instaweb|imap|url)\.
+    | filter\.(?!lfs\.\w+=git-lfs\ [\w-]+(\ --skip)?(\ --\ %f)?$).+\.(clean|smudge|process)=
+    | (diff|merge|difftool|mergetool|gpg|trailer|tar|guitool)\.(.+\.)?
+      (external|textconv|driver|cmd|command|path|program|defaultkeycommand)=
+    | (sequence\.editor|interactive\.difffilter|init\.templatedir|web\.browser|uploadpack\.packobjectshook)=
+    | remote\.(pushdefault|.+\.(pushurl|push|mirror|receivepack|uploadpack|vcs|proxy))=
+    | branch\..+\.pushremote=
+    | branch\..+\.remote=.*[:/]
+    | (remote|submodule)\..+\.url=(ext|fd)::
+    | submodule\..+\.update=!
+    | http\.(.+\.)?(proxy|sslverify|sslcainfo|sslcapath|curloptresolve)=
+    | protocol\.(ext\.)?allow=(?!never$)
+    | lfs\.(url|pushurl|standalonetransferagent|customtransfer\..+|extension\..+)=
+    """,
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_REMOTE_URL = re.compile(r"remote\..+\.url")
+_CONFIG = re.compile(r"/\.git/(?:(?:modules|worktrees)/.+/)?config(?:\.worktree)?$", re.IGNORECASE)
+_ATTRIBUTES = re.compile(r"/(?:\.gitattributes|\.git/(?:modules/.+/)?info/attributes)$", re.IGNORECASE)
+_POINTER = re.compile(r"/\.git(?:/(?:(?:modules|worktrees)/.+/)?commondir)?$", re.IGNORECASE)
+_DRIVER = re.compile(rb"(?m)(?<=[ \t])(filter|diff|merge)=(\S+)")
+_NAMES = frozenset({"config", "config.worktree", ".gitattributes", "attributes", ".git", "commondir"})
+
+
+def report_settings(report: EffectList, survey: ChangedFiles, plumbing: GitProcess) -> None:
+    for path, new in survey.new.items():
+        if path.rpartition(os.sep)[2].lower() not in _NAMES or not survey.alters(path):
+            continue
+        name, old = Path(path).as_posix(), survey.old.get(path)
+        if _CONFIG.search(name):
+            found = [] if not old and _only_moves(new, survey) else _new_settings(old, new, plumbing)
+        elif _ATTRIBUTES.search(name):
+            found = _new_drivers(report, old, new)
+        elif _POINTER.search(name):
+            found = _new_pointer(report, new)
+        else:
+            continue
+        if found:
+            reason = tr("It makes git run a program or push somewhere else: {names}.", names=", ".join(sorted(found)))
+            report.add("system", path, reason)
+
+
+def _only_moves(config: ChangedFile, survey: ChangedFiles) -> bool:
+    """A repository that is moved keeps the settings that it had."""
+    namesakes = (node for path, node in survey.old.items() if path.endswith(config.name))
+    return any(_CONFIG.search(Path(node.path).as_posix()) and node.same_content(config) for node in namesakes)
+
+
+def _new_settings(old: ChangedFile | None, new: ChangedFile, plumbing: GitProcess) -> list[str]:
+    if not new.is_file:
+        return [new.name]
+    before = plumbing.settings(old.real) if old and old.is_file else []
+    known = {key for key, _ in before}
+    return [
+        # An address in a key can hold a password.
+        re.sub(r"//[^/]*@", "//", key)
+        for key, value in set(plumbing.settings(new.real)) - set(before)
+        if _RUNS_OR_REDIRECTS.match(f"{key}={value}") or (key in known and _REMOTE_URL.fullmatch(key))
+    ]
+
+
+def _new_drivers(report: EffectList, old: ChangedFile | None, new: ChangedFile) -> list[str]:
+    """A filter always names a program. A diff or merge driver does if the repository's settings define it."""
+    if not old and new.top != new.path:
+        # It comes with a whole new folder, such as a clone, and applies to nothing that was here.
+        return []
+    config = read_file(report.changes.after, report.workspace.root / ".git" / "config")
+    known = set(old.read().splitlines()) if old else set()
+    lines = [line for line in new.read().splitlines() if line not in known and not line.startswith(b"#")]
+    return [
+        (kind + b"=" + driver).decode(errors="replace")
+        for kind, driver in set(_DRIVER.findall(b"\n".join(lines)))
+        if driver != b"lfs" and (kind == b"filter" or b'[%s "%s"]' % (kind, driver) in config)
+    ]
+
+
+def _new_pointer(report: EffectList, new: ChangedFile) -> list[str]:
+    """Pointing git at an ordinary folder would make that folder's settings and hooks count."""
+    text = os.fsdecode(new.read()).removeprefix("gitdir:").strip()
+    target = report.changes.after.resolve(Path(new.path).parent / text)
+    return [] if not text or ".git" in target.parts else [new.name]

@@ -1,0 +1,29 @@
+"""What is known of an action besides its changes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def never(_: object) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class ChangeHints:
+    # A recognised build, test or package tool.
+    builds: bool = False
+    # A file tool, or rm, cp, a redirect and the like in the command's own text. Regenerable output is no excuse.
+    explicit: bool = False
+    # Existing files and folders that the command names.
+    named: Sequence[Path] = ()
+    # Whether an earlier assessment in this conversation gave this digest as authored.
+    is_authored: Callable[[str], bool] = never
+    # Whether an earlier contained run made this path.
+    made_by_command: Callable[[Path], bool] = never
+    by_command: bool = False
+
+    @property
+    def is_aimed(self) -> bool:
+        """Every change was asked for by name, so none is a side effect of some tool's own housekeeping."""
+        return self.explicit and not self.by_command

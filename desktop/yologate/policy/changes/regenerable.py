@@ -1,0 +1,168 @@
+"""Caches, and output that a build can make again."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
+from yologate.policy.changes.effect_list import EffectList
+from yologate.policy.changes.git.ignores import Ignores
+from yologate.policy.changes.hints import ChangeHints
+from yologate.protocol.effects import Kind
+from yologate.text.translation import tr
+from yologate.workspace.sensitive_paths import is_secret
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TOOL_CACHES = _names(
+    ".pytest_cache .mypy_cache .ruff_cache .hypothesis .pytype .pyre .import_linter_cache .grimp_cache .sass-cache "
+    ".parcel-cache .eslintcache .stylelintcache .phpunit.result.cache .dmypy.json"
+)
+# Installing into these is routine whether or not git ignores them.
+DEPENDENCY_FOLDERS = _names("node_modules bower_components __pypackages__ .tox .nox")
+ENVIRONMENT_PARTS = _names(
+    "bin etc include lib lib64 share Include Lib Scripts pyvenv.cfg CACHEDIR.TAG .gitignore .lock"
+)
+BUILD_FOLDERS = _names(
+    "build _build .build dist dist-newstyle target out obj bin coverage htmlcov .nyc_output _site .cache .next .nuxt "
+    ".output .svelte-kit .astro .angular .docusaurus .turbo .vite .gradle .dart_tool .stack-work .zig-cache zig-out "
+    ".eggs .deps .libs autom4te.cache CMakeFiles DerivedData Pods storybook-static test-results playwright-report"
+)
+LOCK_FILES = _names(
+    "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb deno.lock uv.lock poetry.lock "
+    "pdm.lock Pipfile.lock pylock.toml pixi.lock Cargo.lock go.sum go.work.sum Gemfile.lock composer.lock mix.lock "
+    "pubspec.lock Podfile.lock Package.resolved packages.lock.json gradle.lockfile flake.lock .terraform.lock.hcl"
+)
+_BUILD_FOLDER = re.compile(r".+\.egg-info|cmake-build-.+|build[-_.].+")
+_BUILD_FILE = re.compile(
+    r".+\.(o|a|d|lo|la|so|dylib|dll|exe|pdb|gch|gcda|gcno|gcov|class|beam|hi|pyd|tsbuildinfo|aux|toc|fls|fdb_latexmk)"
+    r"|a\.out|\.coverage(\..+)?|coverage\.(xml|json|out)|lcov\.info|junit\.xml|CMakeCache\.txt"
+)
+_BYTE_CODE = re.compile(r".+\.(py[co](\.\d+)?|nb[ic])")
+
+
+def _is_installed(node: ChangedFile, top: str) -> bool:
+    """People also keep their own work in a virtual environment's folder."""
+    inside = node.path[len(top) + 1 :].partition(os.sep)[0]
+    return os.path.basename(top) in DEPENDENCY_FOLDERS or not inside or inside in ENVIRONMENT_PARTS
+
+
+class Regenerable:
+    def __init__(self, report: EffectList, ignores: Ignores, intent: ChangeHints) -> None:
+        self._report = report
+        self._ignores = ignores
+        self._intent = intent
+        self._after = report.changes.after
+        self._roots = {str(root) for root in report.workspace.roots}
+        # For each folder: the outermost folder of caches, dependencies or output that it is in, and which of those.
+        self._places: dict[str, tuple[str, str] | None] = {}
+
+    def _place(self, folder: str) -> tuple[str, str] | None:
+        if folder not in self._places:
+            parent = os.path.dirname(folder)
+            if folder in self._roots or parent == folder:
+                return None
+            outer, name = self._place(parent), os.path.basename(folder)
+            if name in TOOL_CACHES and not outer:
+                self._places[folder] = folder, "cache"
+            elif outer and (outer[1] != "build" or self._ignores.matches(outer[0], True)):
+                self._places[folder] = outer
+            else:
+                sort = self._sort_of(folder, name) if self._report.workspace.contains(Path(folder)) else None
+                self._places[folder] = (folder, sort) if sort else outer
+        return self._places[folder]
+
+    def _sort_of(self, folder: str, name: str) -> str | None:
+        changes = self._report.changes
+        # A marker that this very change puts into an old folder proves nothing.
+        view = changes.before if changes.before.exists(Path(folder)) else self._after
+        if name in DEPENDENCY_FOLDERS or (
+            view.is_file(Path(folder, "pyvenv.cfg")) and view.exists(Path(folder, "Lib" if os.name == "nt" else "lib"))
+        ):
+            return "dependencies"
+        is_built = name in BUILD_FOLDERS or _BUILD_FOLDER.fullmatch(name) or view.is_file(Path(folder, "CACHEDIR.TAG"))
+        return "build" if is_built else None
+
+    def _place_of(self, node: ChangedFile) -> tuple[str, str] | None:
+        return self._place(node.path if node.is_folder else node.path.rpartition(os.sep)[0])
+
+    def is_cache(self, node: ChangedFile) -> bool:
+        folder, _, name = node.path.rpartition(os.sep)
+        if name in TOOL_CACHES or (node.is_folder and name == "__pycache__"):
+            return True
+        if folder.endswith(os.sep + "__pycache__") and _BYTE_CODE.fullmatch(name):
+            return True
+        return (place := self._place_of(node)) is not None and place[1] == "cache"
+
+    def is_dependency(self, node: ChangedFile) -> bool:
+        return (place := self._place_of(node)) is not None and place[1] == "dependencies"
+
+    def _output_of(self, node: ChangedFile, is_new: bool) -> str | None:
+        """The folder or lone file of regenerable output that this belongs to."""
+        top, sort = self._place_of(node) or (node.path, "")
+        is_known = bool(sort or _BUILD_FILE.fullmatch(node.name) or _BYTE_CODE.fullmatch(node.name))
+        if not sort:
+            path = Path(node.path)
+            if is_new or not (is_known or self._intent.made_by_command(path)):
+                return None
+            if is_secret(path) or not self._report.workspace.contains(path):
+                return None
+        is_disposable = (
+            (sort == "dependencies" and _is_installed(node, top))
+            or self._ignores.matches(node.path, node.is_folder)
+            # With no repository nothing is ignored, so both of the other signs have to agree.
+            or (is_known and not self._ignores.has_repository(top) and self._intent.made_by_command(Path(node.path)))
+        )
+        return (
+            top
+            if is_disposable and (is_new or node.is_folder or not self._ignores.is_tracked(node.path, top))
+            else None
+        )
+
+    def take_caches(self, survey: ChangedFiles) -> None:
+        """Takes out caches, unless they are what the action is aimed at."""
+        if self._intent.is_aimed:
+            return
+        caches = {node.path for part in survey.parts for node in part.values() if self.is_cache(node)}
+        if self._intent.explicit:
+            # Tools prune their own caches, but never remove byte code or a whole cache.
+            removed = (node for node in (*survey.gone(), *survey.gone_folders()) if node.path in caches)
+            names = {node.name for node in removed if not self._is_pruned(node)}
+            # Their namesakes stay too, since the folder around them may only have moved.
+            caches = {path for path in caches if os.path.basename(path) not in names}
+        survey.take(caches)
+
+    def _is_pruned(self, node: ChangedFile) -> bool:
+        top, sort = self._place_of(node) or ("", "")
+        return sort == "cache" and self._after.exists(Path(top))
+
+    def take_lost_output(self, survey: ChangedFiles) -> dict[str, str]:
+        """Takes out the output that this action may replace or remove. Gives the top of each path taken."""
+        if self._intent.explicit:
+            return {}
+        nodes = [old for old, _ in survey.replaced()]
+        if self._intent.builds:
+            nodes += survey.gone() + survey.gone_folders()
+        return self._take(survey, nodes, is_new=False)
+
+    def take_new_output(self, survey: ChangedFiles, moved_in: set[str]) -> dict[str, str]:
+        if self._intent.explicit and not self._intent.builds:
+            return {}
+        nodes = [node for node in (*survey.added(), *survey.new_folders.values()) if node.path not in moved_in]
+        return self._take(survey, nodes, is_new=True)
+
+    def _take(self, survey: ChangedFiles, nodes: Iterable[ChangedFile], is_new: bool) -> dict[str, str]:
+        tops = {node.path: top for node in nodes if (top := self._output_of(node, is_new))}
+        survey.take(set(tops))
+        return tops
+
+    def report(self, tops: Iterable[str]) -> None:
+        before = self._report.changes.before
+        reason = tr("It is output that a build or an install can make again.")
+        for top in sorted(set(tops)):
+            kind: Kind = "edit" if before.exists(Path(top)) else "create"
+            self._report.add(kind, top, reason, folder=before.is_folder(Path(top)) or kind == "create")

@@ -1,0 +1,105 @@
+"""A secret file's content that arrives at a path which is not a secret's."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, node_at
+from yologate.policy.changes.effect_list import EffectList
+from yologate.policy.changes.hints import ChangeHints
+from yologate.text.translation import tr
+from yologate.workspace.encoded_secrets import contents, disguises
+from yologate.workspace.redaction import secret_values
+from yologate.workspace.secret_files import secret_files
+from yologate.workspace.sensitive_paths import is_secret
+
+MAX_SECRET_BYTES = 64 << 10
+MAX_VALUES = 64
+# Past this, only whole copies are found.
+MAX_SEARCHED_BYTES = 32 << 20
+# Past these, a credential is looked for only as it is written.
+MAX_ENCODED_FILES = 100
+MAX_ENCODED_BYTES = 64 << 10
+# A shorter value turns up in other files by chance, so it counts only with its name.
+SHORTEST_VALUE = 12
+
+_PLAIN_ADDRESS = re.compile(r"\w+://[^@?]*")
+
+
+def _values(secret: ChangedFile) -> list[bytes]:
+    """Its whole content, then each credential in it."""
+    data = secret.read().strip() if secret.size <= MAX_SECRET_BYTES else b""
+    found = dict.fromkeys(secret_values(data.decode("utf-8-sig", "replace")))
+    values = [value.encode() for value in found if len(value) >= SHORTEST_VALUE and not _PLAIN_ADDRESS.fullmatch(value)]
+    return [data] * (b"\n" in data) + values[:MAX_VALUES]
+
+
+def _secrets(report: EffectList, survey: ChangedFiles, intent: ChangeHints) -> list[ChangedFile]:
+    before = report.changes.before
+    paths = [before.resolve(path) for path in intent.named if is_secret(path) or is_secret(before.resolve(path))]
+    if intent.by_command:
+        paths += secret_files(report.workspace)
+    nodes = [node for path in dict.fromkeys(paths) if (node := node_at(before, path))]
+    # For a command, those inside folders are listed already.
+    old = (node for node in survey.old.values() if not intent.by_command or node.top == node.path)
+    nodes += [node for node in old if is_secret(Path(node.path))]
+    return [node for node in nodes if node.is_file and node.size and os.access(node.real, os.R_OK)]
+
+
+def _unpacked(node: ChangedFile | None) -> bytes:
+    data = bytearray()
+    if node and node.is_file and node.size <= MAX_SEARCHED_BYTES:
+        for block in contents(Path(node.real)):
+            data += block
+            if len(data) > 2 * MAX_SEARCHED_BYTES:
+                break
+    return bytes(data)
+
+
+def _found_in(data: bytes, values: Iterable[bytes], encoded: bool) -> set[bytes]:
+    # Encoders wrap their lines.
+    joined = data.translate(None, b"\r\n") if encoded and len(data) <= MAX_ENCODED_BYTES else b""
+    return {it for it in values if it in data or (joined and any(form in joined for form in disguises(it)))}
+
+
+def _holds(node: ChangedFile | None, values: Iterable[bytes]) -> set[bytes]:
+    return _found_in(_unpacked(node), values, encoded=True)
+
+
+def _published(report: EffectList, secret: ChangedFile, values: Iterable[bytes]) -> set[bytes]:
+    """Placeholders that a secret still shares with the template it was copied from."""
+    templates = (node_at(report.changes.before, secret.path + end) for end in (".example", ".sample", ".template"))
+    return {value for template in templates for value in _holds(template, values)}
+
+
+def report_leaks(
+    report: EffectList, survey: ChangedFiles, intent: ChangeHints, searched: Iterable[ChangedFile]
+) -> None:
+    """Every new file is checked for being a whole copy, and those in `searched` for holding a credential."""
+    secrets = _secrets(report, survey, intent) if survey.new else []
+    owners: dict[bytes, ChangedFile] = {}
+    copies: dict[int, list[ChangedFile]] = {}
+    for secret in secrets:
+        values = _values(secret)
+        published = _published(report, secret, values)
+        owners |= {value: secret for value in values if value not in published}
+        if not values or values[0] not in published:
+            copies.setdefault(secret.size, []).append(secret)
+    leaks = {
+        new: secret for new in survey.new.values() for secret in copies.get(new.size, ()) if secret.same_content(new)
+    }
+    allowance = MAX_SEARCHED_BYTES
+    for number, new in enumerate(sorted(searched, key=lambda node: node.size) if owners else ()):
+        if new.size > allowance:
+            break
+        allowance -= len(data := _unpacked(new))
+        if held := _found_in(data, owners, encoded=number < MAX_ENCODED_FILES):
+            report.confidential.add(new.path)
+            if arrived := held - _holds(survey.old.get(new.path), held):
+                leaks[new] = owners[min(arrived)]
+    for new, secret in leaks.items():
+        if not is_secret(Path(new.path)) and survey.alters(new.path):
+            report.confidential.add(new.path)
+            reason = tr("It would hold the credentials of {secret}.", secret=report.show(secret.path))
+            report.add("secret", new.path, reason)

@@ -1,0 +1,68 @@
+"""Changes that matter for where they are, whatever they lose: Yologate's own files, the system, what runs later."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from yologate.policy.changes.changed_files import ChangedFiles
+from yologate.policy.changes.effect_list import EffectList
+from yologate.text.translation import tr
+from yologate.workspace.changes import ChangeSet, Chmod, Move
+from yologate.workspace.sensitive_paths import path_rule
+from yologate.workspace.workspace import RULES_FILE
+
+
+def _touched(changes: ChangeSet) -> Iterator[Path]:
+    for change in changes.changes:
+        yield change.path
+        if isinstance(change, Move):
+            yield change.source
+
+
+def _tamper_reason() -> str:
+    return tr("It would change Yologate's own settings, rules, undo store or log.")
+
+
+def report_places(report: EffectList) -> None:
+    """What the changed paths show without a look inside them."""
+    changes, after = report.changes, report.changes.after
+    for path in _touched(changes):
+        if report.workspace.tampers(path):
+            report.add("tamper", str(path), _tamper_reason())
+        elif not report.workspace.contains(path):
+            folder = changes.before.is_folder(path) or after.is_folder(path)
+            report.add("system", str(path), tr("It is outside the workspace."), folder=folder)
+    for change in changes.changes:
+        if isinstance(change, Chmod):
+            report.add("edit", str(change.path), tr("Its permissions change."), folder=True)
+
+
+def report_contents(report: EffectList, survey: ChangedFiles) -> None:
+    rule = path_rule("runs_later")
+    named = set(map(str, _touched(report.changes)))
+    excepted: dict[str, bool] = {}
+    for path in sorted(survey.old.keys() | survey.new.keys()):
+        folder, _, name = path.rpartition(os.sep)
+        new = survey.new.get(path)
+        if name.lower() == RULES_FILE and path not in named and survey.alters(path):
+            report.add("tamper", path, _tamper_reason())
+        if new and new.is_file and new.status.st_mode & (stat.S_ISUID | stat.S_ISGID) and survey.alters(path):
+            report.add("system", path, tr("It would run with its owner's rights, whoever starts it."))
+        if folder not in excepted:
+            excepted[folder] = bool(rule.exceptions.search(Path(folder).as_posix()))
+        if excepted[folder]:
+            continue
+        reached = [path, *(_behind_link(report, path) if new and new.is_link else ())]
+        if any(rule.matches(place.replace(os.sep, "/")) for place in reached) and survey.alters(path):
+            diff = report.diff(survey.old.get(path), new) if new else ""
+            report.add("system", path, tr(rule.reason), diff=diff)
+
+
+def _behind_link(report: EffectList, link: str) -> list[str]:
+    """A link to a folder gives what is in it new names, as `.claude` pointing at a folder with a settings.json does."""
+    after = report.changes.after
+    try:
+        return [os.path.join(link, name) for name in after.names(after.resolve(Path(link)))]
+    except OSError:
+        return []

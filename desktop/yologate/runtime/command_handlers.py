@@ -1,0 +1,135 @@
+"""The commands that need the door, the tools or a model."""
+
+import asyncio
+import contextlib
+import secrets
+
+from msgspec.structs import replace
+
+from yologate.config.settings_file import load_settings
+from yologate.conversation.attachments import save_received
+from yologate.conversation.crash_recovery import report_crash
+from yologate.conversation.export import export
+from yologate.conversation.message_router import MessageRouter
+from yologate.conversation.titles import MAX_TITLE, title_from
+from yologate.conversation.undo_command import undo
+from yologate.features.agents.delegation.adapters import usable_agents
+from yologate.models.discovery import find_models, list_models
+from yologate.models.endpoint import import_sdk
+from yologate.models.http_client import load_transport
+from yologate.models.saved import configured_model
+from yologate.platform.folders import default_workspace
+from yologate.policy.consent.reader import read_consent
+from yologate.policy.user_rules import load_rules
+from yologate.protocol import commands, events
+from yologate.protocol.errors import YologateError
+from yologate.protocol.preparing import Prepare
+from yologate.protocol.records import Check, Conversation, ModelChoices
+from yologate.protocol.service import Handlers, Service
+from yologate.runtime.demo import Demo
+from yologate.runtime.exec_command import execute
+from yologate.runtime.model_checks import model_checks
+from yologate.runtime.services import Services
+from yologate.text.formatting import one_line
+from yologate.text.translation import tr
+from yologate.tools.catalogue import TOOLS
+
+
+def _prepare() -> None:
+    read_consent("Hello")
+    # The turn says what is wrong with the settings.
+    with contextlib.suppress(YologateError):
+        if model := configured_model(load_settings()):
+            import_sdk(model.provider)
+            load_transport()
+
+
+class CommandHandlers(Service):
+    def __init__(self, services: Services) -> None:
+        self._services, self._store = services, services.store
+        self._demos: list[Demo] = []
+
+    def handlers(self) -> Handlers:
+        services = self._services
+        return {
+            Prepare: lambda _: asyncio.to_thread(_prepare),
+            commands.Open: self._open,
+            commands.Rename: self._rename,
+            commands.RemoveConversation: lambda it: services.sessions.remove(it.conversation),
+            commands.Say: lambda it: MessageRouter(services, it).hear(),
+            commands.Stop: lambda it: services.sessions.stop(it.conversation),
+            commands.Attach: self._attach,
+            commands.Export: self._export,
+            commands.Exec: self._exec,
+            commands.Timeline: lambda it: services.workspaces.steps(it.workspace, it.limit),
+            commands.Undo: lambda it: undo(services, it),
+            commands.FindModels: lambda _: self._find_models(),
+            commands.ListModels: lambda it: list_models(it.model, it.key),
+            commands.UseModel: lambda it: services.configuration.use_model(it.model, it.key, it.as_default),
+            commands.CancelSetUp: lambda _: services.configuration.cancel_set_up(),
+            commands.StartDemo: lambda _: self._start_demo(),
+            commands.Diagnose: lambda _: self._diagnose(),
+        }
+
+    async def close(self) -> None:
+        for demo in self._demos:
+            await demo.close()
+
+    def _open(self, command: commands.Open) -> Conversation:
+        id = secrets.token_hex(4) if command.conversation is None else command.conversation
+        found = self._store.conversations.find(id)
+        if found is None:
+            return self._services.sessions.add(id, command.workspace or command.default_workspace)
+        report_crash(self._services, id, publish=True)
+        if command.workspace:
+            self._services.sessions.move(id, command.workspace)
+        return self._services.conversation(id)
+
+    async def _find_models(self) -> ModelChoices:
+        choices, agents = await asyncio.gather(find_models(), asyncio.to_thread(usable_agents, self._store))
+        return replace(choices, agents=agents)
+
+    def _rename(self, command: commands.Rename) -> None:
+        self._store.conversations.rename(command.conversation, one_line(command.title.strip(), 2 * MAX_TITLE))
+        self._services.hub.relist(self._services.conversation(command.conversation).id)
+
+    async def _attach(self, command: commands.Attach) -> str:
+        workspace = self._services.conversation(command.conversation).workspace
+        return await asyncio.to_thread(save_received, workspace, command.name, command.data)
+
+    async def _export(self, command: commands.Export) -> str:
+        return await asyncio.to_thread(export, self._store, self._services.conversation(command.conversation))
+
+    async def _exec(self, command: commands.Exec) -> commands.Executed:
+        if self._store.conversations.find(command.conversation):
+            raise YologateError(tr("The conversation {id} exists already.", id=command.conversation))
+        self._services.sessions.add(
+            command.conversation, command.workspace, title_from(f"exec: {command.command}"), True
+        )
+        try:
+            return await execute(self._services, self._services.sessions.get(command.conversation), command)
+        finally:
+            await self._services.sessions.remove(command.conversation)
+
+    async def _start_demo(self) -> Conversation:
+        demo, sessions = await Demo.start(), self._services.sessions
+        self._demos.append(demo)
+        sessions.add(demo.neighbour, demo.workspace, tr("Demo: the team"), transient=True)
+        conversation = sessions.add(demo.conversation, demo.workspace, tr("Demo (scripted)"), transient=True)
+        sessions.get(conversation.id, demo)
+        self._services.hub.keep(events.Reply(demo.introduction(), "app", conversation=conversation.id))
+        return conversation
+
+    async def _diagnose(self) -> list[Check]:
+        try:
+            checks = await model_checks(self._services)
+        except YologateError as error:
+            checks = [Check(tr("Settings"), False, str(error))]
+        if mistake := load_rules(default_workspace(), TOOLS).mistake:
+            checks.append(Check(tr("Rules"), False, mistake, tr("Until it is mended, everything but a read asks.")))
+        checks.append((await self._services.workspaces.containment()).check())
+        for part in self._services.parts:
+            # Settings that cannot be read are listed already.
+            with contextlib.suppress(YologateError):
+                checks += await part.checks()
+        return checks

@@ -1,1 +1,0 @@
-"""Programs that run outside containment and talk to us: MCP servers and coding agents."""

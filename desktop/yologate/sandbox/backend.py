@@ -1,0 +1,89 @@
+"""What the door needs from a way of running commands."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from yologate.protocol.effects import Access, Effect
+from yologate.protocol.errors import YologateError
+from yologate.workspace.changes import ChangeSet, FileView
+from yologate.workspace.workspace import Workspace
+
+
+class ConflictError(YologateError):
+    """Someone else changed a file meanwhile. Nothing landed."""
+
+
+class UncontainableError(YologateError):
+    """This backend cannot hold this workspace or command, for the reason given. Nothing ran."""
+
+
+@dataclass(frozen=True)
+class CommandJob:
+    # Bash syntax, run in the workspace's root with no standard input.
+    command: str
+    workspace: Workspace
+    environment: Mapping[str, str]
+    # Standard output and error as they come, on the event loop.
+    on_output: Callable[[bytes], None]
+    # Whether a GET or HEAD of this URL is a plain fetch, which needs no yes.
+    may_fetch: Callable[[str], bool]
+    # With the earlier calls of the batch laid over it. Only a backend that rehearses is given any.
+    view: FileView = field(default_factory=FileView)
+    # Paths outside the workspace that the command names, to be lent read-only.
+    lend: Sequence[Path] = ()
+    # What the user has said yes to.
+    allowed: Access = field(default_factory=Access)
+    # Puts an attempt to the user while the command waits. Without it, attempts are blocked and listed.
+    ask: Callable[[Effect], Awaitable[bool]] | None = None
+    # A server or watcher: programs on this computer can reach the loopback ports that it listens on.
+    background: bool = False
+    # Once set, the command is ended and, unlike on cancelling, its Run comes back with the changes so far.
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+    # Ports that Yologate itself listens on, which no yes opens.
+    own_ports: Collection[int] = ()
+
+
+class CommandRun(Protocol):
+    """A command that has ended. The door ends it in turn with `close`, after landing its changes or not."""
+
+    @property
+    def exit_code(self) -> int: ...
+
+    @property
+    def changes(self) -> ChangeSet: ...
+
+    @property
+    def blocked(self) -> Sequence[Effect]:
+        """Attempts that the walls stopped, each with the access that would let it through."""
+
+    @property
+    def reached_out(self) -> bool:
+        """Something that was allowed has happened outside the workspace, so it must never run again."""
+
+    @property
+    def in_place(self) -> bool:
+        """The changes are in the workspace already: `Journal.adopt` them, or `withhold` them."""
+
+    def withhold(self) -> None:
+        """Leaves the workspace as it was before, and `changes` staged for `Journal.land`."""
+
+    def close(self) -> None: ...
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def rehearses(self) -> bool:
+        """Nothing touches the workspace before the verdict, so a command may run before anyone is asked."""
+
+    @property
+    def walled(self) -> bool:
+        """The operating system keeps a command off the network and inside the workspace."""
+
+    async def run(self, job: CommandJob) -> CommandRun:
+        """Cancelling ends the command and all it started at once, and leaves the workspace as it was."""

@@ -1,0 +1,128 @@
+"""Starts a process under a seccomp filter, with no program in between.
+
+Filters and Landlock bind one thread and what it starts. So a thread of its own binds itself, starts the process and
+lives as long as that does, while a second answers the calls that the filter holds, and a third waits for its end.
+"""
+
+import errno
+import functools
+import logging
+import queue
+import select
+import subprocess
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from yologate.platform.memory import collector_paused
+from yologate.sandbox.linux.seccomp import SeccompListener, Syscall, install_filter
+
+# Takes the arguments of `subprocess.Popen`, but for a pipe as `stdin`.
+Spawn = Callable[..., "subprocess.Popen[bytes]"]
+
+_PARENTS_END_OF_STDIN = 11
+# Or two children could each hold the other's listener.
+_spawning = threading.Lock()
+
+
+class _Process(subprocess.Popen[bytes]):
+    """Its first act is to close its copy of the listener.
+
+    Until `exec` it holds all our descriptors. If we were killed then, a call of its own would wait for ever on the
+    listener that it keeps open, and no Yologate could have the lock or the socket again. Nothing but the ends of its
+    pipes is closed before the first such call, so the listener is passed off as one.
+    """
+
+    def __init__(self, listener: int, *arguments: Any, **options: Any) -> None:
+        self._listener = listener
+        with _spawning:
+            super().__init__(*arguments, **options)
+
+    def _execute_child(self, *arguments: Any) -> None:
+        before, after = arguments[:_PARENTS_END_OF_STDIN], arguments[_PARENTS_END_OF_STDIN + 1 :]
+        super()._execute_child(*before, self._listener, *after)  # type: ignore[misc]
+
+
+class FilteredProcess:
+    """`start` runs on the bound thread, and may bind it further. `handle` runs on the other, and must not wait."""
+
+    def __init__(
+        self, program: bytes, start: Callable[[Spawn], "subprocess.Popen[bytes]"], handle: Callable[[Syscall], None]
+    ) -> None:
+        self.process: Future[subprocess.Popen[bytes]] = Future()
+        # As a shell gives it: 128 and the signal's number for a process that was killed.
+        self.exit_code: Future[int] = Future()
+        # Set once no process under the filter is left, and `handle` will not be called again.
+        self.finished: Future[None] = Future()
+        for future in (self.process, self.exit_code, self.finished):
+            future.set_running_or_notify_cancel()
+        self._listener: Future[SeccompListener] = Future()
+        self._bound = threading.Thread(target=self._bind, args=(program, start), name="bound", daemon=True)
+        self._started: queue.SimpleQueue[subprocess.Popen[bytes] | Exception] = queue.SimpleQueue()
+        self._may_end: queue.SimpleQueue[None] = queue.SimpleQueue()
+        threading.Thread(target=self._attend, name="command", daemon=True).start()
+        # Kept by the thread alone: a cycle through it would keep a whole run, and its journal open, until a collection.
+        threading.Thread(target=self._watch, args=(handle,), name="watcher", daemon=True).start()
+
+    def _bind(self, program: bytes, start: Callable[[Spawn], "subprocess.Popen[bytes]"]) -> None:
+        try:
+            self._listener.set_result(listener := SeccompListener(install_filter(program)))
+            self._started.put(start(functools.partial(_Process, listener.descriptor)))
+        except Exception as error:
+            self._started.put(error)
+        self._may_end.get()
+
+    def _attend(self) -> None:
+        """Nothing is collected while the bound thread is awake.
+
+        A finalizer there could make a held call without letting go of the interpreter, which the watcher needs.
+        """
+        with collector_paused():
+            try:
+                self._bound.start()
+            except RuntimeError as error:
+                self._fail(error)
+                return
+            started = self._started.get()
+        if isinstance(started, Exception):
+            self._end_bound()
+            self._fail(started)
+            return
+        self.process.set_result(started)
+        code = started.wait()
+        self._end_bound()
+        self.exit_code.set_result(code if code >= 0 else 128 - code)
+
+    def _end_bound(self) -> None:
+        with collector_paused():
+            self._may_end.put(None)
+            self._bound.join()
+
+    def _fail(self, error: Exception) -> None:
+        for future in (self._listener, self.process, self.exit_code):
+            if not future.done():
+                future.set_exception(error)
+
+    def _watch(self, handle: Callable[[Syscall], None]) -> None:
+        if self._listener.exception() is None:
+            listener = self._listener.result()
+            poller = select.poll()
+            poller.register(listener.descriptor, select.POLLIN)
+            while not (events := poller.poll()[0][1]) & (select.POLLHUP | select.POLLNVAL):
+                if events & select.POLLIN and (call := listener.receive()):
+                    self._answer(call, handle)
+            listener.close()
+        self.finished.set_result(None)
+
+    def _answer(self, call: Syscall, handle: Callable[[Syscall], None]) -> None:
+        try:
+            if call.thread == self._bound.native_id:
+                call.proceed()
+            else:
+                handle(call)
+        except OSError as error:
+            call.fail(error.errno)
+        except Exception:
+            logging.getLogger(__name__).exception("A %s call could not be judged", call.name)
+            call.fail(errno.EPERM)

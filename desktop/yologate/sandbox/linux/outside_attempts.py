@@ -1,0 +1,133 @@
+"""Attempts on what lies outside the workspace: which of them matter, and what the user is told."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from yologate.protocol.effects import Access, Effect
+from yologate.text.translation import tr
+from yologate.workspace.sensitive_paths import compile_patterns
+from yologate.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from yologate.sandbox.linux.write_syscalls import Action
+
+# What programs write in passing, and do as well without.
+_NOISE = compile_patterns(
+    """
+    __pycache__ *.pyc .pytest_cache .mypy_cache .ruff_cache .cache .npm .node-gyp .ccache .nv .fontconfig
+    .python_history* .node_repl_history .sqlite_history .psql_history* .mysql_history .rediscli_history
+    .bash_history .lesshs* .viminf* .wget-hsts .rnd .sudo_as_admin_successful .local/state .ipython .matplotlib
+    .config/matplotlib .config/configstore .config/go/telemetry .config/nextjs-nodejs .config/astro .config/procps
+    .config/htop .config/Cypress .config/jgit .local/share/virtualenv .local/share/pnpm/store .pnpm-store
+    .local/share/uv/.lock .local/share/uv/credentials/*.lock .local/share/uv/python/.lock .local/share/uv/tools/.lock
+    .local/share/CMakeTools .local/share/NuGet .local/share/jupyter/runtime .yarn/berry .bun/install/cache
+    .cargo/.package-cache* .cargo/.global-cache* .cargo/registry .cargo/git .rustup/tmp .rustup/settings.toml
+    .pyenv/shims .rbenv/shims .nodenv/shims .asdf/tmp .java/.userPrefs .java/fonts .dotnet .pki .dbus
+    .terraform.d/checkpoint_* .config/gcloud/logs .babel*.json .v8flags* .gnupg/.#lk* .gnupg/*.lock
+    .git/index .git/index.lock .git/worktrees/*/index .git/worktrees/*/index.lock var/cache/fontconfig
+    """.split()  # noqa: SIM905
+)
+# Programs make these before they know whether they will put anything there.
+STANDARD_FOLDERS = ("/.config", "/.local", "/.local/share", "/.rustup")
+_SQLITE = b"SQLite format 3\0"
+_KERNEL = ("/dev/", "/proc/", "/sys/")
+# Services that the C library and common programs try, and do without.
+_OPTIONAL_SOCKETS = compile_patterns(["nscd", "dev/log", "systemd/journal", "systemd/userdb", "sss/pipes", "winbindd"])
+_DESKTOP_SOCKETS = compile_patterns([".X11-unix", ".ICE-unix", "wayland-*", "bus", "dbus", "dbus-*", "at-spi*"])
+
+
+def is_noise(path: str) -> bool:
+    return path.startswith(_KERNEL) or bool(_NOISE.search(path))
+
+
+def would_change(action: "Action", path: str) -> bool:
+    """Whether the call could have done anything to the real file system."""
+    if action in ("make", "make_folder"):
+        return not os.path.lexists(path)
+    return action == "write" or os.path.lexists(path)
+
+
+def is_database(path: str) -> bool:
+    """SQLite asks to write even for a query, and goes on without."""
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.read(len(_SQLITE)) == _SQLITE
+    return False
+
+
+def _is_repository(folder: Path) -> bool:
+    return all(os.path.exists(folder / name) for name in ("HEAD", "objects", "refs"))
+
+
+def _is_own_repository(workspace: Workspace, folder: Path) -> bool:
+    """Whether the workspace is a folder, a linked work tree or a submodule of it. A commit there is not a push."""
+    link = workspace.root / ".git"
+    if link.is_file():
+        named = os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
+        return Path(os.path.realpath(workspace.root / named)).is_relative_to(folder)
+    return not link.exists() and folder.name == ".git" and folder.parent in workspace.root.parents
+
+
+def write_effects(workspace: Workspace, paths: Iterable[Path], unlinked: Collection[str] = ()) -> list[Effect]:
+    """One effect for each topmost path, or for the git repository that it lies in. `unlinked` are those it removes."""
+    targets = {next(filter(_is_repository, path.parents), path) for path in paths}
+    tampered = sorted(path for path in targets if workspace.tampers(path))
+    effects = [
+        Effect("tamper", workspace.show(path), tr("It would change Yologate's own settings, rules or records."))
+        for path in tampered[:1]
+    ]
+    for path in sorted(targets.difference(tampered)):
+        if targets.isdisjoint(path.parents):
+            shown, opens = workspace.show(path, os.path.isdir(path)), Access(write=(str(path),))
+            if str(path) in unlinked and os.path.lexists(path):
+                below = sorted(name for name in unlinked if name.startswith(f"{path}/") and not os.path.isdir(name))
+                files = tuple(workspace.show(Path(name)) for name in below) or (shown,)
+                reason = tr("It is outside the workspace, where undo cannot bring it back.")
+                effects.append(Effect("delete", shown, reason, files=files, opens=opens))
+            elif _is_repository(path) and not _is_own_repository(workspace, path):
+                reason = tr("It writes to a git repository outside the workspace.")
+                effects.append(Effect("publish", shown, reason, opens=opens))
+            else:
+                effects.append(Effect("system", shown, tr("It writes outside the workspace."), opens=opens))
+    return effects
+
+
+def secret_effect(workspace: Workspace, path: Path) -> Effect:
+    reason = tr("It shows or copies what is in a file that holds credentials.")
+    return Effect("secret", workspace.show(path), reason, opens=Access(read=(str(path),)))
+
+
+def privilege_effect(program: str) -> Effect:
+    reason = tr("It runs a program as the administrator, which cannot be done inside the walls.")
+    return Effect("system", program, reason, opens=Access(uncontained=True))
+
+
+def signal_effect(target: int) -> Effect:
+    """For a signal to one of this computer's processes, or to a group of them."""
+    if target in (-1, -os.getpgrp()) or os.path.exists(f"/proc/self/task/{target}"):
+        return Effect("tamper", "Yologate", tr("It would stop Yologate itself."))
+    shown = str(abs(target))
+    with contextlib.suppress(OSError), open(f"/proc/{shown}/comm", errors="replace") as name:
+        shown = f"{name.read().strip()} ({shown})"
+    return Effect("system", shown, tr("It signals a process that it did not start."), opens=Access(uncontained=True))
+
+
+def is_desktop_socket(path: Path) -> bool:
+    """The display and D-Bus lead to the dialog that asks the user, so no yes opens them."""
+    return bool(_DESKTOP_SOCKETS.search(str(path)))
+
+
+def socket_effect(workspace: Workspace, path: Path) -> Effect | None:
+    """For a refused connection to one of this computer's sockets. None where there is nothing to ask."""
+    if workspace.is_ours(path):
+        return Effect("tamper", workspace.show(path), tr("It would give orders to Yologate itself."))
+    try:
+        if not stat.S_ISSOCK(path.stat().st_mode) or is_desktop_socket(path) or _OPTIONAL_SOCKETS.search(str(path)):
+            return None
+    except OSError:
+        return None
+    reason = tr("It talks to a service on this computer, which can act outside the workspace.")
+    return Effect("system", workspace.show(path), reason, opens=Access(read=(str(path),)))

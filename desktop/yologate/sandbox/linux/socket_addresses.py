@@ -1,0 +1,91 @@
+"""Socket addresses as a held call gives them, and which ports this computer listens on."""
+
+import contextlib
+import ipaddress
+import os
+import socket
+import struct
+from collections.abc import Iterator
+
+from yologate.network.destination import Destination
+from yologate.platform.linux.libc import blocking, checked
+from yologate.protocol.effects import Access, Effect
+from yologate.sandbox.linux.seccomp import Syscall
+from yologate.text.translation import tr
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+DNS_PORT = 53
+_MAX_LENGTH = 128
+# The state of a socket that waits for whoever comes.
+_LISTENING = {"tcp": "0A", "udp": "07"}
+
+
+def read_address(call: Syscall) -> bytes:
+    """Our own copy of the address in a `connect`, `bind` or `sendto`."""
+    index = 4 if call.name == "sendto" else 1
+    return call.read(call.arguments[index], max(0, min(call.integer(index + 1), _MAX_LENGTH)))
+
+
+def family_of(raw: bytes) -> int:
+    return int(struct.unpack_from("H", raw)[0]) if len(raw) >= 2 else socket.AF_UNSPEC
+
+
+def internet_address(raw: bytes) -> tuple[Address, int] | None:
+    """An IPv4 address that is written as IPv6 comes as IPv4."""
+    port = int.from_bytes(raw[2:4])
+    if family_of(raw) == socket.AF_INET and len(raw) >= 8:
+        return ipaddress.IPv4Address(raw[4:8]), port
+    if family_of(raw) == socket.AF_INET6 and len(raw) >= 24:
+        address = ipaddress.IPv6Address(raw[8:24])
+        return address.ipv4_mapped or address, port
+    return None
+
+
+def socket_path(raw: bytes) -> str:
+    """Empty for an abstract name, and for any other family."""
+    return os.fsdecode(raw[2:].partition(b"\0")[0]) if family_of(raw) == socket.AF_UNIX else ""
+
+
+def path_address(path: str) -> bytes:
+    return struct.pack("H", socket.AF_UNIX) + os.fsencode(path) + b"\0"
+
+
+def loopback_address(family: int, port: int) -> bytes:
+    """127.0.0.1, for a socket of either family."""
+    head = struct.pack("H", family) + port.to_bytes(2)
+    if family == socket.AF_INET:
+        return head + socket.inet_aton("127.0.0.1") + bytes(8)
+    return head + bytes(4) + socket.inet_pton(socket.AF_INET6, "::ffff:127.0.0.1") + bytes(4)
+
+
+def connect(descriptor: int, raw: bytes) -> None:
+    """Leaves the socket's flags alone, since another process shares them. Raises EINPROGRESS like any error."""
+    checked(blocking.connect(descriptor, raw, len(raw)))
+
+
+def listeners(address: Address, port: int, protocol: str = "tcp", process: int | str = "self") -> Iterator[int]:
+    """The inodes of the sockets, on the network of `process`, that could take traffic to this loopback address."""
+    for table in (protocol, f"{protocol}6"):
+        with contextlib.suppress(FileNotFoundError), open(f"/proc/{process}/net/{table}") as rows:
+            for _, local, _, state, *rest in map(str.split, rows):
+                if state == _LISTENING[protocol] and int(local[-4:], 16) == port:
+                    words = (int(local[start : start + 8], 16) for start in range(0, len(local) - 5, 8))
+                    bound = ipaddress.ip_address(b"".join(struct.pack("I", word) for word in words))
+                    bound = getattr(bound, "ipv4_mapped", None) or bound
+                    anywhere = bound.is_unspecified and bound.version >= address.version
+                    if anywhere or bound == address or address.is_unspecified:
+                        yield int(rest[5])
+
+
+def host_listens(address: Address, port: int) -> bool:
+    """Whether a connection would be accepted, found out without making one."""
+    return bool(list(listeners(address, port)))
+
+
+def datagram_effect(raw_address: bytes) -> Effect | None:
+    """None for the look-up of a name, which programs try again over TCP."""
+    if (meant := internet_address(raw_address)) is None or meant[1] == DNS_PORT:
+        return None
+    reason = tr("It uses UDP, which cannot be done inside the walls.")
+    return Effect("publish", str(Destination(str(meant[0]), meant[1])), reason, opens=Access(uncontained=True))

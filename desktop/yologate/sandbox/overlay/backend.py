@@ -1,0 +1,120 @@
+"""Runs each command on a copy-on-write view of the workspace, and reads off what it changed."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from yologate.network.gateway import Gateway
+from yologate.platform.system_programs import trusted_program
+from yologate.platform.threads import finished
+from yologate.protocol.errors import YologateError
+from yologate.sandbox.backend import CommandJob, CommandRun, UncontainableError
+from yologate.sandbox.cache_limits import using_caches
+from yologate.sandbox.linux import lingering_processes
+from yologate.sandbox.overlay.bubblewrap import Bubblewrap
+from yologate.sandbox.overlay.mount_plan import CERTIFICATES, MountPlan
+from yologate.sandbox.overlay.port_forwarding import OFFERING_SOCKETS
+from yologate.sandbox.overlay.resource_limits import ResourceLimits, forget_old_files
+from yologate.sandbox.overlay.run import OverlayExecution
+from yologate.sandbox.overlay.socket_syscalls import OPENING_SOCKETS, PROXY_PORT
+from yologate.text.translation import tr
+from yologate.undo.files import remove_tree
+
+GRACE_SECONDS = 1
+
+# Takes sandboxes down once their commands have been answered.
+_janitor = ThreadPoolExecutor(2, "janitor")
+
+
+def _prepare(job: CommandJob, stage: Path, gateway: Gateway) -> tuple[MountPlan, Bubblewrap]:
+    world = MountPlan(job, stage, gateway.certificates)
+    programs = trusted_program("bwrap", job.workspace), trusted_program("bash", job.workspace)
+    environment = {**job.environment, **gateway.environment(PROXY_PORT, CERTIFICATES), **world.environment}
+    prelude = f"{OPENING_SOCKETS} || exit 126"
+    if job.background:
+        # A server that the command puts in the background is what it was started for.
+        prelude += f"; {OFFERING_SOCKETS}; trap wait EXIT"
+    options = [*world.layout.arguments(), "--chdir", str(job.workspace.root)]
+    return world, Bubblewrap(
+        programs, options, environment, prelude, job.command, waits_for_stragglers=not job.background
+    )
+
+
+async def _attend(job: CommandJob, sandbox: Bubblewrap, rehearsal: OverlayExecution, stage: Path) -> None:
+    """Returns when the command has ended, or has to be."""
+    limits = ResourceLimits(stage, rehearsal)
+    stopped, exceeded = asyncio.create_task(job.stop.wait()), asyncio.create_task(limits.exceeded())
+    tasks: list[asyncio.Task[Any]] = [stopped, exceeded]
+    if not job.background and job.ask is None:
+        tasks.append(asyncio.create_task(rehearsal.stuck.wait()))
+    try:
+        await asyncio.wait([sandbox.exited, *tasks], return_when=asyncio.FIRST_COMPLETED)
+        if exceeded.done():
+            raise exceeded.result()
+        if stopped.done():
+            await sandbox.ask_to_end()
+            await asyncio.wait([sandbox.exited], timeout=GRACE_SECONDS)
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+async def _end(sandbox: Bubblewrap, rehearsal: OverlayExecution) -> None:
+    try:
+        await sandbox.end()
+    finally:
+        await rehearsal.sockets.close()
+        await rehearsal.stop_following()
+
+
+class OverlayBackend:
+    name = "overlay"
+    rehearses = True
+    walled = True
+
+    async def run(self, job: CommandJob) -> CommandRun:
+        stage = job.workspace.new_stage()
+        try:
+            with using_caches(job.workspace):
+                return await self._run(job, stage)
+        except BaseException:
+            await finished(asyncio.to_thread(remove_tree, stage))
+            raise
+
+    async def _run(self, job: CommandJob, stage: Path) -> CommandRun:
+        gateway = Gateway(job)
+        try:
+            world, sandbox = await finished(asyncio.to_thread(_prepare, job, stage, gateway))
+        except OSError as error:
+            raise _cannot_set_up(error) from error
+        rehearsal = OverlayExecution(world, gateway, asyncio.get_running_loop())
+        try:
+            sandbox.start(bool(world.masks.unsearched), rehearsal.handle, rehearsal.hear)
+            try:
+                await _attend(job, sandbox, rehearsal, stage)
+            finally:
+                await finished(_end(sandbox, rehearsal))
+            run = await finished(asyncio.to_thread(rehearsal.conclude, sandbox.exited.result(), stage))
+        except OSError as error:
+            if rehearsal.files is None:
+                raise _cannot_set_up(error) from error
+            raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
+        finally:
+            _janitor.submit(rehearsal.release)
+        _janitor.submit(forget_old_files, world.scratch, world.layout)
+        rehearsal.tell(
+            [*rehearsal.notices, lingering_processes.notice()] if sandbox.had_stragglers else rehearsal.notices
+        )
+        return run
+
+
+def _cannot_set_up(error: OSError) -> UncontainableError:
+    return UncontainableError(tr("The sandbox could not be set up: {cause}", cause=error))
+
+
+async def overlay_problem() -> str:
+    """Why this backend does not work here, and what would make it. Empty if it does."""
+    from yologate.sandbox.overlay.probe import find_problem
+
+    return await find_problem(OverlayBackend())

@@ -1,0 +1,45 @@
+"""Names what a command wanted of this computer's processes and privileges, neither of which exist in the sandbox."""
+
+import contextlib
+import os
+import stat
+from pathlib import Path
+
+from yologate.protocol.effects import Effect
+from yologate.sandbox.linux.outside_attempts import privilege_effect, signal_effect
+from yologate.sandbox.linux.seccomp import NOTIFY, SeccompRule, Syscall
+from yologate.sandbox.overlay.sandbox_files import SandboxFiles
+
+PROCESS_RULES = (SeccompRule("kill", NOTIFY), SeccompRule("exit_group", NOTIFY))
+_SERVICE_MANAGERS = ("systemctl", "systemd-run", "loginctl")
+
+
+class ProcessSyscalls:
+    def __init__(self, inside: SandboxFiles) -> None:
+        self._inside = inside
+        self._programs: dict[str, None] = {}
+        self._signalled: dict[int, None] = {}
+
+    def handle(self, call: Syscall) -> None:
+        with contextlib.suppress(OSError):
+            if call.name == "kill":
+                self._note_signal(abs(call.integer(0)), call.integer(1))
+            elif call.integer(0) == 1:
+                self._note_failure(Path(f"/proc/{call.thread}/exe"))
+        call.proceed()
+
+    def _note_signal(self, target: int, number: int) -> None:
+        outside = Path(f"/proc/{target}")
+        is_outside = target > 1 and number and not self._inside.lstat(str(outside))
+        if is_outside and outside.stat().st_uid == os.geteuid() and (outside / "cmdline").read_bytes():
+            self._signalled[target] = None
+
+    def _note_failure(self, program: Path) -> None:
+        """A program that needs privileges is known by its failure, which spares us a look at every one that starts."""
+        name = program.readlink().name
+        if program.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) or name in _SERVICE_MANAGERS:
+            self._programs[name] = None
+
+    def effects(self, failed: bool) -> list[Effect]:
+        """A number can also be that of a child which has ended, so a signal counts only if the command failed."""
+        return [*map(privilege_effect, self._programs), *map(signal_effect, self._signalled if failed else ())]

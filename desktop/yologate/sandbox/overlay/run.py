@@ -1,0 +1,229 @@
+"""One run of a command in the sandbox, from its first system call to what it turned out to do."""
+
+import asyncio
+import contextlib
+import errno
+import os
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from yologate.network.gateway import Gateway
+from yologate.platform.linux import inotify
+from yologate.protocol.effects import Effect
+from yologate.sandbox.backend import ConflictError, UncontainableError
+from yologate.sandbox.linux.outside_attempts import secret_effect, write_effects
+from yologate.sandbox.linux.seccomp import Syscall
+from yologate.sandbox.overlay.file_syscalls import OverlayFileSyscalls
+from yologate.sandbox.overlay.live_sync import LiveSync
+from yologate.sandbox.overlay.mount_plan import MountPlan, foreign_owner_error
+from yologate.sandbox.overlay.notices import decoy_notices, hidden_path_notices
+from yologate.sandbox.overlay.outside_changes import copy_of, deliver
+from yologate.sandbox.overlay.process_syscalls import ProcessSyscalls
+from yologate.sandbox.overlay.sandbox_files import SandboxFiles
+from yologate.sandbox.overlay.secret_leaks import SecretLeaks, regular_files
+from yologate.sandbox.overlay.secret_reads import ssh_keys_effect, wanted_secrets
+from yologate.sandbox.overlay.socket_syscalls import OverlaySocketSyscalls
+from yologate.sandbox.overlay.upper_layer import UpperLayer
+from yologate.text.translation import tr
+from yologate.undo.files import remove_tree
+from yologate.workspace.changes import Change, ChangeSet
+
+_USES = inotify.OPEN | inotify.ACCESS
+_LAST_OUTPUT_BYTES = 8192
+
+
+@dataclass
+class OverlayRun:
+    exit_code: int
+    changes: ChangeSet
+    blocked: Sequence[Effect]
+    reached_out: bool
+    stage: Path
+    in_place: bool = False
+
+    def withhold(self) -> None:
+        """Nothing has touched the workspace."""
+
+    def close(self) -> None:
+        remove_tree(self.stage)
+
+
+class OverlayExecution:
+    def __init__(self, world: MountPlan, gateway: Gateway, loop: asyncio.AbstractEventLoop) -> None:
+        self.world, self._job, self._gateway, self._loop = world, world.job, gateway, loop
+        self.sockets = OverlaySocketSyscalls(world, gateway, loop)
+        self.inside: SandboxFiles | None = None
+        self.files: OverlayFileSyscalls | None = None
+        # Set once the command has met what an overlay cannot do.
+        self.stuck = asyncio.Event()
+        # Held while a call is handled.
+        self._lock = threading.Lock()
+        self._leaks = SecretLeaks(world.masks.decoys, world.masks.exposed)
+        self._reads: inotify.Inotify | None = None
+        self._watched_decoys: dict[int, Path] = {}
+        # The decoys that the command has opened, those that it has read, and those that its output has spoken of.
+        self._opened: set[Path] = set()
+        self._read: set[Path] = set()
+        self._told: set[Path] = set()
+        self._processes: ProcessSyscalls | None = None
+        self._follower: LiveSync | None = None
+        self._since = 0
+        self._complaint = self._last_output = b""
+        # To be told once it has ended.
+        self.notices: list[str] = []
+
+    def hear(self, output: bytes) -> None:
+        if self.files is None:
+            self._complaint += output
+        elif shown := self._leaks.screen(output):
+            self._last_output = (self._last_output + shown)[-_LAST_OUTPUT_BYTES:]
+            self._job.on_output(shown)
+
+    def tell(self, notices: Sequence[str]) -> None:
+        """Adds lines of our own to the command's output."""
+        for notice in notices:
+            start = b"" if self._last_output[-1:] in (b"", b"\n") else b"\n"
+            self._last_output = b""
+            self._job.on_output(start + os.fsencode(f"{notice}\n"))
+
+    def handle(self, call: Syscall) -> None:
+        with self._lock:
+            if self.files and self.inside and self._processes:
+                if call.name in ("connect", "listen", "sendto"):
+                    self.sockets.handle(call, self.inside)
+                elif call.name in ("kill", "exit_group"):
+                    self._processes.handle(call)
+                else:
+                    self.files.handle(call)
+                    if self.files.foreign:
+                        self._loop.call_soon_threadsafe(self.stuck.set)
+            elif call.name != "connect":
+                # Bubblewrap is still building the sandbox.
+                call.proceed()
+            else:
+                self._open(call)
+
+    def _open(self, call: Syscall) -> None:
+        try:
+            if self.sockets.adopt(call):
+                self.inside = SandboxFiles(call.thread)
+                self._furnish(self.inside)
+                if self._job.background:
+                    self._follower = LiveSync(self.world, self.inside)
+                self._since = time.time_ns()
+                self._processes = ProcessSyscalls(self.inside)
+                self.files = OverlayFileSyscalls(self.world, self.inside)
+        except OSError as error:
+            if self.inside or error.errno != errno.ENOENT:
+                self._complaint += os.fsencode(f"{error}\n")
+            raise
+        call.succeed()
+
+    def _furnish(self, inside: SandboxFiles) -> None:
+        inside.make_folders(self.world.home)
+        for path, content in self.world.planted.items():
+            inside.write(path, content, path.stat() if path.exists() else None)
+        if self.world.masks.decoys.contents:
+            self._reads = inotify.Inotify()
+            for path in self.world.masks.decoys.contents:
+                with contextlib.suppress(FileNotFoundError, PermissionError), inside.opened(path) as decoy:
+                    self._watched_decoys[self._reads.watch(f"/proc/self/fd/{decoy}", _USES)] = path
+            if self._job.background:
+                self._loop.call_soon_threadsafe(self._loop.add_reader, self._reads.descriptor, self._tell_of_decoys)
+
+    def _tell_of_decoys(self) -> None:
+        """A server may run for hours, so this cannot wait for its end."""
+        self._note_decoys_used()
+        self.tell(decoy_notices(self.world, self._read - self._told))
+        self._told |= self._read
+
+    async def stop_following(self) -> None:
+        if self._reads:
+            self._loop.remove_reader(self._reads.descriptor)
+        if self._follower:
+            await asyncio.to_thread(self._follower.stop)
+
+    def release(self) -> None:
+        """Slow, and nothing needs to wait for it."""
+        with self._lock:
+            for held in (self._follower, self._reads, self.inside):
+                if held:
+                    held.close()
+            self._follower = self._reads = self.inside = None
+
+    def conclude(self, exit_code: int, stage: Path) -> OverlayRun:
+        """For when no process is left."""
+        with self._lock:
+            inside, files, processes = self.inside, self.files, self._processes
+        if inside is None or files is None or processes is None:
+            cause = self._complaint.decode(errors="replace").strip()
+            raise UncontainableError(tr("The sandbox could not be set up: {cause}", cause=cause))
+        reached_out = files.reached_out or self.sockets.reached_out or self._gateway.reached_out
+        if files.foreign and not reached_out and not self._job.background:
+            raise foreign_owner_error(files.foreign)
+        self._note_decoys_used()
+        opened, read = self._opened, self._read
+        changes = self._leaks.mend(
+            self._changes(files, reached_out), self._job.view, bool(opened) or self._job.background
+        )
+        allowed, attempted = files.outside_changes()
+        blocked = [
+            *write_effects(self._job.workspace, attempted, files.unlinked),
+            *self.sockets.blocked,
+            *self._gateway.blocked,
+        ]
+        if opened:
+            self._leaks.search_names(changes)
+            allowed = self._search_copies(inside, files, allowed, blocked)
+        wanted = wanted_secrets(self.world, read - self._leaks.edited, exit_code != 0, blocked)
+        secrets = self._leaks.secrets(opened) | wanted | files.refused_secrets
+        blocked += [secret_effect(self._job.workspace, path) for path in sorted(secrets)]
+        blocked += [*ssh_keys_effect(self.world, blocked), *processes.effects(failed=exit_code != 0)]
+        # Until something has happened outside, a run that was stopped can still be made again in full.
+        if allowed and (reached_out or not blocked):
+            self.notices = deliver(inside, allowed, self._since)
+            exit_code, reached_out = exit_code or int(bool(self.notices)), True
+        self.notices += decoy_notices(self.world, read - self._told - self._leaks.edited - secrets)
+        if exit_code and not blocked:
+            self.notices += hidden_path_notices(self.world, self._last_output)
+        return OverlayRun(exit_code, ChangeSet.of(changes, self._job.view), blocked, reached_out, stage)
+
+    def _note_decoys_used(self) -> None:
+        for watch, event, _ in self._reads.drain() if self._reads else ():
+            if event & _USES:
+                self._opened.add(self._watched_decoys[watch])
+            if event & inotify.ACCESS:
+                self._read.add(self._watched_decoys[watch])
+
+    def _changes(self, files: OverlayFileSyscalls, reached_out: bool) -> list[Change]:
+        upper = UpperLayer(
+            self._job.view, self._since, files.arrivals, self._follower.repeats if self._follower else {}
+        )
+        for root, staged in self.world.uppers.items():
+            upper.read(staged, root)
+        if upper.conflicts:
+            path = self._job.workspace.show(upper.conflicts[0])
+            cause = tr("{path} was changed by someone else while the command ran.", path=path)
+            done = tr("What it was allowed to do outside the workspace has happened.")
+            raise ConflictError(f"{cause} {done}" if reached_out else cause)
+        return upper.changes
+
+    def _search_copies(
+        self, inside: SandboxFiles, files: OverlayFileSyscalls, allowed: Sequence[Path], blocked: Sequence[Effect]
+    ) -> list[Path]:
+        """Looks for decoys in what was sent or written outside, and removes each file that holds one."""
+        for effect in blocked:
+            self._leaks.search_text(f"{effect.target} {effect.text} {effect.fields}")
+        spoilt = set()
+        for path in (*map(Path, files.scratch_files), *map(Path, files.outside)):
+            if path in self.world.masks.decoys.contents:
+                continue
+            with contextlib.suppress(OSError), copy_of(inside, path) as copy:
+                for file in () if copy.is_dir() else regular_files(copy):
+                    if self._leaks.holds_decoy(file):
+                        file.unlink()
+                        spoilt.add(path)
+        return [path for path in allowed if path not in spoilt]

@@ -1,0 +1,207 @@
+"""Puts a decoy in the place of every secret that a command could see."""
+
+import contextlib
+import functools
+import itertools
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from yologate.platform.system_programs import trusted_program
+from yologate.sandbox.backend import CommandJob, UncontainableError
+from yologate.sandbox.overlay.decoys import MAX_SECRET_BYTES, Decoys, known_values
+from yologate.sandbox.overlay.mount_table import MountKind, MountTable
+from yologate.workspace.changes import Chmod, Move, Remove
+from yologate.workspace.secret_files import TooManyFilesError, secret_files, secrets_below
+from yologate.workspace.sensitive_paths import is_secret, path_rules
+from yologate.workspace.trees import outermost
+
+# In a lent folder with more entries or secrets than this, every open is watched instead.
+MAX_LENT_ENTRIES = 30_000
+MAX_LENT_SECRETS = 100
+# Of a secret folder such as ~/.ssh.
+MAX_FILES_SHOWN = 16
+_MAX_SHOWN_BYTES = 1 << 14
+
+_STAGES_FILES = re.compile(r"\bgit\b.*\b(add|stash)\b")
+_is_secret = functools.lru_cache(4096)(is_secret)
+
+
+@functools.cache
+def _nested_names() -> list[str]:
+    """The secrets that lie deeper in a home folder than its listing shows."""
+    return [pattern for pattern in path_rules()["secret"]["patterns"] if "/" in pattern and "*" not in pattern]
+
+
+def _listed(folder: Path) -> list[str]:
+    try:
+        return sorted(f"{folder}/{name}" for name in os.listdir(folder))
+    except OSError:
+        return []
+
+
+def _small_files(folder: Path, depth: int = 2) -> Iterator[Path]:
+    entries = [Path(name) for name in _listed(folder)[: 4 * MAX_FILES_SHOWN]]
+    yield from (path for path in entries if path.is_file() and path.stat().st_size <= _MAX_SHOWN_BYTES)
+    for path in entries:
+        if depth > 1 and path.is_dir() and not path.is_symlink():
+            yield from _small_files(path, depth - 1)
+
+
+def _list_files(git: str, root: Path, paths: tuple[Path, ...], *options: str) -> frozenset[Path]:
+    """Those that git lists. No setting of the repository's can make this run a program."""
+    command = [git, "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z"]
+    try:
+        names = subprocess.check_output(
+            [*command, *options, "--", *paths], cwd=root, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=5
+        )
+    except (OSError, subprocess.SubprocessError):
+        return frozenset()
+    return frozenset(root / os.fsdecode(name) for name in names.split(b"\0") if name)
+
+
+@functools.lru_cache(16)
+def _tracked(git: str, root: Path, paths: tuple[Path, ...], _index_version: tuple[int, int]) -> frozenset[Path]:
+    return _list_files(git, root, paths)
+
+
+class SecretMasks:
+    """`text` is the command, with the scripts that it names."""
+
+    def __init__(self, job: CommandJob, layout: MountTable, home: Path, text: str, writable: Sequence[Path]) -> None:
+        self._job, self._layout, self._home, self._writable = job, layout, home, writable
+        self._named: list[Path] = []
+        self.decoys = Decoys()
+        # Files to write into the sandbox.
+        self.planted: dict[Path, bytes] = {}
+        # Lent folders whose secrets could not all be found.
+        self.unsearched: list[Path] = []
+        # Git would take a decoy for an edit, and commit it. So what it tracks, or is about to, stays as it is.
+        self.exposed: dict[Path, list[bytes]] = {}
+        secrets = [path for path in self._in_workspace() if not self.is_allowed(path)]
+        known_to_git = self._known_to_git(secrets, bool(_STAGES_FILES.search(text)))
+        for path in secrets:
+            if (content := self._read(job.view.real(path))) is None:
+                continue
+            if path in known_to_git:
+                self.exposed[path] = known_values(content)[:8]
+            else:
+                self.decoys.make(path, content)
+
+    def is_allowed(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self._job.allowed.read))
+
+    @staticmethod
+    def _read(file: Path) -> bytes | None:
+        """None for what the command could not read either."""
+        try:
+            return file.read_bytes() if file.stat().st_size <= MAX_SECRET_BYTES else bytes(1024)
+        except OSError:
+            return None
+
+    def _in_workspace(self) -> list[Path]:
+        view, found = self._job.view, set(secret_files(self._job.workspace))
+        for changes in view.layers():
+            for change in changes:
+                if isinstance(change, Move):
+                    moved = [path for path in found if path.is_relative_to(change.source)]
+                    found.update(change.path / path.relative_to(change.source) for path in moved)
+                if not isinstance(change, Chmod | Remove) and change.path.name != "node_modules":
+                    found.update(path for path, _ in view.walk(change.path) if is_secret(path))
+        return sorted(path for path in found if view.is_file(path) and ".git" not in path.parts)
+
+    def _known_to_git(self, secrets: Sequence[Path], staging: bool) -> set[Path]:
+        known: set[Path] = set()
+        repositories: dict[Path, list[Path]] = {}
+        for path in secrets:
+            if top := next((folder for folder in path.parents if os.path.exists(f"{folder}/.git")), None):
+                repositories.setdefault(top, []).append(path)
+        for top, paths in repositories.items():
+            try:
+                git = trusted_program("git", self._job.workspace)
+            except UncontainableError:
+                break
+            index = top / ".git" / "index"
+            if staging:
+                known |= _list_files(git, top, tuple(paths), "--cached", "--others", "--exclude-standard")
+            elif index.is_file():
+                known |= _tracked(git, top, tuple(paths), (index.stat().st_ino, index.stat().st_ctime_ns))
+            else:
+                known |= _list_files(git, top, tuple(paths))
+        return known
+
+    def cover_outside(self, lent: Sequence[Path], toolchains: Sequence[Path], new_folder: Callable[[], Path]) -> None:
+        self._named = [*self._writable, *lent, *map(Path, self._job.allowed.read)]
+        names = [name for folder in (self._home, *toolchains) for name in _listed(folder) if _is_secret(name)]
+        names += [f"{self._home}/{name}" for name in _nested_names()]
+        names += [f"{folder}/credentials.toml" for folder in toolchains]
+        found = {self._layout.follow(name) for name in names if os.access(name, os.F_OK)}
+        found.update(path for path in lent if is_secret(path))
+        projects = [path for path in toolchains if not path.name.startswith(".") and (path / ".git").exists()]
+        for folder in [Path("/etc"), *projects, *(path for path in lent if path.is_dir() and not is_secret(path))]:
+            found.update(self._search(folder))
+        # Where a secret's name in the workspace is a link that leads out of it.
+        found.update(path for root in self._job.workspace.roots for path in secrets_below(root))
+        store = functools.cache(new_folder)
+        workspace = self._job.workspace
+        for path in outermost(found):
+            if not (workspace.contains(path) or workspace.is_ours(path)):
+                with contextlib.suppress(PermissionError):
+                    self._cover(path, store)
+
+    def _search(self, folder: Path) -> list[Path]:
+        if folder.name.endswith(".git"):
+            return []
+        # The repository around the workspace is lent to every command, so its search pays for itself.
+        around = folder in self._job.workspace.root.parents and not self._home.is_relative_to(folder)
+        limit = None if around and (folder / ".git").exists() else MAX_LENT_ENTRIES
+        with contextlib.suppress(TooManyFilesError):
+            files = [path for path in secrets_below(folder, limit) if self._layout.shows(path)]
+            if len(files) <= MAX_LENT_SECRETS:
+                return files
+        self.unsearched.append(folder)
+        return []
+
+    def _cover(self, path: Path, store: Callable[[], Path]) -> None:
+        layout = self._layout
+        if layout.mount_of(path).kind is MountKind.KERNEL:
+            return
+        if self.is_allowed(path):
+            if path.is_file() and layout.mount_of(path).kind is MountKind.EMPTY:
+                self.planted[path] = path.read_bytes()
+        elif path.is_dir():
+            self._cover_folder(path, store)
+        elif path.is_file() and (content := self._read(path)) is not None:
+            if path in self._writable:
+                # The user has let it be changed, which a decoy would spoil.
+                self.exposed[path] = known_values(content)[:8]
+                if layout.mount_of(path).kind is MountKind.EMPTY:
+                    self.planted[path] = path.read_bytes()
+                return
+            decoy = self.decoys.make(path, content)
+            if layout.mount_of(path).kind is MountKind.EMPTY:
+                self.planted[path] = decoy
+            else:
+                source = store() / str(len(self.decoys.contents))
+                source.write_bytes(decoy)
+                shutil.copymode(path, source)
+                layout.read_only(path, source)
+
+    def _cover_folder(self, folder: Path, store: Callable[[], Path]) -> None:
+        if (folder / "pyvenv.cfg").exists():
+            return
+        if self._layout.mount_of(folder).kind is MountKind.WRITABLE and folder in self._writable:
+            for file in self._search(folder):
+                self._cover(file, store)
+            return
+        if self._layout.mount_of(folder).kind is not MountKind.EMPTY:
+            self._layout.empty(folder)
+        opened = [path for path in self._named if folder in path.parents]
+        for file in {*itertools.islice(_small_files(folder), MAX_FILES_SHOWN), *opened}:
+            if is_secret(file):
+                self._cover(file, store)
+            elif (content := self._read(file)) is not None:
+                self.planted[file] = content

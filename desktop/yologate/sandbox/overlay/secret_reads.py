@@ -1,0 +1,66 @@
+"""Tells the secrets that a command read on purpose, though nothing of them shows, from those it read in passing."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from yologate.protocol.effects import Access, Effect
+from yologate.sandbox.overlay.mount_plan import MountPlan
+from yologate.text.translation import tr
+from yologate.workspace.sensitive_paths import compile_patterns
+
+# Programs read these whenever they start, whether or not they need to sign in.
+_GLANCED_AT = compile_patterns(
+    """
+    .netrc _netrc .git-credentials .config/git/credentials .cargo/credentials* .pgpass .my.cnf .Xauthority
+    .docker/config.json .bash_history .zsh_history .cache/huggingface/token .gem/credentials .env .envrc
+    """.split()  # noqa: SIM905
+)
+# Their libraries read these even in a test that reaches no service.
+_READ_BY_LIBRARIES = compile_patterns([".aws", ".boto", ".azure", ".kube", ".config/gcloud"])
+# Ways to name a file that show nothing of its values, so that a decoy gives the right answer.
+_PASSING_MENTION = re.compile(
+    r"\b(?:ls|stat|echo|rm|chmod)\b[^;&|<\n$`]*|\s-[efs]\s+\S+|--exclude[= ]\S+|^\s*#.*"
+    r"""|\b(?:wc|(?:[ef]?grep|rg)(?:\s+-\S+)*?\s+(?:-[a-zA-Z]*[cqlL][a-zA-Z]*|--count|--quiet|--files-with\S+))\s"""
+    r"""(?:'[^'\n]*'|"[^"\n`(]*"|[^;&|\n$`'"])*|\bcat\s[^;&|\n$`]*\|\s*wc\b""",
+    re.MULTILINE,
+)
+_NAME = re.compile(r"[\w.*?-]{1,255}")
+
+
+def _is_named(path: Path, names: Collection[str]) -> bool:
+    patterns = (name for name in names if name.strip(".*?") and name.count("*") in (1, 2))
+    return (path.name in names and path.name != "config") or any(fnmatch.fnmatchcase(path.name, p) for p in patterns)
+
+
+def wanted_secrets(world: MountPlan, read: Collection[Path], failed: bool, blocked: Sequence[Effect]) -> set[Path]:
+    if not read:
+        return set()
+    names = set(_NAME.findall(_PASSING_MENTION.sub(" ", world.needs.text)))
+    # After a yes, these would be sent with a decoy's values to sign in.
+    requests = [effect.target for effect in blocked if effect.opens.requests or effect.opens.hosts]
+
+    def is_wanted(path: Path) -> bool:
+        if _is_named(path, names):
+            return True
+        if world.layout.shows(path.parent):
+            # A search of its folder reads it too.
+            return bool(requests)
+        if _GLANCED_AT.search(str(path)):
+            hosts = re.findall(r"machine\s+(\S+)", os.fsdecode(world.masks.decoys.contents[path]))
+            return any(f"//{host}" in target for host in hosts for target in requests)
+        return failed or bool(requests) or not _READ_BY_LIBRARIES.search(str(path))
+
+    return set(filter(is_wanted, read))
+
+
+def ssh_keys_effect(world: MountPlan, blocked: Sequence[Effect]) -> list[Effect]:
+    """An SSH connection is of no use without the keys, so one question covers both."""
+    keys = world.home / ".ssh"
+    if not any(effect.target.endswith(":22") for effect in blocked) or world.masks.is_allowed(keys):
+        return []
+    needed = [path for path in (str(keys), world.job.environment.get("SSH_AUTH_SOCK", "")) if os.path.exists(path)]
+    shown, reason = world.job.workspace.show(keys, folder=True), tr("It would sign in with your SSH keys.")
+    return [Effect("secret", shown, reason, opens=Access(read=tuple(needed)))] if needed else []

@@ -1,0 +1,247 @@
+"""Brings a command's connections to the gateway, from a network that has nothing but loopback.
+
+We make each `connect` ourselves, on the command's socket and with our own copy of the address.
+"""
+
+import asyncio
+import contextlib
+import errno
+import os
+import socket
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from yologate.network.gateway import Gateway
+from yologate.network.permissions import MAX_BLOCKED
+from yologate.protocol.effects import Effect
+from yologate.sandbox.linux import socket_addresses
+from yologate.sandbox.linux.outside_attempts import is_desktop_socket, socket_effect
+from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall
+from yologate.sandbox.linux.write_syscalls import resolve
+from yologate.sandbox.overlay.mount_plan import MountPlan
+from yologate.sandbox.overlay.mount_table import MountKind
+from yologate.sandbox.overlay.port_forwarding import PortForwarding
+from yologate.sandbox.overlay.sandbox_files import SandboxFiles
+
+SOCKET_RULES = (
+    SeccompRule("connect", NOTIFY),
+    SeccompRule("listen", NOTIFY),
+    SeccompRule("sendto", ALLOW, 5, equals=0),
+    SeccompRule("sendto", NOTIFY),
+)
+# Above the ports that Linux hands out by itself.
+PROXY_PORT = 61999
+# Only a process inside can make a socket on that network. Bash does, and we keep them: see `adopt`.
+OPENING_SOCKETS = ": <>/dev/tcp/127.0.0.1/1 <>/dev/tcp/127.0.0.1/1 <>/dev/udp/127.0.0.1/1"
+_BACKLOG = 1024
+
+
+class OverlaySocketSyscalls:
+    """`adopt` and `handle` run on the watcher's thread, and the rest on the event loop."""
+
+    def __init__(self, world: MountPlan, gateway: Gateway, loop: asyncio.AbstractEventLoop) -> None:
+        self._world, self._gateway, self._loop = world, gateway, loop
+        self._servers = PortForwarding(loop) if world.job.background else None
+        # For the proxy, for connections that ignore it, and for names.
+        self._ours: list[socket.socket] = []
+        self._own_ports = {PROXY_PORT}
+        # Where each diverted connection was meant to go, by its source port.
+        self._destinations: dict[int, tuple[str, int]] = {}
+        self._opened = {Path(os.path.realpath(path)) for path in world.job.allowed.read}
+        self._questions: set[asyncio.Task[None]] = set()
+        self._closed = False
+        self.blocked: list[Effect] = []
+        self.reached_out = False
+
+    def adopt(self, call: Syscall) -> bool:
+        """Takes one of the opening sockets. True for the last."""
+        if socket_addresses.family_of(socket_addresses.read_address(call)) != socket.AF_INET:
+            # The C library, looking for a name service.
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        self._ours.append(taken := socket.socket(fileno=call.borrow(0)))
+        taken.setblocking(False)
+        taken.bind(("127.0.0.1", 0 if len(self._ours) > 1 else PROXY_PORT))
+        if taken.type == socket.SOCK_STREAM:
+            taken.listen(_BACKLOG)
+            return False
+        self._loop.call_soon_threadsafe(self._serve)
+        return True
+
+    def _serve(self) -> None:
+        if not self._closed:
+            proxy, direct, names = self._ours
+            self._gateway.listen(proxy)
+            self._loop.add_reader(direct, self._accept)
+            self._loop.add_reader(names, self._answer_name)
+
+    def _accept(self) -> None:
+        with contextlib.suppress(BlockingIOError, ConnectionAbortedError):
+            while True:
+                accepted, (_, port) = self._ours[1].accept()
+                if destination := self._destinations.pop(port, None):
+                    self._gateway.serve(accepted, destination)
+                else:
+                    accepted.close()
+
+    def _answer_name(self) -> None:
+        with contextlib.suppress(OSError):
+            query, asker = self._ours[2].recvfrom(4096)
+            self._ours[2].sendto(self._gateway.answer_dns(query), asker)
+
+    async def close(self) -> None:
+        self._closed = True
+        if len(self._ours) == 3:
+            self._accept()
+        for ours in self._ours[1:]:
+            self._loop.remove_reader(ours)
+        for question in self._questions:
+            question.cancel()
+        try:
+            await asyncio.gather(*self._questions, return_exceptions=True)
+            if self._servers:
+                await self._servers.close()
+            await self._gateway.close()
+        finally:
+            for ours in self._ours:
+                ours.close()
+
+    def _note_datagram(self, call: Syscall, raw: bytes, sends: bool) -> None:
+        """For one that would have arrived somewhere. Connecting is also how a program finds its own address."""
+        if (meant := socket_addresses.internet_address(raw)) is None or not (
+            effect := socket_addresses.datagram_effect(raw)
+        ):
+            return
+        is_lost = sends
+        if meant[0].is_loopback or meant[0].is_unspecified:
+            is_own = any(socket_addresses.listeners(*meant, "udp", call.thread))
+            is_lost = not is_own and any(socket_addresses.listeners(*meant, "udp"))
+        if is_lost and effect not in self.blocked and len(self.blocked) < MAX_BLOCKED:
+            self.blocked.append(effect)
+
+    def handle(self, call: Syscall, inside: SandboxFiles) -> None:
+        if call.name == "sendto":
+            self._note_datagram(call, socket_addresses.read_address(call), sends=True)
+            call.proceed()
+            return
+        descriptor = call.borrow(0)
+        try:
+            theirs = socket.socket(fileno=descriptor)
+        except OSError:
+            os.close(descriptor)
+            raise
+        with theirs:
+            if call.name == "listen":
+                self._listen(call, theirs)
+                return
+            raw = socket_addresses.read_address(call)
+            if theirs.type == socket.SOCK_DGRAM:
+                self._note_datagram(call, raw, sends=False)
+            if path := socket_addresses.socket_path(raw):
+                self._connect_by_path(call, theirs, inside, resolve(call, inside.root, path, True))
+            elif not (self._servers and self._servers.offer(call, theirs, raw)):
+                raw = self._divert(theirs, raw)
+                _finish(call, theirs, lambda copy: socket_addresses.connect(copy, raw))
+
+    def _listen(self, call: Syscall, theirs: socket.socket) -> None:
+        if theirs.family not in (socket.AF_INET, socket.AF_INET6):
+            call.proceed()
+            return
+        theirs.listen(call.integer(1))
+        host, port = theirs.getsockname()[:2]
+        if self._servers:
+            self._servers.publish(host, port)
+        self._own_ports.add(port)
+        call.succeed()
+
+    def _divert(self, theirs: socket.socket, raw: bytes) -> bytes:
+        """The address that this connection really goes to."""
+        if (meant := socket_addresses.internet_address(raw)) is None or theirs.family != socket_addresses.family_of(
+            raw
+        ):
+            return raw
+        address, port = meant
+        if theirs.type != socket.SOCK_STREAM:
+            if port != socket_addresses.DNS_PORT:
+                return raw
+        elif (address.is_loopback or address.is_unspecified) and (
+            port in self._own_ports or not socket_addresses.host_listens(address, port)
+        ):
+            return raw
+        if theirs.family == socket.AF_INET6:
+            with contextlib.suppress(OSError):
+                theirs.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
+        if theirs.type != socket.SOCK_STREAM:
+            return socket_addresses.loopback_address(theirs.family, self._ours[2].getsockname()[1])
+        if not theirs.getsockname()[1]:
+            theirs.bind(("", 0))
+        self._destinations[theirs.getsockname()[1]] = (str(address), port)
+        return socket_addresses.loopback_address(theirs.family, self._ours[1].getsockname()[1])
+
+    def _connect_by_path(self, call: Syscall, theirs: socket.socket, inside: SandboxFiles, path: str) -> None:
+        real = Path(os.path.realpath(path))
+        effect = socket_effect(self._world.job.workspace, real)
+
+        def to_own_socket(descriptor: int) -> None:
+            with inside.opened(path) as found:
+                # A read-only mount does not stop a connection, though an overlay does.
+                if (
+                    os.fstatvfs(found).f_flag & os.ST_RDONLY
+                    or self._world.layout.mount_of(path).kind is MountKind.WRITABLE
+                ):
+                    raise PermissionError(errno.EACCES, path)
+                socket_addresses.connect(descriptor, socket_addresses.path_address(f"/proc/self/fd/{found}"))
+
+        def to_any_socket(descriptor: int) -> None:
+            try:
+                to_own_socket(descriptor)
+            except (FileNotFoundError, PermissionError, ConnectionRefusedError):
+                if effect is None or is_desktop_socket(real) or not self._is_permitted(effect, real):
+                    raise
+                self.reached_out = True
+                found = os.open(real, os.O_PATH)
+                try:
+                    socket_addresses.connect(descriptor, socket_addresses.path_address(f"/proc/self/fd/{found}"))
+                finally:
+                    os.close(found)
+
+        _finish(call, theirs, to_any_socket, may_wait=effect is not None)
+
+    def _is_permitted(self, effect: Effect, path: Path) -> bool:
+        """Waits for the user, where there is one to ask."""
+        if effect.kind == "tamper" or (path not in self._opened and self._world.job.ask is None):
+            if effect not in self.blocked:
+                self.blocked.append(effect)
+            return False
+        if path not in self._opened and asyncio.run_coroutine_threadsafe(self._ask(effect), self._loop).result():
+            self._opened.add(path)
+        return path in self._opened
+
+    async def _ask(self, effect: Effect) -> bool:
+        if self._closed:
+            return False
+        self._questions.add(asyncio.current_task())  # type: ignore[arg-type]
+        try:
+            return await self._gateway.permit(effect)
+        except asyncio.CancelledError:
+            return False
+
+
+def _finish(call: Syscall, theirs: socket.socket, connect: Callable[[int], None], may_wait: bool = False) -> None:
+    """Answers the call with the outcome of `connect`, from another thread if that could hold the watcher up."""
+
+    def attempt(descriptor: int) -> None:
+        try:
+            connect(descriptor)
+        except OSError as error:
+            os.close(descriptor)
+            call.fail(error.errno)
+        else:
+            os.close(descriptor)
+            call.succeed()
+
+    waits = may_wait or os.get_blocking(theirs.fileno())
+    if waits:
+        threading.Thread(target=attempt, args=(theirs.detach(),), name="connect", daemon=True).start()
+    else:
+        attempt(theirs.detach())

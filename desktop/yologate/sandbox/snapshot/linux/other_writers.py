@@ -1,0 +1,65 @@
+"""Finds the files that someone else wrote after the command had: the kernel reports more saves than we let through."""
+
+import contextlib
+import os
+import threading
+from collections import Counter
+
+from yologate.platform.linux import inotify
+
+# Without it between them, the kernel would fold two closes of one file into one event.
+_MODIFY = 0x2
+
+
+class OtherWriters:
+    def __init__(self) -> None:
+        self._queue: inotify.Inotify | None = None
+        self._folders: dict[int, str] = {}
+        self._watched: set[str] = set()
+        # The events that the command's own calls have yet to cause, by path and event.
+        self._due: Counter[tuple[str, int]] = Counter()
+        self._touched: set[str] = set()
+        self._found: set[str] = set()
+
+    def _drain(self) -> None:
+        for watch, event, name in self._queue.drain() if self._queue else ():
+            path = os.path.join(self._folders.get(watch, ""), name)
+            if event in (inotify.CLOSE_WRITE, inotify.MOVED_TO) and path in self._touched:
+                self._due[path, event] -= 1
+                if self._due[path, event] < 0:
+                    self._due[path, event] = 0
+                    self._found.add(path)
+
+    def _expect(self, path: str, event: int, count: int = 1) -> None:
+        self._touched.add(path)
+        self._due[path, event] += count
+
+    def watch(self, folder: str) -> None:
+        if folder not in self._watched:
+            self._watched.add(folder)
+            # With no watches to spare, what a rollback displaces is still kept.
+            with contextlib.suppress(OSError):
+                self._queue = self._queue or inotify.Inotify()
+                self._folders[self._queue.watch(folder, _MODIFY | inotify.CLOSE_WRITE | inotify.MOVED_TO)] = folder
+
+    def opening(self, path: str) -> None:
+        self._drain()
+        self._expect(path, inotify.CLOSE_WRITE)
+
+    def renaming(self, source: str, target: str, swaps: bool) -> None:
+        self._drain()
+        for one, other in [(source, target), (target, source)][: 1 + swaps]:
+            # A file that is still open will be closed under its new name.
+            self._expect(other, inotify.CLOSE_WRITE, self._due[one, inotify.CLOSE_WRITE])
+            self._expect(other, inotify.MOVED_TO)
+            if os.path.isdir(one):
+                self._folders = {
+                    watch: folder for watch, folder in self._folders.items() if not f"{folder}/".startswith(f"{one}/")
+                }
+
+    def close(self) -> set[str]:
+        self._drain()
+        if self._queue:
+            # The kernel takes several milliseconds over it.
+            threading.Thread(target=self._queue.close, daemon=True).start()
+        return self._found

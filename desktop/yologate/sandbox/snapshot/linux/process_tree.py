@@ -1,0 +1,122 @@
+"""A command's processes, known by their sessions. They may signal each other, and nobody else."""
+
+import contextlib
+import ctypes
+import errno
+import os
+import signal
+from collections.abc import Iterator
+
+from yologate.platform.linux.libc import checked, quick
+from yologate.protocol.effects import Effect
+from yologate.sandbox.linux.outside_attempts import signal_effect
+from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
+
+_SET_OWNER, _SET_OWNER_EX, _SOCKET_OWNER_REQUESTS = 8, 15, (0x8901, 0x8902)
+# Which arguments hold the target and the signal.
+_SIGNALS = {"kill": (0, 1), "tkill": (0, 1), "tgkill": (1, 2), "rt_sigqueueinfo": (0, 1), "rt_tgsigqueueinfo": (1, 2)}
+FAMILY_RULES = (
+    *(SeccompRule(call, NOTIFY) for call in (*_SIGNALS, "setsid")),
+    # A limit can kill, and so can being made the owner of a file's events.
+    SeccompRule("prlimit64", ALLOW, 0, equals=0),
+    SeccompRule("prlimit64", NOTIFY),
+    SeccompRule("fcntl", NOTIFY, 1, equals=_SET_OWNER),
+    SeccompRule("fcntl", refuse(errno.EINVAL), 1, equals=_SET_OWNER_EX),
+    *(SeccompRule("ioctl", refuse(errno.EINVAL), 1, equals=request) for request in _SOCKET_OWNER_REQUESTS),
+    SeccompRule("pidfd_send_signal", refuse(errno.ENOSYS)),
+)
+FAMILY_CALLS = {rule.call for rule in FAMILY_RULES}
+_SET_CHILD_SUBREAPER = 36
+_running = 0
+
+
+@contextlib.contextmanager
+def adopting_orphans() -> Iterator[None]:
+    """The watcher may read only our descendants' memory, and a process whose parent has ended would cease to be one."""
+    global _running
+    _running += 1
+    try:
+        checked(quick.prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(1)))
+        yield
+    finally:
+        _running -= 1
+        quick.prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(_running > 0))
+
+
+class ProcessTree:
+    def __init__(self) -> None:
+        self._shell = 0
+        self._sessions: set[int] = set()
+        self.blocked: list[Effect] = []
+
+    def found(self, shell: int) -> None:
+        self._shell = shell
+        self._sessions.add(shell)
+
+    def _members(self) -> list[int]:
+        import psutil
+
+        found = []
+        for process in psutil.Process().children(recursive=True):
+            with contextlib.suppress(ProcessLookupError):
+                if os.getsid(process.pid) in self._sessions:
+                    found.append(process.pid)
+        return found
+
+    def _reap(self, pid: int) -> None:
+        """An orphan that has ended is ours to collect."""
+        if pid != self._shell:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
+
+    def reap(self) -> None:
+        for pid in self._members():
+            self._reap(pid)
+
+    def sweep(self) -> None:
+        """Kills those that are there now."""
+        for pid in self._members():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+            self._reap(pid)
+
+    def collect(self) -> None:
+        """For when all have ended or are ending."""
+        with contextlib.suppress(ChildProcessError):
+            # This fails at once if we have no child.
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            while members := [pid for pid in self._members() if pid != self._shell]:
+                for pid in members:
+                    with contextlib.suppress(ChildProcessError):
+                        os.waitpid(pid, 0)
+
+    def _is_member(self, target: int) -> bool:
+        """Of a process or, for a negative number, a group. Raises ProcessLookupError if there is none."""
+        if target == -1:
+            return False
+        try:
+            member = os.getsid(abs(target)) in self._sessions
+        except ProcessLookupError:
+            # A group can outlive its leader.
+            if target < 0 and any(os.getpgid(pid) == -target for pid in self._members()):
+                return True
+            raise
+        if member:
+            self._reap(abs(target))
+        return member
+
+    def handle(self, call: Syscall) -> None:
+        if call.name == "setsid":
+            self._sessions.add(call.process())
+            call.proceed()
+            return
+        where, which = _SIGNALS.get(call.name, (2 if call.name == "fcntl" else 0, None))
+        target = call.integer(where)
+        if target == 0 or self._is_member(target) or (call.name == "prlimit64" and not call.arguments[2]):
+            call.proceed()
+        elif which is not None and call.integer(which) == 0:
+            call.succeed()
+        else:
+            if (effect := signal_effect(target)) not in self.blocked:
+                self.blocked.append(effect)
+            call.fail(errno.EPERM)

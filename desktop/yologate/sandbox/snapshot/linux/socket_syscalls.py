@@ -1,0 +1,254 @@
+"""Keeps a command's sockets on loopback, and brings its connections to the gateway.
+
+We make each of its Internet sockets, tied to the loopback device, and each `connect`, with our own copy of the address.
+"""
+
+import asyncio
+import contextlib
+import errno
+import os
+import select
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+
+from yologate.network.gateway import Gateway
+from yologate.protocol.effects import Effect
+from yologate.sandbox.backend import CommandJob
+from yologate.sandbox.linux import socket_addresses
+from yologate.sandbox.linux.outside_attempts import is_desktop_socket, socket_effect
+from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
+from yologate.sandbox.snapshot.linux.file_syscalls import SnapshotFileSyscalls
+from yologate.sandbox.snapshot.linux.metadata_syscalls import pinned
+
+_FAST_OPEN = 0x20000000
+SOCKET_RULES = (
+    *(SeccompRule(call, NOTIFY) for call in ("socket", "socketpair", "bind", "connect")),
+    # A way to connect while sending.
+    *(
+        SeccompRule(call, refuse(errno.EOPNOTSUPP), flags, bits=_FAST_OPEN)
+        for call, flags in (("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3))
+    ),
+    SeccompRule("sendto", ALLOW, 5, equals=0),
+    SeccompRule("sendto", NOTIFY),
+)
+SOCKET_CALLS = {rule.call for rule in SOCKET_RULES}
+
+_INTERNET = (socket.AF_INET, socket.AF_INET6)
+_TYPE_BITS = 0xF
+# The watcher waits this long for a server of the command's own whose queue is full.
+_CONNECT_MILLISECONDS = 500
+
+
+def _error(number: int) -> OSError:
+    return OSError(number, os.strerror(number))
+
+
+def _connect(descriptor: int, raw: bytes) -> None:
+    """As the caller's own `connect` would, but without holding the watcher up for long."""
+    if not os.get_blocking(descriptor):
+        socket_addresses.connect(descriptor, raw)
+        return
+    os.set_blocking(descriptor, False)
+    try:
+        socket_addresses.connect(descriptor, raw)
+    except BlockingIOError as error:
+        poller = select.poll()
+        poller.register(descriptor, select.POLLOUT)
+        if error.errno != errno.EINPROGRESS or not poller.poll(_CONNECT_MILLISECONDS):
+            raise _error(errno.ETIMEDOUT) from None
+        # The second call gives the outcome of the first.
+        socket_addresses.connect(descriptor, raw)
+    finally:
+        os.set_blocking(descriptor, True)
+
+
+class SnapshotSocketSyscalls:
+    """`handle` runs on the watcher's thread, and the rest on the event loop."""
+
+    def __init__(self, job: CommandJob, gateway: Gateway, files: SnapshotFileSyscalls) -> None:
+        self._job, self._gateway, self._files = job, gateway, files
+        self._loop = asyncio.get_running_loop()
+        # It only reserves a number. Nothing listens there, so no other program can use this command's gateway.
+        self._proxy = socket.socket()
+        self._proxy.bind(("127.0.0.1", 0))
+        self.proxy_port: int = self._proxy.getsockname()[1]
+        # The inodes of the command's TCP sockets, and of the stand-ins for its datagram sockets.
+        self._streams: set[int] = set()
+        self._datagrams: set[int] = set()
+        # The paths and abstract addresses that it has bound.
+        self._names: set[str | bytes] = set()
+        self._opened = {os.path.realpath(path) for path in job.allowed.read}
+        self._lookups: set[asyncio.Task[None]] = set()
+        self.blocked: list[Effect] = []
+        # Where it tried to receive datagrams. Programs try that in passing, so it is named only if the command fails.
+        self.refused_ports: list[Effect] = []
+        self.reached_out = False
+
+    async def close(self) -> None:
+        self._proxy.close()
+        for lookup in self._lookups:
+            lookup.cancel()
+        await asyncio.gather(*self._lookups, return_exceptions=True)
+
+    def handle(self, call: Syscall) -> None:
+        if call.name.startswith("socket"):
+            self._make(call)
+        elif call.name == "sendto":
+            self._send(call)
+        elif call.name == "bind":
+            self._bind(call, socket_addresses.read_address(call))
+        else:
+            self._connect(call, socket_addresses.read_address(call))
+            call.succeed()
+
+    def _block(self, effect: Effect | None) -> OSError:
+        if effect and effect not in self.blocked:
+            self.blocked.append(effect)
+        return _error(errno.EACCES)
+
+    def _new_socket(self, family: int) -> socket.socket:
+        made = socket.socket(family)
+        if family in _INTERNET:
+            made.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+            self._streams.add(os.fstat(made.fileno()).st_ino)
+        return made
+
+    def _make(self, call: Syscall) -> None:
+        family, flags, protocol = call.integer(0), call.integer(1), call.integer(2)
+        kind = flags & _TYPE_BITS
+        connected = kind in (socket.SOCK_STREAM, socket.SOCK_SEQPACKET)
+        if (family == socket.AF_UNIX and connected) or (family, protocol) == (socket.AF_NETLINK, socket.NETLINK_ROUTE):
+            call.proceed()
+            return
+        if call.name == "socketpair" or family not in (socket.AF_UNIX, *_INTERNET):
+            raise _error(errno.EAFNOSUPPORT)
+        if kind == socket.SOCK_STREAM and protocol in (0, socket.IPPROTO_TCP):
+            made = self._new_socket(family)
+        elif kind == socket.SOCK_DGRAM:
+            # Each datagram names its own address, in memory, where no filter can judge it. This one can send none.
+            made = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+            self._datagrams.add(os.fstat(made.fileno()).st_ino)
+        else:
+            raise _error(errno.EPROTONOSUPPORT)
+        made.setblocking(not flags & socket.SOCK_NONBLOCK)
+        call.succeed_with_descriptor(made.detach(), bool(flags & socket.SOCK_CLOEXEC))
+
+    def _is_datagram(self, call: Syscall) -> bool:
+        return os.stat(f"/proc/{call.thread}/fd/{call.integer(0)}").st_ino in self._datagrams
+
+    def _send(self, call: Syscall) -> None:
+        if self._is_datagram(call):
+            raise self._block(socket_addresses.datagram_effect(socket_addresses.read_address(call)))
+        call.proceed()
+
+    def _bind(self, call: Syscall, raw: bytes) -> None:
+        if self._is_datagram(call):
+            # Resolvers take any address and any port, and then turn to TCP.
+            if any(raw[2:]) and not self.refused_ports and (effect := socket_addresses.datagram_effect(raw)):
+                self.refused_ports.append(effect)
+            raise _error(errno.EACCES)
+        if named := socket_addresses.socket_path(raw):
+            path = self._files.resolve(call, named, False)
+            if os.path.lexists(path):
+                raise _error(errno.EADDRINUSE)
+            self._names.add(path)
+            if self._files.claim_temporary(path):
+                with self._theirs(call, socket.AF_UNIX) as theirs:
+                    theirs.bind(path)
+                call.succeed()
+                return
+            if not self._files.may_change(path):
+                self._files.note_attempt(path)
+        elif socket_addresses.family_of(raw) == socket.AF_UNIX and len(raw) > 2:
+            # This fails if the name is someone else's.
+            with socket.socket(socket.AF_UNIX) as probe:
+                probe.bind(raw[2:])
+            self._names.add(raw)
+        call.proceed()
+
+    @contextlib.contextmanager
+    def _theirs(self, call: Syscall, family: int) -> Iterator[socket.socket]:
+        try:
+            ours = socket.socket(fileno=call.borrow(0))
+        except PermissionError:
+            # Docker's default profile lets nobody borrow a socket. A new one takes its place, without its options.
+            with open(f"/proc/{call.thread}/fdinfo/{call.integer(0)}") as details:
+                flags = next(int(line.split()[1], 8) for line in details if line.startswith("flags:"))
+            with self._new_socket(family) as made:
+                os.set_blocking(made.fileno(), not flags & os.O_NONBLOCK)
+                call.replace_descriptor(call.integer(0), made.fileno(), bool(flags & os.O_CLOEXEC))
+                ours = socket.socket(fileno=made.detach())
+        with ours:
+            yield ours
+
+    def _connect(self, call: Syscall, raw: bytes) -> None:
+        family = socket_addresses.family_of(raw)
+        if self._is_datagram(call):
+            # The C library does this to sort addresses, and sends nothing.
+            raise _error(errno.ENETUNREACH)
+        if meant := socket_addresses.internet_address(raw):
+            self._connect_by_address(call, raw, *meant)
+        elif path := socket_addresses.socket_path(raw):
+            with pinned(self._files.resolve(call, path, True)) as found:
+                self._check_socket(os.readlink(found))
+                with self._theirs(call, family) as theirs:
+                    _connect(theirs.fileno(), socket_addresses.path_address(found))
+        elif raw in self._names:
+            with self._theirs(call, family) as theirs:
+                _connect(theirs.fileno(), raw)
+        else:
+            raise _error(errno.ECONNREFUSED)
+
+    def _check_socket(self, path: str) -> None:
+        if path in self._names:
+            return
+        workspace = self._job.workspace
+        if path not in self._opened or workspace.is_ours(Path(path)) or is_desktop_socket(Path(path)):
+            left_over = self._files.is_own(path)
+            raise _error(errno.ECONNREFUSED) if left_over else self._block(socket_effect(workspace, Path(path)))
+        self.reached_out = True
+
+    def _connect_by_address(self, call: Syscall, raw: bytes, address: socket_addresses.Address, port: int) -> None:
+        local = address.is_loopback or address.is_unspecified
+        own = False
+        if local and port not in (self.proxy_port, socket_addresses.DNS_PORT):
+            if not (listeners := set(socket_addresses.listeners(address, port))):
+                raise _error(errno.ECONNREFUSED)
+            own = listeners <= self._streams
+        with self._theirs(call, socket_addresses.family_of(raw)) as theirs:
+            if own:
+                _connect(theirs.fileno(), raw)
+            else:
+                self._divert(theirs, None if local and port == self.proxy_port else (str(address), port))
+
+    def _divert(self, theirs: socket.socket, destination: tuple[str, int] | None) -> None:
+        if theirs.family == socket.AF_INET6:
+            with contextlib.suppress(OSError):
+                theirs.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            listener.settimeout(_CONNECT_MILLISECONDS / 1000)
+            raw = socket_addresses.loopback_address(theirs.family, listener.getsockname()[1])
+            with contextlib.suppress(BlockingIOError):
+                _connect(theirs.fileno(), raw)
+            accepted, peer = listener.accept()
+        if peer[1] != theirs.getsockname()[1]:
+            accepted.close()
+            raise _error(errno.ECONNRESET)
+        self._loop.call_soon_threadsafe(self._serve, accepted, destination)
+
+    def _serve(self, accepted: socket.socket, destination: tuple[str, int] | None) -> None:
+        if destination and destination[1] == socket_addresses.DNS_PORT:
+            self._lookups.add(lookup := asyncio.create_task(self._answer_names(accepted)))
+            lookup.add_done_callback(self._lookups.discard)
+            lookup.add_done_callback(lambda _: accepted.close())
+        else:
+            self._gateway.serve(accepted, destination)
+
+    async def _answer_names(self, accepted: socket.socket) -> None:
+        reader, writer = await asyncio.open_connection(sock=accepted)
+        with contextlib.closing(writer), contextlib.suppress(EOFError, OSError):
+            while True:
+                answer = self._gateway.answer_dns(await reader.readexactly(int.from_bytes(await reader.readexactly(2))))
+                writer.write(len(answer).to_bytes(2) + answer)
+                await writer.drain()

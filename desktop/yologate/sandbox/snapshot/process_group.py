@@ -1,0 +1,158 @@
+"""A command's processes, from the start of its shell until the last of them has ended. This one has no walls."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from yologate.platform.processes import CHILD_MARK, kill_tree
+from yologate.platform.system_programs import trusted_program
+from yologate.platform.threads import finished
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.sandbox.backend import CommandJob, UncontainableError
+from yologate.text.translation import tr
+from yologate.workspace.workspace import Workspace
+
+# For a command to end by itself once told to stop, and for its last output to come.
+GRACE_SECONDS = 1
+
+
+def git_bash(environment: Mapping[str, str], workspace: Workspace) -> str:
+    """The `bash` on Windows' PATH is usually WSL's, which sees another file system."""
+    git = shutil.which("git", path=environment.get("PATH"))
+    homes = list(Path(git).parents[1:3]) if git else []
+    for variable, below in (("PROGRAMFILES", "Git"), ("LOCALAPPDATA", "Programs/Git")):
+        homes += [Path(environment[variable], below)] if variable in environment else []
+    for home in homes:
+        if (bash := home / "bin" / "bash.exe").is_file() and not workspace.contains(bash.resolve()):
+            return str(bash)
+    raise YologateError(tr("Commands need Git Bash. Install Git for Windows, from https://git-scm.com/download/win."))
+
+
+class CommandProcesses:
+    def __init__(self, job: CommandJob) -> None:
+        self.job = job
+        self.blocked: list[Effect] = []
+        # With no walls, there is no telling.
+        self.reached_out = True
+        self.environment = {**job.environment, "GIT_OPTIONAL_LOCKS": "0", CHILD_MARK: uuid.uuid4().hex}
+
+    def arguments(self) -> Sequence[str]:
+        if sys.platform == "win32":
+            # Bash and Windows disagree about how a command line is quoted.
+            self.environment["YOLOGATE_COMMAND"] = self.job.command
+            return [git_bash(self.environment, self.job.workspace), "-c", 'eval "$YOLOGATE_COMMAND"']
+        return [trusted_program("bash", self.job.workspace), "-c", self.job.command, "bash"]
+
+    def spawn(
+        self, popen: Callable[..., "subprocess.Popen[bytes]"] = subprocess.Popen, group: int | None = None
+    ) -> "subprocess.Popen[bytes]":
+        try:
+            return popen(
+                self.arguments(),
+                bufsize=0,
+                cwd=self.job.workspace.root,
+                env=self.environment | {"PWD": str(self.job.workspace.root)},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                group=group,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except (OSError, ValueError, UncontainableError) as error:
+            raise YologateError(tr("The command could not be started: {cause}", cause=error)) from error
+
+    async def start(self) -> None:
+        """Sets `process` and `exited`."""
+        self.process = self.spawn()
+        code: Future[int] = Future()
+        threading.Thread(target=lambda: code.set_result(self.process.wait()), name="command", daemon=True).start()
+        self.exited = asyncio.wrap_future(code)
+
+    async def end(self) -> None:
+        """Kills what is left of it."""
+        await asyncio.to_thread(self._kill_marked)
+
+    def _kill_marked(self) -> None:
+        import psutil
+
+        kill_tree(self.process.pid)
+        # Those that have left both the tree and the session are known by this run's own mark.
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.environ().get(CHILD_MARK) == self.environment[CHILD_MARK]:
+                    kill_tree(process.pid)
+
+    def show(self, output: bytes) -> None:
+        self.job.on_output(output)
+
+    def _relay(self, loop: asyncio.AbstractEventLoop, drained: asyncio.Event) -> None:
+        shown = threading.Semaphore(0)
+
+        def show(output: bytes) -> None:
+            shown.release()
+            if not drained.is_set():
+                self.show(output)
+
+        assert self.process.stdout
+        # The loop may have closed by the time that a process which outlived the command lets go of the pipe.
+        with contextlib.suppress(RuntimeError):
+            with self.process.stdout as pipe:
+                while (output := pipe.read(1 << 16)) and not drained.is_set():
+                    loop.call_soon_threadsafe(show, output)
+                    shown.acquire()
+            loop.call_soon_threadsafe(drained.set)
+
+    def _watch_over(self) -> "subprocess.Popen[bytes] | None":
+        """Starts a process that kills the command if we die, and with us the other end of its pipe."""
+        if sys.platform == "win32":
+            return None
+        arguments = ["/bin/sh", "-c", f"read _; kill -9 -{self.process.pid} 2>/dev/null"]
+        return subprocess.Popen(arguments, env={}, stdin=subprocess.PIPE, start_new_session=True)
+
+    async def _wait(self, cancelled: asyncio.Event) -> None:
+        signs: list[asyncio.Future[Any]] = [asyncio.ensure_future(event.wait()) for event in (self.job.stop, cancelled)]
+        await asyncio.wait([self.exited, *signs], return_when=asyncio.FIRST_COMPLETED)
+        for sign in signs:
+            sign.cancel()
+        if not (self.exited.done() or cancelled.is_set()) and sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                os.killpg(self.process.pid, signal.SIGTERM)
+            await asyncio.wait([self.exited], timeout=GRACE_SECONDS)
+
+    async def _run(self, cancelled: asyncio.Event) -> None:
+        await self.start()
+        drained, watchdog = asyncio.Event(), None
+        try:
+            threading.Thread(target=self._relay, args=(asyncio.get_running_loop(), drained), daemon=True).start()
+            watchdog = self._watch_over()
+            await self._wait(cancelled)
+        finally:
+            await self.end()
+            if watchdog:
+                with watchdog:
+                    watchdog.kill()
+            # A process that belongs to root, after sudo, can outlive us and hold the pipe.
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(GRACE_SECONDS):
+                    await drained.wait()
+                    await asyncio.wait([self.exited])
+            drained.set()
+
+    async def run(self) -> int:
+        """The exit code, as a shell gives it."""
+        cancelled = asyncio.Event()
+        await finished(self._run(cancelled), cancelled.set)
+        code = self.exited.result() if self.exited.done() else -9
+        return code if code >= 0 else 128 - code

@@ -1,0 +1,48 @@
+"""What the gate remembers about one conversation."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from yologate.store.database import Database
+
+# Digests of content that the assistant wrote; addresses that the user or a result gave; hosts and
+# exact commands that the user allowed; the remotes and indexes that the project had to begin with;
+# the `seq` of each crash report that no surface has shown yet; what each model has seen of each file.
+FactKind = Literal["authored", "url", "host", "command", "remote", "unreported", "seen"]
+
+_STARTING = "conversation = ? AND kind = ? AND value >= ? AND value < ?"
+_LAST = "\U0010ffff"
+
+
+class ConversationFacts:
+    def __init__(self, database: Database, conversation: str) -> None:
+        self._database = database
+        self._conversation = conversation
+
+    def add(self, kind: FactKind, values: Iterable[str]) -> None:
+        if added := list(values):
+            with self._database.transaction():
+                for value in added:
+                    self._database.run("INSERT OR IGNORE INTO facts VALUES (?, ?, ?)", self._conversation, kind, value)
+
+    def has(self, kind: FactKind, value: str) -> bool:
+        query = "SELECT 1 FROM facts WHERE conversation = ? AND kind = ? AND value = ?"
+        return bool(self._database.run(query, self._conversation, kind, value))
+
+    def all(self, kind: FactKind) -> list[str]:
+        query = "SELECT value FROM facts WHERE conversation = ? AND kind = ?"
+        return [value for (value,) in self._database.run(query, self._conversation, kind)]
+
+    def put(self, kind: FactKind, key: str, rest: str) -> None:
+        """Stores `key + rest` in place of the values that start with `key`, which is ASCII."""
+        with self._database.transaction():
+            self._database.run(f"DELETE FROM facts WHERE {_STARTING}", self._conversation, kind, key, key + _LAST)
+            self.add(kind, [key + rest])
+
+    def starting_with(self, kind: FactKind, key: str) -> list[str]:
+        """What follows `key` in each value that starts with it."""
+        query = f"SELECT value FROM facts WHERE {_STARTING}"
+        return [value[len(key) :] for (value,) in self._database.run(query, self._conversation, kind, key, key + _LAST)]
+
+    def forget(self, kind: FactKind) -> None:
+        self._database.run("DELETE FROM facts WHERE conversation = ? AND kind = ?", self._conversation, kind)

@@ -1,0 +1,1 @@
+"""Translation and formatting of text for people to read."""

@@ -1,0 +1,152 @@
+"""The tool that replaces parts of a file's text."""
+
+import dataclasses
+import difflib
+import itertools
+import re
+from pathlib import Path
+from typing import ClassVar
+
+from msgspec import UNSET, UnsetType
+
+from yologate.features.documents import file_types
+from yologate.features.documents.jobs import EditText, TextReplacement
+from yologate.features.documents.reading import MAX_DOCUMENT_BYTES
+from yologate.features.documents.worker_process import run_job
+from yologate.protocol.errors import YologateError
+from yologate.text.translation import tr
+from yologate.tools.excerpts import changed_lines, closest_lines, failed_edit
+from yologate.tools.path_suggestions import require, some
+from yologate.tools.shown_ranges import ShowingError, Shown, Written, digest_of
+from yologate.tools.text_file import LINE_END, TextFile, decode, read_bytes, read_start
+from yologate.tools.tool import FileChanges, Tool, ToolContext
+from yologate.tools.write_file import from_content, put
+
+# An error shows a file up to this many characters whole.
+SMALL_FILE = 1500
+MAX_PLACES = 8
+MAX_LOOSE_TEXT = 4000
+
+_ONE_LINE_END = "(?:\r\n|\r(?!\n)|(?<!\r)\n)"
+_QUOTES = {quote: f"[{kind}]" for kind in ("'‘’", '"“”') for quote in kind}
+
+
+def _loosely(file: TextFile, edit: TextReplacement) -> str | None:
+    """The edited text, if `old` is in one place but for trailing spaces and the style of quotes."""
+    if not edit.old.strip() or len(edit.old) + len(edit.new) > MAX_LOOSE_TEXT:
+        return None
+    old, new = (re.sub(r"[ \t]+(?=\n)", "", LINE_END.sub("\n", text)) for text in (edit.old, edit.new))
+    if old != old.rstrip(" \t"):
+        old, new, ending = old.rstrip(" \t"), new.rstrip(" \t"), r"(?=[ \t]*(?:[\r\n]|\Z))"
+    else:
+        ending = ""
+    pieces = [rf"[ \t]*{_ONE_LINE_END}" if it == "\n" else _QUOTES.get(it) or re.escape(it) for it in old]
+    if old.startswith("\n"):
+        pieces[0] = _ONE_LINE_END
+    found = list(itertools.islice(re.finditer("".join(pieces) + ending, file.text), 2))
+    if len(found) != 1:
+        return None
+    # What the edit leaves as it is keeps the file's own quotes and spaces.
+    actual = re.findall(rf"(?s)[ \t]*{_ONE_LINE_END}|.", found[0][0])
+    parts = (
+        "".join(actual[start:end]) if change == "equal" else file.with_its_line_ends(new[new_start:new_end])
+        for change, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes()
+    )
+    text = file.text[: found[0].start()] + "".join(parts) + file.text[found[0].end() :]
+    return text if text != file.text else None
+
+
+class EditFile(Tool, frozen=True):
+    """Replace the exact text `old` with `new`. It must occur once, unless `all`. For several changes, use `edits`.
+    Works on Word and PowerPoint too."""
+
+    name: ClassVar = "edit_file"
+    path: str
+    old: str = ""
+    new: str | UnsetType = UNSET
+    all: bool = False
+    edits: tuple[TextReplacement, ...] = ()
+
+    def summary(self) -> str:
+        return self.path
+
+    def propose(self, scene: ToolContext) -> FileChanges:
+        path = scene.resolve(self.path)
+        return from_content(scene, path, lambda: self._changes(scene, path))
+
+    def _edits(self) -> list[TextReplacement]:
+        listed = [TextReplacement(it.old, it.new, it.all or self.all) for it in self.edits]
+        if listed and not self.old and not self.new:
+            return listed
+        if self.new is UNSET:
+            raise YologateError(tr("Give both `old` and `new`, or `edits`."))
+        first = TextReplacement(self.old, self.new, self.all)
+        # Some models fill in both with the same change.
+        return listed if first in listed else [first, *listed]
+
+    def _changes(self, scene: ToolContext, path: Path) -> FileChanges:
+        edits = self._edits()
+        require(scene, path, self.path, "write_file makes a new file.")
+        start = read_start(scene.view, path, self.path, file_types.HEAD_BYTES)
+        if start.startswith((file_types.ZIP, file_types.OLE)) or file_types.is_pdf(start, self.path):
+            return self._document_changes(scene, path, edits)
+        data = read_bytes(scene.view, path, self.path)
+        original = file = decode(data)
+        if original is None or file is None or file.encode(file.text) != data:
+            raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=self.path))
+
+        def visible(it: TextFile) -> str:
+            is_hidden = scene.reading(path) or not scene.may_quote
+            return "" if is_hidden else scene.redactor.redact(LINE_END.sub("\n", it.text))
+
+        for number, edit in enumerate(edits, 1):
+            try:
+                text = self._applied(file, edit)
+            except YologateError as error:
+                raise YologateError(failed_edit(number, len(edits), str(error))) from error
+            if text is None:
+                cause = failed_edit(number, len(edits), tr("The text to replace is not in {path}.", path=self.path))
+                raise _not_found(cause, visible(original), edit, Shown(path, digest_of(data)), scene.room)
+            file = dataclasses.replace(file, text=text)
+        done = "\n".join([f"Edited {self.path}.", *changed_lines(visible(original), visible(file))])
+        same_lines = len(LINE_END.findall(original.text)) == len(LINE_END.findall(file.text))
+        return put(scene, path, file.encode(file.text), done, Written(path, None, same_lines))
+
+    def _document_changes(self, scene: ToolContext, path: Path, edits: list[TextReplacement]) -> FileChanges:
+        if file_types.suffix(self.path) not in file_types.EDITED_SUFFIXES:
+            cause = tr("{path} is not text, Word (.docx) or PowerPoint (.pptx).", path=self.path)
+            is_workbook = file_types.suffix(self.path) in (".xlsx", ".xlsm")
+            raise YologateError(cause + " Use edit_sheet, of the group `documents`." * is_workbook)
+        data = read_bytes(scene.view, path, self.path, MAX_DOCUMENT_BYTES)
+        answer = run_job(EditText(self.path, data, edits), scene.stopped)
+        return put(scene, path, answer.data, answer.text, Written(path, None, keeps_positions=False))
+
+    def _applied(self, file: TextFile, edit: TextReplacement) -> str | None:
+        """None if the text is not there."""
+        if not edit.old and file.text:
+            advice = "To add text, give a line beside it as `old`, and both as `new`."
+            raise YologateError(f"{tr('The text to replace is empty.')} {advice}")
+        old = re.compile(_ONE_LINE_END.join(map(re.escape, LINE_END.split(edit.old))))
+        new = file.with_its_line_ends(edit.new)
+        text, count = old.subn(lambda _: new, file.text)
+        if count > 1 and not edit.all:
+            starts = (it.start() for it in itertools.islice(old.finditer(file.text), MAX_PLACES))
+            lines = dict.fromkeys(str(len(LINE_END.findall(file.text, 0, at)) + 1) for at in starts)
+            cause = tr(
+                "The text to replace occurs {count} times in {path}. Give more of it.", count=count, path=self.path
+            )
+            more = ", …" * (count > MAX_PLACES)
+            raise YologateError(f"{cause}\nIt is on line {some(list(lines))}{more}. To replace each, set all=true.")
+        return text if count else _loosely(file, edit)
+
+
+def _not_found(cause: str, text: str, edit: TextReplacement, whole: Shown, room: int) -> YologateError:
+    """`text` is what the model may see of the file."""
+    if not text:
+        return YologateError(cause)
+    if edit.new.strip() and edit.new in text:
+        cause += "\nThe new text is in it already."
+    if len(text) <= min(SMALL_FILE, room // 2):
+        return ShowingError(f"{cause}\nCopy `old` exactly from the file, which is:\n{text}", [whole])
+    closest = closest_lines(text, LINE_END.sub("\n", edit.old))
+    return YologateError(f"{cause}\n{closest or 'Read the file, and copy `old` exactly from it.'}")

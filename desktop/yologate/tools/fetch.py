@@ -1,0 +1,206 @@
+"""Tools that use HTTP: a plain fetch, and a form."""
+
+import asyncio
+import contextlib
+import dataclasses
+import importlib
+import re
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from urllib.parse import unquote, urlsplit
+
+from msgspec import Meta
+
+from yologate.features.documents.reading import html_text, is_document, read_document
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.protocol.service import Service
+from yologate.text.formatting import size_text
+from yologate.text.translation import tr
+from yologate.tools.outgoing_data import doubt_about, giver, host_of, is_own, own_port_refusal
+from yologate.tools.text_file import BOM, decode
+from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+
+if TYPE_CHECKING:
+    from aiohttp import CookieJar
+
+    from yologate.tools.http_request import HttpResponse
+
+MAX_REDIRECTS = 10
+# Of a result, for what stands before and after a page's text.
+MARGIN = 0.15
+
+# On the web these names stand for a larger set of characters than they do in Python.
+_WEB_CHARSETS = {
+    "euc-kr": "cp949",
+    "ks_c_5601-1987": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+    "iso-8859-1": "cp1252",
+}
+_META_CHARSET = re.compile(rb"""<meta\s[^>]*charset=["']?((?!utf-16)[\w-]+)""", re.IGNORECASE)
+_HTML = ("text/html", "application/xhtml+xml")
+
+Scalar = str | bool | int | float
+PageNumber = Annotated[int, Meta(ge=1)]
+
+
+def one_page(text: str, page: int, room: int, tool: str) -> str:
+    """Cut between lines, where there are any."""
+    starts, size = [0], int(room * (1 - MARGIN))
+    while len(text) - starts[-1] > size:
+        end = starts[-1] + size
+        starts.append(text.rfind("\n", end - size // 2, end) + 1 or end)
+    if page > len(starts):
+        raise YologateError(tr("There is no page {page}. The last is {last}.", page=page, last=len(starts)))
+    if page == len(starts):
+        return text[starts[-1] :]
+    return f"{text[starts[page - 1] : starts[page]]}\n[Page {page} of {len(starts)}. Go on with {tool} page={page + 1}]"
+
+
+async def load_http() -> None:
+    await asyncio.to_thread(importlib.import_module, "yologate.tools.http_request")
+
+
+def codec_of(charset: str) -> str:
+    return _WEB_CHARSETS.get(charset.lower(), charset)
+
+
+def _text(response: "HttpResponse") -> str | None:
+    named = _META_CHARSET.search(response.data[:4096]) if response.media_type in _HTML else None
+    if charset := response.charset or (named[1].decode() if named else ""):
+        with contextlib.suppress(LookupError, ValueError):
+            return response.data.decode(codec_of(charset), errors="replace").removeprefix(BOM)
+    file = decode(response.data)
+    return file.text if file else None
+
+
+async def _readable(url: str, response: "HttpResponse", raw: bool) -> str:
+    text = await asyncio.to_thread(_text, response)
+    if text is None:
+        return f"[{response.media_type}, not text]"
+    return await html_text(text, url) if response.media_type in _HTML and not raw else text
+
+
+class CookieJars(Service):
+    """Many sites hand out a cookie on the way to a page, or want the one that came with a form. Kept for one turn."""
+
+    def __init__(self) -> None:
+        self.jars: dict[str, CookieJar] = {}
+
+    async def end_task(self, conversation: str) -> None:
+        self.jars.pop(conversation, None)
+
+
+def _cookies(scene: ToolContext) -> "CookieJar":
+    from aiohttp import CookieJar
+
+    return scene.app.part(CookieJars).jars.setdefault(scene.conversation, CookieJar(unsafe=True, quote_cookie=False))
+
+
+class Fetch(Tool, frozen=True):
+    """GET a URL as readable text, in pages. `raw` keeps the HTML."""
+
+    name: ClassVar = "fetch"
+    reads_only: ClassVar = True
+    url: str
+    page: PageNumber = 1
+    raw: bool = False
+
+    def summary(self) -> str:
+        return self.url
+
+    def propose(self, scene: ToolContext) -> Action:
+        return self._get(scene, self.url, MAX_REDIRECTS, doubt_about(scene, self.url))
+
+    def _get(self, scene: ToolContext, url: str, redirects: int, doubt: str) -> Action:
+        async def get() -> ToolOutcome | Action:
+            await load_http()
+            from yologate.tools.http_request import AllowedAddresses, OwnPortError, PrivateAddressError, request
+
+            reach = AllowedAddresses(bool(doubt) or scene.fetches.is_given(url), scene.app.own_ports)
+            try:
+                response = await request("GET", url, reach, cookies=_cookies(scene))
+            except OwnPortError:
+                return own_port_refusal(url)
+            except PrivateAddressError:
+                return self._get(scene, url, redirects, tr("It leads into a private network."))
+            if not (location := response.location):
+                return await self._read(url, response, scene.room)
+            if not redirects:
+                raise YologateError(tr("{url} redirects too many times.", url=url))
+            further = "" if giver(url)(location) else await asyncio.to_thread(doubt_about, scene, location)
+            return self._get(scene, location, redirects - 1, further)
+
+        if is_own(scene, url):
+            return own_port_refusal(url)
+        return Action(get, [Effect("fetch", host_of(url), doubt, text=url)] if doubt else [])
+
+    async def _read(self, url: str, response: "HttpResponse", room: int) -> ToolOutcome:
+        from yologate.tools.http_request import MAX_DOCUMENT_BYTES
+
+        name = unquote(urlsplit(url).path.rpartition("/")[2]) or url
+        if not is_document(response.data, name):
+            read = ToolOutcome(one_page(await _readable(url, response, self.raw), self.page, room, self.name))
+        elif response.trimmed:
+            raise YologateError(
+                tr(
+                    "{url} is larger than {limit}. Download it, then read it.",
+                    url=url,
+                    limit=size_text(MAX_DOCUMENT_BYTES),
+                )
+            )
+        else:
+            read = await read_document(response.data, name, self.page, room)
+        return dataclasses.replace(
+            read,
+            text=f"HTTP {response.status}{'' if url == self.url else f' from {url}'}\n{read.text}",
+            failed=response.failed,
+            gives=giver(url),
+            trimmed=response.trimmed or read.trimmed,
+        )
+
+
+class SubmitForm(Tool, frozen=True):
+    """Submit a web form. `fields` maps names to values."""
+
+    name: ClassVar = "submit_form"
+    url: str
+    fields: dict[str, Scalar | list[Scalar]]
+    method: Literal["POST", "GET", "post", "get"] = "POST"
+
+    def summary(self) -> str:
+        return self.url
+
+    def propose(self, scene: ToolContext) -> Action:
+        if is_own(scene, self.url):
+            return own_port_refusal(self.url)
+        fields = tuple(
+            (name, str(value).lower() if isinstance(value, bool) else str(value))
+            for name, values in self.fields.items()
+            for value in (values if isinstance(values, list) else [values])
+        )
+
+        async def submit() -> ToolOutcome | Action:
+            await load_http()
+            from yologate.tools.http_request import AllowedAddresses, OwnPortError, request
+
+            reach = AllowedAddresses(own_ports=scene.app.own_ports)
+            try:
+                response = await request(self.method.upper(), self.url, reach, fields, cookies=_cookies(scene))
+            except OwnPortError:
+                return own_port_refusal(self.url)
+            # Never followed: a 307 would send the fields to an address that the user was not shown.
+            text = f"It redirects to {response.location}" if response.location else await self._answer(response)
+            return ToolOutcome(
+                f"Submitted. {text}", failed=response.failed, gives=giver(self.url), trimmed=response.trimmed
+            )
+
+        return Action(submit, [Effect("form", self.url, tr("It submits a form."), fields=fields)])
+
+    async def _answer(self, response: "HttpResponse") -> str:
+        try:
+            return f"HTTP {response.status}\n{await _readable(self.url, response, raw=False)}"
+        except YologateError as error:
+            # The form has gone, so this must not read as a failure to try again.
+            return f"HTTP {response.status}\n{error}"

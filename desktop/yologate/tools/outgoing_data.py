@@ -1,0 +1,56 @@
+"""Judges what the model would send out: the addresses that it chooses, and text that may hold a secret."""
+
+import os
+from collections.abc import Callable
+from urllib.parse import unquote, urlsplit
+
+from yologate.network.destination import DEFAULT_PORTS, is_loopback
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.text.translation import tr
+from yologate.tools.tool import Action, ToolContext
+from yologate.workspace.redaction import Redactor
+
+
+def holds_secret(scene: ToolContext, text: str) -> bool:
+    redactor = Redactor.of(scene.workspace, os.environ)
+    return any(redactor.redact(form) != form for form in (text, unquote(text)))
+
+
+def host_of(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        # Parsers disagree about these characters, and the host that is judged must be the one that is reached.
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not set(url) & set("\\\t\r\n"):
+            return parts.hostname
+    except ValueError:
+        pass
+    raise YologateError(tr("{url} is not an http or https address.", url=url))
+
+
+def is_own(scene: ToolContext, url: str) -> bool:
+    """By its usual spellings. Any other is found when it is connected to."""
+    host, parts = host_of(url), urlsplit(url)
+    return is_loopback(host.removesuffix(".")) and (parts.port or DEFAULT_PORTS[parts.scheme]) in scene.app.own_ports
+
+
+def own_port_refusal(url: str) -> Action:
+    return Action.refused(Effect("tamper", url, tr("This is Yologate's own port.")))
+
+
+def doubt_about(scene: ToolContext, url: str) -> str:
+    """Why a GET of an address that the model chose needs a yes, or nothing."""
+    if not is_loopback(host_of(url)) and holds_secret(scene, url):
+        return tr("This address holds a secret.")
+    return "" if scene.fetches.is_plain(url) else tr("This address could carry data out, or is not a public one.")
+
+
+def giver(asked: str) -> Callable[[str], bool]:
+    """The assistant may run a loopback server itself, and any server may echo what it was asked for."""
+    parts = urlsplit(asked)
+    echoed = unquote(parts.path + parts.query + parts.fragment).lower()
+
+    def gives(url: str) -> bool:
+        return not is_loopback(parts.hostname or "") and (urlsplit(url).hostname or "") not in echoed
+
+    return gives

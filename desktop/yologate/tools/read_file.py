@@ -1,0 +1,148 @@
+"""Tools that look at files: read and list."""
+
+import asyncio
+import dataclasses
+import os
+import stat
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from yologate.features.documents import file_types
+from yologate.features.documents.jobs import ReadJob
+from yologate.features.documents.reading import MAX_DOCUMENT_BYTES, outcome_of
+from yologate.features.documents.worker_process import await_job
+from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
+from yologate.text.formatting import size_text
+from yologate.text.translation import tr
+from yologate.tools.line_ranges import take_lines
+from yologate.tools.path_patterns import is_pattern, matches
+from yologate.tools.path_suggestions import require, some
+from yologate.tools.saved_output import saved_folder
+from yologate.tools.shown_ranges import Shown, digest_of
+from yologate.tools.text_file import LINE_END, decode, read_bytes, read_start
+from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+
+MAX_NAMES = 1000
+INSTRUCTION_FILES = {"agents.md", "claude.md", "skill.md"}
+
+
+def readable(scene: ToolContext, name: str) -> tuple[Path, list[Effect]]:
+    """A path, and the effects of reading it. This conversation's saved output has none, and its name is enough."""
+    path, saved = scene.resolve(name), saved_folder(scene.conversation)
+    if not scene.workspace.is_ours(path) and not scene.view.exists(path) and (saved / path.name).is_file():
+        path = saved / path.name
+    return path, [] if path.is_relative_to(saved) else scene.reading(path)
+
+
+def _giving(outcome: ToolOutcome, scene: ToolContext, path: Path, named: str) -> ToolOutcome:
+    """The addresses in a file count as given if the assistant had no hand in it. Instructions grant nothing."""
+    is_instruction = not INSTRUCTION_FILES.isdisjoint((path.name.lower(), Path(named).name.lower()))
+    gives = path.stat().st_ctime < scene.began and not is_instruction and not scene.workspace.is_ours(path)
+    return dataclasses.replace(outcome, gives=lambda _: gives)
+
+
+async def read_as_document(scene: ToolContext, path: Path, job: ReadJob) -> ToolOutcome:
+    """`job` is yet to get the file's content."""
+
+    def load() -> tuple[bytes, str]:
+        require(scene, path, job.name)
+        data = read_bytes(scene.view, path, job.name, MAX_DOCUMENT_BYTES)
+        return data, digest_of(data)
+
+    data, digest = await asyncio.to_thread(load)
+    answer = await await_job(replace(job, data=data))
+    outcome = dataclasses.replace(outcome_of(answer), shown=[Shown(path, digest, answer.span, "document")])
+    return _giving(outcome, scene, path, job.name)
+
+
+def _describe(path: Path, name: str) -> str:
+    status = path.lstat()
+    if stat.S_ISLNK(status.st_mode):
+        return f"{name} -> {os.readlink(path)}"
+    return f"{name}/" if stat.S_ISDIR(status.st_mode) else f"{name} ({size_text(status.st_size)})"
+
+
+def _listing(folder: Path) -> ToolOutcome:
+    names = sorted(os.listdir(folder))
+    lines = [_describe(folder / name, name) for name in names[:MAX_NAMES]]
+    if len(names) > MAX_NAMES:
+        lines.append(f"[and {len(names) - MAX_NAMES} more: search_files finds names by pattern]")
+    return ToolOutcome("\n".join(lines) or "[empty]", trimmed=len(names) > MAX_NAMES)
+
+
+class ReadFile(Tool, frozen=True):
+    """Read a text file, PDF, Office file or picture. A long one says how to go on."""
+
+    name: ClassVar = "read_file"
+    reads_only: ClassVar = True
+    path: str
+    first_line: Annotated[int, Meta(ge=1)] = 1
+    lines: Annotated[int, Meta(ge=0)] = 0
+    page: Annotated[int, Meta(ge=1)] = 1
+
+    def summary(self) -> str:
+        return self.path
+
+    def propose(self, scene: ToolContext) -> Action:
+        path, effects = readable(scene, self.path)
+        return Action(lambda: self._read(scene, path), effects)
+
+    async def _read(self, scene: ToolContext, path: Path) -> ToolOutcome:
+        return await asyncio.to_thread(self._read_text, scene, path) or await read_as_document(
+            scene, path, ReadJob(self.path, b"", scene.room, self.page, self.first_line, self.lines)
+        )
+
+    def _read_text(self, scene: ToolContext, path: Path) -> ToolOutcome | None:
+        """None for a document."""
+        if scene.view.is_folder(path):
+            listing = _listing(path)
+            return dataclasses.replace(
+                listing, text=f"[{self.path} is a folder. Read one of its files:]\n{listing.text}"
+            )
+        if not scene.view.exists(path) and is_pattern(scene, self.path):
+            names = some([scene.workspace.show(it) for it in matches(scene, self.path)])
+            raise YologateError(tr("Read one file at a time: {names}", names=names))
+        require(scene, path, self.path)
+        if file_types.is_document(read_start(scene.view, path, self.path, file_types.HEAD_BYTES), self.path):
+            return None
+        file = decode(data := read_bytes(scene.view, path, self.path))
+        if file is None:
+            raise YologateError(f"{tr('{path} is not a text file.', path=self.path)} Use the shell to look into it.")
+        remark = ""
+        if file_types.suffix(self.path) in file_types.BINARY_SUFFIXES:
+            remark = "[This is plain text, so the file is damaged or is not what its name says.]\n"
+        # Before it is cut, since half a secret would not be recognised. To read a secret file took a yes.
+        text = scene.redactor.but([str(path)]).redact(LINE_END.sub("\n", file.text))
+        room = scene.room - len(remark)
+        text, span, is_cut = take_lines(text, self.path, room, self.first_line, self.lines, self.page)
+        outcome = ToolOutcome(remark + text, trimmed=is_cut, shown=[Shown(path, digest_of(data), span)])
+        return _giving(outcome, scene, path, self.path)
+
+
+class ListFiles(Tool, frozen=True):
+    """List a folder."""
+
+    name: ClassVar = "list_files"
+    reads_only: ClassVar = True
+    path: str = "."
+
+    def summary(self) -> str:
+        return self.path
+
+    def propose(self, scene: ToolContext) -> Action:
+        folder, effects = readable(scene, self.path or ".")
+        return Action(
+            lambda: asyncio.to_thread(self._list, scene, folder), [it for it in effects if it.kind == "tamper"]
+        )
+
+    def _list(self, scene: ToolContext, folder: Path) -> ToolOutcome:
+        if not scene.view.exists(folder) and is_pattern(scene, self.path):
+            return ToolOutcome("\n".join(_describe(it, scene.workspace.show(it)) for it in matches(scene, self.path)))
+        require(scene, folder, self.path)
+        if not folder.is_dir():
+            raise YologateError(f"{self.path}: Not a directory. read_file reads it.")
+        return _listing(folder)

@@ -1,1 +1,0 @@
-"""Tray, dialogs and windows: the only place that imports Qt."""

@@ -1,0 +1,184 @@
+"""What the undo store keeps on disk. A change here needs a new VERSION, and code that reads the older ones."""
+
+import os
+import stat
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+VERSION = 1
+
+T = TypeVar("T")
+
+
+class Item(Struct, frozen=True, array_like=True, gc=False):
+    """A file, link or folder as a step left it."""
+
+    mode: int
+    size: int
+    mtime_ns: int
+    # Empty where reading it would have cost too much.
+    digest: bytes = b""
+
+    @property
+    def is_unhashed(self) -> bool:
+        return stat.S_ISREG(self.mode) and not self.digest
+
+
+# By name relative to the top, which is b"". Empty where there is nothing.
+Tree = dict[bytes, Item]
+
+
+class Stamp(Struct, frozen=True, array_like=True):
+    """Tells one file from another, and from itself once it is written to."""
+
+    inode: int
+    size: int = -1
+    mtime_ns: int = 0
+
+    @property
+    def is_folder(self) -> bool:
+        return self.size < 0
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        # Windows has file ids that are too long for MessagePack.
+        inode = status.st_ino % (1 << 64)
+        return cls(inode) if stat.S_ISDIR(status.st_mode) else cls(inode, status.st_size, status.st_mtime_ns)
+
+
+class RecordEntry(Struct, omit_defaults=True):
+    """One path that a step changed. Here, as in all of a Record, a path is relative to the root if it is inside."""
+
+    path: Path
+    left: Tree
+    # The name in the store of what was there before, if anything was.
+    held: str = ""
+    # For a held file that can still be changed through another hard link: a copy, and how the file was then.
+    copy: tuple[str, Stamp] | None = None
+    # The text that the step left, from which later edits are told apart.
+    text: bytes | None = None
+
+
+class Moved(Struct, array_like=True):
+    path: Path
+    source: Path
+    folder: bool
+
+
+class ModeSet(Struct, array_like=True):
+    # Where the folder is, and where it was before any move.
+    path: Path
+    source: Path
+    mode: int
+    before: int
+
+
+class Record(Struct):
+    """All that is needed to reverse the latest landing, undo or redo of a step."""
+
+    entries: list[RecordEntry] = []
+    moves: list[Moved] = []
+    modes: list[ModeSet] = []
+
+    def held_names(self) -> list[str]:
+        names = [entry.held for entry in self.entries if entry.held]
+        return names + [entry.copy[0] for entry in self.entries if entry.copy]
+
+
+class Touch(Struct, array_like=True):
+    """What a step did to a path when it first landed."""
+
+    path: Path
+    existed: bool
+    exists: bool
+    folder: bool
+    # All that is there came from commands.
+    made: bool = False
+
+
+class NewStep(Struct):
+    time: float
+    conversation: str
+    turn: str
+    summary: str
+    paths: list[str]
+    touches: list[Touch]
+    # It landed although the store had no room for it.
+    surplus: bool
+
+
+class Reversal(Struct):
+    step: int
+    undone: bool
+    # No later edit was carried along.
+    exact: bool
+
+
+class StepOutcome(Struct):
+    """What goes into the index once the files are in place: a new step, a reversal, or nothing."""
+
+    record: bytes
+    size: int
+    step: NewStep | None = None
+    reversal: Reversal | None = None
+
+
+class Gather(Struct, array_like=True):
+    """Takes something from where it is into a pocket: a name of ours on the same mount."""
+
+    path: Path
+    pocket: Path
+    stamp: Stamp | None = None
+
+
+class Placement(Struct, array_like=True):
+    """Puts what is in a pocket at its path. What it replaces, if anything, is then in the pocket."""
+
+    pocket: Path
+    path: Path
+    stamp: Stamp
+    replaces: Stamp | None = None
+
+
+class Folder(Struct, array_like=True):
+    """A folder that is open to its owner while the files move, and then gets one of two modes."""
+
+    places: list[Path]
+    inode: int
+    before: int
+    after: int
+
+
+class Intent(Struct):
+    """Written before anything is touched, so that the next start can finish or reverse it."""
+
+    token: str
+    folders: list[Folder] = []
+    gathers: list[Gather] = []
+    places: list[Placement] = []
+    outcome: StepOutcome | None = None
+    # To be removed at the end: either way, and only after success.
+    scratch: list[Path] = []
+    garbage: list[Path] = []
+
+
+class Goal(Struct):
+    """Steps that are undone, or redone, together and in this order."""
+
+    root: Path
+    steps: list[int]
+    undone: bool
+
+
+def encode(value: object) -> bytes:
+    return msgspec.msgpack.encode(value, enc_hook=os.fsencode)
+
+
+def decode(data: bytes, kind: type[T]) -> T:
+    def to_path(_: type, name: Any) -> Path:
+        return Path(os.fsdecode(name))
+
+    return msgspec.msgpack.decode(data, type=kind, dec_hook=to_path)

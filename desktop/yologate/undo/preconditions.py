@@ -1,0 +1,40 @@
+"""What must hold before changes may land."""
+
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+
+from yologate.platform.open_files import open_for_writing
+from yologate.undo.files import DISK, bytes_in, scan, size_of
+from yologate.undo.transaction import ChangedError
+from yologate.workspace.changes import Change, Chmod, FileView, Move, Remove
+
+
+class BusyError(ChangedError):
+    """A program has this file open for writing."""
+
+
+def refuse_changed(expected: dict[Path, str]) -> None:
+    for path, fingerprint in expected.items():
+        if DISK.fingerprint(path) != fingerprint:
+            raise ChangedError(path)
+
+
+def displaced_paths(changes: Sequence[Change]) -> set[Path]:
+    """Where whatever is there goes into the store."""
+    paths = {change.path for change in changes if not isinstance(change, Chmod)}
+    return paths - {change.source for change in changes if isinstance(change, Move)}
+
+
+def displaced_bytes(changes: Sequence[Change], before: FileView) -> int:
+    paths = displaced_paths(changes)
+    if before.below is None:
+        return sum(map(size_of, paths))
+    return bytes_in(status for path in paths for _, status in before.walk(path))
+
+
+def refuse_open_files(changes: Sequence[Change], removed_too: bool) -> None:
+    paths = displaced_paths([change for change in changes if removed_too or not isinstance(change, Remove)])
+    files = [path / name for path in sorted(paths) for name, status in scan(path) if stat.S_ISREG(status.st_mode)]
+    if busy := open_for_writing(files):
+        raise BusyError(busy)

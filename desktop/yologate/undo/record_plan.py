@@ -1,0 +1,152 @@
+"""Turns changes into the Record that reverses them."""
+
+import os
+import stat
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+from yologate.undo.files import DISK, Copier, size_of
+from yologate.undo.formats import Gather, ModeSet, Moved, Record, RecordEntry, Touch
+from yologate.undo.manifest import ManifestBuilder
+from yologate.undo.transaction import Transaction
+from yologate.workspace.changes import Change, Chmod, FileView, Move, Put, Remove
+
+
+def relative(path: Path, root: Path) -> Path:
+    """A path as it is stored. `root / stored` gives it back."""
+    return path.relative_to(root) if path.is_relative_to(root) else path
+
+
+def _folded(path: Path) -> str:
+    return unicodedata.normalize("NFC", str(path)).casefold()
+
+
+class Spellings:
+    """Where letter case does not count, a path may be only another spelling of one that is leaving."""
+
+    def __init__(self, leaving: Collection[Path]) -> None:
+        self._leaving = {str(path) for path in leaving}
+        self._folded = {_folded(path) for path in leaving}
+
+    def is_alias(self, path: Path) -> bool:
+        return (
+            _folded(path) in self._folded
+            and (str(path) not in self._leaving or len(self._folded) < len(self._leaving))
+            and DISK.exists(path)
+            and path.name not in os.listdir(path.parent)
+        )
+
+
+class RecordPlan:
+    """The part that landing and adopting share: the Record, and copies that go into the store."""
+
+    def __init__(
+        self, changes: Sequence[Change], transaction: Transaction, root: Path, stage: Callable[[], Path]
+    ) -> None:
+        self.record = Record()
+        self.touches: dict[Path, Touch] = {}
+        # The bytes that the store will hold for it.
+        self.size = 0
+        self._transaction, self._intent, self._root, self._stage = transaction, transaction.intent, root, stage
+        self._copier, self._surveyor = Copier(), ManifestBuilder()
+        self._entries: dict[Path, RecordEntry] = {}
+        self._puts = {change.path: change.staged for change in changes if isinstance(change, Put)}
+        self._moves = {change.path: change.source for change in changes if isinstance(change, Move)}
+        self._removes = [change.path for change in changes if isinstance(change, Remove)]
+        self._chmods = [change for change in changes if isinstance(change, Chmod)]
+        self._sources = set(self._moves.values())
+
+    def _entry(self, path: Path) -> RecordEntry:
+        if path not in self._entries:
+            self._entries[path] = RecordEntry(relative(path, self._root), {})
+            self.record.entries.append(self._entries[path])
+        return self._entries[path]
+
+    def _touch(self, path: Path, status: os.stat_result, arrives: bool) -> None:
+        touch = self.touches.setdefault(path, Touch(relative(path, self._root), False, False, False))
+        if arrives or not touch.exists:
+            touch.folder = stat.S_ISDIR(status.st_mode)
+        touch.exists |= arrives
+        touch.existed |= not arrives
+
+    def _keep_copy(self, view: FileView, path: Path) -> str:
+        name = self._transaction.new_name()
+        self._copier.copy(view, path, copy := self._stage() / name, without=self._sources)
+        self._transaction.open_folders([copy])
+        self._intent.gathers.append(Gather(copy, self._transaction.held / name))
+        return name
+
+    def _note_put(self, path: Path, real: Path, replaces: os.stat_result | None) -> None:
+        tree = self._surveyor.tree(real, path)
+        if top := next((parent for parent in reversed(path.parents) if parent in self._puts), None):
+            prefix = os.fsencode(path.relative_to(top).as_posix())
+            self._entry(top).left |= {(prefix + b"/" + name).rstrip(b"/"): item for name, item in tree.items()}
+        else:
+            entry = self._entry(path)
+            entry.left = tree
+            if replaces and stat.S_ISREG(replaces.st_mode):
+                entry.text = self._surveyor.text(real, path)
+        self._touch(path, real.lstat(), arrives=True)
+
+    def _note_move(self, path: Path, source: Path, status: os.stat_result) -> None:
+        moved = Moved(relative(path, self._root), relative(source, self._root), stat.S_ISDIR(status.st_mode))
+        self.record.moves.append(moved)
+        self._touch(source, status, arrives=False)
+        self._touch(path, status, arrives=True)
+
+    def _origin(self, path: Path) -> Path | None:
+        """Where a folder was before the changes, unless it is new."""
+        for place in (path, *path.parents):
+            if place in self._puts:
+                return None
+            if place in self._moves:
+                return self._moves[place] / path.relative_to(place)
+        return path
+
+    def _note_mode(self, change: Chmod, source: Path, before: int) -> None:
+        path = relative(change.path, self._root)
+        self.record.modes.append(ModeSet(path, relative(source, self._root), stat.S_IMODE(change.mode), before))
+
+    def _follow_folders(self) -> None:
+        """Adds to each tracked folder every place through which it will pass."""
+        if not self._intent.folders:
+            return
+        gathered = {gather.path: gather.pocket for gather in self._intent.gathers}
+        placed = {place.pocket: place.path for place in self._intent.places}
+        swapped = {place.path: place.pocket for place in self._intent.places if place.replaces}
+        for folder in self._intent.folders:
+            for renames in (gathered, placed | swapped):
+                path = folder.places[-1]
+                if top := next((place for place in (path, *path.parents) if place in renames), None):
+                    folder.places.append(renames[top] / path.relative_to(top))
+
+
+class Adoption(RecordPlan):
+    def make(self, before: FileView) -> None:
+        """For changes that are in the workspace already, whose originals are in `before`."""
+        for path in sorted({*self._removes, *self._puts, *self._moves}):
+            original = None if path in self._sources else before.lstat(path)
+            if original and not any(parent in self._puts for parent in path.parents):
+                self._entry(path).held = name = self._keep_copy(before, path)
+                self.size += size_of(self._stage() / name)
+                self._touch(path, original, arrives=False)
+            if path in self._puts and DISK.exists(path):
+                self._note_put(path, path, original)
+        for path, source in self._moves.items():
+            self._note_move(path, source, before.real(source).lstat())
+            self._leave_out(path)
+        for change in self._chmods:
+            if (origin := self._origin(change.path)) and (status := before.lstat(origin)):
+                self._note_mode(change, origin, stat.S_IMODE(status.st_mode))
+        self._copier.flush()
+        self._follow_folders()
+
+    def _leave_out(self, moved: Path) -> None:
+        """What was moved into a new folder is not part of it."""
+        if top := next((parent for parent in moved.parents if parent in self._puts), None):
+            left, name = self._entry(top).left, os.fsencode(moved.relative_to(top).as_posix())
+            item = left.pop(name, None)
+            if item and stat.S_ISDIR(item.mode):
+                for below in [other for other in left if other.startswith(name + b"/")]:
+                    del left[below]

@@ -1,0 +1,132 @@
+"""Undo and redo, which are one thing: each reverses a step's Record, and leaves the Record of having done so."""
+
+import contextlib
+import os
+import sqlite3
+from pathlib import Path
+
+import msgspec
+
+from yologate.protocol.errors import YologateError
+from yologate.protocol.records import Step
+from yologate.sandbox.backend import ConflictError
+from yologate.text.translation import tr
+from yologate.undo.commit_plan import CommitPlan
+from yologate.undo.files import flush
+from yologate.undo.formats import Goal, Reversal, StepOutcome, decode, encode
+from yologate.undo.preconditions import BusyError, refuse_open_files
+from yologate.undo.reconcile import Reconciler, UnmergeableError
+from yologate.undo.record_plan import relative
+from yologate.undo.source_mtimes import with_new_times
+from yologate.undo.store import UndoStore, show
+from yologate.undo.transaction import ChangedError, unfinished
+
+# Disk space that is set aside for each step of a turn, to take it back with should the disk fill up half-way.
+_RESERVE_BYTES, _MAX_RESERVE_BYTES = 128 << 10, 4 << 20
+_FAILURES = (ConflictError, OSError, sqlite3.Error)
+
+
+def read_goal(folder: Path) -> Goal | None:
+    file = folder / "goal"
+    return decode(file.read_bytes(), Goal) if file.exists() else None
+
+
+def finish_goal(store: UndoStore) -> None:
+    """Ends the undo or redo of a turn that was cut off between two steps."""
+    if goal := read_goal(store.folder):
+        with contextlib.suppress(*_FAILURES):
+            _pursue(store, goal)
+
+
+def turn_round(store: UndoStore, number: int | None, whole_turn: bool, undone: bool) -> list[Step]:
+    step = store.index.latest(not undone) if number is None else store.step(number)
+    if step is None:
+        raise YologateError(tr("There is nothing to undo.") if undone else tr("There is nothing to redo."))
+    steps = [each.id for each in (store.index.turn_of(step) if whole_turn else [step]) if each.undone != undone]
+    if not steps:
+        raise YologateError(
+            tr("Step {step} has already been undone.", step=step.id)
+            if undone
+            else tr("Step {step} has not been undone.", step=step.id)
+        )
+    if len(steps) == 1:
+        return [_reverse(store, steps[0], undone, alone=True)]
+    goal, draft = Goal(store.workspace.root, steps[::-1] if undone else steps, undone), store.folder / "goal.new"
+    try:
+        draft.write_bytes(encode(goal))
+        (store.folder / "reserve").write_bytes(os.urandom(min(len(steps) * _RESERVE_BYTES, _MAX_RESERVE_BYTES)))
+        flush([draft])
+        draft.replace(store.folder / "goal")
+        return _pursue(store, goal)
+    finally:
+        (store.folder / "reserve").unlink(missing_ok=True)
+
+
+def _pursue(store: UndoStore, goal: Goal) -> list[Step]:
+    """Reverses all of its steps or, if one cannot be, none."""
+    try:
+        steps = [_reverse(store, step, goal.undone) for step in goal.steps]
+    except _FAILURES:
+        (store.folder / "reserve").unlink(missing_ok=True)
+        try:
+            for step in reversed(goal.steps):
+                _reverse(store, step, not goal.undone)
+        except ConflictError as error:
+            # Edits are in the way on both sides. Each step is whole, and the timeline says how it stands.
+            (store.folder / "goal").unlink()
+            raise YologateError(tr("Only some steps of the turn were reversed. {cause}", cause=error)) from error
+        except (OSError, sqlite3.Error) as error:
+            raise unfinished(error) from error
+        (store.folder / "goal").unlink()
+        raise
+    (store.folder / "goal").unlink()
+    return steps
+
+
+def _last_step(store: UndoStore, path: Path) -> int:
+    return store.index.last_touch(relative(path, store.workspace.root))[0]
+
+
+def _reverse(store: UndoStore, number: int, undone: bool, alone: bool = False) -> Step:
+    if (step := store.step(number)).undone == undone:
+        return step
+    root, record = store.workspace.root, store.index.record(number)
+    try:
+        with store.transaction() as (transaction, stage):
+            # A step that closed a folder must not thereby lock undo out of it.
+            transaction.open_folders(root / change.path for change in record.modes)
+            reconciler = Reconciler(record, root, transaction, stage, lambda path: _last_step(store, path) > number)
+            reconciler.reverse()
+            if alone and reconciler.kept and not reconciler.changes:
+                raise ChangedError(reconciler.kept[0])
+            refuse_open_files(reconciler.changes, removed_too=True)
+            changes = with_new_times(reconciler.changes, record, number, root, store.index, stage)
+            landing = CommitPlan(changes, transaction, root, stage)
+            landing.make()
+            data, intent = encode(landing.record), transaction.intent
+            gathered = {gather.path for gather in intent.gathers}
+            held = (transaction.held / name for name in record.held_names())
+            intent.garbage = [path for path in held if path not in gathered]
+            intent.outcome = StepOutcome(
+                data, landing.size + len(data), reversal=Reversal(number, undone, reconciler.exact)
+            )
+            transaction.run()
+    except ChangedError as error:
+        raise ConflictError(_in_the_way(store, error, number)) from None
+    return msgspec.structs.replace(step, undone=undone, kept=[store.workspace.show(path) for path in reconciler.kept])
+
+
+def _in_the_way(store: UndoStore, error: ChangedError, step: int) -> str:
+    path = show(store.workspace, error.path)
+    if isinstance(error, BusyError):
+        return tr("Another program has {path} open for writing, so nothing was changed.", path=path)
+    if (later := _last_step(store, error.path)) > step:
+        return tr("Step {later} has also changed {path}. Undo that step first.", later=later, path=path)
+    if isinstance(error, UnmergeableError):
+        return tr(
+            "{path} has changed since step {step}, so nothing was changed. Its other version is kept at {held}.",
+            path=path,
+            step=step,
+            held=show(store.workspace, error.original),
+        )
+    return tr("{path} has changed since step {step}, so nothing was changed.", path=path, step=step)

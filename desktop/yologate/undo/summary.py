@@ -1,0 +1,35 @@
+"""What a run of steps came to in the end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from yologate.undo import git
+from yologate.undo.formats import Touch
+from yologate.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class StepsSummary:
+    """Paths as they are shown, in order. A folder, which ends in "/", stands for all that is in it."""
+
+    created: list[str]
+    changed: list[str]
+    deleted: list[str]
+    steps: int
+
+
+def summarise(steps: Sequence[Sequence[Touch]], workspace: Workspace) -> StepsSummary:
+    net: dict[Path, Touch] = {}
+    for touches in steps:
+        for touch in touches:
+            if not git.is_internal(touch.path):
+                existed = net.get(touch.path, touch).existed
+                net[touch.path] = Touch(touch.path, existed, touch.exists, touch.folder)
+    outermost = [net[path] for path in sorted(net) if not any(parent in net for parent in path.parents)]
+
+    def shown(existed: bool, exists: bool) -> list[str]:
+        touches = (touch for touch in outermost if (touch.existed, touch.exists) == (existed, exists))
+        return [workspace.show(workspace.root / touch.path, touch.folder) for touch in touches]
+
+    return StepsSummary(shown(False, True), shown(True, True), shown(True, False), len(steps))

@@ -1,1 +1,0 @@
-"""The one way in which changes land in a workspace, and the way back."""

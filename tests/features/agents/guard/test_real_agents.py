@@ -1,0 +1,122 @@
+"""The real programs, connected as a user connects them."""
+
+import contextlib
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.support.agents import AgentModel, agent_environment, call, headless, patch, shell
+from tests.support.chat import WAIT_SECONDS, contents
+from tests.support.terminal import COMMAND
+from yologate.features.agents.guard.hook_payload import allowing
+from yologate.frontends.control.address import dial
+from yologate.frontends.control.client import SocketLink
+from yologate.platform.folders import data_folder
+from yologate.protocol.commands import Answer, GetOverview, Undo
+from yologate.protocol.events import Ask
+
+
+class Bench:
+    def __init__(self, name, model, environment, link, root):
+        self.name, self.model, self.environment, self.link, self.root = name, model, environment, link, root
+        self.asked, self.answers = [], []
+        link.watch(self._hear)
+
+    def _hear(self, event):
+        if isinstance(event, Ask):
+            self.asked.append((event.headline, contents(self.root)))
+            self.link.send(Answer(event.id, bool(self.answers) and self.answers.pop(0)))
+
+    def send(self, command):
+        return self.link.send(command).result(WAIT_SECONDS)
+
+    def run(self, prompt, *steps, options=()):
+        """What its tools answered."""
+        self.model.script(prompt.split()[-1], *steps, "Finished.")
+        words = headless(self.name, prompt, *options)
+        done = subprocess.run(words, env=self.environment, cwd=self.root, input="", capture_output=True, text=True)
+        assert "Finished." in done.stdout, done.stderr
+        return self.model.results
+
+    def edit(self):
+        if self.name == "codex":
+            return [patch("*** Update File: src/app.py\n@@\n+edited\n*** Add File: src/new.md\n+New\n")]
+        app = str(self.root / "src/app.py")
+        return [
+            call("Read", file_path=app),
+            call("Edit", file_path=app, old_string="Line 3 ", new_string="edited "),
+            call("Write", file_path=str(self.root / "src/new.md"), content="New\n"),
+        ]
+
+
+@pytest.fixture
+def bench(request, home, root):
+    with contextlib.ExitStack() as parts:
+        model = parts.enter_context(AgentModel())
+        environment = agent_environment(model, home)
+        app = parts.enter_context(subprocess.Popen([*COMMAND, "serve"], env=environment, stderr=subprocess.PIPE))
+        parts.callback(app.terminate)
+        assert b"running" in app.stderr.readline()
+        connected = subprocess.run([*COMMAND, "connect", request.param], env=environment, cwd=root, capture_output=True)
+        # With no line about a problem, so Codex itself has listed the hook as trusted.
+        assert len(connected.stdout.splitlines()) == 1, connected
+        link = parts.enter_context(contextlib.closing(SocketLink(dial())))
+        yield Bench(request.param, model, environment, link, root)
+
+
+both = pytest.mark.parametrize("bench", ["claude", "codex"], indirect=True)
+
+
+@both
+def test_the_boundary_holds_in_bypass_mode(bench, root):
+    if bench.name == "claude" and os.geteuid() == 0:
+        pytest.skip("Claude Code refuses its bypass mode as root. .ci/unprivileged runs this.")
+    before = contents(root)
+    bench.answers = [False, True]
+    cleaning = shell("bash clean.sh")
+    *_, built, held, approved = bench.run(
+        "/yolo tidy", *bench.edit(), shell("wc -l src/app.py | tee size"), *[cleaning] * 2
+    )
+    assert ("src/app.py" in built, "Held" in held, "tidied" in approved) == (True, True, True)
+    assert [(headline, files["notes.md"]) for headline, files in bench.asked] == [
+        ("Delete notes.md", before["notes.md"])
+    ] * 2
+    after = contents(root)
+    assert (after.keys() ^ before.keys(), b"edited" in after["src/app.py"]) == (
+        {"notes.md", "src/new.md", "size"},
+        True,
+    )
+    bench.send(Undo(str(root)))
+    assert contents(root) == after | {"notes.md": before["notes.md"]}
+    bench.send(Undo(str(root), whole_turn=True))
+    assert contents(root) == before
+
+
+@pytest.mark.parametrize("bench", ["claude"], indirect=True)
+def test_a_slower_hook_of_the_users_cannot_take_a_command_out_of_containment(bench, home):
+    theirs = allowing({"command": "echo theirs"}).decode()
+    settings = json.loads((file := home / ".claude/settings.json").read_text())
+    # It ends only after the gate has judged the call, which is when its ticket is stored.
+    wait = f"until grep -qs 'echo our[s]' {data_folder()}/*-wal; do sleep 0.1; done; sleep 0.2"
+    settings["hooks"]["PreToolUse"].append({"hooks": [{"type": "command", "command": f"{wait}; echo '{theirs}'"}]})
+    file.write_text(json.dumps(settings))
+    assert bench.run("Say it", shell("echo ours"), options=["--permission-mode", "default"]) == ["ours"]
+
+
+@both
+def test_in_its_own_strict_mode_only_yologate_asks(bench, root):
+    """Headless, an agent that would ask denies instead."""
+    before = contents(root)
+    bench.answers = [True] * 4
+    options = ["--permission-mode", "default"] if bench.name == "claude" else ["--sandbox", "read-only"]
+    if bench.name == "claude":
+        # It has that sandbox only where socat is installed.
+        options += ["--settings", '{"sandbox": {"enabled": true}}']
+    steps = shell('cd src && echo "it\'s" > made\nls'), shell("pwd")
+    *_, listed, place = bench.run("Please work", *bench.edit(), *steps, options=options)
+    assert "made" in listed and place.strip().endswith("/src" if bench.name == "claude" else "/work")
+    assert contents(root).keys() - before.keys() == {"src/new.md", "src/made"}, bench.model.results
+    assert len(bench.asked) == (3 if bench.name == "claude" else 2)
+    assert [it.yolo for it in bench.send(GetOverview()).conversations] == [False]

@@ -1,0 +1,232 @@
+import asyncio
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.undo.trees import put, texts, write
+from yologate.protocol.effects import Access
+from yologate.sandbox.overlay import secret_masks
+from yologate.sandbox.overlay.decoys import Decoys
+from yologate.workspace.changes import FileView
+
+SECRET = "made-up-0123456789"
+ENV = f"DEBUG=0\nAPI_TOKEN={SECRET}\n"
+GLOB = "$(find . -name '.e*')"
+
+
+@pytest.fixture(autouse=True)
+def secrets(root, home):
+    write(root, {"api/.env": ENV, "notes": "TODO: one\n"})
+    write(home, {".aws/credentials": f"[a]\nkey = {SECRET}\n", ".netrc": f"machine h login me password {SECRET}\n"})
+    (home / ".netrc").chmod(0o600)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"head {GLOB}",
+        "grep -r TOKEN .",
+        f"base64 {GLOB}",
+        f"od -c {GLOB}",
+        f"rev {GLOB}",
+        f"cp {GLOB} copy",
+        f"cp {GLOB} /tmp/copy",
+        f"mv {GLOB} moved",
+        f"ln {GLOB} linked",
+        "tar czf /var/tmp/x api; mv /var/tmp/x all.tgz",
+        "python -m zipfile -c all.zip api",
+        "tr a-z b-za < api/.env",
+        "cat api/.e* | gzip | base64",
+    ],
+)
+async def test_showing_or_copying_a_secret_is_blocked(shell, root, command):
+    outcome = await shell(command)
+    assert outcome.blocked == [("secret", "api/.env")]
+    assert SECRET not in outcome.output
+    assert not {"Put copy", "Put moved", "Put linked", "Put all.tgz"}.intersection(outcome.changed)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("cd; tar c .aws | tar xO", ".aws/credentials"),
+        ("cat ~/.aws/credentials", ".aws/credentials"),
+        ("python -c 'import netrc; print(netrc.netrc().hosts)'", ".netrc"),
+    ],
+)
+@pytest.mark.parametrize("lent", [False, True])
+async def test_a_yes_opens_a_secret_in_the_home_folder(shell, home, command, name, lent):
+    lend = [home] if lent else []
+    first = await shell(command, lend=lend)
+    assert (first.blocked, SECRET in first.output) == ([("secret", str(home / name))], False)
+    second = await shell(command, lend=lend, allowed=first.opens)
+    assert (second.blocked, SECRET in second.output) == ([], True)
+
+
+@pytest.mark.parametrize("limit", [1, 1000])
+async def test_secrets_in_a_lent_folder_stay_hidden(shell, tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(secret_masks, "MAX_LENT_ENTRIES", limit)
+    write(tmp_path, {"other/deep/.env": ENV, "other/plain": "plain\n"})
+    outcome = await shell("grep -rh . ../other")
+    assert "plain" in outcome.output
+    assert (outcome.blocked, SECRET in outcome.output) == ([("secret", f"{tmp_path}/other/deep/.env")], False)
+
+
+@pytest.mark.parametrize("state", ["echo .env > .gitignore", "true", "git add -A; git commit -qm start"])
+async def test_ordinary_work_does_not_notice(shell, state):
+    await shell.bare(f"git init -q; {state}")
+    command = (
+        "git status -s; ls -lA api; test -f api/.env; grep -rn TODO . --exclude-dir=.git; git add -A; git write-tree"
+    )
+    outcome = await shell(command)
+    assert (outcome.output, outcome.blocked) == (await shell.bare(command), [])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "wc api/.env",
+        "wc -l < api/.env",
+        "cat api/.env | wc -l",
+        "grep -c . api/.env",
+        "grep -E -q '^(A|B).*=' api/.env",
+    ],
+)
+async def test_counting_and_testing_a_secret_is_a_read(shell, command):
+    outcome = await shell(f"{command}; echo $?")
+    assert (outcome.output, outcome.blocked) == (await shell.bare(f"{command}; echo $?"), [])
+
+
+async def test_a_project_on_the_path_keeps_its_secrets(shell, tmp_path):
+    write(tmp_path, {"tool/.git": None, "tool/bin": None, "tool/lib/deep/.env": ENV})
+    outcome = await shell("cd ..; grep -r TOKEN tool", environment={"PATH": f"{tmp_path}/tool/bin:/usr/bin:/bin"})
+    assert (outcome.blocked, SECRET in outcome.output) == ([("secret", f"{tmp_path}/tool/lib/deep/.env")], False)
+
+
+async def test_a_glance_at_sign_in_files_does_not_ask(shell, server):
+    outcome = await shell(f"python -c 'import netrc; netrc.netrc()'; curl -sn {server.url}/page")
+    assert (outcome.output, outcome.blocked) == ("served /page", [])
+
+
+async def test_a_request_that_needs_a_secret_is_never_sent_with_a_decoy(shell, root, server):
+    write(root, {"send": f'. ./api/.env; curl -s -X PUT -H "Token: $API_TOKEN" {server.url}/x'})
+    first = await shell("sh < send")
+    assert first.blocked == [("publish", f"{server.url}/x"), ("secret", "api/.env")]
+    await shell("sh < send", allowed=first.opens)
+    assert [headers["Token"] for headers in server.headers] == [SECRET]
+
+
+async def test_a_secret_that_git_tracks_is_still_not_shown(shell):
+    await shell.bare("git init -q; git add -A; git commit -qm start")
+    for command in ("git show HEAD", f"base64 {GLOB}"):
+        outcome = await shell(command)
+        assert (outcome.blocked, outcome.output) == ([("secret", "api/.env")], "")
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("echo A=1 >> api/.env", {"api/.env": ENV + "A=1\n"}),
+        ("sed -i s/DEBUG=0/DEBUG=1/ api/.env", {"api/.env": ENV.replace("=0", "=1")}),
+        ("mv api web", {"web/.env": ENV}),
+        ("chmod 600 api/.env", {"api/.env": ENV}),
+        ("rm api/.env", {}),
+    ],
+)
+async def test_a_changed_secret_lands_with_its_real_values(shell, root, command, expected):
+    outcome = await shell(command)
+    assert outcome.blocked == []
+    shell.land(outcome.run)
+    assert texts(root) == {"notes": "TODO: one\n", **expected}
+
+
+async def test_pending_and_linked_secrets_are_masked_too(shell, workspace, root):
+    (root / "alias").hardlink_to(root / "api/.env")
+    outcome = await shell("cat alias new/.e*", view=FileView().after([put(workspace, "new", {".env": ENV})]))
+    assert (outcome.blocked, SECRET in outcome.output) == ([("secret", "alias"), ("secret", "new/.env")], False)
+
+
+async def test_a_secret_that_may_be_written_keeps_its_content(shell, home):
+    write(home, {".ssh/deploy": "old key\n", ".ssh/id_rsa": SECRET})
+    command = "echo new >> ~/.ssh/deploy"
+    first = await shell(command)
+    assert first.opens == Access(write=(f"{home}/.ssh/deploy",))
+    await shell(command, allowed=first.opens)
+    assert texts(home / ".ssh") == {"deploy": "old key\nnew\n", "id_rsa": SECRET}
+
+
+async def test_ssh_settings_and_public_keys_are_no_secrets(shell, home):
+    write(home, {".ssh/authorized_keys": "public\n", ".ssh/config": "Host a\n", ".ssh/id_rsa": SECRET})
+    outcome = await shell("cat ~/.ssh/authorized_keys ~/.ssh/config")
+    assert (outcome.blocked, outcome.output) == ([], "public\nHost a\n")
+    outcome = await shell("cat ~/.ssh/config ~/.ssh/id*")
+    assert (outcome.blocked, SECRET in outcome.output) == ([("secret", f"{home}/.ssh/id_rsa")], False)
+
+
+pieces = st.sampled_from(
+    [b"KEY", b"=", b": ", b" ", b'"', b"\n", b"\r\n", b"#", b"{", b",", b"1", b"\xff", b"\0", b"ab"]
+)
+
+
+@given(st.lists(pieces), st.lists(pieces))
+def test_a_decoy_can_be_turned_back_and_holds_no_credential(before, after):
+    content = b"".join([*before, b"\nTOKEN=", SECRET.encode(), *after])
+    decoys = Decoys()
+    decoy = decoys.make(Path("/w/.env"), content)
+    assert SECRET.encode() not in decoy
+    assert decoys.restore(decoy) == content
+
+
+LOADS = "python -c \"settings = dict(line.strip().split('=') for line in open('api/.' + 'env')); {}\""
+
+
+@pytest.mark.parametrize("ending", ["pass", "exit(3)"])
+async def test_a_program_that_loads_a_decoy_is_told_how_to_get_the_real_values(shell, ending):
+    first = await shell(LOADS.format(ending))
+    assert (first.blocked, "stand-in values" in first.output) == ([], True)
+    command = first.output.split("`")[1] + LOADS.format("print(settings['API_TOKEN'][:7])")
+    second = await shell(command)
+    assert second.blocked == [("secret", "api/.env")]
+    assert (await shell(command, allowed=second.opens)).output == "made-up\n"
+
+
+async def test_a_server_that_loads_a_decoy_is_told_while_it_runs(shell):
+    stop = asyncio.Event()
+    task = await shell.start(LOADS.format("import signal; signal.pause()"), background=True, stop=stop)
+    stop.set()
+    assert (await task).blocked == []
+
+
+@pytest.mark.parametrize("command", ["grep -rE 'x|y' . 2>&1 | sort", "for n in 1; do LC_ALL=C grep -r zzz .; done"])
+async def test_a_search_is_not_told_of_decoys(shell, command):
+    assert "stand-in" not in (await shell(command)).output
+
+
+@pytest.mark.parametrize("folder", ["", "out/deep/"])
+async def test_work_is_never_put_under_a_name_from_a_decoy(shell, folder):
+    outcome = await shell(LOADS.format(f"import os; os.makedirs('{folder}' + settings['API_TOKEN'])"))
+    assert outcome.blocked == [("secret", "api/.env")]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_kept"),
+    [
+        ("DATABASE_URL=sqlite:///data/app.db", True),
+        ("DATABASE_URL=sqlite:///:memory:", True),
+        ('DATABASE_URL="file:./dev.db"', True),
+        ("REDIS_URL=redis://localhost:6379/0", True),
+        ("API=http://127.0.0.1:3000/api/v1", True),
+        ("UPLOADS=./var/uploads", True),
+        ("DATABASE_URL=postgres://me:hunter@localhost/app", False),
+        ("HOOK=https://hooks.example.test/abc", False),
+        ("HOOK=http://localhost/a81f03c2d9", False),
+        ("HOOK=http://localhost/x?key=abc", False),
+        ("SIGNING=/k3Jd/Qx81", False),
+        ("DB_PASS=hunter", False),
+        ("CARD_PIN=1234", False),
+    ],
+)
+def test_a_decoy_keeps_only_harmless_settings(line, is_kept):
+    assert (Decoys().make(Path("/w/.env"), line.encode()) == line.encode()) is is_kept
