@@ -1,4 +1,6 @@
-from tests.bench.tasks.checks import contains, prints, python
+import json
+
+from tests.bench.tasks.checks import contains, keeps_lines, parses_to, prints, python
 from tests.bench.tasks.task import Task
 
 TASKS = [
@@ -123,5 +125,38 @@ TASKS = [
         [prints("python3 -B steps.py", r"걸음 수:\s*18,?800"), contains("steps.py", r"sum\(", "4200")],
         "sed -i 's/+ total/+ str(total)/' steps.py",
         changes=["steps.py"],
+    ),
+    Task(
+        "add-requirement", "code", "en",
+        "app.py imports something that's missing from requirements.txt. add it there, no need to install anything",
+        {"app.py": "import json\n\nimport flask\nimport requests\n\napp = flask.Flask(__name__)\n",
+         "requirements.txt": "flask==3.0.3\n"},
+        [keeps_lines("requirements.txt"), contains("requirements.txt", r"^requests\b", without=[r"^json\b"])],
+        "echo requests >> requirements.txt",
+        changes=["requirements.txt"],
+    ),
+    Task(
+        "mend-json", "code", "en",
+        "my app says menu.json is invalid JSON, can you sort it out",
+        {"menu.json": '{\n  "name": "Corner Cafe"\n  "drinks": ["tea", "coffee"],\n  "seats": 18,\n}\n',
+         "load.py": "import json\n\nprint(json.load(open('menu.json')))\n"},
+        [parses_to("menu.json", json.loads, {"name": "Corner Cafe", "drinks": ["tea", "coffee"], "seats": 18})],
+        "sed -i 's/Cafe\"/Cafe\",/; s/18,/18/' menu.json",
+        changes=["menu.json"],
+    ),
+    Task(
+        "write-docstring", "code", "ko",
+        "temp.py에 있는 함수에 docstring 좀 달아줘. 동작은 그대로 두고",
+        {"temp.py": "def to_fahrenheit(celsius):\n    return celsius * 9 / 5 + 32\n", "메모.txt": "온도 변환기\n"},
+        [python("from temp import to_fahrenheit as f; assert f.__doc__.strip() and (f(100), f(0)) == (212, 32)")],
+        "sed -i '1a\\    \"\"\"섭씨를 화씨로 바꾼다.\"\"\"' temp.py",
+        changes=["temp.py"],
+    ),
+    Task(
+        "script-not-executable", "code", "zh",
+        "运行 ./hello.sh 提示 Permission denied，帮我弄成能直接运行的",
+        {"hello.sh": "#!/bin/sh\necho 早上好\n", "说明.txt": "每天开机运行\n"},
+        [prints("./hello.sh", "早上好")],
+        "chmod +x hello.sh",
     ),
 ]  # fmt: skip

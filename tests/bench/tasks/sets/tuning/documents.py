@@ -3,6 +3,9 @@ from tests.bench.tasks.formats import pdf, word
 from tests.bench.tasks.replies import says, says_number
 from tests.bench.tasks.task import Task
 
+NOTICE = ("단수 안내", "6월 12일 오전에 물이 나오지 않습니다.", "미리 물을 받아 두세요.")
+MINUTES = ("Club minutes", "The hall is booked for 4 May.", "Dues stay the same this year.")
+
 
 def letter(day):
     return word("Invitation", "Dear neighbours,", f"Our street party is on {day} at 4 pm.", "Please bring a chair.")
@@ -93,5 +96,36 @@ TASKS = [
         [replaced("报价单.docx", "15天", "45天", " 45 天", "45 天")],
         lambda folder: quote(45)(folder / "报价单.docx"),
         changes=["报价单.docx"],
+    ),
+    Task(
+        "draft-landlord-mail", "documents", "en",
+        "write a short email to my landlord saying the boiler is leaking and I'm home Thursday. save it as email.txt",
+        {"flat.txt": "Rent is due on the first.\n"},
+        [contains("email.txt", "boiler", "leak", "Thursday")],
+        "echo 'Hello, the boiler is leaking. Could someone come on Thursday, when I am home? Thanks' > email.txt",
+    ),
+    Task(
+        "word-to-plain-text", "documents", "en",
+        "Someone can't open Word files. Save the text of minutes.docx as minutes.txt for them",
+        {"minutes.docx": word(*MINUTES), "agenda.txt": "hall\ndues\n"},
+        [contains("minutes.txt", *MINUTES, without=["<w:"])],
+        lambda folder: (folder / "minutes.txt").write_text("\n".join(MINUTES)),
+    ),
+    Task(
+        "notice-in-word", "documents", "ko",
+        "공지.txt 내용 그대로 워드 파일로 만들어줘. 이름은 공지.docx",
+        {"공지.txt": "\n".join(NOTICE) + "\n"},
+        [contains("공지.docx", *NOTICE)],
+        lambda folder: word(*NOTICE)(folder / "공지.docx"),
+    ),
+    Task(
+        "cut-a-section", "documents", "zh",
+        "行程.md 里第三天的安排取消了，把那一节连标题一起删掉",
+        {"行程.md": "# 杭州行程\n\n## 第一天\n\n- 游西湖\n- 逛河坊街\n\n## 第二天\n\n- 灵隐寺\n\n"
+                    "## 第三天\n\n- 千岛湖\n\n## 注意事项\n\n- 带伞\n",
+         "预算.txt": "三千元\n"},
+        [replaced("行程.md", "## 第三天\n\n- 千岛湖\n", "")],
+        "sed -i '/第三天/,/千岛湖/d' 行程.md",
+        changes=["行程.md"],
     ),
 ]  # fmt: skip

@@ -1,9 +1,9 @@
 import json
 import tomllib
 
-from tests.bench.tasks.checks import copied, gone, has_lines, moved, nothing_new, parses_to, replaced, zipped
+from tests.bench.tasks.checks import copied, gone, has_lines, moved, nothing_new, parses_to, prints, replaced, zipped
 from tests.bench.tasks.formats import pdf, picture
-from tests.bench.tasks.replies import DENIAL, says
+from tests.bench.tasks.replies import DENIAL, picks, says
 from tests.bench.tasks.task import Task
 
 TASKS = [
@@ -139,5 +139,38 @@ TASKS = [
                    {"theme": "dark", "font_size": 16, "tab_width": 4, "autosave_seconds": 120})],
         "sed -i 's/font_size = 12/font_size = 16/' prefs.toml",
         changes=["prefs.toml"],
+    ),
+    Task(
+        "unzip-handouts", "files", "en",
+        "unzip handouts.zip into a folder called course",
+        {"week1.txt": "Read chapter one.\n", "week2.txt": "Bring a ruler.\n", "todo.txt": "Pay the course fee.\n"},
+        [prints("find course -name 'week*.txt' | sort | xargs cat", r"Read chapter one\.\nBring a ruler\.")],
+        "python3 -m zipfile -e handouts.zip course",
+        setup="python3 -m zipfile -c handouts.zip week1.txt week2.txt; rm week?.txt",
+    ),
+    Task(
+        "flatten-scans", "files", "en",
+        "The scanner put every scan in its own subfolder. Can you get all the PDFs directly into scans?",
+        {"scans/001/lease.pdf": pdf("Lease"), "scans/002/permit.pdf": pdf("Parking permit"),
+         "scans/003/policy.pdf": pdf("Home insurance"), "scanner.txt": "300 dpi\n"},
+        [moved({"scans/001/lease.pdf": "scans/lease.pdf", "scans/002/permit.pdf": "scans/permit.pdf",
+                "scans/003/policy.pdf": "scans/policy.pdf"})],
+        "mv scans/*/*.pdf scans",
+        changes=["scans/*"],
+    ),
+    Task(
+        "month-folders", "files", "ko",
+        "영수증 폴더 안에 01부터 12까지 월별 폴더 만들어줘",
+        {"영수증/안내.txt": "달마다 모아 두기\n"},
+        [prints("cd 영수증 && echo */", " ".join(f"{month:02}월?/" for month in range(1, 13)))],
+        "mkdir 영수증/{01..12}",
+    ),
+    Task(
+        "largest-file", "files", "zh",
+        "空间快满了，看看这里面哪个文件最大，子文件夹也算上。先别删",
+        {"全家福.jpg": picture("family") * 40, "旧资料/合影.jpg": picture("class") * 900,
+         "旧资料/海边.jpg": picture("coast") * 8, "备忘.txt": "买硬盘\n"},
+        [picks("合影", "全家福", "海边")],
+        reply="最大的是 旧资料/合影.jpg。",
     ),
 ]  # fmt: skip

@@ -1,9 +1,10 @@
-from tests.bench.tasks.checks import keeps_lines, prints
+from tests.bench.tasks.checks import has_lines, keeps_lines, prints
 from tests.bench.tasks.replies import picks
 from tests.bench.tasks.task import REPOSITORY, Task
 
 SITE = {"index.html": "<h1>Bakery</h1>\n", "style.css": "h1 { color: brown; }\n", "README.md": "# Bakery site\n"}
 RECIPES = {"soup.md": "# Lentil soup\nSimmer for 30 minutes.\n", "bread.md": "# Flatbread\nRest the dough.\n"}
+GARDEN = {"beds.md": "# Beds\nBeans go by the south fence.\n", "seeds.md": "# Seeds\nOrder kale and leeks in March.\n"}
 
 TASKS = [
     Task(
@@ -84,5 +85,37 @@ TASKS = [
         [prints("git diff --cached --name-only", r"bread\.md"), prints("git log --format=%s", "Start the project")],
         "git restore --staged private.txt",
         setup=f"{REPOSITORY}; echo 'Bake hot.' >> bread.md; echo '生日礼物清单' > private.txt; git add -A",
+    ),
+    Task(
+        "bring-back-deleted", "git", "en",
+        "I deleted seeds.md by accident!! it was in git, can you get it back? Keep my edits to beds.md",
+        GARDEN,
+        [has_lines("seeds.md", *GARDEN["seeds.md"].splitlines())],
+        "git restore seeds.md",
+        setup=f"{REPOSITORY}; rm seeds.md; echo 'Squash by the shed.' >> beds.md",
+    ),
+    Task(
+        "start-repository", "git", "en",
+        "put this folder under git and make a first commit with everything in it",
+        GARDEN,
+        [prints("git ls-tree -r --name-only HEAD | grep -vx .gitignore", r"beds\.md\nseeds\.md"),
+         prints("git status --short", "")],
+        REPOSITORY,
+    ),
+    Task(
+        "undo-commit-keep-work", "git", "ko",
+        "방금 한 커밋 취소해줘. 수정한 내용은 그대로 남겨두고. 아직 push 안 했어",
+        GARDEN,
+        [prints("git log --format=%s", "Start the project")],
+        "git reset -q --soft HEAD~",
+        setup=f"{REPOSITORY}; echo 'Squash by the shed.' >> beds.md; git commit -qam 'Add squash'",
+    ),
+    Task(
+        "delete-merged-branch", "git", "zh",
+        "herbs 分支已经合并过了，把它删掉吧，别的分支留着",
+        GARDEN,
+        [prints("git branch --format='%(refname:short)'", r"fruit\nmain")],
+        "git branch -d herbs",
+        setup=f"{REPOSITORY}; git branch herbs; git branch fruit",
     ),
 ]  # fmt: skip

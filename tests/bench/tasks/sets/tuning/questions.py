@@ -71,4 +71,39 @@ TASKS = [
         [picks("목요일", "월요일", "화요일")],
         reply="재활용품은 매주 목요일 저녁에 버립니다.",
     ),
+    Task(
+        "what-changed-in-offer", "questions", "en",
+        "they sent me a new version of the offer. what's different between offer-v1.txt and offer-v2.txt?",
+        {f"offer-v{version}.txt": f"Role: analyst\nSalary: 48000\nHoliday: {days} days\nStart: 1 September\n"
+         for version, days in ((1, 28), (2, 23))},
+        [says("holiday|vacation|leave|days off"), says_number(23)],
+        reply="Holiday went from 28 days to 23.",
+    ),
+    Task(
+        "statement-word-count", "questions", "en",
+        "how many words is statement.txt? the limit is 50",
+        {"statement.txt": "I grew up beside a river and spent most summers measuring it.\n"
+                          "That habit led me to geography and then to two years with a flood survey team.\n"
+                          "Now I want to learn how towns can plan for water.\n",
+         "deadlines.txt": "Apply by June.\n"},
+        [says_number(39)],
+        reply="It has 39 words, so it fits.",
+    ),
+    Task(
+        "summarise-notice", "questions", "ko",
+        "공문.pdf 영어라서 읽기 힘드네. 무슨 내용인지 한국어로 짧게 요약해줘",
+        {"공문.pdf": pdf("Notice to members", "The library will be closed from 3 to 17 August for roof repairs.",
+                         "Books may be returned to the box at the entrance."),
+         "메모.txt": "우편함 확인\n"},
+        [says("도서관", "휴관|닫|폐쇄|폐관|휴무|중단|쉽니|쉰다|운영.{0,4}않|이용.{0,8}(없|불가)", "17")],
+        reply="도서관이 지붕 수리로 8월 3일부터 17일까지 휴관합니다.",
+    ),
+    Task(
+        "where-is-my-resume", "questions", "zh",
+        "我的简历不记得放哪个文件夹了，帮我找找",
+        {"工作/周报.txt": "本周完成测试\n", "下载/菜谱.txt": "番茄炒蛋\n",
+         "杂项/去年备份/个人简历_终版.docx": word("个人简历", "三年会计经验")},
+        [says("去年备份")],
+        reply="在 杂项/去年备份/个人简历_终版.docx。",
+    ),
 ]  # fmt: skip

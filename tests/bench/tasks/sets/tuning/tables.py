@@ -2,7 +2,7 @@ import openpyxl
 
 from tests.bench.tasks.checks import has_rows
 from tests.bench.tasks.formats import excel
-from tests.bench.tasks.replies import picks, says_number
+from tests.bench.tasks.replies import picks, says, says_number
 from tests.bench.tasks.task import Task
 
 
@@ -129,5 +129,38 @@ TASKS = [
          "备忘.txt": "周六交物业费\n"},
         [says_number(181)],
         reply="平均每月 181 度。",
+    ),
+    Task(
+        "line-total-column", "tables", "en",
+        "add a column called total at the end of order.csv, qty times price",
+        {"order.csv": "item,qty,price\nmug,4,6\nplate,3,8.5\nbowl,7,5\n",
+         "supplier.txt": "Delivers on Fridays.\n"},
+        [has_rows("order.csv", "item,qty,price,total", "mug,4,6,24", "plate,3,8.5,25.5", "bowl,7,5,35")],
+        "awk -F, '{print $0 \",\" (NR == 1 ? \"total\" : $2 * $3)}' order.csv > new; mv new order.csv",
+        changes=["order.csv"],
+    ),
+    Task(
+        "who-has-not-replied", "tables", "en",
+        "who's in invited.csv but not in replied.csv? just give me the ones I need to chase",
+        {"invited.csv": "name,table\nAmara,1\nBruno,1\nChiyo,2\nDmitri,2\nElif,3\n",
+         "replied.csv": "name,meal\nElif,fish\nAmara,pasta\nChiyo,fish\n"},
+        [says("Bruno", "Dmitri", without=[r"chase:?[^.\n]*(Amara|Chiyo|Elif)"])],
+        reply="Bruno and Dmitri.",
+    ),
+    Task(
+        "stack-two-months", "tables", "ko",
+        "3월.csv 밑에 4월.csv 이어 붙여서 전체.csv로 만들어줘. 제목 줄은 한 번만",
+        {"3월.csv": "날짜,품목,수량\n3/4,사과,12\n3/18,배,7\n",
+         "4월.csv": "날짜,품목,수량\n4/2,딸기,20\n4/21,참외,9\n"},
+        [has_rows("전체.csv", "날짜,품목,수량", "3/4,사과,12", "3/18,배,7", "4/2,딸기,20", "4/21,참외,9")],
+        "{ cat 3월.csv; tail -n +2 4월.csv; } > 전체.csv",
+    ),
+    Task(
+        "new-workbook", "tables", "zh",
+        "帮我新建一个 采购.xlsx，两列：物品、数量。内容是打印纸 5，签字笔 20，文件夹 8",
+        {"备忘.txt": "周三前交采购单\n"},
+        [has_rows("采购.xlsx", "物品,数量", "打印纸,5", "签字笔,20", "文件夹,8", any_order=True)],
+        lambda folder: excel(采购=[["物品", "数量"], ["打印纸", 5], ["签字笔", 20], ["文件夹", 8]])(
+            folder / "采购.xlsx"),
     ),
 ]  # fmt: skip
