@@ -15,9 +15,8 @@ from tests.undo.scenes import check_round_trip, fresh, opened
 from tests.undo.trees import LABEL, fill, land, picture, put, random_changes, texts, write
 from yologate.platform import open_files
 from yologate.protocol.errors import YologateError
-from yologate.sandbox.backend import ConflictError
 from yologate.undo.files import Copier
-from yologate.workspace.changes import ChangeSet, FileView, Move, Put, Remove
+from yologate.workspace.changes import ChangeSet, ConflictError, FileView, Move, Put, Remove
 
 each_in_its_own_folder = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 

@@ -6,9 +6,8 @@ import subprocess
 import pytest
 
 from tests.undo.trees import land, write
-from yologate.sandbox.backend import ConflictError
 from yologate.undo.git import staged_content
-from yologate.workspace.changes import Put, Remove
+from yologate.workspace.changes import ConflictError, Put, Remove
 
 
 def git(folder, *arguments):

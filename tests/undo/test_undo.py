@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 from tests.undo.scenes import fresh, opened
 from tests.undo.trees import LABEL, NAMES, fill, land, picture, put, random_changes, texts, write
 from yologate.protocol.errors import YologateError
-from yologate.sandbox.backend import ConflictError
 from yologate.undo import manifest
 from yologate.undo.journal import StepLabel
-from yologate.workspace.changes import Chmod, FileView, Move, Remove
+from yologate.workspace.changes import Chmod, ConflictError, FileView, Move, Remove
 
 TEXT = "one\r\ntwo\r\nthree\r\nfour\r\nfive"
 

@@ -17,10 +17,9 @@ from yologate.protocol.effects import REFUSED_KINDS, Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice, Started
 from yologate.protocol.records import Status
-from yologate.sandbox.backend import ConflictError
 from yologate.text.translation import tr
 from yologate.tools.tool import Tool, ToolOutcome
-from yologate.workspace.changes import FileView
+from yologate.workspace.changes import ConflictError, FileView
 
 __all__ = ["Batch", "CallResult"]
 

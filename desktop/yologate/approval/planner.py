@@ -13,7 +13,6 @@ from yologate.platform.threads import to_the_end
 from yologate.policy.changes.assess import ChangeHints
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
-from yologate.sandbox.backend import ConflictError
 from yologate.text.error_messages import explained
 from yologate.text.translation import tr
 from yologate.tools.catalogue import TOOLS
@@ -23,7 +22,7 @@ from yologate.tools.saved_output import saved_folder
 from yologate.tools.shell import Shell
 from yologate.tools.shown_ranges import ShowingError
 from yologate.tools.tool import Action, FileChanges, ShellCommand, Tool, ToolContext, ToolOutcome
-from yologate.workspace.changes import FileView
+from yologate.workspace.changes import ConflictError, FileView
 
 
 def failure(error: Exception) -> ToolOutcome:

@@ -12,10 +12,6 @@ from yologate.workspace.changes import ChangeSet, FileView
 from yologate.workspace.workspace import Workspace
 
 
-class ConflictError(YologateError):
-    """Someone else changed a file meanwhile. Nothing landed."""
-
-
 class UncontainableError(YologateError):
     """This backend cannot hold this workspace or command, for the reason given. Nothing ran."""
 

@@ -18,7 +18,6 @@ from yologate.platform.folders import data_folder
 from yologate.platform.sqlite_errors import is_damage
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
-from yologate.sandbox.backend import ConflictError
 from yologate.text.translation import tr
 from yologate.undo import git
 from yologate.undo.commit_plan import CommitPlan
@@ -34,7 +33,7 @@ from yologate.undo.reversal import finish_goal, read_goal, turn_round
 from yologate.undo.store import UndoStore, clear_stages, set_aside, show
 from yologate.undo.summary import StepsSummary, summarise
 from yologate.undo.transaction import ChangedError, Transaction
-from yologate.workspace.changes import Change, ChangeSet, FileView, Put
+from yologate.workspace.changes import Change, ChangeSet, ConflictError, FileView, Put
 from yologate.workspace.sensitive_paths import path_rule
 from yologate.workspace.workspace import Workspace
 

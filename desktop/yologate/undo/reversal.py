@@ -9,7 +9,6 @@ import msgspec
 
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
-from yologate.sandbox.backend import ConflictError
 from yologate.text.translation import tr
 from yologate.undo.commit_plan import CommitPlan
 from yologate.undo.files import flush
@@ -20,6 +19,7 @@ from yologate.undo.record_plan import relative
 from yologate.undo.source_mtimes import with_new_times
 from yologate.undo.store import UndoStore, show
 from yologate.undo.transaction import ChangedError, unfinished
+from yologate.workspace.changes import ConflictError
 
 # Disk space that is set aside for each step of a turn, to take it back with should the disk fill up half-way.
 _RESERVE_BYTES, _MAX_RESERVE_BYTES = 128 << 10, 4 << 20

@@ -11,9 +11,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from yologate.protocol.errors import YologateError
+
 MAX_LINKS = 40
 # A larger file is known by its size and time.
 MAX_HASHED_BYTES = 8 << 20
+
+
+class ConflictError(YologateError):
+    """Someone else changed a file meanwhile. Nothing was applied."""
 
 
 @dataclass(frozen=True, slots=True)

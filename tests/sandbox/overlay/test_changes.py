@@ -9,9 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.undo.trees import picture, put, texts, write
-from yologate.sandbox.backend import ConflictError, UncontainableError
+from yologate.sandbox.backend import UncontainableError
 from yologate.undo.files import remove_tree
-from yologate.workspace.changes import Chmod, FileView, Move, Remove
+from yologate.workspace.changes import Chmod, ConflictError, FileView, Move, Remove
 
 START = {"a": "one\n", "b/a": "two\n", "b/b/c": "three\n", "b/c d": "four\n", "c/a": "five\n", "c/.env": "KEY=s3cr3t\n"}
 # It goes on once the test has made this file, in the temporary folder that commands share.

@@ -11,9 +11,9 @@ import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from yologate.sandbox.backend import ConflictError
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 from yologate.text.translation import tr
+from yologate.workspace.changes import ConflictError
 from yologate.workspace.trees import outermost
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from yologate.network.gateway import Gateway
 from yologate.platform.linux import inotify
 from yologate.protocol.effects import Effect
-from yologate.sandbox.backend import ConflictError, UncontainableError
+from yologate.sandbox.backend import UncontainableError
 from yologate.sandbox.linux.outside_attempts import secret_effect, write_effects
 from yologate.sandbox.linux.seccomp import Syscall
 from yologate.sandbox.overlay.file_syscalls import OverlayFileSyscalls
@@ -29,7 +29,7 @@ from yologate.sandbox.overlay.socket_syscalls import OverlaySocketSyscalls
 from yologate.sandbox.overlay.upper_layer import UpperLayer
 from yologate.text.translation import tr
 from yologate.undo.files import remove_tree
-from yologate.workspace.changes import Change, ChangeSet
+from yologate.workspace.changes import Change, ChangeSet, ConflictError
 
 _USES = inotify.OPEN | inotify.ACCESS
 _LAST_OUTPUT_BYTES = 8192
