@@ -106,7 +106,7 @@ def apply_rule(shell: "Interpreter", program: str, arguments: list[str], scope: 
         shell.disk.recode()
     for name in call.options.all(call.rule.reads):
         call.read(name)
-    output = _handler(call.rule.handler or "plain.by_rule")(call) or OPAQUE
+    output = _handler(call.rule.handler or "simple.by_rule")(call) or OPAQUE
     for name in call.options.all(call.rule.writes):
         if name != "-" and call.rule.does == "build":
             shell.disk.check_place(call.path(name))
