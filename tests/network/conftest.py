@@ -2,13 +2,14 @@ import asyncio
 import os
 import socket
 import ssl
+from types import SimpleNamespace
 
 import pytest
 import trustme
 
 from tests.support.web_server import WebServer
 from yologate.network.gateway import Gateway
-from yologate.sandbox.backend import CommandJob
+from yologate.protocol.effects import Access
 
 
 @pytest.fixture(autouse=True)
@@ -43,8 +44,8 @@ def secure_server(tmp_path):
 class Client:
     """A gateway, and the ways in which a command reaches it."""
 
-    def __init__(self, job):
-        self.job = job
+    def __init__(self, job, folder):
+        self.folder = folder
         self.gateway = Gateway(job)
         listener = socket.create_server(("127.0.0.1", 0))
         self.port = listener.getsockname()[1]
@@ -57,7 +58,7 @@ class Client:
         }
         process = await asyncio.create_subprocess_shell(
             command,
-            cwd=self.job.workspace.root,
+            cwd=self.folder,
             env={"PATH": os.environ["PATH"], "HOME": os.environ["HOME"], **variables},
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
@@ -86,7 +87,8 @@ async def client(workspace, tmp_path):
 
     def make(may_fetch=lambda url: "?" not in url, environment=(), **options):
         variables = {"SSL_CERT_FILE": str(tmp_path / "roots.pem"), **dict(environment)}
-        made.append(Client(CommandJob("", workspace, variables, print, may_fetch, **options)))
+        options = {"allowed": Access(), "ask": None, "own_ports": ()} | options
+        made.append(Client(SimpleNamespace(environment=variables, may_fetch=may_fetch, **options), workspace.root))
         return made[-1]
 
     yield make

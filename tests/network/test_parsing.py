@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yologate.network.destination import Url, is_private
+from yologate.network.addresses import is_own_port, is_private, looks_public, zone_of
+from yologate.network.destination import Url
 from yologate.network.dns import StandInDns
 from yologate.network.effects import held_effect
 from yologate.network.request import GatewayRequest
@@ -35,6 +36,23 @@ def test_private_addresses():
         map(is_private, ["10.1.2.3", "169.254.1.1", "::ffff:192.168.0.1", "fd00::1", "fe80::1", "::1", "0.0.0.0"])
     )
     assert not any(map(is_private, ["198.18.0.5", "203.0.113.5", "2001:db8::1", "example.test"]))
+
+
+@pytest.mark.parametrize(
+    ("host", "zone", "public"),
+    [
+        ("app.localhost", "loopback", False),
+        ("::ffff:127.0.0.1", "loopback", False),
+        ("192.168.0.1", "private", False),
+        ("224.0.0.1", "private", False),
+        ("198.18.0.5", "public", False),
+        ("printer.local", "public", False),
+        ("example.test", "public", True),
+    ],
+)
+def test_the_zone_of_a_host(host, zone, public):
+    assert (zone_of(host), looks_public(host)) == (zone, public)
+    assert (is_own_port(f"{host}.", 7000, [7000]), is_own_port(host, 80, [7000])) == (zone != "public", False)
 
 
 @given(st.binary(min_size=12))

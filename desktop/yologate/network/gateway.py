@@ -6,12 +6,12 @@ import socket
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from yologate.network.addresses import as_address
 from yologate.network.certificate_authority import CERTIFICATE_VARIABLES, certificate_bundle, users_roots
-from yologate.network.destination import Destination, as_address
+from yologate.network.destination import Destination
 from yologate.network.dns import StandInDns
-from yologate.network.permissions import NetworkPermissions
+from yologate.network.permissions import NetworkJob, NetworkPermissions
 from yologate.protocol.effects import Effect
-from yologate.sandbox.backend import CommandJob
 
 if TYPE_CHECKING:
     from yologate.network.upstream import Upstream
@@ -22,7 +22,7 @@ _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "npm_config_proxy"
 
 
 class Gateway:
-    def __init__(self, job: CommandJob) -> None:
+    def __init__(self, job: NetworkJob) -> None:
         self._job = job
         self._permissions = NetworkPermissions(job)
         self._names = StandInDns()

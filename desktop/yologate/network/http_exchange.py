@@ -5,7 +5,8 @@ from http import HTTPStatus
 
 import h11
 
-from yologate.network.destination import DEFAULT_PORTS, Destination, Url, as_address, is_loopback, is_private
+from yologate.network.addresses import as_address, is_loopback, is_private
+from yologate.network.destination import DEFAULT_PORTS, Destination, Url
 from yologate.network.effects import fetch_effect, held_effect, is_message
 from yologate.network.permissions import NetworkPermissions, StoppedError
 from yologate.network.request import MAX_HELD_BYTES, GatewayRequest

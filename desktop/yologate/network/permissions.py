@@ -4,14 +4,35 @@ import asyncio
 import contextlib
 import hashlib
 from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from typing import Protocol
 
-from yologate.network.destination import Destination, Url, is_loopback, is_private
+from yologate.network.addresses import is_own_port
+from yologate.network.destination import Destination, Url
 from yologate.protocol.effects import ANY_HOST, Access, Effect
-from yologate.sandbox.backend import CommandJob
 from yologate.text.translation import tr
 
 MAX_BLOCKED = 100
 _CONTENT = " sha256:"
+
+
+class NetworkJob(Protocol):
+    """What the gateway needs to know of a command."""
+
+    @property
+    def environment(self) -> Mapping[str, str]: ...
+
+    @property
+    def may_fetch(self) -> Callable[[str], bool]: ...
+
+    @property
+    def allowed(self) -> Access: ...
+
+    @property
+    def ask(self) -> Callable[[Effect], Awaitable[bool]] | None: ...
+
+    @property
+    def own_ports(self) -> Collection[int]: ...
 
 
 class StoppedError(Exception):
@@ -43,7 +64,7 @@ def bound_to(request: str, *content: bytes) -> str:
 
 
 class NetworkPermissions:
-    def __init__(self, job: CommandJob) -> None:
+    def __init__(self, job: NetworkJob) -> None:
         self.job = job
         self.blocked: list[Effect] = []
         self.reached_out = False
@@ -94,7 +115,7 @@ class NetworkPermissions:
         return False
 
     def refuse_own_port(self, destination: Destination) -> None:
-        if destination.port in self.job.own_ports and (is_loopback(destination.host) or is_private(destination.host)):
+        if is_own_port(destination.host, destination.port, self.job.own_ports):
             effect = Effect("tamper", str(destination), tr("This is Yologate's own port."))
             self.block(effect)
             raise StoppedError(effect)

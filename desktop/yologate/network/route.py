@@ -6,7 +6,8 @@ from urllib.parse import SplitResult
 
 import h11
 
-from yologate.network.destination import Destination, is_loopback
+from yologate.network.addresses import is_loopback
+from yologate.network.destination import Destination
 from yologate.network.effects import connection_effect
 from yologate.network.permissions import NetworkPermissions
 from yologate.network.streams import HttpStream, Stream

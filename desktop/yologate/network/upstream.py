@@ -10,8 +10,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from yologate.config.package_registries import registry_hosts
+from yologate.network.addresses import is_loopback
 from yologate.network.certificate_authority import client_context, users_roots
-from yologate.network.destination import DEFAULT_PORTS, Destination, is_loopback
+from yologate.network.destination import DEFAULT_PORTS, Destination
 from yologate.network.streams import Stream
 from yologate.text.translation import tr
 

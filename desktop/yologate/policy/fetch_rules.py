@@ -1,7 +1,6 @@
 """Which fetches are plain: those that cannot carry data out, or that go where the user sent them."""
 
 import functools
-import ipaddress
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urldefrag, urlsplit
 
 from yologate.config.package_registries import registry_hosts
-from yologate.network.destination import is_loopback
+from yologate.network.addresses import is_loopback, looks_public
 from yologate.policy.shell.git_repository import ShellRepository
 from yologate.workspace.changes import FileView
 
@@ -46,13 +45,6 @@ def project_remotes(root: Path) -> list[str]:
     return [_normal(found[1] + found[2]) for address in addresses if (found := _REMOTE.fullmatch(address))]
 
 
-def _is_public(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_global
-    except ValueError:
-        return bool(re.search(r"\.[a-z][a-z0-9-]+$", host)) and not host.endswith((".local", ".internal", ".lan"))
-
-
 @dataclass(frozen=True)
 class FetchRules:
     was_given: Callable[[str], bool]
@@ -84,7 +76,7 @@ class FetchRules:
         # git's own question to a server, which a clone of a public repository starts with.
         path = parts.path.removesuffix("/info/refs") if parts.query == "service=git-upload-pack" else None
         return (
-            _is_public(host)
+            looks_public(host)
             and (path is not None or not parts.query)
             and not parts.username
             and len(parts.fragment) <= MAX_WORD

@@ -11,7 +11,7 @@ import aiohttp
 from yarl import URL
 
 from yologate.features.documents.file_types import HEAD_BYTES, is_document
-from yologate.network.destination import is_loopback, is_private
+from yologate.network.addresses import is_loopback, is_own_port, zone_of
 from yologate.platform.system_proxy import proxy_for
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -53,14 +53,14 @@ class AllowedAddresses:
     own_ports: Collection[int] = ()
 
     def refuse_own_port(self, host: str, port: int) -> None:
-        if port in self.own_ports and (is_loopback(host) or is_private(host)):
+        if is_own_port(host, port, self.own_ports):
             raise OwnPortError
 
     def socket(self, address_info: aiohttp.AddrInfoType) -> socket.socket:
         """Looks at the very address that is connected to, so a name cannot change its answer in between."""
         family, kind, protocol, _, (host, port, *_) = address_info
         self.refuse_own_port(host, port)
-        if not self.private and is_private(host) and not is_loopback(host):
+        if not self.private and zone_of(host) == "private":
             raise PrivateAddressError
         return socket.socket(family, kind, protocol)
 

@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
 
-from yologate.network.destination import DEFAULT_PORTS, is_loopback
+from yologate.network.addresses import is_loopback, is_own_port
+from yologate.network.destination import DEFAULT_PORTS
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -31,7 +32,7 @@ def host_of(url: str) -> str:
 def is_own(scene: ToolContext, url: str) -> bool:
     """By its usual spellings. Any other is found when it is connected to."""
     host, parts = host_of(url), urlsplit(url)
-    return is_loopback(host.removesuffix(".")) and (parts.port or DEFAULT_PORTS[parts.scheme]) in scene.app.own_ports
+    return is_own_port(host, parts.port or DEFAULT_PORTS[parts.scheme], scene.app.own_ports)
 
 
 def own_port_refusal(url: str) -> Action:

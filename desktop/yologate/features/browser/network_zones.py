@@ -1,21 +1,10 @@
 """Which side of the user's network each host is on, and who may reach whom."""
 
-from collections.abc import Sequence
-from typing import Literal
-
 from yologate.features.browser.page_request import PageRequest
-from yologate.network.destination import is_loopback, is_private
+from yologate.network.addresses import Zone
 from yologate.protocol.tool_services import FetchPolicy
 
-Zone = Literal["public", "private", "loopback"]
-
 MAX_REDIRECTS = 1000
-
-
-def zone_of(addresses: Sequence[str]) -> Zone:
-    if any(is_private(it) and not is_loopback(it) for it in addresses):
-        return "private"
-    return "loopback" if any(map(is_loopback, addresses)) else "public"
 
 
 class NetworkZones:

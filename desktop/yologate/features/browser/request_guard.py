@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from yologate.features.browser.current_action import CurrentAction
 from yologate.features.browser.held_requests import HeldRequest, HeldRequests
-from yologate.features.browser.network_zones import NetworkZones, Zone, zone_of
+from yologate.features.browser.network_zones import NetworkZones
 from yologate.features.browser.page_request import PageRequest, query_effect, write_effect
 from yologate.features.browser.typed_text import TypedText
+from yologate.network.addresses import Zone, is_own_port, zone_of
 from yologate.network.destination import Destination, Url
 from yologate.network.upstream import Upstream
 from yologate.protocol.effects import Effect
@@ -177,16 +178,12 @@ class RequestGuard:
         self.opening = None
         return opening
 
-    def _is_own(self, request: PageRequest, zone: Zone) -> bool:
-        if is_own := zone != "public" and request.url.destination.port in self._own_ports:
+    def _is_shut_out(self, request: PageRequest, hosts: list[str], opening: Opening | None) -> bool:
+        if any(is_own_port(host, request.url.destination.port, self._own_ports) for host in hosts):
             self.holding.note(f"Refused, as Yologate's own port: {request.label}")
-        return is_own
-
-    def _is_shut_out(self, request: PageRequest, zone: Zone, opening: Opening | None) -> bool:
-        if self._is_own(request, zone):
             return True
         may_ask = request.is_top and not request.writes
-        if is_shut_out := not (opening or may_ask) and self.places.intrudes(request, zone, self.fetches):
+        if is_shut_out := not (opening or may_ask) and self.places.intrudes(request, zone_of(*hosts), self.fetches):
             self.holding.note(f"Refused, as a page may not reach into a private network: {request.label}")
         return is_shut_out
 
@@ -200,8 +197,8 @@ class RequestGuard:
         """None if it must not leave. Its host's name is not even looked up until it may."""
         if not self.holding.cause and not request.writes:
             return None
-        opening, named = self._take_opening(request), zone_of([request.url.destination.host])
-        if self._is_shut_out(request, named, opening):
+        opening, host = self._take_opening(request), request.url.destination.host
+        if self._is_shut_out(request, [host], opening):
             return None
         passage = AllowedRequest(held=self._question_of_opening(request) if opening else await self._question(request))
         if passage.held:
@@ -210,7 +207,7 @@ class RequestGuard:
                     self._refused.add(_place_of(request))
                 return None
             self._refused.discard(_place_of(request))
-        elif not opening and self.places.carries_out(request, named, self.fetches):
+        elif not opening and self.places.carries_out(request, zone_of(host), self.fetches):
             passage.held = await self._ask_to_fetch(request, tr("A page on this computer could carry data out by it."))
             if not passage.held:
                 return None
@@ -224,9 +221,10 @@ class RequestGuard:
 
     async def _find_way(self, request: PageRequest, opening: Opening | None, passage: AllowedRequest) -> bool:
         passage.addresses = await self.upstream.resolve(request.url.destination, request.url.scheme)
-        zone = zone_of(passage.addresses or [request.url.destination.host])
-        if self._is_shut_out(request, zone, opening):
+        hosts = passage.addresses or [request.url.destination.host]
+        if self._is_shut_out(request, hosts, opening):
             return False
+        zone = zone_of(*hosts)
         if opening:
             intrudes = zone == "private" and not opening.may_be_private
         else:
