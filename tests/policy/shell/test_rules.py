@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.shell import outcome_of
 from yologate.policy.shell import rules
+from yologate.policy.shell.programs.handlers import HANDLERS
 
 
 def verdict(analysis):
@@ -25,6 +26,10 @@ def test_examples(rule, look, monkeypatch):
     assert [command for command in rule.not_match if is_judged_by_rule(command)] == []
     if rule.does in ("read", "run"):
         assert [command for command in rule.not_match if verdict(look(command)) == rule.does] == []
+
+
+def test_every_handler_is_named_by_a_rule_and_exists():
+    assert {rule.handler for rule in rules.all_rules()} == HANDLERS.keys()
 
 
 def test_variables(look):

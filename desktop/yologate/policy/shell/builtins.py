@@ -3,10 +3,9 @@
 import posixpath
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from yologate.policy.shell.dispatch import run_program
 from yologate.policy.shell.expansion import Expander
+from yologate.policy.shell.host import BuiltinHost
 from yologate.policy.shell.options import split_options
 from yologate.policy.shell.parser import MAX_CHARACTERS
 from yologate.policy.shell.partial_text import SILENT, UNKNOWN, PipeData, known
@@ -15,10 +14,7 @@ from yologate.policy.shell.syntax import Block, For, Simple, Text, While, bare
 from yologate.policy.shell.words import unescape
 from yologate.text.translation import tr
 
-if TYPE_CHECKING:
-    from yologate.policy.shell.interpreter import Interpreter
-
-Builtin = Callable[["Interpreter", list[str], Scope, PipeData], ExitScopes]
+Builtin = Callable[[BuiltinHost, list[str], Scope, PipeData], ExitScopes]
 
 MAX_LINES = 200
 DECLARATIONS = {"export", "local", "declare", "typeset", "readonly"}
@@ -29,11 +25,11 @@ _READ_LINE = re.compile(r"(?:IFS= )?read (?:-r )?(\w+)")
 _SAFE_OPTIONS = {"errexit", "nounset", "pipefail", "xtrace", "verbose", "errtrace", "noclobber"}
 
 
-def _unsure(shell: "Interpreter") -> None:
+def _unsure(shell: BuiltinHost) -> None:
     shell.findings.doubt(tr("It changes how the shell behaves."))
 
 
-def check_names(shell: "Interpreter", names: list[str]) -> list[str]:
+def check_names(shell: BuiltinHost, names: list[str]) -> list[str]:
     """The plain names among these. Any other may have a subscript, which can run a command."""
     plain = [name for name in names if _NAME.fullmatch(name)]
     if plain != names:
@@ -41,7 +37,7 @@ def check_names(shell: "Interpreter", names: list[str]) -> list[str]:
     return plain
 
 
-def _echo(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _echo(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     arguments, letters = words[1:], ""
     while arguments and re.fullmatch("-[neE]+", arguments[0]):
         letters += arguments.pop(0)
@@ -72,7 +68,7 @@ def _formatted(template: str, values: list[str]) -> str:
     return UNKNOWN
 
 
-def _printf(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _printf(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     options = split_options(words[1:], (), ("-v",), stops=True)
     template, *values = options.operands or [""]
     # %n assigns to the variable that it is given.
@@ -84,7 +80,7 @@ def _printf(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeDat
     return ExitScopes(scope, scope, SILENT if options.has("-v") else PipeData(lambda: _formatted(template, values)))
 
 
-def _cd(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _cd(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     options = split_options(words[1:], ("-P", "-L"), (), stops=True)
     name = next(iter(options.operands), scope.value("HOME"))
     announced = name == "-" or words[0] == "pushd"
@@ -105,20 +101,20 @@ def _cd(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -
     return ExitScopes(moved, None if sure else scope, PipeData() if announced else SILENT)
 
 
-def _popd(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _popd(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     top, *rest = scope.values(PUSHED) or (UNKNOWN,)
     scope.variables[PUSHED] = tuple(rest) if len(words) == 1 else (UNKNOWN,)
     outcome = _cd(shell, ["cd", top if len(words) == 1 else UNKNOWN], scope, stdin)
     return ExitScopes(outcome.succeeded, outcome.failed)
 
 
-def _pwd(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _pwd(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     physical = scope.folder.as_posix() if scope.folder else UNKNOWN
     folder = physical if words[1:] == ["-P"] else UNKNOWN if words[1:] else scope.value("PWD")
     return ExitScopes(scope, scope, PipeData.of(folder + "\n"))
 
 
-def _declare(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _declare(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     options = split_options(words[1:], ("-x", "-p", "-f", "-F"), (), stops=True)
     fails_later = words[0] == "readonly" or (words[0] == "local" and shell.locals is None)
     if options.unlisted or (options.has("-f") and options.operands) or fails_later:
@@ -138,7 +134,7 @@ def _declare(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeDa
     return ExitScopes(scope, scope)
 
 
-def _unset(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _unset(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     for name in check_names(shell, [word for word in words[1:] if word != "-v"]):
         # It may uncover a variable that a local one hid.
         shell.assign(scope, name, (UNKNOWN,))
@@ -147,7 +143,7 @@ def _unset(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData
     return ExitScopes(scope, scope, SILENT)
 
 
-def _read(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _read(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     options = split_options(words[1:], ("-r", "-s"), ("-d", "-n", "-N", "-p", "-t", "-a", "-u"), stops=True)
     shell.disk.recode()
     if options.unlisted:
@@ -159,7 +155,7 @@ def _read(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData)
     return ExitScopes(scope, scope, SILENT)
 
 
-def _read_lines(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _read_lines(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     shell.disk.recode()
     for name in check_names(shell, [word for word in words[1:] if word != "-t"] or ["MAPFILE"]):
         shell.assign(scope, name, (UNKNOWN, UNKNOWN))
@@ -184,7 +180,7 @@ def takes_bytes(words: list[str]) -> bool:
     return program in ("read", "dd", "xxd", "hexdump", "cmp", "od") or (program == "head" and counted)
 
 
-def _set(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _set(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     arguments = words[1:]
     if re.search(r" -\w*C| noclobber", " ".join(words)):
         scope.variables[NO_CLOBBER] = ("1",)
@@ -198,33 +194,33 @@ def _set(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) 
     return ExitScopes(scope, scope)
 
 
-def _shift(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _shift(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     given = scope.values("@")
     scope.variables["@"] = given[1:] if len(words) == 1 and UNKNOWN not in "".join(given) else (UNKNOWN, UNKNOWN)
     return ExitScopes(scope, scope, SILENT)
 
 
-def _let(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _let(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     for expression in words[1:]:
         Expander(shell, scope).arithmetic(expression)
     return ExitScopes(scope, scope, SILENT)
 
 
-def _jump(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _jump(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     """Any but `exit` does nothing where it is out of place."""
     shell.frame.jumps.append(scope.copy())
     after = None if words[0] == "exit" and len(words) <= 2 else scope
     return ExitScopes(after, after)
 
 
-def _eval(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _eval(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     if not known("".join(words)):
         scope.forget()
     with shell.deeper():
         return shell.run(shell.script(" ".join(words[2:] if words[1:2] == ["--"] else words[1:])), scope, stdin)
 
 
-def _trap(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _trap(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     text, *signals = words[2:] if words[1:2] == ["--"] and words[2:] else words[1:] or [""]
     if text not in ("", "-", "-p", "-l"):
         shell.frame.traps.append((text, scope.copy()))
@@ -234,7 +230,7 @@ def _trap(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData)
     return ExitScopes(scope, scope)
 
 
-def _command(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _command(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     options = split_options(words[1:], ("-v", "-V", "-p"), (), stops=True)
     if options.unlisted or (words[0] == "builtin" and not BUILTINS.keys() & set(words[1:2])):
         _unsure(shell)
@@ -244,11 +240,11 @@ def _command(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeDa
         return shell.command(options.operands, scope, stdin)
 
 
-def _exec(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
-    return ExitScopes(scope, scope, run_program(shell, words[1:], scope, stdin) if words[1:] else PipeData())
+def _exec(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+    return ExitScopes(scope, scope, shell.run_program(words[1:], scope, stdin) if words[1:] else PipeData())
 
 
-def _wait(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _wait(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     if split_options(words[1:], ("-n", "-f"), (), stops=True).unlisted:
         _unsure(shell)
     return ExitScopes(scope, scope, SILENT)

@@ -2,16 +2,13 @@
 
 import itertools
 import re
-from typing import TYPE_CHECKING
 
 from yologate.policy.shell.builtins import Builtin, check_names
 from yologate.policy.shell.expansion import Expander
+from yologate.policy.shell.host import BuiltinHost
 from yologate.policy.shell.partial_text import NUMBER, SILENT, UNKNOWN, PipeData
 from yologate.policy.shell.scope import ExitScopes, Scope
 from yologate.policy.shell.syntax import Arithmetic, Text, Word, bare
-
-if TYPE_CHECKING:
-    from yologate.policy.shell.interpreter import Interpreter
 
 _FILE_TESTS = {"-e", "-f", "-d", "-r", "-s", "-x", "-w", "-L", "-h"}
 _NUMERIC_TESTS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
@@ -22,7 +19,7 @@ def _outcome(scope: Scope, answer: bool | None) -> ExitScopes:
     return ExitScopes(None if answer is False else scope, None if answer else scope, SILENT)
 
 
-def _answer(shell: "Interpreter", texts: list[str], scope: Scope) -> bool | None:
+def _answer(shell: BuiltinHost, texts: list[str], scope: Scope) -> bool | None:
     """Only a lone file test is decided, as in `[ -f .env ] || cp .env.example .env`."""
     pairs = [pair for pair in itertools.pairwise(texts) if pair[0] in _FILE_TESTS]
     answers = [shell.disk.is_there(scope.folder, test, name) for test, name in pairs]
@@ -31,7 +28,7 @@ def _answer(shell: "Interpreter", texts: list[str], scope: Scope) -> bool | None
     return answers[0] != (texts[0] == "!")
 
 
-def extended(shell: "Interpreter", words: list[Word], scope: Scope) -> ExitScopes:
+def extended(shell: BuiltinHost, words: list[Word], scope: Scope) -> ExitScopes:
     match words:
         # What the counter of `for ((i = 0; ...))` held before is never looked at.
         case [[Arithmetic([Text(start, _), *_])]] if counter := _COUNTER.match(start):
@@ -48,7 +45,7 @@ def extended(shell: "Interpreter", words: list[Word], scope: Scope) -> ExitScope
     return _outcome(scope, answer if all(map(bare, words[:-1])) else None)
 
 
-def _test(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _test(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     for word, following in itertools.pairwise(words[1:]):
         if (word == "-v" or word.lstrip("-").startswith(UNKNOWN)) and (UNKNOWN in following or "[" in following):
             check_names(shell, [following])
@@ -56,7 +53,7 @@ def _test(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData)
     return _outcome(scope, _answer(shell, texts, scope))
 
 
-def _constant(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
+def _constant(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> ExitScopes:
     return _outcome(scope, words[0] != "false")
 
 

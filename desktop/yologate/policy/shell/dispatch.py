@@ -1,40 +1,28 @@
 """From a program's name to the rule that judges it."""
 
 import functools
-import importlib
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from yologate.platform.program_suffixes import PROGRAM_SUFFIXES
 from yologate.policy.shell import rules
 from yologate.policy.shell.file_reads import real_folder
 from yologate.policy.shell.findings import describe
+from yologate.policy.shell.host import BuiltinHost, ProgramHost
 from yologate.policy.shell.missing_programs import judge_by_words
 from yologate.policy.shell.partial_text import OPAQUE, PipeData, known, shown
 from yologate.policy.shell.program_call import ProgramCall
+from yologate.policy.shell.programs.git import enter_repository
+from yologate.policy.shell.programs.handlers import HANDLERS
 from yologate.policy.shell.scope import Scope
 from yologate.policy.shell.script_files import note_scripts
 from yologate.text.translation import tr
-
-if TYPE_CHECKING:
-    from yologate.policy.shell.interpreter import Interpreter
-
-Handler = Callable[[ProgramCall], PipeData | None]
 
 _SYSTEM_FOLDERS = {"/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"}
 _ALSO_BUILT_IN = {"echo", "printf", "test", "[", "true", "false", "pwd"}
 _VERSIONED = re.compile(r"(python|pypy|pip|gcc|g\+\+|clang|clang\+\+|clang-format)-?[\d.]+")
 _TOOL_FOLDER = re.compile(r"(^|/)(\.?bin|Scripts)/[^/]+$|/(gradlew|mvnw|configure)$")
-_SUFFIXES = ("", ".exe", ".cmd", ".bat") if os.name == "nt" else ("",)
-
-
-@functools.cache
-def _handler(name: str) -> Handler:
-    module, _, function = name.partition(".")
-    handler: Handler = getattr(importlib.import_module(f"{__package__}.programs.{module}"), function)
-    return handler
 
 
 @functools.lru_cache(maxsize=32)
@@ -47,19 +35,19 @@ def _local_folders(search_path: str, roots: tuple[Path, ...]) -> list[str]:
     ]
 
 
-def _local_program(shell: "Interpreter", word: str, scope: Scope) -> str:
+def _local_program(shell: ProgramHost, word: str, scope: Scope) -> str:
     """The file that would run, if it is not the installed program of that name."""
     disk = shell.disk
     if "/" in word:
         return "" if word.rpartition("/")[0] in _SYSTEM_FOLDERS else word
     for entry in _local_folders(scope.environment.get("PATH", os.defpath), disk.workspace.roots):
-        for name in (os.path.join(entry, word + suffix) for suffix in _SUFFIXES):
+        for name in (os.path.join(entry, word + suffix) for suffix in PROGRAM_SUFFIXES):
             if scope.folder is None or disk.view.exists(disk.view.resolve(scope.folder / name, follow=False)):
                 return name
     return ""
 
 
-def run_program(shell: "Interpreter", words: list[str], scope: Scope, stdin: PipeData) -> PipeData:
+def run_program(shell: BuiltinHost, words: list[str], scope: Scope, stdin: PipeData) -> PipeData:
     """Follows a program, as opposed to a function or a built-in command."""
     findings, word = shell.findings, words[0]
     shell.spend(10)
@@ -87,10 +75,8 @@ def run_program(shell: "Interpreter", words: list[str], scope: Scope, stdin: Pip
         return apply_rule(shell, name if is_tool else "", words[1:], scope, stdin)
 
 
-def apply_rule(shell: "Interpreter", program: str, arguments: list[str], scope: Scope, stdin: PipeData) -> PipeData:
+def apply_rule(shell: ProgramHost, program: str, arguments: list[str], scope: Scope, stdin: PipeData) -> PipeData:
     if program == "git" and arguments[:1] != ["--version"]:
-        from yologate.policy.shell.programs.git import enter_repository
-
         arguments, scope = enter_repository(shell, arguments, scope)
     selected = rules.select(program, arguments)
     if selected is None or (selected[0].does not in ("read", "run", "build", "tamper") and "--help" in arguments[-1:]):
@@ -106,7 +92,7 @@ def apply_rule(shell: "Interpreter", program: str, arguments: list[str], scope: 
         shell.disk.recode()
     for name in call.options.all(call.rule.reads):
         call.read(name)
-    output = _handler(call.rule.handler or "simple.by_rule")(call) or OPAQUE
+    output = HANDLERS[call.rule.handler](call) or OPAQUE
     for name in call.options.all(call.rule.writes):
         if name != "-" and call.rule.does == "build":
             shell.disk.check_place(call.path(name))

@@ -3,9 +3,9 @@
 import glob as globbing
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from yologate.policy.shell import globs
+from yologate.policy.shell.host import BuiltinHost
 from yologate.policy.shell.parser import MAX_CHARACTERS
 from yologate.policy.shell.partial_text import NUMBER, UNKNOWN, known, numeric
 from yologate.policy.shell.scope import Scope
@@ -22,9 +22,6 @@ from yologate.policy.shell.syntax import (
 from yologate.policy.shell.words import ASSIGNMENT
 from yologate.text.translation import tr
 
-if TYPE_CHECKING:
-    from yologate.policy.shell.interpreter import Interpreter
-
 PIPE = "/dev/fd/63"
 MAX_TRIMMED = 1_000
 
@@ -35,7 +32,7 @@ _Piece = tuple[str, bool] | None
 
 
 class Expander:
-    def __init__(self, shell: "Interpreter", scope: Scope) -> None:
+    def __init__(self, shell: BuiltinHost, scope: Scope) -> None:
         self.shell = shell
         self.scope = scope
 

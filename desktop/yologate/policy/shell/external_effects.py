@@ -1,14 +1,11 @@
 """Effects beyond this computer's files, and the doors that a yes to one opens."""
 
 import re
-from typing import TYPE_CHECKING
 
 from yologate.policy.shell.partial_text import known
+from yologate.policy.shell.program_call import ProgramCall
 from yologate.protocol.effects import ANY_HOST, Access, Effect, Kind
 from yologate.text.translation import tr
-
-if TYPE_CHECKING:
-    from yologate.policy.shell.program_call import ProgramCall
 
 SSH_CREDENTIALS = "~/.ssh $SSH_AUTH_SOCK"
 
@@ -23,7 +20,7 @@ def host_of(address: str) -> str:
     return (found[1] + (found[2] or "")).lower() if found else ANY_HOST
 
 
-def rule_paths(call: "ProgramCall", listed: str) -> tuple[str, ...]:
+def rule_paths(call: ProgramCall, listed: str) -> tuple[str, ...]:
     """Those of a rule's `~/path` and `$VARIABLE` entries that are set, resolved."""
     paths = []
     for entry in listed.split():
@@ -34,20 +31,20 @@ def rule_paths(call: "ProgramCall", listed: str) -> tuple[str, ...]:
     return tuple(map(str, paths))
 
 
-def named_hosts(call: "ProgramCall") -> list[str]:
+def named_hosts(call: ProgramCall) -> list[str]:
     """From the options and variables that the rule says name a host."""
     sources = call.rule.host_from
     given = call.options.all(sources) or [call.scope.setting(name[1:]) for name in sources.split() if name[0] == "$"]
     return [host_of(address) for address in given if address]
 
 
-def with_warning(call: "ProgramCall", reason: str) -> str:
+def with_warning(call: ProgramCall, reason: str) -> str:
     warning = tr("It cannot work inside Yologate's walls, so the whole command runs without them.")
     return f"{reason} {warning}" if call.rule.uncontained else reason
 
 
 def reach_out(
-    call: "ProgramCall",
+    call: ProgramCall,
     kind: Kind,
     hosts: list[str],
     target: str = "",

@@ -1,4 +1,4 @@
-"""What a command would do to files. What is lost inside the workspace is judged by `gate.losses`."""
+"""What a command would do to files. What is lost inside the workspace is judged by `policy.changes`."""
 
 import contextlib
 import itertools
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from yologate.policy.changes.assess import ChangeHints, assess
 from yologate.policy.changes.changed_files import walk
 from yologate.policy.shell.file_reads import MAX_WALKED, FileReads
 from yologate.policy.shell.findings import Findings
@@ -122,8 +123,6 @@ class ShellFileChanges(FileReads):
         self.findings.add(Effect(kind, target, reason, source, undoable=True, fingerprint=fingerprint))
 
     def _assess(self, changes: list[Change], view: FileView, untold: bool = False) -> None:
-        from yologate.policy.changes.assess import ChangeHints, assess
-
         self.findings.explicit = True
         before = self.prediction.before
         changed = ChangeSet(changes, view, ChangeSet.of(changes, before).expected)

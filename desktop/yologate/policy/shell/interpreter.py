@@ -4,16 +4,14 @@ import contextlib
 import itertools
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 
-from yologate.policy.shell import builtins, conditions, redirects, rules, syntax
-from yologate.policy.shell.dispatch import run_program
+from yologate.policy.shell import builtins, conditions, dispatch, redirects, rules, syntax
 from yologate.policy.shell.expansion import Expander
 from yologate.policy.shell.file_changes import ShellFileChanges
 from yologate.policy.shell.findings import Findings, describe
 from yologate.policy.shell.parser import parse
 from yologate.policy.shell.partial_text import DONE, JOB, OPAQUE, SILENT, UNKNOWN, PipeData, known, shown
-from yologate.policy.shell.scope import ExitScopes, Scope, either
+from yologate.policy.shell.scope import ExitScopes, Scope, ShellFrame, either
 from yologate.policy.shell.syntax import Array, Node, Simple, Text, UnreadableError, Word
 from yologate.policy.shell.words import ASSIGNMENT, MAX_NESTING, too_deep
 from yologate.text.translation import tr
@@ -23,17 +21,6 @@ MAX_WORK = 30_000
 # Of processor time, for steps that each look at many files.
 MAX_SECONDS = 3
 MAX_PASSES = 6
-
-
-@dataclass
-class ShellFrame:
-    """What belongs to one shell process."""
-
-    traps: list[tuple[str, Scope]] = field(default_factory=list)
-    # The scope at each `break`, `continue`, `return` and `exit`.
-    jumps: list[Scope] = field(default_factory=list)
-    # Whether it prints just what its commands do, in order, and cannot be cut short by an error.
-    orderly: bool = True
 
 
 class Interpreter:
@@ -321,8 +308,14 @@ class Interpreter:
         if builtin := conditions.BUILTINS.get(words[0]) or builtins.BUILTINS.get(words[0]):
             self.findings.commands.append([shown(word) for word in words])
             return builtin(self, words, scope, stdin)
-        output = run_program(self, words, scope, stdin)
+        output = self.run_program(words, scope, stdin)
         return ExitScopes(scope, None if output is DONE else scope, output)
+
+    def run_program(self, words: list[str], scope: Scope, stdin: PipeData) -> PipeData:
+        return dispatch.run_program(self, words, scope, stdin)
+
+    def apply_rule(self, program: str, arguments: list[str], scope: Scope, stdin: PipeData) -> PipeData:
+        return dispatch.apply_rule(self, program, arguments, scope, stdin)
 
 
 def _assigns(word: Word) -> tuple[str, Word] | None:

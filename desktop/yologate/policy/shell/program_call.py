@@ -2,23 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from yologate.policy.shell.file_changes import ShellFileChanges
 from yologate.policy.shell.findings import Findings
+from yologate.policy.shell.host import ProgramHost
 from yologate.policy.shell.options import Options
 from yologate.policy.shell.partial_text import PipeData
 from yologate.policy.shell.rules import ShellRule
 from yologate.policy.shell.scope import Scope
 from yologate.text.translation import tr
 
-if TYPE_CHECKING:
-    from yologate.policy.shell.interpreter import Interpreter
-
 
 @dataclass(slots=True)
 class ProgramCall:
-    shell: "Interpreter"
+    shell: ProgramHost
     scope: Scope
     program: str
     arguments: list[str]

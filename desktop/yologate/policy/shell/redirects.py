@@ -3,18 +3,15 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from yologate.policy.shell.expansion import Expander
 from yologate.policy.shell.external_effects import host_of
+from yologate.policy.shell.host import BuiltinHost
 from yologate.policy.shell.partial_text import OPAQUE, SILENT, UNKNOWN, PipeData
 from yologate.policy.shell.scope import NO_CLOBBER, ExitScopes, Scope, either
 from yologate.policy.shell.syntax import Redirect
 from yologate.protocol.effects import Access, Effect
 from yologate.text.translation import tr
-
-if TYPE_CHECKING:
-    from yologate.policy.shell.interpreter import Interpreter
 
 _NULL = "/dev/null"
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.+)")
@@ -23,7 +20,7 @@ _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.+)")
 class _Streams:
     """A command's descriptors, as its redirections are made one by one."""
 
-    def __init__(self, shell: "Interpreter", scope: Scope, stdin: PipeData, shows: bool) -> None:
+    def __init__(self, shell: BuiltinHost, scope: Scope, stdin: PipeData, shows: bool) -> None:
         self.shell = shell
         self.shows = shows
         self.scope = scope
@@ -88,7 +85,7 @@ class _Streams:
 
 
 def around(
-    shell: "Interpreter",
+    shell: BuiltinHost,
     redirects: list[Redirect],
     scope: Scope,
     stdin: PipeData,

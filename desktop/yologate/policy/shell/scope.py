@@ -110,3 +110,14 @@ class ExitScopes:
     @property
     def after(self) -> Scope | None:
         return either(self.succeeded, self.failed)
+
+
+@dataclass
+class ShellFrame:
+    """What belongs to one shell process."""
+
+    traps: list[tuple[str, Scope]] = field(default_factory=list)
+    # The scope at each `break`, `continue`, `return` and `exit`.
+    jumps: list[Scope] = field(default_factory=list)
+    # Whether it prints just what its commands do, in order, and cannot be cut short by an error.
+    orderly: bool = True

@@ -1,27 +1,19 @@
 """A script with a numbered stand-in for each simple command, from which tree-sitter finds its structure."""
 
-import functools
 import re
-from typing import TYPE_CHECKING
+
+import tree_sitter
+import tree_sitter_bash
 
 from yologate.policy.shell import syntax
 from yologate.policy.shell.syntax import Block, Node, Redirect, Simple, UnreadableError, Word, bare
 from yologate.text.translation import tr
 
-if TYPE_CHECKING:
-    import tree_sitter
-
 MAX_COMMANDS = 2_000
 
 _ONLY_BASH_REFUSES = re.compile(r"(?<!\|)\|\s+!|(?:\{|then|else|do)\s+(?:\}|fi|else|elif|done)|(?:^|[\n;&])\s* ;(?!;)")
 
-
-@functools.cache
-def _grammar() -> "tree_sitter.Language":
-    import tree_sitter
-    import tree_sitter_bash
-
-    return tree_sitter.Language(tree_sitter_bash.language())
+_GRAMMAR = tree_sitter.Language(tree_sitter_bash.language())
 
 
 class Skeleton:
@@ -49,14 +41,14 @@ class Skeleton:
             raise _too_many()
         return f"c{len(self.commands) - 1}"
 
-    def _meant(self, node: "tree_sitter.Node | None") -> Node:
+    def _meant(self, node: tree_sitter.Node | None) -> Node:
         name = self.text[node.start_byte : node.end_byte] if node else ""
         if not re.fullmatch(r"c\d+", name):
             raise _malformed()
         self.placed += 1
         return self.commands[int(name[1:])]
 
-    def _words(self, node: "tree_sitter.Node | None") -> list[Word]:
+    def _words(self, node: tree_sitter.Node | None) -> list[Word]:
         meant = self._meant(node)
         if not isinstance(meant, Simple):
             raise _malformed()
@@ -65,9 +57,7 @@ class Skeleton:
     def tree(self) -> Node:
         if len(self.commands) == 1 and self.text == " c0" and not self.redirects:
             return self.commands[0]
-        import tree_sitter
-
-        root = tree_sitter.Parser(_grammar()).parse(self.text.encode() + b"\n").root_node
+        root = tree_sitter.Parser(_GRAMMAR).parse(self.text.encode() + b"\n").root_node
         if root.has_error or _ONLY_BASH_REFUSES.search(self.text):
             raise _malformed()
         tree = self._block(root.children)
@@ -75,7 +65,7 @@ class Skeleton:
             raise _malformed()
         return tree
 
-    def _block(self, children: "list[tree_sitter.Node]") -> Block:
+    def _block(self, children: list[tree_sitter.Node]) -> Block:
         steps: list[Node] = []
         for child in children:
             if child.is_named:
@@ -84,7 +74,7 @@ class Skeleton:
                 steps[-1] = syntax.Subshell(steps[-1], background=True)
         return Block(steps)
 
-    def _node(self, node: "tree_sitter.Node") -> Node:
+    def _node(self, node: tree_sitter.Node) -> Node:
         match node.type:
             case "list":
                 rest = []
@@ -105,7 +95,7 @@ class Skeleton:
         redirects = self.redirects.pop(node.end_byte, None)
         return syntax.Redirected(body, redirects) if redirects else body
 
-    def _compound(self, node: "tree_sitter.Node") -> Node:
+    def _compound(self, node: tree_sitter.Node) -> Node:
         children = node.children
         match node.type:
             case "compound_statement":
@@ -131,7 +121,7 @@ class Skeleton:
                 return syntax.Case(self._words(children[1]) + patterns, [self._block(item[1:]) for item in items])
         raise _malformed()
 
-    def _branch(self, children: "list[tree_sitter.Node]") -> tuple[Node, Node]:
+    def _branch(self, children: list[tree_sitter.Node]) -> tuple[Node, Node]:
         then = [child.type for child in children].index("then")
         return self._block(children[:then]), self._block(children[then:])
 

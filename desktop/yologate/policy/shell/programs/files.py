@@ -9,6 +9,8 @@ from yologate.policy.shell.program_call import ProgramCall
 from yologate.protocol.effects import Effect
 from yologate.text.translation import tr
 
+_DD_SETTINGS = {"if", "of", "bs", "ibs", "obs", "count", "skip", "seek", "status", "conv", "iflag", "oflag"}
+
 
 def remove(call: ProgramCall) -> None:
     names = call.operands
@@ -157,20 +159,7 @@ def truncate(call: ProgramCall) -> None:
 
 def dd(call: ProgramCall) -> None:
     settings = dict(operand.partition("=")[::2] for operand in call.operands)
-    if not settings.keys() <= {
-        "if",
-        "of",
-        "bs",
-        "ibs",
-        "obs",
-        "count",
-        "skip",
-        "seek",
-        "status",
-        "conv",
-        "iflag",
-        "oflag",
-    }:
+    if not settings.keys() <= _DD_SETTINGS:
         call.doubt()
     if "if" in settings:
         call.disk.read(call.path(settings["if"]))

@@ -1,10 +1,10 @@
 """git's work within a repository."""
 
 import re
-from typing import TYPE_CHECKING
 
 from yologate.policy.shell import rules
 from yologate.policy.shell.git_repository import ShellRepository, local_path
+from yologate.policy.shell.host import ProgramHost
 from yologate.policy.shell.options import split_options
 from yologate.policy.shell.partial_text import NUMBER, OPAQUE, PipeData, known, shown
 from yologate.policy.shell.program_call import ProgramCall
@@ -15,9 +15,6 @@ from yologate.protocol.effects import Access, Effect
 from yologate.text.translation import tr
 from yologate.workspace.sensitive_paths import is_secret, path_rule
 
-if TYPE_CHECKING:
-    from yologate.policy.shell.interpreter import Interpreter
-
 _GLOBAL_FLAGS = ("--no-pager", "-P", "--no-optional-locks", "--literal-pathspecs", "--no-replace-objects")
 _GLOBAL_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _SHOWS_PATCHES = "-p -u -U -L -c --patch --cc --unified --word-diff --color-words --patch-with-stat --patch-with-raw"
@@ -25,7 +22,7 @@ _NAMES_ONLY = "--stat --name-only --name-status --numstat --shortstat --quiet -s
 _PATHSPEC = re.compile(r"[*?\[]|^:")
 
 
-def enter_repository(shell: "Interpreter", arguments: list[str], scope: Scope) -> tuple[list[str], Scope]:
+def enter_repository(shell: ProgramHost, arguments: list[str], scope: Scope) -> tuple[list[str], Scope]:
     """Takes off the options that come before the subcommand."""
     options = split_options(arguments, _GLOBAL_FLAGS, _GLOBAL_VALUES, stops=True)
     findings, disk, scope = shell.findings, shell.disk, scope.copy()

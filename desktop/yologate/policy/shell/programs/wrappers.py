@@ -3,7 +3,6 @@
 import re
 import sys
 
-from yologate.policy.shell.dispatch import apply_rule, run_program
 from yologate.policy.shell.external_effects import reach_out
 from yologate.policy.shell.partial_text import OPAQUE, UNKNOWN, PipeData, known
 from yologate.policy.shell.program_call import ProgramCall
@@ -25,7 +24,7 @@ def prefix(call: ProgramCall) -> PipeData:
     words = call.operands[call.rule.skip :]
     if not known("".join(call.operands[: call.rule.skip])):
         call.doubt()
-    return run_program(call.shell, words, call.scope, call.stdin) if words else OPAQUE
+    return call.shell.run_program(words, call.scope, call.stdin) if words else OPAQUE
 
 
 def locked(call: ProgramCall) -> PipeData:
@@ -38,7 +37,7 @@ def _with_variables(call: ProgramCall, scope: Scope) -> PipeData:
     words = list(call.operands)
     while words and "=" in words[0] and known(name := words[0].partition("=")[0]):
         call.shell.assign(scope, name, (words.pop(0).partition("=")[2],), export=True)
-    return run_program(call.shell, words, scope, call.stdin) if words else OPAQUE
+    return call.shell.run_program(words, scope, call.stdin) if words else OPAQUE
 
 
 def env(call: ProgramCall) -> PipeData:
@@ -68,7 +67,7 @@ def project_runner(call: ProgramCall) -> PipeData:
     if not options.operands:
         return OPAQUE
     program, *arguments = options.operands
-    return run_program(call.shell, [re.sub(r"(?<=\w)@.*", "", program), *arguments], call.scope, call.stdin)
+    return call.shell.run_program([re.sub(r"(?<=\w)@.*", "", program), *arguments], call.scope, call.stdin)
 
 
 def shell(call: ProgramCall) -> PipeData:
@@ -129,9 +128,7 @@ def python(call: ProgramCall) -> PipeData | None:
         call.doubt()
         return None
     call.findings.commands.append([module, *call.findings.commands[-1][start + 3 :]])
-    return apply_rule(
-        call.shell, "yologate" if module.startswith("yologate.") else module, rest, call.scope, call.stdin
-    )
+    return call.shell.apply_rule("yologate" if module.startswith("yologate.") else module, rest, call.scope, call.stdin)
 
 
 def environment_maker(call: ProgramCall) -> None:
@@ -142,7 +139,7 @@ def environment_maker(call: ProgramCall) -> None:
 
 
 def run_each(call: ProgramCall, commands: list[list[str]], scope: Scope) -> PipeData:
-    return PipeData.joined([run_program(call.shell, words, scope.copy(), OPAQUE) for words in commands])
+    return PipeData.joined([call.shell.run_program(words, scope.copy(), OPAQUE) for words in commands])
 
 
 def _items(call: ProgramCall, by_line: bool) -> list[str] | None:
