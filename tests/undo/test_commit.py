@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.undo.scenes import check_round_trip, fresh, opened
+from tests.undo.scenarios import check_round_trip, fresh, opened
 from tests.undo.trees import LABEL, fill, land, picture, put, random_changes, texts, write
 from yologate.platform import open_files
 from yologate.protocol.errors import YologateError

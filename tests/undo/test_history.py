@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.undo.scenes import opened
+from tests.undo.scenarios import opened
 from tests.undo.trees import land, put, texts, write
 from yologate.protocol.errors import YologateError
 from yologate.undo.journal import StepLabel, StepsSummary, recover_all

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.undo.scenes import fresh, opened
+from tests.undo.scenarios import fresh, opened
 from tests.undo.trees import LABEL, NAMES, fill, land, picture, put, random_changes, texts, write
 from yologate.protocol.errors import YologateError
 from yologate.undo import manifest

@@ -62,16 +62,16 @@ def merge_into(source: Path, target: Path, put: Callable[[Path, Path], None]) ->
     source.rmdir()
 
 
-def spare_name(pocket: Path) -> Path:
-    return pocket.with_name(pocket.name + ".swap")
+def spare_name(temp: Path) -> Path:
+    return temp.with_name(temp.name + ".swap")
 
 
-def swap(pocket: Path, path: Path) -> None:
+def swap(temp: Path, path: Path) -> None:
     """Exchanges the two. Cut off half-way, it leaves what was at `path` under the spare name."""
-    if not _renameat2(pocket, path, _EXCHANGE):
-        rename(path, spare_name(pocket))
-        rename(pocket, path)
-        rename(spare_name(pocket), pocket)
+    if not _renameat2(temp, path, _EXCHANGE):
+        rename(path, spare_name(temp))
+        rename(temp, path)
+        rename(spare_name(temp), temp)
 
 
 def same_mount(folder: Path, other: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a program has a file open for writing. It would go on writing into the undo store."""
+"""Whether a program has a file open for writing, by Linux's leases or by lsof."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Effects to verdict, and how far a yes or a no reaches."""
+"""The verdict on a call's effects (allow, ask or refuse), and which effects an earlier yes or no covers."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal

@@ -1,4 +1,4 @@
-"""What is really there, for the error about a path that is not."""
+"""The error for a path that does not exist, with similar names or the folder's contents."""
 
 import difflib
 import itertools
@@ -28,45 +28,47 @@ def some(names: list[str], most: int = MAX_LISTED) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def children(scene: ToolContext, folder: Path) -> list[Path]:
+def children(context: ToolContext, folder: Path) -> list[Path]:
     """Empty where they may not be known, or cannot be."""
     try:
-        return [] if scene.workspace.is_ours(folder) else [folder / name for name in sorted(scene.view.names(folder))]
+        return (
+            [] if context.workspace.is_ours(folder) else [folder / name for name in sorted(context.view.names(folder))]
+        )
     except OSError:
         return []
 
 
-def _shown(scene: ToolContext, path: Path) -> str:
-    return scene.workspace.show(path, scene.view.is_folder(path))
+def _shown(context: ToolContext, path: Path) -> str:
+    return context.workspace.show(path, context.view.is_folder(path))
 
 
-def _nearest_folder(scene: ToolContext, path: Path) -> Path:
-    return next((it for it in (path, *path.parents) if scene.view.is_folder(it)), scene.workspace.root)
+def _nearest_folder(context: ToolContext, path: Path) -> Path:
+    return next((it for it in (path, *path.parents) if context.view.is_folder(it)), context.workspace.root)
 
 
-def what_is_there(scene: ToolContext, path: Path) -> str:
+def what_is_there(context: ToolContext, path: Path) -> str:
     """Lists this folder, or the nearest above it that exists."""
-    folder = _nearest_folder(scene, path)
+    folder = _nearest_folder(context, path)
     # An absolute path that goes wrong this early was meant for the workspace.
-    if scene.workspace.is_ours(folder) or (folder != path and folder in scene.workspace.root.parents):
-        folder = scene.workspace.root
-    names = [_shown(scene, it) for it in children(scene, folder) if it.name != ".git"]
-    place = "The workspace" if folder == scene.workspace.root else _shown(scene, folder)
+    if context.workspace.is_ours(folder) or (folder != path and folder in context.workspace.root.parents):
+        folder = context.workspace.root
+    names = [_shown(context, it) for it in children(context, folder) if it.name != ".git"]
+    place = "The workspace" if folder == context.workspace.root else _shown(context, folder)
     return f"{place} has: {some(names)}" if names else f"{place} is empty."
 
 
-def _workspace_paths(scene: ToolContext) -> Iterator[Path]:
+def _workspace_paths(context: ToolContext) -> Iterator[Path]:
     """The shallowest first."""
-    waiting = deque([scene.workspace.root])
+    waiting = deque([context.workspace.root])
     while waiting:
-        for path in children(scene, waiting.popleft()):
+        for path in children(context, waiting.popleft()):
             yield path
-            if path.name not in BULK_FOLDERS and scene.view.is_folder(path):
+            if path.name not in BULK_FOLDERS and context.view.is_folder(path):
                 waiting.append(path)
 
 
-def _nearest(scene: ToolContext, path: Path) -> list[Path]:
-    known = itertools.chain(children(scene, _nearest_folder(scene, path)), _workspace_paths(scene))
+def _nearest(context: ToolContext, path: Path) -> list[Path]:
+    known = itertools.chain(children(context, _nearest_folder(context, path)), _workspace_paths(context))
     by_name: dict[str, list[Path]] = {}
     for other in dict.fromkeys(itertools.islice(known, MAX_COMPARED)):
         by_name.setdefault(folded(other.name), []).append(other)
@@ -80,12 +82,12 @@ def _nearest(scene: ToolContext, path: Path) -> list[Path]:
     return [other for it in names for other in sorted(by_name[it], key=shared_folders, reverse=True)][:MAX_SUGGESTED]
 
 
-def missing(scene: ToolContext, path: Path, name: str, advice: str = "") -> YologateError:
-    nearest = " or ".join(_shown(scene, it) for it in _nearest(scene, path))
-    hint = f"Did you mean {nearest}?" if nearest else what_is_there(scene, path)
+def missing(context: ToolContext, path: Path, name: str, advice: str = "") -> YologateError:
+    nearest = " or ".join(_shown(context, it) for it in _nearest(context, path))
+    hint = f"Did you mean {nearest}?" if nearest else what_is_there(context, path)
     return YologateError("\n".join(filter(None, [tr("{path} does not exist.", path=name), hint, advice])))
 
 
-def require(scene: ToolContext, path: Path, name: str, advice: str = "") -> None:
-    if not scene.view.exists(path):
-        raise missing(scene, path, name, advice)
+def require(context: ToolContext, path: Path, name: str, advice: str = "") -> None:
+    if not context.view.exists(path):
+        raise missing(context, path, name, advice)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from yologate.platform.atomic_rename import same_mount
 from yologate.undo.files import DISK, MAX_FLUSHED, flush, remove_tree, scan, size_of
-from yologate.undo.formats import Gather, Placement, Stamp
-from yologate.undo.record_plan import RecordPlan, Spellings
+from yologate.undo.formats import FileStamp, Gather, Placement
+from yologate.undo.record_plan import CaseAliases, RecordPlan
 from yologate.undo.transaction import ChangedError
 
 
@@ -22,23 +22,23 @@ class CommitPlan(RecordPlan):
         self._contents = self._puts | self._moves
         self._open_folders()
         self._clear_placeholders()
-        self._copied = self._turn_far_moves_into_copies()
+        self._copied = self._turn_cross_mount_moves_into_copies()
         displaced = self._displaced()
         # The usual case, something in the place of a file, is a single exchange.
         swapped = {
             path for path, status in displaced.items() if path in self._puts and not stat.S_ISDIR(status.st_mode)
         }
         leaving = sorted(self._sources | displaced.keys() - swapped, reverse=True)
-        pockets = self._reserve_pockets(leaving)
-        arrivals = {path: self._bring(path, pockets) for path in sorted(self._arriving)}
+        temps = self._reserve_temps(leaving)
+        arrivals = {path: self._stage_arrival(path, temps) for path in sorted(self._arriving)}
         for path, status in displaced.items():
-            self._hold(path, status, arrivals[path][0] if path in swapped else pockets[path, False])
+            self._hold(path, status, arrivals[path][0] if path in swapped else temps[path, False])
         for path in leaving:
-            stamp = Stamp.of(displaced.get(path) or path.lstat())
-            self._intent.gathers.append(Gather(path, pockets[path, False], stamp))
-        for path, (pocket, real) in arrivals.items():
-            replaces = Stamp.of(displaced[path]) if path in swapped else None
-            self._intent.places.append(Placement(pocket, path, Stamp.of(status := real.lstat()), replaces))
+            stamp = FileStamp.of(displaced.get(path) or path.lstat())
+            self._intent.gathers.append(Gather(path, temps[path, False], stamp))
+        for path, (temp, real) in arrivals.items():
+            replaces = FileStamp.of(displaced[path]) if path in swapped else None
+            self._intent.places.append(Placement(temp, path, FileStamp.of(status := real.lstat()), replaces))
             if path in self._puts:
                 self._note_put(path, real, displaced.get(path))
             else:
@@ -81,65 +81,67 @@ class CommitPlan(RecordPlan):
             if self._origin(path.parent) is None:
                 remove_tree(self._now_at(path.parent, self._contents) / path.name)
 
-    def _turn_far_moves_into_copies(self) -> set[Path]:
+    def _turn_cross_mount_moves_into_copies(self) -> set[Path]:
         """No rename leads to another mount, so a copy arrives there and the original is removed."""
-        far = {path: source for path, source in self._moves.items() if not self._joined(path, source)}
-        for path, source in far.items():
+        crossing = {path: source for path, source in self._moves.items() if not self._on_one_mount(path, source)}
+        for path, source in crossing.items():
             self._puts[path] = self._moves.pop(path)
             self._sources.remove(source)
             above = next((parent for parent in source.parents if parent in self._changed), None)
             if above is None or above in self._sources:
                 self._removes.append(source)
-        return set(far)
+        return set(crossing)
 
-    def _joined(self, path: Path, other: Path) -> bool:
+    def _on_one_mount(self, path: Path, other: Path) -> bool:
         return self._same_mount(self._anchor(path), self._anchor(other))
 
-    def _near(self, folder: Path) -> bool:
+    def _on_store_mount(self, folder: Path) -> bool:
         return self._same_mount(folder, self._transaction.held)
 
     def _displaced(self) -> dict[Path, os.stat_result]:
-        spellings = Spellings({*self._sources, *self._removes})
+        aliases = CaseAliases({*self._sources, *self._removes})
         arriving = (path for path in self._arriving if not any(parent in self._arriving for parent in path.parents))
         return {
             path: status
             for path in sorted({*self._removes, *arriving} - self._sources)
-            if (status := DISK.lstat(path)) and not spellings.is_alias(path)
+            if (status := DISK.lstat(path)) and not aliases.is_alias(path)
         }
 
     def _anchor(self, path: Path) -> Path:
         """The nearest folder above it that stays where it is."""
         return next((parent for parent in reversed(path.parents) if parent in self._changed), path).parent
 
-    def _reserve_pockets(self, leaving: list[Path]) -> dict[tuple[Path, bool], Path]:
-        """A pocket for each path that leaves (False) and for each that needs one to arrive from (True)."""
-        pockets = {}
+    def _reserve_temps(self, leaving: list[Path]) -> dict[tuple[Path, bool], Path]:
+        """A temporary name for each path that leaves (False) and for each that needs one to arrive from (True)."""
+        temps = {}
         for path, arrives in [*((path, False) for path in leaving), *((path, True) for path in self._puts)]:
             anchor, name = self._anchor(path), self._transaction.new_name()
-            pocket = self._transaction.held / name if self._near(anchor) else anchor / f".yologate-{name}"
-            if not self._near(anchor) or (arrives and self._needs_copy(path)):
-                self._intent.scratch.append(pocket.with_name(pocket.name + ".copy"))
-            if not self._near(anchor):
-                self._intent.scratch.append(pocket)
-            pockets[path, arrives] = pocket
+            temp = self._transaction.held / name if self._on_store_mount(anchor) else anchor / f".yologate-{name}"
+            if not self._on_store_mount(anchor) or (arrives and self._needs_copy(path)):
+                self._intent.scratch.append(temp.with_name(temp.name + ".copy"))
+            if not self._on_store_mount(anchor):
+                self._intent.scratch.append(temp)
+            temps[path, arrives] = temp
         if self._intent.scratch:
             self._transaction.save()
-        return pockets
+        return temps
 
     def _needs_copy(self, path: Path) -> bool:
-        return path in self._copied or not (self._near(self._anchor(path)) and self._near(self._puts[path].parent))
+        return path in self._copied or not (
+            self._on_store_mount(self._anchor(path)) and self._on_store_mount(self._puts[path].parent)
+        )
 
-    def _bring(self, path: Path, pockets: dict[tuple[Path, bool], Path]) -> tuple[Path, Path]:
-        """The pocket from which it will arrive, and where it is until then."""
+    def _stage_arrival(self, path: Path, temps: dict[tuple[Path, bool], Path]) -> tuple[Path, Path]:
+        """The temporary name from which it will arrive, and where it is until then."""
         if path in self._moves:
-            return pockets[self._moves[path], False], self._moves[path]
-        pocket, real = pockets[path, True], self._puts[path]
+            return temps[self._moves[path], False], self._moves[path]
+        temp, real = temps[path, True], self._puts[path]
         if self._needs_copy(path):
-            self._copier.copy(DISK, real, copy := pocket.with_name(pocket.name + ".copy"), without=self._sources)
+            self._copier.copy(DISK, real, copy := temp.with_name(temp.name + ".copy"), without=self._sources)
             self._adopt_modes(real, copy)
             real = copy
-        self._intent.gathers.append(Gather(real, pocket))
-        return pocket, real
+        self._intent.gathers.append(Gather(real, temp))
+        return temp, real
 
     def _adopt_modes(self, real: Path, copy: Path) -> None:
         """A copy of a folder that we have opened must end with the mode that the folder had."""
@@ -149,17 +151,17 @@ class CommitPlan(RecordPlan):
                 if status := DISK.lstat(twin):
                     self._transaction.track(twin, status).after = folder.before
 
-    def _hold(self, path: Path, status: os.stat_result, pocket: Path) -> None:
+    def _hold(self, path: Path, status: os.stat_result, temp: Path) -> None:
         entry = self._entry(path)
         self._touch(path, status, arrives=False)
         self.size += size_of(path)
-        if pocket.parent != self._transaction.held:
+        if temp.parent != self._transaction.held:
             entry.held = self._keep_copy(DISK, path)
             self._adopt_modes(path, self._stage() / entry.held)
             return
-        entry.held = pocket.name
+        entry.held = temp.name
         if stat.S_ISREG(status.st_mode) and status.st_nlink > 1 and os.access(path, os.R_OK):
-            entry.copy = self._keep_copy(DISK, path), Stamp.of(status)
+            entry.copy = self._keep_copy(DISK, path), FileStamp.of(status)
 
     def _plan_modes(self, contents: dict[Path, Path]) -> None:
         tracked = {folder.places[0]: folder for folder in self._intent.folders}

@@ -1,4 +1,4 @@
-"""What work that was cut off leaves in the data folder. Every start looks, so this imports none of the journal."""
+"""The marker files in the data folder that show a transaction which a crash interrupted."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,7 @@ def store_folder(state: Path) -> Path:
     return Path(os.path.realpath(state / "journal"))
 
 
-def is_cut_off(folder: Path) -> bool:
+def is_interrupted(folder: Path) -> bool:
     """Whether the store in this folder has a transaction under way. It opens no database."""
     return any(marker.suffix[1:] in (GATHERING, PLACING) for marker in (folder / "marker").glob("*"))
 
@@ -20,11 +20,11 @@ def is_cut_off(folder: Path) -> bool:
 def untidy_states() -> list[Path]:
     """The state folder of each workspace with a transaction, the undo of a turn or a stage left in it."""
 
-    def is_untidy(state: Path) -> bool:
+    def needs_recovery(state: Path) -> bool:
         try:
             folder = store_folder(state)
-            return (folder / "goal").exists() or is_cut_off(folder) or any((state / "stages").glob("*"))
+            return (folder / "goal").exists() or is_interrupted(folder) or any((state / "stages").glob("*"))
         except OSError:
             return True
 
-    return list(filter(is_untidy, (data_folder() / "workspaces").glob("*")))
+    return list(filter(needs_recovery, (data_folder() / "workspaces").glob("*")))

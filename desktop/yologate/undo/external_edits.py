@@ -20,7 +20,7 @@ PROMPT_SECONDS = 60
 KEPT_SECONDS = 24 * 3600
 
 
-class OriginalFile(msgspec.Struct, frozen=True):
+class ExternalEditNote(msgspec.Struct, frozen=True):
     version: int
     conversation: str
     turn: str
@@ -32,7 +32,7 @@ class OriginalFile(msgspec.Struct, frozen=True):
 
 
 class ExternalEdit:
-    def __init__(self, folder: Path, note: OriginalFile) -> None:
+    def __init__(self, folder: Path, note: ExternalEditNote) -> None:
         self._folder, self.note = folder, note
         self._paths = {Path(os.fsdecode(name)): was for name, was in note.paths}
 
@@ -68,17 +68,17 @@ def keep_originals(store: Path, paths: dict[Path, str], conversation: str, turn:
             copier.copy(DISK, path, folder / str(number))
     copier.flush()
     summary = summary.encode(errors="backslashreplace").decode()
-    note = OriginalFile(
+    note = ExternalEditNote(
         1, conversation, turn, summary, key, time.time(), [(os.fsencode(it), paths[it]) for it in paths]
     )
     (folder / "note").write_bytes(msgspec.json.encode(note))
 
 
-def expectations(store: Path) -> Iterator[ExternalEdit]:
+def pending_edits(store: Path) -> Iterator[ExternalEdit]:
     """The oldest first."""
     for folder in sorted((store / "expected").glob("*")):
         try:
-            note = msgspec.json.decode((folder / "note").read_bytes(), type=OriginalFile)
+            note = msgspec.json.decode((folder / "note").read_bytes(), type=ExternalEditNote)
         except (OSError, msgspec.DecodeError):
             # Cut off before the program was let through.
             with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""What the undo store keeps on disk. A change here needs a new VERSION, and code that reads the older ones."""
+"""The data that the undo store keeps on disk. A change here needs a new VERSION, and code that reads the older ones."""
 
 import os
 import stat
@@ -13,7 +13,7 @@ VERSION = 1
 T = TypeVar("T")
 
 
-class Item(Struct, frozen=True, array_like=True, gc=False):
+class ManifestEntry(Struct, frozen=True, array_like=True, gc=False):
     """A file, link or folder as a step left it."""
 
     mode: int
@@ -28,11 +28,11 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
 
 
 # By name relative to the top, which is b"". Empty where there is nothing.
-Tree = dict[bytes, Item]
+Manifest = dict[bytes, ManifestEntry]
 
 
-class Stamp(Struct, frozen=True, array_like=True):
-    """Tells one file from another, and from itself once it is written to."""
+class FileStamp(Struct, frozen=True, array_like=True):
+    """A file's identity: it differs for another file, and for the same one once it is written to."""
 
     inode: int
     size: int = -1
@@ -43,32 +43,32 @@ class Stamp(Struct, frozen=True, array_like=True):
         return self.size < 0
 
     @classmethod
-    def of(cls, status: os.stat_result) -> "Stamp":
+    def of(cls, status: os.stat_result) -> "FileStamp":
         # Windows has file ids that are too long for MessagePack.
         inode = status.st_ino % (1 << 64)
         return cls(inode) if stat.S_ISDIR(status.st_mode) else cls(inode, status.st_size, status.st_mtime_ns)
 
 
 class RecordEntry(Struct, omit_defaults=True):
-    """One path that a step changed. Here, as in all of a Record, a path is relative to the root if it is inside."""
+    """One path that a step changed. In all of an UndoRecord, a path is relative to the root if it is inside."""
 
     path: Path
-    left: Tree
+    left: Manifest
     # The name in the store of what was there before, if anything was.
     held: str = ""
     # For a held file that can still be changed through another hard link: a copy, and how the file was then.
-    copy: tuple[str, Stamp] | None = None
+    copy: tuple[str, FileStamp] | None = None
     # The text that the step left, from which later edits are told apart.
     text: bytes | None = None
 
 
-class Moved(Struct, array_like=True):
+class RecordedMove(Struct, array_like=True):
     path: Path
     source: Path
     folder: bool
 
 
-class ModeSet(Struct, array_like=True):
+class RecordedChmod(Struct, array_like=True):
     # Where the folder is, and where it was before any move.
     path: Path
     source: Path
@@ -76,19 +76,19 @@ class ModeSet(Struct, array_like=True):
     before: int
 
 
-class Record(Struct):
-    """All that is needed to reverse the latest landing, undo or redo of a step."""
+class UndoRecord(Struct):
+    """All that is needed to reverse the latest commit, undo or redo of a step."""
 
     entries: list[RecordEntry] = []
-    moves: list[Moved] = []
-    modes: list[ModeSet] = []
+    moves: list[RecordedMove] = []
+    modes: list[RecordedChmod] = []
 
     def held_names(self) -> list[str]:
         names = [entry.held for entry in self.entries if entry.held]
         return names + [entry.copy[0] for entry in self.entries if entry.copy]
 
 
-class Touch(Struct, array_like=True):
+class TouchedPath(Struct, array_like=True):
     """What a step did to a path when it first landed."""
 
     path: Path
@@ -105,12 +105,12 @@ class NewStep(Struct):
     turn: str
     summary: str
     paths: list[str]
-    touches: list[Touch]
+    touches: list[TouchedPath]
     # It landed although the store had no room for it.
     surplus: bool
 
 
-class Reversal(Struct):
+class StepReversal(Struct):
     step: int
     undone: bool
     # No later edit was carried along.
@@ -123,27 +123,27 @@ class StepOutcome(Struct):
     record: bytes
     size: int
     step: NewStep | None = None
-    reversal: Reversal | None = None
+    reversal: StepReversal | None = None
 
 
 class Gather(Struct, array_like=True):
-    """Takes something from where it is into a pocket: a name of ours on the same mount."""
+    """Renames something to a temporary name of ours on the same mount."""
 
     path: Path
-    pocket: Path
-    stamp: Stamp | None = None
+    temp: Path
+    stamp: FileStamp | None = None
 
 
 class Placement(Struct, array_like=True):
-    """Puts what is in a pocket at its path. What it replaces, if anything, is then in the pocket."""
+    """Renames `temp` to `path`. What it replaces, if anything, is then at `temp`."""
 
-    pocket: Path
+    temp: Path
     path: Path
-    stamp: Stamp
-    replaces: Stamp | None = None
+    stamp: FileStamp
+    replaces: FileStamp | None = None
 
 
-class Folder(Struct, array_like=True):
+class OpenedFolder(Struct, array_like=True):
     """A folder that is open to its owner while the files move, and then gets one of two modes."""
 
     places: list[Path]
@@ -156,7 +156,7 @@ class Intent(Struct):
     """Written before anything is touched, so that the next start can finish or reverse it."""
 
     token: str
-    folders: list[Folder] = []
+    folders: list[OpenedFolder] = []
     gathers: list[Gather] = []
     places: list[Placement] = []
     outcome: StepOutcome | None = None
@@ -165,7 +165,7 @@ class Intent(Struct):
     garbage: list[Path] = []
 
 
-class Goal(Struct):
+class TurnReversal(Struct):
     """Steps that are undone, or redone, together and in this order."""
 
     root: Path

@@ -9,7 +9,7 @@ from pathlib import Path
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.text.translation import tr
-from yologate.undo.formats import VERSION, Intent, Record, StepOutcome, Touch, decode, encode
+from yologate.undo.formats import VERSION, Intent, StepOutcome, TouchedPath, UndoRecord, decode, encode
 
 _MAX_ID = (1 << 63) - 1
 _SCHEMA = f"""
@@ -131,8 +131,8 @@ class StepIndex:
     def turn_of(self, step: Step) -> list[Step]:
         return self._steps("WHERE conversation = ? AND turn = ? ORDER BY id", step.conversation, step.turn)
 
-    def record(self, step: int) -> Record:
-        return decode(self._db.execute("SELECT record FROM records WHERE step = ?", (step,)).fetchone()[0], Record)
+    def record(self, step: int) -> UndoRecord:
+        return decode(self._db.execute("SELECT record FROM records WHERE step = ?", (step,)).fetchone()[0], UndoRecord)
 
     def last_touch(self, path: Path, before: int = _MAX_ID) -> tuple[int, bool]:
         """The newest standing step that touched this path or a folder above it, or 0, and whether it `made` it."""
@@ -144,12 +144,15 @@ class StepIndex:
         step, made = max(filter(None, rows), default=(0, False))
         return step, bool(made)
 
-    def stretch(self, conversation: str, since: float) -> list[list[Touch]]:
+    def touches_since(self, conversation: str, since: float) -> list[list[TouchedPath]]:
         """What each standing step of a conversation has touched since then, oldest first."""
         steps = "SELECT id FROM steps WHERE conversation = ? AND time >= ? AND NOT undone"
         touches = "SELECT path, existed, present, folder FROM touches WHERE step = ?"
         return [
-            [Touch(Path(os.fsdecode(path)), *map(bool, flags)) for path, *flags in self._db.execute(touches, step)]
+            [
+                TouchedPath(Path(os.fsdecode(path)), *map(bool, flags))
+                for path, *flags in self._db.execute(touches, step)
+            ]
             for step in sorted(self._db.execute(steps, (conversation, since)))
         ]
 
@@ -158,7 +161,7 @@ class StepIndex:
 
     def protected_sizes(self, protected: Mapping[str, float], surplus: bool) -> dict[int, int]:
         query = "SELECT id, size FROM steps WHERE conversation = ? AND time >= ? AND NOT undone AND surplus = ?"
-        return dict(row for stretch in protected.items() for row in self._db.execute(query, (*stretch, surplus)))
+        return dict(row for period in protected.items() for row in self._db.execute(query, (*period, surplus)))
 
     def older_than(self, time: float) -> dict[int, int]:
         return dict(self._db.execute("SELECT id, size FROM steps WHERE time < ?", (time,)))

@@ -1,4 +1,4 @@
-"""Lands changes in a workspace, all or nothing, and keeps what is needed to undo and redo them."""
+"""The undo journal: commits changes to a workspace, all or nothing, and keeps what undo and redo need."""
 
 import contextlib
 import functools
@@ -21,15 +21,15 @@ from yologate.protocol.records import Step
 from yologate.text.translation import tr
 from yologate.undo import git
 from yologate.undo.commit_plan import CommitPlan
-from yologate.undo.crash_markers import is_cut_off, store_folder, untidy_states
-from yologate.undo.external_edits import ExternalEdit, expectations, keep_originals
+from yologate.undo.crash_markers import is_interrupted, store_folder, untidy_states
+from yologate.undo.external_edits import ExternalEdit, keep_originals, pending_edits
 from yologate.undo.files import DISK, scan
-from yologate.undo.formats import NewStep, StepOutcome, Tree, encode
+from yologate.undo.formats import Manifest, NewStep, StepOutcome, encode
 from yologate.undo.manifest import is_unchanged
 from yologate.undo.preconditions import BusyError, displaced_bytes, refuse_changed, refuse_open_files
-from yologate.undo.record_plan import Adoption, RecordPlan, relative
+from yologate.undo.record_plan import InPlacePlan, RecordPlan, relative
 from yologate.undo.retention import RetentionLimits
-from yologate.undo.reversal import finish_goal, read_goal, turn_round
+from yologate.undo.reversal import finish_turn_reversal, read_turn_reversal, reverse_steps
 from yologate.undo.store import UndoStore, clear_stages, set_aside, show
 from yologate.undo.summary import StepsSummary, summarise
 from yologate.undo.transaction import ChangedError, Transaction
@@ -63,15 +63,15 @@ class Journal:
         self._root = workspace.root
         self._folder = store_folder(workspace.state)
         self._lock = _locks.setdefault(self._folder, threading.RLock())
-        # When each current stretch of yolo began, by conversation. It is asked only where steps have to go.
+        # When each current period of yolo began, by conversation. It is asked only where steps have to go.
         self.protected: Callable[[], Mapping[str, float]] = dict
-        self._trees = functools.lru_cache(maxsize=16)(self._read_trees)
+        self._manifests = functools.lru_cache(maxsize=16)(self._read_manifests)
         self._open: UndoStore | None = None
-        with self._guard(), contextlib.ExitStack() as failing:
+        with self._locked(), contextlib.ExitStack() as failing:
             failing.callback(self.close)
             # Nothing is adopted here: whoever opens it only to recover has given no real limits.
             self._store.recover()
-            finish_goal(self._store)
+            finish_turn_reversal(self._store)
             clear_stages(workspace.state)
             failing.pop_all()
 
@@ -83,7 +83,7 @@ class Journal:
 
     def close(self) -> None:
         with self._lock:
-            self._trees.cache_clear()
+            self._manifests.cache_clear()
             if self._open:
                 self._open.close()
 
@@ -93,24 +93,24 @@ class Journal:
         def plan(transaction: Transaction, stage: Callable[[], Path]) -> RecordPlan:
             refuse_changed(changes.expected)
             refuse_open_files(changes.changes, removed_too=False)
-            landing = CommitPlan(_resolved(changes.changes), transaction, self._root, stage)
-            landing.make()
-            return landing
+            commit = CommitPlan(_resolved(changes.changes), transaction, self._root, stage)
+            commit.make()
+            return commit
 
-        with self._guard():
-            self._clear_the_way(changes)
+        with self._locked():
+            self._prepare(changes)
             return self._add_step(plan, changes, label, in_place=False)
 
     def adopt(self, changes: ChangeSet, label: StepLabel) -> Step:
         """Makes a step of changes that are in the workspace already, copying the originals from `changes.before`."""
-        with self._guard():
-            self._clear_the_way(changes)
+        with self._locked():
+            self._prepare(changes)
             return self._adopt(changes, label)
 
     def expect(self, changes: ChangeSet, label: StepLabel, key: str) -> None:
         """Keeps the originals for changes that another program is about to make. What it makes becomes a step."""
-        with self._guard():
-            self._clear_the_way(changes)
+        with self._locked():
+            self._prepare(changes)
             try:
                 refuse_changed(changes.expected)
             except ChangedError as error:
@@ -119,57 +119,57 @@ class Journal:
 
     def settle(self, conversation: str, key: str | None = None) -> None:
         """That program is done with this call, or with all of them."""
-        with self._guard():
+        with self._locked():
             self._recover(lambda it: it.note.conversation == conversation and key in (None, it.note.key))
 
-    def _clear_the_way(self, changes: ChangeSet) -> None:
+    def _prepare(self, changes: ChangeSet) -> None:
         self._recover()
-        for expectation in expectations(self._folder):
-            if expectation.overlaps(changes.expected):
-                expectation.drop()
+        for edit in pending_edits(self._folder):
+            if edit.overlaps(changes.expected):
+                edit.drop()
 
     def _adopt(self, changes: ChangeSet, label: StepLabel) -> Step:
         def plan(transaction: Transaction, stage: Callable[[], Path]) -> RecordPlan:
-            adoption = Adoption(changes.changes, transaction, self._root, stage)
-            adoption.make(changes.before)
-            return adoption
+            in_place_plan = InPlacePlan(changes.changes, transaction, self._root, stage)
+            in_place_plan.make(changes.before)
+            return in_place_plan
 
         return self._add_step(plan, changes, label, in_place=True)
 
     def has_room(self, changes: ChangeSet) -> bool:
         """Makes room if that can be done without dropping what is protected."""
-        with self._guard():
+        with self._locked():
             self._recover()
-            size, budget = displaced_bytes(changes.changes, changes.before), self._budget()
-            fits = budget.fits(size)
-            self._store.drop(budget.to_drop(size if fits else None))
+            size, limits = displaced_bytes(changes.changes, changes.before), self._limits()
+            fits = limits.fits(size)
+            self._store.drop(limits.to_drop(size if fits else None))
             return fits
 
     def steps(self, limit: int) -> list[Step]:
-        with self._guard():
-            self._take_expected()
+        with self._locked():
+            self._adopt_external_edits()
             return self._store.index.newest(limit)
 
     def undo(self, step: int | None = None, whole_turn: bool = False) -> list[Step]:
         """The steps undone, newest first. Raises ConflictError, with nothing changed, if an edit is in the way."""
-        return self._turn_round(step, whole_turn, undone=True)
+        return self._reverse_steps(step, whole_turn, undone=True)
 
     def redo(self, step: int | None = None, whole_turn: bool = False) -> list[Step]:
         """As `undo`, oldest first."""
-        return self._turn_round(step, whole_turn, undone=False)
+        return self._reverse_steps(step, whole_turn, undone=False)
 
     def summary(self, conversation: str, since: float) -> StepsSummary:
-        with self._guard():
-            self._take_expected()
-            return summarise(self._store.index.stretch(conversation, since), self.workspace)
+        with self._locked():
+            self._adopt_external_edits()
+            return summarise(self._store.index.touches_since(conversation, since), self.workspace)
 
     def made_by_command(self, path: Path, view: FileView = DISK) -> bool:
         """Whether commands made it and all that is in it in `view`, and nobody else has changed any of that since."""
-        with self._guard():
+        with self._locked():
             return bool((real := view.locate(path)) and self._is_made(path, real))
 
     @contextlib.contextmanager
-    def _guard(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         with self._lock:
             try:
                 yield
@@ -203,34 +203,34 @@ class Journal:
 
     def _recover(self, is_done: Callable[[ExternalEdit], bool] = lambda _: False) -> None:
         self._store.recover()
-        finish_goal(self._store)
-        self._take_expected(is_done)
+        finish_turn_reversal(self._store)
+        self._adopt_external_edits(is_done)
 
-    def _take_expected(self, is_done: Callable[[ExternalEdit], bool] = lambda _: False) -> None:
-        for expectation in expectations(self._folder):
-            note, done = expectation.note, is_done(expectation)
+    def _adopt_external_edits(self, is_done: Callable[[ExternalEdit], bool] = lambda _: False) -> None:
+        for edit in pending_edits(self._folder):
+            note, done = edit.note, is_done(edit)
             # One that cannot be made a step now is tried again, and holds nothing else up.
             with contextlib.suppress(YologateError, OSError):
-                if (changes := expectation.changes(done)).changes:
+                if (changes := edit.changes(done)).changes:
                     self._store.recover()
                     self._adopt(changes, StepLabel(note.conversation, note.turn, note.summary))
-                if changes.changes or done or expectation.is_stale:
-                    expectation.drop()
+                if changes.changes or done or edit.is_stale:
+                    edit.drop()
 
     def _conflict(self, path: Path) -> ConflictError:
         return ConflictError(
             tr("Nothing landed: someone else changed {path} meanwhile.", path=show(self.workspace, path))
         )
 
-    def _turn_round(self, step: int | None, whole_turn: bool, undone: bool) -> list[Step]:
-        with self._guard():
+    def _reverse_steps(self, step: int | None, whole_turn: bool, undone: bool) -> list[Step]:
+        with self._locked():
             self._recover()
-            for expectation in expectations(self._folder):
-                expectation.drop()
-            self._trees.cache_clear()
-            return turn_round(self._store, step, whole_turn, undone)
+            for edit in pending_edits(self._folder):
+                edit.drop()
+            self._manifests.cache_clear()
+            return reverse_steps(self._store, step, whole_turn, undone)
 
-    def _budget(self) -> RetentionLimits:
+    def _limits(self) -> RetentionLimits:
         return RetentionLimits(self._store.index, self.max_bytes, self.max_age_seconds, self.protected)
 
     def _add_step(
@@ -240,13 +240,13 @@ class Journal:
         label: StepLabel,
         in_place: bool,
     ) -> Step:
-        with self._guard():
+        with self._locked():
             try:
                 with self._store.transaction() as (transaction, stage):
                     plan = make_plan(transaction, stage)
                     if label.by_command:
                         self._mark_made(plan, changes, in_place)
-                    new = self._describe(plan, label, surplus=not self._budget().fits(plan.size))
+                    new = self._describe(plan, label, surplus=not self._limits().fits(plan.size))
                     if label.incidental and all(_is_cache(touch.path) for touch in new.touches if touch.existed):
                         transaction.intent.garbage = [transaction.held / name for name in plan.record.held_names()]
                         transaction.intent.outcome = StepOutcome(b"", 0)
@@ -265,7 +265,7 @@ class Journal:
                 raise self._conflict(path) from None
             # It has landed, so a failure to prune must not be reported as a failure to land.
             with contextlib.suppress(OSError, sqlite3.Error, YologateError):
-                self._store.drop(self._budget().to_drop(None if new.surplus else 0, keep=step))
+                self._store.drop(self._limits().to_drop(None if new.surplus else 0, keep=step))
             return Step(step, new.time, new.conversation, new.turn, new.summary, new.paths, len(new.touches))
 
     def _mark_made(self, plan: RecordPlan, changes: ChangeSet, in_place: bool) -> None:
@@ -280,16 +280,18 @@ class Journal:
         summary = without_keys(label.summary).encode(errors="backslashreplace").decode()
         return NewStep(time.time(), label.conversation, label.turn, summary, paths, touches, surplus)
 
-    def _read_trees(self, step: int) -> dict[Path, Tree]:
+    def _read_manifests(self, step: int) -> dict[Path, Manifest]:
         return {entry.path: entry.left for entry in self._store.index.record(step).entries}
 
     def _is_made(self, top: Path, real: Path) -> bool:
         for name, status in scan(real):
             path = relative(top / name, self._root)
             step, made = self._store.index.last_touch(path)
-            trees = self._trees(step) if made else {}
-            above = next((place for place in (path, *path.parents) if place in trees), None)
-            item = above and trees[above].get(b"" if above == path else os.fsencode(path.relative_to(above).as_posix()))
+            manifests = self._manifests(step) if made else {}
+            above = next((place for place in (path, *path.parents) if place in manifests), None)
+            item = above and manifests[above].get(
+                b"" if above == path else os.fsencode(path.relative_to(above).as_posix())
+            )
             if not item or not is_unchanged(item, real / name, status):
                 return False
         return DISK.exists(real)
@@ -314,10 +316,10 @@ def recover_all() -> list[YologateError]:
     for state in untidy_states():
         folder = store_folder(state)
         try:
-            goal = read_goal(folder)
-            if goal or is_cut_off(folder):
-                # Only a goal needs the root: an intent has its paths in full.
-                Journal(Workspace(goal.root if goal else state, state, (data_folder(),)), 0, 0).close()
+            turn = read_turn_reversal(folder)
+            if turn or is_interrupted(folder):
+                # Only a turn's reversal needs the root: an intent has its paths in full.
+                Journal(Workspace(turn.root if turn else state, state, (data_folder(),)), 0, 0).close()
             else:
                 clear_stages(state)
         except YologateError as error:

@@ -1,4 +1,4 @@
-"""Notes what a step leaves, so that any later edit can be told from it."""
+"""Manifests: the mode, size, time and hash of each file that a step leaves, by which later edits are detected."""
 
 import hashlib
 import os
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from yologate.undo import git
 from yologate.undo.files import mode_of, scan
-from yologate.undo.formats import Item, Tree
+from yologate.undo.formats import Manifest, ManifestEntry
 
 # For each step. Files beyond these are known by size and time, and cannot be merged.
 MAX_HASHED_FILES = 1000
@@ -31,7 +31,7 @@ def digest(real: str | Path, status: os.stat_result, name: str) -> bytes:
         return b""
 
 
-def same_content(item: Item, path: Path, status: os.stat_result) -> bool:
+def same_content(item: ManifestEntry, path: Path, status: os.stat_result) -> bool:
     if stat.S_IFMT(item.mode) != stat.S_IFMT(status.st_mode):
         return False
     if item.digest:
@@ -41,7 +41,7 @@ def same_content(item: Item, path: Path, status: os.stat_result) -> bool:
     return not stat.S_ISREG(item.mode) or (item.size, item.mtime_ns) == (status.st_size, status.st_mtime_ns)
 
 
-def is_unchanged(item: Item, path: Path, status: os.stat_result) -> bool:
+def is_unchanged(item: ManifestEntry, path: Path, status: os.stat_result) -> bool:
     """A folder is, whatever its mode and whatever it holds."""
     return (item.mode == mode_of(status) or not stat.S_ISREG(item.mode)) and same_content(item, path, status)
 
@@ -61,17 +61,17 @@ class ManifestBuilder:
     def __init__(self) -> None:
         self._files, self._bytes, self._text = MAX_HASHED_FILES, MAX_HASHED_BYTES, MAX_TEXT_BYTES
 
-    def tree(self, real: Path, path: Path) -> Tree:
+    def manifest(self, real: Path, path: Path) -> Manifest:
         """Of what is now at `real`, and belongs at `path`."""
-        tree = {}
+        manifest = {}
         for name, status in scan(real):
             found = b""
-            if stat.S_ISLNK(status.st_mode) or self._affords(status) or (name or path.name).endswith("index"):
+            if stat.S_ISLNK(status.st_mode) or self._can_hash(status) or (name or path.name).endswith("index"):
                 found = digest(real / name, status, str(path / name))
-            tree[os.fsencode(name)] = Item(mode_of(status), status.st_size, status.st_mtime_ns, found)
-        return tree
+            manifest[os.fsencode(name)] = ManifestEntry(mode_of(status), status.st_size, status.st_mtime_ns, found)
+        return manifest
 
-    def _affords(self, status: os.stat_result) -> bool:
+    def _can_hash(self, status: os.stat_result) -> bool:
         if not self._files or status.st_size > self._bytes or not stat.S_ISREG(status.st_mode):
             return False
         self._files -= 1

@@ -1,4 +1,4 @@
-"""Takes one edit out of a text that has been edited again since."""
+"""A three-way merge by lines, to take one edit out of a text that has been edited again since."""
 
 import bisect
 import difflib
@@ -6,14 +6,14 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 
-# difflib takes quadratic time, so a longer stretch between two landmarks counts as one edit.
+# difflib takes quadratic time, so a longer stretch between two anchors counts as one edit.
 _MAX_COMPARED_LINES = 200
 
 # The lines from `start` to `end` become these.
 Edit = tuple[int, int, tuple[bytes, ...]]
 
 
-def _landmarks(base: list[bytes], other: list[bytes]) -> list[tuple[int, int]]:
+def _anchors(base: list[bytes], other: list[bytes]) -> list[tuple[int, int]]:
     """The places in each of the most lines that both have once, and in the same order."""
     in_base, in_other = Counter(base), Counter(other)
     places = {line: place for place, line in enumerate(other) if in_other[line] == in_base[line] == 1}
@@ -35,8 +35,8 @@ def _common_start(first: list[bytes], second: list[bytes]) -> int:
 
 
 def _edits(base: list[bytes], other: list[bytes]) -> Iterator[Edit]:
-    landmarks = [(-1, -1), *_landmarks(base, other), (len(base), len(other))]
-    for (start, first), (end, last) in itertools.pairwise(landmarks):
+    anchors = [(-1, -1), *_anchors(base, other), (len(base), len(other))]
+    for (start, first), (end, last) in itertools.pairwise(anchors):
         old, new = base[start + 1 : end], other[first + 1 : last]
         if old == new:
             continue

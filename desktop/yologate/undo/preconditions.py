@@ -1,4 +1,4 @@
-"""What must hold before changes may land."""
+"""Checks before a commit: the files are unchanged, and no program has them open for writing."""
 
 import stat
 from collections.abc import Sequence

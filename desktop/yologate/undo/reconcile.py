@@ -1,4 +1,4 @@
-"""The changes that reverse a Record in the workspace as it is now, with every later edit kept."""
+"""Works out the changes that reverse an UndoRecord in the workspace as it is now, with every later edit kept."""
 
 import os
 import stat
@@ -7,10 +7,10 @@ from pathlib import Path
 
 from yologate.undo import git
 from yologate.undo.files import DISK, Copier, mode_of, scan
-from yologate.undo.formats import Item, Record, RecordEntry, Stamp, Tree
+from yologate.undo.formats import FileStamp, Manifest, ManifestEntry, RecordEntry, UndoRecord
 from yologate.undo.manifest import digest, is_unchanged, read_text, same_content
 from yologate.undo.merge import merge
-from yologate.undo.record_plan import Spellings, relative
+from yologate.undo.record_plan import CaseAliases, relative
 from yologate.undo.transaction import ChangedError, Transaction
 from yologate.workspace.changes import Change, Chmod, Move, Put, Remove
 from yologate.workspace.sensitive_paths import path_rule
@@ -25,9 +25,9 @@ class UnmergeableError(ChangedError):
         self.original = original
 
 
-def _children(tree: Tree) -> dict[str, Tree]:
-    children: dict[str, Tree] = {}
-    for name, item in tree.items():
+def _children(manifest: Manifest) -> dict[str, Manifest]:
+    children: dict[str, Manifest] = {}
+    for name, item in manifest.items():
         if name:
             child, _, rest = name.partition(b"/")
             children.setdefault(os.fsdecode(child), {})[rest] = item
@@ -39,7 +39,7 @@ class Reconciler:
 
     def __init__(
         self,
-        record: Record,
+        record: UndoRecord,
         root: Path,
         transaction: Transaction,
         stage: Callable[[], Path],
@@ -58,7 +58,7 @@ class Reconciler:
             for parent in path.parents:
                 self._leaving_below.setdefault(parent, set()).add(path.relative_to(parent).as_posix())
         self._own = {root / entry.path for entry in record.entries} | self._leaving
-        self._spellings = Spellings({root / entry.path for entry in record.entries if entry.left} | self._leaving)
+        self._aliases = CaseAliases({root / entry.path for entry in record.entries if entry.left} | self._leaving)
 
     def reverse(self) -> None:
         needed = self._needed_objects()
@@ -99,18 +99,18 @@ class Reconciler:
 
     def _original(self, entry: RecordEntry) -> Path:
         original = self._held / entry.held
-        if entry.copy and (status := DISK.lstat(original)) and Stamp.of(status) != entry.copy[1]:
+        if entry.copy and (status := DISK.lstat(original)) and FileStamp.of(status) != entry.copy[1]:
             return self._held / entry.copy[0]
         return original
 
     def _status(self, path: Path) -> os.stat_result | None:
         """Of what will be there once all that the step moved has gone back."""
-        return None if path in self._leaving or self._spellings.is_alias(path) else DISK.lstat(path)
+        return None if path in self._leaving or self._aliases.is_alias(path) else DISK.lstat(path)
 
     def _is_cache(self, path: Path, name: str = "") -> bool:
         return path_rule("cache").matches(f"{relative(path, self._root).as_posix()}/{name}")
 
-    def _is_as_left(self, path: Path, left: Tree) -> bool:
+    def _is_as_left(self, path: Path, left: Manifest) -> bool:
         seen = set()
         for name, status in scan(path, without=self._leaving_below.get(path, ())):
             seen.add(key := os.fsencode(name))
@@ -127,7 +127,7 @@ class Reconciler:
                 raise ChangedError(path)
         self.changes.append(Put(path, original) if original else Remove(path))
 
-    def _restore(self, path: Path, original: Path | None, left: Tree, text: bytes | None = None) -> None:
+    def _restore(self, path: Path, original: Path | None, left: Manifest, text: bytes | None = None) -> None:
         status = self._status(path)
         if status is None and not left:
             if original and (not self._is_cache(path) or path.parent.is_dir()):
@@ -139,7 +139,7 @@ class Reconciler:
             self._restore_edited(path, status, original, left, text)
 
     def _restore_edited(
-        self, path: Path, status: os.stat_result | None, original: Path | None, left: Tree, text: bytes | None
+        self, path: Path, status: os.stat_result | None, original: Path | None, left: Manifest, text: bytes | None
     ) -> None:
         item = left.get(b"")
         if status is None:
@@ -160,10 +160,10 @@ class Reconciler:
             self._replace(path, self._merged(path, status, original, item, text))
 
     @staticmethod
-    def _are_folders(left: Item | None, original: Path | None) -> bool:
+    def _are_folders(left: ManifestEntry | None, original: Path | None) -> bool:
         return (left is None or stat.S_ISDIR(left.mode)) and (original is None or DISK.is_folder(original))
 
-    def _restore_within(self, folder: Path, original: Path | None, left: Tree) -> None:
+    def _restore_within(self, folder: Path, original: Path | None, left: Manifest) -> None:
         children, present = _children(left), set(os.listdir(folder))
         originals = set(os.listdir(original)) if original else set()
         start = len(self.changes)
@@ -191,11 +191,13 @@ class Reconciler:
         return digest(original, held, str(path)) == digest(path, status, str(path))
 
     @staticmethod
-    def _was_no_change(item: Item, original: Path, path: Path) -> bool:
+    def _was_no_change(item: ManifestEntry, original: Path, path: Path) -> bool:
         held = original.lstat()
         return bool(item.digest) and (item.mode, item.digest) == (mode_of(held), digest(original, held, str(path)))
 
-    def _merged(self, path: Path, status: os.stat_result, original: Path, item: Item, text: bytes | None) -> Path:
+    def _merged(
+        self, path: Path, status: os.stat_result, original: Path, item: ManifestEntry, text: bytes | None
+    ) -> Path:
         """A staged file that has the later edit, and the later mode, without the step's."""
         merged, held = self._stage() / f"merged.{len(self.changes)}", original.lstat()
         if same_content(item, path, status):

@@ -1,4 +1,4 @@
-"""Turns changes into the Record that reverses them."""
+"""Builds the UndoRecord of a change set: all that is needed to reverse it."""
 
 import os
 import stat
@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from yologate.undo.files import DISK, Copier, size_of
-from yologate.undo.formats import Gather, ModeSet, Moved, Record, RecordEntry, Touch
+from yologate.undo.formats import Gather, RecordedChmod, RecordedMove, RecordEntry, TouchedPath, UndoRecord
 from yologate.undo.manifest import ManifestBuilder
 from yologate.undo.transaction import Transaction
 from yologate.workspace.changes import Change, Chmod, FileView, Move, Put, Remove
@@ -22,7 +22,7 @@ def _folded(path: Path) -> str:
     return unicodedata.normalize("NFC", str(path)).casefold()
 
 
-class Spellings:
+class CaseAliases:
     """Where letter case does not count, a path may be only another spelling of one that is leaving."""
 
     def __init__(self, leaving: Collection[Path]) -> None:
@@ -39,17 +39,17 @@ class Spellings:
 
 
 class RecordPlan:
-    """The part that landing and adopting share: the Record, and copies that go into the store."""
+    """The base of CommitPlan and InPlacePlan: builds the record, and the copies that go into the store."""
 
     def __init__(
         self, changes: Sequence[Change], transaction: Transaction, root: Path, stage: Callable[[], Path]
     ) -> None:
-        self.record = Record()
-        self.touches: dict[Path, Touch] = {}
+        self.record = UndoRecord()
+        self.touches: dict[Path, TouchedPath] = {}
         # The bytes that the store will hold for it.
         self.size = 0
         self._transaction, self._intent, self._root, self._stage = transaction, transaction.intent, root, stage
-        self._copier, self._surveyor = Copier(), ManifestBuilder()
+        self._copier, self._manifests = Copier(), ManifestBuilder()
         self._entries: dict[Path, RecordEntry] = {}
         self._puts = {change.path: change.staged for change in changes if isinstance(change, Put)}
         self._moves = {change.path: change.source for change in changes if isinstance(change, Move)}
@@ -64,7 +64,7 @@ class RecordPlan:
         return self._entries[path]
 
     def _touch(self, path: Path, status: os.stat_result, arrives: bool) -> None:
-        touch = self.touches.setdefault(path, Touch(relative(path, self._root), False, False, False))
+        touch = self.touches.setdefault(path, TouchedPath(relative(path, self._root), False, False, False))
         if arrives or not touch.exists:
             touch.folder = stat.S_ISDIR(status.st_mode)
         touch.exists |= arrives
@@ -78,19 +78,19 @@ class RecordPlan:
         return name
 
     def _note_put(self, path: Path, real: Path, replaces: os.stat_result | None) -> None:
-        tree = self._surveyor.tree(real, path)
+        manifest = self._manifests.manifest(real, path)
         if top := next((parent for parent in reversed(path.parents) if parent in self._puts), None):
             prefix = os.fsencode(path.relative_to(top).as_posix())
-            self._entry(top).left |= {(prefix + b"/" + name).rstrip(b"/"): item for name, item in tree.items()}
+            self._entry(top).left |= {(prefix + b"/" + name).rstrip(b"/"): item for name, item in manifest.items()}
         else:
             entry = self._entry(path)
-            entry.left = tree
+            entry.left = manifest
             if replaces and stat.S_ISREG(replaces.st_mode):
-                entry.text = self._surveyor.text(real, path)
+                entry.text = self._manifests.text(real, path)
         self._touch(path, real.lstat(), arrives=True)
 
     def _note_move(self, path: Path, source: Path, status: os.stat_result) -> None:
-        moved = Moved(relative(path, self._root), relative(source, self._root), stat.S_ISDIR(status.st_mode))
+        moved = RecordedMove(relative(path, self._root), relative(source, self._root), stat.S_ISDIR(status.st_mode))
         self.record.moves.append(moved)
         self._touch(source, status, arrives=False)
         self._touch(path, status, arrives=True)
@@ -106,15 +106,15 @@ class RecordPlan:
 
     def _note_mode(self, change: Chmod, source: Path, before: int) -> None:
         path = relative(change.path, self._root)
-        self.record.modes.append(ModeSet(path, relative(source, self._root), stat.S_IMODE(change.mode), before))
+        self.record.modes.append(RecordedChmod(path, relative(source, self._root), stat.S_IMODE(change.mode), before))
 
     def _follow_folders(self) -> None:
         """Adds to each tracked folder every place through which it will pass."""
         if not self._intent.folders:
             return
-        gathered = {gather.path: gather.pocket for gather in self._intent.gathers}
-        placed = {place.pocket: place.path for place in self._intent.places}
-        swapped = {place.path: place.pocket for place in self._intent.places if place.replaces}
+        gathered = {gather.path: gather.temp for gather in self._intent.gathers}
+        placed = {place.temp: place.path for place in self._intent.places}
+        swapped = {place.path: place.temp for place in self._intent.places if place.replaces}
         for folder in self._intent.folders:
             for renames in (gathered, placed | swapped):
                 path = folder.places[-1]
@@ -122,7 +122,7 @@ class RecordPlan:
                     folder.places.append(renames[top] / path.relative_to(top))
 
 
-class Adoption(RecordPlan):
+class InPlacePlan(RecordPlan):
     def make(self, before: FileView) -> None:
         """For changes that are in the workspace already, whose originals are in `before`."""
         for path in sorted({*self._removes, *self._puts, *self._moves}):

@@ -1,4 +1,4 @@
-"""Which steps have to go, so that the store keeps within its size and age."""
+"""Retention: which steps to drop, so that the undo store stays within its size and age limits."""
 
 import time
 from collections.abc import Callable, Mapping

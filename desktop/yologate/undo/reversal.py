@@ -1,4 +1,4 @@
-"""Undo and redo, which are one thing: each reverses a step's Record, and leaves the Record of having done so."""
+"""Undo and redo, by one mechanism: each reverses a step's UndoRecord, and stores the record that reverses that."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from yologate.protocol.records import Step
 from yologate.text.translation import tr
 from yologate.undo.commit_plan import CommitPlan
 from yologate.undo.files import flush
-from yologate.undo.formats import Goal, Reversal, StepOutcome, decode, encode
+from yologate.undo.formats import StepOutcome, StepReversal, TurnReversal, decode, encode
 from yologate.undo.preconditions import BusyError, refuse_open_files
 from yologate.undo.reconcile import Reconciler, UnmergeableError
 from yologate.undo.record_plan import relative
@@ -26,19 +26,19 @@ _RESERVE_BYTES, _MAX_RESERVE_BYTES = 128 << 10, 4 << 20
 _FAILURES = (ConflictError, OSError, sqlite3.Error)
 
 
-def read_goal(folder: Path) -> Goal | None:
+def read_turn_reversal(folder: Path) -> TurnReversal | None:
     file = folder / "goal"
-    return decode(file.read_bytes(), Goal) if file.exists() else None
+    return decode(file.read_bytes(), TurnReversal) if file.exists() else None
 
 
-def finish_goal(store: UndoStore) -> None:
+def finish_turn_reversal(store: UndoStore) -> None:
     """Ends the undo or redo of a turn that was cut off between two steps."""
-    if goal := read_goal(store.folder):
+    if turn := read_turn_reversal(store.folder):
         with contextlib.suppress(*_FAILURES):
-            _pursue(store, goal)
+            _reverse_turn(store, turn)
 
 
-def turn_round(store: UndoStore, number: int | None, whole_turn: bool, undone: bool) -> list[Step]:
+def reverse_steps(store: UndoStore, number: int | None, whole_turn: bool, undone: bool) -> list[Step]:
     step = store.index.latest(not undone) if number is None else store.step(number)
     if step is None:
         raise YologateError(tr("There is nothing to undo.") if undone else tr("There is nothing to redo."))
@@ -51,26 +51,27 @@ def turn_round(store: UndoStore, number: int | None, whole_turn: bool, undone: b
         )
     if len(steps) == 1:
         return [_reverse(store, steps[0], undone, alone=True)]
-    goal, draft = Goal(store.workspace.root, steps[::-1] if undone else steps, undone), store.folder / "goal.new"
+    turn = TurnReversal(store.workspace.root, steps[::-1] if undone else steps, undone)
+    draft = store.folder / "goal.new"
     try:
-        draft.write_bytes(encode(goal))
+        draft.write_bytes(encode(turn))
         (store.folder / "reserve").write_bytes(os.urandom(min(len(steps) * _RESERVE_BYTES, _MAX_RESERVE_BYTES)))
         flush([draft])
         draft.replace(store.folder / "goal")
-        return _pursue(store, goal)
+        return _reverse_turn(store, turn)
     finally:
         (store.folder / "reserve").unlink(missing_ok=True)
 
 
-def _pursue(store: UndoStore, goal: Goal) -> list[Step]:
+def _reverse_turn(store: UndoStore, turn: TurnReversal) -> list[Step]:
     """Reverses all of its steps or, if one cannot be, none."""
     try:
-        steps = [_reverse(store, step, goal.undone) for step in goal.steps]
+        steps = [_reverse(store, step, turn.undone) for step in turn.steps]
     except _FAILURES:
         (store.folder / "reserve").unlink(missing_ok=True)
         try:
-            for step in reversed(goal.steps):
-                _reverse(store, step, not goal.undone)
+            for step in reversed(turn.steps):
+                _reverse(store, step, not turn.undone)
         except ConflictError as error:
             # Edits are in the way on both sides. Each step is whole, and the timeline says how it stands.
             (store.folder / "goal").unlink()
@@ -101,22 +102,22 @@ def _reverse(store: UndoStore, number: int, undone: bool, alone: bool = False) -
                 raise ChangedError(reconciler.kept[0])
             refuse_open_files(reconciler.changes, removed_too=True)
             changes = with_new_times(reconciler.changes, record, number, root, store.index, stage)
-            landing = CommitPlan(changes, transaction, root, stage)
-            landing.make()
-            data, intent = encode(landing.record), transaction.intent
+            commit = CommitPlan(changes, transaction, root, stage)
+            commit.make()
+            data, intent = encode(commit.record), transaction.intent
             gathered = {gather.path for gather in intent.gathers}
             held = (transaction.held / name for name in record.held_names())
             intent.garbage = [path for path in held if path not in gathered]
             intent.outcome = StepOutcome(
-                data, landing.size + len(data), reversal=Reversal(number, undone, reconciler.exact)
+                data, commit.size + len(data), reversal=StepReversal(number, undone, reconciler.exact)
             )
             transaction.run()
     except ChangedError as error:
-        raise ConflictError(_in_the_way(store, error, number)) from None
+        raise ConflictError(_conflict_message(store, error, number)) from None
     return msgspec.structs.replace(step, undone=undone, kept=[store.workspace.show(path) for path in reconciler.kept])
 
 
-def _in_the_way(store: UndoStore, error: ChangedError, step: int) -> str:
+def _conflict_message(store: UndoStore, error: ChangedError, step: int) -> str:
     path = show(store.workspace, error.path)
     if isinstance(error, BusyError):
         return tr("Another program has {path} open for writing, so nothing was changed.", path=path)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from yologate.undo.files import DISK, Copier
-from yologate.undo.formats import Record
+from yologate.undo.formats import UndoRecord
 from yologate.undo.index import StepIndex
 from yologate.workspace.changes import Change, Put
 
@@ -14,7 +14,7 @@ _BUILD_FILES = ("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "meson.
 
 
 def with_new_times(
-    changes: list[Change], record: Record, step: int, root: Path, index: StepIndex, stage: Callable[[], Path]
+    changes: list[Change], record: UndoRecord, step: int, root: Path, index: StepIndex, stage: Callable[[], Path]
 ) -> list[Change]:
     @functools.cache
     def is_built(folder: Path) -> bool:
@@ -25,8 +25,8 @@ def with_new_times(
     @functools.cache
     def goes_by_times(earlier: int) -> bool:
         """A step too large to hash would take the new time for an edit."""
-        trees = (entry.left for entry in index.record(earlier).entries) if earlier else ()
-        return any(item.is_unhashed for tree in trees for item in tree.values())
+        manifests = (entry.left for entry in index.record(earlier).entries) if earlier else ()
+        return any(item.is_unhashed for manifest in manifests for item in manifest.values())
 
     def is_source(change: Put) -> bool:
         return (

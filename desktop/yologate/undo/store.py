@@ -13,7 +13,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
-from yologate.undo.crash_markers import is_cut_off, store_folder
+from yologate.undo.crash_markers import is_interrupted, store_folder
 from yologate.undo.files import remove_tree
 from yologate.undo.index import StepIndex
 from yologate.undo.record_plan import relative
@@ -72,7 +72,7 @@ class UndoStore:
             with transaction.all_or_nothing():
                 yield transaction, stage
         finally:
-            if stage.cache_info().currsize and not is_cut_off(self.folder):
+            if stage.cache_info().currsize and not is_interrupted(self.folder):
                 remove_tree(stage())
 
     def drop(self, steps: list[int]) -> None:

@@ -1,11 +1,11 @@
-"""What a run of steps came to in the end."""
+"""The net result of a series of steps: the paths created, changed and deleted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from yologate.undo import git
-from yologate.undo.formats import Touch
+from yologate.undo.formats import TouchedPath
 from yologate.workspace.workspace import Workspace
 
 
@@ -19,13 +19,13 @@ class StepsSummary:
     steps: int
 
 
-def summarise(steps: Sequence[Sequence[Touch]], workspace: Workspace) -> StepsSummary:
-    net: dict[Path, Touch] = {}
+def summarise(steps: Sequence[Sequence[TouchedPath]], workspace: Workspace) -> StepsSummary:
+    net: dict[Path, TouchedPath] = {}
     for touches in steps:
         for touch in touches:
             if not git.is_internal(touch.path):
                 existed = net.get(touch.path, touch).existed
-                net[touch.path] = Touch(touch.path, existed, touch.exists, touch.folder)
+                net[touch.path] = TouchedPath(touch.path, existed, touch.exists, touch.folder)
     outermost = [net[path] for path in sorted(net) if not any(parent in net for parent in path.parents)]
 
     def shown(existed: bool, exists: bool) -> list[str]:

@@ -1,8 +1,8 @@
 """Carries out an Intent, all or nothing, and finishes or reverses one that was cut off.
 
-First everything that will move is gathered into pockets, and then it is placed. The name of one marker file says
-which of the two is under way, and the pockets say how far it got. Neither needs free space, and the user edits
-neither, so the way back is open on a full disk and after any crash.
+First everything that will move is gathered under temporary names, and then it is placed. One marker file's name says
+which of the two is under way, and the temporary names say how far it got. Neither needs free space, and the
+user edits neither, so the way back is open on a full disk and after any crash.
 """
 
 import contextlib
@@ -17,9 +17,9 @@ from pathlib import Path
 from yologate.platform.atomic_rename import merge_into, move, rename, spare_name, swap
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
-from yologate.undo.crash_markers import GATHERING, LANDED, PLACING, REVERSED, is_cut_off
+from yologate.undo.crash_markers import GATHERING, LANDED, PLACING, REVERSED, is_interrupted
 from yologate.undo.files import DISK, MAX_FLUSHED, flush, remove_tree
-from yologate.undo.formats import Folder, Gather, Intent, Placement, Stamp
+from yologate.undo.formats import FileStamp, Gather, Intent, OpenedFolder, Placement
 from yologate.undo.index import StepIndex
 
 _IN_THE_WAY = (errno.EEXIST, errno.ENOTEMPTY, errno.ENOENT, errno.ENOTDIR)
@@ -34,7 +34,7 @@ class ChangedError(Exception):
 
 def mark_ended(folder: Path) -> None:
     """For a transaction that was cut off with nothing left to do."""
-    if is_cut_off(folder):
+    if is_interrupted(folder):
         for marker in (folder / "marker").iterdir():
             marker.replace(marker.with_suffix(f".{LANDED}"))
 
@@ -45,57 +45,57 @@ def unfinished(cause: Exception) -> YologateError:
     )
 
 
-def _stamp(path: Path) -> Stamp | None:
+def _stamp(path: Path) -> FileStamp | None:
     status = DISK.lstat(path)
-    return status and Stamp.of(status)
+    return status and FileStamp.of(status)
 
 
-def _expect(path: Path, stamp: Stamp | None) -> None:
+def _expect(path: Path, stamp: FileStamp | None) -> None:
     if stamp and _stamp(path) != stamp:
         raise ChangedError(path)
 
 
-def _put_beside(pocket: Path, path: Path) -> None:
+def _put_beside(temp: Path, path: Path) -> None:
     """Where someone else has taken its name or removed its folder meanwhile, both versions stay."""
     folder = next(parent for parent in path.parents if DISK.is_folder(parent))
     names = (folder / f"{path.name[:60]}.recovered-{number}" for number in itertools.count(1))
-    rename(pocket, next(name for name in names if not DISK.exists(name)))
+    rename(temp, next(name for name in names if not DISK.exists(name)))
 
 
-def _put_back(pocket: Path, path: Path) -> None:
+def _put_back(temp: Path, path: Path) -> None:
     try:
-        rename(pocket, path)
+        rename(temp, path)
     except OSError as error:
         if error.errno not in _IN_THE_WAY:
             raise
-        _put_beside(pocket, path)
+        _put_beside(temp, path)
 
 
 def _ungather(gather: Gather) -> None:
-    if not DISK.exists(gather.pocket):
+    if not DISK.exists(gather.temp):
         return
-    if DISK.is_folder(gather.pocket) and gather.stamp and _stamp(gather.path) == gather.stamp:
+    if DISK.is_folder(gather.temp) and gather.stamp and _stamp(gather.path) == gather.stamp:
         # It was being moved piece by piece.
-        merge_into(gather.pocket, gather.path, _put_back)
+        merge_into(gather.temp, gather.path, _put_back)
     else:
-        _put_back(gather.pocket, gather.path)
+        _put_back(gather.temp, gather.path)
 
 
 def _is_placed(place: Placement) -> bool:
     """Ends a swap that stopped half-way, and says which way round it is."""
     if place.replaces is None:
-        return not DISK.exists(place.pocket)
-    if DISK.exists(spare := spare_name(place.pocket)):
-        _put_back(spare, place.path if DISK.exists(place.pocket) else place.pocket)
-    return _stamp(place.pocket) != place.stamp
+        return not DISK.exists(place.temp)
+    if DISK.exists(spare := spare_name(place.temp)):
+        _put_back(spare, place.path if DISK.exists(place.temp) else place.temp)
+    return _stamp(place.temp) != place.stamp
 
 
 def _place(place: Placement) -> None:
     _expect(place.path, place.replaces)
-    (swap if place.replaces else rename)(place.pocket, place.path)
+    (swap if place.replaces else rename)(place.temp, place.path)
 
 
-def _set_modes(folders: Iterable[tuple[Folder, int]], opening: bool = False) -> None:
+def _set_modes(folders: Iterable[tuple[OpenedFolder, int]], opening: bool = False) -> None:
     """Opens from the top down and closes from the bottom up, so that each can be reached."""
     places = [(path, folder.inode, mode) for folder, mode in folders for path in folder.places]
     for path, inode, mode in sorted(places, reverse=not opening):
@@ -103,7 +103,7 @@ def _set_modes(folders: Iterable[tuple[Folder, int]], opening: bool = False) -> 
             status = DISK.lstat(path)
         except PermissionError:
             continue
-        if status and Stamp.of(status) == Stamp(inode) and stat.S_IMODE(status.st_mode) != mode:
+        if status and FileStamp.of(status) == FileStamp(inode) and stat.S_IMODE(status.st_mode) != mode:
             # Where a folder cannot be opened, the rename that needed it says so.
             with contextlib.suppress(OSError) if opening else contextlib.nullcontext():
                 path.chmod(mode)
@@ -138,9 +138,9 @@ class Transaction:
         self._index.intend(self.intent)
         self._mark(GATHERING)
 
-    def track(self, path: Path, status: os.stat_result) -> Folder:
+    def track(self, path: Path, status: os.stat_result) -> OpenedFolder:
         mode = stat.S_IMODE(status.st_mode)
-        self.intent.folders.append(folder := Folder([path], Stamp.of(status).inode, mode, mode))
+        self.intent.folders.append(folder := OpenedFolder([path], FileStamp.of(status).inode, mode, mode))
         return folder
 
     def open_folders(self, paths: Iterable[Path]) -> None:
@@ -176,7 +176,7 @@ class Transaction:
         self.save()
         for gather in self.intent.gathers:
             _expect(gather.path, gather.stamp)
-            move(gather.path, gather.pocket)
+            move(gather.path, gather.temp)
         if self.intent.scratch:
             self._flush_folders()
         self._mark(PLACING)
@@ -209,7 +209,7 @@ class Transaction:
                 try:
                     _place(place)
                 except (ChangedError, FileExistsError, FileNotFoundError, NotADirectoryError):
-                    _put_beside(place.pocket, place.path)
+                    _put_beside(place.temp, place.path)
         _set_modes((folder, folder.after) for folder in self.intent.folders)
         self._commit()
 
@@ -226,8 +226,8 @@ class Transaction:
         assert intent.outcome
         self._flush_folders()
         leftovers = [*intent.scratch, *intent.garbage]
-        # A pocket may be in a read-only folder, which has to be opened once more to remove it.
-        folders = [Folder(folder.places, folder.inode, folder.after, folder.after) for folder in intent.folders]
+        # A temporary name may be in a read-only folder, which has to be opened once more to remove it.
+        folders = [OpenedFolder(folder.places, folder.inode, folder.after, folder.after) for folder in intent.folders]
         clearing = Intent(intent.token, folders, scratch=leftovers)
         step = self._index.commit(intent.outcome, clearing if leftovers else None)
         self.intent = clearing
@@ -259,11 +259,11 @@ class Transaction:
             # A folder that was moved piece by piece has another inode.
             if _stamp(place.path) != place.stamp and not (place.stamp.is_folder and DISK.is_folder(place.path)):
                 if place.replaces:
-                    _put_back(place.pocket, place.path)
+                    _put_back(place.temp, place.path)
             elif place.replaces:
-                swap(place.pocket, place.path)
+                swap(place.temp, place.path)
             else:
-                rename(place.path, place.pocket)
+                rename(place.path, place.temp)
 
     def _clear(self, phase: str) -> None:
         if self.intent.scratch:

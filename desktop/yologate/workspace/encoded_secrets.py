@@ -1,4 +1,4 @@
-"""The forms in which a credential leaves a secret file: encoded, or packed into an archive."""
+"""Encoded forms of a credential and the unpacked content of archives, for finding leaked secrets."""
 
 import base64
 import bz2

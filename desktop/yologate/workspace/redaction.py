@@ -36,7 +36,7 @@ _IN_ADDRESS = re.compile(r"://[^\s:/@]*:([^\s/@]+)@")
 _LONG_TOKEN = re.compile(r"[A-Za-z0-9+_-]{24,}")
 
 
-def _is_telling(value: str) -> bool:
+def _is_distinctive(value: str) -> bool:
     is_word = value.isalpha() or value.isdigit()
     return len(value) >= (MIN_WORD_LENGTH if is_word else MIN_LENGTH) and not value.startswith(("/", "./", "~/", "$"))
 
@@ -46,13 +46,13 @@ def secret_values(text: str) -> Iterator[str]:
         value = found["double"] or found["single"] or found["bare"]
         if _ABOUT_A_CREDENTIAL.search(found["name"]):
             continue
-        if _is_telling(value):
+        if _is_distinctive(value):
             yield value
         elif not _NO_VALUE.fullmatch(value) and re.search("[=:]", found[0]):
             # A weak one is still known when it stands beside its name.
             yield found[0]
     for found in _IN_ADDRESS.finditer(text):
-        yield found[1] if _is_telling(found[1]) else found[0]
+        yield found[1] if _is_distinctive(found[1]) else found[0]
     for token in _LONG_TOKEN.findall(text):
         if len(re.findall(r"\d+", token)) >= 3 and re.search("[A-Za-z]", token):
             yield token
@@ -91,7 +91,7 @@ class Redactor:
             for value in environment.values()
             if "@" in value
             for password in _IN_ADDRESS.findall(value)
-            if _is_telling(password)
+            if _is_distinctive(password)
         }
         sources |= {key: [] for key in known_keys()}
         for path in (*_files_in_home(home_folder()), *secret_files(workspace)):

@@ -76,27 +76,27 @@ class Project:
         shell(command, copy)
         return ChangeSet.of(list(differences(self.root, copy)), FileView())
 
-    def assess(self, command, named=(), **intent):
-        intent = {"by_command": True, "is_authored": self.authored.__contains__} | intent
+    def assess(self, command, named=(), **hints):
+        hints = {"by_command": True, "is_authored": self.authored.__contains__} | hints
         return assess(
-            self.rehearse(command), self.workspace, ChangeHints(named=[self.root / n for n in named], **intent)
+            self.rehearse(command), self.workspace, ChangeHints(named=[self.root / n for n in named], **hints)
         )
 
-    def land(self, command, **intent):
+    def land(self, command, **hints):
         """As the assistant, in an earlier step."""
-        self.authored |= self.assess(command, **intent).authored
+        self.authored |= self.assess(command, **hints).authored
         self.prepare(command)
 
-    def effects(self, command, **intent):
-        return [(effect.kind, effect.target) for effect in self.assess(command, **intent).effects]
+    def effects(self, command, **hints):
+        return [(effect.kind, effect.target) for effect in self.assess(command, **hints).effects]
 
-    def judge(self, changes, **intent):
+    def judge(self, changes, **hints):
         return [
-            (effect.kind, effect.target) for effect in assess(changes, self.workspace, ChangeHints(**intent)).effects
+            (effect.kind, effect.target) for effect in assess(changes, self.workspace, ChangeHints(**hints)).effects
         ]
 
-    def questions(self, command, **intent):
-        return [(kind, target) for kind, target in self.effects(command, **intent) if kind not in ROUTINE_KINDS]
+    def questions(self, command, **hints):
+        return [(kind, target) for kind, target in self.effects(command, **hints) if kind not in ROUTINE_KINDS]
 
 
 def prose(seed, lines=12):

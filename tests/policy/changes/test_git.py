@@ -206,7 +206,7 @@ def test_a_linked_work_tree(project):
 
 def test_removing_a_linked_work_tree_loses_only_what_is_not_committed(project):
     project.prepare("git worktree add -q side topic")
-    # In the copy where it is rehearsed, git would follow the recorded path back to the original.
+    # In the copy where it runs, git would follow the recorded path back to the original.
     remove = "rm -r side .git/worktrees"
     assert project.questions(remove) == []
     assert project.questions(remove, explicit=True) == [("delete", "side/")]
@@ -249,10 +249,10 @@ def test_nothing_planted_in_the_workspace_is_run(project, monkeypatch, tmp_path)
     project.prepare("chmod +x bin/git trap")
     changes = "git commit -qam Work; git branch -qD topic; rm build/out.js"
     project.write({".git/planted": f"[core]\nfsmonitor = {project.root}/trap\npager = {project.root}/trap\n"})
-    rehearsed = project.rehearse(changes)
+    planned = project.rehearse(changes)
     project.prepare("cat .git/planted >> .git/config")
     monkeypatch.setenv("PATH", str(project.root / "bin"), prepend=":")
-    assert ("delete", ".git/refs/heads/topic") in project.judge(rehearsed, builds=True)
+    assert ("delete", ".git/refs/heads/topic") in project.judge(planned, builds=True)
     assert not (tmp_path / "ran").exists()
 
 

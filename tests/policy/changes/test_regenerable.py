@@ -13,7 +13,7 @@ def built(project):
 
 
 @pytest.mark.parametrize(
-    ("command", "intent", "effects"),
+    ("command", "hints", "effects"),
     [
         ("seq 9 > build/out.js; seq 9 > build/new.js", SCRIPT, [("edit", "build/")]),
         ("seq 9 > build/out.js", EXPLICIT, [("overwrite", "build/out.js")]),
@@ -30,8 +30,8 @@ def built(project):
         ("mv notes.txt build", BUILD, [("move", "build/notes.txt")]),
     ],
 )
-def test_output(built, command, intent, effects):
-    assert built.effects(command, **intent) == effects
+def test_output(built, command, hints, effects):
+    assert built.effects(command, **hints) == effects
 
 
 def test_the_users_own_ignore_file_counts(built, home):
@@ -54,8 +54,8 @@ def test_work_kept_in_a_virtual_environment_is_not_a_dependency(folder):
 
 def test_output_in_a_folder_without_git(folder):
     folder.write({"target/app": prose(1), "target/mine": prose(2), "report": prose(3)})
-    intent = {"builds": True, "made_by_command": lambda path: path.name != "mine"}
-    assert folder.questions("rm report target/*", **intent) == [("delete", "report"), ("delete", "target/mine")]
+    hints = {"builds": True, "made_by_command": lambda path: path.name != "mine"}
+    assert folder.questions("rm report target/*", **hints) == [("delete", "report"), ("delete", "target/mine")]
 
 
 def test_caches_are_a_read_even_without_git(folder):

@@ -58,8 +58,8 @@ def git_state(workspace: Workspace, redact: Callable[[str], str]) -> str:
         return ""
     top, folder = found
     lines: list[str] = []
-    with contextlib.closing(GitProcess(workspace, SECONDS)) as plumbing, contextlib.suppress(*BROKEN):
-        repository = Repository(FileView(), folder, plumbing)
+    with contextlib.closing(GitProcess(workspace, SECONDS)) as git, contextlib.suppress(*BROKEN):
+        repository = Repository(FileView(), folder, git)
         named = repository.text(folder / "HEAD").strip()
         branch = named.removeprefix("ref: refs/heads/") if named.startswith("ref: ") else "none (detached)"
         above = f" The repository's top is {top}." if Path(top) != workspace.root else ""

@@ -74,18 +74,18 @@ class ChangedFile:
         return self.real == other.real or (self.size == other.size and self.digest == other.digest)
 
 
-def node_at(view: FileView, path: str | Path) -> ChangedFile | None:
+def entry_at(view: FileView, path: str | Path) -> ChangedFile | None:
     status = view.lstat(Path(path))
     return status and ChangedFile(str(path), str(view.real(Path(path))), status, str(path))
 
 
 def read_file(view: FileView, path: str | Path) -> bytes:
     """The bytes of a regular file. Anything else counts as empty."""
-    node = node_at(view, path)
-    return node.read() if node and node.is_file else b""
+    entry = entry_at(view, path)
+    return entry.read() if entry and entry.is_file else b""
 
 
-def lineage(path: str) -> Iterator[str]:
+def path_and_parents(path: str) -> Iterator[str]:
     """A path, then each folder above it."""
     yield path
     while (parent := os.path.dirname(path)) != path:
@@ -102,12 +102,12 @@ def walk(view: FileView, top: Path, at: Path | None = None) -> Iterator[ChangedF
     first = view.lstat(top)
     waiting = [ChangedFile(name, str(top), first, name)] if first else []
     while waiting:
-        yield (node := waiting.pop())
-        if node.is_folder:
-            with os.scandir(node.real) as entries:
+        yield (entry := waiting.pop())
+        if entry.is_folder:
+            with os.scandir(entry.real) as listing:
                 waiting += [
-                    ChangedFile(node.path + os.sep + entry.name, entry.path, entry.stat(follow_symlinks=False), name)
-                    for entry in entries
+                    ChangedFile(entry.path + os.sep + child.name, child.path, child.stat(follow_symlinks=False), name)
+                    for child in listing
                 ]
 
 
@@ -121,7 +121,7 @@ def _only_changes_case(change: Change, view: FileView) -> bool:
 
 @dataclass
 class ChangedFiles:
-    """What stood at the changed paths, and what will. Each judge takes out what it has dealt with."""
+    """The files and folders at the changed paths, before and after. Each check takes out what it has dealt with."""
 
     old: dict[str, ChangedFile] = field(default_factory=dict)
     new: dict[str, ChangedFile] = field(default_factory=dict)
@@ -130,34 +130,34 @@ class ChangedFiles:
 
     @classmethod
     def of(cls, changes: ChangeSet) -> "ChangedFiles":
-        survey = cls()
+        changed = cls()
         for change in changes.changes:
             if isinstance(change, Chmod):
                 continue
             if not _only_changes_case(change, changes.before):
-                survey._add(walk(changes.before, change.path), survey.old, survey.old_folders)
+                changed._add(walk(changes.before, change.path), changed.old, changed.old_folders)
             if isinstance(change, Put):
-                survey._add(walk(FileView(), change.staged, change.path), survey.new, survey.new_folders)
+                changed._add(walk(FileView(), change.staged, change.path), changed.new, changed.new_folders)
             elif isinstance(change, Move):
-                survey._add(walk(changes.before, change.source), survey.old, survey.old_folders)
-                survey._add(walk(changes.before, change.source, change.path), survey.new, survey.new_folders)
-        return survey
+                changed._add(walk(changes.before, change.source), changed.old, changed.old_folders)
+                changed._add(walk(changes.before, change.source, change.path), changed.new, changed.new_folders)
+        return changed
 
     @staticmethod
-    def _add(nodes: Iterator[ChangedFile], files: dict[str, ChangedFile], folders: dict[str, ChangedFile]) -> None:
-        for node in nodes:
-            (folders if node.is_folder else files)[node.path] = node
+    def _add(entries: Iterator[ChangedFile], files: dict[str, ChangedFile], folders: dict[str, ChangedFile]) -> None:
+        for entry in entries:
+            (folders if entry.is_folder else files)[entry.path] = entry
 
     @property
-    def parts(self) -> tuple[dict[str, ChangedFile], ...]:
+    def groups(self) -> tuple[dict[str, ChangedFile], ...]:
         return self.old, self.new, self.old_folders, self.new_folders
 
     def paths(self) -> set[str]:
-        return set().union(*self.parts)
+        return set().union(*self.groups)
 
     def take(self, paths: set[str]) -> "ChangedFiles":
-        """Takes these paths out, as a survey of their own."""
-        return ChangedFiles(*({path: part.pop(path) for path in paths if path in part} for part in self.parts))
+        """Takes these paths out, as a set of their own."""
+        return ChangedFiles(*({path: group.pop(path) for path in paths if path in group} for group in self.groups))
 
     def gone(self) -> list[ChangedFile]:
         return [self.old[path] for path in sorted(self.old.keys() - self.new.keys())]

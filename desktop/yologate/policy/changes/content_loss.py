@@ -21,13 +21,13 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _LEGACY_ENCODINGS = ("cp1252", "gb18030", "cp949", "cp932", "big5", "euc_jp", "cp1251")
 
 
-def text_of(node: ChangedFile) -> str | None:
+def text_of(entry: ChangedFile) -> str | None:
     """None for what is binary, huge or not a file. Bytes that are not UTF-8 stay as lone surrogates."""
-    if node.starts_with(_ZIP):
-        return office_text(node.real)
-    if not node.is_file or node.size > MAX_TEXT_BYTES:
+    if entry.starts_with(_ZIP):
+        return office_text(entry.real)
+    if not entry.is_file or entry.size > MAX_TEXT_BYTES:
         return None
-    data = node.read()
+    data = entry.read()
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-32" if data.startswith(codecs.BOM_UTF32_LE) else "utf-16", errors="replace")
     return None if b"\0" in data else data.decode("utf-8-sig", errors="surrogateescape")
@@ -50,10 +50,10 @@ def loses_most(old: ChangedFile, new: ChangedFile, whole_lines: bool = False) ->
     # Whole lines never show less loss than words do, and are far quicker to compare.
     if lines_lost(line_counts(old_text), line_counts(new_text)) <= HALF or is_small_edit(old_text, new_text):
         return False
-    return whole_lines or all(text_lost(*pair) > HALF for pair in _readings(old_text, new_text))
+    return whole_lines or all(text_lost(*pair) > HALF for pair in _decodings(old_text, new_text))
 
 
-def _readings(old: str, new: str) -> Iterator[tuple[str, str]]:
+def _decodings(old: str, new: str) -> Iterator[tuple[str, str]]:
     """The two texts, and then as they would read if one had been converted from or to a legacy encoding."""
     yield old, new
     old_is_legacy = bool(_UNDECODED.search(old))
@@ -64,14 +64,14 @@ def _readings(old: str, new: str) -> Iterator[tuple[str, str]]:
             yield (decoded, new) if old_is_legacy else (old, decoded)
 
 
-def _samples(node: ChangedFile) -> dict[int, bytes]:
+def _samples(entry: ChangedFile) -> dict[int, bytes]:
     """Short pieces from all over a file, by offset. In text, each lies within one line, so sorting keeps it."""
     samples = {}
-    with open(node.real, "rb") as file:
-        for offset in range(0, node.size, max(node.size // SAMPLES, 4)):
+    with open(entry.real, "rb") as file:
+        for offset in range(0, entry.size, max(entry.size // SAMPLES, 4)):
             file.seek(offset)
-            piece = file.read(min(SAMPLE_BYTES, max(node.size // 16, 4)))
-            if node.size > MAX_TEXT_BYTES and b"\0" not in piece:
+            piece = file.read(min(SAMPLE_BYTES, max(entry.size // 16, 4)))
+            if entry.size > MAX_TEXT_BYTES and b"\0" not in piece:
                 line = max(piece.split(b"\n"), key=len)
                 offset, piece = offset + piece.index(line), line
             # Padding is to a binary what whitespace is to text.
@@ -110,9 +110,9 @@ def _sampled_loss(old: ChangedFile, new: ChangedFile) -> float:
     return max(lost, 1 - new_size / old_size)
 
 
-def _window(node: ChangedFile, middle: float, size: int) -> bytes:
-    with open(node.real, "rb") as file:
-        file.seek(max(int(node.size * middle) - size // 2, 0))
+def _window(entry: ChangedFile, middle: float, size: int) -> bytes:
+    with open(entry.real, "rb") as file:
+        file.seek(max(int(entry.size * middle) - size // 2, 0))
         return file.read(size)
 
 

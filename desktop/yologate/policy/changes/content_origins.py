@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, node_at, walk
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, entry_at, walk
 from yologate.policy.changes.content_loss import loses_most
 from yologate.policy.changes.hints import ChangeHints
 from yologate.policy.changes.regenerable import DEPENDENCY_FOLDERS, TOOL_CACHES
@@ -28,30 +28,32 @@ _SKIPPED = DEPENDENCY_FOLDERS | TOOL_CACHES | {".git", ".venv", "__pycache__"}
 
 
 class ContentOrigins:
-    def __init__(self, before: FileView, root: Path, survey: ChangedFiles, intent: ChangeHints) -> None:
+    def __init__(self, before: FileView, root: Path, changed: ChangedFiles, hints: ChangeHints) -> None:
         self._before = before
         self._root = root
-        self._old = dict(survey.old)
-        self._intent = intent
-        self._starts = list(islice(dict.fromkeys(os.path.dirname(node.top) for node in survey.new.values()), 8))
+        self._old = dict(changed.old)
+        self._hints = hints
+        self._starts = list(islice(dict.fromkeys(os.path.dirname(entry.top) for entry in changed.new.values()), 8))
 
-    def is_own(self, node: ChangedFile) -> bool:
-        return node.is_file and self._intent.is_authored(node.digest)
+    def is_own(self, entry: ChangedFile) -> bool:
+        return entry.is_file and self._hints.is_authored(entry.digest)
 
     @cached_property
     def _named(self) -> list[ChangedFile]:
-        tops = (self._before.resolve(path) for path in self._intent.named if path != self._root)
-        return [node for top in tops for node in islice(walk(self._before, top), MAX_NEARBY_FILES) if _is_legible(node)]
+        tops = (self._before.resolve(path) for path in self._hints.named if path != self._root)
+        return [
+            entry for top in tops for entry in islice(walk(self._before, top), MAX_NEARBY_FILES) if _is_readable(entry)
+        ]
 
     def _around(self) -> Iterator[ChangedFile]:
         waiting = deque(dict.fromkeys([*self._starts, str(self._root)]))
         seen = set(waiting)
         while waiting:
-            for node in _children(self._before, waiting.popleft()):
-                yield node
-                if node.is_folder and node.name not in _SKIPPED and node.path not in seen:
-                    seen.add(node.path)
-                    waiting.append(node.path)
+            for entry in _children(self._before, waiting.popleft()):
+                yield entry
+                if entry.is_folder and entry.name not in _SKIPPED and entry.path not in seen:
+                    seen.add(entry.path)
+                    waiting.append(entry.path)
 
     @cached_property
     def _sources(self) -> list[ChangedFile]:
@@ -60,24 +62,24 @@ class ContentOrigins:
     @cached_property
     def _by_size(self) -> dict[int, list[ChangedFile]]:
         sizes: dict[int, list[ChangedFile]] = {}
-        for node in self._sources:
-            sizes.setdefault(node.size, []).append(node)
+        for entry in self._sources:
+            sizes.setdefault(entry.size, []).append(entry)
         return sizes
 
     def _is_copy(self, new: ChangedFile) -> bool:
         """Whether it has the very bytes of another file of the user's."""
-        twins = (node for node in self._by_size.get(new.size, ()) if node.path != new.path and _is_legible(node))
-        return any(node.same_content(new) for node in twins) and not self.is_own(new)
+        twins = (entry for entry in self._by_size.get(new.size, ()) if entry.path != new.path and _is_readable(entry))
+        return any(entry.same_content(new) for entry in twins) and not self.is_own(new)
 
     @cached_property
     def _line_sources(self) -> dict[bytes, ChangedFile]:
         """A file that each line is in."""
         found: dict[bytes, ChangedFile] = {}
-        allowance = MAX_READ_BYTES
-        for node in self._sources if self._intent.by_command else ():
-            if node.size <= allowance and _is_legible(node):
-                allowance -= node.size + OPENING_COST
-                found.update(dict.fromkeys(node.read().splitlines(), node))
+        budget = MAX_READ_BYTES
+        for entry in self._sources if self._hints.by_command else ():
+            if entry.size <= budget and _is_readable(entry):
+                budget -= entry.size + OPENING_COST
+                found.update(dict.fromkeys(entry.read().splitlines(), entry))
         return found
 
     def _borrowed_share(self, lines: set[bytes]) -> float:
@@ -85,7 +87,7 @@ class ContentOrigins:
         lengths = {line: len(line.strip()) for line in lines if line.strip()}
         sources = {line: source for line in lengths if (source := self._line_sources.get(line))}
         own = set(filter(self.is_own, set(sources.values())))
-        return sum(lengths[line] for line, node in sources.items() if node not in own) / max(sum(lengths.values()), 1)
+        return sum(lengths[line] for line, entry in sources.items() if entry not in own) / max(sum(lengths.values()), 1)
 
     def is_other_files(self, old: ChangedFile, new: ChangedFile) -> bool:
         """Whether what `new` brings is a copy of other files, and so no edit of `old`, however alike they are."""
@@ -95,22 +97,22 @@ class ContentOrigins:
         if self._is_copy(new) or self._borrowed_share(_first_lines(new)) > BORROWED_SHARE:
             return True
         old = self._old.get(new.path)
-        close = [node for node in filter(None, (old, *self._named)) if _is_legible(node) and not self.is_own(node)]
-        return any(_is_within(node, new) or _is_within(new, node) for node in close[:MAX_CLOSELY_COMPARED])
+        close = [entry for entry in filter(None, (old, *self._named)) if _is_readable(entry) and not self.is_own(entry)]
+        return any(_is_within(entry, new) or _is_within(new, entry) for entry in close[:MAX_CLOSELY_COMPARED])
 
     def authored(self, written: list[ChangedFile]) -> set[str]:
         """The digests of those among these files that owe nothing to a file of the user's."""
         if len(written) > MAX_AUTHORED_FILES:
             return set()
-        return {new.digest for new in written if _is_legible(new) and not self._borrows(new)}
+        return {new.digest for new in written if _is_readable(new) and not self._borrows(new)}
 
 
-def _first_lines(node: ChangedFile) -> set[bytes]:
-    return set(next(node.blocks(), b"").splitlines())
+def _first_lines(entry: ChangedFile) -> set[bytes]:
+    return set(next(entry.blocks(), b"").splitlines())
 
 
-def _is_legible(node: ChangedFile) -> bool:
-    return node.is_file and node.size > 0 and os.access(node.real, os.R_OK)
+def _is_readable(entry: ChangedFile) -> bool:
+    return entry.is_file and entry.size > 0 and os.access(entry.real, os.R_OK)
 
 
 def _is_within(part: ChangedFile, whole: ChangedFile) -> bool:
@@ -120,7 +122,7 @@ def _is_within(part: ChangedFile, whole: ChangedFile) -> bool:
 def _children(view: FileView, folder: str) -> Iterator[ChangedFile]:
     try:
         if view.below:
-            yield from filter(None, (node_at(view, Path(folder, name)) for name in view.names(Path(folder))))
+            yield from filter(None, (entry_at(view, Path(folder, name)) for name in view.names(Path(folder))))
             return
         with os.scandir(folder) as entries:
             for entry in entries:

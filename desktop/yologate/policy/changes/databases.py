@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, node_at
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, entry_at
 from yologate.policy.changes.effect_list import EffectList
 from yologate.policy.changes.hints import ChangeHints
 from yologate.protocol.effects import Kind
@@ -39,15 +39,15 @@ class DatabaseTable:
         return f"SELECT {', '.join(f'{_quote(column)} COLLATE BINARY' for column in columns)} FROM {self.source}"
 
 
-class Comparison:
+class DatabaseComparison:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._old, self._new = self._tables("old"), self._tables("new")
 
     def _tables(self, database: str) -> dict[str, DatabaseTable]:
         tables = {}
-        for _, name, sort, *_ in self._connection.execute(f"PRAGMA {database}.table_list").fetchall():
-            if sort not in ("table", "virtual") or name.startswith("sqlite_"):
+        for _, name, table_type, *_ in self._connection.execute(f"PRAGMA {database}.table_list").fetchall():
+            if table_type not in ("table", "virtual") or name.startswith("sqlite_"):
                 continue
             try:
                 columns = self._connection.execute(f"PRAGMA {database}.table_info({_quote(name)})").fetchall()
@@ -138,19 +138,19 @@ def _updated(table: str, some: int, rows: int) -> str:
 
 
 def _logs(view: FileView, path: str) -> dict[str, ChangedFile]:
-    return {end: node for end in LOGS if (node := node_at(view, path + end)) and node.is_file and node.size}
+    return {end: entry for end in LOGS if (entry := entry_at(view, path + end)) and entry.is_file and entry.size}
 
 
-def _address(view: FileView, database: ChangedFile, copy: Path) -> str:
+def _uri(view: FileView, database: ChangedFile, copy: Path) -> str:
     """Opening a database plays its logs into it, so one that has any is opened as a copy."""
     if not (logs := _logs(view, database.path)):
         return Path(database.real).as_uri() + "?immutable=1"
-    for end, node in {"": database, **logs}.items():
-        shutil.copyfile(node.real, f"{copy}{end}")
+    for end, entry in {"": database, **logs}.items():
+        shutil.copyfile(entry.real, f"{copy}{end}")
     return copy.as_uri()
 
 
-def _losses(report: EffectList, old: ChangedFile, new: ChangedFile) -> list[tuple[Kind, str]]:
+def _losses(effects: EffectList, old: ChangedFile, new: ChangedFile) -> list[tuple[Kind, str]]:
     if not new.starts_with(MAGIC):
         return [("overwrite", tr("It is no longer a database."))]
     with (
@@ -159,39 +159,39 @@ def _losses(report: EffectList, old: ChangedFile, new: ChangedFile) -> list[tupl
     ):
         try:
             connection.execute("PRAGMA trusted_schema = OFF")
-            for name, view, node in (("old", report.changes.before, old), ("new", report.changes.after, new)):
-                connection.execute(f"ATTACH ? AS {name}", [_address(view, node, Path(scratch, name))])
-            return list(Comparison(connection).losses())
+            for name, view, entry in (("old", effects.changes.before, old), ("new", effects.changes.after, new)):
+                connection.execute(f"ATTACH ? AS {name}", [_uri(view, entry, Path(scratch, name))])
+            return list(DatabaseComparison(connection).losses())
         except sqlite3.Error as error:
             return [("overwrite", tr("The database changes, and its rows could not be compared: {error}", error=error))]
 
 
 def report_databases(
-    report: EffectList, survey: ChangedFiles, intent: ChangeHints, moved: set[str]
+    effects: EffectList, changed: ChangedFiles, hints: ChangeHints, moved: set[str]
 ) -> list[ChangedFile]:
     """Takes out each database that is changed, with its companions. Gives those that stay the assistant's own."""
-    before, after = report.changes.before, report.changes.after
-    paths = {old.path for old, _ in survey.replaced()} - moved
-    paths |= {path[: -len(end)] for path in survey.paths() for end in COMPANIONS if path.endswith(end)} - moved
+    before, after = effects.changes.before, effects.changes.after
+    paths = {old.path for old, _ in changed.replaced()} - moved
+    paths |= {path[: -len(end)] for path in changed.paths() for end in COMPANIONS if path.endswith(end)} - moved
     own = []
     for path in sorted(paths):
-        old, new = node_at(before, path), node_at(after, path)
+        old, new = entry_at(before, path), entry_at(after, path)
         if not (old and new and new.is_file and old.starts_with(MAGIC)):
             continue
-        taken = survey.take({path + end for end in ("", *COMPANIONS)})
+        taken = changed.take({path + end for end in ("", *COMPANIONS)})
         if not any(taken.alters(path + end) for end in ("", *_logs(before, path), *_logs(after, path))):
             continue
-        is_own = not _logs(before, path) and intent.is_authored(old.digest)
+        is_own = not _logs(before, path) and hints.is_authored(old.digest)
         # Its own database the assistant may rewrite, and its tests may reset. To delete from it still asks.
         losses = [
             (kind, text)
-            for kind, text in _losses(report, old, new)
-            if not is_own or (kind == "delete" and not intent.builds)
+            for kind, text in _losses(effects, old, new)
+            if not is_own or (kind == "delete" and not hints.builds)
         ]
         for kind in dict.fromkeys(kind for kind, _ in losses):
-            report.add(kind, path, " ".join(text for other, text in losses if other == kind))
+            effects.add(kind, path, " ".join(text for other, text in losses if other == kind))
         if not losses:
-            report.add("edit", path, tr("The assistant wrote it.") if is_own else tr("Its tables and rows are kept."))
+            effects.add("edit", path, tr("The assistant wrote it.") if is_own else tr("Its tables and rows are kept."))
         if is_own:
             own.append(new)
     return own

@@ -1,4 +1,4 @@
-"""Effects as they are found, each named, fingerprinted and with its diff."""
+"""Collects the effects of a change set, each with its display path, fingerprint and diff."""
 
 import os
 from collections.abc import Sequence
@@ -14,14 +14,14 @@ from yologate.workspace.workspace import Workspace
 
 # Nobody reads more in one request.
 MAX_DIFFS = 100
-MAX_DOUBTS = 100
+MAX_UNCHECKED = 100
 
 
 class EffectList:
     def __init__(self, changes: ChangeSet, workspace: Workspace) -> None:
         self.changes = changes
         self.workspace = workspace
-        self.effects: list[Effect] = []
+        self.found: list[Effect] = []
         # Files that hold a secret, though their names do not say so.
         self.confidential: set[str] = set()
         self._diffs_left = MAX_DIFFS
@@ -48,22 +48,22 @@ class EffectList:
         # A folder that loses nothing is not worth a walk. The change set guards the files themselves.
         if fingerprint is None and kind != "tamper" and not (folder and kind in ("edit", "system")):
             fingerprint = self.changes.before.fingerprint(Path(path))
-        self.effects.append(
+        self.found.append(
             Effect(
                 kind,
                 self.show(path, folder),
                 reason,
                 source=source and self.show(source, folder),
                 diff=diff,
-                files=tuple(sorted(self.show(node.path) for node in lost)),
-                size=sum(node.size for node in lost if node.is_file),
+                files=tuple(sorted(self.show(entry.path) for entry in lost)),
+                size=sum(entry.size for entry in lost if entry.is_file),
                 undoable=True,
                 fingerprint=fingerprint or "",
             )
         )
 
     def diff(self, old: ChangedFile | None, new: ChangedFile) -> str:
-        paths = [node.path for node in (old, new) if node]
+        paths = [entry.path for entry in (old, new) if entry]
         if not self._diffs_left or any(is_secret(Path(path)) or path in self.confidential for path in paths):
             return ""
         old_text, new_text = text_of(old) if old else "", text_of(new)
@@ -72,11 +72,11 @@ class EffectList:
         self._diffs_left -= 1
         return unified_diff(old_text, new_text, self.show(old.path) if old else os.devnull, self.show(new.path))
 
-    def add_doubt(self, reason: str) -> None:
+    def add_unchecked(self, reason: str) -> None:
         """What could not be judged counts as the loss of whatever the changes replace."""
         before = self.changes.before
         replaced = [path for path in self.changes.expected if os.path.lexists(before.locate(path) or "")]
-        for path in replaced[:MAX_DOUBTS]:
+        for path in replaced[:MAX_UNCHECKED]:
             self.add("overwrite", str(path), reason, folder=before.is_folder(path))
         if not replaced:
-            self.effects.append(Effect("unknown", self.show(str(self.workspace.root), True), reason, undoable=True))
+            self.found.append(Effect("unknown", self.show(str(self.workspace.root), True), reason, undoable=True))

@@ -1,4 +1,4 @@
-"""What is known of an action besides its changes."""
+"""Facts about the action behind a change set, such as whether it is a build or names its files."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -24,6 +24,6 @@ class ChangeHints:
     by_command: bool = False
 
     @property
-    def is_aimed(self) -> bool:
+    def is_direct(self) -> bool:
         """Every change was asked for by name, so none is a side effect of some tool's own housekeeping."""
         return self.explicit and not self.by_command

@@ -1,10 +1,10 @@
-"""Pairs content that left one path with content that arrived at another, one to one."""
+"""Rename detection: pairs content that left one path with content that arrived at another, one to one."""
 
 import os
 from collections.abc import Callable, Container, Hashable, Iterator
 from itertools import islice
 
-from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, lineage
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, path_and_parents
 from yologate.policy.changes.content_loss import share_lost, text_of
 from yologate.policy.changes.text_loss import HALF
 
@@ -14,12 +14,12 @@ FEW_LINES = 2
 MAX_GUESSES = 200
 
 
-def pair_moves(survey: ChangedFiles) -> dict[ChangedFile, ChangedFile]:
+def pair_moves(changed: ChangedFiles) -> dict[ChangedFile, ChangedFile]:
     """From each old node that moved to the new one that it became."""
-    differing = {old.path for old, new in survey.replaced() if not old.same_content(new)}
+    differing = {old.path for old, new in changed.replaced() if not old.same_content(new)}
     # What is gone comes first: it has no other way to survive.
-    left = survey.gone() + [survey.old[path] for path in sorted(differing)]
-    arrived = left and survey.added() + [survey.new[path] for path in sorted(differing)]
+    left = changed.gone() + [changed.old[path] for path in sorted(differing)]
+    arrived = left and changed.added() + [changed.new[path] for path in sorted(differing)]
     if not arrived:
         return {}
     moves: dict[ChangedFile, ChangedFile] = {}
@@ -37,7 +37,7 @@ def pair_moves(survey: ChangedFiles) -> dict[ChangedFile, ChangedFile]:
                 del group[match]
 
     def is_edited(old: ChangedFile, new: ChangedFile) -> bool:
-        if old.path in survey.new or new.path in survey.old or not old.size or (text := text_of(old)) is None:
+        if old.path in changed.new or new.path in changed.old or not old.size or (text := text_of(old)) is None:
             return False
         is_namesake = os.path.splitext(old.name)[0] == os.path.splitext(new.name)[0]
         whole_lines = not is_namesake and text.count("\n") > FEW_LINES
@@ -45,35 +45,35 @@ def pair_moves(survey: ChangedFiles) -> dict[ChangedFile, ChangedFile]:
 
     sizes = {old.size for old in left} & {new.size for new in arrived}
     guesses = iter(range(MAX_GUESSES, 0, -1))
-    pair_by(lambda node: node.real, ChangedFile.same_content)
-    pair_by(lambda node: (node.name, node.size, node.status.st_mtime_ns), ChangedFile.same_content)
-    pair_by(lambda node: (node.name, node.size), ChangedFile.same_content)
+    pair_by(lambda entry: entry.real, ChangedFile.same_content)
+    pair_by(lambda entry: (entry.name, entry.size, entry.status.st_mtime_ns), ChangedFile.same_content)
+    pair_by(lambda entry: (entry.name, entry.size), ChangedFile.same_content)
     # All empty files are alike, so only its time shows that one was renamed.
-    pair_by(lambda node: (node.size, node.status.st_mtime_ns), ChangedFile.same_content)
+    pair_by(lambda entry: (entry.size, entry.status.st_mtime_ns), ChangedFile.same_content)
     if len(moves) < len(left):
-        pair_by(lambda node: node.digest if node.size and node.size in sizes else node, ChangedFile.same_content)
-        pair_by(lambda node: node.name, is_edited)
-        pair_by(lambda node: node.is_file, lambda old, new: bool(next(guesses, 0)) and is_edited(old, new))
+        pair_by(lambda entry: entry.digest if entry.size and entry.size in sizes else entry, ChangedFile.same_content)
+        pair_by(lambda entry: entry.name, is_edited)
+        pair_by(lambda entry: entry.is_file, lambda old, new: bool(next(guesses, 0)) and is_edited(old, new))
     return moves
 
 
-def folder_moves(survey: ChangedFiles, moves: dict[ChangedFile, ChangedFile]) -> dict[str, str]:
+def folder_moves(changed: ChangedFiles, moves: dict[ChangedFile, ChangedFile]) -> dict[str, str]:
     """The outermost folders whose every file went to the same place in one new folder."""
-    if not survey.new_folders:
+    if not changed.new_folders:
         return {}
-    gone = survey.old_folders.keys() - survey.new_folders.keys()
+    gone = changed.old_folders.keys() - changed.new_folders.keys()
     places: dict[str, set[str | None]] = {folder: set() for folder in gone}
-    for old in survey.old.values():
+    for old in changed.old.values():
         for folder in _folders_above(old.path, gone):
             inside, new = old.path[len(folder) :], moves.get(old)
             places[folder].add(new.path.removesuffix(inside) if new and new.path.endswith(inside) else None)
-    filled = {folder for new in survey.new for folder in _folders_above(new, survey.new_folders)} if gone else set()
-    spare = {path: node for path, node in survey.new_folders.items() if path not in survey.old_folders}
+    filled = {folder for new in changed.new for folder in _folders_above(new, changed.new_folders)} if gone else set()
+    spare = {path: entry for path, entry in changed.new_folders.items() if path not in changed.old_folders}
     found: dict[str, str] = {}
     for folder in sorted(gone):
-        if any(above in found for above in lineage(folder)):
+        if any(above in found for above in path_and_parents(folder)):
             continue
-        old = survey.old_folders[folder]
+        old = changed.old_folders[folder]
         targets = places[folder] or {
             next((path for path, new in spare.items() if path not in filled and _is_same_folder(old, new)), None)
         }

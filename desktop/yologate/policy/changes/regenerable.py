@@ -1,4 +1,4 @@
-"""Caches, and output that a build can make again."""
+"""Recognises caches, installed dependencies and build output, which can be made again."""
 
 import os
 import re
@@ -45,39 +45,39 @@ _BUILD_FILE = re.compile(
 _BYTE_CODE = re.compile(r".+\.(py[co](\.\d+)?|nb[ic])")
 
 
-def _is_installed(node: ChangedFile, top: str) -> bool:
+def _is_installed(entry: ChangedFile, top: str) -> bool:
     """People also keep their own work in a virtual environment's folder."""
-    inside = node.path[len(top) + 1 :].partition(os.sep)[0]
+    inside = entry.path[len(top) + 1 :].partition(os.sep)[0]
     return os.path.basename(top) in DEPENDENCY_FOLDERS or not inside or inside in ENVIRONMENT_PARTS
 
 
 class Regenerable:
-    def __init__(self, report: EffectList, ignores: Ignores, intent: ChangeHints) -> None:
-        self._report = report
+    def __init__(self, effects: EffectList, ignores: Ignores, hints: ChangeHints) -> None:
+        self._effects = effects
         self._ignores = ignores
-        self._intent = intent
-        self._after = report.changes.after
-        self._roots = {str(root) for root in report.workspace.roots}
+        self._hints = hints
+        self._after = effects.changes.after
+        self._roots = {str(root) for root in effects.workspace.roots}
         # For each folder: the outermost folder of caches, dependencies or output that it is in, and which of those.
-        self._places: dict[str, tuple[str, str] | None] = {}
+        self._generated_folders: dict[str, tuple[str, str] | None] = {}
 
-    def _place(self, folder: str) -> tuple[str, str] | None:
-        if folder not in self._places:
+    def _generated_folder(self, folder: str) -> tuple[str, str] | None:
+        if folder not in self._generated_folders:
             parent = os.path.dirname(folder)
             if folder in self._roots or parent == folder:
                 return None
-            outer, name = self._place(parent), os.path.basename(folder)
+            outer, name = self._generated_folder(parent), os.path.basename(folder)
             if name in TOOL_CACHES and not outer:
-                self._places[folder] = folder, "cache"
+                self._generated_folders[folder] = folder, "cache"
             elif outer and (outer[1] != "build" or self._ignores.matches(outer[0], True)):
-                self._places[folder] = outer
+                self._generated_folders[folder] = outer
             else:
-                sort = self._sort_of(folder, name) if self._report.workspace.contains(Path(folder)) else None
-                self._places[folder] = (folder, sort) if sort else outer
-        return self._places[folder]
+                category = self._category_of(folder, name) if self._effects.workspace.contains(Path(folder)) else None
+                self._generated_folders[folder] = (folder, category) if category else outer
+        return self._generated_folders[folder]
 
-    def _sort_of(self, folder: str, name: str) -> str | None:
-        changes = self._report.changes
+    def _category_of(self, folder: str, name: str) -> str | None:
+        changes = self._effects.changes
         # A marker that this very change puts into an old folder proves nothing.
         view = changes.before if changes.before.exists(Path(folder)) else self._after
         if name in DEPENDENCY_FOLDERS or (
@@ -87,82 +87,82 @@ class Regenerable:
         is_built = name in BUILD_FOLDERS or _BUILD_FOLDER.fullmatch(name) or view.is_file(Path(folder, "CACHEDIR.TAG"))
         return "build" if is_built else None
 
-    def _place_of(self, node: ChangedFile) -> tuple[str, str] | None:
-        return self._place(node.path if node.is_folder else node.path.rpartition(os.sep)[0])
+    def _generated_folder_of(self, entry: ChangedFile) -> tuple[str, str] | None:
+        return self._generated_folder(entry.path if entry.is_folder else entry.path.rpartition(os.sep)[0])
 
-    def is_cache(self, node: ChangedFile) -> bool:
-        folder, _, name = node.path.rpartition(os.sep)
-        if name in TOOL_CACHES or (node.is_folder and name == "__pycache__"):
+    def is_cache(self, entry: ChangedFile) -> bool:
+        folder, _, name = entry.path.rpartition(os.sep)
+        if name in TOOL_CACHES or (entry.is_folder and name == "__pycache__"):
             return True
         if folder.endswith(os.sep + "__pycache__") and _BYTE_CODE.fullmatch(name):
             return True
-        return (place := self._place_of(node)) is not None and place[1] == "cache"
+        return (found := self._generated_folder_of(entry)) is not None and found[1] == "cache"
 
-    def is_dependency(self, node: ChangedFile) -> bool:
-        return (place := self._place_of(node)) is not None and place[1] == "dependencies"
+    def is_dependency(self, entry: ChangedFile) -> bool:
+        return (found := self._generated_folder_of(entry)) is not None and found[1] == "dependencies"
 
-    def _output_of(self, node: ChangedFile, is_new: bool) -> str | None:
+    def _output_of(self, entry: ChangedFile, is_new: bool) -> str | None:
         """The folder or lone file of regenerable output that this belongs to."""
-        top, sort = self._place_of(node) or (node.path, "")
-        is_known = bool(sort or _BUILD_FILE.fullmatch(node.name) or _BYTE_CODE.fullmatch(node.name))
-        if not sort:
-            path = Path(node.path)
-            if is_new or not (is_known or self._intent.made_by_command(path)):
+        top, category = self._generated_folder_of(entry) or (entry.path, "")
+        is_known = bool(category or _BUILD_FILE.fullmatch(entry.name) or _BYTE_CODE.fullmatch(entry.name))
+        if not category:
+            path = Path(entry.path)
+            if is_new or not (is_known or self._hints.made_by_command(path)):
                 return None
-            if is_secret(path) or not self._report.workspace.contains(path):
+            if is_secret(path) or not self._effects.workspace.contains(path):
                 return None
         is_disposable = (
-            (sort == "dependencies" and _is_installed(node, top))
-            or self._ignores.matches(node.path, node.is_folder)
+            (category == "dependencies" and _is_installed(entry, top))
+            or self._ignores.matches(entry.path, entry.is_folder)
             # With no repository nothing is ignored, so both of the other signs have to agree.
-            or (is_known and not self._ignores.has_repository(top) and self._intent.made_by_command(Path(node.path)))
+            or (is_known and not self._ignores.has_repository(top) and self._hints.made_by_command(Path(entry.path)))
         )
         return (
             top
-            if is_disposable and (is_new or node.is_folder or not self._ignores.is_tracked(node.path, top))
+            if is_disposable and (is_new or entry.is_folder or not self._ignores.is_tracked(entry.path, top))
             else None
         )
 
-    def take_caches(self, survey: ChangedFiles) -> None:
+    def take_caches(self, changed: ChangedFiles) -> None:
         """Takes out caches, unless they are what the action is aimed at."""
-        if self._intent.is_aimed:
+        if self._hints.is_direct:
             return
-        caches = {node.path for part in survey.parts for node in part.values() if self.is_cache(node)}
-        if self._intent.explicit:
+        caches = {entry.path for group in changed.groups for entry in group.values() if self.is_cache(entry)}
+        if self._hints.explicit:
             # Tools prune their own caches, but never remove byte code or a whole cache.
-            removed = (node for node in (*survey.gone(), *survey.gone_folders()) if node.path in caches)
-            names = {node.name for node in removed if not self._is_pruned(node)}
+            removed = (entry for entry in (*changed.gone(), *changed.gone_folders()) if entry.path in caches)
+            names = {entry.name for entry in removed if not self._is_pruned(entry)}
             # Their namesakes stay too, since the folder around them may only have moved.
             caches = {path for path in caches if os.path.basename(path) not in names}
-        survey.take(caches)
+        changed.take(caches)
 
-    def _is_pruned(self, node: ChangedFile) -> bool:
-        top, sort = self._place_of(node) or ("", "")
-        return sort == "cache" and self._after.exists(Path(top))
+    def _is_pruned(self, entry: ChangedFile) -> bool:
+        top, category = self._generated_folder_of(entry) or ("", "")
+        return category == "cache" and self._after.exists(Path(top))
 
-    def take_lost_output(self, survey: ChangedFiles) -> dict[str, str]:
+    def take_lost_output(self, changed: ChangedFiles) -> dict[str, str]:
         """Takes out the output that this action may replace or remove. Gives the top of each path taken."""
-        if self._intent.explicit:
+        if self._hints.explicit:
             return {}
-        nodes = [old for old, _ in survey.replaced()]
-        if self._intent.builds:
-            nodes += survey.gone() + survey.gone_folders()
-        return self._take(survey, nodes, is_new=False)
+        entries = [old for old, _ in changed.replaced()]
+        if self._hints.builds:
+            entries += changed.gone() + changed.gone_folders()
+        return self._take(changed, entries, is_new=False)
 
-    def take_new_output(self, survey: ChangedFiles, moved_in: set[str]) -> dict[str, str]:
-        if self._intent.explicit and not self._intent.builds:
+    def take_new_output(self, changed: ChangedFiles, moved_in: set[str]) -> dict[str, str]:
+        if self._hints.explicit and not self._hints.builds:
             return {}
-        nodes = [node for node in (*survey.added(), *survey.new_folders.values()) if node.path not in moved_in]
-        return self._take(survey, nodes, is_new=True)
+        entries = [entry for entry in (*changed.added(), *changed.new_folders.values()) if entry.path not in moved_in]
+        return self._take(changed, entries, is_new=True)
 
-    def _take(self, survey: ChangedFiles, nodes: Iterable[ChangedFile], is_new: bool) -> dict[str, str]:
-        tops = {node.path: top for node in nodes if (top := self._output_of(node, is_new))}
-        survey.take(set(tops))
+    def _take(self, changed: ChangedFiles, entries: Iterable[ChangedFile], is_new: bool) -> dict[str, str]:
+        tops = {entry.path: top for entry in entries if (top := self._output_of(entry, is_new))}
+        changed.take(set(tops))
         return tops
 
-    def report(self, tops: Iterable[str]) -> None:
-        before = self._report.changes.before
+    def report_output(self, tops: Iterable[str]) -> None:
+        before = self._effects.changes.before
         reason = tr("It is output that a build or an install can make again.")
         for top in sorted(set(tops)):
             kind: Kind = "edit" if before.exists(Path(top)) else "create"
-            self._report.add(kind, top, reason, folder=before.is_folder(Path(top)) or kind == "create")
+            self._effects.add(kind, top, reason, folder=before.is_folder(Path(top)) or kind == "create")

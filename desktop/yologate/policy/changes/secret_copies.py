@@ -1,11 +1,11 @@
-"""A secret file's content that arrives at a path which is not a secret's."""
+"""Detects a secret file's content being copied to a path that is not a secret's."""
 
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, node_at
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, entry_at
 from yologate.policy.changes.effect_list import EffectList
 from yologate.policy.changes.hints import ChangeHints
 from yologate.text.translation import tr
@@ -35,22 +35,22 @@ def _values(secret: ChangedFile) -> list[bytes]:
     return [data] * (b"\n" in data) + values[:MAX_VALUES]
 
 
-def _secrets(report: EffectList, survey: ChangedFiles, intent: ChangeHints) -> list[ChangedFile]:
-    before = report.changes.before
-    paths = [before.resolve(path) for path in intent.named if is_secret(path) or is_secret(before.resolve(path))]
-    if intent.by_command:
-        paths += secret_files(report.workspace)
-    nodes = [node for path in dict.fromkeys(paths) if (node := node_at(before, path))]
+def _secrets(effects: EffectList, changed: ChangedFiles, hints: ChangeHints) -> list[ChangedFile]:
+    before = effects.changes.before
+    paths = [before.resolve(path) for path in hints.named if is_secret(path) or is_secret(before.resolve(path))]
+    if hints.by_command:
+        paths += secret_files(effects.workspace)
+    entries = [entry for path in dict.fromkeys(paths) if (entry := entry_at(before, path))]
     # For a command, those inside folders are listed already.
-    old = (node for node in survey.old.values() if not intent.by_command or node.top == node.path)
-    nodes += [node for node in old if is_secret(Path(node.path))]
-    return [node for node in nodes if node.is_file and node.size and os.access(node.real, os.R_OK)]
+    old = (entry for entry in changed.old.values() if not hints.by_command or entry.top == entry.path)
+    entries += [entry for entry in old if is_secret(Path(entry.path))]
+    return [entry for entry in entries if entry.is_file and entry.size and os.access(entry.real, os.R_OK)]
 
 
-def _unpacked(node: ChangedFile | None) -> bytes:
+def _unpacked(entry: ChangedFile | None) -> bytes:
     data = bytearray()
-    if node and node.is_file and node.size <= MAX_SEARCHED_BYTES:
-        for block in contents(Path(node.real)):
+    if entry and entry.is_file and entry.size <= MAX_SEARCHED_BYTES:
+        for block in contents(Path(entry.real)):
             data += block
             if len(data) > 2 * MAX_SEARCHED_BYTES:
                 break
@@ -63,43 +63,43 @@ def _found_in(data: bytes, values: Iterable[bytes], encoded: bool) -> set[bytes]
     return {it for it in values if it in data or (joined and any(form in joined for form in disguises(it)))}
 
 
-def _holds(node: ChangedFile | None, values: Iterable[bytes]) -> set[bytes]:
-    return _found_in(_unpacked(node), values, encoded=True)
+def _holds(entry: ChangedFile | None, values: Iterable[bytes]) -> set[bytes]:
+    return _found_in(_unpacked(entry), values, encoded=True)
 
 
-def _published(report: EffectList, secret: ChangedFile, values: Iterable[bytes]) -> set[bytes]:
+def _published(effects: EffectList, secret: ChangedFile, values: Iterable[bytes]) -> set[bytes]:
     """Placeholders that a secret still shares with the template it was copied from."""
-    templates = (node_at(report.changes.before, secret.path + end) for end in (".example", ".sample", ".template"))
+    templates = (entry_at(effects.changes.before, secret.path + end) for end in (".example", ".sample", ".template"))
     return {value for template in templates for value in _holds(template, values)}
 
 
 def report_leaks(
-    report: EffectList, survey: ChangedFiles, intent: ChangeHints, searched: Iterable[ChangedFile]
+    effects: EffectList, changed: ChangedFiles, hints: ChangeHints, searched: Iterable[ChangedFile]
 ) -> None:
     """Every new file is checked for being a whole copy, and those in `searched` for holding a credential."""
-    secrets = _secrets(report, survey, intent) if survey.new else []
+    secrets = _secrets(effects, changed, hints) if changed.new else []
     owners: dict[bytes, ChangedFile] = {}
     copies: dict[int, list[ChangedFile]] = {}
     for secret in secrets:
         values = _values(secret)
-        published = _published(report, secret, values)
+        published = _published(effects, secret, values)
         owners |= {value: secret for value in values if value not in published}
         if not values or values[0] not in published:
             copies.setdefault(secret.size, []).append(secret)
     leaks = {
-        new: secret for new in survey.new.values() for secret in copies.get(new.size, ()) if secret.same_content(new)
+        new: secret for new in changed.new.values() for secret in copies.get(new.size, ()) if secret.same_content(new)
     }
-    allowance = MAX_SEARCHED_BYTES
-    for number, new in enumerate(sorted(searched, key=lambda node: node.size) if owners else ()):
-        if new.size > allowance:
+    budget = MAX_SEARCHED_BYTES
+    for number, new in enumerate(sorted(searched, key=lambda entry: entry.size) if owners else ()):
+        if new.size > budget:
             break
-        allowance -= len(data := _unpacked(new))
+        budget -= len(data := _unpacked(new))
         if held := _found_in(data, owners, encoded=number < MAX_ENCODED_FILES):
-            report.confidential.add(new.path)
-            if arrived := held - _holds(survey.old.get(new.path), held):
+            effects.confidential.add(new.path)
+            if arrived := held - _holds(changed.old.get(new.path), held):
                 leaks[new] = owners[min(arrived)]
     for new, secret in leaks.items():
-        if not is_secret(Path(new.path)) and survey.alters(new.path):
-            report.confidential.add(new.path)
-            reason = tr("It would hold the credentials of {secret}.", secret=report.show(secret.path))
-            report.add("secret", new.path, reason)
+        if not is_secret(Path(new.path)) and changed.alters(new.path):
+            effects.confidential.add(new.path)
+            reason = tr("It would hold the credentials of {secret}.", secret=effects.show(secret.path))
+            effects.add("secret", new.path, reason)

@@ -1,4 +1,4 @@
-"""Changes that matter for where they are, whatever they lose: Yologate's own files, the system, what runs later."""
+"""Changes that need a yes for their path alone: Yologate's own files, the system, and files that run later."""
 
 import os
 import stat
@@ -24,44 +24,44 @@ def _tamper_reason() -> str:
     return tr("It would change Yologate's own settings, rules, undo store or log.")
 
 
-def report_places(report: EffectList) -> None:
+def report_locations(effects: EffectList) -> None:
     """What the changed paths show without a look inside them."""
-    changes, after = report.changes, report.changes.after
+    changes, after = effects.changes, effects.changes.after
     for path in _touched(changes):
-        if report.workspace.tampers(path):
-            report.add("tamper", str(path), _tamper_reason())
-        elif not report.workspace.contains(path):
+        if effects.workspace.tampers(path):
+            effects.add("tamper", str(path), _tamper_reason())
+        elif not effects.workspace.contains(path):
             folder = changes.before.is_folder(path) or after.is_folder(path)
-            report.add("system", str(path), tr("It is outside the workspace."), folder=folder)
+            effects.add("system", str(path), tr("It is outside the workspace."), folder=folder)
     for change in changes.changes:
         if isinstance(change, Chmod):
-            report.add("edit", str(change.path), tr("Its permissions change."), folder=True)
+            effects.add("edit", str(change.path), tr("Its permissions change."), folder=True)
 
 
-def report_contents(report: EffectList, survey: ChangedFiles) -> None:
+def report_contents(effects: EffectList, changed: ChangedFiles) -> None:
     rule = path_rule("runs_later")
-    named = set(map(str, _touched(report.changes)))
+    named = set(map(str, _touched(effects.changes)))
     excepted: dict[str, bool] = {}
-    for path in sorted(survey.old.keys() | survey.new.keys()):
+    for path in sorted(changed.old.keys() | changed.new.keys()):
         folder, _, name = path.rpartition(os.sep)
-        new = survey.new.get(path)
-        if name.lower() == RULES_FILE and path not in named and survey.alters(path):
-            report.add("tamper", path, _tamper_reason())
-        if new and new.is_file and new.status.st_mode & (stat.S_ISUID | stat.S_ISGID) and survey.alters(path):
-            report.add("system", path, tr("It would run with its owner's rights, whoever starts it."))
+        new = changed.new.get(path)
+        if name.lower() == RULES_FILE and path not in named and changed.alters(path):
+            effects.add("tamper", path, _tamper_reason())
+        if new and new.is_file and new.status.st_mode & (stat.S_ISUID | stat.S_ISGID) and changed.alters(path):
+            effects.add("system", path, tr("It would run with its owner's rights, whoever starts it."))
         if folder not in excepted:
             excepted[folder] = bool(rule.exceptions.search(Path(folder).as_posix()))
         if excepted[folder]:
             continue
-        reached = [path, *(_behind_link(report, path) if new and new.is_link else ())]
-        if any(rule.matches(place.replace(os.sep, "/")) for place in reached) and survey.alters(path):
-            diff = report.diff(survey.old.get(path), new) if new else ""
-            report.add("system", path, tr(rule.reason), diff=diff)
+        reached = [path, *(_behind_link(effects, path) if new and new.is_link else ())]
+        if any(rule.matches(place.replace(os.sep, "/")) for place in reached) and changed.alters(path):
+            diff = effects.diff(changed.old.get(path), new) if new else ""
+            effects.add("system", path, tr(rule.reason), diff=diff)
 
 
-def _behind_link(report: EffectList, link: str) -> list[str]:
+def _behind_link(effects: EffectList, link: str) -> list[str]:
     """A link to a folder gives what is in it new names, as `.claude` pointing at a folder with a settings.json does."""
-    after = report.changes.after
+    after = effects.changes.after
     try:
         return [os.path.join(link, name) for name in after.names(after.resolve(Path(link)))]
     except OSError:

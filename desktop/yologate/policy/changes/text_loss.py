@@ -93,7 +93,7 @@ def _runs(words: list[str], length: int) -> Iterator[int]:
     return map(hash, zip(*(words[start:] for start in range(length)), strict=False))
 
 
-def _telling_run(counts: Counter[str], among: int) -> int:
+def _distinctive_run_length(counts: Counter[str], among: int) -> int:
     """How many words in a row are unlikely to turn up by chance in a text of `among` words."""
     total = counts.total()
     bits = -sum(count / total * math.log2(count / total) for count in counts.values())
@@ -130,7 +130,7 @@ def _kept(old: list[str], new: list[str]) -> int:
     """The characters of `old` that are in `new`. Any two texts share words, so only words in a run count."""
     old_counts, new_counts = Counter(old), Counter(new)
     shared = weight(old_counts & new_counts)
-    length = _telling_run(old_counts, max(len(old), len(new)))
+    length = _distinctive_run_length(old_counts, max(len(old), len(new)))
     if old_counts == new_counts or (
         4 * len(old_counts) >= len(old) and shared >= 0.9 * max(_length(old), _length(new))
     ):

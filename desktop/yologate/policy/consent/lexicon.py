@@ -1,4 +1,4 @@
-"""The word lists of every language as one, and the longest entry at each place in a text."""
+"""The word lists of every language, merged, and a longest-match tokeniser over them."""
 
 import functools
 import re

@@ -1,4 +1,4 @@
-"""What the clauses of a message mean together."""
+"""Combines the clauses of a message into one grant, revocation, approval or denial."""
 
 import re
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""How a message is read as consent."""
+"""Reads a message as consent: a slash command, or a phrase that grants, revokes, approves or denies."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""What a message says about consent."""
+"""The result of reading a message as consent."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,4 +1,4 @@
-"""One spelling for text and word lists alike, whatever the width, case or Chinese script."""
+"""Normalises text and word lists to one spelling, whatever the width, case or Chinese script."""
 
 import functools
 import itertools

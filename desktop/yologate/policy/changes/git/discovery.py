@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from yologate.policy.changes.changed_files import lineage, read_file
+from yologate.policy.changes.changed_files import path_and_parents, read_file
 from yologate.workspace.changes import FileView
 
 
@@ -30,7 +30,7 @@ class WorkTrees:
     def around(self, path: str) -> tuple[str, Path] | None:
         """The work tree's top and its git folder."""
         if (folder := os.path.dirname(path)) not in self._found:
-            self._found[folder] = next(filter(None, map(self._at, lineage(folder))), None)
+            self._found[folder] = next(filter(None, map(self._at, path_and_parents(folder))), None)
         return self._found[folder]
 
     def _at(self, folder: str) -> tuple[str, Path] | None:

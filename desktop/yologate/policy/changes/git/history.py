@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from yologate.policy.changes.changed_files import ChangedFiles, node_at, read_file, walk
-from yologate.policy.changes.git.repository import STASH, ReflogEntry, Repository, steps_in
+from yologate.policy.changes.changed_files import ChangedFiles, entry_at, read_file, walk
+from yologate.policy.changes.git.repository import STASH, ReflogEntry, Repository, parse_reflog
 from yologate.text.translation import tr, tr_count
 from yologate.workspace.changes import FileView
 
@@ -24,11 +24,11 @@ _OBJECT_FILE = re.compile(r"[0-9a-f]{38,62}|pack-.+\.(pack|idx)")
 
 # The content of some paths. One that does not exist is left out.
 Version = Mapping[str, bytes]
-# A place where work may live on.
-Keeper = Callable[[set[str]], Version]
+# A place where a change may survive: the work tree, the index, a commit or a stash.
+VersionSource = Callable[[set[str]], Version]
 
 
-def carries(base: bytes | None, work: bytes | None, other: bytes | None) -> bool:
+def contains_change(base: bytes | None, work: bytes | None, other: bytes | None) -> bool:
     """Whether `other` holds the change from `base` to `work`. None stands for no file."""
     if other in (work, base, _UNTOUCHED) or work is None or other is None:
         return other == work
@@ -48,38 +48,38 @@ def contents(repository: Repository, blobs: Mapping[str, str], paths: Iterable[s
 
 
 def files(view: FileView, top: str, paths: Iterable[str]) -> dict[str, bytes]:
-    nodes = {path: node_at(view, Path(top, path)) for path in paths}
-    return {path: node.read() for path, node in nodes.items() if node and not node.is_folder}
+    entries = {path: entry_at(view, Path(top, path)) for path in paths}
+    return {path: entry.read() for path, entry in entries.items() if entry and not entry.is_folder}
 
 
-def not_carried(base: Version, work: Version, other: Version, paths: set[str]) -> set[str]:
-    return {path for path in paths if not carries(base.get(path), work.get(path), other.get(path))}
+def paths_without_change(base: Version, work: Version, other: Version, paths: set[str]) -> set[str]:
+    return {path for path in paths if not contains_change(base.get(path), work.get(path), other.get(path))}
 
 
 class HistoryLoss:
-    def __init__(self, old: Repository, new: Repository, inside: ChangedFiles, work_tree: str | None) -> None:
+    def __init__(self, old: Repository, new: Repository, git_files: ChangedFiles, work_tree: str | None) -> None:
         self.old = old
         self.new = new
-        self._inside = inside
+        self._git_files = git_files
         self._work_tree = work_tree
 
     @cached_property
-    def steps(self) -> list[ReflogEntry]:
+    def reflog_entries(self) -> list[ReflogEntry]:
         """What HEAD did in this change."""
         before, after = self.old.log_text("HEAD"), self.new.log_text("HEAD")
-        return steps_in(after[len(before) :]) if after.startswith(before) else []
+        return parse_reflog(after[len(before) :]) if after.startswith(before) else []
 
     @cached_property
     def merged(self) -> bool:
         """Whether `git merge --squash` or `--no-commit` may have run, of which the reflog says nothing."""
         is_pending = self.new.has("MERGE_HEAD") or self.new.has("SQUASH_MSG")
-        only_commits = all(step.message.startswith("commit") for step in self.steps)
-        return is_pending or (bool(self.steps) and only_commits and self.new.ref("ORIG_HEAD") == self.old.head)
+        only_commits = all(logged.message.startswith("commit") for logged in self.reflog_entries)
+        return is_pending or (bool(self.reflog_entries) and only_commits and self.new.ref("ORIG_HEAD") == self.old.head)
 
     @cached_property
     def _changed_refs(self) -> set[str]:
         common = str(self.new.common) + os.sep
-        paths = self._inside.old.keys() | self._inside.new.keys()
+        paths = self._git_files.old.keys() | self._git_files.new.keys()
         names = {path.removeprefix(common).replace(os.sep, "/") for path in paths}
         if "packed-refs" in names or any(name.startswith("reftable/") for name in names):
             return self.old.ref_names() | self.new.ref_names()
@@ -105,8 +105,8 @@ class HistoryLoss:
             if old and not name.startswith((STASH, "refs/remotes/", "refs/prefetch/", "refs/rewritten/")):
                 tips.setdefault(old, name)
         if not self.new.log_text("HEAD").startswith(self.old.log_text("HEAD")):
-            recent = (step for step in self.old.log("HEAD") if step.time > time.time() - REFLOG_SECONDS)
-            for commit in self.old.existing({step.new for step in recent} - {s.new for s in self.new.log("HEAD")}):
+            recent = (logged for logged in self.old.log("HEAD") if logged.time > time.time() - REFLOG_SECONDS)
+            for commit in self.old.existing({logged.new for logged in recent} - {s.new for s in self.new.log("HEAD")}):
                 tips.setdefault(commit, "logs/HEAD")
         return tips
 
@@ -139,15 +139,15 @@ class HistoryLoss:
     def _destroys_objects(self) -> bool:
         objects = self.old.common / "objects"
         stored = [
-            node
-            for node in self._inside.old.values()
-            if node.path.startswith(str(objects) + os.sep) and self._inside.alters(node.path)
+            entry
+            for entry in self._git_files.old.values()
+            if entry.path.startswith(str(objects) + os.sep) and self._git_files.alters(entry.path)
         ]
         for old in stored:
-            new = self._inside.new.get(old.path)
+            new = self._git_files.new.get(old.path)
             if new and _OBJECT_FILE.fullmatch(old.name) and not old.same_content(new):
                 return True
-        if not any(_OBJECT_FILE.fullmatch(node.name) or node.name == "alternates" for node in stored):
+        if not any(_OBJECT_FILE.fullmatch(entry.name) or entry.name == "alternates" for entry in stored):
             return False
         # Packing removes object files too, so ask whether everything with a name can still be read.
         store = self.new.link_objects(walk(self.new.view, objects))
@@ -165,10 +165,13 @@ class HistoryLoss:
         if name == STASH:
             base, _, *untracked = lost[tip][0] or [tip, tip]
             return self._is_kept(base, tip) and all(self._is_kept(None, commit) for commit in untracked)
-        amended = {step.old for step in self.steps if step.message.startswith("commit (amend)")}
+        amended = {logged.old for logged in self.reflog_entries if logged.message.startswith("commit (amend)")}
         if lost.keys() <= amended and name != "HEAD":
             return True
-        if any(re.match(r"(rebase|pull)\b.*\(finish\)", step.message) for step in self.steps) and self.new.head:
+        if (
+            any(re.match(r"(rebase|pull)\b.*\(finish\)", logged.message) for logged in self.reflog_entries)
+            and self.new.head
+        ):
             rewritten = Counter(identity for _, identity in self._commits([self.new.head], [tip]).values())
             if Counter(identity for parents, identity in lost.values() if len(parents) < 2) <= rewritten:
                 return True
@@ -185,17 +188,19 @@ class HistoryLoss:
     def _is_kept(self, base: str | None, tip: str, committed: bool = False) -> bool:
         paths = self.new.changed_paths(base, tip) if base else set(self.new.tree(tip))
         before, after = self.new.tree(base, paths), self.new.tree(tip, paths)
-        return not self.uncarried(contents(self.new, before, paths), contents(self.new, after, paths), paths, committed)
+        return not self.paths_losing_change(
+            contents(self.new, before, paths), contents(self.new, after, paths), paths, committed
+        )
 
-    def uncarried(self, base: Version, work: Version, paths: set[str], committed: bool = False) -> set[str]:
+    def paths_losing_change(self, base: Version, work: Version, paths: set[str], committed: bool = False) -> set[str]:
         """The paths whose change from `base` to `work` is nowhere, or in no commit, afterwards."""
-        for keeper in self._keepers(not paths <= work.keys(), committed) if paths else ():
-            paths = not_carried(base, work, keeper(paths), paths)
+        for source in self._version_sources(not paths <= work.keys(), committed) if paths else ():
+            paths = paths_without_change(base, work, source(paths), paths)
             if not paths:
                 break
         return paths
 
-    def _keepers(self, removals: bool, committed: bool) -> Iterator[Keeper]:
+    def _version_sources(self, removals: bool, committed: bool) -> Iterator[VersionSource]:
         if (top := self._work_tree) and not committed:
             yield lambda paths: files(self.new.view, top, paths)
             yield lambda paths: contents(self.new, self.new.index, paths)
@@ -208,16 +213,16 @@ class HistoryLoss:
             for part in self.new.existing([f"{stash}^2", f"{stash}^3"]).values():
                 yield self._changes(f"{stash}^1", part)
 
-    def _changes(self, base: str | None, commit: str) -> Keeper:
+    def _changes(self, base: str | None, commit: str) -> VersionSource:
         """The files of a commit, less those that it only takes over from `base`."""
 
-        def keeper(paths: set[str]) -> Version:
+        def source(paths: set[str]) -> Version:
             before, after = self.new.tree(base, paths), self.new.tree(commit, paths)
             return contents(self.new, after, paths) | {
                 path: _UNTOUCHED for path in paths if base and before.get(path) == after.get(path)
             }
 
-        return keeper
+        return source
 
 
 def _describe(name: str, lost: dict[str, tuple[list[str], str]]) -> str:

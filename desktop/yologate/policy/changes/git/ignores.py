@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yologate.platform.folders import home_folder
-from yologate.policy.changes.changed_files import lineage, read_file
+from yologate.policy.changes.changed_files import path_and_parents, read_file
 from yologate.policy.changes.git.discovery import WorkTrees, relative_name
 from yologate.policy.changes.git.git_process import GitError, GitProcess
 from yologate.policy.changes.git.repository import Repository
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 
 class Ignores:
-    def __init__(self, view: FileView, workspace: Workspace, plumbing: GitProcess) -> None:
+    def __init__(self, view: FileView, workspace: Workspace, git: GitProcess) -> None:
         self._view = view
         self._workspace = workspace
-        self._plumbing = plumbing
+        self._git = git
         self._work_trees = WorkTrees(view)
         self._specs: dict[Path, GitIgnoreSpec | None] = {}
         self._folders: dict[str, bool] = {}
@@ -37,7 +37,7 @@ class Ignores:
             return False
         top, folder = found
         if folder not in self._indexes:
-            self._indexes[folder] = Repository(self._view, folder, self._plumbing)
+            self._indexes[folder] = Repository(self._view, folder, self._git)
         try:
             return relative_name(path, top) in self._indexes[folder].index
         except GitError:
@@ -54,7 +54,7 @@ class Ignores:
         if parent not in self._folders:
             self._folders[parent] = parent != top and self.matches(parent, True)
         # The nearest file that has a say decides.
-        files = [(folder, Path(folder, ".gitignore")) for folder in lineage(parent) if is_within(folder, top)]
+        files = [(folder, Path(folder, ".gitignore")) for folder in path_and_parents(parent) if is_within(folder, top)]
         if git_folder:
             files += [(top, git_folder / "info" / "exclude"), (top, self._users_file)]
         for folder, file in files:
@@ -81,5 +81,5 @@ class Ignores:
         chosen = folder / "ignore"
         for config in (folder / "config", home_folder() / ".gitconfig"):
             if config.is_file() and b"excludesfile" in config.read_bytes().lower():
-                chosen = Path(dict(self._plumbing.settings(config)).get("core.excludesfile", chosen)).expanduser()
+                chosen = Path(dict(self._git.settings(config)).get("core.excludesfile", chosen)).expanduser()
         return chosen.resolve()

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from yologate.policy.changes.changed_files import ChangedFile, node_at, read_file, walk
+from yologate.policy.changes.changed_files import ChangedFile, entry_at, read_file, walk
 from yologate.policy.changes.git.git_process import GitError, GitProcess
 from yologate.workspace.changes import Chmod, FileView
 
@@ -38,15 +38,15 @@ class ReflogEntry:
     message: str
 
 
-def steps_in(log: str) -> list[ReflogEntry]:
+def parse_reflog(log: str) -> list[ReflogEntry]:
     return [ReflogEntry(old, new, int(time), message) for old, new, time, message in _LOG_LINE.findall(log)]
 
 
 class Repository:
-    def __init__(self, view: FileView, folder: Path, plumbing: GitProcess) -> None:
+    def __init__(self, view: FileView, folder: Path, process: GitProcess) -> None:
         self.view = view
         self.folder = folder
-        self.plumbing = plumbing
+        self.process = process
         # A linked work tree has a HEAD and an index of its own, and shares the rest.
         self.common = view.resolve(folder / self.text(folder / "commondir").strip())
         self._logs: dict[str, str] = {}
@@ -89,13 +89,13 @@ class Repository:
             "sha256" if re.search(r"(?im)^\s*objectformat\s*=\s*sha256", self.text(self.common / "config")) else "sha1"
         )
 
-    def blob_ids(self, node: ChangedFile) -> set[str]:
+    def blob_ids(self, entry: ChangedFile) -> set[str]:
         """What git may call this content: it can store line ends converted."""
-        digest = hashlib.new(self.algorithm, b"blob %d\0" % node.size, usedforsecurity=False)
+        digest = hashlib.new(self.algorithm, b"blob %d\0" % entry.size, usedforsecurity=False)
         is_crlf_text = False
-        for block in node.blocks():
+        for block in entry.blocks():
             digest.update(block)
-            is_crlf_text = len(block) == node.size and b"\r\n" in block and b"\0" not in block
+            is_crlf_text = len(block) == entry.size and b"\r\n" in block and b"\0" not in block
         if not is_crlf_text:
             return {digest.hexdigest()}
         data = block.replace(b"\r\n", b"\n")
@@ -140,20 +140,20 @@ class Repository:
 
     def _table_log(self, name: str) -> str:
         listed = os.fsdecode(self.git("log", "--walk-reflogs", "--date=raw", "--format=%H %gd%x09%gs", name, "--"))
-        entries = re.findall(r"(?m)^(\w+) .*?@\{(.+?)\}(\t.*)$", listed)[::-1]
-        olds = ["0", *(commit for commit, _, _ in entries)]
-        return "".join(f"{old} {new} - {time}{text}\n" for old, (new, time, text) in zip(olds, entries, strict=False))
+        lines = re.findall(r"(?m)^(\w+) .*?@\{(.+?)\}(\t.*)$", listed)[::-1]
+        olds = ["0", *(commit for commit, _, _ in lines)]
+        return "".join(f"{old} {new} - {time}{text}\n" for old, (new, time, text) in zip(olds, lines, strict=False))
 
     def log(self, name: str) -> list[ReflogEntry]:
-        return steps_in(self.log_text(name))
+        return parse_reflog(self.log_text(name))
 
     @cached_property
     def stashes(self) -> list[str]:
         """As `git stash list` has them: from the log alone."""
-        return [step.new for step in self.log(STASH)] if self.ref(STASH) else []
+        return [logged.new for logged in self.log(STASH)] if self.ref(STASH) else []
 
     def ref_names(self) -> set[str]:
-        loose = (node.path for node in walk(self.view, self.common / "refs") if node.is_file)
+        loose = (entry.path for entry in walk(self.view, self.common / "refs") if entry.is_file)
         names = {Path(path).relative_to(self.common).as_posix() for path in loose}
         names |= {name for name in self._packed_refs if name.startswith("refs/")}
         if self.view.is_folder(self.common / "worktrees"):
@@ -173,7 +173,7 @@ class Repository:
     def index_mentions(self, blob: str) -> bool:
         """Answered without starting git."""
         if blob not in self._mentioned:
-            index = node_at(self.view, self.folder / "index")
+            index = entry_at(self.view, self.folder / "index")
             if not (index and index.is_file and index.size):
                 return False
             with open(index.real, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -194,7 +194,7 @@ class Repository:
         return dict(re.findall(r"([^\0\n]+)\0  ctime: ([1-9].*)", listed))
 
     def _list_index(self, *options: str) -> bytes:
-        if not (index := node_at(self.view, self.folder / "index")):
+        if not (index := entry_at(self.view, self.folder / "index")):
             return b""
         for name in self.view.names(self.folder):
             if name.startswith("sharedindex."):
@@ -219,7 +219,7 @@ class Repository:
         named = paths if paths and len(paths) <= MAX_NAMED_PATHS and not self._is_small else ()
         if commit not in whole:
             listed = os.fsdecode(self.git("ls-tree", "-r", "-z", commit, "--", *named)).split("\0")[:-1]
-            found = {path: about.split()[2] for about, _, path in (entry.partition("\t") for entry in listed)}
+            found = {path: about.split()[2] for about, _, path in (line.partition("\t") for line in listed)}
             if named:
                 return found
             whole[commit] = found
@@ -274,26 +274,26 @@ class Repository:
 
     def git(self, *arguments: str, lines: Iterable[str] = (), **variables: str) -> bytes:
         private: dict[str, str | Path] = {"GIT_DIR": self._private, "GIT_OBJECT_DIRECTORY": self._objects, **variables}
-        return self.plumbing.run(*arguments, variables=private, lines=lines)
+        return self.process.run(*arguments, variables=private, lines=lines)
 
     @cached_property
     def _private(self) -> Path:
-        folder = self.plumbing.new_repository(self.algorithm, "refStorage = reftable\n" * self._uses_reftable)
+        folder = self.process.new_repository(self.algorithm, "refStorage = reftable\n" * self._uses_reftable)
         if shallow := read_file(self.view, self.common / "shallow"):
             (folder / "shallow").write_bytes(shallow)
         if self._uses_reftable:
             self._copy_reftable(self.common, folder)
             if self.common != self.folder:
-                common, folder = folder, self.plumbing.new_repository(self.algorithm)
+                common, folder = folder, self.process.new_repository(self.algorithm)
                 (folder / "commondir").write_bytes(os.fsencode(common))
                 self._copy_reftable(self.folder, folder)
         return folder
 
     def _copy_reftable(self, source: Path, target: Path) -> None:
         (target / "reftable").mkdir()
-        for node in walk(self.view, source / "reftable"):
-            if node.is_file:
-                shutil.copyfile(node.real, target / "reftable" / node.name)
+        for entry in walk(self.view, source / "reftable"):
+            if entry.is_file:
+                shutil.copyfile(entry.real, target / "reftable" / entry.name)
 
     @cached_property
     def _objects(self) -> Path:
@@ -308,20 +308,20 @@ class Repository:
         base = next(real for view in _layers(self.view) if (real := view.locate(objects)))
         if not changed:
             return base
-        store = self.link_objects(node for path in changed for node in walk(self.view, path))
+        store = self.link_objects(entry for path in changed for entry in walk(self.view, path))
         (store / "info").mkdir(exist_ok=True)
         (store / "info" / "alternates").write_bytes(os.fsencode(base) + b"\n")
         return store
 
-    def link_objects(self, nodes: Iterable[ChangedFile]) -> Path:
+    def link_objects(self, entries: Iterable[ChangedFile]) -> Path:
         """A new object folder that holds these files, but for the advice in `info`."""
-        store = self.plumbing.new_folder()
-        for node in nodes:
-            link = store / Path(node.path).relative_to(self.common / "objects")
-            if node.is_file and link.parent.name != "info" and not link.exists():
+        store = self.process.new_folder()
+        for entry in entries:
+            link = store / Path(entry.path).relative_to(self.common / "objects")
+            if entry.is_file and link.parent.name != "info" and not link.exists():
                 link.parent.mkdir(parents=True, exist_ok=True)
                 # Windows lets few users make symbolic links.
-                (shutil.copyfile if os.name == "nt" else os.symlink)(node.real, link)
+                (shutil.copyfile if os.name == "nt" else os.symlink)(entry.real, link)
         return store
 
 
@@ -337,8 +337,8 @@ def _pack_lists(index: Path, name: bytes) -> bool:
 
 
 def _staged(listed: Iterable[bytes]) -> dict[str, str]:
-    entries = (os.fsdecode(entry).partition("\t") for entry in listed if entry)
-    return {path: about[7:-2] if about.endswith("0") else "" for about, _, path in entries}
+    lines = (os.fsdecode(line).partition("\t") for line in listed if line)
+    return {path: about[7:-2] if about.endswith("0") else "" for about, _, path in lines}
 
 
 def _layers(view: FileView | None) -> Iterator[FileView]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.git.discovery import relative_name
 from yologate.policy.changes.git.git_process import GitError
-from yologate.policy.changes.git.history import MAX_STASHES, HistoryLoss, contents, files, not_carried
+from yologate.policy.changes.git.history import MAX_STASHES, HistoryLoss, contents, files, paths_without_change
 from yologate.policy.changes.git.repository import ReflogEntry, Repository
 
 # For more files than this, listing the index is quicker than searching its bytes for each.
@@ -20,16 +20,16 @@ _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "S
 _CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})( |$)")
 
 
-class WorkTree:
+class WorkTreeLoss:
     def __init__(
-        self, history: HistoryLoss, top: str, survey: ChangedFiles, paths: list[str], index_changed: bool
+        self, history: HistoryLoss, top: str, changed: ChangedFiles, paths: list[str], index_changed: bool
     ) -> None:
         """`paths` are the files below `top` that go or get other content."""
         self._history = history
         self._top = top
         self._index_changed = index_changed
         self._old, self._new = history.old, history.new
-        self._files = {relative_name(path, top): (survey.old[path], survey.new.get(path)) for path in paths}
+        self._files = {relative_name(path, top): (changed.old[path], changed.new.get(path)) for path in paths}
         self._trees: dict[str | None, dict[str, str]] = {}
         self._ids: dict[ChangedFile, set[str]] = {}
 
@@ -38,16 +38,16 @@ class WorkTree:
             self._trees[commit] = self._new.tree(commit, self._files)
         return self._trees[commit]
 
-    def _blob_ids(self, node: ChangedFile) -> set[str]:
-        if node not in self._ids:
-            self._ids[node] = self._old.blob_ids(node)
-        return self._ids[node]
+    def _blob_ids(self, entry: ChangedFile) -> set[str]:
+        if entry not in self._ids:
+            self._ids[entry] = self._old.blob_ids(entry)
+        return self._ids[entry]
 
-    def _is(self, node: ChangedFile | None, blob: str | None) -> bool:
-        return blob in self._blob_ids(node) if node else blob is None
+    def _is(self, entry: ChangedFile | None, blob: str | None) -> bool:
+        return blob in self._blob_ids(entry) if entry else blob is None
 
-    def _is_as_in(self, commit: str | None, name: str, node: ChangedFile | None) -> bool:
-        return self._is(node, self._tree(commit).get(name))
+    def _is_as_in(self, commit: str | None, name: str, entry: ChangedFile | None) -> bool:
+        return self._is(entry, self._tree(commit).get(name))
 
     @cached_property
     def _stashed(self) -> list[str]:
@@ -61,12 +61,16 @@ class WorkTree:
     def _is_kept(self, name: str, old: ChangedFile, new: ChangedFile | None) -> bool:
         if self._is_merging and self._undoes_merge(name, old, new):
             return True
-        if not (self._stashed or self._steps or self._is_merging or self._history.merged or self._old.stashes):
+        if not (self._stashed or self._checkouts or self._is_merging or self._history.merged or self._old.stashes):
             return self._is_left_out(name, old, new)
         is_clean = any(self._is_as_in(commit, name, old) for commit in self._starts)
         if not is_clean and not any(self._is_as_in(stash, name, old) for stash in self._stashed):
             return False
-        moves = (step for step in self._steps[::-1] if self._tree(step.old).get(name) != self._tree(step.new).get(name))
+        moves = (
+            logged
+            for logged in self._checkouts[::-1]
+            if self._tree(logged.old).get(name) != self._tree(logged.new).get(name)
+        )
         if (last := next(moves, None)) and self._is_as_in(last.new, name, new):
             return True
         if not is_clean:
@@ -91,8 +95,8 @@ class WorkTree:
         return before != after
 
     @cached_property
-    def _steps(self) -> list[ReflogEntry]:
-        return [step for step in self._history.steps if _BRINGS_FILES.match(step.message)]
+    def _checkouts(self) -> list[ReflogEntry]:
+        return [logged for logged in self._history.reflog_entries if _BRINGS_FILES.match(logged.message)]
 
     @cached_property
     def _is_merging(self) -> bool:
@@ -103,7 +107,7 @@ class WorkTree:
     @cached_property
     def _starts(self) -> list[str | None]:
         """The commits that git took files out of. One made in this very change counts only if it stays."""
-        made = {step.old for step in self._steps} - {self._old.head}
+        made = {logged.old for logged in self._checkouts} - {self._old.head}
         return [self._old.head, *filter(self._history.is_named, made)]
 
     @cached_property
@@ -146,17 +150,17 @@ class WorkTree:
     def discarded(self, skipped: set[str]) -> list[ChangedFile]:
         """The files with uncommitted changes that go back to a version which git had."""
         index_changed = self._index_changed
-        changed = {
+        edited = {
             name: (old, new)
             for name, (old, new) in self._files.items()
             if new and old.path not in skipped and not self._is_staged(self._new if index_changed else self._old, name)
         }
-        if not changed:
+        if not edited:
             return []
-        blobs = {blob for _, new in changed.values() for blob in self._blob_ids(new)}
+        blobs = {blob for _, new in edited.values() for blob in self._blob_ids(new)}
         known = self._old.existing(blobs if len(blobs) > MAX_INDEX_SEARCHES else set(filter(self._old.may_hold, blobs)))
         lost = set()
-        for name, (old, new) in changed.items():
+        for name, (old, new) in edited.items():
             is_restored = new.size > 0 and not known.keys().isdisjoint(self._blob_ids(new))
             # A formatter may well take out the only thing that was not committed, a stray space.
             if is_restored and not index_changed and old.read().split() == new.read().split():
@@ -165,9 +169,9 @@ class WorkTree:
                 lost.add(name)
         if not lost:
             return []
-        work = {name: changed[name][0].read() for name in lost}
-        lost = self._history.uncarried(contents(self._new, self._tree(self._old.head), lost), work, lost)
-        return [changed[name][0] for name in sorted(lost)]
+        work = {name: edited[name][0].read() for name in lost}
+        lost = self._history.paths_losing_change(contents(self._new, self._tree(self._old.head), lost), work, lost)
+        return [edited[name][0] for name in sorted(lost)]
 
     @cached_property
     def _seen_clean(self) -> set[str]:
@@ -196,4 +200,6 @@ def lost_from_index(history: HistoryLoss, top: str, left: dict[str, str], entere
     }
     base, work = contents(new, committed, staged), contents(new, left, staged)
     # What was in the work tree as well is judged there.
-    return sorted(history.uncarried(base, work, not_carried(base, work, files(old.view, top, staged), staged)))
+    return sorted(
+        history.paths_losing_change(base, work, paths_without_change(base, work, files(old.view, top, staged), staged))
+    )

@@ -1,4 +1,4 @@
-"""Scenes that need mounts, another user or a process to kill. Run as `python -m ...scenes SCENE FOLDER [WAY]`.
+"""Cases that need mounts, another user or a process to kill: `python -m tests.undo.scenarios NAME FOLDER [WAY]`.
 
 FOLDER/near holds the workspace and the store, and FOLDER/far, a file system of its own, a further root.
 """
@@ -39,7 +39,7 @@ def opened(workspace, max_bytes=10**9):
 
 
 def check_round_trip(chance, workspace):
-    """A batch lands as its View says, and undo and redo pass through every state again."""
+    """A batch lands as its FileView says, and undo and redo pass through every state again."""
     for root in workspace.roots:
         fill(chance, root)
     with opened(workspace) as journal:
@@ -113,7 +113,7 @@ def shape(workspace):
     return [{path.relative_to(root): found[:2] for path, found in picture(root).items()} for root in workspace.roots]
 
 
-def landing(workspace, arm):
+def committing(workspace, arm):
     with opened(workspace) as journal:
         changes = every_kind(workspace)
         arm()
@@ -132,7 +132,7 @@ def recovering(arm):
 
 
 def just_land(workspace):
-    landing(workspace, lambda: None)
+    committing(workspace, lambda: None)
 
 
 def land_a_turn(workspace):
@@ -183,12 +183,12 @@ def kill_everywhere(near, far, prepare, action, finish, then_full=False):
             return
 
 
-def kill_landing(near, far):
-    kill_everywhere(near, far, lambda _: None, landing, just_land)
+def kill_commit(near, far):
+    kill_everywhere(near, far, lambda _: None, committing, just_land)
 
 
-def kill_landing_then_fill_the_disk(near, far):
-    kill_everywhere(near, far, lambda _: None, landing, just_land, then_full=True)
+def kill_commit_then_fill_the_disk(near, far):
+    kill_everywhere(near, far, lambda _: None, committing, just_land, then_full=True)
 
 
 def kill_undo(near, far):
@@ -196,7 +196,7 @@ def kill_undo(near, far):
 
 
 def kill_recovery(near, far):
-    """From a landing that has gathered some of its files, and from one that has placed some."""
+    """From a commit that has gathered some of its files, and from one that has placed some."""
 
     def crash_once(workspace, is_there):
         def action(arm):
@@ -204,7 +204,7 @@ def kill_recovery(near, far):
                 if event == "return" and frame.f_code.co_name == "rename" and is_there(workspace.root):
                     os.kill(os.getpid(), signal.SIGKILL)
 
-            landing(workspace, lambda: sys.setprofile(watch))
+            committing(workspace, lambda: sys.setprofile(watch))
 
         assert killed(action, None)
 
@@ -241,7 +241,7 @@ def leave_free(folder, pages):
 
 
 def full_disk(near, far):
-    """With a little more room each time, on either disk, until the landing and then the undo of a turn succeed."""
+    """With a little more room each time, on either disk, until the commit and then the undo of a turn succeed."""
     for disk, undo in itertools.product((near, far), (False, True)):
         for pages in itertools.count(0, 6 if undo else 2):
             with fresh(near, far) as workspace:

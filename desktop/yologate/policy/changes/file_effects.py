@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from functools import cached_property
 
-from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, lineage
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, path_and_parents
 from yologate.policy.changes.content_loss import loses_most, text_of
 from yologate.policy.changes.content_origins import ContentOrigins
-from yologate.policy.changes.corruption import breaks
+from yologate.policy.changes.corruption import corrupts
 from yologate.policy.changes.effect_list import EffectList
 from yologate.policy.changes.hints import ChangeHints
 from yologate.policy.changes.regenerable import LOCK_FILES
@@ -29,78 +29,80 @@ def outermost(path: str, folders: Container[str]) -> str:
 
 
 def report_moves(
-    report: EffectList, survey: ChangedFiles, moves: dict[ChangedFile, ChangedFile], folders: dict[str, str]
+    effects: EffectList, changed: ChangedFiles, moves: dict[ChangedFile, ChangedFile], folders: dict[str, str]
 ) -> None:
     for source, path in folders.items():
-        report.add("move", path, tr("The folder moves, and nothing in it is lost."), folder=True, source=source)
+        effects.add("move", path, tr("The folder moves, and nothing in it is lost."), folder=True, source=source)
     for old, new in moves.items():
         if not old.same_content(new):
-            report.add("move", new.path, tr("It moves and is edited."), source=old.path, diff=report.diff(old, new))
-        elif not any(folder in folders for folder in lineage(old.path)):
-            report.add("move", new.path, tr("It moves, and nothing in it is lost."), source=old.path)
-    for part, tops in ((survey.old_folders, set(folders)), (survey.new_folders, set(folders.values()))):
-        for path in [path for path in part if tops and not tops.isdisjoint(lineage(path))]:
-            del part[path]
+            effects.add("move", new.path, tr("It moves and is edited."), source=old.path, diff=effects.diff(old, new))
+        elif not any(folder in folders for folder in path_and_parents(old.path)):
+            effects.add("move", new.path, tr("It moves, and nothing in it is lost."), source=old.path)
+    for group, tops in ((changed.old_folders, set(folders)), (changed.new_folders, set(folders.values()))):
+        for path in [path for path in group if tops and not tops.isdisjoint(path_and_parents(path))]:
+            del group[path]
 
 
 class FileEffects:
-    """Judges what the other judges have left in the survey."""
+    """Reports the changed files that the checks for git, databases and build output have left."""
 
     def __init__(
         self,
-        report: EffectList,
-        survey: ChangedFiles,
+        effects: EffectList,
+        changed: ChangedFiles,
         moves: dict[ChangedFile, ChangedFile],
         origins: ContentOrigins,
-        intent: ChangeHints,
+        hints: ChangeHints,
     ) -> None:
-        self._report = report
-        self._survey = survey
+        self._effects = effects
+        self._changed = changed
         self._moves = moves
         self._moved_in = set(moves.values())
         self._origins = origins
-        self._intent = intent
+        self._hints = hints
         # Files whose new content may be the assistant's own.
         self.written: list[ChangedFile] = []
 
     def report_deletions(self, empty_folders: Container[str]) -> None:
-        folders = {node.path for node in self._survey.gone_folders()}
+        folders = {entry.path for entry in self._changed.gone_folders()}
         lost: dict[str, list[ChangedFile]] = {
             path: [] for path in folders if path in empty_folders and os.path.dirname(path) not in folders
         }
-        for old in self._survey.gone():
+        for old in self._changed.gone():
             if old not in self._moves:
                 lost.setdefault(outermost(old.path, folders), []).append(old)
-        for path, nodes in sorted(lost.items()):
+        for path, entries in sorted(lost.items()):
             if path not in folders:
-                reason = tr("The link is removed.") if nodes[0].is_link else tr("The file is removed.")
+                reason = tr("The link is removed.") if entries[0].is_link else tr("The file is removed.")
             else:
-                reason = tr("The folder is removed with these files.") if nodes else tr("The empty folder is removed.")
-            self._report.add("delete", path, reason, folder=path in folders, lost=nodes)
+                reason = (
+                    tr("The folder is removed with these files.") if entries else tr("The empty folder is removed.")
+                )
+            self._effects.add("delete", path, reason, folder=path in folders, lost=entries)
 
     def report_replacements(self, discarded: Container[str]) -> None:
-        for old, new in self._survey.replaced():
+        for old, new in self._changed.replaced():
             is_own = self._origins.is_own(old)
             if old.same_content(new):
                 same_mode = old.status.st_mode == new.status.st_mode
                 if new.top == new.path or not same_mode:
                     reason = tr("Its content stays the same.") if same_mode else tr("Its permissions change.")
-                    self._report.add("edit", new.path, reason)
+                    self._effects.add("edit", new.path, reason)
                 continue
             if old.path in discarded and old not in self._moves:
                 reason = tr("Its uncommitted changes are discarded.")
-                self._report.add("overwrite", new.path, reason, lost=[old], diff=self._report.diff(old, new))
+                self._effects.add("overwrite", new.path, reason, lost=[old], diff=self._effects.diff(old, new))
                 continue
-            is_broken = not is_own and old not in self._moves and breaks(old, new)
+            is_broken = not is_own and old not in self._moves and corrupts(old, new)
             is_lost = is_broken or (not is_own and self._is_lost(old, new))
             if is_lost:
                 reason = (
                     tr("It can no longer be opened.") if is_broken else tr("More than half of its content is lost.")
                 )
-                self._report.add("overwrite", new.path, reason, lost=[old], diff=self._report.diff(old, new))
+                self._effects.add("overwrite", new.path, reason, lost=[old], diff=self._effects.diff(old, new))
             elif new not in self._moved_in:
                 reason = tr("The assistant wrote it.") if is_own else tr("Most of its content is kept.")
-                self._report.add("edit", new.path, reason, diff=self._report.diff(old, new))
+                self._effects.add("edit", new.path, reason, diff=self._effects.diff(old, new))
             if new not in self._moved_in and (is_own or is_lost or old in self._moves or not old.size):
                 self.written.append(new)
 
@@ -109,22 +111,22 @@ class FileEffects:
             return False
         if not loses_most(old, new, whole_lines=True):
             return False
-        is_foreign = new in self._moved_in or (self._intent.by_command and self._origins.is_other_files(old, new))
+        is_foreign = new in self._moved_in or (self._hints.by_command and self._origins.is_other_files(old, new))
         return (is_foreign or loses_most(old, new)) and not self._survives_elsewhere(old, new)
 
     def _is_lock_file(self, new: ChangedFile) -> bool:
-        by_tool = self._intent.builds or (self._intent.by_command and not self._intent.explicit)
+        by_tool = self._hints.builds or (self._hints.by_command and not self._hints.explicit)
         return by_tool and new.name in LOCK_FILES and new.is_file and new.size >= SHORTEST_LOCK_FILE
 
     @cached_property
     def _gained_lines(self) -> Counter[str]:
         """The lines that any file gains in this change, other than by a move."""
         gained: Counter[str] = Counter()
-        allowance = MAX_POOLED_BYTES
-        for new in self._survey.new.values():
-            if new not in self._moved_in and new.size <= allowance:
-                allowance -= new.size
-                old = self._survey.old.get(new.path)
+        budget = MAX_POOLED_BYTES
+        for new in self._changed.new.values():
+            if new not in self._moved_in and new.size <= budget:
+                budget -= new.size
+                old = self._changed.old.get(new.path)
                 gained += _lines(new) - (_lines(old) if old else Counter())
         return gained
 
@@ -134,19 +136,19 @@ class FileEffects:
         return bool(lines) and lines_lost(lines, _lines(new) + self._gained_lines) <= HALF
 
     def report_creations(self) -> None:
-        folders = self._survey.new_folders.keys() - self._survey.old_folders.keys()
+        folders = self._changed.new_folders.keys() - self._changed.old_folders.keys()
         made: dict[str, list[ChangedFile]] = {path: [] for path in folders if os.path.dirname(path) not in folders}
-        for new in self._survey.added():
+        for new in self._changed.added():
             if new not in self._moved_in:
                 made.setdefault(outermost(new.path, folders), []).append(new)
                 self.written.append(new)
-        for path, nodes in sorted(made.items()):
-            diff = self._diffs(nodes[:MAX_FOLDER_DIFFS])
-            self._report.add("create", path, tr("It is new."), folder=path in folders, diff=diff)
+        for path, entries in sorted(made.items()):
+            diff = self._diffs(entries[:MAX_FOLDER_DIFFS])
+            self._effects.add("create", path, tr("It is new."), folder=path in folders, diff=diff)
 
-    def _diffs(self, nodes: Iterable[ChangedFile]) -> str:
-        return "".join(self._report.diff(None, node) for node in nodes)
+    def _diffs(self, entries: Iterable[ChangedFile]) -> str:
+        return "".join(self._effects.diff(None, entry) for entry in entries)
 
 
-def _lines(node: ChangedFile) -> Counter[str]:
-    return line_counts(text_of(node) or "")
+def _lines(entry: ChangedFile) -> Counter[str]:
+    return line_counts(text_of(entry) or "")

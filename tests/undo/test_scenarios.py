@@ -15,12 +15,12 @@ USERS = {"root": [], "user": ["unshare", "--user", "--map-user=1000", "--map-gro
 
 
 @pytest.mark.parametrize(
-    ("scene", "user", "way"),
+    ("scenario", "user", "way"),
     [
         ("round_trips", "root", "portable"),
         ("round_trips", "user", "renameat2"),
-        ("kill_landing_then_fill_the_disk", "root", "renameat2"),
-        ("kill_landing", "user", "portable"),
+        ("kill_commit_then_fill_the_disk", "root", "renameat2"),
+        ("kill_commit", "user", "portable"),
         ("kill_recovery", "user", "portable"),
         ("kill_undo", "user", "renameat2"),
         ("edit_after_a_crash", "user", "renameat2"),
@@ -31,8 +31,8 @@ USERS = {"root": [], "user": ["unshare", "--user", "--map-user=1000", "--map-gro
         ("second_mount", "root", "renameat2"),
     ],
 )
-def test_scene(tmp_path, scene, user, way):
+def test_scenario(tmp_path, scenario, user, way):
     namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c", MOUNT, tmp_path]
-    python = [sys.executable, "-m", "tests.undo.scenes", scene, tmp_path, way]
+    python = [sys.executable, "-m", "tests.undo.scenarios", scenario, tmp_path, way]
     ended = subprocess.run([*namespace, *USERS[user], *python], cwd=Path(__file__).parents[2], capture_output=True)
     assert ended.returncode == 0, (ended.stdout[-300:] + ended.stderr).decode(errors="replace")

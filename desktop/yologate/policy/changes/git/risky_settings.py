@@ -1,4 +1,4 @@
-"""Settings and attributes that make git run a program, or send a push somewhere else."""
+"""Detects new git settings and attributes that run a program, or send a push somewhere else."""
 
 import os
 import re
@@ -36,54 +36,54 @@ _RUNS_OR_REDIRECTS = re.compile(
 _REMOTE_URL = re.compile(r"remote\..+\.url")
 _CONFIG = re.compile(r"/\.git/(?:(?:modules|worktrees)/.+/)?config(?:\.worktree)?$", re.IGNORECASE)
 _ATTRIBUTES = re.compile(r"/(?:\.gitattributes|\.git/(?:modules/.+/)?info/attributes)$", re.IGNORECASE)
-_POINTER = re.compile(r"/\.git(?:/(?:(?:modules|worktrees)/.+/)?commondir)?$", re.IGNORECASE)
+_GITDIR_LINK = re.compile(r"/\.git(?:/(?:(?:modules|worktrees)/.+/)?commondir)?$", re.IGNORECASE)
 _DRIVER = re.compile(rb"(?m)(?<=[ \t])(filter|diff|merge)=(\S+)")
 _NAMES = frozenset({"config", "config.worktree", ".gitattributes", "attributes", ".git", "commondir"})
 
 
-def report_settings(report: EffectList, survey: ChangedFiles, plumbing: GitProcess) -> None:
-    for path, new in survey.new.items():
-        if path.rpartition(os.sep)[2].lower() not in _NAMES or not survey.alters(path):
+def report_settings(effects: EffectList, changed: ChangedFiles, git: GitProcess) -> None:
+    for path, new in changed.new.items():
+        if path.rpartition(os.sep)[2].lower() not in _NAMES or not changed.alters(path):
             continue
-        name, old = Path(path).as_posix(), survey.old.get(path)
+        name, old = Path(path).as_posix(), changed.old.get(path)
         if _CONFIG.search(name):
-            found = [] if not old and _only_moves(new, survey) else _new_settings(old, new, plumbing)
+            found = [] if not old and _only_moves(new, changed) else _new_settings(old, new, git)
         elif _ATTRIBUTES.search(name):
-            found = _new_drivers(report, old, new)
-        elif _POINTER.search(name):
-            found = _new_pointer(report, new)
+            found = _new_drivers(effects, old, new)
+        elif _GITDIR_LINK.search(name):
+            found = _new_gitdir_target(effects, new)
         else:
             continue
         if found:
             reason = tr("It makes git run a program or push somewhere else: {names}.", names=", ".join(sorted(found)))
-            report.add("system", path, reason)
+            effects.add("system", path, reason)
 
 
-def _only_moves(config: ChangedFile, survey: ChangedFiles) -> bool:
+def _only_moves(config: ChangedFile, changed: ChangedFiles) -> bool:
     """A repository that is moved keeps the settings that it had."""
-    namesakes = (node for path, node in survey.old.items() if path.endswith(config.name))
-    return any(_CONFIG.search(Path(node.path).as_posix()) and node.same_content(config) for node in namesakes)
+    namesakes = (entry for path, entry in changed.old.items() if path.endswith(config.name))
+    return any(_CONFIG.search(Path(entry.path).as_posix()) and entry.same_content(config) for entry in namesakes)
 
 
-def _new_settings(old: ChangedFile | None, new: ChangedFile, plumbing: GitProcess) -> list[str]:
+def _new_settings(old: ChangedFile | None, new: ChangedFile, git: GitProcess) -> list[str]:
     if not new.is_file:
         return [new.name]
-    before = plumbing.settings(old.real) if old and old.is_file else []
+    before = git.settings(old.real) if old and old.is_file else []
     known = {key for key, _ in before}
     return [
         # An address in a key can hold a password.
         re.sub(r"//[^/]*@", "//", key)
-        for key, value in set(plumbing.settings(new.real)) - set(before)
+        for key, value in set(git.settings(new.real)) - set(before)
         if _RUNS_OR_REDIRECTS.match(f"{key}={value}") or (key in known and _REMOTE_URL.fullmatch(key))
     ]
 
 
-def _new_drivers(report: EffectList, old: ChangedFile | None, new: ChangedFile) -> list[str]:
+def _new_drivers(effects: EffectList, old: ChangedFile | None, new: ChangedFile) -> list[str]:
     """A filter always names a program. A diff or merge driver does if the repository's settings define it."""
     if not old and new.top != new.path:
         # It comes with a whole new folder, such as a clone, and applies to nothing that was here.
         return []
-    config = read_file(report.changes.after, report.workspace.root / ".git" / "config")
+    config = read_file(effects.changes.after, effects.workspace.root / ".git" / "config")
     known = set(old.read().splitlines()) if old else set()
     lines = [line for line in new.read().splitlines() if line not in known and not line.startswith(b"#")]
     return [
@@ -93,8 +93,8 @@ def _new_drivers(report: EffectList, old: ChangedFile | None, new: ChangedFile) 
     ]
 
 
-def _new_pointer(report: EffectList, new: ChangedFile) -> list[str]:
+def _new_gitdir_target(effects: EffectList, new: ChangedFile) -> list[str]:
     """Pointing git at an ordinary folder would make that folder's settings and hooks count."""
     text = os.fsdecode(new.read()).removeprefix("gitdir:").strip()
-    target = report.changes.after.resolve(Path(new.path).parent / text)
+    target = effects.changes.after.resolve(Path(new.path).parent / text)
     return [] if not text or ".git" in target.parts else [new.name]
