@@ -1,4 +1,4 @@
-"""What the door needs from a way of running commands."""
+"""The interface of a sandbox backend, with the job that it takes and the run that it gives back."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
@@ -28,7 +28,7 @@ class CommandJob:
     may_fetch: Callable[[str], bool]
     # With the earlier calls of the batch laid over it. Only a backend that rehearses is given any.
     view: FileView = field(default_factory=FileView)
-    # Paths outside the workspace that the command names, to be lent read-only.
+    # Paths outside the workspace that the command names, to be mounted read-only.
     lend: Sequence[Path] = ()
     # What the user has said yes to.
     allowed: Access = field(default_factory=Access)
@@ -43,7 +43,7 @@ class CommandJob:
 
 
 class CommandRun(Protocol):
-    """A command that has ended. The door ends it in turn with `close`, after landing its changes or not."""
+    """A command that has ended. The caller has to `close` it, whether or not its changes were applied."""
 
     @property
     def exit_code(self) -> int: ...
@@ -53,7 +53,7 @@ class CommandRun(Protocol):
 
     @property
     def blocked(self) -> Sequence[Effect]:
-        """Attempts that the walls stopped, each with the access that would let it through."""
+        """Attempts that the sandbox stopped, each with the access that would let it through."""
 
     @property
     def reached_out(self) -> bool:

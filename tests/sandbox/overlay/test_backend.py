@@ -18,7 +18,7 @@ def sleepers(mark):
 async def held():
     """Descriptors and watchers, once the sandboxes have been taken down."""
     barrier = threading.Barrier(2)
-    await asyncio.gather(*(asyncio.wrap_future(backend._janitor.submit(barrier.wait)) for _ in range(2)))
+    await asyncio.gather(*(asyncio.wrap_future(backend._cleanup.submit(barrier.wait)) for _ in range(2)))
     for thread in threading.enumerate():
         if thread.name in ("watcher", "command"):
             await asyncio.to_thread(thread.join)

@@ -67,7 +67,7 @@ async def test_a_yes_opens_a_secret_in_the_home_folder(shell, home, command, nam
 
 @pytest.mark.parametrize("limit", [1, 1000])
 async def test_secrets_in_a_lent_folder_stay_hidden(shell, tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(secret_masks, "MAX_LENT_ENTRIES", limit)
+    monkeypatch.setattr(secret_masks, "MAX_SEARCHED_ENTRIES", limit)
     write(tmp_path, {"other/deep/.env": ENV, "other/plain": "plain\n"})
     outcome = await shell("grep -rh . ../other")
     assert "plain" in outcome.output

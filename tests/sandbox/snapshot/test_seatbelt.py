@@ -8,7 +8,7 @@ import pytest
 from tests.undo.trees import texts, write
 from yologate.protocol.effects import Access
 from yologate.sandbox.backend import CommandJob
-from yologate.sandbox.snapshot.seatbelt import SeatbeltCommand, listening_ports
+from yologate.sandbox.seatbelt.command import SeatbeltCommand, listening_ports
 
 NETSTAT = """Active Internet connections (including servers)
 Proto Recv-Q Send-Q  Local Address          Foreign Address        (state)
@@ -24,7 +24,7 @@ def command(workspace, **options):
 
 def test_nothing_of_linuxs_is_loaded_for_another_system():
     script = (
-        "import sys, yologate.sandbox.snapshot.backend, yologate.sandbox.snapshot.seatbelt;"
+        "import sys, yologate.sandbox.snapshot.backend, yologate.sandbox.seatbelt.command;"
         "sys.exit('yologate.platform.linux.libc' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -1,4 +1,4 @@
-"""Effects beyond this computer's files, and the doors that a yes to one opens."""
+"""Effects beyond this computer's files, and the access that a yes to one grants."""
 
 import re
 

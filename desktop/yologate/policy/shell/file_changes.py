@@ -39,7 +39,7 @@ class ShellFileChanges(FileReads):
         self._unsure = False
 
     @contextlib.contextmanager
-    def perhaps(self, unsure: bool) -> Iterator[None]:
+    def uncertain(self, unsure: bool) -> Iterator[None]:
         """Around a command that may be given only some of the files that it is followed with."""
         outer, self._unsure = self._unsure, self._unsure or unsure
         try:
@@ -48,7 +48,7 @@ class ShellFileChanges(FileReads):
             self._unsure = outer
 
     @contextlib.contextmanager
-    def out_of_reach(self) -> Iterator[None]:
+    def unreachable(self) -> Iterator[None]:
         """Around commands that should not run, as things stand. A boundary there is not named, only doubted."""
         findings, prediction = self.findings, self.prediction
         found, explicit, stale, frozen = dict(findings.found), findings.explicit, self.stale, prediction.frozen
@@ -122,7 +122,7 @@ class ShellFileChanges(FileReads):
         target = self.workspace.show(path, folder)
         self.findings.add(Effect(kind, target, reason, source, undoable=True, fingerprint=fingerprint))
 
-    def _assess(self, changes: list[Change], view: FileView, untold: bool = False) -> None:
+    def _assess(self, changes: list[Change], view: FileView, is_unknown: bool = False) -> None:
         self.findings.explicit = True
         before = self.prediction.before
         changed = ChangeSet(changes, view, ChangeSet.of(changes, before).expected)
@@ -131,10 +131,10 @@ class ShellFileChanges(FileReads):
         ).effects:
             if effect.kind == "unknown":
                 self.findings.doubt(effect.reason)
-            elif untold and effect.kind == "overwrite":
+            elif is_unknown and effect.kind == "overwrite":
                 self.findings.add(replace(effect, diff="", reason=tr("All of its content is replaced.")))
             else:
-                self.findings.add(replace(effect, diff="") if untold else effect)
+                self.findings.add(replace(effect, diff="") if is_unknown else effect)
         if not self.findings.found:
             self.routine(tr("It changes files in the workspace."))
 
@@ -147,15 +147,17 @@ class ShellFileChanges(FileReads):
         """Puts the bytes at `real` in a path's place. `derived` if they may have been made from what is there."""
         path, folder = change.path, real.is_dir() and not real.is_symlink()
         if self.check_place(path, folder):
-            untold = self.prediction.is_untold(real)
+            is_unknown = self.prediction.has_unknown_content(real)
             if not self.view.exists(path) or not self.prediction.older(path):
                 self._arrives(change, folder)
-            elif self._unsure or (untold and derived) or self.prediction.is_untold(self.view.locate(path)):
+            elif (
+                self._unsure or (is_unknown and derived) or self.prediction.has_unknown_content(self.view.locate(path))
+            ):
                 self._unsure_loss(path)
             else:
                 inside = isinstance(change, Move) and self.workspace.contains(change.source)
                 is_older = isinstance(change, Move) and self.prediction.origin(change.source)
-                self._assess([change if inside and is_older else Put(path, real)], self.view, untold)
+                self._assess([change if inside and is_older else Put(path, real)], self.view, is_unknown)
         self._predict(change)
 
     def _unsure_loss(self, path: Path) -> None:
@@ -279,7 +281,7 @@ class ShellFileChanges(FileReads):
         for text in texts:
             path = self.find(folder, text, follow=False)
             if path is None or self._unsure:
-                self._remove_untold(self.find(folder, known_start(text).rpartition("/")[0] or UNKNOWN))
+                self._remove_unknown(self.find(folder, known_start(text).rpartition("/")[0] or UNKNOWN))
             elif self.workspace.tampers(path):
                 self.tamper(path)
             elif self.view.exists(path) and (folders or not self.view.is_folder(path)):
@@ -304,7 +306,7 @@ class ShellFileChanges(FileReads):
         if paths:
             self.prediction.apply([Remove(path) for path in paths])
 
-    def _remove_untold(self, within: Path | None) -> None:
+    def _remove_unknown(self, within: Path | None) -> None:
         if within and (self.is_temporary(within / "any") or not self.prediction.older(within)):
             self.findings.doubt(tr("Which files it removes cannot be told."))
         else:

@@ -49,16 +49,16 @@ class FileReads:
         # Workspace folders whose lines a search may show, each with the file names that it looks at.
         self._searched: list[tuple[Path, Callable[[str], bool]]] = []
         self._recoded = False
-        self._lend: dict[Path, None] = {}
+        self._outside_paths: dict[Path, None] = {}
         # The temporary folders, and what it writes in them or in a cache.
         self.scratch = [self.temporary, real_folder("/tmp"), real_folder("/var/tmp"), Path("/dev/shm")]
         self._temporary_roots = tuple(self.scratch)
 
     @property
     def lend(self) -> list[Path]:
-        """What is lent is read-only, so none of it may cover a place where the command is free to write."""
+        """Outside paths to mount read-only. None may cover a place where the command is free to write."""
         covered = (path for place in self.scratch for path in (place, *place.parents) if path != self.home)
-        return sorted(self._lend.keys() - set(covered)) if self._lend else []
+        return sorted(self._outside_paths.keys() - set(covered)) if self._outside_paths else []
 
     @property
     def view(self) -> FileView:
@@ -117,7 +117,7 @@ class FileReads:
             if self.workspace.contains(path):
                 self.findings.named[path] = None
             elif not is_secret(path) and path.parts[1:2] not in ((), ("proc",), ("sys",), ("dev",)):
-                self._lend[path] = None
+                self._outside_paths[path] = None
         # A link with a secret's name makes a secret of what it points at.
         if path.name != typed.name and is_secret(typed) and self.view.is_file(path):
             self.findings.doubt(tr("It names a link to credentials."))
@@ -162,7 +162,7 @@ class FileReads:
     def notice_code(self, folder: Path | None, code: str) -> None:
         found = itertools.islice(_PATH_IN_CODE.finditer(code), MAX_NOTICED)
         for name in (match[0].replace("~", self.home.as_posix(), 1) for match in found):
-            # Code may only be speaking of the path, so it is lent and no more.
+            # Code may only be speaking of the path, so it is made readable and no more.
             with contextlib.suppress(OSError):
                 if folder and not self.workspace.is_ours(self.view.resolve(folder / name)):
                     self.mention(folder, [name])
@@ -185,7 +185,11 @@ class FileReads:
         if self.is_device(path):
             return SILENT if path.name == "null" else OPAQUE
         self.consulted.append(path)
-        if self._is_secret(path) or self.workspace.is_ours(path) or self.prediction.is_untold(self.view.locate(path)):
+        if (
+            self._is_secret(path)
+            or self.workspace.is_ours(path)
+            or self.prediction.has_unknown_content(self.view.locate(path))
+        ):
             return PipeData(certain=False)
         return PipeData(functools.partial(content, self.view, path), certain=False)
 

@@ -29,8 +29,8 @@ class Findings:
     found: dict[Effect, tuple[str, ...]] = field(default_factory=dict)
     # Why the first part that is not understood is not.
     doubted: str = ""
-    # The same, for a part that cannot work inside the walls.
-    unwalled: str = ""
+    # The same, for a part that cannot work in the sandbox.
+    uncontained_reason: str = ""
     # The fingerprints of the files that hold the code which it would run.
     scripts: dict[Path, str] = field(default_factory=dict)
     named: dict[Path, None] = field(default_factory=dict)
@@ -44,27 +44,27 @@ class Findings:
         self.found[replace(effect, target=target, text=text, reason=reason, fields=fields)] = credentials
 
     def doubt(self, why: str, uncontained: bool = False) -> None:
-        if self.unwalled if uncontained else self.doubted:
+        if self.uncontained_reason if uncontained else self.doubted:
             return
         reason = shown(
             tr("“{part}”: {why}", part=one_line(shown(self.part), PART_WIDTH), why=why) if self.part else why
         )
         if uncontained:
-            self.unwalled = reason
+            self.uncontained_reason = reason
         else:
             self.doubted = reason
 
     def effects(self) -> list[Effect]:
         effects = [self._opened(effect, credentials) for effect, credentials in self.found.items()]
-        if self.doubted or self.unwalled:
+        if self.doubted or self.uncontained_reason:
             digest = hashlib.blake2b(os.fsencode(repr(sorted(self.scripts.items()))), digest_size=12)
             effects.append(
                 Effect(
                     "unknown",
                     self.command.encode(errors="backslashreplace").decode(),
-                    f"{self.unwalled} {self.doubted}".strip(),
+                    f"{self.uncontained_reason} {self.doubted}".strip(),
                     fingerprint=digest.hexdigest() if self.scripts else "",
-                    opens=Access(uncontained=bool(self.unwalled)),
+                    opens=Access(uncontained=bool(self.uncontained_reason)),
                 )
             )
         return effects

@@ -156,7 +156,7 @@ class Interpreter:
     def _if_reached(self, node: Node, scope: Scope | None, otherwise: Scope) -> ExitScopes:
         if scope:
             return self.run(node, scope.copy())
-        with self.disk.out_of_reach():
+        with self.disk.unreachable():
             self.run(node, otherwise.copy())
         return ExitScopes(None, None, SILENT)
 

@@ -1,6 +1,6 @@
 """From a command's text to its syntax.
 
-Words, redirections and here-documents are split here, and each simple command is replaced by a numbered stand-in.
+Words, redirections and here-documents are split here, and each simple command is replaced by a numbered placeholder.
 tree-sitter then finds the structure of that outline, where no quoting is left for it and bash to disagree about.
 """
 
@@ -101,7 +101,7 @@ class _Scanner(WordScanner):
         self._trailing_redirects()
 
     def _whole(self, node: Node) -> None:
-        self.outline.add(self.outline.stand_in(node))
+        self.outline.add(self.outline.placeholder(node))
         self._trailing_redirects()
 
     def _trailing_redirects(self) -> None:
@@ -128,7 +128,7 @@ class _Scanner(WordScanner):
         if not command.words and not command.redirects:
             self.refuse()
         defines = len(command.words) == 1 and self.take(_PARENTHESES)
-        self.outline.add(self.outline.stand_in(command) + ("()" if defines else ""))
+        self.outline.add(self.outline.placeholder(command) + ("()" if defines else ""))
 
     def _reserved(self, word: str) -> bool:
         if word in _OPENERS:
@@ -148,7 +148,7 @@ class _Scanner(WordScanner):
         elif word == "[[":
             self._test()
         elif word == "function":
-            self.outline.add(self.outline.stand_in(Simple([self._next_word()])) + "()")
+            self.outline.add(self.outline.placeholder(Simple([self._next_word()])) + "()")
             self.take(_BLANK)
             self.take(_PARENTHESES)
         else:
@@ -159,7 +159,7 @@ class _Scanner(WordScanner):
         self.take(_BLANK)
         if self.skip("(("):
             self._open("while")
-            self.outline.add(self.outline.stand_in(Test([[self.arithmetic()]])) + " ;")
+            self.outline.add(self.outline.placeholder(Test([[self.arithmetic()]])) + " ;")
         else:
             words = [self._next_word()]
             self.take(_BLANK)
@@ -169,7 +169,7 @@ class _Scanner(WordScanner):
             else:
                 words.append([Parameter("@", True)])
             self._open("for")
-            self.outline.add(self.outline.stand_in(Simple(words)) + " ;")
+            self.outline.add(self.outline.placeholder(Simple(words)) + " ;")
         self.take(_BLANK)
         self.skip(";")
 
@@ -178,7 +178,7 @@ class _Scanner(WordScanner):
         if bare(self._next_word()) != "in":
             self.refuse()
         self._open("case")
-        self.outline.add(self.outline.stand_in(Simple([subject])) + " in")
+        self.outline.add(self.outline.placeholder(Simple([subject])) + " in")
         self._patterns()
 
     def _patterns(self) -> None:
@@ -193,7 +193,7 @@ class _Scanner(WordScanner):
             patterns.append(self._next_word())
         if not self.skip(")"):
             self.refuse()
-        self.outline.add(self.outline.stand_in(Simple(patterns)) + ")")
+        self.outline.add(self.outline.placeholder(Simple(patterns)) + ")")
 
     def _test(self) -> None:
         words: list[Word] = []

@@ -25,7 +25,7 @@ class PredictedFiles:
         # Where what is now at a path was before the command. None if the command made it.
         self._origins: dict[Path, Path | None] = {}
         # Real files whose bytes are not those that the path will have.
-        self._untold: set[Path | None] = set()
+        self._unknown_content: set[Path | None] = set()
         # Paths that came or went, and those of them that did so in a branch which may not have been taken.
         self._switched: list[Path] = []
         self._unsettled: set[Path] = set()
@@ -34,10 +34,10 @@ class PredictedFiles:
         self._steps = 0
 
     def stage(self, content: str | None) -> Path:
-        """A stand-in for a new file, or with no content for a new folder."""
+        """A placeholder for a new file, or with no content for a new folder."""
         if self._stage is None:
             self._stage = self._workspace.new_stage()
-            # Every later view stands on this one, so the stand-ins last as long as any of them.
+            # Every later view stands on this one, so the placeholders last as long as any of them.
             self.view = FileView((), self.view)
             weakref.finalize(self.view, shutil.rmtree, self._stage, ignore_errors=True)
         self._staged += 1
@@ -46,11 +46,11 @@ class PredictedFiles:
             staged.mkdir()
         else:
             staged.write_bytes(content.encode(errors="surrogateescape") if known(content) else b"")
-            self._untold.update(() if known(content) else (staged,))
+            self._unknown_content.update(() if known(content) else (staged,))
         return staged
 
     def finish(self) -> FileView:
-        """Lets go of the view. The interpreter's parts refer to each other, and would keep its stand-ins on disk."""
+        """Lets go of the view. The interpreter's parts refer to each other, and would keep its placeholders on disk."""
         after, self.view, self.before = self.view, FileView(), FileView()
         return after
 
@@ -105,7 +105,7 @@ class PredictedFiles:
         return [origin for origin in dict.fromkeys(origins) if origin]
 
     def alter(self, path: Path) -> None:
-        self._untold.add(self.view.locate(path))
+        self._unknown_content.add(self.view.locate(path))
 
-    def is_untold(self, real: Path | None) -> bool:
-        return real in self._untold
+    def has_unknown_content(self, real: Path | None) -> bool:
+        return real in self._unknown_content

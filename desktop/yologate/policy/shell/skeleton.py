@@ -1,4 +1,4 @@
-"""A script with a numbered stand-in for each simple command, from which tree-sitter finds its structure."""
+"""A script with a numbered placeholder for each simple command, from which tree-sitter finds its structure."""
 
 import re
 
@@ -35,7 +35,7 @@ class Skeleton:
     def redirect(self, redirect: Redirect) -> None:
         self.redirects.setdefault(len(self.text), []).append(redirect)
 
-    def stand_in(self, node: Node) -> str:
+    def placeholder(self, node: Node) -> str:
         self.commands.append(node)
         if len(self.commands) > MAX_COMMANDS:
             raise _too_many()

@@ -1,1 +1,1 @@
-"""Linux's own walls and senses, for both backends: Landlock, seccomp and inotify."""
+"""Seccomp filtering, which the overlay and Landlock backends share."""

@@ -61,7 +61,7 @@ class FilteredProcess:
         self._bound = threading.Thread(target=self._bind, args=(program, start), name="bound", daemon=True)
         self._started: queue.SimpleQueue[subprocess.Popen[bytes] | Exception] = queue.SimpleQueue()
         self._may_end: queue.SimpleQueue[None] = queue.SimpleQueue()
-        threading.Thread(target=self._attend, name="command", daemon=True).start()
+        threading.Thread(target=self._supervise, name="command", daemon=True).start()
         # Kept by the thread alone: a cycle through it would keep a whole run, and its journal open, until a collection.
         threading.Thread(target=self._watch, args=(handle,), name="watcher", daemon=True).start()
 
@@ -73,7 +73,7 @@ class FilteredProcess:
             self._started.put(error)
         self._may_end.get()
 
-    def _attend(self) -> None:
+    def _supervise(self) -> None:
         """Nothing is collected while the bound thread is awake.
 
         A finalizer there could make a held call without letting go of the interpreter, which the watcher needs.

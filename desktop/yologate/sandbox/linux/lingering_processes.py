@@ -2,7 +2,7 @@
 
 from yologate.text.translation import tr
 
-# Time to finish, so that half of their work does not land. A server is ended after it.
+# Time to finish, so that their work is not applied half done. A server is ended after it.
 SECONDS = 3.0
 
 

@@ -97,8 +97,8 @@ def install_filter(program: bytes) -> int:
 class Syscall:
     """A system call that waits for exactly one of `proceed`, `fail` and `succeed`, from any thread.
 
-    What is read from the caller can change before the kernel reads it again. So `proceed` enforces nothing: walls
-    stand behind it, or we make the call ourselves on our own copy of its arguments.
+    What is read from the caller can change before the kernel reads it again. So `proceed` enforces nothing: mounts or
+    Landlock do, or we make the call ourselves on our own copy of its arguments.
     """
 
     __slots__ = ("_id", "_listener", "arguments", "name", "thread")

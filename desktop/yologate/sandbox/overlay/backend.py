@@ -15,7 +15,7 @@ from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.overlay.bubblewrap import Bubblewrap
 from yologate.sandbox.overlay.mount_plan import CERTIFICATES, MountPlan
 from yologate.sandbox.overlay.port_forwarding import OFFERING_SOCKETS
-from yologate.sandbox.overlay.resource_limits import ResourceLimits, forget_old_files
+from yologate.sandbox.overlay.resource_limits import ResourceLimits, remove_old_temporary_files
 from yologate.sandbox.overlay.run import OverlayExecution
 from yologate.sandbox.overlay.socket_syscalls import OPENING_SOCKETS, PROXY_PORT
 from yologate.text.translation import tr
@@ -24,30 +24,30 @@ from yologate.undo.files import remove_tree
 GRACE_SECONDS = 1
 
 # Takes sandboxes down once their commands have been answered.
-_janitor = ThreadPoolExecutor(2, "janitor")
+_cleanup = ThreadPoolExecutor(2, "sandbox-cleanup")
 
 
 def _prepare(job: CommandJob, stage: Path, gateway: Gateway) -> tuple[MountPlan, Bubblewrap]:
-    world = MountPlan(job, stage, gateway.certificates)
+    plan = MountPlan(job, stage, gateway.certificates)
     programs = trusted_program("bwrap", job.workspace), trusted_program("bash", job.workspace)
-    environment = {**job.environment, **gateway.environment(PROXY_PORT, CERTIFICATES), **world.environment}
+    environment = {**job.environment, **gateway.environment(PROXY_PORT, CERTIFICATES), **plan.environment}
     prelude = f"{OPENING_SOCKETS} || exit 126"
     if job.background:
         # A server that the command puts in the background is what it was started for.
         prelude += f"; {OFFERING_SOCKETS}; trap wait EXIT"
-    options = [*world.layout.arguments(), "--chdir", str(job.workspace.root)]
-    return world, Bubblewrap(
-        programs, options, environment, prelude, job.command, waits_for_stragglers=not job.background
+    options = [*plan.table.arguments(), "--chdir", str(job.workspace.root)]
+    return plan, Bubblewrap(
+        programs, options, environment, prelude, job.command, waits_for_lingering=not job.background
     )
 
 
-async def _attend(job: CommandJob, sandbox: Bubblewrap, rehearsal: OverlayExecution, stage: Path) -> None:
+async def _wait_for_end(job: CommandJob, sandbox: Bubblewrap, execution: OverlayExecution, stage: Path) -> None:
     """Returns when the command has ended, or has to be."""
-    limits = ResourceLimits(stage, rehearsal)
+    limits = ResourceLimits(stage, execution)
     stopped, exceeded = asyncio.create_task(job.stop.wait()), asyncio.create_task(limits.exceeded())
     tasks: list[asyncio.Task[Any]] = [stopped, exceeded]
     if not job.background and job.ask is None:
-        tasks.append(asyncio.create_task(rehearsal.stuck.wait()))
+        tasks.append(asyncio.create_task(execution.stuck.wait()))
     try:
         await asyncio.wait([sandbox.exited, *tasks], return_when=asyncio.FIRST_COMPLETED)
         if exceeded.done():
@@ -60,12 +60,12 @@ async def _attend(job: CommandJob, sandbox: Bubblewrap, rehearsal: OverlayExecut
             task.cancel()
 
 
-async def _end(sandbox: Bubblewrap, rehearsal: OverlayExecution) -> None:
+async def _end(sandbox: Bubblewrap, execution: OverlayExecution) -> None:
     try:
         await sandbox.end()
     finally:
-        await rehearsal.sockets.close()
-        await rehearsal.stop_following()
+        await execution.sockets.close()
+        await execution.stop_syncing()
 
 
 class OverlayBackend:
@@ -85,26 +85,26 @@ class OverlayBackend:
     async def _run(self, job: CommandJob, stage: Path) -> CommandRun:
         gateway = Gateway(job)
         try:
-            world, sandbox = await finished(asyncio.to_thread(_prepare, job, stage, gateway))
+            plan, sandbox = await finished(asyncio.to_thread(_prepare, job, stage, gateway))
         except OSError as error:
             raise _cannot_set_up(error) from error
-        rehearsal = OverlayExecution(world, gateway, asyncio.get_running_loop())
+        execution = OverlayExecution(plan, gateway, asyncio.get_running_loop())
         try:
-            sandbox.start(bool(world.masks.unsearched), rehearsal.handle, rehearsal.hear)
+            sandbox.start(bool(plan.masks.unsearched), execution.handle, execution.on_output)
             try:
-                await _attend(job, sandbox, rehearsal, stage)
+                await _wait_for_end(job, sandbox, execution, stage)
             finally:
-                await finished(_end(sandbox, rehearsal))
-            run = await finished(asyncio.to_thread(rehearsal.conclude, sandbox.exited.result(), stage))
+                await finished(_end(sandbox, execution))
+            run = await finished(asyncio.to_thread(execution.result, sandbox.exited.result(), stage))
         except OSError as error:
-            if rehearsal.files is None:
+            if execution.files is None:
                 raise _cannot_set_up(error) from error
             raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
         finally:
-            _janitor.submit(rehearsal.release)
-        _janitor.submit(forget_old_files, world.scratch, world.layout)
-        rehearsal.tell(
-            [*rehearsal.notices, lingering_processes.notice()] if sandbox.had_stragglers else rehearsal.notices
+            _cleanup.submit(execution.release)
+        _cleanup.submit(remove_old_temporary_files, plan.scratch, plan.table)
+        execution.print_notices(
+            [*execution.notices, lingering_processes.notice()] if sandbox.had_lingering else execution.notices
         )
         return run
 

@@ -1,4 +1,4 @@
-"""One bubblewrap process: starting it, hearing it, and ending it with all that it started."""
+"""One bubblewrap process: starts it, reads its output, and kills it with all that it started."""
 
 import asyncio
 import contextlib
@@ -21,7 +21,7 @@ from yologate.sandbox.overlay.orphan_cleanup import prelude_name
 from yologate.sandbox.overlay.process_syscalls import PROCESS_RULES
 from yologate.sandbox.overlay.socket_syscalls import SOCKET_RULES
 
-_WALLS = """
+_ISOLATION = """
     --unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup-try --disable-userns
     --cap-drop ALL --die-with-parent --new-session --clearenv
 """.split()  # noqa: SIM905
@@ -57,10 +57,10 @@ class Bubblewrap:
         environment: Mapping[str, str],
         prelude: str,
         command: str,
-        waits_for_stragglers: bool,
+        waits_for_lingering: bool,
     ) -> None:
         self._programs, self._prelude, self._command = programs, prelude, command
-        self._options = [*_WALLS, *(_AS_ROOT if os.geteuid() == 0 else ()), *options]
+        self._options = [*_ISOLATION, *(_AS_ROOT if os.geteuid() == 0 else ()), *options]
         for name, value in environment.items():
             if name not in _DROPPED_VARIABLES:
                 self._options += ["--setenv", name, value]
@@ -68,7 +68,7 @@ class Bubblewrap:
         self._first: int | None = None
         self._first_id = self._bubblewrap_id = 0
         self._output = -1
-        self._waits_for_stragglers, self.had_stragglers = waits_for_stragglers, False
+        self._waits_for_lingering, self.had_lingering = waits_for_lingering, False
 
     def _spawn(self, output: int, watch_reads: bool, spawn: Spawn) -> "subprocess.Popen[bytes]":
         with contextlib.ExitStack() as stack:
@@ -104,15 +104,15 @@ class Bubblewrap:
         self._handle, self._on_output = handle, on_output
         self._output, end = os.pipe()
         os.set_blocking(self._output, False)
-        self._watched = FilteredProcess(
+        self._filtered = FilteredProcess(
             _filter(watch_reads), functools.partial(self._spawn, end, watch_reads), self._answer
         )
-        self._watched.process.add_done_callback(lambda _: os.close(end))
-        self.exited = asyncio.wrap_future(self._watched.exit_code)
-        asyncio.get_running_loop().add_reader(self._output, self._hear)
+        self._filtered.process.add_done_callback(lambda _: os.close(end))
+        self.exited = asyncio.wrap_future(self._filtered.exit_code)
+        asyncio.get_running_loop().add_reader(self._output, self._read_output)
 
     def _answer(self, call: Syscall) -> None:
-        if call.name == "exit_group" and call.thread == self._bubblewrap_id and self._waits_for_stragglers:
+        if call.name == "exit_group" and call.thread == self._bubblewrap_id and self._waits_for_lingering:
             threading.Thread(target=self._hold_exit, args=(call,), name="command", daemon=True).start()
         else:
             self._handle(call)
@@ -120,7 +120,7 @@ class Bubblewrap:
     def _hold_exit(self, call: Syscall) -> None:
         """Bubblewrap leaves as soon as the shell has, and would take every other process with it."""
         try:
-            self.had_stragglers = not self._is_empty_within(lingering_processes.SECONDS)
+            self.had_lingering = not self._is_empty_within(lingering_processes.SECONDS)
         finally:
             call.proceed()
 
@@ -130,7 +130,7 @@ class Bubblewrap:
         poller.register(self._first, select.POLLIN)
         return bool(poller.poll(seconds * 1000))
 
-    def _hear(self) -> bool:
+    def _read_output(self) -> bool:
         try:
             chunk = os.read(self._output, _CHUNK)
         except BlockingIOError:
@@ -144,7 +144,7 @@ class Bubblewrap:
     async def ask_to_end(self) -> None:
         import psutil
 
-        await asyncio.wait([asyncio.wrap_future(self._watched.process)])
+        await asyncio.wait([asyncio.wrap_future(self._filtered.process)])
         if self._first is not None and not self.exited.done():
             with contextlib.suppress(psutil.Error):
                 for process in psutil.Process(self._first_id).children(recursive=True):
@@ -152,10 +152,10 @@ class Bubblewrap:
                         process.terminate()
 
     async def end(self) -> None:
-        """Returns once no process is left, and all their output has been heard."""
+        """Returns once no process is left, and all their output has been read."""
         loop = asyncio.get_running_loop()
         try:
-            await asyncio.wrap_future(self._watched.process)
+            await asyncio.wrap_future(self._filtered.process)
             if self._first is not None:
                 with contextlib.suppress(ProcessLookupError):
                     pidfd_send_signal(self._first, signal.SIGKILL)
@@ -167,7 +167,7 @@ class Bubblewrap:
                 # Having outlived bubblewrap, it is our child wherever we adopt orphans.
                 with contextlib.suppress(ChildProcessError):
                     os.waitid(P_PIDFD, self._first, os.WEXITED | os.WNOHANG)
-            while self._hear():
+            while self._read_output():
                 pass
         finally:
             for descriptor in (self._first, self._output):

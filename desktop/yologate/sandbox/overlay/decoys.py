@@ -1,4 +1,4 @@
-"""Stand-ins for secret files. They keep a file's shape, so that programs which glance at it work as usual."""
+"""Copies of secret files with fake values. They keep the file's format, so that programs still parse it."""
 
 import itertools
 import re
@@ -88,11 +88,11 @@ class Decoys:
                 yield found.start(), found.end(), *known
 
     def sources(self, data: bytes) -> set[Path]:
-        """The secrets whose stand-in values are in `data`, as they were written."""
+        """The secrets whose fake values are in `data`, as they were written."""
         return {path for _, _, path, _ in self._heads(data)}
 
     def restore(self, data: bytes) -> bytes:
-        """With the real values in place of each whole stand-in."""
+        """With the real values in place of each whole fake one."""
         parts, done = [], 0
         for start, end, _, value in self._heads(data):
             filler = (self.mark * (len(value) // MARK_LENGTH))[: max(0, len(value) - (end - start))]

@@ -1,4 +1,4 @@
-"""Watches a command's calls on files. The mounts are the walls: this names attempts, and helps where overlays fail."""
+"""Handles file system calls on an overlay: records attempts outside the workspace, and works round overlayfs."""
 
 import contextlib
 import errno
@@ -7,9 +7,9 @@ import re
 import stat
 from pathlib import Path
 
-from yologate.sandbox.linux.outside_attempts import STANDARD_FOLDERS, is_database, is_noise, would_change
 from yologate.sandbox.linux.seccomp import Syscall
 from yologate.sandbox.linux.write_syscalls import EXCHANGE, Action, link_source, named_paths
+from yologate.sandbox.outside_attempts import STANDARD_FOLDERS, is_database, is_noise, would_change
 from yologate.sandbox.overlay.hard_links import HardLinks
 from yologate.sandbox.overlay.mount_plan import MountPlan, is_foreign
 from yologate.sandbox.overlay.mount_table import Mount, MountKind
@@ -26,17 +26,17 @@ _GIT_OBJECT = re.compile(r"\.git/(.+/)?objects/")
 class OverlayFileSyscalls:
     """Used on the watcher's thread until the command has ended, and read after that."""
 
-    def __init__(self, world: MountPlan, inside: SandboxFiles) -> None:
-        self._world, self._layout, self._inside = world, world.layout, inside
-        self._writable = [str(path) for path in world.writable]
-        self._hard_links = HardLinks(world, inside)
+    def __init__(self, plan: MountPlan, inside: SandboxFiles) -> None:
+        self._plan, self._table, self._inside = plan, plan.table, inside
+        self._writable = [str(path) for path in plan.writable]
+        self._hard_links = HardLinks(plan, inside)
         self._own_folders: set[str] = set()
         self._noisy_folders: set[str] = set()
         # What it did, or tried, at each path outside the workspace.
         self.outside: dict[str, set[Action]] = {}
         # Those of them that it removed, rather than renamed.
         self.unlinked: set[str] = set()
-        # Names that something outside was to be moved to, which cannot be rehearsed.
+        # Names that something outside was to be moved to, which the overlay cannot show.
         self._unreached: set[str] = set()
         self.arrivals: set[str] = set()
         self.scratch_files: set[str] = set()
@@ -52,8 +52,8 @@ class OverlayFileSyscalls:
             # The kernel will give the right error.
             paths = []
         for action, path in paths:
-            mount = self._layout.mount_of(path)
-            if action not in ("make", "make_folder", "remove") and self._world.masks.unsearched:
+            mount = self._table.mount_of(path)
+            if action not in ("make", "make_folder", "remove") and self._plan.masks.unsearched:
                 self._guard_secret(path, mount)
             if action == "read" or mount.kind is MountKind.KERNEL:
                 continue
@@ -76,9 +76,9 @@ class OverlayFileSyscalls:
             call.proceed()
 
     def _guard_secret(self, path: str, mount: Mount) -> None:
-        masks, file = self._world.masks, Path(path)
+        masks, file = self._plan.masks, Path(path)
         real = (
-            mount.kind in (MountKind.LENT, MountKind.READ_ONLY, MountKind.WRITABLE)
+            mount.kind in (MountKind.TMP_OVERLAY, MountKind.READ_ONLY, MountKind.WRITABLE)
             and file not in masks.decoys.contents
         )
         if real and any(is_within(path, str(folder)) for folder in masks.unsearched) and is_secret(path):  # noqa: SIM102
@@ -88,7 +88,7 @@ class OverlayFileSyscalls:
 
     def _check_folders(self, path: str) -> None:
         folder = path.rpartition("/")[0]
-        while folder not in self._own_folders and self._layout.mount_of(folder).kind is MountKind.WORKSPACE:
+        while folder not in self._own_folders and self._table.mount_of(folder).kind is MountKind.WORKSPACE:
             self._own_folders.add(folder)
             self._before_change(folder, copies=True)
             folder = folder.rpartition("/")[0]
@@ -106,12 +106,12 @@ class OverlayFileSyscalls:
 
     def _before_arrival(self, call: Syscall, path: str) -> None:
         self.arrivals.add(path)
-        if call.name.startswith("link") and self._layout.mount_of(path).kind is MountKind.WORKSPACE:
+        if call.name.startswith("link") and self._table.mount_of(path).kind is MountKind.WORKSPACE:
             source = link_source(call, self._inside.root)
-            if _GIT_OBJECT.search(source) and self._world.job.view.exists(Path(source)):
+            if _GIT_OBJECT.search(source) and self._plan.job.view.exists(Path(source)):
                 # The copy up gives it another inode, which a local clone takes for foul play. Now git copies it.
                 raise OSError(errno.EXDEV, source)
-            if self._layout.mount_of(source).kind is MountKind.WORKSPACE:
+            if self._table.mount_of(source).kind is MountKind.WORKSPACE:
                 self._before_change(source, copies=True)
 
     def _is_writable(self, path: str) -> bool:
@@ -120,7 +120,7 @@ class OverlayFileSyscalls:
     def _note_outside(self, action: Action, path: str, mount: Mount) -> None:
         parent = Path(path).parent
         if mount.kind is MountKind.WRITABLE:
-            if not self._world.job.workspace.tampers(Path(path)) or not would_change(action, path):
+            if not self._plan.job.workspace.tampers(Path(path)) or not would_change(action, path):
                 self.reached_out = True
                 return
             self.outside.setdefault(path, set()).add(action)
@@ -137,7 +137,7 @@ class OverlayFileSyscalls:
 
     def _help_remove(self, call: Syscall, paths: list[str]) -> bool:
         """Prepares a removal or a rename. True if it has been done, or is to pass for done."""
-        source, mount = paths[0], self._layout.mount_of(paths[0])
+        source, mount = paths[0], self._table.mount_of(paths[0])
         if source == mount.path and mount.kind is MountKind.WRITABLE and all(map(self._is_writable, paths)):
             # Inside, it is a mount point. Outside, it is not.
             if len(paths) == 2:
@@ -150,12 +150,12 @@ class OverlayFileSyscalls:
         if len(paths) == 2 and (source == mount.path or self._inside.lstat(source) is None) and os.path.lexists(source):
             self._unreached.add(paths[1])
         if source == mount.path:
-            return mount.kind is MountKind.LENT and len(paths) == 1
-        if len(paths) == 2 and mount.kind is MountKind.SCRATCH and not self._layout.shows(source):
+            return mount.kind is MountKind.TMP_OVERLAY and len(paths) == 1
+        if len(paths) == 2 and mount.kind is MountKind.SCRATCH and not self._table.shows(source):
             is_plain = call.name != "renameat2" or not call.arguments[4]
-            if is_plain and self._layout.mount_of(paths[1]).kind is MountKind.WORKSPACE:
+            if is_plain and self._table.mount_of(paths[1]).kind is MountKind.WORKSPACE:
                 return self._inside.move_across(Path(source), Path(paths[1]))
-        if len(paths) == 2 and mount.kind in (MountKind.WORKSPACE, MountKind.LENT, MountKind.SCRATCH):
+        if len(paths) == 2 and mount.kind in (MountKind.WORKSPACE, MountKind.TMP_OVERLAY, MountKind.SCRATCH):
             swaps = call.name == "renameat2" and call.arguments[4] & EXCHANGE
             for path in paths if swaps else [source]:
                 if self._needs_rebuilding(path, paths):
@@ -165,18 +165,18 @@ class OverlayFileSyscalls:
 
     def _needs_rebuilding(self, path: str, pair: list[str]) -> bool:
         status = self._inside.lstat(path)
-        if status is None or not stat.S_ISDIR(status.st_mode) or self._layout.has_mount_below(path):
+        if status is None or not stat.S_ISDIR(status.st_mode) or self._table.has_mount_below(path):
             return False
-        one_mount = self._layout.mount_of(pair[0]) is self._layout.mount_of(pair[1])
-        return one_mount and self._world.job.view.is_folder(Path(path))
+        one_mount = self._table.mount_of(pair[0]) is self._table.mount_of(pair[1])
+        return one_mount and self._plan.job.view.is_folder(Path(path))
 
     def _has_effect(self, path: str, actions: set[Action]) -> bool:
         """Not for what the command made and removed again, nor for a file that it only opened."""
-        mount, inside = self._layout.mount_of(path), self._inside.lstat(path)
+        mount, inside = self._table.mount_of(path), self._inside.lstat(path)
         try:
             real = os.lstat(path)
         except OSError:
-            unseen = mount.kind is MountKind.READ_ONLY or self._world.job.workspace.is_ours(Path(path))
+            unseen = mount.kind is MountKind.READ_ONLY or self._plan.job.workspace.is_ours(Path(path))
             return inside is not None or path in self._unreached or (unseen and os.path.isdir(os.path.dirname(path)))
         if "remove" in actions or inside is None:
             return True
@@ -199,6 +199,6 @@ class OverlayFileSyscalls:
             or (path in self._noisy_folders and path not in needed)
             or any(is_within(allowed, path) and allowed != path for allowed in self._writable)
         }
-        tampers = self._world.job.workspace.tampers
+        tampers = self._plan.job.workspace.tampers
         allowed = {path for path in paths if self._is_writable(path) and not tampers(Path(path))}
         return sorted(map(Path, allowed)), sorted(map(Path, paths - allowed))

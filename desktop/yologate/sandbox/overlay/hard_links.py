@@ -13,14 +13,14 @@ from yologate.undo.files import scan
 
 
 class HardLinks:
-    def __init__(self, world: MountPlan, inside: SandboxFiles) -> None:
-        self._world, self._inside = world, inside
+    def __init__(self, plan: MountPlan, inside: SandboxFiles) -> None:
+        self._plan, self._inside = plan, inside
 
     @functools.cached_property
     def _names(self) -> dict[int, list[Path]]:
         """By inode. Finding them takes a walk, which only a command that changes such a file pays for."""
         names = defaultdict(list)
-        for root in self._world.uppers:
+        for root in self._plan.uppers:
             for name, status in scan(root):
                 if stat.S_ISREG(status.st_mode) and status.st_nlink > 1:
                     names[status.st_ino].append(root / name)
@@ -29,7 +29,7 @@ class HardLinks:
     def _is_below(self, path: Path, real: os.stat_result) -> bool:
         """Whether the command still sees the workspace's own file there."""
         seen = self._inside.lstat(path)
-        if seen is None or path in self._world.masks.decoys.contents or os.path.lexists(self._world.upper_of(path)):
+        if seen is None or path in self._plan.masks.decoys.contents or os.path.lexists(self._plan.upper_of(path)):
             return False
         return (seen.st_size, seen.st_mtime_ns) == (real.st_size, real.st_mtime_ns)
 

@@ -16,24 +16,24 @@ from pathlib import Path
 from yologate.platform.linux import inotify
 from yologate.sandbox.overlay.mount_plan import MAX_COPIED_BYTES, MountPlan
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
-from yologate.sandbox.overlay.upper_layer import Repeat, signature
+from yologate.sandbox.overlay.upper_layer import SyncedFile, signature
 from yologate.workspace.sensitive_paths import is_secret
 
 _EVENTS = inotify.NAMES | inotify.CLOSE_WRITE | inotify.ATTRIB
-_NOT_FOLLOWED = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
+_NOT_SYNCED = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
 
 
 class LiveSync:
-    def __init__(self, world: MountPlan, inside: SandboxFiles) -> None:
-        self._world, self._inside = world, inside
+    def __init__(self, plan: MountPlan, inside: SandboxFiles) -> None:
+        self._plan, self._inside = plan, inside
         self._queue = inotify.Inotify()
         self._folders: dict[int, Path] = {}
         self._stop = os.eventfd(0)
         # Our own writes, which are not the command's changes.
-        self.repeats: dict[Path, Repeat] = {}
-        for root in world.uppers:
+        self.synced: dict[Path, SyncedFile] = {}
+        for root in plan.uppers:
             self._watch_tree(root)
-        self._thread = threading.Thread(target=self._follow, name="follower", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="live-sync", daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
@@ -47,11 +47,11 @@ class LiveSync:
 
     def _watch_tree(self, top: Path) -> None:
         for folder, names, _ in os.walk(top):
-            names[:] = set(names) - _NOT_FOLLOWED
+            names[:] = set(names) - _NOT_SYNCED
             with contextlib.suppress(OSError):
                 self._folders[self._queue.watch(folder, _EVENTS)] = Path(folder)
 
-    def _follow(self) -> None:
+    def _run(self) -> None:
         poller = select.poll()
         for descriptor in (self._queue.descriptor, self._stop):
             poller.register(descriptor, select.POLLIN)
@@ -59,22 +59,22 @@ class LiveSync:
             events = self._queue.drain()
             for path in dict.fromkeys(self._folders[w] / name for w, _, name in events if name and w in self._folders):
                 with contextlib.suppress(OSError):
-                    self._repeat(path)
+                    self._sync(path)
 
     def _is_commands_own(self, path: Path) -> bool:
-        upper, repeat = self._world.upper_of(path), self.repeats.get(path)
+        upper, synced_file = self._plan.upper_of(path), self.synced.get(path)
         if not os.path.lexists(upper) or stat.S_ISDIR(upper.lstat().st_mode):
             return False
-        return repeat is None or repeat.signature != signature(upper.lstat())
+        return synced_file is None or synced_file.signature != signature(upper.lstat())
 
-    def _repeat(self, path: Path) -> None:
-        if path.name in _NOT_FOLLOWED or self._is_commands_own(path):
+    def _sync(self, path: Path) -> None:
+        if path.name in _NOT_SYNCED or self._is_commands_own(path):
             return
         try:
             self._copy_in(path)
         finally:
-            if os.path.lexists(upper := self._world.upper_of(path)):
-                self.repeats[path] = Repeat(signature(upper.lstat()), time.time_ns())
+            if os.path.lexists(upper := self._plan.upper_of(path)):
+                self.synced[path] = SyncedFile(signature(upper.lstat()), time.time_ns())
 
     def _copy_in(self, path: Path) -> None:
         status, seen = path.lstat() if os.path.lexists(path) else None, self._inside.lstat(path)
@@ -87,7 +87,7 @@ class LiveSync:
         if status and stat.S_ISDIR(status.st_mode):
             self._copy_folder(path, status)
         elif status and stat.S_ISREG(status.st_mode) and status.st_size <= MAX_COPIED_BYTES:
-            masks, content = self._world.masks, path.read_bytes()
+            masks, content = self._plan.masks, path.read_bytes()
             secret = is_secret(path) or path in masks.decoys.contents
             if secret and not masks.is_allowed(path) and path not in masks.exposed:
                 content = masks.decoys.make(path, content)
@@ -103,4 +103,4 @@ class LiveSync:
             self._folders[watch] = path
             for child in path.iterdir():
                 with contextlib.suppress(OSError):
-                    self._repeat(child)
+                    self._sync(child)

@@ -18,7 +18,7 @@ class MountKind(enum.Enum):
     # The real thing, read-only.
     READ_ONLY = enum.auto()
     # The real thing, with writes going to memory.
-    LENT = enum.auto()
+    TMP_OVERLAY = enum.auto()
     # Empty and in memory, as the root is.
     EMPTY = enum.auto()
     # Temporary files and caches, in a folder of Yologate's.
@@ -63,11 +63,11 @@ class MountTable:
     def read_only(self, path: Path | str, source: Path | None = None) -> None:
         self.add(MountKind.READ_ONLY, path, "--ro-bind", source or path)
 
-    def lend(self, folder: Path) -> None:
+    def tmp_overlay(self, folder: Path) -> None:
         if self.mount_inside(folder):
             self.read_only(folder)
         else:
-            self.add(MountKind.LENT, folder, "--overlay-src", folder, "--tmp-overlay")
+            self.add(MountKind.TMP_OVERLAY, folder, "--overlay-src", folder, "--tmp-overlay")
 
     def empty(self, folder: Path | str) -> None:
         self.add(MountKind.EMPTY, folder, "--tmpfs")

@@ -1,4 +1,4 @@
-"""Tells whoever ran a command where it saw something other than the real computer, and how to change that."""
+"""Lines added to a command's output when it met a decoy or a hidden path, with how to get the real one."""
 
 import os
 import re
@@ -21,16 +21,16 @@ _FILE_TOOLS = frozenset(
 )
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\\.|\d?>&\d""")
 _PROGRAM = re.compile(r"(?:^|[;&|(\n])\s*(?:(?:if|then|else|while|do|!|\w+=\S*)\s+)*([^\s;&|()]+)")
-_COMPLAINT = re.compile(
+_MISSING_FILE_ERROR = re.compile(
     r"(?im)^.*(?:no such file|ENOENT|not found|not exist|(?:can ?not|can't|could not|unable to) (?:find|open|read)).*$"
 )
 
 
-def decoy_notices(world: MountPlan, read: Collection[Path]) -> list[str]:
+def decoy_notices(plan: MountPlan, read: Collection[Path]) -> list[str]:
     """For the secrets that a program may have taken its settings from, with no idea that they were not real."""
-    workspace, decoys = world.job.workspace, world.masks.decoys
+    workspace, decoys = plan.job.workspace, plan.masks.decoys
     loaded = [path for path in sorted(read) if workspace.contains(path) and decoys.mark in decoys.contents[path]]
-    if not loaded or _FILE_TOOLS.issuperset(_PROGRAM.findall(_QUOTED.sub("_", world.job.command))):
+    if not loaded or _FILE_TOOLS.issuperset(_PROGRAM.findall(_QUOTED.sub("_", plan.job.command))):
         return []
     return [
         tr(
@@ -43,13 +43,13 @@ def decoy_notices(world: MountPlan, read: Collection[Path]) -> list[str]:
     ]
 
 
-def hidden_path_notices(world: MountPlan, last_output: bytes) -> list[str]:
+def hidden_path_notices(plan: MountPlan, last_output: bytes) -> list[str]:
     """For a command that failed for want of a path that is really there."""
-    workspace, layout = world.job.workspace, world.layout
-    complaints = "\n".join(_COMPLAINT.findall(os.fsdecode(last_output).replace("\0", "")))
-    for mentioned in mentioned_paths(complaints, workspace.root, world.home):
+    workspace, table = plan.job.workspace, plan.table
+    errors = "\n".join(_MISSING_FILE_ERROR.findall(os.fsdecode(last_output).replace("\0", "")))
+    for mentioned in mentioned_paths(errors, workspace.root, plan.home):
         path = Path(os.path.realpath(mentioned))
-        was_there = layout.shows(path) or layout.has_mount_below(str(path)) or path in world.planted
+        was_there = table.shows(path) or table.has_mount_below(str(path)) or path in plan.injected
         if not was_there and not workspace.is_ours(path) and (os.path.isfile(path) or os.path.isdir(path)):
             notice = tr(
                 "[{path} is outside the workspace, where a command sees only the paths that it names. "

@@ -1,4 +1,4 @@
-"""Bubblewrap's child waits for ever, having run nothing, if bubblewrap dies with us just after making it."""
+"""Kills the sandboxes that a crash left: bubblewrap's child waits for ever if bubblewrap dies just after forking."""
 
 import contextlib
 import hashlib

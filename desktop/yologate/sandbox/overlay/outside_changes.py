@@ -1,4 +1,4 @@
-"""Makes real the changes outside the workspace that the user allowed.
+"""Copies out of the sandbox the changes outside the workspace that the user allowed.
 
 A file cannot be opened to a command without the folder around it. So the command changes a copy, and we bring over
 just that.
@@ -24,7 +24,7 @@ def copy_of(inside: SandboxFiles, path: Path) -> Iterator[Path]:
         yield Path(f"/proc/self/fd/{parent}") / path.name
 
 
-def _bring_over(source: Path, path: Path) -> None:
+def _copy_tree(source: Path, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     mode = source.lstat().st_mode
     if path.is_symlink() or (stat.S_ISLNK(mode) and path.is_file()):
@@ -32,13 +32,13 @@ def _bring_over(source: Path, path: Path) -> None:
     if stat.S_ISDIR(mode):
         path.mkdir(exist_ok=True)
         for name in os.listdir(source):
-            _bring_over(source / name, path / name)
+            _copy_tree(source / name, path / name)
         shutil.copymode(source, path)
     elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
         shutil.copy2(source, path, follow_symlinks=False)
 
 
-def deliver(inside: SandboxFiles, paths: Sequence[Path], since: int) -> list[str]:
+def copy_out(inside: SandboxFiles, paths: Sequence[Path], since: int) -> list[str]:
     """Gives a line for each path that could not be changed."""
     tops = outermost(paths)
     for path in tops:
@@ -51,7 +51,7 @@ def deliver(inside: SandboxFiles, paths: Sequence[Path], since: int) -> list[str
                 path.unlink(missing_ok=True)
             else:
                 with copy_of(inside, path) as source:
-                    _bring_over(source, path)
+                    _copy_tree(source, path)
         except OSError as error:
             failures.append(tr("{path} could not be changed: {cause}", path=path, cause=error.strerror))
     return failures

@@ -1,4 +1,4 @@
-"""The layer between the workspace and a command: changes that have not landed, and decoys in place of secrets."""
+"""The overlay layer between the workspace and a command: changes not yet applied, and decoys for secrets."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ MARKERS = "user.overlay."
 OPAQUE = MARKERS + "opaque"
 
 
-def copy_looks(path: Path | int, status: os.stat_result) -> None:
+def copy_mode_and_times(path: Path | int, status: os.stat_result) -> None:
     os.chmod(path, stat.S_IMODE(status.st_mode))
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
@@ -55,11 +55,11 @@ class _Layer:
         place = self._place(path)
         place.unlink(missing_ok=True)
         place.write_bytes(decoy)
-        copy_looks(place, os.lstat(self._view.real(path)))
+        copy_mode_and_times(place, os.lstat(self._view.real(path)))
 
     def finish(self) -> bool:
         for path, status in reversed(self._folders.items()):
-            copy_looks(self._place(path), status)
+            copy_mode_and_times(self._place(path), status)
             self._place(path).chmod(folder_mode(self._view, path, status))
         return bool(self._folders)
 

@@ -18,7 +18,7 @@ from yologate.workspace.workspace import Workspace
 
 # Overlays came in 0.11, and before 0.12 the set-up could be led out of the sandbox by a link.
 OLDEST_BUBBLEWRAP = (0, 12)
-PATIENCE_SECONDS = 20
+TIMEOUT_SECONDS = 20
 
 
 def _bubblewrap_problem(workspace: Workspace) -> str:
@@ -55,7 +55,7 @@ async def _try_out(backend: Backend, workspace: Workspace) -> str:
     environment = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(root.parent / "home")}
     output: list[bytes] = []
     job = CommandJob("rm file && mv folder moved", workspace, environment, output.append, lambda url: False)
-    run = await asyncio.wait_for(backend.run(job), PATIENCE_SECONDS)
+    run = await asyncio.wait_for(backend.run(job), TIMEOUT_SECONDS)
     seen = run.changes.after.names(root)
     run.close()
     if seen == {"moved"} and set(os.listdir(root)) == {"file", "folder"}:

@@ -1,4 +1,4 @@
-"""Names what a command wanted of this computer's processes and privileges, neither of which exist in the sandbox."""
+"""Records a command's attempts to signal outside processes or to gain privileges."""
 
 import contextlib
 import os
@@ -6,8 +6,8 @@ import stat
 from pathlib import Path
 
 from yologate.protocol.effects import Effect
-from yologate.sandbox.linux.outside_attempts import privilege_effect, signal_effect
 from yologate.sandbox.linux.seccomp import NOTIFY, SeccompRule, Syscall
+from yologate.sandbox.outside_attempts import privilege_effect, signal_effect
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 
 PROCESS_RULES = (SeccompRule("kill", NOTIFY), SeccompRule("exit_group", NOTIFY))

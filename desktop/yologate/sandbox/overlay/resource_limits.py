@@ -23,9 +23,9 @@ SCRATCH_SECONDS = 24 * 3600
 
 
 class ResourceLimits:
-    def __init__(self, stage: Path, rehearsal: OverlayExecution) -> None:
-        self._stage, self._rehearsal = stage, rehearsal
-        mounts = rehearsal.world.layout.mounts.values()
+    def __init__(self, stage: Path, execution: OverlayExecution) -> None:
+        self._stage, self._execution = stage, execution
+        mounts = execution.plan.table.mounts.values()
         self._in_memory = ["/dev", *(mount.path for mount in mounts if mount.kind is MountKind.EMPTY)]
 
     def _memory_used(self, inside: SandboxFiles) -> int:
@@ -43,7 +43,7 @@ class ResourceLimits:
             await asyncio.sleep(CHECK_SECONDS)
             if shutil.disk_usage(self._stage).free < reserve:
                 return YologateError(tr("The command was stopped because the disk is nearly full. Nothing landed."))
-            if (inside := self._rehearsal.inside) and self._memory_used(inside) > MAX_MEMORY_BYTES:
+            if (inside := self._execution.inside) and self._memory_used(inside) > MAX_MEMORY_BYTES:
                 return YologateError(
                     tr(
                         "The command was stopped after writing more than {size} outside the workspace. Nothing landed.",
@@ -52,12 +52,12 @@ class ResourceLimits:
                 )
 
 
-def forget_old_files(scratch: Path, layout: MountTable) -> None:
+def remove_old_temporary_files(scratch: Path, table: MountTable) -> None:
     """Temporary files outlive their command, so that the next one can read them, but not for ever."""
     with contextlib.suppress(OSError):
         for entry in scratch.iterdir():
             # Removing a mount point would take its mount from a command that is still running.
-            in_use = any(layout.has_mount_below(f"{folder}/{entry.name}") for folder in ("/tmp", "/var/tmp"))
+            in_use = any(table.has_mount_below(f"{folder}/{entry.name}") for folder in ("/tmp", "/var/tmp"))
             if entry.lstat().st_ctime < time.time() - SCRATCH_SECONDS and not in_use:
                 if stat.S_ISDIR(entry.lstat().st_mode):
                     shutil.rmtree(entry, ignore_errors=True)

@@ -14,13 +14,13 @@ from yologate.network.gateway import Gateway
 from yologate.platform.linux import inotify
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import UncontainableError
-from yologate.sandbox.linux.outside_attempts import secret_effect, write_effects
 from yologate.sandbox.linux.seccomp import Syscall
+from yologate.sandbox.outside_attempts import secret_effect, write_effects
 from yologate.sandbox.overlay.file_syscalls import OverlayFileSyscalls
 from yologate.sandbox.overlay.live_sync import LiveSync
 from yologate.sandbox.overlay.mount_plan import MountPlan, foreign_owner_error
 from yologate.sandbox.overlay.notices import decoy_notices, hidden_path_notices
-from yologate.sandbox.overlay.outside_changes import copy_of, deliver
+from yologate.sandbox.overlay.outside_changes import copy_of, copy_out
 from yologate.sandbox.overlay.process_syscalls import ProcessSyscalls
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 from yologate.sandbox.overlay.secret_leaks import SecretLeaks, regular_files
@@ -52,37 +52,37 @@ class OverlayRun:
 
 
 class OverlayExecution:
-    def __init__(self, world: MountPlan, gateway: Gateway, loop: asyncio.AbstractEventLoop) -> None:
-        self.world, self._job, self._gateway, self._loop = world, world.job, gateway, loop
-        self.sockets = OverlaySocketSyscalls(world, gateway, loop)
+    def __init__(self, plan: MountPlan, gateway: Gateway, loop: asyncio.AbstractEventLoop) -> None:
+        self.plan, self._job, self._gateway, self._loop = plan, plan.job, gateway, loop
+        self.sockets = OverlaySocketSyscalls(plan, gateway, loop)
         self.inside: SandboxFiles | None = None
         self.files: OverlayFileSyscalls | None = None
         # Set once the command has met what an overlay cannot do.
         self.stuck = asyncio.Event()
         # Held while a call is handled.
         self._lock = threading.Lock()
-        self._leaks = SecretLeaks(world.masks.decoys, world.masks.exposed)
+        self._leaks = SecretLeaks(plan.masks.decoys, plan.masks.exposed)
         self._reads: inotify.Inotify | None = None
         self._watched_decoys: dict[int, Path] = {}
         # The decoys that the command has opened, those that it has read, and those that its output has spoken of.
         self._opened: set[Path] = set()
         self._read: set[Path] = set()
-        self._told: set[Path] = set()
+        self._reported: set[Path] = set()
         self._processes: ProcessSyscalls | None = None
-        self._follower: LiveSync | None = None
+        self._live_sync: LiveSync | None = None
         self._since = 0
-        self._complaint = self._last_output = b""
+        self._setup_errors = self._last_output = b""
         # To be told once it has ended.
         self.notices: list[str] = []
 
-    def hear(self, output: bytes) -> None:
+    def on_output(self, output: bytes) -> None:
         if self.files is None:
-            self._complaint += output
+            self._setup_errors += output
         elif shown := self._leaks.screen(output):
             self._last_output = (self._last_output + shown)[-_LAST_OUTPUT_BYTES:]
             self._job.on_output(shown)
 
-    def tell(self, notices: Sequence[str]) -> None:
+    def print_notices(self, notices: Sequence[str]) -> None:
         """Adds lines of our own to the command's output."""
         for notice in notices:
             start = b"" if self._last_output[-1:] in (b"", b"\n") else b"\n"
@@ -110,63 +110,63 @@ class OverlayExecution:
         try:
             if self.sockets.adopt(call):
                 self.inside = SandboxFiles(call.thread)
-                self._furnish(self.inside)
+                self._inject_files(self.inside)
                 if self._job.background:
-                    self._follower = LiveSync(self.world, self.inside)
+                    self._live_sync = LiveSync(self.plan, self.inside)
                 self._since = time.time_ns()
                 self._processes = ProcessSyscalls(self.inside)
-                self.files = OverlayFileSyscalls(self.world, self.inside)
+                self.files = OverlayFileSyscalls(self.plan, self.inside)
         except OSError as error:
             if self.inside or error.errno != errno.ENOENT:
-                self._complaint += os.fsencode(f"{error}\n")
+                self._setup_errors += os.fsencode(f"{error}\n")
             raise
         call.succeed()
 
-    def _furnish(self, inside: SandboxFiles) -> None:
-        inside.make_folders(self.world.home)
-        for path, content in self.world.planted.items():
+    def _inject_files(self, inside: SandboxFiles) -> None:
+        inside.make_folders(self.plan.home)
+        for path, content in self.plan.injected.items():
             inside.write(path, content, path.stat() if path.exists() else None)
-        if self.world.masks.decoys.contents:
+        if self.plan.masks.decoys.contents:
             self._reads = inotify.Inotify()
-            for path in self.world.masks.decoys.contents:
+            for path in self.plan.masks.decoys.contents:
                 with contextlib.suppress(FileNotFoundError, PermissionError), inside.opened(path) as decoy:
                     self._watched_decoys[self._reads.watch(f"/proc/self/fd/{decoy}", _USES)] = path
             if self._job.background:
-                self._loop.call_soon_threadsafe(self._loop.add_reader, self._reads.descriptor, self._tell_of_decoys)
+                self._loop.call_soon_threadsafe(self._loop.add_reader, self._reads.descriptor, self._report_decoys)
 
-    def _tell_of_decoys(self) -> None:
+    def _report_decoys(self) -> None:
         """A server may run for hours, so this cannot wait for its end."""
         self._note_decoys_used()
-        self.tell(decoy_notices(self.world, self._read - self._told))
-        self._told |= self._read
+        self.print_notices(decoy_notices(self.plan, self._read - self._reported))
+        self._reported |= self._read
 
-    async def stop_following(self) -> None:
+    async def stop_syncing(self) -> None:
         if self._reads:
             self._loop.remove_reader(self._reads.descriptor)
-        if self._follower:
-            await asyncio.to_thread(self._follower.stop)
+        if self._live_sync:
+            await asyncio.to_thread(self._live_sync.stop)
 
     def release(self) -> None:
         """Slow, and nothing needs to wait for it."""
         with self._lock:
-            for held in (self._follower, self._reads, self.inside):
+            for held in (self._live_sync, self._reads, self.inside):
                 if held:
                     held.close()
-            self._follower = self._reads = self.inside = None
+            self._live_sync = self._reads = self.inside = None
 
-    def conclude(self, exit_code: int, stage: Path) -> OverlayRun:
+    def result(self, exit_code: int, stage: Path) -> OverlayRun:
         """For when no process is left."""
         with self._lock:
             inside, files, processes = self.inside, self.files, self._processes
         if inside is None or files is None or processes is None:
-            cause = self._complaint.decode(errors="replace").strip()
+            cause = self._setup_errors.decode(errors="replace").strip()
             raise UncontainableError(tr("The sandbox could not be set up: {cause}", cause=cause))
         reached_out = files.reached_out or self.sockets.reached_out or self._gateway.reached_out
         if files.foreign and not reached_out and not self._job.background:
             raise foreign_owner_error(files.foreign)
         self._note_decoys_used()
         opened, read = self._opened, self._read
-        changes = self._leaks.mend(
+        changes = self._leaks.remove_decoys(
             self._changes(files, reached_out), self._job.view, bool(opened) or self._job.background
         )
         allowed, attempted = files.outside_changes()
@@ -178,17 +178,17 @@ class OverlayExecution:
         if opened:
             self._leaks.search_names(changes)
             allowed = self._search_copies(inside, files, allowed, blocked)
-        wanted = wanted_secrets(self.world, read - self._leaks.edited, exit_code != 0, blocked)
+        wanted = wanted_secrets(self.plan, read - self._leaks.edited, exit_code != 0, blocked)
         secrets = self._leaks.secrets(opened) | wanted | files.refused_secrets
         blocked += [secret_effect(self._job.workspace, path) for path in sorted(secrets)]
-        blocked += [*ssh_keys_effect(self.world, blocked), *processes.effects(failed=exit_code != 0)]
+        blocked += [*ssh_keys_effect(self.plan, blocked), *processes.effects(failed=exit_code != 0)]
         # Until something has happened outside, a run that was stopped can still be made again in full.
         if allowed and (reached_out or not blocked):
-            self.notices = deliver(inside, allowed, self._since)
+            self.notices = copy_out(inside, allowed, self._since)
             exit_code, reached_out = exit_code or int(bool(self.notices)), True
-        self.notices += decoy_notices(self.world, read - self._told - self._leaks.edited - secrets)
+        self.notices += decoy_notices(self.plan, read - self._reported - self._leaks.edited - secrets)
         if exit_code and not blocked:
-            self.notices += hidden_path_notices(self.world, self._last_output)
+            self.notices += hidden_path_notices(self.plan, self._last_output)
         return OverlayRun(exit_code, ChangeSet.of(changes, self._job.view), blocked, reached_out, stage)
 
     def _note_decoys_used(self) -> None:
@@ -200,9 +200,9 @@ class OverlayExecution:
 
     def _changes(self, files: OverlayFileSyscalls, reached_out: bool) -> list[Change]:
         upper = UpperLayer(
-            self._job.view, self._since, files.arrivals, self._follower.repeats if self._follower else {}
+            self._job.view, self._since, files.arrivals, self._live_sync.synced if self._live_sync else {}
         )
-        for root, staged in self.world.uppers.items():
+        for root, staged in self.plan.uppers.items():
             upper.read(staged, root)
         if upper.conflicts:
             path = self._job.workspace.show(upper.conflicts[0])
@@ -217,13 +217,13 @@ class OverlayExecution:
         """Looks for decoys in what was sent or written outside, and removes each file that holds one."""
         for effect in blocked:
             self._leaks.search_text(f"{effect.target} {effect.text} {effect.fields}")
-        spoilt = set()
+        tainted = set()
         for path in (*map(Path, files.scratch_files), *map(Path, files.outside)):
-            if path in self.world.masks.decoys.contents:
+            if path in self.plan.masks.decoys.contents:
                 continue
             with contextlib.suppress(OSError), copy_of(inside, path) as copy:
                 for file in () if copy.is_dir() else regular_files(copy):
                     if self._leaks.holds_decoy(file):
                         file.unlink()
-                        spoilt.add(path)
-        return [path for path in allowed if path not in spoilt]
+                        tainted.add(path)
+        return [path for path in allowed if path not in tainted]

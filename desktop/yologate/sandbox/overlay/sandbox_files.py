@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from yologate.platform.linux.libc import open_in_root
-from yologate.sandbox.overlay.pending_layer import copy_looks
+from yologate.sandbox.overlay.pending_layer import copy_mode_and_times
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
@@ -57,15 +57,15 @@ class SandboxFiles:
             with self.opened(folder.parent) as parent, contextlib.suppress(FileExistsError):
                 os.mkdir(folder.name, dir_fd=parent)
 
-    def write(self, path: Path, content: bytes, looks: os.stat_result | None) -> None:
+    def write(self, path: Path, content: bytes, original: os.stat_result | None) -> None:
         self.make_folders(path.parent)
         with self.opened(path.parent) as parent:
             flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW | os.O_NONBLOCK
             with open(os.open(path.name, flags, 0o644, dir_fd=parent), "wb") as file:
                 file.write(content)
                 file.flush()
-                if looks:
-                    copy_looks(file.fileno(), looks)
+                if original:
+                    copy_mode_and_times(file.fileno(), original)
 
     def move_across(self, source: Path, target: Path) -> bool:
         """Renames a finished file to another mount, as if both were one disk. False if that would not be the same."""
@@ -83,7 +83,7 @@ class SandboxFiles:
                 try:
                     shutil.copyfileobj(stack.enter_context(open(file, "rb", closefd=False)), copy)
                     copy.flush()
-                    copy_looks(copy.fileno(), os.fstat(file))
+                    copy_mode_and_times(copy.fileno(), os.fstat(file))
                     os.rename(spare, target.name, src_dir_fd=folder, dst_dir_fd=folder)
                 except OSError:
                     os.unlink(spare, dir_fd=folder)
@@ -122,6 +122,6 @@ def _move(source_parent: int, source_name: str, target_parent: int, target_name:
             for name in os.listdir(target):
                 _move(target, name, source, name)
             os.rmdir(target_name, dir_fd=target_parent)
-            copy_looks(source, status)
+            copy_mode_and_times(source, status)
             raise
-        copy_looks(target, status)
+        copy_mode_and_times(target, status)

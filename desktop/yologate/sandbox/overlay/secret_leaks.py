@@ -1,4 +1,4 @@
-"""Finds out which secrets a command tried to show or copy, and keeps decoys from landing."""
+"""Finds out which secrets a command tried to show or copy, and keeps decoys out of its changes."""
 
 import os
 import stat
@@ -98,7 +98,7 @@ class SecretLeaks:
         os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
         return True
 
-    def mend(self, changes: Sequence[Change], view: FileView, was_read: bool) -> list[Change]:
+    def remove_decoys(self, changes: Sequence[Change], view: FileView, was_read: bool) -> list[Change]:
         """The changes, with no decoy left in them."""
         masked = {place for path in self._decoys.contents for place in (path, *path.parents)}
         if not was_read and not any(change.path in masked for change in changes if not isinstance(change, Chmod)):

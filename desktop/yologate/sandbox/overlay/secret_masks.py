@@ -19,9 +19,9 @@ from yologate.workspace.secret_files import TooManyFilesError, secret_files, sec
 from yologate.workspace.sensitive_paths import is_secret, path_rules
 from yologate.workspace.trees import outermost
 
-# In a lent folder with more entries or secrets than this, every open is watched instead.
-MAX_LENT_ENTRIES = 30_000
-MAX_LENT_SECRETS = 100
+# In a mounted folder with more entries or secrets than this, every open is watched instead.
+MAX_SEARCHED_ENTRIES = 30_000
+MAX_MASKED_SECRETS = 100
 # Of a secret folder such as ~/.ssh.
 MAX_FILES_SHOWN = 16
 _MAX_SHOWN_BYTES = 1 << 14
@@ -71,13 +71,13 @@ def _tracked(git: str, root: Path, paths: tuple[Path, ...], _index_version: tupl
 class SecretMasks:
     """`text` is the command, with the scripts that it names."""
 
-    def __init__(self, job: CommandJob, layout: MountTable, home: Path, text: str, writable: Sequence[Path]) -> None:
-        self._job, self._layout, self._home, self._writable = job, layout, home, writable
+    def __init__(self, job: CommandJob, table: MountTable, home: Path, text: str, writable: Sequence[Path]) -> None:
+        self._job, self._table, self._home, self._writable = job, table, home, writable
         self._named: list[Path] = []
         self.decoys = Decoys()
         # Files to write into the sandbox.
-        self.planted: dict[Path, bytes] = {}
-        # Lent folders whose secrets could not all be found.
+        self.injected: dict[Path, bytes] = {}
+        # Mounted folders whose secrets could not all be found.
         self.unsearched: list[Path] = []
         # Git would take a decoy for an edit, and commit it. So what it tracks, or is about to, stays as it is.
         self.exposed: dict[Path, list[bytes]] = {}
@@ -133,15 +133,17 @@ class SecretMasks:
                 known |= _list_files(git, top, tuple(paths))
         return known
 
-    def cover_outside(self, lent: Sequence[Path], toolchains: Sequence[Path], new_folder: Callable[[], Path]) -> None:
-        self._named = [*self._writable, *lent, *map(Path, self._job.allowed.read)]
+    def cover_outside(
+        self, readable: Sequence[Path], toolchains: Sequence[Path], new_folder: Callable[[], Path]
+    ) -> None:
+        self._named = [*self._writable, *readable, *map(Path, self._job.allowed.read)]
         names = [name for folder in (self._home, *toolchains) for name in _listed(folder) if _is_secret(name)]
         names += [f"{self._home}/{name}" for name in _nested_names()]
         names += [f"{folder}/credentials.toml" for folder in toolchains]
-        found = {self._layout.follow(name) for name in names if os.access(name, os.F_OK)}
-        found.update(path for path in lent if is_secret(path))
+        found = {self._table.follow(name) for name in names if os.access(name, os.F_OK)}
+        found.update(path for path in readable if is_secret(path))
         projects = [path for path in toolchains if not path.name.startswith(".") and (path / ".git").exists()]
-        for folder in [Path("/etc"), *projects, *(path for path in lent if path.is_dir() and not is_secret(path))]:
+        for folder in [Path("/etc"), *projects, *(path for path in readable if path.is_dir() and not is_secret(path))]:
             found.update(self._search(folder))
         # Where a secret's name in the workspace is a link that leads out of it.
         found.update(path for root in self._job.workspace.roots for path in secrets_below(root))
@@ -155,53 +157,53 @@ class SecretMasks:
     def _search(self, folder: Path) -> list[Path]:
         if folder.name.endswith(".git"):
             return []
-        # The repository around the workspace is lent to every command, so its search pays for itself.
+        # The repository around the workspace is mounted for every command, so its search pays for itself.
         around = folder in self._job.workspace.root.parents and not self._home.is_relative_to(folder)
-        limit = None if around and (folder / ".git").exists() else MAX_LENT_ENTRIES
+        limit = None if around and (folder / ".git").exists() else MAX_SEARCHED_ENTRIES
         with contextlib.suppress(TooManyFilesError):
-            files = [path for path in secrets_below(folder, limit) if self._layout.shows(path)]
-            if len(files) <= MAX_LENT_SECRETS:
+            files = [path for path in secrets_below(folder, limit) if self._table.shows(path)]
+            if len(files) <= MAX_MASKED_SECRETS:
                 return files
         self.unsearched.append(folder)
         return []
 
     def _cover(self, path: Path, store: Callable[[], Path]) -> None:
-        layout = self._layout
-        if layout.mount_of(path).kind is MountKind.KERNEL:
+        table = self._table
+        if table.mount_of(path).kind is MountKind.KERNEL:
             return
         if self.is_allowed(path):
-            if path.is_file() and layout.mount_of(path).kind is MountKind.EMPTY:
-                self.planted[path] = path.read_bytes()
+            if path.is_file() and table.mount_of(path).kind is MountKind.EMPTY:
+                self.injected[path] = path.read_bytes()
         elif path.is_dir():
             self._cover_folder(path, store)
         elif path.is_file() and (content := self._read(path)) is not None:
             if path in self._writable:
                 # The user has let it be changed, which a decoy would spoil.
                 self.exposed[path] = known_values(content)[:8]
-                if layout.mount_of(path).kind is MountKind.EMPTY:
-                    self.planted[path] = path.read_bytes()
+                if table.mount_of(path).kind is MountKind.EMPTY:
+                    self.injected[path] = path.read_bytes()
                 return
             decoy = self.decoys.make(path, content)
-            if layout.mount_of(path).kind is MountKind.EMPTY:
-                self.planted[path] = decoy
+            if table.mount_of(path).kind is MountKind.EMPTY:
+                self.injected[path] = decoy
             else:
                 source = store() / str(len(self.decoys.contents))
                 source.write_bytes(decoy)
                 shutil.copymode(path, source)
-                layout.read_only(path, source)
+                table.read_only(path, source)
 
     def _cover_folder(self, folder: Path, store: Callable[[], Path]) -> None:
         if (folder / "pyvenv.cfg").exists():
             return
-        if self._layout.mount_of(folder).kind is MountKind.WRITABLE and folder in self._writable:
+        if self._table.mount_of(folder).kind is MountKind.WRITABLE and folder in self._writable:
             for file in self._search(folder):
                 self._cover(file, store)
             return
-        if self._layout.mount_of(folder).kind is not MountKind.EMPTY:
-            self._layout.empty(folder)
+        if self._table.mount_of(folder).kind is not MountKind.EMPTY:
+            self._table.empty(folder)
         opened = [path for path in self._named if folder in path.parents]
         for file in {*itertools.islice(_small_files(folder), MAX_FILES_SHOWN), *opened}:
             if is_secret(file):
                 self._cover(file, store)
             elif (content := self._read(file)) is not None:
-                self.planted[file] = content
+                self.injected[file] = content

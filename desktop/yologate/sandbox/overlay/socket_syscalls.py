@@ -16,9 +16,9 @@ from yologate.network.gateway import Gateway
 from yologate.network.permissions import MAX_BLOCKED
 from yologate.protocol.effects import Effect
 from yologate.sandbox.linux import socket_addresses
-from yologate.sandbox.linux.outside_attempts import is_desktop_socket, socket_effect
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall
 from yologate.sandbox.linux.write_syscalls import resolve
+from yologate.sandbox.outside_attempts import is_desktop_socket, socket_effect
 from yologate.sandbox.overlay.mount_plan import MountPlan
 from yologate.sandbox.overlay.mount_table import MountKind
 from yologate.sandbox.overlay.port_forwarding import PortForwarding
@@ -40,15 +40,15 @@ _BACKLOG = 1024
 class OverlaySocketSyscalls:
     """`adopt` and `handle` run on the watcher's thread, and the rest on the event loop."""
 
-    def __init__(self, world: MountPlan, gateway: Gateway, loop: asyncio.AbstractEventLoop) -> None:
-        self._world, self._gateway, self._loop = world, gateway, loop
-        self._servers = PortForwarding(loop) if world.job.background else None
+    def __init__(self, plan: MountPlan, gateway: Gateway, loop: asyncio.AbstractEventLoop) -> None:
+        self._plan, self._gateway, self._loop = plan, gateway, loop
+        self._servers = PortForwarding(loop) if plan.job.background else None
         # For the proxy, for connections that ignore it, and for names.
         self._ours: list[socket.socket] = []
         self._own_ports = {PROXY_PORT}
         # Where each diverted connection was meant to go, by its source port.
         self._destinations: dict[int, tuple[str, int]] = {}
-        self._opened = {Path(os.path.realpath(path)) for path in world.job.allowed.read}
+        self._opened = {Path(os.path.realpath(path)) for path in plan.job.allowed.read}
         self._questions: set[asyncio.Task[None]] = set()
         self._closed = False
         self.blocked: list[Effect] = []
@@ -180,14 +180,14 @@ class OverlaySocketSyscalls:
 
     def _connect_by_path(self, call: Syscall, theirs: socket.socket, inside: SandboxFiles, path: str) -> None:
         real = Path(os.path.realpath(path))
-        effect = socket_effect(self._world.job.workspace, real)
+        effect = socket_effect(self._plan.job.workspace, real)
 
         def to_own_socket(descriptor: int) -> None:
             with inside.opened(path) as found:
                 # A read-only mount does not stop a connection, though an overlay does.
                 if (
                     os.fstatvfs(found).f_flag & os.ST_RDONLY
-                    or self._world.layout.mount_of(path).kind is MountKind.WRITABLE
+                    or self._plan.table.mount_of(path).kind is MountKind.WRITABLE
                 ):
                     raise PermissionError(errno.EACCES, path)
                 socket_addresses.connect(descriptor, socket_addresses.path_address(f"/proc/self/fd/{found}"))
@@ -209,7 +209,7 @@ class OverlaySocketSyscalls:
 
     def _is_permitted(self, effect: Effect, path: Path) -> bool:
         """Waits for the user, where there is one to ask."""
-        if effect.kind == "tamper" or (path not in self._opened and self._world.job.ask is None):
+        if effect.kind == "tamper" or (path not in self._opened and self._plan.job.ask is None):
             if effect not in self.blocked:
                 self.blocked.append(effect)
             return False

@@ -14,7 +14,7 @@ from yologate.workspace.trees import opened_up, same_bytes
 _ORIGIN = MARKERS + "origin"
 
 
-class Repeat(NamedTuple):
+class SyncedFile(NamedTuple):
     """Someone else's edit that we made again in the upper layer."""
 
     signature: tuple[int, ...]
@@ -33,13 +33,13 @@ def _strip_markers(path: Path | str) -> list[str]:
     return markers
 
 
-def _can_land(status: os.stat_result) -> bool:
+def _can_be_applied(status: os.stat_result) -> bool:
     """Whiteouts and sockets cannot."""
     return stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK, stat.S_IFIFO)
 
 
 def _clean(path: str, status: os.stat_result) -> None:
-    if not _can_land(status):
+    if not _can_be_applied(status):
         os.unlink(path)
     elif not stat.S_ISLNK(status.st_mode):
         with opened_up(path, status):
@@ -51,8 +51,10 @@ def _clean(path: str, status: os.stat_result) -> None:
 class UpperLayer:
     """`since` is when the command started, and `arrivals` the names that it moved or linked something to."""
 
-    def __init__(self, view: FileView, since: int, arrivals: Collection[str], repeats: Mapping[Path, Repeat]) -> None:
-        self._view, self._since, self._arrivals, self._repeats = view, since, arrivals, repeats
+    def __init__(
+        self, view: FileView, since: int, arrivals: Collection[str], synced: Mapping[Path, SyncedFile]
+    ) -> None:
+        self._view, self._since, self._arrivals, self._synced = view, since, arrivals, synced
         self.changes: list[Change] = []
         # What the command changed, and someone else did too.
         self.conflicts: list[Path] = []
@@ -62,7 +64,7 @@ class UpperLayer:
         status, old, count = staged.lstat(), os.lstat(self._view.real(folder)), len(self.changes)
         if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
             staged.chmod(status.st_mode | stat.S_IRWXU)
-        hides = hides or (OPAQUE in os.listxattr(staged) and folder not in self._repeats)
+        hides = hides or (OPAQUE in os.listxattr(staged) and folder not in self._synced)
         names = sorted(os.listdir(staged))
         if stat.S_IMODE(status.st_mode) != folder_mode(self._view, folder, old):
             self.changes.append(Chmod(folder, stat.S_IMODE(status.st_mode)))
@@ -77,17 +79,17 @@ class UpperLayer:
     def _read_entry(self, staged: Path, path: Path, hides: bool) -> None:
         status, old = staged.lstat(), self._view.lstat(path)
         is_folder = stat.S_ISDIR(status.st_mode)
-        if path in self._repeats and self._repeats[path].signature == signature(status) and not is_folder:
+        if path in self._synced and self._synced[path].signature == signature(status) and not is_folder:
             return
-        if not _can_land(status):
-            if old and (_can_land(old) or stat.S_ISCHR(status.st_mode)):
+        if not _can_be_applied(status):
+            if old and (_can_be_applied(old) or stat.S_ISCHR(status.st_mode)):
                 self._add(Remove(path))
         elif stat.S_ISLNK(status.st_mode):
             if not (old and stat.S_ISLNK(old.st_mode) and self._view.real(path).readlink() == staged.readlink()):
                 self._add(Put(path, staged))
         elif is_folder and old and stat.S_ISDIR(old.st_mode):
             self.read(staged, path, hides)
-        elif is_folder and path in self._repeats:
+        elif is_folder and path in self._synced:
             # It has gone from the workspace since.
             return
         else:
@@ -106,7 +108,7 @@ class UpperLayer:
             return True
         alike = (status.st_mode, status.st_size, status.st_mtime_ns) == (old.st_mode, old.st_size, old.st_mtime_ns)
         try:
-            # A file that has gained another name has to land with it.
+            # A file that has gained another name has to be applied with it.
             return alike and status.st_nlink == 1 and same_bytes(staged, self._view.real(path))
         except PermissionError:
             return False
@@ -117,7 +119,7 @@ class UpperLayer:
         return str(path) not in self._arrivals and parent is not None and parent.st_ctime_ns >= self._since
 
     def _seen_at(self, path: Path) -> int:
-        return self._repeats[path].time if path in self._repeats else self._since
+        return self._synced[path].time if path in self._synced else self._since
 
     def _note_conflict(self, path: Path) -> None:
         if self._view.locate(path) == path:

@@ -1,4 +1,4 @@
-"""The backend for computers where a command cannot be rehearsed."""
+"""Runs a command in the real workspace, with a snapshot to roll back to. Landlock and Seatbelt build on this."""
 
 import asyncio
 import contextlib
@@ -25,11 +25,11 @@ __all__ = ["SnapshotBackend", "disown", "recover", "walls_problem"]
 async def walls_problem() -> str:
     """Why a command cannot be walled in here, and what to do about it. Empty if it can."""
     if sys.platform == "linux":
-        from yologate.sandbox.snapshot.linux.command import problem
+        from yologate.sandbox.landlock.command import problem
 
         return await problem()
     if sys.platform == "darwin":
-        from yologate.sandbox.snapshot.seatbelt import problem
+        from yologate.sandbox.seatbelt.command import problem
 
         return await problem()
     return tr("This system cannot wall a command in. Run Yologate in WSL 2 to have that.")
@@ -37,16 +37,16 @@ async def walls_problem() -> str:
 
 def _walled_command(job: CommandJob, snapshot: Snapshot) -> CommandProcesses:
     if sys.platform == "linux":
-        from yologate.sandbox.snapshot.linux.command import LinuxCommand
+        from yologate.sandbox.landlock.command import LandlockCommand
 
-        return LinuxCommand(job, snapshot)
-    from yologate.sandbox.snapshot.seatbelt import SeatbeltCommand
+        return LandlockCommand(job, snapshot)
+    from yologate.sandbox.seatbelt.command import SeatbeltCommand
 
     return SeatbeltCommand(job)
 
 
-class _Turns:
-    """Whose turn it is in one workspace. No command may start on changes that have not been judged."""
+class _WorkspaceLock:
+    """Keeps a command from starting on changes that have not been judged."""
 
     def __init__(self) -> None:
         self.lock = asyncio.Lock()
@@ -54,38 +54,38 @@ class _Turns:
         self.background: dict[int, Snapshot] = {}
 
 
-_turns: weakref.WeakValueDictionary[Path, _Turns] = weakref.WeakValueDictionary()
+_locks: weakref.WeakValueDictionary[Path, _WorkspaceLock] = weakref.WeakValueDictionary()
 
 
 def disown(workspace: Workspace, paths: Sequence[Path]) -> None:
     """Tells the workspace's background commands that something else has changed these paths. From any thread."""
-    if turns := _turns.get(workspace.state):
-        for snapshot in list(turns.background.values()):
+    if shared := _locks.get(workspace.state):
+        for snapshot in list(shared.background.values()):
             snapshot.others.update(paths)
 
 
-class _Turn:
+class _LockHandle:
     def __init__(self, job: CommandJob) -> None:
-        self.turns = _turns.setdefault(job.workspace.state, _Turns())
+        self.shared = _locks.setdefault(job.workspace.state, _WorkspaceLock())
         self._loop = asyncio.get_running_loop()
         self._held = False
 
-    async def take(self) -> None:
+    async def acquire(self) -> None:
         if not self._held:
-            await self.turns.lock.acquire()
+            await self.shared.lock.acquire()
             self._held = True
 
-    def give_up(self) -> None:
+    def release(self) -> None:
         """From any thread."""
         if self._held:
             self._held = False
             with contextlib.suppress(RuntimeError):
-                self._loop.call_soon_threadsafe(self.turns.lock.release)
+                self._loop.call_soon_threadsafe(self.shared.lock.release)
 
 
 class SnapshotRun:
     def __init__(
-        self, exit_code: int, command: CommandProcesses, snapshot: Snapshot, changes: ChangeSet, turn: _Turn
+        self, exit_code: int, command: CommandProcesses, snapshot: Snapshot, changes: ChangeSet, lock: _LockHandle
     ) -> None:
         self.exit_code = exit_code
         self.changes = changes
@@ -93,7 +93,7 @@ class SnapshotRun:
         self.reached_out = command.reached_out
         self.in_place = True
         self._snapshot = snapshot
-        self._turn = turn
+        self._lock = lock
         self._settled = False
         if not changes.changes:
             self._settle()
@@ -102,7 +102,7 @@ class SnapshotRun:
         if not self._settled:
             self._settled = True
             self._snapshot.end()
-            self._turn.give_up()
+            self._lock.release()
 
     def withhold(self) -> None:
         if not self.in_place:
@@ -113,7 +113,7 @@ class SnapshotRun:
         except BaseException:
             # Its record stays, so the next command starts by trying again.
             self._settled = True
-            self._turn.give_up()
+            self._lock.release()
             raise
         self.changes = ChangeSet.of(staged, FileView())
         self._settle()
@@ -134,9 +134,9 @@ class SnapshotBackend:
 
     async def run(self, job: CommandJob) -> SnapshotRun:
         """Later commands in this workspace wait until the run has been withheld or closed."""
-        turn, walled = _Turn(job), self.walled and not job.allowed.uncontained
-        await turn.take()
-        slot = next(number for number in itertools.count(job.background) if number not in turn.turns.background)
+        lock, walled = _LockHandle(job), self.walled and not job.allowed.uncontained
+        await lock.acquire()
+        slot = next(number for number in itertools.count(job.background) if number not in lock.shared.background)
         cancelled, taken = threading.Event(), list[Snapshot]()
 
         def take_snapshot() -> None:
@@ -148,38 +148,38 @@ class SnapshotBackend:
         except BaseException:
             for snapshot in taken:
                 snapshot.end()
-            turn.give_up()
+            lock.release()
             raise
         [snapshot] = taken
         if job.background:
-            turn.turns.background[slot] = snapshot
-            turn.give_up()
+            lock.shared.background[slot] = snapshot
+            lock.release()
         try:
             with using_caches(job.workspace):
                 command = _walled_command(job, snapshot) if walled else CommandProcesses(job)
                 exit_code = await command.run()
-            await turn.take()
+            await lock.acquire()
             changes = await finished(asyncio.to_thread(_read_changes, job, snapshot))
-            return SnapshotRun(exit_code, command, snapshot, changes, turn)
+            return SnapshotRun(exit_code, command, snapshot, changes, lock)
         except BaseException:
-            await finished(_take_back(job, snapshot, turn))
+            await finished(_roll_back(job, snapshot, lock))
             raise
         finally:
-            turn.turns.background.pop(slot, None)
+            lock.shared.background.pop(slot, None)
 
 
 def _read_changes(job: CommandJob, snapshot: Snapshot) -> ChangeSet:
     return ChangeSet.of(snapshot.changes(asks=True, background=job.background), snapshot.copy.view)
 
 
-async def _take_back(job: CommandJob, snapshot: Snapshot, turn: _Turn) -> None:
+async def _roll_back(job: CommandJob, snapshot: Snapshot, lock: _LockHandle) -> None:
     def work() -> None:
         snapshot.put_back(snapshot.changes(asks=False, background=job.background))
         snapshot.end()
         snapshot.kept.close()
 
-    await turn.take()
+    await lock.acquire()
     try:
         await asyncio.to_thread(work)
     finally:
-        turn.give_up()
+        lock.release()

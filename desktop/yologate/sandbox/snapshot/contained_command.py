@@ -1,4 +1,4 @@
-"""What the walls of every system have in common: the gateway, and folders for what a command keeps in passing."""
+"""What Landlock and Seatbelt commands share: the network gateway, and private temporary and cache folders."""
 
 import contextlib
 import os
@@ -52,14 +52,14 @@ class ContainedCommand(CommandProcesses):
         # Only the folder is resolved: a yes to removing a link is no yes to changing what it points to.
         named = (Path(os.path.realpath(os.path.dirname(path)), os.path.basename(path)) for path in job.allowed.write)
         self.opened = [path for path in named if not job.workspace.contains(path) and not job.workspace.is_ours(path)]
-        self._lend_cargo_settings()
+        self._link_cargo_settings()
         for name in DESKTOP_VARIABLES:
             self.environment.pop(name, None)
         self.environment |= {name: str(self.cache / below) for name, below in _CACHE_VARIABLES.items()}
         # A hard link would let a later command change the workspace by writing to the cache.
         self.environment |= {"TMPDIR": str(self.temporary), "UV_LINK_MODE": "copy"}
 
-    def _lend_cargo_settings(self) -> None:
+    def _link_cargo_settings(self) -> None:
         settings = Path(self.environment.get("CARGO_HOME") or home_folder() / ".cargo") / "config.toml"
         if settings.exists():
             with contextlib.suppress(FileExistsError):

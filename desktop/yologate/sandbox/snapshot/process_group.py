@@ -1,4 +1,4 @@
-"""A command's processes, from the start of its shell until the last of them has ended. This one has no walls."""
+"""Runs a command's shell with no sandbox, and ends all that it started. The sandboxed kinds build on this."""
 
 import asyncio
 import contextlib
@@ -43,7 +43,7 @@ class CommandProcesses:
     def __init__(self, job: CommandJob) -> None:
         self.job = job
         self.blocked: list[Effect] = []
-        # With no walls, there is no telling.
+        # With no sandbox, there is no telling.
         self.reached_out = True
         self.environment = {**job.environment, "GIT_OPTIONAL_LOCKS": "0", CHILD_MARK: uuid.uuid4().hex}
 
@@ -114,7 +114,7 @@ class CommandProcesses:
                     shown.acquire()
             loop.call_soon_threadsafe(drained.set)
 
-    def _watch_over(self) -> "subprocess.Popen[bytes] | None":
+    def _start_watchdog(self) -> "subprocess.Popen[bytes] | None":
         """Starts a process that kills the command if we die, and with us the other end of its pipe."""
         if sys.platform == "win32":
             return None
@@ -136,7 +136,7 @@ class CommandProcesses:
         drained, watchdog = asyncio.Event(), None
         try:
             threading.Thread(target=self._relay, args=(asyncio.get_running_loop(), drained), daemon=True).start()
-            watchdog = self._watch_over()
+            watchdog = self._start_watchdog()
             await self._wait(cancelled)
         finally:
             await self.end()

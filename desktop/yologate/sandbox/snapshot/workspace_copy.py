@@ -234,7 +234,7 @@ class WorkspaceCopy:
     def _is_same(self, path: Path, old: Stamp, new: Stamp) -> bool:
         place = self.place_of(str(path))
         try:
-            # A file that has gained another name has to land with it.
+            # A file that has gained another name has to be applied with it.
             if old[0] != new[0] or (old[1] == new[1] and old[5] < new[5]):
                 return False
             if stat.S_ISLNK(new[0]):

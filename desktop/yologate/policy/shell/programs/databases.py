@@ -11,14 +11,14 @@ from yologate.text.translation import tr
 
 MAX_SQL = 20_000
 
-_Does = Literal["read", "edit", "unknown", "overwrite", "delete"]
-_WORST_FIRST: tuple[_Does, ...] = ("delete", "overwrite", "unknown", "edit", "read")
+_SqlEffect = Literal["read", "edit", "unknown", "overwrite", "delete"]
+_WORST_FIRST: tuple[_SqlEffect, ...] = ("delete", "overwrite", "unknown", "edit", "read")
 
 _NOT_CODE = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^]]{0,200}\]|--[^\n]*|/\*.*?(?:\*/|$)""", re.DOTALL)
 _REACHES_OUT = re.compile(
     r"writefile|readfile|load_extension|\bedit\b|fsdir|zipfile|fts3_tok|sqlite_dbpage|\\|\[[^]]{200}", re.I
 )
-_STATEMENTS: list[tuple[_Does, re.Pattern[str]]] = [
+_STATEMENTS: list[tuple[_SqlEffect, re.Pattern[str]]] = [
     (does, re.compile(pattern, re.IGNORECASE | re.DOTALL))
     for does, pattern in zip(
         _WORST_FIRST,
@@ -46,8 +46,8 @@ _REDIS_READS = re.compile(
 )
 
 
-def _what_it_does(texts: list[str]) -> set[_Does]:
-    found: set[_Does] = set()
+def _what_it_does(texts: list[str]) -> set[_SqlEffect]:
+    found: set[_SqlEffect] = set()
     made: set[str] = set()
     widened: set[str] = set()
     for text in texts:
@@ -78,7 +78,7 @@ def _what_it_does(texts: list[str]) -> set[_Does]:
     return found
 
 
-def _loss_reason(does: _Does) -> str:
+def _loss_reason(does: _SqlEffect) -> str:
     return tr("It removes tables or rows.") if does == "delete" else tr("It changes every row of a table.")
 
 
@@ -104,7 +104,7 @@ def sqlite(call: ProgramCall) -> None:
             call.findings.add(loss)
 
 
-def _server(call: ProgramCall, found: set[_Does], text: str) -> None:
+def _server(call: ProgramCall, found: set[_SqlEffect], text: str) -> None:
     addresses = [word for word in call.operands + call.options.all("-d --dbname -u") if "://" in word]
     host = next(iter([*map(host_of, addresses), *named_hosts(call)]), "localhost")
     if UNKNOWN in "".join(call.operands[:1]):

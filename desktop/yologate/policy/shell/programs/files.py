@@ -67,7 +67,7 @@ def copy(call: ProgramCall) -> None:
         if origin and call.disk.view.is_folder(origin) and not recursive:
             call.disk.routine(tr("It changes nothing that is there."))
         elif not _is_kept(call, path):
-            with call.disk.perhaps(options.has("-n --no-clobber -u --update -i -b --backup")):
+            with call.disk.uncertain(options.has("-n --no-clobber -u --update -i -b --backup")):
                 call.disk.transfer(origin, path, move=False, follow=follows)
 
 
@@ -86,7 +86,7 @@ def install(call: ProgramCall) -> None:
 def move(call: ProgramCall) -> None:
     for source, name in _pairs(call):
         if not _is_kept(call, path := call.path(name, follow=False)):
-            with call.disk.perhaps(call.options.has("-u --update -i -b --backup")):
+            with call.disk.uncertain(call.options.has("-u --update -i -b --backup")):
                 call.disk.transfer(call.path(source, follow=False), path, move=True)
 
 

@@ -200,7 +200,7 @@ def find(call: ProgramCall) -> PipeData:
             files = [
                 name for name in names if not (path := call.path(name, False)) or not call.disk.view.is_folder(path)
             ]
-            with call.disk.perhaps(not action.exact):
+            with call.disk.uncertain(not action.exact):
                 call.disk.remove(call.scope.folder, files if action.exact else names, folders=False)
             if files != names:
                 call.findings.explicit = True
@@ -219,7 +219,7 @@ def _run(call: ProgramCall, search: _Search, action: _Action) -> None:
         names = ["./nothing found/"]
     elif len(names) > (globs.MAX_WORDS if together else MAX_RUNS):
         names = [posixpath.join(start, UNKNOWN) for start in search.starts]
-    with call.disk.perhaps(not action.exact):
+    with call.disk.uncertain(not action.exact):
         if together:
             run_each(call, [words[:-1] + names], call.scope)
             return

@@ -50,7 +50,7 @@ def transfer(call: ProgramCall) -> None:
     if is_rsync and not all(map(_PLAIN_SSH.fullmatch, call.options.all("-e --rsh"))):
         call.findings.doubt(tr("What {option} would make it do is not known.", option="-e"))
     identities, port = "" if is_rsync else _identities(call), "--port" if is_rsync else "-P"
-    rehearses = is_rsync and call.options.has("-n --dry-run")
+    is_dry_run = is_rsync and call.options.has("-n --dry-run")
     for source in sources:
         if _REMOTE.match(source):
             reason = tr("It fetches over a connection that Yologate cannot read, with your SSH keys.")
@@ -63,13 +63,13 @@ def transfer(call: ProgramCall) -> None:
         hosts = [_with_port(call, destination, port)]
         reach_out(
             call,
-            "fetch" if rehearses else "publish",
+            "fetch" if is_dry_run else "publish",
             hosts,
             destination,
             text="\n".join(sources),
             credentials=identities,
         )
-    elif not rehearses:
+    elif not is_dry_run:
         path = call.path(destination)
         if path and call.disk.check_place(path, call.disk.view.is_folder(path)) and any(map(_REMOTE.match, sources)):
             call.disk.routine(tr("It saves what it fetches."), unpredicted=True)

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 
 from yologate.platform.linux.libc import checked, quick
 from yologate.protocol.effects import Effect
-from yologate.sandbox.linux.outside_attempts import signal_effect
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
+from yologate.sandbox.outside_attempts import signal_effect
 
 _SET_OWNER, _SET_OWNER_EX, _SOCKET_OWNER_REQUESTS = 8, 15, (0x8901, 0x8902)
 # Which arguments hold the target and the signal.
 _SIGNALS = {"kill": (0, 1), "tkill": (0, 1), "tgkill": (1, 2), "rt_sigqueueinfo": (0, 1), "rt_tgsigqueueinfo": (1, 2)}
-FAMILY_RULES = (
+PROCESS_RULES = (
     *(SeccompRule(call, NOTIFY) for call in (*_SIGNALS, "setsid")),
     # A limit can kill, and so can being made the owner of a file's events.
     SeccompRule("prlimit64", ALLOW, 0, equals=0),
@@ -25,7 +25,7 @@ FAMILY_RULES = (
     *(SeccompRule("ioctl", refuse(errno.EINVAL), 1, equals=request) for request in _SOCKET_OWNER_REQUESTS),
     SeccompRule("pidfd_send_signal", refuse(errno.ENOSYS)),
 )
-FAMILY_CALLS = {rule.call for rule in FAMILY_RULES}
+PROCESS_CALLS = {rule.call for rule in PROCESS_RULES}
 _SET_CHILD_SUBREAPER = 36
 _running = 0
 
@@ -49,7 +49,7 @@ class ProcessTree:
         self._sessions: set[int] = set()
         self.blocked: list[Effect] = []
 
-    def found(self, shell: int) -> None:
+    def add_shell(self, shell: int) -> None:
         self._shell = shell
         self._sessions.add(shell)
 
@@ -73,7 +73,7 @@ class ProcessTree:
         for pid in self._members():
             self._reap(pid)
 
-    def sweep(self) -> None:
+    def kill_all(self) -> None:
         """Kills those that are there now."""
         for pid in self._members():
             with contextlib.suppress(ProcessLookupError):

@@ -15,11 +15,11 @@ from pathlib import Path
 from yologate.network.gateway import Gateway
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob
+from yologate.sandbox.landlock.file_syscalls import LandlockFileSyscalls
+from yologate.sandbox.landlock.metadata_syscalls import pinned
 from yologate.sandbox.linux import socket_addresses
-from yologate.sandbox.linux.outside_attempts import is_desktop_socket, socket_effect
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
-from yologate.sandbox.snapshot.linux.file_syscalls import SnapshotFileSyscalls
-from yologate.sandbox.snapshot.linux.metadata_syscalls import pinned
+from yologate.sandbox.outside_attempts import is_desktop_socket, socket_effect
 
 _FAST_OPEN = 0x20000000
 SOCKET_RULES = (
@@ -63,17 +63,17 @@ def _connect(descriptor: int, raw: bytes) -> None:
         os.set_blocking(descriptor, True)
 
 
-class SnapshotSocketSyscalls:
+class LandlockSocketSyscalls:
     """`handle` runs on the watcher's thread, and the rest on the event loop."""
 
-    def __init__(self, job: CommandJob, gateway: Gateway, files: SnapshotFileSyscalls) -> None:
+    def __init__(self, job: CommandJob, gateway: Gateway, files: LandlockFileSyscalls) -> None:
         self._job, self._gateway, self._files = job, gateway, files
         self._loop = asyncio.get_running_loop()
         # It only reserves a number. Nothing listens there, so no other program can use this command's gateway.
         self._proxy = socket.socket()
         self._proxy.bind(("127.0.0.1", 0))
         self.proxy_port: int = self._proxy.getsockname()[1]
-        # The inodes of the command's TCP sockets, and of the stand-ins for its datagram sockets.
+        # The inodes of the command's TCP sockets, and of the dummies for its datagram sockets.
         self._streams: set[int] = set()
         self._datagrams: set[int] = set()
         # The paths and abstract addresses that it has bound.
@@ -81,7 +81,7 @@ class SnapshotSocketSyscalls:
         self._opened = {os.path.realpath(path) for path in job.allowed.read}
         self._lookups: set[asyncio.Task[None]] = set()
         self.blocked: list[Effect] = []
-        # Where it tried to receive datagrams. Programs try that in passing, so it is named only if the command fails.
+        # Where it tried to receive datagrams. Programs try that incidentally, so it is named only if the command fails.
         self.refused_ports: list[Effect] = []
         self.reached_out = False
 

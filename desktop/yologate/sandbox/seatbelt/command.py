@@ -1,4 +1,4 @@
-"""Walls on macOS: a Seatbelt profile, applied by sandbox-exec. In a profile, the last rule that fits decides."""
+"""A command under a Seatbelt profile, applied by sandbox-exec. In a profile, the last rule that fits decides."""
 
 import asyncio
 import json
@@ -14,7 +14,7 @@ from yologate.network.effects import connection_effect
 from yologate.network.permissions import NetworkPermissions
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob, UncontainableError
-from yologate.sandbox.linux.outside_attempts import is_desktop_socket, is_noise, secret_effect, write_effects
+from yologate.sandbox.outside_attempts import is_desktop_socket, is_noise, secret_effect, write_effects
 from yologate.sandbox.snapshot.contained_command import ContainedCommand, known_secrets
 from yologate.sandbox.snapshot.process_group import CommandProcesses
 from yologate.text.translation import tr
@@ -23,7 +23,7 @@ from yologate.workspace.workspace import RULES_FILE
 
 SANDBOX_EXEC = "/usr/bin/sandbox-exec"
 _NETSTAT = ("/usr/sbin/netstat", "-an", "-p", "tcp")
-# No window server, Apple events, Launch Services, pasteboard, keychain or name service: each acts outside the walls.
+# No window server, Apple events, Launch Services, pasteboard, keychain or name service: each acts outside the sandbox.
 _BASE = """
 (version 1)
 (deny default)
@@ -126,7 +126,7 @@ class SeatbeltCommand(ContainedCommand):
 
     async def end(self) -> None:
         await CommandProcesses.end(self)
-        # Nothing reports whether the doors that were opened were used.
+        # Nothing reports whether the access that was granted was used.
         self.reached_out = bool(self.opened or self._shown or self.job.allowed.hosts)
         await super().end()
 

@@ -1,4 +1,4 @@
-"""Watches a command's calls on files. Landlock is the wall: this names attempts, and tells the snapshot who wrote."""
+"""Handles file system calls. Landlock enforces; this records attempts, and tells the snapshot who wrote."""
 
 import contextlib
 import errno
@@ -9,15 +9,10 @@ from pathlib import Path
 
 from yologate.platform.linux.libc import memfd_create
 from yologate.protocol.effects import Effect
-from yologate.sandbox.linux.outside_attempts import (
-    STANDARD_FOLDERS,
-    is_database,
-    is_noise,
-    privilege_effect,
-    secret_effect,
-    would_change,
-    write_effects,
-)
+from yologate.sandbox.landlock import metadata_syscalls
+from yologate.sandbox.landlock.file_access import FileAccess, is_among
+from yologate.sandbox.landlock.other_writers import OtherWriters
+from yologate.sandbox.landlock.temporary_names import TemporaryNames, answer_with, open_flags, opens
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.linux.write_syscalls import (
     EXCHANGE,
@@ -28,11 +23,16 @@ from yologate.sandbox.linux.write_syscalls import (
     named_paths,
     resolve,
 )
+from yologate.sandbox.outside_attempts import (
+    STANDARD_FOLDERS,
+    is_database,
+    is_noise,
+    privilege_effect,
+    secret_effect,
+    would_change,
+    write_effects,
+)
 from yologate.sandbox.snapshot.displaced_files import snapshot_folder
-from yologate.sandbox.snapshot.linux import metadata_syscalls
-from yologate.sandbox.snapshot.linux.file_access import FileAccess, is_among
-from yologate.sandbox.snapshot.linux.other_writers import OtherWriters
-from yologate.sandbox.snapshot.linux.temporary_names import TemporaryNames, answer_with, open_flags, opens
 from yologate.sandbox.snapshot.snapshot import Snapshot
 from yologate.sandbox.snapshot.touched_paths import MOVED, REMOVED, TOUCHED
 from yologate.undo.files import DISK, remove_tree
@@ -54,24 +54,24 @@ FILE_RULES = (
 MAX_ATTEMPTS = 1000
 TEMPORARY = "/tmp"
 
-# Programs go for these in passing, so they are named only if the command then fails.
+# Programs try these incidentally, so they are named only if the command then fails.
 _OPTIONAL_SECRETS = compile_patterns(
     [".netrc", "_netrc", ".git-credentials", "git/credentials", "etc/*", ".Xauthority"]
 )
 
 
-def _is_in_passing(call: Syscall, action: Action, path: str) -> bool:
+def _is_incidental(call: Syscall, action: Action, path: str) -> bool:
     if action == "make_folder":
         return path.endswith(STANDARD_FOLDERS)
     may_only_read = opens(call) and not open_flags(call) & (os.O_TRUNC | os.O_WRONLY)
     return may_only_read and os.path.isfile(path) and is_database(path)
 
 
-class SnapshotFileSyscalls:
+class LandlockFileSyscalls:
     """Used on the watcher's thread until the command has ended, and read after that."""
 
-    def __init__(self, reach: FileAccess, snapshot: Snapshot) -> None:
-        self._reach, self._snapshot, self._workspace = reach, snapshot, reach.workspace
+    def __init__(self, access: FileAccess, snapshot: Snapshot) -> None:
+        self._access, self._snapshot, self._workspace = access, snapshot, access.workspace
         # Each path that it was stopped from writing or reading, and whether that matters even if it succeeds.
         self._writes: dict[str, bool] = {}
         self._reads: dict[str, bool] = {}
@@ -88,9 +88,9 @@ class SnapshotFileSyscalls:
         self._root = os.open("/", os.O_PATH)
         self._stage = self._workspace.new_stage()
         self._spares: dict[str, TemporaryNames] = {}
-        for folder in {Path(TEMPORARY), *reach.shared_folders}:
+        for folder in {Path(TEMPORARY), *access.shared_folders}:
             with contextlib.suppress(OSError):
-                self._spares[str(folder)] = TemporaryNames(folder, self._stage, reach.shared_folders.count(folder))
+                self._spares[str(folder)] = TemporaryNames(folder, self._stage, access.shared_folders.count(folder))
 
     def _read_made(self) -> set[str]:
         try:
@@ -101,7 +101,7 @@ class SnapshotFileSyscalls:
 
     def writable(self) -> list[Path]:
         made = [Path(path) for path in self._made if not os.path.islink(path)]
-        return [*self._reach.writable, *made, *(path for spares in self._spares.values() for path in spares.paths)]
+        return [*self._access.writable, *made, *(path for spares in self._spares.values() for path in spares.paths)]
 
     def close(self) -> None:
         os.close(self._root)
@@ -164,7 +164,7 @@ class SnapshotFileSyscalls:
 
     def _note_link(self, call: Syscall) -> None:
         """The file that gains a name changes too."""
-        if is_among(source := self._first_name(call), self._reach.inside):
+        if is_among(source := self._first_name(call), self._access.inside):
             self._snapshot.touch(TOUCHED, source)
 
     @staticmethod
@@ -173,15 +173,15 @@ class SnapshotFileSyscalls:
 
     def is_own(self, path: str) -> bool:
         """Temporary files and caches."""
-        return is_among(path, self._reach.scratch) or "/".join(path.split("/", 3)[:3]) in self._made
+        return is_among(path, self._access.scratch) or "/".join(path.split("/", 3)[:3]) in self._made
 
     def _read(self, path: str) -> None:
-        reach = self._reach
-        if is_among(path, reach.inside) or path.startswith("/proc/"):
+        access = self._access
+        if is_among(path, access.inside) or path.startswith("/proc/"):
             return
         self._wants_root |= path in ("/etc/sudo.conf", "/etc/doas.conf")
-        hidden = is_among(path, reach.ours) or path in self._terminals
-        if not (hidden or is_secret(path)) or self.is_own(path) or is_among(path, reach.shown):
+        hidden = is_among(path, access.ours) or path in self._terminals
+        if not (hidden or is_secret(path)) or self.is_own(path) or is_among(path, access.shown):
             return
         if not hidden and not (os.path.isfile(path) and os.access(path, os.R_OK)):
             return
@@ -192,11 +192,11 @@ class SnapshotFileSyscalls:
         raise OSError(errno.ENOENT if optional else errno.EACCES, path)
 
     def _is_opened(self, path: str) -> bool:
-        return is_among(path, self._reach.opened) and not self._workspace.tampers(Path(path))
+        return is_among(path, self._access.opened) and not self._workspace.tampers(Path(path))
 
     def may_change(self, path: str, letter: str = TOUCHED) -> bool:
         """For what the command has the right to already. Notes that it does so."""
-        if is_among(path, self._reach.inside):
+        if is_among(path, self._access.inside):
             if path.lower().endswith(f"/{RULES_FILE}"):
                 return False
             self._snapshot.touch(letter, path)
@@ -216,7 +216,7 @@ class SnapshotFileSyscalls:
         return True
 
     def note_attempt(self, path: str, matters: bool = True) -> None:
-        noise = is_noise(path) and not is_among(path, self._reach.ours)
+        noise = is_noise(path) and not is_among(path, self._access.ours)
         # A program that cannot be pointed to another cache may fail without its own.
         if (not noise or "/.cache/" in path) and len(self._writes) < MAX_ATTEMPTS:
             self._writes[path] = (matters and not noise) or self._writes.get(path, False)
@@ -235,11 +235,11 @@ class SnapshotFileSyscalls:
         """For a new name that is not among those that the command has the right to."""
         if (spares := self._spares.get(os.path.dirname(path))) and not spares.has_one_for(call):
             return False
-        if action == "make_folder" and any(opened.startswith(f"{path}/") for opened in self._reach.opened):
+        if action == "make_folder" and any(opened.startswith(f"{path}/") for opened in self._access.opened):
             return True
         if action not in ("change", "remove") and self.claim_temporary(path):
             return True
-        beside = os.path.dirname(path) in (os.path.dirname(opened[:-1]) for opened in self._reach.opened)
+        beside = os.path.dirname(path) in (os.path.dirname(opened[:-1]) for opened in self._access.opened)
         if is_draft := beside and action == "make" and opens(call) and not os.path.lexists(path):
             self._drafts.add(path)
         return is_draft
@@ -278,7 +278,7 @@ class SnapshotFileSyscalls:
 
     def _passes_for_removed(self, path: str) -> bool:
         """Not once a yes has opened paths, as that run is not repeated."""
-        if path not in self._unlinked or self._reach.opened or is_among(path, self._reach.ours):
+        if path not in self._unlinked or self._access.opened or is_among(path, self._access.ours):
             return False
         # A yes to removing a folder opens all of it, so it must have gone for all that is in it.
         is_folder = os.path.isdir(path) and not os.path.islink(path)
@@ -301,7 +301,7 @@ class SnapshotFileSyscalls:
             return
         for action, path in real:
             # Looking into one of our own databases would drop this process's locks on it.
-            self.note_attempt(path, is_among(path, self._reach.ours) or not _is_in_passing(call, action, path))
+            self.note_attempt(path, is_among(path, self._access.ours) or not _is_incidental(call, action, path))
             if action == "remove" and not call.name.startswith("rename") and path in self._writes:
                 self._unlinked.add(path)
         if opens(call) and real and real[0][0] == "make" and self._writes.get(first):

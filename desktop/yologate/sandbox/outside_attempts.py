@@ -15,7 +15,7 @@ from yologate.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from yologate.sandbox.linux.write_syscalls import Action
 
-# What programs write in passing, and do as well without.
+# What programs write incidentally, and do as well without.
 _NOISE = compile_patterns(
     """
     __pycache__ *.pyc .pytest_cache .mypy_cache .ruff_cache .cache .npm .node-gyp .ccache .nv .fontconfig

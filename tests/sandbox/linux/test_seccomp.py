@@ -9,8 +9,8 @@ import pytest
 if sys.platform != "linux":
     pytest.skip("These are Linux's own.", allow_module_level=True)
 
+from yologate.sandbox.landlock.ruleset import landlock_abi, restrict_thread
 from yologate.sandbox.linux.filtered_process import FilteredProcess
-from yologate.sandbox.linux.landlock import landlock_abi, restrict_thread
 from yologate.sandbox.linux.seccomp import SeccompRule, compile_filter, refuse
 from yologate.sandbox.linux.write_syscalls import WRITE_RULES, named_paths
 

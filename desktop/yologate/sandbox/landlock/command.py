@@ -20,26 +20,26 @@ from pathlib import Path
 from yologate.platform.linux.libc import checked, quick
 from yologate.platform.linux.syscall_numbers import IS_KNOWN_PROCESSOR
 from yologate.sandbox.backend import CommandJob, UncontainableError
+from yologate.sandbox.landlock.file_access import FileAccess
+from yologate.sandbox.landlock.file_syscalls import FILE_RULES, LandlockFileSyscalls
+from yologate.sandbox.landlock.process_tree import PROCESS_CALLS, PROCESS_RULES, ProcessTree, adopting_orphans
+from yologate.sandbox.landlock.ruleset import landlock_abi, restrict_thread
+from yologate.sandbox.landlock.socket_syscalls import SOCKET_CALLS, SOCKET_RULES, LandlockSocketSyscalls
 from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Spawn
-from yologate.sandbox.linux.landlock import landlock_abi, restrict_thread
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter
 from yologate.sandbox.linux.write_syscalls import READ_RULES
 from yologate.sandbox.snapshot.contained_command import ContainedCommand
-from yologate.sandbox.snapshot.linux.file_access import FileAccess
-from yologate.sandbox.snapshot.linux.file_syscalls import FILE_RULES, SnapshotFileSyscalls
-from yologate.sandbox.snapshot.linux.process_tree import FAMILY_CALLS, FAMILY_RULES, ProcessTree, adopting_orphans
-from yologate.sandbox.snapshot.linux.socket_syscalls import SOCKET_CALLS, SOCKET_RULES, SnapshotSocketSyscalls
 from yologate.sandbox.snapshot.snapshot import Snapshot
 from yologate.text.translation import tr
 
 # Before it, Landlock refuses every move between folders.
 MIN_LANDLOCK_ABI = 2
-_PROGRAM = compile_filter([*BASE_RULES, *FILE_RULES, *SOCKET_RULES, *FAMILY_RULES])
+_PROGRAM = compile_filter([*BASE_RULES, *FILE_RULES, *SOCKET_RULES, *PROCESS_RULES])
 # CHOWN, DAC_OVERRIDE, FOWNER, FSETID and NET_BIND_SERVICE: what root needs for a workspace that is another user's.
 _KEPT_CAPABILITIES = 0b100_0001_1011
 _CAPABILITIES_VERSION = 0x20080522
-_SWEEP_SECONDS = 0.02
+_POLL_SECONDS = 0.02
 _LAUNCH_SECONDS = 10
 # An older Python keeps its lock during vfork, so the watcher could not answer the child. Naming a group makes it fork.
 _GROUP = os.getegid() if sys.version_info < (3, 11, 7) else None
@@ -54,10 +54,10 @@ def _drop_capabilities() -> None:
     checked(quick.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)))
 
 
-class Launcher:
+class LandlockLauncher:
     """Starts a process from a thread that Landlock binds, and that ends before the process may do anything.
 
-    While that thread lives it is inside the walls, and through it the process could read all our memory.
+    While that thread lives it is inside the sandbox, and through it the process could read all our memory.
     """
 
     def __init__(self, writable: list[Path], readable: list[Path]) -> None:
@@ -93,71 +93,71 @@ class Launcher:
         return False
 
 
-class LinuxCommand(ContainedCommand):
+class LandlockCommand(ContainedCommand):
     def __init__(self, job: CommandJob, snapshot: Snapshot) -> None:
         super().__init__(job)
         self._snapshot = snapshot
-        self._family = ProcessTree()
-        self._held = contextlib.AsyncExitStack()
+        self._processes = ProcessTree()
+        self._resources = contextlib.AsyncExitStack()
 
     def _spawn_first(self, spawn: Spawn) -> Process:
         process = self.spawn(spawn, _GROUP)
-        self._family.found(process.pid)
+        self._processes.add_shell(process.pid)
         return process
 
     def _prepare(self) -> None:
-        self._reach = FileAccess(self.job, [self.temporary, self.cache], self.opened, self.gateway.certificates)
-        self._files = SnapshotFileSyscalls(self._reach, self._snapshot)
+        self._access = FileAccess(self.job, [self.temporary, self.cache], self.opened, self.gateway.certificates)
+        self._files = LandlockFileSyscalls(self._access, self._snapshot)
 
     async def start(self) -> None:
-        async with contextlib.AsyncExitStack() as held:
+        async with contextlib.AsyncExitStack() as resources:
             try:
                 await asyncio.to_thread(self._prepare)
-                held.callback(self._files.close)
-                held.enter_context(adopting_orphans())
-                self._sockets = SnapshotSocketSyscalls(self.job, self.gateway, self._files)
-                held.push_async_callback(self._sockets.close)
+                resources.callback(self._files.close)
+                resources.enter_context(adopting_orphans())
+                self._sockets = LandlockSocketSyscalls(self.job, self.gateway, self._files)
+                resources.push_async_callback(self._sockets.close)
                 # Names are looked up over TCP, which we can answer.
                 self.environment |= self.gateway.environment(self._sockets.proxy_port) | {"RES_OPTIONS": "use-vc"}
-                self._launcher = Launcher(self._files.writable(), self._reach.readable)
+                self._launcher = LandlockLauncher(self._files.writable(), self._access.readable)
                 start = functools.partial(self._launcher.start, self._spawn_first)
-                self._watched = FilteredProcess(_PROGRAM, start, self._handle)
-                self.process = await asyncio.wrap_future(self._watched.process)
+                self._filtered = FilteredProcess(_PROGRAM, start, self._handle)
+                self.process = await asyncio.wrap_future(self._filtered.process)
             except OSError as error:
                 raise UncontainableError(tr("The walls could not be put up: {cause}", cause=error)) from error
-            self.exited = asyncio.wrap_future(self._watched.exit_code)
-            self._held = held.pop_all()
+            self.exited = asyncio.wrap_future(self._filtered.exit_code)
+            self._resources = resources.pop_all()
 
     def _handle(self, call: Syscall) -> None:
         if self._launcher.is_our_own(call):
             call.proceed()
         elif call.name in SOCKET_CALLS:
             self._sockets.handle(call)
-        elif call.name in FAMILY_CALLS:
-            self._family.handle(call)
+        elif call.name in PROCESS_CALLS:
+            self._processes.handle(call)
         else:
             self._files.handle(call)
 
-    async def _wait_for_stragglers(self, finished: asyncio.Future[None]) -> None:
+    async def _wait_for_lingering(self, finished: asyncio.Future[None]) -> None:
         deadline = time.monotonic() + lingering_processes.SECONDS
-        while not self.job.stop.is_set() and (await asyncio.wait([finished], timeout=_SWEEP_SECONDS))[1]:
+        while not self.job.stop.is_set() and (await asyncio.wait([finished], timeout=_POLL_SECONDS))[1]:
             if time.monotonic() > deadline:
                 self.show(f"\n{lingering_processes.notice()}\n".encode())
                 return
-            await asyncio.to_thread(self._family.reap)
+            await asyncio.to_thread(self._processes.reap)
 
     async def end(self) -> None:
-        async with self._held:
-            finished = asyncio.wrap_future(self._watched.finished)
+        async with self._resources:
+            finished = asyncio.wrap_future(self._filtered.finished)
             if self.exited.done():
-                await self._wait_for_stragglers(finished)
+                await self._wait_for_lingering(finished)
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
-            while (await asyncio.wait([finished], timeout=_SWEEP_SECONDS))[1]:
-                await asyncio.to_thread(self._family.sweep)
-            await asyncio.to_thread(self._family.collect)
+            while (await asyncio.wait([finished], timeout=_POLL_SECONDS))[1]:
+                await asyncio.to_thread(self._processes.kill_all)
+            await asyncio.to_thread(self._processes.collect)
         failed = await self.exited != 0
-        self.blocked += [*self._files.effects(failed), *self._sockets.blocked, *self._family.blocked]
+        self.blocked += [*self._files.effects(failed), *self._sockets.blocked, *self._processes.blocked]
         self.blocked += self._sockets.refused_ports if failed else []
         if self._snapshot.shared and (notice := await asyncio.to_thread(self._snapshot.keep_shared)):
             self.show(f"\n{notice}\n".encode())
@@ -165,7 +165,7 @@ class LinuxCommand(ContainedCommand):
         await super().end()
 
 
-def _try_walls() -> None:
+def _try_sandbox() -> None:
     """Raises OSError unless a watched process can be started, read, and handed a socket that is tied to loopback."""
     failures: list[OSError] = []
 
@@ -182,11 +182,11 @@ def _try_walls() -> None:
     def begin(spawn: Spawn) -> Process:
         return spawn(["/bin/sh", "-c", ": </dev/null"], env={}, group=_GROUP)
 
-    watched = FilteredProcess(
-        compile_filter(READ_RULES), functools.partial(Launcher([], [Path("/")]).start, begin), handle
+    filtered = FilteredProcess(
+        compile_filter(READ_RULES), functools.partial(LandlockLauncher([], [Path("/")]).start, begin), handle
     )
-    code = watched.exit_code.result()
-    watched.finished.result()
+    code = filtered.exit_code.result()
+    filtered.finished.result()
     if failures or code:
         raise failures[0] if failures else OSError(errno.EPERM, os.strerror(errno.EPERM))
 
@@ -200,7 +200,7 @@ async def problem() -> str:
             "and a container has to allow its system calls."
         )
     try:
-        await asyncio.to_thread(_try_walls)
+        await asyncio.to_thread(_try_sandbox)
     except OSError as error:
         return tr(
             "A command's system calls cannot be watched here: {cause}. Set kernel.yama.ptrace_scope to 1 or 0, "

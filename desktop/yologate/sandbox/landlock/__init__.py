@@ -1,0 +1,1 @@
+"""The backend for Linux without user namespaces: a command runs in place under Landlock and seccomp."""

@@ -1,0 +1,1 @@
+"""The macOS backend: a command runs in place under a Seatbelt profile, beside a snapshot."""

@@ -1,1 +1,0 @@
-"""Walls from Landlock and seccomp alone, for Linux without user namespaces."""
