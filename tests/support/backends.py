@@ -23,8 +23,7 @@ def on_backend(name):
 def _problem(name):
     with mock.patch.dict(os.environ, YOLOGATE_BACKEND="overlay"):
         choice = asyncio.run(choose_backend(name))
-    works = {"overlay": choice.backend.rehearses, "snapshot": choice.backend.walled, "none": True}[name]
-    return "" if works else choice.problem or "It does not exist on this system."
+    return "" if choice.backend.name == name else choice.problem or "It does not exist on this system."
 
 
 def use_backend(name, monkeypatch):

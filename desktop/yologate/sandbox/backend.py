@@ -1,5 +1,6 @@
 """The interface of a sandbox backend, with the job that it takes and the run that it gives back."""
 
+import abc
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -69,17 +70,20 @@ class CommandRun(Protocol):
     def close(self) -> None: ...
 
 
-class Backend(Protocol):
-    @property
-    def name(self) -> str: ...
+class Backend(abc.ABC):
+    """A way of running commands. Each has a folder here, and is listed in `backend_choice.sandboxes`."""
 
-    @property
-    def rehearses(self) -> bool:
-        """Nothing touches the workspace before the verdict, so a command may run before anyone is asked."""
+    # Its level of containment: one of `backend_choice.CHOICES`.
+    name: str
+    # Nothing touches the workspace before the verdict, so a command may run before anyone is asked.
+    rehearses = False
+    # The operating system keeps a command off the network and inside the workspace.
+    walled = False
 
-    @property
-    def walled(self) -> bool:
-        """The operating system keeps a command off the network and inside the workspace."""
+    @abc.abstractmethod
+    async def problem(self) -> str:
+        """Why it does not work on this computer, and what would make it. Empty if it does."""
 
+    @abc.abstractmethod
     async def run(self, job: CommandJob) -> CommandRun:
         """Cancelling ends the command and all it started at once, and leaves the workspace as it was."""

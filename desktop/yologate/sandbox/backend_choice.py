@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Check
 from yologate.sandbox.backend import Backend
+from yologate.sandbox.snapshot.backend import SnapshotBackend
 from yologate.text.translation import tr
 
+# The levels of containment, strongest first.
 CHOICES = ("overlay", "snapshot", "none")
 
 
@@ -33,21 +35,32 @@ class BackendChoice:
         return Check(tr("Containment"), self.backend.walled, promise, self.problem)
 
 
-async def choose_backend(best: str = "overlay") -> BackendChoice:
-    """The first of CHOICES from `best` on that works. YOLOGATE_BACKEND can only lower that."""
+def sandboxes() -> list[Backend]:
+    """This system's backends, strongest first. Those of another system cannot be imported."""
+    if sys.platform == "linux":
+        from yologate.sandbox.landlock.backend import LandlockBackend
+        from yologate.sandbox.overlay.backend import OverlayBackend
+
+        return [OverlayBackend(), LandlockBackend()]
+    if sys.platform == "darwin":
+        from yologate.sandbox.seatbelt.backend import SeatbeltBackend
+
+        return [SeatbeltBackend()]
+    return []
+
+
+async def choose_backend(best: str = CHOICES[0]) -> BackendChoice:
+    """The strongest backend that works, at the level `best` or below. YOLOGATE_BACKEND can only lower that."""
     wanted = os.environ.get("YOLOGATE_BACKEND", "").lower() or CHOICES[0]
     if wanted not in CHOICES:
         raise YologateError(tr("YOLOGATE_BACKEND must be one of: {names}.", names=", ".join(CHOICES)))
-    choices = CHOICES[max(CHOICES.index(best), CHOICES.index(wanted)) :]
-    problem = tr("YOLOGATE_BACKEND asks for this one.") if wanted != CHOICES[0] else ""
-    if "overlay" in choices and sys.platform == "linux":
-        from yologate.sandbox.overlay.backend import OverlayBackend, overlay_problem
-
-        if not (problem := await overlay_problem()):
-            return BackendChoice(OverlayBackend(), "")
-    from yologate.sandbox.snapshot.backend import SnapshotBackend, walls_problem
-
-    if "snapshot" not in choices:
-        return BackendChoice(SnapshotBackend(walled=False), problem)
-    no_walls = await walls_problem()
-    return BackendChoice(SnapshotBackend(walled=not no_walls), f"{problem} {no_walls}".strip())
+    levels, backends = CHOICES[max(CHOICES.index(best), CHOICES.index(wanted)) :], sandboxes()
+    problems = [tr("YOLOGATE_BACKEND asks for this one.")] if wanted != CHOICES[0] else []
+    for backend in backends:
+        if backend.name in levels:
+            if not (problem := await backend.problem()):
+                return BackendChoice(backend, " ".join(problems))
+            problems.append(problem)
+    if not backends and levels != (SnapshotBackend.name,):
+        problems.append(tr("This system cannot wall a command in. Run Yologate in WSL 2 to have that."))
+    return BackendChoice(SnapshotBackend(), " ".join(problems))

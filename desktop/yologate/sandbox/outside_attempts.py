@@ -5,15 +5,15 @@ import os
 import stat
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from yologate.protocol.effects import Access, Effect
 from yologate.text.translation import tr
 from yologate.workspace.sensitive_paths import compile_patterns
 from yologate.workspace.workspace import Workspace
 
-if TYPE_CHECKING:
-    from yologate.sandbox.linux.write_syscalls import Action
+# `make` needs the name to be free, `change` and `remove` need it to be there, and `write` takes either.
+Action = Literal["make", "make_folder", "write", "change", "remove"]
 
 # What programs write incidentally, and do as well without.
 _NOISE = compile_patterns(
@@ -44,7 +44,7 @@ def is_noise(path: str) -> bool:
     return path.startswith(_KERNEL) or bool(_NOISE.search(path))
 
 
-def would_change(action: "Action", path: str) -> bool:
+def would_change(action: Action, path: str) -> bool:
     """Whether the call could have done anything to the real file system."""
     if action in ("make", "make_folder"):
         return not os.path.lexists(path)

@@ -7,7 +7,7 @@ import pytest
 AMID_GARBAGE = """
 import ctypes, gc, threading
 from yologate.sandbox.linux.seccomp import compile_filter
-from yologate.sandbox.linux.filtered_process import Watched
+from yologate.sandbox.linux.filtered_process import FilteredProcess
 from yologate.sandbox.linux.write_syscalls import WRITE_RULES
 
 unlink = ctypes.PyDLL(None).unlink
@@ -23,7 +23,7 @@ def start(spawn):
         Garbage()
     return spawn(["true"])
 
-watched = Watched(compile_filter(WRITE_RULES), start, lambda call: call.proceed())
+watched = FilteredProcess(compile_filter(WRITE_RULES), start, lambda call: call.proceed())
 print(watched.exit_code.result(), watched.finished.result(), gc.isenabled())
 """
 

@@ -52,13 +52,13 @@ def test_a_call_that_cannot_be_judged_fails(tmp_path):
 
 _KILLED_BEFORE_EXEC = """
 import os
-from yologate.sandbox.linux.seccomp import NOTIFY, Rule, compile_filter
-from yologate.sandbox.linux.filtered_process import Watched
+from yologate.sandbox.linux.seccomp import NOTIFY, SeccompRule, compile_filter
+from yologate.sandbox.linux.filtered_process import FilteredProcess
 
-program = compile_filter([Rule("setsid", NOTIFY)])
+program = compile_filter([SeccompRule("setsid", NOTIFY)])
 # As the backends do, it names a group, which rules out vfork.
 options = {"start_new_session": True, "group": os.getegid()}
-Watched(program, lambda spawn: spawn(["true"], **options), lambda call: os._exit(9)).finished.result()
+FilteredProcess(program, lambda spawn: spawn(["true"], **options), lambda call: os._exit(9)).finished.result()
 """
 
 

@@ -21,11 +21,11 @@ collect_ignore_glob = [] if sys.platform == "linux" else ["test_*.py"]
 
 @pytest.fixture(scope="session")
 def problem(tmp_path_factory):
-    from yologate.sandbox.overlay.backend import overlay_problem
+    from yologate.sandbox.overlay.backend import OverlayBackend
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("YOLOGATE_HOME", str(tmp_path_factory.mktemp("probe")))
-        return asyncio.run(overlay_problem())
+        return asyncio.run(OverlayBackend().problem())
 
 
 @dataclass

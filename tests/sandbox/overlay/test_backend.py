@@ -119,4 +119,4 @@ async def test_the_probe_names_a_remedy(tmp_path, monkeypatch, script, remedy):
     (tmp_path / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert remedy in await backend.overlay_problem()
+    assert remedy in await backend.OverlayBackend().problem()

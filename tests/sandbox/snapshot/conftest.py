@@ -8,16 +8,19 @@ import pytest
 
 from tests.sandbox.overlay.conftest import Shell, root, server  # noqa: F401
 from tests.undo.trees import LABEL
-from yologate.sandbox.snapshot.backend import SnapshotBackend, walls_problem
+from yologate.sandbox.backend_choice import sandboxes
+from yologate.sandbox.snapshot.backend import SnapshotBackend
 from yologate.undo.journal import Journal
 
 REQUIRED = "snapshot" in os.environ.get("YOLOGATE_TEST_BACKENDS", "").split(",")
+SANDBOX = next((backend for backend in sandboxes() if backend.name == "snapshot"), None)
 
 
 class InPlaceShell(Shell):
     def __init__(self, workspace, journal, walled):
         super().__init__(workspace, journal)
         self.walled = walled
+        self.backend = SANDBOX if walled else SnapshotBackend()
         self._signal = workspace.state / "tmp" / "go"
         # Ends a command that goes on once the test has called `go`.
         self.wait = f"echo waiting; until [ -e {self._signal} ]; do sleep 0.01; done"
@@ -30,7 +33,7 @@ class InPlaceShell(Shell):
         """Accepts what the last command changed, as the next one waits for a verdict."""
         while self.runs:
             self.runs.pop().close()
-        self.runs.append(run := await SnapshotBackend(self.walled).run(job))
+        self.runs.append(run := await self.backend.run(job))
         return run
 
     def adopt(self, run):
@@ -41,7 +44,7 @@ class InPlaceShell(Shell):
 
 @pytest.fixture(scope="session")
 def problem():
-    return asyncio.run(walls_problem())
+    return asyncio.run(SANDBOX.problem()) if SANDBOX else "This system has no sandbox."
 
 
 @pytest.fixture

@@ -15,9 +15,10 @@ from tests.undo.trees import LABEL, picture, texts, write
 from yologate.protocol.effects import Access
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import UncontainableError
-from yologate.sandbox.snapshot.backend import SnapshotBackend, disown, recover
+from yologate.sandbox.snapshot.backend import disown
 from yologate.sandbox.snapshot.displaced_files import snapshot_folder
 from yologate.sandbox.snapshot.process_group import CommandProcesses, git_bash
+from yologate.sandbox.snapshot.snapshot import recover
 
 ANYWAY = Access(uncontained=True)
 
@@ -149,7 +150,7 @@ async def test_cancelling_ends_every_process_and_undoes_the_losses(shell, worksp
 async def test_a_command_waits_until_the_one_before_has_been_judged(shell, root):
     write(root, START)
     first, seen = (await shell("rm a")).run, []
-    second = asyncio.create_task(SnapshotBackend(shell.walled).run(shell.job("cat a", seen.append)))
+    second = asyncio.create_task(shell.backend.run(shell.job("cat a", seen.append)))
     await asyncio.sleep(0)
     await asyncio.to_thread(first.withhold)
     (await second).close()
@@ -172,22 +173,22 @@ async def test_a_background_job_blocks_nothing_and_owns_only_its_changes(shell, 
 
 CRASH = """
 import asyncio, os, sys
-from yologate.sandbox.backend import Job
+from yologate.sandbox.backend import CommandJob
 from yologate.workspace.workspace import open_workspace
-from yologate.sandbox.snapshot.backend import SnapshotBackend
+from yologate.sandbox.backend_choice import choose_backend
 
 def crash(output):
     print(int(output), flush=True)
     os._exit(1)
 
-job = Job("rm -r b; : > a; echo $$; sleep 60", open_workspace(sys.argv[1]), os.environ, crash, bool)
-asyncio.run(SnapshotBackend(sys.argv[2] == "True").run(job))
+job = CommandJob("rm -r b; : > a; echo $$; sleep 60", open_workspace(sys.argv[1]), os.environ, crash, bool)
+asyncio.run(asyncio.run(choose_backend(sys.argv[2])).backend.run(job))
 """
 
 
 async def test_a_crash_ends_the_command_and_loses_nothing(shell, workspace, root):
     write(root, START)
-    pid = int(subprocess.run([sys.executable, "-c", CRASH, root, str(shell.walled)], capture_output=True).stdout)
+    pid = int(subprocess.run([sys.executable, "-c", CRASH, root, shell.backend.name], capture_output=True).stdout)
     await shell.bare(f"while ps -o stat= -p {pid} | grep -qv Z; do sleep 0.01; done")
     write(root, {"c/a": "my edit since"})
     assert recover(workspace)

@@ -239,18 +239,18 @@ async def test_a_run_leaves_no_descriptor_or_stage_behind(walled, workspace, ser
 
 TRIMMING = """
 import asyncio, os, sys
-from yologate.sandbox.backend import Job
+from yologate.sandbox.backend import CommandJob
 from yologate.workspace.workspace import open_workspace
-from yologate.sandbox.snapshot.backend import SnapshotBackend
-from yologate.sandbox.snapshot.process_group import Command
+from yologate.sandbox.landlock.backend import LandlockBackend
+from yologate.sandbox.snapshot.process_group import CommandProcesses
 
 def arguments(self):
     [bytes(100_000) for _ in range(500)]
     return ["true"]
 
-Command.arguments = arguments
-job = Job("", open_workspace(sys.argv[1]), os.environ, print, bool)
-sys.exit(asyncio.run(SnapshotBackend(True).run(job)).exit_code)
+CommandProcesses.arguments = arguments
+job = CommandJob("", open_workspace(sys.argv[1]), os.environ, print, bool)
+sys.exit(asyncio.run(LandlockBackend().run(job)).exit_code)
 """
 
 

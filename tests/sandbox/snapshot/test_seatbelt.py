@@ -24,7 +24,7 @@ def command(workspace, **options):
 
 def test_nothing_of_linuxs_is_loaded_for_another_system():
     script = (
-        "import sys, yologate.sandbox.snapshot.backend, yologate.sandbox.seatbelt.command;"
+        "import sys, yologate.sandbox.backend_choice, yologate.sandbox.seatbelt.backend;"
         "sys.exit('yologate.platform.linux.libc' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -7,7 +7,6 @@ import errno
 import functools
 import os
 import signal
-import socket
 import struct
 import subprocess
 import sys
@@ -18,23 +17,19 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from yologate.platform.linux.libc import checked, quick
-from yologate.platform.linux.syscall_numbers import IS_KNOWN_PROCESSOR
 from yologate.sandbox.backend import CommandJob, UncontainableError
 from yologate.sandbox.landlock.file_access import FileAccess
 from yologate.sandbox.landlock.file_syscalls import FILE_RULES, LandlockFileSyscalls
 from yologate.sandbox.landlock.process_tree import PROCESS_CALLS, PROCESS_RULES, ProcessTree, adopting_orphans
-from yologate.sandbox.landlock.ruleset import landlock_abi, restrict_thread
+from yologate.sandbox.landlock.ruleset import restrict_thread
 from yologate.sandbox.landlock.socket_syscalls import SOCKET_CALLS, SOCKET_RULES, LandlockSocketSyscalls
 from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Spawn
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter
-from yologate.sandbox.linux.write_syscalls import READ_RULES
 from yologate.sandbox.snapshot.contained_command import ContainedCommand
 from yologate.sandbox.snapshot.snapshot import Snapshot
 from yologate.text.translation import tr
 
-# Before it, Landlock refuses every move between folders.
-MIN_LANDLOCK_ABI = 2
 _PROGRAM = compile_filter([*BASE_RULES, *FILE_RULES, *SOCKET_RULES, *PROCESS_RULES])
 # CHOWN, DAC_OVERRIDE, FOWNER, FSETID and NET_BIND_SERVICE: what root needs for a workspace that is another user's.
 _KEPT_CAPABILITIES = 0b100_0001_1011
@@ -42,7 +37,7 @@ _CAPABILITIES_VERSION = 0x20080522
 _POLL_SECONDS = 0.02
 _LAUNCH_SECONDS = 10
 # An older Python keeps its lock during vfork, so the watcher could not answer the child. Naming a group makes it fork.
-_GROUP = os.getegid() if sys.version_info < (3, 11, 7) else None
+FORKING_GROUP = os.getegid() if sys.version_info < (3, 11, 7) else None
 
 Process = subprocess.Popen[bytes]
 
@@ -101,7 +96,7 @@ class LandlockCommand(ContainedCommand):
         self._resources = contextlib.AsyncExitStack()
 
     def _spawn_first(self, spawn: Spawn) -> Process:
-        process = self.spawn(spawn, _GROUP)
+        process = self.spawn(spawn, FORKING_GROUP)
         self._processes.add_shell(process.pid)
         return process
 
@@ -163,48 +158,3 @@ class LandlockCommand(ContainedCommand):
             self.show(f"\n{notice}\n".encode())
         self.reached_out = self._files.reached_out or self._sockets.reached_out
         await super().end()
-
-
-def _try_sandbox() -> None:
-    """Raises OSError unless a watched process can be started, read, and handed a socket that is tied to loopback."""
-    failures: list[OSError] = []
-
-    def handle(call: Syscall) -> None:
-        try:
-            call.text(1 if call.name == "openat" else 0)
-            with socket.socket() as ours:
-                ours.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
-                call.replace_descriptor(200, ours.fileno(), close_on_exec=True)
-        except OSError as error:
-            failures.append(error)
-        call.proceed()
-
-    def begin(spawn: Spawn) -> Process:
-        return spawn(["/bin/sh", "-c", ": </dev/null"], env={}, group=_GROUP)
-
-    filtered = FilteredProcess(
-        compile_filter(READ_RULES), functools.partial(LandlockLauncher([], [Path("/")]).start, begin), handle
-    )
-    code = filtered.exit_code.result()
-    filtered.finished.result()
-    if failures or code:
-        raise failures[0] if failures else OSError(errno.EPERM, os.strerror(errno.EPERM))
-
-
-async def problem() -> str:
-    if not IS_KNOWN_PROCESSOR:
-        return tr("Commands can be walled in only on x86-64 and arm64 processors.")
-    if landlock_abi() < MIN_LANDLOCK_ABI:
-        return tr(
-            "Landlock is missing or too old. It needs Linux 5.19 or later, with landlock in the kernel's lsm= list, "
-            "and a container has to allow its system calls."
-        )
-    try:
-        await asyncio.to_thread(_try_sandbox)
-    except OSError as error:
-        return tr(
-            "A command's system calls cannot be watched here: {cause}. Set kernel.yama.ptrace_scope to 1 or 0, "
-            "and run Yologate outside any sandbox that watches them itself.",
-            cause=error.strerror,
-        )
-    return ""

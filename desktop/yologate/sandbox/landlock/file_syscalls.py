@@ -19,12 +19,12 @@ from yologate.sandbox.linux.write_syscalls import (
     READ_RULES,
     WRITE_RULES,
     WRITING,
-    Action,
     named_paths,
     resolve,
 )
 from yologate.sandbox.outside_attempts import (
     STANDARD_FOLDERS,
+    Action,
     is_database,
     is_noise,
     privilege_effect,

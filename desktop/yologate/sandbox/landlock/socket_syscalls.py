@@ -12,6 +12,7 @@ import socket
 from collections.abc import Iterator
 from pathlib import Path
 
+from yologate.network.addresses import IpAddress, is_loopback
 from yologate.network.gateway import Gateway
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob
@@ -209,8 +210,8 @@ class LandlockSocketSyscalls:
             raise _error(errno.ECONNREFUSED) if left_over else self._block(socket_effect(workspace, Path(path)))
         self.reached_out = True
 
-    def _connect_by_address(self, call: Syscall, raw: bytes, address: socket_addresses.Address, port: int) -> None:
-        local = address.is_loopback or address.is_unspecified
+    def _connect_by_address(self, call: Syscall, raw: bytes, address: IpAddress, port: int) -> None:
+        local = is_loopback(str(address))
         own = False
         if local and port not in (self.proxy_port, socket_addresses.DNS_PORT):
             if not (listeners := set(socket_addresses.listeners(address, port))):

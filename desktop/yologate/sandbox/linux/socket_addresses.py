@@ -1,22 +1,21 @@
 """Socket addresses as a held call gives them, and which ports this computer listens on."""
 
 import contextlib
-import ipaddress
 import os
 import socket
 import struct
 from collections.abc import Iterator
 
+from yologate.network.addresses import IpAddress, as_address
 from yologate.network.destination import Destination
 from yologate.platform.linux.libc import blocking, checked
 from yologate.protocol.effects import Access, Effect
 from yologate.sandbox.linux.seccomp import Syscall
 from yologate.text.translation import tr
 
-Address = ipaddress.IPv4Address | ipaddress.IPv6Address
-
 DNS_PORT = 53
 _MAX_LENGTH = 128
+_HOST_BYTES: dict[int, tuple[int, int]] = {socket.AF_INET: (4, 8), socket.AF_INET6: (8, 24)}
 # The state of a socket that waits for whoever comes.
 _LISTENING = {"tcp": "0A", "udp": "07"}
 
@@ -31,15 +30,11 @@ def family_of(raw: bytes) -> int:
     return int(struct.unpack_from("H", raw)[0]) if len(raw) >= 2 else socket.AF_UNSPEC
 
 
-def internet_address(raw: bytes) -> tuple[Address, int] | None:
+def internet_address(raw: bytes) -> tuple[IpAddress, int] | None:
     """An IPv4 address that is written as IPv6 comes as IPv4."""
-    port = int.from_bytes(raw[2:4])
-    if family_of(raw) == socket.AF_INET and len(raw) >= 8:
-        return ipaddress.IPv4Address(raw[4:8]), port
-    if family_of(raw) == socket.AF_INET6 and len(raw) >= 24:
-        address = ipaddress.IPv6Address(raw[8:24])
-        return address.ipv4_mapped or address, port
-    return None
+    start, end = _HOST_BYTES.get(family_of(raw), (0, 0))
+    address = as_address(raw[start:end]) if len(raw) >= end else None
+    return None if address is None else (address, int.from_bytes(raw[2:4]))
 
 
 def socket_path(raw: bytes) -> str:
@@ -64,21 +59,20 @@ def connect(descriptor: int, raw: bytes) -> None:
     checked(blocking.connect(descriptor, raw, len(raw)))
 
 
-def listeners(address: Address, port: int, protocol: str = "tcp", process: int | str = "self") -> Iterator[int]:
+def listeners(address: IpAddress, port: int, protocol: str = "tcp", process: int | str = "self") -> Iterator[int]:
     """The inodes of the sockets, on the network of `process`, that could take traffic to this loopback address."""
     for table in (protocol, f"{protocol}6"):
         with contextlib.suppress(FileNotFoundError), open(f"/proc/{process}/net/{table}") as rows:
             for _, local, _, state, *rest in map(str.split, rows):
                 if state == _LISTENING[protocol] and int(local[-4:], 16) == port:
                     words = (int(local[start : start + 8], 16) for start in range(0, len(local) - 5, 8))
-                    bound = ipaddress.ip_address(b"".join(struct.pack("I", word) for word in words))
-                    bound = getattr(bound, "ipv4_mapped", None) or bound
-                    anywhere = bound.is_unspecified and bound.version >= address.version
+                    bound = as_address(b"".join(struct.pack("I", word) for word in words))
+                    anywhere = bound and bound.is_unspecified and bound.version >= address.version
                     if anywhere or bound == address or address.is_unspecified:
                         yield int(rest[5])
 
 
-def host_listens(address: Address, port: int) -> bool:
+def host_listens(address: IpAddress, port: int) -> bool:
     """Whether a connection would be accepted, found out without making one."""
     return bool(list(listeners(address, port)))
 

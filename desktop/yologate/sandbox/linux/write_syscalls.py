@@ -7,10 +7,8 @@ from typing import Literal, NamedTuple
 
 from yologate.platform.linux.libc import library_code, open_in_root
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall
+from yologate.sandbox.outside_attempts import Action
 from yologate.workspace.changes import MAX_LINKS
-
-# `make` needs the name to be free, `change` and `remove` need it to be there, and `write` takes either.
-Action = Literal["make", "make_folder", "write", "change", "remove"]
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # The flags of `renameat2`.

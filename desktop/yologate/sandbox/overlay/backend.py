@@ -9,12 +9,13 @@ from yologate.network.gateway import Gateway
 from yologate.platform.system_programs import trusted_program
 from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError
-from yologate.sandbox.backend import CommandJob, CommandRun, UncontainableError
+from yologate.sandbox.backend import Backend, CommandJob, CommandRun, UncontainableError
 from yologate.sandbox.cache_limits import using_caches
 from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.overlay.bubblewrap import Bubblewrap
 from yologate.sandbox.overlay.mount_plan import CERTIFICATES, MountPlan
 from yologate.sandbox.overlay.port_forwarding import OFFERING_SOCKETS
+from yologate.sandbox.overlay.probe import find_problem
 from yologate.sandbox.overlay.resource_limits import ResourceLimits, remove_old_temporary_files
 from yologate.sandbox.overlay.run import OverlayExecution
 from yologate.sandbox.overlay.socket_syscalls import OPENING_SOCKETS, PROXY_PORT
@@ -68,10 +69,13 @@ async def _end(sandbox: Bubblewrap, execution: OverlayExecution) -> None:
         await execution.stop_syncing()
 
 
-class OverlayBackend:
+class OverlayBackend(Backend):
     name = "overlay"
     rehearses = True
     walled = True
+
+    async def problem(self) -> str:
+        return await find_problem(self)
 
     async def run(self, job: CommandJob) -> CommandRun:
         stage = job.workspace.new_stage()
@@ -114,7 +118,4 @@ def _cannot_set_up(error: OSError) -> UncontainableError:
 
 
 async def overlay_problem() -> str:
-    """Why this backend does not work here, and what would make it. Empty if it does."""
-    from yologate.sandbox.overlay.probe import find_problem
-
-    return await find_problem(OverlayBackend())
+    return await OverlayBackend().problem()

@@ -8,8 +8,8 @@ import stat
 from pathlib import Path
 
 from yologate.sandbox.linux.seccomp import Syscall
-from yologate.sandbox.linux.write_syscalls import EXCHANGE, Action, link_source, named_paths
-from yologate.sandbox.outside_attempts import STANDARD_FOLDERS, is_database, is_noise, would_change
+from yologate.sandbox.linux.write_syscalls import EXCHANGE, link_source, named_paths
+from yologate.sandbox.outside_attempts import STANDARD_FOLDERS, Action, is_database, is_noise, would_change
 from yologate.sandbox.overlay.hard_links import HardLinks
 from yologate.sandbox.overlay.mount_plan import MountPlan, is_foreign
 from yologate.sandbox.overlay.mount_table import Mount, MountKind

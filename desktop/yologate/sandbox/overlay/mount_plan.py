@@ -20,7 +20,7 @@ from yologate.workspace.sensitive_paths import is_secret
 from yologate.workspace.trees import is_within, outermost
 
 CERTIFICATES = Path("/run/yologate/certificates.pem")
-# An outside file up to this size is a copy, so that a command which writes to it goes on and shows all that it would do.
+# An outside file up to this size is copied in, so that a command which writes to it goes on and shows all its effects.
 MAX_COPIED_BYTES = 8 << 20
 
 _SYSTEM = """

@@ -5,6 +5,7 @@ import contextlib
 import errno
 import socket
 
+from yologate.network.streams import Stream, splice
 from yologate.sandbox.linux.seccomp import Syscall
 from yologate.sandbox.linux.socket_addresses import internet_address
 
@@ -16,8 +17,6 @@ OFFERING_SOCKETS = (
 
 
 async def _splice(*ends: socket.socket) -> None:
-    from yologate.network.streams import Stream, splice
-
     with contextlib.ExitStack() as stack:
         streams = []
         for end in ends:

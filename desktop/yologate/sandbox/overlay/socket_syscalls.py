@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from yologate.network.addresses import is_loopback
 from yologate.network.gateway import Gateway
 from yologate.network.permissions import MAX_BLOCKED
 from yologate.protocol.effects import Effect
@@ -108,12 +109,11 @@ class OverlaySocketSyscalls:
 
     def _note_datagram(self, call: Syscall, raw: bytes, sends: bool) -> None:
         """For one that would have arrived somewhere. Connecting is also how a program finds its own address."""
-        if (meant := socket_addresses.internet_address(raw)) is None or not (
-            effect := socket_addresses.datagram_effect(raw)
-        ):
+        meant, effect = socket_addresses.internet_address(raw), socket_addresses.datagram_effect(raw)
+        if meant is None or effect is None:
             return
         is_lost = sends
-        if meant[0].is_loopback or meant[0].is_unspecified:
+        if is_loopback(str(meant[0])):
             is_own = any(socket_addresses.listeners(*meant, "udp", call.thread))
             is_lost = not is_own and any(socket_addresses.listeners(*meant, "udp"))
         if is_lost and effect not in self.blocked and len(self.blocked) < MAX_BLOCKED:
@@ -156,15 +156,14 @@ class OverlaySocketSyscalls:
 
     def _divert(self, theirs: socket.socket, raw: bytes) -> bytes:
         """The address that this connection really goes to."""
-        if (meant := socket_addresses.internet_address(raw)) is None or theirs.family != socket_addresses.family_of(
-            raw
-        ):
+        meant = socket_addresses.internet_address(raw)
+        if meant is None or theirs.family != socket_addresses.family_of(raw):
             return raw
         address, port = meant
         if theirs.type != socket.SOCK_STREAM:
             if port != socket_addresses.DNS_PORT:
                 return raw
-        elif (address.is_loopback or address.is_unspecified) and (
+        elif is_loopback(str(address)) and (
             port in self._own_ports or not socket_addresses.host_listens(address, port)
         ):
             return raw

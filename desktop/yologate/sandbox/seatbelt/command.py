@@ -24,7 +24,7 @@ from yologate.workspace.workspace import RULES_FILE
 SANDBOX_EXEC = "/usr/bin/sandbox-exec"
 _NETSTAT = ("/usr/sbin/netstat", "-an", "-p", "tcp")
 # No window server, Apple events, Launch Services, pasteboard, keychain or name service: each acts outside the sandbox.
-_BASE = """
+BASE_PROFILE = """
 (version 1)
 (deny default)
 (allow process-exec process-fork)
@@ -84,7 +84,7 @@ class SeatbeltCommand(ContainedCommand):
         sockets = [path for path in self._shown if not workspace.is_ours(path) and not is_desktop_socket(path)]
         return "".join(
             (
-                _BASE,
+                BASE_PROFILE,
                 _rule("allow file-write*", [*workspace.roots, *self.opened]),
                 _rule("deny file-read*", secrets),
                 _rule("allow file-read*", self._shown),
@@ -151,14 +151,3 @@ class SeatbeltCommand(ContainedCommand):
                 for port in sorted(ports.difference(self.job.own_ports))
             ),
         ]
-
-
-async def problem() -> str:
-    try:
-        await asyncio.to_thread(
-            subprocess.run, [SANDBOX_EXEC, "-p", _BASE, "/usr/bin/true"], check=True, capture_output=True
-        )
-    except (OSError, subprocess.CalledProcessError) as error:
-        cause = getattr(error, "stderr", b"").decode(errors="replace").strip() or error
-        return tr("sandbox-exec does not work here: {cause}. Run Yologate outside any other sandbox.", cause=cause)
-    return ""

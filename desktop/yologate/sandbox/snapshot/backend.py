@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import itertools
-import sys
 import threading
 import weakref
 from collections.abc import Sequence
@@ -11,38 +10,13 @@ from pathlib import Path
 
 from yologate.platform.threads import finished
 from yologate.protocol.effects import Effect
-from yologate.sandbox.backend import CommandJob
+from yologate.sandbox.backend import Backend, CommandJob
 from yologate.sandbox.cache_limits import using_caches
 from yologate.sandbox.snapshot.process_group import CommandProcesses
-from yologate.sandbox.snapshot.snapshot import Snapshot, recover
-from yologate.text.translation import tr
+from yologate.sandbox.snapshot.snapshot import Snapshot
+from yologate.sandbox.snapshot.snapshot import recover as recover
 from yologate.workspace.changes import ChangeSet, FileView
 from yologate.workspace.workspace import Workspace
-
-__all__ = ["SnapshotBackend", "disown", "recover", "walls_problem"]
-
-
-async def walls_problem() -> str:
-    """Why a command cannot be walled in here, and what to do about it. Empty if it can."""
-    if sys.platform == "linux":
-        from yologate.sandbox.landlock.command import problem
-
-        return await problem()
-    if sys.platform == "darwin":
-        from yologate.sandbox.seatbelt.command import problem
-
-        return await problem()
-    return tr("This system cannot wall a command in. Run Yologate in WSL 2 to have that.")
-
-
-def _walled_command(job: CommandJob, snapshot: Snapshot) -> CommandProcesses:
-    if sys.platform == "linux":
-        from yologate.sandbox.landlock.command import LandlockCommand
-
-        return LandlockCommand(job, snapshot)
-    from yologate.sandbox.seatbelt.command import SeatbeltCommand
-
-    return SeatbeltCommand(job)
 
 
 class _WorkspaceLock:
@@ -125,23 +99,29 @@ class SnapshotRun:
             self._snapshot.kept.close()
 
 
-class SnapshotBackend:
-    name = "snapshot"
-    rehearses = False
+class SnapshotBackend(Backend):
+    """As it is, it has no sandbox. A subclass adds one by giving its own `command`."""
 
-    def __init__(self, walled: bool) -> None:
-        self.walled = walled
+    name = "none"
+    # Whether `command` tells the snapshot of each change before it is made.
+    reports_changes = False
+
+    async def problem(self) -> str:
+        return ""
+
+    def command(self, job: CommandJob, snapshot: Snapshot) -> CommandProcesses:
+        return CommandProcesses(job)
 
     async def run(self, job: CommandJob) -> SnapshotRun:
         """Later commands in this workspace wait until the run has been withheld or closed."""
-        lock, walled = _LockHandle(job), self.walled and not job.allowed.uncontained
+        lock, backend = _LockHandle(job), SnapshotBackend() if job.allowed.uncontained else self
         await lock.acquire()
         slot = next(number for number in itertools.count(job.background) if number not in lock.shared.background)
         cancelled, taken = threading.Event(), list[Snapshot]()
 
         def take_snapshot() -> None:
-            watched = walled and sys.platform == "linux"
-            taken.append(Snapshot.take(job.workspace, slot, watched, not job.allowed.uncontained, cancelled))
+            whole = not job.allowed.uncontained
+            taken.append(Snapshot.take(job.workspace, slot, backend.reports_changes, whole, cancelled))
 
         try:
             await finished(asyncio.to_thread(take_snapshot), cancelled.set)
@@ -156,7 +136,7 @@ class SnapshotBackend:
             lock.release()
         try:
             with using_caches(job.workspace):
-                command = _walled_command(job, snapshot) if walled else CommandProcesses(job)
+                command = backend.command(job, snapshot)
                 exit_code = await command.run()
             await lock.acquire()
             changes = await finished(asyncio.to_thread(_read_changes, job, snapshot))
