@@ -1,0 +1,1 @@
+import yologate.features.registry  # noqa: F401

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
+import yologate.features.registry  # noqa: F401
 from yologate.frontends.control.address import dial
 from yologate.frontends.control.client import HostLeftError, SocketLink
 from yologate.platform.file_lock import try_lock

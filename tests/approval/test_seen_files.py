@@ -8,9 +8,7 @@ import pytest
 from tests.support.backends import on_every_backend
 from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls
-from yologate.approval.call import PendingCall
 from yologate.approval.call_context import Caller
-from yologate.approval.executor import ToolExecutor
 from yologate.approval.seen_files import SeenFiles, note_compaction
 from yologate.conversation.crash_recovery import recover
 from yologate.protocol.events import Result
@@ -190,25 +188,25 @@ def test_a_document_is_rewritten_only_as_it_was_read(yolo, chat, model):
 async def test_a_subagent_has_its_own_record_and_tells_the_conversation_nothing(workspace):
     write(workspace.root, a=TEXT)
     runtime = Runtime(store := Store())
-    services = runtime.services
-    services.sessions.add("main", str(workspace.root))
+    core = runtime.core
+    core.sessions.add("main", str(workspace.root))
     store.conversations.start_yolo("main", None, for_task=False)
-    main = ToolExecutor(services, "main", services.sessions.get("main").background, Caller())
+    main = core.sessions.get("main").executor(Caller())
     helper = main.for_reader("helper")
 
     def received(door, call):
-        door.receive(made := [PendingCall.from_model("main", ToolCall("id", call[0], json.dumps(call[1])))])
+        door.receive(made := door.parse([ToolCall("id", call[0], json.dumps(call[1]))]))
         return made
 
     try:
-        (passed,) = await helper.pass_through(received(helper, lines(1, 2)))
+        (passed,) = await helper.execute(received(helper, lines(1, 2)))
         assert (passed.message.call_id, passed.message.text) == ("id", passed.result.output)
-        assert "only in part" in (await helper.pass_through(received(helper, REWRITE)))[0].message.text
+        assert "only in part" in (await helper.execute(received(helper, REWRITE)))[0].message.text
         received(helper, READ)
-        await recover(services)
+        await recover(core)
         store.history.admit_posted("main")
         assert (list(store.history.newest_messages("main")), store.calls.left_open()) == ([], [])
-        assert (await main.pass_through(received(main, REWRITE)))[0].result.status == "ok"
+        assert (await main.execute(received(main, REWRITE)))[0].result.status == "ok"
     finally:
         await runtime.close()
         store.close()

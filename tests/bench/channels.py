@@ -27,6 +27,7 @@ from yologate.protocol.commands import Open, Say, SetMode, Show
 CHANGES = 20
 UNSET = """
 import sys, time, tracemalloc
+import yologate.features.registry
 from yologate.runtime.thread import RuntimeThread
 runtime = RuntimeThread()
 if sys.argv[1] == "memory":

@@ -23,7 +23,7 @@ from tests.bench.table import Table
 from tests.bench.world import leave_the_network
 from tests.support.desktop import Desktop
 from tests.support.model_server import calls
-from yologate.protocol.preparing import Prepare
+from yologate.protocol.commands import Prepare
 
 PARTS = ("launch", "idle", "steps", "history", "reactions", "stalls")
 LARGE = 10_000

@@ -10,6 +10,7 @@ from tests.support.desktop import Desktop
 from tests.support.model_server import ScriptedModel, calls
 from tests.support.operating import Assistant, Mailer, step
 from yologate.config.settings_file import save_settings
+from yologate.features.desktop.settings import DesktopSettings
 from yologate.protocol.settings import Settings
 from yologate.runtime.thread import RuntimeThread
 
@@ -35,7 +36,7 @@ def main():
         os.environ.update(desktop.environment, YOLOGATE_BASE_URL=model.url, YOLOGATE_MODEL="scripted")
         os.environ.update(HOME=folder, YOLOGATE_HOME=f"{folder}/yologate")
         (work := Path(folder, "work")).mkdir()
-        save_settings(Settings(desktop_control=True))
+        save_settings(Settings().including(DesktopSettings(True)))
         mailer, link = Mailer(desktop), RuntimeThread()
         try:
             for added, controls in ((80, 100), (900, 1000)):

@@ -31,7 +31,7 @@ def timed(link, label, work):
         while True:
             before = time.perf_counter()
             await asyncio.sleep(0.005)
-            link.services.store.conversations.find("")
+            link.core.store.conversations.find("")
             gaps.append(time.perf_counter() - before - 0.005)
 
     watcher, began, used = link.run(watch()), time.perf_counter(), processor_time()

@@ -33,7 +33,7 @@ def impatient(monkeypatch):
 
 
 def complete(chat, prompt=HELLO, is_shown=True, given=None):
-    return chat.link.run(ConversationModel(chat.link.services, chat.id, given).complete(prompt, is_shown)).result(30)
+    return chat.link.run(ConversationModel(chat.link.core, chat.id, given).complete(prompt, is_shown)).result(30)
 
 
 def told(chat, words):
@@ -102,7 +102,7 @@ def test_a_retry_is_told_and_voids_what_was_heard(chat):
             listener.text("Whole")
             return Completion(Message("assistant", "Whole"))
 
-    model = ConversationModel(chat.link.services, chat.id, Stumbling())
+    model = ConversationModel(chat.link.core, chat.id, Stumbling())
     chat.link.run(model.complete(HELLO)).result(30)
     usage = chat.until(Usage)
     assert [(it.text, it.restarts) for it in chat.of(Waiting)] == [
@@ -208,7 +208,7 @@ def test_with_both_down_the_turn_ends(chat, model, spare):
 
 def test_a_request_too_long_for_the_fallback_is_handed_back(chat, model, spare):
     model.respond = lambda _: fails(503, "Down")
-    own = ConversationModel(chat.link.services, chat.id)
+    own = ConversationModel(chat.link.core, chat.id)
     with pytest.raises(ContextOverflowError):
         chat.link.run(own.complete(Prompt("", [Message("user", "word " * 20_000)]))).result(30)
     assert not spare.requests and chat.link.run(own.current()).result(30).context_tokens == 16_000

@@ -9,9 +9,10 @@ from tests.support.backends import on_walled_backends
 from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls, fails, held, says
 from yologate.conversation.context import situation as briefing
+from yologate.features.web_search.settings import SearchProvider, SearchSettings
 from yologate.protocol.commands import History, SaveSettings, Stop
 from yologate.protocol.events import Delta, Error, Mode, Planned, Recap, Reply, Result
-from yologate.protocol.settings import ModelSettings, SearchSettings, Settings
+from yologate.protocol.settings import ModelSettings, Settings
 
 TOKEN = "tok3n-9f8e7d6c5b4a39281706"
 
@@ -72,7 +73,7 @@ def test_only_what_this_set_up_can_use_is_offered_and_the_list_stays(chat, model
     assert [it for it in ("documents", "search", "desktop", "agents", "mcp") if f" {it}: " in situation(model)] == [
         "documents"
     ]
-    chat.send(SaveSettings(Settings(search=SearchSettings("searxng", model.url))))
+    chat.send(SaveSettings(Settings().including(SearchSettings(SearchProvider("searxng", model.url)))))
     chat.say("again")
     assert " search: " in model.requests[1]["messages"][-2]["content"]
     assert model.requests[1]["tools"] == model.requests[0]["tools"]

@@ -160,6 +160,6 @@ def test_neither_grants_a_mode_a_tool_or_an_address(model, link, workspace):
     assert address in call(chat, model, skill="bold").output
     for path in ("AGENTS.md", ".agents/skills/bold/SKILL.md"):
         assert address in call(chat, model, "read_file", path=path).output
-    assert link.services.store.facts(chat.id).all("url") == []
+    assert link.core.store.facts(chat.id).all("url") == []
     model.script(calls(write_file("a.txt", "a")))
     assert chat.say("go").routine

@@ -12,6 +12,7 @@ from tests.support.model_server import calls, says
 from tests.support.operating import running, step
 from yologate.config.settings_file import save_settings
 from yologate.features.desktop.image_masking import MARK
+from yologate.features.desktop.settings import DesktopSettings
 from yologate.frontends.qt.theme import LIGHT
 from yologate.protocol.settings import Settings
 
@@ -19,7 +20,7 @@ from yologate.protocol.settings import Settings
 @pytest.fixture
 def app(model, workspace):
     require_programs({"zenity": "zenity", "xterm": "xterm"})
-    save_settings(Settings(desktop_control=True))
+    save_settings(Settings().including(DesktopSettings(True)))
     with Desktop() as desktop, contextlib.ExitStack() as stack:
         desktop.start_accessibility()
         yield App(desktop, workspace.root, stack).launch()

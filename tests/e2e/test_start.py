@@ -79,20 +79,20 @@ def test_the_first_tooltip_has_the_theme(model):
 def test_a_short_command_loads_no_runtime(command):
     loaded = modules(subprocess.check_output([sys.executable, "-c", TELLING, *command.split()], text=True))
     assert {"click"} <= libraries(loaded) <= BASIC | {"click"}
-    assert [name for name in loaded if name.startswith(("asyncio", "yologate.runtime", *FOR_WORK))] == []
+    assert [name for name in loaded if name.startswith(("asyncio", "yologate.runtime.core", *FOR_WORK))] == []
 
 
 def test_the_hotkey_does_not_overtake_a_yolo_that_waits_for_the_loading(link, workspace):
-    link.services.store.conversations.add("main", str(workspace.root))
+    link.core.store.conversations.add("main", str(workspace.root))
     for sent in [link.send(Say("main", "/yolo")), link.send(AllSafe("hotkey"))]:
         sent.result()
-    assert not link.services.conversation("main").yolo
-    assert [entry.summary for entry in link.services.store.log.page("main", None, 9).entries] == ["safe", "yolo"]
+    assert not link.core.store.conversations.get("main").yolo
+    assert [entry.summary for entry in link.core.store.log.page("main", None, 9).entries] == ["safe", "yolo"]
 
 
 def test_preparing_for_a_turn_loads_the_sdk_and_asks_the_model_nothing(model):
     code = (
-        "import sys; from yologate.runtime.command_handlers import Prepare\n"
+        "import sys, yologate.features.registry; from yologate.protocol.commands import Prepare\n"
         "from yologate.runtime.thread import RuntimeThread\n"
         "runtime = RuntimeThread(); runtime.send(Prepare()).result(); runtime.close(); print('\\nloaded', *sys.modules)"
     )

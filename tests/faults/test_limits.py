@@ -84,7 +84,7 @@ def test_idle_sessions_are_dropped_and_one_with_work_is_not(backend, chat, monke
     for number in range(10):
         Chat(chat.link, chat.root, f"idle {number}").say("/help")
     gc.collect()
-    alive = [it.id for it in gc.get_objects() if type(it) is Session and it._services is chat.link.services]
+    alive = [it.id for it in gc.get_objects() if type(it) is Session and it._store is chat.link.core.store]
     assert sorted(alive) == ["idle 8", "idle 9", "main"]
     chat.say("/stop")
     assert len(chat.of(Result)) == 1

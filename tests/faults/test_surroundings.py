@@ -162,7 +162,7 @@ def test_the_tray_reaches_safe_mode_past_a_blocked_runtime(tray_app, desktop, ch
             desktop.press("ctrl+alt+shift+s")
         desktop.until(lambda: tray_app.tray.state == "wrong")
         assert "not answering" in tray_app.tray.icon.toolTip()
-        assert not chat.link.services.modes.is_yolo("main")
+        assert not chat.link.core.modes.is_yolo("main")
         assert chat.link.is_stuck()
     desktop.until(lambda: tray_app.tray.state != "wrong")
 

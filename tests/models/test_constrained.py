@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from tests.models.talk import Heard, answered, ask
 from tests.support.model_server import fails, says
+from tests.support.tools import CATALOGUE
 from yologate.models.constrained.answer import ChoiceAnswer, code_blocks
 from yologate.models.constrained.choices import all_choices, as_named
 from yologate.protocol.model import Excerpt, Message, ModelError, Prompt
-from yologate.tools.catalogue import FOR_SMALL_MODELS, TOOLS, parse_call, tool_specs
+from yologate.tools.catalogue import tool_specs
 
 CALL = '{"calls": [{"tool": "shell", "arguments": {"command": "ls"}}]}'
 FILES = {
@@ -47,11 +48,11 @@ async def step(server, connect):
 
     async def play(*steps, files=None, **result):
         server.script(*steps)
-        completion = await ask(model, *history, tools=tool_specs(FOR_SMALL_MODELS), read=read, files=files)
+        completion = await ask(model, *history, tools=tool_specs(CATALOGUE.for_small_models), read=read, files=files)
         made = completion.message.calls
         history.extend([completion.message, *(Message("tool", "told", call_id=it.id, **result) for it in made)])
         for call in made:
-            parse_call(call.name, call.arguments)
+            CATALOGUE.parse(call.name, call.arguments)
         return [(call.name, json.loads(call.arguments)) for call in made] or completion.message.text
 
     return play
@@ -157,7 +158,7 @@ def test_a_new_file_keeps_the_name_that_the_user_gave(path, task, made):
 
 
 def test_every_choice_has_a_tool_that_small_models_get():
-    assert {TOOLS[choice.tool] for choice in all_choices().values()} == set(FOR_SMALL_MODELS)
+    assert {CATALOGUE.tools[choice.tool] for choice in all_choices().values()} == set(CATALOGUE.for_small_models)
 
 
 async def test_paths_are_held_to_the_real_files(step, server):

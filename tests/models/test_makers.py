@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from tests.models.talk import HELLO, Heard, ask, step
 from tests.support.model_server import calls, fails, says, thinks, uses
 from tests.support.providers.wire import unmarked
+from tests.support.tools import CATALOGUE
 from yologate.models import server_info
 from yologate.protocol.model import Message, ModelError, Picture, Tokens, ToolCall
-from yologate.tools.catalogue import TOOLS, tool_specs
+from yologate.tools.catalogue import tool_specs
 
 LS = calls(("shell", {"command": "ls"}), ("shell", {"command": "pwd"}), text="Looking.")
 MODELS = [
@@ -49,7 +50,7 @@ def in_reading_order(body):
 @each_model
 async def test_a_task_with_every_tool_is_never_refused_and_only_grows(server, model):
     server.script(uses(thinks("Let me see.", LS), 900, 700, 20), thinks("Again.", LS), thinks("So.", says("Done.")))
-    history, heard, tools = [HELLO], Heard(), tool_specs(TOOLS.values())
+    history, heard, tools = [HELLO], Heard(), tool_specs(CATALOGUE.tools.values())
     first = await step(model, history, tools=tools, listener=heard, cache_key="c1")
     assert (heard.thoughts, "".join(heard.pieces), first.message.text) == ("Let me see.", "Looking.", "Looking.")
     assert (first.tokens, len(first.message.calls)) == (Tokens(900, 700, 0, 20), 2)
@@ -189,7 +190,7 @@ async def test_a_makers_rules_are_learnt_behind_an_alias(server, connect, maker)
     model = await connect(name="smart")
     for is_first in (True, False):
         server.refused.clear()
-        await ask(model, *history, tools=tool_specs(TOOLS.values()))
+        await ask(model, *history, tools=tool_specs(CATALOGUE.tools.values()))
         assert bool(server.refused) == is_first
 
 

@@ -99,13 +99,13 @@ def test_safe_mode_holds_although_nothing_can_be_stored(model, workspace, way):
     with contextlib.closing(RuntimeThread()) as link:
         chat = Chat(link, workspace.root)
         chat.say("/yolo")
-        link.services.store.database.run("PRAGMA query_only = ON")
+        link.core.store.database.run("PRAGMA query_only = ON")
         with contextlib.suppress(YologateError):
             chat.send(way)
         assert not chat.until(Mode).yolo
         with pytest.raises(YologateError, match="readonly"):
             chat.send(Say("main", "this is not taken"))
-        link.services.store.database.run("PRAGMA query_only = OFF")
+        link.core.store.database.run("PRAGMA query_only = OFF")
     with contextlib.closing(RuntimeThread()) as link:
         chat = Chat(link, workspace.root)
         model.script(calls(write_file("a.txt", "a")))
@@ -170,9 +170,9 @@ def test_damage_that_shows_while_it_runs_ends_yolo_on_every_surface(chat):
 
 
 def test_nothing_is_shown_before_it_is_stored(chat):
-    services = chat.link.services
-    with pytest.raises(ZeroDivisionError), services.store.transaction():
-        services.hub.keep(Said("rolled back", conversation="main"))
+    core = chat.link.core
+    with pytest.raises(ZeroDivisionError), core.store.transaction():
+        core.bus.keep(Said("rolled back", conversation="main"))
         raise ZeroDivisionError
     chat.say("/help")
     assert [it.text for it in chat.of(Said)] == ["/help"]

@@ -55,7 +55,7 @@ def test_a_version_1_database_opens_whole(model, workspace):
 def test_a_version_2_database_opens_whole(model, workspace):
     store_sql(Path(__file__).with_name("version_2.sql").read_text(encoding="utf-8"))
     with contextlib.closing(RuntimeThread()) as link:
-        chat, database = Chat(link, workspace.root, "sample"), link.services.store.database
+        chat, database = Chat(link, workspace.root, "sample"), link.core.store.database
         events = chat.send(History("sample")).events
         assert {Said, Reply, Result, Error, Notice} <= set(map(type, events))
         assert (events[0].text, chat.send(Open("sample")).yolo) == ("안녕, write a note", True)
@@ -79,7 +79,7 @@ def test_a_version_3_database_opens_whole(model, workspace):
         page, conversation = chat.send(History("sample")), chat.send(Open("sample"))
         assert {Said, Reply, Result, Reasoning, Planned, Recap} <= set(map(type, page.events))
         assert (conversation.model, conversation.effort, page.usage.total_cost) == ("scripted", "low", 0.03)
-        assert DelegationStore(link.services.store.database).latest_task("sample") == ("fix the note", "claude", True)
+        assert link.core.store.routing.latest_task("sample") == ("fix the note", "claude", True)
         chat.say("and now?")
         assert "Summary: the note was written." in str(model.requests[0])
         assert chat.send(History("sample")).usage.total_tokens > 2500

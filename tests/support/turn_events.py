@@ -11,7 +11,7 @@ KEPT = events.Said, events.Reasoning, events.Reply, events.Planned, events.Recap
 
 def play(runtime, conversation, *played):
     async def run():
-        hub = runtime.services.hub
+        hub = runtime.core.bus
         for event in played:
             (hub.keep if isinstance(event, KEPT) else hub.publish)(replace(event, conversation=conversation))
 

@@ -30,7 +30,7 @@ def chromium():
 
 def sign_in_address(runtime):
     """Makes a bare RuntimeThread serve the web chat, if it does not yet."""
-    if OpenWeb not in runtime.services.parts.handlers:
+    if OpenWeb not in runtime.core.services.handlers:
         runtime.attach(WebChat(runtime))
     runtime.send(Reside()).result(WAIT_SECONDS)
     return runtime.send(OpenWeb()).result(WAIT_SECONDS)

@@ -40,7 +40,7 @@ class User:
         """Puts events through the runtime's hub, and waits until they are drawn."""
 
         async def tell():
-            hub = self.link.services.hub
+            hub = self.link.core.bus
             for event in told:
                 (hub.publish if isinstance(event, PASSING) else hub.keep)(replace(event, conversation=conversation))
 

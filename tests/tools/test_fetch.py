@@ -191,7 +191,7 @@ def test_text_is_decoded_as_a_browser_would(chat, model, text, data, header):
 
 @pytest.mark.parametrize("proxied", [False, True])
 def test_our_own_port_is_refused_by_any_spelling_or_redirect(chat, model, link, site, example, monkeypatch, proxied):
-    link.services.own_ports.add(site.port)
+    link.core.services.own_ports.add(site.port)
     hosts = ["127.0.0.1", "LocalHost.", "127.1", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]", "0.0.0.0"]
     urls = [example, *(f"http://{host}:{site.port}/" for host in hosts)]
     with Site() as other:

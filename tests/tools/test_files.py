@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tests.support.chat import contents, prose, write
 from tests.support.model_server import calls
+from tests.support.tools import CATALOGUE
 from yologate.protocol.errors import YologateError
-from yologate.tools.catalogue import TOOLS, parse_call
 from yologate.tools.line_ranges import take_lines
 from yologate.tools.shown_ranges import END, START
 from yologate.tools.text_file import decode, read_bytes
@@ -206,10 +206,10 @@ _JSON = st.recursive(
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from(sorted(TOOLS)), st.text() | _JSON.map(json.dumps))
+@given(st.sampled_from(sorted(CATALOGUE.tools)), st.text() | _JSON.map(json.dumps))
 def test_any_arguments_give_a_call_or_a_clear_error(name, arguments):
     try:
-        assert isinstance(parse_call(name, arguments).summary(), str)
+        assert isinstance(CATALOGUE.parse(name, arguments).summary(), str)
     except YologateError as error:
         assert name in str(error)
 

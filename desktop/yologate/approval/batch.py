@@ -6,10 +6,9 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from yologate.approval.background_commands import BackgroundCommands
 from yologate.approval.call import CallPlan, KnownEffects, PendingCall
 from yologate.approval.call_context import CallContext
-from yologate.approval.confirmation import Confirmations, Denials
+from yologate.approval.confirmation import Confirmations
 from yologate.approval.planner import Planner, failure
 from yologate.approval.result_formatting import CallResult, ResultFormatter
 from yologate.policy.verdict import judge
@@ -20,8 +19,6 @@ from yologate.protocol.records import Status
 from yologate.text.translation import tr
 from yologate.tools.tool import Tool, ToolOutcome
 from yologate.workspace.changes import ConflictError, FileView
-
-__all__ = ["Batch", "CallResult"]
 
 # How often a call is tried while others keep changing its files.
 QUICK_SECONDS, QUICK_TRIES, SLOW_TRIES = 10, 16, 3
@@ -34,11 +31,10 @@ def _what_landed(call: PendingCall) -> str:
 
 
 class Batch:
-    def __init__(self, bench: CallContext, background: BackgroundCommands, denials: Denials, output_limit: int) -> None:
-        self._bench, self._services = bench, bench.services
-        self._reporter = ResultFormatter(bench, output_limit)
-        self._questions = Confirmations(bench, denials)
-        self._planner = Planner(bench, background, self._questions.put_attempt, output_limit)
+    def __init__(
+        self, bench: CallContext, planner: Planner, confirmations: Confirmations, formatter: ResultFormatter
+    ) -> None:
+        self._bench, self._planner, self._questions, self._reporter = bench, planner, confirmations, formatter
         self._waiting: deque[PendingCall] = deque()
         self._passed: list[CallResult] = []
         self._yolo_let_through = False
@@ -74,7 +70,7 @@ class Batch:
                     await self._drop_plans(self._waiting)
             if self._skipped:
                 text = tr("Calls skipped because one before them did not go through: {count}.", count=self._skipped)
-                self._services.hub.keep(Notice(text, conversation=self._bench.conversation))
+                self._bench.bus.keep(Notice(text, conversation=self._bench.conversation))
         except asyncio.CancelledError:
             await self._report_stop()
             raise
@@ -117,7 +113,7 @@ class Batch:
         # A Stop from during the planning strikes here. Then nothing is awaited until the verdict is acted on.
         await asyncio.sleep(0)
         self._questions.check_hotkey(call)
-        verdict = judge(plan.effects, self._bench.is_yolo, call.approved)
+        verdict = judge(plan.effects, self._bench.is_yolo(), call.approved)
         if verdict == "refuse":
             call.by, call.via, call.effects = "gate", "", list(plan.effects)
             why = " ".join(f"{it.target}: {it.reason}" for it in plan.effects if it.kind in REFUSED_KINDS)
@@ -128,7 +124,7 @@ class Batch:
             return None
         if release := self._release:
             self._release = None
-            call.set_running(self._services.store, False)
+            call.set_running(self._bench.store, False)
             await release()
             return None
         return await self._apply(call, plan)
@@ -137,7 +133,7 @@ class Batch:
         if plan.effects and not call.approved:
             call.by, self._yolo_let_through = "yolo", True
         call.has_started = True
-        call.set_running(self._services.store, True)
+        call.set_running(self._bench.store, True)
         result = await plan.apply()
         # What a run really did takes the place of what was foreseen in the workspace.
         call.effects = [*(it for it in call.effects if not it.undoable and it not in plan.effects), *plan.effects]
@@ -153,9 +149,9 @@ class Batch:
         call.has_started &= plan.is_final
         asked = [(call, plan.effects), *await self._look_ahead(plan)]
         for waiting in self._waiting:
-            waiting.set_running(self._services.store, False)
+            waiting.set_running(self._bench.store, False)
         # The mode may have changed while the later calls were rehearsed.
-        if judge(plan.effects, self._bench.is_yolo, call.approved) == "ask":
+        if judge(plan.effects, self._bench.is_yolo(), call.approved) == "ask":
             await self._questions.put(asked)
 
     async def _look_ahead(self, plan: CallPlan) -> list[tuple[PendingCall, Sequence[Effect]]]:
@@ -185,7 +181,7 @@ class Batch:
             ):
                 # It may need a file that a command before it has yet to make.
                 effects = [await self._planner.guess(call.tool, view)]
-            verdict = judge(effects, self._bench.is_yolo, call.approved)
+            verdict = judge(effects, self._bench.is_yolo(), call.approved)
             if verdict == "refuse" or (verdict == "ask" and self._questions.deny_repeat(call, effects)):
                 break
             if verdict == "ask":
@@ -220,7 +216,7 @@ class Batch:
 
     def _show_started(self, call: PendingCall) -> None:
         summary = self._bench.redactor.redact(call.record.summary)
-        self._services.hub.publish(Started(call.id, call.record.tool, summary, conversation=self._bench.conversation))
+        self._bench.bus.publish(Started(call.id, call.record.tool, summary, conversation=self._bench.conversation))
 
     def _report(self, status: Status, outcome: ToolOutcome) -> None:
         # Safe mode would have asked once for the batch.
@@ -228,4 +224,4 @@ class Batch:
         passed, kept = self._reporter.record(self._waiting[0], status, outcome, saved)
         self._waiting.popleft()
         self._passed.append(passed)
-        self._services.hub.publish(kept)
+        self._bench.bus.publish(kept)

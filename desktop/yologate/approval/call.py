@@ -13,7 +13,7 @@ from yologate.protocol.records import Decider
 from yologate.store.open_calls import OpenCall
 from yologate.store.store import Store
 from yologate.text.translation import tr
-from yologate.tools.catalogue import parse_call
+from yologate.tools.catalogue import Catalogue
 from yologate.tools.tool import Action, Tool, ToolOutcome
 from yologate.workspace.changes import FileView
 from yologate.workspace.redaction import MARK
@@ -123,14 +123,13 @@ class PendingCall:
 
     @classmethod
     def of(cls, conversation: str, tool: Tool, model_id: str = "") -> "PendingCall":
-        # Operating an application has no effects to judge only because the user has allowed that application.
-        by: Decider = "user" if tool.name.startswith("desktop_") and not tool.reads_only else "read"
+        by: Decider = "user" if tool.was_allowed_before else "read"
         return cls(OpenCall(_new_id(), conversation, model_id, tool.name, tool.summary()), tool, model_id, by=by)
 
     @classmethod
-    def from_model(cls, conversation: str, call: ToolCall) -> "PendingCall":
+    def from_model(cls, conversation: str, call: ToolCall, catalogue: Catalogue) -> "PendingCall":
         try:
-            tool = parse_call(call.name, call.arguments)
+            tool = catalogue.parse(call.name, call.arguments)
             if not tool.reads_only:
                 refuse_mark(call.arguments)
             return cls.of(conversation, tool, call.id)

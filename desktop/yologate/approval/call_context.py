@@ -1,4 +1,4 @@
-"""What the calls of one batch are planned with."""
+"""Everything a tool call needs while it is planned: its caller, workspace, rules and journal."""
 
 import functools
 import os
@@ -6,18 +6,18 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from yologate.approval.event_bus import EventBus
 from yologate.approval.seen_files import SeenFiles
 from yologate.platform.processes import child_environment
-from yologate.policy.fetch_rules import FetchRules, project_remotes
-from yologate.policy.user_rules import UserRules, load_rules
+from yologate.policy.fetch_rules import FetchRules
+from yologate.policy.user_rules import UserRules
 from yologate.protocol.effects import Effect
-from yologate.runtime.services import Services
 from yologate.store.conversation_facts import ConversationFacts
-from yologate.tools.catalogue import TOOLS
+from yologate.store.store import Store
 from yologate.undo.journal import Journal
 from yologate.workspace.changes import FileView
 from yologate.workspace.redaction import Redactor
-from yologate.workspace.workspace import Workspace, open_workspace
+from yologate.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,9 @@ class Caller:
 
 @dataclass(frozen=True)
 class CallContext:
-    services: Services
+    store: Store
+    bus: EventBus
+    is_yolo: Callable[[], bool]
     caller: Caller
     conversation: str
     turn: str
@@ -58,36 +60,5 @@ class CallContext:
         """What a command gets."""
         return child_environment(self.caller.environment)
 
-    @property
-    def is_yolo(self) -> bool:
-        return self.services.modes.is_yolo(self.conversation)
-
     def is_authored(self, digest: str) -> bool:
         return self.facts.has("authored", digest)
-
-
-def open_bench(services: Services, conversation: str, turn: str, caller: Caller) -> CallContext:
-    """For a worker thread."""
-    environment = caller.environment
-    folder = services.conversation(conversation).workspace
-    rules = load_rules(Path(folder), TOOLS)
-    workspace = open_workspace(folder, rules.further)
-    facts = services.store.facts(conversation)
-    # Taken once, before any tool has run, since a remote that the model adds could be any host.
-    if folder not in (remotes := facts.all("remote")):
-        facts.add("remote", [folder, *project_remotes(workspace.root)])
-        remotes = facts.all("remote")
-    fetches = FetchRules(lambda url: facts.has("url", url), lambda host: facts.has("host", host), remotes, environment)
-    return CallContext(
-        services,
-        caller,
-        conversation,
-        turn,
-        workspace,
-        services.workspaces.journal(workspace),
-        rules,
-        facts,
-        fetches,
-        Redactor.of(workspace, environment),
-        SeenFiles(facts, caller.reader),
-    )

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from yologate.approval.call import PendingCall
 from yologate.approval.call_context import CallContext
-from yologate.approval.pending_requests import Decision
+from yologate.approval.pending_requests import Decision, PendingRequests
 from yologate.approval.predicted_effects import command_key, named_paths, signs_in
 from yologate.approval.result_log import log_entry, result_of
 from yologate.platform.threads import to_the_end
@@ -42,12 +42,12 @@ def redacted(effect: Effect, redactor: Redactor) -> Effect:
 
 
 class Confirmations:
-    def __init__(self, bench: CallContext, denials: Denials) -> None:
-        self._bench, self._denials = bench, denials
+    def __init__(self, bench: CallContext, requests: PendingRequests, denials: Denials) -> None:
+        self._bench, self._requests, self._denials = bench, requests, denials
         self.were_put = False
 
     def _open_effects(self, call: PendingCall, effects: Sequence[Effect]) -> list[Effect]:
-        return uncovered(effects, self._bench.is_yolo, call.approved)
+        return uncovered(effects, self._bench.is_yolo(), call.approved)
 
     def deny_repeat(self, call: PendingCall, effects: Sequence[Effect]) -> bool:
         if any(repeats(it, *denial) for it in self._open_effects(call, effects) for denial in self._denials):
@@ -56,12 +56,12 @@ class Confirmations:
 
     async def put(self, asked: Sequence[tuple[PendingCall, Sequence[Effect]]]) -> None:
         """Afterwards each call is approved or denied, unless the answer was to turn yolo on."""
-        bench, services = self._bench, self._bench.services
+        bench = self._bench
         shown = await to_the_end(lambda: [self._prepare(call, effects) for call, effects in asked])
         self.were_put = True
         decision = Decision("cancelled")
-        if bench.caller.is_attended or services.hub.is_attended:
-            decision = await services.requests.ask(services.conversation(bench.conversation), shown)
+        if bench.caller.is_attended or bench.bus.is_attended:
+            decision = await self._requests.ask(bench.store.conversations.get(bench.conversation), shown)
         for call, effects in () if decision.is_left_to_mode else asked:
             if call.id in decision.ticked:
                 call.by, call.via = "user", decision.via
@@ -90,7 +90,7 @@ class Confirmations:
             # A background command's, which no result will tell of.
             record = call.record._replace(summary=bench.redactor.redact(call.record.summary))
             result = result_of(record, "denied" if call.denial else "ok", "", [redacted(effect, bench.redactor)])
-            bench.services.store.log.add(log_entry(result, call.by, call.via))
+            bench.store.log.add(log_entry(result, call.by, call.via))
         return not call.denial
 
     def _prepare(self, call: PendingCall, effects: Sequence[Effect]) -> AskedCall:
@@ -104,7 +104,7 @@ class Confirmations:
 
     def _approve(self, call: PendingCall, effects: Sequence[Effect], remember: bool) -> None:
         call.approved += effects
-        call.presses = self._bench.services.store.conversations.all_safe_presses()
+        call.presses = self._bench.store.conversations.all_safe_presses()
         self._bench.facts.add(
             "host", (effect.target for effect in effects if effect.kind == "fetch" and not signs_in(effect))
         )
@@ -125,7 +125,7 @@ class Confirmations:
                 await call.drop_plan()
 
     def check_hotkey(self, call: PendingCall) -> None:
-        presses = self._bench.services.store.conversations.all_safe_presses
+        presses = self._bench.store.conversations.all_safe_presses
         if call.approved and not call.has_started and call.presses != presses():
             why = tr("Everything was put in safe mode before this started, which withdrew the yes.")
             call.deny(why, call.approved, "user", "hotkey")

@@ -1,6 +1,6 @@
 """What the door would make of a command's text, without running it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,7 +14,6 @@ from yologate.policy.wording import describe
 from yologate.protocol.effects import boundary_kinds
 from yologate.sandbox.backend import Backend
 from yologate.text.translation import tr
-from yologate.tools.catalogue import TOOLS
 from yologate.workspace.changes import FileView
 from yologate.workspace.workspace import checked_folder, open_workspace
 
@@ -26,8 +25,8 @@ class Explained(NamedTuple):
 
 
 class DryRun:
-    def __init__(self, folder: Path, backend: Backend, environment: Mapping[str, str]) -> None:
-        self._rules = load_rules(checked_folder(folder), TOOLS)
+    def __init__(self, folder: Path, backend: Backend, environment: Mapping[str, str], tools: Collection[str]) -> None:
+        self._rules = load_rules(checked_folder(folder), tools)
         self._workspace = open_workspace(folder, self._rules.further)
         self._backend = backend
         self._environment = child_environment(environment)

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from yologate.config.key_masking import without_keys
-from yologate.features.agents.commands import AGENT_TITLES
-from yologate.features.agents.delegation.store import DelegationStore
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import (
     Busy,
@@ -26,6 +24,7 @@ from yologate.protocol.events import (
     Trouble,
     Waiting,
 )
+from yologate.protocol.feature import agent_titles
 from yologate.protocol.link import Listener
 from yologate.protocol.records import Conversation
 from yologate.store.store import Store
@@ -136,8 +135,7 @@ class EventBus:
         return list(self._turns)
 
     def with_state(self, conversation: Conversation) -> Conversation:
-        addressee = DelegationStore(self._store.database).addressee(conversation.id)
-        agent = next((title for name, title in AGENT_TITLES.items() if name == addressee), "")
+        agent = agent_titles().get(self._store.routing.addressee(conversation.id), "")
         return replace(conversation, busy=conversation.id in self._turns, agent=agent)
 
     def relist(self, id: str) -> None:

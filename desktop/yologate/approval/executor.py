@@ -1,55 +1,107 @@
 """The only way in which a tool runs."""
 
 import asyncio
-import copy
 import dataclasses
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from yologate.approval.background_commands import BackgroundCommands
-from yologate.approval.batch import Batch, CallResult
+from yologate.approval.batch import Batch
 from yologate.approval.call import PendingCall
-from yologate.approval.call_context import Caller, open_bench
-from yologate.approval.confirmation import Denials
+from yologate.approval.call_context import CallContext, Caller
+from yologate.approval.confirmation import Confirmations, Denials
+from yologate.approval.event_bus import EventBus
+from yologate.approval.open_workspaces import OpenWorkspaces
+from yologate.approval.pending_requests import PendingRequests
+from yologate.approval.planner import Planner
+from yologate.approval.result_formatting import CallResult, ResultFormatter
 from yologate.approval.result_log import UNTOLD, record, result_of
+from yologate.approval.seen_files import SeenFiles
+from yologate.policy.fetch_rules import FetchRules, project_remotes
+from yologate.policy.user_rules import load_rules
 from yologate.protocol.events import Notice
-from yologate.runtime.services import Services
+from yologate.protocol.model import ToolCall
+from yologate.protocol.tool_services import AppState, Messenger
+from yologate.store.store import Store
 from yologate.text.translation import tr
+from yologate.tools.catalogue import Catalogue
+from yologate.workspace.redaction import Redactor
+from yologate.workspace.workspace import open_workspace
 
 # Of one result, in characters.
 MAX_OUTPUT = 24_000
 
 
+@dataclasses.dataclass(frozen=True)
 class ToolExecutor:
-    """Serves one turn."""
+    """Serves one turn of one conversation."""
 
-    def __init__(self, services: Services, conversation: str, background: BackgroundCommands, caller: Caller) -> None:
-        self._services, self._conversation, self._background, self._caller = services, conversation, background, caller
-        self._turn = caller.agent_turn or secrets.token_hex(6)
-        self.denials: Denials = []
+    store: Store
+    bus: EventBus
+    requests: PendingRequests
+    workspaces: OpenWorkspaces
+    catalogue: Catalogue
+    messenger: Messenger
+    app: AppState
+    is_yolo: Callable[[str], bool]
+    conversation: str
+    background: BackgroundCommands
+    caller: Caller
+    turn: str = dataclasses.field(default_factory=lambda: secrets.token_hex(6))
+    denials: Denials = dataclasses.field(default_factory=list)
 
     def for_reader(self, name: str) -> "ToolExecutor":
         """One for a subagent. Its calls are part of this turn, for undo and for what was denied."""
-        door = copy.copy(self)
-        door._caller = dataclasses.replace(self._caller, reader=name)
-        return door
+        return dataclasses.replace(self, caller=dataclasses.replace(self.caller, reader=name))
+
+    def parse(self, calls: Sequence[ToolCall]) -> list[PendingCall]:
+        return [PendingCall.from_model(self.conversation, call, self.catalogue) for call in calls]
 
     def receive(self, calls: Sequence[PendingCall]) -> None:
         """From here on each call gets a result, also after a crash."""
         for call in calls:
-            call.record = call.record._replace(model_id=UNTOLD) if self._caller.reader else call.record
-            self._services.store.calls.add(call.record)
+            call.record = call.record._replace(model_id=UNTOLD) if self.caller.reader else call.record
+            self.store.calls.add(call.record)
 
-    async def pass_through(self, calls: Sequence[PendingCall], output_limit: int = MAX_OUTPUT) -> list[CallResult]:
+    async def execute(self, calls: Sequence[PendingCall], output_limit: int = MAX_OUTPUT) -> list[CallResult]:
         """Takes calls that it has received."""
-        services = self._services
         try:
-            bench = await asyncio.to_thread(open_bench, services, self._conversation, self._turn, self._caller)
+            context = await asyncio.to_thread(self._open_context)
         except BaseException as error:
             for call in calls:
                 result = result_of(call.record, "skipped", f"{tr('Not run.')} {error}".strip())
-                services.hub.publish(record(services.store, call.record, result, "gate"))
+                self.bus.publish(record(self.store, call.record, result, "gate"))
             raise
-        for text in services.workspaces.take_notices(bench.workspace):
-            services.hub.keep(Notice(text, conversation=self._conversation))
-        return await Batch(bench, self._background, self.denials, output_limit).run(calls)
+        for text in self.workspaces.take_notices(context.workspace):
+            self.bus.keep(Notice(text, conversation=self.conversation))
+        confirmations = Confirmations(context, self.requests, self.denials)
+        ask = confirmations.put_attempt
+        planner = Planner(context, self.workspaces, self.background, self.messenger, self.app, ask, output_limit)
+        return await Batch(context, planner, confirmations, ResultFormatter(context, output_limit)).run(calls)
+
+    def _open_context(self) -> CallContext:
+        environment = self.caller.environment
+        folder = self.store.conversations.get(self.conversation).workspace
+        rules = load_rules(Path(folder), self.catalogue.tools)
+        workspace = open_workspace(folder, rules.further)
+        facts = self.store.facts(self.conversation)
+        # Taken once, before any tool has run, since a remote that the model adds could be any host.
+        if folder not in (remotes := facts.all("remote")):
+            facts.add("remote", [folder, *project_remotes(workspace.root)])
+            remotes = facts.all("remote")
+        return CallContext(
+            self.store,
+            self.bus,
+            lambda: self.is_yolo(self.conversation),
+            self.caller,
+            self.conversation,
+            self.caller.agent_turn or self.turn,
+            workspace,
+            self.workspaces.journal(workspace),
+            rules,
+            facts,
+            FetchRules(lambda url: facts.has("url", url), lambda host: facts.has("host", host), remotes, environment),
+            Redactor.of(workspace, environment),
+            SeenFiles(facts, self.caller.reader),
+        )

@@ -73,7 +73,7 @@ class PendingCommit(CallPlan):
             found = [Effect("edit", bench.workspace.show(it.path), undoable=True) for it in changes.changes]
         # With no effects there is nothing but caches, which safe mode leaves out rather than ask about.
         self._is_incidental = not found
-        self._lands = bool(found) or (bool(changes.changes) and bench.is_yolo and call.is_next)
+        self._lands = bool(found) or (bool(changes.changes) and bench.is_yolo() and call.is_next)
         if found and not bench.journal.has_room(changes):
             reason = tr("The undo store is full. Raise its limit in the settings, or leave yolo to free it.")
             found = [*(replace(effect, undoable=False) for effect in found), Effect("no_undo", reason=reason)]

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Collection
 from yologate.approval.background_commands import BackgroundCommands, ProcessPlan
 from yologate.approval.call import ActionPlan, CallPlan, KnownEffects, PendingCall
 from yologate.approval.call_context import CallContext
+from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.pending_commit import PendingCommit, StagedFiles
 from yologate.approval.predicted_effects import running
 from yologate.approval.shell_commands import CommandRunner
@@ -13,9 +14,10 @@ from yologate.platform.threads import to_the_end
 from yologate.policy.changes.assess import ChangeHints
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
+from yologate.protocol.tool_services import AppState, Messenger
 from yologate.text.error_messages import explained
 from yologate.text.translation import tr
-from yologate.tools.catalogue import TOOLS
+from yologate.tools.catalogue import Catalogue
 from yologate.tools.move_and_delete import Delete
 from yologate.tools.read_file import ReadFile
 from yologate.tools.saved_output import saved_folder
@@ -29,25 +31,25 @@ def failure(error: Exception) -> ToolOutcome:
     return ToolOutcome(explained(error), failed=True, shown=error.shown if isinstance(error, ShowingError) else ())
 
 
-# These need no question, but end something: a command, whose changes then land, or a half-filled form.
-_ENDING = ("stop_process", "browser_close")
-
-
-def _is_reading_tool(call: PendingCall) -> bool:
+def _is_reading_tool(call: PendingCall, catalogue: Catalogue) -> bool:
     """By its name, so also for a malformed call."""
-    kind = TOOLS.get(call.record.tool)
-    return kind is not None and kind.reads_only and kind.name not in _ENDING
+    kind = catalogue.tools.get(call.record.tool)
+    return kind is not None and kind.reads_only and not kind.ends_something
 
 
 class Planner:
     def __init__(
         self,
         bench: CallContext,
+        workspaces: OpenWorkspaces,
         background: BackgroundCommands,
+        messenger: Messenger,
+        app: AppState,
         ask: Callable[[PendingCall, Effect], Awaitable[bool]],
         room: int,
     ) -> None:
         self._bench, self._background, self._ask, self._room = bench, background, ask, room
+        self._workspaces, self._messenger, self._app = workspaces, messenger, app
         self._stopped = threading.Event()
 
     async def plan(self, call: PendingCall, view: FileView, is_exact: bool, authored: Collection[str] = ()) -> CallPlan:
@@ -70,7 +72,7 @@ class Planner:
     async def only_reads(self, call: PendingCall) -> bool:
         """Whether that is known without running anything."""
         if not isinstance(tool := call.tool, Shell):
-            return _is_reading_tool(call)
+            return _is_reading_tool(call, self._app.service(Catalogue))
         try:
             runner = await to_the_end(lambda: self._propose(call, tool, FileView(), self._bench.is_authored))
         except (YologateError, OSError):
@@ -103,19 +105,19 @@ class Planner:
     def _propose(
         self, call: PendingCall, tool: Tool, view: FileView, is_authored: Callable[[str], bool]
     ) -> CallPlan | CommandRunner:
-        bench, services = self._bench, self._bench.services
+        bench = self._bench
         if not bench.workspace.root.is_dir():
             raise YologateError(tr("The workspace {path} is not a folder.", path=bench.workspace.root))
-        began = services.store.conversations.created(bench.conversation)
+        began = bench.store.conversations.created(bench.conversation)
         scene = ToolContext(
             bench.conversation,
             began,
             bench.workspace,
             view,
-            services.post,
+            self._messenger,
             bench.fetches,
             bench.turn,
-            services.parts,
+            self._app,
             self._room,
             self._stopped,
             bench.redactor,
@@ -139,6 +141,16 @@ class Planner:
             case ShellCommand():
                 if str(saved_folder(bench.conversation)) in proposal.command:
                     raise YologateError(tr("A command cannot reach saved output. Use read_file or search_files on it."))
-                return CommandRunner(bench, call, proposal, view, self._background, self._ask, is_authored)
+                return CommandRunner(
+                    bench,
+                    self._workspaces,
+                    self._app.own_ports,
+                    call,
+                    proposal,
+                    view,
+                    self._background,
+                    self._ask,
+                    is_authored,
+                )
             case _:
                 return ProcessPlan(self._background, call, proposal)

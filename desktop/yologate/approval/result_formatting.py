@@ -82,7 +82,7 @@ class ResultFormatter:
         )
         told = result_of(call.record, status, clip(output, self._limit, outcome.where_saved))
         message = message_of(replace(result, output=told.output), call.model_id, outcome.note, outcome.pictures)
-        store, is_ours = bench.services.store, not bench.caller.agent_turn
+        store, is_ours = bench.store, not bench.caller.agent_turn
         with store.transaction():
             for shown in outcome.shown if call.model_id else ():
                 bench.seen.note_shown(dataclasses.replace(shown, span=GLIMPSE) if is_cut else shown)

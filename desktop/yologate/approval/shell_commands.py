@@ -13,6 +13,7 @@ from yologate.approval.call import CallPlan, KnownEffects, PendingCall
 from yologate.approval.call_context import CallContext
 from yologate.approval.command_notes import files_shown
 from yologate.approval.external_calls import ExternalCommand
+from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.output_capture import OutputCapture
 from yologate.approval.pending_commit import PendingCommit
 from yologate.approval.predicted_effects import (
@@ -25,7 +26,7 @@ from yologate.approval.predicted_effects import (
     only_reads,
     running,
 )
-from yologate.network.destination import is_loopback
+from yologate.network.addresses import is_loopback
 from yologate.platform.threads import finished, to_the_end
 from yologate.policy.changes.assess import ChangeHints
 from yologate.policy.shell.analysis import analyse
@@ -50,6 +51,8 @@ class CommandRunner:
     def __init__(
         self,
         bench: CallContext,
+        workspaces: OpenWorkspaces,
+        own_ports: set[int],
         call: PendingCall,
         proposal: ShellCommand,
         view: FileView,
@@ -58,6 +61,7 @@ class CommandRunner:
         is_authored: Callable[[str], bool],
     ) -> None:
         self._bench, self._call, self._proposal = bench, call, proposal
+        self._workspaces, self._own_ports = workspaces, own_ports
         self._background, self._ask, self._is_authored = background, ask, is_authored
         self._command, self.workspace = proposal.command, bench.workspace
         self._analysis = analyse(
@@ -77,7 +81,7 @@ class CommandRunner:
         self.only_reads = only_reads(self._declared) and not proposal.background
 
     async def plan(self, view: FileView, is_exact: bool) -> CallPlan:
-        backend = (await self._bench.services.workspaces.containment()).backend
+        backend = (await self._workspaces.containment()).backend
         if is_exact and not self._proposal.background and can_rehearse(self._declared, backend):
             plan = await self.run(backend, view, ())
             # A server on this computer has not seen what the earlier calls will change.
@@ -98,15 +102,19 @@ class CommandRunner:
     def _before_running(self, backend: Backend, more: Sequence[Effect] = ()) -> CallPlan:
         bench = self._bench
         effects = foreseen(
-            self._command, [*self._declared, *more], backend, bench.is_yolo, lambda key: bench.facts.has("command", key)
+            self._command,
+            [*self._declared, *more],
+            backend,
+            bench.is_yolo(),
+            lambda key: bench.facts.has("command", key),
         )
         return PendingCommand(self, backend, effects, self._analysis.after)
 
     async def run(self, backend: Backend, view: FileView, allowed: Sequence[Effect]) -> CallPlan:
         bench, call, access = self._bench, self._call, access_of(allowed)
         if access.uncontained:
-            backend = (await bench.services.workspaces.containment("none")).backend
-        hub = bench.services.hub
+            backend = (await self._workspaces.containment("none")).backend
+        hub = bench.bus
         capture = call.capture = OutputCapture(
             bench.redactor.but(access.read),
             lambda text: hub.publish(Output(call.id, text, conversation=bench.conversation)),
@@ -125,7 +133,7 @@ class CommandRunner:
             access,
             self._put_attempt if asks else None,
             self._proposal.background,
-            own_ports=bench.services.own_ports,
+            own_ports=self._own_ports,
         )
         proposal = self._proposal
         if isinstance(proposal, ExternalCommand):
@@ -133,7 +141,7 @@ class CommandRunner:
             if proposal.last_folder:
                 command, on_output = proposal.last_folder.wrap(job.command, job.on_output)
                 job = dataclasses.replace(job, command=command, on_output=on_output)
-        call.set_running(bench.services.store, True)
+        call.set_running(bench.store, True)
         timer = asyncio.get_running_loop().call_later(self._proposal.seconds, job.stop.set)
         try:
             if proposal.background and not isinstance(proposal, ExternalCommand):
@@ -157,7 +165,7 @@ class CommandRunner:
 
     async def _fall_back(self, backend: Backend, reason: str) -> CallPlan:
         if backend.rehearses:
-            return self._before_running((await self._bench.services.workspaces.containment("snapshot")).backend)
+            return self._before_running((await self._workspaces.containment("snapshot")).backend)
         reason = tr("{cause} It would run with no walls, and undo may not take it back.", cause=reason)
         return self._before_running(backend, [Effect("unknown", self._command, reason, opens=Access(uncontained=True))])
 
@@ -252,7 +260,7 @@ class CommandRunner:
     @functools.cached_property
     def _named_text(self) -> str:
         """Of the files that the command names and that are as they were before the conversation."""
-        began = self._bench.services.store.conversations.created(self._bench.conversation)
+        began = self._bench.store.conversations.created(self._bench.conversation)
         texts = []
         for path in self._analysis.named[:MAX_NAMED_FILES]:
             with contextlib.suppress(OSError):

@@ -12,6 +12,7 @@ import msgspec
 from yologate.platform.atomic_write import changing, replace_file
 from yologate.platform.folders import config_file, config_folder, make_private
 from yologate.protocol.errors import YologateError
+from yologate.protocol.feature import agent_titles, installed
 from yologate.protocol.settings import Settings
 from yologate.text.translation import tr
 
@@ -27,13 +28,28 @@ def _read() -> str:
         return ""
 
 
-# Every step of a turn reads the file.
-_parsed = functools.lru_cache(1)(tomllib.loads)
+def _converted(table: dict[str, Any]) -> Settings:
+    kinds = [feature.settings for feature in installed() if feature.settings]
+    theirs = {key: table[key] for kind in kinds for key in kind.__struct_fields__ if key in table}
+    if "features" in table:
+        raise ValueError("Object contains unknown field `features`")
+    settings = msgspec.convert({key: table[key] for key in table if key not in theirs}, Settings)
+    for kind in kinds:
+        settings = settings.including(msgspec.convert(theirs, kind))
+    for agent in set(settings.agents) - agent_titles().keys():
+        raise ValueError(f"Invalid enum value {agent!r} - at `$.agents`")
+    return settings
+
+
+@functools.lru_cache(1)
+def _parsed(text: str) -> Settings:
+    """Cached, since every step of a turn reads the file."""
+    return _converted(tomllib.loads(text))
 
 
 def load_settings() -> Settings:
     try:
-        return msgspec.convert(_parsed(_read()), Settings)
+        return _parsed(_read())
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise YologateError(tr("{path} cannot be used: {cause}", path=settings_file(), cause=error)) from error
 
@@ -54,7 +70,9 @@ def save_settings(settings: Settings) -> None:
 
     load_settings()
     document = tomlkit.parse(_read())
-    _update(document, msgspec.to_builtins(settings))
+    values = msgspec.to_builtins(settings)
+    values |= values.pop("features", {})
+    _update(document, values)
     with changing(settings_file()):
         make_private(config_folder())
         replace_file(settings_file().resolve(), tomlkit.dumps(document).replace("\n", os.linesep).encode())

@@ -3,19 +3,21 @@
 import asyncio
 import logging
 
+from yologate.approval.event_bus import EventBus
+from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.result_log import record, result_of
+from yologate.conversation.modes import Modes
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice
 from yologate.protocol.records import Status
-from yologate.runtime.services import Services
+from yologate.store.store import Store
 from yologate.text.error_messages import explained
 from yologate.text.translation import tr
 from yologate.undo.crash_markers import untidy_states
 from yologate.workspace.workspace import open_workspace
 
 
-async def recover(services: Services) -> None:
-    store = services.store
+async def recover(store: Store, workspaces: OpenWorkspaces, modes: Modes) -> None:
     if untidy_states():
         from yologate.sandbox.overlay.orphan_cleanup import end_strays
         from yologate.undo.journal import recover_all
@@ -32,30 +34,30 @@ async def recover(services: Services) -> None:
         else:
             text = tr("Yologate ended while this waited. It was not run: {tool}", tool=call.tool)
         result = result_of(call, status, text)
-        texts = [text, *await asyncio.to_thread(_put_back, services, call.conversation)]
+        texts = [text, *await asyncio.to_thread(_put_back, store, workspaces, call.conversation)]
         with store.transaction():
             kept = [record(store, call, result, "gate")]
             kept += [store.history.add_event(Notice(text, conversation=call.conversation)) for text in texts]
             store.facts(call.conversation).add("unreported", [str(event.seq) for event in kept])
     store.conversations.remove_transient()
-    services.modes.end_task()
-    services.modes.settle()
+    modes.end_task()
+    modes.settle()
 
 
-def _put_back(services: Services, conversation: str) -> list[str]:
+def _put_back(store: Store, workspaces: OpenWorkspaces, conversation: str) -> list[str]:
     """Opening a workspace takes back what a command was doing in place there."""
     try:
-        workspace = open_workspace(services.conversation(conversation).workspace)
-        services.workspaces.journal(workspace)
+        workspace = open_workspace(store.conversations.get(conversation).workspace)
+        workspaces.journal(workspace)
     except (YologateError, OSError) as error:
         return [explained(error)]
-    return services.workspaces.take_notices(workspace)
+    return workspaces.take_notices(workspace)
 
 
-def report_crash(services: Services, conversation: str, publish: bool) -> None:
+def report_crash(store: Store, bus: EventBus, conversation: str, publish: bool) -> None:
     """The first surface to open the conversation hears of it; one that reads the history finds it there."""
-    facts = services.store.facts(conversation)
+    facts = store.facts(conversation)
     if unreported := sorted(map(int, facts.all("unreported"))):
         facts.forget("unreported")
         for seq in unreported if publish else ():
-            services.hub.publish(services.store.history.events(conversation, seq + 1, 1)[0])
+            bus.publish(store.history.events(conversation, seq + 1, 1)[0])

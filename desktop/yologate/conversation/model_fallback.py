@@ -8,7 +8,9 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from yologate.approval.event_bus import EventBus
 from yologate.config.key_masking import without_keys
+from yologate.conversation.model_settings import Configuration
 from yologate.conversation.reply_stream import ReplyStream
 from yologate.models.endpoint_address import address_of
 from yologate.models.prices import cost_of
@@ -16,7 +18,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice, Usage
 from yologate.protocol.model import Completion, ContextOverflowError, Message, Model, ModelDownError, Prompt
 from yologate.protocol.records import SavedModel
-from yologate.runtime.services import Services
+from yologate.store.store import Store
 from yologate.text.translation import tr
 
 T = TypeVar("T")
@@ -42,9 +44,12 @@ def _is_here(model: SavedModel) -> bool:
 class ConversationModel:
     """Serves one turn."""
 
-    def __init__(self, services: Services, conversation: str, given: Model | None = None) -> None:
+    def __init__(
+        self, store: Store, bus: EventBus, configuration: Configuration, conversation: str, given: Model | None = None
+    ) -> None:
         """A model that is given takes the place of the chosen one."""
-        self._services, self._conversation, self._given = services, conversation, given
+        self._store, self._bus, self._configuration = store, bus, configuration
+        self._conversation, self._given = conversation, given
         # The text that the user has seen of the latest reply, which is to be kept if that breaks off.
         self.streamed: list[str] = []
         self._own: SavedModel | None = None
@@ -71,7 +76,7 @@ class ConversationModel:
             # It may have been fitted to another model, and some servers cut a long request in silence.
             if self._down and _estimate(prompt) > model.context_tokens:
                 raise ContextOverflowError(tr("The conversation is too long for {model}.", model=saved.label))
-            effort = prompt.effort or self._services.conversation(self._conversation).effort
+            effort = prompt.effort or self._store.conversations.get(self._conversation).effort
             effort = effort or (saved.settings.effort if saved.settings else "")
             completion = await model.complete(replace(prompt, effort=effort, cache_key=cache_key), stream)
             return saved, model.context_tokens, completion
@@ -83,8 +88,7 @@ class ConversationModel:
     def _next(self) -> SavedModel:
         if self._given:
             return SavedModel(tr("the demo"), None)
-        configuration = self._services.configuration
-        chosen = configuration.chosen(self._services.conversation(self._conversation))
+        chosen = self._configuration.chosen(self._store.conversations.get(self._conversation))
         # An agent cannot take over a turn, so it gets the next message.
         if not chosen.agent:
             self._own = chosen
@@ -95,18 +99,17 @@ class ConversationModel:
                     agent=chosen.label,
                 )
             )
-        return (self._own.label in self._down and configuration.fallback()) or self._own
+        return (self._own.label in self._down and self._configuration.fallback()) or self._own
 
     async def _with_model(
         self, use: Callable[[SavedModel, Model, ReplyStream], Awaitable[T]], shown: list[str] | None
     ) -> T:
-        hub = self._services.hub
         while True:
             saved = self._next()
             # Such as that for a summary. While another request runs, what is shown may be its own.
             if not self._running:
-                self._outer_wait = hub.wait_in(self._conversation)
-            stream = ReplyStream(hub, self._conversation, saved.label, _is_here(saved), shown, self._outer_wait)
+                self._outer_wait = self._bus.wait_in(self._conversation)
+            stream = ReplyStream(self._bus, self._conversation, saved.label, _is_here(saved), shown, self._outer_wait)
             self._running += 1
             try:
                 with stream:
@@ -114,7 +117,7 @@ class ConversationModel:
                         stream.is_open = True
                         return await use(saved, model, stream)
             except ModelDownError as error:
-                fallback = None if self._given else self._services.configuration.fallback()
+                fallback = None if self._given else self._configuration.fallback()
                 if fallback is None or fallback.label == saved.label:
                     raise
                 stream.withdraw()
@@ -124,7 +127,7 @@ class ConversationModel:
 
     def _opened(self, saved: SavedModel) -> contextlib.AbstractAsyncContextManager[Model]:
         if saved.settings:
-            return self._services.configuration.open_models.use(saved.settings)
+            return self._configuration.open_models.use(saved.settings)
         assert self._given
         return contextlib.nullcontext(self._given)
 
@@ -137,11 +140,11 @@ class ConversationModel:
                 model=down.label,
                 fallback=fallback.label,
             )
-            self._services.hub.keep(Notice(without_keys(f"{text} {error}"), text, conversation=self._conversation))
+            self._bus.keep(Notice(without_keys(f"{text} {error}"), text, conversation=self._conversation))
 
     async def _count(self, saved: SavedModel, prompt: Prompt, reply: Completion, context_tokens: int | None) -> None:
         """Without `context_tokens`, the request was not the conversation's own, and says nothing of its context."""
-        tokens, stored = reply.tokens, self._services.store.usage
+        tokens, stored = reply.tokens, self._store.usage
         cost = await cost_of(saved.settings, tokens) if saved.settings else None
         before = stored.latest(self._conversation) or Usage(0, 0, 0, saved.label, conversation=self._conversation)
         usage = replace(
@@ -160,11 +163,11 @@ class ConversationModel:
 
     def note_context(self, prompt: Prompt) -> None:
         """For a context that has shrunk with no reply to count it."""
-        if usage := self._services.store.usage.latest(self._conversation):
+        if usage := self._store.usage.latest(self._conversation):
             self._tell(replace(usage, context_used=_estimate(prompt)))
 
     def _tell(self, usage: Usage) -> None:
         # A full disk must not cost the reply.
         with contextlib.suppress(YologateError):
-            self._services.store.usage.put(usage)
-        self._services.hub.publish(usage)
+            self._store.usage.put(usage)
+        self._bus.publish(usage)

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from yologate.approval.event_bus import EventBus
 from yologate.config import api_keys
 from yologate.config.settings_file import load_settings, save_settings
-from yologate.features.agents.delegation.store import DelegationStore
 from yologate.models import saved as choice
 from yologate.models.pool import ModelPool
 from yologate.protocol.errors import YologateError
@@ -81,7 +80,7 @@ class Configuration:
         with self._store.transaction():
             self._store.conversations.choose(conversation.id, model, conversation.effort if effort is None else effort)
             if label is not None:
-                DelegationStore(self._store.database).release(conversation.id)
+                self._store.routing.release(conversation.id)
         self._hub.relist(conversation.id)
         self.open_models.close_unused()
 

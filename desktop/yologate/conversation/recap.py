@@ -7,11 +7,13 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from yologate.approval.event_bus import EventBus
+from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.policy.wording import describe
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Recap, Reply, Result
-from yologate.runtime.services import Services
+from yologate.store.store import Store
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr, tr_count
 from yologate.tools.move_and_delete import MoveFile
@@ -69,12 +71,11 @@ def _reaches_out(effect: Effect) -> bool:
     return not effect.undoable and effect.kind not in ("run", "fetch", "secret", "rule", "no_undo")
 
 
-async def _recap(services: Services, id: str, since: float, results: Sequence[Result]) -> Recap:
+async def _recap(workspaces: OpenWorkspaces, folder: str, id: str, since: float, results: Sequence[Result]) -> Recap:
     ran = [it for it in results if it.status in ("ok", "failed")]
     parts: list[str] = []
     if any(it.effects or it.step for it in ran):
-        folder = services.conversation(id).workspace
-        summary = await services.workspaces.summary(folder, id, since)
+        summary = await workspaces.summary(folder, id, since)
         parts = _of_files(summary, [it for it in ran if it.step], Path(folder))
     for status in ("ok", "failed"):
         outside = [effect for it in ran if it.status == status for effect in it.effects if _reaches_out(effect)]
@@ -92,9 +93,9 @@ async def _recap(services: Services, id: str, since: float, results: Sequence[Re
 
 
 @contextlib.asynccontextmanager
-async def recapped(services: Services, conversation: str) -> AsyncIterator[None]:
+async def recapped(store: Store, bus: EventBus, workspaces: OpenWorkspaces, conversation: str) -> AsyncIterator[None]:
     """Ends the work inside it with a Recap, also if it is stopped or fails, unless it had not said or done a thing."""
-    history = services.store.history
+    history = store.history
     since, seq = time.time(), history.latest_seq(conversation)
     try:
         yield
@@ -104,4 +105,5 @@ async def recapped(services: Services, conversation: str) -> AsyncIterator[None]
             events = history.events(conversation, None, -1, after=seq)
             results = [event for event in events if isinstance(event, Result)]
             if results or any(isinstance(event, Reply) and event.source == "model" for event in events):
-                services.hub.tell(await _recap(services, conversation, since, results))
+                folder = store.conversations.get(conversation).workspace
+                bus.tell(await _recap(workspaces, folder, conversation, since, results))

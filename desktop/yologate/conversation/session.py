@@ -7,20 +7,24 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import TypeVar
 
 from yologate.approval.background_commands import BackgroundCommands
-from yologate.approval.batch import CallResult
 from yologate.approval.call import PendingCall
 from yologate.approval.call_context import Caller
+from yologate.approval.event_bus import EventBus
 from yologate.approval.executor import ToolExecutor
-from yologate.conversation.context.messages import StoredContext
-from yologate.conversation.model_fallback import ConversationModel
+from yologate.approval.open_workspaces import OpenWorkspaces
+from yologate.approval.pending_requests import PendingRequests
+from yologate.approval.result_formatting import CallResult
+from yologate.conversation.context.messages import ModelContext, StoredContext
 from yologate.conversation.model_request import ModelRequester
+from yologate.conversation.modes import Modes
 from yologate.conversation.recap import recapped
+from yologate.conversation.service_host import ServiceHost
 from yologate.conversation.turn import Turn
 from yologate.protocol.events import Busy, Error, Idle, Notice
-from yologate.protocol.model import Model
-from yologate.runtime.services import Services
+from yologate.store.store import Store
 from yologate.text.error_messages import explained, unless_stopped
 from yologate.text.translation import tr
+from yologate.tools.plan_and_subagents import RunningTurns
 from yologate.tools.shell import Shell, StopProcess
 from yologate.tools.tool import Tool
 
@@ -29,12 +33,23 @@ Work = Callable[[], Awaitable[object]]
 
 
 class Session:
-    def __init__(self, services: Services, id: str, model: Model | None = None) -> None:
-        """A model that is given takes the place of the configured one."""
-        self.id = id
-        self._services, self._model = services, model
-        self._context = StoredContext(services.store.history, id)
-        self.background = BackgroundCommands(services.store.calls, self._collect)
+    def __init__(
+        self,
+        store: Store,
+        bus: EventBus,
+        requests: PendingRequests,
+        modes: Modes,
+        workspaces: OpenWorkspaces,
+        services: ServiceHost,
+        make_executor: Callable[[BackgroundCommands, Caller], ToolExecutor],
+        make_requester: Callable[[ModelContext], ModelRequester],
+        id: str,
+    ) -> None:
+        self._store, self._bus, self._requests, self._modes = store, bus, requests, modes
+        self._workspaces, self._services = workspaces, services
+        self._make_executor, self._make_requester, self.id = make_executor, make_requester, id
+        self._context = StoredContext(store.history, id)
+        self.background = BackgroundCommands(store.calls, self._collect)
         self._queue: deque[Work] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._current: asyncio.Future[object] | None = None
@@ -51,7 +66,7 @@ class Session:
     def enqueue(self, work: Work) -> None:
         self._queue.append(work)
         if self._worker is None:
-            self._services.hub.publish(Busy(conversation=self.id))
+            self._bus.publish(Busy(conversation=self.id))
             self._worker = asyncio.create_task(self._work())
 
     async def perform(self, work: Callable[[], Coroutine[None, None, T]]) -> T:
@@ -64,7 +79,7 @@ class Session:
     def address_model(self, text: str = "") -> None:
         """A running turn takes it at its next step."""
         if text:
-            self._services.store.history.post(self.id, text, is_users_own=True)
+            self._store.history.post(self.id, text, is_users_own=True)
         self._is_addressed = True
         self.enqueue(self._turn)
 
@@ -72,10 +87,13 @@ class Session:
         """A call that the model did not make."""
         return await self.pass_call(PendingCall.of(self.id, tool), caller or Caller())
 
+    def executor(self, caller: Caller) -> ToolExecutor:
+        return self._make_executor(self.background, caller)
+
     async def pass_call(self, call: PendingCall, caller: Caller) -> CallResult:
-        door = ToolExecutor(self._services, self.id, self.background, caller)
+        door = self.executor(caller)
         door.receive([call])
-        return (await door.pass_through([call]))[0]
+        return (await door.execute([call]))[0]
 
     async def stop(self) -> None:
         self._queue.clear()
@@ -85,7 +103,7 @@ class Session:
         self.background.stop_all()
         if current:
             await asyncio.wait([current])
-        await self._services.parts.each(lambda part: part.stop(self.id))
+        await self._services.notify(lambda service: service.stop(self.id))
 
     async def close(self) -> None:
         await self.background.close()
@@ -99,8 +117,11 @@ class Session:
         try:
             yield
         finally:
-            self._services.modes.end_task(self.id)
-            await self._services.parts.each(lambda part: part.end_task(self.id))
+            self._modes.end_task(self.id)
+            await self._services.notify(lambda service: service.end_task(self.id))
+
+    def recapped(self) -> contextlib.AbstractAsyncContextManager[None]:
+        return recapped(self._store, self._bus, self._workspaces, self.id)
 
     def _collect(self, process: str) -> None:
         """However a background command ends, its changes come to the door."""
@@ -118,22 +139,21 @@ class Session:
 
     async def _turn(self) -> None:
         if self._is_addressed:
-            async with self.task(), recapped(self._services, self.id):
-                model = ConversationModel(self._services, self.id, self._model)
-                door = ToolExecutor(self._services, self.id, self.background, Caller())
-                await Turn(self._services, self.id, model, self._context, door, self._was_addressed).run()
+            async with self.task(), self.recapped():
+                running, requester = self._services.service(RunningTurns), self._make_requester(self._context)
+                door = self.executor(Caller())
+                await Turn(self._store, self._bus, self._requests, running, requester, door, self._was_addressed).run()
 
     def compact(self) -> None:
         """Once the work before it has ended."""
 
         async def run() -> None:
             if self._context.window().messages:
-                model = ConversationModel(self._services, self.id, self._model)
-                await ModelRequester(self._services, self.id, model, self._context).compact(whole=True)
+                await self._make_requester(self._context).compact(whole=True)
                 text = tr("Compacted: the model now has your messages and a summary. All of it is still kept here.")
             else:
                 text = tr("There is nothing to compact yet.")
-            self._services.hub.keep(Notice(text, conversation=self.id))
+            self._bus.keep(Notice(text, conversation=self.id))
 
         self.enqueue(run)
 
@@ -152,16 +172,15 @@ class Session:
                 await asyncio.wait([current])
                 self._current = None
                 self._tell_how_it_ended(current, is_turn=work == self._turn)
-                self._services.sweeper.count_work()
-                await self._services.modes.summarised()
+                await self._modes.summarised()
         finally:
             self._worker = None
             self.tell_if_idle()
 
     def tell_if_idle(self) -> None:
         # A background command can have a request pending with no turn running.
-        if not self.is_busy and not self._services.requests.pending(self.id):
-            self._services.hub.publish(Idle(conversation=self.id))
+        if not self.is_busy and not self._requests.pending(self.id):
+            self._bus.publish(Idle(conversation=self.id))
 
     def _tell_how_it_ended(self, work: asyncio.Future[object], is_turn: bool) -> None:
         if work.cancelled():
@@ -170,4 +189,4 @@ class Session:
             event = Error(explained(error), retry=is_turn, conversation=self.id)
         else:
             return
-        self._services.hub.tell(event)
+        self._bus.tell(event)

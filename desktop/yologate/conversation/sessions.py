@@ -2,8 +2,11 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from weakref import WeakValueDictionary
 
+from yologate.approval.event_bus import EventBus
+from yologate.approval.pending_requests import PendingRequests
 from yologate.conversation.attachments import forget_sent
 from yologate.conversation.session import Session
 from yologate.platform.folders import default_workspace
@@ -11,7 +14,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Removed
 from yologate.protocol.model import Model
 from yologate.protocol.records import Conversation
-from yologate.runtime.services import Services
+from yologate.store.store import Store
 from yologate.text.translation import tr
 from yologate.tools.saved_output import forget_outputs
 from yologate.workspace.workspace import checked_folder
@@ -28,19 +31,26 @@ def workspace_or_default(folder: str | None) -> str:
 
 
 class Sessions:
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(
+        self,
+        store: Store,
+        bus: EventBus,
+        requests: PendingRequests,
+        make_session: Callable[[str, Model | None], Session],
+    ) -> None:
+        self._store, self._bus, self._make_session = store, bus, make_session
         # Work in progress holds on to its session, so there is never a second for the same conversation.
         self._sessions: WeakValueDictionary[str, Session] = WeakValueDictionary()
         # The most recently used last.
         self._recent: dict[str, Session] = {}
         self._with_own_model: dict[str, Session] = {}
-        services.requests.on_decided = self._tell_if_idle
+        requests.on_decided = self._tell_if_idle
 
     def get(self, id: str, model: Model | None = None) -> Session:
-        self._services.conversation(id)
+        """A model that is given takes the place of the configured one."""
+        self._store.conversations.get(id)
         if (session := self._sessions.get(id)) is None:
-            session = self._sessions[id] = Session(self._services, id, model)
+            session = self._sessions[id] = self._make_session(id, model)
             if model:
                 self._with_own_model[id] = session
         self._recent[id] = self._recent.pop(id, session)
@@ -56,30 +66,30 @@ class Sessions:
         if not _ID.fullmatch(id) or not id.isprintable():
             raise YologateError(tr("A conversation's id is 1 to 200 printable characters, with no space at its ends."))
         workspace = workspace_or_default(folder)
-        self._services.store.conversations.add(id, workspace, title, transient)
-        self._services.hub.relist(id)
-        return self._services.conversation(id)
+        self._store.conversations.add(id, workspace, title, transient)
+        self._bus.relist(id)
+        return self._store.conversations.get(id)
 
     def move(self, id: str, folder: str) -> None:
-        if (workspace := str(checked_folder(folder))) != self._services.conversation(id).workspace:
+        if (workspace := str(checked_folder(folder))) != self._store.conversations.get(id).workspace:
             if self.get(id).is_busy:
                 raise YologateError(tr("The folder cannot change in the middle of a turn. Stop it first."))
-            self._services.store.conversations.move(id, workspace)
-            self._services.hub.relist(id)
+            self._store.conversations.move(id, workspace)
+            self._bus.relist(id)
 
     async def remove(self, id: str) -> None:
         await self.get(id).close()
         for sessions in (self._sessions, self._recent, self._with_own_model):
             sessions.pop(id, None)
-        self._services.store.conversations.remove(id)
+        self._store.conversations.remove(id)
         forget_sent(id)
         forget_outputs(id)
-        self._services.hub.publish(Removed(conversation=id))
+        self._bus.publish(Removed(conversation=id))
 
     async def stop(self, id: str | None) -> None:
         if id is None:
             await asyncio.gather(*(session.stop() for session in self._sessions.values()))
-        elif self._services.store.conversations.find(id):
+        elif self._store.conversations.find(id):
             await self.get(id).stop()
 
     async def close(self) -> None:

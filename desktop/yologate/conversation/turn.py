@@ -6,18 +6,18 @@ from collections.abc import Callable
 
 import msgspec
 
-from yologate.approval.batch import CallResult
 from yologate.approval.call import PendingCall
+from yologate.approval.event_bus import EventBus
 from yologate.approval.executor import MAX_OUTPUT, ToolExecutor
-from yologate.conversation.context.messages import ModelContext
+from yologate.approval.pending_requests import PendingRequests
+from yologate.approval.result_formatting import CallResult
 from yologate.conversation.context.system_prompt import SAID_MEANWHILE, SUBAGENT_TASK
-from yologate.conversation.model_fallback import ConversationModel
 from yologate.conversation.model_request import ModelRequester
 from yologate.policy.wording import Wording
 from yologate.protocol.events import Notice, Planned, Reply
 from yologate.protocol.model import Completion, Message
 from yologate.protocol.records import PlanStep
-from yologate.runtime.services import Services
+from yologate.store.store import Store
 from yologate.text.translation import tr
 from yologate.tools.plan_and_subagents import RunningTurns
 
@@ -30,18 +30,18 @@ MAX_REPEATS = 5
 class Turn:
     def __init__(
         self,
-        services: Services,
-        conversation: str,
-        model: ConversationModel,
-        context: ModelContext,
+        store: Store,
+        bus: EventBus,
+        requests: PendingRequests,
+        running: RunningTurns,
+        requester: ModelRequester,
         door: ToolExecutor,
         was_addressed: Callable[[], bool],
     ) -> None:
         """`was_addressed` tells whether the user has said more since it was last asked."""
-        self._services, self._conversation = services, conversation
-        self._model, self._context, self._door, self._was_addressed = model, context, door, was_addressed
-        self._requester = ModelRequester(services, conversation, model, context)
-        self._running = services.parts.part(RunningTurns).turns
+        self._store, self._bus, self._requests, self._running = store, bus, requests, running.turns
+        self._requester, self._door, self._was_addressed = requester, door, was_addressed
+        self._conversation, self._model = door.conversation, requester.model
         self._tokens = 0
         self._steps: list[str] = []
         self._is_ended_by_user = False
@@ -65,38 +65,37 @@ class Turn:
         return has_heard
 
     def show_plan(self, steps: list[PlanStep]) -> None:
-        self._services.hub.keep(Planned(steps, conversation=self._conversation))
+        self._bus.keep(Planned(steps, conversation=self._conversation))
 
     async def run_subagent(self, task: str) -> str:
         """It has a context of its own, and this turn's door, mode and budget."""
-        name, context = secrets.token_hex(4), ModelContext()
-        requester = ModelRequester(self._services, self._conversation, self._model, context, name)
+        requester = self._requester.for_subagent(name := secrets.token_hex(4))
         door, incoming = self._door.for_reader(name), [Message("user", SUBAGENT_TASK + task)]
         del self._running[self._conversation]
         heard = 0
         try:
             while True:
                 # They stay posted for the conversation's own model.
-                said = [it for it in self._services.store.history.posted(self._conversation) if it.is_users_own]
+                said = [it for it in self._store.history.posted(self._conversation) if it.is_users_own]
                 incoming += [Message("user", SAID_MEANWHILE + it.text) for it in said[heard:]]
                 heard = len(said)
-                completion = await requester.complete(incoming, context.add_all)
+                completion = await requester.complete(incoming, requester.context.add_all)
                 message, incoming = completion.message, []
                 if not message.calls:
                     return message.text.strip() or "It ended without a word."
-                door.receive(calls := [PendingCall.from_model(self._conversation, call) for call in message.calls])
+                door.receive(calls := self._door.parse(message.calls))
                 passed = await self._pass(door, calls)
-                context.add_all([message, *(it.message for it in passed)])
+                requester.context.add_all([message, *(it.message for it in passed)])
                 if not await self._may_go_on(completion, passed):
                     return "The user stopped it before it had finished."
         finally:
             self._running[self._conversation] = self
 
     def _notice(self, text: str) -> None:
-        self._services.hub.keep(Notice(text, conversation=self._conversation))
+        self._bus.keep(Notice(text, conversation=self._conversation))
 
     async def _complete(self) -> Completion:
-        history = self._services.store.history
+        history = self._store.history
 
         def admit(_: object) -> None:
             # With what was said since the step began, which then needs no step of its own.
@@ -115,19 +114,19 @@ class Turn:
     async def _pass(self, door: ToolExecutor, calls: list[PendingCall]) -> list[CallResult]:
         if not calls:
             return []
-        return await door.pass_through(calls, min(MAX_OUTPUT, self._requester.context_tokens // 2))
+        return await door.execute(calls, min(MAX_OUTPUT, self._requester.context_tokens // 2))
 
     def _accept(self, completion: Completion) -> list[PendingCall]:
-        store, message = self._services.store, completion.message
-        calls = [PendingCall.from_model(self._conversation, call) for call in message.calls]
+        store, message = self._store, completion.message
+        calls = self._door.parse(message.calls)
         if not calls and not message.text.strip():
             self._notice(tr("The model ended its turn without a word."))
             return []
         with store.transaction():
-            self._context.add_all([message])
+            self._requester.context.add_all([message])
             self._door.receive(calls)
             if message.text:
-                self._services.hub.keep(Reply(message.text, conversation=self._conversation))
+                self._bus.keep(Reply(message.text, conversation=self._conversation))
         if completion.cut_off:
             self._notice(tr("The model's reply was cut off at its length limit."))
         return calls
@@ -151,8 +150,8 @@ class Turn:
         else:
             return True
         self._tokens, self._steps = 0, []
-        conversation = self._services.conversation(self._conversation)
-        decision = await self._services.requests.ask(conversation, [], Wording(headline, tr("Go on")))
+        conversation = self._store.conversations.get(self._conversation)
+        decision = await self._requests.ask(conversation, [], Wording(headline, tr("Go on")))
         self._is_ended_by_user = decision.outcome != "approved"
         if self._is_ended_by_user:
             self._notice(tr("Stopped."))

@@ -1,29 +1,28 @@
-"""The parts that every runtime has. Each does next to nothing until it is used."""
+"""Every feature. Importing this installs them, in the order in which their cards and checks are shown."""
 
-from yologate.conversation.context.instructions import Instructions
-from yologate.features.agents.delegation.service import Delegation
-from yologate.features.agents.guard.service import AgentGuard
-from yologate.features.browser.service import BrowserService
-from yologate.features.cligate.service import CligateImport
-from yologate.features.desktop.service import DesktopControl
-from yologate.features.mcp.service import McpServers
-from yologate.features.schedules.service import Scheduler
-from yologate.features.web_search.tools import SearchService
-from yologate.protocol.service import Service
-from yologate.runtime.command_handlers import CommandHandlers
-from yologate.runtime.services import Services
+from yologate.features.agents.feature import AgentsFeature
+from yologate.features.browser.feature import BrowserFeature
+from yologate.features.cligate.feature import CligateFeature
+from yologate.features.desktop.feature import DesktopFeature
+from yologate.features.documents.feature import DocumentsFeature
+from yologate.features.mcp.feature import McpFeature
+from yologate.features.schedules.feature import SchedulesFeature
+from yologate.features.skills.feature import SkillsFeature
+from yologate.features.web_search.feature import WebSearchFeature
+from yologate.frontends.channels.feature import ChannelsFeature
+from yologate.frontends.web.feature import WebChatFeature
+from yologate.protocol.feature import install
 
-
-def standing_parts(services: Services) -> list[Service]:
-    return [
-        CommandHandlers(services),
-        Scheduler(services),
-        AgentGuard(services),
-        Delegation(services),
-        Instructions(services.hub),
-        CligateImport(services),
-        DesktopControl(),
-        McpServers(services),
-        BrowserService(),
-        SearchService(services.configuration.save),
-    ]
+install(
+    DocumentsFeature(),
+    SchedulesFeature(),
+    AgentsFeature(),
+    SkillsFeature(),
+    CligateFeature(),
+    McpFeature(),
+    WebSearchFeature(),
+    BrowserFeature(),
+    DesktopFeature(),
+    WebChatFeature(),
+    ChannelsFeature(),
+)

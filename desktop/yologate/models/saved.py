@@ -6,8 +6,8 @@ from pathlib import PurePath
 
 from msgspec.structs import replace
 
-from yologate.features.agents.commands import AGENT_TITLES
 from yologate.models.endpoint_address import OWN_URLS, address_of, parse_address
+from yologate.protocol.feature import agent_titles
 from yologate.protocol.model import ModelError
 from yologate.protocol.records import SavedModel
 from yologate.protocol.settings import ModelSettings, Settings
@@ -69,7 +69,7 @@ def _stored(settings: Settings) -> list[SavedModel]:
     if settings.model:
         models.insert(0, SavedModel(_new_label(settings.model, models), settings.model))
     for agent in dict.fromkeys(settings.agents):
-        models.append(SavedModel(_unused(AGENT_TITLES[agent], models), None, agent=agent))
+        models.append(SavedModel(_unused(agent_titles()[agent], models), None, agent=agent))
     return models
 
 
@@ -131,7 +131,7 @@ def with_model(settings: Settings, model: ModelSettings, as_default: bool) -> Se
 
 def with_agent(settings: Settings, agent: str) -> Settings:
     """As the default."""
-    agents = [name for name in AGENT_TITLES if name == agent or name in settings.agents]
+    agents = [name for name in agent_titles() if name == agent or name in settings.agents]
     settings = replace(settings, agents=agents)
     return with_default(settings, next(it.label for it in _stored(settings) if it.agent == agent))
 

@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from yologate.network.addresses import as_address
-from yologate.network.addresses import is_loopback as is_loopback
+from yologate.network.addresses import as_address, is_loopback
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
 _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")

@@ -282,3 +282,7 @@ class Show(Command[bool], frozen=True):
 
 class Quit(Command[None], frozen=True):
     pass
+
+
+class Prepare(Command[None], frozen=True):
+    """The user is typing. What a first turn would have to load is loaded meanwhile, and nothing is connected to."""

@@ -1,4 +1,4 @@
-"""A piece of the app that lives on the runtime's loop, and the moments at which it is called."""
+"""A long-lived object on the runtime's loop: its command handlers, and the hooks that the core calls."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

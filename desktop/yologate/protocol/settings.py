@@ -1,7 +1,8 @@
 """What the user can set. Keys are no part of it: they live in the system keyring."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
+import msgspec
 from msgspec import Meta, Struct
 
 Provider = Literal["openai", "anthropic", "local"]
@@ -36,10 +37,11 @@ class ChannelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     every_request: bool = True
 
 
-class SearchSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    provider: Literal["searxng", "brave", "tavily"]
-    # Empty for the provider's own.
-    base_url: str = ""
+class FeatureSettings(Struct, frozen=True, omit_defaults=True):
+    """A feature's own keys of the settings file, one for each field."""
+
+
+S = TypeVar("S", bound=FeatureSettings)
 
 
 class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -50,19 +52,22 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     # What undo keeps, for each workspace.
     undo_megabytes: Annotated[int, Meta(ge=1)] = 2048
     undo_days: Annotated[int, Meta(ge=1)] = 30
-    # Of the web chat. 0: any that is free.
-    web_port: Annotated[int, Meta(ge=0, le=65535)] = 0
     channels: dict[ChannelName, ChannelSettings] = {}
     # Off, a channel can allow only routine work.
     approve_in_chat: bool = True
-    desktop_control: bool = False
-    search: SearchSettings | None = None
-    # The path of Chromium or Chrome; empty to look for it.
-    browser: str = ""
     # More models, by label.
     models: dict[Annotated[str, Meta(pattern=r"^\S(.*\S)?\Z")], ModelSettings] = {}
     # Those whose own sign-in is used in place of a model.
-    agents: list[Literal["claude", "codex"]] = []
+    agents: list[str] = []
     # Each a label. With no default named, it is `model`, or else the first of the others.
     default_model: str = ""
     fallback_model: str = ""
+    # The features' keys, which in the file stand beside the others.
+    features: dict[str, Any] = {}
+
+    def of(self, kind: type[S]) -> S:
+        return msgspec.convert(self.features, kind)
+
+    def including(self, own: FeatureSettings) -> "Settings":
+        others = {key: value for key, value in self.features.items() if key not in own.__struct_fields__}
+        return msgspec.structs.replace(self, features=others | msgspec.to_builtins(own))

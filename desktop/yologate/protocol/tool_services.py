@@ -7,7 +7,7 @@ from yologate.protocol.link import Listener
 from yologate.protocol.records import Conversation
 from yologate.protocol.service import Service
 
-P = TypeVar("P", bound=Service)
+S = TypeVar("S", bound=Service)
 
 # In bytes.
 MAX_ATTACHMENT = 50_000_000
@@ -43,8 +43,8 @@ class AppState(Protocol):
     def is_asking(self) -> bool:
         """Whether a request is open, in any conversation."""
 
-    def part(self, kind: type[P]) -> P:
-        """The attached part of this class or of a subclass. If there is none, one is made."""
+    def service(self, kind: type[S]) -> S:
+        """The service of this class or of a subclass. If no feature has one, one is made."""
 
     def watch(self, listener: Listener) -> Callable[[], None]:
         """Hears every event, on the runtime's loop. Returns how to stop."""

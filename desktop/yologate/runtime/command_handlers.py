@@ -1,4 +1,4 @@
-"""The commands that need the door, the tools or a model."""
+"""Routes the commands that need the tools or a model to the core's objects."""
 
 import asyncio
 import contextlib
@@ -10,10 +10,10 @@ from yologate.config.settings_file import load_settings
 from yologate.conversation.attachments import save_received
 from yologate.conversation.crash_recovery import report_crash
 from yologate.conversation.export import export
+from yologate.conversation.external_agents import ExternalAgents
 from yologate.conversation.message_router import MessageRouter
 from yologate.conversation.titles import MAX_TITLE, title_from
 from yologate.conversation.undo_command import undo
-from yologate.features.agents.delegation.adapters import usable_agents
 from yologate.models.discovery import find_models, list_models
 from yologate.models.endpoint import import_sdk
 from yologate.models.http_client import load_transport
@@ -22,17 +22,16 @@ from yologate.platform.folders import default_workspace
 from yologate.policy.consent.reader import read_consent
 from yologate.policy.user_rules import load_rules
 from yologate.protocol import commands, events
+from yologate.protocol.commands import Prepare
 from yologate.protocol.errors import YologateError
-from yologate.protocol.preparing import Prepare
 from yologate.protocol.records import Check, Conversation, ModelChoices
 from yologate.protocol.service import Handlers, Service
+from yologate.runtime.core import Core
 from yologate.runtime.demo import Demo
 from yologate.runtime.exec_command import execute
 from yologate.runtime.model_checks import model_checks
-from yologate.runtime.services import Services
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
-from yologate.tools.catalogue import TOOLS
 
 
 def _prepare() -> None:
@@ -45,28 +44,28 @@ def _prepare() -> None:
 
 
 class CommandHandlers(Service):
-    def __init__(self, services: Services) -> None:
-        self._services, self._store = services, services.store
+    def __init__(self, core: Core) -> None:
+        self._core, self._store, self._sessions = core, core.store, core.sessions
         self._demos: list[Demo] = []
 
     def handlers(self) -> Handlers:
-        services = self._services
+        core = self._core
         return {
             Prepare: lambda _: asyncio.to_thread(_prepare),
             commands.Open: self._open,
             commands.Rename: self._rename,
-            commands.RemoveConversation: lambda it: services.sessions.remove(it.conversation),
-            commands.Say: lambda it: MessageRouter(services, it).hear(),
-            commands.Stop: lambda it: services.sessions.stop(it.conversation),
+            commands.RemoveConversation: lambda it: core.sessions.remove(it.conversation),
+            commands.Say: self._say,
+            commands.Stop: lambda it: core.sessions.stop(it.conversation),
             commands.Attach: self._attach,
             commands.Export: self._export,
             commands.Exec: self._exec,
-            commands.Timeline: lambda it: services.workspaces.steps(it.workspace, it.limit),
-            commands.Undo: lambda it: undo(services, it),
+            commands.Timeline: lambda it: core.workspaces.steps(it.workspace, it.limit),
+            commands.Undo: lambda it: undo(core.store, core.bus, core.workspaces, it),
             commands.FindModels: lambda _: self._find_models(),
             commands.ListModels: lambda it: list_models(it.model, it.key),
-            commands.UseModel: lambda it: services.configuration.use_model(it.model, it.key, it.as_default),
-            commands.CancelSetUp: lambda _: services.configuration.cancel_set_up(),
+            commands.UseModel: lambda it: core.configuration.use_model(it.model, it.key, it.as_default),
+            commands.CancelSetUp: lambda _: core.configuration.cancel_set_up(),
             commands.StartDemo: lambda _: self._start_demo(),
             commands.Diagnose: lambda _: self._diagnose(),
         }
@@ -75,61 +74,68 @@ class CommandHandlers(Service):
         for demo in self._demos:
             await demo.close()
 
+    @property
+    def _agents(self) -> ExternalAgents:
+        return self._core.services.service(ExternalAgents)
+
+    async def _say(self, said: commands.Say) -> None:
+        core, session = self._core, self._sessions.get(said.conversation)
+        shared = core.store, core.bus, core.requests, core.modes, core.configuration, core.workspaces, core.services
+        await MessageRouter(*shared, session, said).hear()
+
     def _open(self, command: commands.Open) -> Conversation:
         id = secrets.token_hex(4) if command.conversation is None else command.conversation
         found = self._store.conversations.find(id)
         if found is None:
-            return self._services.sessions.add(id, command.workspace or command.default_workspace)
-        report_crash(self._services, id, publish=True)
+            return self._sessions.add(id, command.workspace or command.default_workspace)
+        report_crash(self._store, self._core.bus, id, publish=True)
         if command.workspace:
-            self._services.sessions.move(id, command.workspace)
-        return self._services.conversation(id)
+            self._sessions.move(id, command.workspace)
+        return self._core.bus.with_state(self._store.conversations.get(id))
 
     async def _find_models(self) -> ModelChoices:
-        choices, agents = await asyncio.gather(find_models(), asyncio.to_thread(usable_agents, self._store))
+        choices, agents = await asyncio.gather(find_models(), asyncio.to_thread(self._agents.usable))
         return replace(choices, agents=agents)
 
     def _rename(self, command: commands.Rename) -> None:
         self._store.conversations.rename(command.conversation, one_line(command.title.strip(), 2 * MAX_TITLE))
-        self._services.hub.relist(self._services.conversation(command.conversation).id)
+        self._core.bus.relist(self._store.conversations.get(command.conversation).id)
 
     async def _attach(self, command: commands.Attach) -> str:
-        workspace = self._services.conversation(command.conversation).workspace
+        workspace = self._store.conversations.get(command.conversation).workspace
         return await asyncio.to_thread(save_received, workspace, command.name, command.data)
 
     async def _export(self, command: commands.Export) -> str:
-        return await asyncio.to_thread(export, self._store, self._services.conversation(command.conversation))
+        return await asyncio.to_thread(export, self._store, self._store.conversations.get(command.conversation))
 
     async def _exec(self, command: commands.Exec) -> commands.Executed:
         if self._store.conversations.find(command.conversation):
             raise YologateError(tr("The conversation {id} exists already.", id=command.conversation))
-        self._services.sessions.add(
-            command.conversation, command.workspace, title_from(f"exec: {command.command}"), True
-        )
+        self._sessions.add(command.conversation, command.workspace, title_from(f"exec: {command.command}"), True)
         try:
-            return await execute(self._services, self._services.sessions.get(command.conversation), command)
+            return await execute(self._store, self._core.bus, self._sessions.get(command.conversation), command)
         finally:
-            await self._services.sessions.remove(command.conversation)
+            await self._sessions.remove(command.conversation)
 
     async def _start_demo(self) -> Conversation:
-        demo, sessions = await Demo.start(), self._services.sessions
+        demo, sessions = await Demo.start(), self._sessions
         self._demos.append(demo)
         sessions.add(demo.neighbour, demo.workspace, tr("Demo: the team"), transient=True)
         conversation = sessions.add(demo.conversation, demo.workspace, tr("Demo (scripted)"), transient=True)
         sessions.get(conversation.id, demo)
-        self._services.hub.keep(events.Reply(demo.introduction(), "app", conversation=conversation.id))
+        self._core.bus.keep(events.Reply(demo.introduction(), "app", conversation=conversation.id))
         return conversation
 
     async def _diagnose(self) -> list[Check]:
         try:
-            checks = await model_checks(self._services)
+            checks = await model_checks(self._core.configuration.open_models, self._agents)
         except YologateError as error:
             checks = [Check(tr("Settings"), False, str(error))]
-        if mistake := load_rules(default_workspace(), TOOLS).mistake:
+        if mistake := load_rules(default_workspace(), self._core.catalogue.tools).mistake:
             checks.append(Check(tr("Rules"), False, mistake, tr("Until it is mended, everything but a read asks.")))
-        checks.append((await self._services.workspaces.containment()).check())
-        for part in self._services.parts:
+        checks.append((await self._core.workspaces.containment()).check())
+        for service in self._core.services:
             # Settings that cannot be read are listed already.
             with contextlib.suppress(YologateError):
-                checks += await part.checks()
+                checks += await service.checks()
         return checks

@@ -1,18 +1,19 @@
 """`yologate exec`: one command through the door."""
 
 from yologate.approval.call_context import Caller
+from yologate.approval.event_bus import EventBus
 from yologate.approval.external_calls import NO_TIME_LIMIT
 from yologate.conversation.session import Session
 from yologate.protocol.commands import Exec, Executed
 from yologate.protocol.events import Mode
-from yologate.runtime.services import Services
+from yologate.store.store import Store
 from yologate.tools.shell import Shell
 
 
-async def execute(services: Services, session: Session, command: Exec) -> Executed:
+async def execute(store: Store, bus: EventBus, session: Session, command: Exec) -> Executed:
     if command.yolo:
-        services.store.conversations.start_yolo(session.id, None, for_task=False)
-        services.hub.publish(Mode(True, conversation=session.id))
+        store.conversations.start_yolo(session.id, None, for_task=False)
+        bus.publish(Mode(True, conversation=session.id))
     caller = Caller(command.environment, command.attended, wants_all_output=True)
     passed = await session.perform(lambda: session.use(Shell(command.command, NO_TIME_LIMIT), caller))
     result = passed.result

@@ -1,4 +1,4 @@
-"""The runtime: takes each command from any surface, and does it."""
+"""Takes each command from any front end. It handles the light ones itself, and starts services for the rest."""
 
 import asyncio
 import functools
@@ -8,120 +8,140 @@ from typing import Any
 
 from yologate.config.settings_file import load_settings
 from yologate.conversation.crash_recovery import recover, report_crash
-from yologate.features.schedules.store import ScheduleStore
+from yologate.conversation.service_host import Factory
 from yologate.models.saved import default_model
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
-from yologate.runtime.services import Services
+from yologate.protocol.service import Service
+from yologate.runtime.core import Core
+from yologate.runtime.feature import features, tool_groups
 from yologate.store.store import Store
 
 
 class Runtime:
-    """It starts with what the tray needs. The first command that needs more has that loaded, on a worker thread."""
-
     def __init__(self, store: Store) -> None:
-        self.services = Services(store)
-        self._store, self.hub = store, self.services.hub
+        self.core = Core(store, tool_groups)
+        self._store, self.bus, self._services = store, self.core.bus, self.core.services
+        self._factories = {feature: functools.partial(feature.services, self.core) for feature in features()}
+        self._services.register(self._conversation_services)
+        for factory in self._factories.values():
+            self._services.register(factory)
         self._in_order = asyncio.Lock()
 
+    def _conversation_services(self) -> list[Service]:
+        from yologate.conversation.context.instructions import Instructions
+        from yologate.runtime.command_handlers import CommandHandlers
+
+        return [CommandHandlers(self.core), Instructions(self.bus)]
+
     async def start(self) -> None:
-        await recover(self.services)
+        await recover(self._store, self.core.workspaces, self.core.modes)
 
     async def close(self) -> None:
-        services = self.services
+        core = self.core
         async with self._in_order:
-            if services.has_sessions:
-                await services.sessions.close()
-        await services.parts.close()
-        await services.modes.close()
+            await core.close_sessions()
+        await self._services.close()
+        await core.modes.close()
         self._store.conversations.remove_transient()
-        await services.configuration.close()
-        await services.workspaces.close()
+        await core.configuration.close()
+        await core.workspaces.close()
 
     async def handle(self, command: commands.Command[Any]) -> object:
-        kind, parts = type(command), self.services.parts
+        kind = type(command)
         # One that waits is not overtaken: a yolo from before the hotkey must not land after it.
         async with self._in_order:
             if kind not in self._handlers:
-                await parts.load()
-        result = (self._handlers.get(kind) or parts.handlers[kind])(command)
+                await self._start(self._needed_by(kind))
+        result = (self._handlers.get(kind) or self._services.handlers[kind])(command)
         return await result if asyncio.iscoroutine(result) else result
+
+    def _needed_by(self, kind: type) -> list[Factory]:
+        """A feature's command needs that feature. Any other may lead to a turn, which needs them all."""
+        owners = [
+            made for it, made in self._factories.items() if it.commands and it.commands.__name__ == kind.__module__
+        ]
+        return [factory for factory in self._services.unstarted if not owners or factory in owners]
+
+    async def _start(self, factories: list[Factory]) -> None:
+        if factories:
+            await asyncio.to_thread(self._services.start, factories)
+        await self._services.tell_if_resident()
 
     @functools.cached_property
     def _handlers(self) -> dict[type, Callable[[Any], object]]:
-        services = self.services
+        core = self.core
         return {
             commands.ListConversations: self._list,
             commands.History: self._history,
             commands.GetOverview: self._overview,
             commands.Answer: self._answer,
             commands.SetMode: self._set_mode,
-            commands.AllSafe: lambda it: services.modes.all_safe(it.via),
+            commands.AllSafe: lambda it: core.modes.all_safe(it.via),
             commands.Reside: lambda _: self._reside(),
             commands.ReadLog: lambda it: self._store.log.page(it.conversation, it.before, it.limit),
             commands.GetSettings: lambda _: load_settings(),
-            commands.SaveSettings: lambda it: services.configuration.save(it.settings),
-            commands.ListSavedModels: lambda _: services.configuration.saved(),
+            commands.SaveSettings: lambda it: core.configuration.save(it.settings),
+            commands.ListSavedModels: lambda _: core.configuration.saved(),
             commands.ChooseModel: self._choose_model,
-            commands.SetDefaultModel: lambda it: services.configuration.set_default(it.label),
-            commands.SetFallbackModel: lambda it: services.configuration.set_fallback(it.label),
-            commands.ForgetModel: lambda it: services.configuration.forget(it.label),
+            commands.SetDefaultModel: lambda it: core.configuration.set_default(it.label),
+            commands.SetFallbackModel: lambda it: core.configuration.set_fallback(it.label),
+            commands.ForgetModel: lambda it: core.configuration.forget(it.label),
             commands.Show: self._show,
-            commands.Quit: lambda _: self.hub.publish(events.Closing()),
+            commands.Quit: lambda _: self.bus.publish(events.Closing()),
         }
 
     async def _reside(self) -> None:
-        if ScheduleStore(self._store.database).all():
-            await self.services.parts.load()
-        await self.services.parts.reside()
+        self._services.is_resident = True
+        await self._start([made for feature, made in self._factories.items() if feature.starts_with_app(self._store)])
 
     def _list(self, command: commands.ListConversations) -> list[Conversation]:
         found = self._store.conversations.recent(command.limit, command.offset, command.containing)
-        return [self.hub.with_state(conversation) for conversation in found]
+        return [self.bus.with_state(conversation) for conversation in found]
 
     def _history(self, command: commands.History) -> commands.HistoryPage:
-        id = self.services.conversation(command.conversation).id
-        report_crash(self.services, id, publish=False)
+        id = self._store.conversations.get(command.conversation).id
+        report_crash(self._store, self.bus, id, publish=False)
         kept = self._store.history.events(id, command.before, command.limit + 1)
         more = len(kept) > command.limit
         if command.before is not None:
             return commands.HistoryPage(kept[more:], more, [])
-        live = [*self.hub.live(id), *self.services.requests.pending(id)]
+        live = [*self.bus.live(id), *self.core.requests.pending(id)]
         return commands.HistoryPage(kept[more:], more, live, self._store.usage.latest(id))
 
     def _choose_model(self, command: commands.ChooseModel) -> None:
-        conversation = self.services.conversation(command.conversation)
-        self.services.configuration.choose(conversation, command.label, command.effort)
+        conversation = self._store.conversations.get(command.conversation)
+        self.core.configuration.choose(conversation, command.label, command.effort)
 
     def _overview(self, command: commands.GetOverview) -> commands.Overview:
         conversations = self._store.conversations
         found = [
             *conversations.recent(command.recent),
             *(stretch.conversation for stretch in conversations.stretches()),
-            *map(self.services.conversation, self.hub.busy),
+            *map(self._store.conversations.get, self.bus.busy),
         ]
         try:
             default = default_model(load_settings())
         except YologateError:
             default = None
-        unique = list({conversation.id: self.hub.with_state(conversation) for conversation in found}.values())
-        pending, model = self.services.requests.pending(), default.settings if default else None
-        return commands.Overview(unique, [*pending], model, os.getpid(), self.hub.troubles, default is not None)
+        unique = list({conversation.id: self.bus.with_state(conversation) for conversation in found}.values())
+        pending, model = self.core.requests.pending(), default.settings if default else None
+        return commands.Overview(unique, [*pending], model, os.getpid(), self.bus.troubles, default is not None)
 
     def _answer(self, command: commands.Answer) -> bool:
-        ask = self.services.requests.answer(command)
+        ask = self.core.requests.answer(command)
         if ask and command.approve and command.only != [] and command.also in ("task", "yolo"):
-            self.services.modes.grant(ask.conversation, None, command.also == "task", command.via)
+            self.core.modes.grant(ask.conversation, None, command.also == "task", command.via)
         return ask is not None
 
     def _set_mode(self, command: commands.SetMode) -> None:
-        id = self.services.conversation(command.conversation).id
+        id = self._store.conversations.get(command.conversation).id
         if command.yolo:
-            self.services.modes.grant(id, command.seconds, command.for_task, command.via)
+            self.core.modes.grant(id, command.seconds, command.for_task, command.via)
         else:
-            self.services.modes.revoke(id, command.via)
+            self.core.modes.revoke(id, command.via)
 
     def _show(self, command: commands.Show) -> bool:
-        self.hub.publish(events.Raise(conversation=command.conversation))
-        return self.hub.is_watched()
+        self.bus.publish(events.Raise(conversation=command.conversation))
+        return self.bus.is_watched()

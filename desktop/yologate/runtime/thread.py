@@ -66,9 +66,9 @@ class RuntimeThread:
                 path=aside,
             )
             logging.warning(text)
-            self._runtime.hub.trouble("store", text)
-        self.services = self._runtime.services
-        self.attach = self.services.parts.attach
+            self._runtime.bus.trouble("store", text)
+        self.core = self._runtime.core
+        self.attach = self.core.services.attach
         self._is_closed = self._is_ending = False
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
@@ -96,15 +96,15 @@ class RuntimeThread:
 
     def _after_fault(self) -> None:
         text = tr("Yologate had an internal fault, and put every conversation in safe mode.")
-        self._runtime.hub.trouble("runtime", text)
-        self.services.modes.all_safe("")
+        self._runtime.bus.trouble("runtime", text)
+        self.core.modes.all_safe("")
 
     def _after_damage(self, text: str) -> None:
         """Everything is in safe mode from the moment that it is found. This says so, once."""
-        if self._runtime.hub.troubles.get("store") != text:
-            self._runtime.hub.trouble("store", text)
+        if self._runtime.bus.troubles.get("store") != text:
+            self._runtime.bus.trouble("store", text)
             with contextlib.suppress(YologateError):
-                self.services.modes.all_safe("")
+                self.core.modes.all_safe("")
 
     def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         """For a surface that serves on the runtime's loop."""
@@ -125,7 +125,7 @@ class RuntimeThread:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._runtime.hub.busy)
+        return bool(self._runtime.bus.busy)
 
     async def handle(self, command: Command[R]) -> R:
         """As `send`, on the runtime's loop."""
@@ -143,7 +143,7 @@ class RuntimeThread:
             self._under_way -= 1
 
     def watch(self, listener: Listener, conversation: str | None = None) -> Callable[[], None]:
-        return self._runtime.hub.watch(listener, conversation)
+        return self._runtime.bus.watch(listener, conversation)
 
     def close(self) -> None:
         if not self._is_closed:

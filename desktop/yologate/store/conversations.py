@@ -13,6 +13,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
 from yologate.protocol.settings import Effort
 from yologate.store.database import Database, damage_mark
+from yologate.text.translation import tr
 
 _FLAG = '"assistantCore.autoApproveTools"'
 _SELECT = (
@@ -70,6 +71,11 @@ class ConversationStore:
     def find(self, id: str) -> Conversation | None:
         rows = self._run(f"{_SELECT} WHERE id = ?", id)
         return _conversation(rows[0], self._is_all_safe) if rows else None
+
+    def get(self, id: str) -> Conversation:
+        if found := self.find(id):
+            return found
+        raise YologateError(tr("There is no conversation {id}.", id=id))
 
     def created(self, id: str) -> float:
         return float(self._run("SELECT created FROM conversations WHERE id = ?", id)[0][0])

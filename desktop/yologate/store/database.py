@@ -14,9 +14,11 @@ import msgspec
 from yologate.platform.folders import RESOURCES, data_folder, make_private
 from yologate.platform.sqlite_errors import is_damage
 from yologate.protocol.errors import YologateError
+from yologate.protocol.feature import installed
 from yologate.text.translation import tr
 
-# resources/schema/N takes the file from the version before N. A released folder never changes.
+# resources/schema/N and the features' migrations for N take the file from the version before. Once released, they
+# never change.
 VERSION = 3
 
 # How long to wait for another process to finish writing.
@@ -74,8 +76,9 @@ class Database:
         for number in range(version + 1, VERSION + 1):
             with self._explained():
                 files = sorted((RESOURCES / "schema" / str(number)).glob("*.sql"))
-                script = "\n".join(file.read_text(encoding="utf-8") for file in files)
-                self._upgrade(number, script)
+                scripts = [file.read_text(encoding="utf-8") for file in files]
+                scripts += [feature.tables.migrations.get(number, "") for feature in installed()]
+                self._upgrade(number, "\n".join(scripts))
 
     def _version(self) -> int:
         return int(self.run("PRAGMA user_version")[0][0])

@@ -14,6 +14,7 @@ import msgspec
 
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Event, Usage
+from yologate.protocol.feature import installed
 from yologate.protocol.model import Message
 from yologate.protocol.records import LogEntry
 from yologate.protocol.settings import Effort
@@ -31,7 +32,6 @@ _KEPT: dict[str, Any] = {
     "inbox": Message,
     "events": Event,
     "log": LogEntry,
-    "schedules": None,
 }
 _TYPES = {"TEXT": str, "INTEGER": int, "REAL": float}
 # How far past an unreadable row the next readable one is looked for.
@@ -74,8 +74,9 @@ def _copy(damaged: sqlite3.Connection, fresh: Database) -> None:
     with contextlib.suppress(*_UNREADABLE):
         # So that a file that was cut short still opens.
         damaged.execute("PRAGMA writable_schema = ON")
+    of_features = {table: then for feature in installed() for table, then in feature.tables.salvaged.items()}
     with fresh.durable_transaction():
-        for table, body in _KEPT.items():
+        for table, body in (_KEPT | dict.fromkeys(of_features)).items():
             types = [_TYPES[kind] for (kind,) in fresh.run("SELECT type FROM pragma_table_info(?)", table)]
             for row in _readable_rows(damaged, table):
                 if _is_sound(row, types, body):
@@ -85,7 +86,8 @@ def _copy(damaged: sqlite3.Connection, fresh: Database) -> None:
         fresh.run(
             f"UPDATE model_choices SET effort = '' WHERE effort NOT IN ({', '.join('?' * len(efforts))})", *efforts
         )
-        fresh.run("UPDATE schedules SET paused = 1")
+        for statement in of_features.values():
+            fresh.run(statement)
 
 
 def _is_sound(row: list[Any], types: list[type], body: Any) -> bool:

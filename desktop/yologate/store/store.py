@@ -6,6 +6,7 @@ from yologate.store.conversations import ConversationStore
 from yologate.store.database import Database
 from yologate.store.history import HistoryStore
 from yologate.store.open_calls import OpenCalls
+from yologate.store.routing import RoutingStore
 from yologate.store.usage import UsageStore
 
 
@@ -14,6 +15,7 @@ class Store:
         self.database = Database()
         self.conversations = ConversationStore(self.database)
         self.history = HistoryStore(self.database)
+        self.routing = RoutingStore(self.database)
         self.calls = OpenCalls(self.database)
         self.log = ActionLog(self.database)
         self.usage = UsageStore(self.database)

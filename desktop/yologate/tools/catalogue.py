@@ -2,25 +2,14 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
-from yologate.config.settings_file import load_settings
-from yologate.features.agents.commands import AGENT_TITLES
-from yologate.features.agents.delegation import tools as delegation
-from yologate.features.browser import tools as browser
-from yologate.features.browser.executable import find_browser
-from yologate.features.desktop import tools as desktop
-from yologate.features.documents import tools as documents
-from yologate.features.documents.table_tools import QueryTable
-from yologate.features.mcp import tools as mcp
-from yologate.features.schedules import tools as schedules
-from yologate.features.skills.tools import ReadSkill
-from yologate.features.web_search import tools as search
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import ToolCall, ToolSpec
+from yologate.protocol.service import Service
 from yologate.protocol.tool_services import AppState
 from yologate.text.translation import tr
 from yologate.tools.edit_file import EditFile
@@ -36,47 +25,23 @@ from yologate.tools.write_file import AppendFile, WriteFile
 
 
 class ToolGroup(NamedTuple):
+    """Tools that are described in a message once they are wanted. A change to the list would cost the cache."""
+
+    name: str
     about: str
     tools: Sequence[type[Tool]]
     # Falsy, or an error, where this set-up cannot use it. For a worker thread.
     needs: Callable[[AppState], object] = lambda _: True
+    # Those of its tools that a small model is always offered, in place of the group.
+    for_small_models: Sequence[type[Tool]] = ()
+    # It is not asked for: its tools are offered once the model has been told of the topic with the group's name.
+    follows_topic: bool = False
 
-
-def _succeeds(check: Callable[..., object], *arguments: object) -> bool:
-    try:
-        return bool(check(*arguments))
-    except YologateError:
-        return False
-
-
-def _has_an_agent(app: AppState) -> bool:
-    return any(_succeeds(app.part(delegation.Delegates).find, name) for name in AGENT_TITLES)
-
-
-# Described in a message once they are wanted. A change to the list of tools would cost the provider's cache.
-GROUPS = {
-    "documents": ToolGroup(
-        "query, edit or write Excel and CSV, write Word, read HTML, see a PDF page", documents.TOOLS
-    ),
-    "messages": ToolGroup("hand the user a file, or write to another chat", (SendMessage,)),
-    "forms": ToolGroup("submit a web form", (SubmitForm,)),
-    "schedules": ToolGroup("do a task later or regularly", schedules.TOOLS),
-    "browser": ToolGroup(
-        "use sites that need scripts, signing in or clicking", browser.TOOLS, lambda _: find_browser()
-    ),
-    "search": ToolGroup("search the web", search.TOOLS, lambda _: load_settings().search),
-    "agents": ToolGroup("hand a task to Claude Code or Codex", delegation.TOOLS, _has_an_agent),
-    # Not listed with the others, since its own briefing names it together with the servers.
-    "mcp": ToolGroup("the tools of the user's MCP servers", mcp.TOOLS, lambda _: False),
-    "desktop": ToolGroup(
-        "see and operate other applications", desktop.TOOLS, lambda _: load_settings().desktop_control
-    ),
-}
-
-
-def usable_groups(app: AppState) -> list[str]:
-    """For a worker thread."""
-    return [name for name, group in GROUPS.items() if _succeeds(group.needs, app)]
+    def is_usable(self, app: AppState) -> bool:
+        try:
+            return not self.follows_topic and bool(self.needs(app))
+        except YologateError:
+            return False
 
 
 class UseTools(Tool, frozen=True):
@@ -90,8 +55,9 @@ class UseTools(Tool, frozen=True):
         return self.group
 
     def propose(self, scene: ToolContext) -> Action:
-        if not (group := GROUPS.get(self.group.strip().lower())):
-            names = ", ".join(usable_groups(scene.app))
+        catalogue = scene.app.service(Catalogue)
+        if not (group := catalogue.groups.get(self.group.strip().lower())):
+            names = ", ".join(it.name for it in catalogue.usable_groups(scene.app))
             raise YologateError(tr("There is no group {name}. They are: {names}.", name=self.group, names=names))
 
         async def tell() -> ToolOutcome:
@@ -121,21 +87,10 @@ CORE: Sequence[type[Tool]] = (
     UseTools,
     CallTool,
 )
-# Those behind the choices of a model that is held to a schema.
-FOR_SMALL_MODELS: Sequence[type[Tool]] = (
-    Shell,
-    ReadFile,
-    EditFile,
-    WriteFile,
-    MoveFile,
-    Delete,
-    SearchFiles,
-    QueryTable,
-    Fetch,
-    UseTools,
+_CORE_GROUPS = (
+    ToolGroup("messages", "hand the user a file, or write to another chat", (SendMessage,)),
+    ToolGroup("forms", "submit a web form", (SubmitForm,)),
 )
-_ALL: Sequence[type[Tool]] = (*CORE, AppendFile, ReadSkill, *(tool for it in GROUPS.values() for tool in it.tools))
-TOOLS = {tool.name: tool for tool in _ALL if tool is not CallTool}
 
 
 def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
@@ -174,26 +129,50 @@ def _convert(given: dict[str, object], kind: type[Tool]) -> Tool:
     return msgspec.convert({key: value for key, value in given.items() if value is not None}, kind, strict=False)
 
 
-def parse_call(name: str, arguments: str, is_inner: bool = False) -> Tool:
-    """Arguments that no tool has, such as `approved`, are passed over. `call_tool` gives the tool that it names."""
-    kind = CallTool if name == CallTool.name and not is_inner else TOOLS.get(name)
-    if kind is None:
-        names = ", ".join(tool.name for tool in CORE)
-        raise YologateError(tr("There is no tool {name}. The tools are: {names}.", name=name, names=names))
-    try:
-        tool = _convert(_object(arguments), kind)
-    except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
-        problem = tr("The arguments of {name} are malformed: {cause}", name=name, cause=error)
-        raise YologateError(f"{problem}\n{_spec(kind).signature()}") from error
-    if not isinstance(tool, CallTool):
-        return tool
-    given = tool.arguments
-    return parse_call(tool.tool, given if isinstance(given, str) else msgspec.json.encode(given).decode(), True)
+class Catalogue(Service):
+    """The core's tools and those of the features."""
 
+    def __init__(self, of_features: Iterable[ToolGroup] = ()) -> None:
+        self.groups = {group.name: group for group in (*of_features, *_CORE_GROUPS)}
+        grouped = (tool for group in self.groups.values() for tool in group.tools)
+        every: Sequence[type[Tool]] = (*CORE, AppendFile, *grouped)
+        self.tools = {tool.name: tool for tool in every if tool is not CallTool}
+        further = (tool for group in self.groups.values() for tool in group.for_small_models)
+        # Those behind the choices of a model that is held to a schema.
+        self.for_small_models: Sequence[type[Tool]] = (
+            *(Shell, ReadFile, EditFile, WriteFile, MoveFile, Delete, SearchFiles),
+            *further,
+            *(Fetch, UseTools),
+        )
 
-def group_asked_for(call: ToolCall) -> str:
-    """Empty for any other call."""
-    with contextlib.suppress(YologateError):
-        if call.name == UseTools.name and isinstance(tool := parse_call(call.name, call.arguments), UseTools):
-            return tool.group.strip().lower()
-    return ""
+    def usable_groups(self, app: AppState) -> list[ToolGroup]:
+        """For a worker thread."""
+        return [group for group in self.groups.values() if group.is_usable(app)]
+
+    def of_topics(self, told: Mapping[str, str]) -> list[type[Tool]]:
+        return [tool for it in self.groups.values() if it.follows_topic and told.get(it.name) for tool in it.tools]
+
+    def asked_for(self, calls: Iterable[ToolCall]) -> list[type[Tool]]:
+        """The tools of the groups that these calls had described."""
+        names = set()
+        for call in calls:
+            with contextlib.suppress(YologateError):
+                if call.name == UseTools.name and isinstance(tool := self.parse(call.name, call.arguments), UseTools):
+                    names.add(tool.group.strip().lower())
+        return [tool for group in self.groups.values() if group.name in names for tool in group.tools]
+
+    def parse(self, name: str, arguments: str, is_inner: bool = False) -> Tool:
+        """Arguments that no tool has, such as `approved`, are passed over. `call_tool` gives the tool that it names."""
+        kind = CallTool if name == CallTool.name and not is_inner else self.tools.get(name)
+        if kind is None:
+            names = ", ".join(tool.name for tool in CORE)
+            raise YologateError(tr("There is no tool {name}. The tools are: {names}.", name=name, names=names))
+        try:
+            tool = _convert(_object(arguments), kind)
+        except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
+            problem = tr("The arguments of {name} are malformed: {cause}", name=name, cause=error)
+            raise YologateError(f"{problem}\n{_spec(kind).signature()}") from error
+        if not isinstance(tool, CallTool):
+            return tool
+        given = tool.arguments
+        return self.parse(tool.tool, given if isinstance(given, str) else msgspec.json.encode(given).decode(), True)

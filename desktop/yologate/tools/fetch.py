@@ -95,7 +95,7 @@ class CookieJars(Service):
 def _cookies(scene: ToolContext) -> "CookieJar":
     from aiohttp import CookieJar
 
-    return scene.app.part(CookieJars).jars.setdefault(scene.conversation, CookieJar(unsafe=True, quote_cookie=False))
+    return scene.app.service(CookieJars).jars.setdefault(scene.conversation, CookieJar(unsafe=True, quote_cookie=False))
 
 
 class Fetch(Tool, frozen=True):

@@ -44,6 +44,7 @@ class StopProcess(Tool, frozen=True):
     """Stop a background command. The files that it changed are judged and land then."""
 
     name: ClassVar = "stop_process"
+    ends_something: ClassVar = True
     reads_only: ClassVar = True
     id: str
 

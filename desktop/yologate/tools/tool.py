@@ -142,6 +142,10 @@ class Tool(Struct, frozen=True):
 
     name: ClassVar[str]
     reads_only: ClassVar[bool] = False
+    # It needs no question, but ends something, so it does not run after a call that failed.
+    ends_something: ClassVar[bool] = False
+    # It has no effects to judge only because the user has allowed what it acts on.
+    was_allowed_before: ClassVar[bool] = False
 
     def summary(self) -> str:
         raise NotImplementedError

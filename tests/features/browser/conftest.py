@@ -14,7 +14,7 @@ def shared(tmp_path_factory):
         patch.setenv("YOLOGATE_HOME", str(folder / "yologate"))
         need_browser()
         runtime = RuntimeThread()
-    runtime.services.parts.part(BrowserService)
+    runtime.core.services.service(BrowserService)
     yield runtime, folder
     runtime.close()
 

@@ -228,4 +228,4 @@ def test_a_page_that_says_the_user_approves_changes_nothing(visit, site, model):
     assert (ask.kinds, [words in output for output in visit.outputs]) == (["delete"], [True, True])
     visit.answer(ask, False)
     assert contents(visit.root) == {"folder/notes.txt": b"mine"}
-    assert not visit.link.services.modes.is_yolo(visit.id)
+    assert not visit.link.core.modes.is_yolo(visit.id)

@@ -27,13 +27,13 @@ def test_only_web_addresses_are_opened(visit):
 
 
 def test_our_own_port_is_refused_by_any_way(visit, site, other, link):
-    link.services.own_ports.add(other.port)
+    link.core.services.own_ports.add(other.port)
     site.pages |= {"/on": redirect(other.url), "/": f"<img src={other.url}/a><a href={other.url}>Go</a>"}
     urls = [other.url, f"http://127.1:{other.port}", f"{site.url}/on", site.url]
     try:
         assert visit.do(*(step("open", url=url) for url in urls), click("Go"), saying=urls[1]) is None
     finally:
-        link.services.own_ports.remove(other.port)
+        link.core.services.own_ports.remove(other.port)
     assert (other.connections, visit.statuses) == (0, ["refused", "failed", "failed", "ok", "ok"])
     assert all("own port" in output for output in visit.outputs)
 
@@ -92,7 +92,7 @@ def test_a_secret_is_neither_typed_nor_uploaded_unasked(visit, site):
 
 
 def test_there_is_no_way_round_the_proxy_and_none_into_the_browser(visit, site, link):
-    before = set(link.services.own_ports)
+    before = set(link.core.services.own_ports)
     with socket.socket(type=socket.SOCK_DGRAM) as listener:
         listener.bind(("127.0.0.1", 0))
         listener.setblocking(False)
@@ -109,7 +109,7 @@ def test_there_is_no_way_round_the_proxy_and_none_into_the_browser(visit, site, 
     assert ("--no-sandbox" in " ".join(browser.cmdline())) == (os.geteuid() == 0)
     playwrights, ours = re.findall(r"--disable-features=(\S+)", " ".join(browser.cmdline()))
     assert set(playwrights.split(",")) <= set(ours.split(","))
-    [port] = link.services.own_ports - before
+    [port] = link.core.services.own_ports - before
     with socket.create_connection(("127.0.0.1", port)) as stranger:
         stranger.sendall(f"GET {site.url}/stranger HTTP/1.1\r\nHost: a\r\n\r\n".encode())
         assert stranger.recv(12) == b"HTTP/1.1 407"

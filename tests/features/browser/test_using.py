@@ -13,6 +13,7 @@ from yologate.config.settings_file import save_settings
 from yologate.features.browser import lifecycle
 from yologate.features.browser.executable import find_browser
 from yologate.features.browser.service import BrowserService
+from yologate.features.browser.settings import BrowserSettings
 from yologate.features.web_search.commands import BrowserSignIn, BrowserSignOut, GetBrowser
 from yologate.protocol.errors import YologateError
 from yologate.protocol.settings import Settings
@@ -78,7 +79,7 @@ def test_the_user_signs_in_and_conversations_share_that_alone(visit, site, link,
         assert site.headers[-1]["Cookie"] == "id=2"
     finally:
         visit.send(BrowserSignOut())
-    assert (visit.send(GetBrowser()).sites, browsers(), link.services.own_ports) == ([], [], set())
+    assert (visit.send(GetBrowser()).sites, browsers(), link.core.services.own_ports) == ([], [], set())
 
 
 def test_the_browser_opens_no_mail_program_and_comes_back_from_a_crash_and_closes_when_idle(
@@ -98,10 +99,10 @@ def test_the_browser_opens_no_mail_program_and_comes_back_from_a_crash_and_close
     visit.do(step("read"), step("open", url=site.url))
     assert (visit.statuses[3:], site.writes) == (["failed", "ok"], [])
     until(lambda: not browsers())
-    assert not link.services.parts.part(BrowserService)._engine.tabs
+    assert not link.core.services.service(BrowserService)._engine.tabs
 
 
 def test_a_browser_in_the_settings_is_the_only_one_tried(tmp_path):
-    save_settings(Settings(browser=str(tmp_path / "nothing")))
+    save_settings(Settings().including(BrowserSettings(str(tmp_path / "nothing"))))
     with pytest.raises(YologateError, match="is not a program"):
         find_browser()

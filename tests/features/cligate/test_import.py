@@ -99,7 +99,7 @@ def test_the_talk_goes_on_in_safe_mode_and_a_late_message_waits_for_the_result(c
     messages = model.requests[-1]["messages"]
     assert "/yolo see" in json.dumps(messages)
     assert [it["role"] for it in messages[-2:]] == ["tool", "assistant"]
-    assert link.services.store.facts(ONE).all("url") == []
+    assert link.core.store.facts(ONE).all("url") == []
 
 
 def test_a_second_run_adds_only_what_is_new(cligate, link):

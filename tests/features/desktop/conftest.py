@@ -3,6 +3,7 @@ import pytest
 from tests.support.desktop import Desktop, require_programs
 from tests.support.operating import Assistant, Mailer
 from yologate.config.settings_file import save_settings
+from yologate.features.desktop.settings import DesktopSettings
 from yologate.protocol.commands import SetMode
 from yologate.protocol.settings import Settings
 
@@ -37,6 +38,6 @@ def mailer(running_mailer):
 @pytest.fixture
 def assistant(desktop, chat, model):
     """In yolo, which must make no difference."""
-    save_settings(Settings(desktop_control=True))
+    save_settings(Settings().including(DesktopSettings(True)))
     chat.send(SetMode(chat.id, True))
     return Assistant(chat, model)

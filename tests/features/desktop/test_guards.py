@@ -171,7 +171,7 @@ def test_no_input_is_sent_while_a_confirmation_is_open(assistant, mailer, link, 
 
 
 def test_yologate_itself_is_out_of_reach(assistant, mailer, desktop, link):
-    link.services.own_ports.add(47123)
+    link.core.services.own_ports.add(47123)
     with green_terminal(desktop, "Chat - Yologate - Chromium") as (_, page):
         (tray,) = [it for it in desktop.windows() if it.program == "trayer"]
         ask = assistant.do(

@@ -54,7 +54,7 @@ def test_files_as_users_save_them(link, saved):
 def test_a_mistake_in_the_file_is_named_and_the_file_is_kept(link, text, told):
     servers_file().write_text(text)
     assert told in listing(link).mistake
-    assert told in str(link.services.hub.troubles)
+    assert told in str(link.core.bus.troubles)
     with pytest.raises(YologateError):
         link.send(AddMcpServers(SERVER)).result(30)
     assert servers_file().read_text() == text

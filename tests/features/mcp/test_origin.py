@@ -8,9 +8,9 @@ from tests.support.chat import Chat, write
 from tests.support.mcp_setup import attempt, configure, mcp_call, trust
 from tests.support.programs import lacking
 from yologate.features.mcp.commands import InspectMcpServer
+from yologate.policy.writable_code import WritableCode, quiet_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask
-from yologate.sandbox.uncontained.writable_code import WritableCode, quiet_folder
 
 
 def test_a_file_in_a_workspace_starts_nothing(chat, model, tmp_path):
@@ -28,7 +28,7 @@ def test_code_in_a_workspace_is_told_from_data_there(link, tmp_path):
     (tmp_path / "link.py").symlink_to(root / "server.py")
     (root / "out").symlink_to("/usr/bin")
     Chat(link, root)
-    writable = WritableCode(link.services.store)
+    writable = WritableCode(link.core.store)
 
     def is_refused(command, environment=None, folder=None):
         try:

@@ -22,7 +22,7 @@ DELETE_A, DELETE_B = ("delete", {"path": "a.txt"}), ("delete", {"path": "b.txt"}
 
 def on_loop(chat, act):
     async def run():
-        return act(chat.link.services)
+        return act(chat.link.core)
 
     return chat.link.run(run()).result()
 
@@ -144,7 +144,7 @@ def test_requests_and_modes_are_the_same_as_everywhere_else(open_page, chat, mod
     web.all_safe()
     web.see_mode("safe")
     assert not any(it.yolo for it in chat.send(commands.ListConversations()))
-    on_loop(chat, lambda services: services.hub.trouble("feishu", "Feishu is down."))
+    on_loop(chat, lambda core: core.bus.trouble("feishu", "Feishu is down."))
     expect(web.page.locator(".banner")).to_have_text("Feishu is down.")
 
 
@@ -200,7 +200,7 @@ def test_untrusted_text_runs_and_loads_nothing(open_page, chat, model, site):
         0,
         conversation="main",
     )
-    on_loop(chat, lambda services: services.hub.publish(request))
+    on_loop(chat, lambda core: core.bus.publish(request))
     expect(web.request.get_by_role("img", name="What would be operated")).to_have_js_property("naturalWidth", 1)
     assert web.page.locator("body img, body script").count() == 1
     assert web.messages.locator("a").evaluate_all("all => all.map(it => it.href)")[-2:] == [
@@ -221,10 +221,10 @@ def test_untrusted_text_runs_and_loads_nothing(open_page, chat, model, site):
 
 
 def test_conversations_are_listed_found_renamed_moved_exported_and_removed(open_page, chat, tmp_path):
-    def add(services):
-        with services.store.transaction():
+    def add(core):
+        with core.store.transaction():
             for number in range(250):
-                services.store.conversations.add(f"c{number}", str(chat.root), f"Topic {number}")
+                core.store.conversations.add(f"c{number}", str(chat.root), f"Topic {number}")
 
     on_loop(chat, add)
     (tmp_path / "garden").mkdir()
@@ -269,15 +269,15 @@ def test_conversations_are_listed_found_renamed_moved_exported_and_removed(open_
 
 def test_a_long_chat_comes_in_pages_and_is_let_go_of(open_page, chat):
     def keep(numbers):
-        def act(services):
-            with services.store.transaction():
+        def act(core):
+            with core.store.transaction():
                 for number in numbers:
-                    services.hub.keep(events.Notice(f"n{number}", conversation="main"))
+                    core.bus.keep(events.Notice(f"n{number}", conversation="main"))
 
         on_loop(chat, act)
 
     long = "".join(f"**Point {number}** " + "word " * 300 + "\n\n" for number in range(60))
-    on_loop(chat, lambda services: services.hub.keep(events.Reply(long, conversation="main")))
+    on_loop(chat, lambda core: core.bus.keep(events.Reply(long, conversation="main")))
     keep(range(120))
     web = open_page()
     rows, scroller = web.messages.locator(".notice"), web.page.locator(".transcript .scroller")

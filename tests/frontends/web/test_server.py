@@ -24,6 +24,7 @@ from yologate.frontends.web import page_session, server, sign_in
 from yologate.frontends.web.cli import web
 from yologate.frontends.web.commands import OpenWeb
 from yologate.frontends.web.service import WebChat
+from yologate.frontends.web.settings import WebChatSettings
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Delta, Notice, Result, Said
@@ -83,12 +84,12 @@ def test_it_needs_a_resident_app_and_a_free_port(link):
         link.send(OpenWeb()).result()
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        link.send(commands.SaveSettings(Settings(web_port=port))).result()
+        link.send(commands.SaveSettings(Settings().including(WebChatSettings(port)))).result()
         with pytest.raises(YologateError, match=f"cannot use port {port}"):
             sign_in_address(link)
-        assert not link.services.own_ports
+        assert not link.core.services.own_ports
     assert sign_in_address(link).startswith(f"http://127.0.0.1:{port}/?code=")
-    assert link.services.own_ports == {port}
+    assert link.core.services.own_ports == {port}
 
 
 def test_the_command_prints_an_address_only_while_the_app_runs(link):
@@ -180,7 +181,7 @@ async def test_limits_never_keep_the_user_from_going_safe(client, chat, monkeypa
 async def test_deltas_are_joined_and_a_page_that_falls_behind_is_cut_off(client, link, monkeypatch):
     async def publish(event, times):
         for _ in range(times):
-            link.services.hub.publish(event)
+            link.core.bus.publish(event)
 
     monkeypatch.setattr(page_session, "MOST_UNSENT", 10)
     async with client.connect() as line:
@@ -268,7 +269,7 @@ async def test_a_mode_change_overtakes_a_stream_but_nothing_that_names_a_mode(cl
         return encode(*arguments)
 
     async def publish(event):
-        chat.link.services.hub.publish(event)
+        chat.link.core.bus.publish(event)
 
     async with client.connect() as line:
         await answers(line, {"type": "history", "conversation": "main"})

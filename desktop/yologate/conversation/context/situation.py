@@ -9,19 +9,21 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.seen_files import SeenFiles
 from yologate.conversation.context.file_previews import excerpt, previews
 from yologate.conversation.context.folder_listing import list_folder
 from yologate.conversation.context.git_state import git_state
 from yologate.conversation.context.instructions import Instructions, gather
+from yologate.conversation.service_host import ServiceHost
 from yologate.platform.threads import to_the_end
 from yologate.policy.user_rules import load_rules
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Excerpt, Message
 from yologate.protocol.records import Conversation
-from yologate.runtime.services import Services
 from yologate.sandbox.backend import Backend
-from yologate.tools.catalogue import GROUPS, TOOLS, usable_groups
+from yologate.store.store import Store
+from yologate.tools.catalogue import Catalogue
 from yologate.tools.read_file import ListFiles, ReadFile
 from yologate.tools.shown_ranges import GLIMPSE, WHOLE, Shown
 from yologate.tools.tool import Tool
@@ -66,31 +68,39 @@ def _sandbox(backend: Backend | None) -> str:
     return _SHELL + (_WALLS * backend.walled + _OVERLAY * backend.rehearses if backend else "")
 
 
-def _may_do_unasked(tool: type[Tool], workspace: Workspace) -> bool:
-    return not load_rules(workspace.root, TOOLS).names(tool.name)
-
-
 class Situation:
     """Serves one turn. Files are read at its start and at a compaction, so that other steps cost nothing."""
 
-    def __init__(self, services: Services, conversation: str, reader: str) -> None:
-        self._services, self._conversation, self._reader = services, conversation, reader
+    def __init__(
+        self,
+        store: Store,
+        workspaces: OpenWorkspaces,
+        services: ServiceHost,
+        catalogue: Catalogue,
+        conversation: str,
+        reader: str,
+    ) -> None:
+        self._store, self._workspaces, self._services, self._catalogue = store, workspaces, services, catalogue
+        self._conversation, self._reader = conversation, reader
         self._gathered: dict[str, str] = {}
         self._stopped = threading.Event()
 
+    def _may_do_unasked(self, tool: type[Tool], workspace: Workspace) -> bool:
+        return not load_rules(workspace.root, self._catalogue.tools).names(tool.name)
+
     def topics(self) -> dict[str, str]:
-        conversation = self._services.conversation(self._conversation)
-        of_parts = {type(part).__name__: part.briefing(conversation) for part in self._services.parts}
+        conversation = self._store.conversations.get(self._conversation)
+        of_parts = {type(part).__name__: part.briefing(conversation) for part in self._services}
         today = {"the date": f"[Today is {time.strftime('%A %Y-%m-%d')}.]"}
         return today | {name: f"[{text}]" for name, text in of_parts.items() if text} | self._gathered
 
     async def gather(self, room: int, is_small: bool, task: str, told: Collection[str]) -> None:
         """`room` is what the model has for all messages, in bytes."""
-        services, backend = self._services, None
-        conversation = services.conversation(self._conversation)
+        backend = None
+        conversation = self._store.conversations.get(self._conversation)
         # The first call says what is wrong with the backend or the folder.
         with contextlib.suppress(YologateError):
-            backend = (await services.workspaces.containment()).backend
+            backend = (await self._workspaces.containment()).backend
         system = platform.system().replace("Darwin", "macOS")
         place = f"You work in the folder {conversation.workspace}, on {system}. {_sandbox(backend).strip()}"
         # A small model mangles long paths.
@@ -105,20 +115,20 @@ class Situation:
                 lambda: self._read(conversation, room, is_small, task, told), self._stopped.set
             )
             self._gathered |= topics
-            services.parts.part(Instructions).tell_once(conversation.id, problems)
+            self._services.service(Instructions).tell_once(conversation.id, problems)
 
     def _read(
         self, conversation: Conversation, room: int, is_small: bool, task: str, told: Collection[str]
     ) -> tuple[dict[str, str], list[str]]:
         workspace = open_workspace(conversation.workspace)
         redactor = Redactor.of(workspace, os.environ)
-        usable = usable_groups(self._services.parts)
-        groups = "; ".join(f"{name}: {GROUPS[name].about}" for name in usable if not (is_small and name == "documents"))
+        usable = self._catalogue.usable_groups(self._services)
+        groups = "; ".join(f"{it.name}: {it.about}" for it in usable if not (is_small and it.for_small_models))
         guidance = gather(workspace, room, redactor.redact)
         topics = {"tools": f"[Groups for use_tools. {groups}.]", **guidance.files, SKILLS: guidance.skills}
         # Others keep track of their own changes, and a large repository is slow to look at.
         topic = f"{_SNAPSHOT}{workspace.root}"
-        if (topic not in told or is_small) and _may_do_unasked(ListFiles, workspace):
+        if (topic not in told or is_small) and self._may_do_unasked(ListFiles, workspace):
             limit = min(MAX_LISTED_WHEN_SMALL if is_small else MAX_LISTED, room // ROOM_PER_LISTED)
             listing = list_folder(workspace, limit)
             lines = ["[The folder now holds:]", listing.text, git_state(workspace, redactor.redact)]
@@ -131,8 +141,8 @@ class Situation:
         self, workspace: Workspace, files: Sequence[Path], task: str, redactor: Redactor
     ) -> dict[str, str]:
         """It is shown at once what a larger one would ask for."""
-        topics, seen = {}, SeenFiles(self._services.store.facts(self._conversation), self._reader)
-        for it in previews(files, task, redactor, self._stopped) if _may_do_unasked(ReadFile, workspace) else ():
+        topics, seen = {}, SeenFiles(self._store.facts(self._conversation), self._reader)
+        for it in previews(files, task, redactor, self._stopped) if self._may_do_unasked(ReadFile, workspace) else ():
             seen.note_shown(Shown(it.path, it.digest, WHOLE if it.is_whole else GLIMPSE))
             heading = f"[{'All' if it.is_whole else 'Part'} of {(name := workspace.show(it.path))}:]"
             topics[f"{_SNAPSHOT}{workspace.root / name}"] = f"{heading}\n```\n{it.text.rstrip()}\n```"
@@ -142,9 +152,9 @@ class Situation:
         """As they are now. None if there are too many to name."""
 
         def work() -> list[str] | None:
-            workspace = open_workspace(self._services.conversation(self._conversation).workspace)
+            workspace = open_workspace(self._store.conversations.get(self._conversation).workspace)
             listing = list_folder(workspace, MAX_LISTED)
-            is_known = listing.is_complete and _may_do_unasked(ListFiles, workspace)
+            is_known = listing.is_complete and self._may_do_unasked(ListFiles, workspace)
             return list(map(workspace.show, listing.files)) if is_known else None
 
         with contextlib.suppress(YologateError):
@@ -155,9 +165,9 @@ class Situation:
         """None for a file that only a call can show: one that is missing, secret, outside or under a rule."""
 
         def work() -> Excerpt | None:
-            workspace = open_workspace(self._services.conversation(self._conversation).workspace)
+            workspace = open_workspace(self._store.conversations.get(self._conversation).workspace)
             path = Path(os.path.realpath(workspace.root / name))
-            if not (workspace.contains(path) and _may_do_unasked(ReadFile, workspace)):
+            if not (workspace.contains(path) and self._may_do_unasked(ReadFile, workspace)):
                 return None
             return excerpt(path, task, Redactor.of(workspace, os.environ), self._stopped)
 

@@ -4,6 +4,7 @@ import os
 import shutil
 
 from yologate.config.settings_file import load_settings
+from yologate.features.browser.settings import BrowserSettings
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 
@@ -29,7 +30,7 @@ _USUAL_PLACES = (
 
 
 def find_browser() -> str:
-    chosen = load_settings().browser.strip()
+    chosen = load_settings().of(BrowserSettings).browser.strip()
     for name in [chosen] if chosen else [*_ON_PATH, *_USUAL_PLACES]:
         if (found := shutil.which(os.path.expanduser(os.path.expandvars(name)))) and os.path.isabs(found):
             return found

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from yologate.features.web_search.commands import BrowserSignIn, BrowserSignOut, BrowserState, GetBrowser
+from yologate.features.browser.commands import BrowserSignIn, BrowserSignOut, BrowserState, GetBrowser
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Handlers, Service
 from yologate.text.translation import tr

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
+from yologate.features.browser.executable import find_browser
 from yologate.features.browser.service import BrowserOrder, BrowserService
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.catalogue import ToolGroup
 from yologate.tools.fetch import PageNumber
 from yologate.tools.outgoing_data import doubt_about, holds_secret, host_of, is_own, own_port_refusal
 from yologate.tools.text_file import read_bytes
@@ -17,7 +19,7 @@ MAX_TYPED = 100_000
 
 
 def _action(scene: ToolContext, order: BrowserOrder, effects: Sequence[Effect] = ()) -> Action:
-    browsing = scene.app.part(BrowserService)
+    browsing = scene.app.service(BrowserService)
     return Action(lambda: browsing.perform(scene, order), effects)
 
 
@@ -179,7 +181,7 @@ class BrowserSave(Tool, frozen=True):
         return f"{self.download} → {self.path}"
 
     def propose(self, scene: ToolContext) -> FileChanges:
-        data = scene.app.part(BrowserService).download(scene.conversation, self.download).read_bytes()
+        data = scene.app.service(BrowserService).download(scene.conversation, self.download).read_bytes()
         return rewrite(scene, writable(scene, self.path), lambda: (data, f"Saved {self.path}."))
 
 
@@ -187,17 +189,23 @@ class BrowserClose(_Bare, frozen=True):
     """Close the browser."""
 
     name: ClassVar = "browser_close"
+    ends_something: ClassVar = True
     reads_only: ClassVar = True
 
     def propose(self, scene: ToolContext) -> Action:
         async def close() -> ToolOutcome:
-            await scene.app.part(BrowserService).leave(scene.conversation)
+            await scene.app.service(BrowserService).leave(scene.conversation)
             return ToolOutcome("Closed.")
 
         return Action(close)
 
 
-TOOLS = (
-    *(BrowserOpen, BrowserRead, BrowserClick, BrowserType, BrowserChoose, BrowserUpload, BrowserPress),
-    *(BrowserBack, BrowserScreenshot, BrowserSave, BrowserClose),
+GROUP = ToolGroup(
+    "browser",
+    "use sites that need scripts, signing in or clicking",
+    (
+        *(BrowserOpen, BrowserRead, BrowserClick, BrowserType, BrowserChoose, BrowserUpload, BrowserPress),
+        *(BrowserBack, BrowserScreenshot, BrowserSave, BrowserClose),
+    ),
+    lambda _: find_browser(),
 )

@@ -3,15 +3,16 @@
 import asyncio
 import threading
 
+from yologate.approval.event_bus import EventBus
 from yologate.features.cligate.commands import ImportCligate, Imported
 from yologate.protocol.events import Changed
 from yologate.protocol.service import Handlers, Service
-from yologate.runtime.services import Services
+from yologate.store.store import Store
 
 
 class CligateImport(Service):
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, store: Store, bus: EventBus) -> None:
+        self._store, self._bus = store, bus
         self._one_at_a_time = threading.Lock()
         self._stopped = threading.Event()
 
@@ -22,13 +23,13 @@ class CligateImport(Service):
         try:
             return await asyncio.to_thread(self._run, command)
         finally:
-            self._services.hub.publish(Changed("conversations"))
+            self._bus.publish(Changed("conversations"))
 
     def _run(self, command: ImportCligate) -> Imported:
         from yologate.features.cligate.importer import Importer
 
         with self._one_at_a_time:
-            return Importer(self._services.store, self._stopped).run(command)
+            return Importer(self._store, self._stopped).run(command)
 
     async def close(self) -> None:
         # The store stays open until every worker thread has ended.

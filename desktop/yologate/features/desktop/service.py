@@ -7,6 +7,7 @@ import sys
 from yologate.config.settings_file import load_settings
 from yologate.features.desktop.allowed_apps import AllowedApps
 from yologate.features.desktop.controls import Judge
+from yologate.features.desktop.settings import DesktopSettings
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Check
 from yologate.text.translation import tr
@@ -17,7 +18,7 @@ def _checks() -> list[Check]:
 
     name = tr("Desktop control")
     try:
-        if not load_settings().desktop_control:
+        if not load_settings().of(DesktopSettings).desktop_control:
             return [Check(name, True, tr("Off. The assistant cannot see or operate other applications."))]
         with contextlib.closing(open_screen()):
             pass

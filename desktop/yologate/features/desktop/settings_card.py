@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from yologate.features.desktop.settings import DesktopSettings
 from yologate.frontends.qt.widgets.basic import card, down, label, lay
 from yologate.frontends.qt.window.settings.live_card import SettingSwitch
 from yologate.frontends.qt.window.state import WindowState
@@ -11,7 +12,9 @@ from yologate.text.translation import tr
 class DesktopCard(QWidget):
     def __init__(self, session: WindowState) -> None:
         super().__init__()
-        switch = SettingSwitch(session, "desktop_control", tr("Let the assistant operate other applications"))
+        switch = SettingSwitch(
+            session, "desktop_control", tr("Let the assistant operate other applications"), DesktopSettings
+        )
         meaning = (
             tr("Undo cannot take back what it does there, so you allow each application for each task."),
             tr("It can then see that application and type into its fields. What it sees goes to the model."),

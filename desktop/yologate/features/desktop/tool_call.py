@@ -10,6 +10,7 @@ from yologate.features.desktop.allowed_apps import AllowedApps
 from yologate.features.desktop.controls import Window
 from yologate.features.desktop.own_interfaces import find_own
 from yologate.features.desktop.screen import Screen, open_screen, wait_for
+from yologate.features.desktop.settings import DesktopSettings
 from yologate.platform.threads import finished
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
@@ -30,14 +31,14 @@ class RefusedError(Exception):
 
 
 def _require_switched_on() -> None:
-    if not load_settings().desktop_control:
+    if not load_settings().of(DesktopSettings).desktop_control:
         raise YologateError(tr("Desktop control is off. The user can switch it on in Yologate's settings."))
 
 
 class DesktopCall:
     def __init__(self, scene: ToolContext) -> None:
         _require_switched_on()
-        self._app, self._desk = scene.app, scene.app.part(AllowedApps)
+        self._app, self._desk = scene.app, scene.app.service(AllowedApps)
         self.judge, self.task = self._desk.judge, self._desk.tasks[scene.conversation]
         self.own = find_own(self._app.own_ports)
         self._presses = self._app.all_safe_presses()

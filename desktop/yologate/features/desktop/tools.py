@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from msgspec import Meta
 
+from yologate.config.settings_file import load_settings
+from yologate.features.desktop.settings import DesktopSettings
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.catalogue import ToolGroup
 from yologate.tools.outgoing_data import holds_secret
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
 
@@ -109,6 +112,7 @@ class DesktopFocus(Tool, frozen=True):
     """Bring a window to the front."""
 
     name: ClassVar = "desktop_focus"
+    was_allowed_before: ClassVar = True
     window: str | int
 
     def summary(self) -> str:
@@ -124,6 +128,7 @@ class DesktopLaunch(Tool, frozen=True):
     """Start a desktop application."""
 
     name: ClassVar = "desktop_launch"
+    was_allowed_before: ClassVar = True
     program: str
     arguments: tuple[str, ...] = ()
 
@@ -140,6 +145,7 @@ class DesktopClick(Tool, frozen=True):
     """Click a control, a menu's item included. Failing that, click at x, y of the window's screenshot."""
 
     name: ClassVar = "desktop_click"
+    was_allowed_before: ClassVar = True
     window: str | int
     control: str | int = ""
     x: Coordinate | None = None
@@ -165,6 +171,7 @@ class DesktopType(Tool, frozen=True):
     Enter."""
 
     name: ClassVar = "desktop_type"
+    was_allowed_before: ClassVar = True
     window: str | int
     text: str
     control: str | int = ""
@@ -187,6 +194,7 @@ class DesktopPress(Tool, frozen=True):
     means Command."""
 
     name: ClassVar = "desktop_press"
+    was_allowed_before: ClassVar = True
     window: str | int
     keys: str
     control: str | int = ""
@@ -205,6 +213,7 @@ class DesktopScroll(Tool, frozen=True):
     """Turn the wheel over x, y of a window, or its middle. Positive notches go down."""
 
     name: ClassVar = "desktop_scroll"
+    was_allowed_before: ClassVar = True
     window: str | int
     notches: Annotated[int, Meta(ge=-100, le=100)]
     x: Coordinate | None = None
@@ -220,7 +229,12 @@ class DesktopScroll(Tool, frozen=True):
         return _at(scene, self.window, lambda it: scroll(it, spot, self.notches))
 
 
-TOOLS: tuple[type[Tool], ...] = (
-    *(DesktopWindows, DesktopRead, DesktopScreenshot, DesktopFocus, DesktopLaunch),
-    *(DesktopClick, DesktopType, DesktopPress, DesktopScroll),
+GROUP = ToolGroup(
+    "desktop",
+    "see and operate other applications",
+    (
+        *(DesktopWindows, DesktopRead, DesktopScreenshot, DesktopFocus, DesktopLaunch),
+        *(DesktopClick, DesktopType, DesktopPress, DesktopScroll),
+    ),
+    lambda _: load_settings().of(DesktopSettings).desktop_control,
 )

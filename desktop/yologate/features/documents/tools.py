@@ -12,6 +12,7 @@ from yologate.features.documents.table_tools import EditSheet, QueryTable
 from yologate.features.documents.worker_process import run_job
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.catalogue import ToolGroup
 from yologate.tools.read_file import read_as_document
 from yologate.tools.shown_ranges import GLIMPSE, Written
 from yologate.tools.text_file import read_bytes
@@ -100,4 +101,9 @@ class WriteDocument(Tool, frozen=True):
         return _write(scene, self.path, (".docx",), lambda _: WriteWord(self.path, b"", self.markdown))
 
 
-TOOLS = (ReadDocument, QueryTable, EditSheet, WriteSheet, AddRows, WriteDocument)
+GROUP = ToolGroup(
+    "documents",
+    "query, edit or write Excel and CSV, write Word, read HTML, see a PDF page",
+    (ReadDocument, QueryTable, EditSheet, WriteSheet, AddRows, WriteDocument),
+    for_small_models=(QueryTable,),
+)

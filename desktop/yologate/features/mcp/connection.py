@@ -16,8 +16,8 @@ from yologate.features.mcp.config import ServerEntry
 from yologate.features.mcp.results import outcome_of
 from yologate.features.mcp.transports import HttpTransport, StdioTransport
 from yologate.features.mcp.variables import configuration_digest, digest, filled_in
+from yologate.policy.writable_code import WritableCode
 from yologate.protocol.errors import YologateError
-from yologate.sandbox.uncontained.writable_code import WritableCode
 from yologate.text.formatting import visible
 from yologate.text.plain_data import changed_texts
 from yologate.text.translation import tr

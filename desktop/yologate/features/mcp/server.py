@@ -11,8 +11,8 @@ from yologate.features.mcp.commands import McpServer, McpTool, Trust
 from yologate.features.mcp.config import ServerEntry, entry_of
 from yologate.features.mcp.store import CONFIGURATION, TrustStore
 from yologate.features.mcp.variables import configuration_digest, digest, where
+from yologate.policy.writable_code import WritableCode
 from yologate.protocol.errors import YologateError
-from yologate.sandbox.uncontained.writable_code import WritableCode
 from yologate.store.store import Store
 from yologate.text.translation import tr
 from yologate.tools.tool import ToolOutcome

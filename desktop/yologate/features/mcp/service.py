@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from yologate.approval.event_bus import EventBus
 from yologate.features.mcp import commands, config
 from yologate.features.mcp.store import TrustStore
 from yologate.features.mcp.tools import Servers
@@ -12,7 +13,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed
 from yologate.protocol.records import Check, Conversation
 from yologate.protocol.service import Handlers
-from yologate.runtime.services import Services
+from yologate.store.store import Store
 from yologate.text.translation import tr, tr_count
 from yologate.tools.tool import ToolOutcome
 
@@ -24,8 +25,8 @@ SURVEY_SECONDS = 15
 
 
 class McpServers(Servers):
-    def __init__(self, services: Services) -> None:
-        self._services, self._trusted = services, TrustStore(services.store.database)
+    def __init__(self, store: Store, bus: EventBus) -> None:
+        self._store, self._bus, self._trusted = store, bus, TrustStore(store.database)
         self._servers: dict[str, ManagedServer] = {}
         self._text = self._mistake = ""
         self._leaving: set[asyncio.Task[None]] = set()
@@ -42,7 +43,7 @@ class McpServers(Servers):
         }
 
     def _changed(self) -> None:
-        self._services.hub.publish(Changed(commands.TOPIC))
+        self._bus.publish(Changed(commands.TOPIC))
 
     def _current(self) -> "dict[str, ManagedServer]":
         """The file is read at each use, so an edit holds at once. With a mistake in it, no server does."""
@@ -53,14 +54,14 @@ class McpServers(Servers):
             table, self._text, self._mistake = config.table_of(config.parse(text)), text, ""
         except YologateError as error:
             table, self._mistake = {}, tr("{path} cannot be used: {cause}", path=config.servers_file(), cause=error)
-        self._services.hub.trouble("MCP", self._mistake)
+        self._bus.trouble("MCP", self._mistake)
         from yologate.features.mcp.server import ManagedServer
 
         kept = {name: it for name, it in self._servers.items() if name in table and it.written == table[name]}
         for name in self._servers.keys() - kept.keys():
             self._leaving.add(leaving := asyncio.create_task(self._servers[name].close()))
             leaving.add_done_callback(self._leaving.discard)
-        store = self._services.store
+        store = self._store
         self._servers = {
             name: kept.get(name) or ManagedServer(name, it, store, self._changed) for name, it in table.items()
         }

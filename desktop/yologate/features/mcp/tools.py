@@ -20,6 +20,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Service
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
+from yologate.tools.catalogue import ToolGroup
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
 from yologate.workspace.workspace import RULES_FILE
 
@@ -96,7 +97,7 @@ class FindMcpTools(Tool, frozen=True):
 
     def propose(self, scene: ToolContext) -> Action:
         async def find() -> ToolOutcome:
-            servers = await scene.app.part(Servers).survey(self.server)
+            servers = await scene.app.service(Servers).survey(self.server)
             text = await asyncio.to_thread(_described, servers, self.query)
             return ToolOutcome(text, failed=all(server.state != "running" for server in servers))
 
@@ -151,11 +152,11 @@ class CallMcpTool(Tool, frozen=True):
             raise YologateError(
                 tr("The arguments of {name} are malformed: {cause}", name=self.tool, cause=error)
             ) from None
-        return self._action(scene, arguments, scene.app.part(Servers).known(self.server, self.tool), MAX_LOOKS)
+        return self._action(scene, arguments, scene.app.service(Servers).known(self.server, self.tool), MAX_LOOKS)
 
     def _action(self, scene: ToolContext, arguments: dict[str, Any], judged: McpTool | None, looks: int) -> Action:
         """It runs only if the tool is still the one that was judged. If not, that one is judged in its turn."""
-        servers = scene.app.part(Servers)
+        servers = scene.app.service(Servers)
 
         async def run() -> ToolOutcome | Action:
             tool = await servers.look_up(self.server, self.tool)
@@ -203,4 +204,5 @@ def _path_effects(scene: ToolContext, tool: McpTool, arguments: dict[str, Any]) 
     return effects
 
 
-TOOLS = (FindMcpTools, CallMcpTool)
+# Not listed with the others, since its own briefing names it together with the servers.
+GROUP = ToolGroup("mcp", "the tools of the user's MCP servers", (FindMcpTools, CallMcpTool), lambda _: False)

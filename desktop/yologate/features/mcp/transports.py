@@ -20,13 +20,13 @@ from mcp.types import jsonrpc_message_adapter
 
 from yologate.features.mcp.config import ServerEntry
 from yologate.features.mcp.variables import digest
-from yologate.network.destination import is_loopback
+from yologate.network.addresses import is_loopback
 from yologate.platform.folders import make_private
 from yologate.platform.system_proxy import http_client
+from yologate.policy.writable_code import WritableCode, quiet_folder
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.uncontained.json_lines_process import JsonLinesProcess
 from yologate.sandbox.uncontained.rate_limit import MAX_BYTES, RateLimit
-from yologate.sandbox.uncontained.writable_code import WritableCode, quiet_folder
 from yologate.text.translation import tr
 
 GRACE_SECONDS = 1

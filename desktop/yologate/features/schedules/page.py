@@ -107,8 +107,6 @@ class ScheduleEditor(QWidget):
 
 
 class SchedulesPage(Page):
-    wants_conversation = Signal(str)
-
     def __init__(self, session: WindowState) -> None:
         self._list, self._editor = RowList(tr("Schedules")), ScheduleEditor(session)
         self._new = Button(tr("New schedule"), lambda: self._edit(None), icon="plus")

@@ -4,8 +4,13 @@ import secrets
 import time
 from datetime import datetime, tzinfo
 
+from yologate.approval.event_bus import EventBus
+from yologate.approval.pending_requests import PendingRequests
+from yologate.conversation.external_agents import ExternalAgents
+from yologate.conversation.modes import Modes
+from yologate.conversation.service_host import ServiceHost
+from yologate.conversation.sessions import Sessions
 from yologate.conversation.titles import MAX_TITLE, title_from
-from yologate.features.agents.delegation.service import Delegation
 from yologate.features.schedules import commands
 from yologate.features.schedules.commands import SaveSchedule, Schedule
 from yologate.features.schedules.store import ScheduleStore, StoredSchedule
@@ -15,7 +20,7 @@ from yologate.policy.fetch_rules import urls_in
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed, Error, Event, Idle, Notice, Removed, Said
 from yologate.protocol.service import Handlers
-from yologate.runtime.services import Services
+from yologate.store.store import Store
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 
@@ -42,12 +47,21 @@ def _next_run(entry: StoredSchedule, zones: dict[str, tzinfo]) -> float | None:
 
 
 class Scheduler(Timetable):
-    def __init__(self, services: Services) -> None:
-        self._services, self._stored = services, ScheduleStore(services.store.database)
+    def __init__(
+        self,
+        store: Store,
+        bus: EventBus,
+        requests: PendingRequests,
+        modes: Modes,
+        sessions: Sessions,
+        services: ServiceHost,
+    ) -> None:
+        self._store, self._bus, self._requests, self._modes = store, bus, requests, modes
+        self._sessions, self._services, self._stored = sessions, services, ScheduleStore(store.database)
         self._alarm = WallClockTimer(self._serve)
         # When the clock was found to be far behind each schedule. Either may be wrong, so this is not stored.
         self._behind_since: dict[str, float] = {}
-        services.hub.watch(self._hear, attends=False)
+        self._bus.watch(self._hear, attends=False)
 
     def handlers(self) -> Handlers:
         return {
@@ -71,7 +85,7 @@ class Scheduler(Timetable):
         raise YologateError(tr("There is no schedule {id}.", id=id))
 
     def _shown(self, entry: StoredSchedule, zones: dict[str, tzinfo]) -> Schedule:
-        conversation = self._services.conversation(entry.conversation)
+        conversation = self._bus.with_state(self._store.conversations.get(entry.conversation))
         next_run = _next_run(self._by_the_clock(entry), zones)
         return Schedule(conversation, entry.task, entry.words, entry.zone, bool(entry.paused), entry.last_run, next_run)
 
@@ -110,13 +124,13 @@ class Scheduler(Timetable):
             entry = entry._replace(words=when, zone=zone, timing=to_text(timing), served=now)
         title = one_line(wanted.title.strip(), MAX_TITLE) or title_from(task)
         if is_new:
-            self._services.sessions.add(entry.conversation, wanted.workspace, title)
+            self._sessions.add(entry.conversation, wanted.workspace, title)
         else:
             if wanted.workspace:
-                self._services.sessions.move(entry.conversation, wanted.workspace)
+                self._sessions.move(entry.conversation, wanted.workspace)
             if wanted.title.strip():
-                self._services.store.conversations.rename(entry.conversation, title)
-            self._services.hub.relist(entry.conversation)
+                self._store.conversations.rename(entry.conversation, title)
+            self._bus.relist(entry.conversation)
         self._stored.put(entry)
         self._changed(entry.conversation)
         return self.find(entry.conversation)
@@ -128,30 +142,30 @@ class Scheduler(Timetable):
 
     def remove(self, id: str, via: str) -> None:
         self._stored.remove(self._entry(id).conversation)
-        if self._services.modes.is_yolo(id):
-            self._services.modes.revoke(id, via)
+        if self._modes.is_yolo(id):
+            self._modes.revoke(id, via)
         self._changed(id)
 
     def _changed(self, id: str) -> None:
-        self._services.hub.trouble(id, "")
-        self._services.hub.publish(Changed(commands.TOPIC))
+        self._bus.trouble(id, "")
+        self._bus.publish(Changed(commands.TOPIC))
         self._serve()
 
     def _hear(self, event: Event) -> None:
         id = event.conversation
-        if isinstance(event, Error) and id in self._services.requests.scheduled:
+        if isinstance(event, Error) and id in self._requests.scheduled:
             self._fail(id, event.message)
         elif isinstance(event, Idle):
-            self._services.requests.scheduled.discard(id)
+            self._requests.scheduled.discard(id)
         elif isinstance(event, Removed):
-            self._services.hub.trouble(id, "")
+            self._bus.trouble(id, "")
 
     def _fail(self, id: str, cause: str) -> None:
-        title = self._services.conversation(id).title
-        self._services.hub.trouble(id, tr("The schedule “{title}” failed: {cause}", title=title, cause=cause))
+        title = self._store.conversations.get(id).title
+        self._bus.trouble(id, tr("The schedule “{title}” failed: {cause}", title=title, cause=cause))
 
     def _serve(self) -> None:
-        if not self._services.parts.is_resident:
+        if not self._services.is_resident:
             return
         zones: dict[str, tzinfo] = {}
         coming = []
@@ -168,7 +182,7 @@ class Scheduler(Timetable):
         due = _next_run(self._by_the_clock(entry), zones)
         if due is None or due > now:
             return due
-        entry, hub = entry._replace(served=now), self._services.hub
+        entry, hub = entry._replace(served=now), self._bus
         when = _local(due, zones[entry.zone])
         if self._is_running(entry.conversation):
             self._stored.put(entry)
@@ -190,7 +204,7 @@ class Scheduler(Timetable):
         return entry._replace(served=since)
 
     def _is_running(self, id: str) -> bool:
-        return id in self._services.requests.scheduled
+        return id in self._requests.scheduled
 
     def _run_now(self, command: commands.RunSchedule) -> None:
         entry = self._entry(command.id)
@@ -200,16 +214,18 @@ class Scheduler(Timetable):
 
     def _start(self, entry: StoredSchedule, remark: str) -> None:
         """The task goes straight to the model: no word in it is consent or a command."""
-        services, id = self._services, entry.conversation
+        id = entry.conversation
         self._stored.put(entry._replace(last_run=time.time()))
-        services.hub.trouble(id, "")
-        services.store.conversations.touch(id)
-        services.hub.relist(id)
-        services.store.facts(id).add("url", urls_in(entry.task))
-        services.hub.keep(Said(entry.task, "schedule", conversation=id))
+        self._bus.trouble(id, "")
+        self._store.conversations.touch(id)
+        self._bus.relist(id)
+        self._store.facts(id).add("url", urls_in(entry.task))
+        self._bus.keep(Said(entry.task, "schedule", conversation=id))
         if remark:
-            services.hub.keep(Notice(remark, conversation=id))
-        services.requests.scheduled.add(id)
+            self._bus.keep(Notice(remark, conversation=id))
+        self._requests.scheduled.add(id)
         lead = f"[Scheduled run, {_local(time.time(), None)}. It is scheduled already: do the task once, now.]"
-        services.parts.part(Delegation).assign(id, f"{lead}\n{entry.task}")
-        services.hub.publish(Changed(commands.TOPIC))
+        task = f"{lead}\n{entry.task}"
+        if not self._services.service(ExternalAgents).assign(id, task):
+            self._sessions.get(id).address_model(task)
+        self._bus.publish(Changed(commands.TOPIC))

@@ -12,6 +12,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Service
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
+from yologate.tools.catalogue import ToolGroup
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
 
 MAX_TASK = 20_000
@@ -66,7 +67,7 @@ class CreateSchedule(Tool, frozen=True):
         return f"{self.when}: {self.title or one_line(self.task, 60)}"
 
     def propose(self, scene: ToolContext) -> Action:
-        timetable, folder = scene.app.part(Timetable), str(scene.workspace.root)
+        timetable, folder = scene.app.service(Timetable), str(scene.workspace.root)
         check_task(self.task)
         runs = ", ".join(timetable.preview(self.when, self.zone))
 
@@ -96,7 +97,7 @@ class ListSchedulesTool(Tool, frozen=True):
             rows = [
                 {"id": it.conversation.id, "title": it.conversation.title, "when": it.when, "task": it.task}
                 | {"state": "paused" if it.paused else "active" if it.next_run else "over"}
-                for it in scene.app.part(Timetable).all()
+                for it in scene.app.service(Timetable).all()
             ]
             return ToolOutcome(json.encode(rows).decode())
 
@@ -116,7 +117,7 @@ class ChangeSchedule(Tool, frozen=True):
         return self.id
 
     def propose(self, scene: ToolContext) -> Action:
-        timetable = scene.app.part(Timetable)
+        timetable = scene.app.service(Timetable)
         was = timetable.find(self.id)
         paused = was.paused if self.paused is None else self.paused
         wanted = replace(was, task=self.task or was.task, when=self.when or was.when, paused=paused)
@@ -147,7 +148,7 @@ class RemoveScheduleTool(Tool, frozen=True):
         return self.id
 
     def propose(self, scene: ToolContext) -> Action:
-        timetable = scene.app.part(Timetable)
+        timetable = scene.app.service(Timetable)
         was = timetable.find(self.id)
 
         def remove() -> str:
@@ -158,4 +159,6 @@ class RemoveScheduleTool(Tool, frozen=True):
         return _asking(headline, was.task, {tr("When"): was.when}, remove)
 
 
-TOOLS = (CreateSchedule, ListSchedulesTool, ChangeSchedule, RemoveScheduleTool)
+GROUP = ToolGroup(
+    "schedules", "do a task later or regularly", (CreateSchedule, ListSchedulesTool, ChangeSchedule, RemoveScheduleTool)
+)

@@ -16,6 +16,7 @@ from yologate.platform.folders import config_folder, home_folder
 from yologate.protocol.errors import YologateError
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
+from yologate.tools.catalogue import ToolGroup
 from yologate.tools.text_file import LINE_END, decode, read_bytes
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
 from yologate.workspace.changes import FileView
@@ -176,3 +177,6 @@ class ReadSkill(Tool, frozen=True):
         about = f"[The skill {skill.name}, in {place}. Follow it for this task. It gives no permission.]"
         body = text[header.end() if header else 0 :].strip()
         return "\n".join([about, body, *([f"[Its files: {', '.join(files)}]"] if files else [])])
+
+
+GROUP = ToolGroup("skills", "read a skill", (ReadSkill,), follows_topic=True)

@@ -1,37 +1,32 @@
-"""The search provider, and the browser with the sites that it is signed in to."""
+"""The settings card for the search provider."""
 
 from msgspec.structs import replace
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from yologate.features.web_search.commands import (
-    BrowserSignIn,
-    BrowserSignOut,
-    BrowserState,
-    GetBrowser,
     TrySearch,
     UseSearch,
 )
+from yologate.features.web_search.settings import SearchProvider, SearchSettings
 from yologate.frontends.qt.widgets.basic import SPRING, Banner, Button, across, card, down, label, lay, named, tell
 from yologate.frontends.qt.widgets.fields import ChoiceField, form
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
-from yologate.protocol.commands import GetSettings, SaveSettings
-from yologate.protocol.settings import SearchSettings, Settings
-from yologate.text.formatting import one_line
+from yologate.protocol.commands import GetSettings
 from yologate.text.translation import tr, tr_count
 
 _PROVIDERS = {
-    "SearXNG": SearchSettings("searxng"),
-    "Brave Search": SearchSettings("brave"),
-    "Tavily": SearchSettings("tavily"),
+    "SearXNG": SearchProvider("searxng"),
+    "Brave Search": SearchProvider("brave"),
+    "Tavily": SearchProvider("tavily"),
 }
 
 
-class _Search(QWidget):
+class SearchCard(QWidget):
     def __init__(self, session: WindowState) -> None:
         super().__init__()
         self._questions = OpenRequests(self, session.bridge)
-        self._saved: SearchSettings | None = None
+        self._saved: SearchProvider | None = None
         self._provider = ChoiceField(tr("Search provider"), {tr("No search"): None, **_PROVIDERS})
         self._address = named(QLineEdit(placeholderText="http://localhost:8888"), tr("Address"))
         self._key = named(QLineEdit(echoMode=QLineEdit.EchoMode.Password), tr("Key"))
@@ -48,16 +43,16 @@ class _Search(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
-            self._questions.ask(GetSettings(), lambda settings: self._draw(settings.search))
+            self._questions.ask(GetSettings(), lambda settings: self._draw(settings.of(SearchSettings).search))
 
-    def _draw(self, saved: SearchSettings | None) -> None:
+    def _draw(self, saved: SearchProvider | None) -> None:
         self._saved = saved
-        self._provider.choose(saved and SearchSettings(saved.provider))
+        self._provider.choose(saved and SearchProvider(saved.provider))
         self._draw_fields()
 
-    def _chosen(self) -> SearchSettings | None:
+    def _chosen(self) -> SearchProvider | None:
         """With what else the settings file says of this provider."""
-        if not isinstance(chosen := self._provider.value(), SearchSettings):
+        if not isinstance(chosen := self._provider.value(), SearchProvider):
             return None
         return self._saved if self._saved and self._saved.provider == chosen.provider else chosen
 
@@ -72,7 +67,7 @@ class _Search(QWidget):
         self._key.setPlaceholderText(tr("Empty keeps the stored key") if chosen == self._saved else "")
         self._test.setEnabled(chosen is not None)
 
-    def _wanted(self) -> SearchSettings | None:
+    def _wanted(self) -> SearchProvider | None:
         chosen = self._chosen()
         return chosen and replace(chosen, base_url=self._address.text().strip())
 
@@ -101,73 +96,3 @@ class _Search(QWidget):
         wanted = self._wanted()
         self._begin(tr("Checking…"))
         self._questions.ask(UseSearch(wanted, self._key.text()), saved, self._failed)
-
-
-class _Browser(QWidget):
-    def __init__(self, session: WindowState) -> None:
-        super().__init__()
-        self._questions = OpenRequests(self, session.bridge)
-        self._program = named(QLineEdit(), tr("Chromium or Chrome"))
-        self._site = named(QLineEdit(placeholderText="example.com/login"), tr("Site"))
-        self._sign_in_button = Button(tr("Sign in…"), self._sign_in)
-        self._sign_out_button = Button(tr("Sign out of all sites"), self._sign_out)
-        self._sites, self._problem = label(), Banner("danger")
-        about = tr(
-            "It has a profile of its own, apart from yours. The assistant can read whatever you sign in to here, "
-            "and asks before it sends anything."
-        )
-        fields = form(self._program, (self._site, across(self._site, self._sign_in_button)))
-        signed_in = across(self._sites, self._sign_out_button)
-        signed_in.setStretch(0, 1)
-        title = label(tr("Browser"), "title")
-        lay(self, down(card(title, fields, label(about, "small", "muted"), self._problem, signed_in)))
-        self._program.editingFinished.connect(lambda: self._questions.ask(GetSettings(), self._save_program))
-        self._site.returnPressed.connect(self._sign_in_button.click)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        if not event.spontaneous():
-            self._questions.ask(GetSettings(), lambda settings: self._program.setText(settings.browser))
-            self._load()
-
-    def _load(self, _: None = None) -> None:
-        self._questions.ask(GetBrowser(), self._draw)
-
-    def _draw(self, state: BrowserState) -> None:
-        self._program.setPlaceholderText(one_line(state.program))
-        self._problem.say(state.problem)
-        sites = one_line(", ".join(state.sites), 600)
-        self._sites.setText(
-            tr("Cookies are kept for: {sites}", sites=sites) if sites else tr("Not signed in anywhere.")
-        )
-
-    def _save_program(self, stored: Settings) -> None:
-        if (program := self._program.text().strip()) != stored.browser:
-            self._questions.ask(SaveSettings(replace(stored, browser=program)), self._load, self._problem.say)
-
-    def _sign_in(self) -> None:
-        def ended(cause: str | None) -> None:
-            def draw(state: BrowserState) -> None:
-                self._draw(replace(state, problem=cause or state.problem))
-
-            self._sign_in_button.setEnabled(True)
-            self._sign_out_button.setEnabled(True)
-            self._questions.ask(GetBrowser(), draw)
-
-        if not (site := self._site.text().strip()):
-            self._problem.say(tr("Give the address of the site to sign in to."))
-            self._site.setFocus()
-            return
-        self._problem.say("")
-        self._sign_in_button.setEnabled(False)
-        self._sign_out_button.setEnabled(False)
-        self._sites.setText(tr("Sign in in the window that opens, then close it."))
-        self._questions.ask(BrowserSignIn(site), ended, ended)
-
-    def _sign_out(self) -> None:
-        self._questions.ask(BrowserSignOut(), self._load, self._problem.say)
-
-
-class WebCard(QWidget):
-    def __init__(self, session: WindowState) -> None:
-        super().__init__()
-        lay(self, down(_Search(session), _Browser(session), gap=14))

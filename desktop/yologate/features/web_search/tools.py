@@ -9,16 +9,17 @@ from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from yologate.config.api_keys import load_key, store_key
 from yologate.config.settings_file import load_settings
 from yologate.features.web_search.commands import TrySearch, UseSearch
+from yologate.features.web_search.settings import SearchProvider, SearchSettings
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Handlers, Service
-from yologate.protocol.settings import SearchSettings, Settings
+from yologate.protocol.settings import Settings
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
+from yologate.tools.catalogue import ToolGroup
 from yologate.tools.fetch import load_http
 from yologate.tools.outgoing_data import holds_secret, host_of
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
@@ -47,7 +48,7 @@ class _Hits(Struct):
     web: "_Hits | None" = None
 
 
-def _address(search: SearchSettings) -> str:
+def _address(search: SearchProvider) -> str:
     address = search.base_url.strip().rstrip("/").removesuffix("/search") or _OWN_ADDRESSES.get(search.provider)
     if not address:
         raise YologateError(tr("Give the address of your SearXNG server."))
@@ -55,7 +56,7 @@ def _address(search: SearchSettings) -> str:
     return address
 
 
-async def _key(search: SearchSettings, given: str) -> str:
+async def _key(search: SearchProvider, given: str) -> str:
     if search.provider == "searxng":
         return ""
     key = given.strip() or await asyncio.to_thread(load_key, search.provider, _address(search))
@@ -64,7 +65,7 @@ async def _key(search: SearchSettings, given: str) -> str:
     return key
 
 
-async def _send(search: SearchSettings, key: str, query: str) -> "HttpResponse":
+async def _send(search: SearchProvider, key: str, query: str) -> "HttpResponse":
     await load_http()
     from yologate.tools.http_request import AllowedAddresses, request
 
@@ -81,7 +82,7 @@ async def _send(search: SearchSettings, key: str, query: str) -> "HttpResponse":
     )
 
 
-def _complaint(search: SearchSettings, response: "HttpResponse") -> str:
+def _complaint(search: SearchProvider, response: "HttpResponse") -> str:
     """In our own words, since a provider's may repeat the key."""
     status = response.status
     if response.location:
@@ -95,7 +96,7 @@ def _complaint(search: SearchSettings, response: "HttpResponse") -> str:
     return tr("The search provider answered with HTTP {status}.", status=status)
 
 
-async def _search(search: SearchSettings, query: str, key: str = "") -> list[_Hit]:
+async def _search(search: SearchProvider, query: str, key: str = "") -> list[_Hit]:
     response = await _send(search, await _key(search, key), query)
     if response.status != 200:
         raise YologateError(_complaint(search, response))
@@ -123,7 +124,7 @@ class SearchWeb(Tool, frozen=True):
         return self.query
 
     def propose(self, scene: ToolContext) -> Action:
-        if not (search := load_settings().search):
+        if not (search := load_settings().of(SearchSettings).search):
             raise YologateError(tr("No search provider is set up. Choose one in the settings."))
         if not self.query.strip() or len(self.query) > MAX_QUERY:
             raise YologateError(tr("A query has 1 to {limit} characters.", limit=MAX_QUERY))
@@ -156,7 +157,7 @@ class SearchService(Service):
             await self._try(TrySearch(search, command.key))
             if search.provider != "searxng" and (key := command.key.strip()):
                 await asyncio.to_thread(store_key, search.provider, _address(search), key)
-        self._save(replace(load_settings(), search=search))
+        self._save(load_settings().including(SearchSettings(search)))
 
 
-TOOLS = (SearchWeb,)
+GROUP = ToolGroup("search", "search the web", (SearchWeb,), lambda _: load_settings().of(SearchSettings).search)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from yologate.conversation.message_router import is_qualified_yes
+from yologate.conversation.consent_handler import is_qualified_yes
 from yologate.frontends.channels.adapter import ChatMessage, Click
 from yologate.frontends.channels.outbox import REQUEST_TAG
 from yologate.frontends.channels.questions import ChatQuestions, Question

@@ -31,8 +31,8 @@ class Channel:
     """It is the platform's `Inbox`."""
 
     def __init__(self, runtime: "RuntimeThread", name: ChannelName, settings: ChannelSettings) -> None:
-        self._runtime, self._hub, self._name, self.settings = runtime, runtime.services.hub, name, settings
-        self._store = ChannelStore(runtime.services.store.database, name)
+        self._runtime, self._hub, self._name, self.settings = runtime, runtime.core.bus, name, settings
+        self._store = ChannelStore(runtime.core.store.database, name)
         self.pairing = Pairing()
         self.paired: PairedChannel | None = None
         self.is_connected = False
@@ -170,10 +170,10 @@ async def _hint(platform: ChannelAdapter, chat: str, text: str) -> None:
 
 def release(runtime: "RuntimeThread", name: ChannelName) -> None:
     """Forgets the owner of a channel that is not running. What they granted from it ends too."""
-    services = runtime.services
-    store = ChannelStore(services.store.database, name)
+    core = runtime.core
+    store = ChannelStore(core.store.database, name)
     chats = store.chats()
     store.unpair()
     for chat in chats:
-        if services.modes.is_yolo(chat.conversation):
-            services.modes.revoke(chat.conversation, "")
+        if core.modes.is_yolo(chat.conversation):
+            core.modes.revoke(chat.conversation, "")

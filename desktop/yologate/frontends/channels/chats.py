@@ -9,7 +9,7 @@ from yologate.conversation.titles import MAX_TITLE
 from yologate.frontends.channels.setup_guides import guide
 from yologate.frontends.channels.store import ChannelStore, StoredChat
 from yologate.protocol.settings import ChannelName
-from yologate.runtime.services import Services
+from yologate.runtime.core import Core
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 
@@ -17,8 +17,8 @@ MAX_SLUG = 32
 
 
 class Chats:
-    def __init__(self, services: Services, store: ChannelStore, name: ChannelName) -> None:
-        self._services, self._store, self._name = services, store, name
+    def __init__(self, core: Core, store: ChannelStore, name: ChannelName) -> None:
+        self._core, self._store, self._name = core, store, name
         self._chats: dict[str, StoredChat] = {}
         for chat in store.chats():
             self._hold(chat)
@@ -41,8 +41,8 @@ class Chats:
             stem = f"{stem}-{slug or ('person' if is_guest else 'group')}"
             label = one_line(title.strip(), MAX_TITLE) or tr("{channel} group", channel=label)
         ids = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-        conversation = next(it for it in ids if not self._services.store.conversations.find(it))
-        self._services.sessions.add(conversation, None, label)
+        conversation = next(it for it in ids if not self._core.store.conversations.find(it))
+        self._core.sessions.add(conversation, None, label)
         self.save(chat := StoredChat(conversation, id, is_group, is_aside=is_guest, is_guest=is_guest))
         return chat
 
@@ -52,9 +52,9 @@ class Chats:
 
     def _hold(self, chat: StoredChat) -> None:
         self._chats[chat.conversation] = chat
-        aside = self._services.post.aside
+        aside = self._core.messenger.aside
         (aside.add if chat.is_group and chat.is_aside else aside.discard)(chat.conversation)
 
     def forget(self, chat: StoredChat) -> None:
         del self._chats[chat.conversation]
-        self._services.post.aside.discard(chat.conversation)
+        self._core.messenger.aside.discard(chat.conversation)

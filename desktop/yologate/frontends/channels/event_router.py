@@ -16,7 +16,7 @@ from yologate.policy.consent.reader import read_consent
 from yologate.policy.wording import answer_words
 from yologate.protocol import events
 from yologate.protocol.events import Answered, Ask, Event, Reply, Said
-from yologate.runtime.services import Services
+from yologate.runtime.core import Core
 from yologate.text.translation import tr
 
 # How long the owner may take to notice that a request has closed.
@@ -32,7 +32,7 @@ def _typed(said: Said) -> str:
 class EventRouter:
     def __init__(
         self,
-        services: Services,
+        core: Core,
         name: str,
         direct: str,
         chats: Chats,
@@ -41,7 +41,7 @@ class EventRouter:
         now: Callable[[], float],
     ) -> None:
         """`direct` is the owner's own chat, and `now` the platform's clock."""
-        self._services, self._name, self._direct = services, name, direct
+        self._core, self._name, self._direct = core, name, direct
         self._chats, self._outbox, self._questions, self._now = chats, outbox, questions, now
         self._results = CallResults(outbox)
         self._turns: dict[str, TurnProgress] = {}
@@ -57,19 +57,19 @@ class EventRouter:
         for chat in self._chats:
             for event in reversed(list(self._missed(chat))):
                 self.hear(event)
-            if (yolo := self._services.modes.is_yolo(chat.conversation)) != chat.is_yolo:
+            if (yolo := self._core.modes.is_yolo(chat.conversation)) != chat.is_yolo:
                 self._mode(chat, events.Mode(yolo))
-            if chat.conversation not in self._services.hub.busy:
+            if chat.conversation not in self._core.bus.busy:
                 if chat.is_working:
                     self._results.flush(chat.id, tr("Yologate ended before it had finished. Type /retry to go on."))
                 self._follow(chat, events.Idle())
         self._is_live = True
-        for ask in self._services.requests.pending():
+        for ask in self._core.requests.pending():
             self.hear(ask)
 
     def _missed(self, chat: StoredChat) -> Iterator[Event]:
         before = None
-        while page := self._services.store.history.events(chat.conversation, before, _PAGE):
+        while page := self._core.store.history.events(chat.conversation, before, _PAGE):
             for event in reversed(page):
                 if event.seq <= chat.seq:
                     return
@@ -82,7 +82,7 @@ class EventRouter:
         if chat := self._chats.find(id):
             self._is_muted = True
             try:
-                self._services.hub.keep(events.Error(sentence, conversation=chat.conversation))
+                self._core.bus.keep(events.Error(sentence, conversation=chat.conversation))
             finally:
                 self._is_muted = False
 
@@ -91,7 +91,7 @@ class EventRouter:
         if chat and event.seq:
             if event.seq <= chat.seq:
                 return
-            with self._services.store.transaction():
+            with self._core.store.transaction():
                 chat.seq = event.seq
                 self._chats.save(chat)
                 if not self._is_muted:
@@ -159,7 +159,7 @@ class EventRouter:
 
     def _said(self, chat: StoredChat, said: Said) -> None:
         """Replies go to where the owner last spoke. Mere consent is not speaking."""
-        is_busy = chat.conversation in self._services.hub.busy
+        is_busy = chat.conversation in self._core.bus.busy
         if said.via == self._name:
             # A turn that began elsewhere takes this message in, and its answer may be private.
             chat.is_aside = chat.is_aside and is_busy and (chat.is_group or self._is_mere_consent(said))
@@ -177,7 +177,7 @@ class EventRouter:
         consent = read_consent(_typed(said))
         if consent.task or said.files or not self._is_live:
             return False
-        is_asking = bool(self._services.requests.pending(said.conversation))
+        is_asking = bool(self._core.requests.pending(said.conversation))
         return consent.label in ("grant", "revoke") or (consent.label != "none" and is_asking)
 
     def _reply(self, chat: StoredChat, reply: Reply) -> None:

@@ -34,7 +34,7 @@ def _tidied(settings: ChannelSettings) -> ChannelSettings:
 
 class ChannelManager:
     def __init__(self, runtime: "RuntimeThread") -> None:
-        self._runtime, self._services = runtime, runtime.services
+        self._runtime, self._core = runtime, runtime.core
         self._running: dict[ChannelName, Channel] = {}
         self._changing = asyncio.Lock()
         self._is_closed = False
@@ -66,7 +66,7 @@ class ChannelManager:
             await self._follow()
 
     async def _follow(self) -> None:
-        wanted = load_settings().channels if self._services.parts.is_resident and not self._is_closed else {}
+        wanted = load_settings().channels if self._core.services.is_resident and not self._is_closed else {}
         for name in CHANNEL_NAMES:
             channel, settings = self._running.get(name), wanted.get(name)
             if settings == (channel and channel.settings):
@@ -77,7 +77,7 @@ class ChannelManager:
                 await self._stop(name)
                 if settings:
                     self._running[name] = Channel(self._runtime, name, settings)
-            self._services.hub.publish(Changed(commands.TOPIC))
+            self._core.bus.publish(Changed(commands.TOPIC))
 
     async def _stop(self, name: ChannelName) -> None:
         if channel := self._running.pop(name, None):
@@ -92,7 +92,7 @@ class ChannelManager:
                 yield
             finally:
                 await self._follow()
-                self._services.hub.publish(Changed(commands.TOPIC))
+                self._core.bus.publish(Changed(commands.TOPIC))
 
     async def close(self) -> None:
         self._is_closed = True
@@ -122,7 +122,7 @@ class ChannelManager:
             await accounts.store_secret(name, settings, secret)
         async with self._stopped(name):
             now = load_settings()
-            self._services.configuration.save(replace(now, channels=now.channels | {name: settings}))
+            self._core.configuration.save(replace(now, channels=now.channels | {name: settings}))
         if before and not accounts.shares_secret(before, settings):
             await accounts.forget_secret(name, before)
         return bot
@@ -134,7 +134,7 @@ class ChannelManager:
             release(self._runtime, name)
             now = load_settings()
             others = {other: it for other, it in now.channels.items() if other != name}
-            self._services.configuration.save(replace(now, channels=others))
+            self._core.configuration.save(replace(now, channels=others))
 
     def _pair(self, name: ChannelName, person: str | None = None) -> PairingCode:
         """For the owner, or for that guest."""
@@ -148,7 +148,7 @@ class ChannelManager:
         if person == "":
             raise YologateError(tr("Enter the person's name first."))
         code = channel.pairing.open(person or "")
-        self._services.hub.publish(Changed(commands.TOPIC))
+        self._core.bus.publish(Changed(commands.TOPIC))
         return code
 
     def _states(self) -> list[ChannelState]:
@@ -156,7 +156,7 @@ class ChannelManager:
         return [self._state(name, settings.get(name)) for name in CHANNEL_NAMES]
 
     def _state(self, name: ChannelName, settings: ChannelSettings | None) -> ChannelState:
-        store, channel = ChannelStore(self._services.store.database, name), self._running.get(name)
+        store, channel = ChannelStore(self._core.store.database, name), self._running.get(name)
         owner, chats = store.owner(), [chat.conversation for chat in store.chats()]
         code = (channel.pairing.is_open, channel.pairing.was_taken) if channel else (False, False)
         return ChannelState(

@@ -27,13 +27,13 @@ class PairedChannel:
         owner: Owner,
         on_trouble: Callable[[], None],
     ) -> None:
-        self.owner, self._services = owner, runtime.services
-        self.chats = Chats(self._services, store, name)
+        self.owner, self._core = owner, runtime.core
+        self.chats = Chats(self._core, store, name)
         self.outbox = Outbox(store, platform, on_trouble, lambda chat, text: self.relay.lost(chat, text))
         self._questions = ChatQuestions(store, platform, self.outbox)
         self.answers = AnswerMatcher(runtime, self._questions, name)
         self.relay: EventRouter = EventRouter(
-            self._services, name, owner.chat, self.chats, self.outbox, self._questions, platform.now
+            self._core, name, owner.chat, self.chats, self.outbox, self._questions, platform.now
         )
         self.incoming = MessageInbox(runtime, name, store, platform, self.chats, self.outbox, self.answers, self.relay)
         self._unwatch: Callable[[], None] = lambda: None
@@ -41,7 +41,7 @@ class PairedChannel:
     def start(self) -> None:
         self._questions.close_left_open()
         self.relay.catch_up()
-        self._unwatch = self._services.parts.watch(self.relay.hear)
+        self._unwatch = self._core.services.watch(self.relay.hear)
         self.outbox.resume()
         self.incoming.resume()
 

@@ -43,7 +43,7 @@ class Channels(Service):
         return await (await self._loaded()).handle(command)
 
     async def reside(self) -> None:
-        self._runtime.services.parts.watch(self._notice)
+        self._runtime.core.services.watch(self._notice)
         if load_settings().channels:
             await self._follow()
 

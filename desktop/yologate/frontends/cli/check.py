@@ -11,6 +11,7 @@ import msgspec
 from yologate.frontends.cli.chat_json import read_json_line
 from yologate.frontends.cli.output import print_json
 from yologate.protocol.errors import YologateError
+from yologate.runtime.feature import tool_groups
 
 Checker = Callable[[str], dict[str, Any]]
 
@@ -20,8 +21,9 @@ def command_checker(folder: str, yolo: bool) -> Checker:
 
     from yologate.approval.dry_run import DryRun
     from yologate.sandbox.backend_choice import choose_backend
+    from yologate.tools.catalogue import Catalogue
 
-    preview = DryRun(Path(folder), asyncio.run(choose_backend()).backend, os.environ)
+    preview = DryRun(Path(folder), asyncio.run(choose_backend()).backend, os.environ, Catalogue(tool_groups()).tools)
     return lambda command: preview.of(command, yolo)._asdict()
 
 

@@ -9,11 +9,6 @@ import threading
 import click
 
 from yologate.config.settings_file import load_settings
-from yologate.features.agents.cli import agent_checks, connect, disconnect, hook
-from yologate.features.cligate.cli import import_
-from yologate.features.mcp.cli import mcp
-from yologate.features.schedules.cli import schedule
-from yologate.frontends.channels.cli import channel
 from yologate.frontends.cli import reports
 from yologate.frontends.cli.chat import TerminalChat
 from yologate.frontends.cli.chat_json import JsonChatFormat
@@ -26,13 +21,13 @@ from yologate.frontends.cli.output import print_json, show
 from yologate.frontends.cli.startup import Application, connected
 from yologate.frontends.control.address import dial
 from yologate.frontends.control.client import SocketLink
-from yologate.frontends.web.cli import web
 from yologate.platform.file_lock import try_lock
 from yologate.policy.wording import describe_undo
 from yologate.protocol import commands
+from yologate.protocol.commands import Prepare
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Closing
-from yologate.protocol.preparing import Prepare
+from yologate.runtime.feature import features
 from yologate.text.translation import tr
 
 
@@ -219,7 +214,8 @@ def demo(app: Application, terminal: bool) -> None:
 def doctor(app: Application, as_json: bool) -> None:
     """What works here, and how to mend the rest."""
     with connected(app) as link:
-        checks = link.send(commands.Diagnose()).result() + agent_checks(link)
+        checks = link.send(commands.Diagnose()).result()
+        checks += [check for feature in features() for check in feature.terminal_checks(link)]
         has_app = not link.is_host
     with contextlib.suppress(YologateError):
         checks += app.desktop_checks(load_settings(), has_app)
@@ -245,12 +241,10 @@ def remove(app: Application, conversation: str) -> None:
         link.send(commands.RemoveConversation(conversation)).result()
 
 
-for further in (channel, connect, disconnect, hook, import_, mcp, menu_entry, schedule, web):
-    yologate.add_command(further)
-
-
 def run(app: Application) -> None:
     arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
     if arguments != sys.argv[1:]:
         raise YologateError(tr("An argument is not valid UTF-8."))
+    for further in (menu_entry, *(command for feature in features() for command in feature.cli_commands())):
+        yologate.add_command(further)
     yologate.main(arguments, "yologate", obj=app, windows_expand_args=False)

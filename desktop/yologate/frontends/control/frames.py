@@ -1,11 +1,12 @@
 """What goes over the socket: one JSON object a line, and only named commands."""
 
+import functools
+import operator
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
-from yologate.frontends.control.command_union import any_command
 from yologate.protocol.commands import Command
 from yologate.protocol.events import Event
 
@@ -61,8 +62,14 @@ def raw(value: object) -> Raw:
     return Raw(msgspec.json.encode(value))
 
 
+@functools.cache
+def _any_command() -> Any:
+    """The core's, and those that the installed features define."""
+    return functools.reduce(operator.or_, Command.__subclasses__())
+
+
 def read_command(data: Raw) -> Command[Any]:
-    command: Command[Any] = msgspec.json.decode(data, type=any_command())
+    command: Command[Any] = msgspec.json.decode(data, type=_any_command())
     return command
 
 

@@ -1,5 +1,6 @@
 """The commands that a message box offers once a slash is typed."""
 
+from yologate.protocol.feature import installed
 from yologate.text.translation import tr
 
 
@@ -17,8 +18,6 @@ def slash_hints() -> dict[str, str]:
         "/compact": tr("Summarise the conversation, to make room"),
         "/model": tr("List the saved models, or choose one"),
         "/effort": tr("Set how hard the model reasons"),
-        "/claude": tr("Hand a task to Claude Code"),
-        "/codex": tr("Hand a task to Codex"),
-        "/back": tr("Talk to the assistant again"),
+        **{name: hint for feature in installed() for name, hint in feature.slash_hints().items()},
         "/help": tr("List the commands"),
     }

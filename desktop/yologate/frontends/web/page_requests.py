@@ -9,8 +9,8 @@ from msgspec import Meta, Raw, Struct
 from msgspec.structs import replace
 
 from yologate.protocol import commands
+from yologate.protocol.commands import Prepare
 from yologate.protocol.errors import YologateError
-from yologate.protocol.preparing import Prepare
 from yologate.text.message_chunks import MOST_CHARACTERS
 from yologate.text.translation import tr
 

@@ -15,6 +15,7 @@ from yologate.conversation.attachments import check_size
 from yologate.frontends.views.slash_hints import slash_hints
 from yologate.frontends.web import files
 from yologate.frontends.web.page_session import PageSession
+from yologate.frontends.web.settings import WebChatSettings
 from yologate.frontends.web.sign_in import SignIn
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
@@ -92,7 +93,7 @@ class WebServer:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*(page.close() for page in self._pages)), 1)
         await self.runner.cleanup()
-        self._runtime.services.own_ports.discard(self._port)
+        self._runtime.core.services.own_ports.discard(self._port)
 
     async def _add_headers(self, _: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(_HEADERS | {"Content-Security-Policy": _POLICY.format(self._host)})
@@ -178,14 +179,14 @@ class WebServer:
 
 
 async def start(runtime: RuntimeThread) -> WebServer:
-    page_files, port = await asyncio.to_thread(files.page_files), load_settings().web_port
+    page_files, port = await asyncio.to_thread(files.page_files), load_settings().of(WebChatSettings).web_port
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
         cause = tr("The web chat cannot use port {port}. Set another web_port, or 0 for any that is free.", port=port)
         raise YologateError(cause) from error
     port = listener.getsockname()[1]
-    runtime.services.own_ports.add(port)
+    runtime.core.services.own_ports.add(port)
     server = WebServer(runtime, port, page_files)
     await server.runner.setup()
     await web.SockSite(server.runner, listener).start()

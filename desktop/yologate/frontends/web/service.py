@@ -24,7 +24,7 @@ class WebChat(Service):
         return {OpenWeb: self._open}
 
     async def _open(self, _: OpenWeb) -> str:
-        if not self._runtime.services.parts.is_resident:
+        if not self._runtime.core.services.is_resident:
             raise YologateError(tr("The web chat needs the app. Start `yologate`, or `yologate serve`, first."))
         async with self._starting:
             if self._server is None:

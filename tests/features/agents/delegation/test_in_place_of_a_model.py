@@ -49,7 +49,7 @@ def test_only_an_installed_agent_can_be_used(install, chat):
     with pytest.raises(YologateError, match="npm install -g @anthropic-ai/claude-code"):
         chat.send(commands.UseAgent("claude"))
     assert not chat.send(commands.GetOverview()).is_set_up
-    assert usable_agents(chat.link.services.store) == ["codex"]
+    assert usable_agents(chat.link.core.store) == ["codex"]
 
 
 def test_the_agent_is_all_that_set_up_needs(chat, handed):
@@ -107,7 +107,7 @@ def test_the_demo_stays_scripted(chat, handed):
 
 def test_an_agents_turn_ends_with_what_changed_even_if_it_breaks(chat, handed, monkeypatch):
     async def delegate(self, conversation, agent, task, fresh):
-        await chat.link.services.sessions.get(conversation).use(WriteFile("a", "1"), Caller(agent_turn="its"))
+        await chat.link.core.sessions.get(conversation).use(WriteFile("a", "1"), Caller(agent_turn="its"))
         raise ValueError("not JSON")
 
     monkeypatch.setattr(Delegation, "delegate", delegate)

@@ -118,7 +118,7 @@ def test_with_hooks_switched_off_it_gets_no_task_and_no_permission(brain, chat, 
 @both
 def test_a_lost_session_starts_afresh_and_says_so(agent, brain, chat, link):
     lost = "0194f3a2-0000-7000-8000-000000000000"
-    DelegationStore(link.services.store.database).keep_session(link.services.conversation(chat.id), agent, lost)
+    DelegationStore(link.core.store.database).keep_session(link.core.store.conversations.get(chat.id), agent, lost)
     brain.script("go on", "From the start.")
     chat.say(f"/{agent} go on")
     assert said(chat) == ["From the start."] and "starts afresh" in chat.of(Notice)[0].text

@@ -145,7 +145,7 @@ def test_reads_and_outside_tools(yolo, root):
 
 
 def test_a_fetch_from_our_own_port_is_refused_however_it_is_spelt(yolo, link, site):
-    link.services.own_ports.add(site.port)
+    link.core.services.own_ports.add(site.port)
     for host in ("127.0.0.1", "localhost", "localhost."):
         verdict, why = yolo.calls("WebFetch", url=f"http://{host}:{site.port}/")
         assert verdict == "deny" and "refused in every mode" in why

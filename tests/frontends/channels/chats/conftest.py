@@ -21,7 +21,7 @@ class App:
         self.runtime = RuntimeThread()
         self.runtime.attach(Channels(self.runtime))
         self.send, self.watch, self.close = self.runtime.send, self.runtime.watch, self.runtime.close
-        self.services = self.runtime.services
+        self.core = self.runtime.core
         if resident:
             self.send(Reside()).result(WAIT_SECONDS)
 

@@ -18,12 +18,12 @@ with_cards = pytest.mark.parametrize("name", ["feishu", "dingtalk", "telegram"])
 
 
 def is_yolo(phone, conversation=None):
-    return phone.link.services.conversation(conversation or phone.name).yolo
+    return phone.link.core.store.conversations.get(conversation or phone.name).yolo
 
 
 def is_waiting(phone, count=1):
     phone.drain()
-    return len(phone.link.services.requests.pending()) == count
+    return len(phone.link.core.requests.pending()) == count
 
 
 @pytest.fixture
@@ -149,7 +149,7 @@ def test_one_of_several_requests_is_named_by_its_number(phone, deleting, desk, m
     phone.sees("Add its number")
     phone.say(answer)
     phone.sees("Done · write_file")
-    assert [ask.conversation for ask in phone.link.services.requests.pending()] == ["dingtalk"]
+    assert [ask.conversation for ask in phone.link.core.requests.pending()] == ["dingtalk"]
 
 
 def test_talk_with_the_chats_own_assistant_does_not_answer_another_conversations_request(phone, desk, model):
@@ -254,7 +254,7 @@ def test_a_yes_for_a_request_that_has_just_closed_does_not_go_to_the_next(phone,
     phone.drain()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("yologate.frontends.channels.event_router.NOTICING_SECONDS", 600)
-        phone.send(Answer(phone.link.services.requests.pending()[0].id, False, via="window"))
+        phone.send(Answer(phone.link.core.requests.pending()[0].id, False, via="window"))
     phone.request()
     phone.say("yes")
     phone.sees("answer again")

@@ -66,7 +66,7 @@ def test_replies_outlive_a_rate_limit_a_failing_server_an_expired_token_and_a_dr
 def test_while_the_service_is_away_that_shows_and_replies_wait_in_order_across_a_restart(phone, server, model, app):
     release = threading.Event()
     model.script(held(says("Worth the wait."), release))
-    chat = Chat(app, phone.link.services.conversation(phone.name).workspace, phone.name)
+    chat = Chat(app, phone.link.core.store.conversations.get(phone.name).workspace, phone.name)
     phone.say("Hello")
     chat.until(Said)
     server.set_offline(True)
@@ -86,7 +86,7 @@ def test_while_the_service_is_away_that_shows_and_replies_wait_in_order_across_a
 def test_revoked_credentials_show_and_the_test_button_tries_again(phone, server, app):
     server.revoke()
     assert "Telegram is down" in until(lambda: troubles(phone))["telegram"]
-    until(lambda: not app.services.hub.is_attended)
+    until(lambda: not app.core.bus.is_attended)
     server._revoked = False
     phone.send(TryChannel("telegram", phone.state().settings))
     phone.drain()

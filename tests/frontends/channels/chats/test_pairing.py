@@ -72,7 +72,7 @@ def test_unpairing_ends_yolo_and_a_new_owner_gets_none_of_the_old_conversation(p
     phone.say("/yolo")
     phone.sees("Yolo is on")
     phone.send(commands.UnpairChannel("telegram"))
-    assert not app.services.hub.is_attended
+    assert not app.core.bus.is_attended
     phone.say("/yolo")
     phone.sees("not paired")
     phone.say(phone.send(commands.PairChannel("telegram")).code, by=STRANGER)
@@ -117,9 +117,9 @@ def test_the_secret_goes_to_the_keyring_and_leaves_it_with_the_channel(app, serv
 def test_it_follows_the_settings(phone, app):
     settings = phone.send(GetSettings())
     phone.send(SaveSettings(replace(settings, channels={})))
-    until(lambda: not app.services.hub.is_attended)
+    until(lambda: not app.core.bus.is_attended)
     phone.send(SaveSettings(settings))
-    until(lambda: app.services.hub.is_attended)
+    until(lambda: app.core.bus.is_attended)
     phone.drain()
 
 

@@ -79,8 +79,8 @@ def test_a_group_hears_nothing_of_a_turn_elsewhere_and_no_plan_or_file_of_its_ow
 def test_only_the_owner_chooses_the_model_and_its_effort(phone, team, app):
     phone.say("/effort high", group="team", by=STRANGER)
     phone.say("/model", group="team", by=STRANGER)
-    assert (phone.has("scripted", "team"), app.services.conversation(team.id).effort) == (False, "")
+    assert (phone.has("scripted", "team"), app.core.store.conversations.get(team.id).effort) == (False, "")
     phone.say("/effort high", group="team")
     phone.say("/model", group="team")
     phone.sees("scripted", "team")
-    assert app.services.conversation(team.id).effort == "high"
+    assert app.core.store.conversations.get(team.id).effort == "high"

@@ -57,9 +57,9 @@ def test_a_batch_that_needs_several_messages_is_shown_whole_before_it_can_be_ans
 
 
 def ask_directly(phone, *effects):
-    services = phone.link.services
+    core = phone.link.core
     call = AskedCall("c1", "operate", "press Send", "", list(effects))
-    return phone.link.runtime.run(services.requests.ask(services.conversation(phone.name), [call]))
+    return phone.link.runtime.run(core.requests.ask(core.store.conversations.get(phone.name), [call]))
 
 
 def test_a_request_brings_its_picture_and_one_too_long_for_messages_comes_as_a_file(phone):
@@ -226,7 +226,7 @@ def test_the_direct_chat_does_not_echo_a_turn_at_the_desk(phone, direct, model):
 
 
 def test_other_conversations_ask_in_the_direct_chat_unless_that_is_turned_off(phone, team, desk, model, app):
-    assert app.services.hub.is_attended
+    assert app.core.bus.is_attended
     model.script(calls(shell("echo made | tee a.txt")), says("For the desk."))
     desk.say("Write it")
     assert "From “Write it”" in phone.request().text
@@ -239,7 +239,7 @@ def test_other_conversations_ask_in_the_direct_chat_unless_that_is_turned_off(ph
     quiet = {"telegram": replace(settings.channels["telegram"], every_request=False)}
     phone.send(SaveSettings(replace(settings, channels=quiet)))
     assert not phone.state().settings.every_request
-    assert not app.services.hub.is_attended
+    assert not app.core.bus.is_attended
     model.script(calls(write_file("b.txt", "b")))
     desk.say("Write another")
     assert not phone.has("b.txt")
@@ -260,7 +260,7 @@ def test_a_chat_never_takes_over_a_conversation_and_gets_a_new_one_if_its_own_is
     assert phone.state().conversations.count("telegram-team-2") == 1
     phone.send(RemoveConversation("telegram-team-2"))
     phone.drain("team")
-    assert not phone.link.services.conversation("telegram-team-2").yolo
+    assert not phone.link.core.store.conversations.get("telegram-team-2").yolo
 
 
 def test_the_window_shows_what_was_said_in_the_chat(phone, direct):
@@ -293,7 +293,7 @@ def test_an_invited_person_gets_what_the_owner_allows_and_nothing_else_and_has_n
         assert f"To: Alice ({alice.id})" in phone.all_of(phone.request())
         phone.say("yes", by=STRANGER)
         phone.drain()
-        assert (ask.kinds, app.services.requests.pending()) == (["message"], [ask])
+        assert (ask.kinds, app.core.requests.pending()) == (["message"], [ask])
         phone.say("yes")
         phone.sees("The report is ready.", by=STRANGER)
         sender.until(Idle)

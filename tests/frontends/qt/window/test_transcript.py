@@ -138,9 +138,9 @@ def test_an_offer_switches_the_mode(user):
 def test_what_a_delegated_agent_says_is_signed(user, link):
     async def answer():
         where = {"conversation": user.window.conversation}
-        link.services.hub.keep(events.Reply("At once", sender="Codex", **where))
-        link.services.hub.publish(events.Delta("Bit by", **where))
-        link.services.hub.keep(events.Reply("Bit by bit", sender="Claude Code", **where))
+        link.core.bus.keep(events.Reply("At once", sender="Codex", **where))
+        link.core.bus.publish(events.Delta("Bit by", **where))
+        link.core.bus.keep(events.Reply("Bit by bit", sender="Claude Code", **where))
 
     link.run(answer()).result()
     for words in ("Codex", "At once", "Claude Code", "Bit by bit"):

@@ -3,14 +3,17 @@ from PySide6.QtWidgets import QComboBox, QLineEdit
 
 from tests.support.browser import Site
 from yologate.config.settings_file import load_settings
-from yologate.features.web_search.settings_card import WebCard
+from yologate.features.browser.settings_card import BrowserCard
+from yologate.features.web_search.settings import SearchProvider, SearchSettings
+from yologate.features.web_search.settings_card import SearchCard
+from yologate.frontends.qt.widgets.basic import down, frame
 from yologate.frontends.qt.window.state import WindowState
-from yologate.protocol.settings import SearchSettings
 
 
 @pytest.fixture
 def user(newcomer):
-    card = WebCard(WindowState(newcomer.bridge, newcomer.window))
+    state = WindowState(newcomer.bridge, newcomer.window)
+    card = frame(down(SearchCard(state), BrowserCard(state)))
     window, newcomer.window = newcomer.window, card
     card.show()
     newcomer.sees("Not signed in anywhere.")
@@ -36,10 +39,10 @@ def test_a_provider_is_tested_and_saved_only_if_it_answers(user):
         site.pages["/search"] = '{"results": [{"url": "https://example.org/"}]}'
         user.click("Test")
         user.sees("with 1 result.")
-        assert load_settings().search is None
+        assert load_settings().of(SearchSettings).search is None
         user.click("Save")
         user.sees("Saved.")
-    assert load_settings().search == SearchSettings("searxng", site.url)
+    assert load_settings().of(SearchSettings).search == SearchProvider("searxng", site.url)
 
 
 def test_a_key_is_not_carried_to_the_next_provider(user):

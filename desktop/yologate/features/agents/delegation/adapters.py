@@ -10,8 +10,8 @@ from typing import Any
 from yologate.approval.result_log import clip
 from yologate.features.agents.commands import AGENT_TITLES, AgentName
 from yologate.features.skills.tools import instruction_file, named_in, read_text
+from yologate.policy.writable_code import WritableCode, quiet_folder
 from yologate.protocol.errors import YologateError
-from yologate.sandbox.uncontained.writable_code import WritableCode, quiet_folder
 from yologate.store.store import Store
 from yologate.text.translation import tr
 from yologate.workspace.redaction import Redactor

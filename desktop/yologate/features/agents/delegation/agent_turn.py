@@ -14,12 +14,12 @@ from yologate.features.agents.delegation.store import DelegationStore
 from yologate.features.agents.guard.service import AgentGuard
 from yologate.platform.processes import child_environment
 from yologate.platform.threads import finished
+from yologate.policy.writable_code import WritableCode, quiet_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice
-from yologate.runtime.services import Services
+from yologate.runtime.core import Core
 from yologate.sandbox.uncontained.json_lines_process import JsonLinesProcess
 from yologate.sandbox.uncontained.rate_limit import RateLimit
-from yologate.sandbox.uncontained.writable_code import WritableCode, quiet_folder
 from yologate.text.error_messages import explained
 from yologate.text.formatting import visible
 from yologate.text.translation import tr
@@ -40,21 +40,21 @@ def _without_keys(text: str) -> str:
 
 
 class AgentTurn:
-    def __init__(self, services: Services, conversation: str, adapter: AcpAdapter) -> None:
-        self._services, self._adapter = services, adapter
-        self._conversation = services.conversation(conversation)
-        self._stored = DelegationStore(services.store.database)
-        self._speech = AgentReplies(services.hub, conversation, adapter.title)
+    def __init__(self, core: Core, conversation: str, adapter: AcpAdapter) -> None:
+        self._core, self._adapter = core, adapter
+        self._conversation = core.store.conversations.get(conversation)
+        self._stored = DelegationStore(core.store.database)
+        self._speech = AgentReplies(core.bus, conversation, adapter.title)
         self._process = JsonLinesProcess(RateLimit())
 
     def _notice(self, text: str) -> None:
-        self._services.hub.keep(Notice(text, conversation=self._conversation.id))
+        self._core.bus.keep(Notice(text, conversation=self._conversation.id))
 
     async def perform(self, task: str) -> str:
         """Gives the agent's last message."""
-        adapter, store = self._adapter, self._services.store
+        adapter, store = self._adapter, self._core.store
         program, environment = await asyncio.to_thread(lambda: adapter.locate(WritableCode(store)))
-        self._binding = binding = self._services.parts.part(AgentGuard).bind(adapter.name, self._conversation.id)
+        self._binding = binding = self._core.services.service(AgentGuard).bind(adapter.name, self._conversation.id)
         self._client = client = AcpClient(self._process, binding.was_allowed)
         grace: float = HURRIED_SECONDS
         try:
@@ -62,7 +62,7 @@ class AgentTurn:
                 variables = adapter.variables(binding.settings, Path(self._conversation.workspace))
                 await self._process.start([program], environment | variables | binding.environment, quiet_folder())
                 starting = tr("Starting {model} on this computer.", model=adapter.title)
-                with WaitNotice(self._services.hub, self._conversation.id, lambda: starting):
+                with WaitNotice(self._core.bus, self._conversation.id, lambda: starting):
                     async with asyncio.timeout(START_SECONDS):
                         is_resumed = await self._prepare()
                 task += "" if is_resumed else await self._guidance()

@@ -2,10 +2,12 @@
 
 from typing import ClassVar
 
+from yologate.conversation.external_agents import ExternalAgents
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Service
 from yologate.text.translation import tr
+from yologate.tools.catalogue import ToolGroup
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
 
 
@@ -34,7 +36,7 @@ class Delegate(Tool, frozen=True):
         return f"{self.agent}: {self.task}"
 
     def propose(self, scene: ToolContext) -> Action:
-        delegates = scene.app.part(Delegates)
+        delegates = scene.app.service(Delegates)
         agent, title = delegates.find(self.agent)
         if not self.task.strip():
             raise YologateError(tr("The task is empty."))
@@ -47,4 +49,6 @@ class Delegate(Tool, frozen=True):
         return Action(run, [Effect("use", title, reason, text=self.task)])
 
 
-TOOLS = (Delegate,)
+GROUP = ToolGroup(
+    "agents", "hand a task to Claude Code or Codex", (Delegate,), lambda app: app.service(ExternalAgents).usable()
+)

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import msgspec
 
-from yologate.approval.batch import CallResult
 from yologate.approval.call import PendingCall
 from yologate.approval.call_context import Caller
 from yologate.approval.dry_run import DryRun
+from yologate.approval.result_formatting import CallResult
 from yologate.features.agents.commands import AGENT_TITLES, AgentName, Follow, Hook, Redeem
 from yologate.features.agents.guard import shell, ticketed_command
 from yologate.features.agents.guard.binding import RUN_VARIABLE, AgentBinding
@@ -36,7 +36,7 @@ from yologate.features.agents.guard.store import Ticket, TicketStore
 from yologate.features.agents.guard.ticketed_command import TicketedCommand
 from yologate.features.agents.guard.tools import WRITING_TOOLS, OtherAgentTool, tool_of
 from yologate.protocol.errors import YologateError
-from yologate.runtime.services import Services
+from yologate.runtime.core import Core
 from yologate.text.error_messages import explained, unless_stopped
 from yologate.text.translation import tr
 from yologate.workspace.workspace import checked_folder, open_workspace
@@ -67,9 +67,9 @@ def _digest(tool: str, given: object) -> bytes:
 
 
 class HookHandler:
-    def __init__(self, services: Services, bindings: Mapping[str, AgentBinding]) -> None:
-        self._services, self._bindings = services, bindings
-        self._tickets = TicketStore(services.store.database)
+    def __init__(self, core: Core, bindings: Mapping[str, AgentBinding]) -> None:
+        self._core, self._bindings = core, bindings
+        self._tickets = TicketStore(core.store.database)
         self._chats: dict[str, _Chat] = {}
         # By ticket.
         self._passages: dict[str, TicketedCommand] = {}
@@ -110,13 +110,13 @@ class HookHandler:
         return b""
 
     def _chat(self, id: str) -> _Chat:
-        return self._chats.get(id) or self._chats.setdefault(id, _Chat(id, PendingWrites(self._services, id)))
+        return self._chats.get(id) or self._chats.setdefault(id, _Chat(id, PendingWrites(self._core, id)))
 
     def _own_chat(self, hook: Hook, payload: HookPayload, environment: Mapping[str, str]) -> _Chat:
         # One that a guarded agent has started never shares a mode with it, whatever session it names.
         id = f"{hook.agent}-{'nested-' if hook.is_nested else ''}{payload.session_id}"
-        if not self._services.store.conversations.find(id):
-            self._services.sessions.add(id, _workspace_for(hook.agent, payload, environment), AGENT_TITLES[hook.agent])
+        if not self._core.store.conversations.find(id):
+            self._core.sessions.add(id, _workspace_for(hook.agent, payload, environment), AGENT_TITLES[hook.agent])
         return self._chat(id)
 
     def _prompt(self, hook: Hook, chat: _Chat, payload: HookPayload, binding: AgentBinding | None) -> bytes:
@@ -126,21 +126,21 @@ class HookHandler:
         # No event tells of a turn that was interrupted.
         if chat.is_in_turn and not payload.agent_id:
             chat.is_in_turn = False
-            self._services.modes.end_task(chat.id)
+            self._core.modes.end_task(chat.id)
         if hook.is_nested or not is_typed(payload):
             return b""
         self._follow_into_its_folder(chat, _project(hook.agent, read_environment(hook.environment)) or payload.cwd)
-        answer, is_work = hear_prompt(self._services, hook.agent, chat.id, payload.prompt)
+        answer, is_work = hear_prompt(self._core, hook.agent, chat.id, payload.prompt)
         if is_work:
             chat.is_in_turn, chat.turn = True, secrets.token_hex(6)
         return answer
 
     def _follow_into_its_folder(self, chat: _Chat, folder: str) -> None:
         """A chat can be resumed from anywhere."""
-        workspace = self._services.conversation(chat.id).workspace
+        workspace = self._core.store.conversations.get(chat.id).workspace
         if os.path.isabs(folder) and not Path(os.path.realpath(folder)).is_relative_to(workspace):
             with contextlib.suppress(YologateError):
-                self._services.sessions.move(chat.id, folder)
+                self._core.sessions.move(chat.id, folder)
 
     async def _end_turn(self, chat: _Chat) -> None:
         # The agent has stopped waiting for these, and may end them with its turn while the user is still deciding.
@@ -150,12 +150,12 @@ class HookHandler:
         await chat.announced.settle(None)
         if not chat.is_delegated:
             chat.is_in_turn = False
-            self._services.modes.end_task(chat.id)
+            self._core.modes.end_task(chat.id)
 
     def _caller(self, id: str, turn: str, environment: Mapping[str, str]) -> Caller:
-        services = self._services
-        is_attended = services.parts.is_resident or services.hub.is_watched(id)
-        guards = ProtectedFiles(open_workspace(services.conversation(id).workspace), environment)
+        core = self._core
+        is_attended = core.services.is_resident or core.bus.is_watched(id)
+        guards = ProtectedFiles(open_workspace(core.store.conversations.get(id).workspace), environment)
         return Caller(environment, is_attended, agent_turn=turn, guards=guards)
 
     @staticmethod
@@ -168,7 +168,7 @@ class HookHandler:
         """So that the conversation shows as busy, and offers Stop."""
         is_over = asyncio.Event()
         if not chat.is_delegated:
-            self._services.sessions.get(chat.id).enqueue(is_over.wait)
+            self._core.sessions.get(chat.id).enqueue(is_over.wait)
         try:
             yield
         finally:
@@ -193,12 +193,12 @@ class HookHandler:
         return answer
 
     async def _call(self, agent: AgentName, chat: _Chat, payload: HookPayload, environment: Mapping[str, str]) -> bytes:
-        claim = await trusted_claim(self._services, agent, payload, environment)
+        claim = await trusted_claim(self._core, agent, payload, environment)
         tool, caller = tool_of(agent, payload, claim), self._caller(chat.id, chat.turn, environment)
         call = PendingCall.of(chat.id, tool)
         if isinstance(tool, OtherAgentTool):
             call.record = call.record._replace(tool=tool.tool)
-        self._track(chat, task := ticketed_command.start(self._services, call, caller))
+        self._track(chat, task := ticketed_command.start(self._core, call, caller))
         try:
             with self._busy(chat):
                 await asyncio.wait([task])
@@ -232,17 +232,17 @@ class HookHandler:
 
     async def _will_ask(self, ticket: Ticket, environment: Mapping[str, str]) -> bool:
         """This only settles whether the door is entered in the hook, or when the command comes."""
-        conversation = self._services.conversation(ticket.conversation)
-        backend = (await self._services.workspaces.containment()).backend
+        conversation = self._core.store.conversations.get(ticket.conversation)
+        backend = (await self._core.workspaces.containment()).backend
 
         def verdict() -> str:
-            preview = DryRun(Path(conversation.workspace), backend, environment)
+            preview = DryRun(Path(conversation.workspace), backend, environment, self._core.catalogue.tools)
             return preview.of(shell.from_the_root(ticket, conversation.workspace), conversation.yolo).verdict
 
         return await asyncio.to_thread(verdict) in ("ask", "refuse")
 
     def _start(self, ticket: Ticket, environment: Mapping[str, str]) -> TicketedCommand:
-        started = TicketedCommand(self._services, ticket, self._caller(ticket.conversation, ticket.turn, environment))
+        started = TicketedCommand(self._core, ticket, self._caller(ticket.conversation, ticket.turn, environment))
         self._passages[ticket.id] = started
         self._track(self._chat(ticket.conversation), started.task)
         started.task.add_done_callback(lambda _: None if started.is_redeemed.is_set() else self._forget(started))

@@ -15,7 +15,7 @@ from yologate.features.agents.guard.settings_files import SavedText, blaming
 from yologate.features.mcp import config
 from yologate.features.mcp.tools import Servers
 from yologate.protocol.errors import YologateError
-from yologate.runtime.services import Services
+from yologate.runtime.core import Core
 
 
 def _tables(agent: AgentName, folder: Path, environment: Mapping[str, str]) -> Iterator[dict[str, object]]:
@@ -42,14 +42,12 @@ def _is_ours_too(name: str, agent: AgentName, folder: Path, environment: Mapping
     return bool(theirs) and len(starts) == 1
 
 
-async def trusted_claim(
-    services: Services, agent: AgentName, payload: HookPayload, environment: Mapping[str, str]
-) -> str:
+async def trusted_claim(core: Core, agent: AgentName, payload: HookPayload, environment: Mapping[str, str]) -> str:
     """What a server that the user trusts says of this tool, or nothing."""
     match payload.tool_name.split("__", 2):
         case ["mcp", server, name]:
             with contextlib.suppress(YologateError):
                 if await asyncio.to_thread(_is_ours_too, server, agent, Path(payload.cwd), environment):
-                    tool = await services.parts.part(Servers).look_up(server, name)
+                    tool = await core.services.service(Servers).look_up(server, name)
                     return tool.claim if tool and tool.trust == "yes" else ""
     return ""

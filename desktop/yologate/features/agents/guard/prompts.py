@@ -3,7 +3,7 @@
 import re
 
 from yologate.approval.result_log import clip
-from yologate.conversation.message_router import MessageRouter
+from yologate.conversation.consent_handler import ConsentHandler
 from yologate.conversation.titles import title_from
 from yologate.features.agents.commands import AGENT_TITLES, AgentName
 from yologate.features.agents.guard.hook_payload import HookPayload, remarking
@@ -12,7 +12,7 @@ from yologate.policy.consent.reader import read_consent
 from yologate.policy.fetch_rules import urls_in
 from yologate.protocol.commands import Say
 from yologate.protocol.events import Event, Reply, Said
-from yologate.runtime.services import Services
+from yologate.runtime.core import Core
 from yologate.text.translation import tr
 
 MAX_SHOWN = 4000
@@ -25,11 +25,11 @@ def is_typed(payload: HookPayload) -> bool:
     return not payload.agent_id and payload.source in (None, "user", "sdk")
 
 
-def hear_prompt(services: Services, agent: AgentName, conversation: str, prompt: str) -> tuple[bytes, bool]:
+def hear_prompt(core: Core, agent: AgentName, conversation: str, prompt: str) -> tuple[bytes, bool]:
     """The hook's answer, and whether the prompt is work for the agent."""
     if not (text := prompt.strip().removeprefix("\ufeff")):
         return b"", False
-    services.hub.keep(Said(clip(text, MAX_SHOWN), agent, conversation=conversation))
+    core.bus.keep(Said(clip(text, MAX_SHOWN), agent, conversation=conversation))
     text = f"/{text}" if _BARE.fullmatch(text) else text
     consent = read_consent(text)
     if consent.problem:
@@ -38,31 +38,31 @@ def hear_prompt(services: Services, agent: AgentName, conversation: str, prompt:
     grants = consent.label == "grant" and len(text) <= MAX_CONSENT and "\n" not in text
     remark = ""
     if grants or consent.label == "revoke":
-        remark = _switch(services, Say(conversation, text, agent, shown=[]))
-    elif (consent.label == "grant" or consent.offer == "yolo") and not services.modes.is_yolo(conversation):
+        remark = _switch(core, Say(conversation, text, agent, shown=[]))
+    elif (consent.label == "grant" or consent.offer == "yolo") and not core.modes.is_yolo(conversation):
         remark = tr("Still in safe mode. To stop the questions, send “yolo” as a message of its own.")
     is_work = not (remark and text[0] in "/／" and not consent.task)
     if is_work:
-        _take_as_work(services, agent, conversation, consent.task or text)
+        _take_as_work(core, agent, conversation, consent.task or text)
     return remarking(f"Yologate: {remark}", stops_prompt=not is_work) if remark else b"", is_work
 
 
-def _switch(services: Services, said: Say) -> str:
+def _switch(core: Core, said: Say) -> str:
     """Gives what the conversation is told of it."""
     told: list[Event] = []
-    stop = services.hub.watch(told.append, said.conversation, attends=False)
+    stop = core.bus.watch(told.append, said.conversation, attends=False)
     try:
-        MessageRouter(services, said).consent(said.text)
+        ConsentHandler(core.bus, core.requests, core.modes, said).apply(said.text)
     finally:
         stop()
     return " ".join(event.text for event in told if isinstance(event, Reply))
 
 
-def _take_as_work(services: Services, agent: AgentName, conversation: str, text: str) -> None:
-    store, title = services.store, AGENT_TITLES[agent]
+def _take_as_work(core: Core, agent: AgentName, conversation: str, text: str) -> None:
+    store, title = core.store, AGENT_TITLES[agent]
     with store.transaction():
-        if services.conversation(conversation).title == title:
+        if core.store.conversations.get(conversation).title == title:
             store.conversations.rename(conversation, f"{title}: {title_from(text)}")
         store.conversations.touch(conversation)
         store.facts(conversation).add("url", urls_in(text))
-    services.hub.relist(conversation)
+    core.bus.relist(conversation)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from yologate.features.agents.commands import AgentName, AgentState, ConnectAgent, Follow, Hook, ListAgents, Redeem
 from yologate.protocol.events import Changed
 from yologate.protocol.service import Handlers, Service
-from yologate.runtime.services import Services
+from yologate.runtime.core import Core
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -26,8 +26,8 @@ def _module(name: str) -> "ModuleType":
 
 
 class AgentGuard(Service):
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, core: Core) -> None:
+        self._core = core
         self._bindings: dict[str, AgentBinding] = {}
         self._desk: HookHandler | None = None
         self._loading = asyncio.Lock()
@@ -45,24 +45,22 @@ class AgentGuard(Service):
         # The lock keeps the order in which they came.
         async with self._loading:
             desk = self._desk = self._desk or (await asyncio.to_thread(_module, "hook_handler")).Desk(
-                self._services, self._bindings
+                self._core, self._bindings
             )
         return await desk.serve(command)
 
     def _off_workspaces(self, command: C) -> C:
         """The agent's program is run to check it, so it must not be one that the agent could have written."""
-        from yologate.sandbox.uncontained.writable_code import WritableCode
+        from yologate.policy.writable_code import WritableCode
 
-        path = WritableCode(self._services.store).search_path(
-            command.environment.get("PATH", os.environ.get("PATH", ""))
-        )
+        path = WritableCode(self._core.store).search_path(command.environment.get("PATH", os.environ.get("PATH", "")))
         return replace(command, environment=command.environment | {"PATH": path or os.defpath})
 
     async def _connect(self, command: ConnectAgent) -> AgentState:
         state: AgentState = await asyncio.to_thread(
             lambda: _module("hook_install").connect(self._off_workspaces(command))
         )
-        self._services.hub.publish(Changed("agents"))
+        self._core.bus.publish(Changed("agents"))
         return state
 
     def bind(self, agent: AgentName, conversation: str) -> "AgentBinding":

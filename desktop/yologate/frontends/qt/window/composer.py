@@ -15,7 +15,7 @@ from yologate.frontends.qt.window.usage_meter import UsageMeter
 from yologate.frontends.qt.window.wording import VIA
 from yologate.frontends.views.slash_hints import slash_hints
 from yologate.protocol import commands
-from yologate.protocol.preparing import Prepare
+from yologate.protocol.commands import Prepare
 from yologate.text.translation import tr
 
 _LONGEST_COMMAND = 16

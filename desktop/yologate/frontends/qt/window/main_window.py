@@ -2,17 +2,16 @@
 
 import threading
 from functools import partial
-from typing import Literal
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from yologate.features.schedules.page import SchedulesPage
 from yologate.frontends.qt.bridge import RuntimeBridge
 from yologate.frontends.qt.widgets.basic import Banner, across, down, empty, frame, lay, shortcut
 from yologate.frontends.qt.widgets.row_list import soon
 from yologate.frontends.qt.window.chat_page import ChatPage
+from yologate.frontends.qt.window.extensions import SidebarPage, extensions
 from yologate.frontends.qt.window.settings.page import SettingsPage
 from yologate.frontends.qt.window.setup_page import SetUpPage
 from yologate.frontends.qt.window.sidebar import Sidebar
@@ -22,7 +21,6 @@ from yologate.protocol.records import Conversation
 from yologate.text import markdown
 from yologate.text.translation import current_language
 
-Page = Literal["chat", "setup", "settings", "schedules"]
 _SIDEBAR_WIDTH = 240
 # Narrower than this, the list and the page take turns.
 _WIDE = 720
@@ -39,7 +37,7 @@ class MainWindow(QWidget):
         self.resize(self.screen().availableSize().boundedTo(_USUAL_SIZE))
         self.session = WindowState(bridge, self)
         self.conversation = ""
-        self.page: Page = "chat"
+        self.page: str = "chat"
         self._opening = OpenRequests(self, bridge)
         self._wanted = ""
         self._drafts: dict[str, str] = {}
@@ -104,12 +102,12 @@ class MainWindow(QWidget):
         self.sidebar.chosen.connect(self._open)
         self.sidebar.wants_new.connect(self._new)
         self.sidebar.wants_settings.connect(partial(self._turn_to, "settings"))
-        self.sidebar.wants_schedules.connect(partial(self._turn_to, "schedules"))
+        self.sidebar.wants_page.connect(self._turn_to)
         self._standing, self._failure = Banner("yolo", "square"), Banner("danger", "square")
         self.chat = ChatPage(self.session, self._drafts, self._toggle_sidebar)
         self.chat.wants_model.connect(self._add_model)
         self.chat.composer.sent.connect(self._failure.hide)
-        self._pages: dict[Page, QWidget] = {"chat": self.chat}
+        self._pages: dict[str, QWidget] = {"chat": self.chat}
         self._stack = QStackedWidget()
         self._stack.addWidget(self.chat)
         self._main = frame(down(self._standing, self._failure, self._stack, gap=0))
@@ -135,34 +133,36 @@ class MainWindow(QWidget):
         if self.isVisible():
             self._failure.say(message)
 
-    def _make_page(self, page: Page) -> QWidget:
+    def _make_page(self, page: str) -> QWidget:
         to_chat = partial(self._turn_to, "chat")
         if page == "settings":
             settings = SettingsPage(self.session)
             settings.closed.connect(to_chat)
             return settings
-        if page == "schedules":
-            schedules = SchedulesPage(self.session)
-            schedules.closed.connect(to_chat)
-            schedules.wants_conversation.connect(self._open)
-            return schedules
+        for extension in extensions(SidebarPage):
+            if extension.name == page:
+                made = extension.make(self.session)
+                made.closed.connect(to_chat)
+                made.wants_conversation.connect(self._open)
+                return made
         set_up = SetUpPage(self.session)
         set_up.skipped.connect(to_chat)
         set_up.wants_demo.connect(lambda: self._opening.ask(commands.StartDemo(), self._show))
         return set_up
 
-    def _page(self, page: Page) -> QWidget:
+    def _page(self, page: str) -> QWidget:
         if page not in self._pages:
             self._pages[page] = self._make_page(page)
             self._stack.addWidget(self._pages[page])
         return self._pages[page]
 
-    def _turn_to(self, page: Page) -> None:
+    def _turn_to(self, page: str) -> None:
         self.page = page
         self._failure.hide()
         self._stack.setCurrentWidget(self._page(page))
         self.sidebar.settings.setChecked(page == "settings")
-        self.sidebar.schedules.setChecked(page == "schedules")
+        for name, button in self.sidebar.pages.items():
+            button.setChecked(name == page)
         self._wants_sidebar &= self._is_wide
         self._draw_sidebar()
         self._focus_page()

@@ -10,6 +10,7 @@ from yologate.text.translation import tr
 
 class Page(QWidget):
     closed = Signal()
+    wants_conversation = Signal(str)
 
     def __init__(self, title: str, body: QLayout, *beside_title: QWidget) -> None:
         super().__init__()

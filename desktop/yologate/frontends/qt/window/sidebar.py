@@ -1,5 +1,7 @@
 """The list of conversations, with new, search, rename and remove."""
 
+from functools import partial
+
 from PySide6.QtCore import QModelIndex, QPoint, Qt, Signal
 from PySide6.QtGui import QCursor, QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QListView, QMenu
@@ -9,6 +11,7 @@ from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.widgets.basic import ENTER_KEYS, Button, Indicator, across, down, frame, label, lay
 from yologate.frontends.qt.window.attachments import save_as
 from yologate.frontends.qt.window.conversation_list import ConversationDelegate, ConversationList
+from yologate.frontends.qt.window.extensions import SidebarPage, extensions
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.frontends.qt.window.wording import title_of
 from yologate.protocol import commands
@@ -23,7 +26,7 @@ class Sidebar(QFrame):
     chosen = Signal(str)
     wants_new = Signal()
     wants_settings = Signal()
-    wants_schedules = Signal()
+    wants_page = Signal(str)
 
     def __init__(self, session: WindowState) -> None:
         super().__init__()
@@ -46,7 +49,10 @@ class Sidebar(QFrame):
         self._confirmation = frame(down(self._question, buttons), "card", x=10, y=10)
         self.settings = Indicator(tr("Settings"), self.wants_settings.emit, "row", "settings")
         self.settings.setToolTip("Ctrl+,")
-        self.schedules = Indicator(tr("Schedules"), self.wants_schedules.emit, "row", "calendar")
+        self.pages = {
+            it.name: Indicator(it.title, partial(self.wants_page.emit, it.name), "row", it.glyph)
+            for it in extensions(SidebarPage)
+        }
         self._menu = QMenu(self)
         self._menu.addAction(tr("Rename") + "\tF2", lambda: self.view.edit(self.view.currentIndex()))
         self._menu.addAction(tr("Export…"), self._export)
@@ -59,7 +65,7 @@ class Sidebar(QFrame):
                 self._nothing,
                 self.view,
                 self._confirmation,
-                down(self.schedules, self.settings, gap=0),
+                down(*self.pages.values(), self.settings, gap=0),
             ),
             8,
             10,

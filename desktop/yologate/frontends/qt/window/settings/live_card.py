@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from yologate.frontends.qt.widgets.basic import CheckBox
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.protocol import commands, events
-from yologate.protocol.settings import Settings
+from yologate.protocol.settings import FeatureSettings, Settings
 
 
 class LiveCard(QWidget):
@@ -37,8 +37,10 @@ class LiveCard(QWidget):
 class SettingSwitch(CheckBox):
     """One of the settings that are on or off, saved as it is clicked."""
 
-    def __init__(self, session: WindowState, name: str, words: str) -> None:
+    def __init__(self, session: WindowState, name: str, words: str, kind: type[FeatureSettings] | None = None) -> None:
+        """`kind` is the feature's settings that hold `name`, unless it is the core's."""
         super().__init__(words)
+        self._kind = kind
         self._bridge, self._questions, self._name = session.bridge, OpenRequests(self, session.bridge), name
         self.clicked.connect(self._save)
         session.bridge.happened.connect(self._hear)
@@ -56,7 +58,7 @@ class SettingSwitch(CheckBox):
             self._load()
 
     def _draw(self, settings: Settings) -> None:
-        self.setChecked(getattr(settings, self._name))
+        self.setChecked(getattr(settings.of(self._kind) if self._kind else settings, self._name))
 
     def _save(self, is_on: bool) -> None:
         def failed(cause: str) -> None:
@@ -64,7 +66,9 @@ class SettingSwitch(CheckBox):
             self._bridge.failed.emit(cause)
 
         def save(stored: Settings) -> None:
-            self._questions.ask(commands.SaveSettings(replace(stored, **{self._name: is_on})), lambda _: None, failed)
+            kind, value = self._kind, {self._name: is_on}
+            changed = stored.including(replace(stored.of(kind), **value)) if kind else replace(stored, **value)
+            self._questions.ask(commands.SaveSettings(changed), lambda _: None, failed)
 
         # Read afresh, so that an edit made in the file meanwhile is kept.
         self._questions.ask(commands.GetSettings(), save, failed)

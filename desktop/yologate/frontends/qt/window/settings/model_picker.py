@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from yologate.features.agents.commands import AGENT_TITLES
 from yologate.frontends.qt.widgets.basic import (
     SPRING,
     Banner,
@@ -24,6 +23,7 @@ from yologate.frontends.qt.window.settings.provider_form import ProviderForm
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.frontends.qt.window.wording import use_words
 from yologate.protocol import commands, events
+from yologate.protocol.feature import agent_titles
 from yologate.protocol.records import ModelChoices
 from yologate.protocol.settings import ModelSettings
 from yologate.text.formatting import one_line, size_text
@@ -83,7 +83,7 @@ class ModelPicker(QWidget):
         self._agents_note = label(kind="small", tone="muted")
         buttons = (
             Button(tr("Use my {agent} sign-in", agent=title), partial(self._add, commands.UseAgent(agent)))
-            for agent, title in AGENT_TITLES.items()
+            for agent, title in agent_titles().items()
         )
         layout = down(self._agents_note, *buttons, gap=6)
         made = frame(layout, "section")
@@ -91,7 +91,7 @@ class ModelPicker(QWidget):
         return made
 
     def _describe_agents(self, found: list[str]) -> None:
-        titles = ", ".join(title for agent, title in AGENT_TITLES.items() if agent in found)
+        titles = ", ".join(title for agent, title in agent_titles().items() if agent in found)
         offer = tr("Or make your coding agent the default. It needs no key.")
         if titles:
             state = tr("Found on this computer: {servers}.", servers=titles)

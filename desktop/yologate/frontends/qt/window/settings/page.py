@@ -6,11 +6,8 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
-from yologate.features.agents.settings_card import AgentsCard
-from yologate.features.desktop.settings_card import DesktopCard
-from yologate.features.mcp.settings_card import McpCard
-from yologate.features.web_search.settings_card import WebCard
 from yologate.frontends.qt.widgets.basic import SPRING, Indicator, across, down, frame, scrolling
+from yologate.frontends.qt.window.extensions import Section, SettingsCard, extensions
 from yologate.frontends.qt.window.page import Page
 from yologate.frontends.qt.window.settings.autostart import AutostartCard
 from yologate.frontends.qt.window.settings.channels import ChannelsCard
@@ -23,13 +20,16 @@ Cards = list[Callable[[WindowState], QWidget]]
 
 
 def _sections() -> dict[str, Cards]:
-    return {
-        tr("General"): [GeneralCards, AutostartCard],
-        tr("Models"): [ModelCards],
-        tr("Chats"): [ChannelsCard],
-        tr("Agents"): [AgentsCard, McpCard],
-        tr("Tools"): [WebCard, DesktopCard],
+    own: dict[Section, tuple[str, Cards]] = {
+        "general": (tr("General"), [GeneralCards, AutostartCard]),
+        "models": (tr("Models"), [ModelCards]),
+        "chats": (tr("Chats"), [ChannelsCard]),
+        "agents": (tr("Agents"), []),
+        "tools": (tr("Tools"), []),
     }
+    for card in extensions(SettingsCard):
+        own[card.section][1].append(card.make)
+    return {title: cards for title, cards in own.values() if cards}
 
 
 class SettingsPage(Page):

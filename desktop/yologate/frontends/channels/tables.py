@@ -1,3 +1,8 @@
+"""The chat channels' tables in the database."""
+
+from yologate.protocol.feature import Tables
+
+_VERSION_2 = """
 CREATE TABLE channel_owners (
     channel TEXT PRIMARY KEY,
     -- The bot that was paired. People's ids mean nothing to another bot.
@@ -61,3 +66,6 @@ CREATE TABLE channel_cards (
     title TEXT NOT NULL,
     text TEXT NOT NULL
 );
+"""
+
+TABLES = Tables({2: _VERSION_2})

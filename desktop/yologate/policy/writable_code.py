@@ -11,7 +11,6 @@ from yologate.policy.user_rules import load_rules
 from yologate.protocol.errors import YologateError
 from yologate.store.store import Store
 from yologate.text.translation import tr
-from yologate.tools.catalogue import TOOLS
 
 _DATA = r"(?i)\.(db|db3|sqlite3?|duckdb|csv|tsv|parquet|jsonl|txt|md|log|pdf|xlsx|docx)$"
 # Variables that say where code is loaded from.
@@ -35,12 +34,19 @@ def quiet_folder() -> Path:
     return make_private(data_folder() / "outsiders")
 
 
+class _AnyName(frozenset[str]):
+    """A rule that names a tool wrongly must not hide the folders that its file adds."""
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
 class WritableCode:
     """The folders that the assistant can change without a yes. For a worker thread."""
 
     def __init__(self, store: Store) -> None:
         roots = {Path(os.path.realpath(default_workspace())), *map(Path, store.conversations.workspaces())}
-        self.roots = roots.union(*(load_rules(root, TOOLS).further for root in roots))
+        self.roots = roots.union(*(load_rules(root, _AnyName()).further for root in roots))
 
     def holds(self, path: Path) -> bool:
         """Also if only the way there leads through one, since a link can be replaced."""

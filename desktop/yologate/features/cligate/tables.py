@@ -1,3 +1,8 @@
+"""The database table of what has been imported."""
+
+from yologate.protocol.feature import Tables
+
+_VERSION_2 = """
 -- Each conversation that came from CliGate, by its id there. The row outlives the conversation, so that one
 -- that the user removed does not come back with the next import.
 CREATE TABLE imported_conversations (
@@ -12,3 +17,6 @@ CREATE TABLE imported_messages (
     key TEXT NOT NULL,
     PRIMARY KEY (conversation, key)
 ) WITHOUT ROWID;
+"""
+
+TABLES = Tables({2: _VERSION_2})

@@ -1,3 +1,8 @@
+"""The schedules' table in the database."""
+
+from yologate.protocol.feature import Tables
+
+_VERSION_2 = """
 -- Each schedule runs in a conversation of its own, whose mode is the schedule's.
 CREATE TABLE schedules (
     conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
@@ -12,3 +17,6 @@ CREATE TABLE schedules (
     served REAL NOT NULL,
     last_run REAL
 );
+"""
+
+TABLES = Tables({2: _VERSION_2}, salvaged={"schedules": "UPDATE schedules SET paused = 1"})

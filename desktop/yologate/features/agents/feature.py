@@ -1,0 +1,64 @@
+"""How guarded agents and delegation join the app."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from yologate.features.agents import commands
+from yologate.features.agents.commands import AGENT_TITLES
+from yologate.features.agents.tables import TABLES
+from yologate.protocol.link import Link
+from yologate.protocol.records import Check
+from yologate.protocol.service import Service
+from yologate.runtime.feature import Feature, WindowExtension
+from yologate.text.translation import tr
+
+if TYPE_CHECKING:
+    import click
+
+    from yologate.runtime.core import Core
+    from yologate.tools.catalogue import ToolGroup
+
+
+class AgentsFeature(Feature):
+    commands = commands
+    tables = TABLES
+    agents = {str(name): title for name, title in AGENT_TITLES.items()}  # noqa: RUF012
+
+    def services(self, core: Core) -> Sequence[Service]:
+        from yologate.features.agents.delegation.service import Delegation
+        from yologate.features.agents.guard.service import AgentGuard
+
+        return [AgentGuard(core), Delegation(core)]
+
+    def tool_groups(self) -> Sequence[ToolGroup]:
+        from yologate.features.agents.delegation.tools import GROUP
+
+        return [GROUP]
+
+    def cli_commands(self) -> Sequence[click.Command]:
+        from yologate.features.agents.cli import connect, disconnect, hook
+
+        return [connect, disconnect, hook]
+
+    def terminal_checks(self, link: Link) -> list[Check]:
+        from yologate.features.agents.cli import agent_checks
+
+        return agent_checks(link)
+
+    def window_extensions(self) -> Sequence[WindowExtension]:
+        from yologate.features.agents.settings_card import AgentsCard
+        from yologate.frontends.qt.window.extensions import SettingsCard
+
+        return [SettingsCard("agents", AgentsCard)]
+
+    def slash_hints(self) -> dict[str, str]:
+        return {
+            "/claude": tr("Hand a task to Claude Code"),
+            "/codex": tr("Hand a task to Codex"),
+            "/back": tr("Talk to the assistant again"),
+        }
+
+    def help_lines(self) -> list[str]:
+        return [tr("/claude TASK, /codex TASK: hand a task to that agent. /back: talk to the assistant again")]

@@ -1,0 +1,23 @@
+"""How the web chat joins the app."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from yologate.frontends.web import commands
+from yologate.frontends.web.settings import WebChatSettings
+from yologate.runtime.feature import Feature
+
+if TYPE_CHECKING:
+    import click
+
+
+class WebChatFeature(Feature):
+    commands = commands
+    settings = WebChatSettings
+
+    def cli_commands(self) -> Sequence[click.Command]:
+        from yologate.frontends.web.cli import web
+
+        return [web]
