@@ -9,6 +9,8 @@ import pytest
 if sys.platform != "linux":
     pytest.skip("These are Linux's own.", allow_module_level=True)
 
+import fcntl
+
 from yologate.sandbox.landlock.ruleset import landlock_abi, restrict_thread
 from yologate.sandbox.linux.filtered_process import FilteredProcess
 from yologate.sandbox.linux.seccomp import SeccompRule, compile_filter, refuse
@@ -65,6 +67,22 @@ FilteredProcess(program, lambda spawn: spawn(["true"], **options), lambda call: 
 def test_a_child_that_has_not_got_to_exec_does_not_outlive_us():
     # The output ends only when every process that holds it has.
     assert subprocess.run([sys.executable, "-c", _KILLED_BEFORE_EXEC], capture_output=True, timeout=60).returncode == 9
+
+
+def test_the_thread_that_starts_a_command_keeps_no_descriptor_and_drops_no_lock(tmp_path):
+    take_lock = [sys.executable, "-c", "import fcntl; fcntl.lockf(open('lock', 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)"]
+    reader, writer = os.pipe()
+    with open(tmp_path / "lock", "w") as lock, open(reader, "rb") as pipe:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        running = FilteredProcess(compile_filter([]), lambda spawn: spawn(["sleep", "600"]), print)
+        process = running.process.result()
+        try:
+            os.close(writer)
+            assert pipe.read() == b""
+            assert b"BlockingIOError" in subprocess.run(take_lock, cwd=tmp_path, capture_output=True).stderr
+        finally:
+            process.kill()
+            running.finished.result()
 
 
 def test_a_filter_binds_only_what_its_thread_starts(tmp_path):

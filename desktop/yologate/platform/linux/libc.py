@@ -12,9 +12,11 @@ P_PIDFD = 3
 
 _PIDFD_SEND_SIGNAL = 424
 _PIDFD_OPEN = 434
+_CLOSE_RANGE = 436
 _OPENAT2 = 437
 _PIDFD_GETFD = 438
 _MFD_CLOEXEC = 1
+_CLOSE_RANGE_UNSHARE = 2
 _SET_NO_NEW_PRIVS = 38
 _RESOLVE_NO_SYMLINKS = 0x04
 _RESOLVE_IN_ROOT = 0x10
@@ -36,6 +38,11 @@ def syscall(number: int, *arguments: object) -> int:
 def forbid_new_privileges() -> None:
     """Binds the calling thread, and all that it starts."""
     checked(quick.prctl(_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))
+
+
+def close_for_this_thread(first: int, last: int) -> None:
+    """Gives the calling thread its own copy of the descriptor table, for good, and closes these descriptors in it."""
+    syscall(_CLOSE_RANGE, first, last, _CLOSE_RANGE_UNSHARE)
 
 
 def open_in_root(root: int, path: str | os.PathLike[str], flags: int = os.O_PATH) -> int:

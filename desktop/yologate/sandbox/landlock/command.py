@@ -8,7 +8,6 @@ import functools
 import os
 import signal
 import struct
-import subprocess
 import sys
 import threading
 import time
@@ -24,7 +23,7 @@ from yologate.sandbox.landlock.process_tree import PROCESS_CALLS, PROCESS_RULES,
 from yologate.sandbox.landlock.ruleset import restrict_thread
 from yologate.sandbox.landlock.socket_syscalls import SOCKET_CALLS, SOCKET_RULES, LandlockSocketSyscalls
 from yologate.sandbox.linux import lingering_processes
-from yologate.sandbox.linux.filtered_process import FilteredProcess, Spawn
+from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter
 from yologate.sandbox.snapshot.contained_command import ContainedCommand
 from yologate.sandbox.snapshot.snapshot import Snapshot
@@ -38,8 +37,6 @@ _POLL_SECONDS = 0.02
 _LAUNCH_SECONDS = 10
 # An older Python keeps its lock during vfork, so the watcher could not answer the child. Naming a group makes it fork.
 FORKING_GROUP = os.getegid() if sys.version_info < (3, 11, 7) else None
-
-Process = subprocess.Popen[bytes]
 
 
 def _drop_capabilities() -> None:

@@ -15,42 +15,47 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
+from yologate.platform.linux.libc import close_for_this_thread
 from yologate.platform.memory import collector_paused
 from yologate.sandbox.linux.seccomp import SeccompListener, Syscall, install_filter
 
-# Takes the arguments of `subprocess.Popen`, but for a pipe as `stdin`.
-Spawn = Callable[..., "subprocess.Popen[bytes]"]
+Process = subprocess.Popen[bytes]
+# Takes the arguments of `subprocess.Popen`, but for PIPE. The calling thread has no descriptors afterwards.
+Spawn = Callable[..., Process]
 
-_PARENTS_END_OF_STDIN = 11
+_LAST_DESCRIPTOR = 0xFFFFFFFF
 # Or two children could each hold the other's listener.
 _spawning = threading.Lock()
 
 
-class _Process(subprocess.Popen[bytes]):
-    """Its first act is to close its copy of the listener.
+def _spawn_without(listener: int, *arguments: Any, **options: Any) -> Process:
+    """The child must not inherit the listener, even until `exec`.
 
-    Until `exec` it holds all our descriptors. If we were killed then, a call of its own would wait for ever on the
-    listener that it keeps open, and no Yologate could have the lock or the socket again. Nothing but the ends of its
-    pipes is closed before the first such call, so the listener is passed off as one.
+    If we were killed then, a call of its own would wait for ever on the listener that it keeps open, and no Yologate
+    could have the lock or the socket again.
     """
-
-    def __init__(self, listener: int, *arguments: Any, **options: Any) -> None:
-        self._listener = listener
-        with _spawning:
-            super().__init__(*arguments, **options)
-
-    def _execute_child(self, *arguments: Any) -> None:
-        before, after = arguments[:_PARENTS_END_OF_STDIN], arguments[_PARENTS_END_OF_STDIN + 1 :]
-        super()._execute_child(*before, self._listener, *after)  # type: ignore[misc]
+    with _spawning:
+        close_for_this_thread(listener, listener)
+        try:
+            return subprocess.Popen(*arguments, **options)
+        finally:
+            close_for_this_thread(3, _LAST_DESCRIPTOR)
 
 
 class FilteredProcess:
-    """`start` runs on the bound thread, and may bind it further. `handle` runs on the other, and must not wait."""
+    """`start` runs on the bound thread, and may bind it further. `on_started` follows on a thread that is not bound.
+
+    `handle` runs on the watcher's thread, and must not wait.
+    """
 
     def __init__(
-        self, program: bytes, start: Callable[[Spawn], "subprocess.Popen[bytes]"], handle: Callable[[Syscall], None]
+        self,
+        program: bytes,
+        start: Callable[[Spawn], Process],
+        handle: Callable[[Syscall], None],
+        on_started: Callable[[Process], None] = lambda _: None,
     ) -> None:
-        self.process: Future[subprocess.Popen[bytes]] = Future()
+        self.process: Future[Process] = Future()
         # As a shell gives it: 128 and the signal's number for a process that was killed.
         self.exit_code: Future[int] = Future()
         # Set once no process under the filter is left, and `handle` will not be called again.
@@ -59,35 +64,36 @@ class FilteredProcess:
             future.set_running_or_notify_cancel()
         self._listener: Future[SeccompListener] = Future()
         self._bound = threading.Thread(target=self._bind, args=(program, start), name="bound", daemon=True)
-        self._started: queue.SimpleQueue[subprocess.Popen[bytes] | Exception] = queue.SimpleQueue()
+        self._started: queue.SimpleQueue[Process | Exception] = queue.SimpleQueue()
         self._may_end: queue.SimpleQueue[None] = queue.SimpleQueue()
-        threading.Thread(target=self._supervise, name="command", daemon=True).start()
+        threading.Thread(target=self._supervise, args=(on_started,), name="command", daemon=True).start()
         # Kept by the thread alone: a cycle through it would keep a whole run, and its journal open, until a collection.
         threading.Thread(target=self._watch, args=(handle,), name="watcher", daemon=True).start()
 
-    def _bind(self, program: bytes, start: Callable[[Spawn], "subprocess.Popen[bytes]"]) -> None:
+    def _bind(self, program: bytes, start: Callable[[Spawn], Process]) -> None:
         try:
             self._listener.set_result(listener := SeccompListener(install_filter(program)))
-            self._started.put(start(functools.partial(_Process, listener.descriptor)))
+            self._started.put(start(functools.partial(_spawn_without, listener.descriptor)))
         except Exception as error:
             self._started.put(error)
         self._may_end.get()
 
-    def _supervise(self) -> None:
-        """Nothing is collected while the bound thread is awake.
+    def _supervise(self, on_started: Callable[[Process], None]) -> None:
+        """The collector is paused while the bound thread is awake, since it runs finalizers on whichever thread it is.
 
-        A finalizer there could make a held call without letting go of the interpreter, which the watcher needs.
+        One there could make a held call while it has the interpreter's lock, which the watcher needs to answer. It
+        would also close its descriptors for that thread alone.
         """
-        with collector_paused():
-            try:
+        try:
+            with collector_paused():
                 self._bound.start()
-            except RuntimeError as error:
-                self._fail(error)
-                return
-            started = self._started.get()
-        if isinstance(started, Exception):
+                started = self._started.get()
+            if isinstance(started, Exception):
+                raise started
+            on_started(started)
+        except Exception as error:
             self._end_bound()
-            self._fail(started)
+            self._fail(error)
             return
         self.process.set_result(started)
         code = started.wait()
@@ -97,7 +103,8 @@ class FilteredProcess:
     def _end_bound(self) -> None:
         with collector_paused():
             self._may_end.put(None)
-            self._bound.join()
+            if self._bound.is_alive():
+                self._bound.join()
 
     def _fail(self, error: Exception) -> None:
         for future in (self._listener, self.process, self.exit_code):

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Mapping
 from yologate.platform.desktop_session import DESKTOP_VARIABLES
 from yologate.platform.linux.libc import P_PIDFD, memfd_create, pidfd_open, pidfd_send_signal
 from yologate.sandbox.linux import lingering_processes
-from yologate.sandbox.linux.filtered_process import FilteredProcess, Spawn
+from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter
 from yologate.sandbox.linux.write_syscalls import READ_RULES, WRITE_RULES
 from yologate.sandbox.overlay.orphan_cleanup import prelude_name
@@ -70,44 +70,47 @@ class Bubblewrap:
         self._output = -1
         self._waits_for_lingering, self.had_lingering = waits_for_lingering, False
 
-    def _spawn(self, output: int, watch_reads: bool, spawn: Spawn) -> "subprocess.Popen[bytes]":
-        with contextlib.ExitStack() as stack:
+    def start(self, watch_reads: bool, handle: Callable[[Syscall], None], on_output: Callable[[bytes], None]) -> None:
+        self._handle, self._on_output = handle, on_output
+        with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
             info, info_end = os.pipe()
-            report = stack.enter_context(open(info, "rb"))
-            with contextlib.ExitStack() as passed:
-                passed.callback(os.close, info_end)
-                passed.callback(os.close, prelude := memfd_create(prelude_name()))
-                os.write(prelude, f"unset BASH_ENV; exec {prelude}<&-; {self._prelude}\n".encode())
-                words = [*self._options, "--setenv", "BASH_ENV", f"/dev/fd/{prelude}", "--info-fd", str(info_end)]
-                passed.callback(os.close, options := _in_memory(b"".join(os.fsencode(w) + b"\0" for w in words)))
-                bubblewrap, bash = self._programs
-                process = spawn(
-                    [bubblewrap, "--args", str(options), "--argv0", "bash", bash, "--norc", "-c", self._command],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    # The command could read it from the first process.
-                    env={},
-                    pass_fds=(options, prelude, info_end),
-                    start_new_session=True,
-                    # This rules out vfork. Python 3.11.2 holds the interpreter's lock over it while the child
-                    # opens a folder, a call that the watcher could then never answer.
-                    group=os.getegid() if watch_reads else None,
-                )
-            with contextlib.suppress(ValueError, ProcessLookupError):
+            report = ours.enter_context(open(info, "rb"))
+            theirs.callback(os.close, info_end)
+            theirs.callback(os.close, prelude := memfd_create(prelude_name()))
+            os.write(prelude, f"unset BASH_ENV; exec {prelude}<&-; {self._prelude}\n".encode())
+            words = [*self._options, "--setenv", "BASH_ENV", f"/dev/fd/{prelude}", "--info-fd", str(info_end)]
+            theirs.callback(os.close, options := _in_memory(b"".join(os.fsencode(w) + b"\0" for w in words)))
+            self._output, output = os.pipe()
+            theirs.callback(os.close, output)
+            ours.push(passed := theirs.pop_all())
+            descriptors = ours.pop_all()
+
+        def spawn_bubblewrap(spawn: Spawn) -> Process:
+            bubblewrap, bash = self._programs
+            return spawn(
+                [bubblewrap, "--args", str(options), "--argv0", "bash", bash, "--norc", "-c", self._command],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                # The command could read it from the first process.
+                env={},
+                pass_fds=(options, prelude, info_end),
+                start_new_session=True,
+                # This rules out vfork. Python 3.11.2 holds the interpreter's lock over it while the child
+                # opens a folder, a call that the watcher could then never answer.
+                group=os.getegid() if watch_reads else None,
+            )
+
+        def find_first_process(process: Process) -> None:
+            passed.close()
+            with report, contextlib.suppress(ValueError, ProcessLookupError):
                 self._first_id = json.loads(report.read())["child-pid"]
                 self._first = pidfd_open(self._first_id)
                 self._bubblewrap_id = process.pid
-            return process
 
-    def start(self, watch_reads: bool, handle: Callable[[Syscall], None], on_output: Callable[[bytes], None]) -> None:
-        self._handle, self._on_output = handle, on_output
-        self._output, end = os.pipe()
         os.set_blocking(self._output, False)
-        self._filtered = FilteredProcess(
-            _filter(watch_reads), functools.partial(self._spawn, end, watch_reads), self._answer
-        )
-        self._filtered.process.add_done_callback(lambda _: os.close(end))
+        self._filtered = FilteredProcess(_filter(watch_reads), spawn_bubblewrap, self._answer, find_first_process)
+        self._filtered.process.add_done_callback(lambda _: descriptors.close())
         self.exited = asyncio.wrap_future(self._filtered.exit_code)
         asyncio.get_running_loop().add_reader(self._output, self._read_output)
 

@@ -60,11 +60,10 @@ class CommandProcesses:
         try:
             return popen(
                 self.arguments(),
-                bufsize=0,
                 cwd=self.job.workspace.root,
                 env=self.environment | {"PWD": str(self.job.workspace.root)},
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
+                stdout=self._output_end,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
                 group=group,
@@ -97,7 +96,7 @@ class CommandProcesses:
     def show(self, output: bytes) -> None:
         self.job.on_output(output)
 
-    def _relay(self, loop: asyncio.AbstractEventLoop, drained: asyncio.Event) -> None:
+    def _relay(self, output_pipe: int, loop: asyncio.AbstractEventLoop, drained: asyncio.Event) -> None:
         shown = threading.Semaphore(0)
 
         def show(output: bytes) -> None:
@@ -105,10 +104,9 @@ class CommandProcesses:
             if not drained.is_set():
                 self.show(output)
 
-        assert self.process.stdout
         # The loop may have closed by the time that a process which outlived the command lets go of the pipe.
         with contextlib.suppress(RuntimeError):
-            with self.process.stdout as pipe:
+            with open(output_pipe, "rb", buffering=0) as pipe:
                 while (output := pipe.read(1 << 16)) and not drained.is_set():
                     loop.call_soon_threadsafe(show, output)
                     shown.acquire()
@@ -132,10 +130,17 @@ class CommandProcesses:
             await asyncio.wait([self.exited], timeout=GRACE_SECONDS)
 
     async def _run(self, cancelled: asyncio.Event) -> None:
-        await self.start()
+        pipe, self._output_end = os.pipe()
+        try:
+            await self.start()
+        except BaseException:
+            os.close(pipe)
+            raise
+        finally:
+            os.close(self._output_end)
         drained, watchdog = asyncio.Event(), None
         try:
-            threading.Thread(target=self._relay, args=(asyncio.get_running_loop(), drained), daemon=True).start()
+            threading.Thread(target=self._relay, args=(pipe, asyncio.get_running_loop(), drained), daemon=True).start()
             watchdog = self._start_watchdog()
             await self._wait(cancelled)
         finally:
