@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.models.talk import Heard, answered, ask, deltas
 from tests.support.model_server import fails, says, sends
 from yologate.models import remote_model
-from yologate.models.providers.openai_chat_reply import merged_details
-from yologate.models.providers.think_tags import ThinkTagSplitter
+from yologate.models.providers.openai.chat_reply import merged_details
+from yologate.models.providers.openai.think_tags import ThinkTagSplitter
 from yologate.protocol.model import ModelError
 
 A, B = '{"command":"a"}', '{"command":"b"}'

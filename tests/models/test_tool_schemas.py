@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.providers.chat import GEMINI_KEYWORDS
 from tests.support.providers.wire import schema_nodes
-from yologate.models.providers.tool_schemas import portable
+from yologate.models.wire.tool_schemas import portable
 
 
 class Step(msgspec.Struct):

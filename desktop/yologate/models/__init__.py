@@ -1,1 +1,1 @@
-"""Model providers."""
+"""Language models: the saved ones, their providers, and the local engine."""

@@ -14,7 +14,7 @@ from yologate.models.attempt import ATTEMPT, RETRIES, RequestAttempt, on_openai_
 from yologate.models.endpoint_address import EndpointAddress
 from yologate.models.errors import Refusal, closed, dropped, explain, no_model_server, unreachable, without_key
 from yologate.models.http_client import open_client
-from yologate.models.providers.wire_format import WireFormat
+from yologate.models.wire.wire_format import WireFormat
 from yologate.protocol.model import ModelDownError, ModelError
 from yologate.text.translation import tr
 

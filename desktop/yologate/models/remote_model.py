@@ -10,15 +10,15 @@ from yologate.models.constrained.driver import complete_by_schema
 from yologate.models.endpoint import Endpoint
 from yologate.models.endpoint_address import address_of
 from yologate.models.errors import Refusal, dropped
-from yologate.models.providers import quirks
-from yologate.models.providers.anthropic_messages import AnthropicMessages
-from yologate.models.providers.ollama_chat import OllamaChat
-from yologate.models.providers.openai_chat import ChatCompletions
-from yologate.models.providers.openai_chat_reply import new_call_id
-from yologate.models.providers.openai_responses import OpenAIResponses
-from yologate.models.providers.reasoning_replay import ReasoningReplay
-from yologate.models.providers.wire_format import Abilities, Target, WireFormat
+from yologate.models.providers.anthropic.messages import AnthropicMessages
+from yologate.models.providers.openai.chat import ChatCompletions
+from yologate.models.providers.openai.chat_reply import new_call_id
+from yologate.models.providers.openai.ollama_chat import OllamaChat
+from yologate.models.providers.openai.responses import OpenAIResponses
 from yologate.models.server_info import FIRST_PROBE_SECONDS, PROBE_SECONDS, abilities_of
+from yologate.models.wire import quirks
+from yologate.models.wire.reasoning_replay import ReasoningReplay
+from yologate.models.wire.wire_format import Abilities, Target, WireFormat
 from yologate.protocol.model import Completion, Message, Model, Prompt, ReplyListener
 from yologate.protocol.settings import ModelSettings
 from yologate.text.translation import tr

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from yologate.models.endpoint import Endpoint
 from yologate.models.endpoint_address import parse_address
-from yologate.models.providers.wire_format import Abilities
+from yologate.models.wire.wire_format import Abilities
 from yologate.protocol.model import ModelDownError, ModelError
 from yologate.protocol.records import FoundServer
 from yologate.protocol.settings import ModelSettings

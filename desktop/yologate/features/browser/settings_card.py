@@ -4,12 +4,7 @@ from msgspec.structs import replace
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from yologate.features.browser.commands import (
-    BrowserSignIn,
-    BrowserSignOut,
-    BrowserState,
-    GetBrowser,
-)
+from yologate.features.browser.commands import BrowserSignIn, BrowserSignOut, BrowserState, GetBrowser
 from yologate.features.browser.settings import BrowserSettings
 from yologate.frontends.qt.widgets.basic import Banner, Button, across, card, down, label, lay, named
 from yologate.frontends.qt.widgets.fields import form

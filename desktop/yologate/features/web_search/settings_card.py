@@ -4,10 +4,7 @@ from msgspec.structs import replace
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from yologate.features.web_search.commands import (
-    TrySearch,
-    UseSearch,
-)
+from yologate.features.web_search.commands import TrySearch, UseSearch
 from yologate.features.web_search.settings import SearchProvider, SearchSettings
 from yologate.frontends.qt.widgets.basic import SPRING, Banner, Button, across, card, down, label, lay, named, tell
 from yologate.frontends.qt.widgets.fields import ChoiceField, form

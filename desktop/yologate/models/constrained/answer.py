@@ -6,7 +6,7 @@ from typing import Any
 
 import jiter
 
-from yologate.models.providers.tool_arguments import as_object
+from yologate.models.wire.tool_calls import as_object
 from yologate.protocol.model import ModelError, ReplyListener
 from yologate.text.translation import tr
 

@@ -9,7 +9,7 @@ from yologate.models.constrained import choices
 from yologate.models.constrained.answer import Unspoken, code_blocks, unreadable
 from yologate.models.constrained.choices import TEXT, object_of
 from yologate.models.constrained.turns import alternating, plain_turns
-from yologate.models.providers.tool_arguments import as_object
+from yologate.models.wire.tool_calls import as_object
 from yologate.protocol.model import Completion, Prompt, ReplyListener, Tokens
 
 Ask = Callable[[Prompt, ReplyListener], Awaitable[Completion]]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from yologate.models.constrained.choices import REPLY, all_choices, as_json
-from yologate.models.providers.tool_arguments import as_object
+from yologate.models.wire.tool_calls import as_object
 from yologate.protocol.model import Message, ToolCall
 
 # The key of `Message.echo` for a step's answers and the questions between them, as the server has them in its cache.

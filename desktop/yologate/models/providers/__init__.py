@@ -1,1 +1,1 @@
-"""The wire format of each model API."""
+"""Model providers, a folder for each, listed in `registry`."""

@@ -14,14 +14,7 @@ from yologate.sandbox.landlock.file_access import FileAccess, is_among
 from yologate.sandbox.landlock.other_writers import OtherWriters
 from yologate.sandbox.landlock.temporary_names import TemporaryNames, answer_with, open_flags, opens
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
-from yologate.sandbox.linux.write_syscalls import (
-    EXCHANGE,
-    READ_RULES,
-    WRITE_RULES,
-    WRITING,
-    named_paths,
-    resolve,
-)
+from yologate.sandbox.linux.write_syscalls import EXCHANGE, READ_RULES, WRITE_RULES, WRITING, named_paths, resolve
 from yologate.sandbox.outside_attempts import (
     STANDARD_FOLDERS,
     Action,

@@ -14,7 +14,6 @@ from yologate.sandbox.backend import Backend, CommandJob
 from yologate.sandbox.cache_limits import using_caches
 from yologate.sandbox.snapshot.process_group import CommandProcesses
 from yologate.sandbox.snapshot.snapshot import Snapshot
-from yologate.sandbox.snapshot.snapshot import recover as recover
 from yologate.workspace.changes import ChangeSet, FileView
 from yologate.workspace.workspace import Workspace
 

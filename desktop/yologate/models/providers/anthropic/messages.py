@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from yologate.models.errors import declined, overflowed
-from yologate.models.providers import quirks
-from yologate.models.providers.reasoning_replay import Layout, in_order
-from yologate.models.providers.tool_arguments import as_object, result_text
-from yologate.models.providers.tool_schemas import portable
-from yologate.models.providers.wire_format import Option, Target, WireFormat
+from yologate.models.wire import quirks
+from yologate.models.wire.reasoning_replay import Layout, in_order
+from yologate.models.wire.tool_calls import as_object, result_text
+from yologate.models.wire.tool_schemas import portable
+from yologate.models.wire.wire_format import Option, Target, WireFormat
 from yologate.protocol.model import Completion, Message, Prompt, ReplyListener, Tokens, ToolCall
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Set
 from typing import Any
 
 from yologate.models.errors import Refusal
-from yologate.models.providers.wire_format import Option
+from yologate.models.wire.wire_format import Option
 
 # Each assistant message needs a `reasoning_content`, also one that another model wrote: DeepSeek, Kimi.
 NEEDS_REASONING = "needs reasoning"

@@ -4,10 +4,10 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from yologate.models.errors import Refusal, declined
-from yologate.models.providers.openai_chat import efforts, function_tools
-from yologate.models.providers.reasoning_replay import Layout, in_order
-from yologate.models.providers.tool_arguments import arguments_text, data_url, result_text, short_id
-from yologate.models.providers.wire_format import Option, Target, WireFormat
+from yologate.models.providers.openai.chat import efforts, function_tools
+from yologate.models.wire.reasoning_replay import Layout, in_order
+from yologate.models.wire.tool_calls import arguments_text, data_url, result_text, short_id
+from yologate.models.wire.wire_format import Option, Target, WireFormat
 from yologate.protocol.model import Completion, Message, Prompt, ReplyListener, Tokens, ToolCall
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from yologate.models.errors import Refusal, declined, overflowed
-from yologate.models.providers.think_tags import ThinkTagSplitter
-from yologate.models.providers.tool_arguments import as_object
+from yologate.models.providers.openai.think_tags import ThinkTagSplitter
+from yologate.models.wire.tool_calls import as_object
 from yologate.protocol.model import Completion, Message, ReplyListener, Tokens, ToolCall
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Struct
 
 from yologate.models.errors import Refusal
-from yologate.models.providers.openai_chat import function_tools
-from yologate.models.providers.think_tags import ThinkTagSplitter
-from yologate.models.providers.tool_arguments import PICTURES_FOLLOW, as_object, result_text
-from yologate.models.providers.wire_format import Option, Target, WireFormat
+from yologate.models.providers.openai.chat import function_tools
+from yologate.models.providers.openai.think_tags import ThinkTagSplitter
+from yologate.models.wire.tool_calls import PICTURES_FOLLOW, as_object, result_text
+from yologate.models.wire.wire_format import Option, Target, WireFormat
 from yologate.protocol.model import Completion, Message, Prompt, ReplyListener, Tokens, ToolCall
 
 if TYPE_CHECKING:

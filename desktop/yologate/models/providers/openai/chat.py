@@ -4,12 +4,12 @@ import itertools
 import re
 from typing import TYPE_CHECKING, Any
 
-from yologate.models.providers import quirks
-from yologate.models.providers.anthropic_messages import CACHED, cache_points
-from yologate.models.providers.openai_chat_reply import ChatReply, merged_details
-from yologate.models.providers.tool_arguments import PICTURES_FOLLOW, arguments_text, data_url, result_text, short_id
-from yologate.models.providers.tool_schemas import portable
-from yologate.models.providers.wire_format import Option, Target, WireFormat
+from yologate.models.providers.anthropic.messages import CACHED, cache_points
+from yologate.models.providers.openai.chat_reply import ChatReply, merged_details
+from yologate.models.wire import quirks
+from yologate.models.wire.tool_calls import PICTURES_FOLLOW, arguments_text, data_url, result_text, short_id
+from yologate.models.wire.tool_schemas import portable
+from yologate.models.wire.wire_format import Option, Target, WireFormat
 from yologate.protocol.model import Completion, Message, Prompt, ReplyListener
 from yologate.protocol.settings import Effort
 

@@ -1,0 +1,1 @@
+"""OpenAI's APIs, and every service and server that is compatible with them."""

@@ -1,0 +1,1 @@
+"""What the providers share in wording a request and reading its reply."""
