@@ -12,8 +12,8 @@ from yologate.approval.event_bus import EventBus
 from yologate.config.key_masking import without_keys
 from yologate.conversation.model_settings import Configuration
 from yologate.conversation.reply_stream import ReplyStream
-from yologate.models.endpoint_address import address_of
 from yologate.models.prices import cost_of
+from yologate.models.providers.registry import address_of
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice, Usage
 from yologate.protocol.model import Completion, ContextOverflowError, Message, Model, ModelDownError, Prompt

@@ -3,14 +3,9 @@
 import asyncio
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 from yologate.protocol.model import ReplyListener
 from yologate.text.translation import tr
-
-if TYPE_CHECKING:
-    import anthropic
-    import openai
 
 RETRIES = 2
 
@@ -41,25 +36,3 @@ class RequestAttempt:
 
 # Conversations share a client, whose hooks find their own request here.
 ATTEMPT: ContextVar[RequestAttempt] = ContextVar("attempt")
-
-
-def on_openai_retry(event: "openai.RetryEvent") -> None:
-    ATTEMPT.get().retrying(event.status_code if event.reason == "http" else None)
-
-
-async def watch_anthropic_retries(request: "anthropic.APIRequest", call_next: "anthropic.AsyncCallNext") -> Any:
-    """This SDK has no callback for a retry, so its middleware applies the policy that it documents."""
-    import anthropic
-
-    has_retries = request.retries_taken < RETRIES
-    try:
-        response = await call_next(request)
-    except anthropic.APIConnectionError:
-        if has_retries:
-            ATTEMPT.get().retrying(None)
-        raise
-    status = response.status_code
-    usually = "true" if status in (408, 409, 429) or status >= 500 else "false"
-    if has_retries and status >= 400 and response.headers.get("x-should-retry", usually) == "true":
-        ATTEMPT.get().retrying(status)
-    return response

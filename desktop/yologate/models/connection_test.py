@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from yologate.models.providers.openai.chat_reply import new_call_id
+from yologate.models.wire.tool_calls import new_call_id
 from yologate.protocol.model import Message, Model, Prompt, ReplyListener, ToolCall, ToolSpec
 
 _SYSTEM = "You are an assistant that acts by calling tools. Be brief."

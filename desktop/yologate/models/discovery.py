@@ -8,15 +8,16 @@ from contextlib import AbstractAsyncContextManager
 from yologate.config import api_keys
 from yologate.models.connection_test import try_model
 from yologate.models.endpoint import Endpoint
-from yologate.models.endpoint_address import address_of, parse_address
+from yologate.models.endpoint_address import parse_address
 from yologate.models.local.download import OnProgress
 from yologate.models.local.model import EngineModel, install_local, local_models
-from yologate.models.remote_model import open_served
+from yologate.models.providers.registry import PROVIDERS, USUAL, address_of, provider_of
+from yologate.models.remote_model import open_remote
 from yologate.models.saved import variable
-from yologate.models.server_info import USUAL_PORTS, model_names, running_servers
+from yologate.models.server_info import PROBE_SECONDS, USUAL_PORTS, model_names
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Model, ModelError, ToolSpec
-from yologate.protocol.records import Check, ModelChoices
+from yologate.protocol.records import Check, FoundServer, ModelChoices
 from yologate.protocol.settings import ModelSettings
 from yologate.text.translation import tr
 
@@ -44,10 +45,24 @@ async def open_model(model_settings: ModelSettings, key: str = "") -> Model:
     if not model_settings.name.strip():
         raise ModelError(tr("No model is named. Choose one in the settings."))
     if model_settings.provider != "local":
-        return await open_served(model_settings, await _key_for(model_settings, key))
+        return await open_remote(model_settings, await _key_for(model_settings, key))
     model = EngineModel(model_settings)
     await model.start()
     return model
+
+
+async def running_servers(ports: Mapping[str, int]) -> list[FoundServer]:
+    async def ask(name: str, port: int) -> FoundServer | None:
+        url = f"http://127.0.0.1:{port}/v1"
+        endpoint = await Endpoint.open(PROVIDERS[USUAL], parse_address(url), "")
+        try:
+            return FoundServer(name, url, await model_names(endpoint, seconds=PROBE_SECONDS))
+        except ModelError:
+            return None
+        finally:
+            await endpoint.close()
+
+    return [found for found in await asyncio.gather(*(ask(*server) for server in ports.items())) if found]
 
 
 async def find_models(ports: Mapping[str, int] = USUAL_PORTS) -> ModelChoices:
@@ -58,13 +73,12 @@ async def find_models(ports: Mapping[str, int] = USUAL_PORTS) -> ModelChoices:
 
 
 async def list_models(model_settings: ModelSettings, key: str) -> list[str]:
-    provider = model_settings.provider
-    if provider == "local":
+    provider = provider_of(model_settings)
+    if model_settings.provider == "local":
         return [model.name for model in await asyncio.to_thread(local_models)]
     endpoint = await Endpoint.open(provider, address_of(model_settings), await _key_for(model_settings, key))
     try:
-        # Anthropic gives twenty at a time unless asked for more.
-        return await model_names(endpoint, "/models?limit=1000" if provider == "anthropic" else "/models")
+        return await model_names(endpoint, provider.models_path)
     finally:
         await endpoint.close()
 

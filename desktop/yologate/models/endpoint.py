@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import json
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 import msgspec
 
-from yologate.models.attempt import ATTEMPT, RETRIES, RequestAttempt, on_openai_retry, watch_anthropic_retries
+from yologate.models.attempt import ATTEMPT, RETRIES, RequestAttempt
 from yologate.models.endpoint_address import EndpointAddress
 from yologate.models.errors import Refusal, closed, dropped, explain, no_model_server, unreachable, without_key
 from yologate.models.http_client import open_client
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Patience(NamedTuple):
+class Timeouts(NamedTuple):
     """In seconds."""
 
     for_headers: float
@@ -34,63 +35,57 @@ class Patience(NamedTuple):
 
 
 # A hosted service takes a request up at once, and then may reason in silence. A CPU is silent while it reads, too.
-HOSTED = Patience(120, 300, 900)
-SELF_RUN = Patience(600, 610, 1800)
+HOSTED = Timeouts(120, 300, 900)
+SELF_RUN = Timeouts(600, 610, 1800)
 CONNECT_SECONDS = 10.0
 
 # The SDKs read x-stainless-raw-response back from the request.
-_PLAIN_HEADERS = re.compile(
-    rb"(?i)host|accept|connection|content-|user-agent|anthropic-version|x-stainless-(retry|raw)"
-)
+_PLAIN_HEADERS = re.compile(rb"(?i)host|accept|connection|content-|user-agent|x-stainless-(retry|raw)")
 
 
-def import_sdk(provider: str) -> ModuleType:
-    """For a worker thread. The local engine speaks as OpenAI does."""
-    if provider == "anthropic":
-        import anthropic
-        import anthropic.resources.messages
+class Sdk(ABC):
+    """A maker's client library."""
 
-        return anthropic
-    import openai
-    import openai.resources.chat
-    import openai.resources.responses
+    # What each request must carry, also one that is not the library's.
+    headers: ClassVar[Sequence[tuple[str, str]]] = ()
 
-    return openai
+    @abstractmethod
+    def load(self) -> ModuleType:
+        """Imports it. For a worker thread."""
+
+    @abstractmethod
+    def client(self, **options: Any) -> Any: ...
 
 
 class Endpoint:
-    def __init__(self, provider: str, address: EndpointAddress, key: str, http: "httpx2.AsyncClient") -> None:
+    def __init__(self, sdk: Sdk, address: EndpointAddress, key: str, http: "httpx2.AsyncClient") -> None:
         self.address = address
-        self._provider = provider
+        self._sdk = sdk
         self._key = key
         self._bases = address.bases
-        self._patience = SELF_RUN if address.is_self_run else HOSTED
+        self._timeouts = SELF_RUN if address.is_self_run else HOSTED
         self._http = http
-        self._sdk: Any = None
+        self._library: Any = None
         self._client: Any = None
         http.event_hooks["request"].append(self._prepare)
 
     @classmethod
-    async def open(cls, provider: str, address: EndpointAddress, key: str) -> "Endpoint":
+    async def open(cls, sdk: Sdk, address: EndpointAddress, key: str) -> "Endpoint":
         if not (key.isascii() and key.isprintable()):
             raise ModelError(tr("The API key holds a character that no key has. Copy and paste it again."))
-        return cls(provider, address, key, await open_client(address))
+        return cls(sdk, address, key, await open_client(address))
 
     async def load_sdk(self) -> None:
         def load() -> None:
-            sdk = self._sdk = import_sdk(self._provider)
-            shared = {
+            self._library = self._sdk.load()
+            self._client = self._sdk.client(
                 # With a key of any kind it looks for no other. `_prepare` puts in the real one.
-                "api_key": "unused",
-                "base_url": self.address.origin,
-                "http_client": self._http,
-                "max_retries": RETRIES,
-                "timeout": sdk.Timeout(self._patience.for_a_byte, connect=CONNECT_SECONDS),
-            }
-            if self._provider == "anthropic":
-                self._client = sdk.AsyncAnthropic(**shared, middleware=[watch_anthropic_retries], open_telemetry=False)
-            else:
-                self._client = sdk.AsyncOpenAI(**shared, on_retry=on_openai_retry)
+                api_key="unused",
+                base_url=self.address.origin,
+                http_client=self._http,
+                max_retries=RETRIES,
+                timeout=self._library.Timeout(self._timeouts.for_a_byte, connect=CONNECT_SECONDS),
+            )
 
         await asyncio.to_thread(load)
 
@@ -102,14 +97,13 @@ class Endpoint:
             attempt = ATTEMPT.get()
             # A gateway's path and query need not be those that the SDK would build.
             request.url = httpx2.URL(attempt.url)
-            attempt.allow(self._patience.for_headers)
+            attempt.allow(self._timeouts.for_headers)
         # The SDKs describe this computer, and add keys and accounts that the environment holds for others.
         request.headers = httpx2.Headers([it for it in request.headers.raw if _PLAIN_HEADERS.match(it[0])])
         # The client follows no redirect, so this goes nowhere else.
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
-        if self._provider == "anthropic":
-            request.headers.setdefault("anthropic-version", "2023-06-01")
+        request.headers.update(self._sdk.headers)
 
     async def _at_each_base(self, path: str, send: Callable[[str], Awaitable[T]]) -> T:
         """Tries each place where the API may lie, and keeps to the one that answers."""
@@ -144,49 +138,49 @@ class Endpoint:
 
     async def post_beside(self, path: str, body: dict[str, Any]) -> None:
         """Call it within `explained`."""
-        await self._http.post(self.address.root + path, json=body, timeout=self._patience.for_headers)
+        await self._http.post(self.address.root + path, json=body, timeout=self._timeouts.for_headers)
 
-    async def stream(self, dialect: WireFormat, body: dict[str, Any]) -> None:
-        """Posts `body` and hands `dialect` each event of the answer. Call it within `explained`."""
+    async def stream(self, wire: WireFormat, body: dict[str, Any]) -> None:
+        """Posts `body` and hands `wire` each event of the answer. Call it within `explained`."""
 
         async def send(url: str) -> None:
             async with asyncio.timeout(None) as deadline:
-                attempt = RequestAttempt(url, self.address.host, dialect.listener, deadline)
+                attempt = RequestAttempt(url, self.address.host, wire.listener, deadline)
                 token = ATTEMPT.set(attempt)
                 try:
-                    await self._exchange(dialect, body, attempt)
+                    await self._exchange(wire, body, attempt)
                 finally:
                     ATTEMPT.reset(token)
 
         if self._http.is_closed:
             raise closed()
-        if dialect.is_beside_the_api:
-            await send(self.address.root + dialect.path + self.address.query)
+        if wire.is_beside_the_api:
+            await send(self.address.root + wire.path + self.address.query)
         else:
-            await self._at_each_base(dialect.path, send)
+            await self._at_each_base(wire.path, send)
 
-    async def _exchange(self, dialect: WireFormat, body: dict[str, Any], attempt: RequestAttempt) -> None:
+    async def _exchange(self, wire: WireFormat, body: dict[str, Any], attempt: RequestAttempt) -> None:
         response = None
         try:
-            response, events = await dialect.send(self._client, body)
+            response, events = await wire.send(self._client, body)
             async with contextlib.aclosing(response), contextlib.aclosing(events):
-                attempt.allow(self._patience.for_an_event)
+                attempt.allow(self._timeouts.for_an_event)
                 # Some servers do not stream, and some addresses lead to a web page.
                 is_whole = re.search("/json|/html", response.headers.get("Content-Type", ""))
                 if is_whole and not (await response.aread()).lstrip().startswith((b"data:", b"event:", b":")):
                     if error := (whole := msgspec.json.decode(response.content, type=dict[str, Any])).get("error"):
                         raise Refusal(0, error)
-                    dialect.add_whole(whole)
+                    wire.add_whole(whole)
                     return
                 async for event in events:
-                    attempt.allow(self._patience.for_an_event)
-                    dialect.add(event)
-        except self._sdk.APIConnectionError as error:
+                    attempt.allow(self._timeouts.for_an_event)
+                    wire.add(event)
+        except self._library.APIConnectionError as error:
             if self._http.is_closed:
                 raise closed() from None
             cause = error.__cause__ or ConnectionError()
             raise (cause if response else self._unreachable(cause)) from None
-        except self._sdk.APIError as error:
+        except self._library.APIError as error:
             raise Refusal(0 if response else error.status_code, error.body or "") from None
         except (AttributeError, TypeError, KeyError):
             if response is None:

@@ -7,11 +7,8 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from yologate.protocol.model import ModelError
-from yologate.protocol.settings import ModelSettings
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
-
-OWN_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
 
 
 class EndpointAddress(Struct, frozen=True):
@@ -37,26 +34,12 @@ class EndpointAddress(Struct, frozen=True):
         return self.bases[0].removesuffix("/v1")
 
 
-def _ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
-    except ValueError:
-        return None
-
-
-def address_of(settings: ModelSettings) -> EndpointAddress:
-    return parse_address(settings.base_url.strip() or OWN_URLS[settings.provider])
-
-
 def parse_address(typed: str) -> EndpointAddress:
     if "@" in typed.partition("?")[0].split("://")[-1].partition("/")[0]:
         raise ModelError(tr("The model's address holds a user name or password. Give the key on its own instead."))
     try:
         parts = urlsplit(typed if "://" in typed else f"//{typed}")
-        name, port = parts.hostname or "", parts.port
-        # The codec is slow to load, and a launch comes here.
-        if not re.fullmatch(r"([\w:-]{1,63}(\.|$))+", name, re.ASCII):
-            name = name.encode("idna").decode()
+        name, port = (parts.hostname or "").encode("idna").decode(), parts.port
         if parts.scheme not in ("", "http", "https") or not name or " " in typed or not typed.isprintable():
             raise ValueError(typed)
     except ValueError:
@@ -66,7 +49,10 @@ def parse_address(typed: str) -> EndpointAddress:
                 address=one_line(typed.partition("?")[0], 200),
             )
         ) from None
-    ip = _ip(name)
+    try:
+        ip = ipaddress.ip_address("127.0.0.1" if name == "localhost" else name)
+    except ValueError:
+        ip = None
     scheme = parts.scheme or ("http" if (ip and ip.is_private) or "." not in name else "https")
     origin = f"{scheme}://[{name}]" if ":" in name else f"{scheme}://{name}"
     if port not in (None, 443 if scheme == "https" else 80):

@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from yologate.models.endpoint_address import EndpointAddress
+from yologate.platform.system_proxy import http_client
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import ModelError
 
@@ -12,8 +13,6 @@ if TYPE_CHECKING:
 
 
 async def open_client(address: EndpointAddress) -> "httpx2.AsyncClient":
-    from yologate.platform.system_proxy import http_client
-
     try:
         return await asyncio.to_thread(http_client, address.origin, address.on_this_computer)
     except YologateError as error:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from yologate.models.endpoint_address import address_of
+from yologate.models.providers.registry import address_of
 from yologate.protocol.model import Tokens
 from yologate.protocol.settings import ModelSettings
 

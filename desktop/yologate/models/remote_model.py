@@ -8,32 +8,24 @@ from msgspec.structs import replace
 from yologate.models.attempt import RETRIES, retry_reason
 from yologate.models.constrained.driver import complete_by_schema
 from yologate.models.endpoint import Endpoint
-from yologate.models.endpoint_address import address_of
 from yologate.models.errors import Refusal, dropped
-from yologate.models.providers.anthropic.messages import AnthropicMessages
-from yologate.models.providers.openai.chat import ChatCompletions
-from yologate.models.providers.openai.chat_reply import new_call_id
-from yologate.models.providers.openai.ollama_chat import OllamaChat
-from yologate.models.providers.openai.responses import OpenAIResponses
-from yologate.models.server_info import FIRST_PROBE_SECONDS, PROBE_SECONDS, abilities_of
+from yologate.models.providers.registry import address_of, provider_of
+from yologate.models.server_info import FIRST_PROBE_SECONDS, PROBE_SECONDS, software_by_host
 from yologate.models.wire import quirks
 from yologate.models.wire.reasoning_replay import ReasoningReplay
+from yologate.models.wire.tool_calls import new_call_id
 from yologate.models.wire.wire_format import Abilities, Target, WireFormat
-from yologate.protocol.model import Completion, Message, Model, Prompt, ReplyListener
+from yologate.protocol.model import Completion, Message, Model, ModelDownError, Prompt, ReplyListener
 from yologate.protocol.settings import ModelSettings
 from yologate.text.translation import tr
 
 FIRST_WAIT_SECONDS = 0.5
-_ANTHROPIC_TOKENS = 200_000
 _HOSTED_TOKENS = 128_000
 _SELF_RUN_TOKENS = 32_768
-_OLLAMA_TOKENS = 16_384
 # As Ollama, llama.cpp, vLLM and OpenRouter put it.
 _NO_TOOLS = re.compile(
     r"does not support tools|tools param requires --jinja|enable-auto-tool-choice|support tool use", re.IGNORECASE
 )
-_NEEDS_RESPONSES = re.compile(r"gpt-(5\.([4-9]|\d\d)|[6-9])|(gpt-5|o\d).*-(pro|codex)")
-_ASKS_FOR_RESPONSES = re.compile(r"/responses|responses (api|endpoint)", re.IGNORECASE)
 _NOT_SHOWN = "\n[This result held pictures, which this model cannot see.]"
 
 
@@ -61,6 +53,14 @@ def _checked(reply: Message, prompt: Prompt) -> Message:
     return _sendable(replace(reply, calls=tuple(calls)))
 
 
+async def _abilities_of(endpoint: Endpoint, settings: ModelSettings, seconds: float) -> Abilities:
+    try:
+        async with asyncio.timeout(seconds):
+            return await provider_of(settings).abilities(endpoint, settings.name)
+    except (ModelDownError, TimeoutError):
+        return Abilities(software=software_by_host(endpoint), is_guess=True)
+
+
 class RemoteModel:
     def __init__(self, endpoint: Endpoint, settings: ModelSettings, abilities: Abilities) -> None:
         self._endpoint = endpoint
@@ -74,31 +74,19 @@ class RemoteModel:
     def _go_by(self, abilities: Abilities) -> None:
         endpoint, settings = self._endpoint, self._settings
         self._abilities = abilities
-        self._dialect: type[WireFormat] = ChatCompletions
-        if settings.provider == "anthropic":
-            self._dialect = AnthropicMessages
-        elif abilities.software == "ollama":
-            self._dialect = OllamaChat
-        elif endpoint.address.host == "api.openai.com" or _NEEDS_RESPONSES.match(settings.name):
-            self._dialect = OpenAIResponses
+        self._format = provider_of(settings).wire_format(endpoint.address.host, settings.name, abilities)
         wants_schema = not abilities.native_calls if settings.tool_calls == "auto" else settings.tool_calls == "schema"
-        self.is_driven_by_schema = wants_schema and self._dialect is not AnthropicMessages
+        self.is_driven_by_schema = wants_schema and self._format.takes_schema
 
     @property
     def context_tokens(self) -> int:
         told = self._abilities.context_tokens
-        if self._dialect is OllamaChat:
+        if self._format.sets_context:
             # It gives what is asked for, up to what the model was trained for, which shows once it has answered.
-            asked = self._settings.context_tokens or max(told, _OLLAMA_TOKENS)
+            asked = self._settings.context_tokens or max(told, self._format.usual_context_tokens)
             return min(asked, told) if self._has_answered and not self._abilities.provisional else asked
         is_hosted = self._endpoint.address.origin.startswith("https:")
-        usual = (
-            _ANTHROPIC_TOKENS
-            if self._dialect is AnthropicMessages
-            else _HOSTED_TOKENS
-            if is_hosted
-            else _SELF_RUN_TOKENS
-        )
+        usual = self._format.usual_context_tokens or (_HOSTED_TOKENS if is_hosted else _SELF_RUN_TOKENS)
         return self._settings.context_tokens or told or usual
 
     async def complete(self, prompt: Prompt, listener: ReplyListener) -> Completion:
@@ -106,18 +94,18 @@ class RemoteModel:
         if self._abilities.is_guess and not (told := await self._probe()).is_guess:
             self._go_by(told)
         with self._endpoint.explained(self._settings.name):
-            if self._dialect is OllamaChat and self._abilities.provisional and not self._settings.context_tokens:
+            if self._format.sets_context and self._abilities.provisional and not self._settings.context_tokens:
                 # Only a loaded model shows whether the user has given it more than would be asked for.
                 await self._endpoint.post_beside("/api/generate", {"model": self._settings.name})
                 await self._read_abilities()
             completion = await self._by_calls_or_schema(prompt, listener)
-        if self._abilities.provisional or (self._dialect is OllamaChat and not self._has_answered):
+        if self._abilities.provisional or (self._format.sets_context and not self._has_answered):
             await self._read_abilities()
         self._has_answered = True
         return completion
 
     async def _probe(self) -> Abilities:
-        return await abilities_of(self._endpoint, self._settings, PROBE_SECONDS)
+        return await _abilities_of(self._endpoint, self._settings, PROBE_SECONDS)
 
     async def _read_abilities(self) -> None:
         told = await self._probe()
@@ -131,7 +119,7 @@ class RemoteModel:
             except Refusal as refusal:
                 if (
                     self._settings.tool_calls != "auto"
-                    or self._dialect is AnthropicMessages
+                    or not self._format.takes_schema
                     or not _NO_TOOLS.search(refusal.text)
                 ):
                     raise
@@ -143,20 +131,20 @@ class RemoteModel:
         known, host, faults = set(self._quirks), self._endpoint.address.host, 0
         while True:
             target = Target(self._settings.name, host, self._abilities, self.context_tokens, known)
-            dialect = self._dialect(target, listener)
+            wire = self._format(target, listener)
             sees = known.isdisjoint((quirks.BLIND, quirks.BAD_PICTURE))
             messages = [_sendable(message, sees) for message in prompt.messages]
             sendable = replace(prompt, system=_encodable(prompt.system), messages=messages)
-            replay = ReasoningReplay(sendable, dialect.source, dialect.binds_reasoning, quirks.STALE_REASONING in known)
-            chosen = quirks.choose(dialect.options(prompt), known)
+            replay = ReasoningReplay(sendable, wire.source, wire.binds_reasoning, quirks.STALE_REASONING in known)
+            chosen = quirks.choose(wire.options(prompt), known)
             try:
-                await self._endpoint.stream(dialect, quirks.with_options(dialect.body(replay.prompt), chosen))
-                if (completion := dialect.finish()) is None:
+                await self._endpoint.stream(wire, quirks.with_options(wire.body(replay.prompt), chosen))
+                if (completion := wire.finish()) is None:
                     raise dropped(host)
             except Refusal as refusal:
                 if _NO_TOOLS.search(refusal.text):
                     raise
-                if self._changes_dialect(type(dialect), refusal):
+                if self._changes_format(type(wire), refusal):
                     continue
                 if lesson := quirks.lesson(refusal, known, chosen, any(message.pictures for message in messages)):
                     known.add(lesson)
@@ -175,29 +163,24 @@ class RemoteModel:
                 self._quirks |= known - quirks.PASSING
                 return replace(completion, message=replay.stamped(_checked(completion.message, prompt)))
 
-    def _changes_dialect(self, used: type[WireFormat], refusal: Refusal) -> bool:
-        if used in (OpenAIResponses, OllamaChat) and refusal.is_unknown_path:
+    def _changes_format(self, used: type[WireFormat], refusal: Refusal) -> bool:
+        other = provider_of(self._settings).instead_of(used, refusal)
+        if other is None or other in self._missing:
+            return False
+        if refusal.is_unknown_path:
             self._missing.add(used)
-            self._dialect = ChatCompletions
-            return True
-        if (
-            used is ChatCompletions
-            and OpenAIResponses not in self._missing
-            and _ASKS_FOR_RESPONSES.search(refusal.text)
-        ):
-            self._dialect = OpenAIResponses
-            return True
-        return False
+        self._format = other
+        return True
 
     async def close(self) -> None:
         await self._endpoint.close()
 
 
-async def open_served(settings: ModelSettings, key: str) -> Model:
-    endpoint = await Endpoint.open(settings.provider, address_of(settings), key)
+async def open_remote(settings: ModelSettings, key: str) -> Model:
+    endpoint = await Endpoint.open(provider_of(settings), address_of(settings), key)
     try:
         await endpoint.load_sdk()
-        return RemoteModel(endpoint, settings, await abilities_of(endpoint, settings, FIRST_PROBE_SECONDS))
+        return RemoteModel(endpoint, settings, await _abilities_of(endpoint, settings, FIRST_PROBE_SECONDS))
     except BaseException:
         await asyncio.shield(endpoint.close())
         raise

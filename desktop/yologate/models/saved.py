@@ -6,7 +6,8 @@ from pathlib import PurePath
 
 from msgspec.structs import replace
 
-from yologate.models.endpoint_address import OWN_URLS, address_of, parse_address
+from yologate.models.endpoint_address import parse_address
+from yologate.models.providers.registry import PROVIDERS, USUAL, address_of
 from yologate.protocol.feature import agent_titles
 from yologate.protocol.model import ModelError
 from yologate.protocol.records import SavedModel
@@ -28,7 +29,8 @@ def environment_model() -> ModelSettings | None:
         raise ModelError(
             tr("{given} is set, but {missing} is not. Set both, or neither.", given=given, missing=missing)
         )
-    return ModelSettings("anthropic" if OWN_URLS["anthropic"] in parse_address(url).bases else "openai", name, url)
+    bases = parse_address(url).bases
+    return ModelSettings(next((key for key, it in PROVIDERS.items() if it.own_url in bases), USUAL), name, url)
 
 
 def endpoint_of(model: ModelSettings) -> tuple[str, str] | None:

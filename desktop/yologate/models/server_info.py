@@ -2,18 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from yologate.models.endpoint import Endpoint
-from yologate.models.endpoint_address import parse_address
 from yologate.models.wire.wire_format import Abilities
 from yologate.protocol.model import ModelDownError, ModelError
-from yologate.protocol.records import FoundServer
-from yologate.protocol.settings import ModelSettings
 
 T = TypeVar("T")
 
@@ -21,15 +17,14 @@ USUAL_PORTS = {"Ollama": 11434, "LM Studio": 1234, "llama.cpp": 8080}
 PROBE_SECONDS = 2.0
 # Before a model's first request, where a wrong guess costs more than a wait.
 FIRST_PROBE_SECONDS = 10.0
-_LIST_SECONDS = 20.0
+LIST_SECONDS = 20.0
 # What Ollama and LM Studio give a model unless told otherwise, whatever the model could take.
 _UNLOADED_TOKENS = 4096
-_OWNERS_ON_SELF_RUN_SERVERS = ("llamacpp", "library", "organization_owner")
 _SOFTWARE_BY_DOMAIN = {".openrouter.ai": "openrouter", ".aliyuncs.com": "dashscope", ".mistral.ai": "mistral"}
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|(^|-)tts|dall-e|moderation", re.IGNORECASE)
 
 
-class _Listed(Struct):
+class ListedModel(Struct):
     """Each service has its own name for the context."""
 
     id: str = ""
@@ -46,7 +41,7 @@ class _Listed(Struct):
 
 class _Listing(Struct):
     # Null from an Ollama that has no models.
-    data: list[_Listed] | None
+    data: list[ListedModel] | None
 
 
 class _LlamaSlot(Struct):
@@ -83,18 +78,18 @@ class _StudioModels(Struct):
     data: list[_StudioModel]
 
 
-async def _listed(endpoint: Endpoint, path: str, seconds: float) -> list[_Listed]:
+async def list_entries(endpoint: Endpoint, path: str, seconds: float) -> list[ListedModel]:
     with endpoint.explained():
         async with asyncio.timeout(seconds):
-            listing = msgspec.json.decode(await endpoint.get(path, seconds), type=_Listing | list[_Listed])
+            listing = msgspec.json.decode(await endpoint.get(path, seconds), type=_Listing | list[ListedModel])
     return listing if isinstance(listing, list) else listing.data or []
 
 
-async def _page(endpoint: Endpoint, path: str, shape: type[T], beside: bool = True) -> T | None:
+async def read_page(endpoint: Endpoint, path: str, shape: type[T], beside: bool = True) -> T | None:
     """None where the server has no such page."""
     try:
         with endpoint.explained():
-            page = await (endpoint.get_beside if beside else endpoint.get)(path, _LIST_SECONDS)
+            page = await (endpoint.get_beside if beside else endpoint.get)(path, LIST_SECONDS)
             return msgspec.json.decode(page, type=shape)
     except ModelDownError:
         raise
@@ -102,80 +97,30 @@ async def _page(endpoint: Endpoint, path: str, shape: type[T], beside: bool = Tr
         return None
 
 
-async def model_names(endpoint: Endpoint, path: str = "/models", seconds: float = _LIST_SECONDS) -> list[str]:
-    listed = await _listed(endpoint, path, seconds)
+async def model_names(endpoint: Endpoint, path: str = "/models", seconds: float = LIST_SECONDS) -> list[str]:
+    listed = await list_entries(endpoint, path, seconds)
     return [model.id for model in listed if model.id and not _NOT_FOR_CHAT.search(model.id)]
 
 
-async def abilities_of(endpoint: Endpoint, settings: ModelSettings, seconds: float) -> Abilities:
-    ask = _anthropic_abilities if settings.provider == "anthropic" else _chat_abilities
-    try:
-        async with asyncio.timeout(seconds):
-            return await ask(endpoint, settings.name)
-    except (ModelDownError, TimeoutError):
-        return Abilities(software=_software_by_host(endpoint), is_guess=True)
-
-
-def _software_by_host(endpoint: Endpoint) -> str:
+def software_by_host(endpoint: Endpoint) -> str:
     host = f".{endpoint.address.host}"
     return next((software for domain, software in _SOFTWARE_BY_DOMAIN.items() if host.endswith(domain)), "")
 
 
-async def _anthropic_abilities(endpoint: Endpoint, name: str) -> Abilities:
-    # Ollama, LM Studio and llama.cpp speak this API too, with far less room than Anthropic gives.
-    if endpoint.address.origin.startswith("http:") and (abilities := await _self_run_abilities(endpoint, name)):
-        return abilities
-    model = await _page(endpoint, f"/models/{name}", _Listed, beside=False) or _Listed()
-    return Abilities(model.max_input_tokens or 0, model.max_tokens or 0)
-
-
-async def _chat_abilities(endpoint: Endpoint, name: str) -> Abilities:
-    software = _software_by_host(endpoint)
-    try:
-        listed = await _listed(endpoint, "/models", _LIST_SECONDS)
-    except ModelDownError:
-        raise
-    except ModelError:
-        return Abilities(software=software)
-    self_run = endpoint.address.origin.startswith("http:") or any(
-        model.owned_by in _OWNERS_ON_SELF_RUN_SERVERS for model in listed
-    )
-    if self_run and (abilities := await _self_run_abilities(endpoint, name)):
-        return abilities
-    model = next((model for model in listed if model.id == name), _Listed())
-    told = model.max_model_len or model.context_length or model.context_window or model.max_context_length
-    software = "openrouter" if model.supported_parameters else "vllm" if model.owned_by == "vllm" else software
-    return Abilities(told or model.max_input_tokens or 0, software=software)
-
-
-async def _self_run_abilities(endpoint: Endpoint, name: str) -> Abilities | None:
-    if props := await _page(endpoint, "/props", _LlamaProps):
+async def self_run_abilities(endpoint: Endpoint, name: str) -> Abilities | None:
+    if props := await read_page(endpoint, "/props", _LlamaProps):
         # Older versions show only the template itself.
         mentions_tools = "tool" in props.chat_template or not props.chat_template
         native = props.chat_template_caps.get("supports_tool_calls", mentions_tools)
         return Abilities(props.default_generation_settings.n_ctx, native_calls=native, software="llama.cpp")
-    if running := await _page(endpoint, "/api/ps", _OllamaModels):
+    if running := await read_page(endpoint, "/api/ps", _OllamaModels):
         tokens = running.named(name).context_length
-        capabilities = (await _page(endpoint, "/api/tags", _OllamaModels) or running).named(name).capabilities
+        capabilities = (await read_page(endpoint, "/api/tags", _OllamaModels) or running).named(name).capabilities
         if name.endswith((":cloud", "-cloud")):
             return Abilities()
         native = not capabilities or "tools" in capabilities
         return Abilities(tokens or _UNLOADED_TOKENS, native_calls=native, provisional=not tokens, software="ollama")
-    if studio := await _page(endpoint, "/api/v0/models", _StudioModels):
+    if studio := await read_page(endpoint, "/api/v0/models", _StudioModels):
         tokens = next((model.loaded_context_length for model in studio.data if model.id == name), 0)
         return Abilities(tokens or _UNLOADED_TOKENS, provisional=not tokens)
     return None
-
-
-async def running_servers(ports: Mapping[str, int]) -> list[FoundServer]:
-    async def ask(name: str, port: int) -> FoundServer | None:
-        url = f"http://127.0.0.1:{port}/v1"
-        endpoint = await Endpoint.open("openai", parse_address(url), "")
-        try:
-            return FoundServer(name, url, await model_names(endpoint, seconds=PROBE_SECONDS))
-        except ModelError:
-            return None
-        finally:
-            await endpoint.close()
-
-    return [found for found in await asyncio.gather(*(ask(*server) for server in ports.items())) if found]

@@ -15,8 +15,8 @@ from yologate.conversation.message_router import MessageRouter
 from yologate.conversation.titles import MAX_TITLE, title_from
 from yologate.conversation.undo_command import undo
 from yologate.models.discovery import find_models, list_models
-from yologate.models.endpoint import import_sdk
 from yologate.models.http_client import load_transport
+from yologate.models.providers.registry import provider_of
 from yologate.models.saved import configured_model
 from yologate.platform.folders import default_workspace
 from yologate.policy.consent.reader import read_consent
@@ -39,7 +39,7 @@ def _prepare() -> None:
     # The turn says what is wrong with the settings.
     with contextlib.suppress(YologateError):
         if model := configured_model(load_settings()):
-            import_sdk(model.provider)
+            provider_of(model).load()
             load_transport()
 
 

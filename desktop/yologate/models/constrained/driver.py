@@ -11,7 +11,7 @@ from yologate.models.constrained.calls import CallWriter
 from yologate.models.constrained.choices import REPLY, TEXT, as_json, meant, object_of, schema
 from yologate.models.constrained.exchange import Ask, StepExchange
 from yologate.models.constrained.turns import EXCHANGE, signature
-from yologate.models.providers.openai.chat_reply import new_call_id
+from yologate.models.wire.tool_calls import new_call_id
 from yologate.protocol.model import Completion, Message, Prompt, ReplyListener, ToolCall
 
 TEMPERATURE, VARIED = 0.2, 0.8

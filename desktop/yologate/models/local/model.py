@@ -10,7 +10,7 @@ from msgspec import Struct
 from yologate.models.errors import closed
 from yologate.models.local.download import OnProgress, download
 from yologate.models.local.engine import LlamaEngine, engine_installed, install_engine
-from yologate.models.remote_model import open_served
+from yologate.models.remote_model import open_remote
 from yologate.platform.folders import data_folder, make_private
 from yologate.protocol.model import Completion, Model, ModelError, Prompt, ReplyListener
 from yologate.protocol.records import LocalModel
@@ -137,7 +137,7 @@ class EngineModel:
                 self._settings, provider="openai", name=path.stem, base_url=f"{engine.url}/v1", context_tokens=0
             )
             try:
-                model = await open_served(served, engine.key)
+                model = await open_remote(served, engine.key)
             except BaseException:
                 await engine.stop()
                 raise

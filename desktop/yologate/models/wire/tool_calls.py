@@ -1,6 +1,7 @@
 """Calls and their results on their way back to a model."""
 
 import hashlib
+import secrets
 from typing import Any
 
 import msgspec
@@ -35,3 +36,8 @@ def short_id(call_id: str) -> str:
 
 def data_url(picture: Picture) -> str:
     return f"data:{picture.media_type};base64,{picture.base64()}"
+
+
+def new_call_id() -> str:
+    # Mistral takes nine letters and digits, and nothing else.
+    return secrets.token_hex(5)[:9]

@@ -46,6 +46,12 @@ class WireFormat(ABC):
     is_beside_the_api: ClassVar = False
     # Sets this format's echoes apart from those of the others.
     echo_prefix: ClassVar = ""
+    # Where the server does not say; 0 to go by where it runs.
+    usual_context_tokens: ClassVar = 0
+    # The request sets the size of the context, and not the server.
+    sets_context: ClassVar = False
+    # A reply can be held to a JSON schema.
+    takes_schema: ClassVar = True
 
     def __init__(self, target: Target, listener: ReplyListener) -> None:
         self.target = target

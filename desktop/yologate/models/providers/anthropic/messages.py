@@ -1,13 +1,13 @@
 """Anthropic's Messages API."""
 
 import re
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from yologate.models.errors import declined, overflowed
 from yologate.models.wire import quirks
+from yologate.models.wire.cache_marks import CACHED, cache_points
 from yologate.models.wire.reasoning_replay import Layout, in_order
 from yologate.models.wire.tool_calls import as_object, result_text
 from yologate.models.wire.tool_schemas import portable
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     import httpx2
     from anthropic.types import ContentBlock, MessageDeltaUsage, RawContentBlockDelta, RawMessageStreamEvent, Usage
 
-CACHED = {"cache_control": {"type": "ephemeral"}}
 _MOST_OUTPUT_TOKENS = 32_000
 _USUAL_OUTPUT_TOKENS = 8192
 _LEAST_OUTPUT_TOKENS = 4096
@@ -34,17 +33,11 @@ def _plain(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name) or "_"
 
 
-def cache_points(turns: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The last turn, and the one that ended the request before: a cache is looked for only twenty blocks back."""
-    replies = [index for index, turn in enumerate(turns) if index and turn["role"] == "assistant"]
-    return [
-        turn for turn in (*(turns[index - 1] for index in replies[-1:]), *turns[-1:]) if turn["role"] != "assistant"
-    ]
-
-
 class AnthropicMessages(WireFormat):
     path = "/messages"
     echo_prefix = "anthropic "
+    usual_context_tokens = 200_000
+    takes_schema = False
 
     def __init__(self, target: Target, listener: ReplyListener) -> None:
         super().__init__(target, listener)

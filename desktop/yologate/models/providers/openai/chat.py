@@ -4,9 +4,9 @@ import itertools
 import re
 from typing import TYPE_CHECKING, Any
 
-from yologate.models.providers.anthropic.messages import CACHED, cache_points
 from yologate.models.providers.openai.chat_reply import ChatReply, merged_details
 from yologate.models.wire import quirks
+from yologate.models.wire.cache_marks import CACHED, cache_points
 from yologate.models.wire.tool_calls import PICTURES_FOLLOW, arguments_text, data_url, result_text, short_id
 from yologate.models.wire.tool_schemas import portable
 from yologate.models.wire.wire_format import Option, Target, WireFormat

@@ -1,6 +1,5 @@
 """Puts a chat completion together from its chunks."""
 
-import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -168,8 +167,3 @@ class ChatReply:
         fields |= {"thinking": _merged_thinking(self._thinking)} if self._thinking else {}
         message = Message("assistant", text, calls, echo={source: fields} if fields else {})
         return Completion(message, self._tokens, reason in ("length", "model_length", "model_context_window_exceeded"))
-
-
-def new_call_id() -> str:
-    # Mistral takes nine letters and digits, and nothing else.
-    return secrets.token_hex(5)[:9]

@@ -48,6 +48,8 @@ class OllamaChat(WireFormat):
 
     path = "/api/chat"
     is_beside_the_api = True
+    usual_context_tokens = 16_384
+    sets_context = True
 
     def __init__(self, target: Target, listener: ReplyListener) -> None:
         super().__init__(target, listener)
