@@ -40,7 +40,7 @@ class OpenWorkspaces:
 
     def journal(self, workspace: Workspace) -> "Journal":
         """For a worker thread: the first use in a workspace recovers it. It stays open while `workspace` is held."""
-        from yologate.sandbox.snapshot.backend import recover
+        from yologate.sandbox.snapshot.snapshot import recover
         from yologate.undo.journal import Journal
 
         try:

@@ -44,7 +44,7 @@ class AgentGuard(Service):
     async def _serve(self, command: Hook | Redeem | Follow) -> bytes:
         # The lock keeps the order in which they came.
         async with self._loading:
-            desk = self._desk = self._desk or (await asyncio.to_thread(_module, "hook_handler")).Desk(
+            desk = self._desk = self._desk or (await asyncio.to_thread(_module, "hook_handler")).HookHandler(
                 self._core, self._bindings
             )
         return await desk.serve(command)
