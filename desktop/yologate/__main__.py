@@ -39,9 +39,6 @@ def main() -> None:
     with errors_shown():
         # The tray runs all day, and has no use for the commands or their parser.
         if sys.argv[1:] in ([], ["--hidden"]):
-            from yologate.platform.late_tls import import_asyncio_without_tls
-
-            import_asyncio_without_tls()
             sys.exit(App().run_tray(hidden=bool(sys.argv[1:])))
         from yologate.frontends.cli.main import run
 
