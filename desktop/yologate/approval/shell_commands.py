@@ -30,6 +30,7 @@ from yologate.network.addresses import is_loopback
 from yologate.platform.threads import finished, to_the_end
 from yologate.policy.changes.assess import ChangeHints
 from yologate.policy.shell.analysis import analyse
+from yologate.policy.shell.command_summary import summarise
 from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.protocol.events import Output
 from yologate.sandbox.backend import Backend, CommandJob, CommandRun, UncontainableError
@@ -114,10 +115,10 @@ class CommandRunner:
         bench, call, access = self._bench, self._call, access_of(allowed)
         if access.uncontained:
             backend = (await self._workspaces.containment("none")).backend
-        hub = bench.bus
+        parsed = await asyncio.to_thread(summarise, self._command, bench.workspace.root, view)
         capture = call.capture = OutputCapture(
             bench.redactor.but(access.read),
-            lambda text: hub.publish(Output(call.id, text, conversation=bench.conversation)),
+            lambda text: bench.bus.publish(Output(call.id, text, conversation=bench.conversation)),
             bench.caller.wants_all_output,
         )
         # A first run is thrown away if it is blocked. One that has been let out cannot be, so it asks as it goes.
@@ -134,6 +135,7 @@ class CommandRunner:
             self._put_attempt if asks else None,
             self._proposal.background,
             own_ports=self._own_ports,
+            parsed=parsed,
         )
         proposal = self._proposal
         if isinstance(proposal, ExternalCommand):

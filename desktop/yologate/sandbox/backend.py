@@ -9,6 +9,7 @@ from typing import Protocol
 
 from yologate.protocol.effects import Access, Effect
 from yologate.protocol.errors import YologateError
+from yologate.sandbox.parsed_command import ParsedCommand
 from yologate.workspace.changes import ChangeSet, FileView
 from yologate.workspace.workspace import Workspace
 
@@ -41,6 +42,8 @@ class CommandJob:
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     # Ports that Yologate itself listens on, which no yes opens.
     own_ports: Collection[int] = ()
+    # A backend never reads the command's text itself.
+    parsed: ParsedCommand = field(default_factory=ParsedCommand)
 
 
 class CommandRun(Protocol):

@@ -9,9 +9,11 @@ import pytest
 
 from tests.support.web_server import WebServer
 from yologate.platform.processes import child_environment
+from yologate.policy.shell.command_summary import summarise
 from yologate.sandbox.backend import CommandJob, CommandRun
 from yologate.undo.files import remove_tree
 from yologate.undo.journal import Journal, StepLabel
+from yologate.workspace.changes import FileView
 
 REQUIRED = "overlay" in os.environ.get("YOLOGATE_TEST_BACKENDS", "").split(",")
 IDENTITY = {f"GIT_{who}_{what}": "t@example.test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
@@ -50,6 +52,7 @@ class Shell:
 
     def job(self, command, on_output, environment=(), **options):
         variables = child_environment(os.environ) | IDENTITY | dict(environment)
+        options["parsed"] = summarise(command, self.workspace.root, options.get("view", FileView()))
         return CommandJob(command, self.workspace, variables, on_output, lambda url: "//127.0.0.1" in url, **options)
 
     async def run(self, job):

@@ -56,7 +56,7 @@ class MountPlan:
         for path in self.writable:
             readable += self._open(path)
         self._hide_our_folders()
-        self.masks = SecretMasks(job, self.table, self.home, self.needed.text, self.writable)
+        self.masks = SecretMasks(job, self.table, self.home, self.writable)
         self.masks.cover_outside(readable, toolchains, self._new_folder)
         self.injected |= self.masks.injected
         self._add_workspace()

@@ -16,11 +16,9 @@ _FILE_TOOLS = frozenset(
     """
     grep egrep fgrep rg ag ack find fd xargs git diff cmp tar zip gzip cp mv rm ln rsync chmod mkdir touch du file stat
     wc cat head tail sort uniq cut sed awk tr nl tee ls tree md5sum sha1sum sha256sum shasum cksum cloc tokei
-    echo printf test [ [[ cd pwd read true false for done fi
+    echo printf test [ cd pwd read true false
     """.split()  # noqa: SIM905
 )
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\\.|\d?>&\d""")
-_PROGRAM = re.compile(r"(?:^|[;&|(\n])\s*(?:(?:if|then|else|while|do|!|\w+=\S*)\s+)*([^\s;&|()]+)")
 _MISSING_FILE_ERROR = re.compile(
     r"(?im)^.*(?:no such file|ENOENT|not found|not exist|(?:can ?not|can't|could not|unable to) (?:find|open|read)).*$"
 )
@@ -30,7 +28,7 @@ def decoy_notices(plan: MountPlan, read: Collection[Path]) -> list[str]:
     """For the secrets that a program may have taken its settings from, with no idea that they were not real."""
     workspace, decoys = plan.job.workspace, plan.masks.decoys
     loaded = [path for path in sorted(read) if workspace.contains(path) and decoys.mark in decoys.contents[path]]
-    if not loaded or _FILE_TOOLS.issuperset(_PROGRAM.findall(_QUOTED.sub("_", plan.job.command))):
+    if not loaded or _FILE_TOOLS.issuperset(plan.job.parsed.programs):
         return []
     return [
         tr(

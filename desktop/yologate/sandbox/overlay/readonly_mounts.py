@@ -14,7 +14,6 @@ from yologate.workspace.changes import FileView
 from yologate.workspace.sensitive_paths import is_secret
 
 MAX_TEXT_BYTES = 1 << 17
-MAX_WORDS = 200
 
 # In the home folder.
 _TOOLCHAINS = """
@@ -34,35 +33,34 @@ _SETTINGS = """
     .bashrc .bash_profile .bash_aliases .profile .zshrc .zshenv .zprofile .ssh/known_hosts
 """.split()  # noqa: SIM905
 _SETTINGS_VARIABLES = ("GIT_CONFIG_GLOBAL", "PIP_CONFIG_FILE", "NPM_CONFIG_USERCONFIG", "UV_CONFIG_FILE")
-# Each kept cache, with the word in a command or the file in a project that calls for it.
+# Each kept cache, with the commands and files that call for it. One with none is always there.
 _CACHES = {
-    ".cache": "",
-    ".npm": r"\bnp[mx]\b|package\.json",
-    ".cargo/registry": r"\bcargo\b|Cargo\.toml",
-    ".cargo/git": r"\bcargo\b|Cargo\.toml",
-    "go/pkg": r"\bgo (build|test|run|mod|get|vet)\b|go\.mod",
-    ".m2/repository": r"\bmvnw?\b|pom\.xml",
-    ".gradle/caches": r"\bgradlew?\b",
-    ".gradle/wrapper": r"\bgradlew?\b",
-    ".nuget/packages": r"\bdotnet\b",
+    ".cache": (),
+    ".npm": ("npm", "npx", "package.json"),
+    ".cargo/registry": ("cargo", "Cargo.toml"),
+    ".cargo/git": ("cargo", "Cargo.toml"),
+    "go/pkg": ("go build", "go test", "go run", "go mod", "go get", "go vet", "go.mod"),
+    ".m2/repository": ("mvn", "mvnw", "pom.xml"),
+    ".gradle/caches": ("gradle", "gradlew"),
+    ".gradle/wrapper": ("gradle", "gradlew"),
+    ".nuget/packages": ("dotnet",),
 }
-# Files in a project that point outside it, each with the programs that follow them.
+# Files in a project that point outside it, each with the programs that follow them. One with none is always read.
 _MANIFESTS = {
-    ".git": "",
-    ".git/config": "",
-    ".git/objects/info/alternates": "",
-    ".venv/pyvenv.cfg": "",
-    "venv/pyvenv.cfg": "",
-    "Makefile": r"\bmake\b",
-    "justfile": r"\bjust\b",
-    "package.json": r"\b(npm|npx|pnpm|yarn|bun|make)\b",
-    "pyproject.toml": r"\b(uv|pip3?|poetry|pdm|make)\b",
-    "requirements.txt": r"\b(uv|pip3?|make)\b",
-    "Cargo.toml": r"\b(cargo|make)\b",
-    "go.mod": r"\b(go|make)\b",
-    "pom.xml": r"\b(mvnw?|make)\b",
+    ".git": (),
+    ".git/config": (),
+    ".git/objects/info/alternates": (),
+    ".venv/pyvenv.cfg": (),
+    "venv/pyvenv.cfg": (),
+    "Makefile": ("make",),
+    "justfile": ("just",),
+    "package.json": ("npm", "npx", "pnpm", "yarn", "bun", "make"),
+    "pyproject.toml": ("uv", "pip", "pip3", "poetry", "pdm", "make"),
+    "requirements.txt": ("uv", "pip", "pip3", "make"),
+    "Cargo.toml": ("cargo", "make"),
+    "go.mod": ("go", "make"),
+    "pom.xml": ("mvn", "mvnw", "make"),
 }
-_WORD = re.compile(r"""[^\s"'`;|&<>()=,:\\]+""")
 _PATH = re.compile(
     r"""(?<![\w./~*})-])(~/|\$[{(]?HOME[})]?"?/|\.\./|(?:file://)?/(?!/))([^\s"'`;|&<>(){}\[\],:*?$\\]*)"""
 )
@@ -88,7 +86,7 @@ def without_credentials(settings: bytes) -> bytes:
 
 
 def mentioned_paths(text: str, folder: Path, home: Path) -> Iterator[Path]:
-    """Paths that lead out of `folder`, as far as a glance at a script or a settings file shows."""
+    """Paths that lead out of `folder`, as far as a glance at an argument, a script or a settings file shows."""
     for start, rest in _PATH.findall(text):
         yield (home if start[0] in "~$" else folder.parent if start == "../" else Path("/")) / rest
     for value in _SETTING.findall(text):
@@ -105,27 +103,22 @@ class NeededPaths:
         self._manifests = {
             name: text
             for name, programs in _MANIFESTS.items()
-            if re.search(programs, job.command) and (text := read_text(job.view, root / name))
+            if (not programs or job.parsed.mentions(*programs)) and (text := read_text(job.view, root / name))
         }
-        words = dict.fromkeys(itertools.islice((word[0] for word in _WORD.finditer(job.command)), MAX_WORDS))
-        self._named = [root / word for word in words if not word.startswith(("-", "/", "~", "$", ".."))]
-        scripts = [text for path in self._named if _is_script(path, text := read_text(job.view, path))]
-        # The command, with the scripts that it names.
-        self.text = "\n".join([job.command, *scripts])
 
     def named_paths(self) -> Iterator[Path]:
         root = self._job.workspace.root
         yield from self._job.lend
         wide = {str(folder) for folder in (self._home, *self._home.parents, *root.parents)}
         manifests = [text for name, text in self._manifests.items() if not name.endswith("pyvenv.cfg")]
-        for text in [self.text, *manifests]:
+        for text in ["\n".join(self._job.parsed.texts), *manifests]:
             for path in mentioned_paths(text, root, self._home):
                 # A route such as "/home", or the start of a path that is built later, names nothing.
                 if os.path.normpath(path) in wide:
                     continue
                 # A linked work tree or submodule needs the whole of its repository's git folder.
                 yield next((folder for folder in path.parents if folder.name == ".git"), path)
-        for path in [*self._named, root / "node_modules", root / ".venv"]:
+        for path in [*self._job.parsed.relative_paths, root / "node_modules", root / ".venv"]:
             with contextlib.suppress(OSError, ValueError):
                 if not self._job.view.resolve(path).is_relative_to(root):
                     yield path
@@ -158,16 +151,15 @@ class NeededPaths:
 
     def caches(self) -> dict[str, Path]:
         """Where each cache that is worth keeping goes, by its name."""
-        text = " ".join([self.text, *self._manifests])
-        places = {name: self._home / name for name, sign in _CACHES.items() if re.search(sign, text)}
+        places = {
+            name: self._home / name
+            for name, signs in _CACHES.items()
+            if not signs or self._job.parsed.mentions(*signs) or self._manifests.keys() & signs
+        }
         for variable, prefix in (("XDG_CACHE_HOME", ".cache"), ("CARGO_HOME", ".cargo")):
             for folder in _absolute_paths(self._job.environment, variable):
                 places |= {name: folder / name[len(prefix) + 1 :] for name in places if name.startswith(prefix)}
         return places
-
-
-def _is_script(path: Path, text: str) -> bool:
-    return text.startswith("#!") or path.suffix in (".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".pl", ".rb", ".mk")
 
 
 def _absolute_paths(environment: Mapping[str, str], variable: str) -> Iterator[Path]:

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import itertools
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
@@ -26,7 +25,6 @@ MAX_MASKED_SECRETS = 100
 MAX_FILES_SHOWN = 16
 _MAX_SHOWN_BYTES = 1 << 14
 
-_STAGES_FILES = re.compile(r"\bgit\b.*\b(add|stash)\b")
 _is_secret = functools.lru_cache(4096)(is_secret)
 
 
@@ -69,9 +67,7 @@ def _tracked(git: str, root: Path, paths: tuple[Path, ...], _index_version: tupl
 
 
 class SecretMasks:
-    """`text` is the command, with the scripts that it names."""
-
-    def __init__(self, job: CommandJob, table: MountTable, home: Path, text: str, writable: Sequence[Path]) -> None:
+    def __init__(self, job: CommandJob, table: MountTable, home: Path, writable: Sequence[Path]) -> None:
         self._job, self._table, self._home, self._writable = job, table, home, writable
         self._named: list[Path] = []
         self.decoys = Decoys()
@@ -82,7 +78,7 @@ class SecretMasks:
         # Git would take a decoy for an edit, and commit it. So what it tracks, or is about to, stays as it is.
         self.exposed: dict[Path, list[bytes]] = {}
         secrets = [path for path in self._in_workspace() if not self.is_allowed(path)]
-        known_to_git = self._known_to_git(secrets, bool(_STAGES_FILES.search(text)))
+        known_to_git = self._known_to_git(secrets, job.parsed.mentions("git add", "git stash"))
         for path in secrets:
             if (content := self._read(job.view.real(path))) is None:
                 continue

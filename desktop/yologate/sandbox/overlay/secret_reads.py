@@ -20,14 +20,6 @@ _READ_AT_START = compile_patterns(
 )
 # Their libraries read these even in a test that reaches no service.
 _READ_BY_LIBRARIES = compile_patterns([".aws", ".boto", ".azure", ".kube", ".config/gcloud"])
-# Ways to name a file that show nothing of its values, so that a decoy gives the right answer.
-_PASSING_MENTION = re.compile(
-    r"\b(?:ls|stat|echo|rm|chmod)\b[^;&|<\n$`]*|\s-[efs]\s+\S+|--exclude[= ]\S+|^\s*#.*"
-    r"""|\b(?:wc|(?:[ef]?grep|rg)(?:\s+-\S+)*?\s+(?:-[a-zA-Z]*[cqlL][a-zA-Z]*|--count|--quiet|--files-with\S+))\s"""
-    r"""(?:'[^'\n]*'|"[^"\n`(]*"|[^;&|\n$`'"])*|\bcat\s[^;&|\n$`]*\|\s*wc\b""",
-    re.MULTILINE,
-)
-_NAME = re.compile(r"[\w.*?-]{1,255}")
 
 
 def _is_named(path: Path, names: Collection[str]) -> bool:
@@ -38,12 +30,11 @@ def _is_named(path: Path, names: Collection[str]) -> bool:
 def wanted_secrets(plan: MountPlan, read: Collection[Path], failed: bool, blocked: Sequence[Effect]) -> set[Path]:
     if not read:
         return set()
-    names = set(_NAME.findall(_PASSING_MENTION.sub(" ", plan.needed.text)))
     # After a yes, these would be sent with a decoy's values to sign in.
     requests = [effect.target for effect in blocked if effect.opens.requests or effect.opens.hosts]
 
     def is_wanted(path: Path) -> bool:
-        if _is_named(path, names):
+        if _is_named(path, plan.job.parsed.read_names):
             return True
         if plan.table.shows(path.parent):
             # A search of its folder reads it too.
