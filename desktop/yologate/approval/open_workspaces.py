@@ -1,4 +1,7 @@
-"""What the runtime holds open for workspaces: their journals, and the backends that run commands."""
+"""Keeps each workspace's undo journal open, and remembers which sandbox backends work.
+
+The tray starts with this module, so the journal and the sandbox are imported on first use.
+"""
 
 import asyncio
 import dataclasses

@@ -1,4 +1,4 @@
-"""What a command's text means for the verdict, given what the backend will see for itself."""
+"""Which of the effects predicted from a command's text are judged before it runs, and which are left to the run."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from yologate.text.translation import tr
 from yologate.workspace.changes import ChangeSet, Move
 from yologate.workspace.workspace import Workspace
 
-_NEVER_REHEARSED = ("publish", "message", "form", "fetch", "rule", *REFUSED_KINDS)
+_ASKS_BEFORE_RUNNING = ("publish", "message", "form", "fetch", "rule", *REFUSED_KINDS)
 
 
 def access_of(effects: Sequence[Effect]) -> Access:
@@ -23,14 +23,14 @@ def access_of(effects: Sequence[Effect]) -> Access:
     return access
 
 
-def lets_out(access: Access) -> bool:
+def reaches_outside(access: Access) -> bool:
     """Whether a run with it can do something outside, as opposed to just reading a secret."""
     return replace(access, read=()) != Access()
 
 
-def can_rehearse(declared: Sequence[Effect], backend: Backend) -> bool:
+def can_rehearse(predicted: Sequence[Effect], backend: Backend) -> bool:
     """What reaches outside would only be blocked, so it asks at once. So does what the user's rules name."""
-    return backend.rehearses and not any(it.kind in _NEVER_REHEARSED or it.opens != Access() for it in declared)
+    return backend.rehearses and not any(it.kind in _ASKS_BEFORE_RUNNING or it.opens != Access() for it in predicted)
 
 
 def command_key(effect: Effect) -> str:
@@ -47,34 +47,34 @@ def running(command: str) -> Effect:
     return Effect("run", command, tr("The files that it changes are judged when it has run."), undoable=True)
 
 
-def only_reads(declared: Sequence[Effect]) -> bool:
-    return all(effect.kind in ("secret", "fetch", "rule") for effect in declared)
+def only_reads(predicted: Sequence[Effect]) -> bool:
+    return all(effect.kind in ("secret", "fetch", "rule") for effect in predicted)
 
 
 def foreseen(
-    command: str, declared: Sequence[Effect], backend: Backend, yolo: bool, is_allowed: Callable[[str], bool]
+    command: str, predicted: Sequence[Effect], backend: Backend, yolo: bool, is_allowed: Callable[[str], bool]
 ) -> list[Effect]:
     """The effects to judge before a command runs."""
-    walled = backend.walled and not access_of(declared).uncontained
+    is_contained = backend.walled and not access_of(predicted).uncontained
 
     def can_wait(effect: Effect) -> bool:
         if effect.kind == "unknown":
-            return effect.opens == Access() and (walled or is_allowed(command_key(effect)))
+            return effect.opens == Access() and (is_contained or is_allowed(command_key(effect)))
         # Asking afterwards can name the files.
-        return walled and yolo and is_unnamed_loss(effect)
+        return is_contained and yolo and is_unnamed_loss(effect)
 
     effects = [
         replace(effect, kind="run") if signs_in(effect) and is_allowed(command_key(effect)) else effect
-        for effect in declared
+        for effect in predicted
         if not can_wait(effect)
     ]
-    return effects if only_reads(declared) or any(it.kind == "run" for it in effects) else [*effects, running(command)]
+    return effects if only_reads(predicted) or any(it.kind == "run" for it in effects) else [*effects, running(command)]
 
 
-def deletions_not_reached(declared: Sequence[Effect], changes: ChangeSet, workspace: Workspace) -> Iterator[Effect]:
+def deletions_not_reached(predicted: Sequence[Effect], changes: ChangeSet, workspace: Workspace) -> Iterator[Effect]:
     """An explicit deletion always asks, also where this run went round it, as in `git status || rm -r data`."""
     # One with no files that undo cannot take back is by a program that is not installed.
-    named = [it for it in declared if it.kind == "delete" and it.fingerprint and (it.files or not it.undoable)]
+    named = [it for it in predicted if it.kind == "delete" and it.fingerprint and (it.files or not it.undoable)]
     changed: set[Path] = set()
     for change in changes.changes if named else ():
         changed.update((change.path, change.source) if isinstance(change, Move) else (change.path,))

@@ -1,4 +1,4 @@
-"""The plans for a shell command: rehearsed if that can be, and otherwise judged before and after it runs."""
+"""Plans a shell command: runs it on an overlay first where possible, or else judges it before and after it runs."""
 
 import asyncio
 import contextlib
@@ -21,9 +21,9 @@ from yologate.approval.predicted_effects import (
     can_rehearse,
     deletions_not_reached,
     foreseen,
-    lets_out,
     named_paths,
     only_reads,
+    reaches_outside,
     running,
 )
 from yologate.network.addresses import is_loopback
@@ -40,7 +40,7 @@ from yologate.tools.tool import ShellCommand, ToolOutcome
 from yologate.workspace.changes import FileView
 
 # How long a background command is watched for an early end.
-FIRST_LOOK_SECONDS = 1.5
+EARLY_EXIT_SECONDS = 1.5
 # How much is read to tell whether an address in the output is from the user's own files.
 MAX_NAMED_FILES = 20
 MAX_NAMED_TEXT = 200_000
@@ -51,7 +51,7 @@ class CommandRunner:
 
     def __init__(
         self,
-        bench: CallContext,
+        context: CallContext,
         workspaces: OpenWorkspaces,
         own_ports: set[int],
         call: PendingCall,
@@ -61,78 +61,78 @@ class CommandRunner:
         ask: Callable[[PendingCall, Effect], Awaitable[bool]],
         is_authored: Callable[[str], bool],
     ) -> None:
-        self._bench, self._call, self._proposal = bench, call, proposal
+        self._context, self._call, self._proposal = context, call, proposal
         self._workspaces, self._own_ports = workspaces, own_ports
         self._background, self._ask, self._is_authored = background, ask, is_authored
-        self._command, self.workspace = proposal.command, bench.workspace
+        self._command, self.workspace = proposal.command, context.workspace
         self._analysis = analyse(
             self._command,
-            bench.workspace,
+            context.workspace,
             view,
-            environment=bench.environment,
-            may_fetch=bench.fetches.is_plain,
+            environment=context.environment,
+            may_fetch=context.fetches.is_plain,
             is_authored=is_authored,
         )
-        self._declared = [
+        self._predicted = [
             *self._analysis.effects,
-            *bench.rules.about_commands(self._analysis.commands),
-            *bench.rules.about_call(call.record.tool, (), (), bench.workspace),
+            *context.rules.about_commands(self._analysis.commands),
+            *context.rules.about_call(call.record.tool, (), (), context.workspace),
         ]
-        self._looked_at_loopback = self._timed_out = False
-        self.only_reads = only_reads(self._declared) and not proposal.background
+        self._fetched_from_loopback = self._timed_out = False
+        self.only_reads = only_reads(self._predicted) and not proposal.background
 
     async def plan(self, view: FileView, is_exact: bool) -> CallPlan:
         backend = (await self._workspaces.containment()).backend
-        if is_exact and not self._proposal.background and can_rehearse(self._declared, backend):
+        if is_exact and not self._proposal.background and can_rehearse(self._predicted, backend):
             plan = await self.run(backend, view, ())
             # A server on this computer has not seen what the earlier calls will change.
-            if self._looked_at_loopback and not self._call.is_next:
+            if self._fetched_from_loopback and not self._call.is_next:
                 plan.is_kept = plan.is_exact = plan.fails = False
             return plan
         return self._before_running(backend)
 
-    async def _put_attempt(self, effect: Effect) -> bool:
+    async def _ask_about_attempt(self, effect: Effect) -> bool:
         # A background command outlives its call, and a no to one of its attempts is not a no to the next.
         call = PendingCall(self._call.record, self._call.tool) if self._proposal.background else self._call
         return await self._ask(call, effect)
 
     def _may_fetch(self, url: str) -> bool:
-        self._looked_at_loopback |= is_loopback(urlsplit(url).hostname or "")
-        return self._bench.fetches.is_plain(url)
+        self._fetched_from_loopback |= is_loopback(urlsplit(url).hostname or "")
+        return self._context.fetches.is_plain(url)
 
     def _before_running(self, backend: Backend, more: Sequence[Effect] = ()) -> CallPlan:
-        bench = self._bench
+        context = self._context
         effects = foreseen(
             self._command,
-            [*self._declared, *more],
+            [*self._predicted, *more],
             backend,
-            bench.is_yolo(),
-            lambda key: bench.facts.has("command", key),
+            context.is_yolo(),
+            lambda key: context.facts.has("command", key),
         )
         return PendingCommand(self, backend, effects, self._analysis.after)
 
     async def run(self, backend: Backend, view: FileView, allowed: Sequence[Effect]) -> CallPlan:
-        bench, call, access = self._bench, self._call, access_of(allowed)
+        context, call, access = self._context, self._call, access_of(allowed)
         if access.uncontained:
             backend = (await self._workspaces.containment("none")).backend
-        parsed = await asyncio.to_thread(summarise, self._command, bench.workspace.root, view)
+        parsed = await asyncio.to_thread(summarise, self._command, context.workspace.root, view)
         capture = call.capture = OutputCapture(
-            bench.redactor.but(access.read),
-            lambda text: bench.bus.publish(Output(call.id, text, conversation=bench.conversation)),
-            bench.caller.wants_all_output,
+            context.redactor.but(access.read),
+            lambda text: context.bus.publish(Output(call.id, text, conversation=context.conversation)),
+            context.caller.wants_all_output,
         )
-        # A first run is thrown away if it is blocked. One that has been let out cannot be, so it asks as it goes.
-        asks = self._proposal.background or lets_out(access)
+        # A first run is thrown away if it is blocked. One with outside access cannot be, so it asks as it goes.
+        asks = self._proposal.background or reaches_outside(access)
         job = CommandJob(
             self._command,
-            bench.workspace,
-            bench.environment,
+            context.workspace,
+            context.environment,
             capture.add,
             self._may_fetch,
             view,
-            self._analysis.lend,
+            self._analysis.outside_paths,
             access,
-            self._put_attempt if asks else None,
+            self._ask_about_attempt if asks else None,
             self._proposal.background,
             own_ports=self._own_ports,
             parsed=parsed,
@@ -143,11 +143,11 @@ class CommandRunner:
             if proposal.last_folder:
                 command, on_output = proposal.last_folder.wrap(job.command, job.on_output)
                 job = dataclasses.replace(job, command=command, on_output=on_output)
-        call.set_running(bench.store, True)
+        call.set_running(context.store, True)
         timer = asyncio.get_running_loop().call_later(self._proposal.seconds, job.stop.set)
         try:
             if proposal.background and not isinstance(proposal, ExternalCommand):
-                return await self._start(backend, job, capture, allowed)
+                return await self._start_in_background(backend, job, capture, allowed)
             run = await backend.run(job)
         except UncontainableError as error:
             return await self._fall_back(backend, str(error))
@@ -171,7 +171,7 @@ class CommandRunner:
         reason = tr("{cause} It would run with no walls, and undo may not take it back.", cause=reason)
         return self._before_running(backend, [Effect("unknown", self._command, reason, opens=Access(uncontained=True))])
 
-    async def _start(
+    async def _start_in_background(
         self, backend: Backend, job: CommandJob, capture: OutputCapture, allowed: Sequence[Effect]
     ) -> CallPlan:
         async def run() -> CommandRun:
@@ -188,7 +188,7 @@ class CommandRunner:
             return plan
 
         try:
-            await asyncio.wait([task], timeout=FIRST_LOOK_SECONDS)
+            await asyncio.wait([task], timeout=EARLY_EXIT_SECONDS)
         except asyncio.CancelledError:
             task.cancel()
             await asyncio.wait([task])
@@ -212,38 +212,38 @@ class CommandRunner:
         blocked = [effect for effect in run.blocked if effect not in allowed]
         repeats = may_repeat and bool(blocked) and not run.reached_out and not call.denial
         try:
-            landing = await to_the_end(lambda: self._landing(call, run, capture.so_far(), allowed, repeats))
+            commit = await to_the_end(lambda: self._pending_commit(call, run, capture.so_far(), allowed, repeats))
         except BaseException:
             await to_the_end(lambda: throw_away(run))
             raise
         if not repeats:
-            return landing
-        # Its changes are shown with the question, but only those of the next run can land.
-        await landing.discard()
-        effects = [*(it for it in allowed if it.opens != Access()), *blocked, *landing.effects, running(self._command)]
+            return commit
+        # Its changes are shown with the question, but only those of the next run can be applied.
+        await commit.discard()
+        effects = [*(it for it in allowed if it.opens != Access()), *blocked, *commit.effects, running(self._command)]
         again = PendingCommand(self, backend, list(dict.fromkeys(effects)), None)
         again.is_kept = True
         return again
 
-    def _landing(
+    def _pending_commit(
         self, call: PendingCall, run: CommandRun, output: tuple[str, bool], allowed: Sequence[Effect], repeats: bool
     ) -> PendingCommit:
-        bench, analysis, (text, trimmed) = self._bench, self._analysis, output
-        effects = [effect for effect in self._declared if effect.kind == "rule"]
+        context, analysis, (text, trimmed) = self._context, self._analysis, output
+        effects = [effect for effect in self._predicted if effect.kind == "rule"]
         if not allowed:
-            effects += deletions_not_reached(self._declared, run.changes, bench.workspace)
-        for path in bench.redactor.but(access_of(allowed).read).found_in(text):
+            effects += deletions_not_reached(self._predicted, run.changes, context.workspace)
+        for path in context.redactor.but(access_of(allowed).read).found_in(text):
             reason = tr("The command's output holds a value from it.")
-            effects.append(Effect("secret", bench.workspace.show(path), reason, opens=Access(read=(str(path),))))
+            effects.append(Effect("secret", context.workspace.show(path), reason, opens=Access(read=(str(path),))))
         if not repeats:
             effects += [effect for effect in run.blocked if effect.kind in REFUSED_KINDS]
             text += "".join(f"\n[Blocked, {effect.kind}: {effect.target}]" for effect in run.blocked)
-        intent = ChangeHints(
+        hints = ChangeHints(
             analysis.builds,
             analysis.explicit,
             analysis.named,
             self._is_authored,
-            functools.partial(bench.journal.made_by_command, view=run.changes.before),
+            functools.partial(context.journal.made_by_command, view=run.changes.before),
             by_command=True,
         )
         # A background command that is stopped has done just what was asked.
@@ -252,9 +252,9 @@ class CommandRunner:
         outcome = ToolOutcome(text, failed, run.exit_code, gives=self._is_in_a_named_file, trimmed=trimmed, shown=shown)
         if self._timed_out:
             outcome = dataclasses.replace(outcome, note="[Give a larger timeout_seconds, or set background.]")
-        landing = PendingCommit(bench, call, run, intent, outcome, effects)
-        landing.was_to_change = any(map(bench.workspace.contains, named_paths(self._declared, bench.workspace)))
-        return landing
+        commit = PendingCommit(context, call, run, hints, outcome, effects)
+        commit.was_to_change = any(map(context.workspace.contains, named_paths(self._predicted, context.workspace)))
+        return commit
 
     def _is_in_a_named_file(self, url: str) -> bool:
         return url in self._named_text
@@ -262,7 +262,7 @@ class CommandRunner:
     @functools.cached_property
     def _named_text(self) -> str:
         """Of the files that the command names and that are as they were before the conversation."""
-        began = self._bench.store.conversations.created(self._bench.conversation)
+        began = self._context.store.conversations.created(self._context.conversation)
         texts = []
         for path in self._analysis.named[:MAX_NAMED_FILES]:
             with contextlib.suppress(OSError):
@@ -289,5 +289,5 @@ class PendingCommand(CallPlan):
         return named_paths(self.effects, self._runner.workspace)
 
     async def apply(self) -> CallPlan:
-        self.reached_out = self.is_final = lets_out(access_of(self.effects))
+        self.reached_out = self.is_final = reaches_outside(access_of(self.effects))
         return await self._runner.run(self._backend, FileView(), self.effects)

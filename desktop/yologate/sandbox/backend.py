@@ -28,10 +28,10 @@ class CommandJob:
     on_output: Callable[[bytes], None]
     # Whether a GET or HEAD of this URL is a plain fetch, which needs no yes.
     may_fetch: Callable[[str], bool]
-    # With the earlier calls of the batch laid over it. Only a backend that rehearses is given any.
+    # With the earlier calls of the batch laid over it. Only an overlay is given any.
     view: FileView = field(default_factory=FileView)
     # Paths outside the workspace that the command names, to be mounted read-only.
-    lend: Sequence[Path] = ()
+    readable: Sequence[Path] = ()
     # What the user has said yes to.
     allowed: Access = field(default_factory=Access)
     # Puts an attempt to the user while the command waits. Without it, attempts are blocked and listed.

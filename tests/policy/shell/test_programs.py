@@ -214,7 +214,7 @@ def test_a_linked_work_tree_commits_outside_the_workspace(look, project, tmp_pat
     (shared / "worktrees/w/commondir").write_text("../..\n")
     (project.root / ".git").write_text(f"gitdir: {shared}/worktrees/w\n")
     assert look("git log").effects == []
-    assert shared in look("git log").lend
+    assert shared in look("git log").outside_paths
     assert look("git commit -m x").effects[0].opens == Access(write=(str(shared),))
 
 

@@ -107,11 +107,11 @@ async def test_noise_never_asks(shell, home):
     assert (await shell("ls ~/.cache/t/f /tmp/file")).run.exit_code == 0
 
 
-async def test_only_what_is_named_is_lent(shell, home):
+async def test_only_what_is_named_is_mounted(shell, home):
     look = "cd; cat D*/todo.txt P*/diary 2>/dev/null"
     assert (await shell(look)).output == ""
-    assert (await shell(look, lend=[home / "Documents"])).output == "milk\n"
-    assert (await shell(look, lend=[home])).output == "milk\ndear\n"
+    assert (await shell(look, readable=[home / "Documents"])).output == "milk\n"
+    assert (await shell(look, readable=[home])).output == "milk\ndear\n"
 
 
 async def test_toolchains_and_settings_work_without_their_credentials(shell, home, tmp_path):
@@ -129,7 +129,11 @@ async def test_toolchains_and_settings_work_without_their_credentials(shell, hom
 async def test_our_own_folders_cannot_be_read_or_changed(shell, workspace, tmp_path, opened):
     own = workspace.ours[0]
     write(own, {"settings.toml": "private"})
-    access = {"none": {}, "lent": {"lend": [tmp_path, own]}, "writable": {"allowed": Access(write=(str(tmp_path),))}}
+    access = {
+        "none": {},
+        "lent": {"readable": [tmp_path, own]},
+        "writable": {"allowed": Access(write=(str(tmp_path),))},
+    }
     outcome = await shell(f"cat {own}/settings.toml; echo x > {own}/settings.toml; mv {own} {own}2", **access[opened])
     assert "private" not in outcome.output
     assert outcome.blocked[0][0] == "tamper"
@@ -144,7 +148,7 @@ async def test_sockets_of_this_computer_are_out_of_reach(shell, tmp_path, monkey
         service.bind(name)
         service.listen()
         service.setblocking(False)
-        outcome = await shell(connect, lend=[tmp_path])
+        outcome = await shell(connect, readable=[tmp_path])
         assert (outcome.run.exit_code, [kind for kind, _ in outcome.blocked]) == (1, kinds)
         with pytest.raises(BlockingIOError):
             service.accept()
@@ -166,5 +170,5 @@ async def test_a_path_that_is_really_missing_gets_no_notice(shell):
 
 async def test_a_move_into_a_folder_outside_names_only_the_file(shell, root, home):
     write(root, {"notes": "x"})
-    outcome = await shell("mv notes ~/Documents/", lend=[home / "Documents"])
+    outcome = await shell("mv notes ~/Documents/", readable=[home / "Documents"])
     assert outcome.blocked == [("system", f"{home}/Documents/notes")]

@@ -58,15 +58,15 @@ async def test_showing_or_copying_a_secret_is_blocked(shell, root, command):
 )
 @pytest.mark.parametrize("lent", [False, True])
 async def test_a_yes_opens_a_secret_in_the_home_folder(shell, home, command, name, lent):
-    lend = [home] if lent else []
-    first = await shell(command, lend=lend)
+    readable = [home] if lent else []
+    first = await shell(command, readable=readable)
     assert (first.blocked, SECRET in first.output) == ([("secret", str(home / name))], False)
-    second = await shell(command, lend=lend, allowed=first.opens)
+    second = await shell(command, readable=readable, allowed=first.opens)
     assert (second.blocked, SECRET in second.output) == ([], True)
 
 
 @pytest.mark.parametrize("limit", [1, 1000])
-async def test_secrets_in_a_lent_folder_stay_hidden(shell, tmp_path, monkeypatch, limit):
+async def test_secrets_in_a_mounted_folder_stay_hidden(shell, tmp_path, monkeypatch, limit):
     monkeypatch.setattr(secret_masks, "MAX_SEARCHED_ENTRIES", limit)
     write(tmp_path, {"other/deep/.env": ENV, "other/plain": "plain\n"})
     outcome = await shell("grep -rh . ../other")

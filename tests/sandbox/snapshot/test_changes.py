@@ -207,7 +207,7 @@ async def test_a_crash_just_after_it_became_a_step_takes_nothing_back(shell, wor
     assert "a" not in texts(root)
 
 
-async def test_no_finalizer_runs_on_the_thread_that_is_inside_the_walls(walled, monkeypatch):
+async def test_no_finalizer_runs_on_the_thread_that_is_inside_the_sandbox(walled, monkeypatch):
     collecting, spawn = [], CommandProcesses.spawn
     monkeypatch.setattr(
         CommandProcesses, "spawn", lambda *arguments: collecting.append(gc.isenabled()) or spawn(*arguments)

@@ -27,7 +27,7 @@ class Analysis:
     after: FileView
     # Existing paths that it names: in the workspace, and outside it but not secret.
     named: list[Path]
-    lend: list[Path]
+    outside_paths: list[Path]
     # A recognised build, test, format or package tool runs.
     builds: bool
     # Its own text removes or clobbers a file that it did not make, outside temporary folders.
@@ -59,8 +59,10 @@ def analyse(
         for effect in follow({LIKELY_UNSET: ()}).findings.found:
             if effect.kind == "tamper" or (effect.kind == "delete" and effect.opens.write):
                 findings.add(effect)
-    named, lend, after = list(findings.named), disk.lend, disk.prediction.finish()
-    return Analysis(findings.effects(), after, named, lend, findings.builds, findings.explicit, findings.commands)
+    named, outside_paths, after = list(findings.named), disk.outside_paths, disk.prediction.finish()
+    return Analysis(
+        findings.effects(), after, named, outside_paths, findings.builds, findings.explicit, findings.commands
+    )
 
 
 def _follow(command: str, disk: ShellFileChanges, scope: Scope, may_fetch: Callable[[str], bool]) -> None:

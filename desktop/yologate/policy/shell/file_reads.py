@@ -55,7 +55,7 @@ class FileReads:
         self._temporary_roots = tuple(self.scratch)
 
     @property
-    def lend(self) -> list[Path]:
+    def outside_paths(self) -> list[Path]:
         """Outside paths to mount read-only. None may cover a place where the command is free to write."""
         covered = (path for place in self.scratch for path in (place, *place.parents) if path != self.home)
         return sorted(self._outside_paths.keys() - set(covered)) if self._outside_paths else []

@@ -108,7 +108,7 @@ class NeededPaths:
 
     def named_paths(self) -> Iterator[Path]:
         root = self._job.workspace.root
-        yield from self._job.lend
+        yield from self._job.readable
         wide = {str(folder) for folder in (self._home, *self._home.parents, *root.parents)}
         manifests = [text for name, text in self._manifests.items() if not name.endswith("pyvenv.cfg")]
         for text in ["\n".join(self._job.parsed.texts), *manifests]:
