@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from tests.undo.trees import land, write
-from yologate.undo.git import staged_content
 from yologate.workspace.changes import ConflictError, Put, Remove
+from yologate.workspace.git.index import staged_content
 
 
 def git(folder, *arguments):

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from yologate.undo.files import DISK, copy_status
+from yologate.platform.file_system import copy_status
 
 _AT_FDCWD, _NOREPLACE, _EXCHANGE = -100, 1, 2
 
@@ -55,7 +55,7 @@ def move(source: Path, target: Path) -> None:
 def merge_into(source: Path, target: Path, put: Callable[[Path, Path], None]) -> None:
     """Takes back a `move` that stopped half-way."""
     for child in list(source.iterdir()):
-        if DISK.is_folder(child) and DISK.is_folder(target / child.name):
+        if all(path.is_dir() and not path.is_symlink() for path in (child, target / child.name)):
             merge_into(child, target / child.name, put)
         else:
             put(child, target / child.name)

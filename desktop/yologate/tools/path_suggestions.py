@@ -1,8 +1,8 @@
 """The error for a path that does not exist, with similar names or the folder's contents."""
 
+import contextlib
 import difflib
 import itertools
-import unicodedata
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,18 +10,13 @@ from pathlib import Path
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.tool import ToolContext
+from yologate.workspace.ignore_walk import BULK_FOLDERS as BULK_FOLDERS
+from yologate.workspace.trees import folded as folded
 
-# Too large to look through unasked, and seldom what is meant.
-BULK_FOLDERS = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
 MAX_COMPARED = 5000
 MAX_SUGGESTED = 3
 MAX_LISTED = 20
 MIN_LIKENESS = 0.75
-
-
-def folded(name: str) -> str:
-    """The same in any letter case, and for the decomposed Hangul and accents of names from a Mac."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def some(names: list[str], most: int = MAX_LISTED) -> str:
@@ -30,12 +25,10 @@ def some(names: list[str], most: int = MAX_LISTED) -> str:
 
 def children(context: ToolContext, folder: Path) -> list[Path]:
     """Empty where they may not be known, or cannot be."""
-    try:
-        return (
-            [] if context.workspace.is_ours(folder) else [folder / name for name in sorted(context.view.names(folder))]
-        )
-    except OSError:
-        return []
+    with contextlib.suppress(OSError):
+        if not context.workspace.is_ours(folder):
+            return [folder / name for name in sorted(context.view.names(folder))]
+    return []
 
 
 def _shown(context: ToolContext, path: Path) -> str:

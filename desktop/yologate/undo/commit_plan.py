@@ -5,16 +5,18 @@ import itertools
 import os
 import stat
 from pathlib import Path
+from typing import Self
 
 from yologate.platform.atomic_rename import same_mount
-from yologate.undo.files import DISK, MAX_FLUSHED, flush, remove_tree, scan, size_of
+from yologate.platform.file_system import MAX_FLUSHED, flush
+from yologate.undo.files import DISK, remove_tree, scan, size_of
 from yologate.undo.formats import FileStamp, Gather, Placement
 from yologate.undo.record_plan import CaseAliases, RecordPlan
 from yologate.undo.transaction import ChangedError
 
 
 class CommitPlan(RecordPlan):
-    def make(self) -> None:
+    def make(self) -> Self:
         self._arriving = self._puts.keys() | self._moves.keys()
         self._changed = self._arriving | self._sources | set(self._removes)
         self._same_mount = functools.cache(same_mount)
@@ -47,6 +49,7 @@ class CommitPlan(RecordPlan):
         self._copier.flush()
         self._flush({path: real for path, (_, real) in arrivals.items() if path in self._puts}, swapped)
         self._follow_folders()
+        return self
 
     @staticmethod
     def _flush(contents: dict[Path, Path], swapped: set[Path]) -> None:
@@ -127,9 +130,7 @@ class CommitPlan(RecordPlan):
         return temps
 
     def _needs_copy(self, path: Path) -> bool:
-        return path in self._copied or not (
-            self._on_store_mount(self._anchor(path)) and self._on_store_mount(self._puts[path].parent)
-        )
+        return path in self._copied or not all(map(self._on_store_mount, (self._anchor(path), self._puts[path].parent)))
 
     def _stage_arrival(self, path: Path, temps: dict[tuple[Path, bool], Path]) -> tuple[Path, Path]:
         """The temporary name from which it will arrive, and where it is until then."""

@@ -1,32 +1,18 @@
-"""Copying, flushing and removing files, whatever their kind or mode."""
+"""Scanning, copying and removing trees of files, whatever their kind or mode."""
 
 import contextlib
 import errno
 import os
-import shutil
 import stat
-import sys
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from yologate.platform.file_system import copy_bytes, flush_many, has_children, remove_file
+from yologate.platform.file_system import copy_status as copy_status
+from yologate.platform.file_system import flush as flush
 from yologate.workspace.changes import FileView
 
-# Above this many files, one flush of everything is quicker than one each.
-MAX_FLUSHED = 32
-_FICLONE, _JUNCTION = 0x40049409, 0xA0000003
-
-
 DISK = FileView()
-
-
-def _has_children(status: os.stat_result) -> bool:
-    """A junction on Windows passes for a folder, but what it holds lies elsewhere."""
-    return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
-
-
-def mode_of(status: os.stat_result) -> int:
-    """Without the bits that Windows makes up from a file's name."""
-    return status.st_mode & ~0o111 if sys.platform == "win32" else status.st_mode
 
 
 def scan(top: Path, without: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
@@ -34,7 +20,7 @@ def scan(top: Path, without: Collection[str] = ()) -> Iterator[tuple[str, os.sta
     if (status := DISK.lstat(top)) is None:
         return
     yield "", status
-    waiting = [(str(top), "")] if _has_children(status) else []
+    waiting = [(str(top), "")] if has_children(status) else []
     while waiting:
         folder, prefix = waiting.pop()
         with contextlib.suppress(PermissionError, FileNotFoundError), os.scandir(folder) as entries:
@@ -46,7 +32,7 @@ def scan(top: Path, without: Collection[str] = ()) -> Iterator[tuple[str, os.sta
                 except FileNotFoundError:
                     continue
                 yield prefix + entry.name, status
-                if _has_children(status):
+                if has_children(status):
                     waiting.append((entry.path, f"{prefix}{entry.name}/"))
 
 
@@ -65,7 +51,7 @@ def remove_tree(top: Path) -> None:
         path = waiting.pop()
         if (status := DISK.lstat(path)) is None:
             continue
-        if _has_children(status):
+        if has_children(status):
             if (device := device or status.st_dev) != status.st_dev:
                 # Something is mounted here, and what it holds is not ours to remove.
                 raise OSError(errno.EBUSY, os.strerror(errno.EBUSY), str(path))
@@ -74,33 +60,9 @@ def remove_tree(top: Path) -> None:
             folders.append(path)
             waiting.extend(path.iterdir())
         else:
-            if sys.platform == "win32" and not status.st_mode & stat.S_IWRITE:
-                path.chmod(stat.S_IWRITE)
-            path.unlink()
+            remove_file(path, status)
     for folder in reversed(folders):
         folder.rmdir()
-
-
-def _copy_bytes(source: Path, target: Path) -> None:
-    with source.open("rb") as reader, open(target, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
-        if sys.platform == "linux":
-            import fcntl
-
-            with contextlib.suppress(OSError):
-                fcntl.ioctl(out, _FICLONE, reader.fileno())
-                return
-    shutil.copyfile(source, target)
-
-
-def copy_status(source: Path, target: Path) -> None:
-    """The mode, times and extended attributes, and the owner where that is allowed."""
-    if sys.platform != "win32":
-        status = source.lstat()
-        with contextlib.suppress(OSError):
-            os.lchown(target, status.st_uid, status.st_gid)
-    # FAT takes the times, and then refuses the mode.
-    with contextlib.suppress(PermissionError):
-        shutil.copystat(source, target, follow_symlinks=False)
 
 
 class Copier:
@@ -136,28 +98,8 @@ class Copier:
             with contextlib.suppress(OSError):
                 os.link(first, copy)
                 return
-        _copy_bytes(real, copy)
+        copy_bytes(real, copy)
         self._written.append(copy)
 
     def flush(self) -> None:
-        if len(self._written) > MAX_FLUSHED and sys.platform != "win32":
-            os.sync()
-        else:
-            flush(self._written)
-
-
-def flush(paths: Iterable[Path]) -> None:
-    """Puts files, or the names in folders, on the disk. One that cannot be opened is left to the system."""
-    for path in paths:
-        try:
-            descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY | os.O_NONBLOCK)
-        except OSError:
-            continue
-        try:
-            os.fsync(descriptor)
-        except OSError:
-            # Some network and FUSE file systems cannot flush a folder.
-            if not path.is_dir():
-                raise
-        finally:
-            os.close(descriptor)
+        flush_many(self._written)

@@ -147,12 +147,9 @@ class StepIndex:
     def touches_since(self, conversation: str, since: float) -> list[list[TouchedPath]]:
         """What each standing step of a conversation has touched since then, oldest first."""
         steps = "SELECT id FROM steps WHERE conversation = ? AND time >= ? AND NOT undone"
-        touches = "SELECT path, existed, present, folder FROM touches WHERE step = ?"
+        paths = "SELECT path, existed, present, folder FROM touches WHERE step = ?"
         return [
-            [
-                TouchedPath(Path(os.fsdecode(path)), *map(bool, flags))
-                for path, *flags in self._db.execute(touches, step)
-            ]
+            [TouchedPath(Path(os.fsdecode(path)), *map(bool, flags)) for path, *flags in self._db.execute(paths, step)]
             for step in sorted(self._db.execute(steps, (conversation, since)))
         ]
 

@@ -19,7 +19,6 @@ from yologate.platform.sqlite_errors import is_damage
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.text.translation import tr
-from yologate.undo import git
 from yologate.undo.commit_plan import CommitPlan
 from yologate.undo.crash_markers import is_interrupted, store_folder, untidy_states
 from yologate.undo.external_edits import ExternalEdit, keep_originals, pending_edits
@@ -27,13 +26,15 @@ from yologate.undo.files import DISK, scan
 from yologate.undo.formats import Manifest, NewStep, StepOutcome, encode
 from yologate.undo.manifest import is_unchanged
 from yologate.undo.preconditions import BusyError, displaced_bytes, refuse_changed, refuse_open_files
-from yologate.undo.record_plan import InPlacePlan, RecordPlan, relative
+from yologate.undo.record_plan import InPlacePlan, RecordPlan, Stage, relative
 from yologate.undo.retention import RetentionLimits
 from yologate.undo.reversal import finish_turn_reversal, read_turn_reversal, reverse_steps
 from yologate.undo.store import UndoStore, clear_stages, set_aside, show
 from yologate.undo.summary import StepsSummary, summarise
 from yologate.undo.transaction import ChangedError, Transaction
 from yologate.workspace.changes import Change, ChangeSet, ConflictError, FileView, Put
+from yologate.workspace.git.discovery import is_internal
+from yologate.workspace.git.index import is_index
 from yologate.workspace.sensitive_paths import path_rule
 from yologate.workspace.workspace import Workspace
 
@@ -89,23 +90,15 @@ class Journal:
 
     def land(self, changes: ChangeSet, label: StepLabel) -> Step:
         """Raises ConflictError, with nothing changed, if someone else got there first. Uses up the staged files."""
-
-        def plan(transaction: Transaction, stage: Callable[[], Path]) -> RecordPlan:
-            refuse_changed(changes.expected)
-            refuse_open_files(changes.changes, removed_too=False)
-            commit = CommitPlan(_resolved(changes.changes), transaction, self._root, stage)
-            commit.make()
-            return commit
-
         with self._locked():
             self._prepare(changes)
-            return self._add_step(plan, changes, label, in_place=False)
+            return self._add_step(changes, label, in_place=False)
 
     def adopt(self, changes: ChangeSet, label: StepLabel) -> Step:
         """Makes a step of changes that are in the workspace already, copying the originals from `changes.before`."""
         with self._locked():
             self._prepare(changes)
-            return self._adopt(changes, label)
+            return self._add_step(changes, label, in_place=True)
 
     def expect(self, changes: ChangeSet, label: StepLabel, key: str) -> None:
         """Keeps the originals for changes that another program is about to make. What it makes becomes a step."""
@@ -127,14 +120,6 @@ class Journal:
         for edit in pending_edits(self._folder):
             if edit.overlaps(changes.expected):
                 edit.drop()
-
-    def _adopt(self, changes: ChangeSet, label: StepLabel) -> Step:
-        def plan(transaction: Transaction, stage: Callable[[], Path]) -> RecordPlan:
-            in_place_plan = InPlacePlan(changes.changes, transaction, self._root, stage)
-            in_place_plan.make(changes.before)
-            return in_place_plan
-
-        return self._add_step(plan, changes, label, in_place=True)
 
     def has_room(self, changes: ChangeSet) -> bool:
         """Makes room if that can be done without dropping what is protected."""
@@ -213,7 +198,7 @@ class Journal:
             with contextlib.suppress(YologateError, OSError):
                 if (changes := edit.changes(done)).changes:
                     self._store.recover()
-                    self._adopt(changes, StepLabel(note.conversation, note.turn, note.summary))
+                    self._add_step(changes, StepLabel(note.conversation, note.turn, note.summary), in_place=True)
                 if changes.changes or done or edit.is_stale:
                     edit.drop()
 
@@ -233,17 +218,18 @@ class Journal:
     def _limits(self) -> RetentionLimits:
         return RetentionLimits(self._store.index, self.max_bytes, self.max_age_seconds, self.protected)
 
-    def _add_step(
-        self,
-        make_plan: Callable[[Transaction, Callable[[], Path]], RecordPlan],
-        changes: ChangeSet,
-        label: StepLabel,
-        in_place: bool,
-    ) -> Step:
+    def _plan(self, changes: ChangeSet, in_place: bool, transaction: Transaction, stage: Stage) -> RecordPlan:
+        if in_place:
+            return InPlacePlan(changes.changes, transaction, self._root, stage).make(changes.before)
+        refuse_changed(changes.expected)
+        refuse_open_files(changes.changes, removed_too=False)
+        return CommitPlan(_resolved(changes.changes), transaction, self._root, stage).make()
+
+    def _add_step(self, changes: ChangeSet, label: StepLabel, in_place: bool) -> Step:
         with self._locked():
             try:
                 with self._store.transaction() as (transaction, stage):
-                    plan = make_plan(transaction, stage)
+                    plan = self._plan(changes, in_place, transaction, stage)
                     if label.by_command:
                         self._mark_made(plan, changes, in_place)
                     new = self._describe(plan, label, surplus=not self._limits().fits(plan.size))
@@ -275,7 +261,7 @@ class Journal:
                 touch.made = not touch.existed or bool(original and self._is_made(change.path, original))
 
     def _describe(self, plan: RecordPlan, label: StepLabel, surplus: bool) -> NewStep:
-        touches = sorted(plan.touches.values(), key=lambda touch: (git.is_internal(touch.path), str(touch.path)))
+        touches = sorted(plan.touches.values(), key=lambda touch: (is_internal(touch.path), str(touch.path)))
         paths = [self.workspace.show(self._root / touch.path, touch.folder) for touch in touches[:SHOWN_PATHS]]
         summary = without_keys(label.summary).encode(errors="backslashreplace").decode()
         return NewStep(time.time(), label.conversation, label.turn, summary, paths, touches, surplus)
@@ -289,16 +275,15 @@ class Journal:
             step, made = self._store.index.last_touch(path)
             manifests = self._manifests(step) if made else {}
             above = next((place for place in (path, *path.parents) if place in manifests), None)
-            item = above and manifests[above].get(
-                b"" if above == path else os.fsencode(path.relative_to(above).as_posix())
-            )
+            below = path.relative_to(above).as_posix() if above and above != path else ""
+            item = above and manifests[above].get(os.fsencode(below))
             if not item or not is_unchanged(item, real / name, status):
                 return False
         return DISK.exists(real)
 
 
 def _is_cache(path: Path) -> bool:
-    return path_rule("cache").matches(path) or git.is_index(str(path))
+    return path_rule("cache").matches(path) or is_index(str(path))
 
 
 def _resolved(changes: Sequence[Change]) -> list[Change]:

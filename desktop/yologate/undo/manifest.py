@@ -5,9 +5,11 @@ import os
 import stat
 from pathlib import Path
 
-from yologate.undo import git
-from yologate.undo.files import mode_of, scan
+from yologate.platform.file_system import mode_of
+from yologate.undo.files import scan
 from yologate.undo.formats import Manifest, ManifestEntry
+from yologate.workspace.git.discovery import is_internal
+from yologate.workspace.git.index import is_index, staged_content
 
 # For each step. Files beyond these are known by size and time, and cannot be merged.
 MAX_HASHED_FILES = 1000
@@ -24,8 +26,8 @@ def digest(real: str | Path, status: os.stat_result, name: str) -> bytes:
         if not stat.S_ISREG(status.st_mode):
             return b""
         with open(real, "rb") as file:
-            if git.is_index(name):
-                return hashlib.sha256(git.staged_content(file.read())).digest()
+            if is_index(name):
+                return hashlib.sha256(staged_content(file.read())).digest()
             return hashlib.file_digest(file, "sha256").digest()
     except PermissionError:
         return b""
@@ -35,9 +37,8 @@ def same_content(item: ManifestEntry, path: Path, status: os.stat_result) -> boo
     if stat.S_IFMT(item.mode) != stat.S_IFMT(status.st_mode):
         return False
     if item.digest:
-        return (item.size == status.st_size or git.is_index(str(path))) and digest(
-            path, status, str(path)
-        ) == item.digest
+        may_match = item.size == status.st_size or is_index(str(path))
+        return may_match and digest(path, status, str(path)) == item.digest
     return not stat.S_ISREG(item.mode) or (item.size, item.mtime_ns) == (status.st_size, status.st_mtime_ns)
 
 
@@ -79,6 +80,6 @@ class ManifestBuilder:
         return True
 
     def text(self, real: Path, path: Path) -> bytes | None:
-        text = read_text(real) if self._text > 0 and not git.is_internal(path) else None
+        text = read_text(real) if self._text > 0 and not is_internal(path) else None
         self._text -= len(text or b"")
         return text

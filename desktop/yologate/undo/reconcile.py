@@ -5,14 +5,17 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from yologate.undo import git
-from yologate.undo.files import DISK, Copier, mode_of, scan
+from yologate.platform.file_system import mode_of
+from yologate.undo.files import DISK, Copier, scan
 from yologate.undo.formats import FileStamp, Manifest, ManifestEntry, RecordEntry, UndoRecord
+from yologate.undo.git_objects import are_used, repository_of_object
 from yologate.undo.manifest import digest, is_unchanged, read_text, same_content
 from yologate.undo.merge import merge
-from yologate.undo.record_plan import CaseAliases, relative
+from yologate.undo.record_plan import CaseAliases, Stage, relative
 from yologate.undo.transaction import ChangedError, Transaction
 from yologate.workspace.changes import Change, Chmod, Move, Put, Remove
+from yologate.workspace.git.discovery import is_internal
+from yologate.workspace.git.index import is_index
 from yologate.workspace.sensitive_paths import path_rule
 from yologate.workspace.trees import same_bytes
 
@@ -42,7 +45,7 @@ class Reconciler:
         record: UndoRecord,
         root: Path,
         transaction: Transaction,
-        stage: Callable[[], Path],
+        stage: Stage,
         by_later_step: Callable[[Path], bool],
     ) -> None:
         self.changes: list[Change] = []
@@ -64,7 +67,7 @@ class Reconciler:
         needed = self._needed_objects()
         for entry in self._record.entries:
             path = self._root / entry.path
-            if entry.left and git.repository_of_object(path) in needed and DISK.exists(path):
+            if entry.left and repository_of_object(path) in needed and DISK.exists(path):
                 self.exact = False
             elif not entry.held:
                 self._restore(path, None, entry.left)
@@ -85,17 +88,13 @@ class Reconciler:
         for entry in self._record.entries:
             # git gives a new time to an object that it has already, which does not make it the step's.
             is_freshened = entry.held and len(entry.left) == 1
-            if (
-                entry.left
-                and not is_freshened
-                and (repository := git.repository_of_object(top := self._root / entry.path))
-            ):
+            if entry.left and not is_freshened and (repository := repository_of_object(top := self._root / entry.path)):
                 written.setdefault(repository, {}).update(
                     (top / os.fsdecode(name), item.mtime_ns)
                     for name, item in entry.left.items()
                     if stat.S_ISREG(item.mode)
                 )
-        return {place for place, objects in written.items() if git.are_used(place, objects, self._own)}
+        return {place for place, objects in written.items() if are_used(place, objects, self._own)}
 
     def _original(self, entry: RecordEntry) -> Path:
         original = self._held / entry.held
@@ -151,13 +150,13 @@ class Reconciler:
             self._restore_within(path, original, left)
         elif original is None:
             # Half of a repository is no repository.
-            if self._by_later_step(path) or (git.is_internal(path) and not git.repository_of_object(path)):
+            if self._by_later_step(path) or (is_internal(path) and not repository_of_object(path)):
                 raise ChangedError(path)
             self.kept.append(path)
         elif not self._same(original, path, status) and not (item and self._was_no_change(item, original, path)):
             if item is None or not all(map(stat.S_ISREG, (item.mode, status.st_mode, original.lstat().st_mode))):
                 raise UnmergeableError(path, original)
-            self._replace(path, self._merged(path, status, original, item, text))
+            self._replace(path, self._merge(path, status, original, item, text))
 
     @staticmethod
     def _are_folders(left: ManifestEntry | None, original: Path | None) -> bool:
@@ -167,7 +166,7 @@ class Reconciler:
         children, present = _children(left), set(os.listdir(folder))
         originals = set(os.listdir(original)) if original else set()
         start = len(self.changes)
-        for name in sorted(children.keys() | originals | (present if left and git.is_internal(folder) else set())):
+        for name in sorted(children.keys() | originals | (present if left and is_internal(folder) else set())):
             self._restore(
                 folder / name, original / name if original and name in originals else None, children.get(name, {})
             )
@@ -176,7 +175,7 @@ class Reconciler:
         if left and not original:
             if all(self._is_cache(folder, name) for name in staying):
                 self.changes[start:] = [Remove(folder)]
-            elif not git.is_internal(folder):
+            elif not is_internal(folder):
                 added = sorted(name for name in staying if name not in children)
                 self.kept += [folder / name for name in added if not self._is_cache(folder, name)]
 
@@ -186,7 +185,7 @@ class Reconciler:
         held = original.lstat()
         if mode_of(held) != mode_of(status) or stat.S_ISDIR(held.st_mode):
             return False
-        if stat.S_ISREG(held.st_mode) and not git.is_index(str(path)):
+        if stat.S_ISREG(held.st_mode) and not is_index(str(path)):
             return held.st_size == status.st_size and same_bytes(original, path)
         return digest(original, held, str(path)) == digest(path, status, str(path))
 
@@ -195,7 +194,7 @@ class Reconciler:
         held = original.lstat()
         return bool(item.digest) and (item.mode, item.digest) == (mode_of(held), digest(original, held, str(path)))
 
-    def _merged(
+    def _merge(
         self, path: Path, status: os.stat_result, original: Path, item: ManifestEntry, text: bytes | None
     ) -> Path:
         """A staged file that has the later edit, and the later mode, without the step's."""

@@ -2,15 +2,19 @@
 
 import os
 import stat
-import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
+from typing import Self
 
 from yologate.undo.files import DISK, Copier, size_of
 from yologate.undo.formats import Gather, RecordedChmod, RecordedMove, RecordEntry, TouchedPath, UndoRecord
 from yologate.undo.manifest import ManifestBuilder
 from yologate.undo.transaction import Transaction
 from yologate.workspace.changes import Change, Chmod, FileView, Move, Put, Remove
+from yologate.workspace.trees import folded
+
+# Gives a folder for temporary files, which is made on first use.
+Stage = Callable[[], Path]
 
 
 def relative(path: Path, root: Path) -> Path:
@@ -18,20 +22,16 @@ def relative(path: Path, root: Path) -> Path:
     return path.relative_to(root) if path.is_relative_to(root) else path
 
 
-def _folded(path: Path) -> str:
-    return unicodedata.normalize("NFC", str(path)).casefold()
-
-
 class CaseAliases:
     """Where letter case does not count, a path may be only another spelling of one that is leaving."""
 
     def __init__(self, leaving: Collection[Path]) -> None:
         self._leaving = {str(path) for path in leaving}
-        self._folded = {_folded(path) for path in leaving}
+        self._folded = set(map(folded, self._leaving))
 
     def is_alias(self, path: Path) -> bool:
         return (
-            _folded(path) in self._folded
+            folded(str(path)) in self._folded
             and (str(path) not in self._leaving or len(self._folded) < len(self._leaving))
             and DISK.exists(path)
             and path.name not in os.listdir(path.parent)
@@ -41,9 +41,7 @@ class CaseAliases:
 class RecordPlan:
     """The base of CommitPlan and InPlacePlan: builds the record, and the copies that go into the store."""
 
-    def __init__(
-        self, changes: Sequence[Change], transaction: Transaction, root: Path, stage: Callable[[], Path]
-    ) -> None:
+    def __init__(self, changes: Sequence[Change], transaction: Transaction, root: Path, stage: Stage) -> None:
         self.record = UndoRecord()
         self.touches: dict[Path, TouchedPath] = {}
         # The bytes that the store will hold for it.
@@ -123,7 +121,7 @@ class RecordPlan:
 
 
 class InPlacePlan(RecordPlan):
-    def make(self, before: FileView) -> None:
+    def make(self, before: FileView) -> Self:
         """For changes that are in the workspace already, whose originals are in `before`."""
         for path in sorted({*self._removes, *self._puts, *self._moves}):
             original = None if path in self._sources else before.lstat(path)
@@ -141,6 +139,7 @@ class InPlacePlan(RecordPlan):
                 self._note_mode(change, origin, stat.S_IMODE(status.st_mode))
         self._copier.flush()
         self._follow_folders()
+        return self
 
     def _leave_out(self, moved: Path) -> None:
         """What was moved into a new folder is not part of it."""

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 
+from yologate.platform.file_system import flush
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.text.translation import tr
 from yologate.undo.commit_plan import CommitPlan
-from yologate.undo.files import flush
 from yologate.undo.formats import StepOutcome, StepReversal, TurnReversal, decode, encode
 from yologate.undo.preconditions import BusyError, refuse_open_files
 from yologate.undo.reconcile import Reconciler, UnmergeableError
@@ -102,8 +102,7 @@ def _reverse(store: UndoStore, number: int, undone: bool, alone: bool = False) -
                 raise ChangedError(reconciler.kept[0])
             refuse_open_files(reconciler.changes, removed_too=True)
             changes = with_new_times(reconciler.changes, record, number, root, store.index, stage)
-            commit = CommitPlan(changes, transaction, root, stage)
-            commit.make()
+            commit = CommitPlan(changes, transaction, root, stage).make()
             data, intent = encode(commit.record), transaction.intent
             gathered = {gather.path for gather in intent.gathers}
             held = (transaction.held / name for name in record.held_names())

@@ -2,19 +2,19 @@
 
 import functools
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 from yologate.undo.files import DISK, Copier
 from yologate.undo.formats import UndoRecord
 from yologate.undo.index import StepIndex
+from yologate.undo.record_plan import Stage
 from yologate.workspace.changes import Change, Put
 
 _BUILD_FILES = ("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "meson.build", "build.ninja", "Cargo.toml")
 
 
 def with_new_times(
-    changes: list[Change], record: UndoRecord, step: int, root: Path, index: StepIndex, stage: Callable[[], Path]
+    changes: list[Change], record: UndoRecord, step: int, root: Path, index: StepIndex, stage: Stage
 ) -> list[Change]:
     @functools.cache
     def is_built(folder: Path) -> bool:

@@ -5,7 +5,7 @@ import functools
 import sqlite3
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from yologate.platform.folders import make_private
@@ -16,7 +16,7 @@ from yologate.text.translation import tr
 from yologate.undo.crash_markers import is_interrupted, store_folder
 from yologate.undo.files import remove_tree
 from yologate.undo.index import StepIndex
-from yologate.undo.record_plan import relative
+from yologate.undo.record_plan import Stage, relative
 from yologate.undo.transaction import Transaction, mark_ended
 from yologate.workspace.workspace import Workspace
 
@@ -65,7 +65,7 @@ class UndoStore:
             mark_ended(self.folder)
 
     @contextlib.contextmanager
-    def transaction(self) -> Iterator[tuple[Transaction, Callable[[], Path]]]:
+    def transaction(self) -> Iterator[tuple[Transaction, Stage]]:
         """With a stage of its own, which is made when it is first asked for."""
         transaction, stage = Transaction(self.folder, self.index), functools.cache(self.workspace.new_stage)
         try:

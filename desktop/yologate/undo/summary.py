@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from yologate.undo import git
 from yologate.undo.formats import TouchedPath
+from yologate.workspace.git.discovery import is_internal
 from yologate.workspace.workspace import Workspace
 
 
@@ -23,7 +23,7 @@ def summarise(steps: Sequence[Sequence[TouchedPath]], workspace: Workspace) -> S
     net: dict[Path, TouchedPath] = {}
     for touches in steps:
         for touch in touches:
-            if not git.is_internal(touch.path):
+            if not is_internal(touch.path):
                 existed = net.get(touch.path, touch).existed
                 net[touch.path] = TouchedPath(touch.path, existed, touch.exists, touch.folder)
     outermost = [net[path] for path in sorted(net) if not any(parent in net for parent in path.parents)]

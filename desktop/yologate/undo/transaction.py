@@ -15,10 +15,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from yologate.platform.atomic_rename import merge_into, move, rename, spare_name, swap
+from yologate.platform.file_system import MAX_FLUSHED, flush
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.undo.crash_markers import GATHERING, LANDED, PLACING, REVERSED, is_interrupted
-from yologate.undo.files import DISK, MAX_FLUSHED, flush, remove_tree
+from yologate.undo.files import DISK, remove_tree
 from yologate.undo.formats import FileStamp, Gather, Intent, OpenedFolder, Placement
 from yologate.undo.index import StepIndex
 

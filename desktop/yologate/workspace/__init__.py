@@ -1,1 +1,1 @@
-"""A workspace folder: changes to its files, its secrets and its ignore rules."""
+"""A workspace folder: changes to its files, its secrets and its git repository."""

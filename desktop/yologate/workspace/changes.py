@@ -66,17 +66,6 @@ def _lstat(path: Path | str) -> os.stat_result | None:
         raise
 
 
-def _walk_disk(top: str) -> Iterator[tuple[str, os.stat_result]]:
-    """As `View().walk`, in a third of the time."""
-    waiting = [top]
-    while waiting:
-        if status := _lstat(path := waiting.pop()):
-            yield path, status
-            if stat.S_ISDIR(status.st_mode):
-                folder = os.path.join(path, "")
-                waiting += [folder + name for name in sorted(os.listdir(path), reverse=True)]
-
-
 def _is_direct(path: Path) -> bool:
     """Whether the way to it on the disk has no link and no `..`."""
     place = path.anchor
@@ -162,15 +151,30 @@ class FileView:
             (names.discard if isinstance(self._at[child], Remove) else names.add)(child.name)
         return names
 
-    def walk(self, top: Path) -> Iterator[tuple[Path, os.stat_result]]:
-        """`top` and all below it, in order of name, never following a link."""
-        waiting = [top]
+    def read(self, path: Path, limit: int = -1) -> bytes:
+        """The bytes of a regular file. Anything else, even a link, counts as empty."""
+        if not self.is_file(path):
+            return b""
+        with open(self.real(path), "rb") as file:
+            return file.read(limit)
+
+    def text(self, path: Path) -> str:
+        return os.fsdecode(self.read(path))
+
+    def scan(self, top: Path) -> Iterator[tuple[str, str, os.stat_result]]:
+        """`top` and all below it, in order of name, never following a link. Each with where it really is."""
+        waiting = [str(top)]
         while waiting:
             path = waiting.pop()
-            if status := self.lstat(path):
-                yield path, status
+            real = self.locate(Path(path)) if self.below else path
+            if real and (status := _lstat(real)):
+                yield path, str(real), status
                 if stat.S_ISDIR(status.st_mode):
-                    waiting.extend(path / name for name in sorted(self.names(path), reverse=True))
+                    folder = os.path.join(path, "")
+                    waiting += [folder + name for name in sorted(self.names(Path(path)), reverse=True)]
+
+    def walk(self, top: Path) -> Iterator[tuple[Path, os.stat_result]]:
+        return ((Path(path), status) for path, _, status in self.scan(top))
 
     def resolve(self, path: Path, follow: bool = True) -> Path:
         """An absolute path with links and `..` resolved as the kernel would. `follow=False` keeps a last link."""
@@ -193,15 +197,13 @@ class FileView:
         """Differs once what is at `path` has changed, and is the same before and after this view lands."""
         digest = hashlib.blake2b(digest_size=12)
         top = str(path)
-        for place, status in ((str(it), status) for it, status in self.walk(path)) if self.below else _walk_disk(top):
+        for place, real, status in self.scan(path):
             digest.update(os.fsencode(place[len(top) :]) + b"\0%d\0" % stat.S_IFMT(status.st_mode))
             if stat.S_ISLNK(status.st_mode):
-                digest.update(os.fsencode(os.readlink(self.real(Path(place)))))
+                digest.update(os.fsencode(os.readlink(real)))
             elif stat.S_ISREG(status.st_mode):
-                whole = place == top and status.st_size <= MAX_HASHED_BYTES and os.access(self.real(path), os.R_OK)
-                digest.update(
-                    self.real(path).read_bytes() if whole else b"%d %d" % (status.st_size, status.st_mtime_ns)
-                )
+                whole = place == top and status.st_size <= MAX_HASHED_BYTES and os.access(real, os.R_OK)
+                digest.update(Path(real).read_bytes() if whole else b"%d %d" % (status.st_size, status.st_mtime_ns))
         return digest.hexdigest()
 
 

@@ -4,28 +4,24 @@ import base64
 import bz2
 import contextlib
 import gzip
+import io
 import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import IO
 
 _BLOCK = 1 << 20
 
-
-class _Readable(Protocol):
-    def read(self, size: int, /) -> bytes: ...
-
-
-_UNPACKERS: dict[bytes, Callable[[Path], contextlib.AbstractContextManager[_Readable]]] = {
+_UNPACKERS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,
     b"BZ": bz2.BZ2File,
     b"\xfd7": lzma.LZMAFile,
 }
 
 
-def _blocks(stream: _Readable) -> Iterator[bytes]:
+def _blocks(stream: io.BufferedIOBase | IO[bytes]) -> Iterator[bytes]:
     while block := stream.read(_BLOCK):
         yield block
 

@@ -72,11 +72,6 @@ def _values_in(path: Path, changed: int) -> frozenset[str]:
     return frozenset(values)
 
 
-@functools.lru_cache(1)
-def _files_in_home(home: Path) -> list[Path]:
-    return [home / name for name in path_rules()["redacted"]["in_home"]]
-
-
 class Redactor:
     def __init__(self, sources: dict[str, list[Path]]) -> None:
         """Takes each value with the files that hold it."""
@@ -94,10 +89,10 @@ class Redactor:
             if _is_distinctive(password)
         }
         sources |= {key: [] for key in known_keys()}
-        for path in (*_files_in_home(home_folder()), *secret_files(workspace)):
+        home = home_folder()
+        for path in (*(home / name for name in path_rules()["redacted"]["in_home"]), *secret_files(workspace)):
             try:
-                # Most are absent, which `access` tells without the cost of an exception.
-                if os.access(path, os.F_OK) and os.path.isfile(path):
+                if os.path.isfile(path):
                     for value in _values_in(path, os.stat(path).st_ctime_ns):
                         sources.setdefault(value, []).append(path)
             except OSError:

@@ -2,17 +2,15 @@
 
 import contextlib
 import os
-import sys
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Iterator
 from pathlib import Path
 
+from yologate.platform.folder_watcher import FolderWatcher
 from yologate.workspace.sensitive_paths import is_secret
+from yologate.workspace.trees import is_within
 from yologate.workspace.workspace import Workspace
-
-if sys.platform == "linux":
-    from yologate.platform.linux import inotify
 
 KEPT_INDEXES = 12
 # No secret is looked for in these: the rule excepts the first two, and git names files after branches.
@@ -32,7 +30,7 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 
 class _Index:
-    """The secret names below one folder, found by a walk each time."""
+    """The secret names below one folder, found by one walk if the folder can be watched, or else by one each time."""
 
     def __init__(self, root: Path, limit: int | None) -> None:
         self.root = str(root)
@@ -40,14 +38,12 @@ class _Index:
         self.lock = threading.Lock()
         self.names: set[str] = set()
         self.too_large = False
-
-    def entering(self, folder: str) -> None:
-        """Called before a folder is listed."""
+        self.watcher = FolderWatcher()
 
     def walk(self, top: str) -> Iterator[os.DirEntry[str]]:
         waiting, seen = deque([top]), 0
         while waiting:
-            self.entering(folder := waiting.popleft())
+            self.watcher.watch(folder := waiting.popleft())
             entries = _entries(folder)
             seen += len(entries)
             if self.limit is not None and seen > self.limit:
@@ -63,11 +59,19 @@ class _Index:
         self.names.update(entry.path for entry in self.walk(top) if is_secret(entry.path.replace(os.sep, "/")))
 
     def refresh(self) -> None:
-        self.names = set()
-        self.add(self.root)
-
-    def close(self) -> None:
-        """Gives back what it holds in the kernel. It can still be used."""
+        for change, path in self.watcher.changes():
+            if change == "file gone":
+                self.names.discard(path)
+            elif change == "file added" and is_secret(path):
+                self.names.add(path)
+            elif change == "folder gone":
+                self.names = {name for name in self.names if not is_within(name, path)}
+            elif change == "folder added" and os.path.basename(path) not in _SKIPPED and not os.path.islink(path):
+                self.add(path)
+        if not self.watcher.covers(self.root):
+            self.watcher.restart()
+            self.names = set()
+            self.add(self.root)
 
     def files(self) -> list[Path]:
         """With every other name that the same bytes have in this folder."""
@@ -86,92 +90,23 @@ class _Index:
         return sorted(found)
 
 
-if sys.platform == "linux":
-
-    class _WatchedIndex(_Index):
-        """Walks once. Where the kernel has no watches to spare, it walks each time."""
-
-        def __init__(self, root: Path, limit: int | None) -> None:
-            super().__init__(root, limit)
-            self.queue: inotify.Inotify | None = None
-            self.folders: dict[int, str] = {}
-
-        def entering(self, folder: str) -> None:
-            try:
-                if self.queue:
-                    self.folders[self.queue.watch(folder, inotify.NAMES | inotify.ATTRIB)] = folder
-            except (FileNotFoundError, PermissionError):
-                pass
-            except OSError:
-                self.close()
-
-        def close(self) -> None:
-            if self.queue:
-                self.queue.close()
-            self.queue, self.folders = None, {}
-
-        def refresh(self) -> None:
-            if not self._caught_up():
-                self.close()
-                with contextlib.suppress(OSError):
-                    self.queue = inotify.Inotify()
-                super().refresh()
-
-        def _caught_up(self) -> bool:
-            if self.queue is None:
-                return False
-            for watch, event, name in list(self.queue.drain()):
-                if event & (inotify.OVERFLOW | inotify.UNMOUNT):
-                    return False
-                if event & inotify.IGNORED:
-                    self.folders.pop(watch, None)
-                elif name and watch in self.folders:
-                    self._apply(os.path.join(self.folders[watch], name), event)
-            # The same watch comes back only while the root is the same folder.
-            with contextlib.suppress(OSError):
-                watch = self.queue.watch(self.root, inotify.NAMES | inotify.ATTRIB) if self.queue else -1
-                return self.folders.get(watch) == self.root
-            return False
-
-        def _apply(self, path: str, event: int) -> None:
-            if not event & inotify.IS_FOLDER:
-                if event & (inotify.DELETE | inotify.MOVED_FROM):
-                    self.names.discard(path)
-                elif is_secret(path):
-                    self.names.add(path)
-            elif event & inotify.MOVED_FROM:
-                self.names = {name for name in self.names if not name.startswith(path + "/")}
-                for watch, folder in list(self.folders.items()):
-                    if self.queue and (folder + "/").startswith(path + "/"):
-                        self.queue.forget(watch)
-                        del self.folders[watch]
-            elif os.path.basename(path) not in _SKIPPED and not os.path.islink(path):
-                # A new mode may have opened a folder that could not be listed.
-                known = event & inotify.ATTRIB and path in self.folders.values()
-                if not known:
-                    self.add(path)
-
-    _new_index: type[_Index] = _WatchedIndex
-else:
-    _new_index = _Index
-
 _indexes: OrderedDict[tuple[Path, int | None], _Index] = OrderedDict()
 _lock = threading.Lock()
 
 
 def secrets_below(folder: Path, limit: int | None = None) -> list[Path]:
-    """The secret files below a folder, resolved. Raises TooLargeError past `limit` entries."""
+    """The secret files below a folder, resolved. Raises TooManyFilesError past `limit` entries."""
     with _lock:
-        index = _indexes.pop((folder, limit), None) or _new_index(folder, limit)
+        index = _indexes.pop((folder, limit), None) or _Index(folder, limit)
         _indexes[folder, limit] = index
         dropped = _indexes.popitem(last=False)[1] if len(_indexes) > KEPT_INDEXES else None
     if dropped:
         with dropped.lock:
-            dropped.close()
+            dropped.watcher.close()
     with index.lock:
         files = [] if index.too_large else index.files()
         if index.too_large or (folder, limit) not in _indexes:
-            index.close()
+            index.watcher.close()
         if index.too_large:
             raise TooManyFilesError(folder)
         return files

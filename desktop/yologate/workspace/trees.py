@@ -1,8 +1,9 @@
-"""Small helpers for going through trees of files, and comparing them."""
+"""Small helpers for paths and trees of files."""
 
 import contextlib
 import os
 import stat
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,6 +13,18 @@ _BLOCK = 1 << 18
 def is_within(path: str, folder: str) -> bool:
     """Whether it is that folder, or below it. Both are resolved."""
     return path.startswith(folder) and (len(path) == len(folder) or path[len(folder)] == os.sep or folder == os.sep)
+
+
+def path_and_parents(path: str) -> Iterator[str]:
+    """A path, then each folder above it."""
+    yield path
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def folded(name: str) -> str:
+    """The same in any letter case, and for the decomposed Hangul and accents of names from a Mac."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def same_bytes(one: Path, other: Path) -> bool:

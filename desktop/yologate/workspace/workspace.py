@@ -1,6 +1,6 @@
 """A workspace: the folder that the assistant works in, and what Yologate keeps for it."""
 
-import functools
+import hashlib
 import os
 import tempfile
 from dataclasses import dataclass
@@ -67,37 +67,20 @@ class Workspace:
 
 def checked_folder(folder: str | Path) -> Path:
     """The resolved path of a folder that can be a workspace."""
-    return _checked(folder, (config_folder(), data_folder()))
-
-
-def _checked(folder: str | Path, ours: tuple[Path, ...]) -> Path:
     root = Path(os.path.realpath(os.path.expanduser(folder)))
     if not root.is_dir():
         raise YologateError(tr("The workspace {path} is not a folder.", path=folder))
-    _check_place(root, home_folder(), ours)
+    if str(root).encode(errors="replace").decode() != str(root):
+        raise YologateError(tr("The name of a workspace must be valid UTF-8."))
+    if root == root.parent or _is_in(home_folder(), root):
+        raise YologateError(tr("{path} is too wide to be a workspace. Choose a project's folder.", path=root))
+    if any(_is_in(root, own) or _is_in(own, root) for own in (config_folder(), data_folder())):
+        raise YologateError(tr("{path} overlaps Yologate's own data, so it cannot be a workspace.", path=root))
     return root
 
 
-@functools.lru_cache(64)
-def _check_place(root: Path, home: Path, ours: tuple[Path, ...]) -> None:
-    if str(root).encode(errors="replace").decode() != str(root):
-        raise YologateError(tr("The name of a workspace must be valid UTF-8."))
-    if root == root.parent or _is_in(home, root):
-        raise YologateError(tr("{path} is too wide to be a workspace. Choose a project's folder.", path=root))
-    if any(_is_in(root, own) or _is_in(own, root) for own in ours):
-        raise YologateError(tr("{path} overlaps Yologate's own data, so it cannot be a workspace.", path=root))
-
-
-@functools.lru_cache(64)
-def _state_of(root: Path, data: Path) -> Path:
-    import hashlib
-
-    return data / "workspaces" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
-
-
 def open_workspace(folder: str | Path, further: tuple[Path, ...] = ()) -> Workspace:
-    ours = config_folder(), (data := data_folder())
-    root = _checked(folder, ours)
-    entry = entry_file()
+    root, entry = checked_folder(folder), entry_file()
+    state = data_folder() / "workspaces" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
     fixed = (*bundle_paths(), Path(os.path.realpath(entry.parent), entry.name))
-    return Workspace(root, _state_of(root, data), ours, further, fixed)
+    return Workspace(root, state, (config_folder(), data_folder()), further, fixed)

@@ -5,11 +5,11 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from yologate.policy.changes.git.discovery import WorkTrees
-from yologate.policy.changes.git.git_process import GitError, GitProcess
-from yologate.policy.changes.git.repository import Repository
 from yologate.text.formatting import one_line
 from yologate.workspace.changes import FileView
+from yologate.workspace.git.discovery import WorkTrees
+from yologate.workspace.git.process import GitError, GitProcess
+from yologate.workspace.git.repository import Repository
 from yologate.workspace.workspace import Workspace
 
 # The first message waits for it.
@@ -23,7 +23,7 @@ BROKEN = (GitError, OSError, ValueError)
 def work_tree(workspace: Workspace) -> tuple[str, Path] | None:
     """The top of the repository that the workspace is in, and its git folder."""
     with contextlib.suppress(*BROKEN):
-        return WorkTrees(FileView()).around(str(workspace.root / "any"))
+        return WorkTrees(FileView()).of_folder(str(workspace.root))
     return None
 
 
@@ -60,7 +60,7 @@ def git_state(workspace: Workspace, redact: Callable[[str], str]) -> str:
     lines: list[str] = []
     with contextlib.closing(GitProcess(workspace, SECONDS)) as git, contextlib.suppress(*BROKEN):
         repository = Repository(FileView(), folder, git)
-        named = repository.text(folder / "HEAD").strip()
+        named = repository.view.text(folder / "HEAD").strip()
         branch = named.removeprefix("ref: refs/heads/") if named.startswith("ref: ") else "none (detached)"
         above = f" The repository's top is {top}." if Path(top) != workspace.root else ""
         lines.append(f"Git branch: {one_line(branch, 200)}.{above}")

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yologate.policy.changes import sensitive_paths
-from yologate.policy.changes.changed_files import ChangedFiles, entry_at, path_and_parents
+from yologate.policy.changes.changed_files import ChangedFiles, entry_at
 from yologate.policy.changes.content_origins import ContentOrigins
 from yologate.policy.changes.databases import report_databases
 from yologate.policy.changes.effect_list import EffectList
 from yologate.policy.changes.file_effects import FileEffects, report_moves
-from yologate.policy.changes.git.git_process import GitError, GitProcess
-from yologate.policy.changes.git.ignores import Ignores
 from yologate.policy.changes.git.review import GitReview
 from yologate.policy.changes.git.risky_settings import report_settings
 from yologate.policy.changes.hints import ChangeHints
@@ -22,6 +20,9 @@ from yologate.policy.changes.secret_copies import report_leaks
 from yologate.protocol.effects import Effect
 from yologate.text.translation import tr
 from yologate.workspace.changes import ChangeSet, FileView
+from yologate.workspace.git.ignores import Ignores
+from yologate.workspace.git.process import GitError, GitProcess
+from yologate.workspace.trees import path_and_parents
 from yologate.workspace.workspace import Workspace
 
 __all__ = ["Assessment", "ChangeHints", "assess", "content_digest"]
@@ -59,7 +60,7 @@ def _find_effects(effects: EffectList, hints: ChangeHints, git: GitProcess) -> s
     regenerable = Regenerable(effects, Ignores(changes.before, workspace, git), hints)
     report_leaks(effects, changed, hints, [new for new in changed.new.values() if not regenerable.is_dependency(new)])
     sensitive_paths.report_contents(effects, changed)
-    report_settings(effects, changed, git)
+    report_settings(effects, changed)
 
     regenerable.take_caches(changed)
     output = regenerable.take_lost_output(changed)

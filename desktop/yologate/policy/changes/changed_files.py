@@ -79,36 +79,10 @@ def entry_at(view: FileView, path: str | Path) -> ChangedFile | None:
     return status and ChangedFile(str(path), str(view.real(Path(path))), status, str(path))
 
 
-def read_file(view: FileView, path: str | Path) -> bytes:
-    """The bytes of a regular file. Anything else counts as empty."""
-    entry = entry_at(view, path)
-    return entry.read() if entry and entry.is_file else b""
-
-
-def path_and_parents(path: str) -> Iterator[str]:
-    """A path, then each folder above it."""
-    yield path
-    while (parent := os.path.dirname(path)) != path:
-        yield (path := parent)
-
-
 def walk(view: FileView, top: Path, at: Path | None = None) -> Iterator[ChangedFile]:
     """`top` and all below it, named as if it were `at`."""
-    name = str(at or top)
-    if view.below:
-        for path, status in view.walk(top):
-            yield ChangedFile(name + str(path)[len(str(top)) :], str(view.real(path)), status, name)
-        return
-    first = view.lstat(top)
-    waiting = [ChangedFile(name, str(top), first, name)] if first else []
-    while waiting:
-        yield (entry := waiting.pop())
-        if entry.is_folder:
-            with os.scandir(entry.real) as listing:
-                waiting += [
-                    ChangedFile(entry.path + os.sep + child.name, child.path, child.stat(follow_symlinks=False), name)
-                    for child in listing
-                ]
+    name, start = str(at or top), len(str(top))
+    return (ChangedFile(name + path[start:], real, status, name) for path, real, status in view.scan(top))
 
 
 def _only_changes_case(change: Change, view: FileView) -> bool:

@@ -41,9 +41,7 @@ class ContentOrigins:
     @cached_property
     def _named(self) -> list[ChangedFile]:
         tops = (self._before.resolve(path) for path in self._hints.named if path != self._root)
-        return [
-            entry for top in tops for entry in islice(walk(self._before, top), MAX_NEARBY_FILES) if _is_readable(entry)
-        ]
+        return [it for top in tops for it in islice(walk(self._before, top), MAX_NEARBY_FILES) if _is_readable(it)]
 
     def _around(self) -> Iterator[ChangedFile]:
         waiting = deque(dict.fromkeys([*self._starts, str(self._root)]))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from functools import cached_property
 
-from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, path_and_parents
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.content_loss import loses_most, text_of
 from yologate.policy.changes.content_origins import ContentOrigins
 from yologate.policy.changes.corruption import corrupts
@@ -14,6 +14,7 @@ from yologate.policy.changes.hints import ChangeHints
 from yologate.policy.changes.regenerable import LOCK_FILES
 from yologate.policy.changes.text_loss import HALF, line_counts, lines_lost
 from yologate.text.translation import tr
+from yologate.workspace.trees import path_and_parents
 
 MAX_POOLED_BYTES = 16 << 20
 MAX_FOLDER_DIFFS = 10
@@ -71,14 +72,12 @@ class FileEffects:
         for old in self._changed.gone():
             if old not in self._moves:
                 lost.setdefault(outermost(old.path, folders), []).append(old)
-        for path, entries in sorted(lost.items()):
+        for path, files in sorted(lost.items()):
             if path not in folders:
-                reason = tr("The link is removed.") if entries[0].is_link else tr("The file is removed.")
+                reason = tr("The link is removed.") if files[0].is_link else tr("The file is removed.")
             else:
-                reason = (
-                    tr("The folder is removed with these files.") if entries else tr("The empty folder is removed.")
-                )
-            self._effects.add("delete", path, reason, folder=path in folders, lost=entries)
+                reason = tr("The folder is removed with these files.") if files else tr("The empty folder is removed.")
+            self._effects.add("delete", path, reason, folder=path in folders, lost=files)
 
     def report_replacements(self, discarded: Container[str]) -> None:
         for old, new in self._changed.replaced():
@@ -142,12 +141,12 @@ class FileEffects:
             if new not in self._moved_in:
                 made.setdefault(outermost(new.path, folders), []).append(new)
                 self.written.append(new)
-        for path, entries in sorted(made.items()):
-            diff = self._diffs(entries[:MAX_FOLDER_DIFFS])
+        for path, files in sorted(made.items()):
+            diff = self._diffs(files[:MAX_FOLDER_DIFFS])
             self._effects.add("create", path, tr("It is new."), folder=path in folders, diff=diff)
 
-    def _diffs(self, entries: Iterable[ChangedFile]) -> str:
-        return "".join(self._effects.diff(None, entry) for entry in entries)
+    def _diffs(self, files: Iterable[ChangedFile]) -> str:
+        return "".join(self._effects.diff(None, entry) for entry in files)
 
 
 def _lines(entry: ChangedFile) -> Counter[str]:

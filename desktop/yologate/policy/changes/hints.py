@@ -5,10 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 
-def never(_: object) -> bool:
-    return False
-
-
 @dataclass(frozen=True)
 class ChangeHints:
     # A recognised build, test or package tool.
@@ -18,9 +14,9 @@ class ChangeHints:
     # Existing files and folders that the command names.
     named: Sequence[Path] = ()
     # Whether an earlier assessment in this conversation gave this digest as authored.
-    is_authored: Callable[[str], bool] = never
+    is_authored: Callable[[str], bool] = lambda _: False
     # Whether an earlier contained run made this path.
-    made_by_command: Callable[[Path], bool] = never
+    made_by_command: Callable[[Path], bool] = lambda _: False
     by_command: bool = False
 
     @property

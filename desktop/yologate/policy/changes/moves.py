@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Container, Hashable, Iterator
 from itertools import islice
 
-from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, path_and_parents
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.content_loss import share_lost, text_of
 from yologate.policy.changes.text_loss import HALF
+from yologate.workspace.trees import path_and_parents
 
 SLIGHT_EDIT = 0.4
 FEW_LINES = 2

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.effect_list import EffectList
-from yologate.policy.changes.git.ignores import Ignores
 from yologate.policy.changes.hints import ChangeHints
 from yologate.protocol.effects import Kind
 from yologate.text.translation import tr
+from yologate.workspace.git.ignores import Ignores
 from yologate.workspace.sensitive_paths import is_secret
 
 
@@ -81,7 +81,7 @@ class Regenerable:
         # A marker that this very change puts into an old folder proves nothing.
         view = changes.before if changes.before.exists(Path(folder)) else self._after
         if name in DEPENDENCY_FOLDERS or (
-            view.is_file(Path(folder, "pyvenv.cfg")) and view.exists(Path(folder, "Lib" if os.name == "nt" else "lib"))
+            view.is_file(Path(folder, "pyvenv.cfg")) and view.exists(Path(folder, "lib"))
         ):
             return "dependencies"
         is_built = name in BUILD_FOLDERS or _BUILD_FOLDER.fullmatch(name) or view.is_file(Path(folder, "CACHEDIR.TAG"))

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from yologate.policy.changes.changed_files import ChangedFiles, entry_at, read_file, walk
-from yologate.policy.changes.git.repository import STASH, ReflogEntry, Repository, parse_reflog
+from yologate.policy.changes.changed_files import ChangedFiles, entry_at
 from yologate.text.translation import tr, tr_count
 from yologate.workspace.changes import FileView
+from yologate.workspace.git.refs import ReflogEntry, parse_reflog
+from yologate.workspace.git.repository import STASH, Repository
 
 # git itself forgets the reflog's unreachable commits after this long.
 REFLOG_SECONDS = 30 * 24 * 3600
@@ -125,9 +126,7 @@ class HistoryLoss:
         if self._destroys_objects():
             yield self.old.common / "objects", tr("Files that git's history is stored in are destroyed.")
             return
-        # Nearly always a branch has just moved on, which its own new commit shows.
-        parents = {parent for commit in self._new_tips for parent in self.new.loose_parents(commit)}
-        tips = {tip: name for tip, name in self._dropped_tips().items() if tip not in parents}
+        tips = self._dropped_tips()
         if not tips or not self._commits(tips, self._new_tips):
             return
         for count, (tip, name) in enumerate(tips.items()):
@@ -150,13 +149,7 @@ class HistoryLoss:
         if not any(_OBJECT_FILE.fullmatch(entry.name) or entry.name == "alternates" for entry in stored):
             return False
         # Packing removes object files too, so ask whether everything with a name can still be read.
-        store = self.new.link_objects(walk(self.new.view, objects))
-        if alternates := read_file(self.new.view, objects / "info" / "alternates"):
-            (store / "info").mkdir()
-            (store / "info" / "alternates").write_bytes(
-                b"".join(os.fsencode(objects / os.fsdecode(line)) + b"\n" for line in alternates.splitlines())
-            )
-        return not self.new.is_complete(store)
+        return not self.new.is_complete()
 
     def _survives(self, lost: dict[str, tuple[list[str], str]], name: str) -> bool:
         if name == "logs/HEAD":
@@ -168,10 +161,8 @@ class HistoryLoss:
         amended = {logged.old for logged in self.reflog_entries if logged.message.startswith("commit (amend)")}
         if lost.keys() <= amended and name != "HEAD":
             return True
-        if (
-            any(re.match(r"(rebase|pull)\b.*\(finish\)", logged.message) for logged in self.reflog_entries)
-            and self.new.head
-        ):
+        rebased = any(re.match(r"(rebase|pull)\b.*\(finish\)", logged.message) for logged in self.reflog_entries)
+        if rebased and self.new.head:
             rewritten = Counter(identity for _, identity in self._commits([self.new.head], [tip]).values())
             if Counter(identity for parents, identity in lost.values() if len(parents) < 2) <= rewritten:
                 return True
@@ -187,10 +178,8 @@ class HistoryLoss:
 
     def _is_kept(self, base: str | None, tip: str, committed: bool = False) -> bool:
         paths = self.new.changed_paths(base, tip) if base else set(self.new.tree(tip))
-        before, after = self.new.tree(base, paths), self.new.tree(tip, paths)
-        return not self.paths_losing_change(
-            contents(self.new, before, paths), contents(self.new, after, paths), paths, committed
-        )
+        before, after = (contents(self.new, self.new.tree(commit, paths), paths) for commit in (base, tip))
+        return not self.paths_losing_change(before, after, paths, committed)
 
     def paths_losing_change(self, base: Version, work: Version, paths: set[str], committed: bool = False) -> set[str]:
         """The paths whose change from `base` to `work` is nowhere, or in no commit, afterwards."""

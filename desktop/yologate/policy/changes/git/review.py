@@ -4,16 +4,16 @@ import os
 import re
 from pathlib import Path
 
-from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, read_file
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.effect_list import EffectList
-from yologate.policy.changes.git.discovery import WorkTrees, relative_name
-from yologate.policy.changes.git.git_process import GitProcess, NoGitError
 from yologate.policy.changes.git.history import HistoryLoss
-from yologate.policy.changes.git.repository import Repository
 from yologate.policy.changes.git.work_tree import WorkTreeLoss, lost_from_index
 from yologate.policy.changes.hints import ChangeHints
 from yologate.text.translation import tr
-from yologate.undo.git import staged_content
+from yologate.workspace.git.discovery import WorkTrees, relative_name
+from yologate.workspace.git.index import staged_content
+from yologate.workspace.git.process import GitProcess, NoGitError
+from yologate.workspace.git.repository import Repository
 from yologate.workspace.sensitive_paths import is_secret
 
 # Marks a content whose every uncommitted change is the assistant's, which it may therefore take back.
@@ -65,8 +65,8 @@ class GitReview:
         old = Repository(self._before, folder, self._git)
         committed = old.tree(old.head)
         for path in paths:
-            name = relative_name(path, top)
-            is_kept = name == ".git" or committed.get(name) in old.blob_ids(self._changed.old[path])
+            name, file = relative_name(path, top), self._changed.old[path]
+            is_kept = name == ".git" or committed.get(name) in old.blob_ids(file.size, file.blocks())
             if is_kept and path not in self._changed.new:
                 self.kept.add(path)
 
@@ -101,7 +101,7 @@ class GitReview:
         history = HistoryLoss(old, new, git_files, top)
         index_changed = git_files.alters(str(folder / "index"))
         try:
-            self._review_git_folder(history, git_files, top, index_changed)
+            self._review_history(history, git_files, top)
             if top and paths:
                 self._review_files(
                     WorkTreeLoss(history, top, self._changed, paths, index_changed), paths, bool(git_files.paths())
@@ -111,12 +111,10 @@ class GitReview:
             if git_files.paths():
                 raise
 
-    def _review_git_folder(
-        self, history: HistoryLoss, git_files: ChangedFiles, top: str | None, index_changed: bool
-    ) -> None:
+    def _review_history(self, history: HistoryLoss, git_files: ChangedFiles, top: str | None) -> None:
         old, new = history.old, history.new
         altered = [path for path in git_files.old.keys() | git_files.new.keys() if git_files.alters(path)]
-        index_changed = index_changed and _staged_entries(old) != _staged_entries(new)
+        index_changed = git_files.alters(str(old.folder / "index")) and _staged_entries(old) != _staged_entries(new)
         is_staging = index_changed and old.index_listing != new.index_listing
         is_marking = index_changed and not is_staging and old.index_marks() != new.index_marks()
         is_bookkeeping = all(_BOOKKEEPING.fullmatch(relative_name(path, str(old.folder))) for path in altered)
@@ -127,9 +125,8 @@ class GitReview:
         for path, reason in losses:
             self._effects.add("delete", str(path), reason, folder=self._before.is_folder(path))
         if not losses:
-            self._effects.add(
-                "edit", str(old.folder), tr("git records the change, and keeps its history."), folder=True
-            )
+            reason = tr("git records the change, and keeps its history.")
+            self._effects.add("edit", str(old.folder), reason, folder=True)
         if is_staging and top and new.is_valid():
             left, entered = old.index_differences(new)
             for name in lost_from_index(history, top, left, entered):
@@ -137,9 +134,8 @@ class GitReview:
                 self._effects.add("overwrite", os.path.join(top, name), reason)
             for name in sorted(filter(is_secret, entered.keys() - left.keys())):
                 if self._before.is_file(Path(top, name)):
-                    self._effects.add(
-                        "secret", os.path.join(top, name), tr("Its credentials would be copied into git.")
-                    )
+                    reason = tr("Its credentials would be copied into git.")
+                    self._effects.add("secret", os.path.join(top, name), reason)
 
     def _review_files(self, tree: WorkTreeLoss, paths: list[str], git_ran: bool) -> None:
         if git_ran:
@@ -157,13 +153,11 @@ class GitReview:
         """Reports the files that git keeps, and takes them out with the folders that they leave empty."""
         reason = tr("git keeps the version that leaves the work tree.")
         for path in sorted(self.kept):
-            new = self._changed.new.get(path)
-            self._effects.add(
-                "edit", path, reason, diff=self._effects.diff(self._changed.old[path], new) if new else ""
-            )
+            old, new = self._changed.old[path], self._changed.new.get(path)
+            self._effects.add("edit", path, reason, diff=self._effects.diff(old, new) if new else "")
         self._changed.take(self.kept)
 
 
 def _staged_entries(repository: Repository) -> bytes:
     """Tells a mere refresh of the index without running git."""
-    return staged_content(read_file(repository.view, repository.folder / "index") or b"")
+    return staged_content(repository.view.read(repository.folder / "index"))

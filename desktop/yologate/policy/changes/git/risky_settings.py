@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, read_file
+from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.effect_list import EffectList
-from yologate.policy.changes.git.git_process import GitProcess
 from yologate.text.translation import tr
+from yologate.workspace.git.config import parse_config
 
 # Matched against "key=value", with the key in lower case.
 _RUNS_OR_REDIRECTS = re.compile(
@@ -41,13 +41,13 @@ _DRIVER = re.compile(rb"(?m)(?<=[ \t])(filter|diff|merge)=(\S+)")
 _NAMES = frozenset({"config", "config.worktree", ".gitattributes", "attributes", ".git", "commondir"})
 
 
-def report_settings(effects: EffectList, changed: ChangedFiles, git: GitProcess) -> None:
+def report_settings(effects: EffectList, changed: ChangedFiles) -> None:
     for path, new in changed.new.items():
         if path.rpartition(os.sep)[2].lower() not in _NAMES or not changed.alters(path):
             continue
         name, old = Path(path).as_posix(), changed.old.get(path)
         if _CONFIG.search(name):
-            found = [] if not old and _only_moves(new, changed) else _new_settings(old, new, git)
+            found = [] if not old and _only_moves(new, changed) else _new_settings(old, new)
         elif _ATTRIBUTES.search(name):
             found = _new_drivers(effects, old, new)
         elif _GITDIR_LINK.search(name):
@@ -65,15 +65,15 @@ def _only_moves(config: ChangedFile, changed: ChangedFiles) -> bool:
     return any(_CONFIG.search(Path(entry.path).as_posix()) and entry.same_content(config) for entry in namesakes)
 
 
-def _new_settings(old: ChangedFile | None, new: ChangedFile, git: GitProcess) -> list[str]:
+def _new_settings(old: ChangedFile | None, new: ChangedFile) -> list[str]:
     if not new.is_file:
         return [new.name]
-    before = git.settings(old.real) if old and old.is_file else []
+    before = set(parse_config(old.read(), strict=True)) if old and old.is_file else set()
     known = {key for key, _ in before}
     return [
         # An address in a key can hold a password.
         re.sub(r"//[^/]*@", "//", key)
-        for key, value in set(git.settings(new.real)) - set(before)
+        for key, value in set(parse_config(new.read(), strict=True)) - before
         if _RUNS_OR_REDIRECTS.match(f"{key}={value}") or (key in known and _REMOTE_URL.fullmatch(key))
     ]
 
@@ -83,7 +83,7 @@ def _new_drivers(effects: EffectList, old: ChangedFile | None, new: ChangedFile)
     if not old and new.top != new.path:
         # It comes with a whole new folder, such as a clone, and applies to nothing that was here.
         return []
-    config = read_file(effects.changes.after, effects.workspace.root / ".git" / "config")
+    config = effects.changes.after.read(effects.workspace.root / ".git" / "config")
     known = set(old.read().splitlines()) if old else set()
     lines = [line for line in new.read().splitlines() if line not in known and not line.startswith(b"#")]
     return [

@@ -5,10 +5,11 @@ import re
 from functools import cached_property
 
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
-from yologate.policy.changes.git.discovery import relative_name
-from yologate.policy.changes.git.git_process import GitError
 from yologate.policy.changes.git.history import MAX_STASHES, HistoryLoss, contents, files, paths_without_change
-from yologate.policy.changes.git.repository import ReflogEntry, Repository
+from yologate.workspace.git.discovery import relative_name
+from yologate.workspace.git.process import GitError
+from yologate.workspace.git.refs import ReflogEntry
+from yologate.workspace.git.repository import Repository
 
 # For more files than this, listing the index is quicker than searching its bytes for each.
 MAX_INDEX_SEARCHES = 20
@@ -40,7 +41,7 @@ class WorkTreeLoss:
 
     def _blob_ids(self, entry: ChangedFile) -> set[str]:
         if entry not in self._ids:
-            self._ids[entry] = self._old.blob_ids(entry)
+            self._ids[entry] = self._old.blob_ids(entry.size, entry.blocks())
         return self._ids[entry]
 
     def _is(self, entry: ChangedFile | None, blob: str | None) -> bool:
@@ -66,11 +67,7 @@ class WorkTreeLoss:
         is_clean = any(self._is_as_in(commit, name, old) for commit in self._starts)
         if not is_clean and not any(self._is_as_in(stash, name, old) for stash in self._stashed):
             return False
-        moves = (
-            logged
-            for logged in self._checkouts[::-1]
-            if self._tree(logged.old).get(name) != self._tree(logged.new).get(name)
-        )
+        moves = (it for it in self._checkouts[::-1] if self._tree(it.old).get(name) != self._tree(it.new).get(name))
         if (last := next(moves, None)) and self._is_as_in(last.new, name, new):
             return True
         if not is_clean:
@@ -91,7 +88,7 @@ class WorkTreeLoss:
 
     @cached_property
     def _narrows(self) -> bool:
-        before, after = (side.text(side.folder / "info" / "sparse-checkout") for side in (self._old, self._new))
+        before, after = (side.view.text(side.folder / "info" / "sparse-checkout") for side in (self._old, self._new))
         return before != after
 
     @cached_property
@@ -200,6 +197,5 @@ def lost_from_index(history: HistoryLoss, top: str, left: dict[str, str], entere
     }
     base, work = contents(new, committed, staged), contents(new, left, staged)
     # What was in the work tree as well is judged there.
-    return sorted(
-        history.paths_losing_change(base, work, paths_without_change(base, work, files(old.view, top, staged), staged))
-    )
+    only_staged = paths_without_change(base, work, files(old.view, top, staged), staged)
+    return sorted(history.paths_losing_change(base, work, only_staged))

@@ -5,16 +5,18 @@ import mmap
 import os
 import re
 import shutil
+import stat
 import struct
-import zlib
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from yologate.policy.changes.changed_files import ChangedFile, entry_at, read_file, walk
-from yologate.policy.changes.git.git_process import GitError, GitProcess
+from yologate.platform.file_system import link_or_copy
 from yologate.workspace.changes import Chmod, FileView
+from yologate.workspace.git.config import GitConfig
+from yologate.workspace.git.discovery import common_folder
+from yologate.workspace.git.process import GitError, GitProcess
+from yologate.workspace.git.refs import OBJECT_ID, ReflogEntry, parse_packed_refs, parse_reflog
 
 STASH = "refs/stash"
 # With more paths than this, listing a whole tree is quicker than naming them.
@@ -23,23 +25,7 @@ SMALL_INDEX_BYTES = 64 << 10
 MAX_BRANCHES = 20
 MAX_SYMBOLIC_REFS = 5
 
-_OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _PACK_INDEX_MARK = b"\xfftOc\0\0\0\2"
-_LOG_LINE = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) [^\t\n]* (\d+) [-+]\d+(?:\t(.*))?$", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class ReflogEntry:
-    """One line of a reflog."""
-
-    old: str
-    new: str
-    time: int
-    message: str
-
-
-def parse_reflog(log: str) -> list[ReflogEntry]:
-    return [ReflogEntry(old, new, int(time), message) for old, new, time, message in _LOG_LINE.findall(log)]
 
 
 class Repository:
@@ -47,36 +33,36 @@ class Repository:
         self.view = view
         self.folder = folder
         self.process = process
-        # A linked work tree has a HEAD and an index of its own, and shares the rest.
-        self.common = view.resolve(folder / self.text(folder / "commondir").strip())
+        self.common = common_folder(view, folder)
         self._logs: dict[str, str] = {}
         self._mentioned: dict[str, bool] = {}
         self._whole_trees: dict[str, dict[str, str]] = {}
         self._blobs: dict[str, bytes] = {}
 
-    def text(self, path: Path) -> str:
-        return os.fsdecode(read_file(self.view, path))
-
     def has(self, name: str) -> bool:
         return self.view.exists(self.folder / name) or (self._uses_reftable and name in self._packed_refs)
 
     def is_valid(self) -> bool:
-        head = self.text(self.folder / "HEAD").strip()
+        head = self.view.text(self.folder / "HEAD").strip()
         return (
-            bool(head.startswith("ref: refs/") or _OBJECT_ID.fullmatch(head))
+            bool(head.startswith("ref: refs/") or OBJECT_ID.fullmatch(head))
             and all(self.view.exists(self.common / name) for name in ("objects", "refs"))
-            and "[core]" in self.text(self.common / "config").lower()
+            and "[core]" in self.view.text(self.common / "config").lower()
         )
 
-    def is_complete(self, objects: Path) -> bool:
-        """Whether this object folder holds all that the refs and the index need. A partial clone never did."""
-        is_partial = "promisor" in self.text(self.common / "config")
+    def is_complete(self) -> bool:
+        """Whether its objects are all that the refs and the index need. A partial clone's never were."""
+        objects = self.common / "objects"
+        store = self._link_objects([objects])
+        alternates = (objects / os.fsdecode(line) for line in self.view.read(objects / "info/alternates").splitlines())
+        (store / "info" / "alternates").write_bytes(b"".join(os.fsencode(path) + b"\n" for path in alternates))
+        is_partial = "promisor" in self.view.text(self.common / "config")
         index = self.view.locate(self.folder / "index") or self._private / "index"
         try:
             self.git(
                 *("rev-list", "--stdin", "--quiet", *(() if is_partial else ("--objects", "--indexed-objects"))),
                 lines=self.tips + self.stashes,
-                GIT_OBJECT_DIRECTORY=str(objects),
+                GIT_OBJECT_DIRECTORY=str(store),
                 GIT_INDEX_FILE=str(index),
             )
         except GitError:
@@ -85,17 +71,16 @@ class Repository:
 
     @cached_property
     def algorithm(self) -> str:
-        return (
-            "sha256" if re.search(r"(?im)^\s*objectformat\s*=\s*sha256", self.text(self.common / "config")) else "sha1"
-        )
+        named = GitConfig(self.view, self.common / "config").value("extensions.objectformat")
+        return "sha256" if named == "sha256" else "sha1"
 
-    def blob_ids(self, entry: ChangedFile) -> set[str]:
+    def blob_ids(self, size: int, blocks: Iterable[bytes]) -> set[str]:
         """What git may call this content: it can store line ends converted."""
-        digest = hashlib.new(self.algorithm, b"blob %d\0" % entry.size, usedforsecurity=False)
+        digest = hashlib.new(self.algorithm, b"blob %d\0" % size, usedforsecurity=False)
         is_crlf_text = False
-        for block in entry.blocks():
+        for block in blocks:
             digest.update(block)
-            is_crlf_text = len(block) == entry.size and b"\r\n" in block and b"\0" not in block
+            is_crlf_text = len(block) == size and b"\r\n" in block and b"\0" not in block
         if not is_crlf_text:
             return {digest.hexdigest()}
         data = block.replace(b"\r\n", b"\n")
@@ -110,20 +95,18 @@ class Repository:
     def _packed_refs(self) -> dict[str, str]:
         """The refs that have no file of their own."""
         if self._uses_reftable:
-            text = os.fsdecode(self.git("for-each-ref", "--include-root-refs", "--format=%(objectname) %(refname)"))
-        else:
-            text = self.text(self.common / "packed-refs")
-        lines = (line.partition(" ") for line in text.split("\n"))
-        return {name: value for value, _, name in lines if _OBJECT_ID.fullmatch(value)}
+            listed = self.git("for-each-ref", "--include-root-refs", "--format=%(objectname) %(refname)")
+            return parse_packed_refs(os.fsdecode(listed))
+        return parse_packed_refs(self.view.text(self.common / "packed-refs"))
 
     def ref(self, name: str) -> str | None:
         if self._uses_reftable and name in self._packed_refs:
             return self._packed_refs[name]
         for _ in range(MAX_SYMBOLIC_REFS):
             path = (self.common if name.startswith(("refs/", "worktrees/")) else self.folder) / name
-            value = self.text(path).strip() if self.view.is_file(path) else self._packed_refs.get(name, "")
+            value = self.view.text(path).strip() if self.view.is_file(path) else self._packed_refs.get(name, "")
             if not value.startswith("ref:"):
-                return found[0] if (found := _OBJECT_ID.match(value)) else None
+                return found[0] if (found := OBJECT_ID.match(value)) else None
             name = value.removeprefix("ref:").strip()
         return None
 
@@ -135,7 +118,7 @@ class Repository:
         """A reflog, as git writes it to a file."""
         if name not in self._logs:
             path = (self.folder if name == "HEAD" else self.common) / "logs" / name
-            self._logs[name] = self._table_log(name) if self._uses_reftable and self.ref(name) else self.text(path)
+            self._logs[name] = self._table_log(name) if self._uses_reftable and self.ref(name) else self.view.text(path)
         return self._logs[name]
 
     def _table_log(self, name: str) -> str:
@@ -153,8 +136,7 @@ class Repository:
         return [logged.new for logged in self.log(STASH)] if self.ref(STASH) else []
 
     def ref_names(self) -> set[str]:
-        loose = (entry.path for entry in walk(self.view, self.common / "refs") if entry.is_file)
-        names = {Path(path).relative_to(self.common).as_posix() for path in loose}
+        names = {path.relative_to(self.common).as_posix() for path in self._files(self.common / "refs")}
         names |= {name for name in self._packed_refs if name.startswith("refs/")}
         if self.view.is_folder(self.common / "worktrees"):
             names |= {f"worktrees/{name}/HEAD" for name in self.view.names(self.common / "worktrees")}
@@ -173,10 +155,10 @@ class Repository:
     def index_mentions(self, blob: str) -> bool:
         """Answered without starting git."""
         if blob not in self._mentioned:
-            index = entry_at(self.view, self.folder / "index")
-            if not (index and index.is_file and index.size):
+            index = self.view.locate(self.folder / "index")
+            if not (index and self.view.is_file(self.folder / "index") and index.stat().st_size):
                 return False
-            with open(index.real, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            with open(index, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 self._mentioned[blob] = data.find(bytes.fromhex(blob)) >= 0
         return self._mentioned[blob]
 
@@ -194,12 +176,12 @@ class Repository:
         return dict(re.findall(r"([^\0\n]+)\0  ctime: ([1-9].*)", listed))
 
     def _list_index(self, *options: str) -> bytes:
-        if not (index := entry_at(self.view, self.folder / "index")):
+        if not self.view.exists(index := self.folder / "index"):
             return b""
         for name in self.view.names(self.folder):
             if name.startswith("sharedindex."):
                 shutil.copyfile(self.view.real(self.folder / name), self._private / name)
-        return self.git("ls-files", "-z", *options, GIT_INDEX_FILE=index.real)
+        return self.git("ls-files", "-z", *options, GIT_INDEX_FILE=str(self.view.real(index)))
 
     @cached_property
     def index(self) -> dict[str, str]:
@@ -229,15 +211,6 @@ class Repository:
     def _is_small(self) -> bool:
         index = self.view.lstat(self.folder / "index")
         return index is not None and index.st_size <= SMALL_INDEX_BYTES
-
-    def loose_parents(self, commit: str) -> list[str]:
-        """The parents of a commit that has a file of its own, read without starting git."""
-        stored = read_file(self.view, self.common / "objects" / commit[:2] / commit[2:])
-        try:
-            header = zlib.decompressobj().decompress(stored, 1024).partition(b"\n\n")[0]
-        except zlib.error:
-            return []
-        return re.findall(r"(?m)^parent (\w+)$", header.decode(errors="replace"))
 
     def changed_paths(self, base: str, commit: str) -> set[str]:
         return set(os.fsdecode(self.git("diff-tree", "-r", "-z", "--name-only", base, commit)).split("\0")[:-1])
@@ -279,7 +252,7 @@ class Repository:
     @cached_property
     def _private(self) -> Path:
         folder = self.process.new_repository(self.algorithm, "refStorage = reftable\n" * self._uses_reftable)
-        if shallow := read_file(self.view, self.common / "shallow"):
+        if shallow := self.view.read(self.common / "shallow"):
             (folder / "shallow").write_bytes(shallow)
         if self._uses_reftable:
             self._copy_reftable(self.common, folder)
@@ -291,9 +264,11 @@ class Repository:
 
     def _copy_reftable(self, source: Path, target: Path) -> None:
         (target / "reftable").mkdir()
-        for entry in walk(self.view, source / "reftable"):
-            if entry.is_file:
-                shutil.copyfile(entry.real, target / "reftable" / entry.name)
+        for path in self._files(source / "reftable"):
+            shutil.copyfile(self.view.real(path), target / "reftable" / path.name)
+
+    def _files(self, top: Path) -> Iterator[Path]:
+        return (path for path, status in self.view.walk(top) if stat.S_ISREG(status.st_mode))
 
     @cached_property
     def _objects(self) -> Path:
@@ -305,23 +280,25 @@ class Repository:
             for change in layer
             if not isinstance(change, Chmod) and change.path.is_relative_to(objects) and change.path != objects
         ]
-        base = next(real for view in _layers(self.view) if (real := view.locate(objects)))
+        view = self.view
+        while view.below and not view.locate(objects):
+            view = view.below
+        base = view.real(objects)
         if not changed:
             return base
-        store = self.link_objects(entry for path in changed for entry in walk(self.view, path))
-        (store / "info").mkdir(exist_ok=True)
+        store = self._link_objects(changed)
         (store / "info" / "alternates").write_bytes(os.fsencode(base) + b"\n")
         return store
 
-    def link_objects(self, entries: Iterable[ChangedFile]) -> Path:
-        """A new object folder that holds these files, but for the advice in `info`."""
+    def _link_objects(self, tops: Iterable[Path]) -> Path:
+        """A new object folder that holds the files at and below these paths, but for the advice in `info`."""
         store = self.process.new_folder()
-        for entry in entries:
-            link = store / Path(entry.path).relative_to(self.common / "objects")
-            if entry.is_file and link.parent.name != "info" and not link.exists():
+        (store / "info").mkdir()
+        for path in (path for top in tops for path in self._files(top)):
+            link = store / path.relative_to(self.common / "objects")
+            if link.parent.name != "info" and not link.exists():
                 link.parent.mkdir(parents=True, exist_ok=True)
-                # Windows lets few users make symbolic links.
-                (shutil.copyfile if os.name == "nt" else os.symlink)(entry.real, link)
+                link_or_copy(self.view.real(path), link)
         return store
 
 
@@ -339,9 +316,3 @@ def _pack_lists(index: Path, name: bytes) -> bool:
 def _staged(listed: Iterable[bytes]) -> dict[str, str]:
     lines = (os.fsdecode(line).partition("\t") for line in listed if line)
     return {path: about[7:-2] if about.endswith("0") else "" for about, _, path in lines}
-
-
-def _layers(view: FileView | None) -> Iterator[FileView]:
-    while view:
-        yield view
-        view = view.below
