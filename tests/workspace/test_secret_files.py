@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.undo.trees import write
+from yologate.platform.folder_watcher import FolderWatcher
 from yologate.workspace.secret_files import TooManyFilesError, secret_files, secrets_below
 from yologate.workspace.sensitive_paths import is_secret
 
@@ -51,3 +52,10 @@ def test_a_search_can_be_limited(tmp_path):
     write(tmp_path, {"a": "", "b": ""})
     with pytest.raises(TooManyFilesError):
         secrets_below(tmp_path, 1)
+
+
+def test_where_folders_cannot_be_watched_each_search_is_a_walk(workspace, monkeypatch):
+    monkeypatch.setattr(FolderWatcher, "restart", FolderWatcher.close)
+    assert secret_files(workspace) == []
+    write(workspace.root, {"deep/.env": ""})
+    assert secret_files(workspace) == [workspace.root / "deep" / ".env"]
