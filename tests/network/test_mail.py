@@ -27,7 +27,7 @@ async def mail_server(secure_server, monkeypatch):
 
     async with await asyncio.start_server(serve, "127.0.0.1") as server:
         address = server.sockets[0].getsockname()
-        monkeypatch.setattr("yologate.network.connection.MAIL_PORTS", {address[1]})
+        monkeypatch.setattr("yologate.network.command_judge.MAIL_PORTS", {address[1]})
         yield address, lines
 
 

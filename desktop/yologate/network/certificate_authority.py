@@ -1,14 +1,16 @@
-"""The private certificate authority with which the gateway ends TLS. Only contained commands trust it."""
+"""The private certificate authority with which the proxy ends TLS. Only contained commands trust it."""
 
+import base64
 import functools
 import hashlib
 import os
 import ssl
-import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
+from yologate.platform.certificate_store import load_certificate_store
 from yologate.platform.folders import data_folder, make_private
 
 CERTIFICATE_VARIABLES = (
@@ -77,16 +79,31 @@ def certificate_bundle(roots: tuple[str, ...]) -> Path:
     return path
 
 
-@functools.lru_cache(maxsize=256)
-def server_context(authority: Path, host: str) -> ssl.SSLContext:
-    """Answers as `host`, or as the name that the client asks for."""
+class ServerCertificate(NamedTuple):
+    context: ssl.SSLContext
+    # The SHA-256 of its public key, in Base64, by which a browser can be told to accept it.
+    fingerprint: str
+
+
+def issue_certificate(authority: Path, host: str) -> ServerCertificate:
     import trustme
+    from cryptography import x509
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
     key, certificate = _key_and_certificate(authority)
     issued = trustme.CA.from_pem(certificate, key).issue_cert(host)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with issued.private_key_and_cert_chain_pem.tempfile(dir=str(authority.parent)) as chain:
         context.load_cert_chain(chain)
+    public_key = x509.load_pem_x509_certificate(issued.cert_chain_pems[0].bytes()).public_key()
+    digest = hashlib.sha256(public_key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).digest()
+    return ServerCertificate(context, base64.b64encode(digest).decode())
+
+
+@functools.lru_cache(maxsize=256)
+def server_context(authority: Path, host: str) -> ssl.SSLContext:
+    """Answers as `host`, or as the name that the client asks for."""
+    context = issue_certificate(authority, host).context
 
     def choose(connection: ssl.SSLSocket | ssl.SSLObject, name: str | None, _: object) -> None:
         if name and name != host:
@@ -104,6 +121,5 @@ def client_context(roots: tuple[str, ...], folder: str | None) -> ssl.SSLContext
         context.load_verify_locations(name)
     if folder := folder or ssl.get_default_verify_paths().capath:
         context.load_verify_locations(capath=folder)
-    if sys.platform == "win32":
-        context.load_default_certs()
+    load_certificate_store(context)
     return context

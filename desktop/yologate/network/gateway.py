@@ -1,20 +1,16 @@
-"""The gateway of one run of a command. Nothing heavy is loaded until the command connects."""
+"""The proxy, DNS and certificates of one run of a command. h11 and cryptography load only once it connects."""
 
-import asyncio
 import functools
 import socket
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from yologate.network.addresses import as_address
 from yologate.network.certificate_authority import CERTIFICATE_VARIABLES, certificate_bundle, users_roots
 from yologate.network.destination import Destination
 from yologate.network.dns import StandInDns
 from yologate.network.permissions import NetworkJob, NetworkPermissions
+from yologate.network.proxy_server import ProxyServer
 from yologate.protocol.effects import Effect
-
-if TYPE_CHECKING:
-    from yologate.network.upstream import Upstream
 
 # How long what a command sent just before it ended may take to be read, and listed or forwarded.
 CLOSING_SECONDS = 1
@@ -26,8 +22,7 @@ class Gateway:
         self._job = job
         self._permissions = NetworkPermissions(job)
         self._names = StandInDns()
-        self._listeners: list[socket.socket] = []
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._proxy = ProxyServer(self._judge)
 
     @property
     def blocked(self) -> list[Effect]:
@@ -62,46 +57,20 @@ class Gateway:
 
     def listen(self, listener: socket.socket) -> None:
         """Serves the proxy connections that come to this socket, and closes it at the end."""
-        listener.setblocking(False)
-        self._listeners.append(listener)
-        asyncio.get_running_loop().add_reader(listener, self._accept, listener)
-
-    def _accept(self, listener: socket.socket) -> None:
-        while True:
-            try:
-                self.serve(listener.accept()[0])
-            except (BlockingIOError, ConnectionAbortedError):
-                return
-
-    @functools.cached_property
-    def _upstream(self) -> "Upstream":
-        from yologate.network.upstream import Upstream
-
-        return Upstream(self._job.environment)
+        self._proxy.listen(listener)
 
     def serve(self, accepted: socket.socket, address: tuple[str, int] | None = None) -> None:
         """Takes over a connection that was made to the proxy or, with an address, straight to a server."""
-        from yologate.network.connection import GatewayConnection
-
-        accepted.setblocking(False)
         destination = address and Destination(
             self._names.name_of(str(as_address(address[0]) or address[0])), address[1]
         )
-        task = asyncio.create_task(GatewayConnection(accepted, self._permissions, self._upstream).serve(destination))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        task.add_done_callback(lambda _: accepted.close())
+        self._proxy.serve(accepted, destination)
+
+    async def _judge(self, accepted: socket.socket, destination: Destination | None) -> None:
+        from yologate.network.command_judge import CommandJudge
+
+        await CommandJudge(self._permissions).serve(accepted, destination)
 
     async def close(self) -> None:
         self._permissions.stop_asking()
-        while self._listeners:
-            with self._listeners.pop() as listener:
-                asyncio.get_running_loop().remove_reader(listener)
-                self._accept(listener)
-        if tasks := set(self._tasks):
-            try:
-                await asyncio.wait(tasks, timeout=CLOSING_SECONDS)
-            finally:
-                for task in tasks:
-                    task.cancel()
-            await asyncio.wait(tasks)
+        await self._proxy.close(CLOSING_SECONDS)

@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import functools
 import hashlib
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Protocol
 
+from yologate.config.package_registries import registry_hosts
 from yologate.network.addresses import is_own_port
 from yologate.network.destination import Destination, Url
 from yologate.protocol.effects import ANY_HOST, Access, Effect
@@ -79,6 +81,11 @@ class NetworkPermissions:
         self._one_question = asyncio.Lock()
         self._ask = job.ask
         self._open(job.allowed)
+
+    @functools.cached_property
+    def registries(self) -> set[str]:
+        """The hosts that the user's package managers are set up to use."""
+        return registry_hosts(self.job.environment)
 
     def _open(self, access: Access) -> None:
         self._requests.update(map(_canonical, access.requests))

@@ -18,7 +18,7 @@ _GIT_FETCH_LINE = re.compile(
     rb"|[a-z-]{1,20})\n?"
 )
 # What tools send by themselves, and do without.
-_CHATTER = re.compile(
+_TELEMETRY = re.compile(
     r"https?://[^/]+(?:/[^?]*)?/-/npm/v1/security/(?:advisories/bulk|audits(?:/quick)?)$"
     r"|https://(?:telemetry\.(?:nextjs\.org|astro\.build|nuxt\.com|vercel\.com)|analytics\.gatsbyjs\.com"
     r"|storybook\.js\.org/event-log|scarf\.sh|dc\.services\.visualstudio\.com|checkpoint(?:-api)?\.(?:prisma\.io|hashicorp\.com)"
@@ -68,8 +68,8 @@ class GatewayRequest:
         return self.headers.get("upgrade", "h2c") != "h2c"
 
     @property
-    def is_chatter(self) -> bool:
-        return bool(_CHATTER.match(str(self.url)))
+    def is_telemetry(self) -> bool:
+        return bool(_TELEMETRY.match(str(self.url)))
 
     def repository(self, service: str) -> str | None:
         """The repository's URL, if this is a step of git's `upload` (a fetch) or `receive` (a push)."""

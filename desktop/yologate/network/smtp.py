@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable
 
 from yologate.network.destination import Destination
 from yologate.network.permissions import NetworkPermissions, StoppedError, bound_to
-from yologate.network.route import Route
 from yologate.network.streams import Stream
+from yologate.network.upstream import Upstream
 from yologate.protocol.effects import Access, Effect
 from yologate.text.translation import tr
 
@@ -68,11 +68,12 @@ class SmtpSession:
         client: Stream,
         server: Destination,
         permissions: NetworkPermissions,
-        route: Route,
+        upstream: Upstream,
+        connect: Callable[[], Awaitable[Stream]],
         context: Callable[[], Awaitable[ssl.SSLContext]],
     ) -> None:
-        self._client, self._server, self._permissions, self._route = client, server, permissions, route
-        self._context = context
+        self._client, self._server, self._permissions, self._upstream = client, server, permissions, upstream
+        self._connect, self._context = connect, context
         self._upgraded = False
         self._sign_in: list[bytes] = []
         # MAIL, then each RCPT.
@@ -136,7 +137,7 @@ class SmtpSession:
 
     async def _deliver(self, commands: list[bytes]) -> bytes:
         """The server's last reply, or its first refusal."""
-        server = await self._route.tunnel(self._server, secure=self._server.port == SECURE_MAIL_PORT)
+        server = await self._connect()
         upgrade = [b"STARTTLS\r\n", _GREETING] if self._upgraded else []
         for command in [b"", _GREETING, *upgrade, *commands]:
             await server.write(command)
@@ -147,6 +148,6 @@ class SmtpSession:
                 reply = b"554 " + reply
                 break
             if upgrade and command is upgrade[0]:
-                await self._route.upstream.secure(server, self._server.host)
-        self._route.drop(server)
+                await self._upstream.secure(server, self._server.host)
+        server.abort()
         return reply.rstrip()

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import h11
 
@@ -89,10 +89,16 @@ class HttpStream:
     async def send(self, event: h11.Event) -> None:
         await self.stream.write(self.state.send(event) or b"")
 
-    async def pass_body_to(self, other: "HttpStream") -> None:
+    async def pass_body_to(self, other: "HttpStream", watch: Callable[[bytes], None] | None = None) -> None:
         while isinstance(event := await self.receive(), h11.Data):
+            if watch:
+                watch(bytes(event.data))
             await other.send(event)
         await other.send(h11.EndOfMessage())
+
+    async def skip_body(self) -> None:
+        while self.state.their_state is h11.SEND_BODY:
+            await self.receive()
 
     def next_exchange(self) -> bool:
         """Whether the connection can carry another."""
@@ -104,7 +110,3 @@ class HttpStream:
         """The bytes that follow, once the two sides have stopped speaking HTTP."""
         self.stream.unread = self.state.trailing_data[0]
         return self.stream
-
-
-def without(headers: Iterable[tuple[bytes, bytes]], names: Iterable[bytes]) -> list[tuple[bytes, bytes]]:
-    return [(name, value) for name, value in headers if name.lower() not in names]

@@ -2,14 +2,12 @@
 
 import asyncio
 import base64
-import functools
 import socket
 import ssl
 from collections.abc import Mapping
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-from yologate.config.package_registries import registry_hosts
 from yologate.network.addresses import is_loopback
 from yologate.network.certificate_authority import client_context, users_roots
 from yologate.network.destination import DEFAULT_PORTS, Destination
@@ -22,11 +20,6 @@ CONNECT_SECONDS = 30
 class Upstream:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
-
-    @functools.cached_property
-    def indexes(self) -> set[str]:
-        """The hosts that the user's package managers are set up to use."""
-        return registry_hosts(self._environment)
 
     def _setting(self, name: str) -> str:
         return self._environment.get(name) or self._environment.get(name.upper(), "")

@@ -9,10 +9,10 @@ from playwright.async_api import Browser, Error
 from yologate.features.browser import sign_in_window
 from yologate.features.browser.chromium import CLOSE_SECONDS, Chromium, downloads_folder, first_line
 from yologate.features.browser.page_actions import parse_url
-from yologate.features.browser.proxy import Certificate
 from yologate.features.browser.service import BrowserOrder
 from yologate.features.browser.tabs import Tabs
 from yologate.features.browser.tool_call import BrowserCall
+from yologate.network.certificate_authority import ServerCertificate, authority_file, issue_certificate
 from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -32,7 +32,7 @@ class BrowserLifecycle:
     def __init__(self) -> None:
         self.tabs: dict[str, Tabs] = {}
         self._chromium = Chromium()
-        self._running: tuple[Browser, Certificate] | None = None
+        self._running: tuple[Browser, ServerCertificate] | None = None
         self._changing = asyncio.Lock()
         # For each conversation that is between turns.
         self._idle: dict[str, asyncio.Task[None]] = {}
@@ -72,14 +72,15 @@ class BrowserLifecycle:
         finally:
             await finished(self._stop_if_unused())
 
-    async def _start(self) -> tuple[Browser, Certificate]:
-        certificate = await asyncio.to_thread(Certificate)
+    async def _start(self) -> tuple[Browser, ServerCertificate]:
+        # This run of the browser accepts this one key for any host. The proxy verifies the real servers.
+        certificate = await asyncio.to_thread(lambda: issue_certificate(authority_file(), "yologate.invalid"))
         # Left by a crash.
         await asyncio.to_thread(lambda: shutil.rmtree(downloads_folder(), ignore_errors=True))
         arguments = [*_NO_OTHER_WAY, f"--ignore-certificate-errors-spki-list={certificate.fingerprint}"]
         return await self._chromium.start(False, arguments), certificate
 
-    async def _new_tabs(self, scene: ToolContext, browser: Browser, certificate: Certificate) -> Tabs:
+    async def _new_tabs(self, scene: ToolContext, browser: Browser, certificate: ServerCertificate) -> Tabs:
         tabs = Tabs(certificate, scene.fetches, scene.app.own_ports)
         try:
             await finished(asyncio.wait_for(tabs.start(browser), 6 * CLOSE_SECONDS))

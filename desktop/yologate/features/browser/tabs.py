@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import socket
 import time
 from pathlib import Path
 from typing import Any, cast
@@ -11,11 +12,13 @@ from urllib.parse import urlsplit
 from playwright.async_api import Browser, BrowserContext, Dialog, Download, Error, Page, Request, StorageState
 
 from yologate.features.browser.chromium import CLOSE_SECONDS, NOWHERE
+from yologate.features.browser.page_judge import PROXY_USER, PageJudge
 from yologate.features.browser.page_outline import Node
 from yologate.features.browser.profile import State, keep_changes, load_profile
-from yologate.features.browser.proxy import USER, BrowserProxy, Certificate
 from yologate.features.browser.request_guard import RequestGuard
 from yologate.features.browser.text_fields import TextFields
+from yologate.network.certificate_authority import ServerCertificate
+from yologate.network.proxy_server import ProxyServer
 from yologate.network.upstream import Upstream
 from yologate.protocol.errors import YologateError
 from yologate.protocol.tool_services import FetchPolicy
@@ -49,13 +52,16 @@ _TELL_OF_FORMS = """(() => {
 
 
 class Tabs:
-    def __init__(self, certificate: Certificate, fetches: FetchPolicy, own_ports: set[int]) -> None:
+    def __init__(self, certificate: ServerCertificate, fetches: FetchPolicy, own_ports: set[int]) -> None:
         self.guard = RequestGuard(Upstream(os.environ), fetches, own_ports)
         self.downloads: dict[str, Path] = {}
         # The page's lines as the model last saw them.
         self.shown: list[str] = []
-        self._proxy, self._own_ports = BrowserProxy(self.guard, certificate), own_ports
-        own_ports.add(self._proxy.port)
+        self._judge = PageJudge(self.guard, certificate.context)
+        self._proxy = ProxyServer(self._judge.serve)
+        self._proxy.listen(listener := socket.create_server(("127.0.0.1", 0)))
+        self._port, self._own_ports = listener.getsockname()[1], own_ports
+        own_ports.add(self._port)
         self._context: BrowserContext | None = None
         self._profile: State = {}
         # Those whose sign-in is not in cookies alone, and so is slower to read back.
@@ -69,7 +75,7 @@ class Tabs:
         self.guard.typed.learn(" ".join(f"{it['name']}={it['value']}" for it in self._profile["cookies"]).encode())
         self._storing_hosts = [urlsplit(it["origin"]).hostname or "" for it in self._profile["origins"]]
         self._context = context = await browser.new_context(
-            proxy={"server": f"http://127.0.0.1:{self._proxy.port}", "bypass": "<-loopback>"},
+            proxy={"server": f"http://127.0.0.1:{self._port}", "bypass": "<-loopback>"},
             storage_state=cast(StorageState, self._profile),
         )
         context.set_default_timeout(ACTION_SECONDS * 1000)
@@ -85,7 +91,7 @@ class Tabs:
     async def _introduce(self, page: Page) -> None:
         """Gives Chromium the proxy's password once. Playwright's own way would offer it to sites as well."""
         session = await page.context.new_cdp_session(page)
-        account = {"response": "ProvideCredentials", "username": USER, "password": self._proxy.password}
+        account = {"response": "ProvideCredentials", "username": PROXY_USER, "password": self._judge.password}
 
         async def go_on(event: dict[str, Any]) -> None:
             await session.send("Fetch.continueRequest", {"requestId": event["requestId"]})
@@ -100,7 +106,7 @@ class Tabs:
         await session.send("Fetch.enable", {"handleAuthRequests": True})
         await session.send("Page.navigate", {"url": NOWHERE})
         await session.detach()
-        if not self._proxy.was_used:
+        if not self._judge.was_used:
             raise YologateError(tr("The browser does not use Yologate's proxy, perhaps by a policy, so it is not run."))
 
     @property
@@ -219,7 +225,7 @@ class Tabs:
         self.guard.holding.drop_all("")
         # First, so that what a page sends as it closes has no way out.
         await self._proxy.close()
-        self._own_ports.discard(self._proxy.port)
+        self._own_ports.discard(self._port)
         if context:
             with contextlib.suppress(Exception):
                 await asyncio.wait_for(context.close(), CLOSE_SECONDS)
