@@ -3,8 +3,8 @@
 from tests.support.browser import Visit, click, fill, opening, redirect, step
 from tests.support.chat import Chat, effects
 from tests.support.model_server import calls
+from yologate.features.browser.commands import GetBrowser
 from yologate.features.browser.profile import forget_profile
-from yologate.features.web_search.commands import GetBrowser
 from yologate.protocol.events import Reply
 
 

@@ -11,10 +11,10 @@ from tests.support.desktop import Desktop
 from tests.support.programs import until
 from yologate.config.settings_file import save_settings
 from yologate.features.browser import lifecycle
+from yologate.features.browser.commands import BrowserSignIn, BrowserSignOut, GetBrowser
 from yologate.features.browser.executable import find_browser
 from yologate.features.browser.service import BrowserService
 from yologate.features.browser.settings import BrowserSettings
-from yologate.features.web_search.commands import BrowserSignIn, BrowserSignOut, GetBrowser
 from yologate.protocol.errors import YologateError
 from yologate.protocol.settings import Settings
 
