@@ -1,4 +1,4 @@
-"""Wires the parts together. One process hosts the runtime, and every other is its client."""
+"""Starts the app. One process hosts the runtime, and every other is its client."""
 
 import contextlib
 import os
@@ -27,26 +27,28 @@ WAIT_FOR_ALL_SAFE_SECONDS = 0.25
 
 
 class Host:
+    """The runtime and its control socket, in this process."""
+
     def __init__(self, unlock: Callable[[], None]) -> None:
         from yologate.frontends.channels.service import Channels
         from yologate.frontends.control.server import ControlServer
         from yologate.frontends.web.service import WebChat
         from yologate.runtime.thread import RuntimeThread
 
-        with contextlib.ExitStack() as parts:
-            parts.callback(unlock)
-            self._runtime = parts.enter_context(contextlib.closing(RuntimeThread()))
+        with contextlib.ExitStack() as stack:
+            stack.callback(unlock)
+            self._runtime = stack.enter_context(contextlib.closing(RuntimeThread()))
             for part in (WebChat(self._runtime), Channels(self._runtime)):
                 self._runtime.attach(part)
             self._server = ControlServer(self._runtime)
-            self._parts = parts.pop_all()
+            self._stack = stack.pop_all()
         self.send, self.watch = self._runtime.send, self._runtime.watch
 
     def close(self, linger: bool) -> None:
         if self._runtime.is_stuck():
             # As after a crash, the next start recovers.
             os._exit(1)
-        with self._parts:
+        with self._stack:
             self._runtime.run(self._server.close(linger)).result()
 
 
@@ -58,7 +60,7 @@ class Connection:
         self._watches: dict[object, tuple[Listener, str | None, Callable[[], None]]] = {}
         self._is_ending = self._resides = False
         with self._lock:
-            self._line = self._elect()
+            self._link = self._elect()
 
     def _elect(self) -> Host | SocketLink:
         deadline = time.monotonic() + WAIT_FOR_HOST_SECONDS
@@ -74,22 +76,22 @@ class Connection:
 
     @property
     def is_host(self) -> bool:
-        return isinstance(self._line, Host)
+        return isinstance(self._link, Host)
 
     def _take_over(self) -> None:
         with self._lock:
             if self._is_ending:
                 return
-            lost = self._line
+            lost = self._link
             event: Event = Reset()
             try:
-                self._line = self._elect()
+                self._link = self._elect()
             except YologateError:
                 self._is_ending, event = True, Closing()
             if isinstance(lost, SocketLink):
                 lost.close()
             for key, (listener, conversation, _) in list(self._watches.items()):
-                self._watches[key] = listener, conversation, self._line.watch(listener, conversation)
+                self._watches[key] = listener, conversation, self._link.watch(listener, conversation)
                 listener(event)
             if self._resides and not self._is_ending:
                 self.reside()
@@ -107,11 +109,11 @@ class Connection:
             if error is None:
                 answer.set_result(sent.result())
             elif isinstance(error, HostLeftError) and not self._is_ending:
-                self._line.send(command).add_done_callback(finish)
+                self._link.send(command).add_done_callback(finish)
             else:
                 answer.set_exception(error)
 
-        self._line.send(command).add_done_callback(finish)
+        self._link.send(command).add_done_callback(finish)
         return answer
 
     def watch(self, listener: Listener, conversation: str | None = None) -> Callable[[], None]:
@@ -126,17 +128,17 @@ class Connection:
 
         key = object()
         with self._lock:
-            self._watches[key] = notice, conversation, self._line.watch(notice, conversation)
+            self._watches[key] = notice, conversation, self._link.watch(notice, conversation)
         return stop
 
     def close(self, linger: bool = False) -> None:
         """With `linger`, a host stays until its clients' work is done."""
         with self._lock:
             linger, self._is_ending = linger and not self._is_ending, True
-        if isinstance(self._line, Host):
-            self._line.close(linger)
+        if isinstance(self._link, Host):
+            self._link.close(linger)
         else:
-            self._line.close()
+            self._link.close()
 
 
 class App:
@@ -151,9 +153,9 @@ class App:
 
         mark_all_safe()
         is_marked = all_safe_mark().exists()
-        with contextlib.ExitStack() as parts, contextlib.suppress(TimeoutError, YologateError):
+        with contextlib.ExitStack() as stack, contextlib.suppress(TimeoutError, YologateError):
             if link is None and (connection := dial()):
-                link = parts.enter_context(contextlib.closing(SocketLink(connection)))
+                link = stack.enter_context(contextlib.closing(SocketLink(connection)))
             if link:
                 link.send(AllSafe(via)).result(WAIT_FOR_ALL_SAFE_SECONDS)
                 if is_marked:
@@ -174,11 +176,11 @@ class App:
                 raise
 
     def run_tray(self, demo: bool = False, hidden: bool = False) -> int:
-        with contextlib.ExitStack() as parts:
+        with contextlib.ExitStack() as stack:
             unlock = try_lock("tray")
             if unlock:
-                parts.callback(unlock)
-            link = parts.enter_context(contextlib.closing(Connection()))
+                stack.callback(unlock)
+            link = stack.enter_context(contextlib.closing(Connection()))
             conversation = link.send(StartDemo()).result().id if demo else ""
             if unlock is None:
                 if not hidden:

@@ -1,4 +1,4 @@
-"""Hands each event to the surfaces that watch, and knows what is going on for one that joins late."""
+"""Hands each event to the front ends that watch, and knows what is going on for one that joins late."""
 
 import logging
 from collections.abc import Callable
@@ -29,7 +29,7 @@ from yologate.protocol.link import Listener
 from yologate.protocol.records import Conversation
 from yologate.store.store import Store
 
-# Of a running call's output, for a surface that joins late.
+# Of a running call's output, for a front end that joins late.
 TAIL = 2000
 
 
@@ -67,7 +67,7 @@ class _Turn:
 class EventBus:
     def __init__(self, store: Store) -> None:
         self._store = store
-        # Surfaces come and go on their own threads; each change to a dict is atomic.
+        # Front ends come and go on their own threads; each change to a dict is atomic.
         self._watchers: dict[object, tuple[Listener, str | None, bool]] = {}
         # Those who show requests to someone without watching here, such as a paired channel.
         self.attendants: set[str] = set()
@@ -86,11 +86,11 @@ class EventBus:
 
     @property
     def is_attended(self) -> bool:
-        """Whether some surface would show a request from any conversation."""
+        """Whether some front end would show a request from any conversation."""
         return bool(self.attendants) or self.is_watched()
 
     def is_watched(self, conversation: str = "") -> bool:
-        """Whether a surface is open on every conversation, or on this one."""
+        """Whether a front end is open on every conversation, or on this one."""
         return any(
             attends or (conversation and it == conversation) for _, it, attends in self._watchers.copy().values()
         )
@@ -120,7 +120,7 @@ class EventBus:
                 try:
                     listener(event)
                 except Exception:
-                    logging.exception("A surface failed to take an event")
+                    logging.exception("A front end failed to take an event")
 
     def _follow(self, event: Event) -> None:
         if isinstance(event, Busy):

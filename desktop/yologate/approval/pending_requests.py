@@ -1,4 +1,4 @@
-"""The pending confirmations, apart from any surface. Each is decided once, and anything but a yes is a no."""
+"""The pending confirmations, apart from any front end. Each is decided once, and anything but a yes is a no."""
 
 import asyncio
 import os
@@ -46,8 +46,8 @@ def _offers(calls: Sequence[AskedCall], yolo: bool) -> list[Literal["task", "yol
 
 
 class PendingRequests:
-    def __init__(self, hub: EventBus) -> None:
-        self._hub = hub
+    def __init__(self, bus: EventBus) -> None:
+        self._bus = bus
         self.on_decided: Callable[[str], None] = lambda _: None
         # The conversations in which scheduled work is running.
         self.scheduled: set[str] = set()
@@ -82,7 +82,7 @@ class PendingRequests:
         timer = loop.call_later(seconds, self._decide, ask.id, Decision("expired"))
         try:
             self._set_alarm()
-            self._hub.publish(ask)
+            self._bus.publish(ask)
             decision: Decision = await decided
         finally:
             timer.cancel()
@@ -90,7 +90,7 @@ class PendingRequests:
             self._set_alarm()
         if decision.outcome == "expired":
             text = tr("Nobody answered in time, so this was not done: {headline}", headline=headline)
-            self._hub.tell(Notice(text, conversation=conversation.id))
+            self._bus.tell(Notice(text, conversation=conversation.id))
         return decision
 
     def answer(self, answer: Answer) -> Ask | None:
@@ -137,5 +137,5 @@ class PendingRequests:
             if not decided.done():
                 decided.set_result(decision)
             answered = Answered(id, decision.outcome, decision.via, ask.headline, conversation=ask.conversation)
-            (self._hub.tell if decision.outcome in ("approved", "denied") else self._hub.publish)(answered)
+            (self._bus.tell if decision.outcome in ("approved", "denied") else self._bus.publish)(answered)
             self.on_decided(ask.conversation)

@@ -13,9 +13,9 @@ MAX_SUGGESTED = 10
 
 
 class ConversationMessenger:
-    def __init__(self, store: Store, hub: EventBus) -> None:
+    def __init__(self, store: Store, bus: EventBus) -> None:
         self._store = store
-        self._hub = hub
+        self._bus = bus
         self.aside: set[str] = set()
 
     def recipient(self, address: str) -> Conversation:
@@ -36,8 +36,8 @@ class ConversationMessenger:
 
         kept = [keep_sent(recipient, name, data) for name, data in files.items()]
         self._store.conversations.touch(recipient)
-        self._hub.relist(recipient)
-        self._hub.keep(Reply(text, "conversation", sender, files=kept, conversation=recipient))
+        self._bus.relist(recipient)
+        self._bus.keep(Reply(text, "conversation", sender, files=kept, conversation=recipient))
         if sender != recipient:
             told = f"[Sent by the assistant in conversation {sender}, not by the user]\n{text}"
             self._store.history.post(recipient, told)

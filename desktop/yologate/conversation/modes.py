@@ -22,12 +22,12 @@ MAX_NAMED = 8
 
 
 class Modes:
-    def __init__(self, store: Store, hub: EventBus, requests: PendingRequests, workspaces: OpenWorkspaces) -> None:
+    def __init__(self, store: Store, bus: EventBus, requests: PendingRequests, workspaces: OpenWorkspaces) -> None:
         self._store = store
-        self._hub = hub
+        self._bus = bus
         self._requests = requests
         self._workspaces = workspaces
-        self._alarm = WallClockTimer(self.settle)
+        self._timer = WallClockTimer(self.settle)
         self._unstored: set[str] = set()
         self._summaries: set[asyncio.Task[None]] = set()
 
@@ -44,7 +44,7 @@ class Modes:
         self._store.conversations.start_yolo(conversation, until, for_task)
         self._unstored.discard(conversation)
         if not was or (was.yolo, was.yolo_until, was.yolo_for_task) != (True, until, for_task):
-            self._hub.publish(Mode(True, until, for_task, conversation=conversation))
+            self._bus.publish(Mode(True, until, for_task, conversation=conversation))
         self._set_timer()
         if until is not None:
             end = time.strftime("%H:%M" if until - time.time() < 20 * 3600 else "%Y-%m-%d %H:%M", time.localtime(until))
@@ -57,29 +57,29 @@ class Modes:
 
     def revoke(self, conversation: str, via: str, words: str = "") -> None:
         """Holds although the database cannot be written, and then raises."""
-        self._end_surely(conversation, _cause(words, via), via)
+        self._end_or_go_all_safe(conversation, _cause(words, via), via)
 
     def all_safe(self, via: str) -> int:
         """Holds, and is announced, although the database cannot be written."""
         with contextlib.suppress(YologateError):
             self._store.conversations.all_safe()
-        stretches = self._store.conversations.stretches()
-        for stretch in stretches:
-            self._tell_of_end(stretch.conversation.id, tr("Every conversation was put in safe mode."), via)
-        self._hub.publish(WentSafe(via, len(stretches)))
-        return len(stretches)
+        periods = self._store.conversations.stretches()
+        for period in periods:
+            self._announce_end(period.conversation.id, tr("Every conversation was put in safe mode."), via)
+        self._bus.publish(WentSafe(via, len(periods)))
+        return len(periods)
 
     def end_task(self, conversation: str | None = None) -> None:
         """Ends yolo that was for one task; by default everywhere, since no turn outlives a restart."""
         for found, _ in self._store.conversations.stretches(conversation):
             if found.yolo_for_task:
-                self._end_surely(found.id, tr("The task has ended."), "")
+                self._end_or_go_all_safe(found.id, tr("The task has ended."), "")
 
     def settle(self) -> None:
         """Tells of yolo that has ended in the store: by its time limit, or by `yologate safe` with no app running."""
         for found, _ in self._store.conversations.ending_stretches():
             if not found.yolo:
-                self._tell_of_end(found.id, tr("Yolo has ended."), "")
+                self._announce_end(found.id, tr("Yolo has ended."), "")
         self._set_timer()
 
     async def summarised(self) -> None:
@@ -87,16 +87,16 @@ class Modes:
             await asyncio.wait(self._summaries)
 
     async def close(self) -> None:
-        self._alarm.set(None)
+        self._timer.set(None)
         await self.summarised()
 
     def _set_timer(self) -> None:
-        stretches = self._store.conversations.ending_stretches()
+        periods = self._store.conversations.ending_stretches()
         # One whose end could not be stored would ring for ever.
-        ends = [it.yolo_until or 0 for it, _ in stretches if it.yolo_until or not (it.yolo or it.id in self._unstored)]
-        self._alarm.set(min(ends, default=None))
+        ends = [it.yolo_until or 0 for it, _ in periods if it.yolo_until or not (it.yolo or it.id in self._unstored)]
+        self._timer.set(min(ends, default=None))
 
-    def _end_surely(self, conversation: str, cause: str, via: str) -> None:
+    def _end_or_go_all_safe(self, conversation: str, cause: str, via: str) -> None:
         try:
             self._end(conversation, cause, via)
         except YologateError:
@@ -105,47 +105,47 @@ class Modes:
                 self.all_safe(via)
             raise
 
-    def _tell_of_end(self, conversation: str, cause: str, via: str) -> None:
+    def _announce_end(self, conversation: str, cause: str, via: str) -> None:
         """For yolo that is over already, whether or not that can be stored."""
         try:
             self._end(conversation, cause, via)
         except YologateError:
             self._unstored.add(conversation)
-            self._hub.publish(Mode(False, conversation=conversation))
+            self._bus.publish(Mode(False, conversation=conversation))
 
     def _end(self, conversation: str, cause: str, via: str) -> None:
-        stretch = next(iter(self._store.conversations.stretches(conversation)), None)
-        self._store.conversations.end_yolo(conversation, is_over=not (stretch and stretch.conversation.yolo))
+        period = next(iter(self._store.conversations.stretches(conversation)), None)
+        self._store.conversations.end_yolo(conversation, is_over=not (period and period.conversation.yolo))
         self._unstored.discard(conversation)
         sentences = [tr("Safe mode is on: every change asks first."), cause, tr("Type /yolo to stop the questions.")]
-        if stretch:
-            self._hub.publish(Mode(False, conversation=conversation))
+        if period:
+            self._bus.publish(Mode(False, conversation=conversation))
         self._announce(conversation, "safe", sentences, via)
-        if stretch:
-            task = asyncio.create_task(self._summarise(stretch))
+        if period:
+            task = asyncio.create_task(self._summarise(period))
             self._summaries.add(task)
             task.add_done_callback(self._summaries.discard)
 
     def _announce(self, conversation: str, mode: str, sentences: Sequence[str], via: str) -> None:
-        self._hub.keep(Reply(" ".join(filter(None, sentences)), "app", conversation=conversation))
+        self._bus.keep(Reply(" ".join(filter(None, sentences)), "app", conversation=conversation))
         by: Decider = "user" if via else "gate"
         self._store.log.add(LogEntry(0, time.time(), conversation, "mode", mode, "ok", sentences[0], [], by, via))
 
-    async def _summarise(self, stretch: YoloPeriod) -> None:
-        conversation = stretch.conversation
+    async def _summarise(self, period: YoloPeriod) -> None:
+        conversation = period.conversation
         try:
-            summary = await self._workspaces.summary(conversation.workspace, conversation.id, stretch.since)
+            summary = await self._workspaces.summary(conversation.workspace, conversation.id, period.since)
         except YologateError:
             # Its workspace is gone, and with it all that there was to tell.
             return
         lines = [
-            tr("Created: {paths}", paths=_some(summary.created)) if summary.created else "",
-            tr("Changed: {paths}", paths=_some(summary.changed)) if summary.changed else "",
-            tr("Deleted or moved: {paths}", paths=_some(summary.deleted)) if summary.deleted else "",
+            tr("Created: {paths}", paths=_first_few(summary.created)) if summary.created else "",
+            tr("Changed: {paths}", paths=_first_few(summary.changed)) if summary.changed else "",
+            tr("Deleted or moved: {paths}", paths=_first_few(summary.deleted)) if summary.deleted else "",
         ]
         if summary.steps and self._store.conversations.find(conversation.id):
             heading = tr("Steps that landed in yolo: {count}. /undo takes back the latest.", count=summary.steps)
-            self._hub.tell(Notice("\n".join([heading, *filter(None, lines)]), heading, conversation=conversation.id))
+            self._bus.tell(Notice("\n".join([heading, *filter(None, lines)]), heading, conversation=conversation.id))
 
 
 def _cause(words: str, via: str) -> str:
@@ -154,6 +154,6 @@ def _cause(words: str, via: str) -> str:
     return tr("You switched it in the tray.") if via == "tray" else tr("You switched it with a button.")
 
 
-def _some(paths: Sequence[str]) -> str:
+def _first_few(paths: Sequence[str]) -> str:
     named = ", ".join(one_line(path) for path in paths[:MAX_NAMED])
     return tr("{name} and {count} more", name=named, count=len(paths) - MAX_NAMED) if len(paths) > MAX_NAMED else named

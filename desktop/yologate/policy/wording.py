@@ -1,4 +1,4 @@
-"""The gate's own words for a set of effects, and for what became of a call. The model never writes a headline."""
+"""Yologate's own words for a set of effects, and for what became of a call. The model never writes a headline."""
 
 import posixpath
 import re
@@ -164,7 +164,7 @@ def who_words(via: str) -> str:
 
 
 def answer_words(answered: Answered) -> str:
-    """What became of a request, and on which surface."""
+    """What became of a request, and in which front end."""
     return {
         "approved": tr("Allowed · {who}", who=who_words(answered.via)),
         "denied": tr("Refused · {who}", who=who_words(answered.via)),

@@ -1,6 +1,6 @@
-"""What a surface can ask of the runtime. `Command[R]` is answered with an R, or fails with a YologateError.
+"""What a front end can ask of the runtime. `Command[R]` is answered with an R, or fails with a YologateError.
 
-`via` names the surface for the log: "window", "dialog", "tray", "hotkey", "terminal", "web" or a channel.
+`via` names the front end for the log: "window", "dialog", "tray", "hotkey", "terminal", "web" or a channel.
 """
 
 from typing import Generic, Literal, TypeVar
@@ -79,7 +79,7 @@ class Overview(Struct, frozen=True):
 
 
 class GetOverview(Command[Overview], frozen=True):
-    """What a surface needs when it joins."""
+    """What a front end needs when it joins."""
 
     recent: int = 10
 
@@ -98,7 +98,7 @@ class Say(Command[None], frozen=True):
     shown: list[str] | None = None
     # It came late, or may not be the owner's: it grants and approves nothing.
     only_tightens: bool = False
-    # The calls that are ticked on that surface, by request. A plain yes allows no others.
+    # The calls that are ticked on that front end, by request. A plain yes allows no others.
     ticked: dict[str, list[str]] = {}
 
 
@@ -160,7 +160,7 @@ class Executed(Struct, frozen=True):
 
 
 class Exec(Command[Executed], frozen=True):
-    """One shell command through the gate, in a conversation that lasts as long as it does."""
+    """One shell command through the approval pipeline, in a conversation that lasts as long as it does."""
 
     conversation: str
     command: str

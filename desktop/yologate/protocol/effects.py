@@ -1,4 +1,4 @@
-"""What an action does to the world. The gate judges these, never a tool's name. A read has none."""
+"""What an action does. The policy judges these, never a tool's name. A read has none."""
 
 from collections.abc import Iterable
 from typing import Literal, get_args
@@ -25,7 +25,7 @@ ANY_HOST = "*"
 
 
 class Access(Struct, frozen=True, omit_defaults=True):
-    """Doors in the walls around one run of a command."""
+    """Exceptions to the sandbox, for one run of a command."""
 
     # "METHOD url", each let through once.
     requests: tuple[str, ...] = ()
@@ -35,7 +35,7 @@ class Access(Struct, frozen=True, omit_defaults=True):
     read: tuple[str, ...] = ()
     # Absolute paths outside the workspace that may be written, with what is below them.
     write: tuple[str, ...] = ()
-    # No walls at all, for what cannot work inside them, such as sudo.
+    # No sandbox at all, for what cannot work inside one, such as sudo.
     uncontained: bool = False
 
     def __or__(self, other: "Access") -> "Access":
@@ -69,7 +69,7 @@ class Effect(Struct, frozen=True, omit_defaults=True):
     fingerprint: str = ""
     # What a yes opens.
     opens: Access = Access()
-    # The gate's words for it, where those of its kind would mislead.
+    # Yologate's own words for it, where those of its kind would mislead.
     headline: str = ""
     # A PNG of what would be operated.
     picture: bytes = b""

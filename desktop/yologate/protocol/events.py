@@ -1,4 +1,4 @@
-"""What the runtime tells every surface. A surface draws these and holds no truth of its own."""
+"""What the runtime tells every front end. A front end draws these and holds no truth of its own."""
 
 from typing import Literal
 
@@ -169,7 +169,7 @@ class Ask(BaseEvent, frozen=True):
     calls: list[AskedCall]
     # Yolo would have let all of it through. Anything else pops a dialog.
     routine: bool
-    # The gate's words for the effect, "Delete 14 files in notes/", and for the button, "Delete 14 files".
+    # Yologate's own words for the effect, "Delete 14 files in notes/", and for the button, "Delete 14 files".
     headline: str
     action: str
     # The conversation's title and workspace.
@@ -181,7 +181,7 @@ class Ask(BaseEvent, frozen=True):
 
 
 class Answered(BaseEvent, frozen=True):
-    """A request is no longer pending, on any surface. Kept if it was approved or denied."""
+    """A request is no longer pending, on any front end. Kept if it was approved or denied."""
 
     id: str
     outcome: Literal["approved", "denied", "expired", "cancelled"]
@@ -247,7 +247,7 @@ class Changed(BaseEvent, frozen=True):
 
 
 class Trouble(BaseEvent, frozen=True):
-    """A part, such as a channel, does not work. With no text, it works again."""
+    """Something, such as a channel, does not work. With no text, it works again."""
 
     source: str
     text: str

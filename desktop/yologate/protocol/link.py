@@ -1,4 +1,4 @@
-"""A surface's line to the runtime, the same whether that runs in this process or in another."""
+"""A front end's connection to the runtime, the same whether that runs in this process or in another."""
 
 from collections.abc import Callable
 from concurrent.futures import Future

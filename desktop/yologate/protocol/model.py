@@ -61,7 +61,7 @@ class Message(Struct, frozen=True, omit_defaults=True):
     # A tool message answers this call.
     call_id: str = ""
     failed: bool = False
-    # It failed because the user or the gate said no.
+    # It failed because the user or the policy said no.
     is_denied: bool = False
     # Of a tool message.
     pictures: tuple[Picture, ...] = ()

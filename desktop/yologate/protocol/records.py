@@ -7,7 +7,7 @@ from msgspec import Struct
 from yologate.protocol.settings import Effort, ModelSettings
 
 Status = Literal["ok", "failed", "denied", "refused", "skipped"]
-# A read needs nobody, and the gate itself refuses.
+# A read needs nobody, and the policy itself refuses.
 Decider = Literal["read", "yolo", "user", "gate"]
 
 
@@ -87,7 +87,7 @@ class ModelChoices(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True):
-    """One landing in a workspace, which undo can take back."""
+    """One applied change to a workspace, which undo can take back."""
 
     id: int
     time: float
@@ -111,11 +111,11 @@ class LogEntry(Struct, frozen=True):
     tool: str
     summary: str
     status: Status
-    # What it did, in the gate's words; empty for a read.
+    # What it did, in Yologate's own words; empty for a read.
     headline: str
     kinds: list[str]
     by: Decider
-    # The surface on which the user decided.
+    # The front end on which the user decided.
     via: str
 
 

@@ -118,7 +118,7 @@ class Runtime:
         conversations = self._store.conversations
         found = [
             *conversations.recent(command.recent),
-            *(stretch.conversation for stretch in conversations.stretches()),
+            *(period.conversation for period in conversations.stretches()),
             *map(self._store.conversations.get, self.bus.busy),
         ]
         try:

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 # Threads are made only as needed. A slow search in one conversation must not hold up the others.
 MAX_WORKERS = 64
-# Commands that have been taken and not yet answered, from all surfaces together.
+# Commands that have been taken and not yet answered, from all front ends together.
 MAX_UNDER_WAY = 500
 # A loop that takes nothing for this long is stuck.
 STUCK_SECONDS = 10
@@ -107,7 +107,7 @@ class RuntimeThread:
                 self.core.modes.all_safe("")
 
     def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        """For a surface that serves on the runtime's loop."""
+        """For a front end that serves on the runtime's loop."""
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def send(self, command: Command[R]) -> Future[R]:

@@ -1,1 +1,1 @@
-"""Chat platforms as surfaces: Feishu, DingTalk and Telegram."""
+"""Chat apps as front ends. Each has a folder of its own."""

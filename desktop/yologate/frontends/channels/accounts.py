@@ -1,4 +1,4 @@
-"""A channel's credentials, and the platform that they open. The secret is in the keyring or the environment."""
+"""A channel's credentials, and the adapter that uses them. The secret is in the keyring or the environment."""
 
 import asyncio
 import contextlib
@@ -72,6 +72,6 @@ def shares_secret(one: ChannelSettings, other: ChannelSettings) -> bool:
     return _endpoint(one) == _endpoint(other)
 
 
-async def open_platform(name: ChannelName, account: Account) -> ChannelAdapter:
+async def open_adapter(name: ChannelName, account: Account) -> ChannelAdapter:
     module = await asyncio.to_thread(importlib.import_module, f"yologate.frontends.channels.{name}.adapter")
     return cast(ChannelAdapter, module.Adapter(account))

@@ -1,4 +1,4 @@
-"""What every chat platform offers, with its wire format left behind. Importing this loads no network library."""
+"""The interface to a chat platform, free of its wire format. Importing this loads no network library."""
 
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -67,7 +67,7 @@ class ChatMessage:
     addressed: bool = True
     # Why part of the message could not be read, as a sentence for its sender.
     unreadable: str = ""
-    # A replied-to or forwarded message that the platform only points to. `Platform.completed` reads it.
+    # A replied-to or forwarded message that the platform only points to. `ChannelAdapter.completed` reads it.
     cites: str = ""
     # The id of the message that this one replies to; a card's is what `send_card` answered with. DingTalk's
     # match only for cards that were sent since the adapter was made.
@@ -158,7 +158,7 @@ class ChannelAdapter(Protocol):
         """Stays connected until cancelled. Ends only with a `CredentialsError`."""
 
     async def send_text(self, chat: str, text: str, key: str) -> float:
-        """Answers with the time of sending by the platform's clock, comparable with `Message.sent_at`."""
+        """Answers with the time of sending by the platform's clock, comparable with `ChatMessage.sent_at`."""
 
     async def send_file(self, chat: str, name: str, data: bytes, key: str) -> None:
         """As a picture if it is one that the platform can show, or else as a file."""

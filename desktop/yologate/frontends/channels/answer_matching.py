@@ -48,12 +48,12 @@ class AnswerMatcher:
 
     async def read(self, message: ChatMessage) -> tuple[str, list[str]]:
         """Its words and its `Say.shown`. Fails where it is an answer that can go to no request."""
-        await self._questions.landed(message.chat)
+        await self._questions.wait_until_sent(message.chat)
         text, number = _named(message, self._questions.numbers.get(message.chat, {}))
         waiting = self._questions.requests_in(message.chat)
         label = read_consent(text).label
         if number is None:
-            waiting = self._within_reach(waiting, text, label)
+            waiting = self._answerable(waiting, text, label)
         else:
             waiting = {id: question for id, question in waiting.items() if question.number == number}
             if not waiting:
@@ -67,7 +67,7 @@ class AnswerMatcher:
             raise YologateError(tr("That was typed before the request was shown. Read it, and answer again."))
         return text, list(shown)
 
-    def _within_reach(self, waiting: dict[str, Question], text: str, label: str) -> dict[str, Question]:
+    def _answerable(self, waiting: dict[str, Question], text: str, label: str) -> dict[str, Question]:
         """Talk with this chat's assistant must not answer another conversation's request by the way."""
         is_answer = _is_answer(text, alone=False)
         near = {id: it for id, it in waiting.items() if not it.is_foreign or (is_answer and not it.is_buried)}
@@ -85,7 +85,7 @@ class AnswerMatcher:
     async def press(self, click: Click) -> str:
         """For the owner's click. Answers with a notice."""
         if coming := self._questions.open.get(click.key):
-            await self._questions.landed(coming.chat)
+            await self._questions.wait_until_sent(coming.chat)
         question = self.clicked(click)
         if question is None:
             is_done = False

@@ -5,7 +5,7 @@ import contextlib
 import secrets
 from typing import TYPE_CHECKING
 
-from yologate.frontends.channels.accounts import open_platform, stored_account
+from yologate.frontends.channels.accounts import open_adapter, stored_account
 from yologate.frontends.channels.adapter import ChannelAdapter, ChannelError, ChatMessage, Click
 from yologate.frontends.channels.commands import TOPIC
 from yologate.frontends.channels.outbox import QueuedText
@@ -28,15 +28,15 @@ MAX_HINTS = 10
 
 
 class Channel:
-    """It is the platform's `Inbox`."""
+    """It is its adapter's `Inbox`."""
 
     def __init__(self, runtime: "RuntimeThread", name: ChannelName, settings: ChannelSettings) -> None:
-        self._runtime, self._hub, self._name, self.settings = runtime, runtime.core.bus, name, settings
+        self._runtime, self._bus, self._name, self.settings = runtime, runtime.core.bus, name, settings
         self._store = ChannelStore(runtime.core.store.database, name)
         self.pairing = Pairing()
         self.paired: PairedChannel | None = None
         self.is_connected = False
-        self._platform: ChannelAdapter | None = None
+        self._adapter: ChannelAdapter | None = None
         self._connection_problem = ""
         self._hints: list[asyncio.Task[None]] = []
         self._task = asyncio.create_task(self._run())
@@ -52,18 +52,18 @@ class Channel:
     async def _run(self) -> None:
         try:
             account = await stored_account(self._name, self.settings)
-            self._platform = await open_platform(self._name, account)
-            if (owner := self._store.owner()) and owner.bot != self._platform.account:
-                release(self._runtime, self._name)
+            self._adapter = await open_adapter(self._name, account)
+            if (owner := self._store.owner()) and owner.bot != self._adapter.account:
+                unpair(self._runtime, self._name)
             elif owner:
-                self._obey(self._platform, owner)
-            await self._platform.listen(self)
+                self._start_paired(self._adapter, owner)
+            await self._adapter.listen(self)
         except Exception as error:
-            self._hub.attendants.discard(self._name)
+            self._bus.attendants.discard(self._name)
             self._set_connection(False, explained(error))
 
-    def _obey(self, platform: ChannelAdapter, owner: Owner) -> PairedChannel:
-        self.paired = PairedChannel(self._runtime, self._name, self._store, platform, owner, self._report)
+    def _start_paired(self, adapter: ChannelAdapter, owner: Owner) -> PairedChannel:
+        self.paired = PairedChannel(self._runtime, self._name, self._store, adapter, owner, self._report)
         self.configure(self.settings)
         self.paired.outbox.set_connected(self.is_connected)
         self.paired.start()
@@ -73,20 +73,20 @@ class Channel:
         """For settings that name the same account."""
         self.settings = settings
         if self.paired:
-            self.paired.relay.every_request = settings.every_request
+            self.paired.router.every_request = settings.every_request
             attends = settings.every_request and not self.has_given_up
-            (self._hub.attendants.add if attends else self._hub.attendants.discard)(self._name)
+            (self._bus.attendants.add if attends else self._bus.attendants.discard)(self._name)
 
     async def close(self) -> None:
         for task in (self._task, *self._hints):
             task.cancel()
         await asyncio.gather(self._task, *self._hints, return_exceptions=True)
-        self._hub.attendants.discard(self._name)
+        self._bus.attendants.discard(self._name)
         if self.paired:
             await self.paired.close()
-        if self._platform:
-            await self._platform.close()
-        self._hub.trouble(self._name, "")
+        if self._adapter:
+            await self._adapter.close()
+        self._bus.trouble(self._name, "")
 
     def connected(self) -> None:
         self._set_connection(True, "")
@@ -103,8 +103,8 @@ class Channel:
 
     def _report(self) -> None:
         down = self.problem and tr("{channel} is down. {cause}", channel=guide(self._name).label, cause=self.problem)
-        self._hub.trouble(self._name, down)
-        self._hub.publish(Changed(TOPIC))
+        self._bus.trouble(self._name, down)
+        self._bus.publish(Changed(TOPIC))
 
     def _for(self, sender: str) -> PairedChannel | None:
         return self.paired if self.paired and sender and sender == self.paired.owner.sender else None
@@ -112,37 +112,37 @@ class Channel:
     async def receive(self, message: ChatMessage) -> None:
         if paired := self._for(message.sender):
             if message.addressed:
-                await paired.incoming.receive(message)
-        elif self._platform and message.direct and message.sender:
-            self._hear_stranger(self._platform, message)
+                await paired.inbox.receive(message)
+        elif self._adapter and message.direct and message.sender:
+            self._receive_from_stranger(self._adapter, message)
 
-    def _hear_stranger(self, platform: ChannelAdapter, message: ChatMessage) -> None:
+    def _receive_from_stranger(self, adapter: ChannelAdapter, message: ChatMessage) -> None:
         outcome = self.pairing.attempt(message.typed)
         if outcome == "right" and self.paired:
-            self._admit(self.paired, message.chat)
+            self._add_guest(self.paired, message.chat)
         elif outcome == "right":
-            self._pair(platform, message)
+            self._pair(adapter, message)
         elif len(self._hints) < MAX_HINTS and (outcome == "wrong" or not self.paired):
             if outcome == "wrong":
                 text = tr("That is not the pairing code.")
             else:
                 text = tr("This bot is not paired. Get a code in Yologate's settings, and send it here.")
-            self._hints.append(asyncio.create_task(_hint(platform, message.chat, text)))
+            self._hints.append(asyncio.create_task(_hint(adapter, message.chat, text)))
         if outcome != "none":
-            self._hub.publish(Changed(TOPIC))
+            self._bus.publish(Changed(TOPIC))
 
-    def _pair(self, platform: ChannelAdapter, message: ChatMessage) -> None:
-        owner = Owner(platform.account, message.sender, one_line(message.sender_name, 100), message.chat)
+    def _pair(self, adapter: ChannelAdapter, message: ChatMessage) -> None:
+        owner = Owner(adapter.account, message.sender, one_line(message.sender_name, 100), message.chat)
         self._store.pair(owner)
         self._store.receive(f"{message.chat} {message.id}", None)
-        paired = self._obey(platform, owner)
+        paired = self._start_paired(adapter, owner)
         welcome = tr("Paired: only you are obeyed here. Every change asks first until you type /yolo. Try /help.")
         paired.outbox.add(message.chat, QueuedText(welcome))
         # If the folder cannot be made, the owner's first message says why.
         with contextlib.suppress(YologateError, OSError):
             paired.chats.add(message.chat, is_group=False)
 
-    def _admit(self, paired: PairedChannel, chat: str) -> None:
+    def _add_guest(self, paired: PairedChannel, chat: str) -> None:
         if not paired.chats.find(chat):
             paired.chats.add(chat, True, self.pairing.person, is_guest=True)
         text = tr("The owner of this bot can now send you messages here. Nobody reads what you write back.")
@@ -163,12 +163,12 @@ class Channel:
         return bool(question)
 
 
-async def _hint(platform: ChannelAdapter, chat: str, text: str) -> None:
+async def _hint(adapter: ChannelAdapter, chat: str, text: str) -> None:
     with contextlib.suppress(ChannelError):
-        await platform.send_text(chat, text, secrets.token_hex(12))
+        await adapter.send_text(chat, text, secrets.token_hex(12))
 
 
-def release(runtime: "RuntimeThread", name: ChannelName) -> None:
+def unpair(runtime: "RuntimeThread", name: ChannelName) -> None:
     """Forgets the owner of a channel that is not running. What they granted from it ends too."""
     core = runtime.core
     store = ChannelStore(core.store.database, name)

@@ -1,4 +1,4 @@
-"""The conversation that each chat of a channel is."""
+"""Maps each chat of a channel to its conversation."""
 
 import itertools
 import re

@@ -104,7 +104,7 @@ def test(app: Application, name: ChannelName) -> None:
 @click.pass_obj
 def pair(app: Application, name: ChannelName) -> None:
     """Show a pairing code, and wait for it to be sent to the bot. The tray app or `serve` must be running."""
-    _hand_out(app, commands.PairChannel(name), tr("Send this code to the bot, in a direct chat, within five minutes:"))
+    _show_code(app, commands.PairChannel(name), tr("Send this code to the bot, in a direct chat, within five minutes:"))
 
 
 @channel.command()
@@ -114,10 +114,10 @@ def pair(app: Application, name: ChannelName) -> None:
 def invite(app: Application, name: ChannelName, person: str) -> None:
     """Show a code with which PERSON lets the assistant send them messages. They are never obeyed."""
     how = tr("Have them send this code to the bot, in a direct chat, within five minutes:")
-    _hand_out(app, commands.InviteToChannel(name, person), how)
+    _show_code(app, commands.InviteToChannel(name, person), how)
 
 
-def _hand_out(app: Application, command: commands.PairChannel | commands.InviteToChannel, how: str) -> None:
+def _show_code(app: Application, command: commands.PairChannel | commands.InviteToChannel, how: str) -> None:
     happened: queue.Queue[Event] = queue.Queue()
     with connected(app) as link:
         link.watch(lambda event: happened.put(event) if isinstance(event, Changed | Closing | Reset) else None, "")

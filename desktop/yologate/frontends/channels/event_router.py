@@ -181,7 +181,7 @@ class EventRouter:
         return consent.label in ("grant", "revoke") or (consent.label != "none" and is_asking)
 
     def _reply(self, chat: StoredChat, reply: Reply) -> None:
-        # Only while the channel runs does the gate know to ask before an aside conversation writes to its own group.
+        # Only while the channel runs does the policy know to ask before an aside conversation writes to its own group.
         was_cleared = reply.sender != chat.conversation or self._is_live or not chat.is_group
         if chat.is_aside and not (reply.source == "conversation" and was_cleared):
             return

@@ -40,14 +40,14 @@ class MessageInbox:
         runtime: "RuntimeThread",
         name: str,
         store: ChannelStore,
-        platform: ChannelAdapter,
+        adapter: ChannelAdapter,
         chats: Chats,
         outbox: Outbox,
         answers: AnswerMatcher,
-        relay: EventRouter,
+        router: EventRouter,
     ) -> None:
-        self._runtime, self._name, self._store, self._platform = runtime, name, store, platform
-        self._chats, self._outbox, self._answers, self._relay = chats, outbox, answers, relay
+        self._runtime, self._name, self._store, self._adapter = runtime, name, store, adapter
+        self._chats, self._outbox, self._answers, self._router = chats, outbox, answers, router
         self._worker: asyncio.Task[None] | None = None
         self._is_downloading = False
         # The time of the newest message taken from each chat.
@@ -82,7 +82,7 @@ class MessageInbox:
 
     async def _hear(self, id: str, message: ChatMessage) -> None:
         chat = self._chats.find(message.chat) or await self._add_chat(message)
-        message = await self._platform.completed(message)
+        message = await self._adapter.completed(message)
         if message.unreadable:
             self._outbox.add(chat.id, QueuedText(message.unreadable, is_remark=True))
         files = [path for attachment in message.attachments if (path := await self._save(chat, attachment))]
@@ -92,29 +92,29 @@ class MessageInbox:
         self._newest[chat.id] = max(message.sent_at, self._newest.get(chat.id, 0))
 
         def notice(event: Event) -> None:
-            # In the same breath as the runtime stores it, so that a crash neither loses it nor runs it twice.
+            # As soon as the runtime has stored it, so that a crash neither loses it nor runs it twice.
             if isinstance(event, Said) and event.via == self._name:
                 self._store.mark_heard(id)
 
         unwatch = self._runtime.watch(notice, chat.conversation)
-        self._relay.hearing = chat.conversation if read_consent(text).label == "revoke" else ""
+        self._router.hearing = chat.conversation if read_consent(text).label == "revoke" else ""
         try:
             await self._runtime.handle(say)
         finally:
-            self._relay.hearing = ""
+            self._router.hearing = ""
             unwatch()
 
     def _is_late(self, chat: StoredChat, message: ChatMessage) -> bool:
         """Old, overtaken by a newer message, or typed before the conversation was last made safe."""
-        tightened = max(self._relay.tightened[""], self._relay.tightened.get(chat.conversation, 0))
-        age = self._platform.now() + CLOCK_GRAIN - message.sent_at
+        tightened = max(self._router.tightened[""], self._router.tightened.get(chat.conversation, 0))
+        age = self._adapter.now() + CLOCK_GRAIN - message.sent_at
         return age > min(LATE_SECONDS, time.time() - tightened) or message.sent_at < self._newest.get(chat.id, 0)
 
     async def _add_chat(self, message: ChatMessage) -> StoredChat:
         title = ""
         if not message.direct:
             with contextlib.suppress(ChannelError):
-                title = await self._platform.chat_title(message.chat)
+                title = await self._adapter.chat_title(message.chat)
         return self._chats.add(message.chat, not message.direct, title)
 
     async def _save(self, chat: StoredChat, attachment: Attachment) -> str:
@@ -132,7 +132,7 @@ class MessageInbox:
     async def _fetch(self, attachment: Attachment) -> bytes:
         for wait in DOWNLOAD_WAITS:
             try:
-                return await self._platform.download(attachment)
+                return await self._adapter.download(attachment)
             except TemporaryError as error:
                 await asyncio.sleep(min(error.after or wait, DOWNLOAD_WAITS[-1]))
-        return await self._platform.download(attachment)
+        return await self._adapter.download(attachment)

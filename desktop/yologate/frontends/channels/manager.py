@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from yologate.config.settings_file import load_settings
 from yologate.frontends.channels import accounts, commands
-from yologate.frontends.channels.channel import Channel, release
+from yologate.frontends.channels.channel import Channel, unpair
 from yologate.frontends.channels.commands import ChannelState, ChannelStatus, PairingCode
 from yologate.frontends.channels.setup_guides import guide
 from yologate.frontends.channels.store import ChannelStore, StoredChat
@@ -47,7 +47,7 @@ class ChannelManager:
                 return await self._test(name, _tidied(settings), secret.strip())
             case commands.UnpairChannel(name):
                 async with self._stopped(name):
-                    release(self._runtime, name)
+                    unpair(self._runtime, name)
             case commands.RemoveChannel(name):
                 await self._remove(name)
             case commands.PairChannel(name):
@@ -100,11 +100,11 @@ class ChannelManager:
             await asyncio.gather(*map(self._stop, list(self._running)))
 
     async def _try(self, name: ChannelName, settings: ChannelSettings, secret: str) -> str:
-        platform = await accounts.open_platform(name, await accounts.stored_account(name, settings, secret))
+        adapter = await accounts.open_adapter(name, await accounts.stored_account(name, settings, secret))
         try:
-            return await platform.check()
+            return await adapter.check()
         finally:
-            await platform.close()
+            await adapter.close()
 
     async def _test(self, name: ChannelName, settings: ChannelSettings, secret: str) -> str:
         """It is also the way to have a channel try again, once its keyring is unlocked or its console put right."""
@@ -131,7 +131,7 @@ class ChannelManager:
         if settings := load_settings().channels.get(name):
             await accounts.forget_secret(name, settings)
         async with self._stopped(name):
-            release(self._runtime, name)
+            unpair(self._runtime, name)
             now = load_settings()
             others = {other: it for other, it in now.channels.items() if other != name}
             self._core.configuration.save(replace(now, channels=others))

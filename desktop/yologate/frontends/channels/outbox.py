@@ -29,7 +29,7 @@ NOTICED_AFTER = 3
 # One message that keeps failing while the channel is connected must not hold up its chat for ever.
 MAX_FAILURES = 60
 # How long quitting waits for what is on its way.
-PARTING_SECONDS = 2.0
+CLOSING_SECONDS = 2.0
 
 
 class QueuedText(Struct, frozen=True, tag="text"):
@@ -58,12 +58,12 @@ class Outbox:
     def __init__(
         self,
         store: ChannelStore,
-        platform: ChannelAdapter,
+        adapter: ChannelAdapter,
         on_trouble: Callable[[], None],
         on_lost: Callable[[str, str], None],
     ) -> None:
         """`on_lost` takes the chat, and a sentence about what will never reach it."""
-        self._store, self._platform = store, platform
+        self._store, self._adapter = store, adapter
         self._on_trouble, self._on_lost = on_trouble, on_lost
         self.senders: dict[type, Callable[[OutboxItem, Any], Awaitable[None]]] = {
             QueuedText: self._text,
@@ -71,21 +71,21 @@ class Outbox:
         }
         # Why each chat that is held up is so.
         self.troubles: dict[str, str] = {}
-        self._lanes: dict[str, asyncio.Task[None]] = {}
-        # Each chat's last parcel and its text, where more may yet be added to it.
+        self._workers: dict[str, asyncio.Task[None]] = {}
+        # Each chat's last item and its text, where more may yet be added to it.
         self._held: dict[str, tuple[int, str]] = {}
         self._is_connected = False
         self._reconnected = asyncio.Event()
 
     def resume(self) -> None:
-        for chat in self._store.chats_with_parcels():
-            self._open_lane(chat)
+        for chat in self._store.chats_with_queued():
+            self._start_worker(chat)
 
     def add(self, chat: str, item: Item) -> int:
-        parcel = self._store.add_parcel(chat, msgspec.json.encode(item).decode())
+        queued = self._store.enqueue(chat, msgspec.json.encode(item).decode())
         self._held.pop(chat, None)
-        self._open_lane(chat)
-        return parcel
+        self._start_worker(chat)
+        return queued
 
     def hold(self, chat: str, text: str) -> None:
         """Adds it to the text that is held back, which waits on disk for `release` or for the chat's next item."""
@@ -93,11 +93,11 @@ class Outbox:
         text = paragraphs(earlier[1], text) if earlier else text
         self._held[chat] = self.add(chat, QueuedText(text)), text
         if earlier:
-            self._store.remove_parcel(earlier[0])
+            self._store.dequeue(earlier[0])
 
     def release(self, chat: str) -> None:
         if self._held.pop(chat, None):
-            self._open_lane(chat)
+            self._start_worker(chat)
 
     def set_connected(self, is_connected: bool) -> None:
         self._is_connected = is_connected
@@ -108,30 +108,30 @@ class Outbox:
     async def close(self) -> None:
         for chat in list(self._held):
             self.release(chat)
-        if self._lanes and self._is_connected:
-            await asyncio.wait(self._lanes.values(), timeout=PARTING_SECONDS)
-        lanes = list(self._lanes.values())
-        for lane in lanes:
-            lane.cancel()
-        await asyncio.gather(*lanes, return_exceptions=True)
+        if self._workers and self._is_connected:
+            await asyncio.wait(self._workers.values(), timeout=CLOSING_SECONDS)
+        workers = list(self._workers.values())
+        for worker in workers:
+            worker.cancel()
+        await asyncio.gather(*workers, return_exceptions=True)
 
-    def _open_lane(self, chat: str) -> None:
-        if chat not in self._lanes:
-            self._lanes[chat] = asyncio.create_task(self._lane(chat))
+    def _start_worker(self, chat: str) -> None:
+        if chat not in self._workers:
+            self._workers[chat] = asyncio.create_task(self._drain(chat))
 
-    async def _lane(self, chat: str) -> None:
+    async def _drain(self, chat: str) -> None:
         try:
-            while parcel := self._store.next_parcel(chat):
-                if chat in self._held and parcel.id == self._held[chat][0]:
+            while queued := self._store.next_queued(chat):
+                if chat in self._held and queued.id == self._held[chat][0]:
                     break
-                item: Item = msgspec.json.decode(parcel.body, type=Item)
+                item: Item = msgspec.json.decode(queued.body, type=Item)
                 try:
-                    await self.senders[type(item)](parcel, item)
+                    await self.senders[type(item)](queued, item)
                 except Exception as error:
                     self._give_up(chat, item, explained(error))
-                self._store.remove_parcel(parcel.id)
+                self._store.dequeue(queued.id)
         finally:
-            del self._lanes[chat]
+            del self._workers[chat]
 
     def _give_up(self, chat: str, item: Item, cause: str) -> None:
         if isinstance(item, QueuedFile):
@@ -141,29 +141,29 @@ class Outbox:
         else:
             logging.info("Not sent to a chat: %s", cause)
 
-    async def _text(self, parcel: OutboxItem, item: QueuedText) -> None:
-        parts = enumerate(split(item.text, self._platform.limits.text))
-        for number, part in itertools.islice(parts, parcel.parts_sent, None):
+    async def _text(self, queued: OutboxItem, item: QueuedText) -> None:
+        parts = enumerate(split(item.text, self._adapter.limits.text))
+        for number, part in itertools.islice(parts, queued.parts_sent, None):
             # Only a request starts with a number sign, by which a reply to it is known.
             mark = "· " if REQUEST_TAG.match(part) else ""
-            await self.send_text(parcel.chat, mark + part, f"{parcel.key}-{number}")
-            self._store.count_part(parcel.id)
+            await self.send_text(queued.chat, mark + part, f"{queued.key}-{number}")
+            self._store.count_part(queued.id)
 
-    async def _file(self, parcel: OutboxItem, item: QueuedFile) -> None:
+    async def _file(self, queued: OutboxItem, item: QueuedFile) -> None:
         path = Path(item.path)
-        await self.send_file(parcel.chat, path.name, await asyncio.to_thread(path.read_bytes), parcel.key)
+        await self.send_file(queued.chat, path.name, await asyncio.to_thread(path.read_bytes), queued.key)
 
     async def send_text(self, chat: str, text: str, key: str) -> float:
         """For a sender, whose turn it is in that chat. Answers with the platform's time."""
         # Text needs no permission of its own, so credentials that fail it fail everything, until they are mended.
-        passing = TemporaryError, CredentialsError
-        return await self.persist(chat, lambda: self._platform.send_text(chat, text, key), passing)
+        retried = TemporaryError, CredentialsError
+        return await self.with_retries(chat, lambda: self._adapter.send_text(chat, text, key), retried)
 
     async def send_file(self, chat: str, name: str, data: bytes, key: str) -> None:
-        await self.persist(chat, lambda: self._platform.send_file(chat, name, data, key))
+        await self.with_retries(chat, lambda: self._adapter.send_file(chat, name, data, key))
 
-    async def persist(
-        self, chat: str, send: Callable[[], Awaitable[T]], passing: tuple[type[ChannelError], ...] = (TemporaryError,)
+    async def with_retries(
+        self, chat: str, send: Callable[[], Awaitable[T]], retried: tuple[type[ChannelError], ...] = (TemporaryError,)
     ) -> T:
         wait, in_a_row, while_connected = FIRST_WAIT, 0, 0
         try:
@@ -171,7 +171,7 @@ class Outbox:
                 reconnected = self._reconnected
                 try:
                     return await send()
-                except passing as error:
+                except retried as error:
                     asked_for = error.after if isinstance(error, TemporaryError) else 0
                     in_a_row += 1
                     while_connected += self._is_connected and not asked_for

@@ -23,30 +23,30 @@ class PairedChannel:
         runtime: "RuntimeThread",
         name: ChannelName,
         store: ChannelStore,
-        platform: ChannelAdapter,
+        adapter: ChannelAdapter,
         owner: Owner,
         on_trouble: Callable[[], None],
     ) -> None:
         self.owner, self._core = owner, runtime.core
         self.chats = Chats(self._core, store, name)
-        self.outbox = Outbox(store, platform, on_trouble, lambda chat, text: self.relay.lost(chat, text))
-        self._questions = ChatQuestions(store, platform, self.outbox)
+        self.outbox = Outbox(store, adapter, on_trouble, lambda chat, text: self.router.lost(chat, text))
+        self._questions = ChatQuestions(store, adapter, self.outbox)
         self.answers = AnswerMatcher(runtime, self._questions, name)
-        self.relay: EventRouter = EventRouter(
-            self._core, name, owner.chat, self.chats, self.outbox, self._questions, platform.now
+        self.router: EventRouter = EventRouter(
+            self._core, name, owner.chat, self.chats, self.outbox, self._questions, adapter.now
         )
-        self.incoming = MessageInbox(runtime, name, store, platform, self.chats, self.outbox, self.answers, self.relay)
+        self.inbox = MessageInbox(runtime, name, store, adapter, self.chats, self.outbox, self.answers, self.router)
         self._unwatch: Callable[[], None] = lambda: None
 
     def start(self) -> None:
         self._questions.close_left_open()
-        self.relay.catch_up()
-        self._unwatch = self._core.services.watch(self.relay.hear)
+        self.router.catch_up()
+        self._unwatch = self._core.services.watch(self.router.hear)
         self.outbox.resume()
-        self.incoming.resume()
+        self.inbox.resume()
 
     async def close(self) -> None:
-        await self.incoming.close()
+        await self.inbox.close()
         self._unwatch()
         await self.outbox.close()
         for chat in self.chats:

@@ -37,7 +37,7 @@ class Question:
     number: int = 0
     key: str = field(default_factory=lambda: secrets.token_urlsafe(16))
     made: float = field(default_factory=time.time)
-    parcel: int = 0
+    outbox_id: int = 0
     is_begun: bool = False
     # Set once there is no more to send.
     sent: asyncio.Event = field(default_factory=asyncio.Event)
@@ -57,8 +57,8 @@ class Question:
 
 
 class ChatQuestions:
-    def __init__(self, store: ChannelStore, platform: ChannelAdapter, outbox: Outbox) -> None:
-        self._store, self._platform, self._outbox = store, platform, outbox
+    def __init__(self, store: ChannelStore, adapter: ChannelAdapter, outbox: Outbox) -> None:
+        self._store, self._adapter, self._outbox = store, adapter, outbox
         self.open: dict[str, Question] = {}
         # The number of the request on each card, closed ones too, by chat and message.
         self.numbers: dict[str, dict[str, int]] = {}
@@ -78,34 +78,34 @@ class ChatQuestions:
         if isinstance(question.about, Ask):
             question.number = self._store.next_number()
         self.open[question.key] = question
-        question.parcel = self._outbox.add(question.chat, QueuedQuestion(question.key))
+        question.outbox_id = self._outbox.add(question.chat, QueuedQuestion(question.key))
 
     def close(self, question: Question, outcome: str) -> None:
         del self.open[question.key]
         if question.is_begun:
             self._outbox.add(question.chat, QueuedClosure(question.key, outcome))
         elif isinstance(question.about, Ask):
-            self._store.remove_parcel(question.parcel)
+            self._store.dequeue(question.outbox_id)
 
     def remind(self, question: Question) -> None:
         text = tr("Request #{number} is still waiting. To allow it, type “yes #{number}”.", number=question.number)
         self._outbox.add(question.chat, QueuedText(text, is_remark=True))
 
-    async def landed(self, chat: str) -> None:
+    async def wait_until_sent(self, chat: str) -> None:
         """Waits a moment for a question that is on its way to this chat."""
         for question in [it for it in self.open.values() if it.chat == chat and it.is_begun and not it.sent.is_set()]:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(question.sent.wait(), OVERTAKING_SECONDS)
 
-    async def _ask(self, parcel: OutboxItem, item: QueuedQuestion) -> None:
+    async def _ask(self, queued: OutboxItem, item: QueuedQuestion) -> None:
         if (question := self.open.get(item.card)) is None:
             return
         question.is_begun = True
         try:
             if isinstance(question.about, Ask):
-                await self._show_request(question, question.about, parcel.key)
+                await self._show_request(question, question.about, queued.key)
             else:
-                await self._show_offer(question, question.about, parcel.key)
+                await self._show_offer(question, question.about, queued.key)
         except YologateError as error:
             text = tr(
                 "Request #{number} could not be shown here in full, so answer it on the desktop. {cause}",
@@ -124,7 +124,7 @@ class ChatQuestions:
             await self._outbox.send_text(question.chat, reply.text, f"{key}-text")
 
     async def _show_request(self, question: Question, ask: Ask, key: str) -> None:
-        chat, limits = question.chat, self._platform.limits
+        chat, limits = question.chat, self._adapter.limits
         may_allow = ask.routine or not ask.calls or load_settings().approve_in_chat
         title = request_text.title(ask, question.number)
         is_alone = len(self.requests_in(chat)) < 2
@@ -152,14 +152,14 @@ class ChatQuestions:
             name = f"request-{question.number}-{number}.png"
             await self._outbox.send_file(question.chat, name, picture, f"{key}-picture-{number}")
         whole = await asyncio.to_thread(request_text.whole, ask)
-        if len(whole) <= MAX_PARTS * self._platform.limits.text:
+        if len(whole) <= MAX_PARTS * self._adapter.limits.text:
             return whole
         await self._outbox.send_file(question.chat, f"request-{question.number}.txt", whole.encode(), f"{key}-file")
         return request_text.outline(ask)
 
     async def _send_parts(self, question: Question, text: str, key: str) -> float:
         """Stops where the request has closed meanwhile."""
-        parts, sent_at = list(split(text, self._platform.limits.text - PART_HEAD)), 0.0
+        parts, sent_at = list(split(text, self._adapter.limits.text - PART_HEAD)), 0.0
         for number, part in enumerate(parts, 1):
             if question.key not in self.open:
                 return 0
@@ -170,11 +170,11 @@ class ChatQuestions:
 
     async def _send_card(self, question: Question, card: Card, key: str, once_closed: str) -> bool:
         """False where the platform has no cards, or will not take this one."""
-        if not self._platform.limits.card:
+        if not self._adapter.limits.card:
             return False
         try:
-            question.message, sent_at = await self._outbox.persist(
-                question.chat, lambda: self._platform.send_card(question.chat, card, key)
+            question.message, sent_at = await self._outbox.with_retries(
+                question.chat, lambda: self._adapter.send_card(question.chat, card, key)
             )
         except ChannelError:
             return False
@@ -183,17 +183,17 @@ class ChatQuestions:
         self._store.save_card(OpenCard(question.key, question.chat, question.message, card.title, once_closed))
         return True
 
-    async def _close(self, parcel: OutboxItem, item: QueuedClosure) -> None:
+    async def _close(self, queued: OutboxItem, item: QueuedClosure) -> None:
         if (left := self._store.cards().get(item.card)) is None:
             return
         card = Card(left.key, left.title, left.text)
         try:
             if left.message:
-                await self._outbox.persist(
-                    left.chat, lambda: self._platform.close_card(left.chat, left.message, card, item.outcome)
+                await self._outbox.with_retries(
+                    left.chat, lambda: self._adapter.close_card(left.chat, left.message, card, item.outcome)
                 )
             else:
-                await self._outbox.send_text(left.chat, f"{left.title}\n{item.outcome}", parcel.key)
+                await self._outbox.send_text(left.chat, f"{left.title}\n{item.outcome}", queued.key)
         except ChannelError:
             # Its buttons do nothing any more, whatever it looks like.
             pass

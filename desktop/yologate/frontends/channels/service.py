@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Channels(Service):
     def __init__(self, runtime: "RuntimeThread") -> None:
         self._runtime = runtime
-        self._board: ChannelManager | None = None
+        self._manager: ChannelManager | None = None
         self._following: set[asyncio.Task[None]] = set()
 
     def handlers(self) -> Handlers:
@@ -34,10 +34,10 @@ class Channels(Service):
         return dict.fromkeys(kinds, self._handle)
 
     async def _loaded(self) -> "ChannelManager":
-        if self._board is None:
+        if self._manager is None:
             module = await asyncio.to_thread(importlib.import_module, "yologate.frontends.channels.manager")
-            self._board = self._board or module.ChannelManager(self._runtime)
-        return self._board
+            self._manager = self._manager or module.ChannelManager(self._runtime)
+        return self._manager
 
     async def _handle(self, command: Any) -> object:
         return await (await self._loaded()).handle(command)
@@ -48,7 +48,7 @@ class Channels(Service):
             await self._follow()
 
     def _notice(self, event: Event) -> None:
-        if isinstance(event, Configured) and (self._board or event.settings.channels):
+        if isinstance(event, Configured) and (self._manager or event.settings.channels):
             self._following.add(task := asyncio.create_task(self._follow()))
             task.add_done_callback(self._following.discard)
 
@@ -59,9 +59,9 @@ class Channels(Service):
         return await (await self._loaded()).checks() if load_settings().channels else []
 
     def briefing(self, conversation: Conversation) -> str:
-        return self._board.briefing(conversation.id) if self._board else ""
+        return self._manager.briefing(conversation.id) if self._manager else ""
 
     async def close(self) -> None:
         await asyncio.gather(*self._following, return_exceptions=True)
-        if self._board:
-            await self._board.close()
+        if self._manager:
+            await self._manager.close()

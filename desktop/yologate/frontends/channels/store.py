@@ -24,6 +24,7 @@ class StoredChat:
     conversation: str
     id: str
     is_group: bool
+    # The owner last spoke in its conversation from another front end, so replies do not go to the chat.
     is_aside: bool = False
     is_working: bool = False
     is_yolo: bool = False
@@ -95,14 +96,14 @@ class ChannelStore:
     def mark_heard(self, id: str) -> None:
         self._run("UPDATE channel_inbox SET body = NULL WHERE channel = ? AND id = ?", self._channel, id)
 
-    def add_parcel(self, chat: str, body: str) -> int:
+    def enqueue(self, chat: str, body: str) -> int:
         statement = "INSERT INTO channel_outbox (channel, chat, key, body) VALUES (?, ?, ?, ?)"
         return self._database.insert(statement, self._channel, chat, secrets.token_hex(12), body)
 
-    def chats_with_parcels(self) -> list[str]:
+    def chats_with_queued(self) -> list[str]:
         return [it for (it,) in self._run("SELECT DISTINCT chat FROM channel_outbox WHERE channel = ?", self._channel)]
 
-    def next_parcel(self, chat: str) -> OutboxItem | None:
+    def next_queued(self, chat: str) -> OutboxItem | None:
         rows = self._run(
             "SELECT id, chat, key, parts_sent, body FROM channel_outbox WHERE channel = ? AND chat = ?"
             " ORDER BY id LIMIT 1",
@@ -110,11 +111,11 @@ class ChannelStore:
         )
         return OutboxItem(*rows[0]) if rows else None
 
-    def count_part(self, parcel: int) -> None:
-        self._run("UPDATE channel_outbox SET parts_sent = parts_sent + 1 WHERE id = ?", parcel)
+    def count_part(self, id: int) -> None:
+        self._run("UPDATE channel_outbox SET parts_sent = parts_sent + 1 WHERE id = ?", id)
 
-    def remove_parcel(self, parcel: int) -> None:
-        self._run("DELETE FROM channel_outbox WHERE id = ?", parcel)
+    def dequeue(self, id: int) -> None:
+        self._run("DELETE FROM channel_outbox WHERE id = ?", id)
 
     def save_card(self, card: OpenCard) -> None:
         self._run("INSERT OR REPLACE INTO channel_cards VALUES (?, ?, ?, ?, ?, ?)", card.key, self._channel, *card[1:])

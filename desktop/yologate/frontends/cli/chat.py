@@ -36,10 +36,10 @@ class ChatFormat(Protocol):
 class TerminalChat:
     """Everything happens on the calling thread, in the order in which it arrives."""
 
-    def __init__(self, link: Link, face: ChatFormat, opening: Open, script: Sequence[str] = ()) -> None:
+    def __init__(self, link: Link, chat_format: ChatFormat, opening: Open, script: Sequence[str] = ()) -> None:
         """`script` is said line by line: on each Enter, and by itself once the input has ended."""
         self._script = list(script)
-        self._link, self._face, self._opening = link, face, opening
+        self._link, self._format, self._opening = link, chat_format, opening
         self._id = opening.conversation or ""
         self._work: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._pending: dict[str, Ask] = {}
@@ -50,7 +50,7 @@ class TerminalChat:
     def run(self) -> None:
         stop = self._link.watch(lambda event: self._work.put(lambda: self._take(event)), self._id)
         try:
-            self._face.begin(self._join(self._opening))
+            self._format.begin(self._join(self._opening))
             threading.Thread(target=self._read_lines, daemon=True).start()
             while not self._is_closing:
                 if not (self._has_ended and self._is_settled and not self._is_busy):
@@ -64,7 +64,7 @@ class TerminalChat:
 
     def _step(self) -> None:
         try:
-            if not self._is_reading and (self._is_settled or not self._face.takes_turns):
+            if not self._is_reading and (self._is_settled or not self._format.takes_turns):
                 self._is_reading = True
                 self._may_read.release()
             self._work.get()()
@@ -82,7 +82,7 @@ class TerminalChat:
         self._is_busy = False
         self._pending.clear()
         mode = Mode(conversation.yolo, conversation.yolo_until, conversation.yolo_for_task, conversation=self._id)
-        self._face.draw(mode)
+        self._format.draw(mode)
 
         def catch_up(page: Future[Any]) -> None:
             for event in [] if page.exception() else page.result().live:
@@ -93,7 +93,7 @@ class TerminalChat:
 
     def _read_lines(self) -> None:
         try:
-            messages = read_messages(join_pastes=self._face.joins_pastes)
+            messages = read_messages(join_pastes=self._format.joins_pastes)
             while self._may_read.acquire() and (message := next(messages, None)) is not None:
                 self._work.put(functools.partial(self._take_line, *message))
         finally:
@@ -106,23 +106,23 @@ class TerminalChat:
                 raise YologateError(tr("That is too long to send."))
             if self._script and not line.strip() and not self._pending:
                 line = self._script.pop(0).encode()
-            if command := self._face.read(line, self._id):
+            if command := self._format.read(line, self._id):
                 self._send(replace(command, shown=[]) if is_early and isinstance(command, Say) else command)
         except YologateError as error:
-            self._complain(str(error))
+            self._show_error(str(error))
 
-    def _complain(self, message: str) -> None:
-        self._face.draw(Error(message, conversation=self._id))
+    def _show_error(self, message: str) -> None:
+        self._format.draw(Error(message, conversation=self._id))
         if not self._is_busy:
-            self._face.draw(Idle(conversation=self._id))
+            self._format.draw(Idle(conversation=self._id))
 
     def _send(self, command: Command[Any], then: Callable[[Future[Any]], None] = lambda _: None) -> None:
         def finish(answer: Future[Any]) -> None:
             self._unanswered -= 1
             if error := answer.exception():
-                self._complain(str(error))
+                self._show_error(str(error))
             elif isinstance(command, Answer) and not answer.result() and not self._has_ended:
-                self._complain(tr("The request {id} is no longer pending.", id=command.id))
+                self._show_error(tr("The request {id} is no longer pending.", id=command.id))
 
         def arrive(answer: Future[Any]) -> None:
             then(answer)
@@ -154,5 +154,5 @@ class TerminalChat:
                 was_busy = self._is_busy
                 self._join(Open(self._id))
                 if was_busy:
-                    self._work.put(lambda: self._complain(tr("The Yologate that ran this turn has ended.")))
-        self._face.draw(event)
+                    self._work.put(lambda: self._show_error(tr("The Yologate that ran this turn has ended.")))
+        self._format.draw(event)

@@ -89,7 +89,7 @@ class TextChatFormat:
     def draw(self, event: Event) -> None:
         was_at_prompt = self._is_at_prompt
         self._draw(event)
-        # News from another surface, such as a change of mode, has no Idle after it.
+        # News from another front end, such as a change of mode, has no Idle after it.
         if was_at_prompt and isinstance(event, Reply | Notice | Error):
             self._prompt()
 

@@ -18,7 +18,7 @@ from yologate.text.translation import tr
 NOT_RUN = 77
 
 
-def _put_to_terminal(link: Link, ask: Ask) -> None:
+def _ask_in_terminal(link: Link, ask: Ask) -> None:
     show_request(ask, err=True)
     # What was typed before the question appeared is no answer to it.
     if sys.platform != "win32":
@@ -39,7 +39,7 @@ def execute(link: Link, command: str, workspace: str, yolo: bool, as_json: bool)
     def take(event: Event) -> None:
         nonlocal streamed
         if isinstance(event, Ask) and is_attended:
-            threading.Thread(target=_put_to_terminal, args=(link, event), daemon=True).start()
+            threading.Thread(target=_ask_in_terminal, args=(link, event), daemon=True).start()
         elif isinstance(event, Output) and streams:
             streamed = True
             click.echo(visible(event.text), nl=False)

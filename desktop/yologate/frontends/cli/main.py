@@ -171,9 +171,9 @@ def serve(app: Application) -> None:
     if not (unlock := try_lock("serve")):
         raise YologateError(tr("Yologate is running already."))
     # If a terminal happens to host the runtime, this process takes over when that leaves.
-    with contextlib.ExitStack() as parts:
-        parts.callback(unlock)
-        link = parts.enter_context(contextlib.closing(app.connect()))
+    with contextlib.ExitStack() as stack:
+        stack.callback(unlock)
+        link = stack.enter_context(contextlib.closing(app.connect()))
         closing = threading.Event()
         # Not every conversation: nobody is here to see their requests.
         link.watch(lambda event: closing.set() if isinstance(event, Closing) else None, "")
@@ -201,11 +201,11 @@ def demo(app: Application, terminal: bool) -> None:
         sys.exit(app.run_tray(demo=True))
     with connected(app) as link:
         conversation = link.send(commands.StartDemo()).result()
-        face = TextChatFormat()
+        chat_format = TextChatFormat()
         for event in link.send(commands.History(conversation.id)).result().events:
-            face.draw(event)
+            chat_format.draw(event)
         show(tr("Press Enter to play each part."), "cyan")
-        TerminalChat(link, face, commands.Open(conversation.id), script=["go", "/yolo go on", "go"]).run()
+        TerminalChat(link, chat_format, commands.Open(conversation.id), script=["go", "/yolo go on", "go"]).run()
 
 
 @yologate.command()

@@ -36,13 +36,13 @@ class Application(Protocol):
 
 @contextlib.contextmanager
 def connected(app: Application) -> Iterator[AppLink]:
-    line = app.connect()
+    link = app.connect()
     try:
-        yield line
+        yield link
     except BaseException:
-        line.close()
+        link.close()
         raise
-    line.close(linger=True)
+    link.close(linger=True)
 
 
 def _exit_on_signal(number: int, _frame: object) -> NoReturn:

@@ -11,7 +11,7 @@ MAX_LINE_BYTES = 16_000_000
 PASTE_SECONDS = 0.05
 
 
-class StdinMessages(NamedTuple):
+class StdinMessage(NamedTuple):
     line: bytes
     # It was begun before the latest question appeared, so it is no answer to that.
     is_early: bool
@@ -40,7 +40,7 @@ def _has_more(terminal: IO[bytes]) -> bool:
     return bool(select.select([terminal], [], [], PASTE_SECONDS)[0])
 
 
-def read_messages(join_pastes: bool) -> Iterator[StdinMessages]:
+def read_messages(join_pastes: bool) -> Iterator[StdinMessage]:
     """A line that is too long is cut at MAX_LINE_BYTES.
 
     With `join_pastes`, lines that come at once are one message, so that no pasted line passes for a command.
@@ -55,4 +55,4 @@ def read_messages(join_pastes: bool) -> Iterator[StdinMessages]:
                 rest = lines.readline(MAX_LINE_BYTES)
             while join_pastes and _has_more(lines) and (rest := lines.readline(MAX_LINE_BYTES)):
                 message += rest
-            yield StdinMessages(message, is_early=join_pastes and b"\n" not in start)
+            yield StdinMessage(message, is_early=join_pastes and b"\n" not in start)

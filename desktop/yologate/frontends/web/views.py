@@ -1,4 +1,4 @@
-"""Events and answers with what the page needs to draw them: the gate's words, lines to read, and parsed Markdown."""
+"""Events and answers with what the page needs to draw them: wording, lines to read, and parsed Markdown."""
 
 import base64
 import itertools

@@ -1,1 +1,1 @@
-"""What the three platforms have in common below `platform.py`."""
+"""What the adapters have in common: HTTP, tokens, JSON and errors."""
