@@ -17,10 +17,10 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
+import yologate.features.registry  # noqa: F401
 from tests.bench.added_time import make_project
 from tests.support.desktop import Desktop
 from tests.support.model_server import ScriptedModel, calls, says, sends
-from yologate.__main__ import collect_less_often
 from yologate.frontends.qt.bridge import RuntimeBridge
 from yologate.frontends.qt.gc_freeze import shorten_collections
 from yologate.frontends.qt.request_dialog import DialogQueue
@@ -202,7 +202,6 @@ def main():
         seed(folder)
         make_project(folder / "many", 50_000)
         shutil.rmtree(folder / "many" / ".git")
-        collect_less_often()
         shorten_collections()
         app = QApplication(["yologate"])
         apply_theme(app, "light")

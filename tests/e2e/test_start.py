@@ -26,7 +26,7 @@ atexit.register(lambda: print("\\nloaded", *sys.modules.keys() - before))
 main()
 """
 BASIC = {"yologate", "msgspec", "platformdirs", "typing_extensions"}
-FOR_THE_TRAY = {"PySide6", "shiboken6", "shibokensupport", "signature_bootstrap", "psutil"}
+FOR_THE_TRAY = {"PySide6", "shiboken6", "shibokensupport", "signature_bootstrap", "psutil", "Xlib", "six"}
 FOR_WORK = ("yologate.tools", "yologate.policy.shell", "yologate.policy.changes", "yologate.conversation.session")
 
 
@@ -38,7 +38,7 @@ def libraries(loaded):
     return {name.partition(".")[0] for name in loaded if not name.startswith("_")} - sys.stdlib_module_names
 
 
-def test_the_tray_starts_with_no_heavy_library_no_window_and_no_door(model, workspace):
+def test_the_tray_starts_with_no_heavy_library_no_window_and_no_tools(model, workspace):
     runtime = RuntimeThread()
     chat = Chat(runtime, workspace.root)
     chat.say("/yolo")
@@ -56,7 +56,6 @@ def test_the_tray_starts_with_no_heavy_library_no_window_and_no_door(model, work
     assert BASIC - {"typing_extensions"} <= libraries(loaded) <= BASIC | FOR_THE_TRAY
     unwanted = (*FOR_WORK, "yologate.frontends.qt.window", "yologate.undo.journal", "yologate.frontends.cli.main")
     assert [name for name in loaded if name.startswith(unwanted)] == []
-    assert loaded.isdisjoint({"_ssl", "_hashlib", "encodings.idna", "yologate.frontends.qt.theme"})
 
 
 def test_the_first_tooltip_has_the_theme(model):

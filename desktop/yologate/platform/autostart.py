@@ -1,8 +1,9 @@
 """Starting at log-in. The system's own entry is the setting, so the two cannot disagree."""
 
-import functools
-import os
+import contextlib
+import plistlib
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -24,19 +25,12 @@ _PROGRAM_LINE = re.compile(r"(?m)^TryExec=.*")
 
 def entry_file() -> Path:
     """Not used on Windows, where the entry is in the registry."""
-    return _entry_file(os.environ.get("HOME"), os.environ.get("XDG_CONFIG_HOME"))
-
-
-@functools.lru_cache(1)
-def _entry_file(*_variables: str | None) -> Path:
     if sys.platform == "darwin":
         return Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist"
     return platformdirs.user_config_path() / "autostart" / FILE_NAME
 
 
 def launch_agent() -> bytes:
-    import plistlib
-
     job = {
         "Label": LABEL,
         "ProgramArguments": [*program(), HIDDEN],
@@ -50,8 +44,6 @@ def launch_agent() -> bytes:
 
 
 if sys.platform == "win32":
-    import contextlib
-    import subprocess
     import winreg
 
     def _run_value() -> str:

@@ -8,8 +8,6 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-EVERY = 300
-
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 _pausing = threading.Lock()
@@ -53,16 +51,3 @@ def collector_paused() -> Iterator[None]:
             _pauses -= 1
             if not _pauses and _was_collecting:
                 gc.enable()
-
-
-class Sweeper:
-    def __init__(self) -> None:
-        self._done = 0
-
-    def count_work(self) -> None:
-        """It goes by work and not by time, so that an idle app is never woken."""
-        self._done += 1
-        if self._done % EVERY == 0:
-            gc.collect()
-            if glibc := _glibc():
-                glibc.malloc_trim(0)

@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import sysconfig
 from pathlib import Path
 from typing import Literal
 
@@ -19,8 +20,6 @@ def program() -> tuple[str, ...]:
     """By its whole path, so that nothing in a workspace or on a PATH can take its place."""
     if is_bundle():
         return (Path(sys.executable).as_posix(),)
-    import sysconfig
-
     name = "yologate.exe" if sys.platform == "win32" else "yologate"
     for scheme in (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")):
         if (script := Path(sysconfig.get_path("scripts", scheme), name)).is_file():

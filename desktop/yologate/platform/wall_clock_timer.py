@@ -1,13 +1,12 @@
 """A call at a time of the wall clock. The loop's own timers stand still while the computer sleeps."""
 
 import asyncio
-import functools
+import ctypes
 import os
 import struct
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
 
 # Where the system cannot wake us by the wall clock, it is looked at this often.
 LOOK_SECONDS = 30
@@ -42,17 +41,8 @@ class WallClockTimer:
         self._ring()
 
 
-@functools.cache
-def _libc() -> Any:
-    import ctypes
-
-    return ctypes.PyDLL(None, use_errno=True)
-
-
 def _kernel_timer(moment: float) -> int:
-    import ctypes
-
-    libc = _libc()
+    libc = ctypes.PyDLL(None, use_errno=True)
     timer: int = libc.timerfd_create(_CLOCK_REALTIME, os.O_CLOEXEC)
     # Zero would disarm it.
     when = struct.pack("4l", 0, 0, *divmod(int(max(moment, 1) * 1e9) + 1000, 10**9))

@@ -2,10 +2,8 @@
 
 import functools
 import re
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+from markdown_it import MarkdownIt
 
 # Past these, a piece is shown as it was written: no reply needs them, and they are slow to parse or lay out.
 _MOST_CELLS = 500
@@ -14,12 +12,10 @@ _MARKS = re.compile(r"[\[*_~>`<]")
 
 
 @functools.cache
-def parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    # A reference may be defined in another piece, so definitions are left in sight.
-    made = MarkdownIt("commonmark", {"html": False, "maxNesting": 12}).enable(["table", "strikethrough"])
-    return made.disable("reference")
+def parser() -> MarkdownIt:
+    markdown = MarkdownIt("commonmark", {"html": False, "maxNesting": 12}).enable(["table", "strikethrough"])
+    # A link's reference may be defined in another chunk, so definitions stay visible.
+    return markdown.disable("reference")
 
 
 def is_too_heavy(markdown: str) -> bool:

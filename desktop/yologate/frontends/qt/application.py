@@ -17,6 +17,9 @@ from yologate.frontends.qt.gc_freeze import shorten_collections
 from yologate.frontends.qt.icons import TrayState, icon
 from yologate.frontends.qt.input_method import reachable_input_method
 from yologate.frontends.qt.notifications import Notification, Notifier
+from yologate.frontends.qt.request_dialog import DialogQueue, RequestDialog
+from yologate.frontends.qt.theme import apply_theme
+from yologate.frontends.qt.translator import translate_qt
 from yologate.frontends.qt.tray import Tray
 from yologate.frontends.qt.tray_status import TrayStatus
 from yologate.frontends.web.commands import OpenWeb
@@ -30,15 +33,12 @@ from yologate.protocol.settings import Settings
 from yologate.text.translation import choose_language, current_language, tr, tr_count
 
 if TYPE_CHECKING:
-    from yologate.frontends.qt.request_dialog import DialogQueue, RequestDialog
     from yologate.frontends.qt.window.main_window import MainWindow
 
 # How long Quit waits for a runtime that does not answer.
 QUIT_MS = 3000
 # How long the menu's way to safe mode waits for the runtime, before it takes the hotkey's.
 ALL_SAFE_MS = 250
-# For the panel to take the icon in.
-DOCKING_MS = 10
 
 
 class TrayApp(QObject):
@@ -49,9 +49,6 @@ class TrayApp(QObject):
         super().__init__()
         self.window: MainWindow | None = None
         self._app = app
-        # None while the icon is all that has been shown.
-        self._dialogs: DialogQueue | None = None
-        self._theme = "system"
         self._hotkey_text: str | None = None
         self._hotkey_state = HotkeyState()
         self._language = ""
@@ -72,6 +69,7 @@ class TrayApp(QObject):
             self._settings_problem = str(error)
             self._configure(Settings())
         self.tray = Tray(self._bridge, self._status)
+        self._dialogs = DialogQueue(self._bridge, self._status)
 
         self._bridge.happened.connect(self._hear)
         self._bridge.failed.connect(self._failed)
@@ -80,7 +78,6 @@ class TrayApp(QObject):
         self.tray.clicked.connect(self._open_what_matters)
         self.tray.given_up.connect(lambda: None if self.window else self.open())
         self._went_safe_alone.connect(self._status.check)
-        self.tray.showing.connect(self._dress)
         self.tray.menu.aboutToShow.connect(self._status.check)
         self.tray.menu.all_safe_wanted.connect(self._all_safe)
         self.tray.menu.open_wanted.connect(self.open)
@@ -89,42 +86,18 @@ class TrayApp(QObject):
         self.tray.menu.quit_wanted.connect(self.quit)
 
     @property
-    def dialog(self) -> "RequestDialog | None":
-        return self._dialogs.dialog if self._dialogs else None
-
-    def _dress(self) -> None:
-        """Fonts, the theme and Qt's enumerations wait until there is more to show than the icon."""
-        if self._dialogs is None:
-            from yologate.frontends.qt.request_dialog import DialogQueue
-
-            self._apply_looks()
-            self._dialogs = DialogQueue(self._bridge, self._status)
-
-    def _apply_looks(self) -> None:
-        from yologate.frontends.qt.theme import apply_theme
-        from yologate.frontends.qt.translator import translate_qt
-
-        translate_qt(self._app)
-        apply_theme(self._app, self._theme)
+    def dialog(self) -> RequestDialog | None:
+        return self._dialogs.dialog
 
     def open(self, conversation: str = "") -> None:
-        self._dress()
         if self.window is None:
+            # On first use, since a tray that starts at log-in may never need the window.
             from yologate.frontends.qt.window.main_window import MainWindow
 
             self.window = MainWindow(self._bridge)
             self.window.set_problems(self._problems)
             self.window.installEventFilter(self)
         self.window.present(conversation)
-
-    def open_after_the_icon(self, conversation: str) -> None:
-        """Building the window would hold the icon up."""
-
-        def open_soon() -> None:
-            self._status.changed.disconnect(open_soon)
-            QTimer.singleShot(DOCKING_MS, self, lambda: self.open(conversation))
-
-        self._status.changed.connect(open_soon)
 
     def quit(self) -> None:
         self._bridge.send(Quit(), lambda _: self.finished.emit(), lambda _: self.finished.emit())
@@ -135,8 +108,7 @@ class TrayApp(QObject):
         self._bridge.close()
         self._hotkey.release()
         self._notifier.close()
-        if self._dialogs:
-            self._dialogs.dismiss()
+        self._dialogs.dismiss()
         self.tray.close()
         if self.window:
             self.window.hide()
@@ -172,15 +144,13 @@ class TrayApp(QObject):
         if settings.hotkey != self._hotkey_text or self._hotkey_state.is_held or is_stale:
             self._hotkey_text = settings.hotkey
             self._hotkey.take(settings.hotkey)
-        self._theme = settings.theme
-        if self._dialogs:
-            self._apply_looks()
+        translate_qt(self._app)
+        apply_theme(self._app, settings.theme)
 
     def _hear(self, event: Event) -> None:
         match event:
             case Configured():
                 self._settings_problem = ""
-                self._dress()
                 self._configure(event.settings)
                 self._show_problems()
             case WentSafe():
@@ -193,8 +163,6 @@ class TrayApp(QObject):
                 self.finished.emit()
 
     def _status_changed(self) -> None:
-        if self._status.is_working():
-            self._dress()
         routine = {id: ask for id, ask in self._status.pending.items() if ask.routine}
         for id in self._seen - routine.keys():
             self._notifier.withdraw(id)
@@ -279,5 +247,5 @@ def run_application(link: Link, go_safe: Callable[[], None], hidden: bool, conve
         # Unlike quit(), exit() does not close the dialog, which would refuse a request that another surface can answer.
         tray_app.finished.connect(app.exit)
         if not hidden:
-            tray_app.open_after_the_icon(conversation)
+            tray_app.open(conversation)
         return app.exec()

@@ -3,7 +3,7 @@
 import sys
 import time
 
-from PySide6.QtCore import QEvent, QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
 
 from yologate.frontends.qt.bridge import RuntimeBridge
@@ -23,8 +23,6 @@ MENU_MS = 30
 
 class Tray(QObject):
     clicked = Signal()
-    # Qt is about to draw the tooltip, the menu or a note.
-    showing = Signal()
     # No tray turned up.
     given_up = Signal()
 
@@ -40,13 +38,12 @@ class Tray(QObject):
         self._pauses = iter(LOOK_AGAIN_MS)
         self._looking = QTimer(self, singleShot=True)
         self._looking.timeout.connect(self._look)
-        self._next_minute = QTimer(self, singleShot=True)
+        self._next_minute = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._next_minute.timeout.connect(self._draw)
         self._menu_due = QTimer(self, singleShot=True, interval=MENU_MS)
         self._menu_due.timeout.connect(self._draw_menu)
         status.changed.connect(self._draw)
         status.changed.connect(lambda: self.icon or self.is_in_sight())
-        self.menu.aboutToShow.connect(self.showing)
         self.menu.aboutToShow.connect(self._draw_menu)
         self._draw_menu()
         self._look()
@@ -58,18 +55,12 @@ class Tray(QObject):
         # Qt picks its kind of tray when the icon is made, so it is not made before there is one.
         if self.icon is None and self._status.has_heard:
             self.icon = QSystemTrayIcon(icon(self.state), self)
-            self.icon.installEventFilter(self)
             self.icon.setContextMenu(self.menu)
             self.icon.activated.connect(self._activated)
             self.icon.messageClicked.connect(lambda: self._note and self._note.clicked())
             self._draw()
             self.icon.show()
         return True
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ToolTip:
-            self.showing.emit()
-        return False
 
     def describe(self, hotkey: str, problems: list[str]) -> None:
         self._hotkey, self._problems = hotkey, problems
@@ -78,7 +69,6 @@ class Tray(QObject):
     def show_note(self, note: Notification) -> None:
         self._note = note
         if self.icon:
-            self.showing.emit()
             self.icon.showMessage(note.title, note.text, icon(note.state))
 
     def close(self) -> None:
@@ -113,10 +103,6 @@ class Tray(QObject):
             self._menu_due.start()
         left = [it.yolo_until - time.time() for it in self._status.in_yolo() if it.yolo_until]
         if ticks := [seconds % 60 for seconds in left if seconds > 60]:
-            # Making this namespace would take a tenth of the launch.
-            from PySide6.QtCore import Qt
-
-            self._next_minute.setTimerType(Qt.TimerType.PreciseTimer)
             self._next_minute.start(int(min(ticks) * 1000) + 50)
         else:
             self._next_minute.stop()

@@ -60,7 +60,7 @@ class TrayMenu(QMenu):
         self._status = status
         self._drawn: object = None
         self.setAccessibleName("Yologate")
-        self.aboutToShow.connect(self._style)
+        self.setStyleSheet(_EMPTY_TICK_BOX)
 
     def draw(self, hotkey: str, problems: list[str]) -> None:
         """Leaves an open menu alone, where a moving item could turn yolo on in the wrong conversation."""
@@ -98,11 +98,6 @@ class TrayMenu(QMenu):
         self._add(self, tr("Open Yologate"), lambda: self.open_wanted.emit(""))
         self._add(self, tr("Open the web chat"), self.web_wanted.emit)
         self._add(self, tr("Quit"), self.quit_wanted.emit)
-
-    def _style(self) -> None:
-        """Not before it is opened, which spares an idle tray Qt's style sheets."""
-        if not self.styleSheet():
-            self.setStyleSheet(_EMPTY_TICK_BOX)
 
     def _empty(self) -> None:
         # Not at once: Qt may be in the middle of triggering one of them.

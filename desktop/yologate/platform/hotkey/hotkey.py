@@ -6,7 +6,6 @@ from collections.abc import Callable
 from yologate.platform.desktop_session import is_wayland
 from yologate.platform.hotkey.keys import parse_hotkey
 from yologate.platform.hotkey.listener import HotkeyListener, HotkeyState
-from yologate.platform.hotkey.x11 import X11Listener
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 
@@ -19,6 +18,7 @@ def way_round() -> str:
 
 
 def _platform_listener() -> type[HotkeyListener]:
+    """Each needs a library that only its own platform has."""
     if sys.platform == "win32":
         from yologate.platform.hotkey.windows import WindowsListener
 
@@ -32,6 +32,8 @@ def _platform_listener() -> type[HotkeyListener]:
         from yologate.platform.hotkey.portal import PortalListener
 
         return PortalListener
+    from yologate.platform.hotkey.x11 import X11Listener
+
     return X11Listener
 
 

@@ -1,6 +1,5 @@
 """The window: the list of conversations beside a chat, the set-up page or the settings."""
 
-import threading
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
@@ -18,7 +17,6 @@ from yologate.frontends.qt.window.sidebar import Sidebar
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.protocol import commands, events
 from yologate.protocol.records import Conversation
-from yologate.text import markdown
 from yologate.text.translation import current_language
 
 _SIDEBAR_WIDTH = 240
@@ -85,7 +83,6 @@ class MainWindow(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._language:
-            threading.Thread(target=markdown.parser, name="load markdown").start()
             self._build()
         if not self._has_joined:
             self.session.join()

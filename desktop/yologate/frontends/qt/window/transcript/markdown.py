@@ -1,15 +1,13 @@
 """A model's Markdown as the HTML that Qt draws. Raw HTML stays text, and nothing refers to a resource."""
 
 import html
-from typing import TYPE_CHECKING
+
+from markdown_it.token import Token
 
 from yologate.frontends.qt.theme import code_font, colours
 from yologate.text.formatting import visible
 from yologate.text.markdown import is_too_heavy, parser, split_at_addresses
 from yologate.text.translation import tr
-
-if TYPE_CHECKING:
-    from markdown_it.token import Token
 
 _TAGS = {
     "table_open": '<table cellspacing="0" cellpadding="6">',
@@ -35,7 +33,7 @@ def _text(text: str, in_link: bool) -> str:
     return "".join(f"{_link(part)}{_escape(part)}</a>" if i % 2 else _escape(part) for i, part in enumerate(parts))
 
 
-def _tag(token: "Token") -> str:
+def _tag(token: Token) -> str:
     match token.type:
         case "code_inline":
             return f"<code>{_escape(token.content)}</code>"
@@ -59,7 +57,7 @@ def _tag(token: "Token") -> str:
     return "" if token.hidden else _TAGS.get(token.type, f"<{'/' * (token.nesting < 0)}{token.tag}>")
 
 
-def _render(tokens: "list[Token]") -> str:
+def _render(tokens: list[Token]) -> str:
     parts = []
     in_link = False
     for token in tokens:
