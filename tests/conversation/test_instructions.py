@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support.chat import Chat, write_file
 from tests.support.model_server import calls
-from yologate.features.skills.tools import find_skills
+from yologate.features.skills.library import find_skills
 from yologate.platform.folders import config_folder
 from yologate.protocol.events import Notice, Result
 

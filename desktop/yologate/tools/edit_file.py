@@ -9,16 +9,15 @@ from typing import ClassVar
 
 from msgspec import UNSET, UnsetType
 
-from yologate.features.documents import file_types
-from yologate.features.documents.jobs import EditText, TextReplacement
-from yologate.features.documents.reading import MAX_DOCUMENT_BYTES
-from yologate.features.documents.worker_process import run_job
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools import file_types
+from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.excerpts import changed_lines, closest_lines, failed_edit
 from yologate.tools.path_suggestions import require, some
 from yologate.tools.shown_ranges import ShowingError, Shown, Written, digest_of
 from yologate.tools.text_file import LINE_END, TextFile, decode, read_bytes, read_start
+from yologate.tools.text_replacement import TextReplacement
 from yologate.tools.tool import FileChanges, Tool, ToolContext
 from yologate.tools.write_file import from_content, put
 
@@ -89,7 +88,7 @@ class EditFile(Tool, frozen=True):
         require(scene, path, self.path, "write_file makes a new file.")
         start = read_start(scene.view, path, self.path, file_types.HEAD_BYTES)
         if start.startswith((file_types.ZIP, file_types.OLE)) or file_types.is_pdf(start, self.path):
-            return self._document_changes(scene, path, edits)
+            return scene.app.service(DocumentFormats).edit_text(scene, path, self.path, edits)
         data = read_bytes(scene.view, path, self.path)
         original = file = decode(data)
         if original is None or file is None or file.encode(file.text) != data:
@@ -111,15 +110,6 @@ class EditFile(Tool, frozen=True):
         done = "\n".join([f"Edited {self.path}.", *changed_lines(visible(original), visible(file))])
         same_lines = len(LINE_END.findall(original.text)) == len(LINE_END.findall(file.text))
         return put(scene, path, file.encode(file.text), done, Written(path, None, same_lines))
-
-    def _document_changes(self, scene: ToolContext, path: Path, edits: list[TextReplacement]) -> FileChanges:
-        if file_types.suffix(self.path) not in file_types.EDITED_SUFFIXES:
-            cause = tr("{path} is not text, Word (.docx) or PowerPoint (.pptx).", path=self.path)
-            is_workbook = file_types.suffix(self.path) in (".xlsx", ".xlsm")
-            raise YologateError(cause + " Use edit_sheet, of the group `documents`." * is_workbook)
-        data = read_bytes(scene.view, path, self.path, MAX_DOCUMENT_BYTES)
-        answer = run_job(EditText(self.path, data, edits), scene.stopped)
-        return put(scene, path, answer.data, answer.text, Written(path, None, keeps_positions=False))
 
     def _applied(self, file: TextFile, edit: TextReplacement) -> str | None:
         """None if the text is not there."""

@@ -10,12 +10,13 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Meta
 
-from yologate.features.documents.reading import html_text, is_document, read_document
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Service
 from yologate.text.formatting import size_text
 from yologate.text.translation import tr
+from yologate.tools.document_formats import DocumentFormats
+from yologate.tools.file_types import is_document
 from yologate.tools.outgoing_data import doubt_about, giver, host_of, is_own, own_port_refusal
 from yologate.tools.text_file import BOM, decode
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
@@ -75,11 +76,11 @@ def _text(response: "HttpResponse") -> str | None:
     return file.text if file else None
 
 
-async def _readable(url: str, response: "HttpResponse", raw: bool) -> str:
+async def _readable(url: str, response: "HttpResponse", raw: bool, formats: DocumentFormats) -> str:
     text = await asyncio.to_thread(_text, response)
     if text is None:
         return f"[{response.media_type}, not text]"
-    return await html_text(text, url) if response.media_type in _HTML and not raw else text
+    return await formats.html_text(text, url) if response.media_type in _HTML and not raw else text
 
 
 class CookieJars(Service):
@@ -126,7 +127,7 @@ class Fetch(Tool, frozen=True):
             except PrivateAddressError:
                 return self._get(scene, url, redirects, tr("It leads into a private network."))
             if not (location := response.location):
-                return await self._read(url, response, scene.room)
+                return await self._read(url, response, scene.room, scene.app.service(DocumentFormats))
             if not redirects:
                 raise YologateError(tr("{url} redirects too many times.", url=url))
             further = "" if giver(url)(location) else await asyncio.to_thread(doubt_about, scene, location)
@@ -136,12 +137,12 @@ class Fetch(Tool, frozen=True):
             return own_port_refusal(url)
         return Action(get, [Effect("fetch", host_of(url), doubt, text=url)] if doubt else [])
 
-    async def _read(self, url: str, response: "HttpResponse", room: int) -> ToolOutcome:
+    async def _read(self, url: str, response: "HttpResponse", room: int, formats: DocumentFormats) -> ToolOutcome:
         from yologate.tools.http_request import MAX_DOCUMENT_BYTES
 
         name = unquote(urlsplit(url).path.rpartition("/")[2]) or url
         if not is_document(response.data, name):
-            read = ToolOutcome(one_page(await _readable(url, response, self.raw), self.page, room, self.name))
+            read = ToolOutcome(one_page(await _readable(url, response, self.raw, formats), self.page, room, self.name))
         elif response.trimmed:
             raise YologateError(
                 tr(
@@ -151,7 +152,7 @@ class Fetch(Tool, frozen=True):
                 )
             )
         else:
-            read = await read_document(response.data, name, self.page, room)
+            read = await formats.read_page(name, response.data, self.page, room)
         return dataclasses.replace(
             read,
             text=f"HTTP {response.status}{'' if url == self.url else f' from {url}'}\n{read.text}",
@@ -191,16 +192,19 @@ class SubmitForm(Tool, frozen=True):
             except OwnPortError:
                 return own_port_refusal(self.url)
             # Never followed: a 307 would send the fields to an address that the user was not shown.
-            text = f"It redirects to {response.location}" if response.location else await self._answer(response)
+            formats = scene.app.service(DocumentFormats)
+            text = (
+                f"It redirects to {response.location}" if response.location else await self._answer(response, formats)
+            )
             return ToolOutcome(
                 f"Submitted. {text}", failed=response.failed, gives=giver(self.url), trimmed=response.trimmed
             )
 
         return Action(submit, [Effect("form", self.url, tr("It submits a form."), fields=fields)])
 
-    async def _answer(self, response: "HttpResponse") -> str:
+    async def _answer(self, response: "HttpResponse", formats: DocumentFormats) -> str:
         try:
-            return f"HTTP {response.status}\n{await _readable(self.url, response, raw=False)}"
+            return f"HTTP {response.status}\n{await _readable(self.url, response, raw=False, formats=formats)}"
         except YologateError as error:
             # The form has gone, so this must not read as a failure to try again.
             return f"HTTP {response.status}\n{error}"

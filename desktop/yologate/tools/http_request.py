@@ -10,11 +10,11 @@ from urllib.parse import urljoin, urlsplit
 import aiohttp
 from yarl import URL
 
-from yologate.features.documents.file_types import HEAD_BYTES, is_document
 from yologate.network.addresses import is_loopback, is_own_port, zone_of
 from yologate.platform.system_proxy import proxy_for
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.file_types import HEAD_BYTES, is_document
 
 MAX_TEXT_BYTES, MAX_DOCUMENT_BYTES = 5_000_000, 50_000_000
 TIMEOUT_SECONDS = 60

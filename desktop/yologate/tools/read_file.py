@@ -4,20 +4,19 @@ import asyncio
 import dataclasses
 import os
 import stat
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 from msgspec import Meta
-from msgspec.structs import replace
 
-from yologate.features.documents import file_types
-from yologate.features.documents.jobs import ReadJob
-from yologate.features.documents.reading import MAX_DOCUMENT_BYTES, outcome_of
-from yologate.features.documents.worker_process import await_job
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.formatting import size_text
 from yologate.text.translation import tr
+from yologate.tools import file_types
+from yologate.tools.document_formats import MAX_DOCUMENT_BYTES, DocumentFormats, DocumentRange, DocumentText, stoppable
 from yologate.tools.line_ranges import take_lines
 from yologate.tools.path_patterns import is_pattern, matches
 from yologate.tools.path_suggestions import require, some
@@ -45,18 +44,15 @@ def _giving(outcome: ToolOutcome, scene: ToolContext, path: Path, named: str) ->
     return dataclasses.replace(outcome, gives=lambda _: gives)
 
 
-async def read_as_document(scene: ToolContext, path: Path, job: ReadJob) -> ToolOutcome:
-    """`job` is yet to get the file's content."""
+async def read_as_document(
+    scene: ToolContext, path: Path, name: str, read: Callable[[bytes, threading.Event], DocumentText]
+) -> ToolOutcome:
+    def work(stopped: threading.Event) -> ToolOutcome:
+        require(scene, path, name)
+        outcome, span = read(data := read_bytes(scene.view, path, name, MAX_DOCUMENT_BYTES), stopped)
+        return dataclasses.replace(outcome, shown=[Shown(path, digest_of(data), span, "document")])
 
-    def load() -> tuple[bytes, str]:
-        require(scene, path, job.name)
-        data = read_bytes(scene.view, path, job.name, MAX_DOCUMENT_BYTES)
-        return data, digest_of(data)
-
-    data, digest = await asyncio.to_thread(load)
-    answer = await await_job(replace(job, data=data))
-    outcome = dataclasses.replace(outcome_of(answer), shown=[Shown(path, digest, answer.span, "document")])
-    return _giving(outcome, scene, path, job.name)
+    return _giving(await stoppable(work), scene, path, name)
 
 
 def _describe(path: Path, name: str) -> str:
@@ -92,9 +88,12 @@ class ReadFile(Tool, frozen=True):
         return Action(lambda: self._read(scene, path), effects)
 
     async def _read(self, scene: ToolContext, path: Path) -> ToolOutcome:
-        return await asyncio.to_thread(self._read_text, scene, path) or await read_as_document(
-            scene, path, ReadJob(self.path, b"", scene.room, self.page, self.first_line, self.lines)
-        )
+        def read(data: bytes, stopped: threading.Event) -> DocumentText:
+            wanted = DocumentRange(scene.room, self.page, self.first_line, self.lines)
+            return scene.app.service(DocumentFormats).read(self.path, data, wanted, stopped)
+
+        text = await asyncio.to_thread(self._read_text, scene, path)
+        return text or await read_as_document(scene, path, self.path, read)
 
     def _read_text(self, scene: ToolContext, path: Path) -> ToolOutcome | None:
         """None for a document."""

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
-from yologate.features.documents.file_types import BINARY_SUFFIXES, suffix
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.document_formats import DocumentFormats
+from yologate.tools.file_types import BINARY_SUFFIXES, suffix
 from yologate.tools.shown_ranges import WHOLE, Written
 from yologate.tools.text_file import MAX_TEXT_BYTES, EncodingError, TextFile, decode, read_bytes
 from yologate.tools.tool import FileChanges, Tool, ToolContext
@@ -95,7 +96,7 @@ class WriteFile(Tool, frozen=True):
         text = old.with_its_line_ends(self.content)
         done = f"Wrote {self.path}."
         if suffix(self.path) in BINARY_SUFFIXES:
-            done += " It is plain text, whatever its name. For Word and Excel files, use the tools of `documents`."
+            done += " It is plain text, whatever its name." + scene.app.service(DocumentFormats).writing_hint
         try:
             data = old.encode(text)
         except EncodingError:

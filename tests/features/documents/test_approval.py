@@ -124,7 +124,10 @@ def test_a_module_in_the_current_folder_is_not_run(use, chat, monkeypatch):
 
 
 def test_the_app_itself_loads_no_parser():
-    code = "import sys, yologate.runtime.thread, yologate.runtime.command_handlers; print(*sys.modules)"
+    code = (
+        "import sys, yologate.features.registry, yologate.runtime.thread, yologate.runtime.command_handlers;"
+        "from yologate.runtime.feature import tool_groups; list(tool_groups()); print(*sys.modules)"
+    )
     loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "yologate.features.documents.tools" in loaded
     assert not loaded & {"PIL", "pypdfium2", "lxml", "openpyxl", "anydoc", "yaml", "docx", "html_to_markdown"}

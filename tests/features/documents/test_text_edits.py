@@ -13,8 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from yologate.features.documents.jobs import EditText, TextReplacement
+from yologate.features.documents.jobs import EditText
 from yologate.features.documents.worker import answer
+from yologate.tools.text_replacement import TextReplacement
 
 COMPATIBILITY = 'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
 

@@ -10,11 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from yologate.features.documents import file_types
-from yologate.features.documents.jobs import ReadJob
-from yologate.features.documents.worker_process import run_job
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Excerpt
+from yologate.tools import file_types
+from yologate.tools.document_formats import DocumentFormats, DocumentRange
 from yologate.tools.shown_ranges import digest_of
 from yologate.tools.text_file import LINE_END, decode, read_bytes
 from yologate.workspace.changes import FileView
@@ -52,7 +51,7 @@ def _is_named(path: Path, task: str) -> bool:
     return any(re.search(rf"(?<![a-z0-9]){re.escape(name.lower())}(?![a-z0-9])", task.lower()) for name in names)
 
 
-def _read(path: Path, is_named: bool, stopped: threading.Event) -> FilePreview | None:
+def _read(path: Path, is_named: bool, formats: DocumentFormats, stopped: threading.Event) -> FilePreview | None:
     """A document takes a process to read, so only one that is named is."""
     with contextlib.suppress(YologateError, OSError):
         data = read_bytes(FileView(), path, path.name, MAX_FILE_BYTES)
@@ -60,16 +59,18 @@ def _read(path: Path, is_named: bool, stopped: threading.Event) -> FilePreview |
             file = decode(data)
             return FilePreview(path, digest_of(data), LINE_END.sub("\n", file.text), True, is_named) if file else None
         if is_named and not file_types.is_picture(data):
-            answer = run_job(ReadJob(path.name, data, DOCUMENT_ROOM), stopped)
-            return FilePreview(path, digest_of(data), answer.text, not answer.is_partial, is_named)
+            read = formats.read(path.name, data, DocumentRange(DOCUMENT_ROOM), stopped).outcome
+            return FilePreview(path, digest_of(data), read.text, not read.trimmed, is_named)
     return None
 
 
-def previews(files: Sequence[Path], task: str, redactor: Redactor, stopped: threading.Event) -> list[FilePreview]:
+def previews(
+    files: Sequence[Path], task: str, redactor: Redactor, formats: DocumentFormats, stopped: threading.Event
+) -> list[FilePreview]:
     """For a worker thread. Those that the task names come first, and then those that share its rarer words."""
     files = [path for path in files if not is_secret(path)]
     named = [path for path in files if _is_named(path, task)][:MAX_FILES]
-    found = list(filter(None, (_read(path, path in named, stopped) for path in files)))
+    found = list(filter(None, (_read(path, path in named, formats, stopped) for path in files)))
     wanted = _words(task)
     shared = {it.path: wanted & _words(f"{it.path.parent.name} {it.path.name} {it.text[:20_000]}") for it in found}
 
@@ -87,22 +88,14 @@ def previews(files: Sequence[Path], task: str, redactor: Redactor, stopped: thre
     return chosen
 
 
-def _columns(text: str) -> dict[str, tuple[str, str]]:
-    """From a workbook as it is read. A sheet's header is the fullest of its first rows."""
-    found: dict[str, tuple[str, str]] = {}
-    for sheet, table in re.findall(r"(?m)^\[Sheet \d+ of \d+: (.*), [\d,]+ rows?.*\n((?:\|.*\n?){2,6})", text):
-        letters, *rows = ([cell.strip() for cell in line.split("|")[2:-1]] for line in table.splitlines())
-        for letter, name in zip(letters, max(rows, key=lambda row: sum(map(bool, row))), strict=False):
-            found[f"{sheet}: {name or letter}" if name in found or not name else name] = sheet, letter
-    return found
-
-
-def excerpt(path: Path, task: str, redactor: Redactor, stopped: threading.Event) -> Excerpt | None:
+def excerpt(
+    path: Path, task: str, redactor: Redactor, formats: DocumentFormats, stopped: threading.Event
+) -> Excerpt | None:
     """For a worker thread. All of a short file; of a long one, its start and what is around the task's rarer words."""
-    if is_secret(path) or not (found := _read(path, True, stopped)):
+    if is_secret(path) or not (found := _read(path, True, formats, stopped)):
         return None
     if len(text := redactor.redact(found.text)) <= EXCERPT_ROOM and found.is_whole:
-        return Excerpt(text, MARK not in text, _columns(text))
+        return Excerpt(text, MARK not in text, formats.columns(text))
     lines, wanted = [line[:PART_ROOM] for line in text.split("\n")], _words(task)
     shared = [wanted & _words(line) for line in lines]
     counts = Counter(word for words in shared for word in words)
@@ -112,4 +105,4 @@ def excerpt(path: Path, task: str, redactor: Redactor, stopped: threading.Event)
     totals = itertools.accumulate(len(lines[at]) + 1 for at in ordered)
     kept = {at for at, total in zip(ordered, totals, strict=True) if total <= EXCERPT_ROOM}
     shown = (lines[at] if at in kept else "[…]" for at in range(len(lines)) if at in kept or at - 1 in kept)
-    return Excerpt("\n".join(shown), False, _columns(text))
+    return Excerpt("\n".join(shown), False, formats.columns(text))

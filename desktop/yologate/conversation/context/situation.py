@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import platform
 import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -14,8 +13,9 @@ from yologate.approval.seen_files import SeenFiles
 from yologate.conversation.context.file_previews import excerpt, previews
 from yologate.conversation.context.folder_listing import list_folder
 from yologate.conversation.context.git_state import git_state
-from yologate.conversation.context.instructions import Instructions, gather
+from yologate.conversation.context.instructions import GuidanceSource, Instructions
 from yologate.conversation.service_host import ServiceHost
+from yologate.platform.system_name import system_name
 from yologate.platform.threads import to_the_end
 from yologate.policy.user_rules import load_rules
 from yologate.protocol.errors import YologateError
@@ -23,14 +23,15 @@ from yologate.protocol.model import Excerpt, Message
 from yologate.protocol.records import Conversation
 from yologate.sandbox.backend import Backend
 from yologate.store.store import Store
+from yologate.text.formatting import one_line
 from yologate.tools.catalogue import Catalogue
+from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.read_file import ListFiles, ReadFile
 from yologate.tools.shown_ranges import GLIMPSE, WHOLE, Shown
 from yologate.tools.tool import Tool
 from yologate.workspace.redaction import Redactor
 from yologate.workspace.workspace import Workspace, open_workspace
 
-SKILLS = "skills"
 # Before a topic that is true when it is told, and is not taken back later.
 _SNAPSHOT = "snapshot "
 
@@ -39,7 +40,7 @@ MAX_LISTED, MAX_LISTED_WHEN_SMALL = 120, 50
 ROOM_PER_LISTED = 300
 
 _SHELL = "Each shell command starts in that folder, with no input and nothing kept of an earlier cd or export. "
-_WALLS = (
+_SANDBOX = (
     "Commands run in a sandbox. They can fetch from package registries and plain URLs. Other network traffic, writes "
     "outside the folder, secrets and sudo make the application ask the user. "
 )
@@ -65,7 +66,7 @@ def note(topics: Mapping[str, str], told: Mapping[str, str]) -> list[Message]:
 
 
 def _sandbox(backend: Backend | None) -> str:
-    return _SHELL + (_WALLS * backend.walled + _OVERLAY * backend.rehearses if backend else "")
+    return _SHELL + (_SANDBOX * backend.walled + _OVERLAY * backend.rehearses if backend else "")
 
 
 class Situation:
@@ -90,9 +91,9 @@ class Situation:
 
     def topics(self) -> dict[str, str]:
         conversation = self._store.conversations.get(self._conversation)
-        of_parts = {type(part).__name__: part.briefing(conversation) for part in self._services}
+        briefings = {type(it).__name__: it.briefing(conversation) for it in self._services}
         today = {"the date": f"[Today is {time.strftime('%A %Y-%m-%d')}.]"}
-        return today | {name: f"[{text}]" for name, text in of_parts.items() if text} | self._gathered
+        return today | {name: f"[{text}]" for name, text in briefings.items() if text} | self._gathered
 
     async def gather(self, room: int, is_small: bool, task: str, told: Collection[str]) -> None:
         """`room` is what the model has for all messages, in bytes."""
@@ -101,7 +102,7 @@ class Situation:
         # The first call says what is wrong with the backend or the folder.
         with contextlib.suppress(YologateError):
             backend = (await self._workspaces.containment()).backend
-        system = platform.system().replace("Darwin", "macOS")
+        system = system_name()
         place = f"You work in the folder {conversation.workspace}, on {system}. {_sandbox(backend).strip()}"
         # A small model mangles long paths.
         place = (
@@ -124,8 +125,12 @@ class Situation:
         redactor = Redactor.of(workspace, os.environ)
         usable = self._catalogue.usable_groups(self._services)
         groups = "; ".join(f"{it.name}: {it.about}" for it in usable if not (is_small and it.for_small_models))
-        guidance = gather(workspace, room, redactor.redact)
-        topics = {"tools": f"[Groups for use_tools. {groups}.]", **guidance.files, SKILLS: guidance.skills}
+        topics, problems = {"tools": f"[Groups for use_tools. {groups}.]"}, []
+        for source in self._services:
+            if isinstance(source, GuidanceSource):
+                guidance = source.guidance(workspace, room, redactor.redact)
+                topics |= guidance.topics
+                problems += map(one_line, guidance.problems)
         # Others keep track of their own changes, and a large repository is slow to look at.
         topic = f"{_SNAPSHOT}{workspace.root}"
         if (topic not in told or is_small) and self._may_do_unasked(ListFiles, workspace):
@@ -133,16 +138,16 @@ class Situation:
             listing = list_folder(workspace, limit)
             lines = ["[The folder now holds:]", listing.text, git_state(workspace, redactor.redact)]
             topics[topic] = redactor.redact("\n".join(filter(None, lines)))
-            if is_small:
+            if is_small and self._may_do_unasked(ReadFile, workspace):
                 topics |= self._for_a_small_model(workspace, listing.files, task, redactor)
-        return topics, guidance.problems
+        return topics, problems
 
     def _for_a_small_model(
         self, workspace: Workspace, files: Sequence[Path], task: str, redactor: Redactor
     ) -> dict[str, str]:
         """It is shown at once what a larger one would ask for."""
         topics, seen = {}, SeenFiles(self._store.facts(self._conversation), self._reader)
-        for it in previews(files, task, redactor, self._stopped) if self._may_do_unasked(ReadFile, workspace) else ():
+        for it in previews(files, task, redactor, self._services.service(DocumentFormats), self._stopped):
             seen.note_shown(Shown(it.path, it.digest, WHOLE if it.is_whole else GLIMPSE))
             heading = f"[{'All' if it.is_whole else 'Part'} of {(name := workspace.show(it.path))}:]"
             topics[f"{_SNAPSHOT}{workspace.root / name}"] = f"{heading}\n```\n{it.text.rstrip()}\n```"
@@ -169,7 +174,8 @@ class Situation:
             path = Path(os.path.realpath(workspace.root / name))
             if not (workspace.contains(path) and self._may_do_unasked(ReadFile, workspace)):
                 return None
-            return excerpt(path, task, Redactor.of(workspace, os.environ), self._stopped)
+            formats = self._services.service(DocumentFormats)
+            return excerpt(path, task, Redactor.of(workspace, os.environ), formats, self._stopped)
 
         with contextlib.suppress(YologateError, ValueError):
             return await to_the_end(work, self._stopped.set)

@@ -4,10 +4,11 @@ import io
 import zipfile
 from typing import Any
 
-from yologate.features.documents.file_types import OLE, damaged, encrypted
+from yologate.features.documents.errors import damaged, encrypted
 from yologate.protocol.errors import YologateError
 from yologate.text.formatting import size_text
 from yologate.text.translation import tr
+from yologate.tools.file_types import OLE
 
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_PARTS = 20_000

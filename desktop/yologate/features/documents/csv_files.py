@@ -7,12 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from yologate.features.documents.file_types import damaged, is_document, suffix
+from yologate.features.documents.errors import damaged
 from yologate.features.documents.jobs import BaseJob, Cell, JobResult, ReadJob, WriteRows
 from yologate.features.documents.paging import read_pages
 from yologate.features.documents.tables import cell_text, sheet_page
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.file_types import is_document, suffix
 from yologate.tools.shown_ranges import GLIMPSE, WHOLE
 from yologate.tools.text_file import BOM, MAX_TEXT_BYTES, TextFile, decode
 

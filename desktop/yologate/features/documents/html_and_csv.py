@@ -4,11 +4,11 @@ import re
 
 from msgspec.structs import replace
 
-from yologate.features.documents.file_types import suffix
 from yologate.features.documents.jobs import JobResult, ReadJob
 from yologate.features.documents.paging import read_flowing
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.file_types import suffix
 from yologate.tools.shown_ranges import GLIMPSE
 from yologate.tools.text_file import LINE_END, decode
 

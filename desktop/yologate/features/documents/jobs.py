@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from yologate.protocol.model import Picture
 from yologate.tools.shown_ranges import GLIMPSE, Span
+from yologate.tools.text_replacement import TextReplacement
 
 Cell = str | int | float | bool | None
 
@@ -53,12 +54,6 @@ class EditCells(BaseJob, frozen=True):
     # Both by address.
     cells: dict[str, Cell]
     formulas: dict[str, str]
-
-
-class TextReplacement(Struct, frozen=True):
-    old: str
-    new: str
-    all: bool = False
 
 
 class EditText(BaseJob, frozen=True):

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 import anydoc
 
-from yologate.features.documents import file_types
 from yologate.features.documents.archives import open_archive, parse_xml, refuse_if_locked
+from yologate.features.documents.errors import damaged, encrypted, too_large
 from yologate.features.documents.jobs import JobResult, ReadJob
 from yologate.features.documents.paging import read_flowing
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools import file_types
 
 _MARGIN_PART = re.compile(r"word/(header|footer|comment)s?\d*\.xml")
 
@@ -35,7 +36,7 @@ def read_office(job: ReadJob) -> JobResult:
     format = anydoc.format_from_bytes(job.data)
     if format is None or format == "pdf":
         if file_types.suffix(job.name) in file_types.BINARY_SUFFIXES | {".doc", ".xls", ".ppt"}:
-            raise file_types.damaged(job.name, tr("its main part is missing"))
+            raise damaged(job.name, tr("its main part is missing"))
         raise YologateError(tr("{path} is not a text file, nor a kind of document that can be read.", path=job.name))
     if format in ("xlsx", "ods"):
         from yologate.features.documents.excel.reading import read_workbook
@@ -49,8 +50,8 @@ def read_office(job: ReadJob) -> JobResult:
         # The library can also send a file to its makers' service to be read, which must never happen.
         text = anydoc.to_markdown_bytes(job.data, format, ocr="reject")
     except anydoc.EncryptedError as error:
-        raise file_types.encrypted(job.name) from error
+        raise encrypted(job.name) from error
     except anydoc.ResourceLimitError as error:
-        raise file_types.too_large(job.name, error) from error
+        raise too_large(job.name, error) from error
     margins = dict.fromkeys(_margins(archive)) if archive else {}
     return read_flowing(job, "\n".join([text, *margins]))

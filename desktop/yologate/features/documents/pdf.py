@@ -9,7 +9,7 @@ from collections import Counter
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from yologate.features.documents.file_types import encrypted
+from yologate.features.documents.errors import encrypted
 from yologate.features.documents.jobs import JobResult, ReadJob
 from yologate.features.documents.paging import DocumentPage, numbered, read_pages
 from yologate.features.documents.pdf_layout import TextRun, lay_out

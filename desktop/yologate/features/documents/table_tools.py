@@ -1,17 +1,17 @@
 """The tools that work on a table's cells."""
 
-import asyncio
 from pathlib import Path
 from typing import ClassVar
 
 from msgspec.structs import replace
 
-from yologate.features.documents.file_types import require_ending
+from yologate.features.documents.errors import require_ending
 from yologate.features.documents.jobs import Cell, EditCells, QueryJob
-from yologate.features.documents.reading import MAX_DOCUMENT_BYTES, outcome_of
-from yologate.features.documents.worker_process import await_job, run_job
+from yologate.features.documents.service import read_job
+from yologate.features.documents.worker_process import run_job
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.document_formats import MAX_DOCUMENT_BYTES, stoppable
 from yologate.tools.path_suggestions import require
 from yologate.tools.read_file import readable
 from yologate.tools.shown_ranges import GLIMPSE, Written
@@ -51,7 +51,7 @@ class QueryTable(Tool, frozen=True):
 
     async def _answer(self, scene: ToolContext, path: Path) -> ToolOutcome:
         # A query can put an address together, so none in its result counts as given.
-        return outcome_of(await await_job(await asyncio.to_thread(self._job, scene, path)))
+        return (await stoppable(lambda stopped: read_job(self._job(scene, path), stopped))).outcome
 
     def _save(self, scene: ToolContext, path: Path, target: Path) -> FileChanges:
         old = read_bytes(scene.view, target, self.save_as, MAX_DOCUMENT_BYTES) if scene.view.exists(target) else b""

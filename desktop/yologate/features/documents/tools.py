@@ -1,18 +1,20 @@
 """The group of tools for documents."""
 
+import threading
 from collections.abc import Callable
 from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from yologate.features.documents.file_types import require_ending
+from yologate.features.documents.errors import require_ending
 from yologate.features.documents.jobs import Cell, Job, ReadJob, WriteRows, WriteWord
-from yologate.features.documents.reading import MAX_DOCUMENT_BYTES
+from yologate.features.documents.service import read_job
 from yologate.features.documents.table_tools import EditSheet, QueryTable
 from yologate.features.documents.worker_process import run_job
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.catalogue import ToolGroup
+from yologate.tools.document_formats import MAX_DOCUMENT_BYTES, DocumentText
 from yologate.tools.read_file import read_as_document
 from yologate.tools.shown_ranges import GLIMPSE, Written
 from yologate.tools.text_file import read_bytes
@@ -39,8 +41,12 @@ class ReadDocument(Tool, frozen=True):
 
     def propose(self, scene: ToolContext) -> Action:
         path = scene.resolve(self.path)
-        job = ReadJob(self.path, b"", scene.room, self.page, self.first_line, sheet=self.sheet, picture=self.picture)
-        return Action(lambda: read_as_document(scene, path, job), scene.reading(path))
+
+        def read(data: bytes, stopped: threading.Event) -> DocumentText:
+            job = ReadJob(self.path, data, scene.room, self.page, self.first_line, 0, self.sheet, self.picture)
+            return read_job(job, stopped)
+
+        return Action(lambda: read_as_document(scene, path, self.path, read), scene.reading(path))
 
 
 def _write(scene: ToolContext, name: str, suffixes: tuple[str, ...], job: Callable[[bytes], Job]) -> FileChanges:

@@ -1,12 +1,11 @@
 """The child process: one job on standard input, its answer on standard output. Each parser loads only if needed."""
 
-import contextlib
 import os
 import sys
 
 import msgspec
 
-from yologate.features.documents import file_types
+from yologate.features.documents.errors import damaged
 from yologate.features.documents.jobs import (
     ConvertHtml,
     EditCells,
@@ -18,8 +17,10 @@ from yologate.features.documents.jobs import (
     WriteRows,
     WriteWord,
 )
+from yologate.platform.resource_limits import limit_this_process
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import choose_language, tr
+from yologate.tools import file_types
 
 MAX_MEMORY = 2 << 30
 MAX_CAUSE = 200
@@ -43,7 +44,7 @@ def _read(job: ReadJob) -> JobResult:
 
         return read_office(job)
     if file_types.is_document(job.data, job.name):
-        raise file_types.damaged(job.name, tr("it does not begin as such a file does"))
+        raise damaged(job.name, tr("it does not begin as such a file does"))
     from yologate.features.documents.html_and_csv import read_plain
 
     return read_plain(job)
@@ -94,25 +95,14 @@ def answer(job: Job) -> JobResult:
         cause = tr("A library for documents is missing, so install Yologate again: {cause}", cause=error)
     except Exception as error:
         # Parsers raise whatever a broken file happens to lead to.
-        cause = str(file_types.damaged(job.name, str(error)[:MAX_CAUSE] or type(error).__name__))
+        cause = str(damaged(job.name, str(error)[:MAX_CAUSE] or type(error).__name__))
     return JobResult(cause, failed=True)
-
-
-def _limit(seconds: int) -> None:
-    """The limit on processor time ends this process even if the app was killed meanwhile."""
-    if sys.platform != "win32":
-        import resource
-
-        limits = {resource.RLIMIT_DATA: MAX_MEMORY, resource.RLIMIT_CPU: 2 * seconds, resource.RLIMIT_CORE: 0}
-        for kind, most in limits.items():
-            # A lower limit may be in force already.
-            with contextlib.suppress(ValueError, OSError):
-                resource.setrlimit(kind, (most, most))
 
 
 def main() -> None:
     choose_language(sys.argv[1])
-    _limit(int(sys.argv[2]))
+    # The limit on processor time ends this process even if the app was killed meanwhile.
+    limit_this_process(MAX_MEMORY, cpu_seconds=2 * int(sys.argv[2]))
     with os.fdopen(os.dup(1), "wb") as output:
         # What a library prints must not get into the answer.
         os.dup2(2, 1)

@@ -1,6 +1,5 @@
 """Runs one job in a process of its own, so that a parser that hangs or crashes harms nothing else."""
 
-import asyncio
 import os
 import subprocess
 import threading
@@ -12,7 +11,6 @@ import msgspec
 from yologate.features.documents.jobs import Job, JobResult
 from yologate.platform.own_executable import helper_command
 from yologate.platform.processes import child_environment
-from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import current_language, tr
 
@@ -34,9 +32,9 @@ def run_job(job: Job, stopped: threading.Event) -> JobResult:
         ) as process,
         ThreadPoolExecutor(1) as pool,
     ):
-        talk = pool.submit(process.communicate, request)
+        exchange = pool.submit(process.communicate, request)
         try:
-            while not wait([talk], STOP_CHECK_SECONDS).done:
+            while not wait([exchange], STOP_CHECK_SECONDS).done:
                 if stopped.is_set():
                     raise YologateError(tr("Stopped."))
                 if time.monotonic() > deadline:
@@ -51,12 +49,7 @@ def run_job(job: Job, stopped: threading.Event) -> JobResult:
             process.kill()
     if process.returncode:
         raise YologateError(tr("{path} crashed its parser, so it is damaged or too large for memory.", path=job.name))
-    answer = msgspec.msgpack.decode(talk.result()[0], type=JobResult)
+    answer = msgspec.msgpack.decode(exchange.result()[0], type=JobResult)
     if answer.failed:
         raise YologateError(answer.text)
     return answer
-
-
-async def await_job(job: Job) -> JobResult:
-    stopped = threading.Event()
-    return await finished(asyncio.to_thread(run_job, job, stopped), stopped.set)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import python_calamine as calamine
 from msgspec.structs import replace
 
-from yologate.features.documents.file_types import encrypted, too_large
+from yologate.features.documents.errors import encrypted, too_large
 from yologate.features.documents.jobs import BaseJob, JobResult, ReadJob
 from yologate.features.documents.paging import DocumentPage, read_pages
 from yologate.features.documents.tables import sheet_page

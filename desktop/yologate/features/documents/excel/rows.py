@@ -10,12 +10,12 @@ from yologate.features.documents.excel import formulas
 from yologate.features.documents.excel.cells import NUMERAL, CellWriter, is_filled, is_text, typed
 from yologate.features.documents.excel.formulas import Area, area_of
 from yologate.features.documents.excel.package import Sheet, WorkbookPackage
-from yologate.features.documents.file_types import suffix
 from yologate.features.documents.jobs import Cell, JobResult, WriteRows
 from yologate.features.documents.office_package import add, element
 from yologate.features.documents.tables import cell_text, column_name
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.file_types import suffix
 from yologate.tools.shown_ranges import GLIMPSE, WHOLE, Span
 
 NARROWEST, WIDEST = 9, 60

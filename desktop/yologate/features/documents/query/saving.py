@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from yologate.features.documents.csv_files import field_of, line_of
 from yologate.features.documents.excel.reading import UNCALCULATED
 from yologate.features.documents.excel.rows import write_rows
-from yologate.features.documents.file_types import suffix
 from yologate.features.documents.jobs import Cell, JobResult, QueryJob, WriteRows
 from yologate.features.documents.query.source import Source
 from yologate.features.documents.query.statement import key
 from yologate.features.documents.query.table import Table
 from yologate.features.documents.query.values import Value
+from yologate.tools.file_types import suffix
 from yologate.tools.shown_ranges import GLIMPSE, WHOLE
 from yologate.tools.text_file import BOM, TextFile
 

@@ -4,7 +4,6 @@ from pathlib import PurePath
 
 import anydoc
 
-from yologate.features.documents import file_types
 from yologate.features.documents.archives import open_archive, refuse_if_locked
 from yologate.features.documents.csv_files import decimal_mark_of, rows_of, separator_of
 from yologate.features.documents.excel.reading import Workbook
@@ -13,6 +12,7 @@ from yologate.features.documents.query.statement import key
 from yologate.features.documents.query.table import Table, TableRow, table_of
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools import file_types
 from yologate.tools.text_file import decode
 
 

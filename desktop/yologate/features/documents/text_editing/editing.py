@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from yologate.features.documents.archives import open_archive
-from yologate.features.documents.jobs import EditText, JobResult, TextReplacement
+from yologate.features.documents.jobs import EditText, JobResult
 from yologate.features.documents.office_package import OfficePackage
 from yologate.features.documents.tables import shortened
 from yologate.features.documents.text_editing.splicing import Splicer, changes
@@ -13,6 +13,7 @@ from yologate.features.documents.text_editing.text_runs import flow, text_of
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.excerpts import closest_lines, failed_edit
+from yologate.tools.text_replacement import TextReplacement
 
 MAX_PLACES = 5
 CONTEXT, MAX_EXCERPT = 40, 240

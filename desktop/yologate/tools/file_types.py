@@ -3,16 +3,11 @@
 import re
 from pathlib import PurePath
 
-from yologate.protocol.errors import YologateError
-from yologate.text.translation import tr
-
 HEAD_BYTES = 1024
 ZIP = b"PK\x03\x04"
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 # Names that promise something other than plain text.
 BINARY_SUFFIXES = {".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".odt", ".ods", ".odp", ".png", ".jpg", ".jpeg"}
-# Those whose text edit_file can change.
-EDITED_SUFFIXES = {".docx", ".docm", ".dotx", ".pptx", ".pptm", ".ppsx", ".potx"}
 
 _PICTURE = (
     rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,64}\0|RIFF.{4}WEBP|II[*+]\0|MM\0[*+]|BM.{4}\0{4}"
@@ -22,11 +17,6 @@ _PICTURE = (
 
 def suffix(name: str) -> str:
     return PurePath(name).suffix.lower()
-
-
-def require_ending(name: str, *endings: str) -> None:
-    if suffix(name) not in endings:
-        raise YologateError(tr("The name of this file must end in {endings}.", endings=", ".join(endings)))
 
 
 def is_pdf(data: bytes, name: str) -> bool:
@@ -43,15 +33,3 @@ def is_document(data: bytes, name: str = "") -> bool:
     if data.startswith((ZIP, OLE)) or is_pdf(data, name) or is_picture(data):
         return True
     return suffix(name) in BINARY_SUFFIXES and (not data or b"\0" in data[:HEAD_BYTES])
-
-
-def damaged(name: str, cause: object) -> YologateError:
-    return YologateError(tr("{path} is damaged, or is not what its name says: {cause}", path=name, cause=cause))
-
-
-def too_large(name: str, cause: object) -> YologateError:
-    return YologateError(tr("{path} is too large or too deeply nested: {cause}", path=name, cause=cause))
-
-
-def encrypted(name: str) -> YologateError:
-    return YologateError(tr("{path} is encrypted with a password or DRM. Save a copy without it.", path=name))
