@@ -1,1 +1,1 @@
-"""Each tool says what it would do, then does it."""
+"""The core's file, shell and web tools. A tool only proposes: `approval` judges the proposal and carries it out."""

@@ -1,4 +1,4 @@
-"""Every tool: as the model is told of it, and as its call is read back."""
+"""The registry of tools and tool groups: their schemas for the model, and the parsing of their calls."""
 
 import contextlib
 import functools
@@ -54,10 +54,10 @@ class UseTools(Tool, frozen=True):
     def summary(self) -> str:
         return self.group
 
-    def propose(self, scene: ToolContext) -> Action:
-        catalogue = scene.app.service(Catalogue)
+    def propose(self, context: ToolContext) -> Action:
+        catalogue = context.app.service(Catalogue)
         if not (group := catalogue.groups.get(self.group.strip().lower())):
-            names = ", ".join(it.name for it in catalogue.usable_groups(scene.app))
+            names = ", ".join(it.name for it in catalogue.usable_groups(context.app))
             raise YologateError(tr("There is no group {name}. They are: {names}.", name=self.group, names=names))
 
         async def tell() -> ToolOutcome:

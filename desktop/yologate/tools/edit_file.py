@@ -69,9 +69,9 @@ class EditFile(Tool, frozen=True):
     def summary(self) -> str:
         return self.path
 
-    def propose(self, scene: ToolContext) -> FileChanges:
-        path = scene.resolve(self.path)
-        return from_content(scene, path, lambda: self._changes(scene, path))
+    def propose(self, context: ToolContext) -> FileChanges:
+        path = context.resolve(self.path)
+        return from_content(context, path, lambda: self._changes(context, path))
 
     def _edits(self) -> list[TextReplacement]:
         listed = [TextReplacement(it.old, it.new, it.all or self.all) for it in self.edits]
@@ -83,20 +83,20 @@ class EditFile(Tool, frozen=True):
         # Some models fill in both with the same change.
         return listed if first in listed else [first, *listed]
 
-    def _changes(self, scene: ToolContext, path: Path) -> FileChanges:
+    def _changes(self, context: ToolContext, path: Path) -> FileChanges:
         edits = self._edits()
-        require(scene, path, self.path, "write_file makes a new file.")
-        start = read_start(scene.view, path, self.path, file_types.HEAD_BYTES)
+        require(context, path, self.path, "write_file makes a new file.")
+        start = read_start(context.view, path, self.path, file_types.HEAD_BYTES)
         if start.startswith((file_types.ZIP, file_types.OLE)) or file_types.is_pdf(start, self.path):
-            return scene.app.service(DocumentFormats).edit_text(scene, path, self.path, edits)
-        data = read_bytes(scene.view, path, self.path)
+            return context.app.service(DocumentFormats).edit_text(context, path, self.path, edits)
+        data = read_bytes(context.view, path, self.path)
         original = file = decode(data)
         if original is None or file is None or file.encode(file.text) != data:
             raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=self.path))
 
         def visible(it: TextFile) -> str:
-            is_hidden = scene.reading(path) or not scene.may_quote
-            return "" if is_hidden else scene.redactor.redact(LINE_END.sub("\n", it.text))
+            is_hidden = context.reading(path) or not context.may_quote
+            return "" if is_hidden else context.redactor.redact(LINE_END.sub("\n", it.text))
 
         for number, edit in enumerate(edits, 1):
             try:
@@ -105,11 +105,11 @@ class EditFile(Tool, frozen=True):
                 raise YologateError(failed_edit(number, len(edits), str(error))) from error
             if text is None:
                 cause = failed_edit(number, len(edits), tr("The text to replace is not in {path}.", path=self.path))
-                raise _not_found(cause, visible(original), edit, Shown(path, digest_of(data)), scene.room)
+                raise _not_found(cause, visible(original), edit, Shown(path, digest_of(data)), context.room)
             file = dataclasses.replace(file, text=text)
         done = "\n".join([f"Edited {self.path}.", *changed_lines(visible(original), visible(file))])
         same_lines = len(LINE_END.findall(original.text)) == len(LINE_END.findall(file.text))
-        return put(scene, path, file.encode(file.text), done, Written(path, None, same_lines))
+        return put(context, path, file.encode(file.text), done, Written(path, None, same_lines))
 
     def _applied(self, file: TextFile, edit: TextReplacement) -> str | None:
         """None if the text is not there."""

@@ -1,4 +1,4 @@
-"""A few lines of a text, for the model: those that have changed, and those that it may have meant."""
+"""Excerpts for an edit's result: the lines that changed, or those closest to a text that was not found."""
 
 import difflib
 import re

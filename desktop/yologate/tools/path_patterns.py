@@ -19,10 +19,10 @@ _WILDCARD = re.compile(r"[*?]|\[.+\]")
 _BRACES = re.compile(r"\{.*(?:,|\.\.).*\}")
 
 
-def is_pattern(scene: ToolContext, name: str) -> bool:
+def is_pattern(context: ToolContext, name: str) -> bool:
     """A real name wins, whatever characters it has."""
     has_syntax = _WILDCARD.search(name) or _BRACES.search(name)
-    return bool(has_syntax) and not scene.view.exists(scene.resolve(name, follow=False))
+    return bool(has_syntax) and not context.view.exists(context.resolve(name, follow=False))
 
 
 def alternatives(pattern: str) -> list[str]:
@@ -44,23 +44,23 @@ def _too_wide(pattern: str) -> YologateError:
 
 
 class _Expansion:
-    def __init__(self, scene: ToolContext, pattern: str) -> None:
-        self._scene, self._pattern = scene, pattern
+    def __init__(self, context: ToolContext, pattern: str) -> None:
+        self._context, self._pattern = context, pattern
         self._looked_at = 0
 
     def _children(self, folder: Path) -> list[Path]:
-        found = children(self._scene, folder)
+        found = children(self._context, folder)
         self._looked_at += len(found) + 1
-        if self._scene.stopped.is_set():
+        if self._context.stopped.is_set():
             raise YologateError(tr("Stopped."))
         if self._looked_at > MAX_LOOKED_AT:
             raise _too_wide(self._pattern)
         return found
 
     def below(self, folder: Path, parts: Sequence[str]) -> Iterator[Path]:
-        view, part, rest = self._scene.view, parts[0], parts[1:]
-        if self._scene.workspace.is_ours(folder):
-            # For the gate to refuse, with no word of what is in it.
+        view, part, rest = self._context.view, parts[0], parts[1:]
+        if self._context.workspace.is_ours(folder):
+            # For the policy to refuse, with no word of what is in it.
             yield folder
         elif part == "**" and rest:
             yield from self.below(folder, rest)
@@ -82,22 +82,22 @@ class _Expansion:
                     yield from self.below(path, rest)
 
 
-def matches(scene: ToolContext, pattern: str) -> list[Path]:
+def matches(context: ToolContext, pattern: str) -> list[Path]:
     """At least one, in order, and none inside another."""
-    expansion, found = _Expansion(scene, pattern), set[Path]()
+    expansion, found = _Expansion(context, pattern), set[Path]()
     for alternative in alternatives(pattern):
-        named = scene.named(alternative)
+        named = context.named(alternative)
         parts = named.relative_to(
-            top := scene.workspace.root if named.is_relative_to(scene.workspace.root) else Path(named.anchor)
+            top := context.workspace.root if named.is_relative_to(context.workspace.root) else Path(named.anchor)
         ).parts
         for path in expansion.below(top, parts) if parts else [top]:
-            if not alternative.endswith("/") or scene.view.is_folder(path):
+            if not alternative.endswith("/") or context.view.is_folder(path):
                 found.add(path)
     paths = sorted(path for path in found if found.isdisjoint(path.parents))
     if len(paths) > MAX_MATCHES:
         raise _too_wide(pattern)
     if not paths:
-        there = what_is_there(scene, scene.resolve(pattern, follow=False))
+        there = what_is_there(context, context.resolve(pattern, follow=False))
         advice = "" if "**" in pattern else "\n**/ before a name looks in subfolders too."
         raise YologateError(f"{tr('Nothing matches {pattern}.', pattern=pattern)}\n{there}{advice}")
     return paths

@@ -29,30 +29,30 @@ MAX_NAMES = 1000
 INSTRUCTION_FILES = {"agents.md", "claude.md", "skill.md"}
 
 
-def readable(scene: ToolContext, name: str) -> tuple[Path, list[Effect]]:
+def readable(context: ToolContext, name: str) -> tuple[Path, list[Effect]]:
     """A path, and the effects of reading it. This conversation's saved output has none, and its name is enough."""
-    path, saved = scene.resolve(name), saved_folder(scene.conversation)
-    if not scene.workspace.is_ours(path) and not scene.view.exists(path) and (saved / path.name).is_file():
+    path, saved = context.resolve(name), saved_folder(context.conversation)
+    if not context.workspace.is_ours(path) and not context.view.exists(path) and (saved / path.name).is_file():
         path = saved / path.name
-    return path, [] if path.is_relative_to(saved) else scene.reading(path)
+    return path, [] if path.is_relative_to(saved) else context.reading(path)
 
 
-def _giving(outcome: ToolOutcome, scene: ToolContext, path: Path, named: str) -> ToolOutcome:
+def _with_trusted_addresses(outcome: ToolOutcome, context: ToolContext, path: Path, named: str) -> ToolOutcome:
     """The addresses in a file count as given if the assistant had no hand in it. Instructions grant nothing."""
     is_instruction = not INSTRUCTION_FILES.isdisjoint((path.name.lower(), Path(named).name.lower()))
-    gives = path.stat().st_ctime < scene.began and not is_instruction and not scene.workspace.is_ours(path)
+    gives = path.stat().st_ctime < context.began and not is_instruction and not context.workspace.is_ours(path)
     return dataclasses.replace(outcome, gives=lambda _: gives)
 
 
 async def read_as_document(
-    scene: ToolContext, path: Path, name: str, read: Callable[[bytes, threading.Event], DocumentText]
+    context: ToolContext, path: Path, name: str, read: Callable[[bytes, threading.Event], DocumentText]
 ) -> ToolOutcome:
     def work(stopped: threading.Event) -> ToolOutcome:
-        require(scene, path, name)
-        outcome, span = read(data := read_bytes(scene.view, path, name, MAX_DOCUMENT_BYTES), stopped)
+        require(context, path, name)
+        outcome, span = read(data := read_bytes(context.view, path, name, MAX_DOCUMENT_BYTES), stopped)
         return dataclasses.replace(outcome, shown=[Shown(path, digest_of(data), span, "document")])
 
-    return _giving(await stoppable(work), scene, path, name)
+    return _with_trusted_addresses(await stoppable(work), context, path, name)
 
 
 def _describe(path: Path, name: str) -> str:
@@ -83,43 +83,43 @@ class ReadFile(Tool, frozen=True):
     def summary(self) -> str:
         return self.path
 
-    def propose(self, scene: ToolContext) -> Action:
-        path, effects = readable(scene, self.path)
-        return Action(lambda: self._read(scene, path), effects)
+    def propose(self, context: ToolContext) -> Action:
+        path, effects = readable(context, self.path)
+        return Action(lambda: self._read(context, path), effects)
 
-    async def _read(self, scene: ToolContext, path: Path) -> ToolOutcome:
+    async def _read(self, context: ToolContext, path: Path) -> ToolOutcome:
         def read(data: bytes, stopped: threading.Event) -> DocumentText:
-            wanted = DocumentRange(scene.room, self.page, self.first_line, self.lines)
-            return scene.app.service(DocumentFormats).read(self.path, data, wanted, stopped)
+            wanted = DocumentRange(context.room, self.page, self.first_line, self.lines)
+            return context.app.service(DocumentFormats).read(self.path, data, wanted, stopped)
 
-        text = await asyncio.to_thread(self._read_text, scene, path)
-        return text or await read_as_document(scene, path, self.path, read)
+        text = await asyncio.to_thread(self._read_text, context, path)
+        return text or await read_as_document(context, path, self.path, read)
 
-    def _read_text(self, scene: ToolContext, path: Path) -> ToolOutcome | None:
+    def _read_text(self, context: ToolContext, path: Path) -> ToolOutcome | None:
         """None for a document."""
-        if scene.view.is_folder(path):
+        if context.view.is_folder(path):
             listing = _listing(path)
             return dataclasses.replace(
                 listing, text=f"[{self.path} is a folder. Read one of its files:]\n{listing.text}"
             )
-        if not scene.view.exists(path) and is_pattern(scene, self.path):
-            names = some([scene.workspace.show(it) for it in matches(scene, self.path)])
+        if not context.view.exists(path) and is_pattern(context, self.path):
+            names = some([context.workspace.show(it) for it in matches(context, self.path)])
             raise YologateError(tr("Read one file at a time: {names}", names=names))
-        require(scene, path, self.path)
-        if file_types.is_document(read_start(scene.view, path, self.path, file_types.HEAD_BYTES), self.path):
+        require(context, path, self.path)
+        if file_types.is_document(read_start(context.view, path, self.path, file_types.HEAD_BYTES), self.path):
             return None
-        file = decode(data := read_bytes(scene.view, path, self.path))
+        file = decode(data := read_bytes(context.view, path, self.path))
         if file is None:
             raise YologateError(f"{tr('{path} is not a text file.', path=self.path)} Use the shell to look into it.")
         remark = ""
         if file_types.suffix(self.path) in file_types.BINARY_SUFFIXES:
             remark = "[This is plain text, so the file is damaged or is not what its name says.]\n"
         # Before it is cut, since half a secret would not be recognised. To read a secret file took a yes.
-        text = scene.redactor.but([str(path)]).redact(LINE_END.sub("\n", file.text))
-        room = scene.room - len(remark)
+        text = context.redactor.but([str(path)]).redact(LINE_END.sub("\n", file.text))
+        room = context.room - len(remark)
         text, span, is_cut = take_lines(text, self.path, room, self.first_line, self.lines, self.page)
         outcome = ToolOutcome(remark + text, trimmed=is_cut, shown=[Shown(path, digest_of(data), span)])
-        return _giving(outcome, scene, path, self.path)
+        return _with_trusted_addresses(outcome, context, path, self.path)
 
 
 class ListFiles(Tool, frozen=True):
@@ -132,16 +132,18 @@ class ListFiles(Tool, frozen=True):
     def summary(self) -> str:
         return self.path
 
-    def propose(self, scene: ToolContext) -> Action:
-        folder, effects = readable(scene, self.path or ".")
+    def propose(self, context: ToolContext) -> Action:
+        folder, effects = readable(context, self.path or ".")
         return Action(
-            lambda: asyncio.to_thread(self._list, scene, folder), [it for it in effects if it.kind == "tamper"]
+            lambda: asyncio.to_thread(self._list, context, folder), [it for it in effects if it.kind == "tamper"]
         )
 
-    def _list(self, scene: ToolContext, folder: Path) -> ToolOutcome:
-        if not scene.view.exists(folder) and is_pattern(scene, self.path):
-            return ToolOutcome("\n".join(_describe(it, scene.workspace.show(it)) for it in matches(scene, self.path)))
-        require(scene, folder, self.path)
+    def _list(self, context: ToolContext, folder: Path) -> ToolOutcome:
+        if not context.view.exists(folder) and is_pattern(context, self.path):
+            return ToolOutcome(
+                "\n".join(_describe(it, context.workspace.show(it)) for it in matches(context, self.path))
+            )
+        require(context, folder, self.path)
         if not folder.is_dir():
             raise YologateError(f"{self.path}: Not a directory. read_file reads it.")
         return _listing(folder)

@@ -46,20 +46,20 @@ class SearchFiles(Tool, frozen=True):
     def does_the_work_of(self) -> tuple[str, ...]:
         return ("read_file",) if self.text else ("list_files",)
 
-    def propose(self, scene: ToolContext) -> Action:
-        top, effects = readable(scene, self.path or ".")
+    def propose(self, context: ToolContext) -> Action:
+        top, effects = readable(context, self.path or ".")
         stopped = threading.Event()
         return Action(
-            lambda: finished(asyncio.to_thread(self._search, scene, top, stopped), stopped.set),
+            lambda: finished(asyncio.to_thread(self._search, context, top, stopped), stopped.set),
             [effect for effect in effects if effect.kind == "tamper"],
         )
 
-    def _search(self, scene: ToolContext, top: Path, stopped: threading.Event) -> ToolOutcome:
-        require(scene, top, self.path)
-        search = _Search(scene, top, self.glob, stopped)
+    def _search(self, context: ToolContext, top: Path, stopped: threading.Event) -> ToolOutcome:
+        require(context, top, self.path)
+        search = _Search(context, top, self.glob, stopped)
         found = search.run(LinePattern(self.text, self.regex is True) if self.text else None)
         if not found and self.regex is UNSET and _REGEX_SYNTAX.search(self.text) and (regex := _valid(self.text)):
-            search = _Search(scene, top, self.glob, stopped)
+            search = _Search(context, top, self.glob, stopped)
             found = ["[Not there as plain text. As a regex:]", *(search.run(regex) or [search.nothing(self.text)])]
         if search.is_cut_short:
             found.append("[stopped early: narrow the search]")
@@ -85,9 +85,9 @@ def _name_filter(glob: str) -> Callable[[str], bool]:
 
 
 class _Search:
-    def __init__(self, scene: ToolContext, top: Path, glob: str, stopped: threading.Event) -> None:
-        self._scene, self._top, self._glob, self._stopped = scene, top, glob, stopped
-        self._walk = IgnoreWalk(top, scene.workspace.root, scene.workspace.is_ours)
+    def __init__(self, context: ToolContext, top: Path, glob: str, stopped: threading.Event) -> None:
+        self._context, self._top, self._glob, self._stopped = context, top, glob, stopped
+        self._walk = IgnoreWalk(top, context.workspace.root, context.workspace.is_ours)
         self._is_named = _name_filter(glob)
         self._start = len(os.path.join(top if top.is_dir() else top.parent, ""))
         self._named = 0
@@ -95,7 +95,7 @@ class _Search:
         self.is_cut_short = False
 
     def _show(self, path: str, is_folder: bool = False) -> str:
-        return self._scene.workspace.show(Path(path), is_folder)
+        return self._context.workspace.show(Path(path), is_folder)
 
     def run(self, pattern: LinePattern | None) -> list[str]:
         found: list[str] = []
@@ -117,7 +117,7 @@ class _Search:
     def _content(self, path: str) -> bytes:
         # A secret is passed over whether or not it matches, or the search would spell it out letter by letter.
         if is_secret(path.replace(os.sep, "/")) or (
-            os.path.islink(path) and self._scene.reading(Path(os.path.realpath(path)))
+            os.path.islink(path) and self._context.reading(Path(os.path.realpath(path)))
         ):
             self._unread.append(path)
             return b""
@@ -137,7 +137,7 @@ class _Search:
         if next(pattern.lines(data), None) is None:
             return
         # For the same reason, a secret's value that stands in another file is not searched.
-        data = self._scene.redactor.redact(data.decode()).encode()
+        data = self._context.redactor.redact(data.decode()).encode()
         for number, line in pattern.lines(data):
             start = max(0, (pattern.start_in(line) or 0) - MAX_MATCH_LENGTH // 2) if len(line) > MAX_MATCH_LENGTH else 0
             yield f"{self._show(path)}:{number}: {line[start : start + MAX_MATCH_LENGTH]}"

@@ -14,9 +14,9 @@ from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
 MAX_FILES = 10
 
 
-def _secret_inside(scene: ToolContext, shown: str, data: bytes) -> list[Effect]:
+def _secret_inside(context: ToolContext, shown: str, data: bytes) -> list[Effect]:
     """What is read into the conversation is redacted, but a file goes as it is."""
-    is_secret = holds_secret(scene, data.decode(errors="replace"))
+    is_secret = holds_secret(context, data.decode(errors="replace"))
     return [Effect("secret", shown, tr("It holds a secret, and goes to a chat."))] if is_secret else []
 
 
@@ -32,40 +32,40 @@ class SendMessage(Tool, frozen=True):
     def summary(self) -> str:
         return f"{self.conversation}: {self.text}"
 
-    def propose(self, scene: ToolContext) -> Action:
-        recipient = scene.post.recipient(self.conversation)
+    def propose(self, context: ToolContext) -> Action:
+        recipient = context.messenger.recipient(self.conversation)
         if not self.text.strip() and not self.files:
             raise YologateError(tr("The message is empty."))
         name = f"{recipient.title} ({recipient.id})" if recipient.title else recipient.id
         # Read now, so that what is sent is what the user was asked about.
-        contents, listed, effects = self._read(scene)
+        contents, listed, effects = self._read(context)
 
         async def send() -> ToolOutcome:
-            scene.post.deliver(scene.conversation, recipient.id, self.text, contents)
+            context.messenger.deliver(context.conversation, recipient.id, self.text, contents)
             return ToolOutcome(f"Sent to {name}.")
 
-        if recipient.id != scene.conversation or recipient.id in scene.post.aside:
+        if recipient.id != context.conversation or recipient.id in context.messenger.aside:
             reason = tr("It writes to another conversation.")
             effects.insert(0, Effect("message", name, reason, text=self.text, fields=tuple(listed)))
-            if holds_secret(scene, self.text):
+            if holds_secret(context, self.text):
                 effects.append(Effect("secret", name, tr("The message holds a secret.")))
         return Action(send, effects)
 
-    def _read(self, scene: ToolContext) -> tuple[dict[str, bytes], list[tuple[str, str]], list[Effect]]:
+    def _read(self, context: ToolContext) -> tuple[dict[str, bytes], list[tuple[str, str]], list[Effect]]:
         if len(self.files) > MAX_FILES:
             raise YologateError(tr("A message can have at most {limit} files.", limit=MAX_FILES))
         contents: dict[str, bytes] = {}
         listed, effects = [], []
-        for path in dict.fromkeys(map(scene.resolve, self.files)):
-            shown = scene.workspace.show(path)
-            if not scene.view.is_file(path):
+        for path in dict.fromkeys(map(context.resolve, self.files)):
+            shown = context.workspace.show(path)
+            if not context.view.is_file(path):
                 raise YologateError(tr("{path} is not a file.", path=shown))
             if path.name in contents:
                 raise YologateError(tr("Two of the files are called {name}. Send them one by one.", name=path.name))
-            with scene.view.real(path).open("rb") as file:
+            with context.view.real(path).open("rb") as file:
                 contents[path.name] = data = file.read(MAX_ATTACHMENT + 1)
             if sum(map(len, contents.values())) > MAX_ATTACHMENT:
                 raise YologateError(tr("The files are larger than {limit} MB together.", limit=MAX_ATTACHMENT // 10**6))
             listed.append((shown, f"{size_text(len(data))}, SHA-256 {hashlib.sha256(data).hexdigest()[:16]}"))
-            effects += scene.reading(path) or _secret_inside(scene, shown, data)
+            effects += context.reading(path) or _secret_inside(context, shown, data)
         return contents, listed, effects

@@ -1,4 +1,4 @@
-"""Tools that run commands. What a command does is for the door to find out."""
+"""Tools that run commands. The executor finds out what a command does by running it in the sandbox."""
 
 from typing import Annotated, ClassVar
 
@@ -20,7 +20,7 @@ class Shell(Tool, frozen=True):
     def summary(self) -> str:
         return self.command
 
-    def propose(self, scene: ToolContext) -> ShellCommand:
+    def propose(self, context: ToolContext) -> ShellCommand:
         if not self.command.strip() or "\0" in self.command:
             raise YologateError(tr("A command cannot be empty or hold a NUL character."))
         return ShellCommand(self.command, self.timeout_seconds, self.background)
@@ -36,7 +36,7 @@ class ReadProcess(Tool, frozen=True):
     def summary(self) -> str:
         return self.id
 
-    def propose(self, scene: ToolContext) -> ProcessRequest:
+    def propose(self, context: ToolContext) -> ProcessRequest:
         return ProcessRequest(self.id, stop=False)
 
 
@@ -51,5 +51,5 @@ class StopProcess(Tool, frozen=True):
     def summary(self) -> str:
         return self.id
 
-    def propose(self, scene: ToolContext) -> ProcessRequest:
+    def propose(self, context: ToolContext) -> ProcessRequest:
         return ProcessRequest(self.id, stop=True)

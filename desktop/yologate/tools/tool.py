@@ -1,4 +1,4 @@
-"""What a tool is: arguments that turn into a proposal. Only the door carries one out."""
+"""The base class of tools, what a call is given, and what it can propose. Only the executor carries that out."""
 
 import threading
 from collections.abc import Awaitable, Callable, Sequence
@@ -22,10 +22,12 @@ from yologate.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class ToolOutcome:
+    """The result of a call."""
+
     text: str
     failed: bool = False
     exit_code: int | None = None
-    # The journal's step, if anything landed.
+    # The journal's step, if any file changed.
     step: int | None = None
     # Whether an address in the text is one that the assistant had no hand in, so cannot have made to carry data out.
     gives: Callable[[str], bool] | None = None
@@ -58,15 +60,17 @@ class Action:
         """For an effect that no yes lets through."""
 
         async def never() -> ToolOutcome:
-            raise AssertionError("The door runs nothing that is refused.")
+            raise AssertionError("The executor runs nothing that is refused.")
 
         return cls(never, [effect])
 
 
 @dataclass(frozen=True)
 class FileChanges:
+    """Changes that are staged, and not yet applied."""
+
     changes: Sequence[Change]
-    # What the model is told once they land.
+    # What the model is told once they are applied.
     done: str
     # The folder that holds what is staged.
     stage: Path | None = None
@@ -96,7 +100,7 @@ Proposal = Action | FileChanges | ShellCommand | ProcessRequest
 
 @dataclass(frozen=True)
 class ToolContext:
-    """What a call is planned in."""
+    """Everything a tool call needs while it is planned: the workspace, its files, and the app's services."""
 
     conversation: str
     # When the conversation was made.
@@ -104,14 +108,14 @@ class ToolContext:
     workspace: Workspace
     # The files as the earlier calls of the batch would leave them.
     view: FileView
-    post: Messenger
+    messenger: Messenger
     fetches: FetchPolicy
     # The same for every call of one turn.
     turn: str
     app: AppState
     # How many characters of a result reach the model whole.
     room: int = 24_000
-    # Set when Stop strikes during the planning.
+    # Set if the user presses Stop during the planning.
     stopped: threading.Event = field(default_factory=threading.Event)
     # Every result is redacted. A tool needs this only for text that it cuts or searches.
     redactor: Redactor = field(default_factory=lambda: Redactor({}))
@@ -154,6 +158,6 @@ class Tool(Struct, frozen=True):
         """The other tools whose rules hold for this call too."""
         return ()
 
-    def propose(self, scene: ToolContext) -> Proposal:
+    def propose(self, context: ToolContext) -> Proposal:
         """Runs on a worker thread, and changes nothing outside a stage."""
         raise NotImplementedError

@@ -13,8 +13,8 @@ OWN = OwnInterfaces(frozenset({4040}), ("/data/yologate",), frozenset({7}))
 RULES = [(topic, rule) for topic in get_args(control_rules.Topic) for rule in control_rules.rules(topic)]
 
 
-def window(application="Mail", title="Draft", sort="window", pid=1):
-    return Window(1, application, f"/usr/bin/{application}", pid, title, BOX, BOX, sort)
+def window(application="Mail", title="Draft", kind="window", pid=1):
+    return Window(1, application, f"/usr/bin/{application}", pid, title, BOX, BOX, kind)
 
 
 def control(role, label="", **more):
@@ -85,7 +85,7 @@ def test_the_real_pointer_and_enter_always_ask(role, label):
 
 
 def test_a_yes_in_a_dialog_means_what_the_dialog_says():
-    dialog, question = window(sort="dialog"), control("text", "파일 3개를 삭제할까요?")
+    dialog, question = window(kind="dialog"), control("text", "파일 3개를 삭제할까요?")
     assert kind("click", control("button", "예(Y)"), among=[question], at=dialog) == "delete"
     assert kind("press", None, "Return", among=[question], at=dialog) == "delete"
     assert kind("click", control("button", "OK"), among=[control("text", "Name")], at=dialog) == "form"
@@ -147,7 +147,7 @@ def test_keys(target, keys, expected):
         (window("firefox", "127.0.0.1:4040/"), True),
         (window("XTerm", pid=7), True),
         (window("Mousepad", "/data/yologate/rules.toml - Mousepad"), True),
-        (window("anything", sort="desktop"), True),
+        (window("anything", kind="desktop"), True),
         (window("Mousepad", "~/Yologate/notes.txt - Mousepad"), False),
         (window("firefox", "127.0.0.1:40400/"), False),
     ],

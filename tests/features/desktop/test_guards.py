@@ -163,7 +163,7 @@ def test_the_hotkey_withdraws_the_allowance(assistant, mailer):
 
 
 def test_no_input_is_sent_while_a_confirmation_is_open(assistant, mailer, link, workspace, monkeypatch):
-    monkeypatch.setattr("yologate.features.desktop.tool_call.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("yologate.features.desktop.tool_call.CONFIRMATION_WAIT_SECONDS", 0)
     assert Chat(link, workspace.root, "other").say("!touch new")
     assistant.do(step("type", "Mailer", control="To", text="a"), step("click", "Mailer", control="Urgent"))
     assert ["confirmation is open" in output for output in assistant.outputs] == [True, True]

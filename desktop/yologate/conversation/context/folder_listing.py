@@ -48,8 +48,8 @@ def list_folder(workspace: Workspace, limit: int) -> FolderListing:
     files: list[Path] = []
     lines: set[str] = set()
     waiting = deque([workspace.root])
-    with contextlib.closing(GitProcess(workspace)) as plumbing:
-        ignores = Ignores(FileView(), workspace, plumbing)
+    with contextlib.closing(GitProcess(workspace)) as git:
+        ignores = Ignores(FileView(), workspace, git)
         while waiting and len(lines) < limit:
             entries = _entries(folder := waiting.popleft())
             is_top = folder == workspace.root

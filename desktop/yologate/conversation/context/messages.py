@@ -58,7 +58,7 @@ class ContextWindow:
 
 
 class ModelContext:
-    """One that is not stored, as a subagent's."""
+    """A model's messages, kept only in memory, as a subagent's are."""
 
     def __init__(self) -> None:
         self._window = ContextWindow()
@@ -79,7 +79,7 @@ class ModelContext:
 
 
 # Those of the latest conversations, whose next step need read only what is new. Nothing else keeps one alive.
-_lately: deque[ContextWindow] = deque(maxlen=4)
+_recent_windows: deque[ContextWindow] = deque(maxlen=4)
 
 
 class StoredContext(ModelContext):
@@ -91,7 +91,7 @@ class StoredContext(ModelContext):
     def window(self) -> ContextWindow:
         if (window := self._cached()) is None:
             last, messages = self._history.compacted(self._conversation)
-            _lately.append(window := ContextWindow(messages, size(messages), last))
+            _recent_windows.append(window := ContextWindow(messages, size(messages), last))
             self._cached = weakref.ref(window)
         if newer := list(self._history.newest_messages(self._conversation, window.last + 1)):
             window.extend(_paired(message for _, message in reversed(newer)))

@@ -1,4 +1,4 @@
-"""What a model is told of its situation, by topic. It goes in a message, and again only where it has changed."""
+"""Tells a model the date, folder, tool groups and instructions, by topic. A topic is sent again only if it changes."""
 
 import contextlib
 import hashlib
@@ -125,7 +125,7 @@ class Situation:
         redactor = Redactor.of(workspace, os.environ)
         usable = self._catalogue.usable_groups(self._services)
         groups = "; ".join(f"{it.name}: {it.about}" for it in usable if not (is_small and it.for_small_models))
-        topics, problems = {"tools": f"[Groups for use_tools. {groups}.]"}, []
+        topics, problems = {"tools": f"[Groups for use_tools. {groups}.]"}, list[str]()
         for source in self._services:
             if isinstance(source, GuidanceSource):
                 guidance = source.guidance(workspace, room, redactor.redact)

@@ -1,4 +1,4 @@
-"""What a model is told of its work. It is the same for every conversation, so that providers and engines cache it."""
+"""The system prompts. They are the same for every conversation, so that providers and engines cache them."""
 
 SYSTEM = """\
 You are Yologate, an assistant that works on the user's computer: files, documents, code and the web.

@@ -1,4 +1,4 @@
-"""Stores what CliGate's files hold. It goes past the reader of consent, so no imported word grants anything."""
+"""Stores what CliGate's files hold. It bypasses the parsing of consent, so no imported word grants anything."""
 
 import re
 import threading
@@ -60,7 +60,7 @@ class Importer:
                 self._known += 1
                 id = known[transcript.id] or ""
                 have = self._imports.keys(id)
-                entries = [it for it in entries if it.key not in have and it.twin not in have]
+                entries = [it for it in entries if it.key not in have and it.other_key not in have]
             elif entries or not transcript.is_hidden:
                 id = known[transcript.id] = self._add(transcript, entries, workspace, updated)
             yield 2

@@ -90,7 +90,7 @@ class TranscriptEntry(NamedTuple):
     text: str
     key: str
     # The key that it has if it was found in the list of conversations first.
-    twin: str = ""
+    other_key: str = ""
 
 
 @dataclass
@@ -221,7 +221,7 @@ class CligateReader:
 
     def _read_deliveries(self) -> None:
         damaged: list[int] = []
-        strays, moment = 0, 0.0
+        orphans, moment = 0, 0.0
         for number, line in enumerate(self._lines(), 1):
             if line.isspace():
                 continue
@@ -232,9 +232,9 @@ class CligateReader:
                 continue
             moment = _time(delivery.created_at) or moment
             if transcript := self.transcripts.get(delivery.conversation_id):
-                _take(transcript, delivery, moment)
+                _add_delivery(transcript, delivery, moment)
             else:
-                strays += 1
+                orphans += 1
         if damaged:
             named = ", ".join(map(str, damaged[:MAX_NAMED_LINES])) + ", …" * (len(damaged) > MAX_NAMED_LINES)
             self.problems.append(
@@ -246,20 +246,20 @@ class CligateReader:
                     lines=named,
                 )
             )
-        if strays:
-            self.problems.append(tr("Messages left out because their conversation is missing: {count}.", count=strays))
+        if orphans:
+            self.problems.append(tr("Messages left out because their conversation is missing: {count}.", count=orphans))
 
 
-def _take(transcript: CligateTranscript, delivery: _Delivery, moment: float) -> None:
+def _add_delivery(transcript: CligateTranscript, delivery: _Delivery, moment: float) -> None:
     payload, is_users = delivery.payload or _Payload(), delivery.direction == "inbound"
     text = _text(payload)
     # The user never saw a reply that failed or was held back.
     if not text.strip() or (not is_users and delivery.status in ("failed", "suppressed")):
         return
-    key, twin = digest(delivery.id or (delivery.created_at, is_users, text)), ""
+    key, other_key = digest(delivery.id or (delivery.created_at, is_users, text)), ""
     if payload.assistant_run_id and not is_users:
-        twin = digest(payload.assistant_run_id, payload.run_status or "", payload.full_text or payload.text)
-        transcript.entries.pop(twin, None)
+        other_key = digest(payload.assistant_run_id, payload.run_status or "", payload.full_text or payload.text)
+        transcript.entries.pop(other_key, None)
     # On a channel the reply can be logged before the message, which then has the time of its arrival.
     arrived = _time(payload.ts) - 1e-4 if is_users and _time(payload.ts) else moment
-    transcript.entries.setdefault(key, TranscriptEntry(arrived, is_users, text, key, twin))
+    transcript.entries.setdefault(key, TranscriptEntry(arrived, is_users, text, key, other_key))

@@ -1,4 +1,4 @@
-"""Clicking, typing and pressing keys: each is aimed, judged, and then done, or held with a picture until a yes."""
+"""Clicking, typing and pressing keys: each is planned, judged, and then done or held for a confirmation."""
 
 import re
 import sys
@@ -29,75 +29,77 @@ _NOT_TYPABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class ActionTarget:
+class PlannedInput:
     step: ControlStep
     do: Callable[[WindowInput], object]
     point: Point | None = None
 
 
-def _usable(hands: WindowInput, sight: WindowSnapshot, name: str, for_keys: bool = True) -> Control:
-    control = find_control(hands.errand.task, sight, name, for_keys)
+def _usable(inputs: WindowInput, snapshot: WindowSnapshot, name: str, for_keys: bool = True) -> Control:
+    control = find_control(inputs.call.task, snapshot, name, for_keys)
     if not control.is_enabled:
         raise YologateError(tr("The control {name} is disabled.", name=name))
     return control
 
 
-def click(hands: WindowInput, name: str, spot: Point | None, right: bool, times: int) -> ToolOutcome | Action:
-    hands.raise_window()
-    sight = hands.look()
-    target = None if spot else _usable(hands, sight, name, for_keys=False)
+def click(inputs: WindowInput, name: str, spot: Point | None, right: bool, times: int) -> ToolOutcome | Action:
+    inputs.raise_window()
+    snapshot = inputs.snapshot()
+    target = None if spot else _usable(inputs, snapshot, name, for_keys=False)
     if (control := target) and not right and times == 1:
-        step = ControlStep("click", sight.window, sight.controls, control)
+        step = ControlStep("click", snapshot.window, snapshot.controls, control)
         if control.role in _FIELDS:
-            return _take(hands, sight, ActionTarget(step, lambda it: it.give_focus(control)))
-        if _entries(sight, control):
+            return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.give_focus(control)))
+        if _entries(snapshot, control):
             return ToolOutcome("It need not be opened. What it holds is listed after it, and can be clicked as it is.")
         if control.role == "option" and not control.is_direct:
-            return _take(hands, sight, ActionTarget(step, lambda it: _choose(it, sight, control)))
+            return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: _choose(it, snapshot, control)))
         if control.is_direct:
-            return _take(hands, sight, ActionTarget(step, lambda it: it.operate(control)))
+            return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.operate(control)))
     if target:
-        point = (target.box.within(sight.window.box) or target.box).middle
+        point = (target.box.within(snapshot.window.box) or target.box).middle
     else:
         assert spot
-        point = on_screen(sight.window, *spot)
-    hands.point_at(point)
-    sight = hands.look()
-    is_on_popup = any(it.box.holds(point) for it in sight.popups())
-    step = ControlStep("point", sight.window, sight.controls, None if is_on_popup else sight.at(point))
-    return _take(hands, sight, ActionTarget(step, lambda it: it.click(point, right, times), point))
+        point = on_screen(snapshot.window, *spot)
+    inputs.point_at(point)
+    snapshot = inputs.snapshot()
+    is_on_popup = any(it.box.holds(point) for it in snapshot.popups())
+    step = ControlStep("point", snapshot.window, snapshot.controls, None if is_on_popup else snapshot.at(point))
+    return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.click(point, right, times), point))
 
 
-def _entries(sight: WindowSnapshot, holder: Control) -> list[Control]:
+def _entries(snapshot: WindowSnapshot, holder: Control) -> list[Control]:
     """Of a menu or a combo box. Opening either would be no use, as a confirmation closes it."""
     if holder.role == "menu":
-        return [it for it in sight.controls if it.path == (*holder.path, holder.label) and it.role == "menu item"]
-    return [it for it in sight.controls if holder.role == "combo box" and it.role == "option" and it.box == holder.box]
+        return [it for it in snapshot.controls if it.path == (*holder.path, holder.label) and it.role == "menu item"]
+    return [
+        it for it in snapshot.controls if holder.role == "combo box" and it.role == "option" and it.box == holder.box
+    ]
 
 
-def _choose(hands: WindowInput, sight: WindowSnapshot, option: Control) -> None:
+def _choose(inputs: WindowInput, snapshot: WindowSnapshot, option: Control) -> None:
     """With the keys, in the open list."""
-    holder = next((it for it in sight.controls if it.role == "combo box" and it.box == option.box), None)
+    holder = next((it for it in snapshot.controls if it.role == "combo box" and it.box == option.box), None)
     if holder is None:
         raise not_taken()
 
     def is_open() -> bool:
-        return any(it.sort == "popup" and it.pid == hands.window.pid for it in hands.screen.windows())
+        return any(it.kind == "popup" and it.pid == inputs.window.pid for it in inputs.screen.windows())
 
-    hands.operate(holder)
-    for name in ("home", *["down"] * _entries(sight, holder).index(option), "return"):
+    inputs.operate(holder)
+    for name in ("home", *["down"] * _entries(snapshot, holder).index(option), "return"):
         if not wait_for(is_open, 1):
             raise not_taken()
-        hands.press(KeyCombination((), KEYS[name]))
+        inputs.press(KeyCombination((), KEYS[name]))
 
 
 def _with_keyboard(
-    hands: WindowInput, sight: WindowSnapshot, control: Control | None
+    inputs: WindowInput, snapshot: WindowSnapshot, control: Control | None
 ) -> tuple[WindowSnapshot, Control | None]:
     """The control that keys would go to. An open menu takes them, whatever claims the focus."""
     if control and not control.is_focused:
-        sight = hands.give_focus(control)
-    return sight, None if sight.popups() else sight.focused()
+        snapshot = inputs.give_focus(control)
+    return snapshot, None if snapshot.popups() else snapshot.focused()
 
 
 def checked_text(text: str) -> str:
@@ -109,15 +111,15 @@ def checked_text(text: str) -> str:
     return text
 
 
-def type_text(hands: WindowInput, name: str, text: str, replaces: bool) -> ToolOutcome | Action:
-    hands.raise_window()
-    sight = hands.look()
-    chosen = _usable(hands, sight, name) if name else None
-    field = chosen or sight.focused()
+def type_text(inputs: WindowInput, name: str, text: str, replaces: bool) -> ToolOutcome | Action:
+    inputs.raise_window()
+    snapshot = inputs.snapshot()
+    chosen = _usable(inputs, snapshot, name) if name else None
+    field = chosen or snapshot.focused()
     if field and field.role in _FIELDS and field.is_direct and (field.is_multiline or not set(text) & {"\n", "\t"}):
-        step = ControlStep("type", sight.window, sight.controls, field, text, replaces)
-        return _take(hands, sight, ActionTarget(step, lambda it: it.put_text(field, text, replaces)))
-    sight, target = _with_keyboard(hands, sight, chosen)
+        step = ControlStep("type", snapshot.window, snapshot.controls, field, text, replaces)
+        return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.put_text(field, text, replaces)))
+    snapshot, target = _with_keyboard(inputs, snapshot, chosen)
     if replaces and not (target and target.role in _FIELDS):
         raise YologateError(tr("Only a field's text can be replaced."))
     first = []
@@ -127,15 +129,15 @@ def type_text(hands: WindowInput, name: str, text: str, replaces: bool) -> ToolO
         # Taking the focus selects all of a field, which the first key would wipe out.
         first = [KeyCombination((), KEYS["down" if sys.platform == "darwin" else "end"])]
 
-    def do(hands: WindowInput) -> None:
+    def do(inputs: WindowInput) -> None:
         for keys in first:
-            hands.press(keys)
-        hands.type(text)
+            inputs.press(keys)
+        inputs.type(text)
 
     step = ControlStep(
-        "type", sight.window, sight.controls, target and replace(target, is_direct=False), text, replaces
+        "type", snapshot.window, snapshot.controls, target and replace(target, is_direct=False), text, replaces
     )
-    return _take(hands, sight, ActionTarget(step, do))
+    return _do_or_ask(inputs, snapshot, PlannedInput(step, do))
 
 
 def checked_keys(text: str) -> KeyCombination:
@@ -146,98 +148,100 @@ def checked_keys(text: str) -> KeyCombination:
     return keys
 
 
-def press(hands: WindowInput, name: str, keys: KeyCombination) -> ToolOutcome | Action:
-    hands.raise_window()
-    sight = hands.look()
-    sight, target = _with_keyboard(hands, sight, _usable(hands, sight, name) if name else None)
-    step = ControlStep("press", sight.window, sight.controls, target, str(keys))
-    return _take(hands, sight, ActionTarget(step, lambda it: it.press(keys)))
+def press(inputs: WindowInput, name: str, keys: KeyCombination) -> ToolOutcome | Action:
+    inputs.raise_window()
+    snapshot = inputs.snapshot()
+    snapshot, target = _with_keyboard(inputs, snapshot, _usable(inputs, snapshot, name) if name else None)
+    step = ControlStep("press", snapshot.window, snapshot.controls, target, str(keys))
+    return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.press(keys)))
 
 
-def _take(hands: WindowInput, sight: WindowSnapshot, aim: ActionTarget) -> ToolOutcome | Action:
-    errand = hands.errand
-    effect = errand.judge.effect_of(aim.step, errand.own)
+def _do_or_ask(inputs: WindowInput, snapshot: WindowSnapshot, planned: PlannedInput) -> ToolOutcome | Action:
+    call = inputs.call
+    effect = call.judge.effect_of(planned.step, call.own)
     if effect is None:
-        aim.do(hands)
-        return report(hands, sight)
+        planned.do(inputs)
+        return _report_changes(inputs, snapshot)
     if effect.kind == "tamper":
         raise RefusedError(effect)
-    if (box := _place(aim)) is not None:
-        hands.require_uncovered(box, spare_popups=True)
-    shown = PreviewedAction(sight, aim, hands.steady_picture(sight), hands.screen.pointer())
-    picture = marked(shown.picture, sight.window.box, aim.step.target.box if aim.step.target else None, aim.point)
+    if (box := _place(planned)) is not None:
+        inputs.require_uncovered(box, spare_popups=True)
+    shown = PreviewedAction(snapshot, planned, inputs.steady_picture(snapshot), inputs.screen.pointer())
+    picture = marked(
+        shown.picture, snapshot.window.box, planned.step.target.box if planned.step.target else None, planned.point
+    )
 
     def after_yes(screen: Screen) -> ToolOutcome:
-        again = WindowInput(errand, screen, sight.window)
+        again = WindowInput(call, screen, snapshot.window)
         now = shown.find_unchanged(again)
-        aim.do(again)
-        return report(again, now)
+        planned.do(again)
+        return _report_changes(again, now)
 
-    return errand.action(after_yes, [replace(effect, picture=png(picture))])
+    return call.action(after_yes, [replace(effect, picture=png(picture))])
 
 
-def _place(aim: ActionTarget) -> Box | None:
-    if aim.point:
-        return Box(*aim.point, 1, 1)
-    return Box(*aim.step.target.box.middle, 1, 1) if aim.step.target else None
+def _place(planned: PlannedInput) -> Box | None:
+    if planned.point:
+        return Box(*planned.point, 1, 1)
+    return Box(*planned.step.target.box.middle, 1, 1) if planned.step.target else None
 
 
 @dataclass(frozen=True)
 class PreviewedAction:
     """What the user was asked about, which is all that a yes holds for."""
 
-    sight: WindowSnapshot
-    aim: ActionTarget
+    snapshot: WindowSnapshot
+    planned: PlannedInput
     picture: Image
     pointer: Point
 
-    def _content(self, sight: WindowSnapshot) -> object:
-        by_keys = self.aim.step.verb in ("type", "press")
+    def _content(self, snapshot: WindowSnapshot) -> object:
+        by_keys = self.planned.step.verb in ("type", "press")
         # A closed menu greys its items as the focus and the clipboard change.
         controls = [
             replace(it, is_focused=it.is_focused and by_keys, is_enabled=it.is_enabled or bool(it.path))
-            for it in sight.controls
+            for it in snapshot.controls
             if it.role != "progress"
         ]
-        return sight.window, controls, [it.box for it in sight.popups() if self.aim.step.verb != "click"]
+        return snapshot.window, controls, [it.box for it in snapshot.popups() if self.planned.step.verb != "click"]
 
     def _is_told_by_tree(self) -> bool:
         """If not, the window has to look the same too."""
-        target, sight = self.aim.step.target, self.sight
+        target, snapshot = self.planned.step.target, self.snapshot
         is_known = target is not None and target.role != "document" and bool(target.label or target.role in TAKE_KEYS)
-        return is_known and sight.is_whole and not any(it.is_unread for it in sight.controls)
+        return is_known and snapshot.is_whole and not any(it.is_unread for it in snapshot.controls)
 
     def _is_new_cover(self, window: Window) -> bool:
-        return window.sort in ("window", "dialog") and all(it.id != window.id for it in self.sight.windows)
+        return window.kind in ("window", "dialog") and all(it.id != window.id for it in self.snapshot.windows)
 
-    def find_unchanged(self, hands: WindowInput) -> WindowSnapshot:
+    def find_unchanged(self, inputs: WindowInput) -> WindowSnapshot:
         """The window may be raised over what was there before, such as the one that the user answered in."""
-        place = _place(self.aim) or Box(*self.sight.window.box.middle, 1, 1)
-        over = hands.covering(place, spare_popups=True)
-        if any(self._is_new_cover(it) and hands.errand.is_open_to_us(it) for it in over):
+        place = _place(self.planned) or Box(*self.snapshot.window.box.middle, 1, 1)
+        over = inputs.covering(place, spare_popups=True)
+        if any(self._is_new_cover(it) and inputs.call.is_operable(it) for it in over):
             raise YologateError(tr("Something else covers the target, so nothing was done."))
-        hands.raise_window()
-        hands.require_uncovered(place, spare_popups=True)
+        inputs.raise_window()
+        inputs.require_uncovered(place, spare_popups=True)
         is_same = True
         if not self._is_told_by_tree():
-            hands.errand.check_input()
-            hands.screen.move(self.pointer)
-            area = self.sight.window.box
-            is_same = wait_for(lambda: compose(hands.screen, area, [self.sight]) == self.picture, BLINK_SECONDS)
-        now = hands.look()
-        if not is_same or self._content(now) != self._content(self.sight):
+            inputs.call.check_input()
+            inputs.screen.move(self.pointer)
+            area = self.snapshot.window.box
+            is_same = wait_for(lambda: compose(inputs.screen, area, [self.snapshot]) == self.picture, BLINK_SECONDS)
+        now = inputs.snapshot()
+        if not is_same or self._content(now) != self._content(self.snapshot):
             raise YologateError(tr("The window has changed since the user was asked, so nothing was done."))
         return now
 
 
-def report(hands: WindowInput, before: WindowSnapshot) -> ToolOutcome:
+def _report_changes(inputs: WindowInput, before: WindowSnapshot) -> ToolOutcome:
     """What has changed, which saves the model a look. The step is done, whatever goes wrong here."""
-    errand, lines = hands.errand, ["Done."]
+    call, lines = inputs.call, ["Done."]
     try:
-        hands.screen.catch_up(hands.window)
-        if any(it.id == hands.window.id for it in hands.screen.windows()):
-            old = set(control_lines(errand.task, before))
-            lines += [it for it in control_lines(errand.task, hands.look()) if it not in old]
+        inputs.screen.catch_up(inputs.window)
+        if any(it.id == inputs.window.id for it in inputs.screen.windows()):
+            old = set(control_lines(call.task, before))
+            lines += [it for it in control_lines(call.task, inputs.snapshot()) if it not in old]
         else:
             lines.append("The window has closed.")
     except YologateError as error:
@@ -245,15 +249,15 @@ def report(hands: WindowInput, before: WindowSnapshot) -> ToolOutcome:
     except RefusedError as error:
         lines.append(error.effect.reason)
     known = {it.id for it in before.windows}
-    lines += [f"New: {it}" for it in window_lines(errand, [it for it in hands.screen.windows() if it.id not in known])]
+    lines += [f"New: {it}" for it in window_lines(call, [it for it in inputs.screen.windows() if it.id not in known])]
     return ToolOutcome("\n".join(lines))
 
 
-def scroll(hands: WindowInput, spot: Point | None, notches: int) -> ToolOutcome:
-    hands.raise_window()
-    sight = hands.look()
-    point = on_screen(sight.window, *spot) if spot else sight.window.box.middle
-    if any(it.role in ("combo box", "slider") and it.box.holds(point) for it in sight.controls):
+def scroll(inputs: WindowInput, spot: Point | None, notches: int) -> ToolOutcome:
+    inputs.raise_window()
+    snapshot = inputs.snapshot()
+    point = on_screen(snapshot.window, *spot) if spot else snapshot.window.box.middle
+    if any(it.role in ("combo box", "slider") and it.box.holds(point) for it in snapshot.controls):
         raise YologateError(tr("The wheel would change a setting there. Give another point."))
-    hands.scroll(point, notches)
-    return report(hands, sight)
+    inputs.scroll(point, notches)
+    return _report_changes(inputs, snapshot)

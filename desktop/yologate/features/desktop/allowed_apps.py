@@ -20,7 +20,7 @@ class AllowedApps(Service):
     def __init__(self) -> None:
         self.tasks: defaultdict[str, DesktopTask] = defaultdict(DesktopTask)
         # There is one pointer and one keyboard for all conversations.
-        self.hands = threading.Lock()
+        self.input_lock = threading.Lock()
 
     @property
     def judge(self) -> Judge:

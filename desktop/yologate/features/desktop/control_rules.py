@@ -98,7 +98,7 @@ def refusal(window: Window, own: OwnInterfaces, controls: Sequence[Control] = ()
     is_ours = window.pid in own.processes or _OUR_PROGRAM.fullmatch(window.application)
     if is_ours or any(_OUR_TITLE.search(it) or _leads_to_us(it, own) for it in titles):
         return _tampering(window.application)
-    rule = _named("applications", "desktop") if window.sort == "desktop" else _application_rule(window)
+    rule = _named("applications", "desktop") if window.kind == "desktop" else _application_rule(window)
     return Effect("tamper", window.application, tr(rule.reason)) if rule and rule.kind == "tamper" else None
 
 
@@ -182,7 +182,7 @@ def _why(rule: ControlRule, step: ControlStep) -> Why | None:
     if rule.kind != "context":
         return rule.kind, tr(rule.reason)
     # In a dialog, "OK" means what the dialog says. Elsewhere, Enter does what a Send button would.
-    if step.window.sort == "dialog":
+    if step.window.kind == "dialog":
         said = _first("labels", step.window.title, *(it.label for it in step.controls if it.role in ("text", "button")))
     else:
         sending = _named("labels", "send")

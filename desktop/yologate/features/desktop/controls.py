@@ -70,7 +70,7 @@ class Window(Struct, frozen=True):
     # With its title bar and borders.
     frame: Box
     # A popup is a menu or a tooltip. Panels, trays, notifications and the wallpaper are the desktop's.
-    sort: Literal["window", "dialog", "popup", "desktop"] = "window"
+    kind: Literal["window", "dialog", "popup", "desktop"] = "window"
     # Neither minimised nor on another virtual desktop.
     is_shown: bool = True
 
@@ -113,7 +113,7 @@ class ControlStep(Struct, frozen=True):
     controls: Sequence[Control] = ()
     # What is clicked or has the keyboard, where that is known.
     target: Control | None = None
-    # What is typed, or the keys as `Combination` writes them.
+    # What is typed, or the keys as `KeyCombination` writes them.
     text: str = ""
     replaces: bool = False
 

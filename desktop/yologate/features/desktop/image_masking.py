@@ -1,4 +1,4 @@
-"""Pictures that hold only what the assistant may see."""
+"""Composes screenshots, with passwords and the windows of other applications masked."""
 
 import io
 from collections.abc import Sequence
@@ -16,10 +16,10 @@ SURROUNDINGS = (720, 480)
 BLANK, MARK = "#808080", "#e5202a"
 
 
-def compose(screen: Screen, area: Box, sights: Sequence[WindowSnapshot]) -> Image.Image:
+def compose(screen: Screen, area: Box, snapshots: Sequence[WindowSnapshot]) -> Image.Image:
     """This part of the screen, blank but for these windows and their popups, and blank over their passwords."""
     picture = Image.new("RGB", (area.width, area.height), BLANK)
-    seen = {it.id for sight in sights for it in (sight.window, *sight.popups())}
+    seen = {it.id for snapshot in snapshots for it in (snapshot.window, *snapshot.popups())}
     windows = [it for it in screen.windows() if it.is_shown]
 
     def blank(box: Box) -> None:
@@ -34,9 +34,9 @@ def compose(screen: Screen, area: Box, sights: Sequence[WindowSnapshot]) -> Imag
     for window in set(screen.windows()) - set(windows):
         if window.is_shown and window.id not in seen:
             blank(window.frame)
-    for sight in sights:
-        has_moved = not any((it.id, it.box) == (sight.window.id, sight.window.box) for it in windows)
-        for control in sight.controls:
+    for snapshot in snapshots:
+        has_moved = not any((it.id, it.box) == (snapshot.window.id, snapshot.window.box) for it in windows)
+        for control in snapshot.controls:
             if control.role == "password":
                 blank(area if has_moved else control.box)
     return picture

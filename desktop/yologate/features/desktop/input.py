@@ -9,7 +9,7 @@ from yologate.features.desktop.controls import Box, Control, Point, Window
 from yologate.features.desktop.image_masking import compose
 from yologate.features.desktop.screen import ANSWER_SECONDS, Screen, not_taken, wait_for
 from yologate.features.desktop.tool_call import DesktopCall
-from yologate.features.desktop.window_snapshot import WindowSnapshot, current, look
+from yologate.features.desktop.window_snapshot import WindowSnapshot, current_window, take_snapshot
 from yologate.platform.key_combinations import KeyCombination
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -19,31 +19,31 @@ STEADY_SECONDS, STEADY_TRIES = 0.06, 10
 
 
 class WindowInput:
-    def __init__(self, errand: DesktopCall, screen: Screen, window: Window) -> None:
-        self.errand, self.screen, self.window = errand, screen, window
+    def __init__(self, call: DesktopCall, screen: Screen, window: Window) -> None:
+        self.call, self.screen, self.window = call, screen, window
 
-    def look(self) -> WindowSnapshot:
-        sight = look(self.errand, self.screen, self.window)
-        self.window = sight.window
-        return sight
+    def snapshot(self) -> WindowSnapshot:
+        snapshot = take_snapshot(self.call, self.screen, self.window)
+        self.window = snapshot.window
+        return snapshot
 
     def raise_window(self) -> None:
         def is_in_front() -> bool:
-            self.errand.check_input()
+            self.call.check_input()
             return self.screen.has_input(self.window)
 
-        self.window = current(self.errand, self.screen.windows(), self.window)
-        self.errand.check_input()
+        self.window = current_window(self.call, self.screen.windows(), self.window)
+        self.call.check_input()
         self.screen.focus(self.window)
         if not wait_for(is_in_front, ANSWER_SECONDS):
             raise YologateError(tr("The window cannot be brought to the front. A dialog or a menu may be in its way."))
         self.screen.catch_up(self.window)
 
-    def steady_picture(self, sight: WindowSnapshot) -> Image:
-        picture = compose(self.screen, sight.window.box, [sight])
+    def steady_picture(self, snapshot: WindowSnapshot) -> Image:
+        picture = compose(self.screen, snapshot.window.box, [snapshot])
         for _ in range(STEADY_TRIES):
             time.sleep(STEADY_SECONDS)
-            before, picture = picture, compose(self.screen, sight.window.box, [sight])
+            before, picture = picture, compose(self.screen, snapshot.window.box, [snapshot])
             if picture == before:
                 break
         return picture
@@ -51,8 +51,8 @@ class WindowInput:
     def covering(self, box: Box, spare_popups: bool) -> list[Window]:
         """The windows that lie over this part of it."""
         windows = self.screen.windows()
-        above = windows[windows.index(current(self.errand, windows, self.window)) + 1 :]
-        above = [it for it in above if not (spare_popups and it.sort == "popup" and it.pid == self.window.pid)]
+        above = windows[windows.index(current_window(self.call, windows, self.window)) + 1 :]
+        above = [it for it in above if not (spare_popups and it.kind == "popup" and it.pid == self.window.pid)]
         return [it for it in above if it.is_shown and it.frame.within(box)]
 
     def require_uncovered(self, box: Box, spare_popups: bool) -> None:
@@ -61,7 +61,7 @@ class WindowInput:
             raise YologateError(tr("Something else covers the target, so nothing was done."))
 
     def _is_keyboard_free(self) -> bool:
-        self.errand.check_input()
+        self.call.check_input()
         return not self.screen.is_modifier_held()
 
     def _before_input(self) -> None:
@@ -69,7 +69,7 @@ class WindowInput:
         if not wait_for(self._is_keyboard_free, ANSWER_SECONDS):
             raise YologateError(tr("A key such as Ctrl is being held down."))
         now = replace(self.window, title=self.screen.title(self.window))
-        if not self.screen.has_input(self.window) or self.errand.judge.refusal(now, self.errand.own):
+        if not self.screen.has_input(self.window) or self.call.judge.refusal(now, self.call.own):
             raise YologateError(tr("The keyboard has gone to another window."))
 
     def point_at(self, point: Point) -> None:
@@ -88,22 +88,22 @@ class WindowInput:
         self.screen.scroll(notches)
 
     def operate(self, control: Control) -> None:
-        self.errand.check_input()
+        self.call.check_input()
         self.screen.operate(control)
 
     def give_focus(self, control: Control) -> WindowSnapshot:
         def focused() -> WindowSnapshot | None:
-            sight = self.look()
-            return sight if any(it.is_focused and it.handle == control.handle for it in sight.controls) else None
+            snapshot = self.snapshot()
+            return snapshot if any(it.is_focused and it.handle == control.handle for it in snapshot.controls) else None
 
-        self.errand.check_input()
+        self.call.check_input()
         self.screen.give_focus(control)
-        if not (sight := wait_for(focused, 2)):
+        if not (snapshot := wait_for(focused, 2)):
             raise not_taken()
-        return sight
+        return snapshot
 
     def put_text(self, control: Control, text: str, replace: bool) -> None:
-        self.errand.check_input()
+        self.call.check_input()
         self.screen.put_text(control, text, replace)
 
     def press(self, keys: KeyCombination) -> None:

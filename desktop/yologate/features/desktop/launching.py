@@ -31,12 +31,12 @@ def _command(program: str, arguments: Sequence[str], folder: Path) -> list[str]:
     raise YologateError(tr("There is no program {name}.", name=program))
 
 
-def launch(errand: DesktopCall, program: str, arguments: Sequence[str], folder: Path) -> Action:
+def launch(call: DesktopCall, program: str, arguments: Sequence[str], folder: Path) -> Action:
     command = _command(program, arguments, folder)
 
     def start(screen: Screen) -> ToolOutcome:
         known = {it.id for it in screen.windows()}
-        errand.check_input()
+        call.check_input()
         process = subprocess.Popen(
             command,
             cwd=folder,
@@ -49,8 +49,8 @@ def launch(errand: DesktopCall, program: str, arguments: Sequence[str], folder: 
         threading.Thread(target=process.wait, name="launched program", daemon=True).start()
 
         def outcome() -> ToolOutcome | None:
-            errand.check_stop()
-            if new := window_lines(errand, [it for it in screen.windows() if it.is_shown and it.id not in known]):
+            call.check_stop()
+            if new := window_lines(call, [it for it in screen.windows() if it.is_shown and it.id not in known]):
                 return ToolOutcome("\n".join(["Launched.", *new]))
             if code := process.returncode:
                 return ToolOutcome(tr("The program ended with status {code}.", code=code), failed=True, exit_code=code)
@@ -58,4 +58,4 @@ def launch(errand: DesktopCall, program: str, arguments: Sequence[str], folder: 
 
         return wait_for(outcome, WINDOW_SECONDS) or ToolOutcome("Launched. No new window has appeared yet.")
 
-    return errand.action(start, [errand.judge.launching(command, errand.own)])
+    return call.action(start, [call.judge.launching(command, call.own)])

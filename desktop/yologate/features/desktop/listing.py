@@ -1,4 +1,4 @@
-"""Windows and controls as the model is told of them, and names them."""
+"""Lists windows and controls as text for the model, and finds the control that it names."""
 
 import json
 from collections.abc import Sequence
@@ -19,14 +19,14 @@ def _quoted(text: str, from_end: bool = False) -> str:
     return json.dumps(part, ensure_ascii=False) + rest
 
 
-def window_line(errand: DesktopCall, window: Window) -> str:
+def window_line(call: DesktopCall, window: Window) -> str:
     """A title says much, so it waits for the allowance."""
-    title = _quoted(window.title) if errand.is_allowed(window) else "(not yet allowed: using it asks the user)"
+    title = _quoted(window.title) if call.is_allowed(window) else "(not yet allowed: using it asks the user)"
     return f"window {window.id} {_quoted(window.application)} {title}{'' if window.is_shown else ' (out of sight)'}"
 
 
-def window_lines(errand: DesktopCall, windows: Sequence[Window]) -> list[str]:
-    return [window_line(errand, it) for it in reversed(windows) if errand.is_open_to_us(it)]
+def window_lines(call: DesktopCall, windows: Sequence[Window]) -> list[str]:
+    return [window_line(call, it) for it in reversed(windows) if call.is_operable(it)]
 
 
 def _line(task: DesktopTask, control: Control) -> str:
@@ -43,27 +43,27 @@ def _line(task: DesktopTask, control: Control) -> str:
     return " ".join(filter(None, words))
 
 
-def control_lines(task: DesktopTask, sight: WindowSnapshot) -> list[str]:
+def control_lines(task: DesktopTask, snapshot: WindowSnapshot) -> list[str]:
     def is_listed(it: Control) -> bool:
         return bool(it.label or it.value) or it.role not in ("other", "text", "menu", "menu item", "item")
 
-    return [_line(task, it) for it in sight.controls if is_listed(it)]
+    return [_line(task, it) for it in snapshot.controls if is_listed(it)]
 
 
-def describe(errand: DesktopCall, sight: WindowSnapshot) -> str:
-    lines = control_lines(errand.task, sight) or ["It does not describe its controls. Use a screenshot and x, y."]
-    rest = [] if sight.is_whole else ["It has more controls than can be listed."]
-    return "\n".join([window_line(errand, sight.window), *lines, *rest])
+def describe(call: DesktopCall, snapshot: WindowSnapshot) -> str:
+    lines = control_lines(call.task, snapshot) or ["It does not describe its controls. Use a screenshot and x, y."]
+    rest = [] if snapshot.is_whole else ["It has more controls than can be listed."]
+    return "\n".join([window_line(call, snapshot.window), *lines, *rest])
 
 
-def find_control(task: DesktopTask, sight: WindowSnapshot, name: str, for_keys: bool = False) -> Control:
+def find_control(task: DesktopTask, snapshot: WindowSnapshot, name: str, for_keys: bool = False) -> Control:
     """By its number, or by a label that only it has."""
 
     def plain(label: str) -> str:
         return label.replace(">", "›").strip().rstrip(":：.… ").casefold()
 
-    numbered = [it for it in sight.controls if str(task.numbers.get(it.handle)) == name.strip("# ")]
-    named = [it for it in sight.controls if it.label and plain(name) in (plain(it.label), plain(it.name))]
+    numbered = [it for it in snapshot.controls if str(task.numbers.get(it.handle)) == name.strip("# ")]
+    named = [it for it in snapshot.controls if it.label and plain(name) in (plain(it.label), plain(it.name))]
     fields = [it for it in named if for_keys and it.role in TAKE_KEYS]
     # On a calculator "7" is a label.
     fitting = fields or [it for it in named if it.role not in ("text", "other")] or numbered or named

@@ -16,7 +16,7 @@ def _is_yologate(command: Sequence[str]) -> bool:
     return program == "yologate" or (program.startswith("python") and "yologate" in arguments)
 
 
-def find_own(ports: Iterable[int]) -> OwnInterfaces:
+def find_own_interfaces(ports: Iterable[int]) -> OwnInterfaces:
     """The tray and each `yologate chat` may be processes of their own."""
     processes = set()
     for process in psutil.process_iter(["cmdline"]):

@@ -1,4 +1,4 @@
-"""What each platform provides. A screen lasts for one piece of work, on one thread, and decides nothing."""
+"""The interface that each backend implements. A screen lasts for one call, on one thread, and decides nothing."""
 
 import itertools
 import sys
@@ -22,7 +22,7 @@ MAX_CONTROLS, MAX_DEPTH, MAX_CHILDREN, MAX_VALUE = 3000, 60, 500, 100_000
 # How long an application may take to answer.
 ANSWER_SECONDS = 5.0
 # How long one is given that cannot be asked whether it has caught up.
-UNASKED_SECONDS = 0.15
+SETTLE_SECONDS = 0.15
 
 
 class Screen(Protocol):
@@ -95,10 +95,10 @@ def open_screen() -> Screen:
     return X11Screen()
 
 
-def wait_for(look: Callable[[], T], seconds: float) -> T:
+def wait_for(probe: Callable[[], T], seconds: float) -> T:
     """Its first true value, or else its last. Other applications give no signal, so it has to ask again."""
     deadline, pause = time.monotonic() + seconds, 0.001
-    while not (found := look()) and time.monotonic() < deadline:
+    while not (found := probe()) and time.monotonic() < deadline:
         time.sleep(pause := min(2 * pause, 0.05))
     return found
 

@@ -10,21 +10,21 @@ from yologate.features.desktop.input import WindowInput
 from yologate.features.desktop.listing import describe, find_control, window_line, window_lines
 from yologate.features.desktop.screen import Screen
 from yologate.features.desktop.tool_call import DesktopCall, RefusedError
-from yologate.features.desktop.window_snapshot import look
+from yologate.features.desktop.window_snapshot import take_snapshot
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Picture
 from yologate.text.translation import tr
 from yologate.tools.tool import ToolOutcome
 
 
-def list_windows(errand: DesktopCall, screen: Screen) -> ToolOutcome:
-    return ToolOutcome("\n".join(window_lines(errand, screen.windows())) or "No application has a window open.")
+def list_windows(call: DesktopCall, screen: Screen) -> ToolOutcome:
+    return ToolOutcome("\n".join(window_lines(call, screen.windows())) or "No application has a window open.")
 
 
-def read(hands: WindowInput, name: str, offset: int, room: int) -> ToolOutcome:
-    sight = hands.look()
+def read(inputs: WindowInput, name: str, offset: int, room: int) -> ToolOutcome:
+    snapshot = inputs.snapshot()
     if name:
-        control = find_control(hands.errand.task, sight, name)
+        control = find_control(inputs.call.task, snapshot, name)
         if control.is_unread:
             raise YologateError(
                 tr("This field may hold a password, so it is not read. A screenshot shows what the user sees.")
@@ -33,14 +33,14 @@ def read(hands: WindowInput, name: str, offset: int, room: int) -> ToolOutcome:
             raise YologateError(tr("A password field is never read."))
         text = control.value or control.label
     else:
-        text = describe(hands.errand, sight)
+        text = describe(inputs.call, snapshot)
     end = offset + max(200, room - 100)
     return ToolOutcome(text[offset:end] + (f"\n[More from offset {end}.]" if len(text) > end else ""))
 
 
-def focus(hands: WindowInput) -> ToolOutcome:
-    hands.raise_window()
-    return ToolOutcome(f"In front: {window_line(hands.errand, hands.window)}")
+def focus(inputs: WindowInput) -> ToolOutcome:
+    inputs.raise_window()
+    return ToolOutcome(f"In front: {window_line(inputs.call, inputs.window)}")
 
 
 def _shot(picture: Image, area: Box, about: str) -> ToolOutcome:
@@ -49,18 +49,18 @@ def _shot(picture: Image, area: Box, about: str) -> ToolOutcome:
     return ToolOutcome(text, pictures=[Picture("image/png", png(picture))])
 
 
-def shoot_window(hands: WindowInput) -> ToolOutcome:
-    hands.raise_window()
-    sight = hands.look()
-    return _shot(hands.steady_picture(sight), sight.window.box, window_line(hands.errand, sight.window))
+def window_screenshot(inputs: WindowInput) -> ToolOutcome:
+    inputs.raise_window()
+    snapshot = inputs.snapshot()
+    return _shot(inputs.steady_picture(snapshot), snapshot.window.box, window_line(inputs.call, snapshot.window))
 
 
-def shoot_screen(errand: DesktopCall, screen: Screen) -> ToolOutcome:
-    sights = []
+def screen_screenshot(call: DesktopCall, screen: Screen) -> ToolOutcome:
+    snapshots = []
     for window in screen.windows():
-        if window.is_shown and errand.is_allowed(window):
+        if window.is_shown and call.is_allowed(window):
             # One that has hung may still hold the pixels of whatever last covered it.
             with contextlib.suppress(RefusedError, YologateError):
                 screen.catch_up(window)
-                sights.append(look(errand, screen, window))
-    return _shot(compose(screen, screen.box, sights), screen.box, "For x and y, take a screenshot of one window.")
+                snapshots.append(take_snapshot(call, screen, window))
+    return _shot(compose(screen, screen.box, snapshots), screen.box, "For x and y, take a screenshot of one window.")

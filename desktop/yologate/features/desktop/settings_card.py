@@ -10,10 +10,10 @@ from yologate.text.translation import tr
 
 
 class DesktopCard(QWidget):
-    def __init__(self, session: WindowState) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__()
         switch = SettingSwitch(
-            session, "desktop_control", tr("Let the assistant operate other applications"), DesktopSettings
+            state, "desktop_control", tr("Let the assistant operate other applications"), DesktopSettings
         )
         meaning = (
             tr("Undo cannot take back what it does there, so you allow each application for each task."),

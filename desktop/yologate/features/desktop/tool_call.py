@@ -1,4 +1,4 @@
-"""One call of a desktop tool: its allowance, its turn at the screen, and what stops it."""
+"""One call of a desktop tool: the permission for its application, the lock on the screen, and what stops it."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from yologate.config.settings_file import load_settings
 from yologate.features.desktop.allowed_apps import AllowedApps
 from yologate.features.desktop.controls import Window
-from yologate.features.desktop.own_interfaces import find_own
+from yologate.features.desktop.own_interfaces import find_own_interfaces
 from yologate.features.desktop.screen import Screen, open_screen, wait_for
 from yologate.features.desktop.settings import DesktopSettings
 from yologate.platform.threads import finished
@@ -18,13 +18,13 @@ from yologate.text.translation import tr
 from yologate.tools.tool import Action, ToolContext, ToolOutcome
 
 # How long input waits for an open confirmation to be answered.
-PATIENCE_SECONDS = 60.0
+CONFIRMATION_WAIT_SECONDS = 60.0
 
 Work = Callable[[Screen], ToolOutcome | Action]
 
 
 class RefusedError(Exception):
-    """What the work has come upon may never be touched."""
+    """The call has met a window or control that may never be touched."""
 
     def __init__(self, effect: Effect) -> None:
         self.effect = effect
@@ -36,19 +36,19 @@ def _require_switched_on() -> None:
 
 
 class DesktopCall:
-    def __init__(self, scene: ToolContext) -> None:
+    def __init__(self, context: ToolContext) -> None:
         _require_switched_on()
-        self._app, self._desk = scene.app, scene.app.service(AllowedApps)
-        self.judge, self.task = self._desk.judge, self._desk.tasks[scene.conversation]
-        self.own = find_own(self._app.own_ports)
+        self._app, self._service = context.app, context.app.service(AllowedApps)
+        self.judge, self.task = self._service.judge, self._service.tasks[context.conversation]
+        self.own = find_own_interfaces(self._app.own_ports)
         self._presses = self._app.all_safe_presses()
         self._stopped = threading.Event()
 
-    def is_open_to_us(self, window: Window) -> bool:
-        return window.sort in ("window", "dialog") and not self.judge.refusal(window, self.own)
+    def is_operable(self, window: Window) -> bool:
+        return window.kind in ("window", "dialog") and not self.judge.refusal(window, self.own)
 
     def is_allowed(self, window: Window) -> bool:
-        return self.task.allowed.get(window.owner) == self._presses and self.is_open_to_us(window)
+        return self.task.allowed.get(window.owner) == self._presses and self.is_operable(window)
 
     def check_stop(self) -> None:
         if self._stopped.is_set():
@@ -68,8 +68,8 @@ class DesktopCall:
 
     def _do(self, work: Work, sends_input: bool) -> ToolOutcome | Action:
         if sends_input:
-            wait_for(self._may_begin, PATIENCE_SECONDS)
-        while not self._desk.hands.acquire(timeout=0.05):
+            wait_for(self._may_begin, CONFIRMATION_WAIT_SECONDS)
+        while not self._service.input_lock.acquire(timeout=0.05):
             self.check_stop()
         try:
             _require_switched_on()
@@ -79,7 +79,7 @@ class DesktopCall:
         except RefusedError as error:
             return Action.refused(error.effect)
         finally:
-            self._desk.hands.release()
+            self._service.input_lock.release()
 
     def action(self, work: Work, effects: Sequence[Effect] = (), sends_input: bool = True) -> Action:
         return Action(lambda: finished(asyncio.to_thread(self._do, work, sends_input), self._stopped.set), effects)
@@ -102,7 +102,7 @@ class DesktopCall:
 
 def _find(windows: Sequence[Window], name: str) -> Window:
     wanted = name.strip().casefold()
-    fitting = [it for it in windows if it.sort != "popup" and wanted in (str(it.id), it.application.casefold())]
+    fitting = [it for it in windows if it.kind != "popup" and wanted in (str(it.id), it.application.casefold())]
     if not fitting:
         raise YologateError(tr("There is no window {name}. desktop_windows lists those that are open.", name=name))
     return [it for it in fitting if it.is_shown][-1] if any(it.is_shown for it in fitting) else fitting[-1]

@@ -22,22 +22,22 @@ if TYPE_CHECKING:
 Coordinate = Annotated[int, Meta(ge=0, le=100_000)]
 
 
-def _errand(scene: ToolContext) -> "DesktopCall":
+def _call(context: ToolContext) -> "DesktopCall":
     from yologate.features.desktop.tool_call import DesktopCall
 
-    return DesktopCall(scene)
+    return DesktopCall(context)
 
 
 def _at(
-    scene: ToolContext,
+    context: ToolContext,
     window: str | int,
     work: "Callable[[WindowInput], ToolOutcome | Action]",
     sends_input: bool = True,
 ) -> Action:
     from yologate.features.desktop.input import WindowInput
 
-    errand = _errand(scene)
-    return errand.at_window(str(window), lambda screen, found: work(WindowInput(errand, screen, found)), sends_input)
+    call = _call(context)
+    return call.at_window(str(window), lambda screen, found: work(WindowInput(call, screen, found)), sends_input)
 
 
 def _named(control: str | int) -> str:
@@ -63,11 +63,11 @@ class DesktopWindows(Tool, frozen=True):
     def summary(self) -> str:
         return tr("The open windows")
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         from yologate.features.desktop.screenshots import list_windows
 
-        errand = _errand(scene)
-        return errand.action(lambda screen: list_windows(errand, screen), sends_input=False)
+        call = _call(context)
+        return call.action(lambda screen: list_windows(call, screen), sends_input=False)
 
 
 class DesktopRead(Tool, frozen=True):
@@ -83,10 +83,10 @@ class DesktopRead(Tool, frozen=True):
     def summary(self) -> str:
         return _summary(self.window, self.control)
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         from yologate.features.desktop.screenshots import read
 
-        return _at(scene, self.window, lambda it: read(it, _named(self.control), self.offset, scene.room), False)
+        return _at(context, self.window, lambda it: read(it, _named(self.control), self.offset, context.room), False)
 
 
 class DesktopScreenshot(Tool, frozen=True):
@@ -99,13 +99,13 @@ class DesktopScreenshot(Tool, frozen=True):
     def summary(self) -> str:
         return str(self.window) or tr("The screen")
 
-    def propose(self, scene: ToolContext) -> Action:
-        from yologate.features.desktop.screenshots import shoot_screen, shoot_window
+    def propose(self, context: ToolContext) -> Action:
+        from yologate.features.desktop.screenshots import screen_screenshot, window_screenshot
 
         if self.window:
-            return _at(scene, self.window, shoot_window)
-        errand = _errand(scene)
-        return errand.action(lambda screen: shoot_screen(errand, screen), sends_input=False)
+            return _at(context, self.window, window_screenshot)
+        call = _call(context)
+        return call.action(lambda screen: screen_screenshot(call, screen), sends_input=False)
 
 
 class DesktopFocus(Tool, frozen=True):
@@ -118,10 +118,10 @@ class DesktopFocus(Tool, frozen=True):
     def summary(self) -> str:
         return str(self.window)
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         from yologate.features.desktop.screenshots import focus
 
-        return _at(scene, self.window, focus)
+        return _at(context, self.window, focus)
 
 
 class DesktopLaunch(Tool, frozen=True):
@@ -135,10 +135,10 @@ class DesktopLaunch(Tool, frozen=True):
     def summary(self) -> str:
         return shlex.join([self.program, *self.arguments])
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         from yologate.features.desktop.launching import launch
 
-        return launch(_errand(scene), self.program, self.arguments, scene.workspace.root)
+        return launch(_call(context), self.program, self.arguments, context.workspace.root)
 
 
 class DesktopClick(Tool, frozen=True):
@@ -157,13 +157,13 @@ class DesktopClick(Tool, frozen=True):
         how = (tr("right click") if self.right else "", tr("double click") if self.double else "")
         return _summary(self.window, self.control if self.x is None else f"{self.x}, {self.y}", *how)
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         from yologate.features.desktop.actions import click
 
         spot = _spot(self.x, self.y)
         if bool(spot) == (self.control != ""):
             raise YologateError(tr("Give either a control, or x and y."))
-        return _at(scene, self.window, lambda it: click(it, _named(self.control), spot, self.right, 1 + self.double))
+        return _at(context, self.window, lambda it: click(it, _named(self.control), spot, self.right, 1 + self.double))
 
 
 class DesktopType(Tool, frozen=True):
@@ -180,13 +180,13 @@ class DesktopType(Tool, frozen=True):
     def summary(self) -> str:
         return _summary(self.window, self.control, self.text)
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         from yologate.features.desktop.actions import checked_text, type_text
 
         text = checked_text(self.text)
-        action = _at(scene, self.window, lambda it: type_text(it, _named(self.control), text, self.replace))
+        action = _at(context, self.window, lambda it: type_text(it, _named(self.control), text, self.replace))
         secret = Effect("secret", str(self.window), tr("It types a secret into another application."))
-        return Action(action.run, [*action.effects, secret]) if holds_secret(scene, text) else action
+        return Action(action.run, [*action.effects, secret]) if holds_secret(context, text) else action
 
 
 class DesktopPress(Tool, frozen=True):
@@ -202,11 +202,11 @@ class DesktopPress(Tool, frozen=True):
     def summary(self) -> str:
         return _summary(self.window, self.control, self.keys)
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         from yologate.features.desktop.actions import checked_keys, press
 
         keys = checked_keys(self.keys)
-        return _at(scene, self.window, lambda it: press(it, _named(self.control), keys))
+        return _at(context, self.window, lambda it: press(it, _named(self.control), keys))
 
 
 class DesktopScroll(Tool, frozen=True):
@@ -222,11 +222,11 @@ class DesktopScroll(Tool, frozen=True):
     def summary(self) -> str:
         return _summary(self.window, f"{self.notches:+}")
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         from yologate.features.desktop.actions import scroll
 
         spot = _spot(self.x, self.y)
-        return _at(scene, self.window, lambda it: scroll(it, spot, self.notches))
+        return _at(context, self.window, lambda it: scroll(it, spot, self.notches))
 
 
 GROUP = ToolGroup(

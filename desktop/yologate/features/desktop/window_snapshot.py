@@ -25,7 +25,7 @@ class WindowSnapshot:
     windows: Sequence[Window]
 
     def popups(self) -> list[Window]:
-        return [it for it in self.windows if it.sort == "popup" and it.pid and it.pid == self.window.pid]
+        return [it for it in self.windows if it.kind == "popup" and it.pid and it.pid == self.window.pid]
 
     def focused(self) -> Control | None:
         """None where it cannot be told where a key would go."""
@@ -41,11 +41,11 @@ class WindowSnapshot:
         return min(found, key=lambda it: it.box.width * it.box.height, default=None)
 
 
-def current(errand: DesktopCall, windows: Sequence[Window], window: Window) -> Window:
+def current_window(call: DesktopCall, windows: Sequence[Window], window: Window) -> Window:
     now = next((it for it in windows if (it.id, it.pid) == (window.id, window.pid)), None)
     if now is None:
         raise YologateError(tr("The window has closed."))
-    if refusal := errand.judge.refusal(now, errand.own):
+    if refusal := call.judge.refusal(now, call.own):
         raise RefusedError(refusal)
     return now
 
@@ -74,13 +74,13 @@ def _labelled(controls: Sequence[Control]) -> list[Control]:
     return list(map(named, controls))
 
 
-def look(errand: DesktopCall, screen: Screen, window: Window) -> WindowSnapshot:
+def take_snapshot(call: DesktopCall, screen: Screen, window: Window) -> WindowSnapshot:
     windows = screen.windows()
-    window = current(errand, windows, window)
+    window = current_window(call, windows, window)
     found, is_whole = screen.controls(window)
-    if refusal := errand.judge.refusal(window, errand.own, found):
+    if refusal := call.judge.refusal(window, call.own, found):
         raise RefusedError(refusal)
-    controls = [replace(it, role="password") if errand.judge.is_password(it) else it for it in _labelled(found)]
+    controls = [replace(it, role="password") if call.judge.is_password(it) else it for it in _labelled(found)]
     # A field's text can be a control of its own inside it.
     hidden = [it.box for it in controls if it.role == "password" or it.is_unread]
     controls = [it for it in controls if it.role != "text" or not any(box.holds(it.box.middle) for box in hidden)]

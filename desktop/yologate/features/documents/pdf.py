@@ -21,7 +21,7 @@ FEWEST_CHARACTERS = 100
 WIDEST_SPACE = 0.6
 
 # Ligatures, and the radicals that some fonts give in place of the Chinese characters that look the same.
-_STAND_INS = re.compile("[\u2e80-\u2fdf\ufb00-\ufb06]")
+_COMPATIBILITY_FORMS = re.compile("[\u2e80-\u2fdf\ufb00-\ufb06]")
 _DOT_LEADER = re.compile(r"(?:\. ?){6,}")
 _UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
@@ -31,7 +31,7 @@ def _mended(text: str) -> str:
     text = (
         _DOT_LEADER.sub(" … ", text).replace("\x02", "-").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     )
-    return unicodedata.normalize("NFC", _STAND_INS.sub(lambda it: unicodedata.normalize("NFKC", it[0]), text))
+    return unicodedata.normalize("NFC", _COMPATIBILITY_FORMS.sub(lambda it: unicodedata.normalize("NFKC", it[0]), text))
 
 
 def _quarter_turns(text: pdfium.PdfTextPage, count: int) -> int:

@@ -36,29 +36,29 @@ class QueryTable(Tool, frozen=True):
     def does_the_work_of(self) -> tuple[str, ...]:
         return ("read_file", "write_sheet") if self.save_as else ("read_file",)
 
-    def propose(self, scene: ToolContext) -> Action | FileChanges:
-        path, effects = readable(scene, self.path)
+    def propose(self, context: ToolContext) -> Action | FileChanges:
+        path, effects = readable(context, self.path)
         if not self.save_as:
-            return Action(lambda: self._answer(scene, path), effects)
+            return Action(lambda: self._answer(context, path), effects)
         require_ending(self.save_as, ".csv", ".tsv", ".xlsx")
-        target = writable(scene, self.save_as)
-        return from_content(scene, path, lambda: self._save(scene, path, target), target)
+        target = writable(context, self.save_as)
+        return from_content(context, path, lambda: self._save(context, path, target), target)
 
-    def _job(self, scene: ToolContext, path: Path) -> QueryJob:
-        require(scene, path, self.path)
-        data = read_bytes(scene.view, path, self.path, MAX_DOCUMENT_BYTES)
-        return QueryJob(self.path, data, self.sql, self.sheet, scene.room)
+    def _job(self, context: ToolContext, path: Path) -> QueryJob:
+        require(context, path, self.path)
+        data = read_bytes(context.view, path, self.path, MAX_DOCUMENT_BYTES)
+        return QueryJob(self.path, data, self.sql, self.sheet, context.room)
 
-    async def _answer(self, scene: ToolContext, path: Path) -> ToolOutcome:
+    async def _answer(self, context: ToolContext, path: Path) -> ToolOutcome:
         # A query can put an address together, so none in its result counts as given.
-        return (await stoppable(lambda stopped: read_job(self._job(scene, path), stopped))).outcome
+        return (await stoppable(lambda stopped: read_job(self._job(context, path), stopped))).outcome
 
-    def _save(self, scene: ToolContext, path: Path, target: Path) -> FileChanges:
-        old = read_bytes(scene.view, target, self.save_as, MAX_DOCUMENT_BYTES) if scene.view.exists(target) else b""
-        job = replace(self._job(scene, path), target=self.save_as, target_data=old, is_own_target=target == path)
-        answer = run_job(job, scene.stopped)
+    def _save(self, context: ToolContext, path: Path, target: Path) -> FileChanges:
+        old = read_bytes(context.view, target, self.save_as, MAX_DOCUMENT_BYTES) if context.view.exists(target) else b""
+        job = replace(self._job(context, path), target=self.save_as, target_data=old, is_own_target=target == path)
+        answer = run_job(job, context.stopped)
         written = Written(target, None if answer.span == GLIMPSE else answer.span, keeps_positions=False)
-        return put(scene, target, answer.data, answer.text, written)
+        return put(context, target, answer.data, answer.text, written)
 
 
 class EditSheet(Tool, frozen=True):
@@ -76,15 +76,15 @@ class EditSheet(Tool, frozen=True):
     def does_the_work_of(self) -> tuple[str, ...]:
         return "edit_file", "write_sheet"
 
-    def propose(self, scene: ToolContext) -> FileChanges:
+    def propose(self, context: ToolContext) -> FileChanges:
         if not self.cells and not self.formulas:
             raise YologateError(tr("There are no cells to write.") + ' Give cells such as {"B2": 700}.')
         require_ending(self.path, ".xlsx", ".xlsm", ".csv", ".tsv")
-        path = scene.resolve(self.path)
-        return from_content(scene, path, lambda: self._changes(scene, path))
+        path = context.resolve(self.path)
+        return from_content(context, path, lambda: self._changes(context, path))
 
-    def _changes(self, scene: ToolContext, path: Path) -> FileChanges:
-        require(scene, path, self.path, "write_sheet makes a new file.")
-        data = read_bytes(scene.view, path, self.path, MAX_DOCUMENT_BYTES)
-        answer = run_job(EditCells(self.path, data, self.sheet, self.cells, self.formulas), scene.stopped)
-        return put(scene, path, answer.data, answer.text, Written(path, None))
+    def _changes(self, context: ToolContext, path: Path) -> FileChanges:
+        require(context, path, self.path, "write_sheet makes a new file.")
+        data = read_bytes(context.view, path, self.path, MAX_DOCUMENT_BYTES)
+        answer = run_job(EditCells(self.path, data, self.sheet, self.cells, self.formulas), context.stopped)
+        return put(context, path, answer.data, answer.text, Written(path, None))

@@ -39,28 +39,28 @@ class ReadDocument(Tool, frozen=True):
     def does_the_work_of(self) -> tuple[str, ...]:
         return ("read_file",)
 
-    def propose(self, scene: ToolContext) -> Action:
-        path = scene.resolve(self.path)
+    def propose(self, context: ToolContext) -> Action:
+        path = context.resolve(self.path)
 
         def read(data: bytes, stopped: threading.Event) -> DocumentText:
-            job = ReadJob(self.path, data, scene.room, self.page, self.first_line, 0, self.sheet, self.picture)
+            job = ReadJob(self.path, data, context.room, self.page, self.first_line, 0, self.sheet, self.picture)
             return read_job(job, stopped)
 
-        return Action(lambda: read_as_document(scene, path, self.path, read), scene.reading(path))
+        return Action(lambda: read_as_document(context, path, self.path, read), context.reading(path))
 
 
-def _write(scene: ToolContext, name: str, suffixes: tuple[str, ...], job: Callable[[bytes], Job]) -> FileChanges:
+def _write(context: ToolContext, name: str, suffixes: tuple[str, ...], job: Callable[[bytes], Job]) -> FileChanges:
     require_ending(name, *suffixes)
-    path = writable(scene, name)
+    path = writable(context, name)
 
     def work() -> FileChanges:
-        old = read_bytes(scene.view, path, name, MAX_DOCUMENT_BYTES) if scene.view.exists(path) else b""
-        answer = run_job(job(old), scene.stopped)
+        old = read_bytes(context.view, path, name, MAX_DOCUMENT_BYTES) if context.view.exists(path) else b""
+        answer = run_job(job(old), context.stopped)
         return put(
-            scene, path, answer.data, answer.text, Written(path, None if answer.span == GLIMPSE else answer.span)
+            context, path, answer.data, answer.text, Written(path, None if answer.span == GLIMPSE else answer.span)
         )
 
-    return from_content(scene, path, work)
+    return from_content(context, path, work)
 
 
 class WriteSheet(Tool, frozen=True):
@@ -76,12 +76,12 @@ class WriteSheet(Tool, frozen=True):
     def summary(self) -> str:
         return f"{self.path}: {self.sheet}" if self.sheet else self.path
 
-    def propose(self, scene: ToolContext) -> FileChanges:
+    def propose(self, context: ToolContext) -> FileChanges:
         if not any(self.rows):
             raise YologateError(tr("There are no cells to write."))
         suffixes = ".xlsx", ".xlsm", ".csv", ".tsv"
         return _write(
-            scene, self.path, suffixes, lambda old: WriteRows(self.path, old, self.rows, self.sheet, self.appends)
+            context, self.path, suffixes, lambda old: WriteRows(self.path, old, self.rows, self.sheet, self.appends)
         )
 
 
@@ -103,8 +103,8 @@ class WriteDocument(Tool, frozen=True):
     def summary(self) -> str:
         return self.path
 
-    def propose(self, scene: ToolContext) -> FileChanges:
-        return _write(scene, self.path, (".docx",), lambda _: WriteWord(self.path, b"", self.markdown))
+    def propose(self, context: ToolContext) -> FileChanges:
+        return _write(context, self.path, (".docx",), lambda _: WriteWord(self.path, b"", self.markdown))
 
 
 GROUP = ToolGroup(

@@ -41,9 +41,9 @@ _TYPING_MS = 250
 class ScheduleEditor(QWidget):
     ended = Signal()
 
-    def __init__(self, session: WindowState) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__()
-        self._previews, self._questions = OpenRequests(self, session.bridge), OpenRequests(self, session.bridge)
+        self._previews, self._requests = OpenRequests(self, state.bridge), OpenRequests(self, state.bridge)
         self._id: str | None = None
         self._workspace: str | None = None
         self._title, self._when = named(QLineEdit(), tr("Title")), named(QLineEdit(), tr("When"))
@@ -99,7 +99,7 @@ class ScheduleEditor(QWidget):
         fields = self._task.toPlainText(), self._when.text(), self._title.text(), self._zone.text()
         self._saving.setEnabled(False)
         wanted = schedules.SaveSchedule(*fields, self._workspace, self._id)
-        self._questions.ask(wanted, lambda _: self.ended.emit(), self._failed)
+        self._requests.ask(wanted, lambda _: self.ended.emit(), self._failed)
 
     def _failed(self, cause: str) -> None:
         self._saving.setEnabled(True)
@@ -107,30 +107,30 @@ class ScheduleEditor(QWidget):
 
 
 class SchedulesPage(Page):
-    def __init__(self, session: WindowState) -> None:
-        self._list, self._editor = RowList(tr("Schedules")), ScheduleEditor(session)
+    def __init__(self, state: WindowState) -> None:
+        self._list, self._editor = RowList(tr("Schedules")), ScheduleEditor(state)
         self._new = Button(tr("New schedule"), lambda: self._edit(None), icon="plus")
         super().__init__(tr("Schedules"), down(self._list, self._editor), self._new)
-        self._send = session.bridge.send
-        self._questions = OpenRequests(self, session.bridge)
+        self._send = state.bridge.send
+        self._requests = OpenRequests(self, state.bridge)
         self._ids: set[str] = set()
         self._later = soon(self, self._load, 30)
         self._editor.ended.connect(lambda: self._show_editor(False))
         self._show_editor(False)
-        session.bridge.happened.connect(self._hear)
+        state.bridge.happened.connect(self._on_event)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._load()
 
-    def _hear(self, event: events.Event) -> None:
+    def _on_event(self, event: events.Event) -> None:
         is_about_one = isinstance(event, events.Mode | events.Listed | events.Removed | events.Busy | events.Idle)
         is_stale = event in (events.Changed(schedules.TOPIC), events.Reset())
         if (is_stale or (is_about_one and event.conversation in self._ids)) and self.isVisible():
             self._later.start()
 
     def _load(self) -> None:
-        self._questions.forget()
-        self._questions.ask(schedules.ListSchedules(), self._take)
+        self._requests.forget()
+        self._requests.ask(schedules.ListSchedules(), self._take)
 
     def _show_editor(self, is_shown: bool) -> None:
         self._editor.setVisible(is_shown)

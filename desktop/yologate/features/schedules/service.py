@@ -58,10 +58,10 @@ class Scheduler(Timetable):
     ) -> None:
         self._store, self._bus, self._requests, self._modes = store, bus, requests, modes
         self._sessions, self._services, self._stored = sessions, services, ScheduleStore(store.database)
-        self._alarm = WallClockTimer(self._serve)
+        self._timer = WallClockTimer(self._run_due)
         # When the clock was found to be far behind each schedule. Either may be wrong, so this is not stored.
         self._behind_since: dict[str, float] = {}
-        self._bus.watch(self._hear, attends=False)
+        self._bus.watch(self._on_event, attends=False)
 
     def handlers(self) -> Handlers:
         return {
@@ -74,10 +74,10 @@ class Scheduler(Timetable):
         }
 
     async def reside(self) -> None:
-        self._serve()
+        self._run_due()
 
     async def close(self) -> None:
-        self._alarm.set(None)
+        self._timer.set(None)
 
     def _entry(self, id: str) -> StoredSchedule:
         if entry := self._stored.find(id):
@@ -86,7 +86,7 @@ class Scheduler(Timetable):
 
     def _shown(self, entry: StoredSchedule, zones: dict[str, tzinfo]) -> Schedule:
         conversation = self._bus.with_state(self._store.conversations.get(entry.conversation))
-        next_run = _next_run(self._by_the_clock(entry), zones)
+        next_run = _next_run(self._with_clock_corrected(entry), zones)
         return Schedule(conversation, entry.task, entry.words, entry.zone, bool(entry.paused), entry.last_run, next_run)
 
     def all(self) -> list[Schedule]:
@@ -149,9 +149,9 @@ class Scheduler(Timetable):
     def _changed(self, id: str) -> None:
         self._bus.trouble(id, "")
         self._bus.publish(Changed(commands.TOPIC))
-        self._serve()
+        self._run_due()
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         id = event.conversation
         if isinstance(event, Error) and id in self._requests.scheduled:
             self._fail(id, event.message)
@@ -164,35 +164,35 @@ class Scheduler(Timetable):
         title = self._store.conversations.get(id).title
         self._bus.trouble(id, tr("The schedule “{title}” failed: {cause}", title=title, cause=cause))
 
-    def _serve(self) -> None:
+    def _run_due(self) -> None:
         if not self._services.is_resident:
             return
         zones: dict[str, tzinfo] = {}
         coming = []
         for entry in self._stored.all():
             try:
-                coming.append(self._serve_one(entry, zones))
+                coming.append(self._run_if_due(entry, zones))
             except YologateError as error:
                 self._fail(entry.conversation, str(error))
-        self._alarm.set(min(filter(None, coming), default=None))
+        self._timer.set(min(filter(None, coming), default=None))
 
-    def _serve_one(self, entry: StoredSchedule, zones: dict[str, tzinfo]) -> float | None:
+    def _run_if_due(self, entry: StoredSchedule, zones: dict[str, tzinfo]) -> float | None:
         """However many runs were missed, one is made. Gives the time of the next."""
         now = time.time()
-        due = _next_run(self._by_the_clock(entry), zones)
+        due = _next_run(self._with_clock_corrected(entry), zones)
         if due is None or due > now:
             return due
-        entry, hub = entry._replace(served=now), self._bus
+        entry = entry._replace(served=now)
         when = _local(due, zones[entry.zone])
         if self._is_running(entry.conversation):
             self._stored.put(entry)
             text = tr("The run of {time} was left out, since the one before has not ended.", time=when)
-            hub.keep(Notice(text, conversation=entry.conversation))
+            self._bus.keep(Notice(text, conversation=entry.conversation))
         else:
             self._start(entry, tr("This run was due at {time}.", time=when) if now - due > LATE_SECONDS else "")
         return _next_run(entry, zones)
 
-    def _by_the_clock(self, entry: StoredSchedule) -> StoredSchedule:
+    def _with_clock_corrected(self, entry: StoredSchedule) -> StoredSchedule:
         """A schedule that repeats does not wait for a clock that is far behind it. One that is done stays done."""
         from yologate.features.schedules.timing import Once, from_text
 

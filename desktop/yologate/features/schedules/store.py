@@ -1,4 +1,4 @@
-"""The schedules, and how far each has been served."""
+"""Stores the schedules, and the time up to which each has had its runs."""
 
 from typing import NamedTuple
 

@@ -38,7 +38,7 @@ class Timetable(Service):
         raise NotImplementedError
 
 
-def _asking(headline: str, task: str, fields: dict[str, str], do: Callable[[], str]) -> Action:
+def _confirmed_action(headline: str, task: str, fields: dict[str, str], do: Callable[[], str]) -> Action:
     async def run() -> ToolOutcome:
         return ToolOutcome(do())
 
@@ -66,13 +66,13 @@ class CreateSchedule(Tool, frozen=True):
     def summary(self) -> str:
         return f"{self.when}: {self.title or one_line(self.task, 60)}"
 
-    def propose(self, scene: ToolContext) -> Action:
-        timetable, folder = scene.app.service(Timetable), str(scene.workspace.root)
+    def propose(self, context: ToolContext) -> Action:
+        scheduler, folder = context.app.service(Timetable), str(context.workspace.root)
         check_task(self.task)
-        runs = ", ".join(timetable.preview(self.when, self.zone))
+        runs = ", ".join(scheduler.preview(self.when, self.zone))
 
         def create() -> str:
-            made = timetable.save(SaveSchedule(self.task, self.when, self.title, self.zone, folder))
+            made = scheduler.save(SaveSchedule(self.task, self.when, self.title, self.zone, folder))
             return (
                 f"Scheduled as {made.conversation.id}, next at {runs}. It runs in a conversation of its own, in safe "
                 "mode. Only the user can turn on yolo for it, under Schedules or in that conversation."
@@ -80,7 +80,7 @@ class CreateSchedule(Tool, frozen=True):
 
         fields = {tr("When"): self.when, tr("Next runs"): runs, tr("Folder"): folder, tr("Mode"): tr("Safe")}
         headline = tr("Schedule “{title}”", title=one_line(self.title or self.task, 60))
-        return _asking(headline, self.task, fields, create)
+        return _confirmed_action(headline, self.task, fields, create)
 
 
 class ListSchedulesTool(Tool, frozen=True):
@@ -92,12 +92,12 @@ class ListSchedulesTool(Tool, frozen=True):
     def summary(self) -> str:
         return ""
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         async def run() -> ToolOutcome:
             rows = [
                 {"id": it.conversation.id, "title": it.conversation.title, "when": it.when, "task": it.task}
                 | {"state": "paused" if it.paused else "active" if it.next_run else "over"}
-                for it in scene.app.service(Timetable).all()
+                for it in context.app.service(Timetable).all()
             ]
             return ToolOutcome(json.encode(rows).decode())
 
@@ -116,26 +116,28 @@ class ChangeSchedule(Tool, frozen=True):
     def summary(self) -> str:
         return self.id
 
-    def propose(self, scene: ToolContext) -> Action:
-        timetable = scene.app.service(Timetable)
-        was = timetable.find(self.id)
+    def propose(self, context: ToolContext) -> Action:
+        scheduler = context.app.service(Timetable)
+        was = scheduler.find(self.id)
         paused = was.paused if self.paused is None else self.paused
         wanted = replace(was, task=self.task or was.task, when=self.when or was.when, paused=paused)
         check_task(wanted.task)
 
         def change() -> str:
-            timetable.save(SaveSchedule(wanted.task, wanted.when, zone=was.zone, id=self.id))
-            timetable.pause(self.id, paused)
+            scheduler.save(SaveSchedule(wanted.task, wanted.when, zone=was.zone, id=self.id))
+            scheduler.pause(self.id, paused)
             return "Changed."
 
-        runs = ", ".join(timetable.preview(self.when, was.zone)) if self.when else ""
+        runs = ", ".join(scheduler.preview(self.when, was.zone)) if self.when else ""
         fields = {
             tr("When"): wanted.when,
             tr("Next runs"): tr("Paused") if paused else runs,
             tr("Folder"): was.conversation.workspace,
             tr("Mode"): tr("Yolo") if was.conversation.yolo else tr("Safe"),
         }
-        return _asking(tr("Change the schedule “{title}”", title=was.conversation.title), wanted.task, fields, change)
+        return _confirmed_action(
+            tr("Change the schedule “{title}”", title=was.conversation.title), wanted.task, fields, change
+        )
 
 
 class RemoveScheduleTool(Tool, frozen=True):
@@ -147,16 +149,16 @@ class RemoveScheduleTool(Tool, frozen=True):
     def summary(self) -> str:
         return self.id
 
-    def propose(self, scene: ToolContext) -> Action:
-        timetable = scene.app.service(Timetable)
-        was = timetable.find(self.id)
+    def propose(self, context: ToolContext) -> Action:
+        scheduler = context.app.service(Timetable)
+        was = scheduler.find(self.id)
 
         def remove() -> str:
-            timetable.remove(self.id, "")
+            scheduler.remove(self.id, "")
             return "Removed."
 
         headline = tr("Remove the schedule “{title}”", title=was.conversation.title)
-        return _asking(headline, was.task, {tr("When"): was.when}, remove)
+        return _confirmed_action(headline, was.task, {tr("When"): was.when}, remove)
 
 
 GROUP = ToolGroup(

@@ -35,14 +35,14 @@ class ReadSkill(Tool, frozen=True):
     def summary(self) -> str:
         return f"{self.skill}: {self.file}" if self.file else self.skill
 
-    def propose(self, scene: ToolContext) -> Action:
-        return Action(lambda: asyncio.to_thread(self._read, scene))
+    def propose(self, context: ToolContext) -> Action:
+        return Action(lambda: asyncio.to_thread(self._read, context))
 
-    def _read(self, scene: ToolContext) -> ToolOutcome:
+    def _read(self, context: ToolContext) -> ToolOutcome:
         """The outcome gives no address: a skill's links are judged as if the model had made them up."""
-        lines = self._text(scene.workspace).split("\n")[self.first_line - 1 :]
+        lines = self._text(context.workspace).split("\n")[self.first_line - 1 :]
         sizes = itertools.accumulate(len(line) + 1 for line in lines)
-        count = max(sum(size < scene.room - 100 for size in sizes), 1)
+        count = max(sum(size < context.room - 100 for size in sizes), 1)
         more = [f"[There is more: go on with first_line={self.first_line + count}]"] if count < len(lines) else []
         return ToolOutcome("\n".join([*lines[:count], *more]), trimmed=bool(more))
 

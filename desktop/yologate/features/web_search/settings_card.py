@@ -20,9 +20,9 @@ _PROVIDERS = {
 
 
 class SearchCard(QWidget):
-    def __init__(self, session: WindowState) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__()
-        self._questions = OpenRequests(self, session.bridge)
+        self._requests = OpenRequests(self, state.bridge)
         self._saved: SearchProvider | None = None
         self._provider = ChoiceField(tr("Search provider"), {tr("No search"): None, **_PROVIDERS})
         self._address = named(QLineEdit(placeholderText="http://localhost:8888"), tr("Address"))
@@ -40,7 +40,7 @@ class SearchCard(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
-            self._questions.ask(GetSettings(), lambda settings: self._draw(settings.of(SearchSettings).search))
+            self._requests.ask(GetSettings(), lambda settings: self._draw(settings.of(SearchSettings).search))
 
     def _draw(self, saved: SearchProvider | None) -> None:
         self._saved = saved
@@ -69,7 +69,7 @@ class SearchCard(QWidget):
         return chosen and replace(chosen, base_url=self._address.text().strip())
 
     def _begin(self, note: str) -> None:
-        self._questions.forget()
+        self._requests.forget()
         self._problem.say("")
         tell(self._note, note)
 
@@ -83,7 +83,7 @@ class SearchCard(QWidget):
 
         if wanted := self._wanted():
             self._begin(tr("Checking…"))
-            self._questions.ask(TrySearch(wanted, self._key.text()), found, self._failed)
+            self._requests.ask(TrySearch(wanted, self._key.text()), found, self._failed)
 
     def _use(self) -> None:
         def saved(_: None) -> None:
@@ -92,4 +92,4 @@ class SearchCard(QWidget):
 
         wanted = self._wanted()
         self._begin(tr("Checking…"))
-        self._questions.ask(UseSearch(wanted, self._key.text()), saved, self._failed)
+        self._requests.ask(UseSearch(wanted, self._key.text()), saved, self._failed)

@@ -82,7 +82,7 @@ async def _send(search: SearchProvider, key: str, query: str) -> "HttpResponse":
     )
 
 
-def _complaint(search: SearchProvider, response: "HttpResponse") -> str:
+def _error_text(search: SearchProvider, response: "HttpResponse") -> str:
     """In our own words, since a provider's may repeat the key."""
     status = response.status
     if response.location:
@@ -99,7 +99,7 @@ def _complaint(search: SearchProvider, response: "HttpResponse") -> str:
 async def _search(search: SearchProvider, query: str, key: str = "") -> list[_Hit]:
     response = await _send(search, await _key(search, key), query)
     if response.status != 200:
-        raise YologateError(_complaint(search, response))
+        raise YologateError(_error_text(search, response))
     try:
         found = msgspec.json.decode(response.data, type=_Hits)
     except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
@@ -123,12 +123,12 @@ class SearchWeb(Tool, frozen=True):
     def summary(self) -> str:
         return self.query
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         if not (search := load_settings().of(SearchSettings).search):
             raise YologateError(tr("No search provider is set up. Choose one in the settings."))
         if not self.query.strip() or len(self.query) > MAX_QUERY:
             raise YologateError(tr("A query has 1 to {limit} characters.", limit=MAX_QUERY))
-        if holds_secret(scene, self.query):
+        if holds_secret(context, self.query):
             raise YologateError(tr("The query holds a secret, so it was not sent."))
 
         def gives(url: str) -> bool:

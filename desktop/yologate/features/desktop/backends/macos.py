@@ -16,7 +16,7 @@ from yologate.features.desktop.screen import (
     ANSWER_SECONDS,
     MAX_CHILDREN,
     MAX_VALUE,
-    UNASKED_SECONDS,
+    SETTLE_SECONDS,
     not_taken,
     program_of,
     walk,
@@ -165,7 +165,7 @@ class MacScreen:
         return focused is not None and _box(focused) == window.box
 
     def catch_up(self, window: Window) -> None:
-        time.sleep(UNASKED_SECONDS)
+        time.sleep(SETTLE_SECONDS)
 
     def picture(self, window: Window, box: Box) -> Image.Image:
         options = Quartz.kCGWindowImageBoundsIgnoreFraming | Quartz.kCGWindowImageNominalResolution
@@ -226,7 +226,7 @@ class MacScreen:
         return bool(Quartz.CGEventSourceFlagsState(Quartz.kCGEventSourceStateHIDSystemState) & sum(_FLAGS.values()))
 
     @staticmethod
-    def _strike(code: int, flags: int = 0, character: str = "") -> None:
+    def _press_and_release(code: int, flags: int = 0, character: str = "") -> None:
         """The modifiers are marks on the press alone, so none stays down."""
         for is_down in (True, False):
             event = Quartz.CGEventCreateKeyboardEvent(None, code, is_down)
@@ -238,7 +238,9 @@ class MacScreen:
     def press(self, keys: KeyCombination) -> None:
         if not keys.key.carbon:
             raise YologateError(tr("This keyboard's layout has no such key."))
-        self._strike(getattr(constants, f"kVK_{keys.key.carbon}"), sum(_FLAGS[name] for name in keys.modifiers))
+        self._press_and_release(
+            getattr(constants, f"kVK_{keys.key.carbon}"), sum(_FLAGS[name] for name in keys.modifiers)
+        )
 
     def type(self, window: Window, text: str, before_key: Callable[[], None]) -> None:
         for character in text:
@@ -246,4 +248,4 @@ class MacScreen:
             if name := {"\n": "return", "\t": "tab"}.get(character):
                 self.press(KeyCombination((), KEYS[name]))
             else:
-                self._strike(0, character=character)
+                self._press_and_release(0, character=character)

@@ -14,7 +14,7 @@ import uiautomation as uia
 from PIL import Image, ImageGrab
 
 from yologate.features.desktop.controls import Box, Control, Point, Role, Window
-from yologate.features.desktop.screen import MAX_VALUE, UNASKED_SECONDS, not_answering, not_taken, program_of, walk
+from yologate.features.desktop.screen import MAX_VALUE, SETTLE_SECONDS, not_answering, not_taken, program_of, walk
 from yologate.platform.key_combinations import KeyCombination
 
 assert sys.platform == "win32"
@@ -158,7 +158,7 @@ class WindowsScreen:
         return bool(uia.GetForegroundWindow() == window.id)
 
     def catch_up(self, window: Window) -> None:
-        time.sleep(UNASKED_SECONDS)
+        time.sleep(SETTLE_SECONDS)
         if _user.IsHungAppWindow(wintypes.HWND(window.id)):
             raise not_answering()
 
@@ -225,7 +225,7 @@ class WindowsScreen:
         return any(map(uia.IsKeyPressed, (*_MODIFIERS.values(), _RIGHT_WINDOWS_KEY)))
 
     @staticmethod
-    def _strike(*codes: int) -> None:
+    def _press_and_release(*codes: int) -> None:
         flags = uia.KeyboardEventFlag
         with contextlib.ExitStack() as releases:
             for code in codes:
@@ -234,13 +234,13 @@ class WindowsScreen:
                 uia.keybd_event(code, 0, flags.KeyDown | extended, 0)
 
     def press(self, keys: KeyCombination) -> None:
-        self._strike(*(_MODIFIERS[name] for name in keys.modifiers), keys.key.virtual_key)
+        self._press_and_release(*(_MODIFIERS[name] for name in keys.modifiers), keys.key.virtual_key)
 
     def type(self, window: Window, text: str, before_key: Callable[[], None]) -> None:
         for character in text:
             before_key()
             if code := {"\n": uia.Keys.VK_RETURN, "\t": uia.Keys.VK_TAB}.get(character):
-                self._strike(code)
+                self._press_and_release(code)
             else:
                 # An event holds one UTF-16 unit, so an emoji takes two.
                 for unit in memoryview(character.encode("utf-16-le")).cast("H"):

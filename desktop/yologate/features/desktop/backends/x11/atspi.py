@@ -162,21 +162,21 @@ class Accessibility:
                 return fitting[0]
         return None
 
-    def _grow(self, frame: _Element, coordinates: int) -> bool:
+    def _read_tree(self, frame: _Element, coordinates: int) -> bool:
         """Reads the tree a level at a time, and says whether that is all of it."""
         level, room, is_whole = [frame], MAX_CONTROLS, True
         for _ in range(MAX_DEPTH):
             counts = list(self._each(level, lambda node: node.get("Accessible", "ChildCount")))
             # A spreadsheet has a billion cells, which must never be asked for together.
             small = [it for it, count in counts if count and 0 < count <= MAX_CHILDREN]
-            families = list(self._each(small, lambda node: node.call("Accessible", "GetChildren")))
+            child_lists = list(self._each(small, lambda node: node.call("Accessible", "GetChildren")))
             for it in (it for it, count in counts if count and count > MAX_CHILDREN):
                 calls = [it.node.call("Accessible", "GetChildAtIndex", "i", at) for at in range(MAX_CHILDREN)]
-                families.append((it, self._bus.ask_all(calls)))
+                child_lists.append((it, self._bus.ask_all(calls)))
                 is_whole = False
             found = [
                 _Element(AtspiNode(*node), it, at)
-                for it, nodes in families
+                for it, nodes in child_lists
                 for at, node in enumerate(nodes or ())
                 if node
             ]
@@ -202,7 +202,7 @@ class Accessibility:
         )
         self._is_gtk_4 = toolkit[0] == "GTK" and str(toolkit[1]).startswith("4.")
         left, top = (content.x, content.y) if self._is_gtk_4 else (0, 0)
-        is_whole = self._grow(frame, _IN_WINDOW if self._is_gtk_4 else _ON_SCREEN)
+        is_whole = self._read_tree(frame, _IN_WINDOW if self._is_gtk_4 else _ON_SCREEN)
         elements = list(frame.flat())
         self._read_details(elements)
 

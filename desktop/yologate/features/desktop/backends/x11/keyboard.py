@@ -31,7 +31,7 @@ class Keyboard:
     def is_modifier_held(self) -> bool:
         return bool(self._state() & _HELD)
 
-    def _strike(self, codes: Sequence[int]) -> None:
+    def _press_and_release(self, codes: Sequence[int]) -> None:
         """The presses and their releases leave together, so nothing can come between them and leave a key down."""
         for code in codes:
             self._display.xtest_fake_input(X.KeyPress, code)
@@ -46,16 +46,18 @@ class Keyboard:
         return codes
 
     def press(self, keys: KeyCombination) -> None:
-        self._strike(self._codes(*(_MODIFIERS[name] for name in keys.modifiers), XK.string_to_keysym(keys.key.keysym)))
+        self._press_and_release(
+            self._codes(*(_MODIFIERS[name] for name in keys.modifiers), XK.string_to_keysym(keys.key.keysym))
+        )
 
     @contextlib.contextmanager
     def _without_caps_lock(self) -> Iterator[None]:
         lock = self._codes(XK.XK_Caps_Lock) if self._state() & X.LockMask else []
-        self._strike(lock)
+        self._press_and_release(lock)
         try:
             yield
         finally:
-            self._strike(lock)
+            self._press_and_release(lock)
 
     def _layout(self) -> tuple[dict[int, list[int]], list[int]]:
         """The keys that give each keysym now, and the key codes that stand for nothing."""
@@ -66,26 +68,26 @@ class Keyboard:
         return {} if self._state() & _GROUP else keys, [code for code, row in table.items() if not any(row)]
 
     def type(self, text: str, before_key: Callable[[], None], catch_up: Callable[[], None]) -> None:
-        """A character that no key has is lent an unused key code, which is kept until the application has read it."""
+        """A character that no key has is mapped to an unused key code until the application has read it."""
         keys, spare = self._layout()
-        lent: dict[int, list[int]] = {}
+        remapped: dict[int, list[int]] = {}
         used: set[int] = set()
         keysyms = list(map(_keysym, text))
         try:
             with self._without_caps_lock():
                 for at, keysym in enumerate(keysyms):
-                    if keysym not in keys and keysym not in lent:
+                    if keysym not in keys and keysym not in remapped:
                         if not spare:
                             raise YologateError(tr("This keyboard's layout has no such key."))
                         catch_up()
                         wanted = dict.fromkeys(it for it in keysyms[at : at + 20 * len(spare)] if it not in keys)
-                        lent = {it: [code] for it, code in zip(wanted, spare, strict=False)}
-                        for it, (code,) in lent.items():
+                        remapped = {it: [code] for it, code in zip(wanted, spare, strict=False)}
+                        for it, (code,) in remapped.items():
                             used.add(code)
                             self._display.change_keyboard_mapping(code, [(it, it)])
                         catch_up()
                     before_key()
-                    self._strike(keys.get(keysym) or lent[keysym])
+                    self._press_and_release(keys.get(keysym) or remapped[keysym])
         finally:
             if used:
                 with contextlib.suppress(YologateError):

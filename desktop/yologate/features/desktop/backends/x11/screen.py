@@ -17,7 +17,7 @@ from Xlib.protocol.event import ClientMessage
 from yologate.features.desktop.backends.x11.atspi import Accessibility
 from yologate.features.desktop.backends.x11.keyboard import Keyboard
 from yologate.features.desktop.controls import Box, Control, Point, Window
-from yologate.features.desktop.screen import ANSWER_SECONDS, UNASKED_SECONDS, not_answering, program_of, wait_for
+from yologate.features.desktop.screen import ANSWER_SECONDS, SETTLE_SECONDS, not_answering, program_of, wait_for
 from yologate.platform.key_combinations import KeyCombination
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -153,7 +153,7 @@ class X11Screen:
             self._display.ungrab_keyboard(X.CurrentTime)
             self._display.sync()
             if status != X.GrabSuccess:
-                popups = [it for it in self.windows() if it.sort == "popup"]
+                popups = [it for it in self.windows() if it.kind == "popup"]
                 return bool(popups) and popups[-1].pid == window.pid
             self._may_be_grabbed = False
         return True
@@ -167,7 +167,7 @@ class X11Screen:
 
         with contextlib.suppress(XError):
             if ping not in client.get_wm_protocols():
-                time.sleep(UNASKED_SECONDS)
+                time.sleep(SETTLE_SECONDS)
                 return
             self._pings += 1
             self._send(client, window.id, "WM_PROTOCOLS", ping, self._pings, window.id)
