@@ -6,6 +6,7 @@ from pathlib import Path
 
 from yologate.undo.formats import TouchedPath
 from yologate.workspace.git.discovery import is_internal
+from yologate.workspace.trees import outermost
 from yologate.workspace.workspace import Workspace
 
 
@@ -26,10 +27,10 @@ def summarise(steps: Sequence[Sequence[TouchedPath]], workspace: Workspace) -> S
             if not is_internal(touch.path):
                 existed = net.get(touch.path, touch).existed
                 net[touch.path] = TouchedPath(touch.path, existed, touch.exists, touch.folder)
-    outermost = [net[path] for path in sorted(net) if not any(parent in net for parent in path.parents)]
+    tops = [net[path] for path in outermost(net)]
 
     def shown(existed: bool, exists: bool) -> list[str]:
-        touches = (touch for touch in outermost if (touch.existed, touch.exists) == (existed, exists))
+        touches = (touch for touch in tops if (touch.existed, touch.exists) == (existed, exists))
         return [workspace.show(workspace.root / touch.path, touch.folder) for touch in touches]
 
     return StepsSummary(shown(False, True), shown(True, True), shown(True, False), len(steps))

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from functools import cached_property
 
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
@@ -22,7 +22,7 @@ MAX_FOLDER_DIFFS = 10
 SHORTEST_LOCK_FILE = 32
 
 
-def outermost(path: str, folders: Container[str]) -> str:
+def _top_folder(path: str, folders: Container[str]) -> str:
     """The highest of these folders that holds the path, or else the path."""
     while (parent := os.path.dirname(path)) != path and parent in folders:
         path = parent
@@ -71,7 +71,7 @@ class FileEffects:
         }
         for old in self._changed.gone():
             if old not in self._moves:
-                lost.setdefault(outermost(old.path, folders), []).append(old)
+                lost.setdefault(_top_folder(old.path, folders), []).append(old)
         for path, files in sorted(lost.items()):
             if path not in folders:
                 reason = tr("The link is removed.") if files[0].is_link else tr("The file is removed.")
@@ -139,14 +139,11 @@ class FileEffects:
         made: dict[str, list[ChangedFile]] = {path: [] for path in folders if os.path.dirname(path) not in folders}
         for new in self._changed.added():
             if new not in self._moved_in:
-                made.setdefault(outermost(new.path, folders), []).append(new)
+                made.setdefault(_top_folder(new.path, folders), []).append(new)
                 self.written.append(new)
         for path, files in sorted(made.items()):
-            diff = self._diffs(files[:MAX_FOLDER_DIFFS])
+            diff = "".join(self._effects.diff(None, new) for new in files[:MAX_FOLDER_DIFFS])
             self._effects.add("create", path, tr("It is new."), folder=path in folders, diff=diff)
-
-    def _diffs(self, files: Iterable[ChangedFile]) -> str:
-        return "".join(self._effects.diff(None, entry) for entry in files)
 
 
 def _lines(entry: ChangedFile) -> Counter[str]:

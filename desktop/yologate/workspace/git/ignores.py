@@ -1,5 +1,6 @@
 """Whether git ignores or tracks a path, by the ignore files and the index in one view."""
 
+import functools
 import os
 from pathlib import Path
 
@@ -27,11 +28,10 @@ class Ignores:
     def __init__(self, view: FileView, workspace: Workspace, git: GitProcess) -> None:
         self._view = view
         self._workspace = workspace
-        self._git = git
         self._work_trees = WorkTrees(view)
         # None for a folder that is itself ignored.
         self._rules: dict[str, IgnoreRules | None] = {}
-        self._indexes: dict[Path, Repository] = {}
+        self._repository = functools.cache(lambda folder: Repository(view, folder, git))
 
     def has_repository(self, path: str) -> bool:
         return self._work_trees.around(path) is not None
@@ -41,10 +41,8 @@ class Ignores:
         if not (found := self._work_trees.around(below)):
             return False
         top, folder = found
-        if folder not in self._indexes:
-            self._indexes[folder] = Repository(self._view, folder, self._git)
         try:
-            return relative_name(path, top) in self._indexes[folder].index
+            return relative_name(path, top) in self._repository(folder).index
         except GitError:
             return True
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from functools import cached_property
+from functools import cache, cached_property
 
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.git.history import MAX_STASHES, HistoryLoss, contents, files, paths_without_change
@@ -31,18 +31,9 @@ class WorkTreeLoss:
         self._index_changed = index_changed
         self._old, self._new = history.old, history.new
         self._files = {relative_name(path, top): (changed.old[path], changed.new.get(path)) for path in paths}
-        self._trees: dict[str | None, dict[str, str]] = {}
-        self._ids: dict[ChangedFile, set[str]] = {}
-
-    def _tree(self, commit: str | None) -> dict[str, str]:
-        if commit not in self._trees:
-            self._trees[commit] = self._new.tree(commit, self._files)
-        return self._trees[commit]
-
-    def _blob_ids(self, entry: ChangedFile) -> set[str]:
-        if entry not in self._ids:
-            self._ids[entry] = self._old.blob_ids(entry.size, entry.blocks())
-        return self._ids[entry]
+        names = set(self._files)
+        self._tree = cache(lambda commit: history.new.tree(commit, names))
+        self._blob_ids = cache(lambda entry: history.old.blob_ids(entry.size, entry.blocks()))
 
     def _is(self, entry: ChangedFile | None, blob: str | None) -> bool:
         return blob in self._blob_ids(entry) if entry else blob is None
