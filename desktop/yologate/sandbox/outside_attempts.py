@@ -9,6 +9,8 @@ from typing import Literal
 
 from yologate.protocol.effects import Access, Effect
 from yologate.text.translation import tr
+from yologate.workspace.changes import FileView
+from yologate.workspace.git.discovery import git_folder_of
 from yologate.workspace.sensitive_paths import compile_patterns
 from yologate.workspace.workspace import Workspace
 
@@ -66,8 +68,8 @@ def _is_own_repository(workspace: Workspace, folder: Path) -> bool:
     """Whether the workspace is a folder, a linked work tree or a submodule of it. A commit there is not a push."""
     link = workspace.root / ".git"
     if link.is_file():
-        named = os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
-        return Path(os.path.realpath(workspace.root / named)).is_relative_to(folder)
+        own = git_folder_of(FileView(), workspace.root)
+        return own is not None and own.is_relative_to(folder)
     return not link.exists() and folder.name == ".git" and folder.parent in workspace.root.parents
 
 

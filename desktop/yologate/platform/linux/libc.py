@@ -1,13 +1,16 @@
 """System calls that Python does not wrap, or not in portable builds such as uv's and conda's."""
 
+import contextlib
 import ctypes
 import os
 import struct
+from collections.abc import Iterator
 
 # Calls that return at once keep the interpreter's lock: taking it back can cost more than they do.
 quick = ctypes.PyDLL(None, use_errno=True)
 blocking = ctypes.CDLL(None, use_errno=True)
 
+AT_CWD = -100
 P_PIDFD = 3
 
 _PIDFD_SEND_SIGNAL = 424
@@ -22,10 +25,13 @@ _RESOLVE_NO_SYMLINKS = 0x04
 _RESOLVE_IN_ROOT = 0x10
 
 
+def os_error(number: int) -> OSError:
+    return OSError(number, os.strerror(number))
+
+
 def checked(result: int) -> int:
     if result < 0:
-        number = ctypes.get_errno()
-        raise OSError(number, os.strerror(number))
+        raise os_error(ctypes.get_errno())
     return result
 
 
@@ -49,6 +55,16 @@ def open_in_root(root: int, path: str | os.PathLike[str], flags: int = os.O_PATH
     """Opens `path` as a process whose root is that folder would. Any link on the way gives ELOOP."""
     how = struct.pack("QQQ", flags | os.O_CLOEXEC, 0, _RESOLVE_IN_ROOT | _RESOLVE_NO_SYMLINKS)
     return syscall(_OPENAT2, root, os.fsencode(path), how, len(how))
+
+
+@contextlib.contextmanager
+def pinned(path: str, follows: bool = True) -> Iterator[str]:
+    """A name for the file that is at `path` now, whatever is moved there later."""
+    descriptor = os.open(path, os.O_PATH | os.O_CLOEXEC | (0 if follows else os.O_NOFOLLOW))
+    try:
+        yield f"/proc/self/fd/{descriptor}"
+    finally:
+        os.close(descriptor)
 
 
 def memfd_create(name: str) -> int:

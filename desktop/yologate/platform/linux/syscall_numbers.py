@@ -56,7 +56,6 @@ _CALLS: dict[str, tuple[int, int | None]] = {
     "rt_sigqueueinfo": (129, 138),
     "rt_tgsigqueueinfo": (297, 240),
     "pidfd_send_signal": (424, 424),
-    "ptrace": (101, 117),
     "process_vm_readv": (310, 270),
     "seccomp": (317, 277),
     "io_uring_setup": (425, 425),

@@ -71,7 +71,7 @@ def _follow(command: str, disk: ShellFileChanges, scope: Scope, may_fetch: Calla
         if name.startswith(_STARTUP_VARIABLES) and _redefines(name, command):
             findings.doubt(tr("{name} in the environment changes how bash behaves.", name=name))
     try:
-        Interpreter(disk, findings, may_fetch).isolated(parse(command), scope)
+        Interpreter(disk, may_fetch).isolated(parse(command), scope)
     except UnreadableError as error:
         findings.doubt(str(error))
     except RecursionError:

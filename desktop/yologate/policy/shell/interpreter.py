@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from yologate.policy.shell import builtins, conditions, dispatch, redirects, rules, syntax
 from yologate.policy.shell.expansion import Expander
 from yologate.policy.shell.file_changes import ShellFileChanges
-from yologate.policy.shell.findings import Findings, describe
+from yologate.policy.shell.findings import describe
 from yologate.policy.shell.parser import parse
 from yologate.policy.shell.partial_text import DONE, JOB, OPAQUE, SILENT, UNKNOWN, PipeData, known, shown
 from yologate.policy.shell.scope import ExitScopes, Scope, ShellFrame, either
@@ -24,9 +24,9 @@ MAX_PASSES = 6
 
 
 class Interpreter:
-    def __init__(self, disk: ShellFileChanges, findings: Findings, may_fetch: Callable[[str], bool]) -> None:
+    def __init__(self, disk: ShellFileChanges, may_fetch: Callable[[str], bool]) -> None:
         self.disk = disk
-        self.findings = findings
+        self.findings = disk.findings
         self.may_fetch = may_fetch
         self.frame = ShellFrame()
         # Names made local by the function that is running, if one is.

@@ -3,10 +3,10 @@
 import asyncio
 import errno
 import functools
-import os
 import socket
 from pathlib import Path
 
+from yologate.platform.linux.libc import os_error
 from yologate.platform.linux.syscall_numbers import IS_KNOWN_PROCESSOR
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.landlock.command import FORKING_GROUP, LandlockCommand, LandlockLauncher
@@ -72,4 +72,4 @@ def _try_sandbox() -> None:
     code = filtered.exit_code.result()
     filtered.finished.result()
     if failures or code:
-        raise failures[0] if failures else OSError(errno.EPERM, os.strerror(errno.EPERM))
+        raise failures[0] if failures else os_error(errno.EPERM)

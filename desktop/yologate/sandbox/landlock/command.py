@@ -15,7 +15,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 
-from yologate.platform.linux.libc import checked, quick
+from yologate.platform.linux.libc import checked, os_error, quick
 from yologate.sandbox.backend import CommandJob, UncontainableError
 from yologate.sandbox.landlock.file_access import FileAccess
 from yologate.sandbox.landlock.file_syscalls import FILE_RULES, LandlockFileSyscalls
@@ -80,7 +80,7 @@ class LandlockLauncher:
                 return True
             self._thread.join(_LAUNCH_SECONDS)
             if self._thread.is_alive():
-                raise TimeoutError(errno.ETIMEDOUT, os.strerror(errno.ETIMEDOUT))
+                raise os_error(errno.ETIMEDOUT)
             self._is_over = True
         return False
 

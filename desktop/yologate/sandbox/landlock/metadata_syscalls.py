@@ -4,14 +4,13 @@ import contextlib
 import errno
 import os
 import struct
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from yologate.platform.linux.libc import syscall
+from yologate.platform.linux.libc import AT_CWD, pinned, syscall
 from yologate.platform.linux.syscall_numbers import NUMBERS
 from yologate.sandbox.linux.seccomp import NOTIFY, SeccompRule, Syscall, refuse
 
-_AT_CWD, _NO_FOLLOW, _EMPTY_PATH = -100, 0x100, 0x1000
+_NO_FOLLOW, _EMPTY_PATH = 0x100, 0x1000
 _MAX_ATTRIBUTE_BYTES = 1 << 16
 
 
@@ -54,21 +53,11 @@ def as_seen_by(call: Syscall, path: str) -> str:
     return path
 
 
-@contextlib.contextmanager
-def pinned(path: str, follows: bool = True) -> Iterator[str]:
-    """A name for the file that is at `path` now, whatever is moved there later."""
-    descriptor = os.open(path, os.O_PATH | os.O_CLOEXEC | (0 if follows else os.O_NOFOLLOW))
-    try:
-        yield f"/proc/self/fd/{descriptor}"
-    finally:
-        os.close(descriptor)
-
-
 def target_of(call: Syscall) -> contextlib.AbstractContextManager[str]:
     shape = METADATA_CALLS[call.name]
     flags = 0 if shape.flags is None else call.arguments[shape.flags]
-    number = _AT_CWD if shape.descriptor is None else call.integer(shape.descriptor)
-    base = f"/proc/{call.thread}/cwd" if number == _AT_CWD else f"/proc/{call.thread}/fd/{number}"
+    number = AT_CWD if shape.descriptor is None else call.integer(shape.descriptor)
+    base = f"/proc/{call.thread}/cwd" if number == AT_CWD else f"/proc/{call.thread}/fd/{number}"
     if shape.path is None or not call.arguments[shape.path]:
         return pinned(base)
     if not (path := call.text(shape.path)):
@@ -106,5 +95,5 @@ def perform(call: Syscall, target: str) -> None:
             os.setxattr(target, call.text(first), call.read(call.arguments[first + 1], size), call.integer(first + 3))
         case operation:
             times = _times(call, operation, call.arguments[first])
-            syscall(NUMBERS["utimensat"], _AT_CWD, target.encode(), times, 0)
+            syscall(NUMBERS["utimensat"], AT_CWD, target.encode(), times, 0)
     call.succeed()

@@ -17,12 +17,11 @@ _MAKE_DEVICES = 1 << 6 | 1 << 11
 # Removing and making each type of entry.
 _CHANGE_FOLDER = sum(1 << bit for bit in range(4, 13))
 _FILE_RIGHTS = _WRITE_FILE | _READ_FILE | _TRUNCATE
-_BIND_AND_CONNECT_TCP = 0b11
 _ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
 
 
 def landlock_abi() -> int:
-    """0 without Landlock. 2 allows moves between folders, 3 stops truncation, 4 TCP, and 6 signals."""
+    """0 without Landlock. 2 allows moves between folders, 3 stops truncation, and 6 signals."""
     try:
         return syscall(_CREATE_RULESET, None, 0, 1)
     except OSError:
@@ -40,17 +39,16 @@ def _allow(ruleset: int, path: Path, rights: int) -> None:
             os.close(descriptor)
 
 
-def restrict_thread(writable: Iterable[Path], readable: Iterable[Path] | None = None, tcp: bool = True) -> None:
+def restrict_thread(writable: Iterable[Path], readable: Iterable[Path] | None = None) -> None:
     """Binds the calling thread for good. Paths cover what is below them, and missing ones are passed over.
 
-    Without `readable`, every file can be read. Folders can always be listed. `tcp=False` refuses every TCP bind and
-    connect. Abstract sockets and signals stay among the restricted processes, where the kernel can see to that.
+    Without `readable`, every file can be read. Folders can always be listed. Abstract sockets and signals stay
+    among the restricted processes, where the kernel can see to that.
     """
     abi = landlock_abi()
     write = _WRITE_FILE | _CHANGE_FOLDER | (_REFER if abi >= 2 else 0) | (_TRUNCATE if abi >= 3 else 0)
     handled = write | (0 if readable is None else _READ_FILE)
-    network = _BIND_AND_CONNECT_TCP if abi >= 4 and not tcp else 0
-    attributes = struct.pack("QQQ", handled, network, _ABSTRACT_SOCKETS_AND_SIGNALS if abi >= 6 else 0)
+    attributes = struct.pack("QQQ", handled, 0, _ABSTRACT_SOCKETS_AND_SIGNALS if abi >= 6 else 0)
     ruleset = syscall(_CREATE_RULESET, attributes, len(attributes), 0)
     try:
         for path in writable:

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from yologate.network.addresses import IpAddress, is_loopback
 from yologate.network.gateway import Gateway
+from yologate.platform.linux.libc import os_error, pinned
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.landlock.file_syscalls import LandlockFileSyscalls
-from yologate.sandbox.landlock.metadata_syscalls import pinned
 from yologate.sandbox.linux import socket_addresses
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.outside_attempts import is_desktop_socket, socket_effect
@@ -41,10 +41,6 @@ _TYPE_BITS = 0xF
 _CONNECT_MILLISECONDS = 500
 
 
-def _error(number: int) -> OSError:
-    return OSError(number, os.strerror(number))
-
-
 def _connect(descriptor: int, raw: bytes) -> None:
     """As the caller's own `connect` would, but without holding the watcher up for long."""
     if not os.get_blocking(descriptor):
@@ -57,7 +53,7 @@ def _connect(descriptor: int, raw: bytes) -> None:
         poller = select.poll()
         poller.register(descriptor, select.POLLOUT)
         if error.errno != errno.EINPROGRESS or not poller.poll(_CONNECT_MILLISECONDS):
-            raise _error(errno.ETIMEDOUT) from None
+            raise os_error(errno.ETIMEDOUT) from None
         # The second call gives the outcome of the first.
         socket_addresses.connect(descriptor, raw)
     finally:
@@ -106,7 +102,7 @@ class LandlockSocketSyscalls:
     def _block(self, effect: Effect | None) -> OSError:
         if effect and effect not in self.blocked:
             self.blocked.append(effect)
-        return _error(errno.EACCES)
+        return os_error(errno.EACCES)
 
     def _new_socket(self, family: int) -> socket.socket:
         made = socket.socket(family)
@@ -123,7 +119,7 @@ class LandlockSocketSyscalls:
             call.proceed()
             return
         if call.name == "socketpair" or family not in (socket.AF_UNIX, *_INTERNET):
-            raise _error(errno.EAFNOSUPPORT)
+            raise os_error(errno.EAFNOSUPPORT)
         if kind == socket.SOCK_STREAM and protocol in (0, socket.IPPROTO_TCP):
             made = self._new_socket(family)
         elif kind == socket.SOCK_DGRAM:
@@ -131,7 +127,7 @@ class LandlockSocketSyscalls:
             made = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
             self._datagrams.add(os.fstat(made.fileno()).st_ino)
         else:
-            raise _error(errno.EPROTONOSUPPORT)
+            raise os_error(errno.EPROTONOSUPPORT)
         made.setblocking(not flags & socket.SOCK_NONBLOCK)
         call.succeed_with_descriptor(made.detach(), bool(flags & socket.SOCK_CLOEXEC))
 
@@ -148,11 +144,11 @@ class LandlockSocketSyscalls:
             # Resolvers take any address and any port, and then turn to TCP.
             if any(raw[2:]) and not self.refused_ports and (effect := socket_addresses.datagram_effect(raw)):
                 self.refused_ports.append(effect)
-            raise _error(errno.EACCES)
+            raise os_error(errno.EACCES)
         if named := socket_addresses.socket_path(raw):
             path = self._files.resolve(call, named, False)
             if os.path.lexists(path):
-                raise _error(errno.EADDRINUSE)
+                raise os_error(errno.EADDRINUSE)
             self._names.add(path)
             if self._files.claim_temporary(path):
                 with self._theirs(call, socket.AF_UNIX) as theirs:
@@ -174,8 +170,7 @@ class LandlockSocketSyscalls:
             ours = socket.socket(fileno=call.borrow(0))
         except PermissionError:
             # Docker's default profile lets nobody borrow a socket. A new one takes its place, without its options.
-            with open(f"/proc/{call.thread}/fdinfo/{call.integer(0)}") as details:
-                flags = next(int(line.split()[1], 8) for line in details if line.startswith("flags:"))
+            flags = int(call.proc_field(f"fdinfo/{call.integer(0)}", "flags"), 8)
             with self._new_socket(family) as made:
                 os.set_blocking(made.fileno(), not flags & os.O_NONBLOCK)
                 call.replace_descriptor(call.integer(0), made.fileno(), bool(flags & os.O_CLOEXEC))
@@ -187,7 +182,7 @@ class LandlockSocketSyscalls:
         family = socket_addresses.family_of(raw)
         if self._is_datagram(call):
             # The C library does this to sort addresses, and sends nothing.
-            raise _error(errno.ENETUNREACH)
+            raise os_error(errno.ENETUNREACH)
         if meant := socket_addresses.internet_address(raw):
             self._connect_by_address(call, raw, *meant)
         elif path := socket_addresses.socket_path(raw):
@@ -199,7 +194,7 @@ class LandlockSocketSyscalls:
             with self._theirs(call, family) as theirs:
                 _connect(theirs.fileno(), raw)
         else:
-            raise _error(errno.ECONNREFUSED)
+            raise os_error(errno.ECONNREFUSED)
 
     def _check_socket(self, path: str) -> None:
         if path in self._names:
@@ -207,7 +202,7 @@ class LandlockSocketSyscalls:
         workspace = self._job.workspace
         if path not in self._opened or workspace.is_ours(Path(path)) or is_desktop_socket(Path(path)):
             left_over = self._files.is_own(path)
-            raise _error(errno.ECONNREFUSED) if left_over else self._block(socket_effect(workspace, Path(path)))
+            raise os_error(errno.ECONNREFUSED) if left_over else self._block(socket_effect(workspace, Path(path)))
         self.reached_out = True
 
     def _connect_by_address(self, call: Syscall, raw: bytes, address: IpAddress, port: int) -> None:
@@ -215,7 +210,7 @@ class LandlockSocketSyscalls:
         own = False
         if local and port not in (self.proxy_port, socket_addresses.DNS_PORT):
             if not (listeners := set(socket_addresses.listeners(address, port))):
-                raise _error(errno.ECONNREFUSED)
+                raise os_error(errno.ECONNREFUSED)
             own = listeners <= self._streams
         with self._theirs(call, socket_addresses.family_of(raw)) as theirs:
             if own:
@@ -235,7 +230,7 @@ class LandlockSocketSyscalls:
             accepted, peer = listener.accept()
         if peer[1] != theirs.getsockname()[1]:
             accepted.close()
-            raise _error(errno.ECONNRESET)
+            raise os_error(errno.ECONNRESET)
         self._loop.call_soon_threadsafe(self._serve, accepted, destination)
 
     def _serve(self, accepted: socket.socket, destination: tuple[str, int] | None) -> None:

@@ -29,9 +29,7 @@ def opens(call: Syscall) -> bool:
 
 
 def _mode(call: Syscall) -> int:
-    with open(f"/proc/{call.thread}/status", "rb") as status:
-        umask = next(int(line.split()[1], 8) for line in status if line.startswith(b"Umask:"))
-    return call.arguments[_MODE[call.name]] & 0o1777 & ~umask
+    return call.arguments[_MODE[call.name]] & 0o1777 & ~int(call.proc_field("status", "Umask"), 8)
 
 
 def answer_with(call: Syscall, descriptor: int) -> None:

@@ -8,7 +8,15 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from yologate.platform.linux.libc import blocking, checked, copy_descriptor, forbid_new_privileges, quick, syscall
+from yologate.platform.linux.libc import (
+    blocking,
+    checked,
+    copy_descriptor,
+    forbid_new_privileges,
+    os_error,
+    quick,
+    syscall,
+)
 from yologate.platform.linux.syscall_numbers import ARCHITECTURE, NAMES, NUMBERS
 
 NOTIFY = 0x7FC00000
@@ -129,17 +137,21 @@ class Syscall:
             data += self.read(address + len(data), _PAGE)
         return os.fsdecode(data.partition(b"\0")[0])
 
+    def proc_field(self, file: str, name: str) -> str:
+        """From one of the caller's files in /proc that has lines of the form `name: value`."""
+        with open(f"/proc/{self.thread}/{file}", errors="replace", newline="\n") as lines:
+            return next(line.split()[1] for line in lines if line.startswith(f"{name}:"))
+
     def process(self) -> int:
         """The id of the caller's process."""
-        with open(f"/proc/{self.thread}/status", "rb") as status:
-            return next(int(line.split()[1]) for line in status if line.startswith(b"Tgid:"))
+        return int(self.proc_field("status", "Tgid"))
 
     def borrow(self, index: int) -> int:
         """Our own descriptor for the file that an argument names."""
         descriptor = copy_descriptor(self.process(), self.integer(index))
         if not self.is_waiting():
             os.close(descriptor)
-            raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH))
+            raise os_error(errno.ESRCH)
         return descriptor
 
     def is_waiting(self) -> bool:

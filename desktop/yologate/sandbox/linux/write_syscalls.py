@@ -5,7 +5,7 @@ import os
 import struct
 from typing import Literal, NamedTuple
 
-from yologate.platform.linux.libc import library_code, open_in_root
+from yologate.platform.linux.libc import AT_CWD, library_code, open_in_root, os_error
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall
 from yologate.sandbox.outside_attempts import Action
 from yologate.workspace.changes import MAX_LINKS
@@ -13,7 +13,6 @@ from yologate.workspace.changes import MAX_LINKS
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # The flags of `renameat2`.
 NO_REPLACE, EXCHANGE = 1, 2
-_AT_CWD = -100
 
 
 class _Name(NamedTuple):
@@ -82,16 +81,16 @@ def _follow_links(root: int, path: str, follows: bool, thread: int) -> str:
         except OSError:
             continue
         if (links := links + 1) > MAX_LINKS:
-            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+            raise os_error(errno.ELOOP)
         resolved = "" if target.startswith("/") else parent
         waiting += target.split("/")[::-1]
     return resolved or "/"
 
 
-def resolve(call: Syscall, root: int, path: str, follows: bool, folder: int = _AT_CWD) -> str:
+def resolve(call: Syscall, root: int, path: str, follows: bool, folder: int = AT_CWD) -> str:
     """The absolute path, free of links, that the caller means. `root` is a descriptor of its root folder."""
     if not path.startswith("/"):
-        base = f"/proc/{call.thread}/cwd" if folder == _AT_CWD else f"/proc/{call.thread}/fd/{folder}"
+        base = f"/proc/{call.thread}/cwd" if folder == AT_CWD else f"/proc/{call.thread}/fd/{folder}"
         path = f"{os.readlink(base)}/{path}"
     try:
         os.close(open_in_root(root, path, os.O_PATH if follows else os.O_PATH | os.O_NOFOLLOW))
@@ -102,7 +101,7 @@ def resolve(call: Syscall, root: int, path: str, follows: bool, folder: int = _A
 
 
 def _resolve(call: Syscall, root: int, folder: int | None, path: int, follows: bool) -> str:
-    return resolve(call, root, call.text(path), follows, _AT_CWD if folder is None else call.integer(folder))
+    return resolve(call, root, call.text(path), follows, AT_CWD if folder is None else call.integer(folder))
 
 
 def link_source(call: Syscall, root: int) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from yologate.network.gateway import Gateway
-from yologate.platform.system_programs import trusted_program
+from yologate.platform.system_programs import ProgramMissingError, trusted_program
 from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import Backend, CommandJob, CommandRun, UncontainableError
@@ -17,7 +17,7 @@ from yologate.sandbox.overlay.mount_plan import CERTIFICATES, MountPlan
 from yologate.sandbox.overlay.port_forwarding import OFFERING_SOCKETS
 from yologate.sandbox.overlay.probe import find_problem
 from yologate.sandbox.overlay.resource_limits import ResourceLimits, remove_old_temporary_files
-from yologate.sandbox.overlay.run import OverlayExecution
+from yologate.sandbox.overlay.run import OverlayExecution, cannot_set_up
 from yologate.sandbox.overlay.socket_syscalls import OPENING_SOCKETS, PROXY_PORT
 from yologate.text.translation import tr
 from yologate.undo.files import remove_tree
@@ -90,8 +90,10 @@ class OverlayBackend(Backend):
         gateway = Gateway(job)
         try:
             plan, sandbox = await finished(asyncio.to_thread(_prepare, job, stage, gateway))
+        except ProgramMissingError as error:
+            raise UncontainableError(str(error)) from error
         except OSError as error:
-            raise _cannot_set_up(error) from error
+            raise cannot_set_up(error) from error
         execution = OverlayExecution(plan, gateway, asyncio.get_running_loop())
         try:
             sandbox.start(bool(plan.masks.unsearched), execution.handle, execution.on_output)
@@ -102,7 +104,7 @@ class OverlayBackend(Backend):
             run = await finished(asyncio.to_thread(execution.result, sandbox.exited.result(), stage))
         except OSError as error:
             if execution.files is None:
-                raise _cannot_set_up(error) from error
+                raise cannot_set_up(error) from error
             raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
         finally:
             _cleanup.submit(execution.release)
@@ -111,10 +113,6 @@ class OverlayBackend(Backend):
             [*execution.notices, lingering_processes.notice()] if sandbox.had_lingering else execution.notices
         )
         return run
-
-
-def _cannot_set_up(error: OSError) -> UncontainableError:
-    return UncontainableError(tr("The sandbox could not be set up: {cause}", cause=error))
 
 
 async def overlay_problem() -> str:

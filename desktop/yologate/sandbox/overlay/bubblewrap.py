@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from yologate.platform.desktop_session import DESKTOP_VARIABLES
 from yologate.platform.linux.libc import P_PIDFD, memfd_create, pidfd_open, pidfd_send_signal
+from yologate.platform.processes import process_tree
 from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter
@@ -149,10 +150,9 @@ class Bubblewrap:
 
         await asyncio.wait([asyncio.wrap_future(self._filtered.process)])
         if self._first is not None and not self.exited.done():
-            with contextlib.suppress(psutil.Error):
-                for process in psutil.Process(self._first_id).children(recursive=True):
-                    with contextlib.suppress(psutil.Error):
-                        process.terminate()
+            for process in process_tree(self._first_id)[1:]:
+                with contextlib.suppress(psutil.Error):
+                    process.terminate()
 
     async def end(self) -> None:
         """Returns once no process is left, and all their output has been read."""

@@ -15,7 +15,7 @@ from yologate.sandbox.overlay.mount_plan import MountPlan, is_foreign
 from yologate.sandbox.overlay.mount_table import Mount, MountKind
 from yologate.sandbox.overlay.outside_changes import copy_of
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
-from yologate.undo.git import is_index, staged_content
+from yologate.workspace.git.index import is_index, staged_content
 from yologate.workspace.sensitive_paths import is_secret
 from yologate.workspace.trees import is_within
 

@@ -35,6 +35,10 @@ _USES = inotify.OPEN | inotify.ACCESS
 _LAST_OUTPUT_BYTES = 8192
 
 
+def cannot_set_up(cause: object) -> UncontainableError:
+    return UncontainableError(tr("The sandbox could not be set up: {cause}", cause=cause))
+
+
 @dataclass
 class OverlayRun:
     exit_code: int
@@ -159,8 +163,7 @@ class OverlayExecution:
         with self._lock:
             inside, files, processes = self.inside, self.files, self._processes
         if inside is None or files is None or processes is None:
-            cause = self._setup_errors.decode(errors="replace").strip()
-            raise UncontainableError(tr("The sandbox could not be set up: {cause}", cause=cause))
+            raise cannot_set_up(self._setup_errors.decode(errors="replace").strip())
         reached_out = files.reached_out or self.sockets.reached_out or self._gateway.reached_out
         if files.foreign and not reached_out and not self._job.background:
             raise foreign_owner_error(files.foreign)

@@ -9,8 +9,8 @@ import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from yologate.platform.system_programs import trusted_program
-from yologate.sandbox.backend import CommandJob, UncontainableError
+from yologate.platform.system_programs import ProgramMissingError, trusted_program
+from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.overlay.decoys import MAX_SECRET_BYTES, Decoys, known_values
 from yologate.sandbox.overlay.mount_table import MountKind, MountTable
 from yologate.workspace.changes import Chmod, Move, Remove
@@ -118,7 +118,7 @@ class SecretMasks:
         for top, paths in repositories.items():
             try:
                 git = trusted_program("git", self._job.workspace)
-            except UncontainableError:
+            except ProgramMissingError:
                 break
             index = top / ".git" / "index"
             if staging:

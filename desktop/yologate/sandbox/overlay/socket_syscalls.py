@@ -15,6 +15,7 @@ from pathlib import Path
 from yologate.network.addresses import is_loopback
 from yologate.network.gateway import Gateway
 from yologate.network.permissions import MAX_BLOCKED
+from yologate.platform.linux.libc import os_error, pinned
 from yologate.protocol.effects import Effect
 from yologate.sandbox.linux import socket_addresses
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall
@@ -59,7 +60,7 @@ class OverlaySocketSyscalls:
         """Takes one of the opening sockets. True for the last."""
         if socket_addresses.family_of(socket_addresses.read_address(call)) != socket.AF_INET:
             # The C library, looking for a name service.
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+            raise os_error(errno.ENOENT)
         self._ours.append(taken := socket.socket(fileno=call.borrow(0)))
         taken.setblocking(False)
         taken.bind(("127.0.0.1", 0 if len(self._ours) > 1 else PROXY_PORT))
@@ -198,11 +199,8 @@ class OverlaySocketSyscalls:
                 if effect is None or is_desktop_socket(real) or not self._is_permitted(effect, real):
                     raise
                 self.reached_out = True
-                found = os.open(real, os.O_PATH)
-                try:
-                    socket_addresses.connect(descriptor, socket_addresses.path_address(f"/proc/self/fd/{found}"))
-                finally:
-                    os.close(found)
+                with pinned(str(real)) as found:
+                    socket_addresses.connect(descriptor, socket_addresses.path_address(found))
 
         _finish(call, theirs, to_any_socket, may_wait=effect is not None)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from yologate.sandbox.overlay.pending_layer import MARKERS, OPAQUE, folder_mode
-from yologate.undo.git import is_index, staged_content
 from yologate.workspace.changes import Change, Chmod, FileView, Put, Remove
+from yologate.workspace.git.index import is_index, staged_content
 from yologate.workspace.trees import opened_up, same_bytes
 
 _ORIGIN = MARKERS + "origin"

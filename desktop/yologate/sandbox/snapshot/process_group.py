@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from yologate.platform.processes import CHILD_MARK, kill_tree
-from yologate.platform.system_programs import trusted_program
+from yologate.platform.system_programs import ProgramMissingError, trusted_program
 from yologate.platform.threads import finished
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
-from yologate.sandbox.backend import CommandJob, UncontainableError
+from yologate.sandbox.backend import CommandJob
 from yologate.text.translation import tr
 from yologate.workspace.workspace import Workspace
 
@@ -69,7 +69,7 @@ class CommandProcesses:
                 group=group,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
-        except (OSError, ValueError, UncontainableError) as error:
+        except (OSError, ValueError, ProgramMissingError) as error:
             raise YologateError(tr("The command could not be started: {cause}", cause=error)) from error
 
     async def start(self) -> None:

@@ -18,9 +18,9 @@ from yologate.sandbox.snapshot.touched_paths import INODE, TOUCHED, TouchedPaths
 from yologate.sandbox.snapshot.workspace_copy import WorkspaceCopy
 from yologate.text.translation import tr
 from yologate.undo.files import DISK, Copier, remove_tree, scan
-from yologate.undo.git import is_internal
 from yologate.undo.store import has_landed
 from yologate.workspace.changes import Change, Chmod, Put, Remove
+from yologate.workspace.git.discovery import is_internal
 from yologate.workspace.sensitive_paths import path_rule
 from yologate.workspace.trees import opened_up
 from yologate.workspace.workspace import Workspace

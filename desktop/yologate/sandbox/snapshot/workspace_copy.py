@@ -28,8 +28,8 @@ from yologate.sandbox.snapshot.listing import (
 from yologate.text.formatting import size_text
 from yologate.text.translation import tr
 from yologate.undo.files import DISK, Copier, copy_status, remove_tree
-from yologate.undo.git import is_index, staged_content
 from yologate.workspace.changes import Change, Chmod, FileView, Put, Remove
+from yologate.workspace.git.index import is_index, staged_content
 from yologate.workspace.trees import is_within, opened_up, outermost, same_bytes
 from yologate.workspace.workspace import Workspace
 
