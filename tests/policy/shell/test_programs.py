@@ -212,6 +212,7 @@ def test_a_linked_work_tree_commits_outside_the_workspace(look, project, tmp_pat
     (project.root / ".git").rename(shared)
     (shared / "worktrees/w").mkdir(parents=True)
     (shared / "worktrees/w/commondir").write_text("../..\n")
+    (shared / "worktrees/w/HEAD").write_text("ref: refs/heads/w\n")
     (project.root / ".git").write_text(f"gitdir: {shared}/worktrees/w\n")
     assert look("git log").effects == []
     assert shared in look("git log").outside_paths

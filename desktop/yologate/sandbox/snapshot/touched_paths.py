@@ -8,7 +8,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from yologate.undo.files import DISK, flush
+from yologate.platform.file_system import flush
+from yologate.undo.files import DISK
 from yologate.workspace.changes import Change, Chmod, Remove
 
 ROOT, WATCHED, TOUCHED, REMOVED, MOVED, INODE = "RWTDMI"

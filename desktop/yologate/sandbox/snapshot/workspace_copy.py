@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from yologate.platform.file_system import copy_status
 from yologate.platform.folders import make_private
 from yologate.sandbox.backend import UncontainableError
 from yologate.sandbox.snapshot import listing as listings
@@ -27,7 +28,7 @@ from yologate.sandbox.snapshot.listing import (
 )
 from yologate.text.formatting import size_text
 from yologate.text.translation import tr
-from yologate.undo.files import DISK, Copier, copy_status, remove_tree
+from yologate.undo.files import DISK, Copier, remove_tree
 from yologate.workspace.changes import Change, Chmod, FileView, Put, Remove
 from yologate.workspace.git.index import is_index, staged_content
 from yologate.workspace.trees import is_within, opened_up, outermost, same_bytes
