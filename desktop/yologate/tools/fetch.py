@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import dataclasses
-import importlib
 import re
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from urllib.parse import unquote, urlsplit
@@ -17,14 +16,21 @@ from yologate.text.formatting import size_text
 from yologate.text.translation import tr
 from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.file_types import is_document
+from yologate.tools.http_request import (
+    MAX_DOCUMENT_BYTES,
+    AllowedAddresses,
+    HttpResponse,
+    OwnPortError,
+    PrivateAddressError,
+    request,
+)
+from yologate.tools.http_request import load_http as load_http
 from yologate.tools.outgoing_data import doubt_about, giver, host_of, is_own, own_port_refusal
 from yologate.tools.text_file import BOM, decode
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
 
 if TYPE_CHECKING:
     from aiohttp import CookieJar
-
-    from yologate.tools.http_request import HttpResponse
 
 MAX_REDIRECTS = 10
 # Of a result, for what stands before and after a page's text.
@@ -59,15 +65,11 @@ def one_page(text: str, page: int, room: int, tool: str) -> str:
     return f"{text[starts[page - 1] : starts[page]]}\n[Page {page} of {len(starts)}. Go on with {tool} page={page + 1}]"
 
 
-async def load_http() -> None:
-    await asyncio.to_thread(importlib.import_module, "yologate.tools.http_request")
-
-
 def codec_of(charset: str) -> str:
     return _WEB_CHARSETS.get(charset.lower(), charset)
 
 
-def _text(response: "HttpResponse") -> str | None:
+def _text(response: HttpResponse) -> str | None:
     named = _META_CHARSET.search(response.data[:4096]) if response.media_type in _HTML else None
     if charset := response.charset or (named[1].decode() if named else ""):
         with contextlib.suppress(LookupError, ValueError):
@@ -76,7 +78,7 @@ def _text(response: "HttpResponse") -> str | None:
     return file.text if file else None
 
 
-async def _readable(url: str, response: "HttpResponse", raw: bool, formats: DocumentFormats) -> str:
+async def _readable(url: str, response: HttpResponse, raw: bool, formats: DocumentFormats) -> str:
     text = await asyncio.to_thread(_text, response)
     if text is None:
         return f"[{response.media_type}, not text]"
@@ -87,16 +89,16 @@ class CookieJars(Service):
     """Many sites hand out a cookie on the way to a page, or want the one that came with a form. Kept for one turn."""
 
     def __init__(self) -> None:
-        self.jars: dict[str, CookieJar] = {}
+        self._jars: dict[str, CookieJar] = {}
+
+    async def jar(self, conversation: str) -> "CookieJar":
+        await load_http()
+        from aiohttp import CookieJar
+
+        return self._jars.setdefault(conversation, CookieJar(unsafe=True, quote_cookie=False))
 
     async def end_task(self, conversation: str) -> None:
-        self.jars.pop(conversation, None)
-
-
-def _cookies(scene: ToolContext) -> "CookieJar":
-    from aiohttp import CookieJar
-
-    return scene.app.service(CookieJars).jars.setdefault(scene.conversation, CookieJar(unsafe=True, quote_cookie=False))
+        self._jars.pop(conversation, None)
 
 
 class Fetch(Tool, frozen=True):
@@ -116,12 +118,10 @@ class Fetch(Tool, frozen=True):
 
     def _get(self, scene: ToolContext, url: str, redirects: int, doubt: str) -> Action:
         async def get() -> ToolOutcome | Action:
-            await load_http()
-            from yologate.tools.http_request import AllowedAddresses, OwnPortError, PrivateAddressError, request
-
+            cookies = await scene.app.service(CookieJars).jar(scene.conversation)
             reach = AllowedAddresses(bool(doubt) or scene.fetches.is_given(url), scene.app.own_ports)
             try:
-                response = await request("GET", url, reach, cookies=_cookies(scene))
+                response = await request("GET", url, reach, cookies=cookies)
             except OwnPortError:
                 return own_port_refusal(url)
             except PrivateAddressError:
@@ -137,9 +137,7 @@ class Fetch(Tool, frozen=True):
             return own_port_refusal(url)
         return Action(get, [Effect("fetch", host_of(url), doubt, text=url)] if doubt else [])
 
-    async def _read(self, url: str, response: "HttpResponse", room: int, formats: DocumentFormats) -> ToolOutcome:
-        from yologate.tools.http_request import MAX_DOCUMENT_BYTES
-
+    async def _read(self, url: str, response: HttpResponse, room: int, formats: DocumentFormats) -> ToolOutcome:
         name = unquote(urlsplit(url).path.rpartition("/")[2]) or url
         if not is_document(response.data, name):
             read = ToolOutcome(one_page(await _readable(url, response, self.raw, formats), self.page, room, self.name))
@@ -183,12 +181,10 @@ class SubmitForm(Tool, frozen=True):
         )
 
         async def submit() -> ToolOutcome | Action:
-            await load_http()
-            from yologate.tools.http_request import AllowedAddresses, OwnPortError, request
-
+            cookies = await scene.app.service(CookieJars).jar(scene.conversation)
             reach = AllowedAddresses(own_ports=scene.app.own_ports)
             try:
-                response = await request(self.method.upper(), self.url, reach, fields, cookies=_cookies(scene))
+                response = await request(self.method.upper(), self.url, reach, fields, cookies=cookies)
             except OwnPortError:
                 return own_port_refusal(self.url)
             # Never followed: a 307 would send the fields to an address that the user was not shown.
@@ -202,7 +198,7 @@ class SubmitForm(Tool, frozen=True):
 
         return Action(submit, [Effect("form", self.url, tr("It submits a form."), fields=fields)])
 
-    async def _answer(self, response: "HttpResponse", formats: DocumentFormats) -> str:
+    async def _answer(self, response: HttpResponse, formats: DocumentFormats) -> str:
         try:
             return f"HTTP {response.status}\n{await _readable(self.url, response, raw=False, formats=formats)}"
         except YologateError as error:

@@ -5,16 +5,18 @@ import contextlib
 import socket
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
-
-import aiohttp
-from yarl import URL
 
 from yologate.network.addresses import is_loopback, is_own_port, zone_of
 from yologate.platform.system_proxy import proxy_for
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.file_types import HEAD_BYTES, is_document
+
+if TYPE_CHECKING:
+    import aiohttp
+    from yarl import URL
 
 MAX_TEXT_BYTES, MAX_DOCUMENT_BYTES = 5_000_000, 50_000_000
 TIMEOUT_SECONDS = 60
@@ -56,7 +58,7 @@ class AllowedAddresses:
         if is_own_port(host, port, self.own_ports):
             raise OwnPortError
 
-    def socket(self, address_info: aiohttp.AddrInfoType) -> socket.socket:
+    def socket(self, address_info: "aiohttp.AddrInfoType") -> socket.socket:
         """Looks at the very address that is connected to, so a name cannot change its answer in between."""
         family, kind, protocol, _, (host, port, *_) = address_info
         self.refuse_own_port(host, port)
@@ -65,7 +67,16 @@ class AllowedAddresses:
         return socket.socket(family, kind, protocol)
 
 
-async def _refuse_own_port(url: URL, reach: AllowedAddresses) -> None:
+async def load_http() -> None:
+    """Loading aiohttp on the loop would stall it."""
+
+    def load() -> None:
+        import aiohttp  # noqa: F401
+
+    await asyncio.to_thread(load)
+
+
+async def _refuse_own_port(url: "URL", reach: AllowedAddresses) -> None:
     """A proxy on this computer would reach it for us, and only the resolver knows every spelling of an address."""
     if url.port in reach.own_ports:
         with contextlib.suppress(socket.gaierror):
@@ -80,8 +91,12 @@ async def request(
     fields: Sequence[tuple[str, str]] = (),
     json: object = None,
     headers: Mapping[str, str] | None = None,
-    cookies: aiohttp.CookieJar | None = None,
+    cookies: "aiohttp.CookieJar | None" = None,
 ) -> HttpResponse:
+    await load_http()
+    import aiohttp
+    from yarl import URL
+
     proxy = None if is_loopback(urlsplit(url).hostname or "") else proxy_for(url)
     connector = aiohttp.TCPConnector(socket_factory=None if proxy else reach.socket, happy_eyeballs_delay=None)
     query = fields if method == "GET" else None
@@ -105,7 +120,7 @@ async def request(
         raise YologateError(tr("The request to {url} failed: {cause}", url=url, cause=cause)) from error
 
 
-async def _read(url: str, response: aiohttp.ClientResponse) -> HttpResponse:
+async def _read(url: str, response: "aiohttp.ClientResponse") -> HttpResponse:
     data, limit = bytearray(), MAX_TEXT_BYTES
     while len(data) <= limit and (chunk := await response.content.readany()):
         data += chunk

@@ -3,16 +3,14 @@
 import asyncio
 import contextlib
 import os
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from playwright.async_api import Browser, Playwright, async_playwright
 
 from yologate.features.browser.executable import find_browser
 from yologate.features.browser.profile import browser_folder
-from yologate.platform.desktop_session import DESKTOP_VARIABLES
-from yologate.platform.folders import make_private
+from yologate.platform.headless import without_desktop
 from yologate.platform.processes import child_environment
 from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError
@@ -43,18 +41,6 @@ def downloads_folder() -> Path:
     return browser_folder() / "downloads"
 
 
-def _without_desktop(environment: Mapping[str, str]) -> dict[str, str]:
-    """So that a page can neither reach the clipboard nor have another application opened, as by a mailto address."""
-    kept = {name: value for name, value in environment.items() if name not in DESKTOP_VARIABLES}
-    if sys.platform != "linux":
-        return kept
-    folder = make_private(browser_folder() / "openers")
-    for name in ("xdg-open", "xdg-email"):
-        (folder / name).write_text("#!/bin/sh\n")
-        (folder / name).chmod(0o700)
-    return kept | {"PATH": f"{folder}:{kept.get('PATH', os.defpath)}"}
-
-
 def first_line(error: BaseException) -> str:
     """Playwright names its own call first, and adds a log."""
     return str(error).partition("\n")[0].split(": ", 1)[-1].removeprefix("Error: ") or type(error).__name__
@@ -79,13 +65,16 @@ class Chromium:
     async def _launch(self, program: str, visible: bool, arguments: Sequence[str]) -> Browser:
         self._driver = await async_playwright().start()
         environment = child_environment(os.environ)
+        if not visible:
+            # So that a page can neither reach the clipboard nor open another application, as by a mailto address.
+            environment = await asyncio.to_thread(lambda: without_desktop(environment, browser_folder() / "openers"))
         self._browser = await self._driver.chromium.launch(
             executable_path=program,
             headless=not visible,
             # Chromium has no sandbox for root, and will not start with one.
             chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),
             args=[*_QUIET, *arguments],
-            env={**(environment if visible else await asyncio.to_thread(_without_desktop, environment))},
+            env={**environment},
             downloads_path=downloads_folder(),
             handle_sigint=False,
             timeout=START_SECONDS * 1000,

@@ -8,8 +8,8 @@ from playwright.async_api import Browser, Error
 
 from yologate.features.browser import sign_in_window
 from yologate.features.browser.chromium import CLOSE_SECONDS, Chromium, downloads_folder, first_line
+from yologate.features.browser.operation import BrowserOrder
 from yologate.features.browser.page_actions import parse_url
-from yologate.features.browser.service import BrowserOrder
 from yologate.features.browser.tabs import Tabs
 from yologate.features.browser.tool_call import BrowserCall
 from yologate.network.certificate_authority import ServerCertificate, authority_file, issue_certificate

@@ -1,43 +1,30 @@
-"""The browser as a part of the app. Playwright is loaded when it is first needed."""
+"""The browser's service: its commands, and the way in for its tools. Playwright loads on first use."""
 
 import asyncio
-import importlib
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING
 
 from yologate.features.browser.commands import BrowserSignIn, BrowserSignOut, BrowserState, GetBrowser
+from yologate.features.browser.executable import find_browser
+from yologate.features.browser.operation import BrowserOrder
+from yologate.features.browser.profile import forget_profile, signed_in_sites
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Handlers, Service
 from yologate.text.translation import tr
 from yologate.tools.tool import Action, ToolContext, ToolOutcome
 
 if TYPE_CHECKING:
-    from yologate.features.browser.held_requests import Cause
     from yologate.features.browser.lifecycle import BrowserLifecycle
-    from yologate.features.browser.page_actions import PageActions
 
 
-class BrowserOrder(NamedTuple):
-    move: Callable[["PageActions"], Awaitable[None]]
-    # Empty for one that does nothing to the page.
-    cause: "Cause" = ""
-    # Every request that would be dropped is put to the user.
-    ask: bool = False
-    shows: Literal["changes", "text", "picture"] = "changes"
-    page: int = 1
-    opens: bool = False
+def _new_lifecycle() -> "BrowserLifecycle":
+    """For a worker thread, since loading Playwright would stall the loop."""
+    from yologate.features.browser.lifecycle import BrowserLifecycle
 
-    @property
-    def leaves(self) -> bool:
-        """What the page before still wants to send is of no more use."""
-        return self.cause == "looking"
+    return BrowserLifecycle()
 
 
 def _state() -> BrowserState:
-    from yologate.features.browser.executable import find_browser
-    from yologate.features.browser.profile import signed_in_sites
-
     program = ""
     try:
         program = find_browser()
@@ -58,12 +45,13 @@ class BrowserService(Service):
         }
 
     async def _loaded(self) -> "BrowserLifecycle":
-        module = await asyncio.to_thread(importlib.import_module, "yologate.features.browser.lifecycle")
-        self._engine = self._engine or module.BrowserLifecycle()
+        if self._engine is None:
+            made = await asyncio.to_thread(_new_lifecycle)
+            self._engine = self._engine or made
         return self._engine
 
     async def perform(self, scene: ToolContext, order: BrowserOrder) -> ToolOutcome | Action:
-        return await (self._engine or await self._loaded()).perform(scene, order)
+        return await (await self._loaded()).perform(scene, order)
 
     def download(self, conversation: str, name: str) -> Path:
         tabs = self._engine.tabs.get(conversation) if self._engine else None
@@ -76,8 +64,6 @@ class BrowserService(Service):
         await (await self._loaded()).sign_in(url if "://" in url else f"https://{url}")
 
     async def _sign_out(self, _: BrowserSignOut) -> None:
-        from yologate.features.browser.profile import forget_profile
-
         await self.close()
         await asyncio.to_thread(forget_profile)
 

@@ -14,9 +14,9 @@ from playwright.async_api import TimeoutError as NoReactionError
 from yologate.features.browser.chromium import first_line
 from yologate.features.browser.current_action import CurrentAction
 from yologate.features.browser.held_requests import HeldRequest
+from yologate.features.browser.operation import BrowserOrder
 from yologate.features.browser.page_actions import PageActions
 from yologate.features.browser.page_outline import outline
-from yologate.features.browser.service import BrowserOrder
 from yologate.features.browser.tabs import PAGE_SECONDS, Tabs
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from yologate.features.browser.executable import find_browser
-from yologate.features.browser.service import BrowserOrder, BrowserService
+from yologate.features.browser.operation import BrowserOrder
+from yologate.features.browser.service import BrowserService
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
