@@ -1,1 +1,1 @@
-"""The one way from a contained command to the network."""
+"""The forwarding proxy for contained commands and the browser, and the gateway that judges a command's traffic."""

@@ -1,4 +1,4 @@
-"""Where a connection is going."""
+"""Hosts, ports and URLs, each parsed into one canonical spelling."""
 
 import re
 from dataclasses import dataclass

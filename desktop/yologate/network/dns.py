@@ -26,8 +26,8 @@ class StandInDns:
             labels.append(query[end + 1 : end + 1 + length].lower())
             end += 1 + length
         question = query[_HEADER : end + 5]
-        sound = labels and end + 5 <= len(query) and all(map(_LABEL.fullmatch, labels))
-        if not sound or len(self._names) + 1 >= STAND_INS.num_addresses:
+        is_valid = labels and end + 5 <= len(query) and all(map(_LABEL.fullmatch, labels))
+        if not is_valid or len(self._names) + 1 >= STAND_INS.num_addresses:
             return query[:2] + struct.pack("!5H", _NO_SUCH_NAME, 1, 0, 0, 0) + question
         if int.from_bytes(question[-4:-2]) != _ADDRESS_RECORD:
             return query[:2] + struct.pack("!5H", _ANSWER, 1, 0, 0, 0) + question

@@ -1,4 +1,4 @@
-"""Says, as an effect, what a request or connection would do."""
+"""The effect (fetch, form, message or publish) that a request or connection would have."""
 
 import email.parser
 import email.policy
@@ -85,7 +85,7 @@ def fetch_effect(request: GatewayRequest, reason: str) -> Effect:
 def sending_effect(request: GatewayRequest) -> Effect:
     """For a request that is more than a fetch."""
     target, opens = str(request.url), Access(requests=(request.line,))
-    pushes = request.is_straight and request.method in ("GET", "POST")
+    pushes = request.is_literal and request.method in ("GET", "POST")
     if pushes and (repository := request.repository("receive")):
         opens = Access(requests=(f"POST {repository}/git-receive-pack",))
         return Effect("publish", repository, tr("It pushes to a git repository."), opens=opens)
@@ -116,7 +116,7 @@ def held_effect(request: GatewayRequest) -> Effect:
     effect = sending_effect(request)
     if effect.opens.requests != (request.line,) or request.repository("receive") == effect.target:
         return effect
-    return replace(effect, opens=Access(requests=(bound_to(request.line, *request.essence),)))
+    return replace(effect, opens=Access(requests=(bound_to(request.line, *request.stable_content),)))
 
 
 def connection_effect(destination: Destination) -> Effect:

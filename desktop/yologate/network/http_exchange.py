@@ -16,7 +16,7 @@ from yologate.text.translation import tr
 
 ResponseHead = h11.Response | h11.InformationalResponse
 
-_FOR_US = ("proxy-connection", "proxy-authorization", "expect", "content-length", "transfer-encoding", "host")
+_NOT_FORWARDED = ("proxy-connection", "proxy-authorization", "expect", "content-length", "transfer-encoding", "host")
 _UPGRADE = ("connection", "upgrade", "http2-settings")
 
 
@@ -81,7 +81,10 @@ class HttpExchange:
 
     def _outgoing_head(self, request: GatewayRequest, header_changes: Mapping[str, str]) -> h11.Request:
         url = request.url
-        changes = {**dict.fromkeys(_FOR_US if request.upgrades else _FOR_US + _UPGRADE, ""), **header_changes}
+        changes = {
+            **dict.fromkeys(_NOT_FORWARDED if request.upgrades else _NOT_FORWARDED + _UPGRADE, ""),
+            **header_changes,
+        }
         if not request.whole and "transfer-encoding" in request.headers:
             changes["transfer-encoding"] = "chunked"
         elif request.body or request.headers.keys() & {"content-length", "transfer-encoding"}:

@@ -1,4 +1,4 @@
-"""What one command may send, what it was stopped from sending, and the questions in between."""
+"""One command's network permissions: what is allowed, what was blocked, and asking the user for more."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""An HTTP request that is waiting at the gateway, and whether it only reads."""
+"""An HTTP request that is waiting at the proxy, and whether it only reads."""
 
 import re
 import zlib
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from yologate.network.destination import Url
 
-# How much of a body is read before anyone is asked. The rest waits in the command.
+# How much of a body is read before anyone is asked. The rest waits in the client.
 MAX_HELD_BYTES = 1 << 20
 MAX_PLAIN_HEADER_BYTES = 4096
 _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
@@ -41,8 +41,8 @@ class GatewayRequest:
     @property
     def line(self) -> str:
         """What a yes is bound to. A yes to a URL is no yes to another host or method behind it."""
-        twists = [self.other_host, *(self.headers.get(name) for name in _METHOD_OVERRIDES)]
-        return f"{self.method} {self.url}" + "".join(f" (as {twist})" for twist in twists if twist)
+        overrides = [self.other_host, *(self.headers.get(name) for name in _METHOD_OVERRIDES)]
+        return f"{self.method} {self.url}" + "".join(f" (as {override})" for override in overrides if override)
 
     @property
     def content(self) -> bytes:
@@ -55,7 +55,7 @@ class GatewayRequest:
             return self.body
 
     @property
-    def essence(self) -> tuple[bytes, bytes]:
+    def stable_content(self) -> tuple[bytes, bytes]:
         """The length and what is held of the body, but for the boundary that a client picks afresh each time."""
         content = self.content if self.whole else self.body[:MAX_HELD_BYTES]
         if boundary := _BOUNDARY.match(self.headers.get("content-type", "")):
@@ -77,14 +77,14 @@ class GatewayRequest:
         return found[1] if found and found[2] == service else None
 
     @property
-    def is_straight(self) -> bool:
+    def is_literal(self) -> bool:
         """Nothing in its headers makes it another request than its first line says."""
         return not (self.other_host or self.upgrades or any(name in self.headers for name in _METHOD_OVERRIDES))
 
     @property
     def only_gets(self) -> bool:
         bare = self.method in ("GET", "HEAD") and not self.body
-        return bare and self.is_straight and self.repository("receive") is None
+        return bare and self.is_literal and self.repository("receive") is None
 
     @property
     def has_small_headers(self) -> bool:
@@ -93,7 +93,7 @@ class GatewayRequest:
     @property
     def is_git_fetch(self) -> bool:
         """A POST that holds nothing but the lines with which git asks for objects."""
-        if not (self.method == "POST" and self.whole and self.is_straight and self.repository("upload")):
+        if not (self.method == "POST" and self.whole and self.is_literal and self.repository("upload")):
             return False
         content, start = self.content, 0
         while start < len(content):
@@ -109,4 +109,4 @@ class GatewayRequest:
     def prepares_push(self) -> bool:
         """git lists the remote's branches, and may send an empty probe, before the request that pushes."""
         sends_nothing = (self.method, self.body) in (("GET", b""), ("POST", b"0000"))
-        return sends_nothing and self.is_straight and self.repository("receive") is not None
+        return sends_nothing and self.is_literal and self.repository("receive") is not None

@@ -79,17 +79,17 @@ class SmtpSession:
         # MAIL, then each RCPT.
         self._envelope: list[bytes] = []
 
-    async def _say(self, reply: bytes) -> None:
+    async def _reply(self, reply: bytes) -> None:
         await self._client.write(reply + b"\r\n")
 
     async def serve(self) -> None:
-        await self._say(b"220 yologate ESMTP")
+        await self._reply(b"220 yologate ESMTP")
         while (command := await _line(self._client))[:4].upper() != b"QUIT":
-            if reply := await self._obey(command):
-                await self._say(reply)
-        await self._say(b"221 Bye")
+            if reply := await self._handle(command):
+                await self._reply(reply)
+        await self._reply(b"221 Bye")
 
-    async def _obey(self, command: bytes) -> bytes:
+    async def _handle(self, command: bytes) -> bytes:
         verb, *words = command.upper().split() or [b""]
         is_plain = not self._upgraded and self._server.port != SECURE_MAIL_PORT
         if verb == b"EHLO":
@@ -97,13 +97,13 @@ class SmtpSession:
                 b"250-yologate\r\n" + b"250-STARTTLS\r\n" * is_plain + b"250-8BITMIME\r\n250 AUTH PLAIN LOGIN XOAUTH2"
             )
         if verb == b"STARTTLS" and is_plain:
-            await self._client.secure_as_server(await self._context(), b"220 Ready\r\n")
+            await self._client.start_tls_as_server(await self._context(), b"220 Ready\r\n")
             self._upgraded = True
             return b""
         if verb == b"AUTH" and words and words[0] in _SIGN_IN_LINES:
             self._sign_in = [command]
             for step in reversed(range(_SIGN_IN_LINES[words[0]] - len(words[1:2]))):
-                await self._say(_PROMPTS[step] if words[0] == b"LOGIN" else b"334 ")
+                await self._reply(_PROMPTS[step] if words[0] == b"LOGIN" else b"334 ")
                 self._sign_in.append(answer := await _line(self._client))
                 # A server that wanted no such line would take it for a command.
                 if b" " in answer:
@@ -120,11 +120,11 @@ class SmtpSession:
         return b"250 OK"
 
     async def _take_message(self) -> bytes:
-        await self._say(b"354 Go on")
+        await self._reply(b"354 Go on")
         content = bytearray()
         while (line := await _line(self._client)) != _END:
             if len(content) > MAX_MESSAGE_BYTES:
-                await self._say(b"552 Too large")
+                await self._reply(b"552 Too large")
                 raise ConnectionAbortedError
             content += line
         envelope, self._envelope = self._envelope, []

@@ -1,4 +1,4 @@
-"""Both directions of one connection, as bytes or as HTTP."""
+"""A connection as an asyncio byte stream, and as a stream of h11 events."""
 
 import asyncio
 import socket
@@ -25,11 +25,11 @@ class Stream:
         )
         return cls(reader, asyncio.StreamWriter(transport, protocol, reader, loop))
 
-    async def secure_as_server(self, context: ssl.SSLContext, last_words: bytes) -> None:
-        """Turns to TLS straight after `last_words`, before the client's answer can be read as plain text."""
+    async def start_tls_as_server(self, context: ssl.SSLContext, last_reply: bytes) -> None:
+        """Turns to TLS straight after `last_reply`, before the client's answer can be read as plain text."""
         loop, plain = asyncio.get_running_loop(), self.writer.transport
         assert isinstance(plain, asyncio.Transport)
-        plain.write(last_words)
+        plain.write(last_reply)
         self.reader = asyncio.StreamReader()
         protocol = asyncio.StreamReaderProtocol(self.reader)
         secured = await loop.start_tls(plain, protocol, context, server_side=True)
@@ -46,7 +46,7 @@ class Stream:
         self.writer.write(data)
         await self.writer.drain()
 
-    async def pour_into(self, other: "Stream") -> None:
+    async def copy_to(self, other: "Stream") -> None:
         while data := await self.read():
             await other.write(data)
         if other.writer.can_write_eof():
@@ -70,8 +70,8 @@ class Stream:
 
 async def splice(one: Stream, other: Stream) -> None:
     async with asyncio.TaskGroup() as group:
-        group.create_task(one.pour_into(other))
-        group.create_task(other.pour_into(one))
+        group.create_task(one.copy_to(other))
+        group.create_task(other.copy_to(one))
 
 
 class HttpStream:

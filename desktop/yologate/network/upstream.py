@@ -1,4 +1,4 @@
-"""Connections to real servers, made as the user's own programs would make them."""
+"""Name look-ups and connections to real servers, with the user's own proxy and root certificates."""
 
 import asyncio
 import base64

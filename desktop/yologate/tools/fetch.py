@@ -25,7 +25,7 @@ from yologate.tools.http_request import (
     request,
 )
 from yologate.tools.http_request import load_http as load_http
-from yologate.tools.outgoing_data import doubt_about, giver, host_of, is_own, own_port_refusal
+from yologate.tools.outgoing_data import doubt_about, host_of, is_own, own_port_refusal, trusted_links
 from yologate.tools.text_file import BOM, decode
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
 
@@ -52,9 +52,9 @@ Scalar = str | bool | int | float
 PageNumber = Annotated[int, Meta(ge=1)]
 
 
-def one_page(text: str, page: int, room: int, tool: str) -> str:
+def one_page(text: str, page: int, max_characters: int, tool: str) -> str:
     """Cut between lines, where there are any."""
-    starts, size = [0], int(room * (1 - MARGIN))
+    starts, size = [0], int(max_characters * (1 - MARGIN))
     while len(text) - starts[-1] > size:
         end = starts[-1] + size
         starts.append(text.rfind("\n", end - size // 2, end) + 1 or end)
@@ -113,34 +113,40 @@ class Fetch(Tool, frozen=True):
     def summary(self) -> str:
         return self.url
 
-    def propose(self, scene: ToolContext) -> Action:
-        return self._get(scene, self.url, MAX_REDIRECTS, doubt_about(scene, self.url))
+    def propose(self, context: ToolContext) -> Action:
+        return self._get(context, self.url, MAX_REDIRECTS, doubt_about(context, self.url))
 
-    def _get(self, scene: ToolContext, url: str, redirects: int, doubt: str) -> Action:
+    def _get(self, context: ToolContext, url: str, redirects: int, reason: str) -> Action:
         async def get() -> ToolOutcome | Action:
-            cookies = await scene.app.service(CookieJars).jar(scene.conversation)
-            reach = AllowedAddresses(bool(doubt) or scene.fetches.is_given(url), scene.app.own_ports)
+            cookies = await context.app.service(CookieJars).jar(context.conversation)
+            allowed = AllowedAddresses(bool(reason) or context.fetches.is_given(url), context.app.own_ports)
             try:
-                response = await request("GET", url, reach, cookies=cookies)
+                response = await request("GET", url, allowed, cookies=cookies)
             except OwnPortError:
                 return own_port_refusal(url)
             except PrivateAddressError:
-                return self._get(scene, url, redirects, tr("It leads into a private network."))
+                return self._get(context, url, redirects, tr("It leads into a private network."))
             if not (location := response.location):
-                return await self._read(url, response, scene.room, scene.app.service(DocumentFormats))
+                return await self._read(url, response, context.room, context.app.service(DocumentFormats))
             if not redirects:
                 raise YologateError(tr("{url} redirects too many times.", url=url))
-            further = "" if giver(url)(location) else await asyncio.to_thread(doubt_about, scene, location)
-            return self._get(scene, location, redirects - 1, further)
+            next_reason = (
+                "" if trusted_links(url)(location) else await asyncio.to_thread(doubt_about, context, location)
+            )
+            return self._get(context, location, redirects - 1, next_reason)
 
-        if is_own(scene, url):
+        if is_own(context, url):
             return own_port_refusal(url)
-        return Action(get, [Effect("fetch", host_of(url), doubt, text=url)] if doubt else [])
+        return Action(get, [Effect("fetch", host_of(url), reason, text=url)] if reason else [])
 
-    async def _read(self, url: str, response: HttpResponse, room: int, formats: DocumentFormats) -> ToolOutcome:
+    async def _read(
+        self, url: str, response: HttpResponse, max_characters: int, formats: DocumentFormats
+    ) -> ToolOutcome:
         name = unquote(urlsplit(url).path.rpartition("/")[2]) or url
         if not is_document(response.data, name):
-            read = ToolOutcome(one_page(await _readable(url, response, self.raw, formats), self.page, room, self.name))
+            read = ToolOutcome(
+                one_page(await _readable(url, response, self.raw, formats), self.page, max_characters, self.name)
+            )
         elif response.trimmed:
             raise YologateError(
                 tr(
@@ -150,12 +156,12 @@ class Fetch(Tool, frozen=True):
                 )
             )
         else:
-            read = await formats.read_page(name, response.data, self.page, room)
+            read = await formats.read_page(name, response.data, self.page, max_characters)
         return dataclasses.replace(
             read,
             text=f"HTTP {response.status}{'' if url == self.url else f' from {url}'}\n{read.text}",
             failed=response.failed,
-            gives=giver(url),
+            gives=trusted_links(url),
             trimmed=response.trimmed or read.trimmed,
         )
 
@@ -171,8 +177,8 @@ class SubmitForm(Tool, frozen=True):
     def summary(self) -> str:
         return self.url
 
-    def propose(self, scene: ToolContext) -> Action:
-        if is_own(scene, self.url):
+    def propose(self, context: ToolContext) -> Action:
+        if is_own(context, self.url):
             return own_port_refusal(self.url)
         fields = tuple(
             (name, str(value).lower() if isinstance(value, bool) else str(value))
@@ -181,19 +187,19 @@ class SubmitForm(Tool, frozen=True):
         )
 
         async def submit() -> ToolOutcome | Action:
-            cookies = await scene.app.service(CookieJars).jar(scene.conversation)
-            reach = AllowedAddresses(own_ports=scene.app.own_ports)
+            cookies = await context.app.service(CookieJars).jar(context.conversation)
+            allowed = AllowedAddresses(own_ports=context.app.own_ports)
             try:
-                response = await request(self.method.upper(), self.url, reach, fields, cookies=cookies)
+                response = await request(self.method.upper(), self.url, allowed, fields, cookies=cookies)
             except OwnPortError:
                 return own_port_refusal(self.url)
             # Never followed: a 307 would send the fields to an address that the user was not shown.
-            formats = scene.app.service(DocumentFormats)
+            formats = context.app.service(DocumentFormats)
             text = (
                 f"It redirects to {response.location}" if response.location else await self._answer(response, formats)
             )
             return ToolOutcome(
-                f"Submitted. {text}", failed=response.failed, gives=giver(self.url), trimmed=response.trimmed
+                f"Submitted. {text}", failed=response.failed, gives=trusted_links(self.url), trimmed=response.trimmed
             )
 
         return Action(submit, [Effect("form", self.url, tr("It submits a form."), fields=fields)])

@@ -76,18 +76,18 @@ async def load_http() -> None:
     await asyncio.to_thread(load)
 
 
-async def _refuse_own_port(url: "URL", reach: AllowedAddresses) -> None:
-    """A proxy on this computer would reach it for us, and only the resolver knows every spelling of an address."""
-    if url.port in reach.own_ports:
+async def _refuse_own_port(url: "URL", allowed: AllowedAddresses) -> None:
+    """A proxy on this computer would allowed it for us, and only the resolver knows every spelling of an address."""
+    if url.port in allowed.own_ports:
         with contextlib.suppress(socket.gaierror):
             for *_, (host, port, *_) in await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port):
-                reach.refuse_own_port(str(host), int(port))
+                allowed.refuse_own_port(str(host), int(port))
 
 
 async def request(
     method: str,
     url: str,
-    reach: AllowedAddresses,
+    allowed: AllowedAddresses,
     fields: Sequence[tuple[str, str]] = (),
     json: object = None,
     headers: Mapping[str, str] | None = None,
@@ -98,7 +98,7 @@ async def request(
     from yarl import URL
 
     proxy = None if is_loopback(urlsplit(url).hostname or "") else proxy_for(url)
-    connector = aiohttp.TCPConnector(socket_factory=None if proxy else reach.socket, happy_eyeballs_delay=None)
+    connector = aiohttp.TCPConnector(socket_factory=None if proxy else allowed.socket, happy_eyeballs_delay=None)
     query = fields if method == "GET" else None
     body = None if method == "GET" or json else aiohttp.FormData(list(fields), charset="utf-8")
     try:
@@ -110,7 +110,7 @@ async def request(
             headers={**_AGENT, **origin, **(headers or {})},
             cookie_jar=cookies,
         ) as session:
-            await _refuse_own_port(URL(url), reach)
+            await _refuse_own_port(URL(url), allowed)
             async with session.request(
                 method, url, params=query, data=body, json=json, proxy=proxy, allow_redirects=False
             ) as response:

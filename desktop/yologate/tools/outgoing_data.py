@@ -13,8 +13,8 @@ from yologate.tools.tool import Action, ToolContext
 from yologate.workspace.redaction import Redactor
 
 
-def holds_secret(scene: ToolContext, text: str) -> bool:
-    redactor = Redactor.of(scene.workspace, os.environ)
+def holds_secret(context: ToolContext, text: str) -> bool:
+    redactor = Redactor.of(context.workspace, os.environ)
     return any(redactor.redact(form) != form for form in (text, unquote(text)))
 
 
@@ -29,25 +29,28 @@ def host_of(url: str) -> str:
     raise YologateError(tr("{url} is not an http or https address.", url=url))
 
 
-def is_own(scene: ToolContext, url: str) -> bool:
+def is_own(context: ToolContext, url: str) -> bool:
     """By its usual spellings. Any other is found when it is connected to."""
     host, parts = host_of(url), urlsplit(url)
-    return is_own_port(host, parts.port or DEFAULT_PORTS[parts.scheme], scene.app.own_ports)
+    return is_own_port(host, parts.port or DEFAULT_PORTS[parts.scheme], context.app.own_ports)
 
 
 def own_port_refusal(url: str) -> Action:
     return Action.refused(Effect("tamper", url, tr("This is Yologate's own port.")))
 
 
-def doubt_about(scene: ToolContext, url: str) -> str:
+def doubt_about(context: ToolContext, url: str) -> str:
     """Why a GET of an address that the model chose needs a yes, or nothing."""
-    if not is_loopback(host_of(url)) and holds_secret(scene, url):
+    if not is_loopback(host_of(url)) and holds_secret(context, url):
         return tr("This address holds a secret.")
-    return "" if scene.fetches.is_plain(url) else tr("This address could carry data out, or is not a public one.")
+    return "" if context.fetches.is_plain(url) else tr("This address could carry data out, or is not a public one.")
 
 
-def giver(asked: str) -> Callable[[str], bool]:
-    """The assistant may run a loopback server itself, and any server may echo what it was asked for."""
+def trusted_links(asked: str) -> Callable[[str], bool]:
+    """Which addresses in the answer count as given by the site.
+
+    The assistant may run a loopback server itself, and any server may echo what it was asked for.
+    """
     parts = urlsplit(asked)
     echoed = unquote(parts.path + parts.query + parts.fragment).lower()
 

@@ -99,7 +99,7 @@ def test_the_browser_opens_no_mail_program_and_comes_back_from_a_crash_and_close
     visit.do(step("read"), step("open", url=site.url))
     assert (visit.statuses[3:], site.writes) == (["failed", "ok"], [])
     until(lambda: not browsers())
-    assert not link.core.services.service(BrowserService)._engine.tabs
+    assert not link.core.services.service(BrowserService)._lifecycle.tabs
 
 
 def test_a_browser_in_the_settings_is_the_only_one_tried(tmp_path):

@@ -18,7 +18,7 @@ from yologate.text.translation import tr
 
 START_SECONDS = 60
 CLOSE_SECONDS = 10
-# A name that cannot exist. The browser's own traffic goes there, and so nowhere; each set of tabs has its own way out.
+# A name that cannot exist. The browser's own traffic goes there, and so nowhere; each set of tabs has its own proxy.
 NOWHERE = "http://yologate.invalid"
 _FEATURES_OFF = (
     # Playwright's own list, which ours replaces.
@@ -32,7 +32,7 @@ _FEATURES_OFF = (
 _QUIET = (
     f"--disable-features={_FEATURES_OFF}",
     *(f"--proxy-server={NOWHERE}", "--proxy-bypass-list=<-loopback>", "--disable-quic"),
-    # It would ask Google about every form, by the tabs' own way out. Chromium never connects to port 1.
+    # It would ask Google about every form, by the tabs' own proxy. Chromium never connects to port 1.
     f"--autofill-server-url={NOWHERE}:1",
 )
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from yologate.features.browser.page_request import PageRequest
 
 # Takes the element, and whether it gets Enter in place of a click.
-READ_GESTURE = """(it, isEnter) => {
+READ_ACTION = """(it, isEnter) => {
   const control = it.closest("label")?.control ?? it.closest("button, input") ?? it;
   const submits = ["submit", "image"].includes(control.type) || (isEnter && control.localName == "input");
   const form = submits ? control.form : null;

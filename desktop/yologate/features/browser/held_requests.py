@@ -24,7 +24,7 @@ class HeldRequest:
     request: PageRequest
     effect: Callable[[], Effect]
     # It has what was typed.
-    is_telling: bool = False
+    shows_typed_text: bool = False
     answer: "asyncio.Future[bool]" = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     # It has a password that was typed, so the site's cookies are to be kept.
     signs_in: bool = False
@@ -76,7 +76,7 @@ class HeldRequests:
         self._dropped.clear()
         return lines
 
-    def _is_wanted(self, held: HeldRequest) -> bool:
+    def _is_worth_asking(self, held: HeldRequest) -> bool:
         request = held.request
         if not self.cause or request.is_analytics:
             return False
@@ -86,14 +86,16 @@ class HeldRequests:
             if len(self._unprompted) < MAX_NOTES:
                 self._unprompted.add(request.endpoint)
             return False
-        if request.endpoint in self._unprompted and (request.is_beacon or not (self.is_acting or held.is_telling)):
+        if request.endpoint in self._unprompted and (
+            request.is_beacon or not (self.is_acting or held.shows_typed_text)
+        ):
             return False
         # Suggestions and checks as one types are no part of the form.
-        return self.cause == "acting" or request.is_navigation or (request.writes and held.is_telling)
+        return self.cause == "acting" or request.is_navigation or (request.writes and held.shows_typed_text)
 
     async def hold(self, held: HeldRequest) -> bool:
         size = sum(len(it.request.body) for it in (*self._waiting, held))
-        if not self._is_wanted(held) or len(self._waiting) >= MAX_HELD or size > MAX_HELD_BYTES:
+        if not self._is_worth_asking(held) or len(self._waiting) >= MAX_HELD or size > MAX_HELD_BYTES:
             self.drop(held.request)
             return False
         self._waiting.append(held)

@@ -1,4 +1,4 @@
-"""The running browser: started for the first conversation that needs it, and closed after the last."""
+"""The running browser and all its tabs: started for the first conversation that needs it, closed after the last."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,7 @@ from playwright.async_api import Browser, Error
 
 from yologate.features.browser import sign_in_window
 from yologate.features.browser.chromium import CLOSE_SECONDS, Chromium, downloads_folder, first_line
-from yologate.features.browser.operation import BrowserOrder
+from yologate.features.browser.operation import BrowserOperation
 from yologate.features.browser.page_actions import parse_url
 from yologate.features.browser.tabs import Tabs
 from yologate.features.browser.tool_call import BrowserCall
@@ -21,7 +21,7 @@ from yologate.tools.tool import Action, ToolContext, ToolOutcome
 IDLE_SECONDS = 600
 
 # Whatever would go round the proxy: name look-ups, and WebRTC's UDP.
-_NO_OTHER_WAY = (
+_PROXY_ONLY = (
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -40,18 +40,18 @@ class BrowserLifecycle:
         self._stale: set[str] = set()
         self._signing_in: asyncio.Task[None] | None = None
 
-    async def perform(self, scene: ToolContext, order: BrowserOrder) -> ToolOutcome | Action:
-        conversation = scene.conversation
-        self._wake(conversation)
+    async def perform(self, context: ToolContext, operation: BrowserOperation) -> ToolOutcome | Action:
+        conversation = context.conversation
+        self._cancel_idle_timer(conversation)
         async with self._changing:
-            tabs = await self._ready(scene) if order.opens else self.tabs.get(conversation)
+            tabs = await self._ready(context) if operation.opens else self.tabs.get(conversation)
         if tabs is None:
             raise YologateError(tr("No page is open. Open one first."))
-        tabs.guard.fetches = scene.fetches
-        return await BrowserCall(tabs, order, scene.room).begin()
+        tabs.guard.fetches = context.fetches
+        return await BrowserCall(tabs, operation, context.room).begin()
 
-    async def _ready(self, scene: ToolContext) -> Tabs:
-        conversation = scene.conversation
+    async def _ready(self, context: ToolContext) -> Tabs:
+        conversation = context.conversation
         if tabs := self.tabs.get(conversation):
             if conversation not in self._stale and await tabs.is_alive():
                 return tabs
@@ -60,13 +60,13 @@ class BrowserLifecycle:
         try:
             if self._running:
                 with contextlib.suppress(Exception):
-                    return await self._new_tabs(scene, *self._running)
+                    return await self._new_tabs(context, *self._running)
                 for other, tabs in list(self.tabs.items()):
                     if not await tabs.is_alive():
                         await self.tabs.pop(other).close()
                 await self._stop_if_unused()
             self._running = self._running or await self._start()
-            return await self._new_tabs(scene, *self._running)
+            return await self._new_tabs(context, *self._running)
         except Error as error:
             raise YologateError(tr("The browser failed: {cause}", cause=first_line(error))) from error
         finally:
@@ -77,17 +77,17 @@ class BrowserLifecycle:
         certificate = await asyncio.to_thread(lambda: issue_certificate(authority_file(), "yologate.invalid"))
         # Left by a crash.
         await asyncio.to_thread(lambda: shutil.rmtree(downloads_folder(), ignore_errors=True))
-        arguments = [*_NO_OTHER_WAY, f"--ignore-certificate-errors-spki-list={certificate.fingerprint}"]
+        arguments = [*_PROXY_ONLY, f"--ignore-certificate-errors-spki-list={certificate.fingerprint}"]
         return await self._chromium.start(False, arguments), certificate
 
-    async def _new_tabs(self, scene: ToolContext, browser: Browser, certificate: ServerCertificate) -> Tabs:
-        tabs = Tabs(certificate, scene.fetches, scene.app.own_ports)
+    async def _new_tabs(self, context: ToolContext, browser: Browser, certificate: ServerCertificate) -> Tabs:
+        tabs = Tabs(certificate, context.fetches, context.app.own_ports)
         try:
             await finished(asyncio.wait_for(tabs.start(browser), 6 * CLOSE_SECONDS))
         except BaseException:
             await finished(tabs.close())
             raise
-        self.tabs[scene.conversation] = tabs
+        self.tabs[context.conversation] = tabs
         return tabs
 
     async def _stop_if_unused(self) -> None:
@@ -95,14 +95,14 @@ class BrowserLifecycle:
             self._running = None
             await self._chromium.close()
 
-    def _wake(self, conversation: str) -> None:
+    def _cancel_idle_timer(self, conversation: str) -> None:
         if waiting := self._idle.pop(conversation, None):
             waiting.cancel()
 
-    async def rest(self, conversation: str) -> None:
+    async def suspend(self, conversation: str) -> None:
         """From here until its next call, nothing leaves this conversation's pages."""
         if (tabs := self.tabs.get(conversation)) and conversation not in self._idle:
-            tabs.guard.holding.drop_all("")
+            tabs.guard.held_requests.drop_all("")
             self._idle[conversation] = asyncio.create_task(self._close_when_idle(conversation))
             await self._keep_sign_ins(conversation)
 

@@ -1,4 +1,4 @@
-"""Which side of the user's network each host is on, and who may reach whom."""
+"""Tracks whether each page is public, private or loopback, and so which hosts it may reach."""
 
 from yologate.features.browser.page_request import PageRequest
 from yologate.network.addresses import Zone
@@ -51,7 +51,7 @@ class NetworkZones:
             return not sources <= {"loopback"}
         return "public" in sources or not (sources == {"private"} or fetches.is_given(str(request.url)))
 
-    def carries_out(self, request: PageRequest, zone: Zone, fetches: FetchPolicy) -> bool:
+    def could_leak(self, request: PageRequest, zone: Zone, fetches: FetchPolicy) -> bool:
         """The assistant may have written a loopback page, so what that loads is judged as its own fetch is."""
         url = str(request.url)
         if zone == "loopback" or "loopback" not in self.sources(request):

@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from yologate.features.browser.page_actions import PageActions
 
 
-class BrowserOrder(NamedTuple):
-    move: Callable[["PageActions"], Awaitable[None]]
+class BrowserOperation(NamedTuple):
+    run: Callable[["PageActions"], Awaitable[None]]
     # Empty for one that does nothing to the page.
     cause: "Cause" = ""
     # Every request that would be dropped is put to the user.
@@ -19,6 +19,6 @@ class BrowserOrder(NamedTuple):
     opens: bool = False
 
     @property
-    def leaves(self) -> bool:
+    def leaves_page(self) -> bool:
         """What the page before still wants to send is of no more use."""
         return self.cause == "looking"

@@ -10,9 +10,9 @@ from playwright.async_api import Error, Locator
 from playwright.async_api import TimeoutError as NoReactionError
 
 from yologate.features.browser.chromium import first_line
-from yologate.features.browser.current_action import READ_GESTURE, CurrentAction
+from yologate.features.browser.current_action import READ_ACTION, CurrentAction
 from yologate.features.browser.page_outline import MAX_OPTIONS, is_reference, plain_label, reference_of
-from yologate.features.browser.request_guard import Opening
+from yologate.features.browser.request_guard import OpenedAddress
 from yologate.features.browser.tabs import Tabs
 from yologate.network.destination import Url
 from yologate.protocol.errors import YologateError
@@ -54,7 +54,7 @@ class PageActions:
                 return found
         raise YologateError(tr("The page has no control “{label}”. Read it, and give a reference.", label=control))
 
-    def _hand_over(self, text: str) -> None:
+    def _note_typed(self, text: str) -> None:
         self._guard.is_filled_in = True
         hosts = (urlsplit(frame.url).hostname or "" for page in self._tabs.pages for frame in page.frames)
         self._guard.typed.add(text, (host.removesuffix(".") for host in hosts))
@@ -62,7 +62,7 @@ class PageActions:
     async def open(self, url: str, may_be_private: bool) -> None:
         destination, page = parse_url(url).destination, await self._tabs.only_page()
         self._tabs.shown = []
-        opening = self._guard.opening = Opening(destination, may_be_private)
+        opened = self._guard.opened_address = OpenedAddress(destination, may_be_private)
         try:
             await page.goto(url, wait_until="commit", timeout=0)
         except Error as error:
@@ -74,27 +74,27 @@ class PageActions:
             cause = first_line(error).partition(" at ")[0]
             raise YologateError(tr("The request to {url} failed: {cause}", url=url, cause=cause)) from error
         finally:
-            if self._guard.opening is opening:
-                self._guard.opening = None
+            if self._guard.opened_address is opened:
+                self._guard.opened_address = None
 
     async def wait_for(self, text: str) -> None:
         if text:
             with contextlib.suppress(Error):
                 await self._tabs.page.get_by_text(text).first.wait_for(timeout=WAIT_SECONDS * 1000)
 
-    async def _aim(self, found: Locator, is_enter: bool) -> CurrentAction:
-        gesture = msgspec.convert(await found.evaluate(READ_GESTURE, is_enter), CurrentAction)
-        if gesture.link.startswith("http"):
-            gesture.link = str(Url.parse(gesture.link))
-        elif gesture.link and not gesture.link.startswith(("javascript:", "blob:", "data:", "about:")):
-            raise YologateError(tr("{url} is not an http or https address.", url=gesture.link))
-        gesture.acts, self._guard.gesture = True, gesture
-        self._guard.is_filled_in |= gesture.chooses
-        return gesture
+    async def _begin_action(self, found: Locator, is_enter: bool) -> CurrentAction:
+        action = msgspec.convert(await found.evaluate(READ_ACTION, is_enter), CurrentAction)
+        if action.link.startswith("http"):
+            action.link = str(Url.parse(action.link))
+        elif action.link and not action.link.startswith(("javascript:", "blob:", "data:", "about:")):
+            raise YologateError(tr("{url} is not an http or https address.", url=action.link))
+        action.acts, self._guard.action = True, action
+        self._guard.is_filled_in |= action.chooses
+        return action
 
     async def click(self, control: str) -> None:
         found = await self._find(control)
-        if (await self._aim(found, is_enter=False)).is_drawn_over:
+        if (await self._begin_action(found, is_enter=False)).is_drawn_over:
             await found.evaluate("it => it.click()")
         else:
             await found.click(no_wait_after=True)
@@ -104,7 +104,7 @@ class PageActions:
         # A handle stays good when the page takes the field away as it is typed into.
         field = await found.element_handle()
         kind = (await field.get_attribute("type") or "").lower()
-        self._hand_over(text)
+        self._note_typed(text)
         self._guard.has_typed_password |= kind == "password"
         try:
             await found.fill(text)
@@ -118,8 +118,8 @@ class PageActions:
         if not is_taken:
             raise YologateError(tr("“{label}” takes only text such as {shape}.", label=control, shape=_SHAPES[kind]))
         if enter:
-            await self._aim(found, is_enter=True)
-            self._guard.holding.act()
+            await self._begin_action(found, is_enter=True)
+            self._guard.held_requests.act()
             await found.press("Enter", no_wait_after=True)
         else:
             # Older pages listen for keys. It fails if the page has gone on to another.
@@ -142,7 +142,7 @@ class PageActions:
 
     async def upload(self, control: str, name: str, data: bytes, shown: str) -> None:
         found = await self._find(control)
-        self._hand_over(name)
+        self._note_typed(name)
         if piece := data[len(data) // 2 :][:PIECE_BYTES]:
             self._guard.uploads[piece] = tr("The file {path}, {size}", path=shown, size=size_text(len(data)))
         async with self._tabs.page.expect_file_chooser() as opened:
@@ -153,10 +153,10 @@ class PageActions:
     async def press(self, key: str) -> None:
         focused = self._tabs.page.locator(":focus").last
         if key.endswith(("Enter", "Space")) and await focused.count():
-            await self._aim(focused, is_enter=key != "Space")
+            await self._begin_action(focused, is_enter=key != "Space")
         else:
             # The keys may be in a frame, or move a choice.
-            self._guard.gesture.acts = self._guard.is_filled_in = True
+            self._guard.action.acts = self._guard.is_filled_in = True
         await self._tabs.page.keyboard.press(key)
 
     async def back(self) -> None:

@@ -45,13 +45,13 @@ class PageJudge:
 
     async def judge_request(self, exchange: HttpExchange) -> None:
         self.was_used = True
-        request, holding = PageRequest(**vars(await exchange.read(MAX_REQUEST_BYTES))), self._guard.holding
+        request, held_requests = PageRequest(**vars(await exchange.read(MAX_REQUEST_BYTES))), self._guard.held_requests
         await exchange.client.skip_body()
         if request.is_preflight and request.headers["access-control-request-method"] not in ("GET", "HEAD"):
             await _answer(exchange, 204, _preflight_headers(request))
             return
         if not request.whole:
-            holding.note(f"Not sent, as it is larger than {size_text(MAX_REQUEST_BYTES)}: {request.label}")
+            held_requests.note(f"Not sent, as it is larger than {size_text(MAX_REQUEST_BYTES)}: {request.label}")
         allowed = None
         try:
             if request.whole and not request.is_background:
@@ -64,7 +64,7 @@ class PageJudge:
                 raise
             exchange.server.close()
             if request.is_top or request.writes:
-                holding.note(f"Failed: {request.label} ({error or type(error).__name__})")
+                held_requests.note(f"Failed: {request.label} ({error or type(error).__name__})")
         finally:
             if allowed and allowed.held:
                 allowed.held.ended.set()
@@ -89,7 +89,9 @@ class PageJudge:
             header_changes=changes,
         )
         headers = dict(response.headers)
-        self._guard.see_answer(request, allowed, response.status_code, headers.get(b"location", b"").decode("latin-1"))
+        self._guard.note_response(
+            request, allowed, response.status_code, headers.get(b"location", b"").decode("latin-1")
+        )
         self._guard.typed.learn(b" ".join(value for _, value in response.headers))
         await exchange.pass_head(response, _as_download(headers) if request.is_top else {})
         if allowed.held:
@@ -111,7 +113,7 @@ class _BodyWatcher:
     def see(self, data: bytes) -> None:
         self._size += len(data)
         if self._size > MAX_RESPONSE_BYTES:
-            self._guard.holding.note(f"An answer was cut off at {size_text(MAX_RESPONSE_BYTES)}.")
+            self._guard.held_requests.note(f"An answer was cut off at {size_text(MAX_RESPONSE_BYTES)}.")
             raise ConnectionError
         if self._to_learn > 0:
             with contextlib.suppress(zlib.error):

@@ -1,4 +1,4 @@
-"""What can be told of a page's request from the request alone."""
+"""A page's HTTP request: what kind it is by its headers and URL, and the effect that the user is shown."""
 
 import re
 from dataclasses import dataclass
@@ -68,8 +68,8 @@ class PageRequest(GatewayRequest):
     @property
     def is_background(self) -> bool:
         """Chromium's own, such as asking Google about a form's fields, or a guess at the next page."""
-        is_nobodys = self.headers.get("sec-fetch-site") == "none" and not self.is_navigation
-        return is_nobodys or "prefetch" in self.headers.get("sec-purpose", "")
+        is_browsers_own = self.headers.get("sec-fetch-site") == "none" and not self.is_navigation
+        return is_browsers_own or "prefetch" in self.headers.get("sec-purpose", "")
 
     @property
     def is_preflight(self) -> bool:

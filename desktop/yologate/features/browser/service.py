@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from yologate.features.browser.commands import BrowserSignIn, BrowserSignOut, BrowserState, GetBrowser
 from yologate.features.browser.executable import find_browser
-from yologate.features.browser.operation import BrowserOrder
+from yologate.features.browser.operation import BrowserOperation
 from yologate.features.browser.profile import forget_profile, signed_in_sites
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Handlers, Service
@@ -35,7 +35,7 @@ def _state() -> BrowserState:
 
 class BrowserService(Service):
     def __init__(self) -> None:
-        self._engine: BrowserLifecycle | None = None
+        self._lifecycle: BrowserLifecycle | None = None
 
     def handlers(self) -> Handlers:
         return {
@@ -45,16 +45,16 @@ class BrowserService(Service):
         }
 
     async def _loaded(self) -> "BrowserLifecycle":
-        if self._engine is None:
+        if self._lifecycle is None:
             made = await asyncio.to_thread(_new_lifecycle)
-            self._engine = self._engine or made
-        return self._engine
+            self._lifecycle = self._lifecycle or made
+        return self._lifecycle
 
-    async def perform(self, scene: ToolContext, order: BrowserOrder) -> ToolOutcome | Action:
-        return await (await self._loaded()).perform(scene, order)
+    async def perform(self, context: ToolContext, operation: BrowserOperation) -> ToolOutcome | Action:
+        return await (await self._loaded()).perform(context, operation)
 
     def download(self, conversation: str, name: str) -> Path:
-        tabs = self._engine.tabs.get(conversation) if self._engine else None
+        tabs = self._lifecycle.tabs.get(conversation) if self._lifecycle else None
         if not tabs or name not in tabs.downloads:
             raise YologateError(tr("Nothing named {name} has been downloaded.", name=name))
         return tabs.downloads[name]
@@ -68,13 +68,13 @@ class BrowserService(Service):
         await asyncio.to_thread(forget_profile)
 
     async def leave(self, conversation: str) -> None:
-        if self._engine:
-            await self._engine.leave(conversation)
+        if self._lifecycle:
+            await self._lifecycle.leave(conversation)
 
     async def end_task(self, conversation: str) -> None:
-        if self._engine:
-            await self._engine.rest(conversation)
+        if self._lifecycle:
+            await self._lifecycle.suspend(conversation)
 
     async def close(self) -> None:
-        if self._engine:
-            await self._engine.close()
+        if self._lifecycle:
+            await self._lifecycle.close()

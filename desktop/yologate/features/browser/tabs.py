@@ -33,7 +33,7 @@ RESOURCE_SECONDS, PAGE_SECONDS = 3, 30
 BUSY_SECONDS = 5
 
 # A GET form looks like a link on the wire. `formdata` also comes when a script calls submit().
-_TELL_OF_FORMS = """(() => {
+_REPORT_FORMS = """(() => {
   const tell = window.yologateForm, read = Element.prototype.getAttribute;
   let chosen = null;
   const watch = root => {
@@ -79,30 +79,30 @@ class Tabs:
             storage_state=cast(StorageState, self._profile),
         )
         context.set_default_timeout(ACTION_SECONDS * 1000)
-        await context.expose_function("yologateForm", lambda *told: self.guard.hear_of_form(*told))
-        await context.add_init_script(_TELL_OF_FORMS)
-        context.on("page", self._adopt)
+        await context.expose_function("yologateForm", lambda *told: self.guard.note_form(*told))
+        await context.add_init_script(_REPORT_FORMS)
+        context.on("page", self._watch_page)
         context.on("dialog", self._answer_dialog)
         context.on("request", self._began)
         context.on("requestfinished", self._ended)
         context.on("requestfailed", self._ended)
-        await self._introduce(await context.new_page())
+        await self._authenticate(await context.new_page())
 
-    async def _introduce(self, page: Page) -> None:
+    async def _authenticate(self, page: Page) -> None:
         """Gives Chromium the proxy's password once. Playwright's own way would offer it to sites as well."""
         session = await page.context.new_cdp_session(page)
         account = {"response": "ProvideCredentials", "username": PROXY_USER, "password": self._judge.password}
 
-        async def go_on(event: dict[str, Any]) -> None:
+        async def resume(event: dict[str, Any]) -> None:
             await session.send("Fetch.continueRequest", {"requestId": event["requestId"]})
 
-        async def sign(event: dict[str, Any]) -> None:
+        async def authenticate(event: dict[str, Any]) -> None:
             await session.send(
                 "Fetch.continueWithAuth", {"requestId": event["requestId"], "authChallengeResponse": account}
             )
 
-        session.on("Fetch.requestPaused", go_on)
-        session.on("Fetch.authRequired", sign)
+        session.on("Fetch.requestPaused", resume)
+        session.on("Fetch.authRequired", authenticate)
         await session.send("Fetch.enable", {"handleAuthRequests": True})
         await session.send("Page.navigate", {"url": NOWHERE})
         await session.detach()
@@ -133,7 +133,7 @@ class Tabs:
             return True
         return False
 
-    async def _adopt(self, page: Page) -> None:
+    async def _watch_page(self, page: Page) -> None:
         self._activity.set()
         page.on("download", self._download)
         page.on("crash", self.close_page)
@@ -148,15 +148,15 @@ class Tabs:
     async def _answer_dialog(self, dialog: Dialog) -> None:
         """Whatever the page then sends is held like any other request."""
         is_prompt = dialog.type == "prompt"
-        if dialog.type == "confirm" and self.guard.holding.cause != "looking":
-            self.guard.gesture.confirmed = dialog.message.strip() or "?"
+        if dialog.type == "confirm" and self.guard.held_requests.cause != "looking":
+            self.guard.action.confirmed = dialog.message.strip() or "?"
         if dialog.message:
-            self.guard.holding.note(f"The page said ({'Cancel' if is_prompt else 'OK'}): {dialog.message[:500]}")
+            self.guard.held_requests.note(f"The page said ({'Cancel' if is_prompt else 'OK'}): {dialog.message[:500]}")
         with contextlib.suppress(Error):
             await (dialog.dismiss() if is_prompt else dialog.accept())
 
     async def _download(self, download: Download) -> None:
-        name, note = download.suggested_filename, self.guard.holding.note
+        name, note = download.suggested_filename, self.guard.held_requests.note
         self._loading[download] = time.monotonic()
         try:
             if len(self.downloads) >= MAX_DOWNLOADS:
@@ -170,7 +170,7 @@ class Tabs:
 
     def _began(self, request: Request) -> None:
         if request.is_navigation_request():
-            self.guard.hear_of_navigation(request.url)
+            self.guard.note_navigation(request.url)
         self._loading[request] = time.monotonic()
         self._activity.set()
 
@@ -204,7 +204,7 @@ class Tabs:
     async def read(self) -> list[Node]:
         page = self.page
         nodes: list[Node] = await page.aria_snapshot_json(mode="ai", timeout=PAGE_SECONDS * 1000)
-        await self._fields.mend(page, nodes)
+        await self._fields.correct(page, nodes)
         return nodes
 
     async def keep_sign_ins(self) -> None:
@@ -213,7 +213,7 @@ class Tabs:
         if not (self._context and (hosts or any(self._profile.values()))):
             return
         self._storing_hosts += hosts
-        if any(map(self.guard.places.has_reached, self._storing_hosts)):
+        if any(map(self.guard.zones.has_reached, self._storing_hosts)):
             state = cast(State, await self._context.storage_state(indexed_db=True))
         else:
             state = self._profile | cast(State, {"cookies": await self._context.cookies()})
@@ -222,7 +222,7 @@ class Tabs:
 
     async def close(self) -> None:
         context, self._context = self._context, None
-        self.guard.holding.drop_all("")
+        self.guard.held_requests.drop_all("")
         # First, so that what a page sends as it closes has no way out.
         await self._proxy.close()
         self._own_ports.discard(self._port)

@@ -1,4 +1,4 @@
-"""Mends what Playwright says of text fields: it gives a password's text, and leaves out that of some editors."""
+"""Corrects what Playwright says of text fields: it gives a password's text, and leaves out that of some editors."""
 
 import asyncio
 import contextlib
@@ -15,7 +15,7 @@ class TextFields:
         # By page and reference. A password stays one when the page is made to show it.
         self._is_password: dict[tuple[Page, str], bool] = {}
 
-    async def mend(self, page: Page, nodes: Sequence[Node]) -> None:
+    async def correct(self, page: Page, nodes: Sequence[Node]) -> None:
         fields = text_fields(nodes)
         filled = [it for it in fields if it.get("text") or it.get("children")]
         empty = [it for it in fields if not (it.get("text") or it.get("children"))]

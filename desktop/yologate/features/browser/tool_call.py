@@ -1,4 +1,4 @@
-"""One call of a browser tool: its move, the questions that the page's requests raise, and what the page then shows."""
+"""One call of a browser tool: runs its operation, asks about the requests that follow, and reads the page."""
 
 import asyncio
 import contextlib
@@ -14,7 +14,7 @@ from playwright.async_api import TimeoutError as NoReactionError
 from yologate.features.browser.chromium import first_line
 from yologate.features.browser.current_action import CurrentAction
 from yologate.features.browser.held_requests import HeldRequest
-from yologate.features.browser.operation import BrowserOrder
+from yologate.features.browser.operation import BrowserOperation
 from yologate.features.browser.page_actions import PageActions
 from yologate.features.browser.page_outline import outline
 from yologate.features.browser.tabs import PAGE_SECONDS, Tabs
@@ -23,7 +23,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Picture
 from yologate.text.translation import tr
 from yologate.tools.fetch import one_page
-from yologate.tools.outgoing_data import giver
+from yologate.tools.outgoing_data import trusted_links
 from yologate.tools.tool import Action, ToolOutcome
 
 # Between two questions. The time that the user takes does not count.
@@ -33,33 +33,33 @@ LATE_SECONDS = 1
 
 
 class BrowserCall:
-    def __init__(self, tabs: Tabs, order: BrowserOrder, room: int) -> None:
-        self._room = room
-        self._tabs, self._order, self._holding = tabs, order, tabs.guard.holding
-        self._move: asyncio.Task[str] | None = None
+    def __init__(self, tabs: Tabs, operation: BrowserOperation, max_characters: int) -> None:
+        self._max_characters = max_characters
+        self._tabs, self._operation, self._held_requests = tabs, operation, tabs.guard.held_requests
+        self._running: asyncio.Task[str] | None = None
         self._asked: list[HeldRequest] = []
         self._sent: list[HeldRequest] = []
         self._seen: Counter[Effect] = Counter()
         self._has_ended = False
 
     async def begin(self) -> ToolOutcome | Action:
-        if self._order.leaves or not self._holding.cause:
-            self._holding.drop_all("looking")
+        if self._operation.leaves_page or not self._held_requests.cause:
+            self._held_requests.drop_all("looking")
         return await self._step()
 
     def _end(self) -> None:
-        self._has_ended, self._holding.is_acting = True, False
-        if self._holding.cause == "all":
-            self._holding.cause = "acting"
-        if self._move:
-            self._move.cancel()
+        self._has_ended, self._held_requests.is_acting = True, False
+        if self._held_requests.cause == "all":
+            self._held_requests.cause = "acting"
+        if self._running:
+            self._running.cancel()
 
     def abort(self) -> None:
         """Nothing that is held leaves, nor does the page's next try."""
         if not self._has_ended:
             for held in self._asked:
                 held.decide(False)
-            self._holding.drop_all("looking")
+            self._held_requests.drop_all("looking")
             self._end()
 
     async def _step(self) -> ToolOutcome | Action:
@@ -80,7 +80,7 @@ class BrowserCall:
             + (f"(HTTP {it.status})" if it.status else "(no answer came, so it may or may not have arrived)")
             for it in self._sent
         )
-        return [*sent, *self._holding.report()]
+        return [*sent, *self._held_requests.report()]
 
     def _has_failed(self) -> bool:
         """So that the calls after it, such as telling others that it is done, do not run. A retry counts instead."""
@@ -102,17 +102,20 @@ class BrowserCall:
 
     async def _advance(self) -> ToolOutcome | Action | None:
         # Chromium answers nothing about a tab while its navigation is held, so a question always comes first.
-        if not self._holding.arrived.is_set():
-            looking, arrival = asyncio.create_task(self._look()), asyncio.create_task(self._holding.arrived.wait())
+        if not self._held_requests.arrived.is_set():
+            looking, arrival = (
+                asyncio.create_task(self._run_and_read()),
+                asyncio.create_task(self._held_requests.arrived.wait()),
+            )
             try:
                 await asyncio.wait([looking, arrival], return_when=asyncio.FIRST_COMPLETED)
             finally:
                 looking.cancel()
                 arrival.cancel()
-            if looking.done() and not self._holding.arrived.is_set():
+            if looking.done() and not self._held_requests.arrived.is_set():
                 return self._outcome(*looking.result())
             looking.add_done_callback(lambda it: it.cancelled() or it.exception())
-        if not (taken := await self._holding.take()):
+        if not (taken := await self._held_requests.take()):
             return None
         self._asked = taken
         return self._question(taken, await asyncio.to_thread(lambda: [self._numbered(it.effect()) for it in taken]))
@@ -120,44 +123,49 @@ class BrowserCall:
     def _question(self, asked: Sequence[HeldRequest], effects: Sequence[Effect]) -> Action:
         async def release() -> ToolOutcome | Action:
             for held, effect in zip(asked, effects, strict=True):
-                self._tabs.guard.let_go(held, effect)
+                self._tabs.guard.approve(held, effect)
             self._sent += asked
             return await self._step()
 
         return Action(release, effects, discard=self.abort)
 
     def _numbered(self, effect: Effect) -> Effect:
-        """The door would take the same request, sent again, for the one that has its yes."""
+        """The approval pipeline would take the same request, sent again, for the one that has its yes."""
         self._seen[effect] += 1
         count = self._seen[effect]
         return effect if count == 1 else replace(effect, source=tr("Once more (number {count})", count=count))
 
-    async def _make_move(self) -> str:
+    async def _run_operation(self) -> str:
         """Gives why it failed, if it did."""
-        order, holding, asked_before = self._order, self._holding, self._asked
-        holding.cause = "all" if order.ask else order.cause or holding.cause
-        if order.cause:
-            holding.is_acting, self._tabs.guard.gesture = True, CurrentAction()
+        operation, held_requests, asked_before = self._operation, self._held_requests, self._asked
+        held_requests.cause = "all" if operation.ask else operation.cause or held_requests.cause
+        if operation.cause:
+            held_requests.is_acting, self._tabs.guard.action = True, CurrentAction()
         try:
-            await order.move(PageActions(self._tabs))
+            await operation.run(PageActions(self._tabs))
         except Exception as error:
-            # Playwright's clock runs on while the user thinks about what the move has caused.
+            # Playwright's clock runs on while the user thinks about what the operation has caused.
             if not (isinstance(error, NoReactionError) and self._asked is not asked_before):
                 return await self._explain(error)
         return ""
 
-    async def _look(self) -> tuple[str, list[str], list[Picture]]:
+    async def _run_and_read(self) -> tuple[str, list[str], list[Picture]]:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(PAGE_SECONDS):
                 for held in self._asked:
                     await held.ended.wait()
-        self._move = self._move or asyncio.create_task(self._make_move())
-        if fault := await asyncio.shield(self._move):
+        self._running = self._running or asyncio.create_task(self._run_operation())
+        if fault := await asyncio.shield(self._running):
             raise YologateError(fault)
         # It fails if the page goes on to another at that moment.
         with contextlib.suppress(Error):
             seen = await self._read()
-            if self._asked or self._holding.cause != "acting" or not self._order.cause or seen[1] != self._tabs.shown:
+            if (
+                self._asked
+                or self._held_requests.cause != "acting"
+                or not self._operation.cause
+                or seen[1] != self._tabs.shown
+            ):
                 return seen
             await asyncio.sleep(LATE_SECONDS)
         return await self._read()
@@ -166,24 +174,24 @@ class BrowserCall:
         await self._tabs.settle()
         page = self._tabs.page
         title = await page.title()
-        if self._order.shows == "picture":
+        if self._operation.shows == "picture":
             return title, [], [Picture("image/jpeg", await page.screenshot(type="jpeg", quality=80))]
         return title, await asyncio.to_thread(outline, await self._tabs.read(), page.url), []
 
     def _outcome(self, title: str, lines: list[str], pictures: list[Picture]) -> ToolOutcome:
         self._end()
-        tabs, order, url = self._tabs, self._order, self._tabs.page.url
+        tabs, operation, url = self._tabs, self._operation, self._tabs.page.url
         heading = f"{title[:200]} <{url[:500]}>".strip() + (
             " (a pop-up; browser_back closes it)" if tabs.pages[1:] else ""
         )
-        complaints = tabs.guard.gesture.complaints if order.cause and lines == tabs.shown else ()
+        complaints = tabs.guard.action.complaints if operation.cause and lines == tabs.shown else ()
         if not pictures:
             before, tabs.shown = tabs.shown, lines
-            lines = _changes(before, lines) if order.shows == "changes" else lines
-        text = one_page("\n".join(lines), order.page, self._room, "browser_read")
-        guard, host, from_site = tabs.guard, urlsplit(url).hostname or "", giver(url)
+            lines = _changes(before, lines) if operation.shows == "changes" else lines
+        text = one_page("\n".join(lines), operation.page, self._max_characters, "browser_read")
+        guard, host, from_site = tabs.guard, urlsplit(url).hostname or "", trusted_links(url)
         # A page can show what was typed as an address.
-        is_trusted = url.startswith("http") and not guard.typed and not guard.places.is_loopback(host)
+        is_trusted = url.startswith("http") and not guard.typed and not guard.zones.is_loopback(host)
         unsent = [f"The form was not sent. {complaint}" for complaint in complaints[:10]]
         return ToolOutcome(
             "\n".join([*self._report(), *unsent, heading, text]).strip(),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from yologate.features.browser.executable import find_browser
-from yologate.features.browser.operation import BrowserOrder
+from yologate.features.browser.operation import BrowserOperation
 from yologate.features.browser.service import BrowserService
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
@@ -19,9 +19,9 @@ from yologate.tools.write_file import rewrite, writable
 MAX_TYPED = 100_000
 
 
-def _action(scene: ToolContext, order: BrowserOrder, effects: Sequence[Effect] = ()) -> Action:
-    browsing = scene.app.service(BrowserService)
-    return Action(lambda: browsing.perform(scene, order), effects)
+def _action(context: ToolContext, operation: BrowserOperation, effects: Sequence[Effect] = ()) -> Action:
+    browsing = context.app.service(BrowserService)
+    return Action(lambda: browsing.perform(context, operation), effects)
 
 
 class BrowserOpen(Tool, frozen=True):
@@ -37,13 +37,17 @@ class BrowserOpen(Tool, frozen=True):
     def summary(self) -> str:
         return self.url
 
-    def propose(self, scene: ToolContext) -> Action:
-        if is_own(scene, self.url):
+    def propose(self, context: ToolContext) -> Action:
+        if is_own(context, self.url):
             return own_port_refusal(self.url)
-        doubt = doubt_about(scene, self.url)
-        private = bool(doubt) or scene.fetches.is_given(self.url)
-        order = BrowserOrder(lambda moves: moves.open(self.url, private), "looking", self.ask, "text", opens=True)
-        return _action(scene, order, [Effect("fetch", host_of(self.url), doubt, text=self.url)] if doubt else [])
+        reason = doubt_about(context, self.url)
+        private = bool(reason) or context.fetches.is_given(self.url)
+        operation = BrowserOperation(
+            lambda actions: actions.open(self.url, private), "looking", self.ask, "text", opens=True
+        )
+        return _action(
+            context, operation, [Effect("fetch", host_of(self.url), reason, text=self.url)] if reason else []
+        )
 
 
 class BrowserRead(Tool, frozen=True):
@@ -57,8 +61,10 @@ class BrowserRead(Tool, frozen=True):
     def summary(self) -> str:
         return self.wait_for
 
-    def propose(self, scene: ToolContext) -> Action:
-        return _action(scene, BrowserOrder(lambda moves: moves.wait_for(self.wait_for), shows="text", page=self.page))
+    def propose(self, context: ToolContext) -> Action:
+        return _action(
+            context, BrowserOperation(lambda actions: actions.wait_for(self.wait_for), shows="text", page=self.page)
+        )
 
 
 class BrowserClick(Tool, frozen=True):
@@ -71,8 +77,8 @@ class BrowserClick(Tool, frozen=True):
     def summary(self) -> str:
         return self.control
 
-    def propose(self, scene: ToolContext) -> Action:
-        return _action(scene, BrowserOrder(lambda moves: moves.click(self.control), "acting", self.ask))
+    def propose(self, context: ToolContext) -> Action:
+        return _action(context, BrowserOperation(lambda actions: actions.click(self.control), "acting", self.ask))
 
 
 class BrowserType(Tool, frozen=True):
@@ -87,12 +93,12 @@ class BrowserType(Tool, frozen=True):
     def summary(self) -> str:
         return self.control
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         if len(text := str(self.text)) > MAX_TYPED:
             raise YologateError(tr("At most {limit} characters can be typed at once.", limit=f"{MAX_TYPED:,}"))
         secret = Effect("secret", self.control, tr("It types a secret into a web page."))
-        order = BrowserOrder(lambda moves: moves.type(self.control, text, self.enter), "typing", self.ask)
-        return _action(scene, order, [secret] if holds_secret(scene, text) else [])
+        operation = BrowserOperation(lambda actions: actions.type(self.control, text, self.enter), "typing", self.ask)
+        return _action(context, operation, [secret] if holds_secret(context, text) else [])
 
 
 class BrowserChoose(Tool, frozen=True):
@@ -105,8 +111,8 @@ class BrowserChoose(Tool, frozen=True):
     def summary(self) -> str:
         return f"{self.control}: {self.option}"
 
-    def propose(self, scene: ToolContext) -> Action:
-        return _action(scene, BrowserOrder(lambda moves: moves.choose(self.control, self.option), "acting"))
+    def propose(self, context: ToolContext) -> Action:
+        return _action(context, BrowserOperation(lambda actions: actions.choose(self.control, self.option), "acting"))
 
 
 class BrowserUpload(Tool, frozen=True):
@@ -119,14 +125,14 @@ class BrowserUpload(Tool, frozen=True):
     def summary(self) -> str:
         return self.path
 
-    def propose(self, scene: ToolContext) -> Action:
-        path = scene.resolve(self.path)
-        data, effects = read_bytes(scene.view, path, self.path), scene.reading(path)
-        shown = scene.workspace.show(path)
-        if not effects and holds_secret(scene, data.decode(errors="replace")):
+    def propose(self, context: ToolContext) -> Action:
+        path = context.resolve(self.path)
+        data, effects = read_bytes(context.view, path, self.path), context.reading(path)
+        shown = context.workspace.show(path)
+        if not effects and holds_secret(context, data.decode(errors="replace")):
             effects = [Effect("secret", shown, tr("It holds a secret, and goes to a web page."))]
-        order = BrowserOrder(lambda moves: moves.upload(self.control, path.name, data, shown), "acting")
-        return _action(scene, order, effects)
+        operation = BrowserOperation(lambda actions: actions.upload(self.control, path.name, data, shown), "acting")
+        return _action(context, operation, effects)
 
 
 class BrowserPress(Tool, frozen=True):
@@ -142,8 +148,8 @@ class BrowserPress(Tool, frozen=True):
     def summary(self) -> str:
         return self.key
 
-    def propose(self, scene: ToolContext) -> Action:
-        return _action(scene, BrowserOrder(lambda moves: moves.press(self.key), "acting", self.ask))
+    def propose(self, context: ToolContext) -> Action:
+        return _action(context, BrowserOperation(lambda actions: actions.press(self.key), "acting", self.ask))
 
 
 class _Bare(Tool, frozen=True):
@@ -157,8 +163,8 @@ class BrowserBack(_Bare, frozen=True):
     name: ClassVar = "browser_back"
     reads_only: ClassVar = True
 
-    def propose(self, scene: ToolContext) -> Action:
-        return _action(scene, BrowserOrder(lambda moves: moves.back(), "looking", shows="text"))
+    def propose(self, context: ToolContext) -> Action:
+        return _action(context, BrowserOperation(lambda actions: actions.back(), "looking", shows="text"))
 
 
 class BrowserScreenshot(_Bare, frozen=True):
@@ -167,8 +173,8 @@ class BrowserScreenshot(_Bare, frozen=True):
     name: ClassVar = "browser_screenshot"
     reads_only: ClassVar = True
 
-    def propose(self, scene: ToolContext) -> Action:
-        return _action(scene, BrowserOrder(lambda moves: moves.wait_for(""), shows="picture"))
+    def propose(self, context: ToolContext) -> Action:
+        return _action(context, BrowserOperation(lambda actions: actions.wait_for(""), shows="picture"))
 
 
 class BrowserSave(Tool, frozen=True):
@@ -181,9 +187,9 @@ class BrowserSave(Tool, frozen=True):
     def summary(self) -> str:
         return f"{self.download} → {self.path}"
 
-    def propose(self, scene: ToolContext) -> FileChanges:
-        data = scene.app.service(BrowserService).download(scene.conversation, self.download).read_bytes()
-        return rewrite(scene, writable(scene, self.path), lambda: (data, f"Saved {self.path}."))
+    def propose(self, context: ToolContext) -> FileChanges:
+        data = context.app.service(BrowserService).download(context.conversation, self.download).read_bytes()
+        return rewrite(context, writable(context, self.path), lambda: (data, f"Saved {self.path}."))
 
 
 class BrowserClose(_Bare, frozen=True):
@@ -193,9 +199,9 @@ class BrowserClose(_Bare, frozen=True):
     ends_something: ClassVar = True
     reads_only: ClassVar = True
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         async def close() -> ToolOutcome:
-            await scene.app.service(BrowserService).leave(scene.conversation)
+            await context.app.service(BrowserService).leave(context.conversation)
             return ToolOutcome("Closed.")
 
         return Action(close)

@@ -34,25 +34,25 @@ _USUAL_WORDS = (
 )
 
 
-def _squeezed(text: str) -> str:
+def _alphanumeric(text: str) -> str:
     return "".join(_WORD.findall(text.lower()))
 
 
 class _Value:
     def __init__(self, text: str) -> None:
-        self.is_short = len(_squeezed(text)) < MIN_LENGTH
+        self.is_short = len(_alphanumeric(text)) < MIN_LENGTH
         self._word = re.compile(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])", re.IGNORECASE) if self.is_short else None
         forms = [text, text[::-1], json.dumps(text), *(it.decode(errors="replace") for it in disguises(text.encode()))]
-        self._forms = {form for form in map(_squeezed, forms) if len(form) >= MIN_LENGTH}
+        self._forms = {form for form in map(_alphanumeric, forms) if len(form) >= MIN_LENGTH}
 
-    def is_in(self, plain: str, squeezed: str) -> bool:
-        return bool(self._word.search(plain)) if self._word else any(form in squeezed for form in self._forms)
+    def is_in(self, plain: str, alphanumeric: str) -> bool:
+        return bool(self._word.search(plain)) if self._word else any(form in alphanumeric for form in self._forms)
 
 
 def _carried(text: str, values: Sequence[_Value]) -> list[_Value]:
     plain = unquote_plus(text[:MAX_SEARCHED])
-    squeezed = f"{_squeezed(plain)} {_squeezed(text[:MAX_SEARCHED])}"
-    return [value for value in values if value.is_in(plain, squeezed)]
+    alphanumeric = f"{_alphanumeric(plain)} {_alphanumeric(text[:MAX_SEARCHED])}"
+    return [value for value in values if value.is_in(plain, alphanumeric)]
 
 
 def _is_now(word: str) -> bool:
