@@ -53,7 +53,7 @@ def _reasons(value):
 def find_sentences():
     """Each sentence with the first file that has it, and the places where one cannot be told."""
     found, unclear = {}, []
-    for path in sorted(set(SOURCE.rglob("*.py")) - {SOURCE / "host" / "language.py"}):
+    for path in sorted(set(SOURCE.rglob("*.py")) - {SOURCE / "text" / "translation.py"}):
         sentences, lines = read_source(path.read_text(encoding="utf-8"))
         unclear += [f"{path.relative_to(ROOT)}:{line}" for line in lines]
         for sentence in sentences:

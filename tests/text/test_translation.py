@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import yologate.config  # noqa: F401  It tells `tr` the system's languages.
 from tests.support.sentences import find_sentences, read_source
 from yologate.platform.folders import RESOURCES
 from yologate.policy.consent.reader import read_consent

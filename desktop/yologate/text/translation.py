@@ -1,20 +1,24 @@
 """The user's language. English text is its own key in the one catalogue, `resources/translations`."""
 
 import functools
+import importlib.resources
 import os
 import re
-import sys
-from pathlib import Path
+from collections.abc import Callable
 
 import msgspec
 
-from yologate.platform.folders import RESOURCES
-
 LANGUAGES = ("en", "ko", "zh")
-# By the low ten bits of a Windows language identifier.
-_WINDOWS_LANGUAGES = {0x04: "zh", 0x12: "ko"}
 
 _chosen = "system"
+_find_system_languages: Callable[[], list[str]] = list
+
+
+def set_system_language_source(find: Callable[[], list[str]]) -> None:
+    """`find` gives the system's languages, the most wanted first, for where no locale variable is set."""
+    global _find_system_languages
+    _find_system_languages = find
+    _system_language.cache_clear()
 
 
 def choose_language(language: str) -> None:
@@ -27,28 +31,11 @@ def current_language() -> str:
     return _system_language() if _chosen == "system" else _chosen
 
 
-def _interface_languages() -> list[str]:
-    """Those of the system's own menus, which Python's `locale` does not give: it knows only the regional format."""
-    if sys.platform == "win32":
-        import ctypes
-
-        return [_WINDOWS_LANGUAGES.get(ctypes.windll.kernel32.GetUserDefaultUILanguage() & 0x3FF, "en")]
-    if sys.platform == "darwin":
-        import plistlib
-
-        try:
-            preferences = (Path.home() / "Library/Preferences/.GlobalPreferences.plist").read_bytes()
-            return list(plistlib.loads(preferences).get("AppleLanguages", []))
-        except (OSError, ValueError):
-            return []
-    return []
-
-
 @functools.cache
 def _system_language() -> str:
-    """The first that we have of those that the user wants."""
+    """The first of the user's languages that has a catalogue."""
     locale = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG")
-    wanted = [*os.environ.get("LANGUAGE", "").split(":"), *([locale] if locale else _interface_languages())]
+    wanted = [*os.environ.get("LANGUAGE", "").split(":"), *([locale] if locale else _find_system_languages())]
     codes = (re.split("[-_.@]", name.lower())[0] for name in wanted)
     return next((code for code in codes if code in LANGUAGES), "en")
 
@@ -57,7 +44,8 @@ def _system_language() -> str:
 def catalogue(language: str) -> dict[str, str]:
     if language == "en":
         return {}
-    return msgspec.json.decode((RESOURCES / "translations" / f"{language}.json").read_bytes(), type=dict[str, str])
+    file = importlib.resources.files("yologate.resources") / "translations" / f"{language}.json"
+    return msgspec.json.decode(file.read_bytes(), type=dict[str, str])
 
 
 def tr(text: str, /, **values: object) -> str:

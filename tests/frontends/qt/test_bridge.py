@@ -9,7 +9,7 @@ from yologate.protocol import commands, events
 
 
 def test_a_flood_comes_in_order_and_lets_qt_work_meanwhile(qtbot, link, monkeypatch):
-    monkeypatch.setattr(bridge_module, "SLICE", 0.00005)
+    monkeypatch.setattr(bridge_module, "SLICE_SECONDS", 0.00005)
     bridge, seen = RuntimeBridge(link), []
     bridge.happened.connect(lambda event: seen.append(event.conversation) if isinstance(event, events.Raise) else None)
     names = [str(number) for number in range(2000)]

@@ -33,6 +33,6 @@ def test_a_note_replaces_its_forerunner_and_can_be_taken_back(notifier, desktop)
 
 def test_with_no_service_the_note_is_handed_on(qtbot):
     notifier, note = Notifier(), Notification("a", "title", "text", "safe", print)
-    with qtbot.waitSignal(notifier.unserved) as signal:
+    with qtbot.waitSignal(notifier.undelivered) as signal:
         notifier.show(note)
     assert signal.args == [note]

@@ -74,7 +74,7 @@ class TrayApp(QObject):
         self._bridge.happened.connect(self._hear)
         self._bridge.failed.connect(self._failed)
         self._status.changed.connect(self._status_changed)
-        self._notifier.unserved.connect(self.tray.show_note)
+        self._notifier.undelivered.connect(self.tray.show_note)
         self.tray.clicked.connect(self._open_what_matters)
         self.tray.given_up.connect(lambda: None if self.window else self.open())
         self._went_safe_alone.connect(self._status.check)

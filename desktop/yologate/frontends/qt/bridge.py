@@ -8,11 +8,10 @@ from concurrent.futures import Future
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from yologate.frontends.qt.widgets.time_slice import SLICE_SECONDS
 from yologate.protocol.commands import Command, R
 from yologate.protocol.link import Link
 
-# The seconds of work after which the Qt thread is let go.
-SLICE = 0.008
 # Each call from Qt into Python waits this long for a busy runtime's interpreter lock, and one frame makes dozens.
 _SWITCH_SECONDS = 0.0005
 
@@ -64,7 +63,7 @@ class RuntimeBridge(QObject):
 
     def _deliver(self) -> None:
         """A slice at a time: Qt would work through a whole flood of signals before it drew or took a key."""
-        deadline = time.perf_counter() + SLICE
+        deadline = time.perf_counter() + SLICE_SECONDS
         try:
             while self._queue and time.perf_counter() < deadline:
                 self._queue.popleft()()

@@ -1,16 +1,12 @@
 """The desktop's lines of `yologate doctor`. Imports no Qt."""
 
-import contextlib
-import sys
-
-from yologate.platform.display_probe import check_display, check_libraries, qt_platform
+from yologate.platform import desktop_services
+from yologate.platform.display_probe import check_display, check_libraries
 from yologate.platform.hotkey.hotkey import Hotkey, way_round
 from yologate.platform.hotkey.listener import HotkeyState
 from yologate.protocol.records import Check
 from yologate.protocol.settings import Settings
 from yologate.text.translation import tr
-
-_BUS_SECONDS = 5
 
 
 def desktop_checks(settings: Settings, app_running: bool) -> list[Check]:
@@ -20,36 +16,8 @@ def desktop_checks(settings: Settings, app_running: bool) -> list[Check]:
     return [display, check_libraries(), *_panel_checks(), _check_hotkey(settings.hotkey, app_running)]
 
 
-def _bus_names() -> set[str]:
-    """The services that are on the session bus, or that it would start."""
-    from jeepney import message_bus
-    from jeepney.io.blocking import open_dbus_connection
-
-    try:
-        with open_dbus_connection() as bus:
-            questions = (message_bus.ListNames(), message_bus.ListActivatableNames())
-            return {name for it in questions for name in bus.send_and_get_reply(it, timeout=_BUS_SECONDS).body[0]}
-    except (KeyError, OSError):
-        return set()
-
-
-def _has_xembed_tray() -> bool:
-    from Xlib.display import Display
-    from Xlib.error import DisplayError
-
-    with contextlib.suppress(DisplayError), contextlib.closing(Display()) as display:
-        return bool(
-            display.get_selection_owner(display.intern_atom(f"_NET_SYSTEM_TRAY_S{display.get_default_screen()}"))
-        )
-    return False
-
-
 def _panel_checks() -> list[Check]:
-    has_tray = has_notifications = True
-    if sys.platform == "linux":
-        names = _bus_names()
-        has_tray = "org.kde.StatusNotifierWatcher" in names or (qt_platform() == "xcb" and _has_xembed_tray())
-        has_notifications = "org.freedesktop.Notifications" in names
+    has_tray, has_notifications = desktop_services.has_tray(), desktop_services.has_notification_service()
     tray = Check(
         tr("Tray"),
         has_tray,

@@ -1,6 +1,5 @@
 """The tray icon. It draws the runtime's state, and a click on it never changes that."""
 
-import sys
 import time
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -11,6 +10,7 @@ from yologate.frontends.qt.icons import TrayState, icon
 from yologate.frontends.qt.notifications import Notification
 from yologate.frontends.qt.tray_menu import TrayMenu, conversation_text, mode_text
 from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.platform.desktop_services import TRAY_CLICK_OPENS_MENU
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr_count
 
@@ -88,8 +88,7 @@ class Tray(QObject):
             self.given_up.emit()
 
     def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
-        # On macOS a click opens the menu.
-        if reason == QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":
+        if reason == QSystemTrayIcon.ActivationReason.Trigger and not TRAY_CLICK_OPENS_MENU:
             self.clicked.emit()
 
     def _draw(self) -> None:

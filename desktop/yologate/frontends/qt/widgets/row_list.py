@@ -9,9 +9,9 @@ from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QWidget
 
-from yologate.frontends.qt.bridge import SLICE
 from yologate.frontends.qt.theme import theme
 from yologate.frontends.qt.widgets.basic import COLUMN, down, frame, label
+from yologate.frontends.qt.widgets.time_slice import SLICE_SECONDS
 
 _MARGIN = 16
 # Rows this near the viewport have widgets too, so that Tab can reach them.
@@ -179,7 +179,7 @@ class RowList(QAbstractScrollArea):
         row.height = max(0, widget.heightForWidth(width) if widget.hasHeightForWidth() else widget.sizeHint().height())
 
     def _arrange(self) -> None:
-        deadline = time.perf_counter() + SLICE
+        deadline = time.perf_counter() + SLICE_SECONDS
         width = min(COLUMN, self.viewport().width() - 2 * _MARGIN + self.bar.width())
         built_before = set(self._built)
         measured: set[Row] = set()

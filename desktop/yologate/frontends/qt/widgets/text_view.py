@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
 
 from yologate.frontends.qt.theme import code_font, reading_font, styled
 from yologate.frontends.qt.widgets.basic import COLUMN, tip
-from yologate.frontends.qt.window.transcript import markdown
+from yologate.frontends.qt.widgets.markdown_html import style_sheet, to_html
 from yologate.text.formatting import visible
 from yologate.text.translation import tr
 
@@ -49,9 +49,9 @@ class TextView(QTextBrowser):
         self._changed()
 
     def show_markdown(self, text: str) -> None:
-        self.document().setDefaultStyleSheet(markdown.style_sheet())
+        self.document().setDefaultStyleSheet(style_sheet())
         self.document().setIndentWidth(24)
-        self.setHtml(markdown.to_html(text))
+        self.setHtml(to_html(text))
         self._changed()
 
     def hug(self) -> None:

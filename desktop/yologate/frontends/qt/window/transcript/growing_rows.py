@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from typing import Protocol
 
-from yologate.frontends.qt.bridge import SLICE
 from yologate.frontends.qt.widgets.row_list import RowList, soon
+from yologate.frontends.qt.widgets.time_slice import SLICE_SECONDS
 
 # Streamed text is drawn about thirty times a second, however fast it comes.
 _FRAME_MS = 30
@@ -41,7 +41,7 @@ class GrowingRowList(RowList):
         self.catch_up()
 
     def catch_up(self) -> None:
-        deadline = time.perf_counter() + SLICE
+        deadline = time.perf_counter() + SLICE_SECONDS
         while self.is_behind():
             if not self._job:
                 # The newest first: that is the one in sight.
