@@ -9,9 +9,6 @@ import { countdown, tr } from "./words.js";
 const ARMING_MS = 1000;
 // Until a double click meant for what was here before is over, Refuse waits too.
 const SETTLING_MS = 500;
-// Details start unfolded for this many calls; for routine calls, only where the batch is that short.
-const UNFOLDED_CALLS = 3;
-const UNFOLDED_BOUNDARY_CALLS = 10;
 
 const cards = new Set();
 let lastPress = 0;
@@ -21,13 +18,12 @@ export const disarmAll = () => cards.forEach((card) => card.disarm());
 for (const type of ["focus", "blur", "visibilitychange"]) addEventListener(type, disarmAll);
 
 function details({ groups }) {
-  return groups.map(({ name, routine, reason, loss, lines, pictures }) => [
-    // Alone and with nothing to add, a kind's name would only repeat the headline.
-    (groups.length > 1 || reason || loss) &&
+  return groups.map(({ name, is_routine, needs_heading, reason, loss, lines, pictures }) => [
+    needs_heading &&
       el(
         "div.kind",
         {},
-        badge(name, routine ? "" : "danger"),
+        badge(name, is_routine ? "" : "danger"),
         el("span.grow.small.muted", {}, reason),
         loss && badge(loss),
       ),
@@ -50,25 +46,20 @@ export class RequestCard {
   constructor(request) {
     this.request = request;
     const { unticked = [], reason = "" } = kept.get(request.id) ?? {};
-    const names = {
-      task: tr("Allow for this task"),
-      yolo: tr("Turn on yolo"),
-      remember: tr("Allow for this conversation"),
-    };
-    this.allow = this.#yesButton("", "", request.kinds.length ? "allow.danger" : "allow.primary");
-    this.offers = request.offers.map((offer) => this.#yesButton(names[offer], offer, "flat"));
+    this.allow = this.#yesButton("", "", request.is_dangerous ? "allow.danger" : "allow.primary");
+    this.offers = Object.entries(request.offers).map(([offer, name]) => this.#yesButton(name, offer, "flat"));
     this.#reason.value = reason;
     this.#reason.oninput = () => this.#keep();
-    const [place, count] = [`${request.title || request.conversation}  ·  ${request.workspace}`, request.calls.length];
+    const calls = request.calls.map((call) => this.#call(call, !unticked.includes(call.id)));
     // The list scrolls, so its length is said.
-    const calls = tr("{count} calls in all", { count });
+    const count = calls.length > 1 && badge(tr("{count} calls in all", { count: calls.length }));
     const answers = el("div.answers", {}, this.#reason, this.#refuse, this.allow);
     this.element = el(
       "section.card.request",
       { "aria-label": request.headline, tabindex: -1, onkeydown: (event) => this.#key(event) },
       el("h2", {}, request.headline),
-      el("div.place.across", {}, el("div.grow.small.muted", {}, oneLine(place)), count > 1 && badge(calls)),
-      request.calls.length > 0 && el("div.calls", {}, this.#calls(unticked)),
+      el("div.place.across", {}, el("div.grow.small.muted", {}, oneLine(request.place)), count),
+      calls.length > 0 && el("div.calls", {}, calls),
       el("div.kind", {}, el("span.grow.small.muted", {}, request.why), this.#undo),
       answers,
       this.offers.length > 0 && el("div.offers", {}, this.offers),
@@ -103,21 +94,8 @@ export class RequestCard {
     this.element.remove();
   }
 
-  #calls(unticked) {
-    const { calls } = this.request;
-    let boundaryCalls = 0;
-    return calls.map((call) => {
-      const isBoundary = call.groups.some((group) => !group.routine);
-      boundaryCalls += isBoundary;
-      const unfolded = calls.length <= UNFOLDED_CALLS || (isBoundary && boundaryCalls <= UNFOLDED_BOUNDARY_CALLS);
-      return this.#call(call, unfolded, !unticked.includes(call.id));
-    });
-  }
-
-  #call(call, unfolded, checked) {
-    // A lone call does not repeat the headline above it.
-    const isAlone = this.request.calls.length === 1;
-    const headline = isAlone ? this.request.headline : call.headline;
+  #call(call, checked) {
+    let unfolded = call.is_unfolded;
     const tick = el("input", { type: "checkbox", checked, "aria-label": call.headline || call.tool });
     tick.onchange = () => {
       this.#keep();
@@ -133,9 +111,8 @@ export class RequestCard {
     // Folding moves the buttons, maybe to where the pointer is.
     fold.addEventListener("click", disarmAll);
     unfold(unfolded);
-    const name = el("label.grow", {}, tick, el("strong", {}, isAlone ? oneLine(call.tool) : headline));
-    const needsSummary = call.summary && (call.tool === "shell" || !headline.endsWith(` ${call.summary}`));
-    const summary = needsSummary && linesBox(call.lines, oneLine(call.tool), "short");
+    const name = el("label.grow", {}, tick, el("strong", {}, oneLine(call.label)));
+    const summary = call.needs_summary && linesBox(call.lines, oneLine(call.tool), "short");
     return el("div.call", {}, el("div.across", {}, name, fold), summary, inside);
   }
 
@@ -171,14 +148,11 @@ export class RequestCard {
   #ticksChanged() {
     const ticked = this.#calledFor(true);
     const [count, total] = [ticked.length, this.#ticks.length];
-    const action =
-      count < total ? tr("Allow {count} of {total}", { count, total }) : this.request.action || tr("Allow");
+    const action = count < total ? tr("Allow {count} of {total}", { count, total }) : this.request.action;
     fill(this.allow, el("span", {}, action));
-    const undoable = new Set(ticked.flatMap((call) => call.undoable));
-    let [text, tone] = [tr("Undo can take back only part"), "yolo"];
-    if (!undoable.has(false)) [text, tone] = [tr("Undo can take this back"), "safe"];
-    else if (!undoable.has(true)) [text, tone] = [tr("Undo cannot take this back"), "danger"];
-    Object.assign(fill(this.#undo, text), { className: `badge ${tone}`, hidden: !undoable.size });
+    const [first = "", other] = new Set(ticked.map((call) => call.undo).filter(Boolean));
+    const [text, tone] = this.request.undo_badges[other ? "part" : first];
+    Object.assign(fill(this.#undo, text), { className: `badge ${tone}`, hidden: !text });
     this.disarm();
   }
 

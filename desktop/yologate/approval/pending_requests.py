@@ -15,7 +15,7 @@ from yologate.policy.wording import Wording, describe
 from yologate.protocol.commands import Answer
 from yologate.protocol.effects import Access, boundary_kinds
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Answered, Ask, AskedCall, Notice
+from yologate.protocol.events import Answered, Ask, AskedCall, Notice, Offer
 from yologate.protocol.records import Conversation
 from yologate.protocol.settings import CHANNEL_NAMES
 from yologate.text.translation import tr
@@ -37,7 +37,7 @@ class Decision:
     is_left_to_mode: bool = False
 
 
-def _offers(calls: Sequence[AskedCall], yolo: bool) -> list[Literal["task", "yolo", "remember"]]:
+def _offers(calls: Sequence[AskedCall], yolo: bool) -> list[Offer]:
     effects = [effect for call in calls for effect in call.effects]
     doubts = [effect for effect in effects if not is_routine([effect])]
     if effects and not doubts and not yolo:

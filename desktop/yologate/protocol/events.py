@@ -8,6 +8,8 @@ from yologate.protocol.effects import Effect
 from yologate.protocol.records import Conversation, PlanStep, Status
 from yologate.protocol.settings import Settings
 
+Offer = Literal["task", "yolo", "remember"]
+
 
 class BaseEvent(Struct, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
     # Empty where the event is about the whole app.
@@ -177,7 +179,7 @@ class Ask(BaseEvent, frozen=True):
     workspace: str
     expires: float
     # What a yes may also do, each an `Answer.also`. Empty for a boundary request.
-    offers: list[Literal["task", "yolo", "remember"]] = []
+    offers: list[Offer] = []
 
 
 class Answered(BaseEvent, frozen=True):

@@ -13,6 +13,7 @@ from yologate.frontends.channels.outbox import Outbox, QueuedClosure, QueuedQues
 from yologate.frontends.channels.splitting import split
 from yologate.frontends.channels.store import ChannelStore, OpenCard, OutboxItem
 from yologate.frontends.channels.transport.payloads import paragraphs
+from yologate.frontends.views.request_display import RequestDisplay, display_request
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Reply
 from yologate.text.translation import tr
@@ -126,10 +127,11 @@ class ChatQuestions:
     async def _show_request(self, question: Question, ask: Ask, key: str) -> None:
         chat, limits = question.chat, self._adapter.limits
         may_allow = ask.routine or not ask.calls or load_settings().approve_in_chat
-        title = request_text.title(ask, question.number)
+        request = display_request(ask)
+        title = request_text.title(request, question.number)
         is_alone = len(self.requests_in(chat)) < 2
-        footer = request_text.footer(ask, question.number, may_allow, question.is_group, is_alone)
-        body = await self._send_attachments(question, ask, key)
+        footer = request_text.footer(request, question.number, may_allow, question.is_group, is_alone)
+        body = await self._send_attachments(question, request, key)
         body = paragraphs(request_text.origin(ask) if question.is_foreign else "", body)
         fits_card = len(title) + len(body) + len(footer) + CLOSING_LINE <= limits.card
         # What has to go as plain text: all of it, or all that is above the buttons.
@@ -138,24 +140,24 @@ class ChatQuestions:
             if not fits_card:
                 await self._send_parts(question, paragraphs(title, body), f"{key}-part")
                 rest = paragraphs(title, footer)
-            boxes = request_text.boxes(ask) if may_allow and 1 < len(ask.calls) <= limits.boxes else ()
+            boxes = request_text.boxes(request) if may_allow and 1 < len(ask.calls) <= limits.boxes else ()
             body = body if fits_card else ""
-            card = Card(question.key, title, paragraphs(body, footer), request_text.buttons(ask, may_allow), boxes)
+            card = Card(question.key, title, paragraphs(body, footer), request_text.buttons(request, may_allow), boxes)
             if question.key not in self.open or await self._send_card(question, card, key, body):
                 return
         question.shown_at = await self._send_parts(question, rest, f"{key}-text")
 
-    async def _send_attachments(self, question: Question, ask: Ask, key: str) -> str:
+    async def _send_attachments(self, question: Question, request: RequestDisplay, key: str) -> str:
         """Answers with what is left for messages to say."""
-        pictures = dict.fromkeys(it.picture for call in ask.calls for it in call.effects if it.picture)
+        pictures = dict.fromkeys(it.picture for display in request.calls for it in display.call.effects if it.picture)
         for number, picture in enumerate(pictures, 1):
             name = f"request-{question.number}-{number}.png"
             await self._outbox.send_file(question.chat, name, picture, f"{key}-picture-{number}")
-        whole = await asyncio.to_thread(request_text.whole, ask)
+        whole = await asyncio.to_thread(request_text.whole, request)
         if len(whole) <= MAX_PARTS * self._adapter.limits.text:
             return whole
         await self._outbox.send_file(question.chat, f"request-{question.number}.txt", whole.encode(), f"{key}-file")
-        return request_text.outline(ask)
+        return request_text.outline(request)
 
     async def _send_parts(self, question: Question, text: str, key: str) -> float:
         """Stops where the request has closed meanwhile."""

@@ -3,17 +3,8 @@
 from collections.abc import Iterator
 
 from yologate.frontends.channels.adapter import CardButton
-from yologate.policy.effect_lines import (
-    by_kind,
-    effect_lines,
-    kind_name,
-    loss_text,
-    offer_name,
-    shared_reason,
-    undo_sentence,
-    why_it_asks,
-)
-from yologate.protocol.events import Ask, AskedCall
+from yologate.frontends.views.request_display import CallDisplay, RequestDisplay
+from yologate.protocol.events import Ask
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 
@@ -21,19 +12,18 @@ MAX_HEADLINE = 200
 MAX_LABEL = 36
 
 
-def title(ask: Ask, number: int) -> str:
-    return f"#{number} {one_line(ask.headline, MAX_HEADLINE)}"
+def title(request: RequestDisplay, number: int) -> str:
+    return f"#{number} {one_line(request.headline, MAX_HEADLINE)}"
 
 
-def _call_line(number: int, call: AskedCall, width: int | None = None) -> str:
-    return one_line(f"{number}. {call.tool}: {call.summary}", width)
+def _call_line(number: int, display: CallDisplay, width: int | None = None) -> str:
+    return one_line(f"{number}. {display.call.tool}: {display.call.summary}", width)
 
 
-def _details(call: AskedCall) -> Iterator[str]:
-    for effects in by_kind(call.effects):
-        about = [kind_name(effects[0].kind), loss_text(effects), one_line(shared_reason(effects))]
-        yield " · ".join(filter(None, about))
-        yield from (f"│ {line.text}" for line in effect_lines(effects, call.summary))
+def _details(call: CallDisplay) -> Iterator[str]:
+    for group in call.groups:
+        yield " · ".join(filter(None, [group.name, group.loss, one_line(group.reason)]))
+        yield from (f"│ {line.text}" for line in group.lines())
 
 
 def origin(ask: Ask) -> str:
@@ -42,27 +32,27 @@ def origin(ask: Ask) -> str:
     )
 
 
-def whole(ask: Ask) -> str:
-    calls = ("\n".join([_call_line(number, call), *_details(call)]) for number, call in enumerate(ask.calls, 1))
+def whole(request: RequestDisplay) -> str:
+    calls = ("\n".join([_call_line(number, call), *_details(call)]) for number, call in enumerate(request.calls, 1))
     return "\n\n".join(calls)
 
 
-def outline(ask: Ask) -> str:
+def outline(request: RequestDisplay) -> str:
     """In place of `whole`, where that comes as a file."""
-    calls = (_call_line(number, call, MAX_HEADLINE) for number, call in enumerate(ask.calls, 1))
+    calls = (_call_line(number, call, MAX_HEADLINE) for number, call in enumerate(request.calls, 1))
     return "\n".join([*calls, tr("This is too long for messages. The file above has all of it.")])
 
 
-def boxes(ask: Ask) -> tuple[str, ...]:
-    return tuple(_call_line(number, call, MAX_LABEL) for number, call in enumerate(ask.calls, 1))
+def boxes(request: RequestDisplay) -> tuple[str, ...]:
+    return tuple(_call_line(number, call, MAX_LABEL) for number, call in enumerate(request.calls, 1))
 
 
-def footer(ask: Ask, number: int, may_allow: bool, is_group: bool, is_alone: bool) -> str:
-    sentences = list(filter(None, [why_it_asks(ask), undo_sentence(ask)]))
+def footer(request: RequestDisplay, number: int, may_allow: bool, is_group: bool, is_alone: bool) -> str:
+    sentences = list(filter(None, [request.why, request.undo_sentence]))
     if not may_allow:
         return " ".join([*sentences, tr("Only the desktop can allow it. Type no to refuse it.")])
     ways = [tr("Type yes, or no with a reason if you like.")]
-    if len(ask.calls) > 1:
+    if len(request.calls) > 1:
         ways.append(tr("A typed yes allows every call; “only 1 2” allows just those."))
     if not is_alone:
         ways.append(tr("Others are waiting too, so add its number, as in “yes #{number}”.", number=number))
@@ -71,10 +61,10 @@ def footer(ask: Ask, number: int, may_allow: bool, is_group: bool, is_alone: boo
     return f"{' '.join(sentences)}\n{' '.join(ways)}"
 
 
-def buttons(ask: Ask, may_allow: bool) -> tuple[CardButton, ...]:
+def buttons(request: RequestDisplay, may_allow: bool) -> tuple[CardButton, ...]:
     """The id of an offer's button is its `Answer.also`."""
     refuse = CardButton("refuse", tr("Refuse"))
     if not may_allow:
         return (refuse,)
-    allow = CardButton("allow", tr("Allow"), "danger" if ask.kinds else "primary")
-    return refuse, allow, *(CardButton(offer, offer_name(offer)) for offer in ask.offers)
+    allow = CardButton("allow", tr("Allow"), "danger" if request.is_dangerous else "primary")
+    return refuse, allow, *(CardButton(offer, name) for offer, name in request.offers.items())

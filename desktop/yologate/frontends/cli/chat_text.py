@@ -7,9 +7,10 @@ import click
 
 from yologate.frontends.cli.options import VIA
 from yologate.frontends.cli.output import show, show_request
-from yologate.frontends.cli.stdin import mark_typed_so_far
+from yologate.frontends.views.request_display import display_request
 from yologate.frontends.views.turn_text import PLAN_TOOL, plan_heading, step_line, with_retry_hint
 from yologate.frontends.views.usage_text import context_text, spent_text
+from yologate.platform.terminal import mark_typed_so_far
 from yologate.policy.wording import answer_words, status_word
 from yologate.protocol.commands import Command, Say
 from yologate.protocol.events import (
@@ -188,16 +189,17 @@ class TextChatFormat:
 
     def _request(self, ask: Ask) -> None:
         if not self.takes_turns:
+            # Dropping a half-typed line would not do: the rest of "not ok" is a yes.
             mark_typed_so_far()
         self._shown = [*self._shown, ask.id]
         self._end_line()
-        show_request(ask)
+        show_request(request := display_request(ask))
         choices = [tr("Type yes, or no with a reason if you like.")]
-        if len(ask.calls) > 1:
+        if len(request.calls) > 1:
             choices.append(tr("“only 1 2” allows just those calls."))
-        if "yolo" in ask.offers:
+        if "yolo" in request.offers:
             choices.append(tr("/yolo task allows routine work for this task, and /yolo from now on."))
-        if "remember" in ask.offers:
+        if "remember" in request.offers:
             choices.append(tr("“remember” allows this exact command in this conversation."))
         show(" ".join(choices), "cyan")
         self._prompt()

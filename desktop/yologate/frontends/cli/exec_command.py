@@ -9,6 +9,8 @@ import click
 
 from yologate.frontends.cli.options import VIA
 from yologate.frontends.cli.output import print_json, show, show_request
+from yologate.frontends.views.request_display import display_request
+from yologate.platform.terminal import discard_typed_input
 from yologate.protocol.commands import Answer, Exec, Executed
 from yologate.protocol.events import Ask, Event, Output
 from yologate.protocol.link import Link
@@ -19,13 +21,10 @@ NOT_RUN = 77
 
 
 def _ask_in_terminal(link: Link, ask: Ask) -> None:
-    show_request(ask, err=True)
+    show_request(request := display_request(ask), err=True)
     # What was typed before the question appeared is no answer to it.
-    if sys.platform != "win32":
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    click.echo(f"{ask.action}? [y/N] ", nl=False, err=True)
+    discard_typed_input()
+    click.echo(f"{request.action}? [y/N] ", nl=False, err=True)
     typed = os.read(sys.stdin.fileno(), 1024).strip().lower()
     link.send(Answer(ask.id, typed in (b"y", b"yes"), via=VIA))
 

@@ -15,12 +15,13 @@ from yologate.frontends.cli.chat_json import JsonChatFormat
 from yologate.frontends.cli.chat_text import TextChatFormat
 from yologate.frontends.cli.check import check_lines, check_phrase, command_checker
 from yologate.frontends.cli.exec_command import execute
-from yologate.frontends.cli.menu_entry import menu_entry
 from yologate.frontends.cli.options import VIA, absolute, json_option, jsonl_option, mode_option, workspace_option
 from yologate.frontends.cli.output import print_json, show
 from yologate.frontends.cli.startup import Application, connected
 from yologate.frontends.control.address import dial
 from yologate.frontends.control.client import SocketLink
+from yologate.platform.desktop_entry import show_in_menu
+from yologate.platform.desktop_support import has_display, require_applications_menu
 from yologate.platform.file_lock import try_lock
 from yologate.policy.wording import describe_undo
 from yologate.protocol import commands
@@ -197,7 +198,7 @@ def quit_() -> None:
 @click.pass_obj
 def demo(app: Application, terminal: bool) -> None:
     """A scripted tour in a throwaway folder, through the real gate, tools and dialogs."""
-    if not terminal and (sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}):
+    if not terminal and has_display():
         sys.exit(app.run_tray(demo=True))
     with connected(app) as link:
         conversation = link.send(commands.StartDemo()).result()
@@ -241,10 +242,23 @@ def remove(app: Application, conversation: str) -> None:
         link.send(commands.RemoveConversation(conversation)).result()
 
 
+@yologate.command("menu-entry")
+@click.option("--remove", is_flag=True, help="Take it out again.")
+def menu_entry(remove: bool) -> None:
+    """Put Yologate in the applications menu of a Linux desktop."""
+    require_applications_menu()
+    entry = show_in_menu(not remove)
+    if remove:
+        show(tr("The menu entry is removed: {path}", path=entry))
+    else:
+        show(tr("Yologate is in the applications menu: {path}", path=entry))
+
+
 def run(app: Application) -> None:
     arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
     if arguments != sys.argv[1:]:
         raise YologateError(tr("An argument is not valid UTF-8."))
-    for further in (menu_entry, *(command for feature in features() for command in feature.cli_commands())):
-        yologate.add_command(further)
+    for feature in features():
+        for command in feature.cli_commands():
+            yologate.add_command(command)
     yologate.main(arguments, "yologate", obj=app, windows_expand_args=False)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import click
 import msgspec
 
+from yologate.frontends.views.request_display import RequestDisplay
 from yologate.protocol.effects import Effect
-from yologate.protocol.events import Ask
 from yologate.text.formatting import one_line, size_text, visible
 from yologate.text.translation import tr_count
 
@@ -41,14 +41,12 @@ def _details(effect: Effect) -> Iterator[tuple[str, str | None]]:
     yield from ((f"  {line}", _DIFF_COLOURS.get(line[:1])) for line in visible(effect.diff).splitlines())
 
 
-def show_request(ask: Ask, err: bool = False) -> None:
-    from yologate.policy.effect_lines import undo_sentence
-
-    show(f"\n{ask.headline}", "yellow" if ask.routine else "red", bold=True, err=err)
-    for number, call in enumerate(ask.calls, 1):
+def show_request(request: RequestDisplay, err: bool = False) -> None:
+    show(f"\n{request.headline}", "yellow" if request.is_routine else "red", bold=True, err=err)
+    for number, call in enumerate((it.call for it in request.calls), 1):
         show(f"  {number}. {call.tool}  {one_line(call.summary)}", bold=True, err=err)
         for effect in call.effects:
             for line, colour in _details(effect):
                 show(f"     {line}", colour, err=err)
-    if undo := undo_sentence(ask):
+    if undo := request.undo_sentence:
         show(undo, dim=True, err=err)

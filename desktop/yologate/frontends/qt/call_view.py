@@ -1,6 +1,5 @@
 """One call of a request: its tick box, its command and, folded or not, its effects."""
 
-import functools
 import itertools
 
 from PySide6.QtCore import QSize, Qt
@@ -10,21 +9,21 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QPushButton, QSize
 from yologate.frontends.qt.plain_text import badge, wrapped_label
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.widgets.text_block import TextBlock
-from yologate.policy.effect_lines import by_kind, effect_lines, kind_name, loss_text, shared_reason, text_lines
-from yologate.protocol.effects import ROUTINE_KINDS, Effect
-from yologate.protocol.events import AskedCall
+from yologate.frontends.views.request_display import CallDisplay, EffectGroup
+from yologate.policy.effect_lines import text_lines
+from yologate.protocol.effects import Effect
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 
 _PICTURE_SIZE = QSize(440, 260)
 
 
-def _group_heading(effects: list[Effect]) -> QHBoxLayout:
+def _group_heading(group: EffectGroup) -> QHBoxLayout:
     row = QHBoxLayout()
-    row.addWidget(badge(kind_name(effects[0].kind), "muted" if effects[0].kind in ROUTINE_KINDS else "danger"))
-    row.addWidget(wrapped_label(shared_reason(effects), kind="small", tone="muted"), 1)
-    if loss := loss_text(effects):
-        row.addWidget(badge(loss, "muted"))
+    row.addWidget(badge(group.name, "muted" if group.is_routine else "danger"))
+    row.addWidget(wrapped_label(group.reason, kind="small", tone="muted"), 1)
+    if group.loss:
+        row.addWidget(badge(group.loss, "muted"))
     return row
 
 
@@ -42,34 +41,32 @@ def _picture(effect: Effect) -> QLabel:
 
 
 class CallView(QWidget):
-    def __init__(self, call: AskedCall, unfolded: bool, above: str = "") -> None:
-        """A lone call is given the headline that stands `above` it, and does not repeat it."""
+    def __init__(self, display: CallDisplay) -> None:
         super().__init__()
-        self.call = call
+        self.display, call = display, display.call
         self._details: QWidget | None = None
         self.tick = QCheckBox()
         self.tick.setChecked(True)
         self.tick.setAccessibleName(one_line(call.headline))
         self.fold = styled(QPushButton(autoDefault=False), kind="flat")
         self.fold.clicked.connect(lambda: self._unfold(self._details is None or self._details.isHidden()))
-        headline = above or call.headline
 
         top = QHBoxLayout()
         top.setSpacing(2)
         top.addWidget(self.tick)
-        top.addWidget(wrapped_label(call.tool if above else headline, kind="strong"), 1)
+        top.addWidget(wrapped_label(display.label, kind="strong"), 1)
         top.addWidget(self.fold, alignment=Qt.AlignmentFlag.AlignTop)
         self._body = QVBoxLayout()
         self._body.setContentsMargins(24, 0, 0, 0)
         self._body.setSpacing(6)
-        if call.summary and (call.tool == "shell" or not headline.endswith(f" {call.summary}")):
+        if display.needs_summary:
             self._body.addWidget(TextBlock(lambda: text_lines(call.summary), one_line(call.tool), rows=6))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         layout.addLayout(top)
         layout.addLayout(self._body)
-        self._unfold(unfolded)
+        self._unfold(display.is_unfolded)
 
     def _unfold(self, unfolded: bool) -> None:
         self.fold.setText(tr("Hide details") if unfolded else tr("Show details"))
@@ -87,15 +84,12 @@ class CallView(QWidget):
         layout = QVBoxLayout(details)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(6)
-        groups = by_kind(self.call.effects)
-        for effects in groups:
-            # Alone and with nothing to add, a kind's name would only repeat the headline.
-            if len(groups) > 1 or shared_reason(effects) or loss_text(effects):
-                layout.addLayout(_group_heading(effects))
-            for effect in effects:
+        for group in self.display.groups:
+            if group.needs_heading:
+                layout.addLayout(_group_heading(group))
+            for effect in group.effects:
                 if effect.picture:
                     layout.addWidget(_picture(effect))
-            lines = functools.partial(effect_lines, effects, self.call.summary)
-            if next(lines(), None):
-                layout.addWidget(TextBlock(lines, kind_name(effects[0].kind)))
+            if next(group.lines(), None):
+                layout.addWidget(TextBlock(group.lines, group.name))
         return details

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QVBoxLayout
 
 from yologate.frontends.qt.bridge import RuntimeBridge
 from yologate.frontends.qt.plain_text import badge
+from yologate.frontends.qt.request_view import RequestView
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.tray_status import TrayStatus
 from yologate.protocol.commands import Answer
@@ -17,8 +18,6 @@ WIDTH = 660
 
 class RequestDialog(QDialog):
     def __init__(self, ask: Ask) -> None:
-        from yologate.frontends.qt.request_view import RequestView
-
         super().__init__(None, Qt.WindowType.Window | Qt.WindowType.WindowStaysOnTopHint)
         self.setWindowTitle(tr("Yologate needs your answer"))
         self.view = RequestView(ask, "dialog")

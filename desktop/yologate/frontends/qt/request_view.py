@@ -21,18 +21,14 @@ from yologate.frontends.qt.ime_composition import ImeComposition
 from yologate.frontends.qt.plain_text import badge, wrapped_label
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.time_left import countdown
-from yologate.policy.effect_lines import offer_name, why_it_asks
+from yologate.frontends.views.request_display import display_request, undo_badges, undo_coverage
 from yologate.protocol.commands import Answer
-from yologate.protocol.effects import ROUTINE_KINDS
-from yologate.protocol.events import Ask, AskedCall
+from yologate.protocol.events import Ask, AskedCall, Offer
 from yologate.text.translation import tr
 
 ARMING_MS = 1000
 # After a stall, Qt runs timers before the input that came earlier. This lets that input find Allow still off.
 DRAINING_MS = 50
-# Details start unfolded for this many calls; for routine calls, only where the batch is that short.
-UNFOLDED_CALLS = 3
-UNFOLDED_BOUNDARY_CALLS = 10
 TALLEST_LIST = 420
 NARROWEST = 340
 # With less room than this beside the buttons, the reason box goes above them.
@@ -74,16 +70,6 @@ class _CallList(QScrollArea):
         return super().event(event)
 
 
-def _call_views(ask: Ask) -> list[CallView]:
-    views, boundary_calls = [], 0
-    for call in ask.calls:
-        is_boundary = any(effect.kind not in ROUTINE_KINDS for effect in call.effects)
-        boundary_calls += is_boundary
-        unfolded = len(ask.calls) <= UNFOLDED_CALLS or (is_boundary and boundary_calls <= UNFOLDED_BOUNDARY_CALLS)
-        views.append(CallView(call, unfolded, above=ask.headline if len(ask.calls) == 1 else ""))
-    return views
-
-
 class RequestView(QFrame):
     """Never takes the focus by itself.
 
@@ -96,7 +82,7 @@ class RequestView(QFrame):
 
     def __init__(self, ask: Ask, via: str) -> None:
         super().__init__()
-        self.ask = ask
+        self.ask, self._display = ask, display_request(ask)
         self._via = via
         self._is_armed = False
         self._settling = QTimer(self, singleShot=True, interval=QApplication.doubleClickInterval() + 100)
@@ -109,7 +95,7 @@ class RequestView(QFrame):
         self._clock = QTimer(self, interval=1000)
         self._clock.timeout.connect(self._update_countdown)
 
-        self.calls = _call_views(ask)
+        self.calls = [CallView(call) for call in self._display.calls]
         layout = QVBoxLayout(self)
         layout.setContentsMargins(16, 14, 16, 14)
         layout.setSpacing(10)
@@ -130,20 +116,19 @@ class RequestView(QFrame):
         self._update_countdown()
 
     def _build_heading(self) -> QVBoxLayout:
-        self.headline = wrapped_label(self.ask.headline, kind="title")
-        place = f"{self.ask.title or self.ask.conversation}  ·  {self.ask.workspace}"
+        self.headline = wrapped_label(self._display.headline, kind="title")
         self.heading_row = QHBoxLayout()
         self.heading_row.addWidget(self.headline, 1)
         heading = QVBoxLayout()
         heading.setSpacing(3)
         heading.addLayout(self.heading_row)
-        heading.addWidget(wrapped_label(place, kind="small", tone="muted"))
+        heading.addWidget(wrapped_label(self._display.place, kind="small", tone="muted"))
         return heading
 
     def _build_remarks(self) -> QHBoxLayout:
         self.undo = badge("", "muted")
         remarks = QHBoxLayout()
-        remarks.addWidget(wrapped_label(why_it_asks(self.ask), kind="small", tone="muted"), 1)
+        remarks.addWidget(wrapped_label(self._display.why, kind="small", tone="muted"), 1)
         remarks.addWidget(self.undo)
         return remarks
 
@@ -156,7 +141,7 @@ class RequestView(QFrame):
         self.refuse = QPushButton(autoDefault=True)
         self.refuse.setAccessibleName(tr("Refuse"))
         self.refuse.clicked.connect(self.answer_no)
-        self.allow = styled(QPushButton(autoDefault=False), kind="danger" if self.ask.kinds else "primary")
+        self.allow = styled(QPushButton(autoDefault=False), kind="danger" if self._display.is_dangerous else "primary")
         self.allow.clicked.connect(lambda: self._answer_yes(""))
         self._buttons = QHBoxLayout()
         self._buttons.addWidget(self.refuse)
@@ -168,36 +153,30 @@ class RequestView(QFrame):
         return self._answers
 
     def _build_offers(self, layout: QVBoxLayout) -> list[QPushButton]:
-        if self.ask.kinds or not self.ask.offers:
+        if not (offers := self._display.offers):
             return []
         row = QHBoxLayout()
         row.setSpacing(4)
         row.addStretch(1)
         layout.addLayout(row)
-        buttons = [styled(QPushButton(offer_name(offer), autoDefault=False), kind="flat") for offer in self.ask.offers]
-        for offer, button in zip(self.ask.offers, buttons, strict=True):
+        buttons = [styled(QPushButton(name, autoDefault=False), kind="flat") for name in offers.values()]
+        for offer, button in zip(offers, buttons, strict=True):
             button.clicked.connect(lambda _=False, offer=offer: self._answer_yes(offer))
             row.addWidget(button)
         return buttons
 
     def ticked(self) -> list[AskedCall]:
-        return [view.call for view in self.calls if view.tick.isChecked()]
+        return [view.display.call for view in self.calls if view.tick.isChecked()]
 
     def _ticks_changed(self) -> None:
-        ticked = self.ticked()
+        ticked = [view.display for view in self.calls if view.tick.isChecked()]
         if len(ticked) == len(self.calls):
-            self.allow.setText(caption(self.ask.action or tr("Allow"), 36))
+            self.allow.setText(caption(self._display.action, 36))
         else:
             self.allow.setText(tr("Allow {count} of {total}", count=len(ticked), total=len(self.calls)))
-        undoable = {effect.undoable for call in ticked for effect in call.effects}
-        if undoable == {True}:
-            text, tone = tr("Undo can take this back"), "safe"
-        elif undoable == {False}:
-            text, tone = tr("Undo cannot take this back"), "danger"
-        else:
-            text, tone = tr("Undo can take back only part"), "yolo"
+        text, tone = undo_badges()[undo_coverage(ticked)]
         styled(self.undo, tone=tone).setText(text)
-        self.undo.setVisible(bool(undoable))
+        self.undo.setVisible(bool(text))
         self._disarm()
 
     def _update_countdown(self) -> None:
@@ -229,7 +208,7 @@ class RequestView(QFrame):
                 self.setFocus()
             button.setEnabled(is_enabled)
 
-    def _answer_yes(self, also: Literal["", "task", "yolo", "remember"]) -> None:
+    def _answer_yes(self, also: Offer | Literal[""]) -> None:
         ticked = [call.id for call in self.ticked()]
         only = ticked if len(ticked) < len(self.calls) else None
         self._answer(Answer(self.ask.id, approve=True, only=only, also=also, via=self._via))

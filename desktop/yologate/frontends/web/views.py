@@ -8,22 +8,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from yologate.frontends.views.request_display import CallDisplay, EffectGroup, display_request, undo_badges
 from yologate.frontends.views.turn_text import plan_heading
 from yologate.frontends.views.usage_text import NEARLY_FULL, context_share, context_text, spent_text, usage_details
 from yologate.frontends.web.markdown_tree import piece_view, tree
-from yologate.policy.effect_lines import (
-    EffectLine,
-    by_kind,
-    effect_lines,
-    kind_name,
-    loss_text,
-    shared_reason,
-    text_lines,
-    why_it_asks,
-)
+from yologate.policy.effect_lines import EffectLine, effect_lines, text_lines
 from yologate.policy.wording import action_name, answer_words, decider_words, status_word
 from yologate.protocol import commands, events
-from yologate.protocol.effects import ROUTINE_KINDS, Effect
 from yologate.protocol.records import LogEntry, LogPage, SavedModel
 from yologate.text.formatting import readable
 from yologate.text.message_chunks import ChunkPosition, MessageChunk, markdown_pieces
@@ -58,23 +49,20 @@ def runs(lines: Iterable[EffectLine]) -> list[tuple[str, str]]:
     return list(cut())
 
 
-def _group(effects: list[Effect], shown: str) -> View:
-    return {
-        "name": kind_name(effects[0].kind),
-        "routine": effects[0].kind in ROUTINE_KINDS,
-        "reason": shared_reason(effects),
-        "loss": loss_text(effects),
-        "lines": runs(effect_lines(effects, shown)),
-        "pictures": [base64.b64encode(effect.picture).decode() for effect in effects if effect.picture],
-    }
+def _group(group: EffectGroup) -> View:
+    pictures = [base64.b64encode(effect.picture).decode() for effect in group.effects if effect.picture]
+    return group._replace(effects=[], call_summary="")._asdict() | {"lines": runs(group.lines()), "pictures": pictures}
 
 
-def _call(call: events.AskedCall) -> View:
-    return _plain(replace(call, effects=[])) | {
-        "lines": runs(text_lines(call.summary)),
-        "groups": [_group(effects, call.summary) for effects in by_kind(call.effects)],
-        "undoable": list({effect.undoable for effect in call.effects}),
-    }
+def _call(display: CallDisplay) -> View:
+    drawn = {"call": None, "lines": runs(text_lines(display.call.summary)), "groups": [*map(_group, display.groups)]}
+    return _plain(replace(display.call, effects=[])) | display._asdict() | drawn
+
+
+def _request(ask: events.Ask) -> View:
+    display = display_request(ask)
+    drawn = {"calls": [*map(_call, display.calls)], "undo_badges": undo_badges()}
+    return _plain(replace(ask, calls=[])) | display._asdict() | drawn
 
 
 def _result(result: events.Result) -> View:
@@ -156,8 +144,7 @@ class PageViews:
             case events.Result():
                 return _result(event)
             case events.Ask():
-                calls = [_call(call) for call in event.calls]
-                return _plain(replace(event, calls=[])) | {"calls": calls, "why": why_it_asks(event)}
+                return _request(event)
             case events.Answered():
                 return _plain(event) | {"words": answer_words(event)}
             case events.Configured():
