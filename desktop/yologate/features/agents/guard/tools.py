@@ -184,10 +184,13 @@ class OtherAgentTool(AgentTool, frozen=True):
 
 _KNOWN: dict[AgentName, dict[str, type[AgentTool]]] = {
     "claude": {
-        **{
-            tool.__name__: tool
-            for tool in (AgentRead, AgentGlob, AgentGrep, AgentFetch, AgentWrite, MultiEdit, NotebookEdit)
-        },
+        "Read": AgentRead,
+        "Glob": AgentGlob,
+        "Grep": AgentGrep,
+        "WebFetch": AgentFetch,
+        "Write": AgentWrite,
+        "MultiEdit": MultiEdit,
+        "NotebookEdit": NotebookEdit,
         "Edit": MultiEdit,
         "LS": AgentGlob,
         "NotebookRead": AgentRead,
