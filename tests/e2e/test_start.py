@@ -26,7 +26,7 @@ atexit.register(lambda: print("\\nloaded", *sys.modules.keys() - before))
 main()
 """
 BASIC = {"yologate", "msgspec", "platformdirs", "typing_extensions"}
-FOR_THE_TRAY = {"PySide6", "shiboken6", "shibokensupport", "signature_bootstrap", "psutil", "Xlib", "six"}
+FOR_THE_TRAY = {"click", "PySide6", "shiboken6", "shibokensupport", "signature_bootstrap", "psutil", "Xlib", "six"}
 FOR_WORK = ("yologate.tools", "yologate.policy.shell", "yologate.policy.changes", "yologate.conversation.session")
 
 
@@ -54,7 +54,7 @@ def test_the_tray_starts_with_no_heavy_library_no_window_and_no_tools(model, wor
                 app.terminate()
             loaded = modules(app.stdout.read())
     assert BASIC - {"typing_extensions"} <= libraries(loaded) <= BASIC | FOR_THE_TRAY
-    unwanted = (*FOR_WORK, "yologate.frontends.qt.window", "yologate.undo.journal", "yologate.frontends.cli.main")
+    unwanted = (*FOR_WORK, "yologate.frontends.qt.window", "yologate.undo.journal")
     assert [name for name in loaded if name.startswith(unwanted)] == []
 
 

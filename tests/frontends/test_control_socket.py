@@ -6,6 +6,7 @@ import pytest
 from yologate.app import Connection
 from yologate.frontends.control import address
 from yologate.frontends.control.server import MAX_WATCHES
+from yologate.platform import local_socket
 from yologate.platform.folders import data_folder
 from yologate.protocol.commands import ListConversations, Open
 from yologate.protocol.errors import YologateError
@@ -13,7 +14,7 @@ from yologate.protocol.errors import YologateError
 
 @pytest.mark.parametrize("unix", [True, False], ids=["socket", "port as on Windows"])
 def test_a_client_gets_typed_answers_and_errors(unix, workspace, monkeypatch):
-    monkeypatch.setattr(address, "HAS_UNIX_SOCKETS", unix)
+    monkeypatch.setattr(local_socket, "HAS_UNIX_SOCKETS", unix)
     with contextlib.closing(Connection()) as host, contextlib.closing(Connection()) as client:
         made = client.send(Open("a", str(workspace.root))).result()
         assert (host.is_host, client.is_host, host.send(ListConversations()).result()) == (True, False, [made])
@@ -22,7 +23,7 @@ def test_a_client_gets_typed_answers_and_errors(unix, workspace, monkeypatch):
 
 
 def test_the_port_answers_nothing_without_its_token(monkeypatch):
-    monkeypatch.setattr(address, "HAS_UNIX_SOCKETS", False)
+    monkeypatch.setattr(local_socket, "HAS_UNIX_SOCKETS", False)
     with contextlib.closing(Connection()):
         port = int((data_folder() / "control.port").read_text().split()[0])
         with socket.create_connection(("127.0.0.1", port)) as stranger:

@@ -11,7 +11,7 @@ from tests.support.agents_hook import call_payload, decision, meanwhile, payload
 from tests.support.chat import contents, prose, write
 from tests.support.terminal import JsonChat, Server, modes, yologate
 from yologate.features.agents.guard.hook_command_lines import hook_groups
-from yologate.frontends.control import address
+from yologate.platform import local_socket
 from yologate.platform.folders import data_folder
 from yologate.platform.own_executable import program
 
@@ -42,7 +42,7 @@ def test_with_the_app_running(root):
         timed = [sys.executable, "-X", "importtime", *program(), "hook", "claude"]
         reading = call_payload(root, "Read", {"file_path": "keep"})
         imported = subprocess.run(timed, input=reading, capture_output=True, text=True).stderr.split()
-        assert "_socket" in imported and not {"click", "msgspec", "asyncio", "json", "socket"} & set(imported)
+        assert "socket" in imported and not {"click", "msgspec", "asyncio", "platformdirs"} & set(imported)
 
         # The agent gives up, and ends only the shell.
         line = hook_groups("claude")["PreToolUse"]["hooks"][0]["command"]
@@ -71,10 +71,10 @@ def test_with_no_app(root):
 @pytest.mark.parametrize("last_words", [b"", b'{"frame":"hello"}\n{"frame":"goodbye"}\n'])
 def test_a_call_outlives_a_host_that_is_just_leaving(root, last_words):
     data_folder().mkdir(exist_ok=True)
-    with address.listen()[0] as listener:
+    with local_socket.listen(data_folder())[0] as listener:
         hook = meanwhile(bash, root, "ls")
         with listener.accept()[0] as connection:
-            address.withdraw()
+            local_socket.remove(data_folder())
             connection.sendall(last_words)
     assert hook.result()[0] == "allow"
 

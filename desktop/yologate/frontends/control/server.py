@@ -1,6 +1,7 @@
 """Serves the runtime's commands and events to other processes, on the runtime's own loop."""
 
 import asyncio
+import hmac
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +9,10 @@ from typing import Any
 import msgspec
 
 from yologate.features.agents import commands as agents
-from yologate.frontends.control import address, frames
+from yologate.frontends.control import frames
 from yologate.frontends.control.peers import Agents, Peer
+from yologate.platform import local_socket
+from yologate.platform.folders import data_folder
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Event, Idle
@@ -36,7 +39,7 @@ class _Client:
         self, runtime: RuntimeThread, writer: asyncio.StreamWriter, on_change: Callable[[], None], guarded: Agents
     ) -> None:
         self._runtime, self.writer, self._on_change = runtime, writer, on_change
-        self._peer = Peer(address.peer_process(writer.get_extra_info("socket")), guarded)
+        self._peer = Peer(local_socket.peer_process(writer.get_extra_info("socket")), guarded)
         self._watches: dict[int, Callable[[], None]] = {}
         self.running: dict[asyncio.Task[None], commands.Command[Any]] = {}
 
@@ -108,7 +111,7 @@ class ControlServer:
         self._changed = asyncio.Event()
         self._is_closed = False
         self._guarded: Agents = set()
-        listener, self._token = address.listen()
+        listener, self._token = local_socket.listen(data_folder())
         self._server = runtime.run(
             asyncio.start_server(self._serve, sock=listener, limit=frames.MAX_LINE_BYTES)
         ).result()
@@ -119,7 +122,7 @@ class ControlServer:
             self._serving.add(task)
             task.add_done_callback(self._serving.discard)
         try:
-            if self._is_closed or (self._token and not address.is_token(await reader.readline(), self._token)):
+            if self._is_closed or (self._token and not hmac.compare_digest(await reader.readline(), self._token)):
                 return
             self._clients.add(client)
             client.write(frames.Hello())
@@ -145,7 +148,7 @@ class ControlServer:
             self._changed.clear()
             await self._changed.wait()
         self._is_closed = True
-        address.withdraw()
+        local_socket.remove(data_folder())
         self._server.close()
         for client in self._clients:
             if not client.running:

@@ -1,1 +1,1 @@
-"""The two processes that a guarded agent starts for each call: its hook, and the command that stands in for its own."""
+"""The two processes that a guarded agent starts for each call: its hook, and the wrapper around its shell command."""
