@@ -16,7 +16,7 @@ from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.excerpts import changed_lines, closest_lines, failed_edit
 from yologate.tools.path_suggestions import require, some
 from yologate.tools.shown_ranges import ShowingError, Shown, Written, digest_of
-from yologate.tools.text_file import LINE_END, TextFile, decode, read_bytes, read_start
+from yologate.tools.text_file import LINE_END, TextFile, decode_for_edit, read_bytes, read_start
 from yologate.tools.text_replacement import TextReplacement
 from yologate.tools.tool import FileChanges, Tool, ToolContext
 from yologate.tools.write_file import from_content, put
@@ -90,9 +90,7 @@ class EditFile(Tool, frozen=True):
         if start.startswith((file_types.ZIP, file_types.OLE)) or file_types.is_pdf(start, self.path):
             return context.app.service(DocumentFormats).edit_text(context, path, self.path, edits)
         data = read_bytes(context.view, path, self.path)
-        original = file = decode(data)
-        if original is None or file is None or file.encode(file.text) != data:
-            raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=self.path))
+        original = file = decode_for_edit(data, self.path)
 
         def visible(it: TextFile) -> str:
             is_hidden = context.reading(path) or not context.may_quote

@@ -66,6 +66,18 @@ def decode(data: bytes) -> TextFile | None:
     return TextFile(text.removeprefix(BOM), encoding, BOM if text.startswith(BOM) else "")
 
 
+def decode_for_edit(data: bytes, shown: str) -> TextFile:
+    """Only what can be written back byte for byte."""
+    file = decode(data)
+    if file is None or file.encode(file.text) != data:
+        raise not_editable(shown)
+    return file
+
+
+def not_editable(shown: str) -> YologateError:
+    return YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=shown))
+
+
 def _open(view: FileView, path: Path, shown: str) -> BinaryIO:
     if not view.exists(path):
         raise YologateError(tr("{path} does not exist.", path=shown))

@@ -12,7 +12,15 @@ from yologate.text.translation import tr
 from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.file_types import BINARY_SUFFIXES, suffix
 from yologate.tools.shown_ranges import WHOLE, Written
-from yologate.tools.text_file import MAX_TEXT_BYTES, EncodingError, TextFile, decode, read_bytes
+from yologate.tools.text_file import (
+    MAX_TEXT_BYTES,
+    EncodingError,
+    TextFile,
+    decode,
+    decode_for_edit,
+    not_editable,
+    read_bytes,
+)
 from yologate.tools.tool import FileChanges, Tool, ToolContext
 from yologate.workspace.changes import Put
 
@@ -123,9 +131,9 @@ class AppendFile(Tool, frozen=True):
 
     def _changes(self, context: ToolContext, path: Path) -> FileChanges:
         data = read_bytes(context.view, path, self.path) if context.view.exists(path) else b""
-        file = decode(data)
-        if file is None or file.encode(file.text) != data or suffix(self.path) in BINARY_SUFFIXES:
-            raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=self.path))
+        if suffix(self.path) in BINARY_SUFFIXES:
+            raise not_editable(self.path)
+        file = decode_for_edit(data, self.path)
         is_open = file.text and not file.text.endswith(("\n", "\r"))
         added = file.with_its_line_ends("\n" * bool(is_open) + self.text.removesuffix("\n") + "\n")
         return put(context, path, file.encode(file.text + added), f"Added to {self.path}.", Written(path, None))

@@ -5,6 +5,7 @@ import threading
 
 from yologate.approval.event_bus import EventBus
 from yologate.features.cligate.commands import ImportCligate, Imported
+from yologate.features.cligate.importer import Importer
 from yologate.protocol.events import Changed
 from yologate.protocol.service import Handlers, Service
 from yologate.store.store import Store
@@ -26,8 +27,6 @@ class CligateImport(Service):
             self._bus.publish(Changed("conversations"))
 
     def _run(self, command: ImportCligate) -> Imported:
-        from yologate.features.cligate.importer import Importer
-
         with self._one_at_a_time:
             return Importer(self._store, self._stopped).run(command)
 

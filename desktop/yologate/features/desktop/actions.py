@@ -1,17 +1,18 @@
 """Clicking, typing and pressing keys: each is planned, judged, and then done or held for a confirmation."""
 
 import re
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
-from PIL.Image import Image
 
+from yologate.features.desktop import control_rules
+from yologate.features.desktop.backends.selection import backend
 from yologate.features.desktop.controls import Box, Control, ControlStep, Point, Window
 from yologate.features.desktop.image_masking import compose, marked, on_screen, png
 from yologate.features.desktop.input import WindowInput
-from yologate.features.desktop.listing import control_lines, find_control, window_lines
+from yologate.features.desktop.listing import control_lines, find_control, window_line, window_lines
 from yologate.features.desktop.screen import Screen, not_taken, wait_for
 from yologate.features.desktop.tool_call import RefusedError
 from yologate.features.desktop.window_snapshot import TAKE_KEYS, WindowSnapshot
@@ -19,6 +20,9 @@ from yologate.platform.key_combinations import KEYS, KeyCombination, read_combin
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.tool import Action, ToolOutcome
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 MAX_TYPED = 20_000
 # Long enough for a caret to blink back to how it was.
@@ -40,6 +44,11 @@ def _usable(inputs: WindowInput, snapshot: WindowSnapshot, name: str, for_keys: 
     if not control.is_enabled:
         raise YologateError(tr("The control {name} is disabled.", name=name))
     return control
+
+
+def focus(inputs: WindowInput) -> ToolOutcome:
+    inputs.raise_window()
+    return ToolOutcome(f"In front: {window_line(inputs.call, inputs.window)}")
 
 
 def click(inputs: WindowInput, name: str, spot: Point | None, right: bool, times: int) -> ToolOutcome | Action:
@@ -127,7 +136,7 @@ def type_text(inputs: WindowInput, name: str, text: str, replaces: bool) -> Tool
         first = [KeyCombination(("Ctrl",), KEYS["a"]), KeyCombination((), KEYS["backspace"])]
     elif chosen and not chosen.is_focused and chosen.role in _FIELDS and not chosen.is_multiline:
         # Taking the focus selects all of a field, which the first key would wipe out.
-        first = [KeyCombination((), KEYS["down" if sys.platform == "darwin" else "end"])]
+        first = [KeyCombination((), KEYS[backend().end_key])]
 
     def do(inputs: WindowInput) -> None:
         for keys in first:
@@ -143,7 +152,7 @@ def type_text(inputs: WindowInput, name: str, text: str, replaces: bool) -> Tool
 def checked_keys(text: str) -> KeyCombination:
     if not (keys := read_combination(text)):
         raise YologateError(tr("“{text}” is not a key, or keys such as Ctrl+S.", text=text))
-    if sys.platform == "darwin" and "Meta" in keys.modifiers:
+    if "Meta" in keys.modifiers and backend().meta_is_ctrl:
         return KeyCombination(("Ctrl", *(it for it in keys.modifiers if it not in ("Meta", "Ctrl"))), keys.key)
     return keys
 
@@ -158,7 +167,7 @@ def press(inputs: WindowInput, name: str, keys: KeyCombination) -> ToolOutcome |
 
 def _do_or_ask(inputs: WindowInput, snapshot: WindowSnapshot, planned: PlannedInput) -> ToolOutcome | Action:
     call = inputs.call
-    effect = call.judge.effect_of(planned.step, call.own)
+    effect = control_rules.effect_of(planned.step, call.own)
     if effect is None:
         planned.do(inputs)
         return _report_changes(inputs, snapshot)
@@ -192,7 +201,7 @@ class PreviewedAction:
 
     snapshot: WindowSnapshot
     planned: PlannedInput
-    picture: Image
+    picture: "Image"
     pointer: Point
 
     def _content(self, snapshot: WindowSnapshot) -> object:

@@ -1,11 +1,9 @@
 """Other applications' windows and controls, and what the assistant is about to do to one."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Literal
 
 from msgspec import Struct
-
-from yologate.protocol.effects import Effect
 
 Point = tuple[int, int]
 Role = Literal[
@@ -125,17 +123,3 @@ class OwnInterfaces(Struct, frozen=True):
     folders: tuple[str, ...] = ()
     # Its own, and those that it runs in, such as a terminal.
     processes: frozenset[int] = frozenset()
-
-
-class Judge(Protocol):
-    """The gate, as the desktop tools see it."""
-
-    def refusal(self, window: Window, own: OwnInterfaces, controls: Sequence[Control] = ()) -> Effect | None: ...
-
-    def allowance(self, window: Window) -> list[Effect]: ...
-
-    def is_password(self, control: Control) -> bool: ...
-
-    def effect_of(self, step: ControlStep, own: OwnInterfaces) -> Effect | None: ...
-
-    def launching(self, command: Sequence[str], own: OwnInterfaces) -> Effect: ...

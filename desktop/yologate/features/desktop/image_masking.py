@@ -2,12 +2,14 @@
 
 import io
 from collections.abc import Sequence
-
-from PIL import Image, ImageDraw
+from typing import TYPE_CHECKING
 
 from yologate.features.desktop.controls import Box, Point, Window
 from yologate.features.desktop.screen import Screen
 from yologate.features.desktop.window_snapshot import WindowSnapshot
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 # Models are shown no more than this, so a larger picture would only put their coordinates out.
 MAX_SIDE = 1568
@@ -16,9 +18,11 @@ SURROUNDINGS = (720, 480)
 BLANK, MARK = "#808080", "#e5202a"
 
 
-def compose(screen: Screen, area: Box, snapshots: Sequence[WindowSnapshot]) -> Image.Image:
+def compose(screen: Screen, area: Box, snapshots: Sequence[WindowSnapshot]) -> "Image":
     """This part of the screen, blank but for these windows and their popups, and blank over their passwords."""
-    picture = Image.new("RGB", (area.width, area.height), BLANK)
+    import PIL.Image
+
+    picture = PIL.Image.new("RGB", (area.width, area.height), BLANK)
     seen = {it.id for snapshot in snapshots for it in (snapshot.window, *snapshot.popups())}
     windows = [it for it in screen.windows() if it.is_shown]
 
@@ -52,13 +56,15 @@ def on_screen(window: Window, x: int, y: int) -> Point:
     return window.box.x + round(x * factor), window.box.y + round(y * factor)
 
 
-def for_model(picture: Image.Image, area: Box) -> Image.Image:
+def for_model(picture: "Image", area: Box) -> "Image":
     factor = _shrinkage(area)
     return picture.resize((max(1, round(area.width / factor)), max(1, round(area.height / factor))))
 
 
-def marked(picture: Image.Image, area: Box, target: Box | None, point: Point | None) -> Image.Image:
+def marked(picture: "Image", area: Box, target: Box | None, point: Point | None) -> "Image":
     """With a line around the target, a ring around the point, and little else of a large window."""
+    from PIL import ImageDraw
+
     picture = picture.copy()
     draw = ImageDraw.Draw(picture)
     if part := target and target.within(area):
@@ -74,6 +80,6 @@ def marked(picture: Image.Image, area: Box, target: Box | None, point: Point | N
     return picture.crop((left, top, left + width, top + height))
 
 
-def png(picture: Image.Image) -> bytes:
+def png(picture: "Image") -> bytes:
     picture.save(data := io.BytesIO(), "PNG", compress_level=3)
     return data.getvalue()

@@ -1,10 +1,11 @@
 """Input to one window. Each click and key first makes sure that it may be sent, and where it would go."""
 
 import time
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
-from PIL.Image import Image
 
+from yologate.features.desktop import control_rules
 from yologate.features.desktop.controls import Box, Control, Point, Window
 from yologate.features.desktop.image_masking import compose
 from yologate.features.desktop.screen import ANSWER_SECONDS, Screen, not_taken, wait_for
@@ -13,6 +14,9 @@ from yologate.features.desktop.window_snapshot import WindowSnapshot, current_wi
 from yologate.platform.key_combinations import KeyCombination
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 # A window has finished drawing when it looks the same after this long. One that never does is taken as it is.
 STEADY_SECONDS, STEADY_TRIES = 0.06, 10
@@ -39,7 +43,7 @@ class WindowInput:
             raise YologateError(tr("The window cannot be brought to the front. A dialog or a menu may be in its way."))
         self.screen.catch_up(self.window)
 
-    def steady_picture(self, snapshot: WindowSnapshot) -> Image:
+    def steady_picture(self, snapshot: WindowSnapshot) -> "Image":
         picture = compose(self.screen, snapshot.window.box, [snapshot])
         for _ in range(STEADY_TRIES):
             time.sleep(STEADY_SECONDS)
@@ -69,7 +73,7 @@ class WindowInput:
         if not wait_for(self._is_keyboard_free, ANSWER_SECONDS):
             raise YologateError(tr("A key such as Ctrl is being held down."))
         now = replace(self.window, title=self.screen.title(self.window))
-        if not self.screen.has_input(self.window) or self.call.judge.refusal(now, self.call.own):
+        if not self.screen.has_input(self.window) or control_rules.refusal(now, self.call.own):
             raise YologateError(tr("The keyboard has gone to another window."))
 
     def point_at(self, point: Point) -> None:

@@ -3,11 +3,12 @@
 import os
 import shutil
 import subprocess
-import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 
+from yologate.features.desktop import control_rules
+from yologate.features.desktop.backends.selection import backend
 from yologate.features.desktop.listing import window_lines
 from yologate.features.desktop.screen import Screen, wait_for
 from yologate.features.desktop.tool_call import DesktopCall
@@ -26,8 +27,8 @@ def _command(program: str, arguments: Sequence[str], folder: Path) -> list[str]:
         raise YologateError(tr("A path cannot be empty or hold a NUL character."))
     if found := shutil.which(str(folder / os.path.expanduser(program)) if os.path.dirname(program) else program):
         return [found, *arguments]
-    if sys.platform == "darwin":
-        return ["/usr/bin/open", "-a", program, *arguments]
+    if launcher := backend().launcher:
+        return [*launcher, program, *arguments]
     raise YologateError(tr("There is no program {name}.", name=program))
 
 
@@ -58,4 +59,4 @@ def launch(call: DesktopCall, program: str, arguments: Sequence[str], folder: Pa
 
         return wait_for(outcome, WINDOW_SECONDS) or ToolOutcome("Launched. No new window has appeared yet.")
 
-    return call.action(start, [call.judge.launching(command, call.own)])
+    return call.action(start, [control_rules.launching(command, call.own)])

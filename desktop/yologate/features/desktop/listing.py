@@ -3,12 +3,15 @@
 import json
 from collections.abc import Sequence
 
-from yologate.features.desktop.allowed_apps import DesktopTask
 from yologate.features.desktop.controls import Control, Window
+from yologate.features.desktop.input import WindowInput
+from yologate.features.desktop.screen import Screen
+from yologate.features.desktop.service import DesktopTask
 from yologate.features.desktop.tool_call import DesktopCall
 from yologate.features.desktop.window_snapshot import TAKE_KEYS, WindowSnapshot
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.tool import ToolOutcome
 
 MAX_QUOTED = 500
 
@@ -75,3 +78,24 @@ def find_control(task: DesktopTask, snapshot: WindowSnapshot, name: str, for_key
         numbers = "; ".join(_line(task, it) for it in fitting[:10])
         raise YologateError(tr("Several controls are called {name}. Give a number: {list}", name=name, list=numbers))
     return fitting[0]
+
+
+def list_windows(call: DesktopCall, screen: Screen) -> ToolOutcome:
+    return ToolOutcome("\n".join(window_lines(call, screen.windows())) or "No application has a window open.")
+
+
+def read_window(inputs: WindowInput, name: str, offset: int, room: int) -> ToolOutcome:
+    snapshot = inputs.snapshot()
+    if name:
+        control = find_control(inputs.call.task, snapshot, name)
+        if control.is_unread:
+            raise YologateError(
+                tr("This field may hold a password, so it is not read. A screenshot shows what the user sees.")
+            )
+        if control.role == "password":
+            raise YologateError(tr("A password field is never read."))
+        text = control.value or control.label
+    else:
+        text = describe(inputs.call, snapshot)
+    end = offset + max(200, room - 100)
+    return ToolOutcome(text[offset:end] + (f"\n[More from offset {end}.]" if len(text) > end else ""))

@@ -5,8 +5,6 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
-import psutil
-
 from yologate.features.desktop.controls import OwnInterfaces
 from yologate.platform.folders import config_folder, data_folder, home_folder
 
@@ -18,6 +16,8 @@ def _is_yologate(command: Sequence[str]) -> bool:
 
 def find_own_interfaces(ports: Iterable[int]) -> OwnInterfaces:
     """The tray and each `yologate chat` may be processes of their own."""
+    import psutil
+
     processes = set()
     for process in psutil.process_iter(["cmdline"]):
         if process.pid == os.getpid() or _is_yologate(process.info["cmdline"] or ()):

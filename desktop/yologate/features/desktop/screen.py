@@ -1,13 +1,11 @@
 """The interface that each backend implements. A screen lasts for one call, on one thread, and decides nothing."""
 
 import itertools
-import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from yologate.features.desktop.controls import Box, Control, Point, Window
-from yologate.platform.desktop_session import is_wayland
 from yologate.platform.key_combinations import KeyCombination
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -77,22 +75,18 @@ class Screen(Protocol):
         """`before_key` is called once for each character, and stops the typing by raising."""
 
 
-def open_screen() -> Screen:
-    if sys.platform == "win32":
-        from yologate.features.desktop.backends.windows import WindowsScreen
+class DesktopBackend(NamedTuple):
+    """Desktop control on one system."""
 
-        return WindowsScreen()
-    if sys.platform == "darwin":
-        from yologate.features.desktop.backends.macos import MacScreen
-
-        return MacScreen()
-    if is_wayland():
-        raise YologateError(
-            tr("Wayland does not let one application see or operate another. For desktop control, log in with X11.")
-        )
-    from yologate.features.desktop.backends.x11.screen import X11Screen
-
-    return X11Screen()
+    open_screen: Callable[[], Screen]
+    # Moves the caret to the end of a field of one line.
+    end_key: str = "end"
+    # Whether both names mean one key, as they mean Command on macOS.
+    meta_is_ctrl: bool = False
+    # The command that starts an application by its name, where the PATH does not have it.
+    launcher: tuple[str, ...] = ()
+    # What limits it on this computer, and the remedy, for `yologate doctor`.
+    problem: Callable[[], tuple[str, str] | None] = lambda: None
 
 
 def wait_for(probe: Callable[[], T], seconds: float) -> T:

@@ -1,47 +1,52 @@
-"""Gives the desktop tools the gate's judgement, and `yologate doctor` its lines about them."""
+"""Keeps which applications each task may operate, and checks desktop control for `yologate doctor`."""
 
 import asyncio
-import contextlib
-import sys
+import threading
+from collections import defaultdict
+from dataclasses import dataclass, field
 
 from yologate.config.settings_file import load_settings
-from yologate.features.desktop.allowed_apps import AllowedApps
-from yologate.features.desktop.controls import Judge
+from yologate.features.desktop.backends.selection import backend
 from yologate.features.desktop.settings import DesktopSettings
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Check
+from yologate.protocol.service import Service
 from yologate.text.translation import tr
 
 
-def _checks() -> list[Check]:
-    from yologate.features.desktop.screen import open_screen
+@dataclass
+class DesktopTask:
+    # Each `Window.owner` that the user allowed, and how often the hotkey had been pressed by then.
+    allowed: dict[str, int] = field(default_factory=dict)
+    # What the model calls each control, by its handle.
+    numbers: dict[str, int] = field(default_factory=dict)
 
+
+def is_switched_on() -> bool:
+    return load_settings().of(DesktopSettings).desktop_control
+
+
+def _check() -> Check:
     name = tr("Desktop control")
     try:
-        if not load_settings().of(DesktopSettings).desktop_control:
-            return [Check(name, True, tr("Off. The assistant cannot see or operate other applications."))]
-        with contextlib.closing(open_screen()):
-            pass
+        if not is_switched_on():
+            return Check(name, True, tr("Off. The assistant cannot see or operate other applications."))
+        backend().open_screen().close()
     except YologateError as error:
-        return [Check(name, False, str(error))]
-    if sys.platform == "linux":
-        from yologate.features.desktop.backends.x11.bus import open_accessibility_bus
-
-        bus, _ = open_accessibility_bus(switch_on=False)
-        if not bus:
-            detail = tr("There is no accessibility service, so controls cannot be read and every click asks.")
-            remedy = tr("On Debian or Ubuntu, run: sudo apt install {packages}", packages="at-spi2-core")
-            return [Check(name, False, detail, remedy)]
-        bus.close()
-    return [Check(name, True, tr("On. You allow each application for each task."))]
+        return Check(name, False, str(error))
+    if problem := backend().problem():
+        return Check(name, False, *problem)
+    return Check(name, True, tr("On. You allow each application for each task."))
 
 
-class DesktopControl(AllowedApps):
-    @property
-    def judge(self) -> Judge:
-        from yologate.features.desktop import control_rules
+class DesktopControl(Service):
+    def __init__(self) -> None:
+        self.tasks: defaultdict[str, DesktopTask] = defaultdict(DesktopTask)
+        # There is one pointer and one keyboard for all conversations.
+        self.input_lock = threading.Lock()
 
-        return control_rules
+    async def end_task(self, conversation: str) -> None:
+        self.tasks.pop(conversation, None)
 
     async def checks(self) -> list[Check]:
-        return await asyncio.to_thread(_checks)
+        return [await asyncio.to_thread(_check)]

@@ -5,12 +5,12 @@ import contextlib
 import threading
 from collections.abc import Callable, Sequence
 
-from yologate.config.settings_file import load_settings
-from yologate.features.desktop.allowed_apps import AllowedApps
+from yologate.features.desktop import control_rules
+from yologate.features.desktop.backends.selection import backend
 from yologate.features.desktop.controls import Window
 from yologate.features.desktop.own_interfaces import find_own_interfaces
-from yologate.features.desktop.screen import Screen, open_screen, wait_for
-from yologate.features.desktop.settings import DesktopSettings
+from yologate.features.desktop.screen import Screen, wait_for
+from yologate.features.desktop.service import DesktopControl, is_switched_on
 from yologate.platform.threads import finished
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
@@ -31,21 +31,21 @@ class RefusedError(Exception):
 
 
 def _require_switched_on() -> None:
-    if not load_settings().of(DesktopSettings).desktop_control:
+    if not is_switched_on():
         raise YologateError(tr("Desktop control is off. The user can switch it on in Yologate's settings."))
 
 
 class DesktopCall:
     def __init__(self, context: ToolContext) -> None:
         _require_switched_on()
-        self._app, self._service = context.app, context.app.service(AllowedApps)
-        self.judge, self.task = self._service.judge, self._service.tasks[context.conversation]
+        self._app, self._service = context.app, context.app.service(DesktopControl)
+        self.task = self._service.tasks[context.conversation]
         self.own = find_own_interfaces(self._app.own_ports)
         self._presses = self._app.all_safe_presses()
         self._stopped = threading.Event()
 
     def is_operable(self, window: Window) -> bool:
-        return window.kind in ("window", "dialog") and not self.judge.refusal(window, self.own)
+        return window.kind in ("window", "dialog") and not control_rules.refusal(window, self.own)
 
     def is_allowed(self, window: Window) -> bool:
         return self.task.allowed.get(window.owner) == self._presses and self.is_operable(window)
@@ -74,7 +74,7 @@ class DesktopCall:
         try:
             _require_switched_on()
             self.check_stop()
-            with contextlib.closing(open_screen()) as screen:
+            with contextlib.closing(backend().open_screen()) as screen:
                 return work(screen)
         except RefusedError as error:
             return Action.refused(error.effect)
@@ -88,16 +88,16 @@ class DesktopCall:
         self, name: str, work: Callable[[Screen, Window], ToolOutcome | Action], sends_input: bool = True
     ) -> Action:
         """Nothing of the window is looked at before its application is allowed, and its turn in the batch has come."""
-        with contextlib.closing(open_screen()) as screen:
+        with contextlib.closing(backend().open_screen()) as screen:
             window = _find(screen.windows(), name)
-        if refusal := self.judge.refusal(window, self.own):
+        if refusal := control_rules.refusal(window, self.own):
             return Action.refused(refusal)
 
         def allowed(screen: Screen) -> ToolOutcome | Action:
             self.task.allowed[window.owner] = self._presses
             return work(screen, window)
 
-        return self.action(allowed, () if self.is_allowed(window) else self.judge.allowance(window), sends_input)
+        return self.action(allowed, () if self.is_allowed(window) else control_rules.allowance(window), sends_input)
 
 
 def _find(windows: Sequence[Window], name: str) -> Window:

@@ -1,13 +1,18 @@
-"""The desktop tools, as the model sees them. All that they need is loaded on first use."""
+"""The desktop tools, as the model sees them."""
 
 import shlex
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from yologate.config.settings_file import load_settings
-from yologate.features.desktop.settings import DesktopSettings
+from yologate.features.desktop.actions import checked_keys, checked_text, click, focus, press, scroll, type_text
+from yologate.features.desktop.input import WindowInput
+from yologate.features.desktop.launching import launch
+from yologate.features.desktop.listing import list_windows, read_window
+from yologate.features.desktop.screenshots import screen_screenshot, window_screenshot
+from yologate.features.desktop.service import is_switched_on
+from yologate.features.desktop.tool_call import DesktopCall
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -15,28 +20,16 @@ from yologate.tools.catalogue import ToolGroup
 from yologate.tools.outgoing_data import holds_secret
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
 
-if TYPE_CHECKING:
-    from yologate.features.desktop.input import WindowInput
-    from yologate.features.desktop.tool_call import DesktopCall
-
 Coordinate = Annotated[int, Meta(ge=0, le=100_000)]
-
-
-def _call(context: ToolContext) -> "DesktopCall":
-    from yologate.features.desktop.tool_call import DesktopCall
-
-    return DesktopCall(context)
 
 
 def _at(
     context: ToolContext,
     window: str | int,
-    work: "Callable[[WindowInput], ToolOutcome | Action]",
+    work: Callable[[WindowInput], ToolOutcome | Action],
     sends_input: bool = True,
 ) -> Action:
-    from yologate.features.desktop.input import WindowInput
-
-    call = _call(context)
+    call = DesktopCall(context)
     return call.at_window(str(window), lambda screen, found: work(WindowInput(call, screen, found)), sends_input)
 
 
@@ -64,9 +57,7 @@ class DesktopWindows(Tool, frozen=True):
         return tr("The open windows")
 
     def propose(self, context: ToolContext) -> Action:
-        from yologate.features.desktop.screenshots import list_windows
-
-        call = _call(context)
+        call = DesktopCall(context)
         return call.action(lambda screen: list_windows(call, screen), sends_input=False)
 
 
@@ -84,9 +75,9 @@ class DesktopRead(Tool, frozen=True):
         return _summary(self.window, self.control)
 
     def propose(self, context: ToolContext) -> Action:
-        from yologate.features.desktop.screenshots import read
-
-        return _at(context, self.window, lambda it: read(it, _named(self.control), self.offset, context.room), False)
+        return _at(
+            context, self.window, lambda it: read_window(it, _named(self.control), self.offset, context.room), False
+        )
 
 
 class DesktopScreenshot(Tool, frozen=True):
@@ -100,11 +91,9 @@ class DesktopScreenshot(Tool, frozen=True):
         return str(self.window) or tr("The screen")
 
     def propose(self, context: ToolContext) -> Action:
-        from yologate.features.desktop.screenshots import screen_screenshot, window_screenshot
-
         if self.window:
             return _at(context, self.window, window_screenshot)
-        call = _call(context)
+        call = DesktopCall(context)
         return call.action(lambda screen: screen_screenshot(call, screen), sends_input=False)
 
 
@@ -119,8 +108,6 @@ class DesktopFocus(Tool, frozen=True):
         return str(self.window)
 
     def propose(self, context: ToolContext) -> Action:
-        from yologate.features.desktop.screenshots import focus
-
         return _at(context, self.window, focus)
 
 
@@ -136,9 +123,7 @@ class DesktopLaunch(Tool, frozen=True):
         return shlex.join([self.program, *self.arguments])
 
     def propose(self, context: ToolContext) -> Action:
-        from yologate.features.desktop.launching import launch
-
-        return launch(_call(context), self.program, self.arguments, context.workspace.root)
+        return launch(DesktopCall(context), self.program, self.arguments, context.workspace.root)
 
 
 class DesktopClick(Tool, frozen=True):
@@ -158,8 +143,6 @@ class DesktopClick(Tool, frozen=True):
         return _summary(self.window, self.control if self.x is None else f"{self.x}, {self.y}", *how)
 
     def propose(self, context: ToolContext) -> Action:
-        from yologate.features.desktop.actions import click
-
         spot = _spot(self.x, self.y)
         if bool(spot) == (self.control != ""):
             raise YologateError(tr("Give either a control, or x and y."))
@@ -181,8 +164,6 @@ class DesktopType(Tool, frozen=True):
         return _summary(self.window, self.control, self.text)
 
     def propose(self, context: ToolContext) -> Action:
-        from yologate.features.desktop.actions import checked_text, type_text
-
         text = checked_text(self.text)
         action = _at(context, self.window, lambda it: type_text(it, _named(self.control), text, self.replace))
         secret = Effect("secret", str(self.window), tr("It types a secret into another application."))
@@ -203,8 +184,6 @@ class DesktopPress(Tool, frozen=True):
         return _summary(self.window, self.control, self.keys)
 
     def propose(self, context: ToolContext) -> Action:
-        from yologate.features.desktop.actions import checked_keys, press
-
         keys = checked_keys(self.keys)
         return _at(context, self.window, lambda it: press(it, _named(self.control), keys))
 
@@ -223,8 +202,6 @@ class DesktopScroll(Tool, frozen=True):
         return _summary(self.window, f"{self.notches:+}")
 
     def propose(self, context: ToolContext) -> Action:
-        from yologate.features.desktop.actions import scroll
-
         spot = _spot(self.x, self.y)
         return _at(context, self.window, lambda it: scroll(it, spot, self.notches))
 
@@ -236,5 +213,5 @@ GROUP = ToolGroup(
         *(DesktopWindows, DesktopRead, DesktopScreenshot, DesktopFocus, DesktopLaunch),
         *(DesktopClick, DesktopType, DesktopPress, DesktopScroll),
     ),
-    lambda _: load_settings().of(DesktopSettings).desktop_control,
+    lambda _: is_switched_on(),
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from yologate.features.desktop import control_rules
 from yologate.features.desktop.controls import Control, Point, Window
 from yologate.features.desktop.screen import Screen
 from yologate.features.desktop.tool_call import DesktopCall, RefusedError
@@ -45,7 +46,7 @@ def current_window(call: DesktopCall, windows: Sequence[Window], window: Window)
     now = next((it for it in windows if (it.id, it.pid) == (window.id, window.pid)), None)
     if now is None:
         raise YologateError(tr("The window has closed."))
-    if refusal := call.judge.refusal(now, call.own):
+    if refusal := control_rules.refusal(now, call.own):
         raise RefusedError(refusal)
     return now
 
@@ -78,9 +79,9 @@ def take_snapshot(call: DesktopCall, screen: Screen, window: Window) -> WindowSn
     windows = screen.windows()
     window = current_window(call, windows, window)
     found, is_whole = screen.controls(window)
-    if refusal := call.judge.refusal(window, call.own, found):
+    if refusal := control_rules.refusal(window, call.own, found):
         raise RefusedError(refusal)
-    controls = [replace(it, role="password") if call.judge.is_password(it) else it for it in _labelled(found)]
+    controls = [replace(it, role="password") if control_rules.is_password(it) else it for it in _labelled(found)]
     # A field's text can be a control of its own inside it.
     hidden = [it.box for it in controls if it.role == "password" or it.is_unread]
     controls = [it for it in controls if it.role != "text" or not any(box.holds(it.box.middle) for box in hidden)]

@@ -1,6 +1,7 @@
 """Opens the zip archive that an Office file is, if that is safe."""
 
 import io
+import re
 import zipfile
 from typing import Any
 
@@ -14,6 +15,7 @@ MAX_UNPACKED_BYTES = 400_000_000
 MAX_PARTS = 20_000
 # Real documents shrink about tenfold, and a bomb a thousandfold.
 MAX_RATIO, RATIO_FROM_BYTES = 200, 20_000_000
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def refuse_if_locked(data: bytes, name: str) -> None:

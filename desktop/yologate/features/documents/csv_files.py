@@ -11,11 +11,10 @@ from yologate.features.documents.errors import damaged
 from yologate.features.documents.jobs import BaseJob, Cell, JobResult, ReadJob, WriteRows
 from yologate.features.documents.paging import read_pages
 from yologate.features.documents.tables import cell_text, sheet_page
-from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.file_types import is_document, suffix
 from yologate.tools.shown_ranges import GLIMPSE, WHOLE
-from yologate.tools.text_file import BOM, MAX_TEXT_BYTES, TextFile, decode
+from yologate.tools.text_file import BOM, MAX_TEXT_BYTES, TextFile, decode, decode_for_edit, not_editable
 
 SAMPLED_ROWS = 100
 SAMPLED_CHARACTERS = 100_000
@@ -93,7 +92,7 @@ def write_separated(job: WriteRows) -> JobResult:
     """In the encoding, line ends, separator and decimal mark of the file that is there."""
     old = None if is_document(job.data) else decode(job.data)
     if job.append and (old is None or old.encode(old.text) != job.data):
-        raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=job.name))
+        raise not_editable(job.name)
     old = old or TextFile("")
     separator = separator_of(old.text, job.name)
     mark = decimal_mark_of(rows_of(old.text, separator, job.name), separator) if job.append or separator != "," else "."
@@ -111,9 +110,7 @@ def write_separated(job: WriteRows) -> JobResult:
 
 def set_fields(job: BaseJob, values: Mapping[tuple[int, int], Cell]) -> bytes:
     """By row and column, from 1. Every other field stays as it was typed, with its quotes and spaces."""
-    file = decode(job.data)
-    if file is None or file.encode(file.text) != job.data:
-        raise YologateError(tr("{path} is not text in one encoding, so an edit could damage it.", path=job.name))
+    file = decode_for_edit(job.data, job.name)
     separator = separator_of(file.text, job.name)
     mark = decimal_mark_of(rows_of(file.text, separator, job.name), separator)
     start = declared.end() if (declared := _DECLARED.match(file.text)) else 0

@@ -11,6 +11,7 @@ from docx.shared import Mm
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from yologate.features.documents.archives import NOT_XML
 from yologate.features.documents.jobs import JobResult, WriteWord
 from yologate.tools.shown_ranges import WHOLE
 
@@ -18,7 +19,6 @@ CODE_FONT = "Courier New"
 # The template has list styles for this many levels.
 LIST_LEVELS = 3
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ALIGNMENTS = {"text-align:right": WD_ALIGN_PARAGRAPH.RIGHT, "text-align:center": WD_ALIGN_PARAGRAPH.CENTER}
 
 
@@ -105,6 +105,6 @@ class _Writer:
 def write_word(job: WriteWord) -> JobResult:
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
     writer = _Writer()
-    writer.block(SyntaxTreeNode(parser.parse(_NOT_XML.sub(" ", job.markdown))))
+    writer.block(SyntaxTreeNode(parser.parse(NOT_XML.sub(" ", job.markdown))))
     writer.document.save(output := io.BytesIO())
     return JobResult(f"Wrote {job.name}.", data=output.getvalue(), span=WHOLE)

@@ -13,18 +13,20 @@ from yologate.conversation.sessions import Sessions
 from yologate.conversation.titles import MAX_TITLE, title_from
 from yologate.features.schedules import commands
 from yologate.features.schedules.commands import SaveSchedule, Schedule
+from yologate.features.schedules.phrase_parser import read_timing
 from yologate.features.schedules.store import ScheduleStore, StoredSchedule
-from yologate.features.schedules.tools import Timetable, check_task
+from yologate.features.schedules.timing import Once, from_text, to_text, zone_named
 from yologate.platform.wall_clock_timer import WallClockTimer
 from yologate.policy.fetch_rules import urls_in
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed, Error, Event, Idle, Notice, Removed, Said
-from yologate.protocol.service import Handlers
+from yologate.protocol.service import Handlers, Service
 from yologate.store.store import Store
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 
 MAX_SCHEDULES = 200
+MAX_TASK = 20_000
 PREVIEWED = 3
 # A run that starts later than this says so.
 LATE_SECONDS = 120
@@ -32,13 +34,16 @@ LATE_SECONDS = 120
 MOST_AHEAD = 25 * 3600
 
 
+def check_task(task: str) -> None:
+    if not 0 < len(task.strip()) <= MAX_TASK:
+        raise YologateError(tr("A schedule's task has 1 to {limit} characters.", limit=f"{MAX_TASK:,}"))
+
+
 def _local(moment: float, zone: tzinfo | None) -> str:
     return datetime.fromtimestamp(moment, zone).strftime("%a %Y-%m-%d %H:%M %Z").strip()
 
 
 def _next_run(entry: StoredSchedule, zones: dict[str, tzinfo]) -> float | None:
-    from yologate.features.schedules.timing import from_text, zone_named
-
     if entry.paused:
         return None
     if entry.zone not in zones:
@@ -46,7 +51,7 @@ def _next_run(entry: StoredSchedule, zones: dict[str, tzinfo]) -> float | None:
     return from_text(entry.timing).after(entry.served, zones[entry.zone])
 
 
-class Scheduler(Timetable):
+class Scheduler(Service):
     def __init__(
         self,
         store: Store,
@@ -97,9 +102,6 @@ class Scheduler(Timetable):
         return self._shown(self._entry(id), {})
 
     def preview(self, when: str, zone: str) -> list[str]:
-        from yologate.features.schedules.phrase_parser import read_timing
-        from yologate.features.schedules.timing import zone_named
-
         there, runs = zone_named(zone.strip()), list[str]()
         moment: float | None = time.time()
         timing = read_timing(when, datetime.fromtimestamp(time.time(), there))
@@ -108,9 +110,6 @@ class Scheduler(Timetable):
         return runs
 
     def save(self, wanted: SaveSchedule) -> Schedule:
-        from yologate.features.schedules.phrase_parser import read_timing
-        from yologate.features.schedules.timing import to_text, zone_named
-
         task, when, zone, now = wanted.task.strip(), wanted.when.strip(), wanted.zone.strip(), time.time()
         check_task(task)
         is_new = wanted.id is None
@@ -194,8 +193,6 @@ class Scheduler(Timetable):
 
     def _with_clock_corrected(self, entry: StoredSchedule) -> StoredSchedule:
         """A schedule that repeats does not wait for a clock that is far behind it. One that is done stays done."""
-        from yologate.features.schedules.timing import Once, from_text
-
         now = time.time()
         if entry.served <= now + MOST_AHEAD or isinstance(from_text(entry.timing), Once):
             self._behind_since.pop(entry.conversation, None)

@@ -6,36 +6,13 @@ from typing import ClassVar
 from msgspec import json
 from msgspec.structs import replace
 
-from yologate.features.schedules.commands import SaveSchedule, Schedule
+from yologate.features.schedules.commands import SaveSchedule
+from yologate.features.schedules.service import Scheduler, check_task
 from yologate.protocol.effects import Effect
-from yologate.protocol.errors import YologateError
-from yologate.protocol.service import Service
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 from yologate.tools.catalogue import ToolGroup
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
-
-MAX_TASK = 20_000
-
-
-class Timetable(Service):
-    def all(self) -> list[Schedule]:
-        raise NotImplementedError
-
-    def find(self, id: str) -> Schedule:
-        raise NotImplementedError
-
-    def preview(self, when: str, zone: str) -> list[str]:
-        raise NotImplementedError
-
-    def save(self, wanted: SaveSchedule) -> Schedule:
-        raise NotImplementedError
-
-    def pause(self, id: str, paused: bool) -> None:
-        raise NotImplementedError
-
-    def remove(self, id: str, via: str) -> None:
-        raise NotImplementedError
 
 
 def _confirmed_action(headline: str, task: str, fields: dict[str, str], do: Callable[[], str]) -> Action:
@@ -45,11 +22,6 @@ def _confirmed_action(headline: str, task: str, fields: dict[str, str], do: Call
     reason = tr("A schedule runs later, with nobody watching.")
     shown = tuple((name, value) for name, value in fields.items() if value)
     return Action(run, [Effect("system", headline, reason, text=task, fields=shown, headline=headline)])
-
-
-def check_task(task: str) -> None:
-    if not 0 < len(task.strip()) <= MAX_TASK:
-        raise YologateError(tr("A schedule's task has 1 to {limit} characters.", limit=f"{MAX_TASK:,}"))
 
 
 class CreateSchedule(Tool, frozen=True):
@@ -67,7 +39,7 @@ class CreateSchedule(Tool, frozen=True):
         return f"{self.when}: {self.title or one_line(self.task, 60)}"
 
     def propose(self, context: ToolContext) -> Action:
-        scheduler, folder = context.app.service(Timetable), str(context.workspace.root)
+        scheduler, folder = context.app.service(Scheduler), str(context.workspace.root)
         check_task(self.task)
         runs = ", ".join(scheduler.preview(self.when, self.zone))
 
@@ -97,7 +69,7 @@ class ListSchedulesTool(Tool, frozen=True):
             rows = [
                 {"id": it.conversation.id, "title": it.conversation.title, "when": it.when, "task": it.task}
                 | {"state": "paused" if it.paused else "active" if it.next_run else "over"}
-                for it in context.app.service(Timetable).all()
+                for it in context.app.service(Scheduler).all()
             ]
             return ToolOutcome(json.encode(rows).decode())
 
@@ -117,7 +89,7 @@ class ChangeSchedule(Tool, frozen=True):
         return self.id
 
     def propose(self, context: ToolContext) -> Action:
-        scheduler = context.app.service(Timetable)
+        scheduler = context.app.service(Scheduler)
         was = scheduler.find(self.id)
         paused = was.paused if self.paused is None else self.paused
         wanted = replace(was, task=self.task or was.task, when=self.when or was.when, paused=paused)
@@ -150,7 +122,7 @@ class RemoveScheduleTool(Tool, frozen=True):
         return self.id
 
     def propose(self, context: ToolContext) -> Action:
-        scheduler = context.app.service(Timetable)
+        scheduler = context.app.service(Scheduler)
         was = scheduler.find(self.id)
 
         def remove() -> str:

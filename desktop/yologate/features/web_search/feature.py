@@ -20,7 +20,7 @@ class WebSearchFeature(Feature):
     settings = SearchSettings
 
     def services(self, core: Core) -> Sequence[Service]:
-        from yologate.features.web_search.tools import SearchService
+        from yologate.features.web_search.service import SearchService
 
         return [SearchService(core.configuration.save)]
 

@@ -17,6 +17,7 @@ from yologate.features.desktop.screen import (
     MAX_CHILDREN,
     MAX_VALUE,
     SETTLE_SECONDS,
+    DesktopBackend,
     not_taken,
     program_of,
     walk,
@@ -249,3 +250,6 @@ class MacScreen:
                 self.press(KeyCombination((), KEYS[name]))
             else:
                 self._press_and_release(0, character=character)
+
+
+BACKEND = DesktopBackend(MacScreen, end_key="down", meta_is_ctrl=True, launcher=("/usr/bin/open", "-a"))

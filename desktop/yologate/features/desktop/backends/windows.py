@@ -14,7 +14,15 @@ import uiautomation as uia
 from PIL import Image, ImageGrab
 
 from yologate.features.desktop.controls import Box, Control, Point, Role, Window
-from yologate.features.desktop.screen import MAX_VALUE, SETTLE_SECONDS, not_answering, not_taken, program_of, walk
+from yologate.features.desktop.screen import (
+    MAX_VALUE,
+    SETTLE_SECONDS,
+    DesktopBackend,
+    not_answering,
+    not_taken,
+    program_of,
+    walk,
+)
 from yologate.platform.key_combinations import KeyCombination
 
 assert sys.platform == "win32"
@@ -245,3 +253,6 @@ class WindowsScreen:
                 # An event holds one UTF-16 unit, so an emoji takes two.
                 for unit in memoryview(character.encode("utf-16-le")).cast("H"):
                     uia.SendUnicodeChar(chr(unit))
+
+
+BACKEND = DesktopBackend(WindowsScreen)

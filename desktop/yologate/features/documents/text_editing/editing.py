@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from yologate.features.documents.archives import open_archive
+from yologate.features.documents.archives import NOT_XML, open_archive
 from yologate.features.documents.jobs import EditText, JobResult
 from yologate.features.documents.office_package import OfficePackage
 from yologate.features.documents.tables import shortened
@@ -20,7 +20,6 @@ CONTEXT, MAX_EXCERPT = 40, 240
 
 # A character for a character, so that positions stay.
 _ALIKE = str.maketrans("‘’“”\u00a0\u202f\u3000\t\u2011–—", "''\"\"    ---")
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # What read_file adds to a document's text.
 _LINE_MARK = re.compile(r"(?m)^ *(?:#{1,6} |[-*>] |\d+\. |\[(?:Header|Footer|Comment|Notes|Chart)\] |\[\^\w+\]: )")
 _RULE = re.compile(r"(?m)^\|(?: :?-{3,}:? \|)+\n")
@@ -36,7 +35,7 @@ def _without_markdown(text: str, has_emphasis: bool) -> str:
 
 def _forms(edit: TextReplacement) -> Iterator[tuple[str, str, bool]]:
     """The old and new text in each way that they may be meant, and whether look-alike characters count as the same."""
-    old, new = (re.sub(r"(?:\r\n?|[\n\u2028\u2029])+", "\n", _NOT_XML.sub(" ", it)) for it in (edit.old, edit.new))
+    old, new = (re.sub(r"(?:\r\n?|[\n\u2028\u2029])+", "\n", NOT_XML.sub(" ", it)) for it in (edit.old, edit.new))
     # Of words that are to go everywhere, none may be missed for a space that does not break.
     yield old, new, edit.all and any(map(str.isalnum, old))
     yield old, new, True

@@ -15,9 +15,18 @@ from Xlib.ext import res, shape
 from Xlib.protocol.event import ClientMessage
 
 from yologate.features.desktop.backends.x11.atspi import Accessibility
+from yologate.features.desktop.backends.x11.bus import open_accessibility_bus
 from yologate.features.desktop.backends.x11.keyboard import Keyboard
 from yologate.features.desktop.controls import Box, Control, Point, Window
-from yologate.features.desktop.screen import ANSWER_SECONDS, SETTLE_SECONDS, not_answering, program_of, wait_for
+from yologate.features.desktop.screen import (
+    ANSWER_SECONDS,
+    SETTLE_SECONDS,
+    DesktopBackend,
+    not_answering,
+    program_of,
+    wait_for,
+)
+from yologate.platform.desktop_session import is_wayland
 from yologate.platform.key_combinations import KeyCombination
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -31,6 +40,10 @@ def _gone() -> YologateError:
 
 class X11Screen:
     def __init__(self) -> None:
+        if is_wayland():
+            raise YologateError(
+                tr("Wayland does not let one application see or operate another. For desktop control, log in with X11.")
+            )
         try:
             self._display = display = Display()
         except (DisplayError, OSError) as error:
@@ -238,3 +251,15 @@ class X11Screen:
 
     def type(self, window: Window, text: str, before_key: Callable[[], None]) -> None:
         self._keyboard.type(text, before_key, lambda: self.catch_up(window))
+
+
+def _missing_accessibility() -> tuple[str, str] | None:
+    bus, _ = open_accessibility_bus(switch_on=False)
+    if bus:
+        bus.close()
+        return None
+    detail = tr("There is no accessibility service, so controls cannot be read and every click asks.")
+    return detail, tr("On Debian or Ubuntu, run: sudo apt install {packages}", packages="at-spi2-core")
+
+
+BACKEND = DesktopBackend(X11Screen, problem=_missing_accessibility)
