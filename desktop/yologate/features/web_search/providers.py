@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -11,11 +10,8 @@ from yologate.config.api_keys import load_key
 from yologate.features.web_search.settings import SearchProvider
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
-from yologate.tools.fetch import load_http
+from yologate.tools.http_request import AllowedAddresses, HttpResponse, request
 from yologate.tools.outgoing_data import host_of
-
-if TYPE_CHECKING:
-    from yologate.tools.http_request import HttpResponse
 
 MAX_RESULTS = 10
 
@@ -53,10 +49,7 @@ async def _key(search: SearchProvider, given: str) -> str:
     return key
 
 
-async def _send(search: SearchProvider, key: str, query: str) -> "HttpResponse":
-    await load_http()
-    from yologate.tools.http_request import AllowedAddresses, request
-
+async def _send(search: SearchProvider, key: str, query: str) -> HttpResponse:
     address = address_of(search)
     if search.provider == "searxng":
         return await request("GET", f"{address}/search", AllowedAddresses(), [("q", query), ("format", "json")])
@@ -70,7 +63,7 @@ async def _send(search: SearchProvider, key: str, query: str) -> "HttpResponse":
     )
 
 
-def _error_text(search: SearchProvider, response: "HttpResponse") -> str:
+def _error_text(search: SearchProvider, response: HttpResponse) -> str:
     """In our own words, since a provider's may repeat the key."""
     status = response.status
     if response.location:
