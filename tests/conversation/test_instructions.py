@@ -2,36 +2,13 @@ import json
 import os
 import subprocess
 
-import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
-
 from tests.support.chat import Chat, write_file
+from tests.support.instructions import briefing, call, skill
 from tests.support.model_server import calls
-from yologate.features.skills.library import find_skills
 from yologate.platform.folders import config_folder
-from yologate.protocol.events import Notice, Result
+from yologate.protocol.events import Notice
 
 TOKEN = "tok3n-9f8e7d6c5b4a39281706"
-
-
-def skill(folder, name, header=None, body="The body."):
-    (folder / name).mkdir(parents=True, exist_ok=True)
-    header = header or f"name: {name}\ndescription: About {name}."
-    (folder / name / "SKILL.md").write_bytes(f"---\n{header}\n---\n{body}\n".encode(errors="replace"))
-    return folder / name
-
-
-def briefing(chat, model):
-    """What the model is newly told with a message."""
-    chat.say("hello")
-    note = model.requests[-1]["messages"][-2]
-    return note["content"] if note["role"] == "user" else ""
-
-
-def call(chat, model, tool="read_skill", **arguments):
-    model.script(calls((tool, arguments)))
-    return chat.say("go") or chat.of(Result)[-1]
 
 
 def test_the_model_is_told_of_agents_md_and_each_skill_but_not_its_body(chat, model, home):
@@ -49,29 +26,6 @@ def test_the_model_is_told_of_agents_md_and_each_skill_but_not_its_body(chat, mo
     assert call(chat, model, skill="Manual").output.endswith("The body.")
     skill(home / ".codex/skills", "far", "description: Changed since.")
     assert "- far: Changed since." in briefing(chat, model)
-
-
-@pytest.mark.parametrize(
-    "header",
-    [
-        "description: Use when: 报销 is due",
-        'description: "Use when: 报销 is due" # why',
-        "metadata:\r\n  description: other\r\ndescription: >-\r\n  Use when:\r\n\r\n  报销 is due\r\nlicense: MIT",
-        "allowed-tools: [\ndescription: |\n  Use when: 报销\n  is due",
-    ],
-)
-def test_headers_as_people_write_them(workspace, header):
-    skill(workspace.root / ".claude/skills", "costs", header)
-    assert find_skills(workspace).skills["costs"].description == "Use when: 报销 is due"
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.text(st.sampled_from("\n :-[]{}&*!|>\"'\\a?") | st.characters(), max_size=40))
-def test_any_header_gives_a_skill_or_a_problem(workspace, text):
-    skill(workspace.root / ".claude/skills", "any", f"description: {text}")
-    library = find_skills(workspace)
-    assert len(library.skills) + len(library.problems) == 1
-    assert all("\n" not in it.description for it in library.skills.values())
 
 
 def test_instructions_arrive_whole_from_the_user_down_to_the_workspace(model, link, tmp_path):
@@ -110,18 +64,6 @@ def test_what_does_not_fit_the_context_can_be_read(chat, model):
     assert "- skill-000\n" in told
     assert "go on with first_line=" in call(chat, model).output
     assert call(chat, model, first_line=1000).output.startswith("skill-999: 说明")
-
-
-def test_a_skill_in_our_own_folder_opens_nothing_else_there(chat, model):
-    folder = skill(config_folder() / "skills", "own")
-    (folder / "more.md").write_text("More.")
-    (config_folder() / "rules.toml").write_text("# private")
-    (folder / "link.md").symlink_to(config_folder() / "rules.toml")
-    (folder / ".env").write_text("A=1")
-    assert call(chat, model, skill="own", file="more.md").output == "More."
-    for file in ("../../rules.toml", str(config_folder() / "rules.toml"), "link.md", ".env"):
-        assert "is not in the skill's folder" in call(chat, model, skill="own", file=file).output
-    assert "NUL" in call(chat, model, skill="own", file="a\0").output
 
 
 def test_no_link_or_copy_brings_a_secret(chat, model, home):
