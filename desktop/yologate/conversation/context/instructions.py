@@ -1,7 +1,7 @@
 """Tells the model of the user's and the project's instructions. None of them can grant anything."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from yologate.platform.folders import config_folder, home_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice
 from yologate.protocol.service import Service
+from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 from yologate.workspace.workspace import Workspace
 
@@ -43,6 +44,13 @@ class GuidanceSource(Service):
     def guidance(self, workspace: Workspace, room: int, redact: Callable[[str], str]) -> Guidance:
         """For a worker thread. `room` is what the model has for all messages, in bytes."""
         return Guidance({}, [])
+
+
+def gather(services: Iterable[Service], workspace: Workspace, room: int, redact: Callable[[str], str]) -> Guidance:
+    """For a worker thread. That of every source, in their order."""
+    found = [it.guidance(workspace, room, redact) for it in services if isinstance(it, GuidanceSource)]
+    topics = {topic: text for it in found for topic, text in it.topics.items()}
+    return Guidance(topics, [one_line(problem) for it in found for problem in it.problems])
 
 
 def whole_lines(text: str, room: int) -> str:

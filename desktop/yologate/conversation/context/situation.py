@@ -13,7 +13,7 @@ from yologate.approval.seen_files import SeenFiles
 from yologate.conversation.context.file_previews import excerpt, previews
 from yologate.conversation.context.folder_listing import list_folder
 from yologate.conversation.context.git_state import git_state
-from yologate.conversation.context.instructions import GuidanceSource, Instructions
+from yologate.conversation.context.instructions import Instructions, gather
 from yologate.conversation.service_host import ServiceHost
 from yologate.platform.operating_system import system_name
 from yologate.platform.threads import to_the_end
@@ -23,7 +23,6 @@ from yologate.protocol.model import Excerpt, Message
 from yologate.protocol.records import Conversation
 from yologate.sandbox.backend import Backend
 from yologate.store.store import Store
-from yologate.text.formatting import one_line
 from yologate.tools.catalogue import Catalogue
 from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.read_file import ListFiles, ReadFile
@@ -125,12 +124,8 @@ class Situation:
         redactor = Redactor.of(workspace, os.environ)
         usable = self._catalogue.usable_groups(self._services)
         groups = "; ".join(f"{it.name}: {it.about}" for it in usable if not (is_small and it.for_small_models))
-        topics, problems = {"tools": f"[Groups for use_tools. {groups}.]"}, list[str]()
-        for source in self._services:
-            if isinstance(source, GuidanceSource):
-                guidance = source.guidance(workspace, room, redactor.redact)
-                topics |= guidance.topics
-                problems += map(one_line, guidance.problems)
+        guidance = gather(self._services, workspace, room, redactor.redact)
+        topics = {"tools": f"[Groups for use_tools. {groups}.]", **guidance.topics}
         # Others keep track of their own changes, and a large repository is slow to look at.
         topic = f"{_SNAPSHOT}{workspace.root}"
         if (topic not in told or is_small) and self._may_do_unasked(ListFiles, workspace):
@@ -140,7 +135,7 @@ class Situation:
             topics[topic] = redactor.redact("\n".join(filter(None, lines)))
             if is_small and self._may_do_unasked(ReadFile, workspace):
                 topics |= self._for_a_small_model(workspace, listing.files, task, redactor)
-        return topics, problems
+        return topics, guidance.problems
 
     def _for_a_small_model(
         self, workspace: Workspace, files: Sequence[Path], task: str, redactor: Redactor
