@@ -10,7 +10,7 @@ import pytest
 from tests.support.agents_hook import call_payload, decision, meanwhile, payload, run_hook, run_shell
 from tests.support.chat import contents, prose, write
 from tests.support.terminal import JsonChat, Server, modes, yologate
-from yologate.features.agents.guard.hook_command_lines import hook_groups
+from yologate.features.agents.hooks.command_lines import hook_groups
 from yologate.platform import local_socket
 from yologate.platform.folders import data_folder
 from yologate.platform.own_executable import program

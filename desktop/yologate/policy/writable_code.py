@@ -29,7 +29,7 @@ _BEFORE_CODE = (
 _SEPARATORS = (r"""["'=]|file:(?://)?""", rf"[,;{os.pathsep}]", r"[\s&|()@]")
 
 
-def quiet_folder() -> Path:
+def launch_folder() -> Path:
     """Where such a program starts. No workspace can hold it or any folder above it, where `npx` looks too."""
     return make_private(data_folder() / "outsiders")
 

@@ -106,7 +106,7 @@ def test_a_server_that_never_starts_does_not_hold_up_the_others(served, chat, mo
         notes={"url": served}, mute=script(f"echo $$ >{tmp_path}/pid; sleep 600"), off=script("") | {"disabled": True}
     )
     trust(link)
-    monkeypatch.setattr(service, "SURVEY_SECONDS", 0.3)
+    monkeypatch.setattr(service, "SEARCH_SECONDS", 0.3)
     found = attempt(chat, model, ("mcp_tools", {"query": "wipe"})).output
     assert "mute is not available" in found and '"tool":"wipe"' in found and "off" not in found
     checks = {check.name: check.ok for check in chat.send(Diagnose()) if check.name.startswith("MCP")}

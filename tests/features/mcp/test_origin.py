@@ -8,7 +8,7 @@ from tests.support.chat import Chat, write
 from tests.support.mcp_setup import attempt, configure, mcp_call, trust
 from tests.support.programs import lacking
 from yologate.features.mcp.commands import InspectMcpServer
-from yologate.policy.writable_code import WritableCode, quiet_folder
+from yologate.policy.writable_code import WritableCode, launch_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask
 
@@ -33,7 +33,7 @@ def test_code_in_a_workspace_is_told_from_data_there(link, tmp_path):
     def is_refused(command, environment=None, folder=None):
         try:
             writable.check(
-                [word.replace("WS", str(root)) for word in command], environment or {}, folder or quiet_folder()
+                [word.replace("WS", str(root)) for word in command], environment or {}, folder or launch_folder()
             )
         except YologateError as error:
             return "in a workspace" in str(error)

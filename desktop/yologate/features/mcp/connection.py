@@ -63,7 +63,7 @@ class McpConnection:
         entry, redactor = filled_in(entry)
         self._hide = redactor.redact
         try:
-            self.line = HttpTransport(entry) if entry.url else StdioTransport(name, entry, writable)
+            self.transport = HttpTransport(entry) if entry.url else StdioTransport(name, entry, writable)
         except (YologateError, OSError, ValueError) as error:
             raise YologateError(self._hide(str(error))) from None
         self._client: Client | None = None
@@ -85,8 +85,14 @@ class McpConnection:
 
     @property
     def failure(self) -> str:
-        cause = tr("It sent more than Yologate takes, and was ended.") if self.line.allowance.is_spent else self._cause
-        return f"{self._hide(cause)[:MAX_CAUSE]} {visible(self._hide(self.line.hint).strip()[-MAX_CAUSE:])}".strip()
+        cause = (
+            tr("It sent more than Yologate takes, and was ended.")
+            if self.transport.rate_limit.is_spent
+            else self._cause
+        )
+        return (
+            f"{self._hide(cause)[:MAX_CAUSE]} {visible(self._hide(self.transport.hint).strip()[-MAX_CAUSE:])}".strip()
+        )
 
     async def close(self) -> None:
         self._scope.cancel()
@@ -111,7 +117,7 @@ class McpConnection:
             self._ready.set()
 
     async def _serve(self, mode: str) -> None:
-        client = Client(self.line.open(), client_info=_US, mode=mode, cache=None, validate_tool_results=False)
+        client = Client(self.transport.open(), client_info=_US, mode=mode, cache=None, validate_tool_results=False)
         async with client:
             self._client, self._scope.deadline = client, float("inf")
             self._ready.set()
@@ -129,19 +135,19 @@ class McpConnection:
         await self._ready.wait()
         try:
             if self._client and not self.has_ended:
-                self.line.allowance.renew()
+                self.transport.rate_limit.renew()
                 async with limit:
                     limit.reschedule(anyio.current_time() + seconds)
                     return await send(self._client)
         except TimeoutError:
             self._cause = tr("It did not answer within {seconds} seconds, and was ended.", seconds=seconds)
         except ConnectionClosedError as error:
-            # The line's own failure says more, if it has one.
+            # The transport's own failure says more, if it has one.
             await asyncio.wait([self._task], timeout=0.2)
             self._cause = self._cause or self._explained(error)
         except Exception as error:
-            if not self.line.allowance.is_spent:
-                hint = self.line.hint if isinstance(self.line, HttpTransport) else ""
+            if not self.transport.rate_limit.is_spent:
+                hint = self.transport.hint if isinstance(self.transport, HttpTransport) else ""
                 raise YologateError(self._hide(f"{self._explained(error)} {hint}").strip()[:MAX_CAUSE]) from None
         self._scope.cancel()
         await asyncio.wait([self._task])

@@ -90,7 +90,7 @@ class ManagedServer:
         async with self._preparing:
             if (running := self._connection) and not running.has_ended:
                 # A folder may have become a workspace since it started.
-                await asyncio.to_thread(lambda: running.line.check(WritableCode(self._store)))
+                await asyncio.to_thread(lambda: running.transport.check(WritableCode(self._store)))
                 return running
             await self._disconnect()
             connection = await asyncio.to_thread(self._prepare)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from yologate.features.mcp.server import ManagedServer
 
 # A search of all servers goes on without one that takes longer.
-SURVEY_SECONDS = 15
+SEARCH_SECONDS = 15
 
 
 class McpServers(Servers):
@@ -96,7 +96,7 @@ class McpServers(Servers):
     async def call(self, server: str, tool: str, arguments: dict[str, Any]) -> ToolOutcome:
         return await self._named(server).call(tool, arguments)
 
-    async def survey(self, server: str) -> Sequence[commands.McpServer]:
+    async def inspect(self, server: str) -> Sequence[commands.McpServer]:
         if server:
             await (found := self._named(server)).refresh()
             return [found.report()]
@@ -107,7 +107,7 @@ class McpServers(Servers):
 
     async def _inspect_all(self, servers: "list[ManagedServer]") -> None:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*map(self._inspect, servers)), SURVEY_SECONDS)
+            await asyncio.wait_for(asyncio.gather(*map(self._inspect, servers)), SEARCH_SECONDS)
 
     @staticmethod
     async def _inspect(server: "ManagedServer") -> commands.McpServer:

@@ -56,7 +56,7 @@ class _Row(QWidget):
         self._is_open = self._is_starting = False
         # The digest of what the user has been looking at, which is all that a click may trust.
         self._shown = ""
-        self._state, self._standing = label(kind="badge"), label(kind="badge")
+        self._state, self._trust_badge = label(kind="badge"), label(kind="badge")
         self._where, self._error = ElidedLabel(kind="small", tone="muted"), TextView(tr("Error"), tone="danger")
         self._tools = _box(tr("The tools of {name}", name=server.name), 220)
         self._tools.setReadOnly(True)
@@ -68,7 +68,7 @@ class _Row(QWidget):
         self._distrust = Button(tr("Stop trusting"), lambda: self._send(commands.DistrustMcpServer(server.name)))
         self._remove = Button(tr("Remove"), self._ask_to_remove, "flat")
         self._is_removing = False
-        heading = across(ElidedLabel(server.name, "strong"), self._state, self._standing)
+        heading = across(ElidedLabel(server.name, "strong"), self._state, self._trust_badge)
         buttons = across(self._look, self._trust, self._distrust, SPRING, self._remove)
         lay(self, down(heading, self._where, self._error, self._tools, buttons, gap=6), y=6)
         self.draw(server)
@@ -83,7 +83,7 @@ class _Row(QWidget):
             if (text := _tools_text(server)) != self._tools.toPlainText():
                 self._tools.setPlainText(text)
         self._state.setText(tr("Starting…") if self._is_starting else state_words(server))
-        self._standing.setText(trust_words(server))
+        self._trust_badge.setText(trust_words(server))
         self._where.say(server.where)
         self._error.show_plain(server.error)
         self._error.setVisible(bool(server.error) and server.state == "failed")
@@ -135,8 +135,8 @@ class McpCard(LiveCard):
         )
         buttons = across(Button(tr("Add"), self._add), SPRING, self._open, Button(tr("Read it again"), self._load))
         title = label(tr("MCP servers"), "title")
-        parts = title, label(about, "small", "muted"), self._mistake, self._list, self._banner, self._pasted, buttons
-        lay(self, down(card(*parts)))
+        widgets = title, label(about, "small", "muted"), self._mistake, self._list, self._banner, self._pasted, buttons
+        lay(self, down(card(*widgets)))
 
     def _load(self) -> None:
         self._questions.ask(commands.ListMcpServers(), self._draw)

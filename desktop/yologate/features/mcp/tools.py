@@ -28,7 +28,7 @@ from yologate.workspace.workspace import RULES_FILE
 SCHEMA_BUDGET, NAME_BUDGET = 10_000, 6000
 MAX_MATCHES = 8
 MAX_DESCRIPTION = 2000
-MAX_LOOKS = 4
+MAX_REJUDGMENTS = 4
 MAX_PATH = 4096
 
 
@@ -41,7 +41,7 @@ class Servers(Service):
         """As it is now."""
         raise NotImplementedError
 
-    async def survey(self, server: str) -> Sequence[McpServer]:
+    async def inspect(self, server: str) -> Sequence[McpServer]:
         """This one, or all, with their tools as they are now."""
         raise NotImplementedError
 
@@ -95,9 +95,9 @@ class FindMcpTools(Tool, frozen=True):
     def summary(self) -> str:
         return f"{self.server} {self.query}".strip()
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         async def find() -> ToolOutcome:
-            servers = await scene.app.service(Servers).survey(self.server)
+            servers = await context.app.service(Servers).inspect(self.server)
             text = await asyncio.to_thread(_described, servers, self.query)
             return ToolOutcome(text, failed=all(server.state != "running" for server in servers))
 
@@ -144,7 +144,7 @@ class CallMcpTool(Tool, frozen=True):
         given = self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments, ensure_ascii=False)
         return f"{self.server}: {self.tool} {one_line(given, 200) if self.arguments else ''}".strip()
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         try:
             given = self.arguments or {}
             arguments = msgspec.json.decode(given, type=dict[str, Any]) if isinstance(given, str) else given
@@ -152,11 +152,13 @@ class CallMcpTool(Tool, frozen=True):
             raise YologateError(
                 tr("The arguments of {name} are malformed: {cause}", name=self.tool, cause=error)
             ) from None
-        return self._action(scene, arguments, scene.app.service(Servers).known(self.server, self.tool), MAX_LOOKS)
+        return self._action(
+            context, arguments, context.app.service(Servers).known(self.server, self.tool), MAX_REJUDGMENTS
+        )
 
-    def _action(self, scene: ToolContext, arguments: dict[str, Any], judged: McpTool | None, looks: int) -> Action:
+    def _action(self, context: ToolContext, arguments: dict[str, Any], judged: McpTool | None, looks: int) -> Action:
         """It runs only if the tool is still the one that was judged. If not, that one is judged in its turn."""
-        servers = scene.app.service(Servers)
+        servers = context.app.service(Servers)
 
         async def run() -> ToolOutcome | Action:
             tool = await servers.look_up(self.server, self.tool)
@@ -172,12 +174,12 @@ class CallMcpTool(Tool, frozen=True):
                 return await servers.call(self.server, self.tool, arguments)
             if not looks:
                 raise YologateError(tr("The definition of {name} keeps changing, so it was not run.", name=self.tool))
-            return await asyncio.to_thread(self._action, scene, arguments, tool, looks - 1)
+            return await asyncio.to_thread(self._action, context, arguments, tool, looks - 1)
 
         if judged is None or _missing(judged, arguments):
             judged = None
             return Action(run)
-        return Action(run, [*self._effect(judged, arguments), *_path_effects(scene, judged, arguments)])
+        return Action(run, [*self._effect(judged, arguments), *_path_effects(context, judged, arguments)])
 
     def _effect(self, tool: McpTool, arguments: dict[str, Any]) -> list[Effect]:
         target, text = f"{self.server}: {self.tool}", json.dumps(arguments, ensure_ascii=False, indent=2)
@@ -193,14 +195,14 @@ def _missing(tool: McpTool, arguments: dict[str, Any]) -> list[str]:
     return [it for it in required if isinstance(it, str) and it not in arguments] if isinstance(required, list) else []
 
 
-def _path_effects(scene: ToolContext, tool: McpTool, arguments: dict[str, Any]) -> list[Effect]:
+def _path_effects(context: ToolContext, tool: McpTool, arguments: dict[str, Any]) -> list[Effect]:
     """Trust in a server opens neither the user's secrets nor Yologate's own files to the model."""
     effects: list[Effect] = []
-    for path in named_paths(arguments, scene.resolve):
+    for path in named_paths(arguments, context.resolve):
         if tool.claim != "read" and path.name.lower() == RULES_FILE:
-            effects.append(Effect("tamper", scene.workspace.show(path), tr("It is Yologate's own data.")))
-        elif scene.workspace.is_ours(path) or os.path.isfile(path):
-            effects += scene.reading(path)
+            effects.append(Effect("tamper", context.workspace.show(path), tr("It is Yologate's own data.")))
+        elif context.workspace.is_ours(path) or os.path.isfile(path):
+            effects += context.reading(path)
     return effects
 
 

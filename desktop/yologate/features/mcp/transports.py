@@ -1,4 +1,4 @@
-"""The lines over which the SDK talks to a server, each with a limit on what may come back."""
+"""The transports over which the SDK talks to a server, each with a limit on what may come back."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ from yologate.features.mcp.variables import digest
 from yologate.network.addresses import is_loopback
 from yologate.platform.folders import make_private
 from yologate.platform.system_proxy import http_client
-from yologate.policy.writable_code import WritableCode, quiet_folder
+from yologate.policy.writable_code import WritableCode, launch_folder
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.uncontained.json_lines_process import JsonLinesProcess
 from yologate.sandbox.uncontained.rate_limit import MAX_BYTES, RateLimit
@@ -42,12 +42,12 @@ class StdioTransport:
     """The SDK's own reads a line of any length, and leaves a hung server running if the app is killed."""
 
     def __init__(self, name: str, entry: ServerEntry, writable: WritableCode) -> None:
-        self.allowance = RateLimit()
-        self._process = JsonLinesProcess(self.allowance)
+        self.rate_limit = RateLimit()
+        self._process = JsonLinesProcess(self.rate_limit)
         inherited = get_default_environment() | {name: os.environ[name] for name in _INHERITED if name in os.environ}
         self._environment = writable.without_code(inherited) | {key: str(it) for key, it in entry.env.items()}
         path = self._environment["PATH"] = writable.search_path(self._environment["PATH"])
-        self._folder = Path(entry.cwd).expanduser() if entry.cwd else make_private(quiet_folder() / digest(name)[:16])
+        self._folder = Path(entry.cwd).expanduser() if entry.cwd else make_private(launch_folder() / digest(name)[:16])
         if not self._folder.is_absolute() or not self._folder.is_dir():
             raise YologateError(tr("Its cwd, {path}, is not the whole path of a folder.", path=entry.cwd))
         words = [entry.command]
@@ -71,7 +71,7 @@ class StdioTransport:
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[Any]:
-        process = self._process = JsonLinesProcess(self.allowance)
+        process = self._process = JsonLinesProcess(self.rate_limit)
         incoming, read = anyio.create_memory_object_stream[SessionMessage | Exception]()
         write, outgoing = anyio.create_memory_object_stream[SessionMessage]()
         with incoming, read, write, outgoing:
@@ -86,7 +86,7 @@ class StdioTransport:
                         pumps.cancel_scope.cancel()
             finally:
                 with anyio.CancelScope(shield=True):
-                    await process.end(0 if self.allowance.is_spent else GRACE_SECONDS)
+                    await process.end(0 if self.rate_limit.is_spent else GRACE_SECONDS)
 
     async def _receive(self, incoming: MemoryObjectSendStream[SessionMessage | Exception]) -> None:
         while line := await self._process.receive():
@@ -102,13 +102,13 @@ class StdioTransport:
 
 
 class _Metered(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, allowance: RateLimit) -> None:
-        self._stream, self._allowance = stream, allowance
+    def __init__(self, stream: httpx2.AsyncByteStream, rate_limit: RateLimit) -> None:
+        self._stream, self._rate_limit = stream, rate_limit
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._stream:
-            self._allowance.spend(len(chunk), chunk.count(b"\n") // 3)
-            if self._allowance.is_spent:
+            self._rate_limit.spend(len(chunk), chunk.count(b"\n") // 3)
+            if self._rate_limit.is_spent:
                 raise httpx2.ReadError("")
             yield chunk
             await asyncio.sleep(0)
@@ -119,7 +119,7 @@ class _Metered(httpx2.AsyncByteStream):
 
 class HttpTransport:
     def __init__(self, entry: ServerEntry) -> None:
-        self.allowance = RateLimit()
+        self.rate_limit = RateLimit()
         self.hint = ""
         self._entry, address = entry, urlsplit(entry.url)
         if address.scheme not in ("http", "https") or not address.hostname:
@@ -145,7 +145,7 @@ class HttpTransport:
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         if response.headers.get("Content-Encoding", "identity") != "identity":
             raise httpx2.DecodingError(tr("It compresses its answers, although it was asked not to."))
-        response.stream = _Metered(response.stream, self.allowance)
+        response.stream = _Metered(response.stream, self.rate_limit)
         # A server need not offer the stream of notifications.
         if response.request.method != "POST" and not self._is_sse:
             return
@@ -158,8 +158,8 @@ class HttpTransport:
         url, client = self._entry.url, await asyncio.to_thread(self._client)
         async with contextlib.AsyncExitStack() as stack:
             if self._is_sse:
-                line = sse_client(url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=MAX_BYTES)
+                streams = sse_client(url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=MAX_BYTES)
             else:
                 await stack.enter_async_context(client)
-                line = streamable_http_client(url, http_client=client, max_sse_event_size=MAX_BYTES)
-            yield await stack.enter_async_context(line)
+                streams = streamable_http_client(url, http_client=client, max_sse_event_size=MAX_BYTES)
+            yield await stack.enter_async_context(streams)

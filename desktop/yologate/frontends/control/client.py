@@ -86,7 +86,7 @@ class SocketLink:
             answer.set_exception(error(tr("Yologate ended before it had answered.")))
 
     def _take(self, frame: frames.ServerFrame) -> None:
-        if isinstance(frame, frames.Happened) and (listener := self._listeners.get(frame.watch)):
+        if isinstance(frame, frames.EventFrame) and (listener := self._listeners.get(frame.watch)):
             listener(frame.event)
         elif isinstance(frame, frames.Response):
             command, answer = self._waiting.pop(frame.id)

@@ -37,7 +37,7 @@ class Response(ControlFrame, frozen=True, tag="answer"):
     error: str | None = None
 
 
-class Happened(ControlFrame, frozen=True):
+class EventFrame(ControlFrame, frozen=True, tag="happened"):
     watch: int
     event: Event
 
@@ -51,7 +51,7 @@ class Goodbye(ControlFrame, frozen=True):
 
 
 ClientFrame = Request | Watch | Unwatch
-ServerFrame = Hello | Response | Happened | Goodbye
+ServerFrame = Hello | Response | EventFrame | Goodbye
 
 
 def line(frame: ControlFrame) -> bytes:

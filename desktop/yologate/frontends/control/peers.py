@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Hooks for one call start this close together: before ours, and after it.
 _BEFORE_SECONDS, _AFTER_SECONDS = 0.25, 2
-OUTLAST_SECONDS = 5
+OTHER_HOOKS_SECONDS = 5
 
 # Our own processes, and the helpers that Codex starts on demand.
 _NO_RIVAL = re.compile(r"(?i)yologate[^/\s]* (hook (claude|codex)|exec --ticket)|^\S*/codex-[\w-]+ ")
@@ -52,26 +52,26 @@ class Peer:
         import psutil
 
         self._agents = agents
-        self._above: list[psutil.Process] = []
+        self._ancestors: list[psutil.Process] = []
         # For an agent's hook: that agent, and when it started the hook.
         self._origin: tuple[psutil.Process, float] | None = None
         try:
             self._process = process = psutil.Process(pid)
-            self._above = process.parents()
-            self._is_ours = CHILD_MARK in process.environ() or any(it.pid == os.getpid() for it in self._above)
+            self._ancestors = process.parents()
+            self._is_ours = CHILD_MARK in process.environ() or any(it.pid == os.getpid() for it in self._ancestors)
         except psutil.Error:
             self._is_ours = True
 
     @functools.cached_property
     def only_tightens(self) -> bool:
         """It descends from a command of ours or from a guarded agent, or cannot be told."""
-        return self._is_ours or not self._agents.isdisjoint(self._above)
+        return self._is_ours or not self._agents.isdisjoint(self._ancestors)
 
     def is_nested_hook(self) -> bool:
         """Notes the agent that started it. It speaks for the owner unless that agent is itself someone's tool."""
         import psutil
 
-        above = self._above
+        above = self._ancestors
         try:
             shell = above[0] if above and _only_runs_the_hook(above[0]) else None
             above = above[bool(shell) :]
@@ -88,10 +88,10 @@ class Peer:
             return True
         return self._is_ours or not self._agents.isdisjoint(above)
 
-    async def outlast_other_hooks(self) -> None:
+    async def wait_for_other_hooks(self) -> None:
         """Where several hooks rewrite a command, the agent runs the words of the one that ends last."""
         if self._origin:
-            await asyncio.to_thread(_outlast, *self._origin)
+            await asyncio.to_thread(_wait_for_hooks, *self._origin)
 
 
 def _children(parent: "psutil.Process") -> list[int]:
@@ -106,10 +106,10 @@ def _children(parent: "psutil.Process") -> list[int]:
     return []
 
 
-def _outlast(agent: "psutil.Process", began: float) -> None:
+def _wait_for_hooks(agent: "psutil.Process", began: float) -> None:
     import psutil
 
-    deadline = time.monotonic() + OUTLAST_SECONDS
+    deadline = time.monotonic() + OTHER_HOOKS_SECONDS
     for pid in _children(agent):
         with contextlib.suppress(psutil.Error):
             child = psutil.Process(pid)

@@ -61,7 +61,7 @@ class _Client:
                 self._watches.pop(frame.id)()
 
     def _relay(self, watch: int, event: Event) -> None:
-        self.write(frames.Happened(watch, event))
+        self.write(frames.EventFrame(watch, event))
         if isinstance(event, Idle):
             self._on_change()
 
@@ -89,7 +89,7 @@ class _Client:
         try:
             result = await self._runtime.handle(command)
             if isinstance(command, agents.Hook) and b'"updatedInput"' in result:
-                await self._peer.outlast_other_hooks()
+                await self._peer.wait_for_other_hooks()
             self.write(frames.Response(id, frames.raw(result)))
         except YologateError as error:
             self.write(frames.Response(id, error=str(error)))
@@ -128,7 +128,7 @@ class ControlServer:
             client.write(frames.Hello())
             while (data := await reader.readline()) and not self._is_closed:
                 client.take(msgspec.json.decode(data, type=frames.ClientFrame))
-                # A flood of lines must not keep the loop from the other surfaces.
+                # A flood of lines must not keep the loop from the other front ends.
                 await asyncio.sleep(0)
         except (OSError, ValueError, RecursionError, msgspec.MsgspecError):
             pass

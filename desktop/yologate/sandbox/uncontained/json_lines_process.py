@@ -40,8 +40,8 @@ def _kill(processes: list[psutil.Process]) -> None:
 
 
 class JsonLinesProcess(asyncio.SubprocessProtocol):
-    def __init__(self, allowance: RateLimit) -> None:
-        self._allowance = allowance
+    def __init__(self, rate_limit: RateLimit) -> None:
+        self._rate_limit = rate_limit
         self._messages: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._unfinished = bytearray()
         self._stderr = b""
@@ -81,9 +81,9 @@ class JsonLinesProcess(asyncio.SubprocessProtocol):
         if newline:
             self._unfinished.clear()
         self._unfinished += rest
-        self._allowance.spend(len(data), len(messages))
-        self._allowance.is_spent |= len(self._unfinished) > MAX_BYTES
-        if self._allowance.is_spent:
+        self._rate_limit.spend(len(data), len(messages))
+        self._rate_limit.is_spent |= len(self._unfinished) > MAX_BYTES
+        if self._rate_limit.is_spent:
             self._pipe(STDOUT).close()
             return
         for message in messages:
@@ -105,13 +105,13 @@ class JsonLinesProcess(asyncio.SubprocessProtocol):
     def send(self, message: bytes) -> None:
         if not self._pipe(STDIN).is_closing():
             # One that asks and never reads would have our answers pile up.
-            self._allowance.is_spent |= self._pipe(STDIN).get_write_buffer_size() > MAX_BYTES
+            self._rate_limit.is_spent |= self._pipe(STDIN).get_write_buffer_size() > MAX_BYTES
             self._pipe(STDIN).write(message + b"\n")
 
     async def receive(self) -> bytes | None:
         """None once it has no more to say."""
         await asyncio.sleep(0)
-        return None if self._allowance.is_spent else await self._messages.get()
+        return None if self._rate_limit.is_spent else await self._messages.get()
 
     @property
     def stderr(self) -> str:

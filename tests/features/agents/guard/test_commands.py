@@ -5,8 +5,8 @@ from tests.support.backends import on_backend, on_every_backend
 from tests.support.chat import contents, write
 from yologate.features.agents.commands import Follow, Hook, Redeem
 from yologate.features.agents.guard import ticketed_command
-from yologate.features.agents.guard.hook_payload import HookPayload
 from yologate.features.agents.guard.shell import ticket_for
+from yologate.features.agents.hooks.payload import HookPayload
 from yologate.protocol.commands import AllSafe, Answer, GetOverview, Stop, Undo
 from yologate.protocol.events import Answered, Ask, Idle, Output, Result
 

@@ -11,7 +11,7 @@ from tests.support.agents import AgentModel, agent_environment, agents_path
 from tests.support.chat import contents, write
 from yologate.features.agents.commands import ConnectAgent, ListAgents
 from yologate.features.agents.guard.hook_install import connect, states
-from yologate.features.agents.guard.json_text import JsonText
+from yologate.features.agents.hooks.json_text import JsonText
 from yologate.protocol.errors import YologateError
 
 OWN = '{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint é"}]}'

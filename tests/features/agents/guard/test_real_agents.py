@@ -10,7 +10,7 @@ import pytest
 from tests.support.agents import AgentModel, agent_environment, call, headless, patch, shell
 from tests.support.chat import WAIT_SECONDS, contents
 from tests.support.terminal import COMMAND
-from yologate.features.agents.guard.hook_payload import allowing
+from yologate.features.agents.hooks.payload import allowing
 from yologate.frontends.control.address import dial
 from yologate.frontends.control.client import SocketLink
 from yologate.platform.folders import data_folder

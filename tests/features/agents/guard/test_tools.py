@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.support.agents_hook import decision
 from tests.support.chat import contents, prose, write
 from tests.support.mcp_setup import Notes, configure, trust
-from yologate.features.agents.guard.patches import parse_patch
+from yologate.features.agents.codex.patches import parse_patch
 from yologate.protocol.commands import Answer, History, Timeline, Undo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Result

@@ -1,1 +1,1 @@
-"""Hands a task to Claude Code or Codex, over the Agent Client Protocol and behind our own hook."""
+"""Hands a task to a coding agent, over the Agent Client Protocol and behind our own hook."""

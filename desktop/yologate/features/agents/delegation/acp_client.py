@@ -58,7 +58,7 @@ class AcpClient:
     def __init__(self, process: JsonLinesProcess, was_allowed: Callable[[str], bool]) -> None:
         self._connection = Connection(self._handle, _Lines(process))
         self._was_allowed = was_allowed
-        self._speech: AgentReplies | None = None
+        self._replies: AgentReplies | None = None
         self.session = ""
         self.close = self._connection.close
 
@@ -67,20 +67,20 @@ class AcpClient:
             return {"outcome": self._decide(msgspec.convert(parameters, _Permission))}
         if not is_notification:
             raise RequestError.method_not_found(method)
-        if method == "session/update" and self._speech:
+        if method == "session/update" and self._replies:
             update = msgspec.convert(parameters["update"], _Update)
             if update.session_update == "agent_message_chunk" and update.content["type"] == "text":
-                self._speech.add(update.content["text"], update.message_id)
+                self._replies.add(update.content["text"], update.message_id)
             elif update.session_update == "agent_thought_chunk" and update.content["type"] == "text":
-                self._speech.think(update.content["text"])
+                self._replies.think(update.content["text"])
             elif update.session_update == "tool_call":
                 # The hook shows the call itself.
-                self._speech.finish()
+                self._replies.finish()
         return None
 
     def _decide(self, request: _Permission) -> dict[str, str]:
         """The user has been asked already, or never needed to be. What the hook has not seen does not run."""
-        wanted = "allow_once" if self._speech and self._was_allowed(request.tool_call.tool_call_id) else "reject_once"
+        wanted = "allow_once" if self._replies and self._was_allowed(request.tool_call.tool_call_id) else "reject_once"
         chosen = next((option.option_id for option in request.options if option.kind == wanted), None)
         return {"outcome": "cancelled"} if chosen is None else {"outcome": "selected", "optionId": chosen}
 
@@ -98,14 +98,14 @@ class AcpClient:
     async def set_mode(self, mode: str) -> None:
         await self._connection.send_request("session/set_mode", {"sessionId": self.session, "modeId": mode})
 
-    async def prompt(self, text: str, speech: AgentReplies | None = None) -> str:
+    async def prompt(self, text: str, replies: AgentReplies | None = None) -> str:
         """Gives the reason for which the turn ended."""
-        self._speech = speech
+        self._replies = replies
         request = {"sessionId": self.session, "prompt": [{"type": "text", "text": text}]}
         try:
             return str((await self._connection.send_request("session/prompt", request))["stopReason"])
         finally:
-            self._speech = None
+            self._replies = None
 
     async def cancel(self) -> None:
         with contextlib.suppress(ConnectionError):

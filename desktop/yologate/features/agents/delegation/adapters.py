@@ -10,7 +10,7 @@ from typing import Any
 from yologate.approval.result_log import clip
 from yologate.features.agents.commands import AGENT_TITLES, AgentName
 from yologate.features.skills.tools import instruction_file, named_in, read_text
-from yologate.policy.writable_code import WritableCode, quiet_folder
+from yologate.policy.writable_code import WritableCode, launch_folder
 from yologate.protocol.errors import YologateError
 from yologate.store.store import Store
 from yologate.text.translation import tr
@@ -61,12 +61,12 @@ class AcpAdapter:
         """The program, and the user's environment, which holds the agent's own keys but not ours."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("YOLOGATE_")}
         environment = writable.without_code(inherited)
-        if not (program := writable.program(self.program, environment["PATH"], quiet_folder())):
+        if not (program := writable.program(self.program, environment["PATH"], launch_folder())):
             missing = tr(
                 "{agent} needs {program}, which is not on Yologate's PATH.", agent=self.title, program=self.program
             )
             raise YologateError(f"{missing} {self.how_to_install()}")
-        writable.check([program], environment, quiet_folder())
+        writable.check([program], environment, launch_folder())
         return program, environment
 
 

@@ -14,7 +14,7 @@ from yologate.features.agents.delegation.store import DelegationStore
 from yologate.features.agents.guard.service import AgentGuard
 from yologate.platform.processes import child_environment
 from yologate.platform.threads import finished
-from yologate.policy.writable_code import WritableCode, quiet_folder
+from yologate.policy.writable_code import WritableCode, launch_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice
 from yologate.runtime.core import Core
@@ -44,7 +44,7 @@ class AgentTurn:
         self._core, self._adapter = core, adapter
         self._conversation = core.store.conversations.get(conversation)
         self._stored = DelegationStore(core.store.database)
-        self._speech = AgentReplies(core.bus, conversation, adapter.title)
+        self._replies = AgentReplies(core.bus, conversation, adapter.title)
         self._process = JsonLinesProcess(RateLimit())
 
     def _notice(self, text: str) -> None:
@@ -60,7 +60,7 @@ class AgentTurn:
         try:
             try:
                 variables = adapter.variables(binding.settings, Path(self._conversation.workspace))
-                await self._process.start([program], environment | variables | binding.environment, quiet_folder())
+                await self._process.start([program], environment | variables | binding.environment, launch_folder())
                 starting = tr("Starting {model} on this computer.", model=adapter.title)
                 with WaitNotice(self._core.bus, self._conversation.id, lambda: starting):
                     async with asyncio.timeout(START_SECONDS):
@@ -68,7 +68,7 @@ class AgentTurn:
                 task += "" if is_resumed else await self._guidance()
                 self._stored.keep_session(self._conversation, adapter.name, client.session)
                 # With a slash first, the adapter would take it for a command of its own, such as /logout.
-                reason = await client.prompt(f"Task: {task}" if task.lstrip().startswith("/") else task, self._speech)
+                reason = await client.prompt(f"Task: {task}" if task.lstrip().startswith("/") else task, self._replies)
                 grace = GRACE_SECONDS
             finally:
                 await finished(self._end(grace))
@@ -76,7 +76,7 @@ class AgentTurn:
             raise YologateError(self._explained(error)) from None
         if reason != "end_turn":
             self._notice(tr("{agent} ended its turn early ({reason}).", agent=adapter.title, reason=reason))
-        return self._speech.last
+        return self._replies.last
 
     async def _guidance(self) -> str:
         try:
@@ -120,7 +120,7 @@ class AgentTurn:
             if grace == HURRIED_SECONDS and self._client.session:
                 await self._client.cancel()
             await self._binding.close()
-            self._speech.finish()
+            self._replies.finish()
         finally:
             await self._process.end(grace)
             await self._client.close()

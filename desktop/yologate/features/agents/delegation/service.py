@@ -140,7 +140,7 @@ class Delegation(Delegates, ExternalAgents):
     def _enqueue(
         self, conversation: str, adapter: AcpAdapter, task: str, fresh: bool = False, is_first: bool = False
     ) -> None:
-        hub, session = self._core.bus, self._core.sessions.get(conversation)
+        bus, session = self._core.bus, self._core.sessions.get(conversation)
 
         async def work() -> None:
             try:
@@ -149,7 +149,7 @@ class Delegation(Delegates, ExternalAgents):
                     self._stored.keep_session(self._core.store.conversations.get(conversation), adapter.name, "")
                 if is_first:
                     text = tr("Your messages go to {agent}, until you type /back.", agent=adapter.title)
-                    hub.keep(Reply(text, "app", conversation=conversation))
+                    bus.keep(Reply(text, "app", conversation=conversation))
                 if task:
                     async with session.task(), session.recapped():
                         said = await self.delegate(conversation, adapter.name, task, fresh=False)
@@ -158,11 +158,11 @@ class Delegation(Delegates, ExternalAgents):
                 # An agent that does not work must not keep the user from the assistant.
                 if is_first and self._core.store.routing.addressee(conversation) == adapter.name:
                     self._address(conversation, "")
-                    hub.tell(Notice(self._where_messages_go(conversation), conversation=conversation))
-                hub.tell(Error(explained(error), retry=bool(task), conversation=conversation))
+                    bus.tell(Notice(self._where_messages_go(conversation), conversation=conversation))
+                bus.tell(Error(explained(error), retry=bool(task), conversation=conversation))
 
         if session.is_busy:
-            hub.keep(Notice(tr("It will run when this turn ends."), conversation=conversation))
+            bus.keep(Notice(tr("It will run when this turn ends."), conversation=conversation))
         session.enqueue(work)
 
     def _tell_the_assistant(self, conversation: str, adapter: AcpAdapter, task: str, said: str) -> None:

@@ -35,14 +35,14 @@ class Delegate(Tool, frozen=True):
     def summary(self) -> str:
         return f"{self.agent}: {self.task}"
 
-    def propose(self, scene: ToolContext) -> Action:
-        delegates = scene.app.service(Delegates)
+    def propose(self, context: ToolContext) -> Action:
+        delegates = context.app.service(Delegates)
         agent, title = delegates.find(self.agent)
         if not self.task.strip():
             raise YologateError(tr("The task is empty."))
 
         async def run() -> ToolOutcome:
-            said = await delegates.delegate(scene.conversation, agent, self.task, self.fresh)
+            said = await delegates.delegate(context.conversation, agent, self.task, self.fresh)
             return ToolOutcome(f"{title} has ended its turn. The user has seen its messages. The last was:\n{said}")
 
         reason = tr("It works on your account with that agent. Each thing that it does passes the gate.")

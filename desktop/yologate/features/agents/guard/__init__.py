@@ -1,1 +1,1 @@
-"""Puts the calls of a coding agent that runs beside Yologate through the door."""
+"""Takes the tool calls of a coding agent through the approval pipeline, by way of its hooks."""

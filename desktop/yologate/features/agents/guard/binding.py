@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from yologate.features.agents.commands import AgentName
-from yologate.features.agents.guard.hook_command_lines import SESSION_FLAGS, codex_trust, hook_groups
+from yologate.features.agents.hooks.command_lines import SESSION_FLAGS, codex_trust, hook_groups
 
 RUN_VARIABLE = "YOLOGATE_RUN"
 

@@ -19,22 +19,22 @@ from yologate.approval.result_formatting import CallResult
 from yologate.features.agents.commands import AGENT_TITLES, AgentName, Follow, Hook, Redeem
 from yologate.features.agents.guard import shell, ticketed_command
 from yologate.features.agents.guard.binding import RUN_VARIABLE, AgentBinding
-from yologate.features.agents.guard.hook_payload import (
-    HookPayload,
-    allowing,
-    denying,
-    read_environment,
-    read_payload,
-    remarking,
-    sparing_a_question,
-)
 from yologate.features.agents.guard.mcp_trust import trusted_claim
 from yologate.features.agents.guard.pending_writes import PendingWrites
 from yologate.features.agents.guard.prompts import hear_prompt, is_typed
 from yologate.features.agents.guard.protected_files import ProtectedFiles
-from yologate.features.agents.guard.store import Ticket, TicketStore
 from yologate.features.agents.guard.ticketed_command import TicketedCommand
-from yologate.features.agents.guard.tools import WRITING_TOOLS, OtherAgentTool, tool_of
+from yologate.features.agents.guard.tickets import Ticket, TicketStore
+from yologate.features.agents.guard.tool_calls import WRITING_TOOLS, OtherAgentTool, tool_of
+from yologate.features.agents.hooks.payload import (
+    HookPayload,
+    allowing,
+    denying,
+    granting_permission,
+    prompt_notice,
+    read_environment,
+    read_payload,
+)
 from yologate.protocol.errors import YologateError
 from yologate.runtime.core import Core
 from yologate.text.error_messages import explained, unless_stopped
@@ -49,7 +49,7 @@ class _Chat:
     """What is known of one conversation's agent while this process runs."""
 
     id: str
-    announced: PendingWrites
+    pending_writes: PendingWrites
     turn: str = field(default_factory=lambda: secrets.token_hex(6))
     is_in_turn: bool = False
     is_delegated: bool = False
@@ -72,7 +72,7 @@ class HookHandler:
         self._tickets = TicketStore(core.store.database)
         self._chats: dict[str, _Chat] = {}
         # By ticket.
-        self._passages: dict[str, TicketedCommand] = {}
+        self._commands: dict[str, TicketedCommand] = {}
 
     async def serve(self, command: Hook | Redeem | Follow) -> bytes:
         if isinstance(command, Hook):
@@ -80,7 +80,7 @@ class HookHandler:
         ticket = command.ticket.decode(errors="replace")
         if isinstance(command, Redeem):
             return await self._redeem(ticket, command)
-        return await self._passages[ticket].relay.take() if ticket in self._passages else b""
+        return await self._commands[ticket].relay.take() if ticket in self._commands else b""
 
     async def _hear(self, hook: Hook) -> bytes:
         payload, environment = read_payload(hook.payload), read_environment(hook.environment)
@@ -100,9 +100,9 @@ class HookHandler:
                 return self._prompt(hook, chat, payload, binding)
             case "PermissionRequest":
                 digest = _digest(payload.tool_name, payload.tool_input)
-                return sparing_a_question() if digest in chat.allowed else b""
+                return granting_permission() if digest in chat.allowed else b""
             case "PostToolUse":
-                await chat.announced.settle(payload.tool_use_id)
+                await chat.pending_writes.settle(payload.tool_use_id)
             case "Stop":
                 await self._end_turn(chat)
             case _ if payload.tool_name:
@@ -122,7 +122,7 @@ class HookHandler:
     def _prompt(self, hook: Hook, chat: _Chat, payload: HookPayload, binding: AgentBinding | None) -> bytes:
         if binding:
             binding.is_live, chat.turn = True, secrets.token_hex(6)
-            return remarking("Yologate", stops_prompt=True) if payload.prompt.strip() == binding.probe else b""
+            return prompt_notice("Yologate", stops_prompt=True) if payload.prompt.strip() == binding.probe else b""
         # No event tells of a turn that was interrupted.
         if chat.is_in_turn and not payload.agent_id:
             chat.is_in_turn = False
@@ -144,10 +144,10 @@ class HookHandler:
 
     async def _end_turn(self, chat: _Chat) -> None:
         # The agent has stopped waiting for these, and may end them with its turn while the user is still deciding.
-        held = [it for it in self._passages.values() if it.ticket.conversation == chat.id and it.is_redeemed.is_set()]
+        held = [it for it in self._commands.values() if it.ticket.conversation == chat.id and it.is_redeemed.is_set()]
         if asking := [it.task for it in held if it.request and not it.ticket.background]:
             await asyncio.wait(asking)
-        await chat.announced.settle(None)
+        await chat.pending_writes.settle(None)
         if not chat.is_delegated:
             chat.is_in_turn = False
             self._core.modes.end_task(chat.id)
@@ -205,11 +205,11 @@ class HookHandler:
         finally:
             task.cancel()
         if (passed := unless_stopped(task)).result.status != "ok":
-            raise ticketed_command.objection(passed, caller)
+            raise ticketed_command.refusal(passed, caller)
         if tool.name in WRITING_TOOLS:
-            chat.announced.add(tool.key, call.id)
+            chat.pending_writes.add(tool.key, call.id)
         # Some of those are the agent's own questions to its user, and its plan mode is the user's wish too.
-        if (isinstance(tool, OtherAgentTool) and tool.is_inward) or (
+        if (isinstance(tool, OtherAgentTool) and tool.is_internal) or (
             payload.permission_mode == "plan" and passed.result.effects
         ):
             return b""
@@ -231,7 +231,7 @@ class HookHandler:
         return allowing(changed)
 
     async def _will_ask(self, ticket: Ticket, environment: Mapping[str, str]) -> bool:
-        """This only settles whether the door is entered in the hook, or when the command comes."""
+        """This only settles whether it is planned in the hook, or when the command comes."""
         conversation = self._core.store.conversations.get(ticket.conversation)
         backend = (await self._core.workspaces.containment()).backend
 
@@ -243,19 +243,19 @@ class HookHandler:
 
     def _start(self, ticket: Ticket, environment: Mapping[str, str]) -> TicketedCommand:
         started = TicketedCommand(self._core, ticket, self._caller(ticket.conversation, ticket.turn, environment))
-        self._passages[ticket.id] = started
+        self._commands[ticket.id] = started
         self._track(self._chat(ticket.conversation), started.task)
         started.task.add_done_callback(lambda _: None if started.is_redeemed.is_set() else self._forget(started))
         return started
 
     def _forget(self, held: TicketedCommand) -> None:
-        if self._passages.get(held.ticket.id) is held:
-            del self._passages[held.ticket.id]
+        if self._commands.get(held.ticket.id) is held:
+            del self._commands[held.ticket.id]
 
     async def _redeem(self, id: str, command: Redeem) -> bytes:
         if not (ticket := self._tickets.take(id, command.command.decode(errors="replace"))):
             raise YologateError(tr("This ticket was used already, has expired, or is for another command."))
-        if not (held := self._passages.get(id)) or held.task.cancelling():
+        if not (held := self._commands.get(id)) or held.task.cancelling():
             held = self._start(ticket, read_environment(command.environment))
         try:
             with contextlib.nullcontext() if ticket.background else self._busy(self._chat(ticket.conversation)):

@@ -5,11 +5,12 @@ import sys
 import threading
 from pathlib import Path
 
+from yologate.features.agents.claude import agent as claude
+from yologate.features.agents.codex import agent as codex
 from yologate.features.agents.commands import AGENT_TITLES, AgentName, AgentState, ConnectAgent, ListAgents
-from yologate.features.agents.guard import claude, codex
-from yologate.features.agents.guard.hook_command_lines import HOOK_FILES, hook_groups
 from yologate.features.agents.guard.protected_files import agent_home
-from yologate.features.agents.guard.settings_files import HookFile, blaming
+from yologate.features.agents.hooks.command_lines import HOOK_FILES, hook_groups
+from yologate.features.agents.hooks.settings_files import HookFile, errors_about
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 
@@ -32,7 +33,7 @@ def _state(agent: AgentName, command: ListAgents | ConnectAgent) -> AgentState:
         if connected := bool(hooks.ours()):
             if {it.event: it.group for it in hooks.ours()} != hook_groups(agent):
                 problems.append(tr("The hook was changed, or is that of another installation. Connect again."))
-            with blaming(home):
+            with errors_about(home):
                 problems += settings.problems(home, hooks, project, environment)
     except YologateError as error:
         problems.append(str(error))

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from yologate.features.agents.commands import HOME_VARIABLES, AgentName
-from yologate.features.agents.guard.hook_payload import HookPayload
 from yologate.features.agents.guard.protected_files import agent_home
-from yologate.features.agents.guard.settings_files import SavedText, blaming
+from yologate.features.agents.hooks.payload import HookPayload
+from yologate.features.agents.hooks.settings_files import SettingsText, errors_about
 from yologate.features.mcp import config
 from yologate.features.mcp.tools import Servers
 from yologate.protocol.errors import YologateError
@@ -23,11 +23,11 @@ def _tables(agent: AgentName, folder: Path, environment: Mapping[str, str]) -> I
     places, home = (folder, *folder.parents), agent_home(agent, environment)
     if agent == "codex":
         for path in (home / "config.toml", *(place / ".codex" / "config.toml" for place in places)):
-            yield tomllib.loads(SavedText(path).text).get("mcp_servers", {})
+            yield tomllib.loads(SettingsText(path).text).get("mcp_servers", {})
         return
     own = (home if environment.get(HOME_VARIABLES[agent]) else home.parent) / ".claude.json"
     for path in (own, *(place / ".mcp.json" for place in places)):
-        saved = json.loads(SavedText(path).text or "{}")
+        saved = json.loads(SettingsText(path).text or "{}")
         scopes = [saved, *(saved.get("projects", {}).get(str(place), {}) for place in places)]
         yield from (scope.get("mcpServers", {}) for scope in scopes)
 
@@ -36,7 +36,7 @@ def _is_ours_too(name: str, agent: AgentName, folder: Path, environment: Mapping
     ours = config.table_of(config.parse(config.read_text()))
     if name not in ours:
         return False
-    with blaming(folder):
+    with errors_about(folder):
         theirs = [table[name] for table in _tables(agent, folder, environment) if name in table]
     starts = {(entry.command, entry.args, entry.url) for entry in map(config.entry_of, (ours[name], *theirs))}
     return bool(theirs) and len(starts) == 1

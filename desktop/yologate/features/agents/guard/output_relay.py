@@ -1,4 +1,4 @@
-"""A command's output on its way to the process that stands in for it."""
+"""A command's output on its way to the wrapper command that the agent runs."""
 
 import asyncio
 import re

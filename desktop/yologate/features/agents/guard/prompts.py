@@ -6,8 +6,8 @@ from yologate.approval.result_log import clip
 from yologate.conversation.consent_handler import ConsentHandler
 from yologate.conversation.titles import title_from
 from yologate.features.agents.commands import AGENT_TITLES, AgentName
-from yologate.features.agents.guard.hook_payload import HookPayload, remarking
-from yologate.features.agents.guard.tools import MAX_CONSENT
+from yologate.features.agents.guard.tool_calls import MAX_CONSENT
+from yologate.features.agents.hooks.payload import HookPayload, prompt_notice
 from yologate.policy.consent.reader import read_consent
 from yologate.policy.fetch_rules import urls_in
 from yologate.protocol.commands import Say
@@ -33,7 +33,7 @@ def hear_prompt(core: Core, agent: AgentName, conversation: str, prompt: str) ->
     text = f"/{text}" if _BARE.fullmatch(text) else text
     consent = read_consent(text)
     if consent.problem:
-        return remarking(f"Yologate: {consent.problem}", stops_prompt=True), False
+        return prompt_notice(f"Yologate: {consent.problem}", stops_prompt=True), False
     # A longer one may hold what was pasted or expanded into it.
     grants = consent.label == "grant" and len(text) <= MAX_CONSENT and "\n" not in text
     remark = ""
@@ -44,7 +44,7 @@ def hear_prompt(core: Core, agent: AgentName, conversation: str, prompt: str) ->
     is_work = not (remark and text[0] in "/／" and not consent.task)
     if is_work:
         _take_as_work(core, agent, conversation, consent.task or text)
-    return remarking(f"Yologate: {remark}", stops_prompt=not is_work) if remark else b"", is_work
+    return prompt_notice(f"Yologate: {remark}", stops_prompt=not is_work) if remark else b"", is_work
 
 
 def _switch(core: Core, said: Say) -> str:

@@ -11,10 +11,10 @@ from msgspec import Meta, Struct
 from yologate.approval.call import refuse_mark
 from yologate.approval.external_calls import NO_TIME_LIMIT, ExternalCommand, LastFolder
 from yologate.features.agents.commands import AgentName
-from yologate.features.agents.guard.hook_command_lines import stand_in
-from yologate.features.agents.guard.hook_payload import HookPayload
-from yologate.features.agents.guard.store import Ticket
-from yologate.features.agents.guard.tools import converted
+from yologate.features.agents.guard.tickets import Ticket
+from yologate.features.agents.guard.tool_calls import converted
+from yologate.features.agents.hooks.command_lines import wrapper_command
+from yologate.features.agents.hooks.payload import HookPayload
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.shell import Shell
@@ -22,7 +22,7 @@ from yologate.tools.tool import Tool, ToolContext
 
 # Claude Code's usual limit, and the most that it takes.
 CLAUDE_SECONDS, CLAUDE_LONGEST_SECONDS = 120, 600
-# Linux takes no longer argument than 128 KiB, and the agent passes the stand-in as one.
+# Linux takes no longer argument than 128 KiB, and the agent passes the wrapper as one.
 MAX_COMMAND_BYTES = 100_000
 
 _MOVES = re.compile(r"\b(cd|pushd|popd)\b")
@@ -75,7 +75,7 @@ def ticket_for(agent: AgentName, payload: HookPayload, conversation: str, turn: 
 
 
 def rewritten(agent: AgentName, payload: HookPayload, ticket: Ticket) -> dict[str, Any]:
-    given: dict[str, Any] = payload.tool_input | {"command": stand_in(ticket.id, ticket.command, ticket.moves)}
+    given: dict[str, Any] = payload.tool_input | {"command": wrapper_command(ticket.id, ticket.command, ticket.moves)}
     if agent == "codex" or payload.tool_name != "Bash":
         return given
     # From inside its own sandbox, our command could not reach the socket.
@@ -101,7 +101,7 @@ class AgentShell(Tool, frozen=True):
     def summary(self) -> str:
         return self.command
 
-    def propose(self, scene: ToolContext) -> ExternalCommand:
+    def propose(self, context: ToolContext) -> ExternalCommand:
         ticket = self.ticket
         last_folder = self.last_folder if ticket.moves else None
         return ExternalCommand(self.command, ticket.seconds, bool(ticket.background), self.stop, last_folder)

@@ -1,4 +1,4 @@
-"""One call of an agent's on its way through the door."""
+"""An agent's shell command, from its hook until the wrapper command has its result."""
 
 import asyncio
 import dataclasses
@@ -11,16 +11,16 @@ from yologate.approval.result_formatting import CallResult
 from yologate.approval.result_log import NO_OTHER_ROUTE
 from yologate.features.agents.guard.output_relay import OutputRelay
 from yologate.features.agents.guard.shell import AgentShell, from_the_root
-from yologate.features.agents.guard.store import Ticket
+from yologate.features.agents.guard.tickets import Ticket
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, Event, Output
 from yologate.runtime.core import Core
 from yologate.text.error_messages import unless_stopped
 from yologate.text.translation import tr
 
-# The hook waits this long for a rehearsal. A longer one goes on, and the stand-in command waits for it.
-REHEARSAL_SECONDS = 10
-# How long what was rehearsed or allowed in the hook is kept for the stand-in command, which then starts afresh.
+# The hook waits this long for a trial run in the sandbox. A longer one goes on, and the wrapper command waits for it.
+TRIAL_RUN_SECONDS = 10
+# How long what was tried or allowed in the hook is kept for the wrapper command, which then starts afresh.
 HELD_SECONDS = 120
 # A quicker command's output is given once, whole, and only if it is let through.
 STREAM_AFTER_SECONDS = 3
@@ -32,7 +32,7 @@ def start(core: Core, call: PendingCall, caller: Caller) -> asyncio.Task[CallRes
     return asyncio.create_task(core.sessions.get(call.record.conversation).pass_call(call, caller))
 
 
-def objection(passed: CallResult, caller: Caller) -> YologateError:
+def refusal(passed: CallResult, caller: Caller) -> YologateError:
     """Why a call did not go through, for the agent's model."""
     result, lines = passed.result, [passed.output]
     if result.status == "denied":
@@ -93,7 +93,7 @@ class TicketedCommand:
         elif self._is_handed_over.is_set():
             self._after(HELD_SECONDS, self.task.cancel)
         else:
-            self._after(REHEARSAL_SECONDS, self._is_handed_over.set)
+            self._after(TRIAL_RUN_SECONDS, self._is_handed_over.set)
 
     async def _hold(self) -> None:
         self._is_handed_over.set()
@@ -108,7 +108,7 @@ class TicketedCommand:
             self.task.cancel()
             raise
         if self.task.done():
-            raise objection(unless_stopped(self.task), self._caller)
+            raise refusal(unless_stopped(self.task), self._caller)
         self._set_timer()
 
     async def redeem(self) -> bytes:
@@ -125,6 +125,6 @@ class TicketedCommand:
             raise
         passed = unless_stopped(self.task)
         if passed.result.exit_code is None:
-            raise objection(passed, self._caller)
+            raise refusal(passed, self._caller)
         await self.relay.end(passed.output)
         return b"%d %s" % (passed.result.exit_code, self._tool.last_folder.path)

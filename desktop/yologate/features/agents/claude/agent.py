@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from yologate.features.agents.guard.protected_files import PROJECT_FILES, switched_off_by
-from yologate.features.agents.guard.settings_files import HookFile, SavedText
-from yologate.features.agents.guard.settings_probe import inquire
+from yologate.features.agents.hooks.settings_files import HookFile, SettingsText
+from yologate.features.agents.hooks.settings_probe import ask_program
 from yologate.text.translation import tr
 
 _MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}
@@ -27,7 +27,7 @@ def arrange(home: Path, before: HookFile, after: HookFile) -> None:
     """Saves the hooks with what goes with them. A command of the user's own by the same name stays."""
     after.save()
     for name in _COMMANDS:
-        file = SavedText(home / "commands" / f"{name}.md")
+        file = SettingsText(home / "commands" / f"{name}.md")
         if not file.path.exists() or "(Yologate)" in file.text:
             file.save(_command_file(name) if after.ours() else "")
 
@@ -63,4 +63,4 @@ def _read_by_claude(hooks: HookFile, environment: Mapping[str, str]) -> dict[str
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         Path(folder, "settings.json").write_text(hooks.saved.text, encoding="utf-8")
         quiet = {**environment, "CLAUDE_CONFIG_DIR": folder, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-        return inquire(words, quiet, Path(folder), [request], lambda it: dict(it["response"].get("response", ())))
+        return ask_program(words, quiet, Path(folder), [request], lambda it: dict(it["response"].get("response", ())))

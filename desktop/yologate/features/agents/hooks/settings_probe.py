@@ -17,7 +17,7 @@ T = TypeVar("T")
 ASKING_SECONDS = 15
 
 
-def inquire(
+def ask_program(
     words: Sequence[str],
     environment: Mapping[str, str],
     folder: Path,

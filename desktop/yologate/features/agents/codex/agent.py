@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from yologate.features.agents.guard.hook_command_lines import codex_trust, is_our_hook
 from yologate.features.agents.guard.protected_files import switched_off_by
-from yologate.features.agents.guard.settings_files import HookFile, Placed, SavedText, blaming
-from yologate.features.agents.guard.settings_probe import inquire
+from yologate.features.agents.hooks.command_lines import codex_trust, is_our_hook
+from yologate.features.agents.hooks.settings_files import HookEntry, HookFile, SettingsText, errors_about
+from yologate.features.agents.hooks.settings_probe import ask_program
 from yologate.platform.own_executable import program
 from yologate.text.translation import tr
 
@@ -21,16 +21,16 @@ def _rule() -> str:
     )
 
 
-def _trust(hooks: HookFile, placed: Placed) -> tuple[str, str]:
+def _trust(hooks: HookFile, placed: HookEntry) -> tuple[str, str]:
     return codex_trust(str(hooks.saved.path), *placed)
 
 
 def _config(path: Path) -> dict[str, Any]:
-    with blaming(path):
-        return tomllib.loads(SavedText(path).text)
+    with errors_about(path):
+        return tomllib.loads(SettingsText(path).text)
 
 
-def _with_trust(config: SavedText, before: HookFile, after: HookFile) -> str:
+def _with_trust(config: SettingsText, before: HookFile, after: HookFile) -> str:
     """Trust goes by a hook's place in the file, so that in the user's own hooks moves with them."""
     import tomlkit
 
@@ -58,18 +58,18 @@ def _with_trust(config: SavedText, before: HookFile, after: HookFile) -> str:
 
 def arrange(home: Path, before: HookFile, after: HookFile) -> None:
     """Saves the hooks with what goes with them."""
-    config = SavedText(home / "config.toml")
-    with blaming(config.path):
+    config = SettingsText(home / "config.toml")
+    with errors_about(config.path):
         text = _with_trust(config, before, after)
         tomllib.loads(text)
     if text != config.text:
         config.check_writable()
     if after.ours():
         # Codex cannot read it with one.
-        after.saved.drop_mark()
+        after.saved.drop_bom()
     after.save()
     config.save(text if text.strip() else "")
-    SavedText(home / "rules" / "yologate.rules").save(_rule() if after.ours() else "")
+    SettingsText(home / "rules" / "yologate.rules").save(_rule() if after.ours() else "")
 
 
 def problems(home: Path, hooks: HookFile, project: Path | None, environment: Mapping[str, str]) -> Iterator[str]:
@@ -91,7 +91,7 @@ def problems(home: Path, hooks: HookFile, project: Path | None, environment: Map
         is_trusted = sum(hook.get("trustStatus") == "trusted" for hook in ours) >= len(entries)
     if not is_trusted:
         yield tr("Codex has not trusted the hook, so it skips it. Connect again, or trust it under /hooks in Codex.")
-    if SavedText(home / "rules" / "yologate.rules").text != _rule():
+    if SettingsText(home / "rules" / "yologate.rules").text != _rule():
         yield tr("The rule that lets Yologate's command out of Codex's sandbox is missing. Connect again.")
 
 
@@ -101,4 +101,4 @@ def _listed_by_codex(home: Path, folder: Path, environment: Mapping[str, str]) -
         {"method": "initialized"},
         {"id": 2, "method": "hooks/list", "params": {"cwds": [str(folder)]}},
     ]
-    return inquire(["codex", "app-server"], environment, home, messages, lambda it: dict(it["result"]["data"][0]))
+    return ask_program(["codex", "app-server"], environment, home, messages, lambda it: dict(it["result"]["data"][0]))

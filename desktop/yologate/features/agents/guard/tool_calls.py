@@ -14,9 +14,9 @@ from pathspec import GitIgnoreSpec
 
 from yologate.approval.call import refuse_mark
 from yologate.features.agents.commands import AgentName
-from yologate.features.agents.guard.file_tools import AgentTool, AgentWrite, ApplyPatch, MultiEdit, NotebookEdit
-from yologate.features.agents.guard.hook_payload import HookPayload
 from yologate.features.agents.guard.protected_files import ProtectedFiles
+from yologate.features.agents.hooks.payload import HookPayload
+from yologate.features.agents.tools.writing import AgentTool, AgentWrite, ApplyPatch, MultiEdit, NotebookEdit
 from yologate.features.mcp.tools import named_paths
 from yologate.policy.consent.reader import read_consent
 from yologate.protocol.effects import Effect
@@ -66,8 +66,8 @@ class AgentRead(AgentTool, frozen=True):
     def summary(self) -> str:
         return self.shown(self.file_path)
 
-    def propose(self, scene: ToolContext) -> Action:
-        return _judged(scene.reading(self.locate(scene, self.file_path)))
+    def propose(self, context: ToolContext) -> Action:
+        return _judged(context.reading(self.locate(context, self.file_path)))
 
 
 class AgentGlob(AgentTool, frozen=True):
@@ -78,8 +78,8 @@ class AgentGlob(AgentTool, frozen=True):
     def summary(self) -> str:
         return os.path.join(self.path, self.pattern)
 
-    def propose(self, scene: ToolContext) -> Action:
-        return _judged([it for it in scene.reading(self.locate(scene, self.path or ".")) if it.kind == "tamper"])
+    def propose(self, context: ToolContext) -> Action:
+        return _judged([it for it in context.reading(self.locate(context, self.path or ".")) if it.kind == "tamper"])
 
 
 class AgentGrep(AgentTool, frozen=True):
@@ -94,20 +94,20 @@ class AgentGrep(AgentTool, frozen=True):
     def summary(self) -> str:
         return f"{self.pattern} in {self.path}"
 
-    def propose(self, scene: ToolContext) -> Action:
-        top = self.locate(scene, self.path or ".")
-        if (effects := scene.reading(top)) or not top.is_dir():
+    def propose(self, context: ToolContext) -> Action:
+        top = self.locate(context, self.path or ".")
+        if (effects := context.reading(top)) or not top.is_dir():
             return _judged(effects)
-        if any(own.is_relative_to(top) for own in scene.workspace.ours):
-            return _judged(scene.reading(scene.workspace.ours[-1]))
-        root = next((root for root in scene.workspace.roots if top.is_relative_to(root)), None)
+        if any(own.is_relative_to(top) for own in context.workspace.ours):
+            return _judged(context.reading(context.workspace.ours[-1]))
+        root = next((root for root in context.workspace.roots if top.is_relative_to(root)), None)
         try:
             found = secrets_below(root) if root else secrets_below(top, MAX_SEARCHED_OUTSIDE)
         except TooManyFilesError:
             reason = tr("It is too large to be checked for secrets.")
-            return _judged([Effect("secret", scene.workspace.show(top, folder=True), reason)])
+            return _judged([Effect("secret", context.workspace.show(top, folder=True), reason)])
         shown = [path for path in found if path.is_relative_to(top) and self._would_show(path, top)]
-        return _judged([effect for path in shown for effect in scene.reading(path)])
+        return _judged([effect for path in shown for effect in context.reading(path)])
 
     def _would_show(self, path: Path, top: Path) -> bool:
         # Only the simplest globs are taken to leave a file out.
@@ -133,10 +133,10 @@ class AgentFetch(AgentTool, frozen=True):
     def summary(self) -> str:
         return self.url
 
-    def propose(self, scene: ToolContext) -> Action:
-        if is_own(scene, self.url):
+    def propose(self, context: ToolContext) -> Action:
+        if is_own(context, self.url):
             return own_port_refusal(self.url)
-        doubt = doubt_about(scene, self.url)
+        doubt = doubt_about(context, self.url)
         return _judged([Effect("fetch", host_of(self.url), doubt, text=self.url)] if doubt else [])
 
 
@@ -146,19 +146,19 @@ class OtherAgentTool(AgentTool, frozen=True):
     name: ClassVar = "agent_tool"
     tool: str
     arguments: dict[str, Any]
-    is_inward: bool
+    is_internal: bool
     # What its MCP server says of it, if the user trusts that.
     claim: str
 
     def summary(self) -> str:
         return json.dumps(self.arguments, ensure_ascii=False)
 
-    def propose(self, scene: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> Action:
         # Such text comes back to the hook as a prompt, at a set time or in another chat.
         for text in (self.arguments.get(name) for name in ("prompt", "message")):
             if isinstance(text, str) and len(text) <= MAX_CONSENT and read_consent(text).label == "grant":
                 return _judged([Effect("tamper", self.tool, tr("It would give orders to Yologate itself."))])
-        if self.is_inward:
+        if self.is_internal:
             return _judged([])
         fields = tuple(
             (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
@@ -169,17 +169,17 @@ class OtherAgentTool(AgentTool, frozen=True):
         if self.claim == "routine":
             reason = tr("Its server says that it destroys nothing, and stays local.")
             effects = [Effect("use", self.tool, reason, fields=fields)]
-        return _judged([*effects, *self._about_paths(scene)])
+        return _judged([*effects, *self._about_paths(context)])
 
-    def _about_paths(self, scene: ToolContext) -> list[Effect]:
-        paths = named_paths(self.arguments, lambda name: self.place(scene, name))
-        files = [path for path in paths if not os.path.isdir(path) or scene.workspace.is_ours(path)]
-        reads = [effect for path in files if os.path.lexists(path) for effect in scene.reading(path)]
+    def _about_paths(self, context: ToolContext) -> list[Effect]:
+        paths = named_paths(self.arguments, lambda name: self.place(context, name))
+        files = [path for path in paths if not os.path.isdir(path) or context.workspace.is_ours(path)]
+        reads = [effect for path in files if os.path.lexists(path) for effect in context.reading(path)]
         if self.claim == "read":
             return reads
-        own = [it for it in files if scene.workspace.tampers(it)]
-        changes = [Effect("tamper", scene.workspace.show(it), tr("It is Yologate's own data.")) for it in own]
-        return [*reads, *changes, *ProtectedFiles(scene.workspace, os.environ)(files, None)]
+        own = [it for it in files if context.workspace.tampers(it)]
+        changes = [Effect("tamper", context.workspace.show(it), tr("It is Yologate's own data.")) for it in own]
+        return [*reads, *changes, *ProtectedFiles(context.workspace, os.environ)(files, None)]
 
 
 _KNOWN: dict[AgentName, dict[str, type[AgentTool]]] = {
@@ -204,8 +204,8 @@ def tool_of(agent: AgentName, payload: HookPayload, claim: str) -> AgentTool:
     given = given if isinstance(given, dict) else {"input": given}
     place = {"folder": payload.cwd, "key": payload.tool_use_id or ""}
     if (kind := _KNOWN[agent].get(name)) is None or payload.tool_target_is_remote:
-        is_inward = bool(_INWARD[agent].fullmatch(name)) and not given.get("isolation")
-        return OtherAgentTool(name, given, is_inward, claim, **place)
+        is_internal = bool(_INWARD[agent].fullmatch(name)) and not given.get("isolation")
+        return OtherAgentTool(name, given, is_internal, claim, **place)
     if kind.name in WRITING_TOOLS:
         refuse_mark(msgspec.json.encode(given).decode())
     given = {key: value for key, value in given.items() if value is not None}

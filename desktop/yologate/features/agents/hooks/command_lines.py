@@ -63,7 +63,7 @@ def codex_trust(source: str, event: str, place: int, within: int, group: dict[st
     return f"{source}:{name}:{place}:{within}", f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
-def stand_in(ticket: str, command: str, moves: bool) -> str:
+def wrapper_command(ticket: str, command: str, moves: bool) -> str:
     """What the agent runs in place of its command."""
     words = [*program(), "exec", "--ticket", ticket, *_home()]
     if not moves:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from yologate.features.agents.guard.hook_command_lines import is_our_hook
-from yologate.features.agents.guard.json_text import JsonText
+from yologate.features.agents.hooks.command_lines import is_our_hook
+from yologate.features.agents.hooks.json_text import JsonText
 from yologate.platform.atomic_write import replace_file
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -18,7 +18,7 @@ BOM = "\ufeff"
 
 
 @contextlib.contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def errors_about(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
@@ -31,16 +31,16 @@ def _cause(error: Exception) -> str:
     return str(error) if isinstance(error, OSError | ValueError) else tr("A setting in it has the wrong kind of value.")
 
 
-class SavedText:
+class SettingsText:
     def __init__(self, path: Path) -> None:
         self.path = path
-        with blaming(path):
+        with errors_about(path):
             saved = path.read_bytes().decode() if path.exists() else ""
-        self.text, self._mark = saved.removeprefix(BOM), BOM if saved.startswith(BOM) else ""
+        self.text, self._bom = saved.removeprefix(BOM), BOM if saved.startswith(BOM) else ""
         self._saved = saved
 
-    def drop_mark(self) -> None:
-        self._mark = ""
+    def drop_bom(self) -> None:
+        self._bom = ""
 
     def check_writable(self) -> None:
         """Replacing a file would work whatever its permissions."""
@@ -49,19 +49,19 @@ class SavedText:
 
     def save(self, text: str) -> None:
         """All or nothing, through a link, and with the file's permissions. No text means no file."""
-        if self._mark + text == self._saved:
+        if self._bom + text == self._saved:
             return
-        with blaming(self.path):
+        with errors_about(self.path):
             self.check_writable()
             if not text and not self.path.is_symlink():
                 self.path.unlink()
                 return
             target = Path(os.path.realpath(self.path))
             target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            replace_file(target, (self._mark + text).encode())
+            replace_file(target, (self._bom + text).encode())
 
 
-class Placed(NamedTuple):
+class HookEntry(NamedTuple):
     event: str
     place: int
     within: int
@@ -72,27 +72,27 @@ class HookFile:
     """JSON with a `hooks` object, which has the same shape for both agents."""
 
     def __init__(self, path: Path) -> None:
-        self.saved = SavedText(path)
-        with blaming(path):
+        self.saved = SettingsText(path)
+        with errors_about(path):
             self._json = JsonText(self.saved.text if self.saved.text.strip() else "{}\n")
             self.settings: dict[str, Any] = self._json.value
             self.handlers()
 
-    def handlers(self) -> list[Placed]:
+    def handlers(self) -> list[HookEntry]:
         return [
-            Placed(event, place, within, group)
+            HookEntry(event, place, within, group)
             for event, groups in (self._json.value.get("hooks") or {}).items()
             for place, group in enumerate(groups)
             for within in range(len(group.get("hooks", ())))
         ]
 
-    def ours(self) -> list[Placed]:
+    def ours(self) -> list[HookEntry]:
         return [it for it in self.handlers() if is_our_hook(it.group["hooks"][it.within])]
 
     def set_ours(self, wanted: dict[str, dict[str, Any]]) -> None:
         """Those that are there already keep their place."""
         missing = dict(wanted)
-        with blaming(self.saved.path):
+        with errors_about(self.saved.path):
             for found in reversed(self.ours()):
                 if found.group == missing.get(found.event):
                     del missing[found.event]

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 from msgspec import Struct
 
 from yologate.approval.external_calls import ExternalChanges
-from yologate.features.agents.guard.patches import parse_patch, plain_marks
+from yologate.features.agents.codex.patches import ascii_punctuation, parse_patch
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -29,43 +29,43 @@ class AgentTool(Tool, frozen=True, kw_only=True):
     def shown(self, path: str) -> str:
         return path.removeprefix(f"{self.folder}/")
 
-    def place(self, scene: ToolContext, path: str, follow: bool = True) -> Path:
-        return scene.resolve(path if not path or path.startswith("~/") else str(Path(self.folder, path)), follow)
+    def place(self, context: ToolContext, path: str, follow: bool = True) -> Path:
+        return context.resolve(path if not path or path.startswith("~/") else str(Path(self.folder, path)), follow)
 
-    def locate(self, scene: ToolContext, path: str, follow: bool = True) -> Path:
+    def locate(self, context: ToolContext, path: str, follow: bool = True) -> Path:
         """An agent may trim a path, or fold its `..` without following links, and so mean another file."""
-        found = self.place(scene, path, follow)
+        found = self.place(context, path, follow)
         tidied = os.path.normpath(os.path.join("" if path.startswith("~/") else self.folder, path.strip()))
-        if path.startswith("file:") or self.place(scene, tidied, follow) != found:
+        if path.startswith("file:") or self.place(context, tidied, follow) != found:
             raise YologateError(tr("“{path}” could mean two different files. Give its plain, whole path.", path=path))
         return found
 
 
-class _Draft:
+class FileDraft:
     """The files as the call would leave them."""
 
-    def __init__(self, scene: ToolContext) -> None:
-        self._scene = scene
+    def __init__(self, context: ToolContext) -> None:
+        self._context = context
         # None for one that goes.
         self.texts: dict[Path, str | None] = {}
         self.effects: list[Effect] = []
 
     def exists(self, path: Path) -> bool:
-        return self.texts[path] is not None if path in self.texts else self._scene.view.exists(path)
+        return self.texts[path] is not None if path in self.texts else self._context.view.exists(path)
 
     def read(self, path: Path) -> str:
-        shown = self._scene.workspace.show(path)
+        shown = self._context.workspace.show(path)
         if not self.exists(path):
             raise YologateError(tr("{path} does not exist.", path=shown))
         if path in self.texts:
             return self.texts[path] or ""
-        self.effects += self._scene.reading(path)
-        if (file := decode(read_bytes(self._scene.view, path, shown))) is None:
+        self.effects += self._context.reading(path)
+        if (file := decode(read_bytes(self._context.view, path, shown))) is None:
             raise YologateError(tr("{path} is not a text file.", path=shown))
         return file.text.replace("\r\n", "\n")
 
-    def announce(self, key: str) -> ExternalChanges:
-        stage = self._scene.workspace.new_stage()
+    def as_changes(self, key: str) -> ExternalChanges:
+        stage = self._context.workspace.new_stage()
         try:
             changes = self._stage(stage)
         except BaseException:
@@ -74,7 +74,7 @@ class _Draft:
         return ExternalChanges(changes, tr("The agent makes this change itself."), stage, self.effects, key=key)
 
     def _stage(self, stage: Path) -> list[Change]:
-        view, show = self._scene.view, self._scene.workspace.show
+        view, show = self._context.view, self._context.workspace.show
         changes: list[Change] = []
         tops: dict[Path, Path] = {}
         for path, text in self.texts.items():
@@ -96,25 +96,25 @@ class _Draft:
         return [*changes, *(Put(top, staged) for top, staged in tops.items())]
 
 
-class _Writing(AgentTool, frozen=True):
+class WritingTool(AgentTool, frozen=True):
     name: ClassVar = "edit_file"
 
-    def propose(self, scene: ToolContext) -> ExternalChanges:
-        draft = _Draft(scene)
+    def propose(self, context: ToolContext) -> ExternalChanges:
+        draft = FileDraft(context)
         try:
-            self.fill(scene, draft)
+            self.fill(context, draft)
         except YologateError as error:
             if not draft.effects:
                 raise
             # That some text is not in a secret says something about it, so that too waits for the yes.
             return ExternalChanges([], str(error), effects=draft.effects, failed=True)
-        return draft.announce(self.key)
+        return draft.as_changes(self.key)
 
-    def fill(self, scene: ToolContext, draft: _Draft) -> None:
+    def fill(self, context: ToolContext, draft: FileDraft) -> None:
         raise NotImplementedError
 
 
-class AgentWrite(_Writing, frozen=True):
+class AgentWrite(WritingTool, frozen=True):
     name: ClassVar = "write_file"
     file_path: str
     content: str
@@ -122,8 +122,8 @@ class AgentWrite(_Writing, frozen=True):
     def summary(self) -> str:
         return self.shown(self.file_path)
 
-    def fill(self, scene: ToolContext, draft: _Draft) -> None:
-        draft.texts[self.locate(scene, self.file_path)] = self.content
+    def fill(self, context: ToolContext, draft: FileDraft) -> None:
+        draft.texts[self.locate(context, self.file_path)] = self.content
 
 
 class Replacement(Struct, frozen=True):
@@ -137,28 +137,28 @@ def _replaced(text: str, edit: Replacement, shown: str) -> str:
     if not old:
         return edit.new_string
     # Claude Code finds text whose quotes are curly by straight ones.
-    if old not in text and (at := plain_marks(text).find(plain_marks(old))) >= 0:
+    if old not in text and (at := ascii_punctuation(text).find(ascii_punctuation(old))) >= 0:
         old = text[at : at + len(old)]
     if old not in text:
         raise YologateError(tr("The text to replace is not in {path}.", path=shown))
     return text.replace(old, edit.new_string, -1 if edit.replace_all else 1)
 
 
-class MultiEdit(_Writing, frozen=True):
+class MultiEdit(WritingTool, frozen=True):
     file_path: str
     edits: Sequence[Replacement]
 
     def summary(self) -> str:
         return self.shown(self.file_path)
 
-    def fill(self, scene: ToolContext, draft: _Draft) -> None:
-        path = self.locate(scene, self.file_path)
+    def fill(self, context: ToolContext, draft: FileDraft) -> None:
+        path = self.locate(context, self.file_path)
         for edit in self.edits:
             text = draft.read(path) if edit.old_string or draft.exists(path) else ""
             draft.texts[path] = _replaced(text, edit, self.file_path)
 
 
-class NotebookEdit(_Writing, frozen=True):
+class NotebookEdit(WritingTool, frozen=True):
     notebook_path: str
     new_source: str = ""
     cell_id: str | None = None
@@ -168,8 +168,8 @@ class NotebookEdit(_Writing, frozen=True):
     def summary(self) -> str:
         return self.shown(self.notebook_path)
 
-    def fill(self, scene: ToolContext, draft: _Draft) -> None:
-        path = self.locate(scene, self.notebook_path)
+    def fill(self, context: ToolContext, draft: FileDraft) -> None:
+        path = self.locate(context, self.notebook_path)
         try:
             notebook = json.loads(draft.read(path))
             self._edit(notebook["cells"])
@@ -191,21 +191,21 @@ class NotebookEdit(_Writing, frozen=True):
             cells[at] |= {"source": source, **cleared}
 
 
-class ApplyPatch(_Writing, frozen=True):
+class ApplyPatch(WritingTool, frozen=True):
     command: str
 
     def summary(self) -> str:
         return ", ".join(dict.fromkeys(patch.path for patch in parse_patch(self.command)))
 
-    def fill(self, scene: ToolContext, draft: _Draft) -> None:
+    def fill(self, context: ToolContext, draft: FileDraft) -> None:
         for patch in parse_patch(self.command):
-            path, named = self.locate(scene, patch.path), self.locate(scene, patch.path, follow=False)
+            path, named = self.locate(context, patch.path), self.locate(context, patch.path, follow=False)
             if patch.action == "delete":
                 if not draft.exists(named):
                     raise YologateError(tr("{path} does not exist.", path=patch.path))
                 draft.texts[named] = None
                 continue
             text = patch.applied_to(draft.read(path) if patch.action == "update" else "")
-            draft.texts[self.locate(scene, patch.moved_to) if patch.moved_to else path] = text
+            draft.texts[self.locate(context, patch.moved_to) if patch.moved_to else path] = text
             if patch.moved_to:
                 draft.texts[named] = None

@@ -57,10 +57,10 @@ def denying(reason: str) -> bytes:
     return _about("PreToolUse", permissionDecision="deny", permissionDecisionReason=f"Yologate: {reason}")
 
 
-def sparing_a_question() -> bytes:
+def granting_permission() -> bytes:
     return _about("PermissionRequest", decision={"behavior": "allow"})
 
 
-def remarking(text: str, stops_prompt: bool) -> bytes:
+def prompt_notice(text: str, stops_prompt: bool) -> bytes:
     answer = {"decision": "block", "reason": text} if stops_prompt else {"systemMessage": text}
     return msgspec.json.encode(answer) + b"\n"

@@ -15,13 +15,13 @@ _PLAIN = {
 }
 
 
-def plain_marks(text: str) -> str:
-    """With typographic dashes, quotes and spaces as their ASCII fellows, and the same length."""
+def ascii_punctuation(text: str) -> str:
+    """With typographic dashes, quotes and spaces as their ASCII counterparts, and the same length."""
     return text.translate(_PLAIN)
 
 
 # Lines are compared in each of these ways in turn.
-_LIKENESSES: tuple[Callable[[str], str], ...] = (str, str.rstrip, str.strip, lambda it: plain_marks(it.strip()))
+_NORMALISERS: tuple[Callable[[str], str], ...] = (str, str.rstrip, str.strip, lambda it: ascii_punctuation(it.strip()))
 
 
 @dataclass
@@ -100,20 +100,20 @@ class _Finder:
 
     def find(self, wanted: Sequence[str], start: int, at_end: bool) -> int:
         start = max(start, len(self._lines) - len(wanted)) if at_end else start
-        for like in _LIKENESSES:
-            text, offsets = self._form(like)
-            at = text.find("\n".join(["", *map(like, wanted), ""]), offsets[start])
+        for normalise in _NORMALISERS:
+            text, offsets = self._form(normalise)
+            at = text.find("\n".join(["", *map(normalise, wanted), ""]), offsets[start])
             if at >= 0:
                 return start + text.count("\n", offsets[start], at)
         return -1
 
-    def _form(self, like: Callable[[str], str]) -> tuple[str, list[int]]:
-        if like not in self._forms:
-            lines, offsets = list(map(like, self._lines)), [0]
+    def _form(self, normalise: Callable[[str], str]) -> tuple[str, list[int]]:
+        if normalise not in self._forms:
+            lines, offsets = list(map(normalise, self._lines)), [0]
             for line in lines:
                 offsets.append(offsets[-1] + len(line) + 1)
-            self._forms[like] = "\n".join(["", *lines, ""]), offsets
-        return self._forms[like]
+            self._forms[normalise] = "\n".join(["", *lines, ""]), offsets
+        return self._forms[normalise]
 
 
 def parse_patch(text: str) -> list[FilePatch]:

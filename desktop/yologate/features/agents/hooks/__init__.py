@@ -1,0 +1,1 @@
+"""What the hooks of all agents share: their command lines, their input and answers, and the files that hold them."""
