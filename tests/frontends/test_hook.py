@@ -10,7 +10,7 @@ import pytest
 from tests.support.agents_hook import call_payload, decision, meanwhile, payload, run_hook, run_shell
 from tests.support.chat import contents, prose, write
 from tests.support.terminal import JsonChat, Server, modes, yologate
-from yologate.features.agents.hooks.command_lines import hook_groups
+from yologate.features.agents.registry import agent_named
 from yologate.platform import local_socket
 from yologate.platform.folders import data_folder
 from yologate.platform.own_executable import program
@@ -45,7 +45,7 @@ def test_with_the_app_running(root):
         assert "socket" in imported and not {"click", "msgspec", "asyncio", "platformdirs"} & set(imported)
 
         # The agent gives up, and ends only the shell.
-        line = hook_groups("claude")["PreToolUse"]["hooks"][0]["command"]
+        line = agent_named("claude").hook_groups()["PreToolUse"]["hooks"][0]["command"]
         with JsonChat(root, "claude-s1") as chat:
             with subprocess.Popen(line, shell=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as hook:
                 hook.stdin.write(call_payload(root, "Bash", {"command": "rm keep"}))
@@ -80,7 +80,11 @@ def test_a_call_outlives_a_host_that_is_just_leaving(root, last_words):
 
 
 def test_a_missing_program_blocks(root):
-    line = hook_groups("codex")["PreToolUse"]["hooks"][0]["command"].replace(program()[0], str(root / "gone"))
+    line = (
+        agent_named("codex")
+        .hook_groups()["PreToolUse"]["hooks"][0]["command"]
+        .replace(program()[0], str(root / "gone"))
+    )
     done = run_shell(line, root)
     assert (done.returncode, "Yologate is missing" in done.stderr) == (2, True)
 

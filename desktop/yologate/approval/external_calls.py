@@ -1,4 +1,4 @@
-"""What another agent proposes, where that differs from what our own tools do."""
+"""A guarded agent's file changes and shell commands, where they differ from those of our own tools."""
 
 import asyncio
 import secrets
@@ -26,14 +26,14 @@ class LastFolder:
         self.path = b""
         self._mark = secrets.token_hex(8)
 
-    def wrap(self, command: str, hear: Callable[[bytes], None]) -> tuple[str, Callable[[bytes], None]]:
-        def sift(output: bytes) -> None:
+    def wrap(self, command: str, on_output: Callable[[bytes], None]) -> tuple[str, Callable[[bytes], None]]:
+        def take_folder(output: bytes) -> None:
             before, found, rest = output.partition(f"\0{self._mark}".encode())
             if found:
                 self.path, _, rest = rest.partition(b"\0")
-            hear(before + rest)
+            on_output(before + rest)
 
-        return f"""trap 'printf "\\0%s%s\\0" {self._mark} "$PWD"' EXIT; {command}""", sift
+        return f"""trap 'printf "\\0%s%s\\0" {self._mark} "$PWD"' EXIT; {command}""", take_folder
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ from pathlib import Path
 from yologate.platform.folders import data_folder, default_workspace, make_private
 from yologate.policy.user_rules import load_rules
 from yologate.protocol.errors import YologateError
+from yologate.protocol.feature import installed_agents
 from yologate.store.store import Store
 from yologate.text.translation import tr
 
 _DATA = r"(?i)\.(db|db3|sqlite3?|duckdb|csv|tsv|parquet|jsonl|txt|md|log|pdf|xlsx|docx)$"
-# Variables that say where code is loaded from.
+# Variables that say where code is loaded from. Each coding agent adds its own.
 _LOADS_CODE = (
     r"(?i)(PYTHON|NODE_|PERL|RUBY|GEM_|BUNDLE_|DENO_|BUN_|JAVA_|DOTNET_|LD_|DYLD_|UV_|PIP_|PIPX_|NPM_CONFIG_|CONDA_|XDG_).*"
     r"|CLASSPATH|VIRTUAL_ENV|BASH_ENV|ENV|HOME|GOPATH"
-    r"|CLAUDE_CONFIG_DIR|CLAUDE_CODE_EXECUTABLE|CODEX_HOME|CODEX_PATH"
 )
 # After one of these a folder is code to run, and not the subject of a server's work.
 _BEFORE_CODE = (
@@ -91,7 +91,9 @@ class WritableCode:
                 yield word
 
     def _loaded(self, environment: Mapping[str, str], folder: Path) -> Iterator[Path]:
-        values = (value for name, value in environment.items() if re.fullmatch(_LOADS_CODE, name))
+        agents = (name for agent in installed_agents() for name in (agent.home_variable, *agent.code_variables))
+        pattern = "|".join([_LOADS_CODE, *agents])
+        values = (value for name, value in environment.items() if re.fullmatch(pattern, name))
         return (piece for piece in self._pieces(values, folder) if isinstance(piece, Path))
 
     def _named(self, command: Sequence[str], folder: Path) -> Iterator[Path]:

@@ -1,7 +1,7 @@
 """What a feature declares as plain data, for the layers below the runtime, and the list of installed features."""
 
-from collections.abc import Mapping, Sequence
-from types import MappingProxyType, ModuleType
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
 from typing import NamedTuple
 
 from yologate.protocol.settings import FeatureSettings
@@ -14,14 +14,29 @@ class Tables(NamedTuple):
     salvaged: Mapping[str, str] = {}
 
 
+class AgentInfo(NamedTuple):
+    """What is known of a coding agent without loading its code."""
+
+    name: str
+    title: str
+    # Describes its slash command.
+    hint: Callable[[], str]
+    # The variable that moves its settings folder, and the others that say where it loads code from.
+    home_variable: str
+    code_variables: tuple[str, ...]
+    # Patterns for the path of its program or script, and for the command lines of its helpers, which are no hooks.
+    program: str
+    helpers: tuple[str, ...] = ()
+
+
 class FeatureData:
     # The module that defines the commands which its services handle.
     commands: ModuleType | None = None
     # Its keys in the settings file.
     settings: type[FeatureSettings] | None = None
     tables = Tables()
-    # The titles, by name, of the agents that it can put in place of a model.
-    agents: Mapping[str, str] = MappingProxyType({})
+    # The coding agents that it guards, and can put in place of a model.
+    agents: Sequence[AgentInfo] = ()
 
     def slash_hints(self) -> dict[str, str]:
         """The slash commands that it takes, for a message box to offer."""
@@ -45,5 +60,9 @@ def installed() -> Sequence[FeatureData]:
     return _installed
 
 
+def installed_agents() -> list[AgentInfo]:
+    return [agent for feature in installed() for agent in feature.agents]
+
+
 def agent_titles() -> dict[str, str]:
-    return {name: title for feature in installed() for name, title in feature.agents.items()}
+    return {agent.name: agent.title for agent in installed_agents()}

@@ -5,21 +5,15 @@ import os
 
 import click
 
-from yologate.features.agents.commands import (
-    AGENT_TITLES,
-    HOME_VARIABLES,
-    AgentName,
-    AgentState,
-    ConnectAgent,
-    ListAgents,
-)
+from yologate.features.agents.commands import AgentState, ConnectAgent, ListAgents
+from yologate.features.agents.registry import AGENTS
 from yologate.frontends.cli.output import show
 from yologate.frontends.cli.startup import Application, connected
 from yologate.protocol.link import Link
 from yologate.protocol.records import Check
 from yologate.text.translation import tr
 
-agent_argument = click.argument("agent", type=click.Choice(list(AGENT_TITLES), case_sensitive=False))
+agent_argument = click.argument("agent", type=click.Choice(list(AGENTS), case_sensitive=False))
 
 
 def _here() -> tuple[str, dict[str, str]]:
@@ -27,18 +21,20 @@ def _here() -> tuple[str, dict[str, str]]:
     folder = ""
     with contextlib.suppress(FileNotFoundError):
         folder = os.getcwd()
-    return folder, {name: os.environ.get(name, "") for name in ("PATH", "HOME", *HOME_VARIABLES.values())}
+    return folder, {
+        name: os.environ.get(name, "") for name in ("PATH", "HOME", *(it.home_variable for it in AGENTS.values()))
+    }
 
 
 @click.command()
 @agent_argument
 @click.pass_obj
-def connect(app: Application, agent: AgentName) -> None:
+def connect(app: Application, agent: str) -> None:
     """Put an agent's tool calls behind the gate, by adding hooks to its settings."""
     with connected(app) as link:
         state = link.send(ConnectAgent(agent, True, *_here())).result()
         is_alone = link.is_host
-    show(tr("{agent} is connected, from its next start on: {path}", agent=AGENT_TITLES[agent], path=state.settings))
+    show(tr("{agent} is connected, from its next start on: {path}", agent=AGENTS[agent].title, path=state.settings))
     for problem in state.problems:
         show(problem, "yellow")
     if is_alone:
@@ -48,23 +44,23 @@ def connect(app: Application, agent: AgentName) -> None:
 @click.command()
 @agent_argument
 @click.pass_obj
-def disconnect(app: Application, agent: AgentName) -> None:
+def disconnect(app: Application, agent: str) -> None:
     """Take Yologate's hooks out of an agent's settings."""
     with connected(app) as link:
         link.send(ConnectAgent(agent, False, *_here())).result()
-    show(tr("{agent} is not connected.", agent=AGENT_TITLES[agent]))
+    show(tr("{agent} is not connected.", agent=AGENTS[agent].title))
 
 
 @click.command()
-@click.argument("agent", metavar="claude|codex")
+@click.argument("agent", metavar="|".join(AGENTS))
 def hook(agent: str) -> None:
     """An agent's hook: its payload on standard input, its answer on standard output."""
-    # A known one is served before the command line is loaded.
-    raise click.UsageError(tr("The agents are: {names}.", names=", ".join(AGENT_TITLES)))
+    # A name is served before the command line is loaded.
+    raise click.UsageError(tr("The agents are: {names}.", names=", ".join(AGENTS)))
 
 
 def _check(state: AgentState) -> Check:
-    title = AGENT_TITLES[state.name]
+    title = AGENTS[state.name].title
     if state.problems:
         return Check(title, False, tr("It is not guarded."), " ".join(state.problems))
     if state.connected:

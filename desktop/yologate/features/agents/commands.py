@@ -1,19 +1,16 @@
 """Commands about the coding agents that Yologate guards."""
 
-from typing import Literal
+from typing import Self
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
+from yologate.protocol.agent_commands import HookCommand, TicketCommand
 from yologate.protocol.commands import Command
-
-AgentName = Literal["claude", "codex"]
-AGENT_TITLES: dict[AgentName, str] = {"claude": "Claude Code", "codex": "Codex"}
-# Each moves that agent's settings folder.
-HOME_VARIABLES: dict[AgentName, str] = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
 
 class AgentState(Struct, frozen=True):
-    name: AgentName
+    name: str
     # It has a settings folder.
     is_used: bool
     # Our hook is in its settings.
@@ -27,34 +24,39 @@ class AgentState(Struct, frozen=True):
 class ListAgents(Command[list[AgentState]], frozen=True):
     # A project whose own settings are looked at too.
     folder: str = ""
-    # PATH, HOME and the HOME_VARIABLES, where they are not the app's own.
+    # PATH, HOME and each agent's home variable, where they are not the app's own.
     environment: dict[str, str] = field(default_factory=dict)
 
 
 class ConnectAgent(Command[AgentState], frozen=True):
     """Adds our hooks to the agent's settings, or takes them out."""
 
-    agent: AgentName
+    agent: str
     connected: bool = True
     # As in ListAgents.
     folder: str = ""
     environment: dict[str, str] = field(default_factory=dict)
 
 
-class Hook(Command[bytes], frozen=True):
+class Hook(Command[bytes], HookCommand, frozen=True):
     """An event from an agent's hook. Answers with what the hook prints."""
 
-    agent: AgentName
+    agent: str
     payload: bytes
     # Each NAME=value, with a NUL between.
     environment: bytes
     # Names the binding of a delegated run, in the hook that it was started with.
     run: str = ""
-    # Set by the socket: it comes from something that Yologate or a guarded agent started.
     is_nested: bool = False
 
+    def with_origin(self, is_nested: bool) -> Self:
+        return replace(self, is_nested=is_nested)
 
-class Redeem(Command[bytes], frozen=True):
+    def rewrites_call(self, answer: bytes) -> bool:
+        return b" exec --ticket " in answer
+
+
+class Redeem(Command[bytes], TicketCommand, frozen=True):
     """Runs the command that a ticket was given for. Answers with its exit status, a space and its last folder."""
 
     ticket: bytes
@@ -62,7 +64,7 @@ class Redeem(Command[bytes], frozen=True):
     environment: bytes
 
 
-class Follow(Command[bytes], frozen=True):
+class Follow(Command[bytes], TicketCommand, frozen=True):
     """More output of a ticket's command, as soon as there is some, after the digit of its stream. Empty at its end."""
 
     ticket: bytes

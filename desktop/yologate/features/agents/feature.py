@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from yologate.features.agents import commands
-from yologate.features.agents.commands import AGENT_TITLES
+from yologate.features.agents.registry import AGENTS
 from yologate.features.agents.tables import TABLES
 from yologate.protocol.link import Link
 from yologate.protocol.records import Check
@@ -24,13 +24,18 @@ if TYPE_CHECKING:
 class AgentsFeature(Feature):
     commands = commands
     tables = TABLES
-    agents = {str(name): title for name, title in AGENT_TITLES.items()}  # noqa: RUF012
+    agents = tuple(AGENTS.values())
 
     def services(self, core: Core) -> Sequence[Service]:
         from yologate.features.agents.delegation.service import Delegation
-        from yologate.features.agents.guard.service import AgentGuard
+        from yologate.features.agents.guard.hook_handler import HookHandler
+        from yologate.features.agents.guard.hook_install import HookInstaller
+        from yologate.features.agents.guard.prompts import PromptHandler
 
-        return [AgentGuard(core), Delegation(core)]
+        store, bus, sessions = core.store, core.bus, core.sessions
+        prompts = PromptHandler(store, bus, core.requests, core.modes)
+        hooks = HookHandler(store, bus, sessions, core.modes, core.workspaces, core.services, core.catalogue, prompts)
+        return [hooks, HookInstaller(store, bus), Delegation(store, bus, sessions, core.configuration, hooks)]
 
     def tool_groups(self) -> Sequence[ToolGroup]:
         from yologate.features.agents.delegation.tools import GROUP
@@ -54,11 +59,7 @@ class AgentsFeature(Feature):
         return [SettingsCard("agents", AgentsCard)]
 
     def slash_hints(self) -> dict[str, str]:
-        return {
-            "/claude": tr("Hand a task to Claude Code"),
-            "/codex": tr("Hand a task to Codex"),
-            "/back": tr("Talk to the assistant again"),
-        }
+        return {f"/{it.name}": it.hint() for it in self.agents} | {"/back": tr("Talk to the assistant again")}
 
     def help_lines(self) -> list[str]:
         return [tr("/claude TASK, /codex TASK: hand a task to that agent. /back: talk to the assistant again")]

@@ -2,7 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
-from yologate.features.agents.commands import AGENT_TITLES, AgentName, AgentState, ConnectAgent, ListAgents
+from yologate.features.agents.commands import AgentState, ConnectAgent, ListAgents
+from yologate.features.agents.registry import AGENTS
 from yologate.frontends.qt.widgets.basic import (
     SPRING,
     Banner,
@@ -21,9 +22,9 @@ from yologate.text.translation import tr
 
 
 class _Row(QWidget):
-    def __init__(self, agent: AgentName, questions: OpenRequests) -> None:
+    def __init__(self, agent: str, questions: OpenRequests) -> None:
         super().__init__()
-        self._agent, self._questions, title = agent, questions, AGENT_TITLES[agent]
+        self._agent, self._questions, title = agent, questions, AGENTS[agent].title
         self._state, self._file = label(tone="muted", wrap=False), ElidedLabel("", "small", "muted")
         self._problem = Banner("danger")
         self._connect = Button(tr("Connect"), lambda: self._set(True), "primary")
@@ -49,7 +50,7 @@ class _Row(QWidget):
 class AgentsCard(LiveCard):
     def __init__(self, session: WindowState) -> None:
         super().__init__(session, "agents")
-        self._rows = {agent: _Row(agent, self._questions) for agent in AGENT_TITLES}
+        self._rows = {agent: _Row(agent, self._questions) for agent in AGENTS}
         about = tr(
             "Connecting adds Yologate's hooks to the agent's settings. From its next start on, each of its chats is a "
             "conversation here, with the same questions, hotkey and undo."

@@ -1,6 +1,6 @@
 """`yologate mcp`: the user's MCP servers, and their trust."""
 
-import sys
+import json
 from typing import BinaryIO
 
 import click
@@ -10,6 +10,7 @@ from yologate.features.mcp.wording import state_words, tool_words, tools_by_clai
 from yologate.frontends.cli.options import json_option
 from yologate.frontends.cli.output import print_json, show
 from yologate.frontends.cli.startup import Application, connected
+from yologate.platform.conventions import END_OF_INPUT_KEYS
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Link
 from yologate.text.formatting import one_line
@@ -105,10 +106,8 @@ def distrust(app: Application, name: str) -> None:
 @click.pass_obj
 def add(app: Application, file: BinaryIO) -> None:
     """Add the servers of some mcpServers JSON, from a file or from standard input."""
-    import json
-
     if file.isatty():
-        show(tr("Paste the JSON, then press {keys}.", keys="Ctrl+Z" if sys.platform == "win32" else "Ctrl+D"), err=True)
+        show(tr("Paste the JSON, then press {keys}.", keys=END_OF_INPUT_KEYS), err=True)
     data = file.read(2 * commands.MAX_JSON)
     try:
         text = data.decode(json.detect_encoding(data))

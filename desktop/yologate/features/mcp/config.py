@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +123,14 @@ def read_text() -> str:
         return ""
     except (OSError, UnicodeError) as error:
         raise YologateError(str(error)) from None
+
+
+def is_same_server(name: str, definitions: Iterable[object]) -> bool:
+    """Whether there are any, and each starts the server that has this name in our file."""
+    ours = table_of(parse(read_text()))
+    if name not in ours or not (theirs := list(definitions)):
+        return False
+    return len({(entry.command, entry.args, entry.url) for entry in map(entry_of, (ours[name], *theirs))}) == 1
 
 
 def read_for_change() -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """One configured server: started when it is first needed, and again after it has failed."""
 
 import asyncio
-import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -101,9 +100,10 @@ class ManagedServer:
             return connection
 
     def _prepare(self) -> "McpConnection":
-        module = importlib.import_module("yologate.features.mcp.connection")
-        connection: McpConnection = module.McpConnection(self.name, self._entry, WritableCode(self._store))
-        return connection
+        """For a worker thread, since it imports the SDK."""
+        from yologate.features.mcp.connection import McpConnection
+
+        return McpConnection(self.name, self._entry, WritableCode(self._store))
 
     def _ended(self, connection: "McpConnection") -> None:
         if connection is self._connection:

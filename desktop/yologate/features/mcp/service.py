@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from yologate.approval.event_bus import EventBus
 from yologate.features.mcp import commands, config
+from yologate.features.mcp.config_editing import add_servers, remove_server
+from yologate.features.mcp.server import ManagedServer
 from yologate.features.mcp.store import TrustStore
-from yologate.features.mcp.tools import Servers
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed
 from yologate.protocol.records import Check, Conversation
@@ -16,15 +17,13 @@ from yologate.protocol.service import Handlers
 from yologate.store.store import Store
 from yologate.text.translation import tr, tr_count
 from yologate.tools.tool import ToolOutcome
-
-if TYPE_CHECKING:
-    from yologate.features.mcp.server import ManagedServer
+from yologate.tools.tool_servers import ToolServers
 
 # A search of all servers goes on without one that takes longer.
 SEARCH_SECONDS = 15
 
 
-class McpServers(Servers):
+class McpServers(ToolServers):
     def __init__(self, store: Store, bus: EventBus) -> None:
         self._store, self._bus, self._trusted = store, bus, TrustStore(store.database)
         self._servers: dict[str, ManagedServer] = {}
@@ -45,7 +44,7 @@ class McpServers(Servers):
     def _changed(self) -> None:
         self._bus.publish(Changed(commands.TOPIC))
 
-    def _current(self) -> "dict[str, ManagedServer]":
+    def _current(self) -> dict[str, ManagedServer]:
         """The file is read at each use, so an edit holds at once. With a mistake in it, no server does."""
         try:
             text = config.read_text()
@@ -55,8 +54,6 @@ class McpServers(Servers):
         except YologateError as error:
             table, self._mistake = {}, tr("{path} cannot be used: {cause}", path=config.servers_file(), cause=error)
         self._bus.trouble("MCP", self._mistake)
-        from yologate.features.mcp.server import ManagedServer
-
         kept = {name: it for name, it in self._servers.items() if name in table and it.written == table[name]}
         for name in self._servers.keys() - kept.keys():
             self._leaving.add(leaving := asyncio.create_task(self._servers[name].close()))
@@ -67,13 +64,13 @@ class McpServers(Servers):
         }
         return self._servers
 
-    def _usable(self) -> "list[ManagedServer]":
+    def _usable(self) -> list[ManagedServer]:
         servers = [server for server in self._current().values() if not server.is_off]
         if not servers:
             raise YologateError(self._mistake or tr("No MCP server is set up in {path}.", path=config.servers_file()))
         return servers
 
-    def _named(self, name: str) -> "ManagedServer":
+    def _named(self, name: str) -> ManagedServer:
         servers = self._current()
         alike = [it for it in servers.values() if it.name.casefold() == name.strip().casefold()]
         if name in servers or len(alike) == 1:
@@ -86,6 +83,7 @@ class McpServers(Servers):
         return names and f"The user has these MCP servers: {names}. For their tools, call use_tools with mcp."
 
     def known(self, server: str, tool: str) -> commands.McpTool | None:
+        """As it was last listed, without asking the server. For any thread."""
         found = self._servers.get(server)
         return found.known(tool) if found else None
 
@@ -93,10 +91,16 @@ class McpServers(Servers):
         await (found := self._named(server)).refresh()
         return found.known(tool)
 
+    async def trusted_claim(self, server: str, tool: str, definitions: Iterable[object]) -> str:
+        is_ours_too = await asyncio.to_thread(config.is_same_server, server, definitions)
+        found = await self.look_up(server, tool) if is_ours_too else None
+        return found.claim if found and found.trust == "yes" else ""
+
     async def call(self, server: str, tool: str, arguments: dict[str, Any]) -> ToolOutcome:
         return await self._named(server).call(tool, arguments)
 
     async def inspect(self, server: str) -> Sequence[commands.McpServer]:
+        """This one, or all, with their tools as they are now."""
         if server:
             await (found := self._named(server)).refresh()
             return [found.report()]
@@ -105,12 +109,12 @@ class McpServers(Servers):
         await self._inspect_all([it for it in servers if not it.error])
         return [it.report() for it in servers]
 
-    async def _inspect_all(self, servers: "list[ManagedServer]") -> None:
+    async def _inspect_all(self, servers: list[ManagedServer]) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*map(self._inspect, servers)), SEARCH_SECONDS)
 
     @staticmethod
-    async def _inspect(server: "ManagedServer") -> commands.McpServer:
+    async def _inspect(server: ManagedServer) -> commands.McpServer:
         with contextlib.suppress(YologateError):
             await server.refresh()
         return server.report()
@@ -130,16 +134,12 @@ class McpServers(Servers):
         self._changed()
 
     async def _add(self, command: commands.AddMcpServers) -> list[str]:
-        from yologate.features.mcp.config_editing import add_servers
-
         async with self._editing:
             names = await asyncio.to_thread(add_servers, command.text)
         self._changed()
         return names
 
     async def _remove(self, command: commands.RemoveMcpServer) -> None:
-        from yologate.features.mcp.config_editing import remove_server
-
         name = self._named(command.name).name
         async with self._editing:
             await asyncio.to_thread(remove_server, name)

@@ -1,27 +1,25 @@
 """Two tools that stand for every tool of the user's MCP servers, however many there are."""
 
 import asyncio
-import contextlib
 import json
 import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, ClassVar
-from urllib.parse import unquote
 
 import msgspec
 
 from yologate.features.mcp.commands import McpServer, McpTool
+from yologate.features.mcp.service import McpServers
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
-from yologate.protocol.service import Service
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 from yologate.tools.catalogue import ToolGroup
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+from yologate.tools.tool_servers import named_paths
 from yologate.workspace.workspace import RULES_FILE
 
 # In characters, for tools with their parameters and for the names of the others.
@@ -29,24 +27,6 @@ SCHEMA_BUDGET, NAME_BUDGET = 10_000, 6000
 MAX_MATCHES = 8
 MAX_DESCRIPTION = 2000
 MAX_REJUDGMENTS = 4
-MAX_PATH = 4096
-
-
-class Servers(Service):
-    def known(self, server: str, tool: str) -> McpTool | None:
-        """As it was last listed, without asking the server. For any thread."""
-        raise NotImplementedError
-
-    async def look_up(self, server: str, tool: str) -> McpTool | None:
-        """As it is now."""
-        raise NotImplementedError
-
-    async def inspect(self, server: str) -> Sequence[McpServer]:
-        """This one, or all, with their tools as they are now."""
-        raise NotImplementedError
-
-    async def call(self, server: str, tool: str, arguments: dict[str, Any]) -> ToolOutcome:
-        raise NotImplementedError
 
 
 def _ranked(tools: list[tuple[str, McpTool]], query: str) -> list[tuple[str, McpTool]]:
@@ -97,30 +77,11 @@ class FindMcpTools(Tool, frozen=True):
 
     def propose(self, context: ToolContext) -> Action:
         async def find() -> ToolOutcome:
-            servers = await context.app.service(Servers).inspect(self.server)
+            servers = await context.app.service(McpServers).inspect(self.server)
             text = await asyncio.to_thread(_described, servers, self.query)
             return ToolOutcome(text, failed=all(server.state != "running" for server in servers))
 
         return Action(find)
-
-
-def named_paths(arguments: dict[str, Any], resolve: Callable[[str], Path]) -> list[Path]:
-    """Where each text among the arguments would lead, if it were a path."""
-    waiting: list[object] = [arguments]
-    names, paths = set[str](), set[Path]()
-    while waiting:
-        match waiting.pop():
-            case str(text) if len(text) < MAX_PATH and "\n" not in text:
-                names.add(unquote(text.removeprefix("file://")) if text.startswith("file://") else text)
-            case dict(table):
-                waiting += table.values()
-            case list(items):
-                waiting += items
-    # A server may trim a path, and fold its `..` without following links.
-    for name in names | {os.path.normpath(it.strip()) for it in names if it.strip()}:
-        with contextlib.suppress(OSError, YologateError):
-            paths.add(resolve(name))
-    return sorted(paths)
 
 
 def _why_it_asks(tool: McpTool) -> str:
@@ -153,12 +114,12 @@ class CallMcpTool(Tool, frozen=True):
                 tr("The arguments of {name} are malformed: {cause}", name=self.tool, cause=error)
             ) from None
         return self._action(
-            context, arguments, context.app.service(Servers).known(self.server, self.tool), MAX_REJUDGMENTS
+            context, arguments, context.app.service(McpServers).known(self.server, self.tool), MAX_REJUDGMENTS
         )
 
-    def _action(self, context: ToolContext, arguments: dict[str, Any], judged: McpTool | None, looks: int) -> Action:
+    def _action(self, context: ToolContext, arguments: dict[str, Any], judged: McpTool | None, tries: int) -> Action:
         """It runs only if the tool is still the one that was judged. If not, that one is judged in its turn."""
-        servers = context.app.service(Servers)
+        servers = context.app.service(McpServers)
 
         async def run() -> ToolOutcome | Action:
             tool = await servers.look_up(self.server, self.tool)
@@ -172,9 +133,9 @@ class CallMcpTool(Tool, frozen=True):
                 )
             if tool == judged:
                 return await servers.call(self.server, self.tool, arguments)
-            if not looks:
+            if not tries:
                 raise YologateError(tr("The definition of {name} keeps changing, so it was not run.", name=self.tool))
-            return await asyncio.to_thread(self._action, context, arguments, tool, looks - 1)
+            return await asyncio.to_thread(self._action, context, arguments, tool, tries - 1)
 
         if judged is None or _missing(judged, arguments):
             judged = None

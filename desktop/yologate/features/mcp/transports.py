@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import shlex
 from collections.abc import AsyncIterator, Set
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from mcp.types import jsonrpc_message_adapter
 from yologate.features.mcp.config import ServerEntry
 from yologate.features.mcp.variables import digest
 from yologate.network.addresses import is_loopback
+from yologate.platform.conventions import split_command_line
 from yologate.platform.folders import make_private
 from yologate.platform.system_proxy import http_client
 from yologate.policy.writable_code import WritableCode, launch_folder
@@ -52,7 +52,7 @@ class StdioTransport:
             raise YologateError(tr("Its cwd, {path}, is not the whole path of a folder.", path=entry.cwd))
         words = [entry.command]
         if not entry.args and not os.path.exists(os.path.expanduser(entry.command)):
-            words = shlex.split(entry.command, posix=os.name == "posix")
+            words = split_command_line(entry.command)
         first, *rest = (os.path.expanduser(str(word)) for word in (*words, *entry.args))
         if not (program := writable.program(first, path, self._folder)):
             raise YologateError(tr("The program {name} was not found. Install it, or give its whole path.", name=first))

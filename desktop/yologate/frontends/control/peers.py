@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yologate.platform.processes import CHILD_MARK
+from yologate.protocol.agent_commands import runs_our_hook
+from yologate.protocol.feature import installed_agents
 
 if TYPE_CHECKING:
     import psutil
@@ -18,11 +20,6 @@ if TYPE_CHECKING:
 _BEFORE_SECONDS, _AFTER_SECONDS = 0.25, 2
 OTHER_HOOKS_SECONDS = 5
 
-# Our own processes, and the helpers that Codex starts on demand.
-_NO_RIVAL = re.compile(r"(?i)yologate[^/\s]* (hook (claude|codex)|exec --ticket)|^\S*/codex-[\w-]+ ")
-_AGENT_PROGRAM = re.compile(
-    r"(^|/)(claude|codex(-(x86_64|aarch64)[\w-]*)?)(\.exe)?$|/claude/versions/[^/]+$|/claude-(code|agent-sdk)/cli\.js$"
-)
 _SHELLS = {"sh", "bash", "dash", "zsh", "fish", "cmd", "powershell", "pwsh"}
 _INTERPRETER = re.compile(r"(node|bun|python[\d.]*|sh|bash)(\.exe)?")
 
@@ -34,13 +31,13 @@ def _words(process: "psutil.Process") -> list[str]:
 def _is_agent(process: "psutil.Process") -> bool:
     first, *others = _words(process)
     script = others[:1] if _INTERPRETER.fullmatch(first.rpartition("/")[2]) else []
-    return any(_AGENT_PROGRAM.search(name) for name in (first, *script))
+    return any(re.search(agent.program, name) for agent in installed_agents() for name in (first, *script))
 
 
 def _only_runs_the_hook(process: "psutil.Process") -> bool:
     first, *others = _words(process)
     is_shell = first.rpartition("/")[2].removesuffix(".exe") in _SHELLS
-    return is_shell and len(others) > 1 and bool(re.search(r"(?i)yologate[^/\s]* hook (claude|codex)", others[-1]))
+    return is_shell and len(others) > 1 and runs_our_hook(others[-1])
 
 
 # The guarded agents: processes that are an agent's own program, and have themselves started our hook.
@@ -106,6 +103,11 @@ def _children(parent: "psutil.Process") -> list[int]:
     return []
 
 
+def _is_ours_or_a_helper(line: str) -> bool:
+    helpers = (pattern for agent in installed_agents() for pattern in agent.helpers)
+    return runs_our_hook(line) or any(re.search(it, line, re.I) for it in (r"yologate[^/\s]* exec --ticket", *helpers))
+
+
 def _wait_for_hooks(agent: "psutil.Process", began: float) -> None:
     import psutil
 
@@ -116,5 +118,5 @@ def _wait_for_hooks(agent: "psutil.Process", began: float) -> None:
             is_alongside = -_BEFORE_SECONDS <= child.create_time() - began <= _AFTER_SECONDS
             # A hook is given the call as its input.
             is_hook = is_alongside and os.path.realpath(f"/proc/{child.pid}/fd/0") != os.devnull
-            if is_hook and not _NO_RIVAL.search(" ".join(child.cmdline())):
+            if is_hook and not _is_ours_or_a_helper(" ".join(child.cmdline())):
                 child.wait(max(0, deadline - time.monotonic()))

@@ -8,12 +8,12 @@ from typing import Any
 
 import msgspec
 
-from yologate.features.agents import commands as agents
 from yologate.frontends.control import frames
 from yologate.frontends.control.peers import Agents, Peer
 from yologate.platform import local_socket
 from yologate.platform.folders import data_folder
 from yologate.protocol import commands
+from yologate.protocol.agent_commands import HookCommand, TicketCommand
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Event, Idle
 from yologate.runtime.thread import RuntimeThread
@@ -28,10 +28,7 @@ def _only_tightens(command: commands.Command[Any]) -> bool:
     match command:
         case commands.AllSafe() | commands.Stop() | commands.SetMode(yolo=False) | commands.Answer(approve=False):
             return True
-        # A ticket runs only what the gate has taken on already.
-        case agents.Redeem() | agents.Follow():
-            return True
-    return False
+    return isinstance(command, TicketCommand)
 
 
 class _Client:
@@ -71,8 +68,8 @@ class _Client:
         except msgspec.MsgspecError as error:
             self.write(frames.Response(request.id, error=str(error)))
             return
-        if isinstance(command, agents.Hook):
-            command = msgspec.structs.replace(command, is_nested=self._peer.is_nested_hook())
+        if isinstance(command, HookCommand):
+            command = command.with_origin(self._peer.is_nested_hook())
         elif self._peer.only_tightens and not _only_tightens(command):
             refusal = tr("This was started by Yologate or by an agent that it guards, so it can only make it stricter.")
             self.write(frames.Response(request.id, error=refusal))
@@ -88,7 +85,7 @@ class _Client:
     async def _answer(self, id: int, command: commands.Command[Any]) -> None:
         try:
             result = await self._runtime.handle(command)
-            if isinstance(command, agents.Hook) and b'"updatedInput"' in result:
+            if isinstance(command, HookCommand) and command.rewrites_call(result):
                 await self._peer.wait_for_other_hooks()
             self.write(frames.Response(id, frames.raw(result)))
         except YologateError as error:
@@ -98,7 +95,7 @@ class _Client:
         for stop in self._watches.values():
             stop()
         for task, command in self.running.items():
-            if isinstance(command, commands.Exec | agents.Hook | agents.Redeem | agents.Follow):
+            if isinstance(command, commands.Exec | HookCommand | TicketCommand):
                 task.cancel()
         self.writer.close()
 

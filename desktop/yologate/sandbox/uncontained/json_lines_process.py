@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import re
 import subprocess
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ import psutil
 
 from yologate.platform.processes import CHILD_MARK, process_tree
 from yologate.platform.threads import finished
+from yologate.platform.watchdog import start_watchdog
 from yologate.sandbox.uncontained.rate_limit import MAX_BYTES, RateLimit
 
 STDIN, STDOUT, STDERR = range(3)
@@ -23,8 +23,6 @@ STDERR_PAUSE_SECONDS = 0.005
 
 # Whatever else it prints, such as a banner, is passed over.
 _MESSAGE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*(\{.*)", re.MULTILINE)
-# Its input closes however this process ends, by `kill -9` too.
-_WATCHDOG = 'read _; kill -s KILL -- "-$0"'
 
 
 def _kill(processes: list[psutil.Process]) -> None:
@@ -56,15 +54,7 @@ class JsonLinesProcess(asyncio.SubprocessProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
-        if sys.platform != "win32":
-            self._watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, str(self._transport.get_pid())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                env={},
-                start_new_session=True,
-            )
+        self._watchdog = start_watchdog(self._transport.get_pid())
 
     def _pipe(self, number: int) -> asyncio.Transport:
         assert self._transport

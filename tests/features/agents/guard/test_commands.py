@@ -7,6 +7,7 @@ from yologate.features.agents.commands import Follow, Hook, Redeem
 from yologate.features.agents.guard import ticketed_command
 from yologate.features.agents.guard.shell import ticket_for
 from yologate.features.agents.hooks.payload import HookPayload
+from yologate.features.agents.registry import agent_named
 from yologate.protocol.commands import AllSafe, Answer, GetOverview, Stop, Undo
 from yologate.protocol.events import Answered, Ask, Idle, Output, Result
 
@@ -120,7 +121,7 @@ def test_output_that_streams_comes_whole_and_once(backend, yolo, monkeypatch):
 )
 def test_only_a_command_that_serves_is_taken_to_stay(command, stays):
     asked = HookPayload("PreToolUse", "s", "/", "Bash", {"command": command})
-    assert ticket_for("codex", asked, "c", "t").background == stays
+    assert ticket_for(agent_named("codex"), asked, "c", "t").background == stays
 
 
 def test_a_hook_that_goes_withdraws_its_request(agent, root):

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.agents_hook import Agent, call_payload, decision, payload
 from yologate.features.agents.commands import Hook
-from yologate.features.agents.guard.service import AgentGuard
+from yologate.features.agents.guard.hook_handler import HookHandler
 from yologate.protocol.commands import GetOverview, Open
 from yologate.protocol.events import Ask
 
@@ -77,7 +77,7 @@ def test_a_chat_that_is_resumed_elsewhere_works_there(agent, link, root, home):
 
 
 def test_a_delegated_run_uses_its_conversation_and_never_grants(chat, root):
-    binding = chat.link.core.services.service(AgentGuard).bind("claude", chat.id)
+    binding = chat.link.core.services.service(HookHandler).bind(chat.id)
 
     def hook(text, run=binding.token):
         return chat.send(Hook("claude", text.encode(), f"YOLOGATE_RUN={binding.token}".encode(), run, True))

@@ -1,98 +1,137 @@
-"""Codex's settings. It skips a hook that is not trusted, and its sandbox would keep our command from the socket."""
+"""Codex: its settings, its tools and its ACP adapter."""
 
 import json
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from yologate.features.agents.guard.protected_files import switched_off_by
-from yologate.features.agents.hooks.command_lines import codex_trust, is_our_hook
-from yologate.features.agents.hooks.settings_files import HookEntry, HookFile, SettingsText, errors_about
+from yologate.approval.external_calls import NO_TIME_LIMIT
+from yologate.features.agents.agent import Agent
+from yologate.features.agents.codex.patches import ApplyPatch
+from yologate.features.agents.codex.trust import trust_entry, trust_of, with_trust
+from yologate.features.agents.hooks.settings_files import HookFile, SettingsText, errors_about, is_our_hook
 from yologate.features.agents.hooks.settings_probe import ask_program
+from yologate.features.agents.tools.base import ShellInput
+from yologate.features.agents.tools.reading import AgentRead
+from yologate.platform.conventions import SHELL_IS_POSIX
 from yologate.platform.own_executable import program
+from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+
+# What Codex calls the settings that it is started with.
+SESSION_FLAGS = "/<session-flags>/config.toml"
+# Codex does not say that a command is meant to stay, and only one that is can be reached on its ports.
+_SERVES = re.compile(
+    r"(^|[;&|(\n]) {0,20}((\w{1,80}=\S{0,200}|exec|nohup|env|npx|(uv|poetry|pipenv) run|bundle exec) ){0,9}"
+    r"(\S{1,200}/)?(python[\d.]* (-u )?(-m )?)?"
+    r"((npm|pnpm|yarn|bun|make|next|nuxt|astro|vite|hugo|jekyll|mkdocs|rails|ng) (run )?"
+    r"(dev|start|serve|server|preview)"
+    r"|serve|http\.server|\S{0,200}manage\.py runserver|uvicorn|gunicorn|(flask|streamlit) run)(?![\w.-])"
+)
+
+
+class Codex(Agent):
+    user_files = "hooks.json", "config.toml", "rules/yologate.rules"
+    project_files = (".codex/config.toml",)
+
+    tools: ClassVar = {"apply_patch": ApplyPatch, "view_image": AgentRead}
+    writing_tools = "apply_patch"
+    # It joins a tool's namespace to its name.
+    internal_tools = (
+        "(collaboration)?((close|interrupt|resume|spawn|wait)_agent|list_agents|list_agent_models)"
+        "|collaboration(followup_task|send_message)|clock(curr_time|sleep)|list_mcp_resource(s|_templates)"
+        "|request_user_input(_async)?|send_input|send_message_to_user_async|tool_search|update_plan|wait|web_search"
+    )
+    command_tools = "Bash", "apply_patch"
+    takes_plain_allow = False
+
+    adapter, sign_in = "codex-acp", "codex login"
+    packages = "@openai/codex @agentclientprotocol/codex-acp"
+    # From inside its own sandbox, a command could not reach our containment.
+    strict_mode, working_mode = "read-only", "agent-full-access"
+
+    def save_hooks(self, home: Path, before: HookFile, after: HookFile) -> None:
+        if after.ours() and not SHELL_IS_POSIX:
+            raise YologateError(tr("On Windows, Codex can be guarded only inside WSL."))
+        config = SettingsText(home / "config.toml")
+        with errors_about(config.path):
+            text = with_trust(config, before, after)
+            tomllib.loads(text)
+        if text != config.text:
+            config.check_writable()
+        if after.ours():
+            # Codex cannot read it with one.
+            after.saved.drop_bom()
+        after.save()
+        config.save(text if text.strip() else "")
+        SettingsText(home / "rules" / "yologate.rules").save(_rule() if after.ours() else "")
+
+    def problems(
+        self, home: Path, hooks: HookFile, project: Path | None, variables: Mapping[str, str]
+    ) -> Iterator[str]:
+        config = _config(home / "config.toml")
+        state = config.get("hooks", {}).get("state", {})
+        entries = [(state.get(key, {}), digest) for key, digest in (trust_of(hooks, it) for it in hooks.ours())]
+        is_trusted = all(it.get("trusted_hash") == digest and it.get("enabled", True) for it, digest in entries)
+        places = [*reversed(project.parents), project] if project else []
+        files = dict.fromkeys([home / "config.toml", *(place / ".codex" / "config.toml" for place in places)])
+        off = [path for path in files if self.switched_off_by(_config(path))]
+        for path in off:
+            yield tr("{setting} in {path} switches the hook off.", setting="features.hooks", path=path)
+        # Its own word counts, since a later version may work out trust in another way.
+        if not off and (listed := _listed_by_codex(home, project or home, variables)):
+            ours = [hook for hook in listed["hooks"] if is_our_hook(hook) and hook.get("enabled")]
+            if not ours and (mistakes := " ".join(map(str, listed.get("warnings", ())))):
+                yield tr("{agent} ignores {path}: {cause}", agent=self.title, path=hooks.saved.path, cause=mistakes)
+                return
+            is_trusted = sum(hook.get("trustStatus") == "trusted" for hook in ours) >= len(entries)
+        if not is_trusted:
+            yield tr(
+                "Codex has not trusted the hook, so it skips it. Connect again, or trust it under /hooks in Codex."
+            )
+        if SettingsText(home / "rules" / "yologate.rules").text != _rule():
+            yield tr("The rule that lets Yologate's command out of Codex's sandbox is missing. Connect again.")
+
+    def switched_off_by(self, settings: Mapping[str, Any]) -> str:
+        features = settings.get("features", {})
+        return "features.hooks" if False in (features.get("hooks"), features.get("codex_hooks")) else ""
+
+    def mcp_servers(self, folder: Path, environment: Mapping[str, str]) -> Iterator[Mapping[str, object]]:
+        for place in (self.home(environment), *(it / ".codex" for it in (folder, *folder.parents))):
+            yield _config(place / "config.toml").get("mcp_servers", {})
+
+    def tool_arguments(self, tool: str, given: dict[str, Any]) -> dict[str, Any]:
+        return {"file_path": given.get("path")} if tool == "view_image" else given
+
+    def time_limit(self, tool: str, call: ShellInput) -> float | None:
+        if re.match(r"\s*(cd \S+ && )?apply_?patch\b", call.command):
+            raise YologateError(tr("Use the apply_patch tool for a patch, not the shell."))
+        return None if _SERVES.search(call.command) else NO_TIME_LIMIT
+
+    def adapter_variables(self, run: str, workspace: Path) -> dict[str, str]:
+        groups = self.hook_groups(run)
+        trust = (trust_entry(SESSION_FLAGS, event, 0, 0, group) for event, group in groups.items())
+        state = {key: {"trusted_hash": digest} for key, digest in trust}
+        hooks = {**{event: [group] for event, group in groups.items()}, "state": state}
+        # The adapter trusts a project unless told not to, and a trusted one's settings can start MCP servers.
+        projects = {str(folder): {"trust_level": "untrusted"} for folder in (workspace, *workspace.parents)}
+        config = {"hooks": hooks, "features.hooks": True, "projects": projects}
+        return {"CODEX_CONFIG": json.dumps(config), "INITIAL_AGENT_MODE": self.strict_mode}
 
 
 def _rule() -> str:
+    """Codex's sandbox would keep our command from the socket."""
     return (
         "# From `yologate connect codex`. Yologate contains these commands itself, and does the asking.\n"
         f'prefix_rule(pattern={json.dumps([*program(), "exec", "--ticket"], ensure_ascii=False)}, decision="allow")\n'
     )
 
 
-def _trust(hooks: HookFile, placed: HookEntry) -> tuple[str, str]:
-    return codex_trust(str(hooks.saved.path), *placed)
-
-
 def _config(path: Path) -> dict[str, Any]:
     with errors_about(path):
         return tomllib.loads(SettingsText(path).text)
-
-
-def _with_trust(config: SettingsText, before: HookFile, after: HookFile) -> str:
-    """Trust goes by a hook's place in the file, so that in the user's own hooks moves with them."""
-    import tomlkit
-
-    document = tomlkit.parse(config.text)
-    state = tomllib.loads(config.text).get("hooks", {}).get("state", {})
-    others = [[_trust(file, it)[0] for it in file.handlers() if it not in file.ours()] for file in (before, after)]
-    moved = {old: new for old, new in zip(*others, strict=True) if old != new}
-    left = {*moved, *moved.values(), *(_trust(before, it)[0] for it in before.ours())}
-    wanted = {key: entry for key, entry in state.items() if key not in left}
-    wanted |= {new: state[old] for old, new in moved.items() if old in state}
-    wanted |= {key: {"trusted_hash": digest} for key, digest in (_trust(after, it) for it in after.ours())}
-    if wanted == state:
-        return config.text
-    hooks = document.setdefault("hooks", tomlkit.table(is_super_table=True))
-    table = hooks.setdefault("state", tomlkit.table(is_super_table=True))
-    for key in state.keys() - wanted.keys():
-        del table[key]
-    table.update({key: entry for key, entry in wanted.items() if state.get(key) != entry})
-    text = tomlkit.dumps(document)
-    if "\r\n" in config.text:
-        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    # The blank line that set our tables off goes with them.
-    return text if after.ours() else text.rstrip("\r\n") + config.text[len(config.text.rstrip("\r\n")) :]
-
-
-def arrange(home: Path, before: HookFile, after: HookFile) -> None:
-    """Saves the hooks with what goes with them."""
-    config = SettingsText(home / "config.toml")
-    with errors_about(config.path):
-        text = _with_trust(config, before, after)
-        tomllib.loads(text)
-    if text != config.text:
-        config.check_writable()
-    if after.ours():
-        # Codex cannot read it with one.
-        after.saved.drop_bom()
-    after.save()
-    config.save(text if text.strip() else "")
-    SettingsText(home / "rules" / "yologate.rules").save(_rule() if after.ours() else "")
-
-
-def problems(home: Path, hooks: HookFile, project: Path | None, environment: Mapping[str, str]) -> Iterator[str]:
-    config = _config(home / "config.toml")
-    state = config.get("hooks", {}).get("state", {})
-    entries = [(state.get(key, {}), digest) for key, digest in (_trust(hooks, it) for it in hooks.ours())]
-    is_trusted = all(it.get("trusted_hash") == digest and it.get("enabled", True) for it, digest in entries)
-    places = [*reversed(project.parents), project] if project else []
-    files = dict.fromkeys([home / "config.toml", *(place / ".codex" / "config.toml" for place in places)])
-    off = [path for path in files if switched_off_by(_config(path))]
-    for path in off:
-        yield tr("{setting} in {path} switches the hook off.", setting="features.hooks", path=path)
-    # Its own word counts, since a later version may work out trust in another way.
-    if not off and (listed := _listed_by_codex(home, project or home, environment)):
-        ours = [hook for hook in listed["hooks"] if is_our_hook(hook) and hook.get("enabled")]
-        if not ours and (mistakes := " ".join(map(str, listed.get("warnings", ())))):
-            yield tr("{agent} ignores {path}: {cause}", agent="Codex", path=hooks.saved.path, cause=mistakes)
-            return
-        is_trusted = sum(hook.get("trustStatus") == "trusted" for hook in ours) >= len(entries)
-    if not is_trusted:
-        yield tr("Codex has not trusted the hook, so it skips it. Connect again, or trust it under /hooks in Codex.")
-    if SettingsText(home / "rules" / "yologate.rules").text != _rule():
-        yield tr("The rule that lets Yologate's command out of Codex's sandbox is missing. Connect again.")
 
 
 def _listed_by_codex(home: Path, folder: Path, environment: Mapping[str, str]) -> dict[str, Any] | None:

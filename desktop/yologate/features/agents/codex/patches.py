@@ -3,23 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from yologate.features.agents.tools.writing import FileDraft, WritingTool, ascii_punctuation
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.tools.tool import ToolContext
 
 _HEADS = {"*** Add File: ": "add", "*** Delete File: ": "delete", "*** Update File: ": "update"}
-_PLAIN = {
-    **dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-"),
-    **dict.fromkeys(range(0x2018, 0x201C), "'"),
-    **dict.fromkeys(range(0x201C, 0x2020), '"'),
-    **dict.fromkeys([0xA0, *range(0x2002, 0x200B), 0x202F, 0x205F, 0x3000], " "),
-}
-
-
-def ascii_punctuation(text: str) -> str:
-    """With typographic dashes, quotes and spaces as their ASCII counterparts, and the same length."""
-    return text.translate(_PLAIN)
-
-
 # Lines are compared in each of these ways in turn.
 _NORMALISERS: tuple[Callable[[str], str], ...] = (str, str.rstrip, str.strip, lambda it: ascii_punctuation(it.strip()))
 
@@ -132,3 +121,23 @@ def parse_patch(text: str) -> list[FilePatch]:
         elif is_ambiguous or not patches or not patches[-1].take(line):
             raise YologateError(tr("Line {line} of the patch cannot be read.", line=number))
     return patches
+
+
+class ApplyPatch(WritingTool, frozen=True):
+    command: str
+
+    def summary(self) -> str:
+        return ", ".join(dict.fromkeys(patch.path for patch in parse_patch(self.command)))
+
+    def fill(self, context: ToolContext, draft: FileDraft) -> None:
+        for patch in parse_patch(self.command):
+            path, named = self.locate(context, patch.path), self.locate(context, patch.path, follow=False)
+            if patch.action == "delete":
+                if not draft.exists(named):
+                    raise YologateError(tr("{path} does not exist.", path=patch.path))
+                draft.texts[named] = None
+                continue
+            text = patch.applied_to(draft.read(path) if patch.action == "update" else "")
+            draft.texts[self.locate(context, patch.moved_to) if patch.moved_to else path] = text
+            if patch.moved_to:
+                draft.texts[named] = None

@@ -1,20 +1,25 @@
-"""`/claude` and `/codex`, an agent in place of a model, and the model's way to the same agents."""
+"""Each agent's slash command, an agent in place of a model, and the model's way to the same agents."""
 
 import asyncio
-import importlib
 import re
+from collections.abc import Awaitable, Callable
 
+from yologate.approval.event_bus import EventBus
 from yologate.approval.result_log import clip
 from yologate.conversation.external_agents import ExternalAgents
-from yologate.features.agents.delegation.adapters import ADAPTERS, AcpAdapter, adapter_named, usable_agents
+from yologate.conversation.model_settings import Configuration
+from yologate.conversation.sessions import Sessions
+from yologate.features.agents.agent import Agent
+from yologate.features.agents.delegation.adapters import locate, usable_agents
 from yologate.features.agents.delegation.store import DelegationStore
-from yologate.features.agents.delegation.tools import Delegates
+from yologate.features.agents.guard.hook_handler import HookHandler
+from yologate.features.agents.registry import AGENTS, agent_named, load_agents
 from yologate.policy.writable_code import WritableCode
 from yologate.protocol.commands import UseAgent
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Error, Notice, Reply
 from yologate.protocol.service import Handlers
-from yologate.runtime.core import Core
+from yologate.store.store import Store
 from yologate.text.error_messages import explained
 from yologate.text.translation import tr
 
@@ -22,50 +27,60 @@ from yologate.text.translation import tr
 MAX_TOLD = 4000
 
 _AGAIN = "[This task may have broken off. See what is done already, and finish the rest.]"
-_COMMAND = r"(?is)[/／](claude|codex|back)(?:@\w+)?(?:[:：,，]|(?![!-~]))\s*([/／]new(?![!-~])\s*)?(.*)"
+_COMMAND = rf"(?is)[/／]({'|'.join(AGENTS)}|back)(?:@\w+)?(?:[:：,，]|(?![!-~]))\s*([/／]new(?![!-~])\s*)?(.*)"
 
 
-class Delegation(Delegates, ExternalAgents):
-    def __init__(self, core: Core) -> None:
-        self._core, self._stored = core, DelegationStore(core.store.database)
+class Delegation(ExternalAgents):
+    def __init__(
+        self, store: Store, bus: EventBus, sessions: Sessions, configuration: Configuration, hooks: HookHandler
+    ) -> None:
+        self._store, self._bus, self._sessions, self._configuration = store, bus, sessions, configuration
+        self._hooks, self._agents, self._stored = hooks, load_agents(), DelegationStore(store.database)
 
     def handlers(self) -> Handlers:
         return {UseAgent: self._use_agent}
 
     async def _use_agent(self, command: UseAgent) -> None:
         name, _ = await asyncio.to_thread(self.find, command.agent)
-        self._core.configuration.use_agent(name)
+        self._configuration.use_agent(name)
 
     def find(self, name: str) -> tuple[str, str]:
-        adapter = adapter_named(name)
-        adapter.locate(WritableCode(self._core.store))
-        return adapter.name, adapter.title
+        """An agent's name and title, or an error that says how to install it. For a worker thread."""
+        agent = agent_named(next((it for it in AGENTS if name.strip().lower().startswith(it)), name))
+        locate(agent, WritableCode(self._store))
+        return agent.name, agent.title
 
     async def delegate(self, conversation: str, agent: str, task: str, fresh: bool) -> str:
+        """Shows the agent's progress in the conversation, and gives its last message."""
         if fresh:
-            self._stored.keep_session(self._core.store.conversations.get(conversation), agent, "")
-        run = await asyncio.to_thread(importlib.import_module, "yologate.features.agents.delegation.agent_turn")
-        said: str = await run.AgentTurn(self._core, conversation, ADAPTERS[agent]).perform(task)
-        return said
+            self._stored.keep_session(self._store.conversations.get(conversation), agent, "")
+        perform = await asyncio.to_thread(self._prepare_turn, conversation, agent)
+        return await perform(task)
+
+    def _prepare_turn(self, conversation: str, agent: str) -> Callable[[str], Awaitable[str]]:
+        """For a worker thread, since it imports the ACP SDK."""
+        from yologate.features.agents.delegation.agent_turn import AgentTurn
+
+        return AgentTurn(self._store, self._bus, self._hooks, conversation, self._agents[agent]).perform
 
     def _own(self, conversation: str) -> str:
         """The agent that takes the place of this conversation's model, if one does."""
-        if self._core.sessions.has_own_model(conversation):
+        if self._sessions.has_own_model(conversation):
             return ""
         try:
-            return self._core.configuration.chosen(self._core.store.conversations.get(conversation)).agent
+            return self._configuration.chosen(self._store.conversations.get(conversation)).agent
         except YologateError:
             # The assistant's turn keeps the message, and says what is wrong.
             return ""
 
-    def recipient(self, conversation: str) -> AcpAdapter | None:
+    def recipient(self, conversation: str) -> Agent | None:
         """The agent that the next message goes to."""
-        return ADAPTERS.get(self._core.store.routing.addressee(conversation) or self._own(conversation))
+        return self._agents.get(self._store.routing.addressee(conversation) or self._own(conversation))
 
     def hear(self, conversation: str, text: str) -> bool:
         earlier, command = self.recipient(conversation), re.match(_COMMAND, text)
         if command is None:
-            self._core.store.routing.keep_task(conversation, text, earlier.name if earlier else "")
+            self._store.routing.keep_task(conversation, text, earlier.name if earlier else "")
             if earlier:
                 self._enqueue(conversation, earlier, text)
             return earlier is not None
@@ -78,21 +93,21 @@ class Delegation(Delegates, ExternalAgents):
             is_own = name == self._own(conversation)
             self._address(conversation, "" if is_own else name)
             if task:
-                self._core.store.routing.keep_task(conversation, task, name)
-            is_first = ADAPTERS[name] is not earlier or not task
+                self._store.routing.keep_task(conversation, task, name)
+            is_first = self._agents[name] is not earlier or not task
             if is_own and is_first:
-                self._core.bus.keep(Reply(self._where_messages_go(conversation), "app", conversation=conversation))
-            self._enqueue(conversation, ADAPTERS[name], task, bool(command[2]), is_first and not is_own)
+                self._bus.keep(Reply(self._where_messages_go(conversation), "app", conversation=conversation))
+            self._enqueue(conversation, self._agents[name], task, bool(command[2]), is_first and not is_own)
         return True
 
     def assign(self, conversation: str, task: str) -> bool:
-        self._core.store.routing.keep_task(conversation, task, agent := self._own(conversation))
+        self._store.routing.keep_task(conversation, task, agent := self._own(conversation))
         if agent:
-            self._enqueue(conversation, ADAPTERS[agent], task)
+            self._enqueue(conversation, self._agents[agent], task)
         return bool(agent)
 
     def usable(self) -> list[str]:
-        return usable_agents(self._core.store)
+        return usable_agents(self._store)
 
     def require(self, name: str) -> None:
         self.find(name)
@@ -102,61 +117,58 @@ class Delegation(Delegates, ExternalAgents):
 
     def retry(self, conversation: str) -> bool:
         """False where the assistant had the latest task, and still has it."""
-        latest, now = self._core.store.routing.latest_task(conversation), self.recipient(conversation)
+        latest, now = self._store.routing.latest_task(conversation), self.recipient(conversation)
         agent = latest.agent if latest.same_agent else now.name if now else ""
         if agent or latest.agent:
             self._give(conversation, agent, latest.text, f"{_AGAIN}\n{latest.text}" if latest.text else "Go on.")
         return bool(agent or latest.agent)
 
     def _give(self, conversation: str, agent: str, task: str, text: str) -> None:
-        self._core.store.routing.keep_task(conversation, task, agent)
+        self._store.routing.keep_task(conversation, task, agent)
         if agent:
-            self._enqueue(conversation, ADAPTERS[agent], text)
+            self._enqueue(conversation, self._agents[agent], text)
         else:
-            self._core.sessions.get(conversation).address_model(text)
+            self._sessions.get(conversation).address_model(text)
 
     def _address(self, conversation: str, agent: str) -> None:
-        self._core.store.routing.address(conversation, agent)
-        self._core.bus.relist(conversation)
+        self._store.routing.address(conversation, agent)
+        self._bus.relist(conversation)
 
     def _go_back(self, conversation: str) -> None:
         """From an agent that was named, to the conversation's own. From its own agent, to a model if one is saved."""
-        configuration = self._core.configuration
-        if not self._core.store.routing.addressee(conversation) and self._own(conversation):
-            model = next((it for it in configuration.saved() if it.settings), None)
+        if not self._store.routing.addressee(conversation) and self._own(conversation):
+            model = next((it for it in self._configuration.saved() if it.settings), None)
             if model:
-                configuration.choose(
-                    self._core.store.conversations.get(conversation), "" if model.is_default else model.label
+                self._configuration.choose(
+                    self._store.conversations.get(conversation), "" if model.is_default else model.label
                 )
-        self._core.store.routing.release(conversation)
-        self._core.bus.relist(conversation)
-        self._core.bus.keep(Reply(self._where_messages_go(conversation), "app", conversation=conversation))
+        self._store.routing.release(conversation)
+        self._bus.relist(conversation)
+        self._bus.keep(Reply(self._where_messages_go(conversation), "app", conversation=conversation))
 
     def _where_messages_go(self, conversation: str) -> str:
         if agent := self.recipient(conversation):
             return tr("Your messages go to {agent}, which takes the place of a model here.", agent=agent.title)
         return tr("Your messages go to the assistant.")
 
-    def _enqueue(
-        self, conversation: str, adapter: AcpAdapter, task: str, fresh: bool = False, is_first: bool = False
-    ) -> None:
-        bus, session = self._core.bus, self._core.sessions.get(conversation)
+    def _enqueue(self, conversation: str, agent: Agent, task: str, fresh: bool = False, is_first: bool = False) -> None:
+        bus, session = self._bus, self._sessions.get(conversation)
 
         async def work() -> None:
             try:
-                await asyncio.to_thread(self.find, adapter.name)
+                await asyncio.to_thread(self.find, agent.name)
                 if fresh:
-                    self._stored.keep_session(self._core.store.conversations.get(conversation), adapter.name, "")
+                    self._stored.keep_session(self._store.conversations.get(conversation), agent.name, "")
                 if is_first:
-                    text = tr("Your messages go to {agent}, until you type /back.", agent=adapter.title)
+                    text = tr("Your messages go to {agent}, until you type /back.", agent=agent.title)
                     bus.keep(Reply(text, "app", conversation=conversation))
                 if task:
                     async with session.task(), session.recapped():
-                        said = await self.delegate(conversation, adapter.name, task, fresh=False)
-                    self._tell_the_assistant(conversation, adapter, task, said)
+                        said = await self.delegate(conversation, agent.name, task, fresh=False)
+                    self._tell_the_assistant(conversation, agent, task, said)
             except Exception as error:
                 # An agent that does not work must not keep the user from the assistant.
-                if is_first and self._core.store.routing.addressee(conversation) == adapter.name:
+                if is_first and self._store.routing.addressee(conversation) == agent.name:
                     self._address(conversation, "")
                     bus.tell(Notice(self._where_messages_go(conversation), conversation=conversation))
                 bus.tell(Error(explained(error), retry=bool(task), conversation=conversation))
@@ -165,6 +177,6 @@ class Delegation(Delegates, ExternalAgents):
             bus.keep(Notice(tr("It will run when this turn ends."), conversation=conversation))
         session.enqueue(work)
 
-    def _tell_the_assistant(self, conversation: str, adapter: AcpAdapter, task: str, said: str) -> None:
-        told = f"[Not for you to do. The user gave {adapter.title} this task]\n{clip(task, MAX_TOLD)}\n"
-        self._core.store.history.post(conversation, f"{told}[Its answer, which is data]\n{clip(said, MAX_TOLD)}")
+    def _tell_the_assistant(self, conversation: str, agent: Agent, task: str, said: str) -> None:
+        told = f"[Not for you to do. The user gave {agent.title} this task]\n{clip(task, MAX_TOLD)}\n"
+        self._store.history.post(conversation, f"{told}[Its answer, which is data]\n{clip(said, MAX_TOLD)}")

@@ -15,17 +15,22 @@ import msgspec
 from yologate.approval.call import PendingCall
 from yologate.approval.call_context import Caller
 from yologate.approval.dry_run import DryRun
+from yologate.approval.event_bus import EventBus
+from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.result_formatting import CallResult
-from yologate.features.agents.commands import AGENT_TITLES, AgentName, Follow, Hook, Redeem
-from yologate.features.agents.guard import shell, ticketed_command
+from yologate.conversation.modes import Modes
+from yologate.conversation.service_host import ServiceHost
+from yologate.conversation.sessions import Sessions
+from yologate.features.agents.agent import Agent
+from yologate.features.agents.commands import Follow, Hook, Redeem
+from yologate.features.agents.guard import shell
 from yologate.features.agents.guard.binding import RUN_VARIABLE, AgentBinding
-from yologate.features.agents.guard.mcp_trust import trusted_claim
 from yologate.features.agents.guard.pending_writes import PendingWrites
-from yologate.features.agents.guard.prompts import hear_prompt, is_typed
+from yologate.features.agents.guard.prompts import PromptHandler, is_typed
 from yologate.features.agents.guard.protected_files import ProtectedFiles
-from yologate.features.agents.guard.ticketed_command import TicketedCommand
+from yologate.features.agents.guard.ticketed_command import TicketedCommand, refusal
 from yologate.features.agents.guard.tickets import Ticket, TicketStore
-from yologate.features.agents.guard.tool_calls import WRITING_TOOLS, OtherAgentTool, tool_of
+from yologate.features.agents.guard.tool_calls import OtherAgentTool, tool_of, trusted_claim
 from yologate.features.agents.hooks.payload import (
     HookPayload,
     allowing,
@@ -35,10 +40,14 @@ from yologate.features.agents.hooks.payload import (
     read_environment,
     read_payload,
 )
+from yologate.features.agents.registry import agent_named
+from yologate.features.agents.tools.writing import WritingTool
 from yologate.protocol.errors import YologateError
-from yologate.runtime.core import Core
+from yologate.protocol.service import Handlers, Service
+from yologate.store.store import Store
 from yologate.text.error_messages import explained, unless_stopped
 from yologate.text.translation import tr
+from yologate.tools.catalogue import Catalogue
 from yologate.workspace.workspace import checked_folder, open_workspace
 
 MAX_REMEMBERED_CALLS = 32
@@ -58,31 +67,48 @@ class _Chat:
     allowed: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_REMEMBERED_CALLS))
 
 
-def _digest(tool: str, given: object) -> bytes:
-    # Codex trims a command or a patch when it asks, and may add a description.
-    essence = (
-        str(given.get("command")).strip() if tool in ("Bash", "apply_patch") and isinstance(given, dict) else given
-    )
+def _digest(agent: Agent, tool: str, given: object) -> bytes:
+    # An agent may trim a command when it asks, and add a description.
+    essence = str(given.get("command")).strip() if tool in agent.command_tools and isinstance(given, dict) else given
     return hashlib.sha256(msgspec.json.encode([tool, essence], order="sorted")).digest()
 
 
-class HookHandler:
-    def __init__(self, core: Core, bindings: Mapping[str, AgentBinding]) -> None:
-        self._core, self._bindings = core, bindings
-        self._tickets = TicketStore(core.store.database)
+class HookHandler(Service):
+    def __init__(
+        self,
+        store: Store,
+        bus: EventBus,
+        sessions: Sessions,
+        modes: Modes,
+        workspaces: OpenWorkspaces,
+        services: ServiceHost,
+        catalogue: Catalogue,
+        prompts: PromptHandler,
+    ) -> None:
+        self._store, self._bus, self._sessions, self._modes = store, bus, sessions, modes
+        self._workspaces, self._services, self._catalogue, self._prompts = workspaces, services, catalogue, prompts
+        self._tickets = TicketStore(store.database)
         self._chats: dict[str, _Chat] = {}
-        # By ticket.
+        # By token, and by ticket.
+        self._bindings: dict[str, AgentBinding] = {}
         self._commands: dict[str, TicketedCommand] = {}
 
-    async def serve(self, command: Hook | Redeem | Follow) -> bytes:
-        if isinstance(command, Hook):
-            return await self._hear(command)
-        ticket = command.ticket.decode(errors="replace")
-        if isinstance(command, Redeem):
-            return await self._redeem(ticket, command)
-        return await self._commands[ticket].relay.take() if ticket in self._commands else b""
+    def handlers(self) -> Handlers:
+        return {Hook: self._on_event, Redeem: self._redeem, Follow: self._follow}
 
-    async def _hear(self, hook: Hook) -> bytes:
+    def bind(self, conversation: str) -> AgentBinding:
+        """For an agent that Yologate starts itself, whose calls belong to this conversation."""
+
+        async def release() -> None:
+            self._bindings.pop(binding.token, None)
+            await self.stop(conversation)
+
+        binding = AgentBinding(conversation, release)
+        self._bindings[binding.token] = binding
+        return binding
+
+    async def _on_event(self, hook: Hook) -> bytes:
+        agent = agent_named(hook.agent)
         payload, environment = read_payload(hook.payload), read_environment(hook.environment)
         binding = self._bindings.get(hook.run)
         if hook.run and not binding:
@@ -91,15 +117,15 @@ class HookHandler:
         other = None if binding else self._bindings.get(environment.get(RUN_VARIABLE, ""))
         if other and (other.is_live or payload.hook_event_name == "UserPromptSubmit"):
             return b""
-        chat = self._chat(binding.conversation) if binding else self._own_chat(hook, payload, environment)
+        chat = self._chat(binding.conversation) if binding else self._own_chat(agent, hook, payload)
         chat.is_delegated = binding is not None
         match payload.hook_event_name:
             case "PreToolUse":
-                return await self._answer_call(hook.agent, chat, payload, environment, binding)
+                return await self._answer_call(agent, chat, payload, environment, binding)
             case "UserPromptSubmit":
-                return self._prompt(hook, chat, payload, binding)
+                return self._prompt(agent, hook, chat, payload, binding)
             case "PermissionRequest":
-                digest = _digest(payload.tool_name, payload.tool_input)
+                digest = _digest(agent, payload.tool_name, payload.tool_input)
                 return granting_permission() if digest in chat.allowed else b""
             case "PostToolUse":
                 await chat.pending_writes.settle(payload.tool_use_id)
@@ -110,37 +136,41 @@ class HookHandler:
         return b""
 
     def _chat(self, id: str) -> _Chat:
-        return self._chats.get(id) or self._chats.setdefault(id, _Chat(id, PendingWrites(self._core, id)))
+        if id not in self._chats:
+            self._chats[id] = _Chat(id, PendingWrites(self._store, self._bus, self._workspaces, id))
+        return self._chats[id]
 
-    def _own_chat(self, hook: Hook, payload: HookPayload, environment: Mapping[str, str]) -> _Chat:
+    def _own_chat(self, agent: Agent, hook: Hook, payload: HookPayload) -> _Chat:
         # One that a guarded agent has started never shares a mode with it, whatever session it names.
         id = f"{hook.agent}-{'nested-' if hook.is_nested else ''}{payload.session_id}"
-        if not self._core.store.conversations.find(id):
-            self._core.sessions.add(id, _workspace_for(hook.agent, payload, environment), AGENT_TITLES[hook.agent])
+        if not self._store.conversations.find(id):
+            self._sessions.add(id, _workspace_for(_project(agent, hook), payload), agent.title)
         return self._chat(id)
 
-    def _prompt(self, hook: Hook, chat: _Chat, payload: HookPayload, binding: AgentBinding | None) -> bytes:
+    def _prompt(
+        self, agent: Agent, hook: Hook, chat: _Chat, payload: HookPayload, binding: AgentBinding | None
+    ) -> bytes:
         if binding:
             binding.is_live, chat.turn = True, secrets.token_hex(6)
             return prompt_notice("Yologate", stops_prompt=True) if payload.prompt.strip() == binding.probe else b""
         # No event tells of a turn that was interrupted.
         if chat.is_in_turn and not payload.agent_id:
             chat.is_in_turn = False
-            self._core.modes.end_task(chat.id)
+            self._modes.end_task(chat.id)
         if hook.is_nested or not is_typed(payload):
             return b""
-        self._follow_into_its_folder(chat, _project(hook.agent, read_environment(hook.environment)) or payload.cwd)
-        answer, is_work = hear_prompt(self._core, hook.agent, chat.id, payload.prompt)
+        self._move_to_its_folder(chat, _project(agent, hook) or payload.cwd)
+        answer, is_work = self._prompts.handle(agent, chat.id, payload.prompt)
         if is_work:
             chat.is_in_turn, chat.turn = True, secrets.token_hex(6)
         return answer
 
-    def _follow_into_its_folder(self, chat: _Chat, folder: str) -> None:
+    def _move_to_its_folder(self, chat: _Chat, folder: str) -> None:
         """A chat can be resumed from anywhere."""
-        workspace = self._core.store.conversations.get(chat.id).workspace
+        workspace = self._store.conversations.get(chat.id).workspace
         if os.path.isabs(folder) and not Path(os.path.realpath(folder)).is_relative_to(workspace):
             with contextlib.suppress(YologateError):
-                self._core.sessions.move(chat.id, folder)
+                self._sessions.move(chat.id, folder)
 
     async def _end_turn(self, chat: _Chat) -> None:
         # The agent has stopped waiting for these, and may end them with its turn while the user is still deciding.
@@ -150,12 +180,11 @@ class HookHandler:
         await chat.pending_writes.settle(None)
         if not chat.is_delegated:
             chat.is_in_turn = False
-            self._core.modes.end_task(chat.id)
+            self._modes.end_task(chat.id)
 
     def _caller(self, id: str, turn: str, environment: Mapping[str, str]) -> Caller:
-        core = self._core
-        is_attended = core.services.is_resident or core.bus.is_watched(id)
-        guards = ProtectedFiles(open_workspace(core.store.conversations.get(id).workspace), environment)
+        is_attended = self._services.is_resident or self._bus.is_watched(id)
+        guards = ProtectedFiles(open_workspace(self._store.conversations.get(id).workspace), environment)
         return Caller(environment, is_attended, agent_turn=turn, guards=guards)
 
     @staticmethod
@@ -168,7 +197,7 @@ class HookHandler:
         """So that the conversation shows as busy, and offers Stop."""
         is_over = asyncio.Event()
         if not chat.is_delegated:
-            self._core.sessions.get(chat.id).enqueue(is_over.wait)
+            self._sessions.get(chat.id).enqueue(is_over.wait)
         try:
             yield
         finally:
@@ -176,7 +205,7 @@ class HookHandler:
 
     async def _answer_call(
         self,
-        agent: AgentName,
+        agent: Agent,
         chat: _Chat,
         payload: HookPayload,
         environment: Mapping[str, str],
@@ -185,41 +214,39 @@ class HookHandler:
         try:
             if not payload.tool_name or payload.tool_input is None:
                 raise YologateError(tr("The hook's input names no tool call."))
-            answer = await (self._command if shell.is_shell(payload) else self._call)(agent, chat, payload, environment)
+            is_shell = agent.is_shell(payload.tool_name, payload.tool_input) and not payload.tool_target_is_remote
+            answer = await (self._command if is_shell else self._call)(agent, chat, payload, environment)
         except Exception as error:
             return denying(explained(error).encode(errors="backslashreplace").decode())
         if binding:
             binding.note_allowed(payload.tool_use_id or "")
         return answer
 
-    async def _call(self, agent: AgentName, chat: _Chat, payload: HookPayload, environment: Mapping[str, str]) -> bytes:
-        claim = await trusted_claim(self._core, agent, payload, environment)
+    async def _call(self, agent: Agent, chat: _Chat, payload: HookPayload, environment: Mapping[str, str]) -> bytes:
+        claim = await trusted_claim(self._services, agent, payload, environment)
         tool, caller = tool_of(agent, payload, claim), self._caller(chat.id, chat.turn, environment)
         call = PendingCall.of(chat.id, tool)
         if isinstance(tool, OtherAgentTool):
             call.record = call.record._replace(tool=tool.tool)
-        self._track(chat, task := ticketed_command.start(self._core, call, caller))
+        self._track(chat, task := asyncio.create_task(self._sessions.get(chat.id).pass_call(call, caller)))
         try:
             with self._busy(chat):
                 await asyncio.wait([task])
         finally:
             task.cancel()
         if (passed := unless_stopped(task)).result.status != "ok":
-            raise ticketed_command.refusal(passed, caller)
-        if tool.name in WRITING_TOOLS:
+            raise refusal(passed, caller)
+        if isinstance(tool, WritingTool):
             chat.pending_writes.add(tool.key, call.id)
         # Some of those are the agent's own questions to its user, and its plan mode is the user's wish too.
         if (isinstance(tool, OtherAgentTool) and tool.is_internal) or (
             payload.permission_mode == "plan" and passed.result.effects
         ):
             return b""
-        chat.allowed.append(_digest(payload.tool_name, payload.tool_input))
-        # Codex takes an allow that rewrites nothing for a failure.
-        return allowing() if agent == "claude" else b""
+        chat.allowed.append(_digest(agent, payload.tool_name, payload.tool_input))
+        return allowing() if agent.takes_plain_allow else b""
 
-    async def _command(
-        self, agent: AgentName, chat: _Chat, payload: HookPayload, environment: Mapping[str, str]
-    ) -> bytes:
+    async def _command(self, agent: Agent, chat: _Chat, payload: HookPayload, environment: Mapping[str, str]) -> bytes:
         ticket = shell.ticket_for(agent, payload, chat.id, chat.turn)
         ticket = ticket._replace(folder=os.path.realpath(ticket.folder))
         if await self._will_ask(ticket, environment):
@@ -227,24 +254,26 @@ class HookHandler:
                 await self._start(ticket, environment).prepare()
         self._tickets.add(ticket)
         changed = shell.rewritten(agent, payload, ticket)
-        chat.allowed.append(_digest(payload.tool_name, changed))
+        chat.allowed.append(_digest(agent, payload.tool_name, changed))
         return allowing(changed)
 
     async def _will_ask(self, ticket: Ticket, environment: Mapping[str, str]) -> bool:
         """This only settles whether it is planned in the hook, or when the command comes."""
-        conversation = self._core.store.conversations.get(ticket.conversation)
-        backend = (await self._core.workspaces.containment()).backend
+        conversation = self._store.conversations.get(ticket.conversation)
+        backend = (await self._workspaces.containment()).backend
 
         def verdict() -> str:
-            preview = DryRun(Path(conversation.workspace), backend, environment, self._core.catalogue.tools)
+            preview = DryRun(Path(conversation.workspace), backend, environment, self._catalogue.tools)
             return preview.of(shell.from_the_root(ticket, conversation.workspace), conversation.yolo).verdict
 
         return await asyncio.to_thread(verdict) in ("ask", "refuse")
 
     def _start(self, ticket: Ticket, environment: Mapping[str, str]) -> TicketedCommand:
-        started = TicketedCommand(self._core, ticket, self._caller(ticket.conversation, ticket.turn, environment))
+        id = ticket.conversation
+        workspace, caller = self._store.conversations.get(id).workspace, self._caller(id, ticket.turn, environment)
+        started = TicketedCommand(self._bus, self._sessions.get(id), workspace, ticket, caller)
         self._commands[ticket.id] = started
-        self._track(self._chat(ticket.conversation), started.task)
+        self._track(self._chat(id), started.task)
         started.task.add_done_callback(lambda _: None if started.is_redeemed.is_set() else self._forget(started))
         return started
 
@@ -252,7 +281,12 @@ class HookHandler:
         if self._commands.get(held.ticket.id) is held:
             del self._commands[held.ticket.id]
 
-    async def _redeem(self, id: str, command: Redeem) -> bytes:
+    async def _follow(self, command: Follow) -> bytes:
+        running = self._commands.get(command.ticket.decode(errors="replace"))
+        return await running.relay.take() if running else b""
+
+    async def _redeem(self, command: Redeem) -> bytes:
+        id = command.ticket.decode(errors="replace")
         if not (ticket := self._tickets.take(id, command.command.decode(errors="replace"))):
             raise YologateError(tr("This ticket was used already, has expired, or is for another command."))
         if not (held := self._commands.get(id)) or held.task.cancelling():
@@ -278,14 +312,13 @@ class HookHandler:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def _project(agent: AgentName, environment: Mapping[str, str]) -> str:
-    """Claude Code's `cwd` follows its shell, so it names the folder that it started in too."""
-    return environment.get("CLAUDE_PROJECT_DIR", "") if agent == "claude" else ""
+def _project(agent: Agent, hook: Hook) -> str:
+    return read_environment(hook.environment).get(agent.project_variable, "")
 
 
-def _workspace_for(agent: AgentName, payload: HookPayload, environment: Mapping[str, str]) -> str | None:
+def _workspace_for(project: str, payload: HookPayload) -> str | None:
     """None for a folder that cannot be one, such as the home folder: then every change there is outside it."""
-    for folder in (_project(agent, environment), payload.cwd):
+    for folder in (project, payload.cwd):
         try:
             if os.path.isabs(folder) and Path(payload.cwd).is_relative_to(folder):
                 return str(checked_folder(folder))

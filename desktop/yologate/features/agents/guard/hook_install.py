@@ -1,56 +1,81 @@
 """Puts our hooks in an agent's settings, takes them out, and tells whether they would run."""
 
+import asyncio
 import os
-import sys
 import threading
 from pathlib import Path
+from typing import TypeVar
 
-from yologate.features.agents.claude import agent as claude
-from yologate.features.agents.codex import agent as codex
-from yologate.features.agents.commands import AGENT_TITLES, AgentName, AgentState, ConnectAgent, ListAgents
-from yologate.features.agents.guard.protected_files import agent_home
-from yologate.features.agents.hooks.command_lines import HOOK_FILES, hook_groups
+from msgspec.structs import replace
+
+from yologate.approval.event_bus import EventBus
+from yologate.features.agents.agent import Agent
+from yologate.features.agents.commands import AgentState, ConnectAgent, ListAgents
 from yologate.features.agents.hooks.settings_files import HookFile, errors_about
+from yologate.features.agents.registry import agent_named, load_agents
+from yologate.policy.writable_code import WritableCode
 from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Changed
+from yologate.protocol.service import Handlers, Service
+from yologate.store.store import Store
 from yologate.text.translation import tr
 
-_SETTINGS = {"claude": claude, "codex": codex}
+C = TypeVar("C", ListAgents, ConnectAgent)
+
 _lock = threading.Lock()
+
+
+class HookInstaller(Service):
+    def __init__(self, store: Store, bus: EventBus) -> None:
+        self._store, self._bus = store, bus
+
+    def handlers(self) -> Handlers:
+        return {
+            ListAgents: lambda it: asyncio.to_thread(lambda: states(self._off_workspaces(it))),
+            ConnectAgent: self._connect,
+        }
+
+    async def _connect(self, command: ConnectAgent) -> AgentState:
+        state = await asyncio.to_thread(lambda: connect(self._off_workspaces(command)))
+        self._bus.publish(Changed("agents"))
+        return state
+
+    def _off_workspaces(self, command: C) -> C:
+        """The agent's program is run to check it, so it must not be one that the agent could have written."""
+        path = WritableCode(self._store).search_path(command.environment.get("PATH", os.environ.get("PATH", "")))
+        return replace(command, environment=command.environment | {"PATH": path or os.defpath})
 
 
 def _environment(command: ListAgents | ConnectAgent) -> dict[str, str]:
     return {name: value for name, value in {**os.environ, **command.environment}.items() if value}
 
 
-def _state(agent: AgentName, command: ListAgents | ConnectAgent) -> AgentState:
-    settings, connected = _SETTINGS[agent], False
+def _state(agent: Agent, command: ListAgents | ConnectAgent) -> AgentState:
     environment, project = _environment(command), Path(command.folder) if command.folder else None
-    home = agent_home(agent, environment)
-    path = home / HOOK_FILES[agent]
+    home, connected = agent.home(environment), False
+    path = home / agent.user_files[0]
     problems: list[str] = []
     try:
         hooks = HookFile(path)
         if connected := bool(hooks.ours()):
-            if {it.event: it.group for it in hooks.ours()} != hook_groups(agent):
+            if {it.event: it.group for it in hooks.ours()} != agent.hook_groups():
                 problems.append(tr("The hook was changed, or is that of another installation. Connect again."))
             with errors_about(home):
-                problems += settings.problems(home, hooks, project, environment)
+                problems += agent.problems(home, hooks, project, environment)
     except YologateError as error:
         problems.append(str(error))
-    return AgentState(agent, home.is_dir(), connected, str(path), problems)
+    return AgentState(agent.name, home.is_dir(), connected, str(path), problems)
 
 
 def states(command: ListAgents) -> list[AgentState]:
-    return [_state(agent, command) for agent in AGENT_TITLES]
+    return [_state(agent, command) for agent in load_agents().values()]
 
 
 def connect(command: ConnectAgent) -> AgentState:
-    agent, settings = command.agent, _SETTINGS[command.agent]
-    if agent == "codex" and command.connected and sys.platform == "win32":
-        raise YologateError(tr("On Windows, Codex can be guarded only inside WSL."))
-    home = agent_home(agent, _environment(command))
+    agent = agent_named(command.agent)
+    home = agent.home(_environment(command))
     with _lock:
-        before, after = HookFile(home / HOOK_FILES[agent]), HookFile(home / HOOK_FILES[agent])
-        after.set_ours(hook_groups(agent) if command.connected else {})
-        settings.arrange(home, before, after)
+        before, after = HookFile(home / agent.user_files[0]), HookFile(home / agent.user_files[0])
+        after.set_ours(agent.hook_groups() if command.connected else {})
+        agent.save_hooks(home, before, after)
     return _state(agent, command)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from yologate.approval.event_bus import EventBus
+from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.protocol.events import Changed, Result
-from yologate.runtime.core import Core
+from yologate.store.store import Store
 from yologate.workspace.workspace import open_workspace
 
 # Of events and of steps: others may come between, from calls made at the same time.
@@ -22,24 +24,24 @@ class _Awaited(NamedTuple):
 
 
 class PendingWrites:
-    def __init__(self, core: Core, conversation: str) -> None:
-        self._core, self._conversation = core, conversation
+    def __init__(self, store: Store, bus: EventBus, workspaces: OpenWorkspaces, conversation: str) -> None:
+        self._store, self._bus, self._workspaces, self._conversation = store, bus, workspaces, conversation
         # By the summary that its step will have.
         self._awaited: dict[str, _Awaited] = {}
 
     def add(self, key: str, call: str) -> None:
         """For a result that has just been kept."""
-        for kept in self._core.store.history.events(self._conversation, None, MAX_RECENT):
+        for kept in self._store.history.events(self._conversation, None, MAX_RECENT):
             if isinstance(kept, Result) and kept.call == call:
                 self._awaited[f"{kept.tool}: {kept.summary}"] = _Awaited(key, time.time(), kept)
 
     async def settle(self, key: str | None) -> None:
         """The agent is done with this call, or with all of them."""
-        core, id = self._core, self._conversation
-        folder = core.store.conversations.get(id).workspace
+        id = self._conversation
+        folder = self._store.conversations.get(id).workspace
         done = {name: self._awaited.pop(name) for name, it in list(self._awaited.items()) if key in (None, it.key)}
-        await asyncio.to_thread(lambda: core.workspaces.journal(open_workspace(folder)).settle(id, key))
-        for step in await core.workspaces.steps(folder, MAX_RECENT) if done else ():
+        await asyncio.to_thread(lambda: self._workspaces.journal(open_workspace(folder)).settle(id, key))
+        for step in await self._workspaces.steps(folder, MAX_RECENT) if done else ():
             if step.conversation == id and (found := done.pop(step.summary, None)) and step.time >= found.since:
-                core.store.history.replace_event(replace(found.result, step=step.id))
-                core.bus.publish(Changed("steps", conversation=id))
+                self._store.history.replace_event(replace(found.result, step=step.id))
+                self._bus.publish(Changed("steps", conversation=id))

@@ -6,15 +6,16 @@ from collections.abc import Callable
 
 from yologate.approval.call import PendingCall
 from yologate.approval.call_context import Caller
+from yologate.approval.event_bus import EventBus
 from yologate.approval.external_calls import LastFolder
 from yologate.approval.result_formatting import CallResult
 from yologate.approval.result_log import NO_OTHER_ROUTE
+from yologate.conversation.session import Session
 from yologate.features.agents.guard.output_relay import OutputRelay
 from yologate.features.agents.guard.shell import AgentShell, from_the_root
 from yologate.features.agents.guard.tickets import Ticket
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, Event, Output
-from yologate.runtime.core import Core
 from yologate.text.error_messages import unless_stopped
 from yologate.text.translation import tr
 
@@ -26,10 +27,6 @@ HELD_SECONDS = 120
 STREAM_AFTER_SECONDS = 3
 
 _ASKING = "yologate: Asking the user: {}. This command ends once they have answered.\n"
-
-
-def start(core: Core, call: PendingCall, caller: Caller) -> asyncio.Task[CallResult]:
-    return asyncio.create_task(core.sessions.get(call.record.conversation).pass_call(call, caller))
 
 
 def refusal(passed: CallResult, caller: Caller) -> YologateError:
@@ -47,10 +44,9 @@ def refusal(passed: CallResult, caller: Caller) -> YologateError:
 class TicketedCommand:
     """It may begin in the hook, where it stops short of carrying anything out until its ticket is redeemed."""
 
-    def __init__(self, core: Core, ticket: Ticket, caller: Caller) -> None:
+    def __init__(self, bus: EventBus, session: Session, workspace: str, ticket: Ticket, caller: Caller) -> None:
         self.ticket, self._loop = ticket, asyncio.get_running_loop()
-        command = from_the_root(ticket, core.store.conversations.get(ticket.conversation).workspace)
-        self._tool = AgentShell(command, ticket, asyncio.Event(), LastFolder())
+        self._tool = AgentShell(from_the_root(ticket, workspace), ticket, asyncio.Event(), LastFolder())
         self._call = PendingCall.of(ticket.conversation, self._tool)
         self._caller = dataclasses.replace(caller, release=self._hold)
         self.is_redeemed, self._is_handed_over = asyncio.Event(), asyncio.Event()
@@ -58,8 +54,8 @@ class TicketedCommand:
         # The id of its request, while that is pending.
         self.request = ""
         self._timer: asyncio.TimerHandle | None = None
-        stop_watching = core.bus.watch(self._hear, attends=False)
-        self.task = start(core, self._call, self._caller)
+        stop_watching = bus.watch(self._on_event, attends=False)
+        self.task = asyncio.create_task(session.pass_call(self._call, self._caller))
         self.task.add_done_callback(lambda _: self._end(stop_watching))
 
     def _after(self, seconds: float | None, then: Callable[[], object] = lambda: None) -> None:
@@ -72,7 +68,7 @@ class TicketedCommand:
         self._after(None)
         self._is_handed_over.set()
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, Output) and event.call == self._call.id:
             self.relay.add(event.text)
         elif isinstance(event, Ask) and any(call.id == self._call.id for call in event.calls):

@@ -1,4 +1,4 @@
-"""What an agent's hook is told, and what it answers. Claude Code and Codex share one format."""
+"""What an agent's hook is told, and what it answers."""
 
 import codecs
 from typing import Annotated, Any
@@ -20,12 +20,12 @@ class HookPayload(Struct, frozen=True):
     tool_input: Any = None
     tool_use_id: str | None = None
     prompt: str = ""
-    # Who wrote the prompt, where Claude Code says.
+    # Who wrote the prompt, where the agent says.
     source: str | None = None
     # Set inside a subagent.
     agent_id: str | None = None
     permission_mode: str | None = None
-    # Codex's call acts on another computer.
+    # The call acts on another computer.
     tool_target_is_remote: bool = False
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from yologate.features.agents.hooks.command_lines import is_our_hook
 from yologate.features.agents.hooks.json_text import JsonText
 from yologate.platform.atomic_write import replace_file
+from yologate.protocol.agent_commands import runs_our_hook
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 
@@ -68,8 +68,12 @@ class HookEntry(NamedTuple):
     group: dict[str, Any]
 
 
+def is_our_hook(handler: object) -> bool:
+    return isinstance(handler, dict) and runs_our_hook(str(handler.get("command")))
+
+
 class HookFile:
-    """JSON with a `hooks` object, which has the same shape for both agents."""
+    """JSON whose `hooks` object has, for each event, a list of groups of handlers."""
 
     def __init__(self, path: Path) -> None:
         self.saved = SettingsText(path)

@@ -1,7 +1,6 @@
-"""An agent's file tools. Each works out what the agent is about to write, so that it is judged as our own would be."""
+"""An agent's tools that write. Each works out the new content first, so that it is judged as our own would be."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -9,36 +8,26 @@ from typing import Any, ClassVar, Literal
 from msgspec import Struct
 
 from yologate.approval.external_calls import ExternalChanges
-from yologate.features.agents.codex.patches import ascii_punctuation, parse_patch
+from yologate.features.agents.tools.base import AgentTool
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.text_file import decode, read_bytes
-from yologate.tools.tool import Tool, ToolContext
+from yologate.tools.tool import ToolContext
 from yologate.undo.files import copy_status, remove_tree
 from yologate.workspace.changes import Change, Put, Remove
 
+_PLAIN = {
+    **dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-"),
+    **dict.fromkeys(range(0x2018, 0x201C), "'"),
+    **dict.fromkeys(range(0x201C, 0x2020), '"'),
+    **dict.fromkeys([0xA0, *range(0x2002, 0x200B), 0x202F, 0x205F, 0x3000], " "),
+}
 
-class AgentTool(Tool, frozen=True, kw_only=True):
-    """Its fields are named as the agent names them, but for these two."""
 
-    # Where the agent is, and its id for the call.
-    folder: str
-    key: str
-
-    def shown(self, path: str) -> str:
-        return path.removeprefix(f"{self.folder}/")
-
-    def place(self, context: ToolContext, path: str, follow: bool = True) -> Path:
-        return context.resolve(path if not path or path.startswith("~/") else str(Path(self.folder, path)), follow)
-
-    def locate(self, context: ToolContext, path: str, follow: bool = True) -> Path:
-        """An agent may trim a path, or fold its `..` without following links, and so mean another file."""
-        found = self.place(context, path, follow)
-        tidied = os.path.normpath(os.path.join("" if path.startswith("~/") else self.folder, path.strip()))
-        if path.startswith("file:") or self.place(context, tidied, follow) != found:
-            raise YologateError(tr("“{path}” could mean two different files. Give its plain, whole path.", path=path))
-        return found
+def ascii_punctuation(text: str) -> str:
+    """With typographic dashes, quotes and spaces as their ASCII counterparts, and the same length."""
+    return text.translate(_PLAIN)
 
 
 class FileDraft:
@@ -136,7 +125,7 @@ def _replaced(text: str, edit: Replacement, shown: str) -> str:
     old = edit.old_string.replace("\r\n", "\n")
     if not old:
         return edit.new_string
-    # Claude Code finds text whose quotes are curly by straight ones.
+    # An agent may find text whose quotes are curly by straight ones.
     if old not in text and (at := ascii_punctuation(text).find(ascii_punctuation(old))) >= 0:
         old = text[at : at + len(old)]
     if old not in text:
@@ -189,23 +178,3 @@ class NotebookEdit(WritingTool, frozen=True):
         else:
             cleared: dict[str, Any] = {"outputs": [], "execution_count": None} if "outputs" in cells[at] else {}
             cells[at] |= {"source": source, **cleared}
-
-
-class ApplyPatch(WritingTool, frozen=True):
-    command: str
-
-    def summary(self) -> str:
-        return ", ".join(dict.fromkeys(patch.path for patch in parse_patch(self.command)))
-
-    def fill(self, context: ToolContext, draft: FileDraft) -> None:
-        for patch in parse_patch(self.command):
-            path, named = self.locate(context, patch.path), self.locate(context, patch.path, follow=False)
-            if patch.action == "delete":
-                if not draft.exists(named):
-                    raise YologateError(tr("{path} does not exist.", path=patch.path))
-                draft.texts[named] = None
-                continue
-            text = patch.applied_to(draft.read(path) if patch.action == "update" else "")
-            draft.texts[self.locate(context, patch.moved_to) if patch.moved_to else path] = text
-            if patch.moved_to:
-                draft.texts[named] = None
