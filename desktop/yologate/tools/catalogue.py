@@ -51,9 +51,6 @@ class UseTools(Tool, frozen=True):
     reads_only: ClassVar = True
     group: str
 
-    def summary(self) -> str:
-        return self.group
-
     def propose(self, context: ToolContext) -> Action:
         catalogue = context.app.service(Catalogue)
         if not (group := catalogue.groups.get(self.group.strip().lower())):

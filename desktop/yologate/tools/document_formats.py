@@ -1,42 +1,22 @@
 """What the core asks about files that are not plain text: PDF, Office, pictures and HTML. A feature supplies it."""
 
-import asyncio
 import threading
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Service
 from yologate.text.translation import tr
 from yologate.tools.shown_ranges import Span
 from yologate.tools.text_replacement import TextReplacement
-from yologate.tools.tool import FileChanges, ToolContext, ToolOutcome
-
-T = TypeVar("T")
+from yologate.tools.tool import FileChanges, ToolContext, ToolOutcome, stoppable
 
 MAX_DOCUMENT_BYTES = 100_000_000
-
-
-class DocumentRange(NamedTuple):
-    # The most characters to give.
-    room: int
-    page: int = 1
-    first_line: int = 1
-    # 0 for as many as fit.
-    lines: int = 0
 
 
 class DocumentText(NamedTuple):
     outcome: ToolOutcome
     span: Span
-
-
-async def stoppable(work: Callable[[threading.Event], T]) -> T:
-    """Runs it on a worker thread, and sets its event if the task is cancelled."""
-    stopped = threading.Event()
-    return await finished(asyncio.to_thread(work, stopped), stopped.set)
 
 
 class DocumentFormats(Service):
@@ -45,7 +25,17 @@ class DocumentFormats(Service):
     # For a model that has written plain text under a document's name.
     writing_hint = ""
 
-    def read(self, name: str, data: bytes, wanted: DocumentRange, stopped: threading.Event) -> DocumentText:
+    def read(
+        self,
+        name: str,
+        data: bytes,
+        stopped: threading.Event,
+        room: int,
+        page: int = 1,
+        first_line: int = 1,
+        lines: int = 0,
+    ) -> DocumentText:
+        """From that place on, as much as fits `room` characters. 0 `lines` sets no limit."""
         raise YologateError(tr("{path} is not a text file.", path=name))
 
     def edit_text(self, context: ToolContext, path: Path, name: str, edits: list[TextReplacement]) -> FileChanges:
@@ -60,5 +50,4 @@ class DocumentFormats(Service):
         return html
 
     async def read_page(self, name: str, data: bytes, page: int, room: int) -> ToolOutcome:
-        """From that page on, as much as fits `room` characters."""
-        return (await stoppable(lambda stopped: self.read(name, data, DocumentRange(room, page), stopped))).outcome
+        return (await stoppable(lambda stopped: self.read(name, data, stopped, room, page))).outcome

@@ -66,9 +66,6 @@ class EditFile(Tool, frozen=True):
     all: bool = False
     edits: tuple[TextReplacement, ...] = ()
 
-    def summary(self) -> str:
-        return self.path
-
     def propose(self, context: ToolContext) -> FileChanges:
         path = context.resolve(self.path)
         return from_content(context, path, lambda: self._changes(context, path))

@@ -126,9 +126,6 @@ class Delete(Tool, frozen=True):
     name: ClassVar = "delete"
     path: str
 
-    def summary(self) -> str:
-        return self.path
-
     def propose(self, context: ToolContext) -> FileChanges:
         paths = _sources(context, self.path)
         return FileChanges([Remove(path) for path in paths], f"Deleted {_names(context, paths)}.")

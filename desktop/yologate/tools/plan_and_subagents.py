@@ -60,9 +60,6 @@ class Subagent(Tool, frozen=True):
     name: ClassVar = "subagent"
     task: str
 
-    def summary(self) -> str:
-        return self.task
-
     def propose(self, context: ToolContext) -> Action:
         if not self.task.strip():
             raise YologateError(tr("The task is empty."))

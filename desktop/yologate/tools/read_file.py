@@ -16,14 +16,14 @@ from yologate.protocol.errors import YologateError
 from yologate.text.formatting import size_text
 from yologate.text.translation import tr
 from yologate.tools import file_types
-from yologate.tools.document_formats import MAX_DOCUMENT_BYTES, DocumentFormats, DocumentRange, DocumentText, stoppable
+from yologate.tools.document_formats import MAX_DOCUMENT_BYTES, DocumentFormats, DocumentText
 from yologate.tools.line_ranges import take_lines
 from yologate.tools.path_patterns import is_pattern, matches
 from yologate.tools.path_suggestions import require, some
 from yologate.tools.saved_output import saved_folder
 from yologate.tools.shown_ranges import Shown, digest_of
 from yologate.tools.text_file import LINE_END, decode, read_bytes, read_start
-from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome, stoppable
 
 MAX_NAMES = 1000
 INSTRUCTION_FILES = {"agents.md", "claude.md", "skill.md"}
@@ -80,17 +80,14 @@ class ReadFile(Tool, frozen=True):
     lines: Annotated[int, Meta(ge=0)] = 0
     page: Annotated[int, Meta(ge=1)] = 1
 
-    def summary(self) -> str:
-        return self.path
-
     def propose(self, context: ToolContext) -> Action:
         path, effects = readable(context, self.path)
         return Action(lambda: self._read(context, path), effects)
 
     async def _read(self, context: ToolContext, path: Path) -> ToolOutcome:
         def read(data: bytes, stopped: threading.Event) -> DocumentText:
-            wanted = DocumentRange(context.room, self.page, self.first_line, self.lines)
-            return context.app.service(DocumentFormats).read(self.path, data, wanted, stopped)
+            formats = context.app.service(DocumentFormats)
+            return formats.read(self.path, data, stopped, context.room, self.page, self.first_line, self.lines)
 
         text = await asyncio.to_thread(self._read_text, context, path)
         return text or await read_as_document(context, path, self.path, read)
@@ -128,9 +125,6 @@ class ListFiles(Tool, frozen=True):
     name: ClassVar = "list_files"
     reads_only: ClassVar = True
     path: str = "."
-
-    def summary(self) -> str:
-        return self.path
 
     def propose(self, context: ToolContext) -> Action:
         folder, effects = readable(context, self.path or ".")

@@ -1,6 +1,5 @@
 """The tool that finds files by name and lines by their text."""
 
-import asyncio
 import os
 import re
 import threading
@@ -10,14 +9,14 @@ from typing import ClassVar
 
 from msgspec import UNSET, UnsetType
 
-from yologate.platform.threads import Courtesy, finished
+from yologate.platform.threads import Courtesy
 from yologate.protocol.errors import YologateError
 from yologate.tools.line_search import LinePattern, as_utf8
 from yologate.tools.path_patterns import alternatives
 from yologate.tools.path_suggestions import folded, require, some
 from yologate.tools.read_file import readable
 from yologate.tools.text_file import MAX_TEXT_BYTES
-from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome, stoppable
 from yologate.workspace.gitignore import IgnorePatterns
 from yologate.workspace.ignore_walk import IgnoreWalk
 from yologate.workspace.sensitive_paths import is_secret
@@ -48,11 +47,8 @@ class SearchFiles(Tool, frozen=True):
 
     def propose(self, context: ToolContext) -> Action:
         top, effects = readable(context, self.path or ".")
-        stopped = threading.Event()
-        return Action(
-            lambda: finished(asyncio.to_thread(self._search, context, top, stopped), stopped.set),
-            [effect for effect in effects if effect.kind == "tamper"],
-        )
+        tampering = [effect for effect in effects if effect.kind == "tamper"]
+        return Action(lambda: stoppable(lambda stopped: self._search(context, top, stopped)), tampering)
 
     def _search(self, context: ToolContext, top: Path, stopped: threading.Event) -> ToolOutcome:
         require(context, top, self.path)

@@ -17,9 +17,6 @@ class Shell(Tool, frozen=True):
     timeout_seconds: Annotated[float, Meta(gt=0)] = 600
     background: bool = False
 
-    def summary(self) -> str:
-        return self.command
-
     def propose(self, context: ToolContext) -> ShellCommand:
         if not self.command.strip() or "\0" in self.command:
             raise YologateError(tr("A command cannot be empty or hold a NUL character."))
@@ -33,9 +30,6 @@ class ReadProcess(Tool, frozen=True):
     reads_only: ClassVar = True
     id: str
 
-    def summary(self) -> str:
-        return self.id
-
     def propose(self, context: ToolContext) -> ProcessRequest:
         return ProcessRequest(self.id, stop=False)
 
@@ -47,9 +41,6 @@ class StopProcess(Tool, frozen=True):
     ends_something: ClassVar = True
     reads_only: ClassVar = True
     id: str
-
-    def summary(self) -> str:
-        return self.id
 
     def propose(self, context: ToolContext) -> ProcessRequest:
         return ProcessRequest(self.id, stop=True)

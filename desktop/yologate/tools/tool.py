@@ -1,13 +1,16 @@
 """The base class of tools, what a call is given, and what it can propose. Only the executor carries that out."""
 
+import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
+from yologate.platform.threads import finished
 from yologate.protocol.effects import Access, Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Picture
@@ -18,6 +21,8 @@ from yologate.workspace.changes import Change, FileView
 from yologate.workspace.redaction import Redactor
 from yologate.workspace.sensitive_paths import is_secret, path_rule
 from yologate.workspace.workspace import Workspace
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -141,6 +146,12 @@ class ToolContext:
         return []
 
 
+async def stoppable(work: Callable[[threading.Event], T]) -> T:
+    """Runs it on a worker thread, and sets its event if the task is cancelled."""
+    stopped = threading.Event()
+    return await finished(asyncio.to_thread(work, stopped), stopped.set)
+
+
 class Tool(Struct, frozen=True):
     """The fields are the parameters, and the docstring is what the model is told."""
 
@@ -152,7 +163,8 @@ class Tool(Struct, frozen=True):
     was_allowed_before: ClassVar[bool] = False
 
     def summary(self) -> str:
-        raise NotImplementedError
+        """The call in one line, for the user. By default, its first parameter."""
+        return str(next(iter(astuple(self)), ""))
 
     def does_the_work_of(self) -> tuple[str, ...]:
         """The other tools whose rules hold for this call too."""

@@ -91,9 +91,6 @@ class WriteFile(Tool, frozen=True):
     path: str
     content: str
 
-    def summary(self) -> str:
-        return self.path
-
     def propose(self, context: ToolContext) -> FileChanges:
         path = writable(context, self.path)
         status = context.view.lstat(path)
@@ -118,9 +115,6 @@ class AppendFile(Tool, frozen=True):
     name: ClassVar = "append_file"
     path: str
     text: str
-
-    def summary(self) -> str:
-        return self.path
 
     def does_the_work_of(self) -> tuple[str, ...]:
         return ("edit_file",)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Excerpt
 from yologate.tools import file_types
-from yologate.tools.document_formats import DocumentFormats, DocumentRange
+from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.shown_ranges import digest_of
 from yologate.tools.text_file import LINE_END, decode, read_bytes
 from yologate.workspace.changes import FileView
@@ -59,7 +59,7 @@ def _read(path: Path, is_named: bool, formats: DocumentFormats, stopped: threadi
             file = decode(data)
             return FilePreview(path, digest_of(data), LINE_END.sub("\n", file.text), True, is_named) if file else None
         if is_named and not file_types.is_picture(data):
-            read = formats.read(path.name, data, DocumentRange(DOCUMENT_ROOM), stopped).outcome
+            read = formats.read(path.name, data, stopped, DOCUMENT_ROOM).outcome
             return FilePreview(path, digest_of(data), read.text, not read.trimmed, is_named)
     return None
 

@@ -21,7 +21,7 @@ class CligateFeature(Feature):
     tables = TABLES
 
     def services(self, core: Core) -> Sequence[Service]:
-        from yologate.features.cligate.service import CligateImport
+        from yologate.features.cligate.importer import CligateImport
 
         return [CligateImport(core.store, core.bus)]
 

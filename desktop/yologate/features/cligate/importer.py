@@ -1,11 +1,13 @@
 """Stores what CliGate's files hold. It bypasses the parsing of consent, so no imported word grants anything."""
 
+import asyncio
 import re
 import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from yologate.approval.event_bus import EventBus
 from yologate.approval.result_log import clip
 from yologate.conversation.message_router import MAX_MESSAGE
 from yologate.conversation.sessions import workspace_or_default
@@ -14,8 +16,9 @@ from yologate.features.cligate.commands import ImportCligate, Imported
 from yologate.features.cligate.reader import CligateReader, CligateTranscript, TranscriptEntry, digest
 from yologate.features.cligate.store import ImportStore
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Event, Reply, Said
+from yologate.protocol.events import Changed, Event, Reply, Said
 from yologate.protocol.model import Message
+from yologate.protocol.service import Handlers, Service
 from yologate.store.store import Store
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
@@ -92,3 +95,27 @@ class Importer:
         ]
         self._imports.add(id, [it.key for it in entries], messages, events, updated)
         self._messages += len(entries)
+
+
+class CligateImport(Service):
+    def __init__(self, store: Store, bus: EventBus) -> None:
+        self._store, self._bus = store, bus
+        self._one_at_a_time = threading.Lock()
+        self._stopped = threading.Event()
+
+    def handlers(self) -> Handlers:
+        return {ImportCligate: self._import}
+
+    async def _import(self, command: ImportCligate) -> Imported:
+        try:
+            return await asyncio.to_thread(self._run, command)
+        finally:
+            self._bus.publish(Changed("conversations"))
+
+    def _run(self, command: ImportCligate) -> Imported:
+        with self._one_at_a_time:
+            return Importer(self._store, self._stopped).run(command)
+
+    async def close(self) -> None:
+        # The store stays open until every worker thread has ended.
+        self._stopped.set()

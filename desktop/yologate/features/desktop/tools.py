@@ -104,9 +104,6 @@ class DesktopFocus(Tool, frozen=True):
     was_allowed_before: ClassVar = True
     window: str | int
 
-    def summary(self) -> str:
-        return str(self.window)
-
     def propose(self, context: ToolContext) -> Action:
         return _at(context, self.window, focus)
 

@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from yologate.features.documents.csv_files import read_separated
 from yologate.features.documents.jobs import JobResult, ReadJob
 from yologate.features.documents.paging import read_flowing
 from yologate.protocol.errors import YologateError
@@ -57,7 +58,5 @@ def read_plain(job: ReadJob) -> JobResult:
     if suffix(job.name) in (".html", ".htm", ".xhtml") or _HTML_START.match(file.text):
         return replace(read_flowing(job, html_as_markdown(file.text)), span=GLIMPSE)
     if suffix(job.name) in (".csv", ".tsv", ".xls"):
-        from yologate.features.documents.csv_files import read_separated
-
         return read_separated(job, file.text)
     return read_flowing(job, LINE_END.sub("\n", file.text))

@@ -8,12 +8,12 @@ from yologate.features.documents.jobs import ConvertHtml, EditText, Job, ReadJob
 from yologate.features.documents.worker_process import run_job
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
-from yologate.tools.document_formats import MAX_DOCUMENT_BYTES, DocumentFormats, DocumentRange, DocumentText, stoppable
+from yologate.tools.document_formats import MAX_DOCUMENT_BYTES, DocumentFormats, DocumentText
 from yologate.tools.file_types import suffix
 from yologate.tools.shown_ranges import Written
 from yologate.tools.text_file import read_bytes
 from yologate.tools.text_replacement import TextReplacement
-from yologate.tools.tool import FileChanges, ToolContext, ToolOutcome
+from yologate.tools.tool import FileChanges, ToolContext, ToolOutcome, stoppable
 from yologate.tools.write_file import put
 
 # Those whose text edit_file can change.
@@ -28,8 +28,17 @@ def read_job(job: Job, stopped: threading.Event) -> DocumentText:
 class DocumentService(DocumentFormats):
     writing_hint = " For Word and Excel files, use the tools of `documents`."
 
-    def read(self, name: str, data: bytes, wanted: DocumentRange, stopped: threading.Event) -> DocumentText:
-        return read_job(ReadJob(name, data, **wanted._asdict()), stopped)
+    def read(
+        self,
+        name: str,
+        data: bytes,
+        stopped: threading.Event,
+        room: int,
+        page: int = 1,
+        first_line: int = 1,
+        lines: int = 0,
+    ) -> DocumentText:
+        return read_job(ReadJob(name, data, room, page, first_line, lines), stopped)
 
     def edit_text(self, context: ToolContext, path: Path, name: str, edits: list[TextReplacement]) -> FileChanges:
         if suffix(name) not in EDITED_SUFFIXES:

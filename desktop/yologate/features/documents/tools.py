@@ -2,23 +2,25 @@
 
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, ClassVar
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from yologate.features.documents.errors import require_ending
-from yologate.features.documents.jobs import Cell, Job, ReadJob, WriteRows, WriteWord
+from yologate.features.documents.jobs import Cell, EditCells, Job, QueryJob, ReadJob, WriteRows, WriteWord
 from yologate.features.documents.service import read_job
-from yologate.features.documents.table_tools import EditSheet, QueryTable
 from yologate.features.documents.worker_process import run_job
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.catalogue import ToolGroup
 from yologate.tools.document_formats import MAX_DOCUMENT_BYTES, DocumentText
-from yologate.tools.read_file import read_as_document
+from yologate.tools.path_suggestions import require
+from yologate.tools.read_file import read_as_document, readable
 from yologate.tools.shown_ranges import GLIMPSE, Written
 from yologate.tools.text_file import read_bytes
-from yologate.tools.tool import Action, FileChanges, Tool, ToolContext
+from yologate.tools.tool import Action, FileChanges, Tool, ToolContext, ToolOutcome, stoppable
 from yologate.tools.write_file import from_content, put, writable
 
 
@@ -33,9 +35,6 @@ class ReadDocument(Tool, frozen=True):
     sheet: str = ""
     picture: bool = False
 
-    def summary(self) -> str:
-        return self.path
-
     def does_the_work_of(self) -> tuple[str, ...]:
         return ("read_file",)
 
@@ -49,18 +48,87 @@ class ReadDocument(Tool, frozen=True):
         return Action(lambda: read_as_document(context, path, self.path, read), context.reading(path))
 
 
+def _content(context: ToolContext, path: Path, name: str) -> bytes:
+    """Empty for a file that is yet to be made."""
+    return read_bytes(context.view, path, name, MAX_DOCUMENT_BYTES) if context.view.exists(path) else b""
+
+
+def _staged(context: ToolContext, path: Path, job: Job, keeps_positions: bool = True) -> FileChanges:
+    answer = run_job(job, context.stopped)
+    written = Written(path, None if answer.span == GLIMPSE else answer.span, keeps_positions)
+    return put(context, path, answer.data, answer.text, written)
+
+
 def _write(context: ToolContext, name: str, suffixes: tuple[str, ...], job: Callable[[bytes], Job]) -> FileChanges:
     require_ending(name, *suffixes)
     path = writable(context, name)
+    return from_content(context, path, lambda: _staged(context, path, job(_content(context, path, name))))
 
-    def work() -> FileChanges:
-        old = read_bytes(context.view, path, name, MAX_DOCUMENT_BYTES) if context.view.exists(path) else b""
-        answer = run_job(job(old), context.stopped)
-        return put(
-            context, path, answer.data, answer.text, Written(path, None if answer.span == GLIMPSE else answer.span)
-        )
 
-    return from_content(context, path, work)
+class QueryTable(Tool, frozen=True):
+    """Sum, count, filter or sort a CSV or Excel table with one SQLite SELECT. The table is `t`, and its headers are
+    the columns. `save_as` writes the result to a .csv or .xlsx file."""
+
+    name: ClassVar = "query_table"
+    path: str
+    sql: str
+    sheet: str = ""
+    save_as: str = ""
+
+    def summary(self) -> str:
+        return f"{self.path}{f' → {self.save_as}' * bool(self.save_as)}: {self.sql}"
+
+    def does_the_work_of(self) -> tuple[str, ...]:
+        return ("read_file", "write_sheet") if self.save_as else ("read_file",)
+
+    def propose(self, context: ToolContext) -> Action | FileChanges:
+        path, effects = readable(context, self.path)
+        if not self.save_as:
+            return Action(lambda: self._answer(context, path), effects)
+        require_ending(self.save_as, ".csv", ".tsv", ".xlsx")
+        target = writable(context, self.save_as)
+        return from_content(context, path, lambda: self._save(context, path, target), target)
+
+    def _job(self, context: ToolContext, path: Path) -> QueryJob:
+        require(context, path, self.path)
+        return QueryJob(self.path, _content(context, path, self.path), self.sql, self.sheet, context.room)
+
+    async def _answer(self, context: ToolContext, path: Path) -> ToolOutcome:
+        # A query can put an address together, so none in its result counts as given.
+        return (await stoppable(lambda stopped: read_job(self._job(context, path), stopped))).outcome
+
+    def _save(self, context: ToolContext, path: Path, target: Path) -> FileChanges:
+        old = _content(context, target, self.save_as)
+        job = replace(self._job(context, path), target=self.save_as, target_data=old, is_own_target=target == path)
+        return _staged(context, target, job, keeps_positions=False)
+
+
+class EditSheet(Tool, frozen=True):
+    """Set cells of an Excel or CSV file, and keep all else. cells: {"B2": 700}. formulas: {"B9": "=SUM(B2:B8)"}."""
+
+    name: ClassVar = "edit_sheet"
+    path: str
+    sheet: str = ""
+    cells: dict[str, Cell] = {}  # noqa: RUF012 (msgspec copies it)
+    formulas: dict[str, str] = {}  # noqa: RUF012
+
+    def summary(self) -> str:
+        return f"{self.path}: {', '.join(filter(None, [self.sheet, *self.cells, *self.formulas]))}"
+
+    def does_the_work_of(self) -> tuple[str, ...]:
+        return "edit_file", "write_sheet"
+
+    def propose(self, context: ToolContext) -> FileChanges:
+        if not self.cells and not self.formulas:
+            raise YologateError(tr("There are no cells to write.") + ' Give cells such as {"B2": 700}.')
+        require_ending(self.path, ".xlsx", ".xlsm", ".csv", ".tsv")
+        path = context.resolve(self.path)
+        return from_content(context, path, lambda: self._changes(context, path))
+
+    def _changes(self, context: ToolContext, path: Path) -> FileChanges:
+        require(context, path, self.path, "write_sheet makes a new file.")
+        job = EditCells(self.path, _content(context, path, self.path), self.sheet, self.cells, self.formulas)
+        return _staged(context, path, job)
 
 
 class WriteSheet(Tool, frozen=True):
@@ -99,9 +167,6 @@ class WriteDocument(Tool, frozen=True):
     name: ClassVar = "write_document"
     path: str
     markdown: str
-
-    def summary(self) -> str:
-        return self.path
 
     def propose(self, context: ToolContext) -> FileChanges:
         return _write(context, self.path, (".docx",), lambda _: WriteWord(self.path, b"", self.markdown))

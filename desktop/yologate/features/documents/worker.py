@@ -1,11 +1,13 @@
-"""The child process: one job on standard input, its answer on standard output. Each parser loads only if needed."""
+"""The child process: one job on standard input, its answer on standard output. Parsers load only if needed."""
 
 import os
 import sys
 
 import msgspec
 
+from yologate.features.documents.csv_files import write_separated
 from yologate.features.documents.errors import damaged
+from yologate.features.documents.html_and_csv import html_as_markdown, read_plain
 from yologate.features.documents.jobs import (
     ConvertHtml,
     EditCells,
@@ -45,8 +47,6 @@ def _read(job: ReadJob) -> JobResult:
         return read_office(job)
     if file_types.is_document(job.data, job.name):
         raise damaged(job.name, tr("it does not begin as such a file does"))
-    from yologate.features.documents.html_and_csv import read_plain
-
     return read_plain(job)
 
 
@@ -55,8 +55,6 @@ def _do(job: Job) -> JobResult:
         case ReadJob():
             return _read(job)
         case ConvertHtml():
-            from yologate.features.documents.html_and_csv import html_as_markdown
-
             return JobResult(html_as_markdown(job.data.decode(), job.name))
         case QueryJob():
             from yologate.features.documents.query.runner import answer_query
@@ -75,8 +73,6 @@ def _do(job: Job) -> JobResult:
 
             return write_word(job)
         case WriteRows() if file_types.suffix(job.name) in (".csv", ".tsv"):
-            from yologate.features.documents.csv_files import write_separated
-
             return write_separated(job)
         case WriteRows():
             from yologate.features.documents.excel.rows import write_rows

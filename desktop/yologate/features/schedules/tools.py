@@ -61,9 +61,6 @@ class ListSchedulesTool(Tool, frozen=True):
     name: ClassVar = "list_schedules"
     reads_only: ClassVar = True
 
-    def summary(self) -> str:
-        return ""
-
     def propose(self, context: ToolContext) -> Action:
         async def run() -> ToolOutcome:
             rows = [
@@ -84,9 +81,6 @@ class ChangeSchedule(Tool, frozen=True):
     when: str = ""
     task: str = ""
     paused: bool | None = None
-
-    def summary(self) -> str:
-        return self.id
 
     def propose(self, context: ToolContext) -> Action:
         scheduler = context.app.service(Scheduler)
@@ -117,9 +111,6 @@ class RemoveScheduleTool(Tool, frozen=True):
 
     name: ClassVar = "remove_schedule"
     id: str
-
-    def summary(self) -> str:
-        return self.id
 
     def propose(self, context: ToolContext) -> Action:
         scheduler = context.app.service(Scheduler)

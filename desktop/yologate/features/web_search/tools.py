@@ -32,9 +32,6 @@ class SearchWeb(Tool, frozen=True):
     reads_only: ClassVar = True
     query: str
 
-    def summary(self) -> str:
-        return self.query
-
     def propose(self, context: ToolContext) -> Action:
         if not (search := load_settings().of(SearchSettings).search):
             raise YologateError(tr("No search provider is set up. Choose one in the settings."))
