@@ -8,10 +8,7 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from yologate.conversation.context.instruction_files import instruction_file as instruction_file
-from yologate.conversation.context.instruction_files import is_off_limits
-from yologate.conversation.context.instruction_files import named_in as named_in
-from yologate.conversation.context.instruction_files import read_text as read_text
+from yologate.conversation.context.instruction_files import is_off_limits, read_text
 from yologate.features.skills.library import HEADER, find_skills, own_folder
 from yologate.features.skills.service import TOPIC
 from yologate.protocol.errors import YologateError
