@@ -7,14 +7,12 @@ import os
 import re
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import psutil
 
 from yologate.platform.processes import CHILD_MARK
 from yologate.protocol.agent_commands import runs_our_hook
 from yologate.protocol.feature import installed_agents
-
-if TYPE_CHECKING:
-    import psutil
 
 # Hooks for one call start this close together: before ours, and after it.
 _BEFORE_SECONDS, _AFTER_SECONDS = 0.25, 2
@@ -24,30 +22,28 @@ _SHELLS = {"sh", "bash", "dash", "zsh", "fish", "cmd", "powershell", "pwsh"}
 _INTERPRETER = re.compile(r"(node|bun|python[\d.]*|sh|bash)(\.exe)?")
 
 
-def _words(process: "psutil.Process") -> list[str]:
+def _words(process: psutil.Process) -> list[str]:
     return [word.replace("\\", "/") for word in process.cmdline()] or [""]
 
 
-def _is_agent(process: "psutil.Process") -> bool:
+def _is_agent(process: psutil.Process) -> bool:
     first, *others = _words(process)
     script = others[:1] if _INTERPRETER.fullmatch(first.rpartition("/")[2]) else []
     return any(re.search(agent.program, name) for agent in installed_agents() for name in (first, *script))
 
 
-def _only_runs_the_hook(process: "psutil.Process") -> bool:
+def _only_runs_the_hook(process: psutil.Process) -> bool:
     first, *others = _words(process)
     is_shell = first.rpartition("/")[2].removesuffix(".exe") in _SHELLS
     return is_shell and len(others) > 1 and runs_our_hook(others[-1])
 
 
 # The guarded agents: processes that are an agent's own program, and have themselves started our hook.
-Agents = set["psutil.Process"]
+GuardedProcesses = set[psutil.Process]
 
 
 class Peer:
-    def __init__(self, pid: int, agents: Agents) -> None:
-        import psutil
-
+    def __init__(self, pid: int, agents: GuardedProcesses) -> None:
         self._agents = agents
         self._ancestors: list[psutil.Process] = []
         # For an agent's hook: that agent, and when it started the hook.
@@ -66,8 +62,6 @@ class Peer:
 
     def is_nested_hook(self) -> bool:
         """Notes the agent that started it. It speaks for the owner unless that agent is itself someone's tool."""
-        import psutil
-
         above = self._ancestors
         try:
             shell = above[0] if above and _only_runs_the_hook(above[0]) else None
@@ -91,10 +85,8 @@ class Peer:
             await asyncio.to_thread(_wait_for_hooks, *self._origin)
 
 
-def _children(parent: "psutil.Process") -> list[int]:
+def _children(parent: psutil.Process) -> list[int]:
     """psutil would read every process of the computer, which takes a good part of a hook's time."""
-    import psutil
-
     with contextlib.suppress(OSError):
         if lists := list(Path(f"/proc/{parent.pid}/task").glob("*/children")):
             return [int(pid) for file in lists for pid in file.read_bytes().split()]
@@ -108,9 +100,7 @@ def _is_ours_or_a_helper(line: str) -> bool:
     return runs_our_hook(line) or any(re.search(it, line, re.I) for it in (r"yologate[^/\s]* exec --ticket", *helpers))
 
 
-def _wait_for_hooks(agent: "psutil.Process", began: float) -> None:
-    import psutil
-
+def _wait_for_hooks(agent: psutil.Process, began: float) -> None:
     deadline = time.monotonic() + OTHER_HOOKS_SECONDS
     for pid in _children(agent):
         with contextlib.suppress(psutil.Error):

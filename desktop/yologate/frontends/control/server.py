@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from yologate.frontends.control import frames
-from yologate.frontends.control.peers import Agents, Peer
+from yologate.frontends.control.peers import GuardedProcesses, Peer
 from yologate.platform import local_socket
 from yologate.platform.folders import data_folder
 from yologate.protocol import commands
@@ -33,7 +33,11 @@ def _only_tightens(command: commands.Command[Any]) -> bool:
 
 class _Client:
     def __init__(
-        self, runtime: RuntimeThread, writer: asyncio.StreamWriter, on_change: Callable[[], None], guarded: Agents
+        self,
+        runtime: RuntimeThread,
+        writer: asyncio.StreamWriter,
+        on_change: Callable[[], None],
+        guarded: GuardedProcesses,
     ) -> None:
         self._runtime, self.writer, self._on_change = runtime, writer, on_change
         self._peer = Peer(local_socket.peer_process(writer.get_extra_info("socket")), guarded)
@@ -107,7 +111,7 @@ class ControlServer:
         self._serving: set[asyncio.Task[Any]] = set()
         self._changed = asyncio.Event()
         self._is_closed = False
-        self._guarded: Agents = set()
+        self._guarded: GuardedProcesses = set()
         listener, self._token = local_socket.listen(data_folder())
         self._server = runtime.run(
             asyncio.start_server(self._serve, sock=listener, limit=frames.MAX_LINE_BYTES)
