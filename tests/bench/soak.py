@@ -18,7 +18,7 @@ LIFE = 10
 ALLOWED_GROWTH = {"megabytes": 10, "descriptors": 40, "threads": 10, "processes": 0, "mounts": 0}
 
 
-def holdings(app):
+def resource_use(app):
     # The last sandboxes are taken down after their results are given.
     time.sleep(2)
     return {
@@ -30,7 +30,7 @@ def holdings(app):
     }
 
 
-class Seat:
+class Worker:
     def __init__(self, folder, link, seed):
         self._folder, self._link, self._chance = folder, link, random.Random(seed)
         self._user, self.actions = None, 0
@@ -47,8 +47,8 @@ class Seat:
     def check(self):
         if user := self._user:
             user.leave()
-            for name, errand in user.errands.items():
-                assert errand.has_run() == (errand.is_allowed and errand.status == "ok" and name not in user.undone)
+            for name, action in user.errands.items():
+                assert action.has_run() == (action.is_allowed and action.status == "ok" and name not in user.undone)
 
 
 def run(seconds, conversations, backend):
@@ -57,16 +57,16 @@ def run(seconds, conversations, backend):
         app, samples = start_app(backend, folder / "log"), []
         link = connect(app, folder / "log")
         try:
-            # Not beside the data folder, where the snapshot backend's walls would need a rule for each.
+            # Not beside the data folder, where the snapshot backend's sandbox would need a rule for each.
             (workspaces := folder / "workspaces").mkdir()
-            seats = [Seat(workspaces, link, seed) for seed in range(conversations)]
+            workers = [Worker(workspaces, link, seed) for seed in range(conversations)]
             for _ in range(ROUNDS):
-                list(pool.map(Seat.work, seats, [time.monotonic() + seconds / ROUNDS] * conversations))
-                samples.append(holdings(psutil.Process(app.pid)))
-                print(f"after {sum(seat.actions for seat in seats)} actions: {samples[-1]}", flush=True)
+                list(pool.map(Worker.work, workers, [time.monotonic() + seconds / ROUNDS] * conversations))
+                samples.append(resource_use(psutil.Process(app.pid)))
+                print(f"after {sum(worker.actions for worker in workers)} actions: {samples[-1]}", flush=True)
                 model.requests.clear()
-            for seat in seats:
-                seat.check()
+            for worker in workers:
+                worker.check()
         finally:
             link.close()
             app.terminate()

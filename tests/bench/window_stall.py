@@ -2,7 +2,7 @@
 
 Run as `python -m tests.bench.window_stall`. A stall is the time between two ticks of a 1 ms timer.
 "wall" is what a user feels, waits for the interpreter lock included; "cpu" is the Qt thread's own work.
-With --targets, it gives the wall time of three of the scenes as JSON.
+With --targets, it gives the wall time of three of the scenarios as JSON.
 """
 
 import json
@@ -95,14 +95,14 @@ def watch(script):
     return worst
 
 
-class Scenes:
+class Scenarios:
     def __init__(self, window, bridge, model):
         self.window, self.bridge, self.model = window, bridge, model
         self.dialogs = DialogQueue(bridge, TrayStatus(bridge))
         self.is_idle = True
-        bridge.happened.connect(self._hear)
+        bridge.happened.connect(self._on_event)
 
-    def _hear(self, event):
+    def _on_event(self, event):
         self.is_idle |= isinstance(event, events.Idle)
 
     def rest(self):
@@ -155,42 +155,42 @@ class Scenes:
         yield from self.rest()
 
 
-def measure(scenes, only_targets):
-    """Gives each scene's name with its stalls."""
+def measure(scenarios, only_targets):
+    """Gives each scenario's name with its stalls."""
     # Loading the window, its fonts and the model's SDK is the cost of starting, and is listed apart.
     for name, script in {
-        "(the first showing)": scenes.show("live"),
-        "(the first turn)": scenes.turn(says(MARKDOWN)),
-        "open a chat of 10,000 messages": scenes.show("long"),
-        "scroll to its start": scenes.scroll_to_the_start(),
-        "drag through all of it": scenes.drag(),
-        "open a 1 MB message and a 1 MB reply": scenes.show("huge"),
-        "drag through those": scenes.drag(),
-        "(back to the first chat)": scenes.show("live"),
-        "a reply in 50,000 deltas": scenes.turn(trickle(MARKDOWN * 500, 4)),
-        "a 1 MB reply at once": scenes.turn(says(MARKDOWN * 2500)),
-        "a 1 MB reply on one line": scenes.turn(says("x" * 1_000_000)),
-        "3,000,000 lines of output": scenes.turn(calls(("shell", {"command": "seq 3000000"}))),
-        "100 MB of output": scenes.turn(calls(("shell", {"command": "yes A line of output. | head -c 100000000"}))),
-        "a deletion of 50,000 files": scenes.turn(calls(("shell", {"command": "rm -r many"}))),
+        "(the first showing)": scenarios.show("live"),
+        "(the first turn)": scenarios.turn(says(MARKDOWN)),
+        "open a chat of 10,000 messages": scenarios.show("long"),
+        "scroll to its start": scenarios.scroll_to_the_start(),
+        "drag through all of it": scenarios.drag(),
+        "open a 1 MB message and a 1 MB reply": scenarios.show("huge"),
+        "drag through those": scenarios.drag(),
+        "(back to the first chat)": scenarios.show("live"),
+        "a reply in 50,000 deltas": scenarios.turn(trickle(MARKDOWN * 500, 4)),
+        "a 1 MB reply at once": scenarios.turn(says(MARKDOWN * 2500)),
+        "a 1 MB reply on one line": scenarios.turn(says("x" * 1_000_000)),
+        "3,000,000 lines of output": scenarios.turn(calls(("shell", {"command": "seq 3000000"}))),
+        "100 MB of output": scenarios.turn(calls(("shell", {"command": "yes A line of output. | head -c 100000000"}))),
+        "a deletion of 50,000 files": scenarios.turn(calls(("shell", {"command": "rm -r many"}))),
     }.items():
         if not only_targets or name in TARGETS or name.startswith("("):
             start = time.perf_counter()
             yield name, *watch(script), time.perf_counter() - start
 
 
-def report(scenes):
+def report(scenarios):
     print(f"{'':44}{'wall ms':>9}{'cpu ms':>9}{'seconds':>9}{'widgets':>9}")
     is_within = True
-    for name, wall, cpu, seconds in measure(scenes, only_targets=False):
-        widgets = len(scenes.window.findChildren(QWidget))
+    for name, wall, cpu, seconds in measure(scenarios, only_targets=False):
+        widgets = len(scenarios.window.findChildren(QWidget))
         print(f"{name:44}{wall:9.0f}{cpu:9.0f}{seconds:9.1f}{widgets:9}", flush=True)
         is_within &= name.startswith("(") or wall <= LIMIT_MS
     return 0 if is_within else f"A stall was longer than {LIMIT_MS} ms."
 
 
-def report_targets(scenes):
-    print(json.dumps({name: wall for name, wall, *_ in measure(scenes, only_targets=True) if name in TARGETS}))
+def report_targets(scenarios):
+    print(json.dumps({name: wall for name, wall, *_ in measure(scenarios, only_targets=True) if name in TARGETS}))
 
 
 def main():
@@ -207,8 +207,8 @@ def main():
         apply_theme(app, "light")
         with closing(RuntimeThread()) as link:
             bridge = RuntimeBridge(link)
-            scenes = Scenes(MainWindow(bridge), bridge, model)
-            verdict = report_targets(scenes) if "--targets" in sys.argv else report(scenes)
+            scenarios = Scenarios(MainWindow(bridge), bridge, model)
+            verdict = report_targets(scenarios) if "--targets" in sys.argv else report(scenarios)
             bridge.close()
         app.shutdown()
     return verdict

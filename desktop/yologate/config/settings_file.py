@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from yologate.platform.atomic_write import changing, replace_file
+from yologate.platform.atomic_write import explaining_write_errors, replace_file
 from yologate.platform.folders import config_file, config_folder, make_private
 from yologate.protocol.errors import YologateError
 from yologate.protocol.feature import agent_titles, installed
@@ -73,6 +73,6 @@ def save_settings(settings: Settings) -> None:
     values = msgspec.to_builtins(settings)
     values |= values.pop("features", {})
     _update(document, values)
-    with changing(settings_file()):
+    with explaining_write_errors(settings_file()):
         make_private(config_folder())
         replace_file(settings_file().resolve(), tomlkit.dumps(document).replace("\n", os.linesep).encode())

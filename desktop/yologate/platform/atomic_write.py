@@ -11,7 +11,7 @@ from yologate.text.translation import tr
 
 
 @contextlib.contextmanager
-def changing(place: object) -> Iterator[None]:
+def explaining_write_errors(place: object) -> Iterator[None]:
     """Turns a failure to write into an error that names the place."""
     try:
         yield

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
-from yologate.platform.atomic_write import changing
-from yologate.platform.desktop_entry import FILE_NAME, chosen_folders, entry_text, put
+from yologate.platform.atomic_write import explaining_write_errors
+from yologate.platform.desktop_entry import FILE_NAME, entry_text, folder_variables, write_or_remove
 from yologate.platform.own_executable import is_bundle, program, windowed_program
 
 # Also the identifier of the macOS bundle.
@@ -34,7 +34,7 @@ def launch_agent() -> bytes:
     job = {
         "Label": LABEL,
         "ProgramArguments": [*program(), HIDDEN],
-        "EnvironmentVariables": chosen_folders(),
+        "EnvironmentVariables": folder_variables(),
         "RunAtLoad": True,
         "LimitLoadToSessionType": "Aqua",
         # Otherwise launchd slows it down as background work.
@@ -56,7 +56,7 @@ if sys.platform == "win32":
         return False
 
     def start_at_log_in(is_on: bool) -> None:
-        with changing(_RUN_KEY), winreg.CreateKey(winreg.HKEY_CURRENT_USER, _RUN_KEY) as key:
+        with explaining_write_errors(_RUN_KEY), winreg.CreateKey(winreg.HKEY_CURRENT_USER, _RUN_KEY) as key:
             if is_on:
                 winreg.SetValueEx(key, "Yologate", 0, winreg.REG_SZ, _run_value())
             else:
@@ -78,6 +78,6 @@ else:
         return not _SWITCHED_OFF.search(text) and all(line in ours for line in _PROGRAM_LINE.findall(text))
 
     def start_at_log_in(is_on: bool) -> None:
-        with changing(entry_file()):
+        with explaining_write_errors(entry_file()):
             entry = launch_agent() if sys.platform == "darwin" else entry_text(HIDDEN).encode()
-        put(entry_file(), entry if is_on else None)
+        write_or_remove(entry_file(), entry if is_on else None)

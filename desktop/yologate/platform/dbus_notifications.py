@@ -38,9 +38,9 @@ class DBusNotifications:
     ) -> None:
         self.withdraw(topic)
         # The service reads markup in the text, and none in the title.
-        body = ("Yologate", 0, icon.as_uri(), title, html.escape(text, quote=False), ["default", tr("Open")], {}, -1)
+        content = (icon.as_uri(), title, html.escape(text, quote=False), ["default", tr("Open")])
         serial = next(self._bus.outgoing_serial)
-        self._bus.send(new_method_call(_SERVICE, "Notify", "susssasa{sv}i", body), serial)
+        self._bus.send(new_method_call(_SERVICE, "Notify", "susssasa{sv}i", ("Yologate", 0, *content, {}, -1)), serial)
         self._wanted[topic] = self._sent[serial] = _Entry(topic, clicked, failed)
 
     def withdraw(self, topic: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from yologate.platform.atomic_write import changing, replace_file
+from yologate.platform.atomic_write import explaining_write_errors, replace_file
 from yologate.platform.folders import RESOURCES, data_folder
 from yologate.platform.own_executable import program
 
@@ -17,7 +17,7 @@ FILE_NAME = "yologate.desktop"
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
 
-def chosen_folders() -> dict[str, str]:
+def folder_variables() -> dict[str, str]:
     """A desktop starts us without the terminal's variables, and we would then open other data."""
     return {"YOLOGATE_HOME": str(data_folder())} if os.environ.get("YOLOGATE_HOME") else {}
 
@@ -34,7 +34,7 @@ def exec_value(words: Sequence[str]) -> str:
     # The format allows no = in a program's name, and GLib looks for one that has a % without unescaping it.
     if set(words[0]) & {"=", "%"}:
         words = ["sh", "-c", 'exec "$0" "$@"', *words]
-    if variables := chosen_folders():
+    if variables := folder_variables():
         words = ["env", *(f"{name}={value}" for name, value in variables.items()), *words]
     return _value(" ".join(map(_quoted, words)).replace("%", "%%"))
 
@@ -48,9 +48,9 @@ def entry_text(*arguments: str) -> str:
     )
 
 
-def put(path: Path, content: bytes | None) -> None:
+def write_or_remove(path: Path, content: bytes | None) -> None:
     """None removes it. A link in its place, as a desktop's own settings may make, is replaced and not followed."""
-    with changing(path):
+    with explaining_write_errors(path):
         if content is None:
             path.unlink(missing_ok=True)
             return
@@ -61,13 +61,13 @@ def put(path: Path, content: bytes | None) -> None:
 def show_in_menu(is_shown: bool) -> Path:
     shared = platformdirs.user_data_path()
     entry, icons = shared / "applications" / FILE_NAME, shared / "icons" / "hicolor"
-    put(
+    write_or_remove(
         icons / "scalable" / "apps" / "yologate.svg",
         (RESOURCES / "icons" / "app.svg").read_bytes() if is_shown else None,
     )
     # A desktop reads a theme again only when its top folder has changed.
     with contextlib.suppress(OSError):
         os.utime(icons)
-    with changing(entry):
-        put(entry, entry_text().encode() if is_shown else None)
+    with explaining_write_errors(entry):
+        write_or_remove(entry, entry_text().encode() if is_shown else None)
     return entry

@@ -1,4 +1,4 @@
-"""Whether Qt could open a window here. Where it cannot, it aborts the process, so this is asked first, without it."""
+"""Checks for a display and Qt's system libraries, without Qt, which aborts the process where one is missing."""
 
 import ctypes
 import importlib.util

@@ -1,4 +1,4 @@
-"""How Yologate starts itself, whether it was installed into Python or is a bundle."""
+"""The command lines that start Yologate and its helper processes, from a Python installation or a bundle."""
 
 import functools
 import os

@@ -1,4 +1,4 @@
-"""What the processes that we start are given, and how they are known and ended."""
+"""Child processes: their environment without credentials, the descriptor limit, and killing a process tree."""
 
 import contextlib
 import os
@@ -62,10 +62,10 @@ def kill_tree(pid: int) -> None:
     """Ends a child that was started in a session of its own, with all that it started."""
     import psutil
 
-    doomed = process_tree(pid)
+    processes = process_tree(pid)
     if hasattr(os, "killpg"):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, 9)
-    for process in doomed:
+    for process in processes:
         with contextlib.suppress(psutil.Error):
             process.kill()

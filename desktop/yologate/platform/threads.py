@@ -1,4 +1,4 @@
-"""Sharing work between threads: what Stop must not leave half done, and what must not starve the window."""
+"""Helpers for worker threads: work that cancellation must not cut short, and yielding the GIL to the window."""
 
 import asyncio
 import time
@@ -10,7 +10,7 @@ T = TypeVar("T")
 _BUSY_SECONDS, _PAUSE_SECONDS = 0.002, 0.001
 
 
-async def _outlast(work: "asyncio.Future[T]", hurry: Callable[[], None]) -> bool:
+async def _wait_through_cancellation(work: "asyncio.Future[T]", hurry: Callable[[], None]) -> bool:
     """Waits for its end, and says whether this task was cancelled meanwhile."""
     cancelled = False
     while not work.done():
@@ -25,7 +25,7 @@ async def _outlast(work: "asyncio.Future[T]", hurry: Callable[[], None]) -> bool
 async def finished(work: Awaitable[T], hurry: Callable[[], None] = lambda: None) -> T:
     """When cancelled, calls `hurry`, lets the work finish, and only then passes the cancellation on."""
     running = asyncio.ensure_future(work)
-    if await _outlast(running, hurry):
+    if await _wait_through_cancellation(running, hurry):
         running.exception()
         raise asyncio.CancelledError
     return running.result()
@@ -34,7 +34,7 @@ async def finished(work: Awaitable[T], hurry: Callable[[], None] = lambda: None)
 async def to_the_end(work: Callable[[], T], hurry: Callable[[], None] = lambda: None) -> T:
     """As `asyncio.to_thread`, but the caller gets the result, and a cancellation strikes at its next await."""
     running = asyncio.get_running_loop().run_in_executor(None, work)
-    if await _outlast(running, hurry) and (task := asyncio.current_task()):
+    if await _wait_through_cancellation(running, hurry) and (task := asyncio.current_task()):
         task.uncancel()
         task.cancel()
     return running.result()

@@ -1,4 +1,4 @@
-"""A call at a time of the wall clock. The loop's own timers stand still while the computer sleeps."""
+"""A timer that fires at a wall-clock time. The event loop's own timers stand still while the computer sleeps."""
 
 import asyncio
 import ctypes
@@ -8,18 +8,18 @@ import sys
 import time
 from collections.abc import Callable
 
-# Where the system cannot wake us by the wall clock, it is looked at this often.
-LOOK_SECONDS = 30
+# Where the system cannot wake us by the wall clock, the clock is polled this often.
+POLL_SECONDS = 30
 
 _CLOCK_REALTIME = 0
 _ABSOLUTE_AND_WOKEN_BY_A_JUMP = 1 | 2
 
 
 class WallClockTimer:
-    """It may also ring early, as when the clock is set, so whoever hears it looks at the time and sets it again."""
+    """It may also fire early, as when the clock is set, so the callback checks the time and sets it again."""
 
-    def __init__(self, ring: Callable[[], None]) -> None:
-        self._ring = ring
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self._callback = callback
         self._stop: Callable[[], object] | None = None
 
     def set(self, moment: float | None) -> None:
@@ -31,14 +31,14 @@ class WallClockTimer:
         loop = asyncio.get_running_loop()
         if sys.platform == "linux":
             timer = _kernel_timer(moment)
-            loop.add_reader(timer, self._rang)
+            loop.add_reader(timer, self._fired)
             self._stop = lambda: (loop.remove_reader(timer), os.close(timer))  # type: ignore[func-returns-value]
         else:
-            self._stop = loop.call_later(min(moment - time.time(), LOOK_SECONDS), self._rang).cancel
+            self._stop = loop.call_later(min(moment - time.time(), POLL_SECONDS), self._fired).cancel
 
-    def _rang(self) -> None:
+    def _fired(self) -> None:
         self.set(None)
-        self._ring()
+        self._callback()
 
 
 def _kernel_timer(moment: float) -> int:

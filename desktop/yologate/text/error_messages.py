@@ -1,4 +1,4 @@
-"""Any error, as a sentence for whoever caused it."""
+"""Turns any exception into a message for the user."""
 
 import asyncio
 import logging

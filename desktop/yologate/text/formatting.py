@@ -1,4 +1,4 @@
-"""Values written for people to read."""
+"""Makes untrusted text safe to display, and formats sizes and command output."""
 
 import re
 

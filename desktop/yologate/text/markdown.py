@@ -1,4 +1,4 @@
-"""How a model's Markdown is read, for every surface that draws it. Raw HTML stays text."""
+"""The Markdown parser that every front end uses for a model's replies. Raw HTML stays text."""
 
 import functools
 import re

@@ -1,4 +1,4 @@
-"""Cuts a message into pieces that are each quick to draw, so that its length never matters."""
+"""Cuts a message into chunks that are each quick to draw, so that its length never matters."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 MOST_CHARACTERS = 2000
-MOST_LINES = 30
+MAX_LINES = 30
 
 _OPENING = re.compile(r"^( *(?:(?:[-*+]|\d{1,9}[.)]) +)?)(`{3,}(?=[^`\n]*$)|~{3,})([^\n]*)\n?", re.MULTILINE)
-_LINES = re.compile(rf"(?:[^\n]*\n){{{MOST_LINES}}}")
+_LINES = re.compile(rf"(?:[^\n]*\n){{{MAX_LINES}}}")
 _BLANK_LINES = re.compile(r"(?>(?: {0,200}\r?\n)*)")
 _PARAGRAPH_END = re.compile(r"(?s:.*)\n\r?\n(?=\S)")
 _TABLE_HEAD = re.compile(r"^[^\n|]*\|[^\n]*\n(?=[^\n]*-)[ |:\-]+\r?\n", re.MULTILINE)
@@ -25,7 +25,7 @@ class Fence(Struct, frozen=True, gc=False):
 
 
 class ChunkPosition(Struct, frozen=True, gc=False):
-    """Where a piece starts, with all that is needed to go on cutting from there."""
+    """Where a chunk starts, with all that is needed to go on cutting from there."""
 
     at: int = 0
     fence: Fence | None = None
@@ -38,12 +38,12 @@ class ChunkPosition(Struct, frozen=True, gc=False):
 class MessageChunk(Struct, frozen=True, gc=False):
     place: ChunkPosition
     text: str
-    # Its code block goes on in the next piece.
+    # Its code block goes on in the next chunk.
     continues: bool = False
 
 
-def _reach(text: str, start: int) -> int:
-    """The furthest that a piece may go: to a line's end if it can, else to a word's."""
+def _chunk_limit(text: str, start: int) -> int:
+    """The furthest that a chunk may go: to a line's end if it can, else to a word's."""
     limit = start + MOST_CHARACTERS
     if lines := _LINES.match(text, start, limit):
         return lines.end()
@@ -65,14 +65,14 @@ def whole_code(text: str, fence: Fence) -> str:
     return _unindent(text[fence.start : closing.start() if closing else None], fence.indent).rstrip("\r\n")
 
 
-def is_one_piece(text: str) -> bool:
-    return _reach(text, 0) == len(text)
+def is_one_chunk(text: str) -> bool:
+    return _chunk_limit(text, 0) == len(text)
 
 
 def _code(text: str, place: ChunkPosition, fence: Fence) -> tuple[MessageChunk, ChunkPosition]:
-    end = _reach(text, place.at)
-    # Looking a little further keeps a closing line from being a piece of its own.
-    closing = _closing(fence).search(text, place.at, _reach(text, end))
+    end = _chunk_limit(text, place.at)
+    # Looking a little further keeps a closing line from being a chunk of its own.
+    closing = _closing(fence).search(text, place.at, _chunk_limit(text, end))
     if closing and closing.start() <= end:
         end, after = closing.start(), ChunkPosition(closing.end(), indent=fence.indent)
     else:
@@ -84,7 +84,7 @@ def _code(text: str, place: ChunkPosition, fence: Fence) -> tuple[MessageChunk, 
 def _prose(text: str, place: ChunkPosition) -> tuple[MessageChunk, ChunkPosition]:
     blank = _BLANK_LINES.match(text, place.at)
     start = blank.end() if blank else place.at
-    end = _reach(text, start)
+    end = _chunk_limit(text, start)
     if opening := _OPENING.search(text, start, end):
         language = opening[3].strip().partition(" ")[0]
         end, after = (
@@ -104,8 +104,8 @@ def _prose(text: str, place: ChunkPosition) -> tuple[MessageChunk, ChunkPosition
 
 
 def markdown_pieces(text: str, place: ChunkPosition) -> Iterator[MessageChunk]:
-    """The prose and the code from `place` on. As the text grows, only its last two pieces can change."""
+    """The prose and the code from `place` on. As the text grows, only its last two chunks can change."""
     while place.at < len(text):
-        piece, place = _code(text, place, place.fence) if place.fence else _prose(text, place)
-        if piece.place.fence or piece.text.strip():
-            yield piece
+        chunk, place = _code(text, place, place.fence) if place.fence else _prose(text, place)
+        if chunk.place.fence or chunk.text.strip():
+            yield chunk

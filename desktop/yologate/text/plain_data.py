@@ -1,4 +1,4 @@
-"""Lists, tables and texts, as JSON holds them."""
+"""Applies a function to every string in JSON-like data."""
 
 from collections.abc import Callable
 from typing import Any

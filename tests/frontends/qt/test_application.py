@@ -223,7 +223,7 @@ def test_broken_settings_are_reported_and_leave_the_default_hotkey(start, deskto
 
 def test_a_hidden_start_opens_the_window_once_no_tray_has_turned_up(start, desktop, monkeypatch):
     monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", lambda: False)
-    monkeypatch.setattr("yologate.frontends.qt.tray.LOOK_AGAIN_MS", (1, 1))
+    monkeypatch.setattr("yologate.frontends.qt.tray.RETRY_DELAYS_MS", (1, 1))
     app = start()
     assert app.window is None
     desktop.until(lambda: app.window and app.window.isVisible())

@@ -23,7 +23,7 @@ from yologate.frontends.qt.translator import translate_qt
 from yologate.frontends.qt.tray import Tray
 from yologate.frontends.qt.tray_status import TrayStatus
 from yologate.frontends.web.commands import OpenWeb
-from yologate.platform.hotkey.hotkey import Hotkey, way_round
+from yologate.platform.hotkey.hotkey import Hotkey, hotkey_workaround
 from yologate.platform.hotkey.listener import HotkeyState
 from yologate.protocol.commands import AllSafe, Quit
 from yologate.protocol.errors import YologateError
@@ -37,13 +37,13 @@ if TYPE_CHECKING:
 
 # How long Quit waits for a runtime that does not answer.
 QUIT_MS = 3000
-# How long the menu's way to safe mode waits for the runtime, before it takes the hotkey's.
+# How long the menu's "All back to safe" waits for the runtime, before it does without it as the hotkey does.
 ALL_SAFE_MS = 250
 
 
 class TrayApp(QObject):
     finished = Signal()
-    _went_safe_alone = Signal()
+    _went_safe_directly = Signal()
 
     def __init__(self, app: QApplication, link: Link, go_safe: Callable[[], None]) -> None:
         super().__init__()
@@ -57,9 +57,9 @@ class TrayApp(QObject):
         # The routine requests that were pending when last we looked.
         self._seen: set[str] = set()
         self._go_safe = go_safe
-        self._unanswered = QTimer(self, singleShot=True)
-        self._unanswered.timeout.connect(lambda: threading.Thread(target=self._go_safe_alone).start())
-        self._hotkey = Hotkey(self._go_safe_alone, lambda it: self._bridge.post(lambda: self._hotkey_changed(it)))
+        self._all_safe_timeout = QTimer(self, singleShot=True)
+        self._all_safe_timeout.timeout.connect(lambda: threading.Thread(target=self._go_safe_directly).start())
+        self._hotkey = Hotkey(self._go_safe_directly, lambda it: self._bridge.post(lambda: self._hotkey_changed(it)))
         self._notifier = Notifier()
         self._bridge = RuntimeBridge(link)
         self._status = TrayStatus(self._bridge)
@@ -71,13 +71,13 @@ class TrayApp(QObject):
         self.tray = Tray(self._bridge, self._status)
         self._dialogs = DialogQueue(self._bridge, self._status)
 
-        self._bridge.happened.connect(self._hear)
+        self._bridge.happened.connect(self._on_event)
         self._bridge.failed.connect(self._failed)
         self._status.changed.connect(self._status_changed)
         self._notifier.undelivered.connect(self.tray.show_note)
-        self.tray.clicked.connect(self._open_what_matters)
-        self.tray.given_up.connect(lambda: None if self.window else self.open())
-        self._went_safe_alone.connect(self._status.check)
+        self.tray.clicked.connect(self._open_most_urgent)
+        self.tray.not_found.connect(lambda: None if self.window else self.open())
+        self._went_safe_directly.connect(self._status.check)
         self.tray.menu.aboutToShow.connect(self._status.check)
         self.tray.menu.all_safe_wanted.connect(self._all_safe)
         self.tray.menu.open_wanted.connect(self.open)
@@ -104,7 +104,7 @@ class TrayApp(QObject):
         QTimer.singleShot(QUIT_MS, self, self.finished.emit)
 
     def close(self) -> None:
-        self._unanswered.stop()
+        self._all_safe_timeout.stop()
         self._bridge.close()
         self._hotkey.release()
         self._notifier.close()
@@ -114,8 +114,8 @@ class TrayApp(QObject):
             self.window.hide()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """With no tray, a closed window would leave the app running out of sight and reach."""
-        if event.type() != QEvent.Type.Close or self.window is None or self.tray.is_in_sight():
+        """With no tray, a closed window would leave the app running unseen and unreachable."""
+        if event.type() != QEvent.Type.Close or self.window is None or self.tray.is_available():
             return False
         if not self._status.is_working():
             self.quit()
@@ -126,15 +126,15 @@ class TrayApp(QObject):
         return True
 
     def _all_safe(self) -> None:
-        self._unanswered.start(ALL_SAFE_MS)
-        self._bridge.send(AllSafe("tray"), lambda _: self._unanswered.stop())
+        self._all_safe_timeout.start(ALL_SAFE_MS)
+        self._bridge.send(AllSafe("tray"), lambda _: self._all_safe_timeout.stop())
 
-    def _go_safe_alone(self) -> None:
+    def _go_safe_directly(self) -> None:
         """Off the Qt thread, and without the runtime."""
         try:
             self._go_safe()
         finally:
-            self._went_safe_alone.emit()
+            self._went_safe_directly.emit()
 
     def _configure(self, settings: Settings) -> None:
         choose_language(settings.language)
@@ -147,7 +147,7 @@ class TrayApp(QObject):
         translate_qt(self._app)
         apply_theme(self._app, settings.theme)
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         match event:
             case Configured():
                 self._settings_problem = ""
@@ -177,13 +177,13 @@ class TrayApp(QObject):
         if not state.cause:
             self._notifier.withdraw("hotkey")
         elif state != self._hotkey_state:
-            self._notify("hotkey", tr("The hotkey does not work"), f"{state.cause} {way_round()}", "wrong")
+            self._notify("hotkey", tr("The hotkey does not work"), f"{state.cause} {hotkey_workaround()}", "wrong")
         self._hotkey_state = state
         self._show_problems()
 
     def _show_problems(self) -> None:
         cause = self._hotkey_state.cause
-        hotkey = cause and tr("The hotkey does not work. {cause} {remedy}", cause=cause, remedy=way_round())
+        hotkey = cause and tr("The hotkey does not work. {cause} {remedy}", cause=cause, remedy=hotkey_workaround())
         problems = list(
             filter(None, (self._status.problem, self._settings_problem, hotkey, *self._status.troubles.values()))
         )
@@ -206,7 +206,7 @@ class TrayApp(QObject):
         else:
             self.open(ask.conversation)
 
-    def _open_what_matters(self) -> None:
+    def _open_most_urgent(self) -> None:
         if self._status.pending:
             self._open_request(min(self._status.pending.values(), key=lambda ask: ask.routine))
         else:
@@ -216,12 +216,12 @@ class TrayApp(QObject):
 @contextlib.contextmanager
 def _ending_on_signals(app: QApplication) -> Iterator[None]:
     """Python runs a signal's handler only between its own statements, so the signal has to wake Qt's loop."""
-    heard, told = socket.socketpair()
-    with heard, told:
-        told.setblocking(False)
-        waker = QSocketNotifier(heard.fileno(), QSocketNotifier.Type.Read)
-        waker.activated.connect(lambda: heard.recv(64))
-        descriptor = signal.set_wakeup_fd(told.fileno())
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.setblocking(False)
+        waker = QSocketNotifier(reader.fileno(), QSocketNotifier.Type.Read)
+        waker.activated.connect(lambda: reader.recv(64))
+        descriptor = signal.set_wakeup_fd(writer.fileno())
         handlers = {
             number: signal.signal(number, lambda *_: QTimer.singleShot(0, app.exit))
             for number in (signal.SIGINT, signal.SIGTERM)
@@ -244,7 +244,7 @@ def run_application(link: Link, go_safe: Callable[[], None], hidden: bool, conve
     app.setWindowIcon(icon("app"))
     app.setQuitOnLastWindowClosed(False)
     with _ending_on_signals(app), contextlib.closing(TrayApp(app, link, go_safe)) as tray_app:
-        # Unlike quit(), exit() does not close the dialog, which would refuse a request that another surface can answer.
+        # Unlike quit(), exit() does not close the dialog, which would refuse a request that can be answered elsewhere.
         tray_app.finished.connect(app.exit)
         if not hidden:
             tray_app.open(conversation)

@@ -1,4 +1,4 @@
-"""The runtime as Qt sees it: events and answers arrive on the Qt thread."""
+"""Sends commands to the runtime, and delivers its events and answers on the Qt thread."""
 
 import sys
 import time

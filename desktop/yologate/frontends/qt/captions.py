@@ -1,4 +1,4 @@
-"""Untrusted text on a button or a menu item, where & would mark a shortcut."""
+"""Escapes untrusted text for a button or a menu item, where & would mark a shortcut."""
 
 from yologate.text.formatting import one_line
 

@@ -1,8 +1,8 @@
-"""The desktop's lines of `yologate doctor`. Imports no Qt."""
+"""The desktop checks of `yologate doctor`: display, tray, notifications and hotkey. Imports no Qt."""
 
 from yologate.platform import desktop_services
 from yologate.platform.display_probe import check_display, check_libraries
-from yologate.platform.hotkey.hotkey import Hotkey, way_round
+from yologate.platform.hotkey.hotkey import Hotkey, hotkey_workaround
 from yologate.platform.hotkey.listener import HotkeyState
 from yologate.protocol.records import Check
 from yologate.protocol.settings import Settings
@@ -41,5 +41,5 @@ def _check_hotkey(text: str, app_running: bool) -> Check:
         # No platform says who holds a key.
         return Check(name, True, tr("{keys} is in use. If not by Yologate, its tray menu says so.", keys=text))
     if state.cause:
-        return Check(name, False, state.cause, way_round())
+        return Check(name, False, state.cause, hotkey_workaround())
     return Check(name, True, tr("{keys} is available.", keys=state.keys) if state.keys else tr("None is set."))

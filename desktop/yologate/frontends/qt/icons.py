@@ -1,4 +1,4 @@
-"""The tray's states, each with a shape and a colour of its own, and the app's icon."""
+"""The app's icon and the tray's icons, one for each state."""
 
 from pathlib import Path
 from typing import Literal

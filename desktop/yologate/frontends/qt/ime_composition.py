@@ -10,7 +10,7 @@ _ENDING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
 _LEAVING = (QEvent.Type.FocusAboutToChange, QEvent.Type.FocusOut, QEvent.Type.MouseButtonPress)
 _HANGUL = re.compile("[\u1100-\u11ff\u3131-\u318e\uac00-\ud7a3]+")
 # How far apart a key and the end of the composition that it caused may arrive.
-APART_MS = 250
+KEY_DELAY_MS = 250
 
 
 class ImeComposition(QObject):
@@ -29,10 +29,10 @@ class ImeComposition(QObject):
         # The last composition, if it went away with nothing in its place.
         self._dropped = ""
         self._was_korean = False
-        self._just_ended = QTimer(self, singleShot=True, interval=APART_MS)
+        self._just_ended = QTimer(self, singleShot=True, interval=KEY_DELAY_MS)
         self._early_keys: list[QKeyEvent] = []
-        self._patience = QTimer(self, singleShot=True, interval=APART_MS)
-        self._patience.timeout.connect(self._pass_keys_on)
+        self._timeout = QTimer(self, singleShot=True, interval=KEY_DELAY_MS)
+        self._timeout.timeout.connect(self._pass_keys_on)
         box.installEventFilter(self)
         if isinstance(box, QAbstractScrollArea):
             box.viewport().installEventFilter(self)
@@ -47,7 +47,7 @@ class ImeComposition(QObject):
             QCoreApplication.sendEvent(self._box, event)
         self._just_ended.stop()
 
-    def _follow(self, event: QInputMethodEvent) -> None:
+    def _on_input_method(self, event: QInputMethodEvent) -> None:
         if self.text and not event.preeditString():
             self._dropped, self._was_korean = self.text, bool(_HANGUL.fullmatch(self.text))
             self._just_ended.start()
@@ -60,15 +60,15 @@ class ImeComposition(QObject):
             self._pass_keys_on()
 
     def _pass_keys_on(self) -> None:
-        self._patience.stop()
+        self._timeout.stop()
         keys, self._early_keys = self._early_keys, []
         for key in keys:
             QCoreApplication.sendEvent(self._box, key)
 
-    def _takes(self, press: QKeyEvent) -> bool:
+    def _consumes(self, press: QKeyEvent) -> bool:
         if self.text and press.spontaneous():
             self._early_keys.append(press.clone())
-            self._patience.start()
+            self._timeout.start()
             return True
         is_composing = bool(self.text) or (self._was_korean and self._just_ended.isActive())
         self._just_ended.stop()
@@ -76,8 +76,8 @@ class ImeComposition(QObject):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QInputMethodEvent):
-            self._follow(event)
+            self._on_input_method(event)
             return True
         if event.type() in _LEAVING:
             self.end()
-        return isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and self._takes(event)
+        return isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and self._consumes(event)

@@ -1,4 +1,4 @@
-"""Reaching the input method that a Linux desktop runs."""
+"""Connects Qt to the input method (IBus or Fcitx) that a Linux desktop runs."""
 
 import contextlib
 import os

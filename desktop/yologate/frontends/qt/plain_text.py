@@ -1,4 +1,4 @@
-"""Untrusted text, for the places where Qt would read markup into it."""
+"""Labels for untrusted text, which Qt would otherwise read as markup."""
 
 import re
 
@@ -12,10 +12,10 @@ from yologate.text.formatting import one_line
 _LONG_WORD = re.compile(r"[^\s/]{32}(?=\S)")
 
 
-def wrapped_label(text: str, **looks: str) -> QLabel:
+def wrapped_label(text: str, **properties: str) -> QLabel:
     label = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
     label.setText(_LONG_WORD.sub("\\g<0>\u200b", one_line(text)))
-    return styled(label, **looks)
+    return styled(label, **properties)
 
 
 def badge(text: str, tone: str) -> QLabel:

@@ -149,11 +149,11 @@ def apply_theme(app: QApplication, choice: str) -> None:
     theme().refresh()
 
 
-def styled(widget: W, **looks: str) -> W:
+def styled(widget: W, **properties: str) -> W:
     """Gives a widget, new or already shown, a `kind` or `tone` of the style sheet."""
-    changed = [name for name, value in looks.items() if widget.property(name) != value]
+    changed = [name for name, value in properties.items() if widget.property(name) != value]
     for name in changed:
-        widget.setProperty(name, looks[name])
+        widget.setProperty(name, properties[name])
     if changed and widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
         widget.style().unpolish(widget)
         widget.style().polish(widget)

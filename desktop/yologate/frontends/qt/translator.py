@@ -1,4 +1,4 @@
-"""Qt's own words, in its context menus and its file dialog, and the shapes of Chinese characters."""
+"""Translates Qt's own menus and file dialog, and picks the font for Chinese characters."""
 
 from PySide6.QtCore import QLibraryInfo, QLocale, QTranslator
 from PySide6.QtGui import QFontDatabase, QFontInfo
@@ -18,10 +18,10 @@ def translate_qt(app: QApplication) -> None:
         folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
         if current_language() != "en" and translator.load(f"qtbase_{QLocale(current_language()).name()}", folder):
             app.installTranslator(translator)
-        _choose_characters(app)
+        _choose_font_fallbacks(app)
 
 
-def _choose_characters(app: QApplication) -> None:
+def _choose_font_fallbacks(app: QApplication) -> None:
     font = app.font()
     fallbacks = [CHINESE_FONT] if current_language() == "zh" and QFontDatabase.hasFamily(CHINESE_FONT) else []
     if fallbacks or CHINESE_FONT in font.families()[1:]:

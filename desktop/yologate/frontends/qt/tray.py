@@ -14,8 +14,8 @@ from yologate.platform.desktop_services import TRAY_CLICK_OPENS_MENU
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr_count
 
-# At log-in the panel may start after us. These are the pauses between looks for it.
-LOOK_AGAIN_MS = (250, 750, 1000, 2000, 3000, 3000)
+# At log-in the panel may start after us. These are the delays between searches for it.
+RETRY_DELAYS_MS = (250, 750, 1000, 2000, 3000, 3000)
 TOOLTIP_CONVERSATIONS = 4
 # Building the menu costs more than a whole turn, so changes that come close together are drawn once.
 MENU_MS = 30
@@ -24,7 +24,7 @@ MENU_MS = 30
 class Tray(QObject):
     clicked = Signal()
     # No tray turned up.
-    given_up = Signal()
+    not_found = Signal()
 
     def __init__(self, bridge: RuntimeBridge, status: TrayStatus) -> None:
         super().__init__()
@@ -35,25 +35,25 @@ class Tray(QObject):
         self._hotkey = ""
         self._problems: list[str] = []
         self._note: Notification | None = None
-        self._pauses = iter(LOOK_AGAIN_MS)
-        self._looking = QTimer(self, singleShot=True)
-        self._looking.timeout.connect(self._look)
+        self._retry_delays = iter(RETRY_DELAYS_MS)
+        self._retry_timer = QTimer(self, singleShot=True)
+        self._retry_timer.timeout.connect(self._find_tray)
         self._next_minute = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._next_minute.timeout.connect(self._draw)
-        self._menu_due = QTimer(self, singleShot=True, interval=MENU_MS)
-        self._menu_due.timeout.connect(self._draw_menu)
+        self._menu_timer = QTimer(self, singleShot=True, interval=MENU_MS)
+        self._menu_timer.timeout.connect(self._draw_menu)
         status.changed.connect(self._draw)
-        status.changed.connect(lambda: self.icon or self.is_in_sight())
+        status.changed.connect(lambda: self.icon or self.is_available())
         self.menu.aboutToShow.connect(self._draw_menu)
         self._draw_menu()
-        self._look()
+        self._find_tray()
 
-    def is_in_sight(self) -> bool:
+    def is_available(self) -> bool:
         """Whether there is a tray now. If so, the icon is in it as soon as the mode is known."""
         if not QSystemTrayIcon.isSystemTrayAvailable():
             return False
         # Qt picks its kind of tray when the icon is made, so it is not made before there is one.
-        if self.icon is None and self._status.has_heard:
+        if self.icon is None and self._status.is_loaded:
             self.icon = QSystemTrayIcon(icon(self.state), self)
             self.icon.setContextMenu(self.menu)
             self.icon.activated.connect(self._activated)
@@ -72,20 +72,20 @@ class Tray(QObject):
             self.icon.showMessage(note.title, note.text, icon(note.state))
 
     def close(self) -> None:
-        self._looking.stop()
-        self._menu_due.stop()
+        self._retry_timer.stop()
+        self._menu_timer.stop()
         self._next_minute.stop()
         self.menu.hide()
         if self.icon:
             self.icon.hide()
 
-    def _look(self) -> None:
-        if self.is_in_sight():
+    def _find_tray(self) -> None:
+        if self.is_available():
             return
-        if pause := next(self._pauses, None):
-            self._looking.start(pause)
+        if pause := next(self._retry_delays, None):
+            self._retry_timer.start(pause)
         else:
-            self.given_up.emit()
+            self.not_found.emit()
 
     def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason == QSystemTrayIcon.ActivationReason.Trigger and not TRAY_CLICK_OPENS_MENU:
@@ -98,8 +98,8 @@ class Tray(QObject):
                 self.icon.setIcon(icon(state))
             self.icon.setToolTip(self._tooltip())
         self.state = state
-        if not self._menu_due.isActive():
-            self._menu_due.start()
+        if not self._menu_timer.isActive():
+            self._menu_timer.start()
         left = [it.yolo_until - time.time() for it in self._status.in_yolo() if it.yolo_until]
         if ticks := [seconds % 60 for seconds in left if seconds > 60]:
             self._next_minute.start(int(min(ticks) * 1000) + 50)
@@ -112,7 +112,7 @@ class Tray(QObject):
     def _state(self) -> TrayState:
         """A lesser problem never hides yolo."""
         status = self._status
-        if status.problem or not status.has_heard:
+        if status.problem or not status.is_loaded:
             return "wrong"
         if status.pending:
             return "waiting-yolo" if status.in_yolo() else "waiting"

@@ -1,4 +1,4 @@
-"""The tray's menu and its words for the mode."""
+"""The tray's menu, and the text that describes the mode."""
 
 import functools
 from collections.abc import Callable

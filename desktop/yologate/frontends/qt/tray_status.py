@@ -10,7 +10,7 @@ from yologate.protocol.records import Conversation
 from yologate.text.translation import tr
 
 RECENT = 8
-# A runtime that leaves a plain question unanswered for this long is stuck.
+# A runtime that leaves GetOverview unanswered for this long is stuck.
 PATIENCE_MS = 3000
 
 
@@ -43,7 +43,7 @@ class TrayStatus(QObject):
         # The oldest first.
         self.pending: dict[str, Ask] = {}
         # Until then nothing is known, least of all that everything is safe.
-        self.has_heard = False
+        self.is_loaded = False
         # Why all this may be out of date, or empty.
         self.problem = ""
         # What does not work, such as a channel, by its source.
@@ -51,10 +51,10 @@ class TrayStatus(QObject):
         self._bridge = bridge
         self._fetches = 0
         # What happened while an overview was on its way, and may be newer than it.
-        self._meanwhile: list[Event] = []
-        self._patience = QTimer(self, singleShot=True)
-        self._patience.timeout.connect(self._give_up)
-        bridge.happened.connect(self._hear)
+        self._events_during_fetch: list[Event] = []
+        self._timeout = QTimer(self, singleShot=True)
+        self._timeout.timeout.connect(self._timed_out)
+        bridge.happened.connect(self._on_event)
         self._fetch()
 
     def in_yolo(self) -> list[Conversation]:
@@ -68,42 +68,42 @@ class TrayStatus(QObject):
         if not self._fetches:
             self._fetch()
 
-    def _give_up(self) -> None:
+    def _timed_out(self) -> None:
         self.problem = tr("Yologate is not answering. Going back to safe mode still works. Quit, and start it again.")
         self._publish()
 
     def _fetch(self) -> None:
-        if not self._patience.isActive():
-            self._patience.start(PATIENCE_MS)
+        if not self._timeout.isActive():
+            self._timeout.start(PATIENCE_MS)
         self._fetches += 1
-        self._bridge.send(GetOverview(RECENT), self._take, self._fetched)
+        self._bridge.send(GetOverview(RECENT), self._on_overview, self._fetched)
 
-    def _take(self, overview: Overview) -> None:
+    def _on_overview(self, overview: Overview) -> None:
         self.conversations = {conversation.id: conversation for conversation in overview.conversations}
         self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, Ask)}
         self.troubles = dict(overview.troubles)
-        for event in self._meanwhile:
+        for event in self._events_during_fetch:
             self._apply(event)
         self._fetched("")
 
     def _fetched(self, problem: str) -> None:
-        self._patience.stop()
+        self._timeout.stop()
         self.problem = problem
         self._fetches -= 1
         if not self._fetches:
-            self._meanwhile.clear()
+            self._events_during_fetch.clear()
         self._publish()
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if event in (Reset(), Changed("conversations")):
-            self._meanwhile.clear()
+            self._events_during_fetch.clear()
             self._fetch()
         elif isinstance(event, Ask | Answered | Mode | Busy | Idle | Listed | Removed | Trouble):
             if self._fetches:
-                self._meanwhile.append(event)
-            is_stranger = isinstance(event, Mode | Busy) and event.conversation not in self.conversations
+                self._events_during_fetch.append(event)
+            is_unknown = isinstance(event, Mode | Busy) and event.conversation not in self.conversations
             self._apply(event)
-            if is_stranger or isinstance(event, Removed) or self.problem:
+            if is_unknown or isinstance(event, Removed) or self.problem:
                 self._fetch()
             self._publish()
 
@@ -115,5 +115,5 @@ class TrayStatus(QObject):
     def _publish(self) -> None:
         ordered = sorted(self.conversations.values(), key=lambda conversation: -conversation.updated)
         self.conversations = {it.id: it for rank, it in enumerate(ordered) if rank < RECENT or it.yolo or it.busy}
-        self.has_heard = True
+        self.is_loaded = True
         self.changed.emit()

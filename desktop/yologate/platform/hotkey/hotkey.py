@@ -1,4 +1,4 @@
-"""Holds the keys that the settings name, in this platform's way."""
+"""Registers the hotkey from the settings, through the listener for this platform."""
 
 import sys
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 
 
-def way_round() -> str:
+def hotkey_workaround() -> str:
     return tr(
         "You can change or clear the hotkey in Settings, and bind a key to the command “yologate safe” "
         "in your desktop's keyboard settings."

@@ -1,4 +1,4 @@
-"""A hotkey as the settings write it, such as "Ctrl+Alt+Shift+S"."""
+"""Parses and validates a hotkey as the settings write it, such as "Ctrl+Alt+Shift+S"."""
 
 import sys
 

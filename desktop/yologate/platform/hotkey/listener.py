@@ -1,4 +1,4 @@
-"""What the platforms' hotkeys have in common."""
+"""The base classes of each platform's hotkey listener."""
 
 import select
 import socket

@@ -59,7 +59,7 @@ class PortalListener(SocketListener):
                 self._call(message_bus.AddMatch(rule))
             while True:
                 with contextlib.suppress(_PortalGoneError):
-                    self._follow(self._bind())
+                    self._listen_to_session(self._bind())
                 self._report(HotkeyState(cause=tr("The desktop's shortcut service has stopped.")))
                 self._next(lambda message: _member(message) == "NameOwnerChanged")
 
@@ -77,7 +77,7 @@ class PortalListener(SocketListener):
         self._report_keys(bound.get("shortcuts", ("", []))[1])
         return session
 
-    def _follow(self, session: str) -> None:
+    def _listen_to_session(self, session: str) -> None:
         while True:
             message = self._next(_member)
             match _member(message):

@@ -13,7 +13,7 @@ Key = Qt.Key
 
 @pytest.fixture(autouse=True)
 def unhurried(monkeypatch):
-    monkeypatch.setattr("yologate.frontends.qt.ime_composition.APART_MS", 10**8)
+    monkeypatch.setattr("yologate.frontends.qt.ime_composition.KEY_DELAY_MS", 10**8)
 
 
 def compose(box, preedit, commit=""):

@@ -27,7 +27,7 @@ from yologate.protocol.events import (
     Waiting,
 )
 from yologate.protocol.records import PlanStep
-from yologate.text.message_chunks import is_one_piece
+from yologate.text.message_chunks import is_one_chunk
 
 
 def rows(user, kind):
@@ -80,7 +80,7 @@ def test_long_reasoning_is_whole_and_has_few_widgets(user, unit):
     user.happen(Thinking(whole[3001:7000]), Thinking(whole[7000:]), Reasoning(whole), Idle())
     _, *pieces = user.window.chat.transcript.rows
     assert "".join(piece.text for piece in pieces).replace("\n", "") == whole.replace("\n", "")
-    assert all(is_one_piece(piece.text) for piece in pieces)
+    assert all(is_one_chunk(piece.text) for piece in pieces)
     assert 0 < len(thoughts(user)) < 10
 
 

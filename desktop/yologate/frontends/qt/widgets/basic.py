@@ -1,4 +1,4 @@
-"""The small widgets that the pages are made of. None of them reads its text as markup."""
+"""Layout helpers and small widgets: labels, buttons and banners. None of them reads its text as markup."""
 
 import html
 from collections.abc import Callable
@@ -28,7 +28,7 @@ from yologate.text.formatting import one_line, visible
 from yologate.text.translation import tr
 
 # The widest that a column of text gets.
-COLUMN = 780
+COLUMN_WIDTH = 780
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 # In `across` and `down`: takes up the room that is left.
 SPRING = None
@@ -37,25 +37,25 @@ L = TypeVar("L", bound=QBoxLayout)
 W = TypeVar("W", bound=QWidget)
 
 
-def _fill(layout: L, parts: tuple[QWidget | QLayout | None, ...], gap: int) -> L:
+def _fill_layout(layout: L, children: tuple[QWidget | QLayout | None, ...], gap: int) -> L:
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(gap)
-    for part in parts:
-        if part is None:
+    for child in children:
+        if child is None:
             layout.addStretch(1)
-        elif isinstance(part, QLayout):
-            layout.addLayout(part)
+        elif isinstance(child, QLayout):
+            layout.addLayout(child)
         else:
-            layout.addWidget(part)
+            layout.addWidget(child)
     return layout
 
 
-def across(*parts: QWidget | QLayout | None, gap: int = 8) -> QHBoxLayout:
-    return _fill(QHBoxLayout(), parts, gap)
+def across(*children: QWidget | QLayout | None, gap: int = 8) -> QHBoxLayout:
+    return _fill_layout(QHBoxLayout(), children, gap)
 
 
-def down(*parts: QWidget | QLayout | None, gap: int = 8) -> QVBoxLayout:
-    return _fill(QVBoxLayout(), parts, gap)
+def down(*children: QWidget | QLayout | None, gap: int = 8) -> QVBoxLayout:
+    return _fill_layout(QVBoxLayout(), children, gap)
 
 
 def lay(widget: QWidget, layout: QLayout, x: int = 0, y: int = 0) -> None:
@@ -64,16 +64,16 @@ def lay(widget: QWidget, layout: QLayout, x: int = 0, y: int = 0) -> None:
 
 
 def frame(layout: QLayout, kind: str = "", tone: str = "", x: int = 0, y: int = 0) -> QFrame:
-    made = styled(QFrame(), kind=kind, tone=tone)
-    lay(made, layout, x, y)
-    return made
+    widget = styled(QFrame(), kind=kind, tone=tone)
+    lay(widget, layout, x, y)
+    return widget
 
 
-def card(*parts: QWidget | QLayout | None) -> QFrame:
-    return frame(down(*parts), "card", x=16, y=14)
+def card(*children: QWidget | QLayout | None) -> QFrame:
+    return frame(down(*children), "card", x=16, y=14)
 
 
-def centred(widget: QWidget, width: int = COLUMN) -> QHBoxLayout:
+def centred(widget: QWidget, width: int = COLUMN_WIDTH) -> QHBoxLayout:
     widget.setMaximumWidth(width)
     layout = across(SPRING, widget, SPRING, gap=0)
     layout.setStretch(1, 1000)
@@ -103,7 +103,7 @@ def named(widget: W, name: str) -> W:
     return widget
 
 
-def tip(text: str) -> str:
+def tooltip_html(text: str) -> str:
     """A tool tip guesses whether it was given markup, so it always is."""
     return f'<p style="white-space: pre-wrap">{html.escape(visible(text[:1000]))}</p>'
 
@@ -114,19 +114,19 @@ def shortcut(owner: QWidget, keys: str, action: Callable[[], object]) -> None:
 
 
 def label(text: str = "", kind: str = "", tone: str = "", wrap: bool = True) -> QLabel:
-    made = styled(QLabel(), kind=kind, tone=tone)
-    made.setTextFormat(Qt.TextFormat.PlainText)
-    made.setText(text)
+    widget = styled(QLabel(), kind=kind, tone=tone)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setText(text)
     if wrap and kind != "badge":
-        made.setWordWrap(True)
-        made.setMinimumWidth(1)
+        widget.setWordWrap(True)
+        widget.setMinimumWidth(1)
     elif kind == "badge":
-        made.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-    return made
+        widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    return widget
 
 
 def tell(note: QLabel, text: str) -> None:
-    """For a label that takes no room while it has nothing to say."""
+    """Sets a label's text, and hides the label while that is empty."""
     note.setText(visible(text))
     note.setVisible(bool(text))
 
@@ -147,7 +147,7 @@ class ElidedLabel(QLabel):
 
     def say(self, text: str) -> None:
         self.setText(one_line(text[:300]))
-        self.setToolTip(tip(text) if text else "")
+        self.setToolTip(tooltip_html(text) if text else "")
 
     def paintEvent(self, event: QPaintEvent) -> None:
         room = self.contentsRect()
@@ -198,7 +198,7 @@ class Button(QPushButton):
         self._icon, self._tone = icon, tone
         self.setAccessibleName(text)
         if self._icon_only:
-            self.setToolTip(tip(text))
+            self.setToolTip(tooltip_html(text))
         else:
             self.setText((" " if icon else "") + text.replace("&", "&&"))
         self._recolour()
@@ -220,7 +220,7 @@ class Button(QPushButton):
 
 
 class Indicator(Button):
-    """A button that is lit by what is so, never by a click."""
+    """A checkable button whose checked state follows the app's state, never a click."""
 
     def __init__(self, text: str, action: Callable[[], object], kind: str, icon: str, icon_only: bool = False) -> None:
         super().__init__(text, action, kind, icon, icon_only)
@@ -231,7 +231,7 @@ class Indicator(Button):
 
 
 class MenuButton(Button):
-    """Its menu is made afresh for each showing, so that it shows what is so."""
+    """Its menu is built each time it opens, so that it is up to date."""
 
     def __init__(self, opens_upwards: bool = False) -> None:
         super().__init__("", self._open, "flat")

@@ -1,4 +1,4 @@
-"""A scrolling column of any length, in which only the rows in sight have widgets."""
+"""A scrolling column of any length, in which only the visible rows have widgets."""
 
 import bisect
 import itertools
@@ -10,12 +10,12 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QWidget
 
 from yologate.frontends.qt.theme import theme
-from yologate.frontends.qt.widgets.basic import COLUMN, down, frame, label
+from yologate.frontends.qt.widgets.basic import COLUMN_WIDTH, down, frame, label
 from yologate.frontends.qt.widgets.time_slice import SLICE_SECONDS
 
 _MARGIN = 16
 # Rows this near the viewport have widgets too, so that Tab can reach them.
-_BEYOND = 150
+_OVERSCAN = 150
 _LINE_HEIGHT = 18
 
 
@@ -60,7 +60,7 @@ def soon(owner: QWidget, action: Callable[[], object], milliseconds: int = 0) ->
 
 
 class RowList(QAbstractScrollArea):
-    # The rows in sight are in place.
+    # The visible rows are in place.
     arranged = Signal()
 
     def __init__(self, name: str, follows: bool = False) -> None:
@@ -114,7 +114,7 @@ class RowList(QAbstractScrollArea):
         self.refresh()
 
     def hold(self) -> None:
-        """Keeps what is in sight where it is, though a row is about to grow."""
+        """Keeps what is visible where it is, though a row is about to grow."""
         self.following = False
 
     def refresh(self) -> None:
@@ -159,15 +159,15 @@ class RowList(QAbstractScrollArea):
         self.following = self._follows and value == self.bar.maximum()
         self.refresh()
 
-    def _survey(self) -> tuple[list[int], int, range]:
-        """Where each row starts, how far down the view is, and which rows are in sight."""
+    def _compute_layout(self) -> tuple[list[int], int, range]:
+        """Where each row starts, how far down the view is, and which rows are visible."""
         tops = list(itertools.accumulate([row.gap + row.height for row in self.rows], initial=0))
         room = self.viewport().height()
         end = max(0, tops[-1] + _MARGIN - room)
         held = self._offset + (tops[self.rows.index(self._anchor)] if self._anchor else 0)
         position = end if self.following else max(0, min(held, end))
-        first = max(0, bisect.bisect_right(tops, position - _BEYOND) - 1)
-        return tops, position, range(first, min(len(self.rows), bisect.bisect_left(tops, position + room + _BEYOND)))
+        first = max(0, bisect.bisect_right(tops, position - _OVERSCAN) - 1)
+        return tops, position, range(first, min(len(self.rows), bisect.bisect_left(tops, position + room + _OVERSCAN)))
 
     def _measure(self, row: Row, width: int) -> None:
         if not row.widget:
@@ -180,12 +180,12 @@ class RowList(QAbstractScrollArea):
 
     def _arrange(self) -> None:
         deadline = time.perf_counter() + SLICE_SECONDS
-        width = min(COLUMN, self.viewport().width() - 2 * _MARGIN + self.bar.width())
+        width = min(COLUMN_WIDTH, self.viewport().width() - 2 * _MARGIN + self.bar.width())
         built_before = set(self._built)
         measured: set[Row] = set()
         while True:
-            tops, position, sight = self._survey()
-            waiting = [self.rows[index] for index in sight if self.rows[index] not in measured]
+            tops, position, visible = self._compute_layout()
+            waiting = [self.rows[index] for index in visible if self.rows[index] not in measured]
             if not waiting:
                 break
             if measured and time.perf_counter() > deadline and self._built != built_before:
@@ -195,24 +195,24 @@ class RowList(QAbstractScrollArea):
                 if row.widget or self._built == built_before or time.perf_counter() < deadline:
                     self._measure(row, width)
                     measured.add(row)
-        self._place(tops, position, sight, width)
+        self._place(tops, position, visible, width)
         if not self._timer.isActive():
-            self._chain_focus(sight)
+            self._chain_focus(visible)
             self.arranged.emit()
 
-    def _place(self, tops: list[int], position: int, sight: range, width: int) -> None:
+    def _place(self, tops: list[int], position: int, visible: range, width: int) -> None:
         left = (self.width() - width) // 2
-        for index in sight:
+        for index in visible:
             row = self.rows[index]
             if row.widget:
                 row.widget.setGeometry(left, tops[index] + row.gap - position, width, row.height)
                 row.widget.show()
-        unseen = self._built - {self.rows[index] for index in sight}
-        self._release({row for row in unseen if not row.keeps_widget})
-        for row in unseen:
+        hidden = self._built - {self.rows[index] for index in visible}
+        self._release({row for row in hidden if not row.keeps_widget})
+        for row in hidden:
             if row.widget:
-                row.widget.move(left, self.height() + _BEYOND)
-        held = next((index for index in sight if tops[index + 1] > position and self.rows[index].widget), None)
+                row.widget.move(left, self.height() + _OVERSCAN)
+        held = next((index for index in visible if tops[index + 1] > position and self.rows[index].widget), None)
         self._anchor, self._offset = (None, position) if held is None else (self.rows[held], position - tops[held])
         self._position = position
         self.bar.blockSignals(True)
@@ -223,14 +223,14 @@ class RowList(QAbstractScrollArea):
         self.bar.setEnabled(self.bar.maximum() > 0)
         self.following = self._follows and position == self.bar.maximum()
 
-    def _chain_focus(self, sight: range) -> None:
+    def _chain_focus(self, visible: range) -> None:
         last: QWidget = self
-        for index in sight:
+        for index in visible:
             if widget := self.rows[index].widget:
-                for part in (widget, *widget.findChildren(QWidget)):
-                    if part.focusPolicy() & Qt.FocusPolicy.TabFocus and not part.focusProxy():
-                        QWidget.setTabOrder(last, part)
-                        last = part
+                for child in (widget, *widget.findChildren(QWidget)):
+                    if child.focusPolicy() & Qt.FocusPolicy.TabFocus and not child.focusProxy():
+                        QWidget.setTabOrder(last, child)
+                        last = child
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
         moved = super().focusNextPrevChild(forwards)

@@ -18,21 +18,21 @@ LINE_COST = 60
 MARGIN = 6
 
 
-def _pieces(lines: Iterable[EffectLine]) -> Iterator[EffectLine]:
+def _split_long_lines(lines: Iterable[EffectLine]) -> Iterator[EffectLine]:
     for text, look in lines:
         for start in range(0, len(text) or 1, LONGEST_LINE):
             yield EffectLine(text[start : start + LONGEST_LINE], look)
 
 
 def _formats(look: Look) -> tuple[QTextBlockFormat, QTextCharFormat]:
-    block, letters = QTextBlockFormat(), QTextCharFormat()
+    block, characters = QTextBlockFormat(), QTextCharFormat()
     if look == "heading":
-        letters.setFontWeight(QFont.Weight.Bold)
+        characters.setFontWeight(QFont.Weight.Bold)
     elif look != "plain":
-        letters.setForeground(QColor(getattr(colours(), look)))
+        characters.setForeground(QColor(getattr(colours(), look)))
     if look in ("added", "removed"):
         block.setBackground(QColor(getattr(colours(), f"{look}_soft")))
-    return block, letters
+    return block, characters
 
 
 class TextBlock(QPlainTextEdit):
@@ -58,11 +58,11 @@ class TextBlock(QPlainTextEdit):
         policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
-        theme().changed.connect(self._start_again)
-        self._start_again()
+        theme().changed.connect(self._reload)
+        self._reload()
 
-    def _start_again(self) -> None:
-        self._waiting = _pieces(self._lines())
+    def _reload(self) -> None:
+        self._waiting = _split_long_lines(self._lines())
         self._is_first_line = True
         self.clear()
         self._load_slice()
@@ -86,9 +86,9 @@ class TextBlock(QPlainTextEdit):
         cursor.beginEditBlock()
         room = SLICE
         while room > 0 and (line := next(self._waiting, None)):
-            block, letters = _formats(line.look)
+            block, characters = _formats(line.look)
             (cursor.setBlockFormat if self._is_first_line else cursor.insertBlock)(block)
-            cursor.insertText(line.text, letters)
+            cursor.insertText(line.text, characters)
             self._is_first_line = False
             room -= len(line.text) + LINE_COST
         cursor.endEditBlock()

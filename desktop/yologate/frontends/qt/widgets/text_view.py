@@ -7,7 +7,7 @@ from PySide6.QtGui import QCursor, QDesktopServices, QFocusEvent, QKeyEvent, QRe
 from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
 
 from yologate.frontends.qt.theme import code_font, reading_font, styled
-from yologate.frontends.qt.widgets.basic import COLUMN, tip
+from yologate.frontends.qt.widgets.basic import COLUMN_WIDTH, tooltip_html
 from yologate.frontends.qt.widgets.markdown_html import style_sheet, to_html
 from yologate.text.formatting import visible
 from yologate.text.translation import tr
@@ -15,7 +15,7 @@ from yologate.text.translation import tr
 _SCROLL_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown, Qt.Key.Key_Home, Qt.Key.Key_End)
 
 
-def _opens(address: QUrl) -> bool:
+def _is_web_url(address: QUrl) -> bool:
     return address.scheme() in ("http", "https") and bool(address.host())
 
 
@@ -32,7 +32,7 @@ class TextView(QTextBrowser):
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         # So that it can be measured at a width that it does not have yet.
         self.setLineWrapMode(QTextBrowser.LineWrapMode.FixedPixelWidth)
-        self._wrap_at(COLUMN)
+        self._wrap_at(COLUMN_WIDTH)
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
@@ -54,10 +54,10 @@ class TextView(QTextBrowser):
         self.setHtml(to_html(text))
         self._changed()
 
-    def hug(self) -> None:
+    def shrink_to_fit(self) -> None:
         """Asks for no more width than its longest line."""
         self.ensurePolished()
-        self._wrap_at(COLUMN)
+        self._wrap_at(COLUMN_WIDTH)
         self._natural = math.ceil(self.document().idealWidth()) + 2
         self.updateGeometry()
 
@@ -116,7 +116,7 @@ class TextView(QTextBrowser):
             super().keyPressEvent(event)
 
     def _open(self, address: QUrl) -> None:
-        if _opens(address):
+        if _is_web_url(address):
             QDesktopServices.openUrl(address)
 
     def _show_address(self, address: QUrl) -> None:
@@ -125,7 +125,7 @@ class TextView(QTextBrowser):
             return
         # Encoded, so that a look-alike host shows for what it is.
         shown = bytes(address.toEncoded().data()).decode()
-        if not _opens(address):
+        if not _is_web_url(address):
             shown = tr("{address} (only web addresses are opened)", address=shown)
         where = QCursor.pos() if self.underMouse() else self.mapToGlobal(self.cursorRect().bottomLeft() + QPoint(0, 4))
-        QToolTip.showText(where, tip(shown), self)
+        QToolTip.showText(where, tooltip_html(shown), self)

@@ -29,7 +29,7 @@ def local_files(data: QMimeData) -> list[str]:
     return [url.toLocalFile() for url in data.urls() if url.isLocalFile()]
 
 
-def pick(parent: QWidget, title: str, folder: str = "") -> QFileDialog:
+def file_dialog(parent: QWidget, title: str, folder: str = "") -> QFileDialog:
     """To be shown with `show`, not modally: a request's dialog has to stay answerable meanwhile."""
     picker = QFileDialog(parent, title, folder)
     # Qt has no translation of these two, nor of the details' word for a folder.
@@ -41,7 +41,7 @@ def pick(parent: QWidget, title: str, folder: str = "") -> QFileDialog:
 
 
 def pick_workspace(parent: QWidget, folder: str, picked: Callable[[str], object]) -> None:
-    picker = pick(parent, tr("Choose the folder to work in"), folder)
+    picker = file_dialog(parent, tr("Choose the folder to work in"), folder)
     picker.setFileMode(QFileDialog.FileMode.Directory)
     picker.setOption(QFileDialog.Option.ShowDirsOnly)
     picker.fileSelected.connect(picked)
@@ -55,7 +55,7 @@ def save_as(parent: QWidget, name: str, write: Callable[[Path], object], failed:
         except OSError as error:
             failed(tr("{path} cannot be used: {cause}", path=path, cause=error))
 
-    picker = pick(parent.window(), tr("Save as"), str(Path.home()))
+    picker = file_dialog(parent.window(), tr("Save as"), str(Path.home()))
     picker.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     picker.selectFile(name)
     picker.fileSelected.connect(save)

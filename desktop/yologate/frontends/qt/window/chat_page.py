@@ -22,13 +22,13 @@ from yologate.text.translation import tr
 class ChatPage(QWidget):
     wants_model = Signal()
 
-    def __init__(self, session: WindowState, drafts: dict[str, str], toggle_sidebar: Callable[[], object]) -> None:
+    def __init__(self, state: WindowState, drafts: dict[str, str], toggle_sidebar: Callable[[], object]) -> None:
         super().__init__()
-        self._session = session
-        self.header = Header(session, toggle_sidebar)
-        self.transcript = Transcript(session, self._welcome)
-        self.composer = Composer(session, drafts, self.transcript.ticked)
-        self._views: dict[str, TimelineView | LogView] = {"timeline": TimelineView(session), "log": LogView(session)}
+        self._state = state
+        self.header = Header(state, toggle_sidebar)
+        self.transcript = Transcript(state, self._welcome)
+        self.composer = Composer(state, drafts, self.transcript.ticked)
+        self._views: dict[str, TimelineView | LogView] = {"timeline": TimelineView(state), "log": LogView(state)}
         self._stack = QStackedWidget()
         for view in (self.transcript, *self._views.values()):
             self._stack.addWidget(view)
@@ -36,8 +36,8 @@ class ChatPage(QWidget):
         offer = across(note, Button(tr("Set one up"), self.wants_model.emit))
         offer.setStretchFactor(note, 1)
         self._no_model = frame(offer, "card", x=12, y=6)
-        foot = frame(centred(frame(down(self._no_model, self.composer))), x=16, y=8)
-        layout = down(self.header, self._stack, foot, gap=0)
+        footer = frame(centred(frame(down(self._no_model, self.composer))), x=16, y=8)
+        layout = down(self.header, self._stack, footer, gap=0)
         layout.setStretchFactor(self._stack, 1)
         lay(self, layout)
         self.header.view_chosen.connect(self.toggle_view)
@@ -50,12 +50,12 @@ class ChatPage(QWidget):
         self._has_failed = False
         self._no_model.hide()
         self.transcript.arranged.connect(self._draw_model)
-        session.model_changed.connect(self.transcript.rebuild)
-        session.bridge.happened.connect(self._hear)
+        state.model_changed.connect(self.transcript.rebuild)
+        state.bridge.happened.connect(self._on_event)
 
     def open(self, conversation: str) -> None:
-        for part in (self.header, self.transcript, self.composer, *self._views.values()):
-            part.open(conversation)
+        for view in (self.header, self.transcript, self.composer, *self._views.values()):
+            view.open(conversation)
         self._has_failed = False
 
     def toggle_view(self, name: str) -> None:
@@ -78,9 +78,9 @@ class ChatPage(QWidget):
 
     def _draw_model(self) -> None:
         """Out of the way of the demo and of commands, which need no model."""
-        self._no_model.setVisible(not self._session.is_set_up and (self._has_failed or self.transcript.is_blank()))
+        self._no_model.setVisible(not self._state.is_set_up and (self._has_failed or self.transcript.is_blank()))
 
-    def _hear(self, event: events.Event) -> None:
+    def _on_event(self, event: events.Event) -> None:
         if isinstance(event, (events.Said, events.Error)) and event.conversation == self.transcript.conversation:
             self._has_failed = isinstance(event, events.Error)
 
@@ -114,7 +114,7 @@ class ChatPage(QWidget):
         layout.addSpacing(8)
         layout.addWidget(Button(tr("Choose the folder to work in"), self.header.pick_folder, "choice", "folder"))
         ideas = [tr("Tell me what is in this folder"), tr("Run the tests and mend what fails")]
-        for idea in ideas if self._session.is_set_up else ["!ls -l", "/help"]:
+        for idea in ideas if self._state.is_set_up else ["!ls -l", "/help"]:
             layout.addWidget(Button(idea, partial(self.composer.suggest, idea), "choice", "right"))
         layout.addStretch(1)
         return frame(centred(frame(layout), 440), y=max(8, (self.transcript.height() - 340) // 3))

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.widgets.basic import SPRING, Button, ElidedLabel, across, down, empty, frame, label, lay
-from yologate.frontends.qt.window.attachments import AttachedFiles, pick
+from yologate.frontends.qt.window.attachments import AttachedFiles, file_dialog
 from yologate.frontends.qt.window.message_box import MessageBox
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.frontends.qt.window.usage_meter import UsageMeter
@@ -21,7 +21,7 @@ from yologate.text.translation import tr
 _LONGEST_COMMAND = 16
 # The height that the rest of the window needs. Hints that do not fit come into view with Up and Down.
 _BESIDE_HINTS = 360
-_FEWEST_HINTS = 2
+_MIN_HINTS = 2
 # Narrower than this, the meter leaves the tokens and the cost to its menu.
 _WHOLE_METER_WIDTH = 640
 
@@ -29,11 +29,9 @@ _WHOLE_METER_WIDTH = 640
 class Composer(QWidget):
     sent = Signal()
 
-    def __init__(
-        self, session: WindowState, drafts: dict[str, str], ticked: Callable[[], dict[str, list[str]]]
-    ) -> None:
+    def __init__(self, state: WindowState, drafts: dict[str, str], ticked: Callable[[], dict[str, list[str]]]) -> None:
         super().__init__()
-        self._session, self._drafts, self._ticked = session, drafts, ticked
+        self._state, self._drafts, self._ticked = state, drafts, ticked
         # The requests that were waiting when the typing began; None while the box is empty.
         self._shown: list[str] | None = None
         self._conversation = ""
@@ -68,7 +66,7 @@ class Composer(QWidget):
         self.box.got_files.connect(self.attached.add)
         self.box.got_picture.connect(self._attach_picture)
         self.attached.changed.connect(self._draw)
-        session.changed.connect(self._draw)
+        state.changed.connect(self._draw)
         self._typed()
 
     def open(self, conversation: str) -> None:
@@ -93,18 +91,18 @@ class Composer(QWidget):
 
     def stop(self) -> None:
         if self._stop.isVisibleTo(self):
-            self._session.bridge.send(commands.Stop(self._conversation))
+            self._state.bridge.send(commands.Stop(self._conversation))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.meter.set_brief(self.width() < _WHOLE_METER_WIDTH)
 
     def _compact(self) -> None:
-        self._session.bridge.send(commands.Say(self._conversation, "/compact", VIA))
+        self._state.bridge.send(commands.Say(self._conversation, "/compact", VIA))
         self.sent.emit()
 
     def _pick_files(self) -> None:
-        info = self._session.conversations.get(self._conversation)
-        picker = pick(self, tr("Attach files"), info.workspace if info else "")
+        info = self._state.conversations.get(self._conversation)
+        picker = file_dialog(self, tr("Attach files"), info.workspace if info else "")
         picker.setFileMode(QFileDialog.FileMode.ExistingFiles)
         picker.filesSelected.connect(self.attached.add)
         picker.show()
@@ -113,7 +111,7 @@ class Composer(QWidget):
         conversation, buffer = self._conversation, QBuffer()
         QImageWriter(buffer, b"png").write(picture)
         saving = commands.Attach(conversation, "picture.png", bytes(buffer.data().data()))
-        OpenRequests(self, self._session.bridge).ask(saving, lambda path: self.attached.add([path], conversation))
+        OpenRequests(self, self._state.bridge).ask(saving, lambda path: self.attached.add([path], conversation))
 
     def _entered(self) -> None:
         if self._matches and self._matches[self._chosen] != self.box.toPlainText().strip():
@@ -129,31 +127,31 @@ class Composer(QWidget):
             self.box.clear()
             # A command carries no files, so they wait for the next message.
             files = [] if text.strip() in slash_hints() or text.startswith("!") else self.attached.take()
-            OpenRequests(self, self._session.bridge).ask(
+            OpenRequests(self, self._state.bridge).ask(
                 commands.Say(conversation, text, VIA, files, shown=shown, ticked=self._ticked()),
                 lambda _: None,
-                lambda why: self._give_back(conversation, text, files, why),
+                lambda why: self._restore_unsent(conversation, text, files, why),
             )
             self.sent.emit()
 
-    def _give_back(self, conversation: str, text: str, files: list[str], why: str) -> None:
+    def _restore_unsent(self, conversation: str, text: str, files: list[str], why: str) -> None:
         self.attached.add(files, conversation)
         if conversation == self._conversation:
             self.box.put("\n".join(filter(None, (text, self.box.toPlainText()))))
         else:
             self._drafts[conversation] = "\n".join(filter(None, (text, self._drafts.get(conversation))))
-        self._session.bridge.failed.emit(tr("Your message was not sent: {cause}", cause=why))
+        self._state.bridge.failed.emit(tr("Your message was not sent: {cause}", cause=why))
 
     def _prepare(self) -> None:
         if not self.box.document().isEmpty():
             self.box.textChanged.disconnect(self._prepare)
-            self._session.bridge.send(Prepare(), otherwise=lambda _: None)
+            self._state.bridge.send(Prepare(), otherwise=lambda _: None)
 
     def _typed(self) -> None:
         if self.box.document().isEmpty():
             self._shown = None
         elif self._shown is None:
-            self._shown = [ask.id for ask in self._session.requests(self._conversation)]
+            self._shown = [ask.id for ask in self._state.requests(self._conversation)]
         typed = self.box.toPlainText() if self.box.document().characterCount() < _LONGEST_COMMAND else ""
         matches = [name for name in slash_hints() if name.startswith(typed.rstrip())] if typed.startswith("/") else []
         if matches != self._matches:
@@ -178,7 +176,7 @@ class Composer(QWidget):
         empty(self._hint_lines)
         self.box.has_hints = bool(self._matches)
         self._hints.setVisible(bool(self._matches))
-        room = max(_FEWEST_HINTS, (self.window().height() - _BESIDE_HINTS) // self._hint_height())
+        room = max(_MIN_HINTS, (self.window().height() - _BESIDE_HINTS) // self._hint_height())
         first = max(0, self._chosen + 1 - room)
         for name in self._matches[first : first + room]:
             self._hint_lines.addWidget(self._hint(name, name == self._matches[self._chosen]))
@@ -200,9 +198,9 @@ class Composer(QWidget):
         return hint
 
     def _draw(self) -> None:
-        info = self._session.conversations.get(self._conversation)
+        info = self._state.conversations.get(self._conversation)
         yolo = bool(info and info.yolo)
-        is_working = bool(info and (info.busy or self._session.requests(info.id)))
+        is_working = bool(info and (info.busy or self._state.requests(info.id)))
         if self._stop.hasFocus() and not is_working:
             self.box.setFocus()
         self._stop.setVisible(is_working)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem,
 
 from yologate.frontends.qt.ime_composition import ImeComposition
 from yologate.frontends.qt.theme import colours
-from yologate.frontends.qt.widgets.basic import tip
+from yologate.frontends.qt.widgets.basic import tooltip_html
 from yologate.frontends.qt.widgets.glyphs import glyph
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.frontends.qt.window.wording import title_of
@@ -27,28 +27,28 @@ class ConversationList(QAbstractListModel):
     # Rows came, went or moved.
     reordered = Signal()
 
-    def __init__(self, session: WindowState, parent: QObject) -> None:
+    def __init__(self, state: WindowState, parent: QObject) -> None:
         super().__init__(parent)
-        self._session = session
-        self._questions = OpenRequests(self, session.bridge)
+        self._state = state
+        self._commands = OpenRequests(self, state.bridge)
         self.ids: list[str] = []
         self._containing = ""
         self._has_more = False
-        session.changed.connect(self._changed)
+        state.changed.connect(self._changed)
 
     def search(self, containing: str) -> None:
         self._containing, self._has_more = containing.strip(), False
-        self._questions.forget()
-        self._questions.ask(commands.ListConversations(_PAGE, 0, self._containing), self._take_first)
+        self._commands.forget()
+        self._commands.ask(commands.ListConversations(_PAGE, 0, self._containing), self._on_first_page)
 
-    def _take_first(self, page: list[Conversation]) -> None:
+    def _on_first_page(self, page: list[Conversation]) -> None:
         self.beginResetModel()
         self.ids = []
         self.endResetModel()
-        self._take(page)
+        self._append_page(page)
 
-    def _take(self, page: list[Conversation]) -> None:
-        self._session.learn(page)
+    def _append_page(self, page: list[Conversation]) -> None:
+        self._state.add_conversations(page)
         listed = set(self.ids)
         if fresh := [each.id for each in page if each.id not in listed]:
             self.beginInsertRows(_TOP, len(self.ids), len(self.ids) + len(fresh) - 1)
@@ -62,20 +62,20 @@ class ConversationList(QAbstractListModel):
 
     def fetchMore(self, parent: Index) -> None:
         self._has_more = False
-        self._questions.ask(commands.ListConversations(_PAGE, len(self.ids), self._containing), self._take)
+        self._commands.ask(commands.ListConversations(_PAGE, len(self.ids), self._containing), self._append_page)
 
-    def _place_of(self, info: Conversation) -> int | None:
+    def _row_of(self, info: Conversation) -> int | None:
         """Among the others. None where it is not searched for, or lies beyond the pages that have come."""
         if not any(self._containing.casefold() in text.casefold() for text in (info.title, info.id)):
             return None
-        known = self._session.conversations
+        known = self._state.conversations
         place = sum(known[other].updated > info.updated for other in self.ids if other in known)
         return None if self._has_more and place == len(self.ids) else place
 
     def _changed(self, conversation: str) -> None:
-        info = self._session.conversations.get(conversation)
+        info = self._state.conversations.get(conversation)
         old = self.ids.index(conversation) if conversation in self.ids else None
-        new = self._place_of(info) if info else None
+        new = self._row_of(info) if info else None
         if old is not None and new == old:
             self.dataChanged.emit(self.index(old), self.index(old))
             return
@@ -98,9 +98,9 @@ class ConversationList(QAbstractListModel):
 
     def marks(self, index: Index) -> list[tuple[str, str, str]]:
         """Each an icon, its colour and its meaning."""
-        info = self._session.conversations.get(self.ids[index.row()])
+        info = self._state.conversations.get(self.ids[index.row()])
         marks = [("bolt", colours().yolo, tr("Yolo"))] if info and info.yolo else []
-        if info and self._session.requests(info.id):
+        if info and self._state.requests(info.id):
             marks.append(("warning", colours().danger, tr("Waiting for you")))
         elif info and info.busy:
             marks.append(("busy", colours().accent, tr("Working…")))
@@ -112,7 +112,7 @@ class ConversationList(QAbstractListModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> object:
         if role not in (Role.DisplayRole, Role.EditRole, Role.AccessibleTextRole, Role.ToolTipRole):
             return None
-        if not index.isValid() or not (info := self._session.conversations.get(self.ids[index.row()])):
+        if not index.isValid() or not (info := self._state.conversations.get(self.ids[index.row()])):
             return None
         if role == Role.EditRole:
             return info.title
@@ -120,11 +120,11 @@ class ConversationList(QAbstractListModel):
         if role == Role.DisplayRole:
             return title
         facts = [title, *(meaning for _, _, meaning in self.marks(index))]
-        return tip("\n".join([*facts, info.workspace])) if role == Role.ToolTipRole else ", ".join(facts)
+        return tooltip_html("\n".join([*facts, info.workspace])) if role == Role.ToolTipRole else ", ".join(facts)
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
         if (title := str(value).strip()) and title != self.data(index, Role.EditRole):
-            self._session.bridge.send(commands.Rename(self.ids[index.row()], title))
+            self._state.bridge.send(commands.Rename(self.ids[index.row()], title))
         return False
 
 
@@ -157,10 +157,10 @@ class ConversationDelegate(QStyledItemDelegate):
             painter.setPen(QColor(colour.accent) if option.state & state.State_HasFocus else Qt.PenStyle.NoPen)
             painter.setBrush(QColor(colour.border if option.state & state.State_Selected else colour.hover))
             painter.drawRoundedRect(box, 7, 7)
-        icons = [(name, ink) for name, ink, _ in self._conversations.marks(index)]
+        icons = [(name, icon_colour) for name, icon_colour, _ in self._conversations.marks(index)]
         room = box.adjusted(10, 0, -8, 0)
-        for name, ink in [("more", colour.text)] * is_hovered + icons:
-            glyph(name, ink).paint(painter, QRect(room.right() - 15, room.center().y() - 7, 16, 16))
+        for name, icon_colour in [("more", colour.text)] * is_hovered + icons:
+            glyph(name, icon_colour).paint(painter, QRect(room.right() - 15, room.center().y() - 7, 16, 16))
             room.adjust(0, 0, -21, 0)
         painter.setPen(QColor(colour.text))
         title = self._view.fontMetrics().elidedText(index.data() or "", Qt.TextElideMode.ElideRight, room.width())

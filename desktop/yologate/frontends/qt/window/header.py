@@ -1,4 +1,4 @@
-"""Above the chat: its title, model, folder and mode, and the way to the timeline and the log."""
+"""The bar above the chat: its title, model, folder and mode, and buttons for the timeline and the log."""
 
 import time
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from yologate.frontends.qt.widgets.basic import (
     frame,
     lay,
     shortcut,
-    tip,
+    tooltip_html,
 )
 from yologate.frontends.qt.widgets.row_list import soon
 from yologate.frontends.qt.window.attachments import pick_workspace
@@ -41,22 +41,22 @@ class Header(QFrame):
     # "timeline" or "log".
     view_chosen = Signal(str)
 
-    def __init__(self, session: WindowState, toggle_sidebar: Callable[[], object]) -> None:
+    def __init__(self, state: WindowState, toggle_sidebar: Callable[[], object]) -> None:
         super().__init__()
         styled(self, kind="header")
-        self._session = session
+        self._state = state
         self._conversation = ""
-        self._minute = soon(self, self._draw)
-        self._minute.setTimerType(Qt.TimerType.PreciseTimer)
+        self._minute_timer = soon(self, self._draw)
+        self._minute_timer.setTimerType(Qt.TimerType.PreciseTimer)
         sidebar = Button(tr("Conversations (Ctrl+B)"), toggle_sidebar, "flat", "sidebar", icon_only=True)
         self._title = ElidedLabel(kind="title")
-        self.model = ModelMenu(session)
+        self.model = ModelMenu(state)
         self._folder = Button("", self.pick_folder, "flat", "folder")
         self._safe = Indicator(tr("Safe"), partial(self._choose, False), "segment", "shield")
         self._yolo = Indicator(tr("Yolo"), partial(self._choose, True), "segment", "bolt")
         styled(self._safe, tone="safe").setToolTip(tr("Ask before every change"))
         styled(self._yolo, tone="yolo").setToolTip(tr("Stop asking about routine work"))
-        self._spans = Button(tr("Yolo for a while"), self._offer_spans, "segment", "down", icon_only=True)
+        self._durations = Button(tr("Yolo for a while"), self._offer_durations, "segment", "down", icon_only=True)
         self._menu = QMenu(self)
         self._menu.addAction(tr("Yolo for this task"), lambda: self._set_mode(True, for_task=True))
         self._menu.addAction(tr("Yolo for 30 minutes"), lambda: self._set_mode(True, _HALF_AN_HOUR))
@@ -65,14 +65,14 @@ class Header(QFrame):
             view: Indicator(name, partial(self.view_chosen.emit, view), "flat", view, icon_only=True)
             for view, name in (("timeline", tr("Timeline (Ctrl+T)")), ("log", tr("Log (Ctrl+L)")))
         }
-        switch = frame(across(self._safe, self._yolo, styled(self._spans, shape="thin"), gap=0), "switch", x=2, y=2)
+        switch = frame(across(self._safe, self._yolo, styled(self._durations, shape="thin"), gap=0), "switch", x=2, y=2)
         self._controls = frame(across(self._folder, SPRING, switch))
         self._top = across(sidebar, self._title, self.model, self._controls, *self._views.values(), gap=4)
         self._top.setStretchFactor(self._title, 1)
         self._lines = down(self._top, gap=2)
         lay(self, self._lines, 8, 8)
         shortcut(self, "Ctrl+O", self.pick_folder)
-        session.changed.connect(self._draw)
+        state.changed.connect(self._draw)
 
     def open(self, conversation: str) -> None:
         self._conversation = conversation
@@ -83,17 +83,17 @@ class Header(QFrame):
             button.setChecked(name == view)
 
     def pick_folder(self) -> None:
-        if info := self._session.conversations.get(self._conversation):
-            send = self._session.bridge.send
+        if info := self._state.conversations.get(self._conversation):
+            send = self._state.bridge.send
             pick_workspace(self, info.workspace, lambda folder: send(commands.Open(info.id, folder)))
 
-    def _offer_spans(self) -> None:
-        corner = self._spans.mapToGlobal(self._spans.rect().bottomRight())
+    def _offer_durations(self) -> None:
+        corner = self._durations.mapToGlobal(self._durations.rect().bottomRight())
         corner.setX(corner.x() - self._menu.sizeHint().width())
         self._menu.popup(corner)
 
     def _set_mode(self, yolo: bool, seconds: float | None = None, for_task: bool = False) -> None:
-        self._session.bridge.send(commands.SetMode(self._conversation, yolo, seconds, for_task, VIA))
+        self._state.bridge.send(commands.SetMode(self._conversation, yolo, seconds, for_task, VIA))
 
     def _choose(self, yolo: bool) -> None:
         """A click on the half that is lit must not turn a timed yolo into an endless one."""
@@ -101,8 +101,8 @@ class Header(QFrame):
             self._set_mode(yolo)
 
     def _draw(self) -> None:
-        self._minute.stop()
-        info = self._session.conversations.get(self._conversation)
+        self._minute_timer.stop()
+        info = self._state.conversations.get(self._conversation)
         self._controls.setEnabled(info is not None)
         self.model.show_for(info)
         if not info:
@@ -110,12 +110,12 @@ class Header(QFrame):
         self._title.say(title_of(info))
         self._folder.say(one_line(Path(info.workspace).name, 18), "folder")
         self._folder.setAccessibleName(tr("Folder: {path} (Ctrl+O)", path=one_line(info.workspace)))
-        self._folder.setToolTip(tip(self._folder.accessibleName()))
+        self._folder.setToolTip(tooltip_html(self._folder.accessibleName()))
         name = tr("Yolo")
         if info.yolo and info.yolo_until:
             name = tr("Yolo · {time}", time=minutes_left(info.yolo_until))
             if self.isVisible():
-                self._minute.start(int((info.yolo_until - time.time()) % 60 * 1000) + 50)
+                self._minute_timer.start(int((info.yolo_until - time.time()) % 60 * 1000) + 50)
         elif info.yolo and info.yolo_for_task:
             name = tr("Yolo · this task")
         self._safe.setChecked(not info.yolo)
@@ -127,7 +127,7 @@ class Header(QFrame):
         self._draw()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._minute.stop()
+        self._minute_timer.stop()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         fits = self.width() >= _ONE_LINE_WIDTH

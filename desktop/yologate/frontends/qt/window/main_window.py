@@ -33,7 +33,7 @@ class MainWindow(QWidget):
         self.setWindowTitle("Yologate")
         self.setMinimumSize(420, 420)
         self.resize(self.screen().availableSize().boundedTo(_USUAL_SIZE))
-        self.session = WindowState(bridge, self)
+        self.state = WindowState(bridge, self)
         self.conversation = ""
         self.page: str = "chat"
         self._opening = OpenRequests(self, bridge)
@@ -42,20 +42,20 @@ class MainWindow(QWidget):
         self._problems: list[str] = []
         # That of the widgets; empty while there are none.
         self._language = ""
-        self._has_joined = False
+        self._is_loaded = False
         self._is_wide = self._wants_sidebar = True
         self._root = down()
         lay(self, self._root)
-        self._later = soon(self, self._follow_language)
-        self.session.joined.connect(self._joined)
-        self.session.changed.connect(self._changed)
-        self.session.set_up.connect(self._set_up)
-        bridge.happened.connect(self._hear)
+        self._language_timer = soon(self, self._rebuild_for_language)
+        self.state.loaded.connect(self._on_loaded)
+        self.state.changed.connect(self._changed)
+        self.state.set_up.connect(self._set_up)
+        bridge.happened.connect(self._on_event)
         bridge.failed.connect(self._failed)
         shortcut(self, "Ctrl+N", self._new)
         shortcut(self, "Ctrl+F", self._search)
         shortcut(self, "Ctrl+B", self._toggle_sidebar)
-        shortcut(self, "Ctrl+,", partial(self._turn_to, "settings"))
+        shortcut(self, "Ctrl+,", partial(self._show_page, "settings"))
         shortcut(self, "Ctrl+W", self.close)
         shortcut(self, "Ctrl+PgUp", lambda: self._open(self.sidebar.neighbour(-1)))
         shortcut(self, "Ctrl+PgDown", lambda: self._open(self.sidebar.neighbour(1)))
@@ -66,26 +66,26 @@ class MainWindow(QWidget):
         self.show()
         self.raise_()
         self.activateWindow()
-        if conversation and self._has_joined:
+        if conversation and self._is_loaded:
             self._open(conversation)
         elif conversation:
             self._wanted = conversation
 
     def is_showing(self, conversation: str) -> bool:
-        """Whether a request in this conversation would be in sight."""
+        """Whether a request in this conversation would be visible."""
         is_open = self.isVisible() and not self.isMinimized() and conversation == self.conversation
         return is_open and self.chat.transcript.isVisible()
 
     def set_problems(self, problems: list[str]) -> None:
         if problems != self._problems and self._language:
-            self._standing.say("\n".join(problems))
+            self._problem_banner.say("\n".join(problems))
         self._problems = list(problems)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._language:
             self._build()
-        if not self._has_joined:
-            self.session.join()
+        if not self._is_loaded:
+            self.state.load()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self._is_wide != (self.width() >= _WIDE):
@@ -95,30 +95,30 @@ class MainWindow(QWidget):
 
     def _build(self) -> None:
         self._language = current_language()
-        self.sidebar = Sidebar(self.session)
+        self.sidebar = Sidebar(self.state)
         self.sidebar.chosen.connect(self._open)
         self.sidebar.wants_new.connect(self._new)
-        self.sidebar.wants_settings.connect(partial(self._turn_to, "settings"))
-        self.sidebar.wants_page.connect(self._turn_to)
-        self._standing, self._failure = Banner("yolo", "square"), Banner("danger", "square")
-        self.chat = ChatPage(self.session, self._drafts, self._toggle_sidebar)
+        self.sidebar.wants_settings.connect(partial(self._show_page, "settings"))
+        self.sidebar.wants_page.connect(self._show_page)
+        self._problem_banner, self._failure_banner = Banner("yolo", "square"), Banner("danger", "square")
+        self.chat = ChatPage(self.state, self._drafts, self._toggle_sidebar)
         self.chat.wants_model.connect(self._add_model)
-        self.chat.composer.sent.connect(self._failure.hide)
+        self.chat.composer.sent.connect(self._failure_banner.hide)
         self._pages: dict[str, QWidget] = {"chat": self.chat}
         self._stack = QStackedWidget()
         self._stack.addWidget(self.chat)
-        self._main = frame(down(self._standing, self._failure, self._stack, gap=0))
+        self._main = frame(down(self._problem_banner, self._failure_banner, self._stack, gap=0))
         self._root.addWidget(inside := frame(across(self.sidebar, self._main, gap=0)))
-        self._standing.say("\n".join(self._problems))
-        self._turn_to(self.page)
+        self._problem_banner.say("\n".join(self._problems))
+        self._show_page(self.page)
         inside.show()
 
-    def _hear(self, event: events.Event) -> None:
+    def _on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Configured):
             # By then the new language has been chosen.
-            self._later.start()
+            self._language_timer.start()
 
-    def _follow_language(self) -> None:
+    def _rebuild_for_language(self) -> None:
         if self._language not in ("", current_language()):
             self.chat.composer.keep_draft()
             empty(self._root)
@@ -128,21 +128,21 @@ class MainWindow(QWidget):
 
     def _failed(self, message: str) -> None:
         if self.isVisible():
-            self._failure.say(message)
+            self._failure_banner.say(message)
 
     def _make_page(self, page: str) -> QWidget:
-        to_chat = partial(self._turn_to, "chat")
+        to_chat = partial(self._show_page, "chat")
         if page == "settings":
-            settings = SettingsPage(self.session)
+            settings = SettingsPage(self.state)
             settings.closed.connect(to_chat)
             return settings
         for extension in extensions(SidebarPage):
             if extension.name == page:
-                made = extension.make(self.session)
+                made = extension.make(self.state)
                 made.closed.connect(to_chat)
                 made.wants_conversation.connect(self._open)
                 return made
-        set_up = SetUpPage(self.session)
+        set_up = SetUpPage(self.state)
         set_up.skipped.connect(to_chat)
         set_up.wants_demo.connect(lambda: self._opening.ask(commands.StartDemo(), self._show))
         return set_up
@@ -153,9 +153,9 @@ class MainWindow(QWidget):
             self._stack.addWidget(self._pages[page])
         return self._pages[page]
 
-    def _turn_to(self, page: str) -> None:
+    def _show_page(self, page: str) -> None:
         self.page = page
-        self._failure.hide()
+        self._failure_banner.hide()
         self._stack.setCurrentWidget(self._page(page))
         self.sidebar.settings.setChecked(page == "settings")
         for name, button in self.sidebar.pages.items():
@@ -163,14 +163,14 @@ class MainWindow(QWidget):
         self._wants_sidebar &= self._is_wide
         self._draw_sidebar()
         self._focus_page()
-        if page == "chat" and self._has_joined and not self.conversation:
+        if page == "chat" and self._is_loaded and not self.conversation:
             self._open_latest()
 
     def _add_model(self) -> None:
-        if self.session.is_set_up and isinstance(settings := self._page("settings"), SettingsPage):
+        if self.state.is_set_up and isinstance(settings := self._page("settings"), SettingsPage):
             # First, since showing the general section would have the model answer.
             settings.offer_new_model()
-        self._turn_to("settings" if self.session.is_set_up else "setup")
+        self._show_page("settings" if self.state.is_set_up else "setup")
 
     def _draw_sidebar(self) -> None:
         is_shown = self._wants_sidebar and self.page != "setup"
@@ -195,41 +195,41 @@ class MainWindow(QWidget):
         self._draw_sidebar()
         self.sidebar.search.setFocus()
 
-    def _joined(self) -> None:
-        is_first, self._has_joined = not self._has_joined, True
+    def _on_loaded(self) -> None:
+        is_first, self._is_loaded = not self._is_loaded, True
         self.sidebar.conversations.search(self.sidebar.search.text())
         wanted, self._wanted = self._wanted, ""
         if wanted:
             self._open(wanted)
         elif self.conversation:
-            self._opening.ask(commands.Open(self.conversation), self._take)
-        elif is_first and not self.session.is_set_up and not self.session.pending:
-            self._turn_to("setup")
+            self._opening.ask(commands.Open(self.conversation), self._select)
+        elif is_first and not self.state.is_set_up and not self.state.pending:
+            self._show_page("setup")
         elif self.page == "chat":
             self._open_latest()
 
     def _set_up(self, error: str) -> None:
         if not error and self.page == "setup":
-            self._turn_to("chat")
+            self._show_page("chat")
 
     def _changed(self, conversation: str) -> None:
-        if conversation == self.conversation and conversation not in self.session.conversations:
+        if conversation == self.conversation and conversation not in self.state.conversations:
             self.conversation = ""
             self.chat.composer.box.clear()
             self._open_latest()
 
     def _open_latest(self) -> None:
         """Above all, one that waits for an answer."""
-        known = self.session.conversations.values()
-        latest = max(known, key=lambda it: (bool(self.session.requests(it.id)), it.updated), default=None)
+        known = self.state.conversations.values()
+        latest = max(known, key=lambda it: (bool(self.state.requests(it.id)), it.updated), default=None)
         self._opening.forget()
         if latest:
-            self._take(latest)
+            self._select(latest)
         else:
-            self._opening.ask(commands.Open(), self._take)
+            self._opening.ask(commands.Open(), self._select)
 
     def _new(self) -> None:
-        now = self.session.conversations.get(self.conversation)
+        now = self.state.conversations.get(self.conversation)
         self.sidebar.search.clear()
         if now and not now.yolo and self.chat.transcript.is_blank():
             self._open(now.id)
@@ -239,20 +239,20 @@ class MainWindow(QWidget):
 
     def _open(self, conversation: str) -> None:
         self._opening.forget()
-        if known := self.session.conversations.get(conversation):
+        if known := self.state.conversations.get(conversation):
             self._show(known)
         elif conversation:
             self._opening.ask(commands.Open(conversation), self._show)
 
     def _show(self, conversation: Conversation) -> None:
         if conversation.id != self.conversation:
-            self._take(conversation)
-        self._turn_to("chat")
+            self._select(conversation)
+        self._show_page("chat")
         self.chat.show_latest()
 
-    def _take(self, conversation: Conversation) -> None:
+    def _select(self, conversation: Conversation) -> None:
         # An event that came before this answer is no older than it.
-        self.session.conversations.setdefault(conversation.id, conversation)
+        self.state.conversations.setdefault(conversation.id, conversation)
         self.conversation = conversation.id
         self._draw_conversation()
 

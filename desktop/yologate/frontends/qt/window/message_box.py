@@ -14,7 +14,7 @@ from yologate.frontends.qt.widgets.basic import ENTER_KEYS
 from yologate.frontends.qt.window.attachments import local_files
 from yologate.text.translation import tr
 
-_MOST_LINES = 8
+_MAX_LINES = 8
 
 
 class MessageBox(QPlainTextEdit):
@@ -48,10 +48,10 @@ class MessageBox(QPlainTextEdit):
         # A plain text document measures its height in lines.
         lines = max(1, math.ceil(self.document().size().height()))
         policy = Qt.ScrollBarPolicy
-        self.setVerticalScrollBarPolicy(policy.ScrollBarAsNeeded if lines > _MOST_LINES else policy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(policy.ScrollBarAsNeeded if lines > _MAX_LINES else policy.ScrollBarAlwaysOff)
         # A line of Korean or Chinese is drawn in another font, which may be taller.
-        tallest = max([self.fontMetrics().lineSpacing() + 1, *itertools.islice(self._line_heights(), _MOST_LINES)])
-        self.setFixedHeight(min(lines, _MOST_LINES) * tallest + 14)
+        tallest = max([self.fontMetrics().lineSpacing() + 1, *itertools.islice(self._line_heights(), _MAX_LINES)])
+        self.setFixedHeight(min(lines, _MAX_LINES) * tallest + 14)
 
     def _line_heights(self) -> Iterator[int]:
         block = self.document().firstBlock()

@@ -8,7 +8,7 @@ from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu
 
 from yologate.frontends.qt.captions import caption
-from yologate.frontends.qt.widgets.basic import MenuButton, tip
+from yologate.frontends.qt.widgets.basic import MenuButton, tooltip_html
 from yologate.frontends.qt.window.state import WindowState
 from yologate.protocol import commands
 from yologate.protocol.records import Conversation, SavedModel
@@ -37,15 +37,15 @@ def _add_choice(menu: QMenu, group: QActionGroup, text: str, is_chosen: bool, ch
 class ModelMenu(MenuButton):
     wants_model = Signal()
 
-    def __init__(self, session: WindowState) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__()
         # The arrow follows the name.
         self.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
-        self._session = session
+        self._state = state
         self._info: Conversation | None = None
         # The pixels that its text may take.
         self._room = 160
-        session.model_changed.connect(self._draw)
+        state.model_changed.connect(self._draw)
 
     def show_for(self, info: Conversation | None) -> None:
         self._info = info
@@ -58,10 +58,10 @@ class ModelMenu(MenuButton):
     def _chosen(self) -> SavedModel | None:
         """None also where its own is no longer saved: the default does not answer for it."""
         if self._info and (agent := self._info.agent):
-            listed = (it for it in self._session.saved_models if it.agent and it.label == agent)
+            listed = (it for it in self._state.saved_models if it.agent and it.label == agent)
             return next(listed, SavedModel(agent, None))
         own = self._info.model if self._info else ""
-        return next((it for it in self._session.saved_models if (it.label == own if own else it.is_default)), None)
+        return next((it for it in self._state.saved_models if (it.label == own if own else it.is_default)), None)
 
     def _draw(self) -> None:
         self.setEnabled(self._info is not None)
@@ -81,14 +81,14 @@ class ModelMenu(MenuButton):
             self.setAccessibleName(tr("Model: {name}, reasoning effort: {effort}", name=name, effort=words))
         else:
             self.setAccessibleName(tr("Model: {name}", name=name))
-        self.setToolTip(tip(self.accessibleName()))
+        self.setToolTip(tooltip_html(self.accessibleName()))
 
     def fill(self, menu: QMenu) -> None:
-        info, chosen, send = self._info, self._chosen(), self._session.bridge.send
+        info, chosen, send = self._info, self._chosen(), self._state.bridge.send
         if not info:
             return
         models, efforts = QActionGroup(menu), QActionGroup(menu)
-        for saved in self._session.saved_models:
+        for saved in self._state.saved_models:
             text = caption(saved.label) + ("\t" + tr("Default") if saved.is_default else "")
             _add_choice(menu, models, text, saved is chosen, partial(send, commands.ChooseModel(info.id, saved.label)))
         menu.addAction(tr("Add a model…"), self.wants_model.emit)

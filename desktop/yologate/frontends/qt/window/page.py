@@ -1,4 +1,4 @@
-"""A page that takes the chat's place, with a way back."""
+"""The base of a page that replaces the chat, with a back button."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent

@@ -13,7 +13,7 @@ class SetUpPage(QWidget):
     wants_demo = Signal()
     skipped = Signal()
 
-    def __init__(self, session: WindowState) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__()
         about = tr(
             "An assistant that you can let run. Deleting, overwriting and sending always wait for your yes,"
@@ -24,7 +24,7 @@ class SetUpPage(QWidget):
             GlyphLabel("shield", "accent", size=40),
             label(tr("Welcome to Yologate"), "hero"),
             label(about, tone="muted"),
-            card(label(tr("Choose a model"), "title"), ModelPicker(session)),
+            card(label(tr("Choose a model"), "title"), ModelPicker(state)),
             Button(tr("Watch the scripted demo, which needs no model"), self.wants_demo.emit, "choice", "play"),
             Button(tr("Go on without a model, and run !commands"), self.skipped.emit, "choice", "right"),
             SPRING,

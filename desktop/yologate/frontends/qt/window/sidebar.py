@@ -28,12 +28,12 @@ class Sidebar(QFrame):
     wants_settings = Signal()
     wants_page = Signal(str)
 
-    def __init__(self, session: WindowState) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__()
         styled(self, kind="sidebar")
-        self._session = session
-        self._current = self._doomed = ""
-        self.conversations = ConversationList(session, self)
+        self._state = state
+        self._current = self._to_remove = ""
+        self.conversations = ConversationList(state, self)
         new = Button(tr("New conversation"), self.wants_new.emit, "row", "plus")
         new.setToolTip("Ctrl+N")
         self.search = styled(QLineEdit(placeholderText=tr("Search"), clearButtonEnabled=True), kind="search")
@@ -108,7 +108,7 @@ class Sidebar(QFrame):
         if not self.view.selectedIndexes():
             self._select()
 
-    def _pointed_at(self) -> str:
+    def _current_id(self) -> str:
         index = self.view.currentIndex()
         return self.conversations.ids[index.row()] if index.isValid() else ""
 
@@ -117,7 +117,7 @@ class Sidebar(QFrame):
         if self.view.visualRect(index).contains(point) and point.x() > self.view.viewport().width() - _MENU_WIDTH:
             self._offer_menu(point)
         else:
-            self.chosen.emit(self._pointed_at())
+            self.chosen.emit(self._current_id())
 
     def _offer_menu(self, point: QPoint) -> None:
         if self.view.indexAt(point).isValid():
@@ -127,12 +127,12 @@ class Sidebar(QFrame):
         def save(text: str) -> None:
             save_as(self, "conversation.json", lambda path: path.write_text(text, encoding="utf-8"), bridge.failed.emit)
 
-        bridge = self._session.bridge
-        OpenRequests(self, bridge).ask(commands.Export(self._pointed_at()), save)
+        bridge = self._state.bridge
+        OpenRequests(self, bridge).ask(commands.Export(self._current_id()), save)
 
     def _ask_to_remove(self) -> None:
-        if info := self._session.conversations.get(self._pointed_at()):
-            self._doomed = info.id
+        if info := self._state.conversations.get(self._current_id()):
+            self._to_remove = info.id
             question = tr("Remove “{title}” for good? Its files stay.", title=one_line(title_of(info), 40))
             self._question.setText(question)
             self._keep.setAccessibleDescription(question)
@@ -140,7 +140,7 @@ class Sidebar(QFrame):
             self._keep.setFocus()
 
     def _remove(self) -> None:
-        self._session.bridge.send(commands.RemoveConversation(self._doomed))
+        self._state.bridge.send(commands.RemoveConversation(self._to_remove))
         self._end_question()
 
     def _end_question(self) -> None:
@@ -159,9 +159,9 @@ class Sidebar(QFrame):
             self.view.setFocus()
             self.view.setCurrentIndex(self.conversations.index(0))
             if key in ENTER_KEYS:
-                self.chosen.emit(self._pointed_at())
+                self.chosen.emit(self._current_id())
         elif self.view.hasFocus() and key in ENTER_KEYS:
-            self.chosen.emit(self._pointed_at())
+            self.chosen.emit(self._current_id())
         elif self.view.hasFocus() and key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             self._ask_to_remove()
         else:

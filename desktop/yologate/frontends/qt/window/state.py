@@ -1,4 +1,4 @@
-"""The window's copy of what the runtime has said. Only events and answers change it."""
+"""The window's copy of the runtime's state. Only events and the answers to commands change it."""
 
 from collections.abc import Callable
 
@@ -15,22 +15,22 @@ from yologate.protocol.settings import ModelSettings
 
 
 class OpenRequests:
-    """One widget's questions. Answers are dropped once it is gone, or has moved on to something else."""
+    """One widget's commands that await an answer. Answers are dropped once the widget is gone, or after `forget`."""
 
     def __init__(self, owner: QObject, bridge: RuntimeBridge) -> None:
         self._owner, self._bridge = owner, bridge
-        self._round = 0
+        self._generation = 0
 
     def forget(self) -> None:
-        self._round += 1
+        self._generation += 1
 
     def ask(
         self, command: Command[R], then: Callable[[R], object], otherwise: Callable[[str], object] | None = None
     ) -> None:
-        asked_in = self._round
+        generation = self._generation
 
         def wanted() -> bool:
-            return asked_in == self._round and isValid(self._owner)
+            return generation == self._generation and isValid(self._owner)
 
         self._bridge.send(
             command,
@@ -40,8 +40,8 @@ class OpenRequests:
 
 
 class WindowState(QObject):
-    # Everything was asked for again, and has come.
-    joined = Signal()
+    # The whole state has been fetched afresh.
+    loaded = Signal()
     # The id of a conversation whose title, folder, mode, turn or requests changed, or that is gone.
     changed = Signal(str)
     # One of `model`, `is_set_up`, `saved_models` and `is_setting_up` changed.
@@ -58,13 +58,13 @@ class WindowState(QObject):
         self.model: ModelSettings | None = None
         self.saved_models: list[SavedModel] = []
         self.is_set_up = self.is_setting_up = False
-        self._questions = OpenRequests(self, bridge)
-        bridge.happened.connect(self._hear)
+        self._commands = OpenRequests(self, bridge)
+        bridge.happened.connect(self._on_event)
 
-    def join(self) -> None:
-        self._questions.ask(commands.GetOverview(), self._joined)
+    def load(self) -> None:
+        self._commands.ask(commands.GetOverview(), self._on_overview)
 
-    def learn(self, conversations: list[Conversation]) -> None:
+    def add_conversations(self, conversations: list[Conversation]) -> None:
         self.conversations.update((each.id, each) for each in conversations)
 
     def requests(self, conversation: str) -> list[Ask]:
@@ -73,35 +73,35 @@ class WindowState(QObject):
     def add_model(self, command: commands.UseModel | commands.UseAgent) -> None:
         self.is_setting_up = True
         self.model_changed.emit()
-        self._questions.ask(command, lambda _: self._end_set_up(""), self._end_set_up)
+        self._commands.ask(command, lambda _: self._end_set_up(""), self._end_set_up)
 
     def _end_set_up(self, error: str) -> None:
         self.is_setting_up = False
         self.model_changed.emit()
         self.set_up.emit(error)
 
-    def _joined(self, overview: commands.Overview) -> None:
+    def _on_overview(self, overview: commands.Overview) -> None:
         self.conversations = {each.id: each for each in overview.conversations}
         self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, Ask)}
         self._take_model(overview)
-        self.joined.emit()
+        self.loaded.emit()
 
     def _take_model(self, overview: commands.Overview) -> None:
         self.model, self.is_set_up = overview.model, overview.is_set_up
         self.model_changed.emit()
-        self._questions.ask(commands.ListSavedModels(), self._take_saved_models)
+        self._commands.ask(commands.ListSavedModels(), self._take_saved_models)
 
     def _take_saved_models(self, saved: list[SavedModel]) -> None:
         self.saved_models = saved
         self.model_changed.emit()
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         match event:
             case Ask() | Answered() | Mode() | Busy() | Idle() | Listed() | Removed():
                 apply_event(self.conversations, self.pending, event)
                 self.changed.emit(event.info.id if isinstance(event, Listed) else event.conversation)
             case Configured():
                 # The environment may name a model in place of the one in the settings.
-                self._questions.ask(commands.GetOverview(recent=0), self._take_model)
+                self._commands.ask(commands.GetOverview(recent=0), self._take_model)
             case Reset() | Changed("conversations"):
-                self.join()
+                self.load()

@@ -1,4 +1,4 @@
-"""What landed in a folder, turn by turn, with undo and redo."""
+"""The timeline: the changes applied to a folder, turn by turn, with undo and redo."""
 
 import itertools
 from functools import partial
@@ -19,24 +19,24 @@ _PAGE = 200
 
 
 class TimelineView(RowList):
-    def __init__(self, session: WindowState) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__(tr("Timeline"))
-        self._session = session
-        self._questions = OpenRequests(self, session.bridge)
+        self._state = state
+        self._commands = OpenRequests(self, state.bridge)
         self._conversation = self._workspace = ""
         self._limit = _PAGE
         self._has_more = False
-        self._later = soon(self, self._load, 100)
-        self.arranged.connect(self._looked)
-        session.bridge.happened.connect(self._hear)
-        session.changed.connect(self._changed)
+        self._reload_timer = soon(self, self._load, 100)
+        self.arranged.connect(self._on_arranged)
+        state.bridge.happened.connect(self._on_event)
+        state.changed.connect(self._changed)
 
     def open(self, conversation: str) -> None:
         self._conversation = conversation
         self._changed()
 
     def _changed(self) -> None:
-        info = self._session.conversations.get(self._conversation)
+        info = self._state.conversations.get(self._conversation)
         if info and info.workspace != self._workspace:
             self._workspace, self._limit = info.workspace, _PAGE
             self.clear()
@@ -45,24 +45,24 @@ class TimelineView(RowList):
     def showEvent(self, event: QShowEvent) -> None:
         self._load()
 
-    def _hear(self, event: events.Event) -> None:
-        landed = isinstance(event, events.Result) and event.step is not None
-        landed |= isinstance(event, events.Changed) and event.topic == "steps"
-        if landed or isinstance(event, (events.Undone, events.Reset)):
-            self.start_if_shown(self._later)
+    def _on_event(self, event: events.Event) -> None:
+        has_new_step = isinstance(event, events.Result) and event.step is not None
+        has_new_step |= isinstance(event, events.Changed) and event.topic == "steps"
+        if has_new_step or isinstance(event, (events.Undone, events.Reset)):
+            self.start_if_shown(self._reload_timer)
 
     def _load(self) -> None:
-        self._questions.forget()
+        self._commands.forget()
         self._has_more = False
         if self._workspace and self.isVisible():
-            self._questions.ask(commands.Timeline(self._workspace, self._limit), self._take)
+            self._commands.ask(commands.Timeline(self._workspace, self._limit), self._on_steps)
 
-    def _looked(self) -> None:
+    def _on_arranged(self) -> None:
         if self._has_more and self.near_bottom():
             self._limit *= 2
             self._load()
 
-    def _take(self, steps: list[Step]) -> None:
+    def _on_steps(self, steps: list[Step]) -> None:
         self._has_more = len(steps) == self._limit
         about = (
             tr("Undo takes back a step or a whole turn, and leaves your own later edits alone.")
@@ -79,15 +79,15 @@ class TimelineView(RowList):
     def _button(self, text: str, step: Step, whole_turn: bool) -> Button:
         undo = commands.Undo(self._workspace, step.id, whole_turn, redo=step.undone, via=VIA)
         return Button(
-            text, lambda: self._session.bridge.send(undo, self._report), "flat", "redo" if step.undone else "undo"
+            text, lambda: self._state.bridge.send(undo, self._report), "flat", "redo" if step.undone else "undo"
         )
 
     def _report(self, steps: list[Step]) -> None:
         if kept := [path for step in steps for path in step.kept]:
-            self._session.bridge.failed.emit(tr("Left as you edited it: {paths}", paths=", ".join(map(one_line, kept))))
+            self._state.bridge.failed.emit(tr("Left as you edited it: {paths}", paths=", ".join(map(one_line, kept))))
 
     def _turn(self, steps: list[Step]) -> QWidget:
-        info = self._session.conversations.get(steps[0].conversation)
+        info = self._state.conversations.get(steps[0].conversation)
         layout = across(ElidedLabel(when(steps[-1].time) + (f" · {title_of(info)}" if info else ""), "small", "muted"))
         if len(steps) > 1:
             for undone, text in ((True, tr("Redo the turn")), (False, tr("Undo the turn"))):

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMenu
 
 from yologate.frontends.qt.captions import caption
 from yologate.frontends.qt.theme import colours, styled
-from yologate.frontends.qt.widgets.basic import MenuButton, tip
+from yologate.frontends.qt.widgets.basic import MenuButton, tooltip_html
 from yologate.frontends.qt.widgets.glyphs import ring
 from yologate.frontends.views.usage_text import NEARLY_FULL, context_share, context_text, spent_text, usage_details
 from yologate.protocol.events import Usage
@@ -29,7 +29,7 @@ class UsageMeter(MenuButton):
         if usage and figures:
             self.say(" " + " · ".join(figures[:1] if self._is_brief else figures))
             self.setAccessibleName(" · ".join(figures))
-            self.setToolTip(tip(usage_details(usage)))
+            self.setToolTip(tooltip_html(usage_details(usage)))
 
     def set_brief(self, is_brief: bool) -> None:
         if is_brief != self._is_brief:

@@ -1,4 +1,4 @@
-"""Words for the runtime's facts, shared by the pages."""
+"""Titles, times and status labels that the window's pages share."""
 
 from datetime import date, datetime
 
@@ -15,7 +15,7 @@ def title_of(conversation: Conversation) -> str:
     return conversation.title or tr("New conversation")
 
 
-def use_words(as_default: bool) -> str:
+def use_model_caption(as_default: bool) -> str:
     return tr("Use this model") if as_default else tr("Add this model")
 
 
@@ -30,7 +30,7 @@ def when(time: float) -> str:
     return locale.toString(moment, QLocale.FormatType.ShortFormat)
 
 
-def status_look(status: Status | None) -> tuple[str, str, str]:
+def status_appearance(status: Status | None) -> tuple[str, str, str]:
     """The icon, tone and word for how a call ended. None is one that has not."""
     icon, tone = {
         None: ("busy", "accent"),

@@ -1,4 +1,4 @@
-"""The switch for starting at log-in. No command stands behind it, so only this window can set it."""
+"""The switch for starting at log-in. It sends no command, so only this window can set it."""
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -11,9 +11,9 @@ from yologate.text.translation import tr
 
 
 class AutostartCard(QWidget):
-    def __init__(self, session: WindowState) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__()
-        self._bridge = session.bridge
+        self._bridge = state.bridge
         self._switch = CheckBox(tr("Start Yologate when I log in"))
         self._switch.clicked.connect(self._save)
         meaning = tr("It waits in the tray. Schedules, chats and guarded agents need it to be running.")

@@ -1,4 +1,4 @@
-"""The general settings, each saved as it is changed, and what holds on this computer."""
+"""The general settings, each saved as it is changed, and the diagnostics of `yologate doctor`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -44,11 +44,11 @@ def _check_view(check: Check) -> QWidget:
 
 
 class GeneralCards(QWidget):
-    def __init__(self, session: WindowState) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__()
-        self._session = session
-        self._questions = OpenRequests(self, session.bridge)
-        self._diagnosis = OpenRequests(self, session.bridge)
+        self._state = state
+        self._commands = OpenRequests(self, state.bridge)
+        self._diagnosis = OpenRequests(self, state.bridge)
         self._settings = Settings()
         # Changes on their way, which the next must not undo.
         self._unsaved: dict[str, object] = {}
@@ -61,8 +61,8 @@ class GeneralCards(QWidget):
             gap=14,
         )
         lay(self, column)
-        session.bridge.happened.connect(self._hear)
-        session.set_up.connect(self._diagnose)
+        state.bridge.happened.connect(self._on_event)
+        state.set_up.connect(self._diagnose)
         # Not at every visit: it has the model answer.
         self._diagnose()
 
@@ -76,18 +76,18 @@ class GeneralCards(QWidget):
         # By default it records Shift+Tab, and the keyboard could not go back from it.
         backwards = QKeyCombination(Qt.KeyboardModifier.ShiftModifier, Qt.Key.Key_Backtab)
         self._hotkey.setFinishingKeyCombinations([*self._hotkey.finishingKeyCombinations(), backwards])
-        self._hotkey.editingFinished.connect(self._take_hotkey)
-        for part in self._hotkey.findChildren(QWidget):
-            part.setAccessibleName(tr("Hotkey"))
-        self._theme.activated.connect(partial(self._take, "theme", self._theme.value))
-        self._language.activated.connect(partial(self._take, "language", self._language.value))
+        self._hotkey.editingFinished.connect(self._on_hotkey_edited)
+        for child in self._hotkey.findChildren(QWidget):
+            child.setAccessibleName(tr("Hotkey"))
+        self._theme.activated.connect(partial(self._on_edited, "theme", self._theme.value))
+        self._language.activated.connect(partial(self._on_edited, "language", self._language.value))
         about = label(tr("The hotkey puts every conversation in safe mode, from any application."), "small", "muted")
         return card(label(tr("General"), "title"), form(self._theme, self._language, self._hotkey), about)
 
     def _undo_limits(self) -> QWidget:
         self._megabytes, self._days = NumberField(tr("Megabytes to keep")), NumberField(tr("Days to keep"))
-        self._megabytes.editingFinished.connect(partial(self._take, "undo_megabytes", self._megabytes.value))
-        self._days.editingFinished.connect(partial(self._take, "undo_days", self._days.value))
+        self._megabytes.editingFinished.connect(partial(self._on_edited, "undo_megabytes", self._megabytes.value))
+        self._days.editingFinished.connect(partial(self._on_edited, "undo_days", self._days.value))
         about = tr("For each folder. What the current stretch of yolo changed is never dropped.")
         return card(
             label(tr("Undo history"), "title"), form(self._megabytes, self._days), label(about, "small", "muted")
@@ -97,7 +97,7 @@ class GeneralCards(QWidget):
         if not event.spontaneous():
             self._load()
 
-    def _hear(self, event: events.Event) -> None:
+    def _on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Configured):
             self._draw(event.settings)
         elif isinstance(event, events.Reset):
@@ -105,7 +105,7 @@ class GeneralCards(QWidget):
 
     def _load(self) -> None:
         self._draw(self._settings)
-        self._questions.ask(commands.GetSettings(), self._draw)
+        self._commands.ask(commands.GetSettings(), self._draw)
 
     def _draw(self, settings: Settings) -> None:
         self._settings = settings
@@ -116,10 +116,10 @@ class GeneralCards(QWidget):
         self._megabytes.setValue(settings.undo_megabytes)
         self._days.setValue(settings.undo_days)
 
-    def _take(self, name: str, value: Callable[[], object], *_: object) -> None:
+    def _on_edited(self, name: str, value: Callable[[], object], *_: object) -> None:
         self._save(name, value())
 
-    def _take_hotkey(self) -> None:
+    def _on_hotkey_edited(self) -> None:
         keys = self._hotkey.keySequence()
         if keys.isEmpty() or keys == QKeySequence(self._settings.hotkey) or keys == QKeySequence(Qt.Key.Key_Escape):
             self._draw(self._settings)
@@ -133,7 +133,7 @@ class GeneralCards(QWidget):
 
     def _save(self, name: str, value: object) -> None:
         def save(stored: Settings) -> None:
-            self._questions.ask(commands.SaveSettings(replace(stored, **self._unsaved)), saved, self._failed)
+            self._commands.ask(commands.SaveSettings(replace(stored, **self._unsaved)), saved, self._failed)
 
         def saved(_: None) -> None:
             if self._unsaved.get(name) == value:
@@ -142,12 +142,12 @@ class GeneralCards(QWidget):
         if value != self._unsaved.get(name, getattr(self._settings, name)):
             self._unsaved[name] = value
             # Read afresh, so that an edit made in the file meanwhile is kept.
-            self._questions.ask(commands.GetSettings(), save, self._failed)
+            self._commands.ask(commands.GetSettings(), save, self._failed)
 
     def _failed(self, cause: str) -> None:
         self._unsaved.clear()
         self._draw(self._settings)
-        self._session.bridge.failed.emit(cause)
+        self._state.bridge.failed.emit(cause)
 
     def _diagnose(self) -> None:
         empty(self._checks)

@@ -1,4 +1,4 @@
-"""Widgets of the settings page that show what the runtime holds, and follow it."""
+"""Settings cards and switches that reload when the runtime's state changes."""
 
 from msgspec.structs import replace
 from PySide6.QtGui import QShowEvent
@@ -11,13 +11,13 @@ from yologate.protocol.settings import FeatureSettings, Settings
 
 
 class LiveCard(QWidget):
-    """Loads when it is turned to, and again whenever it goes stale while it is in sight."""
+    """Loads when it is shown, and again whenever it goes stale while it is visible."""
 
-    def __init__(self, session: WindowState, topic: str) -> None:
+    def __init__(self, state: WindowState, topic: str) -> None:
         super().__init__()
-        self._session, self._questions = session, OpenRequests(self, session.bridge)
+        self._session, self._questions = state, OpenRequests(self, state.bridge)
         self._topic = topic
-        session.bridge.happened.connect(self._hear)
+        state.bridge.happened.connect(self._on_event)
 
     def _load(self) -> None:
         raise NotImplementedError
@@ -29,7 +29,7 @@ class LiveCard(QWidget):
         if not event.spontaneous():
             self._load()
 
-    def _hear(self, event: events.Event) -> None:
+    def _on_event(self, event: events.Event) -> None:
         if self.isVisible() and self._is_news(event):
             self._load()
 
@@ -37,21 +37,21 @@ class LiveCard(QWidget):
 class SettingSwitch(CheckBox):
     """One of the settings that are on or off, saved as it is clicked."""
 
-    def __init__(self, session: WindowState, name: str, words: str, kind: type[FeatureSettings] | None = None) -> None:
+    def __init__(self, state: WindowState, name: str, words: str, kind: type[FeatureSettings] | None = None) -> None:
         """`kind` is the feature's settings that hold `name`, unless it is the core's."""
         super().__init__(words)
         self._kind = kind
-        self._bridge, self._questions, self._name = session.bridge, OpenRequests(self, session.bridge), name
+        self._bridge, self._commands, self._name = state.bridge, OpenRequests(self, state.bridge), name
         self.clicked.connect(self._save)
-        session.bridge.happened.connect(self._hear)
+        state.bridge.happened.connect(self._on_event)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._load()
 
     def _load(self) -> None:
-        self._questions.ask(commands.GetSettings(), self._draw)
+        self._commands.ask(commands.GetSettings(), self._draw)
 
-    def _hear(self, event: events.Event) -> None:
+    def _on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Configured):
             self._draw(event.settings)
         elif isinstance(event, events.Reset):
@@ -68,7 +68,7 @@ class SettingSwitch(CheckBox):
         def save(stored: Settings) -> None:
             kind, value = self._kind, {self._name: is_on}
             changed = stored.including(replace(stored.of(kind), **value)) if kind else replace(stored, **value)
-            self._questions.ask(commands.SaveSettings(changed), lambda _: None, failed)
+            self._commands.ask(commands.SaveSettings(changed), lambda _: None, failed)
 
         # Read afresh, so that an edit made in the file meanwhile is kept.
-        self._questions.ask(commands.GetSettings(), save, failed)
+        self._commands.ask(commands.GetSettings(), save, failed)

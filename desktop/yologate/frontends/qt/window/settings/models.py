@@ -77,9 +77,9 @@ class _Row(QWidget):
 
 
 class ModelCards(QWidget):
-    def __init__(self, session: WindowState) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__()
-        self._session, self._questions = session, OpenRequests(self, session.bridge)
+        self._state, self._commands = state, OpenRequests(self, state.bridge)
         self._drawn: list[SavedModel] | None = None
         self._rows = down(gap=10)
         self._list = frame(self._rows)
@@ -92,7 +92,7 @@ class ModelCards(QWidget):
         )
         close = Button(tr("Close"), self._end_adding, "flat", "close", icon_only=True)
         heading = across(label(tr("Add a model"), "title", wrap=False), SPRING, close)
-        self._adding = card(heading, ModelPicker(session, as_default=False))
+        self._adding = card(heading, ModelPicker(state, as_default=False))
         self._add = Button(tr("Add a model…"), self.start_adding, icon="plus")
         column = down(
             self._adding,
@@ -106,10 +106,10 @@ class ModelCards(QWidget):
             gap=14,
         )
         lay(self, column)
-        self._adding.setVisible(session.is_setting_up or not session.is_set_up)
+        self._adding.setVisible(state.is_setting_up or not state.is_set_up)
         self._add.setVisible(self._adding.isHidden())
-        session.model_changed.connect(self._draw)
-        session.set_up.connect(self._added)
+        state.model_changed.connect(self._draw)
+        state.set_up.connect(self._added)
         self._draw()
 
     def start_adding(self) -> None:
@@ -128,14 +128,14 @@ class ModelCards(QWidget):
             self._end_adding()
 
     def _send(self, command: commands.Command[None]) -> None:
-        self._questions.ask(command, lambda _: None, self._failed)
+        self._commands.ask(command, lambda _: None, self._failed)
 
     def _failed(self, cause: str) -> None:
         self._draw_fallback()
-        self._session.bridge.failed.emit(cause)
+        self._state.bridge.failed.emit(cause)
 
     def _draw(self) -> None:
-        saved = self._session.saved_models
+        saved = self._state.saved_models
         if saved == self._drawn:
             return
         self._drawn = saved
@@ -153,6 +153,6 @@ class ModelCards(QWidget):
         self._draw_fallback()
 
     def _draw_fallback(self) -> None:
-        models = [it for it in self._session.saved_models if it.settings]
+        models = [it for it in self._state.saved_models if it.settings]
         self._fallback.offer({tr("No fallback"): "", **{it.label: it.label for it in models}})
         self._fallback.choose(next((it.label for it in models if it.is_fallback), ""))

@@ -33,29 +33,29 @@ def _sections() -> dict[str, Cards]:
 
 
 class SettingsPage(Page):
-    def __init__(self, session: WindowState) -> None:
-        self._session, self._stack = session, QStackedWidget()
-        self._made: dict[str, QScrollArea] = {}
-        self._tabs = {name: Indicator(name, partial(self._turn_to, name), "segment", "") for name in _sections()}
+    def __init__(self, state: WindowState) -> None:
+        self._state, self._stack = state, QStackedWidget()
+        self._pages: dict[str, QScrollArea] = {}
+        self._tabs = {name: Indicator(name, partial(self._show_section, name), "segment", "") for name in _sections()}
         switch = frame(across(*self._tabs.values(), gap=0), "switch", x=2, y=2)
         super().__init__(tr("Settings"), down(frame(across(SPRING, switch, SPRING), y=8), self._stack, gap=0))
 
     def showEvent(self, event: QShowEvent) -> None:
-        if not self._made:
-            self._turn_to(next(iter(self._tabs)))
+        if not self._pages:
+            self._show_section(next(iter(self._tabs)))
 
     def offer_new_model(self) -> None:
-        self._turn_to(tr("Models"))
-        section = self._made[tr("Models")]
+        self._show_section(tr("Models"))
+        section = self._pages[tr("Models")]
         for cards in section.findChildren(ModelCards):
             cards.start_adding()
         section.verticalScrollBar().setValue(0)
 
-    def _turn_to(self, name: str) -> None:
-        if name not in self._made:
-            cards = (make(self._session) for make in _sections()[name])
-            self._made[name] = scrolling(down(*cards, SPRING, gap=14), 620)
-            self._stack.addWidget(self._made[name])
-        self._stack.setCurrentWidget(self._made[name])
+    def _show_section(self, name: str) -> None:
+        if name not in self._pages:
+            cards = (make(self._state) for make in _sections()[name])
+            self._pages[name] = scrolling(down(*cards, SPRING, gap=14), 620)
+            self._stack.addWidget(self._pages[name])
+        self._stack.setCurrentWidget(self._pages[name])
         for other, tab in self._tabs.items():
             tab.setChecked(other == name)

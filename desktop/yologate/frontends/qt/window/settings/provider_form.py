@@ -1,4 +1,4 @@
-"""A provider, its key and one of its models."""
+"""The form for a model provider: its address, its API key and the model's name."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 from yologate.frontends.qt.widgets.basic import SPRING, Button, across, down, label, lay, named, tell
 from yologate.frontends.qt.widgets.fields import ChoiceField, form
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
-from yologate.frontends.qt.window.wording import use_words
+from yologate.frontends.qt.window.wording import use_model_caption
 from yologate.protocol import commands
 from yologate.protocol.settings import ModelSettings, Provider
 from yologate.text.translation import tr
@@ -26,10 +26,10 @@ class ProviderForm(QWidget):
     # Why something did not work, or empty.
     problem = Signal(str)
 
-    def __init__(self, session: WindowState, as_default: bool) -> None:
+    def __init__(self, state: WindowState, as_default: bool) -> None:
         super().__init__()
-        self._session, self._as_default = session, as_default
-        self._questions = OpenRequests(self, session.bridge)
+        self._state, self._as_default = state, as_default
+        self._commands = OpenRequests(self, state.bridge)
         self._preset = ChoiceField(tr("Provider"), {**PRESETS, tr("Another, OpenAI-compatible"): _OTHER})
         self._address = named(QLineEdit(placeholderText="http://localhost:8000/v1"), tr("Address"))
         self._key = named(QLineEdit(echoMode=QLineEdit.EchoMode.Password), tr("Key"))
@@ -42,35 +42,35 @@ class ProviderForm(QWidget):
         self._keyring.hide()
         fields = form(self._preset, self._address, self._key, (self._name, names := across(self._name, self._list)))
         names.setStretch(0, 1)
-        use = Button(use_words(as_default), self._use, "primary")
+        use = Button(use_model_caption(as_default), self._use, "primary")
         lay(self, down(fields, self._note, self._keyring, across(SPRING, use)))
-        self._preset.activated.connect(self._take_preset)
+        self._preset.activated.connect(self._apply_preset)
         self._key.returnPressed.connect(self._use)
         if editor := self._name.lineEdit():
             editor.returnPressed.connect(self._use)
         self._show_current()
-        session.set_up.connect(self._forget_key)
+        state.set_up.connect(self._forget_key)
 
     def show_keyring_problem(self, problem: str) -> None:
         tell(self._keyring, problem)
 
     def _show_current(self) -> None:
-        model = self._session.model
+        model = self._state.model
         if not model or model.provider == "local":
-            self._take_preset()
+            self._apply_preset()
             return
         own = PRESETS["Anthropic" if model.provider == "anthropic" else "OpenAI"]
         preset = (model.provider, model.base_url or own[1])
         self._preset.choose(preset if preset in PRESETS.values() else own if model.provider == "anthropic" else _OTHER)
-        self._take_preset()
+        self._apply_preset()
         self._address.setText(preset[1])
         self._key.setPlaceholderText(tr("Empty keeps the stored key"))
 
     def _chosen(self) -> tuple[Provider, str]:
         return PRESETS.get(self._preset.currentText(), _OTHER)
 
-    def _take_preset(self) -> None:
-        self._questions.forget()
+    def _apply_preset(self) -> None:
+        self._commands.forget()
         self._list.setEnabled(True)
         self._address.setText(self._chosen()[1])
         self._address.setCursorPosition(0)
@@ -91,7 +91,7 @@ class ProviderForm(QWidget):
         self.problem.emit("")
         wanted = ModelSettings(self._chosen()[0], self._name.currentText().strip(), address)
         # What else the settings file says of this model still holds.
-        for saved in self._session.saved_models:
+        for saved in self._state.saved_models:
             if (it := saved.settings) and (it.provider, it.name, it.base_url) == (
                 wanted.provider,
                 wanted.name,
@@ -104,9 +104,9 @@ class ProviderForm(QWidget):
         if model := self._model():
             self._name.setFocus()
             self._list.setEnabled(False)
-            self._questions.ask(commands.ListModels(model, self._key.text()), self._take_names, self._failed)
+            self._commands.ask(commands.ListModels(model, self._key.text()), self._on_names, self._failed)
 
-    def _take_names(self, names: list[str]) -> None:
+    def _on_names(self, names: list[str]) -> None:
         self._list.setEnabled(True)
         typed = self._name.currentText()
         self._name.offer({name: name for name in sorted(names)})
@@ -123,8 +123,8 @@ class ProviderForm(QWidget):
     def _use(self) -> None:
         if not self._name.currentText().strip():
             self._list_models()
-        elif not self._session.is_setting_up and (model := self._model()):
-            self._session.add_model(commands.UseModel(model, self._key.text(), self._as_default))
+        elif not self._state.is_setting_up and (model := self._model()):
+            self._state.add_model(commands.UseModel(model, self._key.text(), self._as_default))
 
     def _forget_key(self, error: str) -> None:
         if not error:

@@ -1,4 +1,4 @@
-"""The rows that stand for a kept event, whether it has just happened or comes from the history."""
+"""Turns stored events into transcript rows, whether they are live or come from the history."""
 
 import shutil
 from collections.abc import Iterable
@@ -36,8 +36,8 @@ def plan_of_turn(rows: Iterable[Row]) -> PlanRow | None:
 
 
 class EventRows:
-    def __init__(self, column: GrowingRowList, session: WindowState, steps: StepHost) -> None:
-        self._column, self._session, self._steps = column, session, steps
+    def __init__(self, column: GrowingRowList, state: WindowState, steps: StepHost) -> None:
+        self._column, self._state, self._steps = column, state, steps
         # The next step is one that the user typed as `!command`.
         self.is_command = False
 
@@ -67,14 +67,14 @@ class EventRows:
         match event:
             case events.Said():
                 self.is_command = event.text.lstrip().startswith("!")
-                return SimpleRow(partial(message_rows.said, event.text, event.files), gap=18)
+                return SimpleRow(partial(message_rows.user_message, event.text, event.files), gap=18)
             case events.Reply(source="model"):
                 reply = ModelReply()
                 reply.finish(event.text)
                 self._column.draw_soon(reply)
                 return reply
             case events.Reply():
-                sender = self._session.conversations.get(event.sender)
+                sender = self._state.conversations.get(event.sender)
                 name = (sender and sender.title) or event.sender
                 switch = partial(self._switch, event.conversation)
                 return SimpleRow(partial(message_rows.plain_reply, event, name, switch, self._save), 60)
@@ -87,9 +87,9 @@ class EventRows:
             case events.Recap():
                 return RecapRow(event)
             case events.Notice():
-                return SimpleRow(partial(message_rows.remark, event.text))
+                return SimpleRow(partial(message_rows.notice, event.text))
             case events.Answered(outcome="approved" | "denied") if event.via not in (VIA, "dialog"):
-                return SimpleRow(partial(message_rows.remark, answer_words(event)))
+                return SimpleRow(partial(message_rows.notice, answer_words(event)))
             case events.Error():
                 return ErrorRow(event.message)
             case events.Result() if (event.tool, event.status) != (PLAN_TOOL, "ok"):
@@ -99,7 +99,7 @@ class EventRows:
         return None
 
     def _switch(self, conversation: str, yolo: bool) -> None:
-        self._session.bridge.send(commands.SetMode(conversation, yolo, via=VIA))
+        self._state.bridge.send(commands.SetMode(conversation, yolo, via=VIA))
 
     def _save(self, path: str) -> None:
-        save_as(self._column, Path(path).name, partial(shutil.copyfile, path), self._session.bridge.failed.emit)
+        save_as(self._column, Path(path).name, partial(shutil.copyfile, path), self._state.bridge.failed.emit)

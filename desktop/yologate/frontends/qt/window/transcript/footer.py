@@ -1,4 +1,4 @@
-"""The rows below everything else in a transcript: the requests, the sign of work, or the welcome."""
+"""The rows at the end of a transcript: pending requests, the busy indicator, or the welcome."""
 
 from collections.abc import Callable
 
@@ -33,8 +33,8 @@ class _WorkingRow(Row):
 
 
 class TranscriptFooter:
-    def __init__(self, column: RowList, session: WindowState, welcome: Callable[[], QWidget]) -> None:
-        self._column, self._session = column, session
+    def __init__(self, column: RowList, state: WindowState, welcome: Callable[[], QWidget]) -> None:
+        self._column, self._state = column, state
         self.welcome = SimpleRow(welcome, 300)
         self._working = _WorkingRow()
         self.requests: dict[str, Row] = {}
@@ -69,7 +69,7 @@ class TranscriptFooter:
     def _request_row(self, ask: events.Ask) -> Row:
         def build() -> QWidget:
             view = RequestView(ask, VIA)
-            view.answered.connect(self._session.bridge.send)
+            view.answered.connect(self._state.bridge.send)
             return view
 
         row = SimpleRow(build, 200)

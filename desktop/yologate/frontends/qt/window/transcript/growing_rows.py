@@ -1,4 +1,4 @@
-"""A column whose rows take in text at any speed, and are drawn up to date in slices."""
+"""A row list for streamed text, which is buffered at any speed and drawn in time slices."""
 
 import time
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ class GrowingRowList(RowList):
         deadline = time.perf_counter() + SLICE_SECONDS
         while self.is_behind():
             if not self._job:
-                # The newest first: that is the one in sight.
+                # The newest first: that is the one on the screen.
                 self._job = self._behind.popitem()[0].catch_up(self)
             for _ in self._job:
                 if time.perf_counter() > deadline:

@@ -1,4 +1,4 @@
-"""The transcript's rows for what was said, by anyone."""
+"""Transcript rows for user messages, replies, notices, errors and recaps."""
 
 import weakref
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ from yologate.frontends.qt.window.attachments import file_lines
 from yologate.policy.effect_lines import text_lines
 from yologate.protocol import events
 from yologate.text.formatting import one_line
-from yologate.text.message_chunks import ChunkPosition, Fence, MessageChunk, is_one_piece, markdown_pieces, whole_code
+from yologate.text.message_chunks import ChunkPosition, Fence, MessageChunk, is_one_chunk, markdown_pieces, whole_code
 from yologate.text.translation import tr
 
 _ROWS_AT_ONCE = 50
@@ -33,10 +33,10 @@ _SHORT_REPLY = 240
 
 def _plain(name: str, text: str, tone: str = "") -> QWidget:
     """A long paste gets a box of its own to scroll in."""
-    return TextView(name, text, tone) if is_one_piece(text) else TextBlock(lambda: text_lines(text), name, rows=16)
+    return TextView(name, text, tone) if is_one_chunk(text) else TextBlock(lambda: text_lines(text), name, rows=16)
 
 
-def said(text: str, files: list[str]) -> QWidget:
+def user_message(text: str, files: list[str]) -> QWidget:
     view = _plain(tr("Your message"), text)
     bubble = frame(down(view, *([file_lines(files)] if files else [])), "bubble", x=14, y=9)
     if not text:
@@ -44,13 +44,13 @@ def said(text: str, files: list[str]) -> QWidget:
     layout = across(SPRING, bubble, gap=0)
     layout.insertSpacing(0, 48)
     if isinstance(view, TextView) and not files:
-        view.hug()
+        view.shrink_to_fit()
     else:
         layout.setStretchFactor(bubble, 1000)
     return frame(layout)
 
 
-def remark(text: str) -> QWidget:
+def notice(text: str) -> QWidget:
     return frame(down(_plain(tr("Notice"), text, "muted")), y=2)
 
 
@@ -114,17 +114,17 @@ def plain_reply(
 
 
 class ChunkRow(Row):
-    def __init__(self, piece: MessageChunk, reply: "ModelReply") -> None:
-        super().__init__(text_height(piece.text))
-        self.piece = piece
+    def __init__(self, chunk: MessageChunk, reply: "ModelReply") -> None:
+        super().__init__(text_height(chunk.text))
+        self.chunk = chunk
         # Without a cycle, a long chat is freed when it is left, and not in a pause of the collector.
         self._reply = weakref.proxy(reply)
-        fence = piece.place.fence
-        self._opens = fence is not None and fence.start == piece.place.at
+        fence = chunk.place.fence
+        self._opens = fence is not None and fence.start == chunk.place.at
         self.gap = 0 if fence and not self._opens else 10
 
     def build(self) -> QWidget:
-        fence = self.piece.place.fence
+        fence = self.chunk.place.fence
         self._view = TextView(tr("Code") if fence else tr("The assistant's reply"), code=fence is not None)
         made = self._code_box(fence) if fence else self._view
         self._draw(made)
@@ -137,45 +137,45 @@ class ChunkRow(Row):
             layout.insertLayout(0, across(ElidedLabel(fence.language, "small", "muted"), copy))
         return frame(layout, "code")
 
-    def show(self, piece: MessageChunk) -> None:
-        if piece != self.piece:
-            self.piece = piece
+    def show(self, chunk: MessageChunk) -> None:
+        if chunk != self.chunk:
+            self.chunk = chunk
             if self.widget:
                 self._draw(self.widget)
 
     def _draw(self, widget: QWidget) -> None:
-        if not self.piece.place.fence:
-            self._view.show_markdown(self.piece.text)
+        if not self.chunk.place.fence:
+            self._view.show_markdown(self.chunk.text)
             return
-        self._view.show_plain(self.piece.text)
-        styled(widget, above="edge" if self._opens else "code", below="code" if self.piece.continues else "edge")
+        self._view.show_plain(self.chunk.text)
+        styled(widget, above="edge" if self._opens else "code", below="code" if self.chunk.continues else "edge")
         if layout := widget.layout():
-            layout.setContentsMargins(12, 3 * self._opens, 4, 0 if self.piece.continues else 12)
+            layout.setContentsMargins(12, 3 * self._opens, 4, 0 if self.chunk.continues else 12)
 
 
 class ModelReply(Row):
-    """The foot of a reply in Markdown. It keeps a row above it for each piece of the text."""
+    """The last row of a reply in Markdown. It keeps a row above it for each chunk of the text."""
 
     gap = 0
 
     def __init__(self) -> None:
         super().__init__(26)
         self.text = ""
-        self._unseen: list[str] = []
+        self._undrawn: list[str] = []
         self._rows: list[ChunkRow] = []
-        self._starts_again = self._finished = False
+        self._restarts = self._finished = False
 
     @property
     def top(self) -> Row:
         return self._rows[0] if self._rows else self
 
     def add(self, text: str) -> None:
-        self._unseen.append(text)
+        self._undrawn.append(text)
 
     def finish(self, whole: str | None = None) -> None:
         if whole is not None:
-            self._starts_again |= not whole.startswith(self.text)
-            self.text, self._unseen = whole, []
+            self._restarts |= not whole.startswith(self.text)
+            self.text, self._undrawn = whole, []
         self._finished = True
 
     def build(self) -> QWidget:
@@ -190,19 +190,19 @@ class ModelReply(Row):
 
     def catch_up(self, column: RowList) -> Iterator[None]:
         """Brings the rows up to the text, pausing now and then."""
-        self.text += "".join(self._unseen)
-        self._unseen.clear()
-        settled = 0 if self._starts_again else max(0, len(self._rows) - 2)
-        self._starts_again = False
+        self.text += "".join(self._undrawn)
+        self._undrawn.clear()
+        settled = 0 if self._restarts else max(0, len(self._rows) - 2)
+        self._restarts = False
         stale = self._rows[settled:]
         del self._rows[settled:]
         fresh: list[ChunkRow] = []
-        for piece in markdown_pieces(self.text, stale[0].piece.place if settled else ChunkPosition()):
-            if stale and not fresh and stale[0].piece.place == piece.place:
+        for chunk in markdown_pieces(self.text, stale[0].chunk.place if settled else ChunkPosition()):
+            if stale and not fresh and stale[0].chunk.place == chunk.place:
                 self._rows.append(stale.pop(0))
-                self._rows[-1].show(piece)
+                self._rows[-1].show(chunk)
             else:
-                fresh.append(ChunkRow(piece, self))
+                fresh.append(ChunkRow(chunk, self))
             if len(fresh) % _ROWS_AT_ONCE == _ROWS_AT_ONCE - 1:
                 yield
         column.remove(stale)

@@ -11,7 +11,7 @@ from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 
 # The model decides how long a plan is, and all that is drawn of one is drawn at once.
-_MOST_STEPS = 20
+_MAX_STEPS = 20
 _LONGEST_STEP = 300
 
 
@@ -34,11 +34,11 @@ def _step_view(step: PlanStep) -> QFrame:
 
 class PlanRow(Row):
     def __init__(self, steps: list[PlanStep]) -> None:
-        super().__init__(40 + 22 * min(len(steps), _MOST_STEPS))
+        super().__init__(40 + 22 * min(len(steps), _MAX_STEPS))
         self.steps = steps
 
     def progress(self) -> str:
-        """The step in hand, for the line that says that work goes on."""
+        """The current step, for the busy indicator."""
         for number, step in enumerate(self.steps, 1):
             if step.status == "doing":
                 return tr("Step {number} of {count}: {text}", number=number, count=len(self.steps), text=_words(step))
@@ -50,11 +50,11 @@ class PlanRow(Row):
         count = label(tr("{done} of {count} done", done=done, count=len(steps)), "small", "muted", wrap=False)
         layout = down(across(label(tr("Plan"), "strong", wrap=False), SPRING, count), gap=6)
         # Of a long plan, the part in which the work is.
-        in_hand = next((index for index, step in enumerate(steps) if step.status != "done"), len(steps))
-        first = max(0, min(in_hand - 1, len(steps) - _MOST_STEPS))
-        for step in steps[first : first + _MOST_STEPS]:
+        current = next((index for index, step in enumerate(steps) if step.status != "done"), len(steps))
+        first = max(0, min(current - 1, len(steps) - _MAX_STEPS))
+        for step in steps[first : first + _MAX_STEPS]:
             layout.addWidget(_step_view(step))
-        if len(steps) > _MOST_STEPS:
-            shown = tr("Steps {first} to {last} are shown.", first=first + 1, last=first + _MOST_STEPS)
+        if len(steps) > _MAX_STEPS:
+            shown = tr("Steps {first} to {last} are shown.", first=first + 1, last=first + _MAX_STEPS)
             layout.addWidget(label(shown, "small", "muted"))
         return named(frame(layout, "card", x=12, y=10), tr("Plan"))

@@ -9,23 +9,23 @@ from PySide6.QtWidgets import QWidget
 from yologate.frontends.qt.widgets.basic import Button, ElidedLabel, GlyphLabel, across, down, frame, label, lay
 from yologate.frontends.qt.widgets.row_list import Row, RowList, text_height
 from yologate.frontends.qt.widgets.text_view import TextView
-from yologate.text.message_chunks import MOST_CHARACTERS, MOST_LINES, is_one_piece
+from yologate.text.message_chunks import MAX_LINES, MOST_CHARACTERS, is_one_chunk
 from yologate.text.translation import tr
 
 # Whole lines if it can, else whole words.
-_PIECE = re.compile(rf"(?:.*\n){{1,{MOST_LINES}}}|.* |.+")
+_CHUNK = re.compile(rf"(?:.*\n){{1,{MAX_LINES}}}|.* |.+")
 _PREVIEW_CHARACTERS = 200
 _ROWS_AT_ONCE = 50
 
 
-def _piece_end(text: str, start: int) -> int:
-    if is_one_piece(text[start : start + MOST_CHARACTERS + 1]):
+def _chunk_end(text: str, start: int) -> int:
+    if is_one_chunk(text[start : start + MOST_CHARACTERS + 1]):
         return len(text)
-    piece = _PIECE.match(text, start, start + MOST_CHARACTERS)
-    return piece.end() if piece else len(text)
+    chunk = _CHUNK.match(text, start, start + MOST_CHARACTERS)
+    return chunk.end() if chunk else len(text)
 
 
-class _PieceRow(Row):
+class _ReasoningChunkRow(Row):
     gap = 0
 
     def __init__(self, start: int, text: str) -> None:
@@ -44,7 +44,7 @@ class _PieceRow(Row):
 
 
 class ReasoningRow(Row):
-    """The line that folds. While it is unfolded, it keeps a row below it for each piece of the text."""
+    """The line that folds. While it is unfolded, it keeps a row below it for each chunk of the text."""
 
     gap = 6
 
@@ -52,20 +52,20 @@ class ReasoningRow(Row):
         super().__init__(28)
         self._on_toggle = on_toggle
         self._text = ""
-        self._unseen: list[str] = []
-        self._rows: list[_PieceRow] = []
-        self._starts_again = self._is_unfolded = False
+        self._undrawn: list[str] = []
+        self._rows: list[_ReasoningChunkRow] = []
+        self._restarts = self._is_unfolded = False
         self.is_live = True
 
     def add(self, text: str) -> None:
-        self._unseen.append(text)
+        self._undrawn.append(text)
         self.is_live = True
 
     def finish(self, whole: str | None = None) -> None:
         if whole is not None:
             whole = whole.strip()
-            self._starts_again |= not whole.startswith(self._text.rstrip())
-            self._text, self._unseen = whole, []
+            self._restarts |= not whole.startswith(self._text.rstrip())
+            self._text, self._undrawn = whole, []
         self.is_live = False
 
     def discard(self, column: RowList) -> None:
@@ -92,28 +92,28 @@ class ReasoningRow(Row):
 
     def catch_up(self, column: RowList) -> Iterator[None]:
         """Brings the rows up to the text, pausing now and then."""
-        self._text = (self._text + "".join(self._unseen)).lstrip()
-        self._unseen.clear()
+        self._text = (self._text + "".join(self._undrawn)).lstrip()
+        self._undrawn.clear()
         if self.widget:
             self._draw()
-        if self._starts_again or not self._is_unfolded:
+        if self._restarts or not self._is_unfolded:
             column.remove(self._rows)
-            self._rows, self._starts_again = [], False
+            self._rows, self._restarts = [], False
         # The user may fold it, or the reply start again, during a pause.
-        while self._is_unfolded and self._add_pieces(column):
+        while self._is_unfolded and self._add_chunks(column):
             yield
 
-    def _add_pieces(self, column: RowList) -> bool:
-        """Only the last piece can have grown. Gives whether more are waiting."""
+    def _add_chunks(self, column: RowList) -> bool:
+        """Only the last chunk can have grown. Gives whether more are waiting."""
         text, at = self._text, 0
         if self._rows:
             last = self._rows[-1]
-            at = _piece_end(text, last.start)
+            at = _chunk_end(text, last.start)
             last.show(text[last.start : at].removesuffix("\n"))
-        fresh: list[_PieceRow] = []
+        fresh: list[_ReasoningChunkRow] = []
         while at < len(text) and len(fresh) < _ROWS_AT_ONCE:
-            start, at = at, _piece_end(text, at)
-            fresh.append(_PieceRow(start, text[start:at].removesuffix("\n")))
+            start, at = at, _chunk_end(text, at)
+            fresh.append(_ReasoningChunkRow(start, text[start:at].removesuffix("\n")))
         column.insert(column.rows.index(self) + 1 + len(self._rows), fresh)
         self._rows += fresh
         return at < len(text)

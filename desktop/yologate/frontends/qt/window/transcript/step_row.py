@@ -19,12 +19,12 @@ from yologate.frontends.qt.widgets.basic import (
     label,
     lay,
     tell,
-    tip,
+    tooltip_html,
 )
 from yologate.frontends.qt.widgets.row_list import Row, RowList
 from yologate.frontends.qt.widgets.text_block import TextBlock
 from yologate.frontends.qt.widgets.text_view import TextView
-from yologate.frontends.qt.window.wording import status_look
+from yologate.frontends.qt.window.wording import status_appearance
 from yologate.policy.effect_lines import effect_lines, shared_reason, text_lines
 from yologate.protocol import events
 from yologate.text.formatting import one_line, readable
@@ -83,7 +83,7 @@ class StepView(QFrame):
         self._summary = ElidedLabel(tone="muted")
         self._summary.setFont(code_font())
         self._badge = label(kind="badge")
-        self._undo = Button("", self._take_back, "flat")
+        self._undo = Button("", self._toggle_undo, "flat")
         tool = label(one_line(step.tool, 24), "strong", wrap=False)
         self._head = frame(across(self._mark, tool, self._summary, self._badge, self._undo, self._fold))
         self._head.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -108,7 +108,7 @@ class StepView(QFrame):
         self._step.host.hold()
         self.draw()
 
-    def _take_back(self) -> None:
+    def _toggle_undo(self) -> None:
         if self._step.result and self._step.result.step is not None:
             self._step.host.toggle_undo(self._step.result.step)
 
@@ -121,7 +121,7 @@ class StepView(QFrame):
 
     def draw(self) -> None:
         step, result = self._step, self._step.result
-        icon, tone, status = status_look(result.status if result else None)
+        icon, tone, status = status_appearance(result.status if result else None)
         if step.is_waiting and not result:
             icon, tone, status = "warning", "yolo", tr("Waiting for you")
         undone = step.host.is_undone(result) if result else None
@@ -152,11 +152,11 @@ class StepView(QFrame):
         empty(self._details)
         self._tail = None
         self._body.setVisible(unfolded)
-        for part in self._parts() if unfolded else ():
-            self._details.addWidget(part)
-            part.show()
+        for widget in self._detail_widgets() if unfolded else ():
+            self._details.addWidget(widget)
+            widget.show()
 
-    def _parts(self) -> Iterator[QWidget]:
+    def _detail_widgets(self) -> Iterator[QWidget]:
         step, result = self._step, self._step.result
         if len(step.summary) > 40 or "\n" in step.summary:
             yield TextBlock(lambda: text_lines(step.summary), tr("The call"), rows=6)
@@ -166,7 +166,7 @@ class StepView(QFrame):
             return
         if result.headline:
             headline = ElidedLabel(result.headline)
-            headline.setToolTip(tip(shared_reason(result.effects) if result.effects else result.headline))
+            headline.setToolTip(tooltip_html(shared_reason(result.effects) if result.effects else result.headline))
             yield headline
         if next(effect_lines(result.effects, step.summary), None) if result.effects else None:
             yield TextBlock(lambda: effect_lines(result.effects, step.summary), tr("Changes"))

@@ -22,7 +22,7 @@ from yologate.protocol import commands, events
 from yologate.text.translation import tr
 
 # Past this many events, those far above are let go, to be asked for again if the user scrolls there.
-_MOST_EVENTS = 1000
+_MAX_EVENTS = 1000
 # After one of these, an error is no longer the latest thing. The app's remarks on the turn leave it so.
 _MOVES_ON = (events.Said, events.Reply, events.Reasoning, events.Result, events.Error)
 
@@ -31,26 +31,26 @@ class Transcript(GrowingRowList):
     # The Usage of the model's latest reply, or None.
     used = Signal(object)
 
-    def __init__(self, session: WindowState, welcome: Callable[[], QWidget]) -> None:
+    def __init__(self, state: WindowState, welcome: Callable[[], QWidget]) -> None:
         super().__init__(tr("Messages"))
-        self._session = session
-        self._history = OpenRequests(self, session.bridge)
+        self._state = state
+        self._history = OpenRequests(self, state.bridge)
         self.conversation = ""
-        self._steps = UndoableSteps(self, session.bridge)
-        self._foot = TranscriptFooter(self, session, welcome)
+        self._steps = UndoableSteps(self, state.bridge)
+        self._footer = TranscriptFooter(self, state, welcome)
         self._latest = Button("", self.follow, icon="latest")
         self._latest.setParent(self)
         self._latest.hide()
-        self._start_over()
-        self.arranged.connect(self._looked)
-        session.bridge.happened.connect(self._hear)
-        session.changed.connect(self._changed)
+        self._reset()
+        self.arranged.connect(self._on_arranged)
+        state.bridge.happened.connect(self._on_event)
+        state.changed.connect(self._changed)
 
     def open(self, conversation: str) -> None:
         if conversation != self.conversation:
             self.conversation = conversation
-            self._foot.clear()
-            self._start_over()
+            self._footer.clear()
+            self._reset()
             self.clear()
             self.used.emit(None)
         self._steps.open(conversation)
@@ -58,15 +58,15 @@ class Transcript(GrowingRowList):
         self._changed(conversation)
 
     def is_blank(self) -> bool:
-        return self.rows == [self._foot.welcome]
+        return self.rows == [self._footer.welcome]
 
     def ticked(self) -> dict[str, list[str]]:
         """The ticked calls of each request."""
         return {view.ask.id: [call.id for call in view.ticked()] for view in self.findChildren(RequestView)}
 
-    def _start_over(self) -> None:
+    def _reset(self) -> None:
         self.forget_drawing()
-        self._made = EventRows(self, self._session, self._steps)
+        self._event_rows = EventRows(self, self._state, self._steps)
         self._running: dict[str, StepRow] = {}
         self._reply = LiveReply(self, self._append)
         self._plan: PlanRow | None = None
@@ -81,13 +81,13 @@ class Transcript(GrowingRowList):
     def _ask_for_newest(self) -> None:
         self._early = []
         self._history.forget()
-        self._history.ask(commands.History(self.conversation), self._take_newest)
+        self._history.ask(commands.History(self.conversation), self._on_newest_page)
 
-    def _take_newest(self, page: commands.HistoryPage) -> None:
+    def _on_newest_page(self, page: commands.HistoryPage) -> None:
         early = self._early or []
-        self._start_over()
+        self._reset()
         self._early = None
-        self.replace_all(self._foot.keep_only_requests())
+        self.replace_all(self._footer.keep_only_requests())
         self.follow()
         self._has_older = page.more
         self.used.emit(page.usage)
@@ -95,30 +95,30 @@ class Transcript(GrowingRowList):
             self._apply(event)
         if not page.live:
             self._plan = None
-        self._draw_foot()
+        self._draw_footer()
         self.catch_up()
 
-    def _take_older(self, page: commands.HistoryPage) -> None:
-        self.insert(0, self._made.older_rows(page.events))
+    def _on_older_page(self, page: commands.HistoryPage) -> None:
+        self.insert(0, self._event_rows.older_rows(page.events))
         self._count += len(page.events)
         self._has_older = page.more and bool(page.events)
         self._oldest = page.events[0].seq if page.events else 0
         self.catch_up()
 
     def _changed(self, conversation: str) -> None:
-        info = self._session.conversations.get(conversation)
+        info = self._state.conversations.get(conversation)
         if conversation == self.conversation and info:
             self._steps.follow_folder(info.workspace)
             if self._early is None:
-                self._draw_foot()
+                self._draw_footer()
 
-    def _hear(self, event: events.Event) -> None:
-        self._steps.hear(event)
+    def _on_event(self, event: events.Event) -> None:
+        self._steps.on_event(event)
         if event.conversation != self.conversation or not self.conversation:
             return
         if self._early is None:
             self._apply(event)
-            self._draw_foot()
+            self._draw_footer()
         elif event.seq or isinstance(event, events.Usage):
             self._early.append(event)
 
@@ -145,7 +145,7 @@ class Transcript(GrowingRowList):
             case events.Planned():
                 self._show_plan(event)
             case events.Started() if event.call not in self._running and event.tool != PLAN_TOOL:
-                self._running[event.call] = self._made.step(event)
+                self._running[event.call] = self._event_rows.step(event)
                 self._append([self._running[event.call]])
             case events.Output() if step := self._running.get(event.call):
                 step.add_output(event.text)
@@ -158,14 +158,14 @@ class Transcript(GrowingRowList):
                 self._append([self._failure])
             case events.Recap():
                 self._plan = None
-                self._append(self._made.rows(event))
+                self._append(self._event_rows.rows(event))
             case events.Idle():
                 self._reply.end()
                 self._wait, self._plan = "", None
-                if self._count > _MOST_EVENTS and self.following:
+                if self._count > _MAX_EVENTS and self.following:
                     self._ask_for_newest()
             case _:
-                self._append(self._made.rows(event))
+                self._append(self._event_rows.rows(event))
 
     def _show_plan(self, event: events.Planned) -> None:
         if plan := plan_of_turn(reversed(self.rows)):
@@ -184,7 +184,7 @@ class Transcript(GrowingRowList):
         """The button goes at once, so that a double click says it once."""
 
         def failed(cause: str) -> None:
-            self._session.bridge.failed.emit(cause)
+            self._state.bridge.failed.emit(cause)
             self._ask_for_newest()
 
         self._offer_retry(False)
@@ -194,16 +194,16 @@ class Transcript(GrowingRowList):
 
     def _append(self, rows: list[Row]) -> None:
         if rows:
-            self.insert(len(self.rows) - len(self._foot.rows), rows)
+            self.insert(len(self.rows) - len(self._footer.rows), rows)
 
-    def _draw_foot(self) -> None:
-        asks = self._session.requests(self.conversation)
-        info = self._session.conversations.get(self.conversation)
+    def _draw_footer(self) -> None:
+        asks = self._state.requests(self.conversation)
+        info = self._state.conversations.get(self.conversation)
         is_busy = bool(info and info.busy)
         # Live reasoning is its own sign of work.
         is_thinking = self._reply.is_thinking and not self._wait
-        self._foot.describe_work(self._wait, self._plan.progress() if self._plan else "")
-        self._foot.draw(asks, is_busy and not is_thinking)
+        self._footer.describe_work(self._wait, self._plan.progress() if self._plan else "")
+        self._footer.draw(asks, is_busy and not is_thinking)
         self._offer_retry(not is_busy)
         asked = {call.id for ask in asks for call in ask.calls}
         for call, step in self._running.items():
@@ -211,11 +211,11 @@ class Transcript(GrowingRowList):
                 step.is_waiting = call in asked
                 self.draw_soon(step)
 
-    def _looked(self) -> None:
+    def _on_arranged(self) -> None:
         if self._has_older and self.near_top() and not self.is_behind() and self._early is None:
             self._has_older = False
-            self._history.ask(commands.History(self.conversation, before=self._oldest), self._take_older)
+            self._history.ask(commands.History(self.conversation, before=self._oldest), self._on_older_page)
         self._latest.setVisible(self.bar.maximum() - self.bar.value() > 40)
-        self._latest.say(tr("Waiting for you") if self._foot.requests else tr("Latest"), "latest")
+        self._latest.say(tr("Waiting for you") if self._footer.requests else tr("Latest"), "latest")
         self._latest.adjustSize()
         self._latest.move((self.width() - self._latest.width()) // 2, self.height() - self._latest.height() - 8)

@@ -1,4 +1,4 @@
-"""Which of a transcript's steps can be taken back or redone."""
+"""Tracks which of a transcript's steps can be undone or redone."""
 
 from yologate.frontends.qt.bridge import RuntimeBridge
 from yologate.frontends.qt.window.state import OpenRequests
@@ -12,11 +12,11 @@ _UNDOABLE_STEPS = 1000
 
 
 class UndoableSteps:
-    """The host of the column's steps."""
+    """The StepHost of a transcript's rows."""
 
     def __init__(self, column: GrowingRowList, bridge: RuntimeBridge) -> None:
         self._column, self._bridge = column, bridge
-        self._questions = OpenRequests(column, bridge)
+        self._commands = OpenRequests(column, bridge)
         self._conversation = self._workspace = ""
         self._undone: dict[int, bool] = {}
 
@@ -24,14 +24,14 @@ class UndoableSteps:
         self._conversation, self._workspace, self._undone = conversation, "", {}
 
     def follow_folder(self, workspace: str) -> None:
-        """A step means something only in the folder in which it landed."""
+        """A step means something only in the folder to which it was applied."""
         if workspace != self._workspace:
             self._workspace = workspace
-            self._take([])
-            self._questions.forget()
-            self._questions.ask(commands.Timeline(workspace, _UNDOABLE_STEPS), self._take, lambda _: None)
+            self._on_steps([])
+            self._commands.forget()
+            self._commands.ask(commands.Timeline(workspace, _UNDOABLE_STEPS), self._on_steps, lambda _: None)
 
-    def hear(self, event: events.Event) -> None:
+    def on_event(self, event: events.Event) -> None:
         match event:
             case events.Undone() if event.workspace == self._workspace:
                 self._undone.update((step, not event.redo) for step in event.steps if step in self._undone)
@@ -41,7 +41,7 @@ class UndoableSteps:
             case events.Result() if event.step is not None and event.workspace == self._workspace:
                 self._undone[event.step] = False
             case events.Changed("steps"):
-                self._questions.ask(commands.History(self._conversation), self._take_late)
+                self._commands.ask(commands.History(self._conversation), self._on_late_steps)
 
     def is_undone(self, result: events.Result) -> bool | None:
         return (
@@ -54,11 +54,11 @@ class UndoableSteps:
     def hold(self) -> None:
         self._column.hold()
 
-    def _take(self, steps: list[Step]) -> None:
+    def _on_steps(self, steps: list[Step]) -> None:
         self._undone = {step.id: step.undone for step in steps}
         self._redraw()
 
-    def _take_late(self, page: commands.HistoryPage) -> None:
+    def _on_late_steps(self, page: commands.HistoryPage) -> None:
         """Another agent's file change gets its step after its result."""
         results = {it.call: it for it in page.events if isinstance(it, events.Result)}
         for row in self._column.rows:
