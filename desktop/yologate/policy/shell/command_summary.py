@@ -1,11 +1,12 @@
 """Parses a command, and the scripts that it names, into the plain data that the sandbox needs."""
 
 import contextlib
-import dataclasses
 import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
+
+from msgspec import Struct, structs
 
 from yologate.policy.shell import syntax
 from yologate.policy.shell.file_reads import content
@@ -106,9 +107,9 @@ def _shows_no_lines(arguments: list[str]) -> bool:
 
 def _descendants(node: object) -> Iterator[object]:
     children = node if isinstance(node, list | tuple) else ()
-    if dataclasses.is_dataclass(node):
+    if isinstance(node, Struct):
         yield node
-        children = [getattr(node, field.name) for field in dataclasses.fields(node)]
+        children = structs.astuple(node)
     for child in children:
         yield from _descendants(child)
 

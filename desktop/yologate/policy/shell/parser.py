@@ -1,31 +1,31 @@
-"""From a command's text to its syntax.
-
-Words, redirections and here-documents are split here, and each simple command is replaced by a numbered placeholder.
-tree-sitter then finds the structure of that outline, where no quoting is left for it and bash to disagree about.
-"""
+"""From a command's text to its syntax: lists, pipelines, compound commands, redirections and here-documents."""
 
 import re
 
-from yologate.policy.shell.skeleton import Skeleton
-from yologate.policy.shell.syntax import Node, Parameter, Redirect, Simple, Test, Text, UnreadableError, Word, bare
-from yologate.policy.shell.words import MAX_NESTING, WordScanner, too_deep
+from yologate.policy.shell import syntax
+from yologate.policy.shell.syntax import Block, Node, Redirect, Simple, Test, Text, UnreadableError, Word, bare
+from yologate.policy.shell.words import WordScanner
 from yologate.text.translation import tr
 
 MAX_CHARACTERS = 200_000
+MAX_COMMANDS = 2_000
 
 _BLANK = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
 _LINES = re.compile(r"(?:[ \t\n]|\\\n|#[^\n]*)*")
-_OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|&(?!>)|[;|()\n]")
+_OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|&(?!>)|\(\(|[;|()\n]")
+# A whole word with nothing quoted or expanded, as a reserved word has to be.
+_BARE = re.compile(r"""(?:[^ \t\n;&|()<>'"\\$`]|\\\n)+(?=[ \t\n;&|()]|[<>](?!\()|\Z)""")
 _REDIRECT = re.compile(r"(\d*)(<<<|<<-|<<|<>|<&|>>|>&|>\||[<>](?!\())|(&>>?)", re.ASCII)
 _PARENTHESES = re.compile(r"\([ \t]*\)")
 _IN_TEST = re.compile(r"&&|\|\||[()|]|[<>](?!\()")
 _TIME_OPTION = re.compile(r"[ \t]+-p(?=[ \t])")
 _LINE = re.compile(r"([^\n]*)\n?")
 _JOINED_LINE = re.compile(r"((?:[^\\\n]|\\.?)*)\n?", re.DOTALL)
-_OPENERS = {"if", "while", "until", "{"}
-_CLOSERS = {"fi", "done", "esac", "}"}
-_JOINERS = {"then", "elif", "else", "do", "!"}
-_UNSUPPORTED = {"coproc", "select", "in", "]]"}
+# The token at the end of the text.
+_END = "\0"
+_CASE_ENDS = (";;", ";&", ";;&")
+_OPENERS = ("(", "((", "{", "[[", "if", "while", "until", "for", "case")
+_STARTS_NO_COMMAND = ("then", "elif", "else", "fi", "do", "done", "esac", "}", "!", "in", "]]", "coproc", "select")
 
 
 def parse(text: str, depth: int = 0) -> Node:
@@ -34,170 +34,218 @@ def parse(text: str, depth: int = 0) -> Node:
     # Bash keeps \x01 and \x7f for its own marks.
     if re.search("[\0\x01\x7f\ud800-\udfff]", text):
         raise UnreadableError(tr("It holds characters that are not text."))
-    return _Scanner(text, depth).script(enclosed=False)
+    return _Parser(text, depth).script()
 
 
-class _Scanner(WordScanner):
+class _Parser(WordScanner):
     def __init__(self, text: str, depth: int) -> None:
         super().__init__(text, depth)
-        self.outline = Skeleton()
+        self._commands = 0
+        self._in_substitution = depth > 0
+        # Those whose bodies start at the next line, each with its delimiter and whether that is quoted.
+        self._heredocs: list[tuple[Redirect, str, bool]] = []
+
+    def script(self) -> Node:
+        block = self._block(_END)
+        self._read_heredocs()
+        return block
 
     def separate_script(self, text: str) -> Node:
         with self.nested():
             return parse(text, self.depth)
 
     def enclosed_script(self) -> Node:
-        outer, self.outline, start = self.outline, Skeleton(), self.at
+        outer, self._heredocs, start = self._heredocs, [], self.at
+        was_inside, self._in_substitution = self._in_substitution, True
         with self.nested():
-            script = self.script(enclosed=True)
+            block = self._block(")")
         # Versions of bash disagree about where such a here-document starts.
-        if self.outline.heredocs or (outer.heredocs and "\n" in self.text[start : self.at]):
+        if self._heredocs or (outer and "\n" in self.text[start : self.at]):
             self.refuse()
-        self.outline = outer
-        return script
+        self._accept(")")
+        self._heredocs, self._in_substitution = outer, was_inside
+        return block
 
-    def script(self, enclosed: bool) -> Node:
-        outline = self.outline
-        while self.take(_BLANK) and self.at < len(self.text):
-            if enclosed and not outline.unclosed and self.skip(")"):
-                return outline.tree()
-            if self.skip("(("):
-                self._whole(Test([[self.arithmetic()]]))
-            elif operator := self.take(_OPERATOR):
-                self._operator(operator[0])
-            else:
-                self._command()
-        if enclosed or outline.unclosed:
+    def _peek(self) -> str:
+        """The operator or bare word that comes next. Empty at any other word."""
+        self.take(_BLANK)
+        found = _OPERATOR.match(self.text, self.at) or _BARE.match(self.text, self.at)
+        return found[0].replace("\\\n", "") if found else _END * (self.at == len(self.text))
+
+    def _accept(self, *tokens: str) -> str:
+        """Takes the next token if it is one of these."""
+        if (token := self._peek()) not in tokens:
+            return ""
+        self.take(_OPERATOR) or self.take(_BARE)
+        return token
+
+    def _skip_lines(self) -> None:
+        while self._accept("\n"):
+            self._read_heredocs()
+
+    def _block(self, *closers: str) -> Block:
+        """The commands before one of these tokens."""
+        steps: list[Node] = []
+        self._skip_lines()
+        while self._peek() not in closers:
+            step, separator = self._chain(), self._accept(";", "&")
+            if not separator and self._peek() not in ("\n", ")", "esac", _END, *_CASE_ENDS):
+                raise _malformed()
+            steps.append(syntax.Subshell(step, background=True) if separator == "&" else step)
+            self._skip_lines()
+        return Block(steps)
+
+    def _body(self, *closers: str) -> Block:
+        """As `_block`, where there has to be a command."""
+        if not (block := self._block(*closers)).steps:
+            raise _malformed()
+        return block
+
+    def _through(self, closer: str) -> Block:
+        body = self._body(closer)
+        self._accept(closer)
+        return body
+
+    def _chain(self) -> Node:
+        first, rest = self._pipeline(), []
+        while operator := self._accept("&&", "||"):
+            self._skip_lines()
+            rest.append((operator, self._pipeline()))
+        return syntax.Chain(first, rest) if rest else first
+
+    def _skip_time(self) -> None:
+        while self._accept("time"):
+            self.take(_TIME_OPTION)
+
+    def _pipeline(self) -> Node:
+        self._skip_time()
+        stages = [self._negated() if self._accept("!") else self._command()]
+        while self._accept("|", "|&"):
+            self._skip_lines()
+            stages.append(self._command())
+        return syntax.Pipeline(stages) if len(stages) > 1 else stages[0]
+
+    def _negated(self) -> Node:
+        command = self._command()
+        body = command.body if isinstance(command, syntax.Redirected) else command
+        if not isinstance(body, Simple | Test | syntax.Subshell):
+            raise _malformed()
+        return syntax.Negated(command)
+
+    def _command(self) -> Node:
+        self._commands += 1
+        if self._commands > MAX_COMMANDS:
+            raise UnreadableError(tr("It runs more than {limit} commands.", limit=f"{MAX_COMMANDS:,}"))
+        self._skip_time()
+        if self._peek() in _STARTS_NO_COMMAND:
             self.refuse()
-        self._read_heredocs()
-        return outline.tree()
-
-    def _operator(self, operator: str) -> None:
-        if operator == "(":
-            self._open(operator)
-        elif operator == ")":
-            self._close(operator)
-        elif operator in (";;", ";&", ";;&"):
-            self.outline.add(";;")
-            self._patterns()
+        if self._accept("function"):
+            name = self._next_word()
+            self.take(_BLANK)
+            self.take(_PARENTHESES)
+            return self._function(name)
+        if opener := self._accept(*_OPENERS):
+            with self.nested():
+                body = self._compound(opener)
         else:
-            if operator == "|&":
-                self.outline.redirect(Redirect("2", ">&", [Text("1", True)]))
-            self.outline.add("|" if operator == "|&" else operator)
-            if operator == "\n":
-                self._read_heredocs()
-
-    def _open(self, token: str) -> None:
-        self.outline.add(token)
-        self.outline.unclosed.append(token)
-        if self.depth + len(self.outline.unclosed) > MAX_NESTING:
-            raise too_deep()
-
-    def _close(self, token: str) -> None:
-        if not self.outline.unclosed:
-            self.refuse()
-        self.outline.unclosed.pop()
-        self.outline.add(token)
-        self._trailing_redirects()
-
-    def _whole(self, node: Node) -> None:
-        self.outline.add(self.outline.placeholder(node))
-        self._trailing_redirects()
-
-    def _trailing_redirects(self) -> None:
+            body = self._simple()
+        redirects = []
         while self.take(_BLANK) and (redirect := self._redirect()):
-            self.outline.redirect(redirect)
+            redirects.append(redirect)
+        if self._peek() == "|&" and not isinstance(body, syntax.Function):
+            redirects.append(Redirect("2", ">&", [Text("1", True)]))
+        return syntax.Redirected(body, redirects) if redirects else body
 
     def _next_word(self) -> Word:
         self.take(_BLANK)
         return self.word() or self.refuse()
 
-    def _command(self) -> None:
+    def _simple(self) -> Node:
         command = Simple()
         while self.take(_BLANK):
             if redirect := self._redirect():
                 command.redirects.append(redirect)
             elif not (word := self.word()):
                 break
-            elif not command.words and not command.redirects and self._reserved(bare(word)):
-                return
             elif bare(word).startswith("{") and self.text.startswith(("<", ">"), self.at):
                 self.refuse()
             else:
                 command.words.append(word)
         if not command.words and not command.redirects:
             self.refuse()
-        defines = len(command.words) == 1 and self.take(_PARENTHESES)
-        self.outline.add(self.outline.placeholder(command) + ("()" if defines else ""))
+        defines = len(command.words) == 1 and not command.redirects and self.take(_PARENTHESES)
+        return self._function(command.words[0]) if defines else command
 
-    def _reserved(self, word: str) -> bool:
-        if word in _OPENERS:
-            self._open(word)
-        elif word in _CLOSERS:
-            self._close(word)
-        elif word in _JOINERS:
-            self.outline.add(word)
-        elif word in _UNSUPPORTED:
+    def _function(self, name: Word) -> Node:
+        self._skip_lines()
+        if not re.fullmatch(r"[\w.:-]+", bare(name)) or self._peek() not in ("{", "(", "if"):
+            raise _malformed()
+        return syntax.Function(bare(name), self._command())
+
+    def _compound(self, opener: str) -> Node:
+        match opener:
+            case "{":
+                return self._through("}")
+            case "(":
+                return syntax.Subshell(self._through(")"))
+            case "((":
+                return Test([[self.arithmetic()]])
+            case "[[":
+                return self._test()
+            case "if":
+                return self._if()
+            case "for":
+                return self._for()
+            case "case":
+                return self._case()
+        return syntax.While(self._through("do"), self._through("done"), until=opener == "until")
+
+    def _if(self) -> Node:
+        branches: list[tuple[Node, Node]] = []
+        while not branches or self._accept("elif"):
+            branches.append((self._through("then"), self._body("elif", "else", "fi")))
+        return syntax.If(branches, self._through("fi") if self._accept("else", "fi") == "else" else Block([]))
+
+    def _for(self) -> Node:
+        if self._accept("(("):
+            return syntax.While(Block([Test([[self.arithmetic()]])]), self._for_body(), until=False)
+        name = bare(self._next_word())
+        if not (name.isascii() and name.isidentifier()):
+            raise _malformed()
+        if not self._accept("in"):
+            return syntax.For(name, [[syntax.Parameter("@", True)]], self._for_body())
+        words = []
+        while self.take(_BLANK) and (word := self.word()):
+            words.append(word)
+        return syntax.For(name, words, self._for_body())
+
+    def _for_body(self) -> Block:
+        self._accept(";")
+        self._skip_lines()
+        if not self._accept("do"):
+            raise _malformed()
+        return self._through("done")
+
+    def _case(self) -> Node:
+        case = syntax.Case([self._next_word()], [])
+        if not self._accept("in"):
             self.refuse()
-        elif word == "time":
-            self.take(_TIME_OPTION)
-        elif word == "for":
-            self._for()
-        elif word == "case":
-            self._case()
-        elif word == "[[":
-            self._test()
-        elif word == "function":
-            self.outline.add(self.outline.placeholder(Simple([self._next_word()])) + "()")
-            self.take(_BLANK)
-            self.take(_PARENTHESES)
-        else:
-            return False
-        return True
+        self._skip_lines()
+        while not self._accept("esac"):
+            self.skip("(")
+            case.words.append(self._next_word())
+            while self._accept("|"):
+                case.words.append(self._next_word())
+            if not self._accept(")"):
+                self.refuse()
+            case.bodies.append(self._block("esac", *_CASE_ENDS))
+            self._accept(*_CASE_ENDS)
+            self._skip_lines()
+        return case
 
-    def _for(self) -> None:
-        self.take(_BLANK)
-        if self.skip("(("):
-            self._open("while")
-            self.outline.add(self.outline.placeholder(Test([[self.arithmetic()]])) + " ;")
-        else:
-            words = [self._next_word()]
-            self.take(_BLANK)
-            if self.take(re.compile(r"in(?=[ \t\n;])")):
-                while self.take(_BLANK) and (word := self.word()):
-                    words.append(word)
-            else:
-                words.append([Parameter("@", True)])
-            self._open("for")
-            self.outline.add(self.outline.placeholder(Simple(words)) + " ;")
-        self.take(_BLANK)
-        self.skip(";")
-
-    def _case(self) -> None:
-        subject = self._next_word()
-        if bare(self._next_word()) != "in":
-            self.refuse()
-        self._open("case")
-        self.outline.add(self.outline.placeholder(Simple([subject])) + " in")
-        self._patterns()
-
-    def _patterns(self) -> None:
-        while self.take(_BLANK) and self.skip("\n"):
-            self._read_heredocs()
-        opened = self.skip("(")
-        patterns = [self._next_word()]
-        if not opened and bare(patterns[0]) == "esac":
-            self._close("esac")
-            return
-        while self.take(_BLANK) and self.skip("|"):
-            patterns.append(self._next_word())
-        if not self.skip(")"):
-            self.refuse()
-        self.outline.add(self.outline.placeholder(Simple(patterns)) + ")")
-
-    def _test(self) -> None:
+    def _test(self) -> Node:
         words: list[Word] = []
-        while self.take(_BLANK if self.outline.heredocs else _LINES):
+        while self.take(_BLANK if self._heredocs else _LINES):
             word: Word = [Text(found[0], True)] if (found := self.take(_IN_TEST)) else self._next_word()
             if bare(word) == "]]":
                 break
@@ -205,7 +253,7 @@ class _Scanner(WordScanner):
             if self.text.startswith("#", self.at) or re.compile(r"[ \t]+#").match(self.text, self.at):
                 self.refuse()
             words.append(word)
-        self._whole(Test(words))
+        return Test(words)
 
     def _redirect(self) -> Redirect | None:
         if not (found := self.take(_REDIRECT)):
@@ -218,11 +266,11 @@ class _Scanner(WordScanner):
             delimiter = "".join(part.text for part in texts)
             if "$" in delimiter:
                 self.refuse()
-            self.outline.heredocs.append((redirect, delimiter, any(part.quoted for part in texts)))
+            self._heredocs.append((redirect, delimiter, any(part.quoted for part in texts)))
         return redirect
 
     def _read_heredocs(self) -> None:
-        for redirect, delimiter, quoted in self.outline.heredocs:
+        for redirect, delimiter, quoted in self._heredocs:
             lines = []
             while self.at < len(self.text) and (found := self.take(_LINE if quoted else _JOINED_LINE)):
                 line = found[1] if quoted else found[1].replace("\\\n", "")
@@ -230,9 +278,13 @@ class _Scanner(WordScanner):
                 if delimiter in (line, found[1]):
                     break
                 # Inside $( ), bash may take this for the end too.
-                if self.depth and line.startswith(delimiter) and ")" in line:
+                if self._in_substitution and line.startswith(delimiter) and ")" in line:
                     self.refuse()
                 lines.append(line + "\n")
             body = "".join(lines)
-            redirect.target = [Text(body, True)] if quoted else _Scanner(body, self.depth).quotation("")
-        self.outline.heredocs = []
+            redirect.target = [Text(body, True)] if quoted else _Parser(body, self.depth).quotation("")
+        self._heredocs = []
+
+
+def _malformed() -> UnreadableError:
+    return UnreadableError(tr("It is not valid bash, or uses syntax that is not understood."))

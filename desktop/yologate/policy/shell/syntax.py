@@ -1,47 +1,41 @@
 """A parsed bash command."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 
 class UnreadableError(Exception):
     """The command cannot be followed any further. Its argument is a sentence for the user."""
 
 
-@dataclass(slots=True)
-class Text:
+class Text(Struct):
     text: str
     quoted: bool
 
 
-@dataclass(slots=True)
-class Parameter:
+class Parameter(Struct):
     name: str
     quoted: bool
     index: str = ""
     operator: str = ""
-    argument: "list[Part]" = field(default_factory=list)
+    argument: "list[Part]" = []
 
 
-@dataclass(slots=True)
-class Substitution:
+class Substitution(Struct):
     script: "Node"
     quoted: bool
 
 
-@dataclass(slots=True)
-class ProcessSubstitution:
+class ProcessSubstitution(Struct):
     """`<(script)` or `>(script)`."""
 
     script: "Node"
 
 
-@dataclass(slots=True)
-class Arithmetic:
+class Arithmetic(Struct):
     parts: "list[Part]"
 
 
-@dataclass(slots=True)
-class Array:
+class Array(Struct):
     words: "list[Word]"
 
 
@@ -55,91 +49,77 @@ def bare(word: Word) -> str:
     return first.text if len(word) == 1 and isinstance(first, Text) and not first.quoted else ""
 
 
-@dataclass(slots=True)
-class Redirect:
+class Redirect(Struct):
     descriptor: str
     operator: str
     # A here-document's is its body.
     target: Word
 
 
-@dataclass(slots=True)
-class Simple:
-    words: list[Word] = field(default_factory=list)
-    redirects: list[Redirect] = field(default_factory=list)
+class Simple(Struct):
+    words: list[Word] = []
+    redirects: list[Redirect] = []
 
 
-@dataclass(slots=True)
-class Test:
+class Test(Struct):
     """`[[ words ]]`, or `(( words ))` with one Arithmetic word."""
 
     words: list[Word]
 
 
-@dataclass(slots=True)
-class Block:
+class Block(Struct):
     steps: "list[Node]"
 
 
-@dataclass(slots=True)
-class Chain:
+class Chain(Struct):
     """Steps joined by `&&` and `||`."""
 
     first: "Node"
     rest: "list[tuple[str, Node]]"
 
 
-@dataclass(slots=True)
-class Pipeline:
+class Pipeline(Struct):
     stages: "list[Node]"
 
 
-@dataclass(slots=True)
-class Negated:
+class Negated(Struct):
     body: "Node"
 
 
-@dataclass(slots=True)
-class Subshell:
+class Subshell(Struct):
     body: "Node"
     background: bool = False
 
 
-@dataclass(slots=True)
-class Redirected:
+class Redirected(Struct):
     body: "Node"
     redirects: list[Redirect]
 
 
-@dataclass(slots=True)
-class If:
+class If(Struct):
     branches: "list[tuple[Node, Node]]"
     otherwise: "Node"
 
 
-@dataclass(slots=True)
-class While:
+class While(Struct):
     condition: "Node"
     body: "Node"
     until: bool
 
 
-@dataclass(slots=True)
-class For:
+class For(Struct):
     name: str
     words: list[Word]
     body: "Node"
 
 
-@dataclass(slots=True)
-class Case:
+class Case(Struct):
     # The subject and every pattern.
     words: list[Word]
     bodies: "list[Node]"
 
 
-@dataclass(slots=True)
-class Function:
+class Function(Struct):
     name: str
     body: "Node"
 

@@ -1,6 +1,6 @@
 """Words, split by bash's own rules of quoting.
 
-tree-sitter's tokens cannot be trusted for this: it reads `ls<newline>\\rm x` as one command, `r\\<newline>m` as two
+tree-sitter-bash cannot be trusted for this: it reads `ls<newline>\\rm x` as one command, `r\\<newline>m` as two
 words, and backquotes in a here-document as text.
 """
 
