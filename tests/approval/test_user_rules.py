@@ -75,6 +75,12 @@ def test_a_further_folder_is_part_of_the_workspace(backend, ruled, model, home):
     assert sorted(contents(home / "library")) == ["a", "old"]
 
 
+def test_without_a_list_of_tools_any_name_passes(workspace):
+    (workspace.root / ".yologate.toml").write_text("[[ask]]\ntool = 'unheard_of'\n")
+    assert "no tool unheard_of" in load_rules(workspace.root, ["shell"]).mistake
+    assert not load_rules(workspace.root, tools=None).mistake
+
+
 def test_a_file_in_the_workspace_can_only_tighten(ruled, model, home):
     (home / "library").mkdir()
     (ruled.root / ".yologate.toml").write_text('protect = []\n\n[[folder]]\npath = "~/library"\n')

@@ -107,19 +107,18 @@ def _runs(wanted: Sequence[str], words: Sequence[str]) -> bool:
 def _path_pattern(pattern: str, root: Path) -> re.Pattern[str]:
     """As in .gitignore, a bare name holds at any depth."""
     named = os.path.expanduser(pattern).removesuffix("/**").rstrip("/")
+    patterns = [Path(os.path.realpath(root / named)).as_posix()]
     if "/" not in named and named != ".":
-        return compile_patterns(
-            [f"{root.as_posix().lstrip('/')}/**/{named}", Path(os.path.realpath(root / named)).as_posix().lstrip("/")]
-        )
-    return compile_patterns([Path(os.path.realpath(root / named)).as_posix().lstrip("/")])
+        patterns.append(f"{root.as_posix()}/**/{named}")
+    return compile_patterns([text.lstrip("/") for text in patterns])
 
 
 def user_rules_file() -> Path:
     return config_file("rules.toml")
 
 
-def load_rules(root: Path, tools: Collection[str]) -> UserRules:
-    """A file with a mistake is left out, and then everything but a read asks."""
+def load_rules(root: Path, tools: Collection[str] | None = None) -> UserRules:
+    """A file with a mistake is left out, and then everything but a read asks. With no `tools`, any name passes."""
     rules: list[tuple[Literal["rule", "forbidden"], _Rule]] = []
     further, mistakes = [], []
     for path, shape in ((user_rules_file(), _UserFile), (root / RULES_FILE, _WorkspaceFile)):
@@ -131,7 +130,8 @@ def load_rules(root: Path, tools: Collection[str]) -> UserRules:
                 raise YologateError(tr("It is not a file of at most 1 MB."))
             text = path.read_text(encoding="utf-8-sig")
             file = _parse(text, shape)
-            _check_tools(file, text, tools)
+            if tools is not None:
+                _check_tools(file, text, tools)
             rules += [("forbidden", _Rule(path=name, reason=tr("Your rules protect it."))) for name in file.protect]
             rules += [("forbidden", rule) for rule in file.never]
             rules += [("rule", rule) for rule in file.ask]

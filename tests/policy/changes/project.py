@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from yologate.policy.changes.assess import ChangeHints, assess
+from yologate.policy.changes.changed_files import entry_at
 from yologate.protocol.effects import ROUTINE_KINDS
 from yologate.workspace.changes import ChangeSet, Chmod, FileView, Put, Remove
 
@@ -97,6 +98,10 @@ class Project:
 
     def questions(self, command, **hints):
         return [(kind, target) for kind, target in self.effects(command, **hints) if kind not in ROUTINE_KINDS]
+
+
+def content_digest(view, path):
+    return entry_at(view, path).digest
 
 
 def prose(seed, lines=12):

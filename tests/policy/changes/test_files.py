@@ -7,8 +7,8 @@ import zipfile
 import pytest
 from PIL import Image
 
-from tests.policy.changes.project import prose
-from yologate.policy.changes.assess import ChangeHints, assess, content_digest
+from tests.policy.changes.project import content_digest, prose
+from yologate.policy.changes.assess import ChangeHints, assess
 from yologate.policy.changes.changed_files import ChangedFile
 from yologate.workspace.changes import ChangeSet, FileView, Move, Put, Remove
 

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
+from tests.policy.changes.project import content_digest
 from tests.support.shell import outcome_of
-from yologate.policy.changes.assess import content_digest
 from yologate.protocol.effects import Access
 from yologate.workspace.changes import FileView
 

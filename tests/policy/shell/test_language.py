@@ -7,7 +7,8 @@ from tests.support.shell import outcome_of
 HIDDEN_DELETIONS = [
     *(f"git status {joint} rm notes.txt" for joint in ("&&", ";", "||", "\n", "&", "|", "|&")),
     "git status $(rm notes.txt)",
-    # tree-sitter alone reads each of these otherwise.
+    # tree-sitter-bash reads each of these otherwise.
+    "ls | sort | head && f=notes.txt || f=notes.txt; rm $f",
     "ls\n\\rm notes.txt",
     "r\\\nm notes.txt",
     "echo `ls` `rm notes.txt`",

@@ -3,10 +3,9 @@
 import contextlib
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from yologate.policy.changes import sensitive_paths
-from yologate.policy.changes.changed_files import ChangedFiles, entry_at
+from yologate.policy.changes.changed_files import ChangedFiles
 from yologate.policy.changes.content_origins import ContentOrigins
 from yologate.policy.changes.databases import report_databases
 from yologate.policy.changes.effect_list import EffectList
@@ -19,13 +18,13 @@ from yologate.policy.changes.regenerable import Regenerable
 from yologate.policy.changes.secret_copies import report_leaks
 from yologate.protocol.effects import Effect
 from yologate.text.translation import tr
-from yologate.workspace.changes import ChangeSet, FileView
+from yologate.workspace.changes import ChangeSet
 from yologate.workspace.git.ignores import Ignores
 from yologate.workspace.git.process import GitError, GitProcess
 from yologate.workspace.trees import path_and_parents
 from yologate.workspace.workspace import Workspace
 
-__all__ = ["Assessment", "ChangeHints", "assess", "content_digest"]
+__all__ = ["Assessment", "ChangeHints", "assess"]
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,6 @@ class Assessment:
     effects: list[Effect]
     # What to remember for `ChangeHints.is_authored` once the changes have landed.
     authored: set[str]
-
-
-def content_digest(view: FileView, path: Path) -> str:
-    """The same for the same bytes at any path, and "" where there is no file."""
-    entry = entry_at(view, path)
-    return entry.digest if entry and entry.is_file else ""
 
 
 def assess(changes: ChangeSet, workspace: Workspace, hints: ChangeHints) -> Assessment:

@@ -119,11 +119,6 @@ def _is_within(part: ChangedFile, whole: ChangedFile) -> bool:
 
 def _children(view: FileView, folder: str) -> Iterator[ChangedFile]:
     try:
-        if view.below:
-            yield from filter(None, (entry_at(view, Path(folder, name)) for name in view.names(Path(folder))))
-            return
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                yield ChangedFile(entry.path, entry.path, entry.stat(follow_symlinks=False), entry.path)
+        yield from filter(None, (entry_at(view, Path(folder, name)) for name in sorted(view.names(Path(folder)))))
     except OSError:
         return

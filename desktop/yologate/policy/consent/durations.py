@@ -53,9 +53,8 @@ class Durations:
     def role(self, folded: str, duration: Duration) -> str:
         """The class of word that it stands for. "In an hour" says when, and not for how long."""
         for role, (before, after) in self._roles.items():
-            if before.search(folded, max(0, duration.start - _AFFIX), duration.start):
-                return role
-            if after.match(folded, duration.end):
+            is_led = before.search(folded, max(0, duration.start - _AFFIX), duration.start)
+            if is_led or after.match(folded, duration.end):
                 return role
         return "lasting"
 
@@ -71,6 +70,4 @@ class Durations:
         return found
 
 
-@functools.cache
-def durations() -> Durations:
-    return Durations()
+durations = functools.cache(Durations)

@@ -95,6 +95,4 @@ class Grammar:
         return GrammarRule(rule["means"], has, self._classes(rule.get("lacks", "")), only)
 
 
-@functools.cache
-def grammar() -> Grammar:
-    return Grammar()
+grammar = functools.cache(Grammar)

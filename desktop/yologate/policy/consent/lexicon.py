@@ -34,16 +34,12 @@ def entries() -> Iterator[tuple[str, tuple[str, ...]]]:
             yield from ((entry, classes) for entry in listed(words))
 
 
-def squeezed(entry: str) -> str:
-    return entry.replace(" ", "").strip(_EDGES)
-
-
 class Lexicon:
     def __init__(self) -> None:
         self._entries: dict[str, list[tuple[str, tuple[str, ...]]]] = {}
         for found in entries():
             # An entry that demands an edge is tried before its plain twin.
-            same = self._entries.setdefault(squeezed(found[0]), [])
+            same = self._entries.setdefault(found[0].replace(" ", "").strip(_EDGES), [])
             same.insert(0 if found[0] != found[0].strip(_EDGES) else len(same), found)
         self._openings = {key[:2] for key in self._entries}
         self._latin = set(_LATIN_WORD.findall(" ".join(entry for same in self._entries.values() for entry, _ in same)))
@@ -100,6 +96,4 @@ def _fits(entry: str, text: str, found: list[re.Match[str]], units: list[str]) -
     return True
 
 
-@functools.cache
-def lexicon() -> Lexicon:
-    return Lexicon()
+lexicon = functools.cache(Lexicon)

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from yologate.policy.consent.clauses import Clause, read_clauses
 from yologate.policy.consent.grammar import grammar
-from yologate.policy.consent.result import Consent
+from yologate.policy.consent.result import Consent, Label
 
 # More lines than this are taken for a paste, where only the first is surely the owner's.
 _TYPED_LINES = 3
@@ -16,8 +16,6 @@ _LONGEST_CLAUSE = 32
 _LIMITS = frozenset({"lasting", "today", "for_task"})
 _TAG_QUESTION = frozenset({"yes", "question"})
 _SAYS_NOTHING = frozenset({"annoyed", "you", "me", "just", "thing", "habit", "yes", "now", "vague", "files"})
-
-
 _SPACE = re.compile(" +")
 _MOST_CUTS = 100
 
@@ -51,22 +49,19 @@ def _says_both(text: str, clauses: list[Clause]) -> bool:
 def _meaning(text: str, clauses: list[Clause]) -> Consent:
     if revoking := [clause for clause in clauses if clause.means == "revoke"]:
         if not _is_cited(clauses, revoking[0]):
-            return Consent("revoke", words=_span(text, revoking), task=_task(text, clauses, revoking))
+            return _decided("revoke", text, clauses, revoking)
         return Consent(offer="safe")
     granting = _granting(clauses)
     if denial := _denial(text, clauses):
         # "No, just do it from now on" is no clear no.
-        return (
-            Consent(offer="yolo")
-            if any(clause.classes & grammar().grant["going_on"] for clause in granting)
-            else denial
-        )
+        goes_on = any(clause.classes & grammar().grant["going_on"] for clause in granting)
+        return Consent(offer="yolo") if goes_on else denial
     if granting:
         if not _grant_stands(text, clauses, granting):
             return Consent(offer="yolo")
         if hiding := list(filter(_hides_revocation, clauses)):
-            return Consent("revoke", words=_span(text, hiding), task=_task(text, clauses, hiding))
-        return _grant(text, clauses, granting)
+            return _decided("revoke", text, clauses, hiding)
+        return limited(_decided("grant", text, clauses, granting), clauses)
     meanings = {clause.means for clause in clauses}
     if "approve" in meanings and meanings <= {"approve", "action"}:
         return Consent("approve", words=text)
@@ -79,13 +74,13 @@ def _span(text: str, clauses: list[Clause]) -> str:
     return text[clauses[0].start : clauses[-1].end]
 
 
-def _task(text: str, clauses: list[Clause], deciding: list[Clause]) -> str:
+def _decided(label: Label, text: str, clauses: list[Clause], deciding: list[Clause]) -> Consent:
     def has_work(clause: Clause) -> bool:
         if clause in deciding:
             return bool(clause.classes & {"job", "other", "topic", "act", "work"})
         return clause.means not in ("approve", "unasked") and not clause.classes <= _SAYS_NOTHING | _TAG_QUESTION
 
-    return text if any(map(has_work, clauses)) else ""
+    return Consent(label, words=_span(text, deciding), task=text if any(map(has_work, clauses)) else "")
 
 
 def _hides_revocation(clause: Clause) -> bool:
@@ -95,20 +90,16 @@ def _hides_revocation(clause: Clause) -> bool:
     if heads and clause.means != "grant" and "unasked" not in clause.classes:
         # "You ask every time, so annoying" starts like a revocation.
         complains = clause.classes & named["complaint"]
-        parts = (grammar().parse(half) for cut in range(len(row)) for half in _halves(row, cut))
+        parts = (grammar().parse(half) for cut in range(len(row)) for half in (row[:cut], row[cut:]))
         return any(part.means == "revoke" and (not complains or part.classes & {"onward", "first"}) for part in parts)
     for left, right in pairwise(heads):
         is_linked = named["links"].issuperset(row[left + 1 : right])
         for cut in range(left + 1, right + 1):
-            halves = {grammar().parse(half).means: half for half in _halves(row, cut)}
+            halves = {grammar().parse(half).means: half for half in (row[:cut], row[cut:])}
             revokes = "revoke" in halves and not (is_linked and named["own_verb"].isdisjoint(halves["revoke"]))
             if revokes and halves.keys() & {"grant", "unasked", "weary"}:
                 return True
     return False
-
-
-def _halves(row: tuple[str, ...], cut: int) -> tuple[tuple[str, ...], ...]:
-    return row[:cut], row[cut:]
 
 
 def _is_cited(clauses: list[Clause], clause: Clause) -> bool:
@@ -167,10 +158,6 @@ def _grant_stands(text: str, clauses: list[Clause], granting: list[Clause]) -> b
         ):
             return False
     return all(limit.is_sensible for clause in clauses for limit in clause.limits)
-
-
-def _grant(text: str, clauses: list[Clause], granting: list[Clause]) -> Consent:
-    return limited(Consent("grant", words=_span(text, granting), task=_task(text, clauses, granting)), clauses)
 
 
 def limited(grant: Consent, clauses: list[Clause]) -> Consent:

@@ -30,9 +30,7 @@ def _hide(found: re.Match[str]) -> str:
 
 
 def _hide_code(run: re.Match[str]) -> str:
-    if _NOT_CODE.fullmatch(run[0]):
-        return run[0]
-    return _hide(run) if _CODE.search(run[0]) else run[0]
+    return _hide(run) if _CODE.search(run[0]) and not _NOT_CODE.fullmatch(run[0]) else run[0]
 
 
 def own_words(folded: str) -> str:

@@ -46,8 +46,7 @@ def analyse(
     is_authored: Callable[[str], bool],
 ) -> Analysis:
     def follow(variables: dict[str, tuple[str, ...]]) -> ShellFileChanges:
-        home, temporary = environment.get("HOME", ""), environment.get("TMPDIR", "")
-        disk = ShellFileChanges(workspace, view, Findings(command), home, temporary, is_authored)
+        disk = ShellFileChanges(workspace, view, Findings(command), environment, is_authored)
         scope = Scope(environment, workspace.root, {"PWD": (workspace.root.as_posix(),), "@": (), **variables})
         _follow(command, disk, scope, may_fetch)
         return disk

@@ -1,6 +1,5 @@
 """From a program's name to the rule that judges it."""
 
-import functools
 import os
 import re
 from pathlib import Path
@@ -25,22 +24,15 @@ _VERSIONED = re.compile(r"(python|pypy|pip|gcc|g\+\+|clang|clang\+\+|clang-forma
 _TOOL_FOLDER = re.compile(r"(^|/)(\.?bin|Scripts)/[^/]+$|/(gradlew|mvnw|configure)$")
 
 
-@functools.lru_cache(maxsize=32)
-def _local_folders(search_path: str, roots: tuple[Path, ...]) -> list[str]:
-    """The folders on PATH where the assistant can put a program."""
-    return [
-        entry
-        for entry in search_path.split(os.pathsep)
-        if not os.path.isabs(entry) or any(real_folder(entry).is_relative_to(root) for root in roots)
-    ]
-
-
 def _local_program(shell: ProgramHost, word: str, scope: Scope) -> str:
     """The file that would run, if it is not the installed program of that name."""
     disk = shell.disk
     if "/" in word:
         return "" if word.rpartition("/")[0] in _SYSTEM_FOLDERS else word
-    for entry in _local_folders(scope.environment.get("PATH", os.defpath), disk.workspace.roots):
+    for entry in scope.environment.get("PATH", os.defpath).split(os.pathsep):
+        # Only where the assistant can put a program.
+        if os.path.isabs(entry) and not disk.workspace.contains(real_folder(entry)):
+            continue
         for name in (os.path.join(entry, word + suffix) for suffix in PROGRAM_SUFFIXES):
             if scope.folder is None or disk.view.exists(disk.view.resolve(scope.folder / name, follow=False)):
                 return name

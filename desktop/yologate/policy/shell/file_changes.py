@@ -2,13 +2,14 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from yologate.policy.changes.assess import ChangeHints, assess
+from yologate.policy.changes.assess import assess
 from yologate.policy.changes.changed_files import walk
+from yologate.policy.changes.hints import ChangeHints
 from yologate.policy.shell.file_reads import MAX_WALKED, FileReads
 from yologate.policy.shell.findings import Findings
 from yologate.policy.shell.partial_text import UNKNOWN, PipeData, known, known_start
@@ -16,6 +17,7 @@ from yologate.protocol.effects import ROUTINE_KINDS, Access, Effect, Kind
 from yologate.text.translation import tr
 from yologate.workspace.changes import Change, ChangeSet, FileView, Move, Put, Remove
 from yologate.workspace.sensitive_paths import is_secret, path_rule, runs_later
+from yologate.workspace.trees import outermost
 from yologate.workspace.workspace import Workspace
 
 _CACHES = (".cache", ".npm", "Library/Caches", ".cargo/registry", ".m2/repository", ".gradle/caches", "go/pkg")
@@ -28,11 +30,10 @@ class ShellFileChanges(FileReads):
         workspace: Workspace,
         view: FileView,
         findings: Findings,
-        home: str,
-        temporary: str,
+        environment: Mapping[str, str],
         is_authored: Callable[[str], bool],
     ) -> None:
-        super().__init__(workspace, view, findings, home, temporary)
+        super().__init__(workspace, view, findings, environment)
         self._is_authored = is_authored
         # Files have changed in ways that were not predicted, as by `git switch`.
         self.stale = False
@@ -82,9 +83,6 @@ class ShellFileChanges(FileReads):
         self.findings.explicit = self.stale = True
         self.findings.add(Effect(kind, self.findings.part, reason))
 
-    def _is_scratch(self, path: Path) -> bool:
-        return self.is_temporary(path) or any(path.is_relative_to(self.home / cache) for cache in _CACHES)
-
     def check_place(self, path: Path | None, folder: bool = False) -> bool:
         """Notes what follows from where a change is. True if it is to an ordinary path in the workspace."""
         if path is None or (self.is_device(path) and path.as_posix() not in _SINKS):
@@ -104,7 +102,8 @@ class ShellFileChanges(FileReads):
         return False
 
     def _outside(self, path: Path, folder: bool) -> None:
-        if self._is_scratch(path) or path == self.temporary:
+        in_cache = any(path.is_relative_to(self.home / cache) for cache in _CACHES)
+        if in_cache or self.is_temporary(path) or path == self.temporary:
             self.scratch.append(path)
             self.routine(tr("It writes to a temporary folder or a cache."))
             return
@@ -126,9 +125,8 @@ class ShellFileChanges(FileReads):
         self.findings.explicit = True
         before = self.prediction.before
         changed = ChangeSet(changes, view, ChangeSet.of(changes, before).expected)
-        for effect in assess(
-            changed, self.workspace, ChangeHints(explicit=True, by_command=True, is_authored=self._is_authored)
-        ).effects:
+        hints = ChangeHints(explicit=True, by_command=True, is_authored=self._is_authored)
+        for effect in assess(changed, self.workspace, hints).effects:
             if effect.kind == "unknown":
                 self.findings.doubt(effect.reason)
             elif is_unknown and effect.kind == "overwrite":
@@ -288,9 +286,9 @@ class ShellFileChanges(FileReads):
                 paths.append(path)
             elif self.stale:
                 self.findings.doubt(tr("An earlier step may have put a file there."))
-        paths = _topmost(paths)
+        paths = outermost(paths)
         older = [origin for path in paths for origin in self.prediction.older(path)]
-        inside = _topmost([path for path in older if self.workspace.contains(path)])
+        inside = outermost(filter(self.workspace.contains, older))
         # As in `mv a old; sort old > a; rm old`.
         for path in [path for path in inside if path not in paths and self.view.is_file(path)]:
             self._unsure_loss(path)
@@ -333,8 +331,3 @@ class ShellFileChanges(FileReads):
                 opens=Access(write=(str(path),)),
             )
         )
-
-
-def _topmost(paths: list[Path]) -> list[Path]:
-    unique = dict.fromkeys(paths)
-    return [path for path in unique if unique.keys().isdisjoint(path.parents)]

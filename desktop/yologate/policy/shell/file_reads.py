@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from yologate.policy.changes.changed_files import walk
@@ -36,12 +36,14 @@ def real_folder(text: str) -> Path:
 
 
 class FileReads:
-    def __init__(self, workspace: Workspace, view: FileView, findings: Findings, home: str, temporary: str) -> None:
+    def __init__(
+        self, workspace: Workspace, view: FileView, findings: Findings, environment: Mapping[str, str]
+    ) -> None:
         self.workspace = workspace
         self.findings = findings
         self.prediction = PredictedFiles(workspace, view)
-        self.home = real_folder(home or str(Path.home()))
-        self.temporary = real_folder(temporary or tempfile.gettempdir())
+        self.home = real_folder(environment.get("HOME") or str(Path.home()))
+        self.temporary = real_folder(environment.get("TMPDIR") or tempfile.gettempdir())
         # Files whose content may have gone into what is written later.
         self.consulted: list[Path] = []
         # Where in that list the running pipeline began.
@@ -106,7 +108,7 @@ class FileReads:
         typed = (folder or self.workspace.root) / (text or "\n")
         if _PER_PROCESS.match(os.path.normpath(typed)):
             return None
-        path = self._resolve(typed, follow or text.endswith(("/", "/.")))
+        path = self.view.resolve(typed, follow or text.endswith(("/", "/.")))
         if self.prediction.is_unsettled(path) and not self.is_temporary(path):
             self.findings.doubt(
                 tr("Whether {path} is there depends on an earlier step.", path=self.workspace.show(path))
@@ -122,18 +124,6 @@ class FileReads:
         if path.name != typed.name and is_secret(typed) and self.view.is_file(path):
             self.findings.doubt(tr("It names a link to credentials."))
         return path
-
-    def _resolve(self, typed: Path, follow: bool) -> Path:
-        parts, root = typed.parts, self.workspace.root
-        if parts[: len(root.parts)] != root.parts or ".." in parts:
-            return self.view.resolve(typed, follow)
-        # The root is resolved already, so only a link below it calls for the whole walk.
-        place = root
-        for name in parts[len(root.parts) :]:
-            place /= name
-            if self.view.exists(place) and self.view.real(place).is_symlink():
-                return self.view.resolve(typed, follow)
-        return typed
 
     def tamper(self, path: Path) -> None:
         reason = tr("It would reach Yologate's own settings, rules, undo store or log.")
@@ -236,10 +226,8 @@ class FileReads:
 
 def content(view: FileView, path: Path) -> str:
     """A small regular file's text."""
-    try:
+    with contextlib.suppress(OSError):
         status = view.lstat(path)
         if status and view.is_file(path) and status.st_size <= MAX_SHOWN_BYTES and path.parts[1] != "proc":
             return view.real(path).read_bytes().decode(errors="surrogateescape")
-    except OSError:
-        pass
     return UNKNOWN

@@ -43,6 +43,9 @@ class ProgramCall:
     def path(self, text: str, follow: bool = True) -> Path | None:
         return self.disk.find(self.scope.folder, text, follow)
 
+    def is_folder(self, text: str) -> bool:
+        return (path := self.path(text, follow=False)) is not None and self.disk.view.is_folder(path)
+
     def read(self, text: str) -> PipeData:
         """The content of a file that it is given, where `-` is standard input."""
         return self.stdin if text == "-" else self.disk.read(self.path(text))

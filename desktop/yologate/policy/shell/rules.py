@@ -1,7 +1,6 @@
 """The rules in `resources/rules`, and which of them a command falls under."""
 
 import functools
-import itertools
 import re
 import tomllib
 from fnmatch import fnmatchcase
@@ -20,7 +19,7 @@ Verdict = Literal["read", "run", "build", "unknown", "fetch", "tamper"] | Bounda
 
 
 class ShellRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
-    """docs/shell-rules.md explains each field. Those of type str that hold lists are separated by spaces."""
+    """docs/development/rule-files.md explains each field. A str that holds a list is separated by spaces."""
 
     commands: list[str]
     does: Verdict
@@ -156,7 +155,7 @@ def select(program: str, arguments: list[str]) -> tuple[ShellRule, list[str], Op
         if words and rule.does in get_args(BoundaryKind):
             _drop_stray_values(options, words)
         subcommand = options.operands[: len(words)]
-        if len(subcommand) < len(words) or not all(itertools.starmap(_fits, zip(subcommand, words, strict=True))):
+        if len(subcommand) < len(words) or not all(map(_fits, subcommand, words)):
             continue
         # After an option that may take a value, what looks like a harmless subcommand may be that value.
         if rule.does in ("read", "run", "fetch", "unknown") and options.unlisted and options.sure_operands < len(words):

@@ -86,11 +86,8 @@ def either(one: Scope | None, other: Scope | None) -> Scope | None:
         elif (JOB,) in (mine, theirs) and not (name in one.variables and name in other.variables):
             variables[name] = (JOB,)
         else:
-            variables[name] = (
-                NUMBER
-                if all(numeric(text) and text.strip() for text in (*(mine or ("",)), *(theirs or ("",))))
-                else UNKNOWN,
-            )
+            texts = (*(mine or ("",)), *(theirs or ("",)))
+            variables[name] = (NUMBER if all(numeric(text) and text.strip() for text in texts) else UNKNOWN,)
     functions = {
         name: one.functions.get(name) if one.functions.get(name) is other.functions.get(name) else None
         for name in one.functions.keys() | other.functions.keys()

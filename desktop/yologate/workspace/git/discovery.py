@@ -1,5 +1,6 @@
 """Finds the repository that a path is in."""
 
+import functools
 import os
 from pathlib import Path
 
@@ -51,19 +52,10 @@ class WorkTrees:
     """Finds the top and the git folder of work trees, for many paths."""
 
     def __init__(self, view: FileView) -> None:
-        self._view = view
-        self._found: dict[str, tuple[str, Path] | None] = {}
+        self._git_folder_of = functools.cache(lambda top: git_folder_of(view, Path(top)))
 
     def around(self, path: str) -> tuple[str, Path] | None:
         return self.of_folder(os.path.dirname(path))
 
     def of_folder(self, folder: str) -> tuple[str, Path] | None:
-        if folder not in self._found:
-            self._found[folder] = next(filter(None, map(self._at, path_and_parents(folder))), None)
-        return self._found[folder]
-
-    def _at(self, folder: str) -> tuple[str, Path] | None:
-        if folder in self._found:
-            return self._found[folder]
-        git_folder = git_folder_of(self._view, Path(folder))
-        return (folder, git_folder) if git_folder else None
+        return next(((top, found) for top in path_and_parents(folder) if (found := self._git_folder_of(top))), None)

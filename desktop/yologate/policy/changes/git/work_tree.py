@@ -88,9 +88,8 @@ class WorkTreeLoss:
 
     @cached_property
     def _is_merging(self) -> bool:
-        return any(self._new.has(name) != self._old.has(name) for name in _UNDER_WAY) or any(
-            self._new.ref(name) != self._old.ref(name) for name in _UNDER_WAY
-        )
+        old, new = self._old, self._new
+        return any(new.has(name) != old.has(name) or new.ref(name) != old.ref(name) for name in _UNDER_WAY)
 
     @cached_property
     def _starts(self) -> list[str | None]:

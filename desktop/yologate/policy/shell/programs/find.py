@@ -13,7 +13,6 @@ from yologate.policy.shell.partial_text import UNKNOWN, PipeData, known
 from yologate.policy.shell.program_call import ProgramCall
 from yologate.policy.shell.programs.wrappers import MAX_RUNS, run_each
 from yologate.text.translation import tr
-from yologate.workspace.changes import FileView
 
 MAX_VISITED = 5_000
 
@@ -59,7 +58,7 @@ def _joined(tests: list[_Test], decisive: bool) -> _Test:
 class _Search:
     def __init__(self, call: ProgramCall) -> None:
         self.call = call
-        self.view: FileView = call.disk.view
+        self.view = call.disk.view
         self.waiting = call.arguments[::-1]
         self.actions: list[_Action] = []
         self.depths = {"-mindepth": 0, "-maxdepth": MAX_VISITED}
@@ -197,9 +196,7 @@ def find(call: ProgramCall) -> PipeData:
         if action.words[0] == "-delete":
             names = search.names(action)
             # It removes only empty folders, and which those will be depends on the rest.
-            files = [
-                name for name in names if not (path := call.path(name, False)) or not call.disk.view.is_folder(path)
-            ]
+            files = [name for name in names if not call.is_folder(name)]
             with call.disk.uncertain(not action.exact):
                 call.disk.remove(call.scope.folder, files if action.exact else names, folders=False)
             if files != names:

@@ -163,7 +163,7 @@ def remove(call: ProgramCall) -> None:
     if any(_PATHSPEC.search(name) for name in call.operands) or call.options.unlisted:
         lose(call)
         return
-    folders = [name for name in call.operands if (path := call.path(name, False)) and call.disk.view.is_folder(path)]
+    folders = [name for name in call.operands if call.is_folder(name)]
     # Only what is tracked goes, so a folder may stay.
     if any(call.path(name) == call.scope.folder for name in folders):
         lose(call)

@@ -71,12 +71,10 @@ def search(call: ProgramCall) -> PipeData:
     if is_grep and not options.has(call.rule.recursive):
         for name in operands:
             (call.disk.consult if silent else call.disk.read)(call.path(name))
-        operands = []
-    elif not operands:
-        operands = ["."]
-    for name in operands:
+    else:
         follows = options.has("-R --dereference-recursive" if is_grep else "-L --follow")
-        call.disk.read_tree(call.path(name), follows, looks_at)
+        for name in operands or ["."]:
+            call.disk.read_tree(call.path(name), follows, looks_at)
     coloured = "always" in options.all("--color --colour") or options.has("-p")
     if coloured or options.has("-o --only-matching") or (not is_grep and options.has("-r --replace")):
         call.disk.recode()
