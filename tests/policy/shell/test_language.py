@@ -22,6 +22,8 @@ HIDDEN_DELETIONS = [
     "r''m notes.txt",
     "$'\\x72m' notes.txt",
     "{rm,notes.txt}",
+    "echo {1..$(rm notes.txt)}",
+    "echo {a},$(rm notes.txt)}",
     "c='rm notes.txt'; $c",
     "echo ${u:-$(rm notes.txt)}",
     "echo a#b; rm note?.txt",

@@ -60,7 +60,10 @@ def _rejoined(atoms: list[_Atom]) -> Word:
     # Bash pairs stray braces in ways of its own.
     stray = "".join(atom for atom in atoms if isinstance(atom, str))
     inside = stray.partition("{")[2].rpartition("}")[0]
-    return [Text(UNKNOWN, False)] if "," in inside or ".." in inside else word
+    if "," not in inside and ".." not in inside:
+        return word
+    # What is substituted between them still runs.
+    return [Text(UNKNOWN, False), *(part for part in word if not isinstance(part, Text))]
 
 
 def _first_group(atoms: list[_Atom]) -> tuple[int, int, list[list[_Atom]]] | None:
