@@ -22,10 +22,7 @@ VERSION = importlib.metadata.version("yologate")
 IS_LINUX, IS_MACOS, IS_WINDOWS = (sys.platform == name for name in ("linux", "darwin", "win32"))
 
 # These load parts of themselves by name, or read files beside their code.
-WHOLE = [
-    *("anthropic", "chardet", "cryptography", "keyring.backends", "openai", "pygments", "rich", "tzdata"),
-    *("xllamacpp", "yologate"),
-]
+WHOLE = ["anthropic", "chardet", "cryptography", "keyring.backends", "openai", "tzdata", "xllamacpp", "yologate"]
 WITH_DATA = ["chardet", "docx", "pptx", "tree_sitter_bash", "tzdata"]
 # Reached only through imports that Yologate never runs.
 UNUSED_MODULES = [

@@ -22,17 +22,14 @@ def restore_environment(given: dict[str, str]) -> None:
     os.environ.update(wanted)
 
 
-def entry_module() -> str:
-    if sys.argv[1:2] == ["--helper"]:
-        from typing import get_args
-
-        from yologate.platform.own_executable import Helper
-
-        if len(sys.argv) > 2 and sys.argv[2] in get_args(Helper):
-            del sys.argv[1]
-            return sys.argv.pop(1)
-    return "yologate.__main__"
-
-
 restore_environment(globals().pop("given_environment"))
-__import__(entry_module(), fromlist=["main"]).main()
+match sys.argv[1:3]:
+    case ["--helper", "yologate.models.local.engine_process"]:
+        del sys.argv[1:3]
+        from yologate.models.local.engine_process import main
+    case ["--helper", "yologate.features.documents.worker"]:
+        del sys.argv[1:3]
+        from yologate.features.documents.worker import main
+    case _:
+        from yologate.__main__ import main
+main()

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 from tests.bench.added_time import make_project, milliseconds
-from tests.bench.contenders import BareTray, CliGate, Model, Yologate, soon
+from tests.bench.contenders import CliGate, Model, Yologate, soon
 from tests.bench.desktop import measure_reactions
 from tests.bench.floors import empty_sandbox, lasting_write, sdk_import, sdk_step
 from tests.bench.table import Table
@@ -28,8 +28,8 @@ from yologate.protocol.commands import Prepare
 PARTS = ("launch", "idle", "steps", "history", "reactions", "stalls")
 LARGE = 10_000
 STALL_MS = 50
-# What the runtime and the store cannot do without.
-LIBRARIES = ("asyncio", "sqlite3", "msgspec")
+# For a read and a write. A command's time is mostly its sandbox's.
+STEP_MS = 15
 LAUNCHES = 9
 STEPS_A_TURN, TURNS = 10, 4
 # Timers that run once, after a launch or after work, have run by then.
@@ -45,13 +45,6 @@ def typical(action, *arguments):
     return statistics.median(times)
 
 
-def settled_memory(program):
-    """By itself, since two programs with Qt would share its pages."""
-    with program.running():
-        time.sleep(1.5)
-        return program.memory()
-
-
 class Contest:
     def __init__(self, scratch, desktop, model, command):
         self._scratch, self._desktop, self._model, self._command = scratch, desktop, model, command
@@ -64,12 +57,11 @@ class Contest:
     def _yologate(self, **options):
         return Yologate(next(self._homes), self._desktop, self._model, **options)
 
-    def _bare_tray(self, libraries=()):
-        return BareTray(next(self._homes), self._desktop, libraries)
+    def _ahead(self, name, unit, ours, theirs):
+        self.table.row(name, unit, ours, theirs, limit=theirs, why="ahead")
 
     def launch(self):
-        programs = [*self._pair(), self._bare_tray(), self._bare_tray(LIBRARIES)]
-        programs.append(with_window := self._yologate(options=()))
+        programs = [*self._pair(), with_window := self._yologate(options=())]
         programs[0].tries_hotkey = with_window.tries_hotkey = True
         times = [[] for _ in programs]
         # In turns, so that a busy moment weighs on all. The first round fills the caches.
@@ -77,11 +69,10 @@ class Contest:
             for program, taken in zip(programs, times, strict=True):
                 with program.running() as seconds:
                     taken.append(seconds * 1000)
-        ours, theirs, floor, with_libraries, windowed = (statistics.median(taken[1:]) for taken in times)
-        self.table.half("launch to ready", "ms", ours, theirs, floor)
-        self.table.half("the same, with the window on its way", "ms", windowed, theirs, floor)
+        ours, theirs, windowed = (statistics.median(taken[1:]) for taken in times)
+        self._ahead("launch to ready", "ms", ours, theirs)
+        self._ahead("the same, with the window on its way", "ms", windowed, theirs)
         self.table.row("launch to the window shown", "ms", self._until_window(with_window))
-        self.table.row(f"launch of a tray icon with {', '.join(LIBRARIES)}", "ms", None, floor=with_libraries)
 
     def _until_window(self, program):
         def is_shown():
@@ -95,28 +86,24 @@ class Contest:
         return statistics.median(once() for _ in range(LAUNCHES))
 
     def idle(self):
-        floor, with_libraries = map(settled_memory, (self._bare_tray(), self._bare_tray(LIBRARIES)))
         ours, theirs = self._pair()
         ours.connects = False
-        with ours.running(), theirs.running():
-            self._at_rest("when ready", (ours, theirs), floor)
-        with_window = settled_memory(self._yologate(options=()))
-        for index, kind in enumerate(("RSS", "PSS")):
-            self.table.row(f"a tray icon with {', '.join(LIBRARIES)}, {kind}", "MiB", None, floor=with_libraries[index])
-            self.table.row(f"memory with the window open, {kind}", "MiB", with_window[index])
+        with theirs.running():
+            with ours.running():
+                self._at_rest("when ready", (ours, theirs))
+            # Not beside the first, since two programs with Qt would share its pages.
+            with (with_window := self._yologate(options=())).running():
+                self._at_rest("with the window open", (with_window, theirs), wake_ups=False)
 
-    def _at_rest(self, when, pair, floor=None):
+    def _at_rest(self, when, pair, wake_ups=True):
         time.sleep(SETTLING_SECONDS)
         before = [program.wake_ups() for program in pair]
         time.sleep(IDLE_SECONDS)
         woken = [program.wake_ups() - count for program, count in zip(pair, before, strict=True)]
         for index, kind in enumerate(("RSS", "PSS")):
-            sizes = [program.memory()[index] for program in pair]
-            if floor:
-                self.table.half(f"memory {when}, {kind}", "MiB", *sizes, floor[index])
-            else:
-                self.table.row(f"memory {when}, {kind}", "MiB", *sizes)
-        self.table.row(f"wake-ups in {IDLE_SECONDS} s {when}", "", *woken, limit=0)
+            self._ahead(f"memory {when}, {kind}", "MiB", *(program.memory()[index] for program in pair))
+        if wake_ups:
+            self.table.row(f"wake-ups in {IDLE_SECONDS} s {when}", "", *woken, limit=0)
 
     def steps(self):
         with (typed_to := self._yologate()).running():
@@ -136,7 +123,8 @@ class Contest:
                 # The first turn of each warms up.
                 rounds = [[self._step_times(program, kind) for program in pair] for _ in range(TURNS + 1)][1:]
                 medians = [statistics.median(itertools.chain(*times)) for times in zip(*rounds, strict=True)]
-                self.table.half(f"own time for a {kind} step", "ms", *medians, sdk_step(self._model) + floor)
+                limit = None if kind == "shell" else STEP_MS
+                self.table.row(f"own time for a {kind} step", "ms", *medians, sdk_step(self._model) + floor, limit)
             self._at_rest("after a conversation", pair)
 
     def _step_times(self, program, kind):

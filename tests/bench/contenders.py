@@ -21,23 +21,13 @@ from tests.support.chat import Chat
 from tests.support.model_server import ScriptedModel, says, sends
 from yologate.frontends.control.address import dial
 from yologate.frontends.control.client import SocketLink
-from yologate.platform.folders import RESOURCES
 from yologate.protocol.commands import GetOverview
 from yologate.protocol.events import Error, Said, WentSafe
 from yologate.protocol.model import Message
 from yologate.store.store import Store
 
-LOOK_SECONDS = 0.002
+POLL_SECONDS = 0.002
 GIVE_UP_SECONDS = 60
-BARE_TRAY = """
-from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QApplication, QSystemTrayIcon
-import sys
-app = QApplication(["bare"])
-icon = QSystemTrayIcon(QIcon(sys.argv[1]))
-icon.show()
-app.exec()
-"""
 
 
 def soon(look):
@@ -45,7 +35,7 @@ def soon(look):
     while not (found := look()):
         if time.monotonic() > deadline:
             raise SystemExit(f"Gave up waiting for {look}.")
-        time.sleep(LOOK_SECONDS)
+        time.sleep(POLL_SECONDS)
     return found
 
 
@@ -164,12 +154,6 @@ class TrayProgram(Program):
 
     def _wait_until_ready(self):
         soon(self._has_icon)
-
-
-class BareTray(TrayProgram):
-    def __init__(self, home, desktop, libraries=()):
-        code = "".join(f"import {name}\n" for name in libraries) + BARE_TRAY
-        super().__init__([sys.executable, "-c", code, str(RESOURCES / "icons" / "safe.svg")], home, desktop)
 
 
 class Yologate(TrayProgram):

@@ -5,10 +5,6 @@ import os
 import sys
 import sysconfig
 from pathlib import Path
-from typing import Literal
-
-# What runs in a process of its own. Each has a `main`.
-Helper = Literal["yologate.models.local.engine_process", "yologate.features.documents.worker"]
 
 
 def is_bundle() -> bool:
@@ -32,8 +28,9 @@ def windowed_program() -> tuple[str, ...]:
     return program() if is_bundle() else _module_command("yologate", Path(sys.executable).with_name("pythonw.exe"))
 
 
-def helper_command(helper: Helper) -> tuple[str, ...]:
-    return (sys.executable, "--helper", helper) if is_bundle() else _module_command(helper)
+def helper_command(module: str) -> tuple[str, ...]:
+    """Runs a module in a process of its own. For a bundle, packaging/bundle/yologate_main.py must list it."""
+    return (sys.executable, "--helper", module) if is_bundle() else _module_command(module)
 
 
 def _module_command(module: str, python: Path | None = None) -> tuple[str, ...]:
