@@ -30,16 +30,12 @@ class Host:
     """The runtime and its control socket, in this process."""
 
     def __init__(self, unlock: Callable[[], None]) -> None:
-        from yologate.frontends.channels.service import Channels
         from yologate.frontends.control.server import ControlServer
-        from yologate.frontends.web.service import WebChat
         from yologate.runtime.thread import RuntimeThread
 
         with contextlib.ExitStack() as stack:
             stack.callback(unlock)
             self._runtime = stack.enter_context(contextlib.closing(RuntimeThread()))
-            for part in (WebChat(self._runtime), Channels(self._runtime)):
-                self._runtime.attach(part)
             self._server = ControlServer(self._runtime)
             self._stack = stack.pop_all()
         self.send, self.watch = self._runtime.send, self._runtime.watch

@@ -5,8 +5,8 @@ import re
 from tests.support.channels import OWNER
 from tests.support.chat import WAIT_SECONDS
 from yologate.frontends.channels.commands import ListChannels, PairChannel, SetUpChannel
+from yologate.frontends.channels.settings import ChannelSettings
 from yologate.protocol.commands import Reside
-from yologate.protocol.settings import ChannelSettings
 
 # Messages are dated this many seconds ahead, in place of the time that a person takes to read and type.
 READING = 6

@@ -9,7 +9,6 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.chat import WAIT_SECONDS
 from tests.support.programs import lacking
 from yologate.frontends.web.commands import OpenWeb
-from yologate.frontends.web.service import WebChat
 from yologate.protocol.commands import Reside
 
 expect.set_options(timeout=WAIT_SECONDS * 1000)
@@ -29,9 +28,6 @@ def chromium():
 
 
 def sign_in_address(runtime):
-    """Makes a bare RuntimeThread serve the web chat, if it does not yet."""
-    if OpenWeb not in runtime.core.services.handlers:
-        runtime.attach(WebChat(runtime))
     runtime.send(Reside()).result(WAIT_SECONDS)
     return runtime.send(OpenWeb()).result(WAIT_SECONDS)
 

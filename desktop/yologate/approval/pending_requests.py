@@ -8,16 +8,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from yologate.approval.event_bus import EventBus
-from yologate.config.settings_file import load_settings
 from yologate.platform.wall_clock_timer import WallClockTimer
 from yologate.policy.verdict import is_routine
 from yologate.policy.wording import Wording, describe
+from yologate.protocol.chat_feature import chat_feature
 from yologate.protocol.commands import Answer
 from yologate.protocol.effects import Access, boundary_kinds
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, AskedCall, Notice, Offer
 from yologate.protocol.records import Conversation
-from yologate.protocol.settings import CHANNEL_NAMES
 from yologate.text.translation import tr
 
 EXPIRY_SECONDS = 600.0
@@ -103,8 +102,8 @@ class PendingRequests:
             return None
         if answer.also and answer.also not in ask.offers:
             raise YologateError(tr("This request can only be allowed once, or refused."))
-        from_chat = answer.approve and answer.via in CHANNEL_NAMES and ask.calls and not ask.routine
-        if from_chat and not load_settings().approve_in_chat:
+        chat = chat_feature(answer.via)
+        if chat and answer.approve and ask.calls and not ask.routine and not chat.may_allow_anything():
             raise YologateError(tr("The settings keep a yes to this to the desktop. It is still waiting there."))
         listed = frozenset(call.id for call in ask.calls)
         ticked = listed if answer.only is None else frozenset(answer.only)

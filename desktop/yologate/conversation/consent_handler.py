@@ -7,11 +7,11 @@ from yologate.approval.event_bus import EventBus
 from yologate.approval.pending_requests import PendingRequests
 from yologate.conversation.modes import Modes
 from yologate.policy.consent.reader import Consent, read_consent
+from yologate.protocol.chat_feature import chat_feature
 from yologate.protocol.commands import Answer, Say
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Notice, Reply
 from yologate.protocol.feature import agent_titles
-from yologate.protocol.settings import CHANNEL_NAMES
 from yologate.text.translation import tr
 
 _ONLY = re.compile(r"only((?:[\s,]+\d{1,6}){1,1000})", re.IGNORECASE)
@@ -69,7 +69,7 @@ class ConsentHandler:
         elif consent.label == "approve" and pending:
             by_number = tr("More than one request is waiting. Add its number, as in “yes #2”.")
             by_button = tr("More than one request is waiting. Answer each with its own button.")
-            self._reply(by_number if self._via in CHANNEL_NAMES else by_button)
+            self._reply(by_number if chat_feature(self._via) else by_button)
             return ""
         else:
             self._offer(consent, bool(pending))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from yologate.policy.verdict import is_git_history, is_routine, is_unnamed_loss
+from yologate.protocol.chat_feature import chat_feature
 from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, Effect, Kind
 from yologate.protocol.events import Answered
 from yologate.protocol.records import LogEntry, Status, Step
@@ -147,8 +148,8 @@ def decider_words(entry: LogEntry) -> str:
     return who_words(entry.via)
 
 
-def surface_name(via: str) -> str:
-    return {"feishu": tr("Feishu"), "dingtalk": tr("DingTalk"), "telegram": "Telegram"}.get(via) or one_line(via, 30)
+def _front_end_name(via: str) -> str:
+    return chat.chat_title(via) if (chat := chat_feature(via)) else one_line(via, 30)
 
 
 def who_words(via: str) -> str:
@@ -160,7 +161,7 @@ def who_words(via: str) -> str:
         "terminal": tr("You, in a terminal"),
         "web": tr("You, in the web chat"),
         "": tr("You"),
-    }.get(via) or tr("You, through {surface}", surface=surface_name(via))
+    }.get(via) or tr("You, through {surface}", surface=_front_end_name(via))
 
 
 def answer_words(answered: Answered) -> str:

@@ -1,6 +1,6 @@
 """What the user can set. Keys are no part of it: they live in the system keyring."""
 
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -8,8 +8,6 @@ from msgspec import Meta, Struct
 Provider = Literal["openai", "anthropic", "local"]
 # How hard a model reasons. Empty leaves it to the model.
 Effort = Literal["", "none", "low", "medium", "high"]
-ChannelName = Literal["feishu", "dingtalk", "telegram"]
-CHANNEL_NAMES: tuple[ChannelName, ...] = get_args(ChannelName)
 
 
 class ModelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -24,17 +22,6 @@ class ModelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     # "schema" drives a model that has no tool-call template through a JSON schema.
     tool_calls: Literal["auto", "native", "schema"] = "auto"
     effort: Effort = ""
-
-
-class ChannelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    # Telegram has none.
-    app_id: str = ""
-    # Empty for the vendor's own.
-    base_url: str = ""
-    # DingTalk shows buttons only with one.
-    card_template: str = ""
-    # The owner's direct chat also gets the requests of other conversations.
-    every_request: bool = True
 
 
 class FeatureSettings(Struct, frozen=True, omit_defaults=True):
@@ -52,9 +39,6 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     # What undo keeps, for each workspace.
     undo_megabytes: Annotated[int, Meta(ge=1)] = 2048
     undo_days: Annotated[int, Meta(ge=1)] = 30
-    channels: dict[ChannelName, ChannelSettings] = {}
-    # Off, a channel can allow only routine work.
-    approve_in_chat: bool = True
     # More models, by label.
     models: dict[Annotated[str, Meta(pattern=r"^\S(.*\S)?\Z")], ModelSettings] = {}
     # Those whose own sign-in is used in place of a model.

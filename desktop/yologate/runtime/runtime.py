@@ -4,19 +4,34 @@ import asyncio
 import functools
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+from yologate.config.key_masking import without_keys
 from yologate.config.settings_file import load_settings
 from yologate.conversation.crash_recovery import recover, report_crash
 from yologate.conversation.service_host import Factory
 from yologate.models.saved import default_model
 from yologate.protocol import commands, events
+from yologate.protocol.commands import Command, R
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
 from yologate.protocol.service import Service
 from yologate.runtime.core import Core
 from yologate.runtime.feature import features, tool_groups
+from yologate.runtime.local_link import RuntimeLink
 from yologate.store.store import Store
+from yologate.text.error_messages import explained
+from yologate.text.translation import tr
+
+# Commands that have been taken and not yet answered, from all front ends together.
+MAX_UNDER_WAY = 500
+
+
+def _is_never_refused(command: Command[Any]) -> bool:
+    match command:
+        case commands.AllSafe() | commands.Stop() | commands.Quit() | commands.SetMode(yolo=False) | commands.Answer():
+            return True
+    return False
 
 
 class Runtime:
@@ -27,7 +42,9 @@ class Runtime:
         self._services.register(self._conversation_services)
         for factory in self._factories.values():
             self._services.register(factory)
-        self._in_order = asyncio.Lock()
+        self._link = RuntimeLink(self.core, self.handle)
+        self._services.attach(self._link)
+        self._in_order, self._under_way = asyncio.Lock(), 0
 
     def _conversation_services(self) -> list[Service]:
         from yologate.conversation.context.instructions import Instructions
@@ -48,7 +65,21 @@ class Runtime:
         await core.configuration.close()
         await core.workspaces.close()
 
-    async def handle(self, command: commands.Command[Any]) -> object:
+    async def handle(self, command: Command[R]) -> R:
+        if self._under_way >= MAX_UNDER_WAY and not _is_never_refused(command):
+            raise YologateError(tr("Yologate has too much to do just now. Try again in a moment."))
+        self._under_way += 1
+        try:
+            return cast(R, await self._dispatch(command))
+        except Exception as error:
+            text = without_keys(explained(error))
+            if isinstance(error, YologateError) and text == str(error):
+                raise
+            raise YologateError(text) from error
+        finally:
+            self._under_way -= 1
+
+    async def _dispatch(self, command: Command[Any]) -> object:
         kind = type(command)
         # One that waits is not overtaken: a yolo from before the hotkey must not land after it.
         async with self._in_order:
@@ -77,12 +108,12 @@ class Runtime:
             commands.History: self._history,
             commands.GetOverview: self._overview,
             commands.Answer: self._answer,
-            commands.SetMode: self._set_mode,
+            commands.SetMode: self._link.apply,
             commands.AllSafe: lambda it: core.modes.all_safe(it.via),
             commands.Reside: lambda _: self._reside(),
             commands.ReadLog: lambda it: self._store.log.page(it.conversation, it.before, it.limit),
             commands.GetSettings: lambda _: load_settings(),
-            commands.SaveSettings: lambda it: core.configuration.save(it.settings),
+            commands.SaveSettings: self._save_settings,
             commands.ListSavedModels: lambda _: core.configuration.saved(),
             commands.ChooseModel: self._choose_model,
             commands.SetDefaultModel: lambda it: core.configuration.set_default(it.label),
@@ -95,6 +126,12 @@ class Runtime:
     async def _reside(self) -> None:
         self._services.is_resident = True
         await self._start([made for feature, made in self._factories.items() if feature.starts_with_app(self._store)])
+
+    async def _save_settings(self, command: commands.SaveSettings) -> None:
+        self._link.apply(command)
+        # They may give work to a feature that had none when the app started.
+        if self._services.is_resident:
+            await self._reside()
 
     def _list(self, command: commands.ListConversations) -> list[Conversation]:
         found = self._store.conversations.recent(command.limit, command.offset, command.containing)
@@ -134,13 +171,6 @@ class Runtime:
         if ask and command.approve and command.only != [] and command.also in ("task", "yolo"):
             self.core.modes.grant(ask.conversation, None, command.also == "task", command.via)
         return ask is not None
-
-    def _set_mode(self, command: commands.SetMode) -> None:
-        id = self._store.conversations.get(command.conversation).id
-        if command.yolo:
-            self.core.modes.grant(id, command.seconds, command.for_task, command.via)
-        else:
-            self.core.modes.revoke(id, command.via)
 
     def _show(self, command: commands.Show) -> bool:
         self.bus.publish(events.Raise(conversation=command.conversation))

@@ -6,35 +6,25 @@ import logging
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from yologate.config.key_masking import mask_diagnostics, without_keys
+from yologate.config.key_masking import mask_diagnostics
 from yologate.platform.memory import keep_heap_compact
 from yologate.platform.processes import allow_enough_descriptors
-from yologate.protocol.commands import AllSafe, Answer, Command, Quit, R, SetMode, Stop
+from yologate.protocol.commands import Command, R
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Listener
 from yologate.runtime.runtime import Runtime
 from yologate.store.database import damage_mark
 from yologate.store.store import Store
-from yologate.text.error_messages import explained
 from yologate.text.translation import tr
 
 T = TypeVar("T")
 
 # Threads are made only as needed. A slow search in one conversation must not hold up the others.
 MAX_WORKERS = 64
-# Commands that have been taken and not yet answered, from all front ends together.
-MAX_UNDER_WAY = 500
 # A loop that takes nothing for this long is stuck.
 STUCK_SECONDS = 10
-
-
-def _is_never_refused(command: Command[Any]) -> bool:
-    match command:
-        case AllSafe() | Stop() | Quit() | SetMode(yolo=False) | Answer():
-            return True
-    return False
 
 
 class RuntimeThread:
@@ -43,7 +33,6 @@ class RuntimeThread:
     def __init__(self) -> None:
         mask_diagnostics()
         allow_enough_descriptors()
-        self._under_way = 0
         try:
             self._start()
         except YologateError:
@@ -67,8 +56,7 @@ class RuntimeThread:
             )
             logging.warning(text)
             self._runtime.bus.trouble("store", text)
-        self.core = self._runtime.core
-        self.attach = self.core.services.attach
+        self.core, self.handle = self._runtime.core, self._runtime.handle
         self._is_closed = self._is_ending = False
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
@@ -126,21 +114,6 @@ class RuntimeThread:
     @property
     def is_busy(self) -> bool:
         return bool(self._runtime.bus.busy)
-
-    async def handle(self, command: Command[R]) -> R:
-        """As `send`, on the runtime's loop."""
-        if self._under_way >= MAX_UNDER_WAY and not _is_never_refused(command):
-            raise YologateError(tr("Yologate has too much to do just now. Try again in a moment."))
-        self._under_way += 1
-        try:
-            return cast(R, await self._runtime.handle(command))
-        except Exception as error:
-            text = without_keys(explained(error))
-            if isinstance(error, YologateError) and text == str(error):
-                raise
-            raise YologateError(text) from error
-        finally:
-            self._under_way -= 1
 
     def watch(self, listener: Listener, conversation: str | None = None) -> Callable[[], None]:
         return self._runtime.bus.watch(listener, conversation)

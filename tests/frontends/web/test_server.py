@@ -23,7 +23,6 @@ from yologate.frontends.control.server import ControlServer
 from yologate.frontends.web import page_session, server, sign_in
 from yologate.frontends.web.cli import web
 from yologate.frontends.web.commands import OpenWeb
-from yologate.frontends.web.service import WebChat
 from yologate.frontends.web.settings import WebChatSettings
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
@@ -79,7 +78,6 @@ def test_nothing_is_loaded_until_it_is_opened():
 
 
 def test_it_needs_a_resident_app_and_a_free_port(link):
-    link.attach(WebChat(link))
     with pytest.raises(YologateError, match="needs the app"):
         link.send(OpenWeb()).result()
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -1,11 +1,11 @@
 """One of our adapters on a thread of its own, with an inbox that only collects."""
 
 import asyncio
-import importlib
 import queue
 
 from tests.support.channels.server import PATIENCE, LoopThread
 from yologate.frontends.channels.adapter import Card, CardButton, CredentialsError
+from yologate.frontends.channels.registry import CHANNELS
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(17)
 BUTTONS = (CardButton("allow", "Allow", "primary"), CardButton("refuse", "Refuse", "danger"))
@@ -13,10 +13,10 @@ CARD = Card("k3y_-" + "x" * 27, "Delete 2 files", "a.txt\nb.txt", BUTTONS)
 
 
 class Bot(LoopThread):
-    """Any method of `Platform` can be called on it, and waits for its answer."""
+    """Any method of `ChannelAdapter` can be called on it, and waits for its answer."""
 
     def __init__(self, name, account):
-        self.adapter = importlib.import_module(f"yologate.frontends.channels.{name}.adapter").Adapter(account)
+        self.adapter = CHANNELS[name].adapter(account)
         self.events = queue.Queue()
         # "connected", or an error.
         self.states = queue.Queue()

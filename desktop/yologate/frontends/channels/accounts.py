@@ -2,21 +2,19 @@
 
 import asyncio
 import contextlib
-import importlib
 import os
 from collections.abc import Iterator
-from typing import cast
 
 from yologate.config import api_keys
 from yologate.frontends.channels.adapter import Account, ChannelAdapter
-from yologate.frontends.channels.setup_guides import guide
+from yologate.frontends.channels.registry import CHANNELS
+from yologate.frontends.channels.settings import ChannelName, ChannelSettings
 from yologate.protocol.errors import YologateError
-from yologate.protocol.settings import ChannelName, ChannelSettings
 from yologate.text.translation import tr
 
 
 def variable(name: ChannelName) -> str:
-    return f"YOLOGATE_{name.upper()}_SECRET"
+    return CHANNELS[name].secret_variable
 
 
 def _endpoint(settings: ChannelSettings) -> str:
@@ -41,9 +39,8 @@ def _keyring(name: ChannelName) -> Iterator[None]:
         raise YologateError(text) from error
 
 
-async def stored_account(name: ChannelName, settings: ChannelSettings, secret: str = "") -> Account:
-    """A secret that is given takes the place of the stored one."""
-    names = guide(name)
+async def _account(name: ChannelName, settings: ChannelSettings, secret: str) -> Account:
+    names = CHANNELS[name].guide()
     if names.app_id_name and not settings.app_id:
         raise YologateError(tr("The {field} is missing.", field=names.app_id_name))
     with _keyring(name):
@@ -72,6 +69,6 @@ def shares_secret(one: ChannelSettings, other: ChannelSettings) -> bool:
     return _endpoint(one) == _endpoint(other)
 
 
-async def open_adapter(name: ChannelName, account: Account) -> ChannelAdapter:
-    module = await asyncio.to_thread(importlib.import_module, f"yologate.frontends.channels.{name}.adapter")
-    return cast(ChannelAdapter, module.Adapter(account))
+async def open_adapter(name: ChannelName, settings: ChannelSettings, secret: str = "") -> ChannelAdapter:
+    """A secret that is given takes the place of the stored one."""
+    return await asyncio.to_thread(CHANNELS[name].adapter, await _account(name, settings, secret))

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from yologate.conversation.consent_handler import is_qualified_yes
 from yologate.frontends.channels.adapter import ChatMessage, Click
@@ -13,10 +12,8 @@ from yologate.policy.consent.reader import read_consent
 from yologate.protocol.commands import Answer, SetMode
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask
+from yologate.protocol.link import LocalLink
 from yologate.text.translation import tr
-
-if TYPE_CHECKING:
-    from yologate.runtime.thread import RuntimeThread
 
 OFFER_SECONDS = 600
 
@@ -43,8 +40,8 @@ def _named(message: ChatMessage, cards: Mapping[str, int]) -> tuple[str, int | N
 
 
 class AnswerMatcher:
-    def __init__(self, runtime: "RuntimeThread", questions: ChatQuestions, via: str) -> None:
-        self._runtime, self._questions, self._via = runtime, questions, via
+    def __init__(self, link: LocalLink, questions: ChatQuestions, via: str) -> None:
+        self._link, self._questions, self._via = link, questions, via
 
     async def read(self, message: ChatMessage) -> tuple[str, list[str]]:
         """Its words and its `Say.shown`. Fails where it is an answer that can go to no request."""
@@ -92,12 +89,12 @@ class AnswerMatcher:
         elif isinstance(question.about, Ask):
             is_done = await self._answer(question, question.about, click)
         elif is_done := click.button == question.about.offer and time.time() < question.made + OFFER_SECONDS:
-            await self._runtime.handle(SetMode(question.about.conversation, click.button == "yolo", via=self._via))
+            await self._link.send(SetMode(question.about.conversation, click.button == "yolo", via=self._via))
         return "" if is_done else tr("This is not waiting for an answer any more.")
 
     async def _answer(self, question: Question, ask: Ask, click: Click) -> bool:
         if click.button == "refuse":
-            return await self._runtime.handle(Answer(ask.id, False, via=self._via))
+            return await self._link.send(Answer(ask.id, False, via=self._via))
         also = next((offer for offer in ask.offers if offer == click.button), None)
         if also is None and click.button != "allow":
             return False
@@ -108,4 +105,4 @@ class AnswerMatcher:
         )
         if only == []:
             raise YologateError(tr("Nothing is ticked. Tick what may run, or press Refuse."))
-        return await self._runtime.handle(Answer(ask.id, True, only, also=also or "", via=self._via))
+        return await self._link.send(Answer(ask.id, True, only, also=also or "", via=self._via))

@@ -3,25 +3,24 @@
 import asyncio
 import contextlib
 import secrets
-from typing import TYPE_CHECKING
 
-from yologate.frontends.channels.accounts import open_adapter, stored_account
+from yologate.frontends.channels.accounts import open_adapter
 from yologate.frontends.channels.adapter import ChannelAdapter, ChannelError, ChatMessage, Click
 from yologate.frontends.channels.commands import TOPIC
 from yologate.frontends.channels.outbox import QueuedText
 from yologate.frontends.channels.paired_channel import PairedChannel
 from yologate.frontends.channels.pairing import Pairing
-from yologate.frontends.channels.setup_guides import guide
+from yologate.frontends.channels.registry import CHANNELS
+from yologate.frontends.channels.settings import ChannelName, ChannelSettings
 from yologate.frontends.channels.store import ChannelStore, Owner
+from yologate.protocol.commands import SetMode
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Changed
-from yologate.protocol.settings import ChannelName, ChannelSettings
+from yologate.protocol.events import Changed, Trouble
+from yologate.protocol.link import LocalLink
+from yologate.protocol.local_commands import FindConversation, Report, SetAttending
 from yologate.text.error_messages import explained
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
-
-if TYPE_CHECKING:
-    from yologate.runtime.thread import RuntimeThread
 
 # The bot answers this many messages of strangers, and then keeps its quota.
 MAX_HINTS = 10
@@ -30,9 +29,8 @@ MAX_HINTS = 10
 class Channel:
     """It is its adapter's `Inbox`."""
 
-    def __init__(self, runtime: "RuntimeThread", name: ChannelName, settings: ChannelSettings) -> None:
-        self._runtime, self._bus, self._name, self.settings = runtime, runtime.core.bus, name, settings
-        self._store = ChannelStore(runtime.core.store.database, name)
+    def __init__(self, link: LocalLink, store: ChannelStore, name: ChannelName, settings: ChannelSettings) -> None:
+        self._link, self._store, self._name, self.settings = link, store, name, settings
         self.pairing = Pairing()
         self.paired: PairedChannel | None = None
         self.is_connected = False
@@ -51,19 +49,18 @@ class Channel:
 
     async def _run(self) -> None:
         try:
-            account = await stored_account(self._name, self.settings)
-            self._adapter = await open_adapter(self._name, account)
+            self._adapter = await open_adapter(self._name, self.settings)
             if (owner := self._store.owner()) and owner.bot != self._adapter.account:
-                unpair(self._runtime, self._name)
+                unpair(self._link, self._store)
             elif owner:
                 self._start_paired(self._adapter, owner)
             await self._adapter.listen(self)
         except Exception as error:
-            self._bus.attendants.discard(self._name)
+            self._link.call(SetAttending(self._name, False))
             self._set_connection(False, explained(error))
 
     def _start_paired(self, adapter: ChannelAdapter, owner: Owner) -> PairedChannel:
-        self.paired = PairedChannel(self._runtime, self._name, self._store, adapter, owner, self._report)
+        self.paired = PairedChannel(self._link, self._name, self._store, adapter, owner, self._report)
         self.configure(self.settings)
         self.paired.outbox.set_connected(self.is_connected)
         self.paired.start()
@@ -74,19 +71,18 @@ class Channel:
         self.settings = settings
         if self.paired:
             self.paired.router.every_request = settings.every_request
-            attends = settings.every_request and not self.has_given_up
-            (self._bus.attendants.add if attends else self._bus.attendants.discard)(self._name)
+            self._link.call(SetAttending(self._name, settings.every_request and not self.has_given_up))
 
     async def close(self) -> None:
         for task in (self._task, *self._hints):
             task.cancel()
         await asyncio.gather(self._task, *self._hints, return_exceptions=True)
-        self._bus.attendants.discard(self._name)
+        self._link.call(SetAttending(self._name, False))
         if self.paired:
             await self.paired.close()
         if self._adapter:
             await self._adapter.close()
-        self._bus.trouble(self._name, "")
+        self._link.call(Report(Trouble(self._name, "")))
 
     def connected(self) -> None:
         self._set_connection(True, "")
@@ -102,9 +98,11 @@ class Channel:
             self._report()
 
     def _report(self) -> None:
-        down = self.problem and tr("{channel} is down. {cause}", channel=guide(self._name).label, cause=self.problem)
-        self._bus.trouble(self._name, down)
-        self._bus.publish(Changed(TOPIC))
+        down = self.problem and tr(
+            "{channel} is down. {cause}", channel=CHANNELS[self._name].guide().label, cause=self.problem
+        )
+        self._link.call(Report(Trouble(self._name, down)))
+        self._link.call(Report(Changed(TOPIC)))
 
     def _for(self, sender: str) -> PairedChannel | None:
         return self.paired if self.paired and sender and sender == self.paired.owner.sender else None
@@ -129,7 +127,7 @@ class Channel:
                 text = tr("This bot is not paired. Get a code in Yologate's settings, and send it here.")
             self._hints.append(asyncio.create_task(_hint(adapter, message.chat, text)))
         if outcome != "none":
-            self._bus.publish(Changed(TOPIC))
+            self._link.call(Report(Changed(TOPIC)))
 
     def _pair(self, adapter: ChannelAdapter, message: ChatMessage) -> None:
         owner = Owner(adapter.account, message.sender, one_line(message.sender_name, 100), message.chat)
@@ -168,12 +166,10 @@ async def _hint(adapter: ChannelAdapter, chat: str, text: str) -> None:
         await adapter.send_text(chat, text, secrets.token_hex(12))
 
 
-def unpair(runtime: "RuntimeThread", name: ChannelName) -> None:
+def unpair(link: LocalLink, store: ChannelStore) -> None:
     """Forgets the owner of a channel that is not running. What they granted from it ends too."""
-    core = runtime.core
-    store = ChannelStore(core.store.database, name)
     chats = store.chats()
     store.unpair()
     for chat in chats:
-        if core.modes.is_yolo(chat.conversation):
-            core.modes.revoke(chat.conversation, "")
+        if (found := link.call(FindConversation(chat.conversation))) and found.yolo:
+            link.apply(SetMode(chat.conversation, False))

@@ -6,10 +6,11 @@ import unicodedata
 from collections.abc import Iterator
 
 from yologate.conversation.titles import MAX_TITLE
-from yologate.frontends.channels.setup_guides import guide
+from yologate.frontends.channels.registry import CHANNELS
+from yologate.frontends.channels.settings import ChannelName
 from yologate.frontends.channels.store import ChannelStore, StoredChat
-from yologate.protocol.settings import ChannelName
-from yologate.runtime.core import Core
+from yologate.protocol.link import LocalLink
+from yologate.protocol.local_commands import AddConversation, FindConversation, SetAside
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 
@@ -17,8 +18,8 @@ MAX_SLUG = 32
 
 
 class Chats:
-    def __init__(self, core: Core, store: ChannelStore, name: ChannelName) -> None:
-        self._core, self._store, self._name = core, store, name
+    def __init__(self, link: LocalLink, store: ChannelStore, name: ChannelName) -> None:
+        self._link, self._store, self._name = link, store, name
         self._chats: dict[str, StoredChat] = {}
         for chat in store.chats():
             self._hold(chat)
@@ -34,15 +35,15 @@ class Chats:
 
     def add(self, id: str, is_group: bool, title: str = "", is_guest: bool = False) -> StoredChat:
         """Always a new conversation: one that exists may hold what the chat is not meant to hear of."""
-        label = guide(self._name).label
+        label = CHANNELS[self._name].guide().label
         stem: str = self._name
         if is_group:
             slug = "-".join(re.findall(r"\w+", unicodedata.normalize("NFKC", title).lower()))[:MAX_SLUG].rstrip("-")
             stem = f"{stem}-{slug or ('person' if is_guest else 'group')}"
             label = one_line(title.strip(), MAX_TITLE) or tr("{channel} group", channel=label)
         ids = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-        conversation = next(it for it in ids if not self._core.store.conversations.find(it))
-        self._core.sessions.add(conversation, None, label)
+        conversation = next(it for it in ids if not self._link.call(FindConversation(it)))
+        self._link.call(AddConversation(conversation, label))
         self.save(chat := StoredChat(conversation, id, is_group, is_aside=is_guest, is_guest=is_guest))
         return chat
 
@@ -52,9 +53,8 @@ class Chats:
 
     def _hold(self, chat: StoredChat) -> None:
         self._chats[chat.conversation] = chat
-        aside = self._core.messenger.aside
-        (aside.add if chat.is_group and chat.is_aside else aside.discard)(chat.conversation)
+        self._link.call(SetAside(chat.conversation, bool(chat.is_group and chat.is_aside)))
 
     def forget(self, chat: StoredChat) -> None:
         del self._chats[chat.conversation]
-        self._core.messenger.aside.discard(chat.conversation)
+        self._link.call(SetAside(chat.conversation, False))

@@ -9,17 +9,18 @@ from msgspec.structs import replace
 
 from yologate.frontends.channels import commands
 from yologate.frontends.channels.commands import ChannelState
+from yologate.frontends.channels.registry import CHANNELS
+from yologate.frontends.channels.settings import ChannelName, ChannelSettings
 from yologate.frontends.cli.options import json_option
 from yologate.frontends.cli.output import print_json, show
 from yologate.frontends.cli.startup import Application, connected
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed, Closing, Event, Reset
 from yologate.protocol.link import Link
-from yologate.protocol.settings import CHANNEL_NAMES, ChannelName, ChannelSettings
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 
-name_argument = click.argument("name", type=click.Choice(CHANNEL_NAMES, case_sensitive=False))
+name_argument = click.argument("name", type=click.Choice(list(CHANNELS), case_sensitive=False))
 
 
 @click.group()

@@ -4,25 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from yologate.frontends.channels.channel_type import ChannelGuide
+from yologate.frontends.channels.settings import ChannelName, ChannelSettings
 from yologate.protocol.commands import Command
-from yologate.protocol.settings import ChannelName, ChannelSettings
 
 TOPIC = "channels"
 
 # "asleep" is set up, but neither the tray nor `serve` runs.
 ChannelStatus = Literal["unset", "asleep", "connecting", "connected", "down"]
-
-
-class ChannelGuide(Struct, frozen=True):
-    """How to set one up. A field that the vendor does not have has no name."""
-
-    label: str
-    steps: list[str]
-    secret_name: str
-    app_id_name: str = ""
-    template_name: str = ""
-    # Each `base_url` by its name, where the vendor runs several services.
-    services: dict[str, str] = {}
 
 
 class ChannelState(Struct, frozen=True):

@@ -3,25 +3,30 @@
 import asyncio
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from yologate.frontends.channels.call_results import CallResults
 from yologate.frontends.channels.chats import Chats
 from yologate.frontends.channels.outbox import Outbox, QueuedFile, QueuedText
 from yologate.frontends.channels.progress import TurnProgress
 from yologate.frontends.channels.questions import ChatQuestions, Question
-from yologate.frontends.channels.store import StoredChat
+from yologate.frontends.channels.store import ChannelStore, StoredChat
 from yologate.frontends.views.turn_text import PLAN_TOOL, with_retry_hint
 from yologate.policy.consent.reader import read_consent
 from yologate.policy.wording import answer_words
 from yologate.protocol import events
 from yologate.protocol.events import Answered, Ask, Event, Reply, Said
-from yologate.runtime.core import Core
+from yologate.protocol.link import LocalLink
+from yologate.protocol.local_commands import (
+    FindConversation,
+    ListKeptEvents,
+    ListPendingRequests,
+    Report,
+)
 from yologate.text.translation import tr
 
 # How long the owner may take to notice that a request has closed.
 NOTICING_SECONDS = 3
-_PAGE = 200
 
 
 def _typed(said: Said) -> str:
@@ -32,8 +37,9 @@ def _typed(said: Said) -> str:
 class EventRouter:
     def __init__(
         self,
-        core: Core,
+        link: LocalLink,
         name: str,
+        store: ChannelStore,
         direct: str,
         chats: Chats,
         outbox: Outbox,
@@ -41,7 +47,7 @@ class EventRouter:
         now: Callable[[], float],
     ) -> None:
         """`direct` is the owner's own chat, and `now` the platform's clock."""
-        self._core, self._name, self._direct = core, name, direct
+        self._link, self._name, self._store, self._direct = link, name, store, direct
         self._chats, self._outbox, self._questions, self._now = chats, outbox, questions, now
         self._results = CallResults(outbox)
         self._turns: dict[str, TurnProgress] = {}
@@ -55,26 +61,18 @@ class EventRouter:
     def catch_up(self) -> None:
         """On what happened while the channel did not run."""
         for chat in self._chats:
-            for event in reversed(list(self._missed(chat))):
+            for event in self._link.call(ListKeptEvents(chat.conversation, chat.seq)):
                 self.hear(event)
-            if (yolo := self._core.modes.is_yolo(chat.conversation)) != chat.is_yolo:
+            found = self._link.call(FindConversation(chat.conversation))
+            if (yolo := bool(found and found.yolo)) != chat.is_yolo:
                 self._mode(chat, events.Mode(yolo))
-            if chat.conversation not in self._core.bus.busy:
+            if not (found and found.busy):
                 if chat.is_working:
                     self._results.flush(chat.id, tr("Yologate ended before it had finished. Type /retry to go on."))
                 self._follow(chat, events.Idle())
         self._is_live = True
-        for ask in self._core.requests.pending():
+        for ask in self._link.call(ListPendingRequests()):
             self.hear(ask)
-
-    def _missed(self, chat: StoredChat) -> Iterator[Event]:
-        before = None
-        while page := self._core.store.history.events(chat.conversation, before, _PAGE):
-            for event in reversed(page):
-                if event.seq <= chat.seq:
-                    return
-                yield event
-            before = page[0].seq
 
     def lost(self, id: str, sentence: str) -> None:
         """Tells of a message that a chat will never get, in its conversation and, if that works, in the chat."""
@@ -82,7 +80,7 @@ class EventRouter:
         if chat := self._chats.find(id):
             self._is_muted = True
             try:
-                self._core.bus.keep(events.Error(sentence, conversation=chat.conversation))
+                self._link.call(Report(events.Error(sentence, conversation=chat.conversation)))
             finally:
                 self._is_muted = False
 
@@ -91,7 +89,7 @@ class EventRouter:
         if chat and event.seq:
             if event.seq <= chat.seq:
                 return
-            with self._core.store.transaction():
+            with self._store.transaction():
                 chat.seq = event.seq
                 self._chats.save(chat)
                 if not self._is_muted:
@@ -159,7 +157,7 @@ class EventRouter:
 
     def _said(self, chat: StoredChat, said: Said) -> None:
         """Replies go to where the owner last spoke. Mere consent is not speaking."""
-        is_busy = chat.conversation in self._core.bus.busy
+        is_busy = bool((found := self._link.call(FindConversation(chat.conversation))) and found.busy)
         if said.via == self._name:
             # A turn that began elsewhere takes this message in, and its answer may be private.
             chat.is_aside = chat.is_aside and is_busy and (chat.is_group or self._is_mere_consent(said))
@@ -177,7 +175,7 @@ class EventRouter:
         consent = read_consent(_typed(said))
         if consent.task or said.files or not self._is_live:
             return False
-        is_asking = bool(self._core.requests.pending(said.conversation))
+        is_asking = bool(self._link.call(ListPendingRequests(said.conversation)))
         return consent.label in ("grant", "revoke") or (consent.label != "none" and is_asking)
 
     def _reply(self, chat: StoredChat, reply: Reply) -> None:

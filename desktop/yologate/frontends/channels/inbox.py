@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import re
 import time
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -19,12 +18,10 @@ from yologate.policy.consent.reader import read_consent
 from yologate.protocol.commands import Attach, Say, SetMode
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Event, Said
+from yologate.protocol.link import LocalLink
 from yologate.text.error_messages import explained
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
-
-if TYPE_CHECKING:
-    from yologate.runtime.thread import RuntimeThread
 
 LATE_SECONDS = 120
 # The waits before each further try at a download.
@@ -37,7 +34,7 @@ _START = re.compile(r"/start(?: \S+)?")
 class MessageInbox:
     def __init__(
         self,
-        runtime: "RuntimeThread",
+        link: LocalLink,
         name: str,
         store: ChannelStore,
         adapter: ChannelAdapter,
@@ -46,7 +43,7 @@ class MessageInbox:
         answers: AnswerMatcher,
         router: EventRouter,
     ) -> None:
-        self._runtime, self._name, self._store, self._adapter = runtime, name, store, adapter
+        self._link, self._name, self._store, self._adapter = link, name, store, adapter
         self._chats, self._outbox, self._answers, self._router = chats, outbox, answers, router
         self._worker: asyncio.Task[None] | None = None
         self._is_downloading = False
@@ -60,7 +57,7 @@ class MessageInbox:
         chat = self._chats.find(message.chat)
         if chat and self._is_downloading and read_consent(message.typed).label == "revoke":
             # It will have its turn too, but safety does not wait for a file.
-            await self._runtime.handle(SetMode(chat.conversation, False, via=self._name))
+            await self._link.send(SetMode(chat.conversation, False, via=self._name))
 
     def resume(self) -> None:
         if self._worker is None or self._worker.done():
@@ -96,10 +93,10 @@ class MessageInbox:
             if isinstance(event, Said) and event.via == self._name:
                 self._store.mark_heard(id)
 
-        unwatch = self._runtime.watch(notice, chat.conversation)
+        unwatch = self._link.watch(notice, chat.conversation)
         self._router.hearing = chat.conversation if read_consent(text).label == "revoke" else ""
         try:
-            await self._runtime.handle(say)
+            await self._link.send(say)
         finally:
             self._router.hearing = ""
             unwatch()
@@ -121,7 +118,7 @@ class MessageInbox:
         """Its path, or nothing once the chat has been told why not."""
         self._is_downloading = True
         try:
-            return await self._runtime.handle(Attach(chat.conversation, attachment.name, await self._fetch(attachment)))
+            return await self._link.send(Attach(chat.conversation, attachment.name, await self._fetch(attachment)))
         except YologateError as error:
             text = tr("{name} could not be saved: {cause}", name=one_line(attachment.name, 100), cause=error)
             self._outbox.add(chat.id, QueuedText(text, is_remark=True))

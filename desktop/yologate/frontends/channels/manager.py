@@ -2,8 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Mapping
 
 from msgspec.structs import replace
 
@@ -11,16 +10,21 @@ from yologate.config.settings_file import load_settings
 from yologate.frontends.channels import accounts, commands
 from yologate.frontends.channels.channel import Channel, unpair
 from yologate.frontends.channels.commands import ChannelState, ChannelStatus, PairingCode
-from yologate.frontends.channels.setup_guides import guide
+from yologate.frontends.channels.registry import CHANNELS
+from yologate.frontends.channels.settings import ChannelName, ChannelSettings, ChatSettings, with_channel
 from yologate.frontends.channels.store import ChannelStore, StoredChat
+from yologate.protocol.commands import SaveSettings
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Changed
-from yologate.protocol.records import Check
-from yologate.protocol.settings import CHANNEL_NAMES, ChannelName, ChannelSettings
+from yologate.protocol.events import Changed, Configured, Event
+from yologate.protocol.link import LocalLink
+from yologate.protocol.local_commands import Report
+from yologate.protocol.records import Check, Conversation
+from yologate.protocol.service import Handlers, Service
 from yologate.text.translation import tr
 
-if TYPE_CHECKING:
-    from yologate.runtime.thread import RuntimeThread
+
+def _configured() -> dict[ChannelName, ChannelSettings]:
+    return load_settings().of(ChatSettings).channels
 
 
 def _tidied(settings: ChannelSettings) -> ChannelSettings:
@@ -32,42 +36,42 @@ def _tidied(settings: ChannelSettings) -> ChannelSettings:
     )
 
 
-class ChannelManager:
-    def __init__(self, runtime: "RuntimeThread") -> None:
-        self._runtime, self._core = runtime, runtime.core
+class ChannelManager(Service):
+    def __init__(self, link: LocalLink, stores: Mapping[ChannelName, ChannelStore]) -> None:
+        self._link, self._stores = link, stores
         self._running: dict[ChannelName, Channel] = {}
         self._changing = asyncio.Lock()
-        self._is_closed = False
+        self._following: set[asyncio.Task[None]] = set()
+        self._is_resident = self._is_closed = False
 
-    async def handle(self, command: object) -> object:
-        match command:
-            case commands.SetUpChannel(name, settings, secret):
-                return await self._set_up(name, _tidied(settings), secret.strip())
-            case commands.TryChannel(name, settings, secret):
-                return await self._test(name, _tidied(settings), secret.strip())
-            case commands.UnpairChannel(name):
-                async with self._stopped(name):
-                    unpair(self._runtime, name)
-            case commands.RemoveChannel(name):
-                await self._remove(name)
-            case commands.PairChannel(name):
-                await self.follow_settings()
-                return self._pair(name)
-            case commands.InviteToChannel(name, person):
-                await self.follow_settings()
-                return self._pair(name, person.strip())
-            case commands.ListChannels():
-                await self.follow_settings()
-                return self._states()
-        return None
+    def handlers(self) -> Handlers:
+        return {
+            commands.SetUpChannel: lambda it: self._set_up(it.name, _tidied(it.settings), it.secret.strip()),
+            commands.TryChannel: lambda it: self._test(it.name, _tidied(it.settings), it.secret.strip()),
+            commands.UnpairChannel: lambda it: self._unpair(it.name),
+            commands.RemoveChannel: lambda it: self._remove(it.name),
+            commands.PairChannel: lambda it: self._pair(it.name),
+            commands.InviteToChannel: lambda it: self._pair(it.name, it.person.strip()),
+            commands.ListChannels: lambda _: self._list(),
+        }
 
-    async def follow_settings(self) -> None:
+    async def reside(self) -> None:
+        self._is_resident = True
+        self._link.watch(self._notice, attends=False)
+        await self._follow_settings()
+
+    def _notice(self, event: Event) -> None:
+        if isinstance(event, Configured):
+            self._following.add(task := asyncio.create_task(self._follow_settings()))
+            task.add_done_callback(self._following.discard)
+
+    async def _follow_settings(self) -> None:
         async with self._changing:
             await self._follow()
 
     async def _follow(self) -> None:
-        wanted = load_settings().channels if self._core.services.is_resident and not self._is_closed else {}
-        for name in CHANNEL_NAMES:
+        wanted = _configured() if self._is_resident and not self._is_closed else {}
+        for name in CHANNELS:
             channel, settings = self._running.get(name), wanted.get(name)
             if settings == (channel and channel.settings):
                 continue
@@ -76,8 +80,8 @@ class ChannelManager:
             else:
                 await self._stop(name)
                 if settings:
-                    self._running[name] = Channel(self._runtime, name, settings)
-            self._core.bus.publish(Changed(commands.TOPIC))
+                    self._running[name] = Channel(self._link, self._stores[name], name, settings)
+            self._link.call(Report(Changed(commands.TOPIC)))
 
     async def _stop(self, name: ChannelName) -> None:
         if channel := self._running.pop(name, None):
@@ -92,15 +96,16 @@ class ChannelManager:
                 yield
             finally:
                 await self._follow()
-                self._core.bus.publish(Changed(commands.TOPIC))
+                self._link.call(Report(Changed(commands.TOPIC)))
 
     async def close(self) -> None:
         self._is_closed = True
+        await asyncio.gather(*self._following, return_exceptions=True)
         async with self._changing:
             await asyncio.gather(*map(self._stop, list(self._running)))
 
     async def _try(self, name: ChannelName, settings: ChannelSettings, secret: str) -> str:
-        adapter = await accounts.open_adapter(name, await accounts.stored_account(name, settings, secret))
+        adapter = await accounts.open_adapter(name, settings, secret)
         try:
             return await adapter.check()
         finally:
@@ -116,29 +121,35 @@ class ChannelManager:
         return bot
 
     async def _set_up(self, name: ChannelName, settings: ChannelSettings, secret: str) -> str:
-        before = load_settings().channels.get(name)
+        before = _configured().get(name)
         bot = await self._try(name, settings, secret)
         if secret:
             await accounts.store_secret(name, settings, secret)
         async with self._stopped(name):
-            now = load_settings()
-            self._core.configuration.save(replace(now, channels=now.channels | {name: settings}))
+            self._link.apply(SaveSettings(with_channel(load_settings(), name, settings)))
         if before and not accounts.shares_secret(before, settings):
             await accounts.forget_secret(name, before)
         return bot
 
     async def _remove(self, name: ChannelName) -> None:
-        if settings := load_settings().channels.get(name):
+        if settings := _configured().get(name):
             await accounts.forget_secret(name, settings)
         async with self._stopped(name):
-            unpair(self._runtime, name)
-            now = load_settings()
-            others = {other: it for other, it in now.channels.items() if other != name}
-            self._core.configuration.save(replace(now, channels=others))
+            unpair(self._link, self._stores[name])
+            self._link.apply(SaveSettings(with_channel(load_settings(), name, None)))
 
-    def _pair(self, name: ChannelName, person: str | None = None) -> PairingCode:
+    async def _unpair(self, name: ChannelName) -> None:
+        async with self._stopped(name):
+            unpair(self._link, self._stores[name])
+
+    async def _list(self) -> list[ChannelState]:
+        await self._follow_settings()
+        return self._states()
+
+    async def _pair(self, name: ChannelName, person: str | None = None) -> PairingCode:
         """For the owner, or for that guest."""
-        state, channel = self._state(name, load_settings().channels.get(name)), self._running.get(name)
+        await self._follow_settings()
+        state, channel = self._state(name, _configured().get(name)), self._running.get(name)
         if channel is None or channel.has_given_up:
             raise YologateError(f"{state.guide.label}: {state.detail}")
         if person is None and state.owner is not None:
@@ -148,19 +159,19 @@ class ChannelManager:
         if person == "":
             raise YologateError(tr("Enter the person's name first."))
         code = channel.pairing.open(person or "")
-        self._core.bus.publish(Changed(commands.TOPIC))
+        self._link.call(Report(Changed(commands.TOPIC)))
         return code
 
     def _states(self) -> list[ChannelState]:
-        settings = load_settings().channels
-        return [self._state(name, settings.get(name)) for name in CHANNEL_NAMES]
+        settings = _configured()
+        return [self._state(name, settings.get(name)) for name in CHANNELS]
 
     def _state(self, name: ChannelName, settings: ChannelSettings | None) -> ChannelState:
-        store, channel = ChannelStore(self._core.store.database, name), self._running.get(name)
+        store, channel = self._stores[name], self._running.get(name)
         owner, chats = store.owner(), [chat.conversation for chat in store.chats()]
         code = (channel.pairing.is_open, channel.pairing.was_taken) if channel else (False, False)
         return ChannelState(
-            name, guide(name), settings, *_status(settings, channel), owner and owner.name, chats, *code
+            name, CHANNELS[name].guide(), settings, *_status(settings, channel), owner and owner.name, chats, *code
         )
 
     async def checks(self) -> list[Check]:
@@ -178,17 +189,19 @@ class ChannelManager:
             )
         return Check(label, state.status != "down", f"{bot} · {state.detail}")
 
-    def briefing(self, conversation: str) -> str:
+    def briefing(self, conversation: Conversation) -> str:
         """Only ids: any member of a group may have written its name."""
         chats = [(name, chat) for name, it in self._running.items() if it.paired for chat in it.paired.chats]
-        others = [f"{chat.conversation} ({_readers(chat)})" for _, chat in chats if chat.conversation != conversation]
+        others = [
+            f"{chat.conversation} ({_readers(chat)})" for _, chat in chats if chat.conversation != conversation.id
+        ]
         lines = [f"Chats that send_message can reach: {', '.join(others)}."] if others else []
         for name, chat in chats:
-            if chat.conversation == conversation and not chat.is_aside:
+            if chat.conversation == conversation.id and not chat.is_aside:
                 lines.append(f"The user reads your replies in {name}, as plain text: be brief and use no Markdown.")
                 if chat.is_group:
                     lines.append("It is a group that others read. Repeat nothing private from earlier messages.")
-            elif chat.conversation == conversation:
+            elif chat.conversation == conversation.id:
                 lines.append(f"Your replies do not go to this conversation's {name} chat now. send_message does.")
         return "\n".join(lines)
 

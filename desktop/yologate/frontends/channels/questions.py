@@ -10,6 +10,7 @@ from yologate.config.settings_file import load_settings
 from yologate.frontends.channels import request_text
 from yologate.frontends.channels.adapter import Card, CardButton, ChannelAdapter, ChannelError
 from yologate.frontends.channels.outbox import Outbox, QueuedClosure, QueuedQuestion, QueuedText
+from yologate.frontends.channels.settings import ChatSettings
 from yologate.frontends.channels.splitting import split
 from yologate.frontends.channels.store import ChannelStore, OpenCard, OutboxItem
 from yologate.frontends.channels.transport.payloads import paragraphs
@@ -126,7 +127,7 @@ class ChatQuestions:
 
     async def _show_request(self, question: Question, ask: Ask, key: str) -> None:
         chat, limits = question.chat, self._adapter.limits
-        may_allow = ask.routine or not ask.calls or load_settings().approve_in_chat
+        may_allow = ask.routine or not ask.calls or load_settings().of(ChatSettings).approve_in_chat
         request = display_request(ask)
         title = request_text.title(request, question.number)
         is_alone = len(self.requests_in(chat)) < 2

@@ -51,6 +51,7 @@ class OpenCard(NamedTuple):
 class ChannelStore:
     def __init__(self, database: Database, channel: str) -> None:
         self._database, self._run, self._channel = database, database.run, channel
+        self.transaction = database.transaction
 
     def owner(self) -> Owner | None:
         rows = self._run("SELECT bot, sender, name, chat FROM channel_owners WHERE channel = ?", self._channel)

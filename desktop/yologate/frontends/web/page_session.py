@@ -17,7 +17,7 @@ from yologate.frontends.web.markdown_tree import tree
 from yologate.frontends.web.views import PageViews
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
-from yologate.runtime.thread import RuntimeThread
+from yologate.protocol.link import LocalLink
 from yologate.text.translation import tr
 
 # Streamed text is sent about thirty times a second, however fast it comes.
@@ -65,8 +65,8 @@ _Unsent = events.Event | _Answer | _Streamed
 
 
 class PageSession:
-    def __init__(self, runtime: RuntimeThread, socket: web.WebSocketResponse, transport: asyncio.Transport) -> None:
-        self._runtime, self._socket, self._transport = runtime, socket, transport
+    def __init__(self, link: LocalLink, socket: web.WebSocketResponse, transport: asyncio.Transport) -> None:
+        self._link, self._socket, self._transport = link, socket, transport
         # The one whose newest history it asked for last. Of the others it hears only how they stand.
         self._conversation = ""
         self._views = PageViews()
@@ -78,7 +78,7 @@ class PageSession:
         self._second = self._taken = 0
 
     async def serve(self) -> None:
-        stop_watching = self._runtime.watch(self._hear)
+        stop_watching = self._link.watch(self._hear)
         sending = asyncio.create_task(self._send())
         try:
             async for message in self._socket:
@@ -124,7 +124,7 @@ class PageSession:
             elif isinstance(command, page_requests.Folders):
                 result = await asyncio.to_thread(command.listing)
             else:
-                result = await self._runtime.handle(cast("commands.Command[object]", command))
+                result = await self._link.send(cast("commands.Command[object]", command))
         except YologateError as error:
             self._queue(_Answer(id, error=str(error)))
             return

@@ -19,8 +19,11 @@ from yologate.frontends.web.settings import WebChatSettings
 from yologate.frontends.web.sign_in import SignIn
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
+from yologate.protocol.link import LocalLink
+from yologate.protocol.local_commands import (
+    SetOwnPort,
+)
 from yologate.protocol.tool_services import MAX_ATTACHMENT
-from yologate.runtime.thread import RuntimeThread
 from yologate.text.translation import catalogue, current_language, tr
 
 LOOPBACK = "127.0.0.1"
@@ -68,12 +71,19 @@ def _signed_out() -> web.HTTPException:
     return web.HTTPUnauthorized(text=page, content_type="text/html")
 
 
+def _listen() -> socket.socket:
+    port = load_settings().of(WebChatSettings).web_port
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        cause = tr("The web chat cannot use port {port}. Set another web_port, or 0 for any that is free.", port=port)
+        raise YologateError(cause) from error
+
+
 class WebServer:
-    def __init__(self, runtime: RuntimeThread, port: int, page_files: dict[str, tuple[bytes, str]]) -> None:
-        self._runtime, self._port, self._files = runtime, port, page_files
-        self._host = f"{LOOPBACK}:{port}"
-        # Another Yologate on this computer has the same cookie jar.
-        self._cookie = f"yologate-{port}"
+    def __init__(self, link: LocalLink) -> None:
+        self._link, self._files = link, files.page_files()
+        self._port, self._host, self._cookie = 0, "", ""
         self._sign_in = SignIn()
         self._pages: set[PageSession] = set()
         app = web.Application(middlewares=[self._check], client_max_size=MAX_ATTACHMENT + 1)
@@ -84,7 +94,16 @@ class WebServer:
         app.router.add_get("/file", self._download)
         app.router.add_post("/file", self._upload)
         app.router.add_get("/page/{name}", self._page_file)
-        self.runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
+
+    async def start(self) -> None:
+        listener = _listen()
+        self._port = port = listener.getsockname()[1]
+        self._link.call(SetOwnPort(port, True))
+        # Another Yologate on this computer has the same cookie jar.
+        self._host, self._cookie = f"{LOOPBACK}:{port}", f"yologate-{port}"
+        await self._runner.setup()
+        await web.SockSite(self._runner, listener).start()
 
     def sign_in_address(self) -> str:
         return f"http://{self._host}/?code={self._sign_in.new_code()}"
@@ -92,8 +111,8 @@ class WebServer:
     async def close(self) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*(page.close() for page in self._pages)), 1)
-        await self.runner.cleanup()
-        self._runtime.core.services.own_ports.discard(self._port)
+        await self._runner.cleanup()
+        self._link.call(SetOwnPort(self._port, False))
 
     async def _add_headers(self, _: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(_HEADERS | {"Content-Security-Policy": _POLICY.format(self._host)})
@@ -153,7 +172,7 @@ class WebServer:
         if len(self._pages) >= MOST_PAGES or request.transport is None:
             raise web.HTTPTooManyRequests()
         response = web.WebSocketResponse(protocols=[PROTOCOL], max_msg_size=MAX_MESSAGE_BYTES, compress=False)
-        self._pages.add(page := PageSession(self._runtime, response, request.transport))
+        self._pages.add(page := PageSession(self._link, response, request.transport))
         try:
             await response.prepare(request)
             await page.serve()
@@ -165,29 +184,14 @@ class WebServer:
         wanted = msgspec.convert(dict(request.query), _Upload)
         check_size(wanted.name, request.content_length or 0)
         attach = commands.Attach(wanted.conversation, wanted.name, await request.read())
-        return web.Response(text=await self._runtime.handle(attach))
+        return web.Response(text=await self._link.send(attach))
 
     async def _download(self, request: web.Request) -> web.Response:
         """Only a file that a message names, and never as something that a browser would open."""
         wanted = msgspec.convert(dict(request.query), _Download, strict=False)
-        page = await self._runtime.handle(commands.History(wanted.conversation, wanted.seq + 1, 1))
+        page = await self._link.send(commands.History(wanted.conversation, wanted.seq + 1, 1))
         if not any(wanted.path in getattr(event, "files", ()) for event in page.events):
             raise web.HTTPNotFound()
         body = await asyncio.to_thread(files.read_attached, wanted.path)
         headers = {"Content-Disposition": "attachment"}
         return web.Response(body=body, content_type="application/octet-stream", headers=headers)
-
-
-async def start(runtime: RuntimeThread) -> WebServer:
-    page_files, port = await asyncio.to_thread(files.page_files), load_settings().of(WebChatSettings).web_port
-    try:
-        listener = socket.create_server((LOOPBACK, port))
-    except OSError as error:
-        cause = tr("The web chat cannot use port {port}. Set another web_port, or 0 for any that is free.", port=port)
-        raise YologateError(cause) from error
-    port = listener.getsockname()[1]
-    runtime.core.services.own_ports.add(port)
-    server = WebServer(runtime, port, page_files)
-    await server.runner.setup()
-    await web.SockSite(server.runner, listener).start()
-    return server

@@ -6,20 +6,18 @@ from tests.support.channels import SERVERS, quicken
 from tests.support.chat import WAIT_SECONDS, Chat
 from tests.support.phone import Phone
 from yologate.frontends.channels.accounts import variable
-from yologate.frontends.channels.service import Channels
 from yologate.protocol.commands import Open, Reside
 from yologate.runtime.thread import RuntimeThread
 
 
 class App:
-    """A runtime with the channels attached, which can be started again."""
+    """A runtime that can be started again."""
 
     def __init__(self):
         self.start()
 
     def start(self, resident=False):
         self.runtime = RuntimeThread()
-        self.runtime.attach(Channels(self.runtime))
         self.send, self.watch, self.close = self.runtime.send, self.runtime.watch, self.runtime.close
         self.core = self.runtime.core
         if resident:

@@ -10,6 +10,7 @@ from tests.support.channels import STRANGER
 from tests.support.chat import contents, prose, write, write_file
 from tests.support.model_server import calls, says
 from tests.support.phone import READING
+from yologate.frontends.channels.settings import ChatSettings
 from yologate.protocol.commands import AllSafe, Answer, GetSettings, SaveSettings, SetMode
 from yologate.protocol.events import Answered, Ask
 
@@ -202,7 +203,8 @@ def test_neither_a_typed_yes_nor_allow_runs_what_is_unticked(phone, server, mode
 
 @everywhere
 def test_a_setting_keeps_the_boundary_to_the_desktop(phone, server, direct, model):
-    phone.send(SaveSettings(replace(phone.send(GetSettings()), approve_in_chat=False)))
+    settings = phone.send(GetSettings())
+    phone.send(SaveSettings(settings.including(replace(settings.of(ChatSettings), approve_in_chat=False))))
     model.script(calls(write_file("a.txt", prose("a"))), calls(("delete", {"path": "a.txt"})))
     phone.say("Write it, then remove it")
     phone.request()

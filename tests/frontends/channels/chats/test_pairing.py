@@ -6,12 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.support.channels import STRANGER
+from tests.support.channels import SERVERS, STRANGER
 from tests.support.desktop import until
 from tests.support.phone import Phone, settings_for
 from tests.support.secret_service import secret_service
+from yologate.config.settings_file import load_settings, settings_file
 from yologate.frontends.channels import commands
 from yologate.frontends.channels.pairing import MAX_WRONG, Pairing
+from yologate.frontends.channels.settings import ChatSettings, with_channel
 from yologate.platform.folders import config_folder, data_folder
 from yologate.protocol.commands import Diagnose, GetSettings, ListConversations, Reside, SaveSettings
 from yologate.protocol.errors import YologateError
@@ -90,7 +92,7 @@ def test_wrong_credentials_are_named_and_nothing_is_stored(app, server):
         phone.send(commands.SetUpChannel("telegram", settings_for(server), server.account.secret))
     with pytest.raises(YologateError, match="App ID is missing"):
         phone.send(commands.TryChannel("feishu", replace(settings_for(server), app_id=" "), "secret"))
-    assert phone.send(GetSettings()).channels == {}
+    assert phone.send(GetSettings()).of(ChatSettings).channels == {}
 
 
 def test_the_secret_goes_to_the_keyring_and_leaves_it_with_the_channel(app, server, monkeypatch):
@@ -111,12 +113,16 @@ def test_the_secret_goes_to_the_keyring_and_leaves_it_with_the_channel(app, serv
         assert subprocess.run(["grep", "-qF", secret, *files]).returncode == 1
         phone.send(commands.RemoveChannel("telegram"))
         assert list(collection.get_all_items()) == []
-    assert (phone.state().status, phone.state().owner, phone.send(GetSettings()).channels) == ("unset", None, {})
+    assert (phone.state().status, phone.state().owner, phone.send(GetSettings()).of(ChatSettings).channels) == (
+        "unset",
+        None,
+        {},
+    )
 
 
 def test_it_follows_the_settings(phone, app):
     settings = phone.send(GetSettings())
-    phone.send(SaveSettings(replace(settings, channels={})))
+    phone.send(SaveSettings(with_channel(settings, phone.name, None)))
     until(lambda: not app.core.bus.is_attended)
     phone.send(SaveSettings(settings))
     until(lambda: app.core.bus.is_attended)
@@ -139,8 +145,21 @@ def test_with_no_channel_set_up_nothing_of_them_is_loaded():
         print(*sorted(name for name in sys.modules if "channels" in name or name == "aiohttp"))
     """
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert loaded == [
-        "yologate.frontends.channels.commands",
-        "yologate.frontends.channels",
-        "yologate.frontends.channels.service",
-    ]
+    declarations = ("channel_type", "commands", "feature", "registry", "settings", "tables", "channels", *SERVERS)
+    assert loaded
+    assert [name for name in loaded if name.rpartition(".")[2] not in declarations] == []
+
+
+def test_an_unknown_channel_in_the_settings_is_named():
+    settings_file().parent.mkdir(parents=True, exist_ok=True)
+    settings_file().write_text("[channels.pager]\n")
+    with pytest.raises(YologateError, match="Invalid enum value 'pager'"):
+        load_settings()
+
+
+def test_a_channel_that_is_saved_in_the_settings_while_the_app_runs_connects(app, server, monkeypatch):
+    monkeypatch.setenv("YOLOGATE_TELEGRAM_SECRET", server.account.secret)
+    app.send(Reside()).result()
+    app.send(SaveSettings(with_channel(load_settings(), "telegram", settings_for(server)))).result()
+    until(lambda: server.calls)
+    server.wait_connected()

@@ -12,6 +12,7 @@ from tests.support.channels.bot import PNG
 from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls, fails, held, says
 from yologate.frontends.channels.commands import InviteToChannel
+from yologate.frontends.channels.settings import ChatSettings, with_channel
 from yologate.frontends.channels.splitting import split
 from yologate.protocol.commands import AllSafe, GetSettings, Open, RemoveConversation, SaveSettings, SetMode
 from yologate.protocol.effects import Effect
@@ -236,8 +237,8 @@ def test_other_conversations_ask_in_the_direct_chat_unless_that_is_turned_off(ph
     assert (phone.has("For the desk."), phone.has("a.txt", "team")) == (False, False)
 
     settings = phone.send(GetSettings())
-    quiet = {"telegram": replace(settings.channels["telegram"], every_request=False)}
-    phone.send(SaveSettings(replace(settings, channels=quiet)))
+    quiet = replace(settings.of(ChatSettings).channels["telegram"], every_request=False)
+    phone.send(SaveSettings(with_channel(settings, "telegram", quiet)))
     assert not phone.state().settings.every_request
     assert not app.core.bus.is_attended
     model.script(calls(write_file("b.txt", "b")))

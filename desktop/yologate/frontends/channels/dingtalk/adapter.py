@@ -100,7 +100,7 @@ def _zipped(name: str, data: bytes) -> bytes:
     return packed.getvalue()
 
 
-class Adapter(BaseAdapter):
+class DingTalkAdapter(BaseAdapter):
     def __init__(self, account: Account) -> None:
         super().__init__(account, ChannelHttp(tr("DingTalk"), account.base_url or "https://api.dingtalk.com", _DOMAINS))
         self._api = DingTalkApi(self._http, self.account, self._secret)

@@ -66,7 +66,7 @@ def _segment(id: str) -> str:
     return quote(id, safe="")
 
 
-class Adapter(BaseAdapter):
+class FeishuAdapter(BaseAdapter):
     # A card holds 30 KB, and a character can take 7 bytes as JSON inside JSON.
     limits = ChannelLimits(text=4000, card=2500, boxes=20, upload_bytes=30_000_000, download_bytes=100_000_000)
 

@@ -72,7 +72,7 @@ def _webhook_in_the_way() -> CredentialsError:
     return CredentialsError(tr("This bot sends its messages to a webhook. Remove the webhook, or make another bot."))
 
 
-class Adapter(BaseAdapter):
+class TelegramAdapter(BaseAdapter):
     limits = ChannelLimits(text=4000, card=3800, boxes=20, upload_bytes=50_000_000, download_bytes=20 * 2**20)
 
     def __init__(self, account: Account) -> None:

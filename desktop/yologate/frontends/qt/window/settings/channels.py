@@ -2,6 +2,7 @@
 
 from yologate.frontends.channels import commands
 from yologate.frontends.channels.commands import ChannelState
+from yologate.frontends.channels.settings import ChatSettings
 from yologate.frontends.qt.widgets.basic import card, down, label, lay
 from yologate.frontends.qt.window.settings.channels_form import ChannelCard
 from yologate.frontends.qt.window.settings.live_card import LiveCard, SettingSwitch
@@ -15,7 +16,7 @@ class ChannelsCard(LiveCard):
         super().__init__(session, commands.TOPIC)
         self.cards: dict[str, ChannelCard] = {}
         self._list = down(gap=14)
-        approve = SettingSwitch(session, "approve_in_chat", tr("A yes from a chat can allow anything"))
+        approve = SettingSwitch(session, "approve_in_chat", tr("A yes from a chat can allow anything"), ChatSettings)
         about = tr("Off, a chat can allow only routine work. Deleting, publishing and the like wait for the desktop.")
         rule = card(label(tr("Answers from chat"), "title"), approve, label(about, "small", "muted"))
         lay(self, down(self._list, rule, gap=14))

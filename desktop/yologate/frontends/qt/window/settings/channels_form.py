@@ -8,7 +8,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from yologate.frontends.channels import commands as channels
-from yologate.frontends.channels.commands import ChannelGuide, ChannelState, PairingCode
+from yologate.frontends.channels.channel_type import ChannelGuide
+from yologate.frontends.channels.commands import ChannelState, PairingCode
+from yologate.frontends.channels.settings import ChannelSettings, ChatSettings, with_channel
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.widgets.basic import (
     SPRING,
@@ -28,7 +30,7 @@ from yologate.frontends.qt.widgets.fields import ChoiceField, form
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.protocol import commands
 from yologate.protocol.commands import Command, R
-from yologate.protocol.settings import ChannelSettings, Settings
+from yologate.protocol.settings import Settings
 from yologate.text.formatting import one_line, visible
 from yologate.text.translation import tr
 
@@ -187,8 +189,8 @@ class ChannelCard(QWidget):
 
     def _save_every_request(self, is_on: bool) -> None:
         def save(stored: Settings) -> None:
-            if settings := stored.channels.get(self._state.name):
-                changed = stored.channels | {self._state.name: replace(settings, every_request=is_on)}
-                self._send(commands.SaveSettings(replace(stored, channels=changed)), lambda _: None)
+            if settings := stored.of(ChatSettings).channels.get(self._state.name):
+                changed = with_channel(stored, self._state.name, replace(settings, every_request=is_on))
+                self._send(commands.SaveSettings(changed), lambda _: None)
 
         self._send(commands.GetSettings(), save)
