@@ -18,6 +18,8 @@ from yologate.protocol.events import Closing, Event, Reset
 from yologate.protocol.link import Link, Listener
 from yologate.protocol.records import Check
 from yologate.protocol.settings import Settings
+from yologate.store.conversations import all_safe_mark, mark_all_safe
+from yologate.store.store import Store
 from yologate.text.translation import tr
 
 # For a host that holds the lock, and is still starting or already leaving.
@@ -145,8 +147,6 @@ class App:
 
     def go_safe(self, via: str, link: Link | None = None) -> None:
         """Holds at once, whatever the runtime is doing: every call looks for the mark just before it lands."""
-        from yologate.store.conversations import all_safe_mark, mark_all_safe
-
         mark_all_safe()
         is_marked = all_safe_mark().exists()
         with contextlib.ExitStack() as stack, contextlib.suppress(TimeoutError, YologateError):
@@ -160,9 +160,6 @@ class App:
 
     def store_all_safe(self) -> None:
         """Needs no runtime."""
-        from yologate.store.conversations import all_safe_mark, mark_all_safe
-        from yologate.store.store import Store
-
         mark_all_safe()
         try:
             with contextlib.closing(Store()) as store:

@@ -16,6 +16,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Listener
 from yologate.runtime.runtime import Runtime
 from yologate.store.database import damage_mark
+from yologate.store.salvage import set_aside
 from yologate.store.store import Store
 from yologate.text.translation import tr
 
@@ -41,11 +42,7 @@ class RuntimeThread:
             self._start()
 
     def _start(self) -> None:
-        aside = None
-        if damage_mark().exists():
-            from yologate.store.salvage import set_aside
-
-            aside = set_aside()
+        aside = set_aside() if damage_mark().exists() else None
         self._store = Store()
         self._runtime = Runtime(self._store)
         if aside:

@@ -11,6 +11,7 @@ from yologate.frontends.control.client import SocketLink
 from yologate.policy.wording import action_name, decider_words, status_word
 from yologate.protocol.commands import GetOverview
 from yologate.protocol.records import Check, Conversation, LogPage, Step
+from yologate.store.store import Store
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 
@@ -23,8 +24,6 @@ def _padded(text: str, cells: int) -> str:
 
 
 def _stored() -> list[Conversation]:
-    from yologate.store.store import Store
-
     with contextlib.closing(Store()) as store:
         return store.conversations.recent()
 

@@ -20,7 +20,7 @@ _TOO_LONG = (230025, 234006)
 # No bot, or a permission is missing.
 _NOT_SET_UP = (230006, 234007, 99991672)
 # Busy, an internal error, or the first attempt with this key is still under way.
-_PASSING = (1, 1000040343, 230049)
+_TEMPORARY = (1, 1000040343, 230049)
 
 
 class _Status(Struct):
@@ -55,7 +55,7 @@ class FeishuApi:
             return errors.too_fast(service, after)
         if not status.code:
             return self._http.garbled(response.status)
-        if response.status >= 500 or status.code in _PASSING:
+        if response.status >= 500 or status.code in _TEMPORARY:
             return errors.unavailable(service, cause)
         if signing_in:
             return errors.bad_credentials(service, cause)

@@ -65,7 +65,7 @@ class BaseAdapter(ABC):
         return self._http.now()
 
     async def listen(self, inbox: Inbox) -> None:
-        setbacks = 0
+        failures = 0
         while True:
             try:
                 await self._connection(inbox)
@@ -76,13 +76,13 @@ class BaseAdapter(ABC):
                 error = failure
             connected_at, self._connected_at = self._connected_at, None
             if connected_at is not None and time.monotonic() - connected_at >= STEADY_SECONDS:
-                setbacks = 0
-            setbacks += 1
+                failures = 0
+            failures += 1
             asked = error.after if isinstance(error, TemporaryError) else 0
             # One drop is routine, and is mended at once.
-            if connected_at is None or setbacks > 1 or asked:
+            if connected_at is None or failures > 1 or asked:
                 inbox.disconnected(error)
-                pause = min(FIRST_RETRY_SECONDS * 2 ** min(setbacks - 1, 16), LAST_RETRY_SECONDS)
+                pause = min(FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 16), LAST_RETRY_SECONDS)
                 await asyncio.sleep(max(asked, pause * random.uniform(0.5, 1)))
 
     def _connected(self, inbox: Inbox) -> None:
