@@ -33,9 +33,8 @@ runtime = RuntimeThread()
 if sys.argv[1] == "memory":
     tracemalloc.start()
 start = time.process_time()
-from yologate.frontends.channels.service import Channels
-runtime.attach(part := Channels(runtime))
-runtime.run(part.reside()).result()
+from yologate.frontends.channels.feature import ChannelsFeature
+assert not ChannelsFeature().starts_with_app(runtime.core.store)
 print(tracemalloc.get_traced_memory()[0] / 1000 or (time.process_time() - start) * 1000)
 runtime.close()
 """

@@ -19,7 +19,6 @@ from yologate.platform.folders import data_folder, make_private
 from yologate.protocol.commands import AllSafe, GetOverview, GetSettings, Open, Say
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Delta, Error, Idle, Output, Reply, Result
-from yologate.runtime import thread
 from yologate.sandbox import cache_limits
 
 DEEP = "[" * 200_000
@@ -45,7 +44,7 @@ def test_waiting_messages_are_bounded_and_safe_mode_is_not(chat, model, monkeypa
 
 
 def test_past_the_commands_under_way_only_those_that_hold_back_are_taken(chat, monkeypatch):
-    monkeypatch.setattr(thread, "MAX_UNDER_WAY", 0)
+    monkeypatch.setattr("yologate.runtime.runtime.MAX_UNDER_WAY", 0)
     with pytest.raises(YologateError, match="too much to do"):
         chat.send(GetOverview())
     assert chat.send(AllSafe()) == 0

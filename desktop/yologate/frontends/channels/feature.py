@@ -13,7 +13,7 @@ from yologate.frontends.channels.tables import TABLES
 from yologate.protocol.chat_feature import ChatFeature
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Service
-from yologate.runtime.feature import Feature
+from yologate.runtime.feature import Feature, WindowExtension
 
 if TYPE_CHECKING:
     import click
@@ -53,3 +53,9 @@ class ChannelsFeature(Feature, ChatFeature):
         from yologate.frontends.channels.cli import channel
 
         return [channel]
+
+    def window_extensions(self) -> Sequence[WindowExtension]:
+        from yologate.frontends.channels.settings_card import ChannelsCard
+        from yologate.frontends.qt.window.extensions import SettingsCard
+
+        return [SettingsCard("chats", ChannelsCard)]

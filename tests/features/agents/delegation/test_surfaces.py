@@ -11,7 +11,7 @@ from tests.support.phone import Phone
 from tests.support.programs import has_ended, until
 from tests.support.terminal import JsonChat
 from yologate.frontends.channels.accounts import variable
-from yologate.frontends.channels.service import Channels
+from yologate.frontends.channels.manager import ChannelManager
 from yologate.protocol.commands import Open
 
 
@@ -34,13 +34,12 @@ def test_a_follow_up_resumes_after_the_app_was_killed(brain, workspace):
 @pytest.fixture
 def phone(link, monkeypatch, workspace):
     quicken(monkeypatch)
-    link.attach(channels := Channels(link))
     with SERVERS["dingtalk"]() as server:
         monkeypatch.setenv(variable("dingtalk"), server.account.secret)
         phone = Phone("dingtalk", server, link).set_up().pair()
         phone.send(Open("dingtalk", str(workspace.root)))
         yield phone
-        link.run(channels.close()).result(30)
+        link.run(link.core.services.service(ChannelManager).close()).result(30)
 
 
 def test_codex_is_driven_from_dingtalk(brain, model, phone, workspace):

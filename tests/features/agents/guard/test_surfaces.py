@@ -8,7 +8,7 @@ from tests.support.chat import WAIT_SECONDS, write
 from tests.support.phone import Phone
 from tests.support.web_page import WebPage, chromium, sign_in_address
 from yologate.frontends.channels.accounts import variable
-from yologate.frontends.channels.service import Channels
+from yologate.frontends.channels.manager import ChannelManager
 
 
 @pytest.fixture
@@ -45,7 +45,6 @@ def test_in_the_web_chat(agent, link, root):
 @pytest.mark.parametrize("name", ["telegram", "feishu", "dingtalk"])
 def test_in_a_paired_channel(agent, link, root, monkeypatch, name):
     quicken(monkeypatch)
-    link.attach(channels := Channels(link))
     with SERVERS[name]() as server:
         monkeypatch.setenv(variable(name), server.account.secret)
         phone = Phone(name, server, link).set_up().pair()
@@ -57,4 +56,4 @@ def test_in_a_paired_channel(agent, link, root, monkeypatch, name):
         assert not running.done()
         server.click(card, card.buttons[1])
         assert (running.result(WAIT_SECONDS), (root / "notes.md").exists()) == ((0, ""), False)
-        link.run(channels.close()).result(WAIT_SECONDS)
+        link.run(link.core.services.service(ChannelManager).close()).result(WAIT_SECONDS)

@@ -4,17 +4,18 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from tests.support.channels import SERVERS, STRANGER
 from tests.support.secret_service import secret_service
-from yologate.frontends.channels.service import Channels
+from yologate.frontends.channels.settings import ChannelSettings, ChatSettings
 from yologate.protocol.commands import GetSettings, Reside, SaveSettings
-from yologate.protocol.settings import ChannelSettings, Settings
+from yologate.protocol.settings import Settings
 
 
-def test_a_channel_is_tested_saved_paired_and_removed_from_its_card(user, link, monkeypatch):
-    link.attach(Channels(link))
+def test_a_channel_is_tested_saved_paired_and_removed_from_its_card(user, monkeypatch):
     with SERVERS["feishu"]() as server, secret_service(monkeypatch):
         account = server.account
         # The address of a service other than the vendor's can come only from the settings file.
-        user.send(SaveSettings(Settings(channels={"feishu": ChannelSettings(base_url=account.base_url)})))
+        user.send(
+            SaveSettings(Settings().including(ChatSettings({"feishu": ChannelSettings(base_url=account.base_url)})))
+        )
         user.send(Reside())
         for name in ("Settings", "Chats", "Change"):
             user.click(name)
@@ -50,9 +51,9 @@ def test_a_channel_is_tested_saved_paired_and_removed_from_its_card(user, link, 
         for name in ("Change", "Remove"):
             user.click(name)
         user.until(lambda: user.text().count("Not set up.") == 3)
-        assert user.send(GetSettings()).channels == {}
+        assert user.send(GetSettings()).of(ChatSettings).channels == {}
 
 
 def _saved(user, switch):
-    settings = user.send(GetSettings())
+    settings = user.send(GetSettings()).of(ChatSettings)
     return not (settings.channels["feishu"].every_request if "requests" in switch else settings.approve_in_chat)

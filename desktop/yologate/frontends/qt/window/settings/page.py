@@ -10,7 +10,6 @@ from yologate.frontends.qt.widgets.basic import SPRING, Indicator, across, down,
 from yologate.frontends.qt.window.extensions import Section, SettingsCard, extensions
 from yologate.frontends.qt.window.page import Page
 from yologate.frontends.qt.window.settings.autostart import AutostartCard
-from yologate.frontends.qt.window.settings.channels import ChannelsCard
 from yologate.frontends.qt.window.settings.general import GeneralCards
 from yologate.frontends.qt.window.settings.models import ModelCards
 from yologate.frontends.qt.window.state import WindowState
@@ -23,7 +22,7 @@ def _sections() -> dict[str, Cards]:
     own: dict[Section, tuple[str, Cards]] = {
         "general": (tr("General"), [GeneralCards, AutostartCard]),
         "models": (tr("Models"), [ModelCards]),
-        "chats": (tr("Chats"), [ChannelsCard]),
+        "chats": (tr("Chats"), []),
         "agents": (tr("Agents"), []),
         "tools": (tr("Tools"), []),
     }

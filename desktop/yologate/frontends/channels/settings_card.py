@@ -3,8 +3,8 @@
 from yologate.frontends.channels import commands
 from yologate.frontends.channels.commands import ChannelState
 from yologate.frontends.channels.settings import ChatSettings
+from yologate.frontends.channels.settings_form import ChannelCard
 from yologate.frontends.qt.widgets.basic import card, down, label, lay
-from yologate.frontends.qt.window.settings.channels_form import ChannelCard
 from yologate.frontends.qt.window.settings.live_card import LiveCard, SettingSwitch
 from yologate.frontends.qt.window.state import WindowState
 from yologate.protocol import events
