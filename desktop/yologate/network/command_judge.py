@@ -18,10 +18,9 @@ from yologate.network.http_exchange import HttpExchange
 from yologate.network.permissions import NetworkPermissions, StoppedError
 from yologate.network.proxy_connection import ProxyConnection
 from yologate.network.request import MAX_HELD_BYTES, GatewayRequest
-from yologate.network.server_connection import ServerConnection
 from yologate.network.smtp import MAIL_PORTS, SECURE_MAIL_PORT, SmtpSession
 from yologate.network.streams import Stream, splice
-from yologate.network.upstream import Upstream
+from yologate.network.upstream import ServerConnection, Upstream
 from yologate.protocol.effects import Effect
 from yologate.text.translation import tr
 

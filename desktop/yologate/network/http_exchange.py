@@ -9,9 +9,8 @@ import h11
 from yologate.network.destination import Url
 from yologate.network.permissions import StoppedError
 from yologate.network.request import GatewayRequest
-from yologate.network.server_connection import ServerConnection
 from yologate.network.streams import HttpStream, Stream
-from yologate.network.upstream import proxy_headers
+from yologate.network.upstream import ServerConnection, proxy_headers
 from yologate.text.translation import tr
 
 ResponseHead = h11.Response | h11.InformationalResponse

@@ -13,9 +13,8 @@ import h11
 from yologate.network.destination import DEFAULT_PORTS, Destination, Url
 from yologate.network.http_exchange import HttpExchange, answer_error
 from yologate.network.permissions import StoppedError
-from yologate.network.server_connection import ServerConnection
 from yologate.network.streams import HttpStream, Stream
-from yologate.network.upstream import Upstream
+from yologate.network.upstream import ServerConnection, Upstream
 from yologate.platform.sockets import peek
 
 MAX_HEAD_BYTES = 65_536
