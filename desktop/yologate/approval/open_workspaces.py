@@ -18,7 +18,8 @@ from yologate.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
     from yologate.sandbox.backend_choice import BackendChoice
-    from yologate.undo.journal import Journal, StepsSummary
+    from yologate.undo.journal import Journal
+    from yologate.undo.summary import StepsSummary
 
 # Journals that nobody is using.
 KEPT_OPEN = 8

@@ -11,7 +11,7 @@ from yologate.platform.atomic_rename import same_mount
 from yologate.platform.file_system import MAX_FLUSHED, flush
 from yologate.undo.files import DISK, remove_tree, scan, size_of
 from yologate.undo.formats import FileStamp, Gather, Placement
-from yologate.undo.record_plan import CaseAliases, RecordPlan
+from yologate.undo.record_plan import CaseAliases, RecordPlan, relocated
 from yologate.undo.transaction import ChangedError
 
 
@@ -62,15 +62,10 @@ class CommitPlan(RecordPlan):
             files = [contents[path] for path in sorted(swapped)[:MAX_FLUSHED] if DISK.is_file(contents[path])]
         flush(files)
 
-    def _now_at(self, path: Path, contents: dict[Path, Path]) -> Path:
-        """Where the folder that will be at `path` is now."""
-        top = next((place for place in (path, *path.parents) if place in contents), None)
-        return contents[top] / path.relative_to(top) if top else path
-
     def _open_folders(self) -> None:
         """Checks the folders in which names will change, and opens them and those that move."""
         parents = {path.parent: path for path in (*self._sources, *self._removes)}
-        parents |= {self._now_at(path.parent, self._contents): path for path in self._arriving}
+        parents |= {relocated(path.parent, self._contents): path for path in self._arriving}
         moving = [*self._changed, *self._puts.values()]
         staging = {staged.parent for staged in self._puts.values()}
         self._transaction.open_folders([*parents, *staging, *filter(os.path.isdir, moving)])
@@ -82,7 +77,7 @@ class CommitPlan(RecordPlan):
         """What moves into a new folder takes the place of anything staged there under its name."""
         for path in self._moves:
             if self._origin(path.parent) is None:
-                remove_tree(self._now_at(path.parent, self._contents) / path.name)
+                remove_tree(relocated(path.parent, self._contents) / path.name)
 
     def _turn_cross_mount_moves_into_copies(self) -> set[Path]:
         """No rename leads to another mount, so a copy arrives there and the original is removed."""
@@ -158,7 +153,7 @@ class CommitPlan(RecordPlan):
         self.size += size_of(path)
         if temp.parent != self._transaction.held:
             entry.held = self._keep_copy(DISK, path)
-            self._adopt_modes(path, self._stage() / entry.held)
+            self._adopt_modes(path, self._transaction.stage() / entry.held)
             return
         entry.held = temp.name
         if stat.S_ISREG(status.st_mode) and status.st_nlink > 1 and os.access(path, os.R_OK):
@@ -167,7 +162,7 @@ class CommitPlan(RecordPlan):
     def _plan_modes(self, contents: dict[Path, Path]) -> None:
         tracked = {folder.places[0]: folder for folder in self._intent.folders}
         for change in self._chmods:
-            real = self._now_at(change.path, contents)
+            real = relocated(change.path, contents)
             if not DISK.is_folder(real) or Path(os.path.realpath(real)) != real:
                 raise ChangedError(change.path)
             folder = tracked.get(real) or self._transaction.track(real, real.lstat())

@@ -3,7 +3,7 @@
 import os
 import stat
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -178,7 +178,4 @@ def encode(value: object) -> bytes:
 
 
 def decode(data: bytes, kind: type[T]) -> T:
-    def to_path(_: type, name: Any) -> Path:
-        return Path(os.fsdecode(name))
-
-    return msgspec.msgpack.decode(data, type=kind, dec_hook=to_path)
+    return msgspec.msgpack.decode(data, type=kind, dec_hook=lambda _, name: Path(os.fsdecode(name)))

@@ -26,7 +26,7 @@ from yologate.undo.files import DISK, scan
 from yologate.undo.formats import Manifest, NewStep, StepOutcome, encode
 from yologate.undo.manifest import is_unchanged
 from yologate.undo.preconditions import BusyError, displaced_bytes, refuse_changed, refuse_open_files
-from yologate.undo.record_plan import InPlacePlan, RecordPlan, Stage, relative
+from yologate.undo.record_plan import InPlacePlan, RecordPlan, relative
 from yologate.undo.retention import RetentionLimits
 from yologate.undo.reversal import finish_turn_reversal, read_turn_reversal, reverse_steps
 from yologate.undo.store import UndoStore, clear_stages, set_aside, show
@@ -37,8 +37,6 @@ from yologate.workspace.git.discovery import is_internal
 from yologate.workspace.git.index import is_index
 from yologate.workspace.sensitive_paths import path_rule
 from yologate.workspace.workspace import Workspace
-
-__all__ = ["Journal", "StepLabel", "StepsSummary", "recover_all"]
 
 SHOWN_PATHS = 8
 
@@ -218,18 +216,18 @@ class Journal:
     def _limits(self) -> RetentionLimits:
         return RetentionLimits(self._store.index, self.max_bytes, self.max_age_seconds, self.protected)
 
-    def _plan(self, changes: ChangeSet, in_place: bool, transaction: Transaction, stage: Stage) -> RecordPlan:
+    def _plan(self, changes: ChangeSet, in_place: bool, transaction: Transaction) -> RecordPlan:
         if in_place:
-            return InPlacePlan(changes.changes, transaction, self._root, stage).make(changes.before)
+            return InPlacePlan(changes.changes, transaction).make(changes.before)
         refuse_changed(changes.expected)
         refuse_open_files(changes.changes, removed_too=False)
-        return CommitPlan(_resolved(changes.changes), transaction, self._root, stage).make()
+        return CommitPlan(_resolved(changes.changes), transaction).make()
 
     def _add_step(self, changes: ChangeSet, label: StepLabel, in_place: bool) -> Step:
         with self._locked():
             try:
-                with self._store.transaction() as (transaction, stage):
-                    plan = self._plan(changes, in_place, transaction, stage)
+                with self._store.transaction() as transaction:
+                    plan = self._plan(changes, in_place, transaction)
                     if label.by_command:
                         self._mark_made(plan, changes, in_place)
                     new = self._describe(plan, label, surplus=not self._limits().fits(plan.size))

@@ -11,7 +11,7 @@ from yologate.undo.formats import FileStamp, Manifest, ManifestEntry, RecordEntr
 from yologate.undo.git_objects import are_used, repository_of_object
 from yologate.undo.manifest import digest, is_unchanged, read_text, same_content
 from yologate.undo.merge import merge
-from yologate.undo.record_plan import CaseAliases, Stage, relative
+from yologate.undo.record_plan import CaseAliases, relative
 from yologate.undo.transaction import ChangedError, Transaction
 from yologate.workspace.changes import Change, Chmod, Move, Put, Remove
 from yologate.workspace.git.discovery import is_internal
@@ -40,19 +40,13 @@ def _children(manifest: Manifest) -> dict[str, Manifest]:
 class Reconciler:
     """Raises ChangedError for the first path that is in the way."""
 
-    def __init__(
-        self,
-        record: UndoRecord,
-        root: Path,
-        transaction: Transaction,
-        stage: Stage,
-        by_later_step: Callable[[Path], bool],
-    ) -> None:
+    def __init__(self, record: UndoRecord, transaction: Transaction, by_later_step: Callable[[Path], bool]) -> None:
         self.changes: list[Change] = []
         # What the step made and would go, but for a later edit.
         self.kept: list[Path] = []
         self.exact = True
-        self._record, self._root, self._held, self._stage = record, root, transaction.held, stage
+        root = self._root = transaction.root
+        self._record, self._held, self._stage = record, transaction.held, transaction.stage
         self._opened = {folder.places[0]: folder.before for folder in transaction.intent.folders}
         self._by_later_step = by_later_step
         self._leaving = {root / moved.path for moved in record.moves}

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -13,13 +13,16 @@ from yologate.undo.transaction import Transaction
 from yologate.workspace.changes import Change, Chmod, FileView, Move, Put, Remove
 from yologate.workspace.trees import folded
 
-# Gives a folder for temporary files, which is made on first use.
-Stage = Callable[[], Path]
-
 
 def relative(path: Path, root: Path) -> Path:
     """A path as it is stored. `root / stored` gives it back."""
     return path.relative_to(root) if path.is_relative_to(root) else path
+
+
+def relocated(path: Path, places: Mapping[Path, Path]) -> Path:
+    """Where it is, given the other place of some paths and of all below them. The nearest of those decides."""
+    top = next((place for place in (path, *path.parents) if place in places), None)
+    return places[top] / path.relative_to(top) if top else path
 
 
 class CaseAliases:
@@ -41,12 +44,12 @@ class CaseAliases:
 class RecordPlan:
     """The base of CommitPlan and InPlacePlan: builds the record, and the copies that go into the store."""
 
-    def __init__(self, changes: Sequence[Change], transaction: Transaction, root: Path, stage: Stage) -> None:
+    def __init__(self, changes: Sequence[Change], transaction: Transaction) -> None:
         self.record = UndoRecord()
         self.touches: dict[Path, TouchedPath] = {}
         # The bytes that the store will hold for it.
         self.size = 0
-        self._transaction, self._intent, self._root, self._stage = transaction, transaction.intent, root, stage
+        self._transaction, self._intent, self._root = transaction, transaction.intent, transaction.root
         self._copier, self._manifests = Copier(), ManifestBuilder()
         self._entries: dict[Path, RecordEntry] = {}
         self._puts = {change.path: change.staged for change in changes if isinstance(change, Put)}
@@ -70,7 +73,7 @@ class RecordPlan:
 
     def _keep_copy(self, view: FileView, path: Path) -> str:
         name = self._transaction.new_name()
-        self._copier.copy(view, path, copy := self._stage() / name, without=self._sources)
+        self._copier.copy(view, path, copy := self._transaction.stage() / name, without=self._sources)
         self._transaction.open_folders([copy])
         self._intent.gathers.append(Gather(copy, self._transaction.held / name))
         return name
@@ -115,9 +118,8 @@ class RecordPlan:
         swapped = {place.path: place.temp for place in self._intent.places if place.replaces}
         for folder in self._intent.folders:
             for renames in (gathered, placed | swapped):
-                path = folder.places[-1]
-                if top := next((place for place in (path, *path.parents) if place in renames), None):
-                    folder.places.append(renames[top] / path.relative_to(top))
+                if (place := relocated(folder.places[-1], renames)) != folder.places[-1]:
+                    folder.places.append(place)
 
 
 class InPlacePlan(RecordPlan):
@@ -127,7 +129,7 @@ class InPlacePlan(RecordPlan):
             original = None if path in self._sources else before.lstat(path)
             if original and not any(parent in self._puts for parent in path.parents):
                 self._entry(path).held = name = self._keep_copy(before, path)
-                self.size += size_of(self._stage() / name)
+                self.size += size_of(self._transaction.stage() / name)
                 self._touch(path, original, arrives=False)
             if path in self._puts and DISK.exists(path):
                 self._note_put(path, path, original)

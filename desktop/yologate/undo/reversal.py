@@ -93,16 +93,16 @@ def _reverse(store: UndoStore, number: int, undone: bool, alone: bool = False) -
         return step
     root, record = store.workspace.root, store.index.record(number)
     try:
-        with store.transaction() as (transaction, stage):
+        with store.transaction() as transaction:
             # A step that closed a folder must not thereby lock undo out of it.
             transaction.open_folders(root / change.path for change in record.modes)
-            reconciler = Reconciler(record, root, transaction, stage, lambda path: _last_step(store, path) > number)
+            reconciler = Reconciler(record, transaction, lambda path: _last_step(store, path) > number)
             reconciler.reverse()
             if alone and reconciler.kept and not reconciler.changes:
                 raise ChangedError(reconciler.kept[0])
             refuse_open_files(reconciler.changes, removed_too=True)
-            changes = with_new_times(reconciler.changes, record, number, root, store.index, stage)
-            commit = CommitPlan(changes, transaction, root, stage).make()
+            changes = with_new_times(reconciler.changes, record, number, store.index, transaction)
+            commit = CommitPlan(changes, transaction).make()
             data, intent = encode(commit.record), transaction.intent
             gathered = {gather.path for gather in intent.gathers}
             held = (transaction.held / name for name in record.held_names())

@@ -7,15 +7,17 @@ from pathlib import Path
 from yologate.undo.files import DISK, Copier
 from yologate.undo.formats import UndoRecord
 from yologate.undo.index import StepIndex
-from yologate.undo.record_plan import Stage
+from yologate.undo.transaction import Transaction
 from yologate.workspace.changes import Change, Put
 
 _BUILD_FILES = ("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "meson.build", "build.ninja", "Cargo.toml")
 
 
 def with_new_times(
-    changes: list[Change], record: UndoRecord, step: int, root: Path, index: StepIndex, stage: Stage
+    changes: list[Change], record: UndoRecord, step: int, index: StepIndex, transaction: Transaction
 ) -> list[Change]:
+    root = transaction.root
+
     @functools.cache
     def is_built(folder: Path) -> bool:
         return folder.is_relative_to(root) and (
@@ -41,7 +43,7 @@ def with_new_times(
     retimed = list(changes)
     for number, change in enumerate(changes):
         if isinstance(change, Put) and is_source(change):
-            Copier().copy(DISK, change.staged, copy := stage() / f"retimed.{number}")
+            Copier().copy(DISK, change.staged, copy := transaction.stage() / f"retimed.{number}")
             os.utime(copy)
             retimed[number] = Put(change.path, copy)
     return retimed

@@ -1,7 +1,6 @@
 """One workspace's undo store: its folder, its index and its transactions."""
 
 import contextlib
-import functools
 import sqlite3
 import tempfile
 import time
@@ -16,7 +15,7 @@ from yologate.text.translation import tr
 from yologate.undo.crash_markers import is_interrupted, store_folder
 from yologate.undo.files import remove_tree
 from yologate.undo.index import StepIndex
-from yologate.undo.record_plan import Stage, relative
+from yologate.undo.record_plan import relative
 from yologate.undo.transaction import Transaction, mark_ended
 from yologate.workspace.workspace import Workspace
 
@@ -60,24 +59,23 @@ class UndoStore:
 
     def recover(self) -> None:
         if intent := self.index.intent():
-            Transaction(self.folder, self.index, intent).recover()
+            Transaction(self.workspace, self.index, intent).recover()
         else:
             mark_ended(self.folder)
 
     @contextlib.contextmanager
-    def transaction(self) -> Iterator[tuple[Transaction, Stage]]:
-        """With a stage of its own, which is made when it is first asked for."""
-        transaction, stage = Transaction(self.folder, self.index), functools.cache(self.workspace.new_stage)
+    def transaction(self) -> Iterator[Transaction]:
+        transaction = Transaction(self.workspace, self.index)
         try:
             with transaction.all_or_nothing():
-                yield transaction, stage
+                yield transaction
         finally:
-            if stage.cache_info().currsize and not is_interrupted(self.folder):
-                remove_tree(stage())
+            if transaction.stage.cache_info().currsize and not is_interrupted(self.folder):
+                remove_tree(transaction.stage())
 
     def drop(self, steps: list[int]) -> None:
         if steps:
-            Transaction(self.folder, self.index).drop(steps)
+            Transaction(self.workspace, self.index).drop(steps)
 
     def step(self, number: int) -> Step:
         if (step := self.index.step(number)) is None:

@@ -7,6 +7,7 @@ user edits neither, so the way back is open on a full disk and after any crash.
 
 import contextlib
 import errno
+import functools
 import itertools
 import os
 import sqlite3
@@ -18,10 +19,11 @@ from yologate.platform.atomic_rename import merge_into, move, rename, spare_name
 from yologate.platform.file_system import MAX_FLUSHED, flush
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
-from yologate.undo.crash_markers import GATHERING, LANDED, PLACING, REVERSED, is_interrupted
+from yologate.undo.crash_markers import GATHERING, LANDED, PLACING, REVERSED, is_interrupted, store_folder
 from yologate.undo.files import DISK, remove_tree
 from yologate.undo.formats import FileStamp, Gather, Intent, OpenedFolder, Placement
 from yologate.undo.index import StepIndex
+from yologate.workspace.workspace import Workspace
 
 _IN_THE_WAY = (errno.EEXIST, errno.ENOTEMPTY, errno.ENOENT, errno.ENOTDIR)
 
@@ -111,8 +113,11 @@ def _set_modes(folders: Iterable[tuple[OpenedFolder, int]], opening: bool = Fals
 
 
 class Transaction:
-    def __init__(self, folder: Path, index: StepIndex, intent: Intent | None = None) -> None:
+    def __init__(self, workspace: Workspace, index: StepIndex, intent: Intent | None = None) -> None:
         self.intent = intent or Intent(os.urandom(8).hex())
+        self.root, folder = workspace.root, store_folder(workspace.state)
+        # Gives a folder for temporary files, which is made on first use.
+        self.stage = functools.cache(workspace.new_stage)
         self.held = folder / "held"
         self._markers = folder / "marker"
         self._index = index
