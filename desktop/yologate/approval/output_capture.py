@@ -1,8 +1,7 @@
-"""A command's output: streamed to the surfaces at a pace they can draw, and kept within a bound."""
+"""A command's output: streamed to the front ends at a pace they can draw, and kept within a bound."""
 
 import asyncio
 import codecs
-from collections import deque
 from collections.abc import Callable
 
 from yologate.platform.threads import Courtesy
@@ -25,8 +24,7 @@ class OutputCapture:
         self._show = show
         self._courtesy = Courtesy()
         self._head = bytearray()
-        self._tail: deque[bytes] = deque()
-        self._tail_size = 0
+        self._tail = bytearray()
         self._dropped = 0
         self._unshown = bytearray()
         self._has_gap = False
@@ -39,11 +37,9 @@ class OutputCapture:
         if len(self._head) < KEPT_BYTES:
             self._head += data
         else:
-            self._tail.append(data)
-            self._tail_size += len(data)
-            while self._tail_size - len(self._tail[0]) >= KEPT_BYTES:
-                self._dropped += len(self._tail[0])
-                self._tail_size -= len(self._tail.popleft())
+            self._tail += data
+            self._dropped += max(0, len(self._tail) - KEPT_BYTES)
+            del self._tail[:-KEPT_BYTES]
         self._unshown += data
         if len(self._unshown) > LIVE_BYTES and self._shows_all:
             self._flush()
@@ -74,18 +70,15 @@ class OutputCapture:
         self._flush()
         if was_stopped and len(self._held) >= TELLING_START:
             start, self._held = self._held.encode(), MARK
-            kept = bytearray(b"".join(self._tail)) if self._tail else self._head
-            if kept.endswith(start):
+            if (kept := self._tail or self._head).endswith(start):
                 kept[-len(start) :] = MARK.encode()
-            if self._tail:
-                self._tail, self._tail_size = deque([bytes(kept)]), len(kept)
         if self._held:
             self._show(self._held)
             self._held = ""
 
     def so_far(self) -> tuple[str, bool]:
         """What has come since it was last taken, not redacted, and whether its middle is missing."""
-        head, tail = bytes(self._head), b"".join(self._tail)
+        head, tail = bytes(self._head), bytes(self._tail)
         if self._dropped:
             gap = f"\n[{size_text(self._dropped)} of output trimmed]\n".encode()
             head, tail = head.rpartition(b"\n")[0] or head[:-4096], gap + (tail.partition(b"\n")[2] or tail[4096:])
@@ -97,5 +90,5 @@ class OutputCapture:
         held = self._unfinished_secret(text)
         self._head[:] = held.encode()
         self._tail.clear()
-        self._tail_size = self._dropped = 0
+        self._dropped = 0
         return text.removesuffix(held), trimmed

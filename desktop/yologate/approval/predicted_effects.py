@@ -1,5 +1,6 @@
 """Which of the effects predicted from a command's text are judged before it runs, and which are left to the run."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -17,10 +18,7 @@ _ASKS_BEFORE_RUNNING = ("publish", "message", "form", "fetch", "rule", *REFUSED_
 
 
 def access_of(effects: Sequence[Effect]) -> Access:
-    access = Access()
-    for effect in effects:
-        access |= effect.opens
-    return access
+    return functools.reduce(Access.__or__, (effect.opens for effect in effects), Access())
 
 
 def reaches_outside(access: Access) -> bool:
