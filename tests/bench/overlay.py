@@ -16,7 +16,7 @@ from pathlib import Path
 
 from yologate.platform.processes import child_environment
 from yologate.sandbox.backend import CommandJob
-from yologate.sandbox.overlay.backend import OverlayBackend, overlay_problem
+from yologate.sandbox.overlay.backend import OverlayBackend
 from yologate.workspace.workspace import open_workspace
 
 COMMANDS = [
@@ -63,7 +63,7 @@ async def main(folder, project, commands):
     names = subprocess.check_output(["git", "ls-files", "-z"], cwd=project, text=True).split("\0")[:-1]
     (folder / "home").mkdir()
     os.environ |= {"HOME": str(folder / "home"), "YOLOGATE_HOME": str(folder / "data"), "PYTHONPATH": "desktop"}
-    if problem := await overlay_problem():
+    if problem := await OverlayBackend().problem():
         sys.exit(problem)
     root = folder / "project"
     for name in names:

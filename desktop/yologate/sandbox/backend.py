@@ -5,11 +5,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
 from yologate.protocol.effects import Access, Effect
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.parsed_command import ParsedCommand
+from yologate.undo.files import remove_tree
 from yologate.workspace.changes import ChangeSet, FileView
 from yologate.workspace.workspace import Workspace
 
@@ -46,31 +46,27 @@ class CommandJob:
     parsed: ParsedCommand = field(default_factory=ParsedCommand)
 
 
-class CommandRun(Protocol):
+@dataclass(eq=False)
+class CommandRun:
     """A command that has ended. The caller has to `close` it, whether or not its changes were applied."""
 
-    @property
-    def exit_code(self) -> int: ...
-
-    @property
-    def changes(self) -> ChangeSet: ...
-
-    @property
-    def blocked(self) -> Sequence[Effect]:
-        """Attempts that the sandbox stopped, each with the access that would let it through."""
-
-    @property
-    def reached_out(self) -> bool:
-        """Something that was allowed has happened outside the workspace, so it must never run again."""
-
-    @property
-    def in_place(self) -> bool:
-        """The changes are in the workspace already: `Journal.adopt` them, or `withhold` them."""
+    exit_code: int
+    changes: ChangeSet
+    # Attempts that the sandbox stopped, each with the access that would let it through.
+    blocked: Sequence[Effect] = ()
+    # Something that was allowed has happened outside the workspace, so it must never run again.
+    reached_out: bool = False
+    # The changes are in the workspace already: `Journal.adopt` them, or `withhold` them.
+    in_place: bool = False
+    # The folder that holds its staged changes, if that has to go on `close`.
+    stage: Path | None = None
 
     def withhold(self) -> None:
         """Leaves the workspace as it was before, and `changes` staged for `Journal.land`."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        if self.stage:
+            remove_tree(self.stage)
 
 
 class Backend(abc.ABC):

@@ -35,8 +35,6 @@ def using_caches(workspace: Workspace) -> Iterator[None]:
     finally:
         with _lock:
             _running[state] -= 1
-            if not _running[state]:
-                del _running[state]
         with contextlib.suppress(OSError):
             _prune_if_due(data_folder())
 
@@ -64,7 +62,7 @@ def _prune(data: Path) -> None:
 def _remove(state: Path, folders: list[Path]) -> bool:
     # Where recovery clears what a crash leaves of them.
     with _lock:
-        if state in _running:
+        if _running[state]:
             return False
         moved = [it.rename(make_private(state / "stages") / f"{it.name}-{os.urandom(4).hex()}") for it in folders]
     for folder in moved:

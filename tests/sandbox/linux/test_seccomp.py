@@ -95,6 +95,6 @@ def test_a_filter_binds_only_what_its_thread_starts(tmp_path):
 def test_landlock_keeps_writes_to_the_given_folders(tmp_path):
     (inside := tmp_path / "inside").mkdir()
     command = "mkdir d && touch a && mv a d/a && ! touch ../outside"
-    assert watch(command, inside, bind=lambda: restrict_thread([inside, Path("/absent")])) == 0
+    assert watch(command, inside, bind=lambda: restrict_thread([inside, Path("/absent")], [Path("/")])) == 0
     assert not (tmp_path / "outside").exists()
     (tmp_path / "outside").touch()

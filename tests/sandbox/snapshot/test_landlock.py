@@ -35,7 +35,7 @@ def any_kernel(request, walled, monkeypatch):
 
     if "Docker" in request.param:
         monkeypatch.setattr("yologate.sandbox.landlock.ruleset.landlock_abi", lambda: 2)
-        monkeypatch.setattr("yologate.sandbox.linux.seccomp.copy_descriptor", refused)
+        monkeypatch.setattr("yologate.platform.linux.libc.copy_descriptor", refused)
     return walled
 
 

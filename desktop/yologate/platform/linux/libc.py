@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import select
 import struct
 from collections.abc import Iterator
 
@@ -41,6 +42,22 @@ def syscall(number: int, *arguments: object) -> int:
     return checked(quick.syscall(ctypes.c_long(number), *widened))
 
 
+@contextlib.contextmanager
+def closing(descriptor: int) -> Iterator[int]:
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def poll(*descriptors: int, event: int = select.POLLIN, seconds: float | None = None) -> dict[int, int]:
+    """The events of each that has any, once one has. Unlike `select`, it takes descriptors of any number."""
+    poller = select.poll()
+    for descriptor in descriptors:
+        poller.register(descriptor, event)
+    return dict(poller.poll(None if seconds is None else seconds * 1000))
+
+
 def forbid_new_privileges() -> None:
     """Binds the calling thread, and all that it starts."""
     checked(quick.prctl(_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))
@@ -60,11 +77,8 @@ def open_in_root(root: int, path: str | os.PathLike[str], flags: int = os.O_PATH
 @contextlib.contextmanager
 def pinned(path: str, follows: bool = True) -> Iterator[str]:
     """A name for the file that is at `path` now, whatever is moved there later."""
-    descriptor = os.open(path, os.O_PATH | os.O_CLOEXEC | (0 if follows else os.O_NOFOLLOW))
-    try:
+    with closing(os.open(path, os.O_PATH | (0 if follows else os.O_NOFOLLOW))) as descriptor:
         yield f"/proc/self/fd/{descriptor}"
-    finally:
-        os.close(descriptor)
 
 
 def memfd_create(name: str) -> int:
@@ -81,11 +95,8 @@ def pidfd_send_signal(process: int, number: int) -> None:
 
 def copy_descriptor(pid: int, descriptor: int) -> int:
     """Our own descriptor for a file that another process holds."""
-    process = pidfd_open(pid)
-    try:
+    with closing(pidfd_open(pid)) as process:
         return syscall(_PIDFD_GETFD, process, descriptor, 0)
-    finally:
-        os.close(process)
 
 
 def library_code() -> list[range]:

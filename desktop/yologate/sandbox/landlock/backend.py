@@ -58,7 +58,7 @@ def _try_sandbox() -> None:
             call.text(1 if call.name == "openat" else 0)
             with socket.socket() as ours:
                 ours.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
-                call.replace_descriptor(200, ours.fileno(), close_on_exec=True)
+                call.give_descriptor(ours.fileno(), close_on_exec=True, at=200)
         except OSError as error:
             failures.append(error)
         call.proceed()

@@ -14,7 +14,7 @@ from yologate.sandbox.landlock.file_access import FileAccess, is_among
 from yologate.sandbox.landlock.other_writers import OtherWriters
 from yologate.sandbox.landlock.temporary_names import TemporaryNames, answer_with, open_flags, opens
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
-from yologate.sandbox.linux.write_syscalls import EXCHANGE, READ_RULES, WRITE_RULES, WRITING, named_paths, resolve
+from yologate.sandbox.linux.write_syscalls import EXCHANGE, READ_RULES, WRITE_RULES, WRITING, first_path, named_paths
 from yologate.sandbox.outside_attempts import (
     STANDARD_FOLDERS,
     Action,
@@ -78,7 +78,7 @@ class LandlockFileSyscalls:
         self._made_file = snapshot_folder(self._workspace) / "temporary.json"
         # The names in /tmp that this workspace's commands made.
         self._made = self._read_made()
-        self._root = os.open("/", os.O_PATH)
+        self.root = os.open("/", os.O_PATH)
         self._stage = self._workspace.new_stage()
         self._spares: dict[str, TemporaryNames] = {}
         for folder in {Path(TEMPORARY), *access.shared_folders}:
@@ -97,7 +97,7 @@ class LandlockFileSyscalls:
         return [*self._access.writable, *made, *(path for spares in self._spares.values() for path in spares.paths)]
 
     def close(self) -> None:
-        os.close(self._root)
+        os.close(self.root)
         self._snapshot.note_shared(self._other_writers.close())
         for spares in self._spares.values():
             spares.close()
@@ -122,20 +122,18 @@ class LandlockFileSyscalls:
             effects.append(privilege_effect("sudo"))
         return effects
 
-    def resolve(self, call: Syscall, path: str, follows: bool) -> str:
-        return resolve(call, self._root, path, follows)
-
     def handle(self, call: Syscall) -> None:
         if call.name in metadata_syscalls.METADATA_CALLS:
             with metadata_syscalls.target_of(call) as target:
                 self._change_metadata(call, target)
             return
-        if call.name.startswith("link"):
-            self._note_link(call)
+        if call.name.startswith("link") and is_among(source := first_path(call, self.root), self._access.inside):
+            # The file that gains a name changes too.
+            self._snapshot.touch(TOUCHED, source)
         if call.name.startswith("mknod"):
-            self._write(call, [("make", self._first_name(call))])
+            self._write(call, [("make", first_path(call, self.root))])
         else:
-            paths = named_paths(call, self._root)
+            paths = named_paths(call, self.root)
             if writes := [(action, self._real(call, path)) for action, path in paths if action != "read"]:
                 self._write(call, writes)
                 return
@@ -149,16 +147,6 @@ class LandlockFileSyscalls:
                 answer_with(call, os.open(os.devnull, os.O_RDONLY))
             else:
                 call.proceed()
-
-    def _first_name(self, call: Syscall) -> str:
-        if call.name.endswith("at"):
-            return resolve(call, self._root, call.text(1), False, call.integer(0))
-        return resolve(call, self._root, call.text(0), False)
-
-    def _note_link(self, call: Syscall) -> None:
-        """The file that gains a name changes too."""
-        if is_among(source := self._first_name(call), self._access.inside):
-            self._snapshot.touch(TOUCHED, source)
 
     @staticmethod
     def _real(call: Syscall, path: str) -> str:

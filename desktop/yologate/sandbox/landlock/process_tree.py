@@ -8,6 +8,7 @@ import signal
 from collections.abc import Iterator
 
 from yologate.platform.linux.libc import checked, quick
+from yologate.platform.processes import process_tree
 from yologate.protocol.effects import Effect
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.outside_attempts import signal_effect
@@ -54,10 +55,8 @@ class ProcessTree:
         self._sessions.add(shell)
 
     def _members(self) -> list[int]:
-        import psutil
-
         found = []
-        for process in psutil.Process().children(recursive=True):
+        for process in process_tree(os.getpid())[1:]:
             with contextlib.suppress(ProcessLookupError):
                 if os.getsid(process.pid) in self._sessions:
                     found.append(process.pid)

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterable
 from pathlib import Path
 
-from yologate.platform.linux.libc import forbid_new_privileges, syscall
+from yologate.platform.linux.libc import closing, forbid_new_privileges, syscall
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _PATH_BENEATH = 1
@@ -29,33 +29,28 @@ def landlock_abi() -> int:
 
 
 def _allow(ruleset: int, path: Path, rights: int) -> None:
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-        descriptor = os.open(path, os.O_PATH | os.O_CLOEXEC)
-        try:
-            if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
-                rights &= _FILE_RIGHTS
-            syscall(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0)
-        finally:
-            os.close(descriptor)
+    with (
+        contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError),
+        closing(os.open(path, os.O_PATH)) as descriptor,
+    ):
+        if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            rights &= _FILE_RIGHTS
+        syscall(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0)
 
 
-def restrict_thread(writable: Iterable[Path], readable: Iterable[Path] | None = None) -> None:
+def restrict_thread(writable: Iterable[Path], readable: Iterable[Path]) -> None:
     """Binds the calling thread for good. Paths cover what is below them, and missing ones are passed over.
 
-    Without `readable`, every file can be read. Folders can always be listed. Abstract sockets and signals stay
-    among the restricted processes, where the kernel can see to that.
+    Folders can always be listed. Abstract sockets and signals stay among the restricted processes, where the kernel
+    can see to that.
     """
     abi = landlock_abi()
-    write = _WRITE_FILE | _CHANGE_FOLDER | (_REFER if abi >= 2 else 0) | (_TRUNCATE if abi >= 3 else 0)
-    handled = write | (0 if readable is None else _READ_FILE)
+    handled = _READ_FILE | _WRITE_FILE | _CHANGE_FOLDER | _REFER | (_TRUNCATE if abi >= 3 else 0)
     attributes = struct.pack("QQQ", handled, 0, _ABSTRACT_SOCKETS_AND_SIGNALS if abi >= 6 else 0)
-    ruleset = syscall(_CREATE_RULESET, attributes, len(attributes), 0)
-    try:
+    with closing(syscall(_CREATE_RULESET, attributes, len(attributes), 0)) as ruleset:
         for path in writable:
             _allow(ruleset, path, handled & ~_MAKE_DEVICES)
-        for path in readable or ():
+        for path in readable:
             _allow(ruleset, path, _READ_FILE)
         forbid_new_privileges()
         syscall(_RESTRICT_SELF, ruleset, 0)
-    finally:
-        os.close(ruleset)

@@ -9,17 +9,18 @@ import errno
 import os
 import select
 import socket
-from collections.abc import Iterator
 from pathlib import Path
 
 from yologate.network.addresses import IpAddress, is_loopback
 from yologate.network.gateway import Gateway
-from yologate.platform.linux.libc import os_error, pinned
+from yologate.network.proxy_server import ProxyServer
+from yologate.platform.linux.libc import os_error, pinned, poll
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.landlock.file_syscalls import LandlockFileSyscalls
 from yologate.sandbox.linux import socket_addresses
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
+from yologate.sandbox.linux.write_syscalls import resolve
 from yologate.sandbox.outside_attempts import is_desktop_socket, socket_effect
 
 _FAST_OPEN = 0x20000000
@@ -38,7 +39,7 @@ SOCKET_CALLS = {rule.call for rule in SOCKET_RULES}
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
 _TYPE_BITS = 0xF
 # The watcher waits this long for a server of the command's own whose queue is full.
-_CONNECT_MILLISECONDS = 500
+_CONNECT_SECONDS = 0.5
 
 
 def _connect(descriptor: int, raw: bytes) -> None:
@@ -50,14 +51,21 @@ def _connect(descriptor: int, raw: bytes) -> None:
     try:
         socket_addresses.connect(descriptor, raw)
     except BlockingIOError as error:
-        poller = select.poll()
-        poller.register(descriptor, select.POLLOUT)
-        if error.errno != errno.EINPROGRESS or not poller.poll(_CONNECT_MILLISECONDS):
+        if error.errno != errno.EINPROGRESS or not poll(descriptor, event=select.POLLOUT, seconds=_CONNECT_SECONDS):
             raise os_error(errno.ETIMEDOUT) from None
         # The second call gives the outcome of the first.
         socket_addresses.connect(descriptor, raw)
     finally:
         os.set_blocking(descriptor, True)
+
+
+async def _answer_names(gateway: Gateway, accepted: socket.socket) -> None:
+    reader, writer = await asyncio.open_connection(sock=accepted)
+    with contextlib.closing(writer), contextlib.suppress(EOFError, OSError):
+        while True:
+            answer = gateway.answer_dns(await reader.readexactly(int.from_bytes(await reader.readexactly(2))))
+            writer.write(len(answer).to_bytes(2) + answer)
+            await writer.drain()
 
 
 class LandlockSocketSyscalls:
@@ -76,7 +84,7 @@ class LandlockSocketSyscalls:
         # The paths and abstract addresses that it has bound.
         self._names: set[str | bytes] = set()
         self._opened = {os.path.realpath(path) for path in job.allowed.read}
-        self._lookups: set[asyncio.Task[None]] = set()
+        self._name_server = ProxyServer(lambda accepted, _: _answer_names(gateway, accepted))
         self.blocked: list[Effect] = []
         # Where it tried to receive datagrams. Programs try that incidentally, so it is named only if the command fails.
         self.refused_ports: list[Effect] = []
@@ -84,9 +92,7 @@ class LandlockSocketSyscalls:
 
     async def close(self) -> None:
         self._proxy.close()
-        for lookup in self._lookups:
-            lookup.cancel()
-        await asyncio.gather(*self._lookups, return_exceptions=True)
+        await self._name_server.close()
 
     def handle(self, call: Syscall) -> None:
         if call.name.startswith("socket"):
@@ -146,7 +152,7 @@ class LandlockSocketSyscalls:
                 self.refused_ports.append(effect)
             raise os_error(errno.EACCES)
         if named := socket_addresses.socket_path(raw):
-            path = self._files.resolve(call, named, False)
+            path = resolve(call, self._files.root, named, False)
             if os.path.lexists(path):
                 raise os_error(errno.EADDRINUSE)
             self._names.add(path)
@@ -164,19 +170,16 @@ class LandlockSocketSyscalls:
             self._names.add(raw)
         call.proceed()
 
-    @contextlib.contextmanager
-    def _theirs(self, call: Syscall, family: int) -> Iterator[socket.socket]:
+    def _theirs(self, call: Syscall, family: int) -> socket.socket:
         try:
-            ours = socket.socket(fileno=call.borrow(0))
+            return socket.socket(fileno=call.borrow(0))
         except PermissionError:
             # Docker's default profile lets nobody borrow a socket. A new one takes its place, without its options.
             flags = int(call.proc_field(f"fdinfo/{call.integer(0)}", "flags"), 8)
             with self._new_socket(family) as made:
                 os.set_blocking(made.fileno(), not flags & os.O_NONBLOCK)
-                call.replace_descriptor(call.integer(0), made.fileno(), bool(flags & os.O_CLOEXEC))
-                ours = socket.socket(fileno=made.detach())
-        with ours:
-            yield ours
+                call.give_descriptor(made.fileno(), bool(flags & os.O_CLOEXEC), at=call.integer(0))
+                return socket.socket(fileno=made.detach())
 
     def _connect(self, call: Syscall, raw: bytes) -> None:
         family = socket_addresses.family_of(raw)
@@ -186,7 +189,7 @@ class LandlockSocketSyscalls:
         if meant := socket_addresses.internet_address(raw):
             self._connect_by_address(call, raw, *meant)
         elif path := socket_addresses.socket_path(raw):
-            with pinned(self._files.resolve(call, path, True)) as found:
+            with pinned(resolve(call, self._files.root, path, True)) as found:
                 self._check_socket(os.readlink(found))
                 with self._theirs(call, family) as theirs:
                     _connect(theirs.fileno(), socket_addresses.path_address(found))
@@ -209,7 +212,7 @@ class LandlockSocketSyscalls:
         local = is_loopback(str(address))
         own = False
         if local and port not in (self.proxy_port, socket_addresses.DNS_PORT):
-            if not (listeners := set(socket_addresses.listeners(address, port))):
+            if not (listeners := socket_addresses.listeners(address, port)):
                 raise os_error(errno.ECONNREFUSED)
             own = listeners <= self._streams
         with self._theirs(call, socket_addresses.family_of(raw)) as theirs:
@@ -219,32 +222,16 @@ class LandlockSocketSyscalls:
                 self._divert(theirs, None if local and port == self.proxy_port else (str(address), port))
 
     def _divert(self, theirs: socket.socket, destination: tuple[str, int] | None) -> None:
-        if theirs.family == socket.AF_INET6:
-            with contextlib.suppress(OSError):
-                theirs.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
         with socket.create_server(("127.0.0.1", 0)) as listener:
-            listener.settimeout(_CONNECT_MILLISECONDS / 1000)
-            raw = socket_addresses.loopback_address(theirs.family, listener.getsockname()[1])
+            listener.settimeout(_CONNECT_SECONDS)
+            raw = socket_addresses.loopback_address(theirs, listener.getsockname()[1])
             with contextlib.suppress(BlockingIOError):
                 _connect(theirs.fileno(), raw)
             accepted, peer = listener.accept()
         if peer[1] != theirs.getsockname()[1]:
             accepted.close()
             raise os_error(errno.ECONNRESET)
-        self._loop.call_soon_threadsafe(self._serve, accepted, destination)
-
-    def _serve(self, accepted: socket.socket, destination: tuple[str, int] | None) -> None:
         if destination and destination[1] == socket_addresses.DNS_PORT:
-            self._lookups.add(lookup := asyncio.create_task(self._answer_names(accepted)))
-            lookup.add_done_callback(self._lookups.discard)
-            lookup.add_done_callback(lambda _: accepted.close())
+            self._loop.call_soon_threadsafe(self._name_server.serve, accepted)
         else:
-            self._gateway.serve(accepted, destination)
-
-    async def _answer_names(self, accepted: socket.socket) -> None:
-        reader, writer = await asyncio.open_connection(sock=accepted)
-        with contextlib.closing(writer), contextlib.suppress(EOFError, OSError):
-            while True:
-                answer = self._gateway.answer_dns(await reader.readexactly(int.from_bytes(await reader.readexactly(2))))
-                writer.write(len(answer).to_bytes(2) + answer)
-                await writer.drain()
+            self._loop.call_soon_threadsafe(self._gateway.serve, accepted, destination)

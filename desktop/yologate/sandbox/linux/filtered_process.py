@@ -15,9 +15,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from yologate.platform.linux.libc import close_for_this_thread
+from yologate.platform.linux.libc import close_for_this_thread, closing, poll
 from yologate.platform.memory import collector_paused
-from yologate.sandbox.linux.seccomp import SeccompListener, Syscall, install_filter
+from yologate.sandbox.linux.seccomp import Syscall, install_filter, receive
 
 Process = subprocess.Popen[bytes]
 # Takes the arguments of `subprocess.Popen`, but for PIPE. The calling thread has no descriptors afterwards.
@@ -62,7 +62,7 @@ class FilteredProcess:
         self.finished: Future[None] = Future()
         for future in (self.process, self.exit_code, self.finished):
             future.set_running_or_notify_cancel()
-        self._listener: Future[SeccompListener] = Future()
+        self._listener: Future[int] = Future()
         self._bound = threading.Thread(target=self._bind, args=(program, start), name="bound", daemon=True)
         self._started: queue.SimpleQueue[Process | Exception] = queue.SimpleQueue()
         self._may_end: queue.SimpleQueue[None] = queue.SimpleQueue()
@@ -72,8 +72,8 @@ class FilteredProcess:
 
     def _bind(self, program: bytes, start: Callable[[Spawn], Process]) -> None:
         try:
-            self._listener.set_result(listener := SeccompListener(install_filter(program)))
-            self._started.put(start(functools.partial(_spawn_without, listener.descriptor)))
+            self._listener.set_result(listener := install_filter(program))
+            self._started.put(start(functools.partial(_spawn_without, listener)))
         except Exception as error:
             self._started.put(error)
         self._may_end.get()
@@ -93,7 +93,9 @@ class FilteredProcess:
             on_started(started)
         except Exception as error:
             self._end_bound()
-            self._fail(error)
+            for future in (self._listener, self.process, self.exit_code):
+                if not future.done():
+                    future.set_exception(error)
             return
         self.process.set_result(started)
         code = started.wait()
@@ -106,20 +108,12 @@ class FilteredProcess:
             if self._bound.is_alive():
                 self._bound.join()
 
-    def _fail(self, error: Exception) -> None:
-        for future in (self._listener, self.process, self.exit_code):
-            if not future.done():
-                future.set_exception(error)
-
     def _watch(self, handle: Callable[[Syscall], None]) -> None:
         if self._listener.exception() is None:
-            listener = self._listener.result()
-            poller = select.poll()
-            poller.register(listener.descriptor, select.POLLIN)
-            while not (events := poller.poll()[0][1]) & (select.POLLHUP | select.POLLNVAL):
-                if events & select.POLLIN and (call := listener.receive()):
-                    self._answer(call, handle)
-            listener.close()
+            with closing(self._listener.result()) as listener:
+                while not (events := poll(listener)[listener]) & (select.POLLHUP | select.POLLNVAL):
+                    if events & select.POLLIN and (call := receive(listener)):
+                        self._answer(call, handle)
         self.finished.set_result(None)
 
     def _answer(self, call: Syscall, handle: Callable[[Syscall], None]) -> None:

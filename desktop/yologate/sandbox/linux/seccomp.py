@@ -1,6 +1,5 @@
 """Seccomp filters, and the listener through which we answer the calls that they hold."""
 
-import contextlib
 import ctypes
 import errno
 import os
@@ -8,15 +7,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from yologate.platform.linux.libc import (
-    blocking,
-    checked,
-    copy_descriptor,
-    forbid_new_privileges,
-    os_error,
-    quick,
-    syscall,
-)
+from yologate.platform.linux import libc
 from yologate.platform.linux.syscall_numbers import ARCHITECTURE, NAMES, NUMBERS
 
 NOTIFY = 0x7FC00000
@@ -90,16 +81,19 @@ def compile_filter(rules: Sequence[SeccompRule]) -> bytes:
 
 def install_filter(program: bytes) -> int:
     """Binds the calling thread, and all that it starts, for good. Gives the listener's descriptor."""
-    forbid_new_privileges()
+    libc.forbid_new_privileges()
     steps = ctypes.create_string_buffer(program)
     header = struct.pack("HP", len(program) // 8, ctypes.addressof(steps))
     try:
-        return syscall(NUMBERS["seccomp"], _SET_MODE_FILTER, _NEW_LISTENER | _WAIT_KILLABLE, header)
+        listener = libc.syscall(NUMBERS["seccomp"], _SET_MODE_FILTER, _NEW_LISTENER | _WAIT_KILLABLE, header)
     except OSError as error:
         if error.errno != errno.EINVAL:
             raise
-    # Before Linux 5.19.
-    return syscall(NUMBERS["seccomp"], _SET_MODE_FILTER, _NEW_LISTENER, header)
+        # Before Linux 5.19.
+        listener = libc.syscall(NUMBERS["seccomp"], _SET_MODE_FILTER, _NEW_LISTENER, header)
+    # From Linux 6.6, the caller and we hand the processor straight to each other. Before it, this fails.
+    libc.quick.ioctl(listener, _SET_FLAGS, ctypes.c_ulong(1))
+    return listener
 
 
 class Syscall:
@@ -108,8 +102,6 @@ class Syscall:
     What is read from the caller can change before the kernel reads it again. So `proceed` enforces nothing: mounts or
     Landlock do, or we make the call ourselves on our own copy of its arguments.
     """
-
-    __slots__ = ("_id", "_listener", "arguments", "name", "thread")
 
     def __init__(self, listener: int, notification: bytes) -> None:
         fields = _NOTIFICATION.unpack_from(notification)
@@ -126,7 +118,7 @@ class Syscall:
     def read(self, address: int, size: int) -> bytes:
         buffer = ctypes.create_string_buffer(size)
         here, there = struct.pack("PN", ctypes.addressof(buffer), size), struct.pack("PN", address, size)
-        count = syscall(NUMBERS["process_vm_readv"], self.thread, here, 1, there, 1, 0)
+        count = libc.syscall(NUMBERS["process_vm_readv"], self.thread, here, 1, there, 1, 0)
         return buffer.raw[:count]
 
     def text(self, index: int) -> str:
@@ -148,33 +140,30 @@ class Syscall:
 
     def borrow(self, index: int) -> int:
         """Our own descriptor for the file that an argument names."""
-        descriptor = copy_descriptor(self.process(), self.integer(index))
+        descriptor = libc.copy_descriptor(self.process(), self.integer(index))
         if not self.is_waiting():
             os.close(descriptor)
-            raise os_error(errno.ESRCH)
+            raise libc.os_error(errno.ESRCH)
         return descriptor
 
     def is_waiting(self) -> bool:
         """Once false, what was read may have come from another process with the same id."""
-        return bool(quick.ioctl(self._listener, _ID_VALID, struct.pack("Q", self._id)) == 0)
+        return bool(libc.quick.ioctl(self._listener, _ID_VALID, struct.pack("Q", self._id)) == 0)
 
-    def replace_descriptor(self, number: int, ours: int, close_on_exec: bool) -> None:
-        """Puts one of our files at that number in the caller."""
-        request = struct.pack("QIIII", self._id, 1, ours, number, os.O_CLOEXEC if close_on_exec else 0)
-        checked(quick.ioctl(self._listener, _ADD_FD, request))
+    def give_descriptor(self, ours: int, close_on_exec: bool, at: int | None = None) -> int:
+        """Gives the caller one of our files, at a free number or in place of the one `at`. Returns the number."""
+        request = struct.pack("QIIII", self._id, at is not None, ours, at or 0, os.O_CLOEXEC if close_on_exec else 0)
+        return libc.checked(libc.quick.ioctl(self._listener, _ADD_FD, request))
 
     def succeed_with_descriptor(self, ours: int, close_on_exec: bool) -> None:
         """Answers a call that opens something with one of our files, which we let go of before the caller goes on."""
-        request = struct.pack("QIIII", self._id, 0, ours, 0, os.O_CLOEXEC if close_on_exec else 0)
-        try:
-            number = checked(quick.ioctl(self._listener, _ADD_FD, request))
-        finally:
-            os.close(ours)
+        with libc.closing(ours):
+            number = self.give_descriptor(ours, close_on_exec)
         self.succeed(number)
 
     def _answer(self, value: int, error: int, flags: int) -> None:
         # This fails only when the caller has gone. The caller may take our processor, so other threads get the lock.
-        blocking.ioctl(self._listener, _SEND, _RESPONSE.pack(self._id, value, -error, flags))
+        libc.blocking.ioctl(self._listener, _SEND, _RESPONSE.pack(self._id, value, -error, flags))
 
     def proceed(self) -> None:
         self._answer(0, 0, 1)
@@ -186,18 +175,7 @@ class Syscall:
         self._answer(value, 0, 0)
 
 
-class SeccompListener:
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
-        # From Linux 6.6, the caller and we hand the processor straight to each other.
-        with contextlib.suppress(OSError):
-            checked(quick.ioctl(descriptor, _SET_FLAGS, ctypes.c_ulong(1)))
-
-    def receive(self) -> Syscall | None:
-        """For when the descriptor is readable. None if the caller has gone since."""
-        notification = ctypes.create_string_buffer(_NOTIFICATION.size)
-        failed = quick.ioctl(self.descriptor, _RECEIVE, notification)
-        return None if failed else Syscall(self.descriptor, notification.raw)
-
-    def close(self) -> None:
-        os.close(self.descriptor)
+def receive(listener: int) -> Syscall | None:
+    """For when the listener is readable. None if the caller has gone since."""
+    notification = ctypes.create_string_buffer(_NOTIFICATION.size)
+    return None if libc.quick.ioctl(listener, _RECEIVE, notification) else Syscall(listener, notification.raw)

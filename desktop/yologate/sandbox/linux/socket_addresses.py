@@ -4,7 +4,6 @@ import contextlib
 import os
 import socket
 import struct
-from collections.abc import Iterator
 
 from yologate.network.addresses import IpAddress, as_address
 from yologate.network.destination import Destination
@@ -46,11 +45,13 @@ def path_address(path: str) -> bytes:
     return struct.pack("H", socket.AF_UNIX) + os.fsencode(path) + b"\0"
 
 
-def loopback_address(family: int, port: int) -> bytes:
-    """127.0.0.1, for a socket of either family."""
-    head = struct.pack("H", family) + port.to_bytes(2)
-    if family == socket.AF_INET:
+def loopback_address(sender: socket.socket, port: int) -> bytes:
+    """127.0.0.1, for a socket of either family. One of IPv6 that is not yet bound is set up to reach it."""
+    head = struct.pack("H", sender.family) + port.to_bytes(2)
+    if sender.family == socket.AF_INET:
         return head + socket.inet_aton("127.0.0.1") + bytes(8)
+    with contextlib.suppress(OSError):
+        sender.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
     return head + bytes(4) + socket.inet_pton(socket.AF_INET6, "::ffff:127.0.0.1") + bytes(4)
 
 
@@ -59,8 +60,9 @@ def connect(descriptor: int, raw: bytes) -> None:
     checked(blocking.connect(descriptor, raw, len(raw)))
 
 
-def listeners(address: IpAddress, port: int, protocol: str = "tcp", process: int | str = "self") -> Iterator[int]:
+def listeners(address: IpAddress, port: int, protocol: str = "tcp", process: int | str = "self") -> set[int]:
     """The inodes of the sockets, on the network of `process`, that could take traffic to this loopback address."""
+    found = set()
     for table in (protocol, f"{protocol}6"):
         with contextlib.suppress(FileNotFoundError), open(f"/proc/{process}/net/{table}") as rows:
             for _, local, _, state, *rest in map(str.split, rows):
@@ -69,12 +71,8 @@ def listeners(address: IpAddress, port: int, protocol: str = "tcp", process: int
                     bound = as_address(b"".join(struct.pack("I", word) for word in words))
                     anywhere = bound and bound.is_unspecified and bound.version >= address.version
                     if anywhere or bound == address or address.is_unspecified:
-                        yield int(rest[5])
-
-
-def host_listens(address: IpAddress, port: int) -> bool:
-    """Whether a connection would be accepted, found out without making one."""
-    return bool(list(listeners(address, port)))
+                        found.add(int(rest[5]))
+    return found
 
 
 def datagram_effect(raw_address: bytes) -> Effect | None:

@@ -104,9 +104,9 @@ def _resolve(call: Syscall, root: int, folder: int | None, path: int, follows: b
     return resolve(call, root, call.text(path), follows, AT_CWD if folder is None else call.integer(folder))
 
 
-def link_source(call: Syscall, root: int) -> str:
-    """The file that a `link` or `linkat` gives another name."""
-    return _resolve(call, root, None, 0, False) if call.name == "link" else _resolve(call, root, 0, 1, False)
+def first_path(call: Syscall, root: int) -> str:
+    """The file that a `link` gives another name, or that a `mknod` makes."""
+    return _resolve(call, root, 0, 1, False) if call.name.endswith("at") else _resolve(call, root, None, 0, False)
 
 
 def named_paths(call: Syscall, root: int) -> list[tuple[Action | Literal["read"], str]]:

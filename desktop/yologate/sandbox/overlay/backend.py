@@ -6,19 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from yologate.network.gateway import Gateway
-from yologate.platform.system_programs import ProgramMissingError, trusted_program
+from yologate.platform.system_programs import ProgramMissingError
 from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import Backend, CommandJob, CommandRun, UncontainableError
 from yologate.sandbox.cache_limits import using_caches
 from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.overlay.bubblewrap import Bubblewrap
-from yologate.sandbox.overlay.mount_plan import CERTIFICATES, MountPlan
-from yologate.sandbox.overlay.port_forwarding import OFFERING_SOCKETS
+from yologate.sandbox.overlay.mount_plan import MountPlan
 from yologate.sandbox.overlay.probe import find_problem
-from yologate.sandbox.overlay.resource_limits import ResourceLimits, remove_old_temporary_files
+from yologate.sandbox.overlay.resource_limits import limit_exceeded, remove_old_temporary_files
 from yologate.sandbox.overlay.run import OverlayExecution, cannot_set_up
-from yologate.sandbox.overlay.socket_syscalls import OPENING_SOCKETS, PROXY_PORT
 from yologate.text.translation import tr
 from yologate.undo.files import remove_tree
 
@@ -28,31 +26,16 @@ GRACE_SECONDS = 1
 _cleanup = ThreadPoolExecutor(2, "sandbox-cleanup")
 
 
-def _prepare(job: CommandJob, stage: Path, gateway: Gateway) -> tuple[MountPlan, Bubblewrap]:
-    plan = MountPlan(job, stage, gateway.certificates)
-    programs = trusted_program("bwrap", job.workspace), trusted_program("bash", job.workspace)
-    environment = {**job.environment, **gateway.environment(PROXY_PORT, CERTIFICATES), **plan.environment}
-    prelude = f"{OPENING_SOCKETS} || exit 126"
-    if job.background:
-        # A server that the command puts in the background is what it was started for.
-        prelude += f"; {OFFERING_SOCKETS}; trap wait EXIT"
-    options = [*plan.table.arguments(), "--chdir", str(job.workspace.root)]
-    return plan, Bubblewrap(
-        programs, options, environment, prelude, job.command, waits_for_lingering=not job.background
-    )
-
-
-async def _wait_for_end(job: CommandJob, sandbox: Bubblewrap, execution: OverlayExecution, stage: Path) -> None:
+async def _wait_for_end(job: CommandJob, sandbox: Bubblewrap, execution: OverlayExecution) -> None:
     """Returns when the command has ended, or has to be."""
-    limits = ResourceLimits(stage, execution)
-    stopped, exceeded = asyncio.create_task(job.stop.wait()), asyncio.create_task(limits.exceeded())
+    stopped, exceeded = asyncio.create_task(job.stop.wait()), asyncio.create_task(limit_exceeded(execution))
     tasks: list[asyncio.Task[Any]] = [stopped, exceeded]
     if not job.background and job.ask is None:
         tasks.append(asyncio.create_task(execution.stuck.wait()))
     try:
         await asyncio.wait([sandbox.exited, *tasks], return_when=asyncio.FIRST_COMPLETED)
         if exceeded.done():
-            raise exceeded.result()
+            raise YologateError(exceeded.result())
         if stopped.done():
             await sandbox.ask_to_end()
             await asyncio.wait([sandbox.exited], timeout=GRACE_SECONDS)
@@ -89,19 +72,20 @@ class OverlayBackend(Backend):
     async def _run(self, job: CommandJob, stage: Path) -> CommandRun:
         gateway = Gateway(job)
         try:
-            plan, sandbox = await finished(asyncio.to_thread(_prepare, job, stage, gateway))
+            plan = await finished(asyncio.to_thread(lambda: MountPlan(job, stage, gateway.certificates)))
+            sandbox = await asyncio.to_thread(Bubblewrap, plan, gateway)
         except ProgramMissingError as error:
             raise UncontainableError(str(error)) from error
         except OSError as error:
             raise cannot_set_up(error) from error
-        execution = OverlayExecution(plan, gateway, asyncio.get_running_loop())
+        execution = OverlayExecution(plan, gateway)
         try:
-            sandbox.start(bool(plan.masks.unsearched), execution.handle, execution.on_output)
+            sandbox.start(execution.handle, execution.on_output)
             try:
-                await _wait_for_end(job, sandbox, execution, stage)
+                await _wait_for_end(job, sandbox, execution)
             finally:
                 await finished(_end(sandbox, execution))
-            run = await finished(asyncio.to_thread(execution.result, sandbox.exited.result(), stage))
+            run = await finished(asyncio.to_thread(execution.result, sandbox.exited.result()))
         except OSError as error:
             if execution.files is None:
                 raise cannot_set_up(error) from error
@@ -109,11 +93,7 @@ class OverlayBackend(Backend):
         finally:
             _cleanup.submit(execution.release)
         _cleanup.submit(remove_old_temporary_files, plan.scratch, plan.table)
-        execution.print_notices(
-            [*execution.notices, lingering_processes.notice()] if sandbox.had_lingering else execution.notices
-        )
+        if sandbox.had_lingering:
+            execution.notices.append(lingering_processes.notice())
+        execution.print_notices(execution.notices)
         return run
-
-
-async def overlay_problem() -> str:
-    return await OverlayBackend().problem()

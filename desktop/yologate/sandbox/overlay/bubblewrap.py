@@ -2,25 +2,27 @@
 
 import asyncio
 import contextlib
-import functools
 import json
 import os
-import select
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 
+from yologate.network.gateway import Gateway
 from yologate.platform.desktop_session import DESKTOP_VARIABLES
-from yologate.platform.linux.libc import P_PIDFD, memfd_create, pidfd_open, pidfd_send_signal
+from yologate.platform.linux.libc import P_PIDFD, memfd_create, pidfd_open, pidfd_send_signal, poll
 from yologate.platform.processes import process_tree
+from yologate.platform.system_programs import trusted_program
 from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter
 from yologate.sandbox.linux.write_syscalls import READ_RULES, WRITE_RULES
+from yologate.sandbox.overlay.mount_plan import CERTIFICATES, MountPlan
 from yologate.sandbox.overlay.orphan_cleanup import prelude_name
+from yologate.sandbox.overlay.port_forwarding import OFFERING_SOCKETS
 from yologate.sandbox.overlay.process_syscalls import PROCESS_RULES
-from yologate.sandbox.overlay.socket_syscalls import SOCKET_RULES
+from yologate.sandbox.overlay.socket_syscalls import OPENING_SOCKETS, PROXY_PORT, SOCKET_RULES
 
 _ISOLATION = """
     --unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup-try --disable-userns
@@ -30,14 +32,8 @@ _ISOLATION = """
 _AS_ROOT = ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
 # The last two would keep bash from reading our prelude.
 _DROPPED_VARIABLES = {*DESKTOP_VARIABLES, "POSIXLY_CORRECT", "SHELLOPTS"}
+_RULES = (*WRITE_RULES, *SOCKET_RULES, *PROCESS_RULES, *BASE_RULES)
 _CHUNK = 1 << 16
-
-
-@functools.cache
-def _filter(watch_reads: bool) -> bytes:
-    return compile_filter(
-        [*(READ_RULES if watch_reads else ()), *WRITE_RULES, *SOCKET_RULES, *PROCESS_RULES, *BASE_RULES]
-    )
 
 
 def _in_memory(content: bytes) -> int:
@@ -49,19 +45,26 @@ def _in_memory(content: bytes) -> int:
 
 
 class Bubblewrap:
-    """Bash runs `prelude` before the command."""
-
-    def __init__(
-        self,
-        programs: tuple[str, str],
-        options: Iterable[str],
-        environment: Mapping[str, str],
-        prelude: str,
-        command: str,
-        waits_for_lingering: bool,
-    ) -> None:
-        self._programs, self._prelude, self._command = programs, prelude, command
-        self._options = [*_ISOLATION, *(_AS_ROOT if os.geteuid() == 0 else ()), *options]
+    def __init__(self, plan: MountPlan, gateway: Gateway) -> None:
+        job = self._job = plan.job
+        self._programs = trusted_program("bwrap", job.workspace), trusted_program("bash", job.workspace)
+        self._watches_reads = bool(plan.masks.unsearched)
+        # Bash runs it before the command.
+        self._prelude = f"{OPENING_SOCKETS} || exit 126"
+        if job.background:
+            # A server that the command puts in the background is what it was started for.
+            self._prelude += f"; {OFFERING_SOCKETS}; trap wait EXIT"
+        environment = {
+            **job.environment,
+            **gateway.environment(PROXY_PORT, CERTIFICATES),
+            # Where real folders show below /tmp, a program's temporary names could fall among them.
+            "TMPDIR": "/var/tmp" if any(path.startswith("/tmp/") for path in plan.table.mounts) else "/tmp",
+            # The workspace is a file system of its own in there.
+            "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1",
+            "UV_LINK_MODE": "copy",
+        }
+        self._options = [*_ISOLATION, *(_AS_ROOT if os.geteuid() == 0 else ()), *plan.table.arguments()]
+        self._options += ["--chdir", str(job.workspace.root)]
         for name, value in environment.items():
             if name not in _DROPPED_VARIABLES:
                 self._options += ["--setenv", name, value]
@@ -69,9 +72,9 @@ class Bubblewrap:
         self._first: int | None = None
         self._first_id = self._bubblewrap_id = 0
         self._output = -1
-        self._waits_for_lingering, self.had_lingering = waits_for_lingering, False
+        self.had_lingering = False
 
-    def start(self, watch_reads: bool, handle: Callable[[Syscall], None], on_output: Callable[[bytes], None]) -> None:
+    def start(self, handle: Callable[[Syscall], None], on_output: Callable[[bytes], None]) -> None:
         self._handle, self._on_output = handle, on_output
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
             info, info_end = os.pipe()
@@ -89,7 +92,7 @@ class Bubblewrap:
         def spawn_bubblewrap(spawn: Spawn) -> Process:
             bubblewrap, bash = self._programs
             return spawn(
-                [bubblewrap, "--args", str(options), "--argv0", "bash", bash, "--norc", "-c", self._command],
+                [bubblewrap, "--args", str(options), "--argv0", "bash", bash, "--norc", "-c", self._job.command],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -99,7 +102,7 @@ class Bubblewrap:
                 start_new_session=True,
                 # This rules out vfork. Python 3.11.2 holds the interpreter's lock over it while the child
                 # opens a folder, a call that the watcher could then never answer.
-                group=os.getegid() if watch_reads else None,
+                group=os.getegid() if self._watches_reads else None,
             )
 
         def find_first_process(process: Process) -> None:
@@ -110,13 +113,14 @@ class Bubblewrap:
                 self._bubblewrap_id = process.pid
 
         os.set_blocking(self._output, False)
-        self._filtered = FilteredProcess(_filter(watch_reads), spawn_bubblewrap, self._answer, find_first_process)
+        program = compile_filter([*READ_RULES, *_RULES] if self._watches_reads else _RULES)
+        self._filtered = FilteredProcess(program, spawn_bubblewrap, self._answer, find_first_process)
         self._filtered.process.add_done_callback(lambda _: descriptors.close())
         self.exited = asyncio.wrap_future(self._filtered.exit_code)
         asyncio.get_running_loop().add_reader(self._output, self._read_output)
 
     def _answer(self, call: Syscall) -> None:
-        if call.name == "exit_group" and call.thread == self._bubblewrap_id and self._waits_for_lingering:
+        if call.name == "exit_group" and call.thread == self._bubblewrap_id and not self._job.background:
             threading.Thread(target=self._hold_exit, args=(call,), name="command", daemon=True).start()
         else:
             self._handle(call)
@@ -124,15 +128,10 @@ class Bubblewrap:
     def _hold_exit(self, call: Syscall) -> None:
         """Bubblewrap leaves as soon as the shell has, and would take every other process with it."""
         try:
-            self.had_lingering = not self._is_empty_within(lingering_processes.SECONDS)
+            assert self._first is not None
+            self.had_lingering = not poll(self._first, seconds=lingering_processes.SECONDS)
         finally:
             call.proceed()
-
-    def _is_empty_within(self, seconds: float) -> bool:
-        assert self._first is not None
-        poller = select.poll()
-        poller.register(self._first, select.POLLIN)
-        return bool(poller.poll(seconds * 1000))
 
     def _read_output(self) -> bool:
         try:
@@ -162,7 +161,7 @@ class Bubblewrap:
             if self._first is not None:
                 with contextlib.suppress(ProcessLookupError):
                     pidfd_send_signal(self._first, signal.SIGKILL)
-                if not self._is_empty_within(0):
+                if not poll(self._first, seconds=0):
                     loop.add_reader(self._first, (gone := asyncio.Event()).set)
                     await gone.wait()
             await self.exited

@@ -8,12 +8,11 @@ import stat
 from pathlib import Path
 
 from yologate.sandbox.linux.seccomp import Syscall
-from yologate.sandbox.linux.write_syscalls import EXCHANGE, link_source, named_paths
+from yologate.sandbox.linux.write_syscalls import EXCHANGE, first_path, named_paths
 from yologate.sandbox.outside_attempts import STANDARD_FOLDERS, Action, is_database, is_noise, would_change
 from yologate.sandbox.overlay.hard_links import HardLinks
 from yologate.sandbox.overlay.mount_plan import MountPlan, is_foreign
 from yologate.sandbox.overlay.mount_table import Mount, MountKind
-from yologate.sandbox.overlay.outside_changes import copy_of
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 from yologate.workspace.git.index import is_index, staged_content
 from yologate.workspace.sensitive_paths import is_secret
@@ -107,7 +106,7 @@ class OverlayFileSyscalls:
     def _before_arrival(self, call: Syscall, path: str) -> None:
         self.arrivals.add(path)
         if call.name.startswith("link") and self._table.mount_of(path).kind is MountKind.WORKSPACE:
-            source = link_source(call, self._inside.root)
+            source = first_path(call, self._inside.root)
             if _GIT_OBJECT.search(source) and self._plan.job.view.exists(Path(source)):
                 # The copy up gives it another inode, which a local clone takes for foul play. Now git copies it.
                 raise OSError(errno.EXDEV, source)
@@ -181,7 +180,7 @@ class OverlayFileSyscalls:
         if "remove" in actions or inside is None:
             return True
         if is_index(path) and stat.S_ISREG(inside.st_mode):
-            with copy_of(self._inside, Path(path)) as copy:
+            with self._inside.reach(Path(path)) as copy:
                 return staged_content(copy.read_bytes()) != staged_content(Path(path).read_bytes())
         if mount.kind is MountKind.READ_ONLY:
             return not stat.S_ISREG(real.st_mode) or not is_database(path)

@@ -6,7 +6,6 @@ made again through the overlay, where a server's own watcher sees it.
 
 import contextlib
 import os
-import select
 import shutil
 import stat
 import threading
@@ -14,6 +13,7 @@ import time
 from pathlib import Path
 
 from yologate.platform.linux import inotify
+from yologate.platform.linux.libc import poll
 from yologate.sandbox.overlay.mount_plan import MAX_COPIED_BYTES, MountPlan
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 from yologate.sandbox.overlay.upper_layer import SyncedFile, signature
@@ -52,10 +52,7 @@ class LiveSync:
                 self._folders[self._queue.watch(folder, _EVENTS)] = Path(folder)
 
     def _run(self) -> None:
-        poller = select.poll()
-        for descriptor in (self._queue.descriptor, self._stop):
-            poller.register(descriptor, select.POLLIN)
-        while self._stop not in dict(poller.poll()):
+        while self._stop not in poll(self._queue.descriptor, self._stop):
             events = self._queue.drain()
             for path in dict.fromkeys(self._folders[w] / name for w, _, name in events if name and w in self._folders):
                 with contextlib.suppress(OSError):

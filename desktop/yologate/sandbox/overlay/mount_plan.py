@@ -1,7 +1,6 @@
 """Plans the sandbox's mounts for one command. The root starts empty."""
 
 import contextlib
-import functools
 import os
 import stat
 import tempfile
@@ -34,8 +33,7 @@ _NEVER_MOUNTED = {Path("/"), Path("/run"), Path("/run/user"), Path("/var"), *_TE
 
 class MountPlan:
     def __init__(self, job: CommandJob, stage: Path, certificates: Path) -> None:
-        self.job, self._stage = job, stage
-        self._not_outside = tuple(f"{folder}/" for folder in (*job.workspace.roots, *job.workspace.ours))
+        self.job, self.stage = job, stage
         self.table = MountTable()
         self.home = self.table.follow(job.environment.get("HOME") or home_folder())
         self.needed = NeededPaths(job, self.home)
@@ -56,21 +54,10 @@ class MountPlan:
         for path in self.writable:
             readable += self._open(path)
         self._hide_our_folders()
-        self.masks = SecretMasks(job, self.table, self.home, self.writable)
-        self.masks.cover_outside(readable, toolchains, self._new_folder)
+        self.masks = SecretMasks(job, self.table, self.home, self.writable, self._new_folder())
+        self.masks.cover_outside(readable, toolchains)
         self.injected |= self.masks.injected
         self._add_workspace()
-
-    @functools.cached_property
-    def environment(self) -> dict[str, str]:
-        crowded = any(path.startswith("/tmp/") for path in self.table.mounts)
-        return {
-            # Where real folders show below /tmp, a program's temporary names could fall among them.
-            "TMPDIR": "/var/tmp" if crowded else "/tmp",
-            # The workspace is a file system of its own in there.
-            "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1",
-            "UV_LINK_MODE": "copy",
-        }
 
     def upper_of(self, path: Path) -> Path:
         """Where a change to this path in the workspace is kept."""
@@ -78,10 +65,10 @@ class MountPlan:
         return self.uppers[root] / path.relative_to(root)
 
     def _new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self._stage))
+        return Path(tempfile.mkdtemp(dir=self.stage))
 
     def _is_outside(self, path: Path) -> bool:
-        return not f"{path}/".startswith(self._not_outside)
+        return not (self.job.workspace.contains(path) or self.job.workspace.is_ours(path))
 
     def _existing(self, paths: Iterable[Path | str]) -> list[Path]:
         """Resolved, outermost first, and without what is never mounted."""

@@ -4,24 +4,16 @@ A file cannot be opened to a command without the folder around it. So the comman
 just that.
 """
 
-import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 from yologate.text.translation import tr
 from yologate.workspace.changes import ConflictError
 from yologate.workspace.trees import outermost
-
-
-@contextlib.contextmanager
-def copy_of(inside: SandboxFiles, path: Path) -> Iterator[Path]:
-    """A name by which we can reach what is at `path` inside, once no process is left to change it."""
-    with inside.opened(path.parent) as parent:
-        yield Path(f"/proc/self/fd/{parent}") / path.name
 
 
 def _copy_tree(source: Path, path: Path) -> None:
@@ -50,7 +42,7 @@ def copy_out(inside: SandboxFiles, paths: Sequence[Path], since: int) -> list[st
             if inside.lstat(path) is None:
                 path.unlink(missing_ok=True)
             else:
-                with copy_of(inside, path) as source:
+                with inside.reach(path) as source:
                     _copy_tree(source, path)
         except OSError as error:
             failures.append(tr("{path} could not be changed: {cause}", path=path, cause=error.strerror))

@@ -5,6 +5,7 @@ import contextlib
 import errno
 import socket
 
+from yologate.network.proxy_server import ProxyServer
 from yologate.network.streams import Stream, splice
 from yologate.sandbox.linux.seccomp import Syscall
 from yologate.sandbox.linux.socket_addresses import internet_address
@@ -33,10 +34,9 @@ class PortForwarding:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
         self._offers: asyncio.Queue[tuple[Syscall, socket.socket]] = asyncio.Queue()
-        self._listeners: list[socket.socket] = []
+        self._server = ProxyServer(lambda accepted, _: self._relay(accepted))
         # The address inside that each port was bound to.
         self._hosts: dict[int, str] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
 
     def offer(self, call: Syscall, theirs: socket.socket, raw: bytes) -> bool:
         """Whether this `connect` was an offer of a socket."""
@@ -53,24 +53,15 @@ class PortForwarding:
             with contextlib.suppress(OSError):
                 listeners.append(socket.create_server(("::1", port), family=socket.AF_INET6))
             for listener in listeners:
-                listener.setblocking(False)
-                self._listeners.append(listener)
-                self._loop.call_soon_threadsafe(self._loop.add_reader, listener, self._accept, listener, port)
+                self._loop.call_soon_threadsafe(self._server.listen, listener)
         self._hosts[port] = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
 
-    def _accept(self, listener: socket.socket, port: int) -> None:
-        with contextlib.suppress(BlockingIOError, ConnectionAbortedError):
-            accepted = listener.accept()[0]
-            self._tasks.add(task := asyncio.create_task(self._relay(accepted, port)))
-            task.add_done_callback(self._tasks.discard)
-            task.add_done_callback(lambda _: accepted.close())
-
-    async def _relay(self, accepted: socket.socket, port: int) -> None:
+    async def _relay(self, accepted: socket.socket) -> None:
         call, inner = await self._offers.get()
         call.succeed()
         with inner, contextlib.suppress(OSError):
-            accepted.setblocking(False)
             inner.setblocking(False)
+            port = accepted.getsockname()[1]
             host = self._hosts[port]
             if inner.family == socket.AF_INET6:
                 inner.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
@@ -79,13 +70,8 @@ class PortForwarding:
             await _splice(accepted, inner)
 
     async def close(self) -> None:
-        for listener in self._listeners:
-            self._loop.remove_reader(listener)
-            listener.close()
+        await self._server.close()
         while not self._offers.empty():
             call, inner = self._offers.get_nowait()
             call.fail(errno.ECONNREFUSED)
             inner.close()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)

@@ -15,22 +15,21 @@ _SERVICE_MANAGERS = ("systemctl", "systemd-run", "loginctl")
 
 
 class ProcessSyscalls:
-    def __init__(self, inside: SandboxFiles) -> None:
-        self._inside = inside
+    def __init__(self) -> None:
         self._programs: dict[str, None] = {}
         self._signalled: dict[int, None] = {}
 
-    def handle(self, call: Syscall) -> None:
+    def handle(self, call: Syscall, inside: SandboxFiles) -> None:
         with contextlib.suppress(OSError):
             if call.name == "kill":
-                self._note_signal(abs(call.integer(0)), call.integer(1))
+                self._note_signal(abs(call.integer(0)), call.integer(1), inside)
             elif call.integer(0) == 1:
                 self._note_failure(Path(f"/proc/{call.thread}/exe"))
         call.proceed()
 
-    def _note_signal(self, target: int, number: int) -> None:
+    def _note_signal(self, target: int, number: int, inside: SandboxFiles) -> None:
         outside = Path(f"/proc/{target}")
-        is_outside = target > 1 and number and not self._inside.lstat(str(outside))
+        is_outside = target > 1 and number and not inside.lstat(str(outside))
         if is_outside and outside.stat().st_uid == os.geteuid() and (outside / "cmdline").read_bytes():
             self._signalled[target] = None
 

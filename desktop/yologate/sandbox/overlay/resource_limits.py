@@ -8,7 +8,6 @@ import stat
 import time
 from pathlib import Path
 
-from yologate.protocol.errors import YologateError
 from yologate.sandbox.overlay.mount_table import MountKind, MountTable
 from yologate.sandbox.overlay.run import OverlayExecution
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
@@ -22,34 +21,28 @@ MAX_MEMORY_BYTES = 2_000_000_000
 SCRATCH_SECONDS = 24 * 3600
 
 
-class ResourceLimits:
-    def __init__(self, stage: Path, execution: OverlayExecution) -> None:
-        self._stage, self._execution = stage, execution
-        mounts = execution.plan.table.mounts.values()
-        self._in_memory = ["/dev", *(mount.path for mount in mounts if mount.kind is MountKind.EMPTY)]
+def _memory_used(table: MountTable, inside: SandboxFiles) -> int:
+    used = 0
+    for folder in ["/dev", *(mount.path for mount in table.mounts.values() if mount.kind is MountKind.EMPTY)]:
+        with contextlib.suppress(OSError), inside.opened(folder) as descriptor:
+            sizes = os.fstatvfs(descriptor)
+            used += (sizes.f_blocks - sizes.f_bfree) * sizes.f_frsize
+    return used
 
-    def _memory_used(self, inside: SandboxFiles) -> int:
-        used = 0
-        for folder in self._in_memory:
-            with contextlib.suppress(OSError), inside.opened(folder) as descriptor:
-                sizes = os.fstatvfs(descriptor)
-                used += (sizes.f_blocks - sizes.f_bfree) * sizes.f_frsize
-        return used
 
-    async def exceeded(self) -> YologateError:
-        """Returns only if a limit is passed."""
-        reserve = min(RESERVED_DISK_BYTES, shutil.disk_usage(self._stage).free // 2)
-        while True:
-            await asyncio.sleep(CHECK_SECONDS)
-            if shutil.disk_usage(self._stage).free < reserve:
-                return YologateError(tr("The command was stopped because the disk is nearly full. Nothing landed."))
-            if (inside := self._execution.inside) and self._memory_used(inside) > MAX_MEMORY_BYTES:
-                return YologateError(
-                    tr(
-                        "The command was stopped after writing more than {size} outside the workspace. Nothing landed.",
-                        size=size_text(MAX_MEMORY_BYTES),
-                    )
-                )
+async def limit_exceeded(execution: OverlayExecution) -> str:
+    """Returns only if a limit is passed, with what to tell the user."""
+    plan = execution.plan
+    reserve = min(RESERVED_DISK_BYTES, shutil.disk_usage(plan.stage).free // 2)
+    while True:
+        await asyncio.sleep(CHECK_SECONDS)
+        if shutil.disk_usage(plan.stage).free < reserve:
+            return tr("The command was stopped because the disk is nearly full. Nothing landed.")
+        if (inside := execution.inside) and _memory_used(plan.table, inside) > MAX_MEMORY_BYTES:
+            return tr(
+                "The command was stopped after writing more than {size} outside the workspace. Nothing landed.",
+                size=size_text(MAX_MEMORY_BYTES),
+            )
 
 
 def remove_old_temporary_files(scratch: Path, table: MountTable) -> None:

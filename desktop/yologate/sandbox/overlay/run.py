@@ -7,20 +7,19 @@ import os
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from yologate.network.gateway import Gateway
 from yologate.platform.linux import inotify
 from yologate.protocol.effects import Effect
-from yologate.sandbox.backend import UncontainableError
+from yologate.sandbox.backend import CommandRun, UncontainableError
 from yologate.sandbox.linux.seccomp import Syscall
 from yologate.sandbox.outside_attempts import secret_effect, write_effects
 from yologate.sandbox.overlay.file_syscalls import OverlayFileSyscalls
 from yologate.sandbox.overlay.live_sync import LiveSync
 from yologate.sandbox.overlay.mount_plan import MountPlan, foreign_owner_error
 from yologate.sandbox.overlay.notices import decoy_notices, hidden_path_notices
-from yologate.sandbox.overlay.outside_changes import copy_of, copy_out
+from yologate.sandbox.overlay.outside_changes import copy_out
 from yologate.sandbox.overlay.process_syscalls import ProcessSyscalls
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 from yologate.sandbox.overlay.secret_leaks import SecretLeaks, regular_files
@@ -28,7 +27,6 @@ from yologate.sandbox.overlay.secret_reads import ssh_keys_effect, wanted_secret
 from yologate.sandbox.overlay.socket_syscalls import OverlaySocketSyscalls
 from yologate.sandbox.overlay.upper_layer import UpperLayer
 from yologate.text.translation import tr
-from yologate.undo.files import remove_tree
 from yologate.workspace.changes import Change, ChangeSet, ConflictError
 
 _USES = inotify.OPEN | inotify.ACCESS
@@ -39,26 +37,10 @@ def cannot_set_up(cause: object) -> UncontainableError:
     return UncontainableError(tr("The sandbox could not be set up: {cause}", cause=cause))
 
 
-@dataclass
-class OverlayRun:
-    exit_code: int
-    changes: ChangeSet
-    blocked: Sequence[Effect]
-    reached_out: bool
-    stage: Path
-    in_place: bool = False
-
-    def withhold(self) -> None:
-        """Nothing has touched the workspace."""
-
-    def close(self) -> None:
-        remove_tree(self.stage)
-
-
 class OverlayExecution:
-    def __init__(self, plan: MountPlan, gateway: Gateway, loop: asyncio.AbstractEventLoop) -> None:
-        self.plan, self._job, self._gateway, self._loop = plan, plan.job, gateway, loop
-        self.sockets = OverlaySocketSyscalls(plan, gateway, loop)
+    def __init__(self, plan: MountPlan, gateway: Gateway) -> None:
+        self.plan, self._job, self._gateway, self._loop = plan, plan.job, gateway, asyncio.get_running_loop()
+        self.sockets = OverlaySocketSyscalls(plan, gateway, self._loop)
         self.inside: SandboxFiles | None = None
         self.files: OverlayFileSyscalls | None = None
         # Set once the command has met what an overlay cannot do.
@@ -72,7 +54,7 @@ class OverlayExecution:
         self._opened: set[Path] = set()
         self._read: set[Path] = set()
         self._reported: set[Path] = set()
-        self._processes: ProcessSyscalls | None = None
+        self._processes = ProcessSyscalls()
         self._live_sync: LiveSync | None = None
         self._since = 0
         self._setup_errors = self._last_output = b""
@@ -95,11 +77,11 @@ class OverlayExecution:
 
     def handle(self, call: Syscall) -> None:
         with self._lock:
-            if self.files and self.inside and self._processes:
+            if self.files and self.inside:
                 if call.name in ("connect", "listen", "sendto"):
                     self.sockets.handle(call, self.inside)
                 elif call.name in ("kill", "exit_group"):
-                    self._processes.handle(call)
+                    self._processes.handle(call, self.inside)
                 else:
                     self.files.handle(call)
                     if self.files.foreign:
@@ -118,7 +100,6 @@ class OverlayExecution:
                 if self._job.background:
                     self._live_sync = LiveSync(self.plan, self.inside)
                 self._since = time.time_ns()
-                self._processes = ProcessSyscalls(self.inside)
                 self.files = OverlayFileSyscalls(self.plan, self.inside)
         except OSError as error:
             if self.inside or error.errno != errno.ENOENT:
@@ -158,11 +139,11 @@ class OverlayExecution:
                     held.close()
             self._live_sync = self._reads = self.inside = None
 
-    def result(self, exit_code: int, stage: Path) -> OverlayRun:
+    def result(self, exit_code: int) -> CommandRun:
         """For when no process is left."""
         with self._lock:
-            inside, files, processes = self.inside, self.files, self._processes
-        if inside is None or files is None or processes is None:
+            inside, files = self.inside, self.files
+        if inside is None or files is None:
             raise cannot_set_up(self._setup_errors.decode(errors="replace").strip())
         reached_out = files.reached_out or self.sockets.reached_out or self._gateway.reached_out
         if files.foreign and not reached_out and not self._job.background:
@@ -184,7 +165,7 @@ class OverlayExecution:
         wanted = wanted_secrets(self.plan, read - self._leaks.edited, exit_code != 0, blocked)
         secrets = self._leaks.secrets(opened) | wanted | files.refused_secrets
         blocked += [secret_effect(self._job.workspace, path) for path in sorted(secrets)]
-        blocked += [*ssh_keys_effect(self.plan, blocked), *processes.effects(failed=exit_code != 0)]
+        blocked += [*ssh_keys_effect(self.plan, blocked), *self._processes.effects(failed=exit_code != 0)]
         # Until something has happened outside, a run that was stopped can still be made again in full.
         if allowed and (reached_out or not blocked):
             self.notices = copy_out(inside, allowed, self._since)
@@ -192,7 +173,7 @@ class OverlayExecution:
         self.notices += decoy_notices(self.plan, read - self._reported - self._leaks.edited - secrets)
         if exit_code and not blocked:
             self.notices += hidden_path_notices(self.plan, self._last_output)
-        return OverlayRun(exit_code, ChangeSet.of(changes, self._job.view), blocked, reached_out, stage)
+        return CommandRun(exit_code, ChangeSet.of(changes, self._job.view), blocked, reached_out, stage=self.plan.stage)
 
     def _note_decoys_used(self) -> None:
         for watch, event, _ in self._reads.drain() if self._reads else ():
@@ -224,7 +205,7 @@ class OverlayExecution:
         for path in (*map(Path, files.scratch_files), *map(Path, files.outside)):
             if path in self.plan.masks.decoys.contents:
                 continue
-            with contextlib.suppress(OSError), copy_of(inside, path) as copy:
+            with contextlib.suppress(OSError), inside.reach(path) as copy:
                 for file in () if copy.is_dir() else regular_files(copy):
                     if self._leaks.holds_decoy(file):
                         file.unlink()

@@ -14,7 +14,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from yologate.platform.linux.libc import open_in_root
+from yologate.platform.linux.libc import closing, open_in_root
 from yologate.sandbox.overlay.pending_layer import copy_mode_and_times
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -36,13 +36,14 @@ class SandboxFiles:
         os.close(self.root)
         os.close(self._namespace)
 
+    def opened(self, path: Path | str, flags: int = os.O_PATH) -> contextlib.AbstractContextManager[int]:
+        return closing(open_in_root(self.root, path, flags))
+
     @contextlib.contextmanager
-    def opened(self, path: Path | str, flags: int = os.O_PATH) -> Iterator[int]:
-        descriptor = open_in_root(self.root, path, flags)
-        try:
-            yield descriptor
-        finally:
-            os.close(descriptor)
+    def reach(self, path: Path) -> Iterator[Path]:
+        """A name by which we can reach what is at `path` inside, once no process is left to change it."""
+        with self.opened(path.parent) as parent:
+            yield Path(f"/proc/self/fd/{parent}") / path.name
 
     def lstat(self, path: Path | str) -> os.stat_result | None:
         try:

@@ -1,12 +1,11 @@
 """Puts a decoy in the place of every secret that a command could see."""
 
 import contextlib
-import functools
 import itertools
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from yologate.platform.system_programs import ProgramMissingError, trusted_program
@@ -25,14 +24,6 @@ MAX_MASKED_SECRETS = 100
 MAX_FILES_SHOWN = 16
 _MAX_SHOWN_BYTES = 1 << 14
 
-_is_secret = functools.lru_cache(4096)(is_secret)
-
-
-@functools.cache
-def _nested_names() -> list[str]:
-    """The secrets that lie deeper in a home folder than its listing shows."""
-    return [pattern for pattern in path_rules()["secret"]["patterns"] if "/" in pattern and "*" not in pattern]
-
 
 def _listed(folder: Path) -> list[str]:
     try:
@@ -49,7 +40,7 @@ def _small_files(folder: Path, depth: int = 2) -> Iterator[Path]:
             yield from _small_files(path, depth - 1)
 
 
-def _list_files(git: str, root: Path, paths: tuple[Path, ...], *options: str) -> frozenset[Path]:
+def _list_files(git: str, root: Path, paths: Sequence[Path], *options: str) -> set[Path]:
     """Those that git lists. No setting of the repository's can make this run a program."""
     command = [git, "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z"]
     try:
@@ -57,18 +48,15 @@ def _list_files(git: str, root: Path, paths: tuple[Path, ...], *options: str) ->
             [*command, *options, "--", *paths], cwd=root, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=5
         )
     except (OSError, subprocess.SubprocessError):
-        return frozenset()
-    return frozenset(root / os.fsdecode(name) for name in names.split(b"\0") if name)
-
-
-@functools.lru_cache(16)
-def _tracked(git: str, root: Path, paths: tuple[Path, ...], _index_version: tuple[int, int]) -> frozenset[Path]:
-    return _list_files(git, root, paths)
+        return set()
+    return {root / os.fsdecode(name) for name in names.split(b"\0") if name}
 
 
 class SecretMasks:
-    def __init__(self, job: CommandJob, table: MountTable, home: Path, writable: Sequence[Path]) -> None:
+    def __init__(self, job: CommandJob, table: MountTable, home: Path, writable: Sequence[Path], store: Path) -> None:
         self._job, self._table, self._home, self._writable = job, table, home, writable
+        # Holds the decoys that are mounted over real files.
+        self._store = store
         self._named: list[Path] = []
         self.decoys = Decoys()
         # Files to write into the sandbox.
@@ -115,26 +103,17 @@ class SecretMasks:
         for path in secrets:
             if top := next((folder for folder in path.parents if os.path.exists(f"{folder}/.git")), None):
                 repositories.setdefault(top, []).append(path)
-        for top, paths in repositories.items():
-            try:
-                git = trusted_program("git", self._job.workspace)
-            except ProgramMissingError:
-                break
-            index = top / ".git" / "index"
-            if staging:
-                known |= _list_files(git, top, tuple(paths), "--cached", "--others", "--exclude-standard")
-            elif index.is_file():
-                known |= _tracked(git, top, tuple(paths), (index.stat().st_ino, index.stat().st_ctime_ns))
-            else:
-                known |= _list_files(git, top, tuple(paths))
+        options = ("--cached", "--others", "--exclude-standard") if staging else ()
+        with contextlib.suppress(ProgramMissingError):
+            for top, paths in repositories.items():
+                known |= _list_files(trusted_program("git", self._job.workspace), top, paths, *options)
         return known
 
-    def cover_outside(
-        self, readable: Sequence[Path], toolchains: Sequence[Path], new_folder: Callable[[], Path]
-    ) -> None:
+    def cover_outside(self, readable: Sequence[Path], toolchains: Sequence[Path]) -> None:
         self._named = [*self._writable, *readable, *map(Path, self._job.allowed.read)]
-        names = [name for folder in (self._home, *toolchains) for name in _listed(folder) if _is_secret(name)]
-        names += [f"{self._home}/{name}" for name in _nested_names()]
+        names = [name for folder in (self._home, *toolchains) for name in _listed(folder) if is_secret(name)]
+        # The secrets that lie deeper in a home folder than its listing shows.
+        names += [f"{self._home}/{it}" for it in path_rules()["secret"]["patterns"] if "/" in it and "*" not in it]
         names += [f"{folder}/credentials.toml" for folder in toolchains]
         found = {self._table.follow(name) for name in names if os.access(name, os.F_OK)}
         found.update(path for path in readable if is_secret(path))
@@ -143,12 +122,11 @@ class SecretMasks:
             found.update(self._search(folder))
         # Where a secret's name in the workspace is a link that leads out of it.
         found.update(path for root in self._job.workspace.roots for path in secrets_below(root))
-        store = functools.cache(new_folder)
         workspace = self._job.workspace
         for path in outermost(found):
             if not (workspace.contains(path) or workspace.is_ours(path)):
                 with contextlib.suppress(PermissionError):
-                    self._cover(path, store)
+                    self._cover(path)
 
     def _search(self, folder: Path) -> list[Path]:
         if folder.name.endswith(".git"):
@@ -163,7 +141,7 @@ class SecretMasks:
         self.unsearched.append(folder)
         return []
 
-    def _cover(self, path: Path, store: Callable[[], Path]) -> None:
+    def _cover(self, path: Path) -> None:
         table = self._table
         if table.mount_of(path).kind is MountKind.KERNEL:
             return
@@ -171,7 +149,7 @@ class SecretMasks:
             if path.is_file() and table.mount_of(path).kind is MountKind.EMPTY:
                 self.injected[path] = path.read_bytes()
         elif path.is_dir():
-            self._cover_folder(path, store)
+            self._cover_folder(path)
         elif path.is_file() and (content := self._read(path)) is not None:
             if path in self._writable:
                 # The user has let it be changed, which a decoy would spoil.
@@ -183,23 +161,23 @@ class SecretMasks:
             if table.mount_of(path).kind is MountKind.EMPTY:
                 self.injected[path] = decoy
             else:
-                source = store() / str(len(self.decoys.contents))
+                source = self._store / str(len(self.decoys.contents))
                 source.write_bytes(decoy)
                 shutil.copymode(path, source)
                 table.read_only(path, source)
 
-    def _cover_folder(self, folder: Path, store: Callable[[], Path]) -> None:
+    def _cover_folder(self, folder: Path) -> None:
         if (folder / "pyvenv.cfg").exists():
             return
         if self._table.mount_of(folder).kind is MountKind.WRITABLE and folder in self._writable:
             for file in self._search(folder):
-                self._cover(file, store)
+                self._cover(file)
             return
         if self._table.mount_of(folder).kind is not MountKind.EMPTY:
             self._table.empty(folder)
         opened = [path for path in self._named if folder in path.parents]
         for file in {*itertools.islice(_small_files(folder), MAX_FILES_SHOWN), *opened}:
             if is_secret(file):
-                self._cover(file, store)
+                self._cover(file)
             elif (content := self._read(file)) is not None:
                 self.injected[file] = content

@@ -15,7 +15,7 @@ from pathlib import Path
 from yologate.network.addresses import is_loopback
 from yologate.network.gateway import Gateway
 from yologate.network.permissions import MAX_BLOCKED
-from yologate.platform.linux.libc import os_error, pinned
+from yologate.platform.linux.libc import closing, os_error, pinned
 from yologate.protocol.effects import Effect
 from yologate.sandbox.linux import socket_addresses
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall
@@ -162,21 +162,15 @@ class OverlaySocketSyscalls:
             return raw
         address, port = meant
         if theirs.type != socket.SOCK_STREAM:
-            if port != socket_addresses.DNS_PORT:
-                return raw
-        elif is_loopback(str(address)) and (
-            port in self._own_ports or not socket_addresses.host_listens(address, port)
-        ):
+            is_lookup = port == socket_addresses.DNS_PORT
+            return socket_addresses.loopback_address(theirs, self._ours[2].getsockname()[1]) if is_lookup else raw
+        if is_loopback(str(address)) and (port in self._own_ports or not socket_addresses.listeners(address, port)):
             return raw
-        if theirs.family == socket.AF_INET6:
-            with contextlib.suppress(OSError):
-                theirs.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
-        if theirs.type != socket.SOCK_STREAM:
-            return socket_addresses.loopback_address(theirs.family, self._ours[2].getsockname()[1])
+        diverted = socket_addresses.loopback_address(theirs, self._ours[1].getsockname()[1])
         if not theirs.getsockname()[1]:
             theirs.bind(("", 0))
         self._destinations[theirs.getsockname()[1]] = (str(address), port)
-        return socket_addresses.loopback_address(theirs.family, self._ours[1].getsockname()[1])
+        return diverted
 
     def _connect_by_path(self, call: Syscall, theirs: socket.socket, inside: SandboxFiles, path: str) -> None:
         real = Path(os.path.realpath(path))
@@ -185,10 +179,8 @@ class OverlaySocketSyscalls:
         def to_own_socket(descriptor: int) -> None:
             with inside.opened(path) as found:
                 # A read-only mount does not stop a connection, though an overlay does.
-                if (
-                    os.fstatvfs(found).f_flag & os.ST_RDONLY
-                    or self._plan.table.mount_of(path).kind is MountKind.WRITABLE
-                ):
+                is_read_only = os.fstatvfs(found).f_flag & os.ST_RDONLY
+                if is_read_only or self._plan.table.mount_of(path).kind is MountKind.WRITABLE:
                     raise PermissionError(errno.EACCES, path)
                 socket_addresses.connect(descriptor, socket_addresses.path_address(f"/proc/self/fd/{found}"))
 
@@ -229,16 +221,14 @@ def _finish(call: Syscall, theirs: socket.socket, connect: Callable[[int], None]
 
     def attempt(descriptor: int) -> None:
         try:
-            connect(descriptor)
+            with closing(descriptor):
+                connect(descriptor)
         except OSError as error:
-            os.close(descriptor)
             call.fail(error.errno)
         else:
-            os.close(descriptor)
             call.succeed()
 
-    waits = may_wait or os.get_blocking(theirs.fileno())
-    if waits:
+    if may_wait or os.get_blocking(theirs.fileno()):
         threading.Thread(target=attempt, args=(theirs.detach(),), name="connect", daemon=True).start()
     else:
         attempt(theirs.detach())

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from yologate.platform.threads import finished
-from yologate.protocol.effects import Effect
-from yologate.sandbox.backend import Backend, CommandJob
+from yologate.sandbox.backend import Backend, CommandJob, CommandRun
 from yologate.sandbox.cache_limits import using_caches
 from yologate.sandbox.snapshot.process_group import CommandProcesses
 from yologate.sandbox.snapshot.snapshot import Snapshot
@@ -56,15 +55,11 @@ class _LockHandle:
                 self._loop.call_soon_threadsafe(self.shared.lock.release)
 
 
-class SnapshotRun:
+class SnapshotRun(CommandRun):
     def __init__(
         self, exit_code: int, command: CommandProcesses, snapshot: Snapshot, changes: ChangeSet, lock: _LockHandle
     ) -> None:
-        self.exit_code = exit_code
-        self.changes = changes
-        self.blocked: Sequence[Effect] = command.blocked
-        self.reached_out = command.reached_out
-        self.in_place = True
+        super().__init__(exit_code, changes, command.blocked, command.reached_out, in_place=True)
         self._snapshot = snapshot
         self._lock = lock
         self._settled = False

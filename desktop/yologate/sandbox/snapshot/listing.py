@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from yologate.platform.file_system import has_children
+
 MAX_ENTRIES = 1_000_000
 
 # Mode, inode, size, time of writing, time of change and number of names. A folder has only its mode.
@@ -19,7 +21,6 @@ Listing = dict[str, dict[str, Stamp]]
 LEFT_OUT: Stamp = (0, 0, 0, 0, 0, 0)
 
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
-_JUNCTION = 0xA0000003
 
 
 def stamp_of(status: os.stat_result) -> Stamp | None:
@@ -27,7 +28,7 @@ def stamp_of(status: os.stat_result) -> Stamp | None:
     mode = status.st_mode
     if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
         return mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_nlink
-    if stat.S_ISFIFO(mode) or (stat.S_ISDIR(mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION):
+    if stat.S_ISFIFO(mode) or has_children(status):
         return mode, 0, 0, 0, 0, 0
     return None
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from yologate.platform.file_system import flush
 from yologate.undo.files import DISK
 from yologate.workspace.changes import Change, Chmod, Remove
+from yologate.workspace.trees import path_and_parents
 
 ROOT, WATCHED, TOUCHED, REMOVED, MOVED, INODE = "RWTDMI"
 
@@ -73,10 +74,7 @@ class TouchedPaths:
             return True
         if self._inodes and (status := DISK.lstat(Path(path))) and str(status.st_ino) in self._inodes:
             return True
-        while self._moved and path != (path := os.path.dirname(path)):
-            if path in self._moved:
-                return True
-        return False
+        return not self._moved.isdisjoint(path_and_parents(path))
 
     def made(self, change: Change) -> bool:
         path = str(change.path)
