@@ -10,7 +10,8 @@ import pytest
 from tests.undo.scenarios import opened
 from tests.undo.trees import land, put, texts, write
 from yologate.protocol.errors import YologateError
-from yologate.undo.journal import StepLabel, StepsSummary, recover_all
+from yologate.undo.journal import StepLabel, recover_all
+from yologate.undo.summary import StepsSummary
 from yologate.workspace.changes import ChangeSet, FileView, Move, Remove
 
 YOLO, COMMAND = StepLabel("yolo", "turn", ""), StepLabel("chat", "turn", "", by_command=True)
