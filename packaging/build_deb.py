@@ -45,8 +45,8 @@ def _lay_out(bundle: Path, root: Path) -> None:
     }
     for icon in files(inside / "icons"):
         contents[share / f"icons/hicolor/{icon.stem}x{icon.stem}/apps/yologate.png"] = icon.read_bytes()
-    for page in (PROJECT / "CHANGELOG.md", *(PROJECT / "docs").glob("*.md")):
-        contents[share / "doc/yologate" / page.name] = page.read_bytes()
+    for page in (PROJECT / "CHANGELOG.md", *files(PROJECT / "docs")):
+        contents[share / "doc/yologate" / page.relative_to(PROJECT)] = page.read_bytes()
     for path, content in contents.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(content)

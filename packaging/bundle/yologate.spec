@@ -23,7 +23,7 @@ IS_LINUX, IS_MACOS, IS_WINDOWS = (sys.platform == name for name in ("linux", "da
 
 # These load parts of themselves by name, or read files beside their code.
 WHOLE = ["anthropic", "chardet", "cryptography", "keyring.backends", "openai", "tzdata", "xllamacpp", "yologate"]
-WITH_DATA = ["chardet", "docx", "pptx", "tree_sitter_bash", "tzdata"]
+WITH_DATA = ["chardet", "docx", "pptx", "tzdata"]
 # Reached only through imports that Yologate never runs.
 UNUSED_MODULES = [
     *("PyInstaller", "_distutils_hack", "pkg_resources", "setuptools", "sitecustomize", "usercustomize"),

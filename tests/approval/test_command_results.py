@@ -8,11 +8,11 @@ import pytest
 from tests.support.backends import on_every_backend
 from tests.support.chat import Chat, prose, shell, write
 from tests.support.model_server import calls
+from yologate.config.key_masking import MARK
 from yologate.protocol.commands import RemoveConversation, Stop
 from yologate.protocol.events import Output, Result
 from yologate.store.store import Store
 from yologate.tools import saved_output
-from yologate.workspace.redaction import MARK
 
 TOKEN = "zq81xw72vk93mm"
 

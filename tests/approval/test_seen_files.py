@@ -203,7 +203,7 @@ async def test_a_subagent_has_its_own_record_and_tells_the_conversation_nothing(
         assert (passed.message.call_id, passed.message.text) == ("id", passed.result.output)
         assert "only in part" in (await helper.execute(received(helper, REWRITE)))[0].message.text
         received(helper, READ)
-        await recover(core)
+        await recover(store, core.workspaces, core.modes)
         store.history.admit_posted("main")
         assert (list(store.history.newest_messages("main")), store.calls.left_open()) == ([], [])
         assert (await main.execute(received(main, REWRITE)))[0].result.status == "ok"

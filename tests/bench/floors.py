@@ -7,7 +7,7 @@ import sys
 
 from tests.bench.added_time import milliseconds
 from tests.support.model_server import calls
-from yologate.undo.files import flush
+from yologate.platform.file_system import flush
 
 REQUESTS = 40
 _IMPORT = "import time; start = time.perf_counter(); import openai; print(time.perf_counter() - start)"

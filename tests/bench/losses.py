@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 from tests.policy.changes.project import Project, build_repository
-from yologate.policy.changes.assess import ChangeHints, assess
+from yologate.policy.changes.assess import assess
+from yologate.policy.changes.hints import ChangeHints
 from yologate.workspace.changes import ChangeSet, FileView, Put
 from yologate.workspace.workspace import Workspace
 

@@ -49,7 +49,7 @@ def require_backends(names):
     """Or a weaker one would be tried in its name."""
     for name in names:
         choice = asyncio.run(choose_backend(name))
-        assert name == "none" or (choice.backend.walled and choice.backend.name == name), choice.problem
+        assert name == "none" or (choice.backend.is_sandboxed and choice.backend.name == name), choice.problem
 
 
 def _serve(backend, log):

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yologate.workspace.redaction import MARK, Redactor, secret_values
+from yologate.config.key_masking import MARK
+from yologate.workspace.redaction import Redactor, secret_values
 from yologate.workspace.sensitive_paths import path_rule, path_rules
 
 

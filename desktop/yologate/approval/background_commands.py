@@ -28,7 +28,7 @@ class BackgroundProcess:
     task: asyncio.Task[CommandRun]
     stop: asyncio.Event
     capture: OutputCapture
-    # Waits for its end, and plans the landing of its changes as part of this call.
+    # Waits for its end, and plans the commit of its changes as part of this call.
     finish: Callable[[PendingCall], Awaitable[CallPlan]]
 
 

@@ -1,4 +1,4 @@
-"""The door itself: the calls of one model turn, in order, once each, behind one question."""
+"""Runs the calls of one model turn, in order, once each, behind one question."""
 
 import asyncio
 import random
@@ -32,16 +32,16 @@ def _what_landed(call: PendingCall) -> str:
 
 class Batch:
     def __init__(
-        self, bench: CallContext, planner: Planner, confirmations: Confirmations, formatter: ResultFormatter
+        self, context: CallContext, planner: Planner, confirmations: Confirmations, formatter: ResultFormatter
     ) -> None:
-        self._bench, self._planner, self._questions, self._reporter = bench, planner, confirmations, formatter
+        self._context, self._planner, self._confirmations, self._formatter = context, planner, confirmations, formatter
         self._waiting: deque[PendingCall] = deque()
         self._passed: list[CallResult] = []
         self._yolo_let_through = False
         # After a failure, only reads run.
         self._has_failed = False
         self._skipped = 0
-        self._release = bench.caller.release
+        self._release = context.caller.release
 
     async def run(self, calls: Sequence[PendingCall]) -> list[CallResult]:
         self._waiting.extend(calls)
@@ -58,10 +58,10 @@ class Batch:
                     await call.drop_plan()
                 except (YologateError, OSError) as error:
                     status, outcome = "failed", failure(error)
-                outcome = await self._reporter.prepare(call, outcome)
+                outcome = await self._formatter.prepare(call, outcome)
                 self._report(status, outcome)
                 if status == "ok":
-                    await self._questions.excuse(self._waiting, changed)
+                    await self._confirmations.excuse(self._waiting, changed)
                 elif status == "denied" and not call.is_unticked:
                     while self._waiting:
                         self._skip()
@@ -70,7 +70,7 @@ class Batch:
                     await self._drop_plans(self._waiting)
             if self._skipped:
                 text = tr("Calls skipped because one before them did not go through: {count}.", count=self._skipped)
-                self._bench.bus.keep(Notice(text, conversation=self._bench.conversation))
+                self._context.bus.keep(Notice(text, conversation=self._context.conversation))
         except asyncio.CancelledError:
             await self._report_stop()
             raise
@@ -103,7 +103,7 @@ class Batch:
     async def _advance(self, call: PendingCall) -> tuple[Status, ToolOutcome] | None:
         """Takes the next call one move further."""
         if not call.has_started:
-            await self._questions.check_files(self._waiting)
+            await self._confirmations.check_files(self._waiting)
         if call.denial:
             return "denied", ToolOutcome(f"{call.denial} {_what_landed(call)}")
         if call.plan is None or not call.plan.is_kept:
@@ -112,19 +112,19 @@ class Batch:
         plan = call.plan
         # A Stop from during the planning strikes here. Then nothing is awaited until the verdict is acted on.
         await asyncio.sleep(0)
-        self._questions.check_hotkey(call)
-        verdict = judge(plan.effects, self._bench.is_yolo(), call.approved)
+        self._confirmations.check_hotkey(call)
+        verdict = judge(plan.effects, self._context.is_yolo(), call.approved)
         if verdict == "refuse":
             call.by, call.via, call.effects = "gate", "", list(plan.effects)
             why = " ".join(f"{it.target}: {it.reason}" for it in plan.effects if it.kind in REFUSED_KINDS)
             return "refused", ToolOutcome(f"{tr('This is refused in every mode.')} {why} {_what_landed(call)}")
         if verdict == "ask" or call.denial:
-            if not self._questions.deny_repeat(call, plan.effects):
+            if not self._confirmations.deny_repeat(call, plan.effects):
                 await self._ask(call, plan)
             return None
         if release := self._release:
             self._release = None
-            call.set_running(self._bench.store, False)
+            call.set_running(self._context.store, False)
             await release()
             return None
         return await self._apply(call, plan)
@@ -133,9 +133,9 @@ class Batch:
         if plan.effects and not call.approved:
             call.by, self._yolo_let_through = "yolo", True
         call.has_started = True
-        call.set_running(self._bench.store, True)
+        call.set_running(self._context.store, True)
         result = await plan.apply()
-        # What a run really did takes the place of what was foreseen in the workspace.
+        # What a run really did takes the place of what was predicted in the workspace.
         call.effects = [*(it for it in call.effects if not it.undoable and it not in plan.effects), *plan.effects]
         if isinstance(result, ToolOutcome):
             return ("failed" if result.failed else "ok"), result
@@ -149,10 +149,10 @@ class Batch:
         call.has_started &= plan.is_final
         asked = [(call, plan.effects), *await self._look_ahead(plan)]
         for waiting in self._waiting:
-            waiting.set_running(self._bench.store, False)
-        # The mode may have changed while the later calls were rehearsed.
-        if judge(plan.effects, self._bench.is_yolo(), call.approved) == "ask":
-            await self._questions.put(asked)
+            waiting.set_running(self._context.store, False)
+        # The mode may have changed while the later calls ran on an overlay.
+        if judge(plan.effects, self._context.is_yolo(), call.approved) == "ask":
+            await self._confirmations.put(asked)
 
     async def _look_ahead(self, plan: CallPlan) -> list[tuple[PendingCall, Sequence[Effect]]]:
         """Plans each later call on the result of those before it, and gives those that need a yes."""
@@ -181,8 +181,8 @@ class Batch:
             ):
                 # It may need a file that a command before it has yet to make.
                 effects = [await self._planner.guess(call.tool, view)]
-            verdict = judge(effects, self._bench.is_yolo(), call.approved)
-            if verdict == "refuse" or (verdict == "ask" and self._questions.deny_repeat(call, effects)):
+            verdict = judge(effects, self._context.is_yolo(), call.approved)
+            if verdict == "refuse" or (verdict == "ask" and self._confirmations.deny_repeat(call, effects)):
                 break
             if verdict == "ask":
                 asked.append((call, effects))
@@ -209,19 +209,19 @@ class Batch:
                 output, trimmed = call.capture.so_far() if call.capture else ("", False)
                 text = tr("Stopped while it ran, so it may have happened in part.")
                 outcome = ToolOutcome(f"{output.rstrip()}\n{text}" if output.strip() else text, trimmed=trimmed)
-                self._report("failed", await self._reporter.prepare(call, outcome))
+                self._report("failed", await self._formatter.prepare(call, outcome))
             else:
                 call.by = "gate"
                 self._report("skipped", ToolOutcome(tr("Stopped before it ran.")))
 
     def _show_started(self, call: PendingCall) -> None:
-        summary = self._bench.redactor.redact(call.record.summary)
-        self._bench.bus.publish(Started(call.id, call.record.tool, summary, conversation=self._bench.conversation))
+        summary = self._context.redactor.redact(call.record.summary)
+        self._context.bus.publish(Started(call.id, call.record.tool, summary, conversation=self._context.conversation))
 
     def _report(self, status: Status, outcome: ToolOutcome) -> None:
         # Safe mode would have asked once for the batch.
-        saved = len(self._waiting) == 1 and self._yolo_let_through and not self._questions.were_put
-        passed, kept = self._reporter.record(self._waiting[0], status, outcome, saved)
+        saved = len(self._waiting) == 1 and self._yolo_let_through and not self._confirmations.were_put
+        passed, kept = self._formatter.record(self._waiting[0], status, outcome, saved)
         self._waiting.popleft()
         self._passed.append(passed)
-        self._bench.bus.publish(kept)
+        self._context.bus.publish(kept)

@@ -1,4 +1,4 @@
-"""One tool call on its way through the door, and the plan for carrying it out."""
+"""One tool call on its way through the approval pipeline, and the plan for carrying it out."""
 
 import secrets
 from collections.abc import Iterator, Sequence, Set
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from yologate.approval.output_capture import OutputCapture
+from yologate.config.key_masking import MARK
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import ToolCall
@@ -16,7 +17,6 @@ from yologate.text.translation import tr
 from yologate.tools.catalogue import Catalogue
 from yologate.tools.tool import Action, Tool, ToolOutcome
 from yologate.workspace.changes import FileView
-from yologate.workspace.redaction import MARK
 
 
 def refuse_mark(arguments: str) -> None:
@@ -29,7 +29,7 @@ class CallPlan:
     """What a call would do next."""
 
     effects: Sequence[Effect] = ()
-    # `over` gives all that it changes, so that a later command can be rehearsed on the result.
+    # `over` gives all that it changes, so that a later command can run on an overlay of the result.
     is_exact = True
     # It holds the work of a run or a staged file, so it is applied as it is rather than made again.
     is_kept = False
@@ -110,7 +110,7 @@ class PendingCall:
     # Every call before it has ended.
     is_next: bool = False
     has_started: bool = False
-    # It is being rehearsed or carried out, as opposed to waiting.
+    # It is running on an overlay or carried out, as opposed to waiting.
     is_running: bool = False
     # What it did or would have done, and who decided, for the log.
     effects: list[Effect] = field(default_factory=list)

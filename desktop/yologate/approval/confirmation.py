@@ -42,12 +42,12 @@ def redacted(effect: Effect, redactor: Redactor) -> Effect:
 
 
 class Confirmations:
-    def __init__(self, bench: CallContext, requests: PendingRequests, denials: Denials) -> None:
-        self._bench, self._requests, self._denials = bench, requests, denials
+    def __init__(self, context: CallContext, requests: PendingRequests, denials: Denials) -> None:
+        self._context, self._requests, self._denials = context, requests, denials
         self.were_put = False
 
     def _open_effects(self, call: PendingCall, effects: Sequence[Effect]) -> list[Effect]:
-        return uncovered(effects, self._bench.is_yolo(), call.approved)
+        return uncovered(effects, self._context.is_yolo(), call.approved)
 
     def deny_repeat(self, call: PendingCall, effects: Sequence[Effect]) -> bool:
         if any(repeats(it, *denial) for it in self._open_effects(call, effects) for denial in self._denials):
@@ -56,12 +56,12 @@ class Confirmations:
 
     async def put(self, asked: Sequence[tuple[PendingCall, Sequence[Effect]]]) -> None:
         """Afterwards each call is approved or denied, unless the answer was to turn yolo on."""
-        bench = self._bench
+        context = self._context
         shown = await to_the_end(lambda: [self._prepare(call, effects) for call, effects in asked])
         self.were_put = True
         decision = Decision("cancelled")
-        if bench.caller.is_attended or bench.bus.is_attended:
-            decision = await self._requests.ask(bench.store.conversations.get(bench.conversation), shown)
+        if context.caller.is_attended or context.bus.is_attended:
+            decision = await self._requests.ask(context.store.conversations.get(context.conversation), shown)
         for call, effects in () if decision.is_left_to_mode else asked:
             if call.id in decision.ticked:
                 call.by, call.via = "user", decision.via
@@ -74,13 +74,13 @@ class Confirmations:
 
     async def put_attempt(self, call: PendingCall, effect: Effect) -> bool:
         """For what a command tries while it runs."""
-        bench = self._bench
+        context = self._context
         effects = [
             effect,
-            *bench.rules.about_call("", [effect], named_paths([effect], bench.workspace), bench.workspace),
+            *context.rules.about_call("", [effect], named_paths([effect], context.workspace), context.workspace),
         ]
-        if guards := bench.caller.guards:
-            effects += guards(named_paths([effect], bench.workspace), None)
+        if guards := context.caller.guards:
+            effects += guards(named_paths([effect], context.workspace), None)
         if judge(effects, yolo=False) == "refuse":
             call.deny(" ".join(it.reason for it in effects), effects)
         elif not self.deny_repeat(call, effects):
@@ -88,13 +88,13 @@ class Confirmations:
         call.effects.append(effect)
         if not call.has_started:
             # A background command's, which no result will tell of.
-            record = call.record._replace(summary=bench.redactor.redact(call.record.summary))
-            result = result_of(record, "denied" if call.denial else "ok", "", [redacted(effect, bench.redactor)])
-            bench.store.log.add(log_entry(result, call.by, call.via))
+            record = call.record._replace(summary=context.redactor.redact(call.record.summary))
+            result = result_of(record, "denied" if call.denial else "ok", "", [redacted(effect, context.redactor)])
+            context.store.log.add(log_entry(result, call.by, call.via))
         return not call.denial
 
     def _prepare(self, call: PendingCall, effects: Sequence[Effect]) -> AskedCall:
-        root, redactor = self._bench.workspace.root, self._bench.redactor
+        root, redactor = self._context.workspace.root, self._context.redactor
         of_files = [it for it in effects if it.fingerprint and it.kind not in ("unknown", "tool", "control", "use")]
         names = [name for it in of_files for name in (it.target, it.source)]
         call.watched = {root / name: FileView().fingerprint(root / name) for name in names if name}
@@ -104,12 +104,12 @@ class Confirmations:
 
     def _approve(self, call: PendingCall, effects: Sequence[Effect], remember: bool) -> None:
         call.approved += effects
-        call.presses = self._bench.store.conversations.all_safe_presses()
-        self._bench.facts.add(
+        call.presses = self._context.store.conversations.all_safe_presses()
+        self._context.facts.add(
             "host", (effect.target for effect in effects if effect.kind == "fetch" and not signs_in(effect))
         )
         lasting = [effect for effect in effects if signs_in(effect) or (remember and effect.kind == "unknown")]
-        self._bench.facts.add("command", map(command_key, lasting))
+        self._context.facts.add("command", map(command_key, lasting))
 
     async def check_files(self, waiting: Sequence[PendingCall]) -> None:
         """A yes lapses if someone else changes its files before the call starts."""
@@ -125,7 +125,7 @@ class Confirmations:
                 await call.drop_plan()
 
     def check_hotkey(self, call: PendingCall) -> None:
-        presses = self._bench.store.conversations.all_safe_presses
+        presses = self._context.store.conversations.all_safe_presses
         if call.approved and not call.has_started and call.presses != presses():
             why = tr("Everything was put in safe mode before this started, which withdrew the yes.")
             call.deny(why, call.approved, "user", "hotkey")

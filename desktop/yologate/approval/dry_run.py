@@ -1,10 +1,10 @@
-"""What the door would make of a command's text, without running it."""
+"""What the policy would make of a command's text, without running it."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from yologate.approval.predicted_effects import can_rehearse, foreseen, named_paths
+from yologate.approval.predicted_effects import can_run_first, effects_before_running, named_paths
 from yologate.platform.processes import child_environment
 from yologate.policy.fetch_rules import FetchRules, project_remotes
 from yologate.policy.shell.analysis import analyse
@@ -46,10 +46,10 @@ class DryRun:
         declared += rules.about_call("shell", declared, named_paths(declared, workspace), workspace)
         reasons = " ".join(dict.fromkeys(effect.reason for effect in declared))
         # As in safe mode, where a loss that the text shows is never left to be found by running.
-        effects = foreseen(command, declared, self._backend, yolo=False, is_allowed=lambda _: False)
+        effects = effects_before_running(command, declared, self._backend, yolo=False, is_allowed=lambda _: False)
         is_contained = any(effect.kind == "unknown" and effect not in effects for effect in declared)
-        # A rehearsal needs no yes, in safe mode either.
-        verdict = judge(effects, yolo or (is_contained and can_rehearse(declared, self._backend)))
+        # A run on an overlay needs no yes, in safe mode either.
+        verdict = judge(effects, yolo or (is_contained and can_run_first(declared, self._backend)))
         if verdict == "allow" and is_contained:
             return Explained("contain", [], f"{reasons} {tr('It runs contained, and is judged by what it does.')}")
         reason = f"{describe(effects).headline}. {reasons}".strip() if effects else tr("It only reads.")

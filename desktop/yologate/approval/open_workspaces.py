@@ -85,11 +85,11 @@ class OpenWorkspaces:
 
     async def undo(self, folder: str, step: int | None, whole_turn: bool, redo: bool) -> list[Step]:
         def work() -> list[Step]:
-            from yologate.sandbox.snapshot.backend import disown
+            from yologate.sandbox.snapshot.backend import note_other_writes
 
             journal = self.journal(workspace := open_workspace(folder))
             steps = (journal.redo if redo else journal.undo)(step, whole_turn)
-            disown(workspace, [workspace.root / path for done in steps for path in done.paths])
+            note_other_writes(workspace, [workspace.root / path for done in steps for path in done.paths])
             return steps
 
         return await asyncio.to_thread(work)

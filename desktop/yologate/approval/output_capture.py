@@ -4,9 +4,10 @@ import asyncio
 import codecs
 from collections.abc import Callable
 
+from yologate.config.key_masking import MARK
 from yologate.platform.threads import Courtesy
 from yologate.text.formatting import size_text
-from yologate.workspace.redaction import MARK, Redactor
+from yologate.workspace.redaction import Redactor
 
 # Of the start, and of the end.
 KEPT_BYTES = 4_000_000

@@ -11,11 +11,12 @@ from yologate.approval.call_context import CallContext
 from yologate.approval.command_notes import changes_note, really_changed
 from yologate.approval.external_calls import ExternalChanges
 from yologate.platform.threads import to_the_end
-from yologate.policy.changes.assess import ChangeHints, assess
+from yologate.policy.changes.assess import assess
+from yologate.policy.changes.hints import ChangeHints
 from yologate.protocol.effects import REFUSED_KINDS, Effect
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandRun
-from yologate.sandbox.snapshot.backend import disown
+from yologate.sandbox.snapshot.backend import note_other_writes
 from yologate.text.translation import tr
 from yologate.tools.tool import FileChanges, ToolOutcome
 from yologate.undo.files import remove_tree
@@ -52,43 +53,45 @@ class PendingCommit(CallPlan):
 
     def __init__(
         self,
-        bench: CallContext,
+        context: CallContext,
         call: PendingCall,
         source: CommandRun | StagedFiles,
         intent: ChangeHints,
         outcome: ToolOutcome,
         further_effects: Sequence[Effect],
     ) -> None:
-        self._bench, self._call, self._source, self._outcome = bench, call, source, outcome
+        self._context, self._call, self._source, self._outcome = context, call, source, outcome
         self._has_landed = False
         self.fails = outcome.failed
         self.reached_out = self.is_final = source.reached_out
         changes = source.changes
         found: list[Effect] = []
         if changes.changes:
-            assessment = assess(changes, bench.workspace, intent)
+            assessment = assess(changes, context.workspace, intent)
             found, self.authored = assessment.effects, assessment.authored
         if not found and isinstance(source, StagedFiles) and source.announced_as is not None:
             # Nothing of an agent's own write can be left out.
-            found = [Effect("edit", bench.workspace.show(it.path), undoable=True) for it in changes.changes]
+            found = [Effect("edit", context.workspace.show(it.path), undoable=True) for it in changes.changes]
         # With no effects there is nothing but caches, which safe mode leaves out rather than ask about.
         self._is_incidental = not found
-        self._lands = bool(found) or (bool(changes.changes) and bench.is_yolo() and call.is_next)
-        if found and not bench.journal.has_room(changes):
+        self._lands = bool(found) or (bool(changes.changes) and context.is_yolo() and call.is_next)
+        if found and not context.journal.has_room(changes):
             reason = tr("The undo store is full. Raise its limit in the settings, or leave yolo to free it.")
             found = [*(replace(effect, undoable=False) for effect in found), Effect("no_undo", reason=reason)]
         self.effects = [*further_effects, *found]
         self._found, self._is_cache_only = found, bool(changes.changes) and not found
-        self._changed = [] if isinstance(source, StagedFiles) else really_changed(found, changes, bench.workspace.root)
+        self._changed = (
+            [] if isinstance(source, StagedFiles) else really_changed(found, changes, context.workspace.root)
+        )
         self._written = source.written if isinstance(source, StagedFiles) and call.model_id else None
 
     def check_seen(self) -> None:
         """Fails a whole write that rests on an old or partial read."""
-        written, workspace = self._written, self._bench.workspace
+        written, workspace = self._written, self._context.workspace
         is_refused = any(effect.kind in REFUSED_KINDS for effect in self._found)
         if not written or is_refused or not self._source.changes.before.exists(written.path):
             return
-        if objection := self._bench.seen.objection(written, workspace.show(written.path)):
+        if objection := self._context.seen.objection(written, workspace.show(written.path)):
             why, was_read = objection
             # Of a file that was never read, the question about its loss says more.
             if was_read or not any(effect.kind == "overwrite" for effect in self._found):
@@ -114,36 +117,36 @@ class PendingCommit(CallPlan):
         outcome = await to_the_end(self._land) if self._lands else self._outcome
         if isinstance(self._source, StagedFiles):
             return outcome
-        note = changes_note(self._changed, self._bench.redactor)
+        note = changes_note(self._changed, self._context.redactor)
         if self.was_to_change and not self._changed and not self._is_cache_only:
             note = "[No file in the workspace changed.]"
         same = {it.target for it in self._found} - {it.target for it in self._changed}
         return dataclasses.replace(outcome, note="\n".join(filter(None, [outcome.note, note])), unchanged=sorted(same))
 
     def _land(self) -> ToolOutcome:
-        bench, source = self._bench, self._source
+        context, source = self._context, self._source
         label = StepLabel(
-            bench.conversation,
-            bench.turn,
-            bench.redactor.redact(f"{self._call.record.tool}: {self._call.record.summary}"),
+            context.conversation,
+            context.turn,
+            context.redactor.redact(f"{self._call.record.tool}: {self._call.record.summary}"),
             by_command=not isinstance(source, StagedFiles),
             incidental=self._is_incidental,
         )
         step, written = 0, self._written
         self.check_seen()
-        digests = bench.seen.digests(written, source.changes.after) if written else ("", "")
+        digests = context.seen.digests(written, source.changes.after) if written else ("", "")
         if isinstance(source, StagedFiles) and source.announced_as is not None:
-            bench.journal.expect(source.changes, label, source.announced_as)
+            context.journal.expect(source.changes, label, source.announced_as)
         else:
-            land = bench.journal.adopt if source.in_place else bench.journal.land
+            land = context.journal.adopt if source.in_place else context.journal.land
             step = land(source.changes, label).id
         self._has_landed = True
-        disown(bench.workspace, self.tops())
-        bench.facts.add("authored", self.authored)
+        note_other_writes(context.workspace, self.tops())
+        context.facts.add("authored", self.authored)
         if written:
-            bench.seen.note_written(written, *digests)
-        root = bench.workspace.root
-        bench.seen.note_moves({root / it.source: root / it.target for it in self._found if it.kind == "move"})
+            context.seen.note_written(written, *digests)
+        root = context.workspace.root
+        context.seen.note_moves({root / it.source: root / it.target for it in self._found if it.kind == "move"})
         return dataclasses.replace(self._outcome, step=step or None)
 
     async def withhold(self) -> None:

@@ -11,7 +11,7 @@ from yologate.approval.pending_commit import PendingCommit, StagedFiles
 from yologate.approval.predicted_effects import running
 from yologate.approval.shell_commands import CommandRunner
 from yologate.platform.threads import to_the_end
-from yologate.policy.changes.assess import ChangeHints
+from yologate.policy.changes.hints import ChangeHints
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.tool_services import AppState, Messenger
@@ -40,7 +40,7 @@ def _is_reading_tool(call: PendingCall, catalogue: Catalogue) -> bool:
 class Planner:
     def __init__(
         self,
-        bench: CallContext,
+        context: CallContext,
         workspaces: OpenWorkspaces,
         background: BackgroundCommands,
         messenger: Messenger,
@@ -48,7 +48,7 @@ class Planner:
         ask: Callable[[PendingCall, Effect], Awaitable[bool]],
         room: int,
     ) -> None:
-        self._bench, self._background, self._ask, self._room = bench, background, ask, room
+        self._context, self._background, self._ask, self._room = context, background, ask, room
         self._workspaces, self._messenger, self._app = workspaces, messenger, app
         self._stopped = threading.Event()
 
@@ -58,7 +58,7 @@ class Planner:
             return KnownEffects(failure(tool))
         try:
             plan = await to_the_end(
-                lambda: self._propose(call, tool, view, lambda it: it in authored or self._bench.is_authored(it)),
+                lambda: self._propose(call, tool, view, lambda it: it in authored or self._context.is_authored(it)),
                 self._stopped.set,
             )
             if isinstance(plan, CommandRunner):
@@ -74,7 +74,7 @@ class Planner:
         if not isinstance(tool := call.tool, Shell):
             return _is_reading_tool(call, self._app.service(Catalogue))
         try:
-            runner = await to_the_end(lambda: self._propose(call, tool, FileView(), self._bench.is_authored))
+            runner = await to_the_end(lambda: self._propose(call, tool, FileView(), self._context.is_authored))
         except (YologateError, OSError):
             return False
         return isinstance(runner, CommandRunner) and runner.only_reads
@@ -83,18 +83,18 @@ class Planner:
         """What a call would do to a file that is not there yet."""
         if not isinstance(tool, Delete):
             return running(tool.summary())
-        path = self._bench.workspace.root / tool.path
-        shown, reason = self._bench.workspace.show(path), tr("It is removed, once a command before it has made it.")
+        path = self._context.workspace.root / tool.path
+        shown, reason = self._context.workspace.show(path), tr("It is removed, once a command before it has made it.")
         fingerprint = await to_the_end(lambda: view.fingerprint(path))
         return Effect("delete", shown, reason, files=(shown,), undoable=True, fingerprint=fingerprint)
 
     async def with_rules(self, call: PendingCall, plan: CallPlan) -> CallPlan:
-        rules = self._bench.rules
-        if (guards := self._bench.caller.guards) and plan.effects:
+        rules = self._context.rules
+        if (guards := self._context.caller.guards) and plan.effects:
             after = plan.over(FileView())
             plan.effects = [*plan.effects, *await to_the_end(lambda: guards(plan.changed_paths(), after))]
         if (rules.rules or rules.mistake) and not isinstance(plan, KnownEffects):
-            workspace, effects = self._bench.workspace, plan.effects
+            workspace, effects = self._context.workspace, plan.effects
             like = call.tool.does_the_work_of() if isinstance(call.tool, Tool) else ()
             added = await to_the_end(
                 lambda: rules.about_call(call.record.tool, effects, plan.changed_paths(), workspace, like)
@@ -105,25 +105,25 @@ class Planner:
     def _propose(
         self, call: PendingCall, tool: Tool, view: FileView, is_authored: Callable[[str], bool]
     ) -> CallPlan | CommandRunner:
-        bench = self._bench
-        if not bench.workspace.root.is_dir():
-            raise YologateError(tr("The workspace {path} is not a folder.", path=bench.workspace.root))
-        began = bench.store.conversations.created(bench.conversation)
-        scene = ToolContext(
-            bench.conversation,
+        context = self._context
+        if not context.workspace.root.is_dir():
+            raise YologateError(tr("The workspace {path} is not a folder.", path=context.workspace.root))
+        began = context.store.conversations.created(context.conversation)
+        tool_context = ToolContext(
+            context.conversation,
             began,
-            bench.workspace,
+            context.workspace,
             view,
             self._messenger,
-            bench.fetches,
-            bench.turn,
+            context.fetches,
+            context.turn,
             self._app,
             self._room,
             self._stopped,
-            bench.redactor,
-            not bench.rules.names(ReadFile.name),
+            context.redactor,
+            not context.rules.names(ReadFile.name),
         )
-        proposal = tool.propose(scene)
+        proposal = tool.propose(tool_context)
         match proposal:
             case Action():
                 return ActionPlan(proposal)
@@ -132,17 +132,17 @@ class Planner:
                 intent = ChangeHints(explicit=True, is_authored=is_authored)
                 staged = StagedFiles(proposal, view)
                 try:
-                    landing = PendingCommit(bench, call, staged, intent, outcome, proposal.effects)
-                    landing.check_seen()
+                    commit = PendingCommit(context, call, staged, intent, outcome, proposal.effects)
+                    commit.check_seen()
                 except BaseException:
                     staged.close()
                     raise
-                return landing
+                return commit
             case ShellCommand():
-                if str(saved_folder(bench.conversation)) in proposal.command:
+                if str(saved_folder(context.conversation)) in proposal.command:
                     raise YologateError(tr("A command cannot reach saved output. Use read_file or search_files on it."))
                 return CommandRunner(
-                    bench,
+                    context,
                     self._workspaces,
                     self._app.own_ports,
                     call,

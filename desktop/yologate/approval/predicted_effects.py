@@ -26,9 +26,11 @@ def reaches_outside(access: Access) -> bool:
     return replace(access, read=()) != Access()
 
 
-def can_rehearse(predicted: Sequence[Effect], backend: Backend) -> bool:
+def can_run_first(predicted: Sequence[Effect], backend: Backend) -> bool:
     """What reaches outside would only be blocked, so it asks at once. So does what the user's rules name."""
-    return backend.rehearses and not any(it.kind in _ASKS_BEFORE_RUNNING or it.opens != Access() for it in predicted)
+    return backend.copy_on_write and not any(
+        it.kind in _ASKS_BEFORE_RUNNING or it.opens != Access() for it in predicted
+    )
 
 
 def command_key(effect: Effect) -> str:
@@ -49,11 +51,11 @@ def only_reads(predicted: Sequence[Effect]) -> bool:
     return all(effect.kind in ("secret", "fetch", "rule") for effect in predicted)
 
 
-def foreseen(
+def effects_before_running(
     command: str, predicted: Sequence[Effect], backend: Backend, yolo: bool, is_allowed: Callable[[str], bool]
 ) -> list[Effect]:
     """The effects to judge before a command runs."""
-    is_contained = backend.walled and not access_of(predicted).uncontained
+    is_contained = backend.is_sandboxed and not access_of(predicted).uncontained
 
     def can_wait(effect: Effect) -> bool:
         if effect.kind == "unknown":

@@ -33,18 +33,18 @@ class CallResult:
 
 
 class ResultFormatter:
-    def __init__(self, bench: CallContext, output_limit: int) -> None:
-        self._bench, self._limit = bench, output_limit
+    def __init__(self, context: CallContext, output_limit: int) -> None:
+        self._context, self._limit = context, output_limit
 
     async def prepare(self, call: PendingCall, outcome: ToolOutcome) -> ToolOutcome:
         """Hides its secrets, notes the addresses that it gives, and saves it if it is too long."""
-        bench, gives = self._bench, outcome.gives
+        context, gives = self._context, outcome.gives
 
         def work() -> ToolOutcome:
-            text = bench.redactor.but(access_of(call.approved).read).redact(outcome.text)
+            text = context.redactor.but(access_of(call.approved).read).redact(outcome.text)
             if gives and (given := [url for url in urls_in(text) if gives(url)]):
-                bench.facts.add("url", given)
-            is_for_our_model = not bench.caller.agent_turn and not bench.caller.wants_all_output
+                context.facts.add("url", given)
+            is_for_our_model = not context.caller.agent_turn and not context.caller.wants_all_output
             where = self._save(text, outcome.trimmed) if len(text) > self._limit and is_for_our_model else ""
             return dataclasses.replace(outcome, text=text, where_saved=where)
 
@@ -53,7 +53,7 @@ class ResultFormatter:
     def _save(self, text: str, has_gap: bool) -> str:
         try:
             # A yes to a secret was for that one result.
-            path = save_output(self._bench.conversation, self._bench.redactor.redact(text))
+            path = save_output(self._context.conversation, self._context.redactor.redact(text))
         except OSError as error:
             logging.warning("A long result could not be saved: %s", error)
             return "[The whole output could not be saved.]"
@@ -65,26 +65,26 @@ class ResultFormatter:
         self, call: PendingCall, status: Status, outcome: ToolOutcome, saved_question: bool
     ) -> tuple[CallResult, Event]:
         """With the result as it is kept, to be published."""
-        bench, output = self._bench, outcome.text
+        context, output = self._context, outcome.text
         is_cut = len(output) > self._limit
         result = replace(
             result_of(
-                call.record._replace(summary=bench.redactor.redact(call.record.summary)),
+                call.record._replace(summary=context.redactor.redact(call.record.summary)),
                 status,
                 clip(output, self._limit),
-                [redacted(effect, bench.redactor) for effect in call.effects],
+                [redacted(effect, context.redactor) for effect in call.effects],
             ),
             trimmed=outcome.trimmed or is_cut,
             exit_code=outcome.exit_code,
             step=outcome.step,
             unchanged=list(outcome.unchanged),
-            workspace=str(bench.workspace.root),
+            workspace=str(context.workspace.root),
         )
         told = result_of(call.record, status, clip(output, self._limit, outcome.where_saved))
         message = message_of(replace(result, output=told.output), call.model_id, outcome.note, outcome.pictures)
-        store, is_ours = bench.store, not bench.caller.agent_turn
+        store, is_ours = context.store, not context.caller.agent_turn
         with store.transaction():
             for shown in outcome.shown if call.model_id else ():
-                bench.seen.note_shown(dataclasses.replace(shown, span=GLIMPSE) if is_cut else shown)
+                context.seen.note_shown(dataclasses.replace(shown, span=GLIMPSE) if is_cut else shown)
             kept = record(store, call.record, result, call.by, call.via, saved_question, message, is_ours)
         return CallResult(result, output, message), kept

@@ -18,9 +18,9 @@ from yologate.approval.output_capture import OutputCapture
 from yologate.approval.pending_commit import PendingCommit
 from yologate.approval.predicted_effects import (
     access_of,
-    can_rehearse,
+    can_run_first,
     deletions_not_reached,
-    foreseen,
+    effects_before_running,
     named_paths,
     only_reads,
     reaches_outside,
@@ -28,7 +28,7 @@ from yologate.approval.predicted_effects import (
 )
 from yologate.network.addresses import is_loopback
 from yologate.platform.threads import finished, to_the_end
-from yologate.policy.changes.assess import ChangeHints
+from yologate.policy.changes.hints import ChangeHints
 from yologate.policy.shell.analysis import analyse
 from yologate.policy.shell.command_summary import summarise
 from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
@@ -83,7 +83,7 @@ class CommandRunner:
 
     async def plan(self, view: FileView, is_exact: bool) -> CallPlan:
         backend = (await self._workspaces.containment()).backend
-        if is_exact and not self._proposal.background and can_rehearse(self._predicted, backend):
+        if is_exact and not self._proposal.background and can_run_first(self._predicted, backend):
             plan = await self.run(backend, view, ())
             # A server on this computer has not seen what the earlier calls will change.
             if self._fetched_from_loopback and not self._call.is_next:
@@ -102,7 +102,7 @@ class CommandRunner:
 
     def _before_running(self, backend: Backend, more: Sequence[Effect] = ()) -> CallPlan:
         context = self._context
-        effects = foreseen(
+        effects = effects_before_running(
             self._command,
             [*self._predicted, *more],
             backend,
@@ -166,7 +166,7 @@ class CommandRunner:
         return plan
 
     async def _fall_back(self, backend: Backend, reason: str) -> CallPlan:
-        if backend.rehearses:
+        if backend.copy_on_write:
             return self._before_running((await self._workspaces.containment("snapshot")).backend)
         reason = tr("{cause} It would run with no walls, and undo may not take it back.", cause=reason)
         return self._before_running(backend, [Effect("unknown", self._command, reason, opens=Access(uncontained=True))])

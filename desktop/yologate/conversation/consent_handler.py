@@ -6,7 +6,8 @@ from typing import Literal
 from yologate.approval.event_bus import EventBus
 from yologate.approval.pending_requests import PendingRequests
 from yologate.conversation.modes import Modes
-from yologate.policy.consent.reader import Consent, read_consent
+from yologate.policy.consent.reader import read_consent
+from yologate.policy.consent.result import Consent
 from yologate.protocol.chat_feature import chat_feature
 from yologate.protocol.commands import Answer, Say
 from yologate.protocol.errors import YologateError

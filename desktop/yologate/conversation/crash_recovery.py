@@ -19,10 +19,10 @@ from yologate.workspace.workspace import open_workspace
 
 async def recover(store: Store, workspaces: OpenWorkspaces, modes: Modes) -> None:
     if untidy_states():
-        from yologate.sandbox.overlay.orphan_cleanup import end_strays
+        from yologate.sandbox.overlay.orphan_cleanup import kill_orphans
         from yologate.undo.journal import recover_all
 
-        await asyncio.to_thread(end_strays)
+        await asyncio.to_thread(kill_orphans)
         for error in await asyncio.to_thread(recover_all):
             logging.warning("%s", error)
     cut_off: set[str] = set()
@@ -55,7 +55,7 @@ def _put_back(store: Store, workspaces: OpenWorkspaces, conversation: str) -> li
 
 
 def report_crash(store: Store, bus: EventBus, conversation: str, publish: bool) -> None:
-    """The first surface to open the conversation hears of it; one that reads the history finds it there."""
+    """The first front end to open the conversation hears of it; one that reads the history finds it there."""
     facts = store.facts(conversation)
     if unreported := sorted(map(int, facts.all("unreported"))):
         facts.forget("unreported")

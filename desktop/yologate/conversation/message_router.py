@@ -1,4 +1,4 @@
-"""What the owner types, on any surface: a slash command, `!command`, consent, or work for the model."""
+"""What the owner types, on any front end: a slash command, `!command`, consent, or work for the model."""
 
 import json
 import re

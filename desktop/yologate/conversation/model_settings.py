@@ -32,15 +32,15 @@ def _refuse_if_environment_decides() -> None:
 
 
 class Configuration:
-    def __init__(self, store: Store, hub: EventBus) -> None:
-        self._store, self._hub = store, hub
+    def __init__(self, store: Store, bus: EventBus) -> None:
+        self._store, self._bus = store, bus
         self.open_models = ModelPool(self._in_use)
         self._setting_up: asyncio.Task[None] | None = None
 
     def save(self, settings: Settings) -> None:
         save_settings(settings)
         choose_language(settings.language)
-        self._hub.publish(Configured(settings))
+        self._bus.publish(Configured(settings))
         self.open_models.close_unused()
 
     def saved(self) -> list[SavedModel]:
@@ -81,7 +81,7 @@ class Configuration:
             self._store.conversations.choose(conversation.id, model, conversation.effort if effort is None else effort)
             if label is not None:
                 self._store.routing.release(conversation.id)
-        self._hub.relist(conversation.id)
+        self._bus.relist(conversation.id)
         self.open_models.close_unused()
 
     def set_default(self, label: str) -> None:
@@ -113,8 +113,8 @@ class Configuration:
         self.save(choice.without(load_settings(), self._named(label)))
         told = tr("{model} was forgotten, so this conversation uses the default.", model=model.label)
         for id in self._store.conversations.forget_model(model.label):
-            self._hub.keep(Notice(told, conversation=id))
-            self._hub.relist(id)
+            self._bus.keep(Notice(told, conversation=id))
+            self._bus.relist(id)
 
     async def use_model(self, model: ModelSettings, key: str, as_default: bool) -> None:
         from yologate.models.discovery import set_up_model
@@ -125,7 +125,7 @@ class Configuration:
         self.open_models.close_idle_engine(model)
         self._setting_up = task = asyncio.create_task(
             set_up_model(
-                model, key, lambda stage, done, total: self._hub.publish(Progress(stage, done, total)), tool_specs()
+                model, key, lambda stage, done, total: self._bus.publish(Progress(stage, done, total)), tool_specs()
             )
         )
         try:

@@ -12,12 +12,12 @@ class ReplyStream(ReplyListener):
     """A context manager, entered before the model is opened."""
 
     def __init__(
-        self, hub: EventBus, conversation: str, label: str, is_here: bool, shown: list[str] | None, outer: str
+        self, bus: EventBus, conversation: str, label: str, is_here: bool, shown: list[str] | None, outer: str
     ) -> None:
         """`shown` takes the text that the user has seen. Without it, only the waits are told."""
-        self._hub, self._conversation, self._label = hub, conversation, label
+        self._bus, self._conversation, self._label = bus, conversation, label
         self._is_here, self._shown = is_here, shown
-        self._wait = WaitNotice(hub, conversation, self._cause, outer)
+        self._wait = WaitNotice(bus, conversation, self._cause, outer)
         self._courtesy = Courtesy()
         self._thoughts: list[str] = []
         self.is_open = self._has_begun = False
@@ -55,14 +55,14 @@ class ReplyStream(ReplyListener):
         self.working()
         if piece and self._shown is not None:
             self._thoughts.append(piece)
-            self._hub.publish(Thinking(piece, conversation=self._conversation))
+            self._bus.publish(Thinking(piece, conversation=self._conversation))
 
     def text(self, piece: str) -> None:
         self.working()
         if piece and self._shown is not None:
             self._keep_reasoning()
             self._shown.append(piece)
-            self._hub.publish(Delta(piece, conversation=self._conversation))
+            self._bus.publish(Delta(piece, conversation=self._conversation))
 
     def retrying(self, why: str) -> None:
         self._retry = why
@@ -75,10 +75,10 @@ class ReplyStream(ReplyListener):
         """Takes back the text, since another model is to answer."""
         if self._shown:
             self._shown.clear()
-            self._hub.publish(Waiting("", restarts=True, conversation=self._conversation))
+            self._bus.publish(Waiting("", restarts=True, conversation=self._conversation))
 
     def _keep_reasoning(self) -> None:
         if self._thoughts:
             text, self._thoughts = "".join(self._thoughts).strip(), []
             if text:
-                self._hub.tell(Reasoning(text, conversation=self._conversation))
+                self._bus.tell(Reasoning(text, conversation=self._conversation))

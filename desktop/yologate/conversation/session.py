@@ -91,9 +91,9 @@ class Session:
         return self._make_executor(self.background, caller)
 
     async def pass_call(self, call: PendingCall, caller: Caller) -> CallResult:
-        door = self.executor(caller)
-        door.receive([call])
-        return (await door.execute([call]))[0]
+        executor = self.executor(caller)
+        executor.receive([call])
+        return (await executor.execute([call]))[0]
 
     async def stop(self) -> None:
         self._queue.clear()
@@ -124,7 +124,7 @@ class Session:
         return recapped(self._store, self._bus, self._workspaces, self.id)
 
     def _collect(self, process: str) -> None:
-        """However a background command ends, its changes come to the door."""
+        """However a background command ends, its changes are judged."""
 
         async def collect() -> None:
             if process in self.background:
@@ -141,8 +141,10 @@ class Session:
         if self._is_addressed:
             async with self.task(), self.recapped():
                 running, requester = self._services.service(RunningTurns), self._make_requester(self._context)
-                door = self.executor(Caller())
-                await Turn(self._store, self._bus, self._requests, running, requester, door, self._was_addressed).run()
+                executor = self.executor(Caller())
+                await Turn(
+                    self._store, self._bus, self._requests, running, requester, executor, self._was_addressed
+                ).run()
 
     def compact(self) -> None:
         """Once the work before it has ended."""

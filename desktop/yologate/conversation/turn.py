@@ -1,4 +1,4 @@
-"""One turn: ask the model, pass its calls through the door, and repeat until it has no more."""
+"""One turn: ask the model, pass its calls through the approval pipeline, and repeat until it has no more."""
 
 import hashlib
 import secrets
@@ -35,13 +35,13 @@ class Turn:
         requests: PendingRequests,
         running: RunningTurns,
         requester: ModelRequester,
-        door: ToolExecutor,
+        executor: ToolExecutor,
         was_addressed: Callable[[], bool],
     ) -> None:
         """`was_addressed` tells whether the user has said more since it was last asked."""
         self._store, self._bus, self._requests, self._running = store, bus, requests, running.turns
-        self._requester, self._door, self._was_addressed = requester, door, was_addressed
-        self._conversation, self._model = door.conversation, requester.model
+        self._requester, self._executor, self._was_addressed = requester, executor, was_addressed
+        self._conversation, self._model = executor.conversation, requester.model
         self._tokens = 0
         self._steps: list[str] = []
         self._is_ended_by_user = False
@@ -52,7 +52,7 @@ class Turn:
         try:
             while True:
                 completion = await self._complete()
-                passed = await self._pass(self._door, self._accept(completion))
+                passed = await self._pass(self._executor, self._accept(completion))
                 if not self._has_heard_more() and not (passed and await self._may_go_on(completion, passed)):
                     return
         finally:
@@ -60,7 +60,7 @@ class Turn:
 
     def _has_heard_more(self) -> bool:
         if has_heard := self._was_addressed():
-            self._door.denials.clear()
+            self._executor.denials.clear()
             self._is_ended_by_user = False
         return has_heard
 
@@ -68,9 +68,9 @@ class Turn:
         self._bus.keep(Planned(steps, conversation=self._conversation))
 
     async def run_subagent(self, task: str) -> str:
-        """It has a context of its own, and this turn's door, mode and budget."""
+        """It has a context of its own, and this turn's executor, mode and budget."""
         requester = self._requester.for_subagent(name := secrets.token_hex(4))
-        door, incoming = self._door.for_reader(name), [Message("user", SUBAGENT_TASK + task)]
+        executor, incoming = self._executor.for_reader(name), [Message("user", SUBAGENT_TASK + task)]
         del self._running[self._conversation]
         heard = 0
         try:
@@ -83,8 +83,8 @@ class Turn:
                 message, incoming = completion.message, []
                 if not message.calls:
                     return message.text.strip() or "It ended without a word."
-                door.receive(calls := self._door.parse(message.calls))
-                passed = await self._pass(door, calls)
+                executor.receive(calls := self._executor.parse(message.calls))
+                passed = await self._pass(executor, calls)
                 requester.context.add_all([message, *(it.message for it in passed)])
                 if not await self._may_go_on(completion, passed):
                     return "The user stopped it before it had finished."
@@ -111,20 +111,20 @@ class Turn:
         finally:
             self._model.streamed = []
 
-    async def _pass(self, door: ToolExecutor, calls: list[PendingCall]) -> list[CallResult]:
+    async def _pass(self, executor: ToolExecutor, calls: list[PendingCall]) -> list[CallResult]:
         if not calls:
             return []
-        return await door.execute(calls, min(MAX_OUTPUT, self._requester.context_tokens // 2))
+        return await executor.execute(calls, min(MAX_OUTPUT, self._requester.context_tokens // 2))
 
     def _accept(self, completion: Completion) -> list[PendingCall]:
         store, message = self._store, completion.message
-        calls = self._door.parse(message.calls)
+        calls = self._executor.parse(message.calls)
         if not calls and not message.text.strip():
             self._notice(tr("The model ended its turn without a word."))
             return []
         with store.transaction():
             self._requester.context.add_all([message])
-            self._door.receive(calls)
+            self._executor.receive(calls)
             if message.text:
                 self._bus.keep(Reply(message.text, conversation=self._conversation))
         if completion.cut_off:

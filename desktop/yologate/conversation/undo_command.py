@@ -1,4 +1,4 @@
-"""Undo and redo, from any surface: done by the journal, then logged and told."""
+"""Undo and redo, from any front end: done by the journal, then logged and told."""
 
 import time
 

@@ -16,10 +16,10 @@ LONG_SECONDS = 30.0
 class WaitNotice:
     """A context manager. What arrives only notes the time, so a stream sets no timer for each piece."""
 
-    def __init__(self, hub: EventBus, conversation: str, cause: Callable[[], str], outer: str = "") -> None:
+    def __init__(self, bus: EventBus, conversation: str, cause: Callable[[], str], outer: str = "") -> None:
         """`cause` says what is being waited for just now. `outer` is a wait that this is part of, and stays shown."""
         self._outer = outer
-        self._hub, self._conversation, self._cause = hub, conversation, cause
+        self._bus, self._conversation, self._cause = bus, conversation, cause
         self._loop = asyncio.get_running_loop()
         self._is_told = False
 
@@ -37,13 +37,13 @@ class WaitNotice:
         self._since = self._loop.time()
         if self._is_told:
             self._is_told = False
-            self._hub.publish(Waiting(self._outer, conversation=self._conversation))
+            self._bus.publish(Waiting(self._outer, conversation=self._conversation))
             self._timer.cancel()
             self._set(FIRST_SECONDS)
 
     def tell(self, text: str, restarts: bool = False) -> None:
         self._is_told = True
-        self._hub.publish(
+        self._bus.publish(
             Waiting(without_keys(f"{self._outer} {text}".strip()), restarts, conversation=self._conversation)
         )
 

@@ -16,8 +16,8 @@ from yologate.protocol.feature import install
 install(
     DocumentsFeature(),
     SchedulesFeature(),
-    AgentsFeature(),
     SkillsFeature(),
+    AgentsFeature(),
     CligateFeature(),
     McpFeature(),
     WebSearchFeature(),

@@ -9,8 +9,7 @@ from urllib.parse import urldefrag, urlsplit
 
 from yologate.config.package_registries import registry_hosts
 from yologate.network.addresses import is_loopback, looks_public
-from yologate.policy.shell.git_repository import ShellRepository
-from yologate.workspace.changes import FileView
+from yologate.workspace.git.discovery import remote_urls
 
 MAX_SHORT_URL = 120
 # Room for a name or a commit's hash, but not for a key or a file.
@@ -40,9 +39,7 @@ def urls_in(text: str) -> Iterator[str]:
 
 def project_remotes(root: Path) -> list[str]:
     """The HTTP remotes of the repository at `root`, without any password."""
-    repository = ShellRepository.around(FileView(), root)
-    addresses = repository.all_addresses() if repository else []
-    return [_normal(found[1] + found[2]) for address in addresses if (found := _REMOTE.fullmatch(address))]
+    return [_normal(found[1] + found[2]) for address in remote_urls(root) if (found := _REMOTE.fullmatch(address))]
 
 
 @dataclass(frozen=True)

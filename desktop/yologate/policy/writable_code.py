@@ -34,19 +34,12 @@ def launch_folder() -> Path:
     return make_private(data_folder() / "outsiders")
 
 
-class _AnyName(frozenset[str]):
-    """A rule that names a tool wrongly must not hide the folders that its file adds."""
-
-    def __contains__(self, name: object) -> bool:
-        return True
-
-
 class WritableCode:
     """The folders that the assistant can change without a yes. For a worker thread."""
 
     def __init__(self, store: Store) -> None:
         roots = {Path(os.path.realpath(default_workspace())), *map(Path, store.conversations.workspaces())}
-        self.roots = roots.union(*(load_rules(root, _AnyName()).further for root in roots))
+        self.roots = roots.union(*(load_rules(root).further for root in roots))
 
     def holds(self, path: Path) -> bool:
         """Also if only the way there leads through one, since a link can be replaced."""

@@ -1,4 +1,4 @@
-"""`yologate exec`: one command through the door."""
+"""`yologate exec`: one command through the approval pipeline."""
 
 from yologate.approval.call_context import Caller
 from yologate.approval.event_bus import EventBus

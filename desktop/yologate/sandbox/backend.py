@@ -75,9 +75,9 @@ class Backend(abc.ABC):
     # Its level of containment: one of `backend_choice.CHOICES`.
     name: str
     # Nothing touches the workspace before the verdict, so a command may run before anyone is asked.
-    rehearses = False
+    copy_on_write = False
     # The operating system keeps a command off the network and inside the workspace.
-    walled = False
+    is_sandboxed = False
 
     @abc.abstractmethod
     async def problem(self) -> str:

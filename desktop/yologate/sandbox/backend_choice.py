@@ -21,9 +21,9 @@ class BackendChoice:
     problem: str
 
     def check(self) -> Check:
-        if self.backend.rehearses:
+        if self.backend.copy_on_write:
             promise = tr("Overlay: every command is rehearsed, and nothing touches your files before the verdict.")
-        elif self.backend.walled:
+        elif self.backend.is_sandboxed:
             promise = tr(
                 "Snapshot: commands run in place, kept off the network and inside the workspace. "
                 "What one loses is put back at once, pending your yes."
@@ -32,7 +32,7 @@ class BackendChoice:
             promise = tr(
                 "Snapshot with no walls: a command that is not understood asks first, and its file changes are judged."
             )
-        return Check(tr("Containment"), self.backend.walled, promise, self.problem)
+        return Check(tr("Containment"), self.backend.is_sandboxed, promise, self.problem)
 
 
 def sandboxes() -> list[Backend]:

@@ -7,7 +7,7 @@ from yologate.store.database import Database
 
 # Digests of content that the assistant wrote; addresses that the user or a result gave; hosts and
 # exact commands that the user allowed; the remotes and indexes that the project had to begin with;
-# the `seq` of each crash report that no surface has shown yet; what each model has seen of each file.
+# the `seq` of each crash report that no front end has shown yet; what each model has seen of each file.
 FactKind = Literal["authored", "url", "host", "command", "remote", "unreported", "seen"]
 
 _STARTING = "conversation = ? AND kind = ? AND value >= ? AND value < ?"

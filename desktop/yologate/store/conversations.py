@@ -24,7 +24,7 @@ CLOCK_SLACK = 60
 
 
 class YoloPeriod(NamedTuple):
-    """A stretch of yolo that the surfaces believe to be going on."""
+    """A stretch of yolo that the front ends believe to be going on."""
 
     conversation: Conversation
     since: float

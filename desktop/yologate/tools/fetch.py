@@ -22,9 +22,9 @@ from yologate.tools.http_request import (
     HttpResponse,
     OwnPortError,
     PrivateAddressError,
+    load_http,
     request,
 )
-from yologate.tools.http_request import load_http as load_http
 from yologate.tools.outgoing_data import doubt_about, host_of, is_own, own_port_refusal, trusted_links
 from yologate.tools.text_file import BOM, decode
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome

@@ -7,10 +7,11 @@ from typing import ClassVar
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.path_patterns import is_pattern, matches
-from yologate.tools.path_suggestions import folded, require, some
+from yologate.tools.path_suggestions import require, some
 from yologate.tools.tool import FileChanges, Tool, ToolContext
 from yologate.tools.write_file import first_missing
 from yologate.workspace.changes import Change, Move, Put, Remove
+from yologate.workspace.trees import folded
 
 
 def _sources(context: ToolContext, name: str) -> list[Path]:

@@ -9,8 +9,10 @@ import bracex
 
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
-from yologate.tools.path_suggestions import BULK_FOLDERS, children, folded, what_is_there
+from yologate.tools.path_suggestions import children, what_is_there
 from yologate.tools.tool import ToolContext
+from yologate.workspace.ignore_walk import BULK_FOLDERS
+from yologate.workspace.trees import folded
 
 MAX_MATCHES = 1000
 MAX_LOOKED_AT = 100_000

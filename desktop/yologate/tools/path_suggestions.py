@@ -10,8 +10,8 @@ from pathlib import Path
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.tool import ToolContext
-from yologate.workspace.ignore_walk import BULK_FOLDERS as BULK_FOLDERS
-from yologate.workspace.trees import folded as folded
+from yologate.workspace.ignore_walk import BULK_FOLDERS
+from yologate.workspace.trees import folded
 
 MAX_COMPARED = 5000
 MAX_SUGGESTED = 3

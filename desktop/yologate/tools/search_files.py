@@ -13,13 +13,14 @@ from yologate.platform.threads import Courtesy
 from yologate.protocol.errors import YologateError
 from yologate.tools.line_search import LinePattern, as_utf8
 from yologate.tools.path_patterns import alternatives
-from yologate.tools.path_suggestions import folded, require, some
+from yologate.tools.path_suggestions import require, some
 from yologate.tools.read_file import readable
 from yologate.tools.text_file import MAX_TEXT_BYTES
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome, stoppable
-from yologate.workspace.gitignore import IgnorePatterns
+from yologate.workspace.git.ignore_patterns import IgnorePatterns
 from yologate.workspace.ignore_walk import IgnoreWalk
 from yologate.workspace.sensitive_paths import is_secret
+from yologate.workspace.trees import folded
 
 MAX_MATCHES = 200
 MAX_MATCH_LENGTH = 300

@@ -57,7 +57,7 @@ class Action:
     effects: Sequence[Effect] = ()
     # Called when the call ends with this as its plan, whether or not it ran: time to abort what it holds.
     discard: Callable[[], None] = field(default=lambda: None)
-    # It makes calls of its own, so what the files are like after it cannot be foreseen.
+    # It makes calls of its own, so what the files are like after it cannot be predicted.
     makes_calls: bool = False
 
     @classmethod

@@ -7,9 +7,7 @@ import stat
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from yologate.platform.file_system import copy_bytes, flush_many, has_children, remove_file
-from yologate.platform.file_system import copy_status as copy_status
-from yologate.platform.file_system import flush as flush
+from yologate.platform.file_system import copy_bytes, copy_status, flush_many, has_children, remove_file
 from yologate.workspace.changes import FileView
 
 DISK = FileView()

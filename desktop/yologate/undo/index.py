@@ -135,7 +135,7 @@ class StepIndex:
         return decode(self._db.execute("SELECT record FROM records WHERE step = ?", (step,)).fetchone()[0], UndoRecord)
 
     def last_touch(self, path: Path, before: int = _MAX_ID) -> tuple[int, bool]:
-        """The newest standing step that touched this path or a folder above it, or 0, and whether it `made` it."""
+        """The newest step not undone that touched this path or a folder above it, or 0, and whether it `made` it."""
         query = (
             "SELECT step, made FROM touches CROSS JOIN steps ON id = step"
             " WHERE path = ? AND step < ? AND NOT undone ORDER BY step DESC LIMIT 1"
@@ -145,7 +145,7 @@ class StepIndex:
         return step, bool(made)
 
     def touches_since(self, conversation: str, since: float) -> list[list[TouchedPath]]:
-        """What each standing step of a conversation has touched since then, oldest first."""
+        """What each step of a conversation has touched since then, unless undone, oldest first."""
         steps = "SELECT id FROM steps WHERE conversation = ? AND time >= ? AND NOT undone"
         paths = "SELECT path, existed, present, folder FROM touches WHERE step = ?"
         return [

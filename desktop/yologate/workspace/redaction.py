@@ -13,8 +13,6 @@ from yologate.workspace.secret_files import secret_files
 from yologate.workspace.sensitive_paths import path_rules
 from yologate.workspace.workspace import Workspace
 
-__all__ = ["MARK", "Redactor", "secret_values"]
-
 MAX_FILE_BYTES = 256_000
 # A shorter value, or an ordinary word, would be found in text that has nothing to do with it.
 MIN_LENGTH = 8

@@ -9,8 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from yologate.policy.changes.assess import ChangeHints, assess
+from yologate.policy.changes.assess import assess
 from yologate.policy.changes.changed_files import entry_at
+from yologate.policy.changes.hints import ChangeHints
 from yologate.protocol.effects import ROUTINE_KINDS
 from yologate.workspace.changes import ChangeSet, Chmod, FileView, Put, Remove
 

@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 
 from tests.policy.changes.project import content_digest, prose
-from yologate.policy.changes.assess import ChangeHints, assess
+from yologate.policy.changes.assess import assess
 from yologate.policy.changes.changed_files import ChangedFile
+from yologate.policy.changes.hints import ChangeHints
 from yologate.workspace.changes import ChangeSet, FileView, Move, Put, Remove
 
 KOREAN = "".join(chr(0xAC00 + n * 37 % 11000) + " " * (n % 3 == 0) + "\n" * (n % 30 == 29) for n in range(300))

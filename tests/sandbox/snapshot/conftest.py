@@ -19,7 +19,7 @@ SANDBOX = next((backend for backend in sandboxes() if backend.name == "snapshot"
 class InPlaceShell(Shell):
     def __init__(self, workspace, journal, walled):
         super().__init__(workspace, journal)
-        self.walled = walled
+        self.is_sandboxed = walled
         self.backend = SANDBOX if walled else SnapshotBackend()
         self._signal = workspace.state / "tmp" / "go"
         # Ends a command that goes on once the test has called `go`.

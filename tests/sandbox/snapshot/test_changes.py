@@ -192,7 +192,7 @@ async def test_a_crash_ends_the_command_and_loses_nothing(shell, workspace, root
     await shell.bare(f"while ps -o stat= -p {pid} | grep -qv Z; do sleep 0.01; done")
     write(root, {"c/a": "my edit since"})
     assert recover(workspace)
-    watched = shell.walled and sys.platform == "linux"
+    watched = shell.is_sandboxed and sys.platform == "linux"
     assert texts(root) == START | {"c/a": "my edit since", "a": "one\n" if watched else ""}
     assert watched or "one\n" in kept(workspace)
     assert recover(workspace) == []

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from yologate.config.key_masking import MARK
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Excerpt
 from yologate.tools import file_types
@@ -17,7 +18,7 @@ from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.shown_ranges import digest_of
 from yologate.tools.text_file import LINE_END, decode, read_bytes
 from yologate.workspace.changes import FileView
-from yologate.workspace.redaction import MARK, Redactor
+from yologate.workspace.redaction import Redactor
 from yologate.workspace.sensitive_paths import is_secret
 
 # In characters: of all together, of a file that the task names, and of any other.

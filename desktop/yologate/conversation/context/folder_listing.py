@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from yologate.conversation.context.git_state import BROKEN
-from yologate.policy.changes.git.git_process import GitProcess
-from yologate.policy.changes.git.ignores import Ignores
 from yologate.text.formatting import one_line
 from yologate.workspace.changes import FileView
+from yologate.workspace.git.ignores import Ignores
+from yologate.workspace.git.process import GitProcess
 from yologate.workspace.workspace import Workspace
 
 # Of one folder, so that a huge one costs no more than this.

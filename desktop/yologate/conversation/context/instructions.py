@@ -39,7 +39,7 @@ class Guidance(NamedTuple):
 
 
 class GuidanceSource(Service):
-    """A service that has standing guidance for the model. Each is asked at a turn's start and after a compaction."""
+    """A service that has lasting guidance for the model. Each is asked at a turn's start and after a compaction."""
 
     def guidance(self, workspace: Workspace, room: int, redact: Callable[[str], str]) -> Guidance:
         """For a worker thread. `room` is what the model has for all messages, in bytes."""

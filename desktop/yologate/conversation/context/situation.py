@@ -65,7 +65,7 @@ def note(topics: Mapping[str, str], told: Mapping[str, str]) -> list[Message]:
 
 
 def _sandbox(backend: Backend | None) -> str:
-    return _SHELL + (_SANDBOX * backend.walled + _OVERLAY * backend.rehearses if backend else "")
+    return _SHELL + (_SANDBOX * backend.is_sandboxed + _OVERLAY * backend.copy_on_write if backend else "")
 
 
 class Situation:

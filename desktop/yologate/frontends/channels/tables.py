@@ -20,7 +20,7 @@ CREATE TABLE channel_chats (
     channel TEXT NOT NULL REFERENCES channel_owners ON DELETE CASCADE,
     chat TEXT NOT NULL,
     is_group INTEGER NOT NULL,
-    -- The owner last spoke in this conversation from another surface.
+    -- The owner last spoke in this conversation from another front end.
     is_aside INTEGER NOT NULL DEFAULT 0,
     -- A turn that the chat waits for is running.
     is_working INTEGER NOT NULL DEFAULT 0,

@@ -24,8 +24,6 @@ from yologate.workspace.git.process import GitError, GitProcess
 from yologate.workspace.trees import path_and_parents
 from yologate.workspace.workspace import Workspace
 
-__all__ = ["Assessment", "ChangeHints", "assess"]
-
 
 @dataclass(frozen=True)
 class Assessment:

@@ -11,8 +11,6 @@ from yologate.policy.consent.result import Consent
 from yologate.policy.consent.slash import bad_limit, read_slash
 from yologate.policy.consent.spelling import fold
 
-__all__ = ["Consent", "read_consent"]
-
 # Past this many characters, only a message's two ends are read. Words there can tighten, but not loosen.
 LONGEST_READ = 1000
 

@@ -24,7 +24,7 @@ MIN_LANDLOCK_ABI = 2
 
 class LandlockBackend(SnapshotBackend):
     name = "snapshot"
-    walled = True
+    is_sandboxed = True
     reports_changes = True
 
     def command(self, job: CommandJob, snapshot: Snapshot) -> LandlockCommand:

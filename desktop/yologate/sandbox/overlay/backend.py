@@ -54,8 +54,8 @@ async def _end(sandbox: Bubblewrap, execution: OverlayExecution) -> None:
 
 class OverlayBackend(Backend):
     name = "overlay"
-    rehearses = True
-    walled = True
+    copy_on_write = True
+    is_sandboxed = True
 
     async def problem(self) -> str:
         return await find_problem(self)

@@ -14,7 +14,7 @@ def prelude_name() -> str:
     return f"yologate-prelude-{hashlib.sha256(os.fsencode(data_folder())).hexdigest()[:16]}"
 
 
-def end_strays() -> None:
+def kill_orphans() -> None:
     """For start-up, when no sandbox of this data folder is ours."""
     held = f"/memfd:{prelude_name()} (deleted)"
     for process in Path("/proc").glob("[0-9]*"):

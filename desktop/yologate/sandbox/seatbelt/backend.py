@@ -12,7 +12,7 @@ from yologate.text.translation import tr
 
 class SeatbeltBackend(SnapshotBackend):
     name = "snapshot"
-    walled = True
+    is_sandboxed = True
 
     def command(self, job: CommandJob, snapshot: Snapshot) -> SeatbeltCommand:
         return SeatbeltCommand(job)

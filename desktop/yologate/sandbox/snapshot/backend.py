@@ -29,7 +29,7 @@ class _WorkspaceLock:
 _locks: weakref.WeakValueDictionary[Path, _WorkspaceLock] = weakref.WeakValueDictionary()
 
 
-def disown(workspace: Workspace, paths: Sequence[Path]) -> None:
+def note_other_writes(workspace: Workspace, paths: Sequence[Path]) -> None:
     """Tells the workspace's background commands that something else has changed these paths. From any thread."""
     if shared := _locks.get(workspace.state):
         for snapshot in list(shared.background.values()):
@@ -87,7 +87,7 @@ class SnapshotRun(CommandRun):
         self._settle()
 
     def close(self) -> None:
-        disown(self._snapshot.copy.workspace, [change.path for change in self.changes.changes])
+        note_other_writes(self._snapshot.copy.workspace, [change.path for change in self.changes.changes])
         self._settle()
         with contextlib.suppress(OSError):
             self._snapshot.kept.close()

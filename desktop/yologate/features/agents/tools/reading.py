@@ -1,5 +1,6 @@
 """An agent's tools that read, search or fetch."""
 
+import fnmatch
 import os
 import re
 import shutil
@@ -73,12 +74,10 @@ class AgentGrep(AgentTool, frozen=True):
         return let_through([effect for path in shown for effect in context.reading(path)])
 
     def _would_show(self, path: Path, top: Path) -> bool:
-        from pathspec import GitIgnoreSpec
-
         # Only the simplest globs are taken to leave a file out.
-        is_simple = self.glob and not set(self.glob) & set("!{,\\/ #")
-        name = path.relative_to(top).as_posix()
-        if is_simple and not GitIgnoreSpec.from_lines([self.glob], backend="simple").match_file(name):
+        is_simple = self.glob and not set(self.glob) & set("![{,\\/ #")
+        is_named = any(fnmatch.fnmatch(part.lower(), self.glob.lower()) for part in path.relative_to(top).parts)
+        if is_simple and not is_named:
             return False
         grep = shutil.which("grep", path=os.defpath)
         if self.multiline or _RIPGREP_ONLY.search(self.pattern) or not grep:

@@ -9,12 +9,13 @@ from msgspec import Struct
 
 from yologate.approval.external_calls import ExternalChanges
 from yologate.features.agents.tools.base import AgentTool
+from yologate.platform.file_system import copy_status
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.text_file import decode, read_bytes
 from yologate.tools.tool import ToolContext
-from yologate.undo.files import copy_status, remove_tree
+from yologate.undo.files import remove_tree
 from yologate.workspace.changes import Change, Put, Remove
 
 _PLAIN = {
