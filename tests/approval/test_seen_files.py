@@ -9,7 +9,7 @@ from tests.support.backends import on_every_backend
 from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls
 from yologate.approval.call_context import Caller
-from yologate.approval.seen_files import SeenFiles, note_compaction
+from yologate.approval.seen_files import SeenFiles
 from yologate.conversation.crash_recovery import recover
 from yologate.protocol.events import Result
 from yologate.protocol.model import ToolCall
@@ -51,7 +51,7 @@ def shown_at_the_start(chat):
 
 
 def compaction(chat):
-    in_store(note_compaction)
+    in_store(lambda facts: SeenFiles(facts).note_compaction())
 
 
 def play(chat, model, *steps):

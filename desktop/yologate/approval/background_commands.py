@@ -55,7 +55,7 @@ class BackgroundCommands:
         process.task.add_done_callback(lambda _: self._on_end(id) if id in self else None)
         return id
 
-    async def visit(self, call: PendingCall, request: ProcessRequest) -> ToolOutcome | CallPlan:
+    async def read_or_stop(self, call: PendingCall, request: ProcessRequest) -> ToolOutcome | CallPlan:
         process = self._processes.get(request.id)
         if process is None:
             running = ", ".join(f"{id} ({one_line(it.command, 60)})" for id, it in self._processes.items())
@@ -96,4 +96,4 @@ class ProcessPlan(CallPlan):
         self.is_exact = False
 
     async def apply(self) -> ToolOutcome | CallPlan:
-        return await self._background.visit(self._call, self._request)
+        return await self._background.read_or_stop(self._call, self._request)

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from yologate.approval.call import CallPlan, KnownEffects, PendingCall
+from yologate.approval.call import CallPlan, KnownOutcome, PendingCall
 from yologate.approval.call_context import CallContext
 from yologate.approval.confirmation import Confirmations
 from yologate.approval.planner import Planner, failure
@@ -89,10 +89,8 @@ class Batch:
                 conflicts += 1
                 is_slow = time.monotonic() - began > QUICK_SECONDS
                 if conflicts >= (SLOW_TRIES if is_slow else QUICK_TRIES) or (call.plan and call.plan.is_final):
-                    reached_out = call.plan and call.plan.reached_out
-                    return "failed", ToolOutcome(
-                        f"{error} {_what_landed(call)}" if reached_out else str(error), failed=True
-                    )
+                    text = f"{error} {_what_landed(call)}" if call.plan and call.plan.reached_out else str(error)
+                    return "failed", ToolOutcome(text, failed=True)
                 call.approved.clear()
                 call.has_started = False
                 await self._drop_plans(self._waiting)
@@ -173,12 +171,8 @@ class Batch:
                 call.plan.is_kept &= is_exact
             plan, effects = call.plan, call.plan.effects
             has_failed |= plan.fails and is_exact
-            if (
-                isinstance(plan, KnownEffects)
-                and not is_exact
-                and isinstance(call.tool, Tool)
-                and not call.tool.reads_only
-            ):
+            is_uncertain = isinstance(plan, KnownOutcome) and not is_exact
+            if is_uncertain and isinstance(call.tool, Tool) and not call.tool.reads_only:
                 # It may need a file that a command before it has yet to make.
                 effects = [await self._planner.guess(call.tool, view)]
             verdict = judge(effects, self._context.is_yolo(), call.approved)

@@ -63,8 +63,8 @@ class CallPlan:
         """Frees what it holds. What has not landed never will."""
 
 
-class KnownEffects(CallPlan):
-    """The outcome is there already."""
+class KnownOutcome(CallPlan):
+    """Nothing is left to do but to report it."""
 
     def __init__(self, outcome: ToolOutcome) -> None:
         self._outcome = outcome

@@ -75,12 +75,10 @@ class Confirmations:
     async def put_attempt(self, call: PendingCall, effect: Effect) -> bool:
         """For what a command tries while it runs."""
         context = self._context
-        effects = [
-            effect,
-            *context.rules.about_call("", [effect], named_paths([effect], context.workspace), context.workspace),
-        ]
+        paths = list(named_paths([effect], context.workspace))
+        effects = [effect, *context.rules.about_call("", [effect], paths, context.workspace)]
         if guards := context.caller.guards:
-            effects += guards(named_paths([effect], context.workspace), None)
+            effects += guards(paths, None)
         if judge(effects, yolo=False) == "refuse":
             call.deny(" ".join(it.reason for it in effects), effects)
         elif not self.deny_repeat(call, effects):
@@ -105,22 +103,19 @@ class Confirmations:
     def _approve(self, call: PendingCall, effects: Sequence[Effect], remember: bool) -> None:
         call.approved += effects
         call.presses = self._context.store.conversations.all_safe_presses()
-        self._context.facts.add(
-            "host", (effect.target for effect in effects if effect.kind == "fetch" and not signs_in(effect))
-        )
+        hosts = [effect.target for effect in effects if effect.kind == "fetch" and not signs_in(effect)]
+        self._context.facts.add("host", hosts)
         lasting = [effect for effect in effects if signs_in(effect) or (remember and effect.kind == "unknown")]
         self._context.facts.add("command", map(command_key, lasting))
 
     async def check_files(self, waiting: Sequence[PendingCall]) -> None:
         """A yes lapses if someone else changes its files before the call starts."""
 
-        def changed() -> list[PendingCall]:
-            return [
-                it for it in approved if any(FileView().fingerprint(path) != was for path, was in it.watched.items())
-            ]
+        def has_changed(call: PendingCall) -> bool:
+            return any(FileView().fingerprint(path) != was for path, was in call.watched.items())
 
         if approved := [call for call in waiting if call.approved and call.watched]:
-            for call in await to_the_end(changed):
+            for call in await to_the_end(lambda: list(filter(has_changed, approved))):
                 call.approved.clear()
                 await call.drop_plan()
 

@@ -7,23 +7,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from yologate.config.key_masking import without_keys
+from yologate.protocol import events
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import (
-    Busy,
-    Delta,
-    Error,
-    Event,
-    Idle,
-    Listed,
-    Output,
-    Reasoning,
-    Reply,
-    Result,
-    Started,
-    Thinking,
-    Trouble,
-    Waiting,
-)
+from yologate.protocol.events import Event
 from yologate.protocol.feature import agent_titles
 from yologate.protocol.link import Listener
 from yologate.protocol.records import Conversation
@@ -34,32 +20,32 @@ TAIL = 2000
 
 
 @dataclass
-class _Turn:
+class _LiveTurn:
     thoughts: list[str] = field(default_factory=list)
     streamed: list[str] = field(default_factory=list)
     wait: str = ""
-    calls: dict[str, Started] = field(default_factory=dict)
+    calls: dict[str, events.Started] = field(default_factory=dict)
     tails: dict[str, str] = field(default_factory=dict)
 
     def follow(self, event: Event) -> None:
         match event:
-            case Delta():
+            case events.Delta():
                 self.streamed.append(event.text)
-            case Thinking():
+            case events.Thinking():
                 self.thoughts.append(event.text)
-            case Reasoning():
+            case events.Reasoning():
                 self.thoughts.clear()
-            case Reply(source="model"):
+            case events.Reply(source="model"):
                 self.thoughts, self.streamed = [], []
-            case Waiting():
+            case events.Waiting():
                 self.wait = event.text
                 if event.restarts:
                     self.thoughts, self.streamed = [], []
-            case Started():
+            case events.Started():
                 self.calls[event.call] = event
-            case Output() if event.call in self.calls:
+            case events.Output() if event.call in self.calls:
                 self.tails[event.call] = (self.tails.get(event.call, "") + event.text[-TAIL:])[-TAIL:]
-            case Result():
+            case events.Result():
                 self.tails.pop(event.call, None)
                 self.calls.pop(event.call, None)
 
@@ -72,7 +58,7 @@ class EventBus:
         # Those who show requests to someone without watching here, such as a paired channel.
         self.attendants: set[str] = set()
         self.troubles: dict[str, str] = {}
-        self._turns: dict[str, _Turn] = {}
+        self._turns: dict[str, _LiveTurn] = {}
 
     def watch(self, listener: Listener, conversation: str | None = None, attends: bool = True) -> Callable[[], None]:
         """Without `attends`, it shows requests to nobody."""
@@ -98,10 +84,10 @@ class EventBus:
     def trouble(self, source: str, text: str) -> None:
         if self.troubles.get(source, "") != (text := without_keys(text)):
             self.troubles = {name: said for name, said in (self.troubles | {source: text}).items() if said}
-            self.publish(Trouble(source, text))
+            self.publish(events.Trouble(source, text))
 
     def keep(self, event: Event) -> None:
-        if isinstance(event, Error):
+        if isinstance(event, events.Error):
             event = replace(event, message=without_keys(event.message))
         kept = self._store.history.add_event(event)
         self._store.database.once_stored(lambda: self.publish(kept))
@@ -123,9 +109,9 @@ class EventBus:
                     logging.exception("A front end failed to take an event")
 
     def _follow(self, event: Event) -> None:
-        if isinstance(event, Busy):
-            self._turns[event.conversation] = _Turn()
-        elif isinstance(event, Idle):
+        if isinstance(event, events.Busy):
+            self._turns[event.conversation] = _LiveTurn()
+        elif isinstance(event, events.Idle):
             self._turns.pop(event.conversation, None)
         elif turn := self._turns.get(event.conversation):
             turn.follow(event)
@@ -140,7 +126,7 @@ class EventBus:
 
     def relist(self, id: str) -> None:
         if conversation := self._store.conversations.find(id):
-            self.publish(Listed(self.with_state(conversation), conversation=id))
+            self.publish(events.Listed(self.with_state(conversation), conversation=id))
 
     def wait_in(self, conversation: str) -> str:
         """The text of the Waiting that is shown there."""
@@ -150,10 +136,10 @@ class EventBus:
         turn = self._turns.get(conversation)
         if turn is None:
             return []
-        reply: list[Thinking | Delta | Waiting] = [
-            Thinking("".join(turn.thoughts), conversation=conversation),
-            Delta("".join(turn.streamed), conversation=conversation),
-            Waiting(turn.wait, conversation=conversation),
+        reply: list[events.Thinking | events.Delta | events.Waiting] = [
+            events.Thinking("".join(turn.thoughts), conversation=conversation),
+            events.Delta("".join(turn.streamed), conversation=conversation),
+            events.Waiting(turn.wait, conversation=conversation),
         ]
-        tails = [Output(call, text, conversation=conversation) for call, text in turn.tails.items()]
-        return [Busy(conversation=conversation), *(it for it in reply if it.text), *turn.calls.values(), *tails]
+        tails = [events.Output(call, text, conversation=conversation) for call, text in turn.tails.items()]
+        return [events.Busy(conversation=conversation), *(it for it in reply if it.text), *turn.calls.values(), *tails]

@@ -56,7 +56,7 @@ class PendingCommit(CallPlan):
         context: CallContext,
         call: PendingCall,
         source: CommandRun | StagedFiles,
-        intent: ChangeHints,
+        hints: ChangeHints,
         outcome: ToolOutcome,
         further_effects: Sequence[Effect],
     ) -> None:
@@ -67,7 +67,7 @@ class PendingCommit(CallPlan):
         changes = source.changes
         found: list[Effect] = []
         if changes.changes:
-            assessment = assess(changes, context.workspace, intent)
+            assessment = assess(changes, context.workspace, hints)
             found, self.authored = assessment.effects, assessment.authored
         if not found and isinstance(source, StagedFiles) and source.announced_as is not None:
             # Nothing of an agent's own write can be left out.
@@ -80,9 +80,8 @@ class PendingCommit(CallPlan):
             found = [*(replace(effect, undoable=False) for effect in found), Effect("no_undo", reason=reason)]
         self.effects = [*further_effects, *found]
         self._found, self._is_cache_only = found, bool(changes.changes) and not found
-        self._changed = (
-            [] if isinstance(source, StagedFiles) else really_changed(found, changes, context.workspace.root)
-        )
+        is_staged = isinstance(source, StagedFiles)
+        self._changed = [] if is_staged else really_changed(found, changes, context.workspace.root)
         self._written = source.written if isinstance(source, StagedFiles) and call.model_id else None
 
     def check_seen(self) -> None:
@@ -98,8 +97,7 @@ class PendingCommit(CallPlan):
                 raise YologateError(why)
 
     def tops(self) -> list[Path]:
-        changes = self._source.changes.changes
-        return [change.path for change in changes] + [it.source for it in changes if isinstance(it, Move)]
+        return self._source.changes.tops()
 
     def over(self, view: FileView) -> FileView:
         return view.after(self._source.changes.changes) if self._lands else view

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass, field
 
 from yologate.approval.background_commands import BackgroundCommands, ProcessPlan
-from yologate.approval.call import ActionPlan, CallPlan, KnownEffects, PendingCall
+from yologate.approval.call import ActionPlan, CallPlan, KnownOutcome, PendingCall
 from yologate.approval.call_context import CallContext
 from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.pending_commit import PendingCommit, StagedFiles
@@ -31,34 +32,24 @@ def failure(error: Exception) -> ToolOutcome:
     return ToolOutcome(explained(error), failed=True, shown=error.shown if isinstance(error, ShowingError) else ())
 
 
-def _is_reading_tool(call: PendingCall, catalogue: Catalogue) -> bool:
-    """By its name, so also for a malformed call."""
-    kind = catalogue.tools.get(call.record.tool)
-    return kind is not None and kind.reads_only and not kind.ends_something
-
-
+@dataclass(eq=False)
 class Planner:
-    def __init__(
-        self,
-        context: CallContext,
-        workspaces: OpenWorkspaces,
-        background: BackgroundCommands,
-        messenger: Messenger,
-        app: AppState,
-        ask: Callable[[PendingCall, Effect], Awaitable[bool]],
-        room: int,
-    ) -> None:
-        self._context, self._background, self._ask, self._room = context, background, ask, room
-        self._workspaces, self._messenger, self._app = workspaces, messenger, app
-        self._stopped = threading.Event()
+    context: CallContext
+    workspaces: OpenWorkspaces
+    background: BackgroundCommands
+    messenger: Messenger
+    app: AppState
+    ask: Callable[[PendingCall, Effect], Awaitable[bool]]
+    room: int
+    _stopped: threading.Event = field(default_factory=threading.Event)
 
     async def plan(self, call: PendingCall, view: FileView, is_exact: bool, authored: Collection[str] = ()) -> CallPlan:
         """`view` and `authored` are what the earlier calls of the batch would leave."""
         if not isinstance(tool := call.tool, Tool):
-            return KnownEffects(failure(tool))
+            return KnownOutcome(failure(tool))
         try:
             plan = await to_the_end(
-                lambda: self._propose(call, tool, view, lambda it: it in authored or self._context.is_authored(it)),
+                lambda: self._propose(call, tool, view, lambda it: it in authored or self.context.is_authored(it)),
                 self._stopped.set,
             )
             if isinstance(plan, CommandRunner):
@@ -66,15 +57,17 @@ class Planner:
         except ConflictError:
             raise
         except Exception as error:
-            return KnownEffects(failure(error))
+            return KnownOutcome(failure(error))
         return await self.with_rules(call, plan)
 
     async def only_reads(self, call: PendingCall) -> bool:
         """Whether that is known without running anything."""
         if not isinstance(tool := call.tool, Shell):
-            return _is_reading_tool(call, self._app.service(Catalogue))
+            # By its name, so also for a malformed call.
+            kind = self.app.service(Catalogue).tools.get(call.record.tool)
+            return kind is not None and kind.reads_only and not kind.ends_something
         try:
-            runner = await to_the_end(lambda: self._propose(call, tool, FileView(), self._context.is_authored))
+            runner = await to_the_end(lambda: self._propose(call, tool, FileView(), self.context.is_authored))
         except (YologateError, OSError):
             return False
         return isinstance(runner, CommandRunner) and runner.only_reads
@@ -83,18 +76,18 @@ class Planner:
         """What a call would do to a file that is not there yet."""
         if not isinstance(tool, Delete):
             return running(tool.summary())
-        path = self._context.workspace.root / tool.path
-        shown, reason = self._context.workspace.show(path), tr("It is removed, once a command before it has made it.")
+        path = self.context.workspace.root / tool.path
+        shown, reason = self.context.workspace.show(path), tr("It is removed, once a command before it has made it.")
         fingerprint = await to_the_end(lambda: view.fingerprint(path))
         return Effect("delete", shown, reason, files=(shown,), undoable=True, fingerprint=fingerprint)
 
     async def with_rules(self, call: PendingCall, plan: CallPlan) -> CallPlan:
-        rules = self._context.rules
-        if (guards := self._context.caller.guards) and plan.effects:
+        rules = self.context.rules
+        if (guards := self.context.caller.guards) and plan.effects:
             after = plan.over(FileView())
             plan.effects = [*plan.effects, *await to_the_end(lambda: guards(plan.changed_paths(), after))]
-        if (rules.rules or rules.mistake) and not isinstance(plan, KnownEffects):
-            workspace, effects = self._context.workspace, plan.effects
+        if (rules.rules or rules.mistake) and not isinstance(plan, KnownOutcome):
+            workspace, effects = self.context.workspace, plan.effects
             like = call.tool.does_the_work_of() if isinstance(call.tool, Tool) else ()
             added = await to_the_end(
                 lambda: rules.about_call(call.record.tool, effects, plan.changed_paths(), workspace, like)
@@ -105,7 +98,7 @@ class Planner:
     def _propose(
         self, call: PendingCall, tool: Tool, view: FileView, is_authored: Callable[[str], bool]
     ) -> CallPlan | CommandRunner:
-        context = self._context
+        context = self.context
         if not context.workspace.root.is_dir():
             raise YologateError(tr("The workspace {path} is not a folder.", path=context.workspace.root))
         began = context.store.conversations.created(context.conversation)
@@ -114,11 +107,11 @@ class Planner:
             began,
             context.workspace,
             view,
-            self._messenger,
+            self.messenger,
             context.fetches,
             context.turn,
-            self._app,
-            self._room,
+            self.app,
+            self.room,
             self._stopped,
             context.redactor,
             not context.rules.names(ReadFile.name),
@@ -129,10 +122,10 @@ class Planner:
                 return ActionPlan(proposal)
             case FileChanges():
                 outcome = ToolOutcome(proposal.done, proposal.failed)
-                intent = ChangeHints(explicit=True, is_authored=is_authored)
+                hints = ChangeHints(explicit=True, is_authored=is_authored)
                 staged = StagedFiles(proposal, view)
                 try:
-                    commit = PendingCommit(context, call, staged, intent, outcome, proposal.effects)
+                    commit = PendingCommit(context, call, staged, hints, outcome, proposal.effects)
                     commit.check_seen()
                 except BaseException:
                     staged.close()
@@ -143,14 +136,14 @@ class Planner:
                     raise YologateError(tr("A command cannot reach saved output. Use read_file or search_files on it."))
                 return CommandRunner(
                     context,
-                    self._workspaces,
-                    self._app.own_ports,
+                    self.workspaces,
+                    self.app.own_ports,
                     call,
                     proposal,
                     view,
-                    self._background,
-                    self._ask,
+                    self.background,
+                    self.ask,
                     is_authored,
                 )
             case _:
-                return ProcessPlan(self._background, call, proposal)
+                return ProcessPlan(self.background, call, proposal)

@@ -11,7 +11,7 @@ from yologate.policy.verdict import is_unnamed_loss
 from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.sandbox.backend import Backend
 from yologate.text.translation import tr
-from yologate.workspace.changes import ChangeSet, Move
+from yologate.workspace.changes import ChangeSet
 from yologate.workspace.workspace import Workspace
 
 _ASKS_BEFORE_RUNNING = ("publish", "message", "form", "fetch", "rule", *REFUSED_KINDS)
@@ -75,9 +75,7 @@ def deletions_not_reached(predicted: Sequence[Effect], changes: ChangeSet, works
     """An explicit deletion always asks, also where this run went round it, as in `git status || rm -r data`."""
     # One with no files that undo cannot take back is by a program that is not installed.
     named = [it for it in predicted if it.kind == "delete" and it.fingerprint and (it.files or not it.undoable)]
-    changed: set[Path] = set()
-    for change in changes.changes if named else ():
-        changed.update((change.path, change.source) if isinstance(change, Move) else (change.path,))
+    changed = set(changes.tops() if named else ())
     holding = {folder for path in changed for folder in path.parents}
     for effect in named:
         path = workspace.root / effect.target

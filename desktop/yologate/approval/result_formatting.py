@@ -67,13 +67,10 @@ class ResultFormatter:
         """With the result as it is kept, to be published."""
         context, output = self._context, outcome.text
         is_cut = len(output) > self._limit
+        shown_call = call.record._replace(summary=context.redactor.redact(call.record.summary))
+        effects = [redacted(effect, context.redactor) for effect in call.effects]
         result = replace(
-            result_of(
-                call.record._replace(summary=context.redactor.redact(call.record.summary)),
-                status,
-                clip(output, self._limit),
-                [redacted(effect, context.redactor) for effect in call.effects],
-            ),
+            result_of(shown_call, status, clip(output, self._limit), effects),
             trimmed=outcome.trimmed or is_cut,
             exit_code=outcome.exit_code,
             step=outcome.step,

@@ -120,12 +120,8 @@ class SeenFiles:
             if source := next((it for it in (path, *path.parents) if it in moves), None):
                 self._set(moves[source] / path.relative_to(source), seen)
 
-    def forget_contents(self) -> None:
+    def note_compaction(self) -> None:
+        """From here on, what was read earlier counts as read only in part."""
         for path, seen in self._all():
             if seen.was_read and seen.spans:
                 self._set(path, replace(seen, spans=()))
-
-
-def note_compaction(facts: ConversationFacts, reader: str = "") -> None:
-    """From here on, what was read earlier counts as read only in part."""
-    SeenFiles(facts, reader).forget_contents()

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from yologate.approval.background_commands import BackgroundCommands, BackgroundProcess, throw_away
-from yologate.approval.call import CallPlan, KnownEffects, PendingCall
+from yologate.approval.call import CallPlan, KnownOutcome, PendingCall
 from yologate.approval.call_context import CallContext
 from yologate.approval.command_notes import files_shown
 from yologate.approval.external_calls import ExternalCommand
@@ -101,18 +101,13 @@ class CommandRunner:
         return self._context.fetches.is_plain(url)
 
     def _before_running(self, backend: Backend, more: Sequence[Effect] = ()) -> CallPlan:
-        context = self._context
-        effects = effects_before_running(
-            self._command,
-            [*self._predicted, *more],
-            backend,
-            context.is_yolo(),
-            lambda key: context.facts.has("command", key),
-        )
+        context, predicted = self._context, [*self._predicted, *more]
+        is_allowed = functools.partial(context.facts.has, "command")
+        effects = effects_before_running(self._command, predicted, backend, context.is_yolo(), is_allowed)
         return PendingCommand(self, backend, effects, self._analysis.after)
 
     async def run(self, backend: Backend, view: FileView, allowed: Sequence[Effect]) -> CallPlan:
-        context, call, access = self._context, self._call, access_of(allowed)
+        context, call, proposal, access = self._context, self._call, self._proposal, access_of(allowed)
         if access.uncontained:
             backend = (await self._workspaces.containment("none")).backend
         parsed = await asyncio.to_thread(summarise, self._command, context.workspace.root, view)
@@ -122,7 +117,7 @@ class CommandRunner:
             context.caller.wants_all_output,
         )
         # A first run is thrown away if it is blocked. One with outside access cannot be, so it asks as it goes.
-        asks = self._proposal.background or reaches_outside(access)
+        asks = proposal.background or reaches_outside(access)
         job = CommandJob(
             self._command,
             context.workspace,
@@ -133,18 +128,17 @@ class CommandRunner:
             self._analysis.outside_paths,
             access,
             self._ask_about_attempt if asks else None,
-            self._proposal.background,
+            proposal.background,
             own_ports=self._own_ports,
             parsed=parsed,
         )
-        proposal = self._proposal
         if isinstance(proposal, ExternalCommand):
             job = dataclasses.replace(job, stop=proposal.stop)
             if proposal.last_folder:
                 command, on_output = proposal.last_folder.wrap(job.command, job.on_output)
                 job = dataclasses.replace(job, command=command, on_output=on_output)
         call.set_running(context.store, True)
-        timer = asyncio.get_running_loop().call_later(self._proposal.seconds, job.stop.set)
+        timer = asyncio.get_running_loop().call_later(proposal.seconds, job.stop.set)
         try:
             if proposal.background and not isinstance(proposal, ExternalCommand):
                 return await self._start_in_background(backend, job, capture, allowed)
@@ -158,7 +152,7 @@ class CommandRunner:
                 capture.stop_showing(was_stopped)
             self._timed_out = job.stop.is_set() and asyncio.get_running_loop().time() >= timer.when() - 0.1
             if self._timed_out:
-                capture.add(f"\n[Stopped at its time limit of {self._proposal.seconds:g} s.]\n".encode())
+                capture.add(f"\n[Stopped at its time limit of {proposal.seconds:g} s.]\n".encode())
             if not self._background.has(capture):
                 capture.stop_showing()
         plan = await self._after_running(call, backend, run, capture, allowed, may_repeat=not proposal.background)
@@ -195,10 +189,9 @@ class CommandRunner:
             raise
         if task.done():
             return await finish(self._call)
-        id = self._background.add(
-            self._call.record, BackgroundProcess(self._call.record.summary, task, job.stop, capture, finish)
-        )
-        return KnownEffects(ToolOutcome(f"{capture.take()[0]}\n[Running in the background as {id}.]".lstrip()))
+        record = self._call.record
+        id = self._background.add(record, BackgroundProcess(record.summary, task, job.stop, capture, finish))
+        return KnownOutcome(ToolOutcome(f"{capture.take()[0]}\n[Running in the background as {id}.]".lstrip()))
 
     async def _after_running(
         self,
@@ -249,15 +242,19 @@ class CommandRunner:
         # A background command that is stopped has done just what was asked.
         failed = run.exit_code != 0 and not isinstance(call.tool, StopProcess)
         shown = list(files_shown(text, analysis.named[:MAX_NAMED_FILES], run.changes.after)) if call.model_id else []
-        outcome = ToolOutcome(text, failed, run.exit_code, gives=self._is_in_a_named_file, trimmed=trimmed, shown=shown)
-        if self._timed_out:
-            outcome = dataclasses.replace(outcome, note="[Give a larger timeout_seconds, or set background.]")
+        note = "[Give a larger timeout_seconds, or set background.]" if self._timed_out else ""
+        outcome = ToolOutcome(
+            text,
+            failed,
+            run.exit_code,
+            gives=lambda it: it in self._named_text,
+            trimmed=trimmed,
+            shown=shown,
+            note=note,
+        )
         commit = PendingCommit(context, call, run, hints, outcome, effects)
         commit.was_to_change = any(map(context.workspace.contains, named_paths(self._predicted, context.workspace)))
         return commit
-
-    def _is_in_a_named_file(self, url: str) -> bool:
-        return url in self._named_text
 
     @functools.cached_property
     def _named_text(self) -> str:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from yologate.approval.event_bus import EventBus
-from yologate.approval.seen_files import note_compaction
+from yologate.approval.seen_files import SeenFiles
 from yologate.conversation.context import compaction, system_prompt
 from yologate.conversation.context.messages import BYTES_PER_TOKEN, ModelContext, size
 from yologate.conversation.context.situation import Situation, note, told_in
@@ -132,7 +132,7 @@ class ModelRequester:
     async def compact(self, whole: bool = False) -> None:
         model, window = await self.model.current(), self.context.window()
         said = next((it.text for it in reversed(window.messages) if it.is_users_own), "")
-        note_compaction(self._store.facts(self._conversation), self._reader)
+        SeenFiles(self._store.facts(self._conversation), self._reader).note_compaction()
         await self._gather(model, said, {})
         lead = note(self._situation.topics(), {})
         room = self._room(model)

@@ -12,7 +12,7 @@ from yologate.conversation.crash_recovery import report_crash
 from yologate.conversation.export import export
 from yologate.conversation.external_agents import ExternalAgents
 from yologate.conversation.message_router import MessageRouter
-from yologate.conversation.titles import MAX_TITLE, title_from
+from yologate.conversation.titles import MAX_TITLE
 from yologate.conversation.undo_command import undo
 from yologate.models.discovery import find_models, list_models
 from yologate.models.http_client import load_transport
@@ -22,7 +22,6 @@ from yologate.platform.folders import default_workspace
 from yologate.policy.consent.reader import read_consent
 from yologate.policy.user_rules import load_rules
 from yologate.protocol import commands, events
-from yologate.protocol.commands import Prepare
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Check, Conversation, ModelChoices
 from yologate.protocol.service import Handlers, Service
@@ -51,7 +50,7 @@ class CommandHandlers(Service):
     def handlers(self) -> Handlers:
         core = self._core
         return {
-            Prepare: lambda _: asyncio.to_thread(_prepare),
+            commands.Prepare: lambda _: asyncio.to_thread(_prepare),
             commands.Open: self._open,
             commands.Rename: self._rename,
             commands.RemoveConversation: lambda it: core.sessions.remove(it.conversation),
@@ -59,7 +58,7 @@ class CommandHandlers(Service):
             commands.Stop: lambda it: core.sessions.stop(it.conversation),
             commands.Attach: self._attach,
             commands.Export: self._export,
-            commands.Exec: self._exec,
+            commands.Exec: lambda it: execute(core.store, core.bus, core.sessions, it),
             commands.Timeline: lambda it: core.workspaces.steps(it.workspace, it.limit),
             commands.Undo: lambda it: undo(core.store, core.bus, core.workspaces, it),
             commands.FindModels: lambda _: self._find_models(),
@@ -73,10 +72,6 @@ class CommandHandlers(Service):
     async def close(self) -> None:
         for demo in self._demos:
             await demo.close()
-
-    @property
-    def _agents(self) -> ExternalAgents:
-        return self._core.services.service(ExternalAgents)
 
     async def _say(self, said: commands.Say) -> None:
         core, session = self._core, self._sessions.get(said.conversation)
@@ -94,7 +89,8 @@ class CommandHandlers(Service):
         return self._core.bus.with_state(self._store.conversations.get(id))
 
     async def _find_models(self) -> ModelChoices:
-        choices, agents = await asyncio.gather(find_models(), asyncio.to_thread(self._agents.usable))
+        usable = self._core.services.service(ExternalAgents).usable
+        choices, agents = await asyncio.gather(find_models(), asyncio.to_thread(usable))
         return replace(choices, agents=agents)
 
     def _rename(self, command: commands.Rename) -> None:
@@ -108,15 +104,6 @@ class CommandHandlers(Service):
     async def _export(self, command: commands.Export) -> str:
         return await asyncio.to_thread(export, self._store, self._store.conversations.get(command.conversation))
 
-    async def _exec(self, command: commands.Exec) -> commands.Executed:
-        if self._store.conversations.find(command.conversation):
-            raise YologateError(tr("The conversation {id} exists already.", id=command.conversation))
-        self._sessions.add(command.conversation, command.workspace, title_from(f"exec: {command.command}"), True)
-        try:
-            return await execute(self._store, self._core.bus, self._sessions.get(command.conversation), command)
-        finally:
-            await self._sessions.remove(command.conversation)
-
     async def _start_demo(self) -> Conversation:
         demo, sessions = await Demo.start(), self._sessions
         self._demos.append(demo)
@@ -128,7 +115,9 @@ class CommandHandlers(Service):
 
     async def _diagnose(self) -> list[Check]:
         try:
-            checks = await model_checks(self._core.configuration.open_models, self._agents)
+            checks = await model_checks(
+                self._core.configuration.open_models, self._core.services.service(ExternalAgents)
+            )
         except YologateError as error:
             checks = [Check(tr("Settings"), False, str(error))]
         if mistake := load_rules(default_workspace(), self._core.catalogue.tools).mistake:

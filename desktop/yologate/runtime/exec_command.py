@@ -3,19 +3,28 @@
 from yologate.approval.call_context import Caller
 from yologate.approval.event_bus import EventBus
 from yologate.approval.external_calls import NO_TIME_LIMIT
-from yologate.conversation.session import Session
+from yologate.conversation.sessions import Sessions
+from yologate.conversation.titles import title_from
 from yologate.protocol.commands import Exec, Executed
+from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Mode
 from yologate.store.store import Store
+from yologate.text.translation import tr
 from yologate.tools.shell import Shell
 
 
-async def execute(store: Store, bus: EventBus, session: Session, command: Exec) -> Executed:
-    if command.yolo:
-        store.conversations.start_yolo(session.id, None, for_task=False)
-        bus.publish(Mode(True, conversation=session.id))
-    caller = Caller(command.environment, command.attended, wants_all_output=True)
-    passed = await session.perform(lambda: session.use(Shell(command.command, NO_TIME_LIMIT), caller))
+async def execute(store: Store, bus: EventBus, sessions: Sessions, command: Exec) -> Executed:
+    if store.conversations.find(id := command.conversation):
+        raise YologateError(tr("The conversation {id} exists already.", id=id))
+    sessions.add(id, command.workspace, title_from(f"exec: {command.command}"), transient=True)
+    try:
+        if command.yolo:
+            store.conversations.start_yolo(id, None, for_task=False)
+            bus.publish(Mode(True, conversation=id))
+        session, caller = sessions.get(id), Caller(command.environment, command.attended, wants_all_output=True)
+        passed = await session.perform(lambda: session.use(Shell(command.command, NO_TIME_LIMIT), caller))
+    finally:
+        await sessions.remove(id)
     result = passed.result
     if result.status in ("denied", "refused"):
         reasons = " ".join(dict.fromkeys(effect.reason for effect in result.effects if effect.kind != "run"))

@@ -117,15 +117,6 @@ def describe_tools(tools: Iterable[type[Tool]]) -> str:
     return "\n".join(["You now have these further tools:", *(spec.signature() for spec in tool_specs(tools))])
 
 
-def _object(arguments: str) -> dict[str, object]:
-    return msgspec.json.decode(arguments.strip() or "{}", type=dict[str, object])
-
-
-def _convert(given: dict[str, object], kind: type[Tool]) -> Tool:
-    # Models write null for what they leave out, and quote numbers.
-    return msgspec.convert({key: value for key, value in given.items() if value is not None}, kind, strict=False)
-
-
 class Catalogue(Service):
     """The core's tools and those of the features."""
 
@@ -165,7 +156,9 @@ class Catalogue(Service):
             names = ", ".join(tool.name for tool in CORE)
             raise YologateError(tr("There is no tool {name}. The tools are: {names}.", name=name, names=names))
         try:
-            tool = _convert(_object(arguments), kind)
+            fields = msgspec.json.decode(arguments.strip() or "{}", type=dict[str, object])
+            # Models write null for what they leave out, and quote numbers.
+            tool = msgspec.convert({key: it for key, it in fields.items() if it is not None}, kind, strict=False)
         except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
             problem = tr("The arguments of {name} are malformed: {cause}", name=name, cause=error)
             raise YologateError(f"{problem}\n{_spec(kind).signature()}") from error

@@ -8,7 +8,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Service
 from yologate.text.translation import tr
 from yologate.tools.shown_ranges import Span
-from yologate.tools.text_replacement import TextReplacement
+from yologate.tools.text_file import TextReplacement
 from yologate.tools.tool import FileChanges, ToolContext, ToolOutcome, stoppable
 
 MAX_DOCUMENT_BYTES = 100_000_000

@@ -16,8 +16,7 @@ from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.excerpts import changed_lines, closest_lines, failed_edit
 from yologate.tools.path_suggestions import require, some
 from yologate.tools.shown_ranges import ShowingError, Shown, Written, digest_of
-from yologate.tools.text_file import LINE_END, TextFile, decode_for_edit, read_bytes, read_start
-from yologate.tools.text_replacement import TextReplacement
+from yologate.tools.text_file import LINE_END, TextFile, TextReplacement, decode_for_edit, read_bytes, read_start
 from yologate.tools.tool import FileChanges, Tool, ToolContext
 from yologate.tools.write_file import from_content, put
 
@@ -35,10 +34,9 @@ def _loosely(file: TextFile, edit: TextReplacement) -> str | None:
     if not edit.old.strip() or len(edit.old) + len(edit.new) > MAX_LOOSE_TEXT:
         return None
     old, new = (re.sub(r"[ \t]+(?=\n)", "", LINE_END.sub("\n", text)) for text in (edit.old, edit.new))
+    ending = ""
     if old != old.rstrip(" \t"):
         old, new, ending = old.rstrip(" \t"), new.rstrip(" \t"), r"(?=[ \t]*(?:[\r\n]|\Z))"
-    else:
-        ending = ""
     pieces = [rf"[ \t]*{_ONE_LINE_END}" if it == "\n" else _QUOTES.get(it) or re.escape(it) for it in old]
     if old.startswith("\n"):
         pieces[0] = _ONE_LINE_END

@@ -14,17 +14,10 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Service
 from yologate.text.formatting import size_text
 from yologate.text.translation import tr
+from yologate.tools import http_request
 from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.file_types import is_document
-from yologate.tools.http_request import (
-    MAX_DOCUMENT_BYTES,
-    AllowedAddresses,
-    HttpResponse,
-    OwnPortError,
-    PrivateAddressError,
-    load_http,
-    request,
-)
+from yologate.tools.http_request import AllowedAddresses, HttpResponse, OwnPortError, PrivateAddressError, request
 from yologate.tools.outgoing_data import doubt_about, host_of, is_own, own_port_refusal, trusted_links
 from yologate.tools.text_file import BOM, decode
 from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
@@ -92,7 +85,7 @@ class CookieJars(Service):
         self._jars: dict[str, CookieJar] = {}
 
     async def jar(self, conversation: str) -> "CookieJar":
-        await load_http()
+        await http_request.load_http()
         from aiohttp import CookieJar
 
         return self._jars.setdefault(conversation, CookieJar(unsafe=True, quote_cookie=False))
@@ -130,9 +123,8 @@ class Fetch(Tool, frozen=True):
                 return await self._read(url, response, context.room, context.app.service(DocumentFormats))
             if not redirects:
                 raise YologateError(tr("{url} redirects too many times.", url=url))
-            next_reason = (
-                "" if trusted_links(url)(location) else await asyncio.to_thread(doubt_about, context, location)
-            )
+            is_trusted = trusted_links(url)(location)
+            next_reason = "" if is_trusted else await asyncio.to_thread(doubt_about, context, location)
             return self._get(context, location, redirects - 1, next_reason)
 
         if is_own(context, url):
@@ -144,17 +136,11 @@ class Fetch(Tool, frozen=True):
     ) -> ToolOutcome:
         name = unquote(urlsplit(url).path.rpartition("/")[2]) or url
         if not is_document(response.data, name):
-            read = ToolOutcome(
-                one_page(await _readable(url, response, self.raw, formats), self.page, max_characters, self.name)
-            )
+            text = await _readable(url, response, self.raw, formats)
+            read = ToolOutcome(one_page(text, self.page, max_characters, self.name))
         elif response.trimmed:
-            raise YologateError(
-                tr(
-                    "{url} is larger than {limit}. Download it, then read it.",
-                    url=url,
-                    limit=size_text(MAX_DOCUMENT_BYTES),
-                )
-            )
+            limit = size_text(http_request.MAX_DOCUMENT_BYTES)
+            raise YologateError(tr("{url} is larger than {limit}. Download it, then read it.", url=url, limit=limit))
         else:
             read = await formats.read_page(name, response.data, self.page, max_characters)
         return dataclasses.replace(
@@ -193,18 +179,15 @@ class SubmitForm(Tool, frozen=True):
                 response = await request(self.method.upper(), self.url, allowed, fields, cookies=cookies)
             except OwnPortError:
                 return own_port_refusal(self.url)
-            # Never followed: a 307 would send the fields to an address that the user was not shown.
-            formats = context.app.service(DocumentFormats)
-            text = (
-                f"It redirects to {response.location}" if response.location else await self._answer(response, formats)
-            )
-            return ToolOutcome(
-                f"Submitted. {text}", failed=response.failed, gives=trusted_links(self.url), trimmed=response.trimmed
-            )
+            text = f"Submitted. {await self._answer(response, context.app.service(DocumentFormats))}"
+            return ToolOutcome(text, response.failed, gives=trusted_links(self.url), trimmed=response.trimmed)
 
         return Action(submit, [Effect("form", self.url, tr("It submits a form."), fields=fields)])
 
     async def _answer(self, response: HttpResponse, formats: DocumentFormats) -> str:
+        if response.location:
+            # Never followed: a 307 would send the fields to an address that the user was not shown.
+            return f"It redirects to {response.location}"
         try:
             return f"HTTP {response.status}\n{await _readable(self.url, response, raw=False, formats=formats)}"
         except YologateError as error:

@@ -77,7 +77,7 @@ async def load_http() -> None:
 
 
 async def _refuse_own_port(url: "URL", allowed: AllowedAddresses) -> None:
-    """A proxy on this computer would allowed it for us, and only the resolver knows every spelling of an address."""
+    """A proxy on this computer would reach it for us, and only the resolver knows every spelling of an address."""
     if url.port in allowed.own_ports:
         with contextlib.suppress(socket.gaierror):
             for *_, (host, port, *_) in await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port):

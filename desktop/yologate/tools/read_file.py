@@ -96,9 +96,8 @@ class ReadFile(Tool, frozen=True):
         """None for a document."""
         if context.view.is_folder(path):
             listing = _listing(path)
-            return dataclasses.replace(
-                listing, text=f"[{self.path} is a folder. Read one of its files:]\n{listing.text}"
-            )
+            heading = f"[{self.path} is a folder. Read one of its files:]"
+            return dataclasses.replace(listing, text=f"{heading}\n{listing.text}")
         if not context.view.exists(path) and is_pattern(context, self.path):
             names = some([context.workspace.show(it) for it in matches(context, self.path)])
             raise YologateError(tr("Read one file at a time: {names}", names=names))
@@ -128,15 +127,13 @@ class ListFiles(Tool, frozen=True):
 
     def propose(self, context: ToolContext) -> Action:
         folder, effects = readable(context, self.path or ".")
-        return Action(
-            lambda: asyncio.to_thread(self._list, context, folder), [it for it in effects if it.kind == "tamper"]
-        )
+        tampering = [effect for effect in effects if effect.kind == "tamper"]
+        return Action(lambda: asyncio.to_thread(self._list, context, folder), tampering)
 
     def _list(self, context: ToolContext, folder: Path) -> ToolOutcome:
         if not context.view.exists(folder) and is_pattern(context, self.path):
-            return ToolOutcome(
-                "\n".join(_describe(it, context.workspace.show(it)) for it in matches(context, self.path))
-            )
+            lines = [_describe(it, context.workspace.show(it)) for it in matches(context, self.path)]
+            return ToolOutcome("\n".join(lines))
         require(context, folder, self.path)
         if not folder.is_dir():
             raise YologateError(f"{self.path}: Not a directory. read_file reads it.")

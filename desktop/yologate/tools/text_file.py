@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec import Struct
+
 from yologate.protocol.errors import YologateError
 from yologate.text.formatting import size_text
 from yologate.text.translation import tr
@@ -43,6 +45,13 @@ class TextFile:
                     text=error.object[error.start : error.end],
                 )
             ) from error
+
+
+# One edit of a text, as the model gives it.
+class TextReplacement(Struct, frozen=True):
+    old: str
+    new: str
+    all: bool = False
 
 
 def _guess_encoding(data: bytes) -> str:

@@ -56,7 +56,7 @@ class Action:
     run: Callable[[], Awaitable["ToolOutcome | Action"]]
     effects: Sequence[Effect] = ()
     # Called when the call ends with this as its plan, whether or not it ran: time to abort what it holds.
-    discard: Callable[[], None] = field(default=lambda: None)
+    discard: Callable[[], None] = lambda: None
     # It makes calls of its own, so what the files are like after it cannot be predicted.
     makes_calls: bool = False
 

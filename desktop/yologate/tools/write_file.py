@@ -59,10 +59,9 @@ def put(context: ToolContext, path: Path, data: bytes, done: str, written: Writt
 
 def writable(context: ToolContext, name: str) -> Path:
     path = context.resolve(name)
-    if name.endswith("/") or (context.view.exists(path) and not context.view.is_file(path)):
-        advice = " Give a file's name. Its folders are made with it." * (
-            name.endswith("/") or context.view.is_folder(path)
-        )
+    is_folder = name.endswith("/") or context.view.is_folder(path)
+    if is_folder or (context.view.exists(path) and not context.view.is_file(path)):
+        advice = " Give a file's name. Its folders are made with it." * is_folder
         raise YologateError(tr("{path} is not a regular file.", path=name) + advice)
     return path
 
@@ -77,11 +76,6 @@ def from_content(context: ToolContext, path: Path, work: Callable[[], FileChange
             raise
         # That a text is not in a file says something about it, so that too waits for the yes.
         return FileChanges([], str(error), effects=effects, failed=True)
-
-
-def rewrite(context: ToolContext, path: Path, work: Callable[[], tuple[bytes, str]]) -> FileChanges:
-    """`work` gives the file's new content and what the model is told."""
-    return from_content(context, path, lambda: put(context, path, *work()))
 
 
 class WriteFile(Tool, frozen=True):

@@ -224,3 +224,7 @@ class ChangeSet:
     @property
     def after(self) -> FileView:
         return self.before.after(self.changes)
+
+    def tops(self) -> list[Path]:
+        """The topmost paths that it changes."""
+        return [it.path for it in self.changes] + [it.source for it in self.changes if isinstance(it, Move)]

@@ -15,7 +15,7 @@ from PIL import Image
 
 from yologate.features.documents.jobs import EditText
 from yologate.features.documents.worker import answer
-from yologate.tools.text_replacement import TextReplacement
+from yologate.tools.text_file import TextReplacement
 
 COMPATIBILITY = 'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
 

@@ -14,7 +14,7 @@ from yologate.tools.fetch import PageNumber
 from yologate.tools.outgoing_data import doubt_about, holds_secret, host_of, is_own, own_port_refusal
 from yologate.tools.text_file import read_bytes
 from yologate.tools.tool import Action, FileChanges, Tool, ToolContext, ToolOutcome
-from yologate.tools.write_file import rewrite, writable
+from yologate.tools.write_file import from_content, put, writable
 
 MAX_TYPED = 100_000
 
@@ -189,7 +189,8 @@ class BrowserSave(Tool, frozen=True):
 
     def propose(self, context: ToolContext) -> FileChanges:
         data = context.app.service(BrowserService).download(context.conversation, self.download).read_bytes()
-        return rewrite(context, writable(context, self.path), lambda: (data, f"Saved {self.path}."))
+        path = writable(context, self.path)
+        return from_content(context, path, lambda: put(context, path, data, f"Saved {self.path}."))
 
 
 class BrowserClose(_Bare, frozen=True):

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from yologate.protocol.model import Picture
 from yologate.tools.shown_ranges import GLIMPSE, Span
-from yologate.tools.text_replacement import TextReplacement
+from yologate.tools.text_file import TextReplacement
 
 Cell = str | int | float | bool | None
 

@@ -11,8 +11,7 @@ from yologate.text.translation import tr
 from yologate.tools.document_formats import MAX_DOCUMENT_BYTES, DocumentFormats, DocumentText
 from yologate.tools.file_types import suffix
 from yologate.tools.shown_ranges import Written
-from yologate.tools.text_file import read_bytes
-from yologate.tools.text_replacement import TextReplacement
+from yologate.tools.text_file import TextReplacement, read_bytes
 from yologate.tools.tool import FileChanges, ToolContext, ToolOutcome, stoppable
 from yologate.tools.write_file import put
 

@@ -13,7 +13,7 @@ from yologate.features.documents.text_editing.text_runs import flow, text_of
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.excerpts import closest_lines, failed_edit
-from yologate.tools.text_replacement import TextReplacement
+from yologate.tools.text_file import TextReplacement
 
 MAX_PLACES = 5
 CONTEXT, MAX_EXCERPT = 40, 240
