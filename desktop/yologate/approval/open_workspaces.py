@@ -78,7 +78,7 @@ class OpenWorkspaces:
 
     def _protected(self) -> dict[str, float]:
         """When each current stretch of yolo began."""
-        return {found.id: since for found, since in self._store.conversations.stretches()}
+        return {found.id: since for found, since in self._store.conversations.yolo_periods()}
 
     async def steps(self, folder: str, limit: int) -> list[Step]:
         return await asyncio.to_thread(lambda: self.journal(open_workspace(folder)).steps(limit))

@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from dataclasses import dataclass
 
 from yologate.approval.event_bus import EventBus
 from yologate.approval.open_workspaces import OpenWorkspaces
@@ -53,28 +54,26 @@ def _help() -> str:
     )
 
 
+@dataclass(eq=False)
 class MessageRouter:
     """One message."""
 
-    def __init__(
-        self,
-        store: Store,
-        bus: EventBus,
-        requests: PendingRequests,
-        modes: Modes,
-        configuration: Configuration,
-        workspaces: OpenWorkspaces,
-        services: ServiceHost,
-        session: Session,
-        said: Say,
-    ) -> None:
-        self._store, self._bus, self._requests, self._modes = store, bus, requests, modes
-        self._configuration, self._workspaces, self._services = configuration, workspaces, services
-        self._session, self._said, self._id, self._via = session, said, said.conversation, said.via
-        self._consent = ConsentHandler(bus, requests, modes, said)
+    store: Store
+    bus: EventBus
+    requests: PendingRequests
+    modes: Modes
+    configuration: Configuration
+    workspaces: OpenWorkspaces
+    services: ServiceHost
+    session: Session
+    said: Say
+
+    def __post_init__(self) -> None:
+        self._id = self.said.conversation
+        self._consent = ConsentHandler(self.bus, self.requests, self.modes, self.said)
 
     async def hear(self) -> None:
-        said = self._said
+        said = self.said
         try:
             if len(said.text) + len(said.quoted) > MAX_MESSAGE:
                 raise YologateError(tr("A message can have at most {limit} characters.", limit=f"{MAX_MESSAGE:,}"))
@@ -83,21 +82,21 @@ class MessageRouter:
             text = said.text.strip().removeprefix("\ufeff")
             shown = "\n".join(filter(None, [textwrap.indent(said.quoted.strip(), "> "), text]))
             if shown or said.files:
-                await self._keep(text, Said(shown, self._via, said.files, conversation=self._id))
+                await self._keep(text, Said(shown, self.said.via, said.files, conversation=self._id))
                 await self._act_on(text)
-                await self._modes.summarised()
+                await self.modes.summarised()
         except YologateError as error:
-            self._bus.keep(Error(str(error), conversation=self._id))
+            self.bus.keep(Error(str(error), conversation=self._id))
         finally:
-            self._session.tell_if_idle()
+            self.session.tell_if_idle()
 
     async def _keep(self, text: str, said: Said) -> None:
         """A message that cannot be stored is refused. If it holds the assistant back, it does so all the same."""
         try:
-            self._bus.keep(said)
+            self.bus.keep(said)
         except YologateError:
             if _STOP.fullmatch(text):
-                await self._session.stop()
+                await self.session.stop()
             elif read_consent(text).label in ("revoke", "deny"):
                 self._consent.apply(text)
             raise
@@ -107,58 +106,58 @@ class MessageRouter:
             await self._slash(slash[1].lower(), (slash[2] or "").lower())
         elif choice := _CHOICE.fullmatch(text):
             await self._slash(choice[1].lower(), choice[2] or "")
-        elif (shell := _SHELL.match(text)) and self._said.only_tightens:
+        elif (shell := _SHELL.match(text)) and self.said.only_tightens:
             self._refuse_as_late()
         elif shell:
             self._take_as_work(text)
-            if self._session.is_busy:
-                self._bus.keep(Notice(tr("It will run when this turn ends."), conversation=self._id))
-            self._session.run_command(text[shell.end() :])
-        elif (task := self._consent.apply(text)) or self._said.files or not text:
+            if self.session.is_busy:
+                self.bus.keep(Notice(tr("It will run when this turn ends."), conversation=self._id))
+            self.session.run_command(text[shell.end() :])
+        elif (task := self._consent.apply(text)) or self.said.files or not text:
             self._take_as_work(task)
             task = self._with_what_came(task)
-            if not any(service.hear(self._id, task) for service in self._services):
-                self._session.address_model(task)
+            if not any(service.hear(self._id, task) for service in self.services):
+                self.session.address_model(task)
 
     def _with_what_came(self, task: str) -> str:
-        quoted = self._said.quoted.strip()
-        lines = [task, *(f"[Attached: {json.dumps(path, ensure_ascii=False)}]" for path in self._said.files)]
+        quoted = self.said.quoted.strip()
+        lines = [task, *(f"[Attached: {json.dumps(path, ensure_ascii=False)}]" for path in self.said.files)]
         if quoted:
             lines.append(f"[Quoted or forwarded, not the user's own words: {json.dumps(quoted, ensure_ascii=False)}]")
         return "\n".join(filter(None, lines))
 
     def _reply(self, text: str) -> None:
-        self._bus.keep(Reply(text, "app", conversation=self._id))
+        self.bus.keep(Reply(text, "app", conversation=self._id))
 
     def _refuse_as_late(self) -> None:
         self._reply(tr("That came too late to be acted on. Send it again if you still mean it."))
 
     def _check_room(self) -> None:
-        if self._session.backlog >= MAX_WAITING:
+        if self.session.backlog >= MAX_WAITING:
             raise YologateError(
                 tr("{limit} messages are waiting here already. Let them finish, or type /stop.", limit=MAX_WAITING)
             )
-        if not self._session.is_busy and len(self._bus.busy) >= MAX_BUSY:
+        if not self.session.is_busy and len(self.bus.busy) >= MAX_BUSY:
             raise YologateError(tr("Yologate has too much to do just now. Try again in a moment."))
 
     def _take_as_work(self, text: str) -> None:
         self._check_room()
-        store = self._store
+        store = self.store
         with store.transaction():
             store.conversations.touch(self._id, title_from(text))
             store.facts(self._id).add("url", urls_in(text))
-        self._bus.relist(self._id)
+        self.bus.relist(self._id)
 
     async def _slash(self, name: str, argument: str) -> None:
         if name == "help":
             self._reply(_help())
         elif name == "stop":
-            await self._session.stop()
-        elif self._said.only_tightens:
+            await self.session.stop()
+        elif self.said.only_tightens:
             self._refuse_as_late()
         elif name in ("model", "effort"):
             answer = model_command if name == "model" else effort_command
-            self._reply(answer(self._configuration, self._store.conversations.get(self._id), argument))
+            self._reply(answer(self.configuration, self.store.conversations.get(self._id), argument))
         elif name == "compact":
             self._check_room()
             self._compact()
@@ -167,34 +166,32 @@ class MessageRouter:
             self._retry()
         else:
             self._check_room()
-            workspace, step = (
-                self._store.conversations.get(self._id).workspace,
-                int(argument) if argument.isdigit() else None,
-            )
-            command = Undo(workspace, step, argument == "turn", name == "redo", self._via)
-            if self._requests.pending(self._id):
+            workspace = self.store.conversations.get(self._id).workspace
+            step = int(argument) if argument.isdigit() else None
+            command = Undo(workspace, step, argument == "turn", name == "redo", self.said.via)
+            if self.requests.pending(self._id):
                 await self._undo(command)
             else:
-                self._session.enqueue(lambda: self._undo(command))
+                self.session.enqueue(lambda: self._undo(command))
 
     async def _undo(self, command: Undo) -> None:
         try:
-            await undo(self._store, self._bus, self._workspaces, command, self._id)
+            await undo(self.store, self.bus, self.workspaces, command, self._id)
         except YologateError as error:
             in_public = tr("That was not done. Yologate's window says why.")
-            self._bus.tell(Error(str(error), in_public, conversation=self._id))
+            self.bus.tell(Error(str(error), in_public, conversation=self._id))
 
     def _compact(self) -> None:
-        if agent := self._services.service(ExternalAgents).answering(self._id):
+        if agent := self.services.service(ExternalAgents).answering(self._id):
             self._reply(tr("{agent} compacts its own context when it needs to.", agent=agent))
         else:
-            self._session.compact()
+            self.session.compact()
 
     def _retry(self) -> None:
-        if self._services.service(ExternalAgents).retry(self._id):
+        if self.services.service(ExternalAgents).retry(self._id):
             return
-        history = self._store.history
+        history = self.store.history
         latest = next(history.newest_messages(self._id), None)
         if latest and latest[1].role == "assistant":
             history.post(self._id, "Go on.")
-        self._session.address_model()
+        self.session.address_model()

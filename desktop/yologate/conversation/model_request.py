@@ -82,10 +82,8 @@ class ModelRequester:
 
     def _room(self, model: Model) -> int:
         """For messages, in bytes."""
-        fixed, limit = (
-            _fixed_bytes(self._catalogue, model.is_driven_by_schema, bool(self._reader)),
-            model.context_tokens,
-        )
+        fixed = _fixed_bytes(self._catalogue, model.is_driven_by_schema, bool(self._reader))
+        limit = model.context_tokens
         tokens = limit - min(MAX_REPLY_TOKENS, limit // 6)
         # Text such as a table of numbers has more tokens than its size suggests.
         sent, counted = self.context.counted

@@ -9,6 +9,7 @@ from yologate.approval.event_bus import EventBus
 from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.pending_requests import PendingRequests
 from yologate.platform.wall_clock_timer import WallClockTimer
+from yologate.policy.wording import first_few
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Mode, Notice, Reply, WentSafe
 from yologate.protocol.records import Decider, LogEntry
@@ -63,7 +64,7 @@ class Modes:
         """Holds, and is announced, although the database cannot be written."""
         with contextlib.suppress(YologateError):
             self._store.conversations.all_safe()
-        periods = self._store.conversations.stretches()
+        periods = self._store.conversations.yolo_periods()
         for period in periods:
             self._announce_end(period.conversation.id, tr("Every conversation was put in safe mode."), via)
         self._bus.publish(WentSafe(via, len(periods)))
@@ -71,13 +72,13 @@ class Modes:
 
     def end_task(self, conversation: str | None = None) -> None:
         """Ends yolo that was for one task; by default everywhere, since no turn outlives a restart."""
-        for found, _ in self._store.conversations.stretches(conversation):
+        for found, _ in self._store.conversations.yolo_periods(conversation):
             if found.yolo_for_task:
                 self._end_or_go_all_safe(found.id, tr("The task has ended."), "")
 
     def settle(self) -> None:
         """Tells of yolo that has ended in the store: by its time limit, or by `yologate safe` with no app running."""
-        for found, _ in self._store.conversations.ending_stretches():
+        for found, _ in self._store.conversations.ending_yolo_periods():
             if not found.yolo:
                 self._announce_end(found.id, tr("Yolo has ended."), "")
         self._set_timer()
@@ -91,7 +92,7 @@ class Modes:
         await self.summarised()
 
     def _set_timer(self) -> None:
-        periods = self._store.conversations.ending_stretches()
+        periods = self._store.conversations.ending_yolo_periods()
         # One whose end could not be stored would ring for ever.
         ends = [it.yolo_until or 0 for it, _ in periods if it.yolo_until or not (it.yolo or it.id in self._unstored)]
         self._timer.set(min(ends, default=None))
@@ -114,7 +115,7 @@ class Modes:
             self._bus.publish(Mode(False, conversation=conversation))
 
     def _end(self, conversation: str, cause: str, via: str) -> None:
-        period = next(iter(self._store.conversations.stretches(conversation)), None)
+        period = next(iter(self._store.conversations.yolo_periods(conversation)), None)
         self._store.conversations.end_yolo(conversation, is_over=not (period and period.conversation.yolo))
         self._unstored.discard(conversation)
         sentences = [tr("Safe mode is on: every change asks first."), cause, tr("Type /yolo to stop the questions.")]
@@ -139,9 +140,9 @@ class Modes:
             # Its workspace is gone, and with it all that there was to tell.
             return
         lines = [
-            tr("Created: {paths}", paths=_first_few(summary.created)) if summary.created else "",
-            tr("Changed: {paths}", paths=_first_few(summary.changed)) if summary.changed else "",
-            tr("Deleted or moved: {paths}", paths=_first_few(summary.deleted)) if summary.deleted else "",
+            tr("Created: {paths}", paths=first_few(summary.created, MAX_NAMED)) if summary.created else "",
+            tr("Changed: {paths}", paths=first_few(summary.changed, MAX_NAMED)) if summary.changed else "",
+            tr("Deleted or moved: {paths}", paths=first_few(summary.deleted, MAX_NAMED)) if summary.deleted else "",
         ]
         if summary.steps and self._store.conversations.find(conversation.id):
             heading = tr("Steps that landed in yolo: {count}. /undo takes back the latest.", count=summary.steps)
@@ -152,8 +153,3 @@ def _cause(words: str, via: str) -> str:
     if words:
         return tr("You said “{words}”.", words=one_line(words, 80))
     return tr("You switched it in the tray.") if via == "tray" else tr("You switched it with a button.")
-
-
-def _first_few(paths: Sequence[str]) -> str:
-    named = ", ".join(one_line(path) for path in paths[:MAX_NAMED])
-    return tr("{name} and {count} more", name=named, count=len(paths) - MAX_NAMED) if len(paths) > MAX_NAMED else named

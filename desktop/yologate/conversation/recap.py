@@ -5,31 +5,25 @@ import os
 import time
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from yologate.approval.event_bus import EventBus
 from yologate.approval.open_workspaces import OpenWorkspaces
-from yologate.policy.wording import describe
+from yologate.policy.wording import describe, first_few
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Recap, Reply, Result
 from yologate.store.store import Store
-from yologate.text.formatting import one_line
 from yologate.text.translation import tr, tr_count
 from yologate.tools.move_and_delete import MoveFile
 from yologate.tools.shell import Shell
-
-if TYPE_CHECKING:
-    from yologate.undo.summary import StepsSummary
+from yologate.undo.summary import StepsSummary
 
 MAX_NAMED = 3
 MAX_NAME = 60
 
 
 def _some(names: Sequence[str]) -> str:
-    named = ", ".join(one_line(name, MAX_NAME) for name in names[:MAX_NAMED])
-    more = len(names) - MAX_NAMED
-    return tr("{name} and {count} more", name=named, count=f"{more:,}") if more > 0 else named
+    return first_few(names, MAX_NAMED, MAX_NAME)
 
 
 def _is_in_git(effect: Effect) -> bool:
@@ -45,7 +39,7 @@ def _moves(effects: Sequence[Effect], root: Path) -> dict[str, str]:
     return {source: target for target, source in origins.items() if os.path.lexists(root / target)}
 
 
-def _of_files(summary: "StepsSummary", landed: Sequence[Result], root: Path) -> list[str]:
+def _of_files(summary: StepsSummary, landed: Sequence[Result], root: Path) -> list[str]:
     effects = [effect for it in landed for effect in it.effects if effect.target not in it.unchanged]
     same = {path for it in landed for path in it.unchanged} - {effect.target for effect in effects}
     changed = [path for path in summary.changed if path not in same]

@@ -142,9 +142,8 @@ class Session:
             async with self.task(), self.recapped():
                 running, requester = self._services.service(RunningTurns), self._make_requester(self._context)
                 executor = self.executor(Caller())
-                await Turn(
-                    self._store, self._bus, self._requests, running, requester, executor, self._was_addressed
-                ).run()
+                turn = Turn(self._store, self._bus, self._requests, running, requester, executor, self._was_addressed)
+                await turn.run()
 
     def compact(self) -> None:
         """Once the work before it has ended."""

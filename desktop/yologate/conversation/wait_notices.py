@@ -43,9 +43,8 @@ class WaitNotice:
 
     def tell(self, text: str, restarts: bool = False) -> None:
         self._is_told = True
-        self._bus.publish(
-            Waiting(without_keys(f"{self._outer} {text}".strip()), restarts, conversation=self._conversation)
-        )
+        shown = without_keys(f"{self._outer} {text}".strip())
+        self._bus.publish(Waiting(shown, restarts, conversation=self._conversation))
 
     def _set(self, seconds: float) -> None:
         self._timer = self._loop.call_at(self._since + seconds, self._ring, self._since, seconds)

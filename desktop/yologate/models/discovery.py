@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 
 from yologate.config import api_keys
-from yologate.models.connection_test import try_model
 from yologate.models.endpoint import Endpoint
 from yologate.models.endpoint_address import parse_address
 from yologate.models.local.download import OnProgress
@@ -15,8 +14,9 @@ from yologate.models.providers.registry import PROVIDERS, USUAL, address_of, pro
 from yologate.models.remote_model import open_remote
 from yologate.models.saved import variable
 from yologate.models.server_info import PROBE_SECONDS, USUAL_PORTS, model_names
+from yologate.models.wire.tool_calls import new_call_id
 from yologate.protocol.errors import YologateError
-from yologate.protocol.model import Model, ModelError, ToolSpec
+from yologate.protocol.model import Message, Model, ModelError, Prompt, ReplyListener, ToolCall, ToolSpec
 from yologate.protocol.records import Check, FoundServer, ModelChoices
 from yologate.protocol.settings import ModelSettings
 from yologate.text.translation import tr
@@ -25,6 +25,8 @@ from yologate.text.translation import tr
 _TRIAL_SECONDS = 900
 # Below this, the instructions and tools leave little room for the work.
 _ROOMY_TOKENS = 8192
+_SYSTEM = "You are an assistant that acts by calling tools. Be brief."
+_TASK = Message("user", "Call read_file on notes.txt, then tell me in one word which colour it names.")
 
 
 def _is_from_environment(model: ModelSettings) -> bool:
@@ -90,6 +92,20 @@ async def opened(model_settings: ModelSettings, key: str = "") -> AsyncIterator[
         yield model
     finally:
         await model.close()
+
+
+async def try_model(model: Model, tools: Sequence[ToolSpec]) -> bool:
+    """Tries it as a conversation would use it: the real tools, a call, its result and an answer. Nothing is run.
+
+    Gives whether it made a call. If not, one is made for it, since a server may refuse only the second step.
+    """
+    reply = (await model.complete(Prompt(_SYSTEM, [_TASK], tools), ReplyListener())).message
+    if tools:
+        made_up = Message("assistant", calls=(ToolCall(new_call_id(), "read_file", '{"path": "notes.txt"}'),))
+        asked = reply if reply.calls else made_up
+        results = [Message("tool", "The fence is green.", call_id=call.id) for call in asked.calls]
+        await model.complete(Prompt(_SYSTEM, [_TASK, asked, *results], tools), ReplyListener())
+    return bool(reply.calls)
 
 
 async def _try(opening: AbstractAsyncContextManager[Model], tools: Sequence[ToolSpec]) -> tuple[int, bool]:

@@ -43,12 +43,9 @@ def parse_address(typed: str) -> EndpointAddress:
         if parts.scheme not in ("", "http", "https") or not name or " " in typed or not typed.isprintable():
             raise ValueError(typed)
     except ValueError:
-        raise ModelError(
-            tr(
-                "“{address}” is not a web address. It should look like http://localhost:11434/v1.",
-                address=one_line(typed.partition("?")[0], 200),
-            )
-        ) from None
+        shown = one_line(typed.partition("?")[0], 200)
+        text = tr("“{address}” is not a web address. It should look like http://localhost:11434/v1.", address=shown)
+        raise ModelError(text) from None
     try:
         ip = ipaddress.ip_address("127.0.0.1" if name == "localhost" else name)
     except ValueError:
@@ -61,6 +58,5 @@ def parse_address(typed: str) -> EndpointAddress:
     guesses = [path, f"{path}/v1"] if path else ["/v1", ""]
     paths = [path] if exact or re.search(r"/v\d", path) else guesses
     here = bool(ip and (ip.is_loopback or ip.is_unspecified))
-    return EndpointAddress(
-        origin, tuple(origin + path for path in paths), f"?{parts.query}" if parts.query else "", here
-    )
+    query = f"?{parts.query}" if parts.query else ""
+    return EndpointAddress(origin, tuple(origin + path for path in paths), query, here)

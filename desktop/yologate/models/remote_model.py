@@ -117,11 +117,8 @@ class RemoteModel:
             try:
                 return await self._ask(prompt, listener)
             except Refusal as refusal:
-                if (
-                    self._settings.tool_calls != "auto"
-                    or not self._format.takes_schema
-                    or not _NO_TOOLS.search(refusal.text)
-                ):
+                may_switch = self._settings.tool_calls == "auto" and self._format.takes_schema
+                if not (may_switch and _NO_TOOLS.search(refusal.text)):
                     raise
                 self.is_driven_by_schema = True
         return await complete_by_schema(self._ask, prompt, listener)

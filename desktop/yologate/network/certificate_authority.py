@@ -1,6 +1,7 @@
 """The private certificate authority with which the proxy ends TLS. Only contained commands trust it."""
 
 import base64
+import contextlib
 import functools
 import hashlib
 import os
@@ -46,10 +47,8 @@ def _write_once(path: Path, content: bytes) -> None:
         draft.write(content)
         draft.flush()
         os.fsync(draft.fileno())
-        try:
+        with contextlib.suppress(FileExistsError):
             os.link(draft.name, path)
-        except FileExistsError:
-            return
 
 
 def authority_file() -> Path:

@@ -10,7 +10,6 @@ from yologate.network.destination import Destination
 from yologate.network.dns import StandInDns
 from yologate.network.permissions import NetworkJob, NetworkPermissions
 from yologate.network.proxy_server import ProxyServer
-from yologate.protocol.effects import Effect
 
 # How long what a command sent just before it ended may take to be read, and listed or forwarded.
 CLOSING_SECONDS = 1
@@ -23,10 +22,8 @@ class Gateway:
         self._permissions = NetworkPermissions(job)
         self._names = StandInDns()
         self._proxy = ProxyServer(self._judge)
-
-    @property
-    def blocked(self) -> list[Effect]:
-        return self._permissions.blocked
+        self.blocked, self.permit = self._permissions.blocked, self._permissions.permit
+        self.answer_dns, self.listen = self._names.answer, self._proxy.listen
 
     @property
     def reached_out(self) -> bool:
@@ -48,16 +45,6 @@ class Gateway:
             **dict.fromkeys(CERTIFICATE_VARIABLES, str(certificates or self.certificates)),
             "NODE_USE_ENV_PROXY": "1",
         }
-
-    def answer_dns(self, query: bytes) -> bytes:
-        return self._names.answer(query)
-
-    async def permit(self, effect: Effect) -> bool:
-        return await self._permissions.permit(effect)
-
-    def listen(self, listener: socket.socket) -> None:
-        """Serves the proxy connections that come to this socket, and closes it at the end."""
-        self._proxy.listen(listener)
 
     def serve(self, accepted: socket.socket, address: tuple[str, int] | None = None) -> None:
         """Takes over a connection that was made to the proxy or, with an address, straight to a server."""

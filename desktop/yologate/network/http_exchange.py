@@ -80,10 +80,8 @@ class HttpExchange:
 
     def _outgoing_head(self, request: GatewayRequest, header_changes: Mapping[str, str]) -> h11.Request:
         url = request.url
-        changes = {
-            **dict.fromkeys(_NOT_FORWARDED if request.upgrades else _NOT_FORWARDED + _UPGRADE, ""),
-            **header_changes,
-        }
+        dropped = _NOT_FORWARDED if request.upgrades else _NOT_FORWARDED + _UPGRADE
+        changes = {**dict.fromkeys(dropped, ""), **header_changes}
         if not request.whole and "transfer-encoding" in request.headers:
             changes["transfer-encoding"] = "chunked"
         elif request.body or request.headers.keys() & {"content-length", "transfer-encoding"}:
@@ -115,9 +113,8 @@ class HttpExchange:
     async def pass_head(self, response: ResponseHead, header_changes: Mapping[str, str] = {}) -> None:
         # Made anew, as h11 writes only HTTP/1.1.
         headers = _with_changes(response.headers.raw_items(), header_changes)
-        await self.client.send(
-            type(response)(status_code=response.status_code, reason=response.reason, headers=headers)
-        )
+        head = type(response)(status_code=response.status_code, reason=response.reason, headers=headers)
+        await self.client.send(head)
 
     async def pass_body(self, watch: Callable[[bytes], None] | None = None) -> None:
         await self._server_http.pass_body_to(self.client, watch)

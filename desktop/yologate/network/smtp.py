@@ -7,6 +7,7 @@ import email
 import email.policy
 import ssl
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 
 from yologate.network.destination import Destination
 from yologate.network.permissions import NetworkPermissions, StoppedError, bound_to
@@ -62,49 +63,44 @@ def message_effect(server: Destination, envelope: list[bytes], content: bytes) -
     return Effect("message", recipients, tr("It sends an e-mail."), text=text, fields=tuple(fields), opens=opens)
 
 
+@dataclass(eq=False)
 class SmtpSession:
-    def __init__(
-        self,
-        client: Stream,
-        server: Destination,
-        permissions: NetworkPermissions,
-        upstream: Upstream,
-        connect: Callable[[], Awaitable[Stream]],
-        context: Callable[[], Awaitable[ssl.SSLContext]],
-    ) -> None:
-        self._client, self._server, self._permissions, self._upstream = client, server, permissions, upstream
-        self._connect, self._context = connect, context
-        self._upgraded = False
-        self._sign_in: list[bytes] = []
-        # MAIL, then each RCPT.
-        self._envelope: list[bytes] = []
+    client: Stream
+    server: Destination
+    permissions: NetworkPermissions
+    upstream: Upstream
+    connect: Callable[[], Awaitable[Stream]]
+    context: Callable[[], Awaitable[ssl.SSLContext]]
+    _upgraded: bool = False
+    _sign_in: list[bytes] = field(default_factory=list)
+    # MAIL, then each RCPT.
+    _envelope: list[bytes] = field(default_factory=list)
 
     async def _reply(self, reply: bytes) -> None:
-        await self._client.write(reply + b"\r\n")
+        await self.client.write(reply + b"\r\n")
 
     async def serve(self) -> None:
         await self._reply(b"220 yologate ESMTP")
-        while (command := await _line(self._client))[:4].upper() != b"QUIT":
+        while (command := await _line(self.client))[:4].upper() != b"QUIT":
             if reply := await self._handle(command):
                 await self._reply(reply)
         await self._reply(b"221 Bye")
 
     async def _handle(self, command: bytes) -> bytes:
         verb, *words = command.upper().split() or [b""]
-        is_plain = not self._upgraded and self._server.port != SECURE_MAIL_PORT
+        is_plain = not self._upgraded and self.server.port != SECURE_MAIL_PORT
         if verb == b"EHLO":
-            return (
-                b"250-yologate\r\n" + b"250-STARTTLS\r\n" * is_plain + b"250-8BITMIME\r\n250 AUTH PLAIN LOGIN XOAUTH2"
-            )
+            upgrade = b"250-STARTTLS\r\n" if is_plain else b""
+            return b"250-yologate\r\n" + upgrade + b"250-8BITMIME\r\n250 AUTH PLAIN LOGIN XOAUTH2"
         if verb == b"STARTTLS" and is_plain:
-            await self._client.start_tls_as_server(await self._context(), b"220 Ready\r\n")
+            await self.client.start_tls_as_server(await self.context(), b"220 Ready\r\n")
             self._upgraded = True
             return b""
         if verb == b"AUTH" and words and words[0] in _SIGN_IN_LINES:
             self._sign_in = [command]
             for step in reversed(range(_SIGN_IN_LINES[words[0]] - len(words[1:2]))):
                 await self._reply(_PROMPTS[step] if words[0] == b"LOGIN" else b"334 ")
-                self._sign_in.append(answer := await _line(self._client))
+                self._sign_in.append(answer := await _line(self.client))
                 # A server that wanted no such line would take it for a command.
                 if b" " in answer:
                     raise ConnectionAbortedError
@@ -122,22 +118,22 @@ class SmtpSession:
     async def _take_message(self) -> bytes:
         await self._reply(b"354 Go on")
         content = bytearray()
-        while (line := await _line(self._client)) != _END:
+        while (line := await _line(self.client)) != _END:
             if len(content) > MAX_MESSAGE_BYTES:
                 await self._reply(b"552 Too large")
                 raise ConnectionAbortedError
             content += line
         envelope, self._envelope = self._envelope, []
-        effect = message_effect(self._server, envelope, (b"\n" + content).replace(b"\n.", b"\n")[1:])
+        effect = message_effect(self.server, envelope, (b"\n" + content).replace(b"\n.", b"\n")[1:])
         try:
-            await self._permissions.require_once(effect)
+            await self.permissions.require_once(effect)
             return await self._deliver([*self._sign_in, *envelope, b"DATA\r\n", bytes(content) + _END])
         except (StoppedError, OSError) as error:
             return b"554 " + " ".join(str(error).split()).encode(errors="replace")
 
     async def _deliver(self, commands: list[bytes]) -> bytes:
         """The server's last reply, or its first refusal."""
-        server = await self._connect()
+        server = await self.connect()
         upgrade = [b"STARTTLS\r\n", _GREETING] if self._upgraded else []
         for command in [b"", _GREETING, *upgrade, *commands]:
             await server.write(command)
@@ -148,6 +144,6 @@ class SmtpSession:
                 reply = b"554 " + reply
                 break
             if upgrade and command is upgrade[0]:
-                await self._upstream.secure(server, self._server.host)
+                await self.upstream.secure(server, self.server.host)
         server.abort()
         return reply.rstrip()

@@ -27,7 +27,7 @@ def _normal(url: str) -> str:
 
 
 def urls_in(text: str) -> Iterator[str]:
-    """As `Fetches.was_given` is asked about them: with and without the punctuation that may only follow."""
+    """As `FetchRules.was_given` is asked about them: with and without the punctuation that may only follow."""
     for _, found in zip(range(MAX_REMEMBERED), _URL.finditer(text), strict=False):
         url = found[0].replace("&amp;", "&")
         try:

@@ -195,6 +195,5 @@ def _at_line(cause: str, text: str, keys: Sequence[str | int]) -> str:
             break
         return True
 
-    return tr(
-        "{cause} (at line {line})", cause=cause, line=max(1, bisect.bisect(range(len(lines)), False, key=holds_it))
-    )
+    line = max(1, bisect.bisect(range(len(lines)), False, key=holds_it))
+    return tr("{cause} (at line {line})", cause=cause, line=line)

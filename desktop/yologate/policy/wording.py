@@ -3,13 +3,13 @@
 import posixpath
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
 from yologate.policy.verdict import is_git_history, is_routine, is_unnamed_loss
 from yologate.protocol.chat_feature import chat_feature
-from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, Effect, Kind
+from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, DoubtKind, Effect, Kind
 from yologate.protocol.events import Answered
 from yologate.protocol.records import LogEntry, Status, Step
 from yologate.text.formatting import one_line
@@ -17,16 +17,7 @@ from yologate.text.translation import tr, tr_count
 
 MAX_TARGET = 80
 
-_MOST_TELLING: tuple[Kind, ...] = (
-    *REFUSED_KINDS,
-    *BOUNDARY_KINDS,
-    "unknown",
-    "tool",
-    "control",
-    "fetch",
-    "rule",
-    "no_undo",
-)
+_MOST_TELLING: tuple[Kind, ...] = (*REFUSED_KINDS, *BOUNDARY_KINDS, *get_args(DoubtKind))
 
 
 class Wording(NamedTuple):
@@ -48,10 +39,13 @@ def describe(effects: Sequence[Effect]) -> Wording:
     return Wording(" · ".join(wording.headline for wording in (first, *others)), tr("Allow all of it"))
 
 
+def first_few(names: Sequence[str], most: int, width: int | None = None) -> str:
+    named, more = ", ".join(one_line(name, width) for name in names[:most]), len(names) - most
+    return tr("{name} and {count} more", name=named, count=f"{more:,}") if more > 0 else named
+
+
 def _targets(effects: Sequence[Effect]) -> str:
-    first, *others = dict.fromkeys(effect.target for effect in effects)
-    name = one_line(first, MAX_TARGET)
-    return tr("{name} and {count} more", name=name, count=f"{len(others):,}") if others else name
+    return first_few(list(dict.fromkeys(effect.target for effect in effects)), 1, MAX_TARGET)
 
 
 def _routine(effects: Sequence[Effect]) -> Wording:
@@ -87,9 +81,8 @@ def _loss(effects: Sequence[Effect]) -> Wording:
         target = _targets(named)
         if not named[0].files and not named[0].target.endswith("/") and deleting:
             return Wording(tr("Delete from {target}", target=target), verb)
-        return Wording(
-            tr("Delete {target}", target=target) if deleting else tr("Overwrite {target}", target=target), verb
-        )
+        headline = tr("Delete {target}", target=target) if deleting else tr("Overwrite {target}", target=target)
+        return Wording(headline, verb)
     count = f"{len(files):,}"
     action = tr("Delete {count} files", count=count) if deleting else tr("Overwrite {count} files", count=count)
     folder = posixpath.commonprefix(list(files)).rpartition("/")[0]
@@ -148,10 +141,6 @@ def decider_words(entry: LogEntry) -> str:
     return who_words(entry.via)
 
 
-def _front_end_name(via: str) -> str:
-    return chat.chat_title(via) if (chat := chat_feature(via)) else one_line(via, 30)
-
-
 def who_words(via: str) -> str:
     return {
         "window": tr("You, in the window"),
@@ -161,7 +150,9 @@ def who_words(via: str) -> str:
         "terminal": tr("You, in a terminal"),
         "web": tr("You, in the web chat"),
         "": tr("You"),
-    }.get(via) or tr("You, through {surface}", surface=_front_end_name(via))
+    }.get(via) or tr(
+        "You, through {surface}", surface=chat.chat_title(via) if (chat := chat_feature(via)) else one_line(via, 30)
+    )
 
 
 def answer_words(answered: Answered) -> str:

@@ -9,10 +9,10 @@ from msgspec import Struct
 BoundaryKind = Literal["delete", "overwrite", "message", "form", "publish", "secret", "system"]
 # `run` is a command whose changes, not yet seen, are expected to be routine; `use` is a trusted outside tool.
 RoutineKind = Literal["create", "edit", "move", "run", "use"]
-# These ask in both modes: a fetch that could carry data out, a command that is neither understood
-# nor contained, what the user's rules want asked, a change that the undo store has no room for,
-# an outside tool that may do anything, and operating another application.
-DoubtKind = Literal["fetch", "unknown", "rule", "no_undo", "tool", "control"]
+# These ask in both modes, most telling first: a command that is neither understood nor contained,
+# an outside tool that may do anything, operating another application, a fetch that could carry data out,
+# what the user's rules want asked, and a change that the undo store has no room for.
+DoubtKind = Literal["unknown", "tool", "control", "fetch", "rule", "no_undo"]
 # These never run: a change to Yologate itself, and what the user's rules forbid.
 RefusedKind = Literal["tamper", "forbidden"]
 Kind = BoundaryKind | RoutineKind | DoubtKind | RefusedKind

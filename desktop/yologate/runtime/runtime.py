@@ -155,7 +155,7 @@ class Runtime:
         conversations = self._store.conversations
         found = [
             *conversations.recent(command.recent),
-            *(period.conversation for period in conversations.stretches()),
+            *(period.conversation for period in conversations.yolo_periods()),
             *map(self._store.conversations.get, self.bus.busy),
         ]
         try:

@@ -14,9 +14,8 @@ class ActionLog:
         self._run, self._decoded = database.run, database.decoded
 
     def add(self, entry: LogEntry, saved_question: bool = False) -> None:
-        entry = msgspec.structs.replace(
-            entry, summary=without_keys(entry.summary), headline=without_keys(entry.headline)
-        )
+        summary, headline = without_keys(entry.summary), without_keys(entry.headline)
+        entry = msgspec.structs.replace(entry, summary=summary, headline=headline)
         self._run(
             "INSERT INTO log (conversation, saved_question, body) VALUES (?, ?, ?)",
             *(entry.conversation, saved_question, as_json(entry)),

@@ -143,21 +143,21 @@ class ConversationStore:
         with contextlib.nullcontext() if is_over else self._database.durable_transaction():
             self._run(f"UPDATE conversations SET {_FLAG} = 0, yolo_since = NULL WHERE id = ?", id)
 
-    def stretches(self, id: str | None = None) -> list[YoloPeriod]:
+    def yolo_periods(self, id: str | None = None) -> list[YoloPeriod]:
         """That of one conversation, or all."""
-        return self._stretches("1") if id is None else self._stretches("id = ?", id)
+        return self._yolo_periods("1") if id is None else self._yolo_periods("id = ?", id)
 
-    def ending_stretches(self) -> list[YoloPeriod]:
+    def ending_yolo_periods(self) -> list[YoloPeriod]:
         """Those that are over, or have a time limit."""
-        return self._stretches(f"? OR NOT {_FLAG} OR yolo_until IS NOT NULL", self._is_all_safe)
+        return self._yolo_periods(f"? OR NOT {_FLAG} OR yolo_until IS NOT NULL", self._is_all_safe)
 
-    def _stretches(self, which: str, *values: object) -> list[YoloPeriod]:
+    def _yolo_periods(self, which: str, *values: object) -> list[YoloPeriod]:
         rows = self._run(f"{_SELECT} WHERE yolo_since IS NOT NULL AND ({which})", *values)
         is_all_safe = bool(rows) and self._is_all_safe
         return [YoloPeriod(_conversation(row, is_all_safe), row[-1]) for row in rows]
 
     def all_safe(self) -> None:
-        """Needs no runtime, which finds the ended stretches afterwards. It holds even if it raises."""
+        """Needs no runtime, which finds the ended periods afterwards. It holds even if it raises."""
         self._owes_all_safe = True
         mark_all_safe()
         with self._database.durable_transaction():

@@ -111,12 +111,9 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise self._explain(error) from error
-
-    def _explain(self, error: sqlite3.Error | OSError) -> YologateError:
-        if self._is_damaged or is_damage(error):
-            return self._damaged()
-        return YologateError(tr("{path} cannot be used: {cause}", path=self._path, cause=error))
+            if self._is_damaged or is_damage(error):
+                raise self._damaged() from error
+            raise YologateError(tr("{path} cannot be used: {cause}", path=self._path, cause=error)) from error
 
     def _damaged(self) -> YologateError:
         """Marks the file as such, writes no more to it, and gives the error to raise."""
@@ -130,13 +127,11 @@ class Database:
         return YologateError(problem)
 
     def run(self, statement: str, *values: object) -> list[Any]:
-        with self._lock:
+        with self._lock, self._explained():
             try:
                 return self._connection.execute(statement, values).fetchall()
             except UnicodeDecodeError as error:
                 raise self._damaged() from error
-            except (sqlite3.Error, OSError) as error:
-                raise self._explain(error) from error
 
     def insert(self, statement: str, *values: object) -> int:
         """Gives the new row's id."""

@@ -83,9 +83,8 @@ def _copy(damaged: sqlite3.Connection, fresh: Database) -> None:
                     _insert(fresh, table, row)
         fresh.run('UPDATE conversations SET "assistantCore.autoApproveTools" = 0, yolo_since = NULL')
         efforts = get_args(Effort)
-        fresh.run(
-            f"UPDATE model_choices SET effort = '' WHERE effort NOT IN ({', '.join('?' * len(efforts))})", *efforts
-        )
+        places = ", ".join("?" * len(efforts))
+        fresh.run(f"UPDATE model_choices SET effort = '' WHERE effort NOT IN ({places})", *efforts)
         for statement in of_features.values():
             fresh.run(statement)
 

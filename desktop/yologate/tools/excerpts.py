@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable
 
+from yologate.policy.changes.diffs import common_start
 from yologate.text.translation import tr
 
 MAX_CHANGED_LINES = 8
@@ -37,16 +38,11 @@ def lines_now(diff: Iterable[str], skipped: int = 0) -> list[str]:
     return told
 
 
-def _equal_lines(old: list[str], new: list[str]) -> int:
-    unequal = (at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
-    return next(unequal, min(len(old), len(new)))
-
-
 def changed_lines(old_text: str, new_text: str) -> list[str]:
     old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (old_text, new_text))
-    same = _equal_lines(old, new)
+    same = common_start(old, new)
     compared = slice(same, same + MAX_DIFFED_LINES)
-    ending = _equal_lines(old[same:][::-1], new[same:][::-1])
+    ending = common_start(old[same:][::-1], new[same:][::-1])
     old, new = old[: len(old) - ending], new[: len(new) - ending]
     told = lines_now(difflib.unified_diff(old[compared], new[compared], n=0, lineterm=""), same)
     if max(len(old), len(new)) > compared.stop:

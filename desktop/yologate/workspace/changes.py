@@ -226,5 +226,5 @@ class ChangeSet:
         return self.before.after(self.changes)
 
     def tops(self) -> list[Path]:
-        """The topmost paths that it changes."""
-        return [it.path for it in self.changes] + [it.source for it in self.changes if isinstance(it, Move)]
+        """The topmost paths that it changes. A move has two."""
+        return [path for it in self.changes for path in ((it.path, it.source) if isinstance(it, Move) else (it.path,))]

@@ -62,9 +62,8 @@ def in_order(
 ) -> Iterator[tuple[str | ToolCall | None, dict[str, Any]]]:
     """Each text or call with its entry in `layout`, and None with each reasoning block, as the model gave them."""
     own = [entry for entry in layout if "type" not in entry]
-    if sum(it.get("text", 0) for it in own) != len(message.text) or sum("call" in it for it in own) != len(
-        message.calls
-    ):
+    length, calls = sum(it.get("text", 0) for it in own), sum("call" in it for it in own)
+    if length != len(message.text) or calls != len(message.calls):
         layout = [{"text": len(message.text)}, *({"call": index} for index in range(len(message.calls)))]
     start = 0
     # Reasoning that led to nothing is refused, so it waits for what follows it.

@@ -1,7 +1,7 @@
 """What every wire format does for one request: word the prompt, and put the reply together."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec import Struct
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 # A field that a server may refuse: its dotted path and value, then what to try in its place.
 Option = list[tuple[str, Any]]
+# Tells Claude to cache a prompt up to here, through whichever API.
+CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
 class Abilities(Struct, frozen=True):
@@ -41,6 +43,13 @@ class Target(Struct, frozen=True):
     quirks: Set[str]
 
 
+def cache_points(turns: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The last turn, and the one that ended the request before: a cache is looked for only twenty blocks back."""
+    replies = [index for index, turn in enumerate(turns) if index and turn["role"] == "assistant"]
+    ends = (*(turns[index - 1] for index in replies[-1:]), *turns[-1:])
+    return [turn for turn in ends if turn["role"] != "assistant"]
+
+
 class WireFormat(ABC):
     path: ClassVar[str]
     is_beside_the_api: ClassVar = False
@@ -52,17 +61,14 @@ class WireFormat(ABC):
     sets_context: ClassVar = False
     # A reply can be held to a JSON schema.
     takes_schema: ClassVar = True
+    # Reasoning is valid only after the very prompt that led to it.
+    binds_reasoning = False
 
     def __init__(self, target: Target, listener: ReplyListener) -> None:
         self.target = target
         self.listener = listener
         # Marks what is to be echoed, since any other model would refuse it.
         self.source = f"{self.echo_prefix}{target.host} {target.name}"
-
-    @property
-    def binds_reasoning(self) -> bool:
-        """Whether reasoning is valid only after the very prompt that led to it."""
-        return False
 
     @abstractmethod
     def body(self, prompt: Prompt) -> dict[str, Any]: ...

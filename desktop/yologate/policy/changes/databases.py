@@ -55,9 +55,8 @@ class DatabaseComparison:
                 # A virtual table from an extension. The tables that hold its data are compared in its place.
                 continue
             key = [column[1] for column in columns if column[5]]
-            tables[name.lower()] = DatabaseTable(
-                name, f"{database}.{_quote(name)}", [column[1] for column in columns], key
-            )
+            names = [column[1] for column in columns]
+            tables[name.lower()] = DatabaseTable(name, f"{database}.{_quote(name)}", names, key)
         return tables
 
     def _count(self, query: str) -> int:
@@ -183,11 +182,8 @@ def report_databases(
             continue
         is_own = not _logs(before, path) and hints.is_authored(old.digest)
         # Its own database the assistant may rewrite, and its tests may reset. To delete from it still asks.
-        losses = [
-            (kind, text)
-            for kind, text in _losses(effects, old, new)
-            if not is_own or (kind == "delete" and not hints.builds)
-        ]
+        losses = _losses(effects, old, new)
+        losses = [(kind, text) for kind, text in losses if not is_own or (kind == "delete" and not hints.builds)]
         for kind in dict.fromkeys(kind for kind, _ in losses):
             effects.add(kind, path, " ".join(text for other, text in losses if other == kind))
         if not losses:

@@ -14,16 +14,16 @@ MAX_CHARACTERS = 40_000
 _HUNK_START = re.compile(r"(?<=[-+])\d+")
 
 
-def _common_start(old: list[str], new: list[str]) -> int:
+def common_start(old: list[str], new: list[str]) -> int:
     unequal = (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
     return next(unequal, min(len(old), len(new)))
 
 
 def unified_diff(old_text: str, new_text: str, old_name: str, new_name: str) -> str:
     old, new = old_text.splitlines(), new_text.splitlines()
-    skipped = max(_common_start(old, new) - CONTEXT, 0)
+    skipped = max(common_start(old, new) - CONTEXT, 0)
     old, new = old[skipped:], new[skipped:]
-    ending = max(_common_start(old[::-1], new[::-1]) - 2 * CONTEXT, 0)
+    ending = max(common_start(old[::-1], new[::-1]) - 2 * CONTEXT, 0)
     old, new = old[: len(old) - ending], new[: len(new) - ending]
     compared = old[:MAX_COMPARED_LINES], new[:MAX_COMPARED_LINES]
     lines = [

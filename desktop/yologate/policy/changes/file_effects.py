@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Container
+from dataclasses import dataclass
 from functools import cached_property
 
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
@@ -44,77 +45,72 @@ def report_moves(
             del group[path]
 
 
+@dataclass(eq=False)
 class FileEffects:
     """Reports the changed files that the checks for git, databases and build output have left."""
 
-    def __init__(
-        self,
-        effects: EffectList,
-        changed: ChangedFiles,
-        moves: dict[ChangedFile, ChangedFile],
-        origins: ContentOrigins,
-        hints: ChangeHints,
-    ) -> None:
-        self._effects = effects
-        self._changed = changed
-        self._moves = moves
-        self._moved_in = set(moves.values())
-        self._origins = origins
-        self._hints = hints
+    effects: EffectList
+    changed: ChangedFiles
+    moves: dict[ChangedFile, ChangedFile]
+    origins: ContentOrigins
+    hints: ChangeHints
+
+    def __post_init__(self) -> None:
+        self._moved_in = set(self.moves.values())
         # Files whose new content may be the assistant's own.
         self.written: list[ChangedFile] = []
 
     def report_deletions(self, empty_folders: Container[str]) -> None:
-        folders = {entry.path for entry in self._changed.gone_folders()}
+        folders = {entry.path for entry in self.changed.gone_folders()}
         lost: dict[str, list[ChangedFile]] = {
             path: [] for path in folders if path in empty_folders and os.path.dirname(path) not in folders
         }
-        for old in self._changed.gone():
-            if old not in self._moves:
+        for old in self.changed.gone():
+            if old not in self.moves:
                 lost.setdefault(_top_folder(old.path, folders), []).append(old)
         for path, files in sorted(lost.items()):
             if path not in folders:
                 reason = tr("The link is removed.") if files[0].is_link else tr("The file is removed.")
             else:
                 reason = tr("The folder is removed with these files.") if files else tr("The empty folder is removed.")
-            self._effects.add("delete", path, reason, folder=path in folders, lost=files)
+            self.effects.add("delete", path, reason, folder=path in folders, lost=files)
 
     def report_replacements(self, discarded: Container[str]) -> None:
-        for old, new in self._changed.replaced():
-            is_own = self._origins.is_own(old)
+        for old, new in self.changed.replaced():
+            is_own = self.origins.is_own(old)
             if old.same_content(new):
                 same_mode = old.status.st_mode == new.status.st_mode
                 if new.top == new.path or not same_mode:
                     reason = tr("Its content stays the same.") if same_mode else tr("Its permissions change.")
-                    self._effects.add("edit", new.path, reason)
+                    self.effects.add("edit", new.path, reason)
                 continue
-            if old.path in discarded and old not in self._moves:
+            if old.path in discarded and old not in self.moves:
                 reason = tr("Its uncommitted changes are discarded.")
-                self._effects.add("overwrite", new.path, reason, lost=[old], diff=self._effects.diff(old, new))
+                self.effects.add("overwrite", new.path, reason, lost=[old], diff=self.effects.diff(old, new))
                 continue
-            is_broken = not is_own and old not in self._moves and corrupts(old, new)
+            is_broken = not is_own and old not in self.moves and corrupts(old, new)
             is_lost = is_broken or (not is_own and self._is_lost(old, new))
             if is_lost:
                 reason = (
                     tr("It can no longer be opened.") if is_broken else tr("More than half of its content is lost.")
                 )
-                self._effects.add("overwrite", new.path, reason, lost=[old], diff=self._effects.diff(old, new))
+                self.effects.add("overwrite", new.path, reason, lost=[old], diff=self.effects.diff(old, new))
             elif new not in self._moved_in:
                 reason = tr("The assistant wrote it.") if is_own else tr("Most of its content is kept.")
-                self._effects.add("edit", new.path, reason, diff=self._effects.diff(old, new))
-            if new not in self._moved_in and (is_own or is_lost or old in self._moves or not old.size):
+                self.effects.add("edit", new.path, reason, diff=self.effects.diff(old, new))
+            if new not in self._moved_in and (is_own or is_lost or old in self.moves or not old.size):
                 self.written.append(new)
 
     def _is_lost(self, old: ChangedFile, new: ChangedFile) -> bool:
-        if old in self._moves or not old.is_file or self._is_lock_file(new):
+        if old in self.moves or not old.is_file or self._is_lock_file(new):
             return False
         if not loses_most(old, new, whole_lines=True):
             return False
-        is_foreign = new in self._moved_in or (self._hints.by_command and self._origins.is_other_files(old, new))
+        is_foreign = new in self._moved_in or (self.hints.by_command and self.origins.is_other_files(old, new))
         return (is_foreign or loses_most(old, new)) and not self._survives_elsewhere(old, new)
 
     def _is_lock_file(self, new: ChangedFile) -> bool:
-        by_tool = self._hints.builds or (self._hints.by_command and not self._hints.explicit)
+        by_tool = self.hints.builds or (self.hints.by_command and not self.hints.explicit)
         return by_tool and new.name in LOCK_FILES and new.is_file and new.size >= SHORTEST_LOCK_FILE
 
     @cached_property
@@ -122,10 +118,10 @@ class FileEffects:
         """The lines that any file gains in this change, other than by a move."""
         gained: Counter[str] = Counter()
         budget = MAX_POOLED_BYTES
-        for new in self._changed.new.values():
+        for new in self.changed.new.values():
             if new not in self._moved_in and new.size <= budget:
                 budget -= new.size
-                old = self._changed.old.get(new.path)
+                old = self.changed.old.get(new.path)
                 gained += _lines(new) - (_lines(old) if old else Counter())
         return gained
 
@@ -135,15 +131,15 @@ class FileEffects:
         return bool(lines) and lines_lost(lines, _lines(new) + self._gained_lines) <= HALF
 
     def report_creations(self) -> None:
-        folders = self._changed.new_folders.keys() - self._changed.old_folders.keys()
+        folders = self.changed.new_folders.keys() - self.changed.old_folders.keys()
         made: dict[str, list[ChangedFile]] = {path: [] for path in folders if os.path.dirname(path) not in folders}
-        for new in self._changed.added():
+        for new in self.changed.added():
             if new not in self._moved_in:
                 made.setdefault(_top_folder(new.path, folders), []).append(new)
                 self.written.append(new)
         for path, files in sorted(made.items()):
-            diff = "".join(self._effects.diff(None, new) for new in files[:MAX_FOLDER_DIFFS])
-            self._effects.add("create", path, tr("It is new."), folder=path in folders, diff=diff)
+            diff = "".join(self.effects.diff(None, new) for new in files[:MAX_FOLDER_DIFFS])
+            self.effects.add("create", path, tr("It is new."), folder=path in folders, diff=diff)
 
 
 def _lines(entry: ChangedFile) -> Counter[str]:

@@ -41,11 +41,8 @@ def office_text(path: str) -> str | None:
     """None for another kind of archive, a damaged or huge one, and a document whose content is not text."""
     try:
         with zipfile.ZipFile(path) as archive:
-            names = [
-                name
-                for name in archive.namelist()
-                if _TEXT_PART.fullmatch(name) or name in (_SHARED_STRINGS, _STYLES, _WORKBOOK)
-            ]
+            shared = _SHARED_STRINGS, _STYLES, _WORKBOOK
+            names = [name for name in archive.namelist() if _TEXT_PART.fullmatch(name) or name in shared]
             if sum(archive.getinfo(name).file_size for name in names) > MAX_UNPACKED_BYTES:
                 return None
             is_only_cells = _WORKBOOK in names and not any(map(_NOT_CELLS.search, archive.namelist()))

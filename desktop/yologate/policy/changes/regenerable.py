@@ -117,11 +117,9 @@ class Regenerable:
             # With no repository nothing is ignored, so both of the other signs have to agree.
             or (is_known and not self._ignores.has_repository(top) and self._hints.made_by_command(Path(entry.path)))
         )
-        return (
-            top
-            if is_disposable and (is_new or entry.is_folder or not self._ignores.is_tracked(entry.path, top))
-            else None
-        )
+        if is_disposable and (is_new or entry.is_folder or not self._ignores.is_tracked(entry.path, top)):
+            return top
+        return None
 
     def take_caches(self, changed: ChangedFiles) -> None:
         """Takes out caches, unless they are what the action is aimed at."""

@@ -2,22 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 
 from yologate.policy.changes.changed_files import ChangedFiles
 from yologate.policy.changes.effect_list import EffectList
 from yologate.text.translation import tr
-from yologate.workspace.changes import ChangeSet, Chmod, Move
+from yologate.workspace.changes import Chmod
 from yologate.workspace.sensitive_paths import path_rule
 from yologate.workspace.workspace import RULES_FILE
-
-
-def _touched(changes: ChangeSet) -> Iterator[Path]:
-    for change in changes.changes:
-        yield change.path
-        if isinstance(change, Move):
-            yield change.source
 
 
 def _tamper_reason() -> str:
@@ -27,7 +19,7 @@ def _tamper_reason() -> str:
 def report_locations(effects: EffectList) -> None:
     """What the changed paths show without a look inside them."""
     changes, after = effects.changes, effects.changes.after
-    for path in _touched(changes):
+    for path in changes.tops():
         if effects.workspace.tampers(path):
             effects.add("tamper", str(path), _tamper_reason())
         elif not effects.workspace.contains(path):
@@ -40,7 +32,7 @@ def report_locations(effects: EffectList) -> None:
 
 def report_contents(effects: EffectList, changed: ChangedFiles) -> None:
     rule = path_rule("runs_later")
-    named = set(map(str, _touched(effects.changes)))
+    named = set(map(str, effects.changes.tops()))
     excepted: dict[str, bool] = {}
     for path in sorted(changed.old.keys() | changed.new.keys()):
         folder, _, name = path.rpartition(os.sep)

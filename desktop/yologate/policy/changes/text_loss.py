@@ -131,9 +131,8 @@ def _kept(old: list[str], new: list[str]) -> int:
     old_counts, new_counts = Counter(old), Counter(new)
     shared = weight(old_counts & new_counts)
     length = _distinctive_run_length(old_counts, max(len(old), len(new)))
-    if old_counts == new_counts or (
-        4 * len(old_counts) >= len(old) and shared >= 0.9 * max(_length(old), _length(new))
-    ):
+    is_varied = 4 * len(old_counts) >= len(old)
+    if old_counts == new_counts or (is_varied and shared >= 0.9 * max(_length(old), _length(new))):
         # The same words in another order, as when columns are swapped.
         return shared
     available, kept, counted_to = Counter(_runs(new, length)), 0, 0

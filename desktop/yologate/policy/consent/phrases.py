@@ -30,10 +30,8 @@ def _says_both(text: str, clauses: list[Clause]) -> bool:
     """Whether some space parts it into a revocation and a grant, each of which would stand alone."""
 
     def revokes(start: int, end: int) -> bool:
-        parts = read_clauses(text[start:end])
-        return any(
-            part.means == "revoke" and not grammar().grant["stands_alone"].isdisjoint(part.row) for part in parts
-        )
+        parts, alone = read_clauses(text[start:end]), grammar().grant["stands_alone"]
+        return any(part.means == "revoke" and not alone.isdisjoint(part.row) for part in parts)
 
     def grants(half: str) -> bool:
         return _meaning(half, read_clauses(half)).label == "grant"
@@ -147,13 +145,11 @@ def _grant_stands(text: str, clauses: list[Clause], granting: list[Clause]) -> b
             return False
         if clause in granting or classes == _TAG_QUESTION:
             continue
+        is_before = clause.start < first.start
         if (
-            classes & (unsafe["nowhere"] | unsafe["not_before" if clause.start < first.start else "not_after"])
+            classes & (unsafe["nowhere"] | unsafe["not_before" if is_before else "not_after"])
             or (classes & unsafe["asking"] and not classes & unsafe["complaint"])
-            or (
-                not is_pointed
-                and classes & ({"ui", "job"} if clause.start < first.start else {"ui", "other", "fronted"})
-            )
+            or (not is_pointed and classes & ({"ui", "job"} if is_before else {"ui", "other", "fronted"}))
             or (classes & {"lasting", "today"} and classes & {"job", "work", "ui"})
         ):
             return False

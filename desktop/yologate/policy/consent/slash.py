@@ -48,11 +48,8 @@ def read_slash(text: str) -> Consent | None:
         starts = (at, _past(reader.before, head, at))
         if limit := next((found for found in reader.find(head) if at <= found.start <= starts[1]), None):
             end = _past(reader.after, head, limit.end)
-            if (
-                reader.role(head, limit) != "lasting"
-                or not limit.is_sensible
-                or re.match(r"[0-9]|\s*[0-9]+\s*$", head[end:])
-            ):
+            has_stray_number = re.match(r"[0-9]|\s*[0-9]+\s*$", head[end:])
+            if reader.role(head, limit) != "lasting" or not limit.is_sensible or has_stray_number:
                 return bad_limit()
             return Consent("grant", "", *split(end), seconds=limit.seconds)
         if _NUMBER.match(head, starts[1]):

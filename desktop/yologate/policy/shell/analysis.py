@@ -59,9 +59,8 @@ def analyse(
             if effect.kind == "tamper" or (effect.kind == "delete" and effect.opens.write):
                 findings.add(effect)
     named, outside_paths, after = list(findings.named), disk.outside_paths, disk.prediction.finish()
-    return Analysis(
-        findings.effects(), after, named, outside_paths, findings.builds, findings.explicit, findings.commands
-    )
+    effects = findings.effects()
+    return Analysis(effects, after, named, outside_paths, findings.builds, findings.explicit, findings.commands)
 
 
 def _follow(command: str, disk: ShellFileChanges, scope: Scope, may_fetch: Callable[[str], bool]) -> None:

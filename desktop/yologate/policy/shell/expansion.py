@@ -4,21 +4,12 @@ import glob as globbing
 import re
 from collections.abc import Iterator
 
-from yologate.policy.shell import globs
+from yologate.policy.shell import globs, syntax
 from yologate.policy.shell.host import BuiltinHost
 from yologate.policy.shell.parser import MAX_CHARACTERS
 from yologate.policy.shell.partial_text import NUMBER, UNKNOWN, known, numeric
 from yologate.policy.shell.scope import Scope
-from yologate.policy.shell.syntax import (
-    Arithmetic,
-    Array,
-    Parameter,
-    Part,
-    ProcessSubstitution,
-    Substitution,
-    Text,
-    Word,
-)
+from yologate.policy.shell.syntax import Parameter, Part, Text, Word
 from yologate.policy.shell.words import ASSIGNMENT
 from yologate.text.translation import tr
 
@@ -104,16 +95,16 @@ class Expander:
         match part:
             case Parameter():
                 return self._parameter(part)
-            case Substitution(script, quoted):
+            case syntax.Substitution(script, quoted):
                 self.shell.disk.recode()
                 return (self.shell.isolated(script, self.scope).text().rstrip("\n").replace("\0", ""),), quoted
-            case ProcessSubstitution(script):
+            case syntax.ProcessSubstitution(script):
                 self.shell.isolated(script, self.scope)
                 self.shell.frame.orderly = False
                 return (PIPE,), True
-            case Arithmetic(parts):
+            case syntax.Arithmetic(parts):
                 return (self.arithmetic(self.text(parts)),), True
-            case Array(words):
+            case syntax.Array(words):
                 self.fields(words)
         return (UNKNOWN,), True
 

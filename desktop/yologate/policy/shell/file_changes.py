@@ -111,9 +111,8 @@ class ShellFileChanges(FileReads):
         while not self.prediction.before.exists(path.parent) and path != path.parent:
             path, folder = path.parent, True
         target = self.workspace.show(path, folder or self.view.is_folder(path))
-        self.findings.add(
-            Effect("system", target, tr("It is outside the workspace."), opens=Access(write=(str(path),)))
-        )
+        opens = Access(write=(str(path),))
+        self.findings.add(Effect("system", target, tr("It is outside the workspace."), opens=opens))
 
     def _note(self, kind: Kind, path: Path, reason: str, folder: bool = False, source: str = "") -> None:
         before = self.prediction.before
@@ -237,18 +236,12 @@ class ShellFileChanges(FileReads):
             elif self.prediction.has_changed_below(source):
                 self.findings.doubt(tr("Which files it copies or moves cannot be told."))
             # So that one question names both the secret and where it goes.
-            if (
-                is_secret(source)
-                and self.view.is_file(source)
-                and self.workspace.contains(path)
-                and not is_secret(path)
-            ):
-                self._note(
-                    "secret", path, tr("It would hold the credentials of {secret}.", secret=self.workspace.show(source))
-                )
-            derived = (
-                path in self.consulted or bool(self.findings.doubted) or self.prediction.origin(source) is not None
-            )
+            is_secret_file = is_secret(source) and self.view.is_file(source)
+            if is_secret_file and self.workspace.contains(path) and not is_secret(path):
+                reason = tr("It would hold the credentials of {secret}.", secret=self.workspace.show(source))
+                self._note("secret", path, reason)
+            is_older = self.prediction.origin(source) is not None
+            derived = path in self.consulted or bool(self.findings.doubted) or is_older
             self._place(Move(path, source) if move else Put(path, real), real, derived)
 
     def _leaves(self, source: Path, path: Path) -> None:

@@ -110,9 +110,8 @@ class FileReads:
             return None
         path = self.view.resolve(typed, follow or text.endswith(("/", "/.")))
         if self.prediction.is_unsettled(path) and not self.is_temporary(path):
-            self.findings.doubt(
-                tr("Whether {path} is there depends on an earlier step.", path=self.workspace.show(path))
-            )
+            name = self.workspace.show(path)
+            self.findings.doubt(tr("Whether {path} is there depends on an earlier step.", path=name))
         if self.workspace.is_ours(path):
             self.tamper(path)
         elif self.prediction.before.exists(path):
@@ -175,11 +174,8 @@ class FileReads:
         if self.is_device(path):
             return SILENT if path.name == "null" else OPAQUE
         self.consulted.append(path)
-        if (
-            self._is_secret(path)
-            or self.workspace.is_ours(path)
-            or self.prediction.has_unknown_content(self.view.locate(path))
-        ):
+        is_hidden = self._is_secret(path) or self.workspace.is_ours(path)
+        if is_hidden or self.prediction.has_unknown_content(self.view.locate(path)):
             return PipeData(certain=False)
         return PipeData(functools.partial(content, self.view, path), certain=False)
 

@@ -46,9 +46,8 @@ class Findings:
     def doubt(self, why: str, uncontained: bool = False) -> None:
         if self.uncontained_reason if uncontained else self.doubted:
             return
-        reason = shown(
-            tr("“{part}”: {why}", part=one_line(shown(self.part), PART_WIDTH), why=why) if self.part else why
-        )
+        part = one_line(shown(self.part), PART_WIDTH)
+        reason = shown(tr("“{part}”: {why}", part=part, why=why) if self.part else why)
         if uncontained:
             self.uncontained_reason = reason
         else:

@@ -31,15 +31,12 @@ class ShellRepository:
         return cls(view, *found) if found else None
 
     @cached_property
-    def _config(self) -> GitConfig:
+    def config(self) -> GitConfig:
         return GitConfig(self.view, self.folder / "config")
-
-    def setting(self, key: str) -> str:
-        return self._config.value(key)
 
     def program_setting(self) -> str:
         """A setting with which even `git status` or `git diff` may run a program."""
-        return next((key for key, value in self._config.settings if _RUNS_IN_PASSING.fullmatch(f"{key}={value}")), "")
+        return next((key for key, value in self.config.settings if _RUNS_IN_PASSING.fullmatch(f"{key}={value}")), "")
 
     @property
     def branch(self) -> str:
@@ -54,7 +51,7 @@ class ShellRepository:
         return loose or f"refs/heads/{name}" in parse_packed_refs(self.view.text(self.folder / "packed-refs"))
 
     def hooks(self) -> list[Path]:
-        folder = self.view.resolve(self.top / (self.setting("core.hookspath") or self.folder / "hooks"))
+        folder = self.view.resolve(self.top / (self.config.value("core.hookspath") or self.folder / "hooks"))
         names = self.view.names(folder) if self.view.is_folder(folder) else ()
         return [folder / name for name in sorted(names) if not name.endswith(".sample")]
 
@@ -63,12 +60,9 @@ class ShellRepository:
         if not remote:
             branch = self.branch
             keys = (f"branch.{branch}.pushremote", "remote.pushdefault") if pushing else ()
-            remote = next(filter(None, map(self.setting, (*keys, f"branch.{branch}.remote"))), "origin")
-        pushed = self._config.values(f"remote.{remote}.pushurl") if pushing else None
-        return pushed or self._config.values(f"remote.{remote}.url")
-
-    def all_addresses(self) -> list[str]:
-        return self._config.remote_urls()
+            remote = next(filter(None, map(self.config.value, (*keys, f"branch.{branch}.remote"))), "origin")
+        pushed = self.config.values(f"remote.{remote}.pushurl") if pushing else None
+        return pushed or self.config.values(f"remote.{remote}.url")
 
 
 def local_path(address: str) -> str:

@@ -10,19 +10,8 @@ import re
 from collections.abc import Iterator
 from typing import NoReturn
 
-from yologate.policy.shell.syntax import (
-    Arithmetic,
-    Array,
-    Node,
-    Parameter,
-    Part,
-    ProcessSubstitution,
-    Substitution,
-    Text,
-    UnreadableError,
-    Word,
-    bare,
-)
+from yologate.policy.shell import syntax
+from yologate.policy.shell.syntax import Node, Parameter, Part, Text, UnreadableError, Word, bare
 from yologate.text.translation import tr
 
 MAX_NESTING = 24
@@ -105,13 +94,13 @@ class WordScanner(abc.ABC):
                 else:
                     parts.append(Text(found[0], False))
             elif self.skip("<(") or self.skip(">("):
-                parts.append(ProcessSubstitution(self.enclosed_script()))
+                parts.append(syntax.ProcessSubstitution(self.enclosed_script()))
             elif len(parts) == 1 and ASSIGNMENT.fullmatch(bare(parts)) and self.skip("("):
                 parts.append(self._array())
             elif not self._special(parts, quoted=False):
                 return parts
 
-    def _array(self) -> Array:
+    def _array(self) -> syntax.Array:
         words = []
         with self.nested():
             while self.take(_GAP) and not self.skip(")"):
@@ -119,7 +108,7 @@ class WordScanner(abc.ABC):
                 if self.text.startswith("[", self.at) or not (word := self.word()):
                     self.refuse()
                 words.append(word)
-        return Array(words)
+        return syntax.Array(words)
 
     def _special(self, parts: Word, quoted: bool) -> bool:
         """Takes the quotation, escape or expansion that starts here, if one does."""
@@ -172,21 +161,16 @@ class WordScanner(abc.ABC):
                     self.refuse()
         return parts or [Text("", True)]
 
-    def _backquoted(self, quoted: bool, escapable: str) -> Substitution:
+    def _backquoted(self, quoted: bool, escapable: str) -> syntax.Substitution:
         found = self.take(_BACKQUOTED) or self.refuse()
-        text = re.sub(
-            r"\\(.)",
-            lambda pair: pair[1] if pair[1] in escapable else pair[0].replace("\\\n", ""),
-            found[1],
-            flags=re.S,
-        )
-        return Substitution(self.separate_script(text), quoted)
+        text = re.sub(r"(?s)\\(.)", lambda it: it[1] if it[1] in escapable else it[0].replace("\\\n", ""), found[1])
+        return syntax.Substitution(self.separate_script(text), quoted)
 
     def _dollar(self, quoted: bool) -> Part:
         if self.skip("(("):
             return self.arithmetic()
         if self.skip("("):
-            return Substitution(self.enclosed_script(), quoted)
+            return syntax.Substitution(self.enclosed_script(), quoted)
         if self.skip("{"):
             return self._braced(quoted)
         if not quoted and self.skip("'"):
@@ -210,7 +194,7 @@ class WordScanner(abc.ABC):
                     self.refuse()
         return Parameter(name, quoted, index, "length" if length else operator, argument)
 
-    def arithmetic(self) -> Arithmetic:
+    def arithmetic(self) -> syntax.Arithmetic:
         """From after `((` to after `))`."""
         parts: Word = []
         unclosed = 0
@@ -226,7 +210,7 @@ class WordScanner(abc.ABC):
                     parts.append(Text(")", True))
                 elif not self._special(parts, quoted=True):
                     self.refuse()
-        return Arithmetic(parts)
+        return syntax.Arithmetic(parts)
 
 
 def too_deep() -> UnreadableError:

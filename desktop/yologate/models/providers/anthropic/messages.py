@@ -7,11 +7,10 @@ import msgspec
 
 from yologate.models.errors import declined, overflowed
 from yologate.models.wire import quirks
-from yologate.models.wire.cache_marks import CACHED, cache_points
 from yologate.models.wire.reasoning_replay import Layout, in_order
 from yologate.models.wire.tool_calls import as_object, result_text
 from yologate.models.wire.tool_schemas import portable
-from yologate.models.wire.wire_format import Option, Target, WireFormat
+from yologate.models.wire.wire_format import CACHED, Option, Target, WireFormat, cache_points
 from yologate.protocol.model import Completion, Message, Prompt, ReplyListener, Tokens, ToolCall
 
 if TYPE_CHECKING:
@@ -44,10 +43,7 @@ class AnthropicMessages(WireFormat):
         self._blocks: dict[int, tuple[ContentBlock, list[str]]] = {}
         self._usage: dict[str, int] = {}
         self._stop_reason = ""
-
-    @property
-    def binds_reasoning(self) -> bool:
-        return quirks.NEEDS_REASONING not in self.target.quirks
+        self.binds_reasoning = quirks.NEEDS_REASONING not in target.quirks
 
     def body(self, prompt: Prompt) -> dict[str, Any]:
         mark = {} if quirks.TAKES_NO_CACHE_MARKS in self.target.quirks else CACHED

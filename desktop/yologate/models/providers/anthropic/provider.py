@@ -7,11 +7,7 @@ from yologate.models.attempt import ATTEMPT, RETRIES
 from yologate.models.endpoint import Endpoint
 from yologate.models.providers.anthropic.messages import AnthropicMessages
 from yologate.models.providers.provider import ModelProvider
-from yologate.models.server_info import (
-    ListedModel,
-    read_page,
-    self_run_abilities,
-)
+from yologate.models.server_info import ListedModel, read_page, self_run_abilities
 from yologate.models.wire.wire_format import Abilities, WireFormat
 
 if TYPE_CHECKING:

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from yologate.models.providers.openai.chat_reply import ChatReply, merged_details
 from yologate.models.wire import quirks
-from yologate.models.wire.cache_marks import CACHED, cache_points
 from yologate.models.wire.tool_calls import PICTURES_FOLLOW, arguments_text, data_url, result_text, short_id
 from yologate.models.wire.tool_schemas import portable
-from yologate.models.wire.wire_format import Option, Target, WireFormat
+from yologate.models.wire.wire_format import CACHED, Option, Target, WireFormat, cache_points
 from yologate.protocol.model import Completion, Message, Prompt, ReplyListener
 from yologate.protocol.settings import Effort
 
@@ -66,12 +65,8 @@ class ChatCompletions(WireFormat):
 
     def __init__(self, target: Target, listener: ReplyListener) -> None:
         super().__init__(target, listener)
-        self._is_claude = "claude" in target.name.lower()
+        self._is_claude = self.binds_reasoning = "claude" in target.name.lower()
         self._reply = ChatReply(listener)
-
-    @property
-    def binds_reasoning(self) -> bool:
-        return self._is_claude
 
     def body(self, prompt: Prompt) -> dict[str, Any]:
         turns: list[dict[str, Any]] = [{"role": "system", "content": prompt.system}] if prompt.system else []
@@ -183,10 +178,8 @@ class ChatCompletions(WireFormat):
 
         choice = answer["choices"][0]
         calls = [call | {"index": index} for index, call in enumerate(choice["message"].get("tool_calls") or ())]
-        whole = {
-            "delta": choice["message"] | {"tool_calls": calls},
-            "finish_reason": choice.get("finish_reason") or "stop",
-        }
+        delta = choice["message"] | {"tool_calls": calls}
+        whole = {"delta": delta, "finish_reason": choice.get("finish_reason") or "stop"}
         self.add(ChatCompletionChunk.construct(choices=[whole], usage=answer.get("usage")))
 
     def finish(self) -> Completion | None:

@@ -66,9 +66,8 @@ class _Draft:
     repeats: bool = False
 
     def is_whole(self) -> bool:
-        return (
-            bool(self.pieces) and self.pieces[-1].rstrip()[-1:] == "}" and as_object("".join(self.pieces)) is not None
-        )
+        is_closed = bool(self.pieces) and self.pieces[-1].rstrip().endswith("}")
+        return is_closed and as_object("".join(self.pieces)) is not None
 
 
 class ChatReply:

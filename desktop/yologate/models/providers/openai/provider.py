@@ -11,13 +11,7 @@ from yologate.models.providers.openai.chat import ChatCompletions
 from yologate.models.providers.openai.ollama_chat import OllamaChat
 from yologate.models.providers.openai.responses import OpenAIResponses
 from yologate.models.providers.provider import ModelProvider
-from yologate.models.server_info import (
-    LIST_SECONDS,
-    ListedModel,
-    list_entries,
-    self_run_abilities,
-    software_by_host,
-)
+from yologate.models.server_info import LIST_SECONDS, ListedModel, list_entries, self_run_abilities, software_by_host
 from yologate.models.wire.wire_format import Abilities, WireFormat
 from yologate.protocol.model import ModelDownError, ModelError
 

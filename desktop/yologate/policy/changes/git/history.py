@@ -137,11 +137,8 @@ class HistoryLoss:
 
     def _destroys_objects(self) -> bool:
         objects = self.old.common / "objects"
-        stored = [
-            entry
-            for entry in self._git_files.old.values()
-            if entry.path.startswith(str(objects) + os.sep) and self._git_files.alters(entry.path)
-        ]
+        inside = (entry for entry in self._git_files.old.values() if entry.path.startswith(str(objects) + os.sep))
+        stored = [entry for entry in inside if self._git_files.alters(entry.path)]
         for old in stored:
             new = self._git_files.new.get(old.path)
             if new and _OBJECT_FILE.fullmatch(old.name) and not old.same_content(new):

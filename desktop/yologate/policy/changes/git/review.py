@@ -103,9 +103,8 @@ class GitReview:
         try:
             self._review_history(history, git_files, top)
             if top and paths:
-                self._review_files(
-                    WorkTreeLoss(history, top, self._changed, paths, index_changed), paths, bool(git_files.paths())
-                )
+                tree = WorkTreeLoss(history, top, self._changed, paths, index_changed)
+                self._review_files(tree, paths, git_ran=bool(git_files.paths()))
         except NoGitError:
             # Without git there is no uncommitted work to tell apart, and the files are still judged by content.
             if git_files.paths():

@@ -53,12 +53,8 @@ def _what_it_does(texts: list[str]) -> set[_SqlEffect]:
     for text in texts:
         code = "\n".join(line for line in text.split("\n") if not _LOOKING_COMMAND.fullmatch(line.strip()))
         # A client's own command is one to a line, whatever quotes are open.
-        if (
-            not known(text)
-            or _REACHES_OUT.search(code)
-            or re.search(r"(?im)^[ \t]*([.#]|go\b|/(?!\*))", code)
-            or len(code) > MAX_SQL
-        ):
+        has_own_command = re.search(r"(?im)^[ \t]*([.#]|go\b|/(?!\*))", code)
+        if not known(text) or _REACHES_OUT.search(code) or has_own_command or len(code) > MAX_SQL:
             found.add("unknown")
         # Rows that are rolled back, or first copied as when a table is rebuilt, may not be lost.
         if re.search(r"(?i);\s*rollback\b|\brename\s+to\b", code):
@@ -123,9 +119,8 @@ def _server(call: ProgramCall, found: set[_SqlEffect], text: str) -> None:
 
 
 def sql_server(call: ProgramCall) -> None:
-    texts = call.options.all(call.rule.text_from) + [
-        call.read(name).guess() for name in call.options.all(call.rule.reads)
-    ]
+    texts = call.options.all(call.rule.text_from)
+    texts += [call.read(name).guess() for name in call.options.all(call.rule.reads)]
     texts = texts or ([""] if call.options.has("-l --list") or call.rule.does == "fetch" else [call.stdin.guess()])
     _server(call, _what_it_does(texts), "\n".join(texts))
 
@@ -133,6 +128,5 @@ def sql_server(call: ProgramCall) -> None:
 def redis(call: ProgramCall) -> None:
     word = next(iter(call.operands), "")
     removes = word.lower() in ("del", "unlink", "flushall", "flushdb", "hdel")
-    _server(
-        call, {"delete" if removes else "read" if _REDIS_READS.fullmatch(word) else "edit"}, " ".join(call.operands)
-    )
+    does: _SqlEffect = "delete" if removes else "read" if _REDIS_READS.fullmatch(word) else "edit"
+    _server(call, {does}, " ".join(call.operands))

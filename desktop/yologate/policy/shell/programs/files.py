@@ -127,9 +127,8 @@ def _check_mode(call: ProgramCall, mode: str) -> None:
     if not known(mode):
         call.doubt()
     elif re.fullmatch(r"0*[2-7][0-7]{3}|.*[+=][rwxXt]*s.*", mode):
-        call.findings.add(
-            Effect("system", call.findings.part, tr("It would run with its owner's rights, whoever starts it."))
-        )
+        reason = tr("It would run with its owner's rights, whoever starts it.")
+        call.findings.add(Effect("system", call.findings.part, reason))
 
 
 def change_mode(call: ProgramCall) -> None:

@@ -42,7 +42,7 @@ def enter_repository(shell: ProgramHost, arguments: list[str], scope: Scope) -> 
         if disk.workspace.contains(repository.folder) and ".git" not in repository.folder.parts:
             findings.doubt(tr("Which repository it works in cannot be told."))
         outside = [] if disk.workspace.contains(repository.folder) else [repository.folder.as_posix()]
-        disk.mention(repository.top, [*outside, *map(local_path, repository.all_addresses())])
+        disk.mention(repository.top, [*outside, *map(local_path, repository.config.remote_urls())])
     return options.operands, scope
 
 
@@ -74,11 +74,8 @@ def name_revision(call: ProgramCall) -> PipeData:
     arguments, repository = call.arguments[1:], repository_of(call)
     if repository and arguments == ["--show-toplevel"]:
         return PipeData.of(f"{repository.top.as_posix()}\n")
-    if (
-        repository
-        and arguments in (["--git-dir"], ["--git-path", "hooks"])
-        and not repository.setting("core.hookspath")
-    ):
+    asks_for_folder = arguments in (["--git-dir"], ["--git-path", "hooks"])
+    if repository and asks_for_folder and not repository.config.value("core.hookspath"):
         return PipeData.of(f"{repository.folder.joinpath(*arguments[1:]).as_posix()}\n")
     if arguments in (["--show-current"], ["--abbrev-ref", "HEAD"]):
         settled = repository and repository.branch and not call.disk.stale

@@ -19,7 +19,7 @@ def _addresses(call: ProgramCall, pushing: bool) -> list[str]:
     repository = None if call.subcommand == ["clone"] else git.repository_of(call)
     added = [words[-1] for words in call.findings.commands if words[1:-1] == ["remote", "add", name or "origin"]]
     if repository and not pushing and call.options.has("--all"):
-        return repository.all_addresses()
+        return repository.config.remote_urls()
     configured = repository.addresses(name, pushing) if repository else []
     is_address = re.search("[:/.]", name) or call.subcommand == ["clone"]
     return configured or added or [name if is_address else UNKNOWN]
@@ -53,7 +53,7 @@ def push(call: ProgramCall) -> None:
 
 def fetch(call: ProgramCall) -> None:
     repository = git.repository_of(call)
-    own = repository.all_addresses() if repository else []
+    own = repository.config.remote_urls() if repository else []
     addresses = _addresses(call, pushing=False)
     # A forced refspec moves a local branch whatever it holds.
     forced = any(name.startswith("+") or UNKNOWN in name for name in call.operands[1:])

@@ -45,14 +45,8 @@ def _send(call: ProgramCall, address: str, message: _Message) -> None:
     except ValueError:
         if sends:
             host = host_of(known_start(address)) if known(address) else ANY_HOST
-            reach_out(
-                call,
-                "publish",
-                [host],
-                address,
-                reason=tr("It sends data to another computer."),
-                text=message.body or "",
-            )
+            reason = tr("It sends data to another computer.")
+            reach_out(call, "publish", [host], address, reason=reason, text=message.body or "")
         if not sends or not known(address):
             call.doubt(tr("What it fetches, or from where, cannot be told."))
         return
@@ -184,11 +178,8 @@ def github_api(call: ProgramCall) -> None:
     fields = tuple(item.partition("=")[::2] for item in call.options.all("-f -F --field --raw-field"))
     method = call.options.last("-X --method").upper() or ("POST" if fields or call.options.has("--input") else "GET")
     endpoint = next(iter(call.operands), "")
-    asks = (
-        endpoint == "graphql"
-        and fields
-        and all(known(text) and not re.search("mutation|^@", text) for _, text in fields)
-    )
+    only_queries = all(known(text) and not re.search("mutation|^@", text) for _, text in fields)
+    asks = endpoint == "graphql" and fields and only_queries
     hosts = [host_of(host) for host in [call.scope.setting("GH_HOST")] if host] or call.rule.hosts.split()
     if method == "GET" or asks:
         reach_out(call, "fetch", hosts)

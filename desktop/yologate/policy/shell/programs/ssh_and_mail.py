@@ -60,15 +60,8 @@ def transfer(call: ProgramCall) -> None:
         else:
             call.read(source)
     if _REMOTE.match(destination):
-        hosts = [_with_port(call, destination, port)]
-        reach_out(
-            call,
-            "fetch" if is_dry_run else "publish",
-            hosts,
-            destination,
-            text="\n".join(sources),
-            credentials=identities,
-        )
+        hosts, text = [_with_port(call, destination, port)], "\n".join(sources)
+        reach_out(call, "fetch" if is_dry_run else "publish", hosts, destination, text=text, credentials=identities)
     elif not is_dry_run:
         path = call.path(destination)
         if path and call.disk.check_place(path, call.disk.view.is_folder(path)) and any(map(_REMOTE.match, sources)):
@@ -87,7 +80,6 @@ def mail(call: ProgramCall) -> None:
     subject = options.last("-s --subject")
     fields = [("Subject", subject)] if subject else []
     fields += [("Attachment", name) for name in options.all(call.rule.reads)]
-    hosts = (
-        [] if call.rule.uncontained else [_with_port(call, host, "--port") for host in named_hosts(call)] or [ANY_HOST]
-    )
+    servers = [_with_port(call, host, "--port") for host in named_hosts(call)]
+    hosts = [] if call.rule.uncontained else servers or [ANY_HOST]
     reach_out(call, "message", hosts, ", ".join(recipients), text=text, fields=tuple(fields))

@@ -41,9 +41,8 @@ def _with_variables(call: ProgramCall, scope: Scope) -> PipeData:
 
 
 def env(call: ProgramCall) -> PipeData:
-    return _with_variables(
-        call, call.within(folder) if (folder := call.options.last("-C --chdir")) else call.scope.copy()
-    )
+    folder = call.options.last("-C --chdir")
+    return _with_variables(call, call.within(folder) if folder else call.scope.copy())
 
 
 def elevated(call: ProgramCall) -> PipeData:
