@@ -20,8 +20,15 @@ class WindowExtension:
     """The base of what a feature can add to the window. The Qt front end defines the kinds."""
 
 
+# So that a manifest can name these types without importing their modules.
+Services = Sequence[Service]
+ToolGroups = Sequence["ToolGroup"]
+CliCommands = Sequence["click.Command"]
+WindowExtensions = Sequence[WindowExtension]
+
+
 class Feature(FeatureData):
-    def services(self, core: "Core") -> Sequence[Service]:
+    def services(self, core: "Core") -> Services:
         """Made on a worker thread, for its first command or for the first message."""
         return ()
 
@@ -29,17 +36,17 @@ class Feature(FeatureData):
         """Whether its services have work as soon as the tray or `serve` runs."""
         return False
 
-    def tool_groups(self) -> Sequence["ToolGroup"]:
+    def tool_groups(self) -> ToolGroups:
         return ()
 
-    def cli_commands(self) -> Sequence["click.Command"]:
+    def cli_commands(self) -> CliCommands:
         return ()
 
     def terminal_checks(self, link: Link) -> list[Check]:
         """Its lines in `yologate doctor` that depend on the terminal's own folder or environment."""
         return []
 
-    def window_extensions(self) -> Sequence[WindowExtension]:
+    def window_extensions(self) -> WindowExtensions:
         return ()
 
 

@@ -21,9 +21,8 @@ def _here() -> tuple[str, dict[str, str]]:
     folder = ""
     with contextlib.suppress(FileNotFoundError):
         folder = os.getcwd()
-    return folder, {
-        name: os.environ.get(name, "") for name in ("PATH", "HOME", *(it.home_variable for it in AGENTS.values()))
-    }
+    names = "PATH", "HOME", *(it.home_variable for it in AGENTS.values())
+    return folder, {name: os.environ.get(name, "") for name in names}
 
 
 @click.command()

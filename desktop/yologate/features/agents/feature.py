@@ -1,8 +1,5 @@
 """How guarded agents and delegation join the app."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from yologate.features.agents import commands
@@ -10,15 +7,11 @@ from yologate.features.agents.registry import AGENTS
 from yologate.features.agents.tables import TABLES
 from yologate.protocol.link import Link
 from yologate.protocol.records import Check
-from yologate.protocol.service import Service
-from yologate.runtime.feature import Feature, WindowExtension
+from yologate.runtime.feature import CliCommands, Feature, Services, ToolGroups, WindowExtensions
 from yologate.text.translation import tr
 
 if TYPE_CHECKING:
-    import click
-
     from yologate.runtime.core import Core
-    from yologate.tools.catalogue import ToolGroup
 
 
 class AgentsFeature(Feature):
@@ -26,7 +19,7 @@ class AgentsFeature(Feature):
     tables = TABLES
     agents = tuple(AGENTS.values())
 
-    def services(self, core: Core) -> Sequence[Service]:
+    def services(self, core: "Core") -> Services:
         from yologate.features.agents.delegation.service import Delegation
         from yologate.features.agents.guard.hook_handler import HookHandler
         from yologate.features.agents.guard.hook_install import HookInstaller
@@ -37,12 +30,12 @@ class AgentsFeature(Feature):
         hooks = HookHandler(store, bus, sessions, core.modes, core.workspaces, core.services, core.catalogue, prompts)
         return [hooks, HookInstaller(store, bus), Delegation(store, bus, sessions, core.configuration, hooks)]
 
-    def tool_groups(self) -> Sequence[ToolGroup]:
+    def tool_groups(self) -> ToolGroups:
         from yologate.features.agents.delegation.tools import GROUP
 
         return [GROUP]
 
-    def cli_commands(self) -> Sequence[click.Command]:
+    def cli_commands(self) -> CliCommands:
         from yologate.features.agents.cli import connect, disconnect, hook
 
         return [connect, disconnect, hook]
@@ -52,7 +45,7 @@ class AgentsFeature(Feature):
 
         return agent_checks(link)
 
-    def window_extensions(self) -> Sequence[WindowExtension]:
+    def window_extensions(self) -> WindowExtensions:
         from yologate.features.agents.settings_card import AgentsCard
         from yologate.frontends.qt.window.extensions import SettingsCard
 

@@ -11,16 +11,15 @@ from yologate.text.translation import tr
 if TYPE_CHECKING:
     from yologate.features.agents.agent import Agent
 
-_LOADERS = {
-    claude.INFO: claude.load,
-    codex.INFO: codex.load,
-}
-AGENTS = {info.name: info for info in _LOADERS}
+AGENTS = {info.name: info for info in (claude.INFO, codex.INFO)}
 
 
 @functools.cache
 def load_agents() -> "dict[str, Agent]":
-    return {info.name: load() for info, load in _LOADERS.items()}
+    from yologate.features.agents.claude.agent import ClaudeCode
+    from yologate.features.agents.codex.agent import Codex
+
+    return {agent.name: agent for agent in (ClaudeCode(claude.INFO), Codex(codex.INFO))}
 
 
 def agent_named(name: str) -> "Agent":

@@ -86,9 +86,8 @@ class HeldRequests:
             if len(self._unprompted) < MAX_NOTES:
                 self._unprompted.add(request.endpoint)
             return False
-        if request.endpoint in self._unprompted and (
-            request.is_beacon or not (self.is_acting or held.shows_typed_text)
-        ):
+        may_be_ours = not request.is_beacon and (self.is_acting or held.shows_typed_text)
+        if request.endpoint in self._unprompted and not may_be_ours:
             return False
         # Suggestions and checks as one types are no part of the form.
         return self.cause == "acting" or request.is_navigation or (request.writes and held.shows_typed_text)

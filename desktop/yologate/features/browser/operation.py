@@ -17,8 +17,3 @@ class BrowserOperation(NamedTuple):
     shows: Literal["changes", "text", "picture"] = "changes"
     page: int = 1
     opens: bool = False
-
-    @property
-    def leaves_page(self) -> bool:
-        """What the page before still wants to send is of no more use."""
-        return self.cause == "looking"

@@ -11,7 +11,7 @@ from playwright.async_api import TimeoutError as NoReactionError
 
 from yologate.features.browser.chromium import first_line
 from yologate.features.browser.current_action import READ_ACTION, CurrentAction
-from yologate.features.browser.page_outline import MAX_OPTIONS, is_reference, plain_label, reference_of
+from yologate.features.browser.page_outline import MAX_OPTIONS, REFERENCE, plain_label, reference_of
 from yologate.features.browser.request_guard import OpenedAddress
 from yologate.features.browser.tabs import Tabs
 from yologate.network.destination import Url
@@ -46,7 +46,7 @@ class PageActions:
 
     async def _find(self, control: str) -> Locator:
         page, reference = self._tabs.page, control.strip().strip("[]")
-        if not is_reference(reference):
+        if not REFERENCE.fullmatch(reference):
             reference = reference_of(await page.aria_snapshot_json(mode="ai"), control)
         found = page.locator(f"aria-ref={reference}")
         with contextlib.suppress(Error):

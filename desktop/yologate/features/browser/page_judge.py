@@ -1,6 +1,7 @@
 """The proxy's judge for one conversation's tabs. Each request is read whole, and goes only if the guard admits it."""
 
 import contextlib
+import functools
 import re
 import secrets
 import socket
@@ -73,25 +74,18 @@ class PageJudge:
 
     async def _forward(self, exchange: HttpExchange, request: PageRequest, allowed: AllowedRequest) -> None:
         url, server = request.url, exchange.server
+        is_secure = url.scheme == "https"
         # Compression that we could not read is not offered.
         changes = {"sec-websocket-extensions": "", "available-dictionary": "", **allowed.headers}
         changes["accept-encoding"] = "identity" if "range" in request.headers else "gzip"
-        response = await exchange.forward(
-            request,
-            lambda: server.open(
-                url.destination,
-                url.scheme,
-                allowed.addresses,
-                tunnel=exchange.is_tunnelled,
-                secure=url.scheme == "https",
-            ),
-            may_repeat=not allowed.held and server.addresses == set(allowed.addresses),
-            header_changes=changes,
+        connect = functools.partial(
+            server.open, url.destination, url.scheme, allowed.addresses, tunnel=exchange.is_tunnelled, secure=is_secure
         )
+        may_repeat = not allowed.held and server.addresses == set(allowed.addresses)
+        response = await exchange.forward(request, connect, may_repeat=may_repeat, header_changes=changes)
         headers = dict(response.headers)
-        self._guard.note_response(
-            request, allowed, response.status_code, headers.get(b"location", b"").decode("latin-1")
-        )
+        location = headers.get(b"location", b"").decode("latin-1")
+        self._guard.note_response(request, allowed, response.status_code, location)
         self._guard.typed.learn(b" ".join(value for _, value in response.headers))
         await exchange.pass_head(response, _as_download(headers) if request.is_top else {})
         if allowed.held:

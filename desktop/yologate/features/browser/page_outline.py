@@ -1,10 +1,13 @@
-"""A page's accessibility tree as compact text, in which each control has a reference."""
+"""A page's accessibility tree as compact text, in which each control has a reference and no password shows."""
 
+import asyncio
 import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import urljoin
+
+from playwright.async_api import Error, Page
 
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -16,7 +19,7 @@ MAX_DEPTH = 100
 MAX_OPTIONS = 30
 MAX_URL = 200
 
-_REFERENCE = re.compile(r"(f\d+)?e\d+")
+REFERENCE = re.compile(r"(f\d+)?e\d+")
 _CONTROLS = frozenset(
     (
         *("link", "button", "textbox", "searchbox", "checkbox", "radio", "combobox", "listbox", "option", "slider"),
@@ -38,10 +41,6 @@ def _walk(nodes: Sequence[Node]) -> Iterator[dict[str, Any]]:
         if isinstance(node := waiting.pop(), dict):
             yield node
             waiting += reversed(node.get("children", ()))
-
-
-def text_fields(nodes: Sequence[Node]) -> list[dict[str, Any]]:
-    return [it for it in _walk(nodes) if it.get("role") == "textbox" and "ref" in it]
 
 
 def _complete_links(nodes: Sequence[Node], base: str) -> None:
@@ -104,10 +103,6 @@ def outline(nodes: Sequence[Node], url: str) -> list[str]:
     return [line for line in lines if line]
 
 
-def is_reference(control: str) -> bool:
-    return bool(_REFERENCE.fullmatch(control))
-
-
 def plain_label(label: object) -> str:
     return " ".join(str(label).split()).strip(":*： ").casefold()
 
@@ -129,3 +124,32 @@ def reference_of(nodes: Sequence[Node], label: str) -> str:
         references = ", ".join(node["ref"] for node in found[:10])
         raise YologateError(tr("“{label}” could be any of {references}.", label=label, references=references))
     return str(found[0]["ref"])
+
+
+class TextFields:
+    """Corrects Playwright, which gives a password's text and leaves out that of some editors."""
+
+    def __init__(self) -> None:
+        # By page and reference. A password stays one when the page is made to show it.
+        self._is_password: dict[tuple[Page, str], bool] = {}
+
+    async def correct(self, page: Page, nodes: Sequence[Node]) -> None:
+        fields = [it for it in _walk(nodes) if it.get("role") == "textbox" and "ref" in it]
+        filled = [it for it in fields if it.get("text") or it.get("children")]
+        empty = [it for it in fields if not (it.get("text") or it.get("children"))]
+        await asyncio.gather(*(self._hide_password(page, it) for it in filled))
+        if empty and await page.locator("[role=textbox]:not(input, textarea)").count():
+            await asyncio.gather(*(_read_editor(page, it) for it in empty))
+
+    async def _hide_password(self, page: Page, field: dict[str, Any]) -> None:
+        if (key := (page, field["ref"])) not in self._is_password:
+            with contextlib.suppress(Error):
+                kind = await page.locator(f"aria-ref={field['ref']}").get_attribute("type")
+                self._is_password[key] = (kind or "").lower() == "password"
+        if self._is_password.get(key, True):
+            field.update(text="(a password)", children=[])
+
+
+async def _read_editor(page: Page, field: dict[str, Any]) -> None:
+    with contextlib.suppress(Error):
+        field["text"] = await page.locator(f"aria-ref={field['ref']}").inner_text()

@@ -88,9 +88,8 @@ class PageRequest(GatewayRequest):
 
     @property
     def is_analytics(self) -> bool:
-        return not self.is_top and (
-            self.headers.get("content-type") in _REPORTS or bool(_ANALYTICS.match(str(self.url)))
-        )
+        is_report = self.headers.get("content-type") in _REPORTS
+        return not self.is_top and (is_report or bool(_ANALYTICS.match(str(self.url))))
 
     @property
     def endpoint(self) -> str:

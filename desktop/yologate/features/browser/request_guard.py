@@ -123,11 +123,9 @@ class RequestGuard:
         return HeldRequest(request, effect, shows_typed_text, signs_in=signs_in)
 
     def _held_get(self, request: PageRequest, reason: str, shows_typed_text: bool = False) -> HeldRequest | None:
-        return (
-            HeldRequest(request, lambda: query_effect(request, reason, self._charset), shows_typed_text)
-            if reason
-            else None
-        )
+        if not reason:
+            return None
+        return HeldRequest(request, lambda: query_effect(request, reason, self._charset), shows_typed_text)
 
     async def _why_get_asks(self, request: PageRequest, shows_typed_text: bool) -> str:
         action, typed = self.action, self.typed
@@ -190,9 +188,8 @@ class RequestGuard:
         return is_forbidden
 
     async def _ask_to_fetch(self, request: PageRequest, reason: str) -> HeldRequest | None:
-        held = HeldRequest(
-            request, lambda: Effect("fetch", request.url.destination.host, reason, text=str(request.url))
-        )
+        effect = Effect("fetch", request.url.destination.host, reason, text=str(request.url))
+        held = HeldRequest(request, lambda: effect)
         return held if await self.held_requests.hold(held) else None
 
     async def admit(self, request: PageRequest) -> AllowedRequest | None:

@@ -38,9 +38,7 @@ class BrowserCard(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
-            self._questions.ask(
-                GetSettings(), lambda settings: self._program.setText(settings.of(BrowserSettings).browser)
-            )
+            self._questions.ask(GetSettings(), lambda it: self._program.setText(it.of(BrowserSettings).browser))
             self._load()
 
     def _load(self, _: None = None) -> None:

@@ -50,9 +50,8 @@ class _Window:
             await page.goto(url, wait_until="commit")
         except Error as error:
             if not page.is_closed():
-                raise YologateError(
-                    tr("The request to {url} failed: {cause}", url=url, cause=first_line(error))
-                ) from error
+                cause = first_line(error)
+                raise YologateError(tr("The request to {url} failed: {cause}", url=url, cause=cause)) from error
         await self._closed.wait()
         with contextlib.suppress(Error):
             self.state = cast(State, await self._context.storage_state(indexed_db=True))

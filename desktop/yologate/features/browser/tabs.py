@@ -13,10 +13,9 @@ from playwright.async_api import Browser, BrowserContext, Dialog, Download, Erro
 
 from yologate.features.browser.chromium import CLOSE_SECONDS, NOWHERE
 from yologate.features.browser.page_judge import PROXY_USER, PageJudge
-from yologate.features.browser.page_outline import Node
+from yologate.features.browser.page_outline import Node, TextFields
 from yologate.features.browser.profile import State, keep_changes, load_profile
 from yologate.features.browser.request_guard import RequestGuard
-from yologate.features.browser.text_fields import TextFields
 from yologate.network.certificate_authority import ServerCertificate
 from yologate.network.proxy_server import ProxyServer
 from yologate.network.upstream import Upstream

@@ -43,7 +43,8 @@ class BrowserCall:
         self._has_ended = False
 
     async def begin(self) -> ToolOutcome | Action:
-        if self._operation.leaves_page or not self._held_requests.cause:
+        # What the page that is left still wants to send is of no more use.
+        if self._operation.cause == "looking" or not self._held_requests.cause:
             self._held_requests.drop_all("looking")
         return await self._step()
 
@@ -103,10 +104,8 @@ class BrowserCall:
     async def _advance(self) -> ToolOutcome | Action | None:
         # Chromium answers nothing about a tab while its navigation is held, so a question always comes first.
         if not self._held_requests.arrived.is_set():
-            looking, arrival = (
-                asyncio.create_task(self._run_and_read()),
-                asyncio.create_task(self._held_requests.arrived.wait()),
-            )
+            looking = asyncio.create_task(self._run_and_read())
+            arrival = asyncio.create_task(self._held_requests.arrived.wait())
             try:
                 await asyncio.wait([looking, arrival], return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -160,12 +159,8 @@ class BrowserCall:
         # It fails if the page goes on to another at that moment.
         with contextlib.suppress(Error):
             seen = await self._read()
-            if (
-                self._asked
-                or self._held_requests.cause != "acting"
-                or not self._operation.cause
-                or seen[1] != self._tabs.shown
-            ):
+            has_acted = self._held_requests.cause == "acting" and self._operation.cause
+            if self._asked or not has_acted or seen[1] != self._tabs.shown:
                 return seen
             await asyncio.sleep(LATE_SECONDS)
         return await self._read()
@@ -181,9 +176,8 @@ class BrowserCall:
     def _outcome(self, title: str, lines: list[str], pictures: list[Picture]) -> ToolOutcome:
         self._end()
         tabs, operation, url = self._tabs, self._operation, self._tabs.page.url
-        heading = f"{title[:200]} <{url[:500]}>".strip() + (
-            " (a pop-up; browser_back closes it)" if tabs.pages[1:] else ""
-        )
+        pop_up = " (a pop-up; browser_back closes it)" if tabs.pages[1:] else ""
+        heading = f"{title[:200]} <{url[:500]}>".strip() + pop_up
         complaints = tabs.guard.action.complaints if operation.cause and lines == tabs.shown else ()
         if not pictures:
             before, tabs.shown = tabs.shown, lines

@@ -34,20 +34,14 @@ class BrowserOpen(Tool, frozen=True):
     url: str
     ask: bool = False
 
-    def summary(self) -> str:
-        return self.url
-
     def propose(self, context: ToolContext) -> Action:
         if is_own(context, self.url):
             return own_port_refusal(self.url)
         reason = doubt_about(context, self.url)
         private = bool(reason) or context.fetches.is_given(self.url)
-        operation = BrowserOperation(
-            lambda actions: actions.open(self.url, private), "looking", self.ask, "text", opens=True
-        )
-        return _action(
-            context, operation, [Effect("fetch", host_of(self.url), reason, text=self.url)] if reason else []
-        )
+        operation = BrowserOperation(lambda it: it.open(self.url, private), "looking", self.ask, "text", opens=True)
+        effects = [Effect("fetch", host_of(self.url), reason, text=self.url)] if reason else []
+        return _action(context, operation, effects)
 
 
 class BrowserRead(Tool, frozen=True):
@@ -62,9 +56,7 @@ class BrowserRead(Tool, frozen=True):
         return self.wait_for
 
     def propose(self, context: ToolContext) -> Action:
-        return _action(
-            context, BrowserOperation(lambda actions: actions.wait_for(self.wait_for), shows="text", page=self.page)
-        )
+        return _action(context, BrowserOperation(lambda it: it.wait_for(self.wait_for), shows="text", page=self.page))
 
 
 class BrowserClick(Tool, frozen=True):
@@ -74,11 +66,8 @@ class BrowserClick(Tool, frozen=True):
     control: str
     ask: bool = False
 
-    def summary(self) -> str:
-        return self.control
-
     def propose(self, context: ToolContext) -> Action:
-        return _action(context, BrowserOperation(lambda actions: actions.click(self.control), "acting", self.ask))
+        return _action(context, BrowserOperation(lambda it: it.click(self.control), "acting", self.ask))
 
 
 class BrowserType(Tool, frozen=True):
@@ -90,14 +79,11 @@ class BrowserType(Tool, frozen=True):
     enter: bool = False
     ask: bool = False
 
-    def summary(self) -> str:
-        return self.control
-
     def propose(self, context: ToolContext) -> Action:
         if len(text := str(self.text)) > MAX_TYPED:
             raise YologateError(tr("At most {limit} characters can be typed at once.", limit=f"{MAX_TYPED:,}"))
         secret = Effect("secret", self.control, tr("It types a secret into a web page."))
-        operation = BrowserOperation(lambda actions: actions.type(self.control, text, self.enter), "typing", self.ask)
+        operation = BrowserOperation(lambda it: it.type(self.control, text, self.enter), "typing", self.ask)
         return _action(context, operation, [secret] if holds_secret(context, text) else [])
 
 
@@ -112,7 +98,7 @@ class BrowserChoose(Tool, frozen=True):
         return f"{self.control}: {self.option}"
 
     def propose(self, context: ToolContext) -> Action:
-        return _action(context, BrowserOperation(lambda actions: actions.choose(self.control, self.option), "acting"))
+        return _action(context, BrowserOperation(lambda it: it.choose(self.control, self.option), "acting"))
 
 
 class BrowserUpload(Tool, frozen=True):
@@ -131,7 +117,7 @@ class BrowserUpload(Tool, frozen=True):
         shown = context.workspace.show(path)
         if not effects and holds_secret(context, data.decode(errors="replace")):
             effects = [Effect("secret", shown, tr("It holds a secret, and goes to a web page."))]
-        operation = BrowserOperation(lambda actions: actions.upload(self.control, path.name, data, shown), "acting")
+        operation = BrowserOperation(lambda it: it.upload(self.control, path.name, data, shown), "acting")
         return _action(context, operation, effects)
 
 
@@ -145,36 +131,28 @@ class BrowserPress(Tool, frozen=True):
     ]  # fmt: skip
     ask: bool = False
 
-    def summary(self) -> str:
-        return self.key
-
     def propose(self, context: ToolContext) -> Action:
-        return _action(context, BrowserOperation(lambda actions: actions.press(self.key), "acting", self.ask))
+        return _action(context, BrowserOperation(lambda it: it.press(self.key), "acting", self.ask))
 
 
-class _Bare(Tool, frozen=True):
-    def summary(self) -> str:
-        return ""
-
-
-class BrowserBack(_Bare, frozen=True):
+class BrowserBack(Tool, frozen=True):
     """Go back, or close a pop-up."""
 
     name: ClassVar = "browser_back"
     reads_only: ClassVar = True
 
     def propose(self, context: ToolContext) -> Action:
-        return _action(context, BrowserOperation(lambda actions: actions.back(), "looking", shows="text"))
+        return _action(context, BrowserOperation(lambda it: it.back(), "looking", shows="text"))
 
 
-class BrowserScreenshot(_Bare, frozen=True):
+class BrowserScreenshot(Tool, frozen=True):
     """See the visible part of the page."""
 
     name: ClassVar = "browser_screenshot"
     reads_only: ClassVar = True
 
     def propose(self, context: ToolContext) -> Action:
-        return _action(context, BrowserOperation(lambda actions: actions.wait_for(""), shows="picture"))
+        return _action(context, BrowserOperation(lambda it: it.wait_for(""), shows="picture"))
 
 
 class BrowserSave(Tool, frozen=True):
@@ -193,7 +171,7 @@ class BrowserSave(Tool, frozen=True):
         return from_content(context, path, lambda: put(context, path, data, f"Saved {self.path}."))
 
 
-class BrowserClose(_Bare, frozen=True):
+class BrowserClose(Tool, frozen=True):
     """Close the browser."""
 
     name: ClassVar = "browser_close"

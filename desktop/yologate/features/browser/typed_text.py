@@ -117,9 +117,8 @@ class TypedText:
         return host in self._hosts if host else bool(self._hosts)
 
     def is_shown_by(self, request: PageRequest) -> bool:
-        return any(map(self._shows, _pieces(request))) or self._is_in(
-            request.body[:MAX_SEARCHED].decode(errors="replace")
-        )
+        body = request.body[:MAX_SEARCHED].decode(errors="replace")
+        return any(map(self._shows, _pieces(request))) or self._is_in(body)
 
     def could_hide_in(self, request: PageRequest) -> bool:
         return self._is_watched(request.source_host) and any(map(self._could_hide, _pieces(request)))

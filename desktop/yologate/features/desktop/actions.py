@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from yologate.features.desktop import control_rules
 from yologate.features.desktop.backends.selection import backend
-from yologate.features.desktop.controls import Box, Control, ControlStep, Point, Window
+from yologate.features.desktop.controls import FIELDS, Box, Control, ControlStep, Point, Window
 from yologate.features.desktop.image_masking import compose, marked, on_screen, png
 from yologate.features.desktop.input import WindowInput
 from yologate.features.desktop.listing import control_lines, find_control, window_line, window_lines
@@ -28,7 +28,6 @@ MAX_TYPED = 20_000
 # Long enough for a caret to blink back to how it was.
 BLINK_SECONDS = 2.0
 
-_FIELDS = ("field", "password")
 _NOT_TYPABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -57,7 +56,7 @@ def click(inputs: WindowInput, name: str, spot: Point | None, right: bool, times
     target = None if spot else _usable(inputs, snapshot, name, for_keys=False)
     if (control := target) and not right and times == 1:
         step = ControlStep("click", snapshot.window, snapshot.controls, control)
-        if control.role in _FIELDS:
+        if control.role in FIELDS:
             return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.give_focus(control)))
         if _entries(snapshot, control):
             return ToolOutcome("It need not be opened. What it holds is listed after it, and can be clicked as it is.")
@@ -81,9 +80,8 @@ def _entries(snapshot: WindowSnapshot, holder: Control) -> list[Control]:
     """Of a menu or a combo box. Opening either would be no use, as a confirmation closes it."""
     if holder.role == "menu":
         return [it for it in snapshot.controls if it.path == (*holder.path, holder.label) and it.role == "menu item"]
-    return [
-        it for it in snapshot.controls if holder.role == "combo box" and it.role == "option" and it.box == holder.box
-    ]
+    options = [it for it in snapshot.controls if it.role == "option" and it.box == holder.box]
+    return options if holder.role == "combo box" else []
 
 
 def _choose(inputs: WindowInput, snapshot: WindowSnapshot, option: Control) -> None:
@@ -125,16 +123,16 @@ def type_text(inputs: WindowInput, name: str, text: str, replaces: bool) -> Tool
     snapshot = inputs.snapshot()
     chosen = _usable(inputs, snapshot, name) if name else None
     field = chosen or snapshot.focused()
-    if field and field.role in _FIELDS and field.is_direct and (field.is_multiline or not set(text) & {"\n", "\t"}):
+    if field and field.role in FIELDS and field.is_direct and (field.is_multiline or not set(text) & {"\n", "\t"}):
         step = ControlStep("type", snapshot.window, snapshot.controls, field, text, replaces)
         return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.put_text(field, text, replaces)))
     snapshot, target = _with_keyboard(inputs, snapshot, chosen)
-    if replaces and not (target and target.role in _FIELDS):
+    if replaces and not (target and target.role in FIELDS):
         raise YologateError(tr("Only a field's text can be replaced."))
     first = []
     if replaces:
         first = [KeyCombination(("Ctrl",), KEYS["a"]), KeyCombination((), KEYS["backspace"])]
-    elif chosen and not chosen.is_focused and chosen.role in _FIELDS and not chosen.is_multiline:
+    elif chosen and not chosen.is_focused and chosen.role in FIELDS and not chosen.is_multiline:
         # Taking the focus selects all of a field, which the first key would wipe out.
         first = [KeyCombination((), KEYS[backend().end_key])]
 
@@ -143,9 +141,8 @@ def type_text(inputs: WindowInput, name: str, text: str, replaces: bool) -> Tool
             inputs.press(keys)
         inputs.type(text)
 
-    step = ControlStep(
-        "type", snapshot.window, snapshot.controls, target and replace(target, is_direct=False), text, replaces
-    )
+    target = target and replace(target, is_direct=False)
+    step = ControlStep("type", snapshot.window, snapshot.controls, target, text, replaces)
     return _do_or_ask(inputs, snapshot, PlannedInput(step, do))
 
 
@@ -174,11 +171,10 @@ def _do_or_ask(inputs: WindowInput, snapshot: WindowSnapshot, planned: PlannedIn
     if effect.kind == "tamper":
         raise RefusedError(effect)
     if (box := _place(planned)) is not None:
-        inputs.require_uncovered(box, spare_popups=True)
+        inputs.require_uncovered(box)
     shown = PreviewedAction(snapshot, planned, inputs.steady_picture(snapshot), inputs.screen.pointer())
-    picture = marked(
-        shown.picture, snapshot.window.box, planned.step.target.box if planned.step.target else None, planned.point
-    )
+    target = planned.step.target
+    picture = marked(shown.picture, snapshot.window.box, target.box if target else None, planned.point)
 
     def after_yes(screen: Screen) -> ToolOutcome:
         again = WindowInput(call, screen, snapshot.window)
@@ -226,11 +222,11 @@ class PreviewedAction:
     def find_unchanged(self, inputs: WindowInput) -> WindowSnapshot:
         """The window may be raised over what was there before, such as the one that the user answered in."""
         place = _place(self.planned) or Box(*self.snapshot.window.box.middle, 1, 1)
-        over = inputs.covering(place, spare_popups=True)
+        over = inputs.covering(place)
         if any(self._is_new_cover(it) and inputs.call.is_operable(it) for it in over):
             raise YologateError(tr("Something else covers the target, so nothing was done."))
         inputs.raise_window()
-        inputs.require_uncovered(place, spare_popups=True)
+        inputs.require_uncovered(place)
         is_same = True
         if not self._is_told_by_tree():
             inputs.call.check_input()

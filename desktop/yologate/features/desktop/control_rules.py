@@ -11,7 +11,7 @@ from typing import Literal
 
 import msgspec
 
-from yologate.features.desktop.controls import Control, ControlStep, OwnInterfaces, Window
+from yologate.features.desktop.controls import FIELDS, Control, ControlStep, OwnInterfaces, Window
 from yologate.platform.folders import RESOURCES
 from yologate.protocol.effects import Effect, Kind
 from yologate.text.formatting import one_line
@@ -19,7 +19,6 @@ from yologate.text.translation import tr
 
 MAX_NAME, MAX_SHOWN = 60, 10_000
 
-_FIELDS = ("field", "password")
 # A click on one of these only opens or shows something.
 _OPENING = ("menu", "tab", "combo box")
 _CHOICES = ("check box", "radio button", "option")
@@ -192,7 +191,7 @@ def _why(rule: ControlRule, step: ControlStep) -> Why | None:
 
 def _is_terminal(step: ControlStep) -> bool:
     target, rule = step.target, _application_rule(step.window)
-    if target and target.role in _FIELDS:
+    if target and target.role in FIELDS:
         return _named("fields", "terminal").fits(target.label) or rule is _named("applications", "terminal")
     return rule is _named("applications", "terminal") or any(it.role == "terminal" for it in step.controls)
 
@@ -209,7 +208,7 @@ def _choice(step: ControlStep) -> Why | None:
 def _click(step: ControlStep) -> Why | None:
     target = step.target
     is_direct = step.verb == "click"
-    if target and is_direct and target.role in _FIELDS:
+    if target and is_direct and target.role in FIELDS:
         return None
     if not target or not _plain(target.label):
         if target and is_direct and target.role == "combo box":
@@ -223,9 +222,8 @@ def _click(step: ControlStep) -> Why | None:
         return _why(rule, step)
     if is_direct and target.role in _CHOICES and not rule:
         return _choice(step)
-    if is_direct and (
-        target.role in _OPENING or (rule and target.role in ("button", "menu item", "switch", *_CHOICES))
-    ):
+    is_harmless = rule and target.role in ("button", "menu item", "switch", *_CHOICES)
+    if is_direct and (target.role in _OPENING or is_harmless):
         return None
     return "form", tr("What this click does is not known, so it may send, submit or delete something.")
 
@@ -238,13 +236,10 @@ def _typing(step: ControlStep) -> Why | None:
     takes_lines = target is not None and target.role == "field" and target.is_multiline and target.is_direct
     if step.text.endswith("\n") or ("\n" in step.text and not takes_lines):
         return _why(_named("keys", "enter"), step)
-    if not target or target.role not in _FIELDS or ("\t" in step.text and not target.is_direct):
+    if not target or target.role not in FIELDS or ("\t" in step.text and not target.is_direct):
         return "form", tr("These keys may not go into a field, and could press a button or a shortcut.")
-    if (
-        target.is_multiline
-        and target.value.strip()
-        and (step.replaces or (target.has_selection and not target.is_direct))
-    ):
+    types_over = step.replaces or (target.has_selection and not target.is_direct)
+    if target.is_multiline and target.value.strip() and types_over:
         return "overwrite", tr("It replaces text that is already there.")
     return None
 
@@ -255,10 +250,10 @@ def _keys(step: ControlStep) -> Why | None:
         return _why(rule, step)
     if _is_terminal(step):
         return _why(_named("applications", "terminal"), step)
-    in_field = target is not None and target.role in _FIELDS and not (target.is_multiline and target.has_selection)
+    in_field = target is not None and target.role in FIELDS and not (target.is_multiline and target.has_selection)
     if in_field and (len(step.text) == 1 or step.text in ("Space", "Backspace", "Del")):
         return None
-    if target and target.role not in _FIELDS and step.text in ("Space", "Return"):
+    if target and target.role not in FIELDS and step.text in ("Space", "Return"):
         pressed = _click(msgspec.structs.replace(step, verb="click"))
         if step.text == "Space" or (pressed and pressed[0] != "form"):
             return pressed

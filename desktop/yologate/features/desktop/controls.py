@@ -27,6 +27,7 @@ Role = Literal[
     "progress",
     "other",
 ]
+FIELDS = ("field", "password")
 
 
 class Box(Struct, frozen=True):

@@ -52,16 +52,16 @@ class WindowInput:
                 break
         return picture
 
-    def covering(self, box: Box, spare_popups: bool) -> list[Window]:
-        """The windows that lie over this part of it."""
+    def covering(self, box: Box) -> list[Window]:
+        """The windows that lie over this part of it, but for its own popups."""
         windows = self.screen.windows()
         above = windows[windows.index(current_window(self.call, windows, self.window)) + 1 :]
-        above = [it for it in above if not (spare_popups and it.kind == "popup" and it.pid == self.window.pid)]
+        above = [it for it in above if not (it.kind == "popup" and it.pid == self.window.pid)]
         return [it for it in above if it.is_shown and it.frame.within(box)]
 
-    def require_uncovered(self, box: Box, spare_popups: bool) -> None:
+    def require_uncovered(self, box: Box) -> None:
         # A confirmation takes a moment to leave the screen.
-        if not wait_for(lambda: not self.covering(box, spare_popups), 1):
+        if not wait_for(lambda: not self.covering(box), 1):
             raise YologateError(tr("Something else covers the target, so nothing was done."))
 
     def _is_keyboard_free(self) -> bool:
@@ -79,7 +79,7 @@ class WindowInput:
     def point_at(self, point: Point) -> None:
         if not (self.window.box.holds(point) and self.screen.box.holds(point)):
             raise YologateError(tr("That point is outside the window, or off the screen."))
-        self.require_uncovered(Box(*point, 1, 1), spare_popups=True)
+        self.require_uncovered(Box(*point, 1, 1))
         self._before_input()
         self.screen.move(point)
 

@@ -47,6 +47,10 @@ def _summary(*parts: object) -> str:
     return ": ".join(str(part) for part in parts if part not in ("", None))
 
 
+class _InputTool(Tool, frozen=True):
+    was_allowed_before: ClassVar = True
+
+
 class DesktopWindows(Tool, frozen=True):
     """List the open windows, topmost first. Other desktop tools take a window's id, or its application's name."""
 
@@ -75,9 +79,8 @@ class DesktopRead(Tool, frozen=True):
         return _summary(self.window, self.control)
 
     def propose(self, context: ToolContext) -> Action:
-        return _at(
-            context, self.window, lambda it: read_window(it, _named(self.control), self.offset, context.room), False
-        )
+        control = _named(self.control)
+        return _at(context, self.window, lambda it: read_window(it, control, self.offset, context.room), False)
 
 
 class DesktopScreenshot(Tool, frozen=True):
@@ -97,22 +100,20 @@ class DesktopScreenshot(Tool, frozen=True):
         return call.action(lambda screen: screen_screenshot(call, screen), sends_input=False)
 
 
-class DesktopFocus(Tool, frozen=True):
+class DesktopFocus(_InputTool, frozen=True):
     """Bring a window to the front."""
 
     name: ClassVar = "desktop_focus"
-    was_allowed_before: ClassVar = True
     window: str | int
 
     def propose(self, context: ToolContext) -> Action:
         return _at(context, self.window, focus)
 
 
-class DesktopLaunch(Tool, frozen=True):
+class DesktopLaunch(_InputTool, frozen=True):
     """Start a desktop application."""
 
     name: ClassVar = "desktop_launch"
-    was_allowed_before: ClassVar = True
     program: str
     arguments: tuple[str, ...] = ()
 
@@ -123,11 +124,10 @@ class DesktopLaunch(Tool, frozen=True):
         return launch(DesktopCall(context), self.program, self.arguments, context.workspace.root)
 
 
-class DesktopClick(Tool, frozen=True):
+class DesktopClick(_InputTool, frozen=True):
     """Click a control, a menu's item included. Failing that, click at x, y of the window's screenshot."""
 
     name: ClassVar = "desktop_click"
-    was_allowed_before: ClassVar = True
     window: str | int
     control: str | int = ""
     x: Coordinate | None = None
@@ -146,12 +146,11 @@ class DesktopClick(Tool, frozen=True):
         return _at(context, self.window, lambda it: click(it, _named(self.control), spot, self.right, 1 + self.double))
 
 
-class DesktopType(Tool, frozen=True):
+class DesktopType(_InputTool, frozen=True):
     """Type text into a control, or where the focus is. `replace` empties the field first. A final newline is
     Enter."""
 
     name: ClassVar = "desktop_type"
-    was_allowed_before: ClassVar = True
     window: str | int
     text: str
     control: str | int = ""
@@ -167,12 +166,11 @@ class DesktopType(Tool, frozen=True):
         return Action(action.run, [*action.effects, secret]) if holds_secret(context, text) else action
 
 
-class DesktopPress(Tool, frozen=True):
+class DesktopPress(_InputTool, frozen=True):
     """Press one key or shortcut, such as Down, Enter or Ctrl+S, in a control or where the focus is. On macOS, Ctrl
     means Command."""
 
     name: ClassVar = "desktop_press"
-    was_allowed_before: ClassVar = True
     window: str | int
     keys: str
     control: str | int = ""
@@ -185,11 +183,10 @@ class DesktopPress(Tool, frozen=True):
         return _at(context, self.window, lambda it: press(it, _named(self.control), keys))
 
 
-class DesktopScroll(Tool, frozen=True):
+class DesktopScroll(_InputTool, frozen=True):
     """Turn the wheel over x, y of a window, or its middle. Positive notches go down."""
 
     name: ClassVar = "desktop_scroll"
-    was_allowed_before: ClassVar = True
     window: str | int
     notches: Annotated[int, Meta(ge=-100, le=100)]
     x: Coordinate | None = None

@@ -36,9 +36,8 @@ class WindowSnapshot:
         return found[0] if len(found) == 1 else None
 
     def at(self, point: Point) -> Control | None:
-        found = [
-            it for it in self.controls if it.role not in ("other", "option") and not it.path and it.box.holds(point)
-        ]
+        drawn = (it for it in self.controls if it.role not in ("other", "option") and not it.path)
+        found = [it for it in drawn if it.box.holds(point)]
         return min(found, key=lambda it: it.box.width * it.box.height, default=None)
 
 
@@ -68,9 +67,8 @@ def _labelled(controls: Sequence[Control]) -> list[Control]:
         if control.role == "combo box" and (found := label(control)) not in ("", control.label):
             # It is named after what is chosen in it.
             return replace(control, label=found, value=control.label)
-        return (
-            replace(control, label=label(control)) if control.role in _TAKE_A_LABEL and not control.label else control
-        )
+        is_unnamed = control.role in _TAKE_A_LABEL and not control.label
+        return replace(control, label=label(control)) if is_unnamed else control
 
     return list(map(named, controls))
 
@@ -91,6 +89,5 @@ def take_snapshot(call: DesktopCall, screen: Screen, window: Window) -> WindowSn
         for it, value in zip(readable, screen.values(readable), strict=True)
         if it.role == "field" or value.strip() != it.label
     }
-    return WindowSnapshot(
-        window, [replace(it, value=values.get(it.handle) or it.value) for it in controls], is_whole, windows
-    )
+    controls = [replace(it, value=values.get(it.handle) or it.value) for it in controls]
+    return WindowSnapshot(window, controls, is_whole, windows)

@@ -1,42 +1,35 @@
 """How MCP servers join the app."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from yologate.features.mcp import commands
 from yologate.features.mcp.tables import TABLES
-from yologate.protocol.service import Service
-from yologate.runtime.feature import Feature, WindowExtension
+from yologate.runtime.feature import CliCommands, Feature, Services, ToolGroups, WindowExtensions
 
 if TYPE_CHECKING:
-    import click
-
     from yologate.runtime.core import Core
-    from yologate.tools.catalogue import ToolGroup
 
 
 class McpFeature(Feature):
     commands = commands
     tables = TABLES
 
-    def services(self, core: Core) -> Sequence[Service]:
+    def services(self, core: "Core") -> Services:
         from yologate.features.mcp.service import McpServers
 
         return [McpServers(core.store, core.bus)]
 
-    def tool_groups(self) -> Sequence[ToolGroup]:
+    def tool_groups(self) -> ToolGroups:
         from yologate.features.mcp.tools import GROUP
 
         return [GROUP]
 
-    def cli_commands(self) -> Sequence[click.Command]:
+    def cli_commands(self) -> CliCommands:
         from yologate.features.mcp.cli import mcp
 
         return [mcp]
 
-    def window_extensions(self) -> Sequence[WindowExtension]:
+    def window_extensions(self) -> WindowExtensions:
         from yologate.features.mcp.settings_card import McpCard
         from yologate.frontends.qt.window.extensions import SettingsCard
 

@@ -85,6 +85,6 @@ def test_a_delegated_run_uses_its_conversation_and_never_grants(chat, root):
     assert b"block" in hook(payload(root, "UserPromptSubmit", prompt=binding.probe))
     hook(payload(root, "UserPromptSubmit", prompt="/yolo"))
     reading = call_payload(root, "Read", {"file_path": "notes.md"})
-    assert (hook(reading, run=""), binding.was_allowed("call")) == (b"", False)
-    assert (decision(hook(reading))[0], binding.was_allowed("call"), binding.is_live) == ("allow", True, True)
+    assert (hook(reading, run=""), "call" in binding.allowed) == (b"", False)
+    assert (decision(hook(reading))[0], "call" in binding.allowed, binding.is_live) == ("allow", True, True)
     assert [(it.id, it.yolo) for it in chat.send(GetOverview()).conversations] == [(chat.id, False)]

@@ -1,12 +1,7 @@
 """What is known of Claude Code before its code is loaded."""
 
-from typing import TYPE_CHECKING
-
 from yologate.protocol.feature import AgentInfo
 from yologate.text.translation import tr
-
-if TYPE_CHECKING:
-    from yologate.features.agents.agent import Agent
 
 INFO = AgentInfo(
     name="claude",
@@ -16,9 +11,3 @@ INFO = AgentInfo(
     code_variables=("CLAUDE_CODE_EXECUTABLE",),
     program=r"(^|/)claude(\.exe)?$|/claude/versions/[^/]+$|/claude-(code|agent-sdk)/cli\.js$",
 )
-
-
-def load() -> "Agent":
-    from yologate.features.agents.claude.agent import ClaudeCode
-
-    return ClaudeCode(INFO)

@@ -63,7 +63,7 @@ class Codex(Agent):
             config.check_writable()
         if after.ours():
             # Codex cannot read it with one.
-            after.saved.drop_bom()
+            after.saved.bom = ""
         after.save()
         config.save(text if text.strip() else "")
         SettingsText(home / "rules" / "yologate.rules").save(_rule() if after.ours() else "")

@@ -1,12 +1,7 @@
 """What is known of Codex before its code is loaded."""
 
-from typing import TYPE_CHECKING
-
 from yologate.protocol.feature import AgentInfo
 from yologate.text.translation import tr
-
-if TYPE_CHECKING:
-    from yologate.features.agents.agent import Agent
 
 INFO = AgentInfo(
     name="codex",
@@ -17,9 +12,3 @@ INFO = AgentInfo(
     program=r"(^|/)codex(-(x86_64|aarch64)[\w-]*)?(\.exe)?$",
     helpers=(r"^\S*/codex-[\w-]+ ",),
 )
-
-
-def load() -> "Agent":
-    from yologate.features.agents.codex.agent import Codex
-
-    return Codex(INFO)

@@ -1,5 +1,6 @@
 """Codex's patch format, applied to text as Codex would, so that the result can be judged first."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -98,9 +99,8 @@ class _Finder:
 
     def _form(self, normalise: Callable[[str], str]) -> tuple[str, list[int]]:
         if normalise not in self._forms:
-            lines, offsets = list(map(normalise, self._lines)), [0]
-            for line in lines:
-                offsets.append(offsets[-1] + len(line) + 1)
+            lines = list(map(normalise, self._lines))
+            offsets = list(itertools.accumulate((len(line) + 1 for line in lines), initial=0))
             self._forms[normalise] = "\n".join(["", *lines, ""]), offsets
         return self._forms[normalise]
 

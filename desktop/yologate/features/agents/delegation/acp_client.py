@@ -1,7 +1,7 @@
 """Our end of the Agent Client Protocol, with one adapter's process."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Container
 from typing import Any
 
 import msgspec
@@ -55,9 +55,9 @@ class _Lines:
 class AcpClient:
     """It offers the agent no files and no terminal, so that all it does goes by its own tools and our hook."""
 
-    def __init__(self, process: JsonLinesProcess, was_allowed: Callable[[str], bool]) -> None:
+    def __init__(self, process: JsonLinesProcess, allowed_calls: Container[str]) -> None:
         self._connection = Connection(self._handle, _Lines(process))
-        self._was_allowed = was_allowed
+        self._allowed_calls = allowed_calls
         self._replies: AgentReplies | None = None
         self.session = ""
         self.close = self._connection.close
@@ -80,14 +80,14 @@ class AcpClient:
 
     def _decide(self, request: _Permission) -> dict[str, str]:
         """The user has been asked already, or never needed to be. What the hook has not seen does not run."""
-        wanted = "allow_once" if self._replies and self._was_allowed(request.tool_call.tool_call_id) else "reject_once"
+        is_allowed = self._replies and request.tool_call.tool_call_id in self._allowed_calls
+        wanted = "allow_once" if is_allowed else "reject_once"
         chosen = next((option.option_id for option in request.options if option.kind == wanted), None)
         return {"outcome": "cancelled"} if chosen is None else {"outcome": "selected", "optionId": chosen}
 
     async def initialise(self) -> None:
-        await self._connection.send_request(
-            "initialize", {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
-        )
+        request = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
+        await self._connection.send_request("initialize", request)
 
     async def open(self, workspace: str, options: dict[str, Any], earlier: str = "") -> None:
         request = {"cwd": workspace, "mcpServers": [], "_meta": options}

@@ -57,7 +57,7 @@ class AgentTurn:
         agent = self._agent
         program, environment = await asyncio.to_thread(lambda: locate(agent, WritableCode(self._store)))
         self._binding = binding = self._hooks.bind(self._conversation.id)
-        self._client = client = AcpClient(self._process, binding.was_allowed)
+        self._client = client = AcpClient(self._process, binding.allowed)
         grace: float = HURRIED_SECONDS
         try:
             try:

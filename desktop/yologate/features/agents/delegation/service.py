@@ -80,10 +80,7 @@ class Delegation(ExternalAgents):
     def hear(self, conversation: str, text: str) -> bool:
         earlier, command = self.recipient(conversation), re.match(_COMMAND, text)
         if command is None:
-            self._store.routing.keep_task(conversation, text, earlier.name if earlier else "")
-            if earlier:
-                self._enqueue(conversation, earlier, text)
-            return earlier is not None
+            return self._hand_over(conversation, earlier.name if earlier else "", text, text)
         name, task = command[1].lower(), command[3]
         if name == "back":
             self._go_back(conversation)
@@ -101,10 +98,7 @@ class Delegation(ExternalAgents):
         return True
 
     def assign(self, conversation: str, task: str) -> bool:
-        self._store.routing.keep_task(conversation, task, agent := self._own(conversation))
-        if agent:
-            self._enqueue(conversation, self._agents[agent], task)
-        return bool(agent)
+        return self._hand_over(conversation, self._own(conversation), task, task)
 
     def usable(self) -> list[str]:
         return usable_agents(self._store)
@@ -123,11 +117,15 @@ class Delegation(ExternalAgents):
             self._give(conversation, agent, latest.text, f"{_AGAIN}\n{latest.text}" if latest.text else "Go on.")
         return bool(agent or latest.agent)
 
-    def _give(self, conversation: str, agent: str, task: str, text: str) -> None:
+    def _hand_over(self, conversation: str, agent: str, task: str, text: str) -> bool:
+        """Notes whose task it is. False where that is no agent, so that the model is still to get it."""
         self._store.routing.keep_task(conversation, task, agent)
         if agent:
             self._enqueue(conversation, self._agents[agent], text)
-        else:
+        return bool(agent)
+
+    def _give(self, conversation: str, agent: str, task: str, text: str) -> None:
+        if not self._hand_over(conversation, agent, task, text):
             self._sessions.get(conversation).address_model(text)
 
     def _address(self, conversation: str, agent: str) -> None:
@@ -136,12 +134,10 @@ class Delegation(ExternalAgents):
 
     def _go_back(self, conversation: str) -> None:
         """From an agent that was named, to the conversation's own. From its own agent, to a model if one is saved."""
-        if not self._store.routing.addressee(conversation) and self._own(conversation):
-            model = next((it for it in self._configuration.saved() if it.settings), None)
-            if model:
-                self._configuration.choose(
-                    self._store.conversations.get(conversation), "" if model.is_default else model.label
-                )
+        leaves_own = not self._store.routing.addressee(conversation) and self._own(conversation)
+        if leaves_own and (model := next((it for it in self._configuration.saved() if it.settings), None)):
+            label = "" if model.is_default else model.label
+            self._configuration.choose(self._store.conversations.get(conversation), label)
         self._store.routing.release(conversation)
         self._bus.relist(conversation)
         self._bus.keep(Reply(self._where_messages_go(conversation), "app", conversation=conversation))

@@ -18,10 +18,5 @@ class AgentBinding:
         self.is_live = False
         # A prompt that the hook stops before it reaches a model.
         self.probe = "This only checks a connection. Do nothing, and answer with one word."
-        self._allowed: set[str] = set()
-
-    def note_allowed(self, call: str) -> None:
-        self._allowed.add(call)
-
-    def was_allowed(self, call: str) -> bool:
-        return call in self._allowed
+        # The agent's ids for the calls that the hook has let through.
+        self.allowed: set[str] = set()

@@ -66,6 +66,15 @@ class _Chat:
     # Digests of the latest calls that were let through, about which the agent need not ask again.
     allowed: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_REMEMBERED_CALLS))
 
+    def track(self, task: asyncio.Task[CallResult]) -> None:
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+
+    async def cancel(self) -> None:
+        for task in (tasks := list(self.tasks)):
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
 
 def _digest(agent: Agent, tool: str, given: object) -> bytes:
     # An agent may trim a command when it asks, and add a description.
@@ -187,11 +196,6 @@ class HookHandler(Service):
         guards = ProtectedFiles(open_workspace(self._store.conversations.get(id).workspace), environment)
         return Caller(environment, is_attended, agent_turn=turn, guards=guards)
 
-    @staticmethod
-    def _track(chat: _Chat, task: asyncio.Task[CallResult]) -> None:
-        chat.tasks.add(task)
-        task.add_done_callback(chat.tasks.discard)
-
     @contextlib.contextmanager
     def _busy(self, chat: _Chat) -> Iterator[None]:
         """So that the conversation shows as busy, and offers Stop."""
@@ -219,7 +223,7 @@ class HookHandler(Service):
         except Exception as error:
             return denying(explained(error).encode(errors="backslashreplace").decode())
         if binding:
-            binding.note_allowed(payload.tool_use_id or "")
+            binding.allowed.add(payload.tool_use_id or "")
         return answer
 
     async def _call(self, agent: Agent, chat: _Chat, payload: HookPayload, environment: Mapping[str, str]) -> bytes:
@@ -228,7 +232,7 @@ class HookHandler(Service):
         call = PendingCall.of(chat.id, tool)
         if isinstance(tool, OtherAgentTool):
             call.record = call.record._replace(tool=tool.tool)
-        self._track(chat, task := asyncio.create_task(self._sessions.get(chat.id).pass_call(call, caller)))
+        chat.track(task := asyncio.create_task(self._sessions.get(chat.id).pass_call(call, caller)))
         try:
             with self._busy(chat):
                 await asyncio.wait([task])
@@ -239,9 +243,8 @@ class HookHandler(Service):
         if isinstance(tool, WritingTool):
             chat.pending_writes.add(tool.key, call.id)
         # Some of those are the agent's own questions to its user, and its plan mode is the user's wish too.
-        if (isinstance(tool, OtherAgentTool) and tool.is_internal) or (
-            payload.permission_mode == "plan" and passed.result.effects
-        ):
+        is_internal = isinstance(tool, OtherAgentTool) and tool.is_internal
+        if is_internal or (payload.permission_mode == "plan" and passed.result.effects):
             return b""
         chat.allowed.append(_digest(agent, payload.tool_name, payload.tool_input))
         return allowing() if agent.takes_plain_allow else b""
@@ -273,7 +276,7 @@ class HookHandler(Service):
         workspace, caller = self._store.conversations.get(id).workspace, self._caller(id, ticket.turn, environment)
         started = TicketedCommand(self._bus, self._sessions.get(id), workspace, ticket, caller)
         self._commands[ticket.id] = started
-        self._track(self._chat(id), started.task)
+        self._chat(id).track(started.task)
         started.task.add_done_callback(lambda _: None if started.is_redeemed.is_set() else self._forget(started))
         return started
 
@@ -300,16 +303,10 @@ class HookHandler(Service):
     async def stop(self, conversation: str) -> None:
         if chat := self._chats.get(conversation):
             self._tickets.void(conversation)
-            await self._cancel(chat)
+            await chat.cancel()
 
     async def close(self) -> None:
-        await asyncio.gather(*map(self._cancel, self._chats.values()))
-
-    @staticmethod
-    async def _cancel(chat: _Chat) -> None:
-        for task in (tasks := list(chat.tasks)):
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*(chat.cancel() for chat in self._chats.values()))
 
 
 def _project(agent: Agent, hook: Hook) -> str:
@@ -319,11 +316,9 @@ def _project(agent: Agent, hook: Hook) -> str:
 def _workspace_for(project: str, payload: HookPayload) -> str | None:
     """None for a folder that cannot be one, such as the home folder: then every change there is outside it."""
     for folder in (project, payload.cwd):
-        try:
-            if os.path.isabs(folder) and Path(payload.cwd).is_relative_to(folder):
+        if os.path.isabs(folder) and Path(payload.cwd).is_relative_to(folder):
+            with contextlib.suppress(YologateError):
                 return str(checked_folder(folder))
-        except YologateError:
-            continue
     if not os.path.isabs(payload.cwd) or not os.path.isdir(payload.cwd):
         raise YologateError(tr("The workspace {path} is not a folder.", path=payload.cwd))
     return None

@@ -57,9 +57,6 @@ class AgentShell(Tool, frozen=True):
     stop: asyncio.Event
     last_folder: LastFolder
 
-    def summary(self) -> str:
-        return self.command
-
     def propose(self, context: ToolContext) -> ExternalCommand:
         ticket = self.ticket
         last_folder = self.last_folder if ticket.moves else None

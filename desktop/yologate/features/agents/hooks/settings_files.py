@@ -36,11 +36,8 @@ class SettingsText:
         self.path = path
         with errors_about(path):
             saved = path.read_bytes().decode() if path.exists() else ""
-        self.text, self._bom = saved.removeprefix(BOM), BOM if saved.startswith(BOM) else ""
+        self.text, self.bom = saved.removeprefix(BOM), BOM if saved.startswith(BOM) else ""
         self._saved = saved
-
-    def drop_bom(self) -> None:
-        self._bom = ""
 
     def check_writable(self) -> None:
         """Replacing a file would work whatever its permissions."""
@@ -49,7 +46,7 @@ class SettingsText:
 
     def save(self, text: str) -> None:
         """All or nothing, through a link, and with the file's permissions. No text means no file."""
-        if self._bom + text == self._saved:
+        if self.bom + text == self._saved:
             return
         with errors_about(self.path):
             self.check_writable()
@@ -58,7 +55,7 @@ class SettingsText:
                 return
             target = Path(os.path.realpath(self.path))
             target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            replace_file(target, (self._bom + text).encode())
+            replace_file(target, (self.bom + text).encode())
 
 
 class HookEntry(NamedTuple):

@@ -23,8 +23,8 @@ class AgentTool(Tool, frozen=True, kw_only=True):
     folder: str
     key: str
 
-    def shown(self, path: str) -> str:
-        return path.removeprefix(f"{self.folder}/")
+    def summary(self) -> str:
+        return super().summary().removeprefix(f"{self.folder}/")
 
     def place(self, context: ToolContext, path: str, follow: bool = True) -> Path:
         return context.resolve(path if not path or path.startswith("~/") else str(Path(self.folder, path)), follow)

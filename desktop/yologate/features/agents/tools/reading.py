@@ -25,9 +25,6 @@ class AgentRead(AgentTool, frozen=True):
     name: ClassVar = "read_file"
     file_path: str
 
-    def summary(self) -> str:
-        return self.shown(self.file_path)
-
     def propose(self, context: ToolContext) -> Action:
         return let_through(context.reading(self.locate(context, self.file_path)))
 
@@ -41,9 +38,8 @@ class AgentGlob(AgentTool, frozen=True):
         return os.path.join(self.path, self.pattern)
 
     def propose(self, context: ToolContext) -> Action:
-        return let_through(
-            [it for it in context.reading(self.locate(context, self.path or ".")) if it.kind == "tamper"]
-        )
+        effects = context.reading(self.locate(context, self.path or "."))
+        return let_through([it for it in effects if it.kind == "tamper"])
 
 
 class AgentGrep(AgentTool, frozen=True):
@@ -93,9 +89,6 @@ class AgentGrep(AgentTool, frozen=True):
 class AgentFetch(AgentTool, frozen=True):
     name: ClassVar = "fetch"
     url: str
-
-    def summary(self) -> str:
-        return self.url
 
     def propose(self, context: ToolContext) -> Action:
         if is_own(context, self.url):

@@ -109,9 +109,6 @@ class AgentWrite(WritingTool, frozen=True):
     file_path: str
     content: str
 
-    def summary(self) -> str:
-        return self.shown(self.file_path)
-
     def fill(self, context: ToolContext, draft: FileDraft) -> None:
         draft.texts[self.locate(context, self.file_path)] = self.content
 
@@ -138,9 +135,6 @@ class MultiEdit(WritingTool, frozen=True):
     file_path: str
     edits: Sequence[Replacement]
 
-    def summary(self) -> str:
-        return self.shown(self.file_path)
-
     def fill(self, context: ToolContext, draft: FileDraft) -> None:
         path = self.locate(context, self.file_path)
         for edit in self.edits:
@@ -154,9 +148,6 @@ class NotebookEdit(WritingTool, frozen=True):
     cell_id: str | None = None
     cell_type: str | None = None
     edit_mode: Literal["replace", "insert", "delete"] = "replace"
-
-    def summary(self) -> str:
-        return self.shown(self.notebook_path)
 
     def fill(self, context: ToolContext, draft: FileDraft) -> None:
         path = self.locate(context, self.notebook_path)

@@ -143,9 +143,8 @@ class MacScreen:
 
     def _element(self, window: Window) -> Any:
         """Accessibility does not name Quartz's windows, so it is found by its process and place."""
-        fitting = [
-            it for it in _get(ax.AXUIElementCreateApplication(window.pid), "AXWindows") or () if _box(it) == window.box
-        ]
+        windows = _get(ax.AXUIElementCreateApplication(window.pid), "AXWindows") or ()
+        fitting = [it for it in windows if _box(it) == window.box]
         fitting = [it for it in fitting if _get(it, "AXTitle") == window.title] or fitting
         return fitting[0] if len(fitting) == 1 else None
 
@@ -239,9 +238,8 @@ class MacScreen:
     def press(self, keys: KeyCombination) -> None:
         if not keys.key.carbon:
             raise YologateError(tr("This keyboard's layout has no such key."))
-        self._press_and_release(
-            getattr(constants, f"kVK_{keys.key.carbon}"), sum(_FLAGS[name] for name in keys.modifiers)
-        )
+        flags = sum(_FLAGS[name] for name in keys.modifiers)
+        self._press_and_release(getattr(constants, f"kVK_{keys.key.carbon}"), flags)
 
     def type(self, window: Window, text: str, before_key: Callable[[], None]) -> None:
         for character in text:

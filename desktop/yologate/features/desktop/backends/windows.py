@@ -130,12 +130,8 @@ class WindowsScreen:
     def _describe(self, handle: int) -> Window | None:
         rect = uia.DwmGetWindowExtendFrameBounds(handle) or uia.GetWindowRect(handle)
         extended = uia.GetWindowLong(handle, _EXTENDED_STYLE)
-        native, pid, cloaked, name = (
-            wintypes.HWND(handle),
-            wintypes.DWORD(),
-            wintypes.DWORD(),
-            ctypes.create_unicode_buffer(256),
-        )
+        native, name = wintypes.HWND(handle), ctypes.create_unicode_buffer(256)
+        pid, cloaked = wintypes.DWORD(), wintypes.DWORD()
         ctypes.windll.dwmapi.DwmGetWindowAttribute(native, _CLOAKED, ctypes.byref(cloaked), ctypes.sizeof(cloaked))
         if not rect or cloaked.value or extended & _CLICKS_PASS_THROUGH:
             return None

@@ -114,7 +114,8 @@ class Accessibility:
         return self._opened
 
     def _each(self, elements: Sequence[_Element], call: Callable[[AtspiNode], Any]) -> Iterator[tuple[_Element, Any]]:
-        return zip(elements, self._bus.ask_all([call(it.node) for it in elements]), strict=True)
+        # Where there is no bus, there are no elements.
+        return zip(elements, self._bus.ask_all([call(it.node) for it in elements]) if elements else (), strict=True)
 
     def _children(self, node: AtspiNode) -> list[AtspiNode]:
         return [AtspiNode(*it) for it in self._bus.ask(node.call("Accessible", "GetChildren")) or ()]
@@ -197,10 +198,9 @@ class Accessibility:
             return [], True
         # GTK 4 knows only places in its window, and GTK counts in points, which may be two pixels each.
         scale = max(1, round(content.width / max(1, frame.extents[2])))
-        toolkit = self._bus.ask_all(
-            [frame.node.application.get("Application", it) for it in ("ToolkitName", "Version")]
-        )
-        self._is_gtk_4 = toolkit[0] == "GTK" and str(toolkit[1]).startswith("4.")
+        about = [frame.node.application.get("Application", it) for it in ("ToolkitName", "Version")]
+        toolkit, version = self._bus.ask_all(about)
+        self._is_gtk_4 = toolkit == "GTK" and str(version).startswith("4.")
         left, top = (content.x, content.y) if self._is_gtk_4 else (0, 0)
         is_whole = self._read_tree(frame, _IN_WINDOW if self._is_gtk_4 else _ON_SCREEN)
         elements = list(frame.flat())
@@ -253,7 +253,7 @@ class Accessibility:
     def values(self, controls: Sequence[Control]) -> list[str]:
         elements = [self._elements[it.handle] for it in controls]
         with_text = [it for it in elements if it.offers("Text")]
-        counts = list(self._each(with_text, lambda node: node.get("Text", "CharacterCount"))) if with_text else []
+        counts = list(self._each(with_text, lambda node: node.get("Text", "CharacterCount")))
         # The end of a terminal is what matters.
         spans = {
             it.node: (max(0, count - MAX_VALUE), count) if it.role == "terminal" else (0, min(count, MAX_VALUE))
@@ -261,9 +261,7 @@ class Accessibility:
             if count and count > 0
         }
         filled = [it for it in with_text if it.node in spans]
-        texts = (
-            dict(self._each(filled, lambda node: node.call("Text", "GetText", "ii", *spans[node]))) if filled else {}
-        )
+        texts = dict(self._each(filled, lambda node: node.call("Text", "GetText", "ii", *spans[node])))
         # This character stands for a child, which is listed itself.
         return [(texts.get(it) or "").replace("\ufffc", "") for it in elements]
 
@@ -298,14 +296,9 @@ class Accessibility:
         if replace:
             self._do(node.call("EditableText", "SetTextContents", "s", text))
             return
-        toolkit, at = self._bus.ask_all(
-            [
-                node.application.get("Application", "ToolkitName"),
-                node.get("Text", "CaretOffset" if control.is_focused else "CharacterCount"),
-            ]
-        )
+        at = self._bus.ask(node.get("Text", "CaretOffset" if control.is_focused else "CharacterCount")) or 0
         # Qt takes the length in UTF-16 units, and GTK in bytes. Either garbles the text if given the other.
-        is_qt = toolkit == "Qt"
+        is_qt = self._bus.ask(node.application.get("Application", "ToolkitName")) == "Qt"
         length = len(text.encode("utf-16-le")) // 2 if is_qt else len(text.encode())
-        self._do(node.call("EditableText", "InsertText", "isi", at or 0, text, length))
-        self._bus.ask(node.call("Text", "SetCaretOffset", "i", (at or 0) + (length if is_qt else len(text))))
+        self._do(node.call("EditableText", "InsertText", "isi", at, text, length))
+        self._bus.ask(node.call("Text", "SetCaretOffset", "i", at + (length if is_qt else len(text))))

@@ -46,9 +46,8 @@ class Keyboard:
         return codes
 
     def press(self, keys: KeyCombination) -> None:
-        self._press_and_release(
-            self._codes(*(_MODIFIERS[name] for name in keys.modifiers), XK.string_to_keysym(keys.key.keysym))
-        )
+        modifiers = [_MODIFIERS[name] for name in keys.modifiers]
+        self._press_and_release(self._codes(*modifiers, XK.string_to_keysym(keys.key.keysym)))
 
     @contextlib.contextmanager
     def _without_caps_lock(self) -> Iterator[None]:
