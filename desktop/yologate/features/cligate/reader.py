@@ -190,9 +190,8 @@ class CligateReader:
                 unreadable += 1
                 continue
             times = _time(found.created_at), _time(found.updated_at)
-            new = CligateTranscript(
-                _valid(found.id), _valid(found.title or ""), *times, found.channel == "scheduled-task-scope"
-            )
+            is_hidden = found.channel == "scheduled-task-scope"
+            new = CligateTranscript(_valid(found.id), _valid(found.title or ""), *times, is_hidden)
             transcript = self.transcripts.setdefault(found.id, new)
             for item in (found.metadata and found.metadata.ui_chat_messages) or ():
                 try:

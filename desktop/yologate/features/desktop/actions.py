@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from yologate.features.desktop import control_rules
 from yologate.features.desktop.backends.selection import backend
-from yologate.features.desktop.controls import FIELDS, Box, Control, ControlStep, Point, Window
+from yologate.features.desktop.controls import FIELDS, Control, ControlStep, Point, Window
 from yologate.features.desktop.image_masking import compose, marked, on_screen, png
 from yologate.features.desktop.input import WindowInput
 from yologate.features.desktop.listing import control_lines, find_control, window_line, window_lines
@@ -28,14 +28,8 @@ MAX_TYPED = 20_000
 # Long enough for a caret to blink back to how it was.
 BLINK_SECONDS = 2.0
 
+_Input = Callable[[WindowInput], object]
 _NOT_TYPABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-@dataclass(frozen=True)
-class PlannedInput:
-    step: ControlStep
-    do: Callable[[WindowInput], object]
-    point: Point | None = None
 
 
 def _usable(inputs: WindowInput, snapshot: WindowSnapshot, name: str, for_keys: bool = True) -> Control:
@@ -53,27 +47,28 @@ def focus(inputs: WindowInput) -> ToolOutcome:
 def click(inputs: WindowInput, name: str, spot: Point | None, right: bool, times: int) -> ToolOutcome | Action:
     inputs.raise_window()
     snapshot = inputs.snapshot()
-    target = None if spot else _usable(inputs, snapshot, name, for_keys=False)
-    if (control := target) and not right and times == 1:
+    if spot:
+        return _click_at(inputs, on_screen(snapshot.window, *spot), right, times)
+    control = _usable(inputs, snapshot, name, for_keys=False)
+    if not right and times == 1:
         step = ControlStep("click", snapshot.window, snapshot.controls, control)
         if control.role in FIELDS:
-            return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.give_focus(control)))
+            return _do_or_ask(inputs, snapshot, step, lambda it: it.give_focus(control))
         if _entries(snapshot, control):
             return ToolOutcome("It need not be opened. What it holds is listed after it, and can be clicked as it is.")
-        if control.role == "option" and not control.is_direct:
-            return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: _choose(it, snapshot, control)))
         if control.is_direct:
-            return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.operate(control)))
-    if target:
-        point = (target.box.within(snapshot.window.box) or target.box).middle
-    else:
-        assert spot
-        point = on_screen(snapshot.window, *spot)
+            return _do_or_ask(inputs, snapshot, step, lambda it: it.operate(control))
+        if control.role == "option":
+            return _do_or_ask(inputs, snapshot, step, lambda it: _choose(it, snapshot, control))
+    return _click_at(inputs, (control.box.within(snapshot.window.box) or control.box).middle, right, times)
+
+
+def _click_at(inputs: WindowInput, point: Point, right: bool, times: int) -> ToolOutcome | Action:
     inputs.point_at(point)
     snapshot = inputs.snapshot()
     is_on_popup = any(it.box.holds(point) for it in snapshot.popups())
     step = ControlStep("point", snapshot.window, snapshot.controls, None if is_on_popup else snapshot.at(point))
-    return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.click(point, right, times), point))
+    return _do_or_ask(inputs, snapshot, step, lambda it: it.click(point, right, times), point)
 
 
 def _entries(snapshot: WindowSnapshot, holder: Control) -> list[Control]:
@@ -125,7 +120,7 @@ def type_text(inputs: WindowInput, name: str, text: str, replaces: bool) -> Tool
     field = chosen or snapshot.focused()
     if field and field.role in FIELDS and field.is_direct and (field.is_multiline or not set(text) & {"\n", "\t"}):
         step = ControlStep("type", snapshot.window, snapshot.controls, field, text, replaces)
-        return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.put_text(field, text, replaces)))
+        return _do_or_ask(inputs, snapshot, step, lambda it: it.put_text(field, text, replaces))
     snapshot, target = _with_keyboard(inputs, snapshot, chosen)
     if replaces and not (target and target.role in FIELDS):
         raise YologateError(tr("Only a field's text can be replaced."))
@@ -143,7 +138,7 @@ def type_text(inputs: WindowInput, name: str, text: str, replaces: bool) -> Tool
 
     target = target and replace(target, is_direct=False)
     step = ControlStep("type", snapshot.window, snapshot.controls, target, text, replaces)
-    return _do_or_ask(inputs, snapshot, PlannedInput(step, do))
+    return _do_or_ask(inputs, snapshot, step, do)
 
 
 def checked_keys(text: str) -> KeyCombination:
@@ -159,36 +154,31 @@ def press(inputs: WindowInput, name: str, keys: KeyCombination) -> ToolOutcome |
     snapshot = inputs.snapshot()
     snapshot, target = _with_keyboard(inputs, snapshot, _usable(inputs, snapshot, name) if name else None)
     step = ControlStep("press", snapshot.window, snapshot.controls, target, str(keys))
-    return _do_or_ask(inputs, snapshot, PlannedInput(step, lambda it: it.press(keys)))
+    return _do_or_ask(inputs, snapshot, step, lambda it: it.press(keys))
 
 
-def _do_or_ask(inputs: WindowInput, snapshot: WindowSnapshot, planned: PlannedInput) -> ToolOutcome | Action:
-    call = inputs.call
-    effect = control_rules.effect_of(planned.step, call.own)
+def _do_or_ask(
+    inputs: WindowInput, snapshot: WindowSnapshot, step: ControlStep, do: _Input, point: Point | None = None
+) -> ToolOutcome | Action:
+    call, target = inputs.call, step.target
+    effect = control_rules.effect_of(step, call.own)
     if effect is None:
-        planned.do(inputs)
+        do(inputs)
         return _report_changes(inputs, snapshot)
     if effect.kind == "tamper":
         raise RefusedError(effect)
-    if (box := _place(planned)) is not None:
-        inputs.require_uncovered(box)
-    shown = PreviewedAction(snapshot, planned, inputs.steady_picture(snapshot), inputs.screen.pointer())
-    target = planned.step.target
-    picture = marked(shown.picture, snapshot.window.box, target.box if target else None, planned.point)
+    if spot := point or (target.box.middle if target else None):
+        inputs.require_uncovered(spot)
+    shown = PreviewedAction(snapshot, step, inputs.steady_picture(snapshot), inputs.screen.pointer())
+    picture = marked(shown.picture, snapshot.window.box, target.box if target else None, point)
 
     def after_yes(screen: Screen) -> ToolOutcome:
         again = WindowInput(call, screen, snapshot.window)
-        now = shown.find_unchanged(again)
-        planned.do(again)
+        now = shown.find_unchanged(again, spot or snapshot.window.box.middle)
+        do(again)
         return _report_changes(again, now)
 
     return call.action(after_yes, [replace(effect, picture=png(picture))])
-
-
-def _place(planned: PlannedInput) -> Box | None:
-    if planned.point:
-        return Box(*planned.point, 1, 1)
-    return Box(*planned.step.target.box.middle, 1, 1) if planned.step.target else None
 
 
 @dataclass(frozen=True)
@@ -196,37 +186,35 @@ class PreviewedAction:
     """What the user was asked about, which is all that a yes holds for."""
 
     snapshot: WindowSnapshot
-    planned: PlannedInput
+    step: ControlStep
     picture: "Image"
     pointer: Point
 
     def _content(self, snapshot: WindowSnapshot) -> object:
-        by_keys = self.planned.step.verb in ("type", "press")
+        by_keys = self.step.verb in ("type", "press")
         # A closed menu greys its items as the focus and the clipboard change.
         controls = [
             replace(it, is_focused=it.is_focused and by_keys, is_enabled=it.is_enabled or bool(it.path))
             for it in snapshot.controls
             if it.role != "progress"
         ]
-        return snapshot.window, controls, [it.box for it in snapshot.popups() if self.planned.step.verb != "click"]
+        return snapshot.window, controls, [it.box for it in snapshot.popups() if self.step.verb != "click"]
 
     def _is_told_by_tree(self) -> bool:
         """If not, the window has to look the same too."""
-        target, snapshot = self.planned.step.target, self.snapshot
+        target, snapshot = self.step.target, self.snapshot
         is_known = target is not None and target.role != "document" and bool(target.label or target.role in TAKE_KEYS)
         return is_known and snapshot.is_whole and not any(it.is_unread for it in snapshot.controls)
 
     def _is_new_cover(self, window: Window) -> bool:
         return window.kind in ("window", "dialog") and all(it.id != window.id for it in self.snapshot.windows)
 
-    def find_unchanged(self, inputs: WindowInput) -> WindowSnapshot:
+    def find_unchanged(self, inputs: WindowInput, spot: Point) -> WindowSnapshot:
         """The window may be raised over what was there before, such as the one that the user answered in."""
-        place = _place(self.planned) or Box(*self.snapshot.window.box.middle, 1, 1)
-        over = inputs.covering(place)
-        if any(self._is_new_cover(it) and inputs.call.is_operable(it) for it in over):
+        if any(self._is_new_cover(it) and inputs.call.is_operable(it) for it in inputs.covering(spot)):
             raise YologateError(tr("Something else covers the target, so nothing was done."))
         inputs.raise_window()
-        inputs.require_uncovered(place)
+        inputs.require_uncovered(spot)
         is_same = True
         if not self._is_told_by_tree():
             inputs.call.check_input()

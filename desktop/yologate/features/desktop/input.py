@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from yologate.features.desktop import control_rules
-from yologate.features.desktop.controls import Box, Control, Point, Window
+from yologate.features.desktop.controls import Control, Point, Window
 from yologate.features.desktop.image_masking import compose
 from yologate.features.desktop.screen import ANSWER_SECONDS, Screen, not_taken, wait_for
 from yologate.features.desktop.tool_call import DesktopCall
@@ -52,16 +52,16 @@ class WindowInput:
                 break
         return picture
 
-    def covering(self, box: Box) -> list[Window]:
-        """The windows that lie over this part of it, but for its own popups."""
+    def covering(self, point: Point) -> list[Window]:
+        """The windows that lie over this point of it, but for its own popups."""
         windows = self.screen.windows()
         above = windows[windows.index(current_window(self.call, windows, self.window)) + 1 :]
         above = [it for it in above if not (it.kind == "popup" and it.pid == self.window.pid)]
-        return [it for it in above if it.is_shown and it.frame.within(box)]
+        return [it for it in above if it.is_shown and it.frame.holds(point)]
 
-    def require_uncovered(self, box: Box) -> None:
+    def require_uncovered(self, point: Point) -> None:
         # A confirmation takes a moment to leave the screen.
-        if not wait_for(lambda: not self.covering(box), 1):
+        if not wait_for(lambda: not self.covering(point), 1):
             raise YologateError(tr("Something else covers the target, so nothing was done."))
 
     def _is_keyboard_free(self) -> bool:
@@ -79,7 +79,7 @@ class WindowInput:
     def point_at(self, point: Point) -> None:
         if not (self.window.box.holds(point) and self.screen.box.holds(point)):
             raise YologateError(tr("That point is outside the window, or off the screen."))
-        self.require_uncovered(Box(*point, 1, 1))
+        self.require_uncovered(point)
         self._before_input()
         self.screen.move(point)
 

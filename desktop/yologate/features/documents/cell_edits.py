@@ -32,9 +32,8 @@ def _places(addresses: list[str], sheet: str) -> tuple[dict[str, Area], str]:
         place = area_of(found["cell"].upper()) if found else None
         if not place or not EVERYTHING.holds(place) or (named or sheet).casefold() != sheet.casefold():
             cause = tr("{address} is not the address of one cell of this sheet.", address=address)
-            raise YologateError(
-                f"{cause} Give its column's letter and row's number, as in B2. read_document shows them."
-            )
+            advice = "Give its column's letter and row's number, as in B2. read_document shows them."
+            raise YologateError(f"{cause} {advice}")
         places[address] = place
     if not len(set(places.values())) == len(addresses) <= MAX_CELLS:
         raise YologateError(tr("Give each cell once, and at most {count} of them.", count=f"{MAX_CELLS:,}"))
@@ -110,6 +109,5 @@ def edit_cells(job: EditCells) -> JobResult:
         for address, place in list(places.items())[:MAX_TOLD]
     ]
     told += [f"[and {len(places) - MAX_TOLD} more]"] * (len(places) > MAX_TOLD)
-    return JobResult(
-        "\n".join([f"Edited {f'the sheet {sheet} of ' * bool(sheet)}{job.name}.", *told, *remarks]), data=data
-    )
+    done = f"Edited the sheet {sheet} of {job.name}." if sheet else f"Edited {job.name}."
+    return JobResult("\n".join([done, *told, *remarks]), data=data)

@@ -133,6 +133,5 @@ def set_fields(job: BaseJob, values: Mapping[tuple[int, int], Cell]) -> bytes:
         row += [""] * (column - len(row))
         is_quoted = row[column - 1].lstrip().startswith('"') or re.search(rf'^ |["\r\n{re.escape(separator)}]', text)
         row[column - 1] = '"' + text.replace('"', '""') + '"' if is_quoted else text
-    return file.encode(
-        file.text[:start] + "".join(separator.join(row) + it for row, it in zip(rows, ends, strict=True))
-    )
+    lines = (separator.join(row) + it for row, it in zip(rows, ends, strict=True))
+    return file.encode(file.text[:start] + "".join(lines))

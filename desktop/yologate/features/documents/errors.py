@@ -2,12 +2,6 @@
 
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
-from yologate.tools.file_types import suffix
-
-
-def require_ending(name: str, *endings: str) -> None:
-    if suffix(name) not in endings:
-        raise YologateError(tr("The name of this file must end in {endings}.", endings=", ".join(endings)))
 
 
 def damaged(name: str, cause: object) -> YologateError:

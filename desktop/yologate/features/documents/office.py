@@ -23,9 +23,8 @@ def _margins(archive: zipfile.ZipFile) -> Iterator[str]:
         if part := _MARGIN_PART.fullmatch(name):
             for paragraph in parse_xml(archive.read(name)).iter("{*}p"):
                 pieces = paragraph.iterfind(".//{*}r/*")
-                text = "".join(
-                    (it.text or "") if it.tag.endswith("}t") else " " * it.tag.endswith("}tab") for it in pieces
-                )
+                texts = ((it.text or "") if it.tag.endswith("}t") else " " * it.tag.endswith("}tab") for it in pieces)
+                text = "".join(texts)
                 if text.strip():
                     yield f"[{part[1].title()}] {text.strip()}"
 

@@ -52,9 +52,8 @@ def read_pages(
 
     def stopped_at(page: int, line: int = 0) -> JobResult:
         more = f"[There is more: go on with page={page}{f', first_line={line}' if line else ''}]"
-        return JobResult(
-            "\n".join([*shown, more]), pictures=pictures, is_partial=True, span=Span(start, (page, line or 1))
-        )
+        span = Span(start, (page, line or 1))
+        return JobResult("\n".join([*shown, more]), pictures=pictures, is_partial=True, span=span)
 
     for number in range(job.page, last + 1):
         page, is_first = load(number), number == job.page
@@ -90,8 +89,7 @@ def read_flowing(job: ReadJob, text: str) -> JobResult:
         size += len(line) + 1
 
     def load(number: int) -> DocumentPage:
-        return DocumentPage(
-            f"[Page {number} of {len(pages)}]", numbered("\n".join(pages[number - 1]) or "[no text]", job)
-        )
+        page = "\n".join(pages[number - 1]) or "[no text]"
+        return DocumentPage(f"[Page {number} of {len(pages)}]", numbered(page, job))
 
     return read_pages(job, len(pages), load)

@@ -28,9 +28,8 @@ _UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
 def _mended(text: str) -> str:
     # PDFium marks a hyphen at the end of a line with U+0002.
-    text = (
-        _DOT_LEADER.sub(" … ", text).replace("\x02", "-").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    )
+    text = _DOT_LEADER.sub(" … ", text).replace("\x02", "-")
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return unicodedata.normalize("NFC", _COMPATIBILITY_FORMS.sub(lambda it: unicodedata.normalize("NFKC", it[0]), text))
 
 

@@ -55,9 +55,8 @@ def _with_justified_lines_whole(runs: list[TextRun]) -> Iterator[TextRun]:
             groups.append([run])
     for group in groups:
         if _is_justified(group):
-            yield TextRun(
-                " ".join(it.text for it in group), group[0].left, group[-1].right, group[0].middle, group[0].height
-            )
+            first, text = group[0], " ".join(it.text for it in group)
+            yield TextRun(text, first.left, group[-1].right, first.middle, first.height)
         else:
             yield from group
 

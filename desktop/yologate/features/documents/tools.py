@@ -8,7 +8,6 @@ from typing import Annotated, ClassVar
 from msgspec import Meta
 from msgspec.structs import replace
 
-from yologate.features.documents.errors import require_ending
 from yologate.features.documents.jobs import Cell, EditCells, Job, QueryJob, ReadJob, WriteRows, WriteWord
 from yologate.features.documents.service import read_job
 from yologate.features.documents.worker_process import run_job
@@ -16,6 +15,7 @@ from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.catalogue import ToolGroup
 from yologate.tools.document_formats import MAX_DOCUMENT_BYTES, DocumentText
+from yologate.tools.file_types import suffix
 from yologate.tools.path_suggestions import require
 from yologate.tools.read_file import read_as_document, readable
 from yologate.tools.shown_ranges import GLIMPSE, Written
@@ -48,6 +48,11 @@ class ReadDocument(Tool, frozen=True):
         return Action(lambda: read_as_document(context, path, self.path, read), context.reading(path))
 
 
+def _require_ending(name: str, *endings: str) -> None:
+    if suffix(name) not in endings:
+        raise YologateError(tr("The name of this file must end in {endings}.", endings=", ".join(endings)))
+
+
 def _content(context: ToolContext, path: Path, name: str) -> bytes:
     """Empty for a file that is yet to be made."""
     return read_bytes(context.view, path, name, MAX_DOCUMENT_BYTES) if context.view.exists(path) else b""
@@ -59,8 +64,7 @@ def _staged(context: ToolContext, path: Path, job: Job, keeps_positions: bool = 
     return put(context, path, answer.data, answer.text, written)
 
 
-def _write(context: ToolContext, name: str, suffixes: tuple[str, ...], job: Callable[[bytes], Job]) -> FileChanges:
-    require_ending(name, *suffixes)
+def _write(context: ToolContext, name: str, job: Callable[[bytes], Job]) -> FileChanges:
     path = writable(context, name)
     return from_content(context, path, lambda: _staged(context, path, job(_content(context, path, name))))
 
@@ -85,7 +89,7 @@ class QueryTable(Tool, frozen=True):
         path, effects = readable(context, self.path)
         if not self.save_as:
             return Action(lambda: self._answer(context, path), effects)
-        require_ending(self.save_as, ".csv", ".tsv", ".xlsx")
+        _require_ending(self.save_as, ".csv", ".tsv", ".xlsx")
         target = writable(context, self.save_as)
         return from_content(context, path, lambda: self._save(context, path, target), target)
 
@@ -121,7 +125,7 @@ class EditSheet(Tool, frozen=True):
     def propose(self, context: ToolContext) -> FileChanges:
         if not self.cells and not self.formulas:
             raise YologateError(tr("There are no cells to write.") + ' Give cells such as {"B2": 700}.')
-        require_ending(self.path, ".xlsx", ".xlsm", ".csv", ".tsv")
+        _require_ending(self.path, ".xlsx", ".xlsm", ".csv", ".tsv")
         path = context.resolve(self.path)
         return from_content(context, path, lambda: self._changes(context, path))
 
@@ -147,10 +151,8 @@ class WriteSheet(Tool, frozen=True):
     def propose(self, context: ToolContext) -> FileChanges:
         if not any(self.rows):
             raise YologateError(tr("There are no cells to write."))
-        suffixes = ".xlsx", ".xlsm", ".csv", ".tsv"
-        return _write(
-            context, self.path, suffixes, lambda old: WriteRows(self.path, old, self.rows, self.sheet, self.appends)
-        )
+        _require_ending(self.path, ".xlsx", ".xlsm", ".csv", ".tsv")
+        return _write(context, self.path, lambda old: WriteRows(self.path, old, self.rows, self.sheet, self.appends))
 
 
 class AddRows(WriteSheet, frozen=True):
@@ -169,7 +171,8 @@ class WriteDocument(Tool, frozen=True):
     markdown: str
 
     def propose(self, context: ToolContext) -> FileChanges:
-        return _write(context, self.path, (".docx",), lambda _: WriteWord(self.path, b"", self.markdown))
+        _require_ending(self.path, ".docx")
+        return _write(context, self.path, lambda _: WriteWord(self.path, b"", self.markdown))
 
 
 GROUP = ToolGroup(

@@ -5,20 +5,11 @@ import sys
 
 import msgspec
 
+from yologate.features.documents import jobs
 from yologate.features.documents.csv_files import write_separated
 from yologate.features.documents.errors import damaged
 from yologate.features.documents.html_and_csv import html_as_markdown, read_plain
-from yologate.features.documents.jobs import (
-    ConvertHtml,
-    EditCells,
-    EditText,
-    Job,
-    JobResult,
-    QueryJob,
-    ReadJob,
-    WriteRows,
-    WriteWord,
-)
+from yologate.features.documents.jobs import Job, JobResult
 from yologate.platform.resource_limits import limit_this_process
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import choose_language, tr
@@ -28,7 +19,7 @@ MAX_MEMORY = 2 << 30
 MAX_CAUSE = 200
 
 
-def _read(job: ReadJob) -> JobResult:
+def _read(job: jobs.ReadJob) -> JobResult:
     if not job.data:
         raise YologateError(tr("{path} is empty.", path=job.name))
     if file_types.is_pdf(job.data, job.name):
@@ -52,29 +43,29 @@ def _read(job: ReadJob) -> JobResult:
 
 def _do(job: Job) -> JobResult:
     match job:
-        case ReadJob():
+        case jobs.ReadJob():
             return _read(job)
-        case ConvertHtml():
+        case jobs.ConvertHtml():
             return JobResult(html_as_markdown(job.data.decode(), job.name))
-        case QueryJob():
+        case jobs.QueryJob():
             from yologate.features.documents.query.runner import answer_query
 
             return answer_query(job)
-        case EditCells():
+        case jobs.EditCells():
             from yologate.features.documents.cell_edits import edit_cells
 
             return edit_cells(job)
-        case EditText():
+        case jobs.EditText():
             from yologate.features.documents.text_editing.editing import edit_text
 
             return edit_text(job)
-        case WriteWord():
+        case jobs.WriteWord():
             from yologate.features.documents.word import write_word
 
             return write_word(job)
-        case WriteRows() if file_types.suffix(job.name) in (".csv", ".tsv"):
+        case jobs.WriteRows() if file_types.suffix(job.name) in (".csv", ".tsv"):
             return write_separated(job)
-        case WriteRows():
+        case jobs.WriteRows():
             from yologate.features.documents.excel.rows import write_rows
 
             return write_rows(job)

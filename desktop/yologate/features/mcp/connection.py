@@ -85,14 +85,10 @@ class McpConnection:
 
     @property
     def failure(self) -> str:
-        cause = (
-            tr("It sent more than Yologate takes, and was ended.")
-            if self.transport.rate_limit.is_spent
-            else self._cause
-        )
-        return (
-            f"{self._hide(cause)[:MAX_CAUSE]} {visible(self._hide(self.transport.hint).strip()[-MAX_CAUSE:])}".strip()
-        )
+        is_spent = self.transport.rate_limit.is_spent
+        cause = self._hide(tr("It sent more than Yologate takes, and was ended.") if is_spent else self._cause)
+        hint = visible(self._hide(self.transport.hint).strip()[-MAX_CAUSE:])
+        return f"{cause[:MAX_CAUSE]} {hint}".strip()
 
     async def close(self) -> None:
         self._scope.cancel()
@@ -169,9 +165,8 @@ class McpConnection:
             return found
 
         # A server that does one thing at a time may be busy with another conversation's call.
-        found = await self._request(
-            read, asyncio.timeout(None), CALL_SECONDS if self._calls else seconds or LIST_SECONDS
-        )
+        seconds = CALL_SECONDS if self._calls else seconds or LIST_SECONDS
+        found = await self._request(read, asyncio.timeout(None), seconds)
         listed, tools = self._listed
         if found != listed:
             tools = await asyncio.to_thread(lambda: [self._tool(tool) for tool in found])

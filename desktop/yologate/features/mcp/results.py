@@ -1,7 +1,6 @@
 """What a tool answered, as text and pictures for the model."""
 
 import base64
-import binascii
 import json
 from collections.abc import Callable
 
@@ -21,7 +20,7 @@ _SIGNATURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 def _picture(encoded: str) -> Picture | None:
     try:
         data = base64.b64decode(encoded) if len(encoded) <= MAX_PICTURE_CHARACTERS else b""
-    except (binascii.Error, ValueError):
+    except ValueError:
         return None
     return next((Picture(kind, data) for start, kind in _SIGNATURES.items() if data.startswith(start)), None)
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from yologate.approval.event_bus import EventBus
 from yologate.features.mcp import commands, config
-from yologate.features.mcp.config_editing import add_servers, remove_server
 from yologate.features.mcp.server import ManagedServer
 from yologate.features.mcp.store import TrustStore
+from yologate.features.mcp.variables import forget_secrets, keyring_names, with_secrets_in_keyring
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed
 from yologate.protocol.records import Check, Conversation
@@ -135,14 +135,14 @@ class McpServers(ToolServers):
 
     async def _add(self, command: commands.AddMcpServers) -> list[str]:
         async with self._editing:
-            names = await asyncio.to_thread(add_servers, command.text)
+            names = await asyncio.to_thread(_add_servers, command.text)
         self._changed()
         return names
 
     async def _remove(self, command: commands.RemoveMcpServer) -> None:
         name = self._named(command.name).name
         async with self._editing:
-            await asyncio.to_thread(remove_server, name)
+            await asyncio.to_thread(_remove_server, name)
         self._current()
         self._set_trust(name, {})
 
@@ -154,6 +154,30 @@ class McpServers(ToolServers):
 
     async def close(self) -> None:
         await asyncio.gather(*self._leaving, *(server.close() for server in self._servers.values()))
+
+
+def _add_servers(text: str) -> list[str]:
+    """All of them or none. For a worker thread, as it may wait for the keyring."""
+    added = config.table_of(config.parse(text))
+    if not added:
+        raise YologateError(tr("There is no server in it."))
+    table = config.table_of(document := config.read_for_change())
+    for name, written in added.items():
+        try:
+            if name in table:
+                raise YologateError(tr("A server has this name already. Remove that one first."))
+            table[name] = with_secrets_in_keyring(written)
+        except YologateError as error:
+            raise YologateError(f"{name}: {error}") from None
+    config.write(document)
+    return list(added)
+
+
+def _remove_server(name: str) -> None:
+    removed = config.table_of(document := config.read_for_change()).pop(name, None)
+    config.write(document)
+    # The user may have copied one to another server.
+    forget_secrets(keyring_names(removed) - keyring_names(document))
 
 
 def _check(server: commands.McpServer) -> Check:

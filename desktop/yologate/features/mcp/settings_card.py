@@ -53,7 +53,7 @@ class _Row(QWidget):
         super().__init__()
         self._server, self._on_error = server, on_error
         self._questions = OpenRequests(self, session.bridge)
-        self._is_open = self._is_starting = False
+        self._is_open = self._is_starting = self._is_removing = False
         # The digest of what the user has been looking at, which is all that a click may trust.
         self._shown = ""
         self._state, self._trust_badge = label(kind="badge"), label(kind="badge")
@@ -67,7 +67,6 @@ class _Row(QWidget):
         )
         self._distrust = Button(tr("Stop trusting"), lambda: self._send(commands.DistrustMcpServer(server.name)))
         self._remove = Button(tr("Remove"), self._ask_to_remove, "flat")
-        self._is_removing = False
         heading = across(ElidedLabel(server.name, "strong"), self._state, self._trust_badge)
         buttons = across(self._look, self._trust, self._distrust, SPRING, self._remove)
         lay(self, down(heading, self._where, self._error, self._tools, buttons, gap=6), y=6)

@@ -110,12 +110,10 @@ class CallMcpTool(Tool, frozen=True):
             given = self.arguments or {}
             arguments = msgspec.json.decode(given, type=dict[str, Any]) if isinstance(given, str) else given
         except msgspec.MsgspecError as error:
-            raise YologateError(
-                tr("The arguments of {name} are malformed: {cause}", name=self.tool, cause=error)
-            ) from None
-        return self._action(
-            context, arguments, context.app.service(McpServers).known(self.server, self.tool), MAX_REJUDGMENTS
-        )
+            problem = tr("The arguments of {name} are malformed: {cause}", name=self.tool, cause=error)
+            raise YologateError(problem) from None
+        known = context.app.service(McpServers).known(self.server, self.tool)
+        return self._action(context, arguments, known, MAX_REJUDGMENTS)
 
     def _action(self, context: ToolContext, arguments: dict[str, Any], judged: McpTool | None, tries: int) -> Action:
         """It runs only if the tool is still the one that was judged. If not, that one is judged in its turn."""
@@ -128,9 +126,8 @@ class CallMcpTool(Tool, frozen=True):
                     tr("{server} has no tool {name}. Search with mcp_tools.", server=self.server, name=self.tool)
                 )
             if missing := _missing(tool, arguments):
-                return ToolOutcome(
-                    f"Missing: {', '.join(missing)}. Its parameters: {json.dumps(tool.parameters)}", True
-                )
+                parameters = json.dumps(tool.parameters)
+                return ToolOutcome(f"Missing: {', '.join(missing)}. Its parameters: {parameters}", failed=True)
             if tool == judged:
                 return await servers.call(self.server, self.tool, arguments)
             if not tries:

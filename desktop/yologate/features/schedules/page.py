@@ -54,9 +54,8 @@ class ScheduleEditor(QWidget):
         self._folder = Button(tr("Folder"), self._pick_folder, "choice", "folder")
         self._next, self._failure = label(kind="small", tone="muted"), Banner("danger")
         self._saving = Button(tr("Save"), self._save, "primary")
-        fields = form(
-            self._title, self._task, (self._when, down(self._when, self._next, gap=3)), self._zone, self._folder
-        )
+        timing = self._when, down(self._when, self._next, gap=3)
+        fields = form(self._title, self._task, timing, self._zone, self._folder)
         buttons = across(SPRING, Button(tr("Cancel"), self.ended.emit), self._saving)
         lay(self, down(scrolling(down(card(fields, self._failure, buttons), SPRING), 620)))
         self._typed = soon(self, self._preview, _TYPING_MS)

@@ -1,7 +1,9 @@
 """Keeps the schedules, and starts each run when its time has come."""
 
+import functools
 import secrets
 import time
+from collections.abc import Callable
 from datetime import datetime, tzinfo
 
 from yologate.approval.event_bus import EventBus
@@ -33,6 +35,8 @@ LATE_SECONDS = 120
 # If a schedule was served further ahead than this, the clock was wrong then or is now.
 MOST_AHEAD = 25 * 3600
 
+_Zones = Callable[[str], tzinfo]
+
 
 def check_task(task: str) -> None:
     if not 0 < len(task.strip()) <= MAX_TASK:
@@ -43,12 +47,8 @@ def _local(moment: float, zone: tzinfo | None) -> str:
     return datetime.fromtimestamp(moment, zone).strftime("%a %Y-%m-%d %H:%M %Z").strip()
 
 
-def _next_run(entry: StoredSchedule, zones: dict[str, tzinfo]) -> float | None:
-    if entry.paused:
-        return None
-    if entry.zone not in zones:
-        zones[entry.zone] = zone_named(entry.zone)
-    return from_text(entry.timing).after(entry.served, zones[entry.zone])
+def _next_run(entry: StoredSchedule, zones: _Zones) -> float | None:
+    return None if entry.paused else from_text(entry.timing).after(entry.served, zones(entry.zone))
 
 
 class Scheduler(Service):
@@ -89,17 +89,17 @@ class Scheduler(Service):
             return entry
         raise YologateError(tr("There is no schedule {id}.", id=id))
 
-    def _shown(self, entry: StoredSchedule, zones: dict[str, tzinfo]) -> Schedule:
+    def _shown(self, entry: StoredSchedule, zones: _Zones) -> Schedule:
         conversation = self._bus.with_state(self._store.conversations.get(entry.conversation))
         next_run = _next_run(self._with_clock_corrected(entry), zones)
         return Schedule(conversation, entry.task, entry.words, entry.zone, bool(entry.paused), entry.last_run, next_run)
 
     def all(self) -> list[Schedule]:
-        zones: dict[str, tzinfo] = {}
+        zones = functools.cache(zone_named)
         return sorted((self._shown(it, zones) for it in self._stored.all()), key=lambda it: it.conversation.title)
 
     def find(self, id: str) -> Schedule:
-        return self._shown(self._entry(id), {})
+        return self._shown(self._entry(id), zone_named)
 
     def preview(self, when: str, zone: str) -> list[str]:
         there, runs = zone_named(zone.strip()), list[str]()
@@ -166,7 +166,7 @@ class Scheduler(Service):
     def _run_due(self) -> None:
         if not self._services.is_resident:
             return
-        zones: dict[str, tzinfo] = {}
+        zones = functools.cache(zone_named)
         coming = []
         for entry in self._stored.all():
             try:
@@ -175,15 +175,15 @@ class Scheduler(Service):
                 self._fail(entry.conversation, str(error))
         self._timer.set(min(filter(None, coming), default=None))
 
-    def _run_if_due(self, entry: StoredSchedule, zones: dict[str, tzinfo]) -> float | None:
+    def _run_if_due(self, entry: StoredSchedule, zones: _Zones) -> float | None:
         """However many runs were missed, one is made. Gives the time of the next."""
         now = time.time()
         due = _next_run(self._with_clock_corrected(entry), zones)
         if due is None or due > now:
             return due
         entry = entry._replace(served=now)
-        when = _local(due, zones[entry.zone])
-        if self._is_running(entry.conversation):
+        when = _local(due, zones(entry.zone))
+        if entry.conversation in self._requests.scheduled:
             self._stored.put(entry)
             text = tr("The run of {time} was left out, since the one before has not ended.", time=when)
             self._bus.keep(Notice(text, conversation=entry.conversation))
@@ -200,12 +200,9 @@ class Scheduler(Service):
         since = self._behind_since[entry.conversation] = min(now, self._behind_since.get(entry.conversation, now))
         return entry._replace(served=since)
 
-    def _is_running(self, id: str) -> bool:
-        return id in self._requests.scheduled
-
     def _run_now(self, command: commands.RunSchedule) -> None:
         entry = self._entry(command.id)
-        if self._is_running(command.id):
+        if command.id in self._requests.scheduled:
             raise YologateError(tr("It is running already."))
         self._start(entry, "")
 

@@ -101,9 +101,8 @@ class ChangeSchedule(Tool, frozen=True):
             tr("Folder"): was.conversation.workspace,
             tr("Mode"): tr("Yolo") if was.conversation.yolo else tr("Safe"),
         }
-        return _confirmed_action(
-            tr("Change the schedule “{title}”", title=was.conversation.title), wanted.task, fields, change
-        )
+        headline = tr("Change the schedule “{title}”", title=was.conversation.title)
+        return _confirmed_action(headline, wanted.task, fields, change)
 
 
 class RemoveScheduleTool(Tool, frozen=True):

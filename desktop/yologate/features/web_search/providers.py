@@ -57,10 +57,8 @@ async def _send(search: SearchProvider, key: str, query: str) -> HttpResponse:
         headers = {"Accept": "application/json", "X-Subscription-Token": key}
         fields = [("q", query), ("count", str(MAX_RESULTS))]
         return await request("GET", f"{address}/res/v1/web/search", AllowedAddresses(), fields, headers=headers)
-    body = {"query": query, "max_results": MAX_RESULTS}
-    return await request(
-        "POST", f"{address}/search", AllowedAddresses(), json=body, headers={"Authorization": f"Bearer {key}"}
-    )
+    body, headers = {"query": query, "max_results": MAX_RESULTS}, {"Authorization": f"Bearer {key}"}
+    return await request("POST", f"{address}/search", AllowedAddresses(), json=body, headers=headers)
 
 
 def _error_text(search: SearchProvider, response: HttpResponse) -> str:

@@ -77,16 +77,14 @@ class CellWriter:
                 cell.set("t", "b")
                 add(cell, "v").text = str(int(value))
             case _:
-                number = self._days(value) if isinstance(value, datetime.date) else value
+                if isinstance(number := value, datetime.date):
+                    number = to_excel(value, self._epoch)  # type: ignore[no-untyped-call]
                 add(cell, "v").text = repr(number).removesuffix(".0")
         key = style, type(value), isinstance(value, str) and value.startswith(("=", "+", "-", "@"))
         if key not in self._styles:
             self._styles[key] = self._fitting(*key)
         if self._styles[key] or "s" in cell.attrib:
             cell.set("s", str(self._styles[key]))
-
-    def _days(self, date: datetime.date) -> object:
-        return to_excel(date, self._epoch)  # type: ignore[no-untyped-call]
 
     def _fitting(self, style: int, kind: type, looks_like_formula: bool) -> int:
         """`style`, or a copy of it that does not show a date as a number or a number as a date."""

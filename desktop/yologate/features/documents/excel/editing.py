@@ -89,10 +89,10 @@ class SheetEditor:
     def _default_style(self, row: Any, place: Area) -> str:
         if row.get("customFormat") in ("1", "true"):
             return str(row.get("s", "0"))
-        columns = self._root.iterfind("{*}cols/{*}col")
-        return next(
-            (it.get("style", "0") for it in columns if int(it.get("min")) <= place.left <= int(it.get("max"))), "0"
-        )
+        for column in self._root.iterfind("{*}cols/{*}col"):
+            if int(column.get("min")) <= place.left <= int(column.get("max")):
+                return str(column.get("style", "0"))
+        return "0"
 
     def _unshare(self, formula: Any) -> None:
         """The first cell of those that share a formula has the text for all."""

@@ -89,7 +89,6 @@ def checked(formula: str, sheet: str, place: Area, sheets: Collection[str], name
                 raise ValueError(f"{token.value} is no number")
     except (ValueError, IndexError, TokenizerError) as error:
         cause = "its brackets do not match" if isinstance(error, IndexError) else error
-        raise YologateError(
-            tr("The formula {formula} cannot be used: {cause}.", formula=formula, cause=cause)
-        ) from error
+        problem = tr("The formula {formula} cannot be used: {cause}.", formula=formula, cause=cause)
+        raise YologateError(problem) from error
     return "".join(token.value for token in tokens)

@@ -53,9 +53,8 @@ class WorkbookPackage(OfficePackage):
         kind = f"{etree.QName(id_key).namespace}/worksheet"
         add(relations, "Relationship", Id=id, Type=kind, Target=posixpath.relpath(part, folder or "."))
         add(self.edit(_TYPES), "Override", PartName=f"/{part}", ContentType=_SHEET_TYPE)
-        self._trees[part] = parse_xml(
-            f'<worksheet xmlns="{etree.QName(listed).namespace}"><sheetData/></worksheet>'.encode()
-        )
+        namespace = etree.QName(listed).namespace
+        self._trees[part] = parse_xml(f'<worksheet xmlns="{namespace}"><sheetData/></worksheet>'.encode())
         self._changed.add(part)
         return Sheet(name, part, False)
 

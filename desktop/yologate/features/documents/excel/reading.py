@@ -66,24 +66,14 @@ def _cells(sheet: calamine.CalamineSheet, formulas: Formulas) -> Cells:
         for number, row in itertools.zip_longest(range(1, last + 1), stored):
             if row and row.count("") == len(row) and number not in formulas:
                 continue
-            cells: list[object] = [
-                *indent,
-                *(it.value if isinstance(it, calamine.CellError) else it for it in row or ()),
-            ]
+            values = (it.value if isinstance(it, calamine.CellError) else it for it in row or ())
+            cells: list[object] = [*indent, *values]
             for column, text in formulas.get(number, {}).items():
                 cells += [""] * (column - columns.start + 1 - len(cells))
                 cells[column - columns.start] = text
             yield number, cells
 
     return Cells(last, columns, rows())
-
-
-def no_such_sheet(path: str, name: str, names: Sequence[str]) -> YologateError:
-    return YologateError(tr("{path} has no sheet {name}. It has: {names}", path=path, name=name, names=_listed(names)))
-
-
-def _listed(names: Sequence[str]) -> str:
-    return one_line(", ".join(f"{number}. {name}" for number, name in enumerate(names, 1)), MAX_SHEET_LIST)
 
 
 class Workbook:
@@ -96,11 +86,14 @@ class Workbook:
         self._name, self._archive = job.name, archive
         self.sheets = self._book.sheets_metadata
         self.names = [it.name for it in self.sheets]
+        self.listed = one_line(", ".join(f"{at}. {name}" for at, name in enumerate(self.names, 1)), MAX_SHEET_LIST)
 
     def index(self, name: str) -> int:
         names = [it.strip().casefold() for it in self.names]
         if name.strip().casefold() not in names:
-            raise no_such_sheet(self._name, name, self.names)
+            raise YologateError(
+                tr("{path} has no sheet {name}. It has: {names}", path=self._name, name=name, names=self.listed)
+            )
         return names.index(name.strip().casefold())
 
     def is_hidden(self, index: int) -> bool:
@@ -134,4 +127,4 @@ def read_workbook(job: ReadJob, archive: zipfile.ZipFile | None) -> JobResult:
             return DocumentPage(f"[{title}, empty]")
         return sheet_page(f"[{title}, {last:,} rows]", rows, columns, job.first_line if number == job.page else 1)
 
-    return read_pages(job, count, load, f"[Sheets: {_listed(book.names)}]" if count > 1 else "", bool(job.sheet))
+    return read_pages(job, count, load, f"[Sheets: {book.listed}]" if count > 1 else "", bool(job.sheet))

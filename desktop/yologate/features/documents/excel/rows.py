@@ -5,6 +5,8 @@ import itertools
 import unicodedata
 from typing import Any
 
+import openpyxl
+
 from yologate.features.documents.archives import open_archive
 from yologate.features.documents.excel import formulas
 from yologate.features.documents.excel.cells import NUMERAL, CellWriter, is_filled, is_text, typed
@@ -21,10 +23,10 @@ from yologate.tools.shown_ranges import GLIMPSE, WHOLE, Span
 NARROWEST, WIDEST = 9, 60
 MEASURED_ROWS = 200
 
+_RANGE_ATTRIBUTES = {"table": "ref", "autoFilter": "ref", "conditionalFormatting": "sqref", "dataValidation": "sqref"}
+
 
 def _blank_workbook() -> bytes:
-    import openpyxl
-
     book = openpyxl.Workbook()
     book.properties.creator = None
     book.save(output := io.BytesIO())
@@ -129,18 +131,10 @@ def _grow(root: Any, last: int, area: Area) -> None:
     def grown(text: str) -> str:
         old = area_of(text)
         is_beside = old.right < area.left or area.right < old.left
-        return (
-            str(old._replace(bottom=area.bottom))
-            if old.top <= last <= old.bottom < area.bottom and not is_beside
-            else text
-        )
+        ends_at_last = old.top <= last <= old.bottom < area.bottom
+        return str(old._replace(bottom=area.bottom)) if ends_at_last and not is_beside else text
 
-    for tag, key in (
-        ("table", "ref"),
-        ("autoFilter", "ref"),
-        ("conditionalFormatting", "sqref"),
-        ("dataValidation", "sqref"),
-    ):
+    for tag, key in _RANGE_ATTRIBUTES.items():
         for found in root.iter("{*}" + tag):
             if found.get(key):
                 found.set(key, " ".join(map(grown, found.get(key).split())))
@@ -213,6 +207,5 @@ def write_rows(job: WriteRows) -> JobResult:
         "Formulas that depend on them are calculated when a spreadsheet program next opens the file.": stale,
         "Numbers that were given in quotes are text.": quoted,
     }
-    return JobResult(
-        " ".join(remark for remark, holds in remarks.items() if holds), data=package.saved(), span=replaced
-    )
+    done = " ".join(remark for remark, holds in remarks.items() if holds)
+    return JobResult(done, data=package.saved(), span=replaced)

@@ -92,11 +92,10 @@ class _Run:
                     kind, _, name = str(error).partition(": ")
                     index = self.source.find(name) if kind == "no such table" and name not in self._used else None
                     if index is not None:
-                        if not self.source.table(index).columns:
-                            raise YologateError(
-                                tr("{path} is empty.", path=self.source.sheets[index] or name)
-                            ) from None
-                        tables.add(name, self.source.table(index))
+                        if not (table := self.source.table(index)).columns:
+                            sheet = self.source.sheets[index] or name
+                            raise YologateError(tr("{path} is empty.", path=sheet)) from None
+                        tables.add(name, table)
                         self._used[name] = index
                     elif kind != "no such column" or not self.statement.resolve(name, columns, self._holds):
                         raise self._failure(str(error)) from error

@@ -26,9 +26,8 @@ def _originals(table: Table, names: Sequence[str], rows: Sequence[Sequence[Value
     """A result's row is traced to its source by the columns that hold nothing but values of the source."""
     indexes = {it.name: index for index, it in enumerate(table.columns)}
     indexes = {key(name): index for name, index in indexes.items()} | indexes
-    shared = {
-        at: index for at, name in enumerate(names) if (index := indexes.get(name, indexes.get(key(name), -1))) >= 0
-    }
+    matches = (indexes.get(name, indexes.get(key(name))) for name in names)
+    shared = {at: index for at, index in enumerate(matches) if index is not None}
     kept = [at for at, index in shared.items() if {row[at] for row in rows} <= {*table.columns[index].values, None}]
     sources: defaultdict[tuple[Value, ...], deque[int]] = defaultdict(deque)
     for entry, values in enumerate(zip(*(table.columns[shared[at]].values for at in kept), strict=True)):

@@ -106,9 +106,9 @@ def _numbers(name: str, cells: Sequence[object], texts: list[str], mark: str) ->
     words = [it for it in values if isinstance(it, str)]
     if 2 * len(words) >= len(values) - values.count(None):
         return None
-    remarks = (
-        [f'"{name}" has {len(words)} cells that are no numbers, such as {shortened(words[0], 40)!r}.'] if words else []
-    )
+    remarks = []
+    if words:
+        remarks.append(f'"{name}" has {len(words)} cells that are no numbers, such as {shortened(words[0], 40)!r}.')
     if errors := [it for it in typed if it.startswith("#") and _NO_VALUE.fullmatch(it)]:
         remarks.append(f'"{name}" has errors such as {errors[0]}, which count as empty.')
     units = {found["before"] or found["after"] for text in typed if (found := _amount(text))} - {None}

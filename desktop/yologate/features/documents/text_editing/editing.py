@@ -69,12 +69,9 @@ class _Document:
         pages = [parts.main, *related([parts.main], "header", "footer", "footnotes", "endnotes", "slide")]
         masters = related([parts.main], "slideMaster")
         self._content = [*pages, *related(pages, "notesSlide", "chart", "diagramData")]
+        comments = [] if masters else related([parts.main], "comments")
         # Changed only if the text is nowhere else.
-        self._background = [
-            *related([parts.main] * (not masters), "comments"),
-            *masters,
-            *related(masters, "slideLayout"),
-        ]
+        self._background = [*comments, *masters, *related(masters, "slideLayout")]
         # SmartArt as it was last drawn.
         self._copies = related(pages, "diagramDrawing")
         self._next_styles = {

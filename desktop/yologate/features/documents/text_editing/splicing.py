@@ -212,9 +212,7 @@ def _is_listed(paragraph: Any) -> bool:
 def _release_controls(text: Any) -> None:
     """On opening the file, Word would put a content control's stored value back, or take the text for its prompt."""
     for control in text.iterancestors("{*}sdt"):
-        for mark in control.xpath(
-            "*[local-name()='sdtPr']/*[local-name()='dataBinding' or local-name()='showingPlcHdr']"
-        ):
+        for mark in control.findall("{*}sdtPr/{*}dataBinding") + control.findall("{*}sdtPr/{*}showingPlcHdr"):
             mark.getparent().remove(mark)
 
 

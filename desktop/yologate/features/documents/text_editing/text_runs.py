@@ -69,9 +69,9 @@ def _blocks(node: Any, boxes: list[Any]) -> list[TextPiece]:
         if is_paragraph := _is(child, "p"):
             inner = (it for it in child.iter("{*}txbxContent") if paragraph_of(it) is child)
             boxes += (it for it in inner if not _is_under(it, child, {"Fallback", *_GONE}))
-        found = (
-            list(inline(child)) if is_paragraph else _row(child, boxes) if _is(child, "tr") else _blocks(child, boxes)
-        )
+            found = list(inline(child))
+        else:
+            found = _row(child, boxes) if _is(child, "tr") else _blocks(child, boxes)
         if any(it.text for it in found):
             if pieces:
                 joins = is_paragraph and previous is not None
