@@ -19,11 +19,8 @@ def main() -> None:
         sys.exit(status)
     from yologate.app import App
     from yologate.frontends.cli.main import run
-    from yologate.frontends.cli.startup import errors_shown, prepare
 
-    prepare()
-    with errors_shown():
-        run(App())
+    run(App())
 
 
 if __name__ == "__main__":

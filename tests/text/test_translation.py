@@ -95,8 +95,8 @@ def test_the_setting_wins_over_the_system_at_once(monkeypatch):
     said = []
     for language in ("zh", "system", "en"):
         choose_language(language)
-        said.append((tr("Refuse"), tr_count(1200, "{count} file", "{count} files")))
-    assert said == [("拒绝", "1,200 个文件"), ("거부", "파일 1,200개"), ("Refuse", "1,200 files")]
+        said.append((tr("Refuse"), tr_count(1200, "{count} file, {size}", "{count} files, {size}", size="1 B")))
+    assert said == [("拒绝", "1,200 个文件，1 B"), ("거부", "파일 1,200개, 1 B"), ("Refuse", "1,200 files, 1 B")]
 
 
 @pytest.mark.parametrize(

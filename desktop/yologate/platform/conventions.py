@@ -1,6 +1,7 @@
-"""Where other programs keep things on each system, and how commands are typed there."""
+"""What each system is called, where programs keep things there, and how commands are typed."""
 
 import os
+import platform
 import shlex
 import sys
 from collections.abc import Mapping
@@ -9,6 +10,12 @@ from pathlib import Path
 END_OF_INPUT_KEYS = "Ctrl+Z" if sys.platform == "win32" else "Ctrl+D"
 # The shell through which programs run a command line.
 SHELL_IS_POSIX = os.name == "posix"
+# What the system may add to a name when it looks for a program.
+PROGRAM_SUFFIXES = ("", ".exe", ".cmd", ".bat") if os.name == "nt" else ("",)
+
+
+def system_name() -> str:
+    return platform.system().replace("Darwin", "macOS")
 
 
 def split_command_line(line: str) -> list[str]:

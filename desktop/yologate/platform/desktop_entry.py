@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import platformdirs
 from yologate.platform.atomic_write import explaining_write_errors, replace_file
 from yologate.platform.folders import RESOURCES, data_folder
 from yologate.platform.own_executable import program
+from yologate.protocol.errors import YologateError
+from yologate.text.translation import tr
 
 FILE_NAME = "yologate.desktop"
 
@@ -56,6 +59,11 @@ def write_or_remove(path: Path, content: bytes | None) -> None:
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, content)
+
+
+def require_applications_menu() -> None:
+    if sys.platform in ("win32", "darwin"):
+        raise YologateError(tr("This is for Linux desktops. On macOS and Windows, the bundle has its own entry."))
 
 
 def show_in_menu(is_shown: bool) -> Path:

@@ -1,8 +1,9 @@
-"""Child processes: their environment without credentials, the descriptor limit, and killing a process tree."""
+"""Processes: their environment without credentials, their resource limits, and ending them with all their children."""
 
 import contextlib
 import os
 import re
+import subprocess
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -47,6 +48,18 @@ def allow_enough_descriptors() -> None:
                 resource.setrlimit(resource.RLIMIT_NOFILE, (DESCRIPTORS, hard))
 
 
+def limit_this_process(memory_bytes: int, cpu_seconds: int) -> None:
+    """It also leaves no core dump. Does nothing on Windows."""
+    if sys.platform != "win32":
+        import resource
+
+        limits = {resource.RLIMIT_DATA: memory_bytes, resource.RLIMIT_CPU: cpu_seconds, resource.RLIMIT_CORE: 0}
+        for kind, most in limits.items():
+            # A lower limit may be in force already.
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(kind, (most, most))
+
+
 def process_tree(pid: int) -> "list[psutil.Process]":
     """It and all below it; none if it is gone."""
     import psutil
@@ -69,3 +82,11 @@ def kill_tree(pid: int) -> None:
     for process in processes:
         with contextlib.suppress(psutil.Error):
             process.kill()
+
+
+def start_watchdog(group: int) -> "subprocess.Popen[bytes] | None":
+    """It kills the group once its input closes, as when this process ends, by `kill -9` too. None on Windows."""
+    if sys.platform == "win32":
+        return None
+    words, quiet = ["/bin/sh", "-c", 'read _; kill -s KILL -- "-$0"', str(group)], subprocess.DEVNULL
+    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env={}, start_new_session=True)

@@ -1,13 +1,18 @@
-"""Helpers for worker threads: work that cancellation must not cut short, and yielding the GIL to the window."""
+"""Helpers for worker threads: work that cancellation must not cut short, yielding the GIL, and pausing finalizers."""
 
 import asyncio
+import contextlib
+import gc
+import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
 
 _BUSY_SECONDS, _PAUSE_SECONDS = 0.002, 0.001
+_pausing = threading.Lock()
+_pauses, _was_collecting = 0, True
 
 
 async def _wait_through_cancellation(work: "asyncio.Future[T]", hurry: Callable[[], None]) -> bool:
@@ -55,3 +60,21 @@ class Courtesy:
             time.sleep(_PAUSE_SECONDS)
             self._busy_since = now = time.perf_counter()
         self._latest = now
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """For as long as a thread runs that must not run finalizers. Python cannot spare just one."""
+    global _pauses, _was_collecting
+    with _pausing:
+        if not _pauses:
+            _was_collecting = gc.isenabled()
+            gc.disable()
+        _pauses += 1
+    try:
+        yield
+    finally:
+        with _pausing:
+            _pauses -= 1
+            if not _pauses and _was_collecting:
+                gc.enable()

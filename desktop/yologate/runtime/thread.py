@@ -9,7 +9,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from yologate.config.key_masking import mask_diagnostics
-from yologate.platform.memory import keep_heap_compact
 from yologate.platform.processes import allow_enough_descriptors
 from yologate.protocol.commands import Command, R
 from yologate.protocol.errors import YologateError
@@ -57,7 +56,7 @@ class RuntimeThread:
         self._is_closed = self._is_ending = False
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
-        self._loop.set_default_executor(ThreadPoolExecutor(MAX_WORKERS, "yologate-worker", keep_heap_compact))
+        self._loop.set_default_executor(ThreadPoolExecutor(MAX_WORKERS, "yologate-worker"))
         self._thread = threading.Thread(target=self._serve, name="yologate-runtime", daemon=True)
         self._thread.start()
         try:

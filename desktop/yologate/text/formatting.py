@@ -21,6 +21,10 @@ def one_line(text: str, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 1] + "…"
 
 
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
 def size_text(size: int) -> str:
     amount = float(size)
     for unit in ("B", "kB", "MB", "GB"):

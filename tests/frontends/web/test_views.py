@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from yologate.frontends.qt.theme import DARK, LIGHT
-from yologate.frontends.web.markdown_tree import tree
 from yologate.frontends.web.views import LONGEST_LINE, PageViews, runs
 from yologate.platform.folders import RESOURCES
 from yologate.policy.effect_lines import EffectLine
 from yologate.protocol.events import Delta, Reply
+from yologate.text.markdown import tree
 
 MARKS = ["word ", "\n", "\n\n", "```", "`", "*", "> ", "- ", "1. ", "|a|b|\n|-|-|\n", "[a](", "![", ")", "<b>", "# "]
 markdown = st.lists(

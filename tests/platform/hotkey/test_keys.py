@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yologate.platform.hotkey.keys import parse_hotkey
+from yologate.platform.hotkey.hotkey import parse_hotkey
 from yologate.platform.key_combinations import KEYS, MODIFIERS, KeyCombination
 from yologate.protocol.errors import YologateError
 

@@ -15,7 +15,7 @@ from yologate.conversation.context.folder_listing import list_folder
 from yologate.conversation.context.git_state import git_state
 from yologate.conversation.context.instructions import Instructions, gather
 from yologate.conversation.service_host import ServiceHost
-from yologate.platform.operating_system import system_name
+from yologate.platform.conventions import system_name
 from yologate.platform.threads import to_the_end
 from yologate.policy.user_rules import load_rules
 from yologate.protocol.errors import YologateError

@@ -4,18 +4,8 @@ from PySide6.QtWidgets import QWidget
 
 from yologate.features.agents.commands import AgentState, ConnectAgent, ListAgents
 from yologate.features.agents.registry import AGENTS
-from yologate.frontends.qt.widgets.basic import (
-    SPRING,
-    Banner,
-    Button,
-    ElidedLabel,
-    across,
-    card,
-    down,
-    label,
-    lay,
-    named,
-)
+from yologate.frontends.qt.widgets.basic import Banner, Button, ElidedLabel, label, named
+from yologate.frontends.qt.widgets.layout import SPRING, across, card, down, lay
 from yologate.frontends.qt.window.settings.live_card import LiveCard
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.text.translation import tr

@@ -10,7 +10,7 @@ from playwright.async_api import Browser, Playwright, async_playwright
 
 from yologate.features.browser.executable import find_browser
 from yologate.features.browser.profile import browser_folder
-from yologate.platform.headless import without_desktop
+from yologate.platform.desktop_session import without_desktop
 from yologate.platform.processes import child_environment
 from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError

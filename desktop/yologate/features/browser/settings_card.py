@@ -6,8 +6,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from yologate.features.browser.commands import BrowserSignIn, BrowserSignOut, BrowserState, GetBrowser
 from yologate.features.browser.settings import BrowserSettings
-from yologate.frontends.qt.widgets.basic import Banner, Button, across, card, down, label, lay, named
+from yologate.frontends.qt.widgets.basic import Banner, Button, label, named
 from yologate.frontends.qt.widgets.fields import form
+from yologate.frontends.qt.widgets.layout import across, card, down, lay
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.protocol.commands import GetSettings, SaveSettings
 from yologate.protocol.settings import Settings

@@ -3,7 +3,8 @@
 from PySide6.QtWidgets import QWidget
 
 from yologate.features.desktop.settings import DesktopSettings
-from yologate.frontends.qt.widgets.basic import card, down, label, lay
+from yologate.frontends.qt.widgets.basic import label
+from yologate.frontends.qt.widgets.layout import card, down, lay
 from yologate.frontends.qt.window.settings.live_card import SettingSwitch
 from yologate.frontends.qt.window.state import WindowState
 from yologate.text.translation import tr

@@ -10,7 +10,7 @@ from yologate.features.documents.csv_files import write_separated
 from yologate.features.documents.errors import damaged
 from yologate.features.documents.html_and_csv import html_as_markdown, read_plain
 from yologate.features.documents.jobs import Job, JobResult
-from yologate.platform.resource_limits import limit_this_process
+from yologate.platform.processes import limit_this_process
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import choose_language, tr
 from yologate.tools import file_types

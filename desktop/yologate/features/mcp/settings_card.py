@@ -10,19 +10,8 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 from yologate.features.mcp import commands
 from yologate.features.mcp.wording import state_words, tool_words, tools_by_claim, trust_words
 from yologate.frontends.qt.theme import code_font, styled
-from yologate.frontends.qt.widgets.basic import (
-    SPRING,
-    Banner,
-    Button,
-    ElidedLabel,
-    across,
-    card,
-    down,
-    empty,
-    label,
-    lay,
-    named,
-)
+from yologate.frontends.qt.widgets.basic import Banner, Button, ElidedLabel, label, named
+from yologate.frontends.qt.widgets.layout import SPRING, across, card, down, empty, lay
 from yologate.frontends.qt.widgets.text_view import TextView
 from yologate.frontends.qt.window.settings.live_card import LiveCard
 from yologate.frontends.qt.window.state import OpenRequests, WindowState

@@ -10,23 +10,11 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 from yologate.features.schedules import commands as schedules
 from yologate.features.schedules.commands import Schedule
 from yologate.frontends.qt.theme import styled
-from yologate.frontends.qt.widgets.basic import (
-    SPRING,
-    Banner,
-    Button,
-    ElidedLabel,
-    Indicator,
-    across,
-    card,
-    down,
-    frame,
-    label,
-    lay,
-    named,
-    scrolling,
-)
+from yologate.frontends.qt.widgets.basic import Banner, Button, ElidedLabel, Indicator, label, named
 from yologate.frontends.qt.widgets.fields import form
-from yologate.frontends.qt.widgets.row_list import Row, RowList, SimpleRow, heading_row, soon
+from yologate.frontends.qt.widgets.layout import SPRING, across, card, down, frame, lay, scrolling
+from yologate.frontends.qt.widgets.row_list import Row, RowList, SimpleRow, heading_row
+from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.qt.window.attachments import pick_workspace
 from yologate.frontends.qt.window.page import Page
 from yologate.frontends.qt.window.state import OpenRequests, WindowState

@@ -6,8 +6,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from yologate.features.web_search.commands import TrySearch, UseSearch
 from yologate.features.web_search.settings import SearchProvider, SearchSettings
-from yologate.frontends.qt.widgets.basic import SPRING, Banner, Button, across, card, down, label, lay, named, tell
+from yologate.frontends.qt.widgets.basic import Banner, Button, label, named, tell
 from yologate.frontends.qt.widgets.fields import ChoiceField, form
+from yologate.frontends.qt.widgets.layout import SPRING, across, card, down, lay
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.protocol.commands import GetSettings
 from yologate.text.translation import tr, tr_count

@@ -14,7 +14,8 @@ from yologate.text.translation import tr
 
 
 def variable(name: ChannelName) -> str:
-    return CHANNELS[name].secret_variable
+    """The environment variable that can stand in for the keyring."""
+    return f"YOLOGATE_{name.upper()}_SECRET"
 
 
 def _endpoint(settings: ChannelSettings) -> str:

@@ -1,7 +1,8 @@
 """The interface to a chat platform, free of its wire format. Importing this loads no network library."""
 
-from dataclasses import dataclass
 from typing import Literal, Protocol
+
+from msgspec import Struct
 
 from yologate.protocol.errors import YologateError
 
@@ -26,8 +27,7 @@ class TooLargeError(ChannelError):
     """A message or file is past the platform's limit."""
 
 
-@dataclass(frozen=True)
-class Account:
+class Account(Struct, frozen=True):
     secret: str
     app_id: str = ""
     base_url: str = ""
@@ -37,8 +37,7 @@ class Account:
         return f"Account({self.app_id!r})"
 
 
-@dataclass(frozen=True)
-class Attachment:
+class Attachment(Struct, frozen=True):
     # As the sender gave it, so not safe to use as a path.
     name: str
     reference: str
@@ -46,8 +45,7 @@ class Attachment:
     size: int | None = None
 
 
-@dataclass(frozen=True)
-class ChatMessage:
+class ChatMessage(Struct, frozen=True):
     # The same when the message is delivered again.
     id: str
     # All that is needed to write back, also after a restart.
@@ -74,16 +72,14 @@ class ChatMessage:
     replies_to: str = ""
 
 
-@dataclass(frozen=True)
-class CardButton:
+class CardButton(Struct, frozen=True):
     # At most 16 of the characters A-Z, a-z, 0-9, - and _.
     id: str
     label: str
     style: Literal["plain", "primary", "danger"] = "plain"
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     # Random and single-use: at most 32 of the characters that a button's id may have.
     key: str
     title: str
@@ -93,8 +89,7 @@ class Card:
     boxes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Click:
+class Click(Struct, frozen=True):
     id: str
     # Empty where the platform does not say (DingTalk).
     chat: str
@@ -107,8 +102,7 @@ class Click:
     ticked: frozenset[int] = frozenset()
 
 
-@dataclass(frozen=True)
-class ChannelLimits:
+class ChannelLimits(Struct, frozen=True):
     """Text is measured by `len`, with room left for any characters and for what escaping adds."""
 
     text: int

@@ -4,10 +4,9 @@ from collections import defaultdict
 
 from yologate.approval.result_log import clip
 from yologate.frontends.channels.outbox import Outbox
-from yologate.frontends.channels.transport.payloads import paragraphs
 from yologate.policy.wording import status_word
 from yologate.protocol.events import Ask, Result
-from yologate.text.formatting import one_line, visible
+from yologate.text.formatting import one_line, paragraphs, visible
 from yologate.text.translation import tr
 
 MAX_SUMMARY = 200

@@ -3,13 +3,18 @@
 import asyncio
 import contextlib
 import secrets
+from collections.abc import Callable
 
 from yologate.frontends.channels.accounts import open_adapter
 from yologate.frontends.channels.adapter import ChannelAdapter, ChannelError, ChatMessage, Click
+from yologate.frontends.channels.answer_matching import AnswerMatcher
+from yologate.frontends.channels.chats import Chats
 from yologate.frontends.channels.commands import TOPIC
-from yologate.frontends.channels.outbox import QueuedText
-from yologate.frontends.channels.paired_channel import PairedChannel
+from yologate.frontends.channels.event_router import EventRouter
+from yologate.frontends.channels.inbox import MessageInbox
+from yologate.frontends.channels.outbox import Outbox, QueuedText
 from yologate.frontends.channels.pairing import Pairing
+from yologate.frontends.channels.questions import ChatQuestions
 from yologate.frontends.channels.registry import CHANNELS
 from yologate.frontends.channels.settings import ChannelName, ChannelSettings
 from yologate.frontends.channels.store import ChannelStore, Owner
@@ -24,6 +29,44 @@ from yologate.text.translation import tr
 
 # The bot answers this many messages of strangers, and then keeps its quota.
 MAX_HINTS = 10
+
+
+class PairedChannel:
+    """A channel that has an owner: joins what comes in, what goes out and the open questions."""
+
+    def __init__(
+        self,
+        link: LocalLink,
+        name: ChannelName,
+        store: ChannelStore,
+        adapter: ChannelAdapter,
+        owner: Owner,
+        on_trouble: Callable[[], None],
+    ) -> None:
+        self.owner, self._link = owner, link
+        self.chats = Chats(link, store, name)
+        self.outbox = Outbox(store, adapter, on_trouble, lambda chat, text: self.router.lost(chat, text))
+        self._questions = ChatQuestions(store, adapter, self.outbox)
+        self.answers = AnswerMatcher(link, self._questions, name)
+        self.router: EventRouter = EventRouter(
+            link, name, store, owner.chat, self.chats, self.outbox, self._questions, adapter.now
+        )
+        self.inbox = MessageInbox(link, name, store, adapter, self.chats, self.outbox, self.answers, self.router)
+        self._unwatch: Callable[[], None] = lambda: None
+
+    def start(self) -> None:
+        self._questions.close_left_open()
+        self.router.catch_up()
+        self._unwatch = self._link.watch(self.router.hear, attends=False)
+        self.outbox.resume()
+        self.inbox.resume()
+
+    async def close(self) -> None:
+        await self.inbox.close()
+        self._unwatch()
+        await self.outbox.close()
+        for chat in self.chats:
+            self.chats.forget(chat)
 
 
 class Channel:

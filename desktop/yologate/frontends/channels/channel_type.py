@@ -24,8 +24,6 @@ class ChannelGuide(Struct, frozen=True):
 class ChannelType(ABC):
     # In the settings, on the command line and as a command's `via`.
     name: str
-    # The environment variable that can stand in for the keyring.
-    secret_variable: str
 
     @abstractmethod
     def guide(self) -> ChannelGuide: ...

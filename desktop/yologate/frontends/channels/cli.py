@@ -13,7 +13,7 @@ from yologate.frontends.channels.registry import CHANNELS
 from yologate.frontends.channels.settings import ChannelName, ChannelSettings
 from yologate.frontends.cli.options import json_option
 from yologate.frontends.cli.output import print_json, show
-from yologate.frontends.cli.startup import Application, connected
+from yologate.frontends.cli.startup import Application, answer_to, connected
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed, Closing, Event, Reset
 from yologate.protocol.link import Link
@@ -46,8 +46,7 @@ def _show_state(state: ChannelState) -> None:
 @click.pass_obj
 def list_(app: Application, as_json: bool) -> None:
     """Each channel's state, owner and conversations."""
-    with connected(app) as link:
-        states = link.send(commands.ListChannels()).result()
+    states = answer_to(commands.ListChannels(), app)
     if as_json:
         print_json({"channels": states})
     for state in () if as_json else states:

@@ -17,12 +17,7 @@ from yologate.policy.wording import answer_words
 from yologate.protocol import events
 from yologate.protocol.events import Answered, Ask, Event, Reply, Said
 from yologate.protocol.link import LocalLink
-from yologate.protocol.local_commands import (
-    FindConversation,
-    ListKeptEvents,
-    ListPendingRequests,
-    Report,
-)
+from yologate.protocol.local_commands import FindConversation, ListKeptEvents, ListPendingRequests, Report
 from yologate.text.translation import tr
 
 # How long the owner may take to notice that a request has closed.

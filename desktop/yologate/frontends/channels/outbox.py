@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import logging
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,10 +13,9 @@ import msgspec
 from msgspec import Struct
 
 from yologate.frontends.channels.adapter import ChannelAdapter, ChannelError, CredentialsError, TemporaryError
-from yologate.frontends.channels.splitting import split
 from yologate.frontends.channels.store import ChannelStore, OutboxItem
-from yologate.frontends.channels.transport.payloads import paragraphs
 from yologate.text.error_messages import explained
+from yologate.text.formatting import paragraphs
 from yologate.text.translation import tr
 
 T = TypeVar("T")
@@ -52,6 +51,19 @@ class QueuedClosure(Struct, frozen=True, tag="closing"):
 
 
 Item = QueuedText | QueuedFile | QueuedQuestion | QueuedClosure
+
+
+def split(text: str, limit: int) -> Iterator[str]:
+    """Parts of at most `limit` characters, cut at a paragraph, a line or a word where one is near. None is blank."""
+    start = 0
+    while start < len(text):
+        end = start + limit
+        if end < len(text):
+            cuts = (text.rfind(gap, start + limit // 2, end) for gap in ("\n\n", "\n", " "))
+            end = next((cut + 1 for cut in cuts if cut >= 0), end)
+        if (part := text[start:end].strip("\n")).strip():
+            yield part
+        start = end
 
 
 class Outbox:

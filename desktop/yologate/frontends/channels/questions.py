@@ -9,14 +9,13 @@ from dataclasses import dataclass, field
 from yologate.config.settings_file import load_settings
 from yologate.frontends.channels import request_text
 from yologate.frontends.channels.adapter import Card, CardButton, ChannelAdapter, ChannelError
-from yologate.frontends.channels.outbox import Outbox, QueuedClosure, QueuedQuestion, QueuedText
+from yologate.frontends.channels.outbox import Outbox, QueuedClosure, QueuedQuestion, QueuedText, split
 from yologate.frontends.channels.settings import ChatSettings
-from yologate.frontends.channels.splitting import split
 from yologate.frontends.channels.store import ChannelStore, OpenCard, OutboxItem
-from yologate.frontends.channels.transport.payloads import paragraphs
 from yologate.frontends.views.request_display import RequestDisplay, display_request
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Reply
+from yologate.text.formatting import paragraphs
 from yologate.text.translation import tr
 
 # A request that would take more messages than this comes as a file.

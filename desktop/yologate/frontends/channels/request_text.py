@@ -22,7 +22,7 @@ def _call_line(number: int, display: CallDisplay, width: int | None = None) -> s
 
 def _details(call: CallDisplay) -> Iterator[str]:
     for group in call.groups:
-        yield " · ".join(filter(None, [group.name, group.loss, one_line(group.reason)]))
+        yield group.heading
         yield from (f"│ {line.text}" for line in group.lines())
 
 

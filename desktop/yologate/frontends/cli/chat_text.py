@@ -12,27 +12,8 @@ from yologate.frontends.views.turn_text import PLAN_TOOL, plan_heading, step_lin
 from yologate.frontends.views.usage_text import context_text, spent_text
 from yologate.platform.terminal import mark_typed_so_far
 from yologate.policy.wording import answer_words, status_word
+from yologate.protocol import events
 from yologate.protocol.commands import Command, Say
-from yologate.protocol.events import (
-    Answered,
-    Ask,
-    Delta,
-    Error,
-    Event,
-    Idle,
-    Mode,
-    Notice,
-    Output,
-    Planned,
-    Reasoning,
-    Recap,
-    Reply,
-    Result,
-    Said,
-    Thinking,
-    Usage,
-    Waiting,
-)
 from yologate.protocol.records import Conversation, PlanStep
 from yologate.text.formatting import one_line, visible
 from yologate.text.translation import tr
@@ -50,7 +31,7 @@ class TextChatFormat:
         self._is_thinking = False
         self._wait = ""
         self._plan: list[PlanStep] = []
-        self._usage: Usage | None = None
+        self._usage: events.Usage | None = None
 
     def begin(self, conversation: Conversation) -> None:
         text = tr(
@@ -87,55 +68,55 @@ class TextChatFormat:
         self._end_line()
         show(text, colour, dim=dim)
 
-    def draw(self, event: Event) -> None:
+    def draw(self, event: events.Event) -> None:
         was_at_prompt = self._is_at_prompt
         self._draw(event)
         # News from another front end, such as a change of mode, has no Idle after it.
-        if was_at_prompt and isinstance(event, Reply | Notice | Error):
+        if was_at_prompt and isinstance(event, events.Reply | events.Notice | events.Error):
             self._prompt()
 
-    def _draw(self, event: Event) -> None:
+    def _draw(self, event: events.Event) -> None:
         match event:
-            case Mode():
+            case events.Mode():
                 self._yolo = event.yolo
-            case Said() if event.via != VIA or self.takes_turns:
+            case events.Said() if event.via != VIA or self.takes_turns:
                 self._line(f"> {event.text}", dim=True)
-            case Recap():
+            case events.Recap():
                 self._line(f"— Yologate: {event.text}", "cyan", dim=not event.changed)
-            case Reply():
+            case events.Reply():
                 self._reply(event)
-            case Notice():
+            case events.Notice():
                 self._line(event.text, dim=True)
-            case Error():
+            case events.Error():
                 self._line(with_retry_hint(event.message) if event.retry else event.message, "red")
-            case Result(status="ok") if event.tool == PLAN_TOOL:
+            case events.Result(status="ok") if event.tool == PLAN_TOOL:
                 pass
-            case Output() | Result():
+            case events.Output() | events.Result():
                 self._call(event)
-            case Ask():
+            case events.Ask():
                 self._request(event)
-            case Answered(outcome="approved" | "denied") if event.via != VIA:
+            case events.Answered(outcome="approved" | "denied") if event.via != VIA:
                 self._line(answer_words(event), dim=True)
-            case Idle():
+            case events.Idle():
                 self._end_turn()
                 self._prompt()
             case _:
                 self._progress(event)
 
-    def _progress(self, event: Event) -> None:
+    def _progress(self, event: events.Event) -> None:
         match event:
-            case Delta():
+            case events.Delta():
                 self._is_streaming = True
                 self._stream(event.text)
-            case Thinking() | Reasoning():
+            case events.Thinking() | events.Reasoning():
                 if not self._is_thinking and not self._is_streaming:
                     self._line(tr("Thinking…"), dim=True)
-                self._is_thinking = isinstance(event, Thinking)
-            case Waiting():
+                self._is_thinking = isinstance(event, events.Thinking)
+            case events.Waiting():
                 self._waiting(event)
-            case Usage():
+            case events.Usage():
                 self._usage = event
-            case Planned():
+            case events.Planned():
                 self._planned(event.steps)
 
     def _end_turn(self) -> None:
@@ -144,7 +125,7 @@ class TextChatFormat:
         self._shown, self._plan, self._wait, self._usage = [], [], "", None
         self._is_thinking = self._is_streaming = False
 
-    def _waiting(self, event: Waiting) -> None:
+    def _waiting(self, event: events.Waiting) -> None:
         if event.text and event.text != self._wait:
             self._line(event.text, "yellow")
         self._wait = event.text
@@ -163,7 +144,7 @@ class TextChatFormat:
         for step in news:
             show(f"  {step_line(step)}", dim=step.status == "done")
 
-    def _reply(self, reply: Reply) -> None:
+    def _reply(self, reply: events.Reply) -> None:
         if reply.source == "model" and self._is_streaming:
             self._is_streaming = False
             self._end_line()
@@ -172,8 +153,8 @@ class TextChatFormat:
         else:
             self._line(reply.text, "cyan" if reply.source == "app" else None)
 
-    def _call(self, event: Output | Result) -> None:
-        if isinstance(event, Output):
+    def _call(self, event: events.Output | events.Result) -> None:
+        if isinstance(event, events.Output):
             self._streamed_calls.add(event.call)
             self._stream(event.text, dim=True)
         else:
@@ -187,7 +168,7 @@ class TextChatFormat:
                 show(tr("The output was trimmed to fit the model."), dim=True)
             self._streamed_calls.discard(event.call)
 
-    def _request(self, ask: Ask) -> None:
+    def _request(self, ask: events.Ask) -> None:
         if not self.takes_turns:
             # Dropping a half-typed line would not do: the rest of "not ok" is a yes.
             mark_typed_so_far()

@@ -17,15 +17,14 @@ from yologate.frontends.cli.check import check_lines, check_phrase, command_chec
 from yologate.frontends.cli.exec_command import execute
 from yologate.frontends.cli.options import VIA, absolute, json_option, jsonl_option, mode_option, workspace_option
 from yologate.frontends.cli.output import print_json, show
-from yologate.frontends.cli.startup import Application, connected
+from yologate.frontends.cli.startup import Application, answer_to, connected, prepare
 from yologate.frontends.control.address import dial
 from yologate.frontends.control.client import SocketLink
-from yologate.platform.desktop_entry import show_in_menu
-from yologate.platform.desktop_support import has_display, require_applications_menu
+from yologate.platform.desktop_entry import require_applications_menu, show_in_menu
+from yologate.platform.desktop_session import has_display
 from yologate.platform.file_lock import try_lock
 from yologate.policy.wording import describe_undo
 from yologate.protocol import commands
-from yologate.protocol.commands import Prepare
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Closing
 from yologate.runtime.feature import features
@@ -53,7 +52,7 @@ def chat(app: Application, conversation: str | None, workspace: str | None, as_j
     opening = commands.Open(id, workspace, workspace or absolute("."))
     with connected(app) as link:
         if os.isatty(0):
-            link.send(Prepare())
+            link.send(commands.Prepare())
         TerminalChat(link, JsonChatFormat() if as_json else TextChatFormat(), opening).run()
 
 
@@ -133,8 +132,7 @@ def status(as_json: bool) -> None:
 @click.pass_obj
 def log(app: Application, conversation: str | None, limit: int, as_json: bool) -> None:
     """What was done, and who allowed it."""
-    with connected(app) as link:
-        page = link.send(commands.ReadLog(conversation, limit=limit)).result()
+    page = answer_to(commands.ReadLog(conversation, limit=limit), app)
     print_json(page) if as_json else reports.show_log(page)
 
 
@@ -144,8 +142,7 @@ def log(app: Application, conversation: str | None, limit: int, as_json: bool) -
 @click.pass_obj
 def timeline(app: Application, workspace: str, as_json: bool) -> None:
     """The steps that have landed in a folder."""
-    with connected(app) as link:
-        steps = link.send(commands.Timeline(workspace)).result()
+    steps = answer_to(commands.Timeline(workspace), app)
     print_json({"steps": steps}) if as_json else reports.show_timeline(steps)
 
 
@@ -156,9 +153,8 @@ def _undo_command(name: str, help: str) -> None:
     @click.option("--turn", is_flag=True, help="Every step of that step's turn.")
     @click.pass_obj
     def command(app: Application, workspace: str, step: int | None, turn: bool) -> None:
-        with connected(app) as link:
-            for done in link.send(commands.Undo(workspace, step, turn, name == "redo", VIA)).result():
-                show(describe_undo(done, name == "redo"))
+        for done in answer_to(commands.Undo(workspace, step, turn, name == "redo", VIA), app):
+            show(describe_undo(done, name == "redo"))
 
 
 _undo_command("undo", "Take back the latest step in a folder.")
@@ -228,8 +224,7 @@ def doctor(app: Application, as_json: bool) -> None:
 @click.pass_obj
 def export(app: Application, conversation: str) -> None:
     """Print a conversation as JSON."""
-    with connected(app) as link:
-        click.echo(link.send(commands.Export(conversation)).result().encode())
+    click.echo(answer_to(commands.Export(conversation), app).encode())
 
 
 @yologate.command()
@@ -238,8 +233,7 @@ def export(app: Application, conversation: str) -> None:
 @click.pass_obj
 def remove(app: Application, conversation: str) -> None:
     """Remove a conversation."""
-    with connected(app) as link:
-        link.send(commands.RemoveConversation(conversation)).result()
+    answer_to(commands.RemoveConversation(conversation), app)
 
 
 @yologate.command("menu-entry")
@@ -255,10 +249,15 @@ def menu_entry(remove: bool) -> None:
 
 
 def run(app: Application) -> None:
+    prepare()
     arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
-    if arguments != sys.argv[1:]:
-        raise YologateError(tr("An argument is not valid UTF-8."))
-    for feature in features():
-        for command in feature.cli_commands():
-            yologate.add_command(command)
-    yologate.main(arguments, "yologate", obj=app, windows_expand_args=False)
+    try:
+        if arguments != sys.argv[1:]:
+            raise YologateError(tr("An argument is not valid UTF-8."))
+        for feature in features():
+            for command in feature.cli_commands():
+                yologate.add_command(command)
+        yologate.main(arguments, "yologate", obj=app, windows_expand_args=False)
+    except YologateError as error:
+        show(f"yologate: {error}", "red", err=True)
+        sys.exit(1)

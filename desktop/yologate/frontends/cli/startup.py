@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NoReturn, Protocol
 
 from yologate.config.settings_file import load_settings
+from yologate.protocol.commands import Command, R
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Link
 from yologate.protocol.records import Check
@@ -45,6 +46,11 @@ def connected(app: Application) -> Iterator[AppLink]:
     link.close(linger=True)
 
 
+def answer_to(command: Command[R], app: Application) -> R:
+    with connected(app) as link:
+        return link.send(command).result()
+
+
 def _exit_on_signal(number: int, _frame: object) -> NoReturn:
     sys.exit(128 + number)
 
@@ -56,14 +62,3 @@ def prepare() -> None:
             signal.signal(getattr(signal, name), _exit_on_signal)
     with contextlib.suppress(YologateError):
         choose_language(load_settings().language)
-
-
-@contextlib.contextmanager
-def errors_shown() -> Iterator[None]:
-    try:
-        yield
-    except YologateError as error:
-        from yologate.frontends.cli.output import show
-
-        show(f"yologate: {error}", "red", err=True)
-        sys.exit(1)

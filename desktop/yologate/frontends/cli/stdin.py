@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from yologate.platform.terminal import has_typed_input
 
@@ -11,15 +10,10 @@ MAX_LINE_BYTES = 16_000_000
 PASTE_SECONDS = 0.05
 
 
-class StdinMessage(NamedTuple):
-    line: bytes
-    # It was begun before the latest question appeared, so it is no answer to that.
-    is_early: bool
+def read_messages(join_pastes: bool) -> Iterator[tuple[bytes, bool]]:
+    """Each message, and whether it was begun before the latest question appeared, and so is no answer to that.
 
-
-def read_messages(join_pastes: bool) -> Iterator[StdinMessage]:
-    """A line that is too long is cut at MAX_LINE_BYTES.
-
+    A line that is too long is cut at MAX_LINE_BYTES.
     With `join_pastes`, lines that come at once are one message, so that no pasted line passes for a command.
     """
     if sys.stdin is None:
@@ -32,4 +26,4 @@ def read_messages(join_pastes: bool) -> Iterator[StdinMessage]:
                 rest = lines.readline(MAX_LINE_BYTES)
             while join_pastes and has_typed_input(lines, PASTE_SECONDS) and (rest := lines.readline(MAX_LINE_BYTES)):
                 message += rest
-            yield StdinMessage(message, is_early=join_pastes and b"\n" not in start)
+            yield message, join_pastes and b"\n" not in start

@@ -22,6 +22,7 @@ from yologate.frontends.qt.theme import apply_theme
 from yologate.frontends.qt.translator import translate_qt
 from yologate.frontends.qt.tray import Tray
 from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.web.commands import OpenWeb
 from yologate.platform.hotkey.hotkey import Hotkey, hotkey_workaround
 from yologate.platform.hotkey.listener import HotkeyState
@@ -57,8 +58,7 @@ class TrayApp(QObject):
         # The routine requests that were pending when last we looked.
         self._seen: set[str] = set()
         self._go_safe = go_safe
-        self._all_safe_timeout = QTimer(self, singleShot=True)
-        self._all_safe_timeout.timeout.connect(lambda: threading.Thread(target=self._go_safe_directly).start())
+        self._all_safe_timeout = soon(self, lambda: threading.Thread(target=self._go_safe_directly).start())
         self._hotkey = Hotkey(self._go_safe_directly, lambda it: self._bridge.post(lambda: self._hotkey_changed(it)))
         self._notifier = Notifier()
         self._bridge = RuntimeBridge(link)

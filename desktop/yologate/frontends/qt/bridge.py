@@ -8,7 +8,7 @@ from concurrent.futures import Future
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from yologate.frontends.qt.widgets.time_slice import SLICE_SECONDS
+from yologate.frontends.qt.widgets.timers import SLICE_SECONDS
 from yologate.protocol.commands import Command, R
 from yologate.protocol.link import Link
 

@@ -4,10 +4,11 @@ import itertools
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
-from yologate.frontends.qt.plain_text import badge, wrapped_label
 from yologate.frontends.qt.theme import styled
+from yologate.frontends.qt.widgets.basic import label, named, wrapped_label
+from yologate.frontends.qt.widgets.layout import Stretched, across, down, frame, lay
 from yologate.frontends.qt.widgets.text_block import TextBlock
 from yologate.frontends.views.request_display import CallDisplay, EffectGroup
 from yologate.policy.effect_lines import text_lines
@@ -19,12 +20,9 @@ _PICTURE_SIZE = QSize(440, 260)
 
 
 def _group_heading(group: EffectGroup) -> QHBoxLayout:
-    row = QHBoxLayout()
-    row.addWidget(badge(group.name, "muted" if group.is_routine else "danger"))
-    row.addWidget(wrapped_label(group.reason, kind="small", tone="muted"), 1)
-    if group.loss:
-        row.addWidget(badge(group.loss, "muted"))
-    return row
+    name = label(group.name, "badge", "muted" if group.is_routine else "danger")
+    loss = [label(group.loss, "badge", "muted")] if group.loss else []
+    return across(name, Stretched(wrapped_label(group.reason, "small", "muted")), *loss, gap=6)
 
 
 def _picture(effect: Effect) -> QLabel:
@@ -36,8 +34,7 @@ def _picture(effect: Effect) -> QLabel:
     pixmap.setDevicePixelRatio(shown.devicePixelRatio())
     shown.setPixmap(pixmap)
     shown.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-    shown.setAccessibleName(tr("A picture of {target}", target=one_line(effect.target)))
-    return shown
+    return named(shown, tr("A picture of {target}", target=one_line(effect.target)))
 
 
 class CallView(QWidget):
@@ -45,27 +42,18 @@ class CallView(QWidget):
         super().__init__()
         self.display, call = display, display.call
         self._details: QWidget | None = None
-        self.tick = QCheckBox()
+        self.tick = named(QCheckBox(), one_line(call.headline))
         self.tick.setChecked(True)
-        self.tick.setAccessibleName(one_line(call.headline))
         self.fold = styled(QPushButton(autoDefault=False), kind="flat")
         self.fold.clicked.connect(lambda: self._unfold(self._details is None or self._details.isHidden()))
 
-        top = QHBoxLayout()
-        top.setSpacing(2)
-        top.addWidget(self.tick)
-        top.addWidget(wrapped_label(display.label, kind="strong"), 1)
+        top = across(self.tick, Stretched(wrapped_label(display.label, "strong")), gap=2)
         top.addWidget(self.fold, alignment=Qt.AlignmentFlag.AlignTop)
-        self._body = QVBoxLayout()
+        self._body = down(gap=6)
         self._body.setContentsMargins(24, 0, 0, 0)
-        self._body.setSpacing(6)
         if display.needs_summary:
             self._body.addWidget(TextBlock(lambda: text_lines(call.summary), one_line(call.tool), rows=6))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
-        layout.addLayout(top)
-        layout.addLayout(self._body)
+        lay(self, down(top, self._body, gap=2))
         self._unfold(display.is_unfolded)
 
     def _unfold(self, unfolded: bool) -> None:
@@ -80,10 +68,7 @@ class CallView(QWidget):
             self._details.setVisible(unfolded)
 
     def _build_details(self) -> QWidget:
-        details = QWidget()
-        layout = QVBoxLayout(details)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(6)
+        layout = down(gap=6)
         for group in self.display.groups:
             if group.needs_heading:
                 layout.addLayout(_group_heading(group))
@@ -92,4 +77,4 @@ class CallView(QWidget):
                     layout.addWidget(_picture(effect))
             if next(group.lines(), None):
                 layout.addWidget(TextBlock(group.lines, group.name))
-        return details
+        return frame(layout)

@@ -6,6 +6,8 @@ from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
+from yologate.frontends.qt.widgets.timers import soon
+
 _ENDING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
 _LEAVING = (QEvent.Type.FocusAboutToChange, QEvent.Type.FocusOut, QEvent.Type.MouseButtonPress)
 _HANGUL = re.compile("[\u1100-\u11ff\u3131-\u318e\uac00-\ud7a3]+")
@@ -31,8 +33,7 @@ class ImeComposition(QObject):
         self._was_korean = False
         self._just_ended = QTimer(self, singleShot=True, interval=KEY_DELAY_MS)
         self._early_keys: list[QKeyEvent] = []
-        self._timeout = QTimer(self, singleShot=True, interval=KEY_DELAY_MS)
-        self._timeout.timeout.connect(self._pass_keys_on)
+        self._timeout = soon(self, self._pass_keys_on, KEY_DELAY_MS)
         box.installEventFilter(self)
         if isinstance(box, QAbstractScrollArea):
             box.viewport().installEventFilter(self)

@@ -2,13 +2,14 @@
 
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QKeyEvent
-from PySide6.QtWidgets import QApplication, QDialog, QVBoxLayout
+from PySide6.QtWidgets import QApplication, QDialog
 
 from yologate.frontends.qt.bridge import RuntimeBridge
-from yologate.frontends.qt.plain_text import badge
 from yologate.frontends.qt.request_view import RequestView
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.frontends.qt.widgets.basic import label
+from yologate.frontends.qt.widgets.layout import down, lay
 from yologate.protocol.commands import Answer
 from yologate.protocol.events import Ask
 from yologate.text.translation import tr
@@ -24,11 +25,9 @@ class RequestDialog(QDialog):
         # On Wayland a window may get no frame, and the card's outline is all that sets it off.
         if QApplication.platformName() != "wayland":
             styled(self.view, kind="", tone="")
-        self.waiting = badge("", "accent")
+        self.waiting = label("", "badge", "accent")
         self.view.heading_row.addWidget(self.waiting, alignment=Qt.AlignmentFlag.AlignTop)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(6, 6, 6, 6)
-        layout.addWidget(self.view)
+        lay(self, down(self.view), 6, 6)
         for call in self.view.calls:
             # Once the layouts have taken in the details.
             call.fold.clicked.connect(lambda: QTimer.singleShot(20, self, self._grow))

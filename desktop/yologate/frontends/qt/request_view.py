@@ -11,16 +11,16 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
-    QVBoxLayout,
     QWidget,
 )
 
 from yologate.frontends.qt.call_view import CallView
-from yologate.frontends.qt.captions import caption
 from yologate.frontends.qt.ime_composition import ImeComposition
-from yologate.frontends.qt.plain_text import badge, wrapped_label
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.time_left import countdown
+from yologate.frontends.qt.widgets.basic import caption, label, named, wrapped_label
+from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, lay
+from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.views.request_display import display_request, undo_badges, undo_coverage
 from yologate.protocol.commands import Answer
 from yologate.protocol.events import Ask, AskedCall, Offer
@@ -42,12 +42,7 @@ class _CallList(QScrollArea):
         super().__init__(widgetResizable=True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._inside = QWidget()
-        layout = QVBoxLayout(self._inside)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(10)
-        for call in calls:
-            layout.addWidget(call)
-        layout.addStretch(1)
+        lay(self._inside, down(*calls, SPRING, gap=10))
         self.setWidget(self._inside)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -85,26 +80,23 @@ class RequestView(QFrame):
         self.ask, self._display = ask, display_request(ask)
         self._via = via
         self._is_armed = False
-        self._settling = QTimer(self, singleShot=True, interval=QApplication.doubleClickInterval() + 100)
-        self._settling.timeout.connect(self._update_buttons)
-        self._arming = QTimer(self, singleShot=True, interval=0 if ask.routine else ARMING_MS)
+        self._settling = soon(self, self._update_buttons, QApplication.doubleClickInterval() + 100)
+        self._draining = soon(self, self._arm, DRAINING_MS)
+        self._arming = soon(self, self._arm) if ask.routine else soon(self, self._draining.start, ARMING_MS)
         self._arming.setTimerType(Qt.TimerType.PreciseTimer)
-        self._draining = QTimer(self, singleShot=True, interval=DRAINING_MS)
-        self._draining.timeout.connect(self._arm)
-        self._arming.timeout.connect(self._arm if ask.routine else self._draining.start)
         self._clock = QTimer(self, interval=1000)
         self._clock.timeout.connect(self._update_countdown)
 
         self.calls = [CallView(call) for call in self._display.calls]
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(16, 14, 16, 14)
-        layout.setSpacing(10)
-        layout.addLayout(self._build_heading())
-        if self.calls:
-            layout.addWidget(_CallList(self.calls), 1)
-        layout.addLayout(self._build_remarks())
-        layout.addLayout(self._build_answers())
-        self._offers = self._build_offers(layout)
+        self.headline = wrapped_label(self._display.headline, "title")
+        self.heading_row = across(Stretched(self.headline), gap=3)
+        heading = down(self.heading_row, wrapped_label(self._display.place, "small", "muted"), gap=3)
+        listed = [Stretched(_CallList(self.calls))] if self.calls else []
+        self.undo = label("", "badge", "muted")
+        remarks = across(Stretched(wrapped_label(self._display.why, "small", "muted")), self.undo, gap=10)
+        self._offers = [self._offer_button(*offer) for offer in self._display.offers.items()]
+        offers = [across(SPRING, *self._offers, gap=4)] if self._offers else []
+        lay(self, down(heading, *listed, remarks, self._build_answers(), *offers, gap=10), 16, 14)
         for call in self.calls:
             call.tick.toggled.connect(self._ticks_changed)
             # Folding moves the buttons, maybe to where the pointer is.
@@ -115,55 +107,23 @@ class RequestView(QFrame):
         self._ticks_changed()
         self._update_countdown()
 
-    def _build_heading(self) -> QVBoxLayout:
-        self.headline = wrapped_label(self._display.headline, kind="title")
-        self.heading_row = QHBoxLayout()
-        self.heading_row.addWidget(self.headline, 1)
-        heading = QVBoxLayout()
-        heading.setSpacing(3)
-        heading.addLayout(self.heading_row)
-        heading.addWidget(wrapped_label(self._display.place, kind="small", tone="muted"))
-        return heading
-
-    def _build_remarks(self) -> QHBoxLayout:
-        self.undo = badge("", "muted")
-        remarks = QHBoxLayout()
-        remarks.addWidget(wrapped_label(self._display.why, kind="small", tone="muted"), 1)
-        remarks.addWidget(self.undo)
-        return remarks
-
     def _build_answers(self) -> QHBoxLayout:
-        self.reason = QLineEdit(placeholderText=tr("Reason, if you refuse"))
-        self.reason.setAccessibleName(tr("Reason for refusing"))
+        self.reason = named(QLineEdit(placeholderText=tr("Reason, if you refuse")), tr("Reason for refusing"))
         self._composition = ImeComposition(self.reason)
         self.reason.returnPressed.connect(self.answer_no)
         # Enter presses Refuse while that has the focus, and never presses Allow.
-        self.refuse = QPushButton(autoDefault=True)
-        self.refuse.setAccessibleName(tr("Refuse"))
+        self.refuse = named(QPushButton(autoDefault=True), tr("Refuse"))
         self.refuse.clicked.connect(self.answer_no)
         self.allow = styled(QPushButton(autoDefault=False), kind="danger" if self._display.is_dangerous else "primary")
         self.allow.clicked.connect(lambda: self._answer_yes(""))
-        self._buttons = QHBoxLayout()
-        self._buttons.addWidget(self.refuse)
-        self._buttons.addWidget(self.allow)
-        self._answers = QHBoxLayout()
-        self._answers.setSpacing(8)
-        self._answers.addWidget(self.reason, 1)
-        self._answers.addLayout(self._buttons)
+        self._buttons = across(self.refuse, self.allow)
+        self._answers = across(Stretched(self.reason), self._buttons)
         return self._answers
 
-    def _build_offers(self, layout: QVBoxLayout) -> list[QPushButton]:
-        if not (offers := self._display.offers):
-            return []
-        row = QHBoxLayout()
-        row.setSpacing(4)
-        row.addStretch(1)
-        layout.addLayout(row)
-        buttons = [styled(QPushButton(name, autoDefault=False), kind="flat") for name in offers.values()]
-        for offer, button in zip(offers, buttons, strict=True):
-            button.clicked.connect(lambda _=False, offer=offer: self._answer_yes(offer))
-            row.addWidget(button)
-        return buttons
+    def _offer_button(self, offer: Offer, name: str) -> QPushButton:
+        button = styled(QPushButton(name, autoDefault=False), kind="flat")
+        button.clicked.connect(lambda: self._answer_yes(offer))
+        return button
 
     def ticked(self) -> list[AskedCall]:
         return [view.display.call for view in self.calls if view.tick.isChecked()]

@@ -10,6 +10,7 @@ from yologate.frontends.qt.icons import TrayState, icon
 from yologate.frontends.qt.notifications import Notification
 from yologate.frontends.qt.tray_menu import TrayMenu, conversation_text, mode_text
 from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.frontends.qt.widgets.timers import soon
 from yologate.platform.desktop_services import TRAY_CLICK_OPENS_MENU
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr_count
@@ -36,12 +37,10 @@ class Tray(QObject):
         self._problems: list[str] = []
         self._note: Notification | None = None
         self._retry_delays = iter(RETRY_DELAYS_MS)
-        self._retry_timer = QTimer(self, singleShot=True)
-        self._retry_timer.timeout.connect(self._find_tray)
+        self._retry_timer = soon(self, self._find_tray)
         self._next_minute = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._next_minute.timeout.connect(self._draw)
-        self._menu_timer = QTimer(self, singleShot=True, interval=MENU_MS)
-        self._menu_timer.timeout.connect(self._draw_menu)
+        self._menu_timer = soon(self, self._draw_menu, MENU_MS)
         status.changed.connect(self._draw)
         status.changed.connect(lambda: self.icon or self.is_available())
         self.menu.aboutToShow.connect(self._draw_menu)

@@ -8,10 +8,10 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from yologate.frontends.qt.bridge import RuntimeBridge
-from yologate.frontends.qt.captions import caption
 from yologate.frontends.qt.icons import icon
 from yologate.frontends.qt.time_left import minutes_left
 from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.frontends.qt.widgets.basic import caption
 from yologate.protocol.commands import SetMode, Stop
 from yologate.protocol.records import Conversation
 from yologate.text.formatting import one_line

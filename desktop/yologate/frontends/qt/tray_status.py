@@ -1,9 +1,10 @@
 """What the tray and the dialog draw: modes, work in progress and pending requests, as the runtime last told them."""
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from yologate.frontends.qt.bridge import RuntimeBridge
+from yologate.frontends.qt.widgets.timers import soon
 from yologate.protocol.commands import GetOverview, Overview
 from yologate.protocol.events import Answered, Ask, Busy, Changed, Event, Idle, Listed, Mode, Removed, Reset, Trouble
 from yologate.protocol.records import Conversation
@@ -52,8 +53,7 @@ class TrayStatus(QObject):
         self._fetches = 0
         # What happened while an overview was on its way, and may be newer than it.
         self._events_during_fetch: list[Event] = []
-        self._timeout = QTimer(self, singleShot=True)
-        self._timeout.timeout.connect(self._timed_out)
+        self._timeout = soon(self, self._timed_out)
         bridge.happened.connect(self._on_event)
         self._fetch()
 

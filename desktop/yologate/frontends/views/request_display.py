@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from yologate.policy.effect_lines import EffectLine, effect_lines, shared_reason
 from yologate.protocol.effects import ROUTINE_KINDS, Effect, Kind
 from yologate.protocol.events import Ask, AskedCall, Offer
-from yologate.text.formatting import size_text
+from yologate.text.formatting import one_line, size_text
 from yologate.text.translation import tr, tr_count
 
 # Details start unfolded for this many calls; for routine calls, only where the batch is that short.
@@ -29,6 +29,11 @@ class EffectGroup(NamedTuple):
     needs_heading: bool
     effects: list[Effect]
     call_summary: str
+
+    @property
+    def heading(self) -> str:
+        """As one line of plain text."""
+        return " · ".join(filter(None, [self.name, self.loss, one_line(self.reason)]))
 
     def lines(self) -> Iterator[EffectLine]:
         return effect_lines(self.effects, self.call_summary)

@@ -5,7 +5,6 @@ import contextlib
 import json
 import time
 from collections.abc import Coroutine
-from dataclasses import dataclass
 from typing import cast
 
 import msgspec
@@ -13,11 +12,11 @@ from aiohttp import WSCloseCode, WSMsgType, web
 
 from yologate.approval.event_bus import TAIL
 from yologate.frontends.web import page_requests
-from yologate.frontends.web.markdown_tree import tree
 from yologate.frontends.web.views import PageViews
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import LocalLink
+from yologate.text.markdown import tree
 from yologate.text.translation import tr
 
 # Streamed text is sent about thirty times a second, however fast it comes.
@@ -45,8 +44,7 @@ _OF_TRANSCRIPT = (
 _NOT_DRAWN = (events.Progress, events.Raise)
 
 
-@dataclass(frozen=True)
-class _Answer:
+class _Answer(msgspec.Struct, frozen=True):
     id: int
     result: object = None
     error: str | None = None
@@ -54,8 +52,7 @@ class _Answer:
     follows: str = ""
 
 
-@dataclass(frozen=True)
-class _Streamed:
+class _Streamed(msgspec.Struct, frozen=True):
     kind: type[events.Delta | events.Thinking]
     conversation: str
     parts: list[str]

@@ -20,9 +20,7 @@ from yologate.frontends.web.sign_in import SignIn
 from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import LocalLink
-from yologate.protocol.local_commands import (
-    SetOwnPort,
-)
+from yologate.protocol.local_commands import SetOwnPort
 from yologate.protocol.tool_services import MAX_ATTACHMENT
 from yologate.text.translation import catalogue, current_language, tr
 

@@ -2,7 +2,7 @@
 
 import base64
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from yologate.frontends.views.request_display import CallDisplay, EffectGroup, display_request, undo_badges
 from yologate.frontends.views.turn_text import plan_heading
 from yologate.frontends.views.usage_text import NEARLY_FULL, context_share, context_text, spent_text, usage_details
-from yologate.frontends.web.markdown_tree import piece_view, tree
 from yologate.policy.effect_lines import EffectLine, effect_lines, text_lines
 from yologate.policy.wording import action_name, answer_words, decider_words, status_word
 from yologate.protocol import commands, events
 from yologate.protocol.records import LogEntry, LogPage, SavedModel
 from yologate.text.formatting import readable
+from yologate.text.markdown import tree
 from yologate.text.message_chunks import ChunkPosition, MessageChunk, markdown_pieces
 from yologate.text.translation import current_language
 
@@ -36,17 +36,12 @@ def _plain(value: object) -> View:
 def runs(lines: Iterable[EffectLine]) -> list[tuple[str, str]]:
     """Neighbours of one look, joined: each is a look and a text that is quick to lay out."""
 
-    def cut() -> Iterator[tuple[str, str]]:
-        for look, alike in itertools.groupby(lines, lambda line: line.look):
-            parts = (
-                line.text[at : at + LONGEST_LINE]
-                for line in alike
-                for at in range(0, len(line.text) or 1, LONGEST_LINE)
-            )
-            while run := list(itertools.islice(parts, RUN_LINES)):
-                yield look, "\n".join(run)
-
-    return list(cut())
+    joined: list[tuple[str, str]] = []
+    for look, alike in itertools.groupby(lines, lambda line: line.look):
+        parts = (text[at : at + LONGEST_LINE] for text, _ in alike for at in range(0, len(text) or 1, LONGEST_LINE))
+        while run := list(itertools.islice(parts, RUN_LINES)):
+            joined.append((look, "\n".join(run)))
+    return joined
 
 
 def _group(group: EffectGroup) -> View:
@@ -87,6 +82,19 @@ def _saved_model(model: SavedModel) -> View:
     """Without its settings: an address may hold a password."""
     effort = model.settings.effort if model.settings else ""
     return {"label": model.label, "is_default": model.is_default, "is_agent": not model.settings, "effort": effort}
+
+
+def _piece(piece: MessageChunk, whole: str) -> View:
+    fence = piece.place.fence
+    if fence is None:
+        return {"text": piece.text}
+    return {
+        "text": piece.text,
+        "code": True,
+        "language": fence.language if fence.start == piece.place.at else None,
+        "continues": piece.continues,
+        "starts_line": whole[piece.place.at - 1] == "\n",
+    }
 
 
 class PageViews:
@@ -160,7 +168,7 @@ class PageViews:
         return {"keep": keep, "pieces": self._parsed(fresh, self._streamed)}
 
     def _parsed(self, pieces: list[MessageChunk], whole: str) -> list[View]:
-        views = [piece_view(piece, whole) for piece in pieces]
+        views = [_piece(piece, whole) for piece in pieces]
         for view in reversed(views):
             if self._to_parse > 0 and "code" not in view:
                 view["tree"] = tree(view["text"])

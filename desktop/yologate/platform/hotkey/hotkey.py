@@ -1,13 +1,26 @@
-"""Registers the hotkey from the settings, through the listener for this platform."""
+"""Parses the hotkey in the settings, such as "Ctrl+Alt+Shift+S", and registers it with this platform's listener."""
 
 import sys
 from collections.abc import Callable
 
 from yologate.platform.desktop_session import is_wayland
-from yologate.platform.hotkey.keys import parse_hotkey
 from yologate.platform.hotkey.listener import HotkeyListener, HotkeyState
+from yologate.platform.key_combinations import FUNCTION_KEYS, PAUSE, KeyCombination, read_combination
 from yologate.protocol.errors import YologateError
+from yologate.text.formatting import one_line
 from yologate.text.translation import tr
+
+
+def parse_hotkey(text: str) -> KeyCombination:
+    if not (combination := read_combination(text)):
+        raise YologateError(tr("“{text}” is not a hotkey such as Ctrl+Alt+Shift+S.", text=one_line(text, 60)))
+    modifiers, key = combination
+    if set(modifiers) <= {"Shift"} and key not in (*FUNCTION_KEYS, PAUSE):
+        raise YologateError(tr("A hotkey needs Ctrl, Alt or Meta, or it would get in the way of typing."))
+    # These can be grabbed with no error, and then never arrive.
+    if sys.platform == "linux" and modifiers == ("Ctrl", "Alt") and key in FUNCTION_KEYS[:12]:
+        raise YologateError(tr("{keys} cannot be a hotkey: Linux uses it to switch consoles.", keys=combination))
+    return combination
 
 
 def hotkey_workaround() -> str:

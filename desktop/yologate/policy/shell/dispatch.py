@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from yologate.platform.program_suffixes import PROGRAM_SUFFIXES
+from yologate.platform.conventions import PROGRAM_SUFFIXES
 from yologate.policy.shell import rules
 from yologate.policy.shell.file_reads import real_folder
 from yologate.policy.shell.findings import describe

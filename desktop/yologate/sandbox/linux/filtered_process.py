@@ -16,7 +16,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from yologate.platform.linux.libc import close_for_this_thread, closing, poll
-from yologate.platform.memory import collector_paused
+from yologate.platform.threads import collector_paused
 from yologate.sandbox.linux.seccomp import Syscall, install_filter, receive
 
 Process = subprocess.Popen[bytes]

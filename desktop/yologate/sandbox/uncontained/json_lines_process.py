@@ -11,9 +11,8 @@ from typing import cast
 
 import psutil
 
-from yologate.platform.processes import CHILD_MARK, process_tree
+from yologate.platform.processes import CHILD_MARK, process_tree, start_watchdog
 from yologate.platform.threads import finished
-from yologate.platform.watchdog import start_watchdog
 from yologate.sandbox.uncontained.rate_limit import MAX_BYTES, RateLimit
 
 STDIN, STDOUT, STDERR = range(3)

@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import traceback
-from dataclasses import replace
 
 import pytest
 from aiohttp import web
+from msgspec.structs import replace
 
 from tests.support.channels.bot import Bot
 from tests.support.channels.server import ChatServer

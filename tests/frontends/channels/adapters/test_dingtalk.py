@@ -1,9 +1,9 @@
 import io
 import json
 import zipfile
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support.channels.bot import CARD, Bot
 from tests.support.channels.dingtalk import DingTalkServer

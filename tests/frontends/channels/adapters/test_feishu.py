@@ -1,7 +1,7 @@
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support.channels.bot import CARD
 from tests.support.channels.feishu import BOT_ID

@@ -5,12 +5,12 @@ import copy
 import json
 import math
 import queue
-from dataclasses import replace
 
 import msgspec
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.support.channels import feishu_frames
 from tests.support.channels.bot import CARD, PNG
@@ -19,7 +19,8 @@ from yologate.frontends.channels.adapter import Attachment, ChannelError, ChatMe
 from yologate.frontends.channels.dingtalk import outbound as dingtalk
 from yologate.frontends.channels.feishu import cards, frames, inbound
 from yologate.frontends.channels.telegram import outbound as telegram
-from yologate.frontends.channels.transport.payloads import as_code, as_struck, parse
+from yologate.frontends.channels.transport.markup import as_code, as_struck
+from yologate.frontends.channels.transport.payloads import parse
 
 ODD = [None, True, -1, 2**70, 1e300, "", "nan", "inf", "\ud83d", "a b", "://", "{}", "[[]]", "9" * 5000, [], {}, [[{}]]]
 VALUES = st.sampled_from(ODD) | st.text(max_size=8) | st.integers(-5, 50)

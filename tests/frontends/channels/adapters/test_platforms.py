@@ -1,9 +1,8 @@
 """What every adapter promises, against its platform's loopback server."""
 
-from dataclasses import replace
-
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from tests.support.channels import OWNER, STRANGER
 from tests.support.channels.bot import CARD, PNG, Bot

@@ -5,8 +5,9 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from tests.support.channels import feishu_frames
 from tests.support.channels.bot import CARD, PNG, Bot

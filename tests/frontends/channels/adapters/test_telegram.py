@@ -1,6 +1,7 @@
-from dataclasses import replace
+import copy
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support.channels import OWNER
 from tests.support.channels.bot import CARD, Bot
@@ -96,7 +97,7 @@ def test_ticks_are_right_when_the_keyboard_lags_and_after_a_restart(name, server
         bot.send_card(server.chat_id(), replace(CARD, boxes=("a", "b", "c")), "k")
         post = server.wait_post()
         server.click(post, "☑ a")
-        lagging = replace(post)
+        lagging = copy.copy(post)
         server.click(post, "☑ b")
         server.click(lagging, "☐ a")
         server.click(lagging, "Allow")

@@ -12,8 +12,8 @@ from tests.support.channels.bot import PNG
 from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls, fails, held, says
 from yologate.frontends.channels.commands import InviteToChannel
+from yologate.frontends.channels.outbox import split
 from yologate.frontends.channels.settings import ChatSettings, with_channel
-from yologate.frontends.channels.splitting import split
 from yologate.protocol.commands import AllSafe, GetSettings, Open, RemoveConversation, SaveSettings, SetMode
 from yologate.protocol.effects import Effect
 from yologate.protocol.events import Ask, AskedCall, Error, Idle, Notice, Said

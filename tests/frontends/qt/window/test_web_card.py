@@ -6,7 +6,7 @@ from yologate.config.settings_file import load_settings
 from yologate.features.browser.settings_card import BrowserCard
 from yologate.features.web_search.settings import SearchProvider, SearchSettings
 from yologate.features.web_search.settings_card import SearchCard
-from yologate.frontends.qt.widgets.basic import down, frame
+from yologate.frontends.qt.widgets.layout import down, frame
 from yologate.frontends.qt.window.state import WindowState
 
 

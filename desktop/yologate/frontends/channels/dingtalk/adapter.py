@@ -3,12 +3,12 @@
 import asyncio
 import io
 import zipfile
-from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import TypeVar
 from urllib.parse import quote_plus
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from yologate.frontends.channels.adapter import (
     Account,

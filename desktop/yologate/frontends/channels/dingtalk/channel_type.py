@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class DingTalkChannel(ChannelType):
-    name, secret_variable = "dingtalk", "YOLOGATE_DINGTALK_SECRET"
+    name = "dingtalk"
 
     def guide(self) -> ChannelGuide:
         steps = [

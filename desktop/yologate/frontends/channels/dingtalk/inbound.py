@@ -4,7 +4,8 @@ from msgspec import Raw, Struct, field
 
 from yologate.frontends.channels.adapter import Attachment, ChatMessage, Click
 from yologate.frontends.channels.transport import errors
-from yologate.frontends.channels.transport.payloads import Moment, paragraphs, parse
+from yologate.frontends.channels.transport.payloads import Moment, parse
+from yologate.text.formatting import paragraphs
 from yologate.text.translation import tr
 
 # What a chat's name begins with. An outsider has no staff id, and can be reached only by a session's webhook.

@@ -6,12 +6,12 @@ import contextlib
 import hashlib
 import re
 import time
-from dataclasses import replace
 from typing import Generic, TypeVar
 from urllib.parse import quote
 
 import aiohttp
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from yologate.frontends.channels.adapter import Account, Card, ChannelError, ChannelLimits, ChatMessage, Click, Inbox
 from yologate.frontends.channels.feishu import cards, frames
@@ -20,7 +20,7 @@ from yologate.frontends.channels.feishu.inbound import Cited, read_cited, read_e
 from yologate.frontends.channels.transport import errors
 from yologate.frontends.channels.transport.base_adapter import BaseAdapter
 from yologate.frontends.channels.transport.http import ChannelHttp, UpgradeRefusedError, Upload
-from yologate.frontends.channels.transport.payloads import Moment, as_json, encode, parse
+from yologate.frontends.channels.transport.payloads import Moment, as_json, encode, parse, read_tick
 from yologate.text.translation import tr
 
 T = TypeVar("T")
@@ -145,7 +145,7 @@ class FeishuAdapter(BaseAdapter):
 
     async def _press(self, inbox: Inbox, click: Click) -> dict[str, object] | None:
         card, unticked = self._boxed.get(click.key, (None, frozenset[int]()))
-        if not (tick := cards.read_tick(click.button)):
+        if not (tick := read_tick(click.button)):
             ticked = frozenset(range(len(card.boxes) if card else 0)) - unticked
             if (notice := await self._hand_over(inbox, replace(click, ticked=ticked))) is None:
                 return None

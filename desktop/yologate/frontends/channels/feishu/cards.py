@@ -31,12 +31,6 @@ def _button(card: Card, id: str, label: str, style: str) -> Element:
     return {"tag": "button", "text": _plain(one_line(label, 60)), "type": style, "behaviors": [callback]}
 
 
-def read_tick(button: str) -> tuple[int, bool] | None:
-    """The box that this button changes, and whether it ticks it."""
-    found = re.fullmatch(r"([+-]):([0-9]{1,3})", button)
-    return (int(found[2]), found[1] == "+") if found else None
-
-
 def text_message(text: str) -> tuple[str, Element]:
     """A message's type and content."""
     return (

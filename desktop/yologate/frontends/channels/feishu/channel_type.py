@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class FeishuChannel(ChannelType):
-    name, secret_variable = "feishu", "YOLOGATE_FEISHU_SECRET"
+    name = "feishu"
 
     def guide(self) -> ChannelGuide:
         steps = [

@@ -8,15 +8,9 @@ from msgspec import Struct, field
 
 from yologate.frontends.channels.adapter import Attachment, ChatMessage, Click
 from yologate.frontends.channels.transport import errors
-from yologate.frontends.channels.transport.payloads import (
-    Moment,
-    as_block,
-    as_code,
-    as_link,
-    as_struck,
-    paragraphs,
-    parse,
-)
+from yologate.frontends.channels.transport.markup import as_block, as_code, as_link, as_struck
+from yologate.frontends.channels.transport.payloads import Moment, parse
+from yologate.text.formatting import paragraphs
 
 T = TypeVar("T")
 

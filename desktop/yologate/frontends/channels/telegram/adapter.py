@@ -3,11 +3,11 @@
 import contextlib
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TypeVar
 from urllib.parse import quote
 
 from msgspec import Raw, Struct, field
+from msgspec.structs import replace
 
 from yologate.frontends.channels.adapter import (
     Account,
@@ -31,7 +31,8 @@ from yologate.frontends.channels.telegram.inbound import (
 from yologate.frontends.channels.transport import errors
 from yologate.frontends.channels.transport.base_adapter import BaseAdapter
 from yologate.frontends.channels.transport.http import ChannelHttp, Upload
-from yologate.frontends.channels.transport.payloads import paragraphs, parse
+from yologate.frontends.channels.transport.payloads import parse, read_tick
+from yologate.text.formatting import paragraphs
 from yologate.text.translation import tr
 
 T = TypeVar("T")
@@ -164,7 +165,7 @@ class TelegramAdapter(BaseAdapter):
         shown = post.reply_markup or InlineKeyboard()
         ticked = self._ticks.get(key, outbound.ticks_shown(shown))
         click = Click(query.id, post.place, str(query.sender.id), str(post.message_id), key, button, ticked)
-        if not (tick := outbound.read_tick(query.data)):
+        if not (tick := read_tick(button)):
             return await self._hand_over(inbox, click)
         if not inbox.may_tick(replace(click, button="")):
             return errors.ticks_not_yours()

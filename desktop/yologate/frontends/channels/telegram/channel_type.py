@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class TelegramChannel(ChannelType):
-    name, secret_variable = "telegram", "YOLOGATE_TELEGRAM_SECRET"
+    name = "telegram"
 
     def guide(self) -> ChannelGuide:
         steps = [

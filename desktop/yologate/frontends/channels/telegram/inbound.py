@@ -4,15 +4,9 @@ from msgspec import Struct, field
 
 from yologate.frontends.channels.adapter import Attachment, ChatMessage
 from yologate.frontends.channels.transport import errors
-from yologate.frontends.channels.transport.payloads import (
-    Moment,
-    as_block,
-    as_code,
-    as_link,
-    as_quotation,
-    as_struck,
-    paragraphs,
-)
+from yologate.frontends.channels.transport.markup import as_block, as_code, as_link, as_quotation, as_struck
+from yologate.frontends.channels.transport.payloads import Moment
+from yologate.text.formatting import paragraphs
 
 # Telegram takes these marks out of the text.
 _MARKS = {

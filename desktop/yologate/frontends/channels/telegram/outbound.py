@@ -6,6 +6,7 @@ import msgspec
 
 from yologate.frontends.channels.adapter import Card
 from yologate.frontends.channels.telegram.inbound import InlineButton, InlineKeyboard
+from yologate.frontends.channels.transport.payloads import read_tick
 from yologate.text.formatting import one_line
 
 # What would ping somebody, or send or draft a message at a tap. As code it is only copied.
@@ -17,7 +18,6 @@ _LIVE = re.compile(
 # Telegram drops any further ones without a word.
 _MAX_ENTITIES = 100
 _BOXES = {True: "☑", False: "☐"}
-_TICK = re.compile(r"([\w-]+):([+-]):(\d{1,3})", re.ASCII)
 
 
 def _units(text: str) -> int:
@@ -48,20 +48,18 @@ def keyboard(card: Card) -> dict[str, object]:
     return {"inline_keyboard": [*msgspec.to_builtins(boxes), *rows]}
 
 
-def read_tick(data: str) -> tuple[int, bool] | None:
-    """The box that this callback data changes, and whether it ticks it."""
-    found = _TICK.fullmatch(data)
-    return (int(found[3]), found[2] == "+") if found else None
+def _tick(button: InlineButton) -> tuple[int, bool] | None:
+    return read_tick(button.callback_data.partition(":")[2])
 
 
 def ticks_shown(shown: InlineKeyboard) -> frozenset[int]:
-    ticks = (read_tick(key.callback_data) for row in shown.inline_keyboard for key in row)
+    ticks = (_tick(key) for row in shown.inline_keyboard for key in row)
     return frozenset(tick[0] for tick in ticks if tick and not tick[1])
 
 
 def with_ticks(shown: InlineKeyboard, card_key: str, ticked: frozenset[int]) -> object:
     def redrawn(key: InlineButton) -> InlineButton:
-        tick = read_tick(key.callback_data)
+        tick = _tick(key)
         return _box(card_key, tick[0], key.text[2:], tick[0] in ticked) if tick else key
 
     return msgspec.to_builtins(InlineKeyboard([[redrawn(key) for key in row] for row in shown.inline_keyboard]))

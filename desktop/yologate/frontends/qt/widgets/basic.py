@@ -1,101 +1,25 @@
-"""Layout helpers and small widgets: labels, buttons and banners. None of them reads its text as markup."""
+"""Small widgets: labels, buttons and banners. None of them reads its text as markup."""
 
 import html
+import re
 from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QPoint, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShortcut
-from PySide6.QtWidgets import (
-    QApplication,
-    QBoxLayout,
-    QCheckBox,
-    QFrame,
-    QHBoxLayout,
-    QLabel,
-    QLayout,
-    QMenu,
-    QPushButton,
-    QScrollArea,
-    QSizePolicy,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLabel, QMenu, QPushButton, QSizePolicy, QWidget
 
 from yologate.frontends.qt.theme import colours, styled, theme
 from yologate.frontends.qt.widgets.glyphs import glyph
+from yologate.frontends.qt.widgets.layout import Stretched, across, lay
 from yologate.text.formatting import one_line, visible
 from yologate.text.translation import tr
 
-# The widest that a column of text gets.
-COLUMN_WIDTH = 780
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-# In `across` and `down`: takes up the room that is left.
-SPRING = None
 
-L = TypeVar("L", bound=QBoxLayout)
 W = TypeVar("W", bound=QWidget)
-
-
-def _fill_layout(layout: L, children: tuple[QWidget | QLayout | None, ...], gap: int) -> L:
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(gap)
-    for child in children:
-        if child is None:
-            layout.addStretch(1)
-        elif isinstance(child, QLayout):
-            layout.addLayout(child)
-        else:
-            layout.addWidget(child)
-    return layout
-
-
-def across(*children: QWidget | QLayout | None, gap: int = 8) -> QHBoxLayout:
-    return _fill_layout(QHBoxLayout(), children, gap)
-
-
-def down(*children: QWidget | QLayout | None, gap: int = 8) -> QVBoxLayout:
-    return _fill_layout(QVBoxLayout(), children, gap)
-
-
-def lay(widget: QWidget, layout: QLayout, x: int = 0, y: int = 0) -> None:
-    layout.setContentsMargins(x, y, x, y)
-    widget.setLayout(layout)
-
-
-def frame(layout: QLayout, kind: str = "", tone: str = "", x: int = 0, y: int = 0) -> QFrame:
-    widget = styled(QFrame(), kind=kind, tone=tone)
-    lay(widget, layout, x, y)
-    return widget
-
-
-def card(*children: QWidget | QLayout | None) -> QFrame:
-    return frame(down(*children), "card", x=16, y=14)
-
-
-def centred(widget: QWidget, width: int = COLUMN_WIDTH) -> QHBoxLayout:
-    widget.setMaximumWidth(width)
-    layout = across(SPRING, widget, SPRING, gap=0)
-    layout.setStretch(1, 1000)
-    return layout
-
-
-def scrolling(layout: QLayout, width: int) -> QScrollArea:
-    """A centred column that scrolls when the window is too short for it."""
-    inside = QWidget()
-    lay(inside, centred(frame(layout), width), 20, 20)
-    area = QScrollArea()
-    area.setWidgetResizable(True)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setWidget(inside)
-    return area
-
-
-def empty(layout: QLayout) -> None:
-    while item := layout.takeAt(0):
-        if widget := item.widget():
-            widget.hide()
-            widget.deleteLater()
+# A label wraps only between words, and would hide the end of a long path.
+_LONG_WORD = re.compile(r"[^\s/]{32}(?=\S)")
 
 
 def named(widget: W, name: str) -> W:
@@ -108,20 +32,31 @@ def tooltip_html(text: str) -> str:
     return f'<p style="white-space: pre-wrap">{html.escape(visible(text[:1000]))}</p>'
 
 
+def caption(text: str, width: int = 48) -> str:
+    """Untrusted text for a button or a menu item, where & would mark a shortcut."""
+    return one_line(text, width).replace("&", "&&")
+
+
 def shortcut(owner: QWidget, keys: str, action: Callable[[], object]) -> None:
     """Works while the owner is visible."""
     QShortcut(QKeySequence(keys), owner).activated.connect(action)
 
 
 def label(text: str = "", kind: str = "", tone: str = "", wrap: bool = True) -> QLabel:
-    widget = styled(QLabel(), kind=kind, tone=tone)
-    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget = styled(QLabel(textFormat=Qt.TextFormat.PlainText), kind=kind, tone=tone)
     widget.setText(text)
-    if wrap and kind != "badge":
+    if kind == "badge":
+        widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    elif wrap:
         widget.setWordWrap(True)
         widget.setMinimumWidth(1)
-    elif kind == "badge":
-        widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    return widget
+
+
+def wrapped_label(text: str, kind: str = "", tone: str = "") -> QLabel:
+    """For untrusted text, none of which may be hidden."""
+    widget = label(_LONG_WORD.sub("\\g<0>\u200b", one_line(text)), kind, tone)
+    widget.setMinimumWidth(0)
     return widget
 
 
@@ -283,9 +218,7 @@ class Banner(QFrame):
         self.message = label(tone=tone)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         dismiss = Button(tr("Dismiss"), self.hide, "flat", "close", icon_only=True)
-        layout = across(GlyphLabel("warning", tone), self.message, dismiss)
-        layout.setStretch(1, 1)
-        lay(self, layout, 10, 5)
+        lay(self, across(GlyphLabel("warning", tone), Stretched(self.message), dismiss), 10, 5)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.hide()
 

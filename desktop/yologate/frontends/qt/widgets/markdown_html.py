@@ -2,78 +2,40 @@
 
 import html
 
-from markdown_it.token import Token
-
 from yologate.frontends.qt.theme import code_font, colours
 from yologate.text.formatting import visible
-from yologate.text.markdown import is_too_heavy, parser, split_at_addresses
-from yologate.text.translation import tr
+from yologate.text.markdown import Node, tree
 
-_TAGS = {
-    "table_open": '<table cellspacing="0" cellpadding="6">',
-    "blockquote_open": '<table cellspacing="0" width="100%"><tr><td class="quote">',
-    "blockquote_close": "</td></tr></table>",
-    "hardbreak": "<br>",
-    "softbreak": "<br>",
-    "link_close": "</a>",
-    "hr": "<hr>",
-}
+# A quotation's bar is drawn with a table, and each table within a table doubles the time to lay it out.
+_DEEPEST_BAR = 2
 
 
-def _escape(text: str) -> str:
-    return html.escape(visible(text))
-
-
-def _link(address: object) -> str:
-    return f'<a href="{html.escape(str(address))}">'
-
-
-def _text(text: str, in_link: bool) -> str:
-    parts = [text] if in_link else split_at_addresses(text)
-    return "".join(f"{_link(part)}{_escape(part)}</a>" if i % 2 else _escape(part) for i, part in enumerate(parts))
-
-
-def _tag(token: Token) -> str:
-    match token.type:
-        case "code_inline":
-            return f"<code>{_escape(token.content)}</code>"
-        case "fence" | "code_block":
-            return f"<pre>{_escape(token.content.rstrip())}</pre>"
-        case "image":
-            name = tr("Image: {name}", name=token.content or token.attrs["src"])
-            return f"{_link(token.attrs['src'])}{_escape(name)}</a>"
-        case "blockquote_open" | "blockquote_close" if token.level > 2:
-            # A quotation's bar is drawn with a table, and each table within a table doubles the time to lay it out.
-            return "<blockquote>" if token.nesting > 0 else "</blockquote>"
-        case "link_open":
-            return _link(token.attrs["href"])
-        case "ordered_list_open":
-            return f'<ol start="{token.attrs.get("start", 1)}">'
-        case "th_open" | "td_open":
-            return f'<{token.tag} align="{str(token.attrs.get("style", "left")).removeprefix("text-align:")}">'
-        case "heading_open" | "heading_close":
+def _html(node: Node, depth: int = 0) -> str:
+    if isinstance(node, str):
+        return html.escape(visible(node))
+    tag, attributes, *children = node
+    inside = "".join(_html(child, depth + 1) for child in children)
+    match tag:
+        case "br" | "hr":
+            return f"<{tag}>"
+        case "a":
+            return f'<a href="{html.escape(attributes["href"])}">{inside}</a>'
+        case "ol":
+            return f'<ol start="{attributes.get("start", 1)}">{inside}</ol>'
+        case "table":
+            return f'<table cellspacing="0" cellpadding="6">{inside}</table>'
+        case "th" | "td":
+            return f'<{tag} align="{attributes.get("style", "left").removeprefix("text-align:")}">{inside}</{tag}>'
+        case "blockquote" if depth <= _DEEPEST_BAR:
+            return f'<table cellspacing="0" width="100%"><tr><td class="quote">{inside}</td></tr></table>'
+        case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
             # Qt's own top headings are far too big for a chat.
-            return f"<{'/' * (token.nesting < 0)}{'h3' if token.tag in ('h1', 'h2') else 'h4'}>"
-    return "" if token.hidden else _TAGS.get(token.type, f"<{'/' * (token.nesting < 0)}{token.tag}>")
-
-
-def _render(tokens: list[Token]) -> str:
-    parts = []
-    in_link = False
-    for token in tokens:
-        if token.tag == "a":
-            in_link = token.nesting > 0
-        if token.type == "inline":
-            parts.append(_render(token.children or []))
-        else:
-            parts.append(_text(token.content, in_link) if token.type == "text" else _tag(token))
-    return "".join(parts)
+            tag = "h3" if tag in ("h1", "h2") else "h4"
+    return f"<{tag}>{inside}</{tag}>"
 
 
 def to_html(markdown: str) -> str:
-    if is_too_heavy(markdown):
-        return f"<pre>{_escape(markdown)}</pre>"
-    return _render(parser().parse(markdown))
+    return "".join(map(_html, tree(markdown)))
 
 
 def style_sheet() -> str:

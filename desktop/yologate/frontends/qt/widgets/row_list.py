@@ -10,8 +10,9 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QWidget
 
 from yologate.frontends.qt.theme import theme
-from yologate.frontends.qt.widgets.basic import COLUMN_WIDTH, down, frame, label
-from yologate.frontends.qt.widgets.time_slice import SLICE_SECONDS
+from yologate.frontends.qt.widgets.basic import label
+from yologate.frontends.qt.widgets.layout import COLUMN_WIDTH, down, frame
+from yologate.frontends.qt.widgets.timers import SLICE_SECONDS, soon
 
 _MARGIN = 16
 # Rows this near the viewport have widgets too, so that Tab can reach them.
@@ -50,13 +51,6 @@ def text_height(text: str) -> int:
 
 def heading_row(title: str, about: str) -> Row:
     return SimpleRow(lambda: frame(down(label(title, "title"), label(about, tone="muted"), gap=4), x=4), gap=20)
-
-
-def soon(owner: QWidget, action: Callable[[], object], milliseconds: int = 0) -> QTimer:
-    """A timer that fires once for each `start`."""
-    timer = QTimer(owner, singleShot=True, interval=milliseconds)
-    timer.timeout.connect(action)
-    return timer
 
 
 class RowList(QAbstractScrollArea):

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QFont, QTextBlockFormat, QTextCharFormat, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy
 
 from yologate.frontends.qt.theme import code_font, colours, styled, theme
+from yologate.frontends.qt.widgets.timers import soon
 from yologate.policy.effect_lines import EffectLine, Look
 
 # Qt lays out a whole line at once, so a longer one is shown in pieces.
@@ -43,9 +44,8 @@ class TextBlock(QPlainTextEdit):
         self._lines = lines
         self._rows = rows
         self._sample = QTextDocument(self)
-        self._more = QTimer(self, singleShot=True, interval=0)
-        self._more.timeout.connect(self._load_the_rest)
-        self.verticalScrollBar().valueChanged.connect(self._scrolled)
+        self._more = soon(self, self._load_the_rest)
+        self.verticalScrollBar().valueChanged.connect(lambda: self._more.start())
         styled(self, kind="code")
         self.setAccessibleName(name)
         self.setReadOnly(True)
@@ -93,9 +93,6 @@ class TextBlock(QPlainTextEdit):
             room -= len(line.text) + LINE_COST
         cursor.endEditBlock()
         return room <= 0
-
-    def _scrolled(self) -> None:
-        self._more.start()
 
     def _load_the_rest(self) -> None:
         if self._load_slice():

@@ -7,7 +7,8 @@ from PySide6.QtGui import QCursor, QDesktopServices, QFocusEvent, QKeyEvent, QRe
 from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
 
 from yologate.frontends.qt.theme import code_font, reading_font, styled
-from yologate.frontends.qt.widgets.basic import COLUMN_WIDTH, tooltip_html
+from yologate.frontends.qt.widgets.basic import tooltip_html
+from yologate.frontends.qt.widgets.layout import COLUMN_WIDTH
 from yologate.frontends.qt.widgets.markdown_html import style_sheet, to_html
 from yologate.text.formatting import visible
 from yologate.text.translation import tr

@@ -7,18 +7,8 @@ from pathlib import Path
 from PySide6.QtCore import QMimeData, Signal
 from PySide6.QtWidgets import QFileDialog, QFrame, QWidget
 
-from yologate.frontends.qt.widgets.basic import (
-    SPRING,
-    Button,
-    ElidedLabel,
-    GlyphLabel,
-    across,
-    down,
-    empty,
-    frame,
-    label,
-    lay,
-)
+from yologate.frontends.qt.widgets.basic import Button, ElidedLabel, GlyphLabel, label
+from yologate.frontends.qt.widgets.layout import SPRING, across, down, empty, frame, lay
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 

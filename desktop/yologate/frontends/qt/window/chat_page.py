@@ -7,7 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from yologate.frontends.qt.widgets.basic import Button, GlyphLabel, across, centred, down, frame, label, lay, shortcut
+from yologate.frontends.qt.widgets.basic import Button, GlyphLabel, label, shortcut
+from yologate.frontends.qt.widgets.layout import Stretched, across, centred, down, frame, lay
 from yologate.frontends.qt.window.attachments import local_files
 from yologate.frontends.qt.window.composer import Composer
 from yologate.frontends.qt.window.header import Header
@@ -33,13 +34,10 @@ class ChatPage(QWidget):
         for view in (self.transcript, *self._views.values()):
             self._stack.addWidget(view)
         note = label(tr("No model is set up, so only commands work."), tone="muted")
-        offer = across(note, Button(tr("Set one up"), self.wants_model.emit))
-        offer.setStretchFactor(note, 1)
+        offer = across(Stretched(note), Button(tr("Set one up"), self.wants_model.emit))
         self._no_model = frame(offer, "card", x=12, y=6)
         footer = frame(centred(frame(down(self._no_model, self.composer))), x=16, y=8)
-        layout = down(self.header, self._stack, footer, gap=0)
-        layout.setStretchFactor(self._stack, 1)
-        lay(self, layout)
+        lay(self, down(self.header, Stretched(self._stack), footer, gap=0))
         self.header.view_chosen.connect(self.toggle_view)
         self.header.model.wants_model.connect(self.wants_model)
         self.transcript.used.connect(self.composer.meter.show_usage)

@@ -7,7 +7,8 @@ from PySide6.QtGui import QImage, QImageWriter, QResizeEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from yologate.frontends.qt.theme import styled
-from yologate.frontends.qt.widgets.basic import SPRING, Button, ElidedLabel, across, down, empty, frame, label, lay
+from yologate.frontends.qt.widgets.basic import Button, ElidedLabel, label
+from yologate.frontends.qt.widgets.layout import SPRING, across, down, empty, frame, lay
 from yologate.frontends.qt.window.attachments import AttachedFiles, file_dialog
 from yologate.frontends.qt.window.message_box import MessageBox
 from yologate.frontends.qt.window.state import OpenRequests, WindowState

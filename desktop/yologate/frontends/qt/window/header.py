@@ -11,19 +11,9 @@ from PySide6.QtWidgets import QFrame, QMenu
 
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.time_left import minutes_left
-from yologate.frontends.qt.widgets.basic import (
-    SPRING,
-    Button,
-    ElidedLabel,
-    Indicator,
-    across,
-    down,
-    frame,
-    lay,
-    shortcut,
-    tooltip_html,
-)
-from yologate.frontends.qt.widgets.row_list import soon
+from yologate.frontends.qt.widgets.basic import Button, ElidedLabel, Indicator, shortcut, tooltip_html
+from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, frame, lay
+from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.qt.window.attachments import pick_workspace
 from yologate.frontends.qt.window.model_menu import ModelMenu
 from yologate.frontends.qt.window.state import WindowState
@@ -67,8 +57,7 @@ class Header(QFrame):
         }
         switch = frame(across(self._safe, self._yolo, styled(self._durations, shape="thin"), gap=0), "switch", x=2, y=2)
         self._controls = frame(across(self._folder, SPRING, switch))
-        self._top = across(sidebar, self._title, self.model, self._controls, *self._views.values(), gap=4)
-        self._top.setStretchFactor(self._title, 1)
+        self._top = across(sidebar, Stretched(self._title), self.model, self._controls, *self._views.values(), gap=4)
         self._lines = down(self._top, gap=2)
         lay(self, self._lines, 8, 8)
         shortcut(self, "Ctrl+O", self.pick_folder)

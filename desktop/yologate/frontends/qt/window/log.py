@@ -5,8 +5,10 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from yologate.frontends.qt.widgets.basic import CheckBox, ElidedLabel, GlyphLabel, across, down, frame, label
-from yologate.frontends.qt.widgets.row_list import RowList, SimpleRow, heading_row, soon
+from yologate.frontends.qt.widgets.basic import CheckBox, ElidedLabel, GlyphLabel, label
+from yologate.frontends.qt.widgets.layout import across, down, frame
+from yologate.frontends.qt.widgets.row_list import RowList, SimpleRow, heading_row
+from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.frontends.qt.window.wording import status_appearance, title_of, when
 from yologate.policy.wording import action_name, decider_words

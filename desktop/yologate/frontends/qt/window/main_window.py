@@ -7,8 +7,9 @@ from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from yologate.frontends.qt.bridge import RuntimeBridge
-from yologate.frontends.qt.widgets.basic import Banner, across, down, empty, frame, lay, shortcut
-from yologate.frontends.qt.widgets.row_list import soon
+from yologate.frontends.qt.widgets.basic import Banner, shortcut
+from yologate.frontends.qt.widgets.layout import across, down, empty, frame, lay
+from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.qt.window.chat_page import ChatPage
 from yologate.frontends.qt.window.extensions import SidebarPage, extensions
 from yologate.frontends.qt.window.settings.page import SettingsPage

@@ -7,8 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu
 
-from yologate.frontends.qt.captions import caption
-from yologate.frontends.qt.widgets.basic import MenuButton, tooltip_html
+from yologate.frontends.qt.widgets.basic import MenuButton, caption, tooltip_html
 from yologate.frontends.qt.window.state import WindowState
 from yologate.protocol import commands
 from yologate.protocol.records import Conversation, SavedModel

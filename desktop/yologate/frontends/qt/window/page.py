@@ -4,7 +4,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLayout, QWidget
 
-from yologate.frontends.qt.widgets.basic import SPRING, Button, across, down, frame, label, lay
+from yologate.frontends.qt.widgets.basic import Button, label
+from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, frame, lay
 from yologate.text.translation import tr
 
 
@@ -16,9 +17,7 @@ class Page(QWidget):
         super().__init__()
         back = Button(tr("Back to the chat (Esc)"), self.closed.emit, "flat", "back", icon_only=True)
         header = frame(across(back, label(title, "title", wrap=False), SPRING, *beside_title), "header", x=8, y=10)
-        layout = down(header, body, gap=0)
-        layout.setStretch(1, 1)
-        lay(self, layout)
+        lay(self, down(header, Stretched(body), gap=0))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:

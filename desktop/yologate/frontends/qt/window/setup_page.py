@@ -3,7 +3,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from yologate.frontends.qt.widgets.basic import SPRING, Button, GlyphLabel, card, down, label, lay, scrolling
+from yologate.frontends.qt.widgets.basic import Button, GlyphLabel, label
+from yologate.frontends.qt.widgets.layout import SPRING, card, down, lay, scrolling
 from yologate.frontends.qt.window.settings.model_picker import ModelPicker
 from yologate.frontends.qt.window.state import WindowState
 from yologate.text.translation import tr

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QListView, QMenu
 
 from yologate.frontends.qt.ime_composition import ImeComposition
 from yologate.frontends.qt.theme import styled
-from yologate.frontends.qt.widgets.basic import ENTER_KEYS, Button, Indicator, across, down, frame, label, lay
+from yologate.frontends.qt.widgets.basic import ENTER_KEYS, Button, Indicator, label
+from yologate.frontends.qt.widgets.layout import across, down, frame, lay
 from yologate.frontends.qt.window.attachments import save_as
 from yologate.frontends.qt.window.conversation_list import ConversationDelegate, ConversationList
 from yologate.frontends.qt.window.extensions import SidebarPage, extensions
@@ -57,19 +58,8 @@ class Sidebar(QFrame):
         self._menu.addAction(tr("Rename") + "\tF2", lambda: self.view.edit(self.view.currentIndex()))
         self._menu.addAction(tr("Export…"), self._export)
         self._menu.addAction(tr("Remove…") + "\tDel", self._ask_to_remove)
-        lay(
-            self,
-            down(
-                new,
-                self.search,
-                self._nothing,
-                self.view,
-                self._confirmation,
-                down(*self.pages.values(), self.settings, gap=0),
-            ),
-            8,
-            10,
-        )
+        pages = down(*self.pages.values(), self.settings, gap=0)
+        lay(self, down(new, self.search, self._nothing, self.view, self._confirmation, pages), 8, 10)
         self._nothing.hide()
         self._confirmation.hide()
         self.conversations.reordered.connect(self._draw)

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QMenu
 
-from yologate.frontends.qt.captions import caption
 from yologate.frontends.qt.theme import colours, styled
-from yologate.frontends.qt.widgets.basic import MenuButton, tooltip_html
+from yologate.frontends.qt.widgets.basic import MenuButton, caption, tooltip_html
 from yologate.frontends.qt.widgets.glyphs import ring
 from yologate.frontends.views.usage_text import NEARLY_FULL, context_share, context_text, spent_text, usage_details
 from yologate.protocol.events import Usage

@@ -1,30 +1,17 @@
-"""The general settings, each saved as it is changed, and the diagnostics of `yologate doctor`."""
-
-from collections.abc import Callable
-from functools import partial
+"""The general settings, each saved as it is changed, starting at log-in, and the checks of `yologate doctor`."""
 
 from msgspec.structs import replace
 from PySide6.QtCore import QKeyCombination, Qt
 from PySide6.QtGui import QKeySequence, QShowEvent
 from PySide6.QtWidgets import QKeySequenceEdit, QWidget
 
-from yologate.frontends.qt.widgets.basic import (
-    SPRING,
-    Button,
-    GlyphLabel,
-    across,
-    card,
-    down,
-    empty,
-    frame,
-    label,
-    lay,
-    named,
-)
+from yologate.frontends.qt.widgets.basic import Button, CheckBox, GlyphLabel, label, named
 from yologate.frontends.qt.widgets.fields import ChoiceField, NumberField, form
+from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, card, down, empty, frame, lay
 from yologate.frontends.qt.widgets.text_view import TextView
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
-from yologate.platform.hotkey.keys import parse_hotkey
+from yologate.platform.autostart import start_at_log_in, starts_at_log_in
+from yologate.platform.hotkey.hotkey import parse_hotkey
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Check
@@ -38,9 +25,7 @@ def _check_view(check: Check) -> QWidget:
     words = down(label(visible(check.name), "strong"), TextView(check.name, check.detail), gap=3)
     if check.remedy:
         words.addWidget(TextView(tr("What to do"), check.remedy, "muted"))
-    layout = across(down(mark, SPRING), words, gap=10)
-    layout.setStretch(1, 1)
-    return frame(layout)
+    return frame(across(down(mark, SPRING), Stretched(words), gap=10))
 
 
 class GeneralCards(QWidget):
@@ -54,13 +39,8 @@ class GeneralCards(QWidget):
         self._unsaved: dict[str, object] = {}
         self._checks = down(gap=12)
         again = Button(tr("Check again"), self._diagnose)
-        column = down(
-            self._general(),
-            self._undo_limits(),
-            card(across(label(tr("What holds here"), "title", wrap=False), SPRING, again), self._checks),
-            gap=14,
-        )
-        lay(self, column)
+        checks = card(across(label(tr("What holds here"), "title", wrap=False), SPRING, again), self._checks)
+        lay(self, down(self._general(), self._undo_limits(), checks, gap=14))
         state.bridge.happened.connect(self._on_event)
         state.set_up.connect(self._diagnose)
         # Not at every visit: it has the model answer.
@@ -79,15 +59,15 @@ class GeneralCards(QWidget):
         self._hotkey.editingFinished.connect(self._on_hotkey_edited)
         for child in self._hotkey.findChildren(QWidget):
             child.setAccessibleName(tr("Hotkey"))
-        self._theme.activated.connect(partial(self._on_edited, "theme", self._theme.value))
-        self._language.activated.connect(partial(self._on_edited, "language", self._language.value))
+        self._theme.activated.connect(lambda: self._save("theme", self._theme.value()))
+        self._language.activated.connect(lambda: self._save("language", self._language.value()))
         about = label(tr("The hotkey puts every conversation in safe mode, from any application."), "small", "muted")
         return card(label(tr("General"), "title"), form(self._theme, self._language, self._hotkey), about)
 
     def _undo_limits(self) -> QWidget:
         self._megabytes, self._days = NumberField(tr("Megabytes to keep")), NumberField(tr("Days to keep"))
-        self._megabytes.editingFinished.connect(partial(self._on_edited, "undo_megabytes", self._megabytes.value))
-        self._days.editingFinished.connect(partial(self._on_edited, "undo_days", self._days.value))
+        self._megabytes.editingFinished.connect(lambda: self._save("undo_megabytes", self._megabytes.value()))
+        self._days.editingFinished.connect(lambda: self._save("undo_days", self._days.value()))
         about = tr("For each folder. What the current stretch of yolo changed is never dropped.")
         return card(
             label(tr("Undo history"), "title"), form(self._megabytes, self._days), label(about, "small", "muted")
@@ -115,9 +95,6 @@ class GeneralCards(QWidget):
         self._hotkey.setKeySequence(QKeySequence(settings.hotkey))
         self._megabytes.setValue(settings.undo_megabytes)
         self._days.setValue(settings.undo_days)
-
-    def _on_edited(self, name: str, value: Callable[[], object], *_: object) -> None:
-        self._save(name, value())
 
     def _on_hotkey_edited(self) -> None:
         keys = self._hotkey.keySequence()
@@ -162,3 +139,25 @@ class GeneralCards(QWidget):
         empty(self._checks)
         for check in checks:
             self._checks.addWidget(_check_view(check))
+
+
+class AutostartCard(QWidget):
+    """It sends no command, so only this window can set it."""
+
+    def __init__(self, state: WindowState) -> None:
+        super().__init__()
+        self._bridge = state.bridge
+        self._switch = CheckBox(tr("Start Yologate when I log in"))
+        self._switch.clicked.connect(self._save)
+        meaning = tr("It waits in the tray. Schedules, chats and guarded agents need it to be running.")
+        lay(self, down(card(label(tr("Start-up"), "title"), self._switch, label(meaning, "small", "muted"))))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._switch.setChecked(starts_at_log_in())
+
+    def _save(self, is_on: bool) -> None:
+        try:
+            start_at_log_in(is_on)
+        except YologateError as error:
+            self._bridge.failed.emit(str(error))
+        self._switch.setChecked(starts_at_log_in())

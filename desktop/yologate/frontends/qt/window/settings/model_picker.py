@@ -5,20 +5,9 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from yologate.frontends.qt.widgets.basic import (
-    SPRING,
-    Banner,
-    Button,
-    ElidedLabel,
-    Indicator,
-    across,
-    down,
-    frame,
-    label,
-    lay,
-    named,
-)
+from yologate.frontends.qt.widgets.basic import Banner, Button, ElidedLabel, Indicator, label, named
 from yologate.frontends.qt.widgets.fields import ChoiceField
+from yologate.frontends.qt.widgets.layout import SPRING, across, down, frame, lay
 from yologate.frontends.qt.window.settings.provider_form import ProviderForm
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.frontends.qt.window.wording import use_model_caption

@@ -6,21 +6,9 @@ from urllib.parse import urlsplit
 
 from PySide6.QtWidgets import QWidget
 
-from yologate.frontends.qt.plain_text import wrapped_label
-from yologate.frontends.qt.widgets.basic import (
-    SPRING,
-    Button,
-    ElidedLabel,
-    across,
-    card,
-    down,
-    empty,
-    frame,
-    label,
-    lay,
-    named,
-)
+from yologate.frontends.qt.widgets.basic import Button, ElidedLabel, label, named, wrapped_label
 from yologate.frontends.qt.widgets.fields import ChoiceField
+from yologate.frontends.qt.widgets.layout import SPRING, across, card, down, empty, frame, lay
 from yologate.frontends.qt.window.settings.model_picker import ModelPicker
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.protocol import commands
@@ -94,18 +82,10 @@ class ModelCards(QWidget):
         heading = across(label(tr("Add a model"), "title", wrap=False), SPRING, close)
         self._adding = card(heading, ModelPicker(state, as_default=False))
         self._add = Button(tr("Add a model…"), self.start_adding, icon="plus")
-        column = down(
-            self._adding,
-            card(
-                label(tr("Saved models"), "title"),
-                label(about, "small", "muted"),
-                self._list,
-                across(self._add, SPRING),
-            ),
-            card(label(tr("Fallback"), "title"), label(warning, "small", "muted"), self._fallback),
-            gap=14,
-        )
-        lay(self, column)
+        title = label(tr("Saved models"), "title")
+        saved = card(title, label(about, "small", "muted"), self._list, across(self._add, SPRING))
+        fallback = card(label(tr("Fallback"), "title"), label(warning, "small", "muted"), self._fallback)
+        lay(self, down(self._adding, saved, fallback, gap=14))
         self._adding.setVisible(state.is_setting_up or not state.is_set_up)
         self._add.setVisible(self._adding.isHidden())
         state.model_changed.connect(self._draw)

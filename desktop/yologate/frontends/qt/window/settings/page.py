@@ -6,11 +6,11 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
-from yologate.frontends.qt.widgets.basic import SPRING, Indicator, across, down, frame, scrolling
+from yologate.frontends.qt.widgets.basic import Indicator
+from yologate.frontends.qt.widgets.layout import SPRING, across, down, frame, scrolling
 from yologate.frontends.qt.window.extensions import Section, SettingsCard, extensions
 from yologate.frontends.qt.window.page import Page
-from yologate.frontends.qt.window.settings.autostart import AutostartCard
-from yologate.frontends.qt.window.settings.general import GeneralCards
+from yologate.frontends.qt.window.settings.general import AutostartCard, GeneralCards
 from yologate.frontends.qt.window.settings.models import ModelCards
 from yologate.frontends.qt.window.state import WindowState
 from yologate.text.translation import tr

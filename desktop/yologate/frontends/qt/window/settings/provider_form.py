@@ -3,8 +3,9 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from yologate.frontends.qt.widgets.basic import SPRING, Button, across, down, label, lay, named, tell
+from yologate.frontends.qt.widgets.basic import Button, label, named, tell
 from yologate.frontends.qt.widgets.fields import ChoiceField, form
+from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, lay
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.frontends.qt.window.wording import use_model_caption
 from yologate.protocol import commands
@@ -40,8 +41,7 @@ class ProviderForm(QWidget):
         self._note = label(kind="small", tone="muted")
         self._keyring = label(kind="small", tone="yolo")
         self._keyring.hide()
-        fields = form(self._preset, self._address, self._key, (self._name, names := across(self._name, self._list)))
-        names.setStretch(0, 1)
+        fields = form(self._preset, self._address, self._key, (self._name, across(Stretched(self._name), self._list)))
         use = Button(use_model_caption(as_default), self._use, "primary")
         lay(self, down(fields, self._note, self._keyring, across(SPRING, use)))
         self._preset.activated.connect(self._apply_preset)
@@ -89,16 +89,12 @@ class ProviderForm(QWidget):
             self._address.setFocus()
             return None
         self.problem.emit("")
-        wanted = ModelSettings(self._chosen()[0], self._name.currentText().strip(), address)
+        wanted = self._chosen()[0], self._name.currentText().strip(), address
         # What else the settings file says of this model still holds.
         for saved in self._state.saved_models:
-            if (it := saved.settings) and (it.provider, it.name, it.base_url) == (
-                wanted.provider,
-                wanted.name,
-                address,
-            ):
+            if (it := saved.settings) and (it.provider, it.name, it.base_url) == wanted:
                 return it
-        return wanted
+        return ModelSettings(*wanted)
 
     def _list_models(self) -> None:
         if model := self._model():

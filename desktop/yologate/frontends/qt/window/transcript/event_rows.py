@@ -15,11 +15,9 @@ from yologate.frontends.qt.window.transcript.plan_row import PlanRow
 from yologate.frontends.qt.window.transcript.reasoning_row import ReasoningRow
 from yologate.frontends.qt.window.transcript.step_row import StepHost, StepRow
 from yologate.frontends.qt.window.wording import VIA
+from yologate.frontends.views.turn_text import PLAN_TOOL
 from yologate.policy.wording import answer_words
 from yologate.protocol import commands, events
-
-# Its checklist says all that a call of it would.
-PLAN_TOOL = "plan"
 
 
 def signature_rows(event: events.Event) -> list[Row]:

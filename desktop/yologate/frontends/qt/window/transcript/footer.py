@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from yologate.frontends.qt.plain_text import wrapped_label
 from yologate.frontends.qt.request_view import RequestView
-from yologate.frontends.qt.widgets.basic import SPRING, ElidedLabel, GlyphLabel, across, down, frame, label
+from yologate.frontends.qt.widgets.basic import ElidedLabel, GlyphLabel, label, wrapped_label
+from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, frame
 from yologate.frontends.qt.widgets.row_list import Row, RowList, SimpleRow
 from yologate.frontends.qt.window.state import WindowState
 from yologate.frontends.qt.window.wording import VIA
@@ -27,9 +27,7 @@ class _WorkingRow(Row):
             return frame(across(GlyphLabel("busy", "accent"), working, ElidedLabel(self.progress, tone="muted")), y=2)
         why = wrapped_label(self.wait[:_LONGEST_WAIT_TEXT], tone="muted")
         why.setMinimumWidth(1)
-        layout = across(down(GlyphLabel("timeline", "accent"), SPRING), why)
-        layout.setStretch(1, 1)
-        return frame(layout, y=2)
+        return frame(across(down(GlyphLabel("timeline", "accent"), SPRING), Stretched(why)), y=2)
 
 
 class TranscriptFooter:

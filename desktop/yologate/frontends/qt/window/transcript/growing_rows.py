@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from typing import Protocol
 
-from yologate.frontends.qt.widgets.row_list import RowList, soon
-from yologate.frontends.qt.widgets.time_slice import SLICE_SECONDS
+from yologate.frontends.qt.widgets.row_list import RowList
+from yologate.frontends.qt.widgets.timers import SLICE_SECONDS, soon
 
 # Streamed text is drawn about thirty times a second, however fast it comes.
 _FRAME_MS = 30

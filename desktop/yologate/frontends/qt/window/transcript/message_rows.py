@@ -6,17 +6,8 @@ from collections.abc import Callable, Iterator
 from PySide6.QtWidgets import QFrame, QWidget
 
 from yologate.frontends.qt.theme import styled
-from yologate.frontends.qt.widgets.basic import (
-    SPRING,
-    Button,
-    CopyButton,
-    ElidedLabel,
-    GlyphLabel,
-    across,
-    down,
-    frame,
-    label,
-)
+from yologate.frontends.qt.widgets.basic import Button, CopyButton, ElidedLabel, GlyphLabel, label
+from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, frame
 from yologate.frontends.qt.widgets.row_list import Row, RowList, text_height
 from yologate.frontends.qt.widgets.text_block import TextBlock
 from yologate.frontends.qt.widgets.text_view import TextView
@@ -65,9 +56,8 @@ class ErrorRow(Row):
         words = down(_plain(tr("Error"), self._message, "danger"))
         if self.retry:
             words.addLayout(across(Button(tr("Retry"), self.retry, icon="retry"), SPRING))
-        layout = across(down(GlyphLabel("warning", "danger", tr("Error")), SPRING), words)
-        layout.setStretch(1, 1)
-        return frame(layout, "card", "danger", 12, 10)
+        mark = GlyphLabel("warning", "danger", tr("Error"))
+        return frame(across(down(mark, SPRING), Stretched(words)), "card", "danger", 12, 10)
 
 
 class RecapRow(Row):
@@ -83,9 +73,8 @@ class RecapRow(Row):
         tone = "accent" if self._recap.changed else "muted"
         text = _plain(tr("What changed, as Yologate saw it"), self._recap.text, "" if self._recap.changed else "muted")
         signed = across(GlyphLabel("shield", tone, size=14), label("Yologate", "small", tone, wrap=False), gap=5)
-        layout = across(down(signed, SPRING), frame(down(styled(text, shape="small")), y=1))
-        layout.setStretch(1, 1)
-        return frame(layout, x=1, y=2)
+        words = frame(down(styled(text, shape="small")), y=1)
+        return frame(across(down(signed, SPRING), Stretched(words)), x=1, y=2)
 
 
 def signature(sender: str) -> QWidget:

@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from yologate.frontends.qt.plain_text import wrapped_label
 from yologate.frontends.qt.theme import styled
-from yologate.frontends.qt.widgets.basic import SPRING, GlyphLabel, across, down, frame, label, named
+from yologate.frontends.qt.widgets.basic import GlyphLabel, label, named, wrapped_label
+from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, frame
 from yologate.frontends.qt.widgets.row_list import Row
 from yologate.protocol.records import PlanStep
 from yologate.text.formatting import one_line
@@ -27,9 +27,9 @@ def _step_view(step: PlanStep) -> QFrame:
     }[step.status]
     text = wrapped_label(_words(step), kind="strong" if step.status == "doing" else "")
     styled(text, tone="muted" if step.status == "done" else "").setMinimumWidth(1)
-    layout = across(down(GlyphLabel(icon, tone, status), SPRING), named(text, f"{status}: {_words(step)}"))
-    layout.setStretch(1, 1)
-    return frame(layout)
+    return frame(
+        across(down(GlyphLabel(icon, tone, status), SPRING), Stretched(named(text, f"{status}: {_words(step)}")))
+    )
 
 
 class PlanRow(Row):

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QWidget
 
-from yologate.frontends.qt.widgets.basic import Button, ElidedLabel, GlyphLabel, across, down, frame, label, lay
+from yologate.frontends.qt.widgets.basic import Button, ElidedLabel, GlyphLabel, label
+from yologate.frontends.qt.widgets.layout import across, down, frame, lay
 from yologate.frontends.qt.widgets.row_list import Row, RowList, text_height
 from yologate.frontends.qt.widgets.text_view import TextView
 from yologate.text.message_chunks import MAX_LINES, MOST_CHARACTERS, is_one_chunk

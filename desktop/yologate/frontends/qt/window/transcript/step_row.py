@@ -8,19 +8,8 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from yologate.frontends.qt.theme import code_font, styled
-from yologate.frontends.qt.widgets.basic import (
-    Button,
-    ElidedLabel,
-    GlyphLabel,
-    across,
-    down,
-    empty,
-    frame,
-    label,
-    lay,
-    tell,
-    tooltip_html,
-)
+from yologate.frontends.qt.widgets.basic import Button, ElidedLabel, GlyphLabel, label, tell, tooltip_html
+from yologate.frontends.qt.widgets.layout import across, down, empty, frame, lay
 from yologate.frontends.qt.widgets.row_list import Row, RowList
 from yologate.frontends.qt.widgets.text_block import TextBlock
 from yologate.frontends.qt.widgets.text_view import TextView
@@ -129,12 +118,9 @@ class StepView(QFrame):
         self._summary.say(step.summary)
         self._undo.setVisible(undone is not None)
         self._undo.say(*((tr("Redo"), "redo") if undone else (tr("Undo"), "undo")))
-        if undone:
-            self._show_badge(tr("Undone"), "")
-        elif result and result.status != "ok":
-            self._show_badge(status, tone)
-        else:
-            self._show_badge(tr("Trimmed") if result and result.trimmed else "", "")
+        has_failed = result is not None and result.status != "ok" and not undone
+        remark = tr("Undone") if undone else tr("Trimmed") if result and result.trimmed else ""
+        tell(styled(self._badge, tone=tone if has_failed else ""), status if has_failed else remark)
         unfolded = self._is_unfolded()
         self._fold.say(tr("Hide the details") if unfolded else tr("Show the details"), "down" if unfolded else "right")
         self.setAccessibleName(f"{one_line(step.tool)} {self._summary.text()}: {status}")
@@ -144,9 +130,6 @@ class StepView(QFrame):
         if self._tail:
             lines = readable(step.tail).removesuffix("\n").split("\n")
             self._tail.show_plain("\n".join(lines[-_TAIL_LINES:]) or tr("No output yet."))
-
-    def _show_badge(self, text: str, tone: str) -> None:
-        tell(styled(self._badge, tone=tone), text)
 
     def _fill(self, unfolded: bool) -> None:
         empty(self._details)

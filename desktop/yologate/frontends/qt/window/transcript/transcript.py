@@ -9,7 +9,7 @@ from yologate.frontends.qt.request_view import RequestView
 from yologate.frontends.qt.widgets.basic import Button
 from yologate.frontends.qt.widgets.row_list import Row
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
-from yologate.frontends.qt.window.transcript.event_rows import PLAN_TOOL, EventRows, plan_of_turn
+from yologate.frontends.qt.window.transcript.event_rows import EventRows, plan_of_turn
 from yologate.frontends.qt.window.transcript.footer import TranscriptFooter
 from yologate.frontends.qt.window.transcript.growing_rows import GrowingRowList
 from yologate.frontends.qt.window.transcript.live_reply import LiveReply
@@ -18,6 +18,7 @@ from yologate.frontends.qt.window.transcript.plan_row import PlanRow
 from yologate.frontends.qt.window.transcript.step_row import StepRow
 from yologate.frontends.qt.window.transcript.undoable_steps import UndoableSteps
 from yologate.frontends.qt.window.wording import VIA
+from yologate.frontends.views.turn_text import PLAN_TOOL
 from yologate.protocol import commands, events
 from yologate.text.translation import tr
 
