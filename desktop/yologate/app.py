@@ -16,7 +16,7 @@ from yologate.protocol.commands import AllSafe, Command, R, Reside, Show, StartD
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Closing, Event, Reset
 from yologate.protocol.link import Link, Listener
-from yologate.protocol.records import Check
+from yologate.protocol.records import Check, Conversation
 from yologate.protocol.settings import Settings
 from yologate.store.conversations import all_safe_mark, mark_all_safe
 from yologate.store.store import Store
@@ -167,6 +167,11 @@ class App:
         except YologateError:
             if not all_safe_mark().exists():
                 raise
+
+    def stored_conversations(self) -> list[Conversation]:
+        """Needs no runtime."""
+        with contextlib.closing(Store()) as store:
+            return store.conversations.recent()
 
     def run_tray(self, demo: bool = False, hidden: bool = False) -> int:
         with contextlib.ExitStack() as stack:

@@ -1,10 +1,13 @@
 """What `chat` and `chat --json` show of how a turn goes."""
 
+from tests.frontends.qt.requests import deletion, message, request
 from tests.support.chat import write_file
 from tests.support.model_server import calls, fails, says
 from tests.support.terminal import JsonChat, yologate
 from tests.support.turn_events import plan_call
 from yologate.frontends.cli.chat_text import TextChatFormat
+from yologate.frontends.cli.output import show_request
+from yologate.frontends.views.request_display import display_request
 from yologate.protocol.events import Delta, Idle, Reasoning, Reply, Thinking, Waiting
 
 TASK = (
@@ -58,3 +61,20 @@ def test_json_gives_usage_after_each_reply_the_plan_and_the_recap(workspace, mod
     assert [(it["input_tokens"] > 0, it["cached_tokens"], it["output_tokens"]) for it in usages] == [(True, 0, 1)] * 3
     assert [it["steps"][0] for it in plans] == [{"text": "Write", "status": it} for it in ("doing", "done")]
     assert ([it["changed"] for it in recaps], chat.statuses) == ([True], ["ok"] * 3)
+
+
+def test_a_request_shows_its_effects_in_the_words_of_every_front_end(capsys):
+    show_request(display_request(request(deletion(count=2), message(text="Hi\nUndo can take this back."))))
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "Delete 2 files in notes/",
+        "  1. shell  rm -r notes",
+        "     Deletes · 2 files, 48.2 kB · The folder and all in it would go.",
+        "     │ notes/",
+        "     │ notes/day-00.md",
+        "     │ notes/day-01.md",
+        "  2. send_message  team",
+        "     │ To: team",
+        "     │ Hi",
+        "     │ Undo can take this back.",
+        "Undo cannot take all of this back.",
+    ]

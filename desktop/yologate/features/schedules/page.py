@@ -16,7 +16,7 @@ from yologate.frontends.qt.widgets.layout import SPRING, across, card, down, fra
 from yologate.frontends.qt.widgets.row_list import Row, RowList, SimpleRow, heading_row
 from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.qt.window.attachments import pick_workspace
-from yologate.frontends.qt.window.page import Page
+from yologate.frontends.qt.window.extensions import Page
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.frontends.qt.window.wording import VIA, when
 from yologate.protocol import commands, events

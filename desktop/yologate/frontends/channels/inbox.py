@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import re
 import time
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -31,24 +32,20 @@ DOWNLOAD_WAITS = (0.5, 2.0, 8.0)
 _START = re.compile(r"/start(?: \S+)?")
 
 
+@dataclass(eq=False)
 class MessageInbox:
-    def __init__(
-        self,
-        link: LocalLink,
-        name: str,
-        store: ChannelStore,
-        adapter: ChannelAdapter,
-        chats: Chats,
-        outbox: Outbox,
-        answers: AnswerMatcher,
-        router: EventRouter,
-    ) -> None:
-        self._link, self._name, self._store, self._adapter = link, name, store, adapter
-        self._chats, self._outbox, self._answers, self._router = chats, outbox, answers, router
-        self._worker: asyncio.Task[None] | None = None
-        self._is_downloading = False
-        # The time of the newest message taken from each chat.
-        self._newest: dict[str, float] = {}
+    _link: LocalLink
+    _name: str
+    _store: ChannelStore
+    _adapter: ChannelAdapter
+    _chats: Chats
+    _outbox: Outbox
+    _answers: AnswerMatcher
+    _router: EventRouter
+    _worker: asyncio.Task[None] | None = None
+    _is_downloading: bool = False
+    # The time of the newest message taken from each chat.
+    _newest: dict[str, float] = field(default_factory=dict)
 
     async def receive(self, message: ChatMessage) -> None:
         if not self._store.receive(f"{message.chat} {message.id}", msgspec.json.encode(message).decode()):

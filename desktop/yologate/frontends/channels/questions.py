@@ -189,14 +189,12 @@ class ChatQuestions:
         if (left := self._store.cards().get(item.card)) is None:
             return
         card = Card(left.key, left.title, left.text)
-        try:
+        # Its buttons do nothing any more, whatever it looks like.
+        with contextlib.suppress(ChannelError):
             if left.message:
                 await self._outbox.with_retries(
                     left.chat, lambda: self._adapter.close_card(left.chat, left.message, card, item.outcome)
                 )
             else:
                 await self._outbox.send_text(left.chat, f"{left.title}\n{item.outcome}", queued.key)
-        except ChannelError:
-            # Its buttons do nothing any more, whatever it looks like.
-            pass
         self._store.remove_card(left.key)

@@ -108,7 +108,8 @@ class ChannelStore:
         rows = self._run(
             "SELECT id, chat, key, parts_sent, body FROM channel_outbox WHERE channel = ? AND chat = ?"
             " ORDER BY id LIMIT 1",
-            *(self._channel, chat),
+            self._channel,
+            chat,
         )
         return OutboxItem(*rows[0]) if rows else None
 

@@ -120,9 +120,10 @@ def safe(app: Application) -> None:
 
 @yologate.command()
 @json_option
-def status(as_json: bool) -> None:
+@click.pass_obj
+def status(app: Application, as_json: bool) -> None:
     """What is running, and each conversation's mode."""
-    reports.show_status(as_json)
+    reports.show_status(app, as_json)
 
 
 @yologate.command()

@@ -6,12 +6,12 @@ import unicodedata
 from collections.abc import Sequence
 
 from yologate.frontends.cli.output import clock, print_json, show
+from yologate.frontends.cli.startup import Application
 from yologate.frontends.control.address import dial
 from yologate.frontends.control.client import SocketLink
 from yologate.policy.wording import action_name, decider_words, status_word
 from yologate.protocol.commands import GetOverview
-from yologate.protocol.records import Check, Conversation, LogPage, Step
-from yologate.store.store import Store
+from yologate.protocol.records import Check, LogPage, Step
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 
@@ -23,17 +23,12 @@ def _padded(text: str, cells: int) -> str:
     return text.ljust(cells - sum(unicodedata.east_asian_width(character) in "WF" for character in text))
 
 
-def _stored() -> list[Conversation]:
-    with contextlib.closing(Store()) as store:
-        return store.conversations.recent()
-
-
-def show_status(as_json: bool) -> None:
+def show_status(app: Application, as_json: bool) -> None:
     overview = None
     if connection := dial():
         with contextlib.closing(SocketLink(connection)) as link:
             overview = link.send(GetOverview(EVERY_ONE)).result()
-    conversations = overview.conversations if overview else _stored()
+    conversations = overview.conversations if overview else app.stored_conversations()
     waiting = {ask.conversation for ask in overview.pending} if overview else set()
     if as_json:
         listed = [

@@ -10,7 +10,7 @@ from yologate.config.settings_file import load_settings
 from yologate.protocol.commands import Command, R
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Link
-from yologate.protocol.records import Check
+from yologate.protocol.records import Check, Conversation
 from yologate.protocol.settings import Settings
 from yologate.text.translation import choose_language
 
@@ -29,6 +29,8 @@ class Application(Protocol):
         """To the running app, or to a runtime in this process if there is none."""
 
     def go_safe(self, via: str) -> None: ...
+
+    def stored_conversations(self) -> list[Conversation]: ...
 
     def run_tray(self, demo: bool = False, hidden: bool = False) -> int: ...
 

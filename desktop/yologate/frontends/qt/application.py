@@ -184,9 +184,8 @@ class TrayApp(QObject):
     def _show_problems(self) -> None:
         cause = self._hotkey_state.cause
         hotkey = cause and tr("The hotkey does not work. {cause} {remedy}", cause=cause, remedy=hotkey_workaround())
-        problems = list(
-            filter(None, (self._status.problem, self._settings_problem, hotkey, *self._status.troubles.values()))
-        )
+        sources = self._status.problem, self._settings_problem, hotkey, *self._status.troubles.values()
+        problems = list(filter(None, sources))
         self.tray.describe(self._hotkey_state.keys, problems)
         if self.window and problems != self._problems:
             self.window.set_problems(problems)

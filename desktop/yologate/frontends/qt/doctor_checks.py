@@ -11,9 +11,8 @@ from yologate.text.translation import tr
 
 def desktop_checks(settings: Settings, app_running: bool) -> list[Check]:
     display = check_display()
-    if not display.ok:
-        return [display, check_libraries()]
-    return [display, check_libraries(), *_panel_checks(), _check_hotkey(settings.hotkey, app_running)]
+    rest = [*_panel_checks(), _check_hotkey(settings.hotkey, app_running)] if display.ok else []
+    return [display, check_libraries(), *rest]
 
 
 def _panel_checks() -> list[Check]:

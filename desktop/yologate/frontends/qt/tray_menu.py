@@ -69,24 +69,17 @@ class TrayMenu(QMenu):
         listed = [conversation for conversation in status.conversations.values() if conversation in chosen]
         toggles = [(it.id, it.yolo, conversation_text(it)) for it in listed]
         keys = QKeySequence(hotkey).toString(QKeySequence.SequenceFormat.NativeText) or hotkey
-        wanted = (
-            mode_text(status),
-            toggles,
-            [*status.pending],
-            status.is_working(),
-            keys,
-            problems,
-            current_language(),
-        )
+        mode, is_working = mode_text(status), status.is_working()
+        wanted = mode, toggles, [*status.pending], is_working, keys, problems, current_language()
         if wanted == self._drawn or self.isVisible():
             return
         self._drawn = wanted
         self._empty()
-        self.addAction(mode_text(status)).setEnabled(False)
+        self.addAction(mode).setEnabled(False)
         # In the text, since not every panel shows an item's shortcut.
         all_safe = tr("All back to safe ({keys})", keys=keys) if keys else tr("All back to safe")
         self._add(self, all_safe, self.all_safe_wanted.emit)
-        self._add(self, tr("Stop all work"), lambda: self._bridge.send(Stop())).setEnabled(status.is_working())
+        self._add(self, tr("Stop all work"), lambda: self._bridge.send(Stop())).setEnabled(is_working)
         self.addSeparator()
         for problem in problems:
             self._add(self, problem, lambda: self.open_wanted.emit("")).setIcon(icon("wrong"))

@@ -33,9 +33,9 @@ def _button(card: Card, id: str, label: str, style: str) -> Element:
 
 def text_message(text: str) -> tuple[str, Element]:
     """A message's type and content."""
-    return (
-        ("interactive", _card("", _paragraphs(text), forward=True)) if _LIVE.search(text) else ("text", {"text": text})
-    )
+    if _LIVE.search(text):
+        return "interactive", _card("", _paragraphs(text), forward=True)
+    return "text", {"text": text}
 
 
 def open_card(card: Card, unticked: frozenset[int] = frozenset()) -> Element:

@@ -8,8 +8,7 @@ from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
 from yologate.frontends.qt.widgets.basic import Indicator
 from yologate.frontends.qt.widgets.layout import SPRING, across, down, frame, scrolling
-from yologate.frontends.qt.window.extensions import Section, SettingsCard, extensions
-from yologate.frontends.qt.window.page import Page
+from yologate.frontends.qt.window.extensions import Page, Section, SettingsCard, extensions
 from yologate.frontends.qt.window.settings.general import AutostartCard, GeneralCards
 from yologate.frontends.qt.window.settings.models import ModelCards
 from yologate.frontends.qt.window.state import WindowState

@@ -44,9 +44,8 @@ class UndoableSteps:
                 self._commands.ask(commands.History(self._conversation), self._on_late_steps)
 
     def is_undone(self, result: events.Result) -> bool | None:
-        return (
-            self._undone.get(result.step) if result.step is not None and result.workspace == self._workspace else None
-        )
+        is_here = result.workspace == self._workspace
+        return self._undone.get(result.step) if is_here and result.step is not None else None
 
     def toggle_undo(self, step: int) -> None:
         self._bridge.send(commands.Undo(self._workspace, step, redo=self._undone[step], via=VIA))
