@@ -10,6 +10,7 @@ from tests.support.model_server import fails, says
 from tests.support.tools import CATALOGUE
 from yologate.models.constrained.answer import ChoiceAnswer, code_blocks
 from yologate.models.constrained.choices import all_choices, as_named
+from yologate.models.constrained.turns import plain_turns
 from yologate.protocol.model import Excerpt, Message, ModelError, Prompt
 from yologate.tools.catalogue import tool_specs
 
@@ -138,6 +139,22 @@ async def test_a_model_without_tools_is_driven_through_a_schema_from_then_on(ser
             [answers(thought="Create a branch.", do="create", path="dev"), chooses("git"), block("git switch -c dev")],
             [("shell", {"command": "git switch -c dev"})],
         ),
+        (
+            [chooses("rename"), answers(files=[{"source": "a", "new_name": "b"}, {"source": "b", "new_name": "a"}])],
+            [
+                ("move_file", {"source": "a", "destination": "a.renaming"}),
+                ("move_file", {"source": "b", "destination": "./a"}),
+                ("move_file", {"source": "a.renaming", "destination": "./b"}),
+            ],
+        ),
+        (
+            [chooses("copy"), answers(files=[{"source": ".env.example", "destination": ".env"}])],
+            [("shell", {"command": "cp -R -- .env.example .env"})],
+        ),
+        (
+            [answers(thought="Add a line.", do="edit", paths=["a.docx"]), answers(old="30 days", new="Thanks.")],
+            [("edit_file", {"path": "a.docx", "old": "30 days", "new": "30 days\nThanks.", "all": True})],
+        ),
         ([chooses("list_schedules", arguments={})], [("list_schedules", {})]),
     ],
 )
@@ -165,6 +182,20 @@ async def test_paths_are_held_to_the_real_files(step, server):
     await step(chooses("read", paths=["a.ini"]), files=["a.ini"])
     assert {"calculate", "export"}.isdisjoint(choices_in(server.requests[0]))
     assert '"enum": ["a.ini"]' in json.dumps(server.requests[0]["response_format"])
+
+
+@pytest.mark.parametrize(
+    ("task", "may_edit"),
+    [
+        ("Are there any notes left?", False),
+        ("总共多少？", False),
+        ("What is wrong here? Fix it.", True),
+        ("Do it", True),
+    ],
+)
+def test_a_mere_question_is_offered_no_change(task, may_edit):
+    choices = plain_turns([Message("user", task)])[1].open_choices
+    assert ("edit" in choices, "search" in choices) == (may_edit, True)
 
 
 async def test_it_cannot_call_a_failure_done_and_the_failed_test_runs_again(step, server):

@@ -1,5 +1,6 @@
 import datetime
 import io
+import json
 from decimal import Decimal
 
 import openpyxl
@@ -258,3 +259,9 @@ def test_saving_over_the_source_loses_nothing_unasked(use, chat):
     assert openpyxl.load_workbook(chat.root / "expenses.xlsx").sheetnames == [*before, "Result"]
     (chat.root / "sales.csv").write_text(SALES)
     assert use("query_table", path="sales.csv", sql="SELECT Id FROM t", save_as="sales.csv").kinds == ["overwrite"]
+
+
+def test_a_result_is_saved_as_json(use, workspace):
+    (workspace.root / "a.csv").write_text("이름,n\n가,2\n")
+    assert use("query_table", path="a.csv", sql="SELECT * FROM t", save_as="a.json").status == "ok"
+    assert json.loads((workspace.root / "a.json").read_text()) == [{"이름": "가", "n": 2}]

@@ -71,7 +71,7 @@ def _write(context: ToolContext, name: str, job: Callable[[bytes], Job]) -> File
 
 class QueryTable(Tool, frozen=True):
     """Sum, count, filter or sort a CSV or Excel table with one SQLite SELECT. The table is `t`, and its headers are
-    the columns. `save_as` writes the result to a .csv or .xlsx file."""
+    the columns. `save_as` writes the result to a .csv, .xlsx or .json file."""
 
     name: ClassVar = "query_table"
     path: str
@@ -89,7 +89,7 @@ class QueryTable(Tool, frozen=True):
         path, effects = readable(context, self.path)
         if not self.save_as:
             return Action(lambda: self._answer(context, path), effects)
-        _require_ending(self.save_as, ".csv", ".tsv", ".xlsx")
+        _require_ending(self.save_as, ".csv", ".tsv", ".xlsx", ".json")
         target = writable(context, self.save_as)
         return from_content(context, path, lambda: self._save(context, path, target), target)
 

@@ -30,6 +30,7 @@ MAX_MISQUOTED = 40
 TABLE_LINES = 5
 
 _WORKBOOKS, _DOCUMENTS = (".xlsx", ".xlsm"), (".docx", ".pptx")
+_ADDING, _REMOVING = re.compile(r"(?i)(add|append)\b"), re.compile(r"(?i)(remove|delete|drop)\b")
 _CELL = {"type": ["number", "string"]}
 _NAME = TEXT | {"pattern": '^[^/"\\\\]+$'}
 _ROWS = object_of(rows=list_of(list_of(_CELL)))
@@ -95,8 +96,24 @@ def _once_each(listed: list[dict[str, str]]) -> list[dict[str, str]]:
     return [it for it in listed if first.get(it["source"]) is it and not is_covered(it["source"])] or listed[:1]
 
 
+def _in_a_safe_order(moves: list[dict[str, str]]) -> list[dict[str, str]]:
+    """It means them all at once, so none may land on a file that has yet to move. A swap goes by a spare name."""
+    waiting, ordered = [dict(it) for it in moves], []
+    while waiting:
+        sources = {PurePath(it["source"]) for it in waiting}
+        if free := next((it for it in waiting if PurePath(it["destination"]) not in sources), None):
+            waiting.remove(free)
+            ordered.append(free)
+        else:
+            ordered.append({"source": waiting[0]["source"], "destination": f"{waiting[0]['source']}.renaming"})
+            waiting[0]["source"] = ordered[-1]["destination"]
+    return ordered
+
+
 def _copying(source: str, destination: str) -> dict[str, str]:
-    is_folder = destination.endswith("/") or "*" in source or (_ending(source) and not _ending(destination))
+    is_folder = (
+        destination.endswith("/") or "*" in source or (_ending(source) and "." not in PurePath(destination).name)
+    )
     folder = destination if is_folder else posixpath.dirname(destination)
     sources = "*".join(shlex.quote(part) if part else "" for part in source.split("*"))
     making = f"mkdir -p -- {shlex.quote(folder)} && " if folder else ""
@@ -134,6 +151,8 @@ class CallWriter:
         given = {name: str(answer[name]) for name in choice.fields}
         if (new := "save_as" if choice.endings else "path") in given:
             given[new] = as_named(given[new], self._prompt, self._task)
+        if "save_as" in given and _REMOVING.match(self._thought) and not yet_to_be_made(self._prompt, self._task):
+            given["save_as"] = given["path"]
         return [await self._call(choice, given)]
 
     async def _for_each_file(self, choice: ActionChoice) -> list[Made]:
@@ -144,7 +163,10 @@ class CallWriter:
             {name: text.format(parent=PurePosixPath(it["source"]).parent, **it) for name, text in choice.each.items()}
             for it in (await self._exchange.fields(self._question(choice), form))["files"]
         ]
-        return [(choice.tool, _copying(**it) if choice.tool == "shell" else it) for it in _once_each(listed)]
+        if choice.tool == "shell":
+            return [(choice.tool, _copying(**it)) for it in _once_each(listed)]
+        moves = _once_each(listed)
+        return [(choice.tool, it) for it in (_in_a_safe_order(moves) if len(moves) > 1 else moves)]
 
     async def _call(self, choice: ActionChoice, given: dict[str, Any]) -> Made:
         path, read = given.get("path", ""), self._prompt.read
@@ -187,6 +209,9 @@ class CallWriter:
             return "edit_file", {"path": path, "old": file.text, "new": "".join(kept)}
         if "append" in given:
             return "append_file", {"path": path, "text": given["append"]}
+        if _ADDING.match(self._thought) and _same_at_start(given["old"], given["new"]) < len(given["old"]) / 2:
+            # It names the place, and forgets to repeat what is there.
+            given["new"] = given["new"] if given["old"] in given["new"] else f"{given['old']}\n{given['new']}"
         # Of a file that it has not seen whole, it must not change what it has not seen.
         return "edit_file", {"path": path, **_as_in(file.text, given["old"], given["new"]), "all": file.is_whole}
 

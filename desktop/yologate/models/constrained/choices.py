@@ -36,7 +36,7 @@ Never calculate in your head. After your choice you are asked for its details, i
 Examples, from other folders:
 {examples}
 User: thanks!
-{{"thought": "Nothing is to be done.", "do": "reply"}}"""
+{{"thought": "Now answer the user.", "do": "reply"}}"""
 
 
 class CodeBlock(Struct, frozen=True):
@@ -66,6 +66,8 @@ class ActionChoice(Struct, frozen=True, forbid_unknown_fields=True):
     instruction: str = ""
     # Its call shows whether a mend has worked, so it is made again after each edit until it succeeds.
     checks: bool = False
+    # It is not offered for a mere question, whose answer it would go on to act upon.
+    changes_files: bool = False
     # What can be chosen, besides itself, while its failure is not mended.
     then: tuple[str, ...] = ()
     overrides: tuple[Override, ...] = ()

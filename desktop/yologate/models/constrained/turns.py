@@ -21,6 +21,14 @@ _NOT_MENDED = "It is not done yet, since a step failed."
 _GIVE_UP = "That failed. If nothing more can be done, reply."
 # Left to itself, it answers in the language of its instructions.
 _SCRIPTS = {"Korean": "[\uac00-\ud7af]", "Japanese": "[\u3040-\u30ff]", "Chinese": "[\u4e00-\u9fff]"}
+_QUESTION = re.compile(
+    r"(?i)(^|[.,] )(what|which|who|when|where|how (many|much|long|old)|(are|is) there|do i|did i|have i)\b"
+    r"|뭐|얼마|몇 |어디|누가|누구|언제|多少|哪|什么|几[个张条次号]|是谁"
+)
+_REQUEST = re.compile(
+    r"(?i)\b(fix|change|add|put|save|write|make|create|update|set|move|copy|rename|remove|delete|sort|replace)\b"
+    r"|고쳐 ?(줘|주)|바꿔|저장|만들|추가|옮겨|지워|삭제|정리|적어|써 ?(줘|주)|修|改|存|写|加|删|移|建|整理|生成"
+)
 # Their failure may be the answer, as when there is nothing to delete.
 _LOOKS = ("read_file", "use_tools", "fetch", "delete")
 
@@ -82,6 +90,8 @@ class TaskProgress:
         if self._is_unmended:
             # Made to act when it would rather give up, it does anything at all.
             return {*self._chosen, *(name for it in self._chosen if it in choices for name in choices[it].then)}
+        if _QUESTION.search(self.task) and not _REQUEST.search(self.task):
+            choices = {name: it for name, it in choices.items() if not it.changes_files}
         # Once it has done something, it would run tests that do not exist.
         return {REPLY, *(name for name, it in choices.items() if not (it.checks and {*self._chosen} - {"read", name}))}
 

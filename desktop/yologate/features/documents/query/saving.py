@@ -1,5 +1,6 @@
 """Writes a query's result to a file, with the cells that it did not change as the source has them."""
 
+import json
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
@@ -59,7 +60,13 @@ def save(job: QueryJob, source: Source, header: list[str], names: list[str], row
     main = source.table(source.main)
     if header == [it.name for it in main.columns]:
         header = main.headers
-    has_header = any(header)
+    has_header, done = any(header), f"Wrote {len(rows):,} row{'s' * (len(rows) != 1)} to {job.target}."
+    if suffix(job.target) == ".json":
+        # Where a header is missing or doubled, each row is a list, so that no value is lost.
+        records = (
+            [dict(zip(header, row, strict=True)) for row in rows] if len({*header} - {""}) == len(header) else rows
+        )
+        return JobResult(done, data=f"{json.dumps(records, ensure_ascii=False, indent=2)}\n".encode(), span=WHOLE)
     if suffix(job.target) == ".xlsx":
         cells = [
             [_for_workbook(value, originals.get((number, at))) for at, value in enumerate(row)]
@@ -83,6 +90,5 @@ def save(job: QueryJob, source: Source, header: list[str], names: list[str], row
     text = "".join(line_of(line, separator) + end for line in lines)
     if not job.is_own_target:
         like = TextFile("", mark="" if text.isascii() else BOM)
-    done = f"Wrote {len(rows):,} row{'s' * (len(rows) != 1)} to {job.target}."
     # Made from the file as it is now, the result is an edit of it.
     return JobResult(done, data=like.encode(text), span=GLIMPSE if job.is_own_target else WHOLE)
