@@ -19,7 +19,7 @@ from yologate.models.constrained.choices import (
     yet_to_be_made,
 )
 from yologate.models.constrained.exchange import StepExchange
-from yologate.protocol.model import Excerpt, Prompt
+from yologate.protocol.model import Excerpt, ModelError, Prompt
 
 # A tool's name and arguments.
 Made = tuple[str, dict[str, Any]]
@@ -218,7 +218,12 @@ class CallWriter:
     async def _rewritten(self, path: str, text: str) -> str | None:
         """It writes a whole file far better than it quotes a part. None if it wrote something else."""
         body, is_markdown = text.rstrip("\n"), _ending(path) == ".md"
-        new = await self._exchange.content(self._question(all_choices()["edit"], path, body), is_markdown, body)
+        try:
+            new = await self._exchange.content(self._question(all_choices()["edit"], path, body), is_markdown, body)
+        except ModelError:
+            if not self._exchange.cut_off:
+                raise
+            return None
         if self._is_only_file and new.split() == body.split():
             new = await self._exchange.content(_UNCHANGED.format(thought=self._thought), is_markdown, body)
         return new.rstrip("\n") + text[len(body) :] if _is_whole(new, body) else None

@@ -21,6 +21,10 @@ _ASK_FOR_REPLY = """\
 The user said: {task}
 If that is a question, give its answer, with the names and numbers. If not, say in one sentence what really happened. \
 Write in {language}, like {{"reply": "..."}}."""
+_ASK_FOR_ANSWER = """\
+The user asked: {task}
+They have seen none of the above. Give the full answer from it, with the names and numbers. \
+Write in {language}, like {{"reply": "..."}}."""
 _HAS_FAILED = " The last step failed, so say that, and why."
 _ASK_FOR_WORDS = 'Now write that, like {"reply": "..."}.'
 
@@ -31,16 +35,20 @@ def _without_tests(prompt: Prompt) -> Prompt:
     return replace(prompt, files=others) if others else prompt
 
 
-async def _choose(exchange: StepExchange, prompt: Prompt, listener: ReplyListener, among: Set[str]) -> dict[str, Any]:
+async def _choose(
+    exchange: StepExchange, prompt: Prompt, listener: ReplyListener, among: Set[str], only: str = ""
+) -> dict[str, Any]:
     if among == {REPLY}:
         exchange.texts.append(as_json({"do": REPLY}))
         return {"do": REPLY}
     task, choosing = exchange.progress.task, ChoiceAnswer(listener)
     prompt = _without_tests(prompt) if exchange.progress.check else prompt
-    answer = choosing.finish(await exchange.answer("", choosing, answer_schema=schema(prompt, task, among)))
-    if len(among) > 1 and (other := meant(prompt, task, answer)) in among:
+    answer = choosing.finish(
+        await exchange.answer("", choosing, answer_schema=schema(prompt, task, {only} if only else among))
+    )
+    if (other := meant(prompt, task, answer)) in (among := among - {answer.get("do"), only}):
         exchange.texts.clear()
-        return await _choose(exchange, prompt, ReplyListener(), {other})
+        return await _choose(exchange, prompt, ReplyListener(), among, other)
     return answer
 
 
@@ -48,7 +56,9 @@ async def _step(exchange: StepExchange, prompt: Prompt, listener: ReplyListener,
     progress, answer = exchange.progress, await _choose(exchange, prompt, listener, among)
     calls: list[ToolCall] = []
     if answer.get("do") == REPLY:
-        question = _ASK_FOR_REPLY.format(language=progress.language, task=progress.task)
+        question = (_ASK_FOR_ANSWER if progress.is_question else _ASK_FOR_REPLY).format(
+            language=progress.language, task=progress.task
+        )
         question += _HAS_FAILED * progress.has_failed
         question, replying = _ASK_FOR_WORDS if prompt.words_only else question, ChoiceAnswer(listener)
         text = replying.finish(await exchange.answer(question, replying, answer_schema=object_of(reply=TEXT)))["reply"]

@@ -62,7 +62,8 @@ class StepExchange:
 
     async def content(self, question: str, is_markdown: bool, like: str = "") -> str:
         """Of several blocks, the one that has the most lines of `like`."""
-        blocks = await self._block(question, "``` code block that holds the file's text", is_markdown)
+        limit = min(MAX_TOKENS, MAX_COMMAND_TOKENS + len(like)) if like else MAX_TOKENS
+        blocks = await self._block(question, "``` code block that holds the file's text", is_markdown, max_tokens=limit)
         return max(blocks, key=lambda block: len(set(block.splitlines()) & set(like.splitlines())))
 
     async def fields(self, question: str, *forms: dict[str, Any]) -> dict[str, Any]:

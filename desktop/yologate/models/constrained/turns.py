@@ -16,6 +16,7 @@ MAX_TASK = 600
 MAX_ERROR = 200
 
 _AFTER_SUCCESS = "If a part of that is still undone, do it next. If not, reply."
+_AFTER_LOOKING = "They cannot see that result. If it has the answer, reply with it."
 _AFTER_FAILURE = "That failed. Find the cause in the message, and do something else."
 _NOT_MENDED = "It is not done yet, since a step failed."
 _GIVE_UP = "That failed. If nothing more can be done, reply."
@@ -90,10 +91,14 @@ class TaskProgress:
         if self._is_unmended:
             # Made to act when it would rather give up, it does anything at all.
             return {*self._chosen, *(name for it in self._chosen if it in choices for name in choices[it].then)}
-        if _QUESTION.search(self.task) and not _REQUEST.search(self.task):
+        if self.is_question:
             choices = {name: it for name, it in choices.items() if not it.changes_files}
         # Once it has done something, it would run tests that do not exist.
         return {REPLY, *(name for name, it in choices.items() if not (it.checks and {*self._chosen} - {"read", name}))}
+
+    @property
+    def is_question(self) -> bool:
+        return bool(_QUESTION.search(self.task)) and not _REQUEST.search(self.task)
 
     @property
     def has_failed(self) -> bool:
@@ -113,7 +118,7 @@ class TaskProgress:
         if REPLY not in self.open_choices:
             advice = _AFTER_FAILURE if self._has_just_failed else _NOT_MENDED
         else:
-            advice = _GIVE_UP if self._has_just_failed else _AFTER_SUCCESS
+            advice = _GIVE_UP if self._has_just_failed else _AFTER_LOOKING if self.is_question else _AFTER_SUCCESS
         return f"[The user asked: {self.task}]\n[{advice}]"
 
 
