@@ -30,7 +30,7 @@ MAX_MISQUOTED = 40
 TABLE_LINES = 5
 
 _WORKBOOKS, _DOCUMENTS = (".xlsx", ".xlsm"), (".docx", ".pptx")
-_ADDING, _REMOVING = re.compile(r"(?i)(add|append)\b"), re.compile(r"(?i)(remove|delete|drop)\b")
+_ADDING = re.compile(r"(?i)(add|append)\b")
 _CELL = {"type": ["number", "string"]}
 _NAME = TEXT | {"pattern": '^[^/"\\\\]+$'}
 _ROWS = object_of(rows=list_of(list_of(_CELL)))
@@ -151,8 +151,6 @@ class CallWriter:
         given = {name: str(answer[name]) for name in choice.fields}
         if (new := "save_as" if choice.endings else "path") in given:
             given[new] = as_named(given[new], self._prompt, self._task)
-        if "save_as" in given and _REMOVING.match(self._thought) and not yet_to_be_made(self._prompt, self._task):
-            given["save_as"] = given["path"]
         return [await self._call(choice, given)]
 
     async def _for_each_file(self, choice: ActionChoice) -> list[Made]:

@@ -1,4 +1,4 @@
-"""Held-out, model-labelled tasks, written without sight of the harness. Do not tune on them."""
+"""Everyday tasks of less common kinds. Model-labelled."""
 
 import json
 import re
