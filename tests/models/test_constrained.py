@@ -155,6 +155,24 @@ async def test_a_model_without_tools_is_driven_through_a_schema_from_then_on(ser
             [answers(thought="Add a line.", do="edit", paths=["a.docx"]), answers(old="30 days", new="Thanks.")],
             [("edit_file", {"path": "a.docx", "old": "30 days", "new": "30 days\nThanks.", "all": True})],
         ),
+        (
+            [
+                answers(thought="Change the extension .jpeg to .jpg.", do="rename"),
+                answers(files=[{"source": it, "new_name": f"x.{it}"} for it in ("*.jpeg", "a.txt")]),
+            ],
+            [("move_file", {"source": "*.jpeg", "destination": "*.jpg"})],
+        ),
+        (
+            [
+                chooses("move"),
+                answers(files=[{"source": "a", "into_folder": "it"}, {"source": "b", "into_folder": "x"}]),
+            ],
+            [("move_file", {"source": "a", "destination": "it/"})],
+        ),
+        (
+            [chooses("bash"), block("zip a.zip a/ && unzip a.zip")],
+            [("shell", {"command": "zip -r a.zip a/ && unzip a.zip"})],
+        ),
         ([chooses("list_schedules", arguments={})], [("list_schedules", {})]),
     ],
 )

@@ -39,9 +39,11 @@ def _changes(repository: Repository, top: str, workspace: Workspace) -> list[str
     diff = "diff", "--name-only", "-z", "--ignore-submodules=dirty"
     excluded = f"core.excludesFile={repository.common / 'info' / 'exclude'}"
     others = "ls-files", "-z", "--others", "--directory", "--no-empty-directory", "--exclude-standard"
+    deleted = names("ls-files", "-z", "--deleted", "--deduplicate")
     found = {
         "Staged": names(*diff, "--cached", *filter(None, [repository.head])),
-        "Changed, not staged": names("ls-files", "-z", "--modified", "--deduplicate"),
+        "Changed, not staged": sorted({*names("ls-files", "-z", "--modified")}.difference(deleted)),
+        "Deleted, not staged": deleted,
         "Untracked": names("-c", excluded, *others),
     }
     lines = [

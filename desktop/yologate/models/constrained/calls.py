@@ -19,6 +19,7 @@ from yologate.models.constrained.choices import (
     yet_to_be_made,
 )
 from yologate.models.constrained.exchange import StepExchange
+from yologate.models.constrained.file_lists import in_a_safe_order, once_each, only_those_meant, with_new_ending
 from yologate.protocol.model import Excerpt, ModelError, Prompt
 
 # A tool's name and arguments.
@@ -30,6 +31,7 @@ MAX_MISQUOTED = 40
 TABLE_LINES = 5
 
 _WORKBOOKS, _DOCUMENTS = (".xlsx", ".xlsm"), (".docx", ".pptx")
+_QUOTED = re.compile(r"(?<!\w)'([^']+)'")
 _ADDING = re.compile(r"(?i)(add|append)\b")
 _CELL = {"type": ["number", "string"]}
 _NAME = TEXT | {"pattern": '^[^/"\\\\]+$'}
@@ -85,31 +87,6 @@ def _start_of_table(file: Excerpt) -> str:
     return "\n".join(lines[:TABLE_LINES])
 
 
-def _once_each(listed: list[dict[str, str]]) -> list[dict[str, str]]:
-    """It also lists what is to stay where it is, and a file beside its pattern."""
-    first = {it["source"]: it for it in reversed(listed) if PurePath(it["source"]) != PurePath(it["destination"])}
-    patterns = [source for source in first if "*" in source]
-
-    def is_covered(source: str) -> bool:
-        return any(source != it and PurePath("/", source).match(f"/{it}") for it in patterns)
-
-    return [it for it in listed if first.get(it["source"]) is it and not is_covered(it["source"])] or listed[:1]
-
-
-def _in_a_safe_order(moves: list[dict[str, str]]) -> list[dict[str, str]]:
-    """It means them all at once, so none may land on a file that has yet to move. A swap goes by a spare name."""
-    waiting, ordered = [dict(it) for it in moves], []
-    while waiting:
-        sources = {PurePath(it["source"]) for it in waiting}
-        if free := next((it for it in waiting if PurePath(it["destination"]) not in sources), None):
-            waiting.remove(free)
-            ordered.append(free)
-        else:
-            ordered.append({"source": waiting[0]["source"], "destination": f"{waiting[0]['source']}.renaming"})
-            waiting[0]["source"] = ordered[-1]["destination"]
-    return ordered
-
-
 def _copying(source: str, destination: str) -> dict[str, str]:
     is_folder = (
         destination.endswith("/") or "*" in source or (_ending(source) and "." not in PurePath(destination).name)
@@ -133,8 +110,12 @@ class CallWriter:
     def _question(self, choice: ActionChoice, path: str = "", text: str = "") -> str:
         files = ", ".join(self._sources(bool(choice.each)).get("enum", ["see above"])[:MAX_NAMED])
         to_make = "".join(f"\nIt has to make the file {it}." for it in yet_to_be_made(self._prompt, self._task)[:1])
+        thought = self._thought
+        if choice.tool == "edit_file" and not self._task.isascii():
+            # It would write its own translation of the user's words into the file.
+            thought = _QUOTED.sub(lambda it: it[0] if it[1] in self._task + text else "what the task says", thought)
         return choice.instruction.format(
-            task=self._task, files=files, thought=self._thought, to_make=to_make, path=path, text=text
+            task=self._task, files=files, thought=thought, to_make=to_make, path=path, text=text
         )
 
     async def calls(self, answer: dict[str, Any]) -> list[Made]:
@@ -161,10 +142,10 @@ class CallWriter:
             {name: text.format(parent=PurePosixPath(it["source"]).parent, **it) for name, text in choice.each.items()}
             for it in (await self._exchange.fields(self._question(choice), form))["files"]
         ]
+        moves = only_those_meant(once_each(listed), self._task)
         if choice.tool == "shell":
-            return [(choice.tool, _copying(**it)) for it in _once_each(listed)]
-        moves = _once_each(listed)
-        return [(choice.tool, it) for it in (_in_a_safe_order(moves) if len(moves) > 1 else moves)]
+            return [(choice.tool, _copying(**it)) for it in moves]
+        return [(choice.tool, it) for it in in_a_safe_order(with_new_ending(moves, self._thought))]
 
     async def _call(self, choice: ActionChoice, given: dict[str, Any]) -> Made:
         path, read = given.get("path", ""), self._prompt.read
@@ -178,6 +159,8 @@ class CallWriter:
             return choice.tool, given
         question = self._question(choice, path, _start_of_table(file) if file else "")
         command = await self._exchange.command(question, choice.block.language)
+        for mistake, right in choice.corrections:
+            command = re.sub(mistake, right, command)
         return choice.tool, given | {choice.block.parameter: command}
 
     async def _create(self, path: str, question: str) -> Made:

@@ -64,6 +64,8 @@ class ActionChoice(Struct, frozen=True, forbid_unknown_fields=True):
     # Without these words in its thought, it has taken the nearest choice for want of a right one, and gets the shell.
     needs: str = ""
     instruction: str = ""
+    # Slips that it makes in its code block: a pattern, and what takes its place.
+    corrections: tuple[tuple[str, str], ...] = ()
     # Its call shows whether a mend has worked, so it is made again after each edit until it succeeds.
     checks: bool = False
     # It is not offered for a mere question, whose answer it would go on to act upon.

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from yologate.models.constrained.answer import ChoiceAnswer, unreadable
 from yologate.models.constrained.calls import CallWriter
-from yologate.models.constrained.choices import REPLY, TEXT, as_json, meant, object_of, schema
+from yologate.models.constrained.choices import REPLY, TEXT, as_json, meant, object_of, offered, schema
 from yologate.models.constrained.exchange import Ask, StepExchange
 from yologate.models.constrained.turns import EXCHANGE, signature
 from yologate.models.wire.tool_calls import new_call_id
@@ -46,7 +46,13 @@ async def _choose(
     answer = choosing.finish(
         await exchange.answer("", choosing, answer_schema=schema(prompt, task, {only} if only else among))
     )
-    if (other := meant(prompt, task, answer)) in (among := among - {answer.get("do"), only}):
+    # Once a check has shown the error, running it again mends nothing.
+    among = among - {
+        answer.get("do"),
+        only,
+        *(it.name for it in offered(prompt) if it.checks and exchange.progress.made),
+    }
+    if (other := meant(prompt, task, answer)) in among:
         exchange.texts.clear()
         return await _choose(exchange, prompt, ReplyListener(), among, other)
     return answer

@@ -1,4 +1,4 @@
-"""Held-out tasks: model-labelled, written without sight of the harness, and not to be tuned on."""
+"""Everyday tasks of the most common kinds. Model-labelled."""
 
 import json
 
