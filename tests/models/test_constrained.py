@@ -10,6 +10,7 @@ from tests.support.model_server import fails, says
 from tests.support.tools import CATALOGUE
 from yologate.models.constrained.answer import ChoiceAnswer, code_blocks
 from yologate.models.constrained.choices import all_choices, as_named
+from yologate.models.constrained.file_lists import only_those_meant
 from yologate.models.constrained.turns import plain_turns
 from yologate.protocol.model import Excerpt, Message, ModelError, Prompt
 from yologate.tools.catalogue import tool_specs
@@ -214,6 +215,21 @@ async def test_paths_are_held_to_the_real_files(step, server):
 def test_a_mere_question_is_offered_no_change(task, may_edit):
     choices = plain_turns([Message("user", task)])[1].open_choices
     assert ("edit" in choices, "search" in choices) == (may_edit, True)
+
+
+def test_a_question_about_a_file_that_it_has_seen_in_part_needs_a_look():
+    shown = Message("user", "[Part of a.csv:]\n```\nx\n```", origin="app", topics={"a": "1"})
+    assert plain_turns([shown, Message("user", "What is last in a.csv?")])[1].open_choices == {
+        "read",
+        "calculate",
+        "bash",
+    }
+
+
+def test_only_the_kind_of_file_that_the_task_names_is_moved():
+    listed = [{"source": it, "destination": "docs/"} for it in ("*.csv", "*.pdf", "a.txt")]
+    assert only_those_meant(listed, "Put the PDFs in docs") == listed[1:2]
+    assert only_those_meant(listed, "Put everything in docs") == listed
 
 
 async def test_it_cannot_call_a_failure_done_and_the_failed_test_runs_again(step, server):

@@ -24,7 +24,12 @@ def only_those_meant(moves: Moves, task: str) -> Moves:
     """Where the task names some of the folders that things go to, it has made up the others."""
     folders = [it for it in moves if it["destination"].endswith("/")]
     named = [it for it in folders if PurePath(it["destination"]).name.lower() in task.lower()]
-    return [it for it in moves if it in named or it not in folders] if named else moves
+    moves = [it for it in moves if it in named or it not in folders] if named else moves
+    # And where it names the kind of file that goes to a folder, it has added the other kinds.
+    words = {word.removesuffix("s") for word in re.findall(r"[a-z0-9]+", task.lower())}
+    of_a_kind = [it for it in moves if PurePath(it["source"]).suffix[1:].lower().removesuffix("s") in words]
+    taken = {it["destination"] for it in of_a_kind if "*" in it["source"] and it in folders}
+    return [it for it in moves if it in of_a_kind or it["destination"] not in taken or it["source"] in task]
 
 
 def with_new_ending(moves: Moves, thought: str) -> Moves:

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from yologate.models.constrained.choices import REPLY, all_choices, as_json
+from yologate.models.constrained.choices import REPLY, SHELL, all_choices, as_json
 from yologate.models.wire.tool_calls import as_object
 from yologate.protocol.model import Message, ToolCall
 
@@ -47,6 +47,8 @@ class TaskProgress:
 
     def __init__(self) -> None:
         self._calls: dict[str, ToolCall] = {}
+        # The files of which it was shown only the start.
+        self._glimpsed: set[str] = set()
         self._begin("")
 
     def _begin(self, task: str) -> None:
@@ -62,6 +64,8 @@ class TaskProgress:
     def take(self, message: Message) -> None:
         if message.is_users_own:
             self._begin(message.text)
+        elif message.topics:
+            self._glimpsed.update(re.findall(r"(?m)^\[Part of (.+):\]$", message.text))
         elif message.calls:
             self._calls, self._has_just_failed = {call.id: call for call in message.calls}, False
             self._chosen.append(name := str((as_object(_exchange(message)[0]) or {}).get("do")))
@@ -93,6 +97,9 @@ class TaskProgress:
             return {*self._chosen, *(name for it in self._chosen if it in choices for name in choices[it].then)}
         if self.is_question:
             choices = {name: it for name, it in choices.items() if not it.changes_files}
+            if not self.made and any(name in self.task for name in self._glimpsed):
+                # It would answer from the start of the file, or from memory.
+                return {name for name, it in choices.items() if it.endings or name == SHELL}
         # Once it has done something, it would run tests that do not exist.
         return {REPLY, *(name for name, it in choices.items() if not (it.checks and {*self._chosen} - {"read", name}))}
 
