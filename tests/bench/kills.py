@@ -27,7 +27,7 @@ from tests.faults.workloads import names_in
 from tests.support.desktop import until
 from yologate.protocol.commands import Answer, GetOverview, History, Open, Timeline
 from yologate.protocol.events import Result, Said
-from yologate.sandbox.landlock.process_tree import adopting_orphans
+from yologate.sandbox.in_place.process_tree import adopting_orphans
 
 USERS = 2
 # A conversation and its workspace live through this many kills.

@@ -15,7 +15,11 @@ from yologate.workspace.workspace import Workspace
 
 
 class UncontainableError(YologateError):
-    """This backend cannot hold this workspace or command, for the reason given. Nothing ran."""
+    """This backend cannot hold this workspace or command, for the reason given. Nothing of it has taken effect."""
+
+
+class NeedsRealFilesError(UncontainableError):
+    """A private view will not do for this command, as when it leaves a server running. It has to run in place."""
 
 
 @dataclass(frozen=True)

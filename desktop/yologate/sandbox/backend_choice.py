@@ -38,7 +38,7 @@ class BackendChoice:
 def sandboxes() -> list[Backend]:
     """This system's backends, strongest first. Those of another system cannot be imported."""
     if sys.platform == "linux":
-        from yologate.sandbox.landlock.backend import LandlockBackend
+        from yologate.sandbox.in_place.backend import LandlockBackend
         from yologate.sandbox.overlay.backend import OverlayBackend
 
         return [OverlayBackend(), LandlockBackend()]

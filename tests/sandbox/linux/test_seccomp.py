@@ -11,7 +11,7 @@ if sys.platform != "linux":
 
 import fcntl
 
-from yologate.sandbox.landlock.ruleset import landlock_abi, restrict_thread
+from yologate.sandbox.in_place.ruleset import landlock_abi, restrict_thread
 from yologate.sandbox.linux.filtered_process import FilteredProcess
 from yologate.sandbox.linux.seccomp import SeccompRule, compile_filter, refuse
 from yologate.sandbox.linux.write_syscalls import WRITE_RULES, named_paths

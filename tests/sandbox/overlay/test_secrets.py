@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.undo.trees import put, texts, write
 from yologate.protocol.effects import Access
 from yologate.sandbox.overlay import secret_masks
-from yologate.sandbox.overlay.decoys import Decoys
+from yologate.sandbox.secrets.decoys import Decoys
 from yologate.workspace.changes import FileView
 
 SECRET = "made-up-0123456789"

@@ -34,7 +34,7 @@ def any_kernel(request, walled, monkeypatch):
         raise PermissionError(errno.EPERM, "pidfd_getfd")
 
     if "Docker" in request.param:
-        monkeypatch.setattr("yologate.sandbox.landlock.ruleset.landlock_abi", lambda: 2)
+        monkeypatch.setattr("yologate.sandbox.in_place.ruleset.landlock_abi", lambda: 2)
         monkeypatch.setattr("yologate.platform.linux.libc.copy_descriptor", refused)
     return walled
 
@@ -71,7 +71,7 @@ async def test_a_write_outside_is_named_and_its_yes_opens_it(any_kernel, home, c
 
 
 async def test_landlock_holds_even_if_the_watcher_is_misled(walled, home, workspace, monkeypatch):
-    monkeypatch.setattr("yologate.sandbox.landlock.file_syscalls.named_paths", lambda *_: [])
+    monkeypatch.setattr("yologate.sandbox.in_place.file_syscalls.named_paths", lambda *_: [])
     write(own := workspace.ours[0], {"settings.toml": "s3cr3t"})
     (home / "shortcut").symlink_to(home / ".aws")
     outcome = await walled(
@@ -86,7 +86,7 @@ async def test_landlock_holds_even_if_the_watcher_is_misled(walled, home, worksp
 async def test_a_removal_counts_even_if_the_watcher_is_misled(walled, root, monkeypatch):
     write(root, {"a": "one"})
     monkeypatch.setattr(
-        "yologate.sandbox.landlock.file_syscalls.LandlockFileSyscalls._real", lambda *_: f"{root}/other"
+        "yologate.sandbox.in_place.file_syscalls.LandlockFileSyscalls._real", lambda *_: f"{root}/other"
     )
     assert (await walled("rm a")).changed == ["Remove a"]
 
@@ -241,7 +241,7 @@ TRIMMING = """
 import asyncio, os, sys
 from yologate.sandbox.backend import CommandJob
 from yologate.workspace.workspace import open_workspace
-from yologate.sandbox.landlock.backend import LandlockBackend
+from yologate.sandbox.in_place.backend import LandlockBackend
 from yologate.sandbox.snapshot.process_group import CommandProcesses
 
 def arguments(self):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from yologate.sandbox.backend import CommandJob
-from yologate.sandbox.overlay.decoys import CREDENTIAL_NAME
+from yologate.sandbox.secrets.decoys import CREDENTIAL_NAME
 from yologate.workspace.changes import FileView
 from yologate.workspace.sensitive_paths import is_secret
 

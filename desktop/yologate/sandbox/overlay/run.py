@@ -18,14 +18,14 @@ from yologate.sandbox.outside_attempts import secret_effect, write_effects
 from yologate.sandbox.overlay.file_syscalls import OverlayFileSyscalls
 from yologate.sandbox.overlay.live_sync import LiveSync
 from yologate.sandbox.overlay.mount_plan import MountPlan, foreign_owner_error
-from yologate.sandbox.overlay.notices import decoy_notices, hidden_path_notices
+from yologate.sandbox.overlay.notices import hidden_path_notices
 from yologate.sandbox.overlay.outside_changes import copy_out
 from yologate.sandbox.overlay.process_syscalls import ProcessSyscalls
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
-from yologate.sandbox.overlay.secret_leaks import SecretLeaks, regular_files
-from yologate.sandbox.overlay.secret_reads import ssh_keys_effect, wanted_secrets
 from yologate.sandbox.overlay.socket_syscalls import OverlaySocketSyscalls
 from yologate.sandbox.overlay.upper_layer import UpperLayer
+from yologate.sandbox.secrets.leaks import SecretLeaks, regular_files
+from yologate.sandbox.secrets.reads import decoy_notices, ssh_keys_effect, wanted_secrets
 from yologate.text.translation import tr
 from yologate.workspace.changes import Change, ChangeSet, ConflictError
 
@@ -122,7 +122,7 @@ class OverlayExecution:
     def _report_decoys(self) -> None:
         """A server may run for hours, so this cannot wait for its end."""
         self._note_decoys_used()
-        self.print_notices(decoy_notices(self.plan, self._read - self._reported))
+        self.print_notices(decoy_notices(self._job, self.plan.masks.decoys, self._read - self._reported))
         self._reported |= self._read
 
     async def stop_syncing(self) -> None:
@@ -162,15 +162,20 @@ class OverlayExecution:
         if opened:
             self._leaks.search_names(changes)
             allowed = self._search_copies(inside, files, allowed, blocked)
-        wanted = wanted_secrets(self.plan, read - self._leaks.edited, exit_code != 0, blocked)
+        wanted = wanted_secrets(self._job, self.plan.masks.decoys, read - self._leaks.edited, exit_code != 0, blocked)
         secrets = self._leaks.secrets(opened) | wanted | files.refused_secrets
         blocked += [secret_effect(self._job.workspace, path) for path in sorted(secrets)]
-        blocked += [*ssh_keys_effect(self.plan, blocked), *self._processes.effects(failed=exit_code != 0)]
+        blocked += [
+            *ssh_keys_effect(self._job, self.plan.home, blocked),
+            *self._processes.effects(failed=exit_code != 0),
+        ]
         # Until something has happened outside, a run that was stopped can still be made again in full.
         if allowed and (reached_out or not blocked):
             self.notices = copy_out(inside, allowed, self._since)
             exit_code, reached_out = exit_code or int(bool(self.notices)), True
-        self.notices += decoy_notices(self.plan, read - self._reported - self._leaks.edited - secrets)
+        self.notices += decoy_notices(
+            self._job, self.plan.masks.decoys, read - self._reported - self._leaks.edited - secrets
+        )
         if exit_code and not blocked:
             self.notices += hidden_path_notices(self.plan, self._last_output)
         return CommandRun(exit_code, ChangeSet.of(changes, self._job.view), blocked, reached_out, stage=self.plan.stage)

@@ -4,14 +4,13 @@ import contextlib
 import itertools
 import os
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from yologate.platform.system_programs import ProgramMissingError, trusted_program
 from yologate.sandbox.backend import CommandJob
-from yologate.sandbox.overlay.decoys import MAX_SECRET_BYTES, Decoys, known_values
 from yologate.sandbox.overlay.mount_table import MountKind, MountTable
+from yologate.sandbox.secrets.decoys import MAX_SECRET_BYTES, Decoys, known_values
+from yologate.sandbox.secrets.tracked import known_to_git
 from yologate.workspace.changes import Chmod, Move, Remove
 from yologate.workspace.secret_files import TooManyFilesError, secret_files, secrets_below
 from yologate.workspace.sensitive_paths import is_secret, path_rules
@@ -40,18 +39,6 @@ def _small_files(folder: Path, depth: int = 2) -> Iterator[Path]:
             yield from _small_files(path, depth - 1)
 
 
-def _list_files(git: str, root: Path, paths: Sequence[Path], *options: str) -> set[Path]:
-    """Those that git lists. No setting of the repository's can make this run a program."""
-    command = [git, "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z"]
-    try:
-        names = subprocess.check_output(
-            [*command, *options, "--", *paths], cwd=root, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=5
-        )
-    except (OSError, subprocess.SubprocessError):
-        return set()
-    return {root / os.fsdecode(name) for name in names.split(b"\0") if name}
-
-
 class SecretMasks:
     def __init__(self, job: CommandJob, table: MountTable, home: Path, writable: Sequence[Path], store: Path) -> None:
         self._job, self._table, self._home, self._writable = job, table, home, writable
@@ -63,14 +50,14 @@ class SecretMasks:
         self.injected: dict[Path, bytes] = {}
         # Mounted folders whose secrets could not all be found.
         self.unsearched: list[Path] = []
-        # Git would take a decoy for an edit, and commit it. So what it tracks, or is about to, stays as it is.
+        # The credentials in each secret that the command sees as it really is.
         self.exposed: dict[Path, list[bytes]] = {}
         secrets = [path for path in self._in_workspace() if not self.is_allowed(path)]
-        known_to_git = self._known_to_git(secrets, job.parsed.mentions("git add", "git stash"))
+        tracked = known_to_git(job, secrets)
         for path in secrets:
             if (content := self._read(job.view.real(path))) is None:
                 continue
-            if path in known_to_git:
+            if path in tracked:
                 self.exposed[path] = known_values(content)[:8]
             else:
                 self.decoys.make(path, content)
@@ -96,18 +83,6 @@ class SecretMasks:
                 if not isinstance(change, Chmod | Remove) and change.path.name != "node_modules":
                     found.update(path for path, _ in view.walk(change.path) if is_secret(path))
         return sorted(path for path in found if view.is_file(path) and ".git" not in path.parts)
-
-    def _known_to_git(self, secrets: Sequence[Path], staging: bool) -> set[Path]:
-        known: set[Path] = set()
-        repositories: dict[Path, list[Path]] = {}
-        for path in secrets:
-            if top := next((folder for folder in path.parents if os.path.exists(f"{folder}/.git")), None):
-                repositories.setdefault(top, []).append(path)
-        options = ("--cached", "--others", "--exclude-standard") if staging else ()
-        with contextlib.suppress(ProgramMissingError):
-            for top, paths in repositories.items():
-                known |= _list_files(trusted_program("git", self._job.workspace), top, paths, *options)
-        return known
 
     def cover_outside(self, readable: Sequence[Path], toolchains: Sequence[Path]) -> None:
         self._named = [*self._writable, *readable, *map(Path, self._job.allowed.read)]

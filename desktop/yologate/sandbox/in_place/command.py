@@ -17,11 +17,11 @@ from pathlib import Path
 
 from yologate.platform.linux.libc import checked, os_error, quick
 from yologate.sandbox.backend import CommandJob, UncontainableError
-from yologate.sandbox.landlock.file_access import FileAccess
-from yologate.sandbox.landlock.file_syscalls import FILE_RULES, LandlockFileSyscalls
-from yologate.sandbox.landlock.process_tree import PROCESS_CALLS, PROCESS_RULES, ProcessTree, adopting_orphans
-from yologate.sandbox.landlock.ruleset import restrict_thread
-from yologate.sandbox.landlock.socket_syscalls import SOCKET_CALLS, SOCKET_RULES, LandlockSocketSyscalls
+from yologate.sandbox.in_place.file_access import FileAccess
+from yologate.sandbox.in_place.file_syscalls import FILE_RULES, LandlockFileSyscalls
+from yologate.sandbox.in_place.process_tree import PROCESS_CALLS, PROCESS_RULES, ProcessTree, adopting_orphans
+from yologate.sandbox.in_place.ruleset import restrict_thread
+from yologate.sandbox.in_place.socket_syscalls import SOCKET_CALLS, SOCKET_RULES, LandlockSocketSyscalls
 from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter

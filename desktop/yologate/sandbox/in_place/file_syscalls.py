@@ -9,10 +9,10 @@ from pathlib import Path
 
 from yologate.platform.linux.libc import memfd_create
 from yologate.protocol.effects import Effect
-from yologate.sandbox.landlock import metadata_syscalls
-from yologate.sandbox.landlock.file_access import FileAccess, is_among
-from yologate.sandbox.landlock.other_writers import OtherWriters
-from yologate.sandbox.landlock.temporary_names import TemporaryNames, answer_with, open_flags, opens
+from yologate.sandbox.in_place import metadata_syscalls
+from yologate.sandbox.in_place.file_access import FileAccess, is_among
+from yologate.sandbox.in_place.other_writers import OtherWriters
+from yologate.sandbox.in_place.temporary_names import TemporaryNames, answer_with, open_flags, opens
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.linux.write_syscalls import EXCHANGE, READ_RULES, WRITE_RULES, WRITING, first_path, named_paths
 from yologate.sandbox.outside_attempts import (

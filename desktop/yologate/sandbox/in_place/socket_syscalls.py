@@ -17,7 +17,7 @@ from yologate.network.proxy_server import ProxyServer
 from yologate.platform.linux.libc import os_error, pinned, poll
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob
-from yologate.sandbox.landlock.file_syscalls import LandlockFileSyscalls
+from yologate.sandbox.in_place.file_syscalls import LandlockFileSyscalls
 from yologate.sandbox.linux import socket_addresses
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.linux.write_syscalls import resolve

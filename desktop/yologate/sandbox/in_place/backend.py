@@ -9,8 +9,8 @@ from pathlib import Path
 from yologate.platform.linux.libc import os_error
 from yologate.platform.linux.syscall_numbers import IS_KNOWN_PROCESSOR
 from yologate.sandbox.backend import CommandJob
-from yologate.sandbox.landlock.command import FORKING_GROUP, LandlockCommand, LandlockLauncher
-from yologate.sandbox.landlock.ruleset import landlock_abi
+from yologate.sandbox.in_place.command import FORKING_GROUP, LandlockCommand, LandlockLauncher
+from yologate.sandbox.in_place.ruleset import landlock_abi
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import Syscall, compile_filter
 from yologate.sandbox.linux.write_syscalls import READ_RULES

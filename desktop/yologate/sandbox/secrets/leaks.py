@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from yologate.sandbox.overlay.decoys import MAX_SECRET_BYTES, Decoys
+from yologate.sandbox.secrets.decoys import MAX_SECRET_BYTES, Decoys
 from yologate.workspace.changes import Change, Chmod, FileView, Put
 from yologate.workspace.encoded_secrets import contents, disguises
 from yologate.workspace.sensitive_paths import is_secret
