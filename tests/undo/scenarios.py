@@ -20,7 +20,7 @@ from yologate.platform import atomic_rename
 from yologate.protocol.errors import YologateError
 from yologate.undo.files import remove_tree
 from yologate.undo.journal import Journal, recover_all
-from yologate.workspace.changes import ChangeSet, Chmod, FileView, Move, Remove
+from yologate.workspace.changes import ChangeSet, Chmod, FileView, Move, Put, Remove
 from yologate.workspace.workspace import open_workspace
 
 
@@ -310,6 +310,23 @@ def container_image(near, far):
         assert os.spawnlp(os.P_WAIT, "umount", "umount", near / "root") == 0
         if not was_killed:
             return
+
+
+def adopt_across_mounts(near, far):
+    """A file that a command moved in from another mount, with its original kept on either."""
+    for is_kept_near in (True, False):
+        with fresh(near, far) as workspace, opened(workspace) as journal:
+            root, further = workspace.roots
+            kept = (workspace.state if is_kept_near else far) / "kept"
+            write(kept, {"bill": "paid"})
+            write(root, {"bill": "paid"})
+            before = FileView().after([Remove(root / "bill"), Put(further / "bill", kept / "bill")])
+            journal.adopt(ChangeSet([Put(root / "bill", root / "bill"), Remove(further / "bill")], before, {}), LABEL)
+            remove_tree(kept)
+            journal.undo()
+            assert (texts(root), texts(further)) == ({}, {"bill": "paid"})
+            journal.redo()
+            assert (texts(root), texts(further)) == ({"bill": "paid"}, {})
 
 
 def second_mount(near, far):

@@ -28,6 +28,7 @@ USERS = {"root": [], "user": ["unshare", "--user", "--map-user=1000", "--map-gro
         ("full_disk", "user", "renameat2"),
         ("closed_folders", "user", "renameat2"),
         ("container_image", "root", "renameat2"),
+        ("adopt_across_mounts", "user", "renameat2"),
         ("second_mount", "root", "renameat2"),
     ],
 )

@@ -1,16 +1,19 @@
 """Operations on one file that differ between Linux, macOS and Windows."""
 
 import contextlib
+import errno
+import io
 import os
 import shutil
 import stat
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 # Above this many files, one flush of everything is quicker than one each.
 MAX_FLUSHED = 32
 _FICLONE, _JUNCTION = 0x40049409, 0xA0000003
+_CHUNK_BYTES = 1 << 20
 
 
 def has_children(status: os.stat_result) -> bool:
@@ -34,16 +37,76 @@ def link_or_copy(source: Path, target: Path) -> None:
     (shutil.copyfile if sys.platform == "win32" else os.symlink)(source, target)
 
 
-def copy_bytes(source: Path, target: Path) -> None:
-    """To a new file that only its owner can read. It shares the blocks where the file system can."""
-    with source.open("rb") as reader, open(target, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
-        if sys.platform == "linux":
-            import fcntl
+def allocated_size(status: os.stat_result) -> int:
+    """Its size, or for a sparse file the smaller space that it takes."""
+    if sys.platform == "win32" or not stat.S_ISREG(status.st_mode):
+        return status.st_size
+    return min(status.st_size, status.st_blocks * 512)
 
-            with contextlib.suppress(OSError):
-                fcntl.ioctl(out, _FICLONE, reader.fileno())
+
+def _clone(reader: io.FileIO, writer: io.BufferedIOBase) -> bool:
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.ioctl(writer, _FICLONE, reader.fileno())
+            return True
+    return False
+
+
+def _data_ranges(descriptor: int, size: int) -> Iterator[tuple[int, int]]:
+    """The start and end of each part that is no hole."""
+    end = 0
+    while sys.platform != "win32" and end < size:
+        try:
+            start = os.lseek(descriptor, end, os.SEEK_DATA)
+            end = os.lseek(descriptor, start, os.SEEK_HOLE)
+        except OSError as error:
+            if error.errno == errno.ENXIO:
                 return
+            # The file system cannot tell.
+            break
+        yield start, min(end, size)
+    if end < size:
+        yield end, size
+
+
+def _write_ranges(reader: io.FileIO, writer: io.BufferedIOBase, ranges: Iterable[tuple[int, int]]) -> None:
+    for start, end in ranges:
+        reader.seek(start)
+        writer.seek(start)
+        while start < end and (chunk := reader.read(min(_CHUNK_BYTES, end - start))):
+            start += writer.write(chunk)
+
+
+def copy_bytes(source: Path, target: Path) -> None:
+    """To a new file that only its owner can read. It keeps holes, and shares blocks where the file system can."""
+    with io.FileIO(source) as reader, open(target, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+        if _clone(reader, out):
+            return
+        if allocated_size(status := os.fstat(reader.fileno())) < status.st_size:
+            _write_ranges(reader, out, _data_ranges(reader.fileno(), status.st_size))
+            out.truncate(status.st_size)
+            return
     shutil.copyfile(source, target)
+
+
+def overwrite_bytes(source: Path, target: Path) -> None:
+    """As `copy_bytes`, into the inode of a writable file that exists. Cut off, it leaves a mixture of the two."""
+    with io.FileIO(source) as reader, target.open("r+b") as out:
+        status, old = os.fstat(reader.fileno()), os.fstat(out.fileno())
+        if os.path.samestat(status, old):
+            return
+        out.truncate(min(status.st_size, old.st_size))
+        if _clone(reader, out):
+            return
+        if allocated_size(status) < status.st_size:
+            out.truncate(0)
+            _write_ranges(reader, out, _data_ranges(reader.fileno(), status.st_size))
+        else:
+            # Emptying it first would give up its blocks on a full disk, and kill a program that has it mapped.
+            _write_ranges(reader, out, [(0, status.st_size)])
+        out.truncate(status.st_size)
 
 
 def copy_status(source: Path, target: Path) -> None:

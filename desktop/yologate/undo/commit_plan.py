@@ -9,7 +9,7 @@ from typing import Self
 
 from yologate.platform.atomic_rename import same_mount
 from yologate.platform.file_system import MAX_FLUSHED, flush
-from yologate.undo.files import DISK, remove_tree, scan, size_of
+from yologate.undo.files import DISK, names_below, remove_tree, scan, size_of
 from yologate.undo.formats import FileStamp, Gather, Placement
 from yologate.undo.record_plan import CaseAliases, RecordPlan, relocated
 from yologate.undo.transaction import ChangedError
@@ -25,6 +25,7 @@ class CommitPlan(RecordPlan):
         self._open_folders()
         self._clear_placeholders()
         self._copied = self._turn_cross_mount_moves_into_copies()
+        self._moving_out = names_below(self._sources)
         displaced = self._displaced()
         # The usual case, something in the place of a file, is a single exchange.
         swapped = {
@@ -150,7 +151,7 @@ class CommitPlan(RecordPlan):
     def _hold(self, path: Path, status: os.stat_result, temp: Path) -> None:
         entry = self._entry(path)
         self._touch(path, status, arrives=False)
-        self.size += size_of(path)
+        self.size += size_of(path, without=self._moving_out.get(path, ()))
         if temp.parent != self._transaction.held:
             entry.held = self._keep_copy(DISK, path)
             self._adopt_modes(path, self._transaction.stage() / entry.held)

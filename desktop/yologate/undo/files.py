@@ -4,10 +4,10 @@ import contextlib
 import errno
 import os
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
-from yologate.platform.file_system import copy_bytes, copy_status, flush_many, has_children, remove_file
+from yologate.platform.file_system import allocated_size, copy_bytes, copy_status, flush_many, has_children, remove_file
 from yologate.workspace.changes import FileView
 
 DISK = FileView()
@@ -35,11 +35,20 @@ def scan(top: Path, without: Collection[str] = ()) -> Iterator[tuple[str, os.sta
 
 
 def bytes_in(statuses: Iterable[os.stat_result]) -> int:
-    return sum(status.st_size for status in statuses if not stat.S_ISDIR(status.st_mode))
+    return sum(allocated_size(status) for status in statuses if not stat.S_ISDIR(status.st_mode))
 
 
-def size_of(top: Path) -> int:
-    return bytes_in(status for _, status in scan(top))
+def names_below(paths: Iterable[Path]) -> dict[Path, set[str]]:
+    """For each folder above some of these paths, their names as a `scan` of it gives them."""
+    names: dict[Path, set[str]] = {}
+    for path in paths:
+        for parent in path.parents:
+            names.setdefault(parent, set()).add(path.relative_to(parent).as_posix())
+    return names
+
+
+def size_of(top: Path, without: Collection[str] = ()) -> int:
+    return bytes_in(status for _, status in scan(top, without))
 
 
 def remove_tree(top: Path) -> None:
@@ -63,10 +72,20 @@ def remove_tree(top: Path) -> None:
         folder.rmdir()
 
 
+def _link(source: Path, target: Path) -> bool:
+    try:
+        os.link(source, target)
+    except OSError:
+        return False
+    return True
+
+
 class Copier:
     """Copies with modes, times and owners. Names that share a file go on sharing one, from copy to copy."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_link: Callable[[Path], bool] = lambda _: False) -> None:
+        """A file with one name for which `may_link` holds gets a second name instead of a copy."""
+        self._may_link = may_link
         self._linked: dict[tuple[int, int], Path] = {}
         self._written: list[Path] = []
 
@@ -82,6 +101,8 @@ class Copier:
             elif stat.S_ISLNK(status.st_mode):
                 copy.symlink_to(os.readlink(real), target_is_directory=real.is_dir())
             elif stat.S_ISREG(status.st_mode):
+                if status.st_nlink == 1 and self._may_link(real) and _link(real, copy):
+                    continue
                 self._copy_file(real, status, copy)
             elif stat.S_ISSOCK(status.st_mode) and path != top:
                 continue
@@ -92,10 +113,9 @@ class Copier:
             copy_status(real, copy)
 
     def _copy_file(self, real: Path, status: os.stat_result, copy: Path) -> None:
-        if status.st_nlink > 1 and (first := self._linked.setdefault((status.st_dev, status.st_ino), copy)) != copy:
-            with contextlib.suppress(OSError):
-                os.link(first, copy)
-                return
+        first = self._linked.setdefault((status.st_dev, status.st_ino), copy) if status.st_nlink > 1 else copy
+        if first != copy and _link(first, copy):
+            return
         copy_bytes(real, copy)
         self._written.append(copy)
 

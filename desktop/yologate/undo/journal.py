@@ -93,7 +93,10 @@ class Journal:
             return self._add_step(changes, label, in_place=False)
 
     def adopt(self, changes: ChangeSet, label: StepLabel) -> Step:
-        """Makes a step of changes that are in the workspace already, copying the originals from `changes.before`."""
+        """Makes a step of changes that are in the workspace already, with the originals from `changes.before`.
+
+        Those in the workspace's state folder are hard-linked, not copied: remove them afterwards, never write to them.
+        """
         with self._locked():
             self._prepare(changes)
             return self._add_step(changes, label, in_place=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from yologate.platform.file_system import mode_of
-from yologate.undo.files import DISK, Copier, scan
+from yologate.undo.files import DISK, Copier, names_below, scan
 from yologate.undo.formats import FileStamp, Manifest, ManifestEntry, RecordEntry, UndoRecord
 from yologate.undo.git_objects import are_used, repository_of_object
 from yologate.undo.manifest import digest, is_unchanged, read_text, same_content
@@ -50,10 +50,7 @@ class Reconciler:
         self._opened = {folder.places[0]: folder.before for folder in transaction.intent.folders}
         self._by_later_step = by_later_step
         self._leaving = {root / moved.path for moved in record.moves}
-        self._leaving_below: dict[Path, set[str]] = {}
-        for path in self._leaving:
-            for parent in path.parents:
-                self._leaving_below.setdefault(parent, set()).add(path.relative_to(parent).as_posix())
+        self._leaving_below = names_below(self._leaving)
         self._own = {root / entry.path for entry in record.entries} | self._leaving
         self._aliases = CaseAliases({root / entry.path for entry in record.entries if entry.left} | self._leaving)
 

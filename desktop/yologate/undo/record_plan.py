@@ -1,5 +1,6 @@
 """Builds the UndoRecord of a change set: all that is needed to reverse it."""
 
+import functools
 import os
 import stat
 from collections.abc import Collection, Mapping, Sequence
@@ -11,7 +12,7 @@ from yologate.undo.formats import Gather, RecordedChmod, RecordedMove, RecordEnt
 from yologate.undo.manifest import ManifestBuilder
 from yologate.undo.transaction import Transaction
 from yologate.workspace.changes import Change, Chmod, FileView, Move, Put, Remove
-from yologate.workspace.trees import folded
+from yologate.workspace.trees import folded, is_within
 
 
 def relative(path: Path, root: Path) -> Path:
@@ -122,9 +123,21 @@ class RecordPlan:
                     folder.places.append(place)
 
 
+def _is_kept_original(state: Path, real: Path) -> bool:
+    """Whether it was put aside for this step alone.
+
+    The snapshot backend's copy of the workspace outlives the step, and would share a file with what undo restores.
+    """
+    if not is_within(str(real), str(state)):
+        return False
+    parts = real.parts[len(state.parts) :]
+    return (parts[:1], parts[2:3]) != (("snapshot-1",), ("files",))
+
+
 class InPlacePlan(RecordPlan):
     def make(self, before: FileView) -> Self:
         """For changes that are in the workspace already, whose originals are in `before`."""
+        self._copier = Copier(may_link=functools.partial(_is_kept_original, self._transaction.state))
         for path in sorted({*self._removes, *self._puts, *self._moves}):
             original = None if path in self._sources else before.lstat(path)
             if original and not any(parent in self._puts for parent in path.parents):

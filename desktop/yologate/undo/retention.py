@@ -26,6 +26,8 @@ class RetentionLimits:
 
     def fits(self, size: int) -> bool:
         """Whether there is room, or would be once all that may go had gone."""
+        if not size:
+            return True
         return self._index.size() + size <= self._max_bytes or sum(self._reserved.values()) + size <= self._max_bytes
 
     def to_drop(self, size: int | None, keep: int = 0) -> list[int]:

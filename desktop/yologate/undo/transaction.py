@@ -115,7 +115,7 @@ def _set_modes(folders: Iterable[tuple[OpenedFolder, int]], opening: bool = Fals
 class Transaction:
     def __init__(self, workspace: Workspace, index: StepIndex, intent: Intent | None = None) -> None:
         self.intent = intent or Intent(os.urandom(8).hex())
-        self.root, folder = workspace.root, store_folder(workspace.state)
+        self.root, self.state, folder = workspace.root, workspace.state, store_folder(workspace.state)
         # Gives a folder for temporary files, which is made on first use.
         self.stage = functools.cache(workspace.new_stage)
         self.held = folder / "held"
