@@ -2,7 +2,7 @@
 
 import { el, fill, icon, iconButton, isComposing, oneLine } from "./dom.js";
 import { ask, complain, emit, on, send, transfer } from "./link.js";
-import { seenHere, ticks } from "./requests.js";
+import { seenHere } from "./requests.js";
 import { current, kept, requestsOf, state } from "./state.js";
 import { follow, scrollByPage } from "./transcript.js";
 import { usageButton } from "./usage.js";
@@ -57,7 +57,7 @@ async function say() {
   emit("said-here");
   follow();
   try {
-    await ask("say", { conversation, text: text.toWellFormed(), files, shown, ticked: ticks() });
+    await ask("say", { conversation, text: text.toWellFormed(), files, shown });
   } catch (error) {
     const since = draftOf(conversation);
     change(conversation, { text: [text, since.text].filter(Boolean).join("\n"), files: [...files, ...since.files] });

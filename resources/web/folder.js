@@ -1,13 +1,31 @@
-// Choosing the folder that a conversation works in.
+// Choosing the folders that a conversation works in.
 
 import { button, el, fill, isComposing, oneLine } from "./dom.js";
-import { ask } from "./link.js";
-import { dialog } from "./popups.js";
+import { ask, send } from "./link.js";
+import { dialog, menu } from "./popups.js";
 import { current } from "./state.js";
 import { tr } from "./words.js";
 
 export function chooseFolder() {
-  const { id, workspace } = current();
+  const { id } = current();
+  const move = (workspace) => ask("open", { conversation: id, workspace });
+  pickFolder(tr("Choose the folder to work in"), tr("Work in this folder"), move);
+}
+
+export function offerFolders(anchor) {
+  const { id, folders } = current();
+  const add = (folder) => ask("addfolder", { conversation: id, folder });
+  menu(anchor, [
+    ...folders.map((folder) => [
+      tr("Stop working in {folder}", { folder: oneLine(folder) }),
+      () => send("removefolder", { conversation: id, folder }),
+    ]),
+    [tr("Add a folder…"), () => pickFolder(tr("Add a folder"), tr("Work in this folder too"), add)],
+  ]);
+}
+
+function pickFolder(title, action, take) {
+  const { workspace } = current();
   const field = el("input", { "aria-label": tr("Folder"), spellcheck: "false", autofocus: true, value: workspace });
   const list = el("div.folders");
   const problem = el("div.small.danger", { role: "alert" });
@@ -28,7 +46,7 @@ export function chooseFolder() {
 
   async function use() {
     const { path } = await ask("folders", { path: field.value.trim() });
-    await ask("open", { conversation: id, workspace: path });
+    await take(path);
     made.close();
   }
 
@@ -37,7 +55,7 @@ export function chooseFolder() {
     "keydown",
     (event) => event.key === "Enter" && !isComposing(event) && look(field.value.trim()),
   );
-  const choose = button(tr("Work in this folder"), () => use().catch(explain), "primary");
-  const made = dialog(tr("Choose the folder to work in"), field, list, problem, el("div.buttons", {}, choose));
+  const choose = button(action, () => use().catch(explain), "primary");
+  const made = dialog(title, field, list, problem, el("div.buttons", {}, choose));
   look(workspace);
 }

@@ -1,8 +1,8 @@
-// Above the chat: its title, model, folder and mode, and the way to the timeline and the log.
+// Above the chat: its title, model, folders and mode, and the way to the timeline and the log.
 // Also the tab's title and icon.
 
 import { button, el, fill, iconButton, oneLine } from "./dom.js";
-import { chooseFolder } from "./folder.js";
+import { chooseFolder, offerFolders } from "./folder.js";
 import { emit, on, send } from "./link.js";
 import { modelButton } from "./models.js";
 import { menu } from "./popups.js";
@@ -14,6 +14,7 @@ const HALF_AN_HOUR = 1800;
 const setMode = (yolo, more = {}) => send("setmode", { conversation: state.open, yolo, ...more });
 const title = el("h1.grow.elided");
 const folder = button("", chooseFolder, "flat.folder", "folder");
+const others = button("", () => offerFolders(others), "flat.others", "plus");
 const safe = button(tr("Safe"), () => setMode(false), "segment.to-safe", "shield");
 // A click on the half that is lit must not turn a timed yolo into an endless one.
 const yolo = button(tr("Yolo"), () => current().yolo || setMode(true), "segment.to-yolo", "bolt");
@@ -24,12 +25,13 @@ export const viewButtons = {
   timeline: iconButton(tr("Timeline"), "timeline", () => emit("view", "timeline")),
   log: iconButton(tr("Log"), "log", () => emit("view", "log")),
 };
-const controls = el("div.controls", {}, folder, modeSwitch);
+const controls = el("div.controls", {}, el("div.places", {}, folder, others), modeSwitch);
 const names = el("div.names.grow", {}, title, modelButton);
 export const header = el("header", {}, sidebarButton, names, controls, Object.values(viewButtons));
 safe.title = tr("Ask before every change");
 yolo.title = tr("Stop asking about routine work");
-spans.ariaHasPopup = "menu";
+others.ariaLabel = tr("Other folders");
+spans.ariaHasPopup = others.ariaHasPopup = "menu";
 let minute = 0;
 
 function offerSpans() {
@@ -57,13 +59,16 @@ function draw() {
   const isKnown = state.isConnected && conversation !== undefined;
   clearTimeout(minute);
   drawTab(conversation);
-  for (const control of [folder, safe, yolo, spans]) control.disabled = !isKnown;
+  for (const control of [folder, others, safe, yolo, spans]) control.disabled = !isKnown;
   safe.ariaPressed = isKnown && !conversation.yolo;
   yolo.ariaPressed = isKnown && conversation.yolo;
   if (!conversation) return;
   fill(title, oneLine(titleOf(conversation)));
   fill(folder.lastChild, oneLine(baseName(conversation.workspace)));
   folder.ariaLabel = folder.title = tr("Folder: {path}", { path: oneLine(conversation.workspace) });
+  const added = conversation.folders.map((path) => oneLine(path));
+  fill(others.lastChild, added.length === 1 ? baseName(added[0]) : `${added.length || ""}`).hidden = !added.length;
+  others.title = [others.ariaLabel, ...added].join("\n");
   let name = tr("Yolo");
   if (conversation.yolo && conversation.yolo_until) {
     name = tr("Yolo · {time}", { time: minutesLeft(conversation.yolo_until) });

@@ -82,6 +82,10 @@ export class RequestCard {
     return this.#calledFor(true).map((call) => call.id);
   }
 
+  get #unticked() {
+    return this.#calledFor(false).map((call) => call.id);
+  }
+
   get wasSeen() {
     // The observer reports only with the next frame.
     return this.#wasInSight || this.element.closest(".following")?.checkVisibility();
@@ -98,6 +102,7 @@ export class RequestCard {
     let unfolded = call.is_unfolded;
     const tick = el("input", { type: "checkbox", checked, "aria-label": call.headline || call.tool });
     tick.onchange = () => {
+      send("untick", { id: this.request.id, calls: this.#unticked });
       this.#keep();
       this.#ticksChanged();
     };
@@ -138,7 +143,7 @@ export class RequestCard {
   }
 
   #keep() {
-    kept.set(this.request.id, { unticked: this.#calledFor(false).map((call) => call.id), reason: this.#reason.value });
+    kept.set(this.request.id, { unticked: this.#unticked, reason: this.#reason.value });
   }
 
   #count() {
@@ -180,6 +185,8 @@ export class RequestCard {
       if (!mayAllow && document.activeElement === yes) this.element.focus({ preventScroll: true });
       yes.disabled = !mayAllow;
     }
+    // A tick that the app never heard of would not hold.
+    for (const tick of this.#ticks) tick.disabled = !state.isConnected;
     this.#refuse.disabled = !state.isConnected || !this.#isSettled;
   }
 

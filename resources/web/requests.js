@@ -21,8 +21,6 @@ function cardFor(request) {
 // The ids of the open conversation's requests that have been on the screen.
 export const seenHere = () => requestsOf(state.open).flatMap(({ id }) => (cards.get(id)?.wasSeen ? id : []));
 
-export const ticks = () => Object.fromEntries([...cards].map(([id, card]) => [id, card.ticked]));
-
 function bar(request, more) {
   const isUnfolded = request.id === unfolded;
   const review = () => {

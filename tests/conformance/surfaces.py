@@ -56,6 +56,9 @@ class Window:
     def see(self, text):
         self.user.sees(text, self.user.window.chat)
 
+    def set_mode(self, mode):
+        self.user.click(mode.title())
+
     def see_mode(self, yolo):
         from yologate.frontends.qt.widgets.basic import Indicator
 
@@ -149,7 +152,7 @@ class Web:
 
         self.page = WebPage(browser, link.send(OpenWeb()).result(WAIT_SECONDS), conversation)
         self.close, self.say, self.see = self.page.close, self.page.say, self.page.see
-        self.begin = self.page.box.fill
+        self.begin, self.set_mode = self.page.box.fill, self.page.set_mode
 
     def finish(self):
         self.page.box.press("Enter")

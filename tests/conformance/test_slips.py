@@ -55,3 +55,14 @@ def test_a_typed_yes_never_runs_a_call_that_is_unticked(owner):
         owner.surface.allow(ask)
     assert isinstance(owner.until(Ask, Idle), Idle)
     assert list(contents(owner.root)) == ["b.txt"]
+
+
+@on("window", "web")
+@pytest.mark.parametrize("way", ["switch", "yes, and stop asking me"])
+def test_turning_yolo_on_never_runs_a_call_that_is_unticked(owner, way):
+    ask = owner.has_it_try(*(write_file(name, "x") for name in "abc"))
+    owner.surface.untick(ask, 1)
+    owner.surface.set_mode("yolo") if way == "switch" else owner.surface.say(way)
+    owner.surface.see_mode(True)
+    assert isinstance(owner.until(Ask, Idle), Idle)
+    assert sorted(contents(owner.root)) == ["a", "c"]

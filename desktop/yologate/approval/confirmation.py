@@ -11,6 +11,7 @@ from yologate.approval.pending_requests import Decision, PendingRequests
 from yologate.approval.predicted_effects import command_key, named_paths, signs_in
 from yologate.approval.result_log import log_entry, result_of
 from yologate.platform.threads import to_the_end
+from yologate.policy.folders import add_folder
 from yologate.policy.verdict import judge, repeats, uncovered
 from yologate.policy.wording import describe
 from yologate.protocol.effects import Effect
@@ -55,22 +56,22 @@ class Confirmations:
         return bool(call.denial)
 
     async def put(self, asked: Sequence[tuple[PendingCall, Sequence[Effect]]]) -> None:
-        """Afterwards each call is approved or denied, unless the answer was to turn yolo on."""
+        """Afterwards each call is approved or denied, or left to yolo if the answer was to turn that on."""
         context = self._context
         shown = await to_the_end(lambda: [self._prepare(call, effects) for call, effects in asked])
         self.were_put = True
         decision = Decision("cancelled")
         if context.caller.is_attended or context.bus.is_attended:
             decision = await self._requests.ask(context.store.conversations.get(context.conversation), shown)
-        for call, effects in () if decision.is_left_to_mode else asked:
-            if call.id in decision.ticked:
-                call.by, call.via = "user", decision.via
-                self._approve(call, effects, decision.remember)
-            else:
+        for call, effects in asked:
+            if call.id not in decision.ticked:
                 self._denials += [(it, bool(decision.reason)) for it in self._open_effects(call, effects)]
                 why = _why_denied(decision)
                 call.deny(why, effects, "user" if decision.outcome in ("approved", "denied") else "gate", decision.via)
                 call.is_unticked = decision.outcome == "approved"
+            elif not decision.is_left_to_mode:
+                call.by, call.via = "user", decision.via
+                self._approve(call, effects, decision.also)
 
     async def put_attempt(self, call: PendingCall, effect: Effect) -> bool:
         """For what a command tries while it runs."""
@@ -100,13 +101,19 @@ class Confirmations:
         summary = redactor.redact(call.record.summary)
         return AskedCall(call.id, call.record.tool, summary, describe(shown).headline, shown)
 
-    def _approve(self, call: PendingCall, effects: Sequence[Effect], remember: bool) -> None:
+    def _approve(self, call: PendingCall, effects: Sequence[Effect], also: str) -> None:
         call.approved += effects
         call.presses = self._context.store.conversations.all_safe_presses()
         hosts = [effect.target for effect in effects if effect.kind == "fetch" and not signs_in(effect)]
         self._context.facts.add("host", hosts)
-        lasting = [effect for effect in effects if signs_in(effect) or (remember and effect.kind == "unknown")]
+        lasting = [
+            effect for effect in effects if signs_in(effect) or (also == "remember" and effect.kind == "unknown")
+        ]
         self._context.facts.add("command", map(command_key, lasting))
+        if also == "folder":
+            for folder in {effect.folder for effect in effects if effect.folder}:
+                add_folder(self._context.store, self._context.conversation, Path(folder))
+            self._context.bus.relist(self._context.conversation)
 
     async def check_files(self, waiting: Sequence[PendingCall]) -> None:
         """A yes lapses if someone else changes its files before the call starts."""

@@ -1,7 +1,6 @@
 """What the policy would make of a command's text, without running it."""
 
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from yologate.approval.predicted_effects import can_run_first, effects_before_running, named_paths
@@ -15,7 +14,7 @@ from yologate.protocol.effects import boundary_kinds
 from yologate.sandbox.backend import Backend
 from yologate.text.translation import tr
 from yologate.workspace.changes import FileView
-from yologate.workspace.workspace import checked_folder, open_workspace
+from yologate.workspace.workspace import Workspace
 
 
 class Explained(NamedTuple):
@@ -25,9 +24,10 @@ class Explained(NamedTuple):
 
 
 class DryRun:
-    def __init__(self, folder: Path, backend: Backend, environment: Mapping[str, str], tools: Collection[str]) -> None:
-        self._rules = load_rules(checked_folder(folder), tools)
-        self._workspace = open_workspace(folder, self._rules.further)
+    def __init__(
+        self, workspace: Workspace, backend: Backend, environment: Mapping[str, str], tools: Collection[str]
+    ) -> None:
+        self._workspace, self._rules = workspace, load_rules(workspace.root, tools, workspace.further)
         self._backend = backend
         self._environment = child_environment(environment)
         self._fetches = FetchRules(lambda _: False, lambda _: False, project_remotes(self._workspace.root), environment)

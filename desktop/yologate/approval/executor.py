@@ -4,7 +4,6 @@ import asyncio
 import dataclasses
 import secrets
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from yologate.approval.background_commands import BackgroundCommands
 from yologate.approval.batch import Batch
@@ -19,6 +18,7 @@ from yologate.approval.result_formatting import CallResult, ResultFormatter
 from yologate.approval.result_log import UNTOLD, record, result_of
 from yologate.approval.seen_files import SeenFiles
 from yologate.policy.fetch_rules import FetchRules, project_remotes
+from yologate.policy.folders import workspace_of
 from yologate.policy.user_rules import load_rules
 from yologate.protocol.events import Notice
 from yologate.protocol.model import ToolCall
@@ -26,8 +26,8 @@ from yologate.protocol.tool_services import AppState, Messenger
 from yologate.store.store import Store
 from yologate.text.translation import tr
 from yologate.tools.catalogue import Catalogue
+from yologate.undo.lookup import note_root
 from yologate.workspace.redaction import Redactor
-from yologate.workspace.workspace import open_workspace
 
 # Of one result, in characters.
 MAX_OUTPUT = 24_000
@@ -82,14 +82,15 @@ class ToolExecutor:
 
     def _open_context(self) -> CallContext:
         environment = self.caller.environment
-        folder = self.store.conversations.get(self.conversation).workspace
-        rules = load_rules(Path(folder), self.catalogue.tools)
-        workspace = open_workspace(folder, rules.further)
+        workspace = workspace_of(self.store, self.conversation)
+        rules = load_rules(workspace.root, self.catalogue.tools, workspace.further)
+        note_root(workspace)
         facts = self.store.facts(self.conversation)
         # Taken once, before any tool has run, since a remote that the model adds could be any host.
-        if folder not in (remotes := facts.all("remote")):
-            facts.add("remote", [folder, *project_remotes(workspace.root)])
-            remotes = facts.all("remote")
+        for root in workspace.roots:
+            if not facts.has("remote", str(root)):
+                facts.add("remote", [str(root), *project_remotes(root)])
+        remotes = facts.all("remote")
         return CallContext(
             self.store,
             self.bus,

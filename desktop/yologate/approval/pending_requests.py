@@ -12,7 +12,7 @@ from yologate.platform.wall_clock_timer import WallClockTimer
 from yologate.policy.verdict import is_routine
 from yologate.policy.wording import Wording, describe
 from yologate.protocol.chat_feature import chat_feature
-from yologate.protocol.commands import Answer
+from yologate.protocol.commands import Answer, Untick
 from yologate.protocol.effects import Access, boundary_kinds
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, AskedCall, Notice, Offer
@@ -30,7 +30,8 @@ class Decision:
     # The ids of the calls that may run.
     ticked: frozenset[str] = frozenset()
     reason: str = ""
-    remember: bool = False
+    # The offer that was taken, if any.
+    also: str = ""
     via: str = ""
     # The answer was to turn yolo on, which is no yes: it lets calls through only for as long as it lasts.
     is_left_to_mode: bool = False
@@ -41,6 +42,8 @@ def _offers(calls: Sequence[AskedCall], yolo: bool) -> list[Offer]:
     doubts = [effect for effect in effects if not is_routine([effect])]
     if effects and not doubts and not yolo:
         return ["task", "yolo"]
+    if any(effect.folder for effect in effects):
+        return ["folder"]
     return ["remember"] if doubts and all(it.kind == "unknown" and it.opens == Access() for it in doubts) else []
 
 
@@ -51,6 +54,7 @@ class PendingRequests:
         # The conversations in which scheduled work is running.
         self.scheduled: set[str] = set()
         self._pending: dict[str, tuple[Ask, asyncio.Future[Decision]]] = {}
+        self._unticked: dict[str, frozenset[str]] = {}
         self._alarm = WallClockTimer(self._expire)
 
     def pending(self, conversation: str | None = None) -> list[Ask]:
@@ -109,17 +113,24 @@ class PendingRequests:
         ticked = listed if answer.only is None else frozenset(answer.only)
         if not ticked <= listed:
             raise YologateError(tr("The answer names a call that this request does not list."))
+        ticked -= self._unticked.get(ask.id, frozenset())
         reason = answer.reason[:MAX_REASON]
         if answer.approve and (ticked or not listed):
-            self._decide(ask.id, Decision("approved", ticked, reason, answer.also == "remember", answer.via))
+            self._decide(ask.id, Decision("approved", ticked, reason, answer.also, answer.via))
         else:
             self._decide(ask.id, Decision("denied", reason=reason, via=answer.via))
         return ask
 
+    def untick(self, command: Untick) -> None:
+        if command.id in self._pending:
+            self._unticked[command.id] = frozenset(command.calls)
+
     def leave_to_mode(self, conversation: str, via: str) -> None:
         for ask in self.pending(conversation):
             if ask.routine and time.time() < ask.expires:
-                self._decide(ask.id, Decision("approved", via=via, is_left_to_mode=True))
+                ticked = frozenset(call.id for call in ask.calls) - self._unticked.get(ask.id, frozenset())
+                outcome: Literal["approved", "denied"] = "denied" if ask.calls and not ticked else "approved"
+                self._decide(ask.id, Decision(outcome, ticked, via=via, is_left_to_mode=True))
 
     def _set_alarm(self) -> None:
         self._alarm.set(min((ask.expires for ask in self.pending()), default=None))
@@ -133,6 +144,7 @@ class PendingRequests:
     def _decide(self, id: str, decision: Decision) -> None:
         if entry := self._pending.pop(id, None):
             ask, decided = entry
+            self._unticked.pop(id, None)
             if not decided.done():
                 decided.set_result(decision)
             answered = Answered(id, decision.outcome, decision.via, ask.headline, conversation=ask.conversation)

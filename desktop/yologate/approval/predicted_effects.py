@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec import json
 from msgspec.structs import replace
 
-from yologate.policy.verdict import is_unnamed_loss
-from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
+from yologate.policy.verdict import is_other_folder, is_unnamed_loss
+from yologate.protocol.effects import REFUSED_KINDS, ROUTINE_KINDS, Access, Effect
 from yologate.sandbox.backend import Backend
 from yologate.text.translation import tr
 from yologate.workspace.changes import ChangeSet
@@ -68,7 +68,16 @@ def effects_before_running(
         for effect in predicted
         if not can_wait(effect)
     ]
+    if not is_contained:
+        effects = [replace(it, undoable=False) if _is_elsewhere(it) else it for it in effects]
+    elif yolo and all(it.kind in ROUTINE_KINDS or is_other_folder(it) for it in effects):
+        # With nothing else to ask, asking afterwards can count the files.
+        effects = [effect for effect in effects if not is_other_folder(effect)]
     return effects if only_reads(predicted) or any(it.kind == "run" for it in effects) else [*effects, running(command)]
+
+
+def _is_elsewhere(effect: Effect) -> bool:
+    return bool(effect.opens.write or effect.folder) or is_other_folder(effect)
 
 
 def deletions_not_reached(predicted: Sequence[Effect], changes: ChangeSet, workspace: Workspace) -> Iterator[Effect]:
@@ -86,5 +95,7 @@ def deletions_not_reached(predicted: Sequence[Effect], changes: ChangeSet, works
 def named_paths(effects: Sequence[Effect], workspace: Workspace) -> Iterator[Path]:
     """Those that a command's text says it changes."""
     for effect in effects:
-        if effect.kind in ("create", "edit", "move", "delete", "overwrite", "system"):
+        # The home folder only stands for the files in it, which have effects of their own.
+        is_home = is_other_folder(effect) and not effect.folder
+        if effect.kind in ("create", "edit", "move", "delete", "overwrite", "system") and not is_home:
             yield from (workspace.root / name for name in (effect.target, effect.source, *effect.files) if name)

@@ -16,12 +16,13 @@ from yologate.protocol.feature import agent_titles
 from yologate.text.translation import tr
 
 _ONLY = re.compile(r"only((?:[\s,]+\d{1,6}){1,1000})", re.IGNORECASE)
+_TYPED_OFFERS: dict[str, Literal["", "remember", "folder"]] = {"remember": "remember", "folder": "folder"}
 _SLASH_NAME = re.compile(r"[/／]([a-z]+)\b", re.IGNORECASE)
 
 
 def is_qualified_yes(text: str) -> bool:
-    """“only 1 2” or “remember”, which mean something only while a request is waiting."""
-    return bool(_ONLY.fullmatch(text)) or text.lower() == "remember"
+    """“only 1 2”, “remember” or “folder”, which mean something only while a request is waiting."""
+    return bool(_ONLY.fullmatch(text)) or text.lower() in _TYPED_OFFERS
 
 
 def _is_for_an_agent(text: str) -> bool:
@@ -82,8 +83,7 @@ class ConsentHandler:
             ids = {number: call.id for number, call in enumerate(ask.calls, 1)}
             ticked = [ids.get(int(number), "") for number in re.findall(r"\d+", only[1])]
             return Answer(ask.id, True, ticked, via=self._via)
-        also: Literal["", "remember"] = "remember" if text.lower() == "remember" else ""
-        return Answer(ask.id, True, self._said.ticked.get(ask.id), also=also, via=self._via)
+        return Answer(ask.id, True, also=_TYPED_OFFERS.get(text.lower(), ""), via=self._via)
 
     def _offer(self, consent: Consent, is_pending: bool) -> None:
         yolo = self._modes.is_yolo(self._id)

@@ -14,7 +14,6 @@ from yologate.store.store import Store
 from yologate.text.error_messages import explained
 from yologate.text.translation import tr
 from yologate.undo.crash_markers import untidy_states
-from yologate.workspace.workspace import open_workspace
 
 
 async def recover(store: Store, workspaces: OpenWorkspaces, modes: Modes) -> None:
@@ -46,8 +45,10 @@ async def recover(store: Store, workspaces: OpenWorkspaces, modes: Modes) -> Non
 
 def _put_back(store: Store, workspaces: OpenWorkspaces, conversation: str) -> list[str]:
     """Opening a workspace takes back what a command was doing in place there."""
+    from yologate.policy.folders import workspace_of
+
     try:
-        workspace = open_workspace(store.conversations.get(conversation).workspace)
+        workspace = workspace_of(store, conversation)
         workspaces.journal(workspace)
     except (YologateError, OSError) as error:
         return [explained(error)]

@@ -6,12 +6,12 @@ import os
 import msgspec
 
 from yologate.config.key_masking import without_keys
+from yologate.policy.folders import workspace_of
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Conversation
 from yologate.store.store import Store
 from yologate.text.plain_data import changed_texts
 from yologate.workspace.redaction import Redactor
-from yologate.workspace.workspace import open_workspace
 
 FORMAT = 1
 
@@ -19,7 +19,7 @@ FORMAT = 1
 def export(store: Store, conversation: Conversation) -> str:
     """For a worker thread. It may be passed on, so it also hides the secrets that the user let the model read."""
     try:
-        redactor = Redactor.of(open_workspace(conversation.workspace), os.environ)
+        redactor = Redactor.of(workspace_of(store, conversation.id), os.environ)
     except YologateError:
         # The workspace is gone.
         redactor = Redactor({})

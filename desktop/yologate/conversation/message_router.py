@@ -10,6 +10,7 @@ from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.pending_requests import PendingRequests
 from yologate.conversation.consent_handler import ConsentHandler
 from yologate.conversation.external_agents import ExternalAgents
+from yologate.conversation.folder_commands import folder_command
 from yologate.conversation.model_commands import effort_command, model_command
 from yologate.conversation.model_settings import Configuration
 from yologate.conversation.modes import Modes
@@ -19,6 +20,7 @@ from yologate.conversation.titles import title_from
 from yologate.conversation.undo_command import undo
 from yologate.policy.consent.reader import read_consent
 from yologate.policy.fetch_rules import urls_in
+from yologate.policy.folders import note_attached
 from yologate.protocol.commands import Say, Undo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Error, Notice, Reply, Said
@@ -35,7 +37,7 @@ MAX_BUSY = 200
 # Not a Markdown image, and not just exclamation marks.
 _SHELL = re.compile(r"!(?!\[\S)\s*(?=[^\s!])")
 _SLASH = re.compile(r"[/／](help|stop|retry|compact|undo|redo)(?:\s+(turn|\d{1,9}))?", re.IGNORECASE)
-_CHOICE = re.compile(r"[/／](model|effort)s?(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+_CHOICE = re.compile(r"[/／](model|effort|folder)s?(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 _STOP = re.compile(r"[/／]stop", re.IGNORECASE)
 
 
@@ -45,6 +47,7 @@ def _help() -> str:
             tr("/yolo, /yolo 30m, /yolo task: routine work runs without asking"),
             tr("/safe: every change asks first"),
             tr("/undo, /undo turn, /redo: take back the latest step or turn, or do it again"),
+            tr("/folder, /folder add PATH, /folder remove PATH: list the folders that I work in, or change them"),
             tr("/stop: end this turn. /retry: let the model go on after an error"),
             tr("/compact: summarise the conversation so far, to make room in the model's context"),
             tr("/model, /model NAME: list the saved models, or choose one. /effort LEVEL: how hard it reasons"),
@@ -146,6 +149,7 @@ class MessageRouter:
         with store.transaction():
             store.conversations.touch(self._id, title_from(text))
             store.facts(self._id).add("url", urls_in(text))
+            note_attached(store, self._id, () if self.said.only_tightens else self.said.files)
         self.bus.relist(self._id)
 
     async def _slash(self, name: str, argument: str) -> None:
@@ -158,6 +162,8 @@ class MessageRouter:
         elif name in ("model", "effort"):
             answer = model_command if name == "model" else effort_command
             self._reply(answer(self.configuration, self.store.conversations.get(self._id), argument))
+        elif name == "folder":
+            self._reply(folder_command(self.store, self.bus, self._id, argument))
         elif name == "compact":
             self._check_room()
             self._compact()

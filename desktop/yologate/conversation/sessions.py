@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from weakref import WeakValueDictionary
 
 from yologate.approval.event_bus import EventBus
@@ -10,6 +10,7 @@ from yologate.approval.pending_requests import PendingRequests
 from yologate.conversation.attachments import forget_sent
 from yologate.conversation.session import Session
 from yologate.platform.folders import default_workspace
+from yologate.policy.folders import add_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Removed
 from yologate.protocol.model import Model
@@ -61,12 +62,16 @@ class Sessions:
     def has_own_model(self, id: str) -> bool:
         return id in self._with_own_model
 
-    def add(self, id: str, folder: str | None, title: str = "", transient: bool = False) -> Conversation:
+    def add(
+        self, id: str, folder: str | None, title: str = "", transient: bool = False, further: Sequence[str] = ()
+    ) -> Conversation:
         """A new conversation, in safe mode."""
         if not _ID.fullmatch(id) or not id.isprintable():
             raise YologateError(tr("A conversation's id is 1 to 200 printable characters, with no space at its ends."))
-        workspace = workspace_or_default(folder)
+        workspace, added = workspace_or_default(folder), list(map(checked_folder, further))
         self._store.conversations.add(id, workspace, title, transient)
+        for path in added:
+            add_folder(self._store, id, path)
         self._bus.relist(id)
         return self._store.conversations.get(id)
 
@@ -75,6 +80,7 @@ class Sessions:
             if self.get(id).is_busy:
                 raise YologateError(tr("The folder cannot change in the middle of a turn. Stop it first."))
             self._store.conversations.move(id, workspace)
+            self._store.facts(id).remove("folder", workspace)
             self._bus.relist(id)
 
     async def remove(self, id: str) -> None:

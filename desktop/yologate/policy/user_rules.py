@@ -57,21 +57,21 @@ class _UserFile(_WorkspaceFile, frozen=True):
 
 @dataclass(frozen=True)
 class UserRules:
-    # Each with the kind of effect that it adds.
-    rules: Sequence[tuple[Literal["rule", "forbidden"], _Rule]] = ()
+    # Each with the kind of effect that it adds, and the folder where its path starts.
+    rules: Sequence[tuple[Literal["rule", "forbidden"], _Rule, Path]] = ()
     further: tuple[Path, ...] = ()
     mistake: str = ""
 
     def about_commands(self, commands: Sequence[Sequence[str]]) -> list[Effect]:
         return [
             _effect(kind, rule, rule.command)
-            for kind, rule in self.rules
+            for kind, rule, _ in self.rules
             if rule.command and any(_runs(shlex.split(rule.command), words) for words in commands)
         ]
 
     def names(self, tool: str) -> bool:
         """Whether a rule asks about every call of that tool, or forbids it. One in a file with a mistake might."""
-        return bool(self.mistake) or any(rule.tool == tool for _, rule in self.rules)
+        return bool(self.mistake) or any(rule.tool == tool for _, rule, _ in self.rules)
 
     def about_call(
         self,
@@ -83,12 +83,12 @@ class UserRules:
     ) -> list[Effect]:
         """`changed` is read only if there is a rule about paths. Rules about the tools in `like` hold too."""
         added = [Effect("rule", tool, self.mistake)] if self.mistake and effects else []
-        paths = list(changed) if any(rule.path for _, rule in self.rules) else []
-        for kind, rule in self.rules:
+        paths = list(changed) if any(rule.path for _, rule, _ in self.rules) else []
+        for kind, rule, base in self.rules:
             if rule.tool in (tool, *like) or any(effect.kind == rule.kind for effect in effects):
                 added.append(_effect(kind, rule, rule.tool or rule.kind or ""))
             elif rule.path:
-                pattern = _path_pattern(rule.path, workspace.root)
+                pattern = _path_pattern(rule.path, base)
                 if found := next((path for path in paths if pattern.search(path.as_posix())), None):
                     added.append(_effect(kind, rule, workspace.show(found)))
         return added
@@ -117,11 +117,15 @@ def user_rules_file() -> Path:
     return config_file("rules.toml")
 
 
-def load_rules(root: Path, tools: Collection[str] | None = None) -> UserRules:
-    """A file with a mistake is left out, and then everything but a read asks. With no `tools`, any name passes."""
-    rules: list[tuple[Literal["rule", "forbidden"], _Rule]] = []
+def load_rules(root: Path, tools: Collection[str] | None = None, others: Sequence[Path] = ()) -> UserRules:
+    """A file with a mistake is left out, and then everything but a read asks. With no `tools`, any name passes.
+
+    `others` are the workspace's further roots, whose own rules hold too.
+    """
+    rules: list[tuple[Literal["rule", "forbidden"], _Rule, Path]] = []
     further, mistakes = [], []
-    for path, shape in ((user_rules_file(), _UserFile), (root / RULES_FILE, _WorkspaceFile)):
+    for path, shape in ((user_rules_file(), _UserFile), *((it / RULES_FILE, _WorkspaceFile) for it in (root, *others))):
+        base = root if shape is _UserFile else path.parent
         try:
             if not path.exists():
                 continue
@@ -132,9 +136,9 @@ def load_rules(root: Path, tools: Collection[str] | None = None) -> UserRules:
             file = _parse(text, shape)
             if tools is not None:
                 _check_tools(file, text, tools)
-            rules += [("forbidden", _Rule(path=name, reason=tr("Your rules protect it."))) for name in file.protect]
-            rules += [("forbidden", rule) for rule in file.never]
-            rules += [("rule", rule) for rule in file.ask]
+            protected = [_Rule(path=name, reason=tr("Your rules protect it.")) for name in file.protect]
+            rules += [("forbidden", rule, base) for rule in (*protected, *file.never)]
+            rules += [("rule", rule, base) for rule in file.ask]
             if isinstance(file, _UserFile):
                 further += _further_folders(file, text, root)
         except (OSError, ValueError, YologateError) as error:

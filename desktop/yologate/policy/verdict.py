@@ -1,9 +1,10 @@
 """The verdict on a call's effects (allow, ask or refuse), and which effects an earlier yes or no covers."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Literal
 
-from yologate.protocol.effects import REFUSED_KINDS, ROUTINE_KINDS, Access, Effect
+from yologate.protocol.effects import REFUSED_KINDS, ROUTINE_KINDS, Access, Effect, Kind
 
 Verdict = Literal["allow", "ask", "refuse"]
 
@@ -30,11 +31,16 @@ def uncovered(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect])
     routine_allowed = yolo or any(yes.kind in ("run", "unknown") for yes in approved)
     # A yes that named no files covers none: those ask again, by name.
     unnamed = {yes.kind for yes in approved if is_unnamed_loss(yes)}
+    opened = [(yes.kind, Path(path)) for yes in approved for path in yes.opens.write]
+    # A file that a command's text replaces can turn out to be only edited.
+    rewritten = {yes.folder for yes in approved if yes.kind == "overwrite" and yes.folder}
     return [
         effect
         for effect in effects
         if not (routine_allowed and effect.kind in ROUTINE_KINDS)
         and not (effect.kind in unnamed and is_git_history(effect))
+        and not any(_was_opened(effect, *opening) for opening in opened)
+        and not (is_other_folder(effect) and effect.folder in rewritten)
         and not any(_covers(yes, effect) for target in _and_folders(effect.target) for yes in by_target.get(target, ()))
     ]
 
@@ -42,6 +48,17 @@ def uncovered(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect])
 def is_unnamed_loss(effect: Effect) -> bool:
     """One read from a command's text, which does not say which files, such as `git reset --hard`."""
     return effect.kind in _LOSSES and not effect.fingerprint and effect.opens == Access()
+
+
+def is_other_folder(effect: Effect) -> bool:
+    """One that stands for the routine changes in an ordinary folder of the user's outside the workspace."""
+    return effect.kind == "system" and effect.undoable and bool(effect.headline)
+
+
+def _was_opened(effect: Effect, kind: Kind, path: Path) -> bool:
+    """What a yes to writing there lets the run show. A push replaces and packs the files of its repository."""
+    kinds = ("system", *_LOSSES) if kind == "publish" else ("system",)
+    return effect.kind in kinds and effect.opens == Access() and Path(effect.target).is_relative_to(path)
 
 
 def is_git_history(effect: Effect) -> bool:
@@ -61,7 +78,7 @@ def _covers(yes: Effect, effect: Effect) -> bool:
         return yes == effect
     if effect.kind in _SENDING or effect.kind in ("move", "control"):
         return _content(yes) == _content(effect)
-    return yes.target == effect.target or effect.kind in ROUTINE_KINDS
+    return yes.target == effect.target or effect.kind in ROUTINE_KINDS or all(map(is_other_folder, (yes, effect)))
 
 
 def _content(effect: Effect) -> tuple[object, ...]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
+from yologate.platform.folders import home_folder
 from yologate.policy.verdict import is_git_history, is_routine, is_unnamed_loss
 from yologate.protocol.chat_feature import chat_feature
 from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, DoubtKind, Effect, Kind
@@ -44,8 +45,14 @@ def first_few(names: Sequence[str], most: int, width: int | None = None) -> str:
     return tr("{name} and {count} more", name=named, count=f"{more:,}") if more > 0 else named
 
 
+def shortened(path: str) -> str:
+    """With ~ for the home folder."""
+    home = home_folder().as_posix()
+    return "~" + path[len(home) :] if f"{path}/".startswith(f"{home}/") else path
+
+
 def _targets(effects: Sequence[Effect]) -> str:
-    return first_few(list(dict.fromkeys(effect.target for effect in effects)), 1, MAX_TARGET)
+    return first_few(list(dict.fromkeys(shortened(effect.target) for effect in effects)), 1, MAX_TARGET)
 
 
 def _routine(effects: Sequence[Effect]) -> Wording:
@@ -88,7 +95,9 @@ def _loss(effects: Sequence[Effect]) -> Wording:
     folder = posixpath.commonprefix(list(files)).rpartition("/")[0]
     if not folder:
         return Wording(action, action)
-    return Wording(tr("{action} in {folder}", action=action, folder=one_line(folder + "/", MAX_TARGET)), action)
+    return Wording(
+        tr("{action} in {folder}", action=action, folder=one_line(shortened(folder + "/"), MAX_TARGET)), action
+    )
 
 
 _WORDS: dict[Kind, Callable[[str], Wording]] = {

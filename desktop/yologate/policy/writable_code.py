@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from yologate.platform.folders import data_folder, default_workspace, make_private
-from yologate.policy.user_rules import load_rules
+from yologate.platform.folders import data_folder, make_private
+from yologate.policy.folders import every_root
 from yologate.protocol.errors import YologateError
 from yologate.protocol.feature import installed_agents
 from yologate.store.store import Store
 from yologate.text.translation import tr
+from yologate.workspace.temporary_files import claimed_anywhere, is_free
 
 _DATA = r"(?i)\.(db|db3|sqlite3?|duckdb|csv|tsv|parquet|jsonl|txt|md|log|pdf|xlsx|docx)$"
 # Variables that say where code is loaded from. Each coding agent adds its own.
@@ -38,8 +39,7 @@ class WritableCode:
     """The folders that the assistant can change without a yes. For a worker thread."""
 
     def __init__(self, store: Store) -> None:
-        roots = {Path(os.path.realpath(default_workspace())), *map(Path, store.conversations.workspaces())}
-        self.roots = roots.union(*(load_rules(root).further for root in roots))
+        self.roots = every_root(store) | claimed_anywhere()
 
     def holds(self, path: Path) -> bool:
         """Also if only the way there leads through one, since a link can be replaced."""
@@ -48,7 +48,7 @@ class WritableCode:
 
     def search_path(self, path: str) -> str:
         folders = (it for it in path.split(os.pathsep) if os.path.isabs(it) and not self.holds(Path(it)))
-        return os.pathsep.join(folders)
+        return os.pathsep.join(it for it in folders if not is_free(Path(os.path.realpath(it))))
 
     def without_code(self, environment: Mapping[str, str]) -> dict[str, str]:
         """An inherited environment, less what would load code from a workspace."""

@@ -25,6 +25,22 @@ class Open(Command[Conversation], frozen=True):
     workspace: str | None = None
     # For a new one, where no workspace is given; by default ~/Yologate.
     default_workspace: str | None = None
+    # To work in as well.
+    folders: list[str] = []
+
+
+class AddFolder(Command[None], frozen=True):
+    """The conversation works in this folder too, from its next step on. A Listed event follows."""
+
+    conversation: str
+    folder: str
+
+
+class RemoveFolder(Command[None], frozen=True):
+    """Takes back an AddFolder. The folder itself stays."""
+
+    conversation: str
+    folder: str
 
 
 class Rename(Command[None], frozen=True):
@@ -98,8 +114,6 @@ class Say(Command[None], frozen=True):
     shown: list[str] | None = None
     # It came late, or may not be the owner's: it grants and approves nothing.
     only_tightens: bool = False
-    # The calls that are ticked on that front end, by request. A plain yes allows no others.
-    ticked: dict[str, list[str]] = {}
 
 
 class Attach(Command[str], frozen=True):
@@ -126,8 +140,15 @@ class Answer(Command[bool], frozen=True):
     # For the model, with a denial.
     reason: str = ""
     # One of `Ask.offers`.
-    also: Literal["", "task", "yolo", "remember"] = ""
+    also: Literal["", "task", "yolo", "remember", "folder"] = ""
     via: str = ""
+
+
+class Untick(Command[None], frozen=True):
+    """These calls of a pending request, in place of any named before, stay out however the rest is allowed."""
+
+    id: str
+    calls: list[str]
 
 
 class SetMode(Command[None], frozen=True):
@@ -169,6 +190,8 @@ class Exec(Command[Executed], frozen=True):
     environment: dict[str, str]
     # The caller can answer a request.
     attended: bool
+    # To work in as well.
+    folders: list[str] = []
 
 
 class ReadLog(Command[LogPage], frozen=True):
@@ -183,6 +206,8 @@ class Timeline(Command[list[Step]], frozen=True):
 
     workspace: str
     limit: int = 200
+    # Where the folder has none of its own, those of the workspace that changed it last.
+    or_nearby: bool = False
 
 
 class Undo(Command[list[Step]], frozen=True):
@@ -193,6 +218,8 @@ class Undo(Command[list[Step]], frozen=True):
     whole_turn: bool = False
     redo: bool = False
     via: str = ""
+    # A step that changed this folder or its repository counts too, whichever workspace it was made in.
+    or_nearby: bool = False
 
 
 class GetSettings(Command[Settings], frozen=True):

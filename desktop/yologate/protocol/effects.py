@@ -73,6 +73,8 @@ class Effect(Struct, frozen=True, omit_defaults=True):
     headline: str = ""
     # A PNG of what would be operated.
     picture: bytes = b""
+    # Where it is outside the workspace: the folder that the conversation could work in too.
+    folder: str = ""
 
 
 def boundary_kinds(effects: Iterable[Effect]) -> list[BoundaryKind]:

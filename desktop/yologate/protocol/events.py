@@ -8,7 +8,7 @@ from yologate.protocol.effects import Effect
 from yologate.protocol.records import Conversation, PlanStep, Status
 from yologate.protocol.settings import Settings
 
-Offer = Literal["task", "yolo", "remember"]
+Offer = Literal["task", "yolo", "remember", "folder"]
 
 
 class BaseEvent(Struct, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
@@ -178,7 +178,7 @@ class Ask(BaseEvent, frozen=True):
     title: str
     workspace: str
     expires: float
-    # What a yes may also do, each an `Answer.also`. Empty for a boundary request.
+    # What a yes may also do, each an `Answer.also`. A boundary request offers at most "folder".
     offers: list[Offer] = []
 
 
@@ -213,7 +213,7 @@ class Idle(BaseEvent, frozen=True):
 
 
 class Listed(BaseEvent, frozen=True):
-    """A conversation is new, or its title, workspace, model or time changed."""
+    """A conversation is new, or its title, folders, model or time changed."""
 
     info: Conversation
 

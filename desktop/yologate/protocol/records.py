@@ -28,6 +28,8 @@ class Conversation(Struct, frozen=True):
     effort: Effort = ""
     # The title of the agent that answers in that model's place, from /claude or /codex until /back.
     agent: str = ""
+    # Those that the user added to `workspace`, which is where relative paths start.
+    folders: tuple[str, ...] = ()
 
 
 class PlanStep(Struct, frozen=True):

@@ -11,9 +11,10 @@ from yologate.conversation.attachments import save_received
 from yologate.conversation.crash_recovery import report_crash
 from yologate.conversation.export import export
 from yologate.conversation.external_agents import ExternalAgents
+from yologate.conversation.folder_commands import change_folders
 from yologate.conversation.message_router import MessageRouter
 from yologate.conversation.titles import MAX_TITLE
-from yologate.conversation.undo_command import undo
+from yologate.conversation.undo_command import timeline, undo
 from yologate.models.discovery import find_models, list_models
 from yologate.models.http_client import load_transport
 from yologate.models.providers.registry import provider_of
@@ -52,6 +53,8 @@ class CommandHandlers(Service):
         return {
             commands.Prepare: lambda _: asyncio.to_thread(_prepare),
             commands.Open: self._open,
+            commands.AddFolder: lambda it: change_folders(core.store, core.bus, it),
+            commands.RemoveFolder: lambda it: change_folders(core.store, core.bus, it),
             commands.Rename: self._rename,
             commands.RemoveConversation: lambda it: core.sessions.remove(it.conversation),
             commands.Say: self._say,
@@ -59,7 +62,7 @@ class CommandHandlers(Service):
             commands.Attach: self._attach,
             commands.Export: self._export,
             commands.Exec: lambda it: execute(core.store, core.bus, core.sessions, it),
-            commands.Timeline: lambda it: core.workspaces.steps(it.workspace, it.limit),
+            commands.Timeline: lambda it: timeline(core.store, core.workspaces, it),
             commands.Undo: lambda it: undo(core.store, core.bus, core.workspaces, it),
             commands.FindModels: lambda _: self._find_models(),
             commands.ListModels: lambda it: list_models(it.model, it.key),
@@ -82,10 +85,12 @@ class CommandHandlers(Service):
         id = secrets.token_hex(4) if command.conversation is None else command.conversation
         found = self._store.conversations.find(id)
         if found is None:
-            return self._sessions.add(id, command.workspace or command.default_workspace)
+            return self._sessions.add(id, command.workspace or command.default_workspace, further=command.folders)
         report_crash(self._store, self._core.bus, id, publish=True)
         if command.workspace:
             self._sessions.move(id, command.workspace)
+        for folder in command.folders:
+            change_folders(self._store, self._core.bus, commands.AddFolder(id, folder))
         return self._core.bus.with_state(self._store.conversations.get(id))
 
     async def _find_models(self) -> ModelChoices:

@@ -16,7 +16,7 @@ from yologate.tools.shell import Shell
 async def execute(store: Store, bus: EventBus, sessions: Sessions, command: Exec) -> Executed:
     if store.conversations.find(id := command.conversation):
         raise YologateError(tr("The conversation {id} exists already.", id=id))
-    sessions.add(id, command.workspace, title_from(f"exec: {command.command}"), transient=True)
+    sessions.add(id, command.workspace, title_from(f"exec: {command.command}"), transient=True, further=command.folders)
     try:
         if command.yolo:
             store.conversations.start_yolo(id, None, for_task=False)

@@ -31,7 +31,7 @@ def _is_never_refused(command: Command[Any]) -> bool:
     match command:
         case commands.AllSafe() | commands.Stop() | commands.Quit() | commands.SetMode(yolo=False) | commands.Answer():
             return True
-    return False
+    return isinstance(command, commands.Untick)
 
 
 class Runtime:
@@ -108,6 +108,7 @@ class Runtime:
             commands.History: self._history,
             commands.GetOverview: self._overview,
             commands.Answer: self._answer,
+            commands.Untick: core.requests.untick,
             commands.SetMode: self._link.apply,
             commands.AllSafe: lambda it: core.modes.all_safe(it.via),
             commands.Reside: lambda _: self._reside(),

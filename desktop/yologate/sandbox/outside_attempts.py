@@ -1,6 +1,7 @@
 """Attempts on what lies outside the workspace: which of them matter, and what the user is told."""
 
 import contextlib
+import itertools
 import os
 import stat
 from collections.abc import Collection, Iterable
@@ -10,7 +11,7 @@ from typing import Literal
 from yologate.protocol.effects import Access, Effect
 from yologate.text.translation import tr
 from yologate.workspace.changes import FileView
-from yologate.workspace.git.discovery import git_folder_of
+from yologate.workspace.git.discovery import find_repository
 from yologate.workspace.sensitive_paths import compile_patterns
 from yologate.workspace.workspace import Workspace
 
@@ -35,6 +36,7 @@ _NOISE = compile_patterns(
 )
 # Programs make these before they know whether they will put anything there.
 STANDARD_FOLDERS = ("/.config", "/.local", "/.local/share", "/.rustup")
+_MAX_LISTED = 10_000
 _SQLITE = b"SQLite format 3\0"
 _KERNEL = ("/dev/", "/proc/", "/sys/")
 # Services that the C library and common programs try, and do without.
@@ -65,12 +67,18 @@ def _is_repository(folder: Path) -> bool:
 
 
 def _is_own_repository(workspace: Workspace, folder: Path) -> bool:
-    """Whether the workspace is a folder, a linked work tree or a submodule of it. A commit there is not a push."""
-    link = workspace.root / ".git"
-    if link.is_file():
-        own = git_folder_of(FileView(), workspace.root)
-        return own is not None and own.is_relative_to(folder)
-    return not link.exists() and folder.name == ".git" and folder.parent in workspace.root.parents
+    """Whether it is the workspace's, though too wide or not sure enough to be taken in. A commit there is no push."""
+    found = find_repository(FileView(), workspace.root)
+    return found is not None and found[1].is_relative_to(folder)
+
+
+def _files_below(workspace: Workspace, top: Path) -> tuple[tuple[str, ...], int]:
+    """With their bytes together. None are named where there are too many, so the run's change set has to."""
+    with contextlib.suppress(OSError):
+        if len(found := list(itertools.islice(FileView().walk(top), _MAX_LISTED))) < _MAX_LISTED:
+            files = {workspace.show(path): it.st_size for path, it in found if not stat.S_ISDIR(it.st_mode)}
+            return tuple(sorted(files)), sum(files.values())
+    return (), 0
 
 
 def write_effects(workspace: Workspace, paths: Iterable[Path], unlinked: Collection[str] = ()) -> list[Effect]:
@@ -85,15 +93,16 @@ def write_effects(workspace: Workspace, paths: Iterable[Path], unlinked: Collect
         if targets.isdisjoint(path.parents):
             shown, opens = workspace.show(path, os.path.isdir(path)), Access(write=(str(path),))
             if str(path) in unlinked and os.path.lexists(path):
-                below = sorted(name for name in unlinked if name.startswith(f"{path}/") and not os.path.isdir(name))
-                files = tuple(workspace.show(Path(name)) for name in below) or (shown,)
-                reason = tr("It is outside the workspace, where undo cannot bring it back.")
-                effects.append(Effect("delete", shown, reason, files=files, opens=opens))
+                files, size = _files_below(workspace, path)
+                reason = tr("It is outside the workspace.")
+                effects.append(Effect("delete", shown, reason, files=files, size=size, undoable=True, opens=opens))
             elif _is_repository(path) and not _is_own_repository(workspace, path):
                 reason = tr("It writes to a git repository outside the workspace.")
                 effects.append(Effect("publish", shown, reason, opens=opens))
             else:
-                effects.append(Effect("system", shown, tr("It writes outside the workspace."), opens=opens))
+                effects.append(
+                    Effect("system", shown, tr("It writes outside the workspace."), undoable=True, opens=opens)
+                )
     return effects
 
 

@@ -7,8 +7,11 @@ from yologate.store.database import Database
 
 # Digests of content that the assistant wrote; addresses that the user or a result gave; hosts and
 # exact commands that the user allowed; the remotes and indexes that the project had to begin with;
-# the `seq` of each crash report that no front end has shown yet; what each model has seen of each file.
-FactKind = Literal["authored", "url", "host", "command", "remote", "unreported", "seen"]
+# the `seq` of each crash report that no front end has shown yet; what each model has seen of each file;
+# the folders that the user added, the repository that each folder came with, and the files that the user attached.
+FactKind = Literal[
+    "authored", "url", "host", "command", "remote", "unreported", "seen", "folder", "repository", "attached"
+]
 
 _STARTING = "conversation = ? AND kind = ? AND value >= ? AND value < ?"
 _LAST = "\U0010ffff"
@@ -44,5 +47,15 @@ class ConversationFacts:
         query = f"SELECT value FROM facts WHERE {_STARTING}"
         return [value[len(key) :] for (value,) in self._database.run(query, self._conversation, kind, key, key + _LAST)]
 
+    def remove(self, kind: FactKind, value: str) -> None:
+        query = "DELETE FROM facts WHERE conversation = ? AND kind = ? AND value = ?"
+        self._database.run(query, self._conversation, kind, value)
+
     def forget(self, kind: FactKind) -> None:
         self._database.run("DELETE FROM facts WHERE conversation = ? AND kind = ?", self._conversation, kind)
+
+
+def of_every_conversation(database: Database, kind: FactKind) -> list[str]:
+    # Through the conversations, so that the index finds each one's few among its many other facts.
+    query = "SELECT DISTINCT value FROM conversations CROSS JOIN facts ON conversation = id AND kind = ?"
+    return [value for (value,) in database.run(query, kind)]

@@ -1,6 +1,7 @@
 """Conversations, and the one place where each one's mode is kept."""
 
 import contextlib
+import json
 import os
 import time
 from pathlib import Path
@@ -17,7 +18,8 @@ from yologate.text.translation import tr
 
 _FLAG = '"assistantCore.autoApproveTools"'
 _SELECT = (
-    f"SELECT id, title, workspace, {_FLAG}, yolo_until, yolo_for_task, updated, label, effort, yolo_since"
+    f"SELECT id, title, workspace, {_FLAG}, yolo_until, yolo_for_task, updated, label, effort,"
+    " (SELECT json_group_array(value) FROM facts WHERE facts.conversation = id AND kind = 'folder'), yolo_since"
     " FROM conversations LEFT JOIN model_choices ON conversation = id"
 )
 CLOCK_SLACK = 60
@@ -41,8 +43,9 @@ def mark_all_safe() -> None:
 
 
 def _conversation(row: Any, is_all_safe: bool) -> Conversation:
-    id, title, workspace, flag, until, for_task, updated, model, effort, since = row
-    safe = Conversation(id, title, workspace, updated=updated, model=model or "", effort=effort or "")
+    id, title, workspace, flag, until, for_task, updated, model, effort, folders, since = row
+    added = tuple(json.loads(folders))
+    safe = Conversation(id, title, workspace, updated=updated, model=model or "", effort=effort or "", folders=added)
     # By the wall clock, so that a limit holds across sleep and restart. A clock set back ends it too.
     if flag and since is not None and not is_all_safe and (until is None or since - CLOCK_SLACK <= time.time() < until):
         return replace(safe, yolo=True, yolo_until=until, yolo_for_task=bool(for_task))

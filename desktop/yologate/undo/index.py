@@ -128,6 +128,14 @@ class StepIndex:
         clause = "WHERE undone > 0 ORDER BY undone DESC" if undone else "WHERE undone = 0 ORDER BY id DESC"
         return next(iter(self._steps(f"{clause} LIMIT 1")), None)
 
+    def latest_within(self, folder: Path, undone: bool) -> Step | None:
+        """As `latest`, among the steps that touched this folder or something in it."""
+        name = os.fsencode(folder)
+        below = name + os.sep.encode(), name + bytes([ord(os.sep) + 1])
+        touched = "SELECT step FROM touches WHERE path = ? OR (path > ? AND path < ?)"
+        clause = f"WHERE id IN ({touched}) AND (undone > 0) = ? ORDER BY undone DESC, id DESC LIMIT 1"
+        return next(iter(self._steps(clause, name, *below, undone)), None)
+
     def turn_of(self, step: Step) -> list[Step]:
         return self._steps("WHERE conversation = ? AND turn = ? ORDER BY id", step.conversation, step.turn)
 

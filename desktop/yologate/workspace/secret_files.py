@@ -9,7 +9,7 @@ from pathlib import Path
 
 from yologate.platform.folder_watcher import FolderWatcher
 from yologate.workspace.sensitive_paths import is_secret
-from yologate.workspace.trees import is_within
+from yologate.workspace.trees import is_within, outermost
 from yologate.workspace.workspace import Workspace
 
 KEPT_INDEXES = 12
@@ -114,4 +114,5 @@ def secrets_below(folder: Path, limit: int | None = None) -> list[Path]:
 
 def secret_files(workspace: Workspace) -> list[Path]:
     """The regular files in the workspace that are secrets, or that a secret's name links to. Safe from any thread."""
-    return [path for root in workspace.roots for path in secrets_below(root) if workspace.contains(path)]
+    roots = outermost(workspace.roots)
+    return [path for root in roots for path in secrets_below(root) if workspace.contains(path)]

@@ -17,12 +17,13 @@ from pathlib import Path
 
 import msgspec
 
-from yologate.platform.folders import make_private
+from yologate.platform.folders import data_folder, make_private
 from yologate.workspace.workspace import Workspace
 
 # For a program that was allowed to write a file to do so.
 _EXPECTED_NS = 60_000_000_000
 _PREFIX = "yologate-tmp-"
+_FILE = "temporary-names"
 _lock = threading.Lock()
 
 
@@ -48,24 +49,38 @@ def temporary_folders() -> tuple[Path, ...]:
     return tuple(dict.fromkeys(usual)) or (Path(os.path.realpath(tempfile.gettempdir())),)
 
 
+def _claims(file: Path) -> list[_Claim]:
+    with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+        return [it for it in msgspec.msgpack.decode(file.read_bytes(), type=list[_Claim]) if it.holds()]
+    return []
+
+
+def _top_of(path: Path) -> Path | None:
+    folder = next((it for it in temporary_folders() if it in path.parents), None)
+    return folder and folder / path.parts[len(folder.parts)]
+
+
+def is_free(path: Path) -> bool:
+    """Whether any conversation could make it without a question."""
+    return (top := _top_of(path)) is not None and not os.path.lexists(top)
+
+
+def claimed_anywhere() -> set[Path]:
+    """The names of every workspace together."""
+    files = (data_folder() / "workspaces").glob(f"*/{_FILE}")
+    return {Path(os.fsdecode(claim.path)) for file in files for claim in _claims(file)}
+
+
 class TemporaryFiles:
     """As they were when it was made, and with what it has claimed since."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._file = workspace, workspace.state / "temporary-names"
-        self._own = {Path(os.fsdecode(claim.path)) for claim in self._claims()}
-
-    def _claims(self) -> list[_Claim]:
-        with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
-            return [it for it in msgspec.msgpack.decode(self._file.read_bytes(), type=list[_Claim]) if it.holds()]
-        return []
+        self._workspace, self._file = workspace, workspace.state / _FILE
+        self._own = {Path(os.fsdecode(claim.path)) for claim in _claims(self._file)}
 
     def top_of(self, path: Path) -> Path | None:
         """The name in a temporary folder that this resolved path is, or lies below."""
-        folder = next((it for it in temporary_folders() if it in path.parents), None)
-        if folder is None or self._workspace.contains(path) or self._workspace.is_ours(path):
-            return None
-        return folder / path.parts[len(folder.parts)]
+        return None if self._workspace.contains(path) or self._workspace.is_ours(path) else _top_of(path)
 
     def holds(self, path: Path) -> bool:
         top = self.top_of(path)
@@ -77,7 +92,7 @@ class TemporaryFiles:
             return
         self._own |= tops
         with _lock:
-            claims = {claim.path: claim for claim in self._claims()}
+            claims = {claim.path: claim for claim in _claims(self._file)}
             for top in map(os.fsencode, tops):
                 if is_expected and not os.path.isdir(top):
                     claims[top] = _Claim(top, 0, time.time_ns() + _EXPECTED_NS)

@@ -1,4 +1,4 @@
-"""A workspace: the folder that the assistant works in, and what Yologate keeps for it."""
+"""A workspace: the folders that the assistant works in, and what Yologate keeps for it."""
 
 import hashlib
 import os
@@ -24,15 +24,18 @@ def _is_in(path: Path, folder: Path) -> bool:
 class Workspace:
     """Every path given to it is absolute and resolved."""
 
+    # Where relative paths start. The undo history is this folder's.
     root: Path
     # This workspace's part of the data folder: its journal, stages and caches.
     state: Path
     # Yologate's own folders.
     ours: tuple[Path, ...]
-    # Folders that the user's rules make part of the workspace.
+    # The folders that the user added, and the repository around each root. One root may lie in another.
     further: tuple[Path, ...] = ()
     # The bundle that is running, and the entry that starts it at log-in. They may be read.
     fixed: tuple[Path, ...] = ()
+    # Files elsewhere that the user attached, which may be changed where they lie.
+    attached: frozenset[Path] = frozenset()
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -65,22 +68,30 @@ class Workspace:
         return Path(tempfile.mkdtemp(dir=make_private(self.state / "stages")))
 
 
+def objection_to(root: Path) -> str:
+    """Why a resolved path can never be a workspace. Empty if it can."""
+    if str(root).encode(errors="replace").decode() != str(root):
+        return tr("The name of a workspace must be valid UTF-8.")
+    if root == root.parent or _is_in(home_folder(), root):
+        return tr("{path} is too wide to be a workspace. Choose a project's folder.", path=root)
+    if any(_is_in(root, own) or _is_in(own, root) for own in (config_folder(), data_folder())):
+        return tr("{path} overlaps Yologate's own data, so it cannot be a workspace.", path=root)
+    return ""
+
+
 def checked_folder(folder: str | Path) -> Path:
     """The resolved path of a folder that can be a workspace."""
     root = Path(os.path.realpath(os.path.expanduser(folder)))
     if not root.is_dir():
         raise YologateError(tr("The workspace {path} is not a folder.", path=folder))
-    if str(root).encode(errors="replace").decode() != str(root):
-        raise YologateError(tr("The name of a workspace must be valid UTF-8."))
-    if root == root.parent or _is_in(home_folder(), root):
-        raise YologateError(tr("{path} is too wide to be a workspace. Choose a project's folder.", path=root))
-    if any(_is_in(root, own) or _is_in(own, root) for own in (config_folder(), data_folder())):
-        raise YologateError(tr("{path} overlaps Yologate's own data, so it cannot be a workspace.", path=root))
+    if objection := objection_to(root):
+        raise YologateError(objection)
     return root
 
 
-def open_workspace(folder: str | Path, further: tuple[Path, ...] = ()) -> Workspace:
+def open_workspace(folder: str | Path) -> Workspace:
+    """That folder alone, which is enough for its journal. `policy.folders` gives a conversation's whole workspace."""
     root, entry = checked_folder(folder), entry_file()
     state = data_folder() / "workspaces" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
     fixed = (*bundle_paths(), Path(os.path.realpath(entry.parent), entry.name))
-    return Workspace(root, state, (config_folder(), data_folder()), further, fixed)
+    return Workspace(root, state, (config_folder(), data_folder()), (), fixed)

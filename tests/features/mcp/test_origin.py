@@ -1,7 +1,10 @@
 import json
 import os
 import shutil
+import tempfile
 from pathlib import Path
+
+import pytest
 
 from tests.support.agents import agents_path
 from tests.support.chat import Chat, write
@@ -11,6 +14,7 @@ from yologate.features.mcp.commands import InspectMcpServer
 from yologate.policy.writable_code import WritableCode, launch_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask
+from yologate.workspace.temporary_files import TemporaryFiles
 
 
 def test_a_file_in_a_workspace_starts_nothing(chat, model, tmp_path):
@@ -20,6 +24,17 @@ def test_a_file_in_a_workspace_starts_nothing(chat, model, tmp_path):
     assert "No MCP server is set up" in attempt(chat, model, mcp_call("look")).output
     assert "MCP servers:" not in model.requests[0]["messages"][0]["content"]
     assert not (tmp_path / "started").exists()
+
+
+def test_what_the_assistant_put_in_a_temporary_folder_is_not_run(link, workspace):
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        script = Path(name).resolve() / "server.py"
+        assert not WritableCode(link.core.store).holds(script)
+        TemporaryFiles(workspace).claim([script])
+        writable = WritableCode(link.core.store)
+        with pytest.raises(YologateError, match="the assistant can change"):
+            writable.check(["/bin/python3", str(script)], {}, launch_folder())
+        assert writable.search_path(f"{name}:{name}-free/bin:/usr/bin") == "/usr/bin"
 
 
 def test_code_in_a_workspace_is_told_from_data_there(link, tmp_path):

@@ -371,3 +371,23 @@ def test_a_yes_does_not_count_for_a_request_that_is_scrolled_out_of_sight(open_p
     assert "2 calls in all" in web.see_request()
     web.say("yes")
     web.see_statuses("ok", "ok")
+
+
+def test_other_folders_are_offered_added_and_removed(open_page, chat, model, home):
+    write(home, Downloads__a_txt="a", Music__b_txt="b")
+    model.script(calls(write_file("~/Downloads/new.txt", "new")))
+    web = open_page()
+    web.say("Write it")
+    assert "Create ~/Downloads/new.txt" in web.see_request()
+    web.press(web.button("Allow, and work in ~/Downloads too"))
+    expect(others := web.button("Other folders")).to_have_text("Downloads")
+    others.click()
+    web.page.get_by_role("menuitem", name="Add a folder…").click()
+    web.button("Up one level").wait_for()
+    web.page.get_by_role("dialog").get_by_role("textbox").fill("~/Music")
+    web.button("Work in this folder too").click()
+    expect(others).to_have_text("2")
+    others.click()
+    web.page.get_by_role("menuitem", name=f"Stop working in {home}/Downloads").click()
+    expect(others).to_have_text("Music")
+    assert chat.send(commands.Open(chat.id)).folders == (str(home / "Music"),)

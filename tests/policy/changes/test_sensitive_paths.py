@@ -80,11 +80,12 @@ def test_places(folder, command, kind, target):
     assert (kind, target) in folder.questions(command)
 
 
-def test_outside_the_workspace_a_loss_counts_too(folder, home, tmp_path):
-    (home / "diary").write_text(prose(1))
+@pytest.mark.parametrize(("name", "kinds"), [(".diary", ["system", "overwrite"]), ("diary", ["overwrite"])])
+def test_outside_the_workspace_a_loss_counts_too(folder, home, tmp_path, name, kinds):
+    (home / name).write_text(prose(1))
     (tmp_path / "staged").write_text("gone\n")
-    changes = ChangeSet.of([Put(home / "diary", tmp_path / "staged")], FileView())
-    assert folder.judge(changes) == [("system", str(home / "diary")), ("overwrite", str(home / "diary"))]
+    changes = ChangeSet.of([Put(home / name, tmp_path / "staged")], FileView())
+    assert folder.judge(changes) == [(kind, str(home / name)) for kind in kinds]
 
 
 def test_yologates_own_folders(folder):

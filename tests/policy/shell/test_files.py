@@ -2,6 +2,8 @@
 
 import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from tests.policy.changes.project import content_digest
 from tests.support.shell import outcome_of
 from yologate.protocol.effects import Access
 from yologate.workspace.changes import FileView
+from yologate.workspace.temporary_files import TemporaryFiles
 
 
 def summary(analysis):
@@ -105,15 +108,48 @@ def test_a_write_outside_opens_just_that_path(look, project, home):
     for command in ("echo x >> ~/.bashrc", "sed -i s/a/b/ link/.bashrc", "cd docs; tee -a ../../home/.bashrc"):
         (effect,) = look(command).effects
         assert (effect.kind, effect.opens) == ("system", Access(write=(str(home / ".bashrc"),)))
-    (effect,) = look("mkdir -p ~/a/b && cp notes.txt ~/a/b").effects
-    assert effect.opens == Access(write=(str(home / "a"),))
+    (effect,) = look("mkdir -p ~/.a/b && cp notes.txt ~/.a/b").effects
+    assert effect.opens == Access(write=(str(home / ".a"),))
+
+
+@pytest.mark.parametrize(
+    ("command", "headline", "folder"),
+    [
+        ("mkdir -p ~/a/b && cp notes.txt ~/a/b", "Change files in ~/a", "a"),
+        ("cp docs/* ~/Documents", "Create 2 files in ~/Documents", "Documents"),
+        ("cp docs/* ~/Documents; ./run.sh", "Change files in ~/Documents", "Documents"),
+        ("mv docs/* ~/Documents", "Move 2 files from docs/ to ~/Documents", "Documents"),
+        ("touch ~/Documents/{x,y}/new", "Create 2 files in ~/Documents", "Documents"),
+        ("git init ~/Documents/x", "Change files in ~/Documents/x", "Documents/x"),
+        ("echo x >> ~/todo.txt", "Change ~/todo.txt", ""),
+    ],
+)
+def test_an_ordinary_folder_has_one_effect_and_nothing_is_opened(look, home, command, headline, folder):
+    for name in "xy":
+        (home / "Documents" / name).mkdir(parents=True)
+    effects = look(command).effects
+    assert [(it.headline, it.folder) for it in effects if it.kind == "system"] == [
+        (headline, folder and str(home / folder))
+    ]
+    assert {effect.opens for effect in effects} == {Access()}
+
+
+def test_the_assistants_temporary_files_are_routine_and_nobody_elses(look, project):
+    with tempfile.NamedTemporaryFile(dir="/tmp") as ours, tempfile.NamedTemporaryFile(dir="/tmp") as theirs:
+        TemporaryFiles(project).claim([Path(ours.name).resolve()])
+        assert outcome_of(look(f"rm {ours.name}")) == "run"
+        assert dict(summary(look(f"mv {ours.name} new.txt"))).keys() == {"run", "create"}
+        assert outcome_of(look(f"mv notes.txt {ours.name}")) == "delete"
+        assert outcome_of(look(f"rm {theirs.name}")) == "delete"
+        assert outcome_of(look(f"echo x >> {theirs.name}")) == "system"
 
 
 def test_a_link_is_removed_without_what_it_points_at(look, project, home):
     (project.root / "link").symlink_to(home)
     assert summary(look("rm -r link")) == [("delete", "link")]
-    (effect,) = look("rm link/todo.txt").effects
-    assert (effect.kind, effect.undoable, effect.opens.write) == ("delete", False, (str(home / "todo.txt"),))
+    assert summary(look("rm link/todo.txt")) == [("delete", str(home / "todo.txt"))]
+    (effect,) = look("rm link/.bashrc").effects
+    assert (effect.kind, effect.undoable, effect.opens.write) == ("delete", True, (str(home / ".bashrc"),))
 
 
 @pytest.mark.parametrize("command", ["ls > /tmp/yologate-test-list", "mkdir -p ~/.cache/x && touch ~/.cache/x/y"])
@@ -168,10 +204,10 @@ def test_what_an_option_leaves_open_is_not_guessed(look, command):
     "command", ['rm -rf "$OUT"{home}/todo.txt', 'rm -f ~/"${{OUT}}"/*.txt', "cd ~/$OUT && rm todo.txt"]
 )
 def test_a_deletion_that_an_unset_variable_would_send_outside_is_named_before_it_runs(look, home, command):
-    outside = [effect for effect in look(command.format(home=home)).effects if effect.opens.write]
-    assert [(effect.kind, effect.opens.write) for effect in outside] == [("delete", (str(home / "todo.txt"),))]
+    outside = [effect for effect in look(command.format(home=home)).effects if effect.files]
+    assert [(effect.kind, effect.files) for effect in outside] == [("delete", (str(home / "todo.txt"),))]
 
 
 @pytest.mark.parametrize("first", ["read OUT", ". ./run.sh", "OUT=$(cat notes.txt)"])
 def test_a_variable_that_the_command_may_set_is_not_taken_to_be_unset(look, first):
-    assert not any(effect.opens.write for effect in look(f'{first}; rm -f ~/"$OUT"/todo.txt').effects)
+    assert not any(effect.files for effect in look(f'{first}; rm -f ~/"$OUT"/todo.txt').effects)

@@ -17,6 +17,7 @@ from yologate.conversation.context.instructions import Instructions, gather
 from yologate.conversation.service_host import ServiceHost
 from yologate.platform.conventions import system_name
 from yologate.platform.threads import to_the_end
+from yologate.policy.folders import workspace_of
 from yologate.policy.user_rules import load_rules
 from yologate.protocol.errors import YologateError
 from yologate.protocol.model import Excerpt, Message
@@ -29,7 +30,7 @@ from yologate.tools.read_file import ListFiles, ReadFile
 from yologate.tools.shown_ranges import GLIMPSE, WHOLE, Shown
 from yologate.tools.tool import Tool
 from yologate.workspace.redaction import Redactor
-from yologate.workspace.workspace import Workspace, open_workspace
+from yologate.workspace.workspace import Workspace
 
 # Before a topic that is true when it is told, and is not taken back later.
 _SNAPSHOT = "snapshot "
@@ -38,14 +39,14 @@ MAX_LISTED, MAX_LISTED_WHEN_SMALL = 120, 50
 # A listing may take about a tenth of the room.
 ROOM_PER_LISTED = 300
 
-_SHELL = "Each shell command starts in that folder, with no input and nothing kept of an earlier cd or export. "
-_SANDBOX = (
-    "Commands run in a sandbox. They can fetch from package registries and plain URLs. Other network traffic, writes "
-    "outside the folder, secrets and sudo make the application ask the user. "
+_SHELL = (
+    "Shell commands get no input. The first starts in that folder; the current folder, exported variables and an "
+    "activated environment carry over to the next. What a command leaves running lives on as a background command, "
+    "whose files are real at once. Commands and the file tools see every real folder, and the same /tmp. "
 )
-_OVERLAY = (
-    "A path outside the folder is there only if the command spells it out. /tmp is the sandbox's own, so the file "
-    "tools cannot see it. Others see a background command's files only once it has ended."
+_SANDBOX = (
+    "Commands run in a sandbox. They can fetch from package registries and plain URLs. Other network traffic, changes "
+    "outside your folders, secrets and sudo make the application ask the user."
 )
 
 
@@ -65,7 +66,7 @@ def note(topics: Mapping[str, str], told: Mapping[str, str]) -> list[Message]:
 
 
 def _sandbox(backend: Backend | None) -> str:
-    return _SHELL + (_SANDBOX * backend.is_sandboxed + _OVERLAY * backend.copy_on_write if backend else "")
+    return _SHELL + (_SANDBOX if backend and backend.is_sandboxed else "")
 
 
 class Situation:
@@ -86,11 +87,13 @@ class Situation:
         self._stopped = threading.Event()
 
     def _may_do_unasked(self, tool: type[Tool], workspace: Workspace) -> bool:
-        return not load_rules(workspace.root, self._catalogue.tools).names(tool.name)
+        return not load_rules(workspace.root, self._catalogue.tools, workspace.further).names(tool.name)
 
     def topics(self) -> dict[str, str]:
         conversation = self._store.conversations.get(self._conversation)
         briefings = {type(it).__name__: it.briefing(conversation) for it in self._services}
+        if conversation.folders:
+            briefings["further folders"] = f"You also work in these folders: {', '.join(conversation.folders)}"
         today = {"the date": f"[Today is {time.strftime('%A %Y-%m-%d')}.]"}
         return today | {name: f"[{text}]" for name, text in briefings.items() if text} | self._gathered
 
@@ -120,7 +123,7 @@ class Situation:
     def _read(
         self, conversation: Conversation, room: int, is_small: bool, task: str, told: Collection[str]
     ) -> tuple[dict[str, str], list[str]]:
-        workspace = open_workspace(conversation.workspace)
+        workspace = workspace_of(self._store, conversation.id)
         redactor = Redactor.of(workspace, os.environ)
         usable = self._catalogue.usable_groups(self._services)
         groups = "; ".join(f"{it.name}: {it.about}" for it in usable if not (is_small and it.for_small_models))
@@ -152,7 +155,7 @@ class Situation:
         """As they are now. None if there are too many to name."""
 
         def work() -> list[str] | None:
-            workspace = open_workspace(self._store.conversations.get(self._conversation).workspace)
+            workspace = workspace_of(self._store, self._conversation)
             listing = list_folder(workspace, MAX_LISTED)
             is_known = listing.is_complete and self._may_do_unasked(ListFiles, workspace)
             return list(map(workspace.show, listing.files)) if is_known else None
@@ -165,7 +168,7 @@ class Situation:
         """None for a file that only a call can show: one that is missing, secret, outside or under a rule."""
 
         def work() -> Excerpt | None:
-            workspace = open_workspace(self._store.conversations.get(self._conversation).workspace)
+            workspace = workspace_of(self._store, self._conversation)
             path = Path(os.path.realpath(workspace.root / name))
             if not (workspace.contains(path) and self._may_do_unasked(ReadFile, workspace)):
                 return None

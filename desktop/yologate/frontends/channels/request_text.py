@@ -54,6 +54,8 @@ def footer(request: RequestDisplay, number: int, may_allow: bool, is_group: bool
     ways = [tr("Type yes, or no with a reason if you like.")]
     if len(request.calls) > 1:
         ways.append(tr("A typed yes allows every call; “only 1 2” allows just those."))
+    if "folder" in request.offers:
+        ways.append(request.typed_folder_offer)
     if not is_alone:
         ways.append(tr("Others are waiting too, so add its number, as in “yes #{number}”.", number=number))
     if is_group:

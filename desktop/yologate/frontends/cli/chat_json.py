@@ -24,7 +24,7 @@ class _Answer(Struct, tag="answer"):
     approve: bool
     only: list[str] | None = None
     reason: str = ""
-    also: Literal["", "task", "yolo", "remember"] = ""
+    also: Literal["", "task", "yolo", "remember", "folder"] = ""
 
 
 class _Stop(Struct, tag="stop"):

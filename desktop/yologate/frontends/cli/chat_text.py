@@ -37,7 +37,7 @@ class TextChatFormat:
         text = tr(
             "Conversation {id} in {folder}. /help lists the commands.",
             id=conversation.id,
-            folder=conversation.workspace,
+            folder=", ".join([conversation.workspace, *conversation.folders]),
         )
         show(text, dim=True)
         self._prompt()
@@ -182,5 +182,7 @@ class TextChatFormat:
             choices.append(tr("/yolo task allows routine work for this task, and /yolo from now on."))
         if "remember" in request.offers:
             choices.append(tr("“remember” allows this exact command in this conversation."))
+        if "folder" in request.offers:
+            choices.append(request.typed_folder_offer)
         show(" ".join(choices), "cyan")
         self._prompt()

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -20,10 +19,13 @@ def command_checker(folder: str, yolo: bool) -> Checker:
     import asyncio
 
     from yologate.approval.dry_run import DryRun
+    from yologate.policy.folders import workspace_in
     from yologate.sandbox.backend_choice import choose_backend
     from yologate.tools.catalogue import Catalogue
 
-    preview = DryRun(Path(folder), asyncio.run(choose_backend()).backend, os.environ, Catalogue(tool_groups()).tools)
+    preview = DryRun(
+        workspace_in(folder), asyncio.run(choose_backend()).backend, os.environ, Catalogue(tool_groups()).tools
+    )
     return lambda command: preview.of(command, yolo)._asdict()
 
 

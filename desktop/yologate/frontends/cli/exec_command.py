@@ -29,7 +29,7 @@ def _ask_in_terminal(link: Link, ask: Ask) -> None:
     link.send(Answer(ask.id, typed in (b"y", b"yes"), via=VIA))
 
 
-def execute(link: Link, command: str, workspace: str, yolo: bool, as_json: bool) -> int:
+def execute(link: Link, command: str, folders: list[str], yolo: bool, as_json: bool) -> int:
     is_attended = os.isatty(0) and os.isatty(2)
     # A pipe gets the output once, whole, and only of a command that was let through.
     streams = os.isatty(1) and not as_json
@@ -47,7 +47,7 @@ def execute(link: Link, command: str, workspace: str, yolo: bool, as_json: bool)
     environment = {name: value for name, value in os.environ.items() if _is_text(name + value)}
     stop = link.watch(take, conversation)
     try:
-        done = link.send(Exec(conversation, command, workspace, yolo, environment, is_attended)).result()
+        done = link.send(Exec(conversation, command, folders[0], yolo, environment, is_attended, folders[1:])).result()
     finally:
         stop()
     if as_json:

@@ -15,7 +15,15 @@ from yologate.frontends.cli.chat_json import JsonChatFormat
 from yologate.frontends.cli.chat_text import TextChatFormat
 from yologate.frontends.cli.check import check_lines, check_phrase, command_checker
 from yologate.frontends.cli.exec_command import execute
-from yologate.frontends.cli.options import VIA, absolute, json_option, jsonl_option, mode_option, workspace_option
+from yologate.frontends.cli.options import (
+    VIA,
+    absolute,
+    folders_option,
+    json_option,
+    jsonl_option,
+    mode_option,
+    workspace_option,
+)
 from yologate.frontends.cli.output import print_json, show
 from yologate.frontends.cli.startup import Application, answer_to, connected, prepare
 from yologate.frontends.control.address import dial
@@ -43,13 +51,14 @@ def yologate(context: click.Context, hidden: bool) -> None:
 
 @yologate.command()
 @click.option("--conversation", metavar="ID", help="An unknown ID makes a new conversation with that ID.")
-@workspace_option(None)
+@folders_option
 @json_option
 @click.pass_obj
-def chat(app: Application, conversation: str | None, workspace: str | None, as_json: bool) -> None:
+def chat(app: Application, conversation: str | None, folders: list[str], as_json: bool) -> None:
     """A conversation in the terminal."""
     id = secrets.token_hex(4) if conversation is None else conversation
-    opening = commands.Open(id, workspace, workspace or absolute("."))
+    first = folders[0] if folders else None
+    opening = commands.Open(id, first, first or absolute("."), folders[1:])
     with connected(app) as link:
         if os.isatty(0):
             link.send(commands.Prepare())
@@ -58,14 +67,14 @@ def chat(app: Application, conversation: str | None, workspace: str | None, as_j
 
 @yologate.command("exec")
 @mode_option
-@workspace_option()
+@folders_option
 @json_option
 @click.argument("command")
 @click.pass_obj
-def exec_(app: Application, mode: str, workspace: str, as_json: bool, command: str) -> None:
+def exec_(app: Application, mode: str, folders: list[str], as_json: bool, command: str) -> None:
     """Run one shell command through the gate. Exits with its status, or 77 if it was held or refused."""
     with connected(app) as link:
-        status = execute(link, command, workspace, mode == "yolo", as_json)
+        status = execute(link, command, folders or [absolute(".") or "."], mode == "yolo", as_json)
     sys.exit(status)
 
 
@@ -143,7 +152,7 @@ def log(app: Application, conversation: str | None, limit: int, as_json: bool) -
 @click.pass_obj
 def timeline(app: Application, workspace: str, as_json: bool) -> None:
     """The steps that have landed in a folder."""
-    steps = answer_to(commands.Timeline(workspace), app)
+    steps = answer_to(commands.Timeline(workspace, or_nearby=True), app)
     print_json({"steps": steps}) if as_json else reports.show_timeline(steps)
 
 
@@ -154,11 +163,11 @@ def _undo_command(name: str, help: str) -> None:
     @click.option("--turn", is_flag=True, help="Every step of that step's turn.")
     @click.pass_obj
     def command(app: Application, workspace: str, step: int | None, turn: bool) -> None:
-        for done in answer_to(commands.Undo(workspace, step, turn, name == "redo", VIA), app):
+        for done in answer_to(commands.Undo(workspace, step, turn, name == "redo", VIA, or_nearby=True), app):
             show(describe_undo(done, name == "redo"))
 
 
-_undo_command("undo", "Take back the latest step in a folder.")
+_undo_command("undo", "Take back the latest step that changed a folder or its repository.")
 _undo_command("redo", "Do again the step that was taken back last.")
 
 

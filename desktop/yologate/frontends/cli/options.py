@@ -23,16 +23,24 @@ def absolute(folder: str | None) -> str | None:
         raise YologateError(tr("The current folder no longer exists.")) from error
 
 
-def workspace_option(default: str | None = ".") -> Callable[[F], F]:
+def workspace_option() -> Callable[[F], F]:
     return click.option(
         "--workspace",
         metavar="DIR",
-        default=default,
+        default=".",
         callback=lambda _context, _option, folder: absolute(folder),
         help="By default, the current folder.",
     )
 
 
+folders_option = click.option(
+    "--workspace",
+    "folders",
+    metavar="DIR",
+    multiple=True,
+    callback=lambda _context, _option, folders: list(map(absolute, folders)),
+    help="By default, the current folder. Repeat it to work in several; relative paths start in the first.",
+)
 mode_option = click.option("--mode", type=click.Choice(["safe", "yolo"], case_sensitive=False), default="safe")
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 jsonl_option = click.option("--jsonl", is_flag=True, help="Read one JSON object a line, and answer each.")

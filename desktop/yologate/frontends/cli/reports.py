@@ -37,6 +37,7 @@ def show_status(app: Application, as_json: bool) -> None:
                 "assistantCore": {"autoApproveTools": it.yolo},
                 "title": it.title,
                 "workspace": it.workspace,
+                "folders": it.folders,
                 "yolo_until": it.yolo_until,
                 "model": it.model,
                 "busy": it.busy,

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from yologate.frontends.qt.widgets.timers import SLICE_SECONDS
-from yologate.protocol.commands import Command, R
+from yologate.protocol.commands import Command, R, Untick
 from yologate.protocol.link import Link
 
 # Each call from Qt into Python waits this long for a busy runtime's interpreter lock, and one frame makes dozens.
@@ -30,6 +30,8 @@ class RuntimeBridge(QObject):
         # One queue for events and answers keeps them in the order that they happened.
         self._queue: deque[Callable[[], None]] = deque()
         self._is_awake = False
+        # The calls that the user has unticked, by request, for a view that is built again.
+        self.unticked: dict[str, list[str]] = {}
         self._woken.connect(self._deliver_soon)
         self.close = link.watch(lambda event: self.post(lambda: self.happened.emit(event)))
 
@@ -49,6 +51,10 @@ class RuntimeBridge(QObject):
                 then(answer.result())
 
         self._link.send(command).add_done_callback(lambda answer: self.post(lambda: finish(answer)))
+
+    def untick(self, command: Untick) -> None:
+        self.unticked[command.id] = command.calls
+        self.send(command)
 
     def post(self, work: Callable[[], None]) -> None:
         """From any thread. It is done later, on Qt's."""

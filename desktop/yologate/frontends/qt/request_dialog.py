@@ -87,6 +87,7 @@ class DialogQueue(QObject):
 
     def _build(self, ask: Ask) -> RequestDialog:
         dialog = RequestDialog(ask)
+        dialog.view.share_ticks(self._bridge)
         # Queued, since the answer ends the dialog that is still handling the click.
         dialog.view.answered.connect(self._send, Qt.ConnectionType.QueuedConnection)
         return dialog

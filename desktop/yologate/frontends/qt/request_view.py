@@ -14,15 +14,16 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from yologate.frontends.qt.bridge import RuntimeBridge
 from yologate.frontends.qt.call_view import CallView
 from yologate.frontends.qt.ime_composition import ImeComposition
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.time_left import countdown
-from yologate.frontends.qt.widgets.basic import caption, label, named, wrapped_label
+from yologate.frontends.qt.widgets.basic import caption, label, named, tooltip_html, wrapped_label
 from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, lay
 from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.views.request_display import display_request, undo_badges, undo_coverage
-from yologate.protocol.commands import Answer
+from yologate.protocol.commands import Answer, Untick
 from yologate.protocol.events import Ask, AskedCall, Offer
 from yologate.text.translation import tr
 
@@ -74,6 +75,8 @@ class RequestView(QFrame):
 
     # With an Answer.
     answered = Signal(object)
+    # With an Untick.
+    unticked = Signal(object)
 
     def __init__(self, ask: Ask, via: str) -> None:
         super().__init__()
@@ -99,6 +102,7 @@ class RequestView(QFrame):
         lay(self, down(heading, *listed, remarks, self._build_answers(), *offers, gap=10), 16, 14)
         for call in self.calls:
             call.tick.toggled.connect(self._ticks_changed)
+            call.tick.toggled.connect(self._tell_unticked)
             # Folding moves the buttons, maybe to where the pointer is.
             call.fold.clicked.connect(self._settle)
         styled(self, kind="card", tone="accent")
@@ -121,12 +125,22 @@ class RequestView(QFrame):
         return self._answers
 
     def _offer_button(self, offer: Offer, name: str) -> QPushButton:
-        button = styled(QPushButton(name, autoDefault=False), kind="flat")
+        button = styled(QPushButton(caption(name, 72), autoDefault=False), kind="flat")
+        button.setToolTip(tooltip_html(name) if len(name) > 72 else "")
         button.clicked.connect(lambda: self._answer_yes(offer))
         return button
 
     def ticked(self) -> list[AskedCall]:
         return [view.display.call for view in self.calls if view.tick.isChecked()]
+
+    def share_ticks(self, bridge: RuntimeBridge) -> None:
+        """With the runtime, and with the next view of this request."""
+        for view in self.calls:
+            view.tick.setChecked(view.display.call.id not in bridge.unticked.get(self.ask.id, ()))
+        self.unticked.connect(bridge.untick)
+
+    def _tell_unticked(self) -> None:
+        self.unticked.emit(Untick(self.ask.id, [it.display.call.id for it in self.calls if not it.tick.isChecked()]))
 
     def _ticks_changed(self) -> None:
         ticked = [view.display for view in self.calls if view.tick.isChecked()]

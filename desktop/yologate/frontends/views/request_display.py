@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from yologate.policy.effect_lines import EffectLine, effect_lines, shared_reason
+from yologate.policy.verdict import is_other_folder
+from yologate.policy.wording import shortened
 from yologate.protocol.effects import ROUTINE_KINDS, Effect, Kind
 from yologate.protocol.events import Ask, AskedCall, Offer
 from yologate.text.formatting import one_line, size_text
@@ -65,6 +67,10 @@ class RequestDisplay(NamedTuple):
     offers: dict[Offer, str]
 
     @property
+    def typed_folder_offer(self) -> str:
+        return tr("Or type “folder”: {offer}.", offer=self.offers["folder"])
+
+    @property
     def undo_sentence(self) -> str:
         if not (coverage := undo_coverage(self.calls)):
             return ""
@@ -72,12 +78,14 @@ class RequestDisplay(NamedTuple):
 
 
 def display_request(ask: Ask) -> RequestDisplay:
+    folders = dict.fromkeys(shortened(it.folder) for call in ask.calls for it in call.effects if it.folder)
     names = {
+        "folder": tr("Allow, and work in {folder} too", folder=", ".join(one_line(it) for it in folders)),
         "task": tr("Allow for this task"),
         "yolo": tr("Turn on yolo"),
         "remember": tr("Allow for this conversation"),
     }
-    offers = {} if ask.kinds else {offer: names[offer] for offer in ask.offers}
+    offers = {offer: names[offer] for offer in ask.offers if offer == "folder" or not ask.kinds}
     place, action = f"{ask.title or ask.conversation}  ·  {ask.workspace}", ask.action or tr("Allow")
     return RequestDisplay(ask.headline, place, [*_calls(ask)], _why(ask), action, ask.routine, bool(ask.kinds), offers)
 
@@ -124,7 +132,8 @@ def _groups(call: AskedCall) -> Iterator[EffectGroup]:
     for kind, effects in by_kind.items():
         reason, loss = shared_reason(effects), _loss(effects)
         needs_heading = len(by_kind) > 1 or bool(reason or loss)
-        yield EffectGroup(_kind_name(kind), kind in ROUTINE_KINDS, reason, loss, needs_heading, effects, call.summary)
+        name = tr("Other folder") if all(map(is_other_folder, effects)) else _kind_name(kind)
+        yield EffectGroup(name, kind in ROUTINE_KINDS, reason, loss, needs_heading, effects, call.summary)
 
 
 def _loss(effects: Sequence[Effect]) -> str:
@@ -159,6 +168,6 @@ def _why(ask: Ask) -> str:
         return tr("Yolo pauses when a task runs long or repeats itself.")
     if ask.routine:
         return tr("Safe mode asks before every change.")
-    return (
-        tr("This needs your yes every time, even in yolo.") if ask.kinds else tr("This needs your yes, even in yolo.")
-    )
+    if ask.kinds and "folder" not in ask.offers:
+        return tr("This needs your yes every time, even in yolo.")
+    return tr("This needs your yes, even in yolo.")

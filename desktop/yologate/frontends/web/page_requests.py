@@ -54,6 +54,8 @@ Allowed = (
     | commands.GetOverview
     | commands.ListConversations
     | commands.Open
+    | commands.AddFolder
+    | commands.RemoveFolder
     | commands.Rename
     | commands.RemoveConversation
     | commands.History
@@ -62,6 +64,7 @@ Allowed = (
     | commands.ChooseModel
     | commands.Say
     | commands.Answer
+    | commands.Untick
     | commands.SetMode
     | commands.AllSafe
     | commands.Stop

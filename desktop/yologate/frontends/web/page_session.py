@@ -95,8 +95,8 @@ class PageSession:
     def _take(self, request: page_requests.PageCommand) -> None:
         try:
             command = page_requests.read_command(request.command)
-            # Going safe and stopping are never turned away.
-            if not isinstance(command, commands.AllSafe | commands.Stop):
+            # Going safe, stopping and unticking are never turned away.
+            if not isinstance(command, commands.AllSafe | commands.Stop | commands.Untick):
                 self._count()
         except YologateError as error:
             self._queue(_Answer(request.id, error=str(error)))

@@ -14,6 +14,7 @@ from yologate.policy.changes.git.review import GitReview
 from yologate.policy.changes.git.risky_settings import report_settings
 from yologate.policy.changes.hints import ChangeHints
 from yologate.policy.changes.moves import folder_moves, pair_moves
+from yologate.policy.changes.other_folders import with_other_folders
 from yologate.policy.changes.regenerable import Regenerable
 from yologate.policy.changes.secret_copies import report_leaks
 from yologate.protocol.effects import Effect
@@ -41,7 +42,7 @@ def assess(changes: ChangeSet, workspace: Workspace, hints: ChangeHints) -> Asse
             authored = _find_effects(effects, hints, git) if changes.changes else set()
     except (OSError, GitError) as error:
         effects.add_unchecked(tr("What this would lose could not be checked: {error}", error=error))
-    return Assessment(effects.found, authored)
+    return Assessment(with_other_folders(effects.found, workspace), authored)
 
 
 def _find_effects(effects: EffectList, hints: ChangeHints, git: GitProcess) -> set[str]:

@@ -9,6 +9,7 @@ from yologate.policy.changes.effect_list import EffectList
 from yologate.text.translation import tr
 from yologate.workspace.changes import Chmod
 from yologate.workspace.sensitive_paths import path_rule
+from yologate.workspace.user_folders import is_ordinary
 from yologate.workspace.workspace import RULES_FILE
 
 
@@ -22,7 +23,7 @@ def report_locations(effects: EffectList) -> None:
     for path in changes.tops():
         if effects.workspace.tampers(path):
             effects.add("tamper", str(path), _tamper_reason())
-        elif not effects.workspace.contains(path):
+        elif not effects.workspace.contains(path) and not is_ordinary(effects.workspace, path):
             folder = changes.before.is_folder(path) or after.is_folder(path)
             effects.add("system", str(path), tr("It is outside the workspace."), folder=folder)
     for change in changes.changes:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from yologate.policy.changes.other_folders import with_other_folders
 from yologate.policy.shell.file_changes import ShellFileChanges
 from yologate.policy.shell.findings import Findings
 from yologate.policy.shell.interpreter import Interpreter
@@ -56,10 +57,11 @@ def analyse(
     # A loss that cannot be named is left to a run. But with OUT unset, `rm -r "$OUT"/*` must not even start.
     if "$" in command and any(map(is_unnamed_loss, findings.found)):
         for effect in follow({LIKELY_UNSET: ()}).findings.found:
-            if effect.kind == "tamper" or (effect.kind == "delete" and effect.opens.write):
+            is_outside = not (is_unnamed_loss(effect) or workspace.contains(workspace.root / effect.target))
+            if effect.kind == "tamper" or (effect.kind == "delete" and is_outside):
                 findings.add(effect)
     named, outside_paths, after = list(findings.named), disk.outside_paths, disk.prediction.finish()
-    effects = findings.effects()
+    effects = with_other_folders(findings.effects(), workspace, is_complete=not (findings.doubted or disk.stale))
     return Analysis(effects, after, named, outside_paths, findings.builds, findings.explicit, findings.commands)
 
 

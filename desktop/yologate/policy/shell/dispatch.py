@@ -31,7 +31,9 @@ def _local_program(shell: ProgramHost, word: str, scope: Scope) -> str:
         return "" if word.rpartition("/")[0] in _SYSTEM_FOLDERS else word
     for entry in scope.environment.get("PATH", os.defpath).split(os.pathsep):
         # Only where the assistant can put a program.
-        if os.path.isabs(entry) and not disk.workspace.contains(real_folder(entry)):
+        if os.path.isabs(entry) and not (
+            disk.workspace.contains(real := real_folder(entry)) or disk.is_temporary(real)
+        ):
             continue
         for name in (os.path.join(entry, word + suffix) for suffix in PROGRAM_SUFFIXES):
             if scope.folder is None or disk.view.exists(disk.view.resolve(scope.folder / name, follow=False)):

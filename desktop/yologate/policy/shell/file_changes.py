@@ -1,4 +1,4 @@
-"""What a command would do to files. What is lost inside the workspace is judged by `policy.changes`."""
+"""What a command would do to files. What is lost in the user's folders is judged by `policy.changes`."""
 
 import contextlib
 import itertools
@@ -10,17 +10,19 @@ from msgspec.structs import replace
 from yologate.policy.changes.assess import assess
 from yologate.policy.changes.changed_files import walk
 from yologate.policy.changes.hints import ChangeHints
+from yologate.policy.changes.other_folders import change_in
 from yologate.policy.shell.file_reads import MAX_WALKED, FileReads
 from yologate.policy.shell.findings import Findings
 from yologate.policy.shell.partial_text import UNKNOWN, PipeData, known, known_start
+from yologate.policy.verdict import is_other_folder
 from yologate.protocol.effects import ROUTINE_KINDS, Access, Effect, Kind
 from yologate.text.translation import tr
 from yologate.workspace.changes import Change, ChangeSet, FileView, Move, Put, Remove
 from yologate.workspace.sensitive_paths import is_secret, path_rule, runs_later
+from yologate.workspace.temporary_files import temporary_folders
 from yologate.workspace.trees import outermost
 from yologate.workspace.workspace import Workspace
 
-_CACHES = (".cache", ".npm", "Library/Caches", ".cargo/registry", ".m2/repository", ".gradle/caches", "go/pkg")
 _SINKS = {"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2", "/dev/fd/63"}
 
 
@@ -84,14 +86,16 @@ class ShellFileChanges(FileReads):
         self.findings.add(Effect(kind, self.findings.part, reason))
 
     def check_place(self, path: Path | None, folder: bool = False) -> bool:
-        """Notes what follows from where a change is. True if it is to an ordinary path in the workspace."""
+        """Notes what follows from where a change is. True if it is to an ordinary path in the user's folders."""
+        if path and not self.workspace.contains(path) and self.is_judged(path):
+            self.findings.add(change_in(self.workspace, path, folder))
         if path is None or (self.is_device(path) and path.as_posix() not in _SINKS):
             self.findings.doubt(tr("Where it writes cannot be told."))
         elif self.is_device(path):
             pass
         elif self.workspace.is_ours(path) or (self.workspace.tampers(path) and not self.view.is_folder(path)):
             self.tamper(path)
-        elif not self.workspace.contains(path):
+        elif not self.is_judged(path):
             self._outside(path, folder)
         elif runs_later(path):
             self._note("system", path, tr(path_rule("runs_later").reason), folder)
@@ -102,8 +106,7 @@ class ShellFileChanges(FileReads):
         return False
 
     def _outside(self, path: Path, folder: bool) -> None:
-        in_cache = any(path.is_relative_to(self.home / cache) for cache in _CACHES)
-        if in_cache or self.is_temporary(path) or path == self.temporary:
+        if self.is_cache(path) or self.is_temporary(path) or path in (self.temporary, *temporary_folders()):
             self.scratch.append(path)
             self.routine(tr("It writes to a temporary folder or a cache."))
             return
@@ -112,7 +115,7 @@ class ShellFileChanges(FileReads):
             path, folder = path.parent, True
         target = self.workspace.show(path, folder or self.view.is_folder(path))
         opens = Access(write=(str(path),))
-        self.findings.add(Effect("system", target, tr("It is outside the workspace."), opens=opens))
+        self.findings.add(Effect("system", target, tr("It is outside the workspace."), undoable=True, opens=opens))
 
     def _note(self, kind: Kind, path: Path, reason: str, folder: bool = False, source: str = "") -> None:
         before = self.prediction.before
@@ -130,7 +133,7 @@ class ShellFileChanges(FileReads):
                 self.findings.doubt(effect.reason)
             elif is_unknown and effect.kind == "overwrite":
                 self.findings.add(replace(effect, diff="", reason=tr("All of its content is replaced.")))
-            else:
+            elif not is_other_folder(effect):
                 self.findings.add(replace(effect, diff="") if is_unknown else effect)
         if not self.findings.found:
             self.routine(tr("It changes files in the workspace."))
@@ -152,7 +155,7 @@ class ShellFileChanges(FileReads):
             ):
                 self._unsure_loss(path)
             else:
-                inside = isinstance(change, Move) and self.workspace.contains(change.source)
+                inside = isinstance(change, Move) and self.is_judged(change.source)
                 is_older = isinstance(change, Move) and self.prediction.origin(change.source)
                 self._assess([change if inside and is_older else Put(path, real)], self.view, is_unknown)
         self._predict(change)
@@ -164,7 +167,8 @@ class ShellFileChanges(FileReads):
     def _arrives(self, change: Put | Move, folder: bool) -> None:
         if self.stale:
             self.findings.doubt(tr("An earlier step may have put a file there."))
-        if isinstance(change, Move) and (origin := self.prediction.origin(change.source)):
+        origin = isinstance(change, Move) and self.prediction.origin(change.source)
+        if origin and not self.is_temporary(origin):
             source = self.workspace.show(origin, folder)
             self._note("move", change.path, tr("It moves, and nothing in it is lost."), folder, source)
         else:
@@ -237,7 +241,7 @@ class ShellFileChanges(FileReads):
                 self.findings.doubt(tr("Which files it copies or moves cannot be told."))
             # So that one question names both the secret and where it goes.
             is_secret_file = is_secret(source) and self.view.is_file(source)
-            if is_secret_file and self.workspace.contains(path) and not is_secret(path):
+            if is_secret_file and self.is_judged(path) and not is_secret(path):
                 reason = tr("It would hold the credentials of {secret}.", secret=self.workspace.show(source))
                 self._note("secret", path, reason)
             is_older = self.prediction.origin(source) is not None
@@ -252,14 +256,14 @@ class ShellFileChanges(FileReads):
             self.read(source)
         if not self.workspace.contains(source) and self.view.is_folder(source):
             self.read_tree(source, False)
-        if self.prediction.older(source) and self.workspace.contains(source) and not self.workspace.contains(path):
+        if self.prediction.older(source) and self.is_judged(source) and not self.is_judged(path):
             self._assess([Remove(source)], self.view)
-        elif self.is_temporary(source) and self.prediction.older(source):
+        elif self.is_temporary(source) and self.prediction.older(source) and not self.temporary_files.holds(source):
             self.findings.doubt(tr("It removes something from a temporary folder that it did not make."))
 
     def _merge(self, source: Path, path: Path, move: bool, follow: bool) -> None:
         names = sorted(self.view.names(source)) if self.view.is_folder(source) else []
-        if move or not self.workspace.contains(path) or len(names) > 50:
+        if move or not self.is_judged(path) or len(names) > 50:
             self.findings.doubt(tr("Which files it copies or moves cannot be told."))
             self.check_place(path, folder=True)
             return
@@ -281,7 +285,7 @@ class ShellFileChanges(FileReads):
                 self.findings.doubt(tr("An earlier step may have put a file there."))
         paths = outermost(paths)
         older = [origin for path in paths for origin in self.prediction.older(path)]
-        inside = outermost(filter(self.workspace.contains, older))
+        inside = outermost(filter(self.is_judged, older))
         # As in `mv a old; sort old > a; rm old`.
         for path in [path for path in inside if path not in paths and self.view.is_file(path)]:
             self._unsure_loss(path)
@@ -290,7 +294,7 @@ class ShellFileChanges(FileReads):
             unmoved = set(inside) <= set(paths)
             self._assess([Remove(path) for path in inside], self.view if unmoved else self.prediction.before)
         for path in older:
-            if not self.workspace.contains(path):
+            if not self.is_judged(path):
                 self._remove_outside(path)
         if not older and not self.findings.found:
             self.routine(tr("It removes nothing that was there before."))
@@ -304,6 +308,9 @@ class ShellFileChanges(FileReads):
             self.unnamed_loss("delete", tr("It removes files, and which cannot be told beforehand."))
 
     def _remove_outside(self, path: Path) -> None:
+        if self.temporary_files.holds(path):
+            self.routine(tr("It writes to a temporary folder or a cache."))
+            return
         if self.is_temporary(path):
             self.findings.doubt(tr("It removes something from a temporary folder that it did not make."))
             return
@@ -317,9 +324,10 @@ class ShellFileChanges(FileReads):
             Effect(
                 "delete",
                 self.workspace.show(path, before.is_folder(path)),
-                tr("It is outside the workspace, where undo cannot bring it back."),
+                tr("It is outside the workspace."),
                 files=tuple(sorted(self.workspace.show(Path(node.path)) for node in files)),
                 size=sum(node.size for node in files),
+                undoable=True,
                 fingerprint=before.fingerprint(path) if listed else "",
                 opens=Access(write=(str(path),)),
             )

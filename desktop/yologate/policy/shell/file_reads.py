@@ -17,6 +17,8 @@ from yologate.protocol.effects import Access, Effect
 from yologate.text.translation import tr
 from yologate.workspace.changes import FileView
 from yologate.workspace.sensitive_paths import is_secret, path_rule
+from yologate.workspace.temporary_files import TemporaryFiles, temporary_folders
+from yologate.workspace.user_folders import is_ordinary
 from yologate.workspace.workspace import Workspace
 
 MAX_SHOWN_BYTES = 256 << 10
@@ -24,6 +26,7 @@ MAX_WALKED = 3_000
 MAX_NOTICED = 60
 MAX_PATH = 4_096
 
+_CACHES = (".cache", ".npm", "Library/Caches", ".cargo/registry", ".m2/repository", ".gradle/caches", "go/pkg")
 _DEVICE = re.compile(r"/dev/(?:null|zero|u?random|stdin|stdout|stderr|fd/\d+)")
 # These lead somewhere else for the command than they do for us.
 _PER_PROCESS = re.compile(r"/+(?:dev/(?!shm/)|proc/.*\b(?:cwd|root|fd|map_files|kcore)\b)")
@@ -54,7 +57,9 @@ class FileReads:
         self._outside_paths: dict[Path, None] = {}
         # The temporary folders, and what it writes in them or in a cache.
         self.scratch = [self.temporary, real_folder("/tmp"), real_folder("/var/tmp"), Path("/dev/shm")]
-        self._temporary_roots = tuple(self.scratch)
+        # In these, a command gets a folder of its own or is judged by its run.
+        self._private_roots = [root for root in self.scratch if root not in temporary_folders()]
+        self.temporary_files = TemporaryFiles(workspace)
 
     @property
     def outside_paths(self) -> list[Path]:
@@ -80,13 +85,24 @@ class FileReads:
         return bool(_DEVICE.fullmatch(path.as_posix()))
 
     def is_temporary(self, path: Path) -> bool:
-        """Not in a folder that holds the workspace or the home folder, even if that is a temporary one."""
-        for root in self._temporary_roots:
+        """Not someone else's in /tmp, nor in a folder that holds the workspace or the home folder."""
+        if self.temporary_files.holds(path):
+            return True
+        for root in self._private_roots:
             if path.is_relative_to(root) and path != root:
                 top = root / path.relative_to(root).parts[0]
                 kept = (*self.workspace.roots, self.home)
                 return not any(folder.is_relative_to(top) or path.is_relative_to(folder) for folder in kept)
         return False
+
+    def is_cache(self, path: Path) -> bool:
+        return any(path.is_relative_to(self.home / cache) for cache in _CACHES)
+
+    def is_judged(self, path: Path) -> bool:
+        """Whether a change to it needs no opening, and is judged by what it does: as in the workspace."""
+        if self.workspace.contains(path):
+            return True
+        return not (self.is_temporary(path) or self.is_cache(path)) and is_ordinary(self.workspace, path)
 
     def can_enter(self, folder: Path) -> bool:
         return self.view.is_folder(folder) and os.access(self.view.real(folder), os.X_OK)

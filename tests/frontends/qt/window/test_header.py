@@ -84,3 +84,16 @@ def test_the_log_says_who_allowed_what(user, model):
     assert "You, in a terminal" not in user.text()
     user.shown(QCheckBox)[0].click()
     user.sees("You, in a terminal")
+
+
+def test_other_folders_are_added_shown_and_removed(user, home):
+    (home / "Downloads").mkdir()
+    user.pick(user.menu("Other folders")["Add a folder…"])
+    (picker,) = user.shown(QFileDialog)
+    picker.selectFile(str(home / "Downloads"))
+    picker.accept()
+    user.until(lambda: user.named("Other folders").text() == " Downloads")
+    assert user.send(commands.Open("one")).folders == (str(home / "Downloads"),)
+    user.pick(user.menu("Other folders")["Stop working in ~/Downloads"])
+    user.until(lambda: not user.named("Other folders").text().strip())
+    assert user.send(commands.Open("one")).folders == ()

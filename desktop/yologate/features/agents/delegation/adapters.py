@@ -12,7 +12,7 @@ from yologate.protocol.errors import YologateError
 from yologate.store.store import Store
 from yologate.text.translation import tr
 from yologate.workspace.redaction import Redactor
-from yologate.workspace.workspace import open_workspace
+from yologate.workspace.workspace import Workspace
 
 MAX_INSTRUCTIONS = 40_000
 
@@ -25,9 +25,8 @@ def how_to_install(agent: Agent) -> str:
     )
 
 
-def project_instructions(agent: Agent, folder: str) -> str:
+def project_instructions(agent: Agent, workspace: Workspace) -> str:
     """An agent that ignores a project's settings ignores its instructions too, so we pass them on."""
-    workspace = open_workspace(folder)
     for path in filter(None, (named_in(workspace.root, name) for name in agent.instruction_files)):
         text = Redactor.of(workspace, os.environ).redact(read_text(instruction_file(workspace, path)))
         return f"\n\n[The project's {path.name} follows.]\n{clip(text, MAX_INSTRUCTIONS)}"

@@ -16,6 +16,7 @@ from yologate.features.agents.delegation.store import DelegationStore
 from yologate.features.agents.guard.hook_handler import HookHandler
 from yologate.platform.processes import child_environment
 from yologate.platform.threads import finished
+from yologate.policy.folders import workspace_of
 from yologate.policy.writable_code import WritableCode, launch_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice
@@ -68,6 +69,8 @@ class AgentTurn:
                     async with asyncio.timeout(START_SECONDS):
                         is_resumed = await self._prepare()
                 task += "" if is_resumed else await self._instructions()
+                if folders := self._conversation.folders:
+                    task += f"\n\n[You also work in these folders: {', '.join(folders)}]"
                 self._stored.keep_session(self._conversation, agent.name, client.session)
                 # With a slash first, the adapter would take it for a command of its own, such as /logout.
                 reason = await client.prompt(f"Task: {task}" if task.lstrip().startswith("/") else task, self._replies)
@@ -82,7 +85,8 @@ class AgentTurn:
 
     async def _instructions(self) -> str:
         try:
-            return await asyncio.to_thread(project_instructions, self._agent, self._conversation.workspace)
+            workspace = await asyncio.to_thread(workspace_of, self._store, self._conversation.id)
+            return await asyncio.to_thread(project_instructions, self._agent, workspace)
         except (YologateError, OSError) as error:
             self._notice(explained(error))
             return ""

@@ -42,13 +42,14 @@ from yologate.features.agents.hooks.payload import (
 )
 from yologate.features.agents.registry import agent_named
 from yologate.features.agents.tools.writing import WritingTool
+from yologate.policy.folders import workspace_of
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Handlers, Service
 from yologate.store.store import Store
 from yologate.text.error_messages import explained, unless_stopped
 from yologate.text.translation import tr
 from yologate.tools.catalogue import Catalogue
-from yologate.workspace.workspace import checked_folder, open_workspace
+from yologate.workspace.workspace import checked_folder
 
 MAX_REMEMBERED_CALLS = 32
 
@@ -193,7 +194,7 @@ class HookHandler(Service):
 
     def _caller(self, id: str, turn: str, environment: Mapping[str, str]) -> Caller:
         is_attended = self._services.is_resident or self._bus.is_watched(id)
-        guards = ProtectedFiles(open_workspace(self._store.conversations.get(id).workspace), environment)
+        guards = ProtectedFiles(workspace_of(self._store, id), environment)
         return Caller(environment, is_attended, agent_turn=turn, guards=guards)
 
     @contextlib.contextmanager
@@ -266,7 +267,7 @@ class HookHandler(Service):
         backend = (await self._workspaces.containment()).backend
 
         def verdict() -> str:
-            preview = DryRun(Path(conversation.workspace), backend, environment, self._catalogue.tools)
+            preview = DryRun(workspace_of(self._store, conversation.id), backend, environment, self._catalogue.tools)
             return preview.of(shell.from_the_root(ticket, conversation.workspace), conversation.yolo).verdict
 
         return await asyncio.to_thread(verdict) in ("ask", "refuse")

@@ -30,8 +30,8 @@ def file_dialog(parent: QWidget, title: str, folder: str = "") -> QFileDialog:
     return picker
 
 
-def pick_workspace(parent: QWidget, folder: str, picked: Callable[[str], object]) -> None:
-    picker = file_dialog(parent, tr("Choose the folder to work in"), folder)
+def pick_workspace(parent: QWidget, folder: str, picked: Callable[[str], object], title: str = "") -> None:
+    picker = file_dialog(parent, title or tr("Choose the folder to work in"), folder)
     picker.setFileMode(QFileDialog.FileMode.Directory)
     picker.setOption(QFileDialog.Option.ShowDirsOnly)
     picker.fileSelected.connect(picked)

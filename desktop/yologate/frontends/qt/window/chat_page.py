@@ -28,7 +28,7 @@ class ChatPage(QWidget):
         self._state = state
         self.header = Header(state, toggle_sidebar)
         self.transcript = Transcript(state, self._welcome)
-        self.composer = Composer(state, drafts, self.transcript.ticked)
+        self.composer = Composer(state, drafts)
         self._views: dict[str, TimelineView | LogView] = {"timeline": TimelineView(state), "log": LogView(state)}
         self._stack = QStackedWidget()
         for view in (self.transcript, *self._views.values()):

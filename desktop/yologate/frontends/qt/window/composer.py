@@ -1,7 +1,5 @@
 """Writing and sending a message: the box, with its drafts, its attached files and its hints for commands."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import QBuffer, Qt, Signal
 from PySide6.QtGui import QImage, QImageWriter, QResizeEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
@@ -30,9 +28,9 @@ _WHOLE_METER_WIDTH = 640
 class Composer(QWidget):
     sent = Signal()
 
-    def __init__(self, state: WindowState, drafts: dict[str, str], ticked: Callable[[], dict[str, list[str]]]) -> None:
+    def __init__(self, state: WindowState, drafts: dict[str, str]) -> None:
         super().__init__()
-        self._state, self._drafts, self._ticked = state, drafts, ticked
+        self._state, self._drafts = state, drafts
         # The requests that were waiting when the typing began; None while the box is empty.
         self._shown: list[str] | None = None
         self._conversation = ""
@@ -129,7 +127,7 @@ class Composer(QWidget):
             # A command carries no files, so they wait for the next message.
             files = [] if text.strip() in slash_hints() or text.startswith("!") else self.attached.take()
             OpenRequests(self, self._state.bridge).ask(
-                commands.Say(conversation, text, VIA, files, shown=shown, ticked=self._ticked()),
+                commands.Say(conversation, text, VIA, files, shown=shown),
                 lambda _: None,
                 lambda why: self._restore_unsent(conversation, text, files, why),
             )

@@ -1,4 +1,4 @@
-"""The bar above the chat: its title, model, folder and mode, and buttons for the timeline and the log."""
+"""The bar above the chat: its title, model, folders and mode, and buttons for the timeline and the log."""
 
 import time
 from collections.abc import Callable
@@ -11,13 +11,14 @@ from PySide6.QtWidgets import QFrame, QMenu
 
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.time_left import minutes_left
-from yologate.frontends.qt.widgets.basic import Button, ElidedLabel, Indicator, shortcut, tooltip_html
+from yologate.frontends.qt.widgets.basic import Button, ElidedLabel, Indicator, caption, shortcut, tooltip_html
 from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, frame, lay
 from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.qt.window.attachments import pick_workspace
 from yologate.frontends.qt.window.model_menu import ModelMenu
 from yologate.frontends.qt.window.state import WindowState
 from yologate.frontends.qt.window.wording import VIA, title_of
+from yologate.policy.wording import shortened
 from yologate.protocol import commands
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
@@ -42,6 +43,8 @@ class Header(QFrame):
         self._title = ElidedLabel(kind="title")
         self.model = ModelMenu(state)
         self._folder = Button("", self.pick_folder, "flat", "folder")
+        self._others = Button("", self._offer_folders, "flat", "plus")
+        self._folders_menu = QMenu(self)
         self._safe = Indicator(tr("Safe"), partial(self._choose, False), "segment", "shield")
         self._yolo = Indicator(tr("Yolo"), partial(self._choose, True), "segment", "bolt")
         styled(self._safe, tone="safe").setToolTip(tr("Ask before every change"))
@@ -56,7 +59,7 @@ class Header(QFrame):
             for view, name in (("timeline", tr("Timeline (Ctrl+T)")), ("log", tr("Log (Ctrl+L)")))
         }
         switch = frame(across(self._safe, self._yolo, styled(self._durations, shape="thin"), gap=0), "switch", x=2, y=2)
-        self._controls = frame(across(self._folder, SPRING, switch))
+        self._controls = frame(across(self._folder, self._others, SPRING, switch, gap=0))
         self._top = across(sidebar, Stretched(self._title), self.model, self._controls, *self._views.values(), gap=4)
         self._lines = down(self._top, gap=2)
         lay(self, self._lines, 8, 8)
@@ -75,6 +78,22 @@ class Header(QFrame):
         if info := self._state.conversations.get(self._conversation):
             send = self._state.bridge.send
             pick_workspace(self, info.workspace, lambda folder: send(commands.Open(info.id, folder)))
+
+    def _offer_folders(self) -> None:
+        if not (info := self._state.conversations.get(self._conversation)):
+            return
+        menu, send = self._folders_menu, self._state.bridge.send
+        menu.clear()
+        for folder in info.folders:
+            name = tr("Stop working in {folder}", folder=caption(shortened(folder), 80))
+            menu.addAction(name, partial(send, commands.RemoveFolder(info.id, folder)))
+        menu.addSeparator()
+
+        def add(folder: str) -> None:
+            send(commands.AddFolder(info.id, folder))
+
+        menu.addAction(tr("Add a folder…"), lambda: pick_workspace(self, info.workspace, add, tr("Add a folder")))
+        menu.popup(self._others.mapToGlobal(self._others.rect().bottomLeft()))
 
     def _offer_durations(self) -> None:
         corner = self._durations.mapToGlobal(self._durations.rect().bottomRight())
@@ -100,6 +119,10 @@ class Header(QFrame):
         self._folder.say(one_line(Path(info.workspace).name, 18), "folder")
         self._folder.setAccessibleName(tr("Folder: {path} (Ctrl+O)", path=one_line(info.workspace)))
         self._folder.setToolTip(tooltip_html(self._folder.accessibleName()))
+        others = [one_line(folder) for folder in info.folders]
+        self._others.say(one_line(Path(others[0]).name, 12) if len(others) == 1 else str(len(others) or ""), "plus")
+        self._others.setAccessibleName(tr("Other folders"))
+        self._others.setToolTip(tooltip_html("\n".join([tr("Other folders"), *others])))
         name = tr("Yolo")
         if info.yolo and info.yolo_until:
             name = tr("Yolo · {time}", time=minutes_left(info.yolo_until))

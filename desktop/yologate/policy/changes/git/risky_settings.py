@@ -8,6 +8,7 @@ from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.effect_list import EffectList
 from yologate.text.translation import tr
 from yologate.workspace.git.config import parse_config
+from yologate.workspace.git.discovery import find_repository
 
 # Matched against "key=value", with the key in lower case.
 _RUNS_OR_REDIRECTS = re.compile(
@@ -83,7 +84,8 @@ def _new_drivers(effects: EffectList, old: ChangedFile | None, new: ChangedFile)
     if not old and new.top != new.path:
         # It comes with a whole new folder, such as a clone, and applies to nothing that was here.
         return []
-    config = effects.changes.after.read(effects.workspace.root / ".git" / "config")
+    repository = find_repository(effects.changes.after, Path(new.path).parent)
+    config = effects.changes.after.read(repository[1] / "config") if repository else b""
     known = set(old.read().splitlines()) if old else set()
     lines = [line for line in new.read().splitlines() if line not in known and not line.startswith(b"#")]
     return [

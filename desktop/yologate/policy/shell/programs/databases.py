@@ -95,7 +95,7 @@ def sqlite(call: ProgramCall) -> None:
     for does in ("delete", "overwrite"):
         if does in found and path and disk.prediction.origin(path) and not disk.is_temporary(path):
             target, fingerprint = disk.workspace.show(path), disk.prediction.before.fingerprint(path)
-            undoable, text = disk.workspace.contains(path), "\n".join(texts)
+            undoable, text = disk.is_judged(path), "\n".join(texts)
             loss = Effect(does, target, _loss_reason(does), text=text, undoable=undoable, fingerprint=fingerprint)
             call.findings.add(loss)
 

@@ -66,7 +66,7 @@ def transfer(call: ProgramCall) -> None:
         path = call.path(destination)
         if path and call.disk.check_place(path, call.disk.view.is_folder(path)) and any(map(_REMOTE.match, sources)):
             call.disk.routine(tr("It saves what it fetches."), unpredicted=True)
-        elif path is None or call.disk.workspace.contains(path) or call.disk.is_temporary(path):
+        elif path is None or call.disk.is_judged(path) or call.disk.is_temporary(path):
             call.findings.doubt(tr("Which files it copies or moves cannot be told."))
     else:
         call.doubt()

@@ -67,6 +67,7 @@ class TranscriptFooter:
     def _request_row(self, ask: events.Ask) -> Row:
         def build() -> QWidget:
             view = RequestView(ask, VIA)
+            view.share_ticks(self._state.bridge)
             view.answered.connect(self._state.bridge.send)
             return view
 

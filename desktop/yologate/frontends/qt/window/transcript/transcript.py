@@ -5,7 +5,6 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from yologate.frontends.qt.request_view import RequestView
 from yologate.frontends.qt.widgets.basic import Button
 from yologate.frontends.qt.widgets.row_list import Row
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
@@ -60,10 +59,6 @@ class Transcript(GrowingRowList):
 
     def is_blank(self) -> bool:
         return self.rows == [self._footer.welcome]
-
-    def ticked(self) -> dict[str, list[str]]:
-        """The ticked calls of each request."""
-        return {view.ask.id: [call.id for call in view.ticked()] for view in self.findChildren(RequestView)}
 
     def _reset(self) -> None:
         self.forget_drawing()
