@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable
 
-from yologate.policy.changes.diffs import common_start
+from yologate.text.sequences import common_start
 from yologate.text.translation import tr
 
 MAX_CHANGED_LINES = 8

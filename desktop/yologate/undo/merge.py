@@ -6,6 +6,8 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 
+from yologate.text.sequences import common_start
+
 # difflib takes quadratic time, so a longer stretch between two anchors counts as one edit.
 _MAX_COMPARED_LINES = 200
 
@@ -30,18 +32,14 @@ def _anchors(base: list[bytes], other: list[bytes]) -> list[tuple[int, int]]:
     return longest[::-1]
 
 
-def _common_start(first: list[bytes], second: list[bytes]) -> int:
-    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False)))
-
-
 def _edits(base: list[bytes], other: list[bytes]) -> Iterator[Edit]:
     anchors = [(-1, -1), *_anchors(base, other), (len(base), len(other))]
     for (start, first), (end, last) in itertools.pairwise(anchors):
         old, new = base[start + 1 : end], other[first + 1 : last]
         if old == new:
             continue
-        head = _common_start(old, new)
-        tail = _common_start(old[head:][::-1], new[head:][::-1])
+        head = common_start(old, new)
+        tail = common_start(old[head:][::-1], new[head:][::-1])
         at, old, new = start + 1 + head, old[head : len(old) - tail], new[head : len(new) - tail]
         if max(len(old), len(new)) > _MAX_COMPARED_LINES:
             yield at, at + len(old), tuple(new)

@@ -36,3 +36,11 @@ def test_with_no_service_the_note_is_handed_on(qtbot):
     with qtbot.waitSignal(notifier.undelivered) as signal:
         notifier.show(note)
     assert signal.args == [note]
+
+
+def test_a_closed_notifier_does_not_connect_again(qtbot, monkeypatch):
+    monkeypatch.setattr("yologate.frontends.qt.notifications.connect_notifications", lambda: pytest.fail("Connected."))
+    notifier = Notifier()
+    notifier.close()
+    with qtbot.assertNotEmitted(notifier.undelivered):
+        notifier.show(Notification("a", "title", "text", "safe", print))

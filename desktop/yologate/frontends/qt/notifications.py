@@ -31,11 +31,14 @@ class Notifier(QObject):
     def __init__(self) -> None:
         super().__init__()
         self._service: DBusNotifications | None = None
+        self._is_closed = False
 
     def show(self, note: Notification) -> None:
         def failed() -> None:
             self.undelivered.emit(note)
 
+        if self._is_closed:
+            return
         note = note._replace(title=one_line(note.title, 120), text=one_line(note.text, 400))
         if self._service is None and (service := connect_notifications()):
             self._service, self._readable = service, QSocketNotifier(service.descriptor, QSocketNotifier.Type.Read)
@@ -48,6 +51,10 @@ class Notifier(QObject):
         self._call(lambda it: it.withdraw(topic))
 
     def close(self) -> None:
+        self._is_closed = True
+        self._disconnect()
+
+    def _disconnect(self) -> None:
         if self._service:
             self._readable.setEnabled(False)
             self._service.close()
@@ -58,4 +65,4 @@ class Notifier(QObject):
             if self._service:
                 call(self._service)
         except OSError:
-            self.close()
+            self._disconnect()

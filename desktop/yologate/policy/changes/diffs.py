@@ -3,6 +3,7 @@
 import difflib
 import re
 
+from yologate.text.sequences import common_start
 from yologate.text.translation import tr
 
 CONTEXT = 3
@@ -12,11 +13,6 @@ MAX_LINES = 400
 MAX_CHARACTERS = 40_000
 
 _HUNK_START = re.compile(r"(?<=[-+])\d+")
-
-
-def common_start(old: list[str], new: list[str]) -> int:
-    unequal = (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
-    return next(unequal, min(len(old), len(new)))
 
 
 def unified_diff(old_text: str, new_text: str, old_name: str, new_name: str) -> str:
