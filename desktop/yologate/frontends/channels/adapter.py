@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from yologate.protocol.errors import YologateError
 
+UNKNOWN_MESSAGE = "?"
+
 
 class ChannelError(YologateError):
     """The platform would not do it, and asking again would change nothing. The text holds no secret."""
@@ -68,7 +70,7 @@ class ChatMessage(Struct, frozen=True):
     # A replied-to or forwarded message that the platform only points to. `ChannelAdapter.completed` reads it.
     cites: str = ""
     # The id of the message that this one replies to; a card's is what `send_card` answered with. DingTalk's
-    # match only for cards that were sent since the adapter was made.
+    # match only for cards that were sent since the adapter was made. UNKNOWN_MESSAGE where no id is given.
     replies_to: str = ""
 
 

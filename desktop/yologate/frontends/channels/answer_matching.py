@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from yologate.conversation.consent_handler import is_qualified_yes
 from yologate.frontends.channels.adapter import ChatMessage, Click
@@ -19,6 +19,9 @@ OFFER_SECONDS = 600
 
 _LEADING = re.compile(r"[#＃](\d{1,9})[\s:：,，]*(?!\d)")
 _TRAILING = re.compile(r"[#＃](\d{1,9})[.。!]?$")
+_PART = re.compile(r"\s*\(\d+/\d+\)")
+_NO_LETTER = re.compile(r"[\W_]+")
+_COMPARED_LETTERS = 12
 
 
 def _is_answer(text: str, alone: bool = True) -> bool:
@@ -26,16 +29,26 @@ def _is_answer(text: str, alone: bool = True) -> bool:
     return is_qualified_yes(text) or (consent.label in ("approve", "deny") and not (alone and consent.task))
 
 
-def _named(message: ChatMessage, cards: Mapping[str, int]) -> tuple[str, int | None]:
+def _quoted_number(quoted: str, waiting: Iterable[Question]) -> int | None:
+    """Every message of a request starts with its number, but so can anybody else's, or a part of one."""
+    if not (tag := REQUEST_TAG.match(quoted)):
+        return None
+    question = next((it for it in waiting if it.number == int(tag[1])), None)
+    if question is None or _PART.match(quoted, tag.end()):
+        return int(tag[1])
+    # A platform may drop marks from what it quotes, and cut it short.
+    start, title = (_NO_LETTER.sub("", text) for text in (quoted, question.title))
+    return question.number if start.startswith(title[:_COMPARED_LETTERS]) else None
+
+
+def _named(message: ChatMessage, cards: Mapping[str, int], waiting: Iterable[Question]) -> tuple[str, int | None]:
     """The words, and the number of the request that they answer. In "fix #2" that is no such number."""
     text = message.typed.strip()
     if (tag := _LEADING.match(text)) and _is_answer(rest := text[tag.end() :], alone=False):
         return rest, int(tag[1])
     if (tag := _TRAILING.search(text)) and _is_answer(rest := text[: tag.start()].strip()):
         return rest, int(tag[1])
-    # It may be in reply to a request, whose every message starts with its number.
-    tag = REQUEST_TAG.match(message.quoted)
-    number = cards.get(message.replies_to) or (int(tag[1]) if tag else None)
+    number = cards.get(message.replies_to) or _quoted_number(message.quoted, waiting)
     return text, number if number and _is_answer(text, alone=False) else None
 
 
@@ -46,9 +59,12 @@ class AnswerMatcher:
     async def read(self, message: ChatMessage) -> tuple[str, list[str]]:
         """Its words and its `Say.shown`. Fails where it is an answer that can go to no request."""
         await self._questions.wait_until_sent(message.chat)
-        text, number = _named(message, self._questions.numbers.get(message.chat, {}))
         waiting = self._questions.requests_in(message.chat)
+        text, number = _named(message, self._questions.numbers.get(message.chat, {}), waiting.values())
         label = read_consent(text).label
+        if number is None and (message.replies_to or message.quoted):
+            self._refuse_as_answer(waiting, text, label)
+            return text, []
         if number is None:
             waiting = self._answerable(waiting, text, label)
         else:
@@ -63,6 +79,19 @@ class AnswerMatcher:
         if waiting and not shown and _is_answer(text) and label != "deny":
             raise YologateError(tr("That was typed before the request was shown. Read it, and answer again."))
         return text, list(shown)
+
+    def _refuse_as_answer(self, waiting: dict[str, Question], text: str, label: str) -> None:
+        """For a reply to something other than a request. It is for the assistant, unless that is waiting itself."""
+        own = [question for question in waiting.values() if not question.is_foreign]
+        if own and _is_answer(text, alone=False):
+            raise YologateError(
+                tr(
+                    "That replies to another message, so request #{number} still waits. Answer it without a quote.",
+                    number=own[-1].number,
+                )
+            )
+        if waiting and label == "approve":
+            self._questions.remind(list(waiting.values())[-1])
 
     def _answerable(self, waiting: dict[str, Question], text: str, label: str) -> dict[str, Question]:
         """Talk with this chat's assistant must not answer another conversation's request by the way."""

@@ -36,6 +36,8 @@ class Question:
     is_group: bool = False
     is_foreign: bool = False
     number: int = 0
+    # The line that a request starts with, once it is being sent.
+    title: str = ""
     key: str = field(default_factory=lambda: secrets.token_urlsafe(16))
     made: float = field(default_factory=time.time)
     outbox_id: int = 0
@@ -128,7 +130,7 @@ class ChatQuestions:
         chat, limits = question.chat, self._adapter.limits
         may_allow = ask.routine or not ask.calls or load_settings().of(ChatSettings).approve_in_chat
         request = display_request(ask)
-        title = request_text.title(request, question.number)
+        title = question.title = request_text.title(request, question.number)
         is_alone = len(self.requests_in(chat)) < 2
         footer = request_text.footer(request, question.number, may_allow, question.is_group, is_alone)
         body = await self._send_attachments(question, request, key)

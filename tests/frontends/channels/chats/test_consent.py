@@ -127,6 +127,28 @@ def test_a_button_counts_only_on_its_own_card_in_its_own_chat(phone, server, del
     assert is_waiting(phone)
 
 
+@everywhere
+def test_a_reply_to_another_message_answers_no_request(phone, model, workspace):
+    write(workspace.root, a_txt=prose("a"))
+    model.script(says("Shall I sum it up?"), calls(("delete", {"path": "a.txt"})))
+    phone.say("What is in it?")
+    earlier = phone.sees("Shall I sum it up?")
+    phone.say("Remove it")
+    request = phone.request()
+    for words, about in [
+        ("好的", {"replying_to": earlier}),
+        ("no", {"replying_to": earlier}),
+        ("only 1", {"quoting": "Lunch at noon?"}),
+        ("好的", {"quoting": "#1 on the agenda is lunch"}),
+    ]:
+        phone.say(words, **about)
+        phone.sees("replies to another message")
+    assert is_waiting(phone)
+    assert list(contents(workspace.root)) == ["a.txt"]
+    phone.say("好的", replying_to=request)
+    phone.sees("Done · delete: a.txt")
+
+
 def test_a_yes_in_reply_to_an_old_request_does_not_land_on_the_next(phone, deleting, model, workspace):
     write(workspace.root, b_txt=prose("b"))
     model.script(calls(("delete", {"path": "b.txt"})))

@@ -2,7 +2,7 @@
 
 from msgspec import Raw, Struct, field
 
-from yologate.frontends.channels.adapter import Attachment, ChatMessage, Click
+from yologate.frontends.channels.adapter import UNKNOWN_MESSAGE, Attachment, ChatMessage, Click
 from yologate.frontends.channels.transport import errors
 from yologate.frontends.channels.transport.payloads import Moment, parse
 from yologate.text.formatting import paragraphs
@@ -37,6 +37,7 @@ class _Replied(Struct, rename="camel"):
 
 class _Text(Struct, rename="camel"):
     content: str = ""
+    is_reply_msg: object = False
     replied_msg: _Replied = field(default_factory=_Replied)
 
 
@@ -118,6 +119,7 @@ def read_message(post: DingTalkMessage) -> ChatMessage:
     written = post.text.content.strip() or written
     replied = post.text.replied_msg
     *cited, cited_files = _read(replied.msg_type, replied.content)
+    is_reply = post.text.is_reply_msg in (True, "true")
     is_own = post.msgtype in ("text", "richText") and post.is_forward_msg in ("", "0", "false", 0)
     if written or passed_on or files:
         unreadable = ""
@@ -137,7 +139,7 @@ def read_message(post: DingTalkMessage) -> ChatMessage:
         attachments=(*files, *cited_files),
         addressed=post.direct or post.is_in_at_list,
         unreadable=unreadable,
-        replies_to=post.original_process_query_key or replied.msg_id,
+        replies_to=post.original_process_query_key or replied.msg_id or (UNKNOWN_MESSAGE if is_reply else ""),
     )
 
 

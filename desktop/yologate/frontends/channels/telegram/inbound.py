@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from yologate.frontends.channels.adapter import Attachment, ChatMessage
+from yologate.frontends.channels.adapter import UNKNOWN_MESSAGE, Attachment, ChatMessage
 from yologate.frontends.channels.transport import errors
 from yologate.frontends.channels.transport.markup import as_block, as_code, as_link, as_quotation, as_struck
 from yologate.frontends.channels.transport.payloads import Moment
@@ -72,6 +72,8 @@ class TelegramMessage(Struct):
     entities: list[Entity] = []
     caption_entities: list[Entity] = []
     reply_to_message: "TelegramMessage | None" = None
+    # A reply to a message in another chat or topic.
+    external_reply: object = None
     quote: Quote | None = None
     reply_markup: InlineKeyboard | None = None
     forward_origin: object = None
@@ -185,5 +187,5 @@ def read_message(post: TelegramMessage, bot: Named) -> ChatMessage | None:
         attachments=attachments,
         addressed=direct or answers_bot or (calls and is_own),
         unreadable=errors.unreadable_kind() if is_unreadable else "",
-        replies_to=str(replied.message_id) if replied else "",
+        replies_to=str(replied.message_id) if replied else "" if post.external_reply is None else UNKNOWN_MESSAGE,
     )
