@@ -14,13 +14,14 @@ import sys
 import tempfile
 import traceback
 from pathlib import Path
+from unittest import mock
 
 from tests.undo.trees import LABEL, fill, land, picture, put, random_changes, texts, write
 from yologate.platform import atomic_rename
 from yologate.protocol.errors import YologateError
-from yologate.undo.files import remove_tree
+from yologate.undo.files import Copier, remove_tree
 from yologate.undo.journal import Journal, recover_all
-from yologate.workspace.changes import ChangeSet, Chmod, FileView, Move, Put, Remove
+from yologate.workspace.changes import ChangeSet, Chmod, ConflictError, FileView, Move, Put, Remove
 from yologate.workspace.workspace import open_workspace
 
 
@@ -327,6 +328,19 @@ def adopt_across_mounts(near, far):
             assert (texts(root), texts(further)) == ({}, {"bill": "paid"})
             journal.redo()
             assert (texts(root), texts(further)) == ({"bill": "paid"}, {})
+
+
+def save_during_an_undo(near, far):
+    """Into a folder on another mount that undo has just copied, and is about to remove."""
+    with fresh(near, far) as workspace, opened(workspace) as journal:
+        root, further = workspace.roots
+        land(journal, put(workspace, "here", "made"), put(workspace, further / "d", {"a": "made"}))
+        with mock.patch.object(Copier, "flush", lambda _: write(further, {"d/saved": "rows"})):
+            try:
+                journal.undo()
+            except ConflictError:
+                assert texts(root) == {"here": "made"}
+        assert texts(further) == {"d/a": "made", "d/saved": "rows"}
 
 
 def second_mount(near, far):

@@ -80,6 +80,29 @@ def test_a_step_that_can_never_fit_goes_before_older_ones(small):
     assert kept(small) == [1, 3]
 
 
+def test_what_an_undo_displaced_is_not_dropped_to_make_room(small, workspace, root):
+    land(small, put(workspace, "saved by a server", bytes(500_000)))
+    assert small.undo()[0].displaced == ["saved by a server"]
+    for _ in range(4):
+        delete(small, 30)
+    assert kept(small) == [1, 3, 4, 5]
+    small.redo()
+    assert (root / "saved by a server").stat().st_size == 500_000
+
+
+def test_the_age_of_an_undone_step_counts_from_the_undo(small, workspace, root):
+    land(small, put(workspace, "a", "")), land(small, put(workspace, "b", ""))
+    with small._store.index._db as database:
+        database.execute("UPDATE steps SET time = time - 2000")
+    small.undo()
+    small.max_age_seconds = 1000
+    assert small.has_room(deletion(root, 1))
+    assert kept(small) == [2]
+    small.max_age_seconds = -1
+    assert small.has_room(deletion(root, 1))
+    assert kept(small) == []
+
+
 def test_protection_ends_with_yolo(small):
     delete(small, 60, "yolo"), delete(small, 30), delete(small, 30)
     assert kept(small) == [1, 3]

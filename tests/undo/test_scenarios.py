@@ -29,6 +29,7 @@ USERS = {"root": [], "user": ["unshare", "--user", "--map-user=1000", "--map-gro
         ("closed_folders", "user", "renameat2"),
         ("container_image", "root", "renameat2"),
         ("adopt_across_mounts", "user", "renameat2"),
+        ("save_during_an_undo", "user", "renameat2"),
         ("second_mount", "root", "renameat2"),
     ],
 )

@@ -56,6 +56,10 @@ class OpenWorkspaces:
         with self._lock:
             self._users[id(workspace)] = workspace
             journal = self._journals.pop(workspace.root, None)
+            if journal and journal.workspace.state != workspace.state:
+                # Another folder has taken its name.
+                journal.close()
+                journal = None
             if journal is None:
                 self._close_unused()
                 journal = Journal(dataclasses.replace(workspace), *limits)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 # Above this many files, one flush of everything is quicker than one each.
 MAX_FLUSHED = 32
-_FICLONE, _JUNCTION = 0x40049409, 0xA0000003
+_FICLONE, _GET_GENERATION, _JUNCTION = 0x40049409, 0x80087601, 0xA0000003
 _CHUNK_BYTES = 1 << 20
 
 
@@ -118,6 +118,50 @@ def copy_status(source: Path, target: Path) -> None:
     # FAT takes the times, and then refuses the mode.
     with contextlib.suppress(PermissionError):
         shutil.copystat(source, target, follow_symlinks=False)
+
+
+def user_attributes(path: Path) -> dict[bytes, bytes]:
+    """The extended attributes that the user's programs set, as far as they can be read."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            names = [name for name in os.listxattr(path, follow_symlinks=False) if name.startswith("user.")]
+            return {os.fsencode(name): os.getxattr(path, name) for name in names}
+    return {}
+
+
+def set_user_attributes(path: Path, attributes: dict[bytes, bytes]) -> None:
+    if sys.platform == "linux":
+        for name in user_attributes(path).keys() - attributes.keys():
+            os.removexattr(path, name)
+        for name, value in attributes.items():
+            os.setxattr(path, name, value)
+
+
+def folder_identity(folder: Path) -> str:
+    """The same under any name and after a restart, and never another folder's. Empty where nothing is that certain."""
+    if sys.platform != "linux":
+        # APFS and NTFS reuse no file's number. A volume other than the home folder's may be neither.
+        with contextlib.suppress(OSError):
+            status, home = folder.stat(), Path.home().stat()
+            if status.st_dev == home.st_dev and status.st_ino:
+                return f"{home.st_ino} {status.st_ino}"
+        return ""
+    import fcntl
+
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return ""
+    try:
+        # An inode's number is reused at once, but with another generation.
+        generation = int.from_bytes(fcntl.ioctl(descriptor, _GET_GENERATION, bytes(8))[:4], sys.byteorder)
+        status, volume = os.fstat(descriptor), os.fstatvfs(descriptor).f_fsid
+    except OSError:
+        return ""
+    finally:
+        os.close(descriptor)
+    # XFS gives the device's number as the volume's id, and that can change with a restart.
+    return f"{0 if volume == status.st_dev else volume} {status.st_ino} {generation}" if generation else ""
 
 
 def flush(paths: Iterable[Path]) -> None:

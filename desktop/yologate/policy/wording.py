@@ -129,6 +129,9 @@ def describe_undo(step: Step, redo: bool) -> str:
     text = tr("Redone: {step}", step=summary) if redo else tr("Undone: {step}", step=summary)
     if step.kept:
         text += "\n" + tr("Left as you edited it: {paths}", paths=", ".join(map(one_line, step.kept)))
+    if step.displaced:
+        paths = ", ".join(map(one_line, step.displaced))
+        text += "\n" + tr("What undo took away is kept, and redo brings it back: {paths}", paths=paths)
     return text
 
 

@@ -103,6 +103,8 @@ class Step(Struct, frozen=True):
     undone: bool = False
     # In the answer to an undo or redo: the paths that it left alone, as they hold later edits.
     kept: list[str] = []
+    # In the answer to an undo: the first few paths whose content it took away, which redo brings back.
+    displaced: list[str] = []
 
 
 class LogEntry(Struct, frozen=True):

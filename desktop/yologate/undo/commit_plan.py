@@ -153,12 +153,28 @@ class CommitPlan(RecordPlan):
         self._touch(path, status, arrives=False)
         self.size += size_of(path, without=self._moving_out.get(path, ()))
         if temp.parent != self._transaction.held:
+            if stat.S_ISDIR(status.st_mode):
+                self._expect_as_copied(path, temp)
             entry.held = self._keep_copy(DISK, path)
             self._adopt_modes(path, self._transaction.stage() / entry.held)
             return
         entry.held = temp.name
         if stat.S_ISREG(status.st_mode) and status.st_nlink > 1 and os.access(path, os.R_OK):
             entry.copy = self._keep_copy(DISK, path), FileStamp.of(status)
+
+    def _expect_as_copied(self, folder: Path, temp: Path) -> None:
+        """Only a copy of it is kept, so whatever is saved in it while that is made would vanish."""
+
+        def contents(top: Path) -> dict[str, FileStamp | None]:
+            found = scan(top, without=self._moving_out.get(folder, ()))
+            return {name: None if stat.S_ISDIR(status.st_mode) else FileStamp.of(status) for name, status in found}
+
+        def check() -> None:
+            if contents(temp) != copied:
+                raise ChangedError(folder)
+
+        copied = contents(folder)
+        self._transaction.checks.append(check)
 
     def _plan_modes(self, contents: dict[Path, Path]) -> None:
         tracked = {folder.places[0]: folder for folder in self._intent.folders}

@@ -1,4 +1,4 @@
-"""The data that the undo store keeps on disk. A change here needs a new VERSION, and code that reads the older ones."""
+"""The data that the undo store keeps on disk. Any change but a new optional field needs a new VERSION."""
 
 import os
 import stat
@@ -60,6 +60,8 @@ class RecordEntry(Struct, omit_defaults=True):
     copy: tuple[str, FileStamp] | None = None
     # The text that the step left, from which later edits are told apart.
     text: bytes | None = None
+    # Likewise its extended attributes, where it replaced a file.
+    attributes: dict[bytes, bytes] | None = None
 
 
 class RecordedMove(Struct, array_like=True):
@@ -171,6 +173,8 @@ class TurnReversal(Struct):
     root: Path
     steps: list[int]
     undone: bool
+    # Of the root, which may have another name by the time that this is finished.
+    identity: str = ""
 
 
 def encode(value: object) -> bytes:

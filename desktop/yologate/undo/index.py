@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -96,7 +97,9 @@ class StepIndex:
                 )
             elif reversal := outcome.reversal:
                 step = reversal.step
-                order = self._number("SELECT max(undone) FROM steps") + 1 if reversal.undone else 0
+                # The time in microseconds, as far as that keeps the order.
+                latest = max(self._number("SELECT max(undone) FROM steps") + 1, time.time_ns() // 1000)
+                order = latest if reversal.undone else 0
                 self._db.execute("UPDATE steps SET undone = ?, size = ? WHERE id = ?", (order, outcome.size, step))
                 if not reversal.exact:
                     self._db.execute("UPDATE touches SET made = 0 WHERE step = ?", (step,))
@@ -168,8 +171,13 @@ class StepIndex:
         query = "SELECT id, size FROM steps WHERE conversation = ? AND time >= ? AND NOT undone AND surplus = ?"
         return dict(row for period in protected.items() for row in self._db.execute(query, (*period, surplus)))
 
-    def older_than(self, time: float) -> dict[int, int]:
-        return dict(self._db.execute("SELECT id, size FROM steps WHERE time < ?", (time,)))
+    def older_than(self, moment: float) -> dict[int, int]:
+        """The steps that have neither landed nor been undone since then."""
+        query = "SELECT id, size FROM steps INDEXED BY steps_by_time WHERE time < ? AND undone < ?"
+        return dict(self._db.execute(query, (moment, moment * 1e6)))
+
+    def undone_sizes(self) -> dict[int, int]:
+        return dict(self._db.execute("SELECT id, size FROM steps WHERE undone > 0"))
 
     def larger_than(self, size: int) -> dict[int, int]:
         return dict(self._db.execute("SELECT id, size FROM steps WHERE size > ?", (size,)))

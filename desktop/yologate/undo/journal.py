@@ -6,7 +6,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -89,8 +89,9 @@ class Journal:
     def land(self, changes: ChangeSet, label: StepLabel) -> Step:
         """Raises ConflictError, with nothing changed, if someone else got there first. Uses up the staged files."""
         with self._locked():
-            self._prepare(changes)
-            return self._add_step(changes, label, in_place=False)
+            self._recover(due=changes.expected)
+            with self._renewing_external_edits():
+                return self._add_step(changes, label, in_place=False)
 
     def adopt(self, changes: ChangeSet, label: StepLabel) -> Step:
         """Makes a step of changes that are in the workspace already, with the originals from `changes.before`.
@@ -98,29 +99,23 @@ class Journal:
         Those in the workspace's state folder are hard-linked, not copied: remove them afterwards, never write to them.
         """
         with self._locked():
-            self._prepare(changes)
+            self._recover(due=changes.expected)
             return self._add_step(changes, label, in_place=True)
 
     def expect(self, changes: ChangeSet, label: StepLabel, key: str) -> None:
         """Keeps the originals for changes that another program is about to make. What it makes becomes a step."""
         with self._locked():
-            self._prepare(changes)
+            self._recover(due=changes.expected)
             try:
                 refuse_changed(changes.expected)
             except ChangedError as error:
                 raise self._conflict(error.path) from None
             keep_originals(self._folder, changes.expected, label.conversation, label.turn, label.summary, key)
 
-    def settle(self, conversation: str, key: str | None = None) -> None:
-        """That program is done with this call, or with all of them."""
+    def settle(self, conversation: str, prefix: str) -> None:
+        """That program is done with the calls whose keys start so."""
         with self._locked():
-            self._recover(lambda it: it.note.conversation == conversation and key in (None, it.note.key))
-
-    def _prepare(self, changes: ChangeSet) -> None:
-        self._recover()
-        for edit in pending_edits(self._folder):
-            if edit.overlaps(changes.expected):
-                edit.drop()
+            self._recover(lambda it: it.note.conversation == conversation and it.note.key.startswith(prefix))
 
     def has_room(self, changes: ChangeSet) -> bool:
         """Makes room if that can be done without dropping what is protected."""
@@ -187,21 +182,43 @@ class Journal:
             )
         )
 
-    def _recover(self, is_done: Callable[[ExternalEdit], bool] = lambda _: False) -> None:
+    def _recover(self, is_done: Callable[[ExternalEdit], bool] = lambda _: False, due: Collection[Path] = ()) -> None:
         self._store.recover()
         finish_turn_reversal(self._store)
-        self._adopt_external_edits(is_done)
+        self._adopt_external_edits(is_done, due)
 
-    def _adopt_external_edits(self, is_done: Callable[[ExternalEdit], bool] = lambda _: False) -> None:
-        for edit in pending_edits(self._folder):
-            note, done = edit.note, is_done(edit)
+    def _adopt_external_edits(
+        self, is_done: Callable[[ExternalEdit], bool] = lambda _: False, due: Collection[Path] = ()
+    ) -> None:
+        # Of two calls that may have changed a file, it was the one that says so, or else the later.
+        edits = sorted(pending_edits(self._folder), key=lambda it: (not is_done(it), -it.note.time))
+        while edits:
+            note, done = (edit := edits.pop(0)).note, is_done(edit)
             # One that cannot be made a step now is tried again, and holds nothing else up.
             with contextlib.suppress(YologateError, OSError):
-                if (changes := edit.changes(done)).changes:
+                if (changes := edit.changes(done, due)).changes:
                     self._store.recover()
                     self._add_step(changes, StepLabel(note.conversation, note.turn, note.summary), in_place=True)
-                if changes.changes or done or edit.is_stale:
+                if done or edit.is_stale:
                     edit.drop()
+                elif changes.changes:
+                    edit.update(changes.expected, keep={})
+                for other in edits if changes.changes else ():
+                    other.renew(changes.expected)
+
+    @contextlib.contextmanager
+    def _renewing_external_edits(self) -> Iterator[None]:
+        """Around a change of our own, which is not the other program's, and which that may yet overwrite."""
+        waiting = []
+        for edit in pending_edits(self._folder):
+            with contextlib.suppress(OSError):
+                waiting.append((edit, edit.unchanged()))
+        try:
+            yield
+        finally:
+            for edit, unchanged in waiting:
+                with contextlib.suppress(OSError):
+                    edit.renew(unchanged)
 
     def _conflict(self, path: Path) -> ConflictError:
         return ConflictError(
@@ -211,10 +228,9 @@ class Journal:
     def _reverse_steps(self, step: int | None, whole_turn: bool, undone: bool) -> list[Step]:
         with self._locked():
             self._recover()
-            for edit in pending_edits(self._folder):
-                edit.drop()
             self._manifests.cache_clear()
-            return reverse_steps(self._store, step, whole_turn, undone)
+            with self._renewing_external_edits():
+                return reverse_steps(self._store, step, whole_turn, undone)
 
     def _limits(self) -> RetentionLimits:
         return RetentionLimits(self._store.index, self.max_bytes, self.max_age_seconds, self.protected)

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from yologate.platform.file_system import mode_of
+from yologate.platform.file_system import mode_of, set_user_attributes, user_attributes
 from yologate.undo.files import DISK, Copier, names_below, scan
 from yologate.undo.formats import FileStamp, Manifest, ManifestEntry, RecordEntry, UndoRecord
 from yologate.undo.git_objects import are_used, repository_of_object
@@ -17,7 +17,7 @@ from yologate.workspace.changes import Change, Chmod, Move, Put, Remove
 from yologate.workspace.git.discovery import is_internal
 from yologate.workspace.git.index import is_index
 from yologate.workspace.sensitive_paths import path_rule
-from yologate.workspace.trees import same_bytes
+from yologate.workspace.trees import opened_up, same_bytes
 
 
 class UnmergeableError(ChangedError):
@@ -64,7 +64,10 @@ class Reconciler:
                 self._restore(path, None, entry.left)
             # Recovery leaves nothing held for a file that it found edited.
             elif DISK.exists(original := self._original(entry)):
+                start = len(self.changes)
                 self._restore(path, original, entry.left, entry.text)
+                if entry.attributes is not None and DISK.is_file(path) and not self._is_cache(path):
+                    self._merge_attributes(path, original, entry.attributes, start)
         self._move_back()
         for change in self._record.modes:
             if self._mode(self._root / change.path) == change.mode:
@@ -204,6 +207,19 @@ class Reconciler:
         changed = item.mode ^ mode_of(status)
         merged.chmod(stat.S_IMODE(status.st_mode & changed | held.st_mode & ~changed))
         return merged
+
+    def _merge_attributes(self, path: Path, original: Path, left: dict[bytes, bytes], start: int) -> None:
+        """Takes out the step's extended attributes and keeps later ones, in the change from `start` on, if any."""
+        now, held = user_attributes(path), user_attributes(original)
+        wanted = {name: value for name, value in held.items() if now.get(name) == left.get(name)}
+        wanted |= {name: value for name, value in now.items() if value != left.get(name)}
+        source = next((change.staged for change in self.changes[start:] if isinstance(change, Put)), path)
+        if DISK.is_file(source) and user_attributes(source) != wanted:
+            Copier().copy(DISK, source, merged := self._stage() / f"attributes.{start}")
+            with opened_up(merged, merged.lstat()):
+                set_user_attributes(merged, wanted)
+            del self.changes[start:]
+            self._replace(path, merged)
 
     def _move_back(self) -> None:
         """What was moved goes back with whatever has been done to it since."""

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
+from yologate.platform.file_system import user_attributes
 from yologate.undo.files import DISK, Copier, size_of
 from yologate.undo.formats import Gather, RecordedChmod, RecordedMove, RecordEntry, TouchedPath, UndoRecord
 from yologate.undo.manifest import ManifestBuilder
@@ -88,7 +89,7 @@ class RecordPlan:
             entry = self._entry(path)
             entry.left = manifest
             if replaces and stat.S_ISREG(replaces.st_mode):
-                entry.text = self._manifests.text(real, path)
+                entry.text, entry.attributes = self._manifests.text(real, path), user_attributes(real)
         self._touch(path, real.lstat(), arrives=True)
 
     def _note_move(self, path: Path, source: Path, status: os.stat_result) -> None:

@@ -38,8 +38,10 @@ class RetentionLimits:
             return []
         # What the user let in without room lies outside the limit while yolo lasts, or every later step would ask.
         surplus = self._index.protected_sizes(self._protected, surplus=True)
-        kept = {keep, *surplus, *self._reserved}
-        over -= sum(surplus.values())
+        # So does what an undo displaced, until it is too old: nobody agreed to lose it, and it may be the only copy.
+        undone = {step: held for step, held in self._index.undone_sizes().items() if step not in dropped}
+        kept = {keep, *surplus, *undone, *self._reserved}
+        over -= sum(surplus.values()) + sum(undone.values())
         if over > 0:
             # Dropping older steps would not save one that cannot fit anyway.
             dropped |= self._index.larger_than(self._max_bytes - sum(self._reserved.values()) - (size or 0))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from yologate.platform.file_system import flush
+from yologate.platform.file_system import flush, folder_identity
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.text.translation import tr
@@ -20,9 +20,11 @@ from yologate.undo.source_mtimes import with_new_times
 from yologate.undo.store import UndoStore, show
 from yologate.undo.transaction import ChangedError, unfinished
 from yologate.workspace.changes import ConflictError
+from yologate.workspace.git.discovery import is_internal
 
 # Disk space that is set aside for each step of a turn, to take it back with should the disk fill up half-way.
 _RESERVE_BYTES, _MAX_RESERVE_BYTES = 128 << 10, 4 << 20
+_SHOWN_PATHS = 5
 _FAILURES = (ConflictError, OSError, sqlite3.Error)
 
 
@@ -33,7 +35,7 @@ def read_turn_reversal(folder: Path) -> TurnReversal | None:
 
 def finish_turn_reversal(store: UndoStore) -> None:
     """Ends the undo or redo of a turn that was cut off between two steps."""
-    if turn := read_turn_reversal(store.folder):
+    if (turn := read_turn_reversal(store.folder)) and turn.identity in ("", folder_identity(store.workspace.root)):
         with contextlib.suppress(*_FAILURES):
             _reverse_turn(store, turn)
 
@@ -51,7 +53,8 @@ def reverse_steps(store: UndoStore, number: int | None, whole_turn: bool, undone
         )
     if len(steps) == 1:
         return [_reverse(store, steps[0], undone, alone=True)]
-    turn = TurnReversal(store.workspace.root, steps[::-1] if undone else steps, undone)
+    root = store.workspace.root
+    turn = TurnReversal(root, steps[::-1] if undone else steps, undone, folder_identity(root))
     draft = store.folder / "goal.new"
     try:
         draft.write_bytes(encode(turn))
@@ -113,7 +116,16 @@ def _reverse(store: UndoStore, number: int, undone: bool, alone: bool = False) -
             transaction.run()
     except ChangedError as error:
         raise ConflictError(_conflict_message(store, error, number)) from None
-    return msgspec.structs.replace(step, undone=undone, kept=[store.workspace.show(path) for path in reconciler.kept])
+    kept = [store.workspace.show(path) for path in reconciler.kept]
+    return msgspec.structs.replace(
+        step, undone=undone, kept=kept, displaced=_displaced(store, commit) if undone else []
+    )
+
+
+def _displaced(store: UndoStore, commit: CommitPlan) -> list[str]:
+    paths = [store.workspace.root / entry.path for entry in commit.record.entries if entry.held]
+    shown = [store.workspace.show(path) for path in paths if not is_internal(path)]
+    return shown if len(shown) <= _SHOWN_PATHS else [*shown[:_SHOWN_PATHS], "…"]
 
 
 def _conflict_message(store: UndoStore, error: ChangedError, step: int) -> str:

@@ -12,7 +12,7 @@ import itertools
 import os
 import sqlite3
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from yologate.platform.atomic_rename import merge_into, move, rename, spare_name, swap
@@ -119,6 +119,8 @@ class Transaction:
         # Gives a folder for temporary files, which is made on first use.
         self.stage = functools.cache(workspace.new_stage)
         self.held = folder / "held"
+        # Run once all is gathered, when nobody else can reach it by name any more. They raise ChangedError.
+        self.checks: list[Callable[[], None]] = []
         self._markers = folder / "marker"
         self._index = index
         self._numbers = itertools.count()
@@ -183,6 +185,8 @@ class Transaction:
         for gather in self.intent.gathers:
             _expect(gather.path, gather.stamp)
             move(gather.path, gather.temp)
+        for check in self.checks:
+            check()
         if self.intent.scratch:
             self._flush_folders()
         self._mark(PLACING)

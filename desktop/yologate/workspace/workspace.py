@@ -1,6 +1,5 @@
 """A workspace: the folders that the assistant works in, and what Yologate keeps for it."""
 
-import hashlib
 import os
 import tempfile
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from yologate.platform.folders import config_folder, data_folder, home_folder, m
 from yologate.platform.own_executable import bundle_paths
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
+from yologate.workspace.state_folder import state_folder
 
 RULES_FILE = ".yologate.toml"
 
@@ -92,6 +92,6 @@ def checked_folder(folder: str | Path) -> Path:
 def open_workspace(folder: str | Path) -> Workspace:
     """That folder alone, which is enough for its journal. `policy.folders` gives a conversation's whole workspace."""
     root, entry = checked_folder(folder), entry_file()
-    state = data_folder() / "workspaces" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    state = state_folder(root)
     fixed = (*bundle_paths(), Path(os.path.realpath(entry.parent), entry.name))
     return Workspace(root, state, (config_folder(), data_folder()), (), fixed)

@@ -138,9 +138,9 @@ class HookHandler(Service):
                 digest = _digest(agent, payload.tool_name, payload.tool_input)
                 return granting_permission() if digest in chat.allowed else b""
             case "PostToolUse":
-                await chat.pending_writes.settle(payload.tool_use_id)
+                await chat.pending_writes.settle(payload.call_key)
             case "Stop":
-                await self._end_turn(chat)
+                await self._end_turn(chat, payload)
             case _ if payload.tool_name:
                 raise YologateError(tr("The hook's input cannot be read: {cause}", cause=payload.hook_event_name))
         return b""
@@ -161,7 +161,9 @@ class HookHandler(Service):
         self, agent: Agent, hook: Hook, chat: _Chat, payload: HookPayload, binding: AgentBinding | None
     ) -> bytes:
         if binding:
-            binding.is_live, chat.turn = True, secrets.token_hex(6)
+            # A run is one turn, whatever other sessions it prompts, such as one for a title.
+            if not binding.is_live:
+                binding.is_live, chat.turn = True, secrets.token_hex(6)
             return prompt_notice("Yologate", stops_prompt=True) if payload.prompt.strip() == binding.probe else b""
         # No event tells of a turn that was interrupted.
         if chat.is_in_turn and not payload.agent_id:
@@ -182,12 +184,12 @@ class HookHandler(Service):
             with contextlib.suppress(YologateError):
                 self._sessions.move(chat.id, folder)
 
-    async def _end_turn(self, chat: _Chat) -> None:
+    async def _end_turn(self, chat: _Chat, payload: HookPayload) -> None:
         # The agent has stopped waiting for these, and may end them with its turn while the user is still deciding.
         held = [it for it in self._commands.values() if it.ticket.conversation == chat.id and it.is_redeemed.is_set()]
         if asking := [it.task for it in held if it.request and not it.ticket.background]:
             await asyncio.wait(asking)
-        await chat.pending_writes.settle(None)
+        await chat.pending_writes.settle(payload.turn_key)
         if not chat.is_delegated:
             chat.is_in_turn = False
             self._modes.end_task(chat.id)

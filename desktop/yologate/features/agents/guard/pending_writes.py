@@ -17,7 +17,7 @@ MAX_RECENT = 16
 
 
 class _Awaited(NamedTuple):
-    # The agent's id for the call.
+    # The `call_key` of the hook's payload.
     key: str
     since: float
     result: Result
@@ -35,12 +35,12 @@ class PendingWrites:
             if isinstance(kept, Result) and kept.call == call:
                 self._awaited[f"{kept.tool}: {kept.summary}"] = _Awaited(key, time.time(), kept)
 
-    async def settle(self, key: str | None) -> None:
-        """The agent is done with this call, or with all of them."""
+    async def settle(self, prefix: str) -> None:
+        """The agent is done with the calls whose keys start so: one call, or those of one turn."""
         id = self._conversation
         folder = self._store.conversations.get(id).workspace
-        done = {name: self._awaited.pop(name) for name, it in list(self._awaited.items()) if key in (None, it.key)}
-        await asyncio.to_thread(lambda: self._workspaces.journal(open_workspace(folder)).settle(id, key))
+        done = {name: self._awaited.pop(name) for name, it in list(self._awaited.items()) if it.key.startswith(prefix)}
+        await asyncio.to_thread(lambda: self._workspaces.journal(open_workspace(folder)).settle(id, prefix))
         for step in await self._workspaces.steps(folder, MAX_RECENT) if done else ():
             if step.conversation == id and (found := done.pop(step.summary, None)) and step.time >= found.since:
                 self._store.history.replace_event(replace(found.result, step=step.id))

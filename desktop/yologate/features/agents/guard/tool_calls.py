@@ -73,7 +73,7 @@ class OtherAgentTool(AgentTool, frozen=True):
 def tool_of(agent: Agent, payload: HookPayload, claim: str) -> AgentTool:
     name, given = payload.tool_name, payload.tool_input
     given = given if isinstance(given, dict) else {"input": given}
-    place = {"folder": payload.cwd, "key": payload.tool_use_id or ""}
+    place = {"folder": payload.cwd, "key": payload.call_key}
     if (kind := agent.tools.get(name)) is None or payload.tool_target_is_remote:
         is_internal = bool(re.fullmatch(agent.internal_tools, name)) and not given.get("isolation")
         return OtherAgentTool(name, given, is_internal, claim, **place)

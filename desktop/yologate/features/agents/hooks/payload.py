@@ -24,9 +24,20 @@ class HookPayload(Struct, frozen=True):
     source: str | None = None
     # Set inside a subagent.
     agent_id: str | None = None
+    # Codex's.
+    turn_id: str | None = None
     permission_mode: str | None = None
     # The call acts on another computer.
     tool_target_is_remote: bool = False
+
+    @property
+    def turn_key(self) -> str:
+        """Starts the `call_key` of this turn's calls, and of none of another session, subagent or turn."""
+        return msgspec.json.encode([self.session_id, self.agent_id, self.turn_id]).decode()
+
+    @property
+    def call_key(self) -> str:
+        return self.turn_key + msgspec.json.encode(self.tool_use_id).decode()
 
 
 def read_payload(data: bytes) -> HookPayload:
