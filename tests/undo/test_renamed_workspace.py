@@ -35,8 +35,9 @@ def test_a_new_folder_with_the_name_and_inode_of_a_removed_one_has_no_history(wo
 
 
 def test_a_store_of_release_0_2_is_found_by_its_path_and_then_follows_the_folder(workspace, root):
+    """The code of commit 98cd8a2 wrote the sample, which must never be made again."""
     by_path = workspace.state.with_name(hashlib.sha256(os.fsencode(root)).hexdigest()[:16])
-    with tarfile.open(Path(__file__).with_name("version-1.tar.gz")) as sample:
+    with tarfile.open(Path(__file__).with_name("release-0.2.0.tar.gz")) as sample:
         sample.extraction_filter = lambda member, _: member
         sample.extractall(root.parent)
     by_path.mkdir(parents=True)
@@ -47,6 +48,7 @@ def test_a_store_of_release_0_2_is_found_by_its_path_and_then_follows_the_folder
     assert (history(root), recover_all()) == ([], [])
     with opened(open_workspace(moved)) as journal:
         journal.redo()
+        assert texts(moved)["later"] == "later"
         journal.undo(whole_turn=True)
     assert texts(moved) == {"text": "one\ntwo\nthree\n", "gone/file": "gone", "move": "moved"}
 
