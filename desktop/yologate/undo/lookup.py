@@ -20,10 +20,11 @@ _ROOT_FILE = "opened-folder"
 
 def note_root(workspace: Workspace) -> None:
     """A state folder's name does not tell whose it is, and the conversation may be gone, as that of `exec` is."""
+    file, name = workspace.state / _ROOT_FILE, os.fsencode(workspace.root)
     with contextlib.suppress(OSError):
-        if not (file := workspace.state / _ROOT_FILE).exists():
+        if not file.exists() or file.read_bytes() != name:
             make_private(workspace.state)
-            file.write_bytes(os.fsencode(workspace.root))
+            file.write_bytes(name)
 
 
 def latest_steps(folder: Path, known: Iterable[str], undone: bool) -> Iterator[tuple[Path, Step]]:

@@ -32,4 +32,4 @@ def is_ordinary(workspace: Workspace, path: Path) -> bool:
         is_reserved = len(names) < 2 or (names[0] in _SYSTEM and not any(map(path.is_relative_to, _WITHIN_SYSTEM)))
     if is_reserved or names[0].startswith("."):
         return False
-    return not any(_is_git_folder(folder) for folder in path.parents if folder.name != ".git")
+    return not any(_is_git_folder(folder) for folder in (path, *path.parents) if folder.name != ".git")

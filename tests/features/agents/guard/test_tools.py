@@ -111,6 +111,16 @@ def test_tampering_is_refused(yolo, tool, given):
     assert (verdict, "refused in every mode" in why) == ("deny", True)
 
 
+def test_a_write_in_another_folder_asks_once_and_offers_to_work_there(yolo, home):
+    (folder := home / "Downloads").mkdir()
+    hook = yolo.starts("Write", file_path=str(folder / "a.txt"), content="x")
+    ask = yolo.chat.until(Ask)
+    assert (ask.headline, ask.offers) == ("Create ~/Downloads/a.txt", ["folder"])
+    yolo.chat.send(Answer(ask.id, True, also="folder"))
+    assert decision(hook.result())[0] == "allow"
+    assert yolo.calls("Write", file_path=str(folder / "b.txt"), content="x") == ("allow", None)
+
+
 def test_reads_and_outside_tools(yolo, root):
     write(root, _env="TOKEN=abc123def456ghi789\n")
     for tool, given, verdict in [
