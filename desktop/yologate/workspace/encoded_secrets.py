@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
+UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _BLOCK = 1 << 20
 
 _UNPACKERS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
@@ -26,23 +27,28 @@ def _blocks(stream: io.BufferedIOBase | IO[bytes]) -> Iterator[bytes]:
         yield block
 
 
-def contents(file: Path) -> Iterator[bytes]:
-    """A file's bytes, then what they unpack to if it is an archive or one of git's objects."""
+def unpacked(file: Path) -> Iterator[bytes]:
+    """What an archive or one of git's objects unpacks to, and nothing for another file. Raises UNPACKING_ERRORS."""
     with file.open("rb") as stream:
         start = stream.read(_BLOCK)
-        yield start
+    if unpack := _UNPACKERS.get(start[:2]):
+        with unpack(file) as inner:
+            yield from _blocks(inner)
+    elif start.startswith(b"PK"):
+        with zipfile.ZipFile(file) as archive:
+            for member in archive.infolist():
+                with archive.open(member) as inner:
+                    yield from _blocks(inner)
+    elif start.startswith(b"x"):
+        yield zlib.decompressobj().decompress(start, _BLOCK)
+
+
+def contents(file: Path) -> Iterator[bytes]:
+    """A file's bytes, then what they unpack to."""
+    with file.open("rb") as stream:
         yield from _blocks(stream)
-    with contextlib.suppress(OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
-        if unpack := _UNPACKERS.get(start[:2]):
-            with unpack(file) as unpacked:
-                yield from _blocks(unpacked)
-        elif start.startswith(b"PK"):
-            with zipfile.ZipFile(file) as archive:
-                for member in archive.infolist():
-                    with archive.open(member) as unpacked:
-                        yield from _blocks(unpacked)
-        elif start.startswith(b"x"):
-            yield zlib.decompressobj().decompress(start, _BLOCK)
+    with contextlib.suppress(*UNPACKING_ERRORS):
+        yield from unpacked(file)
 
 
 def disguises(text: bytes) -> Iterator[bytes]:

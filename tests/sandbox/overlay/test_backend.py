@@ -7,8 +7,8 @@ import pytest
 
 from yologate.platform.system_programs import trusted_program
 from yologate.protocol.errors import YologateError
-from yologate.sandbox.linux import lingering_processes
-from yologate.sandbox.overlay import backend, resource_limits
+from yologate.sandbox.backend import NeedsRealFilesError, UncontainableError
+from yologate.sandbox.overlay import backend, bubblewrap, resource_limits
 
 
 def sleepers(mark):
@@ -39,21 +39,23 @@ async def test_nothing_of_our_environment_or_desktop_is_inside(shell, monkeypatc
 
 
 async def test_what_a_command_leaves_running_has_time_to_finish(shell, monkeypatch):
-    monkeypatch.setattr(lingering_processes, "SECONDS", 600)
+    monkeypatch.setattr(bubblewrap, "LEFT_RUNNING_SECONDS", 600)
     outcome = await shell("(tail --pid=$$ -s 0.01 -f /dev/null; touch late; echo done) & exit 3")
     assert [change.path.name for change in outcome.run.changes.changes] == ["late"]
     assert (outcome.output, outcome.run.exit_code) == ("done\n", 3)
-    monkeypatch.setattr(lingering_processes, "SECONDS", 0)
-    assert (await shell("sleep 600 &")).output == f"{lingering_processes.notice()}\n"
+    monkeypatch.setattr(bubblewrap, "LEFT_RUNNING_SECONDS", 0)
+    with pytest.raises(NeedsRealFilesError, match="leaves a program running"):
+        await shell("sleep 600 &")
 
 
 async def test_nothing_outlives_a_command_or_its_cancellation(shell, workspace, root, monkeypatch):
-    monkeypatch.setattr(lingering_processes, "SECONDS", 0)
+    monkeypatch.setattr(bubblewrap, "LEFT_RUNNING_SECONDS", 0.2)
     mark = f"600.{os.getpid()}"
     (await shell("true")).run.close()
     before = await held()
-    (await shell(f"setsid sleep {mark} & touch made")).run.close()
-    running = await shell.start(f"trap '' TERM; touch made; setsid sleep {mark} & echo up; wait", background=True)
+    with pytest.raises(NeedsRealFilesError):
+        await shell(f"setsid sleep {mark} & touch made")
+    running = await shell.start(f"trap '' TERM; touch made; setsid sleep {mark} & echo up; wait")
     running.cancel()
     with pytest.raises(asyncio.CancelledError):
         await running
@@ -73,7 +75,7 @@ async def test_stopping_lets_a_command_finish_what_it_was_doing(shell):
     assert (run.exit_code, [change.path.name for change in run.changes.changes]) == (5, ["tidy"])
 
 
-@pytest.mark.parametrize("place", ["~/big", "/dev/shm/big"])
+@pytest.mark.parametrize("place", ["/run/big", "/dev/shm/big"])
 async def test_a_command_cannot_fill_the_memory(shell, monkeypatch, place):
     monkeypatch.setattr(resource_limits, "MAX_MEMORY_BYTES", 2_000_000)
     monkeypatch.setattr(resource_limits, "CHECK_SECONDS", 0.01)
@@ -89,13 +91,12 @@ async def test_a_command_cannot_fill_the_disk(shell, monkeypatch):
         await shell("sleep 600")
 
 
-async def test_temporary_files_are_kept_only_for_a_while(shell, monkeypatch):
-    await shell("mkdir /tmp/folder; touch /tmp/folder/file /tmp/file")
-    assert (await shell("ls /tmp/folder/file /tmp/file")).run.exit_code == 0
-    monkeypatch.setattr(resource_limits, "SCRATCH_SECONDS", -1)
-    await shell("true")
-    await held()
-    assert (await shell("test -e /tmp/folder || test -e /tmp/file")).run.exit_code == 1
+async def test_a_command_that_cannot_be_started_is_an_error(shell, tmp_path, monkeypatch):
+    (tmp_path / "bwrap").write_bytes(b"no program")
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:/usr/bin:/bin")
+    with pytest.raises(UncontainableError, match="Exec format error"):
+        await shell("true")
 
 
 def test_programs_are_never_taken_from_the_workspace(workspace, root, monkeypatch):

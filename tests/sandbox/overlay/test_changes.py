@@ -3,19 +3,20 @@ import dataclasses
 import os
 import shutil
 import stat
+import subprocess
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.undo.trees import picture, put, texts, write
-from yologate.sandbox.backend import UncontainableError
+from yologate.sandbox.backend import NeedsRealFilesError
 from yologate.undo.files import remove_tree
 from yologate.workspace.changes import Chmod, ConflictError, FileView, Move, Remove
 
 START = {"a": "one\n", "b/a": "two\n", "b/b/c": "three\n", "b/c d": "four\n", "c/a": "five\n", "c/.env": "KEY=s3cr3t\n"}
-# It goes on once the test has made this file, in the temporary folder that commands share.
-WAIT = "echo waiting; until [ -e /var/tmp/go ]; do sleep 0.01; done"
+# It goes on once the test has written to this file.
+WAIT = "echo waiting; until [ -s ~/go ]; do sleep 0.01; done"
 
 paths = st.sampled_from(["a", "b", "c", "n", "b/a", "b/b", "b/n", "b/b/c", "'b/c d'", "c/a", "n/a", "é"])
 steps = st.builds(
@@ -112,7 +113,7 @@ async def test_git_refreshing_its_index_is_no_change(shell, root):
     write(root, {"a": "one", "d/b": "two"})
     await shell.bare("git init -q && git add -A && git commit -qm start && touch -d 2001-01-01 a")
     assert (await shell("git status && git update-index --refresh && git diff")).changed == []
-    assert (await shell("git mv d e")).changed == ["Put .git/index", "Remove d", "Put e"]
+    assert (await shell("git mv d e")).changed == ["Put .git/index", "Move e"]
 
 
 async def test_a_repository_can_be_cloned_within_the_workspace(shell, root):
@@ -157,21 +158,23 @@ def swap_folder(root):
         ("rm -r b", lambda root: (root / "b/b/n").write_text("theirs")),
     ],
 )
-async def test_an_edit_made_meanwhile_is_a_conflict(shell, workspace, root, command, edit):
+async def test_an_edit_made_meanwhile_is_a_conflict(shell, workspace, home, root, command, edit):
     write(root, START)
+    write(home, {"go": ""})
     running = await shell.start(f"{command}; {WAIT}")
     edit(root)
-    (workspace.state / "tmp/go").touch()
+    write(home, {"go": "now"})
     with pytest.raises(ConflictError):
         await running
     assert not list((workspace.state / "stages").iterdir())
 
 
-async def test_an_unrelated_edit_is_none(shell, workspace, root):
+async def test_an_unrelated_edit_is_none(shell, home, root):
     write(root, START)
+    write(home, {"go": ""})
     running = await shell.start(f"mv a moved; mv b/b b/m; {WAIT}")
     write(root, {"theirs": "x", "b/a": "theirs"})
-    (workspace.state / "tmp/go").touch()
+    write(home, {"go": "now"})
     shell.land(await running)
     assert {"moved": "one\n", "theirs": "x", "b/a": "theirs", "b/m/c": "three\n"}.items() <= texts(root).items()
 
@@ -183,7 +186,7 @@ async def test_a_file_of_another_group_cannot_be_held(shell, root):
     write(root, START)
     os.chown(root / "b/a", -1, groups[0])
     assert (await shell("cat b/a")).output == "two\n"
-    with pytest.raises(UncontainableError, match="b/a belongs to another"):
+    with pytest.raises(NeedsRealFilesError, match="b/a belongs to another"):
         await shell("echo x >> b/a")
 
 
@@ -206,7 +209,6 @@ print(os.path.exists(draft.name))"
         ("draft.close()", "new", "False\n", {"new": "saved"}),
         ("draft.close()", "b/a", "False\n", {"b/a": "saved"}),
         ("draft.close()", "b", "Is a directory\nTrue\n", {}),
-        ("", "b/a", "Invalid cross-device link\nTrue\n", {}),
     ],
 )
 async def test_a_finished_temporary_file_can_be_renamed_into_place(shell, root, closing, target, output, changed):
@@ -214,3 +216,54 @@ async def test_a_finished_temporary_file_can_be_renamed_into_place(shell, root, 
     outcome = await shell(SAVES.format(closing=closing, target=target))
     shell.land(outcome.run)
     assert (outcome.output, texts(root)) == (output, START | changed)
+
+
+@pytest.mark.parametrize(
+    ("command", "changed"),
+    [
+        ("mv a n", ["Move n"]),
+        ("mv b n", ["Move n"]),
+        ("mv c n", ["Move n"]),
+        ("mv a b/a", ["Move b/a"]),
+        ("mkdir -p n/m; mv a b n/m", ["Put n", "Move n/m/a", "Move n/m/b"]),
+        ("mv a n; echo more >> n", ["Remove a", "Put n"]),
+    ],
+)
+async def test_a_plain_rename_is_a_move(shell, root, tmp_path, command, changed):
+    for folder in (root, tmp_path / "twin"):
+        write(folder, START)
+    await shell.bare(command, tmp_path / "twin")
+    outcome = await shell(command)
+    assert (outcome.changed, outcome.blocked) == (changed, [])
+    shell.land(outcome.run)
+    assert looks(root) == looks(tmp_path / "twin")
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("echo x >> log", "open for writing"),
+        ("mv large/file moved", "moved only"),
+        ("mv large moved", "moved only"),
+        ("mv b ~/moved", "moved only"),
+        (SAVES.format(closing="", target="b/a").strip(), "moved only"),
+        ("echo x >> a", "hard links"),
+    ],
+)
+async def test_what_a_copy_cannot_stand_for_is_given_up_at_once(shell, root, tmp_path, command, reason):
+    write(root, START | {"large/file": ""})
+    os.truncate(root / "large/file", 9 << 20)
+    (tmp_path / "link").hardlink_to(root / "a")
+    with (root / "log").open("w") as log, subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log):
+        assert (await shell("cat a log; rm a")).changed == ["Remove a"]
+        with pytest.raises(NeedsRealFilesError, match=reason):
+            await shell(f"{command}; sleep 600")
+
+
+@pytest.mark.parametrize("name", ["a", "b", "c/.env", "."])
+async def test_a_change_to_extended_attributes_alone_is_given_up(shell, root, name):
+    write(root, START)
+    os.setxattr(root / name, "user.old", b"1")
+    assert (await shell(": >> a; : >> c/.env; touch b/n")).changed == ["Put b/n"]
+    with pytest.raises(NeedsRealFilesError):
+        await shell(f"""python -c 'import os; os.setxattr("{name}", "user.new", b"1")'""")

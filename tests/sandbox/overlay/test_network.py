@@ -1,10 +1,9 @@
-import asyncio
-import os
 import socket
 
 import pytest
 
 from tests.undo.trees import write
+from yologate.sandbox.linux import lingering_processes
 
 DIRECT = "curl -sS --noproxy '*'"
 PROXIED = "curl -sS --noproxy ''"
@@ -67,42 +66,9 @@ async def test_a_closed_port_refuses_as_it_would_outside(shell):
     assert ("refused" in outcome.output, outcome.blocked) == (True, [])
 
 
-async def get(port, path):
-    reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    writer.write(f"GET {path} HTTP/1.0\r\n\r\n".encode())
-    response = await reader.read()
-    writer.close()
-    await writer.wait_closed()
-    return response.partition(b"\r\n\r\n")[2].decode()
-
-
-async def test_a_background_server_is_reached_sees_edits_and_stops(shell, root):
-    write(root, {"page": "first", "old/page": "old"})
-    port, stop = free_port(), asyncio.Event()
-    command = f"touch made; python -u -m http.server -b 127.0.0.1 {port} &"
-    running = await shell.start(command, background=True, stop=stop)
-    assert [await get(port, "/page"), await get(port, "/old/page")] == ["first", "old"]
-    assert "404" in await get(port, "/new/page")
-    write(root, {"draft": "second", "new/.env": "TOKEN=made-up-0123456789", "new/page": "new"})
-    os.rename(root / "old", root / "older")
-    os.replace(root / "draft", root / "page")
-    while await get(port, "/page") != "second":
-        pass
-    assert [await get(port, "/new/page"), await get(port, "/older/page")] == ["new", "old"]
-    assert "made-up" not in await get(port, "/new/.env")
-    assert "404" in await get(port, "/old/page")
-    stop.set()
-    assert [change.path.name for change in (await running).changes.changes] == ["made"]
-    with pytest.raises(ConnectionRefusedError):
-        await get(port, "/")
-
-
-async def test_a_background_server_finds_a_taken_port_taken(shell, server):
-    outcome = await shell(f"python -m http.server -b 127.0.0.1 {server.port}", background=True)
-    assert outcome.output.endswith("Address already in use\n")
-
-
-@pytest.mark.parametrize("sending", ["s.sendto(b'x', to)", "s.connect(to); s.send(b'x')"])
+@pytest.mark.parametrize(
+    "sending", ["s.sendto(b'x', to)", "s.sendmsg([b'x'], [], 0, to)", "s.connect(to); s.send(b'x')"]
+)
 @pytest.mark.parametrize("is_own", [False, True])
 async def test_a_datagram_for_this_computer_is_named(shell, sending, is_own):
     with socket.socket(type=socket.SOCK_DGRAM) as service:
@@ -113,3 +79,11 @@ async def test_a_datagram_for_this_computer_is_named(shell, sending, is_own):
         assert (outcome.output, outcome.blocked) == ("", [] if is_own else [("publish", f"{host}:{port}")])
         with pytest.raises(BlockingIOError):
             service.recv(1, socket.MSG_DONTWAIT)
+
+
+async def test_a_run_that_has_reached_outside_is_not_given_up(shell, server, monkeypatch):
+    monkeypatch.setattr(lingering_processes, "SECONDS", 0)
+    command = f"{DIRECT} -T /dev/null {server.url}/upload; touch made"
+    outcome = await shell(f"{command}; sleep 600 &", allowed=(await shell(command)).opens)
+    assert (outcome.run.reached_out, outcome.changed) == (True, ["Put made"])
+    assert outcome.output.endswith(f"{lingering_processes.notice()}\n")

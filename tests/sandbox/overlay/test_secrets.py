@@ -1,4 +1,3 @@
-import asyncio
 from pathlib import Path
 
 import pytest
@@ -7,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.undo.trees import put, texts, write
 from yologate.protocol.effects import Access
-from yologate.sandbox.overlay import secret_masks
+from yologate.sandbox.backend import NeedsRealFilesError
 from yologate.sandbox.secrets.decoys import Decoys
 from yologate.workspace.changes import FileView
 
@@ -33,6 +32,8 @@ def secrets(root, home):
         f"rev {GLOB}",
         f"cp {GLOB} copy",
         f"cp {GLOB} /tmp/copy",
+        "cp -r api $TMPDIR",
+        f"cp {GLOB} ~/.cache/copy",
         f"mv {GLOB} moved",
         f"ln {GLOB} linked",
         "tar czf /var/tmp/x api; mv /var/tmp/x all.tgz",
@@ -56,22 +57,67 @@ async def test_showing_or_copying_a_secret_is_blocked(shell, root, command):
         ("python -c 'import netrc; print(netrc.netrc().hosts)'", ".netrc"),
     ],
 )
-@pytest.mark.parametrize("lent", [False, True])
-async def test_a_yes_opens_a_secret_in_the_home_folder(shell, home, command, name, lent):
-    readable = [home] if lent else []
-    first = await shell(command, readable=readable)
+async def test_a_yes_opens_a_secret_in_the_home_folder(shell, home, command, name):
+    first = await shell(command)
     assert (first.blocked, SECRET in first.output) == ([("secret", str(home / name))], False)
-    second = await shell(command, readable=readable, allowed=first.opens)
+    second = await shell(command, allowed=first.opens)
     assert (second.blocked, SECRET in second.output) == ([], True)
 
 
-@pytest.mark.parametrize("limit", [1, 1000])
-async def test_secrets_in_a_mounted_folder_stay_hidden(shell, tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(secret_masks, "MAX_SEARCHED_ENTRIES", limit)
+async def test_secrets_in_another_folder_stay_hidden(shell, tmp_path):
     write(tmp_path, {"other/deep/.env": ENV, "other/plain": "plain\n"})
     outcome = await shell("grep -rh . ../other")
     assert "plain" in outcome.output
     assert (outcome.blocked, SECRET in outcome.output) == ([("secret", f"{tmp_path}/other/deep/.env")], False)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ln -s ~/other/.env link; cat link",
+        "ln ~/other/.env ~/other/link; cat ~/other/link",
+        "cat /proc/self/root$HOME/other/.env",
+        """cd; python -c 'import os; print(open("/dev/fd/%d" % os.open("other/.env", os.O_PATH)).read())'""",
+    ],
+)
+async def test_a_secret_in_another_folder_has_no_other_name(shell, home, command):
+    write(home, {"other/.env": ENV})
+    outcome = await shell(command)
+    assert (outcome.blocked, SECRET in outcome.output) == ([("secret", f"{home}/other/.env")], False)
+
+
+@pytest.mark.parametrize("command", ["mv other/.env other/plain", "mv other moved"])
+async def test_a_secret_in_another_folder_is_not_moved_on_the_overlay(shell, home, command):
+    write(home, {"other/.env": ENV})
+    with pytest.raises(NeedsRealFilesError):
+        await shell(f"cd; {command}")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tar c api | openssl enc -aes-128-ctr -pbkdf2 -k word > backup",
+        "tar c api | openssl enc -aes-128-ctr -pbkdf2 -k word -a -out backup",
+        "tar c api | openssl enc -aes-128-ctr -pbkdf2 -k word | gzip > ~/backup",
+    ],
+)
+async def test_a_file_that_cannot_be_searched_is_taken_to_hold_the_secret(shell, command):
+    assert (await shell(command)).blocked == [("secret", "api/.env")]
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "open('dist/a.bin', 'wb').write(os.urandom(999))",
+        "open(os.environ['TMPDIR'] + '/tool-cache', 'wb').write(os.urandom(999))",
+        "import gzip; gzip.open('a.gz', 'wt').write(str(list(range(9999))))",
+        "open('sums', 'w').write(os.urandom(999).hex())",
+    ],
+)
+async def test_build_output_and_searchable_files_are_not(shell, root, work):
+    (root / "dist").mkdir()
+    outcome = await shell(LOADS.format(f"import os; {work}"))
+    assert (outcome.run.exit_code, outcome.blocked, len(outcome.changed)) == (0, [], 1)
 
 
 @pytest.mark.parametrize("state", ["echo .env > .gitignore", "true", "git add -A; git commit -qm start"])
@@ -148,13 +194,11 @@ async def test_pending_and_linked_secrets_are_masked_too(shell, workspace, root)
     assert (outcome.blocked, SECRET in outcome.output) == ([("secret", "alias"), ("secret", "new/.env")], False)
 
 
-async def test_a_secret_that_may_be_written_keeps_its_content(shell, home):
-    write(home, {".ssh/deploy": "old key\n", ".ssh/id_rsa": SECRET})
-    command = "echo new >> ~/.ssh/deploy"
-    first = await shell(command)
-    assert first.opens == Access(write=(f"{home}/.ssh/deploy",))
-    await shell(command, allowed=first.opens)
-    assert texts(home / ".ssh") == {"deploy": "old key\nnew\n", "id_rsa": SECRET}
+async def test_a_write_to_a_secret_in_the_home_folder_is_named(shell, home):
+    write(home, keys := {".ssh/deploy": "old key\n", ".ssh/id_rsa": SECRET})
+    outcome = await shell("echo new >> ~/.ssh/deploy")
+    assert outcome.opens == Access(write=(f"{home}/.ssh/deploy",))
+    assert keys.items() <= texts(home).items()
 
 
 async def test_ssh_settings_and_public_keys_are_no_secrets(shell, home):
@@ -190,13 +234,6 @@ async def test_a_program_that_loads_a_decoy_is_told_how_to_get_the_real_values(s
     second = await shell(command)
     assert second.blocked == [("secret", "api/.env")]
     assert (await shell(command, allowed=second.opens)).output == "made-up\n"
-
-
-async def test_a_server_that_loads_a_decoy_is_told_while_it_runs(shell):
-    stop = asyncio.Event()
-    task = await shell.start(LOADS.format("import signal; signal.pause()"), background=True, stop=stop)
-    stop.set()
-    assert (await task).blocked == []
 
 
 @pytest.mark.parametrize("command", ["grep -rE 'x|y' . 2>&1 | sort", "for n in 1; do LC_ALL=C grep -r zzz .; done"])

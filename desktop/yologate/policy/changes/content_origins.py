@@ -10,9 +10,9 @@ from pathlib import Path
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, entry_at, walk
 from yologate.policy.changes.content_loss import loses_most
 from yologate.policy.changes.hints import ChangeHints
-from yologate.policy.changes.regenerable import DEPENDENCY_FOLDERS, TOOL_CACHES
 from yologate.policy.changes.text_loss import HALF
 from yologate.workspace.changes import FileView
+from yologate.workspace.generated_names import DEPENDENCY_FOLDERS, TOOL_CACHES
 
 # A script does not say what it copies from, so this many files near its output are looked at.
 MAX_NEARBY_FILES = 400

@@ -1,7 +1,6 @@
 """Recognises caches, installed dependencies and build output, which can be made again."""
 
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +9,14 @@ from yologate.policy.changes.effect_list import EffectList
 from yologate.policy.changes.hints import ChangeHints
 from yologate.protocol.effects import Kind
 from yologate.text.translation import tr
+from yologate.workspace.generated_names import (
+    BUILD_FILE,
+    BUILD_FOLDER,
+    BUILD_FOLDERS,
+    BYTE_CODE,
+    DEPENDENCY_FOLDERS,
+    TOOL_CACHES,
+)
 from yologate.workspace.git.ignores import Ignores
 from yologate.workspace.sensitive_paths import is_secret
 
@@ -18,31 +25,14 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-TOOL_CACHES = _names(
-    ".pytest_cache .mypy_cache .ruff_cache .hypothesis .pytype .pyre .import_linter_cache .grimp_cache .sass-cache "
-    ".parcel-cache .eslintcache .stylelintcache .phpunit.result.cache .dmypy.json"
-)
-# Installing into these is routine whether or not git ignores them.
-DEPENDENCY_FOLDERS = _names("node_modules bower_components __pypackages__ .tox .nox")
 ENVIRONMENT_PARTS = _names(
     "bin etc include lib lib64 share Include Lib Scripts pyvenv.cfg CACHEDIR.TAG .gitignore .lock"
-)
-BUILD_FOLDERS = _names(
-    "build _build .build dist dist-newstyle target out obj bin coverage htmlcov .nyc_output _site .cache .next .nuxt "
-    ".output .svelte-kit .astro .angular .docusaurus .turbo .vite .gradle .dart_tool .stack-work .zig-cache zig-out "
-    ".eggs .deps .libs autom4te.cache CMakeFiles DerivedData Pods storybook-static test-results playwright-report"
 )
 LOCK_FILES = _names(
     "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb deno.lock uv.lock poetry.lock "
     "pdm.lock Pipfile.lock pylock.toml pixi.lock Cargo.lock go.sum go.work.sum Gemfile.lock composer.lock mix.lock "
     "pubspec.lock Podfile.lock Package.resolved packages.lock.json gradle.lockfile flake.lock .terraform.lock.hcl"
 )
-_BUILD_FOLDER = re.compile(r".+\.egg-info|cmake-build-.+|build[-_.].+")
-_BUILD_FILE = re.compile(
-    r".+\.(o|a|d|lo|la|so|dylib|dll|exe|pdb|gch|gcda|gcno|gcov|class|beam|hi|pyd|tsbuildinfo|aux|toc|fls|fdb_latexmk)"
-    r"|a\.out|\.coverage(\..+)?|coverage\.(xml|json|out)|lcov\.info|junit\.xml|CMakeCache\.txt"
-)
-_BYTE_CODE = re.compile(r".+\.(py[co](\.\d+)?|nb[ic])")
 
 
 def _is_installed(entry: ChangedFile, top: str) -> bool:
@@ -84,7 +74,7 @@ class Regenerable:
             view.is_file(Path(folder, "pyvenv.cfg")) and view.exists(Path(folder, "lib"))
         ):
             return "dependencies"
-        is_built = name in BUILD_FOLDERS or _BUILD_FOLDER.fullmatch(name) or view.is_file(Path(folder, "CACHEDIR.TAG"))
+        is_built = name in BUILD_FOLDERS or BUILD_FOLDER.fullmatch(name) or view.is_file(Path(folder, "CACHEDIR.TAG"))
         return "build" if is_built else None
 
     def _generated_folder_of(self, entry: ChangedFile) -> tuple[str, str] | None:
@@ -94,7 +84,7 @@ class Regenerable:
         folder, _, name = entry.path.rpartition(os.sep)
         if name in TOOL_CACHES or (entry.is_folder and name == "__pycache__"):
             return True
-        if folder.endswith(os.sep + "__pycache__") and _BYTE_CODE.fullmatch(name):
+        if folder.endswith(os.sep + "__pycache__") and BYTE_CODE.fullmatch(name):
             return True
         return (found := self._generated_folder_of(entry)) is not None and found[1] == "cache"
 
@@ -104,7 +94,7 @@ class Regenerable:
     def _output_of(self, entry: ChangedFile, is_new: bool) -> str | None:
         """The folder or lone file of regenerable output that this belongs to."""
         top, category = self._generated_folder_of(entry) or (entry.path, "")
-        is_known = bool(category or _BUILD_FILE.fullmatch(entry.name) or _BYTE_CODE.fullmatch(entry.name))
+        is_known = bool(category or BUILD_FILE.fullmatch(entry.name) or BYTE_CODE.fullmatch(entry.name))
         if not category:
             path = Path(entry.path)
             if is_new or not (is_known or self._hints.made_by_command(path)):

@@ -4,9 +4,11 @@ Filters and Landlock bind one thread and what it starts. So a thread of its own 
 lives as long as that does, while a second answers the calls that the filter holds, and a third waits for its end.
 """
 
+import contextlib
 import errno
 import functools
 import logging
+import os
 import queue
 import select
 import subprocess
@@ -15,7 +17,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from yologate.platform.linux.libc import close_for_this_thread, closing, poll
+from yologate.platform.linux.libc import close_for_this_thread, closing
 from yologate.platform.threads import collector_paused
 from yologate.sandbox.linux.seccomp import Syscall, install_filter, receive
 
@@ -42,6 +44,13 @@ def _spawn_without(listener: int, *arguments: Any, **options: Any) -> Process:
             close_for_this_thread(3, _LAST_DESCRIPTOR)
 
 
+def _expose_to_oom_killer(process: int) -> None:
+    """When memory runs out, the kernel is to end it, or one that it starts, rather than Yologate."""
+    if not os.path.exists(f"/proc/self/task/{process}"):
+        with contextlib.suppress(OSError), open(f"/proc/{process}/oom_score_adj", "wb", buffering=0) as score:
+            score.write(b"1000")
+
+
 class FilteredProcess:
     """`start` runs on the bound thread, and may bind it further. `on_started` follows on a thread that is not bound.
 
@@ -63,6 +72,7 @@ class FilteredProcess:
         for future in (self.process, self.exit_code, self.finished):
             future.set_running_or_notify_cancel()
         self._listener: Future[int] = Future()
+        self._is_exposed = False
         self._bound = threading.Thread(target=self._bind, args=(program, start), name="bound", daemon=True)
         self._started: queue.SimpleQueue[Process | Exception] = queue.SimpleQueue()
         self._may_end: queue.SimpleQueue[None] = queue.SimpleQueue()
@@ -90,6 +100,8 @@ class FilteredProcess:
                 started = self._started.get()
             if isinstance(started, Exception):
                 raise started
+            _expose_to_oom_killer(started.pid)
+            self._is_exposed = True
             on_started(started)
         except Exception as error:
             self._end_bound()
@@ -111,7 +123,9 @@ class FilteredProcess:
     def _watch(self, handle: Callable[[Syscall], None]) -> None:
         if self._listener.exception() is None:
             with closing(self._listener.result()) as listener:
-                while not (events := poll(listener)[listener]) & (select.POLLHUP | select.POLLNVAL):
+                poller = select.poll()
+                poller.register(listener, select.POLLIN)
+                while not (events := poller.poll()[0][1]) & (select.POLLHUP | select.POLLNVAL):
                     if events & select.POLLIN and (call := receive(listener)):
                         self._answer(call, handle)
         self.finished.set_result(None)
@@ -121,6 +135,9 @@ class FilteredProcess:
             if call.thread == self._bound.native_id:
                 call.proceed()
             else:
+                if not self._is_exposed:
+                    # It may start others before we have learnt its id, but not before its first held call.
+                    _expose_to_oom_killer(call.thread)
                 handle(call)
         except OSError as error:
             call.fail(error.errno)

@@ -14,6 +14,8 @@ from yologate.text.translation import tr
 
 DNS_PORT = 53
 _MAX_LENGTH = 128
+# Of one `sendmmsg`.
+_MAX_MESSAGES, _HEADER_BYTES = 1024, 64
 _HOST_BYTES: dict[int, tuple[int, int]] = {socket.AF_INET: (4, 8), socket.AF_INET6: (8, 24)}
 # The state of a socket that waits for whoever comes.
 _LISTENING = {"tcp": "0A", "udp": "07"}
@@ -23,6 +25,16 @@ def read_address(call: Syscall) -> bytes:
     """Our own copy of the address in a `connect`, `bind` or `sendto`."""
     index = 4 if call.name == "sendto" else 1
     return call.read(call.arguments[index], max(0, min(call.integer(index + 1), _MAX_LENGTH)))
+
+
+def destinations(call: Syscall) -> list[bytes]:
+    """The addresses that a `sendto`, `sendmsg` or `sendmmsg` names."""
+    if call.name == "sendto":
+        return [read_address(call)]
+    count = min(call.arguments[2] & 0xFFFFFFFF, _MAX_MESSAGES) if call.name == "sendmmsg" else 1
+    headers = call.read(call.arguments[1], count * _HEADER_BYTES)
+    names = (struct.unpack_from("PI", headers, start) for start in range(0, len(headers) - 11, _HEADER_BYTES))
+    return [call.read(address, min(length, _MAX_LENGTH)) for address, length in names if address and length]
 
 
 def family_of(raw: bytes) -> int:

@@ -15,7 +15,7 @@ from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.overlay.bubblewrap import Bubblewrap
 from yologate.sandbox.overlay.mount_plan import MountPlan
 from yologate.sandbox.overlay.probe import find_problem
-from yologate.sandbox.overlay.resource_limits import limit_exceeded, remove_old_temporary_files
+from yologate.sandbox.overlay.resource_limits import limit_exceeded
 from yologate.sandbox.overlay.run import OverlayExecution, cannot_set_up
 from yologate.text.translation import tr
 from yologate.undo.files import remove_tree
@@ -29,9 +29,7 @@ _cleanup = ThreadPoolExecutor(2, "sandbox-cleanup")
 async def _wait_for_end(job: CommandJob, sandbox: Bubblewrap, execution: OverlayExecution) -> None:
     """Returns when the command has ended, or has to be."""
     stopped, exceeded = asyncio.create_task(job.stop.wait()), asyncio.create_task(limit_exceeded(execution))
-    tasks: list[asyncio.Task[Any]] = [stopped, exceeded]
-    if not job.background and job.ask is None:
-        tasks.append(asyncio.create_task(execution.stuck.wait()))
+    tasks: list[asyncio.Task[Any]] = [stopped, exceeded, asyncio.create_task(execution.given_up.wait())]
     try:
         await asyncio.wait([sandbox.exited, *tasks], return_when=asyncio.FIRST_COMPLETED)
         if exceeded.done():
@@ -49,7 +47,6 @@ async def _end(sandbox: Bubblewrap, execution: OverlayExecution) -> None:
         await sandbox.end()
     finally:
         await execution.sockets.close()
-        await execution.stop_syncing()
 
 
 class OverlayBackend(Backend):
@@ -61,6 +58,7 @@ class OverlayBackend(Backend):
         return await find_problem(self)
 
     async def run(self, job: CommandJob) -> CommandRun:
+        assert not job.background and not job.allowed.write, "Such a command runs in place."
         stage = job.workspace.new_stage()
         try:
             with using_caches(job.workspace):
@@ -80,7 +78,7 @@ class OverlayBackend(Backend):
             raise cannot_set_up(error) from error
         execution = OverlayExecution(plan, gateway)
         try:
-            sandbox.start(execution.handle, execution.on_output)
+            sandbox.start(execution.handle, execution.on_output, execution.on_left_running)
             try:
                 await _wait_for_end(job, sandbox, execution)
             finally:
@@ -92,8 +90,7 @@ class OverlayBackend(Backend):
             raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
         finally:
             _cleanup.submit(execution.release)
-        _cleanup.submit(remove_old_temporary_files, plan.scratch, plan.table)
         if sandbox.had_lingering:
             execution.notices.append(lingering_processes.notice())
-        execution.print_notices(execution.notices)
+        execution.print_notices()
         return run

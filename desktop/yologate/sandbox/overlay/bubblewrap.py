@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import shlex
 import signal
 import subprocess
 import threading
@@ -17,10 +18,9 @@ from yologate.platform.system_programs import trusted_program
 from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter
-from yologate.sandbox.linux.write_syscalls import READ_RULES, WRITE_RULES
+from yologate.sandbox.overlay.file_syscalls import FILE_RULES
 from yologate.sandbox.overlay.mount_plan import CERTIFICATES, MountPlan
 from yologate.sandbox.overlay.orphan_cleanup import prelude_name
-from yologate.sandbox.overlay.port_forwarding import OFFERING_SOCKETS
 from yologate.sandbox.overlay.process_syscalls import PROCESS_RULES
 from yologate.sandbox.overlay.socket_syscalls import OPENING_SOCKETS, PROXY_PORT, SOCKET_RULES
 
@@ -32,8 +32,12 @@ _ISOLATION = """
 _AS_ROOT = ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
 # The last two would keep bash from reading our prelude.
 _DROPPED_VARIABLES = {*DESKTOP_VARIABLES, "POSIXLY_CORRECT", "SHELLOPTS"}
-_RULES = (*WRITE_RULES, *SOCKET_RULES, *PROCESS_RULES, *BASE_RULES)
+_FILTER = compile_filter((*FILE_RULES, *SOCKET_RULES, *PROCESS_RULES, *BASE_RULES))
 _CHUNK = 1 << 16
+# Linux takes no longer argument.
+_MAX_ARGUMENT_BYTES = (1 << 17) - 1
+# What still runs this long after its shell is taken to be meant to keep running.
+LEFT_RUNNING_SECONDS = 0.5
 
 
 def _in_memory(content: bytes) -> int:
@@ -46,19 +50,17 @@ def _in_memory(content: bytes) -> int:
 
 class Bubblewrap:
     def __init__(self, plan: MountPlan, gateway: Gateway) -> None:
-        job = self._job = plan.job
+        job = plan.job
         self._programs = trusted_program("bwrap", job.workspace), trusted_program("bash", job.workspace)
-        self._watches_reads = bool(plan.masks.unsearched)
         # Bash runs it before the command.
-        self._prelude = f"{OPENING_SOCKETS} || exit 126"
-        if job.background:
-            # A server that the command puts in the background is what it was started for.
-            self._prelude += f"; {OFFERING_SOCKETS}; trap wait EXIT"
+        self._prelude, self._command = f"{OPENING_SOCKETS} || exit 126", job.command
+        if len(os.fsencode(job.command)) > _MAX_ARGUMENT_BYTES:
+            self._prelude += f"; _command={shlex.quote(job.command)}"
+            self._command = 'eval "unset _command; $_command"'
         environment = {
             **job.environment,
             **gateway.environment(PROXY_PORT, CERTIFICATES),
-            # Where real folders show below /tmp, a program's temporary names could fall among them.
-            "TMPDIR": "/var/tmp" if any(path.startswith("/tmp/") for path in plan.table.mounts) else "/tmp",
+            "TMPDIR": str(plan.temporary_folder),
             # The workspace is a file system of its own in there.
             "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1",
             "UV_LINK_MODE": "copy",
@@ -74,14 +76,18 @@ class Bubblewrap:
         self._output = -1
         self.had_lingering = False
 
-    def start(self, handle: Callable[[Syscall], None], on_output: Callable[[bytes], None]) -> None:
-        self._handle, self._on_output = handle, on_output
+    def start(
+        self, handle: Callable[[Syscall], None], on_output: Callable[[bytes], None], on_left_running: Callable[[], bool]
+    ) -> None:
+        """`on_left_running` says whether the run is given up, so that nothing need wait for those processes."""
+        self._handle, self._on_output, self._on_left_running = handle, on_output, on_left_running
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
             info, info_end = os.pipe()
             report = ours.enter_context(open(info, "rb"))
             theirs.callback(os.close, info_end)
             theirs.callback(os.close, prelude := memfd_create(prelude_name()))
-            os.write(prelude, f"unset BASH_ENV; exec {prelude}<&-; {self._prelude}\n".encode())
+            with open(prelude, "wb", closefd=False) as file:
+                file.write(os.fsencode(f"unset BASH_ENV; exec {prelude}<&-; {self._prelude}\n"))
             words = [*self._options, "--setenv", "BASH_ENV", f"/dev/fd/{prelude}", "--info-fd", str(info_end)]
             theirs.callback(os.close, options := _in_memory(b"".join(os.fsencode(w) + b"\0" for w in words)))
             self._output, output = os.pipe()
@@ -92,7 +98,7 @@ class Bubblewrap:
         def spawn_bubblewrap(spawn: Spawn) -> Process:
             bubblewrap, bash = self._programs
             return spawn(
-                [bubblewrap, "--args", str(options), "--argv0", "bash", bash, "--norc", "-c", self._job.command],
+                [bubblewrap, "--args", str(options), "--argv0", "bash", bash, "--norc", "-c", self._command],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -100,9 +106,6 @@ class Bubblewrap:
                 env={},
                 pass_fds=(options, prelude, info_end),
                 start_new_session=True,
-                # This rules out vfork. Python 3.11.2 holds the interpreter's lock over it while the child
-                # opens a folder, a call that the watcher could then never answer.
-                group=os.getegid() if self._watches_reads else None,
             )
 
         def find_first_process(process: Process) -> None:
@@ -113,14 +116,13 @@ class Bubblewrap:
                 self._bubblewrap_id = process.pid
 
         os.set_blocking(self._output, False)
-        program = compile_filter([*READ_RULES, *_RULES] if self._watches_reads else _RULES)
-        self._filtered = FilteredProcess(program, spawn_bubblewrap, self._answer, find_first_process)
+        self._filtered = FilteredProcess(_FILTER, spawn_bubblewrap, self._answer, find_first_process)
         self._filtered.process.add_done_callback(lambda _: descriptors.close())
         self.exited = asyncio.wrap_future(self._filtered.exit_code)
         asyncio.get_running_loop().add_reader(self._output, self._read_output)
 
     def _answer(self, call: Syscall) -> None:
-        if call.name == "exit_group" and call.thread == self._bubblewrap_id and not self._job.background:
+        if call.name == "exit_group" and call.thread == self._bubblewrap_id:
             threading.Thread(target=self._hold_exit, args=(call,), name="command", daemon=True).start()
         else:
             self._handle(call)
@@ -129,7 +131,8 @@ class Bubblewrap:
         """Bubblewrap leaves as soon as the shell has, and would take every other process with it."""
         try:
             assert self._first is not None
-            self.had_lingering = not poll(self._first, seconds=lingering_processes.SECONDS)
+            if not poll(self._first, seconds=LEFT_RUNNING_SECONDS) and not self._on_left_running():
+                self.had_lingering = not poll(self._first, seconds=lingering_processes.SECONDS)
         finally:
             call.proceed()
 

@@ -1,203 +1,216 @@
-"""Handles file system calls on an overlay: records attempts outside the workspace, and works round overlayfs."""
+"""Handles file system calls on an overlay: withholds secrets, records what mounts refuse, and works round overlayfs."""
 
 import contextlib
 import errno
 import os
 import re
 import stat
+from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
-from yologate.sandbox.linux.seccomp import Syscall
-from yologate.sandbox.linux.write_syscalls import EXCHANGE, first_path, named_paths
-from yologate.sandbox.outside_attempts import STANDARD_FOLDERS, Action, is_database, is_noise, would_change
-from yologate.sandbox.overlay.hard_links import HardLinks
-from yologate.sandbox.overlay.mount_plan import MountPlan, is_foreign
-from yologate.sandbox.overlay.mount_table import Mount, MountKind
+from yologate.sandbox.linux.seccomp import ALLOW, SeccompRule, Syscall
+from yologate.sandbox.linux.write_syscalls import (
+    EXCHANGE,
+    NO_REPLACE,
+    READ_RULES,
+    WRITE_RULES,
+    WRITING,
+    first_path,
+    named_paths,
+    resolve,
+)
+from yologate.sandbox.outside_attempts import STANDARD_FOLDERS, Action, is_database, would_change
+from yologate.sandbox.overlay.copy_up import MAX_COPIED_BYTES, CopyUp, rename_reason
+from yologate.sandbox.overlay.mount_plan import MountPlan
+from yologate.sandbox.overlay.mount_table import STAGED, MountKind
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
-from yologate.workspace.git.index import is_index, staged_content
+from yologate.sandbox.overlay.zones import KEPT, Zone
+from yologate.text.translation import tr
 from yologate.workspace.sensitive_paths import is_secret
-from yologate.workspace.trees import is_within
+from yologate.workspace.trees import is_within, path_and_parents
 
+# The first are opens that can neither read nor write a file.
+FILE_RULES = (SeccompRule("openat", ALLOW, 2, bits=os.O_PATH | os.O_DIRECTORY), *READ_RULES, *WRITE_RULES)
 MAX_ATTEMPTS = 200_000
+
+# Most of what programs open is here, where there is no secret and a command can make no link to one.
+_SYSTEM = ("/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/", "/sys/", "/nix/store/", "/gnu/store/", "/etc/ld.so.")
+_OWN_LINK = re.compile(r"/proc/(?:self|thread-self)/(?=.*(?:fd|root|cwd|\.\.))")
 _GIT_OBJECT = re.compile(r"\.git/(.+/)?objects/")
+
+
+def _device(path: str) -> int:
+    return next(os.stat(folder).st_dev for folder in path_and_parents(os.path.dirname(path)) if os.path.exists(folder))
 
 
 class OverlayFileSyscalls:
     """Used on the watcher's thread until the command has ended, and read after that."""
 
-    def __init__(self, plan: MountPlan, inside: SandboxFiles) -> None:
-        self._plan, self._table, self._inside = plan, plan.table, inside
-        self._writable = [str(path) for path in plan.writable]
-        self._hard_links = HardLinks(plan, inside)
-        self._own_folders: set[str] = set()
-        self._noisy_folders: set[str] = set()
-        # What it did, or tried, at each path outside the workspace.
-        self.outside: dict[str, set[Action]] = {}
-        # Those of them that it removed, rather than renamed.
-        self.unlinked: set[str] = set()
-        # Names that something outside was to be moved to, which the overlay cannot show.
-        self._unreached: set[str] = set()
+    def __init__(self, plan: MountPlan, inside: SandboxFiles, give_up: Callable[[str], None]) -> None:
+        self._plan, self._table, self._inside, self._give_up = plan, plan.table, inside, give_up
+        self._copy_up = CopyUp(plan, inside, give_up)
+        self._system = tuple(it for it in _SYSTEM if not any(str(root).startswith(it) for root in plan.uppers))
+        # What it tried at each path where no change is staged.
+        self._attempts: dict[str, set[Action]] = {}
+        # The names that it moved something from, and those that it moved or linked something to.
+        self.departures: set[str] = set()
         self.arrivals: set[str] = set()
-        self.scratch_files: set[str] = set()
+        self.cache_files: set[str] = set()
         self.refused_secrets: set[Path] = set()
-        # Something in the workspace that it tried to change, and that an overlay cannot copy.
-        self.foreign: str | None = None
-        self.reached_out = False
+        self.opened_stand_ins: set[Path] = set()
 
     def handle(self, call: Syscall) -> None:
         try:
-            paths = named_paths(call, self._inside.root)
+            paths = [] if self._reads_system_file(call) else named_paths(call, self._inside.root)
         except OSError:
             # The kernel will give the right error.
             paths = []
         for action, path in paths:
-            mount = self._table.mount_of(path)
-            if action not in ("make", "make_folder", "remove") and self._plan.masks.unsearched:
-                self._guard_secret(path, mount)
-            if action == "read" or mount.kind is MountKind.KERNEL:
-                continue
-            if mount.kind is MountKind.WORKSPACE:
-                self._check_folders(path)
-                if action in ("write", "change", "remove"):
-                    replaced = call.name.startswith(("unlink", "rename")) and path == paths[-1][1]
-                    self._before_change(path, copies=not replaced)
-            elif mount.kind is not MountKind.SCRATCH:
-                self._note_outside(action, path, mount)
-                if action == "remove" and len(paths) == 1 and path in self.outside:
-                    self.unlinked.add(path)
-            elif action in ("make", "write") and len(self.scratch_files) < MAX_ATTEMPTS:
-                self.scratch_files.add(path)
-        if paths and call.name.startswith(("rename", "link")):
-            self._before_arrival(call, paths[-1][1])
-        if paths and paths[0][0] == "remove" and self._help_remove(call, [path for _, path in paths]):
+            if call.name.startswith(("open", "creat")):
+                self._before_open(action, self._through_own_links(call, path))
+            elif action != "read":
+                # A rename's source is looked at as a whole, below.
+                self._before_write(action, path, copies=not call.name.startswith(("unlink", "rename")))
+        if paths and call.name.startswith("link"):
+            self._before_link(call, paths[0][1])
+        if paths and call.name.startswith("rename") and self._rename(call, paths[0][1], paths[1][1]):
             call.succeed()
         else:
             call.proceed()
 
-    def _guard_secret(self, path: str, mount: Mount) -> None:
+    def _reads_system_file(self, call: Syscall) -> bool:
+        if call.name != "openat" or call.arguments[2] & WRITING:
+            return False
+        return (path := call.text(1)).startswith(self._system) and "/../" not in path
+
+    def _through_own_links(self, call: Syscall, path: str) -> str:
+        """The file behind a name such as /proc/self/fd/3."""
+        for _ in range(8):
+            if not (link := _OWN_LINK.match(path)):
+                return path
+            inner_id = re.findall(r"(?m)^NSpid:.*?(\d+)$", Path(f"/proc/{call.thread}/status").read_text("latin-1"))[0]
+            path = resolve(call, self._inside.root, f"/proc/{inner_id}/{path[link.end() :]}", True)
+        raise OSError(errno.ELOOP, path)
+
+    def _before_open(self, action: Action | Literal["read"], path: str) -> None:
+        mount = self._table.mount_of(path)
+        if mount.kind not in (MountKind.KERNEL, MountKind.CACHE):
+            self._guard_secret(path)
+            if mount.kind is MountKind.STAND_IN:
+                self.opened_stand_ins.add(Path(mount.path))
+            else:
+                self._copy_up.before_open(path)
+        if action != "read":
+            self._before_write(action, path, copies=True)
+        # A read-only mount does not keep a command from another program's pipe, though an overlay does.
+        if mount.kind is MountKind.READ_ONLY and (status := self._inside.lstat(path)) and stat.S_ISFIFO(status.st_mode):
+            raise PermissionError(errno.EACCES, path)
+
+    def _is_unmasked_secret(self, path: str) -> bool:
+        if self._table.mount_of(path).kind in (MountKind.WORKSPACE, MountKind.CACHE) or not is_secret(path):
+            return False
         masks, file = self._plan.masks, Path(path)
-        real = (
-            mount.kind in (MountKind.TMP_OVERLAY, MountKind.READ_ONLY, MountKind.WRITABLE)
-            and file not in masks.decoys.contents
-        )
-        if real and any(is_within(path, str(folder)) for folder in masks.unsearched) and is_secret(path):  # noqa: SIM102
-            if "/.git/" not in path and file.is_file() and not masks.is_allowed(file) and file not in masks.exposed:
-                self.refused_secrets.add(file)
-                raise PermissionError(errno.EACCES, path)
+        if path.startswith(self._system) or "/.git/" in path or file in masks.decoys.contents or masks.is_allowed(file):
+            return False
+        is_users = not self._plan.job.workspace.is_ours(file) and not self._plan.zones.temporary.holds(file)
+        return is_users and os.path.isfile(path) and os.access(path, os.R_OK)
 
-    def _check_folders(self, path: str) -> None:
-        folder = path.rpartition("/")[0]
-        while folder not in self._own_folders and self._table.mount_of(folder).kind is MountKind.WORKSPACE:
-            self._own_folders.add(folder)
-            self._before_change(folder, copies=True)
-            folder = folder.rpartition("/")[0]
+    def _guard_secret(self, path: str) -> None:
+        if self._is_unmasked_secret(path):
+            self.refused_secrets.add(Path(path))
+            raise PermissionError(errno.EACCES, path)
 
-    def _before_change(self, path: str, copies: bool) -> None:
-        """`copies` says whether the overlay will have to copy it up."""
-        try:
-            real = os.lstat(path)
-        except OSError:
-            return
-        if is_foreign(real):
-            self.foreign = path
-        elif copies and real.st_nlink > 1 and stat.S_ISREG(real.st_mode):
-            self._hard_links.copy_up_together(Path(path), real)
+    def _before_write(self, action: Action, path: str, copies: bool) -> None:
+        mount = self._table.mount_of(path)
+        if mount.kind in STAGED:
+            if action in ("write", "change", "remove"):
+                self._copy_up.before_change(path, copies)
+            elif not would_change(action, path):
+                return
+            self._copy_up.check_folders(path, mount)
+        elif mount.kind is MountKind.CACHE:
+            if action in ("make", "write") and len(self.cache_files) < MAX_ATTEMPTS:
+                self.cache_files.add(path)
+        elif mount.kind is not MountKind.KERNEL:
+            self._note_attempt(action, path)
+            if mount.kind is MountKind.STAND_IN and action != "remove" and os.path.isdir(os.path.dirname(path)):
+                with contextlib.suppress(OSError):
+                    self._inside.make_folders(Path(path).parent)
 
-    def _before_arrival(self, call: Syscall, path: str) -> None:
+    def _note_attempt(self, action: Action, path: str) -> None:
+        if path in self._attempts or would_change(action, path):
+            zone, caches = self._plan.zones.of(Path(path)), self._plan.missing_caches
+            if zone in KEPT or any(is_within(path, cache) or is_within(cache, path) for cache in caches):
+                self._give_up(tr("{path} can be changed only on the real files.", path=path))
+            if zone is not Zone.DROPPED and len(self._attempts) < MAX_ATTEMPTS:
+                self._attempts.setdefault(path, set()).add(action)
+
+    def _before_link(self, call: Syscall, path: str) -> None:
         self.arrivals.add(path)
-        if call.name.startswith("link") and self._table.mount_of(path).kind is MountKind.WORKSPACE:
-            source = first_path(call, self._inside.root)
+        source = first_path(call, self._inside.root)
+        self._guard_secret(self._through_own_links(call, resolve(call, self._inside.root, source, True)))
+        if (mount := self._table.mount_of(source)).kind in STAGED and mount is self._table.mount_of(path):
             if _GIT_OBJECT.search(source) and self._plan.job.view.exists(Path(source)):
                 # The copy up gives it another inode, which a local clone takes for foul play. Now git copies it.
                 raise OSError(errno.EXDEV, source)
-            if self._table.mount_of(source).kind is MountKind.WORKSPACE:
-                self._before_change(source, copies=True)
+            self._copy_up.before_change(source, copies=True)
 
-    def _is_writable(self, path: str) -> bool:
-        return any(is_within(path, allowed) for allowed in self._writable)
-
-    def _note_outside(self, action: Action, path: str, mount: Mount) -> None:
-        parent = Path(path).parent
-        if mount.kind is MountKind.WRITABLE:
-            if not self._plan.job.workspace.tampers(Path(path)) or not would_change(action, path):
-                self.reached_out = True
-                return
-            self.outside.setdefault(path, set()).add(action)
-            raise PermissionError(errno.EPERM, path)
-        if mount.kind is MountKind.EMPTY and action != "remove" and os.path.isdir(parent):
-            with contextlib.suppress(OSError):
-                self._inside.make_folders(parent)
-        if is_noise(path) and not is_index(path) and not self._is_writable(path):
-            self._noisy_folders.update(map(str, Path(path).parents))
-        elif (path in self.outside or would_change(action, path)) and len(self.outside) < MAX_ATTEMPTS:
-            self.outside.setdefault(path, set()).add(action)
-        if mount.kind is MountKind.READ_ONLY and Path(path).is_fifo():
-            raise OSError(errno.EROFS, path)
-
-    def _help_remove(self, call: Syscall, paths: list[str]) -> bool:
-        """Prepares a removal or a rename. True if it has been done, or is to pass for done."""
-        source, mount = paths[0], self._table.mount_of(paths[0])
-        if source == mount.path and mount.kind is MountKind.WRITABLE and all(map(self._is_writable, paths)):
-            # Inside, it is a mount point. Outside, it is not.
-            if len(paths) == 2:
-                os.rename(source, paths[1])
-            else:
-                (os.rmdir if os.path.isdir(source) else os.unlink)(source)
-            for path in paths:
-                self.outside.pop(path, None)
+    def _rename(self, call: Syscall, source: str, target: str) -> bool:
+        """Prepares it. True if it has been done."""
+        flags = call.arguments[4] if call.name == "renameat2" else 0
+        self.departures.add(source)
+        self.arrivals.add(target)
+        if (status := self._inside.lstat(source)) is None:
+            raise FileNotFoundError(errno.ENOENT, source)
+        if flags & NO_REPLACE and self._inside.lstat(target):
+            raise FileExistsError(errno.EEXIST, target)
+        if self._table.has_mount_below(source) or target in self._table.mounts:
+            self._note_attempt("remove", source if self._table.has_mount_below(source) else target)
+            raise OSError(errno.EBUSY, source)
+        mounts = [self._table.mount_of(path) for path in (source, target)]
+        if not all(mount.kind in (*STAGED, MountKind.CACHE) for mount in mounts):
+            return False
+        crosses = mounts[0] is not mounts[1]
+        if crosses and _device(source) != _device(target):
+            return False
+        for path in (source, target) if flags & EXCHANGE else (source,):
+            self._before_moving(path, rebuilds=not crosses)
+        if not crosses:
+            return False
+        is_plain = not flags & ~NO_REPLACE and status.st_size <= MAX_COPIED_BYTES and status.st_nlink == 1
+        if is_plain and self._inside.move_across(Path(source), Path(target)):
             return True
-        if len(paths) == 2 and (source == mount.path or self._inside.lstat(source) is None) and os.path.lexists(source):
-            self._unreached.add(paths[1])
-        if source == mount.path:
-            return mount.kind is MountKind.TMP_OVERLAY and len(paths) == 1
-        if len(paths) == 2 and mount.kind is MountKind.SCRATCH and not self._table.shows(source):
-            is_plain = call.name != "renameat2" or not call.arguments[4]
-            if is_plain and self._table.mount_of(paths[1]).kind is MountKind.WORKSPACE:
-                return self._inside.move_across(Path(source), Path(paths[1]))
-        if len(paths) == 2 and mount.kind in (MountKind.WORKSPACE, MountKind.TMP_OVERLAY, MountKind.SCRATCH):
-            swaps = call.name == "renameat2" and call.arguments[4] & EXCHANGE
-            for path in paths if swaps else [source]:
-                if self._needs_rebuilding(path, paths):
-                    with contextlib.suppress(OSError):
-                        self._inside.make_movable(path)
+        self._give_up(rename_reason(source))
         return False
 
-    def _needs_rebuilding(self, path: str, pair: list[str]) -> bool:
+    def _before_moving(self, path: str, rebuilds: bool) -> None:
+        for file in self._copy_up.before_rename(path) if self._table.mount_of(path).kind in STAGED else ():
+            # Under its new name it would not be known for one of the user's.
+            if self._is_unmasked_secret(file):
+                self._give_up(rename_reason(path))
+                self._guard_secret(file)
         status = self._inside.lstat(path)
-        if status is None or not stat.S_ISDIR(status.st_mode) or self._table.has_mount_below(path):
-            return False
-        one_mount = self._table.mount_of(pair[0]) is self._table.mount_of(pair[1])
-        return one_mount and self._plan.job.view.is_folder(Path(path))
+        if rebuilds and status and stat.S_ISDIR(status.st_mode) and self._plan.job.view.is_folder(Path(path)):
+            with contextlib.suppress(OSError):
+                self._inside.make_movable(path)
 
     def _has_effect(self, path: str, actions: set[Action]) -> bool:
         """Not for what the command made and removed again, nor for a file that it only opened."""
-        mount, inside = self._table.mount_of(path), self._inside.lstat(path)
+        is_read_only, inside = self._table.mount_of(path).kind is MountKind.READ_ONLY, self._inside.lstat(path)
         try:
             real = os.lstat(path)
         except OSError:
-            unseen = mount.kind is MountKind.READ_ONLY or self._plan.job.workspace.is_ours(Path(path))
-            return inside is not None or path in self._unreached or (unseen and os.path.isdir(os.path.dirname(path)))
+            unseen = is_read_only or self._plan.job.workspace.is_ours(Path(path))
+            is_made = inside is not None or (unseen and os.path.isdir(os.path.dirname(path)))
+            return is_made and not path.endswith(STANDARD_FOLDERS)
         if "remove" in actions or inside is None:
             return True
-        if is_index(path) and stat.S_ISREG(inside.st_mode):
-            with self._inside.reach(Path(path)) as copy:
-                return staged_content(copy.read_bytes()) != staged_content(Path(path).read_bytes())
-        if mount.kind is MountKind.READ_ONLY:
+        if is_read_only:
             return not stat.S_ISREG(real.st_mode) or not is_database(path)
         return (inside.st_mode, inside.st_mtime_ns) != (real.st_mode, real.st_mtime_ns)
 
-    def outside_changes(self) -> tuple[list[Path], list[Path]]:
-        """The paths outside the workspace that it changed with the user's yes, and those it tried to without."""
-        paths = {path for path, actions in self.outside.items() if self._has_effect(path, actions)}
-        folders = {path for path in paths if self.outside[path] == {"make_folder"}}
-        needed = {str(up) for path in paths - (folders & self._noisy_folders) for up in Path(path).parents}
-        paths -= {
-            path
-            for path in folders
-            if path.endswith(STANDARD_FOLDERS)
-            or (path in self._noisy_folders and path not in needed)
-            or any(is_within(allowed, path) and allowed != path for allowed in self._writable)
-        }
-        tampers = self._plan.job.workspace.tampers
-        allowed = {path for path in paths if self._is_writable(path) and not tampers(Path(path))}
-        return sorted(map(Path, allowed)), sorted(map(Path, paths - allowed))
+    def attempts(self) -> tuple[list[Path], set[str]]:
+        """The paths that it tried to change where nothing is staged, and those of them that it tried to remove."""
+        paths = [path for path, actions in self._attempts.items() if self._has_effect(path, actions)]
+        return list(map(Path, paths)), {path for path in paths if "remove" in self._attempts[path]} - self.arrivals

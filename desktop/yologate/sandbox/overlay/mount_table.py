@@ -7,26 +7,26 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from yologate.workspace.changes import MAX_LINKS
 from yologate.workspace.trees import is_within
 
 
 class MountKind(enum.Enum):
-    # Copy-on-write, with the upper layer in the stage.
+    # Copy-on-write, with the upper layer in the stage: a root of the workspace, and a folder outside it.
     WORKSPACE = enum.auto()
-    # The real thing, read-only.
+    OUTSIDE = enum.auto()
+    # The real thing.
     READ_ONLY = enum.auto()
-    # The real thing, with writes going to memory.
-    TMP_OVERLAY = enum.auto()
-    # Empty and in memory, as the root is.
-    EMPTY = enum.auto()
-    # Temporary files and caches, in a folder of Yologate's.
-    SCRATCH = enum.auto()
-    # The real thing, which the user has let the command change.
-    WRITABLE = enum.auto()
+    # In place of something hidden. What is written there goes nowhere.
+    STAND_IN = enum.auto()
+    # With writes kept in a folder of Yologate's.
+    CACHE = enum.auto()
     # /dev and /proc.
     KERNEL = enum.auto()
+
+
+STAGED = (MountKind.WORKSPACE, MountKind.OUTSIDE)
 
 
 @dataclass(frozen=True)
@@ -37,40 +37,51 @@ class Mount:
     options: Sequence[str | Path]
 
 
+class _HostMount(NamedTuple):
+    device: str
+    # Which folder of that device it shows.
+    root: str
+    point: str
+
+
 def overlay_options(lowers: Sequence[Path], upper: Path, work: Path) -> list[str | Path]:
     return [*(word for lower in lowers for word in ("--overlay-src", lower)), "--overlay", upper, work]
 
 
+def _unescape(field: bytes) -> str:
+    return os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), field))
+
+
 class MountTable:
     def __init__(self) -> None:
-        self.mounts = {"/": Mount(MountKind.EMPTY, "/", ())}
-        self._links: dict[str, str] = {}
+        self.mounts = {"/": Mount(MountKind.READ_ONLY, "/", ("--ro-bind", "/"))}
 
     @functools.cached_property
-    def _host_mounts(self) -> list[str]:
+    def _host_mounts(self) -> list[_HostMount]:
         with open("/proc/self/mountinfo", "rb") as table:
-            points = [line.split()[4] for line in table]
-        return [os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), p)) for p in points]
+            return [_HostMount(*map(_unescape, line.split()[2:5])) for line in table]
 
     def mount_inside(self, folder: Path) -> str | None:
         """The kernel refuses to overlay a folder that has another file system mounted in it."""
-        prefix = f"{folder}/"
-        return next((point for point in self._host_mounts if point.startswith(prefix)), None)
+        prefix = os.path.join(folder, "")
+        return next((mount.point for mount in self._host_mounts if mount.point.startswith(prefix)), None)
+
+    def names_of(self, folder: Path) -> set[Path]:
+        """Every path at which this computer shows the folder, since a disk can be mounted twice."""
+        around = [mount for mount in reversed(self._host_mounts) if is_within(str(folder), mount.point)]
+        names = {folder}
+        if own := max(around, key=lambda mount: len(mount.point), default=None):
+            on_device = own.root / folder.relative_to(own.point)
+            for mount in self._host_mounts:
+                if mount.device == own.device and is_within(str(on_device), mount.root):
+                    names.add(mount.point / on_device.relative_to(mount.root))
+        return {name for name in names if os.path.isdir(name) and name.samefile(folder)}
 
     def add(self, kind: MountKind, path: Path | str, *options: str | Path) -> None:
         self.mounts[str(path)] = Mount(kind, str(path), options)
 
-    def read_only(self, path: Path | str, source: Path | None = None) -> None:
-        self.add(MountKind.READ_ONLY, path, "--ro-bind", source or path)
-
-    def tmp_overlay(self, folder: Path) -> None:
-        if self.mount_inside(folder):
-            self.read_only(folder)
-        else:
-            self.add(MountKind.TMP_OVERLAY, folder, "--overlay-src", folder, "--tmp-overlay")
-
     def empty(self, folder: Path | str) -> None:
-        self.add(MountKind.EMPTY, folder, "--tmpfs")
+        self.add(MountKind.STAND_IN, folder, "--tmpfs")
 
     def mount_of(self, path: Path | str) -> Mount:
         path = str(path)
@@ -78,34 +89,10 @@ class MountTable:
             path = path.rpartition("/")[0]
         return mount
 
-    def shows(self, path: Path | str) -> bool:
-        """Whether what is really there can be seen."""
-        mount = self.mount_of(path)
-        return mount.kind is not MountKind.EMPTY and (
-            mount.kind is not MountKind.SCRATCH or "--overlay" in mount.options
-        )
-
     def has_mount_below(self, folder: str) -> bool:
         return any(is_within(path, folder) for path in self.mounts)
 
-    def follow(self, path: Path | str) -> Path:
-        """The resolved path. The links on the way to it will be there inside too."""
-        resolved, waiting, links = "", str(path).split("/")[::-1], 0
-        while waiting and links <= MAX_LINKS:
-            if (name := waiting.pop()) in ("", "."):
-                continue
-            parent, resolved = resolved, resolved.rpartition("/")[0] if name == ".." else f"{resolved}/{name}"
-            # Links in these lead to our own files, and not to the command's.
-            if name != ".." and not resolved.startswith(("/dev/", "/proc/")) and os.path.islink(resolved):
-                target = self._links[resolved] = os.readlink(resolved)
-                resolved, links = "" if target.startswith("/") else parent, links + 1
-                waiting += target.split("/")[::-1]
-        return Path(resolved or "/")
-
     def arguments(self) -> Iterator[str]:
-        for path in sorted(self.mounts)[1:]:
+        for path in sorted(self.mounts):
             yield from map(str, self.mounts[path].options)
             yield path
-        for path, target in self._links.items():
-            if self.mount_of(path).kind is MountKind.EMPTY and not self.has_mount_below(path):
-                yield from ("--symlink", target, path)

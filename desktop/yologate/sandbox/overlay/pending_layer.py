@@ -1,5 +1,6 @@
 """The overlay layer between the workspace and a command: changes not yet applied, and decoys for secrets."""
 
+import contextlib
 import os
 import shutil
 import stat
@@ -12,9 +13,18 @@ MARKERS = "user.overlay."
 OPAQUE = MARKERS + "opaque"
 
 
-def copy_mode_and_times(path: Path | int, status: os.stat_result) -> None:
-    os.chmod(path, stat.S_IMODE(status.st_mode))
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+def attributes(path: Path) -> dict[str, bytes]:
+    """The extended attributes that a user can set, as far as they can be read."""
+    with contextlib.suppress(OSError):
+        names = (name for name in os.listxattr(path) if name.startswith(("user.", "system.posix_acl")))
+        return {name: os.getxattr(path, name) for name in names if not name.startswith(MARKERS)}
+    return {}
+
+
+def copy_metadata(source: Path, target: Path) -> None:
+    for inherited in attributes(target):
+        os.removexattr(target, inherited)
+    shutil.copystat(source, target)
 
 
 class _Layer:
@@ -55,11 +65,11 @@ class _Layer:
         place = self._place(path)
         place.unlink(missing_ok=True)
         place.write_bytes(decoy)
-        copy_mode_and_times(place, os.lstat(self._view.real(path)))
+        copy_metadata(self._view.real(path), place)
 
     def finish(self) -> bool:
         for path, status in reversed(self._folders.items()):
-            copy_mode_and_times(self._place(path), status)
+            copy_metadata(self._view.real(path), self._place(path))
             self._place(path).chmod(folder_mode(self._view, path, status))
         return bool(self._folders)
 

@@ -1,6 +1,7 @@
 """Finds out by a real run whether the overlay backend works on this computer."""
 
 import asyncio
+import contextlib
 import os
 import re
 import subprocess
@@ -14,6 +15,7 @@ from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import Backend, CommandJob
 from yologate.text.translation import tr
 from yologate.undo.files import remove_tree
+from yologate.workspace.temporary_files import TemporaryFiles
 from yologate.workspace.workspace import Workspace
 
 # Overlays came in 0.11, and before 0.12 the set-up could be led out of the sandbox by a link.
@@ -39,11 +41,11 @@ def explain(failure: str) -> str:
             "and in a container with a seccomp profile that allows them."
         )
     elif "overlay" in failure:
-        remedy = tr("It needs Linux 5.11 or later, and Yologate's data folder on a local disk that is not an overlay.")
+        remedy = tr("It needs Linux 5.12 or later, and Yologate's data folder on a local disk that is not an overlay.")
     elif "mount proc" in failure:
         remedy = tr("Start the container with no part of /proc masked.")
     else:
-        remedy = tr("It needs Linux 5.11 or later, and has to be allowed to trace the processes that it starts.")
+        remedy = tr("It needs Linux 5.12 or later, and has to be allowed to trace the processes that it starts.")
     return f"{failure.rstrip('.')}. {remedy}"
 
 
@@ -78,4 +80,6 @@ async def find_problem(backend: Backend) -> str:
     except (YologateError, OSError) as error:
         return explain(str(error))
     finally:
+        with contextlib.suppress(OSError):
+            remove_tree(TemporaryFiles(workspace).folder())
         remove_tree(folder)

@@ -5,12 +5,19 @@ import os
 import stat
 from pathlib import Path
 
+from yologate.platform.linux.libc import library_code
 from yologate.protocol.effects import Effect
-from yologate.sandbox.linux.seccomp import NOTIFY, SeccompRule, Syscall
+from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall
 from yologate.sandbox.outside_attempts import privilege_effect, signal_effect
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 
-PROCESS_RULES = (SeccompRule("kill", NOTIFY), SeccompRule("exit_group", NOTIFY))
+PROCESS_RULES = (
+    SeccompRule("kill", NOTIFY),
+    # Not the exit of our own child whose `exec` has failed. Until then, an older Python keeps the interpreter's lock in
+    # `vfork`, so that the watcher could never answer.
+    *(SeccompRule("exit_group", ALLOW, made_at=span) for span in library_code()),
+    SeccompRule("exit_group", NOTIFY),
+)
 _SERVICE_MANAGERS = ("systemctl", "systemd-run", "loginctl")
 
 

@@ -4,11 +4,8 @@ import asyncio
 import contextlib
 import os
 import shutil
-import stat
-import time
-from pathlib import Path
 
-from yologate.sandbox.overlay.mount_table import MountKind, MountTable
+from yologate.sandbox.overlay.mount_table import MountTable
 from yologate.sandbox.overlay.run import OverlayExecution
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 from yologate.text.formatting import size_text
@@ -18,12 +15,11 @@ from yologate.text.translation import tr
 CHECK_SECONDS = 0.25
 RESERVED_DISK_BYTES = 500_000_000
 MAX_MEMORY_BYTES = 2_000_000_000
-SCRATCH_SECONDS = 24 * 3600
 
 
 def _memory_used(table: MountTable, inside: SandboxFiles) -> int:
     used = 0
-    for folder in ["/dev", *(mount.path for mount in table.mounts.values() if mount.kind is MountKind.EMPTY)]:
+    for folder in ["/dev", *(mount.path for mount in table.mounts.values() if "--tmpfs" in mount.options)]:
         with contextlib.suppress(OSError), inside.opened(folder) as descriptor:
             sizes = os.fstatvfs(descriptor)
             used += (sizes.f_blocks - sizes.f_bfree) * sizes.f_frsize
@@ -43,16 +39,3 @@ async def limit_exceeded(execution: OverlayExecution) -> str:
                 "The command was stopped after writing more than {size} outside the workspace. Nothing landed.",
                 size=size_text(MAX_MEMORY_BYTES),
             )
-
-
-def remove_old_temporary_files(scratch: Path, table: MountTable) -> None:
-    """Temporary files outlive their command, so that the next one can read them, but not for ever."""
-    with contextlib.suppress(OSError):
-        for entry in scratch.iterdir():
-            # Removing a mount point would take its mount from a command that is still running.
-            in_use = any(table.has_mount_below(f"{folder}/{entry.name}") for folder in ("/tmp", "/var/tmp"))
-            if entry.lstat().st_ctime < time.time() - SCRATCH_SECONDS and not in_use:
-                if stat.S_ISDIR(entry.lstat().st_mode):
-                    shutil.rmtree(entry, ignore_errors=True)
-                else:
-                    entry.unlink()

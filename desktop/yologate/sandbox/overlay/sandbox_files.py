@@ -15,9 +15,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from yologate.platform.linux.libc import closing, open_in_root
-from yologate.sandbox.overlay.pending_layer import copy_mode_and_times
+from yologate.sandbox.overlay.pending_layer import copy_metadata
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+def _name_of(descriptor: int) -> Path:
+    return Path(f"/proc/self/fd/{descriptor}")
 
 
 def spare_name() -> str:
@@ -43,7 +47,7 @@ class SandboxFiles:
     def reach(self, path: Path) -> Iterator[Path]:
         """A name by which we can reach what is at `path` inside, once no process is left to change it."""
         with self.opened(path.parent) as parent:
-            yield Path(f"/proc/self/fd/{parent}") / path.name
+            yield _name_of(parent) / path.name
 
     def lstat(self, path: Path | str) -> os.stat_result | None:
         try:
@@ -57,16 +61,6 @@ class SandboxFiles:
             self.make_folders(folder.parent)
             with self.opened(folder.parent) as parent, contextlib.suppress(FileExistsError):
                 os.mkdir(folder.name, dir_fd=parent)
-
-    def write(self, path: Path, content: bytes, original: os.stat_result | None) -> None:
-        self.make_folders(path.parent)
-        with self.opened(path.parent) as parent:
-            flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW | os.O_NONBLOCK
-            with open(os.open(path.name, flags, 0o644, dir_fd=parent), "wb") as file:
-                file.write(content)
-                file.flush()
-                if original:
-                    copy_mode_and_times(file.fileno(), original)
 
     def move_across(self, source: Path, target: Path) -> bool:
         """Renames a finished file to another mount, as if both were one disk. False if that would not be the same."""
@@ -84,7 +78,7 @@ class SandboxFiles:
                 try:
                     shutil.copyfileobj(stack.enter_context(open(file, "rb", closefd=False)), copy)
                     copy.flush()
-                    copy_mode_and_times(copy.fileno(), os.fstat(file))
+                    copy_metadata(_name_of(file), _name_of(copy.fileno()))
                     os.rename(spare, target.name, src_dir_fd=folder, dst_dir_fd=folder)
                 except OSError:
                     os.unlink(spare, dir_fd=folder)
@@ -101,6 +95,11 @@ class SandboxFiles:
             os.rename(spare, name, src_dir_fd=parent, dst_dir_fd=parent)
 
 
+def _restore_mode_and_times(folder: int, status: os.stat_result) -> None:
+    os.chmod(folder, stat.S_IMODE(status.st_mode))
+    os.utime(folder, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
 def _move(source_parent: int, source_name: str, target_parent: int, target_name: str) -> None:
     """Moves all of it, or puts back what it has moved."""
     try:
@@ -115,6 +114,8 @@ def _move(source_parent: int, source_name: str, target_parent: int, target_name:
         os.mkdir(target_name, dir_fd=target_parent)
         stack.callback(os.close, target := os.open(target_name, _FOLDER, dir_fd=target_parent))
         try:
+            copy_metadata(_name_of(source), _name_of(target))
+            os.chmod(target, status.st_mode | stat.S_IRWXU)
             os.chmod(source, status.st_mode | stat.S_IRWXU)
             for name in os.listdir(source):
                 _move(source, name, target, name)
@@ -123,6 +124,6 @@ def _move(source_parent: int, source_name: str, target_parent: int, target_name:
             for name in os.listdir(target):
                 _move(target, name, source, name)
             os.rmdir(target_name, dir_fd=target_parent)
-            copy_mode_and_times(source, status)
+            _restore_mode_and_times(source, status)
             raise
-        copy_mode_and_times(target, status)
+        _restore_mode_and_times(target, status)

@@ -1,25 +1,23 @@
-"""Puts a decoy in the place of every secret that a command could see."""
+"""Puts a decoy in the place of each secret in the workspace, and of those that have a fixed place outside it."""
 
 import contextlib
 import itertools
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.overlay.mount_table import MountKind, MountTable
 from yologate.sandbox.secrets.decoys import MAX_SECRET_BYTES, Decoys, known_values
+from yologate.sandbox.secrets.settings_files import blanked_settings
 from yologate.sandbox.secrets.tracked import known_to_git
 from yologate.workspace.changes import Chmod, Move, Remove
-from yologate.workspace.secret_files import TooManyFilesError, secret_files, secrets_below
+from yologate.workspace.secret_files import secrets_below
 from yologate.workspace.sensitive_paths import is_secret, path_rules
 from yologate.workspace.trees import outermost
 
-# In a mounted folder with more entries or secrets than this, every open is watched instead.
-MAX_SEARCHED_ENTRIES = 30_000
-MAX_MASKED_SECRETS = 100
-# Of a secret folder such as ~/.ssh.
+# Of a secret folder such as ~/.ssh. The watcher refuses the rest as they are opened.
 MAX_FILES_SHOWN = 16
 _MAX_SHOWN_BYTES = 1 << 14
 
@@ -39,20 +37,38 @@ def _small_files(folder: Path, depth: int = 2) -> Iterator[Path]:
             yield from _small_files(path, depth - 1)
 
 
+def _fixed_secrets(home: Path) -> set[Path]:
+    names = list(filter(is_secret, _listed(home)))
+    # Those that lie deeper than the home folder's listing shows.
+    deeper = (pattern for pattern in path_rules()["secret"]["patterns"] if "/" in pattern and "*" not in pattern)
+    names += [f"{'' if pattern.startswith('etc/') else home}/{pattern}" for pattern in deeper]
+    return {Path(os.path.realpath(name)) for name in names if os.access(name, os.R_OK)}
+
+
 class SecretMasks:
-    def __init__(self, job: CommandJob, table: MountTable, home: Path, writable: Sequence[Path], store: Path) -> None:
-        self._job, self._table, self._home, self._writable = job, table, home, writable
-        # Holds the decoys that are mounted over real files.
+    def __init__(self, job: CommandJob, table: MountTable, home: Path, store: Path) -> None:
+        self._job, self._table = job, table
+        # Holds what is mounted over real files and folders.
         self._store = store
-        self._named: list[Path] = []
         self.decoys = Decoys()
-        # Files to write into the sandbox.
-        self.injected: dict[Path, bytes] = {}
-        # Mounted folders whose secrets could not all be found.
-        self.unsearched: list[Path] = []
         # The credentials in each secret that the command sees as it really is.
         self.exposed: dict[Path, list[bytes]] = {}
-        secrets = [path for path in self._in_workspace() if not self.is_allowed(path)]
+        # Settings files that it sees without their credentials.
+        self.blanked: set[Path] = set()
+        # A secret's name in the workspace may be a link that leads out of it.
+        found = {path for root in job.workspace.roots for path in secrets_below(root)}
+        self._mask_workspace(set(filter(job.workspace.contains, found)))
+        for path in filter(self._can_cover, outermost(found | _fixed_secrets(home))):
+            with contextlib.suppress(PermissionError):
+                self._cover(path)
+        for path, content in blanked_settings(job, home).items():
+            if self._can_cover(path):
+                self._write(self._mount_over(path), content, path)
+                self.blanked.add(path)
+
+    def _mask_workspace(self, found: set[Path]) -> None:
+        job = self._job
+        secrets = [path for path in self._with_pending(found) if not self.is_allowed(path)]
         tracked = known_to_git(job, secrets)
         for path in secrets:
             if (content := self._read(job.view.real(path))) is None:
@@ -73,8 +89,8 @@ class SecretMasks:
         except OSError:
             return None
 
-    def _in_workspace(self) -> list[Path]:
-        view, found = self._job.view, set(secret_files(self._job.workspace))
+    def _with_pending(self, found: set[Path]) -> list[Path]:
+        view = self._job.view
         for changes in view.layers():
             for change in changes:
                 if isinstance(change, Move):
@@ -84,75 +100,35 @@ class SecretMasks:
                     found.update(path for path, _ in view.walk(change.path) if is_secret(path))
         return sorted(path for path in found if view.is_file(path) and ".git" not in path.parts)
 
-    def cover_outside(self, readable: Sequence[Path], toolchains: Sequence[Path]) -> None:
-        self._named = [*self._writable, *readable, *map(Path, self._job.allowed.read)]
-        names = [name for folder in (self._home, *toolchains) for name in _listed(folder) if is_secret(name)]
-        # The secrets that lie deeper in a home folder than its listing shows.
-        names += [f"{self._home}/{it}" for it in path_rules()["secret"]["patterns"] if "/" in it and "*" not in it]
-        names += [f"{folder}/credentials.toml" for folder in toolchains]
-        found = {self._table.follow(name) for name in names if os.access(name, os.F_OK)}
-        found.update(path for path in readable if is_secret(path))
-        projects = [path for path in toolchains if not path.name.startswith(".") and (path / ".git").exists()]
-        for folder in [Path("/etc"), *projects, *(path for path in readable if path.is_dir() and not is_secret(path))]:
-            found.update(self._search(folder))
-        # Where a secret's name in the workspace is a link that leads out of it.
-        found.update(path for root in self._job.workspace.roots for path in secrets_below(root))
-        workspace = self._job.workspace
-        for path in outermost(found):
-            if not (workspace.contains(path) or workspace.is_ours(path)):
-                with contextlib.suppress(PermissionError):
-                    self._cover(path)
+    def _can_cover(self, path: Path) -> bool:
+        is_shown = self._table.mount_of(path).kind not in (MountKind.KERNEL, MountKind.STAND_IN)
+        return is_shown and not self._job.workspace.contains(path) and not self.is_allowed(path)
 
-    def _search(self, folder: Path) -> list[Path]:
-        if folder.name.endswith(".git"):
-            return []
-        # The repository around the workspace is mounted for every command, so its search pays for itself.
-        around = folder in self._job.workspace.root.parents and not self._home.is_relative_to(folder)
-        limit = None if around and (folder / ".git").exists() else MAX_SEARCHED_ENTRIES
-        with contextlib.suppress(TooManyFilesError):
-            files = [path for path in secrets_below(folder, limit) if self._table.shows(path)]
-            if len(files) <= MAX_MASKED_SECRETS:
-                return files
-        self.unsearched.append(folder)
-        return []
+    def _mount_over(self, path: Path) -> Path:
+        """Gives the place at which to make what is shown there."""
+        stand_in = self._store / str(len(self._table.mounts))
+        self._table.add(MountKind.STAND_IN, path, "--bind", stand_in)
+        return stand_in
+
+    @staticmethod
+    def _write(stand_in: Path, content: bytes, original: Path) -> None:
+        stand_in.parent.mkdir(0o700, parents=True, exist_ok=True)
+        stand_in.write_bytes(content)
+        shutil.copystat(original, stand_in)
 
     def _cover(self, path: Path) -> None:
-        table = self._table
-        if table.mount_of(path).kind is MountKind.KERNEL:
-            return
-        if self.is_allowed(path):
-            if path.is_file() and table.mount_of(path).kind is MountKind.EMPTY:
-                self.injected[path] = path.read_bytes()
-        elif path.is_dir():
-            self._cover_folder(path)
-        elif path.is_file() and (content := self._read(path)) is not None:
-            if path in self._writable:
-                # The user has let it be changed, which a decoy would spoil.
-                self.exposed[path] = known_values(content)[:8]
-                if table.mount_of(path).kind is MountKind.EMPTY:
-                    self.injected[path] = path.read_bytes()
-                return
-            decoy = self.decoys.make(path, content)
-            if table.mount_of(path).kind is MountKind.EMPTY:
-                self.injected[path] = decoy
-            else:
-                source = self._store / str(len(self.decoys.contents))
-                source.write_bytes(decoy)
-                shutil.copymode(path, source)
-                table.read_only(path, source)
-
-    def _cover_folder(self, folder: Path) -> None:
-        if (folder / "pyvenv.cfg").exists():
-            return
-        if self._table.mount_of(folder).kind is MountKind.WRITABLE and folder in self._writable:
-            for file in self._search(folder):
-                self._cover(file)
-            return
-        if self._table.mount_of(folder).kind is not MountKind.EMPTY:
-            self._table.empty(folder)
-        opened = [path for path in self._named if folder in path.parents]
-        for file in {*itertools.islice(_small_files(folder), MAX_FILES_SHOWN), *opened}:
-            if is_secret(file):
-                self._cover(file)
-            elif (content := self._read(file)) is not None:
-                self.injected[file] = content
+        if path.is_file() and (content := self._read(path)) is not None:
+            self._write(self._mount_over(path), self.decoys.make(path, content), path)
+        # A virtual environment may be named .env.
+        elif path.is_dir() and not (path / "pyvenv.cfg").exists():
+            (stand_in := self._mount_over(path)).mkdir(0o700)
+            public = (Path(name) for name in _listed(path) if not is_secret(name))
+            allowed = (file for file in map(Path, self._job.allowed.read) if path in file.parents)
+            for file in {*itertools.islice(_small_files(path), MAX_FILES_SHOWN), *public, *allowed}:
+                place = stand_in / file.relative_to(path)
+                if not os.path.isfile(file):
+                    continue
+                if self.is_allowed(file) or not is_secret(file):
+                    self._write(place, file.read_bytes(), file)
+                elif (content := self._read(file)) is not None:
+                    self._write(place, self.decoys.make(file, content), file)

@@ -22,16 +22,15 @@ from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall
 from yologate.sandbox.linux.write_syscalls import resolve
 from yologate.sandbox.outside_attempts import is_desktop_socket, socket_effect
 from yologate.sandbox.overlay.mount_plan import MountPlan
-from yologate.sandbox.overlay.mount_table import MountKind
-from yologate.sandbox.overlay.port_forwarding import PortForwarding
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 
 SOCKET_RULES = (
     SeccompRule("connect", NOTIFY),
     SeccompRule("listen", NOTIFY),
     SeccompRule("sendto", ALLOW, 5, equals=0),
-    SeccompRule("sendto", NOTIFY),
+    *(SeccompRule(call, NOTIFY) for call in ("sendto", "sendmsg", "sendmmsg")),
 )
+SOCKET_CALLS = frozenset(rule.call for rule in SOCKET_RULES)
 # Above the ports that Linux hands out by itself.
 PROXY_PORT = 61999
 # Only a process inside can make a socket on that network. Bash does, and we keep them: see `adopt`.
@@ -44,7 +43,6 @@ class OverlaySocketSyscalls:
 
     def __init__(self, plan: MountPlan, gateway: Gateway, loop: asyncio.AbstractEventLoop) -> None:
         self._plan, self._gateway, self._loop = plan, gateway, loop
-        self._servers = PortForwarding(loop) if plan.job.background else None
         # For the proxy, for connections that ignore it, and for names.
         self._ours: list[socket.socket] = []
         self._own_ports = {PROXY_PORT}
@@ -101,8 +99,6 @@ class OverlaySocketSyscalls:
             question.cancel()
         try:
             await asyncio.gather(*self._questions, return_exceptions=True)
-            if self._servers:
-                await self._servers.close()
             await self._gateway.close()
         finally:
             for ours in self._ours:
@@ -121,8 +117,12 @@ class OverlaySocketSyscalls:
             self.blocked.append(effect)
 
     def handle(self, call: Syscall, inside: SandboxFiles) -> None:
-        if call.name == "sendto":
-            self._note_datagram(call, socket_addresses.read_address(call), sends=True)
+        if call.name.startswith("send"):
+            for raw in socket_addresses.destinations(call):
+                self._note_datagram(call, raw, sends=True)
+                if path := socket_addresses.socket_path(raw):
+                    with inside.opened(resolve(call, inside.root, path, True)) as found:
+                        _refuse_host_socket(found)
             call.proceed()
             return
         descriptor = call.borrow(0)
@@ -140,7 +140,7 @@ class OverlaySocketSyscalls:
                 self._note_datagram(call, raw, sends=False)
             if path := socket_addresses.socket_path(raw):
                 self._connect_by_path(call, theirs, inside, resolve(call, inside.root, path, True))
-            elif not (self._servers and self._servers.offer(call, theirs, raw)):
+            else:
                 raw = self._divert(theirs, raw)
                 _finish(call, theirs, lambda copy: socket_addresses.connect(copy, raw))
 
@@ -149,10 +149,7 @@ class OverlaySocketSyscalls:
             call.proceed()
             return
         theirs.listen(call.integer(1))
-        host, port = theirs.getsockname()[:2]
-        if self._servers:
-            self._servers.publish(host, port)
-        self._own_ports.add(port)
+        self._own_ports.add(theirs.getsockname()[1])
         call.succeed()
 
     def _divert(self, theirs: socket.socket, raw: bytes) -> bytes:
@@ -178,10 +175,7 @@ class OverlaySocketSyscalls:
 
         def to_own_socket(descriptor: int) -> None:
             with inside.opened(path) as found:
-                # A read-only mount does not stop a connection, though an overlay does.
-                is_read_only = os.fstatvfs(found).f_flag & os.ST_RDONLY
-                if is_read_only or self._plan.table.mount_of(path).kind is MountKind.WRITABLE:
-                    raise PermissionError(errno.EACCES, path)
+                _refuse_host_socket(found)
                 socket_addresses.connect(descriptor, socket_addresses.path_address(f"/proc/self/fd/{found}"))
 
         def to_any_socket(descriptor: int) -> None:
@@ -214,6 +208,12 @@ class OverlaySocketSyscalls:
             return await self._gateway.permit(effect)
         except asyncio.CancelledError:
             return False
+
+
+def _refuse_host_socket(found: int) -> None:
+    """A read-only mount does not keep a command from a socket, though an overlay does."""
+    if os.fstatvfs(found).f_flag & os.ST_RDONLY:
+        raise os_error(errno.EACCES)
 
 
 def _finish(call: Syscall, theirs: socket.socket, connect: Callable[[int], None], may_wait: bool = False) -> None:

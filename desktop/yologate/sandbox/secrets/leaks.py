@@ -2,12 +2,16 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.secrets.decoys import MAX_SECRET_BYTES, Decoys
-from yologate.workspace.changes import Change, Chmod, FileView, Put
+from yologate.sandbox.secrets.packed_files import is_unsearchable
+from yologate.sandbox.secrets.reads import only_handles_files
+from yologate.workspace.changes import Change, Chmod, FileView, Move, Put
 from yologate.workspace.encoded_secrets import contents, disguises
+from yologate.workspace.generated_names import is_generated_name
 from yologate.workspace.sensitive_paths import is_secret
 from yologate.workspace.trees import opened_up
 
@@ -28,6 +32,10 @@ def regular_files(top: Path) -> Iterator[Path]:
                 yield from regular_files(top / name)
 
 
+def _still_staged(changes: Sequence[Change]) -> list[Change]:
+    return [change for change in changes if not isinstance(change, Put) or os.path.lexists(change.staged)]
+
+
 class SecretLeaks:
     """`exposed` holds the credentials of each secret that the command sees as it really is."""
 
@@ -39,6 +47,7 @@ class SecretLeaks:
         self._tail = b""
         self._silenced = False
         self._disguised = False
+        self._restored: set[Path] = set()
         self.found: set[Path] = set()
         # Secrets that the command changed, or moved to another secret's name.
         self.edited: set[Path] = set()
@@ -94,6 +103,7 @@ class SecretLeaks:
             return False
         if content != self._decoys.contents.get(path):
             self.edited |= sources
+        self._restored.add(path)
         file.write_bytes(restored)
         os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
         return True
@@ -110,7 +120,35 @@ class SecretLeaks:
                     spare = self._is_untouched(file, path, view)
                     if spare or (not self._restore(file, path, view) and self.holds_decoy(file)):
                         file.unlink()
-        return [change for change in changes if not isinstance(change, Put) or os.path.lexists(change.staged)]
+        return _still_staged(changes)
+
+    def remove_copies(self, changes: Sequence[Change]) -> list[Change]:
+        """As `remove_decoys`, for changes outside the workspace, to which no real value may go unasked."""
+        for change in changes:
+            for file in regular_files(change.staged) if isinstance(change, Put) else ():
+                if self.holds_decoy(file):
+                    file.unlink()
+        return _still_staged(changes)
+
+    def suspect_packed(self, job: CommandJob, changes: Sequence[Change], read: Collection[Path]) -> None:
+        """Takes the decoys that were read to be in any new file that cannot be searched, such as a backup.
+
+        A program that loads its settings and then builds is not suspected for its output. It gets a notice.
+        """
+        copies = only_handles_files(job)
+        suspects = {path for path in read if self._decoys.mark in self._decoys.contents[path]}
+        suspects = {path for path in suspects if copies or job.workspace.contains(path)} - self.found
+        moved = {change.path for change in changes if isinstance(change, Move)}
+        for change in (change for change in changes if suspects and isinstance(change, Put)):
+            for file in regular_files(change.staged):
+                path = change.path / file.relative_to(change.staged)
+                root = next((root for root in job.workspace.roots if root in path.parents), Path(path.anchor))
+                names = path.relative_to(root).parts
+                if ".git" in names or path in self._restored or not moved.isdisjoint((path, *path.parents)):
+                    continue
+                if (copies or not any(map(is_generated_name, names))) and is_unsearchable(file):
+                    self.found |= suspects
+                    return
 
     def _is_untouched(self, file: Path, path: Path, view: FileView) -> bool:
         """A decoy that was only copied up."""

@@ -34,9 +34,13 @@ _FILE_TOOLS = frozenset(
 )
 
 
-def _is_named(path: Path, names: Collection[str]) -> bool:
+def is_named(path: Path, names: Collection[str]) -> bool:
     patterns = (name for name in names if name.strip(".*?") and name.count("*") in (1, 2))
     return (path.name in names and path.name != "config") or any(fnmatch.fnmatchcase(path.name, p) for p in patterns)
+
+
+def only_handles_files(job: CommandJob) -> bool:
+    return _FILE_TOOLS.issuperset(job.parsed.programs)
 
 
 def wanted_secrets(
@@ -48,7 +52,7 @@ def wanted_secrets(
     requests = [effect.target for effect in blocked if effect.opens.requests or effect.opens.hosts]
 
     def is_wanted(path: Path) -> bool:
-        if _is_named(path, job.parsed.read_names):
+        if is_named(path, job.parsed.read_names):
             return True
         if job.workspace.contains(path) or is_ordinary(job.workspace, path.parent):
             # A search of its folder reads it too.
@@ -75,7 +79,7 @@ def decoy_notices(job: CommandJob, decoys: Decoys, read: Collection[Path]) -> li
     """For the secrets that a program may have taken its settings from, with no idea that they were not real."""
     workspace = job.workspace
     loaded = [path for path in sorted(read) if workspace.contains(path) and decoys.mark in decoys.contents[path]]
-    if not loaded or _FILE_TOOLS.issuperset(job.parsed.programs):
+    if not loaded or only_handles_files(job):
         return []
     return [
         tr(
