@@ -30,6 +30,9 @@ match sys.argv[1:3]:
     case ["--helper", "yologate.features.documents.worker"]:
         del sys.argv[1:3]
         from yologate.features.documents.worker import main
+    case ["--helper", "yologate.sandbox.in_place.database_rows"]:
+        del sys.argv[1:3]
+        from yologate.sandbox.in_place.database_rows import main
     case _:
         from yologate.__main__ import main
 main()

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.backends import on_backend, on_walled_backends
 from tests.support.chat import effects, write
+from yologate.protocol.commands import Diagnose
 from yologate.protocol.events import Result
 from yologate.sandbox.backend import CommandJob, NeedsRealFilesError
 
@@ -33,14 +34,14 @@ def test_a_script_sees_folders_that_it_does_not_name(backend, chat, home, tmp_pa
     assert "['rows.csv', 'bill.pdf']" in output(chat, f"{PYTHON} report.py")
 
 
-@on_backend("overlay")
+@on_walled_backends
 def test_a_long_here_document_is_written(backend, chat):
     text = "It's a line with $signs and `quotes`.\n" * 3800
     output(chat, f"cat > long.txt <<'END'\n{text}END")
     assert (chat.root / "long.txt").read_text() == text
 
 
-@on_backend("overlay")
+@on_walled_backends
 @pytest.mark.parametrize("name", [".env", "talk.key"])
 @pytest.mark.parametrize(
     ("program", "pack", "unpack"),
@@ -89,12 +90,13 @@ def test_workers_are_killed_before_yologate_when_memory_runs_out(backend, chat):
 
 
 @on_backend("overlay")
-def test_the_overlay_says_why_it_cannot_hold_a_workspace_of_another_group(backend, workspace):
-    from yologate.sandbox.overlay.mount_plan import workspace_problem
+def test_doctor_says_that_a_workspace_of_another_group_runs_in_place(backend, workspace, link):
+    def containment():
+        return next(it for it in link.send(Diagnose(str(workspace.root))).result() if it.name == "Containment")
 
     groups = [12345] if os.geteuid() == 0 else list(set(os.getgroups()) - {os.getegid()})
     if not groups:
         pytest.skip("This user is in one group only.")
-    assert workspace_problem(workspace) == ""
+    assert "rehearsed" in containment().detail
     os.chown(workspace.root, -1, groups[0])
-    assert workspace_problem(workspace) == f"{workspace.root} belongs to another user or group."
+    assert ("in place" in containment().detail, "another user or group" in containment().remedy) == (True, True)

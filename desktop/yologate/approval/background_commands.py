@@ -2,24 +2,18 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from yologate.approval.call import CallPlan, PendingCall
 from yologate.approval.output_capture import OutputCapture
+from yologate.approval.shell_state import ShellState
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandRun
 from yologate.store.open_calls import OpenCall, OpenCalls
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 from yologate.tools.tool import ProcessRequest, ToolOutcome
-
-
-def throw_away(run: CommandRun) -> None:
-    try:
-        run.withhold()
-    finally:
-        run.close()
 
 
 @dataclass(frozen=True)
@@ -30,6 +24,8 @@ class BackgroundProcess:
     capture: OutputCapture
     # Waits for its end, and plans the commit of its changes as part of this call.
     finish: Callable[[PendingCall], Awaitable[CallPlan]]
+    # Those that it listens on.
+    ports: list[int]
 
 
 class BackgroundCommands:
@@ -38,12 +34,16 @@ class BackgroundCommands:
         self._numbers = itertools.count(1)
         self._processes: dict[str, BackgroundProcess] = {}
         self._stored: dict[str, str] = {}
+        self.shell_state = ShellState()
 
     def __contains__(self, id: str) -> bool:
         return id in self._processes
 
     def has(self, capture: OutputCapture) -> bool:
         return any(process.capture is capture for process in self._processes.values())
+
+    def set_ports(self, ports: list[int], now: Sequence[int]) -> None:
+        ports[:] = now
 
     def add(self, started_by: OpenCall, process: BackgroundProcess) -> str:
         id = f"p{next(self._numbers)}"
@@ -80,14 +80,16 @@ class BackgroundCommands:
                 self._on_end(id)
 
     async def close(self) -> None:
-        """Ends them with nothing landed."""
+        """Ends them. What one has saved in place stays, as a step; anywhere else its changes are not applied."""
         tasks = [process.task for process in self._processes.values()]
         self._processes.clear()
         for task in tasks:
             task.cancel()
         for run in await asyncio.gather(*tasks, return_exceptions=True):
-            if not isinstance(run, BaseException):
-                throw_away(run)
+            if not isinstance(run, BaseException) and not run.is_final:
+                await asyncio.to_thread(run.throw_away)
+        while self._stored:
+            self._calls.remove(self._stored.popitem()[1])
 
 
 class ProcessPlan(CallPlan):

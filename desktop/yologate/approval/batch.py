@@ -25,9 +25,15 @@ QUICK_SECONDS, QUICK_TRIES, SLOW_TRIES = 10, 16, 3
 
 
 def _what_landed(call: PendingCall) -> str:
-    if call.plan and call.plan.reached_out:
-        return tr("No file changes landed, but what had been allowed may have happened outside the workspace.")
-    return tr("Nothing landed.")
+    if call.plan is None:
+        return tr("Nothing landed.")
+    if call.plan.has_lasting_changes:
+        text = tr("Only some of it could be taken back.")
+    elif call.plan.reached_out:
+        text = tr("No file changes landed, but what had been allowed may have happened outside the workspace.")
+    else:
+        text = tr("Nothing landed.")
+    return f"{text} {call.plan.what_stays()}".strip()
 
 
 class Batch:
@@ -89,7 +95,8 @@ class Batch:
                 conflicts += 1
                 is_slow = time.monotonic() - began > QUICK_SECONDS
                 if conflicts >= (SLOW_TRIES if is_slow else QUICK_TRIES) or (call.plan and call.plan.is_final):
-                    text = f"{error} {_what_landed(call)}" if call.plan and call.plan.reached_out else str(error)
+                    has_happened = call.plan and (call.plan.reached_out or call.plan.has_lasting_changes)
+                    text = f"{error} {_what_landed(call)}" if has_happened else str(error)
                     return "failed", ToolOutcome(text, failed=True)
                 call.approved.clear()
                 call.has_started = False
@@ -103,6 +110,8 @@ class Batch:
         if not call.has_started:
             await self._confirmations.check_files(self._waiting)
         if call.denial:
+            if call.plan:
+                await call.plan.withhold()
             return "denied", ToolOutcome(f"{call.denial} {_what_landed(call)}")
         if call.plan is None or not call.plan.is_kept:
             await self._drop_plans(self._waiting if call.plan is None else [call])
@@ -113,6 +122,7 @@ class Batch:
         self._confirmations.check_hotkey(call)
         verdict = judge(plan.effects, self._context.is_yolo(), call.approved)
         if verdict == "refuse":
+            await plan.withhold()
             call.by, call.via, call.effects = "gate", "", list(plan.effects)
             why = " ".join(f"{it.target}: {it.reason}" for it in plan.effects if it.kind in REFUSED_KINDS)
             return "refused", ToolOutcome(f"{tr('This is refused in every mode.')} {why} {_what_landed(call)}")

@@ -39,6 +39,8 @@ class CallPlan:
     reached_out = False
     # It is from a run that is not to be had again.
     is_final = False
+    # Some of its file changes stay, whatever the verdict.
+    has_lasting_changes = False
     # Digests of the content that it makes the assistant's own.
     authored: Set[str] = frozenset()
 
@@ -58,6 +60,10 @@ class CallPlan:
 
     async def withhold(self) -> None:
         """Puts back what a run in place has changed, for as long as the user is asked."""
+
+    def what_stays(self) -> str:
+        """Once it is withheld: what could not be put back, and where anything that had to be displaced is kept."""
+        return ""
 
     async def discard(self) -> None:
         """Frees what it holds. What has not landed never will."""

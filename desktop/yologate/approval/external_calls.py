@@ -1,8 +1,6 @@
 """A guarded agent's file changes and shell commands, where they differ from those of our own tools."""
 
 import asyncio
-import secrets
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from yologate.tools.tool import FileChanges, ShellCommand
@@ -19,21 +17,11 @@ class ExternalChanges(FileChanges):
     key: str = ""
 
 
+@dataclass
 class LastFolder:
-    """Finds out where a command's shell was when it ended."""
+    """Where a command's shell was when it ended."""
 
-    def __init__(self) -> None:
-        self.path = b""
-        self._mark = secrets.token_hex(8)
-
-    def wrap(self, command: str, on_output: Callable[[bytes], None]) -> tuple[str, Callable[[bytes], None]]:
-        def take_folder(output: bytes) -> None:
-            before, found, rest = output.partition(f"\0{self._mark}".encode())
-            if found:
-                self.path, _, rest = rest.partition(b"\0")
-            on_output(before + rest)
-
-        return f"""trap 'printf "\\0%s%s\\0" {self._mark} "$PWD"' EXIT; {command}""", take_folder
+    path: bytes = b""
 
 
 @dataclass(frozen=True)

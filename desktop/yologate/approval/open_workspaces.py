@@ -4,6 +4,7 @@ The tray starts with this module, so the journal and the sandbox are imported on
 """
 
 import asyncio
+import contextlib
 import dataclasses
 import threading
 from pathlib import Path
@@ -12,7 +13,7 @@ from weakref import WeakValueDictionary
 
 from yologate.config.settings_file import load_settings
 from yologate.protocol.errors import YologateError
-from yologate.protocol.records import Step
+from yologate.protocol.records import Check, Step
 from yologate.store.store import Store
 from yologate.workspace.workspace import Workspace, open_workspace
 
@@ -42,9 +43,16 @@ class OpenWorkspaces:
             self._probes[best] = asyncio.create_task(choose_backend(best))
         return await asyncio.shield(self._probes[best])
 
+    async def check(self, folder: Path | str) -> Check:
+        choice = await self.containment()
+        with contextlib.suppress(YologateError):
+            if problem := await asyncio.to_thread(lambda: choice.backend.workspace_problem(open_workspace(folder))):
+                choice = dataclasses.replace(await self.containment("snapshot"), problem=problem)
+        return choice.check()
+
     def journal(self, workspace: Workspace) -> "Journal":
         """For a worker thread: the first use in a workspace recovers it. It stays open while `workspace` is held."""
-        from yologate.sandbox.snapshot.snapshot import recover
+        from yologate.sandbox.backend_choice import recover
         from yologate.undo.journal import Journal
 
         try:
@@ -103,5 +111,9 @@ class OpenWorkspaces:
 
     async def close(self) -> None:
         await asyncio.gather(*self._probes.values(), return_exceptions=True)
-        for journal in self._journals.values():
-            journal.close()
+        await asyncio.to_thread(self._close_journals)
+
+    def _close_journals(self) -> None:
+        with self._lock:
+            for journal in self._journals.values():
+                journal.close()

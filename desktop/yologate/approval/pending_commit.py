@@ -10,6 +10,7 @@ from yologate.approval.call import CallPlan, PendingCall
 from yologate.approval.call_context import CallContext
 from yologate.approval.command_notes import changes_note, really_changed
 from yologate.approval.external_calls import ExternalChanges
+from yologate.approval.temporary_changes import TemporaryChanges
 from yologate.platform.threads import to_the_end
 from yologate.policy.changes.assess import assess
 from yologate.policy.changes.hints import ChangeHints
@@ -22,6 +23,7 @@ from yologate.tools.tool import FileChanges, ToolOutcome
 from yologate.undo.files import remove_tree
 from yologate.undo.journal import StepLabel
 from yologate.workspace.changes import ChangeSet, Chmod, FileView, Move
+from yologate.workspace.temporary_files import TemporaryFiles
 
 
 class StagedFiles:
@@ -61,10 +63,16 @@ class PendingCommit(CallPlan):
         further_effects: Sequence[Effect],
     ) -> None:
         self._context, self._call, self._source, self._outcome = context, call, source, outcome
-        self._has_landed = False
+        self._has_landed = self._is_withheld = False
         self.fails = outcome.failed
         self.reached_out = self.is_final = source.reached_out
-        changes = source.changes
+        is_staged = isinstance(source, StagedFiles)
+        self._temporary = (None if isinstance(source, StagedFiles) else source.temporary) or TemporaryFiles(
+            context.workspace
+        )
+        changes = self._split().others
+        # A later command's overlay can be laid only over changes in the workspace.
+        self.is_exact = all(map(context.workspace.contains, source.changes.tops()))
         found: list[Effect] = []
         if changes.changes:
             assessment = assess(changes, context.workspace, hints)
@@ -74,15 +82,20 @@ class PendingCommit(CallPlan):
             found = [Effect("edit", context.workspace.show(it.path), undoable=True) for it in changes.changes]
         # With no effects there is nothing but caches, which safe mode leaves out rather than ask about.
         self._is_incidental = not found
-        self._lands = bool(found) or (bool(changes.changes) and context.is_yolo() and call.is_next)
+        is_left_running = not isinstance(source, StagedFiles) and source.keep_running is not None
+        self._lands = bool(found) or (
+            bool(changes.changes) and (is_left_running or (context.is_yolo() and call.is_next))
+        )
         if found and not context.journal.has_room(changes):
             reason = tr("The undo store is full. Raise its limit in the settings, or leave yolo to free it.")
             found = [*(replace(effect, undoable=False) for effect in found), Effect("no_undo", reason=reason)]
         self.effects = [*further_effects, *found]
         self._found, self._is_cache_only = found, bool(changes.changes) and not found
-        is_staged = isinstance(source, StagedFiles)
         self._changed = [] if is_staged else really_changed(found, changes, context.workspace.root)
         self._written = source.written if isinstance(source, StagedFiles) and call.model_id else None
+
+    def _split(self) -> TemporaryChanges:
+        return TemporaryChanges(self._source.changes, self._temporary)
 
     def check_seen(self) -> None:
         """Fails a whole write that rests on an old or partial read."""
@@ -100,10 +113,11 @@ class PendingCommit(CallPlan):
         return self._source.changes.tops()
 
     def over(self, view: FileView) -> FileView:
-        return view.after(self._source.changes.changes) if self._lands else view
+        changes = self._source.changes.changes
+        return view.after([it for it in changes if self._lands or self._temporary.holds(it.path)])
 
     def changed_paths(self) -> Iterator[Path]:
-        changes = self._source.changes
+        changes = self._split().others
         after = changes.after
         for change in changes.changes if self._lands else ():
             yield change.path
@@ -111,34 +125,37 @@ class PendingCommit(CallPlan):
                 for top in (change.path, change.source) if isinstance(change, Move) else (change.path,):
                     yield from (path for view in (changes.before, after) for path, _ in view.walk(top))
 
-    async def apply(self) -> ToolOutcome:
-        outcome = await to_the_end(self._land) if self._lands else self._outcome
+    async def apply(self) -> ToolOutcome | CallPlan:
+        outcome = await to_the_end(self._land) if self._source.changes.changes or self._is_withheld else self._outcome
+        self._has_landed = True
         if isinstance(self._source, StagedFiles):
             return outcome
         note = changes_note(self._changed, self._context.redactor)
         if self.was_to_change and not self._changed and not self._is_cache_only:
             note = "[No file in the workspace changed.]"
+        if self._source.notices:
+            outcome = dataclasses.replace(
+                outcome, text="\n".join([outcome.text.rstrip(), *self._source.notices]).lstrip()
+            )
         same = {it.target for it in self._found} - {it.target for it in self._changed}
         return dataclasses.replace(outcome, note="\n".join(filter(None, [outcome.note, note])), unchanged=sorted(same))
 
+    def _label(self) -> StepLabel:
+        context, record = self._context, self._call.record
+        summary = context.redactor.redact(f"{record.tool}: {record.summary}")
+        by_command = not isinstance(self._source, StagedFiles)
+        return StepLabel(context.conversation, context.turn, summary, by_command, self._is_incidental)
+
     def _land(self) -> ToolOutcome:
-        context, source = self._context, self._source
-        label = StepLabel(
-            context.conversation,
-            context.turn,
-            context.redactor.redact(f"{self._call.record.tool}: {self._call.record.summary}"),
-            by_command=not isinstance(source, StagedFiles),
-            incidental=self._is_incidental,
-        )
-        step, written = 0, self._written
+        context, source, written = self._context, self._source, self._written
         self.check_seen()
         digests = context.seen.digests(written, source.changes.after) if written else ("", "")
-        if isinstance(source, StagedFiles) and source.announced_as is not None:
-            context.journal.expect(source.changes, label, source.announced_as)
-        else:
-            land = context.journal.adopt if source.in_place else context.journal.land
-            step = land(source.changes, label).id
+        if source.in_place and not self._lands and self._split().others.changes:
+            self._withhold()
+        step = self._commit(self._split())
         self._has_landed = True
+        if isinstance(source, CommandRun):
+            source.complete()
         note_other_writes(context.workspace, self.tops())
         context.facts.add("authored", self.authored)
         if written:
@@ -147,16 +164,47 @@ class PendingCommit(CallPlan):
         context.seen.note_moves({root / it.source: root / it.target for it in self._found if it.kind == "move"})
         return dataclasses.replace(self._outcome, step=step or None)
 
+    def _commit(self, split: TemporaryChanges) -> int:
+        """Gives the step, or 0."""
+        journal, source = self._context.journal, self._source
+        changes = split.others if self._lands and split.others.changes else None
+        if isinstance(source, StagedFiles) and source.announced_as is not None:
+            split.claim(is_expected=True)
+            if changes:
+                journal.expect(changes, self._label(), source.announced_as)
+            return 0
+        if source.in_place:
+            split.claim()
+            return journal.adopt(changes, self._label()).id if changes else 0
+        split.stage_copies(self._context.workspace)
+        step = journal.land(changes, self._label()).id if changes else 0
+        # Only now, since after a conflict the command runs again.
+        split.apply()
+        return step
+
+    def _withhold(self) -> None:
+        source = self._source
+        source.withhold()
+        if isinstance(source, CommandRun) and not self._is_withheld:
+            self._is_withheld = True
+            lasting = source.lasting and TemporaryChanges(source.lasting, self._temporary)
+            if lasting and lasting.others.changes:
+                self.is_final = self.has_lasting_changes = True
+                self._context.journal.adopt(lasting.others, self._label())
+
+    def what_stays(self) -> str:
+        return " ".join(self._source.notices) if isinstance(self._source, CommandRun) else ""
+
     async def withhold(self) -> None:
-        if self._source.in_place:
-            await to_the_end(self._source.withhold)
+        if self._source.in_place or (isinstance(self._source, CommandRun) and self._source.lasting):
+            await to_the_end(self._withhold)
 
     async def discard(self) -> None:
         await to_the_end(self._close)
 
     def _close(self) -> None:
         try:
-            if self._source.in_place and not self._has_landed:
-                self._source.withhold()
+            if not self._has_landed:
+                self._withhold()
         finally:
             self._source.close()

@@ -22,8 +22,8 @@ def access_of(effects: Sequence[Effect]) -> Access:
 
 
 def reaches_outside(access: Access) -> bool:
-    """Whether a run with it can do something outside, as opposed to just reading a secret."""
-    return replace(access, read=()) != Access()
+    """Whether a run with it can do what cannot be taken back, unlike reading a secret or changing files."""
+    return replace(access, read=(), write=()) != Access()
 
 
 def can_run_first(predicted: Sequence[Effect], backend: Backend) -> bool:
@@ -68,12 +68,18 @@ def effects_before_running(
         for effect in predicted
         if not can_wait(effect)
     ]
-    if not is_contained:
-        effects = [replace(it, undoable=False) if _is_elsewhere(it) else it for it in effects]
+    if not (is_contained and (backend.copy_on_write or backend.holds_changes)):
+        effects = [_for_good(it, backend) if _is_elsewhere(it) else it for it in effects]
     elif yolo and all(it.kind in ROUTINE_KINDS or is_other_folder(it) for it in effects):
         # With nothing else to ask, asking afterwards can count the files.
         effects = [effect for effect in effects if not is_other_folder(effect)]
     return effects if only_reads(predicted) or any(it.kind == "run" for it in effects) else [*effects, running(command)]
+
+
+def _for_good(effect: Effect, backend: Backend) -> Effect:
+    """Beside a copy of the workspace, nothing else is kept."""
+    opens = Access(write=(effect.folder,) if effect.folder and backend.is_sandboxed else ())
+    return replace(effect, undoable=False, opens=effect.opens | opens)
 
 
 def _is_elsewhere(effect: Effect) -> bool:

@@ -2,17 +2,20 @@
 
 import asyncio
 import contextlib
+import copy
 import dataclasses
 import functools
+import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from yologate.approval.background_commands import BackgroundCommands, BackgroundProcess, throw_away
+from yologate.approval.background_commands import BackgroundCommands, BackgroundProcess
 from yologate.approval.call import CallPlan, KnownOutcome, PendingCall
 from yologate.approval.call_context import CallContext
 from yologate.approval.command_notes import files_shown
 from yologate.approval.external_calls import ExternalCommand
+from yologate.approval.held_changes import HeldChanges
 from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.output_capture import OutputCapture
 from yologate.approval.pending_commit import PendingCommit
@@ -26,6 +29,7 @@ from yologate.approval.predicted_effects import (
     reaches_outside,
     running,
 )
+from yologate.approval.shell_state import ShellState, StateReport, may_change_state
 from yologate.network.addresses import is_loopback
 from yologate.platform.threads import finished, to_the_end
 from yologate.policy.changes.hints import ChangeHints
@@ -34,6 +38,7 @@ from yologate.policy.shell.command_summary import summarise
 from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.protocol.events import Output
 from yologate.sandbox.backend import Backend, CommandJob, CommandRun, UncontainableError
+from yologate.sandbox.backend_choice import has_background
 from yologate.text.translation import tr
 from yologate.tools.shell import StopProcess
 from yologate.tools.tool import ShellCommand, ToolOutcome
@@ -44,6 +49,38 @@ EARLY_EXIT_SECONDS = 1.5
 # How much is read to tell whether an address in the output is from the user's own files.
 MAX_NAMED_FILES = 20
 MAX_NAMED_TEXT = 200_000
+
+
+def _blocked(run: CommandRun) -> str:
+    return "".join(f"\n[Blocked, {effect.kind}: {effect.target}]" for effect in run.blocked)
+
+
+def _has_failed(call: PendingCall, run: CommandRun) -> bool:
+    """A background command that is stopped has done just what was asked."""
+    return run.exit_code != 0 and not isinstance(call.tool, StopProcess)
+
+
+async def _stop_with(proposal: ShellCommand, job: CommandJob) -> None:
+    if isinstance(proposal, ExternalCommand):
+        await proposal.stop.wait()
+        job.stop.set()
+
+
+async def _withheld(running: Awaitable[CommandRun]) -> CommandRun:
+    """Changes that have yet to be judged may have to wait for a turn's end, and must not be in place meanwhile."""
+    run = await running
+    await finished(asyncio.to_thread(run.withhold))
+    return run
+
+
+async def _ends_early(task: "asyncio.Task[CommandRun]") -> bool:
+    try:
+        await asyncio.wait([task], timeout=EARLY_EXIT_SECONDS)
+    except asyncio.CancelledError:
+        task.cancel()
+        await asyncio.wait([task])
+        raise
+    return task.done()
 
 
 class CommandRunner:
@@ -65,8 +102,11 @@ class CommandRunner:
         self._workspaces, self._own_ports = workspaces, own_ports
         self._background, self._ask, self._is_authored = background, ask, is_authored
         self._command, self.workspace = proposal.command, context.workspace
+        # A guarded agent keeps track of its own folder.
+        self._state = ShellState() if isinstance(proposal, ExternalCommand) else copy.deepcopy(background.shell_state)
+        self._text = self._state.prefix(self._command) + self._command
         self._analysis = analyse(
-            self._command,
+            self._text,
             context.workspace,
             view,
             environment=context.environment,
@@ -79,22 +119,37 @@ class CommandRunner:
             *context.rules.about_call(call.record.tool, (), (), context.workspace),
         ]
         self._fetched_from_loopback = self._timed_out = False
+        self._report: StateReport | None = None
         self.only_reads = only_reads(self._predicted) and not proposal.background
 
-    async def plan(self, view: FileView, is_exact: bool) -> CallPlan:
+    async def _backend(self, access: Access) -> Backend:
+        """An overlay serves only a plain foreground command, and none beside a server, whose files it would miss."""
+        if access.uncontained:
+            return (await self._workspaces.containment("none")).backend
         backend = (await self._workspaces.containment()).backend
-        if is_exact and not self._proposal.background and can_run_first(self._predicted, backend):
+        if backend.copy_on_write and (self._proposal.background or access.write or has_background(self.workspace)):
+            return (await self._workspaces.containment("snapshot")).backend
+        return backend
+
+    async def plan(self, view: FileView, is_exact: bool) -> CallPlan:
+        backend = await self._backend(Access())
+        if backend.holds_changes and has_background(self.workspace):
+            # The run will show whose process it is.
+            self._predicted = [effect for effect in self._predicted if effect not in self._analysis.signals]
+            self._predicted += [running(self._command)] * bool(self._analysis.signals)
+        if is_exact and can_run_first(self._predicted, backend):
             plan = await self.run(backend, view, ())
             # A server on this computer has not seen what the earlier calls will change.
             if self._fetched_from_loopback and not self._call.is_next:
                 plan.is_kept = plan.is_exact = plan.fails = False
-            return plan
-        return self._before_running(backend)
+        else:
+            plan = self._before_running(backend)
+        plan.is_exact &= not may_change_state(self._command)
+        return plan
 
-    async def _ask_about_attempt(self, effect: Effect) -> bool:
-        # A background command outlives its call, and a no to one of its attempts is not a no to the next.
-        call = PendingCall(self._call.record, self._call.tool) if self._proposal.background else self._call
-        return await self._ask(call, effect)
+    async def _ask_in_background(self, effect: Effect) -> bool:
+        """A background command outlives its call, and a no to one of its attempts is not a no to the next."""
+        return await self._ask(PendingCall(self._call.record, self._call.tool), effect)
 
     def _may_fetch(self, url: str) -> bool:
         self._fetched_from_loopback |= is_loopback(urlsplit(url).hostname or "")
@@ -106,121 +161,181 @@ class CommandRunner:
         effects = effects_before_running(self._command, predicted, backend, context.is_yolo(), is_allowed)
         return PendingCommand(self, backend, effects, self._analysis.after)
 
-    async def run(self, backend: Backend, view: FileView, allowed: Sequence[Effect]) -> CallPlan:
-        context, call, proposal, access = self._context, self._call, self._proposal, access_of(allowed)
-        if access.uncontained:
-            backend = (await self._workspaces.containment("none")).backend
-        parsed = await asyncio.to_thread(summarise, self._command, context.workspace.root, view)
-        capture = call.capture = OutputCapture(
+    def _capture(self, access: Access) -> OutputCapture:
+        context, id = self._context, self._call.id
+        return OutputCapture(
             context.redactor.but(access.read),
-            lambda text: context.bus.publish(Output(call.id, text, conversation=context.conversation)),
+            lambda text: context.bus.publish(Output(id, text, conversation=context.conversation)),
             context.caller.wants_all_output,
         )
-        # A first run is thrown away if it is blocked. One with outside access cannot be, so it asks as it goes.
-        asks = proposal.background or reaches_outside(access)
-        job = CommandJob(
-            self._command,
+
+    def _hints(self, before: FileView) -> ChangeHints:
+        analysis, made = self._analysis, functools.partial(self._context.journal.made_by_command, view=before)
+        return ChangeHints(analysis.builds, analysis.explicit, analysis.named, self._is_authored, made, by_command=True)
+
+    def _in_background(self, job: CommandJob, capture: OutputCapture) -> tuple[CommandJob, HeldChanges, list[int]]:
+        """With what records its changes, and the ports that it will listen on."""
+        context, ports = self._context, list[int]()
+        held = HeldChanges(context, self._call, self._hints, self._ask_in_background)
+        job = dataclasses.replace(
+            job,
+            on_output=capture.add,
+            ask=self._ask_in_background,
+            confirm=held.confirm,
+            holds_every_change=bool(context.rules.rules or context.rules.mistake or context.caller.guards),
+            background=True,
+            record=held.record,
+            on_ports=functools.partial(self._background.set_ports, ports),
+        )
+        return job, held, ports
+
+    async def _job(self, view: FileView, access: Access, capture: OutputCapture) -> CommandJob:
+        context, proposal, carried = self._context, self._proposal, dict[str, str]()
+        is_followed = proposal.last_folder if isinstance(proposal, ExternalCommand) else may_change_state(self._command)
+        self._report = StateReport(capture.add) if is_followed and not proposal.background else None
+        prefix = self._state.prefix(self._command, carried) + (self._report.script() if self._report else "")
+        ask = functools.partial(self._ask, self._call)
+        return CommandJob(
+            prefix + self._command,
             context.workspace,
-            context.environment,
-            capture.add,
+            {**context.environment, **carried},
+            self._report.take if self._report else capture.add,
             self._may_fetch,
             view,
-            self._analysis.outside_paths,
-            access,
-            self._ask_about_attempt if asks else None,
-            proposal.background,
+            allowed=access,
+            # A first run is thrown away if it is blocked. One with outside access cannot be, so it asks as it goes.
+            ask=ask if reaches_outside(access) else None,
+            confirm=HeldChanges(context, self._call, self._hints, ask).confirm,
             own_ports=self._own_ports,
-            parsed=parsed,
+            parsed=await asyncio.to_thread(summarise, self._text, context.workspace.root, view),
         )
-        if isinstance(proposal, ExternalCommand):
-            job = dataclasses.replace(job, stop=proposal.stop)
-            if proposal.last_folder:
-                command, on_output = proposal.last_folder.wrap(job.command, job.on_output)
-                job = dataclasses.replace(job, command=command, on_output=on_output)
-        call.set_running(context.store, True)
+
+    async def run(self, backend: Backend, view: FileView, allowed: Sequence[Effect]) -> CallPlan:
+        call, proposal, access = self._call, self._proposal, access_of(allowed)
+        if access.uncontained or (backend.copy_on_write and self._call.is_next):
+            backend = await self._backend(access)
+        capture = call.capture = self._capture(access)
+        job, held = await self._job(view, access, capture), None
+        if proposal.background:
+            job, held, ports = self._in_background(job, capture)
+        call.set_running(self._context.store, True)
         timer = asyncio.get_running_loop().call_later(proposal.seconds, job.stop.set)
+        stopping = asyncio.create_task(_stop_with(proposal, job))
         try:
-            if proposal.background and not isinstance(proposal, ExternalCommand):
-                return await self._start_in_background(backend, job, capture, allowed)
-            run = await backend.run(job)
+            if held and not isinstance(proposal, ExternalCommand):
+                task = asyncio.create_task(_withheld(backend.run(job)))
+                if not await _ends_early(task):
+                    id = self._keep(task, job, capture, held, ports, allowed)
+                    return KnownOutcome(
+                        ToolOutcome(f"{capture.take()[0]}\n[Running in the background as {id}.]".lstrip())
+                    )
+                run = task.result()
+            else:
+                run = await backend.run(job)
         except UncontainableError as error:
-            return await self._fall_back(backend, str(error))
+            return await self._fall_back(backend, str(error), allowed)
         finally:
             timer.cancel()
-            # Without this, the last words of a command that was ended could be half a secret.
-            if was_stopped := job.stop.is_set() or bool((task := asyncio.current_task()) and task.cancelling()):
-                capture.stop_showing(was_stopped)
-            self._timed_out = job.stop.is_set() and asyncio.get_running_loop().time() >= timer.when() - 0.1
-            if self._timed_out:
-                capture.add(f"\n[Stopped at its time limit of {proposal.seconds:g} s.]\n".encode())
-            if not self._background.has(capture):
-                capture.stop_showing()
-        plan = await self._after_running(call, backend, run, capture, allowed, may_repeat=not proposal.background)
-        plan.is_final |= proposal.background
-        return plan
+            stopping.cancel()
+            self._end_output(capture, job, timer)
+        return await self._after_running(call, backend, job, run, capture, allowed, held)
 
-    async def _fall_back(self, backend: Backend, reason: str) -> CallPlan:
+    def _end_output(self, capture: OutputCapture, job: CommandJob, timer: asyncio.TimerHandle) -> None:
+        # Without this, the last words of a command that was ended could be half a secret.
+        if was_stopped := job.stop.is_set() or bool((task := asyncio.current_task()) and task.cancelling()):
+            capture.stop_showing(was_stopped)
+        self._timed_out = job.stop.is_set() and asyncio.get_running_loop().time() >= timer.when() - 0.1
+        if self._timed_out:
+            capture.add(f"\n[Stopped at its time limit of {self._proposal.seconds:g} s.]\n".encode())
+        if not self._background.has(capture):
+            capture.stop_showing()
+
+    async def _fall_back(self, backend: Backend, reason: str, allowed: Sequence[Effect]) -> CallPlan:
+        opened = [effect for effect in allowed if effect.opens != Access() and effect not in self._predicted]
         if backend.copy_on_write:
-            return self._before_running((await self._workspaces.containment("snapshot")).backend)
+            plan = self._before_running((await self._workspaces.containment("snapshot")).backend, opened)
+            plan.is_kept = True
+            return plan
         reason = tr("{cause} It would run with no walls, and undo may not take it back.", cause=reason)
         return self._before_running(backend, [Effect("unknown", self._command, reason, opens=Access(uncontained=True))])
 
-    async def _start_in_background(
-        self, backend: Backend, job: CommandJob, capture: OutputCapture, allowed: Sequence[Effect]
-    ) -> CallPlan:
-        async def run() -> CommandRun:
-            ended = await backend.run(job)
-            # Its changes may have to wait for a turn's end to be judged, and must not be in place meanwhile.
-            await finished(asyncio.to_thread(ended.withhold))
-            return ended
-
-        task = asyncio.create_task(run())
+    def _keep(
+        self,
+        task: "asyncio.Task[CommandRun]",
+        job: CommandJob,
+        capture: OutputCapture,
+        held: HeldChanges,
+        ports: list[int],
+        allowed: Sequence[Effect],
+    ) -> str:
+        """Gives its id as a background command."""
 
         async def finish(call: PendingCall) -> CallPlan:
-            plan = await self._after_running(call, backend, await task, capture, allowed, may_repeat=False)
-            plan.is_final = True
-            return plan
+            return await self._after_running(call, None, job, await task, capture, allowed, held)
 
-        try:
-            await asyncio.wait([task], timeout=EARLY_EXIT_SECONDS)
-        except asyncio.CancelledError:
-            task.cancel()
-            await asyncio.wait([task])
-            raise
-        if task.done():
-            return await finish(self._call)
         record = self._call.record
-        id = self._background.add(record, BackgroundProcess(record.summary, task, job.stop, capture, finish))
-        return KnownOutcome(ToolOutcome(f"{capture.take()[0]}\n[Running in the background as {id}.]".lstrip()))
+        return self._background.add(record, BackgroundProcess(record.summary, task, job.stop, capture, finish, ports))
+
+    def _after_landing(self, job: CommandJob, run: CommandRun, allowed: Sequence[Effect]) -> str:
+        """Gives a note for the model."""
+        notes, state = [], self._background.shell_state
+        if self._report and isinstance(self._proposal, ExternalCommand) and self._proposal.last_folder:
+            self._proposal.last_folder.path = os.fsencode(self._report.folder)
+        elif self._report:
+            self._report.apply(state, self.workspace.root)
+            if state.folder != self._state.folder:
+                notes.append(f"[The next command starts in {state.folder or self.workspace.root}.]")
+        if run.keep_running:
+            job, held, ports = self._in_background(job, capture := self._capture(access_of(allowed)))
+            id = self._keep(run.keep_running(job), job, capture, held, ports, allowed)
+            notes.append(f"[What it left running goes on in the background as {id}.]")
+        elif run.was_cut_short:
+            notes.append("[What it left running was ended, and it cannot be run twice. Start that again.]")
+        return "\n".join(notes)
 
     async def _after_running(
         self,
         call: PendingCall,
-        backend: Backend,
+        backend: Backend | None,
+        job: CommandJob,
         run: CommandRun,
         capture: OutputCapture,
         allowed: Sequence[Effect],
-        may_repeat: bool,
+        held: HeldChanges | None,
     ) -> CallPlan:
+        """`held` is given for a background command, which never runs again."""
+        if held and run.is_final:
+            text, trimmed = capture.so_far()
+            text = "\n".join([(text + _blocked(run)).rstrip("\n"), *run.notices]).lstrip("\n")
+            outcome = ToolOutcome(text, _has_failed(call, run), run.exit_code, held.step, trimmed=trimmed)
+            return KnownOutcome(dataclasses.replace(outcome, note="\n".join(held.notes)))
         blocked = [effect for effect in run.blocked if effect not in allowed]
-        repeats = may_repeat and bool(blocked) and not run.reached_out and not call.denial
+        repeats = not held and bool(blocked) and not run.reached_out and not call.denial
         try:
-            commit = await to_the_end(lambda: self._pending_commit(call, run, capture.so_far(), allowed, repeats))
+            commit = await to_the_end(lambda: self._finished_command(call, run, capture.so_far(), allowed, repeats))
         except BaseException:
-            await to_the_end(lambda: throw_away(run))
+            await to_the_end(run.throw_away)
             raise
-        if not repeats:
+        commit.is_final |= held is not None
+        commit.after_landing = lambda: self._after_landing(job, run, allowed)
+        if backend is None or held:
+            return commit
+        commit.run_again = lambda: self.run(backend, FileView(), allowed)
+        if repeats:
+            await commit.withhold()
+        if not repeats or commit.is_final:
+            commit.add_output(_blocked(run) * repeats, [it for it in blocked if repeats and it.kind in REFUSED_KINDS])
             return commit
         # Its changes are shown with the question, but only those of the next run can be applied.
         await commit.discard()
         effects = [*(it for it in allowed if it.opens != Access()), *blocked, *commit.effects, running(self._command)]
         again = PendingCommand(self, backend, list(dict.fromkeys(effects)), None)
-        again.is_kept = True
+        again.is_kept, again.notice = True, commit.what_stays()
         return again
 
-    def _pending_commit(
+    def _finished_command(
         self, call: PendingCall, run: CommandRun, output: tuple[str, bool], allowed: Sequence[Effect], repeats: bool
-    ) -> PendingCommit:
+    ) -> "FinishedCommand":
         context, analysis, (text, trimmed) = self._context, self._analysis, output
         effects = [effect for effect in self._predicted if effect.kind == "rule"]
         if not allowed:
@@ -230,29 +345,19 @@ class CommandRunner:
             effects.append(Effect("secret", context.workspace.show(path), reason, opens=Access(read=(str(path),))))
         if not repeats:
             effects += [effect for effect in run.blocked if effect.kind in REFUSED_KINDS]
-            text += "".join(f"\n[Blocked, {effect.kind}: {effect.target}]" for effect in run.blocked)
-        hints = ChangeHints(
-            analysis.builds,
-            analysis.explicit,
-            analysis.named,
-            self._is_authored,
-            functools.partial(context.journal.made_by_command, view=run.changes.before),
-            by_command=True,
-        )
-        # A background command that is stopped has done just what was asked.
-        failed = run.exit_code != 0 and not isinstance(call.tool, StopProcess)
+            text += _blocked(run)
         shown = list(files_shown(text, analysis.named[:MAX_NAMED_FILES], run.changes.after)) if call.model_id else []
         note = "[Give a larger timeout_seconds, or set background.]" if self._timed_out else ""
         outcome = ToolOutcome(
             text,
-            failed,
+            _has_failed(call, run),
             run.exit_code,
             gives=lambda it: it in self._named_text,
             trimmed=trimmed,
             shown=shown,
             note=note,
         )
-        commit = PendingCommit(context, call, run, hints, outcome, effects)
+        commit = FinishedCommand(context, call, run, self._hints(run.changes.before), outcome, effects)
         commit.was_to_change = any(map(context.workspace.contains, named_paths(self._predicted, context.workspace)))
         return commit
 
@@ -269,8 +374,31 @@ class CommandRunner:
         return "\n".join(texts)
 
 
+class FinishedCommand(PendingCommit):
+    """A command whose changes are known."""
+
+    after_landing: Callable[[], str]
+    run_again: Callable[[], Awaitable[CallPlan]] | None = None
+
+    def add_output(self, text: str, effects: Sequence[Effect]) -> None:
+        self._outcome = dataclasses.replace(self._outcome, text=self._outcome.text + text)
+        self.effects = [*self.effects, *effects]
+
+    async def apply(self) -> ToolOutcome | CallPlan:
+        if self.run_again and isinstance(self._source, CommandRun) and self._source.was_cut_short and not self.is_final:
+            # Only a new run brings back what it left running.
+            await self._call.drop_plan()
+            return await self.run_again()
+        outcome = await super().apply()
+        assert isinstance(outcome, ToolOutcome)
+        return dataclasses.replace(outcome, note="\n".join(filter(None, [outcome.note, self.after_landing()])))
+
+
 class PendingCommand(CallPlan):
     """A command that may not run before its verdict."""
+
+    # What an earlier run of it has displaced.
+    notice = ""
 
     def __init__(
         self, runner: CommandRunner, backend: Backend, effects: Sequence[Effect], after: FileView | None
@@ -278,6 +406,9 @@ class PendingCommand(CallPlan):
         self._runner, self._backend, self._after = runner, backend, after
         self.effects = effects
         self.is_exact = not effects
+
+    def what_stays(self) -> str:
+        return self.notice
 
     def over(self, view: FileView) -> FileView:
         return self._after or view

@@ -2,6 +2,7 @@
 
 import functools
 import socket
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from yologate.network.addresses import as_address
@@ -10,6 +11,7 @@ from yologate.network.destination import Destination
 from yologate.network.dns import StandInDns
 from yologate.network.permissions import NetworkJob, NetworkPermissions
 from yologate.network.proxy_server import ProxyServer
+from yologate.protocol.effects import Effect
 
 # How long what a command sent just before it ended may take to be read, and listed or forwarded.
 CLOSING_SECONDS = 1
@@ -46,6 +48,9 @@ class Gateway:
             "NODE_USE_ENV_PROXY": "1",
         }
 
+    def start_asking(self, ask: Callable[[Effect], Awaitable[bool]] | None) -> None:
+        self._permissions.ask = ask
+
     def serve(self, accepted: socket.socket, address: tuple[str, int] | None = None) -> None:
         """Takes over a connection that was made to the proxy or, with an address, straight to a server."""
         destination = address and Destination(
@@ -59,5 +64,5 @@ class Gateway:
         await CommandJudge(self._permissions).serve(accepted, destination)
 
     async def close(self) -> None:
-        self._permissions.stop_asking()
+        self._permissions.ask = None
         await self._proxy.close(CLOSING_SECONDS)

@@ -79,7 +79,7 @@ class NetworkPermissions:
         self._hosts: list[str] = []
         self._refused: set[Effect] = set()
         self._one_question = asyncio.Lock()
-        self._ask = job.ask
+        self.ask = job.ask
         self._open(job.allowed)
 
     @functools.cached_property
@@ -131,9 +131,6 @@ class NetworkPermissions:
         if effect not in self.blocked and (len(self.blocked) < MAX_BLOCKED or effect.kind == "tamper"):
             self.blocked.append(effect)
 
-    def stop_asking(self) -> None:
-        self._ask = None
-
     def _granted_meanwhile(self, effect: Effect) -> bool:
         if effect.kind == "fetch":
             return effect.target in self.fetched_hosts
@@ -147,10 +144,10 @@ class NetworkPermissions:
                     return True
                 if effect in self._refused:
                     return False
-                if self._ask is None:
+                if self.ask is None:
                     self.block(effect)
                     return False
-                if not await self._ask(effect):
+                if not await self.ask(effect):
                     self._refused.add(effect)
                     return False
         except BaseException:

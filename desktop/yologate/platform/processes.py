@@ -85,8 +85,9 @@ def kill_tree(pid: int) -> None:
 
 
 def start_watchdog(group: int) -> "subprocess.Popen[bytes] | None":
-    """It kills the group once its input closes, as when this process ends, by `kill -9` too. None on Windows."""
+    """Once its input closes, as when this process ends, it kills the group and each whose number came as a line."""
     if sys.platform == "win32":
         return None
-    words, quiet = ["/bin/sh", "-c", 'read _; kill -s KILL -- "-$0"', str(group)], subprocess.DEVNULL
-    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env={}, start_new_session=True)
+    script = 'all=$0; while read group; do all="$all $group"; done; for it in $all; do kill -s KILL -- "-$it"; done'
+    words, quiet = ["/bin/sh", "-c", script, str(group)], subprocess.DEVNULL
+    return subprocess.Popen(words, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env={}, start_new_session=True)

@@ -296,6 +296,9 @@ class StartDemo(Command[Conversation], frozen=True):
 class Diagnose(Command[list[Check]], frozen=True):
     """Keyring, model and containment."""
 
+    # The containment is that of a conversation in this folder, if it can be a workspace.
+    folder: str = ""
+
 
 class Reside(Command[None], frozen=True):
     """The tray or `serve` runs: channels connect and schedules keep time."""

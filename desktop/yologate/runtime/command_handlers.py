@@ -69,7 +69,7 @@ class CommandHandlers(Service):
             commands.UseModel: lambda it: core.configuration.use_model(it.model, it.key, it.as_default),
             commands.CancelSetUp: lambda _: core.configuration.cancel_set_up(),
             commands.StartDemo: lambda _: self._start_demo(),
-            commands.Diagnose: lambda _: self._diagnose(),
+            commands.Diagnose: self._diagnose,
         }
 
     async def close(self) -> None:
@@ -118,7 +118,7 @@ class CommandHandlers(Service):
         self._core.bus.keep(events.Reply(demo.introduction(), "app", conversation=conversation.id))
         return conversation
 
-    async def _diagnose(self) -> list[Check]:
+    async def _diagnose(self, command: commands.Diagnose) -> list[Check]:
         try:
             checks = await model_checks(
                 self._core.configuration.open_models, self._core.services.service(ExternalAgents)
@@ -127,7 +127,7 @@ class CommandHandlers(Service):
             checks = [Check(tr("Settings"), False, str(error))]
         if mistake := load_rules(default_workspace(), self._core.catalogue.tools).mistake:
             checks.append(Check(tr("Rules"), False, mistake, tr("Until it is mended, everything but a read asks.")))
-        checks.append((await self._core.workspaces.containment()).check())
+        checks.append(await self._core.workspaces.check(command.folder or default_workspace()))
         for service in self._core.services:
             # Settings that cannot be read are listed already.
             with contextlib.suppress(YologateError):

@@ -10,7 +10,8 @@ from yologate.protocol.effects import Access, Effect
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.parsed_command import ParsedCommand
 from yologate.undo.files import remove_tree
-from yologate.workspace.changes import ChangeSet, FileView
+from yologate.workspace.changes import Change, ChangeSet, FileView
+from yologate.workspace.temporary_files import TemporaryFiles
 from yologate.workspace.workspace import Workspace
 
 
@@ -34,14 +35,20 @@ class CommandJob:
     may_fetch: Callable[[str], bool]
     # With the earlier calls of the batch laid over it. Only an overlay is given any.
     view: FileView = field(default_factory=FileView)
-    # Paths outside the workspace that the command names, to be mounted read-only.
-    readable: Sequence[Path] = ()
     # What the user has said yes to.
     allowed: Access = field(default_factory=Access)
     # Puts an attempt to the user while the command waits. Without it, attempts are blocked and listed.
     ask: Callable[[Effect], Awaitable[bool]] | None = None
-    # A server or watcher: programs on this computer can reach the loopback ports that it listens on.
+    # Gives the verdict on changes, or on effects, that could not be taken back, while the command waits.
+    confirm: Callable[[Sequence[Change], Sequence[Effect]], Awaitable[bool]] | None = None
+    # The user's rules may name any path, so a background command's first change to each has to be confirmed.
+    holds_every_change: bool = False
+    # A server or watcher. On a backend that `holds_changes`, what it saves is real at once and never taken back.
     background: bool = False
+    # Makes a step of such a command's changes so far, and closes the run. On a worker thread.
+    record: Callable[["CommandRun"], object] = field(default=lambda run: run.close())
+    # The ports that it listens on, whenever it has opened one. On the event loop.
+    on_ports: Callable[[Sequence[int]], None] = field(default=lambda ports: None)
     # Once set, the command is ended and, unlike on cancelling, its Run comes back with the changes so far.
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     # Ports that Yologate itself listens on, which no yes opens.
@@ -64,9 +71,34 @@ class CommandRun:
     in_place: bool = False
     # The folder that holds its staged changes, if that has to go on `close`.
     stage: Path | None = None
+    # As the run knew them, if it has changed any in place.
+    temporary: TemporaryFiles | None = None
+    # It ran in the background, where each loss had its yes beforehand. Nothing of it is taken back.
+    is_final: bool = False
+    # The changes that `withhold` had to leave in place, since another program has a part in those files.
+    lasting: ChangeSet | None = None
+    # What stays, and where anything that was displaced is kept.
+    notices: list[str] = field(default_factory=list)
+    # Its shell left processes running, which wait. Once its changes have landed, this lets them go on as that job.
+    keep_running: Callable[[CommandJob], "asyncio.Task[CommandRun]"] | None = None
+    # `withhold` had to end such processes.
+    was_cut_short: bool = False
 
     def withhold(self) -> None:
         """Leaves the workspace as it was before, and `changes` staged for `Journal.land`."""
+
+    def complete(self) -> None:
+        """Once withheld changes have landed, makes those again that the journal cannot: rows of an open database."""
+
+    def keep_originals(self) -> Path | None:
+        """For changes that cannot become a step. Gives the folder in which their originals stay."""
+        return None
+
+    def throw_away(self) -> None:
+        try:
+            self.withhold()
+        finally:
+            self.close()
 
     def close(self) -> None:
         if self.stage:
@@ -82,6 +114,20 @@ class Backend(abc.ABC):
     copy_on_write = False
     # The operating system keeps a command off the network and inside the workspace.
     is_sandboxed = False
+    # It sees each change before it is made, and can make it wait for a yes.
+    holds_changes = False
+
+    def workspace_problem(self, workspace: Workspace) -> str:
+        """Why it cannot hold this workspace, whose commands then go to the next backend. Empty if it can."""
+        return ""
+
+    def recover(self, workspace: Workspace) -> list[str]:
+        """Takes back what commands were doing when Yologate last ended. Gives what to tell the user."""
+        return []
+
+    def has_background(self, workspace: Workspace) -> bool:
+        """Whether a command that keeps running is at work on the real files there."""
+        return False
 
     @abc.abstractmethod
     async def problem(self) -> str:

@@ -9,6 +9,7 @@ from yologate.protocol.records import Check
 from yologate.sandbox.backend import Backend
 from yologate.sandbox.snapshot.backend import SnapshotBackend
 from yologate.text.translation import tr
+from yologate.workspace.workspace import Workspace
 
 # The levels of containment, strongest first.
 CHOICES = ("overlay", "snapshot", "none")
@@ -38,15 +39,24 @@ class BackendChoice:
 def sandboxes() -> list[Backend]:
     """This system's backends, strongest first. Those of another system cannot be imported."""
     if sys.platform == "linux":
-        from yologate.sandbox.in_place.backend import LandlockBackend
+        from yologate.sandbox.in_place.backend import InPlaceBackend
         from yologate.sandbox.overlay.backend import OverlayBackend
 
-        return [OverlayBackend(), LandlockBackend()]
+        return [OverlayBackend(), InPlaceBackend()]
     if sys.platform == "darwin":
         from yologate.sandbox.seatbelt.backend import SeatbeltBackend
 
         return [SeatbeltBackend()]
     return []
+
+
+def has_background(workspace: Workspace) -> bool:
+    return any(backend.has_background(workspace) for backend in sandboxes())
+
+
+def recover(workspace: Workspace) -> list[str]:
+    """For start-up, when no command is running there. Any backend may have been in use."""
+    return [notice for backend in (*sandboxes(), SnapshotBackend()) for notice in backend.recover(workspace)]
 
 
 async def choose_backend(best: str = CHOICES[0]) -> BackendChoice:

@@ -35,7 +35,7 @@ class ReadProcess(Tool, frozen=True):
 
 
 class StopProcess(Tool, frozen=True):
-    """Stop a background command. The files that it changed are judged and land then."""
+    """Stop a background command."""
 
     name: ClassVar = "stop_process"
     ends_something: ClassVar = True

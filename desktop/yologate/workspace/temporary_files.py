@@ -86,6 +86,10 @@ class TemporaryFiles:
         top = self.top_of(path)
         return top is not None and (top in self._own or not os.path.lexists(top))
 
+    def note(self, path: Path) -> None:
+        """For one that it `holds`, and that is about to be made. It has yet to be claimed."""
+        self._own.update(filter(None, [self.top_of(path)]))
+
     def claim(self, paths: Iterable[Path], is_expected: bool = False) -> None:
         """For paths that it `holds`: after each change to them or, if `is_expected`, just before another program's."""
         if not (tops := set(filter(None, map(self.top_of, paths)))):

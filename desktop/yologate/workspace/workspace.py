@@ -44,6 +44,9 @@ class Workspace:
     def contains(self, path: Path) -> bool:
         return any(_is_in(path, root) for root in self.roots)
 
+    def overlaps(self, other: "Workspace") -> bool:
+        return any(map(self.contains, other.roots)) or any(map(other.contains, self.roots))
+
     def is_ours(self, path: Path) -> bool:
         """Whether it is in Yologate's own folders, which the model can neither read nor change."""
         return any(_is_in(path, folder) for folder in self.ours)

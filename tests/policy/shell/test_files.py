@@ -157,12 +157,9 @@ def test_temporary_folders_and_caches_are_routine(look, command):
     assert outcome_of(look(command)) == "run"
 
 
-def test_named_and_lent_paths(look, project, home):
-    analysis = look("cd /tmp; cd ~-; python3 x.py")
-    assert analysis.outside_paths == []
+def test_named_paths(look, project, home):
     analysis = look("git status; cat notes.txt missing ~/todo.txt; ls ~/.ssh; python3 -c 'open(\"~/.bashrc\")'")
     assert analysis.named == [project.root / "notes.txt"]
-    assert analysis.outside_paths == [home / ".bashrc", home / "todo.txt", project.root.parent / "remote.git"]
 
 
 @pytest.mark.parametrize(

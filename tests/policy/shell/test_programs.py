@@ -215,7 +215,6 @@ def test_a_linked_work_tree_commits_outside_the_workspace(look, project, tmp_pat
     (shared / "worktrees/w/HEAD").write_text("ref: refs/heads/w\n")
     (project.root / ".git").write_text(f"gitdir: {shared}/worktrees/w\n")
     assert look("git log").effects == []
-    assert shared in look("git log").outside_paths
     # No link leads back to this work tree, so the repository is another folder of the user's.
     asked = [effect for effect in look("git commit -m x").effects if effect.kind == "system"]
     assert [(it.kind, it.folder, it.opens) for it in asked] == [("system", str(shared.parent), Access())]

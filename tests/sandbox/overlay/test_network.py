@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from tests.undo.trees import write
-from yologate.sandbox.linux import lingering_processes
+from yologate.sandbox.overlay import lingering_processes
 
 DIRECT = "curl -sS --noproxy '*'"
 PROXIED = "curl -sS --noproxy ''"

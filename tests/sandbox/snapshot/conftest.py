@@ -21,12 +21,11 @@ class InPlaceShell(Shell):
         super().__init__(workspace, journal)
         self.is_sandboxed = walled
         self.backend = SANDBOX if walled else SnapshotBackend()
-        self._signal = workspace.state / "tmp" / "go"
+        self._signal = workspace.root.with_name("go")
         # Ends a command that goes on once the test has called `go`.
         self.wait = f"echo waiting; until [ -e {self._signal} ]; do sleep 0.01; done"
 
     def go(self):
-        self._signal.parent.mkdir(exist_ok=True)
         self._signal.touch()
 
     async def run(self, job):
@@ -79,3 +78,9 @@ def walled(make_shell):
     if sys.platform != "linux":
         pytest.skip("Only Linux has the watcher.")
     return make_shell(True)
+
+
+@pytest.fixture
+def bare(make_shell):
+    """Beside a copy of the workspace."""
+    return make_shell(False)

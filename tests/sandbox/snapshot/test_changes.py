@@ -15,10 +15,10 @@ from tests.undo.trees import LABEL, picture, texts, write
 from yologate.protocol.effects import Access
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import UncontainableError
-from yologate.sandbox.snapshot.backend import disown
+from yologate.sandbox.backend_choice import recover
+from yologate.sandbox.snapshot.backend import note_other_writes
 from yologate.sandbox.snapshot.displaced_files import snapshot_folder
 from yologate.sandbox.snapshot.process_group import CommandProcesses, git_bash
-from yologate.sandbox.snapshot.snapshot import recover
 
 ANYWAY = Access(uncontained=True)
 
@@ -27,7 +27,7 @@ def kept(workspace):
     return {text for name, text in texts(snapshot_folder(workspace) / "kept").items() if not name.endswith("/size")}
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=int(os.environ.get("EXAMPLES", 25)))
 @given(scripts, scripts)
 def test_a_run_equals_a_bare_one_and_can_be_taken_back(shell, root, tmp_path, first, second):
     async def check():
@@ -35,9 +35,10 @@ def test_a_run_equals_a_bare_one_and_can_be_taken_back(shell, root, tmp_path, fi
         for script, withheld in ((first, True), (second, False)):
             before, expected = picture(root), await shell.bare(script, twin)
             outcome = await shell(script)
-            assert (outcome.output, outcome.blocked, looks(root)) == (expected, [], looks(twin))
+            assert (outcome.output, outcome.blocked) == (expected, [])
+            assert not outcome.run.in_place or looks(root) == looks(twin)
             assert picture(root, view=outcome.run.changes.before) == before
-            if withheld:
+            if withheld or not outcome.run.in_place:
                 outcome.run.withhold()
                 assert picture(root) == before
                 shell.land(outcome.run)
@@ -45,7 +46,7 @@ def test_a_run_equals_a_bare_one_and_can_be_taken_back(shell, root, tmp_path, fi
             elif outcome.changed:
                 shell.adopt(outcome.run)
                 shell.journal.undo()
-            assert withheld or picture(root) == before
+                assert picture(root) == before
             outcome.run.close()
 
     asyncio.run(check())
@@ -87,12 +88,12 @@ async def test_further_folders_are_copied_too(shell, workspace, tmp_path):
     assert texts(tmp_path / "more") == {"old": "old"}
 
 
-async def test_only_what_changed_is_copied_again(shell, root, monkeypatch):
+async def test_only_what_changed_is_copied_again(bare, root, monkeypatch):
     monkeypatch.setattr("yologate.sandbox.snapshot.listing._TICK_NS", 0)
     write(root, START)
 
     async def copied():
-        view = (await shell("true")).run.changes.before
+        view = (await bare("true")).run.changes.before
         return {name: view.lstat(root / name).st_ctime_ns for name in START}
 
     first = await copied()
@@ -120,6 +121,7 @@ async def test_a_file_that_the_user_edited_after_the_command_is_not_rolled_back(
     (run := await running).withhold()
     assert texts(root) == START | {"a": "mine\n"}
     assert ([change.path for change in run.changes.changes], kept(workspace)) == ([root / "b/a"], {"one\n", ""})
+    assert "a could not be put back" in run.notices[0]
 
 
 async def test_what_is_displaced_is_kept(shell, workspace, root):
@@ -134,10 +136,9 @@ async def test_what_is_displaced_is_kept(shell, workspace, root):
 
 async def test_cancelling_ends_every_process_and_undoes_the_losses(shell, workspace, root):
     write(root, START)
-    pid = workspace.state / "tmp/pid"
-    pid.parent.mkdir()
-    running = await shell.start(f"rm -r b; : > a; (setsid sleep 60 & echo $! > {pid}); echo up; sleep 60")
-    daemon = psutil.Process(int(pid.read_text()))
+    running = await shell.start("rm -r b; : > a; (setsid sleep 60 & echo $! > pid); echo up; sleep 60")
+    daemon = psutil.Process(int((root / "pid").read_text()))
+    (root / "pid").unlink()
     write(root, {"c/a": "five, and my own edit"})
     running.cancel()
     with pytest.raises(asyncio.CancelledError):
@@ -157,15 +158,15 @@ async def test_a_command_waits_until_the_one_before_has_been_judged(shell, root)
     assert seen == [b"one\n"]
 
 
-async def test_a_background_job_blocks_nothing_and_owns_only_its_changes(shell, workspace, root):
+async def test_a_background_job_blocks_nothing_and_owns_only_its_changes(bare, workspace, root):
     write(root, START)
     stop = asyncio.Event()
-    running = await shell.start("rm a; echo up; sleep 60", background=True, stop=stop)
-    other = await shell("rm b/a")
+    running = await bare.start("rm a; echo up; sleep 60", background=True, stop=stop)
+    other = await bare("rm b/a")
     assert other.changed == ["Remove b/a"]
     other.run.close()
     (root / "c/a").unlink()
-    disown(workspace, [root / "c/a"])
+    note_other_writes(workspace, [root / "c/a"])
     stop.set()
     (run := await running).withhold()
     assert (run.exit_code, texts(root).keys()) == (143, START.keys() - {"b/a", "c/a"})
@@ -224,28 +225,28 @@ async def test_no_finalizer_runs_on_the_thread_that_is_inside_the_sandbox(walled
         ("shutil.disk_usage", lambda _, real=shutil.disk_usage: real(".")._replace(free=200), "no room"),
     ],
 )
-async def test_what_cannot_be_copied_runs_only_with_a_yes(shell, root, monkeypatch, target, value, reason):
+async def test_what_cannot_be_copied_runs_only_with_a_yes(bare, root, monkeypatch, target, value, reason):
     write(root, START | {"c/big": "x" * 1000})
     monkeypatch.setattr(target, value)
     with pytest.raises(UncontainableError, match=reason):
-        await shell("rm a c/big")
+        await bare("rm a c/big")
     assert (root / "a").exists()
-    outcome = await shell("rm a c/big", allowed=ANYWAY)
+    outcome = await bare("rm a c/big", allowed=ANYWAY)
     outcome.run.withhold()
     assert (outcome.changed, outcome.run.reached_out, texts(root)) == (["Remove a"], True, START)
 
 
 @pytest.mark.skipif(os.name == "nt" or os.geteuid() == 0, reason="Root can read everything.")
 @pytest.mark.parametrize("name", ["b/a", "b/b"])
-async def test_what_cannot_be_read_is_named(shell, root, name):
+async def test_what_cannot_be_read_is_named(bare, root, name):
     write(root, START)
-    await shell("true")
+    await bare("true")
     (root / name).chmod(0)
     with pytest.raises(UncontainableError, match=name):
-        await shell("true")
-    assert (await shell("rm a", allowed=ANYWAY)).changed == ["Remove a"]
+        await bare("true")
+    assert (await bare("rm a", allowed=ANYWAY)).changed == ["Remove a"]
     (root / name).chmod(0o700)
-    assert (await shell(f"rm -r {name}")).changed == [f"Remove {name}"]
+    assert (await bare(f"rm -r {name}")).changed == [f"Remove {name}"]
 
 
 async def test_a_command_that_cannot_start_gets_a_clear_error(shell):

@@ -38,7 +38,9 @@ def test_our_folders_stay_closed_inside_a_folder_that_is_opened(workspace, tmp_p
     write(home, {".aws/credentials": ""})
     profile = command(workspace, allowed=Access(write=(str(tmp_path), f'{home}/a") (allow default'))).profile()
     opened, closed = f'(subpath "{tmp_path}")', f'(deny file-read-data file-write* (subpath "{workspace.ours[0]}")'
-    assert profile.index(opened) < profile.index(closed) < profile.index(f'(subpath "{workspace.state}/tmp")')
+    assert (
+        profile.index(opened) < profile.index(closed) < profile.index(f'(subpath "{workspace.state}/snapshot-1/cache")')
+    )
     assert f'(subpath "{home}/.aws")' in next(line for line in profile.splitlines() if "deny file-read*" in line)
     assert f'(subpath "{home}/a\\") (allow default")' in profile
 

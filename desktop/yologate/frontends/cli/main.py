@@ -221,7 +221,7 @@ def demo(app: Application, terminal: bool) -> None:
 def doctor(app: Application, as_json: bool) -> None:
     """What works here, and how to mend the rest."""
     with connected(app) as link:
-        checks = link.send(commands.Diagnose()).result()
+        checks = link.send(commands.Diagnose(os.getcwd())).result()
         checks += [check for feature in features() for check in feature.terminal_checks(link)]
         has_app = not link.is_host
     with contextlib.suppress(YologateError):

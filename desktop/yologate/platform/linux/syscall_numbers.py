@@ -9,6 +9,8 @@ _CALLS: dict[str, tuple[int, int | None]] = {
     "openat2": (437, 437),
     "creat": (85, None),
     "truncate": (76, 45),
+    "ftruncate": (77, 46),
+    "umask": (95, 166),
     "mkdir": (83, None),
     "mkdirat": (258, 34),
     "rmdir": (84, None),

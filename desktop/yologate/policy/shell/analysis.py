@@ -26,15 +26,16 @@ class Analysis:
     effects: list[Effect]
     # With the predicted moves, copies, removals and new files. One whose content cannot be told is empty.
     after: FileView
-    # Existing paths that it names: in the workspace, and outside it but not secret.
+    # Existing paths in the workspace that it names.
     named: list[Path]
-    outside_paths: list[Path]
     # A recognised build, test, format or package tool runs.
     builds: bool
     # Its own text removes or clobbers a file that it did not make, outside temporary folders.
     explicit: bool
     # The words of each simple command, and again with each wrapper peeled off. What cannot be told is "…".
     commands: list[list[str]]
+    # Those of the effects that are signals. A process of a background command may get one without a question.
+    signals: list[Effect]
 
 
 def analyse(
@@ -60,9 +61,10 @@ def analyse(
             is_outside = not (is_unnamed_loss(effect) or workspace.contains(workspace.root / effect.target))
             if effect.kind == "tamper" or (effect.kind == "delete" and is_outside):
                 findings.add(effect)
-    named, outside_paths, after = list(findings.named), disk.outside_paths, disk.prediction.finish()
+    named, after = list(findings.named), disk.prediction.finish()
     effects = with_other_folders(findings.effects(), workspace, is_complete=not (findings.doubted or disk.stale))
-    return Analysis(effects, after, named, outside_paths, findings.builds, findings.explicit, findings.commands)
+    signals = [effect for effect in effects if effect.kind == "system" and effect.target in findings.signalling]
+    return Analysis(effects, after, named, findings.builds, findings.explicit, findings.commands, signals)
 
 
 def _follow(command: str, disk: ShellFileChanges, scope: Scope, may_fetch: Callable[[str], bool]) -> None:

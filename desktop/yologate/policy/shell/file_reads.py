@@ -54,18 +54,11 @@ class FileReads:
         # Workspace folders whose lines a search may show, each with the file names that it looks at.
         self._searched: list[tuple[Path, Callable[[str], bool]]] = []
         self._recoded = False
-        self._outside_paths: dict[Path, None] = {}
         # The temporary folders, and what it writes in them or in a cache.
         self.scratch = [self.temporary, real_folder("/tmp"), real_folder("/var/tmp"), Path("/dev/shm")]
         # In these, a command gets a folder of its own or is judged by its run.
         self._private_roots = [root for root in self.scratch if root not in temporary_folders()]
         self.temporary_files = TemporaryFiles(workspace)
-
-    @property
-    def outside_paths(self) -> list[Path]:
-        """Outside paths to mount read-only. None may cover a place where the command is free to write."""
-        covered = (path for place in self.scratch for path in (place, *place.parents) if path != self.home)
-        return sorted(self._outside_paths.keys() - set(covered)) if self._outside_paths else []
 
     @property
     def view(self) -> FileView:
@@ -130,11 +123,8 @@ class FileReads:
             self.findings.doubt(tr("Whether {path} is there depends on an earlier step.", path=name))
         if self.workspace.is_ours(path):
             self.tamper(path)
-        elif self.prediction.before.exists(path):
-            if self.workspace.contains(path):
-                self.findings.named[path] = None
-            elif not is_secret(path) and path.parts[1:2] not in ((), ("proc",), ("sys",), ("dev",)):
-                self._outside_paths[path] = None
+        elif self.workspace.contains(path) and self.prediction.before.exists(path):
+            self.findings.named[path] = None
         # A link with a secret's name makes a secret of what it points at.
         if path.name != typed.name and is_secret(typed) and self.view.is_file(path):
             self.findings.doubt(tr("It names a link to credentials."))

@@ -35,6 +35,8 @@ class Findings:
     scripts: dict[Path, str] = field(default_factory=dict)
     named: dict[Path, None] = field(default_factory=dict)
     commands: list[list[str]] = field(default_factory=list)
+    # The simple commands that signal some process.
+    signalling: set[str] = field(default_factory=set)
     builds: bool = False
     explicit: bool = False
 

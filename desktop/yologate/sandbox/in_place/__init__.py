@@ -1,1 +1,1 @@
-"""The backend for Linux without user namespaces: a command runs in place under Landlock and seccomp."""
+"""Runs a command on the real files. Landlock lets it change none: we keep each original, and then make its call."""

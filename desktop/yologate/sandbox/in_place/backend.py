@@ -1,6 +1,7 @@
-"""The Landlock backend, and the trial that shows whether it works on this computer."""
+"""The backend that runs a command in place, and the trial that shows whether it works on this computer."""
 
 import asyncio
+import contextlib
 import errno
 import functools
 import socket
@@ -8,27 +9,143 @@ from pathlib import Path
 
 from yologate.platform.linux.libc import os_error
 from yologate.platform.linux.syscall_numbers import IS_KNOWN_PROCESSOR
-from yologate.sandbox.backend import CommandJob
-from yologate.sandbox.in_place.command import FORKING_GROUP, LandlockCommand, LandlockLauncher
+from yologate.platform.threads import finished
+from yologate.protocol.errors import YologateError
+from yologate.sandbox.backend import Backend, CommandJob, CommandRun
+from yologate.sandbox.cache_limits import using_caches
+from yologate.sandbox.in_place.command import InPlaceCommand
+from yologate.sandbox.in_place.launcher import FORKING_GROUP, LandlockLauncher
 from yologate.sandbox.in_place.ruleset import landlock_abi
+from yologate.sandbox.in_place.run import InPlaceRun, recover
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import Syscall, compile_filter
 from yologate.sandbox.linux.write_syscalls import READ_RULES
-from yologate.sandbox.snapshot.backend import SnapshotBackend
-from yologate.sandbox.snapshot.snapshot import Snapshot
+from yologate.sandbox.snapshot.workspace_lock import WorkspaceLock
 from yologate.text.translation import tr
+from yologate.workspace.workspace import Workspace
 
 # Before it, Landlock refuses every move between folders.
 MIN_LANDLOCK_ABI = 2
 
+# Each command that has processes, with the task that sees it to its end.
+_running: dict[InPlaceCommand, asyncio.Task[int]] = {}
 
-class LandlockBackend(SnapshotBackend):
+
+def _commands_in(workspace: Workspace) -> list[InPlaceCommand]:
+    return [command for command in list(_running) if command.job.workspace.overlaps(workspace)]
+
+
+def _read(command: InPlaceCommand, exit_code: int) -> InPlaceRun:
+    try:
+        return command.result(exit_code)
+    except OSError as error:
+        # Its log stays, so that the next start takes the changes back.
+        raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
+
+
+def _judgeable(command: InPlaceCommand, exit_code: int, lock: WorkspaceLock) -> InPlaceRun:
+    run = _read(command, exit_code)
+    run.on_settled = lock.release
+    if command.is_detached.is_set():
+        run.keep_running = functools.partial(_keep_running, command)
+        run.on_withholding = functools.partial(_end_leftovers, command, run)
+    else:
+        run.on_closed = command.files.originals.others.close
+    if run.needs_withholding:
+        run.withhold()
+    command.settle_secrets(run)
+    if not run.changes.changes:
+        lock.release()
+    return run
+
+
+def _end_leftovers(command: InPlaceCommand, run: InPlaceRun) -> None:
+    command.kill()
+    run.keep_running, run.was_cut_short = None, True
+    run.on_closed = command.files.originals.others.close
+
+
+def _keep_running(command: InPlaceCommand, job: CommandJob) -> "asyncio.Task[CommandRun]":
+    task = _running.get(command)
+    command.go_on_as(job)
+    return asyncio.create_task(_to_its_end(command, task))
+
+
+async def _to_its_end(command: InPlaceCommand, task: "asyncio.Task[int] | None") -> CommandRun:
+    """For a background command. Cancelling stops it, and discards nothing."""
+
+    def record(exit_code: int) -> CommandRun:
+        with contextlib.closing(command.files.originals.others):
+            command.settle_secrets(run := _read(command, exit_code))
+        command.job.record(run)
+        return run
+
+    async def work() -> CommandRun:
+        return await asyncio.to_thread(record, await task if task else 0)
+
+    return await finished(work(), command.job.stop.set)
+
+
+def _take_back(command: InPlaceCommand) -> list[str]:
+    with contextlib.closing(command.files.originals.others), contextlib.closing(_read(command, 0)) as run:
+        run.withhold()
+        return run.notices
+
+
+class InPlaceBackend(Backend):
     name = "snapshot"
     is_sandboxed = True
-    reports_changes = True
+    holds_changes = True
 
-    def command(self, job: CommandJob, snapshot: Snapshot) -> LandlockCommand:
-        return LandlockCommand(job, snapshot)
+    def recover(self, workspace: Workspace) -> list[str]:
+        return recover(workspace)
+
+    def has_background(self, workspace: Workspace) -> bool:
+        return any(command.job.background or command.is_detached.is_set() for command in _commands_in(workspace))
+
+    async def run(self, job: CommandJob) -> CommandRun:
+        """Later commands in this workspace wait until the run has been withheld or closed."""
+        await (lock := WorkspaceLock(job.workspace)).acquire()
+        try:
+            command = InPlaceCommand(job, lambda: _commands_in(job.workspace))
+            _running[command] = task = asyncio.create_task(self._see_to_its_end(command))
+            if job.background:
+                lock.release()
+                return await _to_its_end(command, task)
+            return await self._run_in_foreground(command, task, lock)
+        except BaseException:
+            lock.release()
+            raise
+
+    @staticmethod
+    async def _see_to_its_end(command: InPlaceCommand) -> int:
+        try:
+            with using_caches(command.job.workspace):
+                return await command.run()
+        finally:
+            del _running[command]
+
+    @staticmethod
+    async def _run_in_foreground(command: InPlaceCommand, task: "asyncio.Task[int]", lock: WorkspaceLock) -> CommandRun:
+        detached, runs = asyncio.create_task(command.is_detached.wait()), list[InPlaceRun]()
+        try:
+            await asyncio.wait([task, detached], return_when=asyncio.FIRST_COMPLETED)
+            exit_code = task.result() if task.done() else command.exited.result()
+            await finished(asyncio.to_thread(lambda: runs.append(_judgeable(command, exit_code, lock))))
+        except BaseException:
+            task.cancel()
+            await finished(asyncio.wait([task]))
+            if runs:
+                await finished(asyncio.to_thread(runs[0].throw_away))
+            elif hasattr(command, "files"):
+                for notice in await finished(asyncio.to_thread(_take_back, command)):
+                    command.job.on_output(f"\n{notice}\n".encode())
+            raise
+        finally:
+            detached.cancel()
+        for notice in runs[0].output_notices:
+            command.job.on_output(f"\n{notice}\n".encode())
+        return runs[0]
 
     async def problem(self) -> str:
         if not IS_KNOWN_PROCESSOR:

@@ -2,122 +2,97 @@
 
 import asyncio
 import contextlib
-import ctypes
-import errno
 import functools
 import os
 import signal
-import struct
-import sys
 import threading
-import time
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError, Future, wait
 from pathlib import Path
+from typing import Any
 
-from yologate.platform.linux.libc import checked, os_error, quick
+from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob, UncontainableError
-from yologate.sandbox.in_place.file_access import FileAccess
-from yologate.sandbox.in_place.file_syscalls import FILE_RULES, LandlockFileSyscalls
-from yologate.sandbox.in_place.process_tree import PROCESS_CALLS, PROCESS_RULES, ProcessTree, adopting_orphans
-from yologate.sandbox.in_place.ruleset import restrict_thread
-from yologate.sandbox.in_place.socket_syscalls import SOCKET_CALLS, SOCKET_RULES, LandlockSocketSyscalls
-from yologate.sandbox.linux import lingering_processes
+from yologate.sandbox.in_place.change_log import ChangeLog
+from yologate.sandbox.in_place.file_syscalls import FILE_RULES, FileSupervisor, changing
+from yologate.sandbox.in_place.held_calls import HeldCalls
+from yologate.sandbox.in_place.launcher import FORKING_GROUP, LandlockLauncher
+from yologate.sandbox.in_place.originals import Originals
+from yologate.sandbox.in_place.other_writers import OtherWriters
+from yologate.sandbox.in_place.process_tree import PROCESS_RULES, ProcessTree, adopting_orphans, is_process_call
+from yologate.sandbox.in_place.run import InPlaceRun
+from yologate.sandbox.in_place.secret_reads import SecretReads
+from yologate.sandbox.in_place.socket_syscalls import SOCKET_CALLS, SOCKET_RULES, SocketSupervisor
+from yologate.sandbox.in_place.zones import Zones
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter
+from yologate.sandbox.secrets.reads import decoy_notices
 from yologate.sandbox.snapshot.contained_command import ContainedCommand
-from yologate.sandbox.snapshot.snapshot import Snapshot
+from yologate.sandbox.snapshot.displaced_files import DisplacedFiles
+from yologate.sandbox.snapshot.process_group import GRACE_SECONDS
 from yologate.text.translation import tr
+from yologate.workspace.changes import Change, ChangeSet, FileView
 
 _PROGRAM = compile_filter([*BASE_RULES, *FILE_RULES, *SOCKET_RULES, *PROCESS_RULES])
-# CHOWN, DAC_OVERRIDE, FOWNER, FSETID and NET_BIND_SERVICE: what root needs for a workspace that is another user's.
-_KEPT_CAPABILITIES = 0b100_0001_1011
-_CAPABILITIES_VERSION = 0x20080522
+# For what a shell leaves at work, as in `tee >(gzip > out.gz)`, to finish. After that it is a background command.
+LINGERING_SECONDS = 0.5
+# For a server that is told to stop to save its data.
+SAVING_SECONDS = 5
 _POLL_SECONDS = 0.02
-_LAUNCH_SECONDS = 10
-# An older Python keeps its lock during vfork, so the watcher could not answer the child. Naming a group makes it fork.
-FORKING_GROUP = os.getegid() if sys.version_info < (3, 11, 7) else None
+# Allowed losses that follow each other within this time become one step.
+_RECORDING_SECONDS = 0.3
 
 
-def _drop_capabilities() -> None:
-    header, sets = struct.pack("Ii", _CAPABILITIES_VERSION, 0), ctypes.create_string_buffer(24)
-    checked(quick.capget(header, sets))
-    kept = struct.unpack_from("3I", sets)[1] & _KEPT_CAPABILITIES
-    checked(quick.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)))
+class InPlaceCommand(ContainedCommand):
+    """`neighbours` are the other commands that are running in the same folders."""
 
-
-class LandlockLauncher:
-    """Starts a process from a thread that Landlock binds, and that ends before the process may do anything.
-
-    While that thread lives it is inside the sandbox, and through it the process could read all our memory.
-    """
-
-    def __init__(self, writable: list[Path], readable: list[Path]) -> None:
-        self.process: Future[Process] = Future()
-        self._writable, self._readable = writable, readable
-        self._is_over = False
-
-    def _launch(self, begin: Callable[[Spawn], Process], spawn: Spawn) -> None:
-        try:
-            restrict_thread(self._writable, self._readable)
-            _drop_capabilities()
-            self.process.set_result(begin(spawn))
-        except Exception as error:
-            self.process.set_exception(error)
-
-    def start(self, begin: Callable[[Spawn], Process], spawn: Spawn) -> Process:
-        self._thread = threading.Thread(target=self._launch, args=(begin, spawn), daemon=True)
-        self._thread.start()
-        self._thread.join()
-        return self.process.result()
-
-    def is_our_own(self, call: Syscall) -> bool:
-        """For a call of that thread, or of its child before `exec`. The first other call waits for the thread's end."""
-        if not self._is_over:
-            if call.thread == self._thread.native_id:
-                return True
-            if not self.process.done() and os.path.samefile(f"/proc/{call.thread}/exe", "/proc/self/exe"):
-                return True
-            self._thread.join(_LAUNCH_SECONDS)
-            if self._thread.is_alive():
-                raise os_error(errno.ETIMEDOUT)
-            self._is_over = True
-        return False
-
-
-class LandlockCommand(ContainedCommand):
-    def __init__(self, job: CommandJob, snapshot: Snapshot) -> None:
+    def __init__(self, job: CommandJob, neighbours: Callable[[], Iterable["InPlaceCommand"]]) -> None:
         super().__init__(job)
-        self._snapshot = snapshot
-        self._processes = ProcessTree()
+        self._loop = asyncio.get_running_loop()
+        self.processes = ProcessTree(lambda: [it.processes for it in neighbours()], self.watch_group)
         self._resources = contextlib.AsyncExitStack()
+        self._questions: set[Future[bool]] = set()
+        # Set once the shell of a foreground command has ended and left processes running.
+        self.is_detached = asyncio.Event()
+        # The losses of a background command that were allowed, and have yet to become a step.
+        self._allowed_losses: Originals | None = None
+        self._recording = threading.Lock()
+
+    def _new_log(self) -> ChangeLog:
+        return ChangeLog(DisplacedFiles(self.job.workspace), is_final=self.job.background)
 
     def _spawn_first(self, spawn: Spawn) -> Process:
         process = self.spawn(spawn, FORKING_GROUP)
-        self._processes.add_shell(process.pid)
+        self.processes.add_shell(process.pid)
         return process
 
     def _prepare(self) -> None:
-        self._access = FileAccess(self.job, [self.temporary, self.cache], self.opened, self.gateway.certificates)
-        self._files = LandlockFileSyscalls(self._access, self._snapshot)
+        workspace = self.job.workspace
+        zones = Zones(self.job, self.temporary_files, self.cache, self.opened, self.gateway.certificates)
+        held = HeldCalls(workspace, self._confirm, self._log_for_allowed_loss)
+        held.is_background, held.holds_every_change = self.job.background, self.job.holds_every_change
+        originals = Originals(self._new_log(), workspace.roots, set(), OtherWriters())
+        self.files = FileSupervisor(zones, SecretReads(self.job, zones, self._tell_of_decoy), held, originals)
 
     async def start(self) -> None:
         async with contextlib.AsyncExitStack() as resources:
             try:
                 await asyncio.to_thread(self._prepare)
-                resources.callback(self._files.close)
+                resources.callback(self.files.close)
                 resources.enter_context(adopting_orphans())
-                self._sockets = LandlockSocketSyscalls(self.job, self.gateway, self._files)
+                self._sockets = SocketSupervisor(self.job, self.gateway, self.files)
+                self._sockets.on_ports = lambda: self.job.on_ports(self._sockets.ports)
                 resources.push_async_callback(self._sockets.close)
                 # Names are looked up over TCP, which we can answer.
                 self.environment |= self.gateway.environment(self._sockets.proxy_port) | {"RES_OPTIONS": "use-vc"}
-                self._launcher = LandlockLauncher(self._files.writable(), self._access.readable)
+                self._launcher = LandlockLauncher(self.files.zones.writable, self.files.zones.readable.paths)
                 start = functools.partial(self._launcher.start, self._spawn_first)
                 self._filtered = FilteredProcess(_PROGRAM, start, self._handle)
                 self.process = await asyncio.wrap_future(self._filtered.process)
             except OSError as error:
                 raise UncontainableError(tr("The walls could not be put up: {cause}", cause=error)) from error
             self.exited = asyncio.wrap_future(self._filtered.exit_code)
+            self._finished = asyncio.wrap_future(self._filtered.finished)
             self._resources = resources.pop_all()
 
     def _handle(self, call: Syscall) -> None:
@@ -125,33 +100,131 @@ class LandlockCommand(ContainedCommand):
             call.proceed()
         elif call.name in SOCKET_CALLS:
             self._sockets.handle(call)
-        elif call.name in PROCESS_CALLS:
-            self._processes.handle(call)
+        elif is_process_call(call):
+            self.processes.handle(call)
         else:
-            self._files.handle(call)
+            self.files.handle(call)
 
-    async def _wait_for_lingering(self, finished: asyncio.Future[None]) -> None:
-        deadline = time.monotonic() + lingering_processes.SECONDS
-        while not self.job.stop.is_set() and (await asyncio.wait([finished], timeout=_POLL_SECONDS))[1]:
-            if time.monotonic() > deadline:
-                self.show(f"\n{lingering_processes.notice()}\n".encode())
-                return
-            await asyncio.to_thread(self._processes.reap)
+    def show(self, output: bytes) -> None:
+        if shown := self.files.secrets.leaks.screen(output):
+            self.job.on_output(shown)
+
+    def _tell_of_decoy(self, secret: Path) -> None:
+        """A server may run for hours, so this cannot wait for its end."""
+        for notice in decoy_notices(self.job, self.files.secrets.decoys, [secret]) if self.job.background else ():
+            self._loop.call_soon_threadsafe(self.job.on_output, os.fsencode(f"{notice}\n"))
+
+    def _confirm(self, changes: Sequence[Change], effects: Sequence[Effect]) -> bool:
+        async def ask() -> bool:
+            return self.job.confirm is not None and await self.job.confirm(changes, effects)
+
+        self._questions.add(question := asyncio.run_coroutine_threadsafe(ask(), self._loop))
+        try:
+            return question.result()
+        except CancelledError:
+            return False
+        finally:
+            self._questions.discard(question)
+
+    def _log_for_allowed_loss(self) -> Originals:
+        if self._allowed_losses is None:
+            self._allowed_losses = self.files.originals.continued(self._new_log())
+            (timer := threading.Timer(_RECORDING_SECONDS, self._record_allowed_losses)).daemon = True
+            timer.start()
+        return self._allowed_losses
+
+    def _record_allowed_losses(self) -> None:
+        with self._recording:
+            with changing:
+                losses, self._allowed_losses = self._allowed_losses, None
+            if losses:
+                self.job.record(self._run_of(losses))
+
+    def _run_of(self, originals: Originals) -> InPlaceRun:
+        return InPlaceRun(self.job.workspace, originals, self.temporary_files, self.files.locks.was_only_queried)
+
+    async def _wait_for_any(self, *ends: "asyncio.Future[Any]", seconds: float | None = None) -> None:
+        """For when the shell has ended, or was told to."""
+        reaping = asyncio.create_task(self._reap_after_shell())
+        try:
+            await asyncio.wait([self._finished, *ends], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            reaping.cancel()
+            await asyncio.wait([reaping])
+
+    async def _reap_after_shell(self) -> None:
+        await asyncio.shield(self.exited)
+        # Most commands leave nothing, which shows at once.
+        await asyncio.sleep(_POLL_SECONDS)
+        await self.processes.reap_as_they_end()
+
+    async def wait(self, stopped: "asyncio.Future[Any]", cancelled: "asyncio.Future[Any]") -> None:
+        await asyncio.wait([self.exited, stopped, cancelled], return_when=asyncio.FIRST_COMPLETED)
+        if not self.job.background:
+            await self._wait_for_any(stopped, cancelled, seconds=LINGERING_SECONDS)
+            if not any(it.done() for it in (self._finished, stopped, cancelled)):
+                await asyncio.to_thread(self.files.pause)
+                self.is_detached.set()
+        await self._wait_for_any(stopped, cancelled)
+        if not (self._finished.done() or cancelled.done()):
+            self._drop_questions()
+            await asyncio.to_thread(self.processes.signal_all, signal.SIGTERM)
+            await self._wait_for_any(cancelled, seconds=SAVING_SECONDS if self.job.background else GRACE_SECONDS)
+
+    def _drop_questions(self) -> None:
+        for question in list(self._questions):
+            question.cancel()
+
+    def kill(self) -> None:
+        """Returns once no process is left. For a worker thread."""
+        with contextlib.suppress(ProcessLookupError):
+            if not self._filtered.exit_code.done():
+                os.killpg(self.process.pid, signal.SIGKILL)
+        while not self._filtered.finished.done():
+            self.processes.signal_all()
+            wait([self._filtered.finished], _POLL_SECONDS)
+        self.processes.collect()
 
     async def end(self) -> None:
         async with self._resources:
-            finished = asyncio.wrap_future(self._filtered.finished)
-            if self.exited.done():
-                await self._wait_for_lingering(finished)
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-            while (await asyncio.wait([finished], timeout=_POLL_SECONDS))[1]:
-                await asyncio.to_thread(self._processes.kill_all)
-            await asyncio.to_thread(self._processes.collect)
-        failed = await self.exited != 0
-        self.blocked += [*self._files.effects(failed), *self._sockets.blocked, *self._processes.blocked]
-        self.blocked += self._sockets.refused_ports if failed else []
-        if self._snapshot.shared and (notice := await asyncio.to_thread(self._snapshot.keep_shared)):
-            self.show(f"\n{notice}\n".encode())
-        self.reached_out = self._files.reached_out or self._sockets.reached_out
+            self._drop_questions()
+            await asyncio.to_thread(self.kill)
         await super().end()
+
+    def go_on_as(self, job: CommandJob) -> None:
+        """What the shell left running becomes this background job."""
+        self.job, held = job, self.files.held
+        held.is_background, held.holds_every_change = True, job.holds_every_change
+        self.gateway.start_asking(job.ask)
+        self.files.resume(self._new_log())
+        job.on_ports(self._sockets.ports)
+
+    def result(self, exit_code: int) -> InPlaceRun:
+        """For a worker thread, once it has ended or is detached."""
+        files, failed = self.files, exit_code != 0
+        self._record_allowed_losses()
+        run = self._run_of(files.originals)
+        run.exit_code = exit_code
+        run.reached_out = files.reached_out or self._sockets.reached_out or self.gateway.reached_out
+        blocked = [*files.refused.effects(failed), *self._sockets.blocked, *self.processes.blocked]
+        blocked += [*self.gateway.blocked, *(self._sockets.refused_ports if failed else [])]
+        run.blocked = blocked
+        return run
+
+    def settle_secrets(self, run: InPlaceRun) -> None:
+        """No decoy may stay in a file. Adds the secrets that the command should have had."""
+        secrets = self.files.secrets
+        if not run.is_final and secrets.read:
+            if secrets.has_decoys(run.changes.changes):
+                run.withhold()
+            leaks, inside = secrets.leaks, self.job.workspace.contains
+            changes = leaks.remove_decoys([it for it in run.changes.changes if inside(it.path)], FileView(), True)
+            changes += leaks.remove_copies([it for it in run.changes.changes if not inside(it.path)])
+            leaks.search_names(changes)
+            leaks.suspect_packed(self.job, changes, secrets.read)
+            if not run.in_place:
+                run.changes = ChangeSet.of(changes, FileView())
+        wanted = secrets.wanted(run.exit_code != 0, run.blocked)
+        run.blocked = [*run.blocked, *secrets.effects(wanted)]
+        if not run.is_final:
+            run.output_notices += decoy_notices(self.job, secrets.decoys, secrets.read - secrets.leaks.edited - wanted)

@@ -1,37 +1,28 @@
-"""Handles file system calls. Landlock enforces; this records attempts, and tells the snapshot who wrote."""
+"""Answers a command's file system calls: decides whether a change may be made, keeps the original, and makes it."""
 
 import contextlib
 import errno
-import json
 import os
 import stat
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from yologate.platform.linux.libc import memfd_create
-from yologate.protocol.effects import Effect
+from yologate.platform.linux.libc import open_in_root, os_error, pinned
 from yologate.sandbox.in_place import metadata_syscalls
-from yologate.sandbox.in_place.file_access import FileAccess, is_among
-from yologate.sandbox.in_place.other_writers import OtherWriters
-from yologate.sandbox.in_place.temporary_names import TemporaryNames, answer_with, open_flags, opens
+from yologate.sandbox.in_place.change_log import ChangeLog
+from yologate.sandbox.in_place.file_calls import FileCall, LeftToKernelError, Name, Umasks, name_at, real_path
+from yologate.sandbox.in_place.held_calls import HeldCalls, MustWaitError
+from yologate.sandbox.in_place.originals import Originals, file_id
+from yologate.sandbox.in_place.refused_writes import RefusedWrites
+from yologate.sandbox.in_place.secret_reads import SecretReads
+from yologate.sandbox.in_place.shared_files import DatabaseLocks, database_of, is_open_elsewhere
+from yologate.sandbox.in_place.zones import Zone, Zones, is_among
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
-from yologate.sandbox.linux.write_syscalls import EXCHANGE, READ_RULES, WRITE_RULES, WRITING, first_path, named_paths
-from yologate.sandbox.outside_attempts import (
-    STANDARD_FOLDERS,
-    Action,
-    is_database,
-    is_noise,
-    privilege_effect,
-    secret_effect,
-    would_change,
-    write_effects,
-)
-from yologate.sandbox.snapshot.displaced_files import snapshot_folder
-from yologate.sandbox.snapshot.snapshot import Snapshot
-from yologate.sandbox.snapshot.touched_paths import MOVED, REMOVED, TOUCHED
-from yologate.undo.files import DISK, remove_tree
-from yologate.workspace.sensitive_paths import compile_patterns, is_secret
-from yologate.workspace.workspace import RULES_FILE
+from yologate.sandbox.linux.write_syscalls import EXCHANGE, NO_REPLACE, READ_RULES, WRITE_RULES, WRITING, named_paths
+from yologate.sandbox.outside_attempts import is_database
 
+_SET_LOCK = 6
 FILE_RULES = (
     # Its flags are in memory, where they can change after we have read them. Programs do without it.
     SeccompRule("openat2", refuse(errno.ENOSYS)),
@@ -41,256 +32,389 @@ FILE_RULES = (
     *WRITE_RULES,
     SeccompRule("openat", ALLOW, 2, bits=os.O_DIRECTORY | os.O_PATH),
     *READ_RULES,
-    SeccompRule("mknod", NOTIFY),
-    SeccompRule("mknodat", NOTIFY),
+    *(SeccompRule(call, NOTIFY) for call in ("mknod", "mknodat", "umask")),
+    SeccompRule("fcntl", NOTIFY, 1, equals=_SET_LOCK),
 )
-MAX_ATTEMPTS = 1000
-TEMPORARY = "/tmp"
+# A larger file is copied on another thread, so that the command's other calls go on.
+QUICK_COPY_BYTES = 4 << 20
+_FOLLOW_LINK = 0x400
+_READING_FLAGS = os.O_NONBLOCK | os.O_NOATIME
+# No command can change these, so no name in them leads to a secret.
+_SYSTEM = ("/usr/lib/", "/usr/include/", "/usr/share/", "/lib/", "/lib64/", "/etc/ld.so.cache")
 
-# Programs try these incidentally, so they are named only if the command then fails.
-_OPTIONAL_SECRETS = compile_patterns(
-    [".netrc", "_netrc", ".git-credentials", "git/credentials", "etc/*", ".Xauthority"]
-)
-
-
-def _is_incidental(call: Syscall, action: Action, path: str) -> bool:
-    if action == "make_folder":
-        return path.endswith(STANDARD_FOLDERS)
-    may_only_read = opens(call) and not open_flags(call) & (os.O_TRUNC | os.O_WRONLY)
-    return may_only_read and os.path.isfile(path) and is_database(path)
+# Held from finding out what a name means until it is changed, so that no other command can put a link in its way.
+changing = threading.Lock()
 
 
-class LandlockFileSyscalls:
-    """Used on the watcher's thread until the command has ended, and read after that."""
+class FileSupervisor:
+    """`handle` runs on the watcher's thread. A call that has to wait goes on to a thread of its own."""
 
-    def __init__(self, access: FileAccess, snapshot: Snapshot) -> None:
-        self._access, self._snapshot, self._workspace = access, snapshot, access.workspace
-        # Each path that it was stopped from writing or reading, and whether that matters even if it succeeds.
-        self._writes: dict[str, bool] = {}
-        self._reads: dict[str, bool] = {}
-        self._unlinked: set[str] = set()
-        # Files under a name of its own choosing, which an editor such as `sed -i` renames over the real one.
-        self._drafts: set[str] = set()
-        self._wants_root = False
-        self._other_writers = OtherWriters()
-        self.reached_out = False
-        self._terminals = {f"/dev/pts/{name}" for name in os.listdir("/dev/pts") if name.isdigit()}
-        self._made_file = snapshot_folder(self._workspace) / "temporary.json"
-        # The names in /tmp that this workspace's commands made.
-        self._made = self._read_made()
+    def __init__(self, zones: Zones, secrets: SecretReads, held: HeldCalls, originals: Originals) -> None:
+        self.zones, self.secrets, self.held, self.originals = zones, secrets, held, originals
+        self.refused, self.locks, self._umasks = RefusedWrites(zones), DatabaseLocks(), Umasks()
         self.root = os.open("/", os.O_PATH)
-        self._stage = self._workspace.new_stage()
-        self._spares: dict[str, TemporaryNames] = {}
-        for folder in {Path(TEMPORARY), *access.shared_folders}:
-            with contextlib.suppress(OSError):
-                self._spares[str(folder)] = TemporaryNames(folder, self._stage, access.shared_folders.count(folder))
-
-    def _read_made(self) -> set[str]:
-        try:
-            inodes = json.loads(self._made_file.read_bytes())
-        except (FileNotFoundError, ValueError):
-            return set()
-        return {path for path, inode in inodes.items() if (status := DISK.lstat(Path(path))) and status.st_ino == inode}
-
-    def writable(self) -> list[Path]:
-        made = [Path(path) for path in self._made if not os.path.islink(path)]
-        return [*self._access.writable, *made, *(path for spares in self._spares.values() for path in spares.paths)]
+        # SQLite databases that another program had open when the command opened them.
+        self.live_databases: set[str] = set()
+        # Something has changed that no log can take back.
+        self.reached_out = False
+        self._one_at_a_time = threading.Lock()
+        self._paused: list[Syscall] | None = None
 
     def close(self) -> None:
-        os.close(self.root)
-        self._snapshot.note_shared(self._other_writers.close())
-        for spares in self._spares.values():
-            spares.close()
-        remove_tree(self._stage)
-        for path in self._drafts:
-            if path not in self._writes and os.path.lexists(path):
-                remove_tree(Path(path))
-                self._writes[path] = True
-        if self._made:
-            inodes = {
-                path: status.st_ino for path in self._made | self._read_made() if (status := DISK.lstat(Path(path)))
-            }
-            self._made_file.write_text(json.dumps(inodes))
+        with changing:
+            self._paused = []
+            os.close(self.root)
 
-    def effects(self, failed: bool) -> list[Effect]:
-        writes, reads = (
-            [Path(path) for path, matters in seen.items() if matters or failed] for seen in (self._writes, self._reads)
-        )
-        effects = write_effects(self._workspace, writes, self._unlinked)
-        effects += [secret_effect(self._workspace, path) for path in reads]
-        if self._wants_root:
-            effects.append(privilege_effect("sudo"))
-        return effects
+    def pause(self) -> None:
+        """No change is made from here on."""
+        with changing:
+            self._paused = []
+
+    def resume(self, log: ChangeLog) -> None:
+        with changing:
+            self.originals, waiting, self._paused = self.originals.continued(log), self._paused or [], None
+        for call in waiting:
+            self._hand_over(call, lambda: None)
 
     def handle(self, call: Syscall) -> None:
-        if call.name in metadata_syscalls.METADATA_CALLS:
-            with metadata_syscalls.target_of(call) as target:
-                self._change_metadata(call, target)
-            return
-        if call.name.startswith("link") and is_among(source := first_path(call, self.root), self._access.inside):
-            # The file that gains a name changes too.
-            self._snapshot.touch(TOUCHED, source)
-        if call.name.startswith("mknod"):
-            self._write(call, [("make", first_path(call, self.root))])
+        if call.name in ("open", "openat") and not call.arguments[1 + (call.name == "openat")] & WRITING:
+            self._read(call)
+        elif call.name == "umask":
+            self._umasks.note_change()
+            call.proceed()
+        elif call.name == "fcntl":
+            with contextlib.suppress(OSError):
+                if self.live_databases:
+                    self.locks.note(call)
+            call.proceed()
+        elif work := self._try(call):
+            self._hand_over(call, work)
+
+    def _read(self, call: Syscall) -> None:
+        index = call.name == "openat"
+        if (text := call.text(index)).startswith(_SYSTEM) and ".." not in text:
+            call.proceed()
+        elif paths := named_paths(call, self.root):
+            path = paths[0][1]
+            path = real_path(call, self.root, path) if path.startswith("/proc/") else path
+            self._read_file(call, path, call.integer(index + 1))
         else:
-            paths = named_paths(call, self.root)
-            if writes := [(action, self._real(call, path)) for action, path in paths if action != "read"]:
-                self._write(call, writes)
-                return
+            call.proceed()
+
+    def _read_file(self, call: Syscall, path: str, flags: int) -> None:
+        if self.secrets.handle(call, path, closes_on_exec := bool(flags & os.O_CLOEXEC)):
+            return
+        if self.zones.readable.lacks_rule(path) and name_at(path).is_file:
+            call.succeed_with_descriptor(open_in_root(self.root, path, flags & _READING_FLAGS), closes_on_exec)
+        else:
+            call.proceed()
+
+    def _try(self, call: Syscall) -> Callable[[], None] | None:
+        """Answers the call, or gives what has to be done before it is tried again."""
+        with changing:
             try:
-                for _, path in paths:
-                    self._read(path)
-            except FileNotFoundError:
-                # wget has seen that ~/.netrc is there, and complains unless it can be opened.
-                if Path(f"/proc/{call.thread}/comm").read_bytes() != b"wget\n":
-                    raise
-                answer_with(call, os.open(os.devnull, os.O_RDONLY))
-            else:
+                if self._paused is not None:
+                    self._paused.append(call)
+                elif call.name in metadata_syscalls.METADATA_CALLS:
+                    self._change_metadata(call)
+                else:
+                    file_call = FileCall(call, self.root)
+                    getattr(self, f"_{file_call.operation}")(file_call)
+            except LeftToKernelError:
                 call.proceed()
+            except MustWaitError as waiting:
+                return waiting.work
+        return None
 
-    @staticmethod
-    def _real(call: Syscall, path: str) -> str:
-        return os.path.realpath(metadata_syscalls.as_seen_by(call, path)) if path.startswith("/proc/") else path
+    def _hand_over(self, call: Syscall, first: Callable[[], None]) -> None:
+        def go_on() -> None:
+            work: Callable[[], None] | None = first
+            try:
+                with self._one_at_a_time:
+                    while work and call.is_waiting():
+                        work()
+                        work = self._try(call) if call.is_waiting() else None
+            except Exception as error:
+                call.fail(getattr(error, "errno", None))
 
-    def is_own(self, path: str) -> bool:
-        """Temporary files and caches."""
-        return is_among(path, self._access.scratch) or "/".join(path.split("/", 3)[:3]) in self._made
+        threading.Thread(target=go_on, name="held call", daemon=True).start()
 
-    def _read(self, path: str) -> None:
-        access = self._access
-        if is_among(path, access.inside) or path.startswith("/proc/"):
+    def _zone(self, call: FileCall, name: Name) -> Zone:
+        """Raises for a path that is left to Landlock."""
+        zone = self.zones.of(name.path)
+        if zone == "direct":
+            self.reached_out |= is_among(name.path, self.zones.opened)
+            if self.secrets.is_hidden(name.path) and not is_among(name.path, self.zones.direct):
+                return "closed"
+            raise LeftToKernelError
+        if call.operation in ("rmdir", "rename") and self.zones.holds_a_root(name.path):
+            return "closed"
+        if zone == "closed" and (self.originals.is_own(name) or self._leads_to_opened(call, name)):
+            return "closed" if self.zones.workspace.tampers(Path(name.path)) else "opened"
+        return zone
+
+    def _leads_to_opened(self, call: FileCall, name: Name) -> bool:
+        """A folder on the way to what a yes has opened, or a draft beside it. What stays of it is judged."""
+        if name.status is None and call.operation == "mkdir":
+            return any(opened.startswith(f"{name.path}/") for opened in self.zones.opened)
+        folders = (os.path.dirname(opened[:-1]) for opened in self.zones.opened)
+        is_draft = name.status is None and call.operation == "open" and bool(call.flags & os.O_EXCL)
+        return is_draft and os.path.dirname(name.path) in folders
+
+    def _permitted(self, call: FileCall, name: Name) -> Zone | None:
+        """None once the call has been answered with a refusal."""
+        if (zone := self._zone(call, name)) == "closed":
+            self.refused.refuse(call, name, may_pretend=not self.zones.opened and not self.held.is_background)
+            return None
+        self.held.before_change(name, zone)
+        return zone
+
+    def _keep_content(self, name: Name, originals: Originals, may_lose: bool) -> None:
+        """Before anything in the file can change."""
+        assert name.status
+        if not originals.needs_copy(name) or database_of(name.path) in self.live_databases - {name.path}:
             return
-        self._wants_root |= path in ("/etc/sudo.conf", "/etc/doas.conf")
-        hidden = is_among(path, access.ours) or path in self._terminals
-        if not (hidden or is_secret(path)) or self.is_own(path) or is_among(path, access.shown):
-            return
-        if not hidden and not (os.path.isfile(path) and os.access(path, os.R_OK)):
-            return
-        optional = not hidden and _OPTIONAL_SECRETS.search(path)
-        if not hidden and len(self._reads) < MAX_ATTEMPTS:
-            self._reads[path] = not optional
-        # Programs do without a missing file in silence, but complain of one that they may not read.
-        raise OSError(errno.ENOENT if optional else errno.EACCES, path)
-
-    def _is_opened(self, path: str) -> bool:
-        return is_among(path, self._access.opened) and not self._workspace.tampers(Path(path))
-
-    def may_change(self, path: str, letter: str = TOUCHED) -> bool:
-        """For what the command has the right to already. Notes that it does so."""
-        if is_among(path, self._access.inside):
-            if path.lower().endswith(f"/{RULES_FILE}"):
-                return False
-            self._snapshot.touch(letter, path)
-        elif self.is_own(path):
-            self._snapshot.touch(letter, path, inside=False)
-        elif self._is_opened(path):
+        is_shared = name.is_file and not originals.is_own(name) and is_open_elsewhere(name.path)
+        is_live = is_shared and is_database(name.path)
+        if is_shared and may_lose and not is_live:
+            self.held.before_shared_change(name)
+        if not self.held.may_copy(name):
             self.reached_out = True
-        else:
-            return path in self._drafts
-        return True
-
-    def claim_temporary(self, path: str) -> bool:
-        """A name in /tmp that nobody has yet is the command's to take."""
-        if os.path.dirname(path) != TEMPORARY or os.path.lexists(path) or self._workspace.tampers(Path(path)):
-            return False
-        self._made.add(path)
-        return True
-
-    def note_attempt(self, path: str, matters: bool = True) -> None:
-        noise = is_noise(path) and not is_among(path, self._access.ours)
-        # A program that cannot be pointed to another cache may fail without its own.
-        if (not noise or "/.cache/" in path) and len(self._writes) < MAX_ATTEMPTS:
-            self._writes[path] = (matters and not noise) or self._writes.get(path, False)
-
-    def _change_metadata(self, call: Syscall, target: str) -> None:
-        path, status = os.readlink(target), os.stat(target)
-        if not path.startswith("/") or not status.st_nlink or self.may_change(path):
-            metadata_syscalls.perform(call, target)
-        elif stat.S_ISCHR(status.st_mode):
-            call.succeed()
-        else:
-            self.note_attempt(path)
-            call.fail(errno.EPERM)
-
-    def _may_make(self, call: Syscall, action: Action, path: str) -> bool:
-        """For a new name that is not among those that the command has the right to."""
-        if (spares := self._spares.get(os.path.dirname(path))) and not spares.has_one_for(call):
-            return False
-        if action == "make_folder" and any(opened.startswith(f"{path}/") for opened in self._access.opened):
-            return True
-        if action not in ("change", "remove") and self.claim_temporary(path):
-            return True
-        beside = os.path.dirname(path) in (os.path.dirname(opened[:-1]) for opened in self._access.opened)
-        if is_draft := beside and action == "make" and opens(call) and not os.path.lexists(path):
-            self._drafts.add(path)
-        return is_draft
-
-    def _write(self, call: Syscall, paths: list[tuple[Action, str]]) -> None:
-        action, path = paths[-1]
-        letter = MOVED if len(paths) == 2 else REMOVED if action == "remove" else TOUCHED
-        if opens(call) and open_flags(call) & WRITING & ~os.O_CREAT == os.O_TRUNC:
-            # Emptying a file while opening it only to read, which Landlock stops only from Linux 6.2.
-            raise PermissionError(errno.EACCES, path)
-        self._snapshot.touches.removes |= letter != TOUCHED
-        refused = [pair for pair in paths if not (self.may_change(pair[1], letter) or self._may_make(call, *pair))]
-        if refused or (paths[0][1] in self._drafts and paths[0][1] in self._writes):
-            self._refuse(call, paths[0][1], refused)
             return
-        self._expect_events(call, [name for _, name in paths])
-        spares = [self._spares.get(os.path.dirname(name)) for _, name in paths]
-        if not any(spares) or (opens(call) and (action == "change" or os.path.lexists(path))):
-            call.proceed()
-        elif spares[0] is None or spares[-1] is not spares[0]:
-            # As between two file systems, so that `mv` copies.
-            call.fail(errno.EXDEV)
-        elif action != "remove" and len(paths) == 1 and not spares[0].has_one_for(call):
-            call.fail(errno.EDQUOT)
-        else:
-            spares[0].perform(call, path, paths[0][1])
 
-    def _expect_events(self, call: Syscall, paths: list[str]) -> None:
-        for folder in map(os.path.dirname, paths):
-            if self._snapshot.copy.has_folder(folder):
-                self._other_writers.watch(folder)
-        if opens(call):
-            self._other_writers.opening(paths[0])
-        elif len(paths) == 2:
-            self._other_writers.renaming(paths[0], paths[1], call.name == "renameat2" and call.integer(4) == EXCHANGE)
+        def note(copy: str) -> None:
+            originals.note_copy(name, copy, is_shared)
+            self.live_databases |= {name.path} if is_live else set()
 
-    def _passes_for_removed(self, path: str) -> bool:
-        """Not once a yes has opened paths, as that run is not repeated."""
-        if path not in self._unlinked or self._access.opened or is_among(path, self._access.ours):
-            return False
-        # A yes to removing a folder opens all of it, so it must have gone for all that is in it.
-        is_folder = os.path.isdir(path) and not os.path.islink(path)
-        return not is_folder or all(f"{path}/{name}" in self._unlinked for name in os.listdir(path))
+        def copy_meanwhile() -> None:
+            if originals.needs_copy(name):
+                copy = originals.copy(name, is_live)
+                with changing:
+                    if self._paused is None and file_id(os.lstat(name.path)) == identity:
+                        note(copy)
 
-    def _refuse(self, call: Syscall, first: str, refused: list[tuple[Action, str]]) -> None:
-        if first in self._drafts and first in self._writes:
-            self._drafts.remove(first)
-            self._writes[first] = False
-            if call.name.startswith("rename"):
-                del self._writes[first]
-        real = [
-            (action, path)
-            for action, path in refused
-            if would_change(action, path) and os.path.isdir(os.path.dirname(path))
-        ]
-        if refused and not any(path in self._terminals or not path.startswith(("/dev/", "/proc/")) for _, path in real):
-            # It fails by itself, or is for a device, and Landlock knows which of those are harmless.
-            call.proceed()
+        identity = file_id(name.status)
+        if is_live or name.status.st_size > QUICK_COPY_BYTES:
+            raise MustWaitError(copy_meanwhile)
+        note(originals.copy(name))
+
+    def _before_emptying(self, name: Name, zone: Zone) -> Originals:
+        originals = self.held.before_loss(name, zone, self.originals, replaced_by=os.devnull)
+        is_shared = originals.log.original_at(name.path) in originals.log.shared or (
+            originals.needs_copy(name) and not originals.is_own(name) and is_open_elsewhere(name.path)
+        )
+        if is_shared:
+            self.held.before_shared_change(name)
+        return originals
+
+    def _open(self, call: FileCall) -> None:
+        flags = call.flags & ~os.O_CLOEXEC | os.O_NOCTTY
+        if flags & os.O_TRUNC and flags & os.O_ACCMODE == os.O_RDONLY:
+            # Landlock stops this way of emptying a file only from Linux 6.2.
+            raise os_error(errno.EACCES)
+        if flags & os.O_PATH:
+            raise LeftToKernelError
+        name = call.target()
+        if flags & os.O_TMPFILE == os.O_TMPFILE and name.is_folder:
+            if self.zones.of(f"{name.path}/unnamed") in ("direct", "closed"):
+                raise LeftToKernelError
+            descriptor = os.open(name.path, flags, call.mode)
+            self.originals.note_own(os.fstat(descriptor))
+            call.answer_with(descriptor)
+        elif name.status is None and flags & os.O_CREAT and not name.is_folder_only:
+            self._create(call, name, flags)
+        elif name.status is None or (flags & os.O_CREAT and flags & os.O_EXCL):
+            raise LeftToKernelError
+        elif flags & os.O_ACCMODE == os.O_RDONLY:
+            self._read_file(call.call, name.path, call.flags & ~os.O_CREAT)
+        elif zone := self._permitted(call, name):
+            self._open_existing(call, name, zone, flags)
+
+    def _create(self, call: FileCall, name: Name, flags: int) -> None:
+        if zone := self._permitted(call, name):
+            mode = self._umasks.exact_mode(call, name.path)
+            self.originals.others.opening(name.path, zone != "temporary")
+            with self._making(name, zone):
+                if self.zones.readable.take_spare(name.path, is_folder=False):
+                    descriptor, mode = os.open(name.path, flags & ~os.O_EXCL), self._umasks.masked(call)
+                else:
+                    descriptor = os.open(name.path, flags | os.O_EXCL, call.mode if mode is None else mode)
+                if mode is not None:
+                    os.fchmod(descriptor, mode)
+            call.answer_with(descriptor)
+
+    def _making(self, name: Name, zone: Zone, is_own: bool = True) -> contextlib.AbstractContextManager[None]:
+        if database_of(name.path) in self.live_databases:
+            return contextlib.nullcontext()
+        if zone == "temporary":
+            self.zones.temporary.note(Path(name.path))
+        return self.originals.making(name.path, is_own)
+
+    def _open_existing(self, call: FileCall, name: Name, zone: Zone, flags: int) -> None:
+        assert name.status
+        if stat.S_ISFIFO(name.status.st_mode):
+            threading.Thread(target=call.open_fifo, args=(name.path,), name="fifo", daemon=True).start()
             return
-        for action, path in real:
-            # Looking into one of our own databases would drop this process's locks on it.
-            self.note_attempt(path, is_among(path, self._access.ours) or not _is_incidental(call, action, path))
-            if action == "remove" and not call.name.startswith("rename") and path in self._writes:
-                self._unlinked.add(path)
-        if opens(call) and real and real[0][0] == "make" and self._writes.get(first):
-            # It may be a draft. Letting the command write it to nowhere shows which file it is meant to replace.
-            self._drafts.add(first)
-            answer_with(call, memfd_create("draft"))
-        elif call.name.startswith(("unlink", "rmdir")) and self._passes_for_removed(first):
-            # Then `rm -r` comes to the folder itself and the script to its end, so one question can name it all.
-            call.succeed()
+        if not name.is_file or not os.access(name.path, os.W_OK):
+            raise LeftToKernelError
+        if flags & os.O_ACCMODE == os.O_RDWR and not flags & os.O_TRUNC:
+            self.secrets.refuse(name)
+        is_emptied = bool(flags & os.O_TRUNC and name.status.st_size)
+        originals = self._before_emptying(name, zone) if is_emptied else self.originals
+        self._keep_content(name, originals, may_lose=not flags & os.O_APPEND)
+        descriptor = os.open(name.path, flags | os.O_NOFOLLOW, call.mode)
+        originals.others.opening(name.path, zone != "temporary")
+        if is_emptied and self.held.is_background:
+            originals.note_own(name.status)
+        call.answer_with(descriptor)
+
+    def _make(self, call: FileCall, make: Callable[[str, int], None]) -> None:
+        if (name := call.target()).status or (name.is_folder_only and call.operation != "mkdir"):
+            raise LeftToKernelError
+        if zone := self._permitted(call, name):
+            if call.operation == "symlink":
+                self.held.before_link(name, call.call.text(0))
+            mode = None if call.operation == "symlink" else self._umasks.exact_mode(call, name.path)
+            with self._making(name, zone):
+                if call.operation == "mkdir" and self.zones.readable.take_spare(name.path, is_folder=True):
+                    mode = self._umasks.masked(call)
+                else:
+                    make(name.path, call.mode if mode is None else mode)
+                if mode is not None:
+                    os.chmod(name.path, mode & 0o1777 | os.lstat(name.path).st_mode & stat.S_ISGID)
+            call.call.succeed()
+
+    def _mkdir(self, call: FileCall) -> None:
+        self._make(call, os.mkdir)
+
+    def _symlink(self, call: FileCall) -> None:
+        self._make(call, lambda path, _: os.symlink(call.call.text(0), path))
+
+    def _mknod(self, call: FileCall) -> None:
+        if stat.S_ISCHR(call.mode) or stat.S_ISBLK(call.mode):
+            raise os_error(errno.EPERM)
+        self._make(call, os.mknod)
+
+    def _link(self, call: FileCall) -> None:
+        if (name := call.target()).status or name.is_folder_only:
+            raise LeftToKernelError
+        text = call.source_text()
+        with pinned(text, bool(call.flags & _FOLLOW_LINK) or call.flags > _FOLLOW_LINK) as pin:
+            source = Name(os.readlink(pin), os.stat(pin))
+            if not (zone := self._permitted(call, name)):
+                return
+            # Through the new name, a later command could change it unseen.
+            is_apart = self.zones.of(source.path) not in (zone, "workspace", "temporary")
+            if is_apart and not self.originals.is_own(source):
+                raise os_error(errno.EXDEV)
+            self.secrets.refuse(source)
+            with self._making(name, zone, is_own=False):
+                os.link(pin, name.path, src_dir_fd=self.root, follow_symlinks=True)
+        self.originals.note_link(source)
+        call.call.succeed()
+
+    def _unlink(self, call: FileCall) -> None:
+        name = call.target()
+        if name.status is None or name.is_folder != (call.operation == "rmdir"):
+            raise LeftToKernelError
+        if self.refused.take_draft(name.path, is_renamed=False) or not (zone := self._permitted(call, name)):
+            return
+        if database_of(name.path) in self.live_databases - {name.path} and not is_open_elsewhere(
+            database_of(name.path)
+        ):
+            os.unlink(name.path)
         else:
-            call.fail(errno.EACCES)
+            self.held.before_loss(name, zone, self.originals).remove(name)
+        call.call.succeed()
+
+    _rmdir = _unlink
+
+    def _rename(self, call: FileCall) -> None:
+        source, target = call.source(), call.target()
+        if source.status is None and self.refused.take_draft(source.path, is_renamed=True):
+            self.refused.note(target.path)
+            raise os_error(errno.EACCES)
+        if not _can_rename(source, target, call.flags):
+            raise LeftToKernelError
+        assert source.status
+        if target.status and file_id(source.status) == file_id(target.status):
+            call.call.succeed()
+            return
+        try:
+            zones = [self._zone(call, name) for name in (source, target)]
+        except LeftToKernelError:
+            if all(self.zones.of(name.path) == "direct" for name in (source, target)):
+                raise
+            raise os_error(errno.EXDEV) from None
+        if "closed" in zones:
+            for name, zone in zip((source, target), zones, strict=True):
+                if zone == "closed":
+                    self.refused.note(name.path)
+            raise os_error(errno.EACCES)
+        self._move(call, source, target, zones)
+
+    def _move(self, call: FileCall, source: Name, target: Name, zones: Sequence[Zone]) -> None:
+        originals = self.held.before_move(source, target, zones, self.originals, bool(call.flags & EXCHANGE))
+        if zones[1] == "temporary":
+            self.zones.temporary.note(Path(target.path))
+        self.secrets.note_renaming()
+        self.zones.readable.forget(target.path)
+        originals.others.renaming(source.path, target.path, bool(call.flags & EXCHANGE), zones[1] != "temporary")
+        originals.rename(source, target, call.flags)
+        call.call.succeed()
+
+    def _change_metadata(self, call: Syscall) -> None:
+        with metadata_syscalls.target_of(call) as pin:
+            name = Name(os.readlink(pin), status := os.stat(pin))
+            is_unnamed = not name.path.startswith("/") or not status.st_nlink
+            zone = "direct" if is_unnamed else self.zones.of(name.path)
+            if zone == "direct" and (is_unnamed or is_among(name.path, self.zones.direct)):
+                pass
+            elif zone not in ("direct", "closed") or self.originals.is_own(name):
+                self._before_metadata(call, name, zone)
+            elif stat.S_ISCHR(status.st_mode):
+                return call.succeed()
+            else:
+                self.refused.note(name.path)
+                return call.fail(errno.EPERM)
+            return metadata_syscalls.perform(call, pin)
+
+    def _before_metadata(self, call: Syscall, name: Name, zone: Zone) -> None:
+        assert name.status
+        operation, value = metadata_syscalls.operation_of(call)
+        self.held.before_change(
+            name, zone, gives_privileges=operation == "chmod" and name.is_file and value & 0o6000 > 0
+        )
+        if name.is_folder:
+            if operation == "chmod":
+                self.originals.note_mode(name, value & 0o7777)
+        elif operation == "truncate":
+            is_cut = value < name.status.st_size and not is_database(database_of(name.path))
+            self._keep_content(name, self._before_emptying(name, zone) if is_cut else self.originals, may_lose=True)
+        elif name.is_file and not (operation.startswith("utime") and _is_only_freshened(name)):
+            self._keep_content(name, self.originals, may_lose=False)
+
+    def bind(self, path: str, bind: Callable[[], None]) -> bool:
+        """Makes a socket's file. False where that is left to Landlock."""
+        with changing:
+            zone, folder = self.zones.of(path), os.path.dirname(path)
+            if zone in ("direct", "closed") or os.path.realpath(folder) != folder:
+                if zone == "closed":
+                    self.refused.note(path)
+                return False
+            with self._making(name_at(path), zone):
+                bind()
+            return True
+
+
+def _can_rename(source: Name, target: Name, flags: int) -> bool:
+    if source.status is None or flags not in (0, NO_REPLACE, EXCHANGE):
+        return False
+    if target.status is None:
+        return flags != EXCHANGE and (source.is_folder or not target.is_folder_only)
+    return flags == EXCHANGE or (not flags and source.is_folder == target.is_folder)
+
+
+def _is_only_freshened(name: Name) -> bool:
+    """A new time is not worth a copy of a large file, nor of an object that git finds it has already."""
+    return name.status is not None and (name.status.st_size > QUICK_COPY_BYTES or "/.git/objects/" in name.path)

@@ -25,6 +25,7 @@ class _Shape(NamedTuple):
 
 METADATA_CALLS = {
     "truncate": _Shape("truncate", None, 0),
+    "ftruncate": _Shape("truncate", 0, None),
     "fchmodat": _Shape("chmod", 0, 1),
     "fchmodat2": _Shape("chmod", 0, 1, 3),
     "fchownat": _Shape("chown", 0, 1, 4),
@@ -77,10 +78,19 @@ def _times(call: Syscall, operation: str, address: int) -> bytes | None:
     return struct.pack("4q", times[0], times[1] * scale, times[2], times[3] * scale)
 
 
+def operation_of(call: Syscall) -> tuple[str, int]:
+    """With its first argument of its own, such as the mode or the length."""
+    shape = METADATA_CALLS[call.name]
+    return shape.operation, call.arguments[1 + (shape.path or 0)]
+
+
 def perform(call: Syscall, target: str) -> None:
     shape = METADATA_CALLS[call.name]
     first = 1 + (shape.path or 0)
     match shape.operation:
+        case "truncate" if shape.path is None:
+            # The descriptor's own rights decide. Only one that we opened can write to a file of the user's.
+            return call.proceed()
         case "truncate":
             os.truncate(target, call.arguments[first])
         case "chmod":
@@ -96,4 +106,4 @@ def perform(call: Syscall, target: str) -> None:
         case operation:
             times = _times(call, operation, call.arguments[first])
             syscall(NUMBERS["utimensat"], AT_CWD, target.encode(), times, 0)
-    call.succeed()
+    return call.succeed()

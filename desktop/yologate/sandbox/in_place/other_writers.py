@@ -9,6 +9,8 @@ from yologate.platform.linux import inotify
 
 # Without it between them, the kernel would fold two closes of one file into one event.
 _MODIFY = 0x2
+# An editor refreshes these by itself, which is no edit of the user's.
+_NOT_EDITED = ("/.git/", "/node_modules/", "/site-packages/", "/__pycache__/")
 
 
 class OtherWriters:
@@ -34,19 +36,34 @@ class OtherWriters:
         self._touched.add(path)
         self._due[path, event] += count
 
-    def watch(self, folder: str) -> None:
-        if folder not in self._watched:
+    def _watch(self, path: str) -> None:
+        folder = os.path.dirname(path)
+        if folder not in self._watched and not any(name in f"{folder}/" for name in _NOT_EDITED):
             self._watched.add(folder)
             # With no watches to spare, what a rollback displaces is still kept.
             with contextlib.suppress(OSError):
                 self._queue = self._queue or inotify.Inotify()
                 self._folders[self._queue.watch(folder, _MODIFY | inotify.CLOSE_WRITE | inotify.MOVED_TO)] = folder
 
-    def opening(self, path: str) -> None:
+    def has_written(self, path: str) -> bool:
+        return path in self.found()
+
+    def forget(self, path: str) -> None:
+        self._found.discard(path)
+
+    def found(self) -> set[str]:
         self._drain()
+        return self._found
+
+    def opening(self, path: str, matters: bool) -> None:
+        if matters:
+            self._watch(path)
+            self._drain()
         self._expect(path, inotify.CLOSE_WRITE)
 
-    def renaming(self, source: str, target: str, swaps: bool) -> None:
+    def renaming(self, source: str, target: str, swaps: bool, matters: bool) -> None:
+        if matters:
+            self._watch(target)
         self._drain()
         for one, other in [(source, target), (target, source)][: 1 + swaps]:
             # A file that is still open will be closed under its new name.
@@ -57,9 +74,9 @@ class OtherWriters:
                     watch: folder for watch, folder in self._folders.items() if not f"{folder}/".startswith(f"{one}/")
                 }
 
-    def close(self) -> set[str]:
+    def close(self) -> None:
         self._drain()
         if self._queue:
             # The kernel takes several milliseconds over it.
             threading.Thread(target=self._queue.close, daemon=True).start()
-        return self._found
+            self._queue = None

@@ -1,14 +1,16 @@
-"""A command's processes, known by their sessions. They may signal each other, and nobody else."""
+"""A command's processes, known by their sessions. They may signal each other, and those of their neighbours."""
 
+import asyncio
 import contextlib
 import ctypes
 import errno
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from yologate.platform.linux.libc import checked, quick
+from yologate.platform.linux.libc import checked, pidfd_open, quick
 from yologate.platform.processes import process_tree
+from yologate.platform.threads import finished
 from yologate.protocol.effects import Effect
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.outside_attempts import signal_effect
@@ -26,9 +28,14 @@ PROCESS_RULES = (
     *(SeccompRule("ioctl", refuse(errno.EINVAL), 1, equals=request) for request in _SOCKET_OWNER_REQUESTS),
     SeccompRule("pidfd_send_signal", refuse(errno.ENOSYS)),
 )
-PROCESS_CALLS = {rule.call for rule in PROCESS_RULES}
+_CALLS = {rule.call for rule in PROCESS_RULES}
 _SET_CHILD_SUBREAPER = 36
+_REAPING_SECONDS = 0.02
 _running = 0
+
+
+def is_process_call(call: Syscall) -> bool:
+    return call.name in _CALLS and (call.name != "fcntl" or call.integer(1) == _SET_OWNER)
 
 
 @contextlib.contextmanager
@@ -45,7 +52,9 @@ def adopting_orphans() -> Iterator[None]:
 
 
 class ProcessTree:
-    def __init__(self) -> None:
+    def __init__(self, neighbours: Callable[[], Iterable["ProcessTree"]], on_session: Callable[[int], None]) -> None:
+        """`neighbours` are the other commands that are running in the same folders."""
+        self._neighbours, self._on_session = neighbours, on_session
         self._shell = 0
         self._sessions: set[int] = set()
         self.blocked: list[Effect] = []
@@ -68,15 +77,35 @@ class ProcessTree:
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(pid, os.WNOHANG)
 
-    def reap(self) -> None:
+    def _open_members(self) -> list[int]:
+        descriptors = []
         for pid in self._members():
             self._reap(pid)
+            with contextlib.suppress(ProcessLookupError):
+                descriptors.append(pidfd_open(pid))
+        return descriptors
 
-    def kill_all(self) -> None:
-        """Kills those that are there now."""
+    async def reap_as_they_end(self) -> None:
+        """For when the shell has ended. Before Linux 6.11, a filter is in use until its last process is collected."""
+        loop = asyncio.get_running_loop()
+        while descriptors := await finished(asyncio.to_thread(self._open_members)):
+            ended = asyncio.Event()
+            try:
+                for descriptor in descriptors:
+                    loop.add_reader(descriptor, ended.set)
+                await ended.wait()
+            finally:
+                for descriptor in descriptors:
+                    loop.remove_reader(descriptor)
+                    os.close(descriptor)
+            # One that has ended may be another's to collect.
+            await asyncio.sleep(_REAPING_SECONDS)
+
+    def signal_all(self, number: int = signal.SIGKILL) -> None:
+        """Those that are there now."""
         for pid in self._members():
             with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+                os.kill(pid, number)
             self._reap(pid)
 
     def collect(self) -> None:
@@ -106,13 +135,18 @@ class ProcessTree:
 
     def handle(self, call: Syscall) -> None:
         if call.name == "setsid":
-            self._sessions.add(call.process())
+            self._sessions.add(session := call.process())
+            self._on_session(session)
             call.proceed()
             return
         where, which = _SIGNALS.get(call.name, (2 if call.name == "fcntl" else 0, None))
         target = call.integer(where)
         if target == 0 or self._is_member(target) or (call.name == "prlimit64" and not call.arguments[2]):
             call.proceed()
+        elif call.name == "kill" and any(tree._is_member(target) for tree in self._neighbours()):
+            # Landlock would stop it.
+            os.kill(target, call.integer(1))
+            call.succeed()
         elif which is not None and call.integer(which) == 0:
             call.succeed()
         else:

@@ -28,7 +28,7 @@ def landlock_abi() -> int:
         return 0
 
 
-def _allow(ruleset: int, path: Path, rights: int) -> None:
+def _allow(ruleset: int, path: Path | str, rights: int) -> None:
     with (
         contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError),
         closing(os.open(path, os.O_PATH)) as descriptor,
@@ -38,7 +38,7 @@ def _allow(ruleset: int, path: Path, rights: int) -> None:
         syscall(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0)
 
 
-def restrict_thread(writable: Iterable[Path], readable: Iterable[Path]) -> None:
+def restrict_thread(writable: Iterable[Path], readable: Iterable[Path | str]) -> None:
     """Binds the calling thread for good. Paths cover what is below them, and missing ones are passed over.
 
     Folders can always be listed. Abstract sockets and signals stay among the restricted processes, where the kernel
@@ -50,7 +50,7 @@ def restrict_thread(writable: Iterable[Path], readable: Iterable[Path]) -> None:
     with closing(syscall(_CREATE_RULESET, attributes, len(attributes), 0)) as ruleset:
         for path in writable:
             _allow(ruleset, path, handled & ~_MAKE_DEVICES)
-        for path in readable:
-            _allow(ruleset, path, _READ_FILE)
+        for name in readable:
+            _allow(ruleset, name, _READ_FILE)
         forbid_new_privileges()
         syscall(_RESTRICT_SELF, ruleset, 0)

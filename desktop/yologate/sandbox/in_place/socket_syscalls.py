@@ -9,6 +9,7 @@ import errno
 import os
 import select
 import socket
+from collections.abc import Callable
 from pathlib import Path
 
 from yologate.network.addresses import IpAddress, is_loopback
@@ -17,7 +18,8 @@ from yologate.network.proxy_server import ProxyServer
 from yologate.platform.linux.libc import os_error, pinned, poll
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob
-from yologate.sandbox.in_place.file_syscalls import LandlockFileSyscalls
+from yologate.sandbox.in_place.file_calls import name_at
+from yologate.sandbox.in_place.file_syscalls import FileSupervisor
 from yologate.sandbox.linux import socket_addresses
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.linux.write_syscalls import resolve
@@ -25,7 +27,7 @@ from yologate.sandbox.outside_attempts import is_desktop_socket, socket_effect
 
 _FAST_OPEN = 0x20000000
 SOCKET_RULES = (
-    *(SeccompRule(call, NOTIFY) for call in ("socket", "socketpair", "bind", "connect")),
+    *(SeccompRule(call, NOTIFY) for call in ("socket", "socketpair", "bind", "listen", "connect")),
     # A way to connect while sending.
     *(
         SeccompRule(call, refuse(errno.EOPNOTSUPP), flags, bits=_FAST_OPEN)
@@ -38,6 +40,9 @@ SOCKET_CALLS = {rule.call for rule in SOCKET_RULES}
 
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
 _TYPE_BITS = 0xF
+_MAX_SOCKET_PATH = 107
+# For the kernel to carry out a `listen` that we have let through.
+_LISTEN_SECONDS = 0.05
 # The watcher waits this long for a server of the command's own whose queue is full.
 _CONNECT_SECONDS = 0.5
 
@@ -68,10 +73,10 @@ async def _answer_names(gateway: Gateway, accepted: socket.socket) -> None:
             await writer.drain()
 
 
-class LandlockSocketSyscalls:
+class SocketSupervisor:
     """`handle` runs on the watcher's thread, and the rest on the event loop."""
 
-    def __init__(self, job: CommandJob, gateway: Gateway, files: LandlockFileSyscalls) -> None:
+    def __init__(self, job: CommandJob, gateway: Gateway, files: FileSupervisor) -> None:
         self._job, self._gateway, self._files = job, gateway, files
         self._loop = asyncio.get_running_loop()
         # It only reserves a number. Nothing listens there, so no other program can use this command's gateway.
@@ -89,6 +94,8 @@ class LandlockSocketSyscalls:
         # Where it tried to receive datagrams. Programs try that incidentally, so it is named only if the command fails.
         self.refused_ports: list[Effect] = []
         self.reached_out = False
+        self.ports: list[int] = []
+        self.on_ports: Callable[[], None] = lambda: None
 
     async def close(self) -> None:
         self._proxy.close()
@@ -99,6 +106,9 @@ class LandlockSocketSyscalls:
             self._make(call)
         elif call.name == "sendto":
             self._send(call)
+        elif call.name == "listen":
+            call.proceed()
+            self._loop.call_soon_threadsafe(self._loop.call_later, _LISTEN_SECONDS, self._note_ports)
         elif call.name == "bind":
             self._bind(call, socket_addresses.read_address(call))
         else:
@@ -156,19 +166,25 @@ class LandlockSocketSyscalls:
             if os.path.lexists(path):
                 raise os_error(errno.EADDRINUSE)
             self._names.add(path)
-            if self._files.claim_temporary(path):
-                with self._theirs(call, socket.AF_UNIX) as theirs:
-                    theirs.bind(path)
+            if self._files.bind(path, lambda: self._bind_path(call, path)):
                 call.succeed()
                 return
-            if not self._files.may_change(path):
-                self._files.note_attempt(path)
         elif socket_addresses.family_of(raw) == socket.AF_UNIX and len(raw) > 2:
             # This fails if the name is someone else's.
             with socket.socket(socket.AF_UNIX) as probe:
                 probe.bind(raw[2:])
             self._names.add(raw)
         call.proceed()
+
+    def _bind_path(self, call: Syscall, path: str) -> None:
+        with self._theirs(call, socket.AF_UNIX) as theirs, pinned(os.path.dirname(path)) as folder:
+            is_short = len(os.fsencode(path)) <= _MAX_SOCKET_PATH
+            theirs.bind(path if is_short else f"{folder}/{os.path.basename(path)}")
+
+    def _note_ports(self) -> None:
+        if (ports := socket_addresses.listening_ports(set(self._streams))) != self.ports:
+            self.ports = ports
+            self.on_ports()
 
     def _theirs(self, call: Syscall, family: int) -> socket.socket:
         try:
@@ -200,11 +216,11 @@ class LandlockSocketSyscalls:
             raise os_error(errno.ECONNREFUSED)
 
     def _check_socket(self, path: str) -> None:
-        if path in self._names:
+        if path in self._names or self._files.originals.is_own(name_at(path)):
             return
         workspace = self._job.workspace
         if path not in self._opened or workspace.is_ours(Path(path)) or is_desktop_socket(Path(path)):
-            left_over = self._files.is_own(path)
+            left_over = self._files.zones.of(path) in ("temporary", "direct")
             raise os_error(errno.ECONNREFUSED) if left_over else self._block(socket_effect(workspace, Path(path)))
         self.reached_out = True
 

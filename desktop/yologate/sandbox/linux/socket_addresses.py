@@ -87,6 +87,17 @@ def listeners(address: IpAddress, port: int, protocol: str = "tcp", process: int
     return found
 
 
+def listening_ports(inodes: set[int]) -> list[int]:
+    """Of these TCP sockets."""
+    ports = set()
+    for table in ("tcp", "tcp6"):
+        with contextlib.suppress(FileNotFoundError), open(f"/proc/self/net/{table}") as rows:
+            for _, local, _, state, *rest in map(str.split, rows):
+                if state == _LISTENING["tcp"] and int(rest[5]) in inodes:
+                    ports.add(int(local[-4:], 16))
+    return sorted(ports)
+
+
 def datagram_effect(raw_address: bytes) -> Effect | None:
     """None for the look-up of a name, which programs try again over TCP."""
     if (meant := internet_address(raw_address)) is None or meant[1] == DNS_PORT:

@@ -11,14 +11,15 @@ from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import Backend, CommandJob, CommandRun, UncontainableError
 from yologate.sandbox.cache_limits import using_caches
-from yologate.sandbox.linux import lingering_processes
+from yologate.sandbox.overlay import lingering_processes
 from yologate.sandbox.overlay.bubblewrap import Bubblewrap
-from yologate.sandbox.overlay.mount_plan import MountPlan
+from yologate.sandbox.overlay.mount_plan import MountPlan, workspace_problem
 from yologate.sandbox.overlay.probe import find_problem
 from yologate.sandbox.overlay.resource_limits import limit_exceeded
 from yologate.sandbox.overlay.run import OverlayExecution, cannot_set_up
 from yologate.text.translation import tr
 from yologate.undo.files import remove_tree
+from yologate.workspace.workspace import Workspace
 
 GRACE_SECONDS = 1
 
@@ -56,6 +57,9 @@ class OverlayBackend(Backend):
 
     async def problem(self) -> str:
         return await find_problem(self)
+
+    def workspace_problem(self, workspace: Workspace) -> str:
+        return workspace_problem(workspace)
 
     async def run(self, job: CommandJob) -> CommandRun:
         assert not job.background and not job.allowed.write, "Such a command runs in place."

@@ -15,9 +15,9 @@ from yologate.platform.desktop_session import DESKTOP_VARIABLES
 from yologate.platform.linux.libc import P_PIDFD, memfd_create, pidfd_open, pidfd_send_signal, poll
 from yologate.platform.processes import process_tree
 from yologate.platform.system_programs import trusted_program
-from yologate.sandbox.linux import lingering_processes
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter
+from yologate.sandbox.overlay import lingering_processes
 from yologate.sandbox.overlay.file_syscalls import FILE_RULES
 from yologate.sandbox.overlay.mount_plan import CERTIFICATES, MountPlan
 from yologate.sandbox.overlay.orphan_cleanup import prelude_name

@@ -6,7 +6,6 @@ import subprocess
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.seatbelt.command import BASE_PROFILE, SANDBOX_EXEC, SeatbeltCommand
 from yologate.sandbox.snapshot.backend import SnapshotBackend
-from yologate.sandbox.snapshot.snapshot import Snapshot
 from yologate.text.translation import tr
 
 
@@ -14,7 +13,7 @@ class SeatbeltBackend(SnapshotBackend):
     name = "snapshot"
     is_sandboxed = True
 
-    def command(self, job: CommandJob, snapshot: Snapshot) -> SeatbeltCommand:
+    def command(self, job: CommandJob) -> SeatbeltCommand:
         return SeatbeltCommand(job)
 
     async def problem(self) -> str:

@@ -9,6 +9,8 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from yologate.network.destination import Destination
 from yologate.network.effects import connection_effect
 from yologate.network.permissions import NetworkPermissions
@@ -144,7 +146,7 @@ class SeatbeltCommand(ContainedCommand):
         secrets = {path for path in paths if is_secret(path) and not any(map(path.is_relative_to, self._shown))}
         ports = self._closed_ports.intersection(map(int, _REFUSED_PORT.findall(output))) if failed else set()
         return [
-            *write_effects(workspace, paths - secrets),
+            *(replace(effect, undoable=False) for effect in write_effects(workspace, paths - secrets)),
             *(secret_effect(workspace, path) for path in sorted(secrets)),
             *(
                 connection_effect(Destination("localhost", port))

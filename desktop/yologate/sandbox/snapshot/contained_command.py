@@ -1,4 +1,4 @@
-"""What Landlock and Seatbelt commands share: the network gateway, and private temporary and cache folders."""
+"""What Landlock and Seatbelt commands share: the network gateway, the temporary folder and private caches."""
 
 import contextlib
 import os
@@ -12,6 +12,7 @@ from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.snapshot.displaced_files import snapshot_folder
 from yologate.sandbox.snapshot.process_group import CommandProcesses
 from yologate.workspace.sensitive_paths import path_rules
+from yologate.workspace.temporary_files import TemporaryFiles
 
 # Never the user's own caches, which a run that is then refused could have poisoned.
 _CACHE_VARIABLES = {
@@ -47,7 +48,8 @@ class ContainedCommand(CommandProcesses):
         super().__init__(job)
         self.reached_out = False
         self.gateway = Gateway(job)
-        self.temporary = make_private(job.workspace.state / "tmp")
+        self.temporary_files = TemporaryFiles(job.workspace)
+        self.temporary = self.temporary_files.folder()
         self.cache = make_private(snapshot_folder(job.workspace) / "cache")
         # Only the folder is resolved: a yes to removing a link is no yes to changing what it points to.
         named = (Path(os.path.realpath(os.path.dirname(path)), os.path.basename(path)) for path in job.allowed.write)

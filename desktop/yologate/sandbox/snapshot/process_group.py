@@ -14,7 +14,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from yologate.platform.processes import CHILD_MARK, kill_tree
+from yologate.platform.processes import CHILD_MARK, kill_tree, start_watchdog
 from yologate.platform.system_programs import ProgramMissingError, trusted_program
 from yologate.platform.threads import finished
 from yologate.protocol.effects import Effect
@@ -25,6 +25,8 @@ from yologate.workspace.workspace import Workspace
 
 # For a command to end by itself once told to stop, and for its last output to come.
 GRACE_SECONDS = 1
+# Linux refuses an argument of 128 KiB, so a longer command goes in parts.
+MAX_ARGUMENT_BYTES = 120_000
 
 
 def git_bash(environment: Mapping[str, str], workspace: Workspace) -> str:
@@ -45,6 +47,7 @@ class CommandProcesses:
         self.blocked: list[Effect] = []
         # With no sandbox, there is no telling.
         self.reached_out = True
+        self._watchdog: subprocess.Popen[bytes] | None = None
         self.environment = {**job.environment, "GIT_OPTIONAL_LOCKS": "0", CHILD_MARK: uuid.uuid4().hex}
 
     def arguments(self) -> Sequence[str]:
@@ -52,7 +55,12 @@ class CommandProcesses:
             # Bash and Windows disagree about how a command line is quoted.
             self.environment["YOLOGATE_COMMAND"] = self.job.command
             return [git_bash(self.environment, self.job.workspace), "-c", 'eval "$YOLOGATE_COMMAND"']
-        return [trusted_program("bash", self.job.workspace), "-c", self.job.command, "bash"]
+        bash = trusted_program("bash", self.job.workspace)
+        if len(os.fsencode(command := self.job.command)) < MAX_ARGUMENT_BYTES:
+            return [bash, "-c", command, "bash"]
+        size = MAX_ARGUMENT_BYTES // 4
+        parts = [command[start : start + size] for start in range(0, len(command), size)]
+        return [bash, "-c", 'printf -v text %s "$@"; eval "set --; unset text; $text"', "bash", *parts]
 
     def spawn(
         self, popen: Callable[..., "subprocess.Popen[bytes]"] = subprocess.Popen, group: int | None = None
@@ -112,19 +120,16 @@ class CommandProcesses:
                     shown.acquire()
             loop.call_soon_threadsafe(drained.set)
 
-    def _start_watchdog(self) -> "subprocess.Popen[bytes] | None":
-        """Starts a process that kills the command if we die, and with us the other end of its pipe."""
-        if sys.platform == "win32":
-            return None
-        arguments = ["/bin/sh", "-c", f"read _; kill -9 -{self.process.pid} 2>/dev/null"]
-        return subprocess.Popen(arguments, env={}, stdin=subprocess.PIPE, start_new_session=True)
+    def watch_group(self, group: int) -> None:
+        """Has it killed too, should we die. From any thread."""
+        with contextlib.suppress(OSError, ValueError):
+            if self._watchdog and self._watchdog.stdin:
+                self._watchdog.stdin.write(b"%d\n" % group)
 
-    async def _wait(self, cancelled: asyncio.Event) -> None:
-        signs: list[asyncio.Future[Any]] = [asyncio.ensure_future(event.wait()) for event in (self.job.stop, cancelled)]
-        await asyncio.wait([self.exited, *signs], return_when=asyncio.FIRST_COMPLETED)
-        for sign in signs:
-            sign.cancel()
-        if not (self.exited.done() or cancelled.is_set()) and sys.platform != "win32":
+    async def wait(self, stopped: "asyncio.Future[Any]", cancelled: "asyncio.Future[Any]") -> None:
+        """Returns when it has ended, or has to be killed."""
+        await asyncio.wait([self.exited, stopped, cancelled], return_when=asyncio.FIRST_COMPLETED)
+        if not (self.exited.done() or cancelled.done()) and sys.platform != "win32":
             with contextlib.suppress(OSError):
                 os.killpg(self.process.pid, signal.SIGTERM)
             await asyncio.wait([self.exited], timeout=GRACE_SECONDS)
@@ -138,14 +143,16 @@ class CommandProcesses:
             raise
         finally:
             os.close(self._output_end)
-        drained, watchdog = asyncio.Event(), None
+        drained, signs = asyncio.Event(), [asyncio.ensure_future(it.wait()) for it in (self.job.stop, cancelled)]
         try:
             threading.Thread(target=self._relay, args=(pipe, asyncio.get_running_loop(), drained), daemon=True).start()
-            watchdog = self._start_watchdog()
-            await self._wait(cancelled)
+            self._watchdog = start_watchdog(self.process.pid)
+            await self.wait(*signs)
         finally:
+            for sign in signs:
+                sign.cancel()
             await self.end()
-            if watchdog:
+            if watchdog := self._watchdog:
                 with watchdog:
                     watchdog.kill()
             # A process that belongs to root, after sudo, can outlive us and hold the pipe.

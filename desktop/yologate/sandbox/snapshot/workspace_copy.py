@@ -23,7 +23,6 @@ from yologate.sandbox.snapshot.listing import (
     is_folder,
     list_roots,
     settled,
-    stamp_of,
     with_contents,
 )
 from yologate.text.formatting import size_text
@@ -56,9 +55,6 @@ class WorkspaceCopy:
     def place_of(self, path: str) -> Path:
         root = next(root for root in self._places if is_within(path, root))
         return self._places[root] / path[len(root) + 1 :]
-
-    def has_folder(self, path: str) -> bool:
-        return path in self._listing
 
     def _slot(self, path: str) -> tuple[dict[str, Stamp] | None, str]:
         """The entries among which `path` belongs, and its name there."""
@@ -178,24 +174,6 @@ class WorkspaceCopy:
             return UncontainableError(tr("{path} cannot be copied: {cause}", path=shown, cause=error.strerror))
         self._note(path, stamp)
         return None
-
-    def is_behind(self, path: str) -> bool:
-        """Whether a file has been made, changed or removed since the copy was refreshed."""
-        entries, name = self._slot(path)
-        if entries is None or is_folder(old := entries.get(name)):
-            return False
-        new = stamp_of(status) if (status := DISK.lstat(Path(path))) else None
-        return not is_folder(new) and (old and old[:4]) != (new and new[:4])
-
-    def catch_up(self, path: str) -> None:
-        """Copies again a file for which `is_behind`."""
-        self._saved.unlink(missing_ok=True)
-        parent = self.place_of(path).parent
-        with opened_up(parent, parent.lstat()):
-            self._drop(path)
-            if (status := DISK.lstat(Path(path))) and (stamp := stamp_of(status)):
-                self._note(path, LEFT_OUT)
-                self._take(Copier(), path, settled(stamp))
 
     def read_back(self) -> None:
         """After a crash, takes the copy's own files as the record of what was there."""

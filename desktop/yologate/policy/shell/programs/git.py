@@ -3,7 +3,7 @@
 import re
 
 from yologate.policy.shell import rules
-from yologate.policy.shell.git_repository import ShellRepository, local_path
+from yologate.policy.shell.git_repository import ShellRepository
 from yologate.policy.shell.host import ProgramHost
 from yologate.policy.shell.options import split_options
 from yologate.policy.shell.partial_text import NUMBER, OPAQUE, PipeData, known, shown
@@ -41,8 +41,6 @@ def enter_repository(shell: ProgramHost, arguments: list[str], scope: Scope) -> 
         # Nothing guards the settings in a git folder of another name.
         if disk.workspace.contains(repository.folder) and ".git" not in repository.folder.parts:
             findings.doubt(tr("Which repository it works in cannot be told."))
-        outside = [] if disk.workspace.contains(repository.folder) else [repository.folder.as_posix()]
-        disk.mention(repository.top, [*outside, *map(local_path, repository.config.remote_urls())])
     return options.operands, scope
 
 

@@ -4,7 +4,7 @@ import os
 import re
 
 from yologate.policy.shell.external_effects import reach_out
-from yologate.policy.shell.partial_text import JOB, known
+from yologate.policy.shell.partial_text import JOB, known, shown
 from yologate.policy.shell.program_call import ProgramCall
 from yologate.protocol.effects import Effect
 from yologate.text.translation import tr
@@ -12,6 +12,11 @@ from yologate.text.translation import tr
 
 def _ends_us(call: ProgramCall) -> None:
     call.findings.add(Effect("tamper", call.findings.part, tr("It would end Yologate itself.")))
+
+
+def _signals_another(call: ProgramCall) -> None:
+    call.findings.signalling.add(shown(call.findings.part))
+    reach_out(call, "system", [])
 
 
 def by_number(call: ProgramCall) -> None:
@@ -28,7 +33,7 @@ def by_number(call: ProgramCall) -> None:
     elif looked_up or {"-1", str(os.getpid()), f"-{os.getpid()}"} & set(targets):
         _ends_us(call)
     else:
-        reach_out(call, "system", [])
+        _signals_another(call)
 
 
 def by_name(call: ProgramCall) -> None:
@@ -41,4 +46,4 @@ def by_name(call: ProgramCall) -> None:
         whole = call.program != "pkill" or call.options.has("-x --exact") or len(fragment) < 4
         if not fragment or "yologate" in fragment or fragment in (ours.split() if whole else ours):
             _ends_us(call)
-    reach_out(call, "system", [])
+    _signals_another(call)

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.sandbox.overlay.test_changes import looks
 from tests.undo.trees import picture, texts, write
+from yologate.approval.temporary_changes import TemporaryChanges
 from yologate.protocol.effects import ANY_HOST, Access
-from yologate.sandbox.linux import lingering_processes
-from yologate.undo.files import remove_tree
+from yologate.undo.files import remove_tree, size_of
 
-HOME = {".bashrc": "old\n", "notes/todo": "milk\n", ".aws/credentials": "s3cr3t", ".ssh/known_hosts": "public"}
+HOME = {".bashrc": "old\n", ".notes/todo": "milk\n", ".aws/credentials": "s3cr3t", ".ssh/known_hosts": "public"}
 
 
 def python(script):
@@ -44,14 +45,14 @@ def any_kernel(request, walled, monkeypatch):
     [
         ("echo new >> ~/.bashrc", ".bashrc"),
         ("sed -i s/old/new/ ~/.bashrc", ".bashrc"),
-        ("perl -pi -e s/milk/tea/ ~/notes/todo", "notes/todo"),
+        ("perl -pi -e s/milk/tea/ ~/.notes/todo", ".notes/todo"),
         ("git config --global user.name T", ".gitconfig"),
         ("chmod 600 ~/.bashrc", ".bashrc"),
         ("touch -d 2001-01-01 ~/.bashrc", ".bashrc"),
         ("ln -s ~/.bashrc link; echo new > link", ".bashrc"),
-        ("rm ~/notes/todo", "notes/todo"),
+        ("rm ~/.notes/todo", ".notes/todo"),
         ("mv ~/.bashrc here", ".bashrc"),
-        ("echo x > f; mv f ~/notes/", "notes/f"),
+        ("echo x > f; mv f ~/.notes/", ".notes/f"),
         ("mkdir -p ~/bin/tools && cp /bin/true ~/bin/tools && ~/bin/tools/true", "bin"),
         (python("import os; os.truncate(os.environ['HOME'] + '/.bashrc', 0)"), ".bashrc"),
         (python("import os; os.fchmod(os.open(os.environ['HOME'] + '/.bashrc', 0), 0o600)"), ".bashrc"),
@@ -62,33 +63,28 @@ async def test_a_write_outside_is_named_and_its_yes_opens_it(any_kernel, home, c
     first.run.withhold()
     kind = "delete" if command.startswith("rm ") else "system"
     assert (first.blocked, first.run.reached_out, picture(home)) == ([(kind, f"{home}/{target}")], False, before)
-    second = await any_kernel(f"{command} && ! (echo x > ~/other) 2>/dev/null", allowed=first.opens)
-    assert (second.output, second.run.exit_code, second.run.reached_out) == ("", 0, True)
-    assert second.blocked == [("system", f"{home}/other")]
+    second = await any_kernel(f"{command} && ! (echo x > ~/.other) 2>/dev/null", allowed=first.opens)
+    assert (second.output, second.run.exit_code, second.run.reached_out) == ("", 0, False)
+    assert second.blocked == [("system", f"{home}/.other")]
     after = picture(home)
     changed = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
     assert {path for path in changed if not path.is_relative_to(home / target)} == set() != changed
+    second.run.withhold()
+    assert picture(home) == before
 
 
 async def test_landlock_holds_even_if_the_watcher_is_misled(walled, home, workspace, monkeypatch):
-    monkeypatch.setattr("yologate.sandbox.in_place.file_syscalls.named_paths", lambda *_: [])
+    monkeypatch.setattr("yologate.sandbox.in_place.file_syscalls.FileSupervisor.handle", lambda _, call: call.proceed())
+    write(workspace.root, {"a": "one"})
     write(own := workspace.ours[0], {"settings.toml": "s3cr3t"})
     (home / "shortcut").symlink_to(home / ".aws")
     outcome = await walled(
-        f"echo x > ~/.bashrc; rm -r ~/notes; ln ~/.aws/credentials .;"
+        f"echo x > a; rm a; echo x > ~/.bashrc; rm -r ~/.notes; ln ~/.aws/credentials .;"
         f"cat credentials ~/.aws/* {own}/*.toml {own}/net*/a*"
     )
     assert "s3cr3t" not in outcome.output
     assert "PRIVATE" not in outcome.output
-    assert texts(home) == HOME
-
-
-async def test_a_removal_counts_even_if_the_watcher_is_misled(walled, root, monkeypatch):
-    write(root, {"a": "one"})
-    monkeypatch.setattr(
-        "yologate.sandbox.in_place.file_syscalls.LandlockFileSyscalls._real", lambda *_: f"{root}/other"
-    )
-    assert (await walled("rm a")).changed == ["Remove a"]
+    assert (texts(home), texts(workspace.root)) == (HOME, {"a": "one"})
 
 
 async def test_a_push_to_a_folder_is_publishing(walled, tmp_path):
@@ -108,7 +104,7 @@ async def test_no_yes_opens_our_own_files(walled, workspace, tmp_path, command):
 
 async def test_a_secret_outside_is_read_only_with_a_yes(walled, home):
     write(home, {"other/.env": "s3cr3t"})
-    command = "cat ~/.ssh/known_hosts ~/notes/todo; ln -sf ~/.aws/credentials c; cat c ~/other/.env"
+    command = "cat ~/.ssh/known_hosts ~/.notes/todo; ln -sf ~/.aws/credentials c; cat c ~/other/.env"
     first = await walled(command)
     assert first.blocked == [("secret", f"{home}/.aws/credentials"), ("secret", f"{home}/other/.env")]
     assert first.output.startswith("publicmilk\n")
@@ -135,11 +131,18 @@ async def test_temporary_files_and_caches_work(walled):
             f"cp /bin/true {name}.c; {name}.c; mv {name}.c here; mkdir -p {name}/d; echo b > {name}/d/f;"
             "echo c > /dev/stdout; " + python("import multiprocessing, os; multiprocessing.Lock(); os.openpty()")
         )
-        assert (first.output, first.blocked, first.changed, first.run.reached_out) == ("c\n", [], ["Put here"], False)
+        assert (first.output, first.blocked, first.run.reached_out) == ("c\n", [], False)
+        split = TemporaryChanges(first.run.changes, first.run.temporary)
+        assert [change.path.name for change in split.others.changes] == ["here"]
+        split.claim()
         second = await walled(f"cat {name}.b {name}/d/f && rm -r {name}*")
         assert (second.output, second.blocked) == ("a\nb\n", [])
+        TemporaryChanges(second.run.changes, second.run.temporary).claim()
         Path(name).write_text("someone else's")
-        assert (await walled(f"rm {name}")).blocked == [("delete", name)]
+        (third := (await walled(f"rm {name}")).run).withhold()
+        assert [str(change.path) for change in TemporaryChanges(third.changes, third.temporary).others.changes] == [
+            name
+        ]
     finally:
         for path in Path("/tmp").glob(f"{Path(name).name}*"):
             remove_tree(path)
@@ -234,14 +237,14 @@ async def test_a_run_leaves_no_descriptor_or_stage_behind(walled, workspace, ser
         await walled(command)
     # The server's thread may not have closed its last connection yet.
     assert len(os.listdir("/proc/self/fd")) <= before + 1
-    assert not list((workspace.state / "stages").iterdir())
+    assert not list(workspace.state.glob("stages/*")) + list(workspace.state.glob("*/kept/*"))
 
 
 TRIMMING = """
 import asyncio, os, sys
 from yologate.sandbox.backend import CommandJob
 from yologate.workspace.workspace import open_workspace
-from yologate.sandbox.in_place.backend import LandlockBackend
+from yologate.sandbox.in_place.backend import InPlaceBackend
 from yologate.sandbox.snapshot.process_group import CommandProcesses
 
 def arguments(self):
@@ -250,7 +253,7 @@ def arguments(self):
 
 CommandProcesses.arguments = arguments
 job = CommandJob("", open_workspace(sys.argv[1]), os.environ, print, bool)
-sys.exit(asyncio.run(LandlockBackend().run(job)).exit_code)
+sys.exit(asyncio.run(InPlaceBackend().run(job)).exit_code)
 """
 
 
@@ -281,10 +284,78 @@ async def test_opening_our_own_database_is_never_in_passing(walled, workspace):
 
 
 async def test_what_a_command_leaves_running_has_time_to_finish(walled, monkeypatch):
-    monkeypatch.setattr(lingering_processes, "SECONDS", 600)
+    monkeypatch.setattr("yologate.sandbox.in_place.command.LINGERING_SECONDS", 600)
     outcome = await walled("(tail --pid=$$ -s 0.01 -f /dev/null; touch late; echo done) & exit 3")
     assert [change.path.name for change in outcome.run.changes.changes] == ["late"]
     assert (outcome.output, outcome.run.exit_code) == ("done\n", 3)
-    outcome.run.close()
-    monkeypatch.setattr(lingering_processes, "SECONDS", 0)
-    assert (await walled("sleep 600 &")).output.strip() == lingering_processes.notice()
+
+
+SAME_AS_BARE = [
+    "umask 077; touch f; mkdir d; umask 0; touch g; mkdir e; mkfifo p",
+    "set -C; echo a > f; echo b > f; ln -s gone l; set +C; echo c > l; cat gone",
+    "mkdir d; touch d/f; rmdir d; rm d; unlink d/f/; rmdir d/.; mkdir d; mv d d/e; touch no/f; echo > d; mv no f",
+    "mkdir -p d/e; touch f; mv -T f d; mv -T d f; mkdir e; mv -T e d; mv -T d e; ls no/../f; touch no/../g",
+    "exec 3> f; echo a >> /proc/self/fd/3; echo b >> /dev/fd/3; echo c > /dev/stdout; cat f",
+    "mkfifo p; (sleep 0.05; cat p) & echo through > p; wait; rm p",
+    "printf '#!/bin/sh\\necho ran\\n' > f; chmod +x f; ./f; flock lock echo locked; truncate -s 1 f",
+    "ln old new; rm old; gzip new; gunzip new; cat new",
+    python("import os; f = os.open('.', os.O_TMPFILE | os.O_WRONLY); os.write(f, b'x');"
+           "os.link(f'/proc/self/fd/{f}', 'f', src_dir_fd=f)"),
+    python("import ctypes, os; os.mkdir('d'); ctypes.CDLL(None).renameat2(-100, b'd', -100, b'old', 2)"),
+    python("import mmap; f = open('old', 'r+b'); mmap.mmap(f.fileno(), 0)[:1] = b'X'"),
+    python("import os, tempfile; f, name = tempfile.mkstemp(); os.write(f, b'x'); os.replace(name, 'old')"),
+    python("import os; os.setxattr('old', 'user.colour', b'red')"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("script", SAME_AS_BARE)
+async def test_each_call_has_its_usual_result_and_is_put_back_as_the_same_file(walled, root, tmp_path, script):
+    for folder in (root, twin := tmp_path / "twin"):
+        write(folder, {"old": "one\n"})
+    before, inode, expected = picture(root), (root / "old").stat().st_ino, await walled.bare(script, twin)
+    outcome = await walled(script)
+    assert (outcome.output, outcome.blocked, looks(root)) == (expected, [], looks(twin))
+    outcome.run.withhold()
+    assert (picture(root), os.listxattr(root / "old")) == (before, [])
+    assert (root / "old").stat().st_ino == inode or "gzip" in script
+    assert outcome.changed or "mkfifo" in script
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat .env",
+        "mv .env f; cat f",
+        "ln -s /proc/self/cwd/.env l; cat l",
+        "ln .env f; cat f",
+        "cat <> .env",
+        "cp .env f",
+    ],
+)
+async def test_a_secret_in_the_workspace_is_withheld(walled, root, command):
+    write(root, {".env": "TOKEN=s3cr3t-s3cr3t\n"})
+    first = await walled(command)
+    assert ("s3cr3t" in first.output, first.blocked) == (False, [("secret", ".env")])
+    first.run.withhold()
+    assert texts(root) == {".env": "TOKEN=s3cr3t-s3cr3t\n"}
+    assert "s3cr3t" in (await walled(f"{command}; cat *", allowed=first.opens)).output
+
+
+async def test_an_edit_of_a_secret_keeps_its_other_values(walled, root):
+    write(root, {".env": "TOKEN=s3cr3t-s3cr3t\nPORT=80\n"})
+    outcome = await walled("sed -i s/80/81/ .env")
+    walled.land(outcome.run)
+    assert (outcome.blocked, texts(root)) == ([], {".env": "TOKEN=s3cr3t-s3cr3t\nPORT=81\n"})
+
+
+async def test_what_comes_beside_a_secret_folder_can_be_read(walled, home):
+    outcome = await walled("cd; for n in {1..20}; do echo $n > f$n; mkdir d$n; cp f$n d$n; done; cat f20 d20/f20")
+    assert (outcome.output, outcome.blocked) == ("20\n20\n", [])
+
+
+async def test_neither_a_read_nor_a_rename_copies_anything(walled, workspace, root):
+    write(root, {"film": "x" * 1_000_000})
+    await walled("cat film > /dev/null")
+    assert not list(workspace.state.glob("*/kept/*"))
+    assert (await walled("mv film other")).changed == ["Move other"]
+    assert size_of(workspace.state / "snapshot-1") < 10_000

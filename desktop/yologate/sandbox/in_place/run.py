@@ -1,0 +1,219 @@
+"""A command that has run in place: its changes as a change set, and what becomes of them after the verdict."""
+
+import contextlib
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+
+from yologate.protocol.errors import YologateError
+from yologate.sandbox.backend import CommandRun
+from yologate.sandbox.in_place.change_log import ChangeLog
+from yologate.sandbox.in_place.change_set import folders_opened, net_changes, view_before
+from yologate.sandbox.in_place.file_calls import Name
+from yologate.sandbox.in_place.originals import Originals
+from yologate.sandbox.in_place.put_back import PutBack
+from yologate.sandbox.in_place.shared_files import (
+    copy_database,
+    database_of,
+    is_open_elsewhere,
+    repeat_changes,
+    restore_rows,
+)
+from yologate.sandbox.outside_attempts import is_database
+from yologate.sandbox.snapshot.displaced_files import LOG_FILE, DisplacedFiles, snapshot_folder
+from yologate.text.translation import tr
+from yologate.undo.files import DISK, remove_tree, scan
+from yologate.undo.store import has_landed
+from yologate.workspace.changes import Change, ChangeSet, FileView, Put
+from yologate.workspace.temporary_files import TemporaryFiles
+from yologate.workspace.workspace import Workspace
+
+# A file that changed this long after the last call on record may have been edited since the crash.
+_CRASH_SLACK_NS = 1_000_000_000
+_MAX_NAMED = 5
+
+
+def _names(workspace: Workspace, paths: Iterable[str]) -> str:
+    shown = sorted({workspace.show(Path(path)) for path in paths})
+    return ", ".join([*shown[:_MAX_NAMED], *["…"] * (len(shown) > _MAX_NAMED)])
+
+
+def _put_back(log: ChangeLog, changes: Sequence[Change], spared: Collection[str]) -> tuple[list[Change], list[str]]:
+    """The changes, staged, and the originals that could not return."""
+    try:
+        return (putting := PutBack(log, spared)).run(changes), putting.stranded
+    except OSError as error:
+        text = tr(
+            "The workspace could not be put back: {cause}. Its files as they were are in {folder}.",
+            cause=error,
+            folder=log.kept.folder,
+        )
+        raise YologateError(text) from error
+
+
+class InPlaceRun(CommandRun):
+    """Made on a worker thread. `only_queried` are the open databases that the command is known not to have changed."""
+
+    def __init__(
+        self, workspace: Workspace, originals: Originals, temporary: TemporaryFiles, only_queried: Callable[[str], bool]
+    ) -> None:
+        self._workspace, self._originals, self._log = workspace, originals, originals.log
+        # The copies of each open database, from before the command wrote to it and from after.
+        self._databases: dict[str, tuple[str, str]] = {}
+        self._keeps_folder = self._has_failed = False
+        # Called once its changes are settled either way, and before they are taken back.
+        self.on_settled: Callable[[], None] = lambda: None
+        self.on_withholding: Callable[[], None] = lambda: None
+        self.on_closed: Callable[[], None] = lambda: None
+        # Lines to add to its output.
+        self.output_notices: list[str] = []
+        log = self._log
+        with folders_opened(log) as were_closed:
+            changes = self._with_databases(net_changes(log, temporary.holds), only_queried)
+            # A view cannot show a folder's earlier mode.
+            self.needs_withholding = were_closed or any(before != mode for before, mode in log.modes.values())
+            super().__init__(0, ChangeSet.of(changes, view_before(log)), in_place=True)
+        self.is_final, self.temporary = log.is_final, temporary
+        if others := originals.of_others:
+            self._tell_kept(
+                tr("It changed {paths}, which someone else had just saved.", paths=_names(workspace, others))
+            )
+
+    def _tell_kept(self, sentence: str) -> None:
+        self._keeps_folder = True
+        self.notices.append(f"{sentence} {tr('The other versions are in {folder}.', folder=self._log.kept.folder)}")
+
+    def _with_databases(self, changes: list[Change], only_queried: Callable[[str], bool]) -> list[Change]:
+        """An open database is read through SQLite, since its bytes say little and keep changing."""
+        log = self._log
+        live = {it for it in log.shared if log.place(it) == it and is_database(log.copies[it]) and is_database(it)}
+        changes = [change for change in changes if str(change.path) not in live]
+        return changes + [Put(Path(path), Path(self._copy_now(path))) for path in live if not only_queried(path)]
+
+    def _copy_now(self, database: str) -> str:
+        if database not in self._databases:
+            copy_database(database, after := self._log.new_place(database))
+            self._databases[database] = self._log.copies[database], after
+        return self._databases[database][1]
+
+    def _shared_paths(self) -> set[str]:
+        log, of_others = self._log, self._originals.others.found()
+        written = {log.place(original) for original in log.copies}
+        candidates = {it for it in written.union(log.arrivals) if not log.is_kept(it) and DISK.is_file(Path(it))}
+        shared = {path for path in candidates if path in of_others or is_open_elsewhere(path)}
+        shared |= candidates.intersection(map(log.place, log.shared))
+        databases = set(filter(is_database, map(database_of, shared))) & candidates
+        return shared | {path for path in candidates if database_of(path) in databases}
+
+    def _saved_by_others(self, changes: Iterable[Change]) -> list[str]:
+        """Within the folders that the command made."""
+        found, edited = [], self._originals.others.found()
+        for change in changes:
+            if isinstance(change, Put) and DISK.is_folder(change.path):
+                names = (Name(f"{change.path}/{name}", status) for name, status in scan(change.path) if name)
+                found += [
+                    it.path for it in names if it.is_file and (it.path in edited or self._originals.is_of_others(it))
+                ]
+        return found
+
+    def withhold(self) -> None:
+        if not self.in_place or self.is_final:
+            return
+        self.on_withholding()
+        self.in_place, self._has_failed, changes = False, True, self.changes
+        try:
+            shared, foreign = self._shared_paths(), self._saved_by_others(changes.changes)
+            staged, stranded = _put_back(self._log, changes.changes, shared)
+            self._has_failed = False
+            lasting = [change for change in changes.changes if str(change.path) in shared]
+            self.lasting = ChangeSet(lasting, changes.before, {})
+            self._put_rows_back({str(change.path) for change in lasting})
+            self.changes = ChangeSet.of([it for it in staged if str(it.path) not in stranded], FileView())
+            self._log.close()
+        finally:
+            self.on_settled()
+        if left := {str(change.path) for change in lasting}.union(stranded) - self._databases.keys():
+            names = _names(self._workspace, left)
+            self._tell_kept(tr("{paths} could not be put back, since another program has a part in it.", paths=names))
+        if foreign:
+            names = _names(self._workspace, foreign)
+            self._tell_kept(tr("Someone else saved {paths} in a folder that had to be taken back.", paths=names))
+
+    def _put_rows_back(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            if path in self._log.copies and is_database(self._log.copies[path]) and is_database(path):
+                self._copy_now(path)
+                shown = self._workspace.show(Path(path))
+                if cause := restore_rows(path, *self._databases[path]):
+                    self._tell_kept(tr("Not all rows of {path} could be put back: {cause}.", path=shown, cause=cause))
+                else:
+                    text = tr(
+                        "{path} is open in another program. Its lost rows were put back, and new ones stay.", path=shown
+                    )
+                    self._tell_kept(text)
+
+    def complete(self) -> None:
+        self.notices.clear()
+        for path, copies in self._databases.items() if self.lasting else ():
+            if cause := repeat_changes(path, *copies):
+                shown = self._workspace.show(Path(path))
+                self._tell_kept(tr("Not all changes to {path} could be made: {cause}.", path=shown, cause=cause))
+
+    def keep_originals(self) -> Path | None:
+        self._keeps_folder = True
+        return self._log.kept.folder
+
+    def close(self) -> None:
+        self.on_settled()
+        self.on_closed()
+        if self._has_failed:
+            # Its log stays, so that the next start tries again.
+            return
+        self._log.close()
+        if folder := self._log.kept.folder:
+            with contextlib.suppress(OSError):
+                # What was taken back is kept for a while, in case something of the user's was in it after all.
+                for path in () if self._keeps_folder else list(folder.iterdir()):
+                    if path.name != "displaced":
+                        remove_tree(path)
+                self._log.kept.close()
+
+
+def _recover(workspace: Workspace, file: Path) -> list[str]:
+    kept, last_call = DisplacedFiles(workspace, file.parent), file.stat().st_mtime_ns
+    log, temporary, notices = ChangeLog.read(kept, file), TemporaryFiles(workspace), []
+    with folders_opened(log):
+        changes = net_changes(log, lambda path: temporary.top_of(path) is not None)
+    # It may have been cut off between becoming a step and clearing its log.
+    if has_landed(workspace, [it.path for it in changes if not temporary.holds(it.path)], last_call / 1e9):
+        remove_tree(file.parent)
+        return []
+    edited = {
+        str(change.path)
+        for change in changes
+        if isinstance(change, Put)
+        and any(status.st_mtime_ns > last_call + _CRASH_SLACK_NS for _, status in scan(change.path))
+    }
+    is_busy = {path for path in map(log.place, log.copies) if DISK.is_file(Path(path)) and is_open_elsewhere(path)}
+    is_busy |= {path for path in log.arrivals if database_of(path) in is_busy}
+    spared = edited | is_busy | set(map(log.place, log.shared))
+    stranded = _put_back(log, changes, spared)[1]
+    log.close()
+    if any(str(change.path) not in spared for change in changes):
+        notices.append(tr("A command in {path} was cut off, and its changes were taken back.", path=workspace.root))
+    if spared or stranded:
+        text = tr(
+            "{paths} could not be put back, since another program has a part in it.",
+            paths=_names(workspace, [*spared, *stranded]),
+        )
+        notices.append(text)
+    if os.listdir(file.parent):
+        notices.append(tr("The other versions are in {folder}.", folder=file.parent))
+    kept.close()
+    return [" ".join(notices)] * bool(notices)
+
+
+def recover(workspace: Workspace) -> list[str]:
+    """Takes back what foreground commands were doing when Yologate last ended. Gives what the user should be told."""
+    logs = sorted(snapshot_folder(workspace).glob(f"kept/*/{LOG_FILE}"), reverse=True)
+    return [notice for file in logs for notice in _recover(workspace, file)]

@@ -1,0 +1,261 @@
+"""Commands in place, beside servers and other programs: nothing that anybody saved is lost."""
+
+import contextlib
+import os
+import shlex
+import sqlite3
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.backends import on_backend, on_walled_backends
+from tests.support.chat import contents, effects, prose, shell, write, write_file
+from tests.support.model_server import calls
+from yologate.protocol.events import Ask, Result
+from yologate.undo.files import remove_tree
+
+SERVER = """
+import os, sqlite3, sys, time
+database = sqlite3.connect("app.db", isolation_level=None)
+database.execute("PRAGMA journal_mode = WAL")
+database.execute("CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, text)")
+database.execute("INSERT INTO notes (text) VALUES ('from the server')")
+log = open("server.log", "a", buffering=1)
+print("started", file=log)
+open("pid", "w").write(str(os.getpid()))
+print("ready", flush=True)
+time.sleep(600)
+"""
+
+
+def python(script):
+    return f"{sys.executable} -Ic {shlex.quote(script)}"
+
+
+def sql(statement):
+    """As a script, whose text the gate cannot read."""
+    return python(
+        f"import sqlite3; print(sqlite3.connect('app.db', isolation_level=None).execute({statement!r}).fetchall())"
+    )
+
+
+def rows(root):
+    with contextlib.closing(sqlite3.connect(root / "app.db")) as database:
+        return [text for (text,) in database.execute("SELECT text FROM notes ORDER BY id")]
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 30
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_alive(root):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return psutil.Process(int((root / "pid").read_text())).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.fixture
+def do(backend, chat, model):
+    """Makes calls in yolo. Gives the request, or else the last result."""
+    chat.say("/yolo")
+
+    def do(*made):
+        model.script(calls(*made))
+        return chat.say("go") or chat.of(Result)[-1]
+
+    return do
+
+
+@pytest.fixture
+def server(do, chat):
+    assert "p1" in do(shell(python(SERVER), background=True)).output
+    wait_until((chat.root / "pid").exists)
+
+
+@pytest.fixture
+def holder(workspace):
+    """A program of the user's own, with the database and the log open."""
+    with subprocess.Popen([sys.executable, "-c", SERVER], cwd=workspace.root, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        yield process
+        process.kill()
+
+
+@on_walled_backends
+def test_what_a_server_saves_is_real_at_once_and_survives_others_and_a_stop(do, chat, server):
+    assert do(shell("cat server.log")).output.strip() == "started"
+    assert do(shell(sql("INSERT INTO notes (text) VALUES ('from a command')"))).status == "ok"
+    with (chat.root / "server.log").open("a") as log:
+        log.write("the user's line\n")
+    assert do(("stop_process", {"id": "p1"})).status == "ok"
+    assert (rows(chat.root), is_alive(chat.root)) == (["from the server", "from a command"], False)
+    assert (chat.root / "server.log").read_text() == "started\nthe user's line\n"
+
+
+@on_walled_backends
+def test_quitting_stops_a_server_and_keeps_what_it_saved(do, chat, server, link):
+    link.close()
+    assert (rows(chat.root), is_alive(chat.root)) == (["from the server"], False)
+
+
+@on_walled_backends
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_rows_of_an_open_database_go_only_with_a_yes(do, chat, holder, is_allowed):
+    assert "from the server" in do(shell(sql("SELECT text FROM notes"))).output
+    ask = do(shell(sql("DELETE FROM notes")))
+    assert (ask.kinds, rows(chat.root)) == (["delete"], ["from the server"])
+    with contextlib.closing(sqlite3.connect(chat.root / "app.db", isolation_level=None)) as database:
+        database.execute("INSERT INTO notes (text) VALUES ('saved meanwhile')")
+    assert chat.answer(ask, is_allowed) is None
+    assert rows(chat.root) == ["from the server"] * (not is_allowed) + ["saved meanwhile"]
+    assert "Nothing landed" not in chat.of(Result)[-1].output
+
+
+@on_walled_backends
+def test_an_open_log_is_emptied_only_after_a_yes_and_comes_back_as_the_same_file(do, chat, holder):
+    log = chat.root / "server.log"
+    inode = log.stat().st_ino
+    for script in ("open('server.log', 'w')", "import os; os.remove('server.log')"):
+        ask = do(shell(python(script)))
+        assert log.read_text() == "started\n"
+        assert chat.answer(ask, False) is None
+        assert (log.read_text(), log.stat().st_ino) == ("started\n", inode)
+    assert chat.answer(do(shell(python("open('server.log', 'w')"))), True) is None
+    assert log.read_text() == ""
+
+
+@on_walled_backends
+def test_a_refused_truncation_leaves_a_hard_linked_backup_whole(do, chat, tmp_path):
+    write(chat.root, notes_txt=prose("notes"))
+    (tmp_path / "backup").hardlink_to(chat.root / "notes.txt")
+    assert chat.answer(do(shell(python("open('notes.txt', 'w')"))), False) is None
+    assert (tmp_path / "backup").read_text() == (chat.root / "notes.txt").read_text() == prose("notes")
+
+
+@on_walled_backends
+@pytest.mark.parametrize("is_allowed", [False, True])
+@pytest.mark.parametrize(
+    "loss", ["os.remove('notes.txt')", "open('notes.txt', 'w')", "open('t', 'w'); os.replace('t', 'notes.txt')"]
+)
+def test_a_background_command_waits_with_a_loss(do, chat, loss, is_allowed):
+    write(chat.root, notes_txt=prose("notes"))
+    script = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.02)\n"
+    script += f"try: {loss}\nfinally: os.mkdir('done'); time.sleep(60)"
+    do(shell(python(script), background=True))
+    (chat.root / "go").touch()
+    ask = chat.until(Ask)
+    assert ([it.files for it in effects(ask)], (chat.root / "notes.txt").read_text()) == (
+        [("notes.txt",)],
+        prose("notes"),
+    )
+    chat.answer(ask, is_allowed)
+    wait_until((chat.root / "done").exists)
+    assert (contents(chat.root).get("notes.txt") == prose("notes").encode()) != is_allowed
+    if is_allowed:
+        wait_until(lambda: chat.say("/undo") or contents(chat.root).get("notes.txt"))
+        assert (chat.root / "notes.txt").read_text() == prose("notes")
+
+
+@on_walled_backends
+@pytest.mark.parametrize("start", ["{} &", "nohup {} > out 2>&1 &", "setsid {} > /dev/null 2>&1 < /dev/null &"])
+def test_what_a_command_leaves_running_lives_on_and_can_be_signalled(do, chat, start):
+    do(shell("echo once >> count; " + start.format(python(SERVER))))
+    wait_until((chat.root / "pid").exists)
+    assert (is_alive(chat.root), (chat.root / "count").read_text()) == (True, "once\n")
+    pid = (chat.root / "pid").read_text()
+    assert do(shell(f"ps -p {pid} && kill {pid}")).status == "ok"
+    wait_until(lambda: not is_alive(chat.root))
+    assert rows(chat.root) == ["from the server"]
+
+
+@on_walled_backends
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_a_server_that_a_refused_command_left_is_ended(do, chat, is_allowed):
+    write(chat.root, notes_txt=prose("notes"))
+    ask = do(shell(python("import os; os.remove('notes.txt')") + "; sleep 60 & echo $! > pid"))
+    assert chat.answer(ask, is_allowed) is None
+    assert sorted(contents(chat.root)) == ["pid" if is_allowed else "notes.txt"]
+    assert not is_allowed or is_alive(chat.root)
+
+
+@on_walled_backends
+def test_another_programs_process_still_needs_a_yes_beside_a_server(do, chat, server):
+    with subprocess.Popen(["sleep", "60"]) as other:
+        assert do(shell(f"kill {other.pid}")).kinds == ["system"]
+        assert other.poll() is None
+        other.kill()
+
+
+@on_walled_backends
+def test_the_folder_variables_and_an_environment_carry_over(do, chat):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", chat.root / "sub/env"], check=True)
+    do(shell("cd sub; export TWO=$'a b\\nc' GONE=1; . env/bin/activate"))
+    do(shell("unset GONE"))
+    seen = do(shell('echo "$PWD|$TWO|${GONE-no}"; which python')).output
+    assert seen == f"{chat.root}/sub|a b\nc|no\n{chat.root}/sub/env/bin/python\n"
+    write(chat.root, sub__notes_txt=prose("notes"))
+    ask = do(shell("rm notes.txt"))
+    assert [it.target for it in effects(ask) if it.kind == "delete"] == ["sub/notes.txt"]
+    chat.answer(ask, False)
+    do(shell("deactivate; cd .."))
+    assert do(shell("echo $PWD $VIRTUAL_ENV; echo $PATH | grep -c sub/env")).output.startswith(f"{chat.root}\n0")
+
+
+@on_walled_backends
+def test_the_shell_and_the_file_tools_share_temporary_files(do, chat, site):
+    name = Path(f"/tmp/yologate-test-{uuid.uuid4().hex}")
+    try:
+        assert do(write_file(f"{name}.a", "from a tool\n")).status == "ok"
+        made = do(shell(f"cat {name}.a; echo from the shell > {name}.b; f=$(mktemp); echo more > $f; echo $f")).output
+        assert made.startswith("from a tool\n")
+        assert "from the shell" in do(("read_file", {"path": f"{name}.b"})).output
+        assert "more" in do(("read_file", {"path": made.split()[-1]})).output
+        post = python(f"import urllib.request as web; web.urlopen('{site.url}', b'a=1')")
+        assert chat.answer(do(shell(f"echo once >> {name}.b; {post}")), True) is None
+        assert Path(f"{name}.b").read_text() == "from the shell\nonce\n"
+        assert do(shell(f"rm {name}.a"), ("delete", {"path": f"{name}.b"})).status == "ok"
+        assert not list(name.parent.glob(f"{name.name}*"))
+    finally:
+        for path in name.parent.glob(f"{name.name}*"):
+            remove_tree(path)
+
+
+@on_walled_backends
+def test_moving_a_file_to_the_temporary_folder_is_its_deletion(do, chat):
+    write(chat.root, notes_txt=prose("notes"))
+    ask = do(shell(python("import os, shutil; shutil.move('notes.txt', os.environ['TMPDIR'])")))
+    assert ask.kinds == ["delete"]
+    chat.answer(ask, True)
+    assert do(shell("cat $TMPDIR/notes.txt; rm $TMPDIR/notes.txt")).output == prose("notes")
+    chat.say("/undo")
+    assert (chat.root / "notes.txt").read_text() == prose("notes")
+
+
+@on_backend("snapshot")
+def test_a_huge_sparse_file_and_a_closed_folder_do_not_get_in_the_way(do, chat):
+    with (chat.root / "disk.img").open("wb") as file:
+        file.truncate(40 << 30)
+    (chat.root / "closed").mkdir(0)
+    assert do(shell("ls; echo x > new")).status == "ok"
+    (chat.root / "closed").chmod(0o700)
+
+
+@on_walled_backends
+def test_renaming_a_large_file_stores_nothing_and_an_attribute_can_be_undone(do, chat, workspace):
+    (chat.root / "a").write_bytes(os.urandom(1000) * 20_000)
+    inode = (chat.root / "a").stat().st_ino
+    assert [do(shell(command)).status for command in ("mv a b", "mv b c")] == ["ok", "ok"]
+    assert ((chat.root / "c").stat().st_ino, list(workspace.state.glob("journal/held/*"))) == (inode, [])
+    write(chat.root, d="text")
+    assert do(shell(python("import os; os.setxattr('d', 'user.colour', b'red')"))).status == "ok"
+    assert os.listxattr(chat.root / "d") == ["user.colour"]
+    chat.say("/undo")
+    assert os.listxattr(chat.root / "d") == []
