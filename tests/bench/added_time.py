@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import os
 import secrets
+import stat
 import statistics
 import subprocess
 import tempfile
@@ -20,8 +21,10 @@ from yologate.conversation.turn import MAX_STEPS
 from yologate.protocol.commands import Diagnose, Exec, SetMode
 from yologate.runtime.thread import RuntimeThread
 from yologate.sandbox.backend_choice import CHOICES
+from yologate.undo.files import scan
 
 SMALL, LARGE, FILES_IN_A_FOLDER = 100, 100_000, 50
+PHOTOS, PHOTO_BYTES = 4000, 5_000_000
 COMMANDS = {"read": "cat notes.txt", "write": "echo more >> notes.txt"}
 STEPS = {
     "read_file": lambda number: {"path": f"src/{number // FILES_IN_A_FOLDER}/{number}.txt"},
@@ -38,6 +41,27 @@ def make_project(root, files):
     (root / "notes.txt").write_text("Notes\n")
     subprocess.run(["git", "init", "-q", root], check=True)
     return root
+
+
+def add_photos(root):
+    """They take their room on the disk, without the time to write it."""
+    for number in range(PHOTOS):
+        with (root / f"IMG_{number}.jpg").open("wb") as file:
+            os.posix_fallocate(file.fileno(), 0, PHOTO_BYTES)
+    return root
+
+
+def stored_bytes():
+    found = scan(Path(os.environ["YOLOGATE_HOME"], "workspaces"))
+    return sum(status.st_size for name, status in found if stat.S_ISREG(status.st_mode) and "index.db" not in name)
+
+
+def measure_disk(link, root):
+    print("\n| command | bytes added to the data folder, the undo index aside |\n| --- | --- |")
+    for command in ("ls", "mv IMG_0.jpg first.jpg", "mv first.jpg IMG_0.jpg"):
+        before = stored_bytes()
+        run_in_app(link, command, root)
+        print(f"| `{command}` | {stored_bytes() - before} |", flush=True)
 
 
 def milliseconds(action, *arguments):
@@ -70,7 +94,7 @@ def measure_commands(link, projects, runs):
             bare, inside = map(statistics.median, zip(*pairs, strict=True))
             added.append(inside - bare)
             times = " | ".join(f"{value:.1f} ms" for value in (first, bare, inside, added[-1]))
-            print(f"| {name} | {files:,} | {times} | {added[-1] / added[0]:.2f}x |", flush=True)
+            print(f"| {name} | {files} | {times} | {added[-1] / added[0]:.2f}x |", flush=True)
 
 
 def step_times(link, model, root, tool, runs):
@@ -91,23 +115,25 @@ def step_times(link, model, root, tool, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--backend", choices=CHOICES, help="by default, each in turn")
+    parser.add_argument("--backend", choices=CHOICES, help="by default, the two with a sandbox")
     parser.add_argument("--runs", type=int, default=40, help="how many each median is taken of")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model:
         Path(scratch, "home").mkdir()
         os.environ.update(HOME=f"{scratch}/home", YOLOGATE_BASE_URL=model.url, YOLOGATE_MODEL="scripted")
-        projects = {files: make_project(Path(scratch, str(files)), files) for files in (SMALL, LARGE)}
+        projects = {f"{files:,}": make_project(Path(scratch, str(files)), files) for files in (SMALL, LARGE)}
+        projects["20 GB of photos"] = photos = add_photos(make_project(Path(scratch, "photos"), SMALL))
         os.sync()
-        for backend in [options.backend] if options.backend else CHOICES:
+        for backend in [options.backend] if options.backend else CHOICES[:2]:
             os.environ.update(YOLOGATE_BACKEND=backend, YOLOGATE_HOME=f"{scratch}/{backend}")
             with contextlib.closing(RuntimeThread()) as link:
                 promise = next(it.detail for it in link.send(Diagnose()).result() if it.name == "Containment")
                 print(f"\n{promise}\n")
                 measure_commands(link, projects, options.runs)
+                measure_disk(link, photos)
                 print("\n| tool step, with the scripted model's own time | median |\n| --- | --- |")
                 for tool in STEPS:
-                    times = step_times(link, model, projects[SMALL], tool, min(options.runs, MAX_STEPS - 1))
+                    times = step_times(link, model, projects[str(SMALL)], tool, min(options.runs, MAX_STEPS - 1))
                     print(f"| {tool} | {statistics.median(times):.1f} ms |", flush=True)
 
 
