@@ -90,6 +90,8 @@ class FileView:
                 self._at[change.path] = change
         for path in self._at:
             self._children.setdefault(path.parent, []).append(path)
+        # Making each parent as a Path would take most of the time that judging a change does.
+        self._by_name = {os.path.normcase(path): change for path, change in self._at.items()}
 
     def after(self, changes: Sequence[Change]) -> "FileView":
         return FileView(changes, self) if changes else self
@@ -99,7 +101,10 @@ class FileView:
         return [*self.below.layers(), self.changes] if self.below else []
 
     def _covering(self, path: Path) -> Put | Remove | Move | None:
-        return next((self._at[place] for place in (path, *path.parents) if place in self._at), None)
+        name = os.path.normcase(path)
+        while name and name not in self._by_name:
+            name = name.rpartition(os.sep)[0]
+        return self._by_name.get(name)
 
     def locate(self, path: Path) -> Path | None:
         """Where the bytes of `path` really are, if it may exist at all."""
@@ -109,7 +114,7 @@ class FileView:
                 case Remove():
                     return None
                 case Put(top, staged):
-                    return staged / path.relative_to(top)
+                    return staged.joinpath(*path.parts[len(top.parts) :])
                 case Move(top, source):
                     path = source / path.relative_to(top)
             view = view.below

@@ -56,7 +56,7 @@ def _claims(file: Path) -> list[_Claim]:
 
 
 def _top_of(path: Path) -> Path | None:
-    folder = next((it for it in temporary_folders() if it in path.parents), None)
+    folder = next((it for it in temporary_folders() if path.parts[:-1][: len(it.parts)] == it.parts), None)
     return folder and folder / path.parts[len(folder.parts)]
 
 

@@ -38,7 +38,7 @@ def checked(result: int) -> int:
 
 def syscall(number: int, *arguments: object) -> int:
     """One of the calls from 424 on, whose numbers are the same on every processor, or one looked up for this one."""
-    widened = (ctypes.c_long(value) if isinstance(value, int) else value for value in arguments)
+    widened = [ctypes.c_long(value) if isinstance(value, int) else value for value in arguments]
     return checked(quick.syscall(ctypes.c_long(number), *widened))
 
 

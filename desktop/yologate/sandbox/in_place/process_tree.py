@@ -111,8 +111,9 @@ class ProcessTree:
     def collect(self) -> None:
         """For when all have ended or are ending."""
         with contextlib.suppress(ChildProcessError):
-            # This fails at once if we have no child.
-            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            # Listing the processes takes far longer than seeing that no child of ours waits to be collected.
+            if os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+                return
             while members := [pid for pid in self._members() if pid != self._shell]:
                 for pid in members:
                     with contextlib.suppress(ChildProcessError):

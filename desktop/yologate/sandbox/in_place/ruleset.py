@@ -1,13 +1,12 @@
 """Landlock: what a thread, and all that it starts, may read, write and signal."""
 
-import contextlib
 import os
 import stat
 import struct
 from collections.abc import Iterable
 from pathlib import Path
 
-from yologate.platform.linux.libc import closing, forbid_new_privileges, syscall
+from yologate.platform.linux.libc import checked, closing, forbid_new_privileges, quick, syscall
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _PATH_BENEATH = 1
@@ -29,13 +28,17 @@ def landlock_abi() -> int:
 
 
 def _allow(ruleset: int, path: Path | str, rights: int) -> None:
-    with (
-        contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError),
-        closing(os.open(path, os.O_PATH)) as descriptor,
-    ):
-        if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
+    """It runs for each name in the home folder, before every command."""
+    try:
+        descriptor = os.open(path, os.O_PATH)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return
+    try:
+        if rights & ~_FILE_RIGHTS and not stat.S_ISDIR(os.fstat(descriptor).st_mode):
             rights &= _FILE_RIGHTS
-        syscall(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0)
+        checked(quick.syscall(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0))
+    finally:
+        os.close(descriptor)
 
 
 def restrict_thread(writable: Iterable[Path], readable: Iterable[Path | str]) -> None:
