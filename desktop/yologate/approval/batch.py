@@ -157,7 +157,7 @@ class Batch:
         call.has_started &= plan.is_final
         asked = [(call, plan.effects), *await self._look_ahead(plan)]
         for waiting in self._waiting:
-            waiting.set_running(self._context.store, False)
+            waiting.set_running(self._context.store, waiting is call and plan.has_lasting_changes)
         # The mode may have changed while the later calls ran on an overlay.
         if judge(plan.effects, self._context.is_yolo(), call.approved) == "ask":
             await self._confirmations.put(asked)

@@ -1,7 +1,7 @@
 """The plan for changes that are known in full: a file tool's, or those of a command that has run."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from yologate.policy.changes.assess import assess
 from yologate.policy.changes.hints import ChangeHints
 from yologate.protocol.effects import REFUSED_KINDS, Effect
 from yologate.protocol.errors import YologateError
+from yologate.protocol.events import Notice
 from yologate.sandbox.backend import CommandRun
 from yologate.sandbox.snapshot.backend import note_other_writes
 from yologate.text.translation import tr
@@ -64,6 +65,7 @@ class PendingCommit(CallPlan):
     ) -> None:
         self._context, self._call, self._source, self._outcome = context, call, source, outcome
         self._has_landed = self._is_withheld = False
+        self._told = ""
         self.fails = outcome.failed
         self.reached_out = self.is_final = source.reached_out
         is_staged = isinstance(source, StagedFiles)
@@ -197,10 +199,19 @@ class PendingCommit(CallPlan):
 
     async def withhold(self) -> None:
         if self._source.in_place or (isinstance(self._source, CommandRun) and self._source.lasting):
-            await to_the_end(self._withhold)
+            await self._telling_what_stays(self._withhold)
 
     async def discard(self) -> None:
-        await to_the_end(self._close)
+        await self._telling_what_stays(self._close)
+
+    async def _telling_what_stays(self, work: Callable[[], None]) -> None:
+        """At once, since after a stop, a crash or a new run no result would say where the user's files are kept."""
+        try:
+            await to_the_end(work)
+        finally:
+            if not self._has_landed and (text := self.what_stays()) != self._told:
+                self._told = text
+                self._context.bus.tell(Notice(text, conversation=self._context.conversation))
 
     def _close(self) -> None:
         try:

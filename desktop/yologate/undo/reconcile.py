@@ -1,5 +1,6 @@
 """Works out the changes that reverse an UndoRecord in the workspace as it is now, with every later edit kept."""
 
+import itertools
 import os
 import stat
 from collections.abc import Callable
@@ -69,6 +70,7 @@ class Reconciler:
                 if entry.attributes is not None and DISK.is_file(path) and not self._is_cache(path):
                     self._merge_attributes(path, original, entry.attributes, start)
         self._move_back()
+        self._keep_databases_whole()
         for change in self._record.modes:
             if self._mode(self._root / change.path) == change.mode:
                 self.changes.append(Chmod(self._root / change.source, change.before))
@@ -112,12 +114,16 @@ class Reconciler:
                 return False
         return all(self._is_cache(path, os.fsdecode(name)) for name in left.keys() - seen)
 
-    def _replace(self, path: Path, original: Path | None) -> None:
-        for suffix in ("-wal", "-journal"):
-            # SQLite would apply the log of one version of a database to the other.
+    def _keep_databases_whole(self) -> None:
+        """SQLite would apply the log of one version of a database to the other, and a log alone cannot be read."""
+        replaced = {change.path for change in self.changes if not isinstance(change, Move)}
+        for path, suffix in itertools.product([*replaced, *self.kept], ("-wal", "-journal")):
             log = Path(f"{path}{suffix}")
-            if log not in self._own and os.path.isfile(log) and log.stat().st_size:
+            is_parted = (path in replaced) != (log in replaced or log in self._leaving)
+            if is_parted and os.path.isfile(log) and log.stat().st_size:
                 raise ChangedError(path)
+
+    def _replace(self, path: Path, original: Path | None) -> None:
         self.changes.append(Put(path, original) if original else Remove(path))
 
     def _restore(self, path: Path, original: Path | None, left: Manifest, text: bytes | None = None) -> None:

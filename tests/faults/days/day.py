@@ -30,6 +30,7 @@ from yologate.protocol.events import Ask, Error, Notice, Output, Recap, Result
 CHAT = "day"
 STEP_SECONDS = 120
 ENDINGS = ("stop", "quit", "kill")
+NOTHING_LANDED = ("Nothing landed", "It was not run", "before it ran", "No file was changed", "Nothing was run or")
 
 
 class Reaction(NamedTuple):
@@ -263,12 +264,11 @@ class Day:
                 if "lost rows were put back" in text:
                     oracle.check_rows_are_back(text)
                 is_taken_back = "changes were taken back" in text and "could not be put back" not in text
-                if is_taken_back or any(it in text for it in ("Nothing landed", "It was not run", "before it ran")):
+                if is_taken_back or any(it in text for it in NOTHING_LANDED):
                     self.counts["claims"] += 1
                     oracle.check_nothing_landed(token, text)
             if len(results) == 1 and results[0].step:
-                own = [{path: it[path] for path in it.keys() - oracle.touched} for it in (oracle.before, oracle.disk)]
-                self._steps[results[0].step] = *own, token
+                self._steps[results[0].step] = *oracle.own_changes(), token
 
     def start_server(self, is_left_running, reactions=()):
         prefix = f"s{self.counts['steps']}"

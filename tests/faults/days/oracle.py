@@ -75,7 +75,7 @@ class Oracle:
     def begin_step(self):
         self.before = self.disk
         # What others than the assistant have written during the step.
-        self.touched = set()
+        self.touched, self._saved = set(), defaultdict(set)
         # For each yes: the paths that its question would lose, and the marks that were saved while it was shown.
         self._yeses = []
         self._unseen = set()
@@ -85,6 +85,7 @@ class Oracle:
 
     def saved(self, mark, path):
         self._places[mark] = {path}
+        self._saved[path].add(mark)
         if path.exists():
             self._places[mark] |= {it for it in self.disk if it.exists() and it.samefile(path)}
         self.touched |= {*self._places[mark], *path.parents}
@@ -130,18 +131,29 @@ class Oracle:
         landed |= {path for path, text in self.disk.items() if token in text}
         require(not landed, f"untrue: {claim!r}, but {self._names(landed)} changed")
 
+    def own_changes(self):
+        """The disk before and after the step, without the files that others saved, wherever those have moved."""
+        disks = self.before, self.disk
+        shared = marks_in({path: disk[path] for disk in disks for path in self.touched & disk.keys()}).keys()
+        mixed = self.touched.union(*(it for disk in disks for mark, it in marks_in(disk).items() if mark in shared))
+        return [{path: disk[path] for path in disk.keys() - mixed} for disk in disks]
+
     def check_rows_are_back(self, claim):
         for path in (path for path in self.before if path.suffix == ".db" and f"{path.name} is open" in claim):
-            lost = set(_MARK.findall(self.before[path])) - set(_MARK.findall(self.disk.get(path, "")))
+            lost = {*_MARK.findall(self.before[path]), *self._saved[path]} - {*_MARK.findall(self.disk.get(path, ""))}
+            lost = {mark for mark in lost if not self.was_named(path, mark)}
             require(not lost, f"untrue: {claim!r}, but not {sorted(lost)[:4]}")
 
     def check_reversed(self, was, became, token, claim):
         """Of a step that led from `was` to `became`. A file that was edited since need only be rid of its token."""
-        wrong = []
-        for path in differences(was, became):
-            if self.before.get(path) == became.get(path):
+        wrong, changed = [], differences(was, became)
+        edited = {path for path in changed if self.before.get(path) != became.get(path)}
+        # What was moved goes back with its later edits.
+        moved = {became[path] for path in edited & became.keys()}
+        for path in changed:
+            if path not in edited and was.get(path) not in moved:
                 is_in_use = became.get(path) == FOLDER and any(it.parent == path for it in self.disk)
                 wrong += [path] * (self.disk.get(path) != was.get(path) and not is_in_use)
-            elif token in became.get(path, "") and token in self.disk.get(path, ""):
+            elif path in edited and token in became.get(path, "") and token in self.disk.get(path, ""):
                 wrong += [path] * (path.name not in claim.partition("Left as you edited it")[2])
         require(not wrong, f"untrue: {claim!r}, but not of {self._names(wrong)}")

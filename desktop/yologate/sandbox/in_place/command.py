@@ -141,7 +141,7 @@ class InPlaceCommand(ContainedCommand):
                 self.job.record(self._run_of(losses))
 
     def _run_of(self, originals: Originals) -> InPlaceRun:
-        return InPlaceRun(self.job.workspace, originals, self.temporary_files, self.files.locks.was_only_queried)
+        return InPlaceRun(self.job.workspace, originals, self.temporary_files, self.files.locks)
 
     async def _wait_for_any(self, *ends: "asyncio.Future[Any]", seconds: float | None = None) -> None:
         """For when the shell has ended, or was told to."""

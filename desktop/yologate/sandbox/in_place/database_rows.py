@@ -79,6 +79,16 @@ class _Tables:
             columns = ", ".join(self._columns("target", table))
             self._run(f"INSERT INTO main.{table} ({columns}) SELECT {columns} FROM target.{table}")
 
+    def add(self) -> None:
+        triggers = self._schema("main", "trigger")
+        for name in triggers:
+            self._run(f"DROP TRIGGER main.{_quote(name)}")
+        for name, _ in self._schema("main", "table").items() & self._schema("target", "table").items():
+            columns = ", ".join(self._columns("main", table := _quote(name)))
+            self._run(f"INSERT OR IGNORE INTO main.{table} ({columns}) SELECT {columns} FROM target.{table}")
+        for sql in triggers.values():
+            self._run(sql)
+
     def carry(self) -> None:
         triggers = self._schema("main", "trigger")
         for name in triggers:
@@ -109,11 +119,22 @@ def carry(live: str, source: str, target: str, removes: bool) -> str:
     return "; ".join(tables.problems)
 
 
+def add(kept: str, later: str) -> None:
+    """Gives one copy the rows of another whose keys it lacks."""
+    with _open(kept) as connection:
+        connection.execute("ATTACH ? AS target", [later])
+        connection.execute("BEGIN")
+        _Tables(connection, removes=False).add()
+        connection.execute("COMMIT")
+
+
 def main() -> None:
     action, *paths = sys.argv[1:]
     try:
         if action == "copy":
             copy(*paths)
+        elif action == "add":
+            add(*paths)
         elif problem := carry(paths[0], paths[1], paths[2], removes=action == "repeat"):
             sys.exit(problem)
     except sqlite3.Error as error:

@@ -85,7 +85,7 @@ class FileSupervisor:
         elif call.name == "fcntl":
             with contextlib.suppress(OSError):
                 if self.live_databases:
-                    self.locks.note(call)
+                    self.locks.note(call, {} if self.held.is_background else self.originals.log.copies)
             call.proceed()
         elif work := self._try(call):
             self._hand_over(call, work)

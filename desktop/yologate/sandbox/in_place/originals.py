@@ -71,6 +71,8 @@ class Originals:
 
     def needs_copy(self, name: Name) -> bool:
         assert name.status
+        if self.others.has_uncopied_save(name.path):
+            return True
         if originals := self._originals_of(name):
             return any(original not in self.log.copies for original in originals)
         return not self.is_own(name) and file_id(name.status) not in self._copied
@@ -84,7 +86,8 @@ class Originals:
                 copy_database(name.path, copy)
             else:
                 # Another of its names may have been written through already.
-                source = self._copied.get(file_id(name.status), name.path) if name.status.st_nlink > 1 else name.path
+                may_be_written = name.status.st_nlink > 1 and not self.others.has_uncopied_save(name.path)
+                source = self._copied.get(file_id(name.status), name.path) if may_be_written else name.path
                 Copier().copy(DISK, Path(source), Path(copy))
             if len(self.log.copies) < MAX_FLUSHED and name.is_file and name.status.st_size:
                 flush([Path(copy)])
@@ -100,8 +103,19 @@ class Originals:
             self._find_other_names()
         originals = [original for original in self._originals_of(name) if original not in self.log.copies]
         self.log.note(*(("copied", it, copy) for it in originals), *(("shared", it) for it in originals if is_shared))
+        for path in {name.path, *map(self.log.place, originals)}:
+            self.others.note_copy(path)
         if not originals:
             self.of_others.append(name.path)
+
+    def with_unwatched_names(self) -> list[str]:
+        """Written files that have a further name outside the workspace, through which a save would not be seen."""
+        found = []
+        for place in map(self.log.place, self.log.copies.keys() - self.log.shared):
+            name = Name(place, DISK.lstat(Path(place)))
+            if name.status and name.is_file and name.status.st_nlink > len(self._originals_of(name)):
+                found += [place] * (file_id(name.status) not in self._linked and not self.log.is_kept(place))
+        return found
 
     def note_mode(self, name: Name, mode: int) -> None:
         if name.status and (original := self.log.original_at(name.path)):
@@ -123,6 +137,10 @@ class Originals:
     def _leaving(self, name: Name) -> tuple[str, Entry]:
         """Where it is to be kept, if anywhere, and the entry for that."""
         assert name.status
+        if name.is_file and self.others.has_uncopied_save(name.path):
+            self.copy(name)
+            self.others.note_copy(name.path)
+            self.of_others.append(name.path)
         if original := self.log.original_at(name.path):
             if name.is_file and name.status.st_nlink > 1:
                 self._names[file_id(name.status)].add(original)

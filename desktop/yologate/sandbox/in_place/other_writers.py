@@ -22,6 +22,8 @@ class OtherWriters:
         self._due: Counter[tuple[str, int]] = Counter()
         self._touched: set[str] = set()
         self._found: set[str] = set()
+        # Those whose latest save by someone else is in no copy.
+        self._uncopied: set[str] = set()
 
     def _drain(self) -> None:
         for watch, event, name in self._queue.drain() if self._queue else ():
@@ -31,6 +33,7 @@ class OtherWriters:
                 if self._due[path, event] < 0:
                     self._due[path, event] = 0
                     self._found.add(path)
+                    self._uncopied.add(path)
 
     def _expect(self, path: str, event: int, count: int = 1) -> None:
         self._touched.add(path)
@@ -50,6 +53,17 @@ class OtherWriters:
 
     def forget(self, path: str) -> None:
         self._found.discard(path)
+        self._uncopied.discard(path)
+
+    def has_uncopied_save(self, path: str) -> bool:
+        return path in self._touched and self.has_written(path) and path in self._uncopied
+
+    def note_copy(self, path: str) -> None:
+        """From here on a save is seen, also if the command changes the file without opening it by this name."""
+        self._watch(path)
+        self._drain()
+        self._touched.add(path)
+        self._uncopied.discard(path)
 
     def found(self) -> set[str]:
         self._drain()
@@ -69,6 +83,8 @@ class OtherWriters:
             # A file that is still open will be closed under its new name.
             self._expect(other, inotify.CLOSE_WRITE, self._due[one, inotify.CLOSE_WRITE])
             self._expect(other, inotify.MOVED_TO)
+            for paths in (self._found, self._uncopied):
+                paths.update([other] * (one in paths))
             if os.path.isdir(one):
                 self._folders = {
                     watch: folder for watch, folder in self._folders.items() if not f"{folder}/".startswith(f"{one}/")

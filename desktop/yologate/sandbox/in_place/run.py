@@ -10,9 +10,10 @@ from yologate.sandbox.backend import CommandRun
 from yologate.sandbox.in_place.change_log import ChangeLog
 from yologate.sandbox.in_place.change_set import folders_opened, net_changes, view_before
 from yologate.sandbox.in_place.file_calls import Name
-from yologate.sandbox.in_place.originals import Originals
+from yologate.sandbox.in_place.originals import Originals, file_id
 from yologate.sandbox.in_place.put_back import PutBack
 from yologate.sandbox.in_place.shared_files import (
+    DatabaseLocks,
     copy_database,
     database_of,
     is_open_elsewhere,
@@ -52,11 +53,12 @@ def _put_back(log: ChangeLog, changes: Sequence[Change], spared: Collection[str]
 
 
 class InPlaceRun(CommandRun):
-    """Made on a worker thread. `only_queried` are the open databases that the command is known not to have changed."""
+    """Made on a worker thread."""
 
     def __init__(
-        self, workspace: Workspace, originals: Originals, temporary: TemporaryFiles, only_queried: Callable[[str], bool]
+        self, workspace: Workspace, originals: Originals, temporary: TemporaryFiles, locks: DatabaseLocks
     ) -> None:
+        self._locks = locks
         self._workspace, self._originals, self._log = workspace, originals, originals.log
         # The copies of each open database, from before the command wrote to it and from after.
         self._databases: dict[str, tuple[str, str]] = {}
@@ -69,7 +71,7 @@ class InPlaceRun(CommandRun):
         self.output_notices: list[str] = []
         log = self._log
         with folders_opened(log) as were_closed:
-            changes = self._with_databases(net_changes(log, temporary.holds), only_queried)
+            changes = self._with_databases(net_changes(log, temporary.holds))
             # A view cannot show a folder's earlier mode.
             self.needs_withholding = were_closed or any(before != mode for before, mode in log.modes.values())
             super().__init__(0, ChangeSet.of(changes, view_before(log)), in_place=True)
@@ -78,21 +80,24 @@ class InPlaceRun(CommandRun):
             self._tell_kept(
                 tr("It changed {paths}, which someone else had just saved.", paths=_names(workspace, others))
             )
+        # These hold whatever the verdict.
+        self._first_notices = list(self.notices)
 
     def _tell_kept(self, sentence: str) -> None:
         self._keeps_folder = True
         self.notices.append(f"{sentence} {tr('The other versions are in {folder}.', folder=self._log.kept.folder)}")
 
-    def _with_databases(self, changes: list[Change], only_queried: Callable[[str], bool]) -> list[Change]:
+    def _with_databases(self, changes: list[Change]) -> list[Change]:
         """An open database is read through SQLite, since its bytes say little and keep changing."""
         log = self._log
         live = {it for it in log.shared if log.place(it) == it and is_database(log.copies[it]) and is_database(it)}
         changes = [change for change in changes if str(change.path) not in live]
-        return changes + [Put(Path(path), Path(self._copy_now(path))) for path in live if not only_queried(path)]
+        written = (path for path in live if not self._locks.was_only_queried(path))
+        return changes + [Put(Path(path), Path(self._copy_now(path))) for path in written]
 
     def _copy_now(self, database: str) -> str:
         if database not in self._databases:
-            copy_database(database, after := self._log.new_place(database))
+            copy_database(self._locks.as_left(database), after := self._log.new_place(database))
             self._databases[database] = self._log.copies[database], after
         return self._databases[database][1]
 
@@ -102,6 +107,9 @@ class InPlaceRun(CommandRun):
         candidates = {it for it in written.union(log.arrivals) if not log.is_kept(it) and DISK.is_file(Path(it))}
         shared = {path for path in candidates if path in of_others or is_open_elsewhere(path)}
         shared |= candidates.intersection(map(log.place, log.shared))
+        # To write back through another of its names would undo the same save.
+        files = {file_id(os.lstat(path)) for path in shared}
+        shared |= {path for path in candidates & written if file_id(os.lstat(path)) in files}
         databases = set(filter(is_database, map(database_of, shared))) & candidates
         return shared | {path for path in candidates if database_of(path) in databases}
 
@@ -123,6 +131,7 @@ class InPlaceRun(CommandRun):
         self.in_place, self._has_failed, changes = False, True, self.changes
         try:
             shared, foreign = self._shared_paths(), self._saved_by_others(changes.changes)
+            unwatched = set(self._originals.with_unwatched_names()) - shared
             staged, stranded = _put_back(self._log, changes.changes, shared)
             self._has_failed = False
             lasting = [change for change in changes.changes if str(change.path) in shared]
@@ -135,6 +144,10 @@ class InPlaceRun(CommandRun):
         if left := {str(change.path) for change in lasting}.union(stranded) - self._databases.keys():
             names = _names(self._workspace, left)
             self._tell_kept(tr("{paths} could not be put back, since another program has a part in it.", paths=names))
+        if unwatched:
+            self._tell_kept(
+                tr("{paths} has another name outside the workspace.", paths=_names(self._workspace, unwatched))
+            )
         if foreign:
             names = _names(self._workspace, foreign)
             self._tell_kept(tr("Someone else saved {paths} in a folder that had to be taken back.", paths=names))
@@ -153,7 +166,7 @@ class InPlaceRun(CommandRun):
                     self._tell_kept(text)
 
     def complete(self) -> None:
-        self.notices.clear()
+        self.notices[:] = self._first_notices
         for path, copies in self._databases.items() if self.lasting else ():
             if cause := repeat_changes(path, *copies):
                 shown = self._workspace.show(Path(path))

@@ -1,9 +1,14 @@
 """Files that another program has open for writing. Their bytes are never written back; a database's rows are."""
 
 import os
+import shutil
 import struct
 import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from yologate.platform.open_files import open_for_writing
 from yologate.platform.own_executable import helper_command
@@ -11,9 +16,11 @@ from yologate.sandbox.in_place import database_rows
 from yologate.sandbox.linux.seccomp import Syscall
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
-_WRITE_LOCK = 1
+_WRITE_LOCK, _UNLOCK = 1, 2
 # Where SQLite locks to write: in the index of a write-ahead log, and in a database without one.
 _WRITERS_BYTES = (120, 0x40000001)
+# For how many of one command's commits a database is copied again, and how much may be copied in all.
+MAX_RECOPIES, MAX_RECOPIED_BYTES = 50, 500_000_000
 
 
 def database_of(path: str) -> str:
@@ -51,18 +58,84 @@ def repeat_changes(live: str, before: str, after: str) -> str:
     return _run("repeat", live, before, after)
 
 
+class _WalIndex(NamedTuple):
+    commits: int
+    log_bytes: int
+    # It changes when the log starts afresh.
+    salt: bytes
+
+    @classmethod
+    def read(cls, database: str) -> "_WalIndex":
+        with open(f"{database}-shm", "rb", buffering=0) as file:
+            commits, page, frames, salt = struct.unpack("8xI2xHI12x8s", file.read(40).ljust(40, b"\0"))
+        return cls(commits, 32 + frames * (24 + (65536 if page == 1 else page)), salt)
+
+
+def _copy_bytes(database: str, log_bytes: int, target: str) -> None:
+    """As it was when its log had that length. The command's locks keep those bytes as they are."""
+    for name in companions(target):
+        Path(name).unlink(missing_ok=True)
+    shutil.copyfile(database, target)
+    shutil.copyfile(f"{database}-wal", f"{target}-wal")
+    os.truncate(f"{target}-wal", log_bytes)
+    shutil.copymode(database, target)
+
+
+def _update_copy(database: str, log_bytes: int, copy: str, is_first: bool) -> None:
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(copy)) as folder:
+        _copy_bytes(database, log_bytes, earlier := f"{folder}/earlier")
+        if is_first:
+            copy_database(earlier, f"{folder}/copy")
+            os.replace(f"{folder}/copy", copy)
+        else:
+            _run("add", copy, earlier)
+
+
 class DatabaseLocks:
-    """Tells a command that only queried a database from one that wrote to it, whatever others wrote meanwhile."""
+    """Follows a command's write locks on databases that another program has open.
+
+    They tell a command that only queried one from one that wrote to it, whatever others wrote meanwhile. And a commit
+    may have removed rows that others saved after the database was copied, so the copy is brought up to date.
+    """
 
     def __init__(self) -> None:
         self._locked: set[str] = set()
         self._written: set[str] = set()
+        # Each database as the command asked for its lock, and its count of commits after the command's latest.
+        self._at_lock: dict[str, _WalIndex] = {}
+        self._commits: dict[str, int] = {}
+        self._recopies: Counter[str] = Counter()
+        self._as_left: dict[str, str] = {}
 
-    def note(self, call: Syscall) -> None:
+    def note(self, call: Syscall, copies: Mapping[str, str]) -> None:
+        """Before the call is made."""
         kind, _, start, length = struct.unpack("hh4xqq", call.read(call.arguments[2], 24))
         self._locked.add(database := database_of(os.readlink(f"/proc/{call.thread}/fd/{call.integer(0)}")))
         if kind == _WRITE_LOCK and length == 1 and start in _WRITERS_BYTES:
             self._written.add(database)
+        if database in copies and (start, length) == (_WRITERS_BYTES[0], 1):
+            if kind == _WRITE_LOCK:
+                self._at_lock[database] = _WalIndex.read(database)
+            elif kind == _UNLOCK and (before := self._at_lock.pop(database, None)):
+                self._before_unlock(database, before, copies[database])
+
+    def _before_unlock(self, database: str, before: _WalIndex, copy: str) -> None:
+        if (now := _WalIndex.read(database)).commits == before.commits:
+            return
+        self._as_left.pop(database, None)
+        self._recopies[database] = count = self._recopies[database] + 1
+        size = os.stat(database).st_size + now.log_bytes
+        if now.commits != before.commits + 1 or count > MAX_RECOPIES or count * size > MAX_RECOPIED_BYTES:
+            return
+        # The first commit that is seen may be that of another program, which got the lock just before.
+        if count <= 2 or self._commits.get(database) != before.commits:
+            _update_copy(database, before.log_bytes if before.salt == now.salt else 0, copy, is_first=count == 1)
+        _copy_bytes(database, now.log_bytes, left := f"{copy}.after")
+        self._commits[database], self._as_left[database] = now.commits, left
+
+    def as_left(self, database: str) -> str:
+        """A copy from just after the command's last commit, without what others saved since; or else the database."""
+        return self._as_left.get(database, database)
 
     def was_only_queried(self, database: str) -> bool:
         return database in self._locked and database not in self._written

@@ -1,0 +1,76 @@
+"""What the user or a program saves in the middle of a command survives whatever becomes of that command."""
+
+import pytest
+
+from tests.faults.days.day import Reaction, new_day
+from tests.faults.days.random_steps import python, sql
+from tests.support.backends import on_backend
+from tests.support.chat import shell
+
+pytestmark = [on_backend("snapshot"), pytest.mark.timeout(300)]
+
+DELETION = python("import os; os.remove('sub/c.txt')")
+
+
+@pytest.fixture
+def day(backend):
+    """Each of its steps fails if anything has vanished, or if the user was told something untrue."""
+    with new_day(backend) as day:
+        day.set_mode(is_yolo=True)
+        yield day
+
+
+def saving(path, way="append"):
+    return Reaction("yes", ((way, path),))
+
+
+def told(day):
+    return "\n".join(day.story)
+
+
+@pytest.mark.parametrize(
+    ("change", "saved"),
+    [
+        (python("import os; os.truncate('a.txt', 0)"), "a.txt"),
+        ("echo more >> b.txt", "linked.txt"),
+        ("echo more >> sub/d.txt", "../Papers/backup.txt"),
+    ],
+)
+def test_a_save_in_a_file_that_the_command_did_not_open_by_that_name(day, change, saved):
+    day.work([shell(f"{change}; {day.pause}; {DELETION}")], [saving((day.root / saved).resolve()), Reaction("no")])
+    assert "The other versions are in" in told(day)
+
+
+@pytest.mark.parametrize("loss", ["os.remove('new.txt')", "open('new.txt', 'w')", "os.replace('a.txt', 'new.txt')"])
+def test_a_save_that_the_command_then_loses(day, loss):
+    day.work(
+        [shell(f"echo made > new.txt; {day.pause}; {python(f'import os; {loss}')}")], [saving(day.root / "new.txt")]
+    )
+    assert "someone else had just saved" in told(day)
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_the_user_is_told_where_a_save_is_kept_although_the_question_gets_no_answer(day, ending):
+    command = f"mkdir new; echo more >> a.txt; {day.pause}; {DELETION}"
+    saves = Reaction("yes", (("append", day.root / "new/mine.txt"), ("append", day.root / "a.txt")))
+    day.work([shell(command)], [saves, Reaction(ending)])
+    assert "Someone else saved new/mine.txt" in told(day)
+
+
+@pytest.mark.parametrize("first", ["SELECT * FROM notes", "INSERT INTO notes (text) VALUES ('new')"])
+def test_rows_that_were_saved_after_the_command_opened_the_database_come_back(day, first):
+    command = f"{sql('holder.db', first)}; {day.pause}; {sql('holder.db', 'DELETE FROM notes WHERE id > 2')}"
+    day.work([shell(command + "; " + DELETION)], [Reaction("yes"), Reaction("no")])
+    assert "Its lost rows were put back" in told(day)
+
+
+def test_a_newer_row_keeps_the_key_of_a_deleted_one(day):
+    day.work([shell(f"{sql('holder.db', 'DELETE FROM notes')}; {day.pause}")], [Reaction("yes"), Reaction("no")])
+    assert "MARKhx4Z" in day.oracle.disk[day.root / "holder.db"]
+
+
+def test_undo_does_not_take_a_database_away_from_its_log(day):
+    day.start_server(is_left_running=True)
+    day.end("stop")
+    day.reverse(1, is_redo=False)
+    assert "MARKs" in day.oracle.disk[day.root / "server.db"]
