@@ -74,3 +74,13 @@ def test_undo_does_not_take_a_database_away_from_its_log(day):
     day.end("stop")
     day.reverse(1, is_redo=False)
     assert "MARKs" in day.oracle.disk[day.root / "server.db"]
+
+
+def test_what_stays_of_a_stopped_command_is_a_step(day):
+    day.work([shell(f"echo {day.token} >> holder.log; {day.pause}")], [Reaction("stop")])
+    assert [step.paths for step in day.timeline()] == [["holder.log"]]
+
+
+def test_a_conflict_does_not_say_that_nothing_landed_when_something_stays(day):
+    day.work([shell(f"echo {day.token} >> holder.log; {DELETION}")], [saving(day.root / "sub/c.txt")])
+    assert "Only some of it could be taken back" in told(day)

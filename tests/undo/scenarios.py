@@ -4,6 +4,7 @@ FOLDER/near holds the workspace and the store, and FOLDER/far, a file system of 
 """
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import os
@@ -30,7 +31,7 @@ def fresh(near, far=None):
     folders = [Path(tempfile.mkdtemp(dir=place)) for place in (near, far or near)]
     os.environ["YOLOGATE_HOME"] = str(folders[0] / "data")
     (folders[0] / "work").mkdir()
-    yield open_workspace(folders[0] / "work", (folders[1],))
+    yield dataclasses.replace(open_workspace(folders[0] / "work"), further=(folders[1],))
     for folder in folders:
         remove_tree(folder)
 

@@ -96,7 +96,9 @@ class Batch:
                 is_slow = time.monotonic() - began > QUICK_SECONDS
                 if conflicts >= (SLOW_TRIES if is_slow else QUICK_TRIES) or (call.plan and call.plan.is_final):
                     has_happened = call.plan and (call.plan.reached_out or call.plan.has_lasting_changes)
-                    text = f"{error} {_what_landed(call)}" if has_happened else str(error)
+                    is_partial = call.plan and call.plan.has_lasting_changes
+                    text = tr("Someone else changed its files meanwhile.") if is_partial else str(error)
+                    text = f"{text} {_what_landed(call)}" if has_happened else text
                     return "failed", ToolOutcome(text, failed=True)
                 call.approved.clear()
                 call.has_started = False

@@ -66,12 +66,21 @@ class HeldChanges:
         finally:
             run.close()
 
-    def _adopt(self, run: CommandRun, changes: ChangeSet) -> None:
+    def record_lasting(self, changes: ChangeSet) -> None:
+        """For a worker thread."""
+        if (others := TemporaryChanges(changes, TemporaryFiles(self.context.workspace)).others).changes:
+            self._add_step(others)
+
+    def _add_step(self, changes: ChangeSet) -> list[Effect]:
         context, record, effects = self.context, self.call.record, self._effects(changes)
         summary = context.redactor.redact(f"{record.tool}: {record.summary}")
         label = StepLabel(context.conversation, context.turn, summary, by_command=True, incidental=not effects)
         self.step = context.journal.adopt(changes, label).id or self.step
         self.notes += filter(None, [changes_note(effects, context.redactor)])
+        return effects
+
+    def _adopt(self, run: CommandRun, changes: ChangeSet) -> None:
+        effects = self._add_step(changes)
         # What it writes within a file that it has open cannot be made to wait.
         unasked = [it for it in uncovered(effects, True, self._allowed) if it.kind in ("delete", "overwrite")]
         if unasked and (folder := run.keep_originals()):

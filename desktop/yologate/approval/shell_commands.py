@@ -37,7 +37,7 @@ from yologate.policy.shell.analysis import analyse
 from yologate.policy.shell.command_summary import summarise
 from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.protocol.events import Output
-from yologate.sandbox.backend import Backend, CommandJob, CommandRun, UncontainableError
+from yologate.sandbox.backend import Backend, CommandJob, CommandRun, UncontainableError, abandon
 from yologate.sandbox.backend_choice import has_background
 from yologate.text.translation import tr
 from yologate.tools.shell import StopProcess
@@ -195,6 +195,7 @@ class CommandRunner:
         self._report = StateReport(capture.add) if is_followed and not proposal.background else None
         prefix = self._state.prefix(self._command, carried) + (self._report.script() if self._report else "")
         ask = functools.partial(self._ask, self._call)
+        held = HeldChanges(context, self._call, self._hints, ask)
         return CommandJob(
             prefix + self._command,
             context.workspace,
@@ -205,7 +206,8 @@ class CommandRunner:
             allowed=access,
             # A first run is thrown away if it is blocked. One with outside access cannot be, so it asks as it goes.
             ask=ask if reaches_outside(access) else None,
-            confirm=HeldChanges(context, self._call, self._hints, ask).confirm,
+            confirm=held.confirm,
+            record_lasting=held.record_lasting,
             own_ports=self._own_ports,
             parsed=await asyncio.to_thread(summarise, self._text, context.workspace.root, view),
         )
@@ -314,7 +316,7 @@ class CommandRunner:
         try:
             commit = await to_the_end(lambda: self._finished_command(call, run, capture.so_far(), allowed, repeats))
         except BaseException:
-            await to_the_end(run.throw_away)
+            await abandon(run, job)
             raise
         commit.is_final |= held is not None
         commit.after_landing = lambda: self._after_landing(job, run, allowed)

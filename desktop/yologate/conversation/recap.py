@@ -68,8 +68,9 @@ def _reaches_out(effect: Effect) -> bool:
 async def _recap(workspaces: OpenWorkspaces, folder: str, id: str, since: float, results: Sequence[Result]) -> Recap:
     ran = [it for it in results if it.status in ("ok", "failed")]
     parts: list[str] = []
-    # Not all of a command that was refused can always be taken back.
-    if any(it.step or (it.effects and (it in ran or it.tool == Shell.name)) for it in results):
+    # Not all of a command that was refused or stopped can always be taken back.
+    may_have_changed = any(it.tool == Shell.name and it.status not in ("ok", "skipped") for it in results)
+    if may_have_changed or any(it.effects or it.step for it in ran):
         summary = await workspaces.summary(folder, id, since)
         parts = _of_files(summary, [it for it in ran if it.step], Path(folder))
     for status in ("ok", "failed"):

@@ -2,10 +2,12 @@
 
 import abc
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from yologate.platform.threads import finished
 from yologate.protocol.effects import Access, Effect
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.parsed_command import ParsedCommand
@@ -47,6 +49,8 @@ class CommandJob:
     background: bool = False
     # Makes a step of such a command's changes so far, and closes the run. On a worker thread.
     record: Callable[["CommandRun"], object] = field(default=lambda run: run.close())
+    # Makes a step of what could not be taken back of a command that was stopped. On a worker thread.
+    record_lasting: Callable[[ChangeSet], object] = field(default=lambda changes: None)
     # The ports that it listens on, whenever it has opened one. On the event loop.
     on_ports: Callable[[Sequence[int]], None] = field(default=lambda ports: None)
     # Once set, the command is ended and, unlike on cancelling, its Run comes back with the changes so far.
@@ -103,6 +107,22 @@ class CommandRun:
     def close(self) -> None:
         if self.stage:
             remove_tree(self.stage)
+
+
+async def abandon(run: CommandRun, job: CommandJob) -> None:
+    """For a run that will get no verdict. What stays of it becomes a step, and its output says what is kept where."""
+
+    def work() -> None:
+        with contextlib.closing(run):
+            run.withhold()
+            if run.lasting:
+                job.record_lasting(run.lasting)
+
+    try:
+        await finished(asyncio.to_thread(work))
+    finally:
+        for notice in run.notices:
+            job.on_output(f"\n{notice}\n".encode())
 
 
 class Backend(abc.ABC):

@@ -11,7 +11,7 @@ from yologate.platform.linux.libc import os_error
 from yologate.platform.linux.syscall_numbers import IS_KNOWN_PROCESSOR
 from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError
-from yologate.sandbox.backend import Backend, CommandJob, CommandRun
+from yologate.sandbox.backend import Backend, CommandJob, CommandRun, abandon
 from yologate.sandbox.cache_limits import using_caches
 from yologate.sandbox.in_place.command import InPlaceCommand
 from yologate.sandbox.in_place.launcher import FORKING_GROUP, LandlockLauncher
@@ -86,10 +86,9 @@ async def _to_its_end(command: InPlaceCommand, task: "asyncio.Task[int] | None")
     return await finished(work(), command.job.stop.set)
 
 
-def _take_back(command: InPlaceCommand) -> list[str]:
-    with contextlib.closing(command.files.originals.others), contextlib.closing(_read(command, 0)) as run:
-        run.withhold()
-        return run.notices
+async def _take_back(command: InPlaceCommand) -> None:
+    with contextlib.closing(command.files.originals.others):
+        await abandon(await asyncio.to_thread(_read, command, 0), command.job)
 
 
 class InPlaceBackend(Backend):
@@ -136,10 +135,9 @@ class InPlaceBackend(Backend):
             task.cancel()
             await finished(asyncio.wait([task]))
             if runs:
-                await finished(asyncio.to_thread(runs[0].throw_away))
+                await abandon(runs[0], command.job)
             elif hasattr(command, "files"):
-                for notice in await finished(asyncio.to_thread(_take_back, command)):
-                    command.job.on_output(f"\n{notice}\n".encode())
+                await finished(_take_back(command))
             raise
         finally:
             detached.cancel()
