@@ -42,12 +42,13 @@ class Host:
             self._stack = stack.pop_all()
         self.send, self.watch = self._runtime.send, self._runtime.watch
 
-    def close(self, linger: bool) -> None:
+    def close(self, linger: bool) -> list[str]:
         if self._runtime.is_stuck():
             # As after a crash, the next start recovers.
             os._exit(1)
         with self._stack:
             self._runtime.run(self._server.close(linger)).result()
+            return self._runtime.close()
 
 
 class Connection:
@@ -129,14 +130,14 @@ class Connection:
             self._watches[key] = notice, conversation, self._link.watch(notice, conversation)
         return stop
 
-    def close(self, linger: bool = False) -> None:
-        """With `linger`, a host stays until its clients' work is done."""
+    def close(self, linger: bool = False) -> list[str]:
+        """With `linger`, a host stays until its clients' work is done. It gives what to say of commands it ended."""
         with self._lock:
             linger, self._is_ending = linger and not self._is_ending, True
         if isinstance(self._link, Host):
-            self._link.close(linger)
-        else:
-            self._link.close()
+            return self._link.close(linger)
+        self._link.close()
+        return []
 
 
 class App:

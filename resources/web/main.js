@@ -1,6 +1,7 @@
 // Puts the page together.
 
 import { connect, emit, on } from "./link.js";
+import { background } from "./background.js";
 import { banners } from "./banners.js";
 import { composer, stop } from "./composer.js";
 import { el, isComposing } from "./dom.js";
@@ -14,7 +15,8 @@ import { language } from "./words.js";
 
 const narrow = matchMedia("(max-width: 719px)");
 const views = { transcript, timeline, log };
-const main = el("main", {}, header, banners, Object.values(views), el("div.foot", {}, elsewhere, composer));
+const foot = el("div.foot", {}, elsewhere, background, composer);
+const main = el("main", {}, header, banners, Object.values(views), foot);
 const shade = el("div.shade", { onclick: () => showSidebar(false) });
 let shown = "";
 

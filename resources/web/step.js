@@ -30,8 +30,8 @@ export class Step {
     this.draw();
   }
 
-  addOutput(text) {
-    this.#tail = (this.#tail + text).slice(-TAIL_CHARACTERS);
+  addOutput({ text, restarts }) {
+    this.#tail = ((restarts ? "" : this.#tail) + text).slice(-TAIL_CHARACTERS);
     this.draw();
   }
 

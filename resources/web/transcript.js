@@ -113,9 +113,11 @@ function followRetry(event) {
   if (event.retry) messages.lastChild.append((retry = rows.retryButton(event.conversation)));
 }
 
+const restartsReply = (event) => event.type === "waiting" && event.restarts;
+
 function apply(event) {
   if (isPlanCall(event)) return;
-  if (["recap", "idle"].includes(event.type) || event.restarts || event.source === "model") dropThinking();
+  if (["recap", "idle"].includes(event.type) || restartsReply(event) || event.source === "model") dropThinking();
   drawRow(event);
   followActivity(event);
   followRetry(event);
@@ -132,7 +134,7 @@ function drawRow(event) {
     const row = Object.assign((thinking ?? new Reasoning()).finish(event.text), { seq: event.seq });
     if (!thinking) messages.insertBefore(row, stream?.element ?? null);
     thinking = null;
-  } else if (event.restarts) {
+  } else if (restartsReply(event)) {
     stream?.element.remove();
     endStream();
   } else if (plan) {
@@ -144,7 +146,7 @@ function drawRow(event) {
     if (!stream) messages.append(Object.assign((stream = new Reply()).element, { ariaBusy: "true" }));
     stream.show(event.pieces, event.keep);
   } else if (event.type === "output") {
-    step?.addOutput(event.text);
+    step?.addOutput(event);
   } else if (event.type === "started" && !step) {
     running.set(event.call, newStep(event));
     messages.append(running.get(event.call).element);
@@ -186,6 +188,7 @@ function takeNewest(conversation, page) {
   drawFoot();
   follow();
   lookAgain();
+  emit("followed");
 }
 
 function takeOlder(page) {

@@ -44,7 +44,8 @@ class _LiveTurn:
             case events.Started():
                 self.calls[event.call] = event
             case events.Output() if event.call in self.calls:
-                self.tails[event.call] = (self.tails.get(event.call, "") + event.text[-TAIL:])[-TAIL:]
+                earlier = "" if event.restarts else self.tails.get(event.call, "")
+                self.tails[event.call] = (earlier + event.text[-TAIL:])[-TAIL:]
             case events.Result():
                 self.tails.pop(event.call, None)
                 self.calls.pop(event.call, None)

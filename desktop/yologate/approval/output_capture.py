@@ -4,6 +4,7 @@ import asyncio
 import codecs
 from collections.abc import Callable
 
+from yologate.approval.event_bus import TAIL
 from yologate.config.key_masking import MARK
 from yologate.platform.threads import Courtesy
 from yologate.text.formatting import size_text
@@ -22,7 +23,9 @@ class OutputCapture:
     def __init__(self, redactor: Redactor, show: Callable[[str], None], shows_all: bool) -> None:
         self._shows_all = shows_all
         self._redactor = redactor
-        self._show = show
+        self._publish = show
+        # The end of what has been shown.
+        self.recent = ""
         self._courtesy = Courtesy()
         self._head = bytearray()
         self._tail = bytearray()
@@ -48,6 +51,10 @@ class OutputCapture:
             del self._unshown[:-LIVE_BYTES]
             self._has_gap = True
         self._timer = self._timer or asyncio.get_running_loop().call_later(LIVE_SECONDS, self._flush)
+
+    def _show(self, text: str) -> None:
+        self.recent = (self.recent + text[-TAIL:])[-TAIL:]
+        self._publish(text)
 
     def _flush(self) -> None:
         if self._timer:

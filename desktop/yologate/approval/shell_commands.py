@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from yologate.approval.background_commands import BackgroundCommands, BackgroundProcess
+from yologate.approval.background_commands import BackgroundCommands, BackgroundProcess, ListedCommand
 from yologate.approval.call import CallPlan, KnownOutcome, PendingCall
 from yologate.approval.call_context import CallContext
 from yologate.approval.command_notes import files_shown
@@ -216,6 +216,8 @@ class CommandRunner:
         call, proposal, access = self._call, self._proposal, access_of(allowed)
         if access.uncontained or (backend.copy_on_write and self._call.is_next):
             backend = await self._backend(access)
+        if call.capture and call.capture.recent:
+            self._context.bus.publish(Output(call.id, "", restarts=True, conversation=self._context.conversation))
         capture = call.capture = self._capture(access)
         job, held = await self._job(view, access, capture), None
         if proposal.background:
@@ -232,6 +234,9 @@ class CommandRunner:
                         ToolOutcome(f"{capture.take()[0]}\n[Running in the background as {id}.]".lstrip())
                     )
                 run = task.result()
+            elif held:
+                with self._background.listing(call.id, ListedCommand(self._shown_command, job.stop, capture, ports)):
+                    run = await backend.run(job)
             else:
                 run = await backend.run(job)
         except UncontainableError as error:
@@ -275,8 +280,13 @@ class CommandRunner:
         async def finish(call: PendingCall) -> CallPlan:
             return await self._after_running(call, None, job, await task, capture, allowed, held)
 
-        record = self._call.record
-        return self._background.add(record, BackgroundProcess(record.summary, task, job.stop, capture, finish, ports))
+        capture.recent = (self._call.capture or capture).recent
+        process = BackgroundProcess(self._shown_command, job.stop, capture, ports, task, finish)
+        return self._background.add(self._call.record, process)
+
+    @property
+    def _shown_command(self) -> str:
+        return self._context.redactor.redact(self._call.record.summary)
 
     def _after_landing(self, job: CommandJob, run: CommandRun, allowed: Sequence[Effect]) -> str:
         """Gives a note for the model."""

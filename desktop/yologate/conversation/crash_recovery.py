@@ -8,9 +8,10 @@ from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.result_log import record, result_of
 from yologate.conversation.modes import Modes
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Notice
+from yologate.protocol.events import Event, Notice
 from yologate.protocol.records import Status
 from yologate.store.store import Store
+from yologate.text.background_text import command_text
 from yologate.text.error_messages import explained
 from yologate.text.translation import tr
 from yologate.undo.crash_markers import untidy_states
@@ -27,7 +28,12 @@ async def recover(store: Store, workspaces: OpenWorkspaces, modes: Modes) -> Non
     cut_off: set[str] = set()
     for call, was_running in store.calls.left_open():
         status: Status = "failed" if was_running else "skipped" if call.conversation in cut_off else "denied"
-        if was_running:
+        if call.is_background:
+            text = tr(
+                "Yologate ended, and interrupted this background command: {command}. What it had saved stays.",
+                command=command_text(call.summary, ()),
+            )
+        elif was_running:
             cut_off.add(call.conversation)
             text = tr("Yologate ended while this ran. It was interrupted, and not run again: {tool}", tool=call.tool)
         else:
@@ -37,7 +43,7 @@ async def recover(store: Store, workspaces: OpenWorkspaces, modes: Modes) -> Non
         with store.transaction():
             kept = [record(store, call, result, "gate")]
             kept += [store.history.add_event(Notice(text, conversation=call.conversation)) for text in texts]
-            store.facts(call.conversation).add("unreported", [str(event.seq) for event in kept])
+            keep_unreported(store, *kept)
     store.conversations.remove_transient()
     modes.end_task()
     modes.settle()
@@ -53,6 +59,11 @@ def _put_back(store: Store, workspaces: OpenWorkspaces, conversation: str) -> li
     except (YologateError, OSError) as error:
         return [explained(error)]
     return workspaces.take_notices(workspace)
+
+
+def keep_unreported(store: Store, *kept: Event) -> None:
+    """For one conversation's events that no front end was there to see."""
+    store.facts(kept[0].conversation).add("unreported", [str(event.seq) for event in kept])
 
 
 def report_crash(store: Store, bus: EventBus, conversation: str, publish: bool) -> None:

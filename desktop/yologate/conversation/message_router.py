@@ -48,7 +48,7 @@ def _help() -> str:
             tr("/safe: every change asks first"),
             tr("/undo, /undo turn, /redo: take back the latest step or turn, or do it again"),
             tr("/folder, /folder add PATH, /folder remove PATH: list the folders that I work in, or change them"),
-            tr("/stop: end this turn. /retry: let the model go on after an error"),
+            tr("/stop: end this turn and the background commands. /retry: let the model go on after an error"),
             tr("/compact: summarise the conversation so far, to make room in the model's context"),
             tr("/model, /model NAME: list the saved models, or choose one. /effort LEVEL: how hard it reasons"),
             *(line for feature in installed() for line in feature.help_lines()),

@@ -49,7 +49,9 @@ class Session:
         self._workspaces, self._services = workspaces, services
         self._make_executor, self._make_requester, self.id = make_executor, make_requester, id
         self._context = StoredContext(store.history, id)
-        self.background = BackgroundCommands(store.calls, self._collect)
+        self.background = BackgroundCommands(store, bus, id, self._collect)
+        # The background commands from before the current piece of work.
+        self._earlier: list[str] = []
         self._queue: deque[Work] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._current: asyncio.Future[object] | None = None
@@ -95,21 +97,31 @@ class Session:
         executor.receive([call])
         return (await executor.execute([call]))[0]
 
-    async def stop(self) -> None:
-        self._queue.clear()
-        self._is_addressed = False
-        if current := self._current:
-            current.cancel()
-        self.background.stop_all()
+    async def stop(self, only_this_turn: bool = False) -> None:
+        """With `only_this_turn`, and a turn running, a server from before it goes on."""
+        current = self._cancel_work()
+        self.background.stop_all(but=self._earlier if only_this_turn and current else ())
         if current:
             await asyncio.wait([current])
         await self._services.notify(lambda service: service.stop(self.id))
 
-    async def close(self) -> None:
-        await self.background.close()
+    def _cancel_work(self) -> "asyncio.Future[object] | None":
+        self._queue.clear()
+        self._is_addressed = False
+        if self._current:
+            self._current.cancel()
+        return self._current
+
+    async def close(self) -> list[str]:
+        """Gives what to tell the user of its background commands."""
+        # A server may take seconds to save its data, in which the turn must not start another.
+        if current := self._cancel_work():
+            await asyncio.wait([current])
+        told = await self.background.close()
         await self.stop()
         if self._worker:
             await asyncio.wait([self._worker])
+        return told
 
     @contextlib.asynccontextmanager
     async def task(self) -> AsyncIterator[None]:
@@ -169,6 +181,7 @@ class Session:
         try:
             while self._queue:
                 work = self._queue.popleft()
+                self._earlier = [it.id for it in self.background.running()]
                 self._current = current = asyncio.ensure_future(work())
                 await asyncio.wait([current])
                 self._current = None

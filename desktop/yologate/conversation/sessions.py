@@ -1,6 +1,7 @@
 """Makes and removes conversations, and keeps the session of each that is in use."""
 
 import asyncio
+import contextlib
 import re
 from collections.abc import Callable, Sequence
 from weakref import WeakValueDictionary
@@ -8,13 +9,14 @@ from weakref import WeakValueDictionary
 from yologate.approval.event_bus import EventBus
 from yologate.approval.pending_requests import PendingRequests
 from yologate.conversation.attachments import forget_sent
+from yologate.conversation.crash_recovery import keep_unreported
 from yologate.conversation.session import Session
 from yologate.platform.folders import default_workspace
 from yologate.policy.folders import add_folder
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Removed
+from yologate.protocol.events import Notice, Removed
 from yologate.protocol.model import Model
-from yologate.protocol.records import Conversation
+from yologate.protocol.records import Conversation, RunningCommand
 from yologate.store.store import Store
 from yologate.text.translation import tr
 from yologate.tools.saved_output import forget_outputs
@@ -83,23 +85,39 @@ class Sessions:
             self._store.facts(id).remove("folder", workspace)
             self._bus.relist(id)
 
-    async def remove(self, id: str) -> None:
-        await self.get(id).close()
+    async def remove(self, id: str) -> list[str]:
+        """Gives what to tell the user of its background commands."""
+        told = await self.get(id).close()
         for sessions in (self._sessions, self._recent, self._with_own_model):
             sessions.pop(id, None)
         self._store.conversations.remove(id)
         forget_sent(id)
         forget_outputs(id)
         self._bus.publish(Removed(conversation=id))
+        return told
 
-    async def stop(self, id: str | None) -> None:
+    def background(self) -> list[RunningCommand]:
+        return [command for session in self._sessions.values() for command in session.background.running()]
+
+    async def stop(self, id: str | None, process: str = "") -> None:
         if id is None:
             await asyncio.gather(*(session.stop() for session in self._sessions.values()))
+        elif process:
+            self.get(id).background.stop(process)
         elif self._store.conversations.find(id):
-            await self.get(id).stop()
+            await self.get(id).stop(only_this_turn=True)
 
-    async def close(self) -> None:
-        await asyncio.gather(*(session.close() for session in self._sessions.values()))
+    async def close(self) -> list[str]:
+        """Gives what to tell the user of the background commands that it ended."""
+        return [text for told in await asyncio.gather(*map(self._close, self._sessions.values())) for text in told]
+
+    async def _close(self, session: Session) -> list[str]:
+        if told := await session.close():
+            text = "\n".join([tr("Yologate has quit."), *told])
+            with contextlib.suppress(YologateError), self._store.transaction():
+                self._store.history.post(session.id, f"[{text}]")
+                keep_unreported(self._store, self._store.history.add_event(Notice(text, conversation=session.id)))
+        return told
 
     def _tell_if_idle(self, id: str) -> None:
         if session := self._sessions.get(id):

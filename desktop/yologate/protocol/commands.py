@@ -8,7 +8,7 @@ from typing import Generic, Literal, TypeVar
 from msgspec import Struct
 
 from yologate.protocol.events import Event, Usage
-from yologate.protocol.records import Check, Conversation, LogPage, ModelChoices, SavedModel, Step
+from yologate.protocol.records import Check, Conversation, LogPage, ModelChoices, RunningCommand, SavedModel, Step
 from yologate.protocol.settings import Effort, ModelSettings, Settings
 
 R = TypeVar("R")
@@ -92,6 +92,8 @@ class Overview(Struct, frozen=True):
     troubles: dict[str, str] = {}
     # A model or an agent is the default. A Configured event means that this may have changed.
     is_set_up: bool = False
+    # Of every conversation, until a Changed("background").
+    background: list[RunningCommand] = []
 
 
 class GetOverview(Command[Overview], frozen=True):
@@ -166,9 +168,14 @@ class AllSafe(Command[int], frozen=True):
 
 
 class Stop(Command[None], frozen=True):
-    """Ends a conversation's turn and its processes; by default every conversation's."""
+    """Ends a conversation's turn and the commands that it started, or with no turn running its background commands.
+
+    By default it ends all of both, in every conversation.
+    """
 
     conversation: str | None = None
+    # The id of a RunningCommand of that conversation, to end it and nothing else.
+    process: str = ""
 
 
 class Executed(Struct, frozen=True):
@@ -178,6 +185,8 @@ class Executed(Struct, frozen=True):
     output: str
     # Why it was held or refused.
     reason: str = ""
+    # That what it left running was stopped.
+    notice: str = ""
 
 
 class Exec(Command[Executed], frozen=True):
@@ -310,8 +319,8 @@ class Show(Command[bool], frozen=True):
     conversation: str = ""
 
 
-class Quit(Command[None], frozen=True):
-    pass
+class Quit(Command[list[RunningCommand] | None], frozen=True):
+    """Answers with the background commands that end with the app. One that was started before an upgrade gives None."""
 
 
 class Prepare(Command[None], frozen=True):

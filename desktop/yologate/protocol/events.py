@@ -124,10 +124,12 @@ class Started(BaseEvent, frozen=True):
 
 
 class Output(BaseEvent, frozen=True):
-    """More of a running call's output."""
+    """More of a running call's output, or of the background command that it started."""
 
     call: str
     text: str
+    # The command runs again from its start, so this call's earlier output is void.
+    restarts: bool = False
 
 
 class Result(BaseEvent, frozen=True):
@@ -243,7 +245,7 @@ class Progress(BaseEvent, frozen=True):
 
 
 class Changed(BaseEvent, frozen=True):
-    """Whoever shows this, such as "schedules", should ask for it again."""
+    """Whoever shows this, such as "schedules" or the "background" commands, should ask for it again."""
 
     topic: str
 

@@ -32,6 +32,22 @@ class Conversation(Struct, frozen=True):
     folders: tuple[str, ...] = ()
 
 
+class RunningCommand(Struct, frozen=True):
+    """A command that goes on in the background. Its text and output are redacted."""
+
+    conversation: str
+    # Within its conversation, as the model knows it.
+    id: str
+    # Output events of this call continue `output`.
+    call: str
+    command: str
+    # Those that it listens on, where the backend can tell.
+    ports: tuple[int, ...] = ()
+    # The end of what it has printed.
+    output: str = ""
+    is_stopping: bool = False
+
+
 class PlanStep(Struct, frozen=True):
     text: str
     status: Literal["todo", "doing", "done"] = "todo"

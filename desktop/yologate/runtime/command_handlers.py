@@ -56,9 +56,9 @@ class CommandHandlers(Service):
             commands.AddFolder: lambda it: change_folders(core.store, core.bus, it),
             commands.RemoveFolder: lambda it: change_folders(core.store, core.bus, it),
             commands.Rename: self._rename,
-            commands.RemoveConversation: lambda it: core.sessions.remove(it.conversation),
+            commands.RemoveConversation: self._remove,
             commands.Say: self._say,
-            commands.Stop: lambda it: core.sessions.stop(it.conversation),
+            commands.Stop: lambda it: core.sessions.stop(it.conversation, it.process),
             commands.Attach: self._attach,
             commands.Export: self._export,
             commands.Exec: lambda it: execute(core.store, core.bus, core.sessions, it),
@@ -97,6 +97,9 @@ class CommandHandlers(Service):
         usable = self._core.services.service(ExternalAgents).usable
         choices, agents = await asyncio.gather(find_models(), asyncio.to_thread(usable))
         return replace(choices, agents=agents)
+
+    async def _remove(self, command: commands.RemoveConversation) -> None:
+        await self._sessions.remove(command.conversation)
 
     def _rename(self, command: commands.Rename) -> None:
         self._store.conversations.rename(command.conversation, one_line(command.title.strip(), 2 * MAX_TITLE))

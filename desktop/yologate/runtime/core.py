@@ -12,6 +12,7 @@ from yologate.conversation.model_settings import Configuration
 from yologate.conversation.modes import Modes
 from yologate.conversation.service_host import ServiceHost
 from yologate.protocol.model import Model
+from yologate.protocol.records import RunningCommand
 from yologate.store.store import Store
 
 if TYPE_CHECKING:
@@ -66,6 +67,8 @@ class Core:
 
         return Sessions(store, bus, requests, make_session)
 
-    async def close_sessions(self) -> None:
-        if "sessions" in vars(self):
-            await self.sessions.close()
+    def background(self) -> list[RunningCommand]:
+        return self.sessions.background() if "sessions" in vars(self) else []
+
+    async def close_sessions(self) -> list[str]:
+        return await self.sessions.close() if "sessions" in vars(self) else []

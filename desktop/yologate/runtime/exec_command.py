@@ -24,7 +24,7 @@ async def execute(store: Store, bus: EventBus, sessions: Sessions, command: Exec
         session, caller = sessions.get(id), Caller(command.environment, command.attended, wants_all_output=True)
         passed = await session.perform(lambda: session.use(Shell(command.command, NO_TIME_LIMIT), caller))
     finally:
-        await sessions.remove(id)
+        stopped = await sessions.remove(id)
     result = passed.result
     if result.status in ("denied", "refused"):
         reasons = " ".join(dict.fromkeys(effect.reason for effect in result.effects if effect.kind != "run"))
@@ -32,4 +32,5 @@ async def execute(store: Store, bus: EventBus, sessions: Sessions, command: Exec
         return Executed("held" if result.status == "denied" else "refused", result.kinds, None, "", why)
     if result.exit_code is None:
         return Executed("refused", [], None, "", passed.output)
-    return Executed("ran", result.kinds, result.exit_code, passed.output)
+    notice = "\n".join([tr("What the command left running cannot outlive exec."), *stopped]) if stopped else ""
+    return Executed("ran", result.kinds, result.exit_code, passed.output, notice=notice)

@@ -14,7 +14,7 @@ from yologate.models.saved import default_model
 from yologate.protocol import commands, events
 from yologate.protocol.commands import Command, R
 from yologate.protocol.errors import YologateError
-from yologate.protocol.records import Conversation
+from yologate.protocol.records import Conversation, RunningCommand
 from yologate.protocol.service import Service
 from yologate.runtime.core import Core
 from yologate.runtime.feature import features, tool_groups
@@ -55,15 +55,17 @@ class Runtime:
     async def start(self) -> None:
         await recover(self._store, self.core.workspaces, self.core.modes)
 
-    async def close(self) -> None:
+    async def close(self) -> list[str]:
+        """Gives what to tell the user of the background commands that it ended."""
         core = self.core
         async with self._in_order:
-            await core.close_sessions()
+            told = await core.close_sessions()
         await self._services.close()
         await core.modes.close()
         self._store.conversations.remove_transient()
         await core.configuration.close()
         await core.workspaces.close()
+        return told
 
     async def handle(self, command: Command[R]) -> R:
         if self._under_way >= MAX_UNDER_WAY and not _is_never_refused(command):
@@ -121,8 +123,13 @@ class Runtime:
             commands.SetFallbackModel: lambda it: core.configuration.set_fallback(it.label),
             commands.ForgetModel: lambda it: core.configuration.forget(it.label),
             commands.Show: self._show,
-            commands.Quit: lambda _: self.bus.publish(events.Closing()),
+            commands.Quit: lambda _: self._quit(),
         }
+
+    def _quit(self) -> list[RunningCommand]:
+        running = self.core.background()
+        self.bus.publish(events.Closing())
+        return running
 
     async def _reside(self) -> None:
         self._services.is_resident = True
@@ -165,7 +172,8 @@ class Runtime:
             default = None
         unique = list({conversation.id: self.bus.with_state(conversation) for conversation in found}.values())
         pending, model = self.core.requests.pending(), default.settings if default else None
-        return commands.Overview(unique, [*pending], model, os.getpid(), self.bus.troubles, default is not None)
+        troubles, background = self.bus.troubles, self.core.background()
+        return commands.Overview(unique, [*pending], model, os.getpid(), troubles, default is not None, background)
 
     def _answer(self, command: commands.Answer) -> bool:
         ask = self.core.requests.answer(command)

@@ -114,13 +114,15 @@ class RuntimeThread:
     def watch(self, listener: Listener, conversation: str | None = None) -> Callable[[], None]:
         return self._runtime.bus.watch(listener, conversation)
 
-    def close(self) -> None:
-        if not self._is_closed:
-            self._is_closed = True
-            try:
-                self.run(self._runtime.close()).result()
-            finally:
-                self._end_thread()
+    def close(self) -> list[str]:
+        """Gives what to tell the user of the background commands that it ended."""
+        if self._is_closed:
+            return []
+        self._is_closed = True
+        try:
+            return self.run(self._runtime.close()).result()
+        finally:
+            self._end_thread()
 
     def _end_thread(self) -> None:
         self._is_ending = True

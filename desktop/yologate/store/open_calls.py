@@ -13,6 +13,14 @@ class OpenCall(NamedTuple):
     tool: str
     summary: str
 
+    def in_background(self, process: str, command: str) -> "OpenCall":
+        """Stands for a command that outlives this call."""
+        return self._replace(id=f"{self.id}-{process}", model_id="", summary=command)
+
+    @property
+    def is_background(self) -> bool:
+        return "-" in self.id
+
 
 class OpenCalls:
     def __init__(self, database: Database) -> None:

@@ -7,7 +7,9 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit, QSystemTrayIcon
 
+from tests.support.backends import on_backend
 from tests.support.model_server import calls, held, says
+from tests.support.servers import SERVER, write_server
 from yologate.config.settings_file import settings_file
 from yologate.frontends.qt.application import TrayApp
 from yologate.frontends.qt.theme import DARK, colours
@@ -235,3 +237,21 @@ def test_the_menu_and_qts_own_words_follow_the_language_at_once(start, do, deskt
         do(SaveSettings(replace(do(GetSettings()), language=language)))
         desktop.until(lambda quit=quit: quit in items(app.tray.menu), quit)
         desktop.until(lambda paste=paste: paste in "".join(items(box.createStandardContextMenu())), paste)
+
+
+@on_backend("snapshot")
+def test_quit_asks_first_while_a_command_runs_in_the_background(backend, start, converse, do, desktop, workspace):
+    write_server(workspace.root)
+    converse("one")
+    app, finished = start(), []
+    app.finished.connect(lambda: finished.append(True))
+    do(SetMode("one", True))
+    do(Say("one", f"!{SERVER} &"))
+    desktop.until(lambda: any(it.ports for it in do(GetOverview()).background))
+    [server] = do(GetOverview()).background
+    for button in ("keep", "quit"):
+        choose(app, desktop, "Quit")
+        assert f"{SERVER} & (port {server.ports[0]})" in app.quit_dialog.accessibleDescription()
+        assert (finished, items(app.tray.menu)["Stop all work"].isEnabled()) == ([], True)
+        getattr(app.quit_dialog, button).click()
+    desktop.until(lambda: finished)

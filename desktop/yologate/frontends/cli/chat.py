@@ -1,5 +1,6 @@
 """A conversation on standard input and output, for a person or for a program."""
 
+import contextlib
 import functools
 import queue
 import threading
@@ -11,12 +12,15 @@ from msgspec.structs import replace
 
 from yologate.frontends.cli.options import VIA
 from yologate.frontends.cli.stdin import MAX_LINE_BYTES, read_messages
-from yologate.protocol.commands import Answer, Command, History, Open, Say, Stop
+from yologate.protocol.commands import Answer, Command, GetOverview, History, Open, Say, Stop
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, Busy, Closing, Error, Event, Idle, Mode, Reset
 from yologate.protocol.link import Link
-from yologate.protocol.records import Conversation
+from yologate.protocol.records import Conversation, RunningCommand
 from yologate.text.translation import tr
+
+# How long a chat that ends waits for an app that does not answer.
+LEAVING_SECONDS = 2
 
 
 class ChatFormat(Protocol):
@@ -61,6 +65,14 @@ class TerminalChat:
                     break
         finally:
             stop()
+
+    def left_running(self) -> list[RunningCommand]:
+        """Once it has ended: its background commands, unless the app has quit too."""
+        with contextlib.suppress(YologateError, TimeoutError):
+            if not self._is_closing:
+                running = self._link.send(GetOverview(recent=0)).result(LEAVING_SECONDS).background
+                return [it for it in running if it.conversation == self._id]
+        return []
 
     def _step(self) -> None:
         try:

@@ -16,6 +16,7 @@ from yologate.protocol import events
 from yologate.protocol.commands import Command, Say
 from yologate.protocol.records import Conversation, PlanStep
 from yologate.text.formatting import one_line, visible
+from yologate.text.output_stream import OutputStream
 from yologate.text.translation import tr
 
 SHOWN_LINES = 20
@@ -26,7 +27,7 @@ class TextChatFormat:
         self.joins_pastes = os.isatty(0)
         self.takes_turns = not self.joins_pastes
         self._yolo = self._is_mid_line = self._is_streaming = self._is_at_prompt = False
-        self._streamed_calls: set[str] = set()
+        self._streamed_calls: dict[str, OutputStream] = {}
         self._shown: list[str] = []
         self._is_thinking = False
         self._wait = ""
@@ -155,8 +156,8 @@ class TextChatFormat:
 
     def _call(self, event: events.Output | events.Result) -> None:
         if isinstance(event, events.Output):
-            self._streamed_calls.add(event.call)
-            self._stream(event.text, dim=True)
+            if text := self._streamed_calls.setdefault(event.call, OutputStream()).add(event.text, event.restarts):
+                self._stream(text, dim=True)
         else:
             colour = "green" if event.status == "ok" else "red"
             self._line(f"[{status_word(event.status)}] {event.tool}  {one_line(event.summary, 100)}", colour)
@@ -166,7 +167,7 @@ class TextChatFormat:
                     show(f"  {line}", dim=True)
             if event.trimmed:
                 show(tr("The output was trimmed to fit the model."), dim=True)
-            self._streamed_calls.discard(event.call)
+            self._streamed_calls.pop(event.call, None)
 
     def _request(self, ask: events.Ask) -> None:
         if not self.takes_turns:

@@ -15,6 +15,7 @@ from yologate.protocol.commands import Answer, Exec, Executed
 from yologate.protocol.events import Ask, Event, Output
 from yologate.protocol.link import Link
 from yologate.text.formatting import visible
+from yologate.text.output_stream import OutputStream
 from yologate.text.translation import tr
 
 NOT_RUN = 77
@@ -33,7 +34,7 @@ def execute(link: Link, command: str, folders: list[str], yolo: bool, as_json: b
     is_attended = os.isatty(0) and os.isatty(2)
     # A pipe gets the output once, whole, and only of a command that was let through.
     streams = os.isatty(1) and not as_json
-    streamed = False
+    streamed, stream = False, OutputStream()
 
     def take(event: Event) -> None:
         nonlocal streamed
@@ -41,7 +42,7 @@ def execute(link: Link, command: str, folders: list[str], yolo: bool, as_json: b
             threading.Thread(target=_ask_in_terminal, args=(link, event), daemon=True).start()
         elif isinstance(event, Output) and streams:
             streamed = True
-            click.echo(visible(event.text), nl=False)
+            click.echo(visible(stream.add(event.text, event.restarts)), nl=False)
 
     conversation = f"exec-{secrets.token_hex(4)}"
     environment = {name: value for name, value in os.environ.items() if _is_text(name + value)}
@@ -56,6 +57,8 @@ def execute(link: Link, command: str, folders: list[str], yolo: bool, as_json: b
         _explain(done)
     elif not streamed:
         click.echo(visible(done.output) if streams else done.output.encode(), nl=False)
+    if done.notice and not as_json:
+        show(done.notice, "yellow", err=True)
     return NOT_RUN if done.exit_code is None else done.exit_code
 
 

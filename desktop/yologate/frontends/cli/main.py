@@ -36,6 +36,7 @@ from yologate.protocol import commands
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Closing
 from yologate.runtime.feature import features
+from yologate.text.background_text import command_text
 from yologate.text.translation import tr
 
 
@@ -62,7 +63,12 @@ def chat(app: Application, conversation: str | None, folders: list[str], as_json
     with connected(app) as link:
         if os.isatty(0):
             link.send(commands.Prepare())
-        TerminalChat(link, JsonChatFormat() if as_json else TextChatFormat(), opening).run()
+        terminal = TerminalChat(link, JsonChatFormat() if as_json else TextChatFormat(), opening)
+        try:
+            terminal.run()
+        finally:
+            for it in () if link.is_host else terminal.left_running():
+                show(tr("Still running in the app: {command}", command=command_text(it.command, it.ports)), err=True)
 
 
 @yologate.command("exec")
@@ -180,7 +186,7 @@ def serve(app: Application) -> None:
     # If a terminal happens to host the runtime, this process takes over when that leaves.
     with contextlib.ExitStack() as stack:
         stack.callback(unlock)
-        link = stack.enter_context(contextlib.closing(app.connect()))
+        link = stack.enter_context(connected(app, linger=False))
         closing = threading.Event()
         # Not every conversation: nobody is here to see their requests.
         link.watch(lambda event: closing.set() if isinstance(event, Closing) else None, "")
@@ -196,7 +202,8 @@ def quit_() -> None:
     if not (connection := dial()):
         raise YologateError(tr("Yologate is not running."))
     with contextlib.closing(SocketLink(connection)) as link:
-        link.send(commands.Quit()).result()
+        for it in link.send(commands.Quit()).result() or ():
+            show(tr("Stopping in the background: {command}", command=command_text(it.command, it.ports)))
 
 
 @yologate.command()

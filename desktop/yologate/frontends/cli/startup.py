@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NoReturn, Protocol
 
 from yologate.config.settings_file import load_settings
+from yologate.frontends.cli.output import show
 from yologate.protocol.commands import Command, R
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import Link
@@ -21,7 +22,7 @@ class AppLink(Link, Protocol):
 
     def reside(self) -> None: ...
 
-    def close(self, linger: bool = False) -> None: ...
+    def close(self, linger: bool = False) -> list[str]: ...
 
 
 class Application(Protocol):
@@ -38,14 +39,18 @@ class Application(Protocol):
 
 
 @contextlib.contextmanager
-def connected(app: Application) -> Iterator[AppLink]:
+def connected(app: Application, linger: bool = True) -> Iterator[AppLink]:
     link = app.connect()
     try:
         yield link
     except BaseException:
-        link.close()
+        linger = False
         raise
-    link.close(linger=True)
+    finally:
+        for text in link.close(linger):
+            # The terminal may have gone.
+            with contextlib.suppress(OSError):
+                show(text, "yellow", err=True)
 
 
 def answer_to(command: Command[R], app: Application) -> R:

@@ -17,6 +17,7 @@ from yologate.frontends.qt.gc_freeze import shorten_collections
 from yologate.frontends.qt.icons import TrayState, icon
 from yologate.frontends.qt.input_method import reachable_input_method
 from yologate.frontends.qt.notifications import Notification, Notifier
+from yologate.frontends.qt.quit_dialog import QuitDialog
 from yologate.frontends.qt.request_dialog import DialogQueue, RequestDialog
 from yologate.frontends.qt.theme import apply_theme
 from yologate.frontends.qt.translator import translate_qt
@@ -49,6 +50,7 @@ class TrayApp(QObject):
     def __init__(self, app: QApplication, link: Link, go_safe: Callable[[], None]) -> None:
         super().__init__()
         self.window: MainWindow | None = None
+        self.quit_dialog: QuitDialog | None = None
         self._app = app
         self._hotkey_text: str | None = None
         self._hotkey_state = HotkeyState()
@@ -100,6 +102,24 @@ class TrayApp(QObject):
         self.window.present(conversation)
 
     def quit(self) -> None:
+        self._dismiss_quit_dialog()
+        if not self._status.background:
+            self._quit_now()
+            return
+        self.quit_dialog = dialog = QuitDialog(self._status.background)
+        dialog.accepted.connect(self._quit_now)
+        # With no tray, it was the window's closing that asked.
+        dialog.rejected.connect(lambda: None if self.tray.is_available() else self.open())
+        dialog.show()
+        dialog.activateWindow()
+
+    def _dismiss_quit_dialog(self) -> None:
+        if self.quit_dialog:
+            self.quit_dialog.hide()
+            self.quit_dialog.deleteLater()
+            self.quit_dialog = None
+
+    def _quit_now(self) -> None:
         self._bridge.send(Quit(), lambda _: self.finished.emit(), lambda _: self.finished.emit())
         QTimer.singleShot(QUIT_MS, self, self.finished.emit)
 
@@ -109,6 +129,7 @@ class TrayApp(QObject):
         self._hotkey.release()
         self._notifier.close()
         self._dialogs.dismiss()
+        self._dismiss_quit_dialog()
         self.tray.close()
         if self.window:
             self.window.hide()

@@ -69,7 +69,7 @@ class TrayMenu(QMenu):
         listed = [conversation for conversation in status.conversations.values() if conversation in chosen]
         toggles = [(it.id, it.yolo, conversation_text(it)) for it in listed]
         keys = QKeySequence(hotkey).toString(QKeySequence.SequenceFormat.NativeText) or hotkey
-        mode, is_working = mode_text(status), status.is_working()
+        mode, is_working = mode_text(status), status.is_working() or bool(status.background)
         wanted = mode, toggles, [*status.pending], is_working, keys, problems, current_language()
         if wanted == self._drawn or self.isVisible():
             return

@@ -7,7 +7,7 @@ from yologate.frontends.qt.bridge import RuntimeBridge
 from yologate.frontends.qt.widgets.timers import soon
 from yologate.protocol.commands import GetOverview, Overview
 from yologate.protocol.events import Answered, Ask, Busy, Changed, Event, Idle, Listed, Mode, Removed, Reset, Trouble
-from yologate.protocol.records import Conversation
+from yologate.protocol.records import Conversation, RunningCommand
 from yologate.text.translation import tr
 
 RECENT = 8
@@ -43,6 +43,7 @@ class TrayStatus(QObject):
         self.conversations: dict[str, Conversation] = {}
         # The oldest first.
         self.pending: dict[str, Ask] = {}
+        self.background: list[RunningCommand] = []
         # Until then nothing is known, least of all that everything is safe.
         self.is_loaded = False
         # Why all this may be out of date, or empty.
@@ -81,7 +82,7 @@ class TrayStatus(QObject):
     def _on_overview(self, overview: Overview) -> None:
         self.conversations = {conversation.id: conversation for conversation in overview.conversations}
         self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, Ask)}
-        self.troubles = dict(overview.troubles)
+        self.troubles, self.background = dict(overview.troubles), overview.background
         for event in self._events_during_fetch:
             self._apply(event)
         self._fetched("")
@@ -97,6 +98,8 @@ class TrayStatus(QObject):
     def _on_event(self, event: Event) -> None:
         if event in (Reset(), Changed("conversations")):
             self._events_during_fetch.clear()
+            self._fetch()
+        elif isinstance(event, Changed) and event.topic == "background":
             self._fetch()
         elif isinstance(event, Ask | Answered | Mode | Busy | Idle | Listed | Removed | Trouble):
             if self._fetches:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.agents_hook import Agent, decision, meanwhile, payload
-from tests.support.backends import on_backend, on_every_backend
+from tests.support.backends import on_backend, on_every_backend, on_walled_backends
 from tests.support.chat import contents, write
 from yologate.features.agents.commands import Follow, Hook, Redeem
 from yologate.features.agents.guard import ticketed_command
@@ -145,6 +145,23 @@ def test_its_time_limit_is_kept(backend, yolo):
 
 
 @on_backend("overlay")
+@pytest.mark.parametrize("after_seconds", [0, 600])
+def test_the_output_of_a_command_that_runs_again_in_place_comes_once(backend, yolo, monkeypatch, after_seconds):
+    monkeypatch.setattr(ticketed_command, "STREAM_AFTER_SECONDS", after_seconds)
+    assert yolo.runs("echo once; sleep 600 & echo left") == (0, "once\nleft\n")
+    assert len(yolo.chat.send(GetOverview()).background) == 1
+
+
+@on_walled_backends
+def test_the_user_stops_its_background_command_and_it_is_told(backend, yolo, root):
+    running = meanwhile(yolo.runs, "(echo made > made; echo up; sleep 600) &")
+    yolo.chat.until(Output)
+    [listed] = yolo.chat.send(GetOverview()).background
+    yolo.chat.send(Stop(listed.conversation, listed.id))
+    assert (running.result()[1], (root / "made").read_text()) == ("up\n\n[Stopped by the user.]\n", "made\n")
+
+
+@on_walled_backends
 @pytest.mark.parametrize(
     ("agent", "given"),
     [("claude", {"run_in_background": True}), ("claude", {}), ("codex", {})],

@@ -4,6 +4,8 @@ import asyncio
 import re
 from collections import deque
 
+from yologate.text.output_stream import OutputStream
+
 STDOUT, STDERR = b"1", b"2"
 # In characters. What comes after that is given at the end.
 MAX_STREAMED = 1_000_000
@@ -17,7 +19,9 @@ class OutputRelay:
 
     def __init__(self, is_endless: bool) -> None:
         self._is_endless = is_endless
+        # Of the latest run.
         self._live = ""
+        self._sent = OutputStream()
         self._unsent: deque[bytes] = deque()
         self._streams = self._is_cut = self._has_ended = False
         self._has_news, self._is_drained = asyncio.Event(), asyncio.Event()
@@ -27,20 +31,26 @@ class OutputRelay:
             self._unsent.append(stream + text.encode(errors="replace"))
         self._has_news.set()
 
-    def add(self, text: str) -> None:
+    def _send_output(self, text: str) -> None:
+        self._send(STDOUT, self._sent.add(text))
+
+    def add(self, text: str, restarts: bool) -> None:
+        if restarts:
+            self._live = ""
+            self._sent.add("", restarts)
         if not self._is_endless:
             self._is_cut |= text.startswith(_GAP) or len(self._live) > MAX_STREAMED
         if self._is_cut:
             return
         if self._streams:
-            self._send(STDOUT, text)
+            self._send_output(text)
         if not (self._streams and self._is_endless):
             self._live += text
 
     def stream(self) -> None:
         if not self._streams and not self._is_cut:
             self._streams = True
-            self._send(STDOUT, self._live)
+            self._send_output(self._live)
 
     def tell_of_question(self, text: str) -> None:
         self._is_cut = not self._is_endless
@@ -53,7 +63,7 @@ class OutputRelay:
         elif self._streams:
             output = output.removeprefix(self._live)
         self._has_ended = True
-        self._send(STDOUT, output)
+        self._send_output(output)
         await self._is_drained.wait()
 
     async def take(self) -> bytes:

@@ -70,7 +70,7 @@ class TicketedCommand:
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Output) and event.call == self._call.id:
-            self.relay.add(event.text)
+            self.relay.add(event.text, event.restarts)
         elif isinstance(event, Ask) and any(call.id == self._call.id for call in event.calls):
             self.request = event.id
             if self._is_handed_over.is_set() or self.is_redeemed.is_set():

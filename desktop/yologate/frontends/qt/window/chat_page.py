@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from yologate.frontends.qt.widgets.basic import Button, GlyphLabel, label, shortcut
 from yologate.frontends.qt.widgets.layout import Stretched, across, centred, down, frame, lay
 from yologate.frontends.qt.window.attachments import local_files
+from yologate.frontends.qt.window.background_list import BackgroundList
 from yologate.frontends.qt.window.composer import Composer
 from yologate.frontends.qt.window.header import Header
 from yologate.frontends.qt.window.log import LogView
@@ -28,6 +29,7 @@ class ChatPage(QWidget):
         self._state = state
         self.header = Header(state, toggle_sidebar)
         self.transcript = Transcript(state, self._welcome)
+        self.background = BackgroundList(state)
         self.composer = Composer(state, drafts)
         self._views: dict[str, TimelineView | LogView] = {"timeline": TimelineView(state), "log": LogView(state)}
         self._stack = QStackedWidget()
@@ -36,7 +38,7 @@ class ChatPage(QWidget):
         note = label(tr("No model is set up, so only commands work."), tone="muted")
         offer = across(Stretched(note), Button(tr("Set one up"), self.wants_model.emit))
         self._no_model = frame(offer, "card", x=12, y=6)
-        footer = frame(centred(frame(down(self._no_model, self.composer))), x=16, y=8)
+        footer = frame(centred(frame(down(self.background, self._no_model, self.composer))), x=16, y=8)
         lay(self, down(self.header, Stretched(self._stack), footer, gap=0))
         self.header.view_chosen.connect(self.toggle_view)
         self.header.model.wants_model.connect(self.wants_model)
@@ -52,7 +54,7 @@ class ChatPage(QWidget):
         state.bridge.happened.connect(self._on_event)
 
     def open(self, conversation: str) -> None:
-        for view in (self.header, self.transcript, self.composer, *self._views.values()):
+        for view in (self.header, self.transcript, self.background, self.composer, *self._views.values()):
             view.open(conversation)
         self._has_failed = False
 

@@ -47,8 +47,8 @@ class StepRow(Row):
         # None until the user has chosen.
         self.unfolded: bool | None = None
 
-    def add_output(self, text: str) -> None:
-        self.tail = (self.tail + text[-_TAIL_CHARACTERS:])[-_TAIL_CHARACTERS:]
+    def add_output(self, event: events.Output) -> None:
+        self.tail = (("" if event.restarts else self.tail) + event.text[-_TAIL_CHARACTERS:])[-_TAIL_CHARACTERS:]
 
     def build(self) -> QWidget:
         return StepView(self)

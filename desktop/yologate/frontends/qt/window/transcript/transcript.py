@@ -144,7 +144,7 @@ class Transcript(GrowingRowList):
                 self._running[event.call] = self._event_rows.step(event)
                 self._append([self._running[event.call]])
             case events.Output() if step := self._running.get(event.call):
-                step.add_output(event.text)
+                step.add_output(event)
                 self.draw_soon(step)
             case events.Result() if step := self._running.pop(event.call, None):
                 step.result = event
