@@ -8,13 +8,26 @@ import uuid
 import psutil
 import pytest
 
-from tests.support.backends import on_every_backend, on_walled_backends
+from tests.support.backends import on_backend, on_every_backend, on_walled_backends
 from tests.support.chat import Chat, contents, prose, shell, write, write_file
 from tests.support.model_server import calls, drops, fails, held, says
 from yologate.conversation import turn
-from yologate.protocol.commands import Exec, History, Open, RemoveConversation, Say, Stop, Timeline
+from yologate.protocol.commands import Answer, Exec, History, Open, RemoveConversation, Say, Stop, Timeline
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Answered, Busy, Delta, Error, Notice, Output, Recap, Reply, Result, Said, Undone
+from yologate.protocol.events import (
+    Answered,
+    Ask,
+    Busy,
+    Delta,
+    Error,
+    Notice,
+    Output,
+    Recap,
+    Reply,
+    Result,
+    Said,
+    Undone,
+)
 from yologate.runtime.thread import RuntimeThread
 
 
@@ -173,17 +186,29 @@ def test_a_background_command_is_started_read_and_stopped(backend, chat, model):
     assert (chat.statuses, contents(chat.root)) == (["ok"] * 4, {"server.log": b"up\n", "meanwhile": b"1"})
 
 
-@on_walled_backends
+@on_backend("none")
 def test_what_a_background_command_loses_is_judged_however_it_ends(backend, chat, model):
     write(chat.root, keep=prose("keep"), serve_sh="rm keep; sleep 600\n")
     chat.say("/yolo")
     model.script(calls(shell("sh serve.sh", background=True)))
-    assert chat.say("serve") is None
+    assert chat.answer(chat.say("serve"), True) is None
     chat.send(Stop())
     ask = chat.settle()
     assert ask.kinds == ["delete"]
     chat.answer(ask, False)
     assert (chat.root / "keep").read_text() == prose("keep")
+
+
+@on_walled_backends
+def test_a_loss_that_waits_does_not_happen_when_its_command_is_stopped(backend, chat, model):
+    write(chat.root, keep=prose("keep"), serve_sh="rm keep; sleep 600\n")
+    chat.say("/yolo")
+    model.script(calls(shell("sh serve.sh", background=True)))
+    assert chat.say("serve").kinds == ["delete"]
+    chat.until(Recap)
+    chat.send(Stop())
+    assert chat.until(Answered).outcome == "cancelled"
+    assert (chat.until(Result).tool, (chat.root / "keep").read_text()) == ("stop_process", prose("keep"))
 
 
 def test_a_vanished_workspace_is_an_error_and_the_conversation_goes_on(chat, model):
@@ -227,14 +252,15 @@ def test_a_background_command_that_ends_in_a_turn_neither_blocks_it_nor_escapes(
     chat.tell("go")
     chat.until(Result)
     release.set()
-    chat.until(Output)
+    ask = chat.until(Ask)
+    assert ask.kinds == ["delete"]
     second.set()
     chat.until(Result)
+    chat.send(Answer(ask.id, False))
+    chat.until(Output)
     chat.send(Stop())
     third.set()
-    ask = chat.settle()
-    assert ask.kinds == ["delete"]
-    chat.answer(ask, False)
+    assert chat.settle() is None
     assert sorted(contents(chat.root)) == ["keep", "new", "serve.sh"]
 
 
@@ -244,9 +270,10 @@ def test_a_background_command_that_the_app_ended_is_reported(backend, chat, mode
     chat.say("/yolo")
     model.script(calls(shell("sh serve.sh", background=True)))
     chat.say("serve")
+    chat.until(Recap)
     chat.link.close()
     with contextlib.closing(RuntimeThread()) as link:
-        assert "interrupted" in Chat(link, chat.root).until(Notice).text
+        assert "Stopped in the background: sh serve.sh" in Chat(link, chat.root).until(Notice).text
     assert (chat.root / "keep").read_text() == prose("keep")
 
 

@@ -2,7 +2,7 @@
 
 import socket
 
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtWidgets import QPlainTextEdit, QPushButton
 
 from tests.support.backends import on_backend
 from tests.support.servers import SERVER, listed, write_server
@@ -25,8 +25,9 @@ def test_a_server_is_listed_with_its_port_and_output_and_is_stopped(backend, use
     user.open("one").sees(f"<b>up</b> on {port}", panel)
     socket.create_connection(("127.0.0.1", port)).close()
     user.sees("served", panel)
-    user.click(next(it for it in user.shown(type(user.named("Stop")), panel) if "details" in it.accessibleName()))
+    user.click(next(it for it in user.shown(QPushButton, panel) if it.accessibleName() == "Show the details"))
     assert user.shown(QPlainTextEdit, panel)[0].toPlainText() == f"<b>up</b> on {port}\nserved"
+    user.until(lambda: panel.geometry().bottom() < user.window.chat.composer.y())
     user.click("Stop")
     user.until(panel.isHidden)
     assert (workspace.root / "saved").read_text() == "at the start\nat the end\n"

@@ -31,10 +31,12 @@ class _CommandView(QFrame):
         self.call, self._tail, self._resized = command.call, "", resized
         summary = ElidedLabel(command.command)
         self._last_line = ElidedLabel(tone="muted")
-        self._output = named(QPlainTextEdit(), tr("Output"))
+        self._output = styled(named(QPlainTextEdit(), tr("Output")), kind="bare")
         self._output.setReadOnly(True)
         self._output.setFixedHeight(_OUTPUT_HEIGHT)
-        self._output.hide()
+        self._details = frame(down(frame(down(self._output), "code", x=4, y=2)))
+        self._details.setContentsMargins(0, 2, 8, 6)
+        self._details.hide()
         for widget in (summary, self._last_line, self._output):
             widget.setFont(code_font())
         self._ports = label(kind="badge", tone="accent")
@@ -43,7 +45,7 @@ class _CommandView(QFrame):
         self._fold = Button(tr("Show the details"), self._toggle, "flat", "right", icon_only=True)
         mark = GlyphLabel("busy", "accent", tr("Running in the background"))
         self._last_line.setContentsMargins(24, 0, 8, 3)
-        layout = down(across(mark, summary, self._ports, self._stop, self._fold), self._last_line, self._output, gap=0)
+        layout = down(across(mark, summary, self._ports, self._stop, self._fold), self._last_line, self._details, gap=0)
         lay(self, layout)
         layout.setContentsMargins(12, 2, 4, 4)
 
@@ -58,13 +60,13 @@ class _CommandView(QFrame):
         self._tail = (self._tail + readable(text[-_TAIL_CHARACTERS:]))[-_TAIL_CHARACTERS:]
         shown = self._tail.rstrip() or tr("No output yet.")
         self._last_line.say(shown.rpartition("\n")[2])
-        if not self._output.isHidden():
+        if not self._details.isHidden():
             self._output.setPlainText(visible(shown))
             self._output.moveCursor(QTextCursor.MoveOperation.End)
 
     def _toggle(self) -> None:
-        unfolds = self._output.isHidden()
-        self._output.setVisible(unfolds)
+        unfolds = self._details.isHidden()
+        self._details.setVisible(unfolds)
         self._last_line.setVisible(not unfolds)
         self._fold.say(*((tr("Hide the details"), "down") if unfolds else (tr("Show the details"), "right")))
         self.add_output("")
