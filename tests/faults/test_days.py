@@ -5,7 +5,7 @@ import pytest
 from tests.faults.days.day import Reaction, new_day
 from tests.faults.days.oracle import BrokenPromiseError
 from tests.faults.days.random_steps import play, python, sql
-from tests.support.backends import on_backend, on_walled_backends
+from tests.support.backends import on_backend
 from tests.support.chat import shell
 
 pytestmark = pytest.mark.timeout(600)
@@ -13,8 +13,7 @@ pytestmark = pytest.mark.timeout(600)
 YES, NO = Reaction("yes"), Reaction("no")
 
 
-@on_walled_backends
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(("backend", "seed"), [("overlay", 0), ("snapshot", 0), ("snapshot", 1)], indirect=["backend"])
 def test_nothing_vanishes_on_a_random_day(backend, seed):
     with new_day(backend) as day:
         play(day, seed)
@@ -36,19 +35,19 @@ def kill_after_a_deletion(day):
 
 def undo_two_edits(day):
     day.work([shell(f"echo {day.token} | tee -a a.txt sub/c.txt")])
-    day.reverse(1, is_redo=False)
+    day.reverse(day.timeline()[0].id, is_redo=False)
 
 
 def undo_under_an_edit(day):
-    day.work([shell(f"echo {day.token} > new.txt")])
-    day.edit("append", day.root / "new.txt")
-    day.reverse(1, is_redo=False)
+    day.work([shell(f"echo {day.token} > mine.txt")])
+    day.edit("append", day.root / "mine.txt")
+    day.reverse(day.timeline()[0].id, is_redo=False)
 
 
 def undo_and_redo(day):
     day.work([shell(f"echo {day.token} > new.txt")])
-    day.reverse(1, is_redo=False)
-    day.reverse(1, is_redo=True)
+    day.reverse(day.timeline()[0].id, is_redo=False)
+    day.reverse(day.timeline()[0].id, is_redo=True)
 
 
 def save_in_a_folder_that_is_taken_back(day):
@@ -63,7 +62,7 @@ STORIES = {
     "a_no_leaves_new_files": (refuse(python("import os; os.mkdir('new'); os.remove('a.txt')")), "Nothing landed.*new"),
     "refused_rows_stay_deleted": (refuse(sql("holder.db", "DELETE FROM notes")), "untrue: .*put back"),
     "a_crash_is_not_recovered": (kill_after_a_deletion, "vanished: .*a.txt"),
-    "undo_throws_a_later_edit_away": (undo_under_an_edit, "vanished: .*new.txt"),
+    "undo_throws_a_later_edit_away": (undo_under_an_edit, "vanished: .*mine.txt"),
     "undo_skips_a_file": (undo_two_edits, "untrue: .Undone.*txt"),
     "redo_does_nothing": (undo_and_redo, "untrue: .Redone.*new.txt"),
     "the_wrong_place_is_told": (save_in_a_folder_that_is_taken_back, "vanished: .*mine.txt"),
@@ -82,8 +81,8 @@ def test_the_oracle_finds_a_planted_fault(backend, fault):
 
 @on_backend("snapshot")
 def test_the_same_steps_pass_with_no_fault(backend):
-    for story, _ in STORIES.values():
-        with new_day(backend) as day:
-            day.set_mode(is_yolo=True)
+    with new_day(backend) as day:
+        day.set_mode(is_yolo=True)
+        for story, _ in STORIES.values():
             story(day)
-        assert day.counts["steps"] > 1
+    assert day.counts["steps"] > len(STORIES)

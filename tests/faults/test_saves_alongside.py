@@ -84,3 +84,21 @@ def test_what_stays_of_a_stopped_command_is_a_step(day):
 def test_a_conflict_does_not_say_that_nothing_landed_when_something_stays(day):
     day.work([shell(f"echo {day.token} >> holder.log; {DELETION}")], [saving(day.root / "sub/c.txt")])
     assert "Only some of it could be taken back" in told(day)
+
+
+def test_a_save_in_a_removed_folder_does_not_hide_the_removal(day):
+    removal = python("import shutil; shutil.rmtree('sub')")
+    day.work([shell(f"{removal}; {day.pause}")], [saving(day.root / "sub/d.txt"), Reaction("no")])
+    assert "('delete', 'sub/c.txt')" in told(day)
+    assert (day.root / "sub/c.txt").exists()
+
+
+def test_a_removed_file_whose_place_was_taken_is_kept(day):
+    day.work([shell(f"{DELETION}; {day.pause}")], [saving(day.root / "sub/c.txt")])
+    assert "It removed sub/c.txt" in told(day)
+
+
+def test_a_row_that_took_a_deleted_key_and_was_then_overwritten_is_kept(day):
+    deletion, update = sql("holder.db", "DELETE FROM notes"), sql("holder.db", "UPDATE notes SET text = ''")
+    day.work([shell(f"{deletion}; {day.pause}; {update}")], [Reaction("yes"), Reaction("no")])
+    assert "Not all rows of holder.db could be put back" in told(day)

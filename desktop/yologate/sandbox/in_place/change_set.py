@@ -131,9 +131,9 @@ def net_changes(log: ChangeLog, is_temporary: Callable[[Path], bool]) -> list[Ch
         or not is_unchanged(log.copies.get(path, log.place(path)), path)
     ]
     changes += [Move(Path(path), Path(source)) for path, source in moves.items()]
-    for path in _outermost(log.departures.keys() - sources):
-        # What someone else has put there since is not the command's to remove.
-        if path not in taken and taken.isdisjoint(parents(path)) and not os.path.lexists(path):
+    # What someone else has put there since is not the command's to remove.
+    for path in _outermost({path for path in log.departures.keys() - sources if not os.path.lexists(path)}):
+        if path not in taken and taken.isdisjoint(parents(path)):
             changes.append(Remove(Path(path)))
     for original, (before, mode) in log.modes.items():
         place = log.place(original)

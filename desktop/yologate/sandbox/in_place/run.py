@@ -23,7 +23,7 @@ from yologate.sandbox.in_place.shared_files import (
 from yologate.sandbox.outside_attempts import is_database
 from yologate.sandbox.snapshot.displaced_files import LOG_FILE, DisplacedFiles, snapshot_folder
 from yologate.text.translation import tr
-from yologate.undo.files import DISK, remove_tree, scan
+from yologate.undo.files import DISK, Copier, remove_tree, scan, size_of
 from yologate.undo.store import has_landed
 from yologate.workspace.changes import Change, ChangeSet, FileView, Put
 from yologate.workspace.temporary_files import TemporaryFiles
@@ -80,12 +80,28 @@ class InPlaceRun(CommandRun):
             self._tell_kept(
                 tr("It changed {paths}, which someone else had just saved.", paths=_names(workspace, others))
             )
+        if superseded := self._keep_superseded(temporary):
+            names = _names(workspace, superseded)
+            self._tell_kept(tr("It removed {paths}, and someone else has saved another there since.", paths=names))
         # These hold whatever the verdict.
         self._first_notices = list(self.notices)
 
     def _tell_kept(self, sentence: str) -> None:
         self._keeps_folder = True
         self.notices.append(f"{sentence} {tr('The other versions are in {folder}.', folder=self._log.kept.folder)}")
+
+    def _keep_superseded(self, temporary: TemporaryFiles) -> list[str]:
+        """Removed originals whose place someone else has taken. That is no change of the command's to ask about."""
+        log, found = self._log, []
+        for original, place in log.departures.items():
+            if not os.path.lexists(original) or log.origin(original) != original or temporary.holds(Path(original)):
+                continue
+            is_removed = log.is_kept(place) or temporary.holds(Path(place))
+            if is_removed and database_of(original) == original and size_of(Path(place)):
+                if not log.is_kept(place):
+                    Copier().copy(DISK, Path(place), Path(log.new_place(original)))
+                found.append(original)
+        return found
 
     def _with_databases(self, changes: list[Change]) -> list[Change]:
         """An open database is read through SQLite, since its bytes say little and keep changing."""
@@ -157,7 +173,7 @@ class InPlaceRun(CommandRun):
             if path in self._log.copies and is_database(self._log.copies[path]) and is_database(path):
                 self._copy_now(path)
                 shown = self._workspace.show(Path(path))
-                if cause := restore_rows(path, *self._databases[path]):
+                if cause := restore_rows(path, *self._databases[path]) or self._locks.problems.get(path):
                     self._tell_kept(tr("Not all rows of {path} could be put back: {cause}.", path=shown, cause=cause))
                 else:
                     text = tr(

@@ -81,14 +81,18 @@ def _copy_bytes(database: str, log_bytes: int, target: str) -> None:
     shutil.copymode(database, target)
 
 
-def _update_copy(database: str, log_bytes: int, copy: str, is_first: bool) -> None:
+def _update_copy(database: str, log_bytes: int, copy: str, left: str | None) -> str:
+    """Gives it what others saved since the command's previous commit, which `left` shows. Says what did not fit."""
     with tempfile.TemporaryDirectory(dir=os.path.dirname(copy)) as folder:
-        _copy_bytes(database, log_bytes, earlier := f"{folder}/earlier")
-        if is_first:
-            copy_database(earlier, f"{folder}/copy")
-            os.replace(f"{folder}/copy", copy)
-        else:
-            _run("add", copy, earlier)
+        _copy_bytes(database, log_bytes, f"{folder}/bytes")
+        copy_database(f"{folder}/bytes", later := f"{folder}/later")
+        if left is None:
+            os.replace(later, copy)
+            return ""
+        copy_database(left, f"{folder}/left")
+        if problem := repeat_changes(copy, f"{folder}/left", later) or _run("add", copy, later):
+            os.rename(later, f"{copy}.{os.path.basename(folder)}")
+        return problem
 
 
 class DatabaseLocks:
@@ -106,6 +110,8 @@ class DatabaseLocks:
         self._commits: dict[str, int] = {}
         self._recopies: Counter[str] = Counter()
         self._as_left: dict[str, str] = {}
+        # Why some rows that others saved are only in a further copy, beside the first.
+        self.problems: dict[str, str] = {}
 
     def note(self, call: Syscall, copies: Mapping[str, str]) -> None:
         """Before the call is made."""
@@ -122,14 +128,16 @@ class DatabaseLocks:
     def _before_unlock(self, database: str, before: _WalIndex, copy: str) -> None:
         if (now := _WalIndex.read(database)).commits == before.commits:
             return
-        self._as_left.pop(database, None)
+        left = self._as_left.pop(database, None)
         self._recopies[database] = count = self._recopies[database] + 1
         size = os.stat(database).st_size + now.log_bytes
         if now.commits != before.commits + 1 or count > MAX_RECOPIES or count * size > MAX_RECOPIED_BYTES:
             return
         # The first commit that is seen may be that of another program, which got the lock just before.
         if count <= 2 or self._commits.get(database) != before.commits:
-            _update_copy(database, before.log_bytes if before.salt == now.salt else 0, copy, is_first=count == 1)
+            log_bytes = before.log_bytes if before.salt == now.salt else 0
+            if problem := _update_copy(database, log_bytes, copy, None if count == 1 else left or copy):
+                self.problems[database] = problem
         _copy_bytes(database, now.log_bytes, left := f"{copy}.after")
         self._commits[database], self._as_left[database] = now.commits, left
 
