@@ -236,6 +236,7 @@ class FileSupervisor:
             self.originals.others.opening(name.path, zone != "temporary")
             with self._making(name, zone):
                 if self.zones.readable.take_spare(name.path, is_folder=False):
+                    self.originals.others.moved_in(name.path)
                     descriptor, mode = os.open(name.path, flags & ~os.O_EXCL), self._umasks.masked(call)
                 else:
                     descriptor = os.open(name.path, flags | os.O_EXCL, call.mode if mode is None else mode)

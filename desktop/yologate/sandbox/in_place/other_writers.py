@@ -75,6 +75,11 @@ class OtherWriters:
             self._drain()
         self._expect(path, inotify.CLOSE_WRITE)
 
+    def moved_in(self, path: str) -> None:
+        """For a new file that we have just renamed into place."""
+        if os.path.dirname(path) in self._folders.values():
+            self._expect(path, inotify.MOVED_TO)
+
     def renaming(self, source: str, target: str, swaps: bool, matters: bool) -> None:
         if matters:
             self._watch(target)
