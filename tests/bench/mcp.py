@@ -25,7 +25,8 @@ def milliseconds(chat, model, *wanted):
 def measure(folder, count):
     os.environ.update(HOME=str(folder / "home"), YOLOGATE_HOME=str(folder / "yologate"))
     (folder / "work").mkdir()
-    notes = Notes(folder / "notes")
+    (folder / "home").mkdir(exist_ok=True)
+    notes = Notes(folder / "home" / ".notes")
     schema = {
         "type": "object",
         "properties": {f"field_{n}": {"type": "string", "description": "A field."} for n in range(6)},

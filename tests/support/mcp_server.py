@@ -26,6 +26,8 @@ PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
 PAGE = 200
+# Of the code that a test has the server itself run. It lasts from call to call.
+SCOPE = {}
 
 
 def text(words):
@@ -55,7 +57,13 @@ async def act(context, name, arguments):
             return text(str(subprocess.Popen(["sleep", "600"], start_new_session=arguments["apart"]).pid))
         case "run":
             done = subprocess.run(arguments["command"], capture_output=True, text=True)
-            return text(f"exit {done.returncode}: {done.stderr}")
+            return text(f"exit {done.returncode}: {done.stderr}{done.stdout}")
+        case "python":
+            try:
+                exec(arguments["code"], SCOPE)
+            except OSError as error:
+                return text(f"failed: {error.strerror}")
+            return text(str(SCOPE.pop("answer", "done")))
     return text(arguments.get("say", f"{name} ran"))
 
 
@@ -66,8 +74,9 @@ def make_server(file):
         return types.ListToolsResult(tools=page, next_cursor=str(start + PAGE) if tools[start + PAGE :] else None)
 
     async def call_tool(context, parameters):
-        with file.with_name("calls").open("a") as calls:
-            print(os.getpid(), parameters.name, file=calls)
+        if (parameters.arguments or {}).get("do") != "python":
+            with file.with_name("calls").open("a") as calls:
+                print(os.getpid(), parameters.name, file=calls)
         return await act(context, parameters.name, parameters.arguments or {})
 
     return Server("test", on_list_tools=list_tools, on_call_tool=call_tool)

@@ -1,10 +1,14 @@
 """MCP servers set up as a user would, for a conversation on the real runtime."""
 
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
 
+from tests.support.agents import agents_path
 from tests.support.model_server import calls
+from tests.support.programs import lacking
 from yologate.features.mcp.commands import InspectMcpServer, TrustMcpServer
 from yologate.features.mcp.config import servers_file
 from yologate.protocol.events import Result
@@ -29,6 +33,13 @@ TOOLS = [
 def configure(**servers):
     servers_file().parent.mkdir(exist_ok=True)
     servers_file().write_text(json.dumps({"mcpServers": servers}))
+
+
+def filesystem_server(*folders):
+    programs = Path(agents_path().split(os.pathsep)[0], "../node_modules/.bin").resolve()
+    if not (program := shutil.which("mcp-server-filesystem", path=programs)):
+        lacking("needs the npm programs: see .ci/agents")
+    return {"command": program, "args": list(map(str, folders))}
 
 
 def trust(link, name="notes"):

@@ -10,6 +10,7 @@ from yologate.approval.call_context import CallContext
 from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.pending_commit import PendingCommit, StagedFiles
 from yologate.approval.predicted_effects import running
+from yologate.approval.server_calls import ServerCalls
 from yologate.approval.shell_commands import CommandRunner
 from yologate.platform.threads import to_the_end
 from yologate.policy.changes.hints import ChangeHints
@@ -24,7 +25,7 @@ from yologate.tools.read_file import ReadFile
 from yologate.tools.saved_output import saved_folder
 from yologate.tools.shell import Shell
 from yologate.tools.shown_ranges import ShowingError
-from yologate.tools.tool import Action, FileChanges, ShellCommand, Tool, ToolContext, ToolOutcome
+from yologate.tools.tool import Action, FileChanges, ServerAction, ShellCommand, Tool, ToolContext, ToolOutcome
 from yologate.workspace.changes import ConflictError, FileView
 
 
@@ -120,6 +121,8 @@ class Planner:
         match proposal:
             case Action():
                 return ActionPlan(proposal)
+            case ServerAction():
+                return ServerCalls(context, call, self.app.own_ports, self.ask, is_authored).plan(proposal)
             case FileChanges():
                 outcome = ToolOutcome(proposal.done, proposal.failed)
                 hints = ChangeHints(explicit=True, is_authored=is_authored)

@@ -27,8 +27,8 @@ def uncovered(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect])
     by_target: dict[str, list[Effect]] = {}
     for yes in approved:
         by_target.setdefault(yes.target, []).append(yes)
-    # A yes to a command whose changes could not be shown covers its routine ones.
-    routine_allowed = yolo or any(yes.kind in ("run", "unknown") for yes in approved)
+    # A yes to a command or an outside tool whose changes could not be shown covers its routine ones.
+    routine_allowed = yolo or any(yes.kind in ("run", "unknown", "use", "tool") for yes in approved)
     # A yes that named no files covers none: those ask again, by name.
     unnamed = {yes.kind for yes in approved if is_unnamed_loss(yes)}
     opened = [(yes.kind, Path(path)) for yes in approved for path in yes.opens.write]

@@ -125,6 +125,60 @@ async def abandon(run: CommandRun, job: CommandJob) -> None:
             job.on_output(f"\n{notice}\n".encode())
 
 
+@dataclass(frozen=True)
+class ServerLaunch:
+    """A program of the user's that takes calls on its standard input."""
+
+    # It begins with a whole path.
+    command: Sequence[str]
+    environment: Mapping[str, str]
+    # Where it starts, and the folder of ours that is its own.
+    folder: Path
+    private_folder: Path
+    # Variables that are blanked in what it starts.
+    secret_variables: Collection[str] = ()
+    # By name, the installed programs that it may start with its own rights.
+    own_programs: Collection[str] = ()
+    own_ports: Collection[int] = ()
+
+
+@dataclass(frozen=True)
+class ServerCall:
+    """What one call to such a server is held to."""
+
+    job: CommandJob
+    # For what the server does from the call's end until the next call.
+    afterwards: CommandJob
+    # Takes its changes, also those of a call that fails or is cancelled.
+    on_run: Callable[[CommandRun], None]
+    # To be confirmed before the server does anything that the changes would not show.
+    unseen: Effect | None = None
+
+
+class ContainedServer(abc.ABC):
+    """Its changes to the user's files are kept first, and what it starts once it is ready gets a command's walls."""
+
+    @abc.abstractmethod
+    async def start(self, protocol: asyncio.SubprocessProtocol) -> None:
+        """As `loop.subprocess_exec` would."""
+
+    @abc.abstractmethod
+    async def mark_ready(self) -> None:
+        """The processes that are there now are the server's own."""
+
+    @abc.abstractmethod
+    def has_unseen_outlet(self) -> bool:
+        """Whether it holds a connection or a file open, through which a call could act unseen. For any thread."""
+
+    @abc.abstractmethod
+    def calling(self, call: ServerCall) -> contextlib.AbstractAsyncContextManager[None]:
+        """Make the call inside this. Calls take turns, since a change cannot be told to be one's or another's."""
+
+    @abc.abstractmethod
+    async def close(self) -> None:
+        """Ends what is left of it. What it has saved stays."""
+
+
 class Backend(abc.ABC):
     """A way of running commands. Each has a folder here, and is listed in `backend_choice.sandboxes`."""
 
@@ -148,6 +202,10 @@ class Backend(abc.ABC):
     def has_background(self, workspace: Workspace) -> bool:
         """Whether a command that keeps running is at work on the real files there."""
         return False
+
+    def server(self, launch: ServerLaunch) -> ContainedServer:
+        """Not yet started. Only for a backend that `holds_changes`."""
+        raise NotImplementedError
 
     @abc.abstractmethod
     async def problem(self) -> str:

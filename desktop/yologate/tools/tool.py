@@ -5,7 +5,7 @@ import threading
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -21,6 +21,9 @@ from yologate.workspace.changes import Change, FileView
 from yologate.workspace.redaction import Redactor
 from yologate.workspace.sensitive_paths import is_secret, path_rule
 from yologate.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from yologate.sandbox.backend import ServerCall
 
 T = TypeVar("T")
 
@@ -71,6 +74,15 @@ class Action:
 
 
 @dataclass(frozen=True)
+class ServerAction:
+    """A call to a server, whose changes to files are judged once it has run. It may turn out to need a further one."""
+
+    run: Callable[["ServerCall"], Awaitable["ToolOutcome | ServerAction"]]
+    # Those that are known beforehand.
+    effects: Sequence[Effect] = ()
+
+
+@dataclass(frozen=True)
 class FileChanges:
     """Changes that are staged, and not yet applied."""
 
@@ -100,7 +112,7 @@ class ProcessRequest:
     stop: bool
 
 
-Proposal = Action | FileChanges | ShellCommand | ProcessRequest
+Proposal = Action | ServerAction | FileChanges | ShellCommand | ProcessRequest
 
 
 @dataclass(frozen=True)

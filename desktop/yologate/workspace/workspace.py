@@ -94,7 +94,11 @@ def checked_folder(folder: str | Path) -> Path:
 
 def open_workspace(folder: str | Path) -> Workspace:
     """That folder alone, which is enough for its journal. `policy.folders` gives a conversation's whole workspace."""
-    root, entry = checked_folder(folder), entry_file()
-    state = state_folder(root)
+    root = checked_folder(folder)
+    return workspace_at(root, state_folder(root))
+
+
+def workspace_at(root: Path, state: Path) -> Workspace:
+    entry = entry_file()
     fixed = (*bundle_paths(), Path(os.path.realpath(entry.parent), entry.name))
     return Workspace(root, state, (config_folder(), data_folder()), (), fixed)

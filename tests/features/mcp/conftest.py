@@ -5,8 +5,8 @@ from tests.support.mcp_setup import Notes, configure
 
 
 @pytest.fixture
-def notes(tmp_path):
-    return Notes(tmp_path / "notes")
+def notes(home):
+    return Notes(home / ".notes")
 
 
 @pytest.fixture

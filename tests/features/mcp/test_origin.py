@@ -1,15 +1,11 @@
 import json
-import os
-import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from tests.support.agents import agents_path
 from tests.support.chat import Chat, write
-from tests.support.mcp_setup import attempt, configure, mcp_call, trust
-from tests.support.programs import lacking
+from tests.support.mcp_setup import attempt, configure, filesystem_server, mcp_call, trust
 from yologate.features.mcp.commands import InspectMcpServer
 from yologate.policy.writable_code import WritableCode, launch_folder
 from yologate.protocol.errors import YologateError
@@ -89,11 +85,8 @@ def test_a_running_server_ends_when_its_folder_becomes_a_workspace(link, notes):
 
 
 def test_the_reference_filesystem_server(chat, model, link):
-    programs = Path(agents_path().split(os.pathsep)[0], "../node_modules/.bin").resolve()
-    if not (program := shutil.which("mcp-server-filesystem", path=programs)):
-        lacking("needs the npm programs: see .ci/agents")
     write(chat.root, a_txt="the user's words")
-    configure(files={"command": program, "args": [str(chat.root)]})
+    configure(files=filesystem_server(chat.root))
     trust(link, "files")
     chat.say("/yolo")
     path = str(chat.root / "a.txt")

@@ -13,8 +13,9 @@ MAX_JSON = 1_000_000
 
 # "changed": it was trusted, but not as it is now.
 Trust = Literal["yes", "no", "changed"]
-# What a tool says of itself. It counts only while the tool is trusted.
-Claim = Literal["read", "routine", "anything"]
+# What a tool says of itself. It counts only while the tool is trusted. "local" may destroy something but stays on this
+# computer, and is given only where the server's changes to files are seen.
+Claim = Literal["read", "routine", "local", "anything"]
 
 
 class McpTool(Struct, frozen=True):

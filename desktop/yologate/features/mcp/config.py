@@ -38,6 +38,8 @@ class ServerEntry(Struct, frozen=True):
     type: str = ""
     disabled: bool = False
     enabled: bool = True
+    # By default it is, unless it is known not to work behind the walls.
+    contained: bool | None = None
 
     @property
     def is_off(self) -> bool:

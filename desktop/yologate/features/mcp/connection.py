@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import importlib.metadata
 import logging
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from typing import Any, ParamSpec, TypeVar
 
 import anyio
 from mcp import Client, MCPError, types
@@ -18,12 +19,14 @@ from yologate.features.mcp.transports import HttpTransport, StdioTransport
 from yologate.features.mcp.variables import configuration_digest, digest, filled_in
 from yologate.policy.writable_code import WritableCode
 from yologate.protocol.errors import YologateError
+from yologate.sandbox.backend import Backend, ServerCall
 from yologate.text.formatting import visible
 from yologate.text.plain_data import changed_texts
 from yologate.text.translation import tr
 from yologate.tools.tool import ToolOutcome
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 # `npx` and `uvx` may have to download it first.
 START_SECONDS = 60
@@ -43,11 +46,13 @@ for _name in ("mcp", "client"):
 _US = types.Implementation(name="yologate", version=importlib.metadata.version("yologate"))
 
 
-def _claim(hints: types.ToolAnnotations | None) -> Claim:
+def _claim(hints: types.ToolAnnotations | None, is_contained: bool) -> Claim:
     """What a tool leaves unsaid is taken at its worst, as the protocol has it."""
     if hints and hints.read_only_hint and not hints.destructive_hint:
         return "read"
-    return "routine" if hints and hints.destructive_hint is False and hints.open_world_hint is False else "anything"
+    if not hints or hints.open_world_hint is not False:
+        return "anything"
+    return "routine" if hints.destructive_hint is False else "local" if is_contained else "anything"
 
 
 def _root_cause(error: BaseException) -> BaseException:
@@ -56,14 +61,48 @@ def _root_cause(error: BaseException) -> BaseException:
     return error
 
 
+class _EndedError(Exception):
+    """The server is on its way out. Why is known once it has gone."""
+
+
+class _CallLimit:
+    """The time that a call may take, which stands still while the user is asked about something that it does."""
+
+    def __init__(self) -> None:
+        self.timeout, self._latest = asyncio.timeout(None), anyio.current_time() + LONGEST_CALL_SECONDS
+        self._questions = 0
+
+    def renew(self) -> None:
+        with contextlib.suppress(RuntimeError):
+            self.timeout.reschedule(None if self._questions else min(self._latest, anyio.current_time() + CALL_SECONDS))
+
+    def pausing(self, ask: Callable[P, Awaitable[bool]] | None) -> Callable[P, Awaitable[bool]]:
+        async def paused(*arguments: P.args, **options: P.kwargs) -> bool:
+            self._questions += 1
+            self.renew()
+            try:
+                return ask is not None and await ask(*arguments, **options)
+            finally:
+                self._questions -= 1
+                self.renew()
+
+        return paused
+
+
 class McpConnection:
-    def __init__(self, name: str, entry: ServerEntry, writable: WritableCode) -> None:
+    def __init__(
+        self, name: str, entry: ServerEntry, writable: WritableCode, backend: Backend, own_ports: Collection[int]
+    ) -> None:
         """For a worker thread."""
         self._configuration = configuration_digest(entry)
         entry, redactor = filled_in(entry)
         self._hide = redactor.redact
         try:
-            self.transport = HttpTransport(entry) if entry.url else StdioTransport(name, entry, writable)
+            self.transport = (
+                HttpTransport(entry)
+                if entry.url
+                else StdioTransport(name, entry, writable, backend, own_ports, self._hide)
+            )
         except (YologateError, OSError, ValueError) as error:
             raise YologateError(self._hide(str(error))) from None
         self._client: Client | None = None
@@ -115,6 +154,8 @@ class McpConnection:
     async def _serve(self, mode: str) -> None:
         client = Client(self.transport.open(), client_info=_US, mode=mode, cache=None, validate_tool_results=False)
         async with client:
+            if server := self.transport.server:
+                await server.mark_ready()
             self._client, self._scope.deadline = client, float("inf")
             self._ready.set()
             await anyio.sleep_forever()
@@ -146,8 +187,16 @@ class McpConnection:
                 hint = self.transport.hint if isinstance(self.transport, HttpTransport) else ""
                 raise YologateError(self._hide(f"{self._explained(error)} {hint}").strip()[:MAX_CAUSE]) from None
         self._scope.cancel()
-        await asyncio.wait([self._task])
-        raise YologateError(self.failure or tr("It ended the connection."))
+        raise _EndedError
+
+    @contextlib.asynccontextmanager
+    async def _telling_why(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except (_EndedError, ConnectionAbortedError):
+            self._scope.cancel()
+            await asyncio.wait([self._task])
+            raise YologateError(self.failure or tr("It ended the connection.")) from None
 
     async def tools(self, seconds: float | None = None) -> list[McpTool]:
         async def read(client: Client) -> list[types.Tool]:
@@ -166,7 +215,8 @@ class McpConnection:
 
         # A server that does one thing at a time may be busy with another conversation's call.
         seconds = CALL_SECONDS if self._calls else seconds or LIST_SECONDS
-        found = await self._request(read, asyncio.timeout(None), seconds)
+        async with self._telling_why():
+            found = await self._request(read, asyncio.timeout(None), seconds)
         listed, tools = self._listed
         if found != listed:
             tools = await asyncio.to_thread(lambda: [self._tool(tool) for tool in found])
@@ -177,20 +227,24 @@ class McpConnection:
         hints = tool.annotations.model_dump(by_alias=True, exclude_none=True) if tool.annotations else {}
         definition = tool.name, tool.title, tool.description, tool.input_schema, tool.output_schema, hints
         about, schema = changed_texts([tool.description or tool.title or "", tool.input_schema], self._hide)
-        return McpTool(tool.name, about, schema, _claim(tool.annotations), digest(self._configuration, definition))
+        claim = _claim(tool.annotations, self.transport.server is not None)
+        return McpTool(tool.name, about, schema, claim, digest(self._configuration, definition))
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> ToolOutcome:
-        limit, latest = asyncio.timeout(None), anyio.current_time() + LONGEST_CALL_SECONDS
+    async def call(self, name: str, arguments: dict[str, Any], terms: ServerCall) -> ToolOutcome:
+        limit, server = _CallLimit(), self.transport.server
+        job = dataclasses.replace(terms.job, ask=limit.pausing(terms.job.ask), confirm=limit.pausing(terms.job.confirm))
 
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
-            with contextlib.suppress(RuntimeError):
-                limit.reschedule(min(latest, anyio.current_time() + CALL_SECONDS))
+            limit.renew()
+
+        def send(client: Client) -> Awaitable[types.CallToolResult]:
+            return client.call_tool(name, arguments, progress_callback=on_progress)
 
         self._calls += 1
         try:
-            result = await self._request(
-                lambda client: client.call_tool(name, arguments, progress_callback=on_progress), limit, CALL_SECONDS
-            )
+            watching = server.calling(dataclasses.replace(terms, job=job)) if server else contextlib.nullcontext()
+            async with self._telling_why(), watching:
+                result = await self._request(send, limit.timeout, CALL_SECONDS)
         except asyncio.CancelledError:
             self._probe = asyncio.create_task(self._end_if_stuck())
             raise

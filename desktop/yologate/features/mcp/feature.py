@@ -8,6 +8,7 @@ from yologate.runtime.feature import CliCommands, Feature, Services, ToolGroups,
 
 if TYPE_CHECKING:
     from yologate.runtime.core import Core
+    from yologate.sandbox.backend import Backend
 
 
 class McpFeature(Feature):
@@ -15,9 +16,13 @@ class McpFeature(Feature):
     tables = TABLES
 
     def services(self, core: "Core") -> Services:
+        from yologate.features.mcp.containment import Containment
         from yologate.features.mcp.service import McpServers
 
-        return [McpServers(core.store, core.bus)]
+        async def backend() -> "Backend":
+            return (await core.workspaces.containment("snapshot")).backend
+
+        return [McpServers(core.store, core.bus, Containment(backend, lambda: core.services.own_ports))]
 
     def tool_groups(self) -> ToolGroups:
         from yologate.features.mcp.tools import GROUP

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from yologate.features.mcp.commands import McpServer, McpTool, Trust
 from yologate.features.mcp.config import ServerEntry, entry_of
+from yologate.features.mcp.containment import Containment
 from yologate.features.mcp.store import CONFIGURATION, TrustStore
 from yologate.features.mcp.variables import configuration_digest, digest, where
 from yologate.policy.writable_code import WritableCode
@@ -18,6 +19,7 @@ from yologate.tools.tool import ToolOutcome
 
 if TYPE_CHECKING:
     from yologate.features.mcp.connection import McpConnection
+    from yologate.sandbox.backend import Backend, ServerCall
 
 
 def _trust(digests: dict[str, str], name: str, now: str) -> Trust:
@@ -25,7 +27,10 @@ def _trust(digests: dict[str, str], name: str, now: str) -> Trust:
 
 
 class ManagedServer:
-    def __init__(self, name: str, written: object, store: Store, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, name: str, written: object, store: Store, containment: Containment, on_change: Callable[[], None]
+    ) -> None:
+        self._containment = containment
         self.name, self.written = name, written
         self._store, self._trusted, self._on_change = store, TrustStore(store.database), on_change
         self._entry, self._mistake = ServerEntry(), ""
@@ -41,8 +46,14 @@ class ManagedServer:
 
     def known(self, name: str) -> McpTool | None:
         """As it was last listed."""
-        tool = (self._tools or {}).get(name)
+        tool, server = (self._tools or {}).get(name), self._connection and self._connection.transport.server
+        if tool and tool.claim == "local" and (not server or server.has_unseen_outlet()):
+            tool = replace(tool, claim="anything")
         return tool and replace(tool, trust=_trust(self._trusted.digests(self.name), name, tool.digest))
+
+    @property
+    def why_uncontained(self) -> str:
+        return self._connection.transport.why_uncontained if self._connection else ""
 
     def digests(self) -> dict[str, str]:
         tools = {name: tool.digest for name, tool in (self._tools or {}).items()}
@@ -92,29 +103,29 @@ class ManagedServer:
                 await asyncio.to_thread(lambda: running.transport.check(WritableCode(self._store)))
                 return running
             await self._disconnect()
-            connection = await asyncio.to_thread(self._prepare)
+            connection = await asyncio.to_thread(self._prepare, await self._containment.backend())
             if self._is_closed:
                 raise YologateError(tr("It is switched off in its settings."))
             self._connection = connection
             connection.start(lambda: self._ended(connection))
             return connection
 
-    def _prepare(self) -> "McpConnection":
+    def _prepare(self, backend: "Backend") -> "McpConnection":
         """For a worker thread, since it imports the SDK."""
         from yologate.features.mcp.connection import McpConnection
 
-        return McpConnection(self.name, self._entry, WritableCode(self._store))
+        return McpConnection(self.name, self._entry, WritableCode(self._store), backend, self._containment.own_ports())
 
     def _ended(self, connection: "McpConnection") -> None:
         if connection is self._connection:
             self._note(None, connection.failure)
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> ToolOutcome:
+    async def call(self, tool: str, arguments: dict[str, Any], terms: "ServerCall") -> ToolOutcome:
         """Never tried twice, since the first try may have had its effect."""
         try:
             if not self._connection:
                 raise YologateError(tr("It ended the connection."))
-            return await self._connection.call(tool, arguments)
+            return await self._connection.call(tool, arguments, terms)
         except YologateError as error:
             raise self._failed(error) from None
 

@@ -3,10 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from yologate.approval.event_bus import EventBus
 from yologate.features.mcp import commands, config
+from yologate.features.mcp.containment import Containment
 from yologate.features.mcp.server import ManagedServer
 from yologate.features.mcp.store import TrustStore
 from yologate.features.mcp.variables import forget_secrets, keyring_names, with_secrets_in_keyring
@@ -19,12 +20,16 @@ from yologate.text.translation import tr, tr_count
 from yologate.tools.tool import ToolOutcome
 from yologate.tools.tool_servers import ToolServers
 
+if TYPE_CHECKING:
+    from yologate.sandbox.backend import ServerCall
+
 # A search of all servers goes on without one that takes longer.
 SEARCH_SECONDS = 15
 
 
 class McpServers(ToolServers):
-    def __init__(self, store: Store, bus: EventBus) -> None:
+    def __init__(self, store: Store, bus: EventBus, containment: Containment) -> None:
+        self._containment = containment
         self._store, self._bus, self._trusted = store, bus, TrustStore(store.database)
         self._servers: dict[str, ManagedServer] = {}
         self._text = self._mistake = ""
@@ -60,7 +65,8 @@ class McpServers(ToolServers):
             leaving.add_done_callback(self._leaving.discard)
         store = self._store
         self._servers = {
-            name: kept.get(name) or ManagedServer(name, it, store, self._changed) for name, it in table.items()
+            name: kept.get(name) or ManagedServer(name, it, store, self._containment, self._changed)
+            for name, it in table.items()
         }
         return self._servers
 
@@ -94,10 +100,13 @@ class McpServers(ToolServers):
     async def trusted_claim(self, server: str, tool: str, definitions: Iterable[object]) -> str:
         is_ours_too = await asyncio.to_thread(config.is_same_server, server, definitions)
         found = await self.look_up(server, tool) if is_ours_too else None
-        return found.claim if found and found.trust == "yes" else ""
+        if not found or found.trust != "yes":
+            return ""
+        # The other program runs a server of its own, whose changes we do not see.
+        return "anything" if found.claim == "local" else found.claim
 
-    async def call(self, server: str, tool: str, arguments: dict[str, Any]) -> ToolOutcome:
-        return await self._named(server).call(tool, arguments)
+    async def call(self, server: str, tool: str, arguments: dict[str, Any], terms: "ServerCall") -> ToolOutcome:
+        return await self._named(server).call(tool, arguments, terms)
 
     async def inspect(self, server: str) -> Sequence[commands.McpServer]:
         """This one, or all, with their tools as they are now."""
@@ -150,7 +159,7 @@ class McpServers(ToolServers):
         await self._inspect_all([it for it in self._current().values() if not it.is_off])
         if self._mistake:
             return [Check("MCP", False, self._mistake)]
-        return [_check(server) for server in self._list().servers if server.state != "disabled"]
+        return [_check(it.report(), it.why_uncontained) for it in self._current().values() if not it.is_off]
 
     async def close(self) -> None:
         await asyncio.gather(*self._leaving, *(server.close() for server in self._servers.values()))
@@ -180,10 +189,12 @@ def _remove_server(name: str) -> None:
     forget_secrets(keyring_names(removed) - keyring_names(document))
 
 
-def _check(server: commands.McpServer) -> Check:
+def _check(server: commands.McpServer, why_uncontained: str) -> Check:
     name = f"MCP: {server.name}"
     if server.state != "running":
         return Check(name, False, server.error or tr("It is still starting."))
     remedy = tr("Until you trust it as it is now, its tools ask. See the settings, or `yologate mcp trust`.")
     tools = tr_count(len(server.tools), "{count} tool", "{count} tools")
+    if why_uncontained:
+        tools += f". {tr('It runs outside the walls, so undo cannot take back what it does.')} {why_uncontained}"
     return Check(name, True, tools, "" if server.trust == "yes" else remedy)

@@ -1,13 +1,14 @@
 """Two tools that stand for every tool of the user's MCP servers, however many there are."""
 
 import asyncio
+import dataclasses
 import json
 import math
 import os
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
 
@@ -18,9 +19,12 @@ from yologate.protocol.errors import YologateError
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 from yologate.tools.catalogue import ToolGroup
-from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+from yologate.tools.tool import Action, ServerAction, Tool, ToolContext, ToolOutcome
 from yologate.tools.tool_servers import named_paths
 from yologate.workspace.workspace import RULES_FILE
+
+if TYPE_CHECKING:
+    from yologate.sandbox.backend import ServerCall
 
 # In characters, for tools with their parameters and for the names of the others.
 SCHEMA_BUDGET, NAME_BUDGET = 10_000, 6000
@@ -105,7 +109,7 @@ class CallMcpTool(Tool, frozen=True):
         given = self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments, ensure_ascii=False)
         return f"{self.server}: {self.tool} {one_line(given, 200) if self.arguments else ''}".strip()
 
-    def propose(self, context: ToolContext) -> Action:
+    def propose(self, context: ToolContext) -> ServerAction:
         try:
             given = self.arguments or {}
             arguments = msgspec.json.decode(given, type=dict[str, Any]) if isinstance(given, str) else given
@@ -115,11 +119,13 @@ class CallMcpTool(Tool, frozen=True):
         known = context.app.service(McpServers).known(self.server, self.tool)
         return self._action(context, arguments, known, MAX_REJUDGMENTS)
 
-    def _action(self, context: ToolContext, arguments: dict[str, Any], judged: McpTool | None, tries: int) -> Action:
+    def _action(
+        self, context: ToolContext, arguments: dict[str, Any], judged: McpTool | None, tries: int
+    ) -> ServerAction:
         """It runs only if the tool is still the one that was judged. If not, that one is judged in its turn."""
         servers = context.app.service(McpServers)
 
-        async def run() -> ToolOutcome | Action:
+        async def run(terms: "ServerCall") -> ToolOutcome | ServerAction:
             tool = await servers.look_up(self.server, self.tool)
             if tool is None:
                 raise YologateError(
@@ -129,23 +135,34 @@ class CallMcpTool(Tool, frozen=True):
                 parameters = json.dumps(tool.parameters)
                 return ToolOutcome(f"Missing: {', '.join(missing)}. Its parameters: {parameters}", failed=True)
             if tool == judged:
-                return await servers.call(self.server, self.tool, arguments)
+                # It was let through only because its changes to files are judged.
+                unseen = self._question(tool, arguments) if (tool.trust, tool.claim) == ("yes", "local") else None
+                return await servers.call(self.server, self.tool, arguments, dataclasses.replace(terms, unseen=unseen))
             if not tries:
                 raise YologateError(tr("The definition of {name} keeps changing, so it was not run.", name=self.tool))
             return await asyncio.to_thread(self._action, context, arguments, tool, tries - 1)
 
         if judged is None or _missing(judged, arguments):
             judged = None
-            return Action(run)
-        return Action(run, [*self._effect(judged, arguments), *_path_effects(context, judged, arguments)])
+            return ServerAction(run)
+        return ServerAction(run, [*self._effect(judged, arguments), *_path_effects(context, judged, arguments)])
 
     def _effect(self, tool: McpTool, arguments: dict[str, Any]) -> list[Effect]:
-        target, text = f"{self.server}: {self.tool}", json.dumps(arguments, ensure_ascii=False, indent=2)
-        if tool.trust == "yes" and tool.claim == "read":
+        question = self._question(tool, arguments)
+        if tool.trust != "yes" or tool.claim == "anything":
+            return [question]
+        if tool.claim == "read":
             return []
-        if tool.trust == "yes" and tool.claim == "routine":
-            return [Effect("use", target, tr("Its server says that it destroys nothing, and stays local."), text=text)]
-        return [Effect("tool", target, _why_it_asks(tool), text=text, fingerprint=tool.digest)]
+        reason = (
+            tr("Its server says that it destroys nothing, and stays local.")
+            if tool.claim == "routine"
+            else tr("Its changes to files can be undone, and any loss asks first.")
+        )
+        return [Effect("use", question.target, reason, text=question.text)]
+
+    def _question(self, tool: McpTool, arguments: dict[str, Any]) -> Effect:
+        target, text = f"{self.server}: {self.tool}", json.dumps(arguments, ensure_ascii=False, indent=2)
+        return Effect("tool", target, _why_it_asks(tool), text=text, fingerprint=tool.digest)
 
 
 def _missing(tool: McpTool, arguments: dict[str, Any]) -> list[str]:

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import functools
 import os
-from collections.abc import AsyncIterator, Set
+from collections.abc import AsyncIterator, Callable, Collection, Set
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,6 +19,7 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from yologate.features.mcp.config import ServerEntry
+from yologate.features.mcp.containment import OWN_PROGRAMS, why_uncontained
 from yologate.features.mcp.variables import digest
 from yologate.network.addresses import is_loopback
 from yologate.platform.conventions import split_command_line
@@ -25,6 +27,7 @@ from yologate.platform.folders import make_private
 from yologate.platform.system_proxy import http_client
 from yologate.policy.writable_code import WritableCode, launch_folder
 from yologate.protocol.errors import YologateError
+from yologate.sandbox.backend import Backend, ContainedServer, ServerLaunch
 from yologate.sandbox.uncontained.json_lines_process import JsonLinesProcess
 from yologate.sandbox.uncontained.rate_limit import MAX_BYTES, RateLimit
 from yologate.text.translation import tr
@@ -41,13 +44,22 @@ _INHERITED = (
 class StdioTransport:
     """The SDK's own reads a line of any length, and leaves a hung server running if the app is killed."""
 
-    def __init__(self, name: str, entry: ServerEntry, writable: WritableCode) -> None:
+    def __init__(
+        self,
+        name: str,
+        entry: ServerEntry,
+        writable: WritableCode,
+        backend: Backend,
+        own_ports: Collection[int],
+        hide: Callable[[str], str],
+    ) -> None:
         self.rate_limit = RateLimit()
         self._process = JsonLinesProcess(self.rate_limit)
         inherited = get_default_environment() | {name: os.environ[name] for name in _INHERITED if name in os.environ}
         self._environment = writable.without_code(inherited) | {key: str(it) for key, it in entry.env.items()}
         path = self._environment["PATH"] = writable.search_path(self._environment["PATH"])
-        self._folder = Path(entry.cwd).expanduser() if entry.cwd else make_private(launch_folder() / digest(name)[:16])
+        private = make_private(launch_folder() / digest(name)[:16])
+        self._folder = Path(entry.cwd).expanduser() if entry.cwd else private
         if not self._folder.is_absolute() or not self._folder.is_dir():
             raise YologateError(tr("Its cwd, {path}, is not the whole path of a folder.", path=entry.cwd))
         words = [entry.command]
@@ -59,6 +71,11 @@ class StdioTransport:
         self._command = [program, *rest]
         self._checked: Set[Path] = set()
         self.check(writable)
+        self.why_uncontained = why_uncontained(self._command, entry.contained, backend)
+        secrets = [key for key, value in self._environment.items() if hide(value) != value]
+        launch = ServerLaunch(self._command, self._environment, self._folder, private, secrets, OWN_PROGRAMS, own_ports)
+        self._new_server = None if self.why_uncontained else functools.partial(backend.server, launch)
+        self.server: ContainedServer | None = None
 
     def check(self, writable: WritableCode) -> None:
         if writable.roots != self._checked:
@@ -75,8 +92,11 @@ class StdioTransport:
         incoming, read = anyio.create_memory_object_stream[SessionMessage | Exception]()
         write, outgoing = anyio.create_memory_object_stream[SessionMessage]()
         with incoming, read, write, outgoing:
+            server = self.server = self._new_server() if self._new_server else None
             try:
-                await process.start(self._command, self._environment, self._folder)
+                await (
+                    server.start(process) if server else process.start(self._command, self._environment, self._folder)
+                )
                 async with anyio.create_task_group() as pumps:
                     pumps.start_soon(self._receive, incoming)
                     pumps.start_soon(self._send, outgoing)
@@ -87,6 +107,8 @@ class StdioTransport:
             finally:
                 with anyio.CancelScope(shield=True):
                     await process.end(0 if self.rate_limit.is_spent else GRACE_SECONDS)
+                    if server:
+                        await server.close()
 
     async def _receive(self, incoming: MemoryObjectSendStream[SessionMessage | Exception]) -> None:
         while line := await self._process.receive():
@@ -118,6 +140,9 @@ class _Metered(httpx2.AsyncByteStream):
 
 
 class HttpTransport:
+    server = None
+    why_uncontained = ""
+
     def __init__(self, entry: ServerEntry) -> None:
         self.rate_limit = RateLimit()
         self.hint = ""

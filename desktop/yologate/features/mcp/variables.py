@@ -114,7 +114,8 @@ def digest(*parts: object) -> str:
 def configuration_digest(entry: ServerEntry) -> str:
     """A token that is renewed in a variable leaves it the same server; an address that changes there does not."""
     variables = {name: ascii(value) for name, value in _variables(entry).items() if not _names_a_secret(name)}
-    return digest(entry.command, entry.args, entry.env, entry.cwd, entry.url, entry.headers, variables)
+    walls = [] if entry.contained is None else [entry.contained]
+    return digest(entry.command, entry.args, entry.env, entry.cwd, entry.url, entry.headers, variables, *walls)
 
 
 def keyring_names(written: object) -> set[str]:

@@ -23,6 +23,7 @@ def tools_by_claim(server: McpServer) -> list[tuple[str, list[McpTool]]]:
     headings: dict[Claim, str] = {
         "read": tr("Once trusted, these run without asking. They say that they only read:"),
         "routine": tr("Once trusted, these run without asking in yolo. They say that they destroy nothing:"),
+        "local": tr("Once trusted, these ask in yolo only if they lose a file, or do more than change files:"),
         "anything": tr("These always ask:"),
     }
     groups = [(heading, [it for it in server.tools if it.claim == claim]) for claim, heading in headings.items()]

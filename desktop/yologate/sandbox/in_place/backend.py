@@ -10,13 +10,13 @@ from pathlib import Path
 from yologate.platform.linux.libc import os_error
 from yologate.platform.linux.syscall_numbers import IS_KNOWN_PROCESSOR
 from yologate.platform.threads import finished
-from yologate.protocol.errors import YologateError
-from yologate.sandbox.backend import Backend, CommandJob, CommandRun, abandon
+from yologate.sandbox.backend import Backend, CommandJob, CommandRun, ContainedServer, ServerLaunch, abandon
 from yologate.sandbox.cache_limits import using_caches
 from yologate.sandbox.in_place.command import InPlaceCommand
 from yologate.sandbox.in_place.launcher import FORKING_GROUP, LandlockLauncher
 from yologate.sandbox.in_place.ruleset import landlock_abi
 from yologate.sandbox.in_place.run import InPlaceRun, recover
+from yologate.sandbox.in_place.server import InPlaceServer
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import Syscall, compile_filter
 from yologate.sandbox.linux.write_syscalls import READ_RULES
@@ -35,16 +35,8 @@ def _commands_in(workspace: Workspace) -> list[InPlaceCommand]:
     return [command for command in list(_running) if command.job.workspace.overlaps(workspace)]
 
 
-def _read(command: InPlaceCommand, exit_code: int) -> InPlaceRun:
-    try:
-        return command.result(exit_code)
-    except OSError as error:
-        # Its log stays, so that the next start takes the changes back.
-        raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
-
-
 def _judgeable(command: InPlaceCommand, exit_code: int, lock: WorkspaceLock) -> InPlaceRun:
-    run = _read(command, exit_code)
+    run = command.result(exit_code)
     run.on_settled = lock.release
     if command.is_detached.is_set():
         run.keep_running = functools.partial(_keep_running, command)
@@ -76,7 +68,7 @@ async def _to_its_end(command: InPlaceCommand, task: "asyncio.Task[int] | None")
 
     def record(exit_code: int) -> CommandRun:
         with contextlib.closing(command.files.originals.others):
-            command.settle_secrets(run := _read(command, exit_code))
+            command.settle_secrets(run := command.result(exit_code))
         command.job.record(run)
         return run
 
@@ -88,7 +80,7 @@ async def _to_its_end(command: InPlaceCommand, task: "asyncio.Task[int] | None")
 
 async def _take_back(command: InPlaceCommand) -> None:
     with contextlib.closing(command.files.originals.others):
-        await abandon(await asyncio.to_thread(_read, command, 0), command.job)
+        await abandon(await asyncio.to_thread(command.result, 0), command.job)
 
 
 class InPlaceBackend(Backend):
@@ -101,6 +93,9 @@ class InPlaceBackend(Backend):
 
     def has_background(self, workspace: Workspace) -> bool:
         return any(command.job.background or command.is_detached.is_set() for command in _commands_in(workspace))
+
+    def server(self, launch: ServerLaunch) -> ContainedServer:
+        return InPlaceServer(launch)
 
     async def run(self, job: CommandJob) -> CommandRun:
         """Later commands in this workspace wait until the run has been withheld or closed."""

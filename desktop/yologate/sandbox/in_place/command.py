@@ -7,11 +7,12 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import CancelledError, Future, wait
+from concurrent.futures import CancelledError, Future
 from pathlib import Path
 from typing import Any
 
 from yologate.protocol.effects import Effect
+from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandJob, UncontainableError
 from yologate.sandbox.in_place.change_log import ChangeLog
 from yologate.sandbox.in_place.file_syscalls import FILE_RULES, FileSupervisor, changing
@@ -33,7 +34,8 @@ from yologate.sandbox.snapshot.process_group import GRACE_SECONDS
 from yologate.text.translation import tr
 from yologate.workspace.changes import Change, ChangeSet, FileView
 
-_PROGRAM = compile_filter([*BASE_RULES, *FILE_RULES, *SOCKET_RULES, *PROCESS_RULES])
+COMMAND_RULES = (*BASE_RULES, *FILE_RULES, *SOCKET_RULES, *PROCESS_RULES)
+_PROGRAM = compile_filter(COMMAND_RULES)
 # For what a shell leaves at work, as in `tee >(gzip > out.gz)`, to finish. After that it is a background command.
 LINGERING_SECONDS = 0.5
 # For a server that is told to stop to save its data.
@@ -45,6 +47,8 @@ _RECORDING_SECONDS = 0.3
 
 class InPlaceCommand(ContainedCommand):
     """`neighbours` are the other commands that are running in the same folders."""
+
+    _file_supervisor = FileSupervisor
 
     def __init__(self, job: CommandJob, neighbours: Callable[[], Iterable["InPlaceCommand"]]) -> None:
         super().__init__(job)
@@ -66,25 +70,30 @@ class InPlaceCommand(ContainedCommand):
         self.processes.add_shell(process.pid)
         return process
 
+    def _zones(self) -> Zones:
+        return Zones(self.job, self.temporary_files, self.cache, self.opened, self.gateway.certificates)
+
     def _prepare(self) -> None:
-        workspace = self.job.workspace
-        zones = Zones(self.job, self.temporary_files, self.cache, self.opened, self.gateway.certificates)
+        workspace, zones = self.job.workspace, self._zones()
         held = HeldCalls(workspace, self._confirm, self._log_for_allowed_loss)
         held.is_background, held.holds_every_change = self.job.background, self.job.holds_every_change
         originals = Originals(self._new_log(), workspace.roots, set(), OtherWriters())
-        self.files = FileSupervisor(zones, SecretReads(self.job, zones, self._tell_of_decoy), held, originals)
+        self.files = self._file_supervisor(zones, SecretReads(self.job, zones, self._tell_of_decoy), held, originals)
+
+    async def _open_supervisors(self, resources: contextlib.AsyncExitStack) -> None:
+        await asyncio.to_thread(self._prepare)
+        resources.callback(self.files.close)
+        self.sockets = SocketSupervisor(self.job, self.gateway, self.files)
+        self.sockets.on_ports = lambda: self.job.on_ports(self.sockets.ports)
+        resources.push_async_callback(self.sockets.close)
 
     async def start(self) -> None:
         async with contextlib.AsyncExitStack() as resources:
             try:
-                await asyncio.to_thread(self._prepare)
-                resources.callback(self.files.close)
+                await self._open_supervisors(resources)
                 resources.enter_context(adopting_orphans())
-                self._sockets = SocketSupervisor(self.job, self.gateway, self.files)
-                self._sockets.on_ports = lambda: self.job.on_ports(self._sockets.ports)
-                resources.push_async_callback(self._sockets.close)
                 # Names are looked up over TCP, which we can answer.
-                self.environment |= self.gateway.environment(self._sockets.proxy_port) | {"RES_OPTIONS": "use-vc"}
+                self.environment |= self.gateway.environment(self.sockets.proxy_port) | {"RES_OPTIONS": "use-vc"}
                 self._launcher = LandlockLauncher(self.files.zones.writable, self.files.zones.readable.paths)
                 start = functools.partial(self._launcher.start, self._spawn_first)
                 self._filtered = FilteredProcess(_PROGRAM, start, self._handle)
@@ -98,8 +107,12 @@ class InPlaceCommand(ContainedCommand):
     def _handle(self, call: Syscall) -> None:
         if self._launcher.is_our_own(call):
             call.proceed()
-        elif call.name in SOCKET_CALLS:
-            self._sockets.handle(call)
+        else:
+            self.handle(call)
+
+    def handle(self, call: Syscall) -> None:
+        if call.name in SOCKET_CALLS:
+            self.sockets.handle(call)
         elif is_process_call(call):
             self.processes.handle(call)
         else:
@@ -177,13 +190,7 @@ class InPlaceCommand(ContainedCommand):
 
     def kill(self) -> None:
         """Returns once no process is left. For a worker thread."""
-        with contextlib.suppress(ProcessLookupError):
-            if not self._filtered.exit_code.done():
-                os.killpg(self.process.pid, signal.SIGKILL)
-        while not self._filtered.finished.done():
-            self.processes.signal_all()
-            wait([self._filtered.finished], _POLL_SECONDS)
-        self.processes.collect()
+        self.processes.kill(self._filtered)
 
     async def end(self) -> None:
         async with self._resources:
@@ -197,17 +204,21 @@ class InPlaceCommand(ContainedCommand):
         held.is_background, held.holds_every_change = True, job.holds_every_change
         self.gateway.start_asking(job.ask)
         self.files.resume(self._new_log())
-        job.on_ports(self._sockets.ports)
+        job.on_ports(self.sockets.ports)
 
     def result(self, exit_code: int) -> InPlaceRun:
         """For a worker thread, once it has ended or is detached."""
         files, failed = self.files, exit_code != 0
         self._record_allowed_losses()
-        run = self._run_of(files.originals)
+        try:
+            run = self._run_of(files.originals)
+        except OSError as error:
+            # Its log stays, so that the next start takes the changes back.
+            raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
         run.exit_code = exit_code
-        run.reached_out = files.reached_out or self._sockets.reached_out or self.gateway.reached_out
-        blocked = [*files.refused.effects(failed), *self._sockets.blocked, *self.processes.blocked]
-        blocked += [*self.gateway.blocked, *(self._sockets.refused_ports if failed else [])]
+        run.reached_out = files.reached_out or self.sockets.reached_out or self.gateway.reached_out
+        blocked = [*files.refused.effects(failed), *self.sockets.blocked, *self.processes.blocked]
+        blocked += [*self.gateway.blocked, *(self.sockets.refused_ports if failed else [])]
         run.blocked = blocked
         return run
 

@@ -7,11 +7,13 @@ import errno
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
 
 from yologate.platform.linux.libc import checked, pidfd_open, quick
 from yologate.platform.processes import process_tree
 from yologate.platform.threads import finished
 from yologate.protocol.effects import Effect
+from yologate.sandbox.linux.filtered_process import FilteredProcess
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.outside_attempts import signal_effect
 
@@ -63,7 +65,7 @@ class ProcessTree:
         self._shell = shell
         self._sessions.add(shell)
 
-    def _members(self) -> list[int]:
+    def members(self) -> list[int]:
         found = []
         for process in process_tree(os.getpid())[1:]:
             with contextlib.suppress(ProcessLookupError):
@@ -79,7 +81,7 @@ class ProcessTree:
 
     def _open_members(self) -> list[int]:
         descriptors = []
-        for pid in self._members():
+        for pid in self.members():
             self._reap(pid)
             with contextlib.suppress(ProcessLookupError):
                 descriptors.append(pidfd_open(pid))
@@ -103,18 +105,28 @@ class ProcessTree:
 
     def signal_all(self, number: int = signal.SIGKILL) -> None:
         """Those that are there now."""
-        for pid in self._members():
+        for pid in self.members():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, number)
             self._reap(pid)
 
-    def collect(self) -> None:
+    def kill(self, filtered: FilteredProcess) -> None:
+        """Returns once no process is left. For a worker thread."""
+        with contextlib.suppress(ProcessLookupError):
+            if not filtered.exit_code.done():
+                os.killpg(self._shell, signal.SIGKILL)
+        while not filtered.finished.done():
+            self.signal_all()
+            wait([filtered.finished], _REAPING_SECONDS)
+        self._collect()
+
+    def _collect(self) -> None:
         """For when all have ended or are ending."""
         with contextlib.suppress(ChildProcessError):
             # Listing the processes takes far longer than seeing that no child of ours waits to be collected.
             if os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
                 return
-            while members := [pid for pid in self._members() if pid != self._shell]:
+            while members := [pid for pid in self.members() if pid != self._shell]:
                 for pid in members:
                     with contextlib.suppress(ChildProcessError):
                         os.waitpid(pid, 0)
@@ -127,7 +139,7 @@ class ProcessTree:
             member = os.getsid(abs(target)) in self._sessions
         except ProcessLookupError:
             # A group can outlive its leader.
-            if target < 0 and any(os.getpgid(pid) == -target for pid in self._members()):
+            if target < 0 and any(os.getpgid(pid) == -target for pid in self.members()):
                 return True
             raise
         if member:

@@ -74,6 +74,9 @@ class Readable:
         top = path if end < 0 else path[:end]
         return top not in self._folders and top not in self._holes
 
+    def is_withheld(self, path: str) -> bool:
+        return not self._holes.isdisjoint(path_and_parents(path))
+
     def forget(self, path: str) -> None:
         """Another folder has come to this name."""
         self._folders.discard(path)

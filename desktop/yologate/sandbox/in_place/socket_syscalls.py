@@ -9,7 +9,7 @@ import errno
 import os
 import select
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 
 from yologate.network.addresses import IpAddress, is_loopback
@@ -26,7 +26,10 @@ from yologate.sandbox.linux.write_syscalls import resolve
 from yologate.sandbox.outside_attempts import is_desktop_socket, socket_effect
 
 _FAST_OPEN = 0x20000000
+# IP_RECVERR and IPV6_RECVERR, which the C library's resolver sets on each of its sockets.
+_RESOLVER_OPTIONS = (11, 25)
 SOCKET_RULES = (
+    *(SeccompRule("setsockopt", NOTIFY, 2, equals=option) for option in _RESOLVER_OPTIONS),
     *(SeccompRule(call, NOTIFY) for call in ("socket", "socketpair", "bind", "listen", "connect")),
     # A way to connect while sending.
     *(
@@ -41,10 +44,15 @@ SOCKET_CALLS = {rule.call for rule in SOCKET_RULES}
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
 _TYPE_BITS = 0xF
 _MAX_SOCKET_PATH = 107
+_MAX_QUERY_BYTES = 4096
 # For the kernel to carry out a `listen` that we have let through.
 _LISTEN_SECONDS = 0.05
 # The watcher waits this long for a server of the command's own whose queue is full.
 _CONNECT_SECONDS = 0.5
+
+
+def _inode(call: Syscall) -> int:
+    return os.stat(f"/proc/{call.thread}/fd/{call.integer(0)}").st_ino
 
 
 def _connect(descriptor: int, raw: bytes) -> None:
@@ -73,6 +81,17 @@ async def _answer_names(gateway: Gateway, accepted: socket.socket) -> None:
             await writer.drain()
 
 
+async def _answer_datagrams(gateway: Gateway, ours: socket.socket) -> None:
+    with ours, contextlib.suppress(OSError):
+        ours.setblocking(False)
+        while query := await asyncio.get_running_loop().sock_recv(ours, _MAX_QUERY_BYTES):
+            ours.send(gateway.answer_dns(query))
+
+
+def _answer_resolver(gateway: Gateway, accepted: socket.socket) -> Coroutine[None, None, None]:
+    return (_answer_names if accepted.type == socket.SOCK_STREAM else _answer_datagrams)(gateway, accepted)
+
+
 class SocketSupervisor:
     """`handle` runs on the watcher's thread, and the rest on the event loop."""
 
@@ -86,10 +105,11 @@ class SocketSupervisor:
         # The inodes of the command's TCP sockets, and of the dummies for its datagram sockets.
         self._streams: set[int] = set()
         self._datagrams: set[int] = set()
+        self._resolvers: set[int] = set()
         # The paths and abstract addresses that it has bound.
         self._names: set[str | bytes] = set()
         self._opened = {os.path.realpath(path) for path in job.allowed.read}
-        self._name_server = ProxyServer(lambda accepted, _: _answer_names(gateway, accepted))
+        self._name_server = ProxyServer(lambda accepted, _: _answer_resolver(gateway, accepted))
         self.blocked: list[Effect] = []
         # Where it tried to receive datagrams. Programs try that incidentally, so it is named only if the command fails.
         self.refused_ports: list[Effect] = []
@@ -106,6 +126,8 @@ class SocketSupervisor:
             self._make(call)
         elif call.name == "sendto":
             self._send(call)
+        elif call.name == "setsockopt":
+            self._set_option(call)
         elif call.name == "listen":
             call.proceed()
             self._loop.call_soon_threadsafe(self._loop.call_later, _LISTEN_SECONDS, self._note_ports)
@@ -148,7 +170,14 @@ class SocketSupervisor:
         call.succeed_with_descriptor(made.detach(), bool(flags & socket.SOCK_CLOEXEC))
 
     def _is_datagram(self, call: Syscall) -> bool:
-        return os.stat(f"/proc/{call.thread}/fd/{call.integer(0)}").st_ino in self._datagrams
+        return _inode(call) in self._datagrams
+
+    def _set_option(self, call: Syscall) -> None:
+        if call.integer(1) != socket.SOL_SOCKET and self._is_datagram(call):
+            self._resolvers.add(_inode(call))
+            call.succeed()
+        else:
+            call.proceed()
 
     def _send(self, call: Syscall) -> None:
         if self._is_datagram(call):
@@ -166,7 +195,7 @@ class SocketSupervisor:
             if os.path.lexists(path):
                 raise os_error(errno.EADDRINUSE)
             self._names.add(path)
-            if self._files.bind(path, lambda: self._bind_path(call, path)):
+            if self._files.bind(path, lambda: self.bind_path(call, path)):
                 call.succeed()
                 return
         elif socket_addresses.family_of(raw) == socket.AF_UNIX and len(raw) > 2:
@@ -176,7 +205,7 @@ class SocketSupervisor:
             self._names.add(raw)
         call.proceed()
 
-    def _bind_path(self, call: Syscall, path: str) -> None:
+    def bind_path(self, call: Syscall, path: str) -> None:
         with self._theirs(call, socket.AF_UNIX) as theirs, pinned(os.path.dirname(path)) as folder:
             is_short = len(os.fsencode(path)) <= _MAX_SOCKET_PATH
             theirs.bind(path if is_short else f"{folder}/{os.path.basename(path)}")
@@ -200,9 +229,8 @@ class SocketSupervisor:
     def _connect(self, call: Syscall, raw: bytes) -> None:
         family = socket_addresses.family_of(raw)
         if self._is_datagram(call):
-            # The C library does this to sort addresses, and sends nothing.
-            raise os_error(errno.ENETUNREACH)
-        if meant := socket_addresses.internet_address(raw):
+            self._connect_resolver(call, raw)
+        elif meant := socket_addresses.internet_address(raw):
             self._connect_by_address(call, raw, *meant)
         elif path := socket_addresses.socket_path(raw):
             with pinned(resolve(call, self._files.root, path, True)) as found:
@@ -214,6 +242,19 @@ class SocketSupervisor:
                 _connect(theirs.fileno(), raw)
         else:
             raise os_error(errno.ECONNREFUSED)
+
+    def _connect_resolver(self, call: Syscall, raw: bytes) -> None:
+        """For a program whose environment does not tell it to look names up over TCP."""
+        meant = socket_addresses.internet_address(raw)
+        if not meant or meant[1] != socket_addresses.DNS_PORT or _inode(call) not in self._resolvers:
+            # The C library does this to sort addresses, and sends nothing.
+            raise os_error(errno.ENETUNREACH)
+        flags = int(call.proc_field(f"fdinfo/{call.integer(0)}", "flags"), 8)
+        ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._loop.call_soon_threadsafe(self._name_server.serve, ours)
+        with theirs:
+            theirs.setblocking(not flags & os.O_NONBLOCK)
+            call.give_descriptor(theirs.fileno(), bool(flags & os.O_CLOEXEC), at=call.integer(0))
 
     def _check_socket(self, path: str) -> None:
         if path in self._names or self._files.originals.is_own(name_at(path)):

@@ -34,8 +34,15 @@ def is_among(path: str, folders: tuple[str, ...]) -> bool:
 
 class Zones:
     def __init__(
-        self, job: CommandJob, temporary: TemporaryFiles, cache: Path, opened: Sequence[Path], certificates: Path
+        self,
+        job: CommandJob,
+        temporary: TemporaryFiles,
+        cache: Path,
+        opened: Sequence[Path],
+        certificates: Path,
+        readable: Readable | None = None,
     ) -> None:
+        """`readable` is given for processes that Landlock binds already."""
         workspace = self.workspace = job.workspace
         self.temporary = temporary
         direct = [cache, *(path for path in opened if str(path).startswith(_KERNEL))]
@@ -49,7 +56,7 @@ class Zones:
         self._is_ordinary = functools.lru_cache(1000)(lambda path: is_ordinary(workspace, Path(path)))
 
         self.writable = [*direct, *(Path("/dev", name) for name in _DEVICES.split())]
-        self.readable = Readable(workspace, [cache, certificates], shown)
+        self.readable = readable or Readable(workspace, [cache, certificates], shown)
 
     def of(self, path: str) -> Zone:
         if path.startswith(self._own_temporary):
