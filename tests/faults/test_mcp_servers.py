@@ -142,6 +142,14 @@ def test_the_server_keeps_its_rights_and_what_it_starts_has_none(notes, call, ch
 
 
 @in_place
+def test_what_it_starts_may_use_the_servers_temporary_folder(notes, call):
+    folder = call("add", do="python", code="import tempfile; answer = tempfile.mkdtemp()").output
+    script = f"cd {folder}; echo converted >out; ln ~/.aws/cred* linked; ls; cat out"
+    assert call("add", do="run", command=["sh", "-c", script]).output.endswith("\nout\nconverted\n")
+    assert call("add", do="python", code=f"import shutil; shutil.rmtree('{folder}')").output == "done"
+
+
+@in_place
 def test_the_server_cannot_reach_yologate(notes, call, link):
     assert "failed" in call("look", do="python", code=f"open('{servers_file()}')\n").output
     with socket.create_server(("127.0.0.1", 0)) as web:
@@ -189,6 +197,8 @@ def test_rows_of_a_database_that_the_server_holds_open(notes, call, chat):
     assert "delete" in ask.kinds
     chat.answer(ask, False)
     assert call("look", do="python", code=counting).output.startswith("20")
+    chat.say("/safe")
+    assert call("look", do="python", code="pass").status == "ok"
 
 
 @in_place

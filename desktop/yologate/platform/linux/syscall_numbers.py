@@ -61,6 +61,7 @@ _CALLS: dict[str, tuple[int, int | None]] = {
     "process_vm_readv": (310, 270),
     "process_vm_writev": (311, 271),
     "setsockopt": (54, 208),
+    "prctl": (157, 167),
     "ptrace": (101, 117),
     "execve": (59, 221),
     "execveat": (322, 281),

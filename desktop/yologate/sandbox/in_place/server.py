@@ -21,7 +21,7 @@ from yologate.sandbox.in_place.run import InPlaceRun
 from yologate.sandbox.in_place.server_period import ServerPeriod
 from yologate.sandbox.in_place.server_pipes import ServerPipes
 from yologate.sandbox.in_place.server_processes import SERVER_RULES, open_files
-from yologate.sandbox.in_place.server_state import ServerState, StateZones
+from yologate.sandbox.in_place.server_state import ServerState, SharedZones, StateZones, UnkeptFiles
 from yologate.sandbox.in_place.server_syscalls import ServerSupervisor
 from yologate.sandbox.in_place.shared_files import database_of
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
@@ -75,7 +75,9 @@ class InPlaceServer(ContainedServer):
         self._zones, self._certificates = first.files.zones, first.gateway.certificates
         zones = StateZones(first.job, self._zones, first.cache, self._certificates)
         state = resources.enter_context(contextlib.closing(await asyncio.to_thread(ServerState, first.job, zones)))
-        self._supervisor = ServerSupervisor(self._launch, first, state)
+        shared = UnkeptFiles(first.job, SharedZones(first.job, self._zones, first.cache, self._certificates))
+        resources.callback(shared.close)
+        self._supervisor = ServerSupervisor(self._launch, first, state, shared)
         resources.callback(self._supervisor.processes.close)
         resources.push_async_callback(self._close_last_period)
         resources.enter_context(adopting_orphans())

@@ -11,7 +11,10 @@ from yologate.platform.linux.libc import closing
 from yologate.sandbox.linux.seccomp import NOTIFY, SeccompRule, Syscall, refuse
 
 STARTING_CALLS = ("execve", "execveat")
+_SET_MEMORY_MAP = 35
 SERVER_RULES = (
+    # Where its environment lies tells whether a process has run a program of its own.
+    SeccompRule("prctl", refuse(errno.EPERM), 0, equals=_SET_MEMORY_MAP),
     *(SeccompRule(call, NOTIFY) for call in STARTING_CALLS),
     # Landlock sees no difference between the two kinds of process, so one could take the other over.
     *(

@@ -84,8 +84,15 @@ class StateZones(Zones):
         return top is not None and (top in self.temporary_names or not os.path.lexists(top))
 
 
-class ServerState(FileSupervisor):
-    """Answers the server's own processes: all their reads, and the changes that are to its state."""
+class SharedZones(StateZones):
+    """Opens only the temporary files that the server has made for the programs that it starts."""
+
+    def of(self, path: str) -> Zone:
+        return "opened" if self.temporary.top_of(Path(path)) in self.temporary_names else "closed"
+
+
+class UnkeptFiles(FileSupervisor):
+    """Makes the changes that its zones open."""
 
     zones: StateZones
 
@@ -96,6 +103,10 @@ class ServerState(FileSupervisor):
 
     def note_umask(self) -> None:
         self._umasks.note_change()
+
+
+class ServerState(UnkeptFiles):
+    """Answers the server's own processes: all their reads, and the changes that are to its state."""
 
     def _read_file(self, call: Syscall, path: str, flags: int) -> None:
         zones = self.zones

@@ -15,7 +15,7 @@ from yologate.sandbox.in_place.file_calls import Name
 from yologate.sandbox.in_place.process_tree import is_process_call
 from yologate.sandbox.in_place.server_period import ServerPeriod
 from yologate.sandbox.in_place.server_processes import STARTING_CALLS, ServerProcesses
-from yologate.sandbox.in_place.server_state import ServerState, StateZones
+from yologate.sandbox.in_place.server_state import ServerState, StateZones, UnkeptFiles
 from yologate.sandbox.in_place.socket_syscalls import SOCKET_CALLS
 from yologate.sandbox.linux import socket_addresses
 from yologate.sandbox.linux.seccomp import Syscall
@@ -38,13 +38,13 @@ def _is_this_computer(address: IpAddress) -> bool:
 class ServerSupervisor:
     """`handle` runs on the watcher's thread."""
 
-    def __init__(self, launch: ServerLaunch, first: ServerPeriod, state: ServerState) -> None:
+    def __init__(self, launch: ServerLaunch, first: ServerPeriod, state: ServerState, shared: UnkeptFiles) -> None:
         self._launch, self.period, self._state = launch, first, state
         self.processes = ServerProcesses(launch.own_programs, launch.secret_variables)
         # The inodes of the sockets that the server's own processes have connected or bound.
         self.sockets: set[int] = set()
         # What the server has made in the temporary folders since it was ready, for the programs that it starts.
-        self._shared: set[Path] = set()
+        self._shared_files, self._shared = shared, shared.zones.temporary_names
         self._dispatching = threading.Lock()
 
     @property
@@ -62,6 +62,7 @@ class ServerSupervisor:
         with self._dispatching:
             if call.name == "umask":
                 self._state.note_umask()
+                self._shared_files.note_umask()
                 self.period.handle(call)
             elif self.processes.is_own(call.thread):
                 self._for_server(call)
@@ -82,12 +83,12 @@ class ServerSupervisor:
                 self._refuse_servers_memory(call)
             self.period.handle(call)
         elif self._shared and (names := self._changed_by(call)) and all(map(self._is_shared, names)):
-            self._state.handle(call)
+            self._shared_files.handle(call)
         else:
             self.period.handle(call)
 
     def _is_shared(self, name: Name) -> bool:
-        return self.zones.judged.temporary.top_of(Path(name.path)) in self._shared
+        return self._shared_files.zones.of(name.path) == "opened"
 
     def _refuse_servers_memory(self, call: Syscall) -> None:
         for _, path in named_paths(call, self._state.root):
