@@ -118,15 +118,25 @@ class Day:
         self._script.clear()
         if how == "stop":
             self._app.send(Stop(CHAT))
-            self._settle(lambda: not self._running)
+            self._settle()
+            # The first spares a server from before the turn.
+            self._app.send(Stop(CHAT))
+            self._settle(self._has_server_ended)
         else:
             app, self._app = self._app, None
             app.end(is_killed=how == "kill")
-            self._running = 0
             self._start()
         if self.server:
             self.server.close()
-        self.server = None
+        self.server, self._running = None, 0
+
+    def _has_server_ended(self):
+        with contextlib.suppress(ConnectionError):
+            while self.server and select.select([self.server], [], [], 0)[0]:
+                if not self.server.recv(4096):
+                    return True
+            return self.server is None
+        return True
 
     def _save(self, way, path):
         """As the user: by appending, or as an editor does, by renaming a new file over it."""
@@ -232,7 +242,8 @@ class Day:
         if self.oracle.was_named(self.root / "holder.log"):
             self._order_holder("reopen")
             self.oracle.check_nothing_vanished()
-        require(not (errors := complaints(self._folder / "log")), f"the app complained: {errors[-12:]}")
+        errors = [it for it in complaints(self._folder / "log") if not it.startswith("Stopped in the background")]
+        require(not errors, f"the app complained: {errors[-12:]}")
 
     def set_mode(self, is_yolo):
         with self._step("yolo" if is_yolo else "safe"):

@@ -52,7 +52,8 @@ STATEMENTS = [
     "INSERT INTO notes (text) VALUES ('{token}')",
     "DELETE FROM notes",
     "DELETE FROM notes WHERE id % 2",
-    "UPDATE notes SET text = '{token}'",
+    # Changing a single row is an edit, which needs no yes.
+    "UPDATE notes SET text = '{token}' WHERE (SELECT count(*) FROM notes) > 1",
     "SELECT count(*) FROM notes",
 ]
 
