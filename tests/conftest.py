@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import os
 
@@ -11,6 +12,8 @@ from tests.support.model_server import ScriptedModel, calls
 from tests.support.web_server import WebServer
 from yologate.protocol.events import Result
 from yologate.text.translation import choose_language
+from yologate.undo.files import remove_tree
+from yologate.workspace.temporary_files import claimed_anywhere
 from yologate.workspace.workspace import open_workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -32,7 +35,13 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("YOLOGATE_HOME", str(tmp_path / "yologate"))
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     choose_language("system")
-    return folder
+    yield folder
+    # Commands' temporary folders are in the real /tmp.
+    with pytest.MonkeyPatch.context() as patch, contextlib.suppress(OSError):
+        patch.setenv("YOLOGATE_HOME", str(tmp_path / "yologate"))
+        for path in claimed_anywhere():
+            if path.name.startswith("yologate-tmp-"):
+                remove_tree(path)
 
 
 @pytest.fixture

@@ -217,6 +217,7 @@ def test_the_shell_and_the_file_tools_share_temporary_files(do, chat, site):
         made = do(shell(f"cat {name}.a; echo from the shell > {name}.b; f=$(mktemp); echo more > $f; echo $f")).output
         assert made.startswith("from a tool\n")
         assert "from the shell" in do(("read_file", {"path": f"{name}.b"})).output
+        assert do(shell('echo x > "$TMPDIR"/x; rm "$TMPDIR"/x')).status == "ok"
         assert "more" in do(("read_file", {"path": made.split()[-1]})).output
         post = python(f"import urllib.request as web; web.urlopen('{site.url}', b'a=1')")
         assert chat.answer(do(shell(f"echo once >> {name}.b; {post}")), True) is None

@@ -15,6 +15,7 @@ from yologate.config.settings_file import load_settings
 from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Check, Step
 from yologate.store.store import Store
+from yologate.workspace.temporary_files import TemporaryFiles
 from yologate.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -117,3 +118,4 @@ class OpenWorkspaces:
         with self._lock:
             for journal in self._journals.values():
                 journal.close()
+                TemporaryFiles(journal.workspace).remove_folder_if_empty()

@@ -43,6 +43,7 @@ from yologate.text.translation import tr
 from yologate.tools.shell import StopProcess
 from yologate.tools.tool import ShellCommand, ToolOutcome
 from yologate.workspace.changes import FileView
+from yologate.workspace.temporary_files import TemporaryFiles
 
 # How long a background command is watched for an early end.
 EARLY_EXIT_SECONDS = 1.5
@@ -105,11 +106,12 @@ class CommandRunner:
         # A guarded agent keeps track of its own folder.
         self._state = ShellState() if isinstance(proposal, ExternalCommand) else copy.deepcopy(background.shell_state)
         self._text = self._state.prefix(self._command) + self._command
+        self._environment = {**context.environment, "TMPDIR": str(TemporaryFiles(context.workspace).folder())}
         self._analysis = analyse(
             self._text,
             context.workspace,
             view,
-            environment=context.environment,
+            environment=self._environment,
             may_fetch=context.fetches.is_plain,
             is_authored=is_authored,
         )
@@ -199,7 +201,7 @@ class CommandRunner:
         return CommandJob(
             prefix + self._command,
             context.workspace,
-            {**context.environment, **carried},
+            {**self._environment, **carried},
             self._report.take if self._report else capture.add,
             self._may_fetch,
             view,

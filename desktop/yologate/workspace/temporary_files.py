@@ -114,3 +114,9 @@ class TemporaryFiles:
         (top := temporary_folders()[0] / f"{_PREFIX}{secrets.token_hex(4)}").mkdir(0o700)
         self.claim([top])
         return top
+
+    def remove_folder_if_empty(self) -> None:
+        for top in self._own:
+            with contextlib.suppress(OSError):
+                if top.name.startswith(_PREFIX):
+                    top.rmdir()
