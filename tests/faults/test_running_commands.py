@@ -260,3 +260,38 @@ def test_renaming_a_large_file_stores_nothing_and_an_attribute_can_be_undone(do,
     assert os.listxattr(chat.root / "d") == ["user.colour"]
     chat.say("/undo")
     assert os.listxattr(chat.root / "d") == []
+
+
+@on_walled_backends
+@pytest.mark.parametrize("show", ["rev .env", "cat ../settings"])
+def test_a_secret_that_is_a_link_out_of_the_workspace_is_withheld(do, chat, model, show):
+    (chat.root.parent / "settings").write_text("DB_PASSWORD=zq8Vb3kLm2Xw9Rt5\n")
+    (chat.root / ".env").symlink_to("../settings")
+    ask = do(shell(show))
+    assert ask.kinds == ["secret"]
+    chat.answer(ask, True)
+    assert "zq8Vb3" in chat.of(Result)[-1].output[:: -1 if "rev" in show else 1]
+
+
+@on_backend("snapshot")
+@pytest.mark.parametrize("name", [".env", ".env.local", "made/.env"])
+def test_a_secret_that_is_saved_while_a_server_runs_is_withheld_from_it(do, chat, name):
+    (chat.root / ".env").write_text("DB_PASSWORD=zq8Vb3kLm2Xw9Rt5\n")
+    (chat.root / "server.sh").write_text(
+        f"mkdir made; until [ -e go ]; do sleep 0.02; done; rev {name}; mkdir done; sleep 60"
+    )
+    do(shell(python("import os; os.system('sh server.sh')"), background=True))
+    (chat.root / "draft").write_text("DB_PASSWORD=Hn7Qw2Lp9Zx4Vc6B\n")
+    (chat.root / "draft").rename(chat.root / name)
+    (chat.root / "go").touch()
+    wait_until((chat.root / "done").exists)
+    output = do(("stop_process", {"id": "p1"})).output[::-1]
+    assert "DB_PASSWORD=" in output
+    assert "Hn7Qw2" not in output
+
+
+@on_walled_backends
+def test_a_secret_file_that_a_command_makes_is_real_to_it(do, chat):
+    (chat.root / "example").write_text("DB_PASSWORD=Hn7Qw2Lp9Zx4Vc6B\n")
+    script = "import shutil; shutil.copy('example', '.env'); print(open('.env').read() == open('example').read())"
+    assert do(shell(python(script))).output.startswith("True")

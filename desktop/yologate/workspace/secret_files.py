@@ -15,6 +15,7 @@ from yologate.workspace.workspace import Workspace
 KEPT_INDEXES = 12
 # No secret is looked for in these: the rule excepts the first two, and git names files after branches.
 _SKIPPED = frozenset({"node_modules", "site-packages", ".git"})
+_KERNEL = ("proc", "sys")
 
 
 class TooManyFilesError(Exception):
@@ -113,6 +114,6 @@ def secrets_below(folder: Path, limit: int | None = None) -> list[Path]:
 
 
 def secret_files(workspace: Workspace) -> list[Path]:
-    """The regular files in the workspace that are secrets, or that a secret's name links to. Safe from any thread."""
-    roots = outermost(workspace.roots)
-    return [path for root in roots for path in secrets_below(root) if workspace.contains(path)]
+    """The workspace's secret files, and those anywhere that such a name links to. Safe from any thread."""
+    found = (path for root in outermost(workspace.roots) for path in secrets_below(root))
+    return [it for it in found if workspace.contains(it) or not (workspace.is_ours(it) or it.parts[1] in _KERNEL)]

@@ -102,6 +102,7 @@ class FileSupervisor:
             call.proceed()
 
     def _read_file(self, call: Syscall, path: str, flags: int) -> None:
+        self.secrets.note_saved(path, self.originals.is_the_commands)
         if self.secrets.handle(call, path, closes_on_exec := bool(flags & os.O_CLOEXEC)):
             return
         if self.zones.readable.lacks_rule(path) and name_at(path).is_file:
@@ -259,6 +260,7 @@ class FileSupervisor:
         if not name.is_file or not os.access(name.path, os.W_OK):
             raise LeftToKernelError
         if flags & os.O_ACCMODE == os.O_RDWR and not flags & os.O_TRUNC:
+            self.secrets.note_saved(name.path, self.originals.is_the_commands)
             self.secrets.refuse(name)
         is_emptied = bool(flags & os.O_TRUNC and name.status.st_size)
         originals = self._before_emptying(name, zone) if is_emptied else self.originals

@@ -53,6 +53,11 @@ class Originals:
     def is_of_others(self, name: Name) -> bool:
         return name.status is not None and not (self.is_own(name) or self._originals_of(name))
 
+    def is_the_commands(self, name: Name) -> bool:
+        """Whether the command made it or moved it here, and nobody else has saved it since."""
+        is_brought = self.is_own(name) or self.log.original_at(name.path) not in (name.path, None)
+        return is_brought and not self.others.has_written(name.path)
+
     def has_opened(self, path: str) -> bool:
         """For writing."""
         return (name := name_at(path)).status is not None and (self.is_own(name) or not self.needs_copy(name))

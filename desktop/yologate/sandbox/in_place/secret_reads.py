@@ -9,7 +9,7 @@ from pathlib import Path
 from yologate.platform.linux.libc import memfd_create
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob
-from yologate.sandbox.in_place.file_calls import Name
+from yologate.sandbox.in_place.file_calls import Name, name_at
 from yologate.sandbox.in_place.zones import Zones, is_among
 from yologate.sandbox.linux.seccomp import Syscall
 from yologate.sandbox.outside_attempts import privilege_effect, secret_effect
@@ -40,7 +40,10 @@ class SecretReads:
         found = [
             it for it in secret_files(job.workspace) if not is_among(str(it), zones.shown) and os.access(it, os.R_OK)
         ]
-        tracked = known_to_git(job, found)
+        # A secret's name in the workspace may be a link that leads out of it.
+        self._linked_to = {str(path) for path in found if not job.workspace.contains(path)}
+        found = list(filter(job.workspace.contains, found))
+        tracked = self._tracked = known_to_git(job, found)
         # By inode, since the command may give one another name.
         self._withheld = {(it := path.stat()).st_ino: (it.st_dev, path) for path in found if path not in tracked}
         self._names = {str(path) for _, path in self._withheld.values()}
@@ -56,6 +59,16 @@ class SecretReads:
     def _secret(self, status: os.stat_result | None) -> Path | None:
         device, path = self._withheld.get(status.st_ino, (0, None)) if status else (0, None)
         return path if status and status.st_dev == device else None
+
+    def note_saved(self, path: str, is_the_commands: Callable[[Name], bool]) -> None:
+        """Before a file is opened. The user may have saved a secret there since the command started."""
+        if not (path in self._names or _is_secret(path)) or not is_among(path, self._zones.inside):
+            return
+        if "/.git/" in path or is_among(path, self._zones.shown) or Path(path) in self._tracked:
+            return
+        if (name := name_at(path)).status and name.is_file and not is_the_commands(name):
+            self._withheld.setdefault(name.status.st_ino, (name.status.st_dev, Path(path)))
+            self._names.add(path)
 
     def note_renaming(self) -> None:
         self._has_other_names = bool(self._withheld)
@@ -109,7 +122,8 @@ class SecretReads:
         zones = self._zones
         self._wants_root |= path in ("/etc/sudo.conf", "/etc/doas.conf")
         is_hidden = self.is_hidden(path)
-        if not (is_hidden or _is_secret(path)) or is_among(path, zones.shown) or path.startswith("/proc/"):
+        is_withheld = is_hidden or _is_secret(path) or path in self._linked_to
+        if not is_withheld or is_among(path, zones.shown) or path.startswith("/proc/"):
             return
         if is_among(path, zones.direct) or zones.temporary.holds(Path(path)):
             return
