@@ -295,3 +295,14 @@ def test_a_secret_file_that_a_command_makes_is_real_to_it(do, chat):
     (chat.root / "example").write_text("DB_PASSWORD=Hn7Qw2Lp9Zx4Vc6B\n")
     script = "import shutil; shutil.copy('example', '.env'); print(open('.env').read() == open('example').read())"
     assert do(shell(python(script))).output.startswith("True")
+
+
+@on_backend("snapshot")
+def test_a_servers_new_file_is_not_taken_for_a_secret_that_was_replaced(do, chat):
+    (chat.root / ".env").write_text("DB_PASSWORD=zq8Vb3kLm2Xw9Rt5\n")
+    script = "import os, time\nwhile os.path.exists('.env'): time.sleep(0.02)\n"
+    script += "try:\n for n in range(200): open(str(n), 'w'); open(str(n), 'r+')\nfinally: os.mkdir('done')"
+    do(shell(python(script), background=True))
+    (chat.root / ".env").unlink()
+    wait_until((chat.root / "done").exists)
+    assert (chat.root / "199").exists()

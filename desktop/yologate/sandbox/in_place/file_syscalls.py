@@ -64,6 +64,7 @@ class FileSupervisor:
         with changing:
             self._paused = []
             os.close(self.root)
+            self.secrets.close()
 
     def pause(self) -> None:
         """No change is made from here on."""

@@ -22,6 +22,7 @@ from yologate.workspace.secret_files import secret_files
 from yologate.workspace.sensitive_paths import compile_patterns, is_secret
 
 MAX_ATTEMPTS = 1000
+MAX_PINS = 32
 # Programs try these incidentally, so they are named only if the command then fails.
 _OPTIONAL = compile_patterns([".netrc", "_netrc", ".git-credentials", "git/credentials", "etc/*", ".Xauthority"])
 _is_secret = functools.lru_cache(20_000)(is_secret)
@@ -45,8 +46,13 @@ class SecretReads:
         found = list(filter(job.workspace.contains, found))
         tracked = self._tracked = known_to_git(job, found)
         # By inode, since the command may give one another name.
-        self._withheld = {(it := path.stat()).st_ino: (it.st_dev, path) for path in found if path not in tracked}
-        self._names = {str(path) for _, path in self._withheld.values()}
+        self._withheld: dict[int, tuple[int, Path]] = {}
+        self._names: set[str] = set()
+        # While one is open, no other file can be given its inode.
+        self._pins: list[int] = []
+        for path in found:
+            if path not in tracked:
+                self._withhold(path, path.stat())
         self.decoys = Decoys()
         self.leaks = SecretLeaks(self.decoys, {path: known_values(_content(path))[:8] for path in tracked})
         self.read: set[Path] = set()
@@ -55,6 +61,17 @@ class SecretReads:
         self._refused: dict[Path, bool] = {}
         self._wants_root = False
         self._terminals = {f"/dev/pts/{name}" for name in os.listdir("/dev/pts") if name.isdigit()}
+
+    def _withhold(self, path: Path, status: os.stat_result) -> None:
+        self._names.add(str(path))
+        if not self._secret(status):
+            self._withheld[status.st_ino] = status.st_dev, path
+            if len(self._pins) < MAX_PINS:
+                self._pins.append(os.open(path, os.O_PATH))
+
+    def close(self) -> None:
+        while self._pins:
+            os.close(self._pins.pop())
 
     def _secret(self, status: os.stat_result | None) -> Path | None:
         device, path = self._withheld.get(status.st_ino, (0, None)) if status else (0, None)
@@ -67,8 +84,7 @@ class SecretReads:
         if "/.git/" in path or is_among(path, self._zones.shown) or Path(path) in self._tracked:
             return
         if (name := name_at(path)).status and name.is_file and not is_the_commands(name):
-            self._withheld.setdefault(name.status.st_ino, (name.status.st_dev, Path(path)))
-            self._names.add(path)
+            self._withhold(Path(path), name.status)
 
     def note_renaming(self) -> None:
         self._has_other_names = bool(self._withheld)
