@@ -306,3 +306,29 @@ def test_a_servers_new_file_is_not_taken_for_a_secret_that_was_replaced(do, chat
     (chat.root / ".env").unlink()
     wait_until((chat.root / "done").exists)
     assert (chat.root / "199").exists()
+
+
+BLOCKED = python("import os; open(os.path.expanduser('~/.toolrc'), 'w')")
+
+
+def allow_all(chat, ask):
+    while isinstance(ask, Ask):
+        ask = chat.answer(ask, True)
+
+
+@on_walled_backends
+@pytest.mark.parametrize("act", ["kill -USR1 $(cat pid)", "echo x > pipe", "echo x >> $TMPDIR/log"])
+def test_what_has_reached_a_server_is_not_done_twice(do, chat, act):
+    script = "mkfifo pipe; exec 3<>pipe 4>>$TMPDIR/log; trap 'echo x >&4' USR1; echo $$ > pid; "
+    do(shell(script + "while :; do read -t 0.02 line <&3 && echo x >&4; done", background=True))
+    allow_all(chat, do(shell(f"{act}; sleep 0.3; {BLOCKED}")))
+    assert do(shell("cat $TMPDIR/log")).output == "x\n"
+
+
+@on_backend("snapshot")
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_a_pipe_in_another_folder_is_written_to_only_after_a_yes(do, chat, home, is_allowed):
+    os.mkfifo(pipe := home / "player")
+    with open(os.open(pipe, os.O_RDWR | os.O_NONBLOCK), "rb", buffering=0) as reader:
+        assert chat.answer(do(shell(python(f"open('{pipe}', 'w').write('quit')"))), is_allowed) is None
+        assert reader.read() == (b"quit" if is_allowed else None)

@@ -190,8 +190,9 @@ class PendingCommit(CallPlan):
         if isinstance(source, CommandRun) and not self._is_withheld:
             self._is_withheld = True
             lasting = source.lasting and TemporaryChanges(source.lasting, self._temporary)
-            if lasting and lasting.others.changes:
+            if source.lasting and source.lasting.changes:
                 self.is_final = self.has_lasting_changes = True
+            if lasting and lasting.others.changes:
                 self._context.journal.adopt(lasting.others, self._label())
 
     def what_stays(self) -> str:

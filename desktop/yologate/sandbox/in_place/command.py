@@ -216,7 +216,7 @@ class InPlaceCommand(ContainedCommand):
             # Its log stays, so that the next start takes the changes back.
             raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
         run.exit_code = exit_code
-        run.reached_out = files.reached_out or self.sockets.reached_out or self.gateway.reached_out
+        run.reached_out = any(it.reached_out for it in (files, self.sockets, self.gateway, self.processes))
         blocked = [*files.refused.effects(failed), *self.sockets.blocked, *self.processes.blocked]
         blocked += [*self.gateway.blocked, *(self.sockets.refused_ports if failed else [])]
         run.blocked = blocked

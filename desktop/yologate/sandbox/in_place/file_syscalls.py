@@ -256,7 +256,7 @@ class FileSupervisor:
     def _open_existing(self, call: FileCall, name: Name, zone: Zone, flags: int) -> None:
         assert name.status
         if stat.S_ISFIFO(name.status.st_mode):
-            threading.Thread(target=call.open_fifo, args=(name.path,), name="fifo", daemon=True).start()
+            self._open_pipe(call, name, zone)
             return
         if not name.is_file or not os.access(name.path, os.W_OK):
             raise LeftToKernelError
@@ -271,6 +271,15 @@ class FileSupervisor:
         if is_emptied and self.held.is_background:
             originals.note_own(name.status)
         call.answer_with(descriptor)
+
+    def _open_pipe(self, call: FileCall, name: Name, zone: Zone) -> None:
+        """What goes into another program's pipe is in no log."""
+        if not self.originals.is_own(name):
+            if zone == "ordinary" and not self.held.is_background:
+                self.refused.note(name.path)
+                raise os_error(errno.EACCES)
+            self.reached_out = True
+        threading.Thread(target=call.open_fifo, args=(name.path,), name="fifo", daemon=True).start()
 
     def _make(self, call: FileCall, make: Callable[[str, int], None]) -> None:
         if (name := call.target()).status or (name.is_folder_only and call.operation != "mkdir"):

@@ -60,6 +60,8 @@ class ProcessTree:
         self._shell = 0
         self._sessions: set[int] = set()
         self.blocked: list[Effect] = []
+        # It has signalled a neighbour, which cannot be taken back.
+        self.reached_out = False
 
     def add_shell(self, shell: int) -> None:
         self._shell = shell
@@ -159,6 +161,7 @@ class ProcessTree:
         elif call.name == "kill" and any(tree._is_member(target) for tree in self._neighbours()):
             # Landlock would stop it.
             os.kill(target, call.integer(1))
+            self.reached_out |= call.integer(1) != 0
             call.succeed()
         elif which is not None and call.integer(which) == 0:
             call.succeed()
