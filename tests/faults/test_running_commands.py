@@ -332,3 +332,14 @@ def test_a_pipe_in_another_folder_is_written_to_only_after_a_yes(do, chat, home,
     with open(os.open(pipe, os.O_RDWR | os.O_NONBLOCK), "rb", buffering=0) as reader:
         assert chat.answer(do(shell(python(f"open('{pipe}', 'w').write('quit')"))), is_allowed) is None
         assert reader.read() == (b"quit" if is_allowed else None)
+
+
+@on_walled_backends
+def test_a_file_is_not_lost_to_a_socket_that_takes_its_name(do, chat):
+    write(chat.root, notes_txt=prose("notes"))
+    bind = "import os, socket; os.remove('{0}'); socket.socket(socket.AF_UNIX).bind('{0}')"
+    ask = do(shell(python(bind.format("notes.txt"))))
+    assert (ask.kinds, (chat.root / "notes.txt").read_text()) == (["delete"], prose("notes"))
+    chat.answer(ask, True)
+    chat.say("/undo")
+    assert (chat.root / "notes.txt").read_text() == prose("notes")

@@ -103,6 +103,13 @@ def _plain_moves(
     }
 
 
+def _is_gone(log: ChangeLog, original: str) -> bool:
+    """What someone else has put there since is not the command's to remove. Its own socket replaces only a socket."""
+    if original in log.arrivals and Path(original).is_socket():
+        return not Path(log.place(original)).is_socket()
+    return not os.path.lexists(original)
+
+
 def net_changes(log: ChangeLog, is_temporary: Callable[[Path], bool]) -> list[Change]:
     """Each Put is staged at its own path. A move to or from a temporary file is a Put and a Remove."""
     present = {
@@ -131,8 +138,7 @@ def net_changes(log: ChangeLog, is_temporary: Callable[[Path], bool]) -> list[Ch
         or not is_unchanged(log.copies.get(path, log.place(path)), path)
     ]
     changes += [Move(Path(path), Path(source)) for path, source in moves.items()]
-    # What someone else has put there since is not the command's to remove.
-    for path in _outermost({path for path in log.departures.keys() - sources if not os.path.lexists(path)}):
+    for path in _outermost({path for path in log.departures.keys() - sources if _is_gone(log, path)}):
         if path not in taken and taken.isdisjoint(parents(path)):
             changes.append(Remove(Path(path)))
     for original, (before, mode) in log.modes.items():
