@@ -343,3 +343,17 @@ def test_a_file_is_not_lost_to_a_socket_that_takes_its_name(do, chat):
     chat.answer(ask, True)
     chat.say("/undo")
     assert (chat.root / "notes.txt").read_text() == prose("notes")
+
+
+@on_backend("snapshot")
+def test_a_removed_file_that_is_still_open_can_be_cut(do, chat):
+    write(chat.root, notes_txt=prose("notes"))
+    script = (
+        "import os; f = os.open('notes.txt', os.O_RDWR); os.remove('notes.txt'); os.ftruncate(f, 0); os.fchmod(f, 0)"
+    )
+    ask = do(shell(python(script)))
+    assert (ask.kinds, (chat.root / "notes.txt").read_text()) == (["delete"], prose("notes"))
+    chat.answer(ask, True)
+    assert chat.statuses[-1] == "ok"
+    chat.say("/undo")
+    assert (chat.root / "notes.txt").read_text() == prose("notes")

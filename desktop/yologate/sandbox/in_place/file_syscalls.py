@@ -385,6 +385,9 @@ class FileSupervisor:
                 pass
             elif zone not in ("direct", "closed") or self.originals.is_own(name):
                 self._before_metadata(call, name, zone)
+            elif call.name in metadata_syscalls.BY_DESCRIPTOR and self.originals.log.is_kept(name.path):
+                # To the command it is a removed file. If the descriptor can write, a copy was kept as it was opened.
+                return call.proceed() if call.name == "ftruncate" else call.succeed()
             elif stat.S_ISCHR(status.st_mode):
                 return call.succeed()
             else:

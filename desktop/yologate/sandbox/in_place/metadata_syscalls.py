@@ -37,6 +37,7 @@ METADATA_CALLS = {
     **{f"f{name}": _Shape(name, 0, None) for name in ("chmod", "chown", "setxattr", "removexattr")},
     **{f"l{name}": _Shape(name, None, 0, follows=False) for name in ("chown", "setxattr", "removexattr")},
 }
+BY_DESCRIPTOR = {call for call, shape in METADATA_CALLS.items() if shape.path is None}
 # FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR and FS_IOC_ENABLE_VERITY, which work on a file that is open only for reading.
 _ATTRIBUTE_REQUESTS = (0x40086602, 0x401C5820, 0x40806685)
 METADATA_RULES = (
