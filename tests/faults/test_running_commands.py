@@ -357,3 +357,20 @@ def test_a_removed_file_that_is_still_open_can_be_cut(do, chat):
     assert chat.statuses[-1] == "ok"
     chat.say("/undo")
     assert (chat.root / "notes.txt").read_text() == prose("notes")
+
+
+@on_walled_backends
+@pytest.mark.parametrize("name", ["app.db", "app.db-wal"])
+@pytest.mark.parametrize("cut", ["os.truncate(name, 0)", "os.write(os.open(name, os.O_WRONLY), bytes(9000))"])
+def test_an_open_database_is_cut_only_after_a_yes(do, chat, holder, name, cut):
+    before = (chat.root / name).read_bytes()
+    ask = do(shell(python(f"import os; name = '{name}'; {cut}")))
+    assert (chat.root / name).read_bytes() == before
+    assert chat.answer(ask, False) is None
+    assert rows(chat.root) == ["from the server"]
+
+
+@on_walled_backends
+def test_sqlite_may_shorten_an_open_database(do, chat, holder):
+    for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+        assert do(shell(sql(statement))).status == "ok"

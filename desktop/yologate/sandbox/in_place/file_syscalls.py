@@ -171,14 +171,14 @@ class FileSupervisor:
         self.held.before_change(name, zone)
         return zone
 
-    def _keep_content(self, name: Name, originals: Originals, may_lose: bool) -> None:
-        """Before anything in the file can change."""
+    def _keep_content(self, name: Name, originals: Originals, may_lose: bool, is_raw: bool = False) -> None:
+        """Before anything in the file can change. `is_raw` is for an open that is not SQLite's."""
         assert name.status
         if not originals.needs_copy(name) or database_of(name.path) in self.live_databases - {name.path}:
             return
         is_shared = name.is_file and not originals.is_own(name) and is_open_elsewhere(name.path)
         is_live = is_shared and is_database(name.path)
-        if is_shared and may_lose and not is_live:
+        if is_shared and may_lose and (is_raw or not is_live):
             self.held.before_shared_change(name)
         if not self.held.may_copy(name):
             self.reached_out = True
@@ -265,7 +265,7 @@ class FileSupervisor:
             self.secrets.refuse(name)
         is_emptied = bool(flags & os.O_TRUNC and name.status.st_size)
         originals = self._before_emptying(name, zone) if is_emptied else self.originals
-        self._keep_content(name, originals, may_lose=not flags & os.O_APPEND)
+        self._keep_content(name, originals, may_lose=not flags & os.O_APPEND, is_raw=bool(flags & os.O_WRONLY))
         descriptor = os.open(name.path, flags | os.O_NOFOLLOW, call.mode)
         originals.others.opening(name.path, zone != "temporary")
         if is_emptied and self.held.is_background:
@@ -405,7 +405,9 @@ class FileSupervisor:
             if operation == "chmod":
                 self.originals.note_mode(name, value & 0o7777)
         elif operation == "truncate":
-            is_cut = value < name.status.st_size and not is_database(database_of(name.path))
+            # SQLite shortens its files, but empties only its logs.
+            is_by_sqlite = is_database(database := database_of(name.path)) and (value > 0 or database != name.path)
+            is_cut = value < name.status.st_size and not is_by_sqlite
             self._keep_content(name, self._before_emptying(name, zone) if is_cut else self.originals, may_lose=True)
         elif name.is_file and not (operation.startswith("utime") and _is_only_freshened(name)):
             self._keep_content(name, self.originals, may_lose=False)
