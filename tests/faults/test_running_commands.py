@@ -374,3 +374,21 @@ def test_an_open_database_is_cut_only_after_a_yes(do, chat, holder, name, cut):
 def test_sqlite_may_shorten_an_open_database(do, chat, holder):
     for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
         assert do(shell(sql(statement))).status == "ok"
+
+
+@on_backend("snapshot")
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "os.mkdir('t'); os.rename('app.db', 't/a'); os.rename('t', os.environ['TMPDIR'] + '/t')",
+        "os.mkdir('__pycache__'); os.rename('app.db', '__pycache__/a'); os.remove('__pycache__/a')",
+        "os.link('app.db', name := os.environ['TMPDIR'] + '/a'); open(name, 'w')",
+        "os.truncate('app.db', 0)",
+    ],
+)
+def test_a_background_command_waits_with_a_roundabout_loss(do, chat, loss):
+    subprocess.run(sql("CREATE TABLE notes AS SELECT 'mine' AS text"), shell=True, cwd=chat.root, check=True)
+    before = (chat.root / "app.db").read_bytes()
+    if isinstance(ask := do(shell(python(f"import os; {loss}"), background=True)), Ask):
+        assert chat.answer(ask, False) is None
+    assert before in contents(chat.root).values()

@@ -317,7 +317,8 @@ class FileSupervisor:
             if not (zone := self._permitted(call, name)):
                 return
             # Through the new name, a later command could change it unseen.
-            is_apart = self.zones.of(source.path) not in (zone, "workspace", "temporary")
+            near = ("temporary",) if zone == "temporary" else (zone, "workspace", "temporary")
+            is_apart = self.zones.of(source.path) not in near
             if is_apart and not self.originals.is_own(source):
                 raise os_error(errno.EXDEV)
             self.secrets.refuse(source)

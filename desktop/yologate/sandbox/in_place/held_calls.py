@@ -126,7 +126,7 @@ class HeldCalls:
             return False
         database = database_of(name.path)
         is_sqlites_own = database != name.path and originals.has_opened(database) and is_database(database)
-        return not is_sqlites_own and not path_rule("cache").matches(name.path)
+        return not is_sqlites_own and not path_rule("cache").matches(originals.log.origin(name.path) or name.path)
 
     def before_loss(self, name: Name, zone: Zone, originals: Originals, replaced_by: str = "") -> Originals:
         """Gives the log that it belongs in. Until it is written, there is no telling how much a file will keep."""
@@ -154,7 +154,7 @@ class HeldCalls:
         if swaps:
             self.before_change(target, zones[1])
         is_exposed = is_secret(source.path) and not is_secret(target.path)
-        if zones[1] == "temporary" != zones[0] and not originals.is_own(source):
+        if zones[1] == "temporary" != zones[0] and not originals.is_all_own(source):
             self._require_changes(source, lambda _: [Remove(Path(source.path))])
         elif is_exposed or (source.is_folder and "/node_modules/" not in target.path and zones[1] != "temporary"):
             self._require_changes(source, lambda _: [Move(Path(target.path), Path(source.path))])

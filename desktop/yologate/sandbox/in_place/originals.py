@@ -47,6 +47,10 @@ class Originals:
     def is_own(self, name: Name) -> bool:
         return name.status is not None and file_id(name.status) in self._own
 
+    def is_all_own(self, top: Name) -> bool:
+        """With everything in it."""
+        return all(file_id(status) in self._own for _, status in scan(Path(top.path)))
+
     def note_own(self, status: os.stat_result) -> None:
         self._own.add(file_id(status))
 
