@@ -146,7 +146,8 @@ class PendingCommit(CallPlan):
         context, record = self._context, self._call.record
         summary = context.redactor.redact(f"{record.tool}: {record.summary}")
         by_command = not isinstance(self._source, StagedFiles)
-        return StepLabel(context.conversation, context.turn, summary, by_command, self._is_incidental)
+        part_of = self._call.id if self.has_lasting_changes else ""
+        return StepLabel(context.conversation, context.turn, summary, by_command, self._is_incidental, part_of)
 
     def _land(self) -> ToolOutcome:
         context, source, written = self._context, self._source, self._written

@@ -84,6 +84,8 @@ class UndoRecord(Struct):
     entries: list[RecordEntry] = []
     moves: list[RecordedMove] = []
     modes: list[RecordedChmod] = []
+    # The id of a call that took several steps, since a part of it stayed before its verdict. They reverse together.
+    part_of: str = ""
 
     def held_names(self) -> list[str]:
         names = [entry.held for entry in self.entries if entry.held]

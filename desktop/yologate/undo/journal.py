@@ -32,7 +32,7 @@ from yologate.undo.reversal import finish_turn_reversal, read_turn_reversal, rev
 from yologate.undo.store import UndoStore, clear_stages, set_aside, show
 from yologate.undo.summary import StepsSummary, summarise
 from yologate.undo.transaction import ChangedError, Transaction
-from yologate.workspace.changes import Change, ChangeSet, ConflictError, FileView, Put
+from yologate.workspace.changes import Change, ChangeSet, ConflictError, FileInUseError, FileView, Put
 from yologate.workspace.git.discovery import is_internal
 from yologate.workspace.git.index import is_index
 from yologate.workspace.sensitive_paths import path_rule
@@ -52,6 +52,7 @@ class StepLabel:
     by_command: bool = False
     # Nothing but caches: it lands all or nothing, and is no step. One that displaces anything else is a step anyway.
     incidental: bool = False
+    part_of: str = ""
 
 
 class Journal:
@@ -238,8 +239,8 @@ class Journal:
     def _plan(self, changes: ChangeSet, in_place: bool, transaction: Transaction) -> RecordPlan:
         if in_place:
             return InPlacePlan(changes.changes, transaction).make(changes.before)
-        refuse_changed(changes.expected)
         refuse_open_files(changes.changes, removed_too=False)
+        refuse_changed(changes.expected)
         return CommitPlan(_resolved(changes.changes), transaction).make()
 
     def _add_step(self, changes: ChangeSet, label: StepLabel, in_place: bool) -> Step:
@@ -254,6 +255,7 @@ class Journal:
                         transaction.intent.garbage = [transaction.held / name for name in plan.record.held_names()]
                         transaction.intent.outcome = StepOutcome(b"", 0)
                     else:
+                        plan.record.part_of = label.part_of
                         record = encode(plan.record)
                         transaction.intent.outcome = StepOutcome(record, plan.size + len(record), step=new)
                     step = transaction.run()
@@ -262,7 +264,7 @@ class Journal:
                     "Nothing landed: another program has {path} open for writing.",
                     path=show(self.workspace, error.path),
                 )
-                raise ConflictError(text) from None
+                raise FileInUseError(text) from None
             except (ChangedError, FileExistsError) as error:
                 path = error.path if isinstance(error, ChangedError) else Path(error.filename2 or error.filename)
                 raise self._conflict(path) from None

@@ -44,7 +44,8 @@ def reverse_steps(store: UndoStore, number: int | None, whole_turn: bool, undone
     step = store.index.latest(not undone) if number is None else store.step(number)
     if step is None:
         raise YologateError(tr("There is nothing to undo.") if undone else tr("There is nothing to redo."))
-    steps = [each.id for each in (store.index.turn_of(step) if whole_turn else [step]) if each.undone != undone]
+    unit = store.index.turn_of(step) if whole_turn else _with_other_parts(store, step)
+    steps = [each.id for each in unit if each.undone != undone]
     if not steps:
         raise YologateError(
             tr("Step {step} has already been undone.", step=step.id)
@@ -64,6 +65,12 @@ def reverse_steps(store: UndoStore, number: int | None, whole_turn: bool, undone
         return _reverse_turn(store, turn)
     finally:
         (store.folder / "reserve").unlink(missing_ok=True)
+
+
+def _with_other_parts(store: UndoStore, step: Step) -> list[Step]:
+    if not (call := store.index.record(step.id).part_of):
+        return [step]
+    return [it for it in store.index.turn_of(step) if store.index.record(it.id).part_of == call]
 
 
 def _reverse_turn(store: UndoStore, turn: TurnReversal) -> list[Step]:
@@ -106,6 +113,7 @@ def _reverse(store: UndoStore, number: int, undone: bool, alone: bool = False) -
             refuse_open_files(reconciler.changes, removed_too=True)
             changes = with_new_times(reconciler.changes, record, number, store.index, transaction)
             commit = CommitPlan(changes, transaction).make()
+            commit.record.part_of = record.part_of
             data, intent = encode(commit.record), transaction.intent
             gathered = {gather.path for gather in intent.gathers}
             held = (transaction.held / name for name in record.held_names())
