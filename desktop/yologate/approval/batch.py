@@ -18,7 +18,7 @@ from yologate.protocol.events import Notice, Started
 from yologate.protocol.records import Status
 from yologate.text.translation import tr
 from yologate.tools.tool import Tool, ToolOutcome
-from yologate.workspace.changes import ConflictError, FileView
+from yologate.workspace.changes import ConflictError, FileInUseError, FileView
 
 # How often a call is tried while others keep changing its files.
 QUICK_SECONDS, QUICK_TRIES, SLOW_TRIES = 10, 16, 3
@@ -94,7 +94,10 @@ class Batch:
             except ConflictError as error:
                 conflicts += 1
                 is_slow = time.monotonic() - began > QUICK_SECONDS
-                if conflicts >= (SLOW_TRIES if is_slow else QUICK_TRIES) or (call.plan and call.plan.is_final):
+                # Each further try would put the same question again.
+                is_futile = isinstance(error, FileInUseError) and bool(call.approved)
+                is_last = is_futile or conflicts >= (SLOW_TRIES if is_slow else QUICK_TRIES)
+                if is_last or (call.plan and call.plan.is_final):
                     has_happened = call.plan and (call.plan.reached_out or call.plan.has_lasting_changes)
                     is_partial = call.plan and call.plan.has_lasting_changes
                     text = tr("Someone else changed its files meanwhile.") if is_partial else str(error)

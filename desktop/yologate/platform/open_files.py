@@ -6,17 +6,24 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 HAS_LEASES = sys.platform == "linux"
 # With more files than this, lsof lists all that are open.
 _MAX_NAMED = 200
+_RECENT_SECONDS = 600
 
 
 def open_for_writing(files: Sequence[Path]) -> Path | None:
     """One of these regular files that is. Windows needs no test, as it refuses to rename such a file."""
     return next(filter(_refuses_lease, files), None) if HAS_LEASES else _ask_lsof(files)
+
+
+def is_being_written(file: str, status: os.stat_result) -> bool:
+    """Open for writing, and written lately. Quick enough for every file of a tree, so lsof is not asked."""
+    return HAS_LEASES and time.time() - status.st_mtime < _RECENT_SECONDS and _refuses_lease(Path(file))
 
 
 def _refuses_lease(path: Path) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from yologate.platform.open_files import is_being_written
 from yologate.protocol.errors import YologateError
 
 MAX_LINKS = 40
@@ -20,6 +21,10 @@ MAX_HASHED_BYTES = 8 << 20
 
 class ConflictError(YologateError):
     """Someone else changed a file meanwhile. Nothing was applied."""
+
+
+class FileInUseError(ConflictError):
+    """Another program has a file open for writing, and may keep it so."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,13 +204,18 @@ class FileView:
         return resolved
 
     def fingerprint(self, path: Path) -> str:
-        """Differs once what is at `path` has changed, and is the same before and after this view lands."""
+        """Differs once what is at `path` has changed, and is the same before and after this view lands.
+
+        A log that a program is writing counts as the same while it grows, or no yes could ever be in time for it.
+        """
         digest = hashlib.blake2b(digest_size=12)
         top = str(path)
         for place, real, status in self.scan(path):
             digest.update(os.fsencode(place[len(top) :]) + b"\0%d\0" % stat.S_IFMT(status.st_mode))
             if stat.S_ISLNK(status.st_mode):
                 digest.update(os.fsencode(os.readlink(real)))
+            elif stat.S_ISREG(status.st_mode) and is_being_written(real, status):
+                digest.update(b"open %d" % status.st_ino)
             elif stat.S_ISREG(status.st_mode):
                 whole = place == top and status.st_size <= MAX_HASHED_BYTES and os.access(real, os.R_OK)
                 digest.update(Path(real).read_bytes() if whole else b"%d %d" % (status.st_size, status.st_mtime_ns))
