@@ -102,3 +102,30 @@ def test_a_row_that_took_a_deleted_key_and_was_then_overwritten_is_kept(day):
     deletion, update = sql("holder.db", "DELETE FROM notes"), sql("holder.db", "UPDATE notes SET text = ''")
     day.work([shell(f"{deletion}; {day.pause}; {update}")], [Reaction("yes"), Reaction("no")])
     assert "Not all rows of holder.db could be put back" in told(day)
+
+
+def test_what_was_written_to_an_open_file_before_its_removal_is_said_to_stay(day):
+    removal = python("import os; os.remove('holder.log')")
+    day.work([shell(f"echo {day.token} >> holder.log; {removal}")], [Reaction("no")])
+    assert "holder.log could not be put back" in told(day)
+
+
+def test_rows_that_were_deleted_before_an_open_database_was_removed_come_back(day):
+    removal = python("import os; os.remove('holder.db')")
+    day.work([shell(f"{sql('holder.db', 'DELETE FROM notes')}; {removal}")], [Reaction("no")])
+    assert "MARKhx0Z" in day.oracle.disk[day.root / "holder.db"]
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_undo_changes_nothing_when_it_cannot_cover_the_rows_that_the_same_command_deleted(day, step):
+    day.work([shell(f"{sql('holder.db', 'DELETE FROM notes')}; {DELETION}")], [Reaction("yes")])
+    day.reverse(step, is_redo=False)
+    assert "nothing was changed" in day.story[-1]
+    assert not (day.root / "sub/c.txt").exists()
+
+
+@pytest.mark.parametrize("way", ["rename", "append"])
+def test_a_save_in_a_link_that_the_command_made(day, way):
+    command = python("import os; os.link('a.txt', 'new.txt'); os.remove('a.txt')") + f"; {day.pause}; {DELETION}"
+    day.work([shell(command)], [saving(day.root / "new.txt", way), Reaction("kill")])
+    assert "MARKu49Z" in day.oracle.disk[day.root / "new.txt"]

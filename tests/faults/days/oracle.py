@@ -97,8 +97,13 @@ class Oracle:
         self._unseen = set()
 
     def allowed(self, ask):
-        effects = [it for call in ask.calls for it in call.effects if it.kind in ("delete", "overwrite")]
-        named = {self._resolve(name) for it in effects for name in it.files or [it.target]}
+        named = set()
+        for call in reversed(ask.calls):
+            # What one call moves, a later one may delete by its new name.
+            moves = [(self._resolve(it.target), it.source) for it in call.effects if it.kind == "move" and it.source]
+            named |= {self._resolve(source) for path, source in moves if not named.isdisjoint([path, *path.parents])}
+            losses = [it for it in call.effects if it.kind in ("delete", "overwrite")]
+            named |= {self._resolve(name) for it in losses for name in it.files or [it.target]}
         self._yeses.append((named, self._unseen))
         self._unseen = set()
 

@@ -6,6 +6,7 @@ import random
 import sys
 
 from tests.faults.days.day import ENDINGS, Reaction
+from tests.faults.days.oracle import marks_in
 from tests.support.chat import shell, write_file
 
 STEPS = 25
@@ -82,9 +83,15 @@ class RandomStep:
     def _file(self):
         return self._chance.choice(self._day.files() or [self._free(".txt")])
 
+    def _unlike(self, file):
+        """To put a near copy in a file's place is an edit, which needs no yes."""
+        marks = marks_in(self._day.oracle.disk).values()
+        twins = set().union(*(places for places in marks if file in places))
+        return self._chance.choice([it for it in self._day.files() if it not in twins] or [self._free(".txt")])
+
     def _fill(self, template):
         folder = self._chance.choice(self._day.subfolders() or [self._free("")])
-        paths = {"file": self._file(), "second": self._file(), "new": self._free(".txt")}
+        paths = {"file": (file := self._file()), "second": self._unlike(file), "new": self._free(".txt")}
         paths |= {"folder": folder, "place": self._free("")}
         for name, path in paths.items():
             if f"{{{name}" in template:
@@ -142,7 +149,9 @@ class RandomStep:
             day.start_server(chance.random() < 0.5, self._reactions())
             return
         self._near.append(file := self._file())
-        orders = [("save",), ("upload", self._free(".txt")), *((it, file) for it in ("delete", "empty", "replace"))]
+        # What it made itself is its own to change.
+        losses = () if "uploaded" in day.oracle.disk.get(file, "") else ("delete", "empty", "replace")
+        orders = [("save",), ("upload", self._free(".txt")), *((it, file) for it in losses)]
         day.use_server(chance.choice(orders), self._reactions())
 
     def _reverse(self):

@@ -325,6 +325,8 @@ class FileSupervisor:
             with self._making(name, zone, is_own=False):
                 os.link(pin, name.path, src_dir_fd=self.root, follow_symlinks=True)
         self.originals.note_link(source)
+        if zone != "temporary":
+            self.originals.others.watch_saves(name.path)
         call.call.succeed()
 
     def _unlink(self, call: FileCall) -> None:

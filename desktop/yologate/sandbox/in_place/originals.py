@@ -113,7 +113,7 @@ class Originals:
         originals = [original for original in self._originals_of(name) if original not in self.log.copies]
         self.log.note(*(("copied", it, copy) for it in originals), *(("shared", it) for it in originals if is_shared))
         for path in {name.path, *map(self.log.place, originals)}:
-            self.others.note_copy(path)
+            self.others.watch_saves(path)
         if not originals:
             self.of_others.append(name.path)
 
@@ -148,7 +148,7 @@ class Originals:
         assert name.status
         if name.is_file and self.others.has_uncopied_save(name.path):
             self.copy(name)
-            self.others.note_copy(name.path)
+            self.others.watch_saves(name.path)
             self.of_others.append(name.path)
         if original := self.log.original_at(name.path):
             if name.is_file and name.status.st_nlink > 1:

@@ -58,7 +58,7 @@ class OtherWriters:
     def has_uncopied_save(self, path: str) -> bool:
         return path in self._touched and self.has_written(path) and path in self._uncopied
 
-    def note_copy(self, path: str) -> None:
+    def watch_saves(self, path: str) -> None:
         """From here on a save is seen, also if the command changes the file without opening it by this name."""
         self._watch(path)
         self._drain()

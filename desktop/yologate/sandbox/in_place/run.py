@@ -8,7 +8,7 @@ from pathlib import Path
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandRun
 from yologate.sandbox.in_place.change_log import ChangeLog
-from yologate.sandbox.in_place.change_set import folders_opened, net_changes, view_before
+from yologate.sandbox.in_place.change_set import folders_opened, is_unchanged, net_changes, view_before
 from yologate.sandbox.in_place.file_calls import Name
 from yologate.sandbox.in_place.originals import Originals, file_id
 from yologate.sandbox.in_place.put_back import PutBack
@@ -129,6 +129,12 @@ class InPlaceRun(CommandRun):
         databases = set(filter(is_database, map(database_of, shared))) & candidates
         return shared | {path for path in candidates if database_of(path) in databases}
 
+    def _shared_and_removed(self) -> list[str]:
+        """Those that the command wrote to first. Each comes back with what was written."""
+        log = self._log
+        removed = (it for it in log.shared if log.is_kept(log.place(it)) and not self._locks.was_only_queried(it))
+        return [it for it in removed if database_of(it) == it and not is_unchanged(log.copies[it], log.place(it))]
+
     def _saved_by_others(self, changes: Iterable[Change]) -> list[str]:
         """Within the folders that the command made."""
         found, edited = [], self._originals.others.found()
@@ -147,10 +153,12 @@ class InPlaceRun(CommandRun):
         self.in_place, self._has_failed, changes = False, True, self.changes
         try:
             shared, foreign = self._shared_paths(), self._saved_by_others(changes.changes)
+            returning = self._shared_and_removed()
             unwatched = set(self._originals.with_unwatched_names()) - shared
             staged, stranded = _put_back(self._log, changes.changes, shared)
             self._has_failed = False
             lasting = [change for change in changes.changes if str(change.path) in shared]
+            lasting += [Put(Path(path), Path(path)) for path in returning if path not in stranded]
             self.lasting = ChangeSet(lasting, changes.before, {})
             self._put_rows_back({str(change.path) for change in lasting})
             self.changes = ChangeSet.of([it for it in staged if str(it.path) not in stranded], FileView())
@@ -184,7 +192,7 @@ class InPlaceRun(CommandRun):
     def complete(self) -> None:
         self.notices[:] = self._first_notices
         for path, copies in self._databases.items() if self.lasting else ():
-            if cause := repeat_changes(path, *copies):
+            if is_database(path) and (cause := repeat_changes(path, *copies)):
                 shown = self._workspace.show(Path(path))
                 self._tell_kept(tr("Not all changes to {path} could be made: {cause}.", path=shown, cause=cause))
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from yologate.platform.open_files import open_for_writing
 from yologate.platform.own_executable import helper_command
-from yologate.sandbox.in_place import database_rows
 from yologate.sandbox.linux.seccomp import Syscall
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
@@ -38,7 +37,7 @@ def is_open_elsewhere(path: str) -> bool:
 
 def _run(*arguments: str) -> str:
     """Gives what went wrong."""
-    command = [*helper_command(database_rows.__name__), *arguments]
+    command = [*helper_command("yologate.sandbox.in_place.database_rows"), *arguments]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     return done.stderr.strip() or str(done.returncode) if done.returncode else ""
 
