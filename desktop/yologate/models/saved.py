@@ -60,6 +60,8 @@ def _new_label(model: ModelSettings, others: Sequence[SavedModel]) -> str:
     name = one_line(model.name.strip(), 200) or model.provider
     if model.provider == "local" and name.lower().endswith(".gguf"):
         name = PurePath(model.name).stem
+    # An agent's label is not stored, so it would change when a namesake is forgotten.
+    others = [*others, *(SavedModel(title, None) for title in agent_titles().values())]
     if labelled(others, name) and endpoint_of(model):
         name = f"{name} ({address_of(model).host})"
     return _unused(name, others)
