@@ -32,8 +32,13 @@ def impatient(monkeypatch):
     monkeypatch.setattr(wait_notices, "LONG_SECONDS", 0.2)
 
 
+def model_of(chat, given=None):
+    core = chat.link.core
+    return ConversationModel(core.store, core.bus, core.configuration, chat.id, given)
+
+
 def complete(chat, prompt=HELLO, is_shown=True, given=None):
-    return chat.link.run(ConversationModel(chat.link.core, chat.id, given).complete(prompt, is_shown)).result(30)
+    return chat.link.run(model_of(chat, given).complete(prompt, is_shown)).result(30)
 
 
 def told(chat, words):
@@ -102,7 +107,7 @@ def test_a_retry_is_told_and_voids_what_was_heard(chat):
             listener.text("Whole")
             return Completion(Message("assistant", "Whole"))
 
-    model = ConversationModel(chat.link.core, chat.id, Stumbling())
+    model = model_of(chat, Stumbling())
     chat.link.run(model.complete(HELLO)).result(30)
     usage = chat.until(Usage)
     assert [(it.text, it.restarts) for it in chat.of(Waiting)] == [
@@ -208,7 +213,7 @@ def test_with_both_down_the_turn_ends(chat, model, spare):
 
 def test_a_request_too_long_for_the_fallback_is_handed_back(chat, model, spare):
     model.respond = lambda _: fails(503, "Down")
-    own = ConversationModel(chat.link.core, chat.id)
+    own = model_of(chat)
     with pytest.raises(ContextOverflowError):
         chat.link.run(own.complete(Prompt("", [Message("user", "word " * 20_000)]))).result(30)
     assert not spare.requests and chat.link.run(own.current()).result(30).context_tokens == 16_000

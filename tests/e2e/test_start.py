@@ -16,6 +16,7 @@ from yologate.frontends.qt.theme import DARK
 from yologate.protocol.commands import AllSafe, Say
 from yologate.protocol.settings import Settings
 from yologate.runtime.thread import RuntimeThread
+from yologate.undo.store import clear_stages
 
 # The real entry point, which lists what it had loaded when it ends.
 TELLING = """
@@ -44,6 +45,8 @@ def test_the_tray_starts_with_no_heavy_library_no_window_and_no_tools(model, wor
     chat.say("/yolo")
     chat.say("!touch new.txt")
     runtime.close()
+    # The stand-ins for predicted files last until their process ends, and this one goes on.
+    clear_stages(workspace.state)
     with Desktop() as desktop:
         command, environment = [sys.executable, "-c", TELLING, "--hidden"], os.environ | desktop.environment
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as app:

@@ -60,7 +60,7 @@ def test_our_own_key_is_hidden_in_any_file(chat, model, monkeypatch):
 def test_diagnostics_hold_no_key(monkeypatch):
     monkeypatch.setenv("YOLOGATE_API_KEY", OURS)
     script = f"""
-import logging
+import logging, yologate.features.registry
 from yologate.runtime.thread import RuntimeThread
 RuntimeThread().close()
 logging.error("failed", exc_info=ValueError({OURS!r}, {PASTED!r}))

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 STARTED_WITH = """
-import resource, sys
+import resource, sys, yologate.features.registry
 from yologate.runtime.thread import RuntimeThread
 resource.setrlimit(resource.RLIMIT_NOFILE, (int(sys.argv[1]), int(sys.argv[2])))
 RuntimeThread().close()

@@ -99,6 +99,8 @@ def test_there_is_no_way_round_the_proxy_and_none_into_the_browser(visit, site, 
         site.pages["/"] = f"""<body><script>
         const peer = new RTCPeerConnection({{iceServers: [{{urls: 'stun:127.0.0.1:{listener.getsockname()[1]}'}}]}});
         peer.onicegatheringstatechange = () => peer.iceGatheringState == 'complete' && document.body.append('Gathered');
+        // On a computer with no network, it never completes.
+        setTimeout(() => document.body.append('Gathered'), 5000);
         peer.createDataChannel('a'); peer.setLocalDescription()</script>"""
         visit.do(step("open", url=site.url), step("read", wait_for="Gathered"))
         assert "Gathered" in visit.outputs[-1]

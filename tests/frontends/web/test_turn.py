@@ -114,7 +114,7 @@ def test_usage_is_that_of_the_open_conversation_and_leads_to_compacting(open_pag
     expect(web.page.locator(".said").last).to_have_text("/compact")
     web.page.evaluate("location.hash = 'other'")
     web.see_open("other")
-    expect(usage).not_to_contain_text("85%")
+    expect(usage.filter(has_text="85%")).to_be_hidden()
 
 
 def test_the_header_names_the_agent_that_answers(open_page, chat, model, monkeypatch):
