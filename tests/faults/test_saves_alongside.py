@@ -129,3 +129,16 @@ def test_a_save_in_a_link_that_the_command_made(day, way):
     command = python("import os; os.link('a.txt', 'new.txt'); os.remove('a.txt')") + f"; {day.pause}; {DELETION}"
     day.work([shell(command)], [saving(day.root / "new.txt", way), Reaction("kill")])
     assert "MARKu49Z" in day.oracle.disk[day.root / "new.txt"]
+
+
+def test_a_save_that_the_command_then_moves_to_a_temporary_folder(day):
+    command = f'mv a.txt new.txt; {day.pause}; mv a.txt "$TMPDIR"; {DELETION}'
+    day.work([shell(command)], [saving(day.root / "a.txt"), Reaction("no")])
+    assert "someone else had just saved" in told(day)
+
+
+@pytest.mark.parametrize(("file", "is_told"), [("sub/d.txt", True), ("b.txt", False)])
+def test_undo_tells_of_a_hard_link_that_it_cannot_reach(day, file, is_told):
+    day.work([shell(f"echo {day.token} >> {file}")])
+    day.reverse(1, is_redo=False)
+    assert ("a hard link elsewhere" in told(day)) == is_told

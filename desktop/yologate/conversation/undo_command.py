@@ -49,7 +49,7 @@ async def undo(
     for step in steps:
         entry = LogEntry(0, time.time(), step.conversation, verb, step.summary, "ok", "", [], "user", command.via)
         store.log.add(entry)
-        nameless = replace(step, summary=f"#{step.id}", kept=[], displaced=[])
+        nameless = replace(step, summary=f"#{step.id}", kept=[], displaced=[], linked=[])
         told = describe_undo(step, command.redo), describe_undo(nameless, command.redo)
         for conversation in {step.conversation, asked_in}:
             if store.conversations.find(conversation):

@@ -132,6 +132,11 @@ def describe_undo(step: Step, redo: bool) -> str:
     if step.displaced:
         paths = ", ".join(map(one_line, step.displaced))
         text += "\n" + tr("What undo took away is kept, and redo brings it back: {paths}", paths=paths)
+    if step.linked:
+        paths = ", ".join(map(one_line, step.linked))
+        text += "\n" + tr(
+            "Another name of this file, a hard link elsewhere, still holds the change: {paths}", paths=paths
+        )
     return text
 
 

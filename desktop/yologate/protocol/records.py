@@ -121,6 +121,8 @@ class Step(Struct, frozen=True):
     kept: list[str] = []
     # In the answer to an undo: the first few paths whose content it took away, which redo brings back.
     displaced: list[str] = []
+    # In the answer to an undo: the first few files that it restored, but not their hard links elsewhere.
+    linked: list[str] = []
 
 
 class LogEntry(Struct, frozen=True):

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+from collections import Counter
 from pathlib import Path
 
 import msgspec
@@ -12,7 +13,8 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.records import Step
 from yologate.text.translation import tr
 from yologate.undo.commit_plan import CommitPlan
-from yologate.undo.formats import StepOutcome, StepReversal, TurnReversal, decode, encode
+from yologate.undo.files import DISK
+from yologate.undo.formats import RecordEntry, StepOutcome, StepReversal, TurnReversal, decode, encode
 from yologate.undo.preconditions import BusyError, refuse_open_files
 from yologate.undo.reconcile import Reconciler, UnmergeableError
 from yologate.undo.record_plan import relative
@@ -125,13 +127,20 @@ def _reverse(store: UndoStore, number: int, undone: bool, alone: bool = False) -
     except ChangedError as error:
         raise ConflictError(_conflict_message(store, error, number)) from None
     kept = [store.workspace.show(path) for path in reconciler.kept]
-    return msgspec.structs.replace(
-        step, undone=undone, kept=kept, displaced=_displaced(store, commit) if undone else []
-    )
+    taken = [entry for entry in commit.record.entries if entry.held and undone]
+    displaced, linked = _shown(store, taken), _shown(store, _linked_elsewhere(transaction.held, taken))
+    return msgspec.structs.replace(step, undone=undone, kept=kept, displaced=displaced, linked=linked)
 
 
-def _displaced(store: UndoStore, commit: CommitPlan) -> list[str]:
-    paths = [store.workspace.root / entry.path for entry in commit.record.entries if entry.held]
+def _linked_elsewhere(folder: Path, held: list[RecordEntry]) -> list[RecordEntry]:
+    """Replaced files that have more names than the store now holds."""
+    found = [(entry, status) for entry in held if entry.copy and (status := DISK.lstat(folder / entry.held))]
+    names = Counter(status.st_ino for _, status in found)
+    return [entry for entry, status in found if entry.left and status.st_nlink > names[status.st_ino]]
+
+
+def _shown(store: UndoStore, entries: list[RecordEntry]) -> list[str]:
+    paths = [store.workspace.root / entry.path for entry in entries]
     shown = [store.workspace.show(path) for path in paths if not is_internal(path)]
     return shown if len(shown) <= _SHOWN_PATHS else [*shown[:_SHOWN_PATHS], "…"]
 

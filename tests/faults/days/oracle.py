@@ -152,6 +152,10 @@ class Oracle:
     def check_reversed(self, was, became, token, claim):
         """Of a step that led from `was` to `became`. A file that was edited since need only be rid of its token."""
         wrong, changed = [], differences(was, became)
+        if "a hard link elsewhere" in claim:
+            changed = [
+                it for it in changed if not (it.is_relative_to(self._folders[2]) and token in became.get(it, ""))
+            ]
         edited = {path for path in changed if self.before.get(path) != became.get(path)}
         # What was moved goes back with its later edits.
         moved = {became[path] for path in edited & became.keys()}

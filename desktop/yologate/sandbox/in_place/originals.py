@@ -203,6 +203,9 @@ class Originals:
 
     def rename(self, source: Name, target: Name, flags: int) -> None:
         assert source.status
+        if source.is_file and self.is_of_others(source):
+            self.copy(source)
+            self.of_others.append(source.path)
         arrival: Entry = ("moved", source.path, target.path, source.is_folder)
         entries, place, is_linked = [arrival], "", False
         if flags & EXCHANGE:
