@@ -392,3 +392,33 @@ def test_a_background_command_waits_with_a_roundabout_loss(do, chat, loss):
     if isinstance(ask := do(shell(python(f"import os; {loss}"), background=True)), Ask):
         assert chat.answer(ask, False) is None
     assert before in contents(chat.root).values()
+
+
+@pytest.fixture
+def temporary_name():
+    yield (name := Path(f"/tmp/yologate-test-{uuid.uuid4().hex}"))
+    remove_tree(name)
+
+
+@on_walled_backends
+@pytest.mark.parametrize("saved", ["draft.txt", "new.txt"])
+def test_a_temporary_folder_is_the_users_once_they_save_in_it(do, chat, temporary_name, saved):
+    do(shell(f"mkdir {temporary_name}; echo draft > {temporary_name}/draft.txt"))
+    time.sleep(0.02)
+    (temporary_name / saved).write_text(prose("notes"))
+    ask = do(shell(python(f"import shutil; shutil.rmtree('{temporary_name}')")))
+    assert ask.kinds == ["delete"]
+    chat.answer(ask, True)
+    chat.say("/undo")
+    assert (temporary_name / saved).read_text() == prose("notes")
+
+
+@on_walled_backends
+def test_a_temporary_folder_stays_ours_while_our_server_saves_in_it(do, chat, temporary_name):
+    do(shell(f"mkdir {temporary_name}; touch {temporary_name}/log"))
+    do(shell(f"while sleep 0.02; do echo line; done >> {temporary_name}/log &"))
+    time.sleep(0.1)
+    assert do(shell(f"echo x > {temporary_name}/more")).status == "ok"
+    time.sleep(0.1)
+    do(("stop_process", {"id": "p1"}))
+    assert do(shell(f"rm -r {temporary_name}")).status == "ok"

@@ -1,18 +1,19 @@
 """What a workspace's conversations have put in the system's temporary folders. Changing or removing that is routine.
 
 These are the real folders, so that the shell, the file tools and a guarded agent all see the same files. Each name
-directly in one is ours if it is still free, or if we made it and nobody has saved another file there since.
+directly in one is ours if it is still free, or if we made it and nobody has saved a file there, or in it, since.
 """
 
 import contextlib
 import functools
+import itertools
 import os
 import secrets
 import stat
 import tempfile
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -24,7 +25,19 @@ from yologate.workspace.workspace import Workspace
 _EXPECTED_NS = 60_000_000_000
 _PREFIX = "yologate-tmp-"
 _FILE = "temporary-names"
+# How much of a folder is searched for someone else's save.
+MAX_SEARCHED = 500
 _lock = threading.Lock()
+# Those of the commands that are running in place.
+_in_use: set["TemporaryFiles"] = set()
+
+
+def _file_times(folder: bytes) -> Iterator[int]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name not in (b".git", b"node_modules")]
+        for name in files:
+            with contextlib.suppress(OSError):
+                yield os.lstat(os.path.join(parent, name)).st_mtime_ns
 
 
 class _Claim(msgspec.Struct, array_like=True):
@@ -37,10 +50,14 @@ class _Claim(msgspec.Struct, array_like=True):
         try:
             status = os.lstat(self.path)
         except OSError:
-            return self.latest_mtime_ns > time.time_ns()
-        if self.inode and stat.S_ISDIR(status.st_mode):
-            return self.inode == status.st_ino
-        return self.inode in (0, status.st_ino) and status.st_mtime_ns <= self.latest_mtime_ns
+            return not self.inode and self.latest_mtime_ns > time.time_ns()
+        if self.inode not in (0, status.st_ino):
+            return False
+        top = Path(os.fsdecode(self.path))
+        if top.name.startswith(_PREFIX) or any(top in files.written for files in _in_use.copy()):
+            return True
+        times = _file_times(self.path) if self.inode and stat.S_ISDIR(status.st_mode) else [status.st_mtime_ns]
+        return all(saved <= self.latest_mtime_ns for saved in itertools.islice(times, MAX_SEARCHED))
 
 
 @functools.cache
@@ -77,6 +94,18 @@ class TemporaryFiles:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._file = workspace, workspace.state / _FILE
         self._own = {Path(os.fsdecode(claim.path)) for claim in _claims(self._file)}
+        self.written: set[Path] = set()
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        """While a command runs in place, a save at a name that it has written to is taken for its own."""
+        _in_use.add(self)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                self.claim(self.written.copy())
+            _in_use.discard(self)
 
     def top_of(self, path: Path) -> Path | None:
         """The name in a temporary folder that this resolved path is, or lies below."""
@@ -87,8 +116,10 @@ class TemporaryFiles:
         return top is not None and (top in self._own or not os.path.lexists(top))
 
     def note(self, path: Path) -> None:
-        """For one that it `holds`, and that is about to be made. It has yet to be claimed."""
-        self._own.update(filter(None, [self.top_of(path)]))
+        """For one that it `holds`, and that is about to be made or written to. It has yet to be claimed."""
+        if top := self.top_of(path):
+            self._own.add(top)
+            self.written.add(top)
 
     def claim(self, paths: Iterable[Path], is_expected: bool = False) -> None:
         """For paths that it `holds`: after each change to them or, if `is_expected`, just before another program's."""
@@ -101,7 +132,9 @@ class TemporaryFiles:
                 if is_expected and not os.path.isdir(top):
                     claims[top] = _Claim(top, 0, time.time_ns() + _EXPECTED_NS)
                 elif os.path.lexists(top):
-                    claims[top] = _Claim(top, (status := os.lstat(top)).st_ino, status.st_mtime_ns)
+                    is_folder = stat.S_ISDIR((status := os.lstat(top)).st_mode)
+                    latest = time.time_ns() + _EXPECTED_NS * is_expected if is_folder else status.st_mtime_ns
+                    claims[top] = _Claim(top, status.st_ino, latest)
             make_private(self._workspace.state)
             (draft := self._file.with_suffix(".new")).write_bytes(msgspec.msgpack.encode(list(claims.values())))
             draft.replace(self._file)

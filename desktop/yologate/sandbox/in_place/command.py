@@ -82,6 +82,7 @@ class InPlaceCommand(ContainedCommand):
 
     async def _open_supervisors(self, resources: contextlib.AsyncExitStack) -> None:
         await asyncio.to_thread(self._prepare)
+        resources.enter_context(self.temporary_files.in_use())
         resources.callback(self.files.close)
         self.sockets = SocketSupervisor(self.job, self.gateway, self.files)
         self.sockets.on_ports = lambda: self.job.on_ports(self.sockets.ports)

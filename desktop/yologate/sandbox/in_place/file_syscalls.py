@@ -266,6 +266,8 @@ class FileSupervisor:
         is_emptied = bool(flags & os.O_TRUNC and name.status.st_size)
         originals = self._before_emptying(name, zone) if is_emptied else self.originals
         self._keep_content(name, originals, may_lose=not flags & os.O_APPEND, is_raw=bool(flags & os.O_WRONLY))
+        if zone == "temporary":
+            self.zones.temporary.note(Path(name.path))
         descriptor = os.open(name.path, flags | os.O_NOFOLLOW, call.mode)
         originals.others.opening(name.path, zone != "temporary")
         if is_emptied and self.held.is_background:
