@@ -422,3 +422,27 @@ def test_a_temporary_folder_stays_ours_while_our_server_saves_in_it(do, chat, te
     time.sleep(0.1)
     do(("stop_process", {"id": "p1"}))
     assert do(shell(f"rm -r {temporary_name}")).status == "ok"
+
+
+@on_backend("snapshot")
+@pytest.mark.parametrize(
+    ("making", "renamed"),
+    [
+        ("mkdir draft; echo x > draft/report; mv draft out", ""),
+        ("mkdir out; echo x > out/report; rm -r out; mkdir out; echo x > out/report", ""),
+        ("mkdir out; echo x > out/draft", "out/draft"),
+    ],
+)
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_background_commands_file_is_the_users_once_they_save_it(do, chat, making, renamed, is_saved):
+    script = f"{making}; until [ -e go ]; do sleep 0.02; done; rm out/*; mkdir done; sleep 60"
+    (chat.root / "server.sh").write_text(script)
+    do(shell(python("import os; os.system('sh server.sh')"), background=True))
+    if is_saved:
+        (chat.root / (renamed or "out/report")).rename(chat.root / "out/report")
+        (chat.root / "out/report").write_text(prose("notes"))
+    (chat.root / "go").touch()
+    if is_saved:
+        chat.answer(chat.until(Ask), False)
+    wait_until((chat.root / "done").exists)
+    assert list(contents(chat.root / "out").values()) == [prose("notes").encode()] * is_saved

@@ -290,6 +290,7 @@ class FileSupervisor:
             if call.operation == "symlink":
                 self.held.before_link(name, call.call.text(0))
             mode = None if call.operation == "symlink" else self._umasks.exact_mode(call, name.path)
+            self.originals.others.making_folder(name.path)
             with self._making(name, zone):
                 if call.operation == "mkdir" and self.zones.readable.take_spare(name.path, is_folder=True):
                     mode = self._umasks.masked(call)

@@ -122,7 +122,8 @@ class HeldCalls:
             return False
         if not (stat.S_ISREG(name.status.st_mode) or stat.S_ISLNK(name.status.st_mode)):
             return False
-        if originals.is_own(name) and not originals.others.has_written(name.path):
+        is_brought = name.is_file and originals.others.may_have_brought(name.path)
+        if originals.is_own(name) and not is_brought and not originals.others.has_written(name.path):
             return False
         database = database_of(name.path)
         is_sqlites_own = database != name.path and originals.has_opened(database) and is_database(database)

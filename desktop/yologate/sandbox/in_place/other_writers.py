@@ -6,11 +6,16 @@ import threading
 from collections import Counter
 
 from yologate.platform.linux import inotify
+from yologate.workspace.trees import is_within
 
 # Without it between them, the kernel would fold two closes of one file into one event.
 _MODIFY = 0x2
 # An editor refreshes these by itself, which is no edit of the user's.
 _NOT_EDITED = ("/.git/", "/node_modules/", "/site-packages/", "/__pycache__/")
+
+
+def _may_be_edited(folder: str) -> bool:
+    return not any(name in f"{folder}/" for name in _NOT_EDITED)
 
 
 class OtherWriters:
@@ -41,7 +46,7 @@ class OtherWriters:
 
     def _watch(self, path: str) -> None:
         folder = os.path.dirname(path)
-        if folder not in self._watched and not any(name in f"{folder}/" for name in _NOT_EDITED):
+        if folder not in self._watched and _may_be_edited(folder):
             self._watched.add(folder)
             # With no watches to spare, what a rollback displaces is still kept.
             with contextlib.suppress(OSError):
@@ -50,6 +55,13 @@ class OtherWriters:
 
     def has_written(self, path: str) -> bool:
         return path in self.found()
+
+    def may_have_brought(self, path: str) -> bool:
+        """For a file with one of the command's inodes, which someone else may have renamed, or been given anew."""
+        return path not in self._touched and _may_be_edited(os.path.dirname(path))
+
+    def making_folder(self, path: str) -> None:
+        self._watched.discard(path)
 
     def forget(self, path: str) -> None:
         self._found.discard(path)
@@ -84,16 +96,33 @@ class OtherWriters:
         if matters:
             self._watch(target)
         self._drain()
-        for one, other in [(source, target), (target, source)][: 1 + swaps]:
+        pairs = [(source, target), (target, source)][: 1 + swaps]
+        for one, other in pairs:
             # A file that is still open will be closed under its new name.
             self._expect(other, inotify.CLOSE_WRITE, self._due[one, inotify.CLOSE_WRITE])
             self._expect(other, inotify.MOVED_TO)
             for paths in (self._found, self._uncopied):
                 paths.update([other] * (one in paths))
-            if os.path.isdir(one):
-                self._folders = {
-                    watch: folder for watch, folder in self._folders.items() if not f"{folder}/".startswith(f"{one}/")
-                }
+        if folders := {one: other for one, other in pairs if os.path.isdir(one)}:
+            self._follow(folders)
+
+    def _follow(self, moves: dict[str, str]) -> None:
+        """A watch stays with its folder."""
+        starts = tuple(f"{folder}/" for folder in moves)
+
+        def moved(path: str) -> str:
+            top = next((folder for folder in moves if is_within(path, folder)), None)
+            return path if top is None else moves[top] + path[len(top) :]
+
+        self._folders = {watch: moved(folder) for watch, folder in self._folders.items()}
+        self._watched = set(map(moved, self._watched.difference(moves.values() - moves.keys())))
+        if any(map(_may_be_edited, moves.values())):
+            below = [path for path in self._touched if path.startswith(starts)]
+            due = {moved(path): self._due.pop((path, inotify.CLOSE_WRITE), 0) for path in below}
+            for path, count in due.items():
+                self._due[path, inotify.CLOSE_WRITE] = count
+            for paths in (self._touched, self._found, self._uncopied):
+                paths.update([moved(path) for path in below if path in paths])
 
     def close(self) -> None:
         self._drain()
