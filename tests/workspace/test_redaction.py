@@ -37,3 +37,8 @@ def test_a_secret_is_hidden_however_the_stream_is_cut(cuts):
         more, held = redactor.redact_stream(held + text[start:end])
         shown += more
     assert shown == text.replace("made-up-value", MARK)
+
+
+def test_no_end_of_a_value_shows_after_a_long_name(workspace):
+    (workspace.root / ".env").write_text(line := "SECRET_ACCESS_KEY=made-up-value-with-an-end\n")
+    assert Redactor.of(workspace, {}).redact(line) == f"{MARK}\n"

@@ -66,7 +66,9 @@ def _values_in(path: Path, changed: int) -> frozenset[str]:
     # A program that masks or cuts a line still shows the name and the start of the value.
     for found in _NAMED.finditer(text):
         if (value := found["double"] or found["single"] or found["bare"]) in long:
-            values.add(found[0][: found[0].rindex(value) + MIN_WORD_LENGTH])
+            start = found[0].rindex(value)
+            # The longest goes first, and the name with the start may be longer than the value.
+            values.update(found[0][: start + length] for length in (MIN_WORD_LENGTH, len(value)))
     return frozenset(values)
 
 
