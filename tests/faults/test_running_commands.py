@@ -446,3 +446,22 @@ def test_a_background_commands_file_is_the_users_once_they_save_it(do, chat, mak
         chat.answer(chat.until(Ask), False)
     wait_until((chat.root / "done").exists)
     assert list(contents(chat.root / "out").values()) == [prose("notes").encode()] * is_saved
+
+
+@on_walled_backends
+@pytest.mark.parametrize("background", [False, True])
+@pytest.mark.parametrize("loss", ["os.remove(name)", "os.rename(name, 'here')", "os.remove(name); open(name, 'w')"])
+def test_the_users_file_in_the_temporary_folder_asks_and_comes_back(do, chat, temporary_name, loss, background):
+    temporary_name.write_text(prose("notes"))
+    ask = do(shell(python(f"import os; name = '{temporary_name}'; {loss}"), background=background))
+    assert temporary_name.read_text() == prose("notes")
+    allow_all(chat, ask)
+    for _ in range(1 + background):
+        chat.say("/undo")
+    assert temporary_name.read_text() == prose("notes")
+
+
+@on_walled_backends
+def test_a_running_servers_temporary_file_is_ours(do, temporary_name):
+    do(shell(f"echo started > {temporary_name}; sleep 60", background=True))
+    assert do(shell(f"rm {temporary_name}")).status == "ok"

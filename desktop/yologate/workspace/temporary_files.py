@@ -94,7 +94,10 @@ class TemporaryFiles:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._file = workspace, workspace.state / _FILE
         self._own = {Path(os.fsdecode(claim.path)) for claim in _claims(self._file)}
+        self._own.update(*(it.written.copy() for it in _in_use.copy() if it._file == self._file))
         self.written: set[Path] = set()
+        # Someone else's names. One does not become free because a command in place removes it.
+        self._taken: set[Path] = set()
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
@@ -113,7 +116,9 @@ class TemporaryFiles:
 
     def holds(self, path: Path) -> bool:
         top = self.top_of(path)
-        return top is not None and (top in self._own or not os.path.lexists(top))
+        if top is not None and top not in self._own and os.path.lexists(top):
+            self._taken.add(top)
+        return top is not None and (top in self._own or top not in self._taken)
 
     def note(self, path: Path) -> None:
         """For one that it `holds`, and that is about to be made or written to. It has yet to be claimed."""
