@@ -465,3 +465,17 @@ def test_the_users_file_in_the_temporary_folder_asks_and_comes_back(do, chat, te
 def test_a_running_servers_temporary_file_is_ours(do, temporary_name):
     do(shell(f"echo started > {temporary_name}; sleep 60", background=True))
     assert do(shell(f"rm {temporary_name}")).status == "ok"
+
+
+@on_backend("snapshot")
+@pytest.mark.parametrize(
+    "again", ["echo x > notes/a.txt", "echo x > t; mv t notes/a.txt", "rmdir notes; mkdir notes; echo x > notes/a.txt"]
+)
+def test_undo_brings_back_a_file_that_a_background_command_removed_and_made_again(do, chat, again):
+    write(chat.root, notes__a_txt=prose("notes"), server_sh=f"rm notes/a.txt; {again}")
+    before = contents(chat.root)
+    allow_all(chat, do(shell(python("import os; os.system('sh server.sh')"), background=True)))
+    assert ((chat.root / "notes/a.txt").read_text(), "someone else" in chat.of(Result)[-1].output) == ("x\n", False)
+    chat.say("/undo")
+    chat.say("/undo")
+    assert contents(chat.root) == before

@@ -16,7 +16,7 @@ from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandJob, UncontainableError
 from yologate.sandbox.in_place.change_log import ChangeLog
 from yologate.sandbox.in_place.file_syscalls import FILE_RULES, FileSupervisor, changing
-from yologate.sandbox.in_place.held_calls import HeldCalls
+from yologate.sandbox.in_place.held_calls import HeldCalls, MustWaitError
 from yologate.sandbox.in_place.launcher import FORKING_GROUP, LandlockLauncher
 from yologate.sandbox.in_place.originals import Originals
 from yologate.sandbox.in_place.other_writers import OtherWriters
@@ -60,6 +60,7 @@ class InPlaceCommand(ContainedCommand):
         self.is_detached = asyncio.Event()
         # The losses of a background command that were allowed, and have yet to become a step.
         self._allowed_losses: Originals | None = None
+        self._being_recorded: Originals | None = None
         self._recording = threading.Lock()
 
     def _new_log(self) -> ChangeLog:
@@ -75,7 +76,7 @@ class InPlaceCommand(ContainedCommand):
 
     def _prepare(self) -> None:
         workspace, zones = self.job.workspace, self._zones()
-        held = HeldCalls(workspace, self._confirm, self._log_for_allowed_loss)
+        held = HeldCalls(workspace, self._confirm, self._log_for_allowed_loss, self._before_reuse)
         held.is_background, held.holds_every_change = self.job.background, self.job.holds_every_change
         originals = Originals(self._new_log(), workspace.roots, set(), OtherWriters())
         self.files = self._file_supervisor(zones, SecretReads(self.job, zones, self._tell_of_decoy), held, originals)
@@ -147,12 +148,20 @@ class InPlaceCommand(ContainedCommand):
             timer.start()
         return self._allowed_losses
 
+    def _before_reuse(self, path: str) -> None:
+        """A removal has to be a step before the name is used again, or it would not show."""
+        if any(it and path in it.log.departures for it in (self._allowed_losses, self._being_recorded)):
+            raise MustWaitError(self._record_allowed_losses)
+
     def _record_allowed_losses(self) -> None:
         with self._recording:
             with changing:
-                losses, self._allowed_losses = self._allowed_losses, None
-            if losses:
-                self.job.record(self._run_of(losses))
+                self._being_recorded, self._allowed_losses = self._allowed_losses, None
+            try:
+                if self._being_recorded:
+                    self.job.record(self._run_of(self._being_recorded))
+            finally:
+                self._being_recorded = None
 
     def _run_of(self, originals: Originals) -> InPlaceRun:
         return InPlaceRun(self.job.workspace, originals, self.temporary_files, self.files.locks)

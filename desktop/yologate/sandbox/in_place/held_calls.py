@@ -40,8 +40,14 @@ class MustWaitError(Exception):
 class HeldCalls:
     """Each method returns if the call may go on. `confirm` waits for the verdict on changes, or on effects."""
 
-    def __init__(self, workspace: Workspace, confirm: Confirm, apart: Callable[[], Originals]) -> None:
-        self._workspace, self._confirm = workspace, confirm
+    def __init__(
+        self,
+        workspace: Workspace,
+        confirm: Confirm,
+        apart: Callable[[], Originals],
+        before_reuse: Callable[[str], None],
+    ) -> None:
+        self._workspace, self._confirm, self._before_reuse = workspace, confirm, before_reuse
         # Logs a loss that was allowed, as a step of its own, so that it can be undone while the command runs on.
         self._apart = apart
         self.is_background = self.holds_every_change = False
@@ -93,6 +99,8 @@ class HeldCalls:
 
     def before_change(self, name: Name, zone: Zone, gives_privileges: bool = False) -> None:
         """For what matters by its place alone."""
+        if name.status is None:
+            self._before_reuse(name.path)
         if not self.is_background or zone in ("temporary", "opened"):
             return
         if gives_privileges:

@@ -98,7 +98,7 @@ class UnkeptFiles(FileSupervisor):
 
     def __init__(self, job: CommandJob, zones: StateZones) -> None:
         originals = _Unkept(ChangeLog(DisplacedFiles(job.workspace), is_final=True), (), set(), _Unwatched())
-        held = HeldCalls(job.workspace, lambda changes, effects: True, lambda: originals)
+        held = HeldCalls(job.workspace, lambda changes, effects: True, lambda: originals, lambda path: None)
         super().__init__(zones, _Unguarded(job, zones, lambda secret: None), held, originals)
 
     def note_umask(self) -> None:
