@@ -479,3 +479,24 @@ def test_undo_brings_back_a_file_that_a_background_command_removed_and_made_agai
     chat.say("/undo")
     chat.say("/undo")
     assert contents(chat.root) == before
+
+
+@on_backend("snapshot")
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mkdir $TMPDIR/x; echo x > $TMPDIR/x/a; mv $TMPDIR/x out; rm -r out",
+        "mkdir a b; echo x > a/1; echo x > b/2; mv -T a b; rm -r a b",
+    ],
+)
+def test_a_background_command_moves_its_own_folders_unasked(do, chat, script):
+    write(chat.root, server_sh=script)
+    assert do(shell(python("import os; os.system('sh server.sh')"), background=True)).status == "ok"
+
+
+@on_backend("snapshot")
+def test_a_folder_from_the_temporary_one_brings_no_hook_unasked(do, chat):
+    script = "mkdir -p $TMPDIR/x/.git/hooks; cd $TMPDIR/x/.git; echo x > hooks/pre-commit; chmod +x hooks/*; cd -; "
+    write(chat.root, server_sh=script + "mv $TMPDIR/x/.git .git")
+    ask = do(shell(python("import os; os.system('sh server.sh')"), background=True))
+    assert [it.target for it in effects(ask)] == [".git/hooks/pre-commit"]

@@ -373,6 +373,8 @@ class FileSupervisor:
         self._move(call, source, target, zones)
 
     def _move(self, call: FileCall, source: Name, target: Name, zones: Sequence[Zone]) -> None:
+        if target.is_folder and not call.flags & EXCHANGE and os.listdir(target.path):
+            raise os_error(errno.ENOTEMPTY)
         originals = self.held.before_move(source, target, zones, self.originals, bool(call.flags & EXCHANGE))
         if zones[1] == "temporary":
             self.zones.temporary.note(Path(target.path))

@@ -166,7 +166,8 @@ class HeldCalls:
         if zones[1] == "temporary" != zones[0] and not originals.is_all_own(source):
             self._require_changes(source, lambda _: [Remove(Path(source.path))])
         elif is_exposed or (source.is_folder and "/node_modules/" not in target.path and zones[1] != "temporary"):
-            self._require_changes(source, lambda _: [Move(Path(target.path), Path(source.path))])
+            arrival = Put if zones[0] == "temporary" and not is_exposed else Move
+            self._require_changes(source, lambda _: [arrival(Path(target.path), Path(source.path))])
         log = originals if swaps else self.before_loss(target, zones[1], originals, replaced_by=source.path)
         if log is not originals and originals.is_own(source):
             originals.log.note(("unmade", source.path))

@@ -212,8 +212,6 @@ class Originals:
             spare = self.log.new_place(target.path)
             entries = [("moved", target.path, spare, True), arrival, ("moved", spare, source.path, True)]
         elif target.status:
-            if target.is_folder and os.listdir(target.path):
-                raise os_error(errno.ENOTEMPTY if source.is_folder else errno.EISDIR)
             place, leaving = self._leaving(target)
             entries = [leaving, arrival]
             if place and file_id(target.status) not in self._linked:
