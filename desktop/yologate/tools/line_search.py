@@ -11,7 +11,7 @@ MAX_PATTERN = 2000
 SNIFFED_BYTES = 8192
 
 _LETTER = r"\pL\pM\pN_"
-_CLASS_OR_ESCAPE = re.compile(r"(?s)\[\^?\]?(?:\[:\w+:\]|\\.|[^]\\])*+\]|\\.")
+_CLASS_OR_ESCAPE = re.compile(r"(?s)\[\^?\]?(?>(?:\[:\w+:\]|\\.|[^]\\])*)\]|\\.")
 
 
 def _for_every_script(pattern: str) -> str:

@@ -114,7 +114,7 @@ def set_fields(job: BaseJob, values: Mapping[tuple[int, int], Cell]) -> bytes:
     separator = separator_of(file.text, job.name)
     mark = decimal_mark_of(rows_of(file.text, separator, job.name), separator)
     start = declared.end() if (declared := _DECLARED.match(file.text)) else 0
-    field = re.compile(rf'((?: *"(?:[^"]|"")*+")?[^{re.escape(separator)}\r\n]*)(\r\n|[\s\S]|\Z)')
+    field = re.compile(rf'((?: *"(?>(?:[^"]|"")*)")?[^{re.escape(separator)}\r\n]*)(\r\n|[\s\S]|\Z)')
     rows: list[list[str]] = [[]]
     ends = []
     for found in field.finditer(file.text, start):

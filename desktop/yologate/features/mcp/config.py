@@ -20,7 +20,7 @@ MAX_NAME = 100
 
 Scalar = str | bool | int | float
 
-_STRING = r'"(?:\\.|[^"\\\n])*+"?'
+_STRING = r'"(?>(?:\\.|[^"\\\n])*)"?'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+(?:[}}\]]|\Z))", re.DOTALL)
 _ALIASES = {"serverurl": "url", "httpurl": "url", "baseurl": "url", "transport": "type", "environment": "env"}

@@ -11,12 +11,12 @@ from yologate.workspace.git.process import GitError
 _TOKEN = re.compile(
     r"""
       [ \t\r\n]+ | [#;].*
-    | \[ (?=[^]]) (?P<section>[a-zA-Z0-9.-]*) (?: [ \t\r]+ "(?P<subsection>(?:[^"\\\n]|\\.)*+)" )? \]
+    | \[ (?=[^]]) (?P<section>[a-zA-Z0-9.-]*) (?: [ \t\r]+ "(?P<subsection>(?>(?:[^"\\\n]|\\.)*))" )? \]
     | (?P<name>[a-zA-Z][a-zA-Z0-9-]*) [ \t]*
       (?: (?=\n)
-        | = (?: [ \t\r] | \\\n | "(?:\\\n)*" )*+
-          (?P<value> (?: [^"\\\n#;] | \\[\ntbn\\"] | "(?:[^"\\\n]|\\[\ntbn\\"])*+" )*+ ) (?=[\n#;]) )
-    | (?P<malformed>(?:\\\n|.)++)
+        | = (?>(?: [ \t\r] | \\\n | "(?:\\\n)*" )*)
+          (?P<value> (?>(?: [^"\\\n#;] | \\[\ntbn\\"] | "(?>(?:[^"\\\n]|\\[\ntbn\\"])*)" )*) ) (?=[\n#;]) )
+    | (?P<malformed>(?>(?:\\\n|.)+))
     """,
     re.VERBOSE,
 )

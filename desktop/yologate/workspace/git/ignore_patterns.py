@@ -9,7 +9,7 @@ import re2
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 
-_PIECE = re.compile(r"(?s)(?<![^/])\*\*/|(?<![^/])\*\*$|\*+|\[[!^]?\]?(?:\[:\w+:\]|\\.|[^]\\])*+\]|\\.|.")
+_PIECE = re.compile(r"(?s)(?<![^/])\*\*/|(?<![^/])\*\*$|\*+|\[[!^]?\]?(?>(?:\[:\w+:\]|\\.|[^]\\])*)\]|\\.|.")
 _WILDCARDS = {"**/": "(?:.*/)?", "?": "[^/]"}
 
 
