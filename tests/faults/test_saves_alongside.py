@@ -142,3 +142,10 @@ def test_undo_tells_of_a_hard_link_that_it_cannot_reach(day, file, is_told):
     day.work([shell(f"echo {day.token} >> {file}")])
     day.reverse(1, is_redo=False)
     assert ("a hard link elsewhere" in told(day)) == is_told
+
+
+@pytest.mark.parametrize("ending", ["no", "stop", "kill"])
+def test_a_moved_folder_comes_back_into_one_that_was_made_in_its_place(day, ending):
+    command = f"mv ~/added/sub old; {day.pause}; {DELETION}"
+    day.work([shell(command)], [saving(day.added / "sub/mine.txt"), Reaction(ending)])
+    assert sorted(it.name for it in (day.added / "sub").iterdir()) == ["c.txt", "d.txt", "mine.txt"]

@@ -144,7 +144,7 @@ class ChangeLog:
         if original != self.inherited_origin(target):
             self._arrive(target, original)
         elif original:
-            del self.departures[original]
+            self.departures.pop(original, None)
 
     def _arrive(self, path: str, original: str | None) -> None:
         self.arrivals[path] = original

@@ -95,11 +95,17 @@ class PutBack:
         move_logged(log, path, target)
 
     def _bring_back(self, original: str) -> None:
-        log, place = self._log, self._log.departures.get(original)
-        if place is None or place in self._spared or not os.path.lexists(place):
-            return
+        place = self._log.departures.get(original)
+        if place is not None and place not in self._spared and os.path.lexists(place):
+            self._return(place, original)
+
+    def _return(self, place: str, original: str) -> None:
         if not os.path.lexists(original) and os.path.isdir(os.path.dirname(original)):
             # All that was within it has been taken out.
-            move_logged(log, place, original, has_children=False)
+            move_logged(self._log, place, original, has_children=False)
+        elif place != original and DISK.is_folder(Path(place)) and DISK.is_folder(Path(original)):
+            # Someone has made a folder of that name since.
+            for name in os.listdir(place):
+                self._return(f"{place}/{name}", f"{original}/{name}")
         elif inode_at(original) != inode_at(place):
             self.stranded.append(original)

@@ -43,7 +43,7 @@ def _put_back(log: ChangeLog, changes: Sequence[Change], spared: Collection[str]
     """The changes, staged, and the originals that could not return."""
     try:
         return (putting := PutBack(log, spared)).run(changes), putting.stranded
-    except OSError as error:
+    except Exception as error:
         text = tr(
             "The workspace could not be put back: {cause}. Its files as they were are in {folder}.",
             cause=error,
