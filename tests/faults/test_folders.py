@@ -277,3 +277,18 @@ def test_an_unticked_call_stays_unticked(chat, model, way):
         chat.answer(ask, True, also="yolo") if way == "button" else chat.say(way)
     assert (sorted(contents(chat.root)), chat.statuses) == (["a", "c"], ["ok", "denied", "ok"])
     assert "unticked" in chat.of(Result)[1].output
+
+
+@on_walled_backends
+def test_a_file_that_was_copied_from_elsewhere_stays_the_users(backend, model, link, workspace, downloads):
+    chat = in_yolo(link, workspace.root)
+    assert chat.say("!cp ~/Downloads/Statement1.pdf copy.pdf") is None
+    assert chat.say("!echo > copy.pdf").kinds == ["overwrite"]
+
+
+@on_walled_backends
+def test_a_copy_by_a_script_does_not_make_the_original_the_assistants(backend, model, link, workspace, downloads):
+    chat, original = in_yolo(link, workspace.root), downloads / "Statement1.pdf"
+    assert chat.say(f"""!python3 -c "import shutil; shutil.copy('{original}', 'copy.pdf')" """) is None
+    ask = chat.say(f"""!python3 -c "import os; os.truncate('{original}', 0)" """)
+    assert "overwrite" in ask.kinds

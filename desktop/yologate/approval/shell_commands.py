@@ -105,6 +105,7 @@ class CommandRunner:
         self._command, self.workspace = proposal.command, context.workspace
         # A guarded agent keeps track of its own folder.
         self._state = ShellState() if isinstance(proposal, ExternalCommand) else copy.deepcopy(background.shell_state)
+        self._lost_folder = "" if os.path.isdir(self._state.folder) else self._state.folder
         self._text = self._state.prefix(self._command) + self._command
         self._environment = {**context.environment, "TMPDIR": str(TemporaryFiles(context.workspace).folder())}
         self._analysis = analyse(
@@ -115,6 +116,7 @@ class CommandRunner:
             may_fetch=context.fetches.is_plain,
             is_authored=is_authored,
         )
+        self._named = list(filter(context.workspace.contains, self._analysis.named))[:MAX_NAMED_FILES]
         self._predicted = [
             *self._analysis.effects,
             *context.rules.about_commands(self._analysis.commands),
@@ -293,6 +295,9 @@ class CommandRunner:
     def _after_landing(self, job: CommandJob, run: CommandRun, allowed: Sequence[Effect]) -> str:
         """Gives a note for the model."""
         notes, state = [], self._background.shell_state
+        if self._lost_folder:
+            notes.append(f"[{self._lost_folder} is gone, so this started in {self.workspace.root}.]")
+            state.folder = ""
         if self._report and isinstance(self._proposal, ExternalCommand) and self._proposal.last_folder:
             self._proposal.last_folder.path = os.fsencode(self._report.folder)
         elif self._report:
@@ -350,7 +355,7 @@ class CommandRunner:
     def _finished_command(
         self, call: PendingCall, run: CommandRun, output: tuple[str, bool], allowed: Sequence[Effect], repeats: bool
     ) -> "FinishedCommand":
-        context, analysis, (text, trimmed) = self._context, self._analysis, output
+        context, (text, trimmed) = self._context, output
         effects = [effect for effect in self._predicted if effect.kind == "rule"]
         if not allowed:
             effects += deletions_not_reached(self._predicted, run.changes, context.workspace)
@@ -360,7 +365,7 @@ class CommandRunner:
         if not repeats:
             effects += [effect for effect in run.blocked if effect.kind in REFUSED_KINDS]
             text += _blocked(run)
-        shown = list(files_shown(text, analysis.named[:MAX_NAMED_FILES], run.changes.after)) if call.model_id else []
+        shown = list(files_shown(text, self._named, run.changes.after)) if call.model_id else []
         note = "[Give a larger timeout_seconds, or set background.]" if self._timed_out else ""
         outcome = ToolOutcome(
             text,
@@ -380,7 +385,7 @@ class CommandRunner:
         """Of the files that the command names and that are as they were before the conversation."""
         began = self._context.store.conversations.created(self._context.conversation)
         texts = []
-        for path in self._analysis.named[:MAX_NAMED_FILES]:
+        for path in self._named:
             with contextlib.suppress(OSError):
                 if path.is_file() and path.stat().st_ctime < began:
                     with path.open(errors="replace", encoding="utf-8") as file:

@@ -159,7 +159,7 @@ def test_temporary_folders_and_caches_are_routine(look, command):
 
 def test_named_paths(look, project, home):
     analysis = look("git status; cat notes.txt missing ~/todo.txt; ls ~/.ssh; python3 -c 'open(\"~/.bashrc\")'")
-    assert analysis.named == [project.root / "notes.txt"]
+    assert analysis.named == [project.root / "notes.txt", home / "todo.txt", home / ".bashrc"]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def _find_effects(effects: EffectList, hints: ChangeHints, git: GitProcess) -> s
     output |= regenerable.take_new_output(changed, {new.path for new in moves.values()})
     regenerable.report_output(output.values())
 
-    origins = ContentOrigins(changes.before, workspace.root, changed, hints)
+    origins = ContentOrigins(changes.before, workspace, changed, hints)
     report_moves(effects, changed, moves, folders)
     files = FileEffects(effects, changed, moves, origins, hints)
     files.report_deletions(() if review.kept else empty_folders)

@@ -13,6 +13,7 @@ from yologate.policy.changes.hints import ChangeHints
 from yologate.policy.changes.text_loss import HALF
 from yologate.workspace.changes import FileView
 from yologate.workspace.generated_names import DEPENDENCY_FOLDERS, TOOL_CACHES
+from yologate.workspace.workspace import Workspace
 
 # A script does not say what it copies from, so this many files near its output are looked at.
 MAX_NEARBY_FILES = 400
@@ -28,15 +29,16 @@ _SKIPPED = DEPENDENCY_FOLDERS | TOOL_CACHES | {".git", ".venv", "__pycache__"}
 
 
 class ContentOrigins:
-    def __init__(self, before: FileView, root: Path, changed: ChangedFiles, hints: ChangeHints) -> None:
+    def __init__(self, before: FileView, workspace: Workspace, changed: ChangedFiles, hints: ChangeHints) -> None:
         self._before = before
-        self._root = root
+        self._workspace, self._root = workspace, workspace.root
         self._old = dict(changed.old)
         self._hints = hints
         self._starts = list(islice(dict.fromkeys(os.path.dirname(entry.top) for entry in changed.new.values()), 8))
 
     def is_own(self, entry: ChangedFile) -> bool:
-        return entry.is_file and self._hints.is_authored(entry.digest)
+        """One elsewhere may be the original from which a script made a copy unseen."""
+        return entry.is_file and self._hints.is_authored(entry.digest) and self._workspace.contains(Path(entry.path))
 
     @cached_property
     def _named(self) -> list[ChangedFile]:

@@ -26,7 +26,7 @@ class Analysis:
     effects: list[Effect]
     # With the predicted moves, copies, removals and new files. One whose content cannot be told is empty.
     after: FileView
-    # Existing paths in the workspace that it names.
+    # What it names and exists: any path in the workspace, and files elsewhere.
     named: list[Path]
     # A recognised build, test, format or package tool runs.
     builds: bool

@@ -123,7 +123,7 @@ class FileReads:
             self.findings.doubt(tr("Whether {path} is there depends on an earlier step.", path=name))
         if self.workspace.is_ours(path):
             self.tamper(path)
-        elif self.workspace.contains(path) and self.prediction.before.exists(path):
+        elif self.prediction.before.exists(path) if self.workspace.contains(path) else os.path.isfile(path):
             self.findings.named[path] = None
         # A link with a secret's name makes a secret of what it points at.
         if path.name != typed.name and is_secret(typed) and self.view.is_file(path):
