@@ -11,6 +11,7 @@ from tests.support.model_server import calls
 from yologate.approval.call_context import Caller
 from yologate.approval.seen_files import SeenFiles
 from yologate.conversation.crash_recovery import recover
+from yologate.conversation.opening import add_conversation
 from yologate.protocol.events import Result
 from yologate.protocol.model import ToolCall
 from yologate.runtime.runtime import Runtime
@@ -189,7 +190,7 @@ async def test_a_subagent_has_its_own_record_and_tells_the_conversation_nothing(
     write(workspace.root, a=TEXT)
     runtime = Runtime(store := Store())
     core = runtime.core
-    core.sessions.add("main", str(workspace.root))
+    add_conversation(core.store, core.bus, "main", str(workspace.root))
     store.conversations.start_yolo("main", None, for_task=False)
     main = core.sessions.get("main").executor(Caller())
     helper = main.for_reader("helper")

@@ -1,9 +1,8 @@
-"""Makes and removes conversations, and keeps the session of each that is in use."""
+"""Keeps the session of each conversation that is in use, and removes conversations."""
 
 import asyncio
 import contextlib
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from weakref import WeakValueDictionary
 
 from yologate.approval.event_bus import EventBus
@@ -11,26 +10,16 @@ from yologate.approval.pending_requests import PendingRequests
 from yologate.conversation.attachments import forget_sent
 from yologate.conversation.crash_recovery import keep_unreported
 from yologate.conversation.session import Session
-from yologate.platform.folders import default_workspace
-from yologate.policy.folders import add_folder
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice, Removed
 from yologate.protocol.model import Model
-from yologate.protocol.records import Conversation, RunningCommand
+from yologate.protocol.records import RunningCommand
 from yologate.store.store import Store
 from yologate.text.translation import tr
 from yologate.tools.saved_output import forget_outputs
-from yologate.workspace.workspace import checked_folder
 
-_ID = re.compile(r"\S(?:.{0,198}\S)?")
 # Sessions that are kept although nothing may be going on in them.
 MAX_RECENT = 64
-
-
-def workspace_or_default(folder: str | None) -> str:
-    if folder is None:
-        default_workspace().mkdir(exist_ok=True)
-    return str(checked_folder(folder or default_workspace()))
 
 
 class Sessions:
@@ -63,27 +52,6 @@ class Sessions:
 
     def has_own_model(self, id: str) -> bool:
         return id in self._with_own_model
-
-    def add(
-        self, id: str, folder: str | None, title: str = "", transient: bool = False, further: Sequence[str] = ()
-    ) -> Conversation:
-        """A new conversation, in safe mode."""
-        if not _ID.fullmatch(id) or not id.isprintable():
-            raise YologateError(tr("A conversation's id is 1 to 200 printable characters, with no space at its ends."))
-        workspace, added = workspace_or_default(folder), list(map(checked_folder, further))
-        self._store.conversations.add(id, workspace, title, transient)
-        for path in added:
-            add_folder(self._store, id, path)
-        self._bus.relist(id)
-        return self._store.conversations.get(id)
-
-    def move(self, id: str, folder: str) -> None:
-        if (workspace := str(checked_folder(folder))) != self._store.conversations.get(id).workspace:
-            if self.get(id).is_busy:
-                raise YologateError(tr("The folder cannot change in the middle of a turn. Stop it first."))
-            self._store.conversations.move(id, workspace)
-            self._store.facts(id).remove("folder", workspace)
-            self._bus.relist(id)
 
     async def remove(self, id: str) -> list[str]:
         """Gives what to tell the user of its background commands."""

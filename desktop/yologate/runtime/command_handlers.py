@@ -2,19 +2,18 @@
 
 import asyncio
 import contextlib
-import secrets
 
 from msgspec.structs import replace
 
 from yologate.config.settings_file import load_settings
 from yologate.conversation.attachments import save_received
-from yologate.conversation.crash_recovery import report_crash
 from yologate.conversation.export import export
 from yologate.conversation.external_agents import ExternalAgents
 from yologate.conversation.folder_commands import change_folders
 from yologate.conversation.message_router import MessageRouter
+from yologate.conversation.opening import add_conversation
 from yologate.conversation.titles import MAX_TITLE
-from yologate.conversation.undo_command import timeline, undo
+from yologate.conversation.undo_command import undo
 from yologate.models.discovery import find_models, list_models
 from yologate.models.http_client import load_transport
 from yologate.models.providers.registry import provider_of
@@ -52,7 +51,6 @@ class CommandHandlers(Service):
         core = self._core
         return {
             commands.Prepare: lambda _: asyncio.to_thread(_prepare),
-            commands.Open: self._open,
             commands.AddFolder: lambda it: change_folders(core.store, core.bus, it),
             commands.RemoveFolder: lambda it: change_folders(core.store, core.bus, it),
             commands.Rename: self._rename,
@@ -62,7 +60,6 @@ class CommandHandlers(Service):
             commands.Attach: self._attach,
             commands.Export: self._export,
             commands.Exec: lambda it: execute(core.store, core.bus, core.sessions, it),
-            commands.Timeline: lambda it: timeline(core.store, core.workspaces, it),
             commands.Undo: lambda it: undo(core.store, core.bus, core.workspaces, it),
             commands.FindModels: lambda _: self._find_models(),
             commands.ListModels: lambda it: list_models(it.model, it.key),
@@ -80,18 +77,6 @@ class CommandHandlers(Service):
         core, session = self._core, self._sessions.get(said.conversation)
         shared = core.store, core.bus, core.requests, core.modes, core.configuration, core.workspaces, core.services
         await MessageRouter(*shared, session, said).hear()
-
-    def _open(self, command: commands.Open) -> Conversation:
-        id = secrets.token_hex(4) if command.conversation is None else command.conversation
-        found = self._store.conversations.find(id)
-        if found is None:
-            return self._sessions.add(id, command.workspace or command.default_workspace, further=command.folders)
-        report_crash(self._store, self._core.bus, id, publish=True)
-        if command.workspace:
-            self._sessions.move(id, command.workspace)
-        for folder in command.folders:
-            change_folders(self._store, self._core.bus, commands.AddFolder(id, folder))
-        return self._core.bus.with_state(self._store.conversations.get(id))
 
     async def _find_models(self) -> ModelChoices:
         usable = self._core.services.service(ExternalAgents).usable
@@ -113,12 +98,14 @@ class CommandHandlers(Service):
         return await asyncio.to_thread(export, self._store, self._store.conversations.get(command.conversation))
 
     async def _start_demo(self) -> Conversation:
-        demo, sessions = await Demo.start(), self._sessions
+        demo, store, bus = await Demo.start(), self._store, self._core.bus
         self._demos.append(demo)
-        sessions.add(demo.neighbour, demo.workspace, tr("Demo: the team"), transient=True)
-        conversation = sessions.add(demo.conversation, demo.workspace, tr("Demo (scripted)"), transient=True)
-        sessions.get(conversation.id, demo)
-        self._core.bus.keep(events.Reply(demo.introduction(), "app", conversation=conversation.id))
+        add_conversation(store, bus, demo.neighbour, demo.workspace, tr("Demo: the team"), transient=True)
+        conversation = add_conversation(
+            store, bus, demo.conversation, demo.workspace, tr("Demo (scripted)"), transient=True
+        )
+        self._sessions.get(conversation.id, demo)
+        bus.keep(events.Reply(demo.introduction(), "app", conversation=conversation.id))
         return conversation
 
     async def _diagnose(self, command: commands.Diagnose) -> list[Check]:

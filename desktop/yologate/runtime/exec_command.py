@@ -3,6 +3,7 @@
 from yologate.approval.call_context import Caller
 from yologate.approval.event_bus import EventBus
 from yologate.approval.external_calls import NO_TIME_LIMIT
+from yologate.conversation.opening import add_conversation
 from yologate.conversation.sessions import Sessions
 from yologate.conversation.titles import title_from
 from yologate.protocol.commands import Exec, Executed
@@ -16,7 +17,8 @@ from yologate.tools.shell import Shell
 async def execute(store: Store, bus: EventBus, sessions: Sessions, command: Exec) -> Executed:
     if store.conversations.find(id := command.conversation):
         raise YologateError(tr("The conversation {id} exists already.", id=id))
-    sessions.add(id, command.workspace, title_from(f"exec: {command.command}"), transient=True, further=command.folders)
+    title = title_from(f"exec: {command.command}")
+    add_conversation(store, bus, id, command.workspace, title, transient=True, further=command.folders)
     try:
         if command.yolo:
             store.conversations.start_yolo(id, None, for_task=False)

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, cast
 
+from yologate.conversation.opening import add_conversation
 from yologate.protocol import local_commands as local
 from yologate.protocol.commands import Command, R, SaveSettings, SetMode
 from yologate.protocol.events import Error, Trouble
@@ -25,7 +26,7 @@ class RuntimeLink(Service):
         self._answers: dict[type, Callable[[Any], object]] = {
             local.Report: self._report,
             local.FindConversation: self._find,
-            local.AddConversation: lambda it: core.sessions.add(it.conversation, None, it.title),
+            local.AddConversation: lambda it: add_conversation(core.store, core.bus, it.conversation, None, it.title),
             local.ListKeptEvents: lambda it: core.store.history.events(it.conversation, None, _NO_LIMIT, it.after),
             local.ListPendingRequests: lambda it: core.requests.pending(it.conversation),
             local.SetAttending: lambda it: _set_member(core.bus.attendants, it.via, it.attends),

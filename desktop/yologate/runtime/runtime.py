@@ -9,12 +9,13 @@ from typing import Any, cast
 from yologate.config.key_masking import without_keys
 from yologate.config.settings_file import load_settings
 from yologate.conversation.crash_recovery import recover, report_crash
+from yologate.conversation.opening import open_conversation
 from yologate.conversation.service_host import Factory
 from yologate.models.saved import default_model
 from yologate.protocol import commands, events
 from yologate.protocol.commands import Command, R
 from yologate.protocol.errors import YologateError
-from yologate.protocol.records import Conversation, RunningCommand
+from yologate.protocol.records import Conversation, RunningCommand, Step
 from yologate.protocol.service import Service
 from yologate.runtime.core import Core
 from yologate.runtime.feature import features, tool_groups
@@ -106,8 +107,10 @@ class Runtime:
     def _handlers(self) -> dict[type, Callable[[Any], object]]:
         core = self.core
         return {
+            commands.Open: lambda it: open_conversation(core.store, core.bus, it),
             commands.ListConversations: self._list,
             commands.History: self._history,
+            commands.Timeline: self._timeline,
             commands.GetOverview: self._overview,
             commands.Answer: self._answer,
             commands.Untick: core.requests.untick,
@@ -154,6 +157,11 @@ class Runtime:
             return commands.HistoryPage(kept[more:], more, [])
         live = [*self.bus.live(id), *self.core.requests.pending(id)]
         return commands.HistoryPage(kept[more:], more, live, self._store.usage.latest(id))
+
+    async def _timeline(self, command: commands.Timeline) -> list[Step]:
+        from yologate.conversation.undo_command import timeline
+
+        return await timeline(self._store, self.core.workspaces, command)
 
     def _choose_model(self, command: commands.ChooseModel) -> None:
         conversation = self._store.conversations.get(command.conversation)

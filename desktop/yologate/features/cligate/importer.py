@@ -10,7 +10,7 @@ from pathlib import Path
 from yologate.approval.event_bus import EventBus
 from yologate.approval.result_log import clip
 from yologate.conversation.message_router import MAX_MESSAGE
-from yologate.conversation.sessions import workspace_or_default
+from yologate.conversation.opening import workspace_or_default
 from yologate.conversation.titles import MAX_TITLE
 from yologate.features.cligate.commands import ImportCligate, Imported
 from yologate.features.cligate.reader import CligateReader, CligateTranscript, TranscriptEntry, digest

@@ -10,6 +10,7 @@ from yologate.approval.event_bus import EventBus
 from yologate.approval.pending_requests import PendingRequests
 from yologate.conversation.external_agents import ExternalAgents
 from yologate.conversation.modes import Modes
+from yologate.conversation.opening import add_conversation, move_conversation
 from yologate.conversation.service_host import ServiceHost
 from yologate.conversation.sessions import Sessions
 from yologate.conversation.titles import MAX_TITLE, title_from
@@ -123,10 +124,10 @@ class Scheduler(Service):
             entry = entry._replace(words=when, zone=zone, timing=to_text(timing), served=now)
         title = one_line(wanted.title.strip(), MAX_TITLE) or title_from(task)
         if is_new:
-            self._sessions.add(entry.conversation, wanted.workspace, title)
+            add_conversation(self._store, self._bus, entry.conversation, wanted.workspace, title)
         else:
             if wanted.workspace:
-                self._sessions.move(entry.conversation, wanted.workspace)
+                move_conversation(self._store, self._bus, entry.conversation, wanted.workspace)
             if wanted.title.strip():
                 self._store.conversations.rename(entry.conversation, title)
             self._bus.relist(entry.conversation)

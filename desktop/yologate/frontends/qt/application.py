@@ -267,5 +267,6 @@ def run_application(link: Link, go_safe: Callable[[], None], hidden: bool, conve
         # Unlike quit(), exit() does not close the dialog, which would refuse a request that can be answered elsewhere.
         tray_app.finished.connect(app.exit)
         if not hidden:
-            tray_app.open(conversation)
+            # Once the icon is up.
+            QTimer.singleShot(0, tray_app, lambda: tray_app.open(conversation))
         return app.exec()

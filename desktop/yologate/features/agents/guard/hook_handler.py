@@ -19,6 +19,7 @@ from yologate.approval.event_bus import EventBus
 from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.result_formatting import CallResult
 from yologate.conversation.modes import Modes
+from yologate.conversation.opening import add_conversation, move_conversation
 from yologate.conversation.service_host import ServiceHost
 from yologate.conversation.sessions import Sessions
 from yologate.features.agents.agent import Agent
@@ -154,7 +155,7 @@ class HookHandler(Service):
         # One that a guarded agent has started never shares a mode with it, whatever session it names.
         id = f"{hook.agent}-{'nested-' if hook.is_nested else ''}{payload.session_id}"
         if not self._store.conversations.find(id):
-            self._sessions.add(id, _workspace_for(_project(agent, hook), payload), agent.title)
+            add_conversation(self._store, self._bus, id, _workspace_for(_project(agent, hook), payload), agent.title)
         return self._chat(id)
 
     def _prompt(
@@ -182,7 +183,7 @@ class HookHandler(Service):
         workspace = self._store.conversations.get(chat.id).workspace
         if os.path.isabs(folder) and not Path(os.path.realpath(folder)).is_relative_to(workspace):
             with contextlib.suppress(YologateError):
-                self._sessions.move(chat.id, folder)
+                move_conversation(self._store, self._bus, chat.id, folder)
 
     async def _end_turn(self, chat: _Chat, payload: HookPayload) -> None:
         # The agent has stopped waiting for these, and may end them with its turn while the user is still deciding.
