@@ -15,6 +15,7 @@ import os
 import shlex
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -75,6 +76,9 @@ def time_hooks(guards):
                     verdict = guards.call(name, tool, given)[0]
                     seconds[name].append(time.perf_counter() - began)
                     assert name != OURS or verdict == "allow"
+                if tool == "Edit":
+                    # As Claude Code says after each write, or they would all stay open.
+                    guards.hook(OURS, call_payload(root, tool, given, event="PostToolUse", session=root.name))
             medians = (f"{statistics.median(it) * 1000:.0f} ms" for it in seconds.values())
             print(f"| {tool} | {files:,} | {' | '.join(medians)} |", flush=True)
 
@@ -118,6 +122,8 @@ def main():
     options = parser.parse_args()
     commands = {OURS: [*program(), "hook", "claude"]}
     commands |= {name: shlex.split(line) for name, _, line in (it.partition("=") for it in options.beside)}
+    if not options.rates:
+        commands["Python with json and socket"] = [sys.executable, "-c", "import json, socket; input()"]
     leave_the_network()
     with tempfile.TemporaryDirectory(prefix="hooks-") as scratch:
         world = World(Path(scratch).resolve(), options.cases / "fixture.py", "overlay")
