@@ -1,6 +1,5 @@
 """What MCP costs, through `yologate chat --json`, with the SDK's own server over stdio: python -m tests.bench.mcp"""
 
-import json
 import os
 import statistics
 import tempfile
@@ -43,9 +42,7 @@ def measure(folder, count):
                 return statistics.median(milliseconds(chat, model, call) for _ in range(ROUNDS))
 
             milliseconds(chat, model, ("use_tools", {"group": "mcp"}))
-            own = len(
-                json.dumps([it for it in model.requests[-1]["tools"] if it["function"]["name"].startswith("mcp")])
-            )
+            own = len(model.requests[-1]["messages"][-1]["content"].encode())
             plain = median(("use_tools", {"group": "mcp"}))
             first = milliseconds(chat, model, mcp_call("get_1"))
             call, search = median(mcp_call("get_1")), median(("mcp_tools", {"query": "get record 7"}))

@@ -500,3 +500,11 @@ def test_a_folder_from_the_temporary_one_brings_no_hook_unasked(do, chat):
     write(chat.root, server_sh=script + "mv $TMPDIR/x/.git .git")
     ask = do(shell(python("import os; os.system('sh server.sh')"), background=True))
     assert [it.target for it in effects(ask)] == [".git/hooks/pre-commit"]
+
+
+@on_walled_backends
+def test_a_command_is_told_when_the_folder_that_it_would_start_in_is_gone(do, chat, model):
+    do(shell("mkdir made; cd made"))
+    (chat.root / "made").rmdir()
+    do(shell("pwd"))
+    assert "made is gone, so this started in" in model.requests[-1]["messages"][-1]["content"]
