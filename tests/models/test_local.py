@@ -19,7 +19,9 @@ from yologate.protocol.settings import ModelSettings
 
 
 def engines(parent=None):
-    return [child for child in psutil.Process(parent).children() if "engine_process" in " ".join(child.cmdline())]
+    children = psutil.Process(parent).children()
+    # One that has ended has no command line.
+    return [it for it in children if "engine_process" in " ".join(it.as_dict(["cmdline"], ad_value=[])["cmdline"])]
 
 
 def test_set_up_installs_the_version_that_the_extra_names():

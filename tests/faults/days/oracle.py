@@ -132,7 +132,9 @@ class Oracle:
         return sorted(os.path.relpath(path, self._folders[0]) for path in paths)
 
     def check_nothing_landed(self, token, claim):
-        landed = {path for path in differences(self.before, self.disk) if path not in self.touched}
+        # A save in a file that had been moved goes back with that file.
+        saved_in = set().union(*(self._places.get(mark, ()) for marks in self._saved.values() for mark in marks))
+        landed = set(differences(self.before, self.disk)) - self.touched - saved_in
         landed |= {path for path, text in self.disk.items() if token in text}
         require(not landed, f"untrue: {claim!r}, but {self._names(landed)} changed")
 

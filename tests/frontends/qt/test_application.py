@@ -249,8 +249,10 @@ def test_quit_asks_first_while_a_command_runs_in_the_background(backend, start, 
     do(Say("one", f"!{SERVER} &"))
     desktop.until(lambda: any(it.ports for it in do(GetOverview()).background))
     [server] = do(GetOverview()).background
+    desktop.until(lambda: (item := items(app.tray.menu).get("Stop all work")) and item.isEnabled())
     for button in ("keep", "quit"):
-        choose(app, desktop, "Quit")
+        # A click could open the menu just as the dialog gives up the focus, which closes it again.
+        items(app.tray.menu)["Quit"].trigger()
         assert f"{SERVER} & (port {server.ports[0]})" in app.quit_dialog.accessibleDescription()
         assert (finished, items(app.tray.menu)["Stop all work"].isEnabled()) == ([], True)
         getattr(app.quit_dialog, button).click()
