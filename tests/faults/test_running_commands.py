@@ -508,3 +508,35 @@ def test_a_command_is_told_when_the_folder_that_it_would_start_in_is_gone(do, ch
     (chat.root / "made").rmdir()
     do(shell("pwd"))
     assert "made is gone, so this started in" in model.requests[-1]["messages"][-1]["content"]
+
+
+@pytest.fixture
+def shared_memory_name():
+    yield (name := Path(f"/dev/shm/yologate-test-{uuid.uuid4().hex}"))
+    remove_tree(name)
+
+
+@pytest.mark.parametrize(
+    ("backend", "background"), [("snapshot", False), ("snapshot", True), ("overlay", True)], indirect=["backend"]
+)
+@pytest.mark.parametrize("loss", ["os.remove(name)", "open(name, 'w')"])
+def test_the_users_file_in_shared_memory_asks_and_comes_back(do, chat, shared_memory_name, loss, background):
+    shared_memory_name.write_text(prose("notes"))
+    ask = do(shell(python(f"import os; name = '{shared_memory_name}'; {loss}"), background=background))
+    assert shared_memory_name.read_text() == prose("notes")
+    allow_all(chat, ask)
+    wait_until(lambda: not shared_memory_name.exists() or not shared_memory_name.read_text())
+    for _ in range(1 + background):
+        chat.say("/undo")
+    assert shared_memory_name.read_text() == prose("notes")
+
+
+@on_walled_backends
+def test_processes_share_memory_unasked(do):
+    script = (
+        "import multiprocessing as m, multiprocessing.shared_memory as s; block = s.SharedMemory(create=True, size=9); "
+        "block.buf[0] = 7; same = s.SharedMemory(block.name); "
+        "print(same.buf[0], m.Pool(2).map(abs, [-1, -2])); block.unlink()"
+    )
+    result = do(shell(python(script)))
+    assert result.status == "ok" and "7 [1, 2]" in result.output

@@ -38,14 +38,18 @@ _NOISE = compile_patterns(
 STANDARD_FOLDERS = ("/.config", "/.local", "/.local/share", "/.rustup")
 _MAX_LISTED = 10_000
 _SQLITE = b"SQLite format 3\0"
-_KERNEL = ("/dev/", "/proc/", "/sys/")
 # Services that the C library and common programs try, and do without.
 _OPTIONAL_SOCKETS = compile_patterns(["nscd", "dev/log", "systemd/journal", "systemd/userdb", "sss/pipes", "winbindd"])
 _DESKTOP_SOCKETS = compile_patterns([".X11-unix", ".ICE-unix", "wayland-*", "bus", "dbus", "dbus-*", "at-spi*"])
 
 
+def is_kernels(path: str) -> bool:
+    """A device or a setting, and no file that someone saved."""
+    return path.startswith(("/dev/", "/proc/", "/sys/")) and not path.startswith("/dev/shm/")
+
+
 def is_noise(path: str) -> bool:
-    return path.startswith(_KERNEL) or bool(_NOISE.search(path))
+    return is_kernels(path) or bool(_NOISE.search(path))
 
 
 def would_change(action: Action, path: str) -> bool:

@@ -62,7 +62,7 @@ class _Claim(msgspec.Struct, array_like=True):
 
 @functools.cache
 def temporary_folders() -> tuple[Path, ...]:
-    usual = [Path(os.path.realpath(name)) for name in ("/tmp", "/var/tmp") if os.path.isdir(name)]
+    usual = [Path(os.path.realpath(name)) for name in ("/tmp", "/var/tmp", "/dev/shm") if os.path.isdir(name)]
     return tuple(dict.fromkeys(usual)) or (Path(os.path.realpath(tempfile.gettempdir())),)
 
 

@@ -13,7 +13,7 @@ _SYSTEM = {
     *("var", "Applications", "Library", "System", "Windows", "Program Files", "Program Files (x86)", "ProgramData"),
 }
 # Where the system's folders hold people's own files.
-_WITHIN_SYSTEM = (Path("/run/media"), Path("/var/home"), Path("/var/mnt"), Path("/var/tmp"), Path("/var/www"))
+_WITHIN_SYSTEM = ("/dev/shm", "/run/media", "/var/home", "/var/mnt", "/var/tmp", "/var/www")
 
 
 def _is_git_folder(folder: Path) -> bool:

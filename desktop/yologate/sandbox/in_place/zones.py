@@ -8,7 +8,7 @@ from typing import Literal
 
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.in_place.readable import Readable
-from yologate.sandbox.outside_attempts import is_noise
+from yologate.sandbox.outside_attempts import is_kernels, is_noise
 from yologate.workspace.sensitive_paths import is_secret, runs_later
 from yologate.workspace.temporary_files import TemporaryFiles
 from yologate.workspace.user_folders import is_ordinary
@@ -19,8 +19,6 @@ from yologate.workspace.workspace import RULES_FILE
 Zone = Literal["workspace", "temporary", "opened", "ordinary", "direct", "closed"]
 
 _DEVICES = "null zero full random urandom tty ptmx pts"
-_KERNEL = ("/dev/", "/proc/", "/sys/")
-_SHARED_MEMORY = Path("/dev/shm")
 
 
 def prefixes(folders: Collection[Path | str]) -> tuple[str, ...]:
@@ -45,9 +43,7 @@ class Zones:
         """`readable` is given for processes that Landlock binds already."""
         workspace = self.workspace = job.workspace
         self.temporary = temporary
-        direct = [cache, *(path for path in opened if str(path).startswith(_KERNEL))]
-        if not any(path.is_relative_to(_SHARED_MEMORY) for path in (*workspace.ours, *workspace.roots)):
-            direct.append(_SHARED_MEMORY)
+        direct = [cache, *(path for path in opened if is_kernels(str(path)))]
         shown = [path for name in job.allowed.read if not workspace.is_ours(path := Path(os.path.realpath(name)))]
         self.inside, self.direct, self.opened = prefixes(workspace.roots), prefixes(direct), prefixes(opened)
         self.ours, self.shown = prefixes(workspace.ours), prefixes([*shown, certificates])
@@ -66,7 +62,7 @@ class Zones:
                 self._holds_our_files and self.workspace.tampers(Path(path))
             )
             return "closed" if is_ours else "workspace"
-        if is_among(path, self.direct) or (path.startswith(_KERNEL) and not path.startswith(f"{_SHARED_MEMORY}/")):
+        if is_among(path, self.direct) or is_kernels(path):
             return "direct"
         if self.workspace.tampers(Path(path)):
             return "closed"

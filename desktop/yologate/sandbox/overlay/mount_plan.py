@@ -117,7 +117,9 @@ class MountPlan:
 
     def _add_outside_overlays(self) -> None:
         """One that lies in another needs none of its own. One that cannot be an overlay stays read-only."""
-        for folder in sorted({self.home, *temporary_folders(), self.temporary_folder}):
+        # Shared memory stays private, since an overlay would put it on the disk.
+        on_disk = [it for it in temporary_folders() if self.table.mount_of(it).kind is not MountKind.KERNEL]
+        for folder in sorted({self.home, *on_disk, self.temporary_folder}):
             kind = self.table.mount_of(folder).kind
             if kind is not MountKind.OUTSIDE and self._is_outside(folder) and folder.is_dir():
                 if not _folder_problem(self.table, folder):
