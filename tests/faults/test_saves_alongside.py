@@ -149,3 +149,10 @@ def test_a_moved_folder_comes_back_into_one_that_was_made_in_its_place(day, endi
     command = f"mv ~/added/sub old; {day.pause}; {DELETION}"
     day.work([shell(command)], [saving(day.added / "sub/mine.txt"), Reaction(ending)])
     assert sorted(it.name for it in (day.added / "sub").iterdir()) == ["c.txt", "d.txt", "mine.txt"]
+
+
+def test_undo_tells_of_the_hard_link_of_a_moved_file_whose_name_was_taken(day):
+    command = f"mv sub/d.txt new.txt; echo {day.token} >> new.txt; {day.pause}"
+    day.work([shell(command)], [saving(day.root / "sub/d.txt")])
+    day.reverse(1, is_redo=False)
+    assert "a hard link elsewhere" in told(day)

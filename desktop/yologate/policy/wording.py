@@ -135,7 +135,7 @@ def describe_undo(step: Step, redo: bool) -> str:
     if step.linked:
         paths = ", ".join(map(one_line, step.linked))
         text += "\n" + tr(
-            "Another name of this file, a hard link elsewhere, still holds the change: {paths}", paths=paths
+            "Another name of this file, a hard link elsewhere, keeps any change to it: {paths}", paths=paths
         )
     return text
 

@@ -133,10 +133,10 @@ def _reverse(store: UndoStore, number: int, undone: bool, alone: bool = False) -
 
 
 def _linked_elsewhere(folder: Path, held: list[RecordEntry]) -> list[RecordEntry]:
-    """Replaced files that have more names than the store now holds."""
+    """Replaced or removed files that have more names than the store now holds."""
     found = [(entry, status) for entry in held if entry.copy and (status := DISK.lstat(folder / entry.held))]
     names = Counter(status.st_ino for _, status in found)
-    return [entry for entry, status in found if entry.left and status.st_nlink > names[status.st_ino]]
+    return [entry for entry, status in found if status.st_nlink > names[status.st_ino]]
 
 
 def _shown(store: UndoStore, entries: list[RecordEntry]) -> list[str]:
