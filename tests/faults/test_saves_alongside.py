@@ -156,3 +156,12 @@ def test_undo_tells_of_the_hard_link_of_a_moved_file_whose_name_was_taken(day):
     day.work([shell(command)], [saving(day.root / "sub/d.txt")])
     day.reverse(1, is_redo=False)
     assert "a hard link elsewhere" in told(day)
+
+
+@pytest.mark.parametrize("way", ["append", "rename"])
+@pytest.mark.parametrize("saved", ["new.txt", "made/new.txt", "made/mine.txt"])
+def test_a_save_during_a_command_is_not_the_assistants_to_overwrite(day, saved, way):
+    command = f"mkdir made; echo {day.token} | tee new.txt made/new.txt; {day.pause}"
+    day.work([shell(command)], [saving(day.root / saved, way)])
+    day.work([shell(python(f"open('{saved}', 'w').write('other')"))], [Reaction("no")])
+    assert f"('overwrite', '{saved}')" in told(day)

@@ -77,6 +77,8 @@ class PendingCommit(CallPlan):
         self.is_exact = all(map(context.workspace.contains, source.changes.tops()))
         found: list[Effect] = []
         if changes.changes:
+            if isinstance(source, CommandRun):
+                hints = dataclasses.replace(hints, is_shared=source.is_shared)
             assessment = assess(changes, context.workspace, hints)
             found, self.authored = assessment.effects, assessment.authored
         if not found and isinstance(source, StagedFiles) and source.announced_as is not None:

@@ -88,6 +88,10 @@ class CommandRun:
     # `withhold` had to end such processes.
     was_cut_short: bool = False
 
+    def is_shared(self, path: str) -> bool:
+        """Whether someone else has a part in this file of `changes`."""
+        return False
+
     def withhold(self) -> None:
         """Leaves the workspace as it was before, and `changes` staged for `Journal.land`."""
 

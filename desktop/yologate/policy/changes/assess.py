@@ -72,7 +72,7 @@ def _find_effects(effects: EffectList, hints: ChangeHints, git: GitProcess) -> s
     files.report_replacements(review.discarded)
     files.report_creations()
     written = set() if review.acted else origins.authored(files.written)
-    return written | review.marks | {entry.digest for entry in own_databases}
+    return written | review.marks | {entry.digest for entry in own_databases if not hints.is_shared(entry.path)}
 
 
 def _empty_folders(changed: ChangedFiles) -> set[str]:

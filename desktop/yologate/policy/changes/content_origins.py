@@ -104,7 +104,8 @@ class ContentOrigins:
         """The digests of those among these files that owe nothing to a file of the user's."""
         if len(written) > MAX_AUTHORED_FILES:
             return set()
-        return {new.digest for new in written if _is_readable(new) and not self._borrows(new)}
+        alone = (new for new in written if _is_readable(new) and not self._hints.is_shared(new.path))
+        return {new.digest for new in alone if not self._borrows(new)}
 
 
 def _first_lines(entry: ChangedFile) -> set[bytes]:

@@ -18,6 +18,8 @@ class ChangeHints:
     # Whether an earlier contained run made this path.
     made_by_command: Callable[[Path], bool] = lambda _: False
     by_command: bool = False
+    # Whether someone else saved the file at this path while the command ran.
+    is_shared: Callable[[str], bool] = lambda _: False
 
     @property
     def is_direct(self) -> bool:

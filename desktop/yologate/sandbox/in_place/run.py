@@ -117,6 +117,11 @@ class InPlaceRun(CommandRun):
             self._databases[database] = self._log.copies[database], after
         return self._databases[database][1]
 
+    def is_shared(self, path: str) -> bool:
+        log, originals = self._log, self._originals
+        is_saved = originals.others.has_written(path) or originals.is_of_others(Name(path, DISK.lstat(Path(path))))
+        return is_saved or path in originals.of_others or log.original_at(path) in log.shared
+
     def _shared_paths(self) -> set[str]:
         log, of_others = self._log, self._originals.others.found()
         written = {log.place(original) for original in log.copies}
