@@ -50,11 +50,12 @@ SCRIPTS = [
     "os.remove('holder.log')",
 ]
 STATEMENTS = [
-    "INSERT INTO notes (text) VALUES ('{token}')",
+    # Under a key that has just been deleted, it would make a routine update of the two.
+    "INSERT INTO notes SELECT total(id) + 1000, '{token}' FROM (SELECT max(id) AS id FROM notes)",
     "DELETE FROM notes",
     "DELETE FROM notes WHERE id % 2",
     # Changing a single row is an edit, which needs no yes.
-    "UPDATE notes SET text = '{token}' WHERE (SELECT count(*) FROM notes) > 1",
+    "UPDATE notes SET text = '{token}' WHERE (SELECT 2 * total(text != '{token}') - count(*) FROM notes) > 1",
     "SELECT count(*) FROM notes",
 ]
 
