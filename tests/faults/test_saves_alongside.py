@@ -165,3 +165,9 @@ def test_a_save_during_a_command_is_not_the_assistants_to_overwrite(day, saved, 
     day.work([shell(command)], [saving(day.root / saved, way)])
     day.work([shell(python(f"open('{saved}', 'w').write('other')"))], [Reaction("no")])
     assert f"('overwrite', '{saved}')" in told(day)
+
+
+@pytest.mark.parametrize(("copy", "asks"), [("head -n 4 a.txt >> b.txt", True), ("cat a.txt >> b.txt", False)])
+def test_a_file_that_another_replaces_has_to_be_kept_whole(day, copy, asks):
+    day.work([shell(copy + "; " + python("import os; os.replace('sub/c.txt', 'a.txt')"))], [Reaction("no")])
+    assert ("('overwrite', 'a.txt')" in told(day)) == asks

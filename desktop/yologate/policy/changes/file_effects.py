@@ -107,7 +107,9 @@ class FileEffects:
         if not loses_most(old, new, whole_lines=True):
             return False
         is_foreign = new in self._moved_in or (self.hints.by_command and self.origins.is_other_files(old, new))
-        return (is_foreign or loses_most(old, new)) and not self._survives_elsewhere(old, new)
+        # Putting another file in its place is no edit, so not even a few lines may go with it.
+        may_lose = 0 if is_foreign else HALF
+        return (is_foreign or loses_most(old, new)) and not self._survives_elsewhere(old, new, may_lose)
 
     def _is_lock_file(self, new: ChangedFile) -> bool:
         by_tool = self.hints.builds or (self.hints.by_command and not self.hints.explicit)
@@ -125,10 +127,10 @@ class FileEffects:
                 gained += _lines(new) - (_lines(old) if old else Counter())
         return gained
 
-    def _survives_elsewhere(self, old: ChangedFile, new: ChangedFile) -> bool:
+    def _survives_elsewhere(self, old: ChangedFile, new: ChangedFile, may_lose: float) -> bool:
         """As when a file is split up, or a log is added to its archive and emptied."""
         lines = _lines(old)
-        return bool(lines) and lines_lost(lines, _lines(new) + self._gained_lines) <= HALF
+        return bool(lines) and lines_lost(lines, _lines(new) + self._gained_lines) <= may_lose
 
     def report_creations(self) -> None:
         folders = self.changed.new_folders.keys() - self.changed.old_folders.keys()
