@@ -5,7 +5,7 @@ import pytest
 from tests.faults.days.day import Reaction, new_day
 from tests.faults.days.oracle import BrokenPromiseError
 from tests.faults.days.random_steps import play, python, sql
-from tests.support.backends import on_backend
+from tests.support.backends import on_backend, on_walled_backends
 from tests.support.chat import shell
 
 pytestmark = pytest.mark.timeout(600)
@@ -86,3 +86,16 @@ def test_the_same_steps_pass_with_no_fault(backend):
         for story, _ in STORIES.values():
             story(day)
     assert day.counts["steps"] > len(STORIES)
+
+
+@on_walled_backends
+@pytest.mark.parametrize(("source", "saved"), [("a.txt", "a.txt"), ("sub", "sub/d.txt")])
+def test_a_yes_to_a_deletion_lapses_with_a_save_in_what_an_earlier_call_moves_there(backend, source, saved):
+    """The deletion was shown on the result of the move."""
+    with new_day(backend) as day:
+        day.set_mode(is_yolo=True)
+        move = "move_file", {"source": source, "destination": "moved"}
+        made = [("delete", {"path": "b.txt"}), move, ("delete", {"path": "moved"})]
+        day.work(made, [Reaction("yes", (("append", day.root / saved),)), Reaction("no")])
+        assert day.counts["questions"] == 2
+        assert "MARKu49Z" in day.oracle.disk[day.root / saved.replace(source, "moved")]

@@ -165,7 +165,8 @@ class Batch:
             waiting.set_running(self._context.store, waiting is call and plan.has_lasting_changes)
         # The mode may have changed while the later calls ran on an overlay.
         if judge(plan.effects, self._context.is_yolo(), call.approved) == "ask":
-            await self._confirmations.put(asked)
+            planned = (effect for it in self._waiting if it.plan for effect in it.plan.effects)
+            await self._confirmations.put(asked, [it for it in planned if it.kind == "move" and it.source])
 
     async def _look_ahead(self, plan: CallPlan) -> list[tuple[PendingCall, Sequence[Effect]]]:
         """Plans each later call on the result of those before it, and gives those that need a yes."""

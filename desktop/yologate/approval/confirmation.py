@@ -34,6 +34,10 @@ def _why_denied(decision: Decision) -> str:
     return f"{why} {tr('Their reason: “{reason}”', reason=decision.reason)}" if decision.reason else why
 
 
+def _overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
 def redacted(effect: Effect, redactor: Redactor) -> Effect:
     hide = redactor.redact
     fields = tuple((name, hide(value)) for name, value in effect.fields)
@@ -55,10 +59,13 @@ class Confirmations:
             call.deny(tr("This same effect was denied earlier in this turn, so it was not asked about again."), effects)
         return bool(call.denial)
 
-    async def put(self, asked: Sequence[tuple[PendingCall, Sequence[Effect]]]) -> None:
-        """Afterwards each call is approved or denied, or left to yolo if the answer was to turn that on."""
+    async def put(self, asked: Sequence[tuple[PendingCall, Sequence[Effect]]], moves: Sequence[Effect] = ()) -> None:
+        """Afterwards each call is approved or denied, or left to yolo if the answer was to turn that on.
+
+        `moves` are those that the batch has yet to make, in order.
+        """
         context = self._context
-        shown = await to_the_end(lambda: [self._prepare(call, effects) for call, effects in asked])
+        shown = await to_the_end(lambda: [self._prepare(call, effects, moves) for call, effects in asked])
         self.were_put = True
         decision = Decision("cancelled")
         if context.caller.is_attended or context.bus.is_attended:
@@ -92,11 +99,15 @@ class Confirmations:
             context.store.log.add(log_entry(result, call.by, call.via))
         return not call.denial
 
-    def _prepare(self, call: PendingCall, effects: Sequence[Effect]) -> AskedCall:
+    def _prepare(self, call: PendingCall, effects: Sequence[Effect], moves: Sequence[Effect]) -> AskedCall:
         root, redactor = self._context.workspace.root, self._context.redactor
         of_files = [it for it in effects if it.fingerprint and it.kind not in ("unknown", "tool", "control", "use")]
-        names = [name for it in of_files for name in (it.target, it.source)]
-        call.watched = {root / name: FileView().fingerprint(root / name) for name in names if name}
+        paths = {root / name for it in of_files for name in (it.target, it.source) if name}
+        # What a call would lose may still be where an earlier one takes it from.
+        for move in reversed(moves):
+            if any(_overlap(path, root / move.target) for path in paths):
+                paths.add(root / move.source)
+        call.watched = {path: FileView().fingerprint(path) for path in paths}
         shown = [redacted(effect, redactor) for effect in effects]
         summary = redactor.redact(call.record.summary)
         return AskedCall(call.id, call.record.tool, summary, describe(shown).headline, shown)
@@ -138,7 +149,7 @@ class Confirmations:
         def look_again() -> None:
             for call in waiting:
                 for path in call.watched:
-                    if any(path.is_relative_to(top) or top.is_relative_to(path) for top in changed):
+                    if any(_overlap(path, top) for top in changed):
                         call.watched[path] = FileView().fingerprint(path)
 
         if changed and any(call.watched for call in waiting):
