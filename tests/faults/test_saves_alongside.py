@@ -171,3 +171,23 @@ def test_a_save_during_a_command_is_not_the_assistants_to_overwrite(day, saved, 
 def test_a_file_that_another_replaces_has_to_be_kept_whole(day, copy, asks):
     day.work([shell(copy + "; " + python("import os; os.replace('sub/c.txt', 'a.txt')"))], [Reaction("no")])
     assert ("('overwrite', 'a.txt')" in told(day)) == asks
+
+
+@pytest.mark.parametrize("decision", ["stop", "yes"])
+@pytest.mark.parametrize(
+    ("brought", "saved"),
+    [
+        ('t=$(mktemp); (echo first; cat a.txt) > "$t"; mv "$t" a.txt', "a.txt"),
+        ('t=$(mktemp -d); mkdir "$t/in"; echo made > "$t/in/new.txt"; mv "$t" made', "made/in/new.txt"),
+    ],
+)
+def test_a_save_in_what_came_from_a_temporary_folder(day, brought, saved, decision):
+    reaction = Reaction(decision, (("append", day.root / saved),))
+    day.work([shell(f"{brought}; {day.pause}; {DELETION}")], [reaction, Reaction("no")])
+    assert "The other versions are in" in told(day)
+
+
+def test_a_temporary_file_that_is_moved_in_while_open_is_taken_back(day):
+    command = f't=$(mktemp); exec 3> "$t"; mv "$t" new.txt; echo {day.token} >&3; exec 3>&-; {DELETION}'
+    day.work([shell(command)], [Reaction("no")])
+    assert "Nothing landed" in told(day)

@@ -4,8 +4,10 @@ import contextlib
 import os
 import threading
 from collections import Counter
+from pathlib import Path
 
 from yologate.platform.linux import inotify
+from yologate.platform.open_files import open_for_writing
 from yologate.workspace.trees import is_within
 
 # Without it between them, the kernel would fold two closes of one file into one event.
@@ -93,8 +95,9 @@ class OtherWriters:
             self._expect(path, inotify.MOVED_TO)
 
     def renaming(self, source: str, target: str, swaps: bool, matters: bool) -> None:
-        if matters:
+        if matters and _may_be_edited(os.path.dirname(target)):
             self._watch(target)
+            self._bring_in(source, target)
         self._drain()
         pairs = [(source, target), (target, source)][: 1 + swaps]
         for one, other in pairs:
@@ -105,6 +108,16 @@ class OtherWriters:
                 paths.update([other] * (one in paths))
         if folders := {one: other for one, other in pairs if os.path.isdir(one)}:
             self._follow(folders)
+
+    def _bring_in(self, source: str, target: str) -> None:
+        """Closes in a folder with no watch went unseen. Still expected, they would hide someone else's saves."""
+        below = [it for it in self._touched if it.startswith(f"{source}/")] if os.path.isdir(source) else []
+        edited = (it for it in below if _may_be_edited(os.path.dirname(target + it[len(source) :])))
+        for path in [it for it in (source, *edited) if os.path.dirname(it) not in self._watched]:
+            if path != source:
+                self._watch(path)
+            if self._due[path, inotify.CLOSE_WRITE]:
+                self._due[path, inotify.CLOSE_WRITE] = int(open_for_writing([Path(path)]) is not None)
 
     def _follow(self, moves: dict[str, str]) -> None:
         """A watch stays with its folder."""
