@@ -19,6 +19,7 @@ from yologate.protocol.events import AskedCall
 from yologate.text.translation import tr
 from yologate.workspace.changes import FileView
 from yologate.workspace.redaction import Redactor
+from yologate.workspace.trees import overlap
 
 # Refused effects, each with whether the no came with a reason.
 Denials = list[tuple[Effect, bool]]
@@ -32,10 +33,6 @@ def _why_denied(decision: Decision) -> str:
         "cancelled": tr("Nobody was there to answer, which counts as a no."),
     }[decision.outcome]
     return f"{why} {tr('Their reason: “{reason}”', reason=decision.reason)}" if decision.reason else why
-
-
-def _overlap(one: Path, other: Path) -> bool:
-    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def redacted(effect: Effect, redactor: Redactor) -> Effect:
@@ -105,7 +102,7 @@ class Confirmations:
         paths = {root / name for it in of_files for name in (it.target, it.source) if name}
         # What a call would lose may still be where an earlier one takes it from.
         for move in reversed(moves):
-            if any(_overlap(path, root / move.target) for path in paths):
+            if any(overlap(path, root / move.target) for path in paths):
                 paths.add(root / move.source)
         call.watched = {path: FileView().fingerprint(path) for path in paths}
         shown = [redacted(effect, redactor) for effect in effects]
@@ -149,7 +146,7 @@ class Confirmations:
         def look_again() -> None:
             for call in waiting:
                 for path in call.watched:
-                    if any(_overlap(path, top) for top in changed):
+                    if any(overlap(path, top) for top in changed):
                         call.watched[path] = FileView().fingerprint(path)
 
         if changed and any(call.watched for call in waiting):

@@ -19,6 +19,7 @@ from yologate.protocol.effects import BoundaryKind, Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.workspace.sensitive_paths import compile_patterns
+from yologate.workspace.trees import overlap
 from yologate.workspace.workspace import RULES_FILE, Workspace, checked_folder
 
 MAX_FILE_BYTES = 1_000_000
@@ -164,7 +165,7 @@ def _further_folders(file: _UserFile, text: str, root: Path) -> list[Path]:
                 path = checked_folder(folder.path)
             except YologateError as error:
                 raise YologateError(_at_line(str(error), text, ["folder", index, "path"])) from error
-            if not any(path.is_relative_to(other) or other.is_relative_to(path) for other in (root, *folders)):
+            if not any(overlap(path, other) for other in (root, *folders)):
                 folders.append(path)
     return folders
 

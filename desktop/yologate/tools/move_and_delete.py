@@ -11,7 +11,7 @@ from yologate.tools.path_suggestions import require, some
 from yologate.tools.tool import FileChanges, Tool, ToolContext
 from yologate.tools.write_file import first_missing
 from yologate.workspace.changes import Change, Move, Put, Remove
-from yologate.workspace.trees import folded
+from yologate.workspace.trees import folded, overlap
 
 
 def _sources(context: ToolContext, name: str) -> list[Path]:
@@ -68,7 +68,7 @@ class MoveFile(Tool, frozen=True):
         if self._names_folder(context):
             path = context.resolve(self.destination) / source.name
         path = self._filled_in(path, source)
-        if path.is_relative_to(source) or source.is_relative_to(path):
+        if overlap(path, source):
             raise YologateError(tr("{path} cannot be moved onto or into itself.", path=self.source))
         return Move(path, source)
 

@@ -15,6 +15,7 @@ from yologate.platform.atomic_write import replace_file
 from yologate.platform.folders import make_private
 from yologate.undo.files import DISK, Copier, remove_tree
 from yologate.workspace.changes import Change, ChangeSet, FileView, Put, Remove
+from yologate.workspace.trees import overlap
 
 # Unless the program says that it is done, a later change than this is taken for someone else's.
 PROMPT_SECONDS = 60
@@ -59,7 +60,7 @@ class ExternalEdit:
             path = Path(os.fsdecode(name))
             status = DISK.lstat(path) or DISK.lstat(path.parent)
             is_prompt = status is not None and status.st_ctime < self.note.time + PROMPT_SECONDS
-            is_due = any(path.is_relative_to(other) or other.is_relative_to(path) for other in due)
+            is_due = any(overlap(path, other) for other in due)
             if was and (is_done or is_prompt or is_due) and DISK.fingerprint(path) != was:
                 original, expected[path] = self._folder / str(number), was
                 made.append(Put(path, path) if DISK.exists(path) else Remove(path))

@@ -15,6 +15,11 @@ def is_within(path: str, folder: str) -> bool:
     return path.startswith(folder) and (len(path) == len(folder) or path[len(folder)] == os.sep or folder == os.sep)
 
 
+def overlap(one: Path, other: Path) -> bool:
+    """Whether they are the same, or one lies below the other."""
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
 def path_and_parents(path: str) -> Iterator[str]:
     """A path, then each folder above it."""
     yield path
