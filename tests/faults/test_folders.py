@@ -140,7 +140,7 @@ def test_folders_are_added_told_kept_exported_and_removed(model, workspace, home
         assert chat.of(Listed)[-1].info.folders == (str(downloads),)
         for wrong in ("add ~", "add ~/missing", "remove .", "sideways"):
             chat.say(f"/folder {wrong}")
-        chat.send(Say(chat.id, f"/folder add {home.parent}/work/..", only_tightens=True))
+        chat.send(Say(chat.id, f"/folder add {workspace.root}/..", only_tightens=True))
         assert len(chat.of(Error)) == 4
     with contextlib.closing(RuntimeThread()) as link:
         chat = Chat(link, workspace.root)

@@ -2,22 +2,17 @@
 
 import contextlib
 import os
-import shlex
 import sqlite3
 import subprocess
 import sys
-import time
-import uuid
-from pathlib import Path
 
 import psutil
 import pytest
 
+from tests.faults.commands import allow_all, python, wait_until
 from tests.support.backends import on_backend, on_walled_backends
-from tests.support.chat import contents, effects, prose, shell, write, write_file
-from tests.support.model_server import calls
+from tests.support.chat import contents, effects, prose, shell, write
 from yologate.protocol.events import Ask, Result
-from yologate.undo.files import remove_tree
 
 SERVER = """
 import os, sqlite3, sys, time
@@ -33,10 +28,6 @@ time.sleep(600)
 """
 
 
-def python(script):
-    return f"{sys.executable} -Ic {shlex.quote(script)}"
-
-
 def sql(statement):
     """As a script, whose text the gate cannot read."""
     return python(
@@ -49,29 +40,10 @@ def rows(root):
         return [text for (text,) in database.execute("SELECT text FROM notes ORDER BY id")]
 
 
-def wait_until(is_so):
-    deadline = time.monotonic() + 30
-    while not is_so():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def is_alive(root):
     with contextlib.suppress(psutil.NoSuchProcess):
         return psutil.Process(int((root / "pid").read_text())).status() != psutil.STATUS_ZOMBIE
     return False
-
-
-@pytest.fixture
-def do(backend, chat, model):
-    """Makes calls in yolo. Gives the request, or else the last result."""
-    chat.say("/yolo")
-
-    def do(*made):
-        model.script(calls(*made))
-        return chat.say("go") or chat.of(Result)[-1]
-
-    return do
 
 
 @pytest.fixture
@@ -209,37 +181,6 @@ def test_the_folder_variables_and_an_environment_carry_over(do, chat):
     assert do(shell("echo $PWD $VIRTUAL_ENV; echo $PATH | grep -c sub/env")).output.startswith(f"{chat.root}\n0")
 
 
-@on_walled_backends
-def test_the_shell_and_the_file_tools_share_temporary_files(do, chat, site):
-    name = Path(f"/tmp/yologate-test-{uuid.uuid4().hex}")
-    try:
-        assert do(write_file(f"{name}.a", "from a tool\n")).status == "ok"
-        made = do(shell(f"cat {name}.a; echo from the shell > {name}.b; f=$(mktemp); echo more > $f; echo $f")).output
-        assert made.startswith("from a tool\n")
-        assert "from the shell" in do(("read_file", {"path": f"{name}.b"})).output
-        assert do(shell('echo x > "$TMPDIR"/x; rm "$TMPDIR"/x')).status == "ok"
-        assert "more" in do(("read_file", {"path": made.split()[-1]})).output
-        post = python(f"import urllib.request as web; web.urlopen('{site.url}', b'a=1')")
-        assert chat.answer(do(shell(f"echo once >> {name}.b; {post}")), True) is None
-        assert Path(f"{name}.b").read_text() == "from the shell\nonce\n"
-        assert do(shell(f"rm {name}.a"), ("delete", {"path": f"{name}.b"})).status == "ok"
-        assert not list(name.parent.glob(f"{name.name}*"))
-    finally:
-        for path in name.parent.glob(f"{name.name}*"):
-            remove_tree(path)
-
-
-@on_walled_backends
-def test_moving_a_file_to_the_temporary_folder_is_its_deletion(do, chat):
-    write(chat.root, notes_txt=prose("notes"))
-    ask = do(shell(python("import os, shutil; shutil.move('notes.txt', os.environ['TMPDIR'])")))
-    assert ask.kinds == ["delete"]
-    chat.answer(ask, True)
-    assert do(shell("cat $TMPDIR/notes.txt; rm $TMPDIR/notes.txt")).output == prose("notes")
-    chat.say("/undo")
-    assert (chat.root / "notes.txt").read_text() == prose("notes")
-
-
 @on_backend("snapshot")
 def test_a_huge_sparse_file_and_a_closed_folder_do_not_get_in_the_way(do, chat):
     with (chat.root / "disk.img").open("wb") as file:
@@ -309,11 +250,6 @@ def test_a_servers_new_file_is_not_taken_for_a_secret_that_was_replaced(do, chat
 
 
 BLOCKED = python("import os; open(os.path.expanduser('~/.toolrc'), 'w')")
-
-
-def allow_all(chat, ask):
-    while isinstance(ask, Ask):
-        ask = chat.answer(ask, True)
 
 
 @on_walled_backends
@@ -394,36 +330,6 @@ def test_a_background_command_waits_with_a_roundabout_loss(do, chat, loss):
     assert before in contents(chat.root).values()
 
 
-@pytest.fixture
-def temporary_name():
-    yield (name := Path(f"/tmp/yologate-test-{uuid.uuid4().hex}"))
-    remove_tree(name)
-
-
-@on_walled_backends
-@pytest.mark.parametrize("saved", ["draft.txt", "new.txt"])
-def test_a_temporary_folder_is_the_users_once_they_save_in_it(do, chat, temporary_name, saved):
-    do(shell(f"mkdir {temporary_name}; echo draft > {temporary_name}/draft.txt"))
-    time.sleep(0.02)
-    (temporary_name / saved).write_text(prose("notes"))
-    ask = do(shell(python(f"import shutil; shutil.rmtree('{temporary_name}')")))
-    assert ask.kinds == ["delete"]
-    chat.answer(ask, True)
-    chat.say("/undo")
-    assert (temporary_name / saved).read_text() == prose("notes")
-
-
-@on_walled_backends
-def test_a_temporary_folder_stays_ours_while_our_server_saves_in_it(do, chat, temporary_name):
-    do(shell(f"mkdir {temporary_name}; touch {temporary_name}/log"))
-    do(shell(f"while sleep 0.02; do echo line; done >> {temporary_name}/log &"))
-    time.sleep(0.1)
-    assert do(shell(f"echo x > {temporary_name}/more")).status == "ok"
-    time.sleep(0.1)
-    do(("stop_process", {"id": "p1"}))
-    assert do(shell(f"rm -r {temporary_name}")).status == "ok"
-
-
 @on_backend("snapshot")
 @pytest.mark.parametrize(
     ("making", "renamed"),
@@ -446,25 +352,6 @@ def test_a_background_commands_file_is_the_users_once_they_save_it(do, chat, mak
         chat.answer(chat.until(Ask), False)
     wait_until((chat.root / "done").exists)
     assert list(contents(chat.root / "out").values()) == [prose("notes").encode()] * is_saved
-
-
-@on_walled_backends
-@pytest.mark.parametrize("background", [False, True])
-@pytest.mark.parametrize("loss", ["os.remove(name)", "os.rename(name, 'here')", "os.remove(name); open(name, 'w')"])
-def test_the_users_file_in_the_temporary_folder_asks_and_comes_back(do, chat, temporary_name, loss, background):
-    temporary_name.write_text(prose("notes"))
-    ask = do(shell(python(f"import os; name = '{temporary_name}'; {loss}"), background=background))
-    assert temporary_name.read_text() == prose("notes")
-    allow_all(chat, ask)
-    for _ in range(1 + background):
-        chat.say("/undo")
-    assert temporary_name.read_text() == prose("notes")
-
-
-@on_walled_backends
-def test_a_running_servers_temporary_file_is_ours(do, temporary_name):
-    do(shell(f"echo started > {temporary_name}; sleep 60", background=True))
-    assert do(shell(f"rm {temporary_name}")).status == "ok"
 
 
 @on_backend("snapshot")
@@ -494,49 +381,9 @@ def test_a_background_command_moves_its_own_folders_unasked(do, chat, script):
     assert do(shell(python("import os; os.system('sh server.sh')"), background=True)).status == "ok"
 
 
-@on_backend("snapshot")
-def test_a_folder_from_the_temporary_one_brings_no_hook_unasked(do, chat):
-    script = "mkdir -p $TMPDIR/x/.git/hooks; cd $TMPDIR/x/.git; echo x > hooks/pre-commit; chmod +x hooks/*; cd -; "
-    write(chat.root, server_sh=script + "mv $TMPDIR/x/.git .git")
-    ask = do(shell(python("import os; os.system('sh server.sh')"), background=True))
-    assert [it.target for it in effects(ask)] == [".git/hooks/pre-commit"]
-
-
 @on_walled_backends
 def test_a_command_is_told_when_the_folder_that_it_would_start_in_is_gone(do, chat, model):
     do(shell("mkdir made; cd made"))
     (chat.root / "made").rmdir()
     do(shell("pwd"))
     assert "made is gone, so this started in" in model.requests[-1]["messages"][-1]["content"]
-
-
-@pytest.fixture
-def shared_memory_name():
-    yield (name := Path(f"/dev/shm/yologate-test-{uuid.uuid4().hex}"))
-    remove_tree(name)
-
-
-@pytest.mark.parametrize(
-    ("backend", "background"), [("snapshot", False), ("snapshot", True), ("overlay", True)], indirect=["backend"]
-)
-@pytest.mark.parametrize("loss", ["os.remove(name)", "open(name, 'w')"])
-def test_the_users_file_in_shared_memory_asks_and_comes_back(do, chat, shared_memory_name, loss, background):
-    shared_memory_name.write_text(prose("notes"))
-    ask = do(shell(python(f"import os; name = '{shared_memory_name}'; {loss}"), background=background))
-    assert shared_memory_name.read_text() == prose("notes")
-    allow_all(chat, ask)
-    wait_until(lambda: not shared_memory_name.exists() or not shared_memory_name.read_text())
-    for _ in range(1 + background):
-        chat.say("/undo")
-    assert shared_memory_name.read_text() == prose("notes")
-
-
-@on_walled_backends
-def test_processes_share_memory_unasked(do):
-    script = (
-        "import multiprocessing as m, multiprocessing.shared_memory as s; block = s.SharedMemory(create=True, size=9); "
-        "block.buf[0] = 7; same = s.SharedMemory(block.name); "
-        "print(same.buf[0], m.Pool(2).map(abs, [-1, -2])); block.unlink()"
-    )
-    result = do(shell(python(script)))
-    assert result.status == "ok" and "7 [1, 2]" in result.output
