@@ -11,7 +11,6 @@ from yologate.approval.call_context import CallContext
 from yologate.approval.confirmation import Confirmations
 from yologate.approval.planner import Planner, failure
 from yologate.approval.result_formatting import CallResult, ResultFormatter
-from yologate.policy.verdict import judge
 from yologate.protocol.effects import REFUSED_KINDS, Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice, Started
@@ -125,7 +124,7 @@ class Batch:
         # A Stop from during the planning strikes here. Then nothing is awaited until the verdict is acted on.
         await asyncio.sleep(0)
         self._confirmations.check_hotkey(call)
-        verdict = judge(plan.effects, self._context.is_yolo(), call.approved)
+        verdict = self._context.verdict(plan.effects, call.approved)
         if verdict == "refuse":
             await plan.withhold()
             call.by, call.via, call.effects = "gate", "", list(plan.effects)
@@ -164,7 +163,7 @@ class Batch:
         for waiting in self._waiting:
             waiting.set_running(self._context.store, waiting is call and plan.has_lasting_changes)
         # The mode may have changed while the later calls ran on an overlay.
-        if judge(plan.effects, self._context.is_yolo(), call.approved) == "ask":
+        if self._context.verdict(plan.effects, call.approved) == "ask":
             planned = (effect for it in self._waiting if it.plan for effect in it.plan.effects)
             await self._confirmations.put(asked, [it for it in planned if it.kind == "move" and it.source])
 
@@ -191,7 +190,7 @@ class Batch:
             if is_uncertain and isinstance(call.tool, Tool) and not call.tool.reads_only:
                 # It may need a file that a command before it has yet to make.
                 effects = [await self._planner.guess(call.tool, view)]
-            verdict = judge(effects, self._context.is_yolo(), call.approved)
+            verdict = self._context.verdict(effects, call.approved)
             if verdict == "refuse" or (verdict == "ask" and self._confirmations.deny_repeat(call, effects)):
                 break
             if verdict == "ask":

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,8 @@ from yologate.approval.seen_files import SeenFiles
 from yologate.platform.processes import child_environment
 from yologate.policy.fetch_rules import FetchRules
 from yologate.policy.user_rules import UserRules
-from yologate.protocol.effects import Effect
+from yologate.policy.verdict import Verdict, judge
+from yologate.protocol.effects import Effect, Permission, permissions_of
 from yologate.store.conversation_facts import ConversationFacts
 from yologate.store.store import Store
 from yologate.undo.journal import Journal
@@ -59,6 +60,16 @@ class CallContext:
     def environment(self) -> Mapping[str, str]:
         """What a command gets."""
         return child_environment(self.caller.environment)
+
+    def standing(self) -> frozenset[Permission]:
+        """The project's standing permissions, if they hold now."""
+        if not self.is_yolo():
+            return frozenset()
+        return self.store.permissions.of(self.store.conversations.get(self.conversation).workspace)
+
+    def verdict(self, effects: Sequence[Effect], approved: Sequence[Effect]) -> Verdict:
+        """By the mode and the permissions as they are now."""
+        return judge(effects, self.is_yolo(), approved, self.standing() if permissions_of(effects) else ())
 
     def is_authored(self, digest: str) -> bool:
         return self.facts.has("authored", digest)

@@ -10,11 +10,12 @@ from yologate.approval.call_context import CallContext
 from yologate.approval.pending_requests import Decision, PendingRequests
 from yologate.approval.predicted_effects import command_key, named_paths, signs_in
 from yologate.approval.result_log import log_entry, result_of
+from yologate.approval.standing_permissions import grant
 from yologate.platform.threads import to_the_end
 from yologate.policy.folders import add_folder
 from yologate.policy.verdict import judge, repeats, uncovered
 from yologate.policy.wording import describe
-from yologate.protocol.effects import Effect
+from yologate.protocol.effects import Effect, permissions_of
 from yologate.protocol.events import AskedCall
 from yologate.text.translation import tr
 from yologate.workspace.changes import FileView
@@ -49,7 +50,7 @@ class Confirmations:
         self.were_put = False
 
     def _open_effects(self, call: PendingCall, effects: Sequence[Effect]) -> list[Effect]:
-        return uncovered(effects, self._context.is_yolo(), call.approved)
+        return uncovered(effects, self._context.is_yolo(), call.approved, self._context.standing())
 
     def deny_repeat(self, call: PendingCall, effects: Sequence[Effect]) -> bool:
         if any(repeats(it, *denial) for it in self._open_effects(call, effects) for denial in self._denials):
@@ -86,7 +87,9 @@ class Confirmations:
             effects += guards(paths, None)
         if judge(effects, yolo=False) == "refuse":
             call.deny(" ".join(it.reason for it in effects), effects)
-        elif not self.deny_repeat(call, effects):
+        elif not (effect.permission and context.verdict(effects, ()) == "allow") and not self.deny_repeat(
+            call, effects
+        ):
             await self.put([(call, effects)])
         call.effects.append(effect)
         if not call.has_started:
@@ -118,6 +121,10 @@ class Confirmations:
             effect for effect in effects if signs_in(effect) or (also == "remember" and effect.kind == "unknown")
         ]
         self._context.facts.add("command", map(command_key, lasting))
+        if also == "project":
+            conversation = self._context.store.conversations.get(self._context.conversation)
+            for permission in permissions_of(effects):
+                grant(self._context.store, self._context.bus, conversation, permission, call.via)
         if also == "folder":
             for folder in {effect.folder for effect in effects if effect.folder}:
                 add_folder(self._context.store, self._context.conversation, Path(folder))

@@ -13,7 +13,7 @@ from yologate.policy.verdict import is_routine
 from yologate.policy.wording import Wording, describe
 from yologate.protocol.chat_feature import chat_feature
 from yologate.protocol.commands import Answer, Untick
-from yologate.protocol.effects import Access, boundary_kinds
+from yologate.protocol.effects import Access, boundary_kinds, permissions_of
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, AskedCall, Notice, Offer
 from yologate.protocol.records import Conversation
@@ -42,8 +42,12 @@ def _offers(calls: Sequence[AskedCall], yolo: bool) -> list[Offer]:
     doubts = [effect for effect in effects if not is_routine([effect])]
     if effects and not doubts and not yolo:
         return ["task", "yolo"]
-    if any(effect.folder for effect in effects):
-        return ["folder"]
+    lasting: list[Offer] = ["folder"] if any(effect.folder for effect in effects) else []
+    # In safe mode it would promise what does not hold there.
+    if yolo and permissions_of(effects):
+        lasting.append("project")
+    if lasting:
+        return lasting
     return ["remember"] if doubts and all(it.kind == "unknown" and it.opens == Access() for it in doubts) else []
 
 

@@ -1,10 +1,10 @@
 """The verdict on a call's effects (allow, ask or refuse), and which effects an earlier yes or no covers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from yologate.protocol.effects import REFUSED_KINDS, ROUTINE_KINDS, Access, Effect, Kind
+from yologate.protocol.effects import REFUSED_KINDS, ROUTINE_KINDS, Access, Effect, Kind, Permission
 
 Verdict = Literal["allow", "ask", "refuse"]
 
@@ -16,14 +16,18 @@ def is_routine(effects: Iterable[Effect]) -> bool:
     return all(effect.kind in ROUTINE_KINDS for effect in effects)
 
 
-def judge(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect] = ()) -> Verdict:
+def judge(
+    effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect] = (), standing: Collection[Permission] = ()
+) -> Verdict:
     if any(effect.kind in REFUSED_KINDS for effect in effects):
         return "refuse"
-    return "ask" if uncovered(effects, yolo, approved) else "allow"
+    return "ask" if uncovered(effects, yolo, approved, standing) else "allow"
 
 
-def uncovered(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect]) -> list[Effect]:
-    """Those that neither the mode nor a yes to this call lets through."""
+def uncovered(
+    effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect], standing: Collection[Permission] = ()
+) -> list[Effect]:
+    """Those that neither the mode, nor a standing permission in yolo, nor a yes to this call lets through."""
     by_target: dict[str, list[Effect]] = {}
     for yes in approved:
         by_target.setdefault(yes.target, []).append(yes)
@@ -38,6 +42,7 @@ def uncovered(effects: Sequence[Effect], yolo: bool, approved: Sequence[Effect])
         effect
         for effect in effects
         if not (routine_allowed and effect.kind in ROUTINE_KINDS)
+        and not (yolo and effect.permission in standing)
         and not (effect.kind in unnamed and is_git_history(effect))
         and not any(_was_opened(effect, *opening) for opening in opened)
         and not (is_other_folder(effect) and effect.folder in rewritten)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from yologate.platform.folders import home_folder
 from yologate.policy.verdict import is_git_history, is_routine, is_unnamed_loss
 from yologate.protocol.chat_feature import chat_feature
-from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, DoubtKind, Effect, Kind
+from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, DoubtKind, Effect, Kind, Permission
 from yologate.protocol.events import Answered
 from yologate.protocol.records import LogEntry, Status, Step
 from yologate.text.formatting import one_line
@@ -124,6 +124,16 @@ def _of_one_kind(effects: Sequence[Effect]) -> Wording:
     return words(_targets(effects)) if words else _loss(effects)
 
 
+def describe_permission(permission: Permission, project: str) -> str:
+    """What it lets happen without a question."""
+    target = one_line(shortened(permission.target.removeprefix(f"{project}/")))
+    if permission.kind == "scratch":
+        return tr("Removing build output, and files that the assistant made and you have not changed.")
+    if permission.kind == "secret":
+        return tr("Programs get the real values in {path}. The model is not shown them.", path=target)
+    return tr("Commands may use the service at {address} on this computer, and change what it holds.", address=target)
+
+
 def describe_undo(step: Step, redo: bool) -> str:
     summary = one_line(step.summary, 120)
     text = tr("Redone: {step}", step=summary) if redo else tr("Undone: {step}", step=summary)
@@ -183,4 +193,5 @@ def answer_words(answered: Answered) -> str:
 
 
 def action_name(entry: LogEntry) -> str:
-    return {"mode": tr("Mode"), "undo": tr("Undo"), "redo": tr("Redo")}.get(entry.tool, entry.tool)
+    names = {"mode": tr("Mode"), "permission": tr("Permission"), "undo": tr("Undo"), "redo": tr("Redo")}
+    return names.get(entry.tool, entry.tool)

@@ -7,8 +7,18 @@ from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from yologate.protocol.events import Event, Usage
-from yologate.protocol.records import Check, Conversation, LogPage, ModelChoices, RunningCommand, SavedModel, Step
+from yologate.protocol.effects import Permission
+from yologate.protocol.events import Ask, Event, Offer, Usage
+from yologate.protocol.records import (
+    Check,
+    Conversation,
+    LogPage,
+    ModelChoices,
+    RunningCommand,
+    SavedModel,
+    StandingPermission,
+    Step,
+)
 from yologate.protocol.settings import Effort, ModelSettings, Settings
 
 R = TypeVar("R")
@@ -94,6 +104,8 @@ class Overview(Struct, frozen=True):
     is_set_up: bool = False
     # Of every conversation, until a Changed("background").
     background: list[RunningCommand] = []
+    # How many requests are parked, until a Changed("parked").
+    parked: int = 0
 
 
 class GetOverview(Command[Overview], frozen=True):
@@ -133,7 +145,7 @@ class Export(Command[str], frozen=True):
 
 
 class Answer(Command[bool], frozen=True):
-    """False if the request is no longer pending, in which case nothing happens."""
+    """False if the request is neither pending nor parked, in which case nothing happens."""
 
     id: str
     approve: bool
@@ -142,7 +154,51 @@ class Answer(Command[bool], frozen=True):
     # For the model, with a denial.
     reason: str = ""
     # One of `Ask.offers`.
-    also: Literal["", "task", "yolo", "remember", "folder"] = ""
+    also: Offer | Literal[""] = ""
+    via: str = ""
+    # Parks it. `approve` has to be false.
+    later: bool = False
+
+
+class ParkedRequest(Struct, frozen=True):
+    # As it was shown. Its `expires` is the end of the seven days.
+    ask: Ask
+    parked: float
+    # It cannot be replayed, so a yes asks the assistant to do that part again, and that asks afresh.
+    needs_redoing: bool = False
+
+
+class ReviewGroup(Struct, frozen=True):
+    """One conversation's part of the review page."""
+
+    conversation: str
+    title: str
+    workspace: str
+    # What the turns that left these requests got done, as lines in Yologate's own words.
+    done: list[str]
+    # Oldest first, which is the order in which they would run.
+    requests: list[ParkedRequest]
+
+
+class Review(Command[list[ReviewGroup]], frozen=True):
+    """The parked requests, until a Changed("parked"). An Answer with its id decides one."""
+
+
+class AnswerParked(Command[list[str]], frozen=True):
+    """Allows or refuses several parked requests, oldest first. Answers with the ids that were still parked."""
+
+    ids: list[str]
+    approve: bool
+    via: str = ""
+
+
+class ListPermissions(Command[list[StandingPermission]], frozen=True):
+    """By project, until a Changed("permissions")."""
+
+
+class RevokePermission(Command[None], frozen=True):
+    project: str
+    permission: Permission
     via: str = ""
 
 

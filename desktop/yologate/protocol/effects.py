@@ -24,6 +24,17 @@ REFUSED_KINDS: tuple[RefusedKind, ...] = get_args(RefusedKind)
 ANY_HOST = "*"
 
 
+class Permission(Struct, frozen=True, omit_defaults=True):
+    """A yes that the user can give for a project from now on. It holds only in yolo."""
+
+    kind: Literal["scratch", "service", "secret"]
+    # A service's "127.0.0.1:port" or the path of its socket; the path of a secret file.
+    target: str = ""
+
+
+SCRATCH = Permission("scratch")
+
+
 class Access(Struct, frozen=True, omit_defaults=True):
     """Exceptions to the sandbox, for one run of a command."""
 
@@ -75,6 +86,12 @@ class Effect(Struct, frozen=True, omit_defaults=True):
     picture: bytes = b""
     # Where it is outside the workspace: the folder that the conversation could work in too.
     folder: str = ""
+    # The standing permission that would cover it.
+    permission: Permission | None = None
+
+
+def permissions_of(effects: Iterable[Effect]) -> list[Permission]:
+    return list(dict.fromkeys(effect.permission for effect in effects if effect.permission))
 
 
 def boundary_kinds(effects: Iterable[Effect]) -> list[BoundaryKind]:

@@ -8,7 +8,7 @@ from yologate.protocol.effects import Effect
 from yologate.protocol.records import Conversation, PlanStep, Status
 from yologate.protocol.settings import Settings
 
-Offer = Literal["task", "yolo", "remember", "folder"]
+Offer = Literal["task", "yolo", "remember", "folder", "project"]
 
 
 class BaseEvent(Struct, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
@@ -180,8 +180,12 @@ class Ask(BaseEvent, frozen=True):
     title: str
     workspace: str
     expires: float
-    # What a yes may also do, each an `Answer.also`. A boundary request offers at most "folder".
+    # What a yes may also do, each an `Answer.also`. A boundary request offers at most "folder" and "project".
     offers: list[Offer] = []
+    # "Later" is an answer to it.
+    can_park: bool = False
+    # When it is parked unless it has been answered. None where it expires instead.
+    parks: float | None = None
 
 
 class Answered(BaseEvent, frozen=True):
@@ -191,6 +195,15 @@ class Answered(BaseEvent, frozen=True):
     outcome: Literal["approved", "denied", "expired", "cancelled"]
     via: str = ""
     headline: str = ""
+
+
+class Parked(BaseEvent, frozen=True):
+    """A request has left the screen for the review page, and its task goes on. Kept. An Answered ends it."""
+
+    id: str
+    headline: str = ""
+    # Empty where nobody answered.
+    via: str = ""
 
 
 class Mode(BaseEvent, frozen=True):
@@ -286,6 +299,7 @@ Event = (
     | Result
     | Ask
     | Answered
+    | Parked
     | Mode
     | WentSafe
     | Busy

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from yologate.protocol.effects import Permission
 from yologate.protocol.settings import Effort, ModelSettings
 
 Status = Literal["ok", "failed", "denied", "refused", "skipped"]
@@ -46,6 +47,13 @@ class RunningCommand(Struct, frozen=True):
     # The end of what it has printed.
     output: str = ""
     is_stopping: bool = False
+
+
+class StandingPermission(Struct, frozen=True):
+    # The folder that the conversation was opened in.
+    project: str
+    permission: Permission
+    since: float
 
 
 class PlanStep(Struct, frozen=True):
@@ -129,7 +137,7 @@ class LogEntry(Struct, frozen=True):
     id: int
     time: float
     conversation: str
-    # A tool's name, or "mode", "undo" or "redo".
+    # A tool's name, or "mode", "permission", "undo" or "redo".
     tool: str
     summary: str
     status: Status

@@ -39,6 +39,8 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     # What undo keeps, for each workspace.
     undo_megabytes: Annotated[int, Meta(ge=1)] = 2048
     undo_days: Annotated[int, Meta(ge=1)] = 30
+    # In yolo and in scheduled work, how long a question waits before its task goes on without it.
+    park_after_seconds: Annotated[float, Meta(gt=0)] = 120
     # More models, by label.
     models: dict[Annotated[str, Meta(pattern=r"^\S(.*\S)?\Z")], ModelSettings] = {}
     # Those whose own sign-in is used in place of a model.

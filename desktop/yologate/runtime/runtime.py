@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any, cast
 
+from yologate.approval.standing_permissions import revoke
 from yologate.config.key_masking import without_keys
 from yologate.config.settings_file import load_settings
 from yologate.conversation.crash_recovery import recover, report_crash
@@ -32,7 +33,7 @@ def _is_never_refused(command: Command[Any]) -> bool:
     match command:
         case commands.AllSafe() | commands.Stop() | commands.Quit() | commands.SetMode(yolo=False) | commands.Answer():
             return True
-    return isinstance(command, commands.Untick)
+    return isinstance(command, commands.Untick | commands.RevokePermission)
 
 
 class Runtime:
@@ -114,6 +115,8 @@ class Runtime:
             commands.GetOverview: self._overview,
             commands.Answer: self._answer,
             commands.Untick: core.requests.untick,
+            commands.ListPermissions: lambda _: self._store.permissions.all(),
+            commands.RevokePermission: lambda it: revoke(core.store, core.bus, it),
             commands.SetMode: self._link.apply,
             commands.AllSafe: lambda it: core.modes.all_safe(it.via),
             commands.Reside: lambda _: self._reside(),

@@ -19,7 +19,7 @@ from yologate.text.translation import tr
 
 # resources/schema/N and the features' migrations for N take the file from the version before. Once released, they
 # never change.
-VERSION = 3
+VERSION = 4
 
 # How long to wait for another process to finish writing.
 WAIT_SECONDS = 10

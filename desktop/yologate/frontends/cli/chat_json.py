@@ -10,7 +10,7 @@ from yologate.frontends.cli.options import VIA
 from yologate.frontends.cli.output import print_json
 from yologate.protocol.commands import Answer, Command, Say, Stop
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Event
+from yologate.protocol.events import Event, Offer
 from yologate.protocol.records import Conversation
 from yologate.text.translation import tr
 
@@ -24,7 +24,7 @@ class _Answer(Struct, tag="answer"):
     approve: bool
     only: list[str] | None = None
     reason: str = ""
-    also: Literal["", "task", "yolo", "remember", "folder"] = ""
+    also: Offer | Literal[""] = ""
 
 
 class _Stop(Struct, tag="stop"):

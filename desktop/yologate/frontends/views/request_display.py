@@ -84,8 +84,9 @@ def display_request(ask: Ask) -> RequestDisplay:
         "task": tr("Allow for this task"),
         "yolo": tr("Turn on yolo"),
         "remember": tr("Allow for this conversation"),
+        "project": tr("Allow in this project from now on"),
     }
-    offers = {offer: names[offer] for offer in ask.offers if offer == "folder" or not ask.kinds}
+    offers = {offer: names[offer] for offer in ask.offers if offer in ("folder", "project") or not ask.kinds}
     place, action = f"{ask.title or ask.conversation}  ·  {ask.workspace}", ask.action or tr("Allow")
     return RequestDisplay(ask.headline, place, [*_calls(ask)], _why(ask), action, ask.routine, bool(ask.kinds), offers)
 
