@@ -1,9 +1,10 @@
 """Keeps keys out of what leaves a conversation: the log, exports, errors and diagnostics."""
 
-import functools
 import logging
 import os
 import re
+
+from yologate.config.credential_search import find_credentials, replaced
 
 MARK = "[hidden by Yologate]"
 # A stand-in such as "ollama", for a server that checks none, is an ordinary word.
@@ -25,32 +26,11 @@ def known_keys() -> list[str]:
     return sorted(_from_keyring | {key for key in given if len(key) >= MIN_KEY_LENGTH}, key=len, reverse=True)
 
 
-@functools.cache
-def _key_shapes() -> re.Pattern[str]:
-    """A group is what stands before the key, and stays."""
-    issued = (
-        r"(?:sk|rk|gsk|xai|pplx|tvly|hf|npm|pypi|glpat|gh[pousr]|github_pat|xox[abprs])[-_](?=[\w-]{0,40}\d)[\w-]{20,}",
-        r"AIza[\w-]{35}",
-        r"A[KS]IA[A-Z0-9]{16}\b",
-        r"eyJ[\w-]{8,2000}\.eyJ[\w.-]{20,}",
-    )
-    name = r"(?:key|token|secret|password|passwd)[\"']?[ \t]{0,3}[=:][ \t]{0,3}[\"']?|bearer[ \t]"
-    shapes = (
-        rf"(?<![\w-])(?:{'|'.join(issued)})",
-        # A Telegram bot's, which follows "bot" in an address.
-        r"(?<!\d)\d{8,12}:AA[\w-]{33}",
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=:,\\]*",
-        rf"((?i:{name}))(?=[\w+/.-]{{0,40}}\d)\w[\w+/.-]{{15,}}=*",
-        r"(://[^\s:/@]{0,100}:)[^\s/@]{4,200}(?=@)",
-    )
-    return re.compile("|".join(shapes), re.ASCII)
-
-
 def without_keys(text: str) -> str:
     """Without the known keys, and anything that has the shape of one."""
     for key in known_keys():
         text = text.replace(key, MARK)
-    return _key_shapes().sub(lambda found: f"{found[1] or found[2] or ''}{MARK}", text)
+    return replaced(text, find_credentials(text), MARK)
 
 
 class _Formatter(logging.Formatter):
