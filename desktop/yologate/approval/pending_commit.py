@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from yologate.approval.call import CallPlan, PendingCall
 from yologate.approval.call_context import CallContext
+from yologate.approval.change_review import note_landed, review
 from yologate.approval.command_notes import changes_note, really_changed
 from yologate.approval.external_calls import ExternalChanges
 from yologate.approval.temporary_changes import TemporaryChanges
 from yologate.platform.threads import to_the_end
-from yologate.policy.changes.assess import assess
 from yologate.policy.changes.hints import ChangeHints
 from yologate.protocol.effects import REFUSED_KINDS, Effect
 from yologate.protocol.errors import YologateError
@@ -75,12 +75,10 @@ class PendingCommit(CallPlan):
         changes = self._split().others
         # A later command's overlay can be laid only over changes in the workspace.
         self.is_exact = all(map(context.workspace.contains, source.changes.tops()))
-        found: list[Effect] = []
-        if changes.changes:
-            if isinstance(source, CommandRun):
-                hints = dataclasses.replace(hints, is_shared=source.is_shared)
-            assessment = assess(changes, context.workspace, hints)
-            found, self.authored = assessment.effects, assessment.authored
+        if isinstance(source, CommandRun):
+            hints = dataclasses.replace(hints, is_shared=source.is_shared)
+        self._assessment = review(context, call, changes, hints)
+        found, self.authored = self._assessment.effects, self._assessment.authored
         if not found and isinstance(source, StagedFiles) and source.announced_as is not None:
             # Nothing of an agent's own write can be left out.
             found = [Effect("edit", context.workspace.show(it.path), undoable=True) for it in changes.changes]
@@ -162,7 +160,8 @@ class PendingCommit(CallPlan):
         if isinstance(source, CommandRun):
             source.complete()
         note_other_writes(context.workspace, self.tops())
-        context.facts.add("authored", self.authored)
+        if self._lands:
+            note_landed(context, self._assessment)
         if written:
             context.seen.note_written(written, *digests)
         root = context.workspace.root

@@ -23,6 +23,13 @@ BUILD_FILE = re.compile(
     r".+\.(o|a|d|lo|la|so|dylib|dll|exe|pdb|gch|gcda|gcno|gcov|class|beam|hi|pyd|tsbuildinfo|aux|toc|fls|fdb_latexmk)"
     r"|a\.out|\.coverage(\..+)?|coverage\.(xml|json|out)|lcov\.info|junit\.xml|CMakeCache\.txt"
 )
+# People also keep results of their own in a folder of this name.
+RESULTS_FOLDER = "out"
+DATA_FILE = re.compile(
+    r".+\.(txt|md|[ct]sv|dat|json|jsonl|ndjson|db|sqlite3?|db-wal|duckdb|sql|parquet|pkl|np[yz]|pt|ckpt|safetensors|h5"
+    r"|ipynb|pdf|docx?|xlsx?|pptx?|od[tsp]|png|jpe?g|mp[34]|wav)",
+    re.IGNORECASE,
+)
 BYTE_CODE = re.compile(r".+\.(py[co](\.\d+)?|nb[ic])")
 
 

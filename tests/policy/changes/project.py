@@ -14,6 +14,7 @@ from yologate.policy.changes.changed_files import entry_at
 from yologate.policy.changes.hints import ChangeHints
 from yologate.protocol.effects import ROUTINE_KINDS
 from yologate.workspace.changes import ChangeSet, Chmod, FileView, Put, Remove
+from yologate.workspace.file_owners import FileOwners
 
 
 def shell(command, folder):
@@ -86,7 +87,9 @@ class Project:
 
     def land(self, command, **hints):
         """As the assistant, in an earlier step."""
-        self.authored |= self.assess(command, **hints).authored
+        assessment = self.assess(command, **hints)
+        self.authored |= assessment.authored
+        FileOwners(self.workspace).record(assessment.stamps)
         self.prepare(command)
 
     def effects(self, command, **hints):

@@ -81,7 +81,7 @@ def test_an_overwrite_is_judged_by_what_it_loses(look, project):
 )
 def test_only_losing_what_was_there_is_explicit(look, command, explicit):
     analysis = look(command)
-    assert analysis.explicit == explicit
+    assert bool(analysis.explicit) == explicit
     assert (outcome_of(analysis) in ("delete", "overwrite")) == explicit
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from yologate.policy.changes import sensitive_paths
 from yologate.policy.changes.changed_files import ChangedFiles
@@ -15,11 +15,13 @@ from yologate.policy.changes.git.risky_settings import report_settings
 from yologate.policy.changes.hints import ChangeHints
 from yologate.policy.changes.moves import folder_moves, pair_moves
 from yologate.policy.changes.other_folders import with_other_folders
+from yologate.policy.changes.ownership import Ownership
 from yologate.policy.changes.regenerable import Regenerable
 from yologate.policy.changes.secret_copies import report_leaks
 from yologate.protocol.effects import Effect
 from yologate.text.translation import tr
 from yologate.workspace.changes import ChangeSet
+from yologate.workspace.file_owners import FileOwners
 from yologate.workspace.git.ignores import Ignores
 from yologate.workspace.git.process import GitError, GitProcess
 from yologate.workspace.trees import path_and_parents
@@ -30,31 +32,33 @@ from yologate.workspace.workspace import Workspace
 class Assessment:
     effects: list[Effect]
     # What to remember for `ChangeHints.is_authored` once the changes have landed.
-    authored: set[str]
+    authored: set[str] = field(default_factory=set)
+    # Likewise, for `FileOwners.record`.
+    stamps: dict[str, str] = field(default_factory=dict)
 
 
 def assess(changes: ChangeSet, workspace: Workspace, hints: ChangeHints) -> Assessment:
-    effects = EffectList(changes, workspace)
-    authored: set[str] = set()
+    effects, found = EffectList(changes, workspace), Assessment([])
     sensitive_paths.report_locations(effects)
     try:
-        with contextlib.closing(GitProcess(workspace)) as git:
-            authored = _find_effects(effects, hints, git) if changes.changes else set()
+        with contextlib.closing(GitProcess(workspace)) as git, contextlib.closing(FileOwners(workspace)) as owners:
+            found = _find_effects(effects, hints, git, owners) if changes.changes else found
     except (OSError, GitError) as error:
         effects.add_unchecked(tr("What this would lose could not be checked: {error}", error=error))
-    return Assessment(with_other_folders(effects.found, workspace), authored)
+    return Assessment(with_other_folders(effects.found, workspace), found.authored, found.stamps)
 
 
-def _find_effects(effects: EffectList, hints: ChangeHints, git: GitProcess) -> set[str]:
+def _find_effects(effects: EffectList, hints: ChangeHints, git: GitProcess, owners: FileOwners) -> Assessment:
     changes, workspace = effects.changes, effects.workspace
-    changed = ChangedFiles.of(changes)
+    changed, ignores = ChangedFiles.of(changes), Ignores(changes.before, workspace, git)
     empty_folders = _empty_folders(changed)
-    regenerable = Regenerable(effects, Ignores(changes.before, workspace, git), hints)
+    regenerable = Regenerable(effects, ignores, owners, hints)
     report_leaks(effects, changed, hints, [new for new in changed.new.values() if not regenerable.is_dependency(new)])
     sensitive_paths.report_contents(effects, changed)
     report_settings(effects, changed)
 
     regenerable.take_caches(changed)
+    everything = changed.copy()
     output = regenerable.take_lost_output(changed)
     review = GitReview(effects, changed, hints, git)
     review.run()
@@ -65,14 +69,16 @@ def _find_effects(effects: EffectList, hints: ChangeHints, git: GitProcess) -> s
     output |= regenerable.take_new_output(changed, {new.path for new in moves.values()})
     regenerable.report_output(output.values())
 
-    origins = ContentOrigins(changes.before, workspace, changed, hints)
+    origins = ContentOrigins(changes.before, workspace, changed, owners, hints)
+    ownership = Ownership(workspace, ignores, regenerable, origins, hints)
     report_moves(effects, changed, moves, folders)
-    files = FileEffects(effects, changed, moves, origins, hints)
+    files = FileEffects(effects, changed, moves, origins, ownership.is_scratch, hints)
     files.report_deletions(() if review.kept else empty_folders)
     files.report_replacements(review.discarded)
     files.report_creations()
     written = set() if review.acted else origins.authored(files.written)
-    return written | review.marks | {entry.digest for entry in own_databases if not hints.is_shared(entry.path)}
+    written |= {entry.digest for entry in own_databases if not hints.is_shared(entry.path)}
+    return Assessment(effects.found, written | review.marks, ownership.stamps(everything, moves, output, review.acted))
 
 
 def _empty_folders(changed: ChangedFiles) -> set[str]:

@@ -13,6 +13,8 @@ from yologate.workspace.changes import Change, ChangeSet, Chmod, FileView, Move,
 BLOCK_BYTES = 1 << 20
 # A read sets aside all that it asks for, so a small file is asked for little more than it has.
 _SPARE_BYTES = 4096
+# Enough for any format's signature: that of tar comes last.
+_START_BYTES = 264
 
 
 @dataclass(eq=False)
@@ -57,11 +59,15 @@ class ChangedFile:
     def read(self) -> bytes:
         return b"".join(self.blocks())
 
-    def starts_with(self, magic: bytes) -> bool:
+    @cached_property
+    def _start(self) -> bytes:
         if not self.is_file:
-            return False
-        with open(self.real, "rb") as file:
-            return file.read(len(magic)) == magic
+            return b""
+        with open(self.real, "rb", buffering=0) as file:
+            return file.read(_START_BYTES)
+
+    def starts_with(self, magic: bytes | tuple[bytes, ...], at: int = 0) -> bool:
+        return self._start.startswith(magic, at)
 
     @cached_property
     def digest(self) -> str:
@@ -69,6 +75,11 @@ class ChangedFile:
         for block in self.blocks():
             digest.update(block)
         return digest.hexdigest()
+
+    @property
+    def time_stamp(self) -> str:
+        """Stands in for the digest where reading the file is not worth it."""
+        return "folder" if self.is_folder else f"{self.size} {self.status.st_mtime_ns}"
 
     def same_content(self, other: "ChangedFile") -> bool:
         return self.real == other.real or (self.size == other.size and self.digest == other.digest)
@@ -125,6 +136,9 @@ class ChangedFiles:
     @property
     def groups(self) -> tuple[dict[str, ChangedFile], ...]:
         return self.old, self.new, self.old_folders, self.new_folders
+
+    def copy(self) -> "ChangedFiles":
+        return ChangedFiles(*map(dict, self.groups))
 
     def paths(self) -> set[str]:
         return set().union(*self.groups)

@@ -7,7 +7,7 @@ from pathlib import Path
 from yologate.policy.changes.changed_files import ChangedFile
 from yologate.policy.changes.content_loss import text_of
 from yologate.policy.changes.diffs import unified_diff
-from yologate.protocol.effects import Effect, Kind
+from yologate.protocol.effects import Effect, Kind, Permission
 from yologate.workspace.changes import ChangeSet
 from yologate.workspace.sensitive_paths import is_secret
 from yologate.workspace.workspace import Workspace
@@ -43,6 +43,7 @@ class EffectList:
         lost: Sequence[ChangedFile] = (),
         source: str = "",
         diff: str = "",
+        permission: Permission | None = None,
     ) -> None:
         fingerprint = self.changes.expected.get(Path(path))
         # A folder that loses nothing is not worth a walk. The change set guards the files themselves.
@@ -59,6 +60,7 @@ class EffectList:
                 size=sum(entry.size for entry in lost if entry.is_file),
                 undoable=True,
                 fingerprint=fingerprint or "",
+                permission=permission,
             )
         )
 

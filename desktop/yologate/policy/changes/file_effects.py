@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from yologate.policy.changes.effect_list import EffectList
 from yologate.policy.changes.hints import ChangeHints
 from yologate.policy.changes.regenerable import LOCK_FILES
 from yologate.policy.changes.text_loss import HALF, line_counts, lines_lost
+from yologate.protocol.effects import SCRATCH, Kind
 from yologate.text.translation import tr
 from yologate.workspace.trees import path_and_parents
 
@@ -53,6 +54,7 @@ class FileEffects:
     changed: ChangedFiles
     moves: dict[ChangedFile, ChangedFile]
     origins: ContentOrigins
+    is_scratch: Callable[[ChangedFile], bool]
     hints: ChangeHints
 
     def __post_init__(self) -> None:
@@ -73,7 +75,15 @@ class FileEffects:
                 reason = tr("The link is removed.") if files[0].is_link else tr("The file is removed.")
             else:
                 reason = tr("The folder is removed with these files.") if files else tr("The empty folder is removed.")
-            self.effects.add("delete", path, reason, folder=path in folders, lost=files)
+            is_scratch = all(map(self.is_scratch, files or [self.changed.old_folders[path]]))
+            permission = SCRATCH if is_scratch else None
+            self.effects.add("delete", path, reason, folder=path in folders, lost=files, permission=permission)
+
+    def _report_loss(self, old: ChangedFile, new: ChangedFile, reason: str) -> None:
+        # A yes to `rm` covers it, also where something else takes its place afterwards.
+        kind: Kind = "delete" if self.hints.deleted_with(old.path) else "overwrite"
+        permission = SCRATCH if self.is_scratch(old) else None
+        self.effects.add(kind, old.path, reason, lost=[old], diff=self.effects.diff(old, new), permission=permission)
 
     def report_replacements(self, discarded: Container[str]) -> None:
         for old, new in self.changed.replaced():
@@ -94,7 +104,7 @@ class FileEffects:
                 reason = (
                     tr("It can no longer be opened.") if is_broken else tr("More than half of its content is lost.")
                 )
-                self.effects.add("overwrite", new.path, reason, lost=[old], diff=self.effects.diff(old, new))
+                self._report_loss(old, new, reason)
             elif new not in self._moved_in:
                 reason = tr("The assistant wrote it.") if is_own else tr("Most of its content is kept.")
                 self.effects.add("edit", new.path, reason, diff=self.effects.diff(old, new))
@@ -112,7 +122,7 @@ class FileEffects:
         return (is_foreign or loses_most(old, new)) and not self._survives_elsewhere(old, new, may_lose)
 
     def _is_lock_file(self, new: ChangedFile) -> bool:
-        by_tool = self.hints.builds or (self.hints.by_command and not self.hints.explicit)
+        by_tool = self.hints.builds or (self.hints.by_command and not self.hints.is_explicit(new.path))
         return by_tool and new.name in LOCK_FILES and new.is_file and new.size >= SHORTEST_LOCK_FILE
 
     @cached_property

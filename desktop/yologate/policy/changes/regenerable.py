@@ -7,14 +7,17 @@ from pathlib import Path
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.effect_list import EffectList
 from yologate.policy.changes.hints import ChangeHints
-from yologate.protocol.effects import Kind
+from yologate.protocol.effects import SCRATCH, Kind
 from yologate.text.translation import tr
+from yologate.workspace.file_owners import FileOwners
 from yologate.workspace.generated_names import (
     BUILD_FILE,
     BUILD_FOLDER,
     BUILD_FOLDERS,
     BYTE_CODE,
+    DATA_FILE,
     DEPENDENCY_FOLDERS,
+    RESULTS_FOLDER,
     TOOL_CACHES,
 )
 from yologate.workspace.git.ignores import Ignores
@@ -33,6 +36,10 @@ LOCK_FILES = _names(
     "pdm.lock Pipfile.lock pylock.toml pixi.lock Cargo.lock go.sum go.work.sum Gemfile.lock composer.lock mix.lock "
     "pubspec.lock Podfile.lock Package.resolved packages.lock.json gradle.lockfile flake.lock .terraform.lock.hcl"
 )
+# A build tool leaves one of these in the folder that it builds in, whatever that is called.
+_BUILD_MARKERS = ("CACHEDIR.TAG", "CMakeCache.txt", "build.ninja")
+# ELF, Mach-O and Windows programs.
+_PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90\0")
 
 
 def _is_installed(entry: ChangedFile, top: str) -> bool:
@@ -41,10 +48,19 @@ def _is_installed(entry: ChangedFile, top: str) -> bool:
     return os.path.basename(top) in DEPENDENCY_FOLDERS or not inside or inside in ENVIRONMENT_PARTS
 
 
+def _is_program(entry: ChangedFile) -> bool:
+    return os.access(entry.real, os.R_OK | os.X_OK) and entry.starts_with(_PROGRAMS)
+
+
+def _may_be_users(entry: ChangedFile, category: str) -> bool:
+    return is_secret(entry.path) or (category == "results" and bool(DATA_FILE.fullmatch(entry.name)))
+
+
 class Regenerable:
-    def __init__(self, effects: EffectList, ignores: Ignores, hints: ChangeHints) -> None:
+    def __init__(self, effects: EffectList, ignores: Ignores, owners: FileOwners, hints: ChangeHints) -> None:
         self._effects = effects
         self._ignores = ignores
+        self._owners = owners
         self._hints = hints
         self._after = effects.changes.after
         self._roots = {str(root) for root in effects.workspace.roots}
@@ -59,7 +75,7 @@ class Regenerable:
             outer, name = self._generated_folder(parent), os.path.basename(folder)
             if name in TOOL_CACHES and not outer:
                 self._generated_folders[folder] = folder, "cache"
-            elif outer and (outer[1] != "build" or self._ignores.matches(outer[0], True)):
+            elif outer and (outer[1] not in ("build", "results") or self._ignores.matches(outer[0], True)):
                 self._generated_folders[folder] = outer
             else:
                 category = self._category_of(folder, name) if self._effects.workspace.contains(Path(folder)) else None
@@ -74,8 +90,11 @@ class Regenerable:
             view.is_file(Path(folder, "pyvenv.cfg")) and view.exists(Path(folder, "lib"))
         ):
             return "dependencies"
-        is_built = name in BUILD_FOLDERS or BUILD_FOLDER.fullmatch(name) or view.is_file(Path(folder, "CACHEDIR.TAG"))
-        return "build" if is_built else None
+        if any(view.is_file(Path(folder, marker)) for marker in _BUILD_MARKERS):
+            return "build"
+        if name == RESULTS_FOLDER:
+            return "results"
+        return "build" if name in BUILD_FOLDERS or BUILD_FOLDER.fullmatch(name) else None
 
     def _generated_folder_of(self, entry: ChangedFile) -> tuple[str, str] | None:
         return self._generated_folder(entry.path if entry.is_folder else entry.path.rpartition(os.sep)[0])
@@ -91,25 +110,36 @@ class Regenerable:
     def is_dependency(self, entry: ChangedFile) -> bool:
         return (found := self._generated_folder_of(entry)) is not None and found[1] == "dependencies"
 
+    def is_in_build_location(self, entry: ChangedFile) -> bool:
+        name = entry.name
+        return bool(self._generated_folder_of(entry) or BUILD_FILE.fullmatch(name) or BYTE_CODE.fullmatch(name))
+
+    def is_output(self, old: ChangedFile) -> bool:
+        return self._output_of(old, is_new=False) is not None
+
     def _output_of(self, entry: ChangedFile, is_new: bool) -> str | None:
         """The folder or lone file of regenerable output that this belongs to."""
         top, category = self._generated_folder_of(entry) or (entry.path, "")
-        is_known = bool(category or BUILD_FILE.fullmatch(entry.name) or BYTE_CODE.fullmatch(entry.name))
-        if not category:
-            path = Path(entry.path)
-            if is_new or not (is_known or self._hints.made_by_command(path)):
-                return None
-            if is_secret(path) or not self._effects.workspace.contains(path):
-                return None
+        if (is_new and not category) or (not is_new and self._owners.is_users(entry.path)):
+            return None
+        is_known = self.is_in_build_location(entry)
         is_disposable = (
             (category == "dependencies" and _is_installed(entry, top))
             or self._ignores.matches(entry.path, entry.is_folder)
             # With no repository nothing is ignored, so both of the other signs have to agree.
-            or (is_known and not self._ignores.has_repository(top) and self._hints.made_by_command(Path(entry.path)))
+            or (is_known and not self._ignores.has_repository(top) and self._is_made(entry))
         )
-        if is_disposable and (is_new or entry.is_folder or not self._ignores.is_tracked(entry.path, top)):
-            return top
-        return None
+        if not is_disposable or is_new or (entry.is_folder and category):
+            return top if is_disposable else None
+        if not category and (is_secret(entry.path) or not self._effects.workspace.contains(Path(entry.path))):
+            return None
+        is_doubtful = not is_known or (category in ("build", "results") and _may_be_users(entry, category))
+        if is_doubtful and not (self._is_made(entry) or _is_program(entry)):
+            return None
+        return top if entry.is_folder or not self._ignores.is_tracked(entry.path, top) else None
+
+    def _is_made(self, entry: ChangedFile) -> bool:
+        return self._hints.made_by_command(Path(entry.path))
 
     def take_caches(self, changed: ChangedFiles) -> None:
         """Takes out caches, unless they are what the action is aimed at."""
@@ -130,12 +160,36 @@ class Regenerable:
 
     def take_lost_output(self, changed: ChangedFiles) -> dict[str, str]:
         """Takes out the output that this action may replace or remove. Gives the top of each path taken."""
-        if self._hints.explicit:
-            return {}
+        hints = self._hints
+        self._report_rebuilt(changed)
         entries = [old for old, _ in changed.replaced()]
-        if self._hints.builds:
-            entries += changed.gone() + changed.gone_folders()
+        gone = changed.gone() + changed.gone_folders()
+        if not hints.builds:
+            # Any script that fills a build's folder again is a build. Data there may still be the user's.
+            filled = {self._generated_folder_of(new) for new in changed.new.values() if new.size} if gone else set()
+            gone = [old for old in gone if (found := self._generated_folder_of(old)) and found in filled]
+        entries = [old for old in entries + gone if not hints.is_explicit(old.path)]
+        if not hints.builds:
+            entries = [old for old in entries if not self._loses_data(old, changed.new.get(old.path))]
         return self._take(changed, entries, is_new=False)
+
+    def _loses_data(self, old: ChangedFile, new: ChangedFile | None) -> bool:
+        is_cut = not new or 2 * new.size < old.size
+        return is_cut and bool(DATA_FILE.fullmatch(old.name)) and not (self.is_dependency(old) or self._is_made(old))
+
+    def _report_rebuilt(self, changed: ChangedFiles) -> None:
+        """In `rm -r build && make` the deletion counts, whatever is back afterwards."""
+        deleted_with = self._hints.deleted_with
+        lost: dict[str, list[ChangedFile]] = {top: [] for path in changed.new if (top := deleted_with(path))}
+        for old in (*changed.old.values(), *changed.old_folders.values()) if lost else ():
+            if (top := deleted_with(old.path)) and top in lost and self.is_output(old):
+                lost[top].append(old)
+                del (changed.old_folders if old.is_folder else changed.old)[old.path]
+        for top, entries in sorted(lost.items()):
+            if files := [entry for entry in entries if not entry.is_folder]:
+                folder = files[0].path != top
+                reason = tr("The folder is removed with these files.") if folder else tr("The file is removed.")
+                self._effects.add("delete", top, reason, folder=folder, lost=files, permission=SCRATCH)
 
     def take_new_output(self, changed: ChangedFiles, moved_in: set[str]) -> dict[str, str]:
         if self._hints.explicit and not self._hints.builds:

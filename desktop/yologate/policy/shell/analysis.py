@@ -12,7 +12,7 @@ from yologate.policy.shell.parser import parse
 from yologate.policy.shell.scope import LIKELY_UNSET, Scope
 from yologate.policy.shell.syntax import UnreadableError
 from yologate.policy.verdict import is_unnamed_loss
-from yologate.protocol.effects import Effect
+from yologate.protocol.effects import Effect, Kind
 from yologate.text.translation import tr
 from yologate.workspace.changes import FileView
 from yologate.workspace.workspace import Workspace
@@ -31,7 +31,8 @@ class Analysis:
     # A recognised build, test, format or package tool runs.
     builds: bool
     # Its own text removes or clobbers a file that it did not make, outside temporary folders.
-    explicit: bool
+    # Where it names them all: the paths, each with how.
+    explicit: bool | Mapping[Path, Kind]
     # The words of each simple command, and again with each wrapper peeled off. What cannot be told is "…".
     commands: list[list[str]]
     # Those of the effects that are signals. A process of a background command may get one without a question.
@@ -64,7 +65,8 @@ def analyse(
     named, after = list(findings.named), disk.prediction.finish()
     effects = with_other_folders(findings.effects(), workspace, is_complete=not (findings.doubted or disk.stale))
     signals = [effect for effect in effects if effect.kind == "system" and effect.target in findings.signalling]
-    return Analysis(effects, after, named, findings.builds, findings.explicit, findings.commands, signals)
+    explicit = findings.explicit or disk.targets
+    return Analysis(effects, after, named, findings.builds, explicit, findings.commands, signals)
 
 
 def _follow(command: str, disk: ShellFileChanges, scope: Scope, may_fetch: Callable[[str], bool]) -> None:

@@ -40,6 +40,8 @@ class ShellFileChanges(FileReads):
         # Files have changed in ways that were not predicted, as by `git switch`.
         self.stale = False
         self._unsure = False
+        # The paths that the text deletes or overwrites, as far as it names them.
+        self.targets: dict[Path, Kind] = {}
 
     @contextlib.contextmanager
     def uncertain(self, unsure: bool) -> Iterator[None]:
@@ -55,7 +57,7 @@ class ShellFileChanges(FileReads):
         """Around commands that should not run, as things stand. A boundary there is not named, only doubted."""
         findings, prediction = self.findings, self.prediction
         found, explicit, stale, frozen = dict(findings.found), findings.explicit, self.stale, prediction.frozen
-        prediction.frozen = True
+        targets, prediction.frozen = dict(self.targets), True
         try:
             yield
         finally:
@@ -65,6 +67,7 @@ class ShellFileChanges(FileReads):
                 else:
                     findings.doubt(tr("Whether it runs depends on an earlier step."))
             findings.found, findings.explicit, self.stale, prediction.frozen = found, explicit, stale, frozen
+            self.targets = targets
 
     def is_there(self, folder: Path | None, test: str, name: str) -> bool | None:
         """The answer to `test -e`, `-f` or `-d`, if nothing that the command does could change it."""
@@ -124,7 +127,7 @@ class ShellFileChanges(FileReads):
         self.findings.add(Effect(kind, target, reason, source, undoable=True, fingerprint=fingerprint))
 
     def _assess(self, changes: list[Change], view: FileView, is_unknown: bool = False) -> None:
-        self.findings.explicit = True
+        self.targets |= {it.path: "delete" if isinstance(it, Remove) else "overwrite" for it in changes}
         before = self.prediction.before
         changed = ChangeSet(changes, view, ChangeSet.of(changes, before).expected)
         hints = ChangeHints(explicit=True, by_command=True, is_authored=self._is_authored)
@@ -161,7 +164,7 @@ class ShellFileChanges(FileReads):
         self._predict(change)
 
     def _unsure_loss(self, path: Path) -> None:
-        self.findings.explicit = True
+        self.targets.setdefault(path, "overwrite")
         self.findings.doubt(tr("How much of {path} it keeps cannot be told.", path=self.workspace.show(path)))
 
     def _arrives(self, change: Put | Move, folder: bool) -> None:
@@ -314,7 +317,7 @@ class ShellFileChanges(FileReads):
         if self.is_temporary(path):
             self.findings.doubt(tr("It removes something from a temporary folder that it did not make."))
             return
-        self.findings.explicit = True
+        self.targets[path] = "delete"
         before, nodes = self.prediction.before, []
         with contextlib.suppress(OSError):
             nodes = list(itertools.islice(walk(before, path), MAX_WALKED))
