@@ -2,7 +2,8 @@
 
 import queue
 
-from yologate.protocol.commands import Answer, Open, Say
+from tests.support.model_server import calls
+from yologate.protocol.commands import Answer, Open, Review, Say
 from yologate.protocol.events import Ask, Idle, Result
 
 WAIT_SECONDS = 30
@@ -37,6 +38,16 @@ class Chat:
     def answer(self, ask, approve, **more):
         assert self.send(Answer(ask.id, approve, via="test", **more))
         return self.settle()
+
+    def park(self, model, *wanted):
+        """Has the model make these calls, and puts their request off."""
+        model.script(calls(*wanted))
+        ask = self.say("go")
+        assert self.answer(ask, False, later=True) is None
+        return ask
+
+    def parked(self):
+        return [request for group in self.send(Review()) for request in group.requests]
 
     def settle(self):
         event = self.until(Ask, Idle)

@@ -1,6 +1,7 @@
 """Runs the calls of one model turn, in order, once each, behind one question."""
 
 import asyncio
+import dataclasses
 import random
 import time
 from collections import deque
@@ -21,6 +22,7 @@ from yologate.workspace.changes import ConflictError, FileInUseError, FileView
 
 # How often a call is tried while others keep changing its files.
 QUICK_SECONDS, QUICK_TRIES, SLOW_TRIES = 10, 16, 3
+_UNREPEATABLE = ("publish", "message", "form", "tool", "use", "control")
 
 
 def _what_landed(call: PendingCall) -> str:
@@ -45,6 +47,7 @@ class Batch:
         self._yolo_let_through = False
         # After a failure, only reads run.
         self._has_failed = False
+        self._has_parked = False
         self._skipped = 0
         self._release = context.caller.release
 
@@ -53,11 +56,13 @@ class Batch:
         try:
             while self._waiting:
                 call = self._waiting[0]
-                if self._has_failed and not await self._planner.only_reads(call):
+                if self._has_failed and (call.parked or not await self._planner.only_reads(call)):
                     self._skip()
                     continue
                 call.is_next = True
                 status, outcome = await self._pass(call)
+                if call.was_parked_running:
+                    status, outcome = "denied", self._after_parking_midway(call, status, outcome)
                 changed = call.plan.tops() if call.plan and outcome.step else []
                 try:
                     await call.drop_plan()
@@ -67,7 +72,7 @@ class Batch:
                 self._report(status, outcome)
                 if status == "ok":
                     await self._confirmations.excuse(self._waiting, changed)
-                elif status == "denied" and not call.is_unticked:
+                elif status == "denied" and not call.is_unticked and not call.parked:
                     while self._waiting:
                         self._skip()
                 else:
@@ -82,6 +87,15 @@ class Batch:
         finally:
             await self._drop_plans(calls)
         return self._passed
+
+    def _after_parking_midway(self, call: PendingCall, status: Status, outcome: ToolOutcome) -> ToolOutcome:
+        """Its attempt was refused, and it has ended. Only now is it known whether all of it could be taken back."""
+        is_taken_back = status == "denied" and call.plan is not None and not call.plan.is_final
+        self._confirmations.note_half_run(call, call.is_half_run or not is_taken_back)
+        if status != "denied":
+            return dataclasses.replace(outcome, text=f"{outcome.text.rstrip()}\n{call.denial}".lstrip())
+        output, trimmed = call.capture.so_far() if call.capture else ("", False)
+        return ToolOutcome(f"{output.rstrip()}\n{outcome.text}".lstrip(), trimmed=trimmed)
 
     async def _pass(self, call: PendingCall) -> tuple[Status, ToolOutcome]:
         self._show_started(call)
@@ -124,7 +138,7 @@ class Batch:
         # A Stop from during the planning strikes here. Then nothing is awaited until the verdict is acted on.
         await asyncio.sleep(0)
         self._confirmations.check_hotkey(call)
-        verdict = self._context.verdict(plan.effects, call.approved)
+        verdict = self._confirmations.verdict(call, plan.effects)
         if verdict == "refuse":
             await plan.withhold()
             call.by, call.via, call.effects = "gate", "", list(plan.effects)
@@ -151,6 +165,7 @@ class Batch:
         call.effects = [*(it for it in call.effects if not it.undoable and it not in plan.effects), *plan.effects]
         if isinstance(result, ToolOutcome):
             return ("failed" if result.failed else "ok"), result
+        call.is_half_run |= plan.reached_out or any(it.kind in _UNREPEATABLE for it in plan.effects)
         call.plan = await self._planner.with_rules(call, result)
         call.plan.is_kept = True
         return None
@@ -159,13 +174,20 @@ class Batch:
         await plan.withhold()
         # A run that was thrown away, or can be, leaves the call as good as not started.
         call.has_started &= plan.is_final
+        call.is_half_run |= plan.is_final
         asked = [(call, plan.effects), *await self._look_ahead(plan)]
         for waiting in self._waiting:
             waiting.set_running(self._context.store, waiting is call and plan.has_lasting_changes)
+        covered = await self._changes_through([it for it, _ in asked])
         # The mode may have changed while the later calls ran on an overlay.
-        if self._context.verdict(plan.effects, call.approved) == "ask":
+        if self._confirmations.verdict(call, plan.effects) == "ask":
             planned = (effect for it in self._waiting if it.plan for effect in it.plan.effects)
-            await self._confirmations.put(asked, [it for it in planned if it.kind == "move" and it.source])
+            await self._confirmations.put(asked, covered, [it for it in planned if it.kind == "move" and it.source])
+
+    async def _changes_through(self, asked: Sequence[PendingCall]) -> list[PendingCall]:
+        """With the changes between them, on whose result the later ones were planned, so which are parked with them."""
+        calls = list(self._waiting)[: self._waiting.index(asked[-1]) + 1]
+        return [it for it in calls if it in asked or not (it.denial or await self._planner.only_reads(it))]
 
     async def _look_ahead(self, plan: CallPlan) -> list[tuple[PendingCall, Sequence[Effect]]]:
         """Plans each later call on the result of those before it, and gives those that need a yes."""
@@ -190,7 +212,7 @@ class Batch:
             if is_uncertain and isinstance(call.tool, Tool) and not call.tool.reads_only:
                 # It may need a file that a command before it has yet to make.
                 effects = [await self._planner.guess(call.tool, view)]
-            verdict = self._context.verdict(effects, call.approved)
+            verdict = self._confirmations.verdict(call, effects)
             if verdict == "refuse" or (verdict == "ask" and self._confirmations.deny_repeat(call, effects)):
                 break
             if verdict == "ask":
@@ -209,7 +231,11 @@ class Batch:
         else:
             call.by, call.via = "gate", ""
             self._skipped += 1
-            self._report("skipped", ToolOutcome(tr("Not run, since a call before it did not go through.")))
+            outcome = ToolOutcome(tr("Not run, since a call before it did not go through."))
+            if self._has_parked:
+                note = "This call is not parked. Make it again if it does not depend on the one that is."
+                outcome = ToolOutcome(tr("Not run, since a call before it is parked."), note=note)
+            self._report("skipped", outcome)
 
     async def _report_stop(self) -> None:
         while self._waiting:
@@ -228,6 +254,8 @@ class Batch:
         self._context.bus.publish(Started(call.id, call.record.tool, summary, conversation=self._context.conversation))
 
     def _report(self, status: Status, outcome: ToolOutcome) -> None:
+        if self._waiting[0].parked and status == "denied":
+            status, self._has_parked = "skipped", True
         # Safe mode would have asked once for the batch.
         saved = len(self._waiting) == 1 and self._yolo_let_through and not self._confirmations.were_put
         passed, kept = self._formatter.record(self._waiting[0], status, outcome, saved)

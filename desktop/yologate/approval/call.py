@@ -111,6 +111,16 @@ class PendingCall:
     watched: dict[Path, str] = field(default_factory=dict)
     # Once denied, what the model is told.
     denial: str = ""
+    # The id of the parked request that it waits in. For now it counts as denied.
+    parked: str = ""
+    # That request was made for it, as opposed to before it, and while its command ran.
+    was_parked_running: bool = False
+    # Its yes was to a parked request, so to what an earlier plan showed.
+    is_replay: bool = False
+    # Something of it has happened that a second try would repeat.
+    is_half_run: bool = False
+    # An earlier call of its batch has changed files since its yes.
+    follows_changes: bool = False
     # Denied while others of its request were allowed, so the batch goes on without it.
     is_unticked: bool = False
     # Every call before it has ended.

@@ -14,11 +14,14 @@ from yologate.policy.user_rules import UserRules
 from yologate.policy.verdict import Verdict, judge
 from yologate.protocol.effects import Effect, Permission, permissions_of
 from yologate.store.conversation_facts import ConversationFacts
+from yologate.store.parked import Origin
 from yologate.store.store import Store
 from yologate.undo.journal import Journal
 from yologate.workspace.changes import FileView
 from yologate.workspace.redaction import Redactor
 from yologate.workspace.workspace import Workspace
+
+Guards = Callable[[Iterable[Path], FileView | None], list[Effect]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,13 @@ class Caller:
     # Awaited once a call has its yes, before anything of it is carried out.
     release: Callable[[], Awaitable[None]] | None = None
     # What it means for them, beyond the usual, to change these paths so that they are as in this view.
-    guards: Callable[[Iterable[Path], FileView | None], list[Effect]] | None = None
+    guards: Guards | None = None
+    # By default the model, or the user for a call that no model made.
+    origin: Origin | None = None
+    # They can go on without an answer, and hear of it later.
+    can_park: bool = True
+    # The calls are those of a parked request.
+    is_replay: bool = False
 
 
 @dataclass(frozen=True)

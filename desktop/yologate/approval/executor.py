@@ -75,7 +75,7 @@ class ToolExecutor:
             raise
         for text in self.workspaces.take_notices(context.workspace):
             self.bus.keep(Notice(text, conversation=self.conversation))
-        confirmations = Confirmations(context, self.requests, self.denials)
+        confirmations = Confirmations(context, self.requests, self.denials, self.background.shell_state)
         ask = confirmations.put_attempt
         planner = Planner(context, self.workspaces, self.background, self.messenger, self.app, ask, output_limit)
         return await Batch(context, planner, confirmations, ResultFormatter(context, output_limit)).run(calls)

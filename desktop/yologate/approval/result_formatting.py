@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from yologate.approval.call import PendingCall
 from yologate.approval.call_context import CallContext
-from yologate.approval.confirmation import redacted
 from yologate.approval.predicted_effects import access_of
-from yologate.approval.result_log import clip, message_of, record, result_of
+from yologate.approval.result_log import clip, message_of, record, redacted, result_of
 from yologate.platform.threads import to_the_end
 from yologate.policy.fetch_rules import urls_in
 from yologate.protocol.events import Event, Result
@@ -76,6 +75,7 @@ class ResultFormatter:
             step=outcome.step,
             unchanged=list(outcome.unchanged),
             workspace=str(context.workspace.root),
+            parked=bool(call.parked) and status == "skipped",
         )
         told = result_of(call.record, status, clip(output, self._limit, outcome.where_saved))
         message = message_of(replace(result, output=told.output), call.model_id, outcome.note, outcome.pictures)

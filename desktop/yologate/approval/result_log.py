@@ -12,13 +12,26 @@ from yologate.protocol.model import Message, Picture
 from yologate.protocol.records import Decider, LogEntry, Status
 from yologate.store.open_calls import OpenCall
 from yologate.store.store import Store
+from yologate.workspace.redaction import Redactor
 
 MAX_EFFECTS = 20
 MAX_DETAIL = 20_000
 MAX_FILES = 200
 NO_OTHER_ROUTE = "Do not try for the same effect by another route."
+GO_ON = (
+    "Do not wait for it, make it again or try for the same effect by another route. Go on with what does not depend "
+    "on it, and say what is left. You are told the result once the user has answered."
+)
 # Stored as the model's id of a call whose result is not for the conversation's model, so that it holds after a crash.
 UNTOLD = "\nuntold"
+
+
+def redacted(effect: Effect, redactor: Redactor) -> Effect:
+    hide = redactor.redact
+    fields = tuple((name, hide(value)) for name, value in effect.fields)
+    opens = replace(effect.opens, requests=tuple(map(hide, effect.opens.requests)))
+    texts = {name: hide(getattr(effect, name)) for name in ("target", "reason", "diff", "text", "headline")}
+    return replace(effect, fields=fields, opens=opens, **texts)
 
 
 def clip(text: str, limit: int, remark: str = "") -> str:
@@ -58,8 +71,8 @@ def log_entry(result: Result, by: Decider, via: str) -> LogEntry:
 def message_of(result: Result, model_id: str, note: str = "", pictures: Sequence[Picture] = ()) -> Message:
     """A result as a model is told it."""
     text = result.output or "[no output]"
-    if is_denied := result.status in ("denied", "refused"):
-        text += f"\n{NO_OTHER_ROUTE}"
+    if is_denied := result.parked or result.status in ("denied", "refused"):
+        text += f"\n{GO_ON if result.parked else NO_OTHER_ROUTE}"
     if result.exit_code:
         text += f"\n[exit code {result.exit_code}]"
     if note:

@@ -1,7 +1,6 @@
 """Acts on the consent in a message: switches the mode, or answers a pending request."""
 
 import re
-from typing import Literal
 
 from yologate.approval.event_bus import EventBus
 from yologate.approval.pending_requests import PendingRequests
@@ -11,18 +10,27 @@ from yologate.policy.consent.result import Consent
 from yologate.protocol.chat_feature import chat_feature
 from yologate.protocol.commands import Answer, Say
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Ask, Notice, Reply
+from yologate.protocol.events import Ask, Notice, Offer, Reply
 from yologate.protocol.feature import agent_titles
 from yologate.text.translation import tr
 
 _ONLY = re.compile(r"only((?:[\s,]+\d{1,6}){1,1000})", re.IGNORECASE)
-_TYPED_OFFERS: dict[str, Literal["", "remember", "folder"]] = {"remember": "remember", "folder": "folder"}
+_TYPED_OFFERS: dict[str, Offer] = {"remember": "remember", "folder": "folder", "project": "project"}
+_LATER = re.compile(r"(?:later|稍后|稍后再说|以后再说|나중에|나중에요)[.。!！]?", re.IGNORECASE)
+# A request's id, or enough of its start.
+_NAME = re.compile(r"#?(?<![a-z0-9])(r[0-9a-f]{4,12})(?![a-z0-9])", re.IGNORECASE)
+_NAMES = re.compile(rf"{_NAME.pattern}(?:(?:[\s,，、]|and|和)+{_NAME.pattern})*", re.IGNORECASE)
+_FILLERS = {"to", "please", ",", ".", "을", "를"}
 _SLASH_NAME = re.compile(r"[/／]([a-z]+)\b", re.IGNORECASE)
 
 
 def is_qualified_yes(text: str) -> bool:
-    """“only 1 2”, “remember” or “folder”, which mean something only while a request is waiting."""
+    """“only 1 2”, “remember”, “folder” or “project”, which mean something only while a request is waiting."""
     return bool(_ONLY.fullmatch(text)) or text.lower() in _TYPED_OFFERS
+
+
+def is_later(text: str) -> bool:
+    return bool(_LATER.fullmatch(text))
 
 
 def _is_for_an_agent(text: str) -> bool:
@@ -41,6 +49,18 @@ class ConsentHandler:
 
     def apply(self, text: str) -> str:
         """Acts on the consent in it, and returns what is left for the model."""
+        return "" if self._answer_by_name(text) or self._put_off(text) else self._apply_consent(text)
+
+    def _put_off(self, text: str) -> bool:
+        requests, shown = self._requests, self._said.shown or ()
+        if not is_later(text):
+            return False
+        asks = [ask for ask in requests.pending() if ask.id in shown] or requests.pending(self._id)
+        for ask in asks:
+            requests.answer(Answer(ask.id, False, via=self._via, later=True))
+        return bool(asks)
+
+    def _apply_consent(self, text: str) -> str:
         modes, requests, shown = self._modes, self._requests, self._said.shown
         consent, waiting = read_consent(text), requests.pending(self._id)
         pending = waiting if shown is None else [ask for ask in requests.pending() if ask.id in shown]
@@ -78,6 +98,31 @@ class ConsentHandler:
             return text
         return consent.task
 
+    def _answer_by_name(self, text: str) -> bool:
+        """Whether it was an answer to parked requests: their names, and nothing else but a yes, or a no and why."""
+        names = [name.lower() for name in _NAME.findall(text)]
+        parked = self._requests.parked
+        ids = parked.ids() if names else []
+        matches = [[id for id in ids if id.startswith(name)] for name in names]
+        if not any(matches):
+            return False
+        rest, lists = _NAMES.subn(" ", text)
+        rest = " ".join(rest.split())
+        consent = Consent("approve") if is_qualified_yes(rest) else read_consent(rest)
+        # "Yes, but not" and its like must not allow what they name.
+        is_bare = is_qualified_yes(rest) or len(set(rest.lower().split()) - _FILLERS) == 1
+        if lists > 1 or not (consent.label == "deny" or (consent.label == "approve" and is_bare and not consent.task)):
+            return False
+        if unclear := [name for name, found in zip(names, matches, strict=True) if len(found) != 1]:
+            raise YologateError(tr("{name} does not name one parked request. /review lists them.", name=unclear[0]))
+        if consent.label == "approve" and self._said.only_tightens:
+            self._reply(tr("That came too late to count as consent. Send it again if you still mean it."))
+            return True
+        for ask in [it.ask for id in ids if [id] in matches and (it := parked.waiting(id))]:
+            no = Answer(ask.id, False, reason=consent.task, via=self._via)
+            self._requests.answer(self._yes(ask, rest) if consent.label == "approve" else no)
+        return True
+
     def _yes(self, ask: Ask, text: str) -> Answer:
         if only := _ONLY.fullmatch(text):
             ids = {number: call.id for number, call in enumerate(ask.calls, 1)}
@@ -93,3 +138,6 @@ class ConsentHandler:
             self._reply(tr("Still in yolo. If you meant that I should ask first, type /safe."), consent)
         elif is_pending:
             self._bus.keep(Notice(tr("The request is still waiting for a yes or a no."), conversation=self._id))
+        elif consent.label == "approve" and not consent.task and self._requests.parked.any_in(self._id):
+            text = tr("A plain yes allows nothing that is parked. /review says how to name a request.")
+            self._bus.keep(Notice(text, conversation=self._id))

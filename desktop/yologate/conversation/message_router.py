@@ -1,5 +1,6 @@
 """What the owner types, on any front end: a slash command, `!command`, consent, or work for the model."""
 
+import asyncio
 import json
 import re
 import textwrap
@@ -14,6 +15,7 @@ from yologate.conversation.folder_commands import folder_command
 from yologate.conversation.model_commands import effort_command, model_command
 from yologate.conversation.model_settings import Configuration
 from yologate.conversation.modes import Modes
+from yologate.conversation.review import review, review_text
 from yologate.conversation.service_host import ServiceHost
 from yologate.conversation.session import Session
 from yologate.conversation.titles import title_from
@@ -36,7 +38,7 @@ MAX_BUSY = 200
 
 # Not a Markdown image, and not just exclamation marks.
 _SHELL = re.compile(r"!(?!\[\S)\s*(?=[^\s!])")
-_SLASH = re.compile(r"[/／](help|stop|retry|compact|undo|redo)(?:\s+(turn|\d{1,9}))?", re.IGNORECASE)
+_SLASH = re.compile(r"[/／](help|stop|retry|compact|undo|redo|review)(?:\s+(turn|\d{1,9}))?", re.IGNORECASE)
 _CHOICE = re.compile(r"[/／](model|effort|folder)s?(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 _STOP = re.compile(r"[/／]stop", re.IGNORECASE)
 
@@ -47,6 +49,7 @@ def _help() -> str:
             tr("/yolo, /yolo 30m, /yolo task: routine work runs without asking"),
             tr("/safe: every change asks first"),
             tr("/undo, /undo turn, /redo: take back the latest step or turn, or do it again"),
+            tr("/review: list the parked requests. Type “later” to park the one that is waiting"),
             tr("/folder, /folder add PATH, /folder remove PATH: list the folders that I work in, or change them"),
             tr("/stop: end this turn and the background commands. /retry: let the model go on after an error"),
             tr("/compact: summarise the conversation so far, to make room in the model's context"),
@@ -157,6 +160,9 @@ class MessageRouter:
             self._reply(_help())
         elif name == "stop":
             await self.session.stop()
+        elif name == "review":
+            text = review_text(await asyncio.to_thread(review, self.store, self.requests.parked))
+            self.bus.keep(Notice(text, tr("Parked requests are listed only in a direct chat."), conversation=self._id))
         elif self.said.only_tightens:
             self._refuse_as_late()
         elif name in ("model", "effort"):

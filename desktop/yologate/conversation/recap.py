@@ -69,7 +69,9 @@ async def _recap(workspaces: OpenWorkspaces, folder: str, id: str, since: float,
     ran = [it for it in results if it.status in ("ok", "failed")]
     parts: list[str] = []
     # Not all of a command that was refused or stopped can always be taken back.
-    may_have_changed = any(it.tool == Shell.name and it.status not in ("ok", "skipped") for it in results)
+    may_have_changed = any(
+        it.tool == Shell.name and (it.parked or it.status not in ("ok", "skipped")) for it in results
+    )
     if may_have_changed or any(it.effects or it.step for it in ran):
         summary = await workspaces.summary(folder, id, since)
         parts = _of_files(summary, [it for it in ran if it.step], Path(folder))
@@ -79,10 +81,12 @@ async def _recap(workspaces: OpenWorkspaces, folder: str, id: str, since: float,
             parts.append(tr("Done: {what}", what=what) if status == "ok" else tr("Tried: {what}", what=what))
     changed = bool(parts)
     # A command that was not allowed may have run up to its question.
-    may_have_run = ran or any(it.tool == Shell.name and it.status != "skipped" for it in results)
+    may_have_run = ran or any(it.tool == Shell.name and (it.parked or it.status != "skipped") for it in results)
     parts = parts or [tr("No file was changed") if may_have_run else tr("Nothing was run or changed")]
     if held := sum(it.status in ("denied", "refused") for it in results):
         parts.append(tr_count(held, "{count} step was not allowed", "{count} steps were not allowed"))
+    if parked := sum(it.parked for it in results):
+        parts.append(tr_count(parked, "{count} step was parked", "{count} steps were parked"))
     if ran and ran[-1].status == "failed":
         parts.append(tr("The last step failed"))
     return Recap(" · ".join(parts), changed, conversation=id)

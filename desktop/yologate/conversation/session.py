@@ -53,6 +53,7 @@ class Session:
         # The background commands from before the current piece of work.
         self._earlier: list[str] = []
         self._queue: deque[Work] = deque()
+        self._interjected: deque[Work] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._current: asyncio.Future[object] | None = None
         self._is_addressed = False
@@ -85,6 +86,15 @@ class Session:
         self._is_addressed = True
         self.enqueue(self._turn)
 
+    def interject(self, work: Work) -> None:
+        """Like `enqueue`, but a running turn of the model's does it between two of its steps."""
+        self._interjected.append(work)
+        self.enqueue(self._turn)
+
+    async def _do_interjected(self) -> None:
+        while self._interjected:
+            await self._interjected.popleft()()
+
     async def use(self, tool: Tool, caller: Caller | None = None) -> CallResult:
         """A call that the model did not make."""
         return await self.pass_call(PendingCall.of(self.id, tool), caller or Caller())
@@ -107,6 +117,7 @@ class Session:
 
     def _cancel_work(self) -> "asyncio.Future[object] | None":
         self._queue.clear()
+        self._interjected.clear()
         self._is_addressed = False
         if self._current:
             self._current.cancel()
@@ -150,12 +161,15 @@ class Session:
         return addressed
 
     async def _turn(self) -> None:
-        if self._is_addressed:
-            async with self.task(), self.recapped():
+        if not self._is_addressed and not self._interjected:
+            return
+        async with self.task(), self.recapped():
+            await self._do_interjected()
+            if self._is_addressed:
                 running, requester = self._services.service(RunningTurns), self._make_requester(self._context)
                 executor = self.executor(Caller())
                 turn = Turn(self._store, self._bus, self._requests, running, requester, executor, self._was_addressed)
-                await turn.run()
+                await turn.run(between_steps=self._do_interjected)
 
     def compact(self) -> None:
         """Once the work before it has ended."""

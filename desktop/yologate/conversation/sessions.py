@@ -11,7 +11,7 @@ from yologate.conversation.attachments import forget_sent
 from yologate.conversation.crash_recovery import keep_unreported
 from yologate.conversation.session import Session
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Notice, Removed
+from yologate.protocol.events import Answered, Notice, Removed
 from yologate.protocol.model import Model
 from yologate.protocol.records import RunningCommand
 from yologate.store.store import Store
@@ -30,7 +30,7 @@ class Sessions:
         requests: PendingRequests,
         make_session: Callable[[str, Model | None], Session],
     ) -> None:
-        self._store, self._bus, self._make_session = store, bus, make_session
+        self._store, self._bus, self._make_session, self._parked = store, bus, make_session, requests.parked
         # Work in progress holds on to its session, so there is never a second for the same conversation.
         self._sessions: WeakValueDictionary[str, Session] = WeakValueDictionary()
         # The most recently used last.
@@ -58,6 +58,8 @@ class Sessions:
         told = await self.get(id).close()
         for sessions in (self._sessions, self._recent, self._with_own_model):
             sessions.pop(id, None)
+        for request in self._store.parked.of(id):
+            self._parked.end(request, Answered(request.ask.id, "cancelled"))
         self._store.conversations.remove(id)
         forget_sent(id)
         forget_outputs(id)

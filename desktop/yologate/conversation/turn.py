@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import msgspec
 
@@ -17,6 +17,7 @@ from yologate.policy.wording import Wording
 from yologate.protocol.events import Notice, Planned, Reply
 from yologate.protocol.model import Completion, Message
 from yologate.protocol.records import PlanStep
+from yologate.store.parked import Deferral
 from yologate.store.store import Store
 from yologate.text.translation import tr
 from yologate.tools.plan_and_subagents import RunningTurns
@@ -46,13 +47,14 @@ class Turn:
         self._steps: list[str] = []
         self._is_ended_by_user = False
 
-    async def run(self) -> None:
+    async def run(self, between_steps: Callable[[], Awaitable[None]]) -> None:
         self._was_addressed()
         self._running[self._conversation] = self
         try:
             while True:
                 completion = await self._complete()
                 passed = await self._pass(self._executor, self._accept(completion))
+                await between_steps()
                 if not self._has_heard_more() and not (passed and await self._may_go_on(completion, passed)):
                     return
         finally:
@@ -151,8 +153,10 @@ class Turn:
             return True
         self._tokens, self._steps = 0, []
         conversation = self._store.conversations.get(self._conversation)
-        decision = await self._requests.ask(conversation, [], Wording(headline, tr("Go on")))
+        decision = await self._requests.ask(conversation, [], Deferral("model"), Wording(headline, tr("Go on")))
         self._is_ended_by_user = decision.outcome != "approved"
-        if self._is_ended_by_user:
+        if decision.outcome == "approved":
+            self._requests.parked.supersede(self._conversation, Deferral("model"))
+        elif decision.outcome != "parked":
             self._notice(tr("Stopped."))
         return not self._is_ended_by_user

@@ -11,7 +11,7 @@ from yologate.platform.folders import home_folder
 from yologate.policy.verdict import is_git_history, is_routine, is_unnamed_loss
 from yologate.protocol.chat_feature import chat_feature
 from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, DoubtKind, Effect, Kind, Permission
-from yologate.protocol.events import Answered
+from yologate.protocol.events import Answered, Result
 from yologate.protocol.records import LogEntry, Status, Step
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr, tr_count
@@ -160,6 +160,10 @@ def status_word(status: Status | None) -> str:
         "refused": tr("Refused"),
         "skipped": tr("Skipped"),
     }[status]
+
+
+def result_word(result: Result) -> str:
+    return tr("Parked") if result.parked else status_word(result.status)
 
 
 def decider_words(entry: LogEntry) -> str:

@@ -153,6 +153,8 @@ class Result(BaseEvent, frozen=True):
     workspace: str = ""
     # Files that the step only saved again as they were.
     unchanged: list[str] = []
+    # It was skipped since its request is parked. If that is allowed, it is made again with another id.
+    parked: bool = False
 
 
 class AskedCall(Struct, frozen=True):

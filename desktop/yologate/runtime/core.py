@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from yologate.approval.event_bus import EventBus
 from yologate.approval.open_workspaces import OpenWorkspaces
+from yologate.approval.parked_requests import ParkedRequests
 from yologate.approval.pending_requests import PendingRequests
 from yologate.conversation.messenger import ConversationMessenger
 from yologate.conversation.model_settings import Configuration
@@ -16,6 +17,7 @@ from yologate.protocol.records import RunningCommand
 from yologate.store.store import Store
 
 if TYPE_CHECKING:
+    from yologate.conversation.replays import Replays
     from yologate.conversation.sessions import Sessions
     from yologate.tools.catalogue import Catalogue, ToolGroup
 
@@ -26,7 +28,7 @@ class Core:
     def __init__(self, store: Store, tool_groups: Callable[[], Iterable["ToolGroup"]]) -> None:
         self.store, self._tool_groups = store, tool_groups
         self.bus = EventBus(store)
-        self.requests = PendingRequests(self.bus)
+        self.requests = PendingRequests(self.bus, ParkedRequests(store, self.bus), lambda *it: self.replays.decide(*it))
         self.workspaces = OpenWorkspaces(store)
         self.modes = Modes(store, self.bus, self.requests, self.workspaces)
         self.configuration = Configuration(store, self.bus)
@@ -66,6 +68,12 @@ class Core:
             return Session(store, bus, requests, modes, workspaces, services, make_executor, make_requester, id)
 
         return Sessions(store, bus, requests, make_session)
+
+    @functools.cached_property
+    def replays(self) -> "Replays":
+        from yologate.conversation.replays import Replays
+
+        return Replays(self.store, self.bus, self.requests, self.sessions, self.services, self.catalogue)
 
     def background(self) -> list[RunningCommand]:
         return self.sessions.background() if "sessions" in vars(self) else []

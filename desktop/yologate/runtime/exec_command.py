@@ -23,7 +23,8 @@ async def execute(store: Store, bus: EventBus, sessions: Sessions, command: Exec
         if command.yolo:
             store.conversations.start_yolo(id, None, for_task=False)
             bus.publish(Mode(True, conversation=id))
-        session, caller = sessions.get(id), Caller(command.environment, command.attended, wants_all_output=True)
+        session = sessions.get(id)
+        caller = Caller(command.environment, command.attended, wants_all_output=True, can_park=False)
         passed = await session.perform(lambda: session.use(Shell(command.command, NO_TIME_LIMIT), caller))
     finally:
         stopped = await sessions.remove(id)

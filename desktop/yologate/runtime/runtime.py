@@ -11,6 +11,7 @@ from yologate.config.key_masking import without_keys
 from yologate.config.settings_file import load_settings
 from yologate.conversation.crash_recovery import recover, report_crash
 from yologate.conversation.opening import open_conversation
+from yologate.conversation.review import review
 from yologate.conversation.service_host import Factory
 from yologate.models.saved import default_model
 from yologate.protocol import commands, events
@@ -52,10 +53,11 @@ class Runtime:
         from yologate.conversation.context.instructions import Instructions
         from yologate.runtime.command_handlers import CommandHandlers
 
-        return [CommandHandlers(self.core), Instructions(self.bus)]
+        return [CommandHandlers(self.core), Instructions(self.bus), self.core.replays]
 
     async def start(self) -> None:
         await recover(self._store, self.core.workspaces, self.core.modes)
+        self.core.requests.parked.start()
 
     async def close(self) -> list[str]:
         """Gives what to tell the user of the background commands that it ended."""
@@ -64,6 +66,7 @@ class Runtime:
             told = await core.close_sessions()
         await self._services.close()
         await core.modes.close()
+        core.requests.parked.close()
         self._store.conversations.remove_transient()
         await core.configuration.close()
         await core.workspaces.close()
@@ -87,10 +90,14 @@ class Runtime:
         kind = type(command)
         # One that waits is not overtaken: a yolo from before the hotkey must not land after it.
         async with self._in_order:
-            if kind not in self._handlers:
+            if kind not in self._handlers or self._may_be_for_parked(command):
                 await self._start(self._needed_by(kind))
         result = (self._handlers.get(kind) or self._services.handlers[kind])(command)
         return await result if asyncio.iscoroutine(result) else result
+
+    def _may_be_for_parked(self, command: Command[Any]) -> bool:
+        """Such an answer may lead to a turn."""
+        return isinstance(command, commands.Answer) and all(it.id != command.id for it in self.core.requests.pending())
 
     def _needed_by(self, kind: type) -> list[Factory]:
         """A feature's command needs that feature. Any other may lead to a turn, which needs them all."""
@@ -114,6 +121,7 @@ class Runtime:
             commands.Timeline: self._timeline,
             commands.GetOverview: self._overview,
             commands.Answer: self._answer,
+            commands.Review: lambda _: self._review(),
             commands.Untick: core.requests.untick,
             commands.ListPermissions: lambda _: self._store.permissions.all(),
             commands.RevokePermission: lambda it: revoke(core.store, core.bus, it),
@@ -184,10 +192,17 @@ class Runtime:
         unique = list({conversation.id: self.bus.with_state(conversation) for conversation in found}.values())
         pending, model = self.core.requests.pending(), default.settings if default else None
         troubles, background = self.bus.troubles, self.core.background()
-        return commands.Overview(unique, [*pending], model, os.getpid(), troubles, default is not None, background)
+        is_set_up, parked = default is not None, len(self.core.requests.parked.ids())
+        return commands.Overview(unique, [*pending], model, os.getpid(), troubles, is_set_up, background, parked)
+
+    async def _review(self) -> list[commands.ReviewGroup]:
+        return await asyncio.to_thread(review, self._store, self.core.requests.parked)
 
     def _answer(self, command: commands.Answer) -> bool:
+        was_parked = self._may_be_for_parked(command)
         ask = self.core.requests.answer(command)
+        if ask and was_parked:
+            self.core.sessions.get(ask.conversation).tell_if_idle()
         if ask and command.approve and command.only != [] and command.also in ("task", "yolo"):
             self.core.modes.grant(ask.conversation, None, command.also == "task", command.via)
         return ask is not None

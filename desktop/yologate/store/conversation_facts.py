@@ -8,9 +8,10 @@ from yologate.store.database import Database
 # Digests of content that the assistant wrote; addresses that the user or a result gave; hosts and
 # exact commands that the user allowed; the remotes and indexes that the project had to begin with;
 # the `seq` of each crash report that no front end has shown yet; what each model has seen of each file;
-# the folders that the user added, the repository that each folder came with, and the files that the user attached.
+# the folders that the user added, the repository that each folder came with, and the files that the user attached;
+# what an agent has yet to be told of its parked requests.
 FactKind = Literal[
-    "authored", "url", "host", "command", "remote", "unreported", "seen", "folder", "repository", "attached"
+    "authored", "url", "host", "command", "remote", "unreported", "seen", "folder", "repository", "attached", "untold"
 ]
 
 _STARTING = "conversation = ? AND kind = ? AND value >= ? AND value < ?"
@@ -53,6 +54,15 @@ class ConversationFacts:
 
     def forget(self, kind: FactKind) -> None:
         self._database.run("DELETE FROM facts WHERE conversation = ? AND kind = ?", self._conversation, kind)
+
+    def queue_for_agent(self, text: str) -> None:
+        self.add("untold", [f"{len(self.all('untold')):09} {text}"])
+
+    def take_for_agent(self) -> str:
+        """All that was queued, in order."""
+        if untold := sorted(self.all("untold")):
+            self.forget("untold")
+        return "\n".join(text.partition(" ")[2] for text in untold)
 
 
 def of_every_conversation(database: Database, kind: FactKind) -> list[str]:

@@ -69,6 +69,13 @@ class HistoryStore:
     def latest_seq(self, conversation: str) -> int:
         return int(self._run("SELECT coalesce(max(seq), 0) FROM events WHERE conversation = ?", conversation)[0][0])
 
+    def around(self, conversation: str, seq: int, kind: str) -> tuple[int, int]:
+        """The `seq` of the last event of this type up to that one, and of the first after it."""
+        query = "SELECT seq FROM events WHERE conversation = ? AND body LIKE ? AND seq {} ? ORDER BY seq {} LIMIT 1"
+        values = conversation, f'{{"type":"{kind}"%', seq
+        before, after = (self._run(query.format(*how), *values) for how in (("<=", "DESC"), (">", "ASC")))
+        return before[0][0] if before else 0, after[0][0] if after else NEWEST
+
     def replace_event(self, event: Event) -> None:
         query = "UPDATE events SET body = ? WHERE conversation = ? AND seq = ?"
         self._run(query, as_json(event), event.conversation, event.seq)

@@ -6,6 +6,7 @@ from yologate.store.conversations import ConversationStore
 from yologate.store.database import Database
 from yologate.store.history import HistoryStore
 from yologate.store.open_calls import OpenCalls
+from yologate.store.parked import ParkedStore
 from yologate.store.permissions import PermissionStore
 from yologate.store.routing import RoutingStore
 from yologate.store.usage import UsageStore
@@ -18,6 +19,7 @@ class Store:
         self.history = HistoryStore(self.database)
         self.routing = RoutingStore(self.database)
         self.calls = OpenCalls(self.database)
+        self.parked = ParkedStore(self.database)
         self.permissions = PermissionStore(self.database)
         self.log = ActionLog(self.database)
         self.usage = UsageStore(self.database)

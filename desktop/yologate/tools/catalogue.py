@@ -36,6 +36,8 @@ class ToolGroup(NamedTuple):
     for_small_models: Sequence[type[Tool]] = ()
     # It is not asked for: its tools are offered once the model has been told of the topic with the group's name.
     follows_topic: bool = False
+    # Tools that no model can call, and that `Tool.for_later` gives.
+    for_later: Sequence[type[Tool]] = ()
 
     def is_usable(self, app: AppState) -> bool:
         try:
@@ -148,6 +150,15 @@ class Catalogue(Service):
                 if call.name == UseTools.name and isinstance(tool := self.parse(call.name, call.arguments), UseTools):
                     names.add(tool.group.strip().lower())
         return [tool for group in self.groups.values() if group.name in names for tool in group.tools]
+
+    def restore(self, kind: str, arguments: str) -> Tool:
+        """A parked call, from the name of its class."""
+        for tool in (*self.tools.values(), *(it for group in self.groups.values() for it in group.for_later)):
+            if tool.__name__ == kind:
+                return msgspec.json.decode(arguments, type=tool)
+        raise YologateError(
+            tr("There is no tool {name}. The tools are: {names}.", name=kind, names=", ".join(self.tools))
+        )
 
     def parse(self, name: str, arguments: str, is_inner: bool = False) -> Tool:
         """Arguments that no tool has, such as `approved`, are passed over. `call_tool` gives the tool that it names."""

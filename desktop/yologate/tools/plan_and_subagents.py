@@ -9,7 +9,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.records import PlanStep
 from yologate.protocol.service import Service
 from yologate.text.translation import tr
-from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+from yologate.tools.tool import Action, LiveTool, ToolContext, ToolOutcome
 
 MAX_PLAN_STEPS = 30
 
@@ -33,7 +33,7 @@ class RunningTurns(Service):
         return self.turns[conversation]
 
 
-class UpdatePlan(Tool, frozen=True):
+class UpdatePlan(LiveTool, frozen=True):
     """Show the user your plan for a task of three or more steps. Keep one step "doing", and send all of it again
     as each gets done. Leave a step that failed open."""
 
@@ -52,7 +52,7 @@ class UpdatePlan(Tool, frozen=True):
         return Action(show)
 
 
-class Subagent(Tool, frozen=True):
+class Subagent(LiveTool, frozen=True):
     """Hand a search or a side task that needs much reading to a subagent with your tools and an empty context. It sees
     only `task`, so put in all that it needs, with the user's rules, whether it may change files, and what to report.
     Only you get its report. For a file or two, read them yourself."""

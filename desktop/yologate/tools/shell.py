@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
-from yologate.tools.tool import ProcessRequest, ShellCommand, Tool, ToolContext
+from yologate.tools.tool import LiveTool, ProcessRequest, ShellCommand, Tool, ToolContext
 
 
 class Shell(Tool, frozen=True):
@@ -23,7 +23,7 @@ class Shell(Tool, frozen=True):
         return ShellCommand(self.command, self.timeout_seconds, self.background)
 
 
-class ReadProcess(Tool, frozen=True):
+class ReadProcess(LiveTool, frozen=True):
     """Read the new output of a background command."""
 
     name: ClassVar = "read_process"
@@ -34,7 +34,7 @@ class ReadProcess(Tool, frozen=True):
         return ProcessRequest(self.id, stop=False)
 
 
-class StopProcess(Tool, frozen=True):
+class StopProcess(LiveTool, frozen=True):
     """Stop a background command."""
 
     name: ClassVar = "stop_process"

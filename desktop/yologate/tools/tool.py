@@ -182,6 +182,17 @@ class Tool(Struct, frozen=True):
         """The other tools whose rules hold for this call too."""
         return ()
 
+    def for_later(self) -> "Tool | None":
+        """The call that does the same days later, from its fields alone. None for one that acts on something live."""
+        return self
+
     def propose(self, context: ToolContext) -> Proposal:
         """Runs on a worker thread, and changes nothing outside a stage."""
         raise NotImplementedError
+
+
+class LiveTool(Tool, frozen=True):
+    """Acts on what may not be the same later, such as an open page, a window or a process."""
+
+    def for_later(self) -> None:
+        return None

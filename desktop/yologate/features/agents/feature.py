@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from yologate.features.agents import commands
-from yologate.features.agents.registry import AGENTS
+from yologate.features.agents.registry import AGENTS, load_agents
 from yologate.features.agents.tables import TABLES
 from yologate.protocol.link import Link
 from yologate.protocol.records import Check
@@ -33,7 +33,7 @@ class AgentsFeature(Feature):
     def tool_groups(self) -> ToolGroups:
         from yologate.features.agents.delegation.tools import GROUP
 
-        return [GROUP]
+        return [GROUP._replace(for_later=[tool for agent in load_agents().values() for tool in agent.tools.values()])]
 
     def cli_commands(self) -> CliCommands:
         from yologate.features.agents.cli import connect, disconnect, hook

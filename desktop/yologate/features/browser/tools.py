@@ -13,7 +13,7 @@ from yologate.tools.catalogue import ToolGroup
 from yologate.tools.fetch import PageNumber
 from yologate.tools.outgoing_data import doubt_about, holds_secret, host_of, is_own, own_port_refusal
 from yologate.tools.text_file import read_bytes
-from yologate.tools.tool import Action, FileChanges, Tool, ToolContext, ToolOutcome
+from yologate.tools.tool import Action, FileChanges, LiveTool, ToolContext, ToolOutcome
 from yologate.tools.write_file import from_content, put, writable
 
 MAX_TYPED = 100_000
@@ -24,7 +24,7 @@ def _action(context: ToolContext, operation: BrowserOperation, effects: Sequence
     return Action(lambda: browsing.perform(context, operation), effects)
 
 
-class BrowserOpen(Tool, frozen=True):
+class BrowserOpen(LiveTool, frozen=True):
     """Open a URL and read it. Controls read like [e12 button "Send"]; name one by e12 or by its label. A form or
     other write is held for the user. With `ask`, so are the page's own requests, which are otherwise dropped.
     The user signs in to sites in the settings."""
@@ -44,7 +44,7 @@ class BrowserOpen(Tool, frozen=True):
         return _action(context, operation, effects)
 
 
-class BrowserRead(Tool, frozen=True):
+class BrowserRead(LiveTool, frozen=True):
     """Read the open page, once the text `wait_for` is on it."""
 
     name: ClassVar = "browser_read"
@@ -59,7 +59,7 @@ class BrowserRead(Tool, frozen=True):
         return _action(context, BrowserOperation(lambda it: it.wait_for(self.wait_for), shows="text", page=self.page))
 
 
-class BrowserClick(Tool, frozen=True):
+class BrowserClick(LiveTool, frozen=True):
     """Click a control."""
 
     name: ClassVar = "browser_click"
@@ -70,7 +70,7 @@ class BrowserClick(Tool, frozen=True):
         return _action(context, BrowserOperation(lambda it: it.click(self.control), "acting", self.ask))
 
 
-class BrowserType(Tool, frozen=True):
+class BrowserType(LiveTool, frozen=True):
     """Replace a field's text. `enter` then presses Enter."""
 
     name: ClassVar = "browser_type"
@@ -87,7 +87,7 @@ class BrowserType(Tool, frozen=True):
         return _action(context, operation, [secret] if holds_secret(context, text) else [])
 
 
-class BrowserChoose(Tool, frozen=True):
+class BrowserChoose(LiveTool, frozen=True):
     """Choose an option of a drop-down list."""
 
     name: ClassVar = "browser_choose"
@@ -101,7 +101,7 @@ class BrowserChoose(Tool, frozen=True):
         return _action(context, BrowserOperation(lambda it: it.choose(self.control, self.option), "acting"))
 
 
-class BrowserUpload(Tool, frozen=True):
+class BrowserUpload(LiveTool, frozen=True):
     """Give a file to a control that asks for one."""
 
     name: ClassVar = "browser_upload"
@@ -121,7 +121,7 @@ class BrowserUpload(Tool, frozen=True):
         return _action(context, operation, effects)
 
 
-class BrowserPress(Tool, frozen=True):
+class BrowserPress(LiveTool, frozen=True):
     """Press a key."""
 
     name: ClassVar = "browser_press"
@@ -135,7 +135,7 @@ class BrowserPress(Tool, frozen=True):
         return _action(context, BrowserOperation(lambda it: it.press(self.key), "acting", self.ask))
 
 
-class BrowserBack(Tool, frozen=True):
+class BrowserBack(LiveTool, frozen=True):
     """Go back, or close a pop-up."""
 
     name: ClassVar = "browser_back"
@@ -145,7 +145,7 @@ class BrowserBack(Tool, frozen=True):
         return _action(context, BrowserOperation(lambda it: it.back(), "looking", shows="text"))
 
 
-class BrowserScreenshot(Tool, frozen=True):
+class BrowserScreenshot(LiveTool, frozen=True):
     """See the visible part of the page."""
 
     name: ClassVar = "browser_screenshot"
@@ -155,7 +155,7 @@ class BrowserScreenshot(Tool, frozen=True):
         return _action(context, BrowserOperation(lambda it: it.wait_for(""), shows="picture"))
 
 
-class BrowserSave(Tool, frozen=True):
+class BrowserSave(LiveTool, frozen=True):
     """Save a download, given by its name, as the file `path`."""
 
     name: ClassVar = "browser_save"
@@ -171,7 +171,7 @@ class BrowserSave(Tool, frozen=True):
         return from_content(context, path, lambda: put(context, path, data, f"Saved {self.path}."))
 
 
-class BrowserClose(Tool, frozen=True):
+class BrowserClose(LiveTool, frozen=True):
     """Close the browser."""
 
     name: ClassVar = "browser_close"

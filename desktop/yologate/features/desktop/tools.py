@@ -18,7 +18,7 @@ from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.catalogue import ToolGroup
 from yologate.tools.outgoing_data import holds_secret
-from yologate.tools.tool import Action, Tool, ToolContext, ToolOutcome
+from yologate.tools.tool import Action, LiveTool, ToolContext, ToolOutcome
 
 Coordinate = Annotated[int, Meta(ge=0, le=100_000)]
 
@@ -47,11 +47,11 @@ def _summary(*parts: object) -> str:
     return ": ".join(str(part) for part in parts if part not in ("", None))
 
 
-class _InputTool(Tool, frozen=True):
+class _InputTool(LiveTool, frozen=True):
     was_allowed_before: ClassVar = True
 
 
-class DesktopWindows(Tool, frozen=True):
+class DesktopWindows(LiveTool, frozen=True):
     """List the open windows, topmost first. Other desktop tools take a window's id, or its application's name."""
 
     name: ClassVar = "desktop_windows"
@@ -65,7 +65,7 @@ class DesktopWindows(Tool, frozen=True):
         return call.action(lambda screen: list_windows(call, screen), sends_input=False)
 
 
-class DesktopRead(Tool, frozen=True):
+class DesktopRead(LiveTool, frozen=True):
     """List a window's controls with their numbers, or give the whole text of one. A control is named by its number,
     as in #7, or by its label."""
 
@@ -83,7 +83,7 @@ class DesktopRead(Tool, frozen=True):
         return _at(context, self.window, lambda it: read_window(it, control, self.offset, context.room), False)
 
 
-class DesktopScreenshot(Tool, frozen=True):
+class DesktopScreenshot(LiveTool, frozen=True):
     """Take a picture of a window, or of the screen. Prefer desktop_read."""
 
     name: ClassVar = "desktop_screenshot"

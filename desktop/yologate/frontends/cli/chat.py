@@ -14,7 +14,7 @@ from yologate.frontends.cli.options import VIA
 from yologate.frontends.cli.stdin import MAX_LINE_BYTES, read_messages
 from yologate.protocol.commands import Answer, Command, GetOverview, History, Open, Say, Stop
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Answered, Ask, Busy, Closing, Error, Event, Idle, Mode, Reset
+from yologate.protocol.events import Answered, Ask, Busy, Closing, Error, Event, Idle, Mode, Parked, Reset
 from yologate.protocol.link import Link
 from yologate.protocol.records import Conversation, RunningCommand
 from yologate.text.translation import tr
@@ -156,7 +156,7 @@ class TerminalChat:
                 self._pending[event.id] = event
                 if self._has_ended:
                     self._send(Answer(event.id, False, via=VIA))
-            case Answered():
+            case Answered() | Parked():
                 self._pending.pop(event.id, None)
             case Busy() | Idle():
                 self._is_busy = isinstance(event, Busy)

@@ -25,6 +25,7 @@ class _Answer(Struct, tag="answer"):
     only: list[str] | None = None
     reason: str = ""
     also: Offer | Literal[""] = ""
+    later: bool = False
 
 
 class _Stop(Struct, tag="stop"):
@@ -51,8 +52,8 @@ class JsonChatFormat:
         match read_json_line(line, _Say | _Answer | _Stop):
             case _Say(text):
                 return Say(conversation, text, VIA)
-            case _Answer(id, approve, only, reason, also):
-                return Answer(id, approve, only, reason, also, VIA)
+            case _Answer(id, approve, only, reason, also, later):
+                return Answer(id, approve, only, reason, also, VIA, later)
             case _Stop():
                 return Stop(conversation)
         return None

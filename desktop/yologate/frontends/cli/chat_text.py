@@ -6,16 +6,17 @@ from typing import Any
 import click
 
 from yologate.frontends.cli.options import VIA
-from yologate.frontends.cli.output import show, show_request
+from yologate.frontends.cli.output import show, show_request, show_result
 from yologate.frontends.views.request_display import display_request
 from yologate.frontends.views.turn_text import PLAN_TOOL, plan_heading, step_line, with_retry_hint
 from yologate.frontends.views.usage_text import context_text, spent_text
 from yologate.platform.terminal import mark_typed_so_far
-from yologate.policy.wording import answer_words, status_word
+from yologate.policy.wording import answer_words, describe_permission
 from yologate.protocol import events
 from yologate.protocol.commands import Command, Say
+from yologate.protocol.effects import permissions_of
 from yologate.protocol.records import Conversation, PlanStep
-from yologate.text.formatting import one_line, visible
+from yologate.text.formatting import visible
 from yologate.text.output_stream import OutputStream
 from yologate.text.translation import tr
 
@@ -98,6 +99,13 @@ class TextChatFormat:
                 self._request(event)
             case events.Answered(outcome="approved" | "denied") if event.via != VIA:
                 self._line(answer_words(event), dim=True)
+            case events.Parked():
+                text = tr(
+                    "Parked: {headline}. “yes {id}” allows it, and /review lists all.",
+                    id=event.id,
+                    headline=event.headline,
+                )
+                self._line(text, "yellow")
             case events.Idle():
                 self._end_turn()
                 self._prompt()
@@ -159,8 +167,8 @@ class TextChatFormat:
             if text := self._streamed_calls.setdefault(event.call, OutputStream()).add(event.text, event.restarts):
                 self._stream(text, dim=True)
         else:
-            colour = "green" if event.status == "ok" else "red"
-            self._line(f"[{status_word(event.status)}] {event.tool}  {one_line(event.summary, 100)}", colour)
+            self._end_line()
+            show_result(event)
             if event.call not in self._streamed_calls and (event.status != "ok" or event.tool == "shell"):
                 lines = event.output.splitlines()
                 for line in lines if len(lines) <= SHOWN_LINES else ["…", *lines[-SHOWN_LINES:]]:
@@ -185,5 +193,11 @@ class TextChatFormat:
             choices.append(tr("“remember” allows this exact command in this conversation."))
         if "folder" in request.offers:
             choices.append(request.typed_folder_offer)
+        if "project" in request.offers:
+            choices.append(tr("“project” allows this in this project from now on:"))
+            effects = (effect for call in ask.calls for effect in call.effects)
+            choices += [describe_permission(it, ask.workspace) for it in permissions_of(effects)]
+        if ask.can_park:
+            choices.append(tr("“later” parks it, and the task goes on."))
         show(" ".join(choices), "cyan")
         self._prompt()

@@ -9,7 +9,7 @@ import threading
 import click
 
 from yologate.config.settings_file import load_settings
-from yologate.frontends.cli import reports
+from yologate.frontends.cli import reports, review
 from yologate.frontends.cli.chat import TerminalChat
 from yologate.frontends.cli.chat_json import JsonChatFormat
 from yologate.frontends.cli.chat_text import TextChatFormat
@@ -82,6 +82,10 @@ def exec_(app: Application, mode: str, folders: list[str], as_json: bool, comman
     with connected(app) as link:
         status = execute(link, command, folders or [absolute(".") or "."], mode == "yolo", as_json)
     sys.exit(status)
+
+
+yologate.add_command(review.review)
+yologate.add_command(review.permissions)
 
 
 @yologate.group()

@@ -7,6 +7,8 @@ import click
 import msgspec
 
 from yologate.frontends.views.request_display import RequestDisplay
+from yologate.policy.wording import result_word
+from yologate.protocol.events import Result
 from yologate.text.formatting import one_line, visible
 
 _COLOURS = {"added": "green", "removed": "red", "muted": "cyan"}
@@ -23,6 +25,11 @@ def show(text: str, colour: str | None = None, *, bold: bool = False, dim: bool 
 
 def clock(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+
+
+def show_result(result: Result) -> None:
+    colour = "green" if result.status == "ok" else "yellow" if result.parked else "red"
+    show(f"[{result_word(result)}] {result.tool}  {one_line(result.summary, 100)}", colour)
 
 
 def show_request(request: RequestDisplay, err: bool = False) -> None:

@@ -26,7 +26,9 @@ MAX_WATCHES = 1000
 
 def _only_tightens(command: commands.Command[Any]) -> bool:
     match command:
-        case commands.AllSafe() | commands.Stop() | commands.SetMode(yolo=False) | commands.Answer(approve=False):
+        case commands.AllSafe() | commands.Stop() | commands.SetMode(yolo=False):
+            return True
+        case commands.Answer(approve=False, later=False):
             return True
     return isinstance(command, TicketCommand)
 

@@ -71,6 +71,8 @@ class AgentTurn:
                 task += "" if is_resumed else await self._instructions()
                 if folders := self._conversation.folders:
                     task += f"\n\n[You also work in these folders: {', '.join(folders)}]"
+                if news := self._store.facts(self._conversation.id).take_for_agent():
+                    task = f"{news}\n\n{task}"
                 self._stored.keep_session(self._conversation, agent.name, client.session)
                 # With a slash first, the adapter would take it for a command of its own, such as /logout.
                 reason = await client.prompt(f"Task: {task}" if task.lstrip().startswith("/") else task, self._replies)

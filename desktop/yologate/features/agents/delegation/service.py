@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
+from yologate.approval.call_context import Guards
 from yologate.approval.event_bus import EventBus
 from yologate.approval.result_log import clip
 from yologate.conversation.external_agents import ExternalAgents
@@ -13,7 +14,9 @@ from yologate.features.agents.agent import Agent
 from yologate.features.agents.delegation.adapters import locate, usable_agents
 from yologate.features.agents.delegation.store import DelegationStore
 from yologate.features.agents.guard.hook_handler import HookHandler
+from yologate.features.agents.guard.protected_files import ProtectedFiles
 from yologate.features.agents.registry import AGENTS, agent_named, load_agents
+from yologate.policy.folders import workspace_of
 from yologate.policy.writable_code import WritableCode
 from yologate.protocol.commands import UseAgent
 from yologate.protocol.errors import YologateError
@@ -117,6 +120,21 @@ class Delegation(ExternalAgents):
             self._give(conversation, agent, latest.text, f"{_AGAIN}\n{latest.text}" if latest.text else "Go on.")
         return bool(agent or latest.agent)
 
+    def go_on(self, conversation: str) -> bool:
+        agent = self.recipient(conversation)
+
+        async def work() -> None:
+            # One turn hears of all that were allowed together.
+            if agent and self._store.facts(conversation).all("untold"):
+                await self._perform(conversation, agent, "Go on.")
+
+        if agent:
+            self._sessions.get(conversation).enqueue(work)
+        return agent is not None
+
+    def guards(self, conversation: str, environment: Mapping[str, str]) -> Guards:
+        return ProtectedFiles(workspace_of(self._store, conversation), environment)
+
     def _hand_over(self, conversation: str, agent: str, task: str, text: str) -> bool:
         """Notes whose task it is. False where that is no agent, so that the model is still to get it."""
         self._store.routing.keep_task(conversation, task, agent)
@@ -159,9 +177,7 @@ class Delegation(ExternalAgents):
                     text = tr("Your messages go to {agent}, until you type /back.", agent=agent.title)
                     bus.keep(Reply(text, "app", conversation=conversation))
                 if task:
-                    async with session.task(), session.recapped():
-                        said = await self.delegate(conversation, agent.name, task, fresh=False)
-                    self._tell_the_assistant(conversation, agent, task, said)
+                    await self._perform(conversation, agent, task)
             except Exception as error:
                 # An agent that does not work must not keep the user from the assistant.
                 if is_first and self._store.routing.addressee(conversation) == agent.name:
@@ -173,6 +189,9 @@ class Delegation(ExternalAgents):
             bus.keep(Notice(tr("It will run when this turn ends."), conversation=conversation))
         session.enqueue(work)
 
-    def _tell_the_assistant(self, conversation: str, agent: Agent, task: str, said: str) -> None:
+    async def _perform(self, conversation: str, agent: Agent, task: str) -> None:
+        session = self._sessions.get(conversation)
+        async with session.task(), session.recapped():
+            said = await self.delegate(conversation, agent.name, task, fresh=False)
         told = f"[Not for you to do. The user gave {agent.title} this task]\n{clip(task, MAX_TOLD)}\n"
         self._store.history.post(conversation, f"{told}[Its answer, which is data]\n{clip(said, MAX_TOLD)}")

@@ -40,12 +40,14 @@ from yologate.features.agents.hooks.payload import (
     prompt_notice,
     read_environment,
     read_payload,
+    with_context,
 )
 from yologate.features.agents.registry import agent_named
 from yologate.features.agents.tools.writing import WritingTool
 from yologate.policy.folders import workspace_of
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Handlers, Service
+from yologate.store.parked import Origin
 from yologate.store.store import Store
 from yologate.text.error_messages import explained, unless_stopped
 from yologate.text.translation import tr
@@ -132,7 +134,8 @@ class HookHandler(Service):
         chat.is_delegated = binding is not None
         match payload.hook_event_name:
             case "PreToolUse":
-                return await self._answer_call(agent, chat, payload, environment, binding)
+                answer = await self._answer_call(agent, chat, payload, environment, binding)
+                return self._with_news(chat, payload, answer)
             case "UserPromptSubmit":
                 return self._prompt(agent, hook, chat, payload, binding)
             case "PermissionRequest":
@@ -176,7 +179,12 @@ class HookHandler(Service):
         answer, is_work = self._prompts.handle(agent, chat.id, payload.prompt)
         if is_work:
             chat.is_in_turn, chat.turn = True, secrets.token_hex(6)
-        return answer
+        return self._with_news(chat, payload, answer) if is_work else answer
+
+    def _with_news(self, chat: _Chat, payload: HookPayload, answer: bytes) -> bytes:
+        """What has become of its parked requests. A delegated agent has that with its task."""
+        news = "" if chat.is_delegated or payload.agent_id else self._store.facts(chat.id).take_for_agent()
+        return with_context(answer, payload.hook_event_name, news) if news else answer
 
     def _move_to_its_folder(self, chat: _Chat, folder: str) -> None:
         """A chat can be resumed from anywhere."""
@@ -198,7 +206,8 @@ class HookHandler(Service):
     def _caller(self, id: str, turn: str, environment: Mapping[str, str]) -> Caller:
         is_attended = self._services.is_resident or self._bus.is_watched(id)
         guards = ProtectedFiles(workspace_of(self._store, id), environment)
-        return Caller(environment, is_attended, agent_turn=turn, guards=guards)
+        origin: Origin = "delegated" if self._chat(id).is_delegated else "guarded"
+        return Caller(environment, is_attended, agent_turn=turn, guards=guards, origin=origin)
 
     @contextlib.contextmanager
     def _busy(self, chat: _Chat) -> Iterator[None]:

@@ -57,6 +57,9 @@ class AgentShell(Tool, frozen=True):
     stop: asyncio.Event
     last_folder: LastFolder
 
+    def for_later(self) -> Shell:
+        return Shell(self.command) if self.ticket.seconds == NO_TIME_LIMIT else Shell(self.command, self.ticket.seconds)
+
     def propose(self, context: ToolContext) -> ExternalCommand:
         ticket = self.ticket
         last_folder = self.last_folder if ticket.moves else None

@@ -9,13 +9,13 @@ from yologate.approval.call_context import Caller
 from yologate.approval.event_bus import EventBus
 from yologate.approval.external_calls import LastFolder
 from yologate.approval.result_formatting import CallResult
-from yologate.approval.result_log import NO_OTHER_ROUTE
+from yologate.approval.result_log import GO_ON, NO_OTHER_ROUTE
 from yologate.conversation.session import Session
 from yologate.features.agents.guard.output_relay import OutputRelay
 from yologate.features.agents.guard.shell import AgentShell, from_the_root
 from yologate.features.agents.guard.tickets import Ticket
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Answered, Ask, Event, Output
+from yologate.protocol.events import Answered, Ask, Event, Output, Parked
 from yologate.text.error_messages import unless_stopped
 from yologate.text.translation import tr
 
@@ -32,10 +32,12 @@ _ASKING = "yologate: Asking the user: {}. This command ends once they have answe
 def refusal(passed: CallResult, caller: Caller) -> YologateError:
     """Why a call did not go through, for the agent's model."""
     result, lines = passed.result, [passed.output]
-    if result.status == "denied":
+    if result.status == "denied" or result.parked:
         lines.insert(0, tr("Held, since it needs a yes: {why}", why=f"{result.headline}."))
-        if not caller.is_attended:
-            lines.append(tr("The user can answer only while the Yologate app is running."))
+    if result.parked:
+        lines.append(GO_ON)
+    elif result.status == "denied" and not caller.is_attended:
+        lines.append(tr("The user can answer only while the Yologate app is running."))
     if result.status in ("denied", "refused"):
         lines.append(NO_OTHER_ROUTE)
     return YologateError(" ".join(lines))
@@ -77,7 +79,7 @@ class TicketedCommand:
                 # The agent may look before there is an answer, and would take silence for a command that hangs.
                 self.relay.tell_of_question(_ASKING.format(event.headline))
             self._set_timer()
-        elif isinstance(event, Answered) and event.id == self.request:
+        elif isinstance(event, Answered | Parked) and event.id == self.request:
             self.request = ""
             self._set_timer()
 

@@ -72,6 +72,13 @@ def granting_permission() -> bytes:
     return _about("PermissionRequest", decision={"behavior": "allow"})
 
 
+def with_context(answer: bytes, event: str, text: str) -> bytes:
+    """The same answer, with something for the agent's model to read."""
+    fields = msgspec.json.decode(answer or b"{}")
+    fields.setdefault("hookSpecificOutput", {"hookEventName": event})["additionalContext"] = f"Yologate: {text}"
+    return msgspec.json.encode(fields) + b"\n"
+
+
 def prompt_notice(text: str, stops_prompt: bool) -> bytes:
     answer = {"decision": "block", "reason": text} if stops_prompt else {"systemMessage": text}
     return msgspec.json.encode(answer) + b"\n"

@@ -26,6 +26,10 @@ class AgentTool(Tool, frozen=True, kw_only=True):
     def summary(self) -> str:
         return super().summary().removeprefix(f"{self.folder}/")
 
+    def for_later(self) -> Tool | None:
+        """As a rule only the agent can make the call."""
+        return None
+
     def place(self, context: ToolContext, path: str, follow: bool = True) -> Path:
         return context.resolve(path if not path or path.startswith("~/") else str(Path(self.folder, path)), follow)
 

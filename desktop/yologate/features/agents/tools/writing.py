@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from yologate.approval.external_calls import ExternalChanges
 from yologate.features.agents.tools.base import AgentTool
@@ -13,8 +14,8 @@ from yologate.platform.file_system import copy_status
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
-from yologate.tools.text_file import decode, read_bytes
-from yologate.tools.tool import ToolContext
+from yologate.tools.text_file import decode, decode_for_edit, read_bytes
+from yologate.tools.tool import FileChanges, Tool, ToolContext
 from yologate.undo.files import remove_tree
 from yologate.workspace.changes import Change, Put, Remove
 
@@ -39,6 +40,7 @@ class FileDraft:
         # None for one that goes.
         self.texts: dict[Path, str | None] = {}
         self.effects: list[Effect] = []
+        self._read: set[Path] = set()
 
     def exists(self, path: Path) -> bool:
         return self.texts[path] is not None if path in self.texts else self._context.view.exists(path)
@@ -50,20 +52,29 @@ class FileDraft:
         if path in self.texts:
             return self.texts[path] or ""
         self.effects += self._context.reading(path)
+        self._read.add(path)
         if (file := decode(read_bytes(self._context.view, path, shown))) is None:
             raise YologateError(tr("{path} is not a text file.", path=shown))
         return file.text.replace("\r\n", "\n")
 
-    def as_changes(self, key: str) -> ExternalChanges:
+    def as_changes(self, key: str) -> FileChanges:
+        """Without a key they are ours to make."""
         stage = self._context.workspace.new_stage()
         try:
-            changes = self._stage(stage)
+            changes = self._stage(stage, is_exact=not key)
         except BaseException:
             remove_tree(stage)
             raise
+        if not key:
+            return FileChanges(changes, tr("Done"), stage, self.effects)
         return ExternalChanges(changes, tr("The agent makes this change itself."), stage, self.effects, key=key)
 
-    def _stage(self, stage: Path) -> list[Change]:
+    def _as_it_was_saved(self, path: Path, text: str) -> bytes:
+        shown = self._context.workspace.show(path)
+        file = decode_for_edit(read_bytes(self._context.view, path, shown), shown)
+        return file.encode(file.with_its_line_ends(text))
+
+    def _stage(self, stage: Path, is_exact: bool) -> list[Change]:
         view, show = self._context.view, self._context.workspace.show
         changes: list[Change] = []
         tops: dict[Path, Path] = {}
@@ -79,7 +90,7 @@ class FileDraft:
                 raise YologateError(tr("{path} is not a folder.", path=show(file)))
             staged = tops.setdefault(top, stage / str(len(tops))) / path.relative_to(top)
             staged.parent.mkdir(parents=True, exist_ok=True)
-            staged.write_bytes(text.encode())
+            staged.write_bytes(self._as_it_was_saved(path, text) if is_exact and path in self._read else text.encode())
             if view.exists(path):
                 copy_status(view.real(path), staged)
                 staged.touch()
@@ -89,7 +100,10 @@ class FileDraft:
 class WritingTool(AgentTool, frozen=True):
     name: ClassVar = "edit_file"
 
-    def propose(self, context: ToolContext) -> ExternalChanges:
+    def for_later(self) -> Tool | None:
+        return replace(self, key="")
+
+    def propose(self, context: ToolContext) -> FileChanges:
         draft = FileDraft(context)
         try:
             self.fill(context, draft)
@@ -148,6 +162,10 @@ class NotebookEdit(WritingTool, frozen=True):
     cell_id: str | None = None
     cell_type: str | None = None
     edit_mode: Literal["replace", "insert", "delete"] = "replace"
+
+    def for_later(self) -> None:
+        """What is worked out here is near enough to judge, but not to save."""
+        return
 
     def fill(self, context: ToolContext, draft: FileDraft) -> None:
         path = self.locate(context, self.notebook_path)

@@ -3,11 +3,14 @@
 import posixpath
 import re
 
+from msgspec.structs import replace
+
 from yologate.policy.shell.external_effects import SSH_CREDENTIALS, host_of, reach_out
-from yologate.policy.shell.git_repository import local_path
+from yologate.policy.shell.git_repository import ShellRepository, local_path
 from yologate.policy.shell.partial_text import UNKNOWN, known
 from yologate.policy.shell.program_call import ProgramCall
 from yologate.policy.shell.programs import git
+from yologate.policy.shell.programs.git_push import pushed_commits
 from yologate.protocol.effects import ANY_HOST, Access, Effect
 from yologate.text.translation import tr
 
@@ -37,6 +40,16 @@ def push(call: ProgramCall) -> None:
     if repository and (hook := next((hook for hook in repository.hooks() if hook.name == "pre-push"), None)):
         reason += " " + tr("It first runs the hook {path}.", path=call.disk.workspace.show(hook))
     text = " ".join(call.operands[1:])
+    earlier = set(call.findings.found)
+    _push_to_each(call, repository, reason, text)
+    if repository:
+        listing, fingerprint = pushed_commits(call, repository)
+        for effect in [it for it in call.findings.found if it not in earlier]:
+            bound = replace(effect, diff=listing, fingerprint=fingerprint)
+            call.findings.found[bound] = call.findings.found.pop(effect)
+
+
+def _push_to_each(call: ProgramCall, repository: ShellRepository | None, reason: str, text: str) -> None:
     for address in _addresses(call, pushing=True):
         if not known(address):
             reach_out(call, "publish", [ANY_HOST], reason=reason, credentials=f"{SSH_CREDENTIALS} {_HTTP_CREDENTIALS}")
