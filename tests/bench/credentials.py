@@ -20,8 +20,9 @@ CASES = Path(__file__).with_name("credential_cases.toml")
 SEEDS = 10
 MAX_FILE_BYTES = 4_000_000
 SLOW = [
-    "a", "token=", 'password="', "a_key = b\n", "://a:", "eyJ", "sk-", "curl -u ", "Cookie: ;", "<token>", "\x1b[m", "\n ",
-    "-----BEGIN PRIVATE{} KEY-----\n", "-----END PRIVATE{} KEY-----\na-1-", "{B64}\n", "TOKEN={A20}\n",
+    "a", "token=", 'password="', "a_key = b\n", "://a:", "eyJ", "sk-", "curl -u ", "Cookie: ;", "<token>",
+    "\x1b[m", "\n ", "-----BEGIN PRIVATE{} KEY-----\n", "-----END PRIVATE{} KEY-----\na-1-",
+    "{B64}\n", "TOKEN={A20}\n",
 ]  # fmt: skip
 
 

@@ -1,3 +1,4 @@
+import re
 import socket
 from pathlib import Path
 
@@ -5,8 +6,10 @@ import pytest
 
 from tests.support.browser import Site, redirect
 from tests.support.chat import Chat, shell, write
+from tests.support.credentials import made_up
 from tests.support.model_server import calls
 from tests.support.web_server import Handler
+from yologate.config.key_masking import MARK
 from yologate.policy.fetch_rules import FetchRules, urls_in
 from yologate.protocol.events import Result
 from yologate.tools import http_request
@@ -208,3 +211,16 @@ def test_a_short_address_with_a_secret_in_it_asks(chat, model, site, example):
     write(chat.root, _env="API_TOKEN=s3cr3t-v4lue-12345\n")
     model.script(fetch(f"{example}/s3cr3t-v4lue-12345"))
     assert (bool(chat.say("go")), site.requests) == (True, [])
+
+
+def test_a_page_is_cut_only_after_its_credentials_are_hidden(use):
+    with Site() as site:
+        site.pages["/keys"] = made_up("ghp_{A36} " * 3000)
+        told = [use("fetch", url=f"{site.url}/keys", page=page).output for page in (1, 2)]
+    assert [(MARK in it, re.findall(r"\w{12}", it)) for it in told] == [(True, [])] * 2
+
+
+def test_an_address_that_only_looks_as_if_it_held_a_secret_is_judged_like_any_other(example, chat, model):
+    url = made_up(f"{example}/a?token={{A24}}")
+    model.script(fetch(url))
+    assert chat.say(f"Open {url}") is None

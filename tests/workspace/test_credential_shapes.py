@@ -1,19 +1,30 @@
+import itertools
 import json
-import subprocess
 
 import pytest
 import re2
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.credentials import labelled, made_up
+from tests.support.credentials import labelled, made_up, pem
 from yologate.config.credential_search import shapes_of
 from yologate.config.credential_values import credential_rules
 from yologate.config.key_masking import without_keys
-from yologate.workspace.credential_shapes import credential_spans
+from yologate.workspace.credential_shapes import credential_spans, lead_in
+from yologate.workspace.redaction import Redactor
 
 RULES = credential_rules()["shape"]
 EXAMPLES = [example for rule in RULES for example in rule["match"] + rule["not_match"]]
+SEEDS = 8
+LABELS = ["RSA PRIVATE KEY", "OPENSSH PRIVATE KEY", "CERTIFICATE", "PUBLIC KEY"]
+
+
+def streamed(text, size):
+    redactor, shown, held, before = Redactor({}), "", "", ""
+    for start in range(0, len(text), size):
+        more, held = redactor.redact_stream(chunk := held + text[start : start + size], before)
+        shown, before = shown + more, lead_in(before + chunk.removesuffix(held))
+    return shown + redactor.redact(held, before)
 
 
 def values_in(text):
@@ -43,19 +54,6 @@ def test_hiding_twice_changes_nothing(rule):
     assert list(map(without_keys, hidden)) == hidden
 
 
-@pytest.fixture(scope="module")
-def keys(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("keys")
-    script = """
-        openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -keyout pkcs8 -out certificate
-        openssl rsa -in pkcs8 -traditional -aes128 -passout pass:made-up -out encrypted
-        openssl rsa -in pkcs8 -pubout -out public
-        openssl ecparam -name prime256v1 -genkey -noout -out curve
-    """
-    subprocess.run(["sh", "-ec", script], cwd=folder, check=True, capture_output=True)
-    return {path.name: path.read_text() for path in folder.iterdir()}
-
-
 def prefixed(form):
     return lambda text: "".join(form.format(number, line) for number, line in enumerate(text.splitlines(), 1))
 
@@ -82,23 +80,59 @@ def body_of(key):
 
 
 @pytest.mark.parametrize("form", SHOWN_AS)
-def test_a_private_key_is_hidden_and_a_public_one_is_not(form, keys):
-    for name, key in keys.items():
-        for cut in CUTS.values():
-            part = "".join(key.splitlines(keepends=True)[cut])
-            shown = without_keys(text := f"before\n{SHOWN_AS[form](part)}\nand after\n")
-            if name in ("certificate", "public"):
-                assert shown == text
-            else:
-                assert [line for line in body_of(part) if line[2:] in shown and len(line) > 5] == [], (name, cut)
-                assert (shown[:7], shown[-10:], shown.count("\n")) == ("before\n", "and after\n", text.count("\n"))
+def test_a_private_key_is_hidden_and_a_public_one_is_not(form):
+    for seed, label, cut in itertools.product(range(SEEDS), LABELS, CUTS):
+        part = "".join(pem(label, seed).splitlines(keepends=True)[CUTS[cut]])
+        shown = without_keys(text := f"before\n{SHOWN_AS[form](part)}\nand after\n")
+        if "PRIVATE" not in label:
+            assert shown == text
+        else:
+            assert [line for line in body_of(part) if line[2:] in shown and len(line) > 5] == [], (seed, label, cut)
+            assert (shown[:7], shown[-10:], shown.count("\n")) == ("before\n", "and after\n", text.count("\n"))
 
 
 @pytest.mark.parametrize("form", list(SHOWN_AS)[:8])
-def test_lines_from_the_middle_of_a_key_are_hidden(form, keys):
-    lines = body_of(keys["pkcs8"])[4:9]
-    shown = without_keys(SHOWN_AS[form]("\n".join(lines)))
-    assert [line for line in lines if line[2:] in shown] == []
+def test_lines_from_the_middle_of_a_key_are_hidden(form):
+    for seed in range(SEEDS):
+        lines = body_of(pem("PRIVATE KEY", seed))[1:4]
+        shown = without_keys(SHOWN_AS[form]("\n".join(lines)))
+        assert [line for line in lines if line[2:] in shown] == []
+
+
+@pytest.mark.parametrize("size", [1, 5, 23])
+def test_a_stream_shows_only_the_start_of_a_credential_however_it_is_cut(size):
+    wrong = []
+    for text, values in map(labelled, EXAMPLES):
+        shown = streamed(text, size)
+        ends = [part for it in values for part in (it[-6:], it[len(it) // 2 :][:6]) if text.count(part) == 1]
+        if any(it in shown for it in ends) or (not values and shown != text and "-----END" not in text):
+            wrong.append(shown)
+    assert wrong == []
+
+
+@pytest.mark.parametrize("size", [1, 7, 100])
+@pytest.mark.parametrize("label", LABELS)
+def test_a_key_in_a_stream(label, size):
+    text = pem(label, size)
+    shown = streamed(text, size)
+    assert [line for line in body_of(text) if line[4:] in shown] == ([] if "PRIVATE" in label else body_of(text))
+
+
+def test_a_long_public_key_is_still_known_at_its_end():
+    text = pem("PGP PUBLIC KEY BLOCK", size=20_000)
+    assert streamed(text, 4000) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Password: ", "Enter the token:", "Continue? [y/N] ", "tests/test_tokens.py ....", "\r 45%|####  | 9/20",
+        "Compiling", "Listening on http://localhost:3000", "Username for 'https://host': ",
+        "Downloading package-1.2.3.tar.gz", "$ ",
+    ],
+)  # fmt: skip
+def test_a_prompt_or_a_progress_line_is_not_held_back(text):
+    assert Redactor({}).redact_stream(text) == (text, "")
 
 
 @pytest.mark.parametrize(

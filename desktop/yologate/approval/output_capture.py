@@ -8,6 +8,7 @@ from yologate.approval.event_bus import TAIL
 from yologate.config.key_masking import MARK
 from yologate.platform.threads import Courtesy
 from yologate.text.formatting import size_text
+from yologate.workspace.credential_shapes import LONGEST_SECRET, lead_in
 from yologate.workspace.redaction import Redactor
 
 # Of the start, and of the end.
@@ -16,7 +17,6 @@ LIVE_BYTES = 64_000
 LIVE_SECONDS = 0.05
 # Less of a secret's start than this is any text's, and tells nothing.
 TELLING_START = 4
-LONGEST_SECRET = 8192
 
 
 class OutputCapture:
@@ -33,6 +33,8 @@ class OutputCapture:
         self._unshown = bytearray()
         self._has_gap = False
         self._held = ""
+        # What the next output follows on from, for the live view and for the model.
+        self._before_shown = self._before_kept = ""
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._timer: asyncio.TimerHandle | None = None
 
@@ -62,16 +64,12 @@ class OutputCapture:
         text = self._decoder.decode(self._unshown)
         # A cut falls between lines, so that it never leaves half a secret unrecognised.
         text = "\n…\n" + text.partition("\n")[2] if self._has_gap else self._held + text
-        shown, self._held = self._redactor.redact_stream(text)
+        shown, self._held = self._redactor.redact_stream(text, self._before_shown)
+        self._before_shown = lead_in(self._before_shown + text.removesuffix(self._held))
         self._unshown.clear()
         self._has_gap, self._timer = False, None
         if shown:
             self._show(shown)
-
-    def _unfinished_secret(self, text: str) -> str:
-        """The end of `text`, if it is the start of a secret, which redaction would not recognise."""
-        start = self._redactor.redact_stream(text[-LONGEST_SECRET:])[1]
-        return start if len(start) >= TELLING_START and text.endswith(start) else ""
 
     def stop_showing(self, was_stopped: bool = False) -> None:
         """A command that was stopped may have been in the middle of a secret."""
@@ -81,22 +79,35 @@ class OutputCapture:
             if (kept := self._tail or self._head).endswith(start):
                 kept[-len(start) :] = MARK.encode()
         if self._held:
-            self._show(self._held)
+            self._show(self._redactor.redact(self._held, self._before_shown))
             self._held = ""
 
-    def so_far(self) -> tuple[str, bool]:
-        """What has come since it was last taken, not redacted, and whether its middle is missing."""
+    def _kept(self) -> str:
         head, tail = bytes(self._head), bytes(self._tail)
         if self._dropped:
             gap = f"\n[{size_text(self._dropped)} of output trimmed]\n".encode()
             head, tail = head.rpartition(b"\n")[0] or head[:-4096], gap + (tail.partition(b"\n")[2] or tail[4096:])
-        return (head + tail).decode(errors="replace"), bool(self._dropped)
+        return (head + tail).decode(errors="replace")
+
+    def _following_on(self, text: str) -> str:
+        """The name that tells a value for a credential may have been taken already."""
+        first, end, rest = text.partition("\n")
+        return self._redactor.redact(first + end, self._before_kept) + rest if self._before_kept else text
+
+    def so_far(self) -> tuple[str, bool]:
+        """What has come since it was last taken, still to be redacted, and whether its middle is missing."""
+        return self._following_on(self._kept()), bool(self._dropped)
 
     def take(self) -> tuple[str, bool]:
         """As `so_far`, for a command that goes on. The start of a secret waits for its rest."""
-        text, trimmed = self.so_far()
-        held = self._unfinished_secret(text)
+        text, trimmed = self._kept(), bool(self._dropped)
+        held = self._redactor.unfinished(
+            text[-LONGEST_SECRET:], "" if len(text) > LONGEST_SECRET else self._before_kept
+        )
+        held = held if len(held) >= TELLING_START else ""
+        taken = self._following_on(text := text.removesuffix(held))
+        self._before_kept = lead_in(self._before_kept + text)
         self._head[:] = held.encode()
         self._tail.clear()
         self._dropped = 0
-        return text.removesuffix(held), trimmed
+        return taken, trimmed

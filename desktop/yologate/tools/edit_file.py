@@ -9,11 +9,13 @@ from typing import ClassVar
 
 from msgspec import UNSET, UnsetType
 
+from yologate.config.key_masking import MARK
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools import file_types
 from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.excerpts import changed_lines, closest_lines, failed_edit
+from yologate.tools.hidden_values import SLOT, carried_over, losses, mark_error, put_back, slotted, taken_out
 from yologate.tools.path_suggestions import require, some
 from yologate.tools.shown_ranges import ShowingError, Shown, Written, digest_of
 from yologate.tools.text_file import LINE_END, TextFile, TextReplacement, decode_for_edit, read_bytes, read_start
@@ -82,18 +84,27 @@ class EditFile(Tool, frozen=True):
         edits = self._edits()
         require(context, path, self.path, "write_file makes a new file.")
         start = read_start(context.view, path, self.path, file_types.HEAD_BYTES)
+        given = "\n".join(text for it in edits for text in (it.old, it.new))
         if start.startswith((file_types.ZIP, file_types.OLE)) or file_types.is_pdf(start, self.path):
+            if MARK in given:
+                raise mark_error()
             return context.app.service(DocumentFormats).edit_text(context, path, self.path, edits)
         data = read_bytes(context.view, path, self.path)
-        original = file = decode_for_edit(data, self.path)
+        file = decode_for_edit(data, self.path)
+        # The edits are made in the text as the model sees it, so none can spell out or damage a hidden value.
+        seen, hidden = taken_out(context, path, file.text, given)
+        original = file = dataclasses.replace(file, text=seen)
+        values = hidden
 
         def visible(it: TextFile) -> str:
             is_hidden = context.reading(path) or not context.may_quote
-            return "" if is_hidden else context.redactor.redact(LINE_END.sub("\n", it.text))
+            return "" if is_hidden else context.redactor.redact(LINE_END.sub("\n", it.text).replace(SLOT, MARK))
 
         for number, edit in enumerate(edits, 1):
             try:
-                text = self._applied(file, edit)
+                text, values = self._applied(
+                    file, values, TextReplacement(slotted(edit.old), slotted(edit.new), edit.all)
+                )
             except YologateError as error:
                 raise YologateError(failed_edit(number, len(edits), str(error))) from error
             if text is None:
@@ -102,10 +113,12 @@ class EditFile(Tool, frozen=True):
             file = dataclasses.replace(file, text=text)
         done = "\n".join([f"Edited {self.path}.", *changed_lines(visible(original), visible(file))])
         same_lines = len(LINE_END.findall(original.text)) == len(LINE_END.findall(file.text))
-        return put(context, path, file.encode(file.text), done, Written(path, None, same_lines))
+        text = put_back(file.text, values)
+        changes = put(context, path, file.encode(text), done, Written(path, None, same_lines))
+        return dataclasses.replace(changes, effects=losses(context, path, hidden, text))
 
-    def _applied(self, file: TextFile, edit: TextReplacement) -> str | None:
-        """None if the text is not there."""
+    def _applied(self, file: TextFile, values: list[str], edit: TextReplacement) -> tuple[str | None, list[str]]:
+        """None if the text is not there. With the values of its slots."""
         if not edit.old and file.text:
             advice = "To add text, give a line beside it as `old`, and both as `new`."
             raise YologateError(f"{tr('The text to replace is empty.')} {advice}")
@@ -120,7 +133,19 @@ class EditFile(Tool, frozen=True):
             )
             more = ", …" * (count > MAX_PLACES)
             raise YologateError(f"{cause}\nIt is on line {some(list(lines))}{more}. To replace each, set all=true.")
-        return text if count else _loosely(file, edit)
+        if SLOT not in edit.old + new:
+            return (text if count else _loosely(file, edit)), values
+        return (text if count else None), _values_after(file.text, values, old, new)
+
+
+def _values_after(text: str, values: list[str], old: re.Pattern[str], new: str) -> list[str]:
+    left, done = iter(values), 0
+    after: list[str] = []
+    for found in old.finditer(text):
+        after += itertools.islice(left, text.count(SLOT, done, found.start()))
+        inside, done = list(itertools.islice(left, found[0].count(SLOT))), found.end()
+        after += inside if len(inside) == 1 == new.count(SLOT) else carried_over(found[0], inside, new)
+    return [*after, *left]
 
 
 def _not_found(cause: str, text: str, edit: TextReplacement, whole: Shown, room: int) -> YologateError:

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Meta
 
+from yologate.config.key_masking import MARK
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.service import Service
@@ -17,6 +18,7 @@ from yologate.text.translation import tr
 from yologate.tools import http_request
 from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.file_types import is_document
+from yologate.tools.hidden_values import mark_error
 from yologate.tools.http_request import AllowedAddresses, HttpResponse, OwnPortError, PrivateAddressError, request
 from yologate.tools.outgoing_data import doubt_about, host_of, is_own, own_port_refusal, trusted_links
 from yologate.tools.text_file import BOM, decode
@@ -107,6 +109,8 @@ class Fetch(Tool, frozen=True):
         return self.url
 
     def propose(self, context: ToolContext) -> Action:
+        if MARK in unquote(self.url):
+            raise mark_error()
         return self._get(context, self.url, MAX_REDIRECTS, doubt_about(context, self.url))
 
     def _get(self, context: ToolContext, url: str, redirects: int, reason: str) -> Action:
@@ -120,7 +124,7 @@ class Fetch(Tool, frozen=True):
             except PrivateAddressError:
                 return self._get(context, url, redirects, tr("It leads into a private network."))
             if not (location := response.location):
-                return await self._read(url, response, context.room, context.app.service(DocumentFormats))
+                return await self._read(context, url, response)
             if not redirects:
                 raise YologateError(tr("{url} redirects too many times.", url=url))
             is_trusted = trusted_links(url)(location)
@@ -131,12 +135,12 @@ class Fetch(Tool, frozen=True):
             return own_port_refusal(url)
         return Action(get, [Effect("fetch", host_of(url), reason, text=url)] if reason else [])
 
-    async def _read(
-        self, url: str, response: HttpResponse, max_characters: int, formats: DocumentFormats
-    ) -> ToolOutcome:
+    async def _read(self, context: ToolContext, url: str, response: HttpResponse) -> ToolOutcome:
+        max_characters, formats = context.room, context.app.service(DocumentFormats)
         name = unquote(urlsplit(url).path.rpartition("/")[2]) or url
         if not is_document(response.data, name):
-            text = await _readable(url, response, self.raw, formats)
+            # Before it is cut, since half a secret would not be recognised.
+            text = await asyncio.to_thread(context.redactor.redact, await _readable(url, response, self.raw, formats))
             read = ToolOutcome(one_page(text, self.page, max_characters, self.name))
         elif response.trimmed:
             limit = size_text(http_request.MAX_DOCUMENT_BYTES)

@@ -1,5 +1,6 @@
 """Judges what the model would send out: the addresses that it chooses, and text that may hold a secret."""
 
+import dataclasses
 import os
 from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
@@ -14,8 +15,10 @@ from yologate.workspace.redaction import Redactor
 
 
 def holds_secret(context: ToolContext, text: str) -> bool:
-    redactor = Redactor.of(context.workspace, os.environ)
-    return any(redactor.redact(form) != form for form in (text, unquote(text)))
+    """One of the user's. What only has the shape of one, the model has made up or was given."""
+    # Made anew, since an earlier call of the batch may have written the secret's file.
+    redactor = dataclasses.replace(Redactor.of(context.workspace, os.environ), exemptions=context.redactor.exemptions)
+    return any(map(redactor.holds_stored, (text, unquote(text))))
 
 
 def host_of(url: str) -> str:

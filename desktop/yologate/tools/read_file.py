@@ -111,7 +111,7 @@ class ReadFile(Tool, frozen=True):
         if file_types.suffix(self.path) in file_types.BINARY_SUFFIXES:
             remark = "[This is plain text, so the file is damaged or is not what its name says.]\n"
         # Before it is cut, since half a secret would not be recognised. To read a secret file took a yes.
-        text = context.redactor.but([str(path)]).redact(LINE_END.sub("\n", file.text))
+        text = context.redactor.but([str(path)] if context.reading(path) else []).redact(LINE_END.sub("\n", file.text))
         room = context.room - len(remark)
         text, span, is_cut = take_lines(text, self.path, room, self.first_line, self.lines, self.page)
         outcome = ToolOutcome(remark + text, trimmed=is_cut, shown=[Shown(path, digest_of(data), span)])

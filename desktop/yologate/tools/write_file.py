@@ -11,6 +11,7 @@ from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
 from yologate.tools.document_formats import DocumentFormats
 from yologate.tools.file_types import BINARY_SUFFIXES, suffix
+from yologate.tools.hidden_values import carried_over, losses, put_back, slotted, taken_out
 from yologate.tools.shown_ranges import WHOLE, Written
 from yologate.tools.text_file import (
     MAX_TEXT_BYTES,
@@ -70,7 +71,8 @@ def from_content(context: ToolContext, path: Path, work: Callable[[], FileChange
     """For changes that `work` makes from what the file holds, and the others."""
     effects = [effect for it in dict.fromkeys((path, *others)) for effect in context.reading(it)]
     try:
-        return dataclasses.replace(work(), effects=effects)
+        changes = work()
+        return dataclasses.replace(changes, effects=[*effects, *changes.effects])
     except YologateError as error:
         if not effects and context.may_quote:
             raise
@@ -92,7 +94,9 @@ class WriteFile(Tool, frozen=True):
         # Without a mark, UTF-16 is as likely to be a binary file.
         if old is None or (old.encoding.startswith(("utf-16", "utf-32")) and not old.mark):
             old = TextFile("")
-        text = old.with_its_line_ends(self.content)
+        seen, values = taken_out(context, path, old.text, self.content)
+        text = slotted(old.with_its_line_ends(self.content))
+        text = put_back(text, carried_over(seen, values, text))
         done = f"Wrote {self.path}."
         if suffix(self.path) in BINARY_SUFFIXES:
             done += " It is plain text, whatever its name." + context.app.service(DocumentFormats).writing_hint
@@ -100,7 +104,8 @@ class WriteFile(Tool, frozen=True):
             data = old.encode(text)
         except EncodingError:
             data, done = text.encode(), f"Wrote {self.path} as UTF-8, since {old.encoding} cannot hold it."
-        return put(context, path, data, done, Written(path, WHOLE))
+        changes = put(context, path, data, done, Written(path, WHOLE))
+        return dataclasses.replace(changes, effects=losses(context, path, values, text))
 
 
 class AppendFile(Tool, frozen=True):

@@ -11,7 +11,7 @@ LONGEST_SECRET = 8192
 
 _MORE = "4F7A2C9E" * 16
 # What may have to follow a value before it is known for one.
-_ENDINGS = ("\n", "@tcp(", "</", f".{_MORE}")
+_ENDINGS = ("\n", "@tcp(", f".{_MORE}")
 _PORT = re.compile(r"://[^\s/@]*:\d{1,5}\W?\Z")
 _BASE64_BACKWARDS = re.compile(r"[A-Za-z\d+/]{12,70}(?![A-Za-z\d+/])")
 

@@ -1,132 +1,163 @@
-"""Keeps the values in secret files out of text, by whatever route they got there."""
+"""Keeps credentials out of text: the values in secret files by whatever route they got there, and others by shape."""
 
+import dataclasses
 import functools
+import itertools
 import os
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
+from yologate.config.credential_search import Span, merged, replaced
 from yologate.config.key_masking import MARK, known_keys
 from yologate.platform.folders import home_folder
+from yologate.workspace.credential_shapes import LONGEST_SECRET, credential_spans, unfinished_start
 from yologate.workspace.encoded_secrets import disguises
-from yologate.workspace.secret_files import secret_files
-from yologate.workspace.sensitive_paths import path_rules
+from yologate.workspace.secret_files import secret_files, settings_files
+from yologate.workspace.secret_values import (
+    MIN_LENGTH,
+    MIN_WORD_LENGTH,
+    passwords_in_addresses,
+    recognisable_forms,
+    secret_values,
+    shaped_values,
+)
+from yologate.workspace.sensitive_paths import is_secret, path_rules
 from yologate.workspace.workspace import Workspace
 
+__all__ = ["MIN_LENGTH", "Redactor", "secret_values"]
+
 MAX_FILE_BYTES = 256_000
-# A shorter value, or an ordinary word, would be found in text that has nothing to do with it.
-MIN_LENGTH = 8
-MIN_WORD_LENGTH = 12
-
-_NAMED = re.compile(
-    r"(?P<name>(?:key|token|secret|pass|pwd|auth(?!or)|credential)[\w.-]{0,40})[\"']?[ \t]*[=: ][ \t]*"
-    r"(?:\"(?P<double>[^\"\n]+)\"|'(?P<single>[^'\n]+)'|(?P<bare>[^\s\"']*[^\s\"',]))",
-    re.IGNORECASE,
-)
-# AUTH_URL and KEY_FILE say where a credential is, not what it is.
-_ABOUT_A_CREDENTIAL = re.compile(
-    r"(url|uri|endpoint|provider|host|domain|issuer|audience|path|file|dir|name|user|type|method|mode|header|algorithm"
-    r"|prefix|ttl|expiry|expires_in|words|space)$",
-    re.IGNORECASE,
-)
-_NO_VALUE = re.compile(r"true|false|yes|no|on|off|none|null|\d{1,3}|change.?me|your.*|x+|[/.~$<{[].*", re.IGNORECASE)
-_IN_ADDRESS = re.compile(r"://[^\s:/@]*:([^\s/@]+)@")
-_LONG_TOKEN = re.compile(r"[A-Za-z0-9+_-]{24,}")
+MAX_SETTINGS_FILES = 100
+# Of a folder that the user allowed to be read.
+MAX_ALLOWED_FILES = 200
 
 
-def _is_distinctive(value: str) -> bool:
-    is_word = value.isalpha() or value.isdigit()
-    return len(value) >= (MIN_WORD_LENGTH if is_word else MIN_LENGTH) and not value.startswith(("/", "./", "~/", "$"))
-
-
-def secret_values(text: str) -> Iterator[str]:
-    for found in _NAMED.finditer(text):
-        value = found["double"] or found["single"] or found["bare"]
-        if _ABOUT_A_CREDENTIAL.search(found["name"]):
-            continue
-        if _is_distinctive(value):
-            yield value
-        elif not _NO_VALUE.fullmatch(value) and re.search("[=:]", found[0]):
-            # A weak one is still known when it stands beside its name.
-            yield found[0]
-    for found in _IN_ADDRESS.finditer(text):
-        yield found[1] if _is_distinctive(found[1]) else found[0]
-    for token in _LONG_TOKEN.findall(text):
-        if len(re.findall(r"\d+", token)) >= 3 and re.search("[A-Za-z]", token):
-            yield token
+def _text_of(path: Path) -> str:
+    try:
+        if os.path.isfile(path):
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                return file.read(MAX_FILE_BYTES)
+    except OSError:
+        pass
+    return ""
 
 
 @functools.lru_cache(maxsize=1024)
-def _values_in(path: Path, changed: int) -> frozenset[str]:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(MAX_FILE_BYTES)
-    values = set(secret_values(text))
-    long = {value for value in values if len(value) >= MIN_WORD_LENGTH}
-    values.update(form.decode(errors="replace") for value in long for form in disguises(value.encode()))
-    # A program that masks or cuts a line still shows the name and the start of the value.
-    for found in _NAMED.finditer(text):
-        if (value := found["double"] or found["single"] or found["bare"]) in long:
-            start = found[0].rindex(value)
-            # The longest goes first, and the name with the start may be longer than the value.
-            values.update(found[0][: start + length] for length in (MIN_WORD_LENGTH, len(value)))
-    return frozenset(values)
+def _values_in(path: Path, changed: int, is_settings: bool) -> frozenset[str]:
+    text = _text_of(path)
+    if not is_settings:
+        return frozenset(recognisable_forms(text, set(secret_values(text))))
+    long = (value.encode() for value in shaped_values(text) if len(value) >= MIN_WORD_LENGTH)
+    return frozenset(form.decode(errors="replace") for value in long for form in disguises(value))
 
 
+def _values_by_file(paths: Iterable[Path], is_settings: bool) -> Iterator[tuple[str, Path]]:
+    for path in paths:
+        try:
+            changed = os.stat(path).st_ctime_ns
+        except OSError:
+            continue
+        yield from ((value, path) for value in _values_in(path, changed, is_settings))
+
+
+def _places(values: Iterable[str], text: str) -> Iterator[Span]:
+    for value in filter(None, values):
+        end = 0
+        while (start := text.find(value, end)) >= 0:
+            yield start, (end := start + len(value))
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
 class Redactor:
-    def __init__(self, sources: dict[str, list[Path]]) -> None:
-        """Takes each value with the files that hold it."""
-        self._sources = sources
-        self._longest_first = sorted(sources, key=len, reverse=True)
+    # Each value, with the secret files that hold it.
+    sources: dict[str, list[Path]]
+    # The credentials in tools' settings. Like those that are known by shape, they are never asked about.
+    in_settings: frozenset[str] = frozenset()
+    # Each tells of such a credential whether the reader may see it.
+    exemptions: tuple[Callable[[str], bool], ...] = ()
+    workspace: Workspace | None = None
 
     @classmethod
     def of(cls, workspace: Workspace, environment: Mapping[str, str]) -> "Redactor":
         # A password in an address such as DATABASE_URL is the command's to use, but not the model's to see.
-        sources: dict[str, list[Path]] = {
-            password: []
-            for value in environment.values()
-            if "@" in value
-            for password in _IN_ADDRESS.findall(value)
-            if _is_distinctive(password)
-        }
-        sources |= {key: [] for key in known_keys()}
-        home = home_folder()
-        for path in (*(home / name for name in path_rules()["redacted"]["in_home"]), *secret_files(workspace)):
-            try:
-                if os.path.isfile(path):
-                    for value in _values_in(path, os.stat(path).st_ctime_ns):
-                        sources.setdefault(value, []).append(path)
-            except OSError:
-                continue
-        return cls(sources)
+        passwords = (it for value in environment.values() if "@" in value for it in passwords_in_addresses(value))
+        sources: dict[str, list[Path]] = {value: [] for value in (*passwords, *known_keys())}
+        home, rules = home_folder(), path_rules()
+        secrets = [*(home / name for name in rules["secret"]["in_home"]), *secret_files(workspace)]
+        for value, path in _values_by_file(secrets, is_settings=False):
+            sources.setdefault(value, []).append(path)
+        settings = [home / name for name in rules["settings"]["in_home"]]
+        settings += settings_files(workspace)[:MAX_SETTINGS_FILES]
+        in_settings = frozenset(value for value, _ in _values_by_file(settings, is_settings=True))
+        return cls(sources, in_settings, (), workspace)
+
+    def knowing(self, is_known: Callable[[str], bool]) -> "Redactor":
+        """One for a reader that has some values already. Those of secret files stay hidden."""
+        return dataclasses.replace(self, exemptions=(*self.exemptions, is_known))
 
     def but(self, allowed: Collection[str]) -> "Redactor":
-        """One that lets through what is in these files and folders."""
-        return Redactor(
-            {
-                value: paths
-                for value, paths in self._sources.items()
-                if not any(path.is_relative_to(top) for path in paths for top in allowed)
-            }
-        )
+        """One that lets through what is in these secret files and folders."""
+        if not allowed:
+            return self
+        linked = {path for paths in self.sources.values() for path in paths}
+        opened = {path for path in linked if any(map(path.is_relative_to, allowed))}
+        sources = {value: paths for value, paths in self.sources.items() if opened.isdisjoint(paths)}
+        secrets = [path for path in map(Path, allowed) if is_secret(path)]
+
+        @functools.cache
+        def content() -> str | None:
+            """None for a file that only git still has: what it held is whatever the call shows."""
+            if self.workspace and any(self.workspace.contains(it) and not os.path.lexists(it) for it in secrets):
+                return None
+            below = (Path(top, name) for it in secrets for top, _, names in os.walk(it) for name in names)
+            return "\n".join(map(_text_of, {*opened, *secrets, *itertools.islice(below, MAX_ALLOWED_FILES)}))
+
+        return dataclasses.replace(self, sources=sources).knowing(lambda it: (text := content()) is None or it in text)
 
     def found_in(self, text: str) -> list[Path]:
-        return sorted({paths[0] for value, paths in self._sources.items() if paths and value in text})
+        """The secret files that have a value in the text."""
+        return sorted({paths[0] for value, paths in self.sources.items() if paths and value in text})
 
-    def redact(self, text: str) -> str:
-        for value in self._longest_first:
-            text = text.replace(value, MARK)
-        return text
+    def holds_stored(self, text: str) -> bool:
+        """Whether the text has a credential that the user keeps, as opposed to one that only looks like it."""
+        return any(value in text for value in self.sources) or any(
+            value in text and not self._is_exempt(value) for value in self.in_settings
+        )
 
-    def redact_stream(self, text: str) -> tuple[str, str]:
+    def _is_exempt(self, value: str) -> bool:
+        return any(is_exempt(value) for is_exempt in self.exemptions)
+
+    def spans(self, text: str) -> list[Span]:
+        """What is to be hidden, in order."""
+        is_exempt = functools.cache(self._is_exempt)
+        shaped = itertools.chain(credential_spans(text), _places(self.in_settings, text))
+        return merged([*_places(self.sources, text), *(it for it in shaped if not is_exempt(text[slice(*it)]))])
+
+    def _spans_after(self, before: str, text: str) -> list[Span]:
+        skipped = len(before)
+        return [(max(0, start - skipped), end - skipped) for start, end in self.spans(before + text) if end > skipped]
+
+    def redact(self, text: str, before: str = "") -> str:
+        """`before` is what the text follows on from, such as the name that goes with a value."""
+        return replaced(text, self._spans_after(before, text), MARK) if text else ""
+
+    def unfinished(self, text: str, before: str = "") -> str:
+        """An end of the text that may be the start of a secret."""
+        starts = (_start_of_part(value, text) for value in (*self.sources, *self.in_settings))
+        return text[max(0, min([unfinished_start(before + text) - len(before), *starts])) :]
+
+    def redact_stream(self, text: str, before: str = "") -> tuple[str, str]:
         """What can be shown now, and an end that may be the start of a secret, to go before the next text."""
-        text = self.redact(text)
-        at = min((_start_of_part(value, text) for value in self._sources), default=len(text))
-        return text[:at], text[at:]
+        spans, at = self._spans_after(before, text), len(text) - len(self.unfinished(text, before))
+        for start, end in spans:
+            if start < at < end:
+                at = start if end - start <= LONGEST_SECRET else end
+        return replaced(text[:at], [span for span in spans if span[1] <= at], MARK), text[at:]
 
 
 def _start_of_part(value: str, text: str) -> int:
     """Where `text` begins to spell `value` without finishing it, or its length."""
-    at = text.find(value[0], max(0, len(text) - len(value)))
+    at = text.find(value[0], max(0, len(text) - len(value) + 1))
     while at >= 0 and not value.startswith(text[at:]):
         at = text.find(value[0], at + 1)
     return len(text) if at < 0 else at

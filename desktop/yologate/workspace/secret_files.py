@@ -4,11 +4,11 @@ import contextlib
 import os
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from yologate.platform.folder_watcher import FolderWatcher
-from yologate.workspace.sensitive_paths import is_secret
+from yologate.workspace.sensitive_paths import is_secret, path_rule
 from yologate.workspace.trees import is_within, outermost
 from yologate.workspace.workspace import Workspace
 
@@ -30,8 +30,13 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
+def _is_noted(path: str) -> bool:
+    """By its name alone, since what it holds changes without notice."""
+    return any(path_rule(name).matches(path) for name in ("secret", "possible_key", "settings"))
+
+
 class _Index:
-    """The secret names below one folder, found by one walk if the folder can be watched, or else by one each time."""
+    """The noted names below one folder, found by one walk if the folder can be watched, or else by one each time."""
 
     def __init__(self, root: Path, limit: int | None) -> None:
         self.root = str(root)
@@ -57,13 +62,13 @@ class _Index:
                     waiting.append(entry.path)
 
     def add(self, top: str) -> None:
-        self.names.update(entry.path for entry in self.walk(top) if is_secret(entry.path.replace(os.sep, "/")))
+        self.names.update(entry.path for entry in self.walk(top) if _is_noted(entry.path.replace(os.sep, "/")))
 
     def refresh(self) -> None:
         for change, path in self.watcher.changes():
             if change == "file gone":
                 self.names.discard(path)
-            elif change == "file added" and is_secret(path):
+            elif change == "file added" and _is_noted(path):
                 self.names.add(path)
             elif change == "folder gone":
                 self.names = {name for name in self.names if not is_within(name, path)}
@@ -79,7 +84,7 @@ class _Index:
         self.refresh()
         found: set[Path] = set()
         linked: set[int] = set()
-        for name in self.names:
+        for name in filter(is_secret, map(Path, self.names)):
             path = Path(os.path.realpath(name))
             with contextlib.suppress(OSError):
                 if path.is_file():
@@ -90,13 +95,16 @@ class _Index:
             found.update(Path(entry.path) for entry in self.walk(self.root) if entry.inode() in linked)
         return sorted(found)
 
+    def settings(self) -> list[Path]:
+        """As of the last look for secrets, which saves a second walk where the folder cannot be watched."""
+        return sorted(filter(path_rule("settings").matches, map(Path, self.names)))
+
 
 _indexes: OrderedDict[tuple[Path, int | None], _Index] = OrderedDict()
 _lock = threading.Lock()
 
 
-def secrets_below(folder: Path, limit: int | None = None) -> list[Path]:
-    """The secret files below a folder, resolved. Raises TooManyFilesError past `limit` entries."""
+def _look_up(folder: Path, limit: int | None, find: Callable[[_Index], list[Path]]) -> list[Path]:
     with _lock:
         index = _indexes.pop((folder, limit), None) or _Index(folder, limit)
         _indexes[folder, limit] = index
@@ -105,12 +113,22 @@ def secrets_below(folder: Path, limit: int | None = None) -> list[Path]:
         with dropped.lock:
             dropped.watcher.close()
     with index.lock:
-        files = [] if index.too_large else index.files()
+        files = [] if index.too_large else find(index)
         if index.too_large or (folder, limit) not in _indexes:
             index.watcher.close()
         if index.too_large:
             raise TooManyFilesError(folder)
         return files
+
+
+def secrets_below(folder: Path, limit: int | None = None) -> list[Path]:
+    """The secret files below a folder, resolved. Raises TooManyFilesError past `limit` entries."""
+    return _look_up(folder, limit, _Index.files)
+
+
+def settings_files(workspace: Workspace) -> list[Path]:
+    """The workspace's files that mix a tool's settings with credentials, as `secret_files` last found them."""
+    return [path for root in outermost(workspace.roots) for path in _look_up(root, None, _Index.settings)]
 
 
 def secret_files(workspace: Workspace) -> list[Path]:
