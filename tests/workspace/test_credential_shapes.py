@@ -147,3 +147,7 @@ def test_a_prompt_or_a_progress_line_is_not_held_back(text):
 def test_only_a_keys_body_is_hidden(template):
     text, values = labelled(template)
     assert values_in(text) == values
+
+
+def test_another_spelling_keeps_the_positions():
+    assert [it for it, plain in credential_rules()["spellings"].items() if len(it) != len(plain)] == []

@@ -63,8 +63,9 @@ def _compiled(pattern: str) -> tuple[Any, int, int]:
 
 
 def _search(text: str) -> Iterator[Span]:
-    # A byte for each character keeps the positions, and so does a line end of two for one that is escaped.
-    text = text.replace("\\r\\n", "\r\r\r\n").replace("\\n", "\r\n").replace("\ufeff", " ")
+    for spelling, plain in credential_rules()["spellings"].items():
+        text = text.replace(spelling, plain)
+    # A byte for each character keeps the positions.
     data = text.encode("latin-1", "replace")
     shapes, together = _shapes()
     armour = armour_in(text)

@@ -16,6 +16,7 @@ JUDGED_LENGTH = 200
 
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _RUN = re.compile(r"[A-Za-z\d]{8,}")
+_HEX = re.compile(r"(?=.*\d)(?=.*[a-f])[\da-f]{12,}")
 _TOKEN = re.compile(r"[\w+/.~:%|-]+=*", re.ASCII)
 _WORDS = re.compile(r"[A-Za-z_.:/-]+")
 _DOTTED = re.compile(r"(?:[A-Za-z_-]+\d{0,3}[.:/]+)+[A-Za-z_-]+\d{0,3}")
@@ -58,7 +59,7 @@ def looks_random(value: str, length: int = 8) -> bool:
     """Whether it has a run of that many letters and digits, in pieces too short to be words and numbers."""
     for run in _RUN.findall(value[:JUDGED_LENGTH]):
         pieces = len(_PIECE.findall(run))
-        is_long = len(run) >= 20 and sum(map(str.isdigit, run)) >= 4
+        is_long = _HEX.fullmatch(run) or (len(run) >= 20 and sum(map(str.isdigit, run)) >= 4)
         if len(run) >= length and (is_long or (pieces >= 4 and len(run) < 3 * pieces)):
             return True
     return False
