@@ -17,6 +17,7 @@ JUDGED_LENGTH = 200
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _RUN = re.compile(r"[A-Za-z\d]{8,}")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-f])[\da-f]{12,}")
+_VOWEL = re.compile("[aeiouyAEIOUY]")
 _TOKEN = re.compile(r"[\w+/.~:%|-]+=*", re.ASCII)
 _WORDS = re.compile(r"[A-Za-z_.:/-]+")
 _DOTTED = re.compile(r"(?:[A-Za-z_-]+\d{0,3}[.:/]+)+[A-Za-z_-]+\d{0,3}")
@@ -49,7 +50,9 @@ def _words(text: str) -> list[str]:
 
 @functools.lru_cache(maxsize=4096)
 def name_kind(name: str) -> NameKind | None:
-    """ "none" for a name that is known to hold something else, and None for one that says nothing."""
+    """None for a name that says nothing, as opposed to one that is known to hold something else."""
+    if name in credential_rules()["names"]["except"]:
+        return None
     snake = "_".join(_PIECE.findall(name[-JUDGED_LENGTH:])).lower().replace("s_3", "s3").rstrip("_0123456789")
     kinds: tuple[NameKind, ...] = ("none", "password", "token", "key")
     return next((kind for kind in kinds if any(it.search(snake) for it in _patterns("names", kind))), None)
@@ -60,7 +63,8 @@ def looks_random(value: str, length: int = 8) -> bool:
     for run in _RUN.findall(value[:JUDGED_LENGTH]):
         pieces = len(_PIECE.findall(run))
         is_long = _HEX.fullmatch(run) or (len(run) >= 20 and sum(map(str.isdigit, run)) >= 4)
-        if len(run) >= length and (is_long or (pieces >= 4 and len(run) < 3 * pieces)):
+        is_jumbled = len(run) < 3 * pieces or (len(run) >= 12 and 5 * len(_VOWEL.findall(run)) < len(run))
+        if len(run) >= length and (is_long or (pieces >= 4 and is_jumbled)):
             return True
     return False
 

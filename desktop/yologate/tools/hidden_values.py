@@ -65,7 +65,7 @@ def carried_over(old: str, values: Sequence[str], new: str) -> list[str]:
     for (name, place), value in zip(before, values, strict=True):
         candidates.setdefault(name, set()).add(value)
         candidates.setdefault(place, set()).add(value)
-    carried = []
+    carried: list[str] = []
     for name, place in after:
         # With no name before it, a mark could be any other file's.
         fitting = (candidates.get(key, ()) for key in (place, name) if key)

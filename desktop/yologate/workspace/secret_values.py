@@ -47,7 +47,7 @@ def _in_line(line: str) -> Iterator[str]:
         yield found[1] if _is_distinctive(found[1]) else found[0]
     name = setting[1] if (setting := _SETTING.match(line)) else ""
     # A bare KEY says little in other text, and an address may hold a token, as a webhook's does.
-    if name_kind(name) == "none" and name.strip("_").lower() not in ("key", "pwd") and not _PLACE.search(name):
+    if name_kind(name) == "none" and name.strip("_").lower() != "key" and not _PLACE.search(name):
         return
     for found in _NAMED.finditer(line):
         value = found["double"] or found["single"] or found["bare"]
