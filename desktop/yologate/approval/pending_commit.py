@@ -77,7 +77,7 @@ class PendingCommit(CallPlan):
         self.is_exact = all(map(context.workspace.contains, source.changes.tops()))
         if isinstance(source, CommandRun):
             hints = dataclasses.replace(hints, is_shared=source.is_shared)
-        self._assessment = review(context, call, changes, hints)
+        self._assessment = review(context, call, changes, hints, changes.before if source.in_place else FileView())
         found, self.authored = self._assessment.effects, self._assessment.authored
         if not found and isinstance(source, StagedFiles) and source.announced_as is not None:
             # Nothing of an agent's own write can be left out.

@@ -66,6 +66,8 @@ class Journal:
         # When each current period of yolo began, by conversation. It is asked only where steps have to go.
         self.protected: Callable[[], Mapping[str, float]] = dict
         self._manifests = functools.lru_cache(maxsize=16)(self._read_manifests)
+        # For a conversation and one of its latest turns: `ChangeHints.turn_sizes`.
+        self.turn_sizes = functools.lru_cache(maxsize=64)(lambda conversation, turn: dict[str, int]())
         self._open: UndoStore | None = None
         with self._locked(), contextlib.ExitStack() as failing:
             failing.callback(self.close)

@@ -58,6 +58,7 @@ class Project:
         self.workspace = workspace
         self.root = workspace.root
         self.authored = set()
+        self.turn_sizes = {}
 
     def write(self, files):
         for name, content in files.items():
@@ -81,13 +82,14 @@ class Project:
 
     def assess(self, command, named=(), **hints):
         hints = {"by_command": True, "is_authored": self.authored.__contains__} | hints
+        hints.setdefault("turn_sizes", self.turn_sizes.copy())
         return assess(
             self.rehearse(command), self.workspace, ChangeHints(named=[self.root / n for n in named], **hints)
         )
 
     def land(self, command, **hints):
         """As the assistant, in an earlier step."""
-        assessment = self.assess(command, **hints)
+        assessment = self.assess(command, turn_sizes=self.turn_sizes, **hints)
         self.authored |= assessment.authored
         FileOwners(self.workspace).record(assessment.stamps)
         self.prepare(command)

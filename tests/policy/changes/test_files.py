@@ -1,6 +1,7 @@
 """Real commands on ordinary files."""
 
 import json
+import os
 import random
 import zipfile
 
@@ -285,3 +286,13 @@ def test_what_cannot_be_read_asks(files, monkeypatch):
     (effect,) = assess(changes, files.workspace, ChangeHints()).effects
     assert (effect.kind, effect.target) == ("overwrite", "a.txt")
     assert "no access" in effect.reason
+
+
+@pytest.mark.parametrize("copy", ["cp -p ~/Documents/far mine", "sh copy.sh"])
+def test_a_copy_of_a_file_from_far_away_stays_the_users(folder, home, copy):
+    (home / "Documents").mkdir(exist_ok=True)
+    (home / "Documents/far").write_text(prose("far"))
+    os.utime(home / "Documents/far", (1, 1))
+    folder.write({"copy.sh": 'cd; cat "Documents"/f* > $OLDPWD/mine'})
+    folder.land(copy, named=["copy.sh"] * ("sh" in copy), began=2)
+    assert folder.questions(": > mine") == [("overwrite", "mine")]

@@ -73,3 +73,21 @@ def test_a_users_file_is_no_cache(folder):
     folder.write({"__pycache__/notes.txt": prose(1), "a.txt": prose(2)})
     assert folder.effects("rm -r __pycache__") == [("delete", "__pycache__/notes.txt")]
     assert folder.effects("mkdir .mypy_cache; mv a.txt .mypy_cache") == [("delete", "a.txt")]
+
+
+@pytest.mark.parametrize(
+    ("command", "hints", "questions"),
+    [
+        (": > out/results.txt", SCRIPT, [("overwrite", "out/results.txt")]),
+        ("rm -r out", BUILD, [("delete", "out/results.txt")]),
+        (": > build/results.csv", SCRIPT, [("overwrite", "build/results.csv")]),
+        ("rm build/out.js out/main.js; seq 9 | tee out/next.js > build/next.js", SCRIPT, []),
+        ("rm -r release", BUILD, []),
+        ("cp $(which bash) server", BUILD, []),
+    ],
+)
+def test_output_is_told_from_results(project, command, hints, questions):
+    names = "out/results.txt", "out/main.js", "build/results.csv", "release/CMakeCache.txt", "release/app"
+    project.write({name: prose(name) for name in names} | {".git/info/exclude": "out\nrelease\nserver\n"})
+    project.prepare("cp $(which ls) server")
+    assert project.questions(command, **hints) == questions

@@ -10,6 +10,7 @@ from yologate.policy.changes.content_origins import ContentOrigins
 from yologate.policy.changes.databases import report_databases
 from yologate.policy.changes.effect_list import EffectList
 from yologate.policy.changes.file_effects import FileEffects, report_moves
+from yologate.policy.changes.git.committed_versions import CommittedVersions
 from yologate.policy.changes.git.review import GitReview
 from yologate.policy.changes.git.risky_settings import report_settings
 from yologate.policy.changes.hints import ChangeHints
@@ -21,7 +22,7 @@ from yologate.policy.changes.secret_copies import report_leaks
 from yologate.protocol.effects import Effect
 from yologate.text.translation import tr
 from yologate.workspace.changes import ChangeSet
-from yologate.workspace.file_owners import FileOwners
+from yologate.workspace.file_owners import USERS, FileOwners
 from yologate.workspace.git.ignores import Ignores
 from yologate.workspace.git.process import GitError, GitProcess
 from yologate.workspace.trees import path_and_parents
@@ -53,9 +54,12 @@ def _find_effects(effects: EffectList, hints: ChangeHints, git: GitProcess, owne
     changed, ignores = ChangedFiles.of(changes), Ignores(changes.before, workspace, git)
     empty_folders = _empty_folders(changed)
     regenerable = Regenerable(effects, ignores, owners, hints)
-    report_leaks(effects, changed, hints, [new for new in changed.new.values() if not regenerable.is_dependency(new)])
-    sensitive_paths.report_contents(effects, changed)
-    report_settings(effects, changed)
+    committed = CommittedVersions(effects, changed, hints, git)
+    committed.note_fetches()
+    searched = [new for new in changed.new.values() if not regenerable.is_dependency(new)]
+    report_leaks(effects, changed, hints, searched, committed)
+    sensitive_paths.report_contents(effects, changed, committed)
+    report_settings(effects, changed, committed)
 
     regenerable.take_caches(changed)
     everything = changed.copy()
@@ -70,15 +74,17 @@ def _find_effects(effects: EffectList, hints: ChangeHints, git: GitProcess, owne
     regenerable.report_output(output.values())
 
     origins = ContentOrigins(changes.before, workspace, changed, owners, hints)
-    ownership = Ownership(workspace, ignores, regenerable, origins, hints)
+    ownership = Ownership(effects, ignores, regenerable, origins, hints)
     report_moves(effects, changed, moves, folders)
     files = FileEffects(effects, changed, moves, origins, ownership.is_scratch, hints)
     files.report_deletions(() if review.kept else empty_folders)
     files.report_replacements(review.discarded)
+    files.report_edited_moves()
     files.report_creations()
     written = set() if review.acted else origins.authored(files.written)
     written |= {entry.digest for entry in own_databases if not hints.is_shared(entry.path)}
-    return Assessment(effects.found, written | review.marks, ownership.stamps(everything, moves, output, review.acted))
+    stamps = ownership.stamps(everything, moves, output, review.acted) | dict.fromkeys(files.surviving.heirs, USERS)
+    return Assessment(effects.found, written | review.marks, stamps)
 
 
 def _empty_folders(changed: ChangedFiles) -> set[str]:

@@ -1,12 +1,15 @@
 """How much of one file is missing from another, whatever their format and size."""
 
 import codecs
+import functools
 import re
+from collections import Counter
 from collections.abc import Iterator
 
+from yologate.policy.changes.archive_members import ZIP
 from yologate.policy.changes.changed_files import ChangedFile
 from yologate.policy.changes.office_text import office_text
-from yologate.policy.changes.text_loss import HALF, is_small_edit, line_counts, lines_lost, text_lost
+from yologate.policy.changes.text_loss import HALF, is_small_edit, line_counts, lines_lost, text_lost, weight
 
 # A larger file is measured by samples, as a binary one is.
 MAX_TEXT_BYTES = 2 << 20
@@ -15,16 +18,17 @@ SAMPLE_BYTES = 48
 WINDOWS = 8
 WINDOW_BYTES = 8 << 10
 
-_ZIP = b"PK\x03\x04"
 _WHITESPACE = b" \t\r\n\f\v"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _LEGACY_ENCODINGS = ("cp1252", "gb18030", "cp949", "cp932", "big5", "euc_jp", "cp1251")
 
 
+# Several checks look at the same two files, one after the other.
+@functools.lru_cache(maxsize=4)
 def text_of(entry: ChangedFile) -> str | None:
     """None for what is binary, huge or not a file. Bytes that are not UTF-8 stay as lone surrogates."""
-    if entry.starts_with(_ZIP):
-        return office_text(entry.real)
+    if entry.starts_with(ZIP):
+        return office_text(entry)
     if not entry.is_file or entry.size > MAX_TEXT_BYTES:
         return None
     data = entry.read()
@@ -33,22 +37,23 @@ def text_of(entry: ChangedFile) -> str | None:
     return None if b"\0" in data else data.decode("utf-8-sig", errors="surrogateescape")
 
 
-def share_lost(old: ChangedFile, new: ChangedFile, whole_lines: bool = False) -> float:
-    """From 0 to 1. `whole_lines` is for two files of different descent, where a like line is not the same line."""
-    old_text, new_text = text_of(old), text_of(new)
-    if old_text is None or new_text is None:
-        return _sampled_loss(old, new)
-    if whole_lines:
-        return lines_lost(line_counts(old_text), line_counts(new_text))
-    return text_lost(old_text, new_text)
+@functools.lru_cache(maxsize=4)
+def lines_of(entry: ChangedFile) -> Counter[str]:
+    return line_counts(text_of(entry) or "")
+
+
+def content_size(entry: ChangedFile) -> int:
+    """Of a text, without its whitespace."""
+    return entry.size if text_of(entry) is None else weight(lines_of(entry))
 
 
 def loses_most(old: ChangedFile, new: ChangedFile, whole_lines: bool = False) -> bool:
+    """`whole_lines` is for two files of different descent, where a like line is not the same line."""
     old_text, new_text = text_of(old), text_of(new)
     if old_text is None or new_text is None:
         return _sampled_loss(old, new) > HALF
     # Whole lines never show less loss than words do, and are far quicker to compare.
-    if lines_lost(line_counts(old_text), line_counts(new_text)) <= HALF or is_small_edit(old_text, new_text):
+    if lines_lost(lines_of(old), lines_of(new)) <= HALF or is_small_edit(old_text, new_text):
         return False
     return whole_lines or all(text_lost(*pair) > HALF for pair in _decodings(old_text, new_text))
 

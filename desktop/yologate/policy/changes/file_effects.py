@@ -1,27 +1,30 @@
 """The effects on ordinary files: what is moved, deleted, overwritten, edited and created."""
 
 import os
-from collections import Counter
+import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass
-from functools import cached_property
 
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
-from yologate.policy.changes.content_loss import loses_most, text_of
+from yologate.policy.changes.content_loss import content_size, lines_of, loses_most
 from yologate.policy.changes.content_origins import ContentOrigins
 from yologate.policy.changes.corruption import corrupts
 from yologate.policy.changes.effect_list import EffectList
 from yologate.policy.changes.hints import ChangeHints
-from yologate.policy.changes.regenerable import LOCK_FILES
-from yologate.policy.changes.text_loss import HALF, line_counts, lines_lost
+from yologate.policy.changes.lost_parts import archive_loss, loses_secret, lost_parts
+from yologate.policy.changes.regenerable import LOCK_FILE
+from yologate.policy.changes.surviving_content import SurvivingContent
+from yologate.policy.changes.text_loss import HALF, TINY_CHARACTERS, weight
 from yologate.protocol.effects import SCRATCH, Kind
 from yologate.text.translation import tr
+from yologate.workspace.sensitive_paths import is_secret
 from yologate.workspace.trees import path_and_parents
 
-MAX_POOLED_BYTES = 16 << 20
 MAX_FOLDER_DIFFS = 10
-# Even a lock file for no dependencies is longer.
+# Even a lock file for no dependencies is longer, but for these.
 SHORTEST_LOCK_FILE = 32
+_MAY_BE_EMPTY = ("go.sum", "go.work.sum")
+_SNAPSHOT = re.compile(r".*(/(__snapshots__|__image_snapshots__|[^/]+-snapshots)/.+|\.(snap|golden|ambr))")
 
 
 def _top_folder(path: str, folders: Container[str]) -> str:
@@ -59,6 +62,7 @@ class FileEffects:
 
     def __post_init__(self) -> None:
         self._moved_in = set(self.moves.values())
+        self.surviving = SurvivingContent(self.effects.changes, self.changed, self._moved_in, self.hints.turn_sizes)
         # Files whose new content may be the assistant's own.
         self.written: list[ChangedFile] = []
 
@@ -98,49 +102,72 @@ class FileEffects:
                 reason = tr("Its uncommitted changes are discarded.")
                 self.effects.add("overwrite", new.path, reason, lost=[old], diff=self.effects.diff(old, new))
                 continue
-            is_broken = not is_own and old not in self.moves and corrupts(old, new)
-            is_lost = is_broken or (not is_own and self._is_lost(old, new))
-            if is_lost:
-                reason = (
-                    tr("It can no longer be opened.") if is_broken else tr("More than half of its content is lost.")
-                )
-                self._report_loss(old, new, reason)
+            loss = "" if is_own or old in self.moves else self._loss(old, new)
+            if loss:
+                self._report_loss(old, new, loss)
             elif new not in self._moved_in:
                 reason = tr("The assistant wrote it.") if is_own else tr("Most of its content is kept.")
                 self.effects.add("edit", new.path, reason, diff=self.effects.diff(old, new))
-            if new not in self._moved_in and (is_own or is_lost or old in self.moves or not old.size):
+            if new not in self._moved_in and (is_own or loss or old in self.moves or not old.size):
                 self.written.append(new)
 
-    def _is_lost(self, old: ChangedFile, new: ChangedFile) -> bool:
-        if old in self.moves or not old.is_file or self._is_lock_file(new):
-            return False
+    def report_edited_moves(self) -> None:
+        sizes = self.hints.turn_sizes
+        for old, new in self.moves.items():
+            if not old.same_content(new) and not self.origins.is_own(old) and (loss := self._partial_loss(old, new)):
+                self._report_loss(old, new, loss)
+            if old.path in sizes:
+                sizes[new.path] = max(sizes[old.path], sizes.get(new.path, 0))
+
+    def _loss(self, old: ChangedFile, new: ChangedFile) -> str:
+        """What replacing it loses, in a sentence. Empty for an edit."""
+        if not old.is_file or self._is_kept_by_tool(new):
+            return ""
+        most = tr("More than half of its content is lost.")
+        if archive := archive_loss(old, new):
+            return archive[0] or (most if archive[1] > HALF else "")
+        return most if not is_secret(old.path) and self._loses_most(old, new) else self._partial_loss(old, new)
+
+    def _partial_loss(self, old: ChangedFile, new: ChangedFile) -> str:
+        if is_secret(old.path):
+            if loses_secret(old, lambda: self.surviving.places_for_secrets(old, new)):
+                return tr("A secret's value in it is lost.")
+            if self._loses_most(old, new):
+                return tr("More than half of its content is lost.")
+        if corrupts(old, new, self.hints.by_command):
+            return tr("It can no longer be opened.")
+        if self._shrinks_in_turn(old, new):
+            return tr("With the earlier steps of this turn, more than half of its content is lost.")
+        return lost_parts(old, new)
+
+    def _loses_most(self, old: ChangedFile, new: ChangedFile) -> bool:
         if not loses_most(old, new, whole_lines=True):
             return False
         is_foreign = new in self._moved_in or (self.hints.by_command and self.origins.is_other_files(old, new))
+        if not (is_foreign or loses_most(old, new)):
+            return False
         # Putting another file in its place is no edit, so not even a few lines may go with it.
-        may_lose = 0 if is_foreign else HALF
-        return (is_foreign or loses_most(old, new)) and not self._survives_elsewhere(old, new, may_lose)
+        may_lose = 0 if is_foreign else HALF * content_size(old)
+        return not (lines := lines_of(old)) or not self.surviving.keeps(old, lines - lines_of(new), may_lose)
 
-    def _is_lock_file(self, new: ChangedFile) -> bool:
-        by_tool = self.hints.builds or (self.hints.by_command and not self.hints.is_explicit(new.path))
-        return by_tool and new.name in LOCK_FILES and new.is_file and new.size >= SHORTEST_LOCK_FILE
+    def _shrinks_in_turn(self, old: ChangedFile, new: ChangedFile) -> bool:
+        """Whether this step takes it below half of what the turn found, or after a yes to that, below a quarter."""
+        was, size = content_size(old), content_size(new)
+        first = self.hints.turn_sizes.setdefault(old.path, was)
+        if first <= max(was, TINY_CHARACTERS) or size >= was or _halvings(first, size) <= _halvings(first, was):
+            return False
+        missing = lines_of(old) - lines_of(new)
+        return not missing or not self.surviving.keeps(old, missing, HALF * weight(missing))
 
-    @cached_property
-    def _gained_lines(self) -> Counter[str]:
-        """The lines that any file gains in this change, other than by a move."""
-        gained: Counter[str] = Counter()
-        budget = MAX_POOLED_BYTES
-        for new in self.changed.new.values():
-            if new not in self._moved_in and new.size <= budget:
-                budget -= new.size
-                old = self.changed.old.get(new.path)
-                gained += _lines(new) - (_lines(old) if old else Counter())
-        return gained
-
-    def _survives_elsewhere(self, old: ChangedFile, new: ChangedFile, may_lose: float) -> bool:
-        """As when a file is split up, or a log is added to its archive and emptied."""
-        lines = _lines(old)
-        return bool(lines) and lines_lost(lines, _lines(new) + self._gained_lines) <= may_lose
+    def _is_kept_by_tool(self, new: ChangedFile) -> bool:
+        """A package manager's lock file, or a test runner's snapshot."""
+        hints = self.hints
+        if not new.is_file or (hints.is_explicit(new.path) and not (hints.builds and hints.explicit is True)):
+            return False
+        if not LOCK_FILE.fullmatch(new.name):
+            return hints.builds and new.size > 0 and bool(_SNAPSHOT.fullmatch(new.path.replace(os.sep, "/")))
+        is_emptied = new.size < SHORTEST_LOCK_FILE and not (hints.builds and new.name in _MAY_BE_EMPTY)
+        return (hints.builds or hints.by_command) and not is_emptied
 
     def report_creations(self) -> None:
         folders = self.changed.new_folders.keys() - self.changed.old_folders.keys()
@@ -149,10 +176,12 @@ class FileEffects:
             if new not in self._moved_in:
                 made.setdefault(_top_folder(new.path, folders), []).append(new)
                 self.written.append(new)
+                self.hints.turn_sizes.setdefault(new.path, 0)
         for path, files in sorted(made.items()):
             diff = "".join(self.effects.diff(None, new) for new in files[:MAX_FOLDER_DIFFS])
             self.effects.add("create", path, tr("It is new."), folder=path in folders, diff=diff)
 
 
-def _lines(entry: ChangedFile) -> Counter[str]:
-    return line_counts(text_of(entry) or "")
+def _halvings(first: int, size: int) -> int:
+    """How often `first` has to be halved to be no more than `size`, less one."""
+    return max(((first - 1) // max(size, 1)).bit_length() - 1, 0)

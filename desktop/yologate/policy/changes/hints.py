@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from yologate.protocol.effects import Kind
+from yologate.store.conversation_facts import ConversationFacts
 from yologate.workspace.trees import path_and_parents
 
 
@@ -31,6 +32,10 @@ class ChangeHints:
     command: str = ""
     # When the conversation began.
     began: float = 0
+    # By path, the size of each file's content when this turn first changed it. Assessing adds to it.
+    turn_sizes: dict[str, int] = field(default_factory=dict)
+    # Where git's history from before the conversation is noted.
+    facts: ConversationFacts | None = None
 
     @property
     def is_direct(self) -> bool:

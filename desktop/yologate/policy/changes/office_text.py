@@ -1,10 +1,13 @@
 """The text of Word, Excel, PowerPoint and OpenDocument files."""
 
 import datetime
+import functools
 import html
 import re
 import zipfile
-import zlib
+
+from yologate.policy.changes.archive_members import UNPACKING_ERRORS, ZIP
+from yologate.policy.changes.changed_files import ChangedFile
 
 MAX_UNPACKED_BYTES = 64 << 20
 
@@ -37,22 +40,42 @@ def _with_dates(markup: str, styles: str, workbook: str) -> str:
     return _DAY_CELL.sub(spelt, markup) if dated else markup
 
 
-def office_text(path: str) -> str | None:
-    """None for another kind of archive, a damaged or huge one, and a document whose content is not text."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            shared = _SHARED_STRINGS, _STYLES, _WORKBOOK
-            names = [name for name in archive.namelist() if _TEXT_PART.fullmatch(name) or name in shared]
-            if sum(archive.getinfo(name).file_size for name in names) > MAX_UNPACKED_BYTES:
-                return None
-            is_only_cells = _WORKBOOK in names and not any(map(_NOT_CELLS.search, archive.namelist()))
-            parts = {name: archive.read(name).decode(errors="replace") for name in sorted(names)}
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+@functools.lru_cache(maxsize=2)
+def document_markup(entry: ChangedFile) -> dict[str, str] | None:
+    """Each part by name, empty unless it is XML. None for another kind of file, and a damaged or huge document."""
+    if not entry.starts_with(ZIP):
         return None
+    try:
+        with zipfile.ZipFile(entry.real) as archive:
+            names = sorted(archive.namelist())
+            xml = [name for name in names if name.endswith(".xml")] if any(map(_TEXT_PART.fullmatch, names)) else []
+            if not xml or sum(archive.getinfo(name).file_size for name in xml) > MAX_UNPACKED_BYTES:
+                return None
+            return dict.fromkeys(names, "") | {name: archive.read(name).decode("utf-8-sig", "replace") for name in xml}
+    except (*UNPACKING_ERRORS, RuntimeError):
+        return None
+
+
+def text_parts(parts: dict[str, str]) -> list[str]:
+    """The markup that holds text, with each cell's string or date in its place."""
     # A cell holds the number of its string, and saving renumbers them.
-    strings = dict(enumerate(_TAG.sub("", item) for item in parts.pop(_SHARED_STRINGS, "").split("</si>")))
-    about = parts.pop(_STYLES, ""), parts.pop(_WORKBOOK, "")
-    markup = _SHARED_CELL.sub(lambda cell: cell[1] + strings.get(int(cell[2]), "").strip(), "".join(parts.values()))
-    markup = _INDENT.sub("", markup)
-    text = html.unescape(_TAG.sub("", _GAP.sub("\t", _LINE_END.sub("\n", _with_dates(markup, *about)))))
+    strings = dict(enumerate(_TAG.sub("", item) for item in parts.get(_SHARED_STRINGS, "").split("</si>")))
+    about = parts.get(_STYLES, ""), parts.get(_WORKBOOK, "")
+    return [
+        _with_dates(_SHARED_CELL.sub(lambda cell: cell[1] + strings.get(int(cell[2]), "").strip(), markup), *about)
+        for name, markup in parts.items()
+        if _TEXT_PART.fullmatch(name)
+    ]
+
+
+def without_tags(markup: str) -> str:
+    return html.unescape(_TAG.sub("", markup))
+
+
+def office_text(entry: ChangedFile) -> str | None:
+    """None for another kind of archive, a damaged or huge one, and a document whose content is not text."""
+    if not (parts := document_markup(entry)):
+        return None
+    text = without_tags(_GAP.sub("\t", _LINE_END.sub("\n", _INDENT.sub("", "".join(text_parts(parts))))))
+    is_only_cells = _WORKBOOK in parts and not any(map(_NOT_CELLS.search, parts))
     return text if text.strip() or is_only_cells else None

@@ -1,29 +1,33 @@
 """Whose each file is: what the scratch permission covers, and what to remember of a change for the next."""
 
+import os
 from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
+from yologate.policy.changes.archive_members import is_archive, readable_members
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.content_origins import ContentOrigins
+from yologate.policy.changes.effect_list import EffectList
 from yologate.policy.changes.hints import ChangeHints
+from yologate.policy.changes.office_text import document_markup
 from yologate.policy.changes.regenerable import Regenerable
 from yologate.workspace.file_owners import USERS
 from yologate.workspace.generated_names import DATA_FILE
 from yologate.workspace.git.discovery import is_internal
 from yologate.workspace.git.ignores import Ignores
-from yologate.workspace.workspace import Workspace
 
 
 class Ownership:
     def __init__(
         self,
-        workspace: Workspace,
+        effects: EffectList,
         ignores: Ignores,
         regenerable: Regenerable,
         origins: ContentOrigins,
         hints: ChangeHints,
     ) -> None:
-        self._workspace, self._ignores, self._hints = workspace, ignores, hints
+        self._workspace, self._ignores, self._hints = effects.workspace, ignores, hints
+        self._before = effects.changes.before
         self._regenerable, self._origins = regenerable, origins
 
     def is_scratch(self, old: ChangedFile) -> bool:
@@ -34,7 +38,16 @@ class Ownership:
             (self._regenerable.is_cache(old) or self._origins.is_made(old))
             and self._workspace.contains(Path(old.path))
             and not self._ignores.is_tracked(old.path, old.path)
+            and not self._may_be_last_copy(old)
         )
+
+    def _may_be_last_copy(self, old: ChangedFile) -> bool:
+        """An archive that the assistant made may hold files of the user's that are gone by now."""
+        if not is_archive(old) or document_markup(old):
+            return False
+        members, starts = readable_members(old), (os.path.dirname(old.path), self._workspace.root)
+        names = (name or os.path.splitext(old.name)[0] for name in members or ())
+        return members is None or not all(any(self._before.exists(Path(it, name)) for it in starts) for name in names)
 
     def stamps(
         self, changed: ChangedFiles, moves: Mapping[ChangedFile, ChangedFile], output: Container[str], by_git: bool

@@ -1,6 +1,7 @@
 """Recognises caches, installed dependencies and build output, which can be made again."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -31,10 +32,9 @@ def _names(text: str) -> frozenset[str]:
 ENVIRONMENT_PARTS = _names(
     "bin etc include lib lib64 share Include Lib Scripts pyvenv.cfg CACHEDIR.TAG .gitignore .lock"
 )
-LOCK_FILES = _names(
-    "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb deno.lock uv.lock poetry.lock "
-    "pdm.lock Pipfile.lock pylock.toml pixi.lock Cargo.lock go.sum go.work.sum Gemfile.lock composer.lock mix.lock "
-    "pubspec.lock Podfile.lock Package.resolved packages.lock.json gradle.lockfile flake.lock .terraform.lock.hcl"
+LOCK_FILE = re.compile(
+    r".+[.-]lock(\.(json|ya?ml|hcl))?|.+\.(lockb|lockfile)|pylock\..*toml|go(\.work)?\.sum|Package\.resolved"
+    r"|npm-shrinkwrap\.json|gems\.locked"
 )
 # A build tool leaves one of these in the folder that it builds in, whatever that is called.
 _BUILD_MARKERS = ("CACHEDIR.TAG", "CMakeCache.txt", "build.ninja")

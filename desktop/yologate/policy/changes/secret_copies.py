@@ -7,6 +7,7 @@ from pathlib import Path
 
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles, entry_at
 from yologate.policy.changes.effect_list import EffectList
+from yologate.policy.changes.git.committed_versions import CommittedVersions
 from yologate.policy.changes.hints import ChangeHints
 from yologate.text.translation import tr
 from yologate.workspace.encoded_secrets import contents, disguises
@@ -74,7 +75,11 @@ def _published(effects: EffectList, secret: ChangedFile, values: Iterable[bytes]
 
 
 def report_leaks(
-    effects: EffectList, changed: ChangedFiles, hints: ChangeHints, searched: Iterable[ChangedFile]
+    effects: EffectList,
+    changed: ChangedFiles,
+    hints: ChangeHints,
+    searched: Iterable[ChangedFile],
+    committed: CommittedVersions,
 ) -> None:
     """Every new file is checked for being a whole copy, and those in `searched` for holding a credential."""
     secrets = _secrets(effects, changed, hints) if changed.new else []
@@ -98,8 +103,10 @@ def report_leaks(
             effects.confidential.add(new.path)
             if arrived := held - _holds(changed.old.get(new.path), held):
                 leaks[new] = owners[min(arrived)]
+    checked_out = committed.among(new.path for new in leaks)
     for new, secret in leaks.items():
         if not is_secret(Path(new.path)) and changed.alters(new.path):
             effects.confidential.add(new.path)
-            reason = tr("It would hold the credentials of {secret}.", secret=effects.show(secret.path))
-            effects.add("secret", new.path, reason)
+            if new.path not in checked_out:
+                reason = tr("It would hold the credentials of {secret}.", secret=effects.show(secret.path))
+                effects.add("secret", new.path, reason)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from yologate.policy.changes.changed_files import ChangedFiles
 from yologate.policy.changes.effect_list import EffectList
+from yologate.policy.changes.git.committed_versions import CommittedVersions
 from yologate.text.translation import tr
 from yologate.workspace.changes import Chmod
 from yologate.workspace.sensitive_paths import path_rule
@@ -31,10 +32,11 @@ def report_locations(effects: EffectList) -> None:
             effects.add("edit", str(change.path), tr("Its permissions change."), folder=True)
 
 
-def report_contents(effects: EffectList, changed: ChangedFiles) -> None:
+def report_contents(effects: EffectList, changed: ChangedFiles, committed: CommittedVersions) -> None:
     rule = path_rule("runs_later")
     named = set(map(str, effects.changes.tops()))
     excepted: dict[str, bool] = {}
+    run_later = []
     for path in sorted(changed.old.keys() | changed.new.keys()):
         folder, _, name = path.rpartition(os.sep)
         new = changed.new.get(path)
@@ -48,8 +50,10 @@ def report_contents(effects: EffectList, changed: ChangedFiles) -> None:
             continue
         reached = [path, *(_behind_link(effects, path) if new and new.is_link else ())]
         if any(rule.matches(place.replace(os.sep, "/")) for place in reached) and changed.alters(path):
-            diff = effects.diff(changed.old.get(path), new) if new else ""
-            effects.add("system", path, tr(rule.reason), diff=diff)
+            run_later.append(path)
+    for path in sorted(set(run_later) - committed.among(run_later)):
+        diff = effects.diff(changed.old.get(path), new) if (new := changed.new.get(path)) else ""
+        effects.add("system", path, tr(rule.reason), diff=diff)
 
 
 def _behind_link(effects: EffectList, link: str) -> list[str]:

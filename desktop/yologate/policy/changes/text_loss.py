@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import operator
 import re
 import unicodedata
 from collections import Counter
@@ -29,11 +30,11 @@ def squeeze(text: str) -> str:
 
 def line_counts(text: str) -> Counter[str]:
     """Each line without its whitespace, and how often it occurs."""
-    return Counter(filter(None, map(squeeze, text.splitlines())))
+    return Counter(filter(None, map("".join, map(str.split, text.splitlines()))))
 
 
 def weight(counts: Counter[str]) -> int:
-    return sum(len(item) * count for item, count in counts.items())
+    return sum(map(operator.mul, map(len, counts), counts.values()))
 
 
 def lines_lost(old: Counter[str], new: Counter[str]) -> float:
@@ -60,7 +61,7 @@ def text_lost(old: str, new: str) -> float:
         return 0.0
     old_lines, new_lines = line_counts(old), line_counts(new)
     old_rest, new_rest = _without(old, new_lines.copy()), _without(new, old_lines.copy())
-    old_words, new_words = _words(old_rest), _words(new_rest)
+    old_words, new_words = words_of(old_rest), words_of(new_rest)
     if 4 * _length(old_words) < len(squeeze(old_rest)):
         # Mostly symbols, as in a drawing or a row of emoji: then they are the content.
         old_words, new_words = list(squeeze(old_rest)), list(squeeze(new_rest))
@@ -81,8 +82,11 @@ def _without(text: str, lines: Counter[str]) -> str:
     return "\n".join(rest)
 
 
-def _words(text: str) -> list[str]:
-    return [part for word in _WORD.findall(text) for part in (word if len(word) > LONGEST_WORD else (word,))]
+def words_of(text: str) -> list[str]:
+    words: list[str] = _WORD.findall(text)
+    if max(map(len, words), default=0) <= LONGEST_WORD:
+        return words
+    return [part for word in words for part in (word if len(word) > LONGEST_WORD else (word,))]
 
 
 def _length(words: Iterable[str]) -> int:
@@ -108,7 +112,7 @@ def _kept_in_place(old: str, new: str) -> int:
     old_lines, new_lines = old.split("\n"), new.split("\n")
     if len(old_lines) != len(new_lines):
         return 0
-    pairs = ((_words(one), _words(other)) for one, other in zip(old_lines, new_lines, strict=True))
+    pairs = ((words_of(one), words_of(other)) for one, other in zip(old_lines, new_lines, strict=True))
     shared = (set(one) & set(other) for one, other in pairs if max(len(one), len(other)) <= LONGEST_LINE)
     # A lone letter or digit is in most lines by chance.
     return sum(len(word) for words in shared for word in words if len(word) > 1 or not word.isascii())
@@ -118,8 +122,8 @@ def _kept_retouched(old: str, new: str) -> int:
     """In a short file, lines that start as before and differ by a few characters, whatever is added around them."""
     old_lines, new_lines, kept = old.split("\n"), new.split("\n")[:MAX_COMPARED_LINES], 0
     for line in old_lines if len(old_lines) <= FEW_LINES else ():
-        words = _words(line)
-        alike = (other for other in new_lines if _words(other)[:1] == words[:1] and is_small_edit(line, other))
+        words = words_of(line)
+        alike = (other for other in new_lines if words_of(other)[:1] == words[:1] and is_small_edit(line, other))
         if len(squeeze(line)) > 2 * FEW_CHARACTERS and (other := next(alike, None)):
             new_lines.remove(other)
             kept += _length(words)

@@ -26,6 +26,9 @@ MAX_BRANCHES = 20
 MAX_SYMBOLIC_REFS = 5
 
 _PACK_INDEX_MARK = b"\xfftOc\0\0\0\2"
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n"
+# A line of `--raw -z`. The last mode and the last id are the commit's own.
+_RAW_CHANGE = re.compile(r":(?:(\d{6}) )+(?:([0-9a-f]{40,64}) )+[A-Z]+\0([^\0]*)\0")
 
 
 class Repository:
@@ -75,17 +78,25 @@ class Repository:
         return "sha256" if named == "sha256" else "sha1"
 
     def blob_ids(self, size: int, blocks: Iterable[bytes]) -> set[str]:
-        """What git may call this content: it can store line ends converted."""
+        """What git may call this content: it can store line ends converted, or a pointer to a file that LFS keeps."""
         digest = hashlib.new(self.algorithm, b"blob %d\0" % size, usedforsecurity=False)
-        is_crlf_text = False
+        large_file, forms = hashlib.sha256() if self._uses_lfs else None, []
         for block in blocks:
             digest.update(block)
-            is_crlf_text = len(block) == size and b"\r\n" in block and b"\0" not in block
-        if not is_crlf_text:
-            return {digest.hexdigest()}
-        data = block.replace(b"\r\n", b"\n")
-        converted = hashlib.new(self.algorithm, b"blob %d\0" % len(data) + data, usedforsecurity=False)
-        return {digest.hexdigest(), converted.hexdigest()}
+            if large_file:
+                large_file.update(block)
+            if len(block) == size and b"\r\n" in block and b"\0" not in block:
+                forms.append(block.replace(b"\r\n", b"\n"))
+        if large_file and self.view.is_file(
+            self.common.joinpath("lfs", "objects", (id := large_file.hexdigest())[:2], id[2:4], id)
+        ):
+            forms.append(_LFS_POINTER % (id.encode(), size))
+        others = (hashlib.new(self.algorithm, b"blob %d\0" % len(it) + it, usedforsecurity=False) for it in forms)
+        return {it.hexdigest() for it in (digest, *others)}
+
+    @cached_property
+    def _uses_lfs(self) -> bool:
+        return self.view.is_folder(self.common / "lfs" / "objects")
 
     @cached_property
     def _uses_reftable(self) -> bool:
@@ -214,6 +225,19 @@ class Repository:
 
     def changed_paths(self, base: str, commit: str) -> set[str]:
         return set(os.fsdecode(self.git("diff-tree", "-r", "-z", "--name-only", base, commit)).split("\0")[:-1])
+
+    def commits_between(self, tips: Iterable[str], but: Iterable[str]) -> tuple[list[str], list[str]]:
+        """The commits that only `tips` reach, and their nearest ancestors among the others."""
+        lines = [*tips, *(f"^{commit}" for commit in but)]
+        listed = self.git("rev-list", "--ignore-missing", "--boundary", "--stdin", lines=lines).decode().split()
+        return [it for it in listed if it[0] != "-"], [it[1:] for it in listed if it[0] == "-"]
+
+    def versions(self, revisions: Iterable[str], paths: Collection[str]) -> set[tuple[str, str, str]]:
+        """Each path, mode and object that these commits brought in, at least for these paths."""
+        named = paths if len(paths) <= MAX_NAMED_PATHS else {path.partition("/")[0] for path in paths}
+        options = "--format=", "--raw", "-z", "-c", "--root", "--no-abbrev", "--no-renames", "--full-history"
+        listed = self.git("log", *options, "--ignore-missing", "--stdin", "--", *named, lines=revisions)
+        return {(path, mode, id) for mode, id, path in _RAW_CHANGE.findall(os.fsdecode(listed))}
 
     def may_hold(self, blob: str) -> bool:
         """False only for an object that is certainly not here. Every edit asks this, so it starts no git."""

@@ -131,8 +131,9 @@ class GitReview:
             for name in lost_from_index(history, top, left, entered):
                 reason = tr("Changes that were staged and never committed are discarded.")
                 self._effects.add("overwrite", os.path.join(top, name), reason)
-            for name in sorted(filter(is_secret, entered.keys() - left.keys())):
-                if self._before.is_file(Path(top, name)):
+            secrets = sorted(filter(is_secret, entered.keys() - left.keys()))
+            for name in secrets:
+                if self._before.is_file(Path(top, name)) and old.tree(old.head, secrets).get(name) != entered[name]:
                     reason = tr("Its credentials would be copied into git.")
                     self._effects.add("secret", os.path.join(top, name), reason)
 

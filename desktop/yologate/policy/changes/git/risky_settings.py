@@ -6,6 +6,7 @@ from pathlib import Path
 
 from yologate.policy.changes.changed_files import ChangedFile, ChangedFiles
 from yologate.policy.changes.effect_list import EffectList
+from yologate.policy.changes.git.committed_versions import CommittedVersions
 from yologate.text.translation import tr
 from yologate.workspace.git.config import parse_config
 from yologate.workspace.git.discovery import find_repository
@@ -42,7 +43,7 @@ _DRIVER = re.compile(rb"(?m)(?<=[ \t])(filter|diff|merge)=(\S+)")
 _NAMES = frozenset({"config", "config.worktree", ".gitattributes", "attributes", ".git", "commondir"})
 
 
-def report_settings(effects: EffectList, changed: ChangedFiles) -> None:
+def report_settings(effects: EffectList, changed: ChangedFiles, committed: CommittedVersions) -> None:
     for path, new in changed.new.items():
         if path.rpartition(os.sep)[2].lower() not in _NAMES or not changed.alters(path):
             continue
@@ -55,7 +56,7 @@ def report_settings(effects: EffectList, changed: ChangedFiles) -> None:
             found = _new_gitdir_target(effects, new)
         else:
             continue
-        if found:
+        if found and not committed.among([path]):
             reason = tr("It makes git run a program or push somewhere else: {names}.", names=", ".join(sorted(found)))
             effects.add("system", path, reason)
 

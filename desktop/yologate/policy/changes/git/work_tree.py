@@ -33,7 +33,7 @@ class WorkTreeLoss:
         self._files = {relative_name(path, top): (changed.old[path], changed.new.get(path)) for path in paths}
         names = set(self._files)
         self._tree = cache(lambda commit: history.new.tree(commit, names))
-        self._blob_ids = cache(lambda entry: history.old.blob_ids(entry.size, entry.blocks()))
+        self._blob_ids = cache(lambda entry: history.new.blob_ids(entry.size, entry.blocks()))
 
     def _is(self, entry: ChangedFile | None, blob: str | None) -> bool:
         return blob in self._blob_ids(entry) if entry else blob is None

@@ -34,7 +34,8 @@ def tar(call: ProgramCall) -> None:
                     call.disk.read_tree(call.disk.find(scope.folder, name), follow=options.has("-h --dereference"))
         call.disk.recode()
         if archive != "-":
-            call.disk.write(call.path(archive))
+            # Packing the same files again loses nothing, which only the run shows.
+            call.disk.write(call.path(archive), derived=True)
         return
     call.read(archive)
     if options.has("-x --extract") and not options.has("-O --to-stdout"):
