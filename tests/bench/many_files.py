@@ -40,11 +40,11 @@ def place(n, folder="src", name="file{}.py"):
 SHAPES = {
     "small-edits": lambda n: (place(n), code(n), place(n), code(n).replace("import sys", "import re")),
     "formatted": lambda n: (place(n), code(n), place(n), code(n).replace(", ", ",\n\t").replace("(", "(\n\t")),
-    "rewritten": lambda n: (place(n), code(n), place(n), code(-n - 1)),
+    "rewritten": lambda n: (place(n), code(n), place(n), code(f"other {n}")),
     "same-size": lambda n: (place(n), f"{n:064x}\n" * 2, place(n), f"{hash(str(n)) % 2**64:016x}" * 8 + "\n\n"),
     "renamed-edited": lambda n: (place(n), code(n), place(n * 7919 % 100_003, "lib", "m{}.py"), code(n) + "main()\n"),
     "namesakes-moved": lambda n: (f"src/{n}/index.js", code(n), f"lib/x{n * 7}/index.js", code(n).replace("os", "fs")),
-    "replaced-by-others": lambda n: (place(n), code(n), place(n, "lib", "m{}.py"), code(-n - 1)),
+    "replaced-by-others": lambda n: (place(n), code(n), place(n, "lib", "m{}.py"), code(f"other {n}")),
     "column-dropped": lambda n: (place(n, name="{}.csv"), table(n), place(n, name="{}.csv"), table(n, 3)),
 }
 

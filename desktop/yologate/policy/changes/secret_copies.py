@@ -1,5 +1,6 @@
 """Detects a secret file's content being copied to a path that is not a secret's."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from yologate.policy.changes.git.committed_versions import CommittedVersions
 from yologate.policy.changes.hints import ChangeHints
 from yologate.text.translation import tr
 from yologate.workspace.encoded_secrets import contents, disguises
+from yologate.workspace.git.discovery import is_internal
 from yologate.workspace.redaction import secret_values
 from yologate.workspace.secret_files import secret_files
 from yologate.workspace.sensitive_paths import is_secret
@@ -103,10 +105,10 @@ def report_leaks(
             effects.confidential.add(new.path)
             if arrived := held - _holds(changed.old.get(new.path), held):
                 leaks[new] = owners[min(arrived)]
-    checked_out = committed.among(new.path for new in leaks)
+    checked_out, is_committed = committed.among(new.path for new in leaks), functools.cache(committed.has_content)
     for new, secret in leaks.items():
         if not is_secret(Path(new.path)) and changed.alters(new.path):
             effects.confidential.add(new.path)
-            if new.path not in checked_out:
+            if new.path not in checked_out and not (is_internal(Path(new.path)) and is_committed(secret)):
                 reason = tr("It would hold the credentials of {secret}.", secret=effects.show(secret.path))
                 effects.add("secret", new.path, reason)

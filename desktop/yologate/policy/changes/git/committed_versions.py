@@ -33,6 +33,13 @@ class CommittedVersions:
                 with contextlib.suppress(GitError):
                     self._history.note_fetch(*self._sides(Path(path).parent), self._hints.command)
 
+    def has_content(self, file: ChangedFile) -> bool:
+        """Whether the file was just as committed, so that git holds all of it anyway."""
+        if not (found := self._old_trees.around(file.path)):
+            return False
+        old, name = Repository(self._before, found[1], self._git), relative_name(file.path, found[0])
+        return old.tree(old.head, [name]).get(name) in old.blob_ids(file.size, file.blocks())
+
     def among(self, paths: Iterable[str]) -> set[str]:
         """Those of these changed paths that git brought to such a version, or took away as such a commit has it."""
         by_tree: dict[tuple[str, Path], dict[str, str]] = {}
