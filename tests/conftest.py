@@ -127,7 +127,7 @@ def desktop(session_desktop, home, qtbot, monkeypatch):
 @pytest.fixture
 def quick(qapp, monkeypatch):
     """Buttons arm at once, for tests that are not about the wait."""
-    monkeypatch.setattr("yologate.frontends.qt.request_view.ARMING_MS", 0)
+    monkeypatch.setattr("yologate.frontends.qt.arming.ARMING_MS", 0)
     interval = qapp.doubleClickInterval()
     qapp.setDoubleClickInterval(1)
     yield

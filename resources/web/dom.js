@@ -64,7 +64,8 @@ export function copyButton(name, text) {
   return made;
 }
 
-export function statusIcon({ status, word }) {
+export function statusIcon({ status, word, parked }) {
+  if (parked) return icon("pause", "accent", word);
   const looks = {
     ok: ["tick", "safe"],
     failed: ["warning", "danger"],

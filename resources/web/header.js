@@ -27,10 +27,13 @@ export const viewButtons = {
 };
 const controls = el("div.controls", {}, el("div.places", {}, folder, others), modeSwitch);
 const names = el("div.names.grow", {}, title, modelButton);
-export const header = el("header", {}, sidebarButton, names, controls, Object.values(viewButtons));
+// For where the sidebar, which has the count, is out of sight.
+const parked = button("", () => emit("review"), "flat.to-review", "pause");
+export const header = el("header", {}, sidebarButton, names, controls, parked, Object.values(viewButtons));
 safe.title = tr("Ask before every change");
 yolo.title = tr("Stop asking about routine work");
 others.ariaLabel = tr("Other folders");
+parked.title = tr("Parked requests");
 spans.ariaHasPopup = others.ariaHasPopup = "menu";
 let minute = 0;
 
@@ -50,6 +53,7 @@ function drawTab(conversation) {
   let name = inYolo ? "yolo" : "safe";
   if (waiting) name = inYolo ? "waiting-yolo" : "waiting";
   else if (!state.isConnected || state.troubles.size) name = "wrong";
+  else if (state.parked) name = inYolo ? "parked-yolo" : "parked";
   const link = document.querySelector("link[rel=icon]");
   if (!link.href.endsWith(`/${name}.svg`)) link.href = `/page/${name}.svg`;
 }
@@ -59,6 +63,8 @@ function draw() {
   const isKnown = state.isConnected && conversation !== undefined;
   clearTimeout(minute);
   drawTab(conversation);
+  fill(parked.lastChild, `${state.parked}`);
+  Object.assign(parked, { hidden: !state.parked, ariaLabel: `${parked.title}: ${state.parked}` });
   for (const control of [folder, others, safe, yolo, spans]) control.disabled = !isKnown;
   safe.ariaPressed = isKnown && !conversation.yolo;
   yolo.ariaPressed = isKnown && conversation.yolo;

@@ -8,13 +8,14 @@ import { el, isComposing } from "./dom.js";
 import { header, sidebarButton, viewButtons } from "./header.js";
 import { log, timeline } from "./records.js";
 import { elsewhere } from "./requests.js";
-import { focusSearch, sidebar } from "./sidebar.js";
+import { review } from "./review.js";
+import { focusSearch, reviewButton, sidebar } from "./sidebar.js";
 import { state } from "./state.js";
 import { transcript } from "./transcript.js";
 import { language } from "./words.js";
 
 const narrow = matchMedia("(max-width: 719px)");
-const views = { transcript, timeline, log };
+const views = { transcript, timeline, log, review };
 const foot = el("div.foot", {}, elsewhere, background, composer);
 const main = el("main", {}, header, banners, Object.values(views), foot);
 const shade = el("div.shade", { onclick: () => showSidebar(false) });
@@ -31,7 +32,12 @@ function showSidebar(wanted) {
 
 function showView(wanted) {
   for (const [name, view] of Object.entries(views)) view.hidden = name !== wanted;
-  for (const [name, button] of Object.entries(viewButtons)) button.ariaPressed = name === wanted;
+  for (const [name, button] of Object.entries({ ...viewButtons, review: reviewButton })) {
+    button.ariaPressed = name === wanted;
+  }
+  // The review is about every conversation, not the open one.
+  header.hidden = composer.hidden = state.isReviewing = wanted === "review";
+  emit("state");
   views[wanted].refresh?.();
 }
 
@@ -60,13 +66,18 @@ narrow.onchange = () => showSidebar(!narrow.matches);
 
 on("sidebar", () => showSidebar(sidebar.hidden));
 on("view", (name) => (views[name].hidden ? showView(name) : showChat()));
+on("review", () => {
+  showView("review");
+  if (narrow.matches) showSidebar(false);
+  review.focus();
+});
 on("chosen said-here", showChat);
 on("opened", () => {
   // After a reconnection, the user stays where they were.
   if (shown !== state.open) showChat();
   shown = state.open;
 });
-on("ask", (request) => request.conversation === state.open && showView("transcript"));
+on("ask", (request) => request.conversation === state.open && review.hidden && showView("transcript"));
 on("configured", (settings) => {
   document.documentElement.dataset.theme = settings.theme;
   if (settings.language !== language) location.reload();

@@ -2,7 +2,7 @@
 
 import { button, el, icon, oneLine, saveAs } from "./dom.js";
 import { textBox } from "./lines.js";
-import { complain, say, send, transfer } from "./link.js";
+import { complain, emit, say, send, transfer } from "./link.js";
 import { nameOf } from "./state.js";
 import { baseName, tr } from "./words.js";
 
@@ -86,6 +86,11 @@ export function recap({ text, changed }) {
 export function verdict({ outcome, words, via, headline }) {
   const isNews = via !== "web" && ["approved", "denied"].includes(outcome);
   return isNews ? `${words} · ${headline}` : "";
+}
+
+export function parked({ words }) {
+  const review = button(tr("Review"), () => emit("review"));
+  return el("div.across.muted.parking", {}, icon("pause", "accent"), el("span.grow", {}, oneLine(words)), review);
 }
 
 export const answered = (event) => Object.assign(notice(verdict(event)), { hidden: !verdict(event) });

@@ -1,59 +1,36 @@
 // A pending request and the means to answer it. It never takes the focus.
 
+import { Arming, enable } from "./arming.js";
+import { callView } from "./call.js";
 import { badge, button, el, fill, isComposing, oneLine } from "./dom.js";
-import { linesBox } from "./lines.js";
 import { complain, send } from "./link.js";
 import { kept, state } from "./state.js";
 import { countdown, tr } from "./words.js";
 
-const ARMING_MS = 1000;
-// Until a double click meant for what was here before is over, Refuse waits too.
-const SETTLING_MS = 500;
-
-const cards = new Set();
-let lastPress = 0;
-addEventListener("pointerdown", () => (lastPress = performance.now()), true);
-
-export const disarmAll = () => cards.forEach((card) => card.disarm());
-for (const type of ["focus", "blur", "visibilitychange"]) addEventListener(type, disarmAll);
-
-function details({ groups }) {
-  return groups.map(({ name, is_routine, needs_heading, reason, loss, lines, pictures }) => [
-    needs_heading &&
-      el(
-        "div.kind",
-        {},
-        badge(name, is_routine ? "" : "danger"),
-        el("span.grow.small.muted", {}, reason),
-        loss && badge(loss),
-      ),
-    lines.length > 0 && linesBox(lines, name),
-    pictures.map((png) => el("img", { src: `data:image/png;base64,${png}`, alt: tr("What would be operated") })),
-  ]);
-}
-
 export class RequestCard {
   #ticks = [];
-  #armedAt = Infinity;
-  #isSettled = false;
-  #isInSight = false;
-  #wasInSight = false;
-  #timers = [];
   #undo = badge("");
-  #refuse = button("", () => this.#answer({ approve: false }), "refuse");
+  #answers = el("div.answers");
+  #arming = new Arming(this.#answers, () => this.#enable());
+  #refuse = button(tr("Refuse"), () => this.#answer({ approve: false }), "refuse");
+  #later = button(tr("Later"), () => this.#answer({ approve: false, later: true, reason: "" }), "later");
   #reason = el("input", { placeholder: tr("Reason, if you refuse"), "aria-label": tr("Reason for refusing") });
 
   constructor(request) {
     this.request = request;
     const { unticked = [], reason = "" } = kept.get(request.id) ?? {};
+    const { project, ...others } = request.offers;
     this.allow = this.#yesButton("", "", request.is_dangerous ? "allow.danger" : "allow.primary");
-    this.offers = Object.entries(request.offers).map(([offer, name]) => this.#yesButton(name, offer, "flat"));
+    const offers = Object.entries(others).map(([offer, name]) => this.#yesButton(name, offer, "flat"));
+    const standing = project ? [this.#yesButton(project, "project", "")] : [];
+    this.offers = [...offers, ...standing];
     this.#reason.value = reason;
     this.#reason.oninput = () => this.#keep();
-    const calls = request.calls.map((call) => this.#call(call, !unticked.includes(call.id)));
+    this.#later.title = tr("Park it for the review page. The task goes on without it.");
+    const calls = request.calls.map((call) => callView(call, this.#tick(call, !unticked.includes(call.id))));
     // The list scrolls, so its length is said.
     const count = calls.length > 1 && badge(tr("{count} calls in all", { count: calls.length }));
-    const answers = el("div.answers", {}, this.#reason, this.#refuse, this.allow);
+    const terms = request.project_terms.map((line) => el("p", {}, line));
     this.element = el(
       "section.card.request",
       { "aria-label": request.headline, tabindex: -1, onkeydown: (event) => this.#key(event) },
@@ -61,19 +38,14 @@ export class RequestCard {
       el("div.place.across", {}, el("div.grow.small.muted", {}, oneLine(request.place)), count),
       calls.length > 0 && el("div.calls", {}, calls),
       el("div.kind", {}, el("span.grow.small.muted", {}, request.why), this.#undo),
-      answers,
-      this.offers.length > 0 && el("div.offers", {}, this.offers),
+      fill(this.#answers, this.#reason, this.#refuse, request.can_park && this.#later, this.allow),
+      offers.length > 0 && el("div.offers", {}, offers),
+      project && el("div.standing", {}, terms, standing),
     );
-    this.sight = new IntersectionObserver((seen) => {
-      this.#isInSight = seen.at(-1).isIntersecting;
-      this.#wasInSight ||= this.#isInSight;
-      this.disarm();
-    });
-    this.sight.observe(answers);
     this.clock = setInterval(() => this.#count(), 1000);
     // The countdown is not read out each second.
     Object.assign(this.#refuse, { ariaLabel: tr("Refuse"), ariaLive: "off" });
-    cards.add(this);
+    Object.assign(this.#later, { ariaLabel: tr("Later"), ariaLive: "off" });
     this.#count();
     this.#ticksChanged();
   }
@@ -88,18 +60,16 @@ export class RequestCard {
 
   get wasSeen() {
     // The observer reports only with the next frame.
-    return this.#wasInSight || this.element.closest(".following")?.checkVisibility();
+    return this.#arming.wasInSight || this.element.closest(".following")?.checkVisibility();
   }
 
   remove() {
-    cards.delete(this);
-    this.sight.disconnect();
-    [this.clock, ...this.#timers].forEach(clearTimeout);
+    this.#arming.end();
+    clearInterval(this.clock);
     this.element.remove();
   }
 
-  #call(call, checked) {
-    let unfolded = call.is_unfolded;
+  #tick(call, checked) {
     const tick = el("input", { type: "checkbox", checked, "aria-label": call.headline || call.tool });
     tick.onchange = () => {
       send("untick", { id: this.request.id, calls: this.#unticked });
@@ -107,29 +77,11 @@ export class RequestCard {
       this.#ticksChanged();
     };
     this.#ticks.push(tick);
-    const inside = el("div.details");
-    const unfold = (wanted) => {
-      fill(inside, wanted && details(call));
-      fill(fold, wanted ? tr("Hide details") : tr("Show details")).ariaExpanded = unfolded = wanted;
-    };
-    const fold = button("", () => unfold(!unfolded), "flat.small");
-    // Folding moves the buttons, maybe to where the pointer is.
-    fold.addEventListener("click", disarmAll);
-    unfold(unfolded);
-    const name = el("label.grow", {}, tick, el("strong", {}, oneLine(call.label)));
-    const summary = call.needs_summary && linesBox(call.lines, oneLine(call.tool), "short");
-    return el("div.call", {}, el("div.across", {}, name, fold), summary, inside);
+    return tick;
   }
 
   #yesButton(text, also, kind) {
-    const press = (event) => {
-      // A press that began before it armed does not count. A click with no detail comes from the keyboard.
-      if ((event.detail ? lastPress : performance.now()) < this.#armedAt) return;
-      this.#answer({ approve: true, only: this.ticked, also });
-    };
-    const made = button(text, press, kind);
-    made.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
-    return made;
+    return this.#arming.yesButton(text, () => this.#answer({ approve: true, only: this.ticked, also }), kind);
   }
 
   #key(event) {
@@ -146,8 +98,11 @@ export class RequestCard {
     kept.set(this.request.id, { unticked: this.#unticked, reason: this.#reason.value });
   }
 
+  // The countdown is on the button that silence presses.
   #count() {
-    fill(this.#refuse, tr("Refuse ({time})", { time: countdown(this.request.expires) }));
+    const { parks, expires } = this.request;
+    if (parks === null) fill(this.#refuse, tr("Refuse ({time})", { time: countdown(expires) }));
+    else fill(this.#later, tr("Later ({time})", { time: countdown(parks) }));
   }
 
   #ticksChanged() {
@@ -158,40 +113,19 @@ export class RequestCard {
     const [first = "", other] = new Set(ticked.map((call) => call.undo).filter(Boolean));
     const [text, tone] = this.request.undo_badges[other ? "part" : first];
     Object.assign(fill(this.#undo, text), { className: `badge ${tone}`, hidden: !text });
-    this.disarm();
-  }
-
-  // Allow works once the buttons have been in sight, in a page that has the focus, for a whole second.
-  disarm() {
-    this.#timers.forEach(clearTimeout);
-    this.#armedAt = Infinity;
-    const later = (delay, act) =>
-      setTimeout(() => {
-        act();
-        this.#enable();
-      }, delay);
-    this.#timers = [later(SETTLING_MS, () => (this.#isSettled = true))];
-    if (this.#isInSight && document.hasFocus() && !document.hidden) {
-      this.#timers.push(later(ARMING_MS, () => (this.#armedAt = performance.now())));
-    }
-    this.#enable();
+    this.#arming.disarm();
   }
 
   #enable() {
     const hasCalls = !this.#ticks.length || this.#calledFor(true).length > 0;
-    const mayAllow = state.isConnected && this.#armedAt < Infinity && hasCalls;
-    for (const yes of [this.allow, ...this.offers]) {
-      // Left to the browser, the focus would be lost, and the keyboard's place with it.
-      if (!mayAllow && document.activeElement === yes) this.element.focus({ preventScroll: true });
-      yes.disabled = !mayAllow;
-    }
+    for (const yes of [this.allow, ...this.offers]) enable(yes, this.#arming.mayAllow && hasCalls, this.element);
     // A tick that the app never heard of would not hold.
     for (const tick of this.#ticks) tick.disabled = !state.isConnected;
-    this.#refuse.disabled = !state.isConnected || !this.#isSettled;
+    this.#refuse.disabled = this.#later.disabled = !this.#arming.mayRefuse;
   }
 
   async #answer(fields) {
-    this.disarm();
+    this.#arming.disarm();
     const reason = fields.approve ? "" : this.#reason.value.trim();
     const counted = await send("answer", { id: this.request.id, reason, ...fields });
     if (counted === false) complain(new Error(tr("That request had been answered already, or had expired.")));

@@ -1,10 +1,11 @@
 // Where requests are shown: the open conversation's below its messages, and the others' above the message box.
 
+import { disarmAll } from "./arming.js";
 import { badge, button, el, icon, oneLine } from "./dom.js";
 import { emit, on } from "./link.js";
 import { verdict } from "./messages.js";
-import { RequestCard, disarmAll } from "./request.js";
-import { addressOf, kept, requestsOf, state } from "./state.js";
+import { RequestCard } from "./request.js";
+import { kept, linkTo, requestsOf, state } from "./state.js";
 import { tr } from "./words.js";
 
 export const here = el("div.requests");
@@ -30,7 +31,7 @@ function bar(request, more) {
   };
   const title = tr("“{title}” is waiting for your answer.", { title: oneLine(request.title || request.conversation) });
   const words = [
-    el("a.elided", { href: addressOf(request.conversation) }, title),
+    el("a.elided", linkTo(request.conversation), title),
     el("strong.elided", {}, request.headline),
   ];
   const toggle = button(isUnfolded ? tr("Hide details") : tr("Review"), review);
@@ -40,8 +41,8 @@ function bar(request, more) {
 }
 
 function draw() {
-  const own = requestsOf(state.open);
-  const others = state.open ? [...state.pending.values()].filter((it) => it.conversation !== state.open) : [];
+  const own = state.isReviewing ? [] : requestsOf(state.open);
+  const others = state.open ? [...state.pending.values()].filter((it) => !own.includes(it)) : [];
   const opened = others.slice(0, 1).filter((request) => request.id === unfolded);
   const look = JSON.stringify([own, others, opened].map((list) => list.map((it) => it.id)).concat(state.isConnected));
   if (look === drawn) return;
@@ -63,6 +64,10 @@ function draw() {
 }
 
 on("state", draw);
+on("parked", (event) => {
+  kept.drop(event.id);
+  if (event.conversation !== state.open) emit("remark", event.words);
+});
 on("answered", (event) => {
   kept.drop(event.id);
   if (event.conversation !== state.open && verdict(event)) emit("remark", verdict(event));

@@ -1,9 +1,9 @@
 // The list of conversations, a page at a time, and the controls for all of them.
 
 import { offerActions, remove, rename } from "./actions.js";
-import { button, el, fill, icon, iconButton, isComposing, oneLine, whenNear } from "./dom.js";
+import { badge, button, el, fill, icon, iconButton, isComposing, oneLine, whenNear } from "./dom.js";
 import { emit, on, send } from "./link.js";
-import { addressOf, learn, requestsOf, startNew, state } from "./state.js";
+import { learn, linkTo, requestsOf, startNew, state } from "./state.js";
 import { titleOf, tr } from "./words.js";
 
 const PAGE = 100;
@@ -16,7 +16,11 @@ const scroller = el("div.list", {}, list, nothing, end);
 const allSafe = button(tr("All back to safe"), () => send("allsafe"), "row", "shield");
 const stopAll = button(tr("Stop all work"), () => send("stop"), "row", "stop");
 const start = button(tr("New conversation"), startNew, "row", "plus");
-export const sidebar = el("nav", { "aria-label": tr("Conversations") }, start, search, scroller, allSafe, stopAll);
+const parked = badge("", "accent");
+export const reviewButton = button(tr("Parked requests"), () => emit("review"), "row", "pause");
+reviewButton.append(parked);
+const below = [reviewButton, allSafe, stopAll];
+export const sidebar = el("nav", { "aria-label": tr("Conversations") }, start, search, scroller, below);
 export const focusSearch = () => search.select();
 
 const rows = new Map();
@@ -44,7 +48,7 @@ function drawRow(id) {
 }
 
 function addRow({ id, updated }, before = null) {
-  const link = el("a", { href: addressOf(id), onclick: () => id === state.open && emit("chosen") });
+  const link = el("a", linkTo(id));
   const more = iconButton(tr("More for this conversation"), "more", () => offerActions(more, id));
   rows.set(id, Object.assign(el("li", {}, link, more), { conversation: id, updated }));
   list.insertBefore(rows.get(id), before);
@@ -111,7 +115,8 @@ on("joined", () => load(0));
 on("changed", (event) => event.topic === "conversations" && load(0));
 on("listed", place);
 on("conversation", ({ id }) => drawRow(id));
-on("ask answered", (event) => drawRow(event.conversation));
+on("state", () => (fill(parked, `${state.parked}`).hidden = !state.parked));
+on("ask answered parked", (event) => drawRow(event.conversation));
 on("removed", (event) => dropRow(event.conversation));
 on("opened", () => {
   [marked, state.open].forEach(drawRow);

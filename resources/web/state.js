@@ -3,22 +3,31 @@
 import { ask, emit, on, send } from "./link.js";
 import { titleOf } from "./words.js";
 
+// Requests that are parked or answered close together are counted once.
+const RECOUNT_MS = 50;
+
 export const state = {
   conversations: new Map(),
   pending: new Map(),
+  parked: 0,
   troubles: new Map(),
   // The id of the open conversation.
   open: "",
+  // The review page is in the chat's place.
+  isReviewing: false,
   hasModel: true,
   isConnected: false,
 };
 
 export const current = () => state.conversations.get(state.open);
 export const requestsOf = (id) => [...state.pending.values()].filter((request) => request.conversation === id);
-export const addressOf = (id) => `#${encodeURIComponent(id)}`;
+const addressOf = (id) => `#${encodeURIComponent(id)}`;
+// A link's attributes. The open conversation's address is no news to the browser.
+export const linkTo = (id) => ({ href: addressOf(id), onclick: () => id === state.open && emit("chosen") });
 export const nameOf = (id) => (state.conversations.has(id) ? titleOf(state.conversations.get(id)) : id);
 
 let isDrawDue = false;
+let recount = 0;
 
 // Emits "state" once for a whole batch of events.
 function changed() {
@@ -68,7 +77,7 @@ function join(overview) {
   state.conversations.clear();
   state.pending = new Map(overview.pending.map((request) => [request.id, request]));
   state.troubles = new Map(Object.entries(overview.troubles));
-  Object.assign(state, { hasModel: overview.model, isConnected: true });
+  Object.assign(state, { hasModel: overview.model, parked: overview.parked, isConnected: true });
   overview.conversations.forEach(learn);
   emit("joined");
   changed();
@@ -96,16 +105,23 @@ on("listed", (event) => learn(event.info));
 on("mode", (it) => update(it.conversation, { yolo: it.yolo, yolo_until: it.until, yolo_for_task: it.for_task }));
 on("busy idle", (event) => update(event.conversation, { busy: event.type === "busy" }));
 on("ask", (request) => state.pending.set(request.id, request));
-on("answered", (event) => state.pending.delete(event.id));
+on("answered parked", (event) => state.pending.delete(event.id));
 on("trouble", ({ source, text }) => (text ? state.troubles.set(source, text) : state.troubles.delete(source)));
 on("removed", ({ conversation }) => {
   state.conversations.delete(conversation);
   if (conversation === state.open) openLatest();
 });
-on("configured", () =>
+on("configured recounting", () =>
   send("getoverview", { recent: 0 }, (overview) => {
-    state.hasModel = overview.model;
+    Object.assign(state, { hasModel: overview.model, parked: overview.parked });
     changed();
   }),
 );
-on("ask answered trouble removed disconnected", changed);
+on("changed", (event) => {
+  if (event.topic !== "parked") return;
+  recount ||= setTimeout(() => {
+    recount = 0;
+    emit("recounting");
+  }, RECOUNT_MS);
+});
+on("ask answered parked trouble removed disconnected", changed);

@@ -61,6 +61,7 @@ export class Step {
     let remark = result?.trimmed && badge(tr("Trimmed"));
     if (result) mark = statusIcon(result);
     if (undone) remark = badge(tr("Undone"));
+    else if (result?.parked) remark = badge(result.word, "accent");
     else if (result && result.status !== "ok")
       remark = badge(result.word, result.status === "denied" ? "yolo" : "danger");
     const summary = el("code.grow.elided.muted", {}, oneLine(this.summary.slice(0, SHOWN_SUMMARY)));
@@ -70,7 +71,7 @@ export class Step {
     this.#undo.hidden = undone === undefined;
     this.#undo.ariaLabel = undone ? tr("Redo") : tr("Undo");
     fill(this.#undo, icon(undone ? "redo" : "undo"), el("span", {}, this.#undo.ariaLabel));
-    this.element.dataset.status = result?.status ?? "running";
+    this.element.dataset.status = result?.parked ? "parked" : (result?.status ?? "running");
   }
 
   #parts() {

@@ -16,7 +16,7 @@ import { tr } from "./words.js";
 // Past this many rows, those far above are let go, to be asked for again if the user scrolls there.
 const MOST_ROWS = 600;
 const NEAR_BOTTOM = 40;
-const KEPT = "said reasoning reply planned recap notice error result answered";
+const KEPT = "said reasoning reply planned recap notice error result answered parked";
 const LIVE = "busy thinking delta waiting usage started output idle";
 
 const top = el("div.edge");
@@ -81,6 +81,7 @@ function rowFor(event) {
   if (event.type === "reply") return event.source === "model" ? new Reply().finish(event) : rows.signedReply(event);
   if (event.type === "result") return newStep(event).element;
   if (event.type === "answered") return rows.answered(event);
+  if (event.type === "parked") return rows.parked(event);
   if (event.type === "reasoning") return new Reasoning().finish(event.text);
   if (event.type === "planned") return planRow(event);
   if (event.type === "recap") return rows.recap(event);

@@ -134,6 +134,32 @@ def first_task(user, model):
     desktop.press("Escape")
 
 
+def walking_away(user, model):
+    """Two tasks in yolo, whose questions nobody answers."""
+    desktop, folder = user.desktop, HOME / "Yologate"
+    write_files(folder, {"drafts/invitation-old.txt": "Come on Friday.\n", "guests.csv": "name\nDana\nMin\nPat\n"})
+    invitation = ("write_file", {"path": "invitation.md", "content": "# Party\n\nCome on Saturday.\n"})
+    menu = ("write_file", {"path": "menu.md", "content": "# Menu\n\nSoup and cake.\n"})
+    order = ("submit_form", {"url": "http://127.0.0.1:8099/order", "fields": {"cake": "lemon", "slices": "40"}})
+    tasks = {
+        "Write the invitation and clear out the drafts": (invitation, ("delete", {"path": "drafts"})),
+        "Plan the menu and order the cake": (menu, order),
+    }
+    for task, steps in tasks.items():
+        model.script(*map(calls, steps), says("One step waits for you."))
+        desktop.press("ctrl+n")
+        user.say("/yolo")
+        user.say(task)
+        desktop.until(lambda: not desktop.windows(DIALOG), "the question to be parked")
+    desktop.run("dunstctl", "close-all")
+    desktop.click(desktop.tray_icon())
+    desktop.run("xdotool", "windowsize", "--sync", str(user.window.id), str(user.window.width), str(REVIEW_HEIGHT))
+    time.sleep(DRAWING_SECONDS)
+    desktop.click(window := User(desktop).window, *TICK_ALL)
+    user.save("review", window)
+    desktop.run("xdotool", "windowsize", "--sync", str(user.window.id), str(user.window.width), str(user.window.height))
+
+
 def chat_settings(user):
     user.desktop.press("ctrl+comma")
     for place in (CHATS_TAB, TELEGRAM_SET_UP):
@@ -165,6 +191,7 @@ def follow_the_manual():
             first_task(user := User(desktop), model)
             chat_settings(user)
             guarded_agent(user)
+            walking_away(user, model)
 
 
 def main():

@@ -42,7 +42,7 @@ class Window:
         self.finish()
 
     def stop_clock(self, monkeypatch):
-        monkeypatch.setattr("yologate.frontends.qt.request_view.ARMING_MS", 10**9)
+        monkeypatch.setattr("yologate.frontends.qt.arming.ARMING_MS", 10**9)
 
     def blunder(self, ask):
         from PySide6.QtCore import Qt
@@ -92,6 +92,24 @@ class Window:
     def see_closed(self, ask, outcome):
         self.user.until(lambda: not self._requests())
         self.see(outcome)
+
+    def later(self, ask):
+        self.user.click(self._view(ask).later)
+
+    def see_review(self, heading):
+        from yologate.frontends.qt.window.review_page import ReviewPage
+
+        self.user.click("Parked requests")
+        self._review = self.user.window.findChild(ReviewPage)
+        self.user.sees(heading, self._review)
+        self.user.rest()
+        return self.user.text(self._review)
+
+    def allow_parked(self, ask):
+        from PySide6.QtWidgets import QCheckBox
+
+        self.user.named(ask.headline, QCheckBox).click()
+        self.user.click(self._review.bar.allow)
 
 
 class Terminal:
@@ -187,6 +205,18 @@ class Web:
         self.page.see_no_request()
         self.see(outcome)
 
+    def later(self, ask):
+        self.page.press(self.page.button("Later"))
+
+    def see_review(self, heading):
+        self.page.open_review()
+        self.page.review.get_by_text(heading).wait_for()
+        return self.page.review.text_content()
+
+    def allow_parked(self, ask):
+        self.page.review.get_by_label(ask.headline).check()
+        self.page.press(self.page.review.locator(".allow"))
+
 
 class Channel:
     """Presses the buttons where there are any, and types where there are none."""
@@ -236,6 +266,21 @@ class Channel:
 
     def see_closed(self, ask, outcome):
         self.phone.sees_closed(self.posts[ask.id], outcome)
+
+    def later(self, ask):
+        if (post := self.posts[ask.id]).buttons:
+            self.server.click(post, "Later")
+        else:
+            self.say("later")
+
+    def see_review(self, heading):
+        self.say("/review")
+        self._review = self.phone.all_of(self.phone.review())
+        assert heading in self._review
+        return self._review
+
+    def allow_parked(self, ask):
+        self.say("yes " + re.search(rf"^(#\d+) {re.escape(ask.headline)}$", self._review, re.MULTILINE)[1])
 
 
 def _typed_yes(ask, without):

@@ -1,5 +1,6 @@
 """Every surface open at once, on one conversation."""
 
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,8 +9,10 @@ import pytest
 from tests.support.channels import SERVERS
 from tests.support.chat import prose, shell, write
 from tests.support.model_server import calls, says
+from tests.support.review import ask_to_delete
+from yologate.frontends.views.review_display import parked_count
 from yologate.protocol.commands import Answer
-from yologate.protocol.events import Answered, Ask, Idle
+from yologate.protocol.events import Answered, Ask, Idle, Result
 
 ICON_COLOURS = {"safe": "#1f9d55", "yolo": "#ffb224"}
 
@@ -43,6 +46,36 @@ def test_a_conversation_begun_in_a_chat_is_the_same_everywhere_and_the_first_ans
         chat.until(Idle)
         assert not stage.send(Answer(ask.id, False, via="test"))
     assert (chat.statuses, list(stage.root.iterdir())) == (["ok"] * 6, [])
+
+
+def test_what_is_parked_on_one_surface_is_in_every_review_after_a_restart_and_runs_once(stage, model):
+    def arrive():
+        stage.start()
+        return [stage.surface(name, "main") for name in ("window", "web", *SERVERS)], stage.chat("main")
+
+    (everywhere, chat), asks = arrive(), []
+    for first in everywhere:
+        asks.append(ask := ask_to_delete(chat, model, f"{first.via}.md"))
+        for surface in everywhere:
+            surface.see_request(ask)
+        first.later(ask)
+        for surface in everywhere:
+            surface.see_closed(ask, f"Parked · {first.where}")
+        chat.until(Idle)
+    stage.quit()
+
+    everywhere, chat = arrive()
+    for first in everywhere:
+        shown = first.see_review(parked_count(len(asks)))
+        assert re.findall(r"Delete (\w+)\.md", shown)[0] == first.via
+        assert len(list(stage.root.iterdir())) == len(asks)
+        first.allow_parked(ask := asks.pop(0))
+        assert (chat.until(Answered).via, chat.until(Result).status) == (first.via, "ok")
+        chat.until(Idle)
+        assert not stage.send(Answer(ask.id, True, via="test"))
+    assert (chat.statuses, list(stage.root.iterdir())) == (["ok"] * 5, [])
+    for surface in everywhere[:2]:
+        surface.see_review("Nothing is parked")
 
 
 @pytest.mark.parametrize("names", [("feishu", "telegram"), ("terminal", "dingtalk")])

@@ -55,6 +55,10 @@ class Phone:
     def request(self, group=None):
         return self.sees(is_request, group)
 
+    def review(self, group=None):
+        """The message that ends a page of the review."""
+        return self.sees("this whole page", group)
+
     def all_of(self, request):
         """The text of every message of a request in the direct chat."""
         return "\n".join(text for text in self.texts() if text.split()[:1] == request.text.split()[:1])

@@ -48,6 +48,7 @@ class WebPage:
         self.box = page.locator("textarea")
         self.messages = page.locator(".messages")
         self.request = page.locator(".request").first
+        self.review = page.locator(".review")
         page.goto(f"{address}#{quote(conversation)}")
         self.see_open(conversation)
 
@@ -113,6 +114,10 @@ class WebPage:
 
     def see_no_request(self):
         expect(self.page.locator(".request, .elsewhere .bar")).to_have_count(0)
+
+    def open_review(self):
+        self.page.locator("nav button", has_text="Parked requests").click()
+        expect(self.review.locator("h2")).not_to_be_empty()
 
     def tick(self, number, on):
         self.request.get_by_role("checkbox").nth(number).set_checked(on)

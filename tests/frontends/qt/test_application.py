@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QSystemTrayIcon
 
 from tests.support.backends import on_backend
 from tests.support.model_server import calls, held, says
+from tests.support.review import ask_to_delete
 from tests.support.servers import SERVER, write_server
 from yologate.config.settings_file import settings_file
 from yologate.frontends.qt.application import TrayApp
@@ -17,6 +18,7 @@ from yologate.frontends.qt.tray_status import RECENT
 from yologate.platform.hotkey.hotkey import Hotkey
 from yologate.protocol.commands import (
     Answer,
+    AnswerParked,
     GetOverview,
     GetSettings,
     Open,
@@ -186,6 +188,31 @@ def test_a_routine_request_notifies_only_while_its_chat_is_not_showing(start, co
     desktop.until(lambda: any("b.txt" in text for text in items(app.tray.menu)))
     assert len(desktop.notifications()) == 1
     assert not desktop.windows(DIALOG)
+
+
+def test_parking_closes_the_dialog_and_leaves_a_count_and_one_notification(start, chat, model, desktop, quick):
+    app = start()
+    desktop.run("dunstctl", "close-all")
+    asks = []
+    for name in ("a.txt", "b.txt"):
+        asks.append(ask_to_delete(chat, model, name))
+        desktop.until(lambda: app.dialog and app.dialog.view.later.isEnabled())
+        app.dialog.view.later.click()
+        desktop.notification(f"Parked: Delete {name}")
+        assert chat.settle() is None
+    desktop.until(lambda: "2 requests are parked" in app.tray.icon.toolTip())
+    assert (app.tray.state, desktop.windows(DIALOG)) == ("parked-yolo", [])
+    assert desktop.run("dunstctl", "count", "displayed").strip() == "1"
+    desktop.click(desktop.window("Dunst"))
+    desktop.until(lambda: app.window and app.window.page == "review" and app.window.isVisible())
+    app.window.present(chat.id)
+    chat.send(SetMode(chat.id, False))
+    desktop.until(lambda: app.tray.state == "parked" and app.window.page == "chat")
+    app.window.hide()
+    choose(app, desktop, "2 requests are parked")
+    assert (app.window.page, app.window.isVisible()) == ("review", True)
+    chat.send(AnswerParked([ask.id for ask in asks], False))
+    desktop.until(lambda: app.tray.state == "safe" and "2 requests are parked" not in items(app.tray.menu))
 
 
 def test_a_click_on_the_icon_opens_the_window_and_changes_no_mode(start, converse, do, desktop):

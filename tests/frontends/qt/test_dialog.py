@@ -30,7 +30,7 @@ def really_click(desktop, widget):
 
 def test_typing_and_clicking_as_it_opens_or_comes_back_allows_nothing(pop, desktop, qtbot, quick, monkeypatch):
     # The second lasts until the test ends it, however slow the machine.
-    monkeypatch.setattr("yologate.frontends.qt.request_view.ARMING_MS", FOR_EVER)
+    monkeypatch.setattr("yologate.frontends.qt.arming.ARMING_MS", FOR_EVER)
     editor = QLineEdit()
     editor.setWindowTitle("editor")
     qtbot.addWidget(editor)
@@ -63,7 +63,7 @@ def test_typing_and_clicking_as_it_opens_or_comes_back_allows_nothing(pop, deskt
 def test_a_click_in_the_first_second_allows_nothing_though_the_app_stalls_past_it(
     pop, desktop, qtbot, quick, monkeypatch
 ):
-    monkeypatch.setattr("yologate.frontends.qt.request_view.ARMING_MS", FOR_EVER)
+    monkeypatch.setattr("yologate.frontends.qt.arming.ARMING_MS", FOR_EVER)
     dialog, answers = pop(request(deletion()))
     qtbot.waitUntil(dialog.view.refuse.isEnabled)
     # No events are handled from here until both the click and the timer are waiting.

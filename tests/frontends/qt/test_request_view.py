@@ -10,7 +10,7 @@ from yologate.frontends.qt.theme import apply_theme, colours
 from yologate.frontends.qt.widgets.text_block import TextBlock
 from yologate.policy.effect_lines import diff_lines, text_lines
 from yologate.protocol.commands import Answer
-from yologate.protocol.effects import Effect
+from yologate.protocol.effects import SCRATCH, Effect
 
 
 @pytest.fixture
@@ -159,6 +159,31 @@ def test_offers(show, qtbot, quick, offer, text):
 
 def test_a_boundary_request_offers_nothing_whatever_it_is_told(show):
     assert not offers(show(request(deletion(), offers=["task", "yolo", "remember"])))
+
+
+def test_the_project_offer_arms_as_allow_does(show, qtbot, quick):
+    scratch = Effect("delete", "draft.txt", permission=SCRATCH)
+    view = show(request(call("a", "shell", "rm draft.txt", "Delete draft.txt", scratch), edit(), offers=["project"]))
+    (offer,) = [it for it in view.findChildren(QPushButton) if it.text().endswith("from now on")]
+    qtbot.waitUntil(offer.isEnabled)
+    view.calls[1].tick.click()
+    assert (offer.isEnabled(), offer.autoDefault()) == (False, False)
+    click(qtbot, offer)
+    assert view.answers == [Answer("r1", True, only=["a"], also="project", via="window")]
+
+
+@pytest.mark.parametrize(
+    ("can_park", "parks", "buttons"),
+    [
+        (False, None, ["Refuse (24 h)"]),
+        (True, None, ["Refuse (24 h)", "Later"]),
+        (True, 7200, ["Refuse", "Later (2 h)"]),
+    ],
+)
+def test_the_countdown_is_on_what_silence_does(show, can_park, parks, buttons):
+    now = time.time()
+    view = show(request(deletion(), expires=now + 24 * 3600, can_park=can_park, parks=parks and now + parks))
+    assert [it.text() for it in (view.refuse, view.later) if it.isVisible()] == buttons
 
 
 def test_a_request_with_no_calls_can_be_allowed(show, qtbot, quick):

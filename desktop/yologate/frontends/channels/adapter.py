@@ -125,7 +125,7 @@ class Inbox(Protocol):
         """Answers with a short notice for the one who clicked, or with nothing."""
 
     def may_tick(self, click: Click) -> bool:
-        """Whether this person may change the ticks, which everybody in the chat shares. `button` is empty."""
+        """Whether this person may change the ticks, which everybody in the chat shares, to `ticked`."""
 
     def connected(self) -> None: ...
 
@@ -161,6 +161,9 @@ class ChannelAdapter(Protocol):
 
     async def send_card(self, chat: str, card: Card, key: str) -> tuple[str, float]:
         """Answers with the card's message id, and the time as `send_text` does."""
+
+    def restore_ticks(self, card: Card, ticked: frozenset[int]) -> None:
+        """For a card with boxes that was sent before a restart, and is still open."""
 
     async def close_card(self, chat: str, message: str, card: Card, outcome: str) -> None:
         """Replaces the buttons and boxes with the line `outcome`."""

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from yologate.conversation.consent_handler import is_qualified_yes
 from yologate.frontends.channels.adapter import ChatMessage, Click
 from yologate.frontends.channels.outbox import REQUEST_TAG
-from yologate.frontends.channels.questions import ChatQuestions, Question
+from yologate.frontends.channels.questions import ChatQuestions, ParkedList, Question
+from yologate.frontends.channels.review_answers import ReviewAnswers
 from yologate.policy.consent.reader import read_consent
-from yologate.protocol.commands import Answer, SetMode
+from yologate.protocol.commands import Answer, SetMode, Untick
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask
 from yologate.protocol.link import LocalLink
@@ -53,8 +54,8 @@ def _named(message: ChatMessage, cards: Mapping[str, int], waiting: Iterable[Que
 
 
 class AnswerMatcher:
-    def __init__(self, link: LocalLink, questions: ChatQuestions, via: str) -> None:
-        self._link, self._questions, self._via = link, questions, via
+    def __init__(self, link: LocalLink, questions: ChatQuestions, review: ReviewAnswers, via: str) -> None:
+        self._link, self._questions, self.review, self._via = link, questions, review, via
 
     async def read(self, message: ChatMessage) -> tuple[str, list[str]]:
         """Its words and its `Say.shown`. Fails where it is an answer that can go to no request."""
@@ -69,6 +70,8 @@ class AnswerMatcher:
             waiting = self._answerable(waiting, text, label)
         else:
             waiting = {id: question for id, question in waiting.items() if question.number == number}
+            if not waiting and self.review.is_parked(message.chat, number):
+                raise YologateError(tr("That is parked. Type just “yes #{number}” or “no #{number}”.", number=number))
             if not waiting:
                 raise YologateError(tr("Request #{number} is not waiting for an answer.", number=number))
         is_clear = number is not None or message.sent_at >= self._questions.unclear_until.get(message.chat, 0)
@@ -117,6 +120,8 @@ class AnswerMatcher:
             is_done = False
         elif isinstance(question.about, Ask):
             is_done = await self._answer(question, question.about, click)
+        elif isinstance(question.about, ParkedList):
+            is_done = await self.review.press(question, question.about, click)
         elif is_done := click.button == question.about.offer and time.time() < question.made + OFFER_SECONDS:
             await self._link.send(SetMode(question.about.conversation, click.button == "yolo", via=self._via))
         return "" if is_done else tr("This is not waiting for an answer any more.")
@@ -124,6 +129,11 @@ class AnswerMatcher:
     async def _answer(self, question: Question, ask: Ask, click: Click) -> bool:
         if click.button == "refuse":
             return await self._link.send(Answer(ask.id, False, via=self._via))
+        if click.button == "later" and ask.can_park:
+            if question.were_ticks_changed:
+                unticked = [call.id for index, call in enumerate(ask.calls) if index not in click.ticked]
+                await self._link.send(Untick(ask.id, unticked))
+            return await self._link.send(Answer(ask.id, False, via=self._via, later=True))
         also = next((offer for offer in ask.offers if offer == click.button), None)
         if also is None and click.button != "allow":
             return False

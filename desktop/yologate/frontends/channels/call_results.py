@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from yologate.approval.result_log import clip
 from yologate.frontends.channels.outbox import Outbox
-from yologate.policy.wording import status_word
+from yologate.frontends.views.review_display import result_word
 from yologate.protocol.events import Ask, Result
 from yologate.text.formatting import one_line, paragraphs, visible
 from yologate.text.translation import tr
@@ -16,7 +16,7 @@ MAX_FAILURES = 5
 
 
 def _lines(result: Result, with_output: bool) -> str:
-    line = f"{status_word(result.status)} · {one_line(f'{result.tool}: {result.summary}', MAX_SUMMARY)}"
+    line = f"{result_word(result)} · {one_line(f'{result.tool}: {result.summary}', MAX_SUMMARY)}"
     if result.exit_code:
         line += " · " + tr("exit code {code}", code=result.exit_code)
     # A yes to reading a secret is no yes to posting it.
@@ -30,14 +30,17 @@ class CallResults:
 
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
-        # The chat that waits for each approved call, by conversation and call.
-        self._awaited: dict[str, dict[str, str]] = defaultdict(dict)
+        # The chat that waits for each approved call, by conversation and call: its id, or a replay's tool and summary.
+        self._awaited: dict[str, dict[str | tuple[str, str], str]] = defaultdict(dict)
         # The `!command` lines of each conversation whose output is due.
         self._typed: dict[str, list[str]] = defaultdict(list)
         self._waiting: dict[str, list[str]] = defaultdict(list)
 
     def expect(self, ask: Ask, chat: str) -> None:
         self._awaited[ask.conversation] |= {call.id: chat for call in ask.calls}
+
+    def expect_replay(self, ask: Ask, chat: str) -> None:
+        self._awaited[ask.conversation] |= {(call.tool, call.summary): chat for call in ask.calls}
 
     def expect_output(self, conversation: str, line: str) -> None:
         self._typed[conversation].append(line)
@@ -46,7 +49,7 @@ class CallResults:
         """`own_chat` is the chat that follows the result's conversation, if any."""
         awaited, typed = self._awaited.get(result.conversation, {}), self._typed.get(result.conversation, [])
         line = next((it for it in typed if result.tool == "shell" and it.endswith(result.summary)), None)
-        chat = awaited.pop(result.call, None)
+        chat = awaited.pop(result.call, None) or awaited.pop((result.tool, result.summary), None)
         if line and own_chat:
             typed.remove(line)
             self._waiting[own_chat].append(_lines(result, True))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from yologate.frontends.channels.accounts import open_adapter
 from yologate.frontends.channels.adapter import ChannelAdapter, ChannelError, ChatMessage, Click
 from yologate.frontends.channels.answer_matching import AnswerMatcher
+from yologate.frontends.channels.call_results import CallResults
 from yologate.frontends.channels.chats import Chats
 from yologate.frontends.channels.commands import TOPIC
 from yologate.frontends.channels.event_router import EventRouter
@@ -16,6 +17,8 @@ from yologate.frontends.channels.outbox import Outbox, QueuedText
 from yologate.frontends.channels.pairing import Pairing
 from yologate.frontends.channels.questions import ChatQuestions
 from yologate.frontends.channels.registry import CHANNELS
+from yologate.frontends.channels.review_answers import ReviewAnswers
+from yologate.frontends.channels.review_pages import ReviewPages
 from yologate.frontends.channels.settings import ChannelName, ChannelSettings
 from yologate.frontends.channels.store import ChannelStore, Owner
 from yologate.protocol.commands import SetMode
@@ -47,9 +50,12 @@ class PairedChannel:
         self.chats = Chats(link, store, name)
         self.outbox = Outbox(store, adapter, on_trouble, lambda chat, text: self.router.lost(chat, text))
         self._questions = ChatQuestions(store, adapter, self.outbox)
-        self.answers = AnswerMatcher(link, self._questions, name)
+        self.review = ReviewPages(link, store, adapter, owner.chat, self.chats, self.outbox, self._questions)
+        results = CallResults(self.outbox)
+        review_answers = ReviewAnswers(link, name, self.review.parked, self.outbox, results)
+        self.answers = AnswerMatcher(link, self._questions, review_answers, name)
         self.router: EventRouter = EventRouter(
-            link, name, store, owner.chat, self.chats, self.outbox, self._questions, adapter.now
+            link, name, store, owner.chat, self.chats, self.outbox, self._questions, self.review, results, adapter.now
         )
         self.inbox = MessageInbox(link, name, store, adapter, self.chats, self.outbox, self.answers, self.router)
         self._unwatch: Callable[[], None] = lambda: None
@@ -113,7 +119,7 @@ class Channel:
         """For settings that name the same account."""
         self.settings = settings
         if self.paired:
-            self.paired.router.every_request = settings.every_request
+            self.paired.review.every_request = settings.every_request
             self._link.call(SetAttending(self._name, settings.every_request and not self.has_given_up))
 
     async def close(self) -> None:
@@ -199,9 +205,11 @@ class Channel:
 
     def may_tick(self, click: Click) -> bool:
         paired = self._for(click.sender)
-        if question := paired and paired.answers.clicked(click):
-            question.were_ticks_changed = True
-        return bool(question)
+        if not paired or not (question := paired.answers.clicked(click)):
+            return False
+        question.ticked = click.ticked
+        paired.review.parked.save(question)
+        return True
 
 
 async def _hint(adapter: ChannelAdapter, chat: str, text: str) -> None:

@@ -10,6 +10,7 @@ from yologate.frontends.channels.chats import Chats
 from yologate.frontends.channels.outbox import Outbox, QueuedFile, QueuedText
 from yologate.frontends.channels.progress import TurnProgress
 from yologate.frontends.channels.questions import ChatQuestions, Question
+from yologate.frontends.channels.review_pages import ReviewPages
 from yologate.frontends.channels.store import ChannelStore, StoredChat
 from yologate.frontends.views.turn_text import PLAN_TOOL, with_retry_hint
 from yologate.policy.consent.reader import read_consent
@@ -39,14 +40,15 @@ class EventRouter:
         chats: Chats,
         outbox: Outbox,
         questions: ChatQuestions,
+        review: ReviewPages,
+        results: CallResults,
         now: Callable[[], float],
     ) -> None:
         """`direct` is the owner's own chat, and `now` the platform's clock."""
         self._link, self._name, self._store, self._direct = link, name, store, direct
         self._chats, self._outbox, self._questions, self._now = chats, outbox, questions, now
-        self._results = CallResults(outbox)
+        self._review, self._results = review, results
         self._turns: dict[str, TurnProgress] = {}
-        self.every_request = True
         # The conversation whose chat message the runtime is taking in just now.
         self.hearing = ""
         # When each conversation was last put in safe mode from elsewhere; under "", when all were, or we started.
@@ -66,6 +68,7 @@ class EventRouter:
                     self._results.flush(chat.id, tr("Yologate ended before it had finished. Type /retry to go on."))
                 self._follow(chat, events.Idle())
         self._is_live = True
+        self._review.catch_up()
         for ask in self._link.call(ListPendingRequests()):
             self.hear(ask)
 
@@ -99,6 +102,8 @@ class EventRouter:
                 self._ask(event, follower)
             case Answered():
                 self._answered(event)
+            case events.Parked():
+                self._review.park(event, self._leaving(event))
             case events.Result():
                 self._results.take(event, follower.id if follower else None)
             case events.Idle() | events.Removed():
@@ -223,15 +228,21 @@ class EventRouter:
         if follower:
             self._results.flush(follower.id)
             self._questions.put(Question(follower.id, ask, follower.is_group))
-        if self.every_request and (follower is None or follower.is_group):
+        if self._review.every_request and (follower is None or follower.is_group):
             self._questions.put(Question(self._direct, ask, is_foreign=True))
 
-    def _answered(self, event: Answered) -> None:
+    def _leaving(self, event: Answered | events.Parked) -> list[Question]:
+        """The questions that it ends. A yes that is being typed may still be meant for one of them."""
         asked = [it for it in self._questions.open.values() if isinstance(it.about, Ask) and it.about.id == event.id]
         for question in asked:
-            self._questions.close(question, answer_words(event))
             if question.is_begun and event.via != self._name:
                 self._questions.unclear_until[question.chat] = self._now() + NOTICING_SECONDS
+        return asked
+
+    def _answered(self, event: Answered) -> None:
+        self._review.parked.drop({event.id}, answer_words(event))
+        for question in (asked := self._leaving(event)):
+            self._questions.close(question, answer_words(event))
         # The conversation's own chat comes first. Another hears the results only of what it allowed.
         for question in asked[:1]:
             is_told = not question.is_foreign or event.via == self._name

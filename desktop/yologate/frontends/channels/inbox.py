@@ -80,6 +80,8 @@ class MessageInbox:
         if message.unreadable:
             self._outbox.add(chat.id, QueuedText(message.unreadable, is_remark=True))
         files = [path for attachment in message.attachments if (path := await self._save(chat, attachment))]
+        if await self._answers.review.hear(message, self._is_late(chat, message)):
+            return
         text, shown = await self._answers.read(message)
         text = "/help" if _START.fullmatch(text) else text
         say = Say(chat.conversation, text, self._name, files, message.quoted, shown, self._is_late(chat, message))

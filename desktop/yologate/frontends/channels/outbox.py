@@ -50,7 +50,15 @@ class QueuedClosure(Struct, frozen=True, tag="closing"):
     outcome: str
 
 
-Item = QueuedText | QueuedFile | QueuedQuestion | QueuedClosure
+class QueuedParkedNews(Struct, frozen=True, tag="parked"):
+    pass
+
+
+class QueuedReview(Struct, frozen=True, tag="review"):
+    page: int
+
+
+Item = QueuedText | QueuedFile | QueuedQuestion | QueuedClosure | QueuedParkedNews | QueuedReview
 
 
 def split(text: str, limit: int) -> Iterator[str]:

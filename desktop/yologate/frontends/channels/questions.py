@@ -4,15 +4,17 @@ import asyncio
 import contextlib
 import secrets
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
-from yologate.config.settings_file import load_settings
+from msgspec import Struct
+
 from yologate.frontends.channels import request_text
 from yologate.frontends.channels.adapter import Card, CardButton, ChannelAdapter, ChannelError
 from yologate.frontends.channels.outbox import Outbox, QueuedClosure, QueuedQuestion, QueuedText, split
-from yologate.frontends.channels.settings import ChatSettings
 from yologate.frontends.channels.store import ChannelStore, OpenCard, OutboxItem
-from yologate.frontends.views.request_display import RequestDisplay, display_request
+from yologate.frontends.views.request_display import display_request
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Reply
 from yologate.text.formatting import paragraphs
@@ -28,11 +30,22 @@ OVERTAKING_SECONDS = 1.5
 CLOCK_GRAIN = 1.0
 
 
+class ParkedList(Struct, frozen=True):
+    """Parked requests: one under its own number, those that a piece of news told of, or those of a review page."""
+
+    role: Literal["request", "news", "page"]
+    ids: tuple[str, ...]
+    # The page that its button shows, if it has that button.
+    page: int = 0
+    # The chat has heard that this one request is parked.
+    is_told: bool = False
+
+
 @dataclass(eq=False)
 class Question:
     chat: str
-    # A request, or a reply that offers a mode.
-    about: Ask | Reply
+    # A request, a reply that offers a mode, or requests that are parked.
+    about: Ask | Reply | ParkedList
     is_group: bool = False
     is_foreign: bool = False
     number: int = 0
@@ -44,16 +57,27 @@ class Question:
     is_begun: bool = False
     # Set once there is no more to send.
     sent: asyncio.Event = field(default_factory=asyncio.Event)
-    # The card's id, and whether it has tick boxes.
+    # Where it was sent as a card: that, and its id.
+    card: Card | None = None
     message: str = ""
-    has_boxes: bool = False
     # By the platform's clock, when the last of it was sent; 0 until then.
     shown_at: float = 0
     # A click bears no time, so after the hotkey none turns yolo on from a card that was there before.
     may_grant: bool = True
-    were_ticks_changed: bool = False
+    # None until the owner changes a tick.
+    ticked: frozenset[int] | None = None
     # The chat's own assistant has spoken since, and a bare yes may be meant for that.
     is_buried: bool = False
+    # Whoever answers a review page closes it, with what came of that.
+    is_being_answered: bool = False
+
+    @property
+    def has_boxes(self) -> bool:
+        return bool(self.card and self.card.boxes)
+
+    @property
+    def were_ticks_changed(self) -> bool:
+        return self.ticked is not None
 
     def was_shown_before(self, moment: float) -> bool:
         return 0 < self.shown_at <= moment - CLOCK_GRAIN
@@ -71,7 +95,8 @@ class ChatQuestions:
 
     def close_left_open(self) -> None:
         for card in self._store.cards().values():
-            self._outbox.add(card.chat, QueuedClosure(card.key, tr("Closed, since Yologate was restarted.")))
+            if card.key not in self.open:
+                self._outbox.add(card.chat, QueuedClosure(card.key, tr("Closed, since Yologate was restarted.")))
 
     def requests_in(self, chat: str) -> dict[str, Question]:
         """By the request's id."""
@@ -107,7 +132,7 @@ class ChatQuestions:
         try:
             if isinstance(question.about, Ask):
                 await self._show_request(question, question.about, queued.key)
-            else:
+            elif isinstance(question.about, Reply):
                 await self._show_offer(question, question.about, queued.key)
         except YologateError as error:
             text = tr(
@@ -123,43 +148,60 @@ class ChatQuestions:
     async def _show_offer(self, question: Question, reply: Reply, key: str) -> None:
         label = tr("Turn on yolo") if reply.offer == "yolo" else tr("Back to safe mode")
         card = Card(question.key, "Yologate", reply.text, (CardButton(reply.offer, label, "primary"),))
-        if not await self._send_card(question, card, key, reply.text):
-            await self._outbox.send_text(question.chat, reply.text, f"{key}-text")
+        await self.send_short(question, card, key, reply.text, reply.text)
+
+    async def send_short(self, question: Question, card: Card, key: str, as_text: str, once_closed: str) -> None:
+        if not await self._send_card(question, card, key, once_closed):
+            await self._outbox.send_text(question.chat, as_text, f"{key}-text")
 
     async def _show_request(self, question: Question, ask: Ask, key: str) -> None:
-        chat, limits = question.chat, self._adapter.limits
-        may_allow = ask.routine or not ask.calls or load_settings().of(ChatSettings).approve_in_chat
-        request = display_request(ask)
-        title = question.title = request_text.title(request, question.number)
-        is_alone = len(self.requests_in(chat)) < 2
-        footer = request_text.footer(request, question.number, may_allow, question.is_group, is_alone)
-        body = await self._send_attachments(question, request, key)
-        body = paragraphs(request_text.origin(ask) if question.is_foreign else "", body)
-        fits_card = len(title) + len(body) + len(footer) + CLOSING_LINE <= limits.card
+        request, may_allow = display_request(ask), request_text.may_allow(ask)
+        question.title = request_text.title(request, question.number)
+        is_alone = len(self.requests_in(question.chat)) < 2
+        footer = request_text.footer(ask, request, question.number, question.is_group, is_alone)
+        whole = await asyncio.to_thread(request_text.whole, request)
+        body = await self.send_attachments(question, [ask], key, whole, lambda: request_text.outline(request))
+        terms = "\n".join(request.project_terms) if may_allow else ""
+        body = paragraphs(request_text.origin(ask) if question.is_foreign else "", body, terms)
+        boxes = request_text.boxes(request) if may_allow and 1 < len(ask.calls) <= self._adapter.limits.boxes else ()
+        await self.send_in_full(question, key, body, footer, request_text.buttons(ask, request), boxes)
+
+    async def send_in_full(
+        self,
+        question: Question,
+        key: str,
+        body: str,
+        footer: str,
+        buttons: tuple[CardButton, ...],
+        boxes: tuple[str, ...],
+    ) -> None:
+        """Under its title, in as many messages as it takes."""
+        title, limit = question.title, self._adapter.limits.card
+        fits_card = len(title) + len(body) + len(footer) + CLOSING_LINE <= limit
         # What has to go as plain text: all of it, or all that is above the buttons.
         rest = paragraphs(title, body, footer)
-        if limits.card:
+        if limit:
             if not fits_card:
                 await self._send_parts(question, paragraphs(title, body), f"{key}-part")
                 rest = paragraphs(title, footer)
-            boxes = request_text.boxes(request) if may_allow and 1 < len(ask.calls) <= limits.boxes else ()
             body = body if fits_card else ""
-            card = Card(question.key, title, paragraphs(body, footer), request_text.buttons(request, may_allow), boxes)
+            card = Card(question.key, title, paragraphs(body, footer), buttons, boxes)
             if question.key not in self.open or await self._send_card(question, card, key, body):
                 return
         question.shown_at = await self._send_parts(question, rest, f"{key}-text")
 
-    async def _send_attachments(self, question: Question, request: RequestDisplay, key: str) -> str:
+    async def send_attachments(
+        self, question: Question, asks: Sequence[Ask], key: str, whole: str, outline: Callable[[], str]
+    ) -> str:
         """Answers with what is left for messages to say."""
-        pictures = dict.fromkeys(it.picture for display in request.calls for it in display.call.effects if it.picture)
-        for number, picture in enumerate(pictures, 1):
+        effects = (effect for ask in asks for call in ask.calls for effect in call.effects)
+        for number, picture in enumerate(dict.fromkeys(it.picture for it in effects if it.picture), 1):
             name = f"request-{question.number}-{number}.png"
             await self._outbox.send_file(question.chat, name, picture, f"{key}-picture-{number}")
-        whole = await asyncio.to_thread(request_text.whole, request)
         if len(whole) <= MAX_PARTS * self._adapter.limits.text:
             return whole
         await self._outbox.send_file(question.chat, f"request-{question.number}.txt", whole.encode(), f"{key}-file")
-        return request_text.outline(request)
+        return outline()
 
     async def _send_parts(self, question: Question, text: str, key: str) -> float:
         """Stops where the request has closed meanwhile."""
@@ -183,7 +225,7 @@ class ChatQuestions:
         except ChannelError:
             return False
         self.numbers.setdefault(question.chat, {})[question.message] = question.number
-        question.has_boxes, question.shown_at = bool(card.boxes), sent_at
+        question.card, question.shown_at = card, sent_at
         self._store.save_card(OpenCard(question.key, question.chat, question.message, card.title, once_closed))
         return True
 

@@ -128,3 +128,12 @@ class ChannelStore:
 
     def remove_card(self, key: str) -> None:
         self._run("DELETE FROM channel_cards WHERE key = ?", key)
+
+    def save_parked(self, key: str, body: str) -> None:
+        self._run("INSERT OR REPLACE INTO channel_parked VALUES (?, ?, ?)", key, self._channel, body)
+
+    def parked(self) -> list[str]:
+        return [body for (body,) in self._run("SELECT body FROM channel_parked WHERE channel = ?", self._channel)]
+
+    def remove_parked(self, key: str) -> None:
+        self._run("DELETE FROM channel_parked WHERE key = ?", key)

@@ -68,4 +68,13 @@ CREATE TABLE channel_cards (
 );
 """
 
-TABLES = Tables({2: _VERSION_2})
+_VERSION_4 = """
+-- The numbers and cards that stand for parked requests, and so stay open across a restart.
+CREATE TABLE channel_parked (
+    key TEXT PRIMARY KEY,
+    channel TEXT NOT NULL REFERENCES channel_owners ON DELETE CASCADE,
+    body TEXT NOT NULL
+);
+"""
+
+TABLES = Tables({2: _VERSION_2, 4: _VERSION_4})

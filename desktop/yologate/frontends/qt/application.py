@@ -29,7 +29,7 @@ from yologate.platform.hotkey.hotkey import Hotkey, hotkey_workaround
 from yologate.platform.hotkey.listener import HotkeyState
 from yologate.protocol.commands import AllSafe, Quit
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Ask, Closing, Configured, Event, Raise, WentSafe
+from yologate.protocol.events import Ask, Closing, Configured, Event, Parked, Raise, WentSafe
 from yologate.protocol.link import Link
 from yologate.protocol.settings import Settings
 from yologate.text.translation import choose_language, current_language, tr, tr_count
@@ -59,6 +59,7 @@ class TrayApp(QObject):
         self._problems: list[str] = []
         # The routine requests that were pending when last we looked.
         self._seen: set[str] = set()
+        self._had_parked = False
         self._go_safe = go_safe
         self._all_safe_timeout = soon(self, lambda: threading.Thread(target=self._go_safe_directly).start())
         self._hotkey = Hotkey(self._go_safe_directly, lambda it: self._bridge.post(lambda: self._hotkey_changed(it)))
@@ -84,6 +85,7 @@ class TrayApp(QObject):
         self.tray.menu.all_safe_wanted.connect(self._all_safe)
         self.tray.menu.open_wanted.connect(self.open)
         self.tray.menu.request_wanted.connect(self._open_request)
+        self.tray.menu.review_wanted.connect(self.open_review)
         self.tray.menu.web_wanted.connect(lambda: self._bridge.send(OpenWeb(), QDesktopServices.openUrl))
         self.tray.menu.quit_wanted.connect(self.quit)
 
@@ -92,6 +94,13 @@ class TrayApp(QObject):
         return self._dialogs.dialog
 
     def open(self, conversation: str = "") -> None:
+        self._made_window().present(conversation)
+
+    def open_review(self) -> None:
+        self._notifier.withdraw("parked")
+        self._made_window().present_review()
+
+    def _made_window(self) -> "MainWindow":
         if self.window is None:
             # On first use, since a tray that starts at log-in may never need the window.
             from yologate.frontends.qt.window.main_window import MainWindow
@@ -99,7 +108,7 @@ class TrayApp(QObject):
             self.window = MainWindow(self._bridge)
             self.window.set_problems(self._problems)
             self.window.installEventFilter(self)
-        self.window.present(conversation)
+        return self.window
 
     def quit(self) -> None:
         self._dismiss_quit_dialog()
@@ -178,6 +187,10 @@ class TrayApp(QObject):
                 changed = tr_count(event.changed, "{count} conversation left yolo.", "{count} conversations left yolo.")
                 text = changed if event.changed else tr("No conversation was in yolo.")
                 self._notify("safe", tr("All back in safe mode"), text, "safe")
+            case Parked() if not (self.window and self.window.page == "review" and self.window.isActiveWindow()):
+                title = tr("Parked: {headline}", headline=event.headline)
+                text = tr("The task goes on without it. Click to review all that waits for you.")
+                self._notifier.show(Notification("parked", title, text, "parked", self.open_review))
             case Raise():
                 self.open(event.conversation)
             case Closing():
@@ -191,7 +204,9 @@ class TrayApp(QObject):
             if id not in self._seen and not (self.window and self.window.is_showing(ask.conversation)):
                 text = tr("“{title}” is waiting for your answer.", title=ask.title or ask.conversation)
                 self._notify(id, ask.headline, text, "waiting", ask.conversation)
-        self._seen = set(routine)
+        if self._had_parked and not self._status.parked:
+            self._notifier.withdraw("parked")
+        self._seen, self._had_parked = set(routine), bool(self._status.parked)
         self._show_problems()
 
     def _hotkey_changed(self, state: HotkeyState) -> None:
@@ -229,6 +244,8 @@ class TrayApp(QObject):
     def _open_most_urgent(self) -> None:
         if self._status.pending:
             self._open_request(min(self._status.pending.values(), key=lambda ask: ask.routine))
+        elif self._status.parked:
+            self.open_review()
         else:
             self.open()
 

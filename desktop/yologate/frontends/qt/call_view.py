@@ -38,7 +38,7 @@ def _picture(effect: Effect) -> QLabel:
 
 
 class CallView(QWidget):
-    def __init__(self, display: CallDisplay) -> None:
+    def __init__(self, display: CallDisplay, has_tick: bool = True) -> None:
         super().__init__()
         self.display, call = display, display.call
         self._details: QWidget | None = None
@@ -47,13 +47,15 @@ class CallView(QWidget):
         self.fold = styled(QPushButton(autoDefault=False), kind="flat")
         self.fold.clicked.connect(lambda: self._unfold(self._details is None or self._details.isHidden()))
 
-        top = across(self.tick, Stretched(wrapped_label(display.label, "strong")), gap=2)
+        name = wrapped_label(display.label, "strong") if has_tick else wrapped_label(display.label, tone="muted")
+        top = across(self.tick, Stretched(name), gap=2)
         top.addWidget(self.fold, alignment=Qt.AlignmentFlag.AlignTop)
         self._body = down(gap=6)
-        self._body.setContentsMargins(24, 0, 0, 0)
+        self._body.setContentsMargins(24 if has_tick else 0, 0, 0, 0)
         if display.needs_summary:
             self._body.addWidget(TextBlock(lambda: text_lines(call.summary), one_line(call.tool), rows=6))
         lay(self, down(top, self._body, gap=2))
+        self.tick.setVisible(has_tick)
         self._unfold(display.is_unfolded)
 
     def _unfold(self, unfolded: bool) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QIcon
 
 from yologate.platform.folders import RESOURCES
 
-TrayState = Literal["safe", "yolo", "waiting", "waiting-yolo", "wrong"]
+TrayState = Literal["safe", "yolo", "waiting", "waiting-yolo", "parked", "parked-yolo", "wrong"]
 
 
 def icon_file(name: TrayState | Literal["app"]) -> Path:

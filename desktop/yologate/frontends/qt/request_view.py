@@ -4,7 +4,6 @@ from typing import Literal
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import (
-    QApplication,
     QFrame,
     QHBoxLayout,
     QLineEdit,
@@ -14,26 +13,24 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from yologate.frontends.qt.arming import ArmingFrame
 from yologate.frontends.qt.bridge import RuntimeBridge
 from yologate.frontends.qt.call_view import CallView
 from yologate.frontends.qt.ime_composition import ImeComposition
 from yologate.frontends.qt.theme import styled
 from yologate.frontends.qt.time_left import countdown
 from yologate.frontends.qt.widgets.basic import caption, label, named, tooltip_html, wrapped_label
-from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, lay
-from yologate.frontends.qt.widgets.timers import soon
+from yologate.frontends.qt.widgets.layout import SPRING, Child, Stretched, across, down, frame, lay
 from yologate.frontends.views.request_display import display_request, undo_badges, undo_coverage
 from yologate.protocol.commands import Answer, Untick
 from yologate.protocol.events import Ask, AskedCall, Offer
 from yologate.text.translation import tr
 
-ARMING_MS = 1000
-# After a stall, Qt runs timers before the input that came earlier. This lets that input find Allow still off.
-DRAINING_MS = 50
 TALLEST_LIST = 420
 NARROWEST = 340
 # With less room than this beside the buttons, the reason box goes above them.
-REASON_WIDTH = 200
+REASON_WIDTH = 160
+MARGIN = 16
 
 
 class _CallList(QScrollArea):
@@ -66,12 +63,8 @@ class _CallList(QScrollArea):
         return super().event(event)
 
 
-class RequestView(QFrame):
-    """Never takes the focus by itself.
-
-    No button works until a double click meant for what was here before is over. Where the request is
-    not routine, Allow also waits until the window has had the focus for ARMING_MS.
-    """
+class RequestView(ArmingFrame):
+    """Never takes the focus by itself."""
 
     # With an Answer.
     answered = Signal(object)
@@ -79,14 +72,9 @@ class RequestView(QFrame):
     unticked = Signal(object)
 
     def __init__(self, ask: Ask, via: str) -> None:
-        super().__init__()
+        super().__init__(ask.routine)
         self.ask, self._display = ask, display_request(ask)
         self._via = via
-        self._is_armed = False
-        self._settling = soon(self, self._update_buttons, QApplication.doubleClickInterval() + 100)
-        self._draining = soon(self, self._arm, DRAINING_MS)
-        self._arming = soon(self, self._arm) if ask.routine else soon(self, self._draining.start, ARMING_MS)
-        self._arming.setTimerType(Qt.TimerType.PreciseTimer)
         self._clock = QTimer(self, interval=1000)
         self._clock.timeout.connect(self._update_countdown)
 
@@ -97,14 +85,12 @@ class RequestView(QFrame):
         listed = [Stretched(_CallList(self.calls))] if self.calls else []
         self.undo = label("", "badge", "muted")
         remarks = across(Stretched(wrapped_label(self._display.why, "small", "muted")), self.undo, gap=10)
-        self._offers = [self._offer_button(*offer) for offer in self._display.offers.items()]
-        offers = [across(SPRING, *self._offers, gap=4)] if self._offers else []
-        lay(self, down(heading, *listed, remarks, self._build_answers(), *offers, gap=10), 16, 14)
+        lay(self, down(heading, *listed, remarks, self._build_answers(), *self._build_offers(), gap=10), MARGIN, 14)
         for call in self.calls:
             call.tick.toggled.connect(self._ticks_changed)
             call.tick.toggled.connect(self._tell_unticked)
             # Folding moves the buttons, maybe to where the pointer is.
-            call.fold.clicked.connect(self._settle)
+            call.fold.clicked.connect(self.settle)
         styled(self, kind="card", tone="accent")
         self.setMinimumWidth(NARROWEST)
         self.setAccessibleName(self.headline.text())
@@ -116,13 +102,33 @@ class RequestView(QFrame):
         self._composition = ImeComposition(self.reason)
         self.reason.returnPressed.connect(self.answer_no)
         # Enter presses Refuse while that has the focus, and never presses Allow.
-        self.refuse = named(QPushButton(autoDefault=True), tr("Refuse"))
+        self.refuse = named(QPushButton(tr("Refuse"), autoDefault=True), tr("Refuse"))
         self.refuse.clicked.connect(self.answer_no)
+        self.later = named(QPushButton(tr("Later"), autoDefault=False), tr("Later"))
+        self.later.setToolTip(tr("Park it for the review page. The task goes on without it."))
+        self.later.clicked.connect(lambda: self._answer(Answer(self.ask.id, False, via=self._via, later=True)))
         self.allow = styled(QPushButton(autoDefault=False), kind="danger" if self._display.is_dangerous else "primary")
         self.allow.clicked.connect(lambda: self._answer_yes(""))
-        self._buttons = across(self.refuse, self.allow)
+        self._buttons = across(self.refuse, *([self.later] if self.ask.can_park else []), self.allow)
         self._answers = across(Stretched(self.reason), self._buttons)
         return self._answers
+
+    def _build_offers(self) -> list[Child]:
+        """A standing permission has a section of its own, with its terms."""
+        buttons = {offer: self._offer_button(offer, name) for offer, name in self._display.offers.items()}
+        self._offers, project = list(buttons.values()), buttons.pop("project", None)
+        rows: list[Child] = [across(SPRING, *buttons.values(), gap=4)] if buttons else []
+        if project:
+            heading, *covered, limits = self._display.project_terms
+            terms = (
+                wrapped_label(heading, "small", "muted"),
+                *map(wrapped_label, covered),
+                wrapped_label(limits, "small", "muted"),
+            )
+            layout = down(down(*terms, gap=3), across(SPRING, styled(project, kind="")), gap=6)
+            rows.append(frame(layout, "section"))
+            layout.setContentsMargins(0, 10, 0, 0)
+        return rows
 
     def _offer_button(self, offer: Offer, name: str) -> QPushButton:
         button = styled(QPushButton(caption(name, 72), autoDefault=False), kind="flat")
@@ -151,36 +157,18 @@ class RequestView(QFrame):
         text, tone = undo_badges()[undo_coverage(ticked)]
         styled(self.undo, tone=tone).setText(text)
         self.undo.setVisible(bool(text))
-        self._disarm()
+        self.disarm()
 
     def _update_countdown(self) -> None:
-        self.refuse.setText(tr("Refuse ({time})", time=countdown(self.ask.expires)))
+        """It is on the button that silence presses."""
+        if self.ask.parks is None:
+            self.refuse.setText(tr("Refuse ({time})", time=countdown(self.ask.expires)))
+        else:
+            self.later.setText(tr("Later ({time})", time=countdown(self.ask.parks)))
 
-    def _settle(self) -> None:
-        self._settling.start()
-        self._disarm()
-
-    def _disarm(self) -> None:
-        self._is_armed = False
-        self._arming.stop()
-        self._draining.stop()
-        if self.isVisible() and (self.ask.routine or self.isActiveWindow()):
-            self._arming.start()
-        self._update_buttons()
-
-    def _arm(self) -> None:
-        self._is_armed = True
-        self._update_buttons()
-
-    def _update_buttons(self) -> None:
-        is_settled = self.isVisible() and not self._settling.isActive()
-        may_allow = is_settled and self._is_armed and bool(self.ticked() or not self.calls)
-        for button in (self.refuse, self.allow, *self._offers):
-            is_enabled = is_settled if button is self.refuse else may_allow
-            if not is_enabled and self.window().focusWidget() is button:
-                # Left to Qt, the focus would go to a neighbour, and the next key with it.
-                self.setFocus()
-            button.setEnabled(is_enabled)
+    def usable_buttons(self, is_armed: bool) -> dict[QPushButton, bool]:
+        may_allow = is_armed and bool(self.ticked() or not self.calls)
+        return {self.refuse: True, self.later: True} | dict.fromkeys([self.allow, *self._offers], may_allow)
 
     def _answer_yes(self, also: Offer | Literal[""]) -> None:
         ticked = [call.id for call in self.ticked()]
@@ -192,7 +180,7 @@ class RequestView(QFrame):
         self._answer(Answer(self.ask.id, approve=False, reason=self.reason.text().strip(), via=self._via))
 
     def _answer(self, answer: Answer) -> None:
-        self._settle()
+        self.settle()
         self.answered.emit(answer)
 
     def event(self, event: QEvent) -> bool:
@@ -200,13 +188,13 @@ class RequestView(QFrame):
             case QEvent.Type.Show:
                 self._clock.start()
                 self._update_countdown()
-                self._settle()
             case QEvent.Type.Resize:
-                is_narrow = self.width() - self._buttons.sizeHint().width() < REASON_WIDTH
+                shown = [it for it in (self.refuse, self.later, self.allow) if it.parent()]
+                needed = sum(it.sizeHint().width() + self._buttons.spacing() for it in shown) + 2 * MARGIN
+                is_narrow = self.width() - needed < REASON_WIDTH
                 direction = QHBoxLayout.Direction
                 self._answers.setDirection(direction.TopToBottom if is_narrow else direction.LeftToRight)
+                self._buttons.setDirection(direction.TopToBottom if needed > self.width() else direction.LeftToRight)
             case QEvent.Type.Hide:
                 self._clock.stop()
-            case QEvent.Type.WindowActivate | QEvent.Type.WindowDeactivate if not self.ask.routine:
-                self._disarm()
         return super().event(event)

@@ -11,6 +11,7 @@ from yologate.frontends.qt.notifications import Notification
 from yologate.frontends.qt.tray_menu import TrayMenu, conversation_text, mode_text
 from yologate.frontends.qt.tray_status import TrayStatus
 from yologate.frontends.qt.widgets.timers import soon
+from yologate.frontends.views.review_display import parked_count
 from yologate.platform.desktop_services import TRAY_CLICK_OPENS_MENU
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr_count
@@ -115,13 +116,17 @@ class Tray(QObject):
             return "wrong"
         if status.pending:
             return "waiting-yolo" if status.in_yolo() else "waiting"
-        return "yolo" if status.in_yolo() else "wrong" if self._problems else "safe"
+        if status.in_yolo():
+            return "parked-yolo" if status.parked else "yolo"
+        return "wrong" if self._problems else "parked" if status.parked else "safe"
 
     def _tooltip(self) -> str:
         lines = ["Yologate", mode_text(self._status)]
         if count := len(self._status.pending):
             lines.append(tr_count(count, "{count} request is waiting for you", "{count} requests are waiting for you"))
         lines += [f"• {conversation_text(it)}" for it in self._status.in_yolo()[:TOOLTIP_CONVERSATIONS]]
+        if self._status.parked:
+            lines.append(parked_count(self._status.parked))
         lines += [one_line(problem, 80) for problem in self._problems]
         # Some panels read markup here and others would show an escape, so none is left to read.
         return "\n".join(lines).translate(str.maketrans("<>", "‹›"))

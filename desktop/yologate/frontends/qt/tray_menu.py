@@ -12,6 +12,7 @@ from yologate.frontends.qt.icons import icon
 from yologate.frontends.qt.time_left import minutes_left
 from yologate.frontends.qt.tray_status import TrayStatus
 from yologate.frontends.qt.widgets.basic import caption
+from yologate.frontends.views.review_display import parked_count
 from yologate.protocol.commands import SetMode, Stop
 from yologate.protocol.records import Conversation
 from yologate.text.formatting import one_line
@@ -50,6 +51,7 @@ class TrayMenu(QMenu):
     open_wanted = Signal(str)
     # With an Ask.
     request_wanted = Signal(object)
+    review_wanted = Signal()
     all_safe_wanted = Signal()
     web_wanted = Signal()
     quit_wanted = Signal()
@@ -70,7 +72,7 @@ class TrayMenu(QMenu):
         toggles = [(it.id, it.yolo, conversation_text(it)) for it in listed]
         keys = QKeySequence(hotkey).toString(QKeySequence.SequenceFormat.NativeText) or hotkey
         mode, is_working = mode_text(status), status.is_working() or bool(status.background)
-        wanted = mode, toggles, [*status.pending], is_working, keys, problems, current_language()
+        wanted = mode, toggles, [*status.pending], status.parked, is_working, keys, problems, current_language()
         if wanted == self._drawn or self.isVisible():
             return
         self._drawn = wanted
@@ -85,6 +87,8 @@ class TrayMenu(QMenu):
             self._add(self, problem, lambda: self.open_wanted.emit("")).setIcon(icon("wrong"))
         for ask in [*status.pending.values()][:LISTED_REQUESTS]:
             self._add(self, ask.headline, functools.partial(self.request_wanted.emit, ask)).setIcon(icon("waiting"))
+        if status.parked:
+            self._add(self, parked_count(status.parked), self.review_wanted.emit).setIcon(icon("parked"))
         self.addSeparator()
         if listed:
             self._add_modes(listed)

@@ -6,13 +6,28 @@ from PySide6.QtCore import QObject, Signal
 from yologate.frontends.qt.bridge import RuntimeBridge
 from yologate.frontends.qt.widgets.timers import soon
 from yologate.protocol.commands import GetOverview, Overview
-from yologate.protocol.events import Answered, Ask, Busy, Changed, Event, Idle, Listed, Mode, Removed, Reset, Trouble
+from yologate.protocol.events import (
+    Answered,
+    Ask,
+    Busy,
+    Changed,
+    Event,
+    Idle,
+    Listed,
+    Mode,
+    Parked,
+    Removed,
+    Reset,
+    Trouble,
+)
 from yologate.protocol.records import Conversation, RunningCommand
 from yologate.text.translation import tr
 
 RECENT = 8
 # A runtime that leaves GetOverview unanswered for this long is stuck.
 PATIENCE_MS = 3000
+# Requests that are parked or answered close together are counted once.
+RECOUNT_MS = 50
 
 
 def apply_event(conversations: dict[str, Conversation], pending: dict[str, Ask], event: Event) -> None:
@@ -20,7 +35,7 @@ def apply_event(conversations: dict[str, Conversation], pending: dict[str, Ask],
     match event:
         case Ask():
             pending[event.id] = event
-        case Answered():
+        case Answered() | Parked():
             pending.pop(event.id, None)
         case Listed():
             conversations[event.info.id] = event.info
@@ -44,6 +59,7 @@ class TrayStatus(QObject):
         # The oldest first.
         self.pending: dict[str, Ask] = {}
         self.background: list[RunningCommand] = []
+        self.parked = 0
         # Until then nothing is known, least of all that everything is safe.
         self.is_loaded = False
         # Why all this may be out of date, or empty.
@@ -55,6 +71,7 @@ class TrayStatus(QObject):
         # What happened while an overview was on its way, and may be newer than it.
         self._events_during_fetch: list[Event] = []
         self._timeout = soon(self, self._timed_out)
+        self._recount = soon(self, self._fetch, RECOUNT_MS)
         bridge.happened.connect(self._on_event)
         self._fetch()
 
@@ -83,6 +100,7 @@ class TrayStatus(QObject):
         self.conversations = {conversation.id: conversation for conversation in overview.conversations}
         self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, Ask)}
         self.troubles, self.background = dict(overview.troubles), overview.background
+        self.parked = overview.parked
         for event in self._events_during_fetch:
             self._apply(event)
         self._fetched("")
@@ -101,7 +119,9 @@ class TrayStatus(QObject):
             self._fetch()
         elif isinstance(event, Changed) and event.topic == "background":
             self._fetch()
-        elif isinstance(event, Ask | Answered | Mode | Busy | Idle | Listed | Removed | Trouble):
+        elif event == Changed("parked") and not self._recount.isActive():
+            self._recount.start()
+        elif isinstance(event, Ask | Answered | Parked | Mode | Busy | Idle | Listed | Removed | Trouble):
             if self._fetches:
                 self._events_during_fetch.append(event)
             is_unknown = isinstance(event, Mode | Busy) and event.conversation not in self.conversations

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from yologate.policy.effect_lines import EffectLine, effect_lines, shared_reason
 from yologate.policy.verdict import is_other_folder
-from yologate.policy.wording import shortened
-from yologate.protocol.effects import ROUTINE_KINDS, Effect, Kind
+from yologate.policy.wording import describe_permission, shortened
+from yologate.protocol.effects import BOUNDARY_KINDS, ROUTINE_KINDS, Effect, Kind, permissions_of
 from yologate.protocol.events import Ask, AskedCall, Offer
 from yologate.text.formatting import one_line, size_text
 from yologate.text.translation import tr, tr_count
@@ -65,10 +65,16 @@ class RequestDisplay(NamedTuple):
     is_dangerous: bool
     # The words on each further button, by its `Answer.also`.
     offers: dict[Offer, str]
+    # Beside the offer "project": a heading, what each permission lets happen, and where to take it back.
+    project_terms: list[str]
 
     @property
     def typed_folder_offer(self) -> str:
         return tr("Or type “folder”: {offer}.", offer=self.offers["folder"])
+
+    @property
+    def typed_project_offer(self) -> str:
+        return tr("Or type “project”: {offer}.", offer=self.offers["project"])
 
     @property
     def undo_sentence(self) -> str:
@@ -88,7 +94,17 @@ def display_request(ask: Ask) -> RequestDisplay:
     }
     offers = {offer: names[offer] for offer in ask.offers if offer in ("folder", "project") or not ask.kinds}
     place, action = f"{ask.title or ask.conversation}  ·  {ask.workspace}", ask.action or tr("Allow")
-    return RequestDisplay(ask.headline, place, [*_calls(ask)], _why(ask), action, ask.routine, bool(ask.kinds), offers)
+    calls, terms = [*_calls(ask)], _project_terms(ask) if "project" in offers else []
+    return RequestDisplay(ask.headline, place, calls, _why(ask), action, ask.routine, bool(ask.kinds), offers, terms)
+
+
+def _project_terms(ask: Ask) -> list[str]:
+    permissions = permissions_of(effect for call in ask.calls for effect in call.effects)
+    return [
+        tr("If you allow it from now on, this will not ask in {project}:", project=one_line(shortened(ask.workspace))),
+        *(f"• {describe_permission(permission, ask.workspace)}" for permission in permissions),
+        tr("That holds only in yolo. Take it back in the window, under Settings → General."),
+    ]
 
 
 def undo_coverage(calls: Sequence[CallDisplay]) -> UndoCoverage:
@@ -169,6 +185,12 @@ def _why(ask: Ask) -> str:
         return tr("Yolo pauses when a task runs long or repeats itself.")
     if ask.routine:
         return tr("Safe mode asks before every change.")
-    if ask.kinds and "folder" not in ask.offers:
-        return tr("This needs your yes every time, even in yolo.")
-    return tr("This needs your yes, even in yolo.")
+    asking = [effect for call in ask.calls for effect in call.effects if effect.kind not in ROUTINE_KINDS]
+    if all(effect.permission for effect in asking) and "project" not in ask.offers:
+        # The project may have that permission already, and then yolo would not ask.
+        return tr("In safe mode this needs your yes every time.")
+    if "folder" in ask.offers or not any(it.kind in BOUNDARY_KINDS and not it.permission for it in asking):
+        return tr("This needs your yes, even in yolo.")
+    if any(effect.permission for effect in asking):
+        return tr("Part of this needs your yes every time, even in yolo.")
+    return tr("This needs your yes every time, even in yolo.")

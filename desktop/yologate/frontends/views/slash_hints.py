@@ -13,6 +13,7 @@ def slash_hints() -> dict[str, str]:
         "/undo": tr("Take back the latest step"),
         "/undo turn": tr("Take back the whole of the latest turn"),
         "/redo": tr("Do again what was taken back"),
+        "/review": tr("List the parked requests"),
         "/folder": tr("List the folders, or add or remove one"),
         "/stop": tr("Stop what is running"),
         "/retry": tr("Let the model go on after an error"),

@@ -65,6 +65,8 @@ Allowed = (
     | commands.Say
     | commands.Answer
     | commands.Untick
+    | commands.Review
+    | commands.AnswerParked
     | commands.SetMode
     | commands.AllSafe
     | commands.Stop

@@ -12,7 +12,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 
 from yologate.approval.event_bus import TAIL
 from yologate.frontends.web import page_requests
-from yologate.frontends.web.views import PageViews
+from yologate.frontends.web.views import PageViews, ReviewList
 from yologate.protocol import commands, events
 from yologate.protocol.errors import YologateError
 from yologate.protocol.link import LocalLink
@@ -129,6 +129,8 @@ class PageSession:
         if isinstance(command, commands.History) and command.before is None:
             self._conversation = command.conversation
             self._queue(_Answer(id, result, follows=command.conversation))
+        elif isinstance(command, commands.Review):
+            self._queue(_Answer(id, ReviewList(cast("list[commands.ReviewGroup]", result))))
         else:
             self._queue(_Answer(id, result))
 

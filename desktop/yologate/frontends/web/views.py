@@ -8,7 +8,21 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from yologate.frontends.views.request_display import CallDisplay, EffectGroup, display_request, undo_badges
+from yologate.frontends.views.request_display import (
+    CallDisplay,
+    EffectGroup,
+    display_request,
+    undo_badges,
+    undo_coverage,
+)
+from yologate.frontends.views.review_display import (
+    display_group,
+    display_parked,
+    parked_count,
+    parked_words,
+    result_word,
+    review_about,
+)
 from yologate.frontends.views.turn_text import plan_heading
 from yologate.frontends.views.usage_text import NEARLY_FULL, context_share, context_text, spent_text, usage_details
 from yologate.policy.effect_lines import EffectLine, effect_lines, text_lines
@@ -26,6 +40,12 @@ View = dict[str, Any]
 PARSED_AHEAD = 20_000
 RUN_LINES = 100
 LONGEST_LINE = 4000
+
+
+class ReviewList(msgspec.Struct, frozen=True):
+    """The answer to Review, which has words of its own even where it is empty."""
+
+    groups: list[commands.ReviewGroup]
 
 
 def _plain(value: object) -> View:
@@ -60,9 +80,26 @@ def _request(ask: events.Ask) -> View:
     return _plain(replace(ask, calls=[])) | display._asdict() | drawn
 
 
+def _parked(parked: commands.ParkedRequest) -> View:
+    request, note = display_parked(parked)
+    drawn = {"calls": [*map(_call, request.calls)], "undo_badge": undo_badges()[undo_coverage(request.calls)]}
+    facts = {"id": parked.ask.id, "parked": parked.parked, "expires": parked.ask.expires, "note": note}
+    return facts | {"headline": request.headline, "is_dangerous": request.is_dangerous} | drawn
+
+
+def _review(groups: list[commands.ReviewGroup]) -> View:
+    count = sum(len(group.requests) for group in groups)
+    drawn = [
+        display_group(group)._asdict()
+        | {"conversation": group.conversation, "requests": [*map(_parked, group.requests)]}
+        for group in groups
+    ]
+    return {"heading": parked_count(count), "about": review_about(count), "groups": drawn}
+
+
 def _result(result: events.Result) -> View:
     return _plain(replace(result, effects=[], output="")) | {
-        "word": status_word(result.status),
+        "word": result_word(result),
         "changes": runs(effect_lines(result.effects, result.summary)) if result.effects else [],
         "output": runs(text_lines(readable(result.output))) if result.output.strip() else [],
     }
@@ -127,6 +164,8 @@ class PageViews:
             case commands.Overview():
                 pending = [self._event(ask) for ask in value.pending]
                 return _plain(replace(value, pending=[])) | {"pending": pending, "model": value.is_set_up}
+            case ReviewList():
+                return _review(value.groups)
             case list():
                 return [self.of(item) for item in value]
             case SavedModel():
@@ -155,6 +194,8 @@ class PageViews:
                 return _request(event)
             case events.Answered():
                 return _plain(event) | {"words": answer_words(event)}
+            case events.Parked():
+                return _plain(event) | {"words": f"{parked_words(event)} · {event.headline}"}
             case events.Configured():
                 return {"type": "configured", "language": current_language(), "theme": event.settings.theme}
         return _plain(event)

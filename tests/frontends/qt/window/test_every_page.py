@@ -1,5 +1,7 @@
 """Walks every page and dialog, in every language, for what a keyboard, a screen reader or a small screen would miss."""
 
+import time
+
 import pytest
 from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtWidgets import (
@@ -18,7 +20,9 @@ from PySide6.QtWidgets import (
 )
 
 from tests.frontends.qt.requests import deletion, edit, form, message, request
+from tests.support.chat import Chat
 from tests.support.model_server import calls, says
+from tests.support.review import ask_to_delete_scratch, park
 from yologate.config.settings_file import save_settings
 from yologate.frontends.qt.request_dialog import RequestDialog
 from yologate.frontends.qt.request_view import NARROWEST, RequestView
@@ -140,6 +144,23 @@ def test_a_request_in_the_chat(user, model, quick):
     check(user.qtbot, user.window)
 
 
+def test_the_review_and_a_standing_permission(user, model, workspace, quick):
+    chat = Chat(user.link, workspace.root, "one")
+    park(chat, model, "a.txt")
+    ask = ask_to_delete_scratch(chat, model)
+    shrink(user)
+    user.until(lambda: [view for view in user.shown(RequestView) if view.allow.isEnabled()])
+    check(user.qtbot, user.window)
+    chat.answer(ask, True, also="project")
+    user.window.present_review()
+    user.named(tr("Tick all")).click()
+    user.sees("a.txt")
+    check_at_rest(user)
+    user.press(Key.Key_Comma, CTRL)
+    user.named(tr("Take back"))
+    check_at_rest(user)
+
+
 def test_the_list_with_its_question_and_a_banner(user):
     user.window.set_problems(["The hotkey is taken."])
     user.press(Key.Key_F, CTRL)
@@ -151,7 +172,7 @@ def test_the_list_with_its_question_and_a_banner(user):
 
 @pytest.mark.parametrize("asked", [(deletion(), edit(), message(), form()), ()], ids=["calls", "going on"])
 def test_the_dialog(qtbot, link, desktop, quick, asked):
-    dialog = RequestDialog(request(*asked))
+    dialog = RequestDialog(request(*asked, can_park=True, parks=time.time() + 120))
     qtbot.addWidget(dialog)
     with qtbot.waitActive(dialog):
         dialog.present()

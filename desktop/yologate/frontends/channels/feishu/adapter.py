@@ -145,12 +145,13 @@ class FeishuAdapter(BaseAdapter):
 
     async def _press(self, inbox: Inbox, click: Click) -> dict[str, object] | None:
         card, unticked = self._boxed.get(click.key, (None, frozenset[int]()))
-        if not (tick := read_tick(click.button)):
-            ticked = frozenset(range(len(card.boxes) if card else 0)) - unticked
-            if (notice := await self._hand_over(inbox, replace(click, ticked=ticked))) is None:
+        if tick := read_tick(click.button):
+            unticked = unticked - {tick[0]} if tick[1] else unticked | {tick[0]}
+        click = replace(click, ticked=frozenset(range(len(card.boxes) if card else 0)) - unticked)
+        if not tick:
+            if (notice := await self._hand_over(inbox, click)) is None:
                 return None
         elif card and inbox.may_tick(replace(click, button="")):
-            unticked = unticked - {tick[0]} if tick[1] else unticked | {tick[0]}
             self._boxed[card.key] = card, unticked
             return {"card": {"type": "raw", "data": cards.open_card(card, unticked)}}
         else:
@@ -172,6 +173,9 @@ class FeishuAdapter(BaseAdapter):
         if card.boxes:
             self._boxed.setdefault(card.key, (card, frozenset()))
         return await self._send(chat, "interactive", cards.open_card(card), f"{key} {card.key}")
+
+    def restore_ticks(self, card: Card, ticked: frozenset[int]) -> None:
+        self._boxed[card.key] = card, frozenset(range(len(card.boxes))) - ticked
 
     async def close_card(self, chat: str, message: str, card: Card, outcome: str) -> None:
         self._boxed.pop(card.key, None)

@@ -167,9 +167,10 @@ class TelegramAdapter(BaseAdapter):
         click = Click(query.id, post.place, str(query.sender.id), str(post.message_id), key, button, ticked)
         if not (tick := read_tick(button)):
             return await self._hand_over(inbox, click)
-        if not inbox.may_tick(replace(click, button="")):
+        ticked = ticked | {tick[0]} if tick[1] else ticked - {tick[0]}
+        if not inbox.may_tick(replace(click, button="", ticked=ticked)):
             return errors.ticks_not_yours()
-        ticked = self._ticks[key] = ticked | {tick[0]} if tick[1] else ticked - {tick[0]}
+        self._ticks[key] = ticked
         edit = {"chat_id": post.chat.id, "message_id": post.message_id}
         try:
             await self._edit(

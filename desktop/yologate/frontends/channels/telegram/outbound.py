@@ -17,6 +17,7 @@ _LIVE = re.compile(
 )
 # Telegram drops any further ones without a word.
 _MAX_ENTITIES = 100
+_SHORT_LABEL = 10
 _BOXES = {True: "☑", False: "☐"}
 
 
@@ -44,7 +45,10 @@ def _box(key: str, index: int, label: str, ticked: bool) -> InlineButton:
 def keyboard(card: Card) -> dict[str, object]:
     boxes = [[_box(card.key, index, one_line(label, 60), True)] for index, label in enumerate(card.boxes)]
     buttons = [{"text": button.label, "callback_data": f"{card.key}:{button.id}"} for button in card.buttons]
-    rows = [buttons[start : start + 2] for start in range(0, len(buttons), 2)]
+    # Buttons share their row's width, and a label that does not fit is cut.
+    short = [button for button in buttons if len(button["text"]) <= _SHORT_LABEL]
+    rows = [short[start : start + 3] for start in range(0, len(short), 3)]
+    rows += [[button] for button in buttons if button not in short]
     return {"inline_keyboard": [*msgspec.to_builtins(boxes), *rows]}
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from yologate.frontends.channels.adapter import (
     Account,
     Attachment,
+    Card,
     ChannelError,
     ChannelLimits,
     ChatMessage,
@@ -141,6 +142,9 @@ class BaseAdapter(ABC):
         if (attachment.size or 0) > self.limits.download_bytes:
             raise errors.too_large(self._service, self.limits.download_bytes)
         return await self._download(attachment.reference)
+
+    def restore_ticks(self, card: Card, ticked: frozenset[int]) -> None:  # noqa: B027
+        """Nothing, where a click brings its ticks along."""
 
     async def completed(self, message: ChatMessage) -> ChatMessage:
         return message

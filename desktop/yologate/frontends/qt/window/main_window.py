@@ -1,5 +1,6 @@
-"""The window: the list of conversations beside a chat, the set-up page or the settings."""
+"""The window: the list of conversations beside a chat, the set-up page, the review or the settings."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
@@ -11,7 +12,8 @@ from yologate.frontends.qt.widgets.basic import Banner, shortcut
 from yologate.frontends.qt.widgets.layout import across, down, empty, frame, lay
 from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.qt.window.chat_page import ChatPage
-from yologate.frontends.qt.window.extensions import SidebarPage, extensions
+from yologate.frontends.qt.window.extensions import Page, SidebarPage, extensions
+from yologate.frontends.qt.window.review_page import ReviewPage
 from yologate.frontends.qt.window.settings.page import SettingsPage
 from yologate.frontends.qt.window.setup_page import SetUpPage
 from yologate.frontends.qt.window.sidebar import Sidebar
@@ -51,6 +53,7 @@ class MainWindow(QWidget):
         self.state.loaded.connect(self._on_loaded)
         self.state.changed.connect(self._changed)
         self.state.set_up.connect(self._set_up)
+        self.state.review_wanted.connect(partial(self._show_page, "review"))
         bridge.happened.connect(self._on_event)
         bridge.failed.connect(self._failed)
         shortcut(self, "Ctrl+N", self._new)
@@ -71,6 +74,10 @@ class MainWindow(QWidget):
             self._open(conversation)
         elif conversation:
             self._wanted = conversation
+
+    def present_review(self) -> None:
+        self.present()
+        self._show_page("review")
 
     def is_showing(self, conversation: str) -> bool:
         """Whether a request in this conversation would be visible."""
@@ -133,16 +140,12 @@ class MainWindow(QWidget):
 
     def _make_page(self, page: str) -> QWidget:
         to_chat = partial(self._show_page, "chat")
-        if page == "settings":
-            settings = SettingsPage(self.state)
-            settings.closed.connect(to_chat)
-            return settings
-        for extension in extensions(SidebarPage):
-            if extension.name == page:
-                made = extension.make(self.state)
-                made.closed.connect(to_chat)
-                made.wants_conversation.connect(self._open)
-                return made
+        makers: dict[str, Callable[[WindowState], Page]] = {"settings": SettingsPage, "review": ReviewPage}
+        if make := (makers | {it.name: it.make for it in extensions(SidebarPage)}).get(page):
+            made = make(self.state)
+            made.closed.connect(to_chat)
+            made.wants_conversation.connect(self._open)
+            return made
         set_up = SetUpPage(self.state)
         set_up.skipped.connect(to_chat)
         set_up.wants_demo.connect(lambda: self._opening.ask(commands.StartDemo(), self._show))
@@ -204,7 +207,7 @@ class MainWindow(QWidget):
             self._open(wanted)
         elif self.conversation:
             self._opening.ask(commands.Open(self.conversation), self._select)
-        elif is_first and not self.state.is_set_up and not self.state.pending:
+        elif is_first and self.page != "review" and not self.state.is_set_up and not self.state.pending:
             self._show_page("setup")
         elif self.page == "chat":
             self._open_latest()

@@ -8,13 +8,14 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QListView, QMenu
 
 from yologate.frontends.qt.ime_composition import ImeComposition
 from yologate.frontends.qt.theme import styled
-from yologate.frontends.qt.widgets.basic import ENTER_KEYS, Button, Indicator, label
-from yologate.frontends.qt.widgets.layout import across, down, frame, lay
+from yologate.frontends.qt.widgets.basic import ENTER_KEYS, Button, Indicator, label, tell
+from yologate.frontends.qt.widgets.layout import SPRING, across, down, frame, lay
 from yologate.frontends.qt.window.attachments import save_as
 from yologate.frontends.qt.window.conversation_list import ConversationDelegate, ConversationList
 from yologate.frontends.qt.window.extensions import SidebarPage, extensions
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.frontends.qt.window.wording import title_of
+from yologate.frontends.views.review_display import parked_count
 from yologate.protocol import commands
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
@@ -50,7 +51,10 @@ class Sidebar(QFrame):
         self._confirmation = frame(down(self._question, buttons), "card", x=10, y=10)
         self.settings = Indicator(tr("Settings"), self.wants_settings.emit, "row", "settings")
         self.settings.setToolTip("Ctrl+,")
-        self.pages = {
+        review = Indicator(tr("Parked requests"), partial(self.wants_page.emit, "review"), "row", "pause")
+        self._count = label(kind="badge", tone="accent")
+        lay(review, across(SPRING, self._count), 8)
+        self.pages = {"review": review} | {
             it.name: Indicator(it.title, partial(self.wants_page.emit, it.name), "row", it.glyph)
             for it in extensions(SidebarPage)
         }
@@ -63,6 +67,12 @@ class Sidebar(QFrame):
         self._nothing.hide()
         self._confirmation.hide()
         self.conversations.reordered.connect(self._draw)
+        state.parked_changed.connect(self._draw_count)
+        self._draw_count()
+
+    def _draw_count(self) -> None:
+        tell(self._count, f"{self._state.parked:,}" if self._state.parked else "")
+        self.pages["review"].setAccessibleDescription(parked_count(self._state.parked))
 
     def _make_view(self) -> QListView:
         view = styled(QListView(uniformItemSizes=True), kind="bare")

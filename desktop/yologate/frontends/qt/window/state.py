@@ -6,10 +6,24 @@ from PySide6.QtCore import QObject, Signal
 from shiboken6 import isValid
 
 from yologate.frontends.qt.bridge import RuntimeBridge
-from yologate.frontends.qt.tray_status import apply_event
+from yologate.frontends.qt.tray_status import RECOUNT_MS, apply_event
+from yologate.frontends.qt.widgets.timers import soon
 from yologate.protocol import commands
 from yologate.protocol.commands import Command, R
-from yologate.protocol.events import Answered, Ask, Busy, Changed, Configured, Event, Idle, Listed, Mode, Removed, Reset
+from yologate.protocol.events import (
+    Answered,
+    Ask,
+    Busy,
+    Changed,
+    Configured,
+    Event,
+    Idle,
+    Listed,
+    Mode,
+    Parked,
+    Removed,
+    Reset,
+)
 from yologate.protocol.records import Conversation, SavedModel
 from yologate.protocol.settings import ModelSettings
 
@@ -48,17 +62,21 @@ class WindowState(QObject):
     model_changed = Signal()
     # A set-up ended, with its error or with nothing.
     set_up = Signal(str)
+    parked_changed = Signal()
+    review_wanted = Signal()
 
     def __init__(self, bridge: RuntimeBridge, parent: QObject) -> None:
         super().__init__(parent)
         self.bridge = bridge
         self.conversations: dict[str, Conversation] = {}
         self.pending: dict[str, Ask] = {}
+        self.parked = 0
         # The default, unless that is an agent.
         self.model: ModelSettings | None = None
         self.saved_models: list[SavedModel] = []
         self.is_set_up = self.is_setting_up = False
         self._commands = OpenRequests(self, bridge)
+        self._recount = soon(self, lambda: self._commands.ask(commands.GetOverview(0), self._take_count), RECOUNT_MS)
         bridge.happened.connect(self._on_event)
 
     def load(self) -> None:
@@ -84,7 +102,12 @@ class WindowState(QObject):
         self.conversations = {each.id: each for each in overview.conversations}
         self.pending = {ask.id: ask for ask in overview.pending if isinstance(ask, Ask)}
         self._take_model(overview)
+        self._take_count(overview)
         self.loaded.emit()
+
+    def _take_count(self, overview: commands.Overview) -> None:
+        self.parked = overview.parked
+        self.parked_changed.emit()
 
     def _take_model(self, overview: commands.Overview) -> None:
         self.model, self.is_set_up = overview.model, overview.is_set_up
@@ -97,11 +120,13 @@ class WindowState(QObject):
 
     def _on_event(self, event: Event) -> None:
         match event:
-            case Ask() | Answered() | Mode() | Busy() | Idle() | Listed() | Removed():
+            case Ask() | Answered() | Parked() | Mode() | Busy() | Idle() | Listed() | Removed():
                 apply_event(self.conversations, self.pending, event)
                 self.changed.emit(event.info.id if isinstance(event, Listed) else event.conversation)
             case Configured():
                 # The environment may name a model in place of the one in the settings.
                 self._commands.ask(commands.GetOverview(recent=0), self._take_model)
+            case Changed("parked") if not self._recount.isActive():
+                self._recount.start()
             case Reset() | Changed("conversations"):
                 self.load()

@@ -1,5 +1,7 @@
 """The general settings, each saved as it is changed, starting at log-in, and the checks of `yologate doctor`."""
 
+import math
+
 from msgspec.structs import replace
 from PySide6.QtCore import QKeyCombination, Qt
 from PySide6.QtGui import QKeySequence, QShowEvent
@@ -9,6 +11,7 @@ from yologate.frontends.qt.widgets.basic import Button, CheckBox, GlyphLabel, la
 from yologate.frontends.qt.widgets.fields import ChoiceField, NumberField, form
 from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, card, down, empty, frame, lay
 from yologate.frontends.qt.widgets.text_view import TextView
+from yologate.frontends.qt.window.settings.permissions import PermissionsCard
 from yologate.frontends.qt.window.state import OpenRequests, WindowState
 from yologate.platform.autostart import start_at_log_in, starts_at_log_in
 from yologate.platform.hotkey.hotkey import parse_hotkey
@@ -40,7 +43,7 @@ class GeneralCards(QWidget):
         self._checks = down(gap=12)
         again = Button(tr("Check again"), self._diagnose)
         checks = card(across(label(tr("What holds here"), "title", wrap=False), SPRING, again), self._checks)
-        lay(self, down(self._general(), self._undo_limits(), checks, gap=14))
+        lay(self, down(self._general(), PermissionsCard(state), self._parking(), self._undo_limits(), checks, gap=14))
         state.bridge.happened.connect(self._on_event)
         state.set_up.connect(self._diagnose)
         # Not at every visit: it has the model answer.
@@ -63,6 +66,22 @@ class GeneralCards(QWidget):
         self._language.activated.connect(lambda: self._save("language", self._language.value()))
         about = label(tr("The hotkey puts every conversation in safe mode, from any application."), "small", "muted")
         return card(label(tr("General"), "title"), form(self._theme, self._language, self._hotkey), about)
+
+    def _parking(self) -> QWidget:
+        def edited() -> None:
+            # The file may hold a fraction, which passing through the field must not round.
+            if self._seconds.value() != self._whole_seconds(replace(self._settings, **self._unsaved)):
+                self._save("park_after_seconds", self._seconds.value())
+
+        self._seconds = NumberField(tr("Seconds until it is parked"))
+        self._seconds.editingFinished.connect(edited)
+        about = tr("In yolo and in scheduled work, the task then goes on, and the question waits for your review.")
+        return card(
+            label(tr("A question that nobody answers"), "title"), form(self._seconds), label(about, "small", "muted")
+        )
+
+    def _whole_seconds(self, settings: Settings) -> int:
+        return math.ceil(min(settings.park_after_seconds, self._seconds.maximum()))
 
     def _undo_limits(self) -> QWidget:
         self._megabytes, self._days = NumberField(tr("Megabytes to keep")), NumberField(tr("Days to keep"))
@@ -93,6 +112,7 @@ class GeneralCards(QWidget):
         self._theme.choose(settings.theme)
         self._language.choose(settings.language)
         self._hotkey.setKeySequence(QKeySequence(settings.hotkey))
+        self._seconds.setValue(self._whole_seconds(settings))
         self._megabytes.setValue(settings.undo_megabytes)
         self._days.setValue(settings.undo_days)
 

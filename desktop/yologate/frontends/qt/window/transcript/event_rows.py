@@ -87,7 +87,9 @@ class EventRows:
             case events.Notice():
                 return SimpleRow(partial(message_rows.notice, event.text))
             case events.Answered(outcome="approved" | "denied") if event.via not in (VIA, "dialog"):
-                return SimpleRow(partial(message_rows.notice, answer_words(event)))
+                return SimpleRow(partial(message_rows.notice, f"{answer_words(event)} · {event.headline}"))
+            case events.Parked():
+                return SimpleRow(partial(message_rows.parked, event, self._state.review_wanted.emit))
             case events.Error():
                 return ErrorRow(event.message)
             case events.Result() if (event.tool, event.status) != (PLAN_TOOL, "ok"):

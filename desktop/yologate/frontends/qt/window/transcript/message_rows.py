@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from PySide6.QtWidgets import QFrame, QWidget
 
 from yologate.frontends.qt.theme import styled
-from yologate.frontends.qt.widgets.basic import Button, CopyButton, ElidedLabel, GlyphLabel, label
+from yologate.frontends.qt.widgets.basic import Button, CopyButton, ElidedLabel, GlyphLabel, label, wrapped_label
 from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, frame
 from yologate.frontends.qt.widgets.row_list import Row, RowList, text_height
 from yologate.frontends.qt.widgets.text_block import TextBlock
 from yologate.frontends.qt.widgets.text_view import TextView
 from yologate.frontends.qt.window.attachments import file_lines
+from yologate.frontends.views.review_display import parked_words
 from yologate.policy.effect_lines import text_lines
 from yologate.protocol import events
 from yologate.text.formatting import one_line
@@ -43,6 +44,11 @@ def user_message(text: str, files: list[str]) -> QWidget:
 
 def notice(text: str) -> QWidget:
     return frame(down(_plain(tr("Notice"), text, "muted")), y=2)
+
+
+def parked(event: events.Parked, review: Callable[[], object]) -> QWidget:
+    words = wrapped_label(f"{parked_words(event)} · {event.headline}", tone="muted")
+    return frame(across(GlyphLabel("pause", "accent"), Stretched(words), Button(tr("Review"), review)), x=1, y=2)
 
 
 class ErrorRow(Row):

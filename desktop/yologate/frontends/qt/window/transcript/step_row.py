@@ -14,6 +14,7 @@ from yologate.frontends.qt.widgets.row_list import Row, RowList
 from yologate.frontends.qt.widgets.text_block import TextBlock
 from yologate.frontends.qt.widgets.text_view import TextView
 from yologate.frontends.qt.window.wording import status_appearance
+from yologate.frontends.views.review_display import result_word
 from yologate.policy.effect_lines import effect_lines, shared_reason, text_lines
 from yologate.protocol import events
 from yologate.text.formatting import one_line, readable
@@ -113,6 +114,8 @@ class StepView(QFrame):
         icon, tone, status = status_appearance(result.status if result else None)
         if step.is_waiting and not result:
             icon, tone, status = "warning", "yolo", tr("Waiting for you")
+        elif result and result.parked:
+            icon, tone, status = "pause", "accent", result_word(result)
         undone = step.host.is_undone(result) if result else None
         self._mark.draw(icon, tone, status)
         self._summary.say(step.summary)
