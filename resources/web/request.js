@@ -101,8 +101,8 @@ export class RequestCard {
   // The countdown is on the button that silence presses.
   #count() {
     const { parks, expires } = this.request;
-    if (parks === null) fill(this.#refuse, tr("Refuse ({time})", { time: countdown(expires) }));
-    else fill(this.#later, tr("Later ({time})", { time: countdown(parks) }));
+    fill(this.#refuse, parks ? tr("Refuse") : tr("Refuse ({time})", { time: countdown(expires) }));
+    if (parks) fill(this.#later, tr("Later ({time})", { time: countdown(parks) }));
   }
 
   #ticksChanged() {

@@ -25,10 +25,12 @@ YOLOGATE = [sys.executable, "-m", "yologate"]
 DIALOG = "needs your answer"
 LLAMA_CPP_PORT = 8080
 CHATS_TAB, TELEGRAM_SET_UP = (648, 72), (897, 318)
+REVIEW_SIZE, FIRST_TICK = ("1040", "850"), (277, 258)
 # Nothing tells another process that a window has been drawn.
 DRAWING_SECONDS = 3
 NOTES = {"monday.txt": "Book the hall.\n", "tuesday.txt": "Order 40 chairs.\n"}
 TODO = "# To do\n\n- [ ] Book the hall\n- [ ] Order 40 chairs\n"
+PARTY = {"drafts/first.txt": "Come on Friday.\n", "drafts/second.txt": "Do come.\n", "guests.txt": "Dana\nMin\nPat\n"}
 PROJECT = {
     "Makefile": "clean:\n\trm -rf build data\n",
     ".gitignore": "build/\n",
@@ -136,28 +138,27 @@ def first_task(user, model):
 
 def walking_away(user, model):
     """Two tasks in yolo, whose questions nobody answers."""
-    desktop, folder = user.desktop, HOME / "Yologate"
-    write_files(folder, {"drafts/invitation-old.txt": "Come on Friday.\n", "guests.csv": "name\nDana\nMin\nPat\n"})
+    desktop, settings = user.desktop, HOME / ".config/yologate/settings.toml"
+    settings.write_text(f"park_after_seconds = 0.1\n{settings.read_text()}")
+    write_files(HOME / "Yologate", PARTY)
     invitation = ("write_file", {"path": "invitation.md", "content": "# Party\n\nCome on Saturday.\n"})
-    menu = ("write_file", {"path": "menu.md", "content": "# Menu\n\nSoup and cake.\n"})
-    order = ("submit_form", {"url": "http://127.0.0.1:8099/order", "fields": {"cake": "lemon", "slices": "40"}})
-    tasks = {
-        "Write the invitation and clear out the drafts": (invitation, ("delete", {"path": "drafts"})),
-        "Plan the menu and order the cake": (menu, order),
-    }
-    for task, steps in tasks.items():
+    seating = ("write_file", {"path": "seating.md", "content": "# Seating\n\nOne long table.\n"})
+    guests = ("write_file", {"path": "guests.txt", "content": "Sam\n"})
+    for task, steps in {
+        "Write the invitation and clear out the drafts": (invitation, ("shell", {"command": "rm -r drafts"})),
+        "Plan the seating and update the guests": (seating, guests),
+    }.items():
         model.script(*map(calls, steps), says("One step waits for you."))
+        desktop.focus(user.window)
         desktop.press("ctrl+n")
         user.say("/yolo")
         user.say(task)
-        desktop.until(lambda: not desktop.windows(DIALOG), "the question to be parked")
     desktop.run("dunstctl", "close-all")
     desktop.click(desktop.tray_icon())
-    desktop.run("xdotool", "windowsize", "--sync", str(user.window.id), str(user.window.width), str(REVIEW_HEIGHT))
+    desktop.run("xdotool", "windowmove", str(user.window.id), "0", "0", "windowsize", str(user.window.id), *REVIEW_SIZE)
     time.sleep(DRAWING_SECONDS)
-    desktop.click(window := User(desktop).window, *TICK_ALL)
+    desktop.click(window := User(desktop).window, *FIRST_TICK)
     user.save("review", window)
-    desktop.run("xdotool", "windowsize", "--sync", str(user.window.id), str(user.window.width), str(user.window.height))
 
 
 def chat_settings(user):

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.chat import Chat
+from tests.support.chat import Chat, write
 from tests.support.review import ask_to_delete, ask_to_delete_scratch, names, park, parked_ids
 from yologate.protocol.commands import Answer, ListPermissions, Rename
 from yologate.protocol.events import Idle
@@ -29,6 +29,16 @@ def test_later_parks_and_leaves_a_step_a_line_and_a_count(open_page, chat, model
     web.page.keyboard.press("Escape")
     expect(web.box).to_be_visible()
     assert names(chat.root) == ["a.txt"]
+
+
+def test_the_countdown_moves_to_later_once_yolo_is_on(open_page, chat):
+    web = open_page()
+    write(chat.root, a_txt="mine")
+    chat.say("!rm a.txt")
+    expect(web.request.locator(".refuse")).to_contain_text("Refuse (")
+    web.set_mode("yolo")
+    expect(web.request.locator(".later")).to_contain_text("Later (")
+    expect(web.request.locator(".refuse")).to_have_text("Refuse")
 
 
 def test_on_a_phone_only_what_is_ticked_is_answered(open_page, chat, model):

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterable, Mapping
 
-from yologate.conversation.consent_handler import is_qualified_yes
+from yologate.conversation.consent_handler import is_later, is_qualified_yes
 from yologate.frontends.channels.adapter import ChatMessage, Click
 from yologate.frontends.channels.outbox import REQUEST_TAG
 from yologate.frontends.channels.questions import ChatQuestions, ParkedList, Question
@@ -27,7 +27,8 @@ _COMPARED_LETTERS = 12
 
 def _is_answer(text: str, alone: bool = True) -> bool:
     consent = read_consent(text)
-    return is_qualified_yes(text) or (consent.label in ("approve", "deny") and not (alone and consent.task))
+    is_word = is_qualified_yes(text) or is_later(text)
+    return is_word or (consent.label in ("approve", "deny") and not (alone and consent.task))
 
 
 def _quoted_number(quoted: str, waiting: Iterable[Question]) -> int | None:

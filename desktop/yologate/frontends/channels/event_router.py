@@ -5,6 +5,7 @@ import itertools
 import time
 from collections.abc import Callable
 
+from yologate.conversation.consent_handler import is_later
 from yologate.frontends.channels.call_results import CallResults
 from yologate.frontends.channels.chats import Chats
 from yologate.frontends.channels.outbox import Outbox, QueuedFile, QueuedText
@@ -176,7 +177,9 @@ class EventRouter:
         if consent.task or said.files or not self._is_live:
             return False
         is_asking = bool(self._link.call(ListPendingRequests(said.conversation)))
-        return consent.label in ("grant", "revoke") or (consent.label != "none" and is_asking)
+        return consent.label in ("grant", "revoke") or (
+            (consent.label != "none" or is_later(_typed(said))) and is_asking
+        )
 
     def _reply(self, chat: StoredChat, reply: Reply) -> None:
         # Only while the channel runs does the policy know to ask before an aside conversation writes to its own group.

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.support.channels import STRANGER
-from tests.support.chat import prose
+from tests.support.chat import prose, write
 from tests.support.model_server import calls, says
 from tests.support.review import ask_to_delete, ask_to_delete_scratch, names, park, park_after, parked_ids
 from yologate.frontends.channels.review_answers import read_numbered_answer
 from yologate.frontends.channels.settings import ChatSettings, with_channel
-from yologate.protocol.commands import Answer, GetSettings, ListPermissions, SaveSettings
+from yologate.protocol.commands import Answer, GetSettings, ListPermissions, Review, SaveSettings
 from yologate.protocol.events import Idle
 
 everywhere = pytest.mark.parametrize("name", ["feishu", "dingtalk", "dingtalk-plain", "telegram"])
@@ -63,12 +63,21 @@ def test_an_unanswered_question_is_parked_and_its_number_outlasts_a_restart(phon
 
 
 @everywhere
-def test_later_is_a_button_or_a_word(phone, server, direct, model):
-    ask = ask_to_delete(direct, model, "a.txt")
+def test_later_is_a_button_or_a_word(phone, server, desk, model):
+    ask = ask_to_delete(desk, model, "a.txt")
     post = phone.request()
     server.click(post, "Later") if post.buttons else phone.say("later")
     phone.sees_closed(post, "Parked · You, through")
-    assert parked_ids(direct) == [ask.id]
+    assert parked_ids(desk) == [ask.id]
+
+
+def test_a_call_that_was_unticked_is_not_parked(phone, server, desk, model):
+    write(desk.root, a_txt=prose("a"), b_txt=prose("b"))
+    model.script(calls(("delete", {"path": "a.txt"}), ("delete", {"path": "b.txt"})))
+    desk.say("Remove both")
+    server.click(post := phone.request(), "Later", untick=[0])
+    phone.sees_closed(post, "Parked")
+    assert [call.summary for call in desk.send(Review())[0].requests[0].ask.calls] == ["b.txt"]
 
 
 @pytest.mark.parametrize("name", ["feishu", "telegram"])

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from tests.support.chat import Chat
+from tests.support.chat import Chat, write
 from tests.support.review import ask_to_delete, ask_to_delete_scratch, names, park, park_after, parked_ids
 from yologate.config.settings_file import load_settings
 from yologate.frontends.qt.request_view import RequestView
@@ -41,6 +41,22 @@ def test_later_parks_and_leaves_a_step_a_line_and_a_count(user, one, model, quic
     user.click("Review")
     user.sees("1 request is parked")
     assert names(one.root) == ["a.txt"]
+
+
+def test_the_countdown_moves_to_later_once_yolo_is_on(user, one):
+    def buttons():
+        return [
+            button.text().split(" ")[0]
+            for it in user.shown(RequestView)
+            for button in (it.refuse, it.later)
+            if "(" in button.text()
+        ]
+
+    write(one.root, a_txt="mine")
+    one.say("!rm a.txt")
+    user.until(lambda: buttons() == ["Refuse"])
+    user.click("Yolo")
+    user.until(lambda: buttons() == ["Later"])
 
 
 def test_only_what_is_ticked_is_answered(user, one, model, quick):

@@ -35,7 +35,8 @@ class TranscriptFooter:
         self._column, self._state = column, state
         self.welcome = SimpleRow(welcome, 300)
         self._working = _WorkingRow()
-        self.requests: dict[str, Row] = {}
+        # By id and by the time of parking, which turning yolo on can change.
+        self.requests: dict[tuple[str, float | None], Row] = {}
         self.rows: list[Row] = []
 
     def clear(self) -> None:
@@ -53,7 +54,8 @@ class TranscriptFooter:
 
     def draw(self, asks: list[events.Ask], is_working: bool) -> None:
         column = self._column
-        self.requests = {ask.id: self.requests.get(ask.id) or self._request_row(ask) for ask in asks}
+        keys = {(ask.id, ask.parks): ask for ask in asks}
+        self.requests = {key: self.requests.get(key) or self._request_row(ask) for key, ask in keys.items()}
         rows = list(self.requests.values())
         if not rows and is_working:
             rows = [self._working]
