@@ -15,7 +15,7 @@ const arming = new Arming(bar, enableButtons);
 const refuse = button("", (event) => event.detail < 2 && answer(false), "refuse");
 const allow = arming.yesButton("", () => answer(true), "allow");
 const back = iconButton(tr("Back to the chat (Esc)"), "back", () => emit("chosen"));
-const top = el("header", {}, back, el("h1.grow.elided", {}, tr("Parked requests")));
+const top = el("header", {}, back, el("strong.grow.elided", {}, tr("Parked requests")));
 export const review = el("section.view.review", { hidden: true, "aria-label": tr("Parked requests") }, top, scroller, bar);
 
 const ticked = new Set();

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from tests.support.chat import prose, write_file
 from tests.support.model_server import calls, says
 from yologate.protocol.commands import GetSettings, Review, SaveSettings, SetMode
-from yologate.protocol.events import Ask
+from yologate.protocol.events import Ask, Said
 
 
 def ask_to_delete(chat, model, name):
@@ -27,7 +27,9 @@ def ask_to_delete_scratch(chat, model, name="draft.txt"):
     """The request, if any, to delete a file that the assistant has just made."""
     chat.send(SetMode(chat.id, True))
     model.script(calls(write_file(name, "A draft.\n")), calls(("shell", {"command": f"rm {name}"})), says("Tidied."))
-    return chat.say("Make a draft, and tidy up")
+    chat.tell("Make a draft, and tidy up")
+    chat.until(Said)
+    return chat.settle()
 
 
 def parked_ids(chat):

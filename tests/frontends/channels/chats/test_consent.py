@@ -233,7 +233,7 @@ def test_a_setting_keeps_the_boundary_to_the_desktop(phone, server, direct, mode
     phone.say("yes")
     post = phone.request()
     assert "Only the desktop" in post.text
-    assert post.buttons in ([], ["Refuse"])
+    assert post.buttons in ([], ["Refuse", "Later"])
     phone.say("yes")
     phone.sees("keep a yes to this to the desktop")
     direct.until(Answered)

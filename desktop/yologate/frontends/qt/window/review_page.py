@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QFocusEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QPushButton, QWidget
 
 from yologate.frontends.qt.arming import ArmingFrame
@@ -84,8 +84,10 @@ class ReviewPage(Page):
         self.bar.refuse.clicked.connect(lambda: self._answer(False))
         self.bar.allow.clicked.connect(lambda: self._answer(True))
         self.bar.hide()
-        self.setFocusProxy(self.list)
         state.bridge.happened.connect(self._on_event)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self.list.setFocus()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._go_stale()
