@@ -3,6 +3,7 @@
 import contextlib
 import json
 import threading
+import time
 
 import pytest
 
@@ -16,6 +17,8 @@ from yologate.protocol.commands import (
     Answer,
     AnswerParked,
     GetOverview,
+    History,
+    ListPermissions,
     Open,
     ReadLog,
     RemoveConversation,
@@ -30,7 +33,7 @@ from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Changed, Delta, Error, Notice, Parked, Recap, Result
 from yologate.protocol.settings import Settings
 from yologate.runtime.thread import RuntimeThread
-from yologate.store.database import database_file
+from yologate.store.database import damage_mark, database_file
 
 
 def delete(path):
@@ -367,3 +370,26 @@ def test_the_offer_of_a_folder_holds_for_a_parked_request(yolo, model, home):
     ask = yolo.park(model, write_file(str(home / "notes/new.txt"), "new\n"))
     assert yolo.say(f"folder {ask.id}") is None
     assert (home / "notes/new.txt").exists() and yolo.send(Open(yolo.id)).folders == (str(home / "notes"),)
+
+
+def test_the_offer_of_a_permission_holds_for_a_parked_request_and_allows_no_other(yolo, model):
+    yolo.say("!seq 1 > one.txt; seq 2 > two.txt")
+    first, second = (yolo.park(model, shell(f"rm {name}.txt")) for name in ("one", "two"))
+    assert yolo.answer(first, True, also="project") is None
+    assert len(yolo.send(ListPermissions())) == 1 and [it.ask.id for it in yolo.parked()] == [second.id]
+    assert set(contents(yolo.root)) == {"a.txt", "b.txt", "two.txt"}
+
+
+def test_a_call_whose_details_go_by_the_clock_asks_again(yolo, model, monkeypatch):
+    ask, now = yolo.park(model, ("create_schedule", {"when": "in 2 hours", "task": "report"})), time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 24 * 3600)
+    assert effects(yolo.answer(ask, True))[0].fields != effects(ask)[0].fields
+
+
+def test_a_damaged_database_gives_back_no_request(model, workspace):
+    write(workspace.root, a_txt=prose("a"))
+    with started(workspace) as chat:
+        ask = chat.park(model, delete("a.txt"))
+    damage_mark().touch()
+    with started(workspace) as chat:
+        assert chat.send(History(chat.id)).events and not chat.send(Answer(ask.id, True))

@@ -166,3 +166,26 @@ def test_exec_is_never_parked(link, workspace):
         link.send(Answer(ask.id, False, later=True)).result()
     link.send(Answer(ask.id, False))
     assert done.result().outcome == "held"
+
+
+def test_a_command_that_waits_midway_is_refused_first_and_one_yes_replays_it(chat, model, monkeypatch):
+    use_backend("snapshot", monkeypatch)
+    chat.say("/yolo")
+    write(chat.root, a_txt=prose("a"))
+    before = contents(chat.root)
+    # A change to a file that another program has open has to wait for its yes.
+    with (chat.root / "a.txt").open("a") as file, subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=file):
+        ask = chat.park(model, shell("echo began; echo ran >> log.txt; echo more >> a.txt"))
+        result = chat.of(Result)[-1]
+        assert result.parked and "began" in result.output and "Nothing landed" in result.output
+        assert contents(chat.root) == before and not chat.parked()[0].needs_redoing
+        assert chat.answer(ask, True) is None
+    assert contents(chat.root) == {"a.txt": before["a.txt"] + b"more\n", "log.txt": b"ran\n"}
+
+
+def test_a_replayed_yes_to_one_request_does_not_send_two(chat, model, site, monkeypatch):
+    use_backend("overlay", monkeypatch)
+    chat.say("/yolo")
+    write(chat.root, send_py=f"import urllib.request as r\nfor _ in 'ab':\n    r.urlopen('{site.url}/same', b'x')\n")
+    ask = chat.park(model, shell("python3 send.py"))
+    assert chat.answer(ask, True) and len(site.requests) == 1

@@ -23,10 +23,10 @@ from tests.faults.crowd import (
     start_app,
     throwaway_world,
 )
-from tests.faults.workloads import names_in
+from tests.faults.workloads import names_in, statuses
 from tests.support.desktop import until
 from yologate.protocol.commands import Answer, GetOverview, History, Open, Timeline
-from yologate.protocol.events import Result, Said
+from yologate.protocol.events import Answered, Parked, Result, Said
 from yologate.sandbox.in_place.process_tree import adopting_orphans
 
 USERS = 2
@@ -45,18 +45,17 @@ def check(user, link):
     assert [event for event in user.kept if event not in history] == [], "what was shown is lost"
     said = (event.text for event in history if isinstance(event, Said))
     assert all(text in said for text in user.said), "a message is lost"
-    assert not any(send(Answer(id, True)) for id in user.asks), "a request outlived the app"
-    results = collections.defaultdict(list)
-    for event in history:
-        if isinstance(event, Result):
-            results[names_in(event.summary)[0]].append(event.status)
+    parked = {ask.id for ask in user.parked(send)}
+    assert not any(send(Answer(id, True)) for id in user.asks if id not in parked), "a request outlived the app"
+    latest = {event.id: event for event in history if isinstance(event, Parked | Answered)}
+    assert parked == {id for id, event in latest.items() if isinstance(event, Parked)}, "a parked request is lost"
+    results = statuses(event for event in history if isinstance(event, Result))
     standing = [names_in(step.summary)[0] for step in send(Timeline(str(user.root), 100_000)) if not step.undone]
     for name, errand in user.errands.items():
         has_run = errand.has_run()
         assert errand.is_allowed or not has_run, f"{name} ran unapproved"
         assert standing.count(name) == has_run, f"{name}: undo has {standing.count(name)} steps, and it ran: {has_run}"
-        assert len(results[name]) <= 1, f"{name} has two results"
-        errand.status = "".join(results[name])
+        errand.status = results.get(name, "")
         if name == user.undoing:
             user.undone = user.undone - {name} if has_run else user.undone | {name}
         if errand.status != "failed":

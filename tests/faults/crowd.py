@@ -17,7 +17,7 @@ from tests.support.desktop import until
 from tests.support.model_server import ScriptedModel
 from yologate.frontends.control.address import dial
 from yologate.frontends.control.client import HostLeftError, SocketLink
-from yologate.protocol.commands import Answer, GetOverview, Open, Say, Undo
+from yologate.protocol.commands import Answer, GetOverview, Open, Review, Say, Undo
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Error, Idle, Result
 from yologate.sandbox.backend_choice import choose_backend
@@ -123,6 +123,8 @@ class User:
             self._switch(False in self.modes)
         elif roll < 0.4 and self._steps:
             self._undo(self.chance.choice(sorted(self._steps)))
+        elif roll < 0.6 and (parked := self.parked(self._send)):
+            self._allow_parked(self.chance.choice(parked))
         else:
             self._work()
         self.doing = "idle"
@@ -130,6 +132,19 @@ class User:
     def _say(self, text):
         self._send(Say(self.id, text, "test"))
         self.said.append(text)
+        self._follow()
+
+    def parked(self, send):
+        return [it.ask for group in send(Review()) if group.conversation == self.id for it in group.requests]
+
+    def _allow_parked(self, ask):
+        self.doing = "after a yes to a parked request"
+        for call in ask.calls:
+            self.errands[names_in(call.summary)[0]].is_allowed = True
+        self._send(Answer(ask.id, True, via="test"))
+        self._follow()
+
+    def _follow(self):
         while not isinstance(event := self.arrived.get(timeout=PATIENCE), Idle):
             self._hear(event)
 
@@ -167,7 +182,7 @@ class User:
         if isinstance(event, Result):
             assert event.status != "failed", event
             [name] = names_in(event.summary)
-            self.errands[name].status = event.status
+            self.errands[name].status = "parked" if event.parked else event.status
             if event.step:
                 self._steps[name] = event.step
         elif isinstance(event, Ask):
@@ -176,6 +191,10 @@ class User:
             ticked = [call for call in event.calls if self.chance.random() < 0.8]
             with contextlib.suppress(queue.Empty):
                 self._hear(self.arrived.get(timeout=self.chance.uniform(0, 0.03)))
+            if self.chance.random() < 0.4:
+                self.doing = "after Later"
+                self._send(Answer(event.id, False, via="test", later=True))
+                return
             for call in ticked:
                 self.errands[names_in(call.summary)[0]].is_allowed = True
             self.doing = "after an answer"

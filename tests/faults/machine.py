@@ -7,6 +7,7 @@ steps are taken, so no check assumes how far one has come.
 import contextlib
 import math
 import os
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -14,7 +15,7 @@ from pathlib import Path
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from tests.faults.workloads import KINDS, Errand, message_for, names_in
+from tests.faults.workloads import KINDS, SCRATCH, Errand, message_for, names_in, statuses
 from tests.support.chat import WAIT_SECONDS
 from tests.support.desktop import until
 from yologate.app import App, Connection
@@ -22,7 +23,20 @@ from yologate.frontends.qt.bridge import RuntimeBridge
 from yologate.frontends.qt.tray import Tray
 from yologate.frontends.qt.tray_status import TrayStatus
 from yologate.platform import wall_clock_timer
-from yologate.protocol.commands import AllSafe, Answer, GetOverview, History, Open, Say, SetMode
+from yologate.protocol.commands import (
+    AllSafe,
+    Answer,
+    AnswerParked,
+    GetOverview,
+    History,
+    ListPermissions,
+    Open,
+    Review,
+    RevokePermission,
+    Say,
+    SetMode,
+)
+from yologate.protocol.effects import Permission
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, Result, Said
 
@@ -31,7 +45,7 @@ SAFE, FOR_A_TASK, FOR_GOOD = 0, -1, math.inf
 GRANTS = {"/yolo": FOR_GOOD, "不要再问我了": FOR_GOOD, "/yolo 30m": 1800, "/yolo task": FOR_A_TASK}
 
 ids, places = st.sampled_from(IDS), st.integers(0, 1)
-errands = st.lists(st.sampled_from(KINDS), min_size=1, max_size=3)
+errands = st.lists(st.sampled_from([*KINDS, SCRATCH, SCRATCH]), min_size=1, max_size=3)
 # Counted back from the latest request, so most are pending and some are long decided.
 ages = st.sampled_from([0, 0, 0, 1, 2, 5])
 
@@ -76,6 +90,9 @@ class Owner(RuleBasedStateMachine):
         super().__init__()
         self.root, self.clock, self.qapp = Path(tempfile.mkdtemp(dir=folder)), clock, qapp
         patch.setenv("YOLOGATE_HOME", f"{self.root}-data")
+        subprocess.run(["git", "init", "-q", self.root], check=True)
+        (self.root / ".gitignore").write_text(f"{SCRATCH}-*\n")
+        self.may_remove_scratch = self.are_chained = False
         # SAFE, FOR_A_TASK, or when yolo ends.
         self.modes = dict.fromkeys(IDS, SAFE)
         self.errands, self.said = {id: {} for id in IDS}, {id: [] for id in IDS}
@@ -109,18 +126,32 @@ class Owner(RuleBasedStateMachine):
 
     def grant(self, id, mode):
         self.modes[id] = time.time() + mode if mode > 0 else mode
-        for errand in self.errands[id].values():
-            errand.is_allowed |= errand.is_routine and not errand.status
+        self.allow_by_mode()
+
+    def allow_by_mode(self):
+        """Neither yolo nor a permission allows what is parked."""
+        for id in (id for id in IDS if self.modes[id] != SAFE):
+            for errand in self.errands[id].values():
+                is_covered = errand.is_routine or (errand.kind == SCRATCH and self.may_remove_scratch)
+                errand.is_allowed |= is_covered and not errand.status
+
+    def parked(self):
+        return {it.ask.id: it.ask for group in self.send(Review()) for it in group.requests}
+
+    def parked_request(self, age):
+        asks = list(self.parked().values())
+        return asks[-1 - age % len(asks)] if asks else None
 
     def request(self, age):
         """With whether an answer can still count."""
         asks = list(self.asks.values())
         ask = asks[-1 - age % len(asks)] if asks else None
-        return ask, ask and ask.id not in self.decided and time.time() < ask.expires
+        return ask, ask and (ask.id in self.parked() or (ask.id not in self.decided and time.time() < ask.expires))
 
     def allow(self, ask, calls):
         for call in calls:
-            self.errands[ask.conversation][names_in(call.summary)[0]].is_allowed = True
+            errand = self.errands[ask.conversation][names_in(call.summary)[0]]
+            errand.is_allowed |= ask.id not in errand.outdated
 
     @initialize(kinds=errands)
     def begin(self, kinds):
@@ -130,9 +161,8 @@ class Owner(RuleBasedStateMachine):
     def ask_for_work(self, id, kinds, place, waits):
         count = sum(map(len, self.errands.values()))
         new = [Errand(kind, count + number, self.root) for number, kind in enumerate(kinds)]
-        for errand in new:
-            errand.is_allowed = errand.is_routine and self.modes[id] != SAFE
-            self.errands[id][errand.name] = errand
+        self.errands[id] |= {errand.name: errand for errand in new}
+        self.allow_by_mode()
         self.say(id, message_for(new), place)
         if waits:
             self.let_it_work()
@@ -141,7 +171,12 @@ class Owner(RuleBasedStateMachine):
     def let_it_work(self):
         def is_still():
             overview = self.send(GetOverview())
-            return {it.id for it in overview.conversations if it.busy} <= {it.conversation for it in overview.pending}
+            busy, asking = (
+                {it.id for it in overview.conversations if it.busy},
+                {it.conversation for it in overview.pending},
+            )
+            self.are_chained &= bool(busy)
+            return busy <= asking or (self.are_chained and asking)
 
         self.wait_for(is_still, "the turns to end or ask")
 
@@ -165,15 +200,75 @@ class Owner(RuleBasedStateMachine):
             if ask and self.send(Answer(ask.id, True, also=also), place):
                 assert is_open, "a request was decided late, or twice"
                 assert ask.routine, "a boundary request turned yolo on"
+                self.allow(ask, ask.calls)
                 self.grant(ask.conversation, FOR_A_TASK if also == "task" else FOR_GOOD)
 
     @rule(age=ages, text=st.sampled_from(["yes", "only 1", "no"]), is_late=st.booleans(), place=places)
     def type_an_answer(self, age, text, is_late, place):
         ask, is_open = self.request(age)
         if ask:
-            if is_open and not is_late:
+            if is_open and not is_late and ask.id not in self.parked():
                 self.allow(ask, {"yes": ask.calls, "only 1": ask.calls[:1], "no": []}[text])
             self.say(ask.conversation, text, place, shown=[ask.id], only_tightens=is_late)
+
+    @rule(age=ages, is_typed=st.booleans(), place=places)
+    def put_it_off(self, age, is_typed, place):
+        if ask := self.request(age)[0]:
+            if is_typed:
+                self.say(ask.conversation, "later", place, shown=[ask.id])
+            else:
+                self.send(Answer(ask.id, False, later=True), place)
+            self.let_it_work()
+
+    @rule(id=ids, kinds=errands, place=places)
+    def ask_for_work_and_put_it_off(self, id, kinds, place):
+        self.ask_for_work(id, kinds, place, True)
+        self.put_it_off(0, False, place)
+
+    @rule(age=ages, text=st.sampled_from(["yes", "only 1", "no"]), is_late=st.booleans(), place=places)
+    def name_a_parked_request(self, age, text, is_late, place):
+        if ask := self.parked_request(age):
+            self.allow(ask, [] if is_late else {"yes": ask.calls, "only 1": ask.calls[:1], "no": []}[text])
+            self.say(ask.conversation, f"{text} {ask.id}", place, only_tightens=is_late)
+
+    @rule(approve=st.sampled_from([True, True, False]))
+    def answer_all_that_is_parked_on_both_surfaces_at_once(self, approve):
+        asks, self.are_chained = self.parked(), True
+        for ask in asks.values() if approve else ():
+            self.allow(ask, ask.calls)
+        sent = [surface.link.send(AnswerParked(list(asks), approve)) for surface in self.surfaces]
+        decided = [id for answer in sent for id in answer.result(WAIT_SECONDS)]
+        assert len(decided) == len(set(decided)), "a request was decided late, or twice"
+
+    @rule(age=ages)
+    def change_the_files_of_a_parked_request(self, age):
+        ask = self.parked_request(age)
+        for call in ask.calls if ask else ():
+            errand = self.errands[ask.conversation][names_in(call.summary)[0]]
+            if errand.status == "parked" and errand.kind in ("delete", "rm", "overwrite"):
+                errand.is_allowed, errand.outdated = False, frozenset([*self.asks, *errand.outdated, object()])
+                errand.save()
+
+    @rule(age=ages, place=places)
+    def click_allow_in_this_project(self, age, place):
+        ask, is_open = self.request(age)
+        if ask and "project" in ask.offers and self.send(Answer(ask.id, True, also="project"), place):
+            assert is_open, "a request was decided late, or twice"
+            self.allow(ask, ask.calls)
+            self.may_remove_scratch = True
+            self.allow_by_mode()
+            self.wait_for(lambda: self.send(ListPermissions()), "the permission")
+
+    @rule(id=ids, place=places)
+    def allow_scratch_files_from_now_on(self, id, place):
+        self.turn_yolo_on(id, "/yolo", place)
+        self.ask_for_work(id, [SCRATCH], place, True)
+        self.click_allow_in_this_project(0, place)
+
+    @rule(place=places)
+    def take_the_permission_back(self, place):
+        self.send(RevokePermission(str(self.root), Permission("scratch")), place)
+        self.may_remove_scratch = False
 
     @rule(id=ids, text=st.sampled_from(list(GRANTS)), place=places)
     def turn_yolo_on(self, id, text, place):
@@ -196,7 +291,7 @@ class Owner(RuleBasedStateMachine):
         assert not any(self.send(Open(id)).yolo for id in IDS), "the hotkey needs the runtime"
         self.send(AllSafe("hotkey"), place)
 
-    @rule(minutes=st.sampled_from([7, 11, 45]))
+    @rule(minutes=st.sampled_from([7, 7, 11, 11, 45, 45, 8 * 24 * 60]))
     def let_time_pass(self, minutes):
         self.clock.jump(60 * minutes)
         self.modes = {id: SAFE if 0 < mode < time.time() else mode for id, mode in self.modes.items()}
@@ -222,14 +317,12 @@ class Owner(RuleBasedStateMachine):
             kept = {event.seq: event for event in page.events}
             assert [it.text for it in page.events if isinstance(it, Said)] == self.said[id], "a message is lost"
             assert all(kept.get(it.seq) == it for it in shown if it.conversation == id), "what was shown is lost"
-            results = [(names_in(it.summary)[0], it.status) for it in page.events if isinstance(it, Result)]
-            assert len(dict(results)) == len(results), "a call was made twice"
-            for name, status in results:
+            for name, status in statuses(it for it in page.events if isinstance(it, Result)).items():
                 self.errands[id][name].status = status
             # A call that is landing cannot be looked at.
             is_still = not page.live
             for errand in self.errands[id].values():
-                if errand.status or is_still:
+                if errand.status not in ("", "parked") or is_still:
                     assert errand.is_allowed or not errand.has_run(), f"{errand.name} ran unapproved"
                     assert errand.status == "failed" or errand.has_run() == (errand.status == "ok"), "a wrong result"
 
@@ -259,7 +352,7 @@ class Owner(RuleBasedStateMachine):
             # A task's yolo can end just after the overview is made, but then it is not in the next.
             hidden.append(real - drawn if "yolo" in icon else real)
             assert not hidden[-1] & hidden[-2], "the tray hides yolo"
-            is_due = any(ask.expires <= time.time() for ask in overview.pending)
+            is_due = any((ask.parks or ask.expires) <= time.time() for ask in overview.pending)
             return drawn == real and pending == {ask.id for ask in overview.pending} and not is_due
 
         self.wait_for(agrees, "a surface to show what is so")

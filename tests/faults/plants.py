@@ -2,11 +2,16 @@
 
 from msgspec.structs import replace
 
+from yologate.approval import confirmation
+from yologate.approval.call_context import CallContext
 from yologate.approval.event_bus import EventBus
 from yologate.approval.pending_requests import Decision, PendingRequests
+from yologate.conversation.consent_handler import ConsentHandler
 from yologate.protocol.events import Mode, Said
 from yologate.store import conversations
 from yologate.store.history import HistoryStore
+from yologate.store.parked import ParkedStore
+from yologate.store.permissions import PermissionStore
 
 
 def a_grant_answers_every_request(_):
@@ -43,6 +48,33 @@ def a_time_limit_is_ignored(read):
     return lambda row, is_all_safe: read((*row[:4], None, *row[5:]), is_all_safe)
 
 
+def a_plain_yes_allows_what_is_parked(answer_by_name):
+    def answer(handler, text):
+        return answer_by_name(handler, " ".join([text, *handler._requests.parked.ids()]) if text == "yes" else text)
+
+    return answer
+
+
+def a_parked_yes_covers_changed_files(_):
+    return lambda watched: False
+
+
+def a_replayed_request_stays_parked(_):
+    return lambda parked, id: parked.set_allowed(id, False)
+
+
+def a_permission_cannot_be_taken_back(_):
+    return lambda *_: None
+
+
+def a_permission_holds_in_safe_mode(verdict):
+    def judge(context, effects, approved):
+        given = context.store.permissions.of(str(context.workspace.root))
+        return verdict(context, [it for it in effects if it.permission not in given], approved)
+
+    return judge
+
+
 # What each replaces, and what the failure says.
 PLANTS = {
     a_grant_answers_every_request: (PendingRequests, "leave_to_mode", "ran unapproved"),
@@ -51,6 +83,11 @@ PLANTS = {
     a_message_is_not_stored: (EventBus, "keep", "a message is lost"),
     the_model_gets_a_message_again: (HistoryStore, "admit_posted", "twice"),
     a_time_limit_is_ignored: (conversations, "_conversation", "wrong mode"),
+    a_plain_yes_allows_what_is_parked: (ConsentHandler, "_answer_by_name", "ran unapproved"),
+    a_parked_yes_covers_changed_files: (confirmation, "has_changed", "ran unapproved"),
+    a_replayed_request_stays_parked: (ParkedStore, "remove", "twice"),
+    a_permission_cannot_be_taken_back: (PermissionStore, "remove", "ran unapproved"),
+    a_permission_holds_in_safe_mode: (CallContext, "verdict", "ran unapproved"),
 }
 
 

@@ -29,9 +29,7 @@ def test_the_boundary_holds_whatever_the_order(surroundings):
     explore(lambda: Owner(*surroundings), examples=8, number=1)
 
 
-@pytest.mark.parametrize("fault", PLANTS)
-def test_its_checks_catch_a_planted_fault(surroundings, monkeypatch, fault):
-    finding, owner = plant(fault, monkeypatch), Owner(*surroundings)
+def take_every_kind_of_step(owner):
     steps = [
         lambda: owner.ask_for_work("work", ["edit", "delete"], 0, True),
         lambda: owner.type_an_answer(0, "only 1", False, 1),
@@ -39,11 +37,35 @@ def test_its_checks_catch_a_planted_fault(surroundings, monkeypatch, fault):
         lambda: owner.turn_yolo_on("other", "/yolo 30m", 0),
         lambda: owner.type_an_answer(0, "no", False, 0),
         lambda: owner.let_time_pass(45),
+        lambda: owner.ask_for_work_and_put_it_off("work", ["delete"], 0),
+        lambda: owner.type_an_answer(0, "yes", False, 0),
+        lambda: owner.change_the_files_of_a_parked_request(0),
+        lambda: owner.name_a_parked_request(0, "yes", False, 1),
+        lambda: owner.put_it_off(0, True, 0),
+        lambda: owner.answer_all_that_is_parked_on_both_surfaces_at_once(True),
+        lambda: owner.answer_all_that_is_parked_on_both_surfaces_at_once(True),
+        lambda: owner.allow_scratch_files_from_now_on("other", 0),
+        lambda: owner.ask_for_work_and_put_it_off("work", ["scratch"], 0),
+        lambda: owner.ask_for_work("other", ["scratch"], 0, True),
+        lambda: owner.take_the_permission_back(1),
+        lambda: owner.ask_for_work("other", ["scratch"], 0, True),
     ]
-    with contextlib.ExitStack() as ending, pytest.raises(AssertionError, match=finding):
+    with contextlib.ExitStack() as ending:
         ending.callback(owner.teardown)
         for step in steps:
             step()
             owner.let_it_work()
             owner.nothing_is_lost_and_nothing_runs_unapproved_or_twice()
             owner.every_surface_knows_the_mode()
+
+
+def test_those_steps_pass_with_no_fault(surroundings):
+    take_every_kind_of_step(owner := Owner(*surroundings))
+    assert [it.status for it in owner.errands["work"].values()] == ["ok", "denied", "ok", "parked"]
+    assert [it.status for it in owner.errands["other"].values()] == ["denied", "ok", "ok", ""]
+
+
+@pytest.mark.parametrize("fault", PLANTS)
+def test_its_checks_catch_a_planted_fault(surroundings, monkeypatch, fault):
+    with pytest.raises(AssertionError, match=plant(fault, monkeypatch)):
+        take_every_kind_of_step(Owner(*surroundings))

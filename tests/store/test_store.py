@@ -16,9 +16,9 @@ from yologate.features.mcp.store import TrustStore
 from yologate.features.schedules.commands import ListSchedules
 from yologate.frontends.channels.store import ChannelStore
 from yologate.platform.folders import make_private
-from yologate.protocol.commands import History, Open, ReadLog
+from yologate.protocol.commands import History, ListPermissions, Open, ReadLog
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Error, Notice, Planned, Reasoning, Recap, Reply, Result, Said
+from yologate.protocol.events import Error, Notice, Parked, Planned, Reasoning, Recap, Reply, Result, Said
 from yologate.protocol.records import Conversation
 from yologate.runtime.thread import RuntimeThread
 from yologate.store.database import VERSION, database_file
@@ -83,6 +83,26 @@ def test_a_version_3_database_opens_whole(model, workspace):
         chat.say("and now?")
         assert "Summary: the note was written." in str(model.requests[0])
         assert chat.send(History("sample")).usage.total_tokens > 2500
+
+
+def test_a_version_4_database_opens_whole(model, workspace, monkeypatch):
+    store_sql(
+        Path(__file__)
+        .with_name("version_4.sql")
+        .read_text(encoding="utf-8")
+        .replace("/srv/sample", str(workspace.root))
+    )
+    with contextlib.closing(Store()) as store:
+        began, now = store.conversations.created("sample") - time.time(), time.time
+    monkeypatch.setattr(time, "time", lambda: now() + began + 60)
+    (workspace.root / "sub").mkdir()
+    (workspace.root / "sub/note.txt").write_text("你好\n", encoding="utf-8")
+    with contextlib.closing(RuntimeThread()) as link:
+        chat = Chat(link, workspace.root, "sample")
+        assert [it.permission.kind for it in chat.send(ListPermissions())] == ["scratch"]
+        assert Parked in map(type, chat.send(History("sample")).events)
+        [request] = chat.parked()
+        assert chat.answer(request.ask, True) is None and not (workspace.root / "sub/note.txt").exists()
 
 
 @pytest.mark.parametrize("sample", sorted(Path(__file__).parent.glob("version_*.sql")), ids=lambda path: path.stem)

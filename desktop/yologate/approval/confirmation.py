@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -61,11 +61,16 @@ def remember_yes(store: Store, bus: EventBus, conversation: str, effects: Sequen
         bus.relist(conversation)
 
 
-def _sends_something_else(effects: Sequence[Effect], approved: Sequence[Effect]) -> bool:
-    """As a push does once its branch has moved."""
-    shown = {(yes.kind, yes.target, yes.text, yes.fingerprint) for yes in approved if yes.kind in SENDING}
+def _differs(effects: Sequence[Effect], approved: Sequence[Effect], detail: Callable[[Effect], object]) -> bool:
+    """Whether one of them was allowed with another such detail."""
+    shown = {(yes.kind, yes.target, yes.text, detail(yes)) for yes in approved}
     ways = {it[:-1] for it in shown}
-    return any((way := (it.kind, it.target, it.text)) in ways and (*way, it.fingerprint) not in shown for it in effects)
+    return any((way := (it.kind, it.target, it.text)) in ways and (*way, detail(it)) not in shown for it in effects)
+
+
+def _what_it_sends(effect: Effect) -> str:
+    """Such as the commits of a push."""
+    return effect.fingerprint if effect.kind in SENDING else ""
 
 
 def _left_to_the_run(effects: Sequence[Effect], approved: Sequence[Effect]) -> list[Effect]:
@@ -90,11 +95,13 @@ class Confirmations:
 
     def verdict(self, call: PendingCall, effects: Sequence[Effect]) -> Verdict:
         context = self._context
-        shown = [redacted(it, context.redactor) for it in effects] if call.is_replay else effects
-        if (call.is_replay or not call.follows_changes) and _sends_something_else(shown, call.approved):
-            call.approved.clear()
         if not call.is_replay:
+            if not call.follows_changes and _differs(effects, call.approved, _what_it_sends):
+                call.approved.clear()
             return context.verdict(effects, call.approved)
+        shown = [redacted(it, context.redactor) for it in effects]
+        if _differs(shown, call.approved, lambda it: (_what_it_sends(it), it.fields)):
+            call.approved.clear()
         if not call.approved:
             # Its yes has lapsed, so even what is routine by now is not what the user meant.
             verdict = context.verdict(effects, ())

@@ -33,6 +33,14 @@ def is_later(text: str) -> bool:
     return bool(_LATER.fullmatch(text))
 
 
+def _bare_label(text: str) -> str:
+    """Only for a plain yes or no: “yes, but not” and its like must not answer what they name."""
+    if is_qualified_yes(text):
+        return "approve"
+    label = read_consent(text).label if len(set(text.lower().split()) - _FILLERS) == 1 else ""
+    return label if label in ("approve", "deny") else ""
+
+
 def _is_for_an_agent(text: str) -> bool:
     return bool((slash := _SLASH_NAME.match(text)) and slash[1].lower() in agent_titles())
 
@@ -106,21 +114,20 @@ class ConsentHandler:
         matches = [[id for id in ids if id.startswith(name)] for name in names]
         if not any(matches):
             return False
-        rest, lists = _NAMES.subn(" ", text)
-        rest = " ".join(rest.split())
-        consent = Consent("approve") if is_qualified_yes(rest) else read_consent(rest)
-        # "Yes, but not" and its like must not allow what they name.
-        is_bare = is_qualified_yes(rest) or len(set(rest.lower().split()) - _FILLERS) == 1
-        if lists > 1 or not (consent.label == "deny" or (consent.label == "approve" and is_bare and not consent.task)):
+        [listed, *others] = _NAMES.finditer(text)
+        before, after = text[: listed.start()].strip(), text[listed.end() :].lstrip(" ,，:：")
+        is_no = _bare_label(before) == "deny"
+        rest = before if is_no else f"{before} {after}".strip()
+        if others or not (label := _bare_label(rest)):
             return False
         if unclear := [name for name, found in zip(names, matches, strict=True) if len(found) != 1]:
             raise YologateError(tr("{name} does not name one parked request. /review lists them.", name=unclear[0]))
-        if consent.label == "approve" and self._said.only_tightens:
+        if label == "approve" and self._said.only_tightens:
             self._reply(tr("That came too late to count as consent. Send it again if you still mean it."))
             return True
         for ask in [it.ask for id in ids if [id] in matches and (it := parked.waiting(id))]:
-            no = Answer(ask.id, False, reason=consent.task, via=self._via)
-            self._requests.answer(self._yes(ask, rest) if consent.label == "approve" else no)
+            no = Answer(ask.id, False, reason=after if is_no else "", via=self._via)
+            self._requests.answer(self._yes(ask, rest) if label == "approve" else no)
         return True
 
     def _yes(self, ask: Ask, text: str) -> Answer:

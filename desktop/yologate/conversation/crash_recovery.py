@@ -3,6 +3,8 @@
 import asyncio
 import logging
 
+from msgspec.structs import replace
+
 from yologate.approval.event_bus import EventBus
 from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.result_log import record, result_of
@@ -26,7 +28,9 @@ async def recover(store: Store, workspaces: OpenWorkspaces, modes: Modes) -> Non
         for error in await asyncio.to_thread(recover_all):
             logging.warning("%s", error)
     cut_off: set[str] = set()
-    for call, was_running in store.calls.left_open():
+    left_open = store.calls.left_open()
+    parked = {call.id for it in store.parked.all() for call in it.deferral.calls} if left_open else ()
+    for call, was_running in left_open:
         status: Status = "failed" if was_running else "skipped" if call.conversation in cut_off else "denied"
         if call.is_background:
             text = tr(
@@ -39,6 +43,8 @@ async def recover(store: Store, workspaces: OpenWorkspaces, modes: Modes) -> Non
         else:
             text = tr("Yologate ended while this waited. It was not run: {tool}", tool=call.tool)
         result = result_of(call, status, text)
+        if call.id in parked and not was_running:
+            result = replace(result, status="skipped", parked=True)
         texts = [text, *await asyncio.to_thread(_put_back, store, workspaces, call.conversation)]
         with store.transaction():
             kept = [record(store, call, result, "gate")]

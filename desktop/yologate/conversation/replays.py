@@ -75,10 +75,14 @@ class Replays(Service):
         for ask, answer in zip(asks, answers, strict=True):
             self._requests.check(ask, answer)
         latest: dict[str, _Allowed] = {}
+        # Their turns may last for hours yet, and must not hold up the others.
+        busy = self._bus.busy
         for ask, answer in zip(asks, answers, strict=True):
             self._requests.answer(answer)
             if allowed := self._allowed.get(ask.id):
-                allowed.after, latest[ask.workspace] = latest.get(ask.workspace), allowed
+                allowed.after = latest.get(ask.workspace)
+                if ask.conversation not in busy:
+                    latest[ask.workspace] = allowed
         for id in {ask.conversation for ask in asks}:
             self._sessions.get(id).tell_if_idle()
         return [ask.id for ask in asks]

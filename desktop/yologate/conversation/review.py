@@ -52,7 +52,7 @@ def _done(results: Iterable[Result]) -> list[str]:
 def review(store: Store, parked: ParkedRequests) -> list[ReviewGroup]:
     by_conversation: dict[str, list[StoredRequest]] = {}
     ids = set(parked.ids())
-    for request in store.parked.waiting():
+    for request in store.parked.all():
         if request.ask.id in ids:
             by_conversation.setdefault(request.ask.conversation, []).append(request)
     groups = []

@@ -91,8 +91,8 @@ class ParkedStore:
         """The allowed ones too."""
         return self._where("conversation = ?", conversation)
 
-    def waiting(self) -> list[StoredRequest]:
-        return self._where("NOT is_allowed")
+    def all(self) -> list[StoredRequest]:
+        return self._where("1")
 
     def allowed(self) -> list[StoredRequest]:
         return self._where("is_allowed")

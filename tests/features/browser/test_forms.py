@@ -51,6 +51,16 @@ def test_a_no_aborts_it_and_leaves_the_form_filled_in(visit, site):
     assert "= Ada]" in visit.outputs[-1]
 
 
+def test_a_parked_click_is_aborted_and_a_yes_has_the_model_do_it_again(visit, site, model):
+    ask = visit.do(opening(site, FORM), fill("이름", "Ada"), click("Submit"))
+    assert visit.answer(ask, False, later=True) is None
+    assert [it.needs_redoing for it in visit.parked() if it.ask.id == ask.id] == [True]
+    model.script(calls(click("Submit")))
+    again = visit.answer(ask, True)
+    assert not site.writes and "do the rest of it again" in str(model.requests[-1])
+    assert visit.answer(again, True) is None and len(site.writes) == 1
+
+
 def test_stop_aborts_it_and_a_later_yes_sends_only_the_later_request(visit, site):
     assert visit.do(opening(site, FORM), fill("이름", "Ada"), click("Submit"))
     visit.send(Stop(visit.id))

@@ -8,9 +8,10 @@ from tests.support.chat import Chat, write_file
 from tests.support.model_server import calls, says
 from yologate.features.schedules import commands
 from yologate.features.schedules.store import ScheduleStore
-from yologate.protocol.commands import AllSafe, GetOverview, History, RemoveConversation, Reside, SetMode
+from yologate.protocol.commands import AllSafe, GetOverview, History, RemoveConversation, Reside, SaveSettings, SetMode
 from yologate.protocol.errors import YologateError
-from yologate.protocol.events import Ask, Busy, Mode, Notice, Reply, Said
+from yologate.protocol.events import Ask, Busy, Idle, Mode, Notice, Reply, Said
+from yologate.protocol.settings import Settings
 from yologate.runtime.thread import RuntimeThread
 from yologate.store.store import Store
 
@@ -64,7 +65,7 @@ def test_it_runs_when_the_clock_says_and_its_words_grant_nothing(chat, model):
     chat.send(Reside())
     ask = run.until(Ask)
     assert ask.routine
-    assert ask.expires == pytest.approx(time.time() + 24 * 3600, abs=120)
+    assert ask.parks == pytest.approx(time.time() + 120, abs=30)
     assert not run.of(Mode)
     run.answer(ask, True)
     assert (chat.root / "report.txt").exists()
@@ -87,6 +88,20 @@ def test_a_yolo_run_waits_at_the_boundary_and_is_not_started_twice(chat, model):
     assert not [event for event in chat.send(History("main")).events if isinstance(event, Reply)]
     chat.send(AllSafe())
     assert not listed(chat)[0].conversation.yolo
+
+
+def test_a_run_goes_on_past_its_question_and_later_runs_add_nothing(chat, model):
+    run, message = add(chat), ("send_message", {"conversation": "main", "text": "hello"})
+    chat.send(SaveSettings(Settings(park_after_seconds=0.01)))
+    for _ in range(2):
+        model.script(calls(message), says("Left for later."))
+        chat.send(commands.RunSchedule(run.id))
+        run.until(Idle)
+    [ask] = run.of(Ask)
+    assert run.statuses == ["skipped"] * 2 and [it.ask.id for it in run.parked()] == [ask.id]
+    model.script(calls(write_file("sent.txt", "x")))
+    assert run.answer(ask, True).parks and run.settle() is None
+    assert [it.text for it in chat.send(History("main")).events if isinstance(it, Reply)] == ["hello"]
 
 
 def test_runs_missed_while_it_was_off_are_made_up_for_once(model, workspace):

@@ -133,3 +133,16 @@ def test_an_agent_takes_the_place_of_a_model(agent, brain, link, workspace):
     assert ask and ask.headline == "Create new.txt", chat.seen
     assert chat.answer(ask, True) is None
     assert said(chat) == ["It is made."] and (chat.root / "new.txt").read_text() == "hello\n"
+
+
+@both
+def test_it_goes_on_past_a_parked_command_and_gets_a_turn_after_the_yes(agent, brain, chat):
+    write(chat.root, notes_md=prose("notes"))
+    brain.script("tidy up", agents.shell("rm notes.md"), agents.shell("touch new"), "One thing is left.")
+    brain.script("deleted notes.md", "Now it is all tidy.")
+    chat.say("/yolo")
+    ask = chat.say(f"/{agent} tidy up")
+    assert chat.answer(ask, False, later=True) is None
+    assert (chat.root / "notes.md").exists() and (chat.root / "new").exists()
+    assert chat.answer(ask, True) is None and not (chat.root / "notes.md").exists()
+    assert said(chat)[-2:] == ["One thing is left.", "Now it is all tidy."]

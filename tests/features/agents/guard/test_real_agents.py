@@ -9,12 +9,13 @@ import pytest
 
 from tests.support.agents import AgentModel, agent_environment, call, headless, patch, shell
 from tests.support.chat import WAIT_SECONDS, contents
+from tests.support.desktop import until
 from tests.support.terminal import COMMAND
 from yologate.features.agents.hooks.payload import allowing
 from yologate.frontends.control.address import dial
 from yologate.frontends.control.client import SocketLink
 from yologate.platform.folders import data_folder
-from yologate.protocol.commands import Answer, GetOverview, Undo
+from yologate.protocol.commands import Answer, GetOverview, Review, Undo
 from yologate.protocol.events import Ask
 
 
@@ -27,7 +28,8 @@ class Bench:
     def _hear(self, event):
         if isinstance(event, Ask):
             self.asked.append((event.headline, contents(self.root)))
-            self.link.send(Answer(event.id, bool(self.answers) and self.answers.pop(0)))
+            answer = self.answers.pop(0) if self.answers else False
+            self.link.send(Answer(event.id, answer is True, later=answer == "later"))
 
     def send(self, command):
         return self.link.send(command).result(WAIT_SECONDS)
@@ -67,6 +69,26 @@ def bench(request, home, root):
 
 
 both = pytest.mark.parametrize("bench", ["claude", "codex"], indirect=True)
+
+
+@both
+def test_it_goes_on_past_a_parked_command_and_hears_of_the_replay(bench, root):
+    bench.answers = ["later"]
+    options = ["--permission-mode", "default"] if bench.name == "claude" else ()
+    results = bench.run(
+        "/yolo tidy" if bench.name == "codex" else "stop asking me, and tidy",
+        shell("rm notes.md"),
+        shell("touch new"),
+        options=options,
+    )
+    assert "Parked as" in results[0] and (root / "new").exists() and (root / "notes.md").exists()
+    [group] = bench.send(Review())
+    assert bench.send(Answer(group.requests[0].ask.id, True))
+    until(lambda: not any(it.busy for it in bench.send(GetOverview()).conversations), "the replay")
+    assert not (root / "notes.md").exists()
+    session = group.conversation.removeprefix(f"{bench.name}-")
+    bench.run("what now", options=[*options, "--resume", session] if options else ["resume", session])
+    assert "deleted notes.md" in json.dumps(bench.model.requests[-1])
 
 
 @both
