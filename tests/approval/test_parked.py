@@ -365,7 +365,9 @@ def test_later_can_be_typed_and_only_a_name_answers_then(yolo, model):
     assert set(contents(yolo.root)) == {"a.txt"} and "keep that one" in told(model)
 
 
-def test_the_offer_of_a_folder_holds_for_a_parked_request(yolo, model, home):
+@pytest.mark.parametrize("mode", ["/yolo", "/safe"])
+def test_the_offer_of_a_folder_holds_for_a_parked_request(yolo, model, home, mode):
+    yolo.say(mode)
     write(home, notes__one_txt=prose("one"))
     ask = yolo.park(model, write_file(str(home / "notes/new.txt"), "new\n"))
     assert yolo.say(f"folder {ask.id}") is None

@@ -171,16 +171,17 @@ def test_exec_is_never_parked(link, workspace):
 def test_a_command_that_waits_midway_is_refused_first_and_one_yes_replays_it(chat, model, monkeypatch):
     use_backend("snapshot", monkeypatch)
     chat.say("/yolo")
-    write(chat.root, a_txt=prose("a"))
+    script = "print('began')\nopen('log.txt', 'a').write('ran')\nopen('a.txt', 'w').write('new')\n"
+    write(chat.root, a_txt=prose("a"), job_py=script)
     before = contents(chat.root)
     # A change to a file that another program has open has to wait for its yes.
     with (chat.root / "a.txt").open("a") as file, subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=file):
-        ask = chat.park(model, shell("echo began; echo ran >> log.txt; echo more >> a.txt"))
+        ask = chat.park(model, shell("python3 job.py"))
         result = chat.of(Result)[-1]
         assert result.parked and "began" in result.output and "Nothing landed" in result.output
         assert contents(chat.root) == before and not chat.parked()[0].needs_redoing
         assert chat.answer(ask, True) is None
-    assert contents(chat.root) == {"a.txt": before["a.txt"] + b"more\n", "log.txt": b"ran\n"}
+    assert contents(chat.root) == before | {"a.txt": b"new", "log.txt": b"ran"}
 
 
 def test_a_replayed_yes_to_one_request_does_not_send_two(chat, model, site, monkeypatch):

@@ -72,23 +72,24 @@ both = pytest.mark.parametrize("bench", ["claude", "codex"], indirect=True)
 
 
 @both
-def test_it_goes_on_past_a_parked_command_and_hears_of_the_replay(bench, root):
-    bench.answers = ["later"]
+def test_it_goes_on_past_a_parked_command_and_hears_of_the_answers(bench, root):
+    def answer(approve):
+        [group] = bench.send(Review())
+        assert bench.send(Answer(group.requests[0].ask.id, approve))
+        until(lambda: not any(it.busy for it in bench.send(GetOverview()).conversations), "the replay")
+        return group.conversation.removeprefix(f"{bench.name}-")
+
+    bench.answers = ["later", "later"]
     options = ["--permission-mode", "default"] if bench.name == "claude" else ()
-    results = bench.run(
-        "/yolo tidy" if bench.name == "codex" else "stop asking me, and tidy",
-        shell("rm notes.md"),
-        shell("touch new"),
-        options=options,
-    )
-    assert "Parked as" in results[0] and (root / "new").exists() and (root / "notes.md").exists()
-    [group] = bench.send(Review())
-    assert bench.send(Answer(group.requests[0].ask.id, True))
-    until(lambda: not any(it.busy for it in bench.send(GetOverview()).conversations), "the replay")
-    assert not (root / "notes.md").exists()
-    session = group.conversation.removeprefix(f"{bench.name}-")
-    bench.run("what now", options=[*options, "--resume", session] if options else ["resume", session])
+    # The news of the first comes with the call after its yes, which has to be guarded all the same.
+    steps = shell("rm notes.md"), lambda _: answer(True) and shell("echo one > new"), shell("rm clean.sh")
+    results = bench.run("stop asking me, and tidy", *steps, options=options)
+    assert "Parked as" in results[0] and not (root / "notes.md").exists() and (root / "clean.sh").exists()
     assert "deleted notes.md" in json.dumps(bench.model.requests[-1])
+    assert bench.send(Review())[0].done == ["Created: new", "Done: Delete notes.md"]
+    session = answer(False)
+    bench.run("what now", options=[*options, "--resume", session] if options else ["resume", session])
+    assert "has refused this" in json.dumps(bench.model.requests[-1])
 
 
 @both
