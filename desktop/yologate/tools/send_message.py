@@ -16,8 +16,7 @@ MAX_FILES = 10
 
 def _secret_inside(context: ToolContext, shown: str, data: bytes) -> list[Effect]:
     """What is read into the conversation is redacted, but a file goes as it is."""
-    text = data.decode(errors="replace")
-    is_secret = holds_secret(context, text) or context.redactor.spans(text)
+    is_secret = holds_secret(context, data.decode(errors="replace"))
     return [Effect("secret", shown, tr("It holds a secret, and goes to a chat."))] if is_secret else []
 
 
