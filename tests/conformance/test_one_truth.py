@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.channels import SERVERS
-from tests.support.chat import prose, shell, write
+from tests.support.chat import prose, shell, write, write_file
 from tests.support.model_server import calls, says
-from tests.support.review import ask_to_delete
+from tests.support.review import ask_to_delete, park_after
 from yologate.frontends.views.review_display import parked_count
-from yologate.protocol.commands import Answer
-from yologate.protocol.events import Answered, Ask, Idle, Result
+from yologate.protocol.commands import Answer, Open
+from yologate.protocol.events import Answered, Ask, Idle, Parked, Result
 
 ICON_COLOURS = {"safe": "#1f9d55", "yolo": "#ffb224"}
 
@@ -76,6 +76,24 @@ def test_what_is_parked_on_one_surface_is_in_every_review_after_a_restart_and_ru
     assert (chat.statuses, list(stage.root.iterdir())) == (["ok"] * 5, [])
     for surface in everywhere[:2]:
         surface.see_review("Nothing is parked")
+
+
+def test_every_review_says_what_was_done_what_a_yes_loses_and_what_has_to_be_redone(stage, model):
+    chat = stage.start().chat("main")
+    write(stage.root, report_md=prose("report"))
+    park_after(chat, 0.01)
+    chat.say("/yolo")
+    model.script(calls(write_file("summary.md", "Short.")), calls(write_file("report.md", "Nothing.")), says("Later."))
+    chat.tell("Sum it up")
+    chat.until(Parked), chat.until(Idle)
+    # Its calls cannot be replayed in another folder.
+    (stage.root.parent / "moved").mkdir()
+    everywhere = [stage.surface(name, "other") for name in ("window", "web", *SERVERS)]
+    chat.send(Open("main", str(stage.root.parent / "moved")))
+    for surface in everywhere:
+        shown = surface.see_review("1 request is parked")
+        for text in ("Sum it up", "Created: summary.md", "Overwrite report.md", "-Line 3 about", "do that part again"):
+            assert text in shown
 
 
 @pytest.mark.parametrize("names", [("feishu", "telegram"), ("terminal", "dingtalk")])

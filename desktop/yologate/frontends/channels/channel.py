@@ -108,10 +108,12 @@ class Channel:
             self._link.call(SetAttending(self._name, False))
             self._set_connection(False, explained(error))
 
-    def _start_paired(self, adapter: ChannelAdapter, owner: Owner) -> PairedChannel:
+    def _start_paired(self, adapter: ChannelAdapter, owner: Owner, welcome: str = "") -> PairedChannel:
         self.paired = PairedChannel(self._link, self._name, self._store, adapter, owner, self._report)
         self.configure(self.settings)
         self.paired.outbox.set_connected(self.is_connected)
+        if welcome:
+            self.paired.outbox.add(owner.chat, QueuedText(welcome))
         self.paired.start()
         return self.paired
 
@@ -182,9 +184,8 @@ class Channel:
         owner = Owner(adapter.account, message.sender, one_line(message.sender_name, 100), message.chat)
         self._store.pair(owner)
         self._store.receive(f"{message.chat} {message.id}", None)
-        paired = self._start_paired(adapter, owner)
         welcome = tr("Paired: only you are obeyed here. Every change asks first until you type /yolo. Try /help.")
-        paired.outbox.add(message.chat, QueuedText(welcome))
+        paired = self._start_paired(adapter, owner, welcome)
         # If the folder cannot be made, the owner's first message says why.
         with contextlib.suppress(YologateError, OSError):
             paired.chats.add(message.chat, is_group=False)

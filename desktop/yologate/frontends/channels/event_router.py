@@ -102,9 +102,9 @@ class EventRouter:
             case Ask():
                 self._ask(event, follower)
             case Answered():
-                self._answered(event)
+                self._answered(event, chat)
             case events.Parked():
-                self._review.park(event, self._leaving(event))
+                self._parked(event, chat)
             case events.Result():
                 self._results.take(event, follower.id if follower else None)
             case events.Idle() | events.Removed():
@@ -242,7 +242,16 @@ class EventRouter:
                 self._questions.unclear_until[question.chat] = self._now() + NOTICING_SECONDS
         return asked
 
-    def _answered(self, event: Answered) -> None:
+    def _parked(self, event: events.Parked, chat: StoredChat | None) -> None:
+        self._review.park(event, asked := self._leaving(event))
+        if chat and chat.is_group and all(question.chat != chat.id for question in asked):
+            self._review.parked.keep_from(chat.id, event.id)
+
+    def _answered(self, event: Answered, chat: StoredChat | None) -> None:
+        if chat and event.outcome in ("approved", "expired") and self._review.parked.is_private(event.id):
+            # What follows is about work that the group has not seen.
+            chat.is_aside = True
+            self._chats.save(chat)
         self._review.parked.drop({event.id}, answer_words(event))
         for question in (asked := self._leaving(event)):
             self._questions.close(question, answer_words(event))

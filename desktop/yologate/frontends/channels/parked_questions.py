@@ -53,6 +53,14 @@ class ParkedQuestions:
         self.save(question)
         return question
 
+    def keep_from(self, group: str, id: str) -> None:
+        question = Question(group, ParkedList("private", (id,)))
+        self._questions.open[question.key] = question
+        self.save(question)
+
+    def is_private(self, id: str) -> bool:
+        return any(about.role == "private" and id in about.ids for _, about in self)
+
     def save(self, question: Question) -> None:
         if isinstance(question.about, ParkedList) and question.key in self._questions.open:
             stored = _Stored(*(getattr(question, name) for name in _Stored.__struct_fields__))

@@ -31,9 +31,12 @@ CLOCK_GRAIN = 1.0
 
 
 class ParkedList(Struct, frozen=True):
-    """Parked requests: one under its own number, those that a piece of news told of, or those of a review page."""
+    """Parked requests: one under its own number, those that a piece of news told of, or those of a review page.
 
-    role: Literal["request", "news", "page"]
+    A private one belongs to a group's conversation, and was not asked in front of the group.
+    """
+
+    role: Literal["request", "news", "page", "private"]
     ids: tuple[str, ...]
     # The page that its button shows, if it has that button.
     page: int = 0

@@ -22,7 +22,7 @@ from yologate.frontends.qt.request_dialog import DialogQueue, RequestDialog
 from yologate.frontends.qt.theme import apply_theme
 from yologate.frontends.qt.translator import translate_qt
 from yologate.frontends.qt.tray import Tray
-from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.frontends.qt.tray_status import RECOUNT_MS, TrayStatus
 from yologate.frontends.qt.widgets.timers import soon
 from yologate.frontends.web.commands import OpenWeb
 from yologate.platform.hotkey.hotkey import Hotkey, hotkey_workaround
@@ -59,7 +59,9 @@ class TrayApp(QObject):
         self._problems: list[str] = []
         # The routine requests that were pending when last we looked.
         self._seen: set[str] = set()
-        self._had_parked = False
+        self._had_parked, self._last_parked = False, ""
+        # Several that are parked at once make one notification.
+        self._parking = soon(self, self._tell_of_parking, RECOUNT_MS)
         self._go_safe = go_safe
         self._all_safe_timeout = soon(self, lambda: threading.Thread(target=self._go_safe_directly).start())
         self._hotkey = Hotkey(self._go_safe_directly, lambda it: self._bridge.post(lambda: self._hotkey_changed(it)))
@@ -134,6 +136,7 @@ class TrayApp(QObject):
 
     def close(self) -> None:
         self._all_safe_timeout.stop()
+        self._parking.stop()
         self._bridge.close()
         self._hotkey.release()
         self._notifier.close()
@@ -187,14 +190,19 @@ class TrayApp(QObject):
                 changed = tr_count(event.changed, "{count} conversation left yolo.", "{count} conversations left yolo.")
                 text = changed if event.changed else tr("No conversation was in yolo.")
                 self._notify("safe", tr("All back in safe mode"), text, "safe")
-            case Parked() if not (self.window and self.window.page == "review" and self.window.isActiveWindow()):
-                title = tr("Parked: {headline}", headline=event.headline)
-                text = tr("The task goes on without it. Click to review all that waits for you.")
-                self._notifier.show(Notification("parked", title, text, "parked", self.open_review))
+            case Parked():
+                self._last_parked = event.headline
+                self._parking.start()
             case Raise():
                 self.open(event.conversation)
             case Closing():
                 self.finished.emit()
+
+    def _tell_of_parking(self) -> None:
+        if not (self.window and self.window.page == "review" and self.window.isActiveWindow()):
+            title = tr("Parked: {headline}", headline=self._last_parked)
+            text = tr("The task goes on without it. Click to review all that waits for you.")
+            self._notifier.show(Notification("parked", title, text, "parked", self.open_review))
 
     def _status_changed(self) -> None:
         routine = {id: ask for id, ask in self._status.pending.items() if ask.routine}

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.support.channels import STRANGER
-from tests.support.chat import prose, write
+from tests.support.chat import Chat, prose, write
 from tests.support.model_server import calls, says
 from tests.support.review import ask_to_delete, ask_to_delete_scratch, names, park, park_after, parked_ids
 from yologate.frontends.channels.review_answers import read_numbered_answer
 from yologate.frontends.channels.settings import ChatSettings, with_channel
 from yologate.protocol.commands import Answer, GetSettings, ListPermissions, Review, SaveSettings
-from yologate.protocol.events import Idle
+from yologate.protocol.events import Idle, Reply
 
 everywhere = pytest.mark.parametrize("name", ["feishu", "dingtalk", "dingtalk-plain", "telegram"])
 
@@ -170,6 +170,18 @@ def test_a_group_sees_and_answers_only_what_was_asked_in_front_of_it(phone, serv
     assert not re.search("private|aside", "\n".join(phone.texts("team")))
     phone.say("/review")
     assert "3 requests are parked" in phone.review().text
+
+
+def test_a_group_hears_nothing_of_what_follows_a_yes_to_work_that_it_has_not_seen(phone, app, team, model):
+    ask = park(team, model, "private.txt")
+    phone.say("Hello", group="team")
+    phone.sees("Done.", "team")
+    restart(phone, app)
+    model.script(says("The private file is gone."))
+    window = Chat(app, team.root, team.id)
+    assert window.answer(ask, True) is None
+    assert window.of(Reply)[-1].text == "The private file is gone."
+    assert not phone.has("private", "team")
 
 
 def test_without_every_request_the_direct_chat_hears_only_of_its_own(phone, desk, model):
