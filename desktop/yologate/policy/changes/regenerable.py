@@ -52,10 +52,6 @@ def _is_program(entry: ChangedFile) -> bool:
     return os.access(entry.real, os.R_OK | os.X_OK) and entry.starts_with(_PROGRAMS)
 
 
-def _may_be_users(entry: ChangedFile, category: str) -> bool:
-    return is_secret(entry.path) or (category == "results" and bool(DATA_FILE.fullmatch(entry.name)))
-
-
 class Regenerable:
     def __init__(self, effects: EffectList, ignores: Ignores, owners: FileOwners, hints: ChangeHints) -> None:
         self._effects = effects
@@ -133,10 +129,16 @@ class Regenerable:
             return top if is_disposable else None
         if not category and (is_secret(entry.path) or not self._effects.workspace.contains(Path(entry.path))):
             return None
-        is_doubtful = not is_known or (category in ("build", "results") and _may_be_users(entry, category))
+        is_doubtful = not is_known or self._may_be_users(entry, category)
         if is_doubtful and not (self._is_made(entry) or _is_program(entry)):
             return None
         return top if entry.is_folder or not self._ignores.is_tracked(entry.path, top) else None
+
+    def _may_be_users(self, entry: ChangedFile, category: str) -> bool:
+        if category == "results" and DATA_FILE.fullmatch(entry.name):
+            return True
+        # A build copies test keys and the like into its own folder.
+        return category in ("build", "results") and not self._hints.builds and is_secret(entry.path)
 
     def _is_made(self, entry: ChangedFile) -> bool:
         return self._hints.made_by_command(Path(entry.path))
