@@ -5,10 +5,11 @@ import subprocess
 
 import pytest
 
-from tests.support.backends import on_every_backend, use_backend
+from tests.support.backends import on_every_backend, on_walled_backends, use_backend
 from tests.support.chat import contents, effects, prose, shell, write
 from tests.support.desktop import until
 from tests.support.model_server import calls
+from tests.support.web_server import WebServer
 from yologate.protocol.commands import Answer, Exec, SaveSettings
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Ask, Parked, Result
@@ -76,6 +77,22 @@ def test_a_push_is_bound_to_the_commits_shown(chat, model, remote, command):
     again = chat.answer(ask, True)
     assert "third" in shown(again) and subjects(remote) == ["first"]
     assert chat.answer(again, True) is None and subjects(remote)[0] == "third"
+
+
+@on_walled_backends
+@pytest.mark.parametrize("over_http", [False, True])
+@pytest.mark.parametrize("moves", [False, True])
+def test_so_is_a_push_from_inside_a_program(backend, chat, model, remote, over_http, moves):
+    with WebServer(repositories=remote.parent) as server:
+        if over_http:
+            git(chat.root, "remote", "set-url", "origin", f"{server.url}/remote.git")
+        write(chat.root, release_py="import subprocess\nsubprocess.run(['git', 'push'], check=True)\n")
+        ask = chat.park(model, shell("python3 release.py"))
+        if moves:
+            commit(chat.root, "third")
+        again = chat.answer(ask, True)
+        assert bool(again) == moves
+    assert subjects(remote)[0] == ("first" if moves else "second")
 
 
 def test_so_is_a_push_that_is_still_on_the_screen(chat, model, remote):

@@ -68,6 +68,11 @@ CREATE TABLE channel_owners (
     -- The number of the latest request, by which a typed answer can name it.
     asked INTEGER NOT NULL DEFAULT 0
 );
+CREATE TABLE channel_parked (
+    key TEXT PRIMARY KEY,
+    channel TEXT NOT NULL REFERENCES channel_owners ON DELETE CASCADE,
+    body TEXT NOT NULL
+);
 CREATE TABLE compacted (
     conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
     last INTEGER NOT NULL,

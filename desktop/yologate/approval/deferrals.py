@@ -21,8 +21,10 @@ from yologate.store.parked import Deferral, Recipe, StoredCall, StoredRequest
 from yologate.tools.shell import Shell
 from yologate.tools.tool import Tool
 from yologate.workspace.changes import FileView
+from yologate.workspace.git.discovery import find_repository
 
 SENDING = ("publish", "message", "form")
+_REF_FILES = ("HEAD", "refs/heads", "refs/tags", "packed-refs", "reftable")
 
 
 def has_changed(watched: Mapping[Path, str] | Mapping[str, str]) -> bool:
@@ -42,12 +44,17 @@ def _key(context: CallContext, call: PendingCall, state: ShellState) -> str:
     return hashlib.blake2b(text.encode(errors="backslashreplace"), digest_size=12).hexdigest()
 
 
+def _may_be_push(effect: Effect) -> bool:
+    requests = effect.opens.requests
+    return effect.kind == "publish" and (not requests or any(it.endswith("/git-receive-pack") for it in requests))
+
+
 def _files_sent(context: CallContext, call: PendingCall, state: ShellState) -> dict[Path, str]:
-    """The fingerprints of the files that a command which sends something names. In days they may be quite others."""
+    """The fingerprints of what a command may send without its question showing it. In days that can be much else."""
     tool = call.tool.for_later() if isinstance(call.tool, Tool) else None
     # One with a fingerprint of its own says what it sends.
-    sends = any(it.kind in SENDING and not it.fingerprint for it in (call.plan.effects if call.plan else ()))
-    if not sends or not isinstance(tool, Shell):
+    sending = [it for it in (call.plan.effects if call.plan else ()) if it.kind in SENDING and not it.fingerprint]
+    if not sending or not isinstance(tool, Shell):
         return {}
     text, view = state.prefix(tool.command) + tool.command, FileView()
     analysis = analyse(
@@ -58,7 +65,12 @@ def _files_sent(context: CallContext, call: PendingCall, state: ShellState) -> d
         may_fetch=context.fetches.is_plain,
         is_authored=context.is_authored,
     )
-    return {path: view.fingerprint(path) for path in analysis.named if view.is_file(path)}
+    paths = list(filter(view.is_file, analysis.named))
+    if any(map(_may_be_push, sending)) and any(it.kind == "unknown" for it in analysis.effects):
+        folders = (Path(state.folder or context.workspace.root), *context.workspace.roots)
+        found = filter(None, (find_repository(view, folder) for folder in folders))
+        paths += [common / name for _, common in found for name in _REF_FILES]
+    return {path: view.fingerprint(path) for path in paths}
 
 
 def _holds_secret(context: CallContext, texts: Iterable[str]) -> bool:

@@ -50,7 +50,13 @@ class _Pending:
     decided: asyncio.Future[Decision]
     # None for one that cannot be parked.
     deferral: Deferral | None
+    # Its `Ask.parks`, or a time that was set when yolo was turned on afterwards.
+    parks: float | None
     timer: asyncio.TimerHandle | None = None
+
+    @property
+    def deadline(self) -> float:
+        return self.parks or self.ask.expires
 
 
 def _offers(calls: Sequence[AskedCall], yolo: bool) -> list[Offer]:
@@ -67,18 +73,13 @@ def _offers(calls: Sequence[AskedCall], yolo: bool) -> list[Offer]:
     return ["remember"] if doubts and all(it.kind == "unknown" and it.opens == Access() for it in doubts) else []
 
 
-def _parking_by_itself(ask: Ask, deferral: Deferral) -> Ask:
+def _parking_time(deferral: Deferral) -> float:
     try:
         seconds = load_settings().park_after_seconds
     except YologateError:
         seconds = Settings().park_after_seconds
     # An agent's hook does not wait for much longer than a request lasts.
-    parks = time.time() + min(seconds, KEPT_SECONDS if deferral.origin in ("model", "user") else EXPIRY_SECONDS)
-    return replace(ask, parks=parks, expires=max(ask.expires, parks))
-
-
-def _deadline(ask: Ask) -> float:
-    return ask.parks or ask.expires
+    return time.time() + min(seconds, KEPT_SECONDS if deferral.origin in ("model", "user") else EXPIRY_SECONDS)
 
 
 def _left_to_park(ask: Ask, deferral: Deferral, ticked: Collection[str]) -> tuple[Ask, Deferral]:
@@ -139,10 +140,11 @@ class PendingRequests:
             conversation=conversation.id,
         )
         if deferral and (conversation.yolo or was_parked or conversation.id in self.scheduled):
-            ask = _parking_by_itself(ask, deferral)
+            parks = _parking_time(deferral)
+            ask = replace(ask, parks=parks, expires=max(ask.expires, parks))
         if not is_attended and not ask.parks:
             return Decision("cancelled")
-        pending = self._pending[ask.id] = _Pending(ask, asyncio.get_running_loop().create_future(), deferral)
+        pending = self._pending[ask.id] = _Pending(ask, asyncio.get_running_loop().create_future(), deferral, ask.parks)
         try:
             if is_attended:
                 self._set_timer(pending)
@@ -162,7 +164,7 @@ class PendingRequests:
         """The request that it decided, if that was still pending or parked."""
         if answer.later and answer.approve:
             raise YologateError(tr("A request cannot be both allowed and put off."))
-        if (pending := self._pending.get(answer.id)) and time.time() >= _deadline(pending.ask):
+        if (pending := self._pending.get(answer.id)) and time.time() >= pending.deadline:
             self._time_out(answer.id)
         if pending := self._pending.get(answer.id):
             if answer.later:
@@ -205,15 +207,15 @@ class PendingRequests:
         """Yolo is on now: it lets what is routine through, and the rest will be parked rather than expire."""
         for ask in self.pending(conversation):
             pending = self._pending[ask.id]
-            if time.time() >= _deadline(ask):
+            if time.time() >= pending.deadline:
                 self._time_out(ask.id)
             elif ask.routine:
                 ticked = self._ticked(ask)
                 self._decide(
                     ask.id, Decision("approved" if ticked else "denied", ticked, via=via, is_left_to_mode=True)
                 )
-            elif pending.deferral and not ask.parks:
-                pending.ask = _parking_by_itself(ask, pending.deferral)
+            elif pending.deferral and not pending.parks:
+                pending.parks = min(_parking_time(pending.deferral), ask.expires)
                 self._set_timer(pending)
 
     def _park(self, pending: _Pending, ticked: frozenset[str], via: str) -> None:
@@ -231,21 +233,21 @@ class PendingRequests:
         """This timer takes no notice of a clock that is set back, and the alarm counts the computer's sleep."""
         if pending.timer:
             pending.timer.cancel()
-        seconds = _deadline(pending.ask) - time.time()
+        seconds = pending.deadline - time.time()
         pending.timer = asyncio.get_running_loop().call_later(seconds, self._time_out, pending.ask.id)
         self._set_alarm()
 
     def _set_alarm(self) -> None:
-        self._alarm.set(min(map(_deadline, self.pending()), default=None))
+        self._alarm.set(min((it.deadline for it in self._pending.values()), default=None))
 
     def _time_out_all_due(self) -> None:
-        for ask in self.pending():
-            if time.time() >= _deadline(ask):
-                self._time_out(ask.id)
+        for id, pending in list(self._pending.items()):
+            if time.time() >= pending.deadline:
+                self._time_out(id)
         self._set_alarm()
 
     def _time_out(self, id: str) -> None:
-        if (pending := self._pending.get(id)) and pending.ask.parks and not pending.decided.done():
+        if (pending := self._pending.get(id)) and pending.parks and not pending.decided.done():
             try:
                 self._park(pending, self._ticked(pending.ask), "")
             except YologateError as error:
