@@ -161,6 +161,15 @@ class Terminal:
     def see_closed(self, ask, outcome):
         self._until(lambda screen: outcome in screen[self._asked_at :])
 
+    def see_review(self, _):
+        self.say("/review")
+        return self._until(lambda screen: re.search(r"^.*  ·  (?s:.*)Answer by name", screen[self._asked_at :], re.M))[
+            0
+        ]
+
+    def allow_parked(self, ask):
+        self.say(f"yes {ask.id}")
+
 
 class Web:
     via, where = "web", "You, in the web chat"

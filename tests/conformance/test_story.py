@@ -8,11 +8,12 @@ import pytest
 from tests.support.channels import SERVERS, STRANGER
 from tests.support.chat import contents, prose, shell, write, write_file
 from tests.support.model_server import calls, fails, says
+from tests.support.review import names, park_after
 from tests.support.turn_events import plan_call
 from yologate.features.schedules.commands import RunSchedule, SaveSchedule
 from yologate.platform.folders import data_folder
 from yologate.protocol.commands import Answer, ReadLog, SetMode
-from yologate.protocol.events import Answered, Ask, Idle, Mode, Reply
+from yologate.protocol.events import Answered, Ask, Idle, Mode, Reply, Result
 
 TOKEN = "tok-5c1e9b7a3d20"
 
@@ -255,3 +256,22 @@ def test_the_plan_a_false_done_and_the_way_past_an_error_show(owner, model):
     owner.say("/retry")
     owner.see("I sorted them.")
     owner.see("Nothing was run or changed")
+
+
+def test_an_unanswered_question_is_parked_and_only_a_yes_that_names_it_runs_it(owner, stage):
+    write(owner.root, report_md=prose("report"))
+    owner.say("/yolo")
+    park_after(stage, 0.01)
+    owner.model.script(calls(("delete", {"path": "report.md"})), calls(write_file("next.md", "x")), says("One waits."))
+    owner.surface.say("Go ahead with the next part")
+    ask = owner.until(Ask)
+    assert (owner.settle(), owner.statuses) == (None, ["skipped", "ok"])
+    owner.see("Parked")
+    for words in ("yes", "/yolo"):
+        assert owner.say(words) is None
+    assert (owner.root / "report.md").exists()
+    shown = owner.surface.see_review("1 request is parked")
+    assert ("Created: next.md" in shown, ask.headline in shown) == (True, True)
+    owner.surface.allow_parked(ask)
+    assert owner.until(Answered).via == owner.surface.via
+    assert (owner.until(Result).status, names(owner.root)) == ("ok", ["next.md"])

@@ -53,7 +53,7 @@ class _AnswerBar(ArmingFrame):
         super().__init__(is_routine=False)
         self._has_choice = False
         self.refuse, self.allow = QPushButton(autoDefault=False), QPushButton(autoDefault=False)
-        lay(self, centred(frame(across(everything, SPRING, self.refuse, self.allow), x=13)), 11, 10)
+        lay(self, centred(frame(across(everything, SPRING, self.refuse, self.allow), x=13)), 16, 10)
         styled(self, kind="section")
 
     def draw(self, count: int, is_dangerous: bool, is_current: bool) -> None:
