@@ -44,7 +44,8 @@ export class Arming {
 
   yesButton(text, allow, kind) {
     // A press that began before it armed does not count. A click with no detail comes from the keyboard.
-    const made = button(text, (event) => (event.detail ? lastPress : performance.now()) >= this.#armedAt && allow(), kind);
+    const press = (event) => (event.detail ? lastPress : performance.now()) >= this.#armedAt && allow();
+    const made = button(text, press, kind);
     made.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
     return made;
   }

@@ -16,7 +16,8 @@ const refuse = button("", (event) => event.detail < 2 && answer(false), "refuse"
 const allow = arming.yesButton("", () => answer(true), "allow");
 const back = iconButton(tr("Back to the chat (Esc)"), "back", () => emit("chosen"));
 const top = el("header", {}, back, el("strong.grow.elided", {}, tr("Parked requests")));
-export const review = el("section.view.review", { hidden: true, "aria-label": tr("Parked requests") }, top, scroller, bar);
+const attributes = { hidden: true, "aria-label": tr("Parked requests") };
+export const review = el("section.view.review", attributes, top, scroller, bar);
 
 const ticked = new Set();
 // By id: the request as it is shown, and its card.
@@ -60,7 +61,9 @@ async function answer(approve) {
   const ids = [...listed.keys()].filter((id) => ticked.has(id));
   arming.disarm();
   const stillParked = await send("answerparked", { ids, approve });
-  if (stillParked?.length < ids.length) complain(new Error(tr("Some of them had been answered already, or had expired.")));
+  if (stillParked?.length < ids.length) {
+    complain(new Error(tr("Some of them had been answered already, or had expired.")));
+  }
 }
 
 function card(request) {
