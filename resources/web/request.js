@@ -100,8 +100,10 @@ export class RequestCard {
 
   // The countdown is on the button that silence presses.
   #count() {
-    const { parks, expires } = this.request;
-    fill(this.#refuse, parks ? tr("Refuse") : tr("Refuse ({time})", { time: countdown(expires) }));
+    const { parks, expires, can_park, conversation } = this.request;
+    // Where yolo was turned on since, it will be parked too, at a time that is not told.
+    const willPark = parks || (can_park && state.conversations.get(conversation)?.yolo);
+    fill(this.#refuse, willPark ? tr("Refuse") : tr("Refuse ({time})", { time: countdown(expires) }));
     if (parks) fill(this.#later, tr("Later ({time})", { time: countdown(parks) }));
   }
 

@@ -84,14 +84,6 @@ function join(overview) {
   openAddressed();
 }
 
-function catchUp() {
-  send("getoverview", { recent: 0 }, (overview) => {
-    Object.assign(state, { hasModel: overview.model, parked: overview.parked });
-    for (const { id, parks } of overview.pending) Object.assign(state.pending.get(id) ?? {}, { parks });
-    changed();
-  });
-}
-
 // What has been typed or ticked, kept through a reload of this tab.
 export const kept = {
   get: (name) => JSON.parse(sessionStorage.getItem(name)),
@@ -119,9 +111,12 @@ on("removed", ({ conversation }) => {
   state.conversations.delete(conversation);
   if (conversation === state.open) openLatest();
 });
-on("configured recounting", catchUp);
-// Once yolo is on, what was going to expire will be parked instead.
-on("mode", (event) => requestsOf(event.conversation).length && catchUp());
+on("configured recounting", () =>
+  send("getoverview", { recent: 0 }, (overview) => {
+    Object.assign(state, { hasModel: overview.model, parked: overview.parked });
+    changed();
+  }),
+);
 on("changed", (event) => {
   if (event.topic !== "parked") return;
   recount ||= setTimeout(() => {

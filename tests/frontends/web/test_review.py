@@ -31,13 +31,12 @@ def test_later_parks_and_leaves_a_step_a_line_and_a_count(open_page, chat, model
     assert names(chat.root) == ["a.txt"]
 
 
-def test_the_countdown_moves_to_later_once_yolo_is_on(open_page, chat):
+def test_the_countdown_to_a_refusal_goes_once_yolo_is_on(open_page, chat):
     web = open_page()
     write(chat.root, a_txt="mine")
     chat.say("!rm a.txt")
     expect(web.request.locator(".refuse")).to_contain_text("Refuse (")
     web.set_mode("yolo")
-    expect(web.request.locator(".later")).to_contain_text("Later (")
     expect(web.request.locator(".refuse")).to_have_text("Refuse")
 
 

@@ -1,5 +1,7 @@
 """The confirmation dialog: one request at a time, the oldest first."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QDialog
@@ -7,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 from yologate.frontends.qt.bridge import RuntimeBridge
 from yologate.frontends.qt.request_view import RequestView
 from yologate.frontends.qt.theme import styled
-from yologate.frontends.qt.tray_status import TrayStatus
+from yologate.frontends.qt.tray_status import TrayStatus, is_in_yolo
 from yologate.frontends.qt.widgets.basic import label
 from yologate.frontends.qt.widgets.layout import down, lay
 from yologate.protocol.commands import Answer
@@ -18,10 +20,10 @@ WIDTH = 660
 
 
 class RequestDialog(QDialog):
-    def __init__(self, ask: Ask) -> None:
+    def __init__(self, ask: Ask, is_yolo: Callable[[], bool] = bool) -> None:
         super().__init__(None, Qt.WindowType.Window | Qt.WindowType.WindowStaysOnTopHint)
         self.setWindowTitle(tr("Yologate needs your answer"))
-        self.view = RequestView(ask, "dialog")
+        self.view = RequestView(ask, "dialog", is_yolo)
         # On Wayland a window may get no frame, and the card's outline is all that sets it off.
         if QApplication.platformName() != "wayland":
             styled(self.view, kind="", tone="")
@@ -86,7 +88,7 @@ class DialogQueue(QObject):
                 self.dialog.present()
 
     def _build(self, ask: Ask) -> RequestDialog:
-        dialog = RequestDialog(ask)
+        dialog = RequestDialog(ask, lambda: is_in_yolo(self._status.conversations, ask.conversation))
         dialog.view.share_ticks(self._bridge)
         # Queued, since the answer ends the dialog that is still handling the click.
         dialog.view.answered.connect(self._send, Qt.ConnectionType.QueuedConnection)

@@ -1,5 +1,6 @@
 """A pending request and the means to answer it, the same in the dialog and in the chat."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
@@ -71,10 +72,10 @@ class RequestView(ArmingFrame):
     # With an Untick.
     unticked = Signal(object)
 
-    def __init__(self, ask: Ask, via: str) -> None:
+    def __init__(self, ask: Ask, via: str, is_yolo: Callable[[], bool] = bool) -> None:
         super().__init__(ask.routine)
         self.ask, self._display = ask, display_request(ask)
-        self._via = via
+        self._via, self._is_yolo = via, is_yolo
         self._clock = QTimer(self, interval=1000)
         self._clock.timeout.connect(self._update_countdown)
 
@@ -161,10 +162,13 @@ class RequestView(ArmingFrame):
 
     def _update_countdown(self) -> None:
         """It is on the button that silence presses."""
-        if self.ask.parks is None:
-            self.refuse.setText(tr("Refuse ({time})", time=countdown(self.ask.expires)))
-        else:
+        if self.ask.parks is not None:
             self.later.setText(tr("Later ({time})", time=countdown(self.ask.parks)))
+        elif self.ask.can_park and self._is_yolo():
+            # Yolo was turned on since, so it will be parked, at a time that is not told.
+            self.refuse.setText(tr("Refuse"))
+        else:
+            self.refuse.setText(tr("Refuse ({time})", time=countdown(self.ask.expires)))
 
     def usable_buttons(self, is_armed: bool) -> dict[QPushButton, bool]:
         may_allow = is_armed and bool(self.ticked() or not self.calls)

@@ -49,9 +49,8 @@ def apply_event(conversations: dict[str, Conversation], pending: dict[str, Ask],
             conversations[known.id] = replace(known, busy=isinstance(event, Busy))
 
 
-def changes_deadline(pending: dict[str, Ask], event: Event) -> bool:
-    """Once yolo is on, what was going to expire will be parked instead."""
-    return isinstance(event, Mode) and any(ask.conversation == event.conversation for ask in pending.values())
+def is_in_yolo(conversations: dict[str, Conversation], id: str) -> bool:
+    return id in conversations and conversations[id].yolo
 
 
 class TrayStatus(QObject):
@@ -131,7 +130,7 @@ class TrayStatus(QObject):
                 self._events_during_fetch.append(event)
             is_unknown = isinstance(event, Mode | Busy) and event.conversation not in self.conversations
             self._apply(event)
-            if is_unknown or isinstance(event, Removed) or self.problem or changes_deadline(self.pending, event):
+            if is_unknown or isinstance(event, Removed) or self.problem:
                 self._fetch()
             self._publish()
 

@@ -43,20 +43,13 @@ def test_later_parks_and_leaves_a_step_a_line_and_a_count(user, one, model, quic
     assert names(one.root) == ["a.txt"]
 
 
-def test_the_countdown_moves_to_later_once_yolo_is_on(user, one):
-    def buttons():
-        return [
-            button.text().split(" ")[0]
-            for it in user.shown(RequestView)
-            for button in (it.refuse, it.later)
-            if "(" in button.text()
-        ]
-
+def test_the_countdown_to_a_refusal_goes_once_yolo_is_on(user, one):
     write(one.root, a_txt="mine")
     one.say("!rm a.txt")
-    user.until(lambda: buttons() == ["Refuse"])
+    (view,) = user.until(lambda: user.shown(RequestView))
+    assert view.refuse.text().startswith("Refuse (")
     user.click("Yolo")
-    user.until(lambda: buttons() == ["Later"])
+    user.until(lambda: view.refuse.text() == "Refuse")
 
 
 def test_only_what_is_ticked_is_answered(user, one, model, quick):

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Signal
 from shiboken6 import isValid
 
 from yologate.frontends.qt.bridge import RuntimeBridge
-from yologate.frontends.qt.tray_status import RECOUNT_MS, apply_event, changes_deadline
+from yologate.frontends.qt.tray_status import RECOUNT_MS, apply_event
 from yologate.frontends.qt.widgets.timers import soon
 from yologate.protocol import commands
 from yologate.protocol.commands import Command, R
@@ -109,12 +109,6 @@ class WindowState(QObject):
         self.parked = overview.parked
         self.parked_changed.emit()
 
-    def _take_deadlines(self, overview: commands.Overview) -> None:
-        for ask in overview.pending:
-            if isinstance(ask, Ask) and ask != self.pending.get(ask.id, ask):
-                self.pending[ask.id] = ask
-                self.changed.emit(ask.conversation)
-
     def _take_model(self, overview: commands.Overview) -> None:
         self.model, self.is_set_up = overview.model, overview.is_set_up
         self.model_changed.emit()
@@ -129,8 +123,6 @@ class WindowState(QObject):
             case Ask() | Answered() | Parked() | Mode() | Busy() | Idle() | Listed() | Removed():
                 apply_event(self.conversations, self.pending, event)
                 self.changed.emit(event.info.id if isinstance(event, Listed) else event.conversation)
-                if changes_deadline(self.pending, event):
-                    self._commands.ask(commands.GetOverview(recent=0), self._take_deadlines)
             case Configured():
                 # The environment may name a model in place of the one in the settings.
                 self._commands.ask(commands.GetOverview(recent=0), self._take_model)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from yologate.frontends.qt.request_view import RequestView
+from yologate.frontends.qt.tray_status import is_in_yolo
 from yologate.frontends.qt.widgets.basic import ElidedLabel, GlyphLabel, label, wrapped_label
 from yologate.frontends.qt.widgets.layout import SPRING, Stretched, across, down, frame
 from yologate.frontends.qt.widgets.row_list import Row, RowList, SimpleRow
@@ -35,8 +36,7 @@ class TranscriptFooter:
         self._column, self._state = column, state
         self.welcome = SimpleRow(welcome, 300)
         self._working = _WorkingRow()
-        # By id and by the time of parking, which turning yolo on can change.
-        self.requests: dict[tuple[str, float | None], Row] = {}
+        self.requests: dict[str, Row] = {}
         self.rows: list[Row] = []
 
     def clear(self) -> None:
@@ -54,8 +54,7 @@ class TranscriptFooter:
 
     def draw(self, asks: list[events.Ask], is_working: bool) -> None:
         column = self._column
-        keys = {(ask.id, ask.parks): ask for ask in asks}
-        self.requests = {key: self.requests.get(key) or self._request_row(ask) for key, ask in keys.items()}
+        self.requests = {ask.id: self.requests.get(ask.id) or self._request_row(ask) for ask in asks}
         rows = list(self.requests.values())
         if not rows and is_working:
             rows = [self._working]
@@ -68,7 +67,7 @@ class TranscriptFooter:
 
     def _request_row(self, ask: events.Ask) -> Row:
         def build() -> QWidget:
-            view = RequestView(ask, VIA)
+            view = RequestView(ask, VIA, lambda: is_in_yolo(self._state.conversations, ask.conversation))
             view.share_ticks(self._state.bridge)
             view.answered.connect(self._state.bridge.send)
             return view
