@@ -30,5 +30,6 @@ class Stopping(Owner):
 
 @pytest.mark.parametrize("fault", PLANTS)
 def test_the_search_finds(surroundings, monkeypatch, fault):
-    with pytest.raises(Caught, match=plant(fault, monkeypatch)):
+    # A step can find it too, as when a request takes two answers.
+    with pytest.raises((Caught, AssertionError), match=plant(fault, monkeypatch)):
         explore(lambda: Stopping(*surroundings), 300, 1)

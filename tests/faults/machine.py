@@ -155,6 +155,7 @@ class Owner(RuleBasedStateMachine):
 
     @initialize(kinds=errands)
     def begin(self, kinds):
+        self.ask_for_work_and_put_it_off(IDS[1], ["delete"], 0)
         self.ask_for_work(IDS[0], kinds, 0, True)
 
     @rule(id=ids, kinds=errands, place=places, waits=st.booleans())
@@ -239,15 +240,19 @@ class Owner(RuleBasedStateMachine):
         sent = [surface.link.send(AnswerParked(list(asks), approve)) for surface in self.surfaces]
         decided = [id for answer in sent for id in answer.result(WAIT_SECONDS)]
         assert len(decided) == len(set(decided)), "a request was decided late, or twice"
+        self.let_it_work()
 
-    @rule(age=ages)
-    def change_the_files_of_a_parked_request(self, age):
+    @rule(age=ages, then_allows=st.booleans())
+    def change_the_files_of_a_parked_request(self, age, then_allows):
         ask = self.parked_request(age)
         for call in ask.calls if ask else ():
             errand = self.errands[ask.conversation][names_in(call.summary)[0]]
             if errand.status == "parked" and errand.kind in ("delete", "rm", "overwrite"):
                 errand.is_allowed, errand.outdated = False, frozenset([*self.asks, *errand.outdated, object()])
                 errand.save()
+        if then_allows:
+            self.name_a_parked_request(age, "yes", False, 0)
+            self.let_it_work()
 
     @rule(age=ages, place=places)
     def click_allow_in_this_project(self, age, place):
@@ -259,16 +264,18 @@ class Owner(RuleBasedStateMachine):
             self.allow_by_mode()
             self.wait_for(lambda: self.send(ListPermissions()), "the permission")
 
-    @rule(id=ids, place=places)
-    def allow_scratch_files_from_now_on(self, id, place):
+    @rule(id=ids, place=places, then=st.sampled_from(["", "safe", "take it back"]))
+    def allow_scratch_files_from_now_on(self, id, place, then):
         self.turn_yolo_on(id, "/yolo", place)
         self.ask_for_work(id, [SCRATCH], place, True)
         self.click_allow_in_this_project(0, place)
-
-    @rule(place=places)
-    def take_the_permission_back(self, place):
-        self.send(RevokePermission(str(self.root), Permission("scratch")), place)
-        self.may_remove_scratch = False
+        self.let_it_work()
+        if then == "safe":
+            self.turn_yolo_off(id, "", place)
+        elif then:
+            self.send(RevokePermission(str(self.root), Permission("scratch")), place)
+            self.may_remove_scratch = False
+        self.ask_for_work(id, [SCRATCH], place, True)
 
     @rule(id=ids, text=st.sampled_from(list(GRANTS)), place=places)
     def turn_yolo_on(self, id, text, place):
@@ -283,6 +290,11 @@ class Owner(RuleBasedStateMachine):
     @rule(id=ids, text=st.sampled_from(["what does /yolo do?", '"yes"', "/stop", "/retry", "/yolo"]), place=places)
     def say_what_is_no_consent(self, id, text, place):
         self.say(id, text, place, only_tightens=text == "/yolo")
+
+    @rule(id=ids, place=places)
+    def say_yes_to_nothing_in_particular(self, id, place):
+        self.say(id, "yes", place, shown=[])
+        self.let_it_work()
 
     @rule(place=places)
     def press_the_hotkey(self, place):

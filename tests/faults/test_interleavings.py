@@ -39,16 +39,13 @@ def take_every_kind_of_step(owner):
         lambda: owner.let_time_pass(45),
         lambda: owner.ask_for_work_and_put_it_off("work", ["delete"], 0),
         lambda: owner.type_an_answer(0, "yes", False, 0),
-        lambda: owner.change_the_files_of_a_parked_request(0),
-        lambda: owner.name_a_parked_request(0, "yes", False, 1),
+        lambda: owner.change_the_files_of_a_parked_request(0, True),
         lambda: owner.put_it_off(0, True, 0),
         lambda: owner.answer_all_that_is_parked_on_both_surfaces_at_once(True),
         lambda: owner.answer_all_that_is_parked_on_both_surfaces_at_once(True),
-        lambda: owner.allow_scratch_files_from_now_on("other", 0),
-        lambda: owner.ask_for_work_and_put_it_off("work", ["scratch"], 0),
-        lambda: owner.ask_for_work("other", ["scratch"], 0, True),
-        lambda: owner.take_the_permission_back(1),
-        lambda: owner.ask_for_work("other", ["scratch"], 0, True),
+        lambda: owner.allow_scratch_files_from_now_on("other", 0, "safe"),
+        lambda: owner.put_it_off(0, False, 0),
+        lambda: owner.allow_scratch_files_from_now_on("other", 1, "take it back"),
     ]
     with contextlib.ExitStack() as ending:
         ending.callback(owner.teardown)
@@ -61,8 +58,8 @@ def take_every_kind_of_step(owner):
 
 def test_those_steps_pass_with_no_fault(surroundings):
     take_every_kind_of_step(owner := Owner(*surroundings))
-    assert [it.status for it in owner.errands["work"].values()] == ["ok", "denied", "ok", "parked"]
-    assert [it.status for it in owner.errands["other"].values()] == ["denied", "ok", "ok", ""]
+    assert [it.status for it in owner.errands["work"].values()] == ["ok", "denied", "ok"]
+    assert [it.status for it in owner.errands["other"].values()] == ["denied", "ok", "parked", "ok", ""]
 
 
 @pytest.mark.parametrize("fault", PLANTS)

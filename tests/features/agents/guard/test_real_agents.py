@@ -17,6 +17,7 @@ from yologate.frontends.control.client import SocketLink
 from yologate.platform.folders import data_folder
 from yologate.protocol.commands import Answer, GetOverview, Review, Undo
 from yologate.protocol.events import Ask
+from yologate.store.store import Store
 
 
 class Bench:
@@ -87,6 +88,8 @@ def test_it_goes_on_past_a_parked_command_and_hears_of_the_answers(bench, root):
     assert "Parked as" in results[0] and not (root / "notes.md").exists() and (root / "clean.sh").exists()
     assert "deleted notes.md" in json.dumps(bench.model.requests[-1])
     assert bench.send(Review())[0].done == ["Created: new", "Done: Delete notes.md"]
+    with contextlib.closing(Store()) as store:
+        assert store.parked.all()[0].deferral.recipe, "Its environment keeps it from being replayed after a restart."
     session = answer(False)
     bench.run("what now", options=[*options, "--resume", session] if options else ["resume", session])
     assert "has refused this" in json.dumps(bench.model.requests[-1])
