@@ -54,8 +54,11 @@ def is_small_edit(old: str, new: str) -> bool:
     return len(old) - kept <= FEW_CHARACTERS and len(new) - kept <= 2 * FEW_CHARACTERS
 
 
-def text_lost(old: str, new: str) -> float:
-    """The share of `old` that `new` no longer holds. Layout, order, letter case and punctuation are not content."""
+def text_lost(old: str, new: str, enough: float = 1) -> float:
+    """The share of `old` that `new` no longer holds. Layout, order, letter case and punctuation are not content.
+
+    Measuring may stop once it is known to be more than `enough`.
+    """
     old, new = (unicodedata.normalize("NFC", text).casefold() for text in (old, new))
     if squeeze(old) in squeeze(new):
         return 0.0
@@ -67,8 +70,13 @@ def text_lost(old: str, new: str) -> float:
         old_words, new_words = list(squeeze(old_rest)), list(squeeze(new_rest))
     if not old_words:
         return 0.0
-    kept = max(_kept(old_words, new_words), _kept_in_place(old_rest, new_rest), _kept_retouched(old_rest, new_rest))
-    return lines_lost(old_lines, new_lines) * max(1 - kept / _length(old_words), 0)
+    changed, length = lines_lost(old_lines, new_lines), _length(old_words)
+    kept, present = _kept_retouched(old_rest, new_rest), set(new_words)
+    # No other measure keeps a word that the new text does not have at all.
+    if (least := changed * (1 - max(kept, _length(filter(present.__contains__, old_words))) / length)) > enough:
+        return least
+    kept = max(kept, _kept(old_words, new_words), _kept_in_place(old_rest, new_rest))
+    return changed * max(1 - kept / length, 0)
 
 
 def _without(text: str, lines: Counter[str]) -> str:
