@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from yologate.approval import pending_commit
+from yologate.approval import change_review
 from yologate.approval.held_changes import HeldChanges
 from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.sandbox.in_place import backend, run
@@ -67,7 +67,7 @@ def the_wrong_place_is_told(_):
 
 # What each replaces.
 _PLACES = {
-    a_deletion_passes_for_an_edit: (pending_commit, "assess"),
+    a_deletion_passes_for_an_edit: (change_review, "assess"),
     a_server_is_never_held: (HeldChanges, "confirm"),
     a_no_leaves_new_files: (PutBack, "_take_away"),
     refused_rows_stay_deleted: (run, "restore_rows"),

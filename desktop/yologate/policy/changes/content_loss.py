@@ -55,7 +55,7 @@ def loses_most(old: ChangedFile, new: ChangedFile, whole_lines: bool = False) ->
     # Whole lines never show less loss than words do, and are far quicker to compare.
     if lines_lost(lines_of(old), lines_of(new)) <= HALF or is_small_edit(old_text, new_text):
         return False
-    return whole_lines or all(text_lost(*pair, HALF) > HALF for pair in _decodings(old_text, new_text))
+    return whole_lines or all(text_lost(*pair, enough=HALF) > HALF for pair in _decodings(old_text, new_text))
 
 
 def _decodings(old: str, new: str) -> Iterator[tuple[str, str]]:

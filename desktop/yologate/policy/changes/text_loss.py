@@ -54,7 +54,7 @@ def is_small_edit(old: str, new: str) -> bool:
     return len(old) - kept <= FEW_CHARACTERS and len(new) - kept <= 2 * FEW_CHARACTERS
 
 
-def text_lost(old: str, new: str, enough: float = 1) -> float:
+def text_lost(old: str, new: str, *, enough: float = 1) -> float:
     """The share of `old` that `new` no longer holds. Layout, order, letter case and punctuation are not content.
 
     Measuring may stop once it is known to be more than `enough`.
