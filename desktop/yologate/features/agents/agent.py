@@ -26,6 +26,8 @@ class Agent(ABC):
     # hook in their turn, and a web search goes to the model's provider, who has the whole conversation already.
     writing_tools: str
     internal_tools: str
+    # Those that show files, if a hook can replace their output.
+    reading_tools: tuple[str, ...] = ()
     # Those whose `command` alone tells one call from another.
     command_tools: tuple[str, ...] = ("Bash",)
     # Whether the hook may allow a call without rewriting it.
@@ -51,7 +53,7 @@ class Agent(ABC):
 
     def hook_groups(self, run: str = "") -> dict[str, dict[str, Any]]:
         """Our entry under each event. `run` names the binding of a delegated turn."""
-        return hook_groups(self.name, self.user_files[0], self.writing_tools, run)
+        return hook_groups(self.name, self.user_files[0], "|".join([self.writing_tools, *self.reading_tools]), run)
 
     @abstractmethod
     def save_hooks(self, home: Path, before: HookFile, after: HookFile) -> None:

@@ -39,6 +39,7 @@ class ClaudeCode(Agent):
         "NotebookEdit": NotebookEdit,
     }
     writing_tools = "Write|Edit|MultiEdit|NotebookEdit"
+    reading_tools = "Read", "Grep"
     internal_tools = (
         "Agent|AskUserQuestion|BashOutput|Cron(Delete|List)|(Enter|Exit)PlanMode|Kill(Bash|Shell)|ListAgents"
         "|ListMcpResourcesTool|ReadMcpResourceDirTool|ReadNotifications|RefreshMcpTools|ReportFindings|ScheduleWakeup"

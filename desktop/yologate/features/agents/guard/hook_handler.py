@@ -29,6 +29,7 @@ from yologate.features.agents.guard.binding import RUN_VARIABLE, AgentBinding
 from yologate.features.agents.guard.pending_writes import PendingWrites
 from yologate.features.agents.guard.prompts import PromptHandler, is_typed
 from yologate.features.agents.guard.protected_files import ProtectedFiles
+from yologate.features.agents.guard.read_results import hidden_output
 from yologate.features.agents.guard.ticketed_command import TicketedCommand, refusal
 from yologate.features.agents.guard.tickets import Ticket, TicketStore
 from yologate.features.agents.guard.tool_calls import OtherAgentTool, tool_of, trusted_claim
@@ -141,6 +142,8 @@ class HookHandler(Service):
             case "PermissionRequest":
                 digest = _digest(agent, payload.tool_name, payload.tool_input)
                 return granting_permission() if digest in chat.allowed else b""
+            case "PostToolUse" if payload.tool_name in agent.reading_tools:
+                return await asyncio.to_thread(hidden_output, self._store, chat.id, payload, environment)
             case "PostToolUse":
                 await chat.pending_writes.settle(payload.call_key)
             case "Stop":

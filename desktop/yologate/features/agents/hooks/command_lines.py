@@ -16,7 +16,7 @@ def _home() -> list[str]:
     return ["--home", data_folder().as_posix()] if os.environ.get("YOLOGATE_HOME") else []
 
 
-def hook_groups(agent: str, hook_file: str, writing_tools: str, run: str) -> dict[str, dict[str, Any]]:
+def hook_groups(agent: str, hook_file: str, file_tools: str, run: str) -> dict[str, dict[str, Any]]:
     """Our entry under each event."""
     hook = shlex.join([*program(), "hook", agent, *_home(), *(["--run", run] if run else [])])
     # An agent runs a call whose hook crashed or is missing, unless it ends with 2 and says why.
@@ -33,7 +33,7 @@ def hook_groups(agent: str, hook_file: str, writing_tools: str, run: str) -> dic
         "PreToolUse": group(strict, CALL_SECONDS),
         "UserPromptSubmit": group(strict),
         "PermissionRequest": group(lenient),
-        "PostToolUse": group(lenient, matcher=writing_tools),
+        "PostToolUse": group(lenient, matcher=file_tools),
         # It waits for a question that is still pending.
         "Stop": group(lenient, CALL_SECONDS),
     }

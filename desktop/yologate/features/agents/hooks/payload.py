@@ -18,6 +18,7 @@ class HookPayload(Struct, frozen=True):
     cwd: Annotated[str, Meta(pattern=r"^[^\x00]+$")]
     tool_name: str = ""
     tool_input: Any = None
+    tool_response: Any = None
     tool_use_id: str | None = None
     prompt: str = ""
     # Who wrote the prompt, where the agent says.
@@ -70,6 +71,11 @@ def denying(reason: str) -> bytes:
 
 def granting_permission() -> bytes:
     return _about("PermissionRequest", decision={"behavior": "allow"})
+
+
+def with_output(output: object) -> bytes:
+    """In place of what the tool gave, and in its shape."""
+    return _about("PostToolUse", updatedToolOutput=output)
 
 
 def with_context(answer: bytes, event: str, text: str) -> bytes:
