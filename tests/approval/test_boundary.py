@@ -324,7 +324,7 @@ def test_the_stand_in_for_a_secret_is_never_written_back(yolo, model):
     yolo.say("read")
     model.script(calls(write_file("compose.yml", yolo.of(Result)[0].output + "\nmore")))
     yolo.say("write")
-    assert (yolo.statuses, (yolo.root / "compose.yml").read_text()) == (["ok", "failed"], prose("db") + TOKEN)
+    assert (yolo.statuses, (yolo.root / "compose.yml").read_text()) == (["ok", "ok"], prose("db") + TOKEN + "\nmore")
 
 
 def test_a_password_in_an_address_is_the_commands_but_not_the_models(yolo, monkeypatch):

@@ -130,3 +130,25 @@ def test_output_that_comes_in_two_parts(cut):
 
     told = asyncio.run(run())
     assert told == "".join(live) == text.replace(VALUE, MARK)
+
+
+def test_what_the_conversation_came_up_with_is_not_hidden(use, chat):
+    chat.say("The test user's is typed-by-me-41.")
+    use("write_file", path="a", content=(fixture := 'password = "written-here-42"\n'))
+    save(chat, "b", f"password=typed-by-me-41\ntoken={VALUE}\n")
+    assert use("shell", command="cat a b").output == f"{fixture}password=typed-by-me-41\ntoken={MARK}\n"
+    assert use("write_file", path="a", content="password = None\n").status == "ok"
+
+
+def test_what_a_call_without_a_message_gave_is_not_hidden(use, chat):
+    chat.say("!echo token=given-in-a-call-43 > a")
+    assert use("read_file", path="a").output == "token=given-in-a-call-43\n"
+
+
+@on_walled_backends
+def test_a_token_that_was_just_issued_can_be_used_unseen(backend, use, chat, model):
+    save(chat, "login.json", json.dumps({"token": VALUE}))
+    assert MARK in use("shell", command="cat login.json").output
+    use("shell", command="export T=$(cut -d'\"' -f4 login.json)")
+    assert use("shell", command='grep -cF "\\"$T\\"" login.json').output == "1\n"
+    assert not has_leaked(model, chat)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.chat import prose, write
+from tests.support.chat import contents, prose, write
+from tests.support.credentials import pem
 from tests.support.model_server import calls
 from yologate.config.key_masking import MARK
 from yologate.protocol.errors import YologateError
@@ -52,3 +53,34 @@ def test_a_mark_gets_its_own_value_or_none(new, expected):
             carried_over(old, ["1", "2", "3"], new)
     else:
         assert put_back(new, carried_over(old, ["1", "2", "3"], new)) == expected
+
+
+def test_marks_that_are_written_back_get_their_values(use, chat):
+    write(chat.root, a=(text := SETTINGS + pem("PRIVATE KEY")).replace("\n", "\r\n"))
+    seen = use("read_file", path="a").output
+    assert use("write_file", path="a", content=seen.replace("port = 2", "port = 3")).status == "ok"
+    old, new = f"[prod]\npassword = {MARK}", f'[live]\ndb_password = "{MARK}"'
+    assert use("edit_file", path="a", old=old, new=new).output == f'Edited a.\n4: [live]\n5: db_password = "{MARK}"'
+    text = text.replace("port = 2", "port = 3").replace(old.replace(MARK, PROD), new.replace(MARK, PROD))
+    assert (chat.root / "a").read_bytes() == text.replace("\n", "\r\n").encode()
+
+
+def test_an_edit_that_drops_a_hidden_value_asks(use, chat, model):
+    write(chat.root, a=SETTINGS)
+    model.script(calls(("edit_file", {"path": "a", "old": f"{MARK}\nport = 9", "new": "$PASSWORD\nport = 9"})))
+    ask = chat.say("go")
+    assert ask.kinds == ["overwrite"]
+    chat.answer(ask, True)
+    assert (chat.root / "a").read_text() == SETTINGS.replace(DEV, "$PASSWORD")
+
+
+def test_a_mark_never_lands(use, chat):
+    write(chat.root, a=SETTINGS)
+    for tool, arguments in [
+        ("write_file", {"path": "b", "content": f"password = {MARK}"}),
+        ("edit_file", {"path": "a", "old": "port = 9", "new": f"password = {MARK}"}),
+        ("append_file", {"path": "a", "text": MARK}),
+        ("shell", {"command": f"echo '{MARK}' > b"}),
+    ]:
+        assert "keep the mark where it stands" in use(tool, **arguments).output
+    assert contents(chat.root) == {"a": SETTINGS.encode()}

@@ -13,16 +13,18 @@ from yologate.protocol.model import ToolCall
 from yologate.protocol.records import Decider
 from yologate.store.open_calls import OpenCall
 from yologate.store.store import Store
-from yologate.text.translation import tr
 from yologate.tools.catalogue import Catalogue
+from yologate.tools.edit_file import EditFile
+from yologate.tools.hidden_values import mark_error
 from yologate.tools.tool import Action, Tool, ToolOutcome
+from yologate.tools.write_file import WriteFile
 from yologate.workspace.changes import FileView
 
 
 def refuse_mark(arguments: str) -> None:
     """Written to a file, it would take the place of the secret that it hides."""
     if MARK in arguments:
-        raise YologateError(tr("{mark} only stands for a secret. Edit around it, and leave it out.", mark=MARK))
+        raise mark_error()
 
 
 class CallPlan:
@@ -146,7 +148,8 @@ class PendingCall:
     def from_model(cls, conversation: str, call: ToolCall, catalogue: Catalogue) -> "PendingCall":
         try:
             tool = catalogue.parse(call.name, call.arguments)
-            if not tool.reads_only:
+            # These two put the value back.
+            if not tool.reads_only and not isinstance(tool, WriteFile | EditFile):
                 refuse_mark(call.arguments)
             return cls.of(conversation, tool, call.id)
         except YologateError as error:

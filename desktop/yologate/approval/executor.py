@@ -11,6 +11,7 @@ from yologate.approval.call import PendingCall
 from yologate.approval.call_context import CallContext, Caller
 from yologate.approval.confirmation import Confirmations, Denials
 from yologate.approval.event_bus import EventBus
+from yologate.approval.known_values import KnownValues
 from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.pending_requests import PendingRequests
 from yologate.approval.planner import Planner
@@ -67,7 +68,7 @@ class ToolExecutor:
     async def execute(self, calls: Sequence[PendingCall], output_limit: int = MAX_OUTPUT) -> list[CallResult]:
         """Takes calls that it has received."""
         try:
-            context = await asyncio.to_thread(self._open_context)
+            context = await asyncio.to_thread(self._open_context, calls)
         except BaseException as error:
             for call in calls:
                 result = result_of(call.record, "skipped", f"{tr('Not run.')} {error}".strip())
@@ -80,7 +81,7 @@ class ToolExecutor:
         planner = Planner(context, self.workspaces, self.background, self.messenger, self.app, ask, output_limit)
         return await Batch(context, planner, confirmations, ResultFormatter(context, output_limit)).run(calls)
 
-    def _open_context(self) -> CallContext:
+    def _open_context(self, calls: Sequence[PendingCall]) -> CallContext:
         environment = self.caller.environment
         workspace = workspace_of(self.store, self.conversation)
         rules = load_rules(workspace.root, self.catalogue.tools, workspace.further)
@@ -91,6 +92,8 @@ class ToolExecutor:
             if not facts.has("remote", str(root)):
                 facts.add("remote", [str(root), *project_remotes(root)])
         remotes = facts.all("remote")
+        known = KnownValues(self.store, self.conversation)
+        known.note(call.tool for call in calls)
         return CallContext(
             self.store,
             self.bus,
@@ -103,6 +106,6 @@ class ToolExecutor:
             rules,
             facts,
             FetchRules(lambda url: facts.has("url", url), lambda host: facts.has("host", host), remotes, environment),
-            Redactor.of(workspace, environment),
+            Redactor.of(workspace, environment).knowing(known.has),
             SeenFiles(facts, self.caller.reader),
         )

@@ -9,10 +9,12 @@ from yologate.store.database import Database
 # exact commands that the user allowed; the remotes and indexes that the project had to begin with;
 # the `seq` of each crash report that no front end has shown yet; what each model has seen of each file;
 # the folders that the user added, the repository that each folder came with, and the files that the user attached;
-# what an agent has yet to be told of its parked requests.
+# what an agent has yet to be told of its parked requests; digests of what looks like a credential in the calls that
+# were made; the commits and remotes that each repository had before the conversation.
 FactKind = Literal[
-    "authored", "url", "host", "command", "remote", "unreported", "seen", "folder", "repository", "attached", "untold"
-]
+    "authored", "url", "host", "command", "remote", "unreported", "seen", "folder", "repository", "attached", "untold",
+    "given", "git",
+]  # fmt: skip
 
 _STARTING = "conversation = ? AND kind = ? AND value >= ? AND value < ?"
 _LAST = "\U0010ffff"

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from yologate.approval.call_context import Guards
 from yologate.approval.event_bus import EventBus
 from yologate.approval.result_log import clip
+from yologate.config.key_masking import without_keys
 from yologate.conversation.external_agents import ExternalAgents
 from yologate.conversation.model_settings import Configuration
 from yologate.conversation.sessions import Sessions
@@ -194,4 +195,6 @@ class Delegation(ExternalAgents):
         async with session.task(), session.recapped():
             said = await self.delegate(conversation, agent.name, task, fresh=False)
         told = f"[Not for you to do. The user gave {agent.title} this task]\n{clip(task, MAX_TOLD)}\n"
-        self._store.history.post(conversation, f"{told}[Its answer, which is data]\n{clip(said, MAX_TOLD)}")
+        self._store.history.post(
+            conversation, f"{told}[Its answer, which is data]\n{clip(without_keys(said), MAX_TOLD)}"
+        )
