@@ -16,7 +16,7 @@ from tests.bench.working_days.players import BareShell, Gated
 
 COUNTS = ("steps", "due", "needless", "missed", "wrong", "failed checks")
 MAX_NEEDLESS_SHARE = 0.01
-DAY_SECONDS = 1200
+DAY_SECONDS = 600
 # A network with only loopback, empty temporary folders, and processes that end with the day.
 APART = ["unshare", "--net", "--mount", "--pid", "--kill-child", "--mount-proc", "bash", "-ec"]
 ENTER = """
