@@ -46,7 +46,9 @@ async def bare(command, root):
 async def contained(backend, command, root):
     """With the judging, as the app runs it in yolo. Each run then starts from the same files."""
     workspace = open_workspace(root)
-    job = CommandJob(command, workspace, child_environment(os.environ), lambda _: None, lambda _: False)
+    job = CommandJob(
+        command, workspace, lambda _: None, environment=child_environment(os.environ), may_fetch=lambda _: False
+    )
     start, run = time.perf_counter(), await backend.run(job)
     others = TemporaryChanges(run.changes, run.temporary or TemporaryFiles(workspace)).others
     assess(others, workspace, ChangeHints(builds=True, by_command=True))

@@ -71,7 +71,7 @@ def test_a_query_on_a_database_that_is_open_elsewhere_needs_the_real_files(backe
     opening = "import sqlite3; db = sqlite3.connect('file:app.db?mode={}', uri=True)"
     holding = opening.format("rwc") + "; db.executescript('pragma journal_mode=wal; create table t(a)'); input('up\\n')"
     query = f"""{PYTHON} -c "{opening.format(mode)}; db.execute('select * from t')" """
-    job = CommandJob(query, workspace, dict(os.environ), lambda _: None, lambda _: False)
+    job = CommandJob(query, workspace, lambda _: None, environment=dict(os.environ), may_fetch=lambda _: False)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([PYTHON, "-c", holding], cwd=workspace.root, **pipes) as holder:
         holder.stdout.readline()

@@ -2,14 +2,13 @@ import asyncio
 import os
 import socket
 import ssl
-from types import SimpleNamespace
 
 import pytest
 import trustme
 
 from tests.support.web_server import WebServer
 from yologate.network.gateway import Gateway
-from yologate.protocol.effects import Access
+from yologate.network.job import NetworkJob
 
 
 @pytest.fixture(autouse=True)
@@ -87,8 +86,7 @@ async def client(workspace, tmp_path):
 
     def make(may_fetch=lambda url: "?" not in url, environment=(), **options):
         variables = {"SSL_CERT_FILE": str(tmp_path / "roots.pem"), **dict(environment)}
-        options = {"allowed": Access(), "ask": None, "own_ports": ()} | options
-        made.append(Client(SimpleNamespace(environment=variables, may_fetch=may_fetch, **options), workspace.root))
+        made.append(Client(NetworkJob(environment=variables, may_fetch=may_fetch, **options), workspace.root))
         return made[-1]
 
     yield make

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from yologate.approval.event_bus import EventBus
 from yologate.approval.seen_files import SeenFiles
-from yologate.platform.processes import child_environment
+from yologate.config.credential_variables import command_environment
 from yologate.policy.fetch_rules import FetchRules
 from yologate.policy.user_rules import UserRules
 from yologate.policy.verdict import Verdict, judge
@@ -68,7 +68,7 @@ class CallContext:
     @functools.cached_property
     def environment(self) -> Mapping[str, str]:
         """What a command gets."""
-        return child_environment(self.caller.environment)
+        return command_environment(self.caller.environment)
 
     def standing(self) -> frozenset[Permission]:
         """The project's standing permissions, if they hold now."""

@@ -230,7 +230,8 @@ class Confirmations:
             if any(overlap(path, root / move.target) for path in paths):
                 paths.add(root / move.source)
         call.watched = {path: FileView().fingerprint(path) for path in paths}
-        shown = [redacted(effect, redactor) for effect in effects]
+        standing = self._context.standing()
+        shown = [redacted(effect, redactor) for effect in effects if effect.permission not in standing]
         summary = redactor.redact(call.record.summary)
         return AskedCall(call.id, call.record.tool, summary, describe(shown).headline, shown)
 

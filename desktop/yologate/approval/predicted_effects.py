@@ -1,7 +1,7 @@
 """Which of the effects predicted from a command's text are judged before it runs, and which are left to the run."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import json
@@ -23,7 +23,7 @@ def access_of(effects: Sequence[Effect]) -> Access:
 
 def reaches_outside(access: Access) -> bool:
     """Whether a run with it can do what cannot be taken back, unlike reading a secret or changing files."""
-    return replace(access, read=(), write=()) != Access()
+    return replace(access, read=(), write=(), load=()) != Access()
 
 
 def can_run_first(predicted: Sequence[Effect], backend: Backend) -> bool:
@@ -40,7 +40,16 @@ def command_key(effect: Effect) -> str:
 
 def signs_in(effect: Effect) -> bool:
     """A look at a host with the user's credentials, which a yes to plain fetches from it does not cover."""
-    return effect.kind == "fetch" and bool(effect.opens.hosts or effect.opens.read)
+    if effect.kind == "secret":
+        return bool(effect.fingerprint and effect.opens.load)
+    opens = effect.opens
+    is_to_registry = any(request.startswith("SIGN-IN ") for request in opens.requests)
+    return effect.kind == "fetch" and bool(opens.hosts or opens.read or opens.load or is_to_registry)
+
+
+def with_remembered(effects: Iterable[Effect], is_allowed: Callable[[str], bool]) -> list[Effect]:
+    """A sign-in that was allowed earlier in the conversation is routine."""
+    return [replace(it, kind="run") if signs_in(it) and is_allowed(command_key(it)) else it for it in effects]
 
 
 def running(command: str) -> Effect:
@@ -61,13 +70,10 @@ def effects_before_running(
         if effect.kind == "unknown":
             return effect.opens == Access() and (is_contained or is_allowed(command_key(effect)))
         # Asking afterwards can name the files.
-        return is_contained and yolo and is_unnamed_loss(effect)
+        is_unseen = effect.kind == "overwrite" and effect.undoable and not effect.diff and effect.opens == Access()
+        return is_contained and yolo and (is_unnamed_loss(effect) or (is_unseen and backend.holds_changes))
 
-    effects = [
-        replace(effect, kind="run") if signs_in(effect) and is_allowed(command_key(effect)) else effect
-        for effect in predicted
-        if not can_wait(effect)
-    ]
+    effects = with_remembered((effect for effect in predicted if not can_wait(effect)), is_allowed)
     if not (is_contained and (backend.copy_on_write or backend.holds_changes)):
         effects = [_for_good(it, backend) if _is_elsewhere(it) else it for it in effects]
     elif yolo and all(it.kind in ROUTINE_KINDS or is_other_folder(it) for it in effects):

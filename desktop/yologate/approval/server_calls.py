@@ -50,9 +50,9 @@ class ServerCalls:
         job = CommandJob(
             self.call.record.summary,
             context.workspace,
-            context.environment,
             self._tell,
-            context.fetches.is_plain,
+            environment=context.environment,
+            may_fetch=context.fetches.is_plain,
             ask=ask,
             confirm=waiting.confirm,
             record_lasting=waiting.record_lasting,

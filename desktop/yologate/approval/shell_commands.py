@@ -6,19 +6,22 @@ import copy
 import dataclasses
 import functools
 import os
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from yologate.approval.background_commands import BackgroundCommands, BackgroundProcess, ListedCommand
 from yologate.approval.call import CallPlan, KnownOutcome, PendingCall
 from yologate.approval.call_context import CallContext
+from yologate.approval.command_access import CommandAccess, destinations
 from yologate.approval.command_notes import files_shown
+from yologate.approval.command_plans import FinishedCommand, PendingCommand
 from yologate.approval.external_calls import ExternalCommand
 from yologate.approval.held_changes import HeldChanges
 from yologate.approval.open_workspaces import OpenWorkspaces
 from yologate.approval.output_capture import OutputCapture
-from yologate.approval.pending_commit import PendingCommit
 from yologate.approval.predicted_effects import (
     access_of,
     can_run_first,
@@ -28,8 +31,10 @@ from yologate.approval.predicted_effects import (
     only_reads,
     reaches_outside,
     running,
+    with_remembered,
 )
 from yologate.approval.shell_state import ShellState, StateReport, may_change_state
+from yologate.config.credential_variables import command_environment
 from yologate.network.addresses import is_loopback
 from yologate.platform.threads import finished, to_the_end
 from yologate.policy.changes.hints import ChangeHints
@@ -37,14 +42,17 @@ from yologate.policy.shell.analysis import analyse
 from yologate.policy.shell.command_summary import summarise
 from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.protocol.events import Output
-from yologate.sandbox.backend import Backend, CommandJob, CommandRun, UncontainableError, abandon
+from yologate.sandbox.backend import Backend, CommandJob, CommandRun, RunAgainError, UncontainableError, abandon
 from yologate.sandbox.backend_choice import has_background
+from yologate.sandbox.secrets.reads import only_handles_files
 from yologate.text.translation import tr
+from yologate.tools.path_suggestions import some
 from yologate.tools.shell import StopProcess
 from yologate.tools.tool import ShellCommand, ToolOutcome
 from yologate.workspace.changes import FileView
 from yologate.workspace.temporary_files import TemporaryFiles
 
+SENDING_KINDS = ("publish", "message", "form", "fetch")
 # How long a background command is watched for an early end.
 EARLY_EXIT_SECONDS = 1.5
 # How much is read to tell whether an address in the output is from the user's own files.
@@ -122,6 +130,9 @@ class CommandRunner:
             *context.rules.about_commands(self._analysis.commands),
             *context.rules.about_call(call.record.tool, (), (), context.workspace),
         ]
+        self._access = CommandAccess(context, call)
+        # Effects of its text that wait for a trial run to show what a yes to them has to open.
+        self._deferred: list[Effect] = []
         self._fetched_from_loopback = self._timed_out = False
         self._report: StateReport | None = None
         self.only_reads = only_reads(self._predicted) and not proposal.background
@@ -141,6 +152,11 @@ class CommandRunner:
             # The run will show whose process it is.
             self._predicted = [effect for effect in self._predicted if effect not in self._analysis.signals]
             self._predicted += [running(self._command)] * bool(self._analysis.signals)
+        predict = functools.partial(self._access.predicted, self._text, self._predicted, backend.is_sandboxed)
+        self._predicted = await asyncio.to_thread(predict)
+        if is_exact and self._analysis.lacks_access and self._can_try_first(backend):
+            self._deferred = [it for it in self._predicted if it.kind in SENDING_KINDS]
+            self._predicted = [it for it in self._predicted if it not in self._deferred]
         if is_exact and can_run_first(self._predicted, backend):
             plan = await self.run(backend, view, ())
             # A server on this computer has not seen what the earlier calls will change.
@@ -151,9 +167,22 @@ class CommandRunner:
         plan.is_exact &= not may_change_state(self._command)
         return plan
 
+    def _can_try_first(self, backend: Backend) -> bool:
+        """Whether nothing else would ask before it runs."""
+        others = [it for it in self._predicted if it.kind not in SENDING_KINDS]
+        if self._proposal.background or any(it.opens.uncontained for it in self._predicted):
+            return False
+        is_quiet = self._context.verdict([it for it in others if it.kind != "unknown"], ()) == "allow"
+        return can_run_first(others, backend) or (
+            backend.holds_changes and self._context.is_yolo() and is_quiet and self._call.is_next
+        )
+
+    async def _ask_about(self, call: PendingCall, effect: Effect) -> bool:
+        return await self._ask(call, await asyncio.to_thread(self._access.vetted, effect))
+
     async def _ask_in_background(self, effect: Effect) -> bool:
         """A background command outlives its call, and a no to one of its attempts is not a no to the next."""
-        return await self._ask(PendingCall(self._call.record, self._call.tool), effect)
+        return await self._ask_about(PendingCall(self._call.record, self._call.tool), effect)
 
     def _may_fetch(self, url: str) -> bool:
         self._fetched_from_loopback |= is_loopback(urlsplit(url).hostname or "")
@@ -163,7 +192,9 @@ class CommandRunner:
         context, predicted = self._context, [*self._predicted, *more]
         is_allowed = functools.partial(context.facts.has, "command")
         effects = effects_before_running(self._command, predicted, backend, context.is_yolo(), is_allowed)
-        return PendingCommand(self, backend, effects, self._analysis.after)
+        return PendingCommand(
+            self.workspace, functools.partial(self.run, backend, FileView()), effects, self._analysis.after
+        )
 
     def _capture(self, access: Access) -> OutputCapture:
         context, id = self._context, self._call.id
@@ -188,32 +219,42 @@ class CommandRunner:
             confirm=held.confirm,
             holds_every_change=bool(context.rules.rules or context.rules.mistake or context.caller.guards),
             background=True,
+            is_repeatable=False,
             record=held.record,
             on_ports=functools.partial(self._background.set_ports, ports),
         )
         return job, held, ports
 
-    async def _job(self, view: FileView, access: Access, capture: OutputCapture) -> CommandJob:
+    async def _job(self, view: FileView, allowed: Sequence[Effect], capture: OutputCapture) -> CommandJob:
         context, proposal, carried = self._context, self._proposal, dict[str, str]()
         is_followed = proposal.last_folder if isinstance(proposal, ExternalCommand) else may_change_state(self._command)
         self._report = StateReport(capture.add) if is_followed and not proposal.background else None
         prefix = self._state.prefix(self._command, carried) + (self._report.script() if self._report else "")
-        ask = functools.partial(self._ask, self._call)
+        ask, access = functools.partial(self._ask_about, self._call), access_of(allowed)
         held = HeldChanges(context, self._call, self._hints, ask)
+        parsed = await asyncio.to_thread(summarise, self._text, context.workspace.root, view)
+        parsed.only_reads = self.only_reads
+        opened = command_environment(context.caller.environment, access.load) if access.load else {}
         return CommandJob(
             prefix + self._command,
             context.workspace,
-            {**self._environment, **carried},
             self._report.take if self._report else capture.add,
-            self._may_fetch,
             view,
+            context.conversation,
+            environment={**self._environment, **opened, "TMPDIR": self._environment["TMPDIR"], **carried},
+            may_fetch=self._may_fetch,
+            withheld=self._access.withheld,
             allowed=access,
-            # A first run is thrown away if it is blocked. One with outside access cannot be, so it asks as it goes.
-            ask=ask if reaches_outside(access) else None,
+            ask=ask,
+            is_repeatable=not reaches_outside(access),
+            is_permitted=self._access.is_permitted,
+            secret_in=self._access.secret_finder(allowed),
+            logins=self._access.logins,
+            text=self._text,
             confirm=held.confirm,
             record_lasting=held.record_lasting,
             own_ports=self._own_ports,
-            parsed=await asyncio.to_thread(summarise, self._text, context.workspace.root, view),
+            parsed=parsed,
         )
 
     async def run(self, backend: Backend, view: FileView, allowed: Sequence[Effect]) -> CallPlan:
@@ -223,12 +264,13 @@ class CommandRunner:
         if call.capture and call.capture.recent:
             self._context.bus.publish(Output(call.id, "", restarts=True, conversation=self._context.conversation))
         capture = call.capture = self._capture(access)
-        job, held = await self._job(view, access, capture), None
+        job, held = await self._job(view, allowed, capture), None
         if proposal.background:
             job, held, ports = self._in_background(job, capture)
         call.set_running(self._context.store, True)
         timer = asyncio.get_running_loop().call_later(proposal.seconds, job.stop.set)
         stopping = asyncio.create_task(_stop_with(proposal, job))
+        run: CommandRun | None
         try:
             if held and not isinstance(proposal, ExternalCommand):
                 task = asyncio.create_task(_withheld(backend.run(job)))
@@ -243,12 +285,16 @@ class CommandRunner:
                     run = await backend.run(job)
             else:
                 run = await backend.run(job)
+        except RunAgainError:
+            run = None
         except UncontainableError as error:
             return await self._fall_back(backend, str(error), allowed)
         finally:
             timer.cancel()
             stopping.cancel()
             self._end_output(capture, job, timer)
+        if run is None:
+            return await self.run(backend, view, allowed)
         return await self._after_running(call, backend, job, run, capture, allowed, held)
 
     def _end_output(self, capture: OutputCapture, job: CommandJob, timer: asyncio.TimerHandle) -> None:
@@ -328,9 +374,10 @@ class CommandRunner:
             text = "\n".join([(text + _blocked(run)).rstrip("\n"), *run.notices]).lstrip("\n")
             outcome = ToolOutcome(text, _has_failed(call, run), run.exit_code, held.step, trimmed=trimmed)
             return KnownOutcome(dataclasses.replace(outcome, note="\n".join(held.notes)))
-        blocked = [effect for effect in run.blocked if effect not in allowed]
-        repeats = not held and bool(blocked) and not run.reached_out and not call.denial
         try:
+            run.blocked = await to_the_end(lambda: self._still_needed(job, run))
+            blocked = [effect for effect in run.blocked if effect not in allowed]
+            repeats = not held and bool(blocked) and not run.reached_out and not call.denial
             commit = await to_the_end(lambda: self._finished_command(call, run, capture.so_far(), allowed, repeats))
         except BaseException:
             await abandon(run, job)
@@ -347,19 +394,46 @@ class CommandRunner:
             return commit
         # Its changes are shown with the question, but only those of the next run can be applied.
         await commit.discard()
-        effects = [*(it for it in allowed if it.opens != Access()), *blocked, *commit.effects, running(self._command)]
-        again = PendingCommand(self, backend, list(dict.fromkeys(effects)), None)
+        # A program that may send anywhere goes on to the hosts at which it was stopped.
+        hosts = Access(
+            hosts=tuple(dict.fromkeys(str(to) for it in blocked if it.kind in SENDING_KINDS for to in destinations(it)))
+        )
+        deferred, self._deferred = (
+            [replace(it, opens=it.opens | hosts) if it.opens == Access() else it for it in self._deferred],
+            [],
+        )
+        effects = [
+            *(it for it in allowed if it.opens != Access()),
+            *deferred,
+            *blocked,
+            *commit.effects,
+            running(self._command),
+        ]
+        effects = with_remembered(dict.fromkeys(effects), functools.partial(self._context.facts.has, "command"))
+        again = PendingCommand(self.workspace, functools.partial(self.run, backend, FileView()), effects, None)
         again.is_kept, again.notice = True, commit.what_stays()
         return again
 
+    def _still_needed(self, job: CommandJob, run: CommandRun) -> list[Effect]:
+        blocked = [*map(self._access.vetted, run.blocked), *self._access.stand_ins_landing(run)]
+        if run.was_challenged and only_handles_files(job):
+            # Git signing in to fetch is asked about once in a conversation.
+            programs = " ".join(sorted(job.parsed.programs - {"cd", "export"}))
+            return [replace(it, fingerprint=programs) if it.opens.load and not it.permission else it for it in blocked]
+        return blocked
+
     def _finished_command(
         self, call: PendingCall, run: CommandRun, output: tuple[str, bool], allowed: Sequence[Effect], repeats: bool
-    ) -> "FinishedCommand":
+    ) -> FinishedCommand:
         context, (text, trimmed) = self._context, output
         effects = [effect for effect in self._predicted if effect.kind == "rule"]
         if not allowed:
             effects += deletions_not_reached(self._predicted, run.changes, context.workspace)
-        for path in context.redactor.but(access_of(allowed).read).found_in(text):
+        if not repeats and not run.reached_out:
+            effects += self._deferred
+        call.effects += (it for it in self._access.permitted if it not in call.effects)
+        # What it was given to use stays hidden, with no question.
+        for path in context.redactor.but(loaded := [*access_of(allowed).paths, *run.loaded]).found_in(text):
             reason = tr("The command's output holds a value from it.")
             effects.append(Effect("secret", context.workspace.show(path), reason, opens=Access(read=(str(path),))))
         if not repeats:
@@ -367,6 +441,8 @@ class CommandRunner:
             text += _blocked(run)
         shown = list(files_shown(text, self._named, run.changes.after)) if call.model_id else []
         note = "[Give a larger timeout_seconds, or set background.]" if self._timed_out else ""
+        if run.exit_code and run.reached_out and (names := some(list(self._access.withheld), 5)):
+            note += f"[These variables held stand-ins: {names}. To ask for one, start the command with `: $NAME;`.]"
         outcome = ToolOutcome(
             text,
             _has_failed(call, run),
@@ -377,6 +453,9 @@ class CommandRunner:
             note=note,
         )
         commit = FinishedCommand(context, call, run, self._hints(run.changes.before), outcome, effects)
+        # A backup or a build that was given a secret may hold it.
+        given = {context.workspace.show(Path(path)) for path in loaded}
+        commit.effects = [it for it in commit.effects if it.kind != "secret" or it.source not in given]
         commit.was_to_change = any(map(context.workspace.contains, named_paths(self._predicted, context.workspace)))
         return commit
 
@@ -391,50 +470,3 @@ class CommandRunner:
                     with path.open(errors="replace", encoding="utf-8") as file:
                         texts.append(file.read(MAX_NAMED_TEXT))
         return "\n".join(texts)
-
-
-class FinishedCommand(PendingCommit):
-    """A command whose changes are known."""
-
-    after_landing: Callable[[], str]
-    run_again: Callable[[], Awaitable[CallPlan]] | None = None
-
-    def add_output(self, text: str, effects: Sequence[Effect]) -> None:
-        self._outcome = dataclasses.replace(self._outcome, text=self._outcome.text + text)
-        self.effects = [*self.effects, *effects]
-
-    async def apply(self) -> ToolOutcome | CallPlan:
-        if self.run_again and isinstance(self._source, CommandRun) and self._source.was_cut_short and not self.is_final:
-            # Only a new run brings back what it left running.
-            await self._call.drop_plan()
-            return await self.run_again()
-        outcome = await super().apply()
-        assert isinstance(outcome, ToolOutcome)
-        return dataclasses.replace(outcome, note="\n".join(filter(None, [outcome.note, self.after_landing()])))
-
-
-class PendingCommand(CallPlan):
-    """A command that may not run before its verdict."""
-
-    # What an earlier run of it has displaced.
-    notice = ""
-
-    def __init__(
-        self, runner: CommandRunner, backend: Backend, effects: Sequence[Effect], after: FileView | None
-    ) -> None:
-        self._runner, self._backend, self._after = runner, backend, after
-        self.effects = effects
-        self.is_exact = not effects
-
-    def what_stays(self) -> str:
-        return self.notice
-
-    def over(self, view: FileView) -> FileView:
-        return self._after or view
-
-    def changed_paths(self) -> Iterator[Path]:
-        return named_paths(self.effects, self._runner.workspace)
-
-    async def apply(self) -> CallPlan:
-        self.reached_out = self.is_final = reaches_outside(access_of(self.effects))
-        return await self._runner.run(self._backend, FileView(), self.effects)

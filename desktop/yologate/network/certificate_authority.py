@@ -5,12 +5,15 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 import ssl
+import struct
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from yologate.network.addresses import is_loopback
 from yologate.platform.certificate_store import load_certificate_store
 from yologate.platform.folders import data_folder, make_private
 
@@ -30,6 +33,8 @@ CERTIFICATE_VARIABLES = (
     "CONDA_SSL_VERIFY",
     "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE",
 )
+# A direct connection is known only by its address, and not every client says which name it means.
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _CERTIFICATE_START = b"-----BEGIN CERTIFICATE-----"
 
 
@@ -78,6 +83,17 @@ def certificate_bundle(roots: tuple[str, ...]) -> Path:
     return path
 
 
+@functools.lru_cache(maxsize=4)
+def java_trust_store(bundle: Path) -> bytes:
+    """As a JKS file, which unlike PKCS #12 opens both with Java's usual password and with none."""
+    roots = [base64.b64decode(it) for it in re.findall(_CERTIFICATE_START + rb"([^-]+)", bundle.read_bytes())]
+    store = struct.pack("!3I", 0xFEEDFEED, 2, len(roots))
+    for number, root in enumerate(roots):
+        # A trusted certificate: its alias, date, type and content.
+        store += struct.pack("!IH8sQH5sI", 2, 8, b"%08d" % number, 0, 5, b"X.509", len(root)) + root
+    return store + hashlib.sha1("changeit".encode("utf-16-be") + b"Mighty Aphrodite" + store).digest()
+
+
 class ServerCertificate(NamedTuple):
     context: ssl.SSLContext
     # The SHA-256 of its public key, in Base64, by which a browser can be told to accept it.
@@ -90,7 +106,9 @@ def issue_certificate(authority: Path, host: str) -> ServerCertificate:
     from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
     key, certificate = _key_and_certificate(authority)
-    issued = trustme.CA.from_pem(certificate, key).issue_cert(host)
+    issued = trustme.CA.from_pem(certificate, key).issue_cert(
+        *dict.fromkeys([host, *_LOOPBACK_NAMES * is_loopback(host)])
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with issued.private_key_and_cert_chain_pem.tempfile(dir=str(authority.parent)) as chain:
         context.load_cert_chain(chain)

@@ -9,14 +9,13 @@ from urllib.parse import parse_qsl
 from msgspec.structs import replace
 
 from yologate.network.destination import Destination
+from yologate.network.local_services import MESSAGE_PORTS, port_permission
 from yologate.network.permissions import bound_to
 from yologate.network.request import GatewayRequest
 from yologate.protocol.effects import Access, Effect
 from yologate.text.formatting import size_text
 from yologate.text.translation import tr
 
-# SMTP, IMAP, POP, IRC and XMPP.
-MESSAGE_PORTS = frozenset({25, 465, 587, 1025, 2525, 143, 993, 110, 995, 6667, 6697, 5222, 5223})
 _MESSAGE_API = re.compile(
     r"https?://(?:hooks\.slack\.com/|slack\.com/api/chat\.|(?:\w+\.)?discord(?:app)?\.com/api/.*(?:webhooks|messages)"
     r"|api\.telegram\.org/bot[^/]*/(?:send|forward|copy|edit)|[\w.-]+\.webhook\.office\.com/|chat\.googleapis\.com/"
@@ -89,9 +88,12 @@ def sending_effect(request: GatewayRequest) -> Effect:
     if pushes and (repository := request.repository("receive")):
         opens = Access(requests=(f"POST {repository}/git-receive-pack",))
         return Effect("publish", repository, tr("It pushes to a git repository."), opens=opens)
+    service = port_permission(request.url.destination)
     if request.upgrades:
         reason = tr("It opens a two-way connection, over which anything can be sent.")
-        return Effect("publish", target, reason, opens=Access(hosts=(str(request.url.destination),)))
+        return Effect(
+            "publish", target, reason, opens=Access(hosts=(str(request.url.destination),)), permission=service
+        )
     fields, is_form = form_fields(request)
     text = _text(request.content)
     if request.other_host:
@@ -104,11 +106,11 @@ def sending_effect(request: GatewayRequest) -> Effect:
         return Effect("message", target, tr("It sends a message."), text=text, fields=rest, opens=opens)
     if not request.whole:
         reason = tr("It sends more than {size} to another service.", size=size_text(len(request.body)))
-        return Effect("publish", target, reason, text=text, fields=fields, opens=opens)
+        return Effect("publish", target, reason, text=text, fields=fields, opens=opens, permission=service)
     if is_form and request.method == "POST":
         return Effect("form", target, tr("It submits a form."), fields=fields, opens=opens)
     reason = tr("It sends a {method} request, which can change things there.", method=request.method)
-    return Effect("publish", target, reason, text=text, opens=opens)
+    return Effect("publish", target, reason, text=text, opens=opens, permission=service)
 
 
 def held_effect(request: GatewayRequest) -> Effect:
@@ -125,4 +127,12 @@ def connection_effect(destination: Destination) -> Effect:
     if destination.port in MESSAGE_PORTS:
         return Effect("message", str(destination), tr("It connects to a mail or chat server."), opens=opens)
     reason = tr("Yologate cannot read this connection, so anything could be sent over it.")
-    return Effect("publish", str(destination), reason, opens=opens)
+    return Effect("publish", str(destination), reason, opens=opens, permission=port_permission(destination))
+
+
+def disclosure_effect(destination: Destination, secret: str) -> Effect:
+    """For a fetch that holds a value which the command has only by a standing permission."""
+    reason = tr("It sends a value from {path}.", path=secret)
+    opens, service = Access(requests=(f"DISCLOSE {secret} to {destination}",)), port_permission(destination)
+    headline = tr("Send a secret to {target}", target=destination)
+    return Effect("secret", str(destination), reason, opens=opens, headline=headline, permission=service)

@@ -1,17 +1,24 @@
 """The proxy, DNS and certificates of one run of a command. h11 and cryptography load only once it connects."""
 
+import asyncio
 import functools
 import socket
 from collections.abc import Awaitable, Callable
+from concurrent.futures import CancelledError
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from yologate.network.addresses import as_address
 from yologate.network.certificate_authority import CERTIFICATE_VARIABLES, certificate_bundle, users_roots
 from yologate.network.destination import Destination
 from yologate.network.dns import StandInDns
-from yologate.network.permissions import NetworkJob, NetworkPermissions
+from yologate.network.job import NetworkJob
+from yologate.network.permissions import NetworkPermissions
 from yologate.network.proxy_server import ProxyServer
 from yologate.protocol.effects import Effect
+
+if TYPE_CHECKING:
+    from yologate.network.command_judge import CommandJudge
 
 # How long what a command sent just before it ended may take to be read, and listed or forwarded.
 CLOSING_SECONDS = 1
@@ -20,16 +27,17 @@ _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "npm_config_proxy"
 
 class Gateway:
     def __init__(self, job: NetworkJob) -> None:
-        self._job = job
-        self._permissions = NetworkPermissions(job)
+        self._job, self._is_closed = job, False
+        self._questions: set[asyncio.Task[Any] | None] = set()
+        self.permissions = NetworkPermissions(job)
         self._names = StandInDns()
-        self._proxy = ProxyServer(self._judge)
-        self.blocked, self.permit = self._permissions.blocked, self._permissions.permit
+        self._proxy = ProxyServer(lambda accepted, destination: self._judge.serve(accepted, destination))
+        self.blocked, self.permit = self.permissions.blocked, self.permissions.permit
         self.answer_dns, self.listen = self._names.answer, self._proxy.listen
 
     @property
     def reached_out(self) -> bool:
-        return self._permissions.reached_out
+        return self.permissions.reached_out
 
     @functools.cached_property
     def certificates(self) -> Path:
@@ -45,11 +53,22 @@ class Gateway:
             **proxies,
             **{name.upper(): value for name, value in proxies.items()},
             **dict.fromkeys(CERTIFICATE_VARIABLES, str(certificates or self.certificates)),
-            "NODE_USE_ENV_PROXY": "1",
         }
 
     def start_asking(self, ask: Callable[[Effect], Awaitable[bool]] | None) -> None:
-        self._permissions.ask = ask
+        self.permissions.ask, self.permissions.is_repeatable = ask, False
+
+    def wait_for_permit(self, effect: Effect, loop: asyncio.AbstractEventLoop) -> bool:
+        """As `permit`, for a thread that holds a call. The end of the command is a no."""
+
+        async def ask() -> bool:
+            self._questions.add(asyncio.current_task())
+            return not self._is_closed and await self.permit(effect)
+
+        try:
+            return asyncio.run_coroutine_threadsafe(ask(), loop).result()
+        except CancelledError:
+            return False
 
     def serve(self, accepted: socket.socket, address: tuple[str, int] | None = None) -> None:
         """Takes over a connection that was made to the proxy or, with an address, straight to a server."""
@@ -58,11 +77,15 @@ class Gateway:
         )
         self._proxy.serve(accepted, destination)
 
-    async def _judge(self, accepted: socket.socket, destination: Destination | None) -> None:
+    @functools.cached_property
+    def _judge(self) -> "CommandJudge":
         from yologate.network.command_judge import CommandJudge
 
-        await CommandJudge(self._permissions).serve(accepted, destination)
+        return CommandJudge(self.permissions)
 
     async def close(self) -> None:
-        self._permissions.ask = None
+        self.permissions.ask, self._is_closed = None, True
+        for question in (questions := list(filter(None, self._questions))):
+            question.cancel()
+        await asyncio.gather(*questions, return_exceptions=True)
         await self._proxy.close(CLOSING_SECONDS)

@@ -5,36 +5,16 @@ import contextlib
 import functools
 import hashlib
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Mapping
-from typing import Protocol
 
 from yologate.config.package_registries import registry_hosts
 from yologate.network.addresses import is_own_port
 from yologate.network.destination import Destination, Url
+from yologate.network.job import NetworkJob, RunWatch
 from yologate.protocol.effects import ANY_HOST, Access, Effect
 from yologate.text.translation import tr
 
 MAX_BLOCKED = 100
 _CONTENT = " sha256:"
-
-
-class NetworkJob(Protocol):
-    """What the gateway needs to know of a command."""
-
-    @property
-    def environment(self) -> Mapping[str, str]: ...
-
-    @property
-    def may_fetch(self) -> Callable[[str], bool]: ...
-
-    @property
-    def allowed(self) -> Access: ...
-
-    @property
-    def ask(self) -> Callable[[Effect], Awaitable[bool]] | None: ...
-
-    @property
-    def own_ports(self) -> Collection[int]: ...
 
 
 class StoppedError(Exception):
@@ -78,9 +58,45 @@ class NetworkPermissions:
         self.repositories: set[str] = set()
         self._hosts: list[str] = []
         self._refused: set[Effect] = set()
+        self._secrets: set[Effect] = set()
         self._one_question = asyncio.Lock()
-        self.ask = job.ask
+        self.ask, self.is_repeatable, self.watch = job.ask, job.is_repeatable, RunWatch()
+        # The requests that were stopped for a decoy in them, and the hosts that wanted the command to sign in.
+        self.with_decoys: list[str] = []
+        self.challengers: set[str] = set()
+        # It trusts other roots than we do, so it may accept a server that we cannot verify.
+        self.has_own_roots = False
+        # Servers that are known to speak first.
+        self.greeters: set[Destination] = set()
         self._open(job.allowed)
+
+    @property
+    def can_repeat(self) -> bool:
+        return self.is_repeatable and not (self.reached_out or self.watch.has_acted())
+
+    @property
+    def can_ask(self) -> bool:
+        return self.ask is not None and not self.can_repeat
+
+    @property
+    def will_repeat(self) -> bool:
+        """Then nothing may happen for good in this run."""
+        return self.can_repeat and bool(self.blocked or self.with_decoys or self.watch.was_stopped())
+
+    @property
+    def was_challenged(self) -> bool:
+        return bool(self.challengers or self.with_decoys)
+
+    @property
+    def has_outlet(self) -> bool:
+        """Whether a yes has left it a way out that it can still use."""
+        return bool(self._hosts) or any(self._requests.values())
+
+    def is_permitted(self, effect: Effect) -> bool:
+        """Whether it may go ahead now, by a standing permission. For any thread."""
+        return (
+            bool(effect.permission) and not self.will_repeat and self.job.is_permitted(effect) and self.watch.may_act()
+        )
 
     @functools.cached_property
     def registries(self) -> set[str]:
@@ -134,17 +150,22 @@ class NetworkPermissions:
     def _granted_meanwhile(self, effect: Effect) -> bool:
         if effect.kind == "fetch":
             return effect.target in self.fetched_hosts
+        if effect.kind == "secret":
+            return effect in self._secrets or any(map(self._requests.get, effect.opens.requests))
         return bool(effect.opens.hosts) and set(effect.opens.hosts) <= set(self._hosts)
 
     async def permit(self, effect: Effect) -> bool:
         """Asks, and opens what a yes opens. With nobody to ask, or no answer in time, lists it as blocked."""
+        # It opens nothing, so that each further use is held to the mode and the permissions as they are then.
+        if effect.permission is not None and await asyncio.to_thread(self.is_permitted, effect):
+            return True
         try:
             async with self._one_question:
                 if self._granted_meanwhile(effect):
                     return True
                 if effect in self._refused:
                     return False
-                if self.ask is None:
+                if self.ask is None or not self.can_ask:
                     self.block(effect)
                     return False
                 if not await self.ask(effect):
@@ -157,6 +178,7 @@ class NetworkPermissions:
             self.fetched_hosts.add(effect.target)
         else:
             self._open(effect.opens)
+            self._secrets.update([effect] * (effect.kind == "secret"))
         return True
 
     async def require(self, effect: Effect) -> None:

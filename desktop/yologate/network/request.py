@@ -1,8 +1,9 @@
 """An HTTP request that is waiting at the proxy, and whether it only reads."""
 
 import re
+import time
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from yologate.network.destination import Url
 
@@ -17,13 +18,17 @@ _GIT_FETCH_LINE = re.compile(
     rb"|(?:command=|agent=|object-format=|session-id=|deepen|filter |ref-prefix |want-ref |packfile-uris )[^\n]{0,255}"
     rb"|[a-z-]{1,20})\n?"
 )
-# What tools send by themselves, and do without.
-_TELEMETRY = re.compile(
-    r"https?://[^/]+(?:/[^?]*)?/-/npm/v1/security/(?:advisories/bulk|audits(?:/quick)?)$"
-    r"|https://(?:telemetry\.(?:nextjs\.org|astro\.build|nuxt\.com|vercel\.com)|analytics\.gatsbyjs\.com"
-    r"|storybook\.js\.org/event-log|scarf\.sh|dc\.services\.visualstudio\.com|checkpoint(?:-api)?\.(?:prisma\.io|hashicorp\.com)"
-    r"|browser-http-intake\.logs\.datadoghq\.eu)(?:[/?]|$)"
+_AUDIT = re.compile(r"[^?]*/-/npm/v1/security/(?:advisories/bulk|audits(?:/quick)?)")
+_MOMENT = re.compile(
+    rb"(?<![\w.])(?:(\d{10})(?:\d{3}){0,3}(?:\.\d{1,9})?|(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?)(?![\d.])"
 )
+
+
+def without_moments(content: bytes) -> bytes:
+    """Without the present time, which would make another request of the same one when its command runs again."""
+    now = time.time()
+    days = {time.strftime("%Y-%m-%d", clock(now)).encode() for clock in (time.gmtime, time.localtime)}
+    return _MOMENT.sub(lambda it: b"" if it[2] in days or (it[1] and 0 <= now - int(it[1]) < 60) else it[0], content)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class GatewayRequest:
     whole: bool
     # The Host header, where it names another host than the one connected to.
     other_host: str = ""
+    # The headers that we send with it, in place of any of the same name.
+    added: dict[str, str] = field(default_factory=dict)
 
     @property
     def line(self) -> str:
@@ -56,11 +63,11 @@ class GatewayRequest:
 
     @property
     def stable_content(self) -> tuple[bytes, bytes]:
-        """The length and what is held of the body, but for the boundary that a client picks afresh each time."""
+        """The length and what is held of the body, but for what a client picks afresh each time."""
         content = self.content if self.whole else self.body[:MAX_HELD_BYTES]
         if boundary := _BOUNDARY.match(self.headers.get("content-type", "")):
             content = content.replace(b"--" + boundary[1].encode("latin-1"), b"--")
-        return b"" if self.whole else self.headers.get("content-length", "").encode(), content
+        return b"" if self.whole else self.headers.get("content-length", "").encode(), without_moments(content)
 
     @property
     def upgrades(self) -> bool:
@@ -68,8 +75,8 @@ class GatewayRequest:
         return self.headers.get("upgrade", "h2c") != "h2c"
 
     @property
-    def is_telemetry(self) -> bool:
-        return bool(_TELEMETRY.match(str(self.url)))
+    def is_audit(self) -> bool:
+        return bool(_AUDIT.fullmatch(self.url.path))
 
     def repository(self, service: str) -> str | None:
         """The repository's URL, if this is a step of git's `upload` (a fetch) or `receive` (a push)."""

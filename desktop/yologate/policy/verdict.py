@@ -63,7 +63,12 @@ def is_other_folder(effect: Effect) -> bool:
 def _was_opened(effect: Effect, kind: Kind, path: Path) -> bool:
     """What a yes to writing there lets the run show. A push replaces and packs the files of its repository."""
     kinds = ("system", *_LOSSES) if kind == "publish" else ("system",)
-    return effect.kind in kinds and effect.opens == Access() and Path(effect.target).is_relative_to(path)
+    leads_there = effect.kind == "system" and effect.target.endswith("/") and path.is_relative_to(effect.target)
+    return (
+        effect.kind in kinds
+        and effect.opens == Access()
+        and (Path(effect.target).is_relative_to(path) or (leads_there and not effect.folder))
+    )
 
 
 def is_git_history(effect: Effect) -> bool:

@@ -42,12 +42,19 @@ class Access(Struct, frozen=True, omit_defaults=True):
     requests: tuple[str, ...] = ()
     # "host", "host:port" or ANY_HOST, open to any traffic.
     hosts: tuple[str, ...] = ()
-    # Absolute paths of secrets that may be read, and of sockets that may be reached.
+    # Absolute paths of secrets that may be read and shown, and of sockets that may be reached.
     read: tuple[str, ...] = ()
     # Absolute paths outside the workspace that may be written, with what is below them.
     write: tuple[str, ...] = ()
     # No sandbox at all, for what cannot work inside one, such as sudo.
     uncontained: bool = False
+    # Secrets that programs get and the model does not: absolute paths, and "$NAME" for a variable.
+    load: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The secrets and sockets that the command gets as they really are."""
+        return (*self.read, *(name for name in self.load if not name.startswith("$")))
 
     def __or__(self, other: "Access") -> "Access":
         return Access(
@@ -56,6 +63,7 @@ class Access(Struct, frozen=True, omit_defaults=True):
             self.read + other.read,
             self.write + other.write,
             self.uncontained or other.uncontained,
+            self.load + other.load,
         )
 
 

@@ -3,12 +3,15 @@
 import abc
 import asyncio
 import contextlib
+import os
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from yologate.network.job import NetworkJob
+from yologate.platform.folders import home_folder
 from yologate.platform.threads import finished
-from yologate.protocol.effects import Access, Effect
+from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.parsed_command import ParsedCommand
 from yologate.undo.files import remove_tree
@@ -21,26 +24,25 @@ class UncontainableError(YologateError):
     """This backend cannot hold this workspace or command, for the reason given. Nothing of it has taken effect."""
 
 
+class RunAgainError(UncontainableError):
+    """The same backend has learnt what this command needs, and serves it from the start."""
+
+
 class NeedsRealFilesError(UncontainableError):
     """A private view will not do for this command, as when it leaves a server running. It has to run in place."""
 
 
 @dataclass(frozen=True)
-class CommandJob:
+class CommandJob(NetworkJob):
     # Bash syntax, run in the workspace's root with no standard input.
     command: str
     workspace: Workspace
-    environment: Mapping[str, str]
     # Standard output and error as they come, on the event loop.
     on_output: Callable[[bytes], None]
-    # Whether a GET or HEAD of this URL is a plain fetch, which needs no yes.
-    may_fetch: Callable[[str], bool]
     # With the earlier calls of the batch laid over it. Only an overlay is given any.
     view: FileView = field(default_factory=FileView)
-    # What the user has said yes to.
-    allowed: Access = field(default_factory=Access)
-    # Puts an attempt to the user while the command waits. Without it, attempts are blocked and listed.
-    ask: Callable[[Effect], Awaitable[bool]] | None = None
+    # Its servers are this conversation's own.
+    conversation: str = ""
     # Gives the verdict on changes, or on effects, that could not be taken back, while the command waits.
     confirm: Callable[[Sequence[Change], Sequence[Effect]], Awaitable[bool]] | None = None
     # The user's rules may name any path, so a background command's first change to each has to be confirmed.
@@ -55,10 +57,12 @@ class CommandJob:
     on_ports: Callable[[Sequence[int]], None] = field(default=lambda ports: None)
     # Once set, the command is ended and, unlike on cancelling, its Run comes back with the changes so far.
     stop: asyncio.Event = field(default_factory=asyncio.Event)
-    # Ports that Yologate itself listens on, which no yes opens.
-    own_ports: Collection[int] = ()
     # A backend never reads the command's text itself.
     parsed: ParsedCommand = field(default_factory=ParsedCommand)
+
+    @property
+    def home(self) -> Path:
+        return Path(os.path.realpath(self.environment.get("HOME") or home_folder()))
 
 
 @dataclass(eq=False)
@@ -87,6 +91,12 @@ class CommandRun:
     keep_running: Callable[[CommandJob], "asyncio.Task[CommandRun]"] | None = None
     # `withhold` had to end such processes.
     was_cut_short: bool = False
+    # The secret files whose real values its programs got without a run of their own.
+    loaded: Collection[str] = ()
+    # The settings files that it saw without their credentials.
+    blanked: Collection[str] = ()
+    # It tried to sign in to a server with no real credential.
+    was_challenged: bool = False
 
     def is_shared(self, path: str) -> bool:
         """Whether someone else has a part in this file of `changes`."""
@@ -205,6 +215,10 @@ class Backend(abc.ABC):
 
     def has_background(self, workspace: Workspace) -> bool:
         """Whether a command that keeps running is at work on the real files there."""
+        return False
+
+    def is_own_server(self, workspace: Workspace, conversation: str, endpoint: int | str) -> bool | None:
+        """Whether a request to this port or socket is routine for that conversation. None if nothing listens there."""
         return False
 
     def server(self, launch: ServerLaunch) -> ContainedServer:

@@ -54,6 +54,11 @@ def has_background(workspace: Workspace) -> bool:
     return any(backend.has_background(workspace) for backend in sandboxes())
 
 
+def is_own_server(workspace: Workspace, conversation: str, endpoint: int | str) -> bool | None:
+    """As `Backend.is_own_server`, of the one that runs what keeps running."""
+    return next((it.is_own_server(workspace, conversation, endpoint) for it in sandboxes() if it.holds_changes), False)
+
+
 def recover(workspace: Workspace) -> list[str]:
     """For start-up, when no command is running there. Any backend may have been in use."""
     return [notice for backend in (*sandboxes(), SnapshotBackend()) for notice in backend.recover(workspace)]

@@ -3,16 +3,19 @@
 import contextlib
 import itertools
 import os
+import re
 import stat
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Literal
 
-from yologate.protocol.effects import Access, Effect
+from yologate.network.local_services import socket_permission
+from yologate.platform.folders import home_folder
+from yologate.protocol.effects import Access, Effect, Permission
 from yologate.text.translation import tr
 from yologate.workspace.changes import FileView
 from yologate.workspace.git.discovery import find_repository
-from yologate.workspace.sensitive_paths import compile_patterns
+from yologate.workspace.sensitive_paths import compile_patterns, is_secret
 from yologate.workspace.workspace import Workspace
 
 # `make` needs the name to be free, `change` and `remove` need it to be there, and `write` takes either.
@@ -32,10 +35,26 @@ _NOISE = compile_patterns(
     .pyenv/shims .rbenv/shims .nodenv/shims .asdf/tmp .java/.userPrefs .java/fonts .dotnet .pki .dbus
     .terraform.d/checkpoint_* .config/gcloud/logs .babel*.json .v8flags* .gnupg/.#lk* .gnupg/*.lock
     .git/index .git/index.lock .git/worktrees/*/index .git/worktrees/*/index.lock var/cache/fontconfig
+    .gnupg/trustdb.gpg .gnupg/random_seed .aws/cli/cache .kube/cache .irb_history .bundle/cache
+    .config/*-headless .config/*/Crash*Reports .config/*/Crashpad .config/*/Dictionaries lib/chromium*/extensions
     """.split()  # noqa: SIM905
 )
 # Programs make these before they know whether they will put anything there.
-STANDARD_FOLDERS = ("/.config", "/.local", "/.local/share", "/.rustup")
+STANDARD_FOLDERS = (
+    "/.config",
+    "/.local",
+    "/.local/share",
+    "/.rustup",
+    "/.yarn",
+    "/.yarn/bin",
+    "/.config/chromium",
+    "/.config/google-chrome",
+)
+# With a process's id, a time, or the random letters of mkstemp and its like.
+_MADE_UP = re.compile(
+    r"\d{5,}|[0-9a-f]{8,}|(?i:te?mp)[._-]?\w{6,}|.(?=\w{0,5}[a-z])(?=\w\w{0,4}[A-Z]|\w{0,4}\d[a-z])[A-Za-z\d]{6}$"
+)
+_MAX_COMPARED_BYTES = 1 << 20
 _MAX_LISTED = 10_000
 _SQLITE = b"SQLite format 3\0"
 # Services that the C library and common programs try, and do without.
@@ -57,6 +76,20 @@ def would_change(action: Action, path: str) -> bool:
     if action in ("make", "make_folder"):
         return not os.path.lexists(path)
     return action == "write" or os.path.lexists(path)
+
+
+def could_succeed(path: Path) -> bool:
+    """Whether the user's own shell could write there."""
+    return os.access(path, os.W_OK) or os.access(next(it for it in path.parents if os.path.exists(it)), os.W_OK)
+
+
+def is_saved_again(new: Path, old: Path) -> bool:
+    """With the same lines, as git saves its credentials after each use."""
+    with contextlib.suppress(OSError):
+        if new.is_file() and old.is_file() and new.stat().st_size == old.stat().st_size <= _MAX_COMPARED_BYTES:
+            one, other = new.read_bytes(), old.read_bytes()
+            return is_secret(old) and sorted(one.splitlines()) == sorted(other.splitlines())
+    return False
 
 
 def is_database(path: str) -> bool:
@@ -85,9 +118,16 @@ def _files_below(workspace: Workspace, top: Path) -> tuple[tuple[str, ...], int]
     return (), 0
 
 
+def _lasting(path: Path) -> Path:
+    """A name that is made up for one run would be another in the next, so its folder stands for it."""
+    is_made_up = _MADE_UP.search(path.name) and not os.path.lexists(path)
+    is_wide = len(path.parts) < 4 or path.parent == home_folder() or str(path.parent).endswith(STANDARD_FOLDERS)
+    return path.parent if is_made_up and not is_wide else path
+
+
 def write_effects(workspace: Workspace, paths: Iterable[Path], unlinked: Collection[str] = ()) -> list[Effect]:
     """One effect for each topmost path, or for the git repository that it lies in. `unlinked` are those it removes."""
-    targets = {next(filter(_is_repository, path.parents), path) for path in paths}
+    targets = {next(filter(_is_repository, path.parents), _lasting(path)) for path in paths}
     tampered = sorted(path for path in targets if workspace.tampers(path))
     effects = [
         Effect("tamper", workspace.show(path), tr("It would change Yologate's own settings, rules or records."))
@@ -113,6 +153,20 @@ def write_effects(workspace: Workspace, paths: Iterable[Path], unlinked: Collect
 def secret_effect(workspace: Workspace, path: Path) -> Effect:
     reason = tr("It shows or copies what is in a file that holds credentials.")
     return Effect("secret", workspace.show(path), reason, opens=Access(read=(str(path),)))
+
+
+def load_effect(workspace: Workspace, path: Path) -> Effect:
+    """For a secret that a program needs, as opposed to one that the command shows."""
+    shown, reason = workspace.show(path), tr("Its programs get the real value. The model is not shown it.")
+    is_projects = workspace.contains(path) and str(path).isprintable()
+    return Effect(
+        "secret",
+        shown,
+        reason,
+        opens=Access(load=(str(path),)),
+        headline=tr("Use the secret {target}", target=shown.replace(f"{home_folder()}/", "~/", 1)),
+        permission=Permission("secret", str(path)) if is_projects else None,
+    )
 
 
 def privilege_effect(program: str) -> Effect:
@@ -145,4 +199,6 @@ def socket_effect(workspace: Workspace, path: Path) -> Effect | None:
     except OSError:
         return None
     reason = tr("It talks to a service on this computer, which can act outside the workspace.")
-    return Effect("system", workspace.show(path), reason, opens=Access(read=(str(path),)))
+    opens, service = Access(read=(str(path),)), socket_permission(str(path))
+    headline = tr("Use the service at {target}", target=workspace.show(path).replace(f"{home_folder()}/", "~/", 1))
+    return Effect("system", workspace.show(path), reason, opens=opens, headline=headline, permission=service)

@@ -19,6 +19,13 @@ class ParsedCommand:
     # The file names and globs whose content it may use, unlike that of a file that it only lists or counts.
     read_names: set[str] = field(default_factory=set)
 
+    # Those of them in the command's own text, but for what it only names to load as settings.
+    shown_names: set[str] = field(default_factory=set)
+    loaded_names: set[str] = field(default_factory=set)
+
+    # Its text shows that it changes nothing.
+    only_reads: bool = False
+
     def mentions(self, *phrases: str) -> bool:
         """Whether one simple command has all the names in one of these, such as "git add"."""
         wanted = [set(phrase.split()) for phrase in phrases]

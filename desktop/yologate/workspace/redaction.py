@@ -8,7 +8,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from yologate.config.credential_search import Span, merged, replaced
-from yologate.config.key_masking import MARK, known_keys
+from yologate.config.credential_variables import withheld_variables
+from yologate.config.key_masking import MARK, MIN_KEY_LENGTH, known_keys
 from yologate.platform.folders import home_folder
 from yologate.workspace.credential_shapes import LONGEST_SECRET, credential_spans, unfinished_start
 from yologate.workspace.encoded_secrets import disguises
@@ -81,7 +82,8 @@ class Redactor:
     def of(cls, workspace: Workspace, environment: Mapping[str, str]) -> "Redactor":
         # A password in an address such as DATABASE_URL is the command's to use, but not the model's to see.
         passwords = (it for value in environment.values() if "@" in value for it in passwords_in_addresses(value))
-        sources: dict[str, list[Path]] = {value: [] for value in (*passwords, *known_keys())}
+        variables = (it for it in withheld_variables(environment).values() if len(it) >= MIN_KEY_LENGTH)
+        sources: dict[str, list[Path]] = {value: [] for value in (*passwords, *variables, *known_keys())}
         home, rules = home_folder(), path_rules()
         secrets = [*(home / name for name in rules["secret"]["in_home"]), *secret_files(workspace)]
         for value, path in _values_by_file(secrets, is_settings=False):

@@ -53,7 +53,14 @@ class Shell:
     def job(self, command, on_output, environment=(), **options):
         variables = child_environment(os.environ) | IDENTITY | dict(environment)
         options["parsed"] = summarise(command, self.workspace.root, options.get("view", FileView()))
-        return CommandJob(command, self.workspace, variables, on_output, lambda url: "//127.0.0.1" in url, **options)
+        return CommandJob(
+            command,
+            self.workspace,
+            on_output,
+            environment=variables,
+            may_fetch=lambda url: "//127.0.0.1" in url,
+            **options,
+        )
 
     async def run(self, job):
         from yologate.sandbox.overlay.backend import OverlayBackend

@@ -182,7 +182,8 @@ def crash(output):
     print(int(output), flush=True)
     os._exit(1)
 
-job = CommandJob("rm -r b; : > a; echo $$; sleep 60", open_workspace(sys.argv[1]), os.environ, crash, bool)
+command = "rm -r b; : > a; echo $$; sleep 60"
+job = CommandJob(command, open_workspace(sys.argv[1]), crash, environment=os.environ, may_fetch=bool)
 asyncio.run(asyncio.run(choose_backend(sys.argv[2])).backend.run(job))
 """
 

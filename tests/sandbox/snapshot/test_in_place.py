@@ -252,7 +252,7 @@ def arguments(self):
     return ["true"]
 
 CommandProcesses.arguments = arguments
-job = CommandJob("", open_workspace(sys.argv[1]), os.environ, print, bool)
+job = CommandJob("", open_workspace(sys.argv[1]), print, environment=os.environ, may_fetch=bool)
 sys.exit(asyncio.run(InPlaceBackend().run(job)).exit_code)
 """
 

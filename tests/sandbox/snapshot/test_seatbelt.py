@@ -19,7 +19,7 @@ tcp6       0      0  ::1.631                *.*                    LISTEN
 
 
 def command(workspace, **options):
-    return SeatbeltCommand(CommandJob("true", workspace, {}, print, bool, **options))
+    return SeatbeltCommand(CommandJob("true", workspace, print, environment={}, may_fetch=bool, **options))
 
 
 def test_nothing_of_linuxs_is_loaded_for_another_system():

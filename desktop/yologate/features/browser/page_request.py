@@ -136,7 +136,7 @@ def write_effect(request: PageRequest, is_form: bool, charset: str) -> Effect:
     text = _shown(request.content)
     if request.is_message:
         return Effect("publish", f"ws{str(request.url)[4:]}", tr("It sends a message over a WebSocket."), text=text)
-    effect = replace(sending_effect(request), opens=Access())
+    effect = replace(sending_effect(request), opens=Access(), permission=None)
     if effect.kind == "message":
         return effect
     fields = form_fields(request)[0]

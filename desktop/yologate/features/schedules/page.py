@@ -132,7 +132,7 @@ class SchedulesPage(Page):
         self._ids = {schedule.conversation.id for schedule in found}
         about = tr(
             "Each runs in a conversation of its own, in that conversation's mode, while Yologate is running. "
-            "What needs a yes waits for you for up to a day."
+            "What needs a yes is parked for your review."
         )
         rows: list[Row] = [heading_row(tr("Tasks at set times") if found else tr("There are no schedules."), about)]
         self._list.replace_all(rows + [SimpleRow(partial(self._row, schedule), 130, gap=10) for schedule in found])

@@ -79,6 +79,17 @@ _CALLS: dict[str, tuple[int, int | None]] = {
     "setsid": (112, 157),
     "prlimit64": (302, 261),
     "chroot": (161, 51),
+    "chdir": (80, 49),
+    "stat": (4, None),
+    "lstat": (6, None),
+    "newfstatat": (262, 79),
+    "statx": (332, 291),
+    "statfs": (137, 43),
+    "access": (21, None),
+    "faccessat": (269, 48),
+    "faccessat2": (439, 439),
+    "readlink": (89, None),
+    "readlinkat": (267, 78),
 }
 _PROCESSORS = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 

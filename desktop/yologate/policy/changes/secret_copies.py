@@ -111,4 +111,4 @@ def report_leaks(
             effects.confidential.add(new.path)
             if new.path not in checked_out and not (is_internal(Path(new.path)) and is_committed(secret)):
                 reason = tr("It would hold the credentials of {secret}.", secret=effects.show(secret.path))
-                effects.add("secret", new.path, reason)
+                effects.add("secret", new.path, reason, source=secret.path)

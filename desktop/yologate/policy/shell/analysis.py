@@ -37,6 +37,8 @@ class Analysis:
     commands: list[list[str]]
     # Those of the effects that are signals. A process of a background command may get one without a question.
     signals: list[Effect]
+    # A yes to the effects would leave it without a host or a credential that it may need.
+    lacks_access: bool
 
 
 def analyse(
@@ -66,7 +68,7 @@ def analyse(
     effects = with_other_folders(findings.effects(), workspace, is_complete=not (findings.doubted or disk.stale))
     signals = [effect for effect in effects if effect.kind == "system" and effect.target in findings.signalling]
     explicit = findings.explicit or disk.targets
-    return Analysis(effects, after, named, findings.builds, explicit, findings.commands, signals)
+    return Analysis(effects, after, named, findings.builds, explicit, findings.commands, signals, findings.lacks_access)
 
 
 def _follow(command: str, disk: ShellFileChanges, scope: Scope, may_fetch: Callable[[str], bool]) -> None:

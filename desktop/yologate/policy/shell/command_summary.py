@@ -26,14 +26,25 @@ _SHELL_SCRIPT = re.compile(r"#!.*\b(?:ba|da)?sh\b")
 _PATH = re.compile(r"""[^\s"'`;|&<>()=,:\\]+""")
 _NAME = re.compile(r"[\w.*?-]{1,255}")
 _CODE = re.compile(r"[;&|<\n$`]")
+_LOADING = re.compile(
+    r"""(?:(?<![^\s;&|(])(?:source|\.)\s+|--env-file[\w-]*[= ]|\b(?:dotenvx?|env-cmd)(?: run)? -[ef] """
+    r"""|\b(?:export|env) "?\$\((?:cat|grep -v \S+) )["']?([\w./~${}-]+)"""
+)
 _READS_NO_CONTENT = {"ls", "ls-files", "stat", "echo", "rm", "chmod"}
 _SEARCHES = {"grep", "egrep", "fgrep", "rg"}
 _SHOWS_NO_LINES = re.compile(r"-[a-zA-Z]*[cqlL][a-zA-Z]*|--count|--quiet|--files-with\S+")
 
 
+def loaded_names(command: str) -> set[str]:
+    """The names of the files that it loads as settings, and names in no other way."""
+    names = {path.rpartition("/")[2] for path in _LOADING.findall(command)}
+    return names.difference(_NAME.findall(_LOADING.sub("", command))) if names else names
+
+
 def summarise(command: str, root: Path, view: FileView) -> ParsedCommand:
-    parsed = ParsedCommand()
+    parsed = ParsedCommand(loaded_names=loaded_names(command))
     parsed.programs = _add_shell_code(parsed, command)
+    parsed.shown_names = parsed.read_names - parsed.loaded_names
     words = dict.fromkeys(word for text in parsed.texts for word in _PATH.findall(text))
     relative = (word for word in words if not word.startswith(("-", "/", "~", "$", "..")))
     parsed.relative_paths = [root / word for word in itertools.islice(relative, MAX_PATHS)]

@@ -1,10 +1,13 @@
 """Effects beyond this computer's files, and the access that a yes to one grants."""
 
 import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
+from yologate.config.credential_variables import STAND_IN
 from yologate.policy.shell.partial_text import known
 from yologate.policy.shell.program_call import ProgramCall
-from yologate.protocol.effects import ANY_HOST, Access, Effect, Kind
+from yologate.protocol.effects import ANY_HOST, Access, Effect, Kind, Permission
 from yologate.text.translation import tr
 
 SSH_CREDENTIALS = "~/.ssh $SSH_AUTH_SOCK"
@@ -43,6 +46,13 @@ def with_warning(call: ProgramCall, reason: str) -> str:
     return f"{reason} {warning}" if call.rule.uncontained else reason
 
 
+def _credential_variables(call: ProgramCall) -> list[str]:
+    """Those that hold a stand-in, and are the rule's or named after the program."""
+    patterns = [*call.rule.variables.split(), f"{call.program.upper()}_*"]
+    withheld = (name for name, value in call.scope.environment.items() if value.startswith(STAND_IN))
+    return [f"${name}" for name in sorted(withheld) if any(fnmatchcase(name, pattern) for pattern in patterns)]
+
+
 def reach_out(
     call: ProgramCall,
     kind: Kind,
@@ -53,12 +63,18 @@ def reach_out(
     text: str = "",
     fields: tuple[tuple[str, str], ...] = (),
     credentials: str = "",
+    sockets: Sequence[str] = (),
+    permission: Permission | None = None,
 ) -> None:
     rule, reason = call.rule, with_warning(call, reason or call.reason)
     if kind == "fetch":
         target = re.sub(r":\d+$", "", hosts[0]) if hosts and hosts[0] != ANY_HOST else call.program
-    opens = Access(hosts=tuple(hosts), write=rule_paths(call, rule.outside), uncontained=rule.uncontained)
+    opens = Access(
+        hosts=tuple(hosts), read=tuple(sockets), write=rule_paths(call, rule.outside), uncontained=rule.uncontained
+    )
     needed = rule_paths(call, f"{rule.credentials} {credentials}")
     present = tuple(path for path in needed if call.disk.view.exists(call.disk.home / path))
-    effect = Effect(kind, target or call.findings.part, reason, text=text, fields=fields, opens=opens)
-    call.findings.add(effect, present)
+    effect = Effect(
+        kind, target or call.findings.part, reason, text=text, fields=fields, opens=opens, permission=permission
+    )
+    call.findings.add(effect, (*present, *_credential_variables(call)) if hosts else present)

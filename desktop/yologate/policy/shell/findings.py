@@ -70,13 +70,15 @@ class Findings:
             )
         return effects
 
+    @property
+    def lacks_access(self) -> bool:
+        """Whether a yes to its effects would not be enough for it."""
+        return bool(self.doubted) and any(needed or ANY_HOST in it.opens.hosts for it, needed in self.found.items())
+
     def _opened(self, effect: Effect, credentials: tuple[str, ...]) -> Effect:
-        """Credentials and the whole network are never opened to code that is not understood."""
+        """Code that is not understood gets only the credentials and hosts that a run shows it to need."""
         opens = effect.opens
-        if not self.doubted:
-            return replace(effect, opens=replace(opens, read=opens.read + credentials)) if credentials else effect
-        reason = effect.reason
-        if credentials:
-            reason += " " + tr("It gets no credentials unless it is run as a command of its own.")
-        hosts = tuple(host for host in opens.hosts if host != ANY_HOST)
-        return replace(effect, reason=reason, opens=replace(opens, hosts=hosts))
+        if self.doubted:
+            return replace(effect, opens=replace(opens, hosts=tuple(host for host in opens.hosts if host != ANY_HOST)))
+        shown = tuple(it for it in credentials if effect.kind == "secret" and not it.startswith("$"))
+        return replace(effect, opens=opens | Access(read=shown, load=credentials))

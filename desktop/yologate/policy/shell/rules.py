@@ -49,6 +49,9 @@ class ShellRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=Tr
     hosts: str = ""
     host_from: str = ""
     credentials: str = ""
+    variables: str = ""
+    port: str = ""
+    sockets: str = ""
     text_from: str = ""
     outside: str = ""
     uncontained: bool = False

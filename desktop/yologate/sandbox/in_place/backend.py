@@ -4,13 +4,23 @@ import asyncio
 import contextlib
 import errno
 import functools
+import ipaddress
+import os
 import socket
 from pathlib import Path
 
 from yologate.platform.linux.libc import os_error
 from yologate.platform.linux.syscall_numbers import IS_KNOWN_PROCESSOR
 from yologate.platform.threads import finished
-from yologate.sandbox.backend import Backend, CommandJob, CommandRun, ContainedServer, ServerLaunch, abandon
+from yologate.sandbox.backend import (
+    Backend,
+    CommandJob,
+    CommandRun,
+    ContainedServer,
+    RunAgainError,
+    ServerLaunch,
+    abandon,
+)
 from yologate.sandbox.cache_limits import using_caches
 from yologate.sandbox.in_place.command import InPlaceCommand
 from yologate.sandbox.in_place.launcher import FORKING_GROUP, LandlockLauncher
@@ -19,6 +29,7 @@ from yologate.sandbox.in_place.run import InPlaceRun, recover
 from yologate.sandbox.in_place.server import InPlaceServer
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import Syscall, compile_filter
+from yologate.sandbox.linux.socket_addresses import listeners
 from yologate.sandbox.linux.write_syscalls import READ_RULES
 from yologate.sandbox.snapshot.workspace_lock import WorkspaceLock
 from yologate.text.translation import tr
@@ -94,6 +105,12 @@ class InPlaceBackend(Backend):
     def has_background(self, workspace: Workspace) -> bool:
         return any(command.job.background or command.is_detached.is_set() for command in _commands_in(workspace))
 
+    def is_own_server(self, workspace: Workspace, conversation: str, endpoint: int | str) -> bool | None:
+        found = endpoint if isinstance(endpoint, str) else listeners(ipaddress.ip_address("0.0.0.0"), endpoint)
+        if not (os.path.exists(found) if isinstance(found, str) else found):
+            return None
+        return any(command.serves(conversation, found) for command in _commands_in(workspace))
+
     def server(self, launch: ServerLaunch) -> ContainedServer:
         return InPlaceServer(launch)
 
@@ -122,8 +139,11 @@ class InPlaceBackend(Backend):
     @staticmethod
     async def _run_in_foreground(command: InPlaceCommand, task: "asyncio.Task[int]", lock: WorkspaceLock) -> CommandRun:
         detached, runs = asyncio.create_task(command.is_detached.wait()), list[InPlaceRun]()
+        again = asyncio.create_task(command.must_start_again.wait())
         try:
-            await asyncio.wait([task, detached], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([task, detached, again], return_when=asyncio.FIRST_COMPLETED)
+            if again.done():
+                raise RunAgainError
             exit_code = task.result() if task.done() else command.exited.result()
             await finished(asyncio.to_thread(lambda: runs.append(_judgeable(command, exit_code, lock))))
         except BaseException:
@@ -136,6 +156,7 @@ class InPlaceBackend(Backend):
             raise
         finally:
             detached.cancel()
+            again.cancel()
         for notice in runs[0].output_notices:
             command.job.on_output(f"\n{notice}\n".encode())
         return runs[0]

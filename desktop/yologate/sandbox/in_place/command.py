@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import functools
 import os
 import signal
@@ -11,24 +12,30 @@ from concurrent.futures import CancelledError, Future
 from pathlib import Path
 from typing import Any
 
+from yologate.network.job import RunWatch
+from yologate.platform.linux.libc import os_error
 from yologate.protocol.effects import Effect
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandJob, UncontainableError
+from yologate.sandbox.in_place.cache_links import CacheLinks, changed_paths
 from yologate.sandbox.in_place.change_log import ChangeLog
-from yologate.sandbox.in_place.file_syscalls import FILE_RULES, FileSupervisor, changing
+from yologate.sandbox.in_place.file_syscalls import FILE_RULES, OPENING_FOLDERS, FileSupervisor, changing
 from yologate.sandbox.in_place.held_calls import HeldCalls, MustWaitError
 from yologate.sandbox.in_place.launcher import FORKING_GROUP, LandlockLauncher
 from yologate.sandbox.in_place.originals import Originals
 from yologate.sandbox.in_place.other_writers import OtherWriters
+from yologate.sandbox.in_place.private_syscalls import LOOKUP_RULES, PrivateSyscalls
 from yologate.sandbox.in_place.process_tree import PROCESS_RULES, ProcessTree, adopting_orphans, is_process_call
 from yologate.sandbox.in_place.run import InPlaceRun
 from yologate.sandbox.in_place.secret_reads import SecretReads
-from yologate.sandbox.in_place.socket_syscalls import SOCKET_CALLS, SOCKET_RULES, SocketSupervisor
+from yologate.sandbox.in_place.socket_syscalls import SOCKET_CALLS, SOCKET_RULES, Endpoint, SocketSupervisor
 from yologate.sandbox.in_place.zones import Zones
 from yologate.sandbox.linux.filtered_process import FilteredProcess, Process, Spawn
 from yologate.sandbox.linux.seccomp import BASE_RULES, Syscall, compile_filter
-from yologate.sandbox.secrets.reads import decoy_notices
-from yologate.sandbox.snapshot.contained_command import ContainedCommand
+from yologate.sandbox.outside_attempts import write_effects
+from yologate.sandbox.private_folders import PrivateFolders
+from yologate.sandbox.secrets.reads import has_changed_work
+from yologate.sandbox.snapshot.contained_command import ContainedCommand, users_caches
 from yologate.sandbox.snapshot.displaced_files import DisplacedFiles
 from yologate.sandbox.snapshot.process_group import GRACE_SECONDS
 from yologate.text.translation import tr
@@ -36,6 +43,9 @@ from yologate.workspace.changes import Change, ChangeSet, FileView
 
 COMMAND_RULES = (*BASE_RULES, *FILE_RULES, *SOCKET_RULES, *PROCESS_RULES)
 _PROGRAM = compile_filter(COMMAND_RULES)
+_PROGRAM_WITH_LOOKUPS = compile_filter(
+    [*LOOKUP_RULES, *(rule for rule in COMMAND_RULES if rule is not OPENING_FOLDERS)]
+)
 # For what a shell leaves at work, as in `tee >(gzip > out.gz)`, to finish. After that it is a background command.
 LINGERING_SECONDS = 0.5
 # For a server that is told to stop to save its data.
@@ -45,7 +55,7 @@ _POLL_SECONDS = 0.02
 _RECORDING_SECONDS = 0.3
 
 
-class InPlaceCommand(ContainedCommand):
+class InPlaceCommand(ContainedCommand, RunWatch):
     """`neighbours` are the other commands that are running in the same folders."""
 
     _file_supervisor = FileSupervisor
@@ -54,6 +64,10 @@ class InPlaceCommand(ContainedCommand):
         super().__init__(job)
         self._loop = asyncio.get_running_loop()
         self.processes = ProcessTree(lambda: [it.processes for it in neighbours()], self.watch_group)
+        self._neighbours, self.gateway.permissions.watch = neighbours, self
+        self._private: PrivateSyscalls | None = None
+        # Set if it has to be run again, with its look-ups held.
+        self.must_start_again = asyncio.Event()
         self._resources = contextlib.AsyncExitStack()
         self._questions: set[Future[bool]] = set()
         # Set once the shell of a foreground command has ended and left processes running.
@@ -79,13 +93,73 @@ class InPlaceCommand(ContainedCommand):
         held = HeldCalls(workspace, self._confirm, self._log_for_allowed_loss, self._before_reuse)
         held.is_background, held.holds_every_change = self.job.background, self.job.holds_every_change
         originals = Originals(self._new_log(), workspace.roots, set(), OtherWriters())
-        self.files = self._file_supervisor(zones, SecretReads(self.job, zones, self._tell_of_decoy), held, originals)
+        wait_for_permit = functools.partial(self.gateway.wait_for_permit, loop=self._loop)
+        secrets = SecretReads(self.job, zones, self._tell_of_decoy, self.gateway.permissions, wait_for_permit)
+        self.files = self._file_supervisor(zones, secrets, held, originals)
+
+    def _prepare_private_files(self) -> bytes:
+        """Gives the filter to run it under."""
+        files, folders = self.files, PrivateFolders(self.job, is_every=True)
+        self._private = PrivateSyscalls(folders, files.zones, files.secrets, files.root)
+        sources = users_caches(self.job.environment)
+        self._cache_links = CacheLinks(self.cache, sources, files.root, lambda it: not files.secrets.is_withheld(it))
+        # After one yes it waits for a further write too, since a new run could want yet another name.
+        files.can_ask = lambda: self.gateway.permissions.can_ask or bool(self.opened and self.job.ask)
+        if folders.may_be_used or not self.job.is_repeatable:
+            return _PROGRAM_WITH_LOOKUPS
+        self._private.start_again = self._start_again
+        return _PROGRAM
+
+    def _start_again(self) -> bool:
+        if can_repeat := self.gateway.permissions.can_repeat and not self.files.originals.log.shared:
+            self._loop.call_soon_threadsafe(self.must_start_again.set)
+        return can_repeat
+
+    def has_acted(self) -> bool:
+        return any(it.reached_out for it in (self.files, self.sockets, self.processes))
+
+    def was_stopped(self) -> bool:
+        files, secrets = self.files, self.files.secrets
+        was_refused = (
+            files.refused.attempts(False)[0] or secrets.refused or self.sockets.blocked or self.processes.blocked
+        )
+        return bool(was_refused) or secrets.loads.is_missing_one(secrets.read.copy())
+
+    def has_decoy(self, data: bytes) -> bool:
+        return self.files.secrets.leaks.has_decoy(data)
+
+    def restored(self, data: bytes) -> bytes:
+        return self.files.secrets.decoys.restore(data)
+
+    def serves(self, conversation: str, endpoint: Endpoint) -> bool:
+        """Whether it is that conversation's own server there, with no way out of the sandbox."""
+        if (
+            not hasattr(self, "sockets")
+            or self.job.conversation != conversation
+            or not self.sockets.listens_at(endpoint)
+        ):
+            return False
+        return not (self.gateway.permissions.has_outlet or self.sockets.has_outlet or self.files.zones.opened)
+
+    def _reach_own_server(self, endpoint: Endpoint) -> bool:
+        """The rows that the request loses are then judged as this command's."""
+        server = next((it for it in self._neighbours() if it.serves(self.job.conversation, endpoint)), None)
+        if server and self.gateway.permissions.will_repeat:
+            raise os_error(errno.ECONNREFUSED)
+        if server and not self.job.background:
+            with changing:
+                server.files.clients.add(self.files)
+                self._resources.callback(server.files.clients.discard, self.files)
+                for database in server.files.databases:
+                    self.files.keep_database(database)
+        self.sockets.reached_out |= server is not None
+        return server is not None
 
     async def _open_supervisors(self, resources: contextlib.AsyncExitStack) -> None:
         await asyncio.to_thread(self._prepare)
         resources.enter_context(self.temporary_files.in_use())
         resources.callback(self.files.close)
-        self.sockets = SocketSupervisor(self.job, self.gateway, self.files)
+        self.sockets = SocketSupervisor(self.job, self.gateway, self.files, self._reach_own_server)
         self.sockets.on_ports = lambda: self.job.on_ports(self.sockets.ports)
         resources.push_async_callback(self.sockets.close)
 
@@ -93,12 +167,14 @@ class InPlaceCommand(ContainedCommand):
         async with contextlib.AsyncExitStack() as resources:
             try:
                 await self._open_supervisors(resources)
+                program = await asyncio.to_thread(self._prepare_private_files)
+                resources.callback(self._close_private_files)
                 resources.enter_context(adopting_orphans())
                 # Names are looked up over TCP, which we can answer.
                 self.environment |= self.gateway.environment(self.sockets.proxy_port) | {"RES_OPTIONS": "use-vc"}
                 self._launcher = LandlockLauncher(self.files.zones.writable, self.files.zones.readable.paths)
                 start = functools.partial(self._launcher.start, self._spawn_first)
-                self._filtered = FilteredProcess(_PROGRAM, start, self._handle)
+                self._filtered = FilteredProcess(program, start, self._handle)
                 self.process = await asyncio.wrap_future(self._filtered.process)
             except OSError as error:
                 raise UncontainableError(tr("The walls could not be put up: {cause}", cause=error)) from error
@@ -109,8 +185,18 @@ class InPlaceCommand(ContainedCommand):
     def _handle(self, call: Syscall) -> None:
         if self._launcher.is_our_own(call):
             call.proceed()
-        else:
+        elif not self._serves_privately(call):
             self.handle(call)
+
+    def _serves_privately(self, call: Syscall) -> bool:
+        assert self._private
+        for path, changes_content in changed_paths(call):
+            self._cache_links.before_change(path, changes_content)
+        return self._private.handle(call)
+
+    def _close_private_files(self) -> None:
+        if self._private:
+            self._private.view.close()
 
     def handle(self, call: Syscall) -> None:
         if call.name in SOCKET_CALLS:
@@ -126,7 +212,7 @@ class InPlaceCommand(ContainedCommand):
 
     def _tell_of_decoy(self, secret: Path) -> None:
         """A server may run for hours, so this cannot wait for its end."""
-        for notice in decoy_notices(self.job, self.files.secrets.decoys, [secret]) if self.job.background else ():
+        for notice in self.files.secrets.loads.notices([secret]) if self.job.background else ():
             self._loop.call_soon_threadsafe(self.job.on_output, os.fsencode(f"{notice}\n"))
 
     def _confirm(self, changes: Sequence[Change], effects: Sequence[Effect]) -> bool:
@@ -226,10 +312,15 @@ class InPlaceCommand(ContainedCommand):
             # Its log stays, so that the next start takes the changes back.
             raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
         run.exit_code = exit_code
-        run.reached_out = any(it.reached_out for it in (files, self.sockets, self.gateway, self.processes))
-        blocked = [*files.refused.effects(failed), *self.sockets.blocked, *self.processes.blocked]
+        run.reached_out = self.has_acted() or self.gateway.reached_out
+        paths, removed = files.refused.attempts(failed)
+        if private := self._private:
+            further, gone = private.folders.attempts(lambda path: private.view.find(path) is not None, bool(paths))
+            paths, removed = paths + further, removed | gone
+            run.output_notices += private.folders.notices()
+        blocked = [*write_effects(self.job.workspace, paths, removed), *self.sockets.blocked, *self.processes.blocked]
         blocked += [*self.gateway.blocked, *(self.sockets.refused_ports if failed else [])]
-        run.blocked = blocked
+        run.blocked, run.was_challenged = blocked, self.gateway.permissions.was_challenged
         return run
 
     def settle_secrets(self, run: InPlaceRun) -> None:
@@ -245,7 +336,13 @@ class InPlaceCommand(ContainedCommand):
             leaks.suspect_packed(self.job, changes, secrets.read)
             if not run.in_place:
                 run.changes = ChangeSet.of(changes, FileView())
-        wanted = secrets.wanted(run.exit_code != 0, run.blocked)
-        run.blocked = [*run.blocked, *secrets.effects(wanted)]
+        if self._private and secrets.read:
+            self._private.remove_files(secrets.leaks.holds_decoy)
+        for text in self.gateway.permissions.with_decoys:
+            secrets.leaks.search_text(text)
+        work = (it for it in run.changes.changes if not self.temporary_files.holds(it.path))
+        wanted = secrets.wanted(run.exit_code != 0, has_changed_work(work), run.blocked)
+        run.blocked = [*run.blocked, *secrets.effects(wanted, run.blocked)]
+        run.loaded, run.blanked = [*map(str, secrets.loads.given)], [*map(str, secrets.loads.blanked)]
         if not run.is_final:
-            run.output_notices += decoy_notices(self.job, secrets.decoys, secrets.read - secrets.leaks.edited - wanted)
+            run.output_notices += secrets.loads.notices(secrets.read - secrets.leaks.edited - wanted)

@@ -27,7 +27,7 @@ class _Shape(NamedTuple):
     mode: int | None = None
 
 
-_SHAPES = {
+SHAPES = {
     "open": _Shape("open", (None, 0), flags=1, mode=2),
     "openat": _Shape("open", (0, 1), flags=2, mode=3),
     "creat": _Shape("open", (None, 0), mode=1),
@@ -75,6 +75,14 @@ def name_at(path: str) -> Name:
         return Name(path, None)
 
 
+def absolute_text(call: Syscall, folder: int | None, index: int) -> str:
+    """The path in this argument, from the folder in that one. It is not resolved."""
+    if (path := call.text(index)).startswith("/"):
+        return path
+    number = AT_CWD if folder is None else call.integer(folder)
+    return f"{os.readlink(f'/proc/{call.thread}/' + ('cwd' if number == AT_CWD else f'fd/{number}'))}/{path}"
+
+
 def real_path(call: Syscall, root: int, path: str) -> str:
     """Through every link, those in /proc too."""
     path = resolve(call, root, path, True)
@@ -110,7 +118,7 @@ def find_name(call: Syscall, root: int, text: str, follows: bool, folder: int = 
 
 class FileCall:
     def __init__(self, call: Syscall, root: int) -> None:
-        self.call, self._root, shape = call, root, _SHAPES[call.name]
+        self.call, self._root, shape = call, root, SHAPES[call.name]
         self._shape, self.operation = shape, shape.operation
         self.flags = 0 if shape.flags is None else call.integer(shape.flags)
         self.mode = 0 if shape.mode is None else call.arguments[shape.mode] & 0xFFFF
@@ -123,10 +131,13 @@ class FileCall:
         folder = AT_CWD if where[0] is None else self.call.integer(where[0])
         return find_name(self.call, self._root, self.call.text(where[1]), follows, folder)
 
-    def target(self) -> Name:
+    @property
+    def follows(self) -> bool:
         is_exclusive = self.flags & os.O_CREAT and self.flags & os.O_EXCL
-        follows = self.operation == "open" and not is_exclusive and not self.flags & os.O_NOFOLLOW
-        return self._find(self._shape.target, follows)
+        return self.operation == "open" and not is_exclusive and not self.flags & os.O_NOFOLLOW
+
+    def target(self) -> Name:
+        return self._find(self._shape.target, self.follows)
 
     def source(self) -> Name:
         assert self._shape.source

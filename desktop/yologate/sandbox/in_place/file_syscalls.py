@@ -18,11 +18,13 @@ from yologate.sandbox.in_place.refused_writes import RefusedWrites
 from yologate.sandbox.in_place.secret_reads import SecretReads
 from yologate.sandbox.in_place.shared_files import DatabaseLocks, database_of, is_open_elsewhere
 from yologate.sandbox.in_place.zones import Zone, Zones, is_among
+from yologate.sandbox.linux.java_roots import serve_java_roots
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.linux.write_syscalls import EXCHANGE, NO_REPLACE, READ_RULES, WRITE_RULES, WRITING, named_paths
 from yologate.sandbox.outside_attempts import is_database
 
 _SET_LOCK = 6
+OPENING_FOLDERS = SeccompRule("openat", ALLOW, 2, bits=os.O_DIRECTORY | os.O_PATH)
 FILE_RULES = (
     # Its flags are in memory, where they can change after we have read them. Programs do without it.
     SeccompRule("openat2", refuse(errno.ENOSYS)),
@@ -30,7 +32,7 @@ FILE_RULES = (
     SeccompRule("chroot", refuse(errno.EPERM)),
     *metadata_syscalls.METADATA_RULES,
     *WRITE_RULES,
-    SeccompRule("openat", ALLOW, 2, bits=os.O_DIRECTORY | os.O_PATH),
+    OPENING_FOLDERS,
     *READ_RULES,
     *(SeccompRule(call, NOTIFY) for call in ("mknod", "mknodat", "umask")),
     SeccompRule("fcntl", NOTIFY, 1, equals=_SET_LOCK),
@@ -59,12 +61,18 @@ class FileSupervisor:
         self.reached_out = False
         self._one_at_a_time = threading.Lock()
         self._paused: list[Syscall] | None = None
+        # Whether a write that needs a yes waits for one, since the command will not be run again.
+        self.can_ask: Callable[[], bool] = lambda: False
+        # The user's databases that it has opened, and the commands that have sent it a request.
+        self.databases: set[str] = set()
+        self.clients: set[FileSupervisor] = set()
 
     def close(self) -> None:
         with changing:
             self._paused = []
             os.close(self.root)
             self.secrets.close()
+            self.refused.close()
 
     def pause(self) -> None:
         """No change is made from here on."""
@@ -79,7 +87,10 @@ class FileSupervisor:
 
     def handle(self, call: Syscall) -> None:
         if call.name in ("open", "openat") and not call.arguments[1 + (call.name == "openat")] & WRITING:
-            self._read(call)
+            try:
+                self._read(call)
+            except MustWaitError as waiting:
+                self._hand_over(call, waiting.work)
         elif call.name == "umask":
             self._umasks.note_change()
             call.proceed()
@@ -93,7 +104,9 @@ class FileSupervisor:
 
     def _read(self, call: Syscall) -> None:
         index = call.name == "openat"
-        if (text := call.text(index)).startswith(_SYSTEM) and ".." not in text:
+        if serve_java_roots(call, text := call.text(index), self.secrets.loads.permissions):
+            return
+        if text.startswith(_SYSTEM) and ".." not in text:
             call.proceed()
         elif paths := named_paths(call, self.root):
             path = paths[0][1]
@@ -153,7 +166,18 @@ class FileSupervisor:
             return "closed"
         if zone == "closed" and (self.originals.is_own(name) or self._leads_to_opened(call, name)):
             return "closed" if self.zones.workspace.tampers(Path(name.path)) else "opened"
+        if zone == "closed" and self.can_ask() and not self.secrets.is_withheld(name.path):
+            return self._ask_to_open(call, name)
         return zone
+
+    def _ask_to_open(self, call: FileCall, name: Name) -> Zone:
+        if not (effect := self.refused.question(call, name)):
+            return "closed"
+        # What stays of a draft is judged, so the question can wait for the name that it is meant for.
+        if self.held.is_background or not (call.operation == "open" and call.flags & os.O_EXCL):
+            self.held.require(effect)
+            self.zones.open(effect.opens.write)
+        return "opened"
 
     def _leads_to_opened(self, call: FileCall, name: Name) -> bool:
         """A folder on the way to what a yes has opened, or a draft beside it. What stays of it is judged."""
@@ -171,12 +195,14 @@ class FileSupervisor:
         self.held.before_change(name, zone)
         return zone
 
-    def _keep_content(self, name: Name, originals: Originals, may_lose: bool, is_raw: bool = False) -> None:
+    def _keep_content(
+        self, name: Name, originals: Originals, may_lose: bool, is_raw: bool = False, is_served: bool = False
+    ) -> None:
         """Before anything in the file can change. `is_raw` is for an open that is not SQLite's."""
         assert name.status
         if not originals.needs_copy(name) or database_of(name.path) in self.live_databases - {name.path}:
             return
-        is_shared = name.is_file and not originals.is_own(name) and is_open_elsewhere(name.path)
+        is_shared = name.is_file and not originals.is_own(name) and (is_served or is_open_elsewhere(name.path))
         is_live = is_shared and is_database(name.path)
         if is_shared and may_lose and (is_raw or not is_live):
             self.held.before_shared_change(name)
@@ -199,6 +225,12 @@ class FileSupervisor:
         if is_live or name.status.st_size > QUICK_COPY_BYTES:
             raise MustWaitError(copy_meanwhile)
         note(originals.copy(name))
+
+    def keep_database(self, path: str) -> None:
+        """Before a server, whose writes we would not see, acts for this command. Call it with `changing` held."""
+        if self._paused is None and path not in self.live_databases and (name := name_at(path)).is_file:
+            self.locks.watch(path)
+            self._keep_content(name, self.originals, may_lose=False, is_served=True)
 
     def _before_emptying(self, name: Name, zone: Zone) -> Originals:
         originals = self.held.before_loss(name, zone, self.originals, replaced_by=os.devnull)
@@ -263,6 +295,10 @@ class FileSupervisor:
         if flags & os.O_ACCMODE == os.O_RDWR and not flags & os.O_TRUNC:
             self.secrets.note_saved(name.path, self.originals.is_the_commands)
             self.secrets.refuse(name)
+            if zone != "temporary" and not self.originals.is_own(name) and is_database(name.path):
+                self.databases.add(name.path)
+                for client in self.clients:
+                    client.keep_database(name.path)
         is_emptied = bool(flags & os.O_TRUNC and name.status.st_size)
         originals = self._before_emptying(name, zone) if is_emptied else self.originals
         self._keep_content(name, originals, may_lose=not flags & os.O_APPEND, is_raw=bool(flags & os.O_WRONLY))
@@ -350,6 +386,13 @@ class FileSupervisor:
 
     def _rename(self, call: FileCall) -> None:
         source, target = call.source(), call.target()
+        if (source.status is None or self.originals.is_own(source)) and self.refused.changes_nothing(
+            source.path, target.path
+        ):
+            if not self.refused.take_draft(source.path, is_renamed=True):
+                self.originals.remove(source)
+            call.call.succeed()
+            return
         if source.status is None and self.refused.take_draft(source.path, is_renamed=True):
             self.refused.note(target.path)
             raise os_error(errno.EACCES)

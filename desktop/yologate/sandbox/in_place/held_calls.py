@@ -62,7 +62,7 @@ class HeldCalls:
         if key not in self._allowed:
             raise MustWaitError(work)
 
-    def _require_effect(self, effect: Effect) -> None:
+    def require(self, effect: Effect) -> None:
         self._require((effect,), lambda: self._confirm([], [effect]))
 
     def _require_changes(self, name: Name, changes: Callable[[Path], Sequence[Change]]) -> None:
@@ -84,7 +84,7 @@ class HeldCalls:
         if name.status and name.status.st_size and not self.is_background:
             shown = self._shown(name.path)
             reason = tr("Another program has it open, so a change to it cannot be taken back.")
-            self._require_effect(Effect("overwrite", shown, reason, files=(shown,)))
+            self.require(Effect("overwrite", shown, reason, files=(shown,)))
 
     def may_copy(self, name: Name) -> bool:
         """False once the user has let it be changed with no copy kept."""
@@ -106,14 +106,14 @@ class HeldCalls:
         if gives_privileges:
             raise os_error(errno.EPERM)
         if self.holds_every_change:
-            self._require_effect(Effect("edit", self._shown(name.path), undoable=True))
+            self.require(Effect("edit", self._shown(name.path), undoable=True))
         if zone == "ordinary":
             folder = Path(name.path).parent
             if not any(("folder", it) in self._allowed for it in folder.parents):
                 effect = Effect("system", self._workspace.show(folder, True), tr("It is outside the workspace."))
                 self._require(("folder", folder), lambda: self._confirm([], [effect]))
         elif runs_later(name.path) or (name.status and name.path.endswith("/config") and is_internal(Path(name.path))):
-            self._require_effect(Effect("system", self._shown(name.path), tr(path_rule("runs_later").reason)))
+            self.require(Effect("system", self._shown(name.path), tr(path_rule("runs_later").reason)))
 
     def before_link(self, name: Name, target: str) -> None:
         """A link to a folder gives what is in it new names, which may be those of files that run later."""

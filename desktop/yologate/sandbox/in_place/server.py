@@ -51,8 +51,10 @@ class InPlaceServer(ContainedServer):
         """Until its first call it works for no conversation, and does only what the user has set it up to do."""
         launch, folder = self._launch, self._launch.private_folder
         workspace = workspace_at(folder, make_private(data_folder() / "servers" / folder.name))
-        job = CommandJob("", workspace, launch.environment, lambda _: None, lambda _: False, own_ports=launch.own_ports)
-        return dataclasses.replace(job, confirm=_allow, background=True, record=self._keep_originals)
+        job = CommandJob("", workspace, lambda _: None, environment=launch.environment, may_fetch=lambda _: False)
+        return dataclasses.replace(
+            job, own_ports=launch.own_ports, confirm=_allow, background=True, record=self._keep_originals
+        )
 
     def _keep_originals(self, run: CommandRun) -> None:
         with contextlib.closing(run):

@@ -9,7 +9,7 @@ from pathlib import Path
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.in_place.command import InPlaceCommand
-from yologate.sandbox.in_place.file_calls import FileCall, Name, name_at
+from yologate.sandbox.in_place.file_calls import FileCall, Name
 from yologate.sandbox.in_place.file_syscalls import FileSupervisor, changing
 from yologate.sandbox.in_place.held_calls import MustWaitError
 from yologate.sandbox.in_place.process_tree import ProcessTree
@@ -46,7 +46,7 @@ class _PeriodFiles(FileSupervisor):
     def _keep_database(self, path: str) -> Callable[[], None] | None:
         with changing:
             try:
-                self._keep_content(name_at(path), self.originals, may_lose=False)
+                self.keep_database(path)
             except MustWaitError as waiting:
                 return waiting.work
         return None

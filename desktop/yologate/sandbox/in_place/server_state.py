@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from yologate.network.permissions import NetworkPermissions
 from yologate.platform.linux.libc import open_in_root
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.in_place import metadata_syscalls
@@ -99,7 +100,8 @@ class UnkeptFiles(FileSupervisor):
     def __init__(self, job: CommandJob, zones: StateZones) -> None:
         originals = _Unkept(ChangeLog(DisplacedFiles(job.workspace), is_final=True), (), set(), _Unwatched())
         held = HeldCalls(job.workspace, lambda changes, effects: True, lambda: originals, lambda path: None)
-        super().__init__(zones, _Unguarded(job, zones, lambda secret: None), held, originals)
+        secrets = _Unguarded(job, zones, lambda secret: None, NetworkPermissions(job), lambda effect: False)
+        super().__init__(zones, secrets, held, originals)
 
     def note_umask(self) -> None:
         self._umasks.note_change()

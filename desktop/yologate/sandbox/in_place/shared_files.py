@@ -13,6 +13,7 @@ from typing import NamedTuple
 from yologate.platform.open_files import open_for_writing
 from yologate.platform.own_executable import helper_command
 from yologate.sandbox.linux.seccomp import Syscall
+from yologate.undo.files import DISK
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
 _WRITE_LOCK, _UNLOCK = 1, 2
@@ -94,6 +95,11 @@ def _update_copy(database: str, log_bytes: int, copy: str, left: str | None) -> 
         return problem
 
 
+def _times_and_sizes(database: str) -> list[tuple[int, int]]:
+    statuses = (DISK.lstat(Path(name)) for name in (database, f"{database}-wal"))
+    return [(it.st_mtime_ns, it.st_size) for it in statuses if it and it.st_size]
+
+
 class DatabaseLocks:
     """Follows a command's write locks on databases that another program has open.
 
@@ -104,6 +110,7 @@ class DatabaseLocks:
     def __init__(self) -> None:
         self._locked: set[str] = set()
         self._written: set[str] = set()
+        self._watched: dict[str, list[tuple[int, int]]] = {}
         # Each database as the command asked for its lock, and its count of commits after the command's latest.
         self._at_lock: dict[str, _WalIndex] = {}
         self._commits: dict[str, int] = {}
@@ -144,5 +151,11 @@ class DatabaseLocks:
         """A copy from just after the command's last commit, without what others saved since; or else the database."""
         return self._as_left.get(database, database)
 
+    def watch(self, database: str) -> None:
+        """For one that a server writes to for the command, by locks that we do not see."""
+        self._watched[database] = _times_and_sizes(database)
+
     def was_only_queried(self, database: str) -> bool:
+        if database in self._watched:
+            return self._watched[database] == _times_and_sizes(database)
         return database in self._locked and database not in self._written

@@ -6,9 +6,11 @@ We make each of its Internet sockets, tied to the loopback device, and each `con
 import asyncio
 import contextlib
 import errno
+import functools
 import os
 import select
 import socket
+import threading
 from collections.abc import Callable, Coroutine
 from pathlib import Path
 
@@ -20,10 +22,11 @@ from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.in_place.file_calls import name_at
 from yologate.sandbox.in_place.file_syscalls import FileSupervisor
+from yologate.sandbox.in_place.held_calls import MustWaitError
 from yologate.sandbox.linux import socket_addresses
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.linux.write_syscalls import resolve
-from yologate.sandbox.outside_attempts import is_desktop_socket, socket_effect
+from yologate.sandbox.outside_attempts import socket_effect
 
 _FAST_OPEN = 0x20000000
 # IP_RECVERR and IPV6_RECVERR, which the C library's resolver sets on each of its sockets.
@@ -40,6 +43,9 @@ SOCKET_RULES = (
     SeccompRule("sendto", NOTIFY),
 )
 SOCKET_CALLS = {rule.call for rule in SOCKET_RULES}
+
+# The inodes of the sockets that listen on a port, or the path of a socket.
+Endpoint = set[int] | str
 
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
 _TYPE_BITS = 0xF
@@ -93,9 +99,15 @@ def _answer_resolver(gateway: Gateway, accepted: socket.socket) -> Coroutine[Non
 
 
 class SocketSupervisor:
-    """`handle` runs on the watcher's thread, and the rest on the event loop."""
+    """`handle` runs on the watcher's thread, and the rest on the event loop.
 
-    def __init__(self, job: CommandJob, gateway: Gateway, files: FileSupervisor) -> None:
+    `reach_own_server` says whether what listens at an endpoint may be reached directly. It can raise MustWaitError.
+    """
+
+    def __init__(
+        self, job: CommandJob, gateway: Gateway, files: FileSupervisor, reach_own_server: Callable[[Endpoint], bool]
+    ) -> None:
+        self._reach_own_server = reach_own_server
         self._job, self._gateway, self._files = job, gateway, files
         self._loop = asyncio.get_running_loop()
         # It only reserves a number. Nothing listens there, so no other program can use this command's gateway.
@@ -108,7 +120,9 @@ class SocketSupervisor:
         self._resolvers: set[int] = set()
         # The paths and abstract addresses that it has bound.
         self._names: set[str | bytes] = set()
-        self._opened = {os.path.realpath(path) for path in job.allowed.read}
+        self._opened = {os.path.realpath(path) for path in job.allowed.paths}
+        # Sockets that a standing permission has let it connect to once.
+        self._passes: set[str] = set()
         self._name_server = ProxyServer(lambda accepted, _: _answer_resolver(gateway, accepted))
         self.blocked: list[Effect] = []
         # Where it tried to receive datagrams. Programs try that incidentally, so it is named only if the command fails.
@@ -134,8 +148,30 @@ class SocketSupervisor:
         elif call.name == "bind":
             self._bind(call, socket_addresses.read_address(call))
         else:
-            self._connect(call, socket_addresses.read_address(call))
+            self._try_connecting(call, socket_addresses.read_address(call))
+
+    def _try_connecting(self, call: Syscall, raw: bytes) -> None:
+        def go_on(work: Callable[[], None]) -> None:
+            try:
+                work()
+                self._try_connecting(call, raw)
+            except Exception as error:
+                call.fail(getattr(error, "errno", None))
+
+        try:
+            self._connect(call, raw)
+        except MustWaitError as waiting:
+            threading.Thread(target=go_on, args=(waiting.work,), name="held call", daemon=True).start()
+        else:
             call.succeed()
+
+    def listens_at(self, endpoint: Endpoint) -> bool:
+        return endpoint in self._names if isinstance(endpoint, str) else endpoint <= self._streams
+
+    @property
+    def has_outlet(self) -> bool:
+        """Whether a yes has opened a socket to it."""
+        return any(Path(path).is_socket() for path in self._opened.copy())
 
     def _block(self, effect: Effect | None) -> OSError:
         if effect and effect not in self.blocked:
@@ -260,10 +296,25 @@ class SocketSupervisor:
         if path in self._names or self._files.originals.is_own(name_at(path)):
             return
         workspace = self._job.workspace
-        if path not in self._opened or workspace.is_ours(Path(path)) or is_desktop_socket(Path(path)):
-            left_over = self._files.zones.of(path) in ("temporary", "direct")
-            raise os_error(errno.ECONNREFUSED) if left_over else self._block(socket_effect(workspace, Path(path)))
+        if self._reach_own_server(path):
+            return
+        effect = socket_effect(workspace, Path(path))
+        if effect is None or effect.kind == "tamper":
+            raise self._block(effect)
+        if not any(map(Path(path).is_relative_to, self._opened)) and path not in self._passes:
+            if self._files.zones.of(path) in ("temporary", "direct") and not socket_addresses.is_bound(path):
+                raise os_error(errno.ECONNREFUSED)
+            raise MustWaitError(functools.partial(self._ask_for_socket, effect, path))
+        self._passes.discard(path)
         self.reached_out = True
+
+    def _ask_for_socket(self, effect: Effect, path: str) -> None:
+        if self._gateway.permissions.is_permitted(effect):
+            self._passes.add(path)
+        elif self._gateway.wait_for_permit(effect, self._loop):
+            self._opened.add(path)
+        else:
+            raise os_error(errno.EACCES)
 
     def _connect_by_address(self, call: Syscall, raw: bytes, address: IpAddress, port: int) -> None:
         local = is_loopback(str(address))
@@ -271,7 +322,7 @@ class SocketSupervisor:
         if local and port not in (self.proxy_port, socket_addresses.DNS_PORT):
             if not (listeners := socket_addresses.listeners(address, port)):
                 raise os_error(errno.ECONNREFUSED)
-            own = listeners <= self._streams
+            own = self.listens_at(listeners) or self._reach_own_server(listeners)
         with self._theirs(call, socket_addresses.family_of(raw)) as theirs:
             if own:
                 _connect(theirs.fileno(), raw)

@@ -44,7 +44,7 @@ class Zones:
         workspace = self.workspace = job.workspace
         self.temporary = temporary
         direct = [cache, *(path for path in opened if is_kernels(str(path)))]
-        shown = [path for name in job.allowed.read if not workspace.is_ours(path := Path(os.path.realpath(name)))]
+        shown = [path for name in job.allowed.paths if not workspace.is_ours(path := Path(os.path.realpath(name)))]
         self.inside, self.direct, self.opened = prefixes(workspace.roots), prefixes(direct), prefixes(opened)
         self.ours, self.shown = prefixes(workspace.ours), prefixes([*shown, certificates])
         self._holds_our_files = any(map(workspace.contains, workspace.fixed))
@@ -72,6 +72,14 @@ class Zones:
             return "opened"
         is_special = is_noise(path) or is_secret(path) or runs_later(path)
         return "ordinary" if not is_special and self._is_ordinary(path) else "closed"
+
+    def is_kept_real(self, path: str) -> bool:
+        """Whether no private copy may stand for this closed path."""
+        leads_on = any(it.startswith(f"{path}/") for it in self.opened) and not os.path.lexists(path)
+        return is_among(path, self.ours) or is_among(path, self.shown) or leads_on
+
+    def open(self, paths: Collection[str]) -> None:
+        self.opened += prefixes(paths)
 
     def holds_a_root(self, path: str) -> bool:
         return any(root.startswith(f"{path}/") for root in self.inside)

@@ -121,6 +121,12 @@ class Syscall:
         count = libc.syscall(NUMBERS["process_vm_readv"], self.thread, here, 1, there, 1, 0)
         return buffer.raw[:count]
 
+    def write(self, address: int, data: bytes) -> None:
+        buffer = ctypes.create_string_buffer(data, len(data))
+        here, there = struct.pack("PN", ctypes.addressof(buffer), len(data)), struct.pack("PN", address, len(data))
+        if self.is_waiting():
+            libc.syscall(NUMBERS["process_vm_writev"], self.thread, here, 1, there, 1, 0)
+
     def text(self, index: int) -> str:
         """The string that an argument points to."""
         address = self.arguments[index]

@@ -87,6 +87,12 @@ def listeners(address: IpAddress, port: int, protocol: str = "tcp", process: int
     return found
 
 
+def is_bound(path: str) -> bool:
+    """Whether a program has this socket, as opposed to one that has ended and left its name."""
+    with open("/proc/self/net/unix", errors="surrogateescape") as rows:
+        return any(row.endswith(f" {path}\n") for row in rows)
+
+
 def listening_ports(inodes: set[int]) -> list[int]:
     """Of these TCP sockets."""
     ports = set()

@@ -5,10 +5,12 @@ import errno
 import os
 import re
 import stat
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from yologate.sandbox.linux.java_roots import serve_java_roots
 from yologate.sandbox.linux.seccomp import ALLOW, SeccompRule, Syscall
 from yologate.sandbox.linux.write_syscalls import (
     EXCHANGE,
@@ -26,6 +28,7 @@ from yologate.sandbox.overlay.mount_plan import MountPlan
 from yologate.sandbox.overlay.mount_table import STAGED, MountKind
 from yologate.sandbox.overlay.sandbox_files import SandboxFiles
 from yologate.sandbox.overlay.zones import KEPT, Zone
+from yologate.sandbox.secrets.loads import SecretLoads
 from yologate.text.translation import tr
 from yologate.workspace.sensitive_paths import is_secret
 from yologate.workspace.trees import is_within, path_and_parents
@@ -47,7 +50,10 @@ def _device(path: str) -> int:
 class OverlayFileSyscalls:
     """Used on the watcher's thread until the command has ended, and read after that."""
 
-    def __init__(self, plan: MountPlan, inside: SandboxFiles, give_up: Callable[[str], None]) -> None:
+    def __init__(
+        self, plan: MountPlan, inside: SandboxFiles, loads: SecretLoads, give_up: Callable[[str], None]
+    ) -> None:
+        self._loads = loads
         self._plan, self._table, self._inside, self._give_up = plan, plan.table, inside, give_up
         self._copy_up = CopyUp(plan, inside, give_up)
         self._system = tuple(it for it in _SYSTEM if not any(str(root).startswith(it) for root in plan.uppers))
@@ -58,11 +64,15 @@ class OverlayFileSyscalls:
         self.arrivals: set[str] = set()
         self.cache_files: set[str] = set()
         self.refused_secrets: set[Path] = set()
-        self.opened_stand_ins: set[Path] = set()
+        self._decoys = {str(path): path for path in plan.masks.decoys.contents}
+        self._blanked = {str(path): path for path in plan.masks.blanked}
 
     def handle(self, call: Syscall) -> None:
         try:
-            paths = [] if self._reads_system_file(call) else named_paths(call, self._inside.root)
+            read = call.text(1) if call.name == "openat" and not call.arguments[2] & WRITING else ""
+            if serve_java_roots(call, read, self._loads.permissions):
+                return
+            paths = [] if read.startswith(self._system) and "/../" not in read else named_paths(call, self._inside.root)
         except OSError:
             # The kernel will give the right error.
             paths = []
@@ -72,17 +82,38 @@ class OverlayFileSyscalls:
             elif action != "read":
                 # A rename's source is looked at as a whole, below.
                 self._before_write(action, path, copies=not call.name.startswith(("unlink", "rename")))
-        if paths and call.name.startswith("link"):
-            self._before_link(call, paths[0][1])
-        if paths and call.name.startswith("rename") and self._rename(call, paths[0][1], paths[1][1]):
+        if paths and paths[0][0] == "read" and (secret := self._decoys.get(paths[0][1])):
+            self._open_secret(call, secret)
+        elif paths and self._has_made(call, [path for _, path in paths]):
             call.succeed()
         else:
             call.proceed()
 
-    def _reads_system_file(self, call: Syscall) -> bool:
-        if call.name != "openat" or call.arguments[2] & WRITING:
-            return False
-        return (path := call.text(1)).startswith(self._system) and "/../" not in path
+    def _has_made(self, call: Syscall, paths: list[str]) -> bool:
+        """Prepares a link or a rename. True if it has been done."""
+        if call.name.startswith("link"):
+            return self._link(call, paths[0])
+        return call.name.startswith("rename") and self._rename(call, *paths)
+
+    def _open_secret(self, call: Syscall, secret: Path) -> None:
+        def ask() -> None:
+            try:
+                self._loads.ask(secret)
+                self._open_secret(call, secret)
+            except OSError as error:
+                call.fail(error.errno)
+
+        is_changed = self._table.mount_of(secret).kind in STAGED and os.path.lexists(self._plan.upper_of(secret))
+        choice = self._loads.choose(call.thread, secret)
+        if choice == "ask":
+            threading.Thread(target=ask, name="held call", daemon=True).start()
+        elif choice == "real":
+            if is_changed:
+                # Its changes are around the decoy's values.
+                self._give_up(tr("{path} can be changed only on the real files.", path=secret))
+            call.succeed_with_descriptor(os.open(self._plan.job.view.real(secret), os.O_RDONLY), close_on_exec=True)
+        else:
+            call.proceed()
 
     def _through_own_links(self, call: Syscall, path: str) -> str:
         """The file behind a name such as /proc/self/fd/3."""
@@ -95,12 +126,13 @@ class OverlayFileSyscalls:
 
     def _before_open(self, action: Action | Literal["read"], path: str) -> None:
         mount = self._table.mount_of(path)
-        if mount.kind not in (MountKind.KERNEL, MountKind.CACHE):
+        self._loads.note_open(path)
+        if mount.kind is not MountKind.KERNEL:
             self._guard_secret(path)
-            if mount.kind is MountKind.STAND_IN:
-                self.opened_stand_ins.add(Path(mount.path))
-            else:
-                self._copy_up.before_open(path)
+        if path in self._blanked:
+            self._loads.blanked.add(self._blanked[path])
+        elif mount.kind in (*STAGED, MountKind.READ_ONLY):
+            self._copy_up.before_open(path)
         if action != "read":
             self._before_write(action, path, copies=True)
         # A read-only mount does not keep a command from another program's pipe, though an overlay does.
@@ -108,7 +140,10 @@ class OverlayFileSyscalls:
             raise PermissionError(errno.EACCES, path)
 
     def _is_unmasked_secret(self, path: str) -> bool:
-        if self._table.mount_of(path).kind in (MountKind.WORKSPACE, MountKind.CACHE) or not is_secret(path):
+        kind = self._table.mount_of(path).kind
+        if kind is MountKind.WORKSPACE or (kind is MountKind.CACHE and not self._plan.private.is_state(path)):
+            return False
+        if not is_secret(path):
             return False
         masks, file = self._plan.masks, Path(path)
         if path.startswith(self._system) or "/.git/" in path or file in masks.decoys.contents or masks.is_allowed(file):
@@ -130,6 +165,8 @@ class OverlayFileSyscalls:
                 return
             self._copy_up.check_folders(path, mount)
         elif mount.kind is MountKind.CACHE:
+            if (self._inside.lstat(path) is None) == action.startswith("make") or action == "write":
+                self._plan.private.before_change(path, removes=action == "remove")
             if action in ("make", "write") and len(self.cache_files) < MAX_ATTEMPTS:
                 self.cache_files.add(path)
         elif mount.kind is not MountKind.KERNEL:
@@ -146,7 +183,7 @@ class OverlayFileSyscalls:
             if zone is not Zone.DROPPED and len(self._attempts) < MAX_ATTEMPTS:
                 self._attempts.setdefault(path, set()).add(action)
 
-    def _before_link(self, call: Syscall, path: str) -> None:
+    def _link(self, call: Syscall, path: str) -> bool:
         self.arrivals.add(path)
         source = first_path(call, self._inside.root)
         self._guard_secret(self._through_own_links(call, resolve(call, self._inside.root, source, True)))
@@ -155,6 +192,10 @@ class OverlayFileSyscalls:
                 # The copy up gives it another inode, which a local clone takes for foul play. Now git copies it.
                 raise OSError(errno.EXDEV, source)
             self._copy_up.before_change(source, copies=True)
+        # A tool that cannot link to its store takes that for another disk, and starts a store of its own.
+        target = self._table.mount_of(path)
+        is_to_store = target.kind is MountKind.CACHE and mount.kind in STAGED and _device(source) == _device(path)
+        return is_to_store and not self._inside.lstat(path) and self._inside.copy_across(Path(source), Path(path))
 
     def _rename(self, call: Syscall, source: str, target: str) -> bool:
         """Prepares it. True if it has been done."""
@@ -179,7 +220,7 @@ class OverlayFileSyscalls:
         if not crosses:
             return False
         is_plain = not flags & ~NO_REPLACE and status.st_size <= MAX_COPIED_BYTES and status.st_nlink == 1
-        if is_plain and self._inside.move_across(Path(source), Path(target)):
+        if is_plain and self._inside.copy_across(Path(source), Path(target), moves=True):
             return True
         self._give_up(rename_reason(source))
         return False

@@ -6,14 +6,14 @@ import stat
 import tempfile
 from pathlib import Path
 
-from yologate.platform.folders import home_folder, make_private
+from yologate.platform.folders import make_private
 from yologate.sandbox.backend import CommandJob, UncontainableError
 from yologate.sandbox.outside_attempts import is_desktop_socket
-from yologate.sandbox.overlay.caches import cache_places
 from yologate.sandbox.overlay.mount_table import MountKind, MountTable, overlay_options
 from yologate.sandbox.overlay.pending_layer import build_layer, copy_metadata, folder_mode
 from yologate.sandbox.overlay.secret_masks import SecretMasks
 from yologate.sandbox.overlay.zones import Zones
+from yologate.sandbox.private_folders import PrivateFolders
 from yologate.text.translation import tr
 from yologate.workspace.temporary_files import temporary_folders
 from yologate.workspace.trees import is_within, outermost
@@ -55,12 +55,13 @@ class MountPlan:
         self.table = MountTable()
         if problem := workspace_problem(job.workspace, self.table):
             raise UncontainableError(problem)
-        self.home = Path(os.path.realpath(job.environment.get("HOME") or home_folder()))
+        self.private = PrivateFolders(job, is_every=False)
+        self.home = self.private.home
         self.zones = Zones(job.workspace)
         self.temporary_folder = self.zones.temporary.folder()
         # The upper layer of each folder whose changes are staged.
         self.uppers: dict[Path, Path] = {}
-        # Those that do not exist yet, in a folder that is read-only.
+        # Those that cannot be mounted, such as one that does not exist yet in a folder that is read-only.
         self.missing_caches: list[str] = []
 
         self._add_system(certificates)
@@ -102,7 +103,7 @@ class MountPlan:
         table.add(MountKind.KERNEL, "/proc", "--proc")
         table.empty("/run")
         table.add(MountKind.READ_ONLY, CERTIFICATES, "--ro-bind", certificates)
-        allowed = (it for it in self.job.allowed.read if not os.path.isdir(it) and not is_desktop_socket(Path(it)))
+        allowed = (it for it in self.job.allowed.paths if not os.path.isdir(it) and not is_desktop_socket(Path(it)))
         programs = self.job.environment.get("PATH", "").split(":")
         needed = [*_KEPT_IN_RUN, os.path.realpath("/etc/resolv.conf"), *programs, *allowed]
         for path in outermost(Path(it) for it in needed if it.startswith("/run/") and os.path.exists(it)):
@@ -135,13 +136,12 @@ class MountPlan:
 
     def _add_caches(self) -> None:
         """Each lies over the user's own, which a command can use but never change."""
-        for name, place in cache_places(self.job, self.home).items():
-            place = Path(os.path.realpath(place))
-            if not self._is_outside(place) or self.home.is_relative_to(place):
-                continue
-            kept = make_private(self.job.workspace.state / "caches" / name)
+        for name, place in self.private.places.items():
+            kept = make_private(self.private.store / name)
             if place.is_dir() and not self.table.mount_inside(place):
                 self.table.add(MountKind.CACHE, place, *overlay_options([place], kept, self._new_folder()))
+            elif place.is_dir() and self.private.is_state(f"{place}/any"):
+                self.missing_caches.append(str(place))
             elif place.is_dir() or self.table.mount_of(place).kind is not MountKind.READ_ONLY:
                 self.table.add(MountKind.CACHE, place, "--bind", kept)
             else:

@@ -56,7 +56,9 @@ async def _try_out(backend: Backend, workspace: Workspace) -> str:
         (root / name).touch()
     environment = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(root.parent / "home")}
     output: list[bytes] = []
-    job = CommandJob("rm file && mv folder moved", workspace, environment, output.append, lambda url: False)
+    job = CommandJob(
+        "rm file && mv folder moved", workspace, output.append, environment=environment, may_fetch=lambda url: False
+    )
     run = await asyncio.wait_for(backend.run(job), TIMEOUT_SECONDS)
     seen = run.changes.after.names(root)
     run.close()

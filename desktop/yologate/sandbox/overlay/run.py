@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import errno
+import functools
 import os
 import threading
 import time
@@ -10,11 +11,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from yologate.network.gateway import Gateway
+from yologate.network.job import RunWatch
 from yologate.platform.linux import inotify
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandRun, NeedsRealFilesError, UncontainableError
 from yologate.sandbox.linux.seccomp import Syscall
-from yologate.sandbox.outside_attempts import secret_effect, write_effects
+from yologate.sandbox.outside_attempts import could_succeed, is_saved_again, write_effects
 from yologate.sandbox.overlay.file_syscalls import OverlayFileSyscalls
 from yologate.sandbox.overlay.mount_plan import MountPlan
 from yologate.sandbox.overlay.moves import with_moves
@@ -24,7 +26,8 @@ from yologate.sandbox.overlay.socket_syscalls import SOCKET_CALLS, OverlaySocket
 from yologate.sandbox.overlay.upper_layer import UpperLayer
 from yologate.sandbox.overlay.zones import KEPT, Zone
 from yologate.sandbox.secrets.leaks import SecretLeaks, regular_files
-from yologate.sandbox.secrets.reads import decoy_notices, is_named, ssh_keys_effect, wanted_secrets
+from yologate.sandbox.secrets.loads import SecretLoads
+from yologate.sandbox.secrets.reads import has_changed_work
 from yologate.text.translation import tr
 from yologate.workspace.changes import Change, ChangeSet, ConflictError, Put, Remove
 
@@ -35,7 +38,7 @@ def cannot_set_up(cause: object) -> UncontainableError:
     return UncontainableError(tr("The sandbox could not be set up: {cause}", cause=cause))
 
 
-class OverlayExecution:
+class OverlayExecution(RunWatch):
     def __init__(self, plan: MountPlan, gateway: Gateway) -> None:
         self.plan, self._job, self._gateway, self._loop = plan, plan.job, gateway, asyncio.get_running_loop()
         self.sockets = OverlaySocketSyscalls(plan, gateway, self._loop)
@@ -47,6 +50,11 @@ class OverlayExecution:
         # Held while a call is handled.
         self._lock = threading.Lock()
         self._leaks = SecretLeaks(plan.masks.decoys, plan.masks.exposed)
+        wait_for_permit = functools.partial(gateway.wait_for_permit, loop=self._loop)
+        self._loads = SecretLoads(plan.job, plan.masks.decoys, self._leaks, gateway.permissions, wait_for_permit)
+        for secret in plan.masks.decoys.contents:
+            self._loads.watch_folder_of(secret)
+        gateway.permissions.watch = self
         self._reads: inotify.Inotify | None = None
         self._watched_decoys: dict[int, Path] = {}
         self._processes = ProcessSyscalls()
@@ -80,11 +88,27 @@ class OverlayExecution:
             self._loop.call_soon_threadsafe(self.given_up.set)
             raise NeedsRealFilesError(reason)
 
-    def on_left_running(self) -> bool:
+    def _has_given_up(self, reason: str) -> bool:
         with contextlib.suppress(NeedsRealFilesError):
             if not self._reason:
-                self._give_up(tr("It leaves a program running."))
+                self._give_up(reason)
         return bool(self._reason)
+
+    def on_left_running(self) -> bool:
+        return self._has_given_up(tr("It leaves a program running."))
+
+    def has_acted(self) -> bool:
+        return self.sockets.reached_out
+
+    def may_act(self) -> bool:
+        """From then on it could not turn to the real files, whatever it met."""
+        return not self._has_given_up(tr("It uses a service on this computer."))
+
+    def has_decoy(self, data: bytes) -> bool:
+        return self._leaks.has_decoy(data)
+
+    def restored(self, data: bytes) -> bytes:
+        return self.plan.masks.decoys.restore(data)
 
     def handle(self, call: Syscall) -> None:
         """Once the run is given up, each call waits for the kill, so that nothing more happens."""
@@ -113,7 +137,7 @@ class OverlayExecution:
                 self.inside = SandboxFiles(call.thread)
                 self._watch_decoys(self.inside)
                 self._since = time.time_ns()
-                self.files = OverlayFileSyscalls(self.plan, self.inside, self._give_up)
+                self.files = OverlayFileSyscalls(self.plan, self.inside, self._loads, self._give_up)
         except OSError as error:
             if self.inside or error.errno != errno.ENOENT:
                 self._setup_errors += os.fsencode(f"{error}\n")
@@ -146,9 +170,13 @@ class OverlayExecution:
                 raise NeedsRealFilesError(self._reason)
             # A request was already on its way.
             self.notices.append(f"[{self._reason}]")
-        job, masks, (opened, read) = self._job, self.plan.masks, self._decoys_used()
+        job, (opened, read) = self._job, self._decoys_used()
         zones = self._read_uppers(files)
-        blocked = [*self._write_effects(files, zones[Zone.REFUSED]), *self.sockets.blocked, *self._gateway.blocked]
+        blocked = [
+            *self._write_effects(inside, files, zones[Zone.REFUSED], exit_code != 0),
+            *self.sockets.blocked,
+            *self._gateway.blocked,
+        ]
         inner = self._leaks.remove_decoys(zones[Zone.WORKSPACE], job.view, bool(opened))
         ordinary, temporary = zones[Zone.ORDINARY], zones[Zone.TEMPORARY]
         if opened:
@@ -158,13 +186,15 @@ class OverlayExecution:
         # Temporary files are applied apart from the rest, so no Move leads to or from them.
         changes = [*with_moves([*inner, *ordinary], job.view), *temporary]
         self._leaks.suspect_packed(job, changes, opened)
-        wanted = wanted_secrets(job, masks.decoys, read - self._leaks.edited, exit_code != 0, blocked)
-        wanted |= {path for path in masks.blanked & files.opened_stand_ins if is_named(path, job.parsed.read_names)}
+        loads, failed = self._loads, exit_code != 0
+        wanted = loads.wanted(read, failed, has_changed_work([*inner, *ordinary]), blocked)
         secrets = self._leaks.secrets(opened) | wanted | files.refused_secrets
-        blocked += [secret_effect(job.workspace, path) for path in sorted(secrets)]
-        blocked += [*ssh_keys_effect(job, self.plan.home, blocked), *self._processes.effects(failed=exit_code != 0)]
-        self.notices += decoy_notices(job, masks.decoys, read - self._leaks.edited - secrets)
-        return CommandRun(exit_code, ChangeSet.of(changes, job.view), blocked, self._reached_out, stage=self.plan.stage)
+        blocked += [*loads.effects(secrets, blocked), *self._processes.effects(failed)]
+        self.notices += [*loads.notices(read - self._leaks.edited - secrets), *self.plan.private.notices()]
+        run = CommandRun(exit_code, ChangeSet.of(changes, job.view), blocked, self._reached_out, stage=self.plan.stage)
+        run.loaded, run.blanked = [*map(str, loads.given)], [*map(str, loads.blanked)]
+        run.was_challenged = self._gateway.permissions.was_challenged
+        return run
 
     def _decoys_used(self) -> tuple[set[Path], set[Path]]:
         """Those that the command opened, and those that it read."""
@@ -190,21 +220,28 @@ class OverlayExecution:
             zones[zone_of(change.path)].append(change)
         return zones
 
-    def _write_effects(self, files: OverlayFileSyscalls, refused: Sequence[Change]) -> list[Effect]:
+    def _write_effects(
+        self, inside: SandboxFiles, files: OverlayFileSyscalls, refused: Sequence[Change], failed: bool
+    ) -> list[Effect]:
         paths, removed = files.attempts()
+        paths = [path for path in paths if failed or could_succeed(path)]
         for change in refused:
             if isinstance(change, Put):
-                paths += self.plan.zones.worth_asking(change.path, change.staged)
+                if not is_saved_again(change.staged, change.path):
+                    paths += self.plan.zones.worth_asking(change.path, change.staged)
             else:
                 paths.append(change.path)
             if isinstance(change, Remove):
                 removed.update(path for path, _, _ in self._job.view.scan(change.path))
-        return write_effects(self._job.workspace, paths, removed - files.departures)
+        private, gone = self.plan.private.attempts(lambda path: inside.lstat(path) is not None, bool(paths))
+        return write_effects(self._job.workspace, paths + private, (removed | gone) - files.departures)
 
     def _search_elsewhere(self, inside: SandboxFiles, files: OverlayFileSyscalls, blocked: Sequence[Effect]) -> None:
         """Looks for decoys in what was sent or cached, and removes each cached file that holds one."""
         for effect in blocked:
             self._leaks.search_text(f"{effect.target} {effect.text} {effect.fields}")
+        for text in self._gateway.permissions.with_decoys:
+            self._leaks.search_text(text)
         for path in files.cache_files:
             with contextlib.suppress(OSError), inside.reach(Path(path)) as copy:
                 for file in () if copy.is_dir() else regular_files(copy):

@@ -62,8 +62,8 @@ class SandboxFiles:
             with self.opened(folder.parent) as parent, contextlib.suppress(FileExistsError):
                 os.mkdir(folder.name, dir_fd=parent)
 
-    def move_across(self, source: Path, target: Path) -> bool:
-        """Renames a finished file to another mount, as if both were one disk. False if that would not be the same."""
+    def copy_across(self, source: Path, target: Path, moves: bool = False) -> bool:
+        """Takes a finished file to another mount, as if both were one disk. False if that would not be the same."""
         with contextlib.ExitStack() as stack:
             try:
                 file = stack.enter_context(self.opened(source, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK))
@@ -83,7 +83,8 @@ class SandboxFiles:
                 except OSError:
                     os.unlink(spare, dir_fd=folder)
                     raise
-            os.unlink(source.name, dir_fd=origin)
+            if moves:
+                os.unlink(source.name, dir_fd=origin)
         return True
 
     def make_movable(self, folder: str) -> None:

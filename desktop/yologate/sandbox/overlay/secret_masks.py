@@ -79,7 +79,7 @@ class SecretMasks:
                 self.decoys.make(path, content)
 
     def is_allowed(self, path: Path) -> bool:
-        return any(map(path.is_relative_to, self._job.allowed.read))
+        return any(map(path.is_relative_to, self._job.allowed.paths))
 
     @staticmethod
     def _read(file: Path) -> bytes | None:
@@ -123,7 +123,7 @@ class SecretMasks:
         elif path.is_dir() and not (path / "pyvenv.cfg").exists():
             (stand_in := self._mount_over(path)).mkdir(0o700)
             public = (Path(name) for name in _listed(path) if not is_secret(name))
-            allowed = (file for file in map(Path, self._job.allowed.read) if path in file.parents)
+            allowed = (file for file in map(Path, self._job.allowed.paths) if path in file.parents)
             for file in {*itertools.islice(_small_files(path), MAX_FILES_SHOWN), *public, *allowed}:
                 place = stand_in / file.relative_to(path)
                 if not os.path.isfile(file):

@@ -48,8 +48,7 @@ class OverlaySocketSyscalls:
         self._own_ports = {PROXY_PORT}
         # Where each diverted connection was meant to go, by its source port.
         self._destinations: dict[int, tuple[str, int]] = {}
-        self._opened = {Path(os.path.realpath(path)) for path in plan.job.allowed.read}
-        self._questions: set[asyncio.Task[None]] = set()
+        self._opened = {Path(os.path.realpath(path)) for path in plan.job.allowed.paths}
         self._closed = False
         self.blocked: list[Effect] = []
         self.reached_out = False
@@ -95,10 +94,7 @@ class OverlaySocketSyscalls:
             self._accept()
         for ours in self._ours[1:]:
             self._loop.remove_reader(ours)
-        for question in self._questions:
-            question.cancel()
         try:
-            await asyncio.gather(*self._questions, return_exceptions=True)
             await self._gateway.close()
         finally:
             for ours in self._ours:
@@ -192,22 +188,12 @@ class OverlaySocketSyscalls:
 
     def _is_permitted(self, effect: Effect, path: Path) -> bool:
         """Waits for the user, where there is one to ask."""
-        if effect.kind == "tamper" or (path not in self._opened and self._plan.job.ask is None):
-            if effect not in self.blocked:
-                self.blocked.append(effect)
+        if effect.kind == "tamper":
+            self._gateway.permissions.block(effect)
             return False
-        if path not in self._opened and asyncio.run_coroutine_threadsafe(self._ask(effect), self._loop).result():
+        if path not in self._opened and self._gateway.wait_for_permit(effect, self._loop):
             self._opened.add(path)
         return path in self._opened
-
-    async def _ask(self, effect: Effect) -> bool:
-        if self._closed:
-            return False
-        self._questions.add(asyncio.current_task())  # type: ignore[arg-type]
-        try:
-            return await self._gateway.permit(effect)
-        except asyncio.CancelledError:
-            return False
 
 
 def _refuse_host_socket(found: int) -> None:

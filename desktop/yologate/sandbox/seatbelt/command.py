@@ -1,6 +1,7 @@
 """A command under a Seatbelt profile, applied by sandbox-exec. In a profile, the last rule that fits decides."""
 
 import asyncio
+import contextlib
 import json
 import os
 import re
@@ -17,7 +18,7 @@ from yologate.network.permissions import NetworkPermissions
 from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob, UncontainableError
 from yologate.sandbox.outside_attempts import is_desktop_socket, is_noise, secret_effect, write_effects
-from yologate.sandbox.snapshot.contained_command import ContainedCommand, known_secrets
+from yologate.sandbox.snapshot.contained_command import ContainedCommand, known_secrets, users_caches
 from yologate.sandbox.snapshot.process_group import CommandProcesses
 from yologate.text.translation import tr
 from yologate.workspace.sensitive_paths import is_secret
@@ -76,7 +77,11 @@ class SeatbeltCommand(ContainedCommand):
         super().__init__(job)
         self._output = b""
         self._closed_ports: set[int] = set()
-        self._shown = [Path(os.path.realpath(path)) for path in job.allowed.read]
+        if (settings := users_caches(job.environment)["cargo"] / "config.toml").exists():
+            with contextlib.suppress(FileExistsError):
+                (self.cache / "cargo").mkdir()
+                (self.cache / "cargo" / settings.name).symlink_to(settings)
+        self._shown = [Path(os.path.realpath(path)) for path in job.allowed.paths]
 
     def profile(self) -> str:
         workspace, scratch = self.job.workspace, [self.temporary, self.cache]
@@ -115,7 +120,8 @@ class SeatbeltCommand(ContainedCommand):
         self._closed_ports.update(self.job.own_ports)
         listener = socket.create_server(("127.0.0.1", 0))
         self.gateway.listen(listener)
-        self.environment |= self.gateway.environment(listener.getsockname()[1])
+        # Here nothing diverts a program that ignores the proxy, as Node does unless it is told.
+        self.environment |= self.gateway.environment(listener.getsockname()[1]) | {"NODE_USE_ENV_PROXY": "1"}
         try:
             await super().start()
         except BaseException:

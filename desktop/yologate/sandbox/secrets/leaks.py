@@ -49,11 +49,16 @@ class SecretLeaks:
         self._disguised = False
         self._restored: set[Path] = set()
         self.found: set[Path] = set()
+        # Whether any of them was in the output.
+        self.has_shown = False
         # Secrets that the command changed, or moved to another secret's name.
         self.edited: set[Path] = set()
 
+    def has_decoy(self, data: bytes) -> bool:
+        return bool(self._decoys.contents) and any(mark in data for mark in self._marks)
+
     def _search(self, data: bytes) -> bool:
-        if not self._decoys.contents or not any(mark in data for mark in self._marks):
+        if not self.has_decoy(data):
             return False
         sources = self._decoys.sources(data)
         self.found |= sources
@@ -63,10 +68,10 @@ class SecretLeaks:
     def screen(self, output: bytes) -> bytes:
         """What may be shown of the next piece of output: nothing more, once a real credential has come."""
         data, self._tail = self._tail + output, (self._tail + output)[-_OVERLAP:]
-        self._search(data)
+        self.has_shown |= self._search(data)
         if shown := {path for form, path in self._real.items() if form in data}:
             self.found |= shown
-            self._silenced = True
+            self._silenced = self.has_shown = True
         return b"" if self._silenced else output
 
     def search_text(self, text: str) -> None:

@@ -6,17 +6,18 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from yologate.config.credential_variables import STAND_IN
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.secrets.decoys import CREDENTIAL_NAME, MAX_SECRET_BYTES
+from yologate.workspace.credential_shapes import credential_spans
 
 _GIT_SETTINGS = (".gitconfig", ".config/git/config")
 _SETTINGS = """
     .npmrc .yarnrc .yarnrc.yml .condarc .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .config/go/env
+    .m2/settings.xml .gemrc .bundle/config
     .bashrc .bash_profile .bash_aliases .profile .zshrc .zshenv .zprofile
 """.split()  # noqa: SIM905
 _VARIABLES = ("GIT_CONFIG_GLOBAL", "PIP_CONFIG_FILE", "NPM_CONFIG_USERCONFIG", "UV_CONFIG_FILE")
-# Publishing needs their tokens.
-_SIGN_IN = (".npmrc", ".yarnrc.yml", ".gitconfig")
 _CREDENTIAL_SETTING = re.compile(
     rb"^(?=[^=\n]*(?:%s|(?i:extraheader)))(?!\s*(?:\[|(?i:signingkey)))([^=\n]*=).*$" % CREDENTIAL_NAME, re.MULTILINE
 )
@@ -37,12 +38,30 @@ def _names(job: CommandJob, home: Path) -> Iterator[str]:
             yield str(home / value[2:] if value.startswith("~/") else file.parent / value)
 
 
+def _blanked(content: bytes) -> bytes:
+    """A token keeps a stand-in, since npm will not even try to publish with none."""
+
+    def emptied(setting: re.Match[bytes]) -> bytes:
+        return setting[1] + STAND_IN.encode() * (b"_authToken" in setting[1])
+
+    text = os.fsdecode(re.sub(rb"(?<=://)[^/\s:@]+:[^/\s@]+@", b"", _CREDENTIAL_SETTING.sub(emptied, content)))
+    for start, end in sorted(credential_spans(text), reverse=True):
+        text = text[:start] + STAND_IN + text[end:]
+    return os.fsencode(text)
+
+
 def blanked_settings(job: CommandJob, home: Path) -> dict[Path, bytes]:
     """Each file that holds a credential, resolved, with what the command is to see in its place."""
-    signs_in, blanked = job.allowed.hosts or job.allowed.requests, {}
+    allowed, blanked = job.allowed, {}
     for name in _names(job, home):
-        if not (signs_in and os.path.basename(name) in _SIGN_IN) and (content := _read(name)):
-            shown = re.sub(rb"(?<=://)[^/\s:@]+:[^/\s@]+@", b"", _CREDENTIAL_SETTING.sub(rb"\1", content))
-            if shown != content:
-                blanked[Path(os.path.realpath(name))] = shown
+        # Git sends what is in its own settings itself, where the gateway adds a registry's.
+        signs_in = (allowed.hosts or allowed.requests) and name.endswith(_GIT_SETTINGS)
+        if not signs_in and (content := _read(name)) and (shown := _blanked(content)) != content:
+            path = Path(os.path.realpath(name))
+            # One that it may write has to be whole, or it would be saved without them.
+            if not job.workspace.contains(path) and not any(map(path.is_relative_to, (*allowed.paths, *allowed.write))):
+                remark = f"Its credentials are left out: {STAND_IN}{path}"
+                blanked[path] = shown + os.fsencode(
+                    f"\n<!-- {remark} -->\n" if path.suffix == ".xml" else f"\n# {remark}\n"
+                )
     return blanked

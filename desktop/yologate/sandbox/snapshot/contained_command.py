@@ -1,8 +1,7 @@
 """What Landlock and Seatbelt commands share: the network gateway, the temporary folder and private caches."""
 
-import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from yologate.network.gateway import Gateway
@@ -14,23 +13,30 @@ from yologate.sandbox.snapshot.process_group import CommandProcesses
 from yologate.workspace.sensitive_paths import path_rules
 from yologate.workspace.temporary_files import TemporaryFiles
 
-# Never the user's own caches, which a run that is then refused could have poisoned.
+# Never the user's own caches, which a run that is then refused could have poisoned. Each variable has a name in the
+# private cache, and the user's usual folder if that is not in theirs.
 _CACHE_VARIABLES = {
-    "XDG_CACHE_HOME": "",
-    "npm_config_cache": "npm",
-    "PIP_CACHE_DIR": "pip",
-    "UV_CACHE_DIR": "uv",
-    "CARGO_HOME": "cargo",
-    "GOCACHE": "go-build",
-    "GOMODCACHE": "go-modules",
-    "GRADLE_USER_HOME": "gradle",
-    "YARN_CACHE_FOLDER": "yarn",
-    "YARN_GLOBAL_FOLDER": "yarn-global",
-    "BUN_INSTALL_CACHE_DIR": "bun",
-    "DENO_DIR": "deno",
-    "CCACHE_DIR": "ccache",
-    "MPLCONFIGDIR": "matplotlib",
+    "XDG_CACHE_HOME": ("", ".cache"),
+    "npm_config_cache": ("npm", ".npm"),
+    "PIP_CACHE_DIR": ("pip", ""),
+    "UV_CACHE_DIR": ("uv", ""),
+    "CARGO_HOME": ("cargo", ".cargo"),
+    "GOCACHE": ("go-build", ""),
+    "GOMODCACHE": ("go-modules", "go/pkg/mod"),
+    "GRADLE_USER_HOME": ("gradle", ".gradle"),
+    "YARN_CACHE_FOLDER": ("yarn", ""),
+    "YARN_GLOBAL_FOLDER": ("yarn-global", ".yarn/berry"),
+    "BUN_INSTALL_CACHE_DIR": ("bun", ".bun/install/cache"),
+    "DENO_DIR": ("deno", ""),
+    "CCACHE_DIR": ("ccache", ""),
+    "MPLCONFIGDIR": ("matplotlib", ""),
 }
+
+
+def users_caches(environment: Mapping[str, str]) -> dict[str, Path]:
+    """By their names in the private cache."""
+    places = {name: environment.get(variable) or usual for variable, (name, usual) in _CACHE_VARIABLES.items()}
+    return {name: home_folder() / place for name, place in places.items() if place}
 
 
 def known_secrets() -> Iterator[Path]:
@@ -54,19 +60,11 @@ class ContainedCommand(CommandProcesses):
         # Only the folder is resolved: a yes to removing a link is no yes to changing what it points to.
         named = (Path(os.path.realpath(os.path.dirname(path)), os.path.basename(path)) for path in job.allowed.write)
         self.opened = [path for path in named if not job.workspace.contains(path) and not job.workspace.is_ours(path)]
-        self._link_cargo_settings()
         for name in DESKTOP_VARIABLES:
             self.environment.pop(name, None)
-        self.environment |= {name: str(self.cache / below) for name, below in _CACHE_VARIABLES.items()}
+        self.environment |= {name: str(self.cache / below) for name, (below, _) in _CACHE_VARIABLES.items()}
         # A hard link would let a later command change the workspace by writing to the cache.
         self.environment |= {"TMPDIR": str(self.temporary), "UV_LINK_MODE": "copy"}
-
-    def _link_cargo_settings(self) -> None:
-        settings = Path(self.environment.get("CARGO_HOME") or home_folder() / ".cargo") / "config.toml"
-        if settings.exists():
-            with contextlib.suppress(FileExistsError):
-                (self.cache / "cargo").mkdir()
-                (self.cache / "cargo" / settings.name).symlink_to(settings)
 
     async def end(self) -> None:
         await self.gateway.close()

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from yologate.platform.atomic_rename import move
+from yologate.platform.atomic_rename import move, rename, same_mount
 from yologate.platform.folders import make_private
 from yologate.undo.files import DISK, Copier, remove_tree, size_of
 from yologate.workspace.changes import FileView
@@ -43,7 +43,9 @@ def transfer(source: Path, target: Path) -> None:
     status = source.lstat()
     with _movable(source.parent, target.parent, source):
         try:
-            move(source, target)
+            # Piece by piece it would fail half-way between two mounts.
+            is_near = not stat.S_ISDIR(status.st_mode) or same_mount(source.parent, target.parent)
+            (move if is_near else rename)(source, target)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise

@@ -48,10 +48,10 @@ class TrustedHistory:
         self._facts, self._workspace, self._git = facts, workspace, git
 
     def _notes(self, topic: str, folder: Path) -> list[list[str]]:
-        return list(map(json.loads, self._facts.starting_with("authored", json.dumps([topic, str(folder)]))))
+        return list(map(json.loads, self._facts.starting_with("git", json.dumps([topic, str(folder)]))))
 
     def _note(self, topic: str, folder: Path, values: list[str]) -> None:
-        self._facts.add("authored", [json.dumps([topic, str(folder)]) + json.dumps(sorted(values))])
+        self._facts.add("git", [json.dumps([topic, str(folder)]) + json.dumps(sorted(values))])
 
     def ranges(self, repository: Repository) -> list[list[str]]:
         """Each as arguments for `git rev-list`."""

@@ -1,12 +1,18 @@
 """Database clients."""
 
+import os
+import posixpath
 import re
+from pathlib import Path
 from typing import Literal
 
+from yologate.network.addresses import is_loopback
+from yologate.network.destination import Destination
+from yologate.network.local_services import port_permission, socket_permission
 from yologate.policy.shell.external_effects import host_of, named_hosts, reach_out
 from yologate.policy.shell.partial_text import UNKNOWN, known
 from yologate.policy.shell.program_call import ProgramCall
-from yologate.protocol.effects import Effect
+from yologate.protocol.effects import ANY_HOST, Effect, Permission
 from yologate.text.translation import tr
 
 MAX_SQL = 20_000
@@ -100,20 +106,41 @@ def sqlite(call: ProgramCall) -> None:
             call.findings.add(loss)
 
 
-def _server(call: ProgramCall, found: set[_SqlEffect], text: str) -> None:
+def _address(call: ProgramCall) -> tuple[str, list[str], Permission | None]:
+    """The server's host and port. For one on this computer also its sockets, and the permission for it."""
     addresses = [word for word in call.operands + call.options.all("-d --dbname -u") if "://" in word]
-    host = next(iter([*map(host_of, addresses), *named_hosts(call)]), "localhost")
-    if UNKNOWN in "".join(call.operands[:1]):
-        host = host_of(UNKNOWN)
-    elif (port := call.options.last("--port " + ("-P" if "-P" in call.rule.valued_names else "-p"))).isdigit():
-        host = f"{host}:{port}"
+    given = call.options.last(call.rule.host_from) or call.scope.setting(call.rule.host_from.rpartition("$")[2]) or ""
+    if UNKNOWN in "".join([*call.operands[:1], *addresses]):
+        return ANY_HOST, [], None
+    named = [host for host in (*map(host_of, addresses), *named_hosts(call)) if host != ANY_HOST or given[:1] != "/"]
+    *sources, usual = call.rule.port.split()
+    ports = (call.scope.setting(it[1:]) if it[0] == "$" else call.options.last(it) for it in sources)
+    try:
+        server = Destination.parse(next(iter(named), "localhost"), int(next(filter(None, ports), usual)))
+    except ValueError:
+        return ANY_HOST, [], None
+    if not is_loopback(server.host):
+        return named[0] if ":" in named[0] or server.port == int(usual) else str(server), [], None
+    places = [it.format(port=server.port) for it in call.rule.sockets.split()]
+    if folder := (given if given.startswith("/") else ""):
+        places = [f"{folder}/{posixpath.basename(it)}" for it in places[:1]]
+    places = call.options.all("-S --socket" if "-P" in call.rule.valued_names else "-s") or places
+    sockets = (
+        [] if named and call.program != "mysql" else [os.path.realpath(it) for it in places if Path(it).is_socket()]
+    )
+    return str(server), sockets[:1], socket_permission(sockets[0]) if sockets else port_permission(server)
+
+
+def _server(call: ProgramCall, found: set[_SqlEffect], text: str) -> None:
+    host, sockets, service = _address(call)
     does = next(does for does in _WORST_FIRST if does in found)
     if does == "read":
-        reach_out(call, "fetch", [host], reason=tr("It reads from a database server."), text=text)
+        reason = tr("It reads from a database server.")
+        reach_out(call, "fetch", [host], reason=reason, text=text, sockets=sockets, permission=service)
     elif does == "delete" or does == "overwrite":
-        reach_out(call, does, [host], reason=_loss_reason(does), text=text)
+        reach_out(call, does, [host], reason=_loss_reason(does) if text else "", text=text, sockets=sockets)
     else:
-        reach_out(call, "publish", [host], text=text)
+        reach_out(call, "publish", [host], text=text, sockets=sockets, permission=service)
     if re.search(r"\\[!io]|\\copy|\bsystem\b", text):
         call.findings.doubt(tr("What its statements would do cannot be told."))
 
@@ -123,6 +150,11 @@ def sql_server(call: ProgramCall) -> None:
     texts += [call.read(name).guess() for name in call.options.all(call.rule.reads)]
     texts = texts or ([""] if call.options.has("-l --list") or call.rule.does == "fetch" else [call.stdin.guess()])
     _server(call, _what_it_does(texts), "\n".join(texts))
+
+
+def administer(call: ProgramCall) -> None:
+    """A client whose name says what it does, such as createdb."""
+    _server(call, {"delete" if call.rule.does == "delete" or call.options.has("-c --clean") else "edit"}, "")
 
 
 def redis(call: ProgramCall) -> None:

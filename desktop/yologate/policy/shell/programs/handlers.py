@@ -25,6 +25,7 @@ HANDLERS: dict[str, Callable[[ProgramCall], PipeData | None]] = {
     "archives.tar": archives.tar,
     "archives.unzip": archives.unzip,
     "archives.zip_files": archives.zip_files,
+    "databases.administer": databases.administer,
     "databases.redis": databases.redis,
     "databases.sql_server": databases.sql_server,
     "databases.sqlite": databases.sqlite,

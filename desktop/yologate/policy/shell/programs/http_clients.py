@@ -55,6 +55,8 @@ def _send(call: ProgramCall, address: str, message: _Message) -> None:
         effect = sending_effect(request)
         if message.attached:
             effect = replace(effect, kind="publish", fields=message.attached, reason=tr("It uploads a file."))
+        if method == "DELETE":
+            effect = replace(effect, permission=None)
         exact = known(address + method)
         call.findings.add(effect if exact else replace(effect, opens=Access(hosts=(str(url.destination),))))
     elif not known(address + "".join(map("".join, message.headers.items()))) or not request.has_small_headers:
