@@ -111,7 +111,7 @@ def test_a_script_that_a_hook_runs_stays_inside_the_walls(repository, call, chat
     result = call("git_commit", "git", repo_path=repository, message="second")
     assert result.status == "ok" and "[Blocked, system" in result.output and "[Blocked, secret" in result.output
     assert (chat.root / "ran.txt").exists() and not (home / ".profile").exists()
-    assert (chat.root / "copy.txt").read_text() == ""
+    assert not (chat.root / "copy.txt").exists()
     undo(chat)
     assert not (chat.root / "ran.txt").exists()
 

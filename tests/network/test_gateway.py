@@ -296,9 +296,9 @@ async def test_a_command_that_uses_no_network_loads_nothing_and_is_shown_no_key(
     bundle = client().gateway.certificates
     assert b"PRIVATE KEY" not in bundle.read_bytes()
     script = (
-        "import sys; from types import SimpleNamespace; from yologate.protocol.effects import Access;"
+        "import sys; from yologate.network.job import NetworkJob;"
         "from yologate.network.gateway import Gateway;"
-        "Gateway(SimpleNamespace(environment={}, allowed=Access(), ask=None)).environment(1);"
+        "Gateway(NetworkJob(environment={}, may_fetch=bool)).environment(1);"
         "print({'h11', 'cryptography'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -49,10 +49,12 @@ class Handler(BaseHTTPRequestHandler):
         body = self.read_body()
         self.server.requests.append((self.command, self.path, body))
         self.server.headers.append(self.headers)
-        if self.server.repositories and ".git/" in self.path:
-            self.git(body)
-        elif self.path == "/login" and "Authorization" not in self.headers:
+        if (self.server.needs_sign_in or self.path == "/login") and "Authorization" not in self.headers:
             self.reply(401, headers=[("WWW-Authenticate", 'Basic realm="test"')])
+        elif self.server.repositories and ".git/" in self.path:
+            self.git(body)
+        elif self.path.startswith("/to/"):
+            self.reply(302, headers=[("Location", self.path.removeprefix("/to/"))])
         elif self.headers.get("Upgrade") == "echo":
             self.reply(101, headers=[("Upgrade", "echo"), ("Connection", "upgrade")])
             self.wfile.write(self.rfile.readline())
@@ -67,6 +69,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class WebServer(ThreadingHTTPServer):
+    needs_sign_in = False
+
     def __init__(self, context=None, repositories=None):
         super().__init__(("127.0.0.1", 0), Handler)
         self.context = context

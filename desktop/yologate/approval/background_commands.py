@@ -10,6 +10,7 @@ from yologate.approval.call import CallPlan, PendingCall
 from yologate.approval.event_bus import TAIL, EventBus
 from yologate.approval.output_capture import OutputCapture
 from yologate.approval.shell_state import ShellState
+from yologate.platform.threads import finished
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Changed
 from yologate.protocol.records import RunningCommand
@@ -20,6 +21,26 @@ from yologate.text.background_text import command_text
 from yologate.text.formatting import one_line, readable
 from yologate.text.translation import tr
 from yologate.tools.tool import ProcessRequest, ToolOutcome
+
+# How long a background command is watched for an early end.
+EARLY_EXIT_SECONDS = 1.5
+
+
+async def withheld(running: Awaitable[CommandRun]) -> CommandRun:
+    """Changes that have yet to be judged may have to wait for a turn's end, and must not be in place meanwhile."""
+    run = await running
+    await finished(asyncio.to_thread(run.withhold))
+    return run
+
+
+async def ends_early(task: "asyncio.Task[CommandRun]") -> bool:
+    try:
+        await asyncio.wait([task], timeout=EARLY_EXIT_SECONDS)
+    except asyncio.CancelledError:
+        task.cancel()
+        await asyncio.wait([task])
+        raise
+    return task.done()
 
 
 @dataclass(frozen=True)

@@ -21,19 +21,20 @@ from yologate.network.local_services import is_relayed
 from yologate.policy.shell.command_summary import loaded_names
 from yologate.policy.wording import shortened
 from yologate.protocol.effects import Access, Effect
-from yologate.sandbox.backend import CommandRun
+from yologate.sandbox.backend import CommandJob, CommandRun
 from yologate.sandbox.backend_choice import has_background, is_own_server
 from yologate.sandbox.outside_attempts import load_effect
+from yologate.sandbox.secrets.reads import only_handles_files
 from yologate.sandbox.secrets.stand_ins import stand_ins_written
 from yologate.text.translation import tr
 
 # Of what a standing permission let through, for the log.
 MAX_LOGGED = 20
 
-_REQUESTS = ("publish", "form", "message", "fetch")
+SENDING_KINDS = ("publish", "form", "message", "fetch")
 
 
-def destinations(effect: Effect) -> Iterator[Destination]:
+def _destinations(effect: Effect) -> Iterator[Destination]:
     """Those that a yes to it would open."""
     for request in effect.opens.requests:
         with contextlib.suppress(ValueError):
@@ -45,9 +46,20 @@ def destinations(effect: Effect) -> Iterator[Destination]:
 
 def _local_endpoint(effect: Effect) -> int | str | None:
     """The one port or socket of this computer that a request goes to."""
-    if effect.kind not in _REQUESTS or len(found := list(destinations(effect))) != 1 or not is_loopback(found[0].host):
+    if (
+        effect.kind not in SENDING_KINDS
+        or len(found := list(_destinations(effect))) != 1
+        or not is_loopback(found[0].host)
+    ):
         return None
     return next(iter(effect.opens.read), found[0].port or None)
+
+
+def with_hosts_of(predicted: Sequence[Effect], blocked: Sequence[Effect]) -> list[Effect]:
+    """A program that may send anywhere is let through to the hosts at which its trial run was stopped."""
+    found = (str(to) for effect in blocked if effect.kind in SENDING_KINDS for to in _destinations(effect))
+    hosts = Access(hosts=tuple(dict.fromkeys(found)))
+    return [replace(it, opens=hosts) if it.opens == Access() else it for it in predicted]
 
 
 class CommandAccess:
@@ -95,7 +107,16 @@ class CommandAccess:
         used = [name for name in named if not re.search(rf"(?<!\w){name}=(?![\"']?\$\{{?{name})", command)]
         return found + ([variables_effect(used, used)] if used else [])
 
-    def stand_ins_landing(self, run: CommandRun) -> list[Effect]:
+    def still_needed(self, job: CommandJob, run: CommandRun) -> list[Effect]:
+        """What a run was refused, or got only a stand-in for."""
+        blocked = [*map(self.vetted, run.blocked), *self._stand_ins_landing(run)]
+        if not (run.was_challenged and only_handles_files(job)):
+            return blocked
+        # Git signing in to fetch is asked about once in a conversation.
+        programs = " ".join(sorted(job.parsed.programs - {"cd", "export"}))
+        return [replace(it, fingerprint=programs) if it.opens.load and not it.permission else it for it in blocked]
+
+    def _stand_ins_landing(self, run: CommandRun) -> list[Effect]:
         found = stand_ins_written(run.changes.changes, [*self.withheld, *run.blanked])
         effects = [load_effect(self._context.workspace, Path(it)) for it in sorted(found.intersection(run.blanked))]
         return effects + ([variables_effect(names, names)] if (names := found & self.withheld.keys()) else [])

@@ -10,12 +10,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from msgspec.structs import replace
-
-from yologate.approval.background_commands import BackgroundCommands, BackgroundProcess, ListedCommand
+from yologate.approval.background_commands import (
+    BackgroundCommands,
+    BackgroundProcess,
+    ListedCommand,
+    ends_early,
+    withheld,
+)
 from yologate.approval.call import CallPlan, KnownOutcome, PendingCall
 from yologate.approval.call_context import CallContext
-from yologate.approval.command_access import CommandAccess, destinations
+from yologate.approval.command_access import SENDING_KINDS, CommandAccess, with_hosts_of
 from yologate.approval.command_notes import files_shown
 from yologate.approval.command_plans import FinishedCommand, PendingCommand
 from yologate.approval.external_calls import ExternalCommand
@@ -36,7 +40,7 @@ from yologate.approval.predicted_effects import (
 from yologate.approval.shell_state import ShellState, StateReport, may_change_state
 from yologate.config.credential_variables import command_environment
 from yologate.network.addresses import is_loopback
-from yologate.platform.threads import finished, to_the_end
+from yologate.platform.threads import to_the_end
 from yologate.policy.changes.hints import ChangeHints
 from yologate.policy.shell.analysis import analyse
 from yologate.policy.shell.command_summary import summarise
@@ -44,7 +48,6 @@ from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.protocol.events import Output
 from yologate.sandbox.backend import Backend, CommandJob, CommandRun, RunAgainError, UncontainableError, abandon
 from yologate.sandbox.backend_choice import has_background
-from yologate.sandbox.secrets.reads import only_handles_files
 from yologate.text.translation import tr
 from yologate.tools.path_suggestions import some
 from yologate.tools.shell import StopProcess
@@ -52,9 +55,6 @@ from yologate.tools.tool import ShellCommand, ToolOutcome
 from yologate.workspace.changes import FileView
 from yologate.workspace.temporary_files import TemporaryFiles
 
-SENDING_KINDS = ("publish", "message", "form", "fetch")
-# How long a background command is watched for an early end.
-EARLY_EXIT_SECONDS = 1.5
 # How much is read to tell whether an address in the output is from the user's own files.
 MAX_NAMED_FILES = 20
 MAX_NAMED_TEXT = 200_000
@@ -73,23 +73,6 @@ async def _stop_with(proposal: ShellCommand, job: CommandJob) -> None:
     if isinstance(proposal, ExternalCommand):
         await proposal.stop.wait()
         job.stop.set()
-
-
-async def _withheld(running: Awaitable[CommandRun]) -> CommandRun:
-    """Changes that have yet to be judged may have to wait for a turn's end, and must not be in place meanwhile."""
-    run = await running
-    await finished(asyncio.to_thread(run.withhold))
-    return run
-
-
-async def _ends_early(task: "asyncio.Task[CommandRun]") -> bool:
-    try:
-        await asyncio.wait([task], timeout=EARLY_EXIT_SECONDS)
-    except asyncio.CancelledError:
-        task.cancel()
-        await asyncio.wait([task])
-        raise
-    return task.done()
 
 
 class CommandRunner:
@@ -273,8 +256,8 @@ class CommandRunner:
         run: CommandRun | None
         try:
             if held and not isinstance(proposal, ExternalCommand):
-                task = asyncio.create_task(_withheld(backend.run(job)))
-                if not await _ends_early(task):
+                task = asyncio.create_task(withheld(backend.run(job)))
+                if not await ends_early(task):
                     id = self._keep(task, job, capture, held, ports, allowed)
                     return KnownOutcome(
                         ToolOutcome(f"{capture.take()[0]}\n[Running in the background as {id}.]".lstrip())
@@ -375,7 +358,7 @@ class CommandRunner:
             outcome = ToolOutcome(text, _has_failed(call, run), run.exit_code, held.step, trimmed=trimmed)
             return KnownOutcome(dataclasses.replace(outcome, note="\n".join(held.notes)))
         try:
-            run.blocked = await to_the_end(lambda: self._still_needed(job, run))
+            run.blocked = await to_the_end(lambda: self._access.still_needed(job, run))
             blocked = [effect for effect in run.blocked if effect not in allowed]
             repeats = not held and bool(blocked) and not run.reached_out and not call.denial
             commit = await to_the_end(lambda: self._finished_command(call, run, capture.so_far(), allowed, repeats))
@@ -394,33 +377,13 @@ class CommandRunner:
             return commit
         # Its changes are shown with the question, but only those of the next run can be applied.
         await commit.discard()
-        # A program that may send anywhere goes on to the hosts at which it was stopped.
-        hosts = Access(
-            hosts=tuple(dict.fromkeys(str(to) for it in blocked if it.kind in SENDING_KINDS for to in destinations(it)))
-        )
-        deferred, self._deferred = (
-            [replace(it, opens=it.opens | hosts) if it.opens == Access() else it for it in self._deferred],
-            [],
-        )
-        effects = [
-            *(it for it in allowed if it.opens != Access()),
-            *deferred,
-            *blocked,
-            *commit.effects,
-            running(self._command),
-        ]
+        deferred, self._deferred = with_hosts_of(self._deferred, blocked), []
+        opened = [it for it in allowed if it.opens != Access()]
+        effects = [*opened, *deferred, *blocked, *commit.effects, running(self._command)]
         effects = with_remembered(dict.fromkeys(effects), functools.partial(self._context.facts.has, "command"))
         again = PendingCommand(self.workspace, functools.partial(self.run, backend, FileView()), effects, None)
         again.is_kept, again.notice = True, commit.what_stays()
         return again
-
-    def _still_needed(self, job: CommandJob, run: CommandRun) -> list[Effect]:
-        blocked = [*map(self._access.vetted, run.blocked), *self._access.stand_ins_landing(run)]
-        if run.was_challenged and only_handles_files(job):
-            # Git signing in to fetch is asked about once in a conversation.
-            programs = " ".join(sorted(job.parsed.programs - {"cd", "export"}))
-            return [replace(it, fingerprint=programs) if it.opens.load and not it.permission else it for it in blocked]
-        return blocked
 
     def _finished_command(
         self, call: PendingCall, run: CommandRun, output: tuple[str, bool], allowed: Sequence[Effect], repeats: bool

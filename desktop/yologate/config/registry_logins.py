@@ -145,4 +145,4 @@ def registry_logins(environment: Mapping[str, str], projects: Sequence[Path]) ->
             logins += [Login(*it, file) for it in readers.get(file.name, _in_addresses)(text)]
             logins += [Login(*it, file) for it in _in_addresses(text) if it[1]]
     logins = [it._replace(authorization=it.authorization or _from_netrc(it.url)) for it in logins]
-    return [it for it in dict.fromkeys(logins) if it.authorization.isascii() and it.authorization.strip()]
+    return [it for it in dict.fromkeys(logins) if re.fullmatch("[!-~][ -~]*", it.authorization)]

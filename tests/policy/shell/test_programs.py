@@ -17,7 +17,7 @@ def test_a_push_opens_its_remote(look, project, home):
     configure_git(project, '[remote "hub"]\n\turl = git@example.org:a/b.git\n[branch "main"]\n\tremote = hub\n')
     (agent := home / "agent").touch()
     (effect,) = look("git push", SSH_AUTH_SOCK=str(agent)).effects
-    assert effect.opens == Access(hosts=("example.org",), read=(str(home / ".ssh"), str(agent)))
+    assert effect.opens == Access(hosts=("example.org",), load=(str(home / ".ssh"), str(agent)))
     assert [(effect.kind, effect.target) for effect in look("git ls-remote").effects] == [("fetch", "example.org")]
 
 
@@ -28,7 +28,7 @@ def test_a_remote_is_shown_without_its_password(look):
 
 def test_code_that_is_not_understood_gets_no_credentials_and_no_open_network(look, home):
     (home / ".aws").mkdir()
-    assert look("aws s3 cp notes.txt s3://b").effects[0].opens == Access(hosts=(ANY_HOST,), read=(str(home / ".aws"),))
+    assert look("aws s3 cp notes.txt s3://b").effects[0].opens == Access(hosts=(ANY_HOST,), load=(str(home / ".aws"),))
     assert look("sh run.sh; aws s3 cp notes.txt s3://b").effects[0].opens == Access()
     assert look("ssh example.org ls; sh run.sh").effects[0].opens == Access(hosts=("example.org",))
 

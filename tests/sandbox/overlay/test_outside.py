@@ -170,8 +170,7 @@ async def test_toolchains_and_settings_work_without_their_credentials(shell, hom
     outcome = await shell("tool; cd; cat .pyenv/version .npmrc; git config -l", environment=path)
     assert {"from sdk", "3.12", "registry=https://r.test/", "user.name=Dev"} <= set(outcome.output.splitlines())
     assert "hunter2" not in outcome.output
-    assert outcome.blocked == [("secret", f"{home}/.npmrc")]
-    assert (await shell("git config -l")).blocked == []
+    assert outcome.blocked == []
     assert (await shell("git config --global a.b c")).blocked == [("system", f"{home}/.gitconfig")]
 
 

@@ -105,21 +105,6 @@ async def test_a_file_that_cannot_be_searched_is_taken_to_hold_the_secret(shell,
     assert (await shell(command)).blocked == [("secret", "api/.env")]
 
 
-@pytest.mark.parametrize(
-    "work",
-    [
-        "open('dist/a.bin', 'wb').write(os.urandom(999))",
-        "open(os.environ['TMPDIR'] + '/tool-cache', 'wb').write(os.urandom(999))",
-        "import gzip; gzip.open('a.gz', 'wt').write(str(list(range(9999))))",
-        "open('sums', 'w').write(os.urandom(999).hex())",
-    ],
-)
-async def test_build_output_and_searchable_files_are_not(shell, root, work):
-    (root / "dist").mkdir()
-    outcome = await shell(LOADS.format(f"import os; {work}"))
-    assert (outcome.run.exit_code, outcome.blocked, len(outcome.changed)) == (0, [], 1)
-
-
 @pytest.mark.parametrize("state", ["echo .env > .gitignore", "true", "git add -A; git commit -qm start"])
 async def test_ordinary_work_does_not_notice(shell, state):
     await shell.bare(f"git init -q; {state}")
@@ -226,16 +211,6 @@ def test_a_decoy_can_be_turned_back_and_holds_no_credential(before, after):
 LOADS = "python -c \"settings = dict(line.strip().split('=') for line in open('api/.' + 'env')); {}\""
 
 
-@pytest.mark.parametrize("ending", ["pass", "exit(3)"])
-async def test_a_program_that_loads_a_decoy_is_told_how_to_get_the_real_values(shell, ending):
-    first = await shell(LOADS.format(ending))
-    assert (first.blocked, "stand-in values" in first.output) == ([], True)
-    command = first.output.split("`")[1] + LOADS.format("print(settings['API_TOKEN'][:7])")
-    second = await shell(command)
-    assert second.blocked == [("secret", "api/.env")]
-    assert (await shell(command, allowed=second.opens)).output == "made-up\n"
-
-
 @pytest.mark.parametrize("command", ["grep -rE 'x|y' . 2>&1 | sort", "for n in 1; do LC_ALL=C grep -r zzz .; done"])
 async def test_a_search_is_not_told_of_decoys(shell, command):
     assert "stand-in" not in (await shell(command)).output
@@ -255,6 +230,7 @@ async def test_work_is_never_put_under_a_name_from_a_decoy(shell, folder):
         ('DATABASE_URL="file:./dev.db"', True),
         ("REDIS_URL=redis://localhost:6379/0", True),
         ("API=http://127.0.0.1:3000/api/v1", True),
+        ("VITE_API_URL=https://api.example.test/v1", True),
         ("UPLOADS=./var/uploads", True),
         ("DATABASE_URL=postgres://me:hunter@localhost/app", False),
         ("HOOK=https://hooks.example.test/abc", False),

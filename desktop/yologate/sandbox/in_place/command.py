@@ -19,7 +19,8 @@ from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandJob, UncontainableError
 from yologate.sandbox.in_place.cache_links import CacheLinks, changed_paths
 from yologate.sandbox.in_place.change_log import ChangeLog
-from yologate.sandbox.in_place.file_syscalls import FILE_RULES, OPENING_FOLDERS, FileSupervisor, changing
+from yologate.sandbox.in_place.file_rules import FILE_RULES, OPENING_FOLDERS
+from yologate.sandbox.in_place.file_syscalls import FileSupervisor, changing
 from yologate.sandbox.in_place.held_calls import HeldCalls, MustWaitError
 from yologate.sandbox.in_place.launcher import FORKING_GROUP, LandlockLauncher
 from yologate.sandbox.in_place.originals import Originals

@@ -10,7 +10,7 @@ from yologate.platform.linux.libc import AT_CWD, open_in_root, syscall
 from yologate.platform.linux.syscall_numbers import NUMBERS
 from yologate.sandbox.in_place.metadata_syscalls import as_seen_by
 from yologate.sandbox.linux.seccomp import Syscall
-from yologate.sandbox.linux.write_syscalls import resolve
+from yologate.sandbox.linux.write_syscalls import EXCHANGE, NO_REPLACE, resolve
 
 Operation = Literal["open", "mkdir", "mknod", "symlink", "link", "unlink", "rmdir", "rename"]
 
@@ -166,6 +166,14 @@ class FileCall:
                     return self.call.fail(error.errno)
             time.sleep(_FIFO_SECONDS)
         return None
+
+
+def can_rename(source: Name, target: Name, flags: int) -> bool:
+    if source.status is None or flags not in (0, NO_REPLACE, EXCHANGE):
+        return False
+    if target.status is None:
+        return flags != EXCHANGE and (source.is_folder or not target.is_folder_only)
+    return flags == EXCHANGE or (not flags and source.is_folder == target.is_folder)
 
 
 def rename(source: str, target: str, flags: int) -> None:

@@ -11,7 +11,15 @@ from pathlib import Path
 from yologate.platform.linux.libc import open_in_root, os_error, pinned
 from yologate.sandbox.in_place import metadata_syscalls
 from yologate.sandbox.in_place.change_log import ChangeLog
-from yologate.sandbox.in_place.file_calls import FileCall, LeftToKernelError, Name, Umasks, name_at, real_path
+from yologate.sandbox.in_place.file_calls import (
+    FileCall,
+    LeftToKernelError,
+    Name,
+    Umasks,
+    can_rename,
+    name_at,
+    real_path,
+)
 from yologate.sandbox.in_place.held_calls import HeldCalls, MustWaitError
 from yologate.sandbox.in_place.originals import Originals, file_id
 from yologate.sandbox.in_place.refused_writes import RefusedWrites
@@ -19,24 +27,10 @@ from yologate.sandbox.in_place.secret_reads import SecretReads
 from yologate.sandbox.in_place.shared_files import DatabaseLocks, database_of, is_open_elsewhere
 from yologate.sandbox.in_place.zones import Zone, Zones, is_among
 from yologate.sandbox.linux.java_roots import serve_java_roots
-from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
-from yologate.sandbox.linux.write_syscalls import EXCHANGE, NO_REPLACE, READ_RULES, WRITE_RULES, WRITING, named_paths
+from yologate.sandbox.linux.seccomp import Syscall
+from yologate.sandbox.linux.write_syscalls import EXCHANGE, WRITING, named_paths
 from yologate.sandbox.outside_attempts import is_database
 
-_SET_LOCK = 6
-OPENING_FOLDERS = SeccompRule("openat", ALLOW, 2, bits=os.O_DIRECTORY | os.O_PATH)
-FILE_RULES = (
-    # Its flags are in memory, where they can change after we have read them. Programs do without it.
-    SeccompRule("openat2", refuse(errno.ENOSYS)),
-    # It would give paths another meaning than they have for us.
-    SeccompRule("chroot", refuse(errno.EPERM)),
-    *metadata_syscalls.METADATA_RULES,
-    *WRITE_RULES,
-    OPENING_FOLDERS,
-    *READ_RULES,
-    *(SeccompRule(call, NOTIFY) for call in ("mknod", "mknodat", "umask")),
-    SeccompRule("fcntl", NOTIFY, 1, equals=_SET_LOCK),
-)
 # A larger file is copied on another thread, so that the command's other calls go on.
 QUICK_COPY_BYTES = 4 << 20
 _FOLLOW_LINK = 0x400
@@ -378,11 +372,18 @@ class FileSupervisor:
             database_of(name.path)
         ):
             os.unlink(name.path)
+        elif self._ends_clients_change(name):
+            self.originals.remove(name)
         else:
             self.held.before_loss(name, zone, self.originals).remove(name)
         call.call.succeed()
 
     _rmdir = _unlink
+
+    def _ends_clients_change(self, name: Name) -> bool:
+        """SQLite commits by removing its journal. The command that sent the request answers for what that loses."""
+        database = database_of(name.path)
+        return database != name.path and any(database in client.live_databases for client in self.clients)
 
     def _rename(self, call: FileCall) -> None:
         source, target = call.source(), call.target()
@@ -396,7 +397,7 @@ class FileSupervisor:
         if source.status is None and self.refused.take_draft(source.path, is_renamed=True):
             self.refused.note(target.path)
             raise os_error(errno.EACCES)
-        if not _can_rename(source, target, call.flags):
+        if not can_rename(source, target, call.flags):
             raise LeftToKernelError
         assert source.status
         if target.status and file_id(source.status) == file_id(target.status):
@@ -474,14 +475,6 @@ class FileSupervisor:
             with self._making(name_at(path), zone):
                 bind()
             return True
-
-
-def _can_rename(source: Name, target: Name, flags: int) -> bool:
-    if source.status is None or flags not in (0, NO_REPLACE, EXCHANGE):
-        return False
-    if target.status is None:
-        return flags != EXCHANGE and (source.is_folder or not target.is_folder_only)
-    return flags == EXCHANGE or (not flags and source.is_folder == target.is_folder)
 
 
 def _is_only_freshened(name: Name) -> bool:

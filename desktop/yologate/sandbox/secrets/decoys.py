@@ -21,7 +21,7 @@ _LOCAL_PLACE = re.compile(
     rb"(?:[a-z][a-z\d+]*://(?:localhost|127\.0\.0\.1)?(?::\d+)?|file:\.|\.{0,2}(?=/)|~|[a-z_]{1,12}(?=/))"
     rb"(?:/(?:[a-z]{1,12}(?:[._-][a-z]{1,12}){0,2})?\d?|/:memory:|/\.\.?){0,8}"
 )
-# An address in plain words, with no user and no query: https://api.example.com/v1.
+# An address in plain words, with no user and no query: https://api.example.com/v1. A webhook's is its key.
 _PLAIN_ADDRESS = re.compile(rb"[a-z][a-z\d+]*://[a-z\d.-]{1,60}(?::\d+)?(?:/(?:[a-z_-]{0,20}\d{0,2}))*")
 _STRUCTURE = re.compile(rb"\s*(\[[\w .-]+\]|-----[A-Z0-9 ]+-----|[\[\]{},]*)\s*")
 _WORD = re.compile(rb"(?:machine\s+\S+|(?:login|password|account|default)(?!\S))|([^\s\"'{}\[\],]+)")
@@ -39,7 +39,7 @@ def _replace_values(content: bytes, swap: Callable[[bytes, bool], bytes]) -> byt
             before, name, value, after = setting.groups()
             named = bool(re.search(CREDENTIAL_NAME, name))
             is_harmless = any(it.fullmatch(value) for it in (_PLAIN_VALUE, _LOCAL_PLACE, _PLAIN_ADDRESS))
-            plain = len(value) < 2 or (is_harmless and not named)
+            plain = len(value) < 2 or (is_harmless and not named and b"hook" not in line.lower())
             return line if plain else before + swap(value, named) + after
         words = _WORD_IN_COMMENT if line.lstrip().startswith(b"#") else _WORD
         sure = bool(_ENCODED_LINE.fullmatch(line))

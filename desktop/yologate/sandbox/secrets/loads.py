@@ -21,9 +21,11 @@ from yologate.workspace.user_folders import is_ordinary
 MIN_SWEPT, SWEPT_SHARE = 3, 0.75
 
 
-def _is_loader(thread: int) -> bool:
-    """A script is known by its interpreter, whatever it is called."""
-    return os.path.basename(os.readlink(f"/proc/{thread}/exe")) not in FILE_TOOLS
+def _is_loader(job: CommandJob, thread: int, secret: Path) -> bool:
+    """A script is known by its interpreter, whatever it is called. The shell opens it for `wc < .env`."""
+    program = os.path.basename(os.readlink(f"/proc/{thread}/exe"))
+    is_only_counted = secret.name in " ".join(job.parsed.texts) and not is_named(secret, job.parsed.read_names)
+    return program not in FILE_TOOLS and not (program == "bash" and is_only_counted)
 
 
 def _mentions(file: Path, hosts: Collection[str]) -> bool:
@@ -68,7 +70,7 @@ class SecretLoads:
     def choose(self, thread: int, secret: Path) -> Literal["real", "decoy", "ask"]:
         """For a thread that is opening one. After "ask", call `ask` on another thread, and choose again."""
         job = self._job
-        if self._decoys.mark not in self._decoys.contents[secret] or not _is_loader(thread):
+        if self._decoys.mark not in self._decoys.contents[secret] or not _is_loader(job, thread, secret):
             return "decoy"
         effect, is_projects = load_effect(job.workspace, secret), self._is_projects(secret)
         is_permitted = effect.permission and not is_named(secret, job.parsed.shown_names) and job.is_permitted(effect)
