@@ -9,7 +9,7 @@ from yologate.config.registry_logins import registry_logins
 
 BASIC = "Basic " + base64.b64encode(b"me:p@ss").decode()
 MAVEN = """<settings xmlns="http://maven.apache.org/SETTINGS/1.0.0">
-<servers><server><id>work</id><username>me</username><password>p@ss</password></server></servers>
+<servers><server><id>work</id><username>${env.WHO}</username><password>p@ss</password></server></servers>
 <mirrors><mirror><id>work</id><url>https://r.test/a</url></mirror></mirrors></settings>"""
 FILES = [
     (".npmrc", "//r.test/a:_authToken=${NPM_TOKEN}\n", "Bearer t0ken"),
@@ -26,7 +26,7 @@ FILES = [
     (".m2/settings.xml", MAVEN, BASIC),
     (".bundle/config", '---\nBUNDLE_HTTPS://R__TEST/A: "me:p%40ss"\nBUNDLE_PATH: "vendor"\n', BASIC),
 ]
-VARIABLES = {"NPM_TOKEN": "t0ken", "CARGO_REGISTRIES_WORK_TOKEN": "t0ken"}
+VARIABLES = {"WHO": "me", "NPM_TOKEN": "t0ken", "CARGO_REGISTRIES_WORK_TOKEN": "t0ken"}
 
 
 def found(home, name, content, environment=VARIABLES):

@@ -9,6 +9,7 @@ import pytest
 from tests.faults.commands import answered, python, quiet
 from tests.support.backends import on_walled_backends
 from tests.support.chat import shell, write
+from yologate.config.key_masking import MARK
 from yologate.protocol.events import Ask
 
 pytestmark = on_walled_backends
@@ -110,3 +111,31 @@ def test_settings_are_read_without_their_credentials_and_never_saved_so(do, chat
     answered(chat, do(shell(python(edit.format("'copy'")))))
     answered(chat, do(shell(python(edit.format("p")))))
     assert TOKEN in (chat.root / "copy").read_text() and (home / ".bashrc").read_text().endswith(f"{TOKEN}\nx")
+
+
+def test_what_was_locked_with_a_variable_opens_with_the_real_one(do, chat, monkeypatch):
+    monkeypatch.setenv("BACKUP_PASSWORD", TOKEN)
+    locking = "import hashlib, os; open('lock', 'w').write(hashlib.md5(os.environb[b'BACKUP_PASSWORD']).hexdigest())"
+    quiet(do(shell("grep -rc BACKUP_PASSWORD a.txt > count; true")))
+    answered(chat, do(shell(python(locking))))
+    assert (chat.root / "lock").read_text() == hashlib.md5(TOKEN.encode()).hexdigest()
+
+
+def test_a_stand_in_does_not_land_from_a_run_that_cannot_be_made_again(do, chat, site, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", TOKEN)
+    result = answered(chat, do(shell(f"curl -X PUT http://127.0.0.1:{site.port}/; env > all")))
+    assert (result.status, len(site.requests), (chat.root / "all").exists()) == ("failed", 1, False)
+
+
+def test_part_of_blanked_settings_is_saved_with_the_real_value(do, chat, home):
+    write(home, **{".bashrc": f"# Mine\nexport SHOP_TOKEN={TOKEN}\n"})
+    answered(chat, do(shell("grep -v '^#' ~/.bashrc > clean.sh")))
+    assert (chat.root / "clean.sh").read_text() == f"export SHOP_TOKEN={TOKEN}\n"
+
+
+def test_weak_values_and_parts_of_a_loaded_secret_stay_hidden(do, chat):
+    write(chat.root, **{".env": f"API_KEY={KEY}\nDB_PASSWORD=hunter2\nDB_USER=postgres\n"})
+    printing = "import os; print(os.environ['DB_PASSWORD'], os.environ['API_KEY'][3:19], os.environ['DB_USER'])"
+    answered(chat, do(shell("set -a; source .env; set +a; sh -c true")), also="project")
+    assert quiet(do(shell(python(printing)))) == f"{MARK} {MARK} postgres\n"
+    assert do(shell("source .env; echo $DB_PASSWORD")).offers == []

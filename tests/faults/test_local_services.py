@@ -8,11 +8,12 @@ import threading
 import pytest
 
 from tests.faults.commands import answered, free_port, python, quiet, wait_until
-from tests.support.backends import on_walled_backends
+from tests.support.backends import on_backend, on_walled_backends
 from tests.support.chat import shell, write
 from yologate.network.destination import Destination
 from yologate.network.local_services import port_permission, socket_permission
 from yologate.protocol.commands import ListPermissions, RevokePermission
+from yologate.protocol.events import Ask
 
 
 class Echo(socketserver.StreamRequestHandler):
@@ -61,7 +62,12 @@ def test_it_covers_requests_but_no_form_and_no_deletion_in_the_text(do, chat, si
     url = f"http://127.0.0.1:{site.port}/"
     answered(chat, do(put(site, "/a")), also="project")
     quiet(do(shell(f"curl -s -X PATCH {url}"), put(site, "/b")))
-    for command in (f"curl -d a=b {url}", f"curl -X DELETE {url}", f"redis-cli -p {site.port} flushall"):
+    for command in (
+        f"curl -d a=b {url}",
+        f"curl -X DELETE {url}",
+        f"redis-cli -p {site.port} flushall",
+        f"curl --data-binary 'DROP TABLE a' {url}",
+    ):
         ask = do(shell(command))
         assert ask.offers == []
         chat.answer(ask, False)
@@ -104,3 +110,15 @@ def test_mail_engines_and_other_machines_have_no_permission():
         map(socket_permission, ["/run/docker.sock", "/run/user/1/podman/podman.sock", "/tmp/tmux-1/default"])
     )
     assert port_permission(Destination("localhost", 5432)) == port_permission(Destination("::1", 5432)) is not None
+
+
+@on_backend("snapshot")
+def test_a_background_command_loses_it_with_yolo(do, chat, site, monkeypatch):
+    monkeypatch.setattr("yologate.approval.background_commands.EARLY_EXIT_SECONDS", 0.1)
+    answered(chat, do(put(site, "/a")), also="project")
+    quiet(
+        do(shell(f"until [ -e go ]; do sleep 0.05; done; curl -X PUT http://127.0.0.1:{site.port}/b", background=True))
+    )
+    chat.say("/safe")
+    (chat.root / "go").touch()
+    assert (chat.until(Ask).kinds, len(site.requests)) == (["publish"], 1)

@@ -3,6 +3,7 @@
 import contextlib
 import sqlite3
 import sys
+import urllib.request
 
 import pytest
 
@@ -92,3 +93,13 @@ def test_a_request_is_made_once_though_the_command_asks_for_something_else(do, c
     writes = "import os; open(os.path.expanduser('~/.' + 'toolrc'), 'w').write('x')"
     quiet(answered(chat, do(shell(python(f"{post}; {writes}")))))
     assert (notes(chat), len(site.requests), (home / ".toolrc").read_text()) == (["mine", "new", "new"], 1, "x")
+
+
+def test_rows_in_a_database_that_the_server_made_may_be_the_users_too(do, chat, serve):
+    (chat.root / "notes.db").unlink()
+    write(
+        chat.root,
+        **{"server.py": SERVER.replace("class Notes", "kept.execute('create table notes (text)')\nclass Notes")},
+    )
+    urllib.request.urlopen(url := serve(), b"").close()
+    assert (do(shell(f"curl -s -X DELETE {url}")).kinds, notes(chat)) == (["delete"], ["new"])

@@ -1,5 +1,6 @@
 """Tools' own state under the home folder goes to a private copy. The real files change only after a yes."""
 
+import os
 import sys
 
 import pytest
@@ -110,3 +111,34 @@ def test_a_name_that_changes_with_each_run_asks_once(do, chat, tool, home, make)
     code = f"import os, time; from tempfile import *; d = os.path.expanduser('~/.config/tool'); {make}"
     quiet(answered(chat, do(tool(code))))
     assert len(list(folder.iterdir())) == 1
+
+
+def test_a_run_that_is_thrown_away_leaves_no_state(do, chat, tool, site):
+    quiet(do(tool(TOOL, "state")))
+    sending = f"import urllib.request as u; u.urlopen(u.Request('http://127.0.0.1:{site.port}/', method='PUT'))"
+    assert quiet(answered(chat, do(tool(TOOL + sending, "state")))).startswith("2 ['1.log', '2.log', 'all.db']")
+
+
+def test_a_copy_gives_way_to_the_users_later_changes_and_to_a_command_that_names_the_file(do, tool, home):
+    write(state := home / ".local/share/tool", runs="7")
+    quiet(do(tool(TOOL, "share")))
+    write(state, runs="20")
+    assert quiet(do(tool(TOOL, "share"))).startswith("21 ")
+    assert quiet(do(shell("cat ~/.local/share/tool/runs"))) == "20"
+
+
+def test_editing_and_moving_there_by_name_is_one_question_each(do, chat, tool, home):
+    write(state := home / ".local/share/tool", notes="one and some more words\n")
+    write(chat.root, thesis="mine")
+    quiet(do(tool(TOOL, "share")))
+    quiet(answered(chat, do(shell("sed -i s/one/ONE/ ~/.local/share/tool/notes"))))
+    quiet(answered(chat, do(shell("mv thesis ~/.local/share/tool/"))))
+    assert contents(state) == {"notes": b"ONE and some more words\n", "thesis": b"mine"}
+
+
+def test_a_folder_made_in_a_temporary_folder_on_another_disk_is_taken_back(do, chat):
+    write(chat.root, old="the user's words")
+    folder = f"/dev/shm/made-{os.getpid()}"
+    removal = python("import os; os.remove('old')")
+    chat.answer(do(shell(f"sleep 9 & mkdir -p {folder}/a; echo x > {folder}/a/b; {removal}")), False)
+    assert ((chat.root / "old").exists(), os.path.exists(folder)) == (True, False)

@@ -18,19 +18,27 @@ from yologate.network.addresses import is_loopback
 from yologate.network.destination import Destination, Url
 from yologate.network.job import RegistryLogin
 from yologate.network.local_services import is_relayed
-from yologate.policy.shell.command_summary import loaded_names
+from yologate.policy.shell.command_summary import loaded_names, summarise
 from yologate.policy.wording import shortened
 from yologate.protocol.effects import Access, Effect
+from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandJob, CommandRun
 from yologate.sandbox.backend_choice import has_background, is_own_server
 from yologate.sandbox.outside_attempts import load_effect
-from yologate.sandbox.secrets.reads import only_handles_files
+from yologate.sandbox.secrets.reads import has_changed_work, only_handles_files
 from yologate.sandbox.secrets.stand_ins import stand_ins_written
 from yologate.text.translation import tr
+from yologate.tools.tool import ShellCommand
+from yologate.workspace.changes import FileView
 
 # Of what a standing permission let through, for the log.
 MAX_LOGGED = 20
 
+_LOSS = re.compile(
+    r"\b(drop\s+(table|database|schema)|truncate\s+(table\s|\w+\s*;)|delete\s+from|update\s+\w+\s+set(?![^;]*\bwhere\b)"
+    r"|flush(all|db)|drop_?(database|all)|delete_?many|_delete_by_query)\b",
+    re.IGNORECASE,
+)
 SENDING_KINDS = ("publish", "form", "message", "fetch")
 
 
@@ -62,20 +70,31 @@ def with_hosts_of(predicted: Sequence[Effect], blocked: Sequence[Effect]) -> lis
     return [replace(it, opens=hosts) if it.opens == Access() else it for it in predicted]
 
 
+def _names(effects: Sequence[Effect]) -> str:
+    return ", ".join(shortened(effect.target) for effect in effects)
+
+
 class CommandAccess:
     """Its methods are for worker threads."""
 
-    def __init__(self, context: CallContext, call: PendingCall) -> None:
-        self._context, self._call = context, call
+    def __init__(self, context: CallContext, call: PendingCall, command: ShellCommand) -> None:
+        self._context, self._call, self._is_background = context, call, command.background
+        self._shows_loss = bool(_LOSS.search(command.command))
         self._is_relayed = functools.cache(is_relayed)
         self.withheld = withheld_variables(context.caller.environment)
         self.permitted: dict[Effect, None] = {}
 
     def vetted(self, effect: Effect) -> Effect:
-        """No permission covers a tunnel, which only the program that listens gives away."""
-        permission = effect.permission
-        is_tunnel = permission and permission.kind == "service" and self._is_relayed(permission)
-        return replace(effect, permission=None) if is_tunnel else effect
+        """No permission covers a loss that the text shows, nor a tunnel, which only what listens gives away."""
+        if (permission := effect.permission) and permission.kind == "service":
+            return replace(effect, permission=None) if self._shows_loss or self._is_relayed(permission) else effect
+        return effect
+
+    def for_run(self, allowed: Sequence[Effect]) -> Sequence[Effect]:
+        """A background command may outlive a permission, so that opens nothing ahead of each use."""
+        if not self._is_background:
+            return allowed
+        return [effect for effect in allowed if not effect.permission or effect in self._call.approved]
 
     def is_permitted(self, effect: Effect) -> bool:
         """Not for a later call of a batch, whose run is only a trial."""
@@ -104,22 +123,44 @@ class CommandAccess:
             else:
                 found.append(self.vetted(effect))
         named = [name for name in re.findall(r"\$\{?(\w+)", command) if name in self.withheld]
+        if self._is_background and self.withheld:
+            # Its files are real at once, so there is no trial run to find out.
+            parsed = summarise(command, context.workspace.root, FileView())
+            named += filter(parsed.mentions, self.withheld)
         used = [name for name in named if not re.search(rf"(?<!\w){name}=(?![\"']?\$\{{?{name})", command)]
-        return found + ([variables_effect(used, used)] if used else [])
+        return found + ([variables_effect(set(used), set(used))] if used else [])
 
     def still_needed(self, job: CommandJob, run: CommandRun) -> list[Effect]:
-        """What a run was refused, or got only a stand-in for."""
-        blocked = [*map(self.vetted, run.blocked), *self._stand_ins_landing(run)]
+        """What a run was refused, or got only a stand-in for. Raises where work on one can only be thrown away."""
+        stand_ins = self.stand_ins_landing(job, run)
+        if stand_ins and run.reached_out:
+            text = tr(
+                "Its files were not kept, since they were made with a stand-in for {names}.", names=_names(stand_ins)
+            )
+            raise YologateError(f"{text} {tr('What it was allowed to do outside the workspace has happened.')}")
+        blocked = [*map(self.vetted, run.blocked), *stand_ins]
         if not (run.was_challenged and only_handles_files(job)):
             return blocked
         # Git signing in to fetch is asked about once in a conversation.
         programs = " ".join(sorted(job.parsed.programs - {"cd", "export"}))
         return [replace(it, fingerprint=programs) if it.opens.load and not it.permission else it for it in blocked]
 
-    def _stand_ins_landing(self, run: CommandRun) -> list[Effect]:
-        found = stand_ins_written(run.changes.changes, [*self.withheld, *run.blanked])
-        effects = [load_effect(self._context.workspace, Path(it)) for it in sorted(found.intersection(run.blanked))]
-        return effects + ([variables_effect(names, names)] if (names := found & self.withheld.keys()) else [])
+    def stand_ins_landing(self, job: CommandJob, run: CommandRun) -> list[Effect]:
+        """Those in its files. A variable that it names may have gone into any of them, as a password or a key does."""
+        workspace, changes = self._context.workspace, run.changes.changes
+        withheld = {name for name in self.withheld if f"${name}" not in job.allowed.load}
+        found = stand_ins_written(changes, [*withheld, *map(os.path.basename, run.blanked)])
+        made = (it for it in changes if workspace.contains(it.path) and it.path not in job.parsed.scripts)
+        named = {name for name in withheld if job.parsed.mentions(name)}
+        if named and not only_handles_files(job) and has_changed_work(made):
+            found |= named
+        effects = [load_effect(workspace, Path(it)) for it in sorted(run.blanked) if os.path.basename(it) in found]
+        return effects + ([variables_effect(names, names)] if (names := found & withheld) else [])
+
+    def stand_ins_note(self, job: CommandJob, run: CommandRun) -> list[str]:
+        """For a background command, whose files are real at once."""
+        names = _names(self.stand_ins_landing(job, run))
+        return [tr("[This ran on stand-in values for the credentials in {path}.]", path=names)] if names else []
 
     def secret_finder(self, allowed: Sequence[Effect]) -> Callable[[str], str]:
         """For the secrets that the user has not said yes to for this very command."""

@@ -220,5 +220,7 @@ class PendingCommit(CallPlan):
         try:
             if not self._has_landed:
                 self._withhold()
+                if isinstance(self._source, CommandRun):
+                    self._source.take_back_state()
         finally:
             self._source.close()

@@ -48,6 +48,7 @@ from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.protocol.events import Output
 from yologate.sandbox.backend import Backend, CommandJob, CommandRun, RunAgainError, UncontainableError, abandon
 from yologate.sandbox.backend_choice import has_background
+from yologate.sandbox.secrets.loaded_values import without_parts
 from yologate.text.translation import tr
 from yologate.tools.path_suggestions import some
 from yologate.tools.shell import StopProcess
@@ -113,7 +114,7 @@ class CommandRunner:
             *context.rules.about_commands(self._analysis.commands),
             *context.rules.about_call(call.record.tool, (), (), context.workspace),
         ]
-        self._access = CommandAccess(context, call)
+        self._access = CommandAccess(context, call, proposal)
         # Effects of its text that wait for a trial run to show what a yes to them has to open.
         self._deferred: list[Effect] = []
         self._fetched_from_loopback = self._timed_out = False
@@ -241,7 +242,7 @@ class CommandRunner:
         )
 
     async def run(self, backend: Backend, view: FileView, allowed: Sequence[Effect]) -> CallPlan:
-        call, proposal, access = self._call, self._proposal, access_of(allowed)
+        call, proposal, access = self._call, self._proposal, access_of(allowed := self._access.for_run(allowed))
         if access.uncontained or (backend.copy_on_write and self._call.is_next):
             backend = await self._backend(access)
         if call.capture and call.capture.recent:
@@ -354,7 +355,8 @@ class CommandRunner:
         """`held` is given for a background command, which never runs again."""
         if held and run.is_final:
             text, trimmed = capture.so_far()
-            text = "\n".join([(text + _blocked(run)).rstrip("\n"), *run.notices]).lstrip("\n")
+            notices = [*run.notices, *await to_the_end(lambda: self._access.stand_ins_note(job, run))]
+            text = "\n".join([(text + _blocked(run)).rstrip("\n"), *notices]).lstrip("\n")
             outcome = ToolOutcome(text, _has_failed(call, run), run.exit_code, held.step, trimmed=trimmed)
             return KnownOutcome(dataclasses.replace(outcome, note="\n".join(held.notes)))
         try:
@@ -396,7 +398,11 @@ class CommandRunner:
             effects += self._deferred
         call.effects += (it for it in self._access.permitted if it not in call.effects)
         # What it was given to use stays hidden, with no question.
-        for path in context.redactor.but(loaded := [*access_of(allowed).paths, *run.loaded]).found_in(text):
+        loaded, access = [*access_of(allowed).paths, *run.loaded], access_of(allowed)
+        exported = context.redactor.found_in("\n".join(filter(None, self._state.variables.values())))
+        secrets = {*map(Path, loaded), *exported}.difference(map(Path, access.read))
+        text = without_parts(text, filter(context.workspace.contains, secrets))
+        for path in context.redactor.but(loaded).found_in(text):
             reason = tr("The command's output holds a value from it.")
             effects.append(Effect("secret", context.workspace.show(path), reason, opens=Access(read=(str(path),))))
         if not repeats:

@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 from yologate.config.credential_variables import withheld_variables
 from yologate.config.package_registries import SETTINGS_FILES, registry_addresses
 from yologate.platform.folders import home_folder
+from yologate.platform.processes import child_environment
 
 MAX_FILE_BYTES = 256_000
 
@@ -126,7 +127,7 @@ def _from_netrc(url: str) -> str:
 
 def registry_logins(environment: Mapping[str, str], projects: Sequence[Path]) -> list[Login]:
     """A project's own come first, as they do for its tools."""
-    home, credentials = home_folder(), withheld_variables(environment)
+    home, variables = home_folder(), child_environment(environment) | withheld_variables(environment)
     readers: dict[str, Callable[[str], Found]] = {
         ".npmrc": _npm,
         ".yarnrc.yml": _yarn,
@@ -141,7 +142,7 @@ def registry_logins(environment: Mapping[str, str], projects: Sequence[Path]) ->
     for file in filter(Path.is_file, files):
         # Settings that their own tool could not read give nothing.
         with contextlib.suppress(OSError, ValueError, AttributeError, ElementTree.ParseError):
-            text = _VARIABLE.sub(lambda it: credentials.get(it[1], ""), _read(file))
+            text = _VARIABLE.sub(lambda it: variables.get(it[1], ""), _read(file))
             logins += [Login(*it, file) for it in readers.get(file.name, _in_addresses)(text)]
             logins += [Login(*it, file) for it in _in_addresses(text) if it[1]]
     logins = [it._replace(authorization=it.authorization or _from_netrc(it.url)) for it in logins]

@@ -97,6 +97,8 @@ class CommandRun:
     blanked: Collection[str] = ()
     # It tried to sign in to a server with no real credential.
     was_challenged: bool = False
+    # Takes back what it wrote to the private copy of tools' state, for a run that does not land.
+    take_back_state: Callable[[], None] = field(default=lambda: None)
 
     def is_shared(self, path: str) -> bool:
         """Whether someone else has a part in this file of `changes`."""

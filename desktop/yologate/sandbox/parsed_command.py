@@ -12,6 +12,8 @@ class ParsedCommand:
     programs: set[str] = field(default_factory=set)
     # Its words that may be paths, joined to the workspace's root.
     relative_paths: list[Path] = field(default_factory=list)
+    # Those of them that are scripts.
+    scripts: set[Path] = field(default_factory=set)
     # Each word and here-document, without quotes. Code that is not bash, or does not parse, is there whole.
     texts: list[str] = field(default_factory=list)
     # The names in each simple command, or in each line of other code.

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.secrets.reads import FILE_TOOLS
+from yologate.sandbox.state_copies import StateCopies
 from yologate.text.translation import tr
 from yologate.undo.files import remove_tree
 from yologate.workspace.sensitive_paths import compile_patterns, is_secret, runs_later
@@ -40,20 +41,11 @@ _VARIABLES = {
     "XDG_STATE_HOME": _STATE[1],
     "CARGO_HOME": ".cargo",
 }
-# What the desktop, the shell or an editor runs from there is no tool's state.
-_RUNS_LATER = compile_patterns(
-    [
-        "applications",
-        "systemd",
-        "dbus-1",
-        "bash-completion",
-        "fish",
-        "zsh",
-        "direnv",
-        "nvim/site",
-        "gnome-shell",
-        "Trash",
-    ]
+# What the desktop, the shell or an editor takes from there was installed, and is no tool's state.
+_NOT_STATE = compile_patterns(
+    """
+    applications systemd dbus-1 bash-completion fish zsh direnv nvim/site gnome-shell Trash fonts icons themes man mime
+    """.split()  # noqa: SIM905
 )
 
 # By workspace, the programs and the commands that have written to its private copies.
@@ -89,14 +81,20 @@ class PrivateFolders:
         self.places = _places(job, self.home, is_every)
         self._state = {f"{self.places[name]}/": name for name in _STATE if name in self.places}
         self._programs = job.parsed.programs - (FILE_TOOLS - {"git"})
-        # In the state folders: each tool's folder that it wrote to, and the real files that it changed and removed.
+        # In the state folders: each tool's folder that it wrote to, and the real files that it removed.
         self._written: set[str] = set()
-        self._changed: set[str] = set()
         self._removed: set[str] = set()
         # What it may change only on the real files.
         self.refused: set[str] = set()
-        for path in job.allowed.write:
+        self.state_copies = StateCopies(self.store)
+        self._words = set(re.findall(r"[\w.-]+", job.text))
+        for path in (*job.allowed.write, *self.state_copies.outdated(self._is_named)):
             self._drop_copy(path)
+
+    def _is_named(self, path: str) -> bool:
+        """Whether the command's own text names the tool's folder that this lies in."""
+        top, rest = self._split(path)
+        return bool(top) and {os.path.basename(top[:-1]), rest.partition("/")[0]} <= self._words
 
     def _split(self, path: str) -> tuple[str, str]:
         """The state folder that holds it, and the rest of it. Both are empty for any other path."""
@@ -132,18 +130,15 @@ class PrivateFolders:
         top, rest = self._split(path)
         if not top:
             return
-        tool, is_real = rest.partition("/")[0], os.path.lexists(path) and not os.path.lexists(self._copy_of(path))
-        is_meant = is_real and {os.path.basename(top[:-1]), tool} <= set(re.findall(r"[\w.-]+", self._job.text))
-        if is_meant or _RUNS_LATER.match(rest) or runs_later(path) or is_secret(path):
+        tool, is_real = top + rest.partition("/")[0], os.path.lexists(path)
+        if (is_real and self._is_named(path)) or _NOT_STATE.match(rest) or runs_later(path) or is_secret(path):
             self.refused.add(path)
             self._removed.update([path] * removes)
             raise PermissionError(errno.EACCES, path)
         self.note_use()
-        self._written.add(top + tool)
-        if removes and os.path.lexists(path):
-            self._removed.add(path)
-        elif is_real and os.path.isfile(path):
-            self._changed.add(top + tool)
+        self._written.add(tool)
+        self._removed.update([path] * (removes and is_real))
+        self.state_copies.before_change(self._copy_of(path), tool, "" if removes else path)
 
     def note_program(self, path: str) -> None:
         """For one that is only in the copy, from where it cannot be started without an overlay."""
@@ -167,5 +162,5 @@ class PrivateFolders:
                 "[Its changes to {path} went to a private copy. To change the real files, name them in the command.]",
                 path=it,
             )
-            for it in sorted(self._changed)
+            for it in self.state_copies.newly_covered()
         ]

@@ -168,7 +168,9 @@ async def test_toolchains_and_settings_work_without_their_credentials(shell, hom
     (tmp_path / "sdk/bin/tool").chmod(0o755)
     path = {"PATH": f"{tmp_path}/sdk/bin:/usr/bin:/bin"}
     outcome = await shell("tool; cd; cat .pyenv/version .npmrc; git config -l", environment=path)
-    assert {"from sdk", "3.12", "registry=https://r.test/", "user.name=Dev"} <= set(outcome.output.splitlines())
+    assert {"from sdk", "3.12", "registry=https://user:yologate-stand-in-for-.npmrc@r.test/", "user.name=Dev"} <= set(
+        outcome.output.splitlines()
+    )
     assert "hunter2" not in outcome.output
     assert outcome.blocked == []
     assert (await shell("git config --global a.b c")).blocked == [("system", f"{home}/.gitconfig")]

@@ -30,6 +30,9 @@ _LOADING = re.compile(
     r"""(?:(?<![^\s;&|(])(?:source|\.)\s+|--env-file[\w-]*[= ]|\b(?:dotenvx?|env-cmd)(?: run)? -[ef] """
     r"""|\b(?:export|env) "?\$\((?:cat|grep -v \S+) )["']?([\w./~${}-]+)"""
 )
+_PRINTING = re.compile(
+    r"\b(?:echo|printf)\b[^;&|\n]*\$\{?\w*(?:KEY|TOKEN|SECRET|PASS|PWD_|_PWD|PIN)[^;&|\n]*(?:$|[;&\n])"
+)
 _READS_NO_CONTENT = {"ls", "ls-files", "stat", "echo", "rm", "chmod"}
 _SEARCHES = {"grep", "egrep", "fgrep", "rg"}
 _SHOWS_NO_LINES = re.compile(r"-[a-zA-Z]*[cqlL][a-zA-Z]*|--count|--quiet|--files-with\S+")
@@ -38,7 +41,9 @@ _SHOWS_NO_LINES = re.compile(r"-[a-zA-Z]*[cqlL][a-zA-Z]*|--count|--quiet|--files
 def loaded_names(command: str) -> set[str]:
     """The names of the files that it loads as settings, and names in no other way."""
     names = {path.rpartition("/")[2] for path in _LOADING.findall(command)}
-    return names.difference(_NAME.findall(_LOADING.sub("", command))) if names else names
+    return (
+        names.difference(_NAME.findall(_LOADING.sub("", command))) if names and not _PRINTING.search(command) else set()
+    )
 
 
 def summarise(command: str, root: Path, view: FileView) -> ParsedCommand:
@@ -56,6 +61,9 @@ def summarise(command: str, root: Path, view: FileView) -> ParsedCommand:
                 _add_shell_code(parsed, text)
             elif path.suffix in _SCRIPT_SUFFIXES or text.startswith("#!"):
                 _add_other_code(parsed, text)
+            else:
+                continue
+            parsed.scripts.add(path)
     return parsed
 
 

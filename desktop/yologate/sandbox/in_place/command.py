@@ -147,12 +147,14 @@ class InPlaceCommand(ContainedCommand, RunWatch):
         server = next((it for it in self._neighbours() if it.serves(self.job.conversation, endpoint)), None)
         if server and self.gateway.permissions.will_repeat:
             raise os_error(errno.ECONNREFUSED)
-        if server and not self.job.background:
+        # It may pass the request on to another, as a front end's server does.
+        others = [it.files for it in self._neighbours() if it is not self and hasattr(it, "files")]
+        for files in (it for it in others if server and not self.job.background and self.files not in it.clients):
             with changing:
-                server.files.clients.add(self.files)
-                self._resources.callback(server.files.clients.discard, self.files)
-                for database in server.files.databases:
-                    self.files.keep_database(database)
+                for path in files.updated:
+                    self.files.keep_database(path)
+                files.clients.add(self.files)
+            self._resources.callback(files.clients.discard, self.files)
         self.sockets.reached_out |= server is not None
         return server is not None
 
@@ -319,6 +321,7 @@ class InPlaceCommand(ContainedCommand, RunWatch):
             further, gone = private.folders.attempts(lambda path: private.view.find(path) is not None, bool(paths))
             paths, removed = paths + further, removed | gone
             run.output_notices += private.folders.notices()
+            run.take_back_state = private.folders.state_copies.take_back
         blocked = [*write_effects(self.job.workspace, paths, removed), *self.sockets.blocked, *self.processes.blocked]
         blocked += [*self.gateway.blocked, *(self.sockets.refused_ports if failed else [])]
         run.blocked, run.was_challenged = blocked, self.gateway.permissions.was_challenged

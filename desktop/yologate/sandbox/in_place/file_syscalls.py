@@ -33,6 +33,7 @@ from yologate.sandbox.outside_attempts import is_database
 
 # A larger file is copied on another thread, so that the command's other calls go on.
 QUICK_COPY_BYTES = 4 << 20
+MAX_UPDATED = 2000
 _FOLLOW_LINK = 0x400
 _READING_FLAGS = os.O_NONBLOCK | os.O_NOATIME
 # No command can change these, so no name in them leads to a secret.
@@ -57,8 +58,8 @@ class FileSupervisor:
         self._paused: list[Syscall] | None = None
         # Whether a write that needs a yes waits for one, since the command will not be run again.
         self.can_ask: Callable[[], bool] = lambda: False
-        # The user's databases that it has opened, and the commands that have sent it a request.
-        self.databases: set[str] = set()
+        # The files that it has opened as SQLite opens a database, and the commands that have sent it a request.
+        self.updated: set[str] = set()
         self.clients: set[FileSupervisor] = set()
 
     def close(self) -> None:
@@ -222,7 +223,12 @@ class FileSupervisor:
 
     def keep_database(self, path: str) -> None:
         """Before a server, whose writes we would not see, acts for this command. Call it with `changing` held."""
-        if self._paused is None and path not in self.live_databases and (name := name_at(path)).is_file:
+        if (
+            self._paused is None
+            and path not in self.live_databases
+            and (name := name_at(path)).is_file
+            and is_database(path)
+        ):
             self.locks.watch(path)
             self._keep_content(name, self.originals, may_lose=False, is_served=True)
 
@@ -258,8 +264,14 @@ class FileSupervisor:
         elif zone := self._permitted(call, name):
             self._open_existing(call, name, zone, flags)
 
+    def _note_updating(self, name: Name, zone: Zone) -> None:
+        if zone != "temporary" and len(self.updated) < MAX_UPDATED and "/.git/" not in name.path:
+            self.updated.add(name.path)
+
     def _create(self, call: FileCall, name: Name, flags: int) -> None:
         if zone := self._permitted(call, name):
+            if flags & os.O_ACCMODE == os.O_RDWR:
+                self._note_updating(name, zone)
             mode = self._umasks.exact_mode(call, name.path)
             self.originals.others.opening(name.path, zone != "temporary")
             with self._making(name, zone):
@@ -289,10 +301,9 @@ class FileSupervisor:
         if flags & os.O_ACCMODE == os.O_RDWR and not flags & os.O_TRUNC:
             self.secrets.note_saved(name.path, self.originals.is_the_commands)
             self.secrets.refuse(name)
-            if zone != "temporary" and not self.originals.is_own(name) and is_database(name.path):
-                self.databases.add(name.path)
-                for client in self.clients:
-                    client.keep_database(name.path)
+            self._note_updating(name, zone)
+            for client in self.clients if zone != "temporary" else ():
+                client.keep_database(name.path)
         is_emptied = bool(flags & os.O_TRUNC and name.status.st_size)
         originals = self._before_emptying(name, zone) if is_emptied else self.originals
         self._keep_content(name, originals, may_lose=not flags & os.O_APPEND, is_raw=bool(flags & os.O_WRONLY))

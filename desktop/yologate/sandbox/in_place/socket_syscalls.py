@@ -24,6 +24,7 @@ from yologate.sandbox.in_place.file_calls import name_at
 from yologate.sandbox.in_place.file_syscalls import FileSupervisor
 from yologate.sandbox.in_place.held_calls import MustWaitError
 from yologate.sandbox.linux import socket_addresses
+from yologate.sandbox.linux.key_agent import start_key_agent
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall, refuse
 from yologate.sandbox.linux.write_syscalls import resolve
 from yologate.sandbox.outside_attempts import socket_effect
@@ -269,7 +270,8 @@ class SocketSupervisor:
         elif meant := socket_addresses.internet_address(raw):
             self._connect_by_address(call, raw, *meant)
         elif path := socket_addresses.socket_path(raw):
-            with pinned(resolve(call, self._files.root, path, True)) as found:
+            start_key_agent(self._job, path := resolve(call, self._files.root, path, True))
+            with pinned(path) as found:
                 self._check_socket(os.readlink(found))
                 with self._theirs(call, family) as theirs:
                     _connect(theirs.fileno(), socket_addresses.path_address(found))

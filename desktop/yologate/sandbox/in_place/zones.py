@@ -75,8 +75,12 @@ class Zones:
 
     def is_kept_real(self, path: str) -> bool:
         """Whether no private copy may stand for this closed path."""
-        leads_on = any(it.startswith(f"{path}/") for it in self.opened) and not os.path.lexists(path)
-        return is_among(path, self.ours) or is_among(path, self.shown) or leads_on
+        folder = os.path.dirname(path)
+        # A draft beside what a yes has opened is renamed onto it.
+        is_near = any(
+            it.startswith(f"{path}/") or (os.path.dirname(it[:-1]) == folder and "/." in folder) for it in self.opened
+        )
+        return is_near or is_among(path, self.ours) or is_among(path, self.shown)
 
     def open(self, paths: Collection[str]) -> None:
         self.opened += prefixes(paths)

@@ -92,6 +92,9 @@ class OverlayBackend(Backend):
             if execution.files is None:
                 raise cannot_set_up(error) from error
             raise YologateError(tr("What the command changed could not be read: {cause}", cause=error)) from error
+        except YologateError:
+            await finished(asyncio.to_thread(plan.private.state_copies.take_back))
+            raise
         finally:
             _cleanup.submit(execution.release)
         if sandbox.had_lingering:

@@ -194,6 +194,7 @@ class OverlayExecution(RunWatch):
         run = CommandRun(exit_code, ChangeSet.of(changes, job.view), blocked, self._reached_out, stage=self.plan.stage)
         run.loaded, run.blanked = [*map(str, loads.given)], [*map(str, loads.blanked)]
         run.was_challenged = self._gateway.permissions.was_challenged
+        run.take_back_state = self.plan.private.state_copies.take_back
         return run
 
     def _decoys_used(self) -> tuple[set[Path], set[Path]]:

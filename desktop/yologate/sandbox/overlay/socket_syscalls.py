@@ -18,6 +18,7 @@ from yologate.network.permissions import MAX_BLOCKED
 from yologate.platform.linux.libc import closing, os_error, pinned
 from yologate.protocol.effects import Effect
 from yologate.sandbox.linux import socket_addresses
+from yologate.sandbox.linux.key_agent import start_key_agent
 from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall
 from yologate.sandbox.linux.write_syscalls import resolve
 from yologate.sandbox.outside_attempts import is_desktop_socket, socket_effect
@@ -166,6 +167,7 @@ class OverlaySocketSyscalls:
         return diverted
 
     def _connect_by_path(self, call: Syscall, theirs: socket.socket, inside: SandboxFiles, path: str) -> None:
+        start_key_agent(self._plan.job, path)
         real = Path(os.path.realpath(path))
         effect = socket_effect(self._plan.job.workspace, real)
 

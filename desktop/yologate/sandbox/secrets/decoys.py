@@ -48,12 +48,12 @@ def _replace_values(content: bytes, swap: Callable[[bytes, bool], bytes]) -> byt
     return b"".join(map(replace_line, content.splitlines(keepends=True)))
 
 
-def known_values(content: bytes) -> list[bytes]:
+def known_values(content: bytes, shortest: int = 12) -> list[bytes]:
     """The credentials in a secret that are long enough to be recognised elsewhere."""
     values: list[bytes] = []
 
     def collect(value: bytes, sure: bool) -> bytes:
-        if sure and len(value) >= 12:
+        if sure and len(value) >= shortest:
             values.append(value)
         return value
 

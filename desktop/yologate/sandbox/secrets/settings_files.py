@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from yologate.config.credential_search import merged, replaced
 from yologate.config.credential_variables import STAND_IN
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.secrets.decoys import CREDENTIAL_NAME, MAX_SECRET_BYTES
@@ -38,16 +39,16 @@ def _names(job: CommandJob, home: Path) -> Iterator[str]:
             yield str(home / value[2:] if value.startswith("~/") else file.parent / value)
 
 
-def _blanked(content: bytes) -> bytes:
-    """A token keeps a stand-in, since npm will not even try to publish with none."""
+def _blanked(content: bytes, name: str) -> bytes:
+    """Each value becomes a mark, by which a copy is known, but where a tool would take that for a real one and fail."""
+    mark, is_gits = os.fsencode(STAND_IN + name), name.endswith("config") and b"BUNDLE_" not in content
 
     def emptied(setting: re.Match[bytes]) -> bytes:
-        return setting[1] + STAND_IN.encode() * (b"_authToken" in setting[1])
+        return setting[1] + mark * (not is_gits and not re.search(rb"(_password|_auth)\s*=", setting[1]))
 
-    text = os.fsdecode(re.sub(rb"(?<=://)[^/\s:@]+:[^/\s@]+@", b"", _CREDENTIAL_SETTING.sub(emptied, content)))
-    for start, end in sorted(credential_spans(text), reverse=True):
-        text = text[:start] + STAND_IN + text[end:]
-    return os.fsencode(text)
+    account = b"" if is_gits else b"user:%s@" % mark
+    text = os.fsdecode(re.sub(rb"(?<=://)[^/\s:@]+:[^/\s@]+@", account, _CREDENTIAL_SETTING.sub(emptied, content)))
+    return os.fsencode(replaced(text, merged(list(credential_spans(text))), os.fsdecode(mark)))
 
 
 def blanked_settings(job: CommandJob, home: Path) -> dict[Path, bytes]:
@@ -56,11 +57,15 @@ def blanked_settings(job: CommandJob, home: Path) -> dict[Path, bytes]:
     for name in _names(job, home):
         # Git sends what is in its own settings itself, where the gateway adds a registry's.
         signs_in = (allowed.hosts or allowed.requests) and name.endswith(_GIT_SETTINGS)
-        if not signs_in and (content := _read(name)) and (shown := _blanked(content)) != content:
+        if (
+            not signs_in
+            and (content := _read(name))
+            and (shown := _blanked(content, os.path.basename(os.path.realpath(name)))) != content
+        ):
             path = Path(os.path.realpath(name))
             # One that it may write has to be whole, or it would be saved without them.
             if not job.workspace.contains(path) and not any(map(path.is_relative_to, (*allowed.paths, *allowed.write))):
-                remark = f"Its credentials are left out: {STAND_IN}{path}"
+                remark = f"Its credentials are left out: {STAND_IN}{path.name}"
                 blanked[path] = shown + os.fsencode(
                     f"\n<!-- {remark} -->\n" if path.suffix == ".xml" else f"\n# {remark}\n"
                 )
