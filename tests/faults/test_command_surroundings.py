@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.support.backends import on_backend, on_walled_backends
-from tests.support.chat import effects, write
+from tests.support.chat import effects, shell, write
 from yologate.protocol.commands import Diagnose
 from yologate.protocol.events import Result
 from yologate.sandbox.backend import CommandJob, NeedsRealFilesError
@@ -100,3 +100,12 @@ def test_doctor_says_that_a_workspace_of_another_group_runs_in_place(backend, wo
     assert "rehearsed" in containment().detail
     os.chown(workspace.root, -1, groups[0])
     assert ("in place" in containment().detail, "another user or group" in containment().remedy) == (True, True)
+
+
+@on_walled_backends
+def test_plain_variables_and_functions_carry_over_and_are_judged_with_the_command(do, chat):
+    write(chat.root, notes="the user's words")
+    do(shell("""n=$(echo "it's two"); ALL=(a 'b c'); OLD=notes; say() { echo "$1 $n"; }; drop() { rm "$OLD"; }"""))
+    assert do(shell('say well; echo "${ALL[1]}"; env | grep -c "^OLD="; unset n')).output == "well it's two\nb c\n0\n"
+    assert do(shell("say now")).output == "now \n"
+    assert do(shell("drop")).kinds == ["delete"]

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.support.backends import on_backend, on_every_backend, on_walled_backends
-from tests.support.chat import Chat, contents, effects, prose, write, write_file
+from tests.support.chat import Chat, contents, effects, prose, shell, write, write_file
 from tests.support.model_server import calls
 from tests.support.terminal import yologate
 from yologate.policy.folders import workspace_of
@@ -292,3 +292,19 @@ def test_a_copy_by_a_script_does_not_make_the_original_the_assistants(backend, m
     assert chat.say(f"""!python3 -c "import shutil; shutil.copy('{original}', 'copy.pdf')" """) is None
     ask = chat.say(f"""!python3 -c "import os; os.truncate('{original}', 0)" """)
     assert "overwrite" in ask.kinds
+
+
+@on_walled_backends
+def test_renaming_an_empty_folder_and_filling_it_deletes_nothing(do, chat):
+    write(chat.root, scan="a page")
+    (chat.root / "export").mkdir()
+    assert do(shell("mv export papers && mv scan papers/ && ls papers")).output == "scan\n"
+
+
+@on_walled_backends
+def test_the_project_beside_the_workspace_is_offered_whole(backend, model, link, home):
+    write(home / "code", mine__a="x", other__lib__b="x")
+    chat = Chat(link, home / "code/mine")
+    chat.say("/yolo")
+    chat.answer(chat.say("!cp a ../other/lib/"), True, also="folder")
+    assert chat.say("!cp a ../other/") is None and (home / "code/other/a").exists()

@@ -213,7 +213,9 @@ class CommandRunner:
         context, proposal, carried = self._context, self._proposal, dict[str, str]()
         is_followed = proposal.last_folder if isinstance(proposal, ExternalCommand) else may_change_state(self._command)
         self._report = StateReport(capture.add) if is_followed and not proposal.background else None
-        prefix = self._state.prefix(self._command, carried) + (self._report.script() if self._report else "")
+        prefix = self._state.prefix(self._command, carried) + (
+            self._report.script(self._command) if self._report else ""
+        )
         ask, access = functools.partial(self._ask_about, self._call), access_of(allowed)
         held = HeldChanges(context, self._call, self._hints, ask)
         parsed = await asyncio.to_thread(summarise, self._text, context.workspace.root, view)

@@ -31,6 +31,8 @@ SAMPLED_FILES = 50
 MAX_SCRIPT_BYTES = 64 << 10
 MAX_MENTIONS = 200
 BORROWED_SHARE = 0.25
+# Any two programs have this much in common, such as `fn main() {` and `}`.
+COMMON_BYTES = 16
 
 _QUOTED = re.compile(r"""["']([^"'\n\0*]{2,200})(?=["'*])""")
 _SKIPPED = DEPENDENCY_FOLDERS | TOOL_CACHES | {".git", ".venv", "__pycache__"}
@@ -147,7 +149,10 @@ class ContentOrigins:
             line: source for line in lengths.keys() - self._typed_lines if (source := self._line_sources.get(line))
         }
         own = set(filter(self._is_assistants, set(sources.values())))
-        return sum(lengths[line] for line, entry in sources.items() if entry not in own) / max(sum(lengths.values()), 1)
+        borrowed = sum(lengths[line] for line, entry in sources.items() if entry not in own)
+        return (
+            borrowed / max(sum(lengths.values()), 1) if borrowed > COMMON_BYTES or len(sources) == len(lengths) else 0
+        )
 
     def is_other_files(self, old: ChangedFile, new: ChangedFile) -> bool:
         """Whether what `new` brings is a copy of other files, and so no edit of `old`, however alike they are."""

@@ -112,8 +112,11 @@ def _pair_edited(gone: list[ChangedFile], added: list[ChangedFile]) -> dict[Chan
     return moves
 
 
-def folder_moves(changed: ChangedFiles, moves: dict[ChangedFile, ChangedFile]) -> dict[str, str]:
-    """The outermost folders whose every file went to the same place in one new folder."""
+def folder_moves(changed: ChangedFiles, moves: dict[ChangedFile, ChangedFile], removes: bool) -> dict[str, str]:
+    """The outermost folders whose every file went to the same place in one new folder.
+
+    Unless the command's text `removes` things, an empty folder may have been renamed and then filled.
+    """
     if not changed.new_folders:
         return {}
     gone = changed.old_folders.keys() - changed.new_folders.keys()
@@ -132,6 +135,8 @@ def folder_moves(changed: ChangedFiles, moves: dict[ChangedFile, ChangedFile]) -
         targets = places[folder] or {
             next((path for path, new in spare.items() if path not in filled and _is_same_folder(old, new)), None)
         }
+        if targets == {None} and not (removes or places[folder]):
+            targets = {next((path for path in spare if os.path.dirname(path) == os.path.dirname(folder)), None)}
         if len(targets) == 1 and (target := targets.pop()) in spare:
             found[folder] = spare.pop(target).path
     return found

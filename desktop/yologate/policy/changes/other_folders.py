@@ -8,12 +8,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from yologate.platform.folders import home_folder
 from yologate.policy.verdict import is_other_folder
 from yologate.policy.wording import MAX_TARGET, describe, shortened
 from yologate.protocol.effects import Effect
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr
 from yologate.workspace.repository_roots import may_come_along, repository_roots
+from yologate.workspace.temporary_files import temporary_folders
 from yologate.workspace.user_folders import is_ordinary
 from yologate.workspace.workspace import Workspace
 
@@ -38,7 +40,7 @@ def with_other_folders(effects: Sequence[Effect], workspace: Workspace, is_compl
     changes = [it for it in effects if it.kind in _CHANGES or (is_other_folder(it) and it.target not in named)]
     offers: dict[Effect, str] = {}
     for folder, found in _by_folder(changes, workspace).items():
-        offer = str(folder) if may_come_along(folder) else ""
+        offer = str(_project_of(folder, workspace)) if may_come_along(folder) else ""
         offers |= {effect: offer for effect in found if effect.kind in _LOSSES}
         if routine := [effect for effect in found if effect.kind not in _LOSSES]:
             # Without the slash, an answer about the home folder does not hold for every folder in it.
@@ -46,6 +48,13 @@ def with_other_folders(effects: Sequence[Effect], workspace: Workspace, is_compl
             headline = _counted(routine, whole.target, workspace) if is_complete else ""
             result.append(replace(whole, headline=headline or whole.headline))
     return [replace(it, folder=offers[it]) if it in offers else it for it in result] if offers else result
+
+
+def _project_of(folder: Path, workspace: Workspace) -> Path:
+    """A folder beside the workspace is another project, and work goes on in all of it, not only in its `lib/`."""
+    beside = next((it for it in folder.parents if it.parent == workspace.root.parent), None)
+    is_project = beside and beside.parent not in (home_folder(), *temporary_folders()) and not repository_roots(folder)
+    return beside if beside and is_project and may_come_along(beside) and is_ordinary(workspace, beside) else folder
 
 
 def _by_folder(changes: Sequence[Effect], workspace: Workspace) -> dict[Path, list[Effect]]:
