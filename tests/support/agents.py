@@ -48,7 +48,7 @@ def headless(agent, prompt, *options):
     return ["codex", "exec", "--skip-git-repo-check", *options, prompt]
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return {"claude": (name, arguments), "codex": (name, arguments)}
 
 
