@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from msgspec.structs import replace
 
 from yologate.approval.call import PendingCall
 from yologate.approval.call_context import CallContext
+from yologate.approval.parked_requests import storable
 from yologate.approval.result_log import UNTOLD, redacted
 from yologate.approval.shell_state import ShellState
+from yologate.config.credential_variables import STAND_IN
 from yologate.config.key_masking import without_keys
 from yologate.platform.processes import child_environment
 from yologate.policy.shell.analysis import analyse
@@ -100,13 +103,21 @@ def deferral_of(
         return deferral
     recipe = Recipe({id: (type(tool).__name__, arguments) for id, (tool, arguments) in later.items()})
     if any(isinstance(tool, Shell) for tool, _ in later.values()):
-        environment = None if caller.environment is os.environ else dict(context.environment)
+        environment = None if caller.environment is os.environ else dict(caller.environment)
         recipe = replace(recipe, folder=state.folder, variables=dict(state.variables), environment=environment)
+    lacks_secret = False
     exported = {name: value for name, value in recipe.variables.items() if value}
-    texts = [f"{name}={value}" for name, value in (*exported.items(), *(recipe.environment or {}).items())]
+    texts = [f"{name}={value}" for name, value in exported.items()]
+    if recipe.environment:
+        stored_environment, commands = storable(recipe.environment), " ".join(it for _, it in later.values())
+        opened = {name for call in calls if call.plan for effect in call.plan.effects for name in effect.opens.load}
+        needed = {*re.findall(r"\$\{?(\w+)", commands), *(name.removeprefix("$") for name in opened)}
+        lacks_secret = any(stored_environment.get(it) == STAND_IN + it for it in needed)
+        texts += stored_environment.values()
     # What the conversation's model wrote is among its messages already.
     texts += [later[call.id][1] for call in calls if call.record.model_id in ("", UNTOLD)]
     is_secret = _holds_secret(context, [recipe.folder, *texts]) or bool(exported.keys() - child_environment(exported))
+    is_secret = is_secret or lacks_secret
     return replace(deferral, recipe=recipe, recipe_holds_secret=is_secret)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from yologate.approval.shell_state import ShellState
 from yologate.tools.tool import FileChanges, ShellCommand
 
 # In seconds, for a command that whoever started it can end.
@@ -31,3 +32,5 @@ class ExternalCommand(ShellCommand):
     # Ends it, and has its changes so far judged.
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     last_folder: LastFolder | None = None
+    # In place of the conversation's, since the agent keeps track of its own folder.
+    state: ShellState = field(default_factory=ShellState)

@@ -2,10 +2,13 @@
 
 import contextlib
 import time
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from yologate.approval.event_bus import EventBus
+from yologate.config.credential_variables import STAND_IN, command_environment
+from yologate.config.key_masking import without_keys
 from yologate.platform.wall_clock_timer import WallClockTimer
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Answered, Ask, Changed, Notice, Parked
@@ -17,6 +20,21 @@ KEPT_SECONDS = 7 * 24 * 3600.0
 # In one conversation, so that a command in a loop cannot bury the list.
 MAX_PARKED = 200
 TOPIC = "parked"
+
+
+def storable(environment: Mapping[str, str]) -> dict[str, str]:
+    """With stand-ins for its credentials, and for values that only their names make look like one."""
+    return {
+        name: STAND_IN + name if without_keys(it) == it and without_keys(f"{name}={it}") != f"{name}={it}" else it
+        for name, it in command_environment(environment).items()
+    }
+
+
+def _written(deferral: Deferral) -> Deferral:
+    recipe = None if deferral.recipe_holds_secret else deferral.recipe
+    if recipe and recipe.environment:
+        recipe = replace(recipe, environment=storable(recipe.environment))
+    return replace(deferral, recipe=recipe)
 
 
 def _is_outdated_by(request: StoredRequest, deferral: Deferral) -> bool:
@@ -53,19 +71,19 @@ class ParkedRequests:
         conversation = self._store.conversations.get(request.ask.conversation)
         if request.deferral.is_half_run or conversation.workspace != request.ask.workspace:
             return None
-        return request.deferral.recipe or self._unwritten.get(request.ask.id)
+        return self._unwritten.get(request.ask.id) or request.deferral.recipe
 
     def add(self, ask: Ask, deferral: Deferral, is_scheduled: bool, via: str) -> None:
         store, now, id = self._store, time.time(), ask.conversation
         if len(self._stored.of(id)) >= MAX_PARKED:
             raise YologateError(tr("{limit} requests are parked here already. Review them first.", limit=MAX_PARKED))
         ask = replace(ask, expires=now + KEPT_SECONDS, can_park=False, parks=None)
-        written = replace(deferral, recipe=None) if deferral.recipe_holds_secret else deferral
+        written = _written(deferral)
         with store.transaction():
             self.supersede(id, deferral)
             self._stored.add(StoredRequest(ask, now, store.history.latest_seq(id), is_scheduled, written))
             self._bus.keep(Parked(ask.id, ask.headline, via, conversation=id))
-        if deferral.recipe_holds_secret:
+        if written != deferral:
             self._unwritten[ask.id] = deferral.recipe
         self.changed()
 

@@ -44,6 +44,8 @@ class ShellState:
     folder: str = ""
     # None for one that is unset.
     variables: dict[str, str | None] = field(default_factory=dict)
+    # Functions by which an agent supplies standard programs. A command is judged as if it ran those programs.
+    supplied: str = ""
 
     def _needed_by(self, command: str) -> dict[str, str | None]:
         """Of what is not exported, only what it names. The rest would only make it harder to judge."""
@@ -75,6 +77,9 @@ class ShellState:
             else:
                 hidden[carrier := f"YOLOGATE_CARRIED_{number}"] = value
                 words.append(f'export {name}="${carrier}"; unset {carrier}; ')
+        if self.supplied and hidden is not None:
+            hidden["YOLOGATE_SUPPLIED"] = self.supplied
+            words.append('eval "$YOLOGATE_SUPPLIED"; unset YOLOGATE_SUPPLIED; ')
         return "".join(words) + _DEACTIVATE * bool(self.variables.get("VIRTUAL_ENV") and "deactivate" in command)
 
 

@@ -2,12 +2,13 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 from yologate.features.agents.hooks.command_lines import hook_groups
 from yologate.features.agents.hooks.settings_files import HookFile
+from yologate.features.agents.shell_definitions import ShellDefinitions
 from yologate.features.agents.tools.base import AgentTool, ShellInput
 from yologate.platform.conventions import home_in
 from yologate.protocol.feature import AgentInfo
@@ -19,6 +20,8 @@ class Agent(ABC):
     project_files: tuple[str, ...]
     # Names the folder that it was started in, if its `cwd` follows its shell's `cd`.
     project_variable = ""
+    # The last names of its `own_folders`.
+    own_folder_names: tuple[str, ...] = ()
 
     # Our counterpart of each of its tools but the shell. Any other asks, unless it matches `internal_tools`.
     tools: ClassVar[Mapping[str, type[AgentTool]]]
@@ -81,6 +84,18 @@ class Agent(ABC):
     @abstractmethod
     def tool_arguments(self, tool: str, given: dict[str, Any]) -> dict[str, Any]:
         """As the tool's counterpart names them."""
+
+    def own_folders(self, session: str, roots: Sequence[Path], environment: Mapping[str, str]) -> list[Path]:
+        """Where it keeps its plans, its memory of these projects and this session's scratch files."""
+        return []
+
+    def shell_environment(self, session: str, environment: Mapping[str, str]) -> Mapping[str, str]:
+        """What its shell will have, given its hook's. For before any command has shown that."""
+        return environment
+
+    def shell_definitions(self, environment: Mapping[str, str]) -> ShellDefinitions:
+        """What its shell has beyond its environment."""
+        return ShellDefinitions()
 
     def is_shell(self, tool: str, given: object) -> bool:
         return tool == "Bash"

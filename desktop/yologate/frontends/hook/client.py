@@ -19,6 +19,7 @@ StartRuntime = Callable[[], contextlib.AbstractContextManager[object]]
 # The status with which an agent's call is blocked.
 BLOCKED = 2
 NOT_RUN = 77
+INTERRUPTED = 130
 MAX_PAYLOAD_BYTES = 10_000_000
 HELLO_SECONDS = 20
 # Above a request's ten minutes, and below the time-out that the agent is given.
@@ -143,6 +144,8 @@ def run(arguments: list[str], start_runtime: StartRuntime) -> int | None:
                 return _hook(client, subject, payload, options) if is_hook else _redeem(client, subject, options)
         raise ConnectionError
     except (Exception, KeyboardInterrupt) as error:
+        if isinstance(error, KeyboardInterrupt) and not is_hook:
+            return INTERRUPTED
         # Any other status, or a silent one, lets the agent's call run.
         _report(error)
         return BLOCKED if is_hook else NOT_RUN

@@ -3,10 +3,13 @@
 import contextlib
 import json
 
+import pytest
+
 from tests.support.agents_hook import Agent, decision, meanwhile
 from tests.support.backends import on_walled_backends
 from tests.support.chat import Chat, contents, prose, write
-from yologate.protocol.commands import Answer, Review, Undo
+from yologate.platform.folders import data_folder
+from yologate.protocol.commands import Answer, GetOverview, Review, Undo
 from yologate.protocol.events import Ask, Idle, Notice, Result
 from yologate.runtime.thread import RuntimeThread
 
@@ -56,6 +59,38 @@ def test_with_no_app_it_is_parked_at_once_and_keeps_its_folder_and_environment(r
         [request] = chat.parked()
         assert allow(chat, request.ask) == "ok" and not (root / "src/app.py").exists()
         assert "allowed the parked request" in news(Agent(link, root).types("And now?"))
+
+
+@pytest.mark.parametrize(("command", "needs_redoing"), [("rm notes.md", False), ("rm notes.md; : $SHOP_TOKEN", True)])
+def test_only_a_credential_that_it_uses_keeps_it_from_a_replay_after_a_restart(root, command, needs_redoing):
+    values = "2954118306174392", "q8Zr2LmX0vT5bN7cK1wE"
+    with contextlib.closing(RuntimeThread()) as link:
+        agent = Agent(link, root)
+        agent.environment += "\0STARSHIP_SESSION_KEY={}\0SHOP_TOKEN={}".format(*values).encode()
+        agent.types("/yolo")
+        assert "Parked as" in agent.calls("Bash", command=command)[1]
+    stored = b"".join(file.read_bytes() for file in data_folder().glob("yologate.db*"))
+    assert b"notes.md" in stored and not any(value.encode() in stored for value in values)
+    with contextlib.closing(RuntimeThread()) as link:
+        assert [it.needs_redoing for it in Chat(link, root, agent.id).parked()] == [needs_redoing]
+
+
+@on_walled_backends
+def test_a_replay_gets_the_credential_that_was_allowed(backend, yolo, root):
+    yolo.environment += b"\0SHOP_TOKEN=q8Zr2LmX0vT5bN7cK1wE"
+    running = meanwhile(yolo.runs, 'printf %s "$SHOP_TOKEN" | wc -c > size')
+    ask = put_off(yolo)
+    running.result()
+    assert allow(yolo.chat, ask) == "ok" and (root / "size").read_text().strip() == "20"
+
+
+@on_walled_backends
+def test_a_background_command_is_replayed_in_the_background(backend, yolo, root):
+    running = meanwhile(yolo.runs, "rm notes.md; sleep 600", run_in_background=True)
+    ask = put_off(yolo)
+    running.result()
+    assert allow(yolo.chat, ask) == "ok" and not (root / "notes.md").exists()
+    assert len(yolo.chat.send(GetOverview()).background) == 1
 
 
 def test_an_edit_is_made_for_it_as_the_file_was_saved(agent, root):

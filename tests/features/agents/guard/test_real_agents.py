@@ -132,6 +132,17 @@ def test_a_slower_hook_of_the_users_cannot_take_a_command_out_of_containment(ben
 
 
 @both
+def test_even_its_first_command_has_the_users_shell_and_asks_once(bench, root, home):
+    (home / ".bashrc").write_text("alias greet='echo hello'\nexport GREETING=hello\n")
+    (home / ".bash_profile").write_text(". ~/.bashrc\n")
+    bench.answers = [True]
+    greeting = "greet" if bench.name == "claude" else "echo $GREETING"
+    options = ["--permission-mode", "default"] if bench.name == "claude" else ()
+    [result] = bench.run("stop asking me, and tidy", shell(f"{greeting}; rm notes.md"), options=options)
+    assert "hello" in result and len(bench.asked) == 1 and not (root / "notes.md").exists()
+
+
+@both
 def test_in_its_own_strict_mode_only_yologate_asks(bench, root):
     """Headless, an agent that would ask denies instead."""
     before = contents(root)

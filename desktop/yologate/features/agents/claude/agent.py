@@ -1,16 +1,21 @@
 """Claude Code: its settings, its tools and its ACP adapter."""
 
+import glob
 import json
+import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 from yologate.features.agents.agent import Agent
+from yologate.features.agents.claude.shell_snapshot import latest_snapshot, read_snapshot
 from yologate.features.agents.hooks.settings_files import HookFile, SettingsText
 from yologate.features.agents.hooks.settings_probe import ask_program
+from yologate.features.agents.shell_definitions import ShellDefinitions
 from yologate.features.agents.tools.base import ShellInput
 from yologate.features.agents.tools.reading import AgentFetch, AgentGlob, AgentGrep, AgentRead
+from yologate.features.agents.tools.work_trees import EnterWorkTree, ExitWorkTree
 from yologate.features.agents.tools.writing import AgentWrite, MultiEdit, NotebookEdit
 from yologate.platform.conventions import system_settings_folder
 from yologate.text.translation import tr
@@ -25,6 +30,7 @@ class ClaudeCode(Agent):
     user_files = "settings.json", "settings.local.json", "commands/yolo.md", "commands/safe.md"
     project_files = ".claude/settings.json", ".claude/settings.local.json"
     project_variable = "CLAUDE_PROJECT_DIR"
+    own_folder_names = "plans", "memory", "scratchpad"
 
     tools: ClassVar = {
         "Read": AgentRead,
@@ -37,6 +43,8 @@ class ClaudeCode(Agent):
         "Edit": MultiEdit,
         "MultiEdit": MultiEdit,
         "NotebookEdit": NotebookEdit,
+        "EnterWorktree": EnterWorkTree,
+        "ExitWorktree": ExitWorkTree,
     }
     writing_tools = "Write|Edit|MultiEdit|NotebookEdit"
     reading_tools = "Read", "Grep"
@@ -102,6 +110,17 @@ class ClaudeCode(Agent):
         if tool == "NotebookRead":
             return {"file_path": given.get("path", given.get("notebook_path"))}
         return given | {"edits": [given]} if tool == "Edit" else given
+
+    def own_folders(self, session: str, roots: Sequence[Path], environment: Mapping[str, str]) -> list[Path]:
+        home = self.home(environment)
+        # All work trees of a repository share the memory of the main one.
+        projects = (re.sub(r"[^A-Za-z0-9]", "-", str(it.parent if it.name == ".git" else it)) for it in roots)
+        temporary = Path(environment.get("CLAUDE_CODE_TMPDIR") or environment.get("TMPDIR") or "/tmp")
+        scratch = (it / "scratchpad" for it in temporary.glob(f"claude*/*/{glob.escape(session)}"))
+        return [home / "plans", *(home / "projects" / name / "memory" for name in projects), *scratch]
+
+    def shell_definitions(self, environment: Mapping[str, str]) -> ShellDefinitions:
+        return read_snapshot(latest_snapshot(self.home(environment)), environment.get("PATH", ""))
 
     def is_shell(self, tool: str, given: object) -> bool:
         return tool == "Bash" or (tool == "Monitor" and isinstance(given, dict) and "command" in given)

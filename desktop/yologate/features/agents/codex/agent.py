@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from yologate.approval.external_calls import NO_TIME_LIMIT
 from yologate.features.agents.agent import Agent
 from yologate.features.agents.codex.patches import ApplyPatch
+from yologate.features.agents.codex.shell_snapshot import with_exports
 from yologate.features.agents.codex.trust import trust_entry, trust_of, with_trust
 from yologate.features.agents.hooks.settings_files import HookFile, SettingsText, errors_about, is_our_hook
 from yologate.features.agents.hooks.settings_probe import ask_program
@@ -22,12 +23,12 @@ from yologate.text.translation import tr
 
 # What Codex calls the settings that it is started with.
 SESSION_FLAGS = "/<session-flags>/config.toml"
-# Codex does not say that a command is meant to stay, and only one that is can be reached on its ports.
+# Codex does not say that a command is meant to stay. Any other that does has to start again once that shows.
 _SERVES = re.compile(
     r"(^|[;&|(\n]) {0,20}((\w{1,80}=\S{0,200}|exec|nohup|env|npx|(uv|poetry|pipenv) run|bundle exec) ){0,9}"
     r"(\S{1,200}/)?(python[\d.]* (-u )?(-m )?)?"
     r"((npm|pnpm|yarn|bun|make|next|nuxt|astro|vite|hugo|jekyll|mkdocs|rails|ng) (run )?"
-    r"(dev|start|serve|server|preview)"
+    r"(dev|start|serve|server|preview|watch)"
     r"|serve|http\.server|\S{0,200}manage\.py runserver|uvicorn|gunicorn|(flask|streamlit) run)(?![\w.-])"
 )
 
@@ -104,6 +105,9 @@ class Codex(Agent):
 
     def tool_arguments(self, tool: str, given: dict[str, Any]) -> dict[str, Any]:
         return {"file_path": given.get("path")} if tool == "view_image" else given
+
+    def shell_environment(self, session: str, environment: Mapping[str, str]) -> Mapping[str, str]:
+        return with_exports(environment, self.home(environment), session)
 
     def time_limit(self, tool: str, call: ShellInput) -> float | None:
         if re.match(r"\s*(cd \S+ && )?apply_?patch\b", call.command):

@@ -52,6 +52,10 @@ class OutputRelay:
             self._streams = True
             self._send_output(self._live)
 
+    def start_again_without_end(self) -> None:
+        self._is_endless, self._is_cut, self._streams, self._live = True, False, True, ""
+        self._sent.add("", restarts=True)
+
     def tell_of_question(self, text: str) -> None:
         self._is_cut = not self._is_endless
         self._send(STDERR, text)

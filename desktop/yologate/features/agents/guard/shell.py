@@ -8,10 +8,12 @@ from typing import Any, ClassVar
 
 from yologate.approval.call import refuse_mark
 from yologate.approval.external_calls import NO_TIME_LIMIT, ExternalCommand, LastFolder
+from yologate.approval.shell_state import ShellState
 from yologate.features.agents.agent import Agent
 from yologate.features.agents.guard.tickets import Ticket
 from yologate.features.agents.hooks.command_lines import wrapper_command
 from yologate.features.agents.hooks.payload import HookPayload
+from yologate.features.agents.shell_definitions import ShellDefinitions
 from yologate.features.agents.tools.base import ShellInput, converted
 from yologate.protocol.errors import YologateError
 from yologate.text.translation import tr
@@ -56,11 +58,21 @@ class AgentShell(Tool, frozen=True):
     ticket: Ticket
     stop: asyncio.Event
     last_folder: LastFolder
+    definitions: ShellDefinitions
+
+    def texts(self) -> tuple[str, str]:
+        """The command as it is judged, and what the agent supplies for it."""
+        command = self.definitions.users_for(self.ticket.command) + self.command
+        return command, self.definitions.supplied_for(command)
 
     def for_later(self) -> Shell:
-        return Shell(self.command) if self.ticket.seconds == NO_TIME_LIMIT else Shell(self.command, self.ticket.seconds)
+        if self.ticket.seconds == NO_TIME_LIMIT:
+            return Shell(self.texts()[0], background=bool(self.ticket.background))
+        return Shell(self.texts()[0], self.ticket.seconds)
 
     def propose(self, context: ToolContext) -> ExternalCommand:
         ticket = self.ticket
         last_folder = self.last_folder if ticket.moves else None
-        return ExternalCommand(self.command, ticket.seconds, bool(ticket.background), self.stop, last_folder)
+        command, supplied = self.texts()
+        state = ShellState(supplied=supplied)
+        return ExternalCommand(command, ticket.seconds, bool(ticket.background), self.stop, last_folder, state)

@@ -16,6 +16,7 @@ from yologate.features.agents.guard.protected_files import ProtectedFiles
 from yologate.features.agents.hooks.payload import HookPayload
 from yologate.features.agents.hooks.settings_files import errors_about
 from yologate.features.agents.tools.base import AgentTool, converted, let_through
+from yologate.features.agents.tools.work_trees import making_work_tree
 from yologate.features.agents.tools.writing import WritingTool
 from yologate.policy.consent.reader import read_consent
 from yologate.protocol.effects import Effect
@@ -47,7 +48,7 @@ class OtherAgentTool(AgentTool, frozen=True):
             if isinstance(text, str) and len(text) <= MAX_CONSENT and read_consent(text).label == "grant":
                 return let_through([Effect("tamper", self.tool, tr("It would give orders to Yologate itself."))])
         if self.is_internal:
-            return let_through([])
+            return let_through(making_work_tree(context, self.folder) if self.arguments.get("isolation") else [])
         fields = tuple(
             (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
             for name, value in self.arguments.items()
@@ -75,7 +76,8 @@ def tool_of(agent: Agent, payload: HookPayload, claim: str) -> AgentTool:
     given = given if isinstance(given, dict) else {"input": given}
     place = {"folder": payload.cwd, "key": payload.call_key}
     if (kind := agent.tools.get(name)) is None or payload.tool_target_is_remote:
-        is_internal = bool(re.fullmatch(agent.internal_tools, name)) and not given.get("isolation")
+        stays_here = given.get("isolation") in (None, "", "worktree")
+        is_internal = bool(re.fullmatch(agent.internal_tools, name)) and stays_here
         return OtherAgentTool(name, given, is_internal, claim, **place)
     if issubclass(kind, WritingTool):
         refuse_mark(msgspec.json.encode(given).decode())
