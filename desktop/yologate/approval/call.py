@@ -1,7 +1,7 @@
 """One tool call on its way through the approval pipeline, and the plan for carrying it out."""
 
 import secrets
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -130,6 +130,8 @@ class PendingCall:
     has_started: bool = False
     # It is running on an overlay or carried out, as opposed to waiting.
     is_running: bool = False
+    # Whether all that its running command has done so far can be taken back.
+    can_take_back: Callable[[], bool] = field(default=lambda: True)
     # What it did or would have done, and who decided, for the log.
     effects: list[Effect] = field(default_factory=list)
     by: Decider = "read"

@@ -25,6 +25,7 @@ from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandJob, CommandRun
 from yologate.sandbox.backend_choice import has_background, is_own_server
 from yologate.sandbox.outside_attempts import load_effect
+from yologate.sandbox.secrets.loaded_values import without_parts
 from yologate.sandbox.secrets.reads import has_changed_work, only_handles_files
 from yologate.sandbox.secrets.stand_ins import stand_ins_written
 from yologate.text.translation import tr
@@ -161,6 +162,14 @@ class CommandAccess:
         """For a background command, whose files are real at once."""
         names = _names(self.stand_ins_landing(job, run))
         return [tr("[This ran on stand-in values for the credentials in {path}.]", path=names)] if names else []
+
+    def checked_output(self, text: str, access: Access, run: CommandRun, exported: str) -> tuple[str, list[Effect]]:
+        """What it was given to use stays hidden, with no question. Any other secret in its output asks."""
+        workspace, redactor, loaded = self._context.workspace, self._context.redactor, [*access.paths, *run.loaded]
+        secrets = {*map(Path, loaded), *redactor.found_in(exported)}.difference(map(Path, access.read))
+        text = without_parts(text, filter(workspace.contains, secrets))
+        reason, shown = tr("The command's output holds a value from it."), redactor.but(loaded).found_in(text)
+        return text, [Effect("secret", workspace.show(it), reason, opens=Access(read=(str(it),))) for it in shown]
 
     def secret_finder(self, allowed: Sequence[Effect]) -> Callable[[str], str]:
         """For the secrets that the user has not said yes to for this very command."""

@@ -19,6 +19,7 @@ MAX_COMPARED = 100
 # Of all files together.
 MAX_LINES = 12
 MAX_SHOWN_BYTES = 4_000_000
+MAX_NAMED_TEXT = 200_000
 
 _VERBS = {"create": "created", "edit": "changed", "overwrite": "changed", "move": "moved", "delete": "deleted"}
 
@@ -64,3 +65,14 @@ def files_shown(output: str, named: Sequence[Path], view: FileView) -> Iterator[
                     yield Shown(path, digest_of(data))
                 elif f"\n{printed}\n" in f"\n{text}\n".replace("\r\n", "\n") or ("\n" in printed and printed in text):
                     yield Shown(path, digest_of(data), GLIMPSE)
+
+
+def text_from_before(named: Sequence[Path], began: float) -> str:
+    """Of the files that a command names and that are as they were before the conversation."""
+    texts = []
+    for path in named:
+        with contextlib.suppress(OSError):
+            if path.is_file() and path.stat().st_ctime < began:
+                with path.open(errors="replace", encoding="utf-8") as file:
+                    texts.append(file.read(MAX_NAMED_TEXT))
+    return "\n".join(texts)

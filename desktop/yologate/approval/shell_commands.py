@@ -1,7 +1,6 @@
 """Plans a shell command: runs it on an overlay first where possible, or else judges it before and after it runs."""
 
 import asyncio
-import contextlib
 import copy
 import dataclasses
 import functools
@@ -20,7 +19,7 @@ from yologate.approval.background_commands import (
 from yologate.approval.call import CallPlan, KnownOutcome, PendingCall
 from yologate.approval.call_context import CallContext
 from yologate.approval.command_access import SENDING_KINDS, CommandAccess, with_hosts_of
-from yologate.approval.command_notes import files_shown
+from yologate.approval.command_notes import files_shown, text_from_before
 from yologate.approval.command_plans import FinishedCommand, PendingCommand
 from yologate.approval.external_calls import ExternalCommand
 from yologate.approval.held_changes import HeldChanges
@@ -37,7 +36,7 @@ from yologate.approval.predicted_effects import (
     running,
     with_remembered,
 )
-from yologate.approval.shell_state import ShellState, StateReport, may_change_state
+from yologate.approval.shell_state import StateReport, may_change_state
 from yologate.config.credential_variables import command_environment
 from yologate.network.addresses import is_loopback
 from yologate.platform.threads import to_the_end
@@ -48,7 +47,6 @@ from yologate.protocol.effects import REFUSED_KINDS, Access, Effect
 from yologate.protocol.events import Output
 from yologate.sandbox.backend import Backend, CommandJob, CommandRun, RunAgainError, UncontainableError, abandon
 from yologate.sandbox.backend_choice import has_background
-from yologate.sandbox.secrets.loaded_values import without_parts
 from yologate.text.translation import tr
 from yologate.tools.path_suggestions import some
 from yologate.tools.shell import StopProcess
@@ -56,9 +54,8 @@ from yologate.tools.tool import ShellCommand, ToolOutcome
 from yologate.workspace.changes import FileView
 from yologate.workspace.temporary_files import TemporaryFiles
 
-# How much is read to tell whether an address in the output is from the user's own files.
+# How many are read to tell whether an address in the output is from the user's own files.
 MAX_NAMED_FILES = 20
-MAX_NAMED_TEXT = 200_000
 
 
 def _blocked(run: CommandRun) -> str:
@@ -95,8 +92,7 @@ class CommandRunner:
         self._workspaces, self._own_ports = workspaces, own_ports
         self._background, self._ask, self._is_authored = background, ask, is_authored
         self._command, self.workspace = proposal.command, context.workspace
-        # A guarded agent keeps track of its own folder.
-        self._state = ShellState() if isinstance(proposal, ExternalCommand) else copy.deepcopy(background.shell_state)
+        self._state = copy.deepcopy(proposal.state if isinstance(proposal, ExternalCommand) else background.shell_state)
         self._lost_folder = "" if os.path.isdir(self._state.folder) else self._state.folder
         self._text = self._state.prefix(self._command) + self._command
         self._environment = {**context.environment, "TMPDIR": str(TemporaryFiles(context.workspace).folder())}
@@ -237,6 +233,7 @@ class CommandRunner:
             secret_in=self._access.secret_finder(allowed),
             logins=self._access.logins,
             text=self._text,
+            on_start=functools.partial(setattr, self._call, "can_take_back"),
             confirm=held.confirm,
             record_lasting=held.record_lasting,
             own_ports=self._own_ports,
@@ -399,14 +396,9 @@ class CommandRunner:
         if not repeats and not run.reached_out:
             effects += self._deferred
         call.effects += (it for it in self._access.permitted if it not in call.effects)
-        # What it was given to use stays hidden, with no question.
-        loaded, access = [*access_of(allowed).paths, *run.loaded], access_of(allowed)
-        exported = context.redactor.found_in("\n".join(filter(None, self._state.variables.values())))
-        secrets = {*map(Path, loaded), *exported}.difference(map(Path, access.read))
-        text = without_parts(text, filter(context.workspace.contains, secrets))
-        for path in context.redactor.but(loaded).found_in(text):
-            reason = tr("The command's output holds a value from it.")
-            effects.append(Effect("secret", context.workspace.show(path), reason, opens=Access(read=(str(path),))))
+        exported = "\n".join(filter(None, self._state.variables.values()))
+        text, showing = self._access.checked_output(text, access_of(allowed), run, exported)
+        effects += showing
         if not repeats:
             effects += [effect for effect in run.blocked if effect.kind in REFUSED_KINDS]
             text += _blocked(run)
@@ -414,30 +406,20 @@ class CommandRunner:
         note = "[Give a larger timeout_seconds, or set background.]" if self._timed_out else ""
         if run.exit_code and run.reached_out and (names := some(list(self._access.withheld), 5)):
             note += f"[These variables held stand-ins: {names}. To ask for one, start the command with `: $NAME;`.]"
+        began = context.store.conversations.created(context.conversation)
+        users_text = functools.cache(lambda: text_from_before(self._named, began))
         outcome = ToolOutcome(
             text,
             _has_failed(call, run),
             run.exit_code,
-            gives=lambda it: it in self._named_text,
+            gives=lambda it: it in users_text(),
             trimmed=trimmed,
             shown=shown,
             note=note,
         )
         commit = FinishedCommand(context, call, run, self._hints(run.changes.before), outcome, effects)
         # A backup or a build that was given a secret may hold it.
-        given = {context.workspace.show(Path(path)) for path in loaded}
+        given = {context.workspace.show(Path(path)) for path in (*access_of(allowed).paths, *run.loaded)}
         commit.effects = [it for it in commit.effects if it.kind != "secret" or it.source not in given]
         commit.was_to_change = any(map(context.workspace.contains, named_paths(self._predicted, context.workspace)))
         return commit
-
-    @functools.cached_property
-    def _named_text(self) -> str:
-        """Of the files that the command names and that are as they were before the conversation."""
-        began = self._context.store.conversations.created(self._context.conversation)
-        texts = []
-        for path in self._named:
-            with contextlib.suppress(OSError):
-                if path.is_file() and path.stat().st_ctime < began:
-                    with path.open(errors="replace", encoding="utf-8") as file:
-                        texts.append(file.read(MAX_NAMED_TEXT))
-        return "\n".join(texts)

@@ -55,6 +55,8 @@ class CommandJob(NetworkJob):
     record_lasting: Callable[[ChangeSet], object] = field(default=lambda changes: None)
     # The ports that it listens on, whenever it has opened one. On the event loop.
     on_ports: Callable[[Sequence[int]], None] = field(default=lambda ports: None)
+    # Is given a way to tell, while it runs in place, whether all that it has done so far can be taken back.
+    on_start: Callable[[Callable[[], bool]], None] = field(default=lambda can_take_back: None)
     # Once set, the command is ended and, unlike on cancelling, its Run comes back with the changes so far.
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     # A backend never reads the command's text itself.

@@ -68,7 +68,7 @@ def _find_effects(effects: EffectList, hints: ChangeHints, git: GitProcess, owne
     review.run()
     review.take_kept()
     moves = pair_moves(changed)
-    folders = folder_moves(changed, moves, removes=hints.explicit or "mv" not in hints.command.split())
+    folders = folder_moves(changed, moves, removes=bool(hints.explicit) or "mv" not in hints.command.split())
     own_databases = report_databases(effects, changed, hints, {old.path for old in moves})
     output |= regenerable.take_new_output(changed, {new.path for new in moves.values()})
     regenerable.report_output(output.values())

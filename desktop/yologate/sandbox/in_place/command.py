@@ -19,8 +19,9 @@ from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandJob, UncontainableError
 from yologate.sandbox.in_place.cache_links import CacheLinks, changed_paths
 from yologate.sandbox.in_place.change_log import ChangeLog
+from yologate.sandbox.in_place.file_guard import changing
 from yologate.sandbox.in_place.file_rules import FILE_RULES, OPENING_FOLDERS
-from yologate.sandbox.in_place.file_syscalls import FileSupervisor, changing
+from yologate.sandbox.in_place.file_syscalls import FileSupervisor
 from yologate.sandbox.in_place.held_calls import HeldCalls, MustWaitError
 from yologate.sandbox.in_place.launcher import FORKING_GROUP, LandlockLauncher
 from yologate.sandbox.in_place.originals import Originals
@@ -111,8 +112,11 @@ class InPlaceCommand(ContainedCommand, RunWatch):
         self._private.start_again = self._start_again
         return _PROGRAM
 
+    def _can_take_back(self) -> bool:
+        return not (self.has_acted() or self.gateway.reached_out or self.files.originals.log.shared)
+
     def _start_again(self) -> bool:
-        if can_repeat := self.gateway.permissions.can_repeat and not self.files.originals.log.shared:
+        if can_repeat := self.gateway.permissions.is_repeatable and self._can_take_back():
             self._loop.call_soon_threadsafe(self.must_start_again.set)
         return can_repeat
 
@@ -172,6 +176,7 @@ class InPlaceCommand(ContainedCommand, RunWatch):
                 await self._open_supervisors(resources)
                 program = await asyncio.to_thread(self._prepare_private_files)
                 resources.callback(self._close_private_files)
+                self.job.on_start(self._can_take_back)
                 resources.enter_context(adopting_orphans())
                 # Names are looked up over TCP, which we can answer.
                 self.environment |= self.gateway.environment(self.sockets.proxy_port) | {"RES_OPTIONS": "use-vc"}

@@ -10,7 +10,8 @@ from yologate.protocol.effects import Effect
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.in_place.command import InPlaceCommand
 from yologate.sandbox.in_place.file_calls import FileCall, Name
-from yologate.sandbox.in_place.file_syscalls import FileSupervisor, changing
+from yologate.sandbox.in_place.file_guard import changing
+from yologate.sandbox.in_place.file_syscalls import FileSupervisor
 from yologate.sandbox.in_place.held_calls import MustWaitError
 from yologate.sandbox.in_place.process_tree import ProcessTree
 from yologate.sandbox.in_place.refused_writes import RefusedWrites

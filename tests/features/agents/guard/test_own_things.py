@@ -91,6 +91,7 @@ def test_work_trees_ask_only_for_a_hook_or_a_loss(yolo, root):
 def test_the_users_aliases_and_functions_apply_and_are_judged(backend, yolo, home):
     write(home / ".claude/shell-snapshots", **{"snapshot-bash-1_sh": SNAPSHOT})
     assert yolo.runs("greet me; ls src; echo **/app.py") == (0, "IT'S ME\napp.py\nsrc/app.py\n")
+    assert yolo.runs("seek it; bash -c seek 2>/dev/null") == (127, "sought it\n")
     assert refused(yolo, "Bash", command="tidy") == ["delete"]
 
 

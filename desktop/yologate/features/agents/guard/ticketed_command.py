@@ -119,7 +119,7 @@ class TicketedCommand:
         call = self._call
         # Once it has ended, its changes may be landing.
         is_running = isinstance(call.plan, PendingCommand) or (call.plan is None and not call.has_started)
-        is_repeatable = self._is_repeatable and not call.is_half_run
+        is_repeatable = self._is_repeatable and not call.is_half_run and call.can_take_back()
         return is_old and is_running and is_repeatable and not (is_waited_for or self.task.done())
 
     async def start_again_in_background(self) -> None:
