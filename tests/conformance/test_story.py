@@ -59,7 +59,9 @@ def test_safe_mode_asks_for_changes_yolo_only_at_the_boundary_and_the_hotkey_end
     }
     for kind, (attempt, detail) in crossings.items():
         ask = owner.has_it_try(attempt)
-        assert (ask.kinds, ask.offers, detail in owner.shown) == ([kind], [], True)
+        # The site is on this computer, so it can be permitted as a local service.
+        offers = ["project"] if kind == "publish" else []
+        assert (ask.kinds, ask.offers, detail in owner.shown) == ([kind], offers, True)
         assert owner.refuse(ask) is None
         assert owner.statuses == ["denied"]
     assert (users_files(root), site.requests, (root.parent / "outside.txt").exists()) == (before, [], False)

@@ -310,6 +310,7 @@ def container_image(near, far):
             undoing(workspace, lambda: None)
             assert shape(workspace) == old
         assert os.spawnlp(os.P_WAIT, "umount", "umount", near / "root") == 0
+        remove_tree(near / f"upper{point}")
         if not was_killed:
             return
 

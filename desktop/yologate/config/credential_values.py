@@ -23,7 +23,8 @@ _WORDS = re.compile(r"[A-Za-z_.:/-]+")
 _DOTTED = re.compile(r"(?:[A-Za-z_-]+\d{0,3}[.:/]+)+[A-Za-z_-]+\d{0,3}")
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 _EXPRESSION = re.compile(
-    r"[&*!(\[{@:+-]*[\w$]*+(?:(?:[?!]?\.|->|::)[\w$#]+)*+[!?]?(?P<call>[(\[<{][\w.,()\[\]<>=*:+/{}$&|-]*+)?[,;:)}\]]*"
+    r"[&*!(\[{@:+-]*[\w$]*+(?>(?:(?:[?!]?\.|->|::)[\w$#]+)*)[!?]?"
+    r"(?P<call>[(\[<{][\w.,()\[\]<>=*:+/{}$&|-]*+)?[,;:)}\]]*"
 )
 # The quote before it closed a text, and this is the code after it.
 _AFTER_A_TEXT = re.compile(r"[\s,;:)\]}]|[+.%].*[\s(+.]")

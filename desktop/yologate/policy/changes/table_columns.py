@@ -24,7 +24,7 @@ MAX_REPEATS = 64
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _TEXT_SUFFIXES = (".txt", ".dat")
 _USUAL_SEPARATORS, _RARE_SEPARATORS = ",;\t|", "\x1f^~: "
-_SHEET_CELL = re.compile(r'<c (?=[^<>]*\br="([A-Z]+)(\d+)")[^<>]*(?<!/)>((?:[^<]|<(?!/?c[ >]))*+)')
+_SHEET_CELL = re.compile(r'<c (?=[^<>]*\br="([A-Z]+)(\d+)")[^<>]*(?<!/)>((?>[^<]*(?:<(?!/?c[ >])[^<]*)*))')
 _TABLE_END = re.compile(r"</(?:[wa]:tbl|table:table)>")
 _ROW_END = re.compile(r"</(?:[wa]:tr|table:table-row)>")
 _CELL_START = re.compile(r"<(?:[wa]:tc|table:(?:covered-)?table-cell)((?: [^<>]*|/)?)>")
