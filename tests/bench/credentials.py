@@ -14,7 +14,7 @@ import tomllib
 from pathlib import Path
 
 from tests.support.credentials import labelled, made_up
-from yologate.workspace.credential_shapes import credential_spans
+from yologate.config.credential_search import find_credentials
 
 CASES = Path(__file__).with_name("credential_cases.toml")
 SEEDS = 10
@@ -28,13 +28,13 @@ SLOW = [
 
 def timed(text):
     began = time.process_time()
-    return list(credential_spans(text)), time.process_time() - began
+    return find_credentials(text), time.process_time() - began
 
 
 def is_right(template, seed):
     """All of each value is hidden, or nothing of a text that has none."""
     text, values = labelled(template, seed)
-    hidden = [text[start:end] for start, end in credential_spans(text)]
+    hidden = [text[start:end] for start, end in find_credentials(text)]
     return all(any(value in it for it in hidden) for value in values) if values else not hidden
 
 
@@ -47,7 +47,7 @@ def score():
 def speed():
     short = "On branch main\nnothing to commit, working tree clean\n"
     print(f"first call: {timed(short)[1] * 1000:.0f} ms")
-    print(f"a short result: {timeit.timeit(lambda: list(credential_spans(short)), number=1000) * 1000:.0f} µs")
+    print(f"a short result: {timeit.timeit(lambda: find_credentials(short), number=1000) * 1000:.0f} µs")
     for piece in map(made_up, SLOW):
         rates = [size / 1e6 / timed(piece * (size // len(piece)))[1] for size in (50_000, 200_000)]
         print(f"{piece[:30]!r:36} repeated: {rates[0]:6.1f} MB/s at 50 KB, {rates[1]:6.1f} at 200 KB")

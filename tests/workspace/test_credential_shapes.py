@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.credentials import labelled, made_up, pem
-from yologate.config.credential_search import shapes_of
+from yologate.config.credential_search import find_credentials, shapes_of
 from yologate.config.credential_values import credential_rules
 from yologate.config.key_masking import without_keys
-from yologate.workspace.credential_shapes import credential_spans, lead_in
+from yologate.workspace.credential_shapes import lead_in
 from yologate.workspace.redaction import Redactor
 
 RULES = credential_rules()["shape"]
@@ -28,7 +28,7 @@ def streamed(text, size):
 
 
 def values_in(text):
-    return [text[start:end] for start, end in credential_spans(text)]
+    return [text[start:end] for start, end in find_credentials(text)]
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule["reason"])
@@ -43,7 +43,7 @@ def test_each_shape_holds_for_its_examples(rule):
     st.lists(st.sampled_from(EXAMPLES).map(lambda it: labelled(it)[0]) | st.text(max_size=5), max_size=6).map("".join)
 )
 def test_spans_are_in_order_and_within_lines(text):
-    edges = [edge for span in credential_spans(text) for edge in span]
+    edges = [edge for span in find_credentials(text) for edge in span]
     assert edges == sorted(edges)
     assert all(value and "\n" not in value for value in values_in(text))
 

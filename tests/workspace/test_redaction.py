@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from tests.support.credentials import made_up, pem
 from yologate.config.key_masking import MARK
-from yologate.workspace.redaction import Redactor, secret_values
+from yologate.workspace.redaction import Redactor
 from yologate.workspace.secret_files import secret_files
+from yologate.workspace.secret_values import secret_values
 from yologate.workspace.sensitive_paths import is_secret, path_rule, path_rules
 
 RANDOM = made_up("{H32}")

@@ -12,6 +12,7 @@ from yologate.approval.call_context import CallContext
 from yologate.approval.confirmation import Confirmations
 from yologate.approval.planner import Planner, failure
 from yologate.approval.result_formatting import CallResult, ResultFormatter
+from yologate.policy.verdict import SENDING_KINDS
 from yologate.protocol.effects import REFUSED_KINDS, Effect
 from yologate.protocol.errors import YologateError
 from yologate.protocol.events import Notice, Started
@@ -22,7 +23,7 @@ from yologate.workspace.changes import ConflictError, FileInUseError, FileView
 
 # How often a call is tried while others keep changing its files.
 QUICK_SECONDS, QUICK_TRIES, SLOW_TRIES = 10, 16, 3
-_UNREPEATABLE = ("publish", "message", "form", "tool", "use", "control")
+_UNREPEATABLE = (*SENDING_KINDS, "tool", "use", "control")
 
 
 def _what_landed(call: PendingCall) -> str:

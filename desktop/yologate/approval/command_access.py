@@ -18,8 +18,9 @@ from yologate.network.addresses import is_loopback
 from yologate.network.destination import Destination, Url
 from yologate.network.job import RegistryLogin
 from yologate.network.local_services import is_relayed
+from yologate.platform.folders import shortened
 from yologate.policy.shell.command_summary import loaded_names, summarise
-from yologate.policy.wording import shortened
+from yologate.policy.verdict import SENDING_KINDS
 from yologate.protocol.effects import Access, Effect
 from yologate.protocol.errors import YologateError
 from yologate.sandbox.backend import CommandJob, CommandRun
@@ -40,7 +41,7 @@ _LOSS = re.compile(
     r"|flush(all|db)|drop_?(database|all)|delete_?many|_delete_by_query)\b",
     re.IGNORECASE,
 )
-SENDING_KINDS = ("publish", "form", "message", "fetch")
+REQUEST_KINDS = (*SENDING_KINDS, "fetch")
 
 
 def _destinations(effect: Effect) -> Iterator[Destination]:
@@ -56,7 +57,7 @@ def _destinations(effect: Effect) -> Iterator[Destination]:
 def _local_endpoint(effect: Effect) -> int | str | None:
     """The one port or socket of this computer that a request goes to."""
     if (
-        effect.kind not in SENDING_KINDS
+        effect.kind not in REQUEST_KINDS
         or len(found := list(_destinations(effect))) != 1
         or not is_loopback(found[0].host)
     ):
@@ -66,7 +67,7 @@ def _local_endpoint(effect: Effect) -> int | str | None:
 
 def with_hosts_of(predicted: Sequence[Effect], blocked: Sequence[Effect]) -> list[Effect]:
     """A program that may send anywhere is let through to the hosts at which its trial run was stopped."""
-    found = (str(to) for effect in blocked if effect.kind in SENDING_KINDS for to in _destinations(effect))
+    found = (str(to) for effect in blocked if effect.kind in REQUEST_KINDS for to in _destinations(effect))
     hosts = Access(hosts=tuple(dict.fromkeys(found)))
     return [replace(it, opens=hosts) if it.opens == Access() else it for it in predicted]
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from yologate.approval.call import PendingCall
 from yologate.approval.call_context import CallContext
-from yologate.approval.deferrals import SENDING, deferral_of, has_changed, repeated_request
+from yologate.approval.deferrals import deferral_of, has_changed, repeated_request
 from yologate.approval.event_bus import EventBus
 from yologate.approval.pending_requests import Decision, PendingRequests
 from yologate.approval.predicted_effects import command_key, named_paths, signs_in
@@ -18,7 +18,16 @@ from yologate.approval.shell_state import ShellState
 from yologate.approval.standing_permissions import grant
 from yologate.platform.threads import to_the_end
 from yologate.policy.folders import add_folder
-from yologate.policy.verdict import Verdict, is_other_folder, is_routine, is_unnamed_loss, judge, repeats, uncovered
+from yologate.policy.verdict import (
+    SENDING_KINDS,
+    Verdict,
+    is_other_folder,
+    is_routine,
+    is_unnamed_loss,
+    judge,
+    repeats,
+    uncovered,
+)
 from yologate.policy.wording import describe
 from yologate.protocol.effects import Access, Effect, permissions_of
 from yologate.protocol.events import AskedCall
@@ -33,7 +42,7 @@ from yologate.workspace.trees import overlap
 Denials = list[tuple[Effect, bool]]
 
 # Their fingerprints are not those of their targets.
-_NOT_OF_FILES = ("unknown", "tool", "control", "use", *SENDING)
+_NOT_OF_FILES = ("unknown", "tool", "control", "use", *SENDING_KINDS)
 
 
 def _why_denied(decision: Decision) -> str:
@@ -70,7 +79,7 @@ def _differs(effects: Sequence[Effect], approved: Sequence[Effect], detail: Call
 
 def _what_it_sends(effect: Effect) -> str:
     """Such as the commits of a push."""
-    return effect.fingerprint if effect.kind in SENDING else ""
+    return effect.fingerprint if effect.kind in SENDING_KINDS else ""
 
 
 def _left_to_the_run(effects: Sequence[Effect], approved: Sequence[Effect]) -> list[Effect]:

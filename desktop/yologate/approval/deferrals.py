@@ -18,7 +18,7 @@ from yologate.config.credential_variables import STAND_IN
 from yologate.config.key_masking import without_keys
 from yologate.platform.processes import child_environment
 from yologate.policy.shell.analysis import analyse
-from yologate.policy.verdict import is_routine, repeats
+from yologate.policy.verdict import SENDING_KINDS, is_routine, repeats
 from yologate.protocol.effects import Effect
 from yologate.store.parked import Deferral, Recipe, StoredCall, StoredRequest
 from yologate.tools.shell import Shell
@@ -26,7 +26,6 @@ from yologate.tools.tool import Tool
 from yologate.workspace.changes import FileView
 from yologate.workspace.git.discovery import find_repository
 
-SENDING = ("publish", "message", "form")
 _REF_FILES = ("HEAD", "refs/heads", "refs/tags", "packed-refs", "reftable")
 
 
@@ -56,7 +55,7 @@ def _files_sent(context: CallContext, call: PendingCall, state: ShellState) -> d
     """The fingerprints of what a command may send without its question showing it. In days that can be much else."""
     tool = call.tool.for_later() if isinstance(call.tool, Tool) else None
     # One with a fingerprint of its own says what it sends.
-    sending = [it for it in (call.plan.effects if call.plan else ()) if it.kind in SENDING and not it.fingerprint]
+    sending = [it for it in (call.plan.effects if call.plan else ()) if it.kind in SENDING_KINDS and not it.fingerprint]
     if not sending or not isinstance(tool, Shell):
         return {}
     text, view = state.prefix(tool.command) + tool.command, FileView()

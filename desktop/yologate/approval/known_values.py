@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from yologate.config.credential_search import find_credentials
 from yologate.store.store import Store
-from yologate.workspace.credential_shapes import credential_spans
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -31,7 +31,7 @@ class KnownValues:
 
     def note(self, tools: Iterable[object]) -> None:
         """The calls of a subagent or a guarded agent are in no message."""
-        values = (text[start:end] for text in _texts(list(tools)) for start, end in credential_spans(text))
+        values = (text[start:end] for text in _texts(list(tools)) for start, end in find_credentials(text))
         self._facts.add("given", map(_digest, values))
 
     @functools.cached_property

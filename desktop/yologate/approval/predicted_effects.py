@@ -7,14 +7,14 @@ from pathlib import Path
 from msgspec import json
 from msgspec.structs import replace
 
-from yologate.policy.verdict import is_other_folder, is_unnamed_loss
+from yologate.policy.verdict import SENDING_KINDS, is_other_folder, is_unnamed_loss
 from yologate.protocol.effects import REFUSED_KINDS, ROUTINE_KINDS, Access, Effect
 from yologate.sandbox.backend import Backend
 from yologate.text.translation import tr
 from yologate.workspace.changes import ChangeSet
 from yologate.workspace.workspace import Workspace
 
-_ASKS_BEFORE_RUNNING = ("publish", "message", "form", "fetch", "rule", *REFUSED_KINDS)
+_ASKS_BEFORE_RUNNING = (*SENDING_KINDS, "fetch", "rule", *REFUSED_KINDS)
 
 
 def access_of(effects: Sequence[Effect]) -> Access:

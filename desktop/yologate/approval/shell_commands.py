@@ -18,7 +18,7 @@ from yologate.approval.background_commands import (
 )
 from yologate.approval.call import CallPlan, KnownOutcome, PendingCall
 from yologate.approval.call_context import CallContext
-from yologate.approval.command_access import SENDING_KINDS, CommandAccess, with_hosts_of
+from yologate.approval.command_access import REQUEST_KINDS, CommandAccess, with_hosts_of
 from yologate.approval.command_notes import files_shown, text_from_before
 from yologate.approval.command_plans import FinishedCommand, PendingCommand
 from yologate.approval.external_calls import ExternalCommand
@@ -135,7 +135,7 @@ class CommandRunner:
         predict = functools.partial(self._access.predicted, self._text, self._predicted, backend.is_sandboxed)
         self._predicted = await asyncio.to_thread(predict)
         if is_exact and self._analysis.lacks_access and self._can_try_first(backend):
-            self._deferred = [it for it in self._predicted if it.kind in SENDING_KINDS]
+            self._deferred = [it for it in self._predicted if it.kind in REQUEST_KINDS]
             self._predicted = [it for it in self._predicted if it not in self._deferred]
         if is_exact and can_run_first(self._predicted, backend):
             plan = await self.run(backend, view, ())
@@ -149,7 +149,7 @@ class CommandRunner:
 
     def _can_try_first(self, backend: Backend) -> bool:
         """Whether nothing else would ask before it runs."""
-        others = [it for it in self._predicted if it.kind not in SENDING_KINDS]
+        others = [it for it in self._predicted if it.kind not in REQUEST_KINDS]
         if self._proposal.background or any(it.opens.uncontained for it in self._predicted):
             return False
         is_quiet = self._context.verdict([it for it in others if it.kind != "unknown"], ()) == "allow"

@@ -3,7 +3,8 @@
 import time
 
 from yologate.approval.event_bus import EventBus
-from yologate.policy.wording import describe_permission, shortened
+from yologate.platform.folders import shortened
+from yologate.policy.wording import describe_permission
 from yologate.protocol.commands import RevokePermission
 from yologate.protocol.effects import Permission
 from yologate.protocol.events import Changed

@@ -102,7 +102,7 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def find_credentials(text: str) -> list[Span]:
-    """In order, and none overlapping another or spanning lines."""
+    """The start and end of each value, without its name or quotes. In order; none overlaps another or spans lines."""
     return merged(_search_through_colours(text))
 
 

@@ -42,3 +42,9 @@ def home_folder() -> Path:
 
 def default_workspace() -> Path:
     return Path.home() / "Yologate"
+
+
+def shortened(path: str) -> str:
+    """With ~ for the home folder."""
+    home = home_folder().as_posix()
+    return "~" + path[len(home) :] if f"{path}/".startswith(f"{home}/") else path

@@ -9,7 +9,7 @@ from yologate.protocol.effects import REFUSED_KINDS, ROUTINE_KINDS, Access, Effe
 Verdict = Literal["allow", "ask", "refuse"]
 
 _LOSSES = ("delete", "overwrite")
-_SENDING = ("publish", "message", "form")
+SENDING_KINDS = ("publish", "message", "form")
 
 
 def is_routine(effects: Iterable[Effect]) -> bool:
@@ -86,7 +86,7 @@ def _covers(yes: Effect, effect: Effect) -> bool:
         return set(effect.files) <= set(yes.files)
     if effect.kind in ("unknown", "tool"):
         return yes == effect
-    if effect.kind in _SENDING or effect.kind in ("move", "control"):
+    if effect.kind in SENDING_KINDS or effect.kind in ("move", "control"):
         return _content(yes) == _content(effect)
     return yes.target == effect.target or effect.kind in ROUTINE_KINDS or all(map(is_other_folder, (yes, effect)))
 
@@ -100,7 +100,7 @@ def repeats(effect: Effect, denied: Effect, exactly: bool) -> bool:
 
     With `exactly`, for a no that came with a reason, a changed attempt is a new question.
     """
-    same_family = any(effect.kind in family and denied.kind in family for family in (_LOSSES, _SENDING))
+    same_family = any(effect.kind in family and denied.kind in family for family in (_LOSSES, SENDING_KINDS))
     if effect.kind != denied.kind and not same_family:
         return False
     if exactly or effect.kind in ROUTINE_KINDS:

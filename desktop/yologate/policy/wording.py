@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from yologate.platform.folders import home_folder
+from yologate.platform.folders import shortened
 from yologate.policy.verdict import is_git_history, is_routine, is_unnamed_loss
 from yologate.protocol.chat_feature import chat_feature
 from yologate.protocol.effects import BOUNDARY_KINDS, REFUSED_KINDS, DoubtKind, Effect, Kind, Permission
@@ -43,12 +43,6 @@ def describe(effects: Sequence[Effect]) -> Wording:
 def first_few(names: Sequence[str], most: int, width: int | None = None) -> str:
     named, more = ", ".join(one_line(name, width) for name in names[:most]), len(names) - most
     return tr("{name} and {count} more", name=named, count=f"{more:,}") if more > 0 else named
-
-
-def shortened(path: str) -> str:
-    """With ~ for the home folder."""
-    home = home_folder().as_posix()
-    return "~" + path[len(home) :] if f"{path}/".startswith(f"{home}/") else path
 
 
 def _targets(effects: Sequence[Effect]) -> str:

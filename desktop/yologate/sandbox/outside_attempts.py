@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from yologate.network.local_services import socket_permission
-from yologate.platform.folders import home_folder
+from yologate.platform.folders import home_folder, shortened
 from yologate.protocol.effects import Access, Effect, Permission
 from yologate.text.translation import tr
 from yologate.workspace.changes import FileView
@@ -164,7 +164,7 @@ def load_effect(workspace: Workspace, path: Path) -> Effect:
         shown,
         reason,
         opens=Access(load=(str(path),)),
-        headline=tr("Use the secret {target}", target=shown.replace(f"{home_folder()}/", "~/", 1)),
+        headline=tr("Use the secret {target}", target=shortened(shown)),
         permission=Permission("secret", str(path)) if is_projects else None,
     )
 
@@ -200,5 +200,5 @@ def socket_effect(workspace: Workspace, path: Path) -> Effect | None:
         return None
     reason = tr("It talks to a service on this computer, which can act outside the workspace.")
     opens, service = Access(read=(str(path),)), socket_permission(str(path))
-    headline = tr("Use the service at {target}", target=workspace.show(path).replace(f"{home_folder()}/", "~/", 1))
+    headline = tr("Use the service at {target}", target=shortened(workspace.show(path)))
     return Effect("system", workspace.show(path), reason, opens=opens, headline=headline, permission=service)

@@ -1,7 +1,6 @@
-"""Where credentials stand in a text, by their shape: in a whole one, and in one of which more is to come."""
+"""Where credentials stand in a text of which more is to come."""
 
 import re
-from collections.abc import Iterator
 
 from yologate.config.credential_search import find_credentials
 from yologate.config.credential_values import looks_random
@@ -14,11 +13,6 @@ _MORE = "4F7A2C9E" * 16
 _ENDINGS = ("\n", "@tcp(", f".{_MORE}")
 _PORT = re.compile(r"://[^\s/@]*:\d{1,5}\W?\Z")
 _BASE64_BACKWARDS = re.compile(r"[A-Za-z\d+/]{12,70}(?![A-Za-z\d+/])")
-
-
-def credential_spans(text: str) -> Iterator[tuple[int, int]]:
-    """The start and end of each value, without its name or quotes. In order; none overlaps another or spans lines."""
-    return iter(find_credentials(text))
 
 
 def unfinished_start(text: str) -> int:

@@ -7,15 +7,14 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from yologate.config.credential_search import Span, merged, replaced
+from yologate.config.credential_search import Span, find_credentials, merged, replaced
 from yologate.config.credential_variables import withheld_variables
 from yologate.config.key_masking import MARK, MIN_KEY_LENGTH, known_keys
 from yologate.platform.folders import home_folder
-from yologate.workspace.credential_shapes import LONGEST_SECRET, credential_spans, unfinished_start
+from yologate.workspace.credential_shapes import LONGEST_SECRET, unfinished_start
 from yologate.workspace.encoded_secrets import disguises
 from yologate.workspace.secret_files import secret_files, settings_files
 from yologate.workspace.secret_values import (
-    MIN_LENGTH,
     MIN_WORD_LENGTH,
     passwords_in_addresses,
     recognisable_forms,
@@ -24,8 +23,6 @@ from yologate.workspace.secret_values import (
 )
 from yologate.workspace.sensitive_paths import is_secret, path_rules
 from yologate.workspace.workspace import Workspace
-
-__all__ = ["MIN_LENGTH", "Redactor", "secret_values"]
 
 MAX_FILE_BYTES = 256_000
 MAX_SETTINGS_FILES = 100
@@ -132,7 +129,7 @@ class Redactor:
     def spans(self, text: str) -> list[Span]:
         """What is to be hidden, in order."""
         is_exempt = functools.cache(self._is_exempt)
-        shaped = itertools.chain(credential_spans(text), _places(self.in_settings, text))
+        shaped = itertools.chain(find_credentials(text), _places(self.in_settings, text))
         return merged([*_places(self.sources, text), *(it for it in shaped if not is_exempt(text[slice(*it)]))])
 
     def _spans_after(self, before: str, text: str) -> list[Span]:

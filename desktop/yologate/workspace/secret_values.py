@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from yologate.config.credential_search import find_credentials
 from yologate.config.credential_values import looks_random, name_kind
-from yologate.workspace.credential_shapes import credential_spans
 from yologate.workspace.encoded_secrets import disguises
 
 # A shorter value, or an ordinary word, would be found in text that has nothing to do with it.
@@ -39,7 +39,7 @@ def passwords_in_addresses(text: str) -> Iterator[str]:
 
 def shaped_values(text: str) -> Iterator[str]:
     """Those that have the shape of a credential, and can be told from other text without their names."""
-    return filter(_is_distinctive, (text[start:end] for start, end in credential_spans(text)))
+    return filter(_is_distinctive, (text[start:end] for start, end in find_credentials(text)))
 
 
 def _in_line(line: str) -> Iterator[str]:

@@ -17,7 +17,8 @@ from yologate.features.mcp.config import Scalar, ServerEntry, entry_of, servers_
 from yologate.protocol.errors import YologateError
 from yologate.text.plain_data import changed_texts
 from yologate.text.translation import tr
-from yologate.workspace.redaction import Redactor, secret_values
+from yologate.workspace.redaction import Redactor
+from yologate.workspace.secret_values import secret_values
 
 _KEYRING = "mcp"
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^${}]{1,200}?)(?::-(?P<default>[^{}]{0,4096}))?\}")

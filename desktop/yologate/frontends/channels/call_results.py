@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from yologate.approval.result_log import clip
 from yologate.frontends.channels.outbox import Outbox
-from yologate.frontends.views.review_display import result_word
+from yologate.policy.wording import result_word
 from yologate.protocol.events import Ask, Result
 from yologate.text.formatting import one_line, paragraphs, visible
 from yologate.text.translation import tr

@@ -12,7 +12,8 @@ from yologate.frontends.cli.options import VIA, json_option, workspace_option
 from yologate.frontends.cli.output import clock, print_json, show, show_request, show_result
 from yologate.frontends.cli.startup import Application, answer_to, connected
 from yologate.frontends.views.request_display import display_request
-from yologate.policy.wording import describe_permission, shortened
+from yologate.platform.folders import shortened
+from yologate.policy.wording import describe_permission
 from yologate.protocol import commands, events
 from yologate.protocol.commands import ReviewGroup
 from yologate.protocol.errors import YologateError

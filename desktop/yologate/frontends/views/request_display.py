@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from yologate.platform.folders import shortened
 from yologate.policy.effect_lines import EffectLine, effect_lines, shared_reason
 from yologate.policy.verdict import is_other_folder
-from yologate.policy.wording import describe_permission, shortened
+from yologate.policy.wording import describe_permission
 from yologate.protocol.effects import BOUNDARY_KINDS, ROUTINE_KINDS, Effect, Kind, permissions_of
 from yologate.protocol.events import Ask, AskedCall, Offer
 from yologate.text.formatting import one_line, size_text

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from yologate.frontends.views.request_display import RequestDisplay, display_request
-from yologate.policy.wording import shortened, status_word, who_words
+from yologate.platform.folders import shortened
+from yologate.policy.wording import who_words
 from yologate.protocol.commands import ParkedRequest, ReviewGroup
-from yologate.protocol.events import Parked, Result
+from yologate.protocol.events import Parked
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr, tr_count
 
@@ -52,7 +53,3 @@ def review_about(count: int) -> str:
 def parked_words(event: Parked) -> str:
     """Why a question has left the screen. Nobody answered, or a yes was withdrawn, where there is no `via`."""
     return tr("Parked · {who}", who=who_words(event.via)) if event.via else tr("Parked for your review")
-
-
-def result_word(result: Result) -> str:
-    return tr("Parked") if result.parked else status_word(result.status)

@@ -20,13 +20,12 @@ from yologate.frontends.views.review_display import (
     display_parked,
     parked_count,
     parked_words,
-    result_word,
     review_about,
 )
 from yologate.frontends.views.turn_text import plan_heading
 from yologate.frontends.views.usage_text import NEARLY_FULL, context_share, context_text, spent_text, usage_details
 from yologate.policy.effect_lines import EffectLine, effect_lines, text_lines
-from yologate.policy.wording import action_name, answer_words, decider_words, status_word
+from yologate.policy.wording import action_name, answer_words, decider_words, result_word, status_word
 from yologate.protocol import commands, events
 from yologate.protocol.records import LogEntry, LogPage, SavedModel
 from yologate.text.formatting import readable

@@ -11,7 +11,7 @@ from yologate.policy.changes.office_text import document_markup
 from yologate.policy.changes.table_columns import lost_document_columns, lost_text_columns
 from yologate.policy.wording import MAX_TARGET, first_few
 from yologate.text.translation import tr
-from yologate.workspace.redaction import secret_values
+from yologate.workspace.secret_values import secret_values
 
 MAX_NAMES = 5
 

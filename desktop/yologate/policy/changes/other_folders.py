@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from yologate.platform.folders import home_folder
+from yologate.platform.folders import home_folder, shortened
 from yologate.policy.verdict import is_other_folder
-from yologate.policy.wording import MAX_TARGET, describe, shortened
+from yologate.policy.wording import MAX_TARGET, describe
 from yologate.protocol.effects import Effect
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr

@@ -13,8 +13,8 @@ from yologate.policy.changes.hints import ChangeHints
 from yologate.text.translation import tr
 from yologate.workspace.encoded_secrets import contents, disguises
 from yologate.workspace.git.discovery import is_internal
-from yologate.workspace.redaction import secret_values
 from yologate.workspace.secret_files import secret_files
+from yologate.workspace.secret_values import secret_values
 from yologate.workspace.sensitive_paths import is_secret
 
 MAX_SECRET_BYTES = 64 << 10

@@ -10,7 +10,7 @@ from yologate.platform.linux.libc import AT_CWD, pinned, syscall
 from yologate.platform.linux.syscall_numbers import NUMBERS
 from yologate.sandbox.linux.seccomp import NOTIFY, SeccompRule, Syscall, refuse
 
-_NO_FOLLOW, _EMPTY_PATH = 0x100, 0x1000
+NO_FOLLOW, EMPTY_PATH = 0x100, 0x1000
 _MAX_ATTRIBUTE_BYTES = 1 << 16
 
 
@@ -63,8 +63,8 @@ def target_of(call: Syscall) -> contextlib.AbstractContextManager[str]:
     if shape.path is None or not call.arguments[shape.path]:
         return pinned(base)
     if not (path := call.text(shape.path)):
-        return pinned(base if flags & _EMPTY_PATH else "")
-    return pinned(os.path.join(base, as_seen_by(call, path)), shape.follows and not flags & _NO_FOLLOW)
+        return pinned(base if flags & EMPTY_PATH else "")
+    return pinned(os.path.join(base, as_seen_by(call, path)), shape.follows and not flags & NO_FOLLOW)
 
 
 def _times(call: Syscall, operation: str, address: int) -> bytes | None:

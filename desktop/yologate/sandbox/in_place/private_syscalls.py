@@ -12,6 +12,7 @@ from yologate.platform.linux.libc import open_in_root, os_error, pinned, syscall
 from yologate.platform.linux.syscall_numbers import NUMBERS
 from yologate.sandbox.in_place import metadata_syscalls
 from yologate.sandbox.in_place.file_calls import SHAPES, FileCall, Name, absolute_text, rename
+from yologate.sandbox.in_place.metadata_syscalls import EMPTY_PATH, NO_FOLLOW
 from yologate.sandbox.in_place.private_view import PrivateView
 from yologate.sandbox.in_place.secret_reads import SecretReads
 from yologate.sandbox.in_place.zones import Zones
@@ -19,7 +20,7 @@ from yologate.sandbox.linux.seccomp import ALLOW, NOTIFY, SeccompRule, Syscall
 from yologate.sandbox.linux.write_syscalls import WRITING
 from yologate.sandbox.private_folders import PrivateFolders
 
-_NO_FOLLOW, _EMPTY_PATH, _MAX_ANSWER = 0x100, 0x1000, 4096
+_MAX_ANSWER = 4096
 
 
 class _Lookup(NamedTuple):
@@ -49,7 +50,7 @@ LOOKUPS = {
 }
 # Programs make so many of these that only a command which uses the copy pays for having them held.
 LOOKUP_RULES = (
-    *(SeccompRule(call, ALLOW, LOOKUPS[call].flags, bits=_EMPTY_PATH) for call in ("newfstatat", "statx")),
+    *(SeccompRule(call, ALLOW, LOOKUPS[call].flags, bits=EMPTY_PATH) for call in ("newfstatat", "statx")),
     *(SeccompRule(call, NOTIFY) for call in LOOKUPS),
 )
 
@@ -93,7 +94,7 @@ class PrivateSyscalls:
         return True
 
     def _look_up(self, call: Syscall, shape: _Lookup) -> bool:
-        follows = shape.follows and not (shape.flags and call.arguments[shape.flags] & _NO_FOLLOW)
+        follows = shape.follows and not (shape.flags and call.arguments[shape.flags] & NO_FOLLOW)
         path = self._path(call, 0 if shape.path else None, shape.path, follows)
         if not path or not self.view.holds(path):
             return False
@@ -212,7 +213,7 @@ class PrivateSyscalls:
                 if is_ours := os.readlink(pin).startswith(f"{self.folders.store}/"):
                     metadata_syscalls.perform(call, pin)
             return is_ours
-        follows = shape.follows and not (shape.flags and call.arguments[shape.flags] & _NO_FOLLOW)
+        follows = shape.follows and not (shape.flags and call.arguments[shape.flags] & NO_FOLLOW)
         if not (path := self._path(call, shape.descriptor, shape.path, follows)) or not self.view.holds(path):
             return False
         if not (found := self.view.find(path)):

@@ -6,11 +6,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from yologate.config.credential_search import merged, replaced
+from yologate.config.credential_search import find_credentials, replaced
 from yologate.config.credential_variables import STAND_IN
 from yologate.sandbox.backend import CommandJob
 from yologate.sandbox.secrets.decoys import CREDENTIAL_NAME, MAX_SECRET_BYTES
-from yologate.workspace.credential_shapes import credential_spans
 
 _GIT_SETTINGS = (".gitconfig", ".config/git/config")
 _SETTINGS = """
@@ -48,7 +47,7 @@ def _blanked(content: bytes, name: str) -> bytes:
 
     account = b"" if is_gits else b"user:%s@" % mark
     text = os.fsdecode(re.sub(rb"(?<=://)[^/\s:@]+:[^/\s@]+@", account, _CREDENTIAL_SETTING.sub(emptied, content)))
-    return os.fsencode(replaced(text, merged(list(credential_spans(text))), os.fsdecode(mark)))
+    return os.fsencode(replaced(text, find_credentials(text), os.fsdecode(mark)))
 
 
 def blanked_settings(job: CommandJob, home: Path) -> dict[Path, bytes]:

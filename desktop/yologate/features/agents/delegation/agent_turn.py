@@ -26,7 +26,8 @@ from yologate.store.store import Store
 from yologate.text.error_messages import explained
 from yologate.text.formatting import visible
 from yologate.text.translation import tr
-from yologate.workspace.redaction import MIN_LENGTH, Redactor
+from yologate.workspace.redaction import Redactor
+from yologate.workspace.secret_values import MIN_LENGTH
 
 START_SECONDS = 90
 # For it to save its session: after a whole turn, and after Stop.

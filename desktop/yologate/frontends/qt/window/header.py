@@ -18,7 +18,7 @@ from yologate.frontends.qt.window.attachments import pick_workspace
 from yologate.frontends.qt.window.model_menu import ModelMenu
 from yologate.frontends.qt.window.state import WindowState
 from yologate.frontends.qt.window.wording import VIA, title_of
-from yologate.policy.wording import shortened
+from yologate.platform.folders import shortened
 from yologate.protocol import commands
 from yologate.text.formatting import one_line
 from yologate.text.translation import tr

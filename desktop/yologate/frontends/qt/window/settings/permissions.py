@@ -10,7 +10,8 @@ from yologate.frontends.qt.widgets.layout import Stretched, across, card, down, 
 from yologate.frontends.qt.window.settings.live_card import LiveCard
 from yologate.frontends.qt.window.state import WindowState
 from yologate.frontends.qt.window.wording import VIA, when
-from yologate.policy.wording import describe_permission, shortened
+from yologate.platform.folders import shortened
+from yologate.policy.wording import describe_permission
 from yologate.protocol import commands
 from yologate.protocol.records import StandingPermission
 from yologate.text.translation import tr

@@ -14,8 +14,8 @@ from yologate.frontends.qt.widgets.row_list import Row, RowList
 from yologate.frontends.qt.widgets.text_block import TextBlock
 from yologate.frontends.qt.widgets.text_view import TextView
 from yologate.frontends.qt.window.wording import status_appearance
-from yologate.frontends.views.review_display import result_word
 from yologate.policy.effect_lines import effect_lines, shared_reason, text_lines
+from yologate.policy.wording import result_word
 from yologate.protocol import events
 from yologate.text.formatting import one_line, readable
 from yologate.text.translation import tr
